@@ -1,0 +1,1 @@
+"""The two bundled documents, re-derived and checked."""

@@ -1,0 +1,1 @@
+"""Lectures 3 and 4 on the normal means problem (spring 2009)."""

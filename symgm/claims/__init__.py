@@ -1,0 +1,1 @@
+"""From claims to verdicts, and from manuscripts and printed tables to claims."""

@@ -1,0 +1,17 @@
+"""The two ways in which symgm declines to answer."""
+
+
+class InputError(ValueError):
+    """The input is wrong. The message names the cause and the place (exit status 2)."""
+
+
+class Unreachable(Exception):
+    """The input is fine, but the answer could not be computed or decided (exit status 3)."""
+
+
+class Undefined(Unreachable):
+    """The value certainly does not exist as a real number."""
+
+
+class OutOfTime(Unreachable):
+    """A time limit ended the computation."""

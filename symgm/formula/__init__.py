@@ -1,0 +1,1 @@
+"""Typed text and LaTeX to SymPy and back; conditions; the table of functions."""

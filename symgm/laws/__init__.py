@@ -1,0 +1,1 @@
+"""Laws of τ, classes of them, and their expectations."""

@@ -1,0 +1,1 @@
+"""The linear risk, its bound, Bayes risks and least favorable priors."""

@@ -1,0 +1,1 @@
+"""James–Stein and Lindley rules, variance stabilizers and posterior formulas."""

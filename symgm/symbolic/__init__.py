@@ -1,0 +1,1 @@
+"""Named rules for integrals, sums, limits and expansions; tidying; proving."""

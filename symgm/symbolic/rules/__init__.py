@@ -1,0 +1,1 @@
+"""Rules that give closed forms of integrals and sums."""

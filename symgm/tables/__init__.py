@@ -1,0 +1,1 @@
+"""Formulas as evaluators, and their values over grids of points."""
