@@ -1,0 +1,101 @@
+"""What is known of a formula's symbols."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+
+class Bound(NamedTuple):
+    """One bound on a symbol: `symbol operator value`."""
+
+    operator: str
+    value: sp.Expr
+
+
+class Range(NamedTuple):
+    low: sp.Expr
+    high: sp.Expr
+    low_open: bool
+    high_open: bool
+
+
+_FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Stated relations, integers and laws, and the `domain` on which the formulas as written are real.
+
+    Relations are single and undecided. The domain may also hold disjunctions.
+    """
+
+    relations: tuple[Boolean, ...] = ()
+    integers: frozenset[sp.Symbol] = frozenset()
+    laws: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
+    domain: tuple[Boolean, ...] = ()
+
+    def __and__(self, other: "Conditions") -> "Conditions":
+        return Conditions(
+            tuple(dict.fromkeys(self.relations + other.relations)),
+            self.integers | other.integers,
+            tuple(dict.fromkeys(self.laws + other.laws)),
+            tuple(dict.fromkeys(self.domain + other.domain)),
+        )
+
+    @cached_property
+    def symbols(self) -> frozenset[sp.Symbol]:
+        """The symbols of which something is stated."""
+        in_laws = (sp.Tuple(*pair).free_symbols for pair in self.laws)
+        return self.integers.union(*(relation.free_symbols for relation in self.relations), *in_laws)
+
+    def bounds_on(self, x: sp.Symbol) -> Iterator[Bound]:
+        """Each relation that is linear in x with a numerical slope, solved for x. Equations give "=="."""
+        for relation in self.relations + self.domain:
+            if relation.is_Relational and x in relation.free_symbols:
+                rest, part = (relation.lhs - relation.rhs).as_independent(x, as_Add=True)
+                slope, variable = part.as_coeff_Mul()
+                if variable == x:
+                    yield Bound(relation.rel_op if slope > 0 else _FLIPPED[relation.rel_op], -rest / slope)
+
+    def range_of(self, x: sp.Symbol) -> Range:
+        """The interval to which those bounds confine x. Its ends may hold other symbols."""
+        bounds = list(self.bounds_on(x))
+        low = sp.Max(-sp.oo, *(value for operator, value in bounds if operator in (">", ">=", "==")))
+        high = sp.Min(sp.oo, *(value for operator, value in bounds if operator in ("<", "<=", "==")))
+        return Range(low, high, low == -sp.oo or (">", low) in bounds, high == sp.oo or ("<", high) in bounds)
+
+    def assumed(self, expr: sp.Basic) -> tuple[sp.Basic, dict[sp.Symbol, sp.Symbol]]:
+        """`expr` in symbols that carry their sign and wholeness, for SymPy to use; and the map back."""
+        return expr.xreplace(self._stand_ins), {new: old for old, new in self._stand_ins.items()}
+
+    @cached_property
+    def _stand_ins(self) -> dict[sp.Symbol, sp.Symbol]:
+        names = self.symbols.union(*(need.free_symbols for need in self.domain))
+        bounds = {x: list(self.bounds_on(x)) for x in names}
+        stand_ins: dict[sp.Symbol, sp.Symbol] = {}
+        while True:  # each round can only add facts, as when a > 0 and b > a make b positive
+            known = {
+                x: sp.Symbol(x.name, real=True, **facts)
+                for x in names
+                if (facts := _sign(bounds[x], stand_ins) | ({"integer": True} if x in self.integers else {}))
+            }
+            if known == stand_ins:
+                return stand_ins
+            stand_ins = known
+
+
+def _sign(bounds: list[Bound], stand_ins: dict[sp.Symbol, sp.Symbol]) -> dict[str, bool]:
+    weak: dict[str, bool] = {}
+    for operator, bound in bounds:
+        for direction, name, side in ((1, "positive", ">"), (-1, "negative", "<")):
+            if operator in (side, side + "=", "=="):
+                value = direction * bound.xreplace(stand_ins)
+                if value.is_positive or (value.is_nonnegative and operator == side):
+                    return {name: True}
+                if value.is_nonnegative:
+                    weak = {"nonnegative" if direction > 0 else "nonpositive": True}
+    return weak

@@ -1,0 +1,114 @@
+"""The functions of the formula language, and the nodes that SymPy lacks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy.core.function import ArgumentIndexError
+
+
+class hyperu(sp.Function):
+    """Tricomi's confluent hypergeometric function U(a, b, z)."""
+
+    nargs = 3
+
+    def fdiff(self, argindex: int = 3) -> sp.Expr:
+        if argindex != 3:
+            raise ArgumentIndexError(self, argindex)
+        a, b, z = self.args
+        return -a * hyperu(a + 1, b + 1, z)
+
+
+class james_stein_risk(sp.Function):
+    """The risk of (1 − C/‖x‖²)x, as a function of p, C and the noncentrality."""
+
+    nargs = 3
+
+
+class james_stein_plus_risk(sp.Function):
+    """The risk of the positive part of that rule."""
+
+    nargs = 3
+
+
+class lindley_risk(sp.Function):
+    """The risk of the rule that shrinks n means to their average, as a function of n, C and λ."""
+
+    nargs = 3
+
+
+class lindley_plus_risk(sp.Function):
+    """The risk of the positive part of that rule."""
+
+    nargs = 3
+
+
+class Expectation(sp.Function):
+    """E[f], under the laws that the conditions state."""
+
+    nargs = 1
+
+    def _eval_derivative(self, x: sp.Symbol) -> None:
+        """Left undone, since the law may depend on x."""
+
+    def _eval_evalf(self, bits: int) -> None:
+        """Only symgm can evaluate this."""
+
+
+class _Extremum(ExprWithLimits):
+    is_commutative = True
+
+    def __new__(cls, function: Any, limits: Any) -> "_Extremum":
+        return sp.Expr.__new__(cls, sp.S(function), sp.Tuple(*limits))
+
+
+class Sup(_Extremum):
+    """Sup(f, (x, a, b)): the supremum of f over a ≤ x ≤ b."""
+
+
+class Argmax(_Extremum):
+    """Argmax(f, (x, a, b)): where that supremum is reached."""
+
+
+@dataclass(frozen=True)
+class Function:
+    """A function of the language, and when SymPy may rewrite it as it is read.
+
+    `rewrite` is "always", "small" (exact values of large arguments take for ever), "symbolic" (on constants
+    SymPy decides in floating point), or "never" (it brings in complex numbers or long expansions).
+    """
+
+    node: Any
+    arities: tuple[int, ...]
+    rewrite: str
+
+
+def _declare(names: str, rewrite: str, *arities: int) -> dict[str, Function]:
+    return {
+        name: Function(globals().get(name) or getattr(sp, name), arities, rewrite) for name in names.split()
+    }
+
+
+FUNCTIONS: dict[str, Function] = {
+    **_declare("exp sqrt cbrt sin cos tan cot sec csc asin acos atan acot asec acsc", "always", 1),
+    **_declare("sinh cosh tanh coth sech csch asinh acosh atanh acoth erf erfc erfi Si", "always", 1),
+    **_declare("log", "always", 1, 2),
+    **_declare("Abs sign floor ceiling", "symbolic", 1),
+    **_declare("Min Max", "symbolic", *range(1, 101)),
+    **_declare("factorial gamma", "small", 1),
+    **_declare("binomial rf", "small", 2),
+    **_declare("harmonic zeta", "never", 1, 2),
+    **_declare("Ei Ci loggamma LambertW", "never", 1),
+    **_declare("atan2 beta polygamma polylog uppergamma lowergamma expint", "never", 2),
+    **_declare("besseli besselk besselj bessely", "never", 2),
+    **_declare("hyper hyperu james_stein_risk james_stein_plus_risk", "never", 3),
+    **_declare("lindley_risk lindley_plus_risk", "never", 3),
+}
+
+ALIASES = {"ln": "log", "abs": "Abs", "min": "Min", "max": "Max", "ceil": "ceiling"} | {
+    f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "cot", "sinh", "cosh", "tanh")
+}
+
+# Nodes of the form name(f, (x, a, b)).
+BINDERS = {"Integral": sp.Integral, "Sum": sp.Sum, "sup": Sup, "argmax": Argmax}

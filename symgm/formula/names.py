@@ -1,0 +1,32 @@
+"""One symbol for each name, however it is spelt."""
+
+import re
+import unicodedata
+
+from sympy import Symbol
+
+_SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789", "{}\\")
+_VARIANTS = re.compile(r"^var(?=(epsilon|theta|phi|rho|sigma|kappa)(?![a-z]))")
+
+
+def symbol(name: str) -> Symbol:
+    """The symbol called `name`: `Λ`, `Lambda` and `\\Lambda` are one, and so are `t0`, `t_0` and `t_{0}`.
+
+    It is only known to be real. Whatever else is known of it lives in Conditions.
+    """
+    letters = unicodedata.normalize("NFKC", name.strip().translate(_SUBSCRIPTS))
+    spelt = _VARIANTS.sub("", "".join(map(_spell, letters)))
+    return Symbol(re.sub(r"(?<=[^\W\d])_(?=\d+$)", "", spelt), real=True)
+
+
+def symbols(names: str) -> tuple[Symbol, ...]:
+    """The symbols of several names, separated by spaces or commas."""
+    return tuple(map(symbol, names.replace(",", " ").split()))
+
+
+def _spell(letter: str) -> str:
+    words = unicodedata.name(letter, "").split()
+    if words[:1] != ["GREEK"] or words[2:3] != ["LETTER"] or len(words) != 4:
+        return letter
+    name = words[3].lower().replace("lamda", "lambda")
+    return name.capitalize() if words[1] == "CAPITAL" else name

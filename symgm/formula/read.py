@@ -1,0 +1,246 @@
+"""From what a user gives (typed text, LaTeX, SymPy objects or numbers) to formulas and conditions."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import pairwise
+from numbers import Rational, Real
+from typing import Any
+
+import mpmath
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from symgm.errors import InputError, OutOfTime
+from symgm.formula.build import CONSTANTS, MAX_LENGTH, NUMBER, Builder, number, relation
+from symgm.formula.conditions import Conditions
+from symgm.formula.names import symbol
+from symgm.formula.typed import Reading, read_typed
+from symgm.workers import time_limit
+
+READING_SECONDS = 10
+_KIND = re.compile(r"(.*?\S)\s+(?:is\s+)?(?:an?\s+)?(?:(positive|nonnegative)\s+)?(integer|real)s?", re.S)
+_FOLLOWS = re.compile(r"~|∼|\\sim(?![a-zA-Z])")
+_SIGNS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
+
+
+@dataclass(frozen=True)
+class Formula:
+    expr: sp.Expr
+    where: Conditions = field(default_factory=Conditions)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Sides joined by =, !=, <, <=, > or >=. `printed[i]` is side i's text if that is a lone decimal."""
+
+    sides: tuple[sp.Expr, ...]
+    operators: tuple[str, ...]
+    printed: tuple[str | None, ...]
+    where: Conditions = field(default_factory=Conditions)
+
+
+def parse(source: Any, where: Any = "", variables: Iterable[sp.Symbol] = ()) -> Formula:
+    """Read one formula. `variables` are further names known to be numbers, such as a table's axes."""
+    if isinstance(source, Formula):
+        return Formula(source.expr, source.where & parse_conditions(where))
+    chain = _read(source, parse_conditions(where), variables)
+    if chain.operators or not isinstance(chain.sides[0], sp.Expr):
+        raise InputError(f"expected a formula, not a relation or a list: “{source}”")
+    return Formula(chain.sides[0], chain.where)
+
+
+def parse_claim(source: Any, where: Any = "", variables: Iterable[sp.Symbol] = ()) -> Chain:
+    """Read an identity, an inequality or a chain of them."""
+    chain = _read(source, parse_conditions(where), variables)
+    if not chain.operators:
+        raise InputError(f"a claim needs =, <, <=, > or >=, and “{source}” has none")
+    return chain
+
+
+def parse_law(source: Any, variables: Iterable[sp.Symbol] = ()) -> sp.Expr:
+    """Read a law or a class, leaving the names of laws as undefined functions."""
+    chain = _read(source, Conditions(), variables, laws=True)
+    if chain.operators or not isinstance(chain.sides[0], sp.Expr):
+        raise InputError(f"expected a law, such as Poisson(lambda), not “{source}”")
+    return chain.sides[0]
+
+
+def parse_matrix(source: Any) -> sp.ImmutableMatrix:
+    """Read `[[2,1],[1,2]]`, `diag(1,4)`, a SymPy or NumPy matrix, or a list of rows."""
+    if isinstance(source, str):
+        chain = _read(source, Conditions(), laws=True)
+        rows = None if chain.operators else chain.sides[0]
+        if isinstance(rows, AppliedUndef) and rows.name == "diag":
+            size = len(rows.args)
+            rows = [[x if i == j else sp.S.Zero for j in range(size)] for i, x in enumerate(rows.args)]
+    else:
+        rows = source.tolist() if hasattr(source, "tolist") else source
+    lists = (list, tuple, sp.Tuple)
+    if not (
+        isinstance(rows, lists) and rows and all(isinstance(r, lists) and len(r) == len(rows) for r in rows)
+    ):
+        raise InputError(f"expected a square matrix, such as [[2,1],[1,2]] or diag(1,4), not “{source}”")
+    matrix = sp.ImmutableMatrix([[parse(entry).expr for entry in row] for row in rows])
+    if unknown := matrix.atoms(AppliedUndef):
+        raise InputError(f"{min(call.name for call in unknown)} is not a function, in “{source}”")
+    return matrix
+
+
+def parse_number(source: Any) -> sp.Expr:
+    """Read an exact number, such as 0.1, 1e-30, 151/3 or pi/2. A float stands for its shortest decimal."""
+    if isinstance(source, str) and NUMBER.fullmatch(digits := source.strip().removeprefix("-")):
+        return number(digits) if digits == source.strip() else -number(digits)
+    value = parse(source).expr
+    if value.free_symbols or value.has(sp.nan, sp.zoo, sp.I):
+        raise InputError(f"expected a real number, not “{source}”")
+    return value
+
+
+def parse_conditions(source: Any) -> Conditions:
+    """Read conditions: text such as "m>2, n integer, tau ~ Poisson(lambda)", relations, or a list."""
+    if isinstance(source, Conditions):
+        return source
+    if source is None or source is sp.true:
+        return Conditions()
+    if not isinstance(source, str):
+        return _from_objects(source.args if isinstance(source, sp.And) else source)
+    text = source.strip()
+    latex = text.count("$") == 2 and text[0] == text[-1] == "$"
+    pieces = [f"${piece}$" if latex else piece for piece in _split(text.strip("$") if latex else text)]
+    # A constant's name is a symbol if it is compared with a plain number, as in 0<e<1 but not 0<x<e.
+    names = {symbol(name) for name in CONSTANTS if name != "oo"}
+    trial = _conditions(pieces, names)
+    if not names & trial.symbols:
+        return trial
+    sides = [(r.lhs, r.rhs) for r in trial.relations] + [(r.rhs, r.lhs) for r in trial.relations]
+    ranged = {x for x, other in sides if other.is_Number} | trial.integers | {x for x, _ in trial.laws}
+    return _conditions(pieces, names & ranged)
+
+
+def _from_objects(source: Any) -> Conditions:
+    if isinstance(source, list | tuple):
+        conditions = Conditions()
+        for item in source:
+            conditions &= parse_conditions(item)
+        return conditions
+    chain = parse_claim(source)
+    return chain.where & Conditions(_links(chain))
+
+
+def _split(text: str) -> list[str]:
+    pieces, depth, start = [], 0, 0
+    for match in re.finditer(r"\\.|[][(){},;]", text):
+        depth += (match[0] in "([{") - (match[0] in ")]}")
+        if match[0] in ",;" and depth == 0:
+            pieces.append(text[start : match.start()])
+            start = match.end()
+    return [piece.strip() for piece in (*pieces, text[start:]) if piece.strip()]
+
+
+def _conditions(pieces: list[str], variables: set[sp.Symbol]) -> Conditions:
+    conditions = Conditions()
+    waiting: list[sp.Symbol] = []  # the a and b of "a, b, c > 0"
+    for piece in pieces:
+        subject, stated = _condition(piece, variables)
+        if stated is None:
+            waiting.append(subject)
+            continue
+        if waiting and (stated.laws or not isinstance(subject, sp.Symbol)):
+            break
+        for x in [*waiting, subject]:
+            relations = tuple(
+                r.func(x, r.rhs, evaluate=False) if r.lhs == subject else r for r in stated.relations
+            )
+            conditions &= Conditions(relations, frozenset([x] if stated.integers else []), stated.laws)
+        waiting = []
+    if waiting:
+        raise InputError(f"“{waiting[0]}” is not a condition; write one like m>2 or n integer")
+    return conditions
+
+
+def _condition(text: str, variables: set[sp.Symbol]) -> tuple[sp.Expr, Conditions | None]:
+    """One condition's first side, and what it states; nothing, if it is a bare name."""
+    if follows := _FOLLOWS.search(text):
+        name = _name(text[: follows.start()].strip("$ "), variables)
+        return name, Conditions(laws=((name, parse_law(text[follows.end() :].strip("$ "), variables)),))
+    if kind := _KIND.fullmatch(text.replace("$", "")):
+        name = _name(kind[1], variables)
+        signs = (relation(name, _SIGNS[kind[2]], sp.S.Zero),) if kind[2] else ()
+        if kind[3] == "integer":
+            return name, Conditions(signs, frozenset([name]))
+        return name, Conditions(signs or (relation(name, ">", -sp.oo),))
+    chain = _read(text, Conditions(), variables)
+    if chain.operators:
+        return chain.sides[0], Conditions(_links(chain))
+    if not isinstance(chain.sides[0], sp.Symbol):
+        raise InputError(f"“{text}” is not a condition; write one like m>2 or n integer")
+    return chain.sides[0], None
+
+
+def _name(text: str, variables: set[sp.Symbol]) -> sp.Symbol:
+    name = parse(text, variables=variables).expr
+    if not isinstance(name, sp.Symbol):
+        raise InputError(f"expected a name in the conditions, not “{text}”")
+    return name
+
+
+def _links(chain: Chain) -> tuple[sp.Basic, ...]:
+    return tuple(
+        relation(a, op, b) for (a, b), op in zip(pairwise(chain.sides), chain.operators, strict=True)
+    )
+
+
+def _read(source: Any, where: Conditions, variables: Iterable[sp.Symbol] = (), laws: bool = False) -> Chain:
+    if isinstance(source, Chain):
+        return Chain(source.sides, source.operators, source.printed, source.where & where)
+    if not isinstance(source, str):
+        return _from_sympy(source, where)
+    if not source.strip():
+        raise InputError("the formula is empty")
+    if len(source) > MAX_LENGTH:
+        raise InputError(f"a formula may have at most {MAX_LENGTH:,} characters, not {len(source):,}")
+    builder = Builder(where.symbols.union(variables), laws)
+    try:
+        with time_limit(READING_SECONDS):
+            reading = _reader(source, builder)
+    except (OutOfTime, RecursionError):
+        raise InputError(f"this formula is too large to read: “{source[:60]}”") from None
+    return Chain(*reading, where & Conditions(domain=tuple(builder.domain)))
+
+
+def _reader(text: str, builder: Builder) -> Reading:
+    if "\\" in text or "$" in text:
+        from symgm.formula.latex import read_latex
+
+        return read_latex(text, builder)
+    return read_typed(text, builder)
+
+
+def _from_sympy(source: Any, where: Conditions) -> Chain:
+    """Swap the user's symbols for symgm's, keeping their assumptions as conditions."""
+    source = _exact(source)
+    own = {x: symbol(x.name) for x in source.atoms(sp.Symbol) if type(x) is sp.Symbol and x != symbol(x.name)}
+    for x in sorted(source.free_symbols & own.keys(), key=str):
+        signs = [relation(own[x], op, sp.S.Zero) for fact, op in _SIGNS.items() if getattr(x, f"is_{fact}")]
+        where &= Conditions(tuple(signs[:1]), frozenset([own[x]] if x.is_integer else []))
+    swaps = own | {x: _exact(x) for x in source.atoms(sp.Float)}
+    if source.is_Relational:
+        sides = tuple(side.xreplace(swaps) for side in source.args)
+        return Chain(sides, (source.rel_op.replace("==", "="),), (None, None), where)
+    return Chain((source.xreplace(swaps),), (), (None,), where)
+
+
+def _exact(source: Any) -> sp.Basic:
+    if isinstance(source, sp.Float):
+        return parse_number(repr(float(source)) if source._prec <= 53 else str(source))
+    if isinstance(source, sp.Basic):
+        return source
+    if isinstance(source, Rational) and not isinstance(source, bool):
+        return sp.Rational(int(source.numerator), int(source.denominator))
+    if isinstance(source, mpmath.mpf) and mpmath.isfinite(source):
+        return sp.Rational(*map(int, mpmath.libmp.to_rational(source._mpf_)))
+    if isinstance(source, Real | Decimal) and not isinstance(source, bool) and source == source:
+        return parse_number(re.sub(r"(?i)inf(inity)?", "oo", str(source)))
+    raise InputError(f"expected a formula as text or as a SymPy expression, not {source!r}")

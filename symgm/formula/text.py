@@ -1,0 +1,83 @@
+"""Writing formulas as typed text, which every command reads back."""
+
+from typing import Any
+
+import sympy as sp
+from gmpy2 import mpz
+from sympy.printing.str import StrPrinter
+
+from symgm.formula.conditions import Conditions
+from symgm.formula.read import Chain
+
+
+def to_text(formula: Any) -> str:
+    """An expression, relation, matrix, Chain or Conditions as typed text."""
+    if isinstance(formula, Chain):
+        sides = [text or to_text(side) for side, text in zip(formula.sides, formula.printed, strict=True)]
+        return sides[0] + "".join(
+            f" {op} {side}" for op, side in zip(formula.operators, sides[1:], strict=True)
+        )
+    if isinstance(formula, Conditions):
+        integers = [f"{name} integer" for name in sorted(map(str, formula.integers))]
+        laws = [f"{name} ~ {to_text(law)}" for name, law in formula.laws]
+        return ", ".join([*map(to_text, formula.relations), *integers, *laws])
+    return _Printer().doprint(formula).replace("**", "^")
+
+
+class _Printer(StrPrinter):
+    def call(self, name: str, *args: Any) -> str:
+        return f"{name}({self.stringify(args, ', ')})"
+
+    def _print_Rational(self, value: sp.Rational) -> str:
+        return str(mpz(value.p)) + ("" if value.q == 1 else f"/{mpz(value.q)}")  # str(int) has a size limit
+
+    _print_Integer = _print_Rational
+
+    def _print_Exp1(self, _: Any) -> str:
+        return "exp(1)"
+
+    def _print_ImaginaryUnit(self, _: Any) -> str:
+        return "sqrt(-1)"
+
+    def _print_ComplexInfinity(self, _: Any) -> str:
+        return "(1/0)"
+
+    def _print_NaN(self, _: Any) -> str:
+        return "(0/0)"
+
+    def _print_EulerGamma(self, _: Any) -> str:
+        return "(-polygamma(0, 1))"
+
+    def _print_Dummy(self, x: sp.Dummy) -> str:
+        return x.name
+
+    def _print_RisingFactorial(self, node: sp.Expr) -> str:
+        return self.call("rf", *node.args)
+
+    def _print_Expectation(self, node: sp.Expr) -> str:
+        return f"E[{self._print(node.args[0])}]"
+
+    def _print_Sup(self, node: sp.Expr) -> str:
+        return self.call(type(node).__name__.lower(), *node.args)
+
+    _print_Argmax = _print_Sup
+
+    def _print_hyper(self, node: sp.hyper) -> str:
+        return self.call("hyper", list(node.ap), list(node.bq), node.argument)
+
+    def _print_Derivative(self, node: sp.Derivative) -> str:
+        orders = [item for x, n in node.variable_count for item in ((x,) if n == 1 else (x, n))]
+        return self.call("diff", node.expr, *orders)
+
+    def _print_Limit(self, node: sp.Limit) -> str:
+        *args, side = node.args
+        return self.call("Limit", *args, *([] if str(side) == "+-" or args[2].is_infinite else [f"'{side}'"]))
+
+    def _print_Relational(self, node: sp.Basic) -> str:
+        return f"{self._print(node.lhs)} {node.rel_op.replace('==', '=')} {self._print(node.rhs)}"
+
+    def _print_Not(self, node: sp.Basic) -> str:
+        return self.call("Not", *node.args)
+
+    def _print_MatrixBase(self, matrix: sp.MatrixBase) -> str:
+        return self._print(matrix.tolist())
