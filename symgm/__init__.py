@@ -1,1 +1,29 @@
-"""symgm."""
+"""Derive, evaluate and verify the formulas of statistical decision theory.
+
+Names are imported when first used, so that the command line starts without SymPy.
+"""
+
+from importlib import import_module
+from typing import Any
+
+# One line a module: where each public name lives.
+_EXPORTS = {
+    "errors": "InputError Undefined Unreachable",
+    "formula.names": "symbol symbols",
+    "formula.read": "parse",
+    "formula.text": "to_text",
+    "claims.claim": "All Equal Holds Narrower Skipped",
+    "claims.run": "verify",
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'symgm' has no attribute {name!r}")
+    return getattr(import_module(f"symgm.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

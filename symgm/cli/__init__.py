@@ -1,0 +1,76 @@
+"""The command line: one thin module a command, each with a click command called `command`."""
+
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+
+import click
+
+from symgm.errors import InputError, Unreachable
+
+COMMANDS = ("verify", "check", "derive", "table", "plot", "minimax", "shrink", "report")
+
+
+class _Commands(click.Group):
+    """Imports a command's module when it is needed. Such a module imports SymPy only when it runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"symgm.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="symgm")
+def symgm() -> None:
+    """Derive, evaluate and verify the formulas of statistical decision theory.
+
+    \b
+    Example:
+      symgm check "log(1+x) >= x/(1+x)" --where "x>-1"
+
+    Exit status: 0 fine, 1 a claim is refuted, 2 bad input, 3 something could not be decided or computed.
+    """
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command line, and return its exit status, which is what the command returns."""
+    try:
+        status = symgm.main(arguments, "symgm", standalone_mode=False)
+        sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        return 2
+    except (click.Abort, KeyboardInterrupt):
+        return _fail("interrupted", 130)
+    except InputError as error:
+        return _fail(str(error), 2)
+    except Unreachable as error:
+        return _fail(str(error), 3)
+    except (MemoryError, RecursionError):
+        return _fail("this is too large to compute", 3)
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        return _fail(f"{error.filename or 'cannot write the output'}: {error.strerror}", 2)
+    return status or 0
+
+
+def _fail(message: str, status: int) -> int:
+    click.echo(f"symgm: {message}", err=True)
+    return status
+
+
+def main() -> None:
+    """The `symgm` program."""
+    sys.set_int_max_str_digits(0)  # formulas and --digits have limits of their own
+    gc.set_threshold(100_000)  # importing SymPy makes many objects, and hardly any garbage
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop workers and drop drafts, as on Ctrl-C
+    status = run(sys.argv[1:])
+    sys.stderr.flush()
+    os._exit(status)  # taking SymPy apart would cost more than most commands do

@@ -1,0 +1,48 @@
+"""What checking a claim found."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import sympy as sp
+
+Outcome = Literal["proved", "confirmed", "skipped", "undecided", "refuted"]
+OUTCOMES: tuple[Outcome, ...] = ("proved", "confirmed", "skipped", "undecided", "refuted")  # best first
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Numbers are strings, and formulas are typed text. Each field that is set is a key of the JSON."""
+
+    id: str
+    verdict: Outcome
+    reason: str | None = None
+    says: str | None = None  # the claim in words
+    read: str | None = None  # the claim as it was read
+    where: str | None = None  # its conditions
+    file: str | None = None
+    line: int | None = None
+    row: int | None = None
+    value: str | None = None  # the true value of what was printed
+    printed: str | None = None
+    match: Literal["rounded", "truncated", "off"] | None = None
+    units: str | None = None  # by how many units of its last digit a printed number is off
+    witness: Mapping[str, str] | None = None  # each symbol's exact value
+    left: str | None = None  # the two sides at the witness
+    right: str | None = None
+    points: tuple[Mapping[str, str], ...] | None = None  # where a confirmed claim was tried
+    correction: str | None = None
+    condition: str | None = None  # the further condition under which alone the claim holds
+    erratum: bool | None = (
+        None  # set on a recorded erratum: whether it is refuted, with a correction that checks
+    )
+    shown: tuple[sp.Basic, ...] = ()  # not in the JSON: what was printed and its correction, to typeset
+
+
+def exit_status(verdicts: Iterable[Verdict]) -> int:
+    """1 if anything is unexpectedly refuted, or a recorded erratum is none; else 3 if anything is undecided."""
+    statuses = {
+        3 if v.verdict == "undecided" else int(v.verdict == "refuted" if v.erratum is None else not v.erratum)
+        for v in verdicts
+    }
+    return 1 if 1 in statuses else max(statuses, default=0)

@@ -1,0 +1,40 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+FORMATS = ("text", "json", "latex", "markdown")
+Decorator = Callable[[Any], Any]
+
+where = click.option("--where", default="", metavar="CONDITIONS", help='Such as "m>2, n integer".')
+
+
+def output_format(*more: str) -> Decorator:
+    """--format, passed on as `format`; a table also has "csv"."""
+    choices = click.Choice((*FORMATS, *more), case_sensitive=False)
+    return click.option("--format", type=choices, default="text", show_default=True)
+
+
+def digits(default: int | None) -> Decorator:
+    """--digits."""
+    return click.option(
+        "--digits",
+        type=click.IntRange(1, 100_000),
+        default=default,
+        show_default=True,
+        help="Significant digits.",
+    )
+
+
+def model(command: Any) -> Any:
+    """--over, --dim, --psi and --sigma: all that `derive` takes beside the law and --where."""
+    for option in (
+        click.option("--sigma", metavar="MATRIX", help="The covariance Σ of X."),
+        click.option("--psi", metavar="MATRIX", help="The prior's Ψ, as [[2,1],[1,2]] or diag(1,4)."),
+        click.option("--dim", metavar="P", help="The dimension p.  [default: 1]"),
+        click.option("--over", default="", metavar="RANGES", help='What ranges, as in "0<lambda<=Lambda".'),
+    ):
+        command = option(command)
+    return command

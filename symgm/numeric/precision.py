@@ -1,0 +1,71 @@
+"""FLINT's precision, which is global, and the record of whether a ball is proven or only estimated."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from flint import ctx
+
+from symgm.errors import InputError
+
+MAX_DIGITS = 100_000
+
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):  # so that no worker is forked while another thread holds the lock
+    os.register_at_fork(
+        before=_lock.acquire,
+        after_in_parent=_lock.release,
+        after_in_child=_lock._at_fork_reinit,  # type: ignore[attr-defined]
+    )
+
+
+def bits_for(digits: int) -> int:
+    """The bits that hold so many decimal digits."""
+    if not 1 <= digits <= MAX_DIGITS:
+        raise InputError(f"the number of digits must be between 1 and {MAX_DIGITS:,}, not {digits:,}")
+    return digits * 3322 // 1000 + 2
+
+
+class working_precision:
+    """`with working_precision(bits):` sets FLINT's precision for one thread at a time, and restores it."""
+
+    __slots__ = ("bits", "saved")
+
+    def __init__(self, bits: int) -> None:
+        self.bits = bits
+
+    def __enter__(self) -> None:
+        _lock.acquire()
+        self.saved, ctx.prec = ctx.prec, self.bits
+
+    def __exit__(self, *_: object) -> None:
+        ctx.prec = self.saved
+        _lock.release()
+
+
+@dataclass
+class Watch:
+    estimated: bool = False
+
+
+_watches: ContextVar[tuple[Watch, ...]] = ContextVar("watches", default=())
+
+
+@contextmanager
+def watching() -> Iterator[Watch]:
+    """Tell whether anything computed in the block was an estimate."""
+    watch = Watch()
+    token = _watches.set((*_watches.get(), watch))
+    try:
+        yield watch
+    finally:
+        _watches.reset(token)
+
+
+def mark_estimated() -> None:
+    """Record that a ball's radius comes from the agreement of two methods, not from a proof."""
+    for watch in _watches.get():
+        watch.estimated = True

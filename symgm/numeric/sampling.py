@@ -1,0 +1,122 @@
+"""Points that satisfy conditions, and the numerical check of a symbolic result."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from random import Random
+
+import sympy as sp
+
+from symgm.errors import Unreachable
+from symgm.formula.conditions import Conditions
+from symgm.numeric.compile import compile_ball
+from symgm.numeric.evaluate import compare, enclose, to_ball
+from symgm.numeric.exact import Point, substitute
+from symgm.numeric.precision import working_precision
+from symgm.numeric.rounding import to_mpf
+
+_R = sp.Rational
+# Successive points use whole numbers, halves and then others, since closed forms fail at the first two.
+_STEPS = (
+    [_R(n) for n in (2, 1, 3, 4, 5)],
+    [_R(n, 2) for n in (3, 1, 5, 7)],
+    [_R(7, 3), _R(2, 7), _R(9, 5), _R(31, 7), _R(10, 11), _R(1, 13), _R(37, 3), _R(24, 19)],
+)
+_SHARES = [_R(1, 3), _R(3, 4), _R(2, 5), _R(1, 2), _R(1, 10), _R(6, 7), _R(7, 11), _R(3, 13), _R(19, 20)]
+TRIES = 60  # for each point
+
+
+def allows(where: Conditions, point: Point) -> bool:
+    """Whether the point certainly meets each condition whose symbols it gives values to."""
+    if any(not point[x].is_Integer for x in where.integers if x in point):
+        return False
+    needs = where.relations + where.domain
+    return all(holds(need, point) for need in needs if need.free_symbols <= point.keys())
+
+
+def holds(condition: sp.Basic, point: Point) -> bool | None:
+    """The truth of a condition at a point, or None if it is undefined there or too close to tell."""
+    symbols = tuple(point)
+    try:
+        for bits in (64, 512, 4096):
+            with working_precision(bits):
+                truth = compile_ball(condition, symbols)(*(to_ball(point[x]) for x in symbols))
+            if truth is not None:
+                return truth
+            condition = substitute(condition, point)
+    except Unreachable:
+        pass
+    return None
+
+
+def sample_points(
+    where: Conditions, symbols: Iterable[sp.Symbol], count: int
+) -> list[dict[sp.Symbol, sp.Expr]]:
+    """Up to `count` different allowed points, the same on every run.
+
+    They also give values to the symbols that the conditions tie to these.
+    """
+    return list(islice(_points(where, tied_symbols(where, symbols), TRIES + 12 * count), count))
+
+
+def tied_symbols(where: Conditions, symbols: Iterable[sp.Symbol]) -> list[sp.Symbol]:
+    """The symbols, and all that conditions link them to, in the order of their names."""
+    tied = set(symbols)
+    groups = [need.free_symbols for need in where.relations + where.domain]
+    while more := set().union(*(group for group in groups if group & tied)) - tied:
+        tied |= more
+    return sorted(tied, key=str)
+
+
+def agree(left: sp.Expr, right: sp.Expr, where: Conditions, count: int = 3, digits: int = 20) -> bool:
+    """Whether two formulas agree at `count` allowed points. Raises Unreachable if one cannot be evaluated."""
+    points = sample_points(where, left.free_symbols | right.free_symbols, count)
+    if not points:
+        raise Unreachable("no point that meets the conditions was found")
+    return all(compare(left, right, point, digits).sign == 0 for point in points)
+
+
+def _points(where: Conditions, symbols: list[sp.Symbol], tries: int) -> Iterator[dict[sp.Symbol, sp.Expr]]:
+    bounds = {x: list(where.bounds_on(x)) for x in symbols}
+    random, seen, failures = Random(0), [], 0
+    for attempt in range(tries if symbols else 1):
+        point: dict[sp.Symbol, sp.Expr] = {}
+        steps = _STEPS[min(len(seen) + failures // 3, 2)]
+        # Failures widen the search, for conditions such as x^2 > 1000 that give no bounds.
+        scale = _R(10) ** random.randint(-4, 4) if failures > 15 else sp.S.One
+        for x in random.sample(symbols, len(symbols)) if attempt else symbols:
+            known = [(op, value) for op, value in bounds[x] if value.free_symbols <= point.keys()]
+            step = random.choice(steps) * scale
+            try:
+                point[x] = _pick(known, point, step, x in where.integers, random)
+            except Unreachable:
+                break
+        failures += 1
+        if len(point) == len(symbols) and point not in seen and allows(where, point):
+            seen.append(point)
+            failures = 0
+            yield point
+
+
+def _pick(
+    bounds: list[tuple[str, sp.Expr]], point: Point, step: sp.Rational, whole: bool, random: Random
+) -> sp.Expr:
+    ends = [(operator, substitute(value, point)) for operator, value in bounds]
+    for operator, value in ends:
+        if operator == "==":
+            return value
+    low = max((_rational(value) for operator, value in ends if operator[0] == ">"), default=-sp.oo)
+    high = min((_rational(value) for operator, value in ends if operator[0] == "<"), default=sp.oo)
+    if whole:
+        step = sp.ceiling(step) + random.randint(-1, 2)
+        low, high = sp.ceiling(low), sp.floor(high)
+    if low == -sp.oo:
+        return random.choice((step, step, -step)) if high == sp.oo else high - step
+    if low + step < high:
+        return low + step
+    inside = low + (high - low) * random.choice(_SHARES)
+    return sp.floor(inside + sp.S.Half) if whole else inside
+
+
+def _rational(value: sp.Expr) -> sp.Expr:
+    """The value, or a nearby decimal if it is irrational."""
+    return value if value.is_Number else _R(repr(float(to_mpf(enclose(value, {}, 17).ball))))

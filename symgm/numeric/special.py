@@ -1,0 +1,164 @@
+"""The real functions of the formula language on Arb balls, by the names of their SymPy classes.
+
+Each returns a ball that holds the value at every point of its arguments' balls, or NaN if it cannot:
+where the value is undefined or not real, or where the balls are too wide to tell.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import sympy as sp
+from flint import acb, arb
+
+NAN = arb.nan()
+Truth = bool | None  # None: the balls are too wide to tell
+
+
+def _strict(function: Callable[..., arb]) -> Callable[..., arb]:
+    """Keep Arb from giving an undefined argument a value, as it does in NaN^0 and sign(NaN)."""
+    return lambda *args: NAN if any(x.is_nan() for x in args) else function(*args)
+
+
+def _real(z: acb) -> arb:
+    return z.real if z.imag.is_zero() else NAN
+
+
+def _power(base: arb, exponent: arb) -> arb:
+    value = base**exponent
+    if value.is_finite() or not exponent > 0 or not base.contains(0):
+        return value
+    size = base.abs_upper() ** exponent
+    if exponent.is_integer():
+        return size.union(-size)
+    return size.union(arb(0)) if base >= 0 else NAN
+
+
+def _binomial(n: arb, k: arb) -> arb:
+    if k.is_integer() and k < 0:
+        return arb(0)
+    if k.is_integer() and (k < 1000 or not n + 1 > 0):
+        return (n - k + 1).rising(k) * (k + 1).rgamma()
+    return (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma()
+
+
+def _harmonic(n: arb, order: arb | None = None) -> arb:
+    if n.is_zero():
+        return n
+    if order is None or order == 1:
+        return (n + 1).digamma() + arb.const_euler()
+    return order.zeta() - order.zeta(n + 1)
+
+
+def _polygamma(order: arb, x: arb) -> arb:
+    return _real(acb(x).polygamma(acb(order))) if order.is_integer() and order >= 0 else NAN
+
+
+def _hyper(upper: Sequence[arb], lower: Sequence[arb], z: arb) -> arb:
+    if (len(upper), len(lower)) == (2, 1):
+        return z.hypgeom_2f1(*upper, *lower)
+    if (len(upper), len(lower)) == (1, 1):
+        return z.hypgeom_1f1(*upper, *lower)
+    return z.hypgeom(list(upper), list(lower))
+
+
+def _less(a: arb, b: arb) -> Truth:
+    return True if a < b else False if a >= b else None
+
+
+def _equal(a: arb, b: arb) -> Truth:
+    return True if a == b else False if a < b or a > b else None
+
+
+def _not(truth: Truth) -> Truth:
+    return None if truth is None else not truth
+
+
+def _and(*truths: Truth) -> Truth:
+    return False if False in truths else None if None in truths else True
+
+
+def _piecewise(branches: Sequence[tuple[Callable[..., arb], Callable[..., Truth]]], *args: arb) -> arb:
+    """The union of the branches that may apply."""
+    possible = []
+    for value, condition in branches:
+        applies = condition(*args)
+        if applies is not False:
+            possible.append(value(*args))
+        if applies:
+            return reduce(arb.union, possible)
+    return NAN
+
+
+def _enclosed(node: sp.Expr, point: Mapping[sp.Symbol, arb]) -> arb:
+    if hasattr(node, "enclose"):
+        return node.enclose(point)
+    from symgm.numeric.calculus import enclose_node  # which compiles the node's own function
+
+    return enclose_node(node, point)
+
+
+_AS_IN_ARB = "exp log sqrt sin cos tan cot sec csc asin acos atan sinh cosh tanh coth sech csch"
+_AS_IN_ARB += " asinh acosh atanh erf erfc erfi gamma zeta floor"
+
+REAL: dict[str, Callable[..., Any]] = {
+    **{name: getattr(arb, name) for name in _AS_IN_ARB.split()},
+    "Pow": _strict(_power),
+    "acot": lambda x: arb.pi() / 2 if x.is_zero() else (1 / x).atan(),
+    "asec": lambda x: (1 / x).acos(),
+    "acsc": lambda x: (1 / x).asin(),
+    "acoth": lambda x: (1 / x).atanh(),
+    "atan2": _strict(lambda y, x: NAN if y.contains(0) and x.contains(0) else arb.atan2(y, x)),
+    "Abs": abs,
+    "sign": _strict(arb.sgn),
+    "Heaviside": _strict(lambda x, at_zero: at_zero if x.is_zero() else (1 + x.sgn()) / 2),
+    "ceiling": arb.ceil,
+    "Min": _strict(lambda *args: reduce(arb.min, args)),
+    "Max": _strict(lambda *args: reduce(arb.max, args)),
+    "factorial": lambda n: (n + 1).gamma(),
+    "loggamma": arb.lgamma,
+    "binomial": _strict(_binomial),
+    "RisingFactorial": _strict(arb.rising),
+    "beta": lambda a, b: a.gamma() * b.gamma() * (a + b).rgamma(),
+    "polygamma": _polygamma,
+    "harmonic": _strict(_harmonic),
+    "polylog": _strict(lambda s, z: z.polylog(s)),
+    "LambertW": arb.lambertw,
+    "uppergamma": _strict(lambda a, x: x.gamma_upper(a)),
+    "lowergamma": _strict(lambda a, x: x.gamma_lower(a)),
+    "expint": _strict(lambda n, x: x.expint(n)),
+    "Ei": arb.ei,
+    "Si": arb.si,
+    "Ci": arb.ci,
+    "besseli": _strict(lambda n, x: x.bessel_i(n)),
+    "besselk": lambda n, x: x.bessel_k(n),
+    "besselj": _strict(lambda n, x: x.bessel_j(n)),
+    "bessely": lambda n, x: x.bessel_y(n),
+    "hyper": _hyper,
+    "hyperu": _strict(lambda a, b, z: z.hypgeom_u(a, b)),
+    "StrictLessThan": _less,
+    "StrictGreaterThan": lambda a, b: _less(b, a),
+    "LessThan": lambda a, b: _not(_less(b, a)),
+    "GreaterThan": lambda a, b: _not(_less(a, b)),
+    "Equality": _equal,
+    "Unequality": lambda a, b: _not(_equal(a, b)),
+    "Not": _not,
+    "And": _and,
+    "Or": lambda *truths: _not(_and(*map(_not, truths))),
+    "Piecewise": _piecewise,
+    "enclosed": _enclosed,
+}
+
+CONSTANTS: dict[sp.Basic, Callable[[], Any]] = {
+    sp.pi: arb.pi,
+    sp.E: arb.const_e,
+    sp.EulerGamma: arb.const_euler,
+    sp.Catalan: arb.const_catalan,
+    sp.oo: arb.pos_inf,
+    -sp.oo: arb.neg_inf,
+    sp.I: arb.nan,
+    sp.zoo: arb.nan,
+    sp.nan: arb.nan,
+    sp.true: lambda: True,
+    sp.false: lambda: False,
+}
