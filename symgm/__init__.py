@@ -12,7 +12,7 @@ _EXPORTS = {
     "formula.names": "symbol symbols",
     "formula.read": "parse",
     "formula.text": "to_text",
-    "claims.claim": "All Equal Holds Narrower Skipped",
+    "claims.claim": "All Equal Holds Narrower Rounded Skipped",
     "claims.run": "verify",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

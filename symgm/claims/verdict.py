@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-import sympy as sp
-
 Outcome = Literal["proved", "confirmed", "skipped", "undecided", "refuted"]
 OUTCOMES: tuple[Outcome, ...] = ("proved", "confirmed", "skipped", "undecided", "refuted")  # best first
 
@@ -36,11 +34,11 @@ class Verdict:
     erratum: bool | None = (
         None  # set on a recorded erratum: whether it is refuted, with a correction that checks
     )
-    shown: tuple[sp.Basic, ...] = ()  # not in the JSON: what was printed and its correction, to typeset
+    latex: tuple[str, ...] = ()  # not in the JSON: what was printed, and its correction, typeset
 
 
 def exit_status(verdicts: Iterable[Verdict]) -> int:
-    """1 if anything is unexpectedly refuted, or a recorded erratum is none; else 3 if anything is undecided."""
+    """1 if anything is unexpectedly refuted, or a recorded erratum is none; else 3 if any is undecided."""
     statuses = {
         3 if v.verdict == "undecided" else int(v.verdict == "refuted" if v.erratum is None else not v.erratum)
         for v in verdicts

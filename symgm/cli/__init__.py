@@ -11,6 +11,7 @@ import click
 from symgm.errors import InputError, Unreachable
 
 COMMANDS = ("verify", "check", "derive", "table", "plot", "minimax", "shrink", "report")
+CLOSED_PIPE = 141  # as a shell reports SIGPIPE
 
 
 class _Commands(click.Group):
@@ -21,6 +22,12 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"symgm.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> int:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click would exit with 1, which here means "refuted"
+            return CLOSED_PIPE
 
 
 @click.group(
@@ -55,7 +62,7 @@ def run(arguments: list[str]) -> int:
     except (MemoryError, RecursionError):
         return _fail("this is too large to compute", 3)
     except BrokenPipeError:
-        return 128 + signal.SIGPIPE
+        return CLOSED_PIPE
     except OSError as error:
         return _fail(f"{error.filename or 'cannot write the output'}: {error.strerror}", 2)
     return status or 0

@@ -1,6 +1,8 @@
-"""Options that several commands share."""
+"""The options and the progress line that several commands share."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -38,3 +40,21 @@ def model(command: Any) -> Any:
     ):
         command = option(command)
     return command
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function of (done, total) that draws a bar on standard error, if that is a terminal."""
+
+    def draw(done: int, total: int) -> None:
+        filled = 30 * done // total
+        write(f"{label} {'█' * filled}{'·' * (30 - filled)} {done:,}/{total:,}")
+
+    def write(line: str) -> None:
+        if sys.stderr.isatty():
+            click.echo(f"\r\033[K{line}", nl=False, err=True)
+
+    try:
+        yield draw
+    finally:
+        write("")

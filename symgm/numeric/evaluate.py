@@ -33,7 +33,7 @@ class Value:
 
 
 class Comparison(NamedTuple):
-    """`sign` of left − right. 0 means no difference was seen: to so many digits if `relative`, else about 0."""
+    """`sign` of left − right; 0 if they agree to the digits or, if not `relative`, both seem to be 0."""
 
     sign: int
     left: Enclosure
@@ -121,9 +121,8 @@ def _out_of_reach(ball: arb) -> Unreachable:
     if not ball.is_finite():
         return Unreachable("no enclosure was found; the value may be undefined or not real")
     if ball.contains(0):
-        return Unreachable(
-            f"the value cannot be told from 0 (its size is below {ball.abs_upper().str(2, radius=False, more=True)})"
-        )
+        size = ball.abs_upper().str(2, radius=False, more=True)
+        return Unreachable(f"the value cannot be told from 0 (its size is at most about {size})")
     return Unreachable(f"only {ball.str(20)} could be shown; the value may lie on a rounding tie")
 
 

@@ -20,7 +20,9 @@ def round_ball(ball: arb, digits: int) -> str | None:
     exponent = int((size.lower().log() / arb.const_log10()).lower().floor().mid().fmpz())
     for leading in (exponent, exponent + 1):
         mantissa = (size * arb(10) ** (digits - 1 - leading) + _HALF).floor().unique_fmpz()
-        if mantissa is not None and len(text := str(mantissa)) == digits:
+        if mantissa is None:
+            break
+        if len(text := str(mantissa)) == digits:
             return write_decimal(ball < 0, text, leading)
     return None
 

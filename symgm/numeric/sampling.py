@@ -94,7 +94,7 @@ def _points(where: Conditions, symbols: list[sp.Symbol], tries: int) -> Iterator
         if len(point) == len(symbols) and point not in seen and allows(where, point):
             seen.append(point)
             failures = 0
-            yield point
+            yield {x: point[x] for x in symbols}
 
 
 def _pick(
@@ -109,12 +109,14 @@ def _pick(
     if whole:
         step = sp.ceiling(step) + random.randint(-1, 2)
         low, high = sp.ceiling(low), sp.floor(high)
+    if low == sp.oo or high == -sp.oo:
+        raise Unreachable("the range is empty")
     if low == -sp.oo:
-        return random.choice((step, step, -step)) if high == sp.oo else high - step
-    if low + step < high:
-        return low + step
-    inside = low + (high - low) * random.choice(_SHARES)
-    return sp.floor(inside + sp.S.Half) if whole else inside
+        inside = random.choice((step, step, -step)) if high == sp.oo else high - step
+    else:
+        inside = low + step if low + step < high else low + (high - low) * random.choice(_SHARES)
+    simpler = sp.floor(inside + sp.S.Half) if whole else inside.limit_denominator(100)
+    return simpler if whole or low < simpler < high else inside
 
 
 def _rational(value: sp.Expr) -> sp.Expr:

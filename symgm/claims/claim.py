@@ -1,0 +1,208 @@
+"""The kinds of claim that a derivation module lists.
+
+A formula here is text, a SymPy expression or matrix, or a function of no arguments that returns one, which
+puts off a costly derivation until its claim is checked.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
+
+import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from symgm.claims.decide import decide
+from symgm.claims.verdict import OUTCOMES, Verdict
+from symgm.errors import InputError, Unreachable
+from symgm.formula.build import NUMBER
+from symgm.formula.names import symbol
+from symgm.formula.read import Chain, parse, parse_claim
+from symgm.formula.text import to_text
+from symgm.formula.typeset import to_latex
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Something that can be checked. `says` puts it in words."""
+
+    id: str
+    says: str | None = field(default=None, kw_only=True)
+
+    def check(self, digits: int | None = None) -> Verdict:
+        """The verdict, with printed numbers recomputed to `digits` digits."""
+        try:
+            verdict = self._judge(digits)
+        except Unreachable as error:
+            verdict = Verdict("", "undecided", str(error))
+        return replace(verdict, id=self.id, says=self.says or verdict.says)
+
+    def _judge(self, digits: int | None) -> Verdict:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Equal(Claim):
+    """What was derived equals what was printed. With a `correction`, the print is recorded as an erratum.
+
+    Matrices are compared entry by entry, after `at` has put matrices in place of matrix symbols.
+    """
+
+    derived: Any
+    printed: Any
+    _: KW_ONLY
+    where: Any = ""
+    correction: Any = None
+    at: Mapping[sp.MatrixSymbol, sp.MatrixBase] = field(default_factory=dict)
+
+    def _judge(self, digits: int | None) -> Verdict:
+        derived = _force(self.derived)
+        found = self._against(derived, _force(self.printed), digits)
+        if self.correction is None:
+            return found
+        correction = _force(self.correction)
+        shown = (_force(self.printed), correction)
+        typeset = tuple(x if _is_number(x) else _typeset(x, self.where) for x in shown)
+        return _as_erratum(found, self._against(derived, correction, digits), _text(correction), typeset)
+
+    def _against(self, derived: Any, printed: Any, digits: int | None) -> Verdict:
+        if not _is_matrix(derived):
+            verdict = decide(self._chain(derived, printed), digits)
+        elif not _is_matrix(printed) or derived.shape != printed.shape:
+            raise InputError(f"{self.id}: a matrix can only be compared with a matrix of the same shape")
+        else:
+            pairs = dict.fromkeys(zip(self._entries(derived), self._entries(printed), strict=True))
+            verdict = _worst([decide(self._chain(a, b), digits) for a, b in pairs])
+        return replace(verdict, printed=_text(printed))
+
+    def _chain(self, derived: Any, printed: Any) -> Chain:
+        left = parse(derived, self.where)
+        right = parse(printed, left.where)
+        decimal = printed.strip() if self._is_rounded(printed) else None
+        return Chain((left.expr, right.expr), ("=",), (None, decimal), right.where)
+
+    def _is_rounded(self, printed: Any) -> bool:
+        return _is_number(printed) and "." in printed
+
+    def _entries(self, matrix: Any) -> list[sp.Expr]:
+        explicit = sp.ImmutableMatrix(sp.S(matrix).xreplace(self.at).doit())
+        entries = explicit.atoms(MatrixElement)
+        return list(explicit.xreplace({x: symbol(f"{x.parent}{x.i + 1}{x.j + 1}") for x in entries}))
+
+
+class Rounded(Equal):
+    """A printed number is the derived one to its last digit, even if it has no decimal point."""
+
+    def _is_rounded(self, printed: Any) -> bool:
+        if not _is_number(printed):
+            raise InputError(f'{self.id}: give the printed number as text, such as "1.50", not {printed!r}')
+        return True
+
+
+@dataclass(frozen=True)
+class Holds(Claim):
+    """A relation or a chain of them holds. With a `correction`, it is recorded as an erratum."""
+
+    relation: Any
+    _: KW_ONLY
+    where: Any = ""
+    correction: Any = None
+
+    def _judge(self, digits: int | None) -> Verdict:
+        chain = parse_claim(_force(self.relation), self.where)
+        found = decide(chain, digits)
+        if self.correction is None:
+            return found
+        mended = parse_claim(_force(self.correction), self.where)
+        found = replace(found, printed=to_text(chain))
+        return _as_erratum(
+            found, decide(mended, digits), to_text(mended), (to_latex(chain), to_latex(mended))
+        )
+
+
+@dataclass(frozen=True)
+class All(Claim):
+    """Several claims make up one. If they are only `instances` of it, it is at best confirmed."""
+
+    parts: Sequence[Claim]
+    _: KW_ONLY
+    instances: bool = False
+
+    def _judge(self, digits: int | None) -> Verdict:
+        verdicts = [part.check(digits) for part in _force(self.parts)]
+        if not verdicts:
+            raise InputError(f"{self.id}: All needs at least one claim")
+        worst = _worst(verdicts)
+        if worst.verdict not in ("proved", "confirmed"):
+            return replace(worst, reason=f"{worst.id}: {worst.reason}")
+        reason = "; ".join(f"{part.id} ({part.verdict})" for part in verdicts)
+        return Verdict("", "confirmed" if self.instances else worst.verdict, reason)
+
+
+@dataclass(frozen=True)
+class Narrower(Claim):
+    """A statement needs a further `condition`: with it the claim `holds`, and without it one `fails`."""
+
+    condition: str
+    _: KW_ONLY
+    holds: Claim
+    fails: Claim
+
+    def _judge(self, digits: int | None) -> Verdict:
+        verdict = self.holds.check(digits)
+        if verdict.verdict not in ("proved", "confirmed"):
+            return verdict
+        without = self.fails.check(digits)
+        if without.verdict != "refuted":
+            return Verdict("", "undecided", f"the condition was not shown to be needed: {without.id}")
+        reason = f"Holds only {self.condition}. Without that, “{without.id}” is false: {without.reason}"
+        return replace(verdict, condition=self.condition, reason=reason)
+
+
+@dataclass(frozen=True)
+class Skipped(Claim):
+    """A statement that no computation can check."""
+
+    reason: str
+
+    def _judge(self, digits: int | None) -> Verdict:
+        return Verdict("", "skipped", self.reason)
+
+
+def _as_erratum(found: Verdict, mended: Verdict, correction: str, latex: tuple[str, ...]) -> Verdict:
+    if found.verdict == "undecided":
+        return found
+    if found.verdict != "refuted":
+        return replace(found, erratum=False, reason="it is recorded as an erratum, but it holds")
+    if mended.verdict not in ("proved", "confirmed"):
+        reason = f"{found.reason}; and the recorded correction is {mended.verdict}: {mended.reason}"
+        return replace(found, erratum=False, reason=reason)
+    return replace(found, erratum=True, correction=correction, latex=latex)
+
+
+def _worst(verdicts: Sequence[Verdict]) -> Verdict:
+    """The verdict of a conjunction. A recorded erratum must not hide another part's failure."""
+    return max(verdicts, key=lambda v: (v.erratum is False, OUTCOMES.index(v.verdict), not v.erratum))
+
+
+def _force(formula: Any) -> Any:
+    return formula() if callable(formula) and not isinstance(formula, sp.Basic) else formula
+
+
+def _is_matrix(formula: Any) -> bool:
+    return isinstance(formula, sp.MatrixBase | sp.MatrixExpr)
+
+
+def _is_number(formula: Any) -> bool:
+    return isinstance(formula, str) and bool(NUMBER.fullmatch(formula.strip().lstrip("+-")))
+
+
+def _text(formula: Any) -> str:
+    return (
+        formula
+        if isinstance(formula, str)
+        else to_text(formula if _is_matrix(formula) else parse(formula).expr)
+    )
+
+
+def _typeset(formula: Any, where: Any) -> str:
+    return to_latex(formula if _is_matrix(formula) else parse(formula, where).expr)

@@ -1,0 +1,33 @@
+"""symgm verify"""
+
+import click
+
+from symgm.cli import options
+
+
+@click.command("verify")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.option("--only", default="", metavar="TEXT", help="Keep the claims whose ids contain this.")
+@options.digits(None)
+@options.output_format("csv")
+def command(files: tuple[str, ...], only: str, digits: int | None, format: str) -> int:
+    """Check every formula and number of a document.
+
+    A FILE is a LaTeX manuscript (.tex) or a derivation module (.py). With none, the two bundled documents
+    are re-derived and checked.
+
+    \b
+    Examples:
+      symgm verify --only table2 --digits 50 --format json
+      symgm verify paper.tex
+    """
+    import sys
+
+    from symgm.claims.run import check_documents
+    from symgm.claims.verdict import exit_status
+    from symgm.render.verdicts import write_sections
+
+    with options.progress("checking") as progress:
+        sections = check_documents(files, only, digits, progress)
+    write_sections(sys.stdout, sections, format, list_all=bool(only))
+    return exit_status(verdict for section in sections for verdict in section.verdicts)
