@@ -1,0 +1,274 @@
+"""The one reader of users' tables.
+
+The header is the line, under any of the usual separators, that names the most wanted columns, so titles
+above it do no harm. Numbers stay text, respelt with a decimal point and a plain minus, so that every printed
+digit survives. What could be read in two ways is refused, with its line.
+"""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from math import fsum, isclose
+from pathlib import Path
+from typing import NamedTuple
+
+from symgm.errors import InputError
+from symgm.files import read_text
+
+SEPARATORS = ",;\t| "
+TITLE_LINES = 200  # how far down the header is looked for
+
+DECIMAL = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_MARKS = re.compile(r"[-+]?([0-9.,]*[0-9][.,]?)(?:[eE][-+]?[0-9]+)?")
+_GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^\d{mark}]\d*)?") for mark in ",."}
+_SPACED = re.compile(r"[-+]?(\d{1,3}([ '’]\d{3})+|\d*)([.,](\d{3} |\d{5} )*\d*)?(e[-+]?\d+)?")
+_EXPONENT = re.compile(r"(?<=[\d.,])(?:[dDE]| ?[×·] ?10\^)([-+]?\d+)$")
+_PLAIN = str.maketrans("−–‐‑－\u00a0\u2009\u202f", "-----   ", "\u200b\u200e\u200f\ufeff")
+_SUMMARY = re.compile(r"(?i)\W*((grand |sub)?totals?|sum(me|a)?|gesamt|mean|average|overall)\W*")
+_COMMENT = re.compile(r"(#|%|//)(?![A-Z/0]+[!?]?$)")  # but #N/A and #DIV/0! are cells
+_REMARK = re.compile(r"(?i)[*†©]|\(?\d+ (rows|records)|(notes?|sources?)\b|[a-z ]+:|(\S+ +){3}[a-z]{2}")
+_WORDS = re.compile(r"(?i)[a-z]{2}\W? +\w")
+
+
+class Row(NamedTuple):
+    line: int  # in the file
+    number: int  # among the data rows, from 1
+    values: list[str]  # the cells of Sheet.columns, in that order, respelt; never empty
+    cells: list[str]  # all cells as written, one for each of Sheet.header
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table whose rows are read one at a time, as often as wanted."""
+
+    path: str
+    header: tuple[str, ...]
+    columns: Mapping[str, int]  # the wanted names that were found, and their places in the header
+    separator: str
+    start: int  # the header's last line
+    whole: bool
+    text: str = field(repr=False)
+    left_out: list[int] = field(default_factory=list)  # lines of notes and totals, once rows() has ended
+
+    def rows(self) -> Iterator[Row]:
+        """The data rows. A value that is no DECIMAL, such as 1/3 or a word, is for the caller to judge."""
+        number, previous, ending = 0, self.start, []
+        places, width, comma = list(self.columns.values()), len(self.header), self._decimal_mark == ","
+        for line, cells in self._records():
+            values = [cells[place] for place in places] if len(cells) == width else [""]
+            plain = not comma and all(map(DECIMAL.fullmatch, values))
+            if not plain or _SUMMARY.fullmatch(_label(cells)):
+                if self._is_decoration(cells):
+                    continue
+                if self._is_footer(cells, after_gap=line > previous + 1 or bool(ending)):
+                    ending.append((line, cells))
+                    continue
+            for footer in ending:  # data follow, so these were not the end
+                number += 1
+                yield self._row(*footer, number)
+            number, previous, ending = number + 1, line, []
+            yield Row(line, number, values, cells) if plain else self._row(line, cells, number)
+        for line, cells in ending:
+            self._check_summary(line, cells, previous)
+        self.left_out[:] = [line for line, _ in ending]
+        if not number:
+            raise InputError(f"{self.path}:{self.start}: there are no rows under the header")
+
+    def error(self, row: Row, message: str) -> InputError:
+        """An error to raise, that names the row."""
+        return InputError(f"{self.path}:{row.line}: row {row.number}: {message}")
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
+        reader = _reader(islice(_lines(self.text), self.start, None), self.separator, strict=True)
+        line = self.start + 1
+        try:
+            for record in reader:
+                if any(cells := [cell.strip() for cell in record]):
+                    yield line, cells
+                line = self.start + reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(
+                f"{self.path}:{line}: a quote is not closed, or a cell is too long ({error})"
+            ) from None
+
+    def _wanted(self, cells: list[str]) -> list[str]:
+        return [_respell(cells[place]) if place < len(cells) else "" for place in self.columns.values()]
+
+    def _row(self, line: int, cells: list[str], number: int) -> Row:
+        width = len(self.header)
+        row = Row(line, number, [], (cells + [""] * width)[:width])
+        named = max(place for place, name in enumerate(self.header, 1) if name)
+        if (len(cells) > width and any(cells[named:])) or (self.separator == " " and len(cells) < named):
+            counts = f"{len(cells)} cells stand under a header of {width}"
+            raise self.error(row, f"{counts}; put quotes around a cell that holds “{self.separator}”")
+        for name, text in zip(self.columns, self._wanted(cells), strict=True):
+            try:
+                row.values.append(self._with_point(text))
+            except ValueError as fault:
+                raise self.error(row, f"the cell of column {name} {fault}") from None
+        return row
+
+    def _with_point(self, text: str) -> str:
+        if not text:
+            raise ValueError("is empty")
+        if re.fullmatch(r"\([\d.,]+\)", text):
+            raise ValueError(f"is “{text}”, which may or may not be negative; drop the brackets")
+        if not (match := _MARKS.fullmatch(text)):
+            return text
+        mark = self._decimal_mark
+        group = "." if mark == "," else ","
+        if group in text and not (mark and _GROUPED[group].fullmatch(match[1])):
+            raise ValueError(
+                f"is “{text}”, where “{group}” may mark decimals or thousands; "
+                "write all numbers with one decimal mark, and no thousands mark"
+            )
+        return text.replace(group, "").replace(",", ".")
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        """The mark shown by the first number that can be read in one way only, such as 0,125 or 1,234.5."""
+        if "," not in self.text or (self.separator == "," and '"' not in self.text):
+            return "."
+        for _, cells in self._records():
+            for match in filter(None, map(_MARKS.fullmatch, self._wanted(cells))):
+                marks = re.sub(r"\d", "", match[1])
+                if len(marks) > 1:
+                    return marks[-1] if marks[0] != marks[-1] else "." if marks[0] == "," else ","
+                if marks and not _GROUPED[marks].fullmatch(match[1]):
+                    return marks
+        return "." if self.whole and self.separator == "," else None
+
+    def _is_decoration(self, cells: list[str]) -> bool:
+        """Whether this is a ruled line, a comment, or the header again."""
+        if _COMMENT.match(cells[0]) and not any(map(_MARKS.fullmatch, self._wanted(cells))):
+            return True
+        return tuple(cells) == self.header or all(re.fullmatch(r"(:?[-=]{3,}:?)?", cell) for cell in cells)
+
+    def _is_footer(self, cells: list[str], after_gap: bool) -> bool:
+        """Whether this is a note or a totals row, provided that no data follow."""
+        if _SUMMARY.fullmatch(_label(cells)):
+            return True
+        text = " ".join(filter(None, cells))
+        if self.separator != " " and any(map(_MARKS.fullmatch, self._wanted(cells))):
+            return False
+        return bool(_REMARK.match(text if self.separator == " " else _label(cells))) or (
+            after_gap and self.separator != " " and bool(_WORDS.search(text))
+        )
+
+    def _check_summary(self, line: int, cells: list[str], last: int) -> None:
+        """A row called Total may be data, so it is left out only if its numbers are the sums or the means."""
+        if not _SUMMARY.fullmatch(_label(cells)):
+            return
+        for index, text in enumerate(self._wanted(cells)):
+            if _MARKS.fullmatch(text):
+                data = (self._wanted(other)[index] for at, other in self._records() if at <= last)
+                try:
+                    column = [float(self._with_point(x)) for x in data if _MARKS.fullmatch(x)]
+                    stated = self._with_point(text)
+                except ValueError:
+                    column = []
+                unit = 0.5 * 10.0 ** -len(stated.partition(".")[2]) if column and "." in stated else 0
+                sums = (fsum(column), fsum(column) / len(column)) if column else ()
+                if not any(isclose(float(stated), total, abs_tol=unit) for total in sums):
+                    raise InputError(
+                        f"{self.path}:{line}: “{_label(cells)}” looks like a totals row, but {text} is not "
+                        "its column's sum or mean; delete the row, or rename it if it is data"
+                    )
+
+
+def read_sheet(
+    path: str | Path,
+    wanted: Iterable[str],
+    optional: Iterable[str] = (),
+    spell: Callable[[str], str] = str,
+    whole: bool = False,
+) -> Sheet:
+    """Open a table that has the columns `wanted`, and perhaps those that are `optional`.
+
+    `spell` gives the name that a heading stands for, as lambda for λ. If the columns hold `whole` numbers,
+    a quoted "1,234" in a file separated by commas is not ambiguous.
+    """
+    needed = list(wanted)
+    names = list(dict.fromkeys([*needed, *optional]))
+    text = read_text(path)
+    declared = re.match(r'(?i)"?sep=(.)', text)
+    candidates = [
+        (rank, separator, line, header)
+        for separator in (declared[1] if declared and declared[1] in SEPARATORS else SEPARATORS)
+        for rank, line, header in _possible_headers(text, separator, names, spell)
+    ]
+    if not candidates:
+        raise InputError(f"{path}: the file holds no table")
+    _, separator, line, header = max(candidates, key=lambda candidate: candidate[0])
+    places = _match(header, names, spell)
+    for name, found in places.items():
+        if len(found) > 1:
+            raise InputError(f"{path}:{line}: {len(found)} columns could be {name}; rename all but one")
+    if missing := [name for name in needed or (() if places else names) if name not in places]:
+        shown = ", ".join(filter(None, header))[:200]
+        raise InputError(f"{path}:{line}: no column is called {' or '.join(missing)}; the header has {shown}")
+    if len(header) == 1:
+        separator = ";"  # so that 0,5 is one cell
+    if separator != " ":
+        text = re.sub(rf'" +(?=[{separator}\n]|$)', '"', text)
+    columns = {name: places[name][0] for name in names if name in places}
+    return Sheet(str(path), header, columns, separator, line, whole, text)
+
+
+def _possible_headers(
+    text: str, separator: str, names: Sequence[str], spell: Callable[[str], str]
+) -> Iterator[tuple[tuple[int, ...], int, tuple[str, ...]]]:
+    """Each of the first lines, with a rank: by the names found, then by how well the next line fits it."""
+    reader = _reader((line[:100_000] for line in islice(_lines(text), TITLE_LINES)), separator, strict=False)
+    try:
+        records = [(reader.line_num, tuple(map(str.strip, row))) for row in reader if "".join(row).strip()]
+    except csv.Error:
+        return
+    for (line, cells), (_, below) in zip(records, [*records[1:], (0, ())], strict=False):
+        header = (cells[0].removeprefix("# "), *cells[1:])  # as NumPy writes it
+        found = len(_match(header, names, spell))
+        numbers_follow = any(_MARKS.fullmatch(_respell(cell)) for cell in below)
+        yield (found, separator != " ", numbers_follow, len(header) > 1, -line), line, header
+
+
+def _match(header: Sequence[str], names: Sequence[str], spell: Callable[[str], str]) -> dict[str, list[int]]:
+    """Each name's places. Case and spaces are ignored only where that confuses no two names, like m and M."""
+    spelt = [spell(heading.translate(_PLAIN).strip("$ ")) if heading else "" for heading in header]
+    places = {name: [i for i, x in enumerate(header) if name in (x, spelt[i])] for name in names}
+    free = set(range(len(header))).difference(*places.values())
+    lost = [name for name in names if not places[name]]
+    loose = {i: _loosely(spelt[i]) for i in sorted(free)}
+    for name in lost:
+        if [_loosely(other) for other in lost].count(key := _loosely(name)) == 1:
+            places[name] = [i for i in loose if loose[i] == key]
+    return {name: found for name, found in places.items() if found}
+
+
+def _loosely(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()
+
+
+def _respell(cell: str) -> str:
+    """Plain signs and exponents, without a spreadsheet's guard against conversion or spaces among digits."""
+    if DECIMAL.fullmatch(cell):
+        return cell
+    text = re.sub(r"""^'|^="(.*)"$""", r"\1", cell.translate(_PLAIN).strip())
+    text = _EXPONENT.sub(r"e\1", text)
+    return re.sub(r"[ '’]", "", text) if _SPACED.fullmatch(text) else text
+
+
+def _label(cells: list[str]) -> str:
+    return cells[0] or next(filter(None, cells))
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (match[0] for match in re.finditer(r".*\n|.+", text))
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool) -> "csv._reader":
+    if separator == " ":
+        lines = (line.strip().replace("\t", " ") for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
