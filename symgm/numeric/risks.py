@@ -1,0 +1,133 @@
+"""The risks of the James–Stein and Lindley rules on Arb balls; NaN where a risk is infinite or undefined.
+
+S = ‖X‖² is central χ² with p + 2K degrees of freedom, where K is Poisson with mean λ/2. A moment of S is
+then a confluent hypergeometric function, and its part below C a Poisson sum of incomplete gamma functions.
+Only the terms that matter are added: those before them are bounded by Chernoff's inequality, and those after
+them by a geometric series. So a large λ costs little. Series are summed directly, since Arb's own choice of
+method fails, and slowly, where p is large or a ball is wide.
+
+Below, a = p/2, x = C/2 and mean = λ/2.
+"""
+
+from flint import acb, arb, ctx
+
+from symgm.formula.risks import stein_plus_risk, stein_risk
+
+NAN = arb.nan()
+LARGEST = 10**6  # of a Poisson mean over whose likely values a sum has to run
+
+
+def james_stein_risk(p: arb, C: arb, lam: arb) -> arb:
+    if not _allowed(p, C, lam):
+        return NAN
+    if C.is_zero():
+        return p
+    return stein_risk(p, C, _moment(arb(-1), p / 2, lam / 2, 0)) if p > 2 else NAN
+
+
+def james_stein_plus_risk(p: arb, C: arb, lam: arb) -> arb:
+    if C <= 0:
+        return james_stein_risk(p, C, lam)
+    return stein_plus_risk(p, C, lam, lambda j: chi2_tail_moment(arb(j), p, C, lam))
+
+
+def lindley_risk(n: arb, C: arb, lam: arb) -> arb:
+    return 1 + james_stein_risk(n - 1, C, lam)
+
+
+def lindley_plus_risk(n: arb, C: arb, lam: arb) -> arb:
+    return 1 + james_stein_plus_risk(n - 1, C, lam)
+
+
+def chi2_tail_moment(j: arb, p: arb, C: arb, lam: arb) -> arb:
+    """E[S^j; S > C]."""
+    if not (_allowed(p, C, lam) and (-1000 < j < 0 or 0 <= j < 1000)):
+        return NAN
+    if not C > 0 and not C <= 0:  # it falls as C grows
+        return chi2_tail_moment(j, p, arb(0), lam).union(chi2_tail_moment(j, p, C.upper(), lam))
+    a, x, mean = p / 2, C / 2, lam / 2
+    first = 0 if a + j > 0 else _whole_part(-(a + j)) + 2  # for K under this, S^j may have no mean
+    if C <= 0:
+        return NAN if first else _moment(j, a, mean, 0)
+    head = sum(_poisson(k, mean) * x.gamma_upper(a + j + k) * (a + k).rgamma() for k in range(first))
+    return _moment(j, a, mean, first) + 2**j * (head - _sum_below(j, a, x, mean, first))
+
+
+def _allowed(p: arb, C: arb, lam: arb) -> bool:
+    """A ball around an interval that starts at λ = 0 reaches just below 0, so that is let through."""
+    return p > 0 and p.rad() < 1e-6 and C.is_finite() and lam.is_finite() and not lam < 0
+
+
+def _moment(j: arb, a: arb, mean: arb, first: int) -> arb:
+    """E[S^j; K ≥ first]."""
+    if not first and (j == 0 or j == 1):
+        return 2 * (a + mean) if j == 1 else arb(1)
+    if not first and not mean.is_exact():  # it is monotone in λ
+        return _moment(j, a, mean.lower().max(arb(0)), 0).union(_moment(j, a, mean.upper(), 0))
+    central = 2**j * (a + first).rising(j)
+    if not first and mean > 4 * (a + abs(j)) + ctx.prec:  # where Arb has an asymptotic series
+        return central * (-mean).hypgeom_1f1(-j, a)
+    if not mean < LARGEST:
+        return NAN
+    terms = -1 if mean < 20 else _whole_part(mean + _spread(mean) + abs(j))
+    series = acb(mean).hypgeom([a + first + j, 1], [a + first, first + 1], n=terms)
+    return central * _poisson(first, mean) * series.real
+
+
+def _sum_below(j: arb, a: arb, x: arb, mean: arb, first: int) -> arb:
+    """The sum over k ≥ first of P(K = k)·γ(a + k + j, x)/Γ(a + k), to the absolute precision in force."""
+    small, least = arb(2) ** -ctx.prec, mean.lower().max(arb(0))
+    k = max(first, _whole_part(least - (2 * least * ctx.prec).sqrt()))
+    total = arb(0)
+    if k > first:
+        largest = x**j if j >= 0 else (a + first).rising(j)
+        total = total.union(largest * (-((least - k) ** 2) / (2 * least)).exp())
+
+    def ratio(k: int) -> arb:
+        """A bound on each later term over the one before, since γ(s + 1, x) ≤ min(x, s)·γ(s, x)."""
+        return mean * x.min(a + k + abs(j)) / ((k + 1) * (a + k))
+
+    if not ((mean < LARGEST or ratio(k) < 0.99) and mean.rad() < 100):
+        return NAN
+    weight, shape = _poisson(k, mean), a + k
+    below, edge = _lower_gamma(shape, j, x)
+    while (term := weight * below).is_finite():
+        if k % 8 == 0 and (shrinking := ratio(k)) < 1:
+            rest = term.abs_upper() / (1 - shrinking)
+            if rest < small + total.rad():
+                return total + rest.union(arb(0))
+        total += term
+        k += 1
+        weight, below, edge = weight * mean / k, ((shape + j) * below - edge) / shape, edge * x / shape
+        shape += 1
+    return NAN
+
+
+def _lower_gamma(shape: arb, j: arb, x: arb) -> tuple[arb, arb]:
+    """γ(s, x) and x^s·exp(−x) for s = shape + j, each divided by Γ(shape)."""
+    s = shape + j
+    edge = (s * x.log() - x - shape.lgamma()).exp()
+    if x - s > _spread(x):  # Γ(s, x) ≤ x^s·exp(−x)/(x − s)
+        return shape.rising(j) - (edge / (x - s)).union(arb(0)), edge
+    if not (edge.is_finite() and x.rad() < 100 and (x < 100 * LARGEST or x < 0.99 * s)):
+        return NAN, NAN
+    total, term, small = arb(0), edge / s, arb(2) ** -ctx.prec
+    while not (x < s and (rest := term * s / (s - x)).abs_upper() < total.abs_upper() * small):
+        for _ in range(8):
+            total, s = total + term, s + 1
+            term *= x / s
+    return total + rest.union(arb(0)), edge
+
+
+def _spread(mean: arb) -> arb:
+    """How far past its mean a Poisson weight is below the precision. Only speed and width depend on it."""
+    return (2 * mean.upper() * ctx.prec).sqrt() + ctx.prec
+
+
+def _poisson(k: int, mean: arb) -> arb:
+    power = mean**k if mean > 0 or not k else (mean.upper() ** k).union(arb(0))
+    return power * (-mean).exp() * arb(k + 1).rgamma()
+
+
+def _whole_part(x: arb) -> int:
+    return int(x.mid().floor().mid().fmpz())
