@@ -11,6 +11,8 @@ from typing import Any
 import sympy as sp
 from flint import acb, arb
 
+from symgm.numeric import risks
+
 NAN = arb.nan()
 Truth = bool | None  # None: the balls are too wide to tell
 
@@ -136,6 +138,11 @@ REAL: dict[str, Callable[..., Any]] = {
     "bessely": lambda n, x: x.bessel_y(n),
     "hyper": _hyper,
     "hyperu": _strict(lambda a, b, z: z.hypgeom_u(a, b)),
+    "james_stein_risk": risks.james_stein_risk,
+    "james_stein_plus_risk": risks.james_stein_plus_risk,
+    "lindley_risk": risks.lindley_risk,
+    "lindley_plus_risk": risks.lindley_plus_risk,
+    "chi2_tail_moment": risks.chi2_tail_moment,
     "StrictLessThan": _less,
     "StrictGreaterThan": lambda a, b: _less(b, a),
     "LessThan": lambda a, b: _not(_less(b, a)),
