@@ -34,10 +34,10 @@ def test_results_keep_their_order():
 def test_one_long_call_into_flint_is_killed_and_the_rest_go_on():
     def work(bits):
         with working_precision(bits):
-            return str(arb(0.3).zeta().mid())[:6]
+            return round(float(arb(0.3).zeta()), 4)
 
     first, late, last = parallel_map(work, [53, 10**6, 53], seconds=0.3)
-    assert first == last == "-0.904"
+    assert first == last == -0.9046
     assert isinstance(late, OutOfTime)
 
 

@@ -1,11 +1,14 @@
 """The functions of the formula language, and the nodes that SymPy lacks."""
 
+from collections import ChainMap
 from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import ArgumentIndexError
+
+from symgm.formula import risks
 
 
 class hyperu(sp.Function):
@@ -18,30 +21,6 @@ class hyperu(sp.Function):
             raise ArgumentIndexError(self, argindex)
         a, b, z = self.args
         return -a * hyperu(a + 1, b + 1, z)
-
-
-class james_stein_risk(sp.Function):
-    """The risk of (1 − C/‖x‖²)x, as a function of p, C and the noncentrality."""
-
-    nargs = 3
-
-
-class james_stein_plus_risk(sp.Function):
-    """The risk of the positive part of that rule."""
-
-    nargs = 3
-
-
-class lindley_risk(sp.Function):
-    """The risk of the rule that shrinks n means to their average, as a function of n, C and λ."""
-
-    nargs = 3
-
-
-class lindley_plus_risk(sp.Function):
-    """The risk of the positive part of that rule."""
-
-    nargs = 3
 
 
 class Expectation(sp.Function):
@@ -85,9 +64,8 @@ class Function:
 
 
 def _declare(names: str, rewrite: str, *arities: int) -> dict[str, Function]:
-    return {
-        name: Function(globals().get(name) or getattr(sp, name), arities, rewrite) for name in names.split()
-    }
+    nodes = ChainMap({"hyperu": hyperu}, vars(risks), vars(sp))
+    return {name: Function(nodes[name], arities, rewrite) for name in names.split()}
 
 
 FUNCTIONS: dict[str, Function] = {
@@ -104,6 +82,7 @@ FUNCTIONS: dict[str, Function] = {
     **_declare("besseli besselk besselj bessely", "never", 2),
     **_declare("hyper hyperu james_stein_risk james_stein_plus_risk", "never", 3),
     **_declare("lindley_risk lindley_plus_risk", "never", 3),
+    **_declare("chi2_tail_moment", "never", 4),
 }
 
 ALIASES = {"ln": "log", "abs": "Abs", "min": "Min", "max": "Max", "ceil": "ceiling"} | {

@@ -1,0 +1,283 @@
+"""Limits and leading terms, from expansions, checked against the formula's own values near the point.
+
+Where the answer depends on a parameter, as the rate does on whether a shape is below 2, each case is worked
+out separately, and the result is a Piecewise.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import product
+
+import sympy as sp
+from flint import arb, ctx
+
+from symgm.errors import OutOfTime, Undefined, Unreachable
+from symgm.formula.build import relation
+from symgm.formula.conditions import Conditions
+from symgm.numeric.compile import compile_ball
+from symgm.numeric.evaluate import compare
+from symgm.numeric.exact import substitute
+from symgm.numeric.precision import mark_estimated, working_precision
+from symgm.numeric.sampling import allows, sample_points
+from symgm.symbolic.expansions import Expander
+from symgm.symbolic.prove import prove_sign, prove_zero
+from symgm.symbolic.series import EPSILON, ONE, Ambiguous, Arithmetic, Series, TooFewTerms
+from symgm.symbolic.tidy import tidy
+from symgm.workers import time_limit
+
+SECONDS = 10
+LENGTHS = (1, 2, 3, 4, 6, 9, 14)
+MAX_CASES_DEEP = 5
+NEAR = (12, 60, 400, 3000)  # results are checked at 10^-n from the point; logarithms need the last
+
+
+def limit(expr: sp.Expr, x: sp.Symbol, to: sp.Expr, where: Conditions, side: str | None = None) -> sp.Expr:
+    """The limit from `side`, "+" or "-", or from each side on which the formula is real and allowed."""
+    values = [approach.solve(Approach.limit) for approach in _approaches(expr, x, to, where, side)]
+    if values[0] == values[-1] or (
+        not sp.Tuple(*values).has(sp.oo, -sp.oo) and prove_zero(values[0] - values[1], where)
+    ):
+        return values[0]
+    if all(value.is_number for value in values) and compare(*values, {}).sign:
+        raise Undefined("the limits from the two sides differ")
+    raise Unreachable("the limits from the two sides were not shown to be equal")
+
+
+def leading_term(
+    expr: sp.Expr, x: sp.Symbol, to: sp.Expr, where: Conditions, side: str | None = None
+) -> sp.Expr:
+    """The simple formula whose ratio to `expr` tends to 1; from above, if both sides are allowed."""
+    return _approaches(expr, x, to, where, side)[0].solve(Approach.leading_term)
+
+
+def resolve_limits(expr: sp.Expr, where: Conditions) -> sp.Expr:
+    """Replace each Limit by its value or, if no rule gives that, by a node that estimates it."""
+
+    def value(node: sp.Limit) -> sp.Expr:
+        function, x, to, side = node.args
+        one_side = None if str(side) == "+-" or to.is_infinite else str(side)
+        try:
+            return limit(function, x, to, where, one_side)
+        except Undefined:
+            raise
+        except Unreachable:
+            return EstimatedLimit(*node.args)
+
+    return expr.replace(lambda node: type(node) is sp.Limit, value) if expr.has(sp.Limit) else expr
+
+
+@dataclass(frozen=True)
+class Approach:
+    """A formula as x tends to a point from one side, under conditions on the other symbols."""
+
+    expr: sp.Expr
+    x: sp.Symbol
+    to: sp.Expr
+    direction: int  # the sign of x − to
+    where: Conditions
+    signs: dict[sp.Expr, int | None] = field(default_factory=dict)
+
+    def solve(self, question: Callable[["Approach"], sp.Expr]) -> sp.Expr:
+        with time_limit(SECONDS):
+            return self._by_cases(question, MAX_CASES_DEEP)
+
+    def limit(self) -> sp.Expr:
+        value = tidy(self._ask(Arithmetic.limit), self.where)
+        if value.is_infinite:
+            self._check(self.expr / self.leading_term() - 1)
+        else:
+            self._check((self.expr - value) / sp.sqrt(1 + value**2))
+        return value
+
+    def leading_term(self) -> sp.Expr:
+        coefficient, monomial = self._ask(Arithmetic.leading)
+        distance = self.direction * (self.x - self.to) if self.to.is_finite else -self.direction * self.x
+        epsilon = sp.Dummy(positive=True)
+        sign = 1 if self.to.is_finite else -1
+        written = sp.powdenest(monomial.written(epsilon**sign, -sign * sp.log(epsilon)))
+        leading = tidy(coefficient, self.where) * written.xreplace({epsilon: distance})
+        self._check(self.expr / leading - 1 if leading != 0 else self.expr)
+        return leading
+
+    def at(self, epsilon: sp.Expr) -> sp.Expr:
+        return self.to + self.direction * epsilon if self.to.is_finite else -self.direction / epsilon
+
+    def sign(self, value: sp.Expr) -> int:
+        if value.is_Number:
+            return int(sp.sign(value))
+        if value not in self.signs:
+            self.signs[value] = self._find_sign(value)
+        if (sign := self.signs[value]) is not None:
+            return sign
+        # Cases are split on the simplest factor that is in doubt.
+        value = sp.factor(tidy(value, self.where))
+        if value.is_Mul:
+            return math.prod(map(self.sign, value.args))
+        if value.is_Pow and (self.sign(value.base) > 0 or value.exp.is_Integer):
+            return self.sign(value.base) ** (abs(int(value.exp)) if value.exp.is_Integer else 1)
+        if isinstance(value, sp.gamma) and (sign := self.sign(z := value.args[0])):
+            return 1 if sign > 0 else -self.sign(sp.gamma(z + 1))
+        raise Ambiguous(value)
+
+    def _find_sign(self, value: sp.Expr) -> int | None:
+        """Numbers suggest the sign, so that only one proof need be tried."""
+        points = sample_points(self.where, value.free_symbols, 3) if value.free_symbols else [{}]
+        seen = {compare(value, sp.S.Zero, point, 15).sign for point in points}
+        if seen == {0} and prove_zero(value, self.where):
+            return 0
+        for sign in seen - {0} if len(seen) == 1 else ():
+            if not value.free_symbols or prove_sign(sign * value, self.where, strict=True):
+                return sign
+        if not value.free_symbols:
+            raise Unreachable("a coefficient of the expansion cannot be told from 0")
+        return None
+
+    def _ask(self, question: Callable) -> sp.Expr:
+        sign = sp.Integer(self.direction)
+        x = {ONE: self.to, EPSILON: sign} if self.to.is_finite else {EPSILON.to(sp.S.NegativeOne): -sign}
+        for length in LENGTHS:
+            arithmetic = Arithmetic(self.x, length, self.sign)
+            try:
+                return question(arithmetic, Expander(arithmetic, arithmetic.add(Series(x)))(self.expr))
+            except TooFewTerms:
+                continue
+        raise Unreachable("the expansion did not settle; the formula may oscillate")
+
+    def _by_cases(self, question: Callable[["Approach"], sp.Expr], depth: int) -> sp.Expr:
+        try:
+            return question(self)
+        except Ambiguous as ambiguity:
+            value = ambiguity.args[0]
+        if depth == 0:
+            raise Unreachable(f"the answer depends on too many cases, such as the sign of {value}")
+        cases = [(case and case._by_cases(question, depth - 1), when) for case, when in self._cases(value)]
+        answers = {answer for answer, _ in cases}
+        if len(answers) == 1 and None not in answers:
+            return answers.pop()
+        return sp.piecewise_fold(sp.Piecewise(*(case for case in cases if case[0] is not None)))
+
+    def _cases(self, value: sp.Expr) -> Iterator[tuple["Approach | None", sp.Basic]]:
+        """The three signs of `value`, less the impossible. None stands for one that cannot be followed up."""
+        constant, rest = value.as_coeff_Add()
+        for sign, operator in ((1, ">"), (-1, "<")):
+            if not prove_sign(-sign * value, self.where):
+                when = relation(rest, operator, -constant).canonical
+                known = {key: s for key, s in self.signs.items() if s is not None} | {value: sign}
+                case = replace(self, where=self.where & Conditions((when,)), signs=known)
+                yield case if sample_points(case.where, value.free_symbols, 1) else None, when
+        zero = Conditions((relation(value, "=", sp.S.Zero),))
+        for x in sorted(value.free_symbols, key=str):
+            for _, root in zero.bounds_on(x):
+                where = _substituted(self.where, {x: root})
+                if where is not None:
+                    yield (
+                        Approach(
+                            self.expr.subs(x, root), self.x, self.to.subs(x, root), self.direction, where
+                        ),
+                        sp.Eq(x, root),
+                    )
+                return
+        yield None, sp.false
+
+    def _check(self, vanishing: sp.Expr) -> None:
+        """Raise unless the formula is seen to tend to 0."""
+        symbols = (self.expr.free_symbols | self.to.free_symbols) - {self.x}
+        for point in sample_points(self.where, symbols, 3):
+            if not any(self._is_small(vanishing, point, digits) for digits in NEAR):
+                raise Unreachable("the numbers do not bear out the expansion")
+
+    def _is_small(self, expr: sp.Expr, point: Mapping[sp.Symbol, sp.Expr], digits: int) -> bool:
+        near = {**point, self.x: self.at(sp.Rational(1, 10**digits)).xreplace(point)}
+        try:
+            return compare(expr**2, sp.Rational(1, 10**4), near, 5).sign < 0
+        except OutOfTime:
+            raise
+        except Unreachable:
+            return False
+
+
+def _approaches(
+    expr: sp.Expr, x: sp.Symbol, to: sp.Expr, where: Conditions, side: str | None
+) -> list[Approach]:
+    expr, to = _prepared(expr, where), sp.S(to)
+    if to.is_infinite or side:
+        directions = [-int(sp.sign(to)) if to.is_infinite else 1 if side == "+" else -1]
+        return [Approach(expr, x, to, direction, _without(where, x)) for direction in directions]
+    both = [Approach(expr, x, to, direction, _without(where, x)) for direction in (1, -1)]
+    if allowed := [approach for approach in both if _is_open(approach, where)]:
+        return allowed
+    raise Undefined("the formula is not real, or not allowed, on either side of the limit point")
+
+
+def _prepared(expr: sp.Expr, where: Conditions) -> sp.Expr:
+    """Work out derivatives, and the integrals and sums that have closed forms."""
+
+    def closed(node: sp.Expr) -> sp.Expr:
+        from symgm.symbolic.closed import closed_form
+
+        found = closed_form(node, where)
+        return node if found is None else found.expr
+
+    expr = expr.replace(lambda node: isinstance(node, sp.Derivative), lambda node: node.doit(deep=False))
+    return expr.replace(lambda node: isinstance(node, sp.Integral | sp.Sum), closed)
+
+
+def _is_open(approach: Approach, where: Conditions) -> bool:
+    """Whether the formula has values on this side."""
+    x = approach.x
+    symbols = (approach.expr.free_symbols | approach.to.free_symbols) - {x}
+    for point in sample_points(approach.where, symbols, 3):
+        near = {**point, x: approach.at(sp.Rational(1, 10**30)).xreplace(point)}
+        if allows(replace(where, integers=where.integers - {x}), near):
+            try:
+                compare(approach.expr, sp.S.Zero, near, 5)
+            except Undefined:
+                continue
+            except Unreachable:
+                pass
+            return True
+    return False
+
+
+def _without(where: Conditions, x: sp.Symbol) -> Conditions:
+    """The conditions on the other symbols, with what follows from there being room for x."""
+    lows, highs = ([value for op, value in where.bounds_on(x) if op[0] == sign] for sign in "><")
+    room = [relation(a, "<", b) for a, b in product(lows, highs) if (a - b).free_symbols]
+    relations, domain = ([r for r in group if not r.has(x)] for group in (where.relations, where.domain))
+    return Conditions((*relations, *room), where.integers - {x}, domain=tuple(domain))
+
+
+def _substituted(where: Conditions, value: dict[sp.Symbol, sp.Expr]) -> Conditions | None:
+    """The conditions once a symbol is fixed, or None if that breaks them."""
+    [(x, root)] = value.items()
+    try:
+        relations, domain = (
+            [substitute(r, value) for r in group] for group in (where.relations, where.domain)
+        )
+    except Undefined:
+        return None
+    if sp.false in relations + domain or (x in where.integers and root.is_Rational and not root.is_Integer):
+        return None
+    relations, domain = ([r for r in group if r is not sp.true] for group in (relations, domain))
+    return Conditions(tuple(relations), where.integers - {x}, domain=tuple(domain))
+
+
+class EstimatedLimit(sp.Limit):
+    """A limit that no rule gives, estimated where the values at two unrelated, very near points agree."""
+
+    def enclose(self, point: Mapping[sp.Symbol, arb]) -> arb:
+        function, x, to, side = self.args
+        signs = (1, -1) if str(side) == "+-" else (1 if str(side) == "+" else -1,)
+        bits, values = ctx.prec, []
+        with working_precision(4 * bits):
+            at, target = compile_ball(function, (x, *point)), compile_ball(to, tuple(point))(*point.values())
+            for sign, far in product(signs, (arb(2) ** (bits + 7), arb(3) ** bits + 1)):
+                values.append(at(-sign * far if to.is_infinite else target + sign / far, *point.values()))
+        estimate = values[0]
+        for value in values[1:]:
+            estimate = estimate.union(value)
+        if not estimate.is_finite() or estimate.rel_accuracy_bits() < bits // 3:
+            raise Unreachable("no rule gives this limit, and the values near its point do not settle")
+        mark_estimated()
+        return estimate + arb(0, 4 * estimate.rad())
