@@ -1,0 +1,90 @@
+"""Curves as PDF, SVG or PNG. This is the one module that uses matplotlib, and it leaves pyplot alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from pathlib import Path
+
+from symgm.errors import InputError
+from symgm.files import replacing
+
+# No date goes into a file, so that the same plot gives the same bytes.
+_METADATA: dict[str, dict] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
+_STYLE = {"mathtext.fontset": "cm", "font.family": "serif", "svg.hashsalt": "symgm", "pdf.fonttype": 42}
+
+
+@dataclass(frozen=True)
+class Mark:
+    x: float
+    y: float
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A NaN among `y` leaves a gap. Without `line`, only the points are drawn."""
+
+    label: str
+    x: Sequence[float]
+    y: Sequence[float]
+    marks: Sequence[Mark] = ()
+    line: bool = True
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Labels may hold mathematics between $ signs."""
+
+    curves: Sequence[Curve]
+    x_label: str = ""
+    y_label: str = ""
+    title: str = ""
+    log_x: bool = False
+    log_y: bool = False
+
+
+def check_picture_name(path: str | Path) -> None:
+    """Refuse a file name that names no format, before any work is done for it."""
+    if Path(path).suffix.lower() not in _METADATA:
+        raise InputError(f"{path}: a plot's name must end in .pdf, .svg or .png")
+
+
+def can_typeset(label: str) -> bool:
+    """Whether matplotlib, which knows only a part of LaTeX, can draw the label."""
+    from matplotlib.mathtext import MathTextParser
+
+    try:
+        MathTextParser("path").parse(label)
+    except ValueError:
+        return False
+    return True
+
+
+def save_plot(plot: Plot, path: str | Path) -> None:
+    """Draw the plot, in the format that the file's suffix names."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    check_picture_name(path)
+    with rc_context(_STYLE):  # type: ignore[arg-type]
+        figure = Figure(figsize=(6.4, 4), layout="constrained")
+        axes = figure.add_subplot(title=plot.title, xlabel=plot.x_label, ylabel=plot.y_label)
+        axes.set(xscale="log" if plot.log_x else "linear", yscale="log" if plot.log_y else "linear")
+        lines = []
+        for curve, dashes in zip(plot.curves, cycle(("-", "--", "-.", ":")), strict=False):
+            lines += axes.plot(curve.x, curve.y, dashes if curve.line else "o", linewidth=1.5, markersize=4)
+            for mark in curve.marks:
+                axes.plot(mark.x, mark.y, "o", color=lines[-1].get_color(), markersize=5)
+        axes.margins(x=0.02, y=0.08)
+        axes.autoscale_view()
+        for mark in (mark for curve in plot.curves for mark in curve.marks):
+            on_right = axes.transLimits.transform(axes.transScale.transform((mark.x, mark.y)))[0] > 0.6
+            place = {"xytext": (-4 if on_right else 4, 5), "ha": "right" if on_right else "left"}
+            axes.annotate(mark.label, (mark.x, mark.y), textcoords="offset points", fontsize=8, **place)
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+        if any(curve.label for curve in plot.curves):
+            axes.legend(lines, [curve.label for curve in plot.curves], frameon=False)
+        suffix = Path(path).suffix.lower()
+        with replacing(path) as draft:
+            figure.savefig(draft, format=suffix[1:], dpi=150, metadata=_METADATA[suffix])

@@ -1,0 +1,193 @@
+"""Tables as text, CSV, JSON, Markdown or LaTeX, written as their rows arrive.
+
+Cells are plain text, and are escaped. Numbers are aligned on the decimal point. Rows are taken a batch at a
+time and worked on by columns, so that a long table needs little memory and little Python.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, repeat
+from typing import Any, TextIO
+
+BATCH = 2000
+PAGE = 40  # rows; a longer LaTeX table may break across pages
+LATEX_DIGITS = 60  # a longer number is broken across lines
+
+Batches = Iterator[list[Sequence[Any]]]  # of columns
+
+_NUMBER = re.compile(r"(≈?[-+]?\d*)(\.\d*)?(?:[eE]([-+]?\d+))?")
+_LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # after \\, these two would be read as its options
+    "*": "{*}",
+    "≈": r"$\approx$",
+    "\n": " ",
+}
+_MARKDOWN = {char: "\\" + char for char in "\\`*_[]|$~"} | {"<": "&lt;", "&": "&amp;", "\n": " "}
+_TRANSLATIONS = {"latex": str.maketrans(_LATEX), "markdown": str.maketrans(_MARKDOWN), "text": {10: " "}}
+
+
+class Math(str):
+    """A cell that is typeset as `latex` in LaTeX, and is plain text elsewhere."""
+
+    latex: str
+
+    def __new__(cls, text: str, latex: str = "") -> "Math":
+        cell = super().__new__(cls, text)
+        cell.latex = latex
+        return cell
+
+
+def escape(text: str, format: str) -> str:
+    """The text as one cell of `format`."""
+    if format == "json":
+        return json.dumps(text, ensure_ascii=False)
+    if format == "csv":
+        if re.match(r"[-+=@\t\r]", text) and not re.fullmatch(r"[-+][\d./eE+-]*|-oo", text):
+            text = "'" + text  # or a spreadsheet would run it
+        return '"' + text.replace('"', '""') + '"' if re.search(r'[",\n\r]', text) else text
+    if format == "latex" and isinstance(text, Math):
+        return f"${text.latex}$"
+    return text.translate(_TRANSLATIONS[format])
+
+
+def write_table(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]], format: str) -> None:
+    """Write a table of strings.
+
+    JSON is {"rows": [{heading: cell}]}. There a cell may be any JSON value, and a row may be cut short.
+    """
+    rows = iter(rows)
+    batches = iter(lambda: list(islice(rows, BATCH)), [])
+    if format == "json":
+        stream.writelines(_json(header, batches))
+    else:
+        writer = {"text": _text, "csv": _csv, "markdown": _markdown, "latex": _latex}[format]
+        for lines in writer(header, (list(zip(*batch, strict=True)) for batch in batches)):
+            stream.write("\n".join(lines) + "\n")
+
+
+def _all_numbers(column: Sequence[Any]) -> bool:
+    """A quick test for the cells that need no escaping."""
+    return not "".join(column).encode().translate(None, b"0123456789.e+-")
+
+
+def _escaped(column: Sequence[str], format: str) -> Sequence[str]:
+    return column if _all_numbers(column) else [escape(cell, format) for cell in column]
+
+
+def _is_number(cell: str) -> bool:
+    return cell[-1:].isdigit() and bool(_NUMBER.fullmatch(cell))
+
+
+def _csv(header: Sequence[str], batches: Batches) -> Iterator[Iterable[str]]:
+    yield [",".join(_escaped(header, "csv"))]
+    for columns in batches:
+        yield map(",".join, zip(*(_escaped(column, "csv") for column in columns), strict=True))
+
+
+def _markdown(header: Sequence[str], batches: Batches) -> Iterator[Iterable[str]]:
+    first = list(islice(batches, 1))
+    rules = ["---:" if any(map(_is_number, column)) else "---" for columns in first for column in columns]
+    yield [f"| {' | '.join(row)} |" for row in (_escaped(header, "markdown"), rules or ["---"] * len(header))]
+    for columns in chain(first, batches):
+        rows = zip(*(_escaped(column, "markdown") for column in columns), strict=True)
+        yield [f"| {' | '.join(row)} |" for row in rows]
+
+
+def _json(header: Sequence[str], batches: Iterator[list[Sequence[Any]]]) -> Iterator[str]:
+    yield '{"rows": ['
+    for index, rows in enumerate(batches):
+        yield ("," if index else "") + "\n  " + ",\n  ".join(_json_rows(header, rows))
+    yield "\n]}\n"
+
+
+def _json_rows(header: Sequence[str], rows: list[Sequence[Any]]) -> Iterable[str]:
+    if len(set(map(len, rows))) > 1:
+        return [json.dumps(dict(zip(header, row, strict=False)), ensure_ascii=False) for row in rows]
+    parts: list[Iterable[str]] = []
+    for name, column in zip(header, zip(*rows, strict=True), strict=False):
+        key = f"{', ' if parts else '{'}{escape(name, 'json')}: "
+        kinds = set(map(type, column))
+        if kinds == {str} and _all_numbers(column):
+            parts += [repeat(key + '"'), column, repeat('"')]
+        elif kinds == {bool}:
+            parts += [repeat(key), ["true" if cell else "false" for cell in column]]
+        else:
+            parts += [repeat(key), [escape(cell, "json") for cell in column]]
+    return map("".join, zip(*parts, repeat("}"), strict=False))
+
+
+class _TextColumn:
+    """Pads cells. Its widths only grow, when a later batch needs that."""
+
+    def __init__(self, heading: str) -> None:
+        self.heading = heading
+        self.whole, self.width = 0, len(heading)
+
+    def indented(self, cells: Sequence[str]) -> Sequence[str]:
+        plain = _all_numbers(cells)
+        points = list(map(str.find, cells, repeat(".")))
+        if not plain or -1 in points:
+            cells = _escaped(cells, "text")
+            points = [len(match[1]) if (match := _NUMBER.fullmatch(cell)) else -1 for cell in cells]
+        self.whole = whole = max(self.whole, *points)
+        if min(points) < whole:
+            cells = [" " * (whole - at) + x if at >= 0 else x for x, at in zip(cells, points, strict=True)]
+        self.width = max(self.width, *map(len, cells))
+        return cells
+
+
+def _text(header: Sequence[str], batches: Batches) -> Iterator[Iterable[str]]:
+    layout = [_TextColumn(escape(heading, "text")) for heading in header]
+
+    def lines(columns: Sequence[Sequence[str]]) -> Iterable[str]:
+        padded = [map(str.ljust, cells, repeat(x.width)) for x, cells in zip(layout, columns, strict=True)]
+        return map(str.rstrip, map("  ".join, zip(*padded[:-1], columns[-1], strict=True)))
+
+    indented = ([x.indented(cells) for x, cells in zip(layout, batch, strict=True)] for batch in batches)
+    first = list(islice(indented, 1))
+    yield lines([[x.heading, "-" * min(x.width, 100)] for x in layout])
+    yield from map(lines, chain(first, indented))
+
+
+def _latex(header: Sequence[str], batches: Batches) -> Iterator[Iterable[str]]:
+    """A column of numbers is two columns that meet at the decimal point."""
+    first = next(batches, [[] for _ in header])
+    numeric = [any(map(_is_number, column)) for column in first]
+    long = len(first[0]) > PAGE
+    environment = "longtable" if long else "tabular"
+    headings = [
+        rf"\multicolumn{{2}}{{c}}{{{text}}}" if split else text
+        for text, split in zip((escape(heading, "latex") for heading in header), numeric, strict=True)
+    ]
+    yield [
+        rf"% needs \usepackage{{booktabs{',longtable' if long else ''}}}",
+        rf"\begin{{{environment}}}{{{' '.join('r@{}l' if split else 'l' for split in numeric)}}}",
+        r"\toprule",
+        " & ".join(headings) + r" \\",
+        r"\midrule" + ("\n\\endhead\n\\bottomrule\n\\endfoot" if long else ""),
+    ]
+    for columns in chain([first] if first[0] else [], batches):
+        yield [" & ".join(map(_latex_cell, row, numeric)) + r" \\" for row in zip(*columns, strict=True)]
+    yield [("" if long else "\\bottomrule\n") + rf"\end{{{environment}}}"]
+
+
+def _latex_cell(cell: str, split: bool) -> str:
+    if not split:
+        return escape(cell, "latex")
+    if not _is_number(cell):
+        return rf"\multicolumn{{2}}{{c}}{{{escape(cell, 'latex')}}}"
+    whole, part, power = _NUMBER.fullmatch(cell).groups("")  # type: ignore[union-attr]
+    lines = [part[at : at + LATEX_DIGITS] for at in range(0, len(part) or 1, LATEX_DIGITS)]
+    lines[-1] += rf"{{}}\times10^{{{int(power)}}}" if power else ""
+    rest = r" \\ ".join(f"${line}$" for line in lines if line)
+    if len(lines) > 1:
+        rest = rf"\begin{{tabular}}[t]{{@{{}}l@{{}}}}{rest}\end{{tabular}}"
+    whole = whole.replace("≈", r"{\approx}")
+    return f"${whole or '{}'}$&{rest}"
