@@ -1,0 +1,206 @@
+"""Shortening a formula, cheaply and without changing its value anywhere that it has one.
+
+Arguments of functions are factored, and powers of products are split where the signs allow it. Gamma
+functions whose arguments differ by integers become one. The shorter of two forms is then kept: one factored
+quotient, or a sum over the special functions with a factored coefficient for each.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+
+import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
+
+from symgm.formula.conditions import Conditions
+from symgm.symbolic.polynomials import MAX_POWER, as_power, factors, is_zero, product
+from symgm.symbolic.signs import NEGATIVE, POSITIVE, is_positive, signs
+
+
+def tidy(expr: sp.Expr, where: Conditions) -> sp.Expr:
+    """A form of `expr` that is no longer, and equal to it wherever it is defined and the conditions hold."""
+    if isinstance(expr, sp.Piecewise):
+        return sp.Piecewise(*((tidy(value, where), case) for value, case in expr.args), evaluate=False)
+    return min(_tidy(expr, where), expr, key=size)
+
+
+def size(expr: sp.Basic) -> int:
+    """The number of symbols, numbers and functions in the formula as written."""
+    if expr.is_Atom:
+        return 1
+    if expr.is_Pow and expr.exp == -1:
+        return size(expr.base)
+    if expr.is_Mul and expr.args[0] == -1:
+        return sum(map(size, expr.args[1:]))
+    return sum(map(size, expr.args)) + (1 if expr.is_Function else 0)
+
+
+@lru_cache(maxsize=2048)
+def _tidy(expr: sp.Expr, where: Conditions) -> sp.Expr:
+    if expr.is_Atom or expr.has(sp.nan, sp.zoo) or _is_infinite(expr):
+        return expr
+    plain = split_powers(expr, where)
+    merged = _merge_gammas(plain, where)
+    forms = [_factored(merged, where)]
+    if any(factor.is_Add for factor in sp.Mul.make_args(forms[0])):
+        forms += [_collected(forms[0], where), plain]
+    return min(forms, key=size)
+
+
+def _is_infinite(expr: sp.Basic) -> bool:
+    return not isinstance(expr, ExprWithLimits) and (
+        expr in (sp.oo, -sp.oo) or any(map(_is_infinite, expr.args))
+    )
+
+
+def split_powers(expr: sp.Expr, where: Conditions) -> sp.Expr:
+    """The same sums and products, of tidy functions and split powers."""
+    if expr.is_Add or expr.is_Mul:
+        return expr.func(*(split_powers(arg, where) for arg in expr.args))
+    if expr.is_Pow:
+        if expr.exp.is_Integer:
+            return split_powers(expr.base, where) ** expr.exp
+        return _split_power(split_powers(expr.base, where), sp.expand_mul(expr.exp), where)
+    if isinstance(expr, sp.Piecewise):
+        return tidy(expr, where)
+    if isinstance(expr, sp.Abs) and not (found := signs(expr.args[0], where)) >= POSITIVE | NEGATIVE:
+        return split_powers(expr.args[0], where) * (-1 if -1 in found else 1)
+    if isinstance(expr, sp.hyper):
+        return sp.hyper(expr.ap, expr.bq, _tidy(expr.argument, where), evaluate=False)
+    if isinstance(expr, sp.log):
+        return _logarithm(_tidy(expr.args[0], where), where)
+    if isinstance(expr, sp.exp):
+        return sp.exp(_tidy(expr.args[0], where))
+    if expr.is_Function and all(isinstance(arg, sp.Expr) for arg in expr.args):
+        args = [arg if _is_linear(arg) else _tidy(arg, where) for arg in expr.args]
+        return expr if args == list(expr.args) else expr.func(*args, evaluate=False)
+    return expr
+
+
+def _is_linear(expr: sp.Expr) -> bool:
+    return all(term.as_coeff_Mul()[1].is_Atom for term in sp.Add.make_args(expr))
+
+
+def positive_factors(expr: sp.Expr, where: Conditions) -> tuple[sp.Expr, list[tuple[sp.Expr, int]]]:
+    """`expr` as a rest, times whole powers of factors that were shown to be positive."""
+    rest, parts = factors(expr)
+    found = []
+    for base, n in parts:
+        sign = signs(base, where)
+        if sign in (POSITIVE, NEGATIVE):
+            found.append((base if sign == POSITIVE else -base, n))
+            rest *= 1 if sign == POSITIVE else (-1) ** abs(n)
+        else:
+            rest *= base**n
+    if not rest.is_Rational and is_positive(rest, where):
+        return sp.S.One, [*found, (rest, 1)]
+    return rest, found
+
+
+def _split_power(base: sp.Expr, exponent: sp.Expr, where: Conditions) -> sp.Expr:
+    """base^exponent, with each positive factor of the base under a power of its own."""
+    rest, parts = positive_factors(base, where)
+    powers = [rest**exponent]
+    if rest.is_Rational and rest > 0 and not exponent.is_Rational:
+        powers = [sp.Integer(rest.p) ** exponent, sp.Integer(rest.q) ** -exponent]
+    for factor, n in parts:
+        root, inner = as_power(factor)
+        root, inner = (root, inner) if is_positive(root, where) else (factor, sp.S.One)
+        powers.append(root ** sp.expand_mul(inner * n * exponent))
+    return sp.Mul(*powers)
+
+
+def _logarithm(argument: sp.Expr, where: Conditions) -> sp.Expr:
+    base, exponent = as_power(argument)
+    if exponent != 1 and is_positive(base, where):
+        return exponent * (1 if base is sp.E else _logarithm(base, where))
+    return sp.log(argument)
+
+
+def _merge_gammas(expr: sp.Expr, where: Conditions) -> sp.Expr:
+    """Write Γ(x + 1) as xΓ(x), from the least argument of each family that is known to be positive."""
+    if expr.has(ExprWithLimits, sp.Piecewise):
+        return expr
+    if len(expr.atoms(sp.gamma, sp.beta, sp.factorial)) > 1:
+        expr = expr.xreplace({f: sp.gamma(f.args[0] + 1) for f in expr.atoms(sp.factorial) if f.free_symbols})
+        for node in expr.atoms(sp.beta):
+            a, b = node.args
+            if is_positive(a + b, where):
+                expr = expr.xreplace({node: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b)})
+    families = defaultdict(list)
+    for node in expr.atoms(sp.gamma):
+        shift, rest = node.args[0].as_coeff_Add(rational=True)
+        families[rest, shift % 1].append(node)
+    moves = {}
+    for nodes in families.values():
+        starts = sorted((node.args[0] for node in nodes), key=lambda x: x.as_coeff_Add()[0])
+        start = next((x for x in starts if is_positive(x, where)), None)
+        for x in starts if start is not None else ():
+            if 0 < abs(x - start) <= MAX_POWER:
+                moves[sp.gamma(x, evaluate=False)] = sp.rf(start, x - start) * sp.gamma(start)
+    return expr.xreplace(moves)
+
+
+def _factored(expr: sp.Expr, where: Conditions) -> sp.Expr:
+    """One quotient, with its sums turned to be positive, and powers of one base joined."""
+    number, parts = factors(expr)
+    exponents: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+    for factor, n in parts:
+        if factor.is_Add and _reads_better_negated(factor, where):
+            factor, number = -factor, number * (-1) ** abs(n)
+        base, exponent = as_power(factor)
+        exponents[base] += exponent * n
+    if number < 0:
+        odd = next(
+            (b for b, n in exponents.items() if b.is_Add and n == 1 and not is_positive(b, where)), None
+        )
+        if odd is not None:
+            exponents[-odd], number = exponents[-odd] + exponents.pop(odd), -number
+    return product(number, *(base**exponent for base, exponent in exponents.items()))
+
+
+def _reads_better_negated(total: sp.Expr, where: Conditions) -> bool:
+    return total.is_polynomial() is not None and signs(total, where) == NEGATIVE
+
+
+def _collected(expr: sp.Expr, where: Conditions) -> sp.Expr:
+    """A sum with one term for each product of special functions."""
+    groups = defaultdict(list)
+    for special, coefficient in _terms(expr):
+        groups[special].append(coefficient)
+    terms = [(special, _factored(sp.Add(*parts), where)) for special, parts in groups.items()]
+    return sp.Add(*_joined_logarithms(terms, where))
+
+
+def _terms(expr: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """Multiply out the longest sum that holds special functions, and set these apart in each term."""
+    parts = sp.Mul.make_args(expr)
+    longest = max((part for part in parts if part.is_Add and _is_special(part)), key=size, default=sp.S.One)
+    outside = [part for part in parts if part is not longest]
+    for term in sp.Add.make_args(longest):
+        every = [*outside, *sp.Mul.make_args(term)]
+        yield sp.Mul(*filter(_is_special, every)), sp.Mul(*(f for f in every if not _is_special(f)))
+
+
+def _is_special(expr: sp.Expr) -> bool:
+    if expr.is_Pow:
+        return not expr.exp.is_Integer or _is_special(expr.base)
+    if expr.is_Add or expr.is_Mul:
+        return any(map(_is_special, expr.args))
+    return not (expr.is_Symbol or expr.is_Rational)
+
+
+def _joined_logarithms(terms: list[tuple[sp.Expr, sp.Expr]], where: Conditions) -> Iterator[sp.Expr]:
+    """The terms multiplied together, with c·log(x) ± c·log(y) as one logarithm."""
+    logarithms: dict[sp.Expr, sp.Expr] = {}
+    for special, coefficient in terms:
+        if not isinstance(special, sp.log) or not is_positive(special.args[0], where):
+            yield product(*sp.Mul.make_args(coefficient), special)
+        elif (opposite := next((c for c in logarithms if is_zero(c + coefficient)), None)) is not None:
+            logarithms[opposite] /= special.args[0]
+        else:
+            logarithms[coefficient] = logarithms.get(coefficient, sp.S.One) * special.args[0]
+    for coefficient, argument in logarithms.items():
+        if coefficient.could_extract_minus_sign() and argument.is_Mul and argument.as_numer_denom()[1] != 1:
+            coefficient, argument = -coefficient, 1 / argument
+        yield coefficient * sp.log(argument)
