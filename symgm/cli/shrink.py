@@ -1,0 +1,60 @@
+"""symgm shrink"""
+
+import click
+
+from symgm.cli import options
+
+
+@click.command("shrink")
+@click.argument("file")
+@click.option("--successes", metavar="COLUMN", help="Successes, out of --trials.")
+@click.option("--trials", metavar="COLUMN|N", help="Each row's trials, or one number for all.")
+@click.option("--counts", metavar="COLUMN", help="Poisson counts, with equal exposure.")
+@click.option("--values", metavar="COLUMN", help="Normal values, with a known --sd.")
+@click.option("--sd", metavar="COLUMN|NUMBER", help="Each value's standard deviation, or one for all.")
+@click.option("--toward", metavar="NUMBER", help="Shrink toward this, and not toward the mean.")
+@click.option("--constant", metavar="C", help="The rule's constant.  [default: n−3, or n−2 with --toward]")
+@click.option("--plot", "-o", metavar="FILE", help="Also draw raw against shrunken (.pdf, .svg or .png).")
+@options.digits(10)
+@options.output_format("csv")
+def command(
+    file: str,
+    toward: str | None,
+    constant: str | None,
+    plot: str | None,
+    digits: int,
+    format: str,
+    **data: str,
+) -> int:
+    """Shrink a table's proportions, counts or values toward their mean.
+
+    With equal trials or standard deviations this is the positive-part Lindley rule. With unequal ones, an
+    empirical Bayes rule shrinks the less precise rows more. Estimates are on the data's own scale.
+
+    \b
+    Examples:
+      symgm shrink batting.csv --successes hits --trials at_bats
+      symgm shrink schools.csv --values effect --sd se --plot schools.pdf
+    """
+    import sys
+
+    from symgm.render.plots import check_picture_name, save_plot
+    from symgm.render.shrunk import shrunk_plot, summary, write_shrunk
+    from symgm.shrinkage.estimates import shrink_observations
+    from symgm.shrinkage.observations import choose_kind, read_observations
+
+    kind, names = choose_kind(**data)
+    if plot:
+        check_picture_name(plot)
+    table = read_observations(file, kind, names)
+    if table.left_out:
+        click.echo(
+            f"symgm: left out as notes or totals: line {', '.join(map(str, table.left_out))}", err=True
+        )
+    shrunk = shrink_observations(table.observations, kind, digits, constant, toward)
+    if plot:
+        save_plot(shrunk_plot(shrunk, kind), plot)
+    if format == "csv":
+        click.echo("\n".join(summary(shrunk)), err=True)
+    write_shrunk(sys.stdout, table, shrunk, kind, format)
+    return 0

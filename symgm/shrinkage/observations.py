@@ -1,0 +1,129 @@
+"""The kinds of data that can be shrunk, each with a scale on which it is near normal with known variance."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from typing import Any, NamedTuple
+
+from flint import arb, fmpq
+
+from symgm.errors import InputError
+from symgm.sheets import DECIMAL, read_sheet
+
+Number = fmpq | arb  # exact for as long as that is possible
+
+LONGEST = 1000  # characters of a number, and its largest exponent
+OFFSET = fmpq(3, 8)  # flattens the variance of a Poisson count's root; see stabilizers.py
+
+
+class Observation(NamedTuple):
+    raw: fmpq  # on the data's own scale
+    variance: fmpq  # on the normal scale
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`observe` reads a row's cells. `forward` leads to the normal scale, and `back` returns from it."""
+
+    name: str
+    scale: str
+    observe: Callable[..., Observation]
+    forward: Callable[[fmpq], Number]
+    back: Callable[[Number], Number]
+    lowest: int | None = None
+    highest: int | None = None
+
+
+def exact(source: Any, what: str) -> fmpq:
+    """A decimal or a fraction, given as text or as a number. A float stands for its shortest decimal."""
+    text = str(source).strip()
+    parts = text.split("/")
+    if len(parts) > 2 or not all(map(DECIMAL.fullmatch, parts)):
+        raise InputError(f"{what} must be a number, not “{text[:60]}”")
+    if len(text) > LONGEST or any(abs(int(x.lower().partition("e")[2] or 0)) > LONGEST for x in parts):
+        raise InputError(f"{what} may have at most {LONGEST} digits, and an exponent up to {LONGEST}")
+    top, *bottom = (fmpq(*Fraction(part).as_integer_ratio()) for part in parts)
+    if bottom and not bottom[0]:
+        raise InputError(f"{what} divides by zero: “{text}”")
+    return top / bottom[0] if bottom else top
+
+
+def _whole(source: Any, what: str, least: int = 0) -> fmpq:
+    value = exact(source, what)
+    if value.q != 1 or value < least:
+        raise InputError(f"{what} must be a whole number, at least {least}, not {source}")
+    if isinstance(source, str) and source.endswith(".000") and 0 < value < 1000:
+        raise InputError(f"{what} is “{source}”; write {value} or {1000 * value}")
+    return value
+
+
+def _proportion(successes: Any, trials: Any) -> Observation:
+    hits, total = _whole(successes, "the number of successes"), _whole(trials, "the number of trials", 1)
+    if hits > total:
+        raise InputError(f"there are more successes ({hits}) than trials ({total})")
+    return Observation(hits / total, 1 / total)
+
+
+def _count(count: Any) -> Observation:
+    return Observation(_whole(count, "the count"), fmpq(1, 4))
+
+
+def _value(value: Any, sd: Any) -> Observation:
+    if (spread := exact(sd, "the standard deviation")) <= 0:
+        raise InputError(f"the standard deviation must be positive, not {sd}")
+    return Observation(exact(value, "the value"), spread * spread)
+
+
+# 2·asin(√y) is asin(2y − 1) + π/2. The shift changes no estimate, and saves digits where y is small.
+PROPORTIONS = Kind(
+    "proportion",
+    "√trials·arcsin(2y − 1)",
+    _proportion,
+    lambda y: 2 * arb(y).sqrt().asin(),
+    lambda z: (arb(z) / 2).sin() ** 2,
+    lowest=0,
+    highest=1,
+)
+COUNTS = Kind(
+    "count", "2√(count + 3/8)", _count, lambda x: arb(x + OFFSET).sqrt(), lambda z: z * z - OFFSET, 0
+)
+VALUES = Kind("value", "the values themselves", _value, lambda x: x, lambda z: z)
+
+
+def choose_kind(successes: Any, trials: Any, counts: Any, values: Any, sd: Any) -> tuple[Kind, list[Any]]:
+    """The kind of data that was given, and what was given for it."""
+    given = {PROPORTIONS: [successes, trials], COUNTS: [counts], VALUES: [values, sd]}
+    kinds = [kind for kind, parts in given.items() if any(x is not None for x in parts)]
+    if len(kinds) != 1 or any(x is None for x in given[kinds[0]]):
+        raise InputError("give successes and trials, or counts, or values and sd")
+    return kinds[0], given[kinds[0]]
+
+
+class Table(NamedTuple):
+    header: list[str]
+    columns: list[Sequence[str]]
+    observations: list[Observation]
+    left_out: list[int]  # lines
+
+
+def read_observations(path: str, kind: Kind, names: list[str]) -> Table:
+    """The data in the columns `names`. The second name may be a number instead, which holds for all rows."""
+    fixed = [name for name in names[1:] if DECIMAL.fullmatch(name)]
+    if fixed:
+        kind.observe(0, *fixed)  # so that its fault is not blamed on a row
+    if len(set(names)) < len(names):
+        raise InputError(f"the column {names[0]} is given twice")
+    sheet = read_sheet(path, names[: len(names) - len(fixed)], whole=kind is not VALUES)
+    observe, observations, rows = cache(kind.observe), [], []
+    for row in sheet.rows():
+        try:
+            observations.append(observe(*row.values, *fixed))
+        except InputError as error:
+            raise sheet.error(row, str(error)) from None
+        for place, value in zip(sheet.columns.values(), row.values, strict=True):
+            row.cells[place] = value
+        rows.append(row.cells)
+    columns = zip(sheet.header, zip(*rows, strict=True), strict=True)
+    used = [(name, cells) for name, cells in columns if name or any(cells)]
+    return Table([name for name, _ in used], [cells for _, cells in used], observations, sheet.left_out)

@@ -1,0 +1,221 @@
+"""The posterior of θ when X is normal with mean θ and covariance Σ, from the marginal density g of X.
+
+Differentiating g under its integral gives Tweedie's formulas, for proper and improper priors alike:
+
+    E[θ | x] = x + Σ·∇log g,    Cov[θ | x] = Σ + Σ·∇²log g·Σ.
+
+A prior made of terms polynomial·exp(quadratic) has its marginal by completing the square. The coordinates are
+called theta and x, or theta1, theta2, … and x1, x2, ….
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from symgm.errors import InputError, Unreachable
+from symgm.formula.build import relation
+from symgm.formula.conditions import Conditions
+from symgm.formula.names import symbol
+from symgm.formula.read import parse, parse_conditions, parse_matrix
+from symgm.numeric.sampling import sample_points
+from symgm.shrinkage.needs import requiring
+from symgm.symbolic.closed import closed_form
+from symgm.symbolic.limits import limit
+from symgm.symbolic.tidy import tidy
+
+Matrix = sp.ImmutableMatrix
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Formulas in x that hold under `where`. In one dimension too, `mean` and `covariance` are matrices."""
+
+    marginal: sp.Expr
+    sigma: Matrix
+    where: Conditions
+
+    @property
+    def x(self) -> Matrix:
+        return coordinates("x", self.sigma.rows)
+
+    @cached_property
+    def score(self) -> Matrix:
+        """∇log g."""
+        g = self.marginal.as_independent(*self.x, as_Add=False)[1]
+        return self._tidy(Matrix([sum(f.diff(x) / f for f in sp.Mul.make_args(g)) for x in self.x]))
+
+    @cached_property
+    def mean(self) -> Matrix:
+        """The Bayes rule under every quadratic loss."""
+        return self._tidy(self.x + self.sigma * self.score)
+
+    @cached_property
+    def covariance(self) -> Matrix:
+        return self._tidy(self.sigma + self.sigma * self.score.jacobian(self.x) * self.sigma)
+
+    def expected_loss(self, loss: Any = None) -> sp.Expr:
+        """tr(M·Cov[θ | x]) for the loss (δ − θ)ᵀM(δ − θ). If it is free of x, it is the Bayes risk."""
+        weights = sp.eye(self.sigma.rows) if loss is None else _matrix(loss, "the loss", self.where)[0]
+        _same_size(weights, self.sigma)
+        return self._tidy(Matrix([(weights * self.covariance).trace()]))[0]
+
+    def _tidy(self, matrix: Matrix) -> Matrix:
+        return matrix.applyfunc(lambda x: x if x.has(sp.Integral, sp.Sum) else tidy(x, self.where))
+
+
+def posterior(
+    prior: Any = None, *, marginal: Any = None, sigma: Any = 1, support: Any = None, where: Any = ""
+) -> Posterior:
+    """From a `prior`, or from the `marginal` itself. Neither needs to integrate to 1.
+
+    A prior is a density, on the interval `support` in each coordinate, or a mapping from points to weights.
+    """
+    if (prior is None) == (marginal is None):
+        raise InputError("give either a prior or a marginal")
+    if support is not None and (prior is None or isinstance(prior, Mapping)):
+        raise InputError("only a prior density takes a support")
+    covariance, known = _matrix(sigma, "sigma", parse_conditions(where))
+    x, theta = (coordinates(name, covariance.rows) for name in ("x", "theta"))
+    if marginal is not None:
+        formula = parse(marginal, known, x)
+        return Posterior(_only_in(x, formula.expr), covariance, formula.where)
+    if isinstance(prior, Mapping):
+        atoms = [(_vector(point, covariance), parse(weight, known).expr) for point, weight in prior.items()]
+        for _, weight in atoms:
+            known = requiring(known, weight, "a point's weight must be positive")
+        if not atoms:
+            raise InputError("the prior has no points")
+        return Posterior(sum(w * normal_density(x - at, covariance) for at, w in atoms), covariance, known)
+    density = _only_in(theta, parse(prior, known, theta).expr)
+    marginal, known = _marginal(density, covariance, support, known)
+    return Posterior(marginal, covariance, known)
+
+
+def normal_posterior(mean: Any, covariance: Any, sigma: Any = 1, where: Any = "") -> Posterior:
+    """For the prior N(mean, covariance), under which X is N(mean, Σ + covariance)."""
+    noise, known = _matrix(sigma, "sigma", parse_conditions(where))
+    spread, known = _matrix(covariance, "the prior's covariance", known)
+    _same_size(spread, noise)
+    deviation = coordinates("x", noise.rows) - _vector(mean, noise)
+    return Posterior(normal_density(deviation, noise + spread), noise, known)
+
+
+def minimax_limit(sigma: Any = 1, loss: Any = None, where: Any = "") -> sp.Expr:
+    """The limit of the Bayes risks under N(0, k·I). It is tr(ΣM), the constant risk of X, so X is minimax."""
+    size, k = _matrix(sigma, "sigma", parse_conditions(where))[0].rows, symbol("prior_variance")
+    wide = normal_posterior([0] * size, k * sp.eye(size), sigma, [where, k > 0])
+    return limit(wide.expected_loss(loss), k, sp.oo, wide.where)
+
+
+def coordinates(name: str, size: int) -> Matrix:
+    return Matrix([symbol(name if size == 1 else f"{name}{i}") for i in range(1, size + 1)])
+
+
+def normal_density(deviation: Matrix, covariance: Matrix) -> sp.Expr:
+    determinant = sp.expand(covariance.det(method="berkowitz"))
+    quadratic = sp.expand((deviation.T * covariance.adjugate() * deviation)[0]) / determinant
+    return sp.exp(-quadratic / 2) / sp.sqrt((2 * sp.pi) ** covariance.rows * determinant)
+
+
+def _marginal(density: sp.Expr, sigma: Matrix, support: Any, where: Conditions) -> tuple[sp.Expr, Conditions]:
+    x, theta = (coordinates(name, sigma.rows) for name in ("x", "theta"))
+    low, high = (parse(end, where).expr for end in support or (-sp.oo, sp.oo))
+    inside = Conditions(tuple(relation(t, op, end) for t in theta for op, end in ((">", low), ("<", high))))
+    if not sample_points(where & inside & Conditions((relation(density, ">", sp.S.Zero),)), theta, 1):
+        raise InputError("the prior density is not positive anywhere on its support")
+    negative = where & inside & Conditions((relation(density, "<", sp.S.Zero),))
+    if density.free_symbols <= {*theta} and sample_points(negative, theta, 1):
+        raise InputError("the prior density is negative in places; give its support")
+    if (low, high) == (-sp.oo, sp.oo) and (terms := _gaussian_terms(density, theta)):
+        total = sp.S.Zero
+        for polynomial, exponent in terms:
+            precision = sigma.inv() - sp.hessian(exponent, theta)
+            where = _definite(precision, where, "the marginal is infinite: the prior grows too fast")
+            total += _complete_square(polynomial, exponent, precision, sigma, where)
+        return total, where
+    marginal = density * normal_density(x - theta, sigma)
+    for t in theta:
+        marginal = sp.Integral(marginal, (t, low, high))
+    try:
+        closed = closed_form(marginal, where) if sigma.rows == 1 else None
+    except Unreachable:
+        closed = None
+    return closed.expr if closed else marginal, where
+
+
+def _gaussian_terms(density: sp.Expr, theta: Matrix) -> list[tuple[sp.Expr, sp.Expr]]:
+    """The density as a sum of polynomial·exp(quadratic), or nothing if it is not one."""
+    terms: dict[sp.Expr, sp.Expr] = {}
+    density = density.replace(lambda f: isinstance(f, sp.cosh | sp.sinh), lambda f: f.rewrite(sp.exp))
+    for term in sp.Add.make_args(sp.expand_mul(density, deep=False)):
+        powers = [f for f in sp.Mul.make_args(term) if isinstance(f, sp.exp)]
+        polynomial, exponent = term / sp.Mul(*powers), sp.Add(*(f.args[0] for f in powers))
+        if not (polynomial.is_polynomial(*theta) and exponent.is_polynomial(*theta)):
+            return []
+        if sp.total_degree(exponent, *theta) > 2:
+            return []
+        terms[exponent] = terms.get(exponent, 0) + polynomial
+    return [(polynomial, exponent) for exponent, polynomial in terms.items()]
+
+
+def _complete_square(
+    polynomial: sp.Expr, exponent: sp.Expr, precision: Matrix, sigma: Matrix, where: Conditions
+) -> sp.Expr:
+    """∫ polynomial·exp(exponent)·φ(x − θ) dθ: the value at the peak, times a normal mean of the polynomial."""
+    x, theta = (coordinates(name, sigma.rows) for name in ("x", "theta"))
+    total = exponent - ((x - theta).T * sigma.inv() * (x - theta))[0] / 2
+    spread = precision.inv()
+    peak = dict(
+        zip(theta, spread * Matrix([total]).jacobian(theta).T.xreplace(dict.fromkeys(theta, 0)), strict=True)
+    )
+    mean, term, order = sp.S.Zero, sp.expand(polynomial), 0
+    while term != 0:  # the mean of a polynomial is exp(½·∇ᵀ·spread·∇) applied to it
+        mean, order = mean + term, order + 1
+        term = sp.expand((spread * sp.hessian(term, theta)).trace() / (2 * order))
+    height, size = (tidy(f, where) for f in (total.xreplace(peak), (sigma * precision).det()))
+    return tidy(mean.xreplace(peak), where) * sp.exp(height) / sp.sqrt(size)
+
+
+def _matrix(source: Any, what: str, where: Conditions) -> tuple[Matrix, Conditions]:
+    """A positive definite matrix, which in one dimension may be given as a formula; and what that requires."""
+    if isinstance(source, str):
+        is_matrix = source.lstrip().startswith(("[", "diag"))
+    else:
+        is_matrix = isinstance(source, Sequence) or bool(getattr(source, "shape", ()))
+    matrix = parse_matrix(source if is_matrix else [[source]])
+    if not matrix.is_symmetric():
+        raise InputError(f"{what} must be symmetric")
+    return matrix, _definite(matrix, where, f"{what} must be positive definite")
+
+
+def _definite(matrix: Matrix, where: Conditions, otherwise: str) -> Conditions:
+    for size in range(1, matrix.rows + 1):
+        where = requiring(where, matrix[:size, :size].det(method="berkowitz"), otherwise)
+    return where
+
+
+def _vector(source: Any, sigma: Matrix) -> Matrix:
+    entries = [source] if isinstance(source, str) or not hasattr(source, "__len__") else source
+    vector = Matrix([parse(entry).expr for entry in entries])
+    _same_size(vector, sigma)
+    return vector
+
+
+def _same_size(matrix: Matrix, sigma: Matrix) -> None:
+    if matrix.rows != sigma.rows:
+        raise InputError(
+            f"sigma sets the dimension to {sigma.rows}, but something of size {matrix.rows} was given"
+        )
+
+
+def _only_in(variables: Matrix, expr: sp.Expr) -> sp.Expr:
+    """Refuse a coordinate of the wrong dimension or kind, which would pass for a parameter."""
+    for name in sorted(expr.free_symbols - {*variables}, key=str):
+        if str(name).rstrip("0123456789") in ("x", "theta"):
+            raise InputError(
+                f"{name} cannot appear here; with this sigma, write in {', '.join(map(str, variables))}"
+            )
+    return expr

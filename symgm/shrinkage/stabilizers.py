@@ -1,0 +1,254 @@
+"""Variance-stabilizing transforms of natural exponential families, and their offsets.
+
+A family with cumulant function V(θ) has mean μ = V′(θ) and information I = V″(θ). As a function of μ, that is
+its variance v(μ), and its third cumulant is v·v′. The transform has F′ = 1/√v. For the sum S of K
+observations, a Taylor expansion of F((S + a)/(K + c)) about μ gives
+
+    mean = F(μ) + bias/K + …,    variance = 1/K + excess/K² + ….
+
+Both terms are linear in a and c, so one linear system gives the offsets that cancel the bias, and another
+those that make the excess the same for all μ.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from symgm.errors import InputError, Undefined, Unreachable
+from symgm.formula.build import relation
+from symgm.formula.conditions import Conditions
+from symgm.formula.names import symbols
+from symgm.formula.read import parse
+from symgm.formula.text import to_text
+from symgm.numeric.evaluate import enclose
+from symgm.numeric.sampling import agree, sample_points
+from symgm.shrinkage.needs import requiring
+from symgm.symbolic.prove import prove_sign, prove_zero
+from symgm.symbolic.tidy import tidy
+from symgm.workers import time_limit
+
+theta, mu, S, K = symbols("theta mu S K")
+SECONDS = 10
+
+# The six families whose variance is quadratic in the mean, by their cumulant functions.
+QUADRATIC = {
+    "normal": ("sigma^2*theta^2/2", "sigma>0"),
+    "Poisson": ("exp(theta)", ""),
+    "binomial": ("n*log(1+exp(theta))", "n>0"),
+    "negative binomial": ("-r*log(1-exp(theta))", "r>0, theta<0"),
+    "gamma": ("-alpha*log(-theta)", "alpha>0, theta<0"),
+    "hyperbolic secant": ("-r*log(cos(theta))", "r>0, -pi/2<theta<pi/2"),
+}
+
+
+class Offsets(NamedTuple):
+    a: sp.Expr
+    c: sp.Expr
+
+
+@dataclass(frozen=True)
+class ExponentialFamily:
+    """A family that was `given` by a formula in θ or in μ. Each result is derived when it is asked for."""
+
+    given: sp.Expr
+    variable: sp.Symbol
+    where: Conditions
+
+    @cached_property
+    def mean(self) -> sp.Expr:
+        """μ as a function of θ. A variance function fixes θ only up to a constant."""
+        if self.variable == theta:
+            return _tidy(self.given.diff(theta), self.where)
+        natural = _antiderivative(1 / self.given, self.where, [])
+        for mean in _inverses(natural - theta, mu, self.where):
+            if _agrees(mean.xreplace({theta: natural}), mu, self.where):
+                return _tidy(mean, self.where)
+        raise Unreachable(f"θ = {to_text(natural)} could not be solved for μ")
+
+    @cached_property
+    def information(self) -> sp.Expr:
+        """I(θ), the variance of one observation."""
+        return _tidy(self.mean.diff(theta), self.where)
+
+    @cached_property
+    def variance(self) -> sp.Expr:
+        """The same as a function of μ."""
+        if self.variable == mu:
+            return self.given
+        for inverse in _inverses(self.mean - mu, theta, self.where):
+            variance = _tidy(self.information.xreplace({theta: inverse}), self.where)
+            if _agrees(variance.xreplace({mu: self.mean}), self.information, self.where):
+                return variance
+        raise Unreachable(f"μ = {to_text(self.mean)} could not be solved for θ")
+
+    @cached_property
+    def means(self) -> Conditions:
+        """The conditions on μ and the parameters, under which the formulas in μ hold."""
+        if self.variable == mu:
+            return self.where
+        signs = [(1, mu > 0), (-1, mu < 0)]
+        needs = [need for sign, need in signs if prove_sign(sign * self.mean, self.where, strict=True)]
+        stated = [need for need in self.where.relations if not need.has(theta)]
+        known = Conditions((*stated, *needs), self.where.integers)
+        return requiring(known, self.variance, "the variance function is not positive")
+
+    @cached_property
+    def transform(self) -> sp.Expr:
+        """F(μ)."""
+        return _antiderivative(1 / sp.sqrt(self.variance), self.means, _usual_transforms(self.variance))
+
+    def stabilized(self, offsets: tuple[Any, Any] = (0, 0)) -> sp.Expr:
+        """F((S + a)/(K + c))."""
+        shift, stretch = (parse(x).expr for x in offsets)
+        return self.transform.subs(mu, (S + shift) / (K + stretch))
+
+    def bias(self, offsets: tuple[Any, Any] = (0, 0)) -> sp.Expr:
+        """The limit of K·(E[stabilized] − F(μ))."""
+        return sp.factor(self._expansion(*(parse(x).expr for x in offsets))[0]) / sp.sqrt(self.variance)
+
+    def excess(self, offsets: tuple[Any, Any] = (0, 0)) -> sp.Expr:
+        """The limit of K·(K·Var[stabilized] − 1)."""
+        return sp.factor(self._expansion(*(parse(x).expr for x in offsets))[1])
+
+    def bias_offsets(self, at: Any = None) -> Offsets:
+        """The offsets that cancel the bias for all μ, or else near the mean `at`."""
+        return self._solve(lambda *offsets: self._expansion(*offsets)[0], at, "cancel the bias")
+
+    def variance_offsets(self, at: Any = None) -> Offsets:
+        """The offsets that make the excess the same for all μ, or else flat near the mean `at`."""
+        return self._solve(lambda *x: self._expansion(*x)[1].diff(mu), at, "flatten the variance")
+
+    def _expansion(self, shift: sp.Expr, stretch: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """bias/F′ and the excess. (S + a)/(K + c) is S/K + drift/K + …; f2 is F″/F′, and f3 is F‴/F′."""
+        v, drift = self.variance, shift - stretch * mu
+        f2 = -v.diff(mu) / (2 * v)
+        f3 = f2.diff(mu) + f2**2
+        return drift + f2 * v / 2, f2 * v.diff(mu) + (f2**2 / 2 + f3) * v + 2 * (f2 * drift + drift.diff(mu))
+
+    def _solve(self, error: Any, at: Any, aim: str) -> Offsets:
+        """Make error(a, c) and its slope vanish. An offset that makes no difference is 0."""
+        unknowns = sp.Dummy(), sp.Dummy()
+        with time_limit(SECONDS):
+            equations = [sp.factor(error(*unknowns).diff(mu, order)) for order in (0, 1)]
+            free = dict.fromkeys(unknowns, sp.S.Zero)
+            solved = [sp.factor(x.xreplace(free)) for row in sp.linsolve(equations, unknowns) for x in row]
+        found = [_tidy(x, self.means) if x.has(mu) else x for x in solved]
+        if at is not None and found:
+            mean = parse(at).expr
+            if not sample_points(self.means & Conditions((relation(mu, "==", mean),)), [mu], 1):
+                raise InputError(f"{to_text(mean)} is not a mean of this family")
+            return Offsets(*(x.subs(mu, mean) for x in found))
+        if found and not sp.Tuple(*found).has(mu):
+            return Offsets(*found)
+        if all(
+            prove_zero(x.diff(mu), self.means) or _agrees(x.diff(mu) + 1, sp.S.One, self.means) for x in found
+        ):
+            raise Unreachable(f"no offsets were found that {aim}")
+        raise Undefined(f"no constant offsets {aim} for all μ; give the mean `at` which they should")
+
+
+def exponential_family(
+    name: str | None = None, *, cumulant: Any = None, variance: Any = None, where: Any = ""
+) -> ExponentialFamily:
+    """One of QUADRATIC by its `name`, or the family with this `cumulant` in theta or this `variance` in mu.
+
+    Means are taken to be positive, unless a condition names mu or the variance is positive for all means.
+    """
+    if [name, cumulant, variance].count(None) != 2:
+        raise InputError("give one of a family's name, its cumulant function and its variance function")
+    if name is not None:
+        known = {key.lower(): entry for key, entry in QUADRATIC.items()}
+        if name.lower() not in known:
+            raise InputError(f"there is no family “{name}”; there are {', '.join(QUADRATIC)}")
+        cumulant, needs = known[name.lower()]
+        where = [where, needs]
+    variable, other = (mu, theta) if cumulant is None else (theta, mu)
+    formula = parse(variance if cumulant is None else cumulant, where, [variable])
+    if taken := formula.expr.free_symbols & {other, S, K}:
+        raise InputError(f"write the formula in {variable}, and without {min(map(str, taken))}")
+    spread, conditions = formula.expr, formula.where
+    if variable == theta:
+        spread = spread.diff(theta, 2)
+    elif mu not in conditions.symbols and not _positive_for_all_means(spread, conditions):
+        conditions &= Conditions((mu > 0,))
+    conditions = requiring(conditions, spread, f"the variance, {to_text(spread)}, is not positive")
+    return ExponentialFamily(formula.expr, variable, conditions)
+
+
+def _positive_for_all_means(variance: sp.Expr, where: Conditions) -> bool:
+    return prove_sign(variance, Conditions(where.relations), strict=True)
+
+
+def _tidy(expr: sp.Expr, where: Conditions) -> sp.Expr:
+    with time_limit(SECONDS):
+        return tidy(sp.trigsimp(expr) if expr.has(sp.sin, sp.cos, sp.sinh, sp.cosh) else expr, where)
+
+
+def _agrees(left: sp.Expr, right: sp.Expr, where: Conditions) -> bool:
+    try:
+        return agree(left, right, where, count=6)
+    except Unreachable:  # not real, or not a function that can be evaluated
+        return False
+
+
+def _inverses(equation: sp.Expr, x: sp.Symbol, where: Conditions) -> list[sp.Expr]:
+    """Candidates for x, which the caller checks."""
+    unknown = sp.Dummy()
+    try:
+        with time_limit(SECONDS):
+            signed, back = where.assumed(equation.xreplace({x: unknown}))
+            return [root.xreplace(back) for root in sp.solve(signed, unknown, check=False, simplify=False)]
+    except NotImplementedError:
+        return []
+
+
+def _usual_transforms(variance: sp.Expr) -> list[sp.Expr]:
+    """The antiderivatives of 1/√v for a power or a quadratic v. Each is right wherever it is real."""
+    slope, curvature = sp.expand(variance.diff(mu)), sp.expand(variance.diff(mu, 2) / 2)
+    scale, power = variance.as_coeff_exponent(mu)
+    if not scale.has(mu):
+        return [(sp.log(mu) if power == 2 else mu ** (1 - power / 2) / (1 - power / 2)) / sp.sqrt(scale)]
+    if curvature.has(mu):
+        return []
+    if curvature == 0:
+        return [2 * sp.sqrt(variance) / slope]
+    gap = sp.factor(slope**2 - 4 * curvature * variance)  # the discriminant
+    if gap == 0:
+        return [sign * sp.log(sign * slope) / sp.sqrt(curvature) for sign in (1, -1)]
+    return [
+        sp.asin(-slope / sp.sqrt(gap)) / sp.sqrt(-curvature),
+        sp.asinh(slope / sp.sqrt(-gap)) / sp.sqrt(curvature),
+        *(sign * sp.acosh(sign * slope / sp.sqrt(gap)) / sp.sqrt(curvature) for sign in (1, -1)),
+    ]
+
+
+def _antiderivative(f: sp.Expr, where: Conditions, usual: list[sp.Expr]) -> sp.Expr:
+    """The first candidate that is real and has the derivative f; or else the integral from one of the means."""
+    points = sample_points(where, f.free_symbols | {mu}, 6)
+
+    def candidates() -> Iterator[sp.Expr]:
+        yield from usual
+        signed, back = where.assumed(sp.Tuple(f, mu))
+        try:
+            with time_limit(SECONDS):
+                found = sp.integrate(*signed).xreplace(back)
+        except (Unreachable, NotImplementedError):
+            return
+        if not found.has(sp.Integral):
+            yield found
+            yield found.replace(sp.log, lambda x: sp.log(sp.Abs(x)))
+
+    for candidate in candidates():
+        signed, back = where.assumed(candidate)
+        try:
+            for point in points:
+                enclose(signed.xreplace(back) + sp.pi, point, 5)
+        except Unreachable:
+            continue
+        if _agrees(signed.xreplace(back).diff(mu), f, where):
+            return signed.xreplace(back)
+    t = sp.Dummy("t", real=True)
+    return sp.Integral(f.xreplace({mu: t}), (t, points[0][mu], mu))

@@ -1,0 +1,221 @@
+"""The risk of a rule h(s)·x, where s = ‖x‖² and X is normal with mean θ and covariance I.
+
+Stein's identity E[(X − θ)·g(X)] = E[div g(X)], with g = (h − 1)·x, gives the unbiased estimate of the risk
+
+    p + (h − 1)²·s + 2p·(h − 1) + 4s·h′.
+
+The risk is its mean under the noncentral χ² law, taken piece by piece: powers of s have closed forms, and the
+rest stays an integral. The identity needs h to be continuous, and not too steep at 0. Where it is not, the
+risk still follows from E[θ·X·h(S)] = λ·E[h(S′)], where S′ has two more degrees of freedom.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, cmp_to_key
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from symgm.errors import InputError, Undefined, Unreachable
+from symgm.formula.conditions import Conditions
+from symgm.formula.names import symbols
+from symgm.formula.read import parse
+from symgm.formula.risks import chi2_density, chi2_moment, chi2_tail_moment
+from symgm.formula.text import to_text
+from symgm.shrinkage.needs import requiring
+from symgm.symbolic.limits import leading_term, limit
+from symgm.symbolic.prove import prove_sign, prove_zero
+from symgm.workers import time_limit
+
+s, lam = symbols("s lambda")
+SECONDS = 10
+_KINKED = (sp.Min, sp.Max, sp.Abs, sp.sign, sp.Heaviside)
+
+
+class Piece(NamedTuple):
+    formula: sp.Expr
+    low: sp.Expr
+    high: sp.Expr
+
+
+class Constants(NamedTuple):
+    """The rule dominates X for each constant between `low` and `high`, and `best` has the least risk."""
+
+    low: sp.Expr
+    high: sp.Expr
+    best: sp.Expr
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Formulas in s and λ, which hold under `where`. `kept` coordinates are not shrunk."""
+
+    pieces: tuple[Piece, ...]
+    dim: sp.Expr
+    kept: int
+    where: Conditions
+
+    @cached_property
+    def unbiased_risk(self) -> sp.Expr:
+        """The function of s whose mean is the risk."""
+        if self._obstacle:
+            raise Undefined(f"Stein's identity gives no unbiased estimate of this risk: {self._obstacle}")
+        return sp.Piecewise(
+            *((self._stein(h), s < high if high != sp.oo else True) for h, _, high in self.pieces)
+        )
+
+    @cached_property
+    def risk(self) -> sp.Expr:
+        """E‖δ − θ‖² as a function of λ."""
+        p = self.dim - self.kept
+        if not self._obstacle:
+            return sp.Add(*(_mean(self._stein(h), low, high, p) for h, low, high in self.pieces))
+        parts = (_mean(h**2 * s, *ends, p) - 2 * lam * _mean(h, *ends, p + 2) for h, *ends in self.pieces)
+        return self.kept + lam + sp.Add(*parts)
+
+    def constants(self, name: Any = "C") -> Constants:
+        """For a rule whose estimated gain over X is a quadratic in the constant, times a function of s."""
+        C = parse(name).expr
+        gain = sp.factor(self.dim - self.unbiased_risk) if len(self.pieces) == 1 else sp.S.Zero
+        quadratic, rest = gain.as_independent(s, as_Add=False)
+        polynomial = quadratic.as_poly(C)
+        if rest.has(C) or polynomial is None or polynomial.degree() != 2:
+            raise Unreachable(f"the gain over X is not a quadratic in {C}, times a function of s alone")
+        best = sp.factor(-polynomial.nth(1) / (2 * polynomial.LC()))
+        curvature = -polynomial.LC() * rest
+        if polynomial.nth(0) != 0 or not prove_sign(curvature, _inside(self.where), strict=True):
+            raise Unreachable(
+                f"the rule was not shown to be X at {C} = 0, with a gain that is concave in {C}"
+            )
+        ends = _in_order([sp.S.Zero, 2 * best], self.where)
+        return Constants(ends[0], ends[-1], best)
+
+    def _stein(self, h: sp.Expr) -> sp.Expr:
+        g = h - 1
+        divergence = (self.dim - self.kept) * g + 2 * s * g.diff(s)
+        return self.dim + sp.factor(g**2 * s + 2 * divergence)
+
+    @cached_property
+    def _obstacle(self) -> str | None:
+        for (left, _, cut), (right, _, _) in pairwise(self.pieces):
+            if not prove_zero((left - right).subs(s, cut), self.where):
+                return f"h seems to jump at s = {to_text(cut)}"
+        if not prove_sign(
+            self.dim - self.kept + 2 * _power_at_0(self.pieces[0].formula, self.where),
+            self.where,
+            strict=True,
+        ):
+            return "h is too steep at s = 0"
+        return None
+
+
+def shrinkage_rule(h: Any, dim: Any = "p", where: Any = "", toward_mean: bool = False) -> Rule:
+    """The rule h(s)·x. `toward_mean`, it is x̄ + h(s)·(x − x̄), with s = ‖x − x̄‖² and λ = ‖θ − θ̄‖²."""
+    size = parse(dim, where, [s])
+    formula = parse(h, size.where, [s])
+    if formula.expr.has(lam, *symbols("x")) or size.expr.has(s, lam) or s in formula.where.symbols:
+        raise InputError("write h in s = ‖x‖² and constants; lambda is unknown, and s takes no condition")
+    kept = int(toward_mean)
+    p = size.expr - kept
+    on_constants = tuple(need for need in formula.where.domain if not need.has(s))
+    known = Conditions(formula.where.relations, formula.where.integers, domain=on_constants)
+    known = requiring(known, p, "there is no coordinate to shrink") & Conditions((lam >= 0,))
+    with time_limit(SECONDS):
+        pieces = _pieces(formula.expr, known)
+    # E[h²·s] has to converge at 0, where the density is of the order of s^(p/2 − 1).
+    margin = p + 2 + 4 * _power_at_0(pieces[0].formula, known)
+    known = requiring(known, margin, "the risk is infinite: h is too large near s = 0")
+    return Rule(pieces, size.expr, kept, known)
+
+
+def _inside(where: Conditions) -> Conditions:
+    return where & Conditions((s > 0,))
+
+
+def _power_at_0(h: sp.Expr, where: Conditions) -> sp.Expr:
+    """The power of s that h resembles near 0, up to logarithms."""
+    if h == 0:
+        return sp.S.Zero
+    term = leading_term(h, s, sp.S.Zero, _inside(where), "+")
+    power = sp.expand(s * term.diff(s) / term)
+    return limit(power, s, sp.S.Zero, _inside(where), "+") if power.has(s) else power
+
+
+def _pieces(h: sp.Expr, where: Conditions) -> tuple[Piece, ...]:
+    """Cut 0 < s < ∞ wherever h changes its formula."""
+    h = sp.piecewise_fold(
+        h.replace(lambda x: isinstance(x, _KINKED) and x.has(s), lambda x: x.rewrite(sp.Piecewise))
+    )
+    if any(node.has(s) for node in h.atoms(sp.floor, sp.ceiling, sp.tan, sp.cot, sp.sec, sp.csc, *_KINKED)):
+        raise Unreachable("h could not be cut into a few smooth pieces")
+    tests = {test for test in h.atoms(sp.Rel) if test.has(s)}
+    cuts = [root for test in tests for root in _roots(test.lhs - test.rhs, where)]
+    pieces = []
+    for low, high in pairwise([*_in_order([sp.S.Zero, *cuts], where), sp.oo]):
+        inside = 2 * low + 1 if high == sp.oo else (low + high) / 2
+        formula = h.xreplace({test: _truth(test, inside, where) for test in tests})
+        _check_smooth(Piece(formula, low, high), where)
+        pieces.append(Piece(formula, low, high))
+    return tuple(pieces)
+
+
+def _check_smooth(piece: Piece, where: Conditions) -> None:
+    """Nothing that is raised to a negative or fractional power, or under a logarithm, may vanish inside."""
+    powers = [x.base for x in piece.formula.atoms(sp.Pow) if not (x.exp.is_Integer and x.exp > 0)]
+    within = where & Conditions((s > piece.low,) if piece.high == sp.oo else (s > piece.low, s < piece.high))
+    for base in powers + [x.args[0] for x in piece.formula.atoms(sp.log)]:
+        if base.has(s) and not any(prove_sign(sign * base, within, strict=True) for sign in (1, -1)):
+            raise Unreachable(
+                f"h may have a pole where {to_text(base)} = 0; state conditions that rule it out"
+            )
+    if piece.formula.has(sp.nan) or any(
+        piece.formula.subs(s, end).has(sp.zoo, sp.nan, sp.oo, -sp.oo)
+        for end in piece[1:]
+        if end not in (0, sp.oo)
+    ):
+        raise Unreachable("h must be defined and finite for all s > 0")
+
+
+def _roots(f: sp.Expr, where: Conditions) -> list[sp.Expr]:
+    """All positive zeros and poles of a rational function of s or of a root of s."""
+    degree = sp.ilcm(1, 1, *(x.exp.q for x in f.atoms(sp.Pow) if x.base == s and x.exp.is_Rational))
+    root = sp.Dummy(positive=True)
+    polynomial = sp.Mul(*sp.fraction(sp.together(f.subs(s, root**degree)))).as_poly(root)
+    roots = sp.roots(polynomial, cubics=False, quartics=False) if polynomial is not None else {}
+    if polynomial is None or sum(roots.values()) != polynomial.degree():
+        raise Unreachable(f"it was not found where {to_text(f)} changes sign")
+    return [x**degree for x in roots if x.is_real is not False and _sign(x, where) > 0]
+
+
+def _sign(x: sp.Expr, where: Conditions) -> int:
+    if x == 0:
+        return 0
+    for sign in (1, -1):
+        if prove_sign(sign * x, where):
+            return sign
+    raise Unreachable(f"this depends on the sign of {to_text(x)}; state it as a condition")
+
+
+def _in_order(values: list[sp.Expr], where: Conditions) -> list[sp.Expr]:
+    return sorted(set(values), key=cmp_to_key(lambda a, b: _sign(a - b, where)))
+
+
+def _truth(test: sp.Rel, at: sp.Expr, where: Conditions) -> sp.Basic:
+    return test.func(_sign(sp.factor((test.lhs - test.rhs).subs(s, at)), where), 0)
+
+
+def _mean(f: sp.Expr, low: sp.Expr, high: sp.Expr, p: sp.Expr) -> sp.Expr:
+    """E[f(S); low < S < high], with p degrees of freedom."""
+
+    def tail(j: sp.Expr, end: sp.Expr) -> sp.Expr:
+        return chi2_moment(j, p, lam) if end == 0 else 0 if end == sp.oo else chi2_tail_moment(j, p, end, lam)
+
+    constant, varying = f.as_independent(s, as_Add=True)
+    powers = {sp.S.Zero: constant}
+    for term in sp.Add.make_args(sp.expand(varying)):
+        coefficient, j = term.as_coeff_exponent(s)
+        if coefficient.has(s) or j.has(s):
+            rest = sp.Integral(varying * chi2_density(s, p, lam), (s, low, high))
+            return _mean(constant, low, high, p) + rest
+        powers[j] = powers.get(j, 0) + coefficient
+    return sp.Add(*(sp.factor(c) * (tail(j, low) - tail(j, high)) for j, c in powers.items()))
