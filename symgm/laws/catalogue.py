@@ -1,0 +1,118 @@
+"""The named laws. Each is declared in the language that users write, so nothing else knows it by name."""
+
+from dataclasses import dataclass
+
+from symgm.laws.classes import CLASSES
+
+
+@dataclass(frozen=True)
+class Named:
+    """`parameters` in their order, their `domain`, and the `law`. A `scale` may also be given as a `rate`."""
+
+    parameters: str
+    domain: str
+    law: str
+
+
+def _density(parameters: str, domain: str, f: str, support: str = "0, oo") -> Named:
+    return Named(parameters, domain, f"Density({f}, (t, {support}))")
+
+
+def _mass(parameters: str, domain: str, f: str, support: str) -> Named:
+    return Named(parameters, domain, f"Mass({f}, (t, {support}))")
+
+
+_SHAPED = "shape scale", "shape, scale > 0"
+_SCALED = "scale", "scale > 0"
+
+LAWS: dict[str, Named] = {
+    "Bernoulli": Named("p", "0 <= p <= 1", "(1-p)*Point(0) + p*Point(1)"),
+    "Binomial": _mass("n p", "n positive integer, 0 < p < 1", "binomial(n, t)*p^t*(1-p)^(n-t)", "0, n"),
+    "BetaBinomial": _mass(
+        "n a b", "n positive integer, a, b > 0", "binomial(n, t)*beta(t+a, n-t+b)/beta(a, b)", "0, n"
+    ),
+    "DiscreteUniform": _mass("a b", "a, b integer, a <= b", "1/(b-a+1)", "a, b"),
+    "Geometric": _mass("p", "0 < p < 1", "p*(1-p)^(t-1)", "1, oo"),
+    "Hypergeometric": _mass(
+        "N K n",
+        "N, K, n positive integer, K <= N, n <= N",
+        "binomial(K, t)*binomial(N-K, n-t)/binomial(N, n)",
+        "0, n",
+    ),
+    "Logarithmic": _mass("p", "0 < p < 1", "-p^t/(t*log(1-p))", "1, oo"),
+    "NegativeBinomial": _mass("r p", "r > 0, 0 < p < 1", "binomial(t+r-1, t)*p^r*(1-p)^t", "0, oo"),
+    "Poisson": _mass("lambda", "lambda > 0", "exp(-lambda)*lambda^t/factorial(t)", "0, oo"),
+    "YuleSimon": _mass("shape", "shape > 0", "shape*beta(t, shape+1)", "1, oo"),
+    "Zeta": _mass("s", "s > 1", "t^(-s)/zeta(s)", "1, oo"),
+    # On a bounded interval.
+    "Arcsine": _density("a b", "a < b", "1/(pi*sqrt(t-a)*sqrt(b-t))", "a, b"),
+    "Beta": _density("a b", "a, b > 0", "t^(a-1)*(1-t)^(b-1)/beta(a, b)", "0, 1"),
+    "Kumaraswamy": _density("a b", "a, b > 0", "a*b*t^(a-1)*(1-t^a)^(b-1)", "0, 1"),
+    "LogUniform": _density("a b", "0 < a < b", "1/(t*log(b/a))", "a, b"),
+    "MarchenkoPastur": _density(
+        "ratio scale",
+        "0 < ratio < 1, scale > 0",
+        "sqrt((scale*(1+sqrt(ratio))^2 - t)*(t - scale*(1-sqrt(ratio))^2))/(2*pi*scale*ratio*t)",
+        "scale*(1-sqrt(ratio))^2, scale*(1+sqrt(ratio))^2",
+    ),
+    "Power": _density(*_SHAPED, "shape*t^(shape-1)/scale^shape", "0, scale"),
+    "Semicircle": _density("a b", "a < b", "8*sqrt((t-a)*(b-t))/(pi*(b-a)^2)", "a, b"),
+    "Triangular": _density(
+        "a b mode",
+        "a <= mode <= b, a < b",
+        "Piecewise((2*(t-a)/((b-a)*(mode-a)), t < mode), (2*(b-t)/((b-a)*(b-mode)), True))",
+        "a, b",
+    ),
+    "Uniform": _density("a b", "a < b", "1/(b-a)", "a, b"),
+    # With light tails.
+    "Chi": Named("df", "df > 0", "Nakagami(df/2, df)"),
+    "ChiSquared": Named("df", "df > 0", "Gamma(df/2, 2)"),
+    "Exponential": Named(*_SCALED, "Gamma(1, scale)"),
+    "Gamma": _density(*_SHAPED, "t^(shape-1)*exp(-t/scale)/(gamma(shape)*scale^shape)"),
+    "HalfNormal": _density(*_SCALED, "sqrt(2/pi)*exp(-t^2/(2*scale^2))/scale"),
+    "InverseGaussian": _density(
+        "mean shape", "mean, shape > 0", "sqrt(shape/(2*pi*t^3))*exp(-shape*(t-mean)^2/(2*mean^2*t))"
+    ),
+    "LogNormal": _density("mu sigma", "sigma > 0", "exp(-(log(t)-mu)^2/(2*sigma^2))/(t*sigma*sqrt(2*pi))"),
+    "Maxwell": _density(*_SCALED, "sqrt(2/pi)*t^2*exp(-t^2/(2*scale^2))/scale^3"),
+    "Nakagami": _density(
+        "shape spread",
+        "shape, spread > 0",
+        "2*(shape/spread)^shape*t^(2*shape-1)*exp(-shape*t^2/spread)/gamma(shape)",
+    ),
+    "Normal": _density("mu sigma", "sigma > 0", "exp(-(t-mu)^2/(2*sigma^2))/(sigma*sqrt(2*pi))", "-oo, oo"),
+    "Rayleigh": _density(*_SCALED, "t*exp(-t^2/(2*scale^2))/scale^2"),
+    "Weibull": _density(*_SHAPED, "shape/scale*(t/scale)^(shape-1)*exp(-(t/scale)^shape)"),
+    # With tails like a power.
+    "BetaPrime": _density("a b", "a, b > 0", "t^(a-1)*(1+t)^(-a-b)/beta(a, b)"),
+    "FisherF": Named("df1 df2", "df1, df2 > 0", "Scaled(BetaPrime(df1/2, df2/2), df2/df1)"),
+    "Frechet": _density(*_SHAPED, "shape/scale*(t/scale)^(-shape-1)*exp(-(t/scale)^(-shape))"),
+    "HalfCauchy": _density(*_SCALED, "2*scale/(pi*(scale^2 + t^2))"),
+    "InverseChiSquared": Named("df", "df > 0", "InverseGamma(df/2, 1/2)"),
+    "InverseGamma": _density(*_SHAPED, "scale^shape*t^(-shape-1)*exp(-scale/t)/gamma(shape)"),
+    "Levy": Named(*_SCALED, "InverseGamma(1/2, scale/2)"),
+    "LogLogistic": _density(*_SHAPED, "shape*scale^shape*t^(shape-1)/(scale^shape + t^shape)^2"),
+    "Lomax": _density(*_SHAPED, "shape*scale^shape*(scale + t)^(-shape-1)"),
+    "Pareto": _density(*_SHAPED, "shape*scale^shape*t^(-shape-1)", "scale, oo"),
+    "Stable": Named("index scale", "0 < index < 1, scale > 0", "Scaled(Transform(exp(-t^index), t), scale)"),
+    # The laws of τ under which θ has a well-known prior with this scale.
+    "CauchyMixing": Named(*_SCALED, "StudentMixing(1, scale)"),
+    "HorseshoeMixing": Named(*_SCALED, "Scaled(BetaPrime(1/2, 1/2), scale^2)"),
+    "LaplaceMixing": Named(*_SCALED, "Exponential(2*scale^2)"),
+    "LogisticMixing": Named(*_SCALED, "Scaled(Transform(pi*sqrt(2*t)/sinh(pi*sqrt(2*t)), t), scale^2)"),
+    "SechMixing": Named(*_SCALED, "Scaled(Transform(1/cosh(sqrt(2*t)), t), scale^2)"),
+    "StudentMixing": Named("df scale", "df, scale > 0", "InverseGamma(df/2, df*scale^2/2)"),
+}
+
+FORMS = {
+    "Point": "c",
+    "Density": "f support",
+    "Mass": "f support",
+    "Transform": "L s",
+    "Scaled": "law c",
+    "Shifted": "law c",
+    "Truncated": "law a b",
+}
+PARAMETERS = (
+    FORMS | {name: law.parameters for name, law in LAWS.items()} | {name: c[0] for name, c in CLASSES.items()}
+)

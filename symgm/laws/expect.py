@@ -1,0 +1,116 @@
+"""Expectations: in closed form where a rule gives one, and otherwise as their definitions."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import sympy as sp
+
+from symgm.errors import InputError
+from symgm.formula.build import relation
+from symgm.formula.conditions import Conditions
+from symgm.formula.functions import Expectation
+from symgm.formula.read import Chain, Formula
+from symgm.formula.text import to_text
+from symgm.laws.law import Atom, Law, Part, put
+from symgm.laws.needs import gap_of
+from symgm.laws.read import read_law
+from symgm.symbolic.closed import Closed, closed_form
+from symgm.symbolic.limits import resolve_limits
+from symgm.symbolic.prove import prove_sign
+
+Resolvable = TypeVar("Resolvable", Formula, Chain)
+
+
+def expect(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions) -> Closed:
+    """E f(τ) under one part. Integrals and sums are left in where no rule applies."""
+    definition = part.expectation(f, tau, where)
+    values, steps = {}, []
+    for node in () if isinstance(part, Atom) else _outermost(definition):
+        if node not in values and (found := closed_form(node, where)):
+            values[node] = found.expr
+            steps += found.steps
+    return Closed(put(definition, values), tuple(steps))
+
+
+def _outermost(expr: sp.Basic) -> list[sp.Expr]:
+    if isinstance(expr, sp.Integral | sp.Sum):
+        return [expr]
+    return [node for arg in expr.args for node in _outermost(arg)]
+
+
+def resolve(source: Resolvable, closed: bool = True) -> Resolvable:
+    """The same, with each E[…] and Limit replaced by what can be evaluated, under the laws' own conditions.
+
+    With `closed` false, expectations stay as their definitions. Variables are independent, except that a
+    law's parameter may itself have a law.
+    """
+    sides = source.sides if isinstance(source, Chain) else (source.expr,)
+    laws, where = _laws(source.where)
+    resolved = []
+    for side in sides:
+        value = side.replace(Expectation, lambda f: _expectation(f, laws, where, closed))
+        if outside := value.free_symbols & laws.keys():
+            raise InputError(f"{min(map(str, outside))} is random, so it may only stand inside E[…]")
+        resolved.append(resolve_limits(value, where))
+    if isinstance(source, Chain):
+        return replace(source, sides=tuple(resolved), where=where)
+    return Formula(resolved[0], where)
+
+
+def _laws(stated: Conditions) -> tuple[dict[sp.Symbol, Law], Conditions]:
+    """Each variable's law, before those of its parameters; and the conditions on what is not random."""
+    written = dict(stated.laws)
+    if len(written) < len(stated.laws):
+        raise InputError("a variable may have only one law")
+    if clash := Conditions(stated.relations, stated.integers).symbols & written.keys():
+        raise InputError(
+            f"{min(map(str, clash))} has a law, so it cannot have other conditions; see Truncated"
+        )
+    where, laws = _apart_from(replace(stated, laws=()), written), {}
+    waiting = {}
+    for x, source in written.items():
+        waiting[x] = read_law(source, where)
+        where = waiting[x].where
+    while waiting:
+        x = next((x for x in waiting if not any(x in law.symbols for law in waiting.values())), None)
+        if x is None:
+            raise InputError(f"the law of {min(map(str, waiting))} depends on itself")
+        laws[x] = waiting.pop(x)
+    where = _apart_from(where, written)
+    for law in laws.values():
+        for x in law.symbols & laws.keys():
+            _check_parameter(law, x, laws[x], where)
+    return laws, where
+
+
+def _check_parameter(law: Law, x: sp.Symbol, own: Law, where: Conditions) -> None:
+    """A parameter x that has its `own` law must stay within what `law` needs of it."""
+    gaps = [gap_of(need)[0] for need in law.where.relations if need.has(x) and need.rel_op != "!="]
+    for part in own.parts:
+        inside = where & part.support
+        whole = x not in law.where.integers or inside.assumed(part.value)[0].is_integer
+        if not (whole and all(prove_sign(put(gap, {x: part.value}), inside) for gap in gaps)):
+            raise InputError(f"the law of {x} may leave the values that {to_text(law.written)} allows")
+
+
+def _apart_from(where: Conditions, variables: dict) -> Conditions:
+    relations, domain = (
+        tuple(need for need in group if not (need.free_symbols & variables.keys() or need.has(Expectation)))
+        for group in (where.relations, where.domain)
+    )
+    return Conditions(relations, where.integers.difference(variables), domain=domain)
+
+
+def _expectation(f: sp.Expr, laws: dict[sp.Symbol, Law], where: Conditions, closed: bool) -> sp.Expr:
+    if not laws:
+        raise InputError(f"E[{to_text(f)}] needs a law in the conditions, such as tau ~ Poisson(lambda)")
+    for tau, law in laws.items():
+        if tau in f.free_symbols:
+            others = [x for x in laws if x != tau]
+            known = where & law.where & Conditions(tuple(relation(x, ">=", sp.S.Zero) for x in others))
+            values = [
+                expect(part, f, tau, known).expr if closed else part.expectation(f, tau, known)
+                for part in law.parts
+            ]
+            f = sp.Add(*(part.weight * value for part, value in zip(law.parts, values, strict=True)))
+    return f

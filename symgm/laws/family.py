@@ -1,0 +1,241 @@
+"""A class 𝒢 of laws: a mixture whose parameters range, and whose terms may be moment classes.
+
+The ranges are nested by eliminating one parameter after another, as in Fourier and Motzkin's method: in
+0 < a < b ≤ M, a runs from 0 to b, and then b from 0 to M. What is left is the conditions on the other symbols.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from symgm.errors import InputError
+from symgm.formula.build import relation
+from symgm.formula.conditions import Bound, Conditions
+from symgm.formula.read import _split, parse, parse_claim, parse_conditions
+from symgm.formula.text import to_text
+from symgm.laws.classes import Bounded, MomentClass
+from symgm.laws.law import Law, Part, put, put_conditions
+from symgm.laws.needs import Needs, gap_of, is_shown, larger, smaller
+from symgm.laws.read import read_parts
+from symgm.numeric.sampling import holds, sample_points
+
+POINTS = 16  # at which a condition that could not be proved is tried
+
+
+class Ranging(NamedTuple):
+    """A parameter and its range. An end is open if it was stated so, or if the law degenerates there."""
+
+    symbol: sp.Symbol
+    low: sp.Expr
+    high: sp.Expr
+    low_open: bool
+    high_open: bool
+    whole: bool = False
+
+    def conditions(self, interior: bool = False) -> Conditions:
+        below, above = ("<" if interior or is_open else "<=" for is_open in (self.low_open, self.high_open))
+        ends = relation(self.low, below, self.symbol), relation(self.symbol, above, self.high)
+        finite = tuple(end for end in ends if not end.has(sp.oo, -sp.oo))
+        return Conditions(finite, frozenset([self.symbol] if self.whole else []))
+
+
+@dataclass(frozen=True)
+class Family:
+    """A member is `law` at some values in the `ranges`, plus a member of each of the `classes`.
+
+    A range's ends may hold the parameters of later ranges. `where` speaks only of symbols that do not range,
+    and `law.where` of all. A class of priors on θ itself has `bounded` and nothing else.
+    """
+
+    law: Law
+    ranges: tuple[Ranging, ...]
+    classes: tuple[MomentClass, ...]
+    bounded: Bounded | None
+    where: Conditions
+
+    @property
+    def is_single(self) -> bool:
+        return not (self.ranges or self.classes or self.bounded)
+
+    @property
+    def best(self) -> Law:
+        """The law with each moment class replaced by its best member. The parameters still range."""
+        parts = [*self.law.parts, *(part for term in self.classes for part in term.at(term.best))]
+        return replace(self.law, parts=_merged(parts))
+
+    def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Family":
+        """The class at values of symbols that do not range, which the caller has checked against `where`."""
+        return Family(
+            self.law.subs(values),
+            tuple(r._replace(low=put(r.low, values), high=put(r.high, values)) for r in self.ranges),
+            tuple(term.subs(values) for term in self.classes),
+            self.bounded and self.bounded.subs(values),
+            put_conditions(self.where, values),
+        )
+
+
+def _merged(parts: list[Part]) -> tuple[Part, ...]:
+    weights: dict[Part, sp.Expr] = {}
+    for part in parts:
+        alone = replace(part, weight=sp.S.One)
+        weights[alone] = weights.get(alone, 0) + part.weight
+    return tuple(replace(part, weight=weight) for part, weight in weights.items())
+
+
+def read_family(law: Any, over: Any = "", where: Any = "") -> Family:
+    """`over` is text such as "0<lambda<=Lambda", a triple (x, low, high), a relation, or a list of these."""
+    if isinstance(law, Family):
+        if over or where:
+            raise InputError("a Family already has its ranges and conditions")
+        return law
+    named, ranges = _read_over(over)
+    stated = parse_conditions(where) & ranges
+    mixture = read_parts(law, stated)
+    pending = _ranging(named, mixture)
+    nesting = _Nesting(stated, mixture, pending)
+    nested = tuple(nesting.eliminate(x) for x in pending)
+    outer = nesting.finish(nested)
+    classes = tuple(part for part in mixture.parts if isinstance(part, MomentClass))
+    bounded = next((part for part in mixture.parts if isinstance(part, Bounded)), None)
+    parts = _merged([part for part in mixture.parts if not isinstance(part, MomentClass | Bounded)])
+    inner = reduce(Conditions.__and__, (r.conditions() for r in nested), outer)
+    return Family(Law(parts, inner, mixture.written), nested, classes, bounded, outer)
+
+
+def _read_over(over: Any) -> tuple[list[tuple[sp.Expr, ...]], Conditions]:
+    """The conditions and, for each name that ranges, the sides of which one must be that name."""
+    is_triple = isinstance(over, tuple | sp.Tuple) and len(over) == 3 and isinstance(over[0], sp.Symbol)
+    if is_triple:
+        x, low, high = map(parse, over)
+        ends = relation(low.expr, "<=", x.expr), relation(x.expr, "<=", high.expr)
+        return [(x.expr,)], x.where & low.where & high.where & Conditions(ends)
+    if isinstance(over, list | tuple | sp.And):
+        items = [_read_over(item) for item in (over.args if isinstance(over, sp.And) else over)]
+        return [x for named, _ in items for x in named], parse_conditions([ranges for _, ranges in items])
+    if over is None:
+        return [], Conditions()
+    conditions, named = parse_conditions(over), []
+    for piece in _split(over.replace("$", "")) if isinstance(over, str) else [over]:
+        if parse_conditions(piece).relations and not parse_conditions(piece).integers:
+            chain = parse_claim(piece, conditions)
+            if {"=", "!="} & set(chain.operators):
+                raise InputError(f"a range is written like 0<lambda<=Lambda, not “{piece}”")
+            named += [(side,) for side in chain.sides[1:-1]] or [chain.sides]
+    return named, conditions
+
+
+def _ranging(named: list[tuple[sp.Expr, ...]], law: Law) -> list[sp.Symbol]:
+    parameters, found = law.written.free_symbols & _symbols(law), []
+    for sides in named:
+        candidates = [side for side in sides if side in parameters and (len(sides) == 1 or side not in found)]
+        if len(candidates) > 1:
+            raise InputError(f"give both ends, as in 0<{sides[0]}<={sides[1]}, to say which name ranges")
+        if not candidates and not set(sides) & set(found):
+            names = ", ".join(sorted(map(str, parameters))) or "none"
+            raise InputError(f"{to_text(sides[0])} cannot range: the parameters of the law are {names}")
+        found += candidates
+    return list(dict.fromkeys(found))
+
+
+def _symbols(law: Law) -> set[sp.Symbol]:
+    extremes = [part for term in law.parts if isinstance(term, MomentClass) for part in term.extreme]
+    return Law((*law.parts, *extremes)).symbols
+
+
+class _Nesting:
+    """The relations that the user stated and those that the law needs, as parameters are eliminated."""
+
+    def __init__(self, stated: Conditions, law: Law, ranging: list[sp.Symbol]) -> None:
+        self.law, self.ranging = law, set(ranging)
+        self.stated = list(stated.relations)
+        self.needed = [need for need in law.where.relations if need not in stated.relations]
+
+    def eliminate(self, x: sp.Symbol) -> Ranging:
+        stated, self.stated = sp.sift(self.stated, lambda r: r.has(x), binary=True)
+        needed, self.needed = sp.sift(self.needed, lambda r: r.has(x), binary=True)
+        bounds = [self._stated_bound(x, condition) for condition in stated]
+        sides = {bound.operator[0] for bound in bounds if not bound.value.is_infinite}
+        # The law's own conditions supply a missing end, and tie ranging parameters to each other.
+        for need in list(needed):
+            for bound in Conditions((need,)).bounds_on(x):
+                ties = bound.value.free_symbols & self.ranging
+                if bound.operator != "!=" and (bound.operator[0] not in sides or ties):
+                    bounds.append(bound)
+                    needed.remove(need)
+        (low, low_open), (high, high_open) = (self._end(x, bounds, side) for side in "><")
+        low_open = self._degenerates(needed, x, low, low_open)
+        high_open = self._degenerates(needed, x, high, high_open)
+        for below in (bound for bound in bounds if bound.operator[0] == ">"):
+            for above in (bound for bound in bounds if bound.operator[0] == "<"):
+                strict = (low_open or high_open) and x not in self.law.where.integers
+                self.stated.append(relation(below.value, "<" if strict else "<=", above.value))
+        return Ranging(x, low, high, low_open, high_open, x in self.law.where.integers)
+
+    @staticmethod
+    def _stated_bound(x: sp.Symbol, condition: sp.Basic) -> Bound:
+        bound = next(Conditions((condition,)).bounds_on(x), None)
+        if bound is None or bound.operator[0] not in "<>":
+            raise InputError(f"{x} ranges, so a condition on it must be a bound, unlike {to_text(condition)}")
+        return bound
+
+    def _end(self, x: sp.Symbol, bounds: list[Bound], side: str) -> tuple[sp.Expr, bool]:
+        others = Conditions((*self.stated, *self.needed))
+        end, tighter = (-sp.oo, larger) if side == ">" else (sp.oo, smaller)
+        values = [value for operator, value in bounds if operator[0] == side]
+        end = reduce(lambda a, b: tighter(a, b, others), values, end)
+        strict = [value for operator, value in bounds if operator == side]
+        if x in self.law.where.integers and not end.is_infinite:  # a whole parameter's ends are closed
+            inward = 1 if side == ">" else -1
+            known, back = self.law.where.assumed(-inward * end)
+            nearest = sp.ceiling(known) - 1 if end in strict else sp.floor(known)
+            return -inward * nearest.xreplace(back), False
+        return end, end.is_infinite or any(end.has(value) for value in strict)
+
+    def _degenerates(self, needed: list[sp.Basic], x: sp.Symbol, end: sp.Expr, is_open: bool) -> bool:
+        """Pass on what the law needs at this end, and say whether the end is open."""
+        for need in needed if not end.is_infinite else ():
+            gap, strict = (need.lhs**2, True) if need.rel_op == "!=" else gap_of(need)
+            if (gap := put(gap, {x: end})) in (0, sp.zoo):
+                is_open = is_open or strict
+            elif gap.free_symbols:
+                self.needed.append(relation(gap, ">" if strict and not is_open else ">=", sp.S.Zero))
+        return is_open
+
+    def finish(self, ranges: tuple[Ranging, ...]) -> Conditions:
+        """The conditions on the symbols that do not range, once each member is seen to be a law."""
+        whole = self.law.where
+        domain = tuple(need for need in whole.domain if not need.free_symbols & self.ranging)
+        needs = Needs(Conditions(integers=whole.integers - self.ranging, laws=whole.laws, domain=domain))
+        for need in (*self.stated, *self.needed):
+            if need.rel_op in ("==", "!="):
+                needs.where &= Conditions((need,))
+            else:
+                needs.require(need, f"the class is empty, as it needs {to_text(need)}")
+        members = reduce(Conditions.__and__, (r.conditions() for r in ranges), needs.where)
+        for need in (need for need in whole.relations if need.free_symbols & self.ranging):
+            if need.rel_op != "!=" and is_shown(need, members):
+                continue
+            for point in _trials(members, need, ranges):
+                if holds(need, point) is False:
+                    at = ", ".join(f"{x} = {to_text(value)}" for x, value in point.items())
+                    raise InputError(
+                        f"{to_text(self.law.written)} needs {to_text(need)}, which fails at {at}"
+                    )
+        return needs.where
+
+
+def _trials(
+    members: Conditions, need: sp.Basic, ranges: tuple[Ranging, ...]
+) -> list[dict[sp.Symbol, sp.Expr]]:
+    """Members throughout the class, and very near each finite end."""
+    points = sample_points(members, need.free_symbols, POINTS)
+    near = []
+    for r in (r for r in ranges if need.has(r.symbol)):
+        for end in (put(end, points[0]) for end in (r.low, r.high) if points and not end.is_infinite):
+            near.append(
+                {**points[0], r.symbol: end if r.whole else end + (points[0][r.symbol] - end) / 10**9}
+            )
+    return points + near

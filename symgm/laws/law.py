@@ -1,0 +1,193 @@
+"""A law of τ, as a weighted sum of parts.
+
+Each part is the law of shift + scale·T, where T is 0 (an atom) or has a density, a mass function or a
+Laplace transform, written in the one variable `T`. Each part has total mass 1, so weights are probabilities.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from itertools import chain, count
+from typing import Self
+
+import sympy as sp
+
+from symgm.errors import Unreachable
+from symgm.formula.build import apply, relation
+from symgm.formula.conditions import Conditions
+from symgm.formula.functions import FUNCTIONS
+from symgm.formula.names import symbol
+from symgm.formula.text import to_text
+from symgm.symbolic.limits import limit
+
+T = sp.Dummy("t", real=True)
+TAU = sp.Dummy("tau", real=True)
+
+_NAMES = {function.node: name for name, function in FUNCTIONS.items()}
+
+
+def put(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
+    """xreplace, without SymPy's rewriting of special functions into long or complex forms."""
+    if expr in values or not expr.args:
+        return values.get(expr, expr)
+    args = tuple(put(arg, values) for arg in expr.args)
+    if args == expr.args:
+        return expr
+    return apply(_NAMES[expr.func], args) if expr.func in _NAMES else expr.func(*args)
+
+
+def fresh(names: str, *taken: sp.Basic) -> sp.Symbol:
+    """The first of these one-letter names, numbered if need be, that the formulas do not use."""
+    used = sp.Tuple(*taken).atoms(sp.Symbol)
+    return next(x for x in map(symbol, chain(names, (f"{names[0]}{i}" for i in count(1)))) if x not in used)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    weight: sp.Expr = sp.S.One
+    shift: sp.Expr = sp.S.Zero
+    scale: sp.Expr = sp.S.One
+
+    @property
+    def value(self) -> sp.Expr:
+        """τ in terms of T."""
+        return self.shift + self.scale * T
+
+    @property
+    def support(self) -> Conditions:
+        """What is known of T, almost surely."""
+        return Conditions((relation(T, ">=", sp.S.Zero),))
+
+    @property
+    def formulas(self) -> dict[str, sp.Expr]:
+        values = {item.name: getattr(self, item.name) for item in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, sp.Basic)}
+
+    def has(self, x: sp.Symbol) -> bool:
+        """Whether the part, apart from its weight, depends on x."""
+        return any(x in formula.free_symbols for name, formula in self.formulas.items() if name != "weight")
+
+    def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> Self:
+        return replace(self, **{name: put(formula, values) for name, formula in self.formulas.items()})
+
+    def moved(self, scale: sp.Expr, shift: sp.Expr) -> Self:
+        """The law of shift + scale·τ."""
+        return replace(self, shift=shift + scale * self.shift, scale=scale * self.scale)
+
+    def expectation(self, f: sp.Expr, tau: sp.Symbol, where: Conditions) -> sp.Expr:
+        """E f(τ) under this part alone, as its definition."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Atom(Part):
+    """All mass at `shift`."""
+
+    scale: sp.Expr = sp.S.Zero
+
+    def expectation(self, f: sp.Expr, tau: sp.Symbol, where: Conditions) -> sp.Expr:
+        return put(f, {tau: self.shift})
+
+
+@dataclass(frozen=True)
+class Spread(Part):
+    """T lies between `low` and `high`, where it has the density or mass function `f`."""
+
+    f: sp.Expr
+    low: sp.Expr
+    high: sp.Expr
+
+    @property
+    def support(self) -> Conditions:
+        whole = isinstance(self, Mass)
+        ends = [relation(a, "<=" if whole else "<", b) for a, b in ((self.low, T), (T, self.high))]
+        return Conditions(tuple(end for end in ends if not end.has(sp.oo, -sp.oo)), frozenset([T] * whole))
+
+    def expectation(self, f: sp.Expr, tau: sp.Symbol, where: Conditions) -> sp.Expr:
+        t = fresh("tuv", f, *self.formulas.values(), *where.symbols)
+        constant, rest = self.f.as_independent(T, as_Add=False)
+        outside = constant if constant.has(sp.Integral, sp.Sum) else sp.S.One  # as after a truncation
+        term = put(put(f, {tau: self.value}) * (rest if outside != 1 else self.f), {T: t})
+        return outside * (sp.Sum if isinstance(self, Mass) else sp.Integral)(term, (t, self.low, self.high))
+
+
+class Density(Spread):
+    """T is continuous."""
+
+
+class Mass(Spread):
+    """T is a whole number."""
+
+
+@dataclass(frozen=True)
+class Transform(Part):
+    """`laplace` is E exp(−sX) at s = T, and τ = shift + scale·X."""
+
+    laplace: sp.Expr
+
+    def expectation(self, f: sp.Expr, tau: sp.Symbol, where: Conditions) -> sp.Expr:
+        terms = (term.as_independent(tau, as_Add=False) for term in _fractions(f, tau))
+        return sp.Add(*(constant * self._term(term, tau, where) for constant, term in terms))
+
+    def _term(self, term: sp.Expr, tau: sp.Symbol, where: Conditions) -> sp.Expr:
+        """Each factor τ is a derivative of the transform, and (a + bτ)^−r is a gamma mixture of exp(−bτu)."""
+        u = fresh("uvw", term, *self.formulas.values(), *where.symbols)
+        transform, at, poles = sp.exp(-self.shift * u) * put(self.laplace, {T: self.scale * u}), sp.S.Zero, []
+        for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(term) if factor != 1):
+            if base is sp.E:
+                at -= power / tau
+                continue
+            if base == tau and power.is_Rational and power > 0:
+                transform = (-1) ** sp.ceiling(power) * transform.diff(u, sp.ceiling(power))
+                power -= sp.ceiling(power)
+            if power != 0:
+                poles.append((base.subs(tau, 0), base.diff(tau), -power))
+        signs = where.assumed(sp.Tuple(at, *chain(*poles)))[0]
+        if signs.has(tau) or len(poles) > 1 or not all(x.is_nonnegative for x in signs):
+            raise Unreachable(f"no rule gives E[{to_text(term)}] from a Laplace transform")
+        if not poles:
+            return put(transform, {u: at}) if signs[0].is_positive else limit(transform, u, at, where, "+")
+        [(a, b, r)] = poles
+        mixed = u ** (r - 1) * sp.exp(-a * u) * put(transform, {u: at + b * u})
+        return sp.Integral(mixed, (u, 0, sp.oo)) / sp.gamma(r)
+
+
+def _fractions(f: sp.Expr, tau: sp.Symbol) -> list[sp.Expr]:
+    """f as a sum, with its rational factors in partial fractions."""
+    terms = []
+    for term in sp.Add.make_args(sp.expand(f, deep=False, power_base=False)):
+        rational, others = sp.sift(
+            sp.Mul.make_args(term), lambda x: x.is_rational_function(tau) is True, True
+        )
+        terms += [part * sp.Mul(*others) for part in sp.Add.make_args(sp.apart(sp.Mul(*rational), tau))]
+    return terms
+
+
+@dataclass(frozen=True)
+class Law:
+    """The parts, the conditions under which they make a law, and how it was written."""
+
+    parts: tuple[Part, ...]
+    where: Conditions = field(default_factory=Conditions)
+    written: sp.Expr | None = field(default=None, compare=False)
+
+    @property
+    def symbols(self) -> set[sp.Symbol]:
+        """The parameters."""
+        return {x for part in self.parts for f in part.formulas.values() for x in f.free_symbols} - {T}
+
+    def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Law":
+        """The law at these values of its parameters, which the caller has checked against `where`."""
+        return Law(tuple(part.subs(values) for part in self.parts), put_conditions(self.where, values))
+
+    def expectation(self, f: sp.Expr, tau: sp.Symbol) -> sp.Expr:
+        """E f(τ) as its definition, in integrals and sums."""
+        return sp.Add(*(part.weight * part.expectation(f, tau, self.where) for part in self.parts))
+
+
+def put_conditions(where: Conditions, values: Mapping[sp.Symbol, sp.Expr]) -> Conditions:
+    """What the conditions say of the other symbols, once these have values."""
+    relations, domain = (
+        tuple(new for old in group if (new := put(old, values)).free_symbols)
+        for group in (where.relations, where.domain)
+    )
+    return Conditions(relations, where.integers.difference(values), where.laws, domain)

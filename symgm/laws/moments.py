@@ -1,0 +1,121 @@
+"""Moments, with the condition under which they are infinite.
+
+That condition comes from the index of the tail, lim t·f′(t)/f(t), which is −∞ for a tail lighter than any power.
+"""
+
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symgm.errors import Unreachable
+from symgm.formula.build import relation
+from symgm.formula.conditions import Conditions
+from symgm.laws.expect import expect
+from symgm.laws.law import TAU, Density, Law, Mass, Part, Spread, T, Transform
+from symgm.laws.needs import is_shown, plain
+from symgm.laws.order import log_derivative, slope, step_ratio
+from symgm.symbolic.limits import limit
+from symgm.symbolic.steps import Step
+
+# Functions that bring no logarithm into a tail, which could make a borderline moment finite.
+_POWER_LIKE = (sp.exp, sp.gamma, sp.beta, sp.binomial, sp.factorial, sp.rf, sp.Piecewise, sp.Abs)
+
+
+class Moment(NamedTuple):
+    """It is infinite where `infinite` holds, and `value` elsewhere."""
+
+    value: sp.Expr
+    infinite: Boolean = sp.false
+    steps: tuple[Step, ...] = ()
+
+    def cases(self, finite: sp.Expr, infinite: sp.Expr) -> sp.Expr:
+        return sp.Piecewise((finite, sp.Not(self.infinite)), (infinite, True))
+
+    def finite(self, where: Conditions) -> Conditions:
+        """The conditions, with what it takes for the moment to be finite, as far as inequalities can say it."""
+        needs = sp.And.make_args(sp.Not(self.infinite).to_nnf())
+        return where & Conditions(tuple(need for need in needs if need.is_Relational))
+
+
+def law_moment(law: Law, power: int, where: Conditions) -> Moment:
+    """E τ^power."""
+    value, infinite, steps = sp.S.Zero, sp.false, ()
+    for part in law.parts:
+        found = moment(part, power, where)
+        if found.infinite is not sp.false:
+            infinite |= found.infinite & decided(part.weight, True, where)
+        value, steps = value + part.weight * found.value, steps + found.steps
+    return Moment(value, infinite, steps)
+
+
+def moment(part: Part, power: int, where: Conditions) -> Moment:
+    infinite = _divergence(part, power, where)
+    if infinite is sp.true:
+        return Moment(sp.S.Zero, infinite)
+    found = expect(part, TAU**power, TAU, Moment(sp.S.Zero, infinite).finite(where))
+    value, also_infinite, _ = split_infinite(found.expr)
+    return Moment(value, infinite | also_infinite, found.steps)
+
+
+def split_infinite(value: sp.Expr) -> Moment:
+    """A value that may be ∞, in all cases or in some."""
+    folded = sp.piecewise_fold(value) if value.has(sp.Piecewise) else value
+    cases = folded.args if isinstance(folded, sp.Piecewise) else [(folded, sp.true)]
+    finite, infinite, earlier = [], sp.false, sp.false
+    for branch, case in cases:
+        if any(factor.is_infinite for term in sp.Add.make_args(branch) for factor in sp.Mul.make_args(term)):
+            infinite |= case & ~earlier
+        else:
+            finite.append((branch, case))
+        earlier |= case
+    if infinite is sp.false:
+        return Moment(value)
+    return (
+        Moment(sp.Piecewise(*finite[:-1], (finite[-1][0], True)), infinite)
+        if finite
+        else Moment(sp.S.Zero, sp.true)
+    )
+
+
+def decided(gap: sp.Expr, strict: bool, where: Conditions) -> Boolean:
+    """gap > 0 or gap ≥ 0, as true or false if the conditions settle it."""
+    if isinstance(gap, sp.Piecewise):
+        return sp.Or(*(case & decided(value, strict, where) for value, case in _exclusive(gap)))
+    if is_shown(relation(gap, ">" if strict else ">=", sp.S.Zero), where):
+        return sp.true
+    return (
+        sp.false
+        if is_shown(relation(gap, "<=" if strict else "<", sp.S.Zero), where)
+        else plain(gap, strict, where)
+    )
+
+
+def _exclusive(cases: sp.Piecewise) -> tuple:
+    return sp.piecewise_exclusive(cases, skip_nan=True).args
+
+
+def _divergence(part: Part, power: int, where: Conditions) -> Boolean:
+    """Where E τ^power is infinite: through the far tail if power > 0, and through τ near 0 if it is −1."""
+    if isinstance(part, Spread) and power > 0 and part.high == sp.oo:
+        elasticity = T * (step_ratio(part) - 1 if isinstance(part, Mass) else slope(part))
+        return _diverges(part.f * T**power, elasticity + power, sp.oo, where)
+    if isinstance(part, Density) and power < 0 and part.value.subs(T, part.low) == 0:
+        offset = T - part.low
+        return _diverges(part.f / offset, offset * slope(part) - 1, part.low, where)
+    if isinstance(part, Transform) and power < 0 and part.shift == 0:
+        return _diverges(part.laplace, T * log_derivative(part.laplace, T), sp.oo, where)
+    return sp.false
+
+
+def _diverges(f: sp.Expr, elasticity: sp.Expr, end: sp.Expr, where: Conditions) -> Boolean:
+    """Where the integral of f diverges at this end. If that is not found, it is left to the integral to say."""
+    try:
+        index = limit(elasticity, T, end, where, None if end == sp.oo else "+")
+        functions = [node for node in f.atoms(sp.Function) if node.has(T)]
+        borderline = all(isinstance(node, _POWER_LIKE) for node in functions)
+        if not borderline and end == sp.oo and not index.has(sp.oo, -sp.oo):
+            borderline = limit(f * T**-index * sp.log(T), T, end, where) != 0
+    except Unreachable:
+        return sp.false
+    return decided(sp.piecewise_fold(index + 1 if end == sp.oo else -index - 1), not borderline, where)

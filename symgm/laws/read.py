@@ -1,0 +1,244 @@
+"""From a law as it is written to its parts, refusing what is no law."""
+
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from symgm.errors import InputError, Unreachable
+from symgm.formula.build import Builder, relation
+from symgm.formula.conditions import Conditions
+from symgm.formula.names import symbol, symbols
+from symgm.formula.read import parse, parse_conditions, parse_law
+from symgm.formula.text import to_text
+from symgm.laws.catalogue import LAWS, PARAMETERS
+from symgm.laws.classes import CLASSES, Bounded, MomentClass
+from symgm.laws.law import Atom, Density, Law, Mass, Part, Spread, T, Transform, put
+from symgm.laws.needs import Needs, is_shown, larger, smaller
+from symgm.laws.objects import from_random_variable
+from symgm.laws.validate import check_part, check_weights
+from symgm.symbolic.closed import closed_form
+from symgm.symbolic.prove import prove_zero
+
+MAX_PARTS = 1000
+
+
+def read_law(source: Any, where: Any = "") -> Law:
+    """One law, from text, a SymPy expression or a sympy.stats variable. Its conditions include `where`."""
+    law = read_parts(source, parse_conditions(where))
+    if any(isinstance(part, MomentClass | Bounded) for part in law.parts):
+        raise InputError(f"{to_text(law.written)} is a class of laws, and a single law is needed here")
+    return law
+
+
+def read_parts(source: Any, where: Conditions) -> Law:
+    """Like read_law, but classes may be among the parts."""
+    if isinstance(source, Law):
+        return replace(source, where=Needs(where & source.where).where)
+    if isinstance(source, str):
+        written = parse_law(source, where.symbols)
+    else:
+        formula = parse(from_random_variable(source), where)
+        written, where = formula.expr, formula.where
+    reader = _Reader(Needs(where))
+    parts = tuple(part for part in reader.mixture(written) if part.weight != 0)
+    for part in parts:
+        if isinstance(part, Atom | Spread | Transform):
+            least = part.value.subs(T, part.low if isinstance(part, Spread) else 0)
+            why = f"τ may not be negative, but {to_text(written)} reaches down to {to_text(least)}"
+            reader.needs.require(relation(least, ">=", sp.S.Zero), why)
+    return Law(parts, reader.needs.where, written)
+
+
+class _Reader:
+    """Reads one law. What the catalogue declares is `trusted`, since the tests check it."""
+
+    def __init__(self, needs: Needs, trusted: bool = False) -> None:
+        self.needs, self.trusted = needs, trusted
+
+    def mixture(self, expr: sp.Basic) -> list[Part]:
+        terms = _terms(expr)
+        if len(terms) > MAX_PARTS:
+            raise InputError(f"a mixture may have at most {MAX_PARTS:,} terms")
+        parts = []
+        for weight, call in terms:
+            why = f"a weight may not be negative, but {to_text(call)} has the weight {to_text(weight)}"
+            self.needs.require(relation(_formula(weight), ">=", sp.S.Zero), why)
+            parts += [replace(part, weight=weight * part.weight) for part in self.call(call)]
+        check_weights([weight for weight, _ in terms], self.needs.where)
+        if len(parts) > 1 and any(isinstance(part, Bounded) for part in parts):
+            raise InputError("a class of bounded priors is on θ itself, and cannot be part of a mixture")
+        return parts
+
+    def call(self, call: AppliedUndef) -> list[Part]:
+        name, args = call.name, _arguments(call)
+        if name in ("Density", "Mass", "Transform"):
+            return [self.own(call, *args)]
+        if name in ("Scaled", "Shifted", "Truncated"):
+            return self.changed(call, self.mixture(args[0]), *map(_formula, args[1:]))
+        values = dict(zip(symbols(PARAMETERS[name]), map(_finite, args), strict=True))
+        if name == "Point":
+            return [Atom(shift=args[0])]
+        self.require_domain(call, LAWS[name].domain if name in LAWS else CLASSES[name][1], values)
+        if name in CLASSES:
+            return [CLASSES[name][2](*args)]
+        declared = put(parse_law(LAWS[name].law), {**values, symbol("t"): T})
+        return _Reader(self.needs, trusted=True).mixture(declared)
+
+    def require_domain(self, call: AppliedUndef, domain: str, values: dict[sp.Symbol, sp.Expr]) -> None:
+        conditions = parse_conditions(domain)
+        usage = f"{call.name}({', '.join(map(str, values))})"
+        why = f"{to_text(call)} is {'an empty class' if call.name in CLASSES else 'no law'}: {usage} needs"
+        for x in sorted(conditions.integers, key=str):
+            self.needs.require_whole(values[x], f"{why} a whole number {x}")
+        for need in conditions.relations:
+            sides = (put(side, values) for side in need.args)
+            self.needs.require(need.func(*sides, evaluate=False), f"{why} {to_text(need)}")
+
+    def own(self, call: AppliedUndef, f: sp.Expr, support: sp.Basic) -> Part:
+        if call.name == "Transform":
+            if not support.is_Symbol:
+                raise InputError("Transform takes (L, s), where s is the name of L's variable")
+            part: Spread | Transform = Transform(put(_formula(f), {support: T}))
+        elif isinstance(support, sp.Tuple) and len(support) == 3 and support[0].is_Symbol:
+            part = self.spread(call, put(_formula(f), {support[0]: T}), *map(_formula, support[1:]))
+            if support[0] in sp.Tuple(*support[1:]).free_symbols:
+                raise InputError(f"the ends of the support may not depend on {support[0]}")
+        else:
+            raise InputError(f"{call.name} takes (f, (t, a, b)), where t is a name")
+        if not self.trusted:
+            check_part(part, self.needs, to_text(call))
+        return part
+
+    def spread(self, call: AppliedUndef, f: sp.Expr, low: sp.Expr, high: sp.Expr) -> Spread:
+        discrete = call.name == "Mass"
+        if not self.trusted:
+            self.needs.require(
+                relation(low, "<=" if discrete else "<", high), f"{to_text(call)} has no support"
+            )
+        for end in (low, high) if discrete else ():
+            self.needs.require_whole(
+                end, f"the ends of a Mass must be whole numbers, and {to_text(end)} is not"
+            )
+        return (Mass if discrete else Density)(f, low, high)
+
+    def changed(self, call: AppliedUndef, parts: list[Part], *args: sp.Expr) -> list[Part]:
+        if any(isinstance(part, Bounded) for part in parts):
+            raise InputError(f"{call.name} applies to laws of τ, not to a class of bounded priors")
+        if call.name == "Truncated":
+            return self.truncated(call, parts, *args)
+        if call.name == "Shifted":
+            return [part.moved(sp.S.One, _finite(args[0])) for part in parts]
+        self.needs.require(relation(_finite(args[0]), ">", sp.S.Zero), f"{to_text(call)} needs a factor > 0")
+        return [part.moved(args[0], sp.S.Zero) for part in parts]
+
+    def truncated(self, call: AppliedUndef, parts: list[Part], a: sp.Expr, b: sp.Expr) -> list[Part]:
+        """The law given that a ≤ τ ≤ b."""
+        empty = f"{to_text(call)} keeps no mass"
+        self.needs.require(relation(a, "<", b), f"{to_text(call)} needs a < b")
+        if a.free_symbols:
+            self.needs.require(relation(a, ">=", sp.S.Zero), f"{to_text(call)} needs a >= 0")
+        kept = [part for part in (self.cut(part, a, b) for part in parts) if part.weight != 0]
+        if not kept:
+            raise InputError(empty)
+        if len(kept) == 1 and isinstance(kept[0], Spread):
+            operator = "<=" if isinstance(kept[0], Mass) else "<"
+            self.needs.require(relation(kept[0].low, operator, kept[0].high), empty)
+        elif any(isinstance(part, Spread) and not self.shown(part.low, "<=", part.high) for part in kept):
+            raise InputError(f"state in the conditions which terms of {to_text(call)} reach between its ends")
+        total = sp.Add(*(part.weight for part in kept))
+        return [replace(part, weight=part.weight / total) for part in kept]
+
+    def cut(self, part: Part, a: sp.Expr, b: sp.Expr) -> Part:
+        """The part's law between a and b, weighted by its chance of lying there."""
+        if isinstance(part, Atom):
+            inside = self.shown(a, "<=", part.shift) and self.shown(part.shift, "<=", b)
+            if not (inside or self.shown(part.shift, "<", a) or self.shown(b, "<", part.shift)):
+                raise InputError(f"state in the conditions whether {to_text(part.shift)} is cut off")
+            return replace(part, weight=part.weight * int(inside))
+        if not isinstance(part, Spread):
+            raise Unreachable("only atoms, densities and masses can be truncated")
+        where = self.needs.where
+        low, high = (end if end.is_infinite else (end - part.shift) / part.scale for end in (a, b))
+        if isinstance(part, Mass):
+            (low, high), back = where.assumed(sp.Tuple(low, high))
+            low, high = sp.ceiling(low).xreplace(back), sp.floor(high).xreplace(back)
+        part = replace(part, low=larger(part.low, low, where), high=smaller(part.high, high, where))
+        if self.shown(part.high, "<" if isinstance(part, Mass) else "<=", part.low):
+            return replace(part, weight=sp.S.Zero)
+        chance = part.expectation(sp.S.One, T, where)
+        if found := closed_form(chance, where):
+            chance = found.expr
+        if prove_zero(chance, where):
+            return replace(part, weight=sp.S.Zero)
+        return replace(part, weight=part.weight * chance, f=part.f / chance)
+
+    def shown(self, left: sp.Expr, operator: str, right: sp.Expr) -> bool:
+        return is_shown(relation(left, operator, right), self.needs.where)
+
+
+def _terms(expr: sp.Basic) -> list[tuple[sp.Expr, AppliedUndef]]:
+    """The weights and laws of a weighted sum, with brackets multiplied out."""
+    if isinstance(expr, AppliedUndef):
+        return [(sp.S.One, expr)]
+    if expr.is_Add:
+        return [term for arg in expr.args for term in _terms(arg)]
+    laws = [arg for arg in expr.args if any(map(_is_law, arg.atoms(AppliedUndef)))] or [
+        arg for arg in expr.args if arg.has(AppliedUndef)
+    ]
+    if expr.is_Mul and len(laws) == 1:
+        return [
+            (weight * expr.func(*(x for x in expr.args if x != laws[0])), law)
+            for weight, law in _terms(laws[0])
+        ]
+    name = expr.name if expr.is_Symbol else type(expr).__name__ if expr.is_Function else ""
+    hint = _suggestion(name) or "a mixture is a weighted sum, such as (1-eps)*Point(1) + eps*Poisson(2)"
+    raise InputError(f"{to_text(expr)} is not a law; {hint}")
+
+
+def _is_law(call: AppliedUndef) -> bool:
+    return call.name in PARAMETERS
+
+
+def _suggestion(name: str) -> str:
+    known = {known.lower(): known for known in PARAMETERS}
+    spelt = name.lower().replace("_", "")
+    close = [x for x in (spelt, f"{spelt}mixing") if x in known] or get_close_matches(
+        spelt, known, n=2, cutoff=0.65
+    )
+    usages = [f"{known[x]}({PARAMETERS[known[x]].replace(' ', ', ')})" for x in close]
+    return f"did you mean {' or '.join(usages)}?" if close else ""
+
+
+def _arguments(call: AppliedUndef) -> list[sp.Basic]:
+    """The arguments in their declared order, whether given by place or by name."""
+    if not _is_law(call):
+        hint = _suggestion(call.name) or "`symgm derive --help` lists those that are"
+        raise InputError(f"{call.name} is not a known law; {hint}")
+    names = PARAMETERS[call.name].split()
+    usage = f"{call.name} takes ({', '.join(names)})"
+    by_name, by_place = sp.sift(call.args, lambda arg: isinstance(arg, sp.Eq), binary=True)
+    given = list(zip(names, by_place, strict=False))
+    for name, value in ((str(arg.lhs), arg.rhs) for arg in by_name):
+        given.append(("scale", 1 / _formula(value)) if name == "rate" and "scale" in names else (name, value))
+    if len(given) != len(call.args) or sorted(name for name, _ in given) != sorted(names):
+        raise InputError(f"{usage}, each once, and “{to_text(call)}” does not fit that")
+    return [dict(given)[name] for name in names]
+
+
+def _formula(arg: sp.Basic) -> sp.Expr:
+    if not isinstance(arg, sp.Expr) or arg.has(sp.nan, sp.zoo, sp.I):
+        raise InputError(f"expected a real formula, not “{to_text(arg)}”")
+    for call in arg.atoms(AppliedUndef):
+        if _is_law(call):
+            raise InputError(f"expected a formula, not the law {to_text(call)}")
+        Builder().call(call.name, call.args)  # refuses, and suggests a function
+    return arg
+
+
+def _finite(arg: sp.Basic) -> sp.Expr:
+    if _formula(arg).is_infinite:
+        raise InputError("a law's parameters must be finite")
+    return arg

@@ -1,0 +1,269 @@
+"""The bound ρ* of Vidakovic and DasGupta's Theorem 3.1, for any class of laws.
+
+The best linear rule depends only on t₀ = sup Eτ, and its risk r_L is the Bayes risk at τ = t₀. No rule does
+better than one that is told τ, whose worst risk is the oracle risk. The two suprema are taken separately.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symgm.errors import InputError, Unreachable
+from symgm.formula.conditions import Conditions
+from symgm.formula.functions import Argmax, Expectation, Sup
+from symgm.formula.names import symbol
+from symgm.formula.read import parse
+from symgm.formula.text import to_text
+from symgm.laws.expect import expect
+from symgm.laws.family import Family, read_family
+from symgm.laws.law import TAU, Law, put
+from symgm.laws.moments import Moment, decided, law_moment, split_infinite
+from symgm.laws.needs import gap_of
+from symgm.minimax.ends import Approach, End
+from symgm.minimax.model import Model, read_model
+from symgm.minimax.supremum import Supremum
+from symgm.symbolic.steps import Step
+from symgm.symbolic.tidy import tidy
+from symgm.workers import time_limit
+
+QUANTITIES = ("mean", "linear_risk", "oracle_risk", "rho_star")
+LIMIT_SECONDS = 4
+
+
+class Worst(NamedTuple):
+    """The supremum of ρ* over one symbol, and its place, as formulas that evaluate to any precision."""
+
+    symbol: sp.Symbol
+    value: sp.Expr
+    at: sp.Expr
+
+
+def derive(
+    law: Any, over: Any = "", where: Any = "", dim: Any = None, psi: Any = None, sigma: Any = None
+) -> "Bound":
+    """The bound for a law or a class. Each argument is text or SymPy objects; results come when asked for."""
+    family = read_family(law, over, where)
+    model = read_model(dim, psi, sigma, family.where)
+    if clash := model.symbols & {r.symbol for r in family.ranges}:
+        raise InputError(f"{min(map(str, clash))} ranges over the class, so it cannot be in the model too")
+    if family.bounded and (model.psi is not None or (family.bounded.unimodal and model.dim != 1)):
+        raise InputError("bounded priors take no Ψ or Σ, and the unimodal ones need the dimension 1")
+    own = _own_symbols([law, over, where, dim, psi, sigma])
+    return Bound(family, model, {symbol(x.name): x for x in own})
+
+
+def _own_symbols(source: Any) -> set[sp.Symbol]:
+    if isinstance(source, list | tuple):
+        return set().union(*map(_own_symbols, source))
+    symbols = source.atoms(sp.Symbol) if isinstance(source, sp.Basic | sp.MatrixBase) else ()
+    return {x for x in symbols if type(x) is sp.Symbol and x != symbol(x.name)}
+
+
+@dataclass(frozen=True, repr=False)
+class Bound:
+    """What Theorem 3.1 gives for one class and model. Results are written in the caller's own symbols."""
+
+    family: Family
+    model: Model
+    spelling: Mapping[sp.Symbol, sp.Symbol] = field(default_factory=dict, compare=False)
+
+    @property
+    def dim(self) -> sp.Expr:
+        return self.model.dim
+
+    @property
+    def where(self) -> Conditions:
+        """The conditions under which the results hold."""
+        return self.model.where
+
+    @property
+    def mean(self) -> sp.Expr:
+        """t₀ = sup Eτ, which may be ∞."""
+        return self._spelt(self.formula("mean"))
+
+    @property
+    def linear_risk(self) -> sp.Expr:
+        return self._spelt(self.formula("linear_risk"))
+
+    @property
+    def oracle_risk(self) -> sp.Expr:
+        return self._spelt(self.formula("oracle_risk"))
+
+    @property
+    def rho_star(self) -> sp.Expr:
+        return self._spelt(self.formula("rho_star"))
+
+    @cached_property
+    def linear_rule(self) -> sp.Expr | sp.ImmutableMatrix:
+        """The factor or matrix A of the best linear rule, A·X."""
+        psi, sigma = self.model.psi, self.model.sigma
+        if psi is None or sigma is None:
+            return self._spelt(self._linear)
+        rule = sp.eye(self.dim) - sigma * (sigma + TAU * psi).inv(method="DM")
+        entries = [self._at_mean(sp.factor(x), sp.eye(self.dim)[i]) for i, x in enumerate(rule)]
+        return sp.ImmutableMatrix(self.dim, self.dim, list(map(self._spelt, entries)))
+
+    @property
+    def infinite_mean(self) -> Boolean:
+        """Where t₀ = ∞. The best linear rule is then X itself, and the paper's condition (2) fails."""
+        return self._spelt(self._mean.infinite)
+
+    def formula(self, name: str) -> sp.Expr:
+        """One of QUANTITIES, in symgm's own symbols."""
+        if name == "mean":
+            return self._mean.cases(self._mean.value, sp.oo)
+        if name == "rho_star":
+            return self._rho
+        return (
+            self.model.copies
+            * {"linear_risk": lambda: self._linear, "oracle_risk": lambda: self._oracle.value}[name]()
+        )
+
+    def limit(self, x: Any, to: Any) -> sp.Expr:
+        """The limit of ρ*. Use this, not SymPy's `limit`, which is often wrong on such formulas."""
+        return self._spelt(self._approach(parse(x).expr, parse(to).expr).value)
+
+    @cached_property
+    def limits(self) -> tuple[End, ...]:
+        """Limits and rates at both ends of each symbol that bounds the class, or else of each parameter."""
+        ends = []
+        for x in self._symbols:
+            for to in (end for end in self._ends(x) if not end.has(sp.Min, sp.Max)):
+                approach, value, rate = self._approach(x, to), None, None
+                with suppress(Unreachable), time_limit(LIMIT_SECONDS):
+                    value = self._spelt(approach.value)
+                    rate = self._spelt(approach.rate())
+                ends.append(End(self._spelt(x), self._spelt(to), value, rate))
+        return tuple(ends)
+
+    @cached_property
+    def worst(self) -> Worst | None:
+        """The worst case, if one symbol bounds the class or is the law's only parameter."""
+        if len(self._symbols) != 1 or (x := self._symbols[0]) in self.where.integers:
+            return None
+        return Worst(
+            *map(self._spelt, (x, *(node(self._rho, (x, *self._ends(x))) for node in (Sup, Argmax))))
+        )
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        mean, linear, oracle, rho = map(symbol, QUANTITIES)
+        steps = [
+            *self._mean.steps,
+            Step("the largest mean", mean, self.formula("mean")),
+            Step("the best linear rule is the Bayes rule for τ = t0", linear, self.formula("linear_risk")),
+            *self._oracle.steps,
+            Step("no rule beats one that is told τ", oracle, self.formula("oracle_risk")),
+            Step("Theorem 3.1", rho, self._rho),
+        ]
+        tau = {TAU: symbol("tau")}
+        return tuple(replace(step, left=put(step.left, tau), right=put(step.right, tau)) for step in steps)
+
+    @cached_property
+    def _member(self) -> tuple[Law, Conditions]:
+        law = self.family.best
+        return law, law.where & self.where
+
+    @cached_property
+    def _member_mean(self) -> Moment:
+        law, where = self._member
+        found = law_moment(law, 1, where)
+        return found._replace(value=tidy(found.value, found.finite(where)))
+
+    @cached_property
+    def _mean(self) -> Moment:
+        if bounded := self.family.bounded:  # the largest mean square of a coordinate
+            return Moment(bounded.radius**2 / (3 if bounded.unimodal else self.dim))
+        member = self._member_mean
+        steps = (*member.steps, Step(self._member_name, Expectation(TAU), member.cases(member.value, sp.oo)))
+        infinite = self._for_some_member(member.infinite)
+        if infinite is sp.true:
+            return Moment(sp.S.Zero, sp.true, steps)
+        where = Moment(sp.S.Zero, infinite).finite(self.where)
+        found = Supremum(member.value, self.family.ranges, where, self._member[0]).solve()
+        value, unbounded, _ = split_infinite(found.value)
+        if value == 0 and unbounded is sp.false and infinite is sp.false:
+            raise InputError("τ is 0 under each law of the class, so both risks are 0 and have no ratio")
+        return Moment(value, infinite | unbounded, (*steps, *found.steps))
+
+    @property
+    def _member_name(self) -> str:
+        return "at the best member, by Jensen's inequality" if self.family.classes else "under the law"
+
+    def _for_some_member(self, condition: Boolean) -> Boolean:
+        """What a condition on members asks of the other symbols, if some member is to meet it."""
+        ranging = {r.symbol for r in self.family.ranges}
+        if not condition.free_symbols & ranging:
+            return condition
+        if condition.is_Relational and condition.rel_op not in ("==", "!="):
+            gap, strict = gap_of(condition)
+            return decided(Supremum(gap, self.family.ranges, self.where).solve().value, strict, self.where)
+        shares = [x for arg in condition.args for x in arg.free_symbols & ranging]
+        if isinstance(condition, sp.Or) or (
+            isinstance(condition, sp.And) and len(shares) == len(set(shares))
+        ):
+            return condition.func(*map(self._for_some_member, condition.args))
+        raise Unreachable(f"the mean is infinite where {to_text(condition)}; give ranges that settle this")
+
+    def _at_mean(self, function: sp.Expr, at_infinity: sp.Expr) -> sp.Expr:
+        finite = tidy(put(function, {TAU: self._mean.value}), self._mean.finite(self.where))
+        return self._mean.cases(finite, at_infinity)
+
+    @cached_property
+    def _linear(self) -> sp.Expr:
+        return self._at_mean(self.model.risk, self.model.ceiling)
+
+    @cached_property
+    def _oracle(self) -> Supremum:
+        if self.family.bounded:
+            raise InputError(
+                "Theorem 3.1 is about laws of τ; `symgm minimax` solves classes of bounded priors"
+            )
+        law, where = self._member
+        value, steps = sp.S.Zero, []
+        for weight, f in self.model.terms:
+            found = [expect(part, f, TAU, where) for part in law.parts]
+            risk = sp.Add(*(part.weight * x.expr for part, x in zip(law.parts, found, strict=True)))
+            steps += [
+                *(step for x in found for step in x.steps),
+                Step(self._member_name, Expectation(f), risk),
+            ]
+            value += weight * risk
+        known = self.family.ranges and self._member_mean.infinite is sp.false
+        mean = self._member_mean.value if known else None
+        return Supremum(value, self.family.ranges, self.where, law, mean, steps).solve()
+
+    @cached_property
+    def _rho(self) -> sp.Expr:
+        oracle = self._oracle.value
+        return tidy(self._linear / oracle, self.where)
+
+    @cached_property
+    def _symbols(self) -> list[sp.Symbol]:
+        free = self._rho.free_symbols - self.model.symbols
+        ends = {x for r in self.family.ranges for end in (r.low, r.high) for x in end.free_symbols}
+        return sorted(free & ends or free, key=str)
+
+    def _ends(self, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
+        low, high, _, _ = self.where.range_of(x)
+        return sp.S.Zero if low == -sp.oo and ("!=", 0) in self.where.bounds_on(x) else low, high
+
+    def _approach(self, x: sp.Symbol, to: sp.Expr) -> Approach:
+        if not x.is_Symbol:
+            raise InputError(f"a limit is taken in a symbol, not in {to_text(x)}")
+        law = self._oracle.law
+        if law and law.symbols & {r.symbol for r in self.family.ranges}:
+            law = None
+        side = None if to.is_infinite else dict(zip(self._ends(x), "+-", strict=True)).get(to)
+        return Approach(self._rho, self._linear, law, self.model, x, to, side, self.where)
+
+    def _spelt(self, expr: sp.Basic) -> Any:
+        return put(expr, self.spelling) if self.spelling else expr
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name} = {to_text(self.formula(name))}" for name in QUANTITIES)

@@ -1,0 +1,139 @@
+"""The model X | θ ~ N(θ, Σ), θ | τ ~ N(0, τΨ), under the loss ‖δ − θ‖².
+
+Given τ, the Bayes risk is tr(Σ − Σ(Σ + τΨ)⁻¹Σ). With M = ΨΣ⁻¹, the poles of tr((z − M)⁻¹Σ) are the eigenvalues
+λ of M, and their residues w turn that risk into Σ w·λτ/(1 + λτ): each eigenvalue only scales τ.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+from sympy.polys.matrices import DomainMatrix
+
+from symgm.errors import InputError
+from symgm.formula.build import relation
+from symgm.formula.conditions import Conditions
+from symgm.formula.read import parse, parse_matrix
+from symgm.formula.text import to_text
+from symgm.laws.law import TAU
+from symgm.laws.needs import Needs
+from symgm.symbolic.prove import prove_zero
+from symgm.workers import time_limit
+
+MAX_FULL_SIZE = 30
+SECONDS = 30
+
+_Z = sp.Dummy("z")
+
+
+@dataclass(frozen=True)
+class Model:
+    """`psi` and `sigma` are both None if neither was given. `where` is what p and their entries need."""
+
+    dim: sp.Expr
+    psi: sp.ImmutableMatrix | None
+    sigma: sp.ImmutableMatrix | None
+    where: Conditions
+
+    @property
+    def symbols(self) -> set[sp.Symbol]:
+        return set().union(*(x.free_symbols for x in (self.dim, self.psi, self.sigma) if x is not None))
+
+    @property
+    def copies(self) -> sp.Expr:
+        """The factor that `risk` and `terms` leave out, since it cancels from ρ*."""
+        return self.dim if self.psi is None else sp.S.One
+
+    @property
+    def ceiling(self) -> sp.Expr:
+        """The risk of X itself."""
+        return sp.S.One if self.sigma is None else self.sigma.trace()
+
+    @cached_property
+    def risk(self) -> sp.Expr:
+        """The Bayes risk given TAU, as a rational function."""
+        return sp.Add(*(_risk_of(fraction) for fraction in self._fractions))
+
+    @cached_property
+    def terms(self) -> tuple[tuple[sp.Expr, sp.Expr], ...]:
+        """The same as weights and functions, split by eigenvalue wherever that needs only square roots."""
+        terms = []
+        for fraction in self._fractions:
+            top, bottom = fraction.as_numer_denom()
+            if sp.degree(bottom, _Z) > 2:
+                terms.append((sp.S.One, _risk_of(fraction)))
+                continue
+            for root in sp.roots(bottom, _Z):
+                weight = sp.radsimp((top / bottom.diff(_Z)).subs(_Z, root))
+                terms.append((sp.expand(weight), root * TAU / (1 + root * TAU)))
+        return tuple(terms)
+
+    @cached_property
+    def _fractions(self) -> tuple[sp.Expr, ...]:
+        """The partial fractions of tr((z − M)⁻¹Σ)."""
+        if self.psi is None or self.sigma is None:
+            return (1 / (_Z - 1),)
+        if self.psi.is_diagonal() and self.sigma.is_diagonal():
+            pairs = zip(self.psi.diagonal(), self.sigma.diagonal(), strict=True)
+            return sp.Add.make_args(sp.Add(*(noise / (_Z - signal / noise) for signal, noise in pairs)))
+        with time_limit(SECONDS):
+            psi, sigma = _exact(self.psi).unify(_exact(self.sigma))
+            ratio, power, traces = psi * sigma.inv(), sigma, []
+            bottom = sp.Poly([ratio.domain.to_sympy(c) for c in ratio.charpoly()], _Z)
+            for _ in range(self.dim):
+                traces.append(power.to_Matrix().trace())
+                power = ratio * power
+            top = (bottom * sp.Poly(traces, _Z)).all_coeffs()[: self.dim]
+            return sp.Add.make_args(sp.apart(sp.Poly(top, _Z).as_expr() / bottom.as_expr(), _Z))
+
+
+def _exact(matrix: sp.MatrixBase) -> DomainMatrix:
+    return DomainMatrix.from_Matrix(matrix).to_field().to_dense()
+
+
+def _risk_of(fraction: sp.Expr) -> sp.Expr:
+    """w/(z − λ) becomes w·λτ/(1 + λτ), and likewise a sum of these."""
+    scaled = sp.cancel(-fraction.subs(_Z, -1 / TAU) / TAU)
+    return sp.factor(scaled.subs(TAU, 0) - scaled)
+
+
+def read_model(dim: Any, psi: Any, sigma: Any, where: Conditions) -> Model:
+    """The model, under the conditions `where` and those that it needs."""
+    given = {name: parse_matrix(m) for name, m in (("Ψ", psi), ("Σ", sigma)) if m is not None}
+    sizes = {name: sp.Integer(matrix.rows) for name, matrix in given.items()}
+    if dim is not None:
+        sizes["the dimension"] = parse(dim, where).expr
+    if len(set(sizes.values())) > 1:
+        raise InputError(
+            "the sizes differ: " + ", ".join(f"{name} has size {p}" for name, p in sizes.items())
+        )
+    p, needs = next(iter(sizes.values()), sp.S.One), Needs(where)
+    why = f"the dimension must be a whole number of at least 1, not {to_text(p)}"
+    if p.is_infinite or p is sp.nan:
+        raise InputError(why)
+    needs.require_whole(p, why)
+    needs.require(relation(p, ">=", sp.S.One), why)
+    for name, matrix in given.items():
+        _require_positive_definite(name, matrix, needs)
+    identity = sp.ImmutableMatrix.eye(p) if given else None
+    return Model(p, given.get("Ψ", identity), given.get("Σ", identity), needs.where)
+
+
+def _require_positive_definite(name: str, matrix: sp.ImmutableMatrix, needs: Needs) -> None:
+    if matrix.has(sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I):
+        raise InputError(f"the entries of {name} must be finite real numbers")
+    if not all(entry == 0 or prove_zero(entry, needs.where) for entry in matrix - matrix.T):
+        raise InputError(f"{name} must be positive definite, but it is not symmetric")
+    if matrix.is_diagonal():
+        pivots = {f"its entry {to_text(entry)}": entry for entry in matrix.diagonal()}
+    elif matrix.rows > MAX_FULL_SIZE:
+        raise InputError(f"a matrix that is not diagonal may have at most {MAX_FULL_SIZE} rows")
+    else:
+        with time_limit(SECONDS):
+            blocks = [_exact(matrix[:size, :size]) for size in range(1, matrix.rows + 1)]
+            pivots = {f"its leading minor of order {b.shape[0]}": b.domain.to_sympy(b.det()) for b in blocks}
+    for what, pivot in pivots.items():
+        needs.require(
+            relation(pivot, ">", sp.S.Zero), f"{name} must be positive definite, but {what} is not positive"
+        )
