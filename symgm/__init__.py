@@ -12,6 +12,16 @@ _EXPORTS = {
     "formula.names": "symbol symbols",
     "formula.read": "parse",
     "formula.text": "to_text",
+    "minimax.bound": "derive",
+    "laws.objects": (
+        "Arcsine Bernoulli Beta BetaBinomial BetaPrime Between Binomial Bounded BoundedUnimodal "
+        "CauchyMixing Chi ChiSquared Density DiscreteUniform Exponential FisherF Frechet Gamma Geometric "
+        "HalfCauchy HalfNormal HorseshoeMixing Hypergeometric InverseChiSquared InverseGamma "
+        "InverseGaussian Kumaraswamy LaplaceMixing Levy LogLogistic LogNormal LogUniform Logarithmic "
+        "LogisticMixing Lomax MarchenkoPastur Mass Maxwell MeanAtMost Nakagami NegativeBinomial Normal "
+        "Pareto Point Poisson Power Rayleigh Scaled SechMixing Semicircle Shifted Stable StudentMixing "
+        "Symmetric SymmetricUnimodal Transform Triangular Truncated Uniform Unimodal Weibull YuleSimon Zeta"
+    ),
     "claims.claim": "All Equal Holds Narrower Rounded Skipped",
     "claims.run": "verify",
 }
