@@ -74,10 +74,15 @@ def apply(name: str, args: Sequence[Any]) -> sp.Expr:
 
 
 class Builder:
-    """Builds one formula. `variables` are names known to be numbers; with `laws`, any name may be called."""
+    """Builds one formula.
 
-    def __init__(self, variables: Iterable[sp.Symbol] = (), laws: bool = False) -> None:
-        self.variables = frozenset(variables)
+    `variables` are known to be numbers, and `random` ones have a law. With `laws`, any name may be called.
+    """
+
+    def __init__(
+        self, variables: Iterable[sp.Symbol] = (), laws: bool = False, random: Iterable[sp.Symbol] = ()
+    ) -> None:
+        self.variables, self.random = frozenset(variables), frozenset(random)
         self.laws = laws
         self.domain: list[Boolean] = []
 

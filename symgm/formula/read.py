@@ -21,6 +21,8 @@ from symgm.workers import time_limit
 
 READING_SECONDS = 10
 _KIND = re.compile(r"(.*?\S)\s+(?:is\s+)?(?:an?\s+)?(?:(positive|nonnegative)\s+)?(integer|real)s?", re.S)
+_IN_SET = re.compile(r"\s*\\in\s*\\math(?:bb|bf)\s*\{?([ZRN])\}?((?<=N)_0|(?<=N\})_\{?0\}?)?$")
+_SETS = {"Z": " integer", "R": " real", "N": " positive integer", "N0": " nonnegative integer"}
 _FOLLOWS = re.compile(r"~|∼|\\sim(?![a-zA-Z])")
 _SIGNS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
 
@@ -108,7 +110,9 @@ def parse_conditions(source: Any) -> Conditions:
         return _from_objects(source.args if isinstance(source, sp.And) else source)
     text = source.strip()
     latex = text.count("$") == 2 and text[0] == text[-1] == "$"
-    pieces = [f"${piece}$" if latex else piece for piece in _split(text.strip("$") if latex else text)]
+    pieces = [
+        f"${piece}$" if latex else piece for piece in split_conditions(text.strip("$") if latex else text)
+    ]
     # A constant's name is a symbol if it is compared with a plain number, as in 0<e<1 but not 0<x<e.
     names = {symbol(name) for name in CONSTANTS if name != "oo"}
     trial = _conditions(pieces, names)
@@ -129,7 +133,8 @@ def _from_objects(source: Any) -> Conditions:
     return chain.where & Conditions(_links(chain))
 
 
-def _split(text: str) -> list[str]:
+def split_conditions(text: str) -> list[str]:
+    """The pieces between the commas that are outside all brackets."""
     pieces, depth, start = [], 0, 0
     for match in re.finditer(r"\\.|[][(){},;]", text):
         depth += (match[0] in "([{") - (match[0] in ")]}")
@@ -165,7 +170,9 @@ def _condition(text: str, variables: set[sp.Symbol]) -> tuple[sp.Expr, Condition
     if follows := _FOLLOWS.search(text):
         name = _name(text[: follows.start()].strip("$ "), variables)
         return name, Conditions(laws=((name, parse_law(text[follows.end() :].strip("$ "), variables)),))
-    if kind := _KIND.fullmatch(text.replace("$", "")):
+    if kind := _KIND.fullmatch(
+        _IN_SET.sub(lambda m: _SETS[m[1] + ("0" if m[2] else "")], text.replace("$", ""))
+    ):
         name = _name(kind[1], variables)
         signs = (relation(name, _SIGNS[kind[2]], sp.S.Zero),) if kind[2] else ()
         if kind[3] == "integer":
@@ -201,7 +208,7 @@ def _read(source: Any, where: Conditions, variables: Iterable[sp.Symbol] = (), l
         raise InputError("the formula is empty")
     if len(source) > MAX_LENGTH:
         raise InputError(f"a formula may have at most {MAX_LENGTH:,} characters, not {len(source):,}")
-    builder = Builder(where.symbols.union(variables), laws)
+    builder = Builder(where.symbols.union(variables), laws, dict(where.laws))
     try:
         with time_limit(READING_SECONDS):
             reading = _reader(source, builder)

@@ -14,13 +14,14 @@ import sympy as sp
 from symgm.errors import InputError
 from symgm.formula.build import relation
 from symgm.formula.conditions import Bound, Conditions
-from symgm.formula.read import _split, parse, parse_claim, parse_conditions
+from symgm.formula.read import parse, parse_claim, parse_conditions, split_conditions
 from symgm.formula.text import to_text
 from symgm.laws.classes import Bounded, MomentClass
 from symgm.laws.law import Law, Part, put, put_conditions
 from symgm.laws.needs import Needs, gap_of, is_shown, larger, smaller
 from symgm.laws.read import read_parts
 from symgm.numeric.sampling import holds, sample_points
+from symgm.symbolic.signs import is_whole
 
 POINTS = 16  # at which a condition that could not be proved is tried
 
@@ -118,7 +119,7 @@ def _read_over(over: Any) -> tuple[list[tuple[sp.Expr, ...]], Conditions]:
     if over is None:
         return [], Conditions()
     conditions, named = parse_conditions(over), []
-    for piece in _split(over.replace("$", "")) if isinstance(over, str) else [over]:
+    for piece in split_conditions(over.replace("$", "")) if isinstance(over, str) else [over]:
         if parse_conditions(piece).relations and not parse_conditions(piece).integers:
             chain = parse_claim(piece, conditions)
             if {"=", "!="} & set(chain.operators):
@@ -150,14 +151,15 @@ class _Nesting:
 
     def __init__(self, stated: Conditions, law: Law, ranging: list[sp.Symbol]) -> None:
         self.law, self.ranging = law, set(ranging)
-        self.stated = list(stated.relations)
+        self.integers = set(law.where.integers)
+        self.stated = [r for r in stated.relations if not (r.has(sp.oo, -sp.oo) and is_shown(r, stated))]
         self.needed = [need for need in law.where.relations if need not in stated.relations]
 
     def eliminate(self, x: sp.Symbol) -> Ranging:
         stated, self.stated = sp.sift(self.stated, lambda r: r.has(x), binary=True)
         needed, self.needed = sp.sift(self.needed, lambda r: r.has(x), binary=True)
         bounds = [self._stated_bound(x, condition) for condition in stated]
-        sides = {bound.operator[0] for bound in bounds if not bound.value.is_infinite}
+        sides = {bound.operator[0] for bound in bounds}
         # The law's own conditions supply a missing end, and tie ranging parameters to each other.
         for need in list(needed):
             for bound in Conditions((need,)).bounds_on(x):
@@ -165,14 +167,16 @@ class _Nesting:
                 if bound.operator != "!=" and (bound.operator[0] not in sides or ties):
                     bounds.append(bound)
                     needed.remove(need)
-        (low, low_open), (high, high_open) = (self._end(x, bounds, side) for side in "><")
+        if x in self.integers:
+            bounds = list(map(self._whole, bounds))
+        (low, low_open), (high, high_open) = (self._end(bounds, side) for side in "><")
         low_open = self._degenerates(needed, x, low, low_open)
         high_open = self._degenerates(needed, x, high, high_open)
         for below in (bound for bound in bounds if bound.operator[0] == ">"):
             for above in (bound for bound in bounds if bound.operator[0] == "<"):
-                strict = (low_open or high_open) and x not in self.law.where.integers
+                strict = (low_open or high_open) and x not in self.integers
                 self.stated.append(relation(below.value, "<" if strict else "<=", above.value))
-        return Ranging(x, low, high, low_open, high_open, x in self.law.where.integers)
+        return Ranging(x, low, high, low_open, high_open, x in self.integers)
 
     @staticmethod
     def _stated_bound(x: sp.Symbol, condition: sp.Basic) -> Bound:
@@ -181,18 +185,22 @@ class _Nesting:
             raise InputError(f"{x} ranges, so a condition on it must be a bound, unlike {to_text(condition)}")
         return bound
 
-    def _end(self, x: sp.Symbol, bounds: list[Bound], side: str) -> tuple[sp.Expr, bool]:
+    def _whole(self, bound: Bound) -> Bound:
+        """The closed bound that says the same of a whole number. A name that bounds one is whole too."""
+        operator, value = bound
+        inward = 1 if operator[0] == ">" else -1
+        if is_whole(value, Conditions(integers=frozenset(value.free_symbols))):
+            self.integers |= value.free_symbols
+            return Bound(operator[0] + "=", value + inward * (len(operator) == 1))
+        nearest = sp.ceiling(-inward * value) - 1 if len(operator) == 1 else sp.floor(-inward * value)
+        return Bound(operator[0] + "=", -inward * nearest)
+
+    def _end(self, bounds: list[Bound], side: str) -> tuple[sp.Expr, bool]:
         others = Conditions((*self.stated, *self.needed))
         end, tighter = (-sp.oo, larger) if side == ">" else (sp.oo, smaller)
         values = [value for operator, value in bounds if operator[0] == side]
         end = reduce(lambda a, b: tighter(a, b, others), values, end)
-        strict = [value for operator, value in bounds if operator == side]
-        if x in self.law.where.integers and not end.is_infinite:  # a whole parameter's ends are closed
-            inward = 1 if side == ">" else -1
-            known, back = self.law.where.assumed(-inward * end)
-            nearest = sp.ceiling(known) - 1 if end in strict else sp.floor(known)
-            return -inward * nearest.xreplace(back), False
-        return end, end.is_infinite or any(end.has(value) for value in strict)
+        return end, end.is_infinite or any(end.has(value) for operator, value in bounds if operator == side)
 
     def _degenerates(self, needed: list[sp.Basic], x: sp.Symbol, end: sp.Expr, is_open: bool) -> bool:
         """Pass on what the law needs at this end, and say whether the end is open."""
@@ -208,7 +216,7 @@ class _Nesting:
         """The conditions on the symbols that do not range, once each member is seen to be a law."""
         whole = self.law.where
         domain = tuple(need for need in whole.domain if not need.free_symbols & self.ranging)
-        needs = Needs(Conditions(integers=whole.integers - self.ranging, laws=whole.laws, domain=domain))
+        needs = Needs(Conditions(integers=frozenset(self.integers - self.ranging), laws=whole.laws, domain=domain))
         for need in (*self.stated, *self.needed):
             if need.rel_op in ("==", "!="):
                 needs.where &= Conditions((need,))

@@ -71,7 +71,7 @@ def _collect(
 class Arithmetic:
     """Expansions that keep `length` terms of each infinite series.
 
-    `sign` gives a constant's sign or raises Ambiguous. A coefficient may hold x only inside a sine or a cosine
+    `sign` gives a constant's sign or raises Ambiguous. A coefficient may hold x only in a sine or a cosine
     that oscillates.
     """
 
