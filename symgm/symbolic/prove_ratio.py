@@ -1,0 +1,135 @@
+"""Ratios of polynomials with rational coefficients, in lowest terms, on FLINT.
+
+The unknowns are numbered. Sizes are checked before each product, since no time limit can interrupt FLINT.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from math import comb
+
+from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx
+
+from symgm.errors import Unreachable
+
+UNKNOWNS = 64
+MAX_TERMS = 20_000
+MAX_DEGREE = 2000
+MAX_FACTORED_DEGREE = 100
+
+_RING = fmpq_mpoly_ctx.get(("k", UNKNOWNS), "lex")
+_ONE = _RING.constant(1)
+
+
+class Ratio:
+    """top/bottom, where the two have no common factor and the bottom's leading coefficient is 1."""
+
+    def __init__(self, top: fmpq_mpoly, bottom: fmpq_mpoly = _ONE) -> None:
+        if bottom.is_zero():
+            raise Unreachable("division by zero")
+        _check_size(len(top) + len(bottom), max(top.total_degree(), bottom.total_degree()))
+        if not bottom.is_one():
+            common = top.gcd(bottom) * bottom.leading_coefficient()
+            top, bottom = top / common, bottom / common
+        self.top, self.bottom = top, bottom
+
+    @staticmethod
+    def of(number: int | fmpq) -> "Ratio":
+        return Ratio(_RING.constant(number))
+
+    @staticmethod
+    def unknown(index: int) -> "Ratio":
+        if index >= UNKNOWNS:
+            raise Unreachable("too many different functions")
+        return Ratio(_RING.gen(index))
+
+    def __add__(self, other: "Ratio") -> "Ratio":
+        top = _times(self.top, other.bottom) + _times(other.top, self.bottom)
+        return Ratio(top, _times(self.bottom, other.bottom))
+
+    def __neg__(self) -> "Ratio":
+        return Ratio(-self.top, self.bottom)
+
+    def __sub__(self, other: "Ratio") -> "Ratio":
+        return self + -other
+
+    def __mul__(self, other: "Ratio") -> "Ratio":
+        return Ratio(_times(self.top, other.top), _times(self.bottom, other.bottom))
+
+    def __truediv__(self, other: "Ratio") -> "Ratio":
+        return self * other**-1
+
+    def __pow__(self, n: int) -> "Ratio":
+        top, bottom = (self.top, self.bottom) if n >= 0 else (self.bottom, self.top)
+        _check_size(0, abs(n) * max(top.total_degree(), bottom.total_degree(), 1))
+        _check_size(comb(max(len(top), len(bottom)) + abs(n) - 1, abs(n)) // 100, 0)
+        return Ratio(top ** abs(n), bottom ** abs(n))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Ratio) and self.top == other.top and self.bottom == other.bottom
+
+    def __hash__(self) -> int:
+        return hash((len(self.top), str(self.top)[:80]))
+
+    @cached_property
+    def number(self) -> fmpq | None:
+        """The value, if it is a constant."""
+        if not (self.top.is_constant() and self.bottom.is_one()):
+            return None
+        return fmpq(0) if self.top.is_zero() else self.top.leading_coefficient()
+
+    @cached_property
+    def degrees(self) -> dict[int, int]:
+        """The degree in each unknown that occurs, in the top or the bottom."""
+        both = zip(self.top.degrees(), self.bottom.degrees(), strict=True)
+        return {index: int(max(pair)) for index, pair in enumerate(both) if pair[0] > 0 or pair[1]}
+
+    def factors(self) -> tuple[fmpq, list[tuple["Ratio", int]]]:
+        """A constant, and polynomials with their powers, which are negative for those of the bottom."""
+        (above, tops), (below, bottoms) = _factor(self.top), _factor(self.bottom)
+        powers = [*tops, *((factor, -n) for factor, n in bottoms)]
+        return above / below, [(Ratio(factor), int(n)) for factor, n in powers]
+
+    def coefficients(self, index: int) -> list["Ratio"]:
+        """The coefficients of the top as a polynomial in one unknown, from the constant term up."""
+        found, rest = [], self.top
+        while not rest.is_zero():
+            rest, coefficient = divmod(rest, _RING.gen(index))
+            found.append(Ratio(coefficient))
+        return found
+
+    def terms(self) -> Iterator[tuple[fmpq, dict[int, int]]]:
+        """The top's coefficients, each with the powers of the unknowns that it multiplies."""
+        for powers, coefficient in self.top.terms():
+            yield coefficient, {index: int(powers[index]) for index in self.degrees if powers[index]}
+
+
+def combination(target: Ratio, basis: Sequence[Ratio]) -> list[fmpq] | None:
+    """The rational weights with which independent ratios add up to `target`, if there are any."""
+    common = _ONE
+    for ratio in (*basis, target):
+        common = _times(common, ratio.bottom / common.gcd(ratio.bottom))
+    columns = [_times(ratio.top, common / ratio.bottom).to_dict() for ratio in (*basis, target)]
+    rows = [[column.get(monomial, 0) for column in columns] for monomial in set().union(*columns)]
+    echelon, rank = fmpq_mat(rows).rref()
+    if rank > len(basis) or any(echelon[i, i] != 1 for i in range(len(basis))):
+        return None
+    return [echelon[i, len(basis)] for i in range(len(basis))]
+
+
+def _factor(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
+    if polynomial.total_degree() > MAX_FACTORED_DEGREE:
+        return polynomial.factor_squarefree()
+    return polynomial.factor()
+
+
+def _times(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
+    _check_size(len(a) * len(b) // 100, 0)
+    return a * b
+
+
+def _check_size(terms: int, degree: int) -> None:
+    if terms > MAX_TERMS or degree > MAX_DEGREE:
+        raise Unreachable("the polynomials are too large")
+
+
+ZERO, ONE = Ratio.of(0), Ratio.of(1)

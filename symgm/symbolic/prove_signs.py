@@ -1,0 +1,282 @@
+"""Which signs a normal form can have under conditions.
+
+The form is factored, and each factor is seen as a polynomial in its last kernel v. If v lies between a and b,
+then v = (a + b·u)/(1 + u) for some u > 0; the signs of the coefficients in u, found in the same way, confine
+the sign of the factor. The bounds on a symbol come from the conditions, and those on a function from
+prove_facts. Quadratics, square roots and polynomials in one symbol have rules of their own.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from itertools import product
+from typing import NamedTuple
+
+import sympy as sp
+from flint import arb, fmpq_poly
+
+from symgm.errors import Unreachable
+from symgm.formula.build import relation
+from symgm.formula.conditions import Conditions
+from symgm.numeric.compile import is_enclosed
+from symgm.numeric.evaluate import ball_at
+from symgm.symbolic.prove_algebra import SIGNS, Algebra, Signs
+from symgm.symbolic.prove_facts import bounds
+from symgm.symbolic.prove_ratio import MAX_FACTORED_DEGREE, ONE, ZERO, Ratio
+
+ANY: Signs = frozenset([-1, 0, 1])
+MAX_STEPS = 1500
+CONSTANT_BITS = 256
+
+
+class Impossible(Exception):
+    """No point meets the conditions."""
+
+
+class Bound(NamedTuple):
+    side: int  # the sign of kernel − value, unless the two are equal
+    value: Ratio
+    closed: bool
+
+
+class Known(Algebra):
+    """What follows from some conditions."""
+
+    def __init__(self, where: Conditions) -> None:
+        super().__init__(where.integers)
+        self.where, self.steps = where, 0
+        self.signs: dict[Ratio, Signs] = {}
+        self.bounds: dict[int, list[Bound]] = defaultdict(list)
+        self.consulted: set[int] = set()  # the kernels whose own bounds have been added
+        self.facts: dict[Ratio, Signs] = {}  # polynomials whose signs give no bound
+        for need in sorted(filter(_is_usable, where.relations + where.domain), key=_size):
+            for gap, operator in _gaps(need):
+                self._learn(self.ratio(gap), SIGNS[operator])
+        self.ratios.clear()
+
+    def sign_of(self, expr: sp.Expr) -> Signs:
+        """The formula's structure is tried first, since its normal form may hide that."""
+        signs = ANY
+        if expr.is_Mul or expr.is_Add:
+            signs = reduce(_times if expr.is_Mul else _plus, map(self.sign_of, expr.args))
+        elif expr.is_Pow and expr.exp.is_Integer:
+            signs = _power(self.sign_of(expr.base), int(expr.exp))
+        elif isinstance(expr, sp.log):
+            signs = self.sign_of(expr.args[0] - 1)
+        elif isinstance(expr, sp.exp) or (expr.is_Pow and self.sign_of(expr.base) == SIGNS[">"]):
+            signs = SIGNS[">"]
+        return signs if len(signs) == 1 else signs & self.sign(self.ratio(expr))
+
+    def sign(self, ratio: Ratio) -> Signs:
+        if (ratio := self.reduced(ratio)).number is not None:
+            return frozenset([(ratio.number > 0) - (ratio.number < 0)])
+        if ratio not in self.signs:
+            self.signs[ratio] = ANY  # so that a circular argument shows nothing
+            constant, factors = ratio.factors()
+            parts = (_power(self._irreducible(factor), n) for factor, n in factors)
+            signs = reduce(_times, parts, self.sign(Ratio.of(constant)))
+            self.signs[ratio] = _narrowest([signs], self._by_facts(ratio) if len(factors) > 1 else ())
+        return self.signs[ratio]
+
+    def core(self, ratio: Ratio, strict: bool) -> Ratio:
+        """A polynomial that is positive (or, if not `strict`, nonnegative) only where the ratio is."""
+        constant, factors = ratio.factors()
+        core = Ratio.of((constant > 0) - (constant < 0))
+        for factor, n in factors:
+            signs = _power(self.sign(factor), n) - (frozenset() if strict else SIGNS["="])
+            core *= Ratio.of(*signs) if signs in (SIGNS["<"], SIGNS[">"]) else factor ** abs(n)
+        return core
+
+    def last_kernel(self, ratio: Ratio) -> int:
+        """Special functions go first, since their bounds are elementary; constants go last."""
+
+        def rank(index: int) -> tuple[bool, bool, bool, int]:
+            kernel = self.kernels[index]
+            return bool(kernel.free_symbols), not kernel.is_Symbol, isinstance(kernel, sp.uppergamma), index
+
+        return max(ratio.degrees, key=rank)
+
+    def _learn(self, ratio: Ratio, signs: Signs) -> None:
+        """Take it as given that the ratio has one of these signs."""
+        if not self.sign(ratio) & signs:
+            raise Impossible
+        if self.sign(ratio) <= signs:
+            return
+        core = self.core(ratio, strict=True)
+        factors = [factor for factor, _ in core.factors()[1]]
+        self.facts |= {
+            factor: SIGNS["!="] for factor in factors if 0 not in signs and factor not in self.facts
+        }
+        self.signs.clear()
+        if signs == SIGNS["!="] or not factors:
+            return
+        index = self.last_kernel(core)
+        rest, slope, *higher = core.coefficients(index)
+        if higher or self.sign(slope) not in (SIGNS["<"], SIGNS[">"]):
+            self.facts[core] = signs & self.facts.get(core, ANY)
+            self.forks += [self.expr(factor) for factor in factors[1:]]
+        else:
+            for side in (1, -1):
+                if -side not in _times(signs, self.sign(slope)):
+                    self._confine(index, Bound(side, -rest / slope, 0 in signs))
+        self.signs.clear()
+
+    def _confine(self, index: int, bound: Bound) -> None:
+        side, value, closed = bound
+        if self.kernels[index] in self.integers and not closed and self.is_whole(value):
+            value, closed = value + Ratio.of(side), True
+        others = [other for other in self.bounds[index] if other.side != side]
+        self.bounds[index].append(Bound(side, value, closed))
+        for other in others:  # there must be room between the two
+            self._learn(
+                Ratio.of(side) * (other.value - value), SIGNS[">=" if closed and other.closed else ">"]
+            )
+
+    def _irreducible(self, polynomial: Ratio) -> Signs:
+        self.steps += 1
+        if self.steps > MAX_STEPS:
+            raise Unreachable("the proof is too long")
+        index = self.last_kernel(polynomial)
+        if not self.kernels[index].free_symbols:
+            return _constant_sign(self.expr(polynomial))
+        coefficients = polynomial.coefficients(index)
+        rules = (self._by_bounds, self._by_square_root, self._by_discriminant, self._by_roots)
+        return _narrowest(self._by_facts(polynomial), *(rule(index, coefficients) for rule in rules))
+
+    def _by_facts(self, ratio: Ratio) -> Iterator[Signs]:
+        for fact, signs in list(self.facts.items()) if ratio.bottom.is_one() else ():
+            quotient, remainder = map(Ratio, divmod(ratio.top, fact.top))
+            if quotient != ZERO and (remainder == ZERO or signs != SIGNS["!="]):
+                yield _plus(_times(self.sign(quotient), signs), self.sign(remainder))
+
+    def _bounds_on(self, index: int) -> list[Bound]:
+        if index not in self.consulted:
+            self.consulted.add(index)
+            kernel = self.kernels[index]
+            found = self._integrand_bounds(kernel) if is_enclosed(kernel) else bounds(kernel, self.shown)
+            self.bounds[index] += [
+                Bound(1 if op[0] == ">" else -1, self.ratio(x), "=" in op) for op, x in found
+            ]
+        return self.bounds[index]
+
+    def _integrand_bounds(self, node: sp.Expr) -> Iterator[tuple[str, sp.Expr]]:
+        """An integral or a sum over a range that runs forwards has the sign of its terms."""
+        if not isinstance(node, sp.Integral | sp.Sum) or len(node.limits) > 1 or len(node.limits[0]) < 3:
+            return
+        x, low, high = node.limits[0]
+        endless, is_sum = high - low == sp.oo, isinstance(node, sp.Sum)
+        if not (endless or self.shown(high - low, ">=")):
+            return
+        own, less = sp.Dummy(real=True), "<=" if is_sum else "<"
+        inside = Conditions((relation(low, less, own), relation(own, less, high)))
+        try:
+            signs = Known(self.where & inside).sign_of(node.function.subs(x, own))
+        except Impossible:
+            signs = SIGNS["="]
+        if not (endless or is_sum or self.shown(high - low, ">")):
+            signs |= SIGNS["="]
+        yield from ((op, sp.S.Zero) for op in (">", "<", ">=", "<=") if signs <= SIGNS[op])
+
+    def _by_bounds(self, index: int, coefficients: list[Ratio]) -> Iterator[Signs]:
+        known = self._bounds_on(index)
+        lows, highs = ([bound for bound in known if bound.side == side] for side in (1, -1))
+        if not known:
+            yield self._between(coefficients, Bound(1, ZERO, True)) | self._between(
+                coefficients, Bound(-1, ZERO, True)
+            )
+        for ends in product(lows, highs) if lows and highs else zip(known):
+            yield self._between(coefficients, *ends)
+
+    def _between(self, coefficients: list[Ratio], start: Bound, end: Bound | None = None) -> Signs:
+        """Horner's rule in v = (start + end·u)/(1 + u), or in v = start ± u if there is no end."""
+        slope, growth = (end.value, ONE) if end else (Ratio.of(start.side), ZERO)
+        in_u, scale = [coefficients[-1]], [ONE]
+        for coefficient in reversed(coefficients[:-1]):
+            scale = _times_linear(scale, ONE, growth)
+            in_u = [
+                a + coefficient * b
+                for a, b in zip(_times_linear(in_u, start.value, slope), scale, strict=True)
+            ]
+        signs = SIGNS["="]
+        for coefficient in in_u:
+            if (signs := _plus(signs, self.sign(coefficient))) == ANY:
+                return ANY
+        ends = [value for bound, value in ((start, in_u[0]), (end, in_u[-1])) if bound and bound.closed]
+        return signs.union(*map(self.sign, ends))
+
+    def _by_square_root(self, index: int, coefficients: list[Ratio]) -> Iterator[Signs]:
+        """a + b·v, where v² is known, has the sign of the term with the larger square."""
+        order, square = self.powers.get(index, (0, ZERO))
+        if order == 2 and coefficients[0] != ZERO:
+            a, b = coefficients
+            larger = self.sign(a**2 - b**2 * square)
+            term = _times(self.sign(b), self.sign(Ratio.unknown(index)))
+            cases = {1: self.sign(a) - {0}, -1: term - {0}, 0: (self.sign(a) & term) | {0}}
+            yield frozenset().union(*(cases[sign] for sign in larger))
+
+    def _by_discriminant(self, _: int, coefficients: list[Ratio]) -> Iterator[Signs]:
+        if len(coefficients) == 3:
+            c, b, a = coefficients
+            if (room := self.sign(Ratio.of(4) * a * c - b**2)) <= SIGNS[">="]:
+                yield self.sign(a) | (self.sign(c) | {0} if 0 in room else frozenset())
+
+    def _by_roots(self, index: int, coefficients: list[Ratio]) -> Iterator[Signs]:
+        """A polynomial in one kernel keeps its sign if all its real roots are out of the kernel's range."""
+        numbers = [c.number for c in coefficients]
+        if 2 < len(numbers) <= MAX_FACTORED_DEGREE and None not in numbers:
+            ends = [
+                (side, value.number) for side, value, _ in self._bounds_on(index) if value.number is not None
+            ]
+            signs = self.sign(coefficients[-1])
+            for root, times in fmpq_poly(numbers).complex_roots():
+                if root.imag.is_zero():
+                    beyond = [side for side, end in ends if side * (arb(end) - root.real) > 0]
+                    if not beyond:
+                        return
+                    signs = _times(signs, frozenset([beyond[0] ** times]))
+            yield signs
+
+
+def _is_usable(need: sp.Basic) -> bool:
+    return need.is_Relational and not need.has(sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I)
+
+
+def _size(need: sp.Basic) -> int:
+    return sum(1 for _ in sp.preorder_traversal(need))
+
+
+def _gaps(need: sp.Rel) -> list[tuple[sp.Expr, str]]:
+    """The relation as pairs (formula, operator); |x| < a is two."""
+    if need.rel_op[0] in "<>" and isinstance(need.lts, sp.Abs):
+        return [(need.gts + sign * need.lts.args[0], ">" + need.rel_op[1:]) for sign in (1, -1)]
+    return [(need.lhs - need.rhs, need.rel_op)]
+
+
+def _constant_sign(constant: sp.Expr) -> Signs:
+    ball, certified, _ = ball_at(constant, {}, CONSTANT_BITS)
+    return ANY if not certified else SIGNS[">"] if ball > 0 else SIGNS["<"] if ball < 0 else ANY
+
+
+def _narrowest(*findings: Iterable[Signs]) -> Signs:
+    signs = ANY
+    for group in findings:
+        for found in group:
+            if len(signs := signs & found) <= 1:
+                return signs
+    return signs
+
+
+def _times_linear(polynomial: list[Ratio], constant: Ratio, slope: Ratio) -> list[Ratio]:
+    return [a * constant + b * slope for a, b in zip([*polynomial, ZERO], [ZERO, *polynomial], strict=True)]
+
+
+def _plus(a: Signs, b: Signs) -> Signs:
+    return frozenset().union(*(ANY if x * y < 0 else [x or y] for x in a for y in b))
+
+
+def _times(a: Signs, b: Signs) -> Signs:
+    return frozenset(x * y for x in a for y in b)
+
+
+def _power(signs: Signs, n: int) -> Signs:
+    return frozenset(x ** (2 - n % 2) for x in signs)
