@@ -13,5 +13,9 @@ class Undefined(Unreachable):
     """The value certainly does not exist as a real number."""
 
 
+class Divergent(Undefined):
+    """An integral, a sum or a limit certainly does not converge."""
+
+
 class OutOfTime(Unreachable):
     """A time limit ended the computation."""

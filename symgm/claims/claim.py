@@ -100,12 +100,16 @@ class Rounded(Equal):
 
 @dataclass(frozen=True)
 class Holds(Claim):
-    """A relation or a chain of them holds. With a `correction`, it is recorded as an erratum."""
+    """A relation or a chain of them holds. With a `correction`, it is recorded as an erratum.
+
+    If the two are instances of general statements, `quoted` gives the text of those to list in their place.
+    """
 
     relation: Any
     _: KW_ONLY
     where: Any = ""
     correction: Any = None
+    quoted: tuple[str, str] | None = None
 
     def _judge(self, digits: int | None) -> Verdict:
         chain = parse_claim(_force(self.relation), self.where)
@@ -113,10 +117,9 @@ class Holds(Claim):
         if self.correction is None:
             return found
         mended = parse_claim(_force(self.correction), self.where)
-        found = replace(found, printed=to_text(chain))
-        return _as_erratum(
-            found, decide(mended, digits), to_text(mended), (to_latex(chain), to_latex(mended))
-        )
+        printed, correction = self.quoted or (to_text(chain), to_text(mended))
+        typeset = () if self.quoted else (to_latex(chain), to_latex(mended))
+        return _as_erratum(replace(found, printed=printed), decide(mended, digits), correction, typeset)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Checking whole documents: the bundled ones, users' derivation modules, and manuscripts.
 
 A derivation module has a list `claims`, and its docstring's first line is its title. It may also list the
-`steps` of its derivations and `exhibits`, or give a function that returns each list.
+`steps` of its derivations and `exhibits`, or give a function that returns each list. `steps` may also be
+what `derive` returned.
 """
 
 import runpy
@@ -144,9 +145,11 @@ def _users_code(path: Path, context: str = "") -> Iterator[None]:
 
 
 def _section(document: str, module: Mapping[str, Any], verdicts: Iterable[Verdict], details: bool) -> Section:
-    lists = (module.get(name, ()) if details else () for name in ("steps", "exhibits"))
-    steps, exhibits = (tuple(items() if callable(items) else items) for items in lists)
-    return Section(document, _title(module), tuple(verdicts), steps, exhibits)
+    def listed(name: str) -> tuple[Any, ...]:
+        items = module.get(name, ()) if details else ()
+        return tuple(items() if callable(items) else getattr(items, name, items))
+
+    return Section(document, _title(module), tuple(verdicts), listed("steps"), listed("exhibits"))
 
 
 def _title(module: Mapping[str, Any]) -> str:

@@ -12,7 +12,7 @@ from itertools import product
 import sympy as sp
 from flint import arb, ctx
 
-from symgm.errors import OutOfTime, Undefined, Unreachable
+from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.numeric.compile import compile_ball
@@ -40,7 +40,7 @@ def limit(expr: sp.Expr, x: sp.Symbol, to: sp.Expr, where: Conditions, side: str
     ):
         return values[0]
     if all(value.is_number for value in values) and compare(*values, {}).sign:
-        raise Undefined("the limits from the two sides differ")
+        raise Divergent("the limits from the two sides differ")
     raise Unreachable("the limits from the two sides were not shown to be equal")
 
 

@@ -1,0 +1,141 @@
+"""Section 5: general covariance matrices.
+
+Along each eigenvector of Ψ the model is that of Section 3 with λτ for τ, so a statement for one eigenvalue λ
+holds for the sum over any number of them. Matrix forms are checked on a full 2 × 2 matrix of symbols.
+"""
+
+import sympy as sp
+from symgm.derivations.paper.model import (
+    at_most,
+    bayes_risk,
+    below,
+    information,
+    least_linear_risk,
+    normal_mean,
+    over_line,
+    phi,
+    phi_p,
+    r,
+    t,
+    t0,
+    theta,
+    worked_out,
+    x,
+)
+
+from symgm import All, Equal, Holds, Narrower, derive, symbol, symbols
+from symgm.symbolic.steps import Step
+
+lam, tau, u, v, w = symbols("lambda tau u v w")
+Psi, identity = sp.MatrixSymbol("Psi", 2, 2), sp.Identity(2)
+root = sp.ImmutableMatrix([[u, 0], [v, w]])  # any positive definite Ψ is such a root times its transpose
+psi, where = root * root.T, "u, w, t, t0 > 0"
+
+# X and θ in standard normal variables, and the rule Ax whose gradient vanishes.
+prior, noise, entries = (sp.Matrix(symbols(names)) for names in ("y1 y2", "z1 z2", "a1 a2 a3 a4"))
+parameter = sp.sqrt(t0) * root * prior
+observed = parameter + noise
+error = entries.reshape(2, 2) * observed - parameter
+risk = normal_mean(error.dot(error), *prior, *noise)
+gradient = entries.applyfunc(risk.diff)
+best = (-gradient.jacobian(entries).inv(method="DM") * gradient.subs(dict.fromkeys(entries, 0))).applyfunc(
+    sp.factor
+)
+least_risk = sp.factor(risk.xreplace(dict(zip(entries, best, strict=True))))
+covariance = (observed * observed.T).applyfunc(lambda entry: normal_mean(entry, *prior, *noise))
+
+oracle = 1 - worked_out(information(phi_p(r**2, 1 + lam * tau, 1), 1), "lambda, tau > 0")
+
+COIN = "0.5*Point(0) + 0.5*Point(2)"
+full = derive(COIN, psi="[[2, 1], [1, 3]]")
+inverses = [(sp.eye(2) + at * sp.Matrix([[2, 1], [1, 3]])).inv().trace() for at in (0, 1, 2)]
+doubled = derive(COIN, psi="diag(2, 2)"), bayes_risk("0.5*Point(0) + 0.5*Point(4)", 2)
+
+claims = [
+    Narrower(
+        "sec5-rescale",
+        "if the loss is rescaled too, or Σ is a multiple of I",
+        holds=Equal(
+            "Σ = vI only scales the risks",
+            least_linear_risk(t0, v) / v,
+            least_linear_risk(t0 / v),
+            where="t0, v > 0",
+        ),
+        fails=Equal(
+            "rescaling Σ = diag(1, 4) to I keeps ρ*, for τ = 0 or 2",
+            derive(COIN, sigma="diag(1, 4)").rho_star,
+            derive(COIN, psi="diag(1, 1/4)").rho_star,
+        ),
+        says="Taking Σ = I loses no generality.",
+    ),
+    All(
+        "sec5-marginal",
+        [
+            Equal(
+                "along one eigenvector",
+                over_line(phi(theta, lam * t) * phi(x - theta, 1), theta),
+                phi(x, 1 + lam * t),
+                where="lambda, t > 0",
+            ),
+            Equal("the covariance", covariance.subs(t0, t), identity + t * Psi, at={Psi: psi}, where=where),
+        ],
+        says="Given τ = t, X is N(0, I + tΨ).",
+    ),
+    # A class of one law has r_Γ = r(π). Here Ψ = 2I, p = 2, and τ is 0 or 2.
+    Holds(
+        "eq27",
+        at_most(doubled[1], doubled[0].oracle_risk),
+        correction=sp.Ge(doubled[1], doubled[0].oracle_risk, evaluate=False),
+        quoted=("r_Gamma <= sup E[p - tr((I + tau*Psi)^-1)]", "r_Gamma >= sup E[p - tr((I + tau*Psi)^-1)]"),
+        says="The direction of the bound on r_Γ, tried with Ψ = 2I, p = 2 and τ = 0 or 2.",
+    ),
+    Equal(
+        "sec5-estimator",
+        sp.ImmutableMatrix(best.reshape(2, 2)),
+        sp.Inverse(sp.Inverse(identity + t0 * Psi)),
+        correction=sp.Inverse(identity + sp.Inverse(t0 * Psi)),
+        at={Psi: psi},
+        where=where,
+        says="The matrix of the best linear rule.",
+    ),
+    All(
+        "eq28",
+        [
+            Equal(
+                "along one eigenvector",
+                least_linear_risk(lam * t0),
+                "1 - 1/(1 + t0*lambda)",
+                where="lambda, t0 > 0",
+            ),
+            Equal("2 × 2", least_risk, 2 - (sp.eye(2) + t0 * psi).inv(method="DM").trace(), where=where),
+        ],
+        says="r_L = p − tr((I + t0·Ψ)⁻¹).",
+    ),
+    All(
+        "eq29",
+        [
+            Equal(
+                "the denominator along one eigenvector",
+                oracle,
+                "1 - 1/(1 + tau*lambda)",
+                where="lambda, tau > 0",
+            ),
+            Equal(
+                "a full Ψ, and τ = 0 or 2",
+                full.rho_star,
+                (2 - inverses[1]) / (2 - (inverses[0] + inverses[2]) / 2),
+            ),
+        ],
+        says="ρ* is (28) over the right side of (27).",
+    ),
+    Holds(
+        "sec5-dimension",
+        below(derive(COIN, psi="diag(1)").rho_star, derive(COIN, psi="diag(1, 4)").rho_star),
+        says="(29) depends on p: it grows when Ψ = (1) gains the eigenvalue 4.",
+    ),
+]
+
+steps = [
+    Step("the linear risk along an eigenvector", symbol("r_L"), least_linear_risk(lam * t0)),
+    Step("the Bayes risk along it, given τ", symbol("r"), sp.factor(oracle)),
+]

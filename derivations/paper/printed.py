@@ -1,0 +1,52 @@
+"""How the paper's printed numbers are recorded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import sympy as sp
+
+from symgm import Rounded, to_text
+from symgm.claims.exhibits import Grid
+from symgm.formula.functions import Argmax, Sup
+from symgm.formula.typeset import to_latex
+from symgm.laws.law import put
+
+
+def number(id: str, derived: sp.Expr, printed: str, says: str) -> Rounded:
+    """The claim of one number. An erratum is written "printed → correct", and both are checked."""
+    wrong, _, right = printed.partition(" → ")
+    return Rounded(id, derived, wrong, correction=right or None, says=says)
+
+
+@dataclass(frozen=True)
+class Maxima:
+    """A table of the maximum of ρ* `over` one symbol, and of its place, `by` the values of another."""
+
+    title: str
+    rho_star: sp.Expr
+    over: tuple[sp.Expr, sp.Expr, sp.Expr]
+    by: sp.Symbol
+    printed: Mapping[int, tuple[str, str]]
+
+    def maximum(self, at: int) -> tuple[sp.Expr, sp.Expr]:
+        function, limits = put(sp.Tuple(self.rho_star, self.over), {self.by: sp.Integer(at)})
+        return Sup(function, limits), Argmax(function, limits)
+
+    def ids(self, at: int) -> tuple[str, str]:
+        column = f"{self.title.lower().replace(' ', '')}-{self.by}{at}"
+        return f"{column}-rho", f"{column}-{self.over[0]}"
+
+    def claims(self) -> list[Rounded]:
+        what = ("The largest ρ*", f"The worst {to_text(self.over[0])}")
+        return [
+            number(id, derived, printed, f"{name}, for {self.by} = {at}.")
+            for at, cells in self.printed.items()
+            for id, derived, printed, name in zip(self.ids(at), self.maximum(at), cells, what, strict=True)
+        ]
+
+    def grid(self) -> Grid:
+        peaks, places = zip(*map(self.ids, self.printed), strict=True)
+        header = ["", *(f"${to_latex(self.by)} = {at}$" for at in self.printed)]
+        return Grid(
+            self.title, header, [[r"$\max \rho^*$", *peaks], [f"${to_latex(self.over[0])}$", *places]]
+        )

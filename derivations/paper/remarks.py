@@ -1,0 +1,82 @@
+"""Remarks 3.1 to 3.3: what bounds ρ*."""
+
+import sympy as sp
+from symgm.derivations.paper.model import at_most, below, least_linear_risk, p, t, t0, x
+
+from symgm import All, Equal, Holds, derive, symbols
+
+c, w = symbols("c w")
+gain = least_linear_risk(x)  # x/(1+x)
+
+two_points = derive("(1-w)*Point(a) + w*Point(b)", where="0 < w < 1, 0 < a < b")
+exponential = derive("Exponential(s)")
+uniform = derive("Uniform(0, m)")
+in_dimension = derive("Poisson(lambda)", dim=p)
+above_the_mean = Holds("x/(1+x) is larger above Eτ = c", at_most(gain.subs(x, c), gain), where="0 < c <= x")
+
+claims = [
+    All(
+        "rem3.1",
+        [
+            Equal("p cancels", (p * gain.subs(x, t0) / (p * gain.subs(x, t))).diff(p), "0"),
+            Equal(
+                "as for the Poisson law",
+                in_dimension.linear_risk / in_dimension.oracle_risk,
+                derive("Poisson(lambda)").rho_star,
+                where=in_dimension.where,
+            ),
+        ],
+        says="ρ* does not depend on p.",
+    ),
+    Holds(
+        "eq20-first",
+        "A/B <= K",
+        where="A > 0, 0 < b <= B, K >= A/b",
+        says="A ratio of suprema A/B is at most any bound K on the ratios; b belongs to the law that gives A.",
+    ),
+    All(
+        "eq20-second",
+        [
+            above_the_mean,
+            Holds("two points", at_most(two_points.rho_star, 1 / w), where=two_points.where),
+            Holds("uniform", at_most(uniform.rho_star, 2), where=uniform.where),
+            Holds("exponential", at_most(exponential.rho_star, sp.E), where=exponential.where),
+        ],
+        instances=True,
+        says="ρ* ≤ 1/inf P(τ ≥ Eτ).",
+    ),
+    All(
+        "rem3.2-footnote",
+        [
+            Holds("where X ≥ c, f(X) = y is at least f(c) = b", "1 <= y/b", where="0 < b <= y"),
+            Holds("exponential X, f(x) = x²", "exp(-c/s) <= E[X^2]/c^2", where="c > 0, X ~ Exponential(s)"),
+            Holds(
+                "uniform X, f(x) = x/(1+x)",
+                "1 - c <= E[X/(1+X)]*(1+c)/c",
+                where="0 < c < 1, X ~ Uniform(0, 1)",
+            ),
+        ],
+        instances=True,
+        says="P(X ≥ c) ≤ E f(X)/f(c) for nonnegative nondecreasing f.",
+    ),
+    Equal(
+        "rem3.2-point-masses",
+        derive("Point(t)", over="0 < t <= T").rho_star,
+        "1",
+        where="T > 0",
+        says="For point masses ρ* = 1, which is the bound (20).",
+    ),
+    All(
+        "rem3.3",
+        [
+            Holds("x/(1+x) is concave", below(gain.diff(x, 2), 0), where="x >= 0"),
+            Holds(
+                "so it lies below its tangent at Eτ = c, whose mean is c/(1+c)",
+                at_most(gain, gain.subs(x, c) + gain.diff(x).subs(x, c) * (x - c)),
+                where="x >= 0, c > 0",
+            ),
+            Holds("two points", at_most(1, two_points.rho_star), where=two_points.where),
+        ],
+        says="ρ* ≥ 1, by Jensen's inequality.",
+    ),
+]
