@@ -24,6 +24,13 @@ _EXPORTS = {
     ),
     "claims.claim": "All Equal Holds Narrower Rounded Skipped",
     "claims.run": "verify",
+    "tables.evaluator": "lambdify",
+    "tables.table": "table",
+    "render.tables": "write_table",
+    "shrinkage.estimates": "shrink",
+    "shrinkage.posteriors": "minimax_limit normal_posterior posterior",
+    "shrinkage.stabilizers": "exponential_family",
+    "shrinkage.stein": "shrinkage_rule",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = sorted(_HOMES)

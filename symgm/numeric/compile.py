@@ -31,7 +31,8 @@ def compile_ball(
     """A function of one ball for each symbol. A condition compiles too, and gives True, False or None.
 
     `functions` maps the names of SymPy's classes to implementations; see REAL for "Pow", "sqrt", "hyper",
-    "Piecewise" and "enclosed". Constant subexpressions always use REAL.
+    "Piecewise" and "enclosed". Constant subexpressions always use REAL. "log1p" and "hyp2f1" are used only
+    if they are there.
     """
     return (
         _compile_real(expr, tuple(symbols))
@@ -43,6 +44,21 @@ def compile_ball(
 @lru_cache(maxsize=1024)
 def _compile_real(expr: sp.Basic, symbols: tuple[sp.Symbol, ...]) -> Callable[..., Any]:
     return _Program(symbols, REAL).finish(expr)
+
+
+def _sharper(node: sp.Basic) -> tuple[Any, ...]:
+    """A function and its arguments that give the node with less loss of digits, if there are such."""
+    if isinstance(node, sp.hyper) and (len(node.ap), len(node.bq)) == (2, 1):
+        (a, b), (c,), z = node.args
+        return "hyp2f1", a, b, c, a - b, a - c, b - c, a + b - c, z
+    total = node.args[0] if isinstance(node, sp.log) else node
+    if total.is_Add and len(total.args) == 2 and total.args[0] == 1:
+        if total is not node:
+            return "log1p", total.args[1]
+        sign, rest = total.args[1].as_coeff_Mul()
+        if sign == -1 and isinstance(rest, sp.erf):
+            return "erfc", *rest.args
+    return ()
 
 
 class _Program:
@@ -76,11 +92,15 @@ class _Program:
 
     def code(self, node: sp.Basic) -> str:
         if node.is_Rational:
-            return self.bind(arb(node.p)) if node.q == 1 else f"arb({self.bind(fmpq(node.p, node.q))})"
+            if node.q.bit_count() == 1:  # exact at every precision
+                return self.bind(arb((node.p, 1 - node.q.bit_length())))
+            return f"arb({self.bind(fmpq(node.p, node.q))})"
         if node in CONSTANTS:
             return f"{self.bind(CONSTANTS[node])}()"
         if node.is_Symbol:
             raise Unreachable(f"{node} has no value")
+        if (sharper := _sharper(node)) and sharper[0] in self.functions:
+            return self.call(node, sharper[0], *map(self.name, sharper[1:]))
         if node.is_Add:
             return self.join(" + ", node.args)
         if node.is_Mul or (node.is_Pow and node.exp.is_Rational and node.exp < 0):

@@ -1,8 +1,11 @@
 """A formula's value at an exact point: raise the precision until the ball answers the question."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from decimal import Decimal
+from fractions import Fraction
+from itertools import islice
+from typing import Any, NamedTuple
 
 import mpmath
 import sympy as sp
@@ -10,9 +13,10 @@ from flint import arb, fmpq
 
 from symgm.errors import Undefined, Unreachable
 from symgm.numeric.compile import compile_ball, is_enclosed
+from symgm.numeric.domains import CHECKED, check_domain
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.precision import bits_for, watching, working_precision
-from symgm.numeric.rounding import round_ball, round_rational, to_mpf
+from symgm.numeric.rounding import Decimals, Target, to_mpf
 
 GUARD_BITS = 24
 EXTRA_BITS = 40_000  # how much cancellation is overcome
@@ -54,7 +58,9 @@ def ball_at(expr: sp.Expr, point: Point, bits: int) -> Enclosure:
     """One evaluation. The ball may be wide, or NaN."""
     symbols = tuple(point)
     with working_precision(bits), watching() as seen:
-        ball = compile_ball(expr, symbols)(*(to_ball(point[x]) for x in symbols))
+        ball = (
+            to_ball(expr) if expr.is_Rational else compile_ball(expr, symbols)(*map(to_ball, point.values()))
+        )
     return Enclosure(ball, not seen.estimated, expr if expr.is_Number and expr is not sp.nan else None)
 
 
@@ -63,7 +69,9 @@ def refinements(expr: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Encl
     bits = bits_for(digits) + GUARD_BITS
     costly = any(map(is_enclosed, sp.preorder_traversal(expr)))
     most = bits + (EXTRA_BITS_COSTLY if costly else EXTRA_BITS)
-    yield ball_at(expr, point, bits), bits
+    yield (enclosure := ball_at(expr, point, bits)), bits
+    if enclosure.ball.is_nan() and not costly:  # before SymPy can turn 0·log(−√2) into 0
+        _raise_if_undefined(expr, point, bits)
     expr = substitute(expr, point)
     while bits < most:
         bits = min(2 * bits, most)
@@ -83,13 +91,29 @@ def enclose(expr: sp.Expr, point: Point, digits: int) -> Enclosure:
 
 def evaluate(expr: sp.Expr, point: Point, digits: int) -> Value:
     """The value, correctly rounded to `digits` significant digits."""
-    for (ball, certified, exact), bits in refinements(expr, point, digits):
-        with working_precision(bits):
-            text = (
-                round_rational(exact, digits) if isinstance(exact, sp.Rational) else round_ball(ball, digits)
-            )
-        if text is not None:
-            return Value(text, to_mpf(ball), certified)
+    text, (ball, certified, _) = settle(expr, point, Decimals(digits))
+    return Value(text, to_mpf(ball), certified)
+
+
+def settle(
+    expr: sp.Expr, point: Point, target: Target, is_zero: Callable[[sp.Expr], bool] | None = None
+) -> tuple[Any, Enclosure]:
+    """The answer that `target` asks for, and the enclosure that settles it.
+
+    No ball can show a value to be exactly 0 or on a tie. `is_zero` is asked to prove it, when it seems so.
+    """
+    steps = refinements(expr, point, target.digits)
+    for stage in (islice(steps, 4), steps):
+        for enclosure, bits in stage:
+            ball, _, exact = enclosure
+            with working_precision(bits):
+                answer = target.rational(exact) if isinstance(exact, sp.Rational) else target.ball(ball)
+            if answer is not None:
+                return answer, enclosure
+        suspect = _short_decimal(ball, target.digits + 20) if is_zero and stage is not steps else None
+        if is_zero and suspect is not None and is_zero(substitute(expr, point) - suspect):
+            with working_precision(bits):
+                return target.rational(suspect), Enclosure(to_ball(suspect), True, suspect)
     raise _out_of_reach(ball)
 
 
@@ -113,6 +137,15 @@ def is_tight(ball: arb, digits: int) -> bool:
     return not ball.is_nan() and (ball.is_exact() or ball.rel_accuracy_bits() >= bits_for(digits))
 
 
+def _short_decimal(ball: arb, digits: int) -> sp.Rational | None:
+    """The decimal of at most so many digits that a narrow ball holds, if there is one."""
+    if ball.contains(0):
+        return sp.S.Zero if ball.is_finite() else None
+    with working_precision(8 * digits + 64):
+        text = Decimals(digits).ball(ball) if Decimals(digits).scale(float(ball)) else None
+        return sp.Rational(Fraction(Decimal(text))) if text and ball.overlaps(arb(text)) else None
+
+
 def _vanishes(ball: arb, digits: int) -> bool:
     return ball.is_finite() and ball.contains(0) and ball.abs_upper() < arb(10) ** -digits
 
@@ -128,43 +161,14 @@ def _out_of_reach(ball: arb) -> Unreachable:
 
 def _raise_if_undefined(expr: sp.Basic, point: Point, bits: int) -> None:
     """Look for an innermost function whose arguments are certainly outside its real domain."""
-    if expr.has(sp.nan, sp.zoo, sp.I) and not expr.has(sp.Piecewise):
-        raise Undefined("the value is not real" if expr.has(sp.I) else "the value is undefined")
+    if expr in (sp.nan, sp.zoo, sp.I):
+        raise Undefined("the value is not real" if expr is sp.I else "the value is undefined")
     if is_enclosed(expr) or isinstance(expr, sp.Piecewise | sp.Derivative):
         return
     for arg in expr.args:
         _raise_if_undefined(arg, point, bits)
-    name = type(expr).__name__
-    if name in _OUTSIDE:
-        args = [ball_at(arg, point, bits).ball for arg in expr.args]
-        if all(arg.is_finite() for arg in args) and _OUTSIDE[name](*args):
-            raise Undefined(f"{'a power' if expr.is_Pow else name} is not real, or has a pole, here")
-
-
-def _fractional(x: arb) -> bool:
-    return not x.contains_integer()
-
-
-def _is_pole(x: arb) -> bool:
-    return x.is_integer() and x <= 0
-
-
-_OUTSIDE = {
-    "Pow": lambda x, y: (x < 0 and _fractional(y)) or (x == 0 and y < 0),
-    "log": lambda x: x <= 0,
-    "asin": lambda x: x > 1 or x < -1,
-    "acos": lambda x: x > 1 or x < -1,
-    "acosh": lambda x: x < 1,
-    "atanh": lambda x: x >= 1 or x <= -1,
-    "gamma": _is_pole,
-    "factorial": lambda x: _is_pole(x + 1),
-    "polygamma": lambda _, x: _is_pole(x),
-    "zeta": lambda s, *_: s == 1,
-    "Ei": lambda x: x == 0,
-    "Ci": lambda x: x <= 0,
-    "expint": lambda n, x: (x < 0 and n > 0) or (x == 0 and n <= 1),
-    "uppergamma": lambda a, x: (x < 0 and (a <= 0 or _fractional(a))) or (x == 0 and a <= 0),
-    "lowergamma": lambda a, x: _is_pole(a) or (x < 0 and _fractional(a)),
-    "besseli": lambda n, x: x < 0 and _fractional(n),
-    "besselk": lambda _, x: x <= 0,
-}
+    if (name := type(expr).__name__) in CHECKED:
+        with working_precision(bits):
+            check_domain(
+                name, compile_ball(sp.Tuple(*expr.args), tuple(point))(*map(to_ball, point.values()))
+            )

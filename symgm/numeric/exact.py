@@ -3,14 +3,18 @@
 Balls can never show that a value is exactly 0, lies exactly on a tie or a kink, or is 0/0. This can.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from math import prod
 
 import sympy as sp
+from flint import arb, fmpq
 
 from symgm.errors import InputError, Undefined
-from symgm.formula.build import apply, is_huge_power
+from symgm.formula.build import SMALL, apply, is_huge_power
 from symgm.formula.functions import FUNCTIONS
 from symgm.numeric.compile import is_enclosed
+from symgm.numeric.domains import CHECKED, check_domain
+from symgm.numeric.precision import working_precision
 
 Point = Mapping[sp.Symbol, sp.Expr]
 
@@ -18,7 +22,8 @@ _NAMES = {function.node: name for name, function in FUNCTIONS.items()}
 
 
 def substitute(node: sp.Basic, point: Point) -> sp.Basic:
-    """The formula at `point`, worked out as far as is exact and cheap. Raises Undefined at a pole.
+    """The formula at `point`, worked out as far as is exact and cheap. Raises Undefined where it has no
+    real value.
 
     Integrals and the like, and numbers too large to write out, keep their symbols.
     """
@@ -35,16 +40,57 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
     if node.is_Relational:
         gap = args[0] - args[1] if args[0] != args[1] else sp.S.Zero
         return node.func(gap, 0) if gap.is_Number and gap is not sp.nan else node.func(*args, evaluate=False)
+    name, numbers = (
+        type(node).__name__,
+        [x for arg in args for x in (arg if isinstance(arg, sp.Tuple) else [arg])],
+    )
+    if name in CHECKED and all(x.is_Rational for x in numbers):
+        with working_precision(64 + sum(x.p.bit_length() + x.q.bit_length() for x in numbers)):
+            check_domain(name, [_balls(arg) for arg in args])
     if node.is_Pow and is_huge_power(*args):
         return node
+    if (finite := _finite_form(name, args)) is not None:
+        return finite
     try:
         value = apply(_NAMES[node.func], args) if node.func in _NAMES else node.func(*args)
     except InputError:
         return node
     if value in (sp.zoo, sp.nan):
-        divided = node.is_Pow and args[0] == 0
-        raise Undefined("division by zero" if divided else f"{type(node).__name__} is undefined here")
+        raise Undefined("division by zero" if node.is_Pow else f"{name} has no value here")
     return value
+
+
+def _balls(arg: sp.Basic) -> arb | list:
+    return list(map(_balls, arg)) if isinstance(arg, sp.Tuple) else arb(fmpq(arg.p, arg.q))
+
+
+def _finite_form(name: str, args: Sequence[sp.Basic]) -> sp.Expr | None:
+    """A special function as a finite sum or product, where it is one, since it may then be rational."""
+
+    def counts(x: sp.Basic) -> bool:
+        return x.is_Integer and 0 <= x <= SMALL
+
+    match name, *args:
+        case "hyper", upper, lower, z if z.is_Rational and all(x.is_Rational for x in (*upper, *lower)):
+            if ends := [-a for a in upper if counts(-a)]:
+                total = sp.S.One
+                for k in reversed(range(min(ends))):
+                    total = 1 + total * z * prod(a + k for a in upper) / prod(b + k for b in (*lower, 1))
+                return total
+        case "hyperu", a, b, z if counts(-a) and b.is_Rational and z.is_Rational:
+            return (
+                sum(sp.binomial(-a, k) * sp.rf(b + k, -a - k) * (-z) ** k for k in range(1 - a)) * (-1) ** a
+            )
+        case "beta", a, b if a.is_Rational and b.is_Rational and (counts(a) or counts(b)):
+            whole, other = (a, b) if counts(a) else (b, a)
+            return sp.factorial(whole - 1) / sp.rf(other, whole)
+        case "harmonic", n, *order if counts(n) and all(counts(abs(x)) for x in order):
+            return sp.Add(*(sp.Integer(k) ** -(order or [1])[0] for k in range(1, n + 1)))
+        case "zeta", s, *a if counts(-s) and all(x.is_Rational for x in a):
+            return -sp.bernoulli(1 - s, *(a or [1])) / (1 - s)
+        case "expint", n, x if x == 0 and n.is_Rational:
+            return 1 / (n - 1)
+    return None
 
 
 def _branch(node: sp.Piecewise, point: Point) -> sp.Basic:

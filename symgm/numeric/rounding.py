@@ -1,10 +1,139 @@
-"""From balls to decimals that are certainly the correctly rounded ones."""
+"""From balls to answers that are certainly the correctly rounded ones.
+
+A Target is a kind of answer. It gives None for a ball that is too wide to settle it.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import mpmath
-import sympy as sp
-from flint import arb, fmpz
+from flint import arb, ctx, fmpq, fmpz
+from mpmath.libmp import MPZ
 
-_HALF = arb(0.5)
+from symgm.numeric.precision import MAX_DIGITS, bits_for
+
+Rational = Any  # of SymPy or FLINT: it has p and q
+
+_HALF, _TEN = arb(0.5), arb(10)
+_WITHIN_HALF = arb(0, 0.5)
+_LONGEST = arb(2) ** (7 * MAX_DIGITS)
+
+
+class Target(Protocol):
+    @property
+    def digits(self) -> int:
+        """How many digits are likely to be needed."""
+
+    def ball(self, ball: arb) -> Any: ...
+
+    def balls(self, balls: Iterable[arb]) -> list[Any]: ...
+
+    def rational(self, value: Rational) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Decimals:
+    """Text with so many significant digits or, if `fixed`, so many places. A tie goes to the even digit."""
+
+    places: int
+    fixed: bool = False
+
+    @property
+    def digits(self) -> int:
+        return self.places + 3 if self.fixed and self.places < MAX_DIGITS - 3 else self.places
+
+    def ball(self, ball: arb) -> str | None:
+        if not (self.fixed and ball.is_finite()):
+            return round_ball(ball, self.places)
+        scaled = abs(ball) * _TEN**self.places
+        units = (scaled + _WITHIN_HALF).unique_fmpz() if scaled < _LONGEST else None
+        return None if units is None else _write_fixed(ball < 0 and units != 0, str(units), self.places)
+
+    def rational(self, value: Rational) -> str:
+        if not self.fixed:
+            return round_rational(value, self.places)
+        units = _nearest(value, self.places)
+        return _write_fixed(value.p < 0 and units != 0, str(units), self.places)
+
+    def balls(self, balls: Iterable[arb]) -> list[str | None]:
+        """The same as `ball` on each, but quicker, since neighbors mostly share their sign and scale."""
+        groups: dict[tuple[bool, int] | None, list[tuple[int, arb]]] = {}
+        for index, ball in enumerate(balls := list(balls)):
+            groups.setdefault(self.scale(float(ball)), []).append((index, ball))
+        texts: list[str | None] = [None] * len(balls)
+        for scale, members in groups.items():
+            found: Sequence[str | None] = texts[:0]
+            if scale is not None:
+                factor = self.factor(*scale)
+                units = [(ball * factor + _WITHIN_HALF).unique_fmpz() for _, ball in members]
+                found = self.write(["" if n is None else n.str() for n in units], *scale)
+            for at, (index, ball) in enumerate(members):
+                texts[index] = (found and found[at]) or self.ball(ball)
+        return texts
+
+    def scale(self, near: float) -> tuple[bool, int] | None:
+        """Whether a value near this one is negative, and the exponent of its first digit."""
+        return (near < 0, math.floor(math.log10(abs(near)))) if 1e-300 < abs(near) < 1e300 else None
+
+    def factor(self, negative: bool, exponent: int) -> arb:
+        """What turns a value of that scale into units of its last digit."""
+        power = _TEN ** (self.places if self.fixed else self.places - 1 - exponent)
+        return -power if negative else power
+
+    def write(self, units: list[str], negative: bool, exponent: int) -> list[str | None]:
+        """The texts of values so multiplied and rounded; None for those that were not of that scale."""
+        length = self.places + 1 + exponent if self.fixed else self.places
+        if length < 1 or (self.fixed and exponent < -5):
+            return [None] * len(units)
+        before, cut, point, after = _layout(negative, length, exponent)
+        least = "1".ljust(length, "0")  # which may have been rounded up from a smaller scale, and "-" < "1"
+        return [
+            f"{before}{n[:cut]}{point}{n[cut:]}{after}" if len(n) == length and n > least else None
+            for n in units
+        ]
+
+
+class Doubles:
+    """The nearest float."""
+
+    digits = 18
+
+    def ball(self, ball: arb) -> float | None:
+        low, high = ball.lower(), ball.upper()
+        nearest = float(low)
+        if nearest != float(high):  # which NaN is too
+            return None
+        if abs(nearest) > 3e-308 or abs(ball) < arb((1, -1076)):
+            return nearest
+        nearest = self.rational(low.fmpq())  # Arb rounds twice where a float has fewer bits
+        return nearest if nearest == self.rational(high.fmpq()) else None
+
+    def balls(self, balls: Iterable[arb]) -> list[float | None]:
+        return list(map(self.ball, balls))
+
+    def rational(self, value: Rational) -> float:
+        try:
+            return int(value.p) / int(value.q)
+        except OverflowError:
+            return math.inf if value.p > 0 else -math.inf
+
+
+class Mpfs:
+    """An mpmath number whose first `digits` digits are right, and which has a few more."""
+
+    def __init__(self, digits: int) -> None:
+        self.digits, self.bits = digits, bits_for(digits) + 8
+
+    def ball(self, ball: arb) -> mpmath.mpf | None:
+        return to_mpf(ball) if ball.rel_accuracy_bits() >= self.bits else None
+
+    def balls(self, balls: Iterable[arb]) -> list[mpmath.mpf | None]:
+        return list(map(self.ball, balls))
+
+    def rational(self, value: Rational) -> mpmath.mpf:
+        return to_mpf(arb(fmpq(value.p, value.q)))
 
 
 def round_ball(ball: arb, digits: int) -> str | None:
@@ -13,50 +142,66 @@ def round_ball(ball: arb, digits: int) -> str | None:
         return "0"
     if not ball.is_finite():
         return "oo" if ball == arb.pos_inf() else "-oo" if ball == arb.neg_inf() else None
-    if ball.contains(0):
+    if ball.rel_accuracy_bits() < 1:
         return None
     size = abs(ball)
     # Never too high: from there, a value just under a power of ten would lose a digit.
-    exponent = int((size.lower().log() / arb.const_log10()).lower().floor().mid().fmpz())
+    exponent = (size.lower().log() / arb.const_log10()).lower()
+    if not abs(exponent) < arb(2) ** ctx.prec:
+        return None
+    exponent = int(exponent.floor().mid().fmpz())
     for leading in (exponent, exponent + 1):
-        mantissa = (size * arb(10) ** (digits - 1 - leading) + _HALF).floor().unique_fmpz()
-        if mantissa is None:
+        scaled = size * _TEN ** (digits - 1 - leading)
+        if not scaled.rad() < 1 or (mantissa := (scaled + _HALF).floor().unique_fmpz()) is None:
             break
         if len(text := str(mantissa)) == digits:
             return write_decimal(ball < 0, text, leading)
     return None
 
 
-def round_rational(value: sp.Rational, digits: int) -> str:
+def round_rational(value: Rational, digits: int) -> str:
     """The value to `digits` significant digits; a tie goes to the even digit."""
     if not value:
         return "0"
-    top, bottom = fmpz(abs(value.p)), fmpz(value.q)
-    leading = len(str(top)) - len(str(bottom)) - 1
-    while True:
-        shift = digits - 1 - leading
-        divisor = bottom * fmpz(10) ** max(-shift, 0)
-        mantissa, rest = divmod(top * fmpz(10) ** max(shift, 0), divisor)
-        mantissa += int(2 * rest > divisor or (2 * rest == divisor and mantissa % 2 == 1))
-        if len(text := str(mantissa)) == digits:
-            return write_decimal(value.p < 0, text, leading)
+    leading = len(str(fmpz(abs(value.p)))) - len(str(fmpz(value.q))) - 1
+    while len(text := str(_nearest(value, digits - 1 - leading))) > digits:
         leading += 1
+    return write_decimal(value.p < 0, text, leading)
+
+
+def _nearest(value: Rational, shift: int) -> fmpz:
+    """The integer nearest to |value|·10^shift."""
+    divisor = fmpz(value.q) * fmpz(10) ** max(-shift, 0)
+    whole, rest = divmod(fmpz(abs(value.p)) * fmpz(10) ** max(shift, 0), divisor)
+    return whole + int(2 * rest > divisor or (2 * rest == divisor and whole % 2 == 1))
 
 
 def write_decimal(negative: bool, digits: str, exponent: int) -> str:
     """d.ddd × 10^exponent, in positional notation where that shows just these digits."""
+    before, cut, point, after = _layout(negative, len(digits), exponent)
+    return f"{before}{digits[:cut]}{point}{digits[cut:]}{after}"
+
+
+def _layout(negative: bool, length: int, exponent: int) -> tuple[str, int, str, str]:
+    """What stands before the digits, where they are cut, what stands in the cut, and what follows them."""
+    sign = "-" if negative else ""
     if -5 <= exponent < 0:
-        text = "0." + "0" * (-exponent - 1) + digits
-    elif 0 <= exponent < len(digits):
-        text = f"{digits[: exponent + 1]}.{digits[exponent + 1 :]}".rstrip(".")
-    else:
-        text = f"{digits[0]}.{digits[1:]}".rstrip(".") + f"e{exponent:+d}"
-    return "-" + text if negative else text
+        return f"{sign}0.{'0' * (-exponent - 1)}", 0, "", ""
+    cut, after = (
+        (exponent + 1, "") if 0 <= exponent < length else (1, f"e{'+' * (exponent > 0)}{fmpz(exponent)}")
+    )
+    return sign, cut, "." if cut < length else "", after
+
+
+def _write_fixed(negative: bool, units: str, places: int) -> str:
+    units = units.zfill(places + 1)
+    return write_decimal(negative, units, len(units) - places - 1)
 
 
 def to_mpf(ball: arb) -> mpmath.mpf:
     """The ball's midpoint, with all its bits, whatever mpmath's precision is."""
     if not ball.is_finite():
         return mpmath.inf if ball > 0 else -mpmath.inf
-    mantissa, exponent = ball.mid().man_exp()
-    return mpmath.mp.make_mpf(mpmath.libmp.from_man_exp(int(mantissa), int(exponent)))
+    mantissa, exponent = ball.mid().man_exp()  # already odd or 0, as mpmath wants it
+    size = MPZ(abs(int(mantissa)))
+    return mpmath.mp.make_mpf((int(ball.mid() < 0), size, int(exponent), size.bit_length()))

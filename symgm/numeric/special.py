@@ -6,12 +6,14 @@ where the value is undefined or not real, or where the balls are too wide to tel
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
+from math import prod
 from typing import Any
 
 import sympy as sp
-from flint import acb, arb
+from flint import acb, arb, ctx
 
 from symgm.numeric import risks
+from symgm.numeric.equations import continued, hypergeometric
 
 NAN = arb.nan()
 Truth = bool | None  # None: the balls are too wide to tell
@@ -20,10 +22,6 @@ Truth = bool | None  # None: the balls are too wide to tell
 def _strict(function: Callable[..., arb]) -> Callable[..., arb]:
     """Keep Arb from giving an undefined argument a value, as it does in NaN^0 and sign(NaN)."""
     return lambda *args: NAN if any(x.is_nan() for x in args) else function(*args)
-
-
-def _real(z: acb) -> arb:
-    return z.real if z.imag.is_zero() else NAN
 
 
 def _power(base: arb, exponent: arb) -> arb:
@@ -49,19 +47,81 @@ def _harmonic(n: arb, order: arb | None = None) -> arb:
         return n
     if order is None or order == 1:
         return (n + 1).digamma() + arb.const_euler()
-    return order.zeta() - order.zeta(n + 1)
+    return order.zeta() - _zeta(order, n + 1)
 
 
 def _polygamma(order: arb, x: arb) -> arb:
-    return _real(acb(x).polygamma(acb(order))) if order.is_integer() and order >= 0 else NAN
+    if order.is_zero():
+        return x.digamma()
+    if not (order.is_integer() and order > 0):
+        return NAN
+    return (-1) ** (order + 1) * (order + 1).gamma() * _zeta(order + 1, x)
+
+
+def _zeta(s: arb, a: arb | None = None) -> arb:
+    if a is None:
+        return s.zeta()
+    if not (a < 0 and s.is_integer() and s > 1):
+        return s.zeta(a)
+    part = a - a.floor()  # the negative terms are a difference of two sums of positive ones
+    return s.zeta(part) + (-1) ** s * (s.zeta(1 - part) - s.zeta(1 - a)) if part > 0 and part < 1 else NAN
+
+
+def _expint(n: arb, x: arb) -> arb:
+    if not (n > 1000 and x > ctx.prec):  # beyond which Arb's series cancel badly
+        return x.expint(n)
+    depth = 8
+    while True:  # Stieltjes's continued fraction lies between the values that the two extreme tails give
+        ends = [x, x + n + depth]
+        for k in reversed(range(depth)):
+            ends = [x + (n + k) / (1 + (k + 1) / tail) for tail in ends]
+        if ends[0].overlaps(ends[1]) or depth > 8 * ctx.prec:
+            return (-x).exp() / ends[0].union(ends[1])
+        depth *= 3
+
+
+def _uppergamma(a: arb, x: arb) -> arb:
+    return x**a * _expint(1 - a, x) if a < -1000 and x > 0 else x.gamma_upper(a)
 
 
 def _hyper(upper: Sequence[arb], lower: Sequence[arb], z: arb) -> arb:
     if (len(upper), len(lower)) == (2, 1):
         return z.hypgeom_2f1(*upper, *lower)
     if (len(upper), len(lower)) == (1, 1):
-        return z.hypgeom_1f1(*upper, *lower)
+        return _kummer(*upper, *lower, z)
+    if (
+        len(upper) == len(lower) + 1 > 2
+        and abs(z) > 0.9
+        and z < 1
+        and not any(a.is_integer() and a <= 0 for a in upper)
+    ):
+        start = arb(0.5 if z > 0 else -0.5)  # Arb has only the series, which is slow or diverges here
+        return continued(hypergeometric(upper, lower), start, hyper_derivatives(upper, lower, start), z)
     return z.hypgeom(list(upper), list(lower))
+
+
+def hyper_derivatives(upper: Sequence[arb], lower: Sequence[arb], z: arb, first: int = 0) -> list[arb]:
+    """From the `first` on, up to the last that is needed to fix a solution of the function's equation."""
+    return [
+        prod(a.rising(j) for a in upper)
+        * _hyper([a + j for a in upper], [b + j for b in lower], z)
+        / prod(b.rising(j) for b in lower)
+        for j in range(first, len(lower) + 1)
+    ]
+
+
+def _kummer(a: arb, b: arb, z: arb) -> arb:
+    if not (b > 500 and a > 0 and a < b and abs(z) > 100 and abs(z) < 4 * b.min(arb(250_000))):
+        return z.hypgeom_1f1(a, b)
+    if z < 0:  # here Arb would turn to slow quadrature, though a series of positive terms does
+        return z.exp() * _kummer(b - a, b, -z)
+    return acb(z).hypgeom([a], [b], n=int(float(z + 2 * (z * ctx.prec).sqrt())) + ctx.prec).real
+
+
+def _gauss(a: arb, b: arb, c: arb, a_b: arb, a_c: arb, b_c: arb, ab_c: arb, z: arb) -> arb:
+    """₂F₁, told the exact differences of its parameters: Arb needs to know which are integers."""
+    ab, ac, bc, abc = (gap.is_integer() for gap in (a_b, a_c, b_c, ab_c))
+    return z.hypgeom_2f1(a, b, c, ab=ab, ac=ac, bc=bc, abc=abc)
 
 
 def _less(a: arb, b: arb) -> Truth:
@@ -101,7 +161,7 @@ def _enclosed(node: sp.Expr, point: Mapping[sp.Symbol, arb]) -> arb:
 
 
 _AS_IN_ARB = "exp log sqrt sin cos tan cot sec csc asin acos atan sinh cosh tanh coth sech csch"
-_AS_IN_ARB += " asinh acosh atanh erf erfc erfi gamma zeta floor"
+_AS_IN_ARB += " asinh acosh atanh erf erfc erfi gamma floor log1p"
 
 REAL: dict[str, Callable[..., Any]] = {
     **{name: getattr(arb, name) for name in _AS_IN_ARB.split()},
@@ -124,11 +184,12 @@ REAL: dict[str, Callable[..., Any]] = {
     "beta": lambda a, b: a.gamma() * b.gamma() * (a + b).rgamma(),
     "polygamma": _polygamma,
     "harmonic": _strict(_harmonic),
-    "polylog": _strict(lambda s, z: z.polylog(s)),
+    "zeta": _zeta,
+    "polylog": _strict(lambda s, z: s.zeta() if z == 1 and s > 1 else z.polylog(s)),
     "LambertW": arb.lambertw,
-    "uppergamma": _strict(lambda a, x: x.gamma_upper(a)),
+    "uppergamma": _uppergamma,
     "lowergamma": _strict(lambda a, x: x.gamma_lower(a)),
-    "expint": _strict(lambda n, x: x.expint(n)),
+    "expint": _expint,
     "Ei": arb.ei,
     "Si": arb.si,
     "Ci": arb.ci,
@@ -137,6 +198,7 @@ REAL: dict[str, Callable[..., Any]] = {
     "besselj": _strict(lambda n, x: x.bessel_j(n)),
     "bessely": lambda n, x: x.bessel_y(n),
     "hyper": _hyper,
+    "hyp2f1": _gauss,
     "hyperu": _strict(lambda a, b, z: z.hypgeom_u(a, b)),
     "james_stein_risk": risks.james_stein_risk,
     "james_stein_plus_risk": risks.james_stein_plus_risk,

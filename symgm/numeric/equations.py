@@ -1,0 +1,117 @@
+"""Taylor polynomials with proven remainders, for functions that solve a linear differential equation.
+
+Write the equation as Σ p_j(t)·y⁽ʲ⁾ = 0 on −1 ≤ t ≤ 1. Comparing powers of t gives each Taylor coefficient from
+the few before it. A polynomial cut off there leaves a small residual ρ in the equation, and its error e
+solves the same equation with −ρ on the right and zero initial values. By Grönwall's inequality, e and its
+derivatives are then at most sup|ρ/p_r|·exp(growth), where p_r is the leading coefficient.
+"""
+
+from collections.abc import Sequence
+from math import factorial, inf
+from typing import NamedTuple
+
+from flint import arb, arb_poly, ctx
+
+from symgm.numeric.precision import working_precision
+
+Z = arb_poly([0, 1])
+UNIT = arb(0, 1)  # all of −1 ≤ t ≤ 1
+MOST_STEPS = 3000
+
+
+class Equation(NamedTuple):
+    """Σ coefficients[j](z)·y⁽ʲ⁾(z) = 0. The last coefficient vanishes at the `singular` points."""
+
+    coefficients: Sequence[arb_poly | arb | int]
+    singular: Sequence[complex] = ()
+
+    def reach(self, z: arb, share: float) -> float:
+        """A radius about z: that share of the way to a singular point, or less where solutions grow fast."""
+        *rest, leading = (abs(float((Z * 0 + p)(z))) for p in self.coefficients)
+        if not 1e-300 < leading < 1e300:
+            return 0.0
+        rate = sum((p / leading) ** (1 / (len(rest) - j)) for j, p in enumerate(rest))
+        distance = min((abs(float(z - x.real) - 1j * x.imag) for x in self.singular), default=inf)
+        return min(share * distance, (4 + ctx.prec / 100) / max(rate, 1e-300))
+
+    def expand(self, center: arb, radius: arb, initial: Sequence[arb]) -> tuple[list[arb], arb] | None:
+        """The coefficients of y(center + radius·t), given y and its derivatives at the center, and a bound
+        on the error in it and in those derivatives. None if the interval is too long.
+        """
+        order = len(self.coefficients) - 1
+        line = arb_poly([center, radius])
+        ps = [(Z * 0 + p)(line) * radius ** (order - j) for j, p in enumerate(self.coefficients)]
+        least = ps[-1](UNIT).abs_lower()
+        sizes = [p(UNIT).abs_upper() / least for p in ps[:-1]]
+        if not all(size < 1e9 for size in sizes):
+            return None
+        weight = arb(max(1.0, *(float(size) ** (1 / (order - j)) for j, size in enumerate(sizes))))
+        growth = weight.max(sum(size / weight ** (order - 1 - j) for j, size in enumerate(sizes)))
+        first = [y * radius**j / factorial(j) for j, y in enumerate(initial)]
+        if not (growth < 20 + ctx.prec // 8 and all(y.is_finite() for y in first)):
+            return None
+        return _terms(ps, first, growth.exp() / least)
+
+
+def _terms(ps: list[arb_poly], terms: list[arb], gain: arb) -> tuple[list[arb], arb] | None:
+    """Add Taylor coefficients until `gain` times the residual is below the precision."""
+    order, bits = len(terms), ctx.prec
+    # The equation's coefficient of t^k is Σ weights[shift](k)·terms[k + shift].
+    weights: dict[int, arb_poly] = {}
+    for j, p in enumerate(ps):
+        for i, coefficient in enumerate(p.coeffs()):
+            falling = arb_poly.from_roots([i - 1 - n for n in range(j)])
+            weights[j - i] = weights.get(j - i, 0) + falling * coefficient
+    top, behind = -weights.pop(order), max(0, -min(weights, default=0))
+    links = [(shift + behind, weight) for shift, weight in weights.items()]
+    size = sum(y.abs_upper() for y in terms)
+    small, terms, zero = size * arb(2) ** -bits, [arb(0)] * behind + terms, arb(0)
+    with working_precision(bits):
+        for k in range(2 * bits):
+            total = zero
+            for shift, weight in links:
+                total += weight(k) * terms[k + shift]
+            terms.append(total / top(k))
+            if k % 8 == 7:
+                last = sum(y.abs_upper() for y in terms[-order - behind :])
+                if last * gain * top(k).abs_upper() <= small:
+                    padded = terms + [zero] * (order + behind)
+                    rest = range(k + 1, k + 1 + order + behind)
+                    residual = sum(abs(sum(w(n) * padded[n + s] for s, w in links)) for n in rest)
+                    return terms[behind:], (gain * residual).abs_upper()
+                if last > 0 and k % 32 == 31:  # later terms are small, and need fewer bits
+                    ctx.prec = min(bits, max(64, int(float((last / small).log()) * 1.45) + 128))
+    return None
+
+
+def hypergeometric(upper: Sequence[arb], lower: Sequence[arb]) -> Equation:
+    """Π(θ + b)·y′ = Π(θ + a)·y, where θ = z·d/dz."""
+
+    def product(constants: Sequence[arb]) -> list[arb_poly]:
+        ps = [Z**0]
+        for c in constants:
+            ps = [Z * (p.derivative() + q) + p * c for p, q in zip([*ps, Z * 0], [0, *ps], strict=True)]
+        return ps
+
+    left, right = [0, *product(lower)], product(upper)
+    right += [0] * (len(left) - len(right))
+    return Equation(
+        [p - q for p, q in zip(left, right, strict=True)], (0, 1)[: 1 + (len(upper) > len(lower))]
+    )
+
+
+def continued(equation: Equation, z: arb, values: list[arb], goal: arb) -> arb:
+    """The value at `goal` of the solution whose derivatives at z are `values`, by steps along the way."""
+    for _ in range(MOST_STEPS):
+        radius = arb(equation.reach(z, 0.4 / len(values)))
+        if not (radius > 0 and (found := equation.expand(z, radius, values))):
+            break
+        polynomial, error = arb_poly(found[0]), found[1] * UNIT
+        if abs(t := (goal - z) / radius) < 1:
+            return polynomial(t) + error
+        after = (z + radius * (0.75 if t > 0 else -0.75)).mid()
+        values, t, z = [], (after - z) / radius, after
+        for j in range(len(equation.coefficients) - 1):
+            values.append((polynomial(t) + error) / radius**j)
+            polynomial = polynomial.derivative()
+    return arb.nan()

@@ -1,0 +1,167 @@
+"""A computed table on the page: its layout, its labels, and the marks on cells that are not proven."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, repeat
+from typing import Any, TextIO
+
+from symgm.errors import InputError
+from symgm.formula.names import symbol
+from symgm.render.tables import Math, write_table
+from symgm.tables.blocks import Block, Estimate, Missing
+from symgm.tables.table import Plan
+
+MOST_COLUMNS = 10_000
+_QUANTITIES = {"rho_star": r"\rho^*", "mean": "t_0", "linear_risk": "r_L", "oracle_risk": "r_O"}
+_QUANTITIES |= {"bayes_risk": r"r(\pi)", "minimax_risk": r"r_\Gamma"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    format: str
+    across: str | None = None
+    transpose: bool = False
+
+    def ordered(self, at: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        """The axes, with the one that goes across made the fastest."""
+        if self.format == "json" and (self.across or self.transpose):
+            raise InputError("JSON has one form only, so it takes neither --across nor --transpose")
+        if self.across is None:
+            return at
+        if symbol(self.across) not in (symbol(name) for name, _ in at):
+            raise InputError(f"--across takes a name that has an --at, and {self.across} has none")
+        return sorted(at, key=lambda axis: symbol(axis[0]) == symbol(self.across or ""))
+
+
+class Tally:
+    """Hands on a plan's blocks, shows the progress, and counts the cells that are not proven."""
+
+    def __init__(self, plan: Plan, progress: Callable[[int, int], None]) -> None:
+        self.plan, self.progress = plan, progress
+        self.missing, self.estimated, self.first = 0, 0, ""
+
+    def blocks(self) -> Iterator[Block]:
+        done = 0
+        for block in self.plan.blocks():
+            for row in () if block.plain else zip(*block.columns, strict=True):
+                self.estimated += sum(isinstance(cell, Estimate) for cell in row)
+                reasons = [cell for cell in row if isinstance(cell, Missing)]
+                self.missing += len(reasons)
+                if reasons and not self.first:
+                    place = ", ".join(map("{}={}".format, self.plan.symbols, row))
+                    self.first = f"{place}: {reasons[0]}".removeprefix(": ")
+            done += len(block.columns[0])
+            self.progress(done, len(self.plan))
+            yield block
+
+    def notes(self) -> Iterator[str]:
+        if lines := self.plan.left_out:
+            yield f"left out as notes or totals: line {', '.join(map(str, lines))} of the points"
+        if self.estimated:
+            yield f"estimated by two methods, not proven: {self.estimated:,} of the values"
+        if self.missing:
+            yield f"no value in {self.missing:,} of the cells; the first is {self.first}"
+
+
+def typeset(plan: Plan, name: str) -> str:
+    """The LaTeX for a column: its name or, if it has none, its formula."""
+    from symgm.formula.typeset import to_latex
+
+    expr = plan.formulas.get(name)
+    shown = symbol(name) if expr is None or (name.isidentifier() and name != "value") else expr
+    latex = to_latex(shown)
+    for quantity, own in _QUANTITIES.items():
+        latex = latex.replace(to_latex(symbol(quantity)), own) if shown.has(symbol(quantity)) else latex
+    return latex
+
+
+def write_values(stream: TextIO, plan: Plan, blocks: Iterable[Block], layout: Layout) -> None:
+    header, format = plan.header, layout.format
+    if format == "latex":
+        header = [Math(name, typeset(plan, name)) for name in header]
+    if format == "json":
+        rows = (_judged_rows(block, header) for block in blocks)
+        return write_table(stream, [*header, "certified", "reason"], chain.from_iterable(rows), format)
+    if (
+        format == "csv"
+        and not (layout.across or layout.transpose)
+        and any(x.costly for x in plan.job.quantities)
+    ):
+        judged = (
+            (*row, str(_is_proven(row)).lower())
+            for block in blocks
+            for row in zip(*block.columns, strict=True)
+        )
+        return write_table(stream, [*header, "certified"], judged, format)
+    marked: Iterator[Sequence[str]] = chain.from_iterable(map(_marked_rows, blocks))
+    if layout.across:
+        header, marked = _across(plan, header, marked)
+    if layout.transpose:
+        _check_width(len(plan) // (len(plan.box[-1]) if layout.across else 1))
+        header, *others = map(list, zip(header, *marked, strict=True))
+        marked = iter(others)
+    return write_table(stream, header, marked, format)
+
+
+def _is_proven(row: Sequence[str]) -> bool:
+    return not any(isinstance(cell, Estimate | Missing) for cell in row)
+
+
+def _judged_rows(block: Block, header: Sequence[str]) -> Iterable[Sequence[Any]]:
+    """With the cells `certified` and, where a value is missing, `reason`."""
+    if block.plain:
+        return zip(*block.columns, repeat(True), strict=False)
+    rows = []
+    for row in zip(*block.columns, strict=True):
+        reasons = [
+            f"{name}: {x}".removeprefix("value: ")
+            for name, x in zip(header, row, strict=True)
+            if isinstance(x, Missing)
+        ]
+        cells = [None if isinstance(cell, Missing) else cell for cell in row]
+        rows.append([*cells, _is_proven(row), *(["; ".join(reasons)] if reasons else [])])
+    return rows
+
+
+def _marked_rows(block: Block) -> Iterable[Sequence[str]]:
+    columns = block.columns
+    if not block.plain:
+        columns = [
+            ["≈" + cell if isinstance(cell, Estimate) else cell for cell in column] for column in columns
+        ]
+    return zip(*columns, strict=True)
+
+
+def _check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(f"this layout would have more than {MOST_COLUMNS:,} columns")
+
+
+def _across(
+    plan: Plan, header: list[str], rows: Iterator[Sequence[str]]
+) -> tuple[list[str], Iterator[Sequence[str]]]:
+    """One column for each value of the last axis, and one row for each formula at the other coordinates."""
+    axis, place = plan.box[-1], len(plan.symbols) - 1
+    _check_width(len(axis))
+    name, formulas = header[place], header[place + 1 :]
+    labelled = len(formulas) > 1 or not place
+    values = [
+        Math(f"{name}={text}", f"{getattr(name, 'latex', name)}={_number(text, name)}")
+        for text in axis.texts()[0]
+    ]
+
+    def spread() -> Iterator[Sequence[str]]:
+        while group := list(islice(rows, len(axis))):
+            for k, formula in enumerate(formulas, place + 1):
+                yield [*group[0][:place], *[formula] * labelled, *(row[k] for row in group)]
+
+    return [*header[:place], *[""] * labelled, *values], spread()
+
+
+def _number(text: str, name: str) -> str:
+    if not isinstance(name, Math) or not text.strip("-.0123456789"):
+        return text
+    from symgm.formula.read import parse_number
+    from symgm.formula.typeset import to_latex
+
+    return to_latex(parse_number(text))

@@ -1,0 +1,196 @@
+"""The points of a table. A coordinate is kept as the text that is printed, which states it exactly."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import sympy as sp
+from flint import arb, fmpq
+
+from symgm.errors import InputError, Unreachable
+from symgm.formula.names import symbol
+from symgm.formula.read import split_conditions, parse_number
+from symgm.formula.text import to_text
+from symgm.numeric.evaluate import enclose, to_ball
+
+MAX_ROWS = 10**9
+MAX_LISTED = 10**5  # in a list, or in a range that is not of short decimals
+MAX_PLACES = 40
+PACK = 1024
+
+_PLAIN = re.compile(r"-?[0-9]{1,500}(\.[0-9]{1,500})?(e[-+]?[0-9]{1,4})?")
+_FRACTION = re.compile(r"-?[0-9]{1,500}/[1-9][0-9]{0,500}")
+
+
+@dataclass(frozen=True)
+class Progression:
+    """The decimals (first + k·step)/10^places, for k below `count`."""
+
+    symbols: tuple[sp.Symbol]
+    first: int
+    step: int
+    count: int
+    places: int
+
+    def __len__(self) -> int:
+        return self.count
+
+    def part(self, start: int, stop: int) -> "Progression":
+        return Progression(self.symbols, self.first + start * self.step, self.step, stop - start, self.places)
+
+    def texts(self) -> list[list[str]]:
+        units, places = range(self.first, self.first + self.count * self.step, self.step), self.places
+        if not places:
+            return [list(map(str, units))]
+        if min(units[0], units[-1]) >= 10**places:
+            padded: Iterable[str] = map(str, units)
+        else:
+            padded = (str(n).zfill(places + 1 + (n < 0)) for n in units)
+        return [[f"{n[:-places]}.{n[-places:]}" for n in padded]]
+
+    def exactly(self) -> tuple[fmpq, fmpq]:
+        """The first value and the step."""
+        return fmpq(self.first, 10**self.places), fmpq(self.step, 10**self.places)
+
+
+@dataclass(frozen=True)
+class Listed:
+    """Points in one or more symbols. PACK rows make one string, so that millions take little room."""
+
+    symbols: tuple[sp.Symbol, ...]
+    packs: Sequence[str]
+    start: int
+    stop: int
+
+    @classmethod
+    def of(cls, symbols: Iterable[sp.Symbol], rows: Iterable[Sequence[str]]) -> "Listed":
+        lines = map("\n".join, rows)
+        packs, count = [], 0
+        while pack := list(islice(lines, PACK)):
+            packs.append("\n".join(pack))
+            count += len(pack)
+        return cls(tuple(symbols), packs, 0, count)
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    def part(self, start: int, stop: int) -> "Listed":
+        skipped, offset = divmod(self.start + start, PACK)
+        return Listed(
+            self.symbols,
+            self.packs[skipped : (self.start + stop - 1) // PACK + 1],
+            offset,
+            offset + stop - start,
+        )
+
+    def texts(self) -> list[list[str]]:
+        cells, width = "\n".join(self.packs).split("\n"), len(self.symbols)
+        return [cells[self.start * width + i : self.stop * width : width] for i in range(width)]
+
+
+Axis = Progression | Listed
+
+
+def text_to_ball(text: str) -> arb:
+    """A coordinate's ball; NaN if it is infinite, which calls for a limit."""
+    if _PLAIN.fullmatch(text):
+        return arb(text)
+    ball = arb(fmpq(text)) if _FRACTION.fullmatch(text) else to_ball(parse_number(text))
+    return ball if ball.is_finite() else arb.nan()
+
+
+def _coordinate(source: Any) -> str:
+    """The number as it was written if that is a plain decimal or fraction, and otherwise as it was read."""
+    text = str(source).strip().lower().removeprefix("+") if isinstance(source, str | int | float) else ""
+    if _PLAIN.fullmatch(text) or _FRACTION.fullmatch(text):
+        return text
+    if _PLAIN.fullmatch(
+        mended := re.sub(r"^(-?)\.(?=[0-9])", r"\g<1>0.", re.sub(r"(?<=[0-9])\.(?=e|$)", "", text))
+    ):
+        return mended
+    return to_text(parse_number(source))
+
+
+def read_axis(name: Any, values: Any) -> Axis:
+    """`values` is a number, several, or text such as "1, 2, 5:50:5", in which a range includes both ends."""
+    x = symbol(str(name))
+    if not x.name.isidentifier():
+        raise InputError(f"“{name}” is not a name")
+    try:
+        items = (
+            split_conditions(values)
+            if isinstance(values, str)
+            else list(values)
+            if isinstance(values, Iterable)
+            else [values]
+        )
+        parts = [
+            _range(x, item) if isinstance(item, str) and ":" in item else [_coordinate(item)]
+            for item in items
+        ]
+        if len(parts) == 1 and isinstance(parts[0], Progression):
+            return parts[0]
+        if not parts:
+            raise InputError("none are given")
+        if sum(len(part) for part in parts if isinstance(part, Progression)) > MAX_LISTED:
+            raise InputError(f"ranges within a list may have at most {MAX_LISTED:,} values")
+    except InputError as error:
+        raise InputError(f"the values of {x}: {error}") from None
+    texts = (text for part in parts for text in (part.texts()[0] if isinstance(part, Progression) else part))
+    return Listed.of([x], zip(texts))
+
+
+def _range(x: sp.Symbol, text: str) -> Progression | list[str]:
+    if text.count(":") != 2:
+        raise InputError(f"a range is start:stop:step, not “{text}”")
+    start, stop, step = numbers = [parse_number(piece) for piece in text.split(":")]
+    if step == 0 or any(number.is_infinite for number in numbers):
+        raise InputError(f"“{text}” needs finite ends, and a step other than 0")
+    count = _whole_part(sp.expand((stop - start) / step)) + 1
+    if count < 1:
+        raise InputError(f"the steps of “{text}” lead away from its end")
+    decimals = (n for n in range(MAX_PLACES) if (start * 10**n).is_Integer and (step * 10**n).is_Integer)
+    places = next(decimals, None) if max(abs(start), abs(stop)) < 10**MAX_PLACES else None
+    if count > (most := MAX_LISTED if places is None else MAX_ROWS):
+        raise InputError(f"“{text}” has more than {most:,} values")
+    if places is None:
+        return [to_text(start + k * step) for k in range(count)]
+    return Progression((x,), int(start * 10**places), int(step * 10**places), count, places)
+
+
+def _whole_part(number: sp.Expr) -> int:
+    try:
+        return int(
+            number
+            if number.is_Integer
+            else number // 1
+            if number.is_Rational
+            else enclose(sp.floor(number, evaluate=False), {}, 20).ball.mid().fmpz()
+        )
+    except Unreachable as error:
+        raise InputError(f"the number of steps is not clear: {error}") from None
+
+
+def read_points(
+    path: str | Path, wanted: Iterable[sp.Symbol], optional: Iterable[sp.Symbol]
+) -> tuple[Listed, list[int]]:
+    """The rows of a file, and the lines of notes or totals that were left out."""
+    from symgm.sheets import read_sheet
+
+    names = [sorted(x.name for x in group) for group in (wanted, optional)]
+    sheet = read_sheet(path, *names, spell=lambda heading: symbol(heading).name)
+    order = sorted(sheet.columns, key=sheet.columns.__getitem__)
+    places = [list(sheet.columns).index(name) for name in order]
+
+    def rows() -> Iterable[list[str]]:
+        for row in sheet.rows():
+            try:
+                values = row.values
+                yield [text if _PLAIN.fullmatch(text := values[i]) else _coordinate(text) for i in places]
+            except InputError as error:
+                raise sheet.error(row, str(error)) from None
+
+    return Listed.of(map(symbol, order), rows()), sheet.left_out

@@ -1,0 +1,163 @@
+"""Computing a table in blocks of rows, on all cores or on an executor, and handing them on in order."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice, product
+from math import prod
+from typing import NamedTuple
+
+from symgm.errors import OutOfTime, Undefined, Unreachable
+from symgm.formula.read import parse_number
+from symgm.numeric.rounding import Decimals
+from symgm.tables import models
+from symgm.tables.axes import Axis, Progression, text_to_ball
+from symgm.tables.cells import value_at
+from symgm.tables.quantity import Quantity
+from symgm.workers import AHEAD, cores, parallel_map
+
+MOST_ROWS = 16384
+MOST_CHARACTERS = 2_000_000
+SECONDS = 60  # of processor time for a block or a cell, at a few digits
+
+
+class Estimate(str):
+    """A value on which two methods agree, but whose digits are not proven."""
+
+
+class Missing(str):
+    """Why a cell has no value."""
+
+
+class Block(NamedTuple):
+    """Columns of text: the coordinates, then the values. If `plain`, none is an Estimate or Missing."""
+
+    columns: list[list[str]]
+    plain: bool
+
+
+Box = tuple[Axis, ...]  # all combinations of these axes' points, the last varying fastest
+Packed = list[str | list[str]]  # the columns; a plain one is joined, since that is much quicker to send
+
+
+@dataclass(frozen=True)
+class Job:
+    quantities: tuple[Quantity, ...]
+    target: Decimals
+
+    @property
+    def seconds(self) -> float:
+        return SECONDS * (1 + self.target.digits / 2000)
+
+    def run(self, box: Box) -> Packed:
+        coordinates = _coordinates(box)
+        packed: Packed = ["\n".join(column) for column in coordinates]
+        for quantity in self.quantities:
+            cells = _by_models(quantity, box, coordinates, self.target)
+            if waiting := [i for i, cell in enumerate(cells) if cell is None] if None in cells else []:
+                part = [[column[i] for i in waiting] for column in coordinates]
+                for i, text in zip(
+                    waiting, quantity.sweep(part, text_to_ball, self.target) if part else [None], strict=True
+                ):
+                    cells[i] = text or self._cell(quantity, [column[i] for column in coordinates])
+            packed.append("\n".join(cells) if all(type(cells[i]) is str for i in waiting) else cells)
+        return packed
+
+    def _cell(self, quantity: Quantity, texts: list[str]) -> str:
+        try:
+            point = dict(zip(quantity.symbols, map(parse_number, texts), strict=True))
+            text, enclosure = value_at(quantity, point, self.target)
+        except Undefined as error:
+            return Missing(f"undefined: {error}")
+        except Unreachable as error:
+            return Missing(f"out of reach: {error}")
+        return text if enclosure.certified else Estimate(text)
+
+
+def blocks(job: Job, box: Box, executor: Executor | None) -> Iterator[Block]:
+    """The table's rows, a block at a time."""
+    rows = prod(map(len, box))
+    most = min(MOST_ROWS, MOST_CHARACTERS // (job.target.digits * len(job.quantities)))
+    even = max(-(-rows // (4 * cores())), 2000 // (10 + job.target.digits))
+    size = 1 if any(x.costly for x in job.quantities) else max(1, min(most, even))
+    boxes = _cut(box, size)
+    for packed in _on_cores(job, boxes) if executor is None else _on_executor(job, boxes, executor):
+        columns = [x.split("\n") if isinstance(x, str) else x for x in packed]
+        yield Block(columns, all(isinstance(x, str) for x in packed))
+
+
+def _cut(box: Box, size: int) -> Iterator[Box]:
+    """Boxes of at most `size` rows, in the order of the rows."""
+    if not box:
+        yield box
+        return
+    first, inner = box[0], prod(map(len, box[1:]))
+    pieces = -(-len(first) // max(1, size // inner))
+    for k in range(pieces):
+        part = first.part(k * len(first) // pieces, (k + 1) * len(first) // pieces)
+        yield from ((part, *rest) for rest in (_cut(box[1:], size) if inner > size else [box[1:]]))
+
+
+def _on_cores(job: Job, boxes: Iterator[Box]) -> Iterator[Packed]:
+    """A box that runs out of time is done again in parts, so that one hard cell does not take the others."""
+    while work := list(islice(boxes, 10_000)):
+        for box, packed in zip(work, parallel_map(job.run, work, job.seconds), strict=True):
+            if not isinstance(packed, OutOfTime):
+                yield packed
+            elif (rows := prod(map(len, box))) > 1:
+                yield from _on_cores(job, _cut(box, max(1, rows // 128)))
+            elif len(job.quantities) > 1:
+                alone = [next(_on_cores(Job((x,), job.target), iter([box]))) for x in job.quantities]
+                yield alone[0][:-1] + [columns[-1] for columns in alone]
+            else:
+                yield [*(text for (text,) in _coordinates(box)), [Missing(f"out of reach: {packed}")]]
+
+
+def _on_executor(job: Job, boxes: Iterator[Box], executor: Executor) -> Iterator[Packed]:
+    futures: deque[Future] = deque()
+    try:
+        for box in boxes:
+            futures.append(executor.submit(job.run, box))
+            if len(futures) > 4 * AHEAD:
+                yield futures.popleft().result()
+        while futures:
+            yield futures.popleft().result()
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _coordinates(box: Box) -> list[list[str]]:
+    columns, before, after = [], 1, prod(map(len, box))
+    for axis in box:
+        after //= len(axis)
+        for texts in axis.texts():
+            spread = texts if after == 1 else [x for text in texts for x in [text] * after]
+            columns.append(spread * before)
+        before *= len(axis)
+    return columns
+
+
+def _by_models(quantity: Quantity, box: Box, coordinates: Sequence[list[str]], target: Decimals) -> list:
+    """What Taylor models settle along the longest progression; None elsewhere."""
+    rows = prod(map(len, box))
+    cells: list[str | None] = [None] * rows
+    long = [axis for axis in box if isinstance(axis, Progression) and axis.symbols[0] not in quantity.orders]
+    if (
+        not long
+        or quantity.costly
+        or target.digits > models.MOST_DIGITS
+        or len(axis := max(long, key=len)) < models.FEWEST
+    ):
+        return cells
+    stride = prod(map(len, box[box.index(axis) + 1 :]))
+    span = stride * len(axis)
+    for outer, inner in product(range(0, rows, span), range(stride)):
+        point = [column[outer + inner] for column in coordinates]
+        formula = partial(quantity.on_models, axis.symbols[0], point, text_to_ball)
+        cells[outer + inner : outer + span : stride] = models.along(
+            formula, *axis.exactly(), len(axis), target
+        )
+    return cells

@@ -1,0 +1,197 @@
+"""What is tabulated: a formula with its named quantities and expectations resolved, and its conditions."""
+
+import pickle
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import sympy as sp
+from flint import arb
+
+from symgm.errors import InputError
+from symgm.formula.build import relation
+from symgm.formula.conditions import Conditions
+from symgm.formula.functions import Expectation
+from symgm.formula.read import Formula
+from symgm.numeric.compile import compile_ball, is_enclosed
+from symgm.numeric.rounding import Target
+from symgm.tables.models import ON_MODELS, Model
+from symgm.tables.solutions import SLOW
+from symgm.tables.sweep import ON_COLUMNS, sweep
+
+_JUMPS = (sp.sign, sp.floor, sp.ceiling, sp.Piecewise, sp.Heaviside, sp.atan2, sp.acot)
+_WEAK = {"<": "<=", ">": ">="}
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A formula that numeric can evaluate, as a function of `symbols`."""
+
+    expr: sp.Expr
+    where: Conditions
+    symbols: tuple[sp.Symbol, ...]
+
+    def __post_init__(self) -> None:
+        if missing := sorted(map(str, self.expr.free_symbols - set(self.symbols))):
+            raise InputError(f"no values are given for {', '.join(missing)}")
+
+    def __reduce__(self) -> tuple:
+        return _unpickled, (pickle.dumps((self.expr, self.where, self.symbols)),)
+
+    @cached_property
+    def costly(self) -> bool:
+        """Whether there is an integral, a sum, a maximum or the like, which may also be only estimated."""
+        return any(map(is_enclosed, sp.preorder_traversal(self.expr)))
+
+    @cached_property
+    def stated(self) -> tuple[sp.Basic, ...]:
+        """The conditions outside which there is no value."""
+        whole = (relation(x, "=", sp.floor(x, evaluate=False)) for x in sorted(self.where.integers, key=str))
+        return self._decidable((*self.where.relations, *whole))
+
+    @cached_property
+    def domain(self) -> tuple[sp.Basic, ...]:
+        """Where the formula is real as it was written, as far as a finite ball for it does not show that."""
+        return self._decidable(need for need in self.where.domain if not _is_implied(need, self.expr))
+
+    def _decidable(self, needs: Iterable[sp.Basic]) -> tuple[sp.Basic, ...]:
+        return tuple(need for need in needs if need.free_symbols <= set(self.symbols))
+
+    @cached_property
+    def checked(self) -> sp.Tuple:
+        """The formula, and all that must be true for its value to count."""
+        return sp.Tuple(self.expr, *self.stated, *self.domain)
+
+    @cached_property
+    def _on_columns(self) -> Callable[..., Any]:
+        return compile_ball(self.checked, self.symbols, ON_COLUMNS)
+
+    @cached_property
+    def _on_models(self) -> Callable[..., Any]:
+        return compile_ball(self.checked, self.symbols, ON_MODELS)
+
+    @cached_property
+    def orders(self) -> frozenset[sp.Symbol]:
+        """The symbols in special functions' parameters. Points share an expansion only if these agree."""
+        calls = (x for x in sp.preorder_traversal(self.expr) if type(x).__name__ in SLOW)
+        return frozenset(x for call in calls for arg in call.args[:-1] for x in arg.free_symbols)
+
+    def sweep(self, columns: Sequence[Sequence[Any]], to_ball: Callable[[Any], arb], target: Target) -> list:
+        """The answers that ball arithmetic alone settles, and None for the others."""
+        answers = [None] * len(columns[0])
+        for group in () if self.costly else self._groups(columns):
+            part = [[column[i] for i in group] for column in columns]
+            for i, answer in zip(group, sweep(self._on_columns, part, to_ball, target), strict=True):
+                answers[i] = answer
+        return answers
+
+    def _groups(self, columns: Sequence[Sequence[Any]]) -> Iterable[Sequence[int]]:
+        """Points that agree in the orders, and in other coordinates that take few values."""
+        count, keys, groups = len(columns[0]), [], 1
+        for x, column in sorted(
+            zip(self.symbols, columns, strict=True), key=lambda x: x[0] not in self.orders
+        ):
+            distinct = len(set(column))
+            if distinct > 1 and groups * distinct * (8 if x in self.orders else 256) <= count:
+                keys.append(column)
+                groups *= distinct
+        if not keys:
+            return [range(count)]
+        members: dict[tuple, list[int]] = {}
+        for i, key in enumerate(zip(*keys, strict=True)):
+            members.setdefault(key, []).append(i)
+        return members.values()
+
+    def on_models(
+        self, x: sp.Symbol, point: Sequence[Any], to_ball: Callable[[Any], arb], model: Model
+    ) -> Any:
+        """`checked` at the point, with a model in the place of x."""
+        return self._on_models(
+            *(model if y == x else to_ball(at) for y, at in zip(self.symbols, point, strict=True))
+        )
+
+
+def _unpickled(data: bytes) -> Quantity:
+    with sp.evaluate(False):  # or SymPy would rewrite the formula as it rebuilds it
+        return Quantity(*pickle.loads(data))
+
+
+def _is_implied(need: sp.Basic, expr: sp.Expr) -> bool:
+    """Whether the formula is NaN outside this part of its written domain or, on a gap, its own limit."""
+    if expr.has(*_JUMPS):
+        return False
+    if isinstance(need, sp.Ne):
+        return True
+    written = set()
+    for node in expr.atoms(sp.log, sp.Pow):
+        base, zero = node.args[0], sp.S.Zero
+        if not node.is_Pow:
+            written.add(relation(base, ">", zero))
+        elif node.exp.is_Rational and not node.exp.is_Integer:
+            written |= {relation(base, ">=", zero), relation(base, ">" if node.exp < 0 else ">=", zero)}
+        elif not node.exp.is_Rational:
+            for power in (node.exp, -node.exp):
+                whole = relation(power, "=", sp.floor(power, evaluate=False))
+                written.add(sp.Or(relation(base, ">=", zero), whole))
+    return need in written
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The law or class whose quantities formulas may name, as `derive` takes it."""
+
+    law: Any = None
+    over: Any = ""
+    dim: Any = None
+    psi: Any = None
+    sigma: Any = None
+
+    def resolve(self, formulas: Sequence[Formula], where: Conditions, taken: set[sp.Symbol]) -> list[Formula]:
+        """Put in the named quantities, except for the names `taken`, and work out E[…] and Limit."""
+        if self.law is not None:
+            formulas = list(map(partial(_with_quantities, self._derive(where), taken), formulas))
+        elif self.over or any(x is not None for x in (self.dim, self.psi, self.sigma)):
+            raise InputError("--over, --dim, --psi and --sigma need a --law")
+        if any(x.where.laws or x.expr.has(Expectation, sp.Limit) for x in formulas):
+            from symgm.laws.expect import resolve
+
+            formulas = list(map(resolve, formulas))
+        return list(formulas)
+
+    def _derive(self, where: Conditions) -> Any:
+        from symgm.minimax.bound import derive
+
+        return derive(self.law, self.over, replace(where, laws=()), self.dim, self.psi, self.sigma)
+
+
+def _with_quantities(bound: Any, taken: set[sp.Symbol], formula: Formula) -> Formula:
+    from symgm.laws.law import put
+    from symgm.minimax.bound import QUANTITIES as NAMES
+
+    quantity = type(bound).formula
+
+    taken = taken | bound.family.law.symbols | bound.where.symbols
+    named = {x: quantity(bound, x.name) for x in formula.expr.free_symbols - taken if x.name in NAMES}
+    expr = put(formula.expr, named)
+    # A range that has shrunk to one point, as 0 < m ≤ M has at M = 0, still has a limit.
+    widths = {sign * (r.high - r.low) for r in bound.family.ranges for sign in (1, -1)}
+    needs = [_weak(need) if need.lhs - need.rhs in widths else need for need in bound.where.relations]
+    needs += [end for need in bound.where.relations for end in _at_ends(need, expr, named.values())]
+    domain = tuple(put(need, named) for need in formula.where.domain)
+    return Formula(expr, replace(formula.where, domain=domain) & replace(bound.where, relations=tuple(needs)))
+
+
+def _weak(need: sp.Basic) -> sp.Basic:
+    return relation(need.lhs, _WEAK[need.rel_op], need.rhs) if need.rel_op in _WEAK else need
+
+
+def _at_ends(need: sp.Basic, expr: sp.Expr, quantities: Iterable[sp.Expr]) -> Iterable[sp.Basic]:
+    """What a law's condition asks of the ends of a range over which its quantities are maximized or summed."""
+    from symgm.laws.law import put
+
+    for node in sp.preorder_traversal(expr) if need.rel_op != "!=" else ():
+        if hasattr(node, "limits") and node.function.has(*quantities):
+            for x, *ends in node.limits:
+                sides = ([put(side, {x: end}) for side in need.args] for end in ends if need.has(x))
+                yield from (_weak(need.func(*pair, evaluate=False)) for pair in sides if sp.nan not in pair)

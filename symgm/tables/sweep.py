@@ -1,0 +1,141 @@
+"""Ball arithmetic on many points at once.
+
+A compiled formula is run on Columns, so that what does not vary is computed once, and each special function
+sees all its arguments together. Those that lie close share one Taylor polynomial with a proven remainder.
+"""
+
+import operator
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from itertools import repeat
+from typing import Any
+
+from flint import arb, arb_poly, ctx
+
+from symgm.numeric.precision import bits_for, working_precision
+from symgm.numeric.rounding import Target
+from symgm.numeric.special import REAL
+from symgm.tables.solutions import SLOW, expansion
+
+GUARD_BITS = 56
+SHARE = 1 / 12  # of the distance to a singular point, that an expansion covers on each side
+FEWEST, MOST = 8, 128  # points for one expansion
+PIECE_BITS = 500
+
+
+def _each(function: Callable[..., Any], *args: Any) -> Any:
+    if not any(type(arg) is Column for arg in args):
+        return function(*args)
+    return Column(map(function, *(arg if type(arg) is Column else repeat(arg) for arg in args)))
+
+
+class Column(list):
+    """A ball for each point."""
+
+    def __add__(self, other: Any) -> "Column":
+        return _each(operator.add, self, other)
+
+    def __mul__(self, other: Any) -> "Column":
+        return _each(operator.mul, self, other)
+
+    def __truediv__(self, other: Any) -> "Column":
+        return _each(operator.truediv, self, other)
+
+    def __rtruediv__(self, other: Any) -> "Column":
+        return _each(operator.truediv, other, self)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def _lifted(name: str) -> Callable[..., Any]:
+    function = REAL[name]
+
+    def on_columns(*args: Any) -> Any:
+        *parameters, last = args
+        if name == "hyper":  # its parameters come in two lists
+            parameters = [_each(lambda *row: row, *group) for group in parameters]
+        if name in SLOW and type(last) is Column and not any(type(x) is Column for x in parameters):
+            return _by_neighbors(name, parameters, last)
+        return _each(function, *parameters, last)
+
+    return on_columns
+
+
+ON_COLUMNS = {name: _lifted(name) for name in REAL}
+
+
+def _by_neighbors(name: str, parameters: Sequence[Any], zs: Column) -> Column:
+    values: list[arb | None] = [None] * len(zs)
+    rule = SLOW[name](*parameters)
+    places = list(map(float, zs))
+    order = sorted((i for i, x in enumerate(places) if abs(x) < 1e100), key=places.__getitem__)
+    places, start = [places[i] for i in order], 0
+    while rule and start + FEWEST <= len(order):
+        far = places[start] + 2 * rule[0].reach(zs[order[start]], SHARE)
+        stop = bisect_right(places, far, start + 1, min(start + MOST, len(order)))
+        if stop - start < FEWEST:
+            start += FEWEST // 2
+            continue
+        center = arb((places[start] + places[stop - 1]) / 2)
+        radius = arb((places[stop - 1] - places[start]) / 2 + abs(places[start]) * 1e-14)
+        if radius > 0 and (terms := expansion(name, parameters, center, radius)):
+            ts = {i: t for i in order[start:stop] if abs(t := (zs[i] - center) / radius) <= 1}
+            for i, value in zip(ts, _polynomial_at(terms, list(ts.values())), strict=True):
+                values[i] = value
+        start = stop
+    function = REAL[name]
+    return Column(function(*parameters, z) if y is None else y for z, y in zip(zs, values, strict=True))
+
+
+def _polynomial_at(terms: list[arb], ts: list[arb]) -> list[arb]:
+    """Horner's rule in pieces. The later terms are small, so their pieces need fewer bits."""
+    bits = ctx.prec
+    if bits < 2 * PIECE_BITS:
+        return list(map(arb_poly(terms), ts))
+    length = len(terms) * PIECE_BITS // bits + 1
+    totals = [arb(0)] * len(ts)
+    for start in reversed(range(0, len(terms), length)):
+        with working_precision(min(bits, bits - bits * start // len(terms) + 100)):
+            piece = arb_poly([+term for term in terms[start : start + length]])
+            totals = [
+                piece(t) + total * t**length for t, total in zip(map(arb.__pos__, ts), totals, strict=True)
+            ]
+    return totals
+
+
+def sweep(
+    formula: Callable[..., Sequence[Any]],
+    columns: Sequence[Sequence[Any]],
+    to_ball: Callable[[Any], arb],
+    target: Target,
+) -> list[Any]:
+    """The answer at each point, or None where it takes more care.
+
+    `formula` is compiled for ON_COLUMNS, and gives a value and the truths that it needs. `columns` hold the
+    coordinates, in any form that `to_ball` reads.
+    """
+    answers: list[Any] = [None] * len(columns[0])
+    waiting: Sequence[int] = range(len(answers))
+    bits = bits_for(target.digits) + GUARD_BITS
+    for extra in (0, 150 + bits // 4, 600 + bits):
+        with working_precision(bits + extra):
+            values, *truths = formula(*(_balls([column[i] for i in waiting], to_ball) for column in columns))
+            for truth in truths:
+                if not (all(truth) if type(truth) is Column else truth):
+                    values = _each(lambda value, holds: value if holds else arb.nan(), values, truth)
+            values = values if type(values) is Column else [values] * len(waiting)
+            for i, answer in zip(waiting, target.balls(values), strict=True):
+                answers[i] = answer
+        waiting = [i for i, x in zip(waiting, values, strict=True) if answers[i] is None and x.is_finite()]
+        if not waiting:
+            break
+    return answers
+
+
+def _balls(column: list[Any], to_ball: Callable[[Any], arb]) -> arb | Column:
+    distinct = set(column)
+    if len(distinct) == 1:
+        return to_ball(column[0])
+    if 2 * len(distinct) > len(column):
+        return Column(map(to_ball, column))
+    return Column(map({x: to_ball(x) for x in distinct}.get, column))

@@ -1,0 +1,209 @@
+"""A table of formulas: what is asked for, and its rows."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import reduce
+from math import prod
+from operator import and_
+from pathlib import Path
+from typing import Any
+
+import mpmath
+import sympy as sp
+from flint import arb
+
+from symgm.errors import InputError
+from symgm.formula.conditions import Conditions
+from symgm.formula.names import symbol
+from symgm.formula.read import Formula, parse, parse_conditions
+from symgm.formula.text import to_text
+from symgm.numeric.precision import MAX_DIGITS, bits_for, working_precision
+from symgm.numeric.rounding import Decimals, to_mpf
+from symgm.tables.axes import MAX_ROWS, read_axis, read_points, text_to_ball
+from symgm.tables.blocks import Block, Box, Estimate, Job, Missing, blocks
+from symgm.tables.quantity import Quantity, Setting
+
+DIGITS = 15
+RESERVED = ("certified", "reason")  # keys of a row in JSON
+_NAMED = re.compile(r"\s*(\\?[^\W\d]\w*)\s*=(?!=)(.*)", re.S)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A table that is checked and ready, but not computed. `formulas` has each column as it was read."""
+
+    formulas: Mapping[str, sp.Expr]
+    box: Box
+    job: Job
+    left_out: Sequence[int] = ()  # lines of the file of points that were notes or totals
+
+    @property
+    def symbols(self) -> tuple[sp.Symbol, ...]:
+        return self.job.quantities[0].symbols
+
+    @property
+    def header(self) -> list[str]:
+        return [*(x.name for x in self.symbols), *self.formulas]
+
+    @property
+    def reading(self) -> str:
+        """How the formulas were read."""
+        texts = ((name, to_text(expr)) for name, expr in self.formulas.items())
+        return "\n".join(text if name == text else f"{name} = {text}" for name, text in texts)
+
+    def __len__(self) -> int:
+        return prod(map(len, self.box))
+
+    def blocks(self, executor: Executor | None = None) -> Iterator[Block]:
+        return blocks(self.job, self.box, executor)
+
+
+def plan_table(
+    sources: Sequence[Any],
+    at: Sequence[tuple[Any, Any]],
+    points: str | Path | None,
+    target: Decimals,
+    where: Any,
+    setting: Setting,
+) -> Plan:
+    """Read everything, so that bad input is refused before a row is written."""
+    box: Box = tuple(read_axis(name, values) for name, values in at)
+    on_axes = [x for axis in box for x in axis.symbols]
+    stated = parse_conditions(where)
+    read = _read_columns(sources, stated, on_axes)
+    formulas = setting.resolve(_linked(read, on_axes), stated, set(on_axes))
+    left_out: list[int] = []
+    if points is not None:
+        wanted = set().union(*(x.expr.free_symbols for x in formulas)).difference(on_axes)
+        optional = set().union(*(x.where.symbols for x in formulas)).difference(wanted, on_axes)
+        listed, left_out = read_points(points, wanted, optional)
+        box = (listed, *box)
+    symbols = tuple(x for axis in box for x in axis.symbols)
+    job = Job(tuple(Quantity(x.expr, x.where, symbols) for x in formulas), target)
+    plan = Plan({name: x.expr for name, x in read.items()}, box, job, left_out)
+    names = [*plan.header, *RESERVED]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"two columns would be called {twice[0]}")
+    if prod(map(len, box)) > MAX_ROWS:
+        raise InputError(f"a table may have at most {MAX_ROWS:,} rows")
+    return plan
+
+
+def _read_columns(
+    sources: Sequence[Any], where: Conditions, variables: list[sp.Symbol]
+) -> dict[str, Formula]:
+    if not sources:
+        raise InputError("there is no formula to tabulate")
+    columns: dict[str, Formula] = {}
+    for source in sources:
+        named = _NAMED.fullmatch(source) if isinstance(source, str) else None
+        name, source = (
+            (named[1].lstrip("\\"), named[2])
+            if named
+            else source
+            if isinstance(source, tuple)
+            else ("", source)
+        )
+        formula = parse(source, where, [*variables, *map(symbol, columns)])
+        name = name or (
+            "value"
+            if len(sources) == 1
+            else source.strip()
+            if isinstance(source, str)
+            else to_text(formula.expr)
+        )
+        if name in columns:
+            raise InputError(f"two columns would be called {name}")
+        columns[name] = formula
+    return columns
+
+
+def _linked(columns: Mapping[str, Formula], taken: list[sp.Symbol]) -> list[Formula]:
+    """The formulas, in which the name of an earlier column stands for that column."""
+    earlier: dict[sp.Symbol, Formula] = {}
+    linked = []
+    for name, formula in columns.items():
+        if used := {x: earlier[x] for x in formula.expr.free_symbols & earlier.keys()}:
+            from symgm.laws.law import put
+
+            values = {x: other.expr for x, other in used.items()}
+            where = replace(formula.where, domain=tuple(put(need, values) for need in formula.where.domain))
+            formula = Formula(
+                put(formula.expr, values), reduce(and_, (x.where for x in used.values()), where)
+            )
+        if symbol(name) not in {*taken, *formula.expr.free_symbols}:
+            earlier[symbol(name)] = formula
+        linked.append(formula)
+    return linked
+
+
+def read_target(digits: int | None, decimals: int | None) -> Decimals:
+    """How values are rounded."""
+    if decimals is None:
+        bits_for(digits := DIGITS if digits is None else digits)
+        return Decimals(digits)
+    if digits is not None:
+        raise InputError("give the digits or the decimals, not both")
+    if not 0 <= decimals <= MAX_DIGITS:
+        raise InputError(f"the number of decimals must be between 0 and {MAX_DIGITS:,}")
+    return Decimals(decimals, fixed=True)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text. A cell that is not proven is an Estimate, and one without a value is Missing."""
+
+    header: list[str]
+    rows: list[tuple[str, ...]]
+
+    @property
+    def certified(self) -> list[bool]:
+        """For each row, whether it has all its values, with proven digits."""
+        return [not any(isinstance(cell, Estimate | Missing) for cell in row) for row in self.rows]
+
+    def __getitem__(self, name: str) -> list[mpmath.mpf | None]:
+        """A column as mpmath numbers, with None where a value is missing."""
+        if name not in self.header:
+            raise KeyError(f"the columns are {', '.join(self.header)}")
+        place = self.header.index(name)
+        texts = [row[place] for row in self.rows]
+        longest = max(
+            (len(text) for row in self.rows for text in row if not isinstance(text, Missing)), default=1
+        )
+        with working_precision(4 * longest + 64):
+            return [None if isinstance(text, Missing) else to_mpf(_ball(text)) for text in texts]
+
+
+def _ball(text: str) -> arb:
+    return arb(text.replace("oo", "inf")) if re.fullmatch(r"-?oo|[-+.e0-9]+", text) else text_to_ball(text)
+
+
+def table(
+    formulas: Any,
+    at: Mapping[Any, Any] | None = None,
+    *,
+    points: str | Path | None = None,
+    digits: int | None = None,
+    decimals: int | None = None,
+    where: Any = "",
+    executor: Executor | None = None,
+    **setting: Any,
+) -> Table:
+    """Tabulate one formula, a list of them, or a dictionary of them by name.
+
+    `at` gives each name's values, as numbers or as text such as "0.1:2:0.1"; the last name varies fastest.
+    `law`, `over`, `dim`, `psi` and `sigma` are as in `derive`, and let formulas use rho_star and the like.
+    The work goes to all cores, or to `executor`.
+    """
+    if isinstance(formulas, Mapping):
+        sources = [(str(name), formula) for name, formula in formulas.items()]
+    else:
+        sources = list(formulas) if isinstance(formulas, list | tuple) else [formulas]
+    plan = plan_table(
+        sources, list((at or {}).items()), points, read_target(digits, decimals), where, Setting(**setting)
+    )
+    return Table(
+        plan.header, [row for block in plan.blocks(executor) for row in zip(*block.columns, strict=True)]
+    )
