@@ -106,8 +106,8 @@ LAWS: dict[str, Named] = {
 
 FORMS = {
     "Point": "c",
-    "Density": "f support",
-    "Mass": "f support",
+    "Density": "f (t,a,b)",
+    "Mass": "f (t,a,b)",
     "Transform": "L s",
     "Scaled": "law c",
     "Shifted": "law c",
@@ -116,3 +116,8 @@ FORMS = {
 PARAMETERS = (
     FORMS | {name: law.parameters for name, law in LAWS.items()} | {name: c[0] for name, c in CLASSES.items()}
 )
+
+
+def usage(name: str) -> str:
+    """Such as Gamma(shape, scale)."""
+    return f"{name}({PARAMETERS[name].replace(' ', ', ')})"

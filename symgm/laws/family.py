@@ -216,7 +216,9 @@ class _Nesting:
         """The conditions on the symbols that do not range, once each member is seen to be a law."""
         whole = self.law.where
         domain = tuple(need for need in whole.domain if not need.free_symbols & self.ranging)
-        needs = Needs(Conditions(integers=frozenset(self.integers - self.ranging), laws=whole.laws, domain=domain))
+        needs = Needs(
+            Conditions(integers=frozenset(self.integers - self.ranging), laws=whole.laws, domain=domain)
+        )
         for need in (*self.stated, *self.needed):
             if need.rel_op in ("==", "!="):
                 needs.where &= Conditions((need,))

@@ -13,7 +13,7 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.names import symbol, symbols
 from symgm.formula.read import parse, parse_conditions, parse_law
 from symgm.formula.text import to_text
-from symgm.laws.catalogue import LAWS, PARAMETERS
+from symgm.laws.catalogue import LAWS, PARAMETERS, usage
 from symgm.laws.classes import CLASSES, Bounded, MomentClass
 from symgm.laws.law import Atom, Density, Law, Mass, Part, Spread, T, Transform, put
 from symgm.laws.needs import Needs, is_shown, larger, smaller
@@ -89,8 +89,7 @@ class _Reader:
 
     def require_domain(self, call: AppliedUndef, domain: str, values: dict[sp.Symbol, sp.Expr]) -> None:
         conditions = parse_conditions(domain)
-        usage = f"{call.name}({', '.join(map(str, values))})"
-        why = f"{to_text(call)} is {'an empty class' if call.name in CLASSES else 'no law'}: {usage} needs"
+        why = f"{to_text(call)} is {'an empty class' if call.name in CLASSES else 'no law'}: {usage(call.name)} needs"
         for x in sorted(conditions.integers, key=str):
             self.needs.require_whole(values[x], f"{why} a whole number {x}")
         for need in conditions.relations:
@@ -208,23 +207,21 @@ def _suggestion(name: str) -> str:
     close = [x for x in (spelt, f"{spelt}mixing") if x in known] or get_close_matches(
         spelt, known, n=2, cutoff=0.65
     )
-    usages = [f"{known[x]}({PARAMETERS[known[x]].replace(' ', ', ')})" for x in close]
-    return f"did you mean {' or '.join(usages)}?" if close else ""
+    return f"did you mean {' or '.join(usage(known[x]) for x in close)}?" if close else ""
 
 
 def _arguments(call: AppliedUndef) -> list[sp.Basic]:
     """The arguments in their declared order, whether given by place or by name."""
     if not _is_law(call):
-        hint = _suggestion(call.name) or "`symgm derive --help` lists those that are"
+        hint = _suggestion(call.name) or "`symgm derive --list` shows those that are"
         raise InputError(f"{call.name} is not a known law; {hint}")
     names = PARAMETERS[call.name].split()
-    usage = f"{call.name} takes ({', '.join(names)})"
     by_name, by_place = sp.sift(call.args, lambda arg: isinstance(arg, sp.Eq), binary=True)
     given = list(zip(names, by_place, strict=False))
     for name, value in ((str(arg.lhs), arg.rhs) for arg in by_name):
         given.append(("scale", 1 / _formula(value)) if name == "rate" and "scale" in names else (name, value))
     if len(given) != len(call.args) or sorted(name for name, _ in given) != sorted(names):
-        raise InputError(f"{usage}, each once, and “{to_text(call)}” does not fit that")
+        raise InputError(f"“{to_text(call)}” does not fit {usage(call.name)}: give each parameter once")
     return [dict(given)[name] for name in names]
 
 

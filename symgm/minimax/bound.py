@@ -19,7 +19,8 @@ from symgm.formula.functions import Argmax, Expectation, Sup
 from symgm.formula.names import symbol
 from symgm.formula.read import parse
 from symgm.formula.text import to_text
-from symgm.laws.expect import expect
+from symgm.formula.typeset import to_latex
+from symgm.formula.typeset import to_latex
 from symgm.laws.family import Family, read_family
 from symgm.laws.law import TAU, Law, put
 from symgm.laws.moments import Moment, decided, law_moment, split_infinite
@@ -31,7 +32,13 @@ from symgm.symbolic.steps import Step
 from symgm.symbolic.tidy import tidy
 from symgm.workers import time_limit
 
-QUANTITIES = ("mean", "linear_risk", "oracle_risk", "rho_star")
+TYPESET = {
+    "mean": r"\sup \operatorname{E}\tau",
+    "linear_risk": "r_L",
+    "oracle_risk": "r_O",
+    "rho_star": r"\rho^*",
+}
+QUANTITIES = tuple(TYPESET)
 LIMIT_SECONDS = 4
 
 
@@ -225,18 +232,10 @@ class Bound:
                 "Theorem 3.1 is about laws of τ; `symgm minimax` solves classes of bounded priors"
             )
         law, where = self._member
-        value, steps = sp.S.Zero, []
-        for weight, f in self.model.terms:
-            found = [expect(part, f, TAU, where) for part in law.parts]
-            risk = sp.Add(*(part.weight * x.expr for part, x in zip(law.parts, found, strict=True)))
-            steps += [
-                *(step for x in found for step in x.steps),
-                Step(self._member_name, Expectation(f), risk),
-            ]
-            value += weight * risk
+        member = self.model.average(law, where, self._member_name)
         known = self.family.ranges and self._member_mean.infinite is sp.false
         mean = self._member_mean.value if known else None
-        return Supremum(value, self.family.ranges, self.where, law, mean, steps).solve()
+        return Supremum(member.expr, self.family.ranges, self.where, law, mean, list(member.steps)).solve()
 
     @cached_property
     def _rho(self) -> sp.Expr:
@@ -267,3 +266,7 @@ class Bound:
 
     def __repr__(self) -> str:
         return "\n".join(f"{name} = {to_text(self.formula(name))}" for name in QUANTITIES)
+
+    def _repr_latex_(self) -> str:
+        rows = (f"{TYPESET[name]} &= {to_latex(self.formula(name))}" for name in QUANTITIES)
+        return r"$\displaystyle\begin{aligned}" + r" \\ ".join(rows) + r"\end{aligned}$"

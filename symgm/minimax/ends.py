@@ -13,7 +13,6 @@ import sympy as sp
 
 from symgm.errors import OutOfTime, Unreachable
 from symgm.formula.conditions import Conditions
-from symgm.laws.expect import expect
 from symgm.laws.law import TAU, Law, Mass, Part, T, Transform, put
 from symgm.laws.moments import Moment, law_moment, moment
 from symgm.laws.order import drift
@@ -115,7 +114,7 @@ class Approach:
     def _part_by_moments(self, part: Part, terms: int) -> Moment:
         risk, where = self.model.risk, self.where
         if not part.has(self.x) or part.scale == 0:
-            return Moment(sp.Add(*(w * expect(part, f, TAU, where).expr for w, f in self.model.terms)))
+            return Moment(self.model.average(Law((replace(part, weight=sp.S.One),)), where).expr)
         if self._scale_vanishes(part):
             first = moment(part, 1, where)
             linear = risk.diff(TAU).subs(TAU, 0) * first.value

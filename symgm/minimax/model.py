@@ -14,11 +14,15 @@ from sympy.polys.matrices import DomainMatrix
 from symgm.errors import InputError
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
+from symgm.formula.functions import Expectation
 from symgm.formula.read import parse, parse_matrix
 from symgm.formula.text import to_text
-from symgm.laws.law import TAU
+from symgm.laws.expect import expect
+from symgm.laws.law import TAU, Atom, Law
 from symgm.laws.needs import Needs
+from symgm.symbolic.closed import Closed
 from symgm.symbolic.prove import prove_zero
+from symgm.symbolic.steps import Step
 from symgm.workers import time_limit
 
 MAX_FULL_SIZE = 30
@@ -42,7 +46,7 @@ class Model:
 
     @property
     def copies(self) -> sp.Expr:
-        """The factor that `risk` and `terms` leave out, since it cancels from ρ*."""
+        """The factor that `risk` leaves out, since it cancels from ρ*."""
         return self.dim if self.psi is None else sp.S.One
 
     @property
@@ -55,9 +59,20 @@ class Model:
         """The Bayes risk given TAU, as a rational function."""
         return sp.Add(*(_risk_of(fraction) for fraction in self._fractions))
 
+    def average(self, law: Law, where: Conditions, name: str = "") -> Closed:
+        """The mean of `risk` under a law. Its last steps, one for each eigenvalue, are called `name`."""
+        atomic = all(isinstance(part, Atom) for part in law.parts)
+        total, steps = sp.S.Zero, []
+        for weight, f in [(sp.S.One, self.risk)] if atomic else self._terms:
+            found = [expect(part, f, TAU, where) for part in law.parts]
+            risk = sp.Add(*(part.weight * x.expr for part, x in zip(law.parts, found, strict=True)))
+            steps += [*(step for x in found for step in x.steps), Step(name, Expectation(f), risk)]
+            total += weight * risk
+        return Closed(total, tuple(steps))
+
     @cached_property
-    def terms(self) -> tuple[tuple[sp.Expr, sp.Expr], ...]:
-        """The same as weights and functions, split by eigenvalue wherever that needs only square roots."""
+    def _terms(self) -> tuple[tuple[sp.Expr, sp.Expr], ...]:
+        """`risk` as weights and functions, split by eigenvalue wherever that needs only square roots."""
         terms = []
         for fraction in self._fractions:
             top, bottom = fraction.as_numer_denom()
