@@ -22,6 +22,7 @@ _EXPORTS = {
         "Pareto Point Poisson Power Rayleigh Scaled SechMixing Semicircle Shifted Stable StudentMixing "
         "Symmetric SymmetricUnimodal Transform Triangular Truncated Uniform Unimodal Weibull YuleSimon Zeta"
     ),
+    "claims.check": "check check_table",
     "claims.claim": "All Equal Holds Narrower Rounded Skipped",
     "claims.run": "verify",
     "tables.evaluator": "lambdify",

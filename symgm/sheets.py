@@ -13,7 +13,7 @@ from functools import cached_property
 from itertools import islice
 from math import fsum, isclose
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from symgm.errors import InputError
 from symgm.files import read_text
@@ -26,9 +26,11 @@ _MARKS = re.compile(r"[-+]?([0-9.,]*[0-9][.,]?)(?:[eE][-+]?[0-9]+)?")
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^\d{mark}]\d*)?") for mark in ",."}
 _SPACED = re.compile(r"[-+]?(\d{1,3}([ '’]\d{3})+|\d*)([.,](\d{3} |\d{5} )*\d*)?(e[-+]?\d+)?")
 _EXPONENT = re.compile(r"(?<=[\d.,])(?:[dDE]| ?[×·] ?10\^)([-+]?\d+)$")
-_PLAIN = str.maketrans("−–‐‑－\u00a0\u2009\u202f", "-----   ", "\u200b\u200e\u200f\ufeff")
+_PLAIN = str.maketrans(
+    "−–‐‑－\u00a0\u2009\u202f０１２３４５６７８９．", "-----   0123456789.", "\u200b\u200e\u200f\ufeff"
+)
 _SUMMARY = re.compile(r"(?i)\W*((grand |sub)?totals?|sum(me|a)?|gesamt|mean|average|overall)\W*")
-_COMMENT = re.compile(r"(#|%|//)(?![A-Z/0]+[!?]?$)")  # but #N/A and #DIV/0! are cells
+_COMMENT = re.compile(r"(#|%|//|```)(?![A-Z/0]+[!?]?$)")  # but #N/A and #DIV/0! are cells
 _REMARK = re.compile(r"(?i)[*†©]|\(?\d+ (rows|records)|(notes?|sources?)\b|[a-z ]+:|(\S+ +){3}[a-z]{2}")
 _WORDS = re.compile(r"(?i)[a-z]{2}\W? +\w")
 
@@ -55,7 +57,8 @@ class Sheet:
 
     def rows(self) -> Iterator[Row]:
         """The data rows. A value that is no DECIMAL, such as 1/3 or a word, is for the caller to judge."""
-        number, previous, ending = 0, self.start, []
+        number, previous = 0, self.start
+        ending: list[tuple[int, list[str]]] = []
         places, width, comma = list(self.columns.values()), len(self.header), self._decimal_mark == ","
         for line, cells in self._records():
             values = [cells[place] for place in places] if len(cells) == width else [""]
@@ -120,7 +123,8 @@ class Sheet:
             return text
         mark = self._decimal_mark
         group = "." if mark == "," else ","
-        if group in text and not (mark and _GROUPED[group].fullmatch(match[1])):
+        lone_point = group == "." and not self.whole and re.fullmatch(r"\d+\.\d+", match[1])
+        if group in text and (lone_point or not (mark and _GROUPED[group].fullmatch(match[1]))):
             raise ValueError(
                 f"is “{text}”, where “{group}” may mark decimals or thousands; "
                 "write all numbers with one decimal mark, and no thousands mark"
@@ -268,7 +272,7 @@ def _lines(text: str) -> Iterator[str]:
     return (match[0] for match in re.finditer(r".*\n|.+", text))
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool) -> "csv._reader":
+def _reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
     if separator == " ":
         lines = (line.strip().replace("\t", " ") for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)

@@ -53,8 +53,8 @@ def command(
         )
     shrunk = shrink_observations(table.observations, kind, digits, constant, toward)
     if plot:
-        save_plot(shrunk_plot(shrunk, kind), plot)
+        save_plot(shrunk_plot(table, shrunk, kind), plot)
     if format == "csv":
         click.echo("\n".join(summary(shrunk)), err=True)
-    write_shrunk(sys.stdout, table, shrunk, kind, format)
+    write_shrunk(sys.stdout, table, shrunk, kind, digits, format)
     return 0

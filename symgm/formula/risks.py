@@ -79,7 +79,8 @@ class james_stein_plus_risk(Risk):
     """The risk of the positive part of that rule."""
 
     def opened(self) -> sp.Expr:
-        return stein_plus_risk(*self.args, lambda j: chi2_tail_moment(j, *self.args))
+        p, C, lam = self.args
+        return stein_plus_risk(p, C, lam, lambda j: chi2_tail_moment(j, p, C, lam))
 
 
 class lindley_risk(Risk):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from io import StringIO
 from typing import TextIO
 
+from symgm.numeric.rounding import round_rational
 from symgm.render.plots import Curve, Plot
 from symgm.render.tables import escape, write_table
 from symgm.shrinkage.estimates import Shrunk
@@ -17,9 +18,13 @@ def summary(shrunk: Shrunk[str]) -> list[str]:
     return [f"method: {shrunk.method}", f"center: {shrunk.center}", f"factor: {shrunk.factor} ({meaning})"]
 
 
-def write_shrunk(stream: TextIO, table: Table, shrunk: Shrunk[str], kind: Kind, format: str) -> None:
+def write_shrunk(
+    stream: TextIO, table: Table, shrunk: Shrunk[str], kind: Kind, digits: int, format: str
+) -> None:
     """CSV is the table alone."""
-    added = {"proportion": shrunk.raw} if kind is PROPORTIONS else {}
+    added = {}
+    if kind is PROPORTIONS:
+        added["proportion"] = [round_rational(row.raw, digits) for row in table.observations]
     added |= {} if shrunk.equal else {"factor": shrunk.factors}
     added |= {"estimate": shrunk.estimates}
     header = [*_distinct(table.header, {*added}), *added]
@@ -38,9 +43,10 @@ def write_shrunk(stream: TextIO, table: Table, shrunk: Shrunk[str], kind: Kind, 
     write_table(stream, header, rows, format)
 
 
-def shrunk_plot(shrunk: Shrunk[str], kind: Kind) -> Plot:
+def shrunk_plot(table: Table, shrunk: Shrunk[str], kind: Kind) -> Plot:
     """Each estimate against its raw value, between the lines of no shrinkage and of full shrinkage."""
-    pairs = dict.fromkeys(zip(shrunk.raw, shrunk.estimates, strict=True))
+    seen = (round_rational(row.raw, 17) for row in table.observations)
+    pairs = dict.fromkeys(zip(seen, shrunk.estimates, strict=True))
     raw, estimates = ([float(pair[i]) for pair in pairs] for i in (0, 1))
     ends = [min(raw), max(raw)]
     curves = [

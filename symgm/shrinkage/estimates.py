@@ -11,7 +11,7 @@ this is the empirical Bayes rule of Fay and Herriot, with C for their degrees of
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import mpmath
@@ -36,7 +36,6 @@ class Shrunk(Generic[Shown]):
     equal: bool  # whether the variances are
     center: Shown
     factor: Shown
-    raw: list[Shown]
     factors: list[Shown]
     estimates: list[Shown]
 
@@ -83,34 +82,33 @@ def shrink(
         except InputError as error:
             raise InputError(f"row {number}: {error}") from None
     texts = shrink_observations(observations, kind, digits, constant, toward)
-    with mpmath.workdps(digits + 5):
-        lists = [list(map(mpmath.mpf, x)) for x in (texts.raw, texts.factors, texts.estimates)]
-        return Shrunk(texts.method, texts.equal, mpmath.mpf(texts.center), mpmath.mpf(texts.factor), *lists)
+    with mpmath.workprec(max(53, bits_for(digits) + 20)):
+        center, factor = mpmath.mpf(texts.center), mpmath.mpf(texts.factor)
+        factors, estimates = ([mpmath.mpf(x) for x in column] for column in (texts.factors, texts.estimates))
+    return Shrunk(texts.method, texts.equal, center, factor, factors, estimates)
 
 
 def shrink_observations(
     observations: Sequence[Observation], kind: Kind, digits: int, constant: Any = None, toward: Any = None
 ) -> Shrunk[str]:
-    """The estimates, each correctly rounded."""
+    """The estimates, each correctly rounded. Equal rows are worked out once."""
     target = None if toward is None else _target(toward, kind)
     C = _constant(constant, len(observations), 3 if target is None else 2)
-    # FLINT's fractions hash slowly, and their integers quickly.
-    keys = [(raw.p, raw.q, variance.p, variance.q) for raw, variance in observations]
-    distinct, times = dict(zip(keys, observations, strict=True)), Counter(keys)
-    equal = all(x.variance == observations[0].variance for x in distinct.values())
+    keys = [f"{raw} {variance}" for raw, variance in observations]  # FLINT's fractions hash slowly
+    rows = list(dict(zip(keys, observations, strict=True)).values())
+    times = Counter(keys)
+    equal = all(row.variance == rows[0].variance for row in rows)
     method = _method(kind, equal, C, target)
-    if all(x.raw == (observations[0].raw if target is None else target) for x in distinct.values()):
+    if all(row.raw == (rows[0].raw if target is None else target) for row in rows):
         kind = VALUES  # nothing moves, and this keeps the numbers exact
     for guard in GUARD_BITS:
         try:
             with working_precision(4 * bits_for(digits) // 3 + guard):
-                found = _fit(list(distinct.values()), list(times.values()), kind, C, target, digits)
+                center, factor, *columns = _fit(rows, list(times.values()), kind, C, target, digits)
         except _TooWide:
             continue
-        place = {key: index for index, key in enumerate(distinct)}
-        order = [place[key] for key in keys]
-        raw, factors, estimates = ([x[i] for i in order] for x in (found.raw, found.factors, found.estimates))
-        return replace(found, method=method, equal=equal, raw=raw, factors=factors, estimates=estimates)
+        factors, estimates = (dict(zip(times, column, strict=True)) for column in columns)
+        return Shrunk(method, equal, center, factor, [factors[k] for k in keys], [estimates[k] for k in keys])
     raise Unreachable(f"a result cannot be told from 0, or from a rounding tie at {digits} digits")
 
 
@@ -146,7 +144,9 @@ def _method(kind: Kind, equal: bool, C: fmpq, target: fmpq | None) -> str:
 
 def _fit(
     rows: list[Observation], times: list[int], kind: Kind, C: fmpq, target: fmpq | None, digits: int
-) -> Shrunk[str]:
+) -> tuple[str, str, list[str], list[str]]:
+    """The center, the mean factor, and each row's factor and estimate."""
+
     def shown(x: Number) -> str:
         text = round_rational(x, digits) if isinstance(x, fmpq) else round_ball(x, digits)
         if text is None:
@@ -166,14 +166,13 @@ def _fit(
         for x, share in zip(z, shares, strict=True)
     )
     factors = [shown(factor)] * len(rows) if len(groups) == 1 else list(map(shown, shares))
-    raw = [shown(row.raw) for row in rows]
-    return Shrunk("", True, shown(middle), shown(factor), raw, factors, list(map(shown, estimates)))
+    return shown(middle), shown(factor), factors, list(map(shown, estimates))
 
 
 def _groups(rows: list[Observation], times: list[int], z: list[Number]) -> list[_Group]:
-    members: dict[Any, list[int]] = {}
+    members: dict[str, list[int]] = {}
     for index, row in enumerate(rows):
-        members.setdefault((row.variance.p, row.variance.q), []).append(index)
+        members.setdefault(str(row.variance), []).append(index)
     groups = []
     for indices in members.values():
         size, variance = sum(times[i] for i in indices), rows[indices[0]].variance

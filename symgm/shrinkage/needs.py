@@ -11,7 +11,8 @@ from symgm.symbolic.prove import prove_sign
 
 def requiring(where: Conditions, positive: sp.Expr, otherwise: str) -> Conditions:
     """The conditions, and positive > 0 unless they imply it. If no point allows that, raise `otherwise`."""
-    needed = where & Conditions((relation(positive, ">", sp.S.Zero),))
+    number, rest = positive.as_coeff_Add()
+    needed = where & Conditions((relation(rest, ">", -number),))
     if not sample_points(needed, positive.free_symbols, 1):
         raise InputError(otherwise)
     return where if prove_sign(positive, where, strict=True) else needed

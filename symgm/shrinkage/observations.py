@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from flint import arb, fmpq
 
 from symgm.errors import InputError
 from symgm.sheets import DECIMAL, read_sheet
 
-Number = fmpq | arb  # exact for as long as that is possible
+Number: TypeAlias = fmpq | arb  # exact for as long as that is possible
 
 LONGEST = 1000  # characters of a number, and its largest exponent
 OFFSET = fmpq(3, 8)  # flattens the variance of a Poisson count's root; see stabilizers.py
@@ -38,15 +37,17 @@ class Kind:
 def exact(source: Any, what: str) -> fmpq:
     """A decimal or a fraction, given as text or as a number. A float stands for its shortest decimal."""
     text = str(source).strip()
-    parts = text.split("/")
-    if len(parts) > 2 or not all(map(DECIMAL.fullmatch, parts)):
+    top, slash, bottom = text.partition("/")
+    if not DECIMAL.fullmatch(top) or (
+        slash and not (bottom.isascii() and bottom.isdecimal() and bottom.strip("0"))
+    ):
         raise InputError(f"{what} must be a number, not “{text[:60]}”")
-    if len(text) > LONGEST or any(abs(int(x.lower().partition("e")[2] or 0)) > LONGEST for x in parts):
+    digits, _, exponent = top.lower().partition("e")
+    if len(text) > LONGEST or abs(power := int(exponent or 0)) > LONGEST:
         raise InputError(f"{what} may have at most {LONGEST} digits, and an exponent up to {LONGEST}")
-    top, *bottom = (fmpq(*Fraction(part).as_integer_ratio()) for part in parts)
-    if bottom and not bottom[0]:
-        raise InputError(f"{what} divides by zero: “{text}”")
-    return top / bottom[0] if bottom else top
+    whole, _, part = digits.partition(".")
+    power -= len(part)
+    return fmpq(int(whole + part) * 10 ** max(power, 0), int(bottom or 1) * 10 ** max(-power, 0))
 
 
 def _whole(source: Any, what: str, least: int = 0) -> fmpq:

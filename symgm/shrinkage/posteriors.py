@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import Any
 
 import sympy as sp
+from sympy import ImmutableMatrix as Matrix
 
 from symgm.errors import InputError, Unreachable
 from symgm.formula.build import relation
@@ -25,8 +26,6 @@ from symgm.shrinkage.needs import requiring
 from symgm.symbolic.closed import closed_form
 from symgm.symbolic.limits import limit
 from symgm.symbolic.tidy import tidy
-
-Matrix = sp.ImmutableMatrix
 
 
 @dataclass(frozen=True)
@@ -83,12 +82,7 @@ def posterior(
         formula = parse(marginal, known, x)
         return Posterior(_only_in(x, formula.expr), covariance, formula.where)
     if isinstance(prior, Mapping):
-        atoms = [(_vector(point, covariance), parse(weight, known).expr) for point, weight in prior.items()]
-        for _, weight in atoms:
-            known = requiring(known, weight, "a point's weight must be positive")
-        if not atoms:
-            raise InputError("the prior has no points")
-        return Posterior(sum(w * normal_density(x - at, covariance) for at, w in atoms), covariance, known)
+        return _from_points(prior, covariance, known)
     density = _only_in(theta, parse(prior, known, theta).expr)
     marginal, known = _marginal(density, covariance, support, known)
     return Posterior(marginal, covariance, known)
@@ -116,8 +110,24 @@ def coordinates(name: str, size: int) -> Matrix:
 
 def normal_density(deviation: Matrix, covariance: Matrix) -> sp.Expr:
     determinant = sp.expand(covariance.det(method="berkowitz"))
-    quadratic = sp.expand((deviation.T * covariance.adjugate() * deviation)[0]) / determinant
+    quadratic = (deviation.T * covariance.adjugate() * deviation)[0] / determinant
     return sp.exp(-quadratic / 2) / sp.sqrt((2 * sp.pi) ** covariance.rows * determinant)
+
+
+def tilt(point: Matrix, sigma: Matrix) -> sp.Expr:
+    """φ(x − point)/φ(x)."""
+    return sp.exp(sp.expand((point.T * sigma.inv() * (coordinates("x", sigma.rows) - point / 2))[0]))
+
+
+def _from_points(prior: Mapping[Any, Any], sigma: Matrix, where: Conditions) -> Posterior:
+    if not prior:
+        raise InputError("the prior has no points")
+    total = sp.S.Zero
+    for point, source in prior.items():
+        weight = parse(source, where).expr
+        where = requiring(where, weight, "a point's weight must be positive")
+        total += weight * tilt(_vector(point, sigma), sigma)
+    return Posterior(normal_density(coordinates("x", sigma.rows), sigma) * total, sigma, where)
 
 
 def _marginal(density: sp.Expr, sigma: Matrix, support: Any, where: Conditions) -> tuple[sp.Expr, Conditions]:
@@ -151,8 +161,8 @@ def _gaussian_terms(density: sp.Expr, theta: Matrix) -> list[tuple[sp.Expr, sp.E
     terms: dict[sp.Expr, sp.Expr] = {}
     density = density.replace(lambda f: isinstance(f, sp.cosh | sp.sinh), lambda f: f.rewrite(sp.exp))
     for term in sp.Add.make_args(sp.expand_mul(density, deep=False)):
-        powers = [f for f in sp.Mul.make_args(term) if isinstance(f, sp.exp)]
-        polynomial, exponent = term / sp.Mul(*powers), sp.Add(*(f.args[0] for f in powers))
+        powers, others = sp.sift(sp.Mul.make_args(term), lambda f: isinstance(f, sp.exp), binary=True)
+        polynomial, exponent = sp.Mul(*others), sp.Add(*(f.args[0] for f in powers))
         if not (polynomial.is_polynomial(*theta) and exponent.is_polynomial(*theta)):
             return []
         if sp.total_degree(exponent, *theta) > 2:
@@ -164,7 +174,7 @@ def _gaussian_terms(density: sp.Expr, theta: Matrix) -> list[tuple[sp.Expr, sp.E
 def _complete_square(
     polynomial: sp.Expr, exponent: sp.Expr, precision: Matrix, sigma: Matrix, where: Conditions
 ) -> sp.Expr:
-    """∫ polynomial·exp(exponent)·φ(x − θ) dθ: the value at the peak, times a normal mean of the polynomial."""
+    """∫ polynomial·exp(exponent)·φ(x − θ) dθ: the value at the peak, times the polynomial's normal mean."""
     x, theta = (coordinates(name, sigma.rows) for name in ("x", "theta"))
     total = exponent - ((x - theta).T * sigma.inv() * (x - theta))[0] / 2
     spread = precision.inv()
@@ -180,7 +190,7 @@ def _complete_square(
 
 
 def _matrix(source: Any, what: str, where: Conditions) -> tuple[Matrix, Conditions]:
-    """A positive definite matrix, which in one dimension may be given as a formula; and what that requires."""
+    """A positive definite matrix, or a formula in one dimension; and the conditions that this needs."""
     if isinstance(source, str):
         is_matrix = source.lstrip().startswith(("[", "diag"))
     else:

@@ -10,12 +10,14 @@ Both terms are linear in a and c, so one linear system gives the offsets that ca
 those that make the excess the same for all μ.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import sympy as sp
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
 from symgm.errors import InputError, Undefined, Unreachable
 from symgm.formula.build import relation
@@ -23,15 +25,16 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.names import symbols
 from symgm.formula.read import parse
 from symgm.formula.text import to_text
-from symgm.numeric.evaluate import enclose
-from symgm.numeric.sampling import agree, sample_points
+from symgm.numeric.exact import Point
+from symgm.numeric.sampling import agree, holds, sample_points
 from symgm.shrinkage.needs import requiring
 from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.symbolic.tidy import tidy
 from symgm.workers import time_limit
 
 theta, mu, S, K = symbols("theta mu S K")
-SECONDS = 10
+ZERO = sp.S.Zero
+SECONDS = 4
 
 # The six families whose variance is quadratic in the mean, by their cumulant functions.
 QUADRATIC = {
@@ -78,8 +81,8 @@ class ExponentialFamily:
         """The same as a function of μ."""
         if self.variable == mu:
             return self.given
-        for inverse in _inverses(self.mean - mu, theta, self.where):
-            variance = _tidy(self.information.xreplace({theta: inverse}), self.where)
+        for inverse in _inverses(_exponential(self.mean) - mu, theta, self._signed):
+            variance = _tidy(_exponential(self.information).xreplace({theta: inverse}), self._signed)
             if _agrees(variance.xreplace({mu: self.mean}), self.information, self.where):
                 return variance
         raise Unreachable(f"μ = {to_text(self.mean)} could not be solved for θ")
@@ -87,13 +90,17 @@ class ExponentialFamily:
     @cached_property
     def means(self) -> Conditions:
         """The conditions on μ and the parameters, under which the formulas in μ hold."""
+        return requiring(self._signed, self.variance, "the variance function is not positive")
+
+    @cached_property
+    def _signed(self) -> Conditions:
+        """The conditions without θ, and the sign of μ if it has one sign wherever it is tried."""
         if self.variable == mu:
             return self.where
-        signs = [(1, mu > 0), (-1, mu < 0)]
-        needs = [need for sign, need in signs if prove_sign(sign * self.mean, self.where, strict=True)]
+        points = sample_points(self.where, self.given.free_symbols, 12)
+        signs = [op for op in "<>" if all(holds(relation(self.mean, op, ZERO), point) for point in points)]
         stated = [need for need in self.where.relations if not need.has(theta)]
-        known = Conditions((*stated, *needs), self.where.integers)
-        return requiring(known, self.variance, "the variance function is not positive")
+        return Conditions((*stated, *(relation(mu, op, ZERO) for op in signs)), self.where.integers)
 
     @cached_property
     def transform(self) -> sp.Expr:
@@ -119,35 +126,45 @@ class ExponentialFamily:
 
     def variance_offsets(self, at: Any = None) -> Offsets:
         """The offsets that make the excess the same for all μ, or else flat near the mean `at`."""
-        return self._solve(lambda *x: self._expansion(*x)[1].diff(mu), at, "flatten the variance")
+        return self._solve(lambda *x: _reduced(self._expansion(*x)[1]).diff(mu), at, "flatten the variance")
 
     def _expansion(self, shift: sp.Expr, stretch: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """bias/F′ and the excess. (S + a)/(K + c) is S/K + drift/K + …; f2 is F″/F′, and f3 is F‴/F′."""
         v, drift = self.variance, shift - stretch * mu
-        f2 = -v.diff(mu) / (2 * v)
-        f3 = f2.diff(mu) + f2**2
+        f2 = _reduced(-v.diff(mu) / (2 * v))
+        f3 = _reduced(f2.diff(mu) + f2**2)
         return drift + f2 * v / 2, f2 * v.diff(mu) + (f2**2 / 2 + f3) * v + 2 * (f2 * drift + drift.diff(mu))
 
-    def _solve(self, error: Any, at: Any, aim: str) -> Offsets:
-        """Make error(a, c) and its slope vanish. An offset that makes no difference is 0."""
-        unknowns = sp.Dummy(), sp.Dummy()
-        with time_limit(SECONDS):
-            equations = [sp.factor(error(*unknowns).diff(mu, order)) for order in (0, 1)]
-            free = dict.fromkeys(unknowns, sp.S.Zero)
-            solved = [sp.factor(x.xreplace(free)) for row in sp.linsolve(equations, unknowns) for x in row]
-        found = [_tidy(x, self.means) if x.has(mu) else x for x in solved]
-        if at is not None and found:
+    def _solve(self, error: Callable[..., sp.Expr], at: Any, aim: str) -> Offsets:
+        """Make error = e + a·f + c·g vanish, with its slope. An offset that is not needed for that is 0."""
+        a, c = sp.Dummy(), sp.Dummy()
+        both = error(a, c)
+        e, f, g = map(_reduced, (both.xreplace({a: ZERO, c: ZERO}), both.diff(a), both.diff(c)))
+
+        def cross(u: sp.Expr, v: sp.Expr) -> sp.Expr:
+            return _reduced(u * v.diff(mu) - v * u.diff(mu))
+
+        if not self._vanishes(cross(f, g)):
+            found = [cross(g, e) / cross(f, g), cross(e, f) / cross(f, g)]
+        elif not self._vanishes(f):
+            found = [-e / f, ZERO]
+        else:  # and if g = 0 too, the variance is constant and e = 0
+            found = [ZERO, ZERO if self._vanishes(g) else -e / g]
+        if at is not None:
             mean = parse(at).expr
-            if not sample_points(self.means & Conditions((relation(mu, "==", mean),)), [mu], 1):
+            if not sample_points(self.means & Conditions((relation(mu, "=", mean),)), [mu], 1):
                 raise InputError(f"{to_text(mean)} is not a mean of this family")
-            return Offsets(*(x.subs(mu, mean) for x in found))
-        if found and not sp.Tuple(*found).has(mu):
-            return Offsets(*found)
-        if all(
-            prove_zero(x.diff(mu), self.means) or _agrees(x.diff(mu) + 1, sp.S.One, self.means) for x in found
-        ):
-            raise Unreachable(f"no offsets were found that {aim}")
-        raise Undefined(f"no constant offsets {aim} for all μ; give the mean `at` which they should")
+            return Offsets(*(_tidy(x.xreplace({mu: mean}), self.means) for x in found))
+        if not all(self._vanishes(_reduced(x).diff(mu)) for x in found):
+            raise Undefined(f"no constant offsets {aim} for all μ; give the mean `at` which they should")
+        return Offsets(*(_tidy(x, self.means) for x in found))
+
+    def _vanishes(self, expr: sp.Expr) -> bool:
+        if not agree(expr + 1, sp.S.One, self.means):
+            return False
+        if not prove_zero(expr, self.means):
+            raise Unreachable("a term seems to vanish for all μ, but that was not shown")
+        return True
 
 
 def exponential_family(
@@ -155,7 +172,7 @@ def exponential_family(
 ) -> ExponentialFamily:
     """One of QUADRATIC by its `name`, or the family with this `cumulant` in theta or this `variance` in mu.
 
-    Means are taken to be positive, unless a condition names mu or the variance is positive for all means.
+    A parameter without a condition is taken to be positive; so is mu, unless the variance is never 0.
     """
     if [name, cumulant, variance].count(None) != 2:
         raise InputError("give one of a family's name, its cumulant function and its variance function")
@@ -169,17 +186,26 @@ def exponential_family(
     formula = parse(variance if cumulant is None else cumulant, where, [variable])
     if taken := formula.expr.free_symbols & {other, S, K}:
         raise InputError(f"write the formula in {variable}, and without {min(map(str, taken))}")
-    spread, conditions = formula.expr, formula.where
-    if variable == theta:
-        spread = spread.diff(theta, 2)
-    elif mu not in conditions.symbols and not _positive_for_all_means(spread, conditions):
-        conditions &= Conditions((mu > 0,))
+    free = formula.expr.free_symbols - formula.where.symbols - {variable}
+    conditions = formula.where & Conditions(tuple(x > 0 for x in sorted(free, key=str)))
+    spread = formula.expr.diff(theta, 2) if variable == theta else formula.expr
+    if variable == mu and mu not in conditions.symbols:
+        everywhere = prove_sign(spread, Conditions(conditions.relations), strict=True)
+        roots = sp.roots(spread, mu, cubics=False, quartics=False) if spread.is_polynomial(mu) else {}
+        ends = [
+            mu < x for x, times in roots.items() if times % 2 == 0 and conditions.assumed(x)[0].is_positive
+        ]
+        conditions &= Conditions(() if everywhere else (mu > 0, *ends))
     conditions = requiring(conditions, spread, f"the variance, {to_text(spread)}, is not positive")
     return ExponentialFamily(formula.expr, variable, conditions)
 
 
-def _positive_for_all_means(variance: sp.Expr, where: Conditions) -> bool:
-    return prove_sign(variance, Conditions(where.relations), strict=True)
+def _reduced(expr: sp.Expr) -> sp.Expr:
+    return tidy(expr, Conditions()) if expr.is_rational_function(mu) else expr
+
+
+def _exponential(expr: sp.Expr) -> sp.Expr:
+    return expr.replace(lambda f: isinstance(f, HyperbolicFunction), lambda f: f.rewrite(sp.exp))
 
 
 def _tidy(expr: sp.Expr, where: Conditions) -> sp.Expr:
@@ -210,7 +236,8 @@ def _usual_transforms(variance: sp.Expr) -> list[sp.Expr]:
     slope, curvature = sp.expand(variance.diff(mu)), sp.expand(variance.diff(mu, 2) / 2)
     scale, power = variance.as_coeff_exponent(mu)
     if not scale.has(mu):
-        return [(sp.log(mu) if power == 2 else mu ** (1 - power / 2) / (1 - power / 2)) / sp.sqrt(scale)]
+        rise = 1 - power / 2
+        return [sp.Piecewise((sp.log(mu), sp.Eq(rise, 0)), (mu**rise / rise, True)) / sp.sqrt(scale)]
     if curvature.has(mu):
         return []
     if curvature == 0:
@@ -226,29 +253,26 @@ def _usual_transforms(variance: sp.Expr) -> list[sp.Expr]:
 
 
 def _antiderivative(f: sp.Expr, where: Conditions, usual: list[sp.Expr]) -> sp.Expr:
-    """The first candidate that is real and has the derivative f; or else the integral from one of the means."""
+    """The first candidate that is real and has the derivative f; or else the integral from some mean."""
     points = sample_points(where, f.free_symbols | {mu}, 6)
 
-    def candidates() -> Iterator[sp.Expr]:
-        yield from usual
-        signed, back = where.assumed(sp.Tuple(f, mu))
-        try:
-            with time_limit(SECONDS):
-                found = sp.integrate(*signed).xreplace(back)
-        except (Unreachable, NotImplementedError):
-            return
-        if not found.has(sp.Integral):
-            yield found
-            yield found.replace(sp.log, lambda x: sp.log(sp.Abs(x)))
-
-    for candidate in candidates():
+    for candidate in chain(usual, _by_sympy(f, where, points[0])):
         signed, back = where.assumed(candidate)
-        try:
-            for point in points:
-                enclose(signed.xreplace(back) + sp.pi, point, 5)
-        except Unreachable:
-            continue
-        if _agrees(signed.xreplace(back).diff(mu), f, where):
-            return signed.xreplace(back)
+        found = signed.xreplace(back)
+        real = all(holds(relation(found, ">", -sp.oo), point) for point in points)
+        if real and _agrees(found.diff(mu), f, where):
+            return found
     t = sp.Dummy("t", real=True)
     return sp.Integral(f.xreplace({mu: t}), (t, points[0][mu], mu))
+
+
+def _by_sympy(f: sp.Expr, where: Conditions, point: Point) -> Iterator[sp.Expr]:
+    """SymPy's antiderivative, with its logarithms turned to be real at the point."""
+    signed, back = where.assumed(sp.Tuple(tidy(f, where), mu))
+    try:
+        with time_limit(SECONDS):
+            found = sp.integrate(*signed, conds="none").xreplace(back)
+    except (Unreachable, NotImplementedError):
+        return
+    if not found.has(sp.Integral):
+        yield found.replace(sp.log, lambda x: sp.log(-x if holds(relation(x, "<", ZERO), point) else x))

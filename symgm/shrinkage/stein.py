@@ -53,6 +53,7 @@ class Rule:
     pieces: tuple[Piece, ...]
     dim: sp.Expr
     kept: int
+    steep: bool
     where: Conditions
 
     @cached_property
@@ -70,7 +71,7 @@ class Rule:
         p = self.dim - self.kept
         if not self._obstacle:
             return sp.Add(*(_mean(self._stein(h), low, high, p) for h, low, high in self.pieces))
-        parts = (_mean(h**2 * s, *ends, p) - 2 * lam * _mean(h, *ends, p + 2) for h, *ends in self.pieces)
+        parts = (_mean(h**2 * s, a, b, p) - 2 * lam * _mean(h, a, b, p + 2) for h, a, b in self.pieces)
         return self.kept + lam + sp.Add(*parts)
 
     def constants(self, name: Any = "C") -> Constants:
@@ -100,13 +101,7 @@ class Rule:
         for (left, _, cut), (right, _, _) in pairwise(self.pieces):
             if not prove_zero((left - right).subs(s, cut), self.where):
                 return f"h seems to jump at s = {to_text(cut)}"
-        if not prove_sign(
-            self.dim - self.kept + 2 * _power_at_0(self.pieces[0].formula, self.where),
-            self.where,
-            strict=True,
-        ):
-            return "h is too steep at s = 0"
-        return None
+        return "h is too steep at s = 0" if self.steep else None
 
 
 def shrinkage_rule(h: Any, dim: Any = "p", where: Any = "", toward_mean: bool = False) -> Rule:
@@ -122,10 +117,13 @@ def shrinkage_rule(h: Any, dim: Any = "p", where: Any = "", toward_mean: bool = 
     known = requiring(known, p, "there is no coordinate to shrink") & Conditions((lam >= 0,))
     with time_limit(SECONDS):
         pieces = _pieces(formula.expr, known)
-    # E[h²·s] has to converge at 0, where the density is of the order of s^(p/2 − 1).
-    margin = p + 2 + 4 * _power_at_0(pieces[0].formula, known)
-    known = requiring(known, margin, "the risk is infinite: h is too large near s = 0")
-    return Rule(pieces, size.expr, kept, known)
+    # Near 0 the density is of the order of s^(p/2 − 1). E[h²·s] must converge, and Stein needs h·s^(p/2) → 0.
+    power = _power_at_0(pieces[0].formula, known)
+    known = requiring(known, p + 2 + 4 * power, "the risk is infinite: h is too large near s = 0")
+    try:
+        return Rule(pieces, size.expr, kept, False, requiring(known, p + 2 * power, ""))
+    except InputError:
+        return Rule(pieces, size.expr, kept, True, known)
 
 
 def _inside(where: Conditions) -> Conditions:
@@ -133,12 +131,13 @@ def _inside(where: Conditions) -> Conditions:
 
 
 def _power_at_0(h: sp.Expr, where: Conditions) -> sp.Expr:
-    """The power of s that h resembles near 0, up to logarithms."""
-    if h == 0:
+    """The power of s that h resembles near 0, up to logarithms; the lowest, if it depends on constants."""
+    if not h.has(s):
         return sp.S.Zero
-    term = leading_term(h, s, sp.S.Zero, _inside(where), "+")
-    power = sp.expand(s * term.diff(s) / term)
-    return limit(power, s, sp.S.Zero, _inside(where), "+") if power.has(s) else power
+    leading = leading_term(h, s, sp.S.Zero, _inside(where), "+")
+    terms = [case.expr for case in leading.args] if isinstance(leading, sp.Piecewise) else [leading]
+    powers = [sp.expand(s * term.diff(s) / term) for term in terms if term != 0]
+    return sp.Min(*(limit(x, s, sp.S.Zero, _inside(where), "+") if x.has(s) else x for x in powers))
 
 
 def _pieces(h: sp.Expr, where: Conditions) -> tuple[Piece, ...]:
@@ -152,7 +151,7 @@ def _pieces(h: sp.Expr, where: Conditions) -> tuple[Piece, ...]:
     cuts = [root for test in tests for root in _roots(test.lhs - test.rhs, where)]
     pieces = []
     for low, high in pairwise([*_in_order([sp.S.Zero, *cuts], where), sp.oo]):
-        inside = 2 * low + 1 if high == sp.oo else (low + high) / 2
+        inside = (4 * low or sp.S.One) if high == sp.oo else (low + high) / 2
         formula = h.xreplace({test: _truth(test, inside, where) for test in tests})
         _check_smooth(Piece(formula, low, high), where)
         pieces.append(Piece(formula, low, high))
@@ -197,7 +196,10 @@ def _sign(x: sp.Expr, where: Conditions) -> int:
 
 
 def _in_order(values: list[sp.Expr], where: Conditions) -> list[sp.Expr]:
-    return sorted(set(values), key=cmp_to_key(lambda a, b: _sign(a - b, where)))
+    def order(a: sp.Expr, b: sp.Expr) -> int:
+        return _sign(a - b, where)
+
+    return sorted(set(values), key=cmp_to_key(order))
 
 
 def _truth(test: sp.Rel, at: sp.Expr, where: Conditions) -> sp.Basic:
@@ -218,4 +220,10 @@ def _mean(f: sp.Expr, low: sp.Expr, high: sp.Expr, p: sp.Expr) -> sp.Expr:
             rest = sp.Integral(varying * chi2_density(s, p, lam), (s, low, high))
             return _mean(constant, low, high, p) + rest
         powers[j] = powers.get(j, 0) + coefficient
-    return sp.Add(*(sp.factor(c) * (tail(j, low) - tail(j, high)) for j, c in powers.items()))
+    return sp.Add(
+        *(
+            sp.factor(c) * tail(j, end) * sign
+            for j, c in powers.items()
+            for end, sign in ((low, 1), (high, -1))
+        )
+    )

@@ -1,0 +1,69 @@
+"""Shrinking toward a common mean.
+
+X is N(θ, σ²I) in n dimensions. Dividing by σ leaves σ = 1, and multiplies each risk by σ².
+"""
+
+import sympy as sp
+
+from symgm.claims.claim import All, Claim, Equal, Holds
+from symgm.claims.exhibits import Curves
+from symgm.formula.names import symbols
+from symgm.formula.risks import lindley_plus_risk, lindley_risk
+from symgm.shrinkage.stein import shrinkage_rule
+from symgm.symbolic.steps import Step
+
+n, C, s, lam, sigma = symbols("n C s lambda sigma")
+h = 1 - C / s
+rule = shrinkage_rule(h, n, toward_mean=True)
+constants = rule.constants(C)
+THEOREM = "n>3, 0<C<=2*(n-3), lambda>=0"
+
+# The risk of h(s)·x is λ + E[h²·S] − 2λ·E[h(S′)], and clipping h changes the integrands only where s < C.
+clipping: list[Claim] = [
+    Holds("clipping lowers the first integrand", h**2 * s > 0, where="0<s<C"),
+    Holds("and does not raise the second", -2 * lam * h >= 0, where="0<s<C, lambda>=0"),
+    *(
+        Holds(
+            f"the risks at n, C, λ = {at}", sp.Lt(lindley_plus_risk(*at), lindley_risk(*at), evaluate=False)
+        )
+        for at in ((4, 1, 0), (18, 15, 30), (10, 14, 100))
+    ),
+]
+
+claims = [
+    All(
+        "lindley-dim",
+        [
+            Equal("the constants that dominate X start at 0", constants.low, "0"),
+            Equal("they end at 2(n − 3)", constants.high, "2*(n-3)"),
+            Equal("the least n that leaves any", sp.floor(sp.solve(constants.high, n)[0]) + 1, "4"),
+        ],
+        says="There are constants 0 < C ≤ 2(n − 3) exactly when n ≥ 4.",
+    ),
+    All(
+        "lindley-dominates",
+        [
+            Equal("Stein's identity gives the risk", rule.risk, lindley_risk(n, C, lam), where=THEOREM),
+            Holds(
+                "its unbiased estimate is at most nσ²",
+                sigma**2 * rule.unbiased_risk <= n * sigma**2,
+                where=f"{THEOREM}, s>0, sigma>0",
+            ),
+        ],
+        says="For those C, shrinking toward the mean has risk at most nσ².",
+    ),
+    All("lindley-plus", clipping, says="Clipping the factor at 0 lowers the risk for every θ."),
+]
+
+steps = [Step("Stein's identity, with the mean of 1/S", lindley_risk(n, C, lam), rule.risk)]
+
+exhibits = [
+    Curves(
+        "The risk of shrinking 18 means with C = 15",
+        lam,
+        sp.S.Zero,
+        sp.Integer(60),
+        {"Lindley": lindley_risk(18, 15, lam), "positive part": lindley_plus_risk(18, 15, lam)},
+        y_label="risk",
+    )
+]

@@ -1,0 +1,84 @@
+"""Variance-stabilizing transformations.
+
+V′ and V″ are the same function for the Poisson family, so each formula is tried on other families too.
+"""
+
+import sympy as sp
+
+from symgm.claims.claim import All, Claim, Equal, Skipped
+from symgm.formula.names import symbols
+from symgm.formula.read import parse_conditions
+from symgm.shrinkage.stabilizers import K, S, exponential_family, mu, theta
+from symgm.symbolic.limits import limit
+
+a, c, u, z = symbols("a c u z")
+
+poisson = exponential_family("Poisson")
+bernoulli = exponential_family(cumulant="log(1+exp(theta))")
+exponential = exponential_family(cumulant="-log(-theta)", where="theta<0")
+FAMILIES = {"Poisson": poisson, "Bernoulli": bernoulli, "exponential": exponential}
+
+
+def moment(name: str, f: sp.Expr) -> sp.Expr:
+    """E[f] for the statistic u, from the density exp(θu − V(θ)) itself."""
+    weighted = f * sp.exp(theta * u - FAMILIES[name].given)
+    if name == "Poisson":
+        return sp.Sum(weighted / sp.factorial(u), (u, 0, sp.oo))
+    return (
+        weighted.subs(u, 0) + weighted.subs(u, 1)
+        if name == "Bernoulli"
+        else sp.Integral(weighted, (u, 0, sp.oo))
+    )
+
+
+def normal_limit(name: str, offsets: tuple[sp.Expr, sp.Expr]) -> Claim:
+    """By the central limit theorem S = Kμ + z·√(K·I), with z nearly N(0, 1). The transform tends to z."""
+    family = FAMILIES[name]
+    stabilized = family.stabilized(offsets).subs(S, K * mu + z * sp.sqrt(K * family.variance))
+    where = family.means & parse_conditions("K>0")
+    scaled = sp.sqrt(K) * (stabilized - family.transform)
+    return Equal(name, lambda: limit(scaled, K, sp.oo, where), z, where=family.means)
+
+
+V = bernoulli.given
+spread = 1 / sp.sqrt(bernoulli.variance)
+
+claims = [
+    All(
+        "mean-V1",
+        [Equal(name, moment(name, u), f.given.diff(theta), where=f.where) for name, f in FAMILIES.items()],
+        instances=True,
+        says="The mean of U is V′(θ).",
+    ),
+    Skipped(
+        "sufficiency", "a general theorem about likelihoods (the factorization criterion), with no formula"
+    ),
+    Equal(
+        "info-V2",
+        moment("Bernoulli", (u - bernoulli.mean) ** 2),
+        sp.Derivative(V, theta),
+        correction=sp.Derivative(V, (theta, 2)),
+        says="The variance of U is V′(θ). It is V″(θ), as the Bernoulli family shows.",
+    ),
+    Skipped("clt", "the central limit theorem, which no finite computation checks"),
+    Equal(
+        "vst-definition",
+        bernoulli.transform,
+        spread,
+        where=bernoulli.means,
+        correction=sp.Integral(spread.subs(mu, u), (u, sp.S.Half, mu)),
+        says="The transform F is I^(−1/2). That is F′, and F is its integral, as for the Bernoulli family.",
+    ),
+    All(
+        "vst-delta",
+        [normal_limit(name, (sp.S.Zero, sp.S.Zero)) for name in FAMILIES],
+        instances=True,
+        says="√K·(F(S/K) − F(μ)) tends to N(0, 1).",
+    ),
+    All(
+        "vst-offsets",
+        [normal_limit(name, (a, c)) for name in FAMILIES],
+        instances=True,
+        says="Offsets a and c in F((S + a)/(K + c)) leave that limit as it is.",
+    ),
+]

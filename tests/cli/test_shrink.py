@@ -1,0 +1,64 @@
+import csv
+import json
+from importlib.resources import files
+
+import pytest
+
+from symgm.cli import run
+
+BATTING = str(files("symgm.derivations.lectures") / "batting-1970.csv")
+HITS = ["--successes", "hits", "--trials", "at_bats"]
+
+
+@pytest.fixture
+def shrink(tmp_path, capsys):
+    def ran(text, *arguments):
+        (tmp_path / "data.csv").write_text(text, encoding="utf-8")
+        return run(["shrink", str(tmp_path / "data.csv"), *arguments]), *capsys.readouterr()
+
+    return ran
+
+
+def test_the_batting_data(capsys, tmp_path):
+    assert run(["shrink", BATTING, *HITS, "--format", "json", "--plot", str(tmp_path / "plot.svg")]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert (found["factor"], found["rows"][0]["estimate"]) == ("0.2089742321", "0.2901272279")
+    assert [len(found["rows"]), found["rows"][0]["player"]] == [18, "Clemente"]
+    assert "raw proportion" in (tmp_path / "plot.svg").read_text()
+
+
+@pytest.mark.parametrize("format", ["text", "json", "csv", "latex", "markdown"])
+def test_each_format_names_the_method_for_unequal_trials(shrink, format):
+    status, out, err = shrink("hits,at_bats\n1,10\n50,100\n20,90\n9,10\n", *HITS, "--format", format)
+    assert status == 0 and "unequal trials" in (err if format == "csv" else out)
+
+
+def test_a_spreadsheets_file_gives_what_a_clean_one_does(shrink):
+    clean = shrink("name,x\nA,1.5\nB,-2.25\nC,7\nD,10\n", "--values", "x", "--sd", "2")
+    saved = "\ufeffResults;;\r\n\r\nname;x;\r\nA;1,5;\r\nB;−2,25;\r\n;;\r\nC;7;\r\nD;10;\r\nTotal;16,25;\r\n"
+    status, out, err = shrink(saved, "--values", "x", "--sd", "2")
+    assert (status, out) == clean[:2] and "line 9" in err
+
+
+def test_users_cells_are_escaped_and_no_column_is_lost(shrink):
+    text = "estimate,k,,k2\n=1+1,1,a,x\n50%,5,b,x\nc,9,c,x\nd,30,d,x\n"
+    [first, *_] = csv.DictReader(shrink(text, "--counts", "k", "--format", "csv")[1].splitlines())
+    assert list(first) == ["estimate_1", "k", "column_3", "k2", "estimate"] and first["estimate_1"] == "'=1+1"
+    assert r"50\%" in shrink(text, "--counts", "k", "--format", "latex")[1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "arguments", "message"),
+    [
+        ("1,5\n2,5\n3,5\n", HITS, "fewer than 4 rows"),
+        ("1,5\n\n6,5\n3,5\n4,5\n", HITS, "data.csv:4: row 2: there are more successes (6) than trials (5)"),
+        ("1,5\nn/a,5\n", HITS, "row 2: the number of successes must be a number"),
+        ("1,5\n2\n", HITS, "row 2: the cell of column at_bats is empty"),
+        ("1,5\n", ["--values", "hits", "--sd", "-1"], "symgm: the standard deviation must be positive"),
+        ("1,5\n", ["--successes", "hits"], "give successes and trials"),
+        ("1,5\n", [*HITS, "--plot", "plot.gif"], ".pdf, .svg or .png"),
+    ],
+)
+def test_bad_input(shrink, rows, arguments, message):
+    status, out, err = shrink("hits,at_bats\n" + rows, *arguments)
+    assert (status, out) == (2, "") and message in err
