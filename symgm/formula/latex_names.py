@@ -4,6 +4,8 @@ import re
 
 import sympy as sp
 
+from symgm.formula.latex_tokens import Cursor, Token
+
 _SMALL = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon"
 _CAPITAL = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 GREEK = frozenset(f"{_SMALL} phi chi psi omega {_CAPITAL} ell".split())
@@ -26,7 +28,7 @@ LETTERS = {
 
 _PARTS = re.compile(
     rf"(?P<letter>{'|'.join(sorted(GREEK))}|[A-Za-z])(?:_(?P<accent>{'|'.join(ACCENTS)}))?"
-    r"(?:(?P<number>[0-9]+)|_(?P<index>(?!star$|prime$)[A-Za-z0-9]+))?(?:_(?P<mark>star|prime))?"
+    r"(?:(?P<number>[0-9]+)|_(?P<index>(?!star$)[A-Za-z0-9]+))?(?P<star>_star)?"
 )
 
 
@@ -39,7 +41,47 @@ def write_name(name: str) -> str:
     if parts["accent"]:
         letter = rf"\{parts['accent']}{{{letter}}}"
     subscript = f"_{{{_letter(index)}}}" if index else ""
-    return letter + subscript + {"star": "^{*}", "prime": "'", None: ""}[parts["mark"]]
+    return letter + subscript + ("^{*}" if parts["star"] else "")
+
+
+def read_name(cursor: Cursor) -> str | None:
+    """Take the name at the cursor, with its accent, subscript and star. None if there is no plain name."""
+    start = cursor.index
+    accent = cursor.take(*(f"\\{accent}" for accent in ACCENTS))
+    if is_letter(cursor.next):
+        name = cursor.advance().text.lstrip("\\") + (f"_{accent.text[1:]}" if accent else "")
+        if (marks := _marks(cursor)) is not None:
+            return name + marks
+    cursor.index = start
+    return None
+
+
+def is_letter(token: Token) -> bool:
+    """Whether the token is a letter, Latin or Greek, or a word."""
+    return (
+        token.text[1:] in GREEK if token.text[:1] == "\\" else bool(re.fullmatch(r"[^\W\d_]\w*", token.text))
+    )
+
+
+def _marks(cursor: Cursor) -> str | None:
+    """A name's subscript and star, which TeX takes in either order, as it does a subscript and a power."""
+    raised = 1 + cursor.span(1) if cursor.next.text == "^" else 0
+    if raised and cursor.peek(raised).text == "_":
+        start, end = cursor.index, cursor.index + raised + 1 + cursor.span(raised + 1)
+        cursor.tokens[start:end] = cursor.tokens[start + raised : end] + cursor.tokens[start : start + raised]
+    marks = ""
+    if cursor.next.text == "_":
+        parts = [
+            "_" if part == "," else part[1:] if part[1:] in GREEK | OPERATORS else part for part in cursor.spelling(1)
+        ]
+        if not re.fullmatch(r"[^\W_]\w*", "".join(parts)):
+            return None
+        cursor.index += 1 + cursor.span(1)
+        marks = "_" + "".join(parts)
+    if cursor.next.text == "^" and cursor.spelling(1) == ["*"]:
+        cursor.index += 1 + cursor.span(1)
+        marks += "_star"
+    return marks
 
 
 def is_order(index: sp.Expr) -> bool:

@@ -160,7 +160,7 @@ class _Writer(LatexPrinter):
     def base(self, node: sp.Expr) -> str:
         """What a power or a factorial applies to."""
         latex = self._print(node)
-        letter = (node.is_Symbol or node is sp.pi) and not latex.endswith(("*}", "'"))
+        letter = (node.is_Symbol or node is sp.pi) and not latex.endswith("*}")
         closed = isinstance(node, sp.gamma | sp.Abs | sp.binomial | sp.zeta | sp.erf | sp.uppergamma)
         return latex if letter or closed or (node.is_Integer and latex.isdigit()) else _fence(latex)
 

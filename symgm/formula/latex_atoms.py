@@ -1,0 +1,126 @@
+"""Reading the self-contained parts of a LaTeX formula: brackets, bars, roots, cases and matrices."""
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from symgm.formula.build import RELATIONS
+from symgm.formula.latex_calculus import read_fraction
+from symgm.formula.latex_numbers import digits, read_number
+from symgm.formula.latex_tokens import CLOSING, ENDS, Token
+
+if TYPE_CHECKING:
+    from symgm.formula.latex import Reader
+
+_OPENERS = ("", "+", ",", "{", *CLOSING, *RELATIONS)
+_FENCES = {
+    "|": ("|", "Abs"),
+    r"\lvert": (r"\rvert", "Abs"),
+    r"\lfloor": (r"\rfloor", "floor"),
+    r"\lceil": (r"\rceil", "ceiling"),
+}
+_HINTS = {
+    r"\approx": "“%s” is no exact claim; write = before a printed decimal",
+    r"\dots": "“%s” cannot be read; write a \\sum",
+    r"\pm": "“%s” stands for two formulas; write each",
+    r"\quad": "“%s” parts two statements; give one at a time",
+}
+
+
+def read_atom(reader: "Reader") -> Any:
+    token = reader.next
+    if digits(reader):
+        return read_number(reader)
+    if token.text in CLOSING:
+        items = reader.items()
+        return _subscripted(reader, items[0]) if len(items) == 1 else sp.Tuple(*items)
+    if token.text == "{":
+        return _bare_group(reader)
+    if token.text == r"\frac":
+        return read_fraction(reader)
+    if reader.take(*_FENCES):
+        closing, name = _FENCES[token.text]
+        outer, reader.in_bars = reader.in_bars, token.text == "|"
+        value, reader.in_bars = reader.sum(), outer
+        reader.close(token, closing)
+        return reader.call(token, name, value)
+    if reader.take(r"\sqrt"):
+        [root] = reader.numbers(token, *reader.items())[:1] if reader.next.text == "[" else [sp.Integer(2)]
+        return reader.build(
+            token, reader.builder.power, reader.argument(), reader.divide(token, sp.S.One, root)
+        )
+    if reader.take(r"\binom"):
+        return reader.call(token, "binomial", reader.argument(more=True), reader.argument())
+    if reader.take(r"\infty"):
+        return sp.oo
+    if reader.take(r"\begin{cases}"):
+        return _cases(reader, token)
+    if reader.take(r"\begin{pmatrix}"):
+        return sp.Tuple(*_rows(reader, token, lambda: _matrix_row(reader)))
+    if token.text not in ENDS and re.match(r"\\[a-zA-Z|]", token.text):
+        raise reader.error(token, _HINTS.get(token.text, "“%s” is not notation that symgm reads"))
+    raise reader.unexpected()
+
+
+def _bare_group(reader: "Reader") -> Any:
+    """Braces are not printed, so they must not matter: {a+b}c looks like a+bc."""
+    before, inside = reader.peek(-1).text if reader.index else "", reader.spelling()
+    opening = reader.advance()
+    first = reader.nested(reader.signed)
+    if reader.take("}"):
+        if inside[0] == "-" and (before not in _OPENERS or reader.next.text == "^"):
+            raise reader.error(opening, "braces are not printed; use brackets")
+        return first
+    value = reader.group(first, opening)
+    apart = before in _OPENERS and (reader.next.text in ENDS - {r"\cdot", "/", "*"} or not reader.at_factor())
+    harmless = not isinstance(value, sp.Add) and inside[0] != "-" and before != "/"
+    stacked = r"\over" in inside or r"\choose" in inside
+    if not (stacked or apart or (harmless and reader.next.text not in ("^", "!"))):
+        raise reader.error(opening, "braces are not printed; use brackets")
+    return value
+
+
+def _subscripted(reader: "Reader", value: Any) -> Any:
+    """(x)_+ is the positive part, and (a)_n the rising factorial."""
+    closing = reader.peek(-1).text
+    if not (token := reader.take("_")):
+        return value
+    if reader.spelling() == ["+"]:
+        return reader.positive_part(token, value)
+    index = reader.argument()
+    if closing != ")" or (index == 0 and reader.next.text == "^"):
+        raise reader.error(token, "a value between limits cannot be read; write the difference")
+    return reader.call(token, "rf", value, index)
+
+
+def _rows(reader: "Reader", opening: Token, row: Callable[[], Any]) -> list[Any]:
+    closing = opening.text.replace("begin", "end")
+    rows = [reader.nested(row)]
+    while reader.take("\\\\") and reader.next.text != closing:
+        rows.append(reader.nested(row))
+    reader.close(opening, closing)
+    return rows
+
+
+def _matrix_row(reader: "Reader") -> sp.Tuple:
+    entries = [reader.formula()]
+    while reader.take("&"):
+        entries.append(reader.formula())
+    return sp.Tuple(*entries)
+
+
+def _cases(reader: "Reader", opening: Token) -> sp.Expr:
+    def row() -> sp.Tuple:
+        value = reader.formula()
+        reader.take(",")
+        reader.close(opening, "&")
+        reader.take("if", "for", "when")
+        otherwise = reader.take("otherwise", "else", "otherwise.", "otherwise,")
+        condition = sp.true if otherwise else reader.condition()
+        reader.take(",", ".", ";")
+        return sp.Tuple(value, condition)
+
+    since = len(reader.builder.domain)
+    return reader.call(opening, "Piecewise", *_rows(reader, opening, row), since=since)

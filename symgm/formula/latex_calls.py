@@ -1,0 +1,322 @@
+"""Reading the calls of a LaTeX formula: \\ln x, \\Gamma(a, x), E_n(x), {}_2F_1(a, b; c; z), \\mathbb{E}[X].
+
+A letter is its usual function only if it is not known to be a number, or if its bracket holds a list.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from symgm.formula.build import BINDERS, LOGIC, OTHER_CALLS
+from symgm.formula.functions import ALIASES, FUNCTIONS
+from symgm.formula.latex_atoms import read_atom
+from symgm.formula.latex_calculus import OPERATOR_SIGNS
+from symgm.formula.latex_names import GREEK, LETTERS, is_letter, is_order, read_name
+from symgm.formula.latex_numbers import check_adjacent, digits
+from symgm.formula.latex_tokens import CLOSING, Token
+from symgm.formula.names import symbol
+
+if TYPE_CHECKING:
+    from symgm.formula.latex import Reader
+
+Make = Callable[[Sequence[Any]], sp.Expr]
+
+_WORDS = {"sgn": "sign", "arsinh": "asinh", "arcosh": "acosh", "artanh": "atanh"} | ALIASES
+_INDEXED = {"E": "expint", "I": "besseli", "K": "besselk", "J": "besselj", "Y": "bessely", "Li": "polylog"}
+_MEANS = ("Var", "var", r"\mathbb{V}", r"\mathbb{E}", "E")
+
+
+def function_named(word: str) -> str | None:
+    """The builder's name for the function that is spelt so."""
+    name = _WORDS.get(word, word)
+    return name if name != "E" and name in (*FUNCTIONS, *BINDERS, *LOGIC, *OTHER_CALLS) else None
+
+
+def read_call(reader: "Reader") -> sp.Expr | None:
+    """The call at the cursor, or None if there is none."""
+    token = reader.next
+    for read in (_own, _law, _named, _series, _harmonic, _lettered, _expectation, _probability):
+        start = reader.index
+        if (value := read(reader, token)) is not None:
+            return value
+        reader.index = start
+    return None
+
+
+def _word(token: Token) -> str:
+    """The word that a token spells, if it could name a function."""
+    if token.font:
+        return token.text
+    return "" if token.text[1:] in GREEK or token.text == r"\sqrt" else token.text[1:]
+
+
+def _at_bracket(reader: "Reader") -> bool:
+    """Whether a bracket follows, after any primes or power."""
+    ahead = 0
+    while reader.peek(ahead).text == "'":
+        ahead += 1
+    if reader.peek(ahead).text == "^":
+        ahead += 1 + reader.span(ahead + 1)
+    return reader.peek(ahead).text == "(" or (reader.peek(ahead).text, reader.peek(ahead + 1).text) == (
+        "{",
+        "(",
+    )
+
+
+def _apply(reader: "Reader", token: Token, make: Make, bare: bool = False) -> sp.Expr:
+    """Read what follows a function's name: primes or a power, and the arguments."""
+    primes = 0
+    while reader.take("'"):
+        primes += 1
+    if reader.next.text == "^" and re.fullmatch(r"'+|\(\d\)", marks := "".join(reader.spelling(1))):
+        primes, reader.index = (
+            int(marks[1]) if "(" in marks else len(marks),
+            reader.index + 1 + reader.span(1),
+        )
+    if reader.next.text == "^" and reader.spelling(1)[:1] == ["("]:
+        raise reader.error(reader.next, "a derivative's order must be one digit")
+    power = reader.argument() if reader.take("^") else None
+    if power == -1:
+        raise reader.error(token, "is this the inverse function or the reciprocal? Write either out")
+    args = _arguments(reader, token, bare)
+    if primes and (len(args) > 1 or not isinstance(args[0], sp.Expr)):
+        raise reader.error(token, "a prime needs a function of one argument")
+    value = (
+        reader.build(token, _derivative, make, primes, args[0]) if primes else reader.build(token, make, args)
+    )
+    return value if power is None else reader.build(token, reader.builder.power, value, power)
+
+
+def _derivative(make: Make, order: int, at: sp.Expr) -> sp.Expr:
+    x = at if at.is_Symbol and make([sp.Dummy()]).free_symbols.isdisjoint([at]) else sp.Dummy(real=True)
+    value = make([x])
+    return sp.Derivative(value, x, order) if x == at else sp.diff(value, x, order).subs(x, at)
+
+
+def _arguments(reader: "Reader", token: Token, bare: bool) -> list[Any]:
+    braced = reader.next.text == "{" and reader.peek(1).text in CLOSING
+    braced = braced and reader.spelling()[-1] == CLOSING[reader.peek(1).text] and reader.advance()
+    if reader.next.text not in CLOSING:
+        if not bare:
+            raise reader.error(token, "“%s” needs its arguments in brackets")
+        return [_bare_argument(reader, token)]
+    start = reader.index
+    args = reader.items(";")
+    if braced:
+        reader.close(braced, "}")
+    elif _word(token) in ("ln", "log") and reader.next.text in ("^", "!") and reader.index > start + 3:
+        raise reader.error(reader.next, "does “%s” apply to the logarithm or to its argument? Add brackets")
+    return args
+
+
+def _bare_argument(reader: "Reader", token: Token) -> sp.Expr:
+    """The argument in \\sin 2x or \\ln\\frac{a}{b}: letters and numbers in a row, or any one factor."""
+    first = reader.next
+    if first.text == "{":
+        return reader.argument()
+    plain, factors = _is_plain(reader), [reader.factor()]
+    while plain and reader.at_factor() and _is_plain(reader) and reader.next.before != ",":
+        check_adjacent(reader, factors[-1])
+        factors.append(reader.factor())
+    if reader.at_factor():
+        fenced = first.text in ("|", r"\lvert") or function_named(_word(first)) or first.text == r"\Gamma"
+        parted = reader.next.before == "," and not (plain and _is_plain(reader))
+        clear = fenced or parted or _starts_anew(reader.next)
+    else:  # \sin x/x and \ln x/\ln 2 are clear, but not \sin x/2
+        clear = reader.next.text != "/" or _starts_anew(reader.peek(1)) or reader.peek(1).text == first.text
+    if not clear:
+        raise reader.error(reader.next, f"where does the argument of {token.text} end? Add brackets")
+    return sp.Mul(*reader.numbers(token, *factors))
+
+
+def _is_plain(reader: "Reader") -> bool:
+    token = reader.next
+    special = token.font in ("upright", "text") or token.text in ("e", r"\Gamma")
+    return not special and (is_letter(token) or bool(digits(reader)))
+
+
+def _starts_anew(token: Token) -> bool:
+    return bool(function_named(_word(token))) or token.text in (*OPERATOR_SIGNS, r"\mathbb{E}", r"\Gamma")
+
+
+def _own(reader: "Reader", token: Token) -> sp.Expr | None:
+    name = read_name(reader) if reader.functions else None
+    if name is None or symbol(name) not in reader.functions or not _at_bracket(reader):
+        return None
+    if symbol(name) in reader.builder.variables and not (reader.next.text == "(" and reader.holds_one_item()):
+        return None  # a name that is defined as a number multiplies, except as in ρ*(T)
+    return _apply(reader, token, reader.functions[symbol(name)])
+
+
+def _law(reader: "Reader", token: Token) -> sp.Expr | None:
+    if not (reader.builder.laws and token.font and len(token.text) > 1 and reader.peek(1).text == "("):
+        return None
+    since = len(reader.builder.domain)
+    return reader.call(reader.advance(), token.text, *reader.items(), since=since)
+
+
+def _named(reader: "Reader", token: Token) -> sp.Expr | None:
+    name = function_named(_word(token))
+    if name is None or (token.font in ("bare", "italic") and reader.peek(1).text != "(" and len(name) > 3):
+        return None
+    reader.advance()
+    since = len(reader.builder.domain)
+    base = [reader.argument()] if name == "log" and reader.take("_") else []
+    bare = name in FUNCTIONS and 1 in FUNCTIONS[name].arities and name not in ("Min", "Max")
+    return _apply(reader, token, lambda args: reader.builder.call(name, [*args, *base], since), bare)
+
+
+def _series(reader: "Reader", token: Token) -> sp.Expr | None:
+    """pFq(a, b; c; z), where a dash stands for no parameters."""
+    if not re.fullmatch(r"\dF\d", token.text):
+        return None
+    reader.advance()
+    opening, lists = reader.take("(", "["), []
+    if not opening:
+        raise reader.error(token, "a hypergeometric function needs its arguments in brackets")
+    for count in (int(token.text[0]), int(token.text[2]), 1):
+        items = []
+        reader.take(*["-"] * (count == 0))
+        for index in range(count):
+            if index:
+                reader.close(opening, ",")
+            items.append(reader.nested(reader.formula))
+        lists.append(sp.Tuple(*items))
+        if len(lists) < 3 and not reader.take(";", ","):
+            raise reader.error(reader.next, f"expected ; here, since this is a {token.text}")
+    reader.close(opening, CLOSING[opening.text])
+    return reader.call(token, "hyper", *lists[:2], lists[2][0])
+
+
+def _is_number(reader: "Reader") -> bool:
+    """Whether the name at the cursor is known to be a number."""
+    start, name = reader.index, read_name(reader)
+    reader.index = start
+    return name is not None and symbol(name) in reader.builder.variables
+
+
+def _harmonic(reader: "Reader", token: Token) -> sp.Expr | None:
+    if token.text != "H" or token.font or _is_number(reader) or reader.peek(1).text != "_":
+        return None
+    reader.index += 2
+    reader.conventions.append(("H_n", token))
+    index = reader.argument()
+    if reader.next.text == "(" and reader.holds_one_item():
+        raise reader.error(token, "H is no known function")
+    return reader.call(token, "harmonic", index)
+
+
+def _lettered(reader: "Reader", token: Token) -> sp.Expr | None:
+    """The special functions that are written as a letter."""
+    letter = token.text.lstrip("\\")
+    known = (*_INDEXED, *(letter for letter, _ in LETTERS), "psi", "Phi", "phi")
+    if letter not in known or token.font in ("italic", "bare"):
+        return None
+    number, start = _is_number(reader), reader.index
+    name = read_name(reader) or letter
+    reader.index = start + 1
+    indexed = letter in _INDEXED and reader.take("_")
+    index_at = reader.index
+    reader.index += reader.span() if indexed else 0
+    if not _at_bracket(reader) or name.endswith("_star") or (letter in _INDEXED and not indexed):
+        return None
+    several = _is_list(reader)
+    if not several and (number or letter in ("B", "U", "gamma")):
+        return None
+    if letter == "phi" and not any(other.text == r"\Phi" for other in reader.tokens):
+        return None  # only beside Φ is it sure to be the normal density
+    reader.index = index_at
+    first = [reader.argument()] if indexed else []
+    if letter == "psi":
+        first = [_polygamma_order(reader)]
+    if letter == "E" and not is_order(first[0]):
+        raise reader.error(token, "an expectation takes its law from the conditions, not from an index")
+    if not several:
+        reader.conventions.append((name, token))
+    return _apply(reader, token, lambda args: _special(reader, letter, [*first, *args]))
+
+
+def _is_list(reader: "Reader") -> bool:
+    """Whether the next round bracket holds a comma of its own."""
+    depth = 0
+    for token in reader.tokens[reader.index :]:
+        depth += (token.text == "(") - (token.text == ")")
+        if (token.text == "," and depth == 1) or (token.text == ")" and depth == 0):
+            return token.text == ","
+    return False
+
+
+def _polygamma_order(reader: "Reader") -> sp.Expr:
+    if reader.next.text == "^" and reader.spelling(1)[:1] == ["("]:
+        reader.advance()
+        return reader.argument()
+    if reader.next.text != "'":
+        return sp.S.Zero
+    reader.advance()
+    return _polygamma_order(reader) + 1
+
+
+def _special(reader: "Reader", letter: str, args: list[Any]) -> sp.Expr:
+    call = reader.builder.call
+    if letter in ("Phi", "phi") and len(args) == 1 and isinstance(x := args[0], sp.Expr):
+        density = call("exp", [-(x**2) / 2]) / sp.sqrt(2 * sp.pi)
+        return density if letter == "phi" else call("erfc", [-x / sp.sqrt(2)]) / 2
+    name = "polygamma" if letter == "psi" else _INDEXED.get(letter) or LETTERS.get((letter, len(args)))
+    if name is None:
+        raise ValueError(f"{letter} is no known function of {len(args)} arguments")
+    return call(name, args)
+
+
+def _expectation(reader: "Reader", token: Token) -> sp.Expr | None:
+    """E[X], or E X: without square brackets it takes in the factors up to the next E."""
+    if not _is_mean(reader):
+        return None
+    reader.advance()
+    if reader.next.text in ("_", "^"):
+        raise reader.error(token, "an expectation takes its law from the conditions, not from an index")
+    if reader.next.text in CLOSING and (reader.next.text != "(" or "E" not in token.text):
+        value, whole = read_atom(reader), False
+    else:
+        bracket = reader.next.text == "("
+        value = read_atom(reader) if bracket else reader.factor()
+        whole = not bracket or isinstance(value, sp.Add)  # E(X − μ)² is the mean of the square
+        value = reader.raised(value) if bracket and whole else value
+        while reader.next.text != "^" and reader.at_factor() and not _is_mean(reader):
+            value = sp.Mul(*reader.numbers(token, value, reader.factor()))
+    reader.numbers(token, value)
+    if (
+        reader.next.text == "^"
+        and (whole or value.is_Add or reader.peek(-1).text == ")")
+        and "E" in token.text
+    ):
+        raise reader.error(reader.next, "is this power inside or outside the expectation? Add brackets")
+    mean = reader.call(token, "E", value)
+    return mean if "E" in token.text else reader.call(token, "E", value**2) - mean**2
+
+
+def _is_mean(reader: "Reader") -> bool:
+    token = reader.next
+    if token.text != "E" or token.font in ("upright", "text"):
+        return token.text in _MEANS
+    if token.font or _is_number(reader) or reader.peek(1).text == "_":
+        return False
+    reader.advance()
+    applies = reader.next.text == "[" or (reader.builder.random and reader.at_factor())
+    reader.index -= 1
+    return bool(applies)
+
+
+def _probability(reader: "Reader", token: Token) -> sp.Expr | None:
+    written = token.text == r"\mathbb{P}" or (
+        token.text == "P" and reader.builder.random and not _is_number(reader)
+    )
+    if not written or reader.peek(1).text not in CLOSING:
+        return None
+    reader.advance()
+    since = len(reader.builder.domain)
+    event = reader.call(token, "And", *reader.items())
+    return reader.call(
+        token, "E", reader.call(token, "Piecewise", sp.Tuple(1, event), sp.Tuple(0, True), since=since)
+    )
