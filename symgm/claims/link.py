@@ -1,0 +1,153 @@
+"""One relation between two formulas, and what their enclosures say of it at a point."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+from typing import NamedTuple
+
+import sympy as sp
+from flint import arb
+
+from symgm.errors import Unreachable
+from symgm.formula.conditions import Conditions
+from symgm.formula.functions import FUNCTIONS
+from symgm.laws.law import put
+from symgm.numeric.compile import is_enclosed
+from symgm.numeric.evaluate import GUARD_BITS, Enclosure, ball_at, is_tight, refinements
+from symgm.numeric.exact import Point
+from symgm.numeric.precision import bits_for, working_precision
+from symgm.symbolic.closed import closed_form
+from symgm.symbolic.prove import prove_sign, prove_zero
+from symgm.symbolic.prove_algebra import SIGNS
+
+AGREEMENT = 50  # digits
+PLAIN_BITS = 64  # longer numbers are not put into formulas exactly, since SymPy would try to factor them
+
+
+class Effort(NamedTuple):
+    """How hard a claim is tried. These are counts, not times, so that every run tries the same points."""
+
+    decades: tuple[int, ...]  # the powers of ten that are tried, large and small
+    points: int
+    descent: int  # further evaluations, to minimize an inequality's margin
+    bits: int  # the precision at which a point is given up
+    deep_bits: int  # the same for the few points at which a tiny difference is looked for
+
+
+ELEMENTARY = Effort((1, 2, 3, 4, 5, 6, 9, 12, 20, 30), 160, 1200, 3000, 20_000)
+SPECIAL = Effort((1, 2, 3, 4, 6, 9, 20), 70, 500, 700, 3000)
+FINITE_SUM = Effort((1, 2), 50, 150, 700, 3000)
+CALCULUS = Effort((1, 2, 3), 14, 70, 380, 600)
+
+_NAMES = list(FUNCTIONS)
+_QUICK = {FUNCTIONS[name].node for name in _NAMES if FUNCTIONS[name].rewrite in ("always", "symbolic")}
+
+
+class Gap(NamedTuple):
+    """The sign of left − right; 0 if the sides agree, and then `exact` if they are certainly equal."""
+
+    sign: int
+    left: Enclosure
+    right: Enclosure
+    ball: arb
+    exact: bool = False
+
+    @property
+    def certified(self) -> bool:
+        return self.left.certified and self.right.certified
+
+
+@dataclass(frozen=True)
+class Link:
+    left: sp.Expr
+    operator: str
+    right: sp.Expr
+    where: Conditions
+    digits: int = AGREEMENT
+
+    @cached_property
+    def sides(self) -> sp.Tuple:
+        return sp.Tuple(self.left, self.right)
+
+    @cached_property
+    def symbols(self) -> set[sp.Symbol]:
+        return self.sides.free_symbols
+
+    @cached_property
+    def effort(self) -> Effort:
+        nodes = list(sp.preorder_traversal(self.sides))
+        if enclosed := list(filter(is_enclosed, nodes)):
+            finite = all(isinstance(node, sp.Sum) and not node.has(sp.oo, -sp.oo) for node in enclosed)
+            return FINITE_SUM if finite else CALCULUS
+        return ELEMENTARY if all(node.func in _QUICK for node in nodes if node.is_Function and not isinstance(node, sp.Piecewise)) else SPECIAL
+
+    @cached_property
+    def closed(self) -> "Link":
+        """The same with the closed forms of its integrals and sums, which are quicker to search."""
+        forms, walk = {}, sp.preorder_traversal(self.sides)
+        for node in filter(is_enclosed, walk):
+            walk.skip()
+            if isinstance(node, sp.Integral | sp.Sum) and (found := closed_form(node, self.where, sympy=False)):
+                forms[node] = found.expr
+        return replace(self, left=put(self.left, forms), right=put(self.right, forms)) if forms else self
+
+    def breaks(self, gap: Gap) -> bool:
+        return gap.sign not in SIGNS[self.operator] and (gap.sign != 0 or gap.exact)
+
+    def is_provable(self) -> bool:
+        left, right = self.closed.sides
+        if {left, right} & {sp.oo, -sp.oo}:
+            return left == right and "=" in self.operator and self.operator != "!="
+        if self.operator == "=":
+            return prove_zero(left - right, self.where)
+        signs = SIGNS[self.operator]
+        return any(prove_sign(sign * (left - right), self.where, 0 not in signs) for sign in signs - {0})
+
+    def is_tie(self, point: Point) -> bool:
+        """Whether the sides are proved equal at the point."""
+        sides = (side.subs(point) if side.has(sp.Derivative) or any(map(is_enclosed, sp.preorder_traversal(side))) else put(side, point) for side in self.sides)
+        left, right = sides
+        return Link(left, "=", right, Conditions()).is_provable()
+
+    def gap(self, point: Point, digits: int | None = None, deep: bool = False) -> Gap:
+        """Raise the precision until the sides part, or agree to `digits`; if `deep`, go on past agreement."""
+        digits = digits or self.digits
+        most = max(self.effort.deep_bits if deep else self.effort.bits, 2 * bits_for(digits))
+        ladders = (_ladder(side, point, digits) for side in self.sides)
+        for (left, bits), (right, _) in zip(*ladders, strict=False):
+            with working_precision(bits):
+                ball = left.ball - right.ball
+            if left.ball == right.ball or (left.exact is not None and left.exact == right.exact):
+                return Gap(0, left, right, arb(0), exact=left.certified and right.certified)
+            if deep and ball.contains(0) and ball.is_finite() and self._difference is not None:
+                ball = ball_at(self._difference, point, bits).ball
+            if left.ball < right.ball or ball < 0 or left.ball > right.ball or ball > 0:
+                return Gap(-1 if left.ball < right.ball or ball < 0 else 1, left, right, ball)
+            agree = is_tight(left.ball, digits) and is_tight(right.ball, digits)
+            if bits >= most or (agree and not deep):
+                break
+        if agree or (self._has_zero_side(left, right) and ball.abs_upper() < arb(2) ** (-bits // 2)):
+            return Gap(0, left, right, ball)
+        if not ball.is_finite():
+            raise Unreachable("no enclosure was found; a side may be undefined or not real")
+        raise Unreachable(f"the sides, {left.ball.str(10)} and {right.ball.str(10)}, are not known closely enough")
+
+    @staticmethod
+    def _has_zero_side(left: Enclosure, right: Enclosure) -> bool:
+        """No precision gives significant digits of 0, so there agreement has to be absolute."""
+        return left.ball.contains(0) and right.ball.contains(0)
+
+    @cached_property
+    def _difference(self) -> sp.Expr | None:
+        """left − right, if terms cancel in it, which may show a difference too small for any precision."""
+        terms = [set(sp.Add.make_args(side)) for side in self.sides]
+        numbers = all(any(term.is_Rational for term in group) for group in terms)
+        return self.left - self.right if numbers or terms[0] & terms[1] else None
+
+
+def _ladder(expr: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Enclosure, int]]:
+    if all(not x.is_Rational or max(abs(x.p), x.q).bit_length() <= PLAIN_BITS for x in point.values()):
+        return refinements(expr, point, digits)
+    precisions = ((bits_for(digits) + GUARD_BITS) << step for step in count())
+    return ((ball_at(expr, point, bits), bits) for bits in precisions)

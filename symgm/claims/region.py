@@ -1,0 +1,184 @@
+"""The points at which a claim is tried: exact, allowed by its conditions, and the same on every run.
+
+Each symbol has a menu of values, given those of the others: simple numbers of both signs, steps and powers of
+ten away from each end of its range, and landmarks. A landmark is where a linear or quadratic part of the claim
+or of a condition vanishes, which is where kinks, peaks, poles and equalities are.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import combinations, islice, pairwise
+from random import Random
+
+import sympy as sp
+from flint import arb, fmpq
+
+from symgm.errors import Unreachable
+from symgm.formula.conditions import Conditions
+from symgm.numeric.compile import is_enclosed
+from symgm.numeric.evaluate import ball_at
+from symgm.numeric.exact import Point, substitute
+from symgm.numeric.sampling import allows, tied_symbols
+from symgm.symbolic.polynomials import coefficients
+from symgm.symbolic.prove import without_equations
+from symgm.symbolic.prove_algebra import exact
+
+MAX_LANDMARKS = 12
+TRIES = 8  # for each point
+_STEPS = [fmpq(n, 2) for n in range(1, 13)] + [fmpq(1, 3), fmpq(1, 4), fmpq(3, 4), fmpq(7, 3), fmpq(8)]
+_SHARES = [fmpq(n, 20) for n in range(1, 20)] + [fmpq(1, 3), fmpq(2, 3)]
+_EXTREMES = [sign * fmpq(10) ** n for n in (-10_000, -1000, -100, 100, 1000, 10_000) for sign in (1, -1)]
+_NEARBY = [fmpq(sign, 10**n) for n in (1, 3, 9) for sign in (1, -1)]
+
+
+class Region:
+    """Points hold the `symbols` that are free; `complete` adds those that equations fix."""
+
+    def __init__(
+        self, where: Conditions, symbols: Iterable[sp.Symbol], decades: Sequence[int], formulas: Sequence[sp.Basic] = ()
+    ) -> None:
+        self.where = where
+        fixed, free = without_equations(where)
+        tied = tied_symbols(where, symbols)
+        self.fixed = {x: fixed[x] for x in tied if x in fixed}
+        self.symbols = [x for x in tied if x not in fixed]
+        self.bounds = {x: list(free.bounds_on(x)) for x in self.symbols}
+        self.equations = [need.free_symbols for need in free.relations if isinstance(need, sp.Eq)]
+        parts = list(dict.fromkeys(_parts(sp.Tuple(*free.relations, *formulas))))
+        self.landmarks = {x: list(islice(_roots(parts, x), MAX_LANDMARKS)) for x in self.symbols}
+        self.scales = [fmpq(10) ** (sign * n) for n in decades for sign in (1, -1)]
+        self.extremes = _EXTREMES if len(self.symbols) == 1 and max(decades) >= 30 else []
+        if len(decades) > 3:
+            self.scales += [m * fmpq(10) ** n for n in range(-3, min(len(decades), 4)) for m in (fmpq(3, 2), 2, 3, 5, 7)]
+        self.irrational: dict[fmpq, sp.Expr] = {}  # by the rationals that stand for them in menus
+        self.menus: dict[tuple, list[fmpq]] = {}
+
+    def points(self, count: int) -> Iterator[Point]:
+        """Up to `count` complete points, simple ones first."""
+        return islice(filter(None, map(self.complete, self._drafts(count))) if self.symbols else self._only(), count)
+
+    def complete(self, point: Point) -> Point | None:
+        """The point with the fixed symbols' values, if the conditions allow it."""
+        try:
+            whole = {**point, **{x: substitute(value, point) for x, value in self.fixed.items()}}
+        except Unreachable:
+            return None
+        return whole if allows(self.where, whole) else None
+
+    def menu(self, x: sp.Symbol, point: Point) -> list[fmpq]:
+        """Values for x, in an order of which any beginning covers its range."""
+        others = point.keys() - {x}
+        bounds = [(op, self._near(value, point)) for op, value in self.bounds[x] if value.free_symbols <= others]
+        low = max((value for op, value in bounds if op[0] == ">" and value is not None), default=None)
+        high = min((value for op, value in bounds if op[0] == "<" and value is not None), default=None)
+        found = (self._near(root, point) for root in self.landmarks[x] if root.free_symbols <= others)
+        marks = sorted({mark for mark in found if mark is not None})
+        if any(x in symbols and symbols - {x} <= others for symbols in self.equations):
+            return marks
+        key = (x, low, high, *marks)
+        if key not in self.menus:
+            excluded = {value for op, value in bounds if op in ("<", ">", "!=")}
+            values = self._values(low, high, marks, x in self.where.integers)
+            self.menus[key] = [value for value in dict.fromkeys(values) if value not in excluded]
+        return self.menus[key]
+
+    def number(self, value: fmpq) -> sp.Expr:
+        return self.irrational[value] if value.q.bit_length() > 100 and value in self.irrational else exact(value)
+
+    def _only(self) -> Iterator[Point]:
+        if (point := self.complete({})) is not None:
+            yield point
+
+    def _drafts(self, count: int) -> Iterator[Point]:
+        if len(self.symbols) == 1:
+            [x] = self.symbols
+            yield from ({x: self.number(value)} for value in self.menu(x, {}))
+            return
+        random, seen = Random(0), set()
+        for attempt in range(TRIES * count + 100):
+            point: dict[sp.Symbol, sp.Expr] = {}
+            for x in random.sample(self.symbols, len(self.symbols)):
+                menu = self.menu(x, point)[: random.choice((3 + attempt // 10, 6 + attempt, 6 + 4 * attempt))]
+                if point and random.random() < 0.1:  # symmetric claims are tight on the diagonal
+                    point[x] = random.choice(list(point.values()))
+                elif menu:
+                    point[x] = self.number(random.choice(menu))
+            if len(point) == len(self.symbols) and (key := tuple(point[x] for x in self.symbols)) not in seen:
+                seen.add(key)
+                yield dict(zip(self.symbols, key, strict=True))
+
+    def _values(self, low: fmpq | None, high: fmpq | None, marks: list[fmpq], whole: bool) -> list[fmpq]:
+        steps = [*map(fmpq, range(1, 41)), *self.scales, *(x + 1 for x in self.scales)] if whole else _STEPS + self.scales
+        starts = [(end, side) for end, side in ((low, 1), (high, -1)) if end is not None]
+        values = {start + side * step for start, side in {(fmpq(0), 1), (fmpq(0), -1), *starts} for step in steps}
+        if low is not None and high is not None:
+            values |= {low + (high - low) * share for share in _SHARES}
+        values |= {*self.extremes, *(mark + step for mark in marks for step in ((1, -1) if whole else _NEARBY))}
+        special = [*(end for end, _ in starts), fmpq(0), *marks, *((a + b) / 2 for a, b in pairwise(marks))]
+
+        def inside(group: Iterable[fmpq]) -> list[fmpq]:
+            group = {fmpq(x.floor()): None for x in group} if whole else group
+            return [x for x in group if (low is None or x >= low) and (high is None or x <= high)]
+
+        spread = sorted(inside(values))
+        simple = sorted(spread, key=height)
+        return [*simple[:2], *inside(special), *simple[2:5], *_coarse_first(spread)]
+
+    def _near(self, value: sp.Expr, point: Point) -> fmpq | None:
+        try:
+            value = substitute(value, point)
+            if value.is_Rational:
+                return fmpq(value.p, value.q)
+            ball = ball_at(value, {}, 200).ball
+        except Unreachable:
+            return None
+        if not (ball.is_finite() and abs(ball.mid().man_exp()[1]) < 2000):
+            return None
+        self.irrational[ball.mid().fmpq()] = value
+        return ball.mid().fmpq()
+
+
+def height(value: fmpq) -> tuple[int, bool]:
+    """Orders numbers from simple to complicated."""
+    return int(abs(value.p) + 2 * value.q), value < 0
+
+
+def recognized(ball: arb, most: int) -> Iterator[sp.Expr]:
+    """Simple exact numbers in the ball, made of fractions whose denominators are at most `most`."""
+    x = sp.Symbol("x")
+    sign = -1 if ball < 0 else 1
+    forms = [(x, x), (x / sp.pi, x * sp.pi), (x * sp.pi, x / sp.pi), (x**2, sign * sp.sqrt(x))]
+    forms += [(x**2 / sp.pi, sign * sp.sqrt(sp.pi * x)), (x**2 * sp.pi, sign * sp.sqrt(x / sp.pi))]
+    forms += [(sp.exp(x), sp.log(x)), (sp.log(sign * x), sign * sp.exp(x))]
+    for there, back in forms if ball.is_finite() and abs(ball) < 10**9 else ():
+        image = ball_at(there, {x: exact(ball.mid().fmpq())}, 200).ball if abs(ball) > 1e-30 else arb(0)
+        if image.is_finite() and abs(image) < 10**9:
+            fraction = Fraction(float(image)).limit_denominator(most)
+            guess = back.xreplace({x: sp.Rational(fraction.numerator, fraction.denominator)})
+            if ball_at(guess, {}, 200).ball.is_finite() and ball.overlaps(ball_at(guess, {}, 200).ball):
+                yield guess
+
+
+def _coarse_first(values: list[fmpq]) -> list[fmpq]:
+    """Both ends, then the middle, then the quarters, and so on."""
+    strides = (2**n for n in reversed(range(len(values).bit_length())))
+    return [*values[-1:], *(value for stride in strides for value in values[::stride])]
+
+
+def _parts(node: sp.Basic) -> Iterator[sp.Expr]:
+    if node.is_Add:
+        yield node
+    elif node.is_Relational or isinstance(node, sp.Min | sp.Max):
+        yield from (a - b for a, b in combinations(node.args[:6], 2))
+    for arg in () if is_enclosed(node) else node.args:
+        yield from _parts(arg)
+
+
+def _roots(parts: list[sp.Expr], x: sp.Symbol) -> Iterator[sp.Expr]:
+    for part in parts:
+        match coefficients(part, x):
+            case [b, a]:
+                yield -b / a
+            case [c, b, a]:
+                root = sp.sqrt(b**2 - 4 * a * c)
+                yield from ((-b + step) / (2 * a) for step in (root, -root, 0))
