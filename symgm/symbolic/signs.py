@@ -18,8 +18,8 @@ from symgm.symbolic.polynomials import as_power, coefficients, convolve, factors
 
 Signs = frozenset[int]
 POSITIVE, NEGATIVE, ZERO, ANY = frozenset({1}), frozenset({-1}), frozenset({0}), frozenset({-1, 0, 1})
-_STATED = {">": POSITIVE, ">=": POSITIVE | ZERO, "<": NEGATIVE, "<=": NEGATIVE | ZERO, "==": ZERO}
-_STATED["!="] = POSITIVE | NEGATIVE
+STATED = {">": POSITIVE, ">=": POSITIVE | ZERO, "<": NEGATIVE, "<=": NEGATIVE | ZERO, "==": ZERO}
+STATED["!="] = POSITIVE | NEGATIVE
 
 MAX_SIZE = 40  # terms of a sum that is worth rewriting
 
@@ -74,6 +74,8 @@ def _signs(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol]) -> Sign
     """`used` are the symbols already replaced by their bounds, which must not come back."""
     if expr.is_Number:
         return ANY if expr is sp.nan else frozenset({int(sp.sign(expr))})
+    if expr.is_Add and expr.args[0].is_infinite:
+        return _signs(expr.args[0], where, used)
     known = ANY
     for found in _attempts(expr, where, used):
         known &= found
@@ -148,7 +150,7 @@ def _from_relations(expr: sp.Expr, where: Conditions) -> Iterator[Signs]:
             for direction in (1, -1):
                 rest = expr - direction * (relation.lhs - relation.rhs)
                 if rest.is_Rational:
-                    stated = _times([_STATED[relation.rel_op], frozenset({direction})])
+                    stated = _times([STATED[relation.rel_op], frozenset({direction})])
                     yield _plus([stated, frozenset({int(sp.sign(rest))})]) if rest else stated
 
 

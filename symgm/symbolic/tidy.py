@@ -8,13 +8,18 @@ quotient, or a sum over the special functions with a factored coefficient for ea
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import combinations
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
+from symgm.formula.build import apply
 from symgm.formula.conditions import Conditions
-from symgm.symbolic.polynomials import MAX_POWER, as_power, factors, is_zero, product
+from symgm.symbolic.polynomials import MAX_POWER, as_power, factors, joined, product
 from symgm.symbolic.signs import NEGATIVE, POSITIVE, is_positive, signs
+
+LONG = 24  # the size from which more forms are worth trying
+GAMMA_LIKE = (sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.RisingFactorial)
 
 
 def tidy(expr: sp.Expr, where: Conditions) -> sp.Expr:
@@ -43,8 +48,19 @@ def _tidy(expr: sp.Expr, where: Conditions) -> sp.Expr:
     merged = _merge_gammas(plain, where)
     forms = [_factored(merged, where)]
     if any(factor.is_Add for factor in sp.Mul.make_args(forms[0])):
-        forms += [_collected(forms[0], where), plain]
+        forms = [*_collected(forms[0], where), *forms, plain]
+    if min(map(size, forms)) > LONG and (plain.is_Add or plain.is_Mul):
+        forms.append(_part_by_part(plain, where))
     return min(forms, key=size)
+
+
+def _part_by_part(expr: sp.Expr, where: Conditions) -> sp.Expr:
+    """For what grows when it is put over one denominator."""
+    if expr.is_Add:
+        return sp.Add(*(tidy(term, where) for term in expr.args))
+    sums = [tidy(factor, where) for factor in expr.args if factor.is_Add]
+    rest = tidy(sp.Mul(*(factor for factor in expr.args if not factor.is_Add)), where) if sums else expr
+    return product(*joined(as_power(factor) for part in (rest, *sums) for factor in sp.Mul.make_args(part)))
 
 
 def _is_infinite(expr: sp.Basic) -> bool:
@@ -117,23 +133,34 @@ def _logarithm(argument: sp.Expr, where: Conditions) -> sp.Expr:
     return sp.log(argument)
 
 
+def gammas(f: sp.Expr) -> list[tuple[sp.Expr, int]]:
+    """The arguments and exponents of the gamma functions whose product is f, one of GAMMA_LIKE."""
+    if isinstance(f, sp.gamma | sp.factorial):
+        return [(f.args[0] + (1 if isinstance(f, sp.factorial) else 0), 1)]
+    a, b = f.args
+    if isinstance(f, sp.binomial):
+        return [(a + 1, 1), (b + 1, -1), (a - b + 1, -1)]
+    return [(a, 1), (b, 1), (a + b, -1)] if isinstance(f, sp.beta) else [(a + b, 1), (a, -1)]
+
+
+def as_gammas(f: sp.Expr) -> sp.Expr:
+    return sp.Mul(*(apply("gamma", [x]) ** n for x, n in gammas(f)))
+
+
 def _merge_gammas(expr: sp.Expr, where: Conditions) -> sp.Expr:
     """Write Γ(x + 1) as xΓ(x), from the least argument of each family that is known to be positive."""
     if expr.has(ExprWithLimits, sp.Piecewise):
         return expr
-    if len(expr.atoms(sp.gamma, sp.beta, sp.factorial)) > 1:
-        expr = expr.xreplace({f: sp.gamma(f.args[0] + 1) for f in expr.atoms(sp.factorial) if f.free_symbols})
-        for node in expr.atoms(sp.beta):
-            a, b = node.args
-            if is_positive(a + b, where):
-                expr = expr.xreplace({node: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b)})
+    if len(nodes := expr.atoms(*GAMMA_LIKE)) > 1:
+        regular = (f for f in nodes if all(is_positive(x, where) for x, _ in gammas(f)))
+        expr = expr.xreplace({f: as_gammas(f) for f in regular})
     families = defaultdict(list)
     for node in expr.atoms(sp.gamma):
         shift, rest = node.args[0].as_coeff_Add(rational=True)
         families[rest, shift % 1].append(node)
     moves = {}
-    for nodes in families.values():
-        starts = sorted((node.args[0] for node in nodes), key=lambda x: x.as_coeff_Add()[0])
+    for family in families.values():
+        starts = sorted((node.args[0] for node in family), key=lambda x: x.as_coeff_Add()[0])
         start = next((x for x in starts if is_positive(x, where)), None)
         for x in starts if start is not None else ():
             if 0 < abs(x - start) <= MAX_POWER:
@@ -150,6 +177,16 @@ def _factored(expr: sp.Expr, where: Conditions) -> sp.Expr:
             factor, number = -factor, number * (-1) ** abs(n)
         base, exponent = as_power(factor)
         exponents[base] += exponent * n
+    for a, b in combinations([base for base in exponents if base.is_Add and len(base.args) < 5], 2):
+        n = exponents[a]  # (x − 1)(x + 1) is shorter as x² − 1
+        if (
+            n == exponents[b] != 0
+            and len(a.args) == len(b.args)
+            and size(both := sp.expand_mul(a * b)) < size(a * b)
+        ):
+            if n.is_Integer or (is_positive(a, where) and is_positive(b, where)):
+                exponents[a] = exponents[b] = sp.S.Zero
+                exponents[both] += n
     if number < 0:
         odd = next(
             (b for b, n in exponents.items() if b.is_Add and n == 1 and not is_positive(b, where)), None
@@ -163,44 +200,32 @@ def _reads_better_negated(total: sp.Expr, where: Conditions) -> bool:
     return total.is_polynomial() is not None and signs(total, where) == NEGATIVE
 
 
-def _collected(expr: sp.Expr, where: Conditions) -> sp.Expr:
-    """A sum with one term for each product of special functions."""
-    groups = defaultdict(list)
-    for special, coefficient in _terms(expr):
-        groups[special].append(coefficient)
-    terms = [(special, _factored(sp.Add(*parts), where)) for special, parts in groups.items()]
-    return sp.Add(*_joined_logarithms(terms, where))
+def _collected(expr: sp.Expr, where: Conditions) -> Iterator[sp.Expr]:
+    """Forms of a product in which its longest sum has one term for each product of special functions.
 
-
-def _terms(expr: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
-    """Multiply out the longest sum that holds special functions, and set these apart in each term."""
+    Exponentials go into the sum, so that exp(−x)·(x·exp(x) − 1) becomes x − exp(−x). The other factors may too.
+    """
     parts = sp.Mul.make_args(expr)
-    longest = max((part for part in parts if part.is_Add and _is_special(part)), key=size, default=sp.S.One)
-    outside = [part for part in parts if part is not longest]
-    for term in sp.Add.make_args(longest):
-        every = [*outside, *sp.Mul.make_args(term)]
-        yield sp.Mul(*filter(_is_special, every)), sp.Mul(*(f for f in every if not _is_special(f)))
+    longest = max((part for part in parts if part.is_Add and _rank(part)), key=size, default=None)
+    if longest is None:
+        return
+    others = [part for part in parts if part is not longest]
+    for inner in dict.fromkeys([tuple(part for part in others if isinstance(part, sp.exp)), tuple(others)]):
+        terms = [joined(map(as_power, (*inner, *sp.Mul.make_args(term)))) for term in longest.args]
+        for rank in sorted({_rank(f) for term in terms for f in term} - {0}):
+            groups = defaultdict(list)
+            for term in terms:
+                special = [f for f in term if _rank(f) >= rank]
+                groups[sp.Mul(*special)].append(sp.Mul(*(f for f in term if f not in special)))
+            total = (product(*sp.Mul.make_args(_factored(sp.Add(*c), where)), f) for f, c in groups.items())
+            yield product(*(part for part in others if part not in inner), sp.Add(*total))
 
 
-def _is_special(expr: sp.Expr) -> bool:
-    if expr.is_Pow:
-        return not expr.exp.is_Integer or _is_special(expr.base)
+def _rank(expr: sp.Expr) -> int:
+    """0 for a rational function, 1 if it also holds roots, constants or exponentials, and 2 for the rest."""
+    if expr.is_Pow or isinstance(expr, sp.exp):
+        base, exponent = as_power(expr)
+        return max(_rank(base), 0 if exponent.is_Integer else 1)
     if expr.is_Add or expr.is_Mul:
-        return any(map(_is_special, expr.args))
-    return not (expr.is_Symbol or expr.is_Rational)
-
-
-def _joined_logarithms(terms: list[tuple[sp.Expr, sp.Expr]], where: Conditions) -> Iterator[sp.Expr]:
-    """The terms multiplied together, with c·log(x) ± c·log(y) as one logarithm."""
-    logarithms: dict[sp.Expr, sp.Expr] = {}
-    for special, coefficient in terms:
-        if not isinstance(special, sp.log) or not is_positive(special.args[0], where):
-            yield product(*sp.Mul.make_args(coefficient), special)
-        elif (opposite := next((c for c in logarithms if is_zero(c + coefficient)), None)) is not None:
-            logarithms[opposite] /= special.args[0]
-        else:
-            logarithms[coefficient] = logarithms.get(coefficient, sp.S.One) * special.args[0]
-    for coefficient, argument in logarithms.items():
-        if coefficient.could_extract_minus_sign() and argument.is_Mul and argument.as_numer_denom()[1] != 1:
-            coefficient, argument = -coefficient, 1 / argument
-        yield coefficient * sp.log(argument)
+        return max(map(_rank, expr.args))
+    return 0 if expr.is_Symbol or expr.is_Rational else 1 if expr.is_Atom else 2

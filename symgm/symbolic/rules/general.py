@@ -1,0 +1,179 @@
+"""Rules for any integral or sum: ranges, pieces, linearity, nesting, divergence and logarithms."""
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
+from symgm.symbolic.rules.problem import EPSILON, NoRule, Problem, is_closed, rule
+from symgm.symbolic.rules.term import Term, is_natural, is_small_integer, monomials, read_term
+from symgm.symbolic.signs import is_positive, is_whole, signs
+from symgm.symbolic.tidy import positive_factors, tidy
+
+_KINKED = (sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.Piecewise)
+
+
+@rule("The range is empty or reversed")
+def orientation(p: Problem) -> sp.Expr | None:
+    if p.low == p.high and not p.is_sum:
+        return sp.S.Zero
+    length = p.high - p.low + (1 if p.is_sum else 0)
+    if -1 not in signs(length, p.where) or not p.positive(-length):
+        return sp.S.Zero if length == 0 else None
+    if p.is_sum:
+        raise NoRule
+    return -p.over(p.f, p.high, p.low)
+
+
+@rule("The function is constant")
+def constant(p: Problem) -> sp.Expr | None:
+    if p.f.has(p.t):
+        return None
+    length = p.high - p.low + (1 if p.is_sum else 0)
+    if length.is_infinite:
+        return sp.oo * sign if (sign := p.sign(p.f)) else sp.S.Zero
+    return p.f * length
+
+
+@rule("Do the inner integral or sum first")
+def inner_first(p: Problem) -> sp.Expr | None:
+    if not p.f.has(sp.Integral, sp.Sum):
+        return None
+    return p.over(tidy(p.solver(p.f, p.inside, p.principal), p.inside))
+
+
+@rule("Take the function piece by piece")
+def pieces(p: Problem) -> sp.Expr | None:
+    kinks = (x for x in sp.postorder_traversal(p.f) if isinstance(x, _KINKED) and x.has(p.t))
+    if (kink := next(kinks, None)) is None:
+        return None
+    if isinstance(kink, sp.Piecewise):
+        tests = sp.Tuple(*(case for _, case in kink.args)).atoms(Relational)
+        if (test := min((x for x in tests if x.has(p.t)), key=str, default=None)) is None:
+            return p.over(p.f.xreplace({kink: _decided(kink, min(tests, key=str), p)}))
+        gap = test.lhs - test.rhs
+    else:
+        gap = kink.args[0] - kink.args[1] if isinstance(kink, sp.Min | sp.Max) else kink.args[0]
+    line = coefficients(positive_factors(gap, p.inside)[0], p.t) or []
+    if len(line) not in (1, 2):
+        raise NoRule
+    sign = p.sign(line[-1])
+    if len(line) == 2:
+        root = factored(-line[0] / line[1])
+        if (parts := _split(p, root)) is not None:
+            return parts
+        sign *= 1 if p.high == sp.oo or (p.low != -sp.oo and p.positive(p.high - root)) else -1
+    if isinstance(kink, sp.Piecewise):
+        piece = kink.xreplace({test: test.func(sign, 0)})
+    elif isinstance(kink, sp.Min | sp.Max):
+        piece = kink.func(kink.args[(sign > 0) == isinstance(kink, sp.Min)], *kink.args[2:])
+    else:
+        piece = sign * gap if isinstance(kink, sp.Abs) else kink.func(sign, *kink.args[1:])
+    return p.over(p.f.xreplace({kink: piece}))
+
+
+def _decided(kink: sp.Piecewise, test: Relational, p: Problem) -> sp.Expr:
+    return kink.xreplace({test: test.func(p.sign(test.lhs - test.rhs), 0)})
+
+
+def _split(p: Problem, root: sp.Expr) -> sp.Expr | None:
+    """The node as a sum over the parts of its range on the two sides of `root`, if that lies within."""
+    if not p.is_sum:
+        inside = p.positive(root - p.low) and p.positive(p.high - root)
+        return p.over(p.f, high=root) + p.over(p.f, low=root) if inside else None
+    if p.positive(p.low - root) or p.positive(root - p.high):
+        return None
+    if not is_whole(root, p.where):
+        return p.over(p.f, high=sp.floor(root)) + p.over(p.f, low=sp.floor(root) + 1)
+    return p.over(p.f, high=root - 1) + p.f.xreplace({p.t: root}) + p.over(p.f, low=root + 1)
+
+
+@rule("Take the terms one by one")
+def linearity(p: Problem) -> sp.Expr | None:
+    """Multiplies out a sum that is no polynomial. Polynomials are left to the rules that know their roots."""
+    for factor in sp.Mul.make_args(p.f):
+        base, n = as_power(factor)
+        if base.is_Add and is_small_integer(n) and n > 0 and coefficients(base, p.t) is None:
+            terms = sp.Add.make_args(sp.expand_multinomial(factor, deep=False))
+            return sp.Add(*(p.over(p.f / factor * term) for term in terms))
+    return None
+
+
+@rule("The integral diverges at an end of its range")
+def divergence(p: Problem) -> sp.Expr | None:
+    """Later rules rely on this one: it decides convergence for every form that they accept."""
+    try:
+        term = read_term(p)
+    except NoRule:
+        return None  # nor can they read it
+    found = {_divergence_at(end, term, p) for end in (p.low, p.high)} - {0}
+    if len(found) > 1:
+        raise NoRule
+    return found.pop() * sp.oo if found else None
+
+
+def _divergence_at(end: sp.Expr, term: Term, p: Problem) -> int:
+    """The sign of the integrand near an end at which it is shown not to be integrable, or else 0."""
+    direction = 1 if end == sp.oo else -1 if end == 0 == p.low else 0
+    growth = monomials(term.growth, p.t)
+    if growth is None or end == -sp.oo:
+        return 0
+    power, coefficient = _dominant(growth, direction, p) if growth and direction else (0, 0)
+    explodes = p.sign(coefficient) if p.positive(direction * power) else 0
+    order, scale = sp.S.Zero, term.constant
+    for base, exponent in term.powers if explodes >= 0 else ():
+        if (parts := monomials(base, p.t)) is None:
+            return 0
+        power, coefficient = _dominant(parts, direction, p) if direction else (0, base.xreplace({p.t: end}))
+        if is_zero(coefficient):
+            power, coefficient = 1, base.diff(p.t).xreplace({p.t: end}) * (1 if end == p.low else -1)
+        elif not is_natural(exponent) and not p.sign(coefficient):
+            raise NoRule
+        order += power * exponent
+        scale *= coefficient**exponent if exponent.is_Integer else 1
+    if explodes < 0 or (not explodes and p.positive(-1 - order if direction > 0 else 1 + order)):
+        return 0
+    if not (sign := p.sign(scale)):
+        raise NoRule
+    return sign
+
+
+def _dominant(parts: dict[sp.Expr, sp.Expr], direction: int, p: Problem) -> tuple[sp.Expr, sp.Expr]:
+    """The largest of several powers of t at ∞ (direction 1) or at 0 (−1), and its coefficient."""
+    best, *rest = parts
+    for power in rest:
+        best = power if p.positive(direction * (power - best)) else best
+    return best, parts[best]
+
+
+def _logarithm(p: Problem) -> tuple[sp.Expr, int, sp.Expr] | None:
+    """(g, n, h) if the integrand is log(g)^n·h."""
+    for factor in sp.Mul.make_args(p.f):
+        base, n = as_power(factor)
+        if isinstance(base, sp.log) and base.has(p.t) and is_small_integer(n) and n > 0:
+            return base.args[0], int(n), p.f / factor
+    return None
+
+
+@rule("Differentiate with respect to an exponent")
+def logarithm_from_power(p: Problem) -> sp.Expr | None:
+    if (found := _logarithm(p)) is None or p.f.has(EPSILON):
+        return None
+    g, n, h = found
+    value = p.solve(p.over(g**EPSILON * h))
+    if value.is_infinite or value.has(sp.Piecewise) or not is_closed(derivative := value.diff(EPSILON, n)):
+        return None
+    return derivative.xreplace({EPSILON: sp.S.Zero})
+
+
+@rule("Integrate by parts")
+def logarithm_by_parts(p: Problem) -> sp.Expr | None:
+    """∫ G·h = G(end)·∫ h + ∫ G′(t)·∫ h from t to the other end, for G = log(g)^n and an end where G is finite."""
+    if (found := _logarithm(p)) is None:
+        return None
+    g, n, h = found
+    for end, side, limits in ((p.low, 1, (p.t, p.high)), (p.high, -1, (p.low, p.t))):
+        if not end.is_infinite and is_positive(g.xreplace({p.t: end}), p.where):
+            tail = sp.Integral(h.xreplace({p.t: p.u}), (p.u, *limits))
+            slope = factored((sp.log(g) ** n).diff(p.t))
+            return sp.log(g.xreplace({p.t: end})) ** n * p.over(h) + side * p.over(slope * tail)
+    return None

@@ -1,0 +1,152 @@
+"""What a rule is given, and what it may ask.
+
+A rule takes a Problem and returns an equal expression, which may hold simpler integrals or sums, or None if it
+does not apply. It never assumes a sign: it asks, and if the conditions leave the sign open, the whole search
+starts again once for each answer.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+
+import sympy as sp
+
+from symgm.formula.build import relation
+from symgm.formula.conditions import Conditions
+from symgm.formula.functions import FUNCTIONS
+from symgm.formula.names import symbol
+from symgm.symbolic.signs import POSITIVE, ZERO, signs
+from symgm.symbolic.tidy import tidy
+
+# A small change of an exponent, by which an integral is differentiated. It never changes a strict sign.
+EPSILON = sp.Dummy("epsilon", real=True)
+
+_LANGUAGE = (*(f.node for f in FUNCTIONS.values() if isinstance(f.node, type)), sp.Piecewise)
+
+
+class NoRule(Exception):
+    """No rule leads to a closed form."""
+
+
+class OpenSign(Exception):
+    """The answer depends on whether `expr` is positive."""
+
+    def __init__(self, expr: sp.Expr) -> None:
+        self.expr = expr
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The integral or sum of f over low ≤ t ≤ high. If `principal`, poles inside count by principal value."""
+
+    node: sp.Expr
+    where: Conditions
+    solver: Callable[[sp.Expr, Conditions, bool], sp.Expr]
+    principal: bool = False
+
+    @cached_property
+    def f(self) -> sp.Expr:
+        return self.node.function
+
+    @cached_property
+    def t(self) -> sp.Symbol:
+        return self.node.limits[0][0]
+
+    @cached_property
+    def low(self) -> sp.Expr:
+        return self.node.limits[0][1]
+
+    @cached_property
+    def high(self) -> sp.Expr:
+        return self.node.limits[0][2]
+
+    @property
+    def is_sum(self) -> bool:
+        return isinstance(self.node, sp.Sum)
+
+    @cached_property
+    def inside(self) -> Conditions:
+        """The conditions, and that t lies in the range."""
+        return self.where & within(self.node, self.node.limits[0])
+
+    @cached_property
+    def u(self) -> sp.Symbol:
+        """A new variable."""
+        return fresh_symbol(self.node, self.where)
+
+    def over(self, f: sp.Expr, low: sp.Expr | None = None, high: sp.Expr | None = None) -> sp.Expr:
+        """The same kind of node for another function or range, with constant factors in front."""
+        constant, rest = f.as_independent(self.t, as_Add=False)
+        limits = (self.t, self.low if low is None else low, self.high if high is None else high)
+        return constant * self.node.func(rest, limits)
+
+    def substituted(self, t: sp.Expr, low: sp.Expr, high: sp.Expr, f: sp.Expr | None = None) -> sp.Expr:
+        """The integral in u from `low` to `high`, for a monotonic t(u)."""
+        limits = (self.u, tidy(sp.S(low), self.where), tidy(sp.S(high), self.where))
+        inside = self.where & within(self.node, limits)
+        slope = t.diff(self.u)
+        if (direction := signs(slope, inside)) not in ({1}, {-1}):
+            raise NoRule
+        integrand = (self.f if f is None else f).xreplace({self.t: t}) * slope * min(direction)
+        constant, rest = tidy(integrand, inside).as_independent(self.u, as_Add=False)
+        return constant * sp.Integral(rest, limits)
+
+    def solve(self, expr: sp.Expr, principal: bool = False) -> sp.Expr:
+        """`expr` in closed form, with no steps recorded."""
+        return self.solver(expr, self.where, principal or self.principal)
+
+    def positive(self, expr: sp.Expr) -> bool:
+        """Whether expr > 0."""
+        expr = sp.S(expr)
+        near = expr.xreplace({EPSILON: sp.S.Zero})
+        found = signs(near, self.where)
+        if expr.has(EPSILON) and found == ZERO:
+            raise NoRule
+        if found == POSITIVE or 1 not in found:
+            return found == POSITIVE
+        raise OpenSign(near)
+
+    def sign(self, expr: sp.Expr) -> int:
+        return 1 if self.positive(expr) else -1 if self.positive(-expr) else 0
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    apply: Callable[[Problem], sp.Expr | None]
+
+
+def rule(name: str) -> Callable[[Callable[[Problem], sp.Expr | None]], Rule]:
+    """Make a function a rule. The name is what a derivation shows."""
+    return lambda function: Rule(name, function)
+
+
+def is_closed(expr: sp.Expr) -> bool:
+    """Whether the formula holds only real numbers and the functions of the formula language."""
+    foreign = (sp.nan, sp.zoo, sp.I, sp.Integral, sp.Sum, sp.Derivative, sp.Limit)
+    return not expr.has(*foreign) and all(isinstance(f, _LANGUAGE) for f in expr.atoms(sp.Function))
+
+
+def within(node: sp.Expr, limits: tuple[sp.Symbol, sp.Expr, sp.Expr]) -> Conditions:
+    """That a variable of the integral or sum lies between its limits."""
+    t, low, high = limits
+    discrete = isinstance(node, sp.Sum)
+    ends = [(">=" if discrete else ">", low), ("<=" if discrete else "<", high)]
+    relations = tuple(relation(t, operator, end) for operator, end in ends if not end.is_infinite)
+    return Conditions(relations, frozenset({t} if discrete else ()))
+
+
+def fresh_symbol(node: sp.Expr, where: Conditions) -> sp.Symbol:
+    """A short name that neither the formula nor its conditions use."""
+    taken = {x.name for x in node.atoms(sp.Symbol) | symbols_of(where)}
+    names = (
+        f"{letter}{index or ''}"
+        for index in count()
+        for letter in ("jim" if isinstance(node, sp.Sum) else "uvw")
+    )
+    return symbol(next(name for name in names if name not in taken))
+
+
+def symbols_of(where: Conditions) -> frozenset[sp.Symbol]:
+    return where.symbols.union(*(need.free_symbols for need in where.domain))

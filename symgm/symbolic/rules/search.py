@@ -1,0 +1,154 @@
+"""The rules in the order in which they are tried, and the search that applies them.
+
+The first rule that applies rewrites the integral or sum, and the search goes on in what that leaves. If this leads
+nowhere, the next rule is tried.
+"""
+
+from dataclasses import dataclass
+
+import sympy as sp
+
+from symgm.formula.conditions import Conditions
+from symgm.symbolic.rules import fractions, general, hypergeometric, kernels, principal, substitutions, sums
+from symgm.symbolic.rules.problem import NoRule, OpenSign, Problem, fresh_symbol, is_closed, symbols_of
+from symgm.symbolic.signs import signs
+from symgm.symbolic.steps import Step
+
+MAX_DEPTH = 14
+
+INTEGRAL_RULES = (
+    general.orientation,
+    general.constant,
+    general.inner_first,
+    general.pieces,
+    substitutions.hyperbolic,
+    kernels.gaussian,
+    substitutions.reflection,
+    general.divergence,
+    kernels.power,
+    fractions.rational_function,
+    kernels.beta_integral,
+    kernels.gamma_integral,
+    kernels.tricomi,
+    kernels.exponential,
+    kernels.kummer,
+    kernels.bessel,
+    kernels.arcsine,
+    kernels.sine_and_cosine_integrals,
+    kernels.parabolic_cylinder,
+    principal.gamma_transform,
+    substitutions.square_root,
+    substitutions.power_of_variable,
+    kernels.euler,
+    principal.beta_transform,
+    substitutions.half_line,
+    substitutions.logarithm,
+    general.logarithm_from_power,
+    general.logarithm_by_parts,
+    general.linearity,
+    substitutions.rationalized_power,
+    fractions.partial_fractions,
+    substitutions.difference_of_tails,
+    substitutions.shift,
+    kernels.frullani,
+    substitutions.exponential,
+)
+
+SUM_RULES = (
+    sums.natural_range,
+    general.orientation,
+    general.constant,
+    sums.few_terms,
+    general.inner_first,
+    general.pieces,
+    sums.rational_terms,
+    sums.power_terms,
+    hypergeometric.division,
+    hypergeometric.hypergeometric,
+    general.linearity,
+    sums.many_terms,
+)
+
+
+@dataclass(frozen=True)
+class Closed:
+    """A closed form, and the steps that lead to it."""
+
+    expr: sp.Expr
+    steps: tuple[Step, ...]
+
+
+def solve(
+    expr: sp.Expr, where: Conditions, principal: bool = False, path: tuple[sp.Expr, ...] = ()
+) -> Closed:
+    """`expr` with each integral and sum in closed form. Raises NoRule, or OpenSign."""
+    found = {node: _solve_node(node, where, principal, path) for node in _outermost(expr)}
+    steps = tuple(step for closed in found.values() for step in closed.steps)
+    value = expr.xreplace({node: closed.expr for node, closed in found.items()})
+    if any(closed.expr.is_infinite for closed in found.values()):
+        value = _infinite(expr, {node: x.expr for node, x in found.items() if x.expr.is_infinite}, where)
+    elif not is_closed(value) or (value.has(sp.oo, -sp.oo) and not value.is_infinite):
+        raise NoRule
+    return Closed(value, steps)
+
+
+def _outermost(expr: sp.Basic) -> list[sp.Expr]:
+    if isinstance(expr, sp.Integral | sp.Sum):
+        return [expr]
+    return list(dict.fromkeys(node for arg in expr.args for node in _outermost(arg)))
+
+
+def _infinite(expr: sp.Expr, divergent: dict[sp.Expr, sp.Expr], where: Conditions) -> sp.Expr:
+    """The value of a linear combination of nodes of which some diverge, if they all pull one way."""
+    x, found = sp.Dummy(), set()
+    for node, value in divergent.items():
+        weight = expr.xreplace({node: x * sp.sign(value)}).diff(x)
+        possible = signs(weight, where)
+        if weight.has(x, sp.Integral, sp.Sum) or possible == {0}:
+            raise NoRule
+        if len(possible) > 1:
+            raise OpenSign(weight if 1 in possible else -weight)
+        found |= possible
+    if len(found) > 1:
+        raise NoRule
+    return found.pop() * sp.oo
+
+
+def _solve_node(node: sp.Expr, where: Conditions, principal: bool, path: tuple[sp.Expr, ...]) -> Closed:
+    if node in path or len(path) > MAX_DEPTH or any(len(limits) != 3 for limits in node.limits):
+        raise NoRule
+    path += (node,)
+    problem = Problem(_prepared(node, where), where, lambda *args: solve(*args, path).expr, principal)
+    for rule in SUM_RULES if problem.is_sum else INTEGRAL_RULES:
+        try:
+            if (rewritten := rule.apply(problem)) is not None:
+                rest = solve(rewritten, where, principal, path)
+                return Closed(rest.expr, (Step(rule.name, node, rewritten), *rest.steps))
+        except NoRule:
+            if rule in _DECISIVE:
+                raise
+    raise NoRule
+
+
+# Once one of these fails, what the later rules rely on has not been shown.
+_DECISIVE = (
+    general.orientation,
+    general.inner_first,
+    general.pieces,
+    substitutions.reflection,
+    general.divergence,
+)
+
+
+def _prepared(node: sp.Expr, where: Conditions) -> sp.Expr:
+    """The node with a single variable, of which the conditions and the limits say nothing."""
+    *inner, (t, low, high) = node.limits
+    f = node.func(node.function, *inner) if inner else node.function
+    clash = t in symbols_of(where) or sp.Tuple(low, high).has(t)
+    if not inner and not clash:
+        return node
+    variable = fresh_symbol(node, where) if clash else t
+    # SymPy's constructor would merge a nested node into this one again.
+    prepared = sp.Expr.__new__(node.func, f.subs(t, variable), sp.Tuple(variable, low, high))
+    prepared.is_commutative = True
+    return prepared

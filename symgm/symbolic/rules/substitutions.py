@@ -1,0 +1,213 @@
+"""Changes of variable and of range, which bring an integral to one of the kernels."""
+
+from functools import reduce
+
+import sympy as sp
+
+from symgm.symbolic.polynomials import as_power, coefficients, factored
+from symgm.symbolic.rules.fractions import is_rational
+from symgm.symbolic.rules.problem import Problem, rule
+from symgm.symbolic.rules.term import (
+    Term,
+    is_half_integer,
+    is_natural,
+    is_small_integer,
+    monomials,
+    read_term,
+)
+from symgm.symbolic.signs import is_positive, signs
+from symgm.symbolic.tidy import split_powers, tidy
+
+MAX_ROOT = 6  # the highest power of t that a denominator is rationalized for
+
+
+@rule("Reflect the negative half-line")
+def reflection(p: Problem) -> sp.Expr | None:
+    if p.low != -sp.oo:
+        return None
+    mirrored = p.f.xreplace({p.t: -p.t})
+    if p.high != sp.oo:
+        return p.over(mirrored, -p.high, sp.oo)
+    return p.over(p.f, sp.S.Zero) + p.over(mirrored, sp.S.Zero)
+
+
+@rule("Write hyperbolic functions as exponentials")
+def hyperbolic(p: Problem) -> sp.Expr | None:
+    found = [f for f in p.f.atoms(sp.sinh, sp.cosh, sp.tanh, sp.coth, sp.sech, sp.csch) if f.has(p.t)]
+    return p.over(p.f.xreplace({f: f.rewrite(sp.exp) for f in found})) if found else None
+
+
+@rule("Substitute a square root")
+def square_root(p: Problem) -> sp.Expr | None:
+    """A rational function with the root of one linear factor, or of two, becomes rational."""
+    term = read_term(p)
+    roots = [factor for factor in term.linear if not is_small_integer(factor.exponent)]
+    if (
+        term.growth != 0
+        or not is_rational(term.others, p.t)
+        or not all(is_half_integer(x.exponent) for x in roots)
+    ):
+        return None
+    if len(roots) == 1:
+        t, ends = roots[0].root + roots[0].side * p.u**2, [roots[0].base(x) for x in (p.low, p.high)]
+        return p.substituted(t, *map(sp.sqrt, ends[:: roots[0].side]))
+    if len(roots) != 2 or p.high == sp.oo:
+        return None
+    top, bottom = sorted(roots, key=lambda x: (x.root != p.low, x.root != p.high))
+    ends = [sp.oo if x == bottom.root else top.base(x) / bottom.base(x) for x in (p.low, p.high)]
+    ratio = top.side * bottom.side * p.u**2
+    rising = top.side * bottom.side * p.sign(top.root - bottom.root)
+    return p.substituted((top.root - ratio * bottom.root) / (1 - ratio), *map(sp.sqrt, ends[::rising]))
+
+
+@rule("Map the half-line onto the unit interval")
+def half_line(p: Problem) -> sp.Expr | None:
+    """This removes one linear factor: the one whose exponent is least easy to handle."""
+    term = read_term(p)
+    outside = [factor for factor in term.away if factor.side and not is_natural(factor.exponent)]
+    if p.high != sp.oo or term.growth != 0 or not all(is_natural(n) for _, n in term.others):
+        return None
+    if not is_rational(term.others, p.t) or not term.away:
+        return None
+    factor = min(outside, key=lambda x: (is_small_integer(x.exponent), x.exponent == -1), default=None)
+    return p.substituted(p.low + (factor.base(p.low) if factor else 1) * p.u / (1 - p.u), 0, 1)
+
+
+@rule("Write the range as a difference of two")
+def difference_of_tails(p: Problem) -> sp.Expr | None:
+    """Move one end to a branch point or to ∞, where the kernels want it."""
+    term = read_term(p)
+    branches = [factor for factor in term.away if not is_small_integer(factor.exponent)]
+    if p.high == sp.oo or not branches or not (is_natural(term.at_low) and is_natural(term.at_high)):
+        return None
+    root, side, exponent = branches[0]
+    order = sp.Add(*(factor.exponent for factor in term.linear))
+    unbounded = all(factor.side > 0 for factor in term.linear)
+    if not (unbounded and term.is_algebraic and is_positive(-1 - order, p.where)) and p.positive(
+        exponent + 1
+    ):
+        if side > 0:
+            return p.over(p.f, root, p.high) - p.over(p.f, root, p.low)
+        return p.over(p.f, p.low, root) - p.over(p.f, p.high, root)
+    return p.over(p.f, p.low, sp.oo) - p.over(p.f, p.high, sp.oo) if unbounded else None
+
+
+def _common_power(powers: set[sp.Expr]) -> sp.Expr | None:
+    """The greatest k of which all are whole multiples."""
+    first = min(powers, key=str, default=None)
+    ratios = [factored(power / first) for power in powers]
+    if first is None or not all(ratio.is_Rational for ratio in ratios):
+        return None
+    return first * reduce(sp.gcd, ratios) * (1 if all(r > 0 for r in ratios) or first.is_positive else -1)
+
+
+def _in_power(term: Term) -> tuple[sp.Expr, sp.Expr, list[tuple[sp.Expr, sp.Expr]]] | None:
+    """(k, g, rest) such that the term is g·Π rest, with g a power of t times a function of t^k."""
+    t, rest = term.t, []
+    groups: dict[sp.Expr, sp.Expr] = {}  # (s − t)^a·(s + t)^a is a function of t²
+    bases = []
+    for base, n in term.powers:
+        degree = len(coefficients(base, t) or []) - 1
+        if base == t or (is_small_integer(n) and (degree == 1 or (degree > 0 and n > 0))):
+            rest.append((base, n))
+        elif n.is_Integer:
+            bases.append((base, n))
+        else:
+            groups[n] = groups.get(n, 1) * base
+    bases += [(sp.expand_mul(base), n) for n, base in groups.items()]
+    parts = [monomials(base, t) for base in (term.growth, *(base for base, _ in bases))]
+    if (
+        None in parts
+        or (k := _common_power({power for part in parts for power in part or () if power != 0})) is None
+    ):
+        return None
+    return k, term.constant * sp.exp(term.growth) * sp.Mul(*(base**n for base, n in bases)), rest
+
+
+def _power_substituted(p: Problem, k: sp.Expr, f: sp.Expr) -> sp.Expr:
+    sign = p.sign(k)
+    ends = [
+        x**sign if x.is_infinite else (0 if sign > 0 else sp.oo) if x == 0 else x**k for x in (p.low, p.high)
+    ]
+    return p.substituted(p.u ** (1 / k), *ends[::sign], f)
+
+
+@rule("Substitute a power of the variable")
+def power_of_variable(p: Problem) -> sp.Expr | None:
+    if -1 in signs(p.low, p.where) or (found := _in_power(read_term(p))) is None or found[0] == 1:
+        return None
+    k, g, rest = found
+    if all(base == p.t or is_natural(n) for base, n in rest):
+        factors = monomials(sp.Mul(*(base**n for base, n in rest)), p.t) or {}
+        return sp.Add(*(_power_substituted(p, k, c * p.t**n * g) for n, c in factors.items()))
+    if not k.is_Rational or (k.q == 1 and k > 0):
+        return None
+    return _power_substituted(p, sp.Rational(sp.sign(k), k.q), p.f)
+
+
+@rule("Rationalize the denominator, and substitute a power of the variable")
+def rationalized_power(p: Problem) -> sp.Expr | None:
+    """Multiply each 1/(t + z) up to a function of t^k. For even k this brings in a pole, whose parts cancel."""
+    if -1 in signs(p.low, p.where) or (found := _in_power(read_term(p))) is None:
+        return None
+    (k, g, rest), t = found, p.t
+    if not k.is_Integer or not 1 < k <= MAX_ROOT or p.principal:
+        return None
+    top = sp.S.One
+    for base, n in rest:
+        if base != t and n < 0:
+            shift, side = coefficients(base, t) or []
+            root = -shift * side
+            top *= (side * sp.Add(*(t**j * root ** (k - 1 - j) for j in range(k)))) ** -n
+            g *= (t**k - root**k) ** n
+        else:
+            top *= base**n
+    parts = monomials(top, t) or {}
+    return p.solve(
+        sp.Add(*(_power_substituted(p, k, c * t**n * g) for n, c in parts.items())), principal=k % 2 == 0
+    )
+
+
+@rule("Shift the variable")
+def shift(p: Problem) -> sp.Expr | None:
+    """Make a linear function that stands under a root or a power inside exp() the variable."""
+    inner = [
+        x for f in split_powers(p.f, p.inside).atoms(sp.exp) for x in f.atoms(sp.Pow) if not is_natural(x.exp)
+    ]
+    for base in sorted({power.base for power in inner} - {p.t}, key=str):
+        if len(line := coefficients(base, p.t) or []) == 2 and line[0] != 0 and (sign := p.sign(line[1])):
+            ends = [sign * x if x.is_infinite else base.xreplace({p.t: x}) for x in (p.low, p.high)]
+            return p.substituted((p.u - line[0]) / line[1], *ends[::sign])
+    return None
+
+
+@rule("Substitute the logarithm of the variable")
+def logarithm(p: Problem) -> sp.Expr | None:
+    """For a power of t times a function of log(ct), such as the moments of the lognormal law."""
+    logs = {x for x in p.f.atoms(sp.log) if x.has(p.t)}
+    if len(logs) != 1 or len(parts := monomials(next(iter(logs)).args[0], p.t) or {}) != 1:
+        return None
+    [(k, c)], [log] = parts.items(), logs
+    f = split_powers(p.f.xreplace({log: p.u}), p.inside)
+    if k != 1 or monomials(f.as_independent(p.t, as_Add=False)[1], p.t) is None or not p.positive(c):
+        return None
+    ends = [x if x.is_infinite else -sp.oo if x == 0 else sp.log(c * x) for x in (p.low, p.high)]
+    return p.substituted(sp.exp(p.u) / c, *ends, f)
+
+
+@rule("Substitute an exponential")
+def exponential(p: Problem) -> sp.Expr | None:
+    """For a function of exp(−ct) that is more than a product of exponentials."""
+    rates = set()
+    for factor in sp.Mul.make_args(p.f):
+        for x in sp.Tuple(*as_power(factor)).atoms(sp.exp):
+            if x.has(p.t) and len(line := coefficients(x.exp, p.t) or []) == 2:
+                rates.add(line[1])
+    if (rate := _common_power(rates)) is None or not (sign := p.sign(rate)):
+        return None
+    c = sign * rate
+    ends = [sp.exp(-x if x.is_infinite else -c * x) for x in (p.high, p.low)]
+    t = -sp.log(p.u) / c
+    lines = {x: coefficients(x.exp, p.t) or [] for x in p.f.atoms(sp.exp)}
+    powers = {x: sp.exp(v[0]) * p.u ** tidy(-v[1] / c, p.where) for x, v in lines.items() if len(v) == 2}
+    return p.substituted(t, *ends, p.f.xreplace(powers))

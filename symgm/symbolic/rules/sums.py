@@ -1,0 +1,208 @@
+"""Rules for sums of finitely many terms, of rational functions times z^t, and of powers."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import sympy as sp
+
+from symgm.errors import Undefined
+from symgm.numeric.exact import substitute
+from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
+from symgm.symbolic.rules.fractions import Fraction, Polynomial, apart, is_rational, value_at
+from symgm.symbolic.rules.kernels import call
+from symgm.symbolic.rules.problem import NoRule, Problem, rule
+from symgm.symbolic.rules.term import irreducible_powers, is_small_integer
+from symgm.symbolic.signs import is_positive
+from symgm.symbolic.tidy import as_gammas, split_powers
+
+FEW_TERMS = 8
+MANY_TERMS = 300
+
+
+def added_up(p: Problem, most: int) -> sp.Expr | None:
+    count = p.high - p.low + 1
+    if not count.is_Integer or count > most:
+        return None
+    return sp.Add(*(term_at(p.f, p.t, p.low + j) for j in range(count)))
+
+
+def term_at(f: sp.Expr, t: sp.Symbol, index: sp.Expr) -> sp.Expr:
+    """f at an index, with binomial coefficients and beta functions of numbers worked out."""
+    try:
+        value = substitute(f, {t: index})
+    except Undefined:
+        raise NoRule from None
+    for node in value.atoms(sp.binomial, sp.RisingFactorial, sp.beta):
+        a, b = node.args
+        if isinstance(node, sp.beta):
+            exact = as_gammas(node) if a.is_Number and b.is_Number else node
+        elif isinstance(node, sp.binomial) and is_small_integer(k := a - b if is_small_integer(a - b) else b):
+            exact = sp.ff(a, k) / sp.factorial(k) if k >= 0 else sp.S.Zero
+        else:
+            exact = sp.rf(a, b) if isinstance(node, sp.RisingFactorial) and is_small_integer(b) else node
+        value = value.xreplace({node: exact})
+    return value
+
+
+@rule("Add the terms")
+def few_terms(p: Problem) -> sp.Expr | None:
+    return added_up(p, FEW_TERMS if p.node.free_symbols else MANY_TERMS)
+
+
+@rule("Add the terms")
+def many_terms(p: Problem) -> sp.Expr | None:
+    return added_up(p, MANY_TERMS)
+
+
+@dataclass(frozen=True)
+class Summand:
+    """constant·z^t·Π base^exponent."""
+
+    constant: sp.Expr
+    z: sp.Expr
+    powers: tuple[tuple[sp.Expr, sp.Expr], ...]
+
+
+@lru_cache(maxsize=256)
+def read_summand(p: Problem) -> Summand:
+    constant, z = sp.S.One, sp.S.One
+    exponents: dict[sp.Expr, sp.Expr] = {}
+    for base, exponent in irreducible_powers(split_powers(p.f, p.inside), p.t):
+        line = coefficients(exponent, p.t) or []
+        if len(line) == 1 and base.has(p.t):
+            exponents[base] = exponents.get(base, 0) + exponent
+        elif len(line) in (1, 2) and not base.has(p.t):
+            constant, z = constant * base ** line[0], z * base ** sp.Add(*line[1:])
+        else:
+            raise NoRule
+    if p.low.is_infinite:
+        raise NoRule
+    return Summand(constant, factored(z), tuple((base, n) for base, n in exponents.items() if n != 0))
+
+
+def converges(z: sp.Expr, order: sp.Expr, p: Problem) -> bool:
+    """Whether Σ z^t·t^order converges. If not, z is positive, so that the sum is infinite."""
+    if z == 1 or (z == -1 and p.positive(-order)):
+        return z == -1 or p.positive(-1 - order)
+    if not p.positive(1 - z):
+        if p.sign(z - 1):
+            return False
+    elif p.positive(1 + z):
+        return True
+    raise NoRule
+
+
+def infinite(leading: sp.Expr, p: Problem) -> sp.Expr:
+    """The value of a divergent sum whose late terms have the sign of `leading`."""
+    if not (sign := p.sign(leading)):
+        raise NoRule
+    return sign * sp.oo
+
+
+def growth_of(powers: list[tuple[sp.Expr, sp.Expr]], t: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
+    """(c, order) such that a product of powers of polynomials behaves as c·t^order."""
+    parts = [(coefficients(base, t) or [], n) for base, n in powers]
+    return sp.Mul(*(c[-1] ** n for c, n in parts)), sp.Add(*((len(c) - 1) * n for c, n in parts))
+
+
+@rule("Sum the partial fractions")
+def rational_terms(p: Problem) -> sp.Expr | None:
+    summand = read_summand(p)
+    return rational_sum(summand, p) if is_rational(summand.powers, p.t) else None
+
+
+def rational_sum(summand: Summand, p: Problem) -> sp.Expr:
+    """The sum over the problem's range, as the tail from its first index minus the tail past its last."""
+    z, (leading, order) = summand.z, growth_of(list(summand.powers), p.t)
+    if p.high == sp.oo and not converges(z, order, p):
+        return infinite(summand.constant * leading, p)
+    polynomial, fractions = apart(summand.powers, p.t)
+    if fractions and z != 1 and not converges(z, -sp.S.One, p):
+        raise NoRule
+
+    def tail(start: sp.Expr) -> sp.Expr:
+        poles = sp.Add(*(_tail_of_pole(fraction, z, start, p) for fraction in fractions))
+        return z**start * (_tail_of_polynomial(polynomial, z, start) + poles)
+
+    return summand.constant * (tail(p.low) - (0 if p.high == sp.oo else tail(p.high + 1)))
+
+
+def differences(polynomial: Polynomial, start: sp.Expr) -> list[sp.Expr]:
+    """P, ΔP, Δ²P, … at `start`."""
+    row, found = [value_at(polynomial, start + j) for j in range(len(polynomial))], []
+    while row:
+        found.append(factored(row[0]))
+        row = [row[j + 1] - row[j] for j in range(len(row) - 1)]
+    return found
+
+
+def _tail_of_polynomial(polynomial: Polynomial, z: sp.Expr, start: sp.Expr) -> sp.Expr:
+    """Σ z^j·P(start + j), or where that diverges, an expression with the same differences."""
+    if z == 1:
+        newton = enumerate(differences(polynomial, sp.S.Zero), 1)
+        return -sp.Add(*(d * sp.ff(start, k) / sp.factorial(k) for k, d in newton))
+    return sp.Add(*(d * z**k / (1 - z) ** (k + 1) for k, d in enumerate(differences(polynomial, start))))
+
+
+def _tail_of_pole(fraction: Fraction, z: sp.Expr, start: sp.Expr, p: Problem) -> sp.Expr:
+    x = start + fraction.bottom[0]
+    if len(fraction.bottom) > 2 or not is_positive(x, p.where):
+        raise NoRule
+    return fraction.top[0] * _lerch(z, sp.Integer(fraction.n), x)
+
+
+def _lerch(z: sp.Expr, s: sp.Expr, x: sp.Expr) -> sp.Expr:
+    """Σ z^j/(x + j)^s over j ≥ 0; at z = s = 1, less an infinite constant."""
+    shift = x.as_coeff_Add()[0]
+    if z == 1 and s == 1 and shift.is_Integer and not x.is_Number:
+        return -call("harmonic", x - 1)
+    if is_small_integer(x) and x > 1:
+        return (_lerch(z, s, x - 1) - (x - 1) ** -s) / z
+    if z == 1 and s == 1:
+        return -sp.polygamma(0, x, evaluate=is_small_integer(2 * x)) - sp.EulerGamma
+    if z == 1:
+        return call("zeta", s, x) if x != 1 else sp.zeta(s, evaluate=is_small_integer(s))
+    if x == 1:
+        return (-sp.log(1 - z) if s == 1 else call("polylog", s, z)) / z
+    if not is_small_integer(s) or s < 0:
+        raise NoRule
+    return call("hyper", [1, *[x] * s], [x + 1] * s, z) / x**s
+
+
+@rule("The series for the zeta function")
+def power_terms(p: Problem) -> sp.Expr | None:
+    """A polynomial times (t + c)^(−s)·z^t."""
+    summand, t = read_summand(p), p.t
+    special = [(base, n) for base, n in summand.powers if not is_rational([(base, n)], t) or n < 0]
+    if len(special) != 1 or (line := coefficients(special[0][0], t) or [])[1:] == [] or len(line) != 2:
+        return None
+    c, s, z = line[0] / line[1], -special[0][1], summand.z
+    if not is_positive(line[1], p.where) or not is_positive(p.low + c, p.where):
+        return None
+    leading, order = growth_of(list(summand.powers), t)
+    if p.high == sp.oo and not converges(z, order, p):
+        return infinite(summand.constant * leading, p)
+    if p.high != sp.oo and (z != 1 or not c.is_Integer):
+        return None
+    rest = sp.Mul(*(base**n for base, n in summand.powers if (base, n) not in special))
+    total = sp.S.Zero
+    for k, coefficient in enumerate(coefficients(rest.xreplace({t: t - c}), t) or []):
+        if p.high != sp.oo:
+            before = 0 if p.low + c == 1 else call("harmonic", p.low + c - 1, s - k)
+            total += coefficient * (call("harmonic", p.high + c, s - k) - before)
+        elif not is_zero(coefficient):
+            total += coefficient * z**p.low * _lerch(z, s - k, p.low + c)
+    return summand.constant * line[1] ** -s * total
+
+
+@rule("Leave out the terms that vanish")
+def natural_range(p: Problem) -> sp.Expr | None:
+    """A limit such as Max(0, n − k) may give way to one argument, if a binomial coefficient is 0 beyond the other."""
+    factors = [as_power(factor) for factor in sp.Mul.make_args(p.f)]
+    binomials = [base.args for base, n in factors if isinstance(base, sp.binomial) and n.is_positive]
+    for limit, kind, side in ((p.low, sp.Max, 1), (p.high, sp.Min, -1)):
+        if isinstance(limit, kind) and len(limit.args) == 2:
+            kept, dropped = sorted(limit.args, key=lambda x: len(x.free_symbols))
+            if any(is_zero(x - side * (p.t - dropped)) for n, k in binomials for x in (k, n - k)):
+                return p.over(p.f, low=kept) if side > 0 else p.over(p.f, high=kept)
+    return None
