@@ -10,8 +10,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
-from math import fsum, isclose
+from io import StringIO
+from itertools import chain, islice
+from math import isclose
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from symgm.files import read_text
 SEPARATORS = ",;\t| "
 TITLE_LINES = 200  # how far down the header is looked for
 
-DECIMAL = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _MARKS = re.compile(r"[-+]?([0-9.,]*[0-9][.,]?)(?:[eE][-+]?[0-9]+)?")
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^\d{mark}]\d*)?") for mark in ",."}
 _SPACED = re.compile(r"[-+]?(\d{1,3}([ '’]\d{3})+|\d*)([.,](\d{3} |\d{5} )*\d*)?(e[-+]?\d+)?")
@@ -29,10 +30,14 @@ _EXPONENT = re.compile(r"(?<=[\d.,])(?:[dDE]| ?[×·] ?10\^)([-+]?\d+)$")
 _PLAIN = str.maketrans(
     "−–‐‑－\u00a0\u2009\u202f０１２３４５６７８９．", "-----   0123456789.", "\u200b\u200e\u200f\ufeff"
 )
-_SUMMARY = re.compile(r"(?i)\W*((grand |sub)?totals?|sum(me|a)?|gesamt|mean|average|overall)\W*")
-_COMMENT = re.compile(r"(#|%|//|```)(?![A-Z/0]+[!?]?$)")  # but #N/A and #DIV/0! are cells
-_REMARK = re.compile(r"(?i)[*†©]|\(?\d+ (rows|records)|(notes?|sources?)\b|[a-z ]+:|(\S+ +){3}[a-z]{2}")
-_WORDS = re.compile(r"(?i)[a-z]{2}\W? +\w")
+_SUMMARIES = ("total", "sum", "gesamt", "mean", "average", "overall")
+_SUMMARY = re.compile(rf"(?i)\W{{0,3}}(grand |sub)?({'|'.join(_SUMMARIES)})(s|me|a)?( ?\(.*\))?\W{{0,3}}")
+_RULE = re.compile(r"(:?[-=]{3,}:?)?")
+_COMMENT = re.compile(r"[#%](\s|#|$)|#[A-Za-z][a-z]|//|```")  # but #N/A and #7 are cells
+_NOTE = re.compile(r"(?i)[*†©]|\(?\d+ (rows|records)|(notes?|sources?)\b|[a-z ]+:")
+_WORDS = re.compile(r"(?i)[a-z]{2}[.,]? \w")
+_SENTENCE = re.compile(r"(?i)([\w.,'’()-]{2,} ){4}|(\w+ ){2}.*\.$")
+_MISSING = re.compile(r"(?i)#?n/?a|nan|null|none|[-?.]+")
 
 
 class Row(NamedTuple):
@@ -60,25 +65,30 @@ class Sheet:
         number, previous = 0, self.start
         ending: list[tuple[int, list[str]]] = []
         places, width, comma = list(self.columns.values()), len(self.header), self._decimal_mark == ","
+        clean = rf"(?:{DECIMAL.pattern}|-?[0-9]+/[0-9]+)".replace(r"\.", "," if comma else r"\.")
+        is_clean = re.compile("\n".join([clean] * len(places))).fullmatch
+        has_summary = any(map(self.text.lower().__contains__, _SUMMARIES))
         for line, cells in self._records():
-            values = [cells[place] for place in places] if len(cells) == width else [""]
-            plain = not comma and all(map(DECIMAL.fullmatch, values))
-            if not plain or _SUMMARY.fullmatch(_label(cells)):
-                if self._is_decoration(cells):
+            values = [cells[place] for place in places] if len(cells) == width else []
+            plain = is_clean(joined := "\n".join(values))
+            if not plain or (has_summary and _is_summary(cells)):
+                if self._is_decoration(line, cells):
                     continue
                 if self._is_footer(cells, after_gap=line > previous + 1 or bool(ending)):
                     ending.append((line, cells))
                     continue
-            for footer in ending:  # data follow, so these were not the end
+            while ending:  # data follow, so these were not the end
                 number += 1
-                yield self._row(*footer, number)
-            number, previous, ending = number + 1, line, []
-            yield Row(line, number, values, cells) if plain else self._row(line, cells, number)
-        for line, cells in ending:
-            self._check_summary(line, cells, previous)
-        self.left_out[:] = [line for line, _ in ending]
+                yield self._row(*ending.pop(0), number)
+            number, previous = number + 1, line
+            if plain:
+                yield Row(line, number, joined.replace(",", ".").split("\n") if comma else values, cells)
+            else:
+                yield self._row(line, cells, number)
         if not number:
             raise InputError(f"{self.path}:{self.start}: there are no rows under the header")
+        self._check_summaries([footer for footer in ending if _is_summary(footer[1])], previous)
+        self.left_out[:] = [line for line, _ in ending]
 
     def error(self, row: Row, message: str) -> InputError:
         """An error to raise, that names the row."""
@@ -89,7 +99,7 @@ class Sheet:
         line = self.start + 1
         try:
             for record in reader:
-                if any(cells := [cell.strip() for cell in record]):
+                if any(cells := list(map(str.strip, record))):
                     yield line, cells
                 line = self.start + reader.line_num + 1
         except csv.Error as error:
@@ -145,41 +155,46 @@ class Sheet:
                     return marks
         return "." if self.whole and self.separator == "," else None
 
-    def _is_decoration(self, cells: list[str]) -> bool:
+    def _is_decoration(self, line: int, cells: list[str]) -> bool:
         """Whether this is a ruled line, a comment, or the header again."""
         if _COMMENT.match(cells[0]) and not any(map(_MARKS.fullmatch, self._wanted(cells))):
             return True
-        return tuple(cells) == self.header or all(re.fullmatch(r"(:?[-=]{3,}:?)?", cell) for cell in cells)
+        if tuple(cells) != self.header and sorted(cells) == sorted(self.header):
+            raise InputError(f"{self.path}:{line}: the header comes again, in another order")
+        return tuple(cells) == self.header or all(map(_RULE.fullmatch, cells))
 
     def _is_footer(self, cells: list[str], after_gap: bool) -> bool:
         """Whether this is a note or a totals row, provided that no data follow."""
-        if _SUMMARY.fullmatch(_label(cells)):
+        if _is_summary(cells):
             return True
-        text = " ".join(filter(None, cells))
-        if self.separator != " " and any(map(_MARKS.fullmatch, self._wanted(cells))):
+        if self.separator == " ":
+            return bool(_NOTE.match(" ".join(cells)))
+        filled = list(filter(None, cells))
+        if any(map(_MARKS.fullmatch, self._wanted(cells))):
             return False
-        return bool(_REMARK.match(text if self.separator == " " else _label(cells))) or (
-            after_gap and self.separator != " " and bool(_WORDS.search(text))
-        )
+        if _NOTE.match(filled[0]):
+            return True
+        if after_gap:  # words, and not a name with missing values or a formula such as pi - 1
+            return bool(_WORDS.search(filled[0])) and not any(map(_MISSING.fullmatch, filled))
+        return len(filled) == 1 and bool(_SENTENCE.match(filled[0]))
 
-    def _check_summary(self, line: int, cells: list[str], last: int) -> None:
+    def _check_summaries(self, summaries: list[tuple[int, list[str]]], last: int) -> None:
         """A row called Total may be data, so it is left out only if its numbers are the sums or the means."""
-        if not _SUMMARY.fullmatch(_label(cells)):
-            return
-        for index, text in enumerate(self._wanted(cells)):
-            if _MARKS.fullmatch(text):
-                data = (self._wanted(other)[index] for at, other in self._records() if at <= last)
-                try:
-                    column = [float(self._with_point(x)) for x in data if _MARKS.fullmatch(x)]
-                    stated = self._with_point(text)
-                except ValueError:
-                    column = []
-                unit = 0.5 * 10.0 ** -len(stated.partition(".")[2]) if column and "." in stated else 0
-                sums = (fsum(column), fsum(column) / len(column)) if column else ()
-                if not any(isclose(float(stated), total, abs_tol=unit) for total in sums):
+        data = [self._wanted(cells) for line, cells in self._records() if line <= last] if summaries else []
+        for index, texts in enumerate(zip(*data, strict=True)):
+            column = [float(self._with_point(text)) for text in texts if _MARKS.fullmatch(text)]
+            total = sum(column)
+            for line, cells in summaries:
+                if not _MARKS.fullmatch(text := self._wanted(cells)[index]):
+                    continue
+                stated = text.replace("." if self._decimal_mark == "," else ",", "").replace(",", ".")
+                unit = 10.0 ** -len(stated.partition(".")[2]) / 2 if "." in stated else 0
+                if not DECIMAL.fullmatch(stated) or not any(
+                    isclose(float(stated), x, abs_tol=unit) for x in (total, total / len(texts))
+                ):
                     raise InputError(
-                        f"{self.path}:{line}: “{_label(cells)}” looks like a totals row, but {text} is not "
-                        "its column's sum or mean; delete the row, or rename it if it is data"
+                        f"{self.path}:{line}: this looks like a totals row, but {text} is not its column's "
+                        "sum or mean; delete the row, or rename it if it is data"
                     )
 
 
@@ -264,12 +279,14 @@ def _respell(cell: str) -> str:
     return re.sub(r"[ '’]", "", text) if _SPACED.fullmatch(text) else text
 
 
-def _label(cells: list[str]) -> str:
-    return cells[0] or next(filter(None, cells))
+def _is_summary(cells: list[str]) -> bool:
+    label = next((cell for cell in cells if cell and not _MARKS.fullmatch(cell)), "")
+    return bool(_SUMMARY.fullmatch(label))
 
 
 def _lines(text: str) -> Iterator[str]:
-    return (match[0] for match in re.finditer(r".*\n|.+", text))
+    """Cut a thousand lines at a time, which is quick and needs little memory."""
+    return chain.from_iterable(StringIO(block[0]) for block in re.finditer(r"(?:.*\n){1,1000}|.+", text))
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool) -> Any:

@@ -68,6 +68,7 @@ def test_files_as_people_save_them_read_like_a_clean_one(sheet, text):
         ("n;at_bats\n1;0,5\n2;0.25\n", ":3: .*decimals or thousands"),
         ("n;at_bats\n1;0,5\n2;1.125\n", ":3: .*decimals or thousands"),
         ("name n at_bats\nA 2 3\n4 5\n", ":3: row 2: 2 cells"),
+        (CLEAN + "name,at_bats,n\nD,1,2\n", ":5: the header comes again"),
         (CLEAN + "Total,7,1\n", ":5: .*not its column's sum"),
     ],
 )

@@ -125,6 +125,17 @@ def read_observations(path: str, kind: Kind, names: list[str]) -> Table:
         for place, value in zip(sheet.columns.values(), row.values, strict=True):
             row.cells[place] = value
         rows.append(row.cells)
+    if len(rows) > 4 and _is_total(rows, list(sheet.columns.values()), kind):
+        raise sheet.error(row, "this is the sum of the rows above; delete it, or move it up if it is data")
     columns = zip(sheet.header, zip(*rows, strict=True), strict=True)
     used = [(name, cells) for name, cells in columns if name or any(cells)]
     return Table([name for name, _ in used], [cells for _, cells in used], observations, sheet.left_out)
+
+
+def _is_total(rows: list[list[str]], places: list[int], kind: Kind) -> bool:
+    """Whether the last row adds up the others, and either lacks their label or does so in two columns."""
+    places = places if kind is PROPORTIONS else places[:1]
+    if len(places) == 1 and (rows[-1][0] or not rows[-2][0]):
+        return False
+    columns = ([exact(cells[place], "") for cells in rows] for place in reversed(places))
+    return all(sum(column) == 2 * column[-1] != 0 for column in columns)

@@ -22,7 +22,7 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.names import symbol
 from symgm.formula.read import parse, parse_conditions, parse_matrix
 from symgm.numeric.sampling import sample_points
-from symgm.shrinkage.needs import requiring
+from symgm.shrinkage.arguments import requiring, spelt_like_arguments
 from symgm.symbolic.closed import closed_form
 from symgm.symbolic.limits import limit
 from symgm.symbolic.tidy import tidy
@@ -65,6 +65,7 @@ class Posterior:
         return matrix.applyfunc(lambda x: x if x.has(sp.Integral, sp.Sum) else tidy(x, self.where))
 
 
+@spelt_like_arguments
 def posterior(
     prior: Any = None, *, marginal: Any = None, sigma: Any = 1, support: Any = None, where: Any = ""
 ) -> Posterior:
@@ -88,6 +89,7 @@ def posterior(
     return Posterior(marginal, covariance, known)
 
 
+@spelt_like_arguments
 def normal_posterior(mean: Any, covariance: Any, sigma: Any = 1, where: Any = "") -> Posterior:
     """For the prior N(mean, covariance), under which X is N(mean, Σ + covariance)."""
     noise, known = _matrix(sigma, "sigma", parse_conditions(where))
@@ -97,10 +99,12 @@ def normal_posterior(mean: Any, covariance: Any, sigma: Any = 1, where: Any = ""
     return Posterior(normal_density(deviation, noise + spread), noise, known)
 
 
+@spelt_like_arguments
 def minimax_limit(sigma: Any = 1, loss: Any = None, where: Any = "") -> sp.Expr:
     """The limit of the Bayes risks under N(0, k·I). It is tr(ΣM), the constant risk of X, so X is minimax."""
-    size, k = _matrix(sigma, "sigma", parse_conditions(where))[0].rows, symbol("prior_variance")
-    wide = normal_posterior([0] * size, k * sp.eye(size), sigma, [where, k > 0])
+    noise, known = _matrix(sigma, "sigma", parse_conditions(where))
+    size, k = noise.rows, symbol("prior_variance")
+    wide = normal_posterior([0] * size, k * sp.eye(size), noise, [known, k > 0])
     return limit(wide.expected_loss(loss), k, sp.oo, wide.where)
 
 

@@ -27,7 +27,7 @@ from symgm.formula.read import parse
 from symgm.formula.text import to_text
 from symgm.numeric.exact import Point
 from symgm.numeric.sampling import agree, holds, sample_points
-from symgm.shrinkage.needs import requiring
+from symgm.shrinkage.arguments import requiring, spelt_like_arguments
 from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.symbolic.tidy import tidy
 from symgm.workers import time_limit
@@ -167,6 +167,7 @@ class ExponentialFamily:
         return True
 
 
+@spelt_like_arguments
 def exponential_family(
     name: str | None = None, *, cumulant: Any = None, variance: Any = None, where: Any = ""
 ) -> ExponentialFamily:

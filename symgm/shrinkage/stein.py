@@ -22,7 +22,7 @@ from symgm.formula.names import symbols
 from symgm.formula.read import parse
 from symgm.formula.risks import chi2_density, chi2_moment, chi2_tail_moment
 from symgm.formula.text import to_text
-from symgm.shrinkage.needs import requiring
+from symgm.shrinkage.arguments import requiring, spelt_like_arguments
 from symgm.symbolic.limits import leading_term, limit
 from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.workers import time_limit
@@ -104,16 +104,18 @@ class Rule:
         return "h is too steep at s = 0" if self.steep else None
 
 
+@spelt_like_arguments
 def shrinkage_rule(h: Any, dim: Any = "p", where: Any = "", toward_mean: bool = False) -> Rule:
     """The rule h(s)·x. `toward_mean`, it is x̄ + h(s)·(x − x̄), with s = ‖x − x̄‖² and λ = ‖θ − θ̄‖²."""
     size = parse(dim, where, [s])
     formula = parse(h, size.where, [s])
-    if formula.expr.has(lam, *symbols("x")) or size.expr.has(s, lam) or s in formula.where.symbols:
+    on_s, stated = sp.sift(formula.where.relations, lambda need: need.has(s), binary=True)
+    if formula.expr.has(lam, *symbols("x")) or size.expr.has(s, lam) or {*on_s} - {s > 0, s >= 0}:
         raise InputError("write h in s = ‖x‖² and constants; lambda is unknown, and s takes no condition")
     kept = int(toward_mean)
     p = size.expr - kept
     on_constants = tuple(need for need in formula.where.domain if not need.has(s))
-    known = Conditions(formula.where.relations, formula.where.integers, domain=on_constants)
+    known = Conditions(tuple(stated), formula.where.integers, domain=on_constants)
     known = requiring(known, p, "there is no coordinate to shrink") & Conditions((lam >= 0,))
     with time_limit(SECONDS):
         pieces = _pieces(formula.expr, known)

@@ -53,6 +53,7 @@ def test_users_cells_are_escaped_and_no_column_is_lost(shrink):
         ("1,5\n2,5\n3,5\n", HITS, "fewer than 4 rows"),
         ("1,5\n\n6,5\n3,5\n4,5\n", HITS, "data.csv:4: row 2: there are more successes (6) than trials (5)"),
         ("1,5\nn/a,5\n", HITS, "row 2: the number of successes must be a number"),
+        ("1,5\n2,5\n3,5\n4,5\n10,20\n", HITS, "row 5: this is the sum of the rows above"),
         ("1,5\n2\n", HITS, "row 2: the cell of column at_bats is empty"),
         ("1,5\n", ["--values", "hits", "--sd", "-1"], "symgm: the standard deviation must be positive"),
         ("1,5\n", ["--successes", "hits"], "give successes and trials"),

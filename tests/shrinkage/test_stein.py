@@ -33,6 +33,13 @@ def test_the_constants_that_dominate():
         shrinkage_rule("1-C/(1+s)", 5).constants()
 
 
+def test_answers_are_in_the_callers_own_symbols():
+    norm, size, b = sp.symbols("s p b", positive=True)
+    rule = shrinkage_rule(1 - b / norm, size)
+    assert rule.unbiased_risk.subs({norm: 2, size: 5, b: 3}) == sp.S.Half
+    assert rule.constants(b).best == size - 2
+
+
 def test_a_symbolic_dimension_gets_the_condition_for_a_finite_risk():
     where = shrinkage_rule("1-1/s^2").where
     assert allows(where, {p: sp.Integer(7)}) and not allows(where, {p: sp.Integer(6)})
