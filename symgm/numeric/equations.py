@@ -16,6 +16,7 @@ from symgm.numeric.precision import working_precision
 
 Z = arb_poly([0, 1])
 UNIT = arb(0, 1)  # all of −1 ≤ t ≤ 1
+BATCH = 8  # terms between looks at their size
 MOST_STEPS = 3000
 
 
@@ -67,20 +68,21 @@ def _terms(ps: list[arb_poly], terms: list[arb], gain: arb) -> tuple[list[arb], 
     size = sum(y.abs_upper() for y in terms)
     small, terms, zero = size * arb(2) ** -bits, [arb(0)] * behind + terms, arb(0)
     with working_precision(bits):
-        for k in range(2 * bits):
-            total = zero
-            for shift, weight in links:
-                total += weight(k) * terms[k + shift]
-            terms.append(total / top(k))
-            if k % 8 == 7:
-                last = sum(y.abs_upper() for y in terms[-order - behind :])
-                if last * gain * top(k).abs_upper() <= small:
-                    padded = terms + [zero] * (order + behind)
-                    rest = range(k + 1, k + 1 + order + behind)
-                    residual = sum(abs(sum(w(n) * padded[n + s] for s, w in links)) for n in rest)
-                    return terms[behind:], (gain * residual).abs_upper()
-                if last > 0 and k % 32 == 31:  # later terms are small, and need fewer bits
-                    ctx.prec = min(bits, max(64, int(float((last / small).log()) * 1.45) + 128))
+        for start in range(0, 2 * bits, BATCH):
+            ks = list(map(arb, range(start, start + BATCH)))
+            factors = [(shift + start, weight.evaluate(ks, "iter")) for shift, weight in links]
+            for i, divisor in enumerate(top.evaluate(ks, "iter")):
+                total = zero
+                for offset, values in factors:
+                    total += values[i] * terms[offset + i]
+                terms.append(total / divisor)
+            last = sum(map(arb.abs_upper, terms[-order - behind :]))
+            if last * gain <= small:
+                padded, rest = terms + [zero] * (order + behind), range(start + BATCH, len(terms))
+                residual = sum(abs(sum(w(k) * padded[k + shift] for shift, w in links)) for k in rest)
+                return terms[behind:], (gain * residual).abs_upper()
+            if bits > 1000:  # later terms are small, and need fewer bits
+                ctx.prec = min(bits, max(64, int(float((last / small).log()) * 1.45) + 128))
     return None
 
 

@@ -15,7 +15,7 @@ from symgm.errors import Undefined, Unreachable
 from symgm.numeric.compile import compile_ball, is_enclosed
 from symgm.numeric.domains import CHECKED, check_domain
 from symgm.numeric.exact import Point, substitute
-from symgm.numeric.precision import bits_for, watching, working_precision
+from symgm.numeric.precision import RationalBall, bits_for, watching, working_precision
 from symgm.numeric.rounding import Decimals, Target, to_mpf
 
 GUARD_BITS = 24
@@ -51,7 +51,7 @@ class Comparison(NamedTuple):
 
 def to_ball(value: sp.Expr) -> arb:
     """An exact number's ball at the precision in force."""
-    return arb(fmpq(value.p, value.q)) if value.is_Rational else compile_ball(value, ())()
+    return RationalBall(fmpq(value.p, value.q)) if value.is_Rational else compile_ball(value, ())()
 
 
 def ball_at(expr: sp.Expr, point: Point, bits: int) -> Enclosure:

@@ -4,7 +4,8 @@ A Target is a kind of answer. It gives None for a ball that is too wide to settl
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -58,20 +59,24 @@ class Decimals:
         return _write_fixed(value.p < 0 and units != 0, str(units), self.places)
 
     def balls(self, balls: Iterable[arb]) -> list[str | None]:
-        """The same as `ball` on each, but quicker, since neighbors mostly share their sign and scale."""
-        groups: dict[tuple[bool, int] | None, list[tuple[int, arb]]] = {}
-        for index, ball in enumerate(balls := list(balls)):
-            groups.setdefault(self.scale(float(ball)), []).append((index, ball))
-        texts: list[str | None] = [None] * len(balls)
-        for scale, members in groups.items():
-            found: Sequence[str | None] = texts[:0]
-            if scale is not None:
-                factor = self.factor(*scale)
-                units = [(ball * factor + _WITHIN_HALF).unique_fmpz() for _, ball in members]
-                found = self.write(["" if n is None else n.str() for n in units], *scale)
-            for at, (index, ball) in enumerate(members):
-                texts[index] = (found and found[at]) or self.ball(ball)
-        return texts
+        """The same as `ball` on each, but quicker, since many share their sign and scale."""
+        balls = list(balls)
+        nearby, texts = list(map(float, balls)), list[str | None]([None] * len(balls))
+        order = sorted((i for i, x in enumerate(nearby) if x == x), key=nearby.__getitem__)
+        nearby, start = [nearby[i] for i in order], 0
+        while start < len(order):
+            stop = start + 1
+            if scale := self.scale(nearby[start]):
+                negative, exponent = scale
+                stop = bisect_left(nearby, -(10.0**exponent) if negative else 10.0 ** (exponent + 1), stop)
+                factor, members = self.factor(*scale), order[start:stop]
+                units = [(balls[i] * factor + _WITHIN_HALF).unique_fmpz() for i in members]
+                for i, text in zip(
+                    members, self.write([n.str() if n else "" for n in units], *scale), strict=True
+                ):
+                    texts[i] = text
+            start = stop
+        return [text or self.ball(ball) for text, ball in zip(texts, balls, strict=True)]
 
     def scale(self, near: float) -> tuple[bool, int] | None:
         """Whether a value near this one is negative, and the exponent of its first digit."""

@@ -14,6 +14,7 @@ from flint import acb, arb, ctx
 
 from symgm.numeric import risks
 from symgm.numeric.equations import continued, hypergeometric
+from symgm.numeric.precision import working_precision
 
 NAN = arb.nan()
 Truth = bool | None  # None: the balls are too wide to tell
@@ -25,8 +26,8 @@ def _strict(function: Callable[..., arb]) -> Callable[..., arb]:
 
 
 def _power(base: arb, exponent: arb) -> arb:
-    value = base**exponent
-    if value.is_finite() or not exponent > 0 or not base.contains(0):
+    value = base**exponent if not (base.is_nan() or exponent.is_nan()) else NAN
+    if value.is_finite() or base.is_nan() or not exponent > 0 or not base.contains(0):
         return value
     size = base.abs_upper() ** exponent
     if exponent.is_integer():
@@ -68,20 +69,50 @@ def _zeta(s: arb, a: arb | None = None) -> arb:
 
 
 def _expint(n: arb, x: arb) -> arb:
-    if not (n > 1000 and x > ctx.prec):  # beyond which Arb's series cancel badly
+    """Most methods cancel, so they are given the midpoints and more bits, and the radii are allowed for after."""
+    if not (x > 3 or (x > 0 and ctx.prec > 500)) or not (n.is_finite() and x.is_finite()):
         return x.expint(n)
+    bits, order, middle = ctx.prec, n.mid(), x.mid()
+    extra = 8 + (int(3 * float(middle)) if middle < bits else 0)
+    for _ in range(5):
+        with working_precision(bits + extra):
+            value = _expint_at(order, middle)
+        if value.rel_accuracy_bits() > bits - 8:
+            break
+        extra = 2 * extra + bits
+    if n.is_exact() and x.is_exact():
+        return value
+    # log E_n(x) falls by 1 + Eu in x and by at most Eu in n, where u has the density exp(−xu)·(1 + u)^−n.
+    mean = (1 + (-n).max(0)) / x.lower()
+    return value * arb(0, x.rad() * (1 + mean) + n.rad() * mean).exp()
+
+
+def _expint_at(n: arb, x: arb) -> arb:
+    if n > 1000 and x > ctx.prec / 8:
+        return (-x).exp() / _stieltjes(n, x)
+    if not (ctx.prec > 500 and n > 0 and n < 60 and x < ctx.prec and (n + 0.5).is_integer()):
+        return x.expint(n)
+    root, decay = x.sqrt(), (-x).exp()  # twice as quick as Arb
+    value = arb.const_sqrt_pi() * root.erfc() / root
+    for k in range(int(float(n))):
+        value = (decay - x * value) / (k + 0.5)
+    return value
+
+
+def _stieltjes(n: arb, x: arb) -> arb:
+    """The continued fraction for exp(−x)/E_n(x) lies between what its two extreme tails give."""
     depth = 8
-    while True:  # Stieltjes's continued fraction lies between the values that the two extreme tails give
+    while True:
         ends = [x, x + n + depth]
         for k in reversed(range(depth)):
             ends = [x + (n + k) / (1 + (k + 1) / tail) for tail in ends]
         if ends[0].overlaps(ends[1]) or depth > 8 * ctx.prec:
-            return (-x).exp() / ends[0].union(ends[1])
+            return ends[0].union(ends[1])
         depth *= 3
 
 
 def _uppergamma(a: arb, x: arb) -> arb:
-    return x**a * _expint(1 - a, x) if a < -1000 and x > 0 else x.gamma_upper(a)
+    return x**a * _expint(1 - a, x) if x > 0 and a < 1 else x.gamma_upper(a)
 
 
 def _hyper(upper: Sequence[arb], lower: Sequence[arb], z: arb) -> arb:
@@ -165,7 +196,7 @@ _AS_IN_ARB += " asinh acosh atanh erf erfc erfi gamma floor log1p"
 
 REAL: dict[str, Callable[..., Any]] = {
     **{name: getattr(arb, name) for name in _AS_IN_ARB.split()},
-    "Pow": _strict(_power),
+    "Pow": _power,
     "acot": lambda x: arb.pi() / 2 if x.is_zero() else (1 / x).atan(),
     "asec": lambda x: (1 / x).acos(),
     "acsc": lambda x: (1 / x).asin(),

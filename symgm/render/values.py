@@ -145,10 +145,9 @@ def _across(
     _check_width(len(axis))
     name, formulas = header[place], header[place + 1 :]
     labelled = len(formulas) > 1 or not place
-    values = [
-        Math(f"{name}={text}", f"{getattr(name, 'latex', name)}={_number(text, name)}")
-        for text in axis.texts()[0]
-    ]
+    values = [f"{name}={text}" for text in axis.texts()[0]]
+    if isinstance(name, Math):
+        values = [Math(x, f"{name.latex}={number_latex(x.partition('=')[2])}") for x in values]
 
     def spread() -> Iterator[Sequence[str]]:
         while group := list(islice(rows, len(axis))):
@@ -158,10 +157,14 @@ def _across(
     return [*header[:place], *[""] * labelled, *values], spread()
 
 
-def _number(text: str, name: str) -> str:
-    if not isinstance(name, Math) or not text.strip("-.0123456789"):
+def number_latex(text: str) -> str:
+    """A coordinate, which keeps its decimals as they were written."""
+    if not text.strip("-.0123456789"):
         return text
     from symgm.formula.read import parse_number
     from symgm.formula.typeset import to_latex
 
-    return to_latex(parse_number(text))
+    mantissa, _, power = text.partition("e")
+    if mantissa.strip("-.0123456789") or not power.lstrip("+-").isdigit():
+        return to_latex(parse_number(text))
+    return rf"{mantissa}\times10^{{{int(power)}}}"

@@ -22,6 +22,8 @@ MAX_PLACES = 40
 PACK = 1024
 
 _PLAIN = re.compile(r"-?[0-9]{1,500}(\.[0-9]{1,500})?(e[-+]?[0-9]{1,4})?")
+_SHORT = re.compile(r"(-?[0-9]{1,40})(?:\.([0-9]{1,39}))?")
+_POWERS = [arb(10**n) for n in range(MAX_PLACES)]
 _FRACTION = re.compile(r"-?[0-9]{1,500}/[1-9][0-9]{0,500}")
 
 
@@ -96,6 +98,9 @@ Axis = Progression | Listed
 
 def text_to_ball(text: str) -> arb:
     """A coordinate's ball; NaN if it is infinite, which calls for a limit."""
+    if short := _SHORT.fullmatch(text):
+        whole, part = short.groups("")
+        return int(whole + part) / _POWERS[len(part)]  # much quicker than Arb's own reader
     if _PLAIN.fullmatch(text):
         return arb(text)
     ball = arb(fmpq(text)) if _FRACTION.fullmatch(text) else to_ball(parse_number(text))

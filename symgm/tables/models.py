@@ -8,6 +8,7 @@ becomes a polynomial with integer coefficients in the row number, and a row cost
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import log, log2
 from typing import Any
 
 from flint import arb, arb_poly, arb_series, ctx, fmpq, fmpz, fmpz_poly
@@ -18,10 +19,11 @@ from symgm.numeric.rounding import Decimals
 from symgm.numeric.special import REAL
 from symgm.tables.solutions import QUICK, SLOW, expansion
 
-FEWEST = 300  # rows that repay a model
-MOST_DIGITS = 300  # beyond which its degree is too high to repay
+FEWEST, MOST = 256, 4096  # rows of a stretch: fewer do not repay a model, and more need too high a degree
+MOST_DIGITS = 300
 SPARE_BITS = 20  # one row in a million is too near a tie, and is left to another route
-BITS_A_TERM = 8
+GUARD_BITS = 70
+RATE = 4.2  # the bits that each further term should at least gain
 
 
 class TooWide(Exception):
@@ -32,28 +34,35 @@ class NoModel(Exception):
     """A function has no rule here."""
 
 
-def _length() -> int:
-    return ctx.prec // BITS_A_TERM
-
-
 class Model:
-    def __init__(self, polynomial: arb_poly) -> None:
-        length = _length()
+    """Of at most `length` terms."""
+
+    def __init__(self, polynomial: arb_poly, length: int) -> None:
         if len(polynomial) > length:
             polynomial = polynomial.truncate(length) + polynomial.right_shift(length)(UNIT) * UNIT
-        self.polynomial = polynomial
+        self.polynomial, self.length = polynomial, length
 
     def __add__(self, other: Any) -> "Model":
-        return Model(self.polynomial + _polynomial(other))
+        return Model(self.polynomial + _polynomial(other), self.length)
 
     def __mul__(self, other: Any) -> "Model":
-        return Model(self.polynomial * _polynomial(other))
+        return Model(self.polynomial * _polynomial(other), self.length)
 
     def __truediv__(self, other: Any) -> "Model":
-        return _quotient(self.polynomial, other.polynomial) if type(other) is Model else self * (1 / other)
+        return other.__rtruediv__(self) if isinstance(other, Model) else self * (1 / other)
 
-    def __rtruediv__(self, other: arb) -> "Model":
-        return _quotient(arb_poly([other]), self.polynomial)
+    def __rtruediv__(self, other: Any) -> "Model":
+        """Any guess q will do, since top/bottom − q = (top − q·bottom)/bottom."""
+        top, bottom = _polynomial(other), self.polynomial
+        if (span := bottom(UNIT)).contains(0):
+            raise TooWide
+        saved, ctx.cap = ctx.cap, self.length
+        try:
+            a, b = (arb_series(p.coeffs()) for p in (top, bottom))
+            guess = arb_poly(list(map(arb.mid, (a / b).coeffs())))
+        finally:
+            ctx.cap = saved
+        return Model(guess + (top - guess * bottom)(UNIT) / span, self.length)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -66,20 +75,6 @@ def _polynomial(x: Model | arb) -> arb_poly:
     return arb_poly([x])
 
 
-def _quotient(top: arb_poly, bottom: arb_poly) -> Model:
-    """Any guess q will do, since top/bottom − q = (top − q·bottom)/bottom."""
-    span = bottom(UNIT)
-    if span.contains(0):
-        raise TooWide
-    saved, ctx.cap = ctx.cap, _length()
-    try:
-        a, b = (arb_series([x.mid() for x in p.coeffs()]) for p in (top, bottom))
-        guess = arb_poly([x.mid() for x in (a / b).coeffs()])
-    finally:
-        ctx.cap = saved
-    return Model(guess + (top - guess * bottom)(UNIT) / span)
-
-
 def _compose(name: str, parameters: Sequence[Any], inner: Model) -> Model:
     center = inner.polynomial[0].mid()
     offset = inner.polynomial - center
@@ -87,10 +82,13 @@ def _compose(name: str, parameters: Sequence[Any], inner: Model) -> Model:
     terms = expansion(name, parameters, center, radius) if radius > 0 and radius.is_finite() else None
     if terms is None:
         raise TooWide
-    terms, t = Model(arb_poly(terms)).polynomial.coeffs(), Model(offset * (1 / radius))
-    total = Model(arb_poly([]))
-    for term in reversed(terms):
-        total = Model(total.polynomial * t.polynomial + term)
+    outer, t = Model(arb_poly(terms), inner.length), Model(offset * (1 / radius), inner.length)
+    if len(t.polynomial) <= 4:
+        return Model(outer.polynomial(t.polynomial), inner.length)
+    total = Model(arb_poly([]), 0)
+    for k, term in reversed(list(enumerate(outer.polynomial.coeffs()))):
+        length = inner.length - k  # what follows is multiplied by t^k, which is small beyond that
+        total = Model(total.polynomial * Model(t.polynomial, length).polynomial + term, length)
     return total
 
 
@@ -129,32 +127,37 @@ def along(
 ) -> list[str | None]:
     """The texts at start, start + step, …, with None where no model settles them.
 
-    `formula` gives a value and the truths that it needs. The stretches grow while their models are accurate,
-    and shrink when they are not. Where even a short one fails, ever longer runs of rows are passed over.
+    `formula` gives a value and the truths that it needs. Each model shows how many bits a term gains, which
+    sets the size and the degree of the next. Where even a short stretch fails, ever more rows are passed over.
     """
     texts: list[str | None] = []
-    size, passed = count, FEWEST
-    with working_precision(bits_for(target.digits) + 90):
+    bits = bits_for(target.digits) + SPARE_BITS
+    size, rate, passed = MOST, RATE, 4 * FEWEST
+    with working_precision(bits + GUARD_BITS):
         while (left := count - len(texts)) >= FEWEST:
-            size = left if left < size + FEWEST else size
-            half = size // 2
-            variable = Model(arb_poly([start + step * (len(texts) + half), step * half]))
+            from_zero = int(abs(start / step + len(texts)))  # most formulas are singular at or near 0
+            if (size := min(size, from_zero // 12)) < FEWEST:
+                texts += [None] * min(passed, left)
+                size, passed = 2 * FEWEST, 2 * passed
+                continue
+            size = -(-left // -(-left // size))  # so that no short stretch is left at the end
+            half, length = (size + 1) // 2, int(bits / rate * 1.05) + 4
+            variable = Model(arb_poly([start + step * (len(texts) + half), step * half]), length)
             try:
-                found, surplus = _stretch(formula(variable), range(-half, size - half), target)
+                found, used, lacking = _stretch(formula(variable), range(-half, size - half), target)
+                gained = (bits - lacking) / used if found else min((bits - lacking) / length, 0.9 * rate)
             except TooWide:
-                found, surplus = [], -1e9
+                found, gained = [], 1
             except NoModel:
                 break
             texts += found
-            size = int(size * min(2, max(1 / 8, 0.9 * 2 ** (min(surplus, 1000) / _length()))))
-            if size < FEWEST or (not found and left < size + FEWEST):
-                texts += [None] * min(passed, count - len(texts))
-                size, passed = FEWEST, 2 * passed
+            change = min(MOST / size, max(1 / 8, 2 ** min(gained - RATE, 1)))
+            size, rate = int(size * change), max(RATE, gained - log2(change))
     return texts + [None] * (count - len(texts))
 
 
-def _stretch(results: Sequence[Any], rows: range, target: Decimals) -> tuple[list[str | None], float]:
-    """The texts at t = row/−rows.start, if the model settles them, and by how many bits it does."""
+def _stretch(results: Sequence[Any], rows: range, target: Decimals) -> tuple[list[str | None], int, float]:
+    """The texts at t = row/−rows.start, the terms that they take, and the bits lacking if there are none."""
     value, *truths = results
     polynomial = _polynomial(value)
     scale = target.scale(float(polynomial[0]))
@@ -162,12 +165,11 @@ def _stretch(results: Sequence[Any], rows: range, target: Decimals) -> tuple[lis
         raise TooWide
     terms = (polynomial * target.factor(*scale)).coeffs()
     allowed = arb(2) ** -SPARE_BITS
-    error = sum(term.rad() for term in terms) + allowed * arb(2) ** -60
+    error = sum(term.rad() for term in terms) + arb(0)
     if not error.is_finite():
         raise TooWide
-    surplus = float((allowed / error).log()) * 1.44
-    if surplus < 0:
-        return [], surplus
+    if not error < allowed:
+        return [], len(terms), float((error / allowed).log()) / log(2)
     while len(terms) > 1 and (cut := error + abs(terms[-1])) < allowed:
         error = cut
         terms.pop()
@@ -180,4 +182,4 @@ def _stretch(results: Sequence[Any], rows: range, target: Decimals) -> tuple[lis
     integers[0] += unit // 2 - slack  # a lower bound, whose floor rounds to nearest
     mask, limit = unit - 1, unit - 2 * slack
     units = [(n >> shift).str() if n & mask < limit else "" for n in map(fmpz_poly(integers), rows)]
-    return target.write(units, *scale), surplus
+    return target.write(units, *scale), len(terms), 0

@@ -9,7 +9,7 @@ from typing import Any
 
 from flint import arb
 
-from symgm.numeric.equations import Equation, Z, hypergeometric
+from symgm.numeric.equations import UNIT, Equation, Z, hypergeometric
 from symgm.numeric.special import REAL, hyper_derivatives
 
 Rule = tuple[Equation, Callable[[arb, arb], list[arb]]]
@@ -102,4 +102,7 @@ def expansion(name: str, parameters: Sequence[Any], center: arb, radius: arb) ->
     if found is None:
         return None
     terms, error = found
-    return [terms[0] + arb(0, error), *terms[1:]]
+    small = terms[0].rad() + error
+    while len(terms) > 1 and abs(terms[-1]) < small:
+        error += abs(terms.pop())
+    return [terms[0] + error * UNIT, *terms[1:]]

@@ -7,20 +7,22 @@ sees all its arguments together. Those that lie close share one Taylor polynomia
 import operator
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from itertools import repeat
+from itertools import accumulate, repeat
+from math import isqrt
 from typing import Any
 
-from flint import arb, arb_poly, ctx
+from flint import arb, arb_mat, arb_poly, ctx
 
 from symgm.numeric.precision import bits_for, working_precision
 from symgm.numeric.rounding import Target
 from symgm.numeric.special import REAL
 from symgm.tables.solutions import SLOW, expansion
 
-GUARD_BITS = 56
+GUARD_BITS = 48
 SHARE = 1 / 12  # of the distance to a singular point, that an expansion covers on each side
 FEWEST, MOST = 8, 128  # points for one expansion
-PIECE_BITS = 500
+MANY_BITS = 1500
+_QUICK_IF_EXACT = ("expint", "uppergamma", "lowergamma", "erf", "erfc", "erfi", "Ei", "Si", "Ci")
 
 
 def _each(function: Callable[..., Any], *args: Any) -> Any:
@@ -66,13 +68,16 @@ ON_COLUMNS = {name: _lifted(name) for name in REAL}
 
 def _by_neighbors(name: str, parameters: Sequence[Any], zs: Column) -> Column:
     values: list[arb | None] = [None] * len(zs)
-    rule = SLOW[name](*parameters)
+    quick = ctx.prec > MANY_BITS and name in _QUICK_IF_EXACT and all(map(arb.is_exact, parameters))
+    rule = None if quick else SLOW[name](*parameters)
     places = list(map(float, zs))
     order = sorted((i for i, x in enumerate(places) if abs(x) < 1e100), key=places.__getitem__)
     places, start = [places[i] for i in order], 0
     while rule and start + FEWEST <= len(order):
         far = places[start] + 2 * rule[0].reach(zs[order[start]], SHARE)
-        stop = bisect_right(places, far, start + 1, min(start + MOST, len(order)))
+        stop = bisect_right(
+            places, far, start + 1, min(start + (MOST if ctx.prec < MANY_BITS else MOST // 4), len(order))
+        )
         if stop - start < FEWEST:
             start += FEWEST // 2
             continue
@@ -88,19 +93,15 @@ def _by_neighbors(name: str, parameters: Sequence[Any], zs: Column) -> Column:
 
 
 def _polynomial_at(terms: list[arb], ts: list[arb]) -> list[arb]:
-    """Horner's rule in pieces. The later terms are small, so their pieces need fewer bits."""
-    bits = ctx.prec
-    if bits < 2 * PIECE_BITS:
+    if ctx.prec < MANY_BITS:
         return list(map(arb_poly(terms), ts))
-    length = len(terms) * PIECE_BITS // bits + 1
-    totals = [arb(0)] * len(ts)
-    for start in reversed(range(0, len(terms), length)):
-        with working_precision(min(bits, bits - bits * start // len(terms) + 100)):
-            piece = arb_poly([+term for term in terms[start : start + length]])
-            totals = [
-                piece(t) + total * t**length for t, total in zip(map(arb.__pos__, ts), totals, strict=True)
-            ]
-    return totals
+    # Most of the work as one product of matrices, in which Arb spends few bits on the small terms.
+    width = isqrt(len(terms)) + 1
+    height = -(-len(terms) // width)
+    powers = [list(accumulate(repeat(t, width), operator.mul, initial=arb(1))) for t in ts]
+    pieces = arb_mat(height, width, terms + [0] * (height * width - len(terms)))
+    sums = (pieces * arb_mat(width, 1, row[:-1]) for row in powers)
+    return [arb_poly(column.entries())(row[-1]) for column, row in zip(sums, powers, strict=True)]
 
 
 def sweep(

@@ -1,0 +1,110 @@
+"""A computed table as curves, with their labels and maxima."""
+
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from symgm.errors import InputError, Unreachable
+from symgm.formula.functions import Argmax, Sup
+from symgm.formula.read import parse_number
+from symgm.formula.text import to_text
+from symgm.numeric.evaluate import evaluate
+from symgm.numeric.rounding import Decimals
+from symgm.render.plots import Curve, Mark, Plot, can_typeset
+from symgm.render.values import number_latex, typeset
+from symgm.tables.axes import text_to_ball
+from symgm.tables.blocks import Block, Missing
+from symgm.tables.quantity import Quantity
+from symgm.tables.table import Plan
+from symgm.workers import time_limit
+
+TARGET = Decimals(12)
+INTERVALS = 200
+MOST_CURVES, MOST_POINTS = 40, 10**6
+LABEL_DIGITS = 5
+LONGEST_LABEL = 120  # characters of LaTeX
+MAXIMUM_SECONDS = 5
+
+
+def sampled(values: str, log: bool) -> str | list[str]:
+    """Fill in a range that has no step."""
+    if values.count(":") != 1 or "," in values:
+        return values
+    low, high = map(parse_number, values.split(":"))
+    if not log:
+        return f"{values}:{to_text((high - low) / INTERVALS)}"
+    first, last = (float(text_to_ball(to_text(end))) for end in (low, high))
+    if not (first > 0 and last > 0 and math.isfinite(first + last)):
+        raise InputError(f"a logarithmic axis needs positive, finite ends, not {values}")
+    inner = (first ** (1 - k / INTERVALS) * last ** (k / INTERVALS) for k in range(1, INTERVALS))
+    return [to_text(low), *(f"{x:.10g}" for x in inner), to_text(high)]
+
+
+def plot_values(plan: Plan, blocks: Iterable[Block], log_x: bool, log_y: bool, maxima: bool) -> Plot:
+    if not 1 < len(plan) <= MOST_POINTS:
+        raise InputError(f"a plot needs 2 to {MOST_POINTS:,} points; give them as in --at x=0:10")
+    count = len(plan.symbols)
+    distinct = [len(set(texts)) for axis in plan.box for texts in axis.texts()]
+    along = max(reversed(range(count)), key=distinct.__getitem__)
+    others = [i for i in range(count) if i != along and distinct[i] > 1]
+    groups: dict[tuple[str, ...], list[Sequence[str]]] = {}
+    for row in (row for block in blocks for row in zip(*block.columns, strict=True)):
+        groups.setdefault(tuple(row[i] for i in others), []).append(row)
+        if len(groups) * len(plan.formulas) > MOST_CURVES:
+            raise InputError(f"a plot may have at most {MOST_CURVES} curves")
+    names, several = [typeset(plan, name) for name in plan.header], len(plan.formulas) > 1
+    curves = []
+    for key, rows in groups.items():
+        rows.sort(key=lambda row: _float(row[along]))
+        given = [f"{names[i]} = {number_latex(text)}" for i, text in zip(others, key, strict=True)]
+        for k, quantity in enumerate(plan.job.quantities, count):
+            xs, ys = ([_float(row[i], log) for row in rows] for i, log in ((along, log_x), (k, log_y)))
+            curve = Curve(_label([names[k]] * several + given, [plan.header[k]] * several + [*key]), xs, ys)
+            marks = _maximum(quantity, along, rows, curve) if maxima else []
+            curves.append(replace(curve, marks=marks))
+    if all(math.isnan(x + y) for curve in curves for x, y in zip(curve.x, curve.y, strict=True)):
+        raise Unreachable("no point has a value that these axes can show")
+    y_label = "" if several else _label(names[count:], plan.header[count:])
+    fixed = [f"{names[i]} = {number_latex(rows[0][i])}" for i in range(count) if distinct[i] == 1]
+    return Plot(
+        curves, _label([names[along]], [plan.header[along]]), y_label, _label(fixed, []), log_x, log_y
+    )
+
+
+def _float(text: str, positive: bool = False) -> float:
+    """NaN, which leaves a gap, for what an axis cannot show."""
+    if isinstance(text, Missing):
+        return math.nan
+    try:
+        number = float(text)
+    except ValueError:  # a fraction, say
+        number = float(text_to_ball(text))
+    return number if abs(number) < 1e300 and (number > 0 or not positive) else math.nan
+
+
+def _label(latex: list[str], plain: list[str]) -> str:
+    label = ", ".join(f"${part}$" for part in latex)
+    if len(label) <= LONGEST_LABEL and can_typeset(label):
+        return label
+    return ", ".join(plain)[:60].replace("$", r"\$")
+
+
+def _maximum(quantity: Quantity, along: int, rows: list[Sequence[str]], curve: Curve) -> list[Mark]:
+    """The curve's highest point: the true maximum between the neighbors of the highest sample."""
+    shown = [i for i, y in enumerate(curve.y) if not math.isnan(curve.x[i] + y)]
+    if len({curve.y[i] for i in shown}) < 2:
+        return []
+    top = max(shown, key=curve.y.__getitem__)
+    place, height = f"{curve.x[top]:.{LABEL_DIGITS}g}", f"{curve.y[top]:.{LABEL_DIGITS}g}"
+    mark, x = Mark(curve.x[top], curve.y[top]), quantity.symbols[along]
+    if top - 1 in shown and top + 1 in shown and x not in quantity.where.integers:
+        point = {
+            y: parse_number(text) for y, text in zip(quantity.symbols, rows[top], strict=False) if y != x
+        }
+        limits = (x, *(parse_number(rows[i][along]) for i in (top - 1, top + 1)))
+        with suppress(Unreachable), time_limit(MAXIMUM_SECONDS):
+            found = [evaluate(node(quantity.expr, limits), point, LABEL_DIGITS) for node in (Argmax, Sup)]
+            if found[1].mpf < math.inf:
+                mark, (place, height) = Mark(*(float(v.mpf) for v in found)), (v.text for v in found)
+    return [replace(mark, label=f"({place}, {height})")]
