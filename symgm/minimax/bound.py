@@ -163,9 +163,9 @@ class Bound:
         steps = [
             *self._mean.steps,
             Step("the largest mean", mean, self.formula("mean")),
-            Step("the best linear rule is the Bayes rule for τ = t0", linear, self.formula("linear_risk")),
+            Step("the best linear rule is the Bayes rule at that mean", linear, self.formula("linear_risk")),
             *self._oracle.steps,
-            Step("no rule beats one that is told τ", oracle, self.formula("oracle_risk")),
+            Step("no rule beats one that knows the prior variance", oracle, self.formula("oracle_risk")),
             Step("Theorem 3.1", rho, self._rho),
         ]
         tau = {TAU: symbol("tau")}
@@ -245,8 +245,9 @@ class Bound:
     @cached_property
     def _symbols(self) -> list[sp.Symbol]:
         free = self._rho.free_symbols - self.model.symbols
-        ends = {x for r in self.family.ranges for end in (r.low, r.high) for x in end.free_symbols}
-        return sorted(free & ends or free, key=str)
+        ends = [end for r in self.family.ranges for end in (r.low, r.high)]
+        ends += [end for term in self.family.classes for end in (term.high, term.most)]
+        return sorted(free & sp.Tuple(*ends).free_symbols or free, key=str)
 
     def _ends(self, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
         low, high, _, _ = self.where.range_of(x)

@@ -66,7 +66,7 @@ class Approach:
     def rate(self) -> sp.Expr:
         finite = self.value.xreplace({sp.oo: sp.S.Zero})
         try:
-            return leading_term(self._closed() - finite, self.x, self.to, self.where, self.side)
+            return _without_zeros(leading_term(self._closed() - finite, self.x, self.to, self.where, self.side))
         except OutOfTime:
             raise
         except Unreachable:
@@ -166,3 +166,10 @@ class Approach:
                 if self.to.is_infinite
                 else self.to + distance * self._distance().diff(self.x)
             )
+
+
+def _without_zeros(rate: sp.Expr) -> sp.Expr:
+    """Without the last cases if ρ* is constant in them, as it is when a weight is 0."""
+    while isinstance(rate, sp.Piecewise) and len(rate.args) > 1 and rate.args[-1].expr == 0:
+        rate = sp.Piecewise(*rate.args[:-1])
+    return rate

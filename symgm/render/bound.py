@@ -11,7 +11,7 @@ from symgm.errors import Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Sup
 from symgm.formula.names import symbol
-from symgm.formula.read import parse_conditions
+from symgm.formula.read import Chain
 from symgm.formula.text import to_text
 from symgm.formula.typeset import decimal_latex, to_latex
 from symgm.laws.catalogue import LAWS, usage
@@ -81,8 +81,10 @@ def _notes(bound: Bound) -> Iterator[str]:
             yield f"No closed form was found for {name}. The formula shown evaluates to any precision with symgm table."
 
 
-def _over(bound: Bound) -> Conditions:
-    return parse_conditions([r.conditions() for r in bound.family.ranges])
+def _over(bound: Bound) -> Iterator[Chain]:
+    for r in bound.family.ranges:
+        operators = tuple("<" if is_open else "<=" for is_open in (r.low_open, r.high_open))
+        yield Chain((r.low, r.symbol, r.high), operators, (None,) * 3)
 
 
 def _as_json(bound: Bound, digits: int) -> dict[str, Any]:
@@ -99,7 +101,7 @@ def _as_json(bound: Bound, digits: int) -> dict[str, Any]:
     worst = bound.worst
     return {
         "law": to_text(bound.family.law.written),
-        "over": to_text(_over(bound)),
+        "over": ", ".join(map(to_text, _over(bound))),
         "where": to_text(bound.where),
         "dim": to_text(bound.dim),
         **{name: valued(bound.formula(name)) for name in QUANTITIES},
@@ -145,9 +147,9 @@ def _sections(bound: Bound, digits: int) -> Iterator[Section]:
 
 def _setting(bound: Bound) -> Iterator[Line]:
     yield Line(symbol("tau"), "~", bound.family.law.written)
-    for word, conditions in (("over", _over(bound)), ("where", bound.where)):
-        if conditions.symbols:
-            yield Line(_words(word), "", conditions)
+    yield from (Line(_words("over"), "", chain) for chain in _over(bound))
+    if bound.where.symbols:
+        yield Line(_words("where"), "", bound.where)
     yield Line(_words("dimension"), "=", bound.dim)
     for name, matrix in (("Psi", bound.model.psi), ("Sigma", bound.model.sigma)):
         if matrix is not None:
