@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from flint import ctx
+from flint import arb, ctx, fmpq
 
 from symgm.errors import InputError
 
@@ -44,6 +44,14 @@ class working_precision:
     def __exit__(self, *_: object) -> None:
         ctx.prec = self.saved
         _lock.release()
+
+
+class RationalBall(arb):
+    """The ball of a rational that remembers it, for the methods in which terms must cancel exactly."""
+
+    def __init__(self, rational: fmpq) -> None:
+        super().__init__(rational)
+        self.rational = rational
 
 
 @dataclass

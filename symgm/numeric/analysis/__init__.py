@@ -1,0 +1,1 @@
+"""The methods behind numeric/calculus.py: quadrature, sums, maxima, and the arithmetic that bounds them."""

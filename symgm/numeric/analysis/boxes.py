@@ -1,0 +1,119 @@
+"""A function's analytic continuation, bounded on a complex box around a piece of the real line.
+
+A value is kept as exp(slope·d)·rest, where d runs over the box, measured from its centre. When the variable
+is a logarithm, powers of x then go into the slope, and t²/(1+t³) is bounded well over many orders of size.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from flint import acb, arb
+
+from symgm.numeric.analysis.algebra import Enclosing, Inconclusive
+from symgm.numeric.analysis.coefficients import coefficients
+from symgm.numeric.analysis.constants import Number, is_integer
+
+
+class Box(Enclosing):
+    __slots__ = ("offsets", "rest", "slope")
+
+    def __init__(self, offsets: acb, slope: Any, rest: acb) -> None:
+        if not rest.is_finite():
+            raise Inconclusive
+        self.offsets, self.slope, self.rest = offsets, slope, rest
+
+    def values(self, slope: Any = 0) -> acb:
+        """The function divided by exp(slope·d)."""
+        return self.rest if self.slope == slope else self.rest * (self.offsets * (self.slope - slope)).exp()
+
+    def span(self) -> arb:
+        return self.values().real
+
+    def sign(self) -> int:
+        return super().sign() if self.rest.real.contains(0) else 1 if self.rest.real > 0 else -1
+
+    def lift(self, number: Number | acb) -> "Box":
+        return Box(self.offsets, 0, acb(number))
+
+    def plus(self, other: "Box") -> "Box":
+        large, small = (self, other) if self.rest.abs_upper() >= other.rest.abs_upper() else (other, self)
+        return Box(self.offsets, large.slope, large.rest + small.values(large.slope))
+
+    def times(self, other: "Box") -> "Box":
+        return Box(self.offsets, self.slope + other.slope, self.rest * other.rest)
+
+    def power(self, exponent: Number) -> "Box":
+        if exponent == -1:
+            return Box(self.offsets, -self.slope, 1 / self.rest)
+        if not (is_integer(exponent) or self.rest.real > 0):
+            raise Inconclusive
+        return Box(self.offsets, self.slope * arb(exponent), self.rest ** acb(exponent))
+
+    def exp(self) -> "Box":
+        if self.slope != 0 and self.rest.rel_accuracy_bits() > 30:
+            reach = (self.offsets * self.slope).abs_upper()
+            if reach < 0.5:  # |exp(w) − 1 − w| ≤ |w|², and the linear part cancels against other slopes
+                error = arb(0, reach * reach)
+                return Box(self.offsets, self.rest.real * self.slope, (self.rest * acb(1 + error, error)).exp())
+        return self.lift(self.values().exp())
+
+    def log(self) -> "Box":
+        if not self.rest.real > 0:
+            raise Inconclusive
+        return self.lift(self.rest.log() + self.offsets * self.slope)
+
+    def apply(self, name: str, *parameters: Any) -> "Box":
+        z = self.values()
+        function, is_analytic = _ANALYTIC[name]
+        if not (z.is_finite() and is_analytic(*parameters, z.real)):
+            raise Inconclusive
+        if name == "hyperu" and parameters[0] > 0:  # a Laplace transform: |U'(z)| ≤ |U'(Re z)|
+            slope = coefficients(name, parameters, z.real.lower(), 2)[1]
+            error = arb(0, (slope * z.rad()).abs_upper())
+            return self.lift(acb(coefficients(name, parameters, z.real.mid(), 1)[0] + error, error))
+        return self.lift(function(z, *parameters))
+
+
+def _everywhere(*_: Any) -> bool:
+    return True
+
+
+def _right(*args: Any) -> bool:
+    return args[-1] > 0
+
+
+def _bessel_domain(order: Number, x: arb) -> bool:
+    return is_integer(order) or x > 0
+
+
+def _hyper(z: acb, upper: list[Number], lower: list[Number]) -> acb:
+    if (len(upper), len(lower)) == (2, 1):
+        return z.hypgeom_2f1(*upper, *lower)
+    return z.hypgeom_1f1(*upper, *lower) if len(upper) == len(lower) == 1 else z.hypgeom(upper, lower)
+
+
+def _atan(z: acb) -> acb:
+    if z.real.contains(0) and not abs(z.imag) < 1:
+        raise Inconclusive
+    return z.atan()
+
+
+def _ei(z: acb) -> acb:
+    return z.ei() if z.real > 0 else -(-z).expint(1)
+
+
+# The continuation, and a test of the real parts that keeps the box off its cuts. Poles give infinite balls.
+_ANALYTIC: dict[str, tuple[Callable[..., acb], Callable[..., bool]]] = {
+    **{name: (getattr(acb, name.lower()), _everywhere) for name in ("sin", "cos", "erf", "erfi", "Si", "zeta")},
+    "atan": (_atan, _everywhere),
+    "Ei": (_ei, lambda x: not x.contains(0)),
+    "Ci": (acb.ci, _right),
+    "LambertW": (acb.lambertw, lambda x: x > -1 / arb.const_e()),
+    "loggamma": (acb.lgamma, _right),
+    "polygamma": (acb.polygamma, lambda order, _: is_integer(order) and order >= 0),
+    "besseli": (acb.bessel_i, _bessel_domain),
+    "besselj": (acb.bessel_j, _bessel_domain),
+    "bessely": (acb.bessel_y, _right),
+    "hyper": (_hyper, lambda upper, lower, x: len(upper) <= len(lower) + (x < 1)),
+    "hyperu": (acb.hypgeom_u, _right),
+}

@@ -1,0 +1,148 @@
+"""What is done for a series or a supremum when its function can only be sampled. Nothing here is proven."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import accumulate, combinations, pairwise
+from math import comb
+from typing import NamedTuple
+
+from flint import arb, ctx
+
+from symgm.errors import Unreachable
+from symgm.numeric.analysis.adaptive import precise
+from symgm.numeric.analysis.constants import sharpened
+from symgm.numeric.analysis.curve import Curve
+from symgm.numeric.analysis.maxima import INFINITY, Peak
+from symgm.numeric.analysis.pieces import Stretch
+from symgm.numeric.precision import mark_estimated, working_precision
+
+MOST_DOUBLINGS = 10
+SCAN_BITS = 48
+
+
+def extrapolate(curve: Curve, first: int) -> arb:
+    """The sum from u = first on, where two of Levin's, Richardson's and Euler's extrapolations agree."""
+    mark_estimated()
+    bits, unit = ctx.prec, precise(arb(1))
+    with working_precision(2 * bits + 32):
+        curve = Curve(curve.expr, curve.x, sharpened(curve.point), unit=curve.unit)
+        terms: list[arb] = []
+        for doubling in range(MOST_DOUBLINGS):
+            count = 4 * (bits // 6) << doubling
+            terms += [curve(arb(first + k)) for k in range(len(terms), count)]
+            sums = list(accumulate(terms))
+            if not sums[-1].is_finite():
+                raise Unreachable("a term of the sum is undefined or not real")
+            for a, b in combinations(_extrapolations(terms, sums, bits), 2):
+                agree = (a - b).is_finite() and abs(a - b).lower() <= unit * abs(a).lower()
+                if agree and not a.is_zero() and _falls(curve, first + count):
+                    return a.union(b) + arb(0, (unit * a).abs_upper())
+    raise Unreachable("the terms have no known expansion, and extrapolations of the sum do not agree")
+
+
+def _extrapolations(terms: Sequence[arb], sums: Sequence[arb], bits: int) -> list[arb]:
+    count = len(terms)
+    order = min(count // 4, bits // 3)
+    steps = [(count - j, (-1) ** j * comb(order, j)) for j in range(order + 1)]
+    levin = [(sums[n - 1], c * arb(n) ** (order - 2) / terms[n - 1]) for n, c in steps]
+    richardson = [(sums[2 * n - count - 1], c * arb(2 * n - count) ** order) for n, c in steps]
+    euler = [(sums[n - 1], arb(abs(c))) for n, c in steps]
+    return [sum(s * w for s, w in mean) / sum(w for _, w in mean) for mean in (euler, levin, richardson)]
+
+
+def _falls(curve: Curve, start: int) -> bool:
+    """Extrapolations also sum divergent series, and know nothing of a second peak further out."""
+    sizes = [max(curve(arb(start * k + j)).abs_upper() for j in (0, 1)) for k in (1, 2, 4, 16)]
+    return all(later <= earlier for earlier, later in pairwise(sizes)) and 2 * sizes[-1] <= sizes[0]
+
+
+class Sample(NamedTuple):
+    x: arb
+    value: arb
+
+
+def scan(whole: Curve, stretches: Sequence[Stretch]) -> list[Peak]:
+    """The peaks of one piece that show on a grid, which is geometric towards the ends."""
+    mark_estimated()
+    peaks, samples = [], [_sample(whole, stretches[0].curve.position(arb(1)))]
+    for curve, far in stretches:
+        steps = [*(k / 2 for k in range(1, 17)), 10, 12, 16, 20] if far else [-5, -6, -8, -10, -12, -16, -20]
+        grid = [] if far else [arb(k) / 16 for k in range(15, 0, -1)]
+        outward = [_sample(whole, curve.position(u)) for u in (*grid, *(arb(2) ** step for step in steps))]
+        peaks += _follow_to_end(whole, curve, far, outward)
+        samples += outward
+    samples.sort(key=lambda sample: sample.x)
+    for left, middle, right in zip(samples, samples[1:], samples[2:], strict=False):
+        if not (middle.value < left.value or middle.value < right.value):
+            is_level = middle.value.overlaps(left.value) and middle.value.overlaps(right.value)
+            peaks += [] if is_level else [_climb(whole, left, middle, right)]
+    highest = max((sample.value.lower() for sample in samples), default=-INFINITY)
+    if not any(peak.value.upper() >= highest for peak in peaks):
+        raise Unreachable("the function is too flat, or too rough, for its supremum to be estimated")
+    return peaks
+
+
+def _sample(curve: Curve, x: arb, bits: int = SCAN_BITS) -> Sample:
+    """A value with about so many correct bits."""
+    for extra in (12, 64, 256, 1024):
+        with working_precision(bits + extra):
+            value = curve(x.mid())
+        if value.rel_accuracy_bits() >= bits or (value.is_finite() and extra > 12 + ctx.prec):
+            return Sample(x.mid(), value)
+    raise Unreachable(f"the function is undefined or not real near {curve.place(x)}")
+
+
+def _follow_to_end(whole: Curve, curve: Curve, far: bool, outward: list[Sample]) -> list[Peak]:
+    """The limit at an end, if the samples rise towards it. Those taken on the way are added to `outward`."""
+    bits, depth, end = ctx.prec, 20, curve.position(INFINITY if far else arb(0))
+    if outward[-1].value < outward[-2].value:
+        return []
+    with suppress(Unreachable):
+        if not far and (value := curve(arb(0))).is_finite() and value.overlaps(_blurred(outward)):
+            return [Peak(end, value)]
+    while depth < 8 * bits:
+        depth *= 2
+        with working_precision(bits + depth):
+            x = curve.position(arb(2) ** (depth if far else -depth))
+        last, sample = outward[-1].value, _sample(whole, x, bits)
+        outward.append(sample)
+        if (sample.value - last).abs_upper() <= precise(last):
+            return [Peak(end, sample.value.union(last))]
+        if sample.value < last:
+            return []
+    raise Unreachable(f"the function rises towards {curve.place(INFINITY if far else arb(0))} with no clear limit")
+
+
+def _blurred(outward: Sequence[Sample]) -> arb:
+    """Where the samples seem to lead."""
+    return outward[-1].value + arb(0, (outward[-1].value - outward[-3].value).abs_upper())
+
+
+def _climb(curve: Curve, left: Sample, middle: Sample, right: Sample) -> Peak:
+    """Bisection to near the peak, Newton's method on differences, and then a check that both sides are lower."""
+    for _ in range(40):
+        probes = [_sample(curve, _between(side.x, middle.x)) for side in (left, right)]
+        row = [left, probes[0], middle, probes[1], right]
+        top = max((1, 2, 3), key=lambda k: row[k].value.mid())
+        left, middle, right = row[top - 1 : top + 2]
+        width = right.x - left.x
+        if (left.value - right.value).abs_upper() < 2 * middle.value - left.value - right.value and _ > 6:
+            break
+    x, bits = middle.x, ctx.prec
+    for accuracy in (*(b for b in (8, 16, 32, 64, 128, 256, 512, 1024) if b < bits // 2), bits // 2):
+        step = width * arb(2) ** (-accuracy // 2)
+        a, b, c = (_sample(curve, x + k * step, min(bits, 2 * accuracy + 48)).value for k in (-1, 0, 1))
+        if a + c < 2 * b:
+            x = (x + step * (c - a) / (2 * (2 * b - a - c))).mid()
+    value = _sample(curve, x, bits).value
+    for lost in (16, 24, 40):
+        step = width * arb(2) ** (lost - bits // 2)
+        a, c = (_sample(curve, x + k * step, bits).value for k in (-1, 1))
+        if a < value and c < value:
+            rise = (c - a) ** 2 / (2 * value - a - c)  # 8 times that of the parabola through the three
+            return Peak(x + arb(0, step.upper()), value + arb(0, rise.abs_upper()))
+    raise Unreachable(f"the peak near {curve.place(x)} is not smooth enough to be estimated")
+
+
+def _between(a: arb, b: arb) -> arb:
+    return (a * b).sqrt() * a.sgn() if a * b > 0 and not 0.25 < a / b < 4 else (a + b) / 2

@@ -1,0 +1,148 @@
+"""Sums: short blocks term by term, long ones by Taylor's theorem, and the tail from its germ.
+
+A block that is provably negligible is never visited, so the mass may lie far out. A series whose terms have
+no germ is only estimated, from two extrapolations of its partial sums.
+"""
+
+import math
+
+import sympy as sp
+from flint import arb, ctx, fmpq
+
+from symgm.errors import Undefined, Unreachable
+from symgm.numeric.analysis.adaptive import Region, precise, total
+from symgm.numeric.analysis.algebra import Inconclusive
+from symgm.numeric.analysis.coefficients import series_length
+from symgm.numeric.analysis.constants import Balls, constant, is_infinite, value_at
+from symgm.numeric.analysis.curve import Curve
+from symgm.numeric.analysis.estimates import extrapolate
+from symgm.numeric.analysis.tails import Tail
+from symgm.numeric.analysis.taylor import Taylor
+from symgm.numeric.special import NAN
+
+SHORT, LONG = 64, 2048  # blocks up to SHORT are never bounded, and those up to LONG never expanded
+MOST_TERMS = 5_000_000
+
+
+class Series:
+    """The terms at k = direction·u."""
+
+    def __init__(self, expr: sp.Expr, k: sp.Symbol, point: Balls, direction: int = 1) -> None:
+        self.curve = Curve(expr, k, point, unit=direction)
+        self.budget = MOST_TERMS
+
+    def finite(self, first: int, last: int) -> arb:
+        return self.direct(first, last) if last - first < SHORT else total([Block(self, first, last)], "sum")
+
+    def infinite(self, first: int) -> arb:
+        curve = self.curve
+        if not curve.opaque:
+            signed = Curve(_with_cosines(curve.expr, curve.x, curve.point), curve.x, curve.point, unit=curve.unit)
+            regions = Rest(self, Tail(signed, True, discrete=True), first).further()
+            if regions:
+                return total(regions, "sum")
+        start = max(first, 0)
+        return self.finite(first, start - 1) + extrapolate(curve, start)
+
+    def direct(self, first: int, last: int) -> arb:
+        self.budget -= last - first + 1
+        if self.budget < 0:
+            raise Unreachable(f"the sum needs more than {MOST_TERMS:,} terms one by one")
+        found = sum(map(self.curve, map(arb, range(first, last + 1))), arb(0))
+        return found if found.is_finite() else sum(map(self.exact_term, range(first, last + 1)), arb(0))
+
+    def exact_term(self, u: int) -> arb:
+        """A term that balls may fail on. A pole raises Undefined."""
+        curve = self.curve
+        if (term := curve(arb(u))).is_finite():
+            return term
+        k = sp.Integer(u * curve.unit)
+        try:
+            return value_at(curve.expr, curve.x, k, curve.point)
+        except Undefined as error:
+            raise Undefined(f"in the term with {curve.x} = {k}, {error}") from error
+
+
+def _with_cosines(node: sp.Basic, k: sp.Symbol, point: Balls) -> sp.Basic:
+    """(−c)ⁿ as cⁿ·cos(πn), which is the same for integer n and has a germ."""
+    for power in node.atoms(sp.Pow):
+        base, exponent = power.args
+        if k in exponent.free_symbols and base.free_symbols <= point.keys() and constant(base, point) < 0:
+            node = node.xreplace({power: (-base) ** exponent * sp.cos(sp.pi * exponent, evaluate=False)})
+    return node
+
+
+class Block:
+    def __init__(self, series: Series, first: int, last: int) -> None:
+        self.series, self.first, self.last, self.count = series, first, last, last - first + 1
+        self.value = NAN
+        if self.count > SHORT // 4 and not series.curve.opaque:
+            try:
+                with series_length(3):
+                    self.value = self.count * self.expanded().span()
+            except Inconclusive:
+                pass
+
+    def expanded(self) -> Taylor:
+        centre, radius = arb(fmpq(self.first + self.last, 2)), arb(fmpq(self.count - 1, 2))
+        return self.series.curve.enclose(Taylor.variable(centre, radius.upper()))
+
+    def by_taylor(self) -> arb:
+        """Powers of the distance from the centre add up to Bernoulli polynomials."""
+        order = min(ctx.prec // 4 + 4, 300)
+        try:
+            with series_length(order + 1):
+                near, wide = self.expanded().flat().series
+        except Inconclusive:
+            return NAN
+        edge = arb(fmpq(self.count + 1, 2))
+        error = arb(0, (self.count * wide[order] * edge**order).abs_upper())
+        if not error.rad() < abs(near[0]) * edge:
+            return NAN
+        return sum((2 * near[j] * edge.bernoulli_poly(j + 1) / (j + 1) for j in range(0, order, 2)), error)
+
+    def refine(self, tolerance: arb) -> arb | list[Region]:
+        series, first, last = self.series, self.first, self.last
+        if self.count <= SHORT or series.curve.opaque:
+            return series.direct(first, last)
+        ends = [abs(series.curve(arb(u))) for u in (first, last)]
+        if self.count <= LONG:
+            if not any(end < tolerance for end in ends):
+                return series.direct(first, last)
+        elif self.value.is_finite() and (found := self.by_taylor()).is_finite():
+            noise = self.count * max(end.rad() for end in ends)
+            if found.rad() <= max(tolerance, precise(found), 4 * noise):
+                return found
+        middle = (first + last) // 2
+        if first > 0 and last > 16 * first:
+            middle = 2 ** ((first.bit_length() + last.bit_length() - 1) // 2)
+        return [Block(series, first, middle), Block(series, middle + 1, last)]
+
+
+class Rest:
+    """The terms from `first` on."""
+
+    def __init__(self, series: Series, tail: Tail, first: int, length: int = 0) -> None:
+        self.series, self.tail, self.first, self.length = series, tail, first, length
+        self.value = tail.beyond(arb(first), length) if length else NAN
+
+    def deeper(self) -> "Rest":
+        first = max(64, 4 * self.first if self.first < 2**24 else self.first * math.isqrt(self.first))
+        length = self.length if self.tail.exponential else min(self.length + 4, 40)
+        return Rest(self.series, self.tail, first, max(length, 6))
+
+    def further(self) -> list[Region]:
+        """The next rest that has an enclosure, and the block up to it; nothing if there is none."""
+        rest = self.deeper()
+        while not (rest.value.is_finite() or is_infinite(rest.value)):
+            if rest.first > 2**200:
+                return []
+            rest.length = min(rest.length, 10)  # more terms seldom help here, and are slow
+            rest = rest.deeper()
+        return [Block(self.series, self.first, rest.first - 1), rest]
+
+    def refine(self, tolerance: arb) -> list[Region]:
+        regions = self.further() if self.first.bit_length() < 4 * ctx.prec else []
+        if not regions:
+            raise Unreachable("the sum converges too slowly")
+        return regions

@@ -1,0 +1,187 @@
+"""Integrals, sums, suprema and their positions, as balls at the precision in force.
+
+A ball is proven unless `mark_estimated` was called. docs/calculus.md says which methods give which.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache, reduce
+
+import sympy as sp
+from flint import arb, ctx
+
+from symgm.errors import Divergent, Undefined, Unreachable
+from symgm.numeric.analysis.adaptive import Blurred
+from symgm.numeric.analysis.algebra import Inconclusive
+from symgm.numeric.analysis.constants import (
+    Balls,
+    ball,
+    constant,
+    is_infinite,
+    is_integer,
+    sharpened,
+    value_at,
+)
+from symgm.numeric.analysis.curve import Curve
+from symgm.numeric.analysis.estimates import scan
+from symgm.numeric.analysis.maxima import Peak, search, stays_positive
+from symgm.numeric.analysis.pieces import Piece, gap_sign, pieces, stretches
+from symgm.numeric.analysis.quadrature import integrate
+from symgm.numeric.analysis.sums import Series
+from symgm.numeric.precision import mark_estimated, watching, working_precision
+from symgm.numeric.special import NAN
+
+RETRY_BITS = 300  # added once, where the precision in force cannot tell a pole from a spike, or two peaks apart
+PROOF_BITS = 256
+_JUMPS = (sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling)
+
+
+def enclose_node(node: sp.Expr, point: Balls) -> arb:
+    """An Integral, Sum, Sup or Argmax, given a ball for each of its free symbols."""
+    *inner, limits = node.limits
+    name = type(node).__name__
+    if len(limits) != 3 or name not in _METHODS:
+        raise Unreachable(f"this {name} has no numerical value")
+    if name in ("Sup", "Argmax") and hasattr(node.function, "extremum"):  # a node that knows its own peak
+        if (found := node.function.extremum(node, point)) is not None:
+            return found
+    expr = node.func(node.function, *inner) if inner else node.function
+    x, low, high = limits
+    if x in point:  # the name is also free, in a limit
+        x = sp.Dummy(x.name, real=True)
+        expr = expr.xreplace({limits[0]: x})
+    if any(value.is_nan() for value in point.values()):
+        return NAN
+    try:
+        return _METHODS[name](Piece(expr, low, high), x, point)
+    except Blurred:
+        with working_precision(ctx.prec + RETRY_BITS):
+            return _METHODS[name](Piece(expr, low, high), x, sharpened(point))
+
+
+def _integral(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
+    expr, low, high = piece
+    direction = gap_sign(high, low, point)
+    if direction is None:  # the limits cannot be told apart
+        a, b = ball(low, point), ball(high, point)
+        return (b - a) * ball(expr, {**point, x: a.union(b)})
+    if direction == 0:
+        return arb(0)
+    parts = pieces(piece if direction > 0 else Piece(expr, high, low), x, point)
+    found = integrate([stretch for part in parts for stretch in stretches(part, x, point)])
+    return _convergent(direction * found, "integral")
+
+
+def _sum(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
+    expr, low, high = piece
+    a, b = constant(low, point), constant(high, point)
+    for end in (a, b):
+        if not (is_infinite(end) or is_integer(end)):
+            if arb(end).contains_integer():
+                return NAN
+            raise Undefined("a limit of the sum is not an integer")
+    if b < a - 1:  # as in SymPy, so that Σ(a, b) + Σ(b + 1, c) = Σ(a, c) always
+        return _sum(Piece(-expr, high + 1, low - 1), k, point)
+    if not (is_infinite(a) or is_infinite(b)):
+        return Series(expr, k, point).finite(int(a), int(b))
+    if a == b:
+        raise Undefined("both limits of the sum are the same infinity")
+    up = Series(expr, k, point).infinite(0 if is_infinite(a) else int(a)) if is_infinite(b) else 0
+    down = Series(expr, k, point, -1).infinite(1 if is_infinite(b) else -int(b)) if is_infinite(a) else 0
+    return _convergent(up + down, "sum")
+
+
+class Infinite(Divergent):
+    """An integral or a sum certainly tends to +∞ or −∞, which is `value`."""
+
+    value: sp.Expr
+
+
+def _convergent(value: arb, what: str) -> arb:
+    if not is_infinite(value):
+        return value
+    error = Infinite(f"the {what} diverges to {'+oo' if value > 0 else '-oo'}")
+    error.value = sp.oo if value > 0 else -sp.oo
+    raise error
+
+
+def _sup(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
+    return reduce(arb.max, (peak.value for peak in _highest_peaks(piece, x, point)))
+
+
+def _argmax(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
+    places = [peak.place for peak in _highest_peaks(piece, x, point)]
+    place = places[0] if all(place == places[0] for place in places) else reduce(arb.union, places)
+    if is_infinite(place) or (place.is_finite() and place.rad() <= 2 * max(each.rad() for each in places)):
+        if not place.rad() > abs(place.mid()) * 2.0**-10 + 2.0 ** -(ctx.prec // 8):
+            return place
+    where = ", ".join(sorted({each.str(6, radius=False) for each in places if each.rel_accuracy_bits() > 20})[:5])
+    raise Blurred(f"the supremum is reached at more than one point, as far as can be told ({where or 'a plateau'})")
+
+
+def _highest_peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:
+    key = tuple(sorted((s.name, b.repr(), getattr(b, "rational", None)) for s, b in point.items()))
+    peaks, estimated = _peaks(_Question(piece, x, key, ctx.prec, point))
+    if estimated:
+        mark_estimated()
+    best = max(peak.value.lower() for peak in peaks)
+    return [peak for peak in peaks if not peak.value < best]
+
+
+@dataclass(frozen=True)
+class _Question:
+    piece: Piece
+    x: sp.Symbol
+    key: Hashable
+    bits: int
+    point: Balls = field(compare=False)
+
+
+@lru_cache(maxsize=16)  # so that sup and argmax share a search
+def _peaks(question: _Question) -> tuple[list[Peak], bool]:
+    piece, x, point = question.piece, question.x, question.point
+    direction = gap_sign(piece.high, piece.low, point)
+    if direction is None:
+        raise Blurred("the ends of the range cannot be told apart")
+    if direction < 0:
+        raise Undefined("the range of the supremum is empty")
+    with watching() as seen:
+        parts = list(pieces(piece, x, point)) if direction else []
+        peaks = list(_at_cuts(piece.expr, x, point, parts)) if piece.expr.has(*_JUMPS) else []
+        if not parts:
+            peaks = [Peak(ball(piece.low, point), value_at(piece.expr, x, piece.low, point))]
+        else:
+            try:
+                peaks += search([stretch for part in parts for stretch in stretches(part, x, point)])
+            except Inconclusive:
+                for part in parts:
+                    peaks += scan(Curve(part.expr, x, point), stretches(part, x, point))
+    return peaks, seen.estimated
+
+
+def _at_cuts(expr: sp.Expr, x: sp.Symbol, point: Balls, parts: Sequence[Piece]) -> Iterator[Peak]:
+    """A function that jumps may be higher at a cut than on either side of it."""
+    for cut in (*(part.low for part in parts), *(part.high for part in parts[-1:])):
+        if (place := ball(cut, point)).is_finite():
+            with suppress(Undefined):
+                if (value := value_at(expr, x, cut, point)).is_finite():
+                    yield Peak(place, value)
+
+
+def is_positive(expr: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, strict: bool = True) -> bool:
+    """Whether `expr` > 0, or ≥ 0 unless `strict`, is proven for all low < x < high. False means not shown."""
+    with working_precision(PROOF_BITS), watching() as seen, suppress(Undefined):
+        if gap_sign(high, low, {}) != 1:
+            return False
+        parts = list(pieces(Piece(expr, low, high), x, {}))
+        values = [value_at(expr, x, part.low, {}) for part in parts[1:]]
+        return (
+            all(value > 0 if strict else value >= 0 for value in values)
+            and stays_positive([stretch for part in parts for stretch in stretches(part, x, {})], strict)
+            and not seen.estimated
+        )
+    return False
+
+
+_METHODS = {"Integral": _integral, "Sum": _sum, "Sup": _sup, "Argmax": _argmax}
