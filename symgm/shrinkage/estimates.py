@@ -19,7 +19,7 @@ from flint import arb, ctx, fmpq
 
 from symgm.errors import InputError, Unreachable
 from symgm.numeric.precision import bits_for, working_precision
-from symgm.numeric.rounding import round_ball, round_rational
+from symgm.numeric.rounding import Decimals, to_mpf
 from symgm.shrinkage.observations import PROPORTIONS, VALUES, Kind, Number, Observation, choose_kind, exact
 
 Shown = TypeVar("Shown")
@@ -82,9 +82,9 @@ def shrink(
         except InputError as error:
             raise InputError(f"row {number}: {error}") from None
     texts = shrink_observations(observations, kind, digits, constant, toward)
-    with mpmath.workprec(max(53, bits_for(digits) + 20)):
-        center, factor = mpmath.mpf(texts.center), mpmath.mpf(texts.factor)
-        factors, estimates = ([mpmath.mpf(x) for x in column] for column in (texts.factors, texts.estimates))
+    with working_precision(max(53, bits_for(digits) + 20)):
+        columns = ([texts.center, texts.factor], texts.factors, texts.estimates)
+        (center, factor), factors, estimates = ([to_mpf(arb(x)) for x in column] for column in columns)
     return Shrunk(texts.method, texts.equal, center, factor, factors, estimates)
 
 
@@ -146,13 +146,6 @@ def _fit(
     rows: list[Observation], times: list[int], kind: Kind, C: fmpq, target: fmpq | None, digits: int
 ) -> tuple[str, str, list[str], list[str]]:
     """The center, the mean factor, and each row's factor and estimate."""
-
-    def shown(x: Number) -> str:
-        text = round_rational(x, digits) if isinstance(x, fmpq) else round_ball(x, digits)
-        if text is None:
-            raise _TooWide
-        return text
-
     z = [kind.forward(row.raw) for row in rows]
     groups = _groups(rows, times, z)
     fixed = None if target is None else kind.forward(target)
@@ -161,12 +154,22 @@ def _fit(
     middle = kind.back(center) if target is None else target
     shares = [between / (between + row.variance) for row in rows]
     factor = sum(n * share for n, share in zip(times, shares, strict=True)) / sum(times)
-    estimates = (
-        middle if share == 0 else kind.back(center + share * (x - center))
-        for x, share in zip(z, shares, strict=True)
-    )
-    factors = [shown(factor)] * len(rows) if len(groups) == 1 else list(map(shown, shares))
-    return shown(middle), shown(factor), factors, list(map(shown, estimates))
+    estimates = [
+        middle if between == 0 or row.raw == target else kind.back(center + share * (x - center))
+        for row, x, share in zip(rows, z, shares, strict=True)
+    ]
+    top = _rounded([middle, factor], digits)
+    factors = top[1:] * len(rows) if len(groups) == 1 else _rounded(shares, digits)
+    return top[0], top[1], factors, _rounded(estimates, digits)
+
+
+def _rounded(numbers: list[Number], digits: int) -> list[str]:
+    decimals = Decimals(digits)
+    balls = iter(decimals.balls(x for x in numbers if isinstance(x, arb)))
+    texts = [next(balls) if isinstance(x, arb) else decimals.rational(x) for x in numbers]
+    if None in texts:
+        raise _TooWide
+    return list(filter(None, texts))
 
 
 def _groups(rows: list[Observation], times: list[int], z: list[Number]) -> list[_Group]:

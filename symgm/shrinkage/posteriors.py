@@ -16,11 +16,12 @@ from typing import Any
 import sympy as sp
 from sympy import ImmutableMatrix as Matrix
 
-from symgm.errors import InputError, Unreachable
+from symgm.errors import InputError
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.formula.names import symbol
 from symgm.formula.read import parse, parse_conditions, parse_matrix
+from symgm.laws.read import read_law
 from symgm.numeric.sampling import sample_points
 from symgm.shrinkage.arguments import requiring, spelt_like_arguments
 from symgm.symbolic.closed import closed_form
@@ -67,21 +68,35 @@ class Posterior:
 
 @spelt_like_arguments
 def posterior(
-    prior: Any = None, *, marginal: Any = None, sigma: Any = 1, support: Any = None, where: Any = ""
+    prior: Any = None,
+    *,
+    marginal: Any = None,
+    mixing: Any = None,
+    sigma: Any = 1,
+    support: Any = None,
+    where: Any = "",
 ) -> Posterior:
     """From a `prior`, or from the `marginal` itself. Neither needs to integrate to 1.
 
     A prior is a density, on the interval `support` in each coordinate, or a mapping from points to weights.
+    With a `mixing` law of τ, the prior is N(0, τI).
     """
-    if (prior is None) == (marginal is None):
-        raise InputError("give either a prior or a marginal")
+    if sum(x is not None for x in (prior, marginal, mixing)) != 1:
+        raise InputError("give either a prior, a marginal or a mixing law")
     if support is not None and (prior is None or isinstance(prior, Mapping)):
         raise InputError("only a prior density takes a support")
     covariance, known = _matrix(sigma, "sigma", parse_conditions(where))
     x, theta = (coordinates(name, covariance.rows) for name in ("x", "theta"))
     if marginal is not None:
         formula = parse(marginal, known, x)
+        positive = formula.where & Conditions((relation(formula.expr, ">", sp.S.Zero),))
+        if formula.expr.is_infinite or not sample_points(positive, formula.expr.free_symbols, 1):
+            raise InputError("a marginal must be positive and finite")
         return Posterior(_only_in(x, formula.expr), covariance, formula.where)
+    if mixing is not None:
+        law, tau = read_law(mixing, known), sp.Dummy(positive=True)
+        given_tau = normal_density(x, covariance + tau * sp.eye(covariance.rows))
+        return Posterior(law.expectation(given_tau, tau), covariance, law.where)
     if isinstance(prior, Mapping):
         return _from_points(prior, covariance, known)
     density = _only_in(theta, parse(prior, known, theta).expr)
@@ -153,11 +168,24 @@ def _marginal(density: sp.Expr, sigma: Matrix, support: Any, where: Conditions) 
     marginal = density * normal_density(x - theta, sigma)
     for t in theta:
         marginal = sp.Integral(marginal, (t, low, high))
-    try:
-        closed = closed_form(marginal, where) if sigma.rows == 1 else None
-    except Unreachable:
-        closed = None
-    return closed.expr if closed else marginal, where
+    return _closed(marginal, where) if sigma.rows == 1 else (marginal, where)
+
+
+def _closed(marginal: sp.Expr, where: Conditions) -> tuple[sp.Expr, Conditions]:
+    """A closed form if there is one. It must never be ∞, whose derivative would pass for 0."""
+    closed = closed_form(marginal, where, sympy=False)
+    if closed is None:
+        return marginal, where
+    cases = closed.expr.args if isinstance(closed.expr, sp.Piecewise) else [(closed.expr, sp.true)]
+    finite = [(value, case) for value, case in cases if not value.has(sp.oo)]
+    if not finite:
+        raise InputError("the marginal is infinite: the prior has too much mass")
+    if len(finite) == len(cases):
+        return closed.expr, where
+    value, case = cases[0]
+    if finite == [(value, case)] and case.is_Relational:  # it converges under this condition
+        return value, where & Conditions((case,))
+    return marginal, where
 
 
 def _gaussian_terms(density: sp.Expr, theta: Matrix) -> list[tuple[sp.Expr, sp.Expr]]:

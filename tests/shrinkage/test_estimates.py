@@ -75,9 +75,10 @@ def test_unequal_trials_beat_the_raw_proportions():
 
 def test_zeros_ties_and_cancellation():
     assert shrink(successes=[0] * 4, trials=[5, 6, 7, 8]).estimates == [0] * 4
-    assert floats(shrink(successes=[1] * 4, trials=8, digits=2).estimates) == [0.12] * 4
+    assert floats(shrink(successes=[1] * 4, trials=8, digits=2).estimates) == pytest.approx([0.12] * 4)
     assert shrink(values=[-9, 9, 0, -4, 4], sd=[1, 1, 2, 3, 3]).estimates[2] == 0
     assert shrink(values=[-3, 0, 1, 2], sd=[1, 2, 3, 4], toward=0).estimates[1] == 0
+    assert shrink(counts=[0, 3, 9, 0], toward=0).estimates[0] == 0
     far = shrink(values=[10**200 + x for x in (0, 5, 9, 30)], sd=[1, 2, 3, 4])
     assert far.factors == shrink(values=[0, 5, 9, 30], sd=[1, 2, 3, 4]).factors
 

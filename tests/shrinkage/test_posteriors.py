@@ -62,6 +62,15 @@ def test_points_and_marginals():
     assert sp.simplify(stein.mean - (1 - 1 / stein.x.dot(stein.x)) * stein.x).is_zero_matrix
 
 
+def test_a_scale_mixture_is_its_prior():
+    """An exponential variance with mean 2 makes θ a Laplace variable."""
+    mixed, laplace = posterior(mixing="Gamma(1, 2)"), posterior("exp(-Abs(theta))")
+    point = {x: sp.Integer(3)}
+    assert numbers([*mixed.mean, *mixed.covariance], point) == pytest.approx(
+        numbers([*laplace.mean, *laplace.covariance], point), rel=1e-10
+    )
+
+
 def test_the_conjugate_case_with_matrices_that_do_not_commute():
     sigma, gamma, center = sp.Matrix([[2, 1], [1, a]]), sp.Matrix([[1, -1], [-1, 5]]), sp.Matrix([1, 2])
     found = normal_posterior(center, gamma, sigma)
@@ -82,6 +91,9 @@ def test_the_minimax_limit_is_the_trace():
     [
         ({"prior": "exp(theta^2)"}, "infinite"),
         ({"prior": "exp(theta^2/2)"}, "infinite"),
+        ({"prior": "exp(theta^4)"}, "infinite"),
+        ({"prior": "1/theta", "support": (0, "oo")}, "infinite"),
+        ({"marginal": "0"}, "positive"),
         ({"prior": "theta"}, "negative"),
         ({"prior": "1", "support": (1, 0)}, "not positive anywhere"),
         ({"prior": {0: -1}}, "weight"),
