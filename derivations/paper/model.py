@@ -7,7 +7,6 @@ from functools import cache, partial
 from typing import Any
 
 import sympy as sp
-from symgm.minimax.quantities import quantity
 
 from symgm import Holds, Unreachable, derive, symbols, to_text
 from symgm.claims.claim import Claim
@@ -82,6 +81,8 @@ def least_linear_risk(variance: sp.Expr, noise: Any = 1) -> sp.Expr:
 
 def bayes_risk(law: str, dim: int = 1) -> sp.Expr:
     """r(π), from the posterior variance and not from Brown's identity."""
+    from symgm.minimax.quantities import quantity
+
     return quantity(derive(law, dim=dim), "bayes_risk")
 
 

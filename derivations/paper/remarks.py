@@ -32,7 +32,7 @@ claims = [
         "eq20-first",
         "A/B <= K",
         where="A > 0, 0 < b <= B, K >= A/b",
-        says="A ratio of suprema A/B is at most any bound K on the ratios; b belongs to the law that gives A.",
+        says="A ratio of suprema A/B is at most any bound K on the ratios; A/b is one law's ratio.",
     ),
     All(
         "eq20-second",

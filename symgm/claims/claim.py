@@ -55,12 +55,12 @@ class Equal(Claim):
     at: Mapping[sp.MatrixSymbol, sp.MatrixBase] = field(default_factory=dict)
 
     def _judge(self, digits: int | None) -> Verdict:
-        derived = _force(self.derived)
-        found = self._against(derived, _force(self.printed), digits)
+        derived = force(self.derived)
+        found = self._against(derived, force(self.printed), digits)
         if self.correction is None:
             return found
-        correction = _force(self.correction)
-        shown = (_force(self.printed), correction)
+        correction = force(self.correction)
+        shown = (force(self.printed), correction)
         typeset = tuple(x if _is_number(x) else _typeset(x, self.where) for x in shown)
         return _as_erratum(found, self._against(derived, correction, digits), _text(correction), typeset)
 
@@ -77,14 +77,14 @@ class Equal(Claim):
     def _chain(self, derived: Any, printed: Any) -> Chain:
         left = parse(derived, self.where)
         right = parse(printed, left.where)
-        decimal = printed.strip() if self._is_rounded(printed) else None
+        decimal = printed.strip() if self.is_rounded(printed) else None
         return Chain((left.expr, right.expr), ("=",), (None, decimal), right.where)
 
-    def _is_rounded(self, printed: Any) -> bool:
+    def is_rounded(self, printed: Any) -> bool:
         return _is_number(printed) and "." in printed
 
     def _entries(self, matrix: Any) -> list[sp.Expr]:
-        explicit = sp.ImmutableMatrix(sp.S(matrix).xreplace(self.at).doit())
+        explicit = sp.ImmutableMatrix(sp.S(matrix).xreplace(self.at).doit(integrals=False))
         entries = explicit.atoms(MatrixElement)
         return list(explicit.xreplace({x: symbol(f"{x.parent}{x.i + 1}{x.j + 1}") for x in entries}))
 
@@ -92,7 +92,7 @@ class Equal(Claim):
 class Rounded(Equal):
     """A printed number is the derived one to its last digit, even if it has no decimal point."""
 
-    def _is_rounded(self, printed: Any) -> bool:
+    def is_rounded(self, printed: Any) -> bool:
         if not _is_number(printed):
             raise InputError(f'{self.id}: give the printed number as text, such as "1.50", not {printed!r}')
         return True
@@ -112,11 +112,11 @@ class Holds(Claim):
     quoted: tuple[str, str] | None = None
 
     def _judge(self, digits: int | None) -> Verdict:
-        chain = parse_claim(_force(self.relation), self.where)
+        chain = parse_claim(force(self.relation), self.where)
         found = decide(chain, digits)
         if self.correction is None:
             return found
-        mended = parse_claim(_force(self.correction), self.where)
+        mended = parse_claim(force(self.correction), self.where)
         printed, correction = self.quoted or (to_text(chain), to_text(mended))
         typeset = () if self.quoted else (to_latex(chain), to_latex(mended))
         return _as_erratum(replace(found, printed=printed), decide(mended, digits), correction, typeset)
@@ -131,7 +131,7 @@ class All(Claim):
     instances: bool = False
 
     def _judge(self, digits: int | None) -> Verdict:
-        verdicts = [part.check(digits) for part in _force(self.parts)]
+        verdicts = [part.check(digits) for part in force(self.parts)]
         if not verdicts:
             raise InputError(f"{self.id}: All needs at least one claim")
         worst = _worst(verdicts)
@@ -187,7 +187,7 @@ def _worst(verdicts: Sequence[Verdict]) -> Verdict:
     return max(verdicts, key=lambda v: (v.erratum is False, OUTCOMES.index(v.verdict), not v.erratum))
 
 
-def _force(formula: Any) -> Any:
+def force(formula: Any) -> Any:
     return formula() if callable(formula) and not isinstance(formula, sp.Basic) else formula
 
 

@@ -12,23 +12,25 @@ from itertools import product
 import sympy as sp
 from flint import arb, ctx
 
-from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
+from symgm.errors import Divergent, Undefined, Unreachable
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.numeric.compile import compile_ball
-from symgm.numeric.evaluate import compare
-from symgm.numeric.exact import substitute
+from symgm.numeric.evaluate import ball_at, compare
+from symgm.numeric.exact import Point, substitute
 from symgm.numeric.precision import mark_estimated, working_precision
 from symgm.numeric.sampling import allows, sample_points
 from symgm.symbolic.expansions import Expander
 from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.symbolic.series import EPSILON, ONE, Ambiguous, Arithmetic, Series, TooFewTerms
+from symgm.symbolic.signs import signs
 from symgm.symbolic.tidy import tidy
 from symgm.workers import time_limit
 
 SECONDS = 10
 LENGTHS = (1, 2, 3, 4, 6, 9, 14)
 MAX_CASES_DEEP = 5
+SMALL = 0.01
 NEAR = (12, 60, 400, 3000)  # results are checked at 10^-n from the point; logarithms need the last
 
 
@@ -100,9 +102,6 @@ class Approach:
         self._check(self.expr / leading - 1 if leading != 0 else self.expr)
         return leading
 
-    def at(self, epsilon: sp.Expr) -> sp.Expr:
-        return self.to + self.direction * epsilon if self.to.is_finite else -self.direction / epsilon
-
     def sign(self, value: sp.Expr) -> int:
         if value.is_Number:
             return int(sp.sign(value))
@@ -122,6 +121,8 @@ class Approach:
 
     def _find_sign(self, value: sp.Expr) -> int | None:
         """Numbers suggest the sign, so that only one proof need be tried."""
+        if len(possible := signs(value, self.where)) == 1:
+            return next(iter(possible))
         points = sample_points(self.where, value.free_symbols, 3) if value.free_symbols else [{}]
         seen = {compare(value, sp.S.Zero, point, 15).sign for point in points}
         if seen == {0} and prove_zero(value, self.where):
@@ -141,7 +142,8 @@ class Approach:
             try:
                 return question(arithmetic, Expander(arithmetic, arithmetic.add(Series(x)))(self.expr))
             except TooFewTerms:
-                continue
+                if length == 3 and prove_zero(self.expr, self.where):
+                    return question(arithmetic, Series({}))
         raise Unreachable("the expansion did not settle; the formula may oscillate")
 
     def _by_cases(self, question: Callable[["Approach"], sp.Expr], depth: int) -> sp.Expr:
@@ -151,50 +153,67 @@ class Approach:
             value = ambiguity.args[0]
         if depth == 0:
             raise Unreachable(f"the answer depends on too many cases, such as the sign of {value}")
-        cases = [(case and case._by_cases(question, depth - 1), when) for case, when in self._cases(value)]
-        answers = {answer for answer, _ in cases}
+        answers: dict[sp.Expr | None, set[int]] = {}
+        for sign, case in self._cases(value):
+            answers.setdefault(case and case._by_cases(question, depth - 1), set()).add(sign)
         if len(answers) == 1 and None not in answers:
-            return answers.pop()
-        return sp.piecewise_fold(sp.Piecewise(*(case for case in cases if case[0] is not None)))
+            return next(iter(answers))
+        return _joined(
+            [(answer, _when(value, seen)) for answer, seen in answers.items() if answer is not None]
+        )
 
-    def _cases(self, value: sp.Expr) -> Iterator[tuple["Approach | None", sp.Basic]]:
+    def _cases(self, value: sp.Expr) -> Iterator[tuple[int, "Approach | None"]]:
         """The three signs of `value`, less the impossible. None stands for one that cannot be followed up."""
-        constant, rest = value.as_coeff_Add()
-        for sign, operator in ((1, ">"), (-1, "<")):
+        for sign in (1, -1):
             if not prove_sign(-sign * value, self.where):
-                when = relation(rest, operator, -constant).canonical
                 known = {key: s for key, s in self.signs.items() if s is not None} | {value: sign}
-                case = replace(self, where=self.where & Conditions((when,)), signs=known)
-                yield case if sample_points(case.where, value.free_symbols, 1) else None, when
-        zero = Conditions((relation(value, "=", sp.S.Zero),))
-        for x in sorted(value.free_symbols, key=str):
-            for _, root in zero.bounds_on(x):
-                where = _substituted(self.where, {x: root})
-                if where is not None:
-                    yield (
-                        Approach(
-                            self.expr.subs(x, root), self.x, self.to.subs(x, root), self.direction, where
-                        ),
-                        sp.Eq(x, root),
-                    )
-                return
-        yield None, sp.false
+                case = replace(self, where=self.where & Conditions((_when(value, {sign}),)), signs=known)
+                yield sign, case if sample_points(case.where, value.free_symbols, 1) else None
+        zero = Conditions((_when(value, {0}),))
+        roots = [{x: root} for x in sorted(value.free_symbols, key=str) for _, root in zero.bounds_on(x)]
+        if not roots:
+            yield 0, None
+        elif (where := _substituted(self.where, roots[0])) is not None:
+            yield 0, Approach(self.expr.subs(roots[0]), self.x, self.to.subs(roots[0]), self.direction, where)
 
     def _check(self, vanishing: sp.Expr) -> None:
         """Raise unless the formula is seen to tend to 0."""
         symbols = (self.expr.free_symbols | self.to.free_symbols) - {self.x}
-        for point in sample_points(self.where, symbols, 3):
+        for point in sample_points(self.where, symbols, 2):
             if not any(self._is_small(vanishing, point, digits) for digits in NEAR):
                 raise Unreachable("the numbers do not bear out the expansion")
 
-    def _is_small(self, expr: sp.Expr, point: Mapping[sp.Symbol, sp.Expr], digits: int) -> bool:
-        near = {**point, self.x: self.at(sp.Rational(1, 10**digits)).xreplace(point)}
-        try:
-            return compare(expr**2, sp.Rational(1, 10**4), near, 5).sign < 0
-        except OutOfTime:
-            raise
-        except Unreachable:
-            return False
+    def near(self, point: Point, digits: int) -> Point:
+        epsilon = sp.Rational(1, 10**digits)
+        to = self.to.xreplace(point)
+        return {
+            **point,
+            self.x: to + self.direction * epsilon if self.to.is_finite else -self.direction / epsilon,
+        }
+
+    def _is_small(self, expr: sp.Expr, point: Point, digits: int) -> bool:
+        for bits in (16 * digits, 16 * digits + 4000):
+            size = abs(ball_at(expr, self.near(point, digits), bits).ball)
+            if size < SMALL or size > SMALL:
+                return size < SMALL
+        return False
+
+
+def _when(value: sp.Expr, allowed: set[int]) -> sp.Basic:
+    """The condition that `value` has one of these signs."""
+    constant, rest = value.as_coeff_Add()
+    operator = "".join(mark for sign, mark in ((1, ">"), (-1, "<"), (0, "=")) if sign in allowed)
+    return relation(rest, operator.replace("><", "!="), -constant).canonical
+
+
+def _joined(cases: list[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
+    """One Piecewise, without the conditions that inner ones imply."""
+    flat = []
+    for answer, outer in cases:
+        for value, inner in answer.args if isinstance(answer, sp.Piecewise) else [(answer, sp.true)]:
+            found = signs(outer.lhs - outer.rhs, Conditions(tuple(sp.And.make_args(inner))))
+            flat.append((value, inner if all(outer.func(sign, 0) for sign in found) else inner & outer))
+    return sp.Piecewise(*flat)
 
 
 def _approaches(
@@ -228,7 +247,7 @@ def _is_open(approach: Approach, where: Conditions) -> bool:
     x = approach.x
     symbols = (approach.expr.free_symbols | approach.to.free_symbols) - {x}
     for point in sample_points(approach.where, symbols, 3):
-        near = {**point, x: approach.at(sp.Rational(1, 10**30)).xreplace(point)}
+        near = approach.near(point, 30)
         if allows(replace(where, integers=where.integers - {x}), near):
             try:
                 compare(approach.expr, sp.S.Zero, near, 5)
