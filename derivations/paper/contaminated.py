@@ -1,11 +1,11 @@
 """Example 4.4 and Table 3: a normal prior with a normal contamination."""
 
 import sympy as sp
-from symgm.derivations.paper.model import bayes_risk, below, t
-from symgm.derivations.paper.printed import number
 
 from symgm import All, Equal, Holds, derive, symbols
 from symgm.claims.exhibits import Curves, Grid
+from symgm.derivations.paper.model import bayes_risk, below, t
+from symgm.derivations.paper.printed import number
 from symgm.formula.functions import Argmax, Sup
 
 epsilon, T = symbols("epsilon T")

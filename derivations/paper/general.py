@@ -5,6 +5,8 @@ holds for the sum over any number of them. Matrix forms are checked on a full 2 
 """
 
 import sympy as sp
+
+from symgm import All, Equal, Holds, Narrower, derive, symbol, symbols
 from symgm.derivations.paper.model import (
     at_most,
     bayes_risk,
@@ -22,8 +24,6 @@ from symgm.derivations.paper.model import (
     worked_out,
     x,
 )
-
-from symgm import All, Equal, Holds, Narrower, derive, symbol, symbols
 from symgm.symbolic.steps import Step
 
 lam, tau, u, v, w = symbols("lambda tau u v w")

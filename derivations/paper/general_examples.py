@@ -4,9 +4,9 @@ Each formula is derived for one eigenvalue λ, and the printed sums over i = 1, 
 """
 
 import sympy as sp
-from symgm.derivations.paper.model import below, t, worked_out, z
 
 from symgm import All, Equal, Holds, derive, symbols
+from symgm.derivations.paper.model import below, t, worked_out, z
 
 c, lam, m, sigma, u = symbols("c lambda m sigma u")
 LAW = "InverseGamma(m/2, m*sigma^2/2)"

@@ -1,9 +1,9 @@
 """Section 1: the model."""
 
 import sympy as sp
-from symgm.derivations.paper.model import a, below, normal_mean, over_space, p, phi_p, r, t, theta, z
 
 from symgm import All, Equal, Holds, Narrower, symbols
+from symgm.derivations.paper.model import a, below, normal_mean, over_space, p, phi_p, r, t, theta, z
 
 B, u = symbols("B u")
 density = phi_p(r**2, t)

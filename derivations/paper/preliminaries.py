@@ -1,6 +1,9 @@
 """Section 2: the information inequality and Brown's identity."""
 
 import sympy as sp
+
+from symgm import All, Equal, Holds, Narrower, derive, symbols
+from symgm.claims.claim import Claim
 from symgm.derivations.paper.model import (
     a,
     at_most,
@@ -19,9 +22,6 @@ from symgm.derivations.paper.model import (
     x,
     z,
 )
-
-from symgm import All, Equal, Holds, Narrower, derive, symbols
-from symgm.claims.claim import Claim
 from symgm.symbolic.steps import Step
 
 c, f, g, m0, m1, m2, mu, v, w = symbols("c f g m0 m1 m2 mu v w")

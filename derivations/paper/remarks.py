@@ -1,9 +1,9 @@
 """Remarks 3.1 to 3.3: what bounds ρ*."""
 
 import sympy as sp
-from symgm.derivations.paper.model import at_most, below, least_linear_risk, p, t, t0, x
 
 from symgm import All, Equal, Holds, derive, symbols
+from symgm.derivations.paper.model import at_most, below, least_linear_risk, p, t, t0, x
 
 c, w = symbols("c w")
 gain = least_linear_risk(x)  # x/(1+x)

@@ -1,11 +1,11 @@
 """Example 4.2 and Table 2: Student priors, from inverse gamma laws."""
 
 import sympy as sp
-from symgm.derivations.paper.model import below, phi_p, r, t
-from symgm.derivations.paper.printed import Maxima, number
 
 from symgm import All, Equal, Holds, derive, symbols
 from symgm.claims.exhibits import Curves
+from symgm.derivations.paper.model import below, phi_p, r, t
+from symgm.derivations.paper.printed import Maxima, number
 from symgm.formula.functions import Expectation
 from symgm.laws.law import put
 

@@ -1,9 +1,9 @@
 """Remark 3.4a: classes for which the linear rule is Γ-minimax."""
 
 import sympy as sp
-from symgm.derivations.paper.model import below, least_linear_risk, normal_mean, p, t, theta, worked_out, z
 
 from symgm import All, Equal, Holds, derive, symbols
+from symgm.derivations.paper.model import below, least_linear_risk, normal_mean, p, t, theta, worked_out, z
 from symgm.formula.read import parse_conditions
 from symgm.symbolic.limits import limit
 

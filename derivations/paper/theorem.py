@@ -5,6 +5,8 @@ it in any dimension. It is then checked on 3 × 3 matrices of symbols, which do 
 """
 
 import sympy as sp
+
+from symgm import All, Equal, Holds, derive, symbol, symbols
 from symgm.derivations.paper.model import (
     a,
     at_most,
@@ -27,8 +29,6 @@ from symgm.derivations.paper.model import (
     x,
     z,
 )
-
-from symgm import All, Equal, Holds, derive, symbol, symbols
 from symgm.formula.functions import Expectation
 from symgm.symbolic.steps import Step
 

@@ -1,9 +1,9 @@
 """Example 4.3: uniform laws on [0, m], with m at most M."""
 
 import sympy as sp
-from symgm.derivations.paper.printed import number
 
 from symgm import Equal, derive, symbol
+from symgm.derivations.paper.printed import number
 from symgm.formula.functions import Argmax, Sup
 
 M = symbol("M")

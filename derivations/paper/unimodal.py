@@ -1,10 +1,10 @@
 """Remark 3.4b and Table 1: laws that are unimodal about c."""
 
 import sympy as sp
-from symgm.derivations.paper.model import at_most, below, t, t0, worked_out, z
-from symgm.derivations.paper.printed import Maxima
 
 from symgm import All, Equal, Holds, Narrower, derive, symbols
+from symgm.derivations.paper.model import at_most, below, t, t0, worked_out, z
+from symgm.derivations.paper.printed import Maxima
 from symgm.formula.read import parse_conditions
 from symgm.symbolic.limits import limit
 

@@ -55,6 +55,17 @@ def is_huge_power(base: sp.Expr, exponent: sp.Expr) -> bool:
     return bool(abs(exponent) * bits * 3 > MAX_EXACT_DIGITS * 10)
 
 
+def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """base^exponent. For 18^0.999999999 SymPy would compute 3^999999998, so each prime is raised alone."""
+    factor, rest = base.as_coeff_Mul(rational=True)
+    if not (exponent.is_Rational and exponent.q > SMALL and factor):
+        return base**exponent
+    primes = sp.factorrat(abs(factor), limit=2**15)
+    return sp.Mul(
+        (sp.sign(factor) * rest) ** exponent, *(sp.S(p) ** (n * exponent) for p, n in primes.items())
+    )
+
+
 def apply(name: str, args: Sequence[Any]) -> sp.Expr:
     """A function of FUNCTIONS at `args`, rewritten by SymPy only where that is quick and safe."""
     function = FUNCTIONS[name]
@@ -105,7 +116,7 @@ class Builder:
         elif not exponent.is_Integer and not (base.is_Rational and base > 0):
             whole = relation(exponent, "=", sp.floor(exponent, evaluate=False))
             self.domain.append(sp.Or(relation(base, ">=", sp.S.Zero), whole))
-        return base**exponent
+        return raised(base, exponent)
 
     def chain(self, sides: Sequence[sp.Expr], operators: Sequence[str]) -> Boolean:
         """a < b <= c, as one condition."""

@@ -10,7 +10,7 @@ import sympy as sp
 from flint import arb, fmpq
 
 from symgm.errors import InputError, Undefined
-from symgm.formula.build import SMALL, apply, is_huge_power
+from symgm.formula.build import SMALL, apply, is_huge_power, raised
 from symgm.formula.functions import FUNCTIONS
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.domains import CHECKED, check_domain
@@ -52,7 +52,8 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
     if (finite := _finite_form(name, args)) is not None:
         return finite
     try:
-        value = apply(_NAMES[node.func], args) if node.func in _NAMES else node.func(*args)
+        make = raised if node.is_Pow else node.func
+        value = apply(_NAMES[node.func], args) if node.func in _NAMES else make(*args)
     except InputError:
         return node
     if value in (sp.zoo, sp.nan):

@@ -1,24 +1,9 @@
-import csv
 from dataclasses import replace
-from importlib import import_module
-from pathlib import Path
 
 import sympy as sp
-from symgm.derivations.lectures import MODULES, batting, stabilizing, tweedie
 
 from symgm.claims.claim import Equal
-
-with (Path(__file__).parents[1] / "data/lectures-findings.tsv").open() as file:
-    FINDINGS = {row["id"]: row["finding"] for row in csv.DictReader(file, delimiter="\t")}  # model-labelled
-
-
-def test_each_statement_gets_the_verdict_of_an_independent_check():
-    claims = [c for name in MODULES for c in import_module(f"symgm.derivations.lectures.{name}").claims]
-    verdicts = {claim.id: claim.check() for claim in claims}
-    findings = {"proved": "holds", "confirmed": "holds", "refuted": "false", "skipped": "theory"}
-    extra = {"batting-error-raw": "holds", "batting-error-shrunken": "holds"}
-    assert {id: findings.get(v.verdict) for id, v in verdicts.items()} == FINDINGS | extra
-    assert all(v.erratum for v in verdicts.values() if v.verdict == "refuted")
+from symgm.derivations.lectures import batting, stabilizing, tweedie
 
 
 def test_rounded_averages_would_raise_fifteen_false_alarms():

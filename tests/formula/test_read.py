@@ -57,6 +57,12 @@ def test_numbers_are_exact():
     assert parse_claim("x = -1.50e-3 < 2").printed == (None, "-1.50e-3", None)
 
 
+def test_a_long_decimal_exponent():
+    assert float(parse("(18/25)^0.999999999999 * 12^0.123456789").expr) == pytest.approx(
+        0.72 * 12**0.123456789
+    )
+
+
 def test_a_constant_becomes_a_symbol_only_with_a_range():
     assert parse("e + pi", "0<e<1, 0<x<pi").expr == symbol("e") + sp.pi
 

@@ -62,7 +62,7 @@ def test_gauss_function_far_left_against_mpmath(a, b, c):
     """Whole differences between the parameters, which bring logarithms and poles, are frequent here."""
     leading = find(leading_term, f"hyper([{a}, {b}], [{c}], -x)", "oo")
     with mpmath.workdps(30):
-        expected = mpmath.hyp2f1(float(a), float(b), float(c), -(mpmath.mpf(10) ** 600))
+        expected = mpmath.hyp2f1(float(a), float(b), float(c), -(mpmath.mpf(10) ** 600), zeroprec=3000)
         assert abs(evaluate(leading, {x: sp.Integer(10**600)}, 5).mpf / expected - 1) < 0.01
 
 
