@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from symgm.formula.latex_names import COUNTERS, is_letter, read_name
+from symgm.formula.latex_names import COUNTERS, has_index, is_letter, read_name
 from symgm.formula.latex_tokens import CLOSING, Token
 
 if TYPE_CHECKING:
@@ -99,11 +99,9 @@ def _bind(
 
 
 def _check_indices(reader: "Reader", token: Token, body: sp.Expr, x: sp.Symbol) -> None:
-    """λ_i would be taken for a constant in a sum over i, unless the author has defined it."""
+    """λ_i would be taken for a constant in a sum over i, unless it is defined, or is spelt as one word."""
     for name in sorted(body.free_symbols - reader.functions.keys(), key=str):
-        indices = name.name.split("_")[1:]
-        short = [index for index in indices if len(index) < 3]  # as in a_{ij} and a_{2n}
-        if x.name in indices or (len(x.name) == 1 and x.name in "".join(short)):
+        if has_index(name, x) and not any(other.text == name.name for other in reader.tokens):
             raise reader.error(token, f"{name} varies with {x}, but no formula says how")
 
 

@@ -84,15 +84,18 @@ def _apply(reader: "Reader", token: Token, make: Make, bare: bool = False) -> sp
     if primes and (len(args) > 1 or not isinstance(args[0], sp.Expr)):
         raise reader.error(token, "a prime needs a function of one argument")
     value = (
-        reader.build(token, _derivative, make, primes, args[0]) if primes else reader.build(token, make, args)
+        reader.build(token, _derivative, reader, make, primes, args[0])
+        if primes
+        else reader.build(token, make, args)
     )
     return value if power is None else reader.build(token, reader.builder.power, value, power)
 
 
-def _derivative(make: Make, order: int, at: sp.Expr) -> sp.Expr:
-    x = at if at.is_Symbol and make([sp.Dummy()]).free_symbols.isdisjoint([at]) else sp.Dummy(real=True)
-    value = make([x])
-    return sp.Derivative(value, x, order) if x == at else sp.diff(value, x, order).subs(x, at)
+def _derivative(reader: "Reader", make: Make, order: int, at: sp.Expr) -> sp.Expr:
+    x, domain = sp.Dummy(real=True), reader.builder.domain
+    value = sp.diff(make([x]), x, order).subs(x, at)
+    domain[:] = [need.xreplace({x: at}) for need in domain]
+    return value
 
 
 def _arguments(reader: "Reader", token: Token, bare: bool) -> list[Any]:
@@ -201,7 +204,7 @@ def _harmonic(reader: "Reader", token: Token) -> sp.Expr | None:
     if token.text != "H" or token.font or _is_number(reader) or reader.peek(1).text != "_":
         return None
     reader.index += 2
-    reader.conventions.append(("H_n", token))
+    reader.conventions.append(("harmonic", token))
     index = reader.argument()
     if reader.next.text == "(" and reader.holds_one_item():
         raise reader.error(token, "H is no known function")

@@ -32,10 +32,10 @@ _PARTS = re.compile(
 )
 
 
-def write_name(name: str) -> str:
+def write_name(name: str, as_word: bool = False) -> str:
     """A symbol's name as LaTeX."""
     parts = _PARTS.fullmatch(name)
-    if not parts:
+    if as_word or not parts:
         return r"\mathit{" + name.replace("_", r"\_") + "}"
     letter, index = _letter(parts["letter"]), parts["number"] or parts["index"]
     if parts["accent"]:
@@ -72,7 +72,8 @@ def _marks(cursor: Cursor) -> str | None:
     marks = ""
     if cursor.next.text == "_":
         parts = [
-            "_" if part == "," else part[1:] if part[1:] in GREEK | OPERATORS else part for part in cursor.spelling(1)
+            "_" if part == "," else part[1:] if part[1:] in GREEK | OPERATORS else part
+            for part in cursor.spelling(1)
         ]
         if not re.fullmatch(r"[^\W_]\w*", "".join(parts)):
             return None
@@ -82,6 +83,12 @@ def _marks(cursor: Cursor) -> str | None:
         cursor.index += 1 + cursor.span(1)
         marks += "_star"
     return marks
+
+
+def has_index(name: sp.Symbol, x: sp.Symbol) -> bool:
+    """Whether x is in the name's subscript, as n is in a_n and in a_{2n}."""
+    indices = name.name.split("_")[1:]
+    return x.name in indices or x.name in [letter for index in indices if len(index) < 3 for letter in index]
 
 
 def is_order(index: sp.Expr) -> bool:

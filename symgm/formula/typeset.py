@@ -16,7 +16,7 @@ from sympy.printing.latex import LatexPrinter
 
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Expectation, Sup
-from symgm.formula.latex_names import COUNTERS, GREEK, LETTERS, OPERATORS, is_order, write_name
+from symgm.formula.latex_names import COUNTERS, GREEK, LETTERS, OPERATORS, has_index, is_order, write_name
 from symgm.formula.read import Chain
 
 WIDE = 64  # visible characters
@@ -89,7 +89,7 @@ def _is_negative(term: sp.Expr) -> bool:
 
 def _factor_order(factor: sp.Expr) -> tuple[Any, ...]:
     """Numbers, constants, letters (small before capital), brackets, exponentials, functions, operators."""
-    if not factor.is_commutative:
+    if factor.is_Matrix:
         return (8,)  # matrices keep their order
     base, exponent = (factor, 1) if isinstance(factor, sp.exp) else factor.as_base_exp()
     if base.is_Symbol:
@@ -133,6 +133,7 @@ class _Writer(LatexPrinter):
     def __init__(self, formula: sp.Basic) -> None:
         super().__init__({"mat_str": "pmatrix", "mat_delim": ""})
         self.names = {x.name for x in formula.atoms(sp.Symbol)}
+        self.indices = _bound(formula).union(*(d.variables for d in formula.atoms(sp.Derivative)))
         self.integrates = formula.has(sp.Integral)
         self.small = False  # within an exponent or an index
 
@@ -165,7 +166,7 @@ class _Writer(LatexPrinter):
         return latex if letter or closed or (node.is_Integer and latex.isdigit()) else _fence(latex)
 
     def _print_Symbol(self, x: sp.Symbol, style: str = "") -> str:
-        latex = write_name(x.name)
+        latex = write_name(x.name, as_word=any(has_index(x, index) for index in self.indices))
         special = x.name == "E" or (x.name == "d" and self.integrates) or latex.startswith("H_")
         return rf"\mathit{{{latex[0]}}}{latex[1:]}" if special else latex
 
@@ -200,9 +201,9 @@ class _Writer(LatexPrinter):
         factors = list(sp.Mul.make_args(expr))
         coefficient = abs(factors.pop(0)) if factors[0].is_Number else sp.S.One
         top, bottom = ([part] for part in coefficient.as_numer_denom())
-        divides = any(f.is_Pow and f.exp.is_Rational and f.exp < 0 for f in factors)
+        divides = expr.is_commutative and any(f.is_Pow and f.exp.is_Rational and f.exp < 0 for f in factors)
         for factor in sorted(factors, key=_factor_order):
-            if divides and factor.is_Pow and _is_negative(factor.exp):
+            if factor.is_Pow and _is_negative(factor.exp) and (factor.exp.is_Rational or divides):
                 base, power = factor.args
                 bottom.append(base if power == -1 else sp.Pow(base, -power, evaluate=False))
             else:

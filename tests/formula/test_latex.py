@@ -51,7 +51,7 @@ d \cdot p + t^{2}p  ::  d*p + t^2*p
 \max\{a,b\} + \operatorname{erf}(x)^2 + \text{erfc}(x) + \operatorname{Ei} x  ::  Max(a,b)+erf(x)^2+erfc(x)+Ei(x)
 E_{n+1}(x) + K_0^2(x) + I_\nu(2x) + \zeta(3) + H_n  ::  expint(n+1,x)+besselk(0,x)^2+besseli(nu,2*x)+zeta(3)+harmonic(n)
 \psi(x) + \psi'(x) + \psi^{(n)}(x)  ::  polygamma(0,x) + polygamma(1,x) + polygamma(n,x)
-\Gamma'(2x) + \Gamma'(x)  ::  gamma(2*x)*polygamma(0,2*x) + diff(gamma(x), x)
+\Gamma'(2x)  ::  gamma(2*x)*polygamma(0,2*x)
 \Phi(x) + \varphi(x)  ::  erfc(-x/sqrt(2))/2 + exp(-x^2/2)/sqrt(2*pi)
 x\,{}_2F_1(1,1;2;-x) + {_1F_1}(a;b;x) + U(a,b,x)  ::  x*hyper([1,1],[2],-x)+hyper([a],[b],x)+hyperu(a,b,x)
 \mathbb{E}[X]^2 + \mathbb{E}(X-1)^2 + \mathbb E X^2 + E[X]  ::  E[X]^2 + E[(X-1)^2] + E[X^2] + E[X]

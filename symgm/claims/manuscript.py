@@ -1,0 +1,183 @@
+"""From a LaTeX manuscript to claims: one for each relation of a display, and for each row of a marked table.
+
+A paper also holds definitions, equations to be solved and statements that rest on its prose. So each relation
+is tried, but where there is a `doubt` that it is meant for all the values in the stated ranges, a failure is
+reported as skipped, with what would let it be checked.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from pathlib import Path
+
+import sympy as sp
+
+from symgm.claims.claim import Claim
+from symgm.claims.decide import decide, decide_row
+from symgm.claims.manuscript_context import Context, head_of
+from symgm.claims.manuscript_display import read_display
+from symgm.claims.manuscript_meaning import Finding, Interpreter
+from symgm.claims.manuscript_parts import Part, Row, find_parts, table_rows
+from symgm.claims.manuscript_source import DIRECTIVE, UNREAD, Token, read_source
+from symgm.claims.verdict import Verdict
+from symgm.errors import InputError, OutOfTime
+from symgm.formula.names import symbol
+from symgm.formula.read import Chain, Formula, parse_claim, parse_conditions
+from symgm.formula.text import to_text
+from symgm.formula.typeset import to_latex
+from symgm.laws.expect import resolve
+from symgm.workers import time_limit
+
+DOUBTFUL_SECONDS = 3  # for a relation that cannot be refuted anyway
+
+
+@dataclass(frozen=True)
+class Stated(Claim):
+    """What was found at a place in a manuscript."""
+
+    found: Finding
+    _: KW_ONLY
+    cells: Mapping[sp.Symbol, str] | None = None
+    row: int | None = None
+
+    @property
+    def line(self) -> int:
+        return self.found.at.line
+
+    def check(self, digits: int | None = None) -> Verdict:
+        verdict, chain = super().check(digits), self.found.chain
+        latex = (to_latex(chain),) if chain and not self.cells else ()
+        return replace(verdict, file=self.found.at.file, line=self.line, row=self.row, latex=latex)
+
+    def _judge(self, digits: int | None) -> Verdict:
+        _, chain, doubt, assigned = self.found
+        if chain is None:
+            return Verdict("", "skipped", doubt)
+        try:
+            if self.cells:
+                return decide_row(chain, self.cells, digits)
+            if doubt is None:
+                verdict = decide(chain, digits)
+                if not (assigned and verdict.verdict == "refuted") or decide(assigned).verdict == "refuted":
+                    return verdict
+                doubt = "it may rest on a value that an earlier display gave to a symbol"
+            else:
+                with time_limit(DOUBTFUL_SECONDS):
+                    verdict = decide(chain, digits)
+                if verdict.verdict in ("proved", "confirmed"):
+                    return verdict
+        except InputError as error:
+            doubt = doubt or str(error)
+        except OutOfTime:
+            pass
+        return Verdict("", "skipped", doubt, read=to_text(chain))
+
+
+def manuscript_claims(path: str | Path) -> list[Claim]:
+    """The claims of a manuscript, in order. An id is the file's name and the line."""
+    claims, times = list[Claim](), Counter[str]()
+    for claim in _claims(read_source(Path(path))):
+        place = f"{Path(claim.found.at.file).name}:{claim.line}"
+        times[place] += 1
+        claims.append(replace(claim, id=place + (f"#{times[place]}" if times[place] > 1 else "")))
+    return claims
+
+
+def _claims(tokens: Sequence[Token]) -> Iterator[Stated]:
+    context = Context(" ".join({token.text.lower() for token in tokens if token.text.isalpha()}))
+    interpreter = Interpreter(context)
+    waiting: dict[str, Token] = {}  # the comments for the next display and the next table
+    for part in find_parts(tokens):
+        if part.kind == "comment" and part.start.text.startswith(UNREAD):
+            yield Stated("", Finding(part.start, None, part.start.text.removeprefix(UNREAD)))
+        elif part.kind == "comment":
+            _obey(part.start, context, waiting)
+        elif part.kind == "tabular" and "table" in waiting:
+            yield from _table_claims(waiting.pop("table"), part, context)
+        elif part.kind == "inline":
+            interpreter.inline(part)
+        elif part.kind == "display":
+            statements = read_display(part.tokens, part.start.text)
+            found = interpreter.display(statements, part.before, skip=bool(waiting.pop("skip", None)))
+            yield from (Stated("", finding) for finding in found)
+    if "table" in waiting:
+        raise waiting["table"].error("no tabular follows this comment")
+
+
+def _obey(comment: Token, context: Context, waiting: dict[str, Token]) -> None:
+    word, text = re.fullmatch(r"(\w*)\s*(.*)", comment.text.removeprefix(DIRECTIVE)).groups()  # type: ignore[union-attr]
+    if word == "table" and word in waiting:
+        raise waiting[word].error("no tabular follows this comment")
+    if word in ("skip", "table"):
+        waiting[word] = comment._replace(text=text)
+    elif word != "where":
+        raise comment.error(f"a comment to symgm starts with where, table or skip, not “{word}”")
+    else:
+        try:
+            context.enter(parse_conditions(text))
+            if context.where.laws:
+                resolve(Formula(sp.S.Zero, context.where))  # a misspelt law is an error here, once
+        except InputError as error:
+            raise comment.error(str(error)) from None
+
+
+def _table_claims(comment: Token, tabular: Part, context: Context) -> Iterator[Stated]:
+    rows = list(table_rows(tabular))
+    try:
+        chain, header, columns = _table_claim(comment.text, rows, context)
+    except InputError as error:
+        raise comment.error(str(error)) from None
+    data = [row for row in rows[rows.index(header) + 1 :] if row.cells != header.cells]
+    for number, row in enumerate(data, 1):
+        try:
+            if len(row.cells) != len(header.cells):
+                raise InputError(f"this row has {len(row.cells)} cells, and the header {len(header.cells)}")
+            cells = {x: _number(row.cells[index]) for x, index in columns.items()}
+            yield Stated("", Finding(row.start, chain), cells=cells, row=number)
+        except InputError as error:
+            yield Stated("", Finding(row.start, None, str(error)), row=number)
+
+
+def _table_claim(text: str, rows: Sequence[Row], context: Context) -> tuple[Chain, Row, dict[sp.Symbol, int]]:
+    """The claim, the first row that names its symbols, and their columns."""
+    failure = InputError("the table has no rows")
+    for row in rows[:4]:
+        names = list(map(_column_name, row.cells))
+        given = [name for name in names if name]
+        try:
+            chain, _ = context.expand(parse_claim(text, context.where, [*given, *context.definitions]), given)
+        except InputError as error:
+            failure = error
+            continue
+        free = sp.Tuple(*chain.sides).free_symbols
+        lone = {side for side in chain.sides if side.is_Symbol}
+        missing = ((free - context.where.symbols) | lone).difference(given) or (
+            not free & set(given) and free
+        )
+        if not missing and all(given.count(x) <= 1 for x in free):
+            wanted = free | context.where.symbols
+            return chain, row, {name: index for index, name in enumerate(names) if name in wanted}
+        if row is rows[0]:
+            names_text = ", ".join(sorted(map(str, missing or free)))
+            failure = InputError(f"the table's header must name {names_text}, each once")
+    raise failure
+
+
+def _column_name(cell: str) -> sp.Symbol | None:
+    if re.fullmatch(r"\w[\w\\]+", cell) and not cell[0].isdigit():
+        return symbol(cell)
+    head = head_of(cell)
+    return head and head.name
+
+
+def _number(cell: str) -> str:
+    """A cell as typed text, with all its printed digits."""
+    try:
+        chain = parse_claim(f"$0 = {cell}$")
+    except InputError:
+        chain = None
+    if not chain or len(chain.sides) > 2 or chain.sides[1].free_symbols:
+        raise InputError(f"“{cell}” is not a number" if cell else "a cell is empty")
+    scientific = re.fullmatch(r"(-?\d+)\s*(?:[eE]|\\(?:times|cdot)\s*10\^)\{?([-+]?\d+)\}?", cell)
+    return chain.printed[1] or (f"{scientific[1]}e{scientific[2]}" if scientific else to_text(chain.sides[1]))

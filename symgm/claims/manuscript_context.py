@@ -1,0 +1,211 @@
+"""What a manuscript has said so far: the ranges of its symbols, and its definitions."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+
+import sympy as sp
+
+from symgm.errors import InputError
+from symgm.formula.build import Builder
+from symgm.formula.conditions import Conditions
+from symgm.formula.functions import Expectation
+from symgm.formula.latex import Reader
+from symgm.formula.latex_names import read_name
+from symgm.formula.latex_tokens import Cursor, tokenize
+from symgm.formula.names import symbol
+from symgm.formula.read import Chain
+from symgm.formula.text import to_text
+from symgm.laws.law import put
+
+MAX_NODES = 5000  # of a formula with its definitions put in
+
+# Letters that authors also use for functions of their own, and a word that shows the usual one to be meant.
+USUAL = {
+    r"\psi": "digamma|trigamma|polygamma",
+    "H": "harmonic",
+    **dict.fromkeys((r"\Phi", r"\phi"), "normal|gaussian"),
+    **dict.fromkeys("IJKY", "bessel"),
+}
+
+
+@dataclass(frozen=True)
+class Head:
+    """What a definition can have on its left: a name, perhaps with parameters."""
+
+    name: sp.Symbol
+    parameters: tuple[sp.Symbol, ...] = ()
+
+
+@dataclass(frozen=True)
+class Definition:
+    """`body` is None if it could not be read. `scope` is the conditions under which it was given."""
+
+    head: Head
+    line: int
+    scope: Conditions
+    body: sp.Expr | None = None
+    needs: tuple[sp.Basic, ...] = ()
+    doubt: str | None = None
+
+
+def head_of(text: str) -> Head | None:
+    """The head that the text is, such as ρ* or f(x, y)."""
+    cursor = _cursor(text)
+    names = [read_name(cursor)]
+    if cursor.take("("):
+        while len(names) == 1 or cursor.take(",", ";"):
+            names.append(read_name(cursor))
+        names += [] if cursor.take(")") else [None]
+    if cursor.next.text or None in names or len(set(names)) < len(names):
+        return None
+    name, *parameters = (symbol(name) for name in names if name)
+    return Head(name, tuple(parameters))
+
+
+@dataclass
+class Context:
+    words: str  # all the manuscript's text, in small letters
+    where: Conditions = field(default_factory=Conditions)
+    definitions: dict[sp.Symbol, Definition] = field(default_factory=dict)
+    values: dict[sp.Symbol, sp.Expr] = field(
+        default_factory=dict
+    )  # that displays gave to symbols with ranges
+
+    def enter(self, where: Conditions) -> None:
+        """Take new conditions. A name that they give a range to is no longer what it was defined as."""
+        self.where, self.values = where, {}
+        for name in where.symbols:
+            if name in self.definitions and not self.definitions[name].head.parameters:
+                del self.definitions[name]
+
+    def read(self, text: str, where: Conditions, keep: Sequence[sp.Symbol] = ()) -> tuple[Chain, str | None]:
+        """LaTeX with the definitions put in, and why it might have been misunderstood."""
+        doubts: list[str | None] = []
+        near = {x: self.definitions[x] for x in _names(text) if x in self.definitions and x not in keep}
+        numbers = [x for x, definition in near.items() if not definition.head.parameters]
+        builder = Builder(where.symbols.union(numbers), random=[x for x, _ in where.laws])
+        functions = {x: partial(self._call, definition, builder, doubts) for x, definition in near.items()}
+        reader = Reader(text, builder, functions)
+        chain = Chain(*reader.read(), where & Conditions(domain=tuple(builder.domain)))
+        if not all(isinstance(side, sp.Expr) for side in chain.sides):
+            raise InputError("a list or a matrix cannot be checked")
+        for _, token in reader.conventions:
+            if not self.vouches_for(token.text):
+                word = USUAL[token.text].split("|")[0]
+                doubts.append(
+                    f"{token.text} may be a function of the author's, as the text never says “{word}”"
+                )
+        chain, doubt = self.expand(chain, keep)
+        return chain, next(filter(None, [*doubts, doubt]), None)
+
+    def vouches_for(self, letter: str) -> bool:
+        return letter not in USUAL or any(word in self.words for word in USUAL[letter].split("|"))
+
+    def expand(self, chain: Chain, keep: Sequence[sp.Symbol] = ()) -> tuple[Chain, str | None]:
+        """The chain with each defined name replaced, but for those to `keep`; and any doubt about them."""
+        doubt, times = None, Counter[sp.Symbol]()
+        while used := self._defined_in(chain, keep):
+            definition = self.definitions[min(used, key=str)]
+            name = definition.head.name
+            times[name] += 1
+            if times[name] > 10:
+                raise InputError(f"{name} is defined in terms of itself")
+            if name in _bound(sp.Tuple(*chain.sides)):
+                raise InputError(f"{name} is defined at line {definition.line}, but varies here")
+            chain = with_values(chain, {name: _body(definition)}, definition.needs)
+            doubt = doubt or definition.doubt
+        return chain, doubt
+
+    def _defined_in(self, chain: Chain, keep: Sequence[sp.Symbol]) -> list[sp.Symbol]:
+        free = sp.Tuple(*chain.sides).free_symbols.difference(keep)
+        return [x for x in free if x in self.definitions and x not in self.where.symbols]
+
+    @staticmethod
+    def _call(
+        definition: Definition, builder: Builder, doubts: list[str | None], args: Sequence[sp.Expr]
+    ) -> sp.Expr:
+        body, name = _body(definition), definition.head.name
+        parameters = definition.head.parameters
+        if not parameters:  # ρ*(T), after ρ* was defined by a formula in T
+            parameters = tuple(args) if body.free_symbols >= set(args) else tuple(body.free_symbols)
+        if (
+            len(args) != len(parameters)
+            or len(parameters) > len(definition.head.parameters or "1")
+            or not all(isinstance(arg, sp.Expr) for arg in args)
+        ):
+            raise InputError(f"these are not the arguments that {name} has at line {definition.line}")
+        values = {x: arg for x, arg in zip(parameters, args, strict=True) if x != arg}
+        if values:
+            body = body.replace(sp.Derivative, lambda *parts: sp.diff(*parts))
+        if _bound(body) & sp.Tuple(*values.items()).free_symbols:
+            raise InputError(f"an argument of {name} has the name of a variable within its definition")
+        builder.domain += [put(need, values) for need in definition.needs]
+        doubts.append(definition.doubt)
+        return _limited(put(body, values))
+
+
+def with_values(chain: Chain, values: dict[sp.Symbol, sp.Expr], needs: Sequence[sp.Basic] = ()) -> Chain:
+    """The chain with values put in, and with what they need of the symbols that stay free."""
+    sides = tuple(_limited(put(side, values)) for side in chain.sides)
+    bound = _bound(sp.Tuple(*sides)) - sp.Tuple(*sides).free_symbols
+    relations = tuple(put(relation, values) for relation in chain.where.relations)
+    domain = (put(need, values) for need in (*chain.where.domain, *needs))
+    where = replace(
+        chain.where,
+        relations=tuple(relation for relation in relations if relation.is_Relational),
+        domain=tuple(need for need in domain if need is not sp.true and not need.free_symbols & bound),
+    )
+    return replace(chain, sides=sides, where=where)
+
+
+def range_doubt(chain: Chain, stated: Conditions) -> str | None:
+    """Why the conditions do not say enough for a refutation, with the comment that would."""
+    sides = sp.Tuple(*chain.sides)
+    random = {x for x, _ in stated.laws}
+    lawless = [mean for mean in sides.atoms(Expectation) if not mean.free_symbols & random]
+    missing = sorted(sides.free_symbols - stated.symbols, key=str)
+    if lawless and (inside := sorted(sp.Tuple(*lawless).free_symbols, key=str)):
+        return f"{inside[0]} has no law; to have it checked, add “% symgm: where {inside[0]} ~ LAW”"
+    if not missing:
+        return None
+    wanted = ", ".join(filter(None, [to_text(stated), *(f"{x} real" for x in missing)]))
+    names = ", ".join(map(str, missing))
+    return f"no range is stated for {names}; if it is an identity, add “% symgm: where {wanted}”, or narrower ranges"
+
+
+def _cursor(text: str) -> Cursor:
+    return Cursor(text, tokenize(text, lambda letters, following: False))
+
+
+def _names(text: str) -> set[sp.Symbol]:
+    """All the names that the text could hold, so that a long manuscript's other definitions cost nothing."""
+    cursor, names = _cursor(text), set()
+    for start in range(len(cursor.tokens)):
+        cursor.index = start
+        names.add(read_name(cursor))
+    return {symbol(name) for name in names if name}
+
+
+def _body(definition: Definition) -> sp.Expr:
+    if definition.body is None:
+        raise InputError(
+            f"the definition of {definition.head.name} at line {definition.line} could not be used"
+        )
+    return definition.body
+
+
+def _bound(expr: sp.Basic) -> set[sp.Symbol]:
+    return {x for node in sp.preorder_traversal(expr) for x in _variables(node)}
+
+
+def _variables(node: sp.Basic) -> Sequence[sp.Symbol]:
+    return node.args[1:2] if isinstance(node, sp.Limit) else getattr(node, "variables", ())
+
+
+def _limited(expr: sp.Expr) -> sp.Expr:
+    if next(islice(sp.preorder_traversal(expr), MAX_NODES, None), None) is not None:
+        raise InputError(f"with its definitions put in, it has over {MAX_NODES:,} parts")
+    return expr
