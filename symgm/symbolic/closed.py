@@ -4,20 +4,23 @@ The named rules of `symgm.symbolic.rules` come first, and SymPy's integrator las
 of a result must agree with quadrature or summation, at whole, half-integer and other values of its parameters.
 """
 
-from itertools import groupby
+from contextlib import suppress
 
 import sympy as sp
 from sympy.polys.polyerrors import BasePolynomialError
 
 from symgm.errors import Unreachable
+from symgm.formula.build import is_huge_power
 from symgm.formula.conditions import Conditions
-from symgm.numeric.evaluate import ball_at
+from symgm.numeric.calculus import Infinite
+from symgm.numeric.evaluate import enclose
+from symgm.numeric.exact import Point
 from symgm.numeric.sampling import agree, sample_points
-from symgm.symbolic.rules.cases import Case, cases
+from symgm.symbolic.rules.cases import Case, as_piecewise, cases
 from symgm.symbolic.rules.problem import NoRule, is_closed
 from symgm.symbolic.rules.search import Closed
 from symgm.symbolic.steps import Step
-from symgm.symbolic.tidy import tidy
+from symgm.symbolic.tidy import GAMMA_LIKE, tidy
 from symgm.workers import time_limit
 
 __all__ = ["Closed", "closed_form"]
@@ -32,27 +35,34 @@ _SYMPY_FAILURES = (ArithmeticError, AttributeError, BasePolynomialError, Runtime
 
 
 def closed_form(node: sp.Expr, where: Conditions, sympy: bool = True) -> Closed | None:
-    """An Integral or Sum in closed form, or None. Pass `sympy=False` to use the rules alone, which is quick."""
+    """An Integral or Sum in closed form, or None. With `sympy=False` only the rules are tried, which is quick."""
+    if _has_huge_powers(node):
+        return None
     where &= Conditions(integers=_whole_limits(node))
-    for find in (_by_rules, _by_sympy) if sympy else (_by_rules,):
+    for find, points in [(_by_rules, 3), (_by_sympy, 8)][: 2 if sympy else 1]:
         try:
             found = find(node, where)
             with time_limit(CHECK_SECONDS):
-                if found and all(map(_is_confirmed, found)):
-                    return _joined(node, found)
+                return _joined(node, [_checked(case, points) for case in found])
         except (NoRule, Unreachable):
             continue
     return None
 
 
+def _has_huge_powers(node: sp.Expr) -> bool:
+    """Whether the result could hold an exact power so large that SymPy would not finish writing it out."""
+    exponents = [power.exp for power in node.atoms(sp.Pow)]
+    exponents += [arg for f in node.atoms(*GAMMA_LIKE) for arg in f.args]
+    if isinstance(node, sp.Sum) and sp.Tuple(*exponents).has(*node.variables):
+        exponents += node.limits
+    largest = max(map(abs, sp.Tuple(*exponents).atoms(sp.Rational)), default=sp.S.One)
+    return any(is_huge_power(x, largest) for x in node.atoms(sp.Rational) | {sp.Integer(2)})
+
+
 def _whole_limits(node: sp.Expr) -> frozenset[sp.Symbol]:
     """A sum up to n + 1 is defined only for whole n."""
-    ends = (
-        [end.as_coeff_Add() for limits in node.limits for end in limits[1:]]
-        if isinstance(node, sp.Sum)
-        else []
-    )
-    return frozenset(x for shift, x in ends if x.is_Symbol and shift.is_Integer) & node.free_symbols
+    ends = (end.as_coeff_Add() for limits in node.limits for end in limits[1:] if isinstance(node, sp.Sum))
+    return frozenset(x for shift, x in ends if x in node.free_symbols and shift.is_Integer)
 
 
 def _by_rules(node: sp.Expr, where: Conditions) -> list[Case]:
@@ -64,49 +74,45 @@ def _by_sympy(node: sp.Expr, where: Conditions) -> list[Case]:
     assumed, back = where.assumed(node)
     try:
         with time_limit(SYMPY_SECONDS):
-            value = assumed.doit()
-            value = tidy(value.xreplace(back), where) if is_closed(value) else node
+            value = assumed.doit().xreplace(back)
     except _SYMPY_FAILURES:
-        return []
+        raise NoRule from None
     if not is_closed(value) or value.has(sp.Piecewise):  # sampling might miss a wrong branch
-        return []
+        raise NoRule
+    value = tidy(value, where)
     return [Case((), node, where, Closed(value, (Step("SymPy's integrator", node, value),)))]
 
 
-def _is_confirmed(case: Case) -> bool:
+def _checked(case: Case, count: int) -> Case:
+    """The case, if it is confirmed. A special one that is not keeps its integral or sum."""
+    with suppress(Unreachable):
+        if _is_confirmed(case, count):
+            return case
+    if case.is_open:
+        raise NoRule
+    return case._replace(closed=Closed(case.node, ()))
+
+
+def _is_confirmed(case: Case, count: int) -> bool:
     value = case.closed.expr
     if not value.is_infinite:
-        return agree(case.node, value, case.where, digits=CHECK_DIGITS)
-    points = sample_points(case.where, case.node.free_symbols, 3)
-    return bool(points) and all(_diverges(case.node, point, int(sp.sign(value))) for point in points)
+        return value == case.node or agree(case.node, value, case.where, count, CHECK_DIGITS)
+    points = sample_points(case.where, case.node.free_symbols, count)
+    return bool(points) and all(_diverges_to(case.node, point) == value for point in points)
 
 
-def _diverges(node: sp.Expr, point: dict[sp.Symbol, sp.Expr], sign: int) -> bool:
-    """Whether, towards some end, the mass per doubling of the distance has this sign and does not fall."""
-    (t, low, high), *outer = node.limits
-    distance = sp.Dummy(real=True)
-    for end, side in ((high, -1), (low, 1)) if not outer else ():
-        place, width = (
-            (-side * distance, distance) if end.is_infinite else (end + side / distance, 1 / distance)
-        )
-        mass = sign * width * node.function.xreplace({t: place})
-        near, nearer = (ball_at(mass, {**point, distance: sp.Integer(2) ** n}, 512).ball for n in (40, 80))
-        if near > 0 and nearer > 0.99 * near:
-            return True
-    return False
+def _diverges_to(node: sp.Expr, point: Point) -> sp.Expr | None:
+    try:
+        enclose(node, point, 1)
+    except Infinite as divergence:
+        return divergence.value
+    return None
 
 
 def _joined(node: sp.Expr, found: list[Case]) -> Closed:
-    """One formula for all the cases. The steps are those of the general case, if they hold in all."""
-    branches = []
-    for value, group in groupby(found, key=lambda case: case.closed.expr):
-        branches.append((value, sp.Or(*(sp.And(*case.tests) for case in group))))
-    general = found[-1]
-    if len(branches) == 1:
-        expr = general.closed.expr
-    else:
-        expr = sp.Piecewise(*branches, evaluate=False)
-    if any(case.tests and case.tests[0].rel_op != "==" for case in found):
+    """The steps are those of the general case if it holds almost everywhere, and otherwise one summary."""
+    expr, general = as_piecewise(found), found[-1]
+    if any(test.rel_op != "!=" for test in general.tests):
         names = dict.fromkeys(step.name for case in found for step in case.closed.steps)
         return Closed(expr, (Step("By cases: " + "; ".join(names), node, expr),))
     steps = general.closed.steps

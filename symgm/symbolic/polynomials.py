@@ -35,6 +35,8 @@ def factors(expr: sp.Expr) -> tuple[sp.Expr, Factors]:
         return sp.S.One, ((expr, 1),)
     (above, up), (below, down) = top.factor(), bottom.factor()
     parts = [(field.write(p), int(n)) for p, n in up] + [(field.write(p), -int(n)) for p, n in down]
+    if any(base == 0 and n > 0 for base, n in parts):  # as √2·√2 − 2 is
+        return sp.S.Zero, ()
     return _rational(above / below), tuple(parts)
 
 

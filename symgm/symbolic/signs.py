@@ -27,7 +27,7 @@ MAX_SIZE = 40  # terms of a sum that is worth rewriting
 _POSITIVE_WITH = {sp.gamma: [0], sp.beta: [0, 1], sp.erfc: [], sp.cosh: [], sp.exp: [], sp.expint: [1]}
 _POSITIVE_WITH |= {sp.besselk: [1], sp.besseli: [0, 1], sp.uppergamma: [1], sp.lowergamma: [0, 1]}
 _POSITIVE_WITH |= {sp.RisingFactorial: [0, 1], hyperu: [0, 2]}
-_ODD_AND_RISING = (sp.erf, sp.erfi, sp.atan, sp.asin, sp.sinh, sp.tanh, sp.asinh, sp.atanh, sp.sign)
+_ODD_AND_RISING = (sp.erf, sp.erfi, sp.atan, sp.asin, sp.sinh, sp.tanh, sp.asinh, sp.atanh)
 
 
 def signs(expr: sp.Expr, where: Conditions) -> Signs:
@@ -124,7 +124,7 @@ def _of_function(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol]) -
 
     if isinstance(expr, sp.log):
         return _signs(expr.args[0] - 1, where, used)
-    if isinstance(expr, _ODD_AND_RISING):
+    if isinstance(expr, (sp.sign, *_ODD_AND_RISING)):
         return _signs(expr.args[0], where, used)
     if isinstance(expr, sp.Abs):
         return frozenset(map(abs, _signs(expr.args[0], where, used)))
@@ -156,6 +156,9 @@ def _from_relations(expr: sp.Expr, where: Conditions) -> Iterator[Signs]:
 
 def _of_difference(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol]) -> Signs:
     """The sign of A − B, where A and B have one sign, from A² − B² or from the logarithm of A/B."""
+    for plus, minus in (expr.args, expr.args[::-1]) if len(expr.args) == 2 else ():
+        if isinstance(plus, (sp.log, *_ODD_AND_RISING)) and (-minus).func == plus.func:
+            return _signs(plus.args[0] - (-minus).args[0], where, used)
     rooted = [term for term in expr.args if any(_is_root(factor) for factor in sp.Mul.make_args(term))]
     if len(rooted) != 1 and len(expr.args) > 2:
         return ANY

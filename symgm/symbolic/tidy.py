@@ -35,6 +35,8 @@ def size(expr: sp.Basic) -> int:
         return 1
     if expr.is_Pow and expr.exp == -1:
         return size(expr.base)
+    if expr.is_Pow and not expr.exp.is_Integer and sp.fraction(expr.base)[1] != 1:
+        return size(expr.base) + size(expr.exp) + 2  # a power of a quotient is hard to read
     if expr.is_Mul and expr.args[0] == -1:
         return sum(map(size, expr.args[1:]))
     return sum(map(size, expr.args)) + (1 if expr.is_Function else 0)
@@ -45,13 +47,22 @@ def _tidy(expr: sp.Expr, where: Conditions) -> sp.Expr:
     if expr.is_Atom or expr.has(sp.nan, sp.zoo) or _is_infinite(expr):
         return expr
     plain = split_powers(expr, where)
-    merged = _merge_gammas(plain, where)
+    merged = _merge_functions(plain, where)
     forms = [_factored(merged, where)]
     if any(factor.is_Add for factor in sp.Mul.make_args(forms[0])):
         forms = [*_collected(forms[0], where), *forms, plain]
     if min(map(size, forms)) > LONG and (plain.is_Add or plain.is_Mul):
         forms.append(_part_by_part(plain, where))
-    return min(forms, key=size)
+    best = min((form for form in forms if not form.has(sp.I)), key=size, default=expr)
+    return best.xreplace({f: split_powers(f, where) for f in _exponentials(best) if f.exp.is_Add})
+
+
+def _exponentials(expr: sp.Expr) -> Iterator[sp.Expr]:
+    if isinstance(expr, sp.exp):
+        yield expr
+    elif expr.is_Add or expr.is_Mul:
+        for arg in expr.args:
+            yield from _exponentials(arg)
 
 
 def _part_by_part(expr: sp.Expr, where: Conditions) -> sp.Expr:
@@ -60,7 +71,11 @@ def _part_by_part(expr: sp.Expr, where: Conditions) -> sp.Expr:
         return sp.Add(*(tidy(term, where) for term in expr.args))
     sums = [tidy(factor, where) for factor in expr.args if factor.is_Add]
     rest = tidy(sp.Mul(*(factor for factor in expr.args if not factor.is_Add)), where) if sums else expr
-    return product(*joined(as_power(factor) for part in (rest, *sums) for factor in sp.Mul.make_args(part)))
+    return _times(rest, *sums)
+
+
+def _times(*parts: sp.Expr) -> sp.Expr:
+    return product(*joined(as_power(factor) for part in parts for factor in sp.Mul.make_args(part)))
 
 
 def _is_infinite(expr: sp.Basic) -> bool:
@@ -74,7 +89,7 @@ def split_powers(expr: sp.Expr, where: Conditions) -> sp.Expr:
     if expr.is_Add or expr.is_Mul:
         return expr.func(*(split_powers(arg, where) for arg in expr.args))
     if expr.is_Pow:
-        if expr.exp.is_Integer:
+        if expr.exp.is_Integer and abs(expr.exp) <= MAX_POWER:
             return split_powers(expr.base, where) ** expr.exp
         return _split_power(split_powers(expr.base, where), sp.expand_mul(expr.exp), where)
     if isinstance(expr, sp.Piecewise):
@@ -86,7 +101,7 @@ def split_powers(expr: sp.Expr, where: Conditions) -> sp.Expr:
     if isinstance(expr, sp.log):
         return _logarithm(_tidy(expr.args[0], where), where)
     if isinstance(expr, sp.exp):
-        return sp.exp(_tidy(expr.args[0], where))
+        return _exponential(_tidy(expr.args[0], where), where)
     if expr.is_Function and all(isinstance(arg, sp.Expr) for arg in expr.args):
         args = [arg if _is_linear(arg) else _tidy(arg, where) for arg in expr.args]
         return expr if args == list(expr.args) else expr.func(*args, evaluate=False)
@@ -115,6 +130,8 @@ def positive_factors(expr: sp.Expr, where: Conditions) -> tuple[sp.Expr, list[tu
 
 def _split_power(base: sp.Expr, exponent: sp.Expr, where: Conditions) -> sp.Expr:
     """base^exponent, with each positive factor of the base under a power of its own."""
+    if base == 0 and is_positive(exponent, where):
+        return sp.S.Zero
     rest, parts = positive_factors(base, where)
     powers = [rest**exponent]
     if rest.is_Rational and rest > 0 and not exponent.is_Rational:
@@ -124,6 +141,13 @@ def _split_power(base: sp.Expr, exponent: sp.Expr, where: Conditions) -> sp.Expr
         root, inner = (root, inner) if is_positive(root, where) else (factor, sp.S.One)
         powers.append(root ** sp.expand_mul(inner * n * exponent))
     return sp.Mul(*powers)
+
+
+def _exponential(argument: sp.Expr, where: Conditions) -> sp.Expr:
+    logarithms = [f for f in sp.Mul.make_args(argument) if isinstance(f, sp.log)]
+    if len(logarithms) == 1 and not (exponent := argument / logarithms[0]).has(sp.log):
+        return _split_power(logarithms[0].args[0], sp.expand_mul(exponent), where)
+    return sp.exp(argument)
 
 
 def _logarithm(argument: sp.Expr, where: Conditions) -> sp.Expr:
@@ -147,25 +171,35 @@ def as_gammas(f: sp.Expr) -> sp.Expr:
     return sp.Mul(*(apply("gamma", [x]) ** n for x, n in gammas(f)))
 
 
-def _merge_gammas(expr: sp.Expr, where: Conditions) -> sp.Expr:
-    """Write Γ(x + 1) as xΓ(x), from the least argument of each family that is known to be positive."""
-    if expr.has(ExprWithLimits, sp.Piecewise):
+def _merge_functions(expr: sp.Expr, where: Conditions) -> sp.Expr:
+    """Write Γ(x + 1) as xΓ(x), and the like, where both occur and x is known to be positive."""
+    if expr.has(ExprWithLimits, sp.Limit, sp.Piecewise):
         return expr
-    if len(nodes := expr.atoms(*GAMMA_LIKE)) > 1:
-        regular = (f for f in nodes if all(is_positive(x, where) for x, _ in gammas(f)))
-        expr = expr.xreplace({f: as_gammas(f) for f in regular})
-    families = defaultdict(list)
-    for node in expr.atoms(sp.gamma):
-        shift, rest = node.args[0].as_coeff_Add(rational=True)
-        families[rest, shift % 1].append(node)
+    nodes = expr.atoms(*GAMMA_LIKE)
+    opened = (f for f in nodes if len(nodes) > 1 or not f.free_symbols)
+    expr = expr.xreplace(
+        {f: as_gammas(f) for f in opened if all(is_positive(x, where) for x, _ in gammas(f))}
+    )
     moves = {}
-    for family in families.values():
-        starts = sorted((node.args[0] for node in family), key=lambda x: x.as_coeff_Add()[0])
-        start = next((x for x in starts if is_positive(x, where)), None)
-        for x in starts if start is not None else ():
-            if 0 < abs(x - start) <= MAX_POWER:
-                moves[sp.gamma(x, evaluate=False)] = sp.rf(start, x - start) * sp.gamma(start)
+    for f, start, n in _shifted(expr.atoms(sp.gamma), 0, where):
+        moves[f] = sp.rf(start.args[0], n) * start
+    for f, start, n in _shifted({f for f in expr.atoms(sp.harmonic) if len(f.args) == 1}, -1, where):
+        moves[f] = start + sum(1 / (start.args[0] + j + 1) for j in range(n))
+    tails = {f.args[0]: f for f in expr.atoms(sp.erfc)}
+    moves |= {f: 2 - tails[-x] for x, f in tails.items() if -x in tails and x.could_extract_minus_sign()}
     return expr.xreplace(moves)
+
+
+def _shifted(nodes: set[sp.Expr], bound: int, where: Conditions) -> Iterator[tuple[sp.Expr, sp.Expr, int]]:
+    """Each f(x + n), with the f(x) whose argument is the least above `bound` that differs by an integer n."""
+    ordered = sorted(nodes, key=lambda f: f.args[0].as_coeff_Add()[0])
+    for f in ordered:
+        for start in ordered:
+            n = f.args[0] - start.args[0]
+            if n.is_Integer and abs(n) <= MAX_POWER and is_positive(start.args[0] - bound, where):
+                if n > 0 or (n < 0 and bound == 0):
+                    yield f, start, int(n)
+                break
 
 
 def _factored(expr: sp.Expr, where: Conditions) -> sp.Expr:
@@ -173,31 +207,27 @@ def _factored(expr: sp.Expr, where: Conditions) -> sp.Expr:
     number, parts = factors(expr)
     exponents: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
     for factor, n in parts:
-        if factor.is_Add and _reads_better_negated(factor, where):
+        if factor.is_Add and signs(factor, where) == NEGATIVE:
             factor, number = -factor, number * (-1) ** abs(n)
         base, exponent = as_power(factor)
         exponents[base] += exponent * n
-    for a, b in combinations([base for base in exponents if base.is_Add and len(base.args) < 5], 2):
-        n = exponents[a]  # (x − 1)(x + 1) is shorter as x² − 1
-        if (
-            n == exponents[b] != 0
-            and len(a.args) == len(b.args)
-            and size(both := sp.expand_mul(a * b)) < size(a * b)
-        ):
-            if n.is_Integer or (is_positive(a, where) and is_positive(b, where)):
-                exponents[a] = exponents[b] = sp.S.Zero
-                exponents[both] += n
-    if number < 0:
-        odd = next(
-            (b for b, n in exponents.items() if b.is_Add and n == 1 and not is_positive(b, where)), None
-        )
-        if odd is not None:
-            exponents[-odd], number = exponents[-odd] + exponents.pop(odd), -number
+    _join_conjugates(exponents, where)
+    loose = [base for base, n in exponents.items() if base.is_Add and n == 1 and not is_positive(base, where)]
+    if number < 0 and loose:
+        exponents[-loose[0]] += exponents.pop(loose[0])
+        number = -number
     return product(number, *(base**exponent for base, exponent in exponents.items()))
 
 
-def _reads_better_negated(total: sp.Expr, where: Conditions) -> bool:
-    return total.is_polynomial() is not None and signs(total, where) == NEGATIVE
+def _join_conjugates(exponents: dict[sp.Expr, sp.Expr], where: Conditions) -> None:
+    """(x − 1)(x + 1) is shorter as x² − 1."""
+    for a, b in combinations([base for base in exponents if base.is_Add and len(base.args) < 5], 2):
+        n = exponents[a]
+        if n != exponents[b] or n == 0 or len(a.args) != len(b.args):
+            continue
+        if size(both := sp.expand_mul(a * b)) < size(a * b) and (n.is_Integer or is_positive(a, where)):
+            exponents[a] = exponents[b] = sp.S.Zero
+            exponents[both] += n
 
 
 def _collected(expr: sp.Expr, where: Conditions) -> Iterator[sp.Expr]:
@@ -217,7 +247,7 @@ def _collected(expr: sp.Expr, where: Conditions) -> Iterator[sp.Expr]:
             for term in terms:
                 special = [f for f in term if _rank(f) >= rank]
                 groups[sp.Mul(*special)].append(sp.Mul(*(f for f in term if f not in special)))
-            total = (product(*sp.Mul.make_args(_factored(sp.Add(*c), where)), f) for f, c in groups.items())
+            total = (_times(_factored(sp.Add(*c), where), f) for f, c in groups.items())
             yield product(*(part for part in others if part not in inner), sp.Add(*total))
 
 
@@ -225,7 +255,7 @@ def _rank(expr: sp.Expr) -> int:
     """0 for a rational function, 1 if it also holds roots, constants or exponentials, and 2 for the rest."""
     if expr.is_Pow or isinstance(expr, sp.exp):
         base, exponent = as_power(expr)
-        return max(_rank(base), 0 if exponent.is_Integer else 1)
+        return max(_rank(base), 0 if exponent.is_Integer and abs(exponent) <= MAX_POWER else 1)
     if expr.is_Add or expr.is_Mul:
         return max(map(_rank, expr.args))
     return 0 if expr.is_Symbol or expr.is_Rational else 1 if expr.is_Atom else 2

@@ -15,7 +15,7 @@ from symgm.errors import Undefined
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.numeric.exact import substitute
-from symgm.symbolic.polynomials import coefficients, factored, factors
+from symgm.symbolic.polynomials import coefficients, factored, factors, is_zero
 from symgm.symbolic.rules.problem import NoRule, OpenSign
 from symgm.symbolic.rules.search import Closed, solve
 from symgm.symbolic.signs import STATED, ZERO, signs
@@ -25,16 +25,21 @@ MAX_SPLITS = 5
 
 
 class Case(NamedTuple):
-    """`node` equals `closed` under `where`. It applies if its tests hold and those of no earlier case do."""
+    """Where the tests hold, the integral or sum is `node`, which equals `closed` under `where`."""
 
     tests: tuple[Boolean, ...]
     node: sp.Expr
     where: Conditions
     closed: Closed
 
+    @property
+    def is_open(self) -> bool:
+        """Whether the case is more than a null set."""
+        return all(test.rel_op != "==" for test in self.tests)
+
 
 def cases(node: sp.Expr, where: Conditions, splits: int = 0) -> list[Case]:
-    """The cases in order. The last has no tests. Raises NoRule unless each has a closed form."""
+    """Disjoint cases that cover the conditions. Raises NoRule if more than a null set has no closed form."""
     if splits > MAX_SPLITS:
         raise NoRule
     try:
@@ -43,14 +48,30 @@ def cases(node: sp.Expr, where: Conditions, splits: int = 0) -> list[Case]:
         gap = _open_factor(question.expr, where)
         if not gap.free_symbols or not gap.free_symbols <= node.free_symbols:
             raise NoRule from None
-        above, below = (_under(node, where, gap, operator, splits + 1) for operator in (">", "<="))
-        return [*_tested(above, _stated(gap, ">")), *below]
-    value, special = tidy(closed.expr, where), []
+        return [case for side in (">", "<=") for case in _on_side(node, where, gap, side, splits + 1)]
+    value, special, unequal = tidy(closed.expr, where), [], Conditions()
     for gap in dict.fromkeys(_denominators(value)):
-        if 0 in signs(gap, where) and gap not in _denominators(node):
-            special += _tested(_where_zero(node, where, gap, splits + 1), _stated(gap, "="))
-            where &= Conditions((_stated(gap, "!="),))
-    return [*special, Case((), node, where, replace(closed, expr=tidy(value, where) if special else value))]
+        if 0 in signs(gap, where & unequal) and gap not in _denominators(node):
+            try:
+                found = _where_zero(node, where & unequal, gap, splits + 1)
+            except NoRule:
+                found = [Case((_stated(gap, "="),), node, where, Closed(node, ()))]
+            special += found
+            unequal &= Conditions((_stated(gap, "!="),))
+    where &= unequal
+    return [*special, Case(unequal.relations, node, where, replace(closed, expr=tidy(value, where)))]
+
+
+def as_piecewise(found: list[Case]) -> sp.Expr:
+    """One formula for all the cases. Those with one value share a branch, and the commonest comes last."""
+    groups: dict[sp.Expr, list[Case]] = {}
+    for case in found:
+        value = case.closed.expr
+        same = (other for other in groups if not value.is_infinite and is_zero(other - value))
+        groups.setdefault(next(same, value), []).append(case)
+    *first, last = sorted(groups, key=lambda x: (any(case.is_open for case in groups[x]), len(groups[x])))
+    branches = [(x, sp.Or(*(sp.And(*case.tests) for case in groups[x]))) for x in first]
+    return sp.Piecewise(*branches, (last, True), evaluate=False) if first else last
 
 
 def _open_factor(expr: sp.Expr, where: Conditions) -> sp.Expr:
@@ -60,10 +81,6 @@ def _open_factor(expr: sp.Expr, where: Conditions) -> sp.Expr:
         if len(possible := signs(base, where)) > 1:
             return base if 1 in possible else -base
     raise NoRule
-
-
-def _tested(found: list[Case], test: Boolean) -> list[Case]:
-    return [case._replace(tests=(test, *case.tests)) for case in found]
 
 
 def _stated(gap: sp.Expr, operator: str) -> Boolean:
@@ -77,11 +94,22 @@ def _stated(gap: sp.Expr, operator: str) -> Boolean:
     return relation(left, operator, right - number)
 
 
-def _under(node: sp.Expr, where: Conditions, gap: sp.Expr, operator: str, splits: int) -> list[Case]:
-    narrower = where & Conditions((_stated(gap, operator),))
+def _tested(found: list[Case], test: Boolean) -> list[Case]:
+    """The cases with one more test, unless they have a sharper one of the same two sides."""
+    return [
+        case
+        if any(set(other.args) == set(test.args) and other.rel_op != "!=" for other in case.tests)
+        else case._replace(tests=(test, *case.tests))
+        for case in found
+    ]
+
+
+def _on_side(node: sp.Expr, where: Conditions, gap: sp.Expr, operator: str, splits: int) -> list[Case]:
+    test = _stated(gap, operator)
+    narrower = where & Conditions((test,))
     if signs(gap, narrower) == ZERO:
         return _where_zero(node, where, gap, splits)
-    return cases(node, narrower, splits)
+    return _tested(cases(node, narrower, splits), test)
 
 
 def _where_zero(node: sp.Expr, where: Conditions, gap: sp.Expr, splits: int) -> list[Case]:
@@ -95,25 +123,29 @@ def _where_zero(node: sp.Expr, where: Conditions, gap: sp.Expr, splits: int) -> 
         raise NoRule
     try:
         needs = [substitute(need, point) for need in where.relations + where.domain]
-        special = node.func(substitute(node.function, point), *(substitute(x, point) for x in node.limits))
+        limits = [(t, substitute(a, point), substitute(b, point)) for t, a, b in node.limits]
+        f = substitute(node.function, {} if x in node.variables else point)
     except Undefined:
         return []
+    # Where p = 0, a mass that holds p^t is an atom.
+    atoms = {z: sp.Piecewise((1, sp.Eq(z.exp, 0)), (0, True)) for z in f.atoms(sp.Pow) if z.base == 0}
+    special = node.func(f.xreplace(atoms), *limits)
     if sp.false in needs or (x in where.integers and point[x].is_Number and not point[x].is_Integer):
         return []
-    rest = Conditions(
-        tuple(need for need in needs if need is not sp.true and need.is_Relational), where.integers - {x}
-    )
-    if any(
-        not signs(need.lhs - need.rhs, replace(rest, relations=tuple(r for r in rest.relations if r != need)))
-        & STATED[need.rel_op]
-        for need in rest.relations
-    ):
-        return []
-    return cases(special, rest, splits)
+    rest = Conditions(tuple(need for need in needs if need.is_Relational), where.integers - {x})
+    return [] if _is_contradictory(rest) else _tested(cases(special, rest, splits), _stated(gap, "="))
+
+
+def _is_contradictory(where: Conditions) -> bool:
+    for need in where.relations:
+        others = replace(where, relations=tuple(other for other in where.relations if other != need))
+        if not signs(need.lhs - need.rhs, others) & STATED[need.rel_op]:
+            return True
+    return False
 
 
 def _denominators(expr: sp.Basic) -> Iterator[sp.Expr]:
-    """The factors that the formula divides by, outside any Piecewise. Each has one sign of its two."""
+    """The factors that the formula divides by, outside any Piecewise, each with a fixed choice of sign."""
     if expr.is_Pow and expr.exp.is_Rational and expr.exp < 0:
         for base, n in factors(expr.base)[1]:
             if n > 0 and base.free_symbols:

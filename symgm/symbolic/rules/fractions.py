@@ -18,6 +18,7 @@ Polynomial = list[sp.Expr]
 Powers = Sequence[tuple[sp.Expr, sp.Expr]]
 
 MAX_DEGREE = 40
+SHORT_DEGREE = 12
 
 
 class Fraction(NamedTuple):
@@ -89,6 +90,13 @@ def _inverse(residue: Polynomial, monic: Polynomial) -> Polynomial:
     (a, b), (c, d, _) = residue, monic
     norm = factored(a * a - a * b * d + b * b * c)
     return [(a - b * d) / norm, -b / norm]
+
+
+@rule("Partial fractions")
+def short_rational_function(p: Problem) -> sp.Expr | None:
+    """High powers are first left to Euler's integral, whose result is shorter."""
+    degree = sum(abs(n) for _, n in read_term(p).powers if n.is_Integer)
+    return rational_function.apply(p) if degree <= SHORT_DEGREE else None
 
 
 @rule("Partial fractions")

@@ -19,9 +19,7 @@ def orientation(p: Problem) -> sp.Expr | None:
     length = p.high - p.low + (1 if p.is_sum else 0)
     if -1 not in signs(length, p.where) or not p.positive(-length):
         return sp.S.Zero if length == 0 else None
-    if p.is_sum:
-        raise NoRule
-    return -p.over(p.f, p.high, p.low)
+    return -p.over(p.f, p.high + 1, p.low - 1) if p.is_sum else -p.over(p.f, p.high, p.low)
 
 
 @rule("The function is constant")

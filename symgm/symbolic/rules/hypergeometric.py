@@ -12,7 +12,7 @@ import sympy as sp
 
 from symgm.symbolic.polynomials import coefficients, factored, is_zero
 from symgm.symbolic.rules.fractions import apart, is_rational, value_at
-from symgm.symbolic.rules.kernels import call, hyper
+from symgm.symbolic.rules.kernels import HALF, call, hyper
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.sums import (
     Summand,
@@ -26,7 +26,7 @@ from symgm.symbolic.rules.sums import (
 )
 from symgm.symbolic.rules.term import irreducible_powers, is_natural, is_small_integer
 from symgm.symbolic.signs import is_positive, is_whole, signs
-from symgm.symbolic.tidy import GAMMA_LIKE, as_gammas, gammas, size
+from symgm.symbolic.tidy import GAMMA_LIKE, as_gammas, gammas, size, tidy
 
 ONE = sp.S.One
 MAX_SLOPE = 4
@@ -46,18 +46,21 @@ class Series:
     def shifted(self, by: int) -> "Series":
         return Series(tuple(a + by for a in self.upper), tuple(b + by for b in self.lower), self.z)
 
-    def paired(self, j: sp.Symbol, rational: bool) -> tuple["Series", sp.Expr]:
+    def paired(self, j: sp.Symbol, rational: bool, kept: sp.Expr | None = None) -> tuple["Series", sp.Expr]:
         """Take out each (a)_j/(b)_j that is a polynomial in j, or if `rational`, a rational function."""
         gaps = [
             (abs(a - b), str(a), a, b)
             for a in self.upper
+            if a != kept
             for b in self.lower
             if is_small_integer(a - b) and (rational or a - b >= 0) and not (is_natural(-a) or is_natural(-b))
         ]
         if not gaps:
             return self, ONE
         a, b = min(gaps, key=lambda gap: gap[:2])[2:]
-        rest, factor = Series(_without(self.upper, a), _without(self.lower, b), self.z).paired(j, rational)
+        rest, factor = Series(_without(self.upper, a), _without(self.lower, b), self.z).paired(
+            j, rational, kept
+        )
         return rest, factor * sp.rf(b + j, a - b) / sp.rf(b, a - b)
 
 
@@ -134,7 +137,7 @@ def hypergeometric(p: Problem) -> sp.Expr | None:
             series = Series(series.upper + (c,) * -n, series.lower + (c + 1,) * -n, series.z)
         else:
             return None
-    series, factor = series.paired(t, rational=False)
+    series, factor = series.paired(t, rational=False, kept=None if last is None else -last)
     return _regular(first * _sum(series, polynomial * factor, last, p), p)
 
 
@@ -171,8 +174,7 @@ def _sum(series: Series, polynomial: sp.Expr, last: sp.Expr | None, p: Problem) 
                 return (sp.Add(*(c * value for c, value in parts)) - before) / earlier.term(back)
     if ONE not in series.lower:
         series = replace(series, upper=(ONE, *series.upper), lower=(ONE, *series.lower))
-    values = ((c, s, _theorem(s, n, p)) for c, s, n in _expanded(series, polynomial, last, t))
-    return sp.Add(*(c * (_hyper(s, p) if value is None else value) for c, s, value in values))
+    return sp.Add(*(c * _value(s, n, p) for c, s, n in _expanded(series, polynomial, last, t)))
 
 
 def _expanded(
@@ -185,9 +187,15 @@ def _expanded(
             yield difference * series.term(k), bare.shifted(k), None if last is None else last - k
 
 
-def _hyper(series: Series, p: Problem) -> sp.Expr:
-    if not all(is_positive(b, p.where) or (b.is_Rational and not b.is_Integer) for b in series.lower):
-        raise NoRule  # it would have no value where b is a whole number
+def _value(series: Series, last: sp.Expr | None, p: Problem) -> sp.Expr:
+    if (value := _theorem(series, last, p)) is not None:
+        return value
+    for b in series.lower:  # no (b)_j may vanish before the series ends
+        harmless = is_positive(b, p.where) or (b.is_Rational and not b.is_Integer)
+        if not (harmless or (last is not None and is_positive(1 - b - last, p.where))):
+            raise NoRule
+    if last is None and series.z == 1 and len(series.upper) > len(series.lower):
+        raise NoRule  # this is only another name for a slowly convergent sum
     return hyper(list(series.upper), list(series.lower), series.z)
 
 
@@ -195,7 +203,11 @@ def _theorem(series: Series, last: sp.Expr | None, p: Problem) -> sp.Expr | None
     """The sum of a hypergeometric series, if it is elementary or a quotient of gamma functions."""
     upper, lower, z = series.upper, series.lower, series.z
     if not lower and len(upper) < 2:
-        return factored(1 - z) ** -upper[0] if upper else sp.exp(z)
+        return tidy(1 - z, p.where) ** -upper[0] if upper else sp.exp(z)
+    if not upper and lower in ((HALF,), (3 * HALF,)) and (sign := signs(z, p.where) - {0}) != {-1, 1}:
+        x = tidy(2 * sp.sqrt(-z if -1 in sign else z), p.where)
+        even, odd = (sp.cos, sp.sin) if -1 in sign else (sp.cosh, sp.sinh)
+        return even(x) if lower[0] == HALF else odd(x) / x
     if not upper and len(lower) == 1 and is_positive(z, p.where):
         return (
             call("gamma", lower[0])

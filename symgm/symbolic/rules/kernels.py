@@ -295,7 +295,7 @@ def parabolic_cylinder(p: Problem) -> sp.Expr | None:
 @rule("Frullani's integral")
 def frullani(p: Problem) -> sp.Expr | None:
     """Σ c·t^(−n−1)·exp(−rt), whose terms diverge at 0 while their sum does not."""
-    if (p.low, p.high) != (0, sp.oo) or not any(factor.is_Add for factor in sp.Mul.make_args(p.f)):
+    if (p.low, p.high) != (0, sp.oo) or not p.f.has(sp.Add):
         return None
     total, poles = sp.S.Zero, sp.S.Zero
     for part in sp.Add.make_args(sp.expand(p.f)):

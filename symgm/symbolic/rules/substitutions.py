@@ -4,9 +4,9 @@ from functools import reduce
 
 import sympy as sp
 
-from symgm.symbolic.polynomials import as_power, coefficients, factored
+from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
 from symgm.symbolic.rules.fractions import is_rational
-from symgm.symbolic.rules.problem import Problem, rule
+from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import (
     Term,
     is_half_integer,
@@ -28,7 +28,11 @@ def reflection(p: Problem) -> sp.Expr | None:
     mirrored = p.f.xreplace({p.t: -p.t})
     if p.high != sp.oo:
         return p.over(mirrored, -p.high, sp.oo)
-    return p.over(p.f, sp.S.Zero) + p.over(mirrored, sp.S.Zero)
+    half = p.over(p.f, sp.S.Zero)
+    total = half + p.over(mirrored, sp.S.Zero)
+    if total == 0 and p.solve(half).is_infinite:  # SymPy has cancelled ∞ − ∞
+        raise NoRule
+    return total
 
 
 @rule("Write hyperbolic functions as exponentials")
@@ -53,6 +57,9 @@ def square_root(p: Problem) -> sp.Expr | None:
         return p.substituted(t, *map(sp.sqrt, ends[:: roots[0].side]))
     if len(roots) != 2 or p.high == sp.oo:
         return None
+    simple_poles = not p.principal and all(n >= -1 for _, n in term.powers) and term.is_algebraic
+    if simple_poles and {x.root for x in roots} == {p.low, p.high}:
+        return None  # partial fractions and the arcsine law's transform are shorter
     top, bottom = sorted(roots, key=lambda x: (x.root != p.low, x.root != p.high))
     ends = [sp.oo if x == bottom.root else top.base(x) / bottom.base(x) for x in (p.low, p.high)]
     ratio = top.side * bottom.side * p.u**2
@@ -106,14 +113,16 @@ def _in_power(term: Term) -> tuple[sp.Expr, sp.Expr, list[tuple[sp.Expr, sp.Expr
     t, rest = term.t, []
     groups: dict[sp.Expr, sp.Expr] = {}  # (s − t)^a·(s + t)^a is a function of t²
     bases = []
-    for base, n in term.powers:
+    for base, n in sorted(term.powers, key=lambda power: power[1].as_coeff_Add()[0]):
         degree = len(coefficients(base, t) or []) - 1
         if base == t or (is_small_integer(n) and (degree == 1 or (degree > 0 and n > 0))):
             rest.append((base, n))
         elif n.is_Integer:
             bases.append((base, n))
         else:
-            groups[n] = groups.get(n, 1) * base
+            least = next((other for other in groups if is_small_integer(n - other)), n)
+            groups[least] = groups.get(least, 1) * base
+            rest.append((base, n - least))
     bases += [(sp.expand_mul(base), n) for n, base in groups.items()]
     parts = [monomials(base, t) for base in (term.growth, *(base for base, _ in bases))]
     if (
@@ -181,6 +190,21 @@ def shift(p: Problem) -> sp.Expr | None:
     return None
 
 
+@rule("Measure from the centre of symmetry")
+def centre(p: Problem) -> sp.Expr | None:
+    """For a function of (t − c)² on a range that ends at c."""
+    term = read_term(p)
+    square, slope = term.growth_in(2, 1) or [0, 0]
+    roots = [factor.root for factor in term.linear if not is_small_integer(factor.exponent)]
+    if square == 0 and len(roots) != 2:
+        return None
+    middle = sum(roots) / 2 if square == 0 else -slope / (2 * square)
+    for end, side in ((p.low, 1), (p.high, -1)):
+        if not end.is_infinite and is_zero(middle - end) and (end, side) != (0, 1):
+            return p.substituted(end + side * p.u, 0, p.high - p.low)
+    return None
+
+
 @rule("Substitute the logarithm of the variable")
 def logarithm(p: Problem) -> sp.Expr | None:
     """For a power of t times a function of log(ct), such as the moments of the lognormal law."""
@@ -199,8 +223,8 @@ def logarithm(p: Problem) -> sp.Expr | None:
 def exponential(p: Problem) -> sp.Expr | None:
     """For a function of exp(−ct) that is more than a product of exponentials."""
     rates = set()
-    for factor in sp.Mul.make_args(p.f):
-        for x in sp.Tuple(*as_power(factor)).atoms(sp.exp):
+    for base, n in map(as_power, sp.Mul.make_args(p.f)):
+        for x in () if is_natural(n) and is_small_integer(n) else sp.Tuple(base, n).atoms(sp.exp):
             if x.has(p.t) and len(line := coefficients(x.exp, p.t) or []) == 2:
                 rates.add(line[1])
     if (rate := _common_power(rates)) is None or not (sign := p.sign(rate)):
@@ -211,3 +235,9 @@ def exponential(p: Problem) -> sp.Expr | None:
     lines = {x: coefficients(x.exp, p.t) or [] for x in p.f.atoms(sp.exp)}
     powers = {x: sp.exp(v[0]) * p.u ** tidy(-v[1] / c, p.where) for x, v in lines.items() if len(v) == 2}
     return p.substituted(t, *ends, p.f.xreplace(powers))
+
+
+@rule(exponential.name)
+def exponential_on_line(p: Problem) -> sp.Expr | None:
+    """Tried before the line is cut in two, since the halves are harder than the whole."""
+    return exponential.apply(p) if p.low == -sp.oo else None

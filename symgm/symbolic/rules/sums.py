@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 import sympy as sp
 
@@ -9,11 +10,11 @@ from symgm.errors import Undefined
 from symgm.numeric.exact import substitute
 from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
 from symgm.symbolic.rules.fractions import Fraction, Polynomial, apart, is_rational, value_at
-from symgm.symbolic.rules.kernels import call
+from symgm.symbolic.rules.kernels import beta, call
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import irreducible_powers, is_small_integer
 from symgm.symbolic.signs import is_positive
-from symgm.symbolic.tidy import as_gammas, split_powers
+from symgm.symbolic.tidy import split_powers
 
 FEW_TERMS = 8
 MANY_TERMS = 300
@@ -35,12 +36,11 @@ def term_at(f: sp.Expr, t: sp.Symbol, index: sp.Expr) -> sp.Expr:
     for node in value.atoms(sp.binomial, sp.RisingFactorial, sp.beta):
         a, b = node.args
         if isinstance(node, sp.beta):
-            exact = as_gammas(node) if a.is_Number and b.is_Number else node
-        elif isinstance(node, sp.binomial) and is_small_integer(k := a - b if is_small_integer(a - b) else b):
-            exact = sp.ff(a, k) / sp.factorial(k) if k >= 0 else sp.S.Zero
-        else:
-            exact = sp.rf(a, b) if isinstance(node, sp.RisingFactorial) and is_small_integer(b) else node
-        value = value.xreplace({node: exact})
+            value = value.xreplace({node: beta(a, b)})
+        elif isinstance(node, sp.RisingFactorial) and is_small_integer(b):
+            value = value.xreplace({node: sp.rf(a, b)})
+        elif isinstance(node, sp.binomial) and is_small_integer(k := b if is_small_integer(b) else a - b):
+            value = value.xreplace({node: sp.ff(a, k) / sp.factorial(k) if k >= 0 else sp.S.Zero})
     return value
 
 
@@ -129,10 +129,10 @@ def rational_sum(summand: Summand, p: Problem) -> sp.Expr:
 
 def differences(polynomial: Polynomial, start: sp.Expr) -> list[sp.Expr]:
     """P, ΔP, Δ²P, … at `start`."""
-    row, found = [value_at(polynomial, start + j) for j in range(len(polynomial))], []
+    row, found = [factored(value_at(polynomial, start + j)) for j in range(len(polynomial))], []
     while row:
-        found.append(factored(row[0]))
-        row = [row[j + 1] - row[j] for j in range(len(row) - 1)]
+        found.append(row[0])
+        row = [factored(after - before) for before, after in pairwise(row)]
     return found
 
 
@@ -154,9 +154,9 @@ def _tail_of_pole(fraction: Fraction, z: sp.Expr, start: sp.Expr, p: Problem) ->
 def _lerch(z: sp.Expr, s: sp.Expr, x: sp.Expr) -> sp.Expr:
     """Σ z^j/(x + j)^s over j ≥ 0; at z = s = 1, less an infinite constant."""
     shift = x.as_coeff_Add()[0]
-    if z == 1 and s == 1 and shift.is_Integer and not x.is_Number:
+    if z == 1 and s == 1 and shift.is_Integer and not is_small_integer(2 * x):
         return -call("harmonic", x - 1)
-    if is_small_integer(x) and x > 1:
+    if is_small_integer(2 * x) and x > 1:
         return (_lerch(z, s, x - 1) - (x - 1) ** -s) / z
     if z == 1 and s == 1:
         return -sp.polygamma(0, x, evaluate=is_small_integer(2 * x)) - sp.EulerGamma
@@ -164,6 +164,8 @@ def _lerch(z: sp.Expr, s: sp.Expr, x: sp.Expr) -> sp.Expr:
         return call("zeta", s, x) if x != 1 else sp.zeta(s, evaluate=is_small_integer(s))
     if x == 1:
         return (-sp.log(1 - z) if s == 1 else call("polylog", s, z)) / z
+    if s == 1 and 2 * x == 1 and z.is_Rational:
+        return 2 * (sp.atanh if z > 0 else sp.atan)(sp.sqrt(abs(z))) / sp.sqrt(abs(z))
     if not is_small_integer(s) or s < 0:
         raise NoRule
     return call("hyper", [1, *[x] * s], [x + 1] * s, z) / x**s

@@ -106,7 +106,8 @@ def read_term(problem: Problem) -> Term:
     exponents: dict[sp.Expr, sp.Expr] = {}
     for base, exponent in irreducible_powers(split_powers(problem.f, problem.inside), t):
         if base.has(t):
-            exponents[base] = exponents.get(base, 0) + exponent
+            for part in _split_at_ends(base, problem):
+                exponents[part] = exponents.get(part, 0) + exponent
         elif not exponent.has(t):
             constant *= base**exponent
         elif problem.positive(base):
@@ -131,6 +132,15 @@ def read_term(problem: Problem) -> Term:
     )
     away = tuple(x for x in linear if x.root not in (problem.low, problem.high))
     return Term(t, constant, at_low, at_high, away, growth, tuple(x for x in others if x[1] != 0), linear)
+
+
+def _split_at_ends(base: sp.Expr, problem: Problem) -> list[sp.Expr]:
+    """The two factors of a quadratic with an irrational root at an end of the range, or else the base alone."""
+    t, polynomial = problem.t, coefficients(base, problem.t) or []
+    for end, side in ((problem.low, 1), (problem.high, -1)) if len(polynomial) == 3 else ():
+        if not end.is_infinite and is_zero(base.xreplace({t: end})):
+            return [side * (t - end), side * (polynomial[2] * (t + end) + polynomial[1])]
+    return [base]
 
 
 def _place(base: sp.Expr, exponent: sp.Expr, problem: Problem) -> tuple[sp.Expr, sp.Expr, int] | None:
