@@ -46,7 +46,9 @@ def check_table(
     chain = parse_claim(claim, where)
     sides = sp.Tuple(*chain.sides)
     random = {x for x, _ in chain.where.laws}
-    optional = {x.name for x in chain.where.symbols - random} | {x for x in CONSTANTS if sides.has(CONSTANTS[x])}
+    optional = {x.name for x in chain.where.symbols - random} | {
+        x for x in CONSTANTS if sides.has(CONSTANTS[x])
+    }
     wanted = {x.name for x in sides.free_symbols - chain.where.symbols}
     if not wanted | optional:
         raise InputError("the claim has no symbol that a column could give")

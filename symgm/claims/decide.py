@@ -36,7 +36,7 @@ from symgm.workers import time_limit
 
 SECONDS = 60
 MENDING_SECONDS = 5
-FIRST_POINTS, POINTS_BESIDE_PROOF, POINTS_LISTED = 4, 8, 12
+FIRST_POINTS, POINTS_BESIDE_PROOF, POINTS_LISTED = 3, 4, 12
 
 
 def decide(chain: Chain, digits: int | None = None) -> Verdict:
@@ -54,7 +54,9 @@ def decide_row(chain: Chain, cells: Mapping[sp.Symbol, str], digits: int | None 
     verdict = _decide(replace(chain, printed=printed), given, digits)
     if verdict.verdict != "refuted":
         return verdict
-    return replace(verdict, witness={**(verdict.witness or {}), **{str(x): text for x, text in cells.items()}})
+    return replace(
+        verdict, witness={**(verdict.witness or {}), **{str(x): text for x, text in cells.items()}}
+    )
 
 
 def _decide(chain: Chain, given: Point, digits: int | None) -> Verdict:
@@ -71,16 +73,22 @@ def _decide(chain: Chain, given: Point, digits: int | None) -> Verdict:
         return Verdict("", "refuted" if is_plain else "undecided", f"a side has no value: {error}")
     except Unreachable as error:
         return Verdict("", "undecided", str(error))
-    index, worst = max(enumerate(verdicts), key=lambda pair: (OUTCOMES.index(pair[1].verdict), bool(pair[1].match)))
+    index, worst = max(
+        enumerate(verdicts), key=lambda pair: (OUTCOMES.index(pair[1].verdict), bool(pair[1].match))
+    )
     if len(chain.operators) == 1 or worst.verdict == "proved":
         return worst
-    part = Chain(chain.sides[index : index + 2], chain.operators[index : index + 1], chain.printed[index : index + 2])
+    part = Chain(
+        chain.sides[index : index + 2], chain.operators[index : index + 1], chain.printed[index : index + 2]
+    )
     return replace(worst, reason=f"link {index + 1}, {to_text(part)}: {worst.reason}")
 
 
 def _link_verdict(written: Chain, chain: Chain, index: int, given: Point, digits: int | None) -> Verdict:
     (left, right), operator = chain.sides[index : index + 2], chain.operators[index]
-    prints = [(text, other) for text, other in zip(chain.printed[index:], (right, left), strict=False) if text]
+    prints = [
+        (text, other) for text, other in zip(chain.printed[index:], (right, left), strict=False) if text
+    ]
     where = chain.where & Conditions(tuple(relation(x, "=", value) for x, value in given.items()))
     try:
         if operator == "=" and prints:
@@ -112,7 +120,9 @@ def _printed_at(expr: sp.Expr, text: str, point: Point, where: Conditions, digit
 def _printed_everywhere(link: Link, text: str, digits: int | None) -> Verdict:
     """A formula with symbols has to match the print whatever their values."""
     verdict, tried, failure = None, [], Unreachable("no point meets the conditions")
-    for point in Region(link.where, link.symbols, link.effort.decades[:4], link.sides).points(link.effort.points):
+    for point in Region(link.where, link.symbols, link.effort.decades[:4], link.sides).points(
+        link.effort.points
+    ):
         try:
             found = judge_printed(link.left, text, point, digits)
         except Unreachable as error:
@@ -134,12 +144,16 @@ def _upheld(search: Search) -> Verdict:
     is_settled = not search.region.symbols and search.certified and any(t.margin > 0 for t in search.trials)
     is_proved = is_settled or link.is_provable()
     if is_proved and link.closed.effort is not CALCULUS:
-        search.glance(POINTS_BESIDE_PROOF, skip=len(search.trials) + len(search.failures))
+        search.glance(POINTS_BESIDE_PROOF)
     if not is_proved or not search.trials:
         search.scour()
     if not search.trials:
         point, error = search.failures[0] if search.failures else ({}, None)
-        raise Unreachable(f"{_at(point)}{error}" if error else "no point was found that meets the conditions, and at which the formulas are real")
+        raise Unreachable(
+            f"{_at(point)}{error}"
+            if error
+            else "no point was found that meets the conditions, and at which the formulas are real"
+        )
     remark = _on_domain(link)
     if is_proved and not (search.doubt is not None and link.operator == "="):
         return Verdict("", "proved", remark and f"it holds {remark}")
@@ -149,7 +163,9 @@ def _upheld(search: Search) -> Verdict:
 def _confirmed(search: Search, remark: str | None) -> Verdict:
     link = search.link
     if search.doubt is not None:
-        raise Unreachable(f"{_at(search.doubt)}the sides are too close for their order to be shown, and no proof was found")
+        raise Unreachable(
+            f"{_at(search.doubt)}the sides are too close for their order to be shown, and no proof was found"
+        )
     points = list({tuple(trial.point.items()): trial.point for trial in search.trials}.values())
     lost = [(point, error) for point, error in search.failures if not isinstance(error, Undefined)]
     if len(points) < 3 and len(lost) > len(points):
@@ -166,14 +182,18 @@ def _confirmed(search: Search, remark: str | None) -> Verdict:
 def _on_domain(link: Link) -> str | None:
     """A remark if the conditions allow points at which a formula is not real. An identity may not do so."""
     where = link.where
-    needs = [need for need in where.domain if not isinstance(need, sp.Ne) and need.free_symbols & link.symbols]
+    needs = [
+        need for need in where.domain if not isinstance(need, sp.Ne) and need.free_symbols & link.symbols
+    ]
     for point in sample_points(replace(where, domain=()), link.symbols, 6) if needs else ():
         for need in needs:
             is_edge = need.is_Relational and holds(relation(need.lhs, "=", need.rhs), point)
             if need.free_symbols <= point.keys() and holds(need, point) is False and not is_edge:
                 is_half_real = any(ball_at(side, point, 64).ball.is_finite() for side in link.closed.sides)
                 if link.operator == "=" and need.free_symbols <= where.symbols and is_half_real:
-                    raise Unreachable(f"{_at(point)}which the conditions allow, a side is not real; it needs {to_text(need)}")
+                    raise Unreachable(
+                        f"{_at(point)}which the conditions allow, a side is not real; it needs {to_text(need)}"
+                    )
                 return "wherever the formulas are real"
     return None
 
@@ -197,9 +217,14 @@ def _with_mending(verdict: Verdict, link: Link, found: Counterexample, written: 
         for words, mended in islice(mendings(link, found.point, found.gap), 3) if found.gap else ():
             with suppress(Counterexample, Unreachable):
                 _upheld(Search(mended))
-                sides = (text if new == old else new for text, old, new in zip(written, link.sides, mended.sides, strict=True))
+                sides = (
+                    text if new == old else new
+                    for text, old, new in zip(written, link.sides, mended.sides, strict=True)
+                )
                 correction = to_text(Chain(tuple(sides), (mended.operator,), (None, None)))
-                return replace(verdict, reason=f"{verdict.reason}; it holds if {words}", correction=correction)
+                return replace(
+                    verdict, reason=f"{verdict.reason}; it holds if {words}", correction=correction
+                )
     return verdict
 
 
@@ -221,10 +246,18 @@ def _named(point: Point) -> dict[str, str]:
 def _number(value: sp.Expr) -> str:
     """Exactly, and as a decimal where that is shorter than a fraction."""
     text = to_text(value)
-    if value.is_Rational and len(text) > 5 and (scaled := value * 10 ** (places := value.q.bit_length())).is_Integer:
+    if (
+        value.is_Rational
+        and len(text) > 5
+        and (scaled := value * 10 ** (places := value.q.bit_length())).is_Integer
+    ):
         whole = to_text(scaled)
         digits = whole.rstrip("0")
-        return min(text, str(Decimal(f"{digits}e{len(whole) - len(digits) - places}")).lower().replace("+", ""), key=len)
+        return min(
+            text,
+            str(Decimal(f"{digits}e{len(whole) - len(digits) - places}")).lower().replace("+", ""),
+            key=len,
+        )
     return text
 
 

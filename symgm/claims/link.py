@@ -1,6 +1,6 @@
 """One relation between two formulas, and what their enclosures say of it at a point."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import sympy as sp
 from flint import arb
 
-from symgm.errors import Unreachable
+from symgm.errors import Divergent, Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import FUNCTIONS
 from symgm.laws.law import put
@@ -22,7 +22,6 @@ from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.symbolic.prove_algebra import SIGNS
 
 AGREEMENT = 50  # digits
-PLAIN_BITS = 64  # longer numbers are not put into formulas exactly, since SymPy would try to factor them
 
 
 class Effort(NamedTuple):
@@ -33,12 +32,13 @@ class Effort(NamedTuple):
     descent: int  # further evaluations, to minimize an inequality's margin
     bits: int  # the precision at which a point is given up
     deep_bits: int  # the same for the few points at which a tiny difference is looked for
+    exact_bits: int  # longer numbers are only put in as balls, since SymPy would take long over them
 
 
-ELEMENTARY = Effort((1, 2, 3, 4, 5, 6, 9, 12, 20, 30), 160, 1200, 3000, 20_000)
-SPECIAL = Effort((1, 2, 3, 4, 6, 9, 20), 70, 500, 700, 3000)
-FINITE_SUM = Effort((1, 2), 50, 150, 700, 3000)
-CALCULUS = Effort((1, 2, 3), 14, 70, 380, 600)
+ELEMENTARY = Effort((1, 2, 3, 4, 5, 6, 9, 12, 20, 30), 330, 1000, 3000, 20_000, 34)
+SPECIAL = Effort((1, 2, 3, 4, 6, 9, 20), 140, 400, 700, 3000, 6)
+FINITE_SUM = Effort((1, 2), 100, 150, 700, 3000, 6)
+CALCULUS = Effort((1, 2, 3), 16, 70, 380, 600, 6)
 
 _NAMES = list(FUNCTIONS)
 _QUICK = {FUNCTIONS[name].node for name in _NAMES if FUNCTIONS[name].rewrite in ("always", "symbolic")}
@@ -80,7 +80,15 @@ class Link:
         if enclosed := list(filter(is_enclosed, nodes)):
             finite = all(isinstance(node, sp.Sum) and not node.has(sp.oo, -sp.oo) for node in enclosed)
             return FINITE_SUM if finite else CALCULUS
-        return ELEMENTARY if all(node.func in _QUICK for node in nodes if node.is_Function and not isinstance(node, sp.Piecewise)) else SPECIAL
+        return (
+            ELEMENTARY
+            if all(
+                node.func in _QUICK
+                for node in nodes
+                if node.is_Function and not isinstance(node, sp.Piecewise)
+            )
+            else SPECIAL
+        )
 
     @cached_property
     def closed(self) -> "Link":
@@ -88,7 +96,9 @@ class Link:
         forms, walk = {}, sp.preorder_traversal(self.sides)
         for node in filter(is_enclosed, walk):
             walk.skip()
-            if isinstance(node, sp.Integral | sp.Sum) and (found := closed_form(node, self.where, sympy=False)):
+            if isinstance(node, sp.Integral | sp.Sum) and (
+                found := closed_form(node, self.where, sympy=False)
+            ):
                 forms[node] = found.expr
         return replace(self, left=put(self.left, forms), right=put(self.right, forms)) if forms else self
 
@@ -106,7 +116,12 @@ class Link:
 
     def is_tie(self, point: Point) -> bool:
         """Whether the sides are proved equal at the point."""
-        sides = (side.subs(point) if side.has(sp.Derivative) or any(map(is_enclosed, sp.preorder_traversal(side))) else put(side, point) for side in self.sides)
+        sides = (
+            side.subs(point)
+            if side.has(sp.Derivative) or any(map(is_enclosed, sp.preorder_traversal(side)))
+            else put(side, point)
+            for side in self.sides
+        )
         left, right = sides
         return Link(left, "=", right, Conditions()).is_provable()
 
@@ -114,7 +129,9 @@ class Link:
         """Raise the precision until the sides part, or agree to `digits`; if `deep`, go on past agreement."""
         digits = digits or self.digits
         most = max(self.effort.deep_bits if deep else self.effort.bits, 2 * bits_for(digits))
-        ladders = (_ladder(side, point, digits) for side in self.sides)
+        longest = max((max(abs(x.p), x.q).bit_length() for x in point.values() if x.is_Rational), default=0)
+        ladder = refinements if longest <= self.effort.exact_bits else _doubling
+        ladders = (_with_infinities(ladder, side, point, digits) for side in self.sides)
         for (left, bits), (right, _) in zip(*ladders, strict=False):
             with working_precision(bits):
                 ball = left.ball - right.ball
@@ -131,7 +148,9 @@ class Link:
             return Gap(0, left, right, ball)
         if not ball.is_finite():
             raise Unreachable("no enclosure was found; a side may be undefined or not real")
-        raise Unreachable(f"the sides, {left.ball.str(10)} and {right.ball.str(10)}, are not known closely enough")
+        raise Unreachable(
+            f"the sides, {left.ball.str(10)} and {right.ball.str(10)}, are not known closely enough"
+        )
 
     @staticmethod
     def _has_zero_side(left: Enclosure, right: Enclosure) -> bool:
@@ -146,8 +165,19 @@ class Link:
         return self.left - self.right if numbers or terms[0] & terms[1] else None
 
 
-def _ladder(expr: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Enclosure, int]]:
-    if all(not x.is_Rational or max(abs(x.p), x.q).bit_length() <= PLAIN_BITS for x in point.values()):
-        return refinements(expr, point, digits)
+def _with_infinities(
+    ladder: Callable, expr: sp.Expr, point: Point, digits: int
+) -> Iterator[tuple[Enclosure, int]]:
+    """A formula's only integral or sum stands for ±∞ if it tends there."""
+    try:
+        yield from ladder(expr, point, digits)
+    except Divergent as error:
+        nodes = list(filter(is_enclosed, sp.preorder_traversal(expr)))
+        if len(nodes) > 1 or not hasattr(error, "value"):
+            raise
+        yield from _doubling(put(expr, {nodes[0]: error.value}), point, digits)
+
+
+def _doubling(expr: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Enclosure, int]]:
     precisions = ((bits_for(digits) + GUARD_BITS) << step for step in count())
     return ((ball_at(expr, point, bits), bits) for bits in precisions)

@@ -33,11 +33,17 @@ def mendings(link: Link, point: Point, gap: Gap) -> Iterator[tuple[str, Link]]:
         ratio = gap.left.ball / gap.right.ball
     for factor in islice(recognized(ratio, MAX_FACTOR), 1):
         if factor not in (0, 1) and all(abs(x.p) <= MAX_FACTOR for x in factor.atoms(sp.Rational)):
-            words = "the right side's sign is flipped" if factor == -1 else f"the right side is multiplied by {factor}"
+            words = (
+                "the right side's sign is flipped"
+                if factor == -1
+                else f"the right side is multiplied by {factor}"
+            )
             yield words, replace(link, right=factor * link.right)
     for name, other in (("right", gap.left.ball), ("left", gap.right.ball)):
         side = getattr(link, name)
-        for flipped in () if any(map(is_enclosed, sp.preorder_traversal(side))) else islice(_flips(side), MAX_FLIPS):
+        for flipped in (
+            () if any(map(is_enclosed, sp.preorder_traversal(side))) else islice(_flips(side), MAX_FLIPS)
+        ):
             try:
                 ball = ball_at(flipped, point, 200).ball
             except Unreachable:

@@ -61,13 +61,17 @@ def judge_printed(expr: sp.Expr, text: str, point: Point, digits: int | None) ->
             return Verdict("", "confirmed", reason, value=value, printed=text, match=match)
         off, correction = _error(units, printed, place, "e" in text.lower())
     reason = f"the value is {value or 'nearly 0'}, so {text} is off by {off} unit{'' if off == '1' else 's'} in its last digit"
-    return Verdict("", "refuted", reason, value=value, printed=text, match="off", units=off, correction=correction)
+    return Verdict(
+        "", "refuted", reason, value=value, printed=text, match="off", units=off, correction=correction
+    )
 
 
 def _enclosure(expr: sp.Expr, point: Point, digits: int) -> tuple[Enclosure, int]:
     """A tight enclosure, or the best of several if there is none, as for a value of 0."""
     for step, (enclosure, bits) in enumerate(refinements(expr, point, digits + SPARE_DIGITS)):
-        if is_tight(enclosure.ball, digits + SPARE_DIGITS) or (step > 4 and abs(enclosure.ball) < arb(2) ** (-bits // 2) and enclosure.ball.contains(0)):
+        if is_tight(enclosure.ball, digits + SPARE_DIGITS) or (
+            step > 4 and abs(enclosure.ball) < arb(2) ** (-bits // 2) and enclosure.ball.contains(0)
+        ):
             break
     return enclosure, bits
 

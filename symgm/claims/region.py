@@ -7,7 +7,7 @@ or of a condition vanishes, which is where kinks, peaks, poles and equalities ar
 
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import combinations, islice, pairwise
+from itertools import combinations, islice, pairwise, zip_longest
 from random import Random
 
 import sympy as sp
@@ -35,27 +35,46 @@ class Region:
     """Points hold the `symbols` that are free; `complete` adds those that equations fix."""
 
     def __init__(
-        self, where: Conditions, symbols: Iterable[sp.Symbol], decades: Sequence[int], formulas: Sequence[sp.Basic] = ()
+        self,
+        where: Conditions,
+        symbols: Iterable[sp.Symbol],
+        decades: Sequence[int],
+        formulas: Sequence[sp.Basic] = (),
     ) -> None:
         self.where = where
         fixed, free = without_equations(where)
         tied = tied_symbols(where, symbols)
         self.fixed = {x: fixed[x] for x in tied if x in fixed}
-        self.symbols = [x for x in tied if x not in fixed]
+        self.equations = []  # the symbols of each equation that fixes none of them
+        for equation in (need for need in free.relations if isinstance(need, sp.Eq)):
+            taken = sp.Tuple(*self.fixed, *self.fixed.values()).free_symbols
+            for x in sorted((equation.free_symbols & {*tied}) - taken - where.integers, key=str):
+                if (
+                    not equation.has(*self.fixed)
+                    and len(roots := [*_roots([equation.lhs - equation.rhs], x)]) == 1
+                ):
+                    self.fixed[x] = roots[0]
+                    break
+            else:
+                self.equations.append(equation.free_symbols)
+        self.symbols = [x for x in tied if x not in self.fixed]
         self.bounds = {x: list(free.bounds_on(x)) for x in self.symbols}
-        self.equations = [need.free_symbols for need in free.relations if isinstance(need, sp.Eq)]
         parts = list(dict.fromkeys(_parts(sp.Tuple(*free.relations, *formulas))))
         self.landmarks = {x: list(islice(_roots(parts, x), MAX_LANDMARKS)) for x in self.symbols}
         self.scales = [fmpq(10) ** (sign * n) for n in decades for sign in (1, -1)]
         self.extremes = _EXTREMES if len(self.symbols) == 1 and max(decades) >= 30 else []
         if len(decades) > 3:
-            self.scales += [m * fmpq(10) ** n for n in range(-3, min(len(decades), 4)) for m in (fmpq(3, 2), 2, 3, 5, 7)]
+            self.scales += [
+                m * fmpq(10) ** n for n in range(-3, min(len(decades), 4)) for m in (fmpq(3, 2), 2, 3, 5, 7)
+            ]
         self.irrational: dict[fmpq, sp.Expr] = {}  # by the rationals that stand for them in menus
-        self.menus: dict[tuple, list[fmpq]] = {}
+        self.grids: dict[tuple, list[fmpq]] = {}
 
     def points(self, count: int) -> Iterator[Point]:
         """Up to `count` complete points, simple ones first."""
-        return islice(filter(None, map(self.complete, self._drafts(count))) if self.symbols else self._only(), count)
+        return islice(
+            filter(None, map(self.complete, self._drafts(count))) if self.symbols else self._only(), count
+        )
 
     def complete(self, point: Point) -> Point | None:
         """The point with the fixed symbols' values, if the conditions allow it."""
@@ -65,25 +84,51 @@ class Region:
             return None
         return whole if allows(self.where, whole) else None
 
-    def menu(self, x: sp.Symbol, point: Point) -> list[fmpq]:
+    def moved(self, point: Point, values: Point) -> Point | None:
+        """The point with some other values, if that is allowed too."""
+        return self.complete({x: values.get(x, point[x]) for x in self.symbols})
+
+    def menu(self, x: sp.Symbol, point: Point, landmarks: bool = True) -> list[fmpq]:
         """Values for x, in an order of which any beginning covers its range."""
-        others = point.keys() - {x}
-        bounds = [(op, self._near(value, point)) for op, value in self.bounds[x] if value.free_symbols <= others]
+        others, whole = point.keys() - {x}, x in self.where.integers
+        bounds = [
+            (op, self._near(value, point)) for op, value in self.bounds[x] if value.free_symbols <= others
+        ]
         low = max((value for op, value in bounds if op[0] == ">" and value is not None), default=None)
         high = min((value for op, value in bounds if op[0] == "<" and value is not None), default=None)
+
+        def allowed(values: Iterable[fmpq]) -> list[fmpq]:
+            excluded = [value for op, value in bounds if op in ("<", ">", "!=")]
+            unique = {
+                (v.p, v.q): v for v in ((fmpq(v.floor()) for v in values) if whole else values)
+            }.values()
+            return [
+                v
+                for v in unique
+                if (low is None or v >= low) and (high is None or v <= high) and v not in excluded
+            ]
+
+        if (x, low, high) not in self.grids:
+            spread = sorted(allowed(self._grid(low, high, whole)))
+            simple, ends = sorted(spread, key=height), [end for end in (low, high) if end is not None]
+            self.grids[x, low, high] = allowed([*simple[:2], *ends, *simple[2:5], *_coarse_first(spread)])
+        grid = self.grids[x, low, high]
+        is_tied = any(x in symbols and symbols - {x} <= others for symbols in self.equations)
+        if not (landmarks or is_tied):
+            return grid
         found = (self._near(root, point) for root in self.landmarks[x] if root.free_symbols <= others)
-        marks = sorted({mark for mark in found if mark is not None})
-        if any(x in symbols and symbols - {x} <= others for symbols in self.equations):
-            return marks
-        key = (x, low, high, *marks)
-        if key not in self.menus:
-            excluded = {value for op, value in bounds if op in ("<", ">", "!=")}
-            values = self._values(low, high, marks, x in self.where.integers)
-            self.menus[key] = [value for value in dict.fromkeys(values) if value not in excluded]
-        return self.menus[key]
+        marks = sorted(mark for mark in found if mark is not None)
+        between = [(a + b) / 2 for a, b in pairwise(marks)]
+        nearby = [mark + step for step in ((1, -1) if whole else _NEARBY) for mark in marks]
+        mixed = (value for pair in zip_longest(grid, [*marks, *between, *nearby]) for value in pair)
+        return marks if is_tied else allowed(value for value in mixed if value is not None)
 
     def number(self, value: fmpq) -> sp.Expr:
-        return self.irrational[value] if value.q.bit_length() > 100 and value in self.irrational else exact(value)
+        return (
+            self.irrational[value]
+            if value.q.bit_length() > 100 and value in self.irrational
+            else exact(value)
+        )
 
     def _only(self) -> Iterator[Point]:
         if (point := self.complete({})) is not None:
@@ -98,7 +143,9 @@ class Region:
         for attempt in range(TRIES * count + 100):
             point: dict[sp.Symbol, sp.Expr] = {}
             for x in random.sample(self.symbols, len(self.symbols)):
-                menu = self.menu(x, point)[: random.choice((3 + attempt // 10, 6 + attempt, 6 + 4 * attempt))]
+                menu = self.menu(x, point, random.random() < 0.2)[
+                    : random.choice((3 + attempt // 10, 6 + attempt, 6 + 4 * attempt))
+                ]
                 if point and random.random() < 0.1:  # symmetric claims are tight on the diagonal
                     point[x] = random.choice(list(point.values()))
                 elif menu:
@@ -107,22 +154,14 @@ class Region:
                 seen.add(key)
                 yield dict(zip(self.symbols, key, strict=True))
 
-    def _values(self, low: fmpq | None, high: fmpq | None, marks: list[fmpq], whole: bool) -> list[fmpq]:
-        steps = [*map(fmpq, range(1, 41)), *self.scales, *(x + 1 for x in self.scales)] if whole else _STEPS + self.scales
+    def _grid(self, low: fmpq | None, high: fmpq | None, whole: bool) -> Iterator[fmpq]:
+        steps = [*map(fmpq, range(1, 41)), *(x + 1 for x in self.scales)] if whole else _STEPS
         starts = [(end, side) for end, side in ((low, 1), (high, -1)) if end is not None]
-        values = {start + side * step for start, side in {(fmpq(0), 1), (fmpq(0), -1), *starts} for step in steps}
+        for start, side in [*starts, (0, 1), (0, -1)]:
+            yield from (start + side * step for step in [*steps, *self.scales])
         if low is not None and high is not None:
-            values |= {low + (high - low) * share for share in _SHARES}
-        values |= {*self.extremes, *(mark + step for mark in marks for step in ((1, -1) if whole else _NEARBY))}
-        special = [*(end for end, _ in starts), fmpq(0), *marks, *((a + b) / 2 for a, b in pairwise(marks))]
-
-        def inside(group: Iterable[fmpq]) -> list[fmpq]:
-            group = {fmpq(x.floor()): None for x in group} if whole else group
-            return [x for x in group if (low is None or x >= low) and (high is None or x <= high)]
-
-        spread = sorted(inside(values))
-        simple = sorted(spread, key=height)
-        return [*simple[:2], *inside(special), *simple[2:5], *_coarse_first(spread)]
+            yield from (low + (high - low) * share for share in _SHARES)
+        yield from (fmpq(0), *(end for end, _ in starts), *self.extremes)
 
     def _near(self, value: sp.Expr, point: Point) -> fmpq | None:
         try:
@@ -136,6 +175,16 @@ class Region:
             return None
         self.irrational[ball.mid().fmpq()] = value
         return ball.mid().fmpq()
+
+
+def rational(value: sp.Expr) -> fmpq:
+    """The value, or a fraction very near it."""
+    return fmpq(value.p, value.q) if value.is_Rational else ball_at(value, {}, 200).ball.mid().fmpq()
+
+
+def is_modest(point: Point) -> bool:
+    """Whether the numbers are too ordinary for two different values to agree to hundreds of digits."""
+    return all(not x.is_Rational or (x.q <= 12 and abs(x.p) <= 8 * x.q) for x in point.values())
 
 
 def height(value: fmpq) -> tuple[int, bool]:

@@ -2,11 +2,12 @@
 
 A proof speaks of the allowed points at which each part of the formula is defined and real. It is the
 formula's normal form (prove_algebra) with the signs that this can have (prove_signs); or a proof for each
-sign of what a kink or a branch depends on; or a value at some point together with a proof that the formula
-grows away from there. Numbers only suggest what to try.
+sign of what a kink or a branch depends on; or, for one symbol, enclosures over intervals; or a value at some
+point together with a proof that the formula grows away from there. Numbers only suggest what to try.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
@@ -24,9 +25,10 @@ from symgm.symbolic.prove_ratio import ZERO, Ratio
 from symgm.symbolic.prove_signs import Impossible, Known
 from symgm.workers import time_limit
 
-SECONDS = 5
-MAX_GOALS = 60
+SECONDS = 3
+MAX_EFFORT = 80  # a goal costs 1, and a derivative or a limit 8
 MAX_DEPTH = 6
+MAX_TERMS = 40  # of what is differentiated
 
 
 def prove_zero(expr: sp.Expr, where: Conditions) -> bool:
@@ -49,7 +51,7 @@ def _prove(expr: sp.Expr, operator: str, where: Conditions) -> bool:
             return _Proof().holds(
                 expr, operator, _keeping(where, lambda need: need.free_symbols & tied), MAX_DEPTH
             )
-    except (Unreachable, RecursionError):
+    except (Unreachable, RecursionError, _TooLong):
         return False
 
 
@@ -99,17 +101,24 @@ def _given(where: Conditions, left: sp.Expr, operator: str, right: sp.Expr = sp.
     return Conditions((relation(left, operator, right),)) & where
 
 
+class _TooLong(Exception):
+    """The attempt is given up."""
+
+
 class _Proof:
-    """One attempt. It is limited by counting goals, so that it ends alike on every machine."""
+    """One attempt. It is limited by counting steps, so that it ends alike on every machine."""
 
     def __init__(self) -> None:
-        self.goals = 0
+        self.effort = 0
+
+    def _spend(self, effort: int) -> None:
+        self.effort += effort
+        if self.effort > MAX_EFFORT:
+            raise _TooLong
 
     def holds(self, expr: sp.Expr, operator: str, where: Conditions, depth: int) -> bool:
         """Whether `expr operator 0`, for "=", ">" or ">="."""
-        self.goals += 1
-        if self.goals > MAX_GOALS:
-            raise Unreachable("the proof is too long")
+        self._spend(1)
         try:
             values, where = without_equations(where)
             expr = substitute(expr, values) if values else expr
@@ -120,30 +129,45 @@ class _Proof:
             return True
         if depth == 0 or any(map(is_enclosed, sp.preorder_traversal(expr))):
             return False
+        if depth == MAX_DEPTH and operator != "=" and self._by_intervals(expr, operator, where):
+            return True
         if known.forks:
             fork = min(known.forks, key=sp.count_ops)
             return all(self.holds(expr, operator, _given(where, fork, op), depth - 1) for op in "><=")
         return operator != "=" and self._is_monotone(known, expr, operator, depth - 1)
 
+    def _by_intervals(self, expr: sp.Expr, operator: str, where: Conditions) -> bool:
+        if len(expr.free_symbols) != 1:
+            return False
+        from symgm.numeric.calculus import is_positive  # slow to import
+
+        [x] = expr.free_symbols
+        low, high, *_ = _keeping(where, lambda need: need.free_symbols == {x}).range_of(x)
+        ends = (_given(where, x, "=", end) for end in (low, high) if not end.is_infinite)
+        with suppress(Unreachable):
+            inside = is_positive(expr, x, low, high, operator == ">")
+            return inside and all(self.holds(expr, operator, end, 0) for end in ends)
+        return False
+
     def _is_monotone(self, known: Known, expr: sp.Expr, operator: str, depth: int) -> bool:
         where, core = known.where, known.core(known.ratio(expr), operator == ">")
-        points = sample_points(where, expr.free_symbols, 6)
-        if core.number is not None or not points or _is_seen_negative(expr, points):
+        if not (
+            core.number is None and len(core.top) <= MAX_TERMS and (forms := _with_kernel_alone(known, core))
+        ):
             return False
-        for candidate in _with_kernel_alone(known, core):
-            f = known.expr(candidate)
-            for x in sorted(f.free_symbols, key=str):
-                if (slope := f.diff(x)).has(sp.Derivative, sp.Subs, sp.meijerg) or _smoothness(f, x) is None:
-                    continue
+        points = sample_points(where, expr.free_symbols, 5)
+        for form in forms if points and not _is_seen_negative(expr, points) else ():
+            f = known.expr(form)
+            for x in (x for x in sorted(f.free_symbols, key=str) if _smoothness(f, x) is not None):
+                slope = known.derivative(form, x)
                 for anchor in _anchors(known, slope, x):
-                    away = x - anchor if anchor.is_finite is not False else -sp.sign(anchor)
-                    if _is_seen_negative(away * slope, points):
+                    away = -sp.sign(anchor) if anchor.is_infinite else x - anchor
+                    if _is_seen_negative(away * known.expr(slope), points):
                         continue
-                    sides = [side for side in (1, -1) if side in known.sign_of(away)]
-                    if all(self._rises(f, x, anchor, side, operator, where, depth) for side in sides) and (
-                        0 not in known.sign_of(away)
-                        or self.holds(expr, operator, _given(where, away, "="), depth)
-                    ):
+                    signs = known.sign_of(away)
+                    if all(
+                        self._rises(f, x, anchor, side, operator, where, depth) for side in signs - {0}
+                    ) and (0 not in signs or self.holds(expr, operator, _given(where, away, "="), depth)):
                         return True
         return False
 
@@ -161,21 +185,25 @@ class _Proof:
 
         The way to an allowed point need not be allowed, so of the conditions on x only the far bounds are kept.
         """
+        self._spend(8)
         beyond, before = "><"[::side]
         far = tuple(relation(x, op, value) for op, value in where.bounds_on(x) if op[0] == before)
         way = _keeping(where, lambda need: not need.has(x)) & Conditions(far)
         way = replace(way, integers=where.integers - {x})
         closed, way = (_given(way, x, op, anchor) for op in (beyond + "=", beyond))
         try:
-            if anchor.is_finite is not False and _is_smooth(f, x, closed):
+            known = Known(way)
+            if not _is_smooth(f, x, known):
+                return False
+            slope = side * known.expr(known.derivative(known.ratio(f), x))
+            if not anchor.is_infinite and _is_smooth(f, x, Known(closed)):
                 start = substitute(f, {x: anchor})
-                return self.holds(start, ">=", way, depth) and self.holds(
-                    side * f.diff(x), operator, way, depth
-                )
-            if not (_is_smooth(f, x, way) and self.holds(side * f.diff(x), operator, way, depth)):
+                return self.holds(start, ">=", way, depth) and self.holds(slope, operator, way, depth)
+            if not self.holds(slope, operator, way, depth):
                 return False
             from symgm.symbolic.limits import limit  # which proves the signs of its coefficients here
 
+            self._spend(8)
             return self.holds(limit(f, x, anchor, way, "+" if side > 0 else "-"), ">=", way, depth)
         except Impossible:
             return True
@@ -206,9 +234,9 @@ def _with_kernel_alone(known: Known, core: Ratio) -> list[Ratio]:
     return [core / leading * Ratio.of(*known.sign(leading)), core]
 
 
-def _anchors(known: Known, slope: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+def _anchors(known: Known, slope: Ratio, x: sp.Symbol) -> list[sp.Expr]:
     """The ends of x's range, and where the slope's simple factors vanish."""
-    factors = (known.expr(factor) for factor, n in known.ratio(slope).factors()[1] if n > 0)
+    factors = (known.expr(factor) for factor, n in slope.factors()[1] if n > 0)
     flat = Conditions(tuple(relation(factor, "=", sp.S.Zero) for factor in factors))
     finite = [value for _, value in (*flat.bounds_on(x), *known.where.bounds_on(x)) if not value.is_infinite]
     return list(dict.fromkeys([*finite, sp.S.Zero, sp.S.One, sp.oo, -sp.oo]))
@@ -216,9 +244,10 @@ def _anchors(known: Known, slope: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
 
 def _smoothness(f: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Expr, str]] | None:
     needs = [smooth_if(node) for node in sp.preorder_traversal(f) if node.has(x)]
+    needs += [None for node in f.atoms(sp.uppergamma) if node.args[0].has(x)]
     return None if None in needs else [need for group in needs for need in group or ()]
 
 
-def _is_smooth(f: sp.Expr, x: sp.Symbol, where: Conditions) -> bool:
-    known, needs = Known(where), _smoothness(f, x)
+def _is_smooth(f: sp.Expr, x: sp.Symbol, known: Known) -> bool:
+    needs = _smoothness(f, x)
     return needs is not None and all(known.sign_of(expr) <= SIGNS[op] for expr, op in needs)

@@ -80,6 +80,11 @@ class Algebra:
                 return self.reduced(top / bottom)
         return ratio
 
+    def derivative(self, ratio: Ratio, x: sp.Symbol) -> Ratio:
+        moving = [index for index in ratio.degrees if self.kernels[index].has(x)]
+        terms = (ratio.derivative(index) * self.ratio(self.kernels[index].diff(x)) for index in moving)
+        return self.reduced(reduce(add, terms, ZERO))
+
     def is_whole(self, ratio: Ratio) -> bool:
         """Whether this is a polynomial with whole coefficients in whole symbols."""
         whole = all(self.kernels[index] in self.integers for index in ratio.degrees)

@@ -179,15 +179,16 @@ def _is_positive(node: sp.Expr, shown: Shown) -> bool:
 
 
 def smooth_if(node: sp.Expr) -> list[tuple[sp.Expr, str]] | None:
-    """Pairs (formula, operator): where each `formula operator 0` holds, the node is smooth in its arguments."""
+    """Pairs (formula, operator): where each `formula operator 0` holds, the node is smooth in its arguments.
+
+    Only functions with elementary derivatives are listed, since differentiating the others leads nowhere.
+    """
     match type(node).__name__, *node.args:
         case "Symbol" | "Add" | "Mul" | "exp" | "sin" | "cos" | "atan" | "erf" | "erfi" | "Si", *_:
             return []
         case "Pow", x, y if y.is_Integer:
             return [(x, "!=")] if y < 0 else []
-        case ("Pow", x, _) | ("log" | "gamma" | "Ei" | "Ci", x):
-            return [(x, ">")]
-        case "polygamma" | "uppergamma" | "besseli" | "besselk" | "besselj" | "bessely" | "hyperu", *_, x:
+        case ("Pow", x, _) | ("log" | "Ei" | "Ci", x) | ("uppergamma", _, x):
             return [(x, ">")]
         case "asin", x:
             return [(1 - x**2, ">")]

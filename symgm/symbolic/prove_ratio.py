@@ -97,6 +97,12 @@ class Ratio:
             found.append(Ratio(coefficient))
         return found
 
+    def derivative(self, index: int) -> "Ratio":
+        top = _times(self.top.derivative(index), self.bottom) - _times(
+            self.top, self.bottom.derivative(index)
+        )
+        return Ratio(top, _times(self.bottom, self.bottom))
+
     def terms(self) -> Iterator[tuple[fmpq, dict[int, int]]]:
         """The top's coefficients, each with the powers of the unknowns that it multiplies."""
         for powers, coefficient in self.top.terms():

@@ -1,0 +1,40 @@
+"""Check every claim of tests/data/claims.tsv, and report wrong verdicts, undecided ones, and the time.
+
+Usage: python benchmarks/claims.py [FILE]. The truth of each claim is model-labelled.
+"""
+
+import csv
+import statistics
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+from symgm.claims.decide import decide
+from symgm.formula.read import parse_claim
+
+CORPUS = Path(__file__).parent.parent / "tests" / "data" / "claims.tsv"
+RIGHT = {"true": ("proved", "confirmed"), "false": ("refuted",)}
+
+
+def main(path: Path) -> int:
+    with path.open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    counts, seconds = Counter[str](), []
+    for row in rows:
+        start = time.process_time()
+        verdict = decide(parse_claim(row["claim"], row["where"]))
+        seconds.append(time.process_time() - start)
+        is_wrong = verdict.verdict not in (*RIGHT[row["truth"]], "undecided")
+        counts["wrong" if is_wrong else verdict.verdict] += 1
+        if is_wrong or verdict.verdict == "undecided":
+            print(f"{verdict.verdict}: {row['claim']} where {row['where']}: {verdict.reason}")
+    print(f"{len(rows)} claims: " + ", ".join(f"{n} {name}" for name, n in counts.most_common()))
+    print(
+        f"processor time: {sum(seconds):.1f} s in all, median {statistics.median(seconds):.3f} s, most {max(seconds):.1f} s"
+    )
+    return int(counts["wrong"] > 0 or counts["undecided"] > 0.03 * len(rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]) if sys.argv[1:] else CORPUS))

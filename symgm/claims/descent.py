@@ -1,0 +1,146 @@
+"""Minimizing an inequality's margin, since it may fail only in a narrow window.
+
+From several starts, one symbol at a time runs through its menu, and each dip is narrowed by golden section.
+A valley that follows no axis is then walked along by Nelder and Mead's simplex. The margin is taken both as
+it is and relative to the sides, since either can hide a dip of the other.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from math import exp, inf
+from typing import NamedTuple
+
+import sympy as sp
+from flint import arb, fmpq
+
+from symgm.claims.region import Region, is_modest, rational
+from symgm.numeric.exact import Point
+from symgm.symbolic.prove_algebra import exact
+
+GOLDEN_STEPS = 130
+DIPS = 4  # narrowed on each line
+FLAT = 1.01  # a dip whose sides are no higher than this has a floor
+
+
+class Trial(NamedTuple):
+    """A point at which the claim holds, by a margin."""
+
+    point: Point
+    margin: arb
+    relative: arb
+
+
+class Touch(NamedTuple):
+    """The margin seems to come down to 0 near the point, at an x in the bracket."""
+
+    point: Point
+    x: sp.Symbol
+    bracket: arb
+
+
+class Descent:
+    """Calls `attempt`, which raises at a counterexample, about `budget` times."""
+
+    def __init__(self, region: Region, attempt: Callable[[Point], Trial | None], budget: int) -> None:
+        self.region, self.attempt, self.budget = region, attempt, budget
+        self.touches: list[Touch] = []
+
+    def run(self, trials: Sequence[Trial]) -> list[Touch]:
+        symbols, share = self.region.symbols, self.budget // 10
+        if len(symbols) == 1:
+            self._narrow_dips(trials, symbols[0])
+        elif symbols and trials:
+            modest = [trial for trial in trials if is_modest(trial.point)] or list(trials)
+            ties = [trial for trial in modest if trial.margin == 0]
+            starts = [_lowest(modest), *ties[:1], _lowest(trials), modest[0]]
+            ends = [self._sweep(start, share // len(symbols) + 4) for start in starts]
+            self.budget = max(self.budget, 0) + 3 * share
+            for end in (ends[0], _lowest(ends[1:])):
+                self._sweep(self._simplex(end, 2 * share), 4)
+        return self.touches
+
+    def _move(self, point: Point, values: Point) -> Trial | None:
+        self.budget -= 1
+        moved = self.region.moved(point, values)
+        return None if moved is None else self.attempt(moved)
+
+    def _sweep(self, start: Trial, count: int) -> Trial:
+        for x in self.region.symbols:
+            values = self.region.menu(x, start.point)[:count] if self.budget > 0 else []
+            line = [
+                start,
+                *filter(None, (self._move(start.point, {x: self.region.number(v)}) for v in values)),
+            ]
+            start = _lowest([*line, *self._narrow_dips(line, x)])
+        return start
+
+    def _narrow_dips(self, trials: Sequence[Trial], x: sp.Symbol) -> list[Trial]:
+        line = sorted(
+            {trial.point[x]: trial for trial in trials}.values(), key=lambda t: rational(t.point[x])
+        )
+        dips = sorted(
+            (float(b[measure] / min(a[measure], c[measure])), index, measure)
+            for index, (a, b, c) in enumerate(zip(line, line[1:], line[2:], strict=False))
+            for measure in (1, 2)
+            if a[measure] > b[measure] <= c[measure] > 0
+        )
+        deepest: dict[int, int] = {}
+        for _, index, measure in dips:
+            deepest.setdefault(index, measure)
+        return [self._narrow(line[i : i + 3], measure, x) for i, measure in islice(deepest.items(), DIPS)]
+
+    def _narrow(self, dip: Sequence[Trial], measure: int, x: sp.Symbol) -> Trial:
+        a, b, c = dip
+        depth, whole = max(a[measure], c[measure]), x in self.region.where.integers
+        for step in range(GOLDEN_STEPS):
+            low, middle, high = (rational(trial.point[x]) for trial in (a, b, c))
+            if (step > 2 and max(a[measure], c[measure]) < FLAT * b[measure]) or (whole and high - low <= 2):
+                return b
+            value = middle + fmpq(3, 8) * (high - middle if high - middle > middle - low else low - middle)
+            new = self._move(b.point, {x: exact(fmpq(value.round()) if whole else value)})
+            if new is None or self.budget < 0 or (b.margin == 0 and step > GOLDEN_STEPS // 4):
+                break
+            if new[measure] < b[measure]:
+                a, b, c = (a, new, b) if value < middle else (b, new, c)
+            else:
+                a, c = (new, c) if value < middle else (a, new)
+        if b[measure] < 1e-8 * depth and not whole:
+            self.touches.append(Touch(b.point, x, arb(low).union(arb(high))))
+        return b
+
+    def _simplex(self, start: Trial, count: int) -> Trial:
+        """The coordinates are the logarithms of the factors by which the real symbols move."""
+        symbols = [
+            x for x in self.region.symbols if x not in self.region.where.integers and start.point[x] != 0
+        ]
+        found, stop = [start], self.budget - count
+
+        def vertex(logs: list[float]) -> tuple[float, list[float]]:
+            factors = (sp.Rational(round(exp(min(t, 200)) * 2**40), 2**40) for t in logs)
+            trial = self._move(
+                start.point, {x: start.point[x] * f for x, f in zip(symbols, factors, strict=True)}
+            )
+            found.extend(filter(None, [trial]))
+            return float(trial.relative.log()) if trial and trial.margin > 0 else inf, logs
+
+        n = len(symbols)
+        simplex = [vertex([-0.2 * (i == j) for j in range(n)]) for i in range(n + 1)] if n > 1 else []
+        while simplex and self.budget > stop:
+            *kept, (worst, far) = sorted(simplex)
+            center = [sum(logs[j] for _, logs in kept) / n for j in range(n)]
+
+            def along(
+                t: float, origin: list[float] = center, end: list[float] = far
+            ) -> tuple[float, list[float]]:
+                return vertex([a + t * (b - a) for a, b in zip(origin, end, strict=True)])
+
+            new = along(-1)
+            new = min(new, along(-2)) if new < kept[0] else new if new < kept[-1] else along(0.5)
+            shrunk = (along(0.5, kept[0][1], logs) for _, logs in [*kept[1:], (worst, far)])
+            simplex = [*kept, new] if new[0] < worst else [kept[0], *shrunk]
+        return _lowest(found)
+
+
+def _lowest(trials: Iterable[Trial]) -> Trial:
+    """Not a tie if that can be helped, since no step leads down from there."""
+    return min(trials, key=lambda trial: (trial.margin == 0, trial.relative, trial.margin))
