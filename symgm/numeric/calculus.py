@@ -37,6 +37,13 @@ PROOF_BITS = 256
 _JUMPS = (sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling)
 
 
+class Infinite(Divergent):
+    """The integral or sum `node` certainly tends to `value`, which is +∞ or −∞."""
+
+    node: sp.Expr
+    value: sp.Expr
+
+
 def enclose_node(node: sp.Expr, point: Balls) -> arb:
     """An Integral, Sum, Sup or Argmax, given a ball for each of its free symbols."""
     *inner, limits = node.limits
@@ -54,10 +61,15 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
     if any(value.is_nan() for value in point.values()):
         return NAN
     try:
-        return _METHODS[name](Piece(expr, low, high), x, point)
+        value = _METHODS[name](Piece(expr, low, high), x, point)
     except Blurred:
         with working_precision(ctx.prec + RETRY_BITS):
-            return _METHODS[name](Piece(expr, low, high), x, sharpened(point))
+            value = _METHODS[name](Piece(expr, low, high), x, sharpened(point))
+    if name in ("Integral", "Sum") and is_infinite(value):
+        error = Infinite(f"the {name.lower()} diverges to {'+oo' if value > 0 else '-oo'}")
+        error.node, error.value = node, sp.oo if value > 0 else -sp.oo
+        raise error
+    return value
 
 
 def _integral(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
@@ -69,8 +81,7 @@ def _integral(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
     if direction == 0:
         return arb(0)
     parts = pieces(piece if direction > 0 else Piece(expr, high, low), x, point)
-    found = integrate([stretch for part in parts for stretch in stretches(part, x, point)])
-    return _convergent(direction * found, "integral")
+    return direction * integrate([stretch for part in parts for stretch in stretches(part, x, point)])
 
 
 def _sum(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
@@ -89,21 +100,7 @@ def _sum(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
         raise Undefined("both limits of the sum are the same infinity")
     up = Series(expr, k, point).infinite(0 if is_infinite(a) else int(a)) if is_infinite(b) else 0
     down = Series(expr, k, point, -1).infinite(1 if is_infinite(b) else -int(b)) if is_infinite(a) else 0
-    return _convergent(up + down, "sum")
-
-
-class Infinite(Divergent):
-    """An integral or a sum certainly tends to +∞ or −∞, which is `value`."""
-
-    value: sp.Expr
-
-
-def _convergent(value: arb, what: str) -> arb:
-    if not is_infinite(value):
-        return value
-    error = Infinite(f"the {what} diverges to {'+oo' if value > 0 else '-oo'}")
-    error.value = sp.oo if value > 0 else -sp.oo
-    raise error
+    return up + down
 
 
 def _sup(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
@@ -113,9 +110,8 @@ def _sup(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
 def _argmax(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
     places = [peak.place for peak in _highest_peaks(piece, x, point)]
     place = places[0] if all(place == places[0] for place in places) else reduce(arb.union, places)
-    if is_infinite(place) or (place.is_finite() and place.rad() <= 2 * max(each.rad() for each in places)):
-        if not place.rad() > abs(place.mid()) * 2.0**-10 + 2.0 ** -(ctx.prec // 8):
-            return place
+    if is_infinite(place) or place.rad() < abs(place.mid()) * 2.0**-20 + 2.0 ** -(ctx.prec // 8):
+        return place
     where = ", ".join(sorted({each.str(6, radius=False) for each in places if each.rel_accuracy_bits() > 20})[:5])
     raise Blurred(f"the supremum is reached at more than one point, as far as can be told ({where or 'a plateau'})")
 

@@ -84,11 +84,8 @@ def _hyperu_near(a: Number, b: Number, z: "Germ") -> "Germ":
         regular = z.apply("hyper", [a], [b]) * (arb(1 - b).gamma() * arb(a - b + 1).rgamma())
         singular = z.apply("hyper", [a - b + 1], [2 - b]) * (arb(b - 1).gamma() * arb(a).rgamma())
         return regular + singular * z.power(1 - b)
-    if not (a > 0 and (-z).exceeds(-1)):
-        raise Inconclusive
-    excess = b - a - 1 if b - a > 1 else fmpq(0 if b - a <= 1 else 1)  # (1 + t)ᶜ ≤ 2ᶜ(1 + tᶜ) in the integral
-    size = arb(2) ** excess * (1 + arb(a + excess).gamma() * arb(a).rgamma())
-    return z.power(-a - excess) * z.within(UNIT_INTERVAL * size)
+    # The logarithmic case is only bounded: U rises with b.
+    return z.within(UNIT_INTERVAL) * _hyperu_near(a, b + fmpq(1, 16), z) if a > 0 and is_integer(b) else _unknown()
 
 
 def _expint_near(order: Number, z: "Germ") -> "Germ":
@@ -127,8 +124,8 @@ _AT_INFINITY: dict[str, Callable[..., "Germ"]] = {
     "polygamma": _polygamma,
     "hyperu": _hyperu_far,
     "besselj": lambda order, z: z.within(SIGNED) if order >= 0 else _unknown(),
-    # I(ν, z) ≤ eᶻ for ν ≥ 0, and the recurrence carries that down to ν > −1.
-    "besseli": lambda order, z: z.within(3 * UNIT_INTERVAL) * z.exp() if order > -1 else _unknown(),
+    # I(ν, z) ≤ I(0, z) ≤ eᶻ/(2√z) for ν ≥ 0, and the recurrence carries a bound down to ν > −1.
+    "besseli": lambda order, z: z.within(2 * UNIT_INTERVAL) * z.exp() / z.power(HALF) if order > -1 else _unknown(),
 }
 
 _AT_ZERO: dict[str, Callable[..., "Germ"]] = {

@@ -7,11 +7,12 @@ is a logarithm, powers of x then go into the slope, and t²/(1+t³) is bounded w
 from collections.abc import Callable
 from typing import Any
 
-from flint import acb, arb
+from flint import acb, arb, ctx
 
 from symgm.numeric.analysis.algebra import Enclosing, Inconclusive
 from symgm.numeric.analysis.coefficients import coefficients
 from symgm.numeric.analysis.constants import Number, is_integer
+from symgm.numeric.precision import working_precision
 
 
 class Box(Enclosing):
@@ -53,7 +54,7 @@ class Box(Enclosing):
         if self.slope != 0 and self.rest.rel_accuracy_bits() > 30:
             reach = (self.offsets * self.slope).abs_upper()
             if reach < 0.5:  # |exp(w) − 1 − w| ≤ |w|², and the linear part cancels against other slopes
-                error = arb(0, reach * reach)
+                error = arb(0, reach * (reach + 2.0**-28))  # the second part for the width of the rest
                 return Box(self.offsets, self.rest.real * self.slope, (self.rest * acb(1 + error, error)).exp())
         return self.lift(self.values().exp())
 
@@ -67,11 +68,19 @@ class Box(Enclosing):
         function, is_analytic = _ANALYTIC[name]
         if not (z.is_finite() and is_analytic(*parameters, z.real)):
             raise Inconclusive
+        if name == "loggamma":  # |ψ(z) − log z| ≤ 1/Re z
+            return self.around(z.real.mid().lgamma(), abs(z.log()) + 1 / z.real.lower(), z)
         if name == "hyperu" and parameters[0] > 0:  # a Laplace transform: |U'(z)| ≤ |U'(Re z)|
-            slope = coefficients(name, parameters, z.real.lower(), 2)[1]
-            error = arb(0, (slope * z.rad()).abs_upper())
-            return self.lift(acb(coefficients(name, parameters, z.real.mid(), 1)[0] + error, error))
+            with working_precision(min(max(0, z.rel_accuracy_bits()) + 24, ctx.prec)):
+                slope = coefficients(name, parameters, z.real.lower(), 2)[1]
+                value = coefficients(name, parameters, z.real.mid(), 1)[0]
+            return self.around(value, slope, z)
         return self.lift(function(z, *parameters))
+
+    def around(self, value: arb, slope: arb, z: acb) -> "Box":
+        """By the mean value theorem, where Arb's own bound on a wide box is far too large."""
+        error = arb(0, (slope * (z - z.real.mid())).abs_upper())
+        return self.lift(acb(value + error, 0 if z.imag.is_zero() else error))
 
 
 def _everywhere(*_: Any) -> bool:

@@ -78,8 +78,8 @@ def _hyperu(a: Number, b: Number, z: arb, length: int) -> list[arb]:
     """By Kummer's equation, whose recurrence cancels: the precision is raised to make up for that."""
     if not z > 0:
         raise Inconclusive
-    wanted = ctx.prec - 16
-    for bits in (ctx.prec + 64, 2 * ctx.prec + 256, 4 * ctx.prec + 2048):
+    wanted = ctx.prec - 8
+    for bits in (ctx.prec + 32, 2 * ctx.prec + 128, 4 * ctx.prec + 2048):
         with working_precision(bits):
             if a == 1:
                 value = z.exp() * REAL["expint"](arb(2 - b), z)
@@ -89,7 +89,9 @@ def _hyperu(a: Number, b: Number, z: arb, length: int) -> list[arb]:
             for k in range(length - 2):
                 step = (z - b - k) * (k + 1) * found[k + 1] + (a + k) * found[k]
                 found.append(step / (z * (k + 1) * (k + 2)))
-        if found[-1].rel_accuracy_bits() >= wanted or not z.is_exact():
+        if found[0].rel_accuracy_bits() >= wanted and found[-1].rel_accuracy_bits() >= wanted // 2:
+            break
+        if not z.is_exact():
             break
     return found[:length]
 

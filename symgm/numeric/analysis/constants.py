@@ -5,6 +5,7 @@ where it can be, and otherwise a ball that remembers which rational combination 
 """
 
 from collections.abc import Hashable, Mapping
+from functools import lru_cache
 from math import inf, prod
 from typing import Any
 
@@ -87,8 +88,13 @@ def log(number: Number) -> Number:
     """The logarithm; that of a short rational as a combination of those of primes."""
     if not isinstance(number, fmpq) or number <= 0 or number.height_bits() > 64:
         return arb(number).log()
-    powers = [*number.p.factor(), *((prime, -count) for prime, count in number.q.factor())]
-    return sum((named(arb(prime).log(), int(prime)) * count for prime, count in powers), fmpq(0))
+    return _combination(arb(number).log(), _prime_powers(number))
+
+
+@lru_cache(maxsize=256)
+def _prime_powers(number: fmpq) -> Mapping[Hashable, fmpq]:
+    parts = (number.p, 1), (number.q, -1)
+    return {int(prime): fmpq(sign * count) for part, sign in parts for prime, count in part.factor()}
 
 
 def power(base: Number, exponent: Number) -> Number:

@@ -11,15 +11,17 @@ from itertools import zip_longest
 from typing import Any
 
 import sympy as sp
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 
-from symgm.errors import Undefined, Unreachable
+from symgm.errors import OutOfTime, Undefined, Unreachable
 from symgm.numeric.analysis.algebra import FUNCTIONS, PARAMETRIC, Enclosing
-from symgm.numeric.analysis.constants import Balls, Number, ball, constant
+from symgm.numeric.analysis.constants import Balls, Number, ball, constant, log2, sharpened
 from symgm.numeric.compile import compile_ball, is_enclosed
-from symgm.numeric.precision import RationalBall
+from symgm.numeric.precision import RationalBall, working_precision
+from symgm.numeric.special import NAN
 
 MOST_DEGREE = 8
+_SIMPLE_POWERS = {sp.Rational(n, 2) for n in (-6, -4, -2, -1, 1, 4, 6)}  # which compile to quicker code
 
 
 def polynomial(expr: sp.Expr, x: sp.Symbol, origin: sp.Expr = sp.S.Zero) -> list[sp.Expr] | None:
@@ -60,6 +62,19 @@ def _is_opaque(node: sp.Basic, x: sp.Symbol) -> bool:
     return is_enclosed(node) or (isinstance(node, sp.Function) and name not in FUNCTIONS)
 
 
+def _separated(node: sp.Integral | sp.Sum, x: sp.Symbol) -> sp.Expr | None:
+    """An inner integral or sum as a product, if x is only in a factor that can be taken out."""
+    bound = set(node.variables)
+    factors = [
+        part
+        for factor in sp.Mul.make_args(node.function)
+        for part in (map(sp.exp, sp.Add.make_args(factor.exp)) if isinstance(factor, sp.exp) else [factor])
+    ]
+    inside, outside = sp.sift(factors, lambda factor: bool(factor.free_symbols & bound), binary=True)
+    inner = node.func(sp.Mul(*inside), *node.limits)
+    return None if x in inner.free_symbols or x in bound else sp.Mul(*outside, inner)
+
+
 @lru_cache(maxsize=512)
 class _Outline:
     """The formula with symbols in place of its constant and its opaque parts, compiled."""
@@ -87,13 +102,15 @@ class _Outline:
             return self.constants.setdefault(node, sp.Dummy())
         if isinstance(node, sp.Derivative) and not (derivative := node.doit(deep=False)).has(node):
             return self.outline(derivative)
+        if isinstance(node, sp.Integral | sp.Sum) and (product := _separated(node, self.x)) is not None:
+            return self.outline(product)
         if _is_opaque(node, self.x) or isinstance(node, sp.Derivative):
             return self.opaque.setdefault(node, sp.Dummy())
         if self.origin != 0 and (shifted := self.shifted(node)) is not None:
             return self.outline(shifted)
         if node.is_Atom:
             return node
-        if node.is_Pow and (node.exp.is_Integer or abs(node.exp) == sp.S.Half):
+        if node.is_Pow and node.exp in _SIMPLE_POWERS:
             return sp.Pow(self.outline(node.base), node.exp, evaluate=False)
         if node.is_Add or node.is_Mul:
             varying, fixed = sp.sift(node.args, self.varies, binary=True)
@@ -129,15 +146,29 @@ class Curve:
         self.constants = [constant(part, point) for part in self.outline.constants]
         self.balls = [RationalBall(c) if isinstance(c, fmpq) else arb(c) for c in self.constants]
 
+    def along(self, expr: sp.Basic) -> "Curve":
+        """Another formula on the same path, with its constants at the precision now in force."""
+        return Curve(expr, self.x, sharpened(self.point), self.origin, self.unit)
+
     def position(self, u: Any) -> Any:
         return u * self.unit + self.start
 
     def opaque_at(self, u: arb) -> list[arb]:
-        point = {**self.point, self.x: self.position(u)}
+        with working_precision(2 * ctx.prec + int(min(abs(log2(u)), 10**4))):  # so that x is not the origin
+            point = {**self.point, self.x: self.position(u)}
         try:
             return [ball(part, point) for part in self.opaque]
         except Undefined as error:  # one point does not settle an integral or a supremum
             raise Unreachable(f"near {self.place(u)}, {error}") from error
+
+    def opaque_at_origin(self) -> list[arb]:
+        """The same at u = 0, where they need not exist."""
+        try:
+            return self.opaque_at(arb(0))
+        except OutOfTime:
+            raise
+        except Unreachable:
+            return [NAN] * len(self.opaque)
 
     def place(self, u: arb) -> str:
         return f"{self.x} = {self.position(u).mid().str(6, radius=False)}"

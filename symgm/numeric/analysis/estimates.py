@@ -1,7 +1,6 @@
 """What is done for a series or a supremum when its function can only be sampled. Nothing here is proven."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import accumulate, combinations, pairwise
 from math import comb
 from typing import NamedTuple
@@ -10,13 +9,13 @@ from flint import arb, ctx
 
 from symgm.errors import Unreachable
 from symgm.numeric.analysis.adaptive import precise
-from symgm.numeric.analysis.constants import sharpened
 from symgm.numeric.analysis.curve import Curve
 from symgm.numeric.analysis.maxima import INFINITY, Peak
 from symgm.numeric.analysis.pieces import Stretch
 from symgm.numeric.precision import mark_estimated, working_precision
 
 MOST_DOUBLINGS = 10
+MOST_HILLS = 6
 SCAN_BITS = 48
 
 
@@ -25,7 +24,7 @@ def extrapolate(curve: Curve, first: int) -> arb:
     mark_estimated()
     bits, unit = ctx.prec, precise(arb(1))
     with working_precision(2 * bits + 32):
-        curve = Curve(curve.expr, curve.x, sharpened(curve.point), unit=curve.unit)
+        curve = curve.along(curve.expr)
         terms: list[arb] = []
         for doubling in range(MOST_DOUBLINGS):
             count = 4 * (bits // 6) << doubling
@@ -71,13 +70,15 @@ def scan(whole: Curve, stretches: Sequence[Stretch]) -> list[Peak]:
         outward = [_sample(whole, curve.position(u)) for u in (*grid, *(arb(2) ** step for step in steps))]
         peaks += _follow_to_end(whole, curve, far, outward)
         samples += outward
-    samples.sort(key=lambda sample: sample.x)
-    for left, middle, right in zip(samples, samples[1:], samples[2:], strict=False):
-        if not (middle.value < left.value or middle.value < right.value):
-            is_level = middle.value.overlaps(left.value) and middle.value.overlaps(right.value)
-            peaks += [] if is_level else [_climb(whole, left, middle, right)]
-    highest = max((sample.value.lower() for sample in samples), default=-INFINITY)
-    if not any(peak.value.upper() >= highest for peak in peaks):
+    distinct: list[Sample] = []
+    for sample in sorted(samples, key=lambda sample: sample.x):
+        distinct += [] if distinct and sample.value.overlaps(distinct[-1].value) else [sample]
+    rows = zip(distinct, distinct[1:], distinct[2:], strict=False)
+    hills = [(a, b, c) for a, b, c in rows if a.value < b.value > c.value]
+    if len(hills) > MOST_HILLS:
+        raise Unreachable("the function has too many peaks for its supremum to be estimated")
+    peaks += [_climb(whole, *hill) for hill in hills]
+    if not all(any(not peak.value < sample.value for peak in peaks) for sample in samples):
         raise Unreachable("the function is too flat, or too rough, for its supremum to be estimated")
     return peaks
 
@@ -97,8 +98,9 @@ def _follow_to_end(whole: Curve, curve: Curve, far: bool, outward: list[Sample])
     bits, depth, end = ctx.prec, 20, curve.position(INFINITY if far else arb(0))
     if outward[-1].value < outward[-2].value:
         return []
-    with suppress(Unreachable):
-        if not far and (value := curve(arb(0))).is_finite() and value.overlaps(_blurred(outward)):
+    if not far and (value := curve(arb(0), curve.opaque_at_origin())).is_finite():
+        last, earlier = outward[-1].value, outward[-3].value
+        if abs(value - last).lower() <= abs(last - earlier).upper():  # the samples lead there
             return [Peak(end, value)]
     while depth < 8 * bits:
         depth *= 2
@@ -113,21 +115,17 @@ def _follow_to_end(whole: Curve, curve: Curve, far: bool, outward: list[Sample])
     raise Unreachable(f"the function rises towards {curve.place(INFINITY if far else arb(0))} with no clear limit")
 
 
-def _blurred(outward: Sequence[Sample]) -> arb:
-    """Where the samples seem to lead."""
-    return outward[-1].value + arb(0, (outward[-1].value - outward[-3].value).abs_upper())
-
-
 def _climb(curve: Curve, left: Sample, middle: Sample, right: Sample) -> Peak:
     """Bisection to near the peak, Newton's method on differences, and then a check that both sides are lower."""
-    for _ in range(40):
+    drop = middle.value - left.value.max(right.value)
+    for _ in range(100):
         probes = [_sample(curve, _between(side.x, middle.x)) for side in (left, right)]
         row = [left, probes[0], middle, probes[1], right]
         top = max((1, 2, 3), key=lambda k: row[k].value.mid())
         left, middle, right = row[top - 1 : top + 2]
-        width = right.x - left.x
-        if (left.value - right.value).abs_upper() < 2 * middle.value - left.value - right.value and _ > 6:
+        if not middle.value - left.value.min(right.value) > drop * 2.0**-12:
             break
+    width = right.x - left.x
     x, bits = middle.x, ctx.prec
     for accuracy in (*(b for b in (8, 16, 32, 64, 128, 256, 512, 1024) if b < bits // 2), bits // 2):
         step = width * arb(2) ** (-accuracy // 2)

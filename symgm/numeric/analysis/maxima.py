@@ -23,6 +23,7 @@ from symgm.numeric.analysis.germs import Germ
 from symgm.numeric.analysis.pieces import Stretch
 from symgm.numeric.analysis.scales import largest
 from symgm.numeric.analysis.taylor import Taylor
+from symgm.numeric.precision import working_precision
 from symgm.numeric.special import NAN
 
 LENGTH = 7  # of a cell's Taylor series
@@ -48,6 +49,17 @@ class Shape(NamedTuple):
 
 
 def _shape(curve: Curve, cell: arb, length: int = LENGTH) -> Shape:
+    """A wide cell needs few bits, unless its slope is lost in them."""
+    bits = 64 + 2 * max(0, cell.rel_accuracy_bits())
+    if bits < ctx.prec:
+        with working_precision(bits):
+            shape = _expanded(curve, cell, length)
+        if shape.near[1].rel_accuracy_bits() > 24 or (not shape.values.is_finite() and bits < 72):
+            return shape
+    return _expanded(curve, cell, length)
+
+
+def _expanded(curve: Curve, cell: arb, length: int) -> Shape:
     shape = Shape()
     with series_length(length), suppress(Inconclusive):
         function = curve.enclose(Taylor.variable(cell.mid(), cell.rad()))
@@ -105,9 +117,15 @@ class Cell:
             is_last = slope.contains(0) or narrower.rel_accuracy_bits() > ctx.prec - 8
             if not (is_last or narrower.rad() < place.rad() * 0.75):
                 return None
-            place, shape = narrower, _shape(self.curve, narrower, 4)
+            place = self.snapped(narrower) if is_last else narrower
+            shape = _shape(self.curve, place, 4)
             if is_last:
                 return [Peak(self.curve.position(place), shape.values)] if shape.values.is_finite() else None
+
+    def snapped(self, place: arb) -> arb:
+        """The peak's exact place if that is a short binary number, so that a supremum of 0 can be shown."""
+        short = ((place.mid() * 2**20 + 0.5).floor().mid() / 2**20).mid()
+        return short if place.contains(short) and _shape(self.curve, short, 3).near[1].is_zero() else place
 
     def parts(self) -> list["Region"]:
         low, high = self.low, self.high
@@ -156,7 +174,7 @@ class End:
             return [Peak(end, self.seen)]
         if self.excess == 0 or self.upper <= best + precise(best):
             place = NAN if self.far else end.union(self.curve.position(arb(self.edge)))
-            return [Peak(place, self.seen if self.excess == 0 else self.upper.union(self.germ.span()))]
+            return [Peak(place, self.seen if self.excess == 0 else self.upper.union(best))]
         return None
 
     def parts(self) -> list["Region"]:

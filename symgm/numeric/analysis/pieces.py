@@ -83,7 +83,7 @@ def _critical(node: sp.Basic, x: sp.Symbol) -> tuple[tuple[sp.Basic, sp.Expr], .
 
 def _zeros(expr: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> list[sp.Expr] | None:
     """At least all the points of the piece where `expr` may vanish or change sign; None if unknown."""
-    if x not in expr.free_symbols:
+    if x not in expr.free_symbols or isinstance(expr, sp.exp):
         return []
     if expr.is_Mul:
         found = [_zeros(factor, x, point, piece) for factor in expr.args]

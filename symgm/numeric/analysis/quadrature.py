@@ -60,6 +60,10 @@ def _lobatto(nodes: int, bits: int) -> Rule:
     return rule
 
 
+def _rough_bits() -> int:
+    return max(40, ctx.prec // 3)
+
+
 def _rounded_up(nodes: float) -> int:
     """One of a few even numbers, so that rules are reused."""
     step = max(2, 2 ** (ceil(nodes).bit_length() - 3))
@@ -88,7 +92,7 @@ class Panel:
     def sampled(self) -> list[arb]:
         """A guess at the ranges of the opaque parts."""
         mark_estimated()
-        with working_precision(max(40, ctx.prec // 3)):
+        with working_precision(_rough_bits()):
             samples = [self.curve.opaque_at(self.u(self.centre + self.half * t)) for t in (-0.97, 0.1, 0.99)]
         return [reduce(arb.union, values) for values in zip(*samples, strict=True)]
 
@@ -139,11 +143,11 @@ class Panel:
             nodes = _rounded_up(max(needed, least, nodes + 2))
         return NAN
 
-    def halves(self) -> list[Region]:
+    def halves(self) -> arb | list[Region]:
         middle = (self.low + self.high) / 2
         if log2(self.half) < log2(abs(self.centre) + (self.base is not None)) - ctx.prec + 2:
             if self.value.is_finite():
-                return [Settled(self.value)]
+                return self.value
             place = self.curve.place(self.u(self.centre))
             raise Blurred(f"the integrand is unbounded, undefined or not real near {place}")
         upper = Panel(self.curve, middle, self.high, self.base)
@@ -152,21 +156,13 @@ class Panel:
         return [upper, Panel(self.curve, self.low, middle, self.base)]
 
 
-class Settled:
-    def __init__(self, value: arb) -> None:
-        self.value = value
-
-    def refine(self, tolerance: arb) -> arb:
-        return self.value
-
-
 def _from_origin(curve: Curve, high: fmpq) -> list[Region]:
     """0 < u ≤ high: one panel if the function seems smooth at 0."""
+    with working_precision(_rough_bits()):
+        opaque = curve.opaque_at_origin() if curve.opaque else []
     try:
-        with working_precision(max(40, ctx.prec // 3)):
-            opaque = curve.opaque_at(arb(0))
         curve.enclose(Box(acb(0), 0, acb(arb(0, 2.0**-40))), opaque)
-    except Unreachable:
+    except Inconclusive:
         return _toward_end(curve, False, high)
     return [Panel(curve, fmpq(0), high)]
 

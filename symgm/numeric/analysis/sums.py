@@ -21,7 +21,7 @@ from symgm.numeric.analysis.taylor import Taylor
 from symgm.numeric.special import NAN
 
 SHORT, LONG = 64, 2048  # blocks up to SHORT are never bounded, and those up to LONG never expanded
-MOST_TERMS = 5_000_000
+MOST_TERMS = 3_000_000
 
 
 class Series:
@@ -37,7 +37,7 @@ class Series:
     def infinite(self, first: int) -> arb:
         curve = self.curve
         if not curve.opaque:
-            signed = Curve(_with_cosines(curve.expr, curve.x, curve.point), curve.x, curve.point, unit=curve.unit)
+            signed = curve.along(_with_cosines(curve.expr, curve.x, curve.point))
             regions = Rest(self, Tail(signed, True, discrete=True), first).further()
             if regions:
                 return total(regions, "sum")
@@ -87,7 +87,7 @@ class Block:
         centre, radius = arb(fmpq(self.first + self.last, 2)), arb(fmpq(self.count - 1, 2))
         return self.series.curve.enclose(Taylor.variable(centre, radius.upper()))
 
-    def by_taylor(self) -> arb:
+    def by_taylor(self, tolerance: arb) -> arb:
         """Powers of the distance from the centre add up to Bernoulli polynomials."""
         order = min(ctx.prec // 4 + 4, 300)
         try:
@@ -97,7 +97,7 @@ class Block:
             return NAN
         edge = arb(fmpq(self.count + 1, 2))
         error = arb(0, (self.count * wide[order] * edge**order).abs_upper())
-        if not error.rad() < abs(near[0]) * edge:
+        if not error.rad() <= max(tolerance, precise(near[0] * edge)):
             return NAN
         return sum((2 * near[j] * edge.bernoulli_poly(j + 1) / (j + 1) for j in range(0, order, 2)), error)
 
@@ -105,14 +105,11 @@ class Block:
         series, first, last = self.series, self.first, self.last
         if self.count <= SHORT or series.curve.opaque:
             return series.direct(first, last)
-        ends = [abs(series.curve(arb(u))) for u in (first, last)]
         if self.count <= LONG:
-            if not any(end < tolerance for end in ends):
+            if not any(abs(series.curve(arb(u))) < tolerance for u in (first, last)):
                 return series.direct(first, last)
-        elif self.value.is_finite() and (found := self.by_taylor()).is_finite():
-            noise = self.count * max(end.rad() for end in ends)
-            if found.rad() <= max(tolerance, precise(found), 4 * noise):
-                return found
+        elif self.value.is_finite() and (found := self.by_taylor(tolerance)).is_finite():
+            return found
         middle = (first + last) // 2
         if first > 0 and last > 16 * first:
             middle = 2 ** ((first.bit_length() + last.bit_length() - 1) // 2)

@@ -81,7 +81,7 @@ class Tail:
         self.quarters = [quarters for _, quarters in found]
         parts = sp.Tuple(*(part for (phase, _), amplitude in found.items() for part in (amplitude, phase)))
         self.whole = curve
-        self.parts = Curve(parts, curve.x, curve.point, curve.origin, curve.unit) if _waving(found) else None
+        self.parts = curve.along(parts) if any(phase != 0 for phase, _ in found) else None
         self.oscillates = False  # these two describe the latest expansion
         self.exponential = False
 
@@ -97,7 +97,7 @@ class Tail:
         self.exponential = all(scale.exponent and scale.growth() for scale in leads)
         values = [self.total(wave, start) for wave in found]
         unbounded = [wave for wave, value in zip(found, values, strict=True) if not value.is_finite()]
-        if len(unbounded) == 1 and _diverges(unbounded[0]):
+        if len(unbounded) == 1 and _diverges(unbounded[0], self.discrete):
             if unbounded[0].frequency == 0:
                 return arb.pos_inf() * unbounded[0].amplitude.sign()
             raise Divergent(f"the {'sum' if self.discrete else 'integral'} oscillates without end")
@@ -150,31 +150,30 @@ class Tail:
         return weight * turned.real / arb(m) ** (scale.log + 1)
 
 
-def _waving(found: Waves) -> bool:
-    return any(phase != 0 for phase, _ in found)
+def _half_turns(frequency: Number) -> fmpq | None:
+    """frequency/π, if it is known to be an integer."""
+    if isinstance(frequency, Combination) and frequency.weights.keys() == {sp.pi}:
+        return frequency.weights[sp.pi] if is_integer(frequency.weights[sp.pi]) else None
+    return None
 
 
 def _at_integers(wave: Wave) -> list[Wave]:
     """At integers, sin(πk) is 0 and cos(2πk) is 1."""
-    frequency = wave.frequency
-    if isinstance(frequency, Combination) and frequency.weights.keys() == {sp.pi}:
-        halves = frequency.weights[sp.pi]
-        if is_integer(halves) and wave.quarters % 2:
-            return []
-        if is_integer(halves / 2):
-            return [Wave(wave.amplitude)]
-    return [wave]
+    halves = _half_turns(wave.frequency)
+    if halves is None:
+        return [wave]
+    return [] if wave.quarters % 2 else [Wave(wave.amplitude) if is_integer(halves / 2) else wave]
 
 
-def _diverges(wave: Wave) -> bool:
+def _diverges(wave: Wave, discrete: bool) -> bool:
     """Whether the amplitude keeps one sign and is at least 1/(X log X), or for a wave does not die away."""
     scale, weight, _ = wave.amplitude.leading()
     if wave.frequency == 0:
         least = X.times(LOG).to(-1)
-    elif isinstance(wave.frequency, fmpq | Combination):
+    elif discrete and arb(wave.frequency).sin().contains(0) and not _half_turns(wave.frequency):
+        return False  # it may vanish at the integers
+    else:
         least = Scale(wave.power - 1)
-    else:  # it may be a multiple of π in disguise
-        return False
     return bool(sign_of(weight)) and scale.over(least).growth() in (0, 1)
 
 

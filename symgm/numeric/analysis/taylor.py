@@ -99,8 +99,8 @@ class Taylor(Enclosing):
         """Composed with the function whose coefficients on a ball `expand` gives."""
 
         def compose(series: arb_series) -> arb_series:
-            outer = arb_series(expand(series[0], ctx.cap))
-            return outer(arb_series([0, *listed(series, ctx.cap)[1:]]))
+            outer, change = expand(series[0], ctx.cap), arb_series([0, *listed(series, ctx.cap)[1:]])
+            return arb_series(outer)(change) if change.length() else arb_series(outer[:1])
 
         return self.tight().map(compose)
 
