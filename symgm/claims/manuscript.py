@@ -25,7 +25,6 @@ from symgm.errors import InputError, OutOfTime
 from symgm.formula.names import symbol
 from symgm.formula.read import Chain, Formula, parse_claim, parse_conditions
 from symgm.formula.text import to_text
-from symgm.formula.typeset import to_latex
 from symgm.laws.expect import resolve
 from symgm.workers import time_limit
 
@@ -46,9 +45,7 @@ class Stated(Claim):
         return self.found.at.line
 
     def check(self, digits: int | None = None) -> Verdict:
-        verdict, chain = super().check(digits), self.found.chain
-        latex = (to_latex(chain),) if chain and not self.cells else ()
-        return replace(verdict, file=self.found.at.file, line=self.line, row=self.row, latex=latex)
+        return replace(super().check(digits), file=self.found.at.file, line=self.line, row=self.row)
 
     def _judge(self, digits: int | None) -> Verdict:
         _, chain, doubt, assigned = self.found

@@ -115,9 +115,15 @@ class Context:
                 raise InputError(f"{name} is defined in terms of itself")
             if name in _bound(sp.Tuple(*chain.sides)):
                 raise InputError(f"{name} is defined at line {definition.line}, but varies here")
-            chain = with_values(chain, {name: _body(definition)}, definition.needs)
+            chain = _with_values(chain, {name: _body(definition)}, definition.needs)
             doubt = doubt or definition.doubt
         return chain, doubt
+
+    def with_given_values(self, chain: Chain) -> Chain | None:
+        """The chain with the values that displays gave to its symbols, if they gave any."""
+        sides = sp.Tuple(*chain.sides)
+        values = {x: self.values[x] for x in sides.free_symbols - _bound(sides) if x in self.values}
+        return _with_values(chain, values) if values else None
 
     def _defined_in(self, chain: Chain, keep: Sequence[sp.Symbol]) -> list[sp.Symbol]:
         free = sp.Tuple(*chain.sides).free_symbols.difference(keep)
@@ -147,7 +153,7 @@ class Context:
         return _limited(put(body, values))
 
 
-def with_values(chain: Chain, values: dict[sp.Symbol, sp.Expr], needs: Sequence[sp.Basic] = ()) -> Chain:
+def _with_values(chain: Chain, values: dict[sp.Symbol, sp.Expr], needs: Sequence[sp.Basic] = ()) -> Chain:
     """The chain with values put in, and with what they need of the symbols that stay free."""
     sides = tuple(_limited(put(side, values)) for side in chain.sides)
     bound = _bound(sp.Tuple(*sides)) - sp.Tuple(*sides).free_symbols

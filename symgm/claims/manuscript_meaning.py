@@ -15,7 +15,6 @@ from symgm.claims.manuscript_context import (
     Head,
     head_of,
     range_doubt,
-    with_values,
 )
 from symgm.claims.manuscript_display import DEFINES, Relation, Statement, read_display
 from symgm.claims.manuscript_parts import Part
@@ -139,7 +138,7 @@ class Interpreter:
             try:
                 with time_limit(READING_SECONDS):
                     found += self._link(statement, index, where, cued)
-            except InputError as error:
+            except (ValueError, TypeError) as error:  # InputError, and SymPy's refusals
                 found.append(Finding(link.at, None, f"not read: {error}"))
             except (OutOfTime, RecursionError):
                 found.append(Finding(link.at, None, "it is too large to read"))
@@ -243,13 +242,11 @@ class Interpreter:
             doubt = doubt or "it is a definition"
         chain, misread = self.context.read(f"{left} {sign} {right}", where)
         doubt = doubt or range_doubt(chain, where) or misread or self._equation_doubt(chain, statement, index)
-        values = {
-            x: value for x, value in self.context.values.items() if any(side.has(x) for side in chain.sides)
-        }
+        assigned = self.context.with_given_values(chain)
         name, value = chain.sides
-        if sign == "=" and name in where.symbols and not value.has(name, Expectation):
+        if sign == "=" and name in where.symbols and not (statement.doubt or value.has(name, Expectation)):
             self.context.values[name] = value
-        return Finding(link.at, chain, doubt, with_values(chain, values) if values else None)
+        return Finding(link.at, chain, doubt, assigned)
 
     def _equation_doubt(self, chain: Chain, statement: Statement, index: int) -> str | None:
         """Whether the form of a relation shows that it picks out values, and is not meant for all of them."""
