@@ -46,7 +46,9 @@ class Descent:
         self.touches: list[Touch] = []
 
     def run(self, trials: Sequence[Trial]) -> list[Touch]:
-        symbols, share = self.region.symbols, self.budget // 10
+        symbols = self.region.symbols
+        self.budget = self.budget * min(max(len(symbols), 2), 6) // 2
+        share = self.budget // 10
         if len(symbols) == 1:
             self._narrow_dips(trials, symbols[0])
         elif symbols and trials:
@@ -54,15 +56,21 @@ class Descent:
             ties = [trial for trial in modest if trial.margin == 0]
             starts = [_lowest(modest), *ties[:1], _lowest(trials), modest[0]]
             ends = [self._sweep(start, share // len(symbols) + 4) for start in starts]
-            self.budget = max(self.budget, 0) + 3 * share
+            self.budget = max(self.budget, 0) + 4 * share
             for end in (ends[0], _lowest(ends[1:])):
-                self._sweep(self._simplex(end, 2 * share), 4)
+                self._slide(self._simplex(self._slide(end), share))
         return self.touches
 
     def _move(self, point: Point, values: Point) -> Trial | None:
         self.budget -= 1
         moved = self.region.moved(point, values)
         return None if moved is None else self.attempt(moved)
+
+    def _slide(self, start: Trial) -> Trial:
+        """Short sweeps, for as long as they gain much."""
+        while (end := self._sweep(start, 4)).relative < 0.8 * start.relative and self.budget > 0:
+            start = end
+        return end
 
     def _sweep(self, start: Trial, count: int) -> Trial:
         for x in self.region.symbols:

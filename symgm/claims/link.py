@@ -40,8 +40,7 @@ SPECIAL = Effort((1, 2, 3, 4, 6, 9, 20), 140, 400, 700, 3000, 6)
 FINITE_SUM = Effort((1, 2), 100, 150, 700, 3000, 6)
 CALCULUS = Effort((1, 2, 3), 16, 70, 380, 600, 6)
 
-_NAMES = list(FUNCTIONS)
-_QUICK = {FUNCTIONS[name].node for name in _NAMES if FUNCTIONS[name].rewrite in ("always", "symbolic")}
+_QUICK = {function.node for function in FUNCTIONS.values() if function.rewrite in ("always", "symbolic")}
 
 
 class Gap(NamedTuple):
@@ -80,27 +79,24 @@ class Link:
         if enclosed := list(filter(is_enclosed, nodes)):
             finite = all(isinstance(node, sp.Sum) and not node.has(sp.oo, -sp.oo) for node in enclosed)
             return FINITE_SUM if finite else CALCULUS
-        return (
-            ELEMENTARY
-            if all(
-                node.func in _QUICK
-                for node in nodes
-                if node.is_Function and not isinstance(node, sp.Piecewise)
-            )
-            else SPECIAL
-        )
+        functions = {node.func for node in nodes if node.is_Function} - {sp.Piecewise}
+        return ELEMENTARY if functions <= _QUICK else SPECIAL
 
     @cached_property
     def closed(self) -> "Link":
         """The same with the closed forms of its integrals and sums, which are quicker to search."""
-        forms, walk = {}, sp.preorder_traversal(self.sides)
+        if self.effort in (ELEMENTARY, SPECIAL):
+            return self
+        sides = _differentiated(self.sides)  # first, since a closed form's derivative may be wrong at a kink
+        forms, walk = {}, sp.preorder_traversal(sides)
         for node in filter(is_enclosed, walk):
             walk.skip()
             if isinstance(node, sp.Integral | sp.Sum) and (
                 found := closed_form(node, self.where, sympy=False)
             ):
                 forms[node] = found.expr
-        return replace(self, left=put(self.left, forms), right=put(self.right, forms)) if forms else self
+        left, right = put(sides, forms)
+        return replace(self, left=left, right=right) if forms else self
 
     def breaks(self, gap: Gap) -> bool:
         return gap.sign not in SIGNS[self.operator] and (gap.sign != 0 or gap.exact)
@@ -108,7 +104,7 @@ class Link:
     def is_provable(self) -> bool:
         left, right = self.closed.sides
         if {left, right} & {sp.oo, -sp.oo}:
-            return left == right and "=" in self.operator and self.operator != "!="
+            return left == right and 0 in SIGNS[self.operator]
         if self.operator == "=":
             return prove_zero(left - right, self.where)
         signs = SIGNS[self.operator]
@@ -116,13 +112,8 @@ class Link:
 
     def is_tie(self, point: Point) -> bool:
         """Whether the sides are proved equal at the point."""
-        sides = (
-            side.subs(point)
-            if side.has(sp.Derivative) or any(map(is_enclosed, sp.preorder_traversal(side)))
-            else put(side, point)
-            for side in self.sides
-        )
-        left, right = sides
+        sides = _differentiated(self.sides)
+        left, right = put(sides, point) if self.effort in (ELEMENTARY, SPECIAL) else sides.subs(point)
         return Link(left, "=", right, Conditions()).is_provable()
 
     def gap(self, point: Point, digits: int | None = None, deep: bool = False) -> Gap:
@@ -144,18 +135,12 @@ class Link:
             agree = is_tight(left.ball, digits) and is_tight(right.ball, digits)
             if bits >= most or (agree and not deep):
                 break
-        if agree or (self._has_zero_side(left, right) and ball.abs_upper() < arb(2) ** (-bits // 2)):
+        # No precision gives significant digits of 0, so there agreement has to be absolute.
+        if agree or (left.ball.contains(0) and right.ball.contains(0) and abs(ball) < arb(2) ** (-bits // 2)):
             return Gap(0, left, right, ball)
         if not ball.is_finite():
             raise Unreachable("no enclosure was found; a side may be undefined or not real")
-        raise Unreachable(
-            f"the sides, {left.ball.str(10)} and {right.ball.str(10)}, are not known closely enough"
-        )
-
-    @staticmethod
-    def _has_zero_side(left: Enclosure, right: Enclosure) -> bool:
-        """No precision gives significant digits of 0, so there agreement has to be absolute."""
-        return left.ball.contains(0) and right.ball.contains(0)
+        raise Unreachable(f"the sides are only known to be {left.ball.str(10)} and {right.ball.str(10)}")
 
     @cached_property
     def _difference(self) -> sp.Expr | None:
@@ -163,6 +148,10 @@ class Link:
         terms = [set(sp.Add.make_args(side)) for side in self.sides]
         numbers = all(any(term.is_Rational for term in group) for group in terms)
         return self.left - self.right if numbers or terms[0] & terms[1] else None
+
+
+def _differentiated(sides: sp.Tuple) -> sp.Tuple:
+    return sides.replace(lambda node: isinstance(node, sp.Derivative), lambda node: node.doit(deep=False))
 
 
 def _with_infinities(

@@ -5,14 +5,18 @@ With the true value q and the print p both counted in units of that digit, the p
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from decimal import Decimal
 
 import sympy as sp
 from flint import arb, fmpq, fmpz
 
+from symgm.claims.judge import POINTS_LISTED
 from symgm.claims.link import AGREEMENT, Link
+from symgm.claims.region import Region
 from symgm.claims.verdict import Verdict
-from symgm.errors import Unreachable
+from symgm.claims.wording import at, named
+from symgm.errors import Divergent, Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.read import parse_number
 from symgm.numeric.evaluate import Enclosure, is_tight, refinements
@@ -31,13 +35,35 @@ def last_place(text: str) -> int:
     return int(Decimal(text).as_tuple().exponent)
 
 
+def judge_printed_everywhere(link: Link, text: str, digits: int | None) -> Verdict:
+    """A left side with symbols has to match the print whatever their values."""
+    matches, failure = [], Unreachable("no point was found that meets the conditions")
+    region = Region(link.where, link.symbols, link.effort.decades[:4], link.sides)
+    for point in region.points(link.effort.points // 3 + 1):
+        try:
+            found = judge_printed(link.left, text, point, digits)
+        except Unreachable as error:
+            failure = error
+            continue
+        if found.verdict == "confirmed":
+            matches.append((found, named(point)))
+        elif found.units or link.symbols <= link.where.symbols:  # or else it diverges, outside its domain
+            return replace(found, reason=f"{at(point)}{found.reason}", witness=named(point))
+    if not matches:
+        raise failure
+    return replace(matches[0][0], points=tuple(point for _, point in matches[:POINTS_LISTED]))
+
+
 def judge_printed(expr: sp.Expr, text: str, point: Point, digits: int | None) -> Verdict:
     """Whether `text` is the value of the formula at the point."""
     place, unit = last_place(text), sp.Rational(10) ** last_place(text)
     printed = int(parse_number(text) / unit)
     needed = len(Decimal(text).as_tuple().digits) + SPARE_DIGITS
     digits = digits or max(DIGITS, needed)
-    enclosure, bits = _enclosure(expr, point, max(digits, needed))
+    try:
+        enclosure, bits = _enclosure(expr, point, max(digits, needed))
+    except Divergent as error:
+        return Verdict("", "refuted", f"there is no such value: {error}", printed=text, match="off")
     with working_precision(bits):
         if enclosure.ball.is_nan():
             raise Unreachable("no enclosure was found; the value may be undefined or not real")

@@ -59,7 +59,7 @@ class Region:
                 self.equations.append(equation.free_symbols)
         self.symbols = [x for x in tied if x not in self.fixed]
         self.bounds = {x: list(free.bounds_on(x)) for x in self.symbols}
-        parts = list(dict.fromkeys(_parts(sp.Tuple(*free.relations, *formulas))))
+        parts = list(dict.fromkeys(kinks(sp.Tuple(*free.relations, *formulas), sums=True)))
         self.landmarks = {x: list(islice(_roots(parts, x), MAX_LANDMARKS)) for x in self.symbols}
         self.scales = [fmpq(10) ** (sign * n) for n in decades for sign in (1, -1)]
         self.extremes = _EXTREMES if len(self.symbols) == 1 and max(decades) >= 30 else []
@@ -214,13 +214,14 @@ def _coarse_first(values: list[fmpq]) -> list[fmpq]:
     return [*values[-1:], *(value for stride in strides for value in values[::stride])]
 
 
-def _parts(node: sp.Basic) -> Iterator[sp.Expr]:
-    if node.is_Add:
-        yield node
-    elif node.is_Relational or isinstance(node, sp.Min | sp.Max):
+def kinks(node: sp.Basic, sums: bool = False) -> Iterator[sp.Expr]:
+    """The formulas at whose zeros another branch takes over; with `sums`, every sum as well."""
+    if node.is_Relational or isinstance(node, sp.Min | sp.Max):
         yield from (a - b for a, b in combinations(node.args[:6], 2))
+    elif isinstance(node, sp.Abs | sp.sign) or (sums and node.is_Add):
+        yield node if node.is_Add else node.args[0]
     for arg in () if is_enclosed(node) else node.args:
-        yield from _parts(arg)
+        yield from kinks(arg, sums)
 
 
 def _roots(parts: list[sp.Expr], x: sp.Symbol) -> Iterator[sp.Expr]:

@@ -15,7 +15,7 @@ from flint import arb, fmpq
 
 from symgm.claims.descent import Descent, Touch, Trial
 from symgm.claims.link import CALCULUS, ELEMENTARY, SPECIAL, Gap, Link
-from symgm.claims.region import Region, height, is_modest, rational, recognized
+from symgm.claims.region import Region, height, is_modest, kinks, rational, recognized
 from symgm.errors import Divergent, Undefined, Unreachable
 from symgm.formula.functions import Argmax
 from symgm.numeric.evaluate import ball_at, enclose
@@ -25,10 +25,11 @@ from symgm.workers import time_limit
 
 POINT_SECONDS = 5
 MARGIN_DIGITS = 12
+MAX_KINKS = 4
 
 
 class Counterexample(Exception):
-    """Ends the search. Without a `gap`, `cause` says which side has no value."""
+    """Ends the search. Without a `gap`, `cause` says what is wrong."""
 
     def __init__(self, point: Point, gap: Gap | None, cause: str = "") -> None:
         self.point, self.gap, self.cause = point, gap, cause
@@ -54,11 +55,12 @@ class Search:
     def scour(self) -> None:
         """Try hard."""
         link = _balanced(self.link.closed)
-        effort = link.effort
-        decades, count = effort.decades, effort.points
-        if 0 in SIGNS[link.operator] and (effort is not CALCULUS or not link.symbols):
+        effort, decades, count = link.effort, link.effort.decades, link.effort.points
+        if not self.is_strict and (effort is not CALCULUS or not link.symbols):
             for trial in [trial for trial in self.trials if trial.margin == 0][:2]:
                 self._attempt(link, trial.point, deep=True)
+        if not self.region.symbols:
+            return self._try_disproof()
         if link.operator == "=" and effort is not CALCULUS:  # a false identity is seldom false only far out
             decades, count = decades if effort is ELEMENTARY else decades[:2], count // 3
         self.region = Region(link.where, link.symbols, decades, link.sides)
@@ -66,16 +68,38 @@ class Search:
         for point in self.region.points(count):
             if point not in seen:
                 self._attempt(link, point)
+        for kink in islice(dict.fromkeys(kinks(link.sides)), MAX_KINKS) if effort is not CALCULUS else ():
+            self._cross(link, kink)
         if link.operator != "=":
-            touches = Descent(self.region, partial(self._attempt, link), effort.descent).run(self.trials[:])
-            for touch in touches if self.is_strict else ():
+            descent = Descent(self.region, partial(self._attempt, link), effort.descent)
+            for touch in descent.run(self.trials[:]):
                 self._identify(link, touch)
         if (
             link.operator[0] in "<>"
             and effort is ELEMENTARY
-            and len(link.symbols) == len(self.region.symbols) == 1
+            and len(self.region.symbols + [*self.region.fixed]) == 1
         ):
             self._try_worst_place(link)
+        return None
+
+    def _try_disproof(self) -> None:
+        """Two numbers may differ provably, and yet by too little for any precision, as erf(1000) and 1 do."""
+        opposite = {"=": "!=", "<=": ">", ">=": "<"}.get(self.link.operator)
+        for trial in self.trials[:1] if opposite else ():
+            if trial.margin == 0 and replace(self.link, operator=opposite or "").is_provable():
+                cause = f"the sides agree to many digits, but it is proved that left {opposite} right"
+                raise Counterexample(trial.point, None, cause)
+
+    def _cross(self, link: Link, kink: sp.Expr) -> None:
+        """If all points so far lie on one side of a kink, look for one on the other."""
+        for operator in ("<=", ">="):
+            side = Search(Link(kink, operator, sp.S.Zero, link.where))
+            try:
+                side.glance(6)
+                if not side.link.is_provable():
+                    side.scour()
+            except Counterexample as beyond:
+                self._attempt(link, beyond.point)
 
     def _try_worst_place(self, link: Link) -> None:
         """A maximum that is found over intervals cannot hide between points."""
@@ -153,8 +177,10 @@ class Search:
         raise Unreachable("the sides could not be told apart")
 
     def _identify(self, link: Link, touch: Touch) -> None:
-        value = next(recognized(touch.bracket, 10**4), None)
-        if value is None:
+        """A strict inequality fails where its margin comes down to 0, if that place can be named."""
+        if not self.is_strict:
+            return
+        if (value := next(recognized(touch.bracket, 10**4), None)) is None:
             self.doubt = self.doubt or touch.point
         elif point := self.region.moved(touch.point, {touch.x: value}):
             with suppress(Unreachable):
@@ -173,7 +199,7 @@ class Search:
         self.doubt = point
         return None
 
-    def _is_stated(self) -> bool:
+    def is_stated(self) -> bool:
         """Whether no symbol is merely "any real at which the formulas are defined"."""
         return self.link.symbols <= self.link.where.symbols
 
@@ -181,7 +207,7 @@ class Search:
         """An infinity counts if it is written, or if an integral or a sum diverges within stated ranges."""
         for side, (ball, *_) in zip(self.link.sides, (gap.left, gap.right), strict=True):
             can_diverge = side.has(sp.Integral, sp.Sum, sp.oo, -sp.oo)
-            if not (ball.is_finite() or side.is_infinite or (can_diverge and self._is_stated())):
+            if not (ball.is_finite() or side.is_infinite or (can_diverge and self.is_stated())):
                 return can_diverge and gap.sign == 0
         return True
 
@@ -190,7 +216,7 @@ class Search:
             with suppress(Unreachable):
                 if (
                     self.link.operator == "="
-                    and self._is_stated()
+                    and self.is_stated()
                     and enclose(side, point, 3).ball.is_finite()
                 ):
                     raise Counterexample(point, None, f"the {other} side has no value: {error}")

@@ -137,8 +137,8 @@ class Known(Algebra):
         if self.steps > MAX_STEPS:
             raise Unreachable("the proof is too long")
         index = self.last_kernel(polynomial)
-        if not self.kernels[index].free_symbols:
-            return _constant_sign(self.expr(polynomial))
+        if not self.kernels[index].free_symbols and (signs := _constant_sign(self.expr(polynomial))) != ANY:
+            return signs
         coefficients = polynomial.coefficients(index)
         rules = (self._by_bounds, self._by_square_root, self._by_discriminant, self._by_roots)
         return _narrowest(self._by_facts(polynomial), *(rule(index, coefficients) for rule in rules))

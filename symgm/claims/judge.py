@@ -1,0 +1,132 @@
+"""The verdict on one relation.
+
+It is first tried at a few points, then given to the prover, and, if there is no proof, searched hard for a
+counterexample. Numbers have the last word: a proof counts only if they agree with it.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+import sympy as sp
+
+from symgm.claims.link import CALCULUS, Link
+from symgm.claims.mend import mendings
+from symgm.claims.region import is_modest
+from symgm.claims.search import Counterexample, Search
+from symgm.claims.verdict import Verdict
+from symgm.claims.wording import at, decimal, named
+from symgm.errors import OutOfTime, Undefined, Unreachable
+from symgm.formula.build import relation
+from symgm.formula.read import Chain
+from symgm.formula.text import to_text
+from symgm.numeric.evaluate import ball_at
+from symgm.numeric.sampling import holds, sample_points
+from symgm.workers import time_limit
+
+MENDING_SECONDS = 5
+POINTS_LISTED = 12
+
+
+def judge(link: Link, digits: int, written: Sequence[sp.Expr] = ()) -> Verdict:
+    """The verdict, or Unreachable. Given the sides as `written`, a correction is looked for too."""
+    search = Search(link)
+    try:
+        return _upheld(search)
+    except Counterexample as counterexample:
+        found = search.simplest(counterexample)
+    verdict = _refuted(found, digits)
+    return _with_correction(verdict, link, found, written) if written else verdict
+
+
+def _upheld(search: Search) -> Verdict:
+    """The verdict, unless a Counterexample is raised."""
+    link = search.link
+    search.glance(2 if link.effort is CALCULUS else 3)
+    is_settled = not search.region.symbols and search.certified and any(t.margin > 0 for t in search.trials)
+    is_proved = is_settled or link.is_provable()
+    if is_proved and link.closed.effort is not CALCULUS:
+        search.glance(4)
+    if not (is_proved and search.trials):
+        search.scour()
+    is_too_close = search.doubt is not None and search.is_strict  # for numbers, but not for a proof
+    if is_proved and (is_too_close or (search.trials and search.doubt is None)):
+        remark = _on_domain(link)
+        return Verdict("", "proved", f"it holds{remark}" if remark else None)
+    _require_evidence(search)
+    points = list({tuple(trial.point.items()): trial.point for trial in search.trials}.values())
+    reason = f"the sides agree to {link.digits} digits" if link.operator == "=" else "it holds"
+    reason += f" at all {len(points)} points tried" if len(points) > 1 else ""
+    reason += "" if search.certified else ", by estimates on which two methods agree"
+    listed = tuple(map(named, points[:POINTS_LISTED])) if link.symbols else None
+    return Verdict("", "confirmed", reason + _on_domain(link), points=listed)
+
+
+def _require_evidence(search: Search) -> None:
+    """Raise if the claim seemed to fail somewhere, or if too few points gave an answer."""
+    if search.doubt is not None:
+        raise Unreachable(
+            f"{at(search.doubt)}the sides are too close to be told apart, and not provably equal"
+        )
+    lost = [(point, error) for point, error in search.failures if not isinstance(error, Undefined)]
+    answered = len(search.trials)
+    if search.is_stated():  # so that no lost point is excused by lying outside the domain
+        lost = [(point, error) for point, error in lost if is_modest(point)]
+        answered = sum(is_modest(trial.point) for trial in search.trials)
+    if len(lost) > answered and (answered < 3 or search.is_stated()):
+        raise Unreachable(f"{at(lost[0][0])}{lost[0][1]}")
+    if search.failures and not search.trials:
+        raise Unreachable(f"{at(search.failures[0][0])}{search.failures[0][1]}")
+    if not search.trials:
+        raise Unreachable("no point was found that meets the conditions and at which the formulas are real")
+
+
+def _on_domain(link: Link) -> str:
+    """A remark, if the conditions allow points at which a formula is not real.
+
+    An identity is not upheld if its stated ranges hold points at which just one side is real.
+    """
+    where = link.where
+    needs = [
+        need for need in where.domain if not isinstance(need, sp.Ne) and need.free_symbols & link.symbols
+    ]
+    for point in sample_points(replace(where, domain=()), link.symbols, 6) if needs else ():
+        for need in (need for need in needs if holds(need, point) is False):
+            if need.is_Relational and holds(relation(need.lhs, "=", need.rhs), point):
+                continue  # only an edge
+            is_half_real = any(ball_at(side, point, 64).ball.is_finite() for side in link.closed.sides)
+            if link.operator == "=" and need.free_symbols <= where.symbols and is_half_real:
+                raise Unreachable(
+                    f"{at(point)}which is allowed, a side is not real; it needs {to_text(need)}"
+                )
+            return ", wherever the formulas are real"
+    return ""
+
+
+def _refuted(found: Counterexample, digits: int) -> Verdict:
+    witness = named(found.point) or None
+    if (gap := found.gap) is None:
+        return Verdict("", "refuted", at(found.point) + found.cause, witness=witness)
+    left, right = decimal(gap.left.ball, digits), decimal(gap.right.ball, digits)
+    if gap.sign == 0:
+        reason = f"the sides are equal, with the value {left}"
+    elif gap.left.ball.overlaps(gap.right.ball) or left == right:
+        reason = f"both sides are about {left}, but left − right is {decimal(gap.ball, 3)}"
+    else:
+        reason = f"the left side is {left} and the right side is {right}"
+    return Verdict("", "refuted", at(found.point) + reason, witness=witness, left=left, right=right)
+
+
+def _with_correction(
+    verdict: Verdict, link: Link, found: Counterexample, written: Sequence[sp.Expr]
+) -> Verdict:
+    with suppress(OutOfTime), time_limit(MENDING_SECONDS):
+        for words, mended in islice(mendings(link, found.point, found.gap), 3) if found.gap else ():
+            with suppress(Counterexample, Unreachable):
+                _upheld(Search(mended))
+                triples = zip(written, link.sides, mended.sides, strict=True)
+                sides = tuple(as_written if new == old else new for as_written, old, new in triples)
+                text = to_text(Chain(sides, (mended.operator,), (None, None)))
+                return replace(verdict, reason=f"{verdict.reason}; it holds if {words}", correction=text)
+    return verdict
