@@ -5,42 +5,44 @@ logistic and hyperbolic-secant priors are known by their Laplace transforms, so 
 compared. Those transforms do belong to laws: each is a product of transforms 1/(1 + cu) of exponential laws.
 """
 
-from symgm.claims.claim import All, Holds
+from symgm.claims.claim import All, Claim, Equal, Holds
+from symgm.formula.read import parse
+from symgm.laws.expect import resolve
 
-NORMAL = "exp(-x^2/(2*tau))/sqrt(2*pi*tau)"
-CHARACTERISTIC = "E[exp(-w^2*tau/2)]"
+
+def by_density(name: str, law: str, density: str) -> Claim:
+    mixed = "E[exp(-x^2/(2*tau))/sqrt(2*pi*tau)]"
+    where = "x>0, m>0"
+    return Equal(name, lambda: resolve(parse(mixed, f"{where}, tau ~ {law}")).expr, density, where=where)
+
+
+def by_transform(name: str, law: str, density: str, mean: str) -> list[Claim]:
+    """τ is the sum over k of independent exponential variables with this `mean`."""
+    where = f"tau ~ {law}"
+    fourier = [
+        Holds(
+            f"{name} characteristic function at {w}",
+            f"E[exp(-({w})^2*tau/2)] = 2*Integral(cos({w}*x)*{density}, (x, 0, oo))",
+            where=where,
+        )
+        for w in ("1/2", "2")
+    ]
+    product = f"-log(E[exp(-tau)]) = Sum(log(1 + {mean}), (k, 1, oo))"
+    return [*fourier, Holds(f"{name} transform as a product", product, where=where)]
+
+
+student = "gamma((m+1)/2)/(gamma(m/2)*sqrt(m*pi))*(1 + x^2/m)^(-(m+1)/2)"
 
 claims = [
     All(
         "intro-mixtures",
         [
-            Holds(
-                "Student density",
-                f"E[{NORMAL}] = gamma((m+1)/2)/(gamma(m/2)*sqrt(m*pi))*(1 + x^2/m)^(-(m+1)/2)",
-                where="tau ~ StudentMixing(m, 1)",
-            ),
-            Holds("Laplace density", f"E[{NORMAL}] = exp(-x)/2", where="x>0, tau ~ LaplaceMixing(1)"),
-            Holds(
-                "logistic characteristic function",
-                f"{CHARACTERISTIC} = 2*Integral(cos(w*x)*exp(-x)/(1 + exp(-x))^2, (x, 0, oo))",
-                where="0<w<3, tau ~ LogisticMixing(1)",
-            ),
-            Holds(
-                "logistic product",
-                f"-log({CHARACTERISTIC}) = Sum(log(1 + w^2/k^2), (k, 1, oo))",
-                where="0<w<3, tau ~ LogisticMixing(1)",
-            ),
-            Holds(
-                "secant characteristic function",
-                f"{CHARACTERISTIC} = Integral(cos(w*x)/cosh(pi*x/2), (x, 0, oo))",
-                where="0<w<3, tau ~ SechMixing(1)",
-            ),
-            Holds(
-                "secant product",
-                f"-log({CHARACTERISTIC}) = Sum(log(1 + (2*w/(pi*(2*k-1)))^2), (k, 1, oo))",
-                where="0<w<3, tau ~ SechMixing(1)",
-            ),
+            by_density("Student density", "StudentMixing(m, 1)", student),
+            by_density("Laplace density", "LaplaceMixing(1)", "exp(-x)/2"),
+            *by_transform("logistic", "LogisticMixing(1)", "exp(-x)/(1 + exp(-x))^2", "2/k^2"),
+            *by_transform("secant", "SechMixing(1)", "1/(2*cosh(pi*x/2))", "8/(pi*(2*k-1))^2"),
         ],
+        instances=True,
         says="The Student, Laplace, logistic and hyperbolic-secant priors are normal scale mixtures.",
     )
 ]

@@ -57,11 +57,11 @@ LAWS: dict[str, Named] = {
     ),
     "Power": _density(*_SHAPED, "shape*t^(shape-1)/scale^shape", "0, scale"),
     "Semicircle": _density("a b", "a < b", "8*sqrt((t-a)*(b-t))/(pi*(b-a)^2)", "a, b"),
-    "Triangular": _density(
+    "Triangular": Named(
         "a b mode",
         "a <= mode <= b, a < b",
-        "Piecewise((2*(t-a)/((b-a)*(mode-a)), t < mode), (2*(b-t)/((b-a)*(b-mode)), True))",
-        "a, b",
+        "(mode-a)/(b-a)*Density(2*(t-a)/(mode-a)^2, (t, a, mode))"
+        " + (b-mode)/(b-a)*Density(2*(b-t)/(b-mode)^2, (t, mode, b))",
     ),
     "Uniform": _density("a b", "a < b", "1/(b-a)", "a, b"),
     # With light tails.

@@ -21,12 +21,12 @@ from symgm.symbolic.prove import prove_sign
 Resolvable = TypeVar("Resolvable", Formula, Chain)
 
 
-def expect(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions) -> Closed:
+def expect(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, sympy: bool = True) -> Closed:
     """E f(τ) under one part. Integrals and sums are left in where no rule applies."""
     definition = part.expectation(f, tau, where)
     values, steps = {}, []
     for node in () if isinstance(part, Atom) else _outermost(definition):
-        if node not in values and (found := closed_form(node, where)):
+        if node not in values and (found := closed_form(node, where, sympy)):
             values[node] = found.expr
             steps += found.steps
     return Closed(put(definition, values), tuple(steps))

@@ -12,12 +12,13 @@ from typing import Self
 import sympy as sp
 
 from symgm.errors import Unreachable
-from symgm.formula.build import apply, relation
+from symgm.formula.build import Builder, apply, relation
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import FUNCTIONS
 from symgm.formula.names import symbol
 from symgm.formula.text import to_text
 from symgm.symbolic.limits import limit
+from symgm.symbolic.signs import is_positive, signs
 
 T = sp.Dummy("t", real=True)
 TAU = sp.Dummy("tau", real=True)
@@ -32,6 +33,8 @@ def put(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
     args = tuple(put(arg, values) for arg in expr.args)
     if args == expr.args:
         return expr
+    if expr.is_Pow:
+        return Builder().power(*args)
     return apply(_NAMES[expr.func], args) if expr.func in _NAMES else expr.func(*args)
 
 
@@ -41,11 +44,25 @@ def fresh(names: str, *taken: sp.Basic) -> sp.Symbol:
     return next(x for x in map(symbol, chain(names, (f"{names[0]}{i}" for i in count(1)))) if x not in used)
 
 
+def log_derivative(f: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """f′/f, factor by factor, so that it is rational wherever it can be."""
+    if x not in f.free_symbols:
+        return sp.S.Zero
+    if f.is_Mul:
+        return sp.Add(*(log_derivative(factor, x) for factor in f.args))
+    base, power = f.as_base_exp()
+    if power == 1:
+        return f.diff(x) / f
+    return power * log_derivative(base, x) + (power.diff(x) * sp.log(base) if power.has(x) else 0)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Part:
     weight: sp.Expr = sp.S.One
     shift: sp.Expr = sp.S.Zero
     scale: sp.Expr = sp.S.One
+    # On the moments and risks of the named laws, SymPy's slow integrator finds nothing that the rules miss.
+    named: bool = field(default=False, compare=False)
 
     @property
     def value(self) -> sp.Expr:
@@ -113,9 +130,21 @@ class Spread(Part):
 class Density(Spread):
     """T is continuous."""
 
+    @property
+    def slope(self) -> sp.Expr:
+        """f′/f."""
+        return log_derivative(self.f, T)
+
 
 class Mass(Spread):
     """T is a whole number."""
+
+    @property
+    def slope(self) -> sp.Expr:
+        """f(T + 1)/f(T) − 1."""
+        f = self.f.as_independent(T, as_Add=False)[1]
+        f = f.replace(sp.beta, lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b)).rewrite(sp.gamma)
+        return sp.powsimp(sp.expand_func(f.subs(T, T + 1) / f)) - 1
 
 
 @dataclass(frozen=True)
@@ -141,13 +170,13 @@ class Transform(Part):
                 power -= sp.ceiling(power)
             if power != 0:
                 poles.append((base.subs(tau, 0), base.diff(tau), -power))
-        signs = where.assumed(sp.Tuple(at, *chain(*poles)))[0]
-        if signs.has(tau) or len(poles) > 1 or not all(x.is_nonnegative for x in signs):
+        if len(poles) > 1 or any(x.has(tau) or -1 in signs(x, where) for x in chain([at], *poles)):
             raise Unreachable(f"no rule gives E[{to_text(term)}] from a Laplace transform")
         if not poles:
-            return put(transform, {u: at}) if signs[0].is_positive else limit(transform, u, at, where, "+")
+            return put(transform, {u: at}) if is_positive(at, where) else limit(transform, u, at, where, "+")
         [(a, b, r)] = poles
         mixed = u ** (r - 1) * sp.exp(-a * u) * put(transform, {u: at + b * u})
+        mixed = mixed.replace(sp.Abs, lambda x: x if is_positive(x, where) else sp.Abs(x))
         return sp.Integral(mixed, (u, 0, sp.oo)) / sp.gamma(r)
 
 
@@ -174,6 +203,16 @@ class Law:
     def symbols(self) -> set[sp.Symbol]:
         """The parameters."""
         return {x for part in self.parts for f in part.formulas.values() for x in f.free_symbols} - {T}
+
+    @property
+    def shapes(self) -> set[sp.Symbol]:
+        """The parameters that stand in an exponent or under a gamma function."""
+        formulas = sp.Tuple(*(f for part in self.parts for f in part.formulas.values()))
+        places = [
+            *(power.exp for power in formulas.atoms(sp.Pow)),
+            *formulas.atoms(sp.gamma, sp.beta, sp.binomial),
+        ]
+        return sp.Tuple(*places).free_symbols - {T}
 
     def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Law":
         """The law at these values of its parameters, which the caller has checked against `where`."""

@@ -3,6 +3,7 @@
 That condition comes from the index of the tail, lim t·f′(t)/f(t), which is −∞ for a tail lighter than any power.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import sympy as sp
@@ -12,9 +13,8 @@ from symgm.errors import Unreachable
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.laws.expect import expect
-from symgm.laws.law import TAU, Density, Law, Mass, Part, Spread, T, Transform
+from symgm.laws.law import TAU, Density, Law, Mass, Part, T, Transform, log_derivative
 from symgm.laws.needs import is_shown, plain
-from symgm.laws.order import log_derivative, slope, step_ratio
 from symgm.symbolic.limits import limit
 from symgm.symbolic.steps import Step
 
@@ -50,10 +50,13 @@ def law_moment(law: Law, power: int, where: Conditions) -> Moment:
 
 
 def moment(part: Part, power: int, where: Conditions) -> Moment:
+    if part.shift == 0 and part.scale not in (0, 1):
+        unit = moment(replace(part, scale=sp.S.One), power, where)
+        return unit._replace(value=part.scale**power * unit.value)
     infinite = _divergence(part, power, where)
     if infinite is sp.true:
         return Moment(sp.S.Zero, infinite)
-    found = expect(part, TAU**power, TAU, Moment(sp.S.Zero, infinite).finite(where))
+    found = expect(part, TAU**power, TAU, Moment(sp.S.Zero, infinite).finite(where), sympy=not part.named)
     value, also_infinite, _ = split_infinite(found.expr)
     return Moment(value, infinite | also_infinite, found.steps)
 
@@ -97,12 +100,11 @@ def _exclusive(cases: sp.Piecewise) -> tuple:
 
 def _divergence(part: Part, power: int, where: Conditions) -> Boolean:
     """Where E τ^power is infinite: through the far tail if power > 0, and through τ near 0 if it is −1."""
-    if isinstance(part, Spread) and power > 0 and part.high == sp.oo:
-        elasticity = T * (step_ratio(part) - 1 if isinstance(part, Mass) else slope(part))
-        return _diverges(part.f * T**power, elasticity + power, sp.oo, where)
+    if isinstance(part, Density | Mass) and power > 0 and part.high == sp.oo:
+        return _diverges(part.f * T**power, T * part.slope + power, sp.oo, where)
     if isinstance(part, Density) and power < 0 and part.value.subs(T, part.low) == 0:
         offset = T - part.low
-        return _diverges(part.f / offset, offset * slope(part) - 1, part.low, where)
+        return _diverges(part.f / offset, offset * part.slope - 1, part.low, where)
     if isinstance(part, Transform) and power < 0 and part.shift == 0:
         return _diverges(part.laplace, T * log_derivative(part.laplace, T), sp.oo, where)
     return sp.false

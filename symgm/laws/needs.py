@@ -39,7 +39,9 @@ def larger(a: sp.Expr, b: sp.Expr, where: Conditions) -> sp.Expr:
 
 def plain(gap: sp.Expr, strict: bool, where: Conditions) -> sp.Basic:
     """gap > 0 or gap ≥ 0 as a person would write it: m > 2 for m/2 − 1 > 0, and s ≠ 0 for m·s² > 0."""
-    factors = [x for x in sp.Mul.make_args(sp.factor_terms(gap)) if not where.assumed(x)[0].is_positive]
+    factors = [
+        x for x in sp.Mul.make_args(sp.factor_terms(gap, clear=True)) if not where.assumed(x)[0].is_positive
+    ]
     gap = sp.Mul(*factors)
     if strict and gap.is_Pow and gap.exp.is_Integer:
         return plain(gap.base, True, where) if gap.exp.is_odd else relation(gap.base, "!=", sp.S.Zero)

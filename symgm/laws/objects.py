@@ -34,6 +34,14 @@ def _argument(value: Any) -> sp.Basic:
     return from_random_variable(value) if isinstance(value, sp.Basic) else parse(value).expr
 
 
+def own_symbols(source: Any) -> dict[sp.Symbol, sp.Symbol]:
+    """The caller's symbols in an argument or a list of them, each under symgm's symbol of that name."""
+    if isinstance(source, list | tuple):
+        return {name: x for item in source for name, x in own_symbols(item).items()}
+    symbols = source.atoms(sp.Symbol) if isinstance(source, sp.Basic | sp.MatrixBase) else ()
+    return {symbol(x.name): x for x in symbols if type(x) is sp.Symbol and x != symbol(x.name)}
+
+
 def from_random_variable(source: Any) -> Any:
     """a·X + b, for a variable X of sympy.stats, as a law in symgm's terms. Anything else is left alone."""
     if "sympy.stats" not in sys.modules or not isinstance(source, sp.Expr):

@@ -109,7 +109,7 @@ class _Reader:
             raise InputError(f"{call.name} takes (f, (t, a, b)), where t is a name")
         if not self.trusted:
             check_part(part, self.needs, to_text(call))
-        return part
+        return replace(part, named=self.trusted)
 
     def spread(self, call: AppliedUndef, f: sp.Expr, low: sp.Expr, high: sp.Expr) -> Spread:
         discrete = call.name == "Mass"
@@ -172,7 +172,7 @@ class _Reader:
             chance = found.expr
         if prove_zero(chance, where):
             return replace(part, weight=sp.S.Zero)
-        return replace(part, weight=part.weight * chance, f=part.f / chance)
+        return replace(part, weight=part.weight * chance, f=part.f / chance, named=False)
 
     def shown(self, left: sp.Expr, operator: str, right: sp.Expr) -> bool:
         return is_shown(relation(left, operator, right), self.needs.where)

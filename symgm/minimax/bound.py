@@ -20,11 +20,11 @@ from symgm.formula.names import symbol
 from symgm.formula.read import parse
 from symgm.formula.text import to_text
 from symgm.formula.typeset import to_latex
-from symgm.formula.typeset import to_latex
 from symgm.laws.family import Family, read_family
 from symgm.laws.law import TAU, Law, put
 from symgm.laws.moments import Moment, decided, law_moment, split_infinite
 from symgm.laws.needs import gap_of
+from symgm.laws.objects import own_symbols
 from symgm.minimax.ends import Approach, End
 from symgm.minimax.model import Model, read_model
 from symgm.minimax.supremum import Supremum
@@ -60,15 +60,7 @@ def derive(
         raise InputError(f"{min(map(str, clash))} ranges over the class, so it cannot be in the model too")
     if family.bounded and (model.psi is not None or (family.bounded.unimodal and model.dim != 1)):
         raise InputError("bounded priors take no Ψ or Σ, and the unimodal ones need the dimension 1")
-    own = _own_symbols([law, over, where, dim, psi, sigma])
-    return Bound(family, model, {symbol(x.name): x for x in own})
-
-
-def _own_symbols(source: Any) -> set[sp.Symbol]:
-    if isinstance(source, list | tuple):
-        return set().union(*map(_own_symbols, source))
-    symbols = source.atoms(sp.Symbol) if isinstance(source, sp.Basic | sp.MatrixBase) else ()
-    return {x for x in symbols if type(x) is sp.Symbol and x != symbol(x.name)}
+    return Bound(family, model, own_symbols([law, over, where, dim, psi, sigma]))
 
 
 @dataclass(frozen=True, repr=False)
@@ -137,10 +129,17 @@ class Bound:
 
     @cached_property
     def limits(self) -> tuple[End, ...]:
-        """Limits and rates at both ends of each symbol that bounds the class, or else of each parameter."""
+        """Limits and rates at both ends of each symbol that bounds the class.
+
+        If there is none, they are in the law's only parameter, or in those that are not shapes.
+        """
         ends = []
         for x in self._symbols:
-            for to in (end for end in self._ends(x) if not end.has(sp.Min, sp.Max)):
+            for to in self._ends(x):
+                if (to.free_symbols and len(self._symbols) > 1) or to.has(sp.Min, sp.Max):
+                    continue
+                if x in self.where.integers and not to.is_infinite:
+                    continue
                 approach, value, rate = self._approach(x, to), None, None
                 with suppress(Unreachable), time_limit(LIMIT_SECONDS):
                     value = self._spelt(approach.value)
@@ -177,22 +176,18 @@ class Bound:
         return law, law.where & self.where
 
     @cached_property
-    def _member_mean(self) -> Moment:
-        law, where = self._member
-        found = law_moment(law, 1, where)
-        return found._replace(value=tidy(found.value, found.finite(where)))
-
-    @cached_property
     def _mean(self) -> Moment:
         if bounded := self.family.bounded:  # the largest mean square of a coordinate
             return Moment(bounded.radius**2 / (3 if bounded.unimodal else self.dim))
-        member = self._member_mean
+        law, inside = self._member
+        member = law_moment(law, 1, inside)
+        member = member._replace(value=tidy(member.value, member.finite(inside)))
         steps = (*member.steps, Step(self._member_name, Expectation(TAU), member.cases(member.value, sp.oo)))
         infinite = self._for_some_member(member.infinite)
         if infinite is sp.true:
             return Moment(sp.S.Zero, sp.true, steps)
         where = Moment(sp.S.Zero, infinite).finite(self.where)
-        found = Supremum(member.value, self.family.ranges, where, self._member[0]).solve()
+        found = Supremum(member.value, self.family.ranges, where, law).solve()
         value, unbounded, _ = split_infinite(found.value)
         if value == 0 and unbounded is sp.false and infinite is sp.false:
             raise InputError("τ is 0 under each law of the class, so both risks are 0 and have no ratio")
@@ -233,9 +228,7 @@ class Bound:
             )
         law, where = self._member
         member = self.model.average(law, where, self._member_name)
-        known = self.family.ranges and self._member_mean.infinite is sp.false
-        mean = self._member_mean.value if known else None
-        return Supremum(member.expr, self.family.ranges, self.where, law, mean, list(member.steps)).solve()
+        return Supremum(member.expr, self.family.ranges, self.where, law, True, list(member.steps)).solve()
 
     @cached_property
     def _rho(self) -> sp.Expr:
@@ -247,7 +240,8 @@ class Bound:
         free = self._rho.free_symbols - self.model.symbols
         ends = [end for r in self.family.ranges for end in (r.low, r.high)]
         ends += [end for term in self.family.classes for end in (term.high, term.most)]
-        return sorted(free & sp.Tuple(*ends).free_symbols or free, key=str)
+        others = free - self._member[0].shapes if len(free) > 1 else free
+        return sorted(free & sp.Tuple(*ends).free_symbols or others, key=str)
 
     def _ends(self, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
         low, high, _, _ = self.where.range_of(x)

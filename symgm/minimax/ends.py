@@ -1,17 +1,18 @@
 """How ρ* behaves as a symbol tends to an end of its range.
 
-Where ρ* has a closed form, it is expanded. Otherwise the oracle risk is replaced by moments, in one of two
-ways. If τ is only being scaled, dominated convergence gives its first two terms. And it always lies between
-the risks of two laws with the same mean: one atom, and two atoms that also match the second moment.
+If τ is only being scaled, dominated convergence gives the first two terms of the oracle risk from moments.
+Otherwise, or where those are infinite, the closed form of ρ* is expanded. Failing that, the oracle risk lies
+between those of two laws with the same mean: one atom, and two atoms that match the second moment too.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import sympy as sp
 
 from symgm.errors import OutOfTime, Unreachable
+from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.laws.law import TAU, Law, Mass, Part, T, Transform, put
 from symgm.laws.moments import Moment, law_moment, moment
@@ -20,10 +21,12 @@ from symgm.minimax.model import Model
 from symgm.numeric.evaluate import compare
 from symgm.numeric.sampling import sample_points
 from symgm.symbolic.limits import leading_term, limit
+from symgm.symbolic.polynomials import factored
 from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.symbolic.tidy import tidy
 
 NEAR = (1, 2, 4, 8, 16, 32)  # a result from moments is checked at 10^-n from the end
+TOLERANCE = sp.Rational(1, 30)
 
 
 @dataclass(frozen=True)
@@ -51,32 +54,26 @@ class Approach:
     to: sp.Expr
     side: str | None
     where: Conditions
+    constants: dict[sp.Symbol, sp.Expr] = field(
+        default_factory=dict
+    )  # positive ones, by the names they have here
 
     @cached_property
     def value(self) -> sp.Expr:
-        for attempt in (self._expanded, self._scaled, self._squeezed):
+        return self._first(self._scaled_limit, lambda: self._limit(self._closed()), self._squeezed_limit)
+
+    def rate(self) -> sp.Expr:
+        return self._first(lambda: self._scaled_rate(always=True), self._expanded_rate, self._scaled_rate)
+
+    def _first(self, *attempts: Callable[[], sp.Expr]) -> sp.Expr:
+        for attempt in attempts:
             try:
                 return attempt()
             except OutOfTime:
                 raise
             except Unreachable:
                 continue
-        raise Unreachable(f"no rule gives the limit of rho_star as {self.x} → {self.to}")
-
-    def rate(self) -> sp.Expr:
-        finite = self.value.xreplace({sp.oo: sp.S.Zero})
-        try:
-            return _without_zeros(leading_term(self._closed() - finite, self.x, self.to, self.where, self.side))
-        except OutOfTime:
-            raise
-        except Unreachable:
-            oracle = self._by_moments(terms=2)
-        where = oracle.finite(self.where)
-        if oracle.infinite is sp.true or self.value.is_infinite:
-            raise Unreachable("the next moment is infinite")
-        rate = leading_term(self.linear / oracle.value - finite, self.x, self.to, where, self.side)
-        self._check((self.rho - finite) / rate - 1, where)
-        return sp.Piecewise((tidy(rate, where), ~oracle.infinite))
+        raise Unreachable(f"no rule shows how rho_star behaves as {self.x} → {self.to}")
 
     def _limit(self, expr: sp.Expr) -> sp.Expr:
         return limit(expr, self.x, self.to, self.where, self.side)
@@ -86,90 +83,126 @@ class Approach:
             raise Unreachable("rho_star has no closed form")
         return self.rho
 
-    def _expanded(self) -> sp.Expr:
-        return self._limit(self._closed())
+    def _excess(self, rho: sp.Expr) -> sp.Expr:
+        return rho - self.value.xreplace({sp.oo: sp.S.Zero})
 
-    def _scaled(self) -> sp.Expr:
+    def _expanded_rate(self) -> sp.Expr:
+        if self.rho.has(sp.floor):
+            raise Unreachable("the cases would not be legible")
+        rate = leading_term(self._excess(self._closed()), self.x, self.to, self.where, self.side)
+        while isinstance(rate, sp.Piecewise) and len(rate.args) > 1 and rate.args[-1].expr == 0:
+            rate = sp.Piecewise(*rate.args[:-1])  # ρ* is constant there, as when a weight is 0
+        return rate
+
+    def _scaled_limit(self) -> sp.Expr:
         return self._checked(self._limit(self.linear / self._by_moments(terms=1).value))
 
-    def _squeezed(self) -> sp.Expr:
-        if self.law is None:
-            raise Unreachable("no one law attains the supremum")
-        first, second = (law_moment(self.law, power, self.where) for power in (1, 2))
+    def _scaled_rate(self, always: bool = False) -> sp.Expr:
+        """The rate wherever the moments that it needs are finite, which may have to be `always`."""
+        oracle = self._by_moments(terms=2)
+        if (
+            oracle.infinite is sp.true
+            or self.value.is_infinite
+            or (always and oracle.infinite is not sp.false)
+        ):
+            raise Unreachable("the next moment is infinite")
+        where = oracle.finite(self.where)
+        named = where & Conditions(tuple(relation(c, ">", sp.S.Zero) for c in self.constants))
+        excess = factored(self._excess(self.linear / oracle.value))
+        rate = put(leading_term(excess, self.x, self.to, named, self.side), self.constants)
+        self._check(self._excess(self.rho) / rate - 1, where)
+        return sp.Piecewise((tidy(rate, where), ~oracle.infinite))
+
+    def _squeezed_limit(self) -> sp.Expr:
+        first, second = (law_moment(self._attained(), power, self.where) for power in (1, 2))
+        if second.infinite is sp.true:
+            raise Unreachable("the variance is infinite")
         mean, biased = first.value, tidy(second.value / first.value, self.where)
-        upper, lower = put(self.model.risk, {TAU: mean}), mean / biased * put(self.model.risk, {TAU: biased})
+        upper = first.cases(put(self.model.risk, {TAU: mean}), self.model.ceiling)
+        lower = mean / biased * put(self.model.risk, {TAU: biased})
+        # Where the variance is infinite there is no lower bound, and any other value keeps the limits apart.
         values = self._limit(self.linear / upper), self._limit(self.linear / second.cases(lower, upper / 2))
         if values[0] != values[1] and not prove_zero(values[0] - values[1], self.where):
             raise Unreachable("the bounds on rho_star have different limits")
         return self._checked(values[0])
 
+    def _attained(self) -> Law:
+        if self.law is None or all(part.scale == 0 for part in self.law.parts):
+            raise Unreachable("no one law attains the supremum, or it is too plain to need moments")
+        return self.law
+
     def _by_moments(self, terms: int) -> Moment:
         """The oracle risk to so many terms, where the moments that they need are finite."""
-        if self.law is None:
-            raise Unreachable("no one law attains the supremum")
-        found = [self._part_by_moments(part, terms) for part in self.law.parts]
-        value = sp.Add(*(part.weight * risk.value for part, risk in zip(self.law.parts, found, strict=True)))
-        return Moment(value, sp.Or(*(risk.infinite for risk in found)))
+        value, infinite = sp.S.Zero, sp.false
+        for part in self._attained().parts:
+            if not part.has(self.x) or part.scale == 0:
+                risk = Moment(self.model.average(Law((replace(part, weight=sp.S.One),)), self.where).expr)
+            else:
+                risk = (self._when_small if self._scale_vanishes(part) else self._when_large)(part, terms)
+            value, infinite = value + part.weight * risk.value, infinite | risk.infinite
+        return Moment(value, infinite)
 
-    def _part_by_moments(self, part: Part, terms: int) -> Moment:
-        risk, where = self.model.risk, self.where
-        if not part.has(self.x) or part.scale == 0:
-            return Moment(self.model.average(Law((replace(part, weight=sp.S.One),)), where).expr)
-        if self._scale_vanishes(part):
-            first = moment(part, 1, where)
-            linear = risk.diff(TAU).subs(TAU, 0) * first.value
-            if terms == 1:  # with an infinite mean, all that matters is that the risk tends to 0
-                return Moment(first.cases(linear, self._distance()))
-            second = moment(part, 2, where)
-            return second._replace(value=linear + risk.diff(TAU, 2).subs(TAU, 0) / 2 * second.value)
-        chance = sp.S.One  # of τ > 0
-        if isinstance(part, Mass) and part.low == 0:
-            chance, part = 1 - put(part.f, {T: part.low}), replace(part, low=sp.S.One)
+    def _when_small(self, part: Part, terms: int) -> Moment:
+        first = moment(part, 1, self.where)
+        slope, bend = (self.model.risk.diff(TAU, order).subs(TAU, 0) for order in (1, 2))
+        if terms == 1:  # with an infinite mean, all that matters is that the risk tends to 0
+            return Moment(first.cases(slope * first.value, self._distance))
+        second = moment(part, 2, self.where)
+        square = first.value**2 * (1 + self._positive(second.value / first.value**2 - 1))
+        return second._replace(value=slope * first.value + bend * square / 2)
+
+    def _when_large(self, part: Part, terms: int) -> Moment:
+        chance, above = sp.S.One, part  # of τ > 0, and the part there
+        if isinstance(part, Mass) and not prove_sign(
+            least := put(part.value, {T: part.low}), self.where, True
+        ):
+            if least != 0:
+                raise Unreachable("the law may or may not have an atom at 0")
+            chance, above = 1 - put(part.f, {T: part.low}), replace(part, low=part.low + 1)
         elif isinstance(part, Transform):
-            chance = 1 - limit(part.laplace, T, sp.oo, where)
-        inverse = moment(part, -1, where) if terms == 2 else Moment(sp.S.Zero)
-        deficit = sp.cancel((self.model.ceiling - risk.subs(TAU, 1 / TAU)) / TAU).subs(TAU, 0)
+            chance = 1 - limit(sp.exp(-part.shift / part.scale * T) * part.laplace, T, sp.oo, self.where)
+        if terms == 1:
+            return Moment(self.model.ceiling * chance)
+        first, inverse = moment(part, 1, self.where), moment(above, -1, self.where)
+        if first.infinite is not sp.true and inverse.infinite is not sp.true:
+            spread = self._positive(inverse.value * first.value / chance**2 - 1)
+            inverse = Moment(chance**2 * (1 + spread) / first.value, first.infinite | inverse.infinite)
+        deficit = sp.cancel((self.model.ceiling - self.model.risk.subs(TAU, 1 / TAU)) / TAU).subs(TAU, 0)
         return inverse._replace(value=self.model.ceiling * chance - deficit * inverse.value)
+
+    def _positive(self, constant: sp.Expr) -> sp.Symbol:
+        """A name for a measure of spread, which no scale changes, and Jensen's inequality makes positive."""
+        name = sp.Dummy("spread", real=True)
+        self.constants[name] = tidy(constant, self.where)
+        return name
 
     def _scale_vanishes(self, part: Part) -> bool:
         """Whether the part's scale tends to 0, rather than to ∞. Raises if x does something else to it."""
         velocity = drift(part, self.x)
         growth = None if velocity is None else sp.cancel(velocity / part.value)
         if growth is not None and not growth.has(T):
-            power = self._limit(growth * self._distance() / self._distance().diff(self.x))
+            power = self._limit(growth * self._distance / self._distance.diff(self.x))
             for sign in (1, -1):  # the scale is about distance^power
-                if power == sign * sp.oo or (
-                    not power.is_infinite and prove_sign(sign * power, self.where, True)
-                ):
+                if power == sign * sp.oo or (power.is_finite and prove_sign(sign * power, self.where, True)):
                     return sign > 0
         raise Unreachable(f"{self.x} is not a scale")
 
+    @property
     def _distance(self) -> sp.Expr:
         if self.to.is_infinite:
             return sp.sign(self.to) / self.x
         return self.to - self.x if self.side == "-" else self.x - self.to
 
     def _checked(self, value: sp.Expr) -> sp.Expr:
-        self._check(1 / self.rho - 1 / value, self.where)
+        self._check(1 / self.rho - sp.piecewise_fold(1 / value), self.where)
         return value
 
     def _check(self, vanishing: sp.Expr, where: Conditions) -> None:
+        """Raise unless the formula is seen to become small."""
+        inward = -1 if self.side == "-" else 1
+        steps = [sp.Integer(10) ** digits for digits in NEAR]
+        near = [sp.sign(self.to) * n if self.to.is_infinite else self.to + inward / n for n in steps]
         for point in sample_points(where, self.rho.free_symbols, 1):
-            near = ({**point, self.x: put(x, point)} for x in self._near())
-            if not any(compare(vanishing**2, sp.Rational(1, 1000), at, 3).sign < 0 for at in near):
+            points = ({**point, self.x: put(x, point)} for x in near)
+            if not any(compare(vanishing**2, TOLERANCE**2, at, 3).sign < 0 for at in points):
                 raise Unreachable("the numbers do not bear out the expansion")
-
-    def _near(self) -> Iterator[sp.Expr]:
-        for distance in (sp.Rational(1, 10**digits) for digits in NEAR):
-            yield (
-                sp.sign(self.to) / distance
-                if self.to.is_infinite
-                else self.to + distance * self._distance().diff(self.x)
-            )
-
-
-def _without_zeros(rate: sp.Expr) -> sp.Expr:
-    """Without the last cases if ρ* is constant in them, as it is when a weight is 0."""
-    while isinstance(rate, sp.Piecewise) and len(rate.args) > 1 and rate.args[-1].expr == 0:
-        rate = sp.Piecewise(*rate.args[:-1])
-    return rate

@@ -64,7 +64,8 @@ class Model:
         atomic = all(isinstance(part, Atom) for part in law.parts)
         total, steps = sp.S.Zero, []
         for weight, f in [(sp.S.One, self.risk)] if atomic else self._terms:
-            found = [expect(part, f, TAU, where) for part in law.parts]
+            by_eigenvalue = sp.degree(sp.denom(f), TAU) == 1
+            found = [expect(part, f, TAU, where, by_eigenvalue and not part.named) for part in law.parts]
             risk = sp.Add(*(part.weight * x.expr for part, x in zip(law.parts, found, strict=True)))
             steps += [*(step for x in found for step in x.steps), Step(name, Expectation(f), risk)]
             total += weight * risk

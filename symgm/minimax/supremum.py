@@ -22,6 +22,7 @@ from symgm.laws.order import Trend, trend
 from symgm.numeric.evaluate import ball_at
 from symgm.numeric.sampling import agree, sample_points
 from symgm.symbolic.limits import limit
+from symgm.symbolic.polynomials import factors
 from symgm.symbolic.prove import prove_sign
 from symgm.symbolic.steps import Step
 from symgm.symbolic.tidy import tidy
@@ -35,14 +36,14 @@ _ROUGH = (sp.Integral, sp.Sum, Sup, sp.Max, sp.Min, sp.floor, sp.ceiling, sp.Pie
 class Supremum:
     """`value`, which `solve` raises to its supremum over the `ranges`.
 
-    It is the mean or a risk under `law`, or anything if that is None. For a risk, `mean` is the finite mean.
+    It is the mean or a risk under `law`, or anything if that is None.
     """
 
     value: sp.Expr
     ranges: tuple[Ranging, ...]
     where: Conditions
     law: Law | None = None
-    mean: sp.Expr | None = None
+    is_risk: bool = False
     steps: list[Step] = field(default_factory=list)
 
     def solve(self) -> "Supremum":
@@ -89,7 +90,7 @@ class Supremum:
     def _trend(self, x: sp.Symbol, where: Conditions) -> Trend | None:
         if not sample_points(where, [x], 1):
             return None
-        if self.law and (found := trend(self.law, x, where, self.mean)):
+        if self.law and (found := trend(self.law, x, where, self.is_risk)):
             return found
         sign = self._sign(self._derivative(self.value, x), where)
         return Trend(sign, "sign of the derivative") if sign else None
@@ -117,20 +118,17 @@ class Supremum:
         return sign if len(signs) == 1 and prove_sign((sign := signs.pop()) * value, where) else None
 
     def _turning_points(self, x: sp.Symbol) -> list[sp.Expr]:
-        """The roots of linear and quadratic factors of the derivative, and of the mean's."""
-        roots = []
-        for derivative in (self._derivative(value, x) for value in (self.mean, self.value)):
-            for factor in sp.Mul.make_args(sp.factor(derivative)) if derivative is not None else ():
-                if factor.is_polynomial(x) and sp.degree(factor, x) in (1, 2):
-                    roots += [root for root in sp.roots(factor, x) if not root.has(sp.I)]
-        return list(dict.fromkeys(roots))
+        """The roots of the derivative's linear and quadratic factors."""
+        derivative = self._derivative(self.value, x)
+        found = [] if derivative is None else [base for base, power in factors(derivative)[1] if power > 0]
+        simple = [base for base in found if base.is_polynomial(x) and sp.degree(base, x) in (1, 2)]
+        return [root for base in simple for root in sp.roots(base, x) if not root.has(sp.I)]
 
     def _larger_end(self, r: Ranging) -> sp.Expr:
         return larger(self._at(r, r.low)[0], self._at(r, r.high)[0], self.inside)
 
     def _attain(self, r: Ranging, end: sp.Expr) -> sp.Expr:
         value, regular = self._at(r, end)
-        self.mean = put(self.mean, {r.symbol: end}) if regular and self.mean is not None else None
         if regular and self.law:
             self.law = self.law.subs({r.symbol: end})
         return value

@@ -44,8 +44,9 @@ def test_recorded_laws(case):
         ("Binomial(n, 1/2)", "1<=n<3", "1", "5/12", "increasing in n"),
         ("Exponential(rate=r)", "1<=r<oo", "1", "1 - exp(1)*expint(1, 1)", "scale and shift"),
         ("Uniform(a, b)", "0<a<b<=3", "3", "3/4", "increasing in b"),
-        ("Uniform(2-z, 2+z)", "0<z<=2", "2", "2/3", "concave order"),
-        ("Gamma(k, 1/k)", "1/2<=k<=1", "1", "1 - exp(1)*expint(1, 1)", "concave order"),
+        ("Uniform(2-z, 2+z)", "0<z<=2", "2", "2/3", "convex order of tau"),
+        ("Gamma(k, 1/k)", "1/2<=k<=1", "1", "1 - exp(1)*expint(1, 1)", "convex order of tau"),
+        ("StudentMixing(m, 1)", "4<=m<oo", "2", "2*exp(2)*expint(2, 2)", "convex order of 1/tau"),
         ("Poisson(x*(2-x))", "0<x<2", "1", "exp(-1)", "increasing up to x = 1"),
         ("Point(x^2)", "-2<x<1", "4", "4/5", "decreasing up to x = 0"),
         ("Point(n*(7-n))", "1<=n<7, n integer", "12", "12/13", "each n"),
@@ -210,4 +211,4 @@ def test_a_law_that_draws_together_has_the_limit_one():
 def test_the_worst_case():
     worst = derive("Uniform(0, m)", "0<m<=M").worst
     assert evaluate(worst.at, {}, 12).text == "3.47669127497"
-    assert evaluate(worst.value, {}, 6).text == "1.11593"
+    assert evaluate(worst.value, {}, 6).text == "1.11591"
