@@ -9,9 +9,8 @@ import sympy as sp
 
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
-from symgm.formula.names import symbol
 from symgm.laws.needs import Needs
-from symgm.minimax.bound import _own_symbols
+from symgm.laws.objects import own_symbols
 
 P = ParamSpec("P")
 Result = TypeVar("Result")
@@ -22,10 +21,6 @@ def requiring(where: Conditions, positive: sp.Expr, otherwise: str) -> Condition
     needs = Needs(where)
     needs.require(relation(positive, ">", sp.S.Zero), otherwise)
     return needs.where
-
-
-def own_symbols(source: Any) -> dict[sp.Symbol, sp.Symbol]:
-    return {symbol(x.name): x for x in _own_symbols(source)}
 
 
 def spelt_like_arguments(function: Callable[P, Result]) -> Callable[P, Result]:
