@@ -24,6 +24,7 @@ _EXPORTS = {
     ),
     "claims.check": "check check_table",
     "claims.claim": "All Equal Holds Narrower Rounded Skipped",
+    "minimax.quantities": "bayes_risk bayes_rule minimax_solution",
     "claims.run": "verify",
     "tables.evaluator": "lambdify",
     "tables.table": "table",

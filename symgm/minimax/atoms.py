@@ -1,0 +1,255 @@
+"""Any law as finitely many atoms, on which a smooth function of the state has nearly the same mean.
+
+A mass function is listed outwards from its mode, until hardly any mass is lost; this alone keeps a proof.
+A density gives the nodes of Gauss's rule on panels that are halved until two test functions settle. A mass
+function with too many terms is split by a smooth window: its ends are summed, and the rest is integrated.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from math import ceil, log, pi, sqrt
+
+import numpy as np
+import sympy as sp
+from flint import arb, ctx
+
+from symgm.errors import Unreachable
+from symgm.laws.law import Atom, Mass, Part, Spread, T, Transform, put
+from symgm.minimax.brown import Atoms, gauss
+from symgm.minimax.kernels import AnyKernel, Array, balls
+from symgm.minimax.transforms import transform_atoms
+from symgm.numeric.analysis.constants import Balls, ball
+from symgm.numeric.analysis.pieces import Piece, pieces
+from symgm.numeric.compile import compile_ball
+from symgm.numeric.precision import working_precision
+
+Function = Callable[[arb], arb]
+Weighted = tuple[Array, Array]  # weights, and values of T
+
+MOST_TERMS = 25_000
+FEW_TERMS = 300  # where no proof is wanted
+MOST_PANELS = 20_000
+END_BITS = 4000  # of the ends of a density, which may be singular there
+
+
+def joined(priors: Sequence[Atoms], shares: Sequence[arb]) -> Atoms:
+    """The mixture."""
+    return Atoms(
+        np.concatenate([prior.weights * share for prior, share in zip(priors, shares, strict=True)]),
+        np.concatenate([prior.states for prior in priors]),
+        sum((prior.lost * share for prior, share in zip(priors, shares, strict=True)), arb(0)),
+        all(prior.proven for prior in priors),
+    )
+
+
+def atoms(
+    kernel: AnyKernel,
+    parts: Sequence[Part],
+    point: Balls,
+    bits: int,
+    most_terms: int = MOST_TERMS,
+) -> Atoms:
+    """The parts at these values of their parameters, with an error of about 2^−bits."""
+    weights = [ball(part.weight, point) for part in parts]
+    present = [(part, weight) for part, weight in zip(parts, weights, strict=True) if not weight.is_zero()]
+    found = [_of_part(kernel, part, point, bits, most_terms) for part, _ in present]
+    empty = Atoms(balls([]), balls([]), arb(0), True)
+    prior = joined([empty, *found], [arb(0), *(weight for _, weight in present)])
+    if not all(x.is_finite() for x in (*prior.weights, *prior.states)):
+        raise Unreachable("the law is undefined at these values of its parameters")
+    sure = (prior.weights > 0).astype(bool)
+    lost = prior.lost + sum(abs(prior.weights[~sure]))
+    return Atoms(prior.weights[sure], prior.states[sure], lost.abs_upper(), prior.proven)
+
+
+def _of_part(kernel: AnyKernel, part: Part, point: Balls, bits: int, most: int) -> Atoms:
+    shift, scale = ball(part.shift, point), ball(part.scale, point)
+    if isinstance(part, Atom) or scale.is_zero():
+        return Atoms(balls([1]), balls([kernel.state(shift)]), arb(0), True)
+
+    def state(t: Array) -> Array:
+        return kernel.state(t * scale + shift)
+
+    if isinstance(part, Mass) and (listed := terms(part, point, bits, most)):
+        return Atoms(listed[0], state(listed[1]), 1 - listed[0].sum(), True)
+    point = {x: value.mid() for x, value in point.items()}  # so that a higher precision helps
+    if isinstance(part, Transform):
+        laplace = compile_ball(sp.exp(-part.shift * T) * put(part.laplace, {T: part.scale * T}), (T, *point))
+        return Atoms(*transform_atoms(lambda s: laplace(s, *point.values()), bits), arb(0), False)
+    assert isinstance(part, Spread)
+    weights, places = _spread(part, point, _Quadrature(kernel, state, bits))
+    if not abs(weights.sum() - 1) < arb(2) ** (6 - bits):
+        raise Unreachable(f"of a law's mass, {weights.sum().str(8, radius=False)} was found")
+    return Atoms(_middles(weights), _middles(state(places)), arb(0), False)
+
+
+def _middles(values: Array) -> Array:
+    return balls(value.mid() for value in values)
+
+
+def _function(formula: sp.Expr, point: Balls) -> Function:
+    constant, rest = formula.as_independent(T, as_Add=False)  # which may be an integral
+    factor, f, values = ball(constant, point), compile_ball(rest, (T, *point)), tuple(point.values())
+    return lambda t: factor * f(t, *values)
+
+
+def _ends(low: sp.Expr, high: sp.Expr, point: Balls) -> tuple[arb, arb]:
+    if low.is_infinite:
+        raise Unreachable("a law's variable must be bounded below")
+    with working_precision(END_BITS + ctx.prec):
+        return ball(low, point).mid(), ball(high, point).mid()
+
+
+def terms(part: Mass, point: Balls, bits: int, most: int) -> Weighted | None:
+    """The terms that hold all but 2^−bits of the mass, unless there are more than `most`."""
+    f, (low, high) = _function(part.f, point), _ends(part.low, part.high, point)
+    small, mode = arb(2) ** -bits, _mode(f, low, high)
+    if mode + most < high and f(mode + most) > small:
+        return None
+    found, lost = [(f(mode), mode)], 1 - f(mode)
+    fronts = {1: found[0], -1: found[0]}
+    while lost.mid() > small and len(found) < most:
+        open_sides = [side for side, (_, k) in fronts.items() if low <= k + side <= high]
+        if not open_sides:
+            break
+        side = max(open_sides, key=lambda side: fronts[side][0].mid())
+        k = fronts[side][1] + side
+        fronts[side] = f(k), k
+        found.append(fronts[side])
+        lost -= found[-1][0]
+    if len(found) == most:
+        return None
+    if not abs(lost.mid()) < small + lost.rad():
+        raise Unreachable(f"of a law's mass, {(1 - lost).str(8, radius=False)} was found")
+    return balls(w for w, _ in found), balls(k for _, k in found)
+
+
+def _mode(f: Function, low: arb, high: arb) -> arb:
+    """Where the terms stop rising, by doubling and then halving the step."""
+    step = arb(1)
+
+    def rises(k: arb) -> bool:
+        return k <= high and f(k) > f(k - 1)
+
+    while rises(low + step) and step < 2**60:
+        low, step = low + step, step * 2
+    while step > 1:
+        step /= 2
+        low = low + step if rises(low + step) else low
+    return low
+
+
+def _spread(part: Spread, point: Balls, rule: "_Quadrature") -> Weighted:
+    whole, found = Piece(part.f, part.low, part.high), []
+    for formula, low, high in [whole] if isinstance(part, Mass) else pieces(whole, T, point):
+        with working_precision(2 * ctx.prec):
+            f, ends = _function(formula, point), _ends(low, high, point)
+        if isinstance(part, Mass):
+            found += _windowed(f, *ends, rule)
+        else:
+            found += rule.panels(f, *ends, formula.is_polynomial(T) is True and ends[1].is_finite())
+    weights, places = map(np.concatenate, zip(*found, strict=True))
+    matter = (weights > arb(2) ** -rule.bits / (8 * len(weights))).astype(bool)
+    return weights[matter], places[matter]
+
+
+def _windowed(f: Function, low: arb, high: arb, rule: "_Quadrature") -> Iterator[Weighted]:
+    """By Poisson's summation formula, the sum of a function that varies slowly is its integral."""
+    nats = rule.bits * log(2)
+    width = 1.5 * sqrt(nats) / pi
+    middle = ceil(width * sqrt(nats) + sqrt(nats * rule.kernel.p) / 2)
+    edge = 2 * middle
+
+    def window(t: arb) -> arb:
+        rising = ((low + middle - t) / width).erfc() / 2
+        return rising * ((t - high + middle) / width).erfc() / 2 if high.is_finite() else rising
+
+    if high - low < 2 * edge:
+        whole = balls(low + k for k in range(int(float(high - low)) + 1))
+        yield balls(map(f, whole)), whole
+        return
+    whole = balls(
+        end + side * k for end, side in ((low, 1), (high, -1)) for k in range(edge) if end.is_finite()
+    )
+    yield balls(f(k) * (1 - window(k)) for k in whole), whole
+    yield from rule.panels(lambda t: f(t) * window(t), low, high, False)
+
+
+class _Quadrature:
+    def __init__(self, kernel: AnyKernel, state: Callable[[Array], Array], bits: int) -> None:
+        self.kernel, self.state, self.bits = kernel, state, bits
+        self.small = arb(2) ** (-bits - 3)
+
+    def panels(self, f: Function, low: arb, high: arb, plain: bool) -> Iterator[Weighted]:
+        """Unless f is `plain`, it is taken in a variable s that sends both ends to infinity."""
+
+        def at(s: arb) -> tuple[arb, arb]:
+            if plain:
+                t, slope = low + (high - low) * s, high - low
+            elif high.is_finite():
+                share = 1 / (1 + (-s).exp())
+                t, slope = low + (high - low) * share, (high - low) * share / (1 + s.exp())
+            else:
+                t, slope = low + s.exp(), s.exp()
+            return f(t) * slope, t
+
+        def accurately(s: arb) -> tuple[arb, arb]:
+            weight, t, bits = *at(s), ctx.prec
+            while not (weight.rad() < self.small * (abs(weight.mid()) + self.small)):
+                if (bits := 2 * bits) > 2 * END_BITS + 4 * self.bits:
+                    raise Unreachable(f"a law's density could not be evaluated near {t.str(8, radius=False)}")
+                with working_precision(bits):
+                    weight, t = at(s)
+            return weight.mid(), t
+
+        edges = [arb(0), arb(1)] if plain else self._edges(lambda s: accurately(s)[0])
+        return self._halved(accurately, edges)
+
+    def _edges(self, weight: Function) -> list[arb]:
+        """Points out to where the weight is negligible, which close in on each peak."""
+        seen = [(s, weight(s)) for s in balls([-32, -16, -8, -4, -2, 0, 2, 4, 8, 16, 32])]
+        for _ in range(2):
+            while seen[-1][1] * abs(seen[-1][0]) > self.small or seen[-1][1] > seen[-2][1]:
+                if abs(seen[-1][0]) > 2**200:
+                    raise Unreachable("a law's tail is too heavy")
+                seen.append((2 * seen[-1][0], weight(2 * seen[-1][0])))
+            seen.reverse()
+        for _ in range(ctx.prec):
+            trios = zip(seen, seen[1:], seen[2:], strict=False)
+            sharp = [(a, b, c) for a, b, c in trios if a[1] <= b[1] > c[1] and min(a[1], c[1]) * 1000 < b[1]]
+            if not sharp:
+                break
+            closer = [((b[0] + x[0]) / 2).mid() for a, b, c in sharp for x in (a, c)]
+            seen = sorted(seen + [(s, weight(s)) for s in closer], key=lambda pair: pair[0])
+        matter = [i for i, (s, w) in enumerate(seen) if w * (1 + abs(s)) > self.small] or [0]
+        return [s for s, _ in seen[max(matter[0] - 1, 0) : matter[-1] + 2]]
+
+    def _halved(self, at: Callable[[arb], tuple[arb, arb]], edges: list[arb]) -> Iterator[Weighted]:
+        x, w = gauss(2 * ceil(self.bits / 10) + 4, ctx.prec)
+
+        def rule(a: arb, b: arb) -> tuple[arb, arb, Array, Array]:
+            weights, places = zip(*map(at, _middles(x * ((b - a) / 2) + (a + b) / 2)), strict=True)
+            return a, b, balls(weights) * w * ((b - a) / 2), balls(places)
+
+        pending = [rule(a, b) for a, b in pairwise(edges)]
+        for _ in range(MOST_PANELS):
+            if not pending:
+                return
+            a, b, weights, places = pending.pop()
+            halves = rule(a, ((a + b) / 2).mid()), rule(((a + b) / 2).mid(), b)
+            signed = np.concatenate([-weights, *(half[2] for half in halves)])
+            states = self.state(np.concatenate([places, *(half[3] for half in halves)]))
+            if self._cancels(signed, states):
+                yield weights, places
+            else:
+                pending += halves
+        raise Unreachable("a law's density is too irregular to be integrated")
+
+    def _cancels(self, signed: Array, states: Array) -> bool:
+        """Whether two rules agree on the mass, the oracle risk, and a bump as narrow as the data can see."""
+        if not (mass := abs(signed).sum()) > self.small:
+            return True
+        positions = self.kernel.position(states)
+        offsets = positions - (abs(signed) @ positions / mass).mid()
+        tests = (signed.sum(), signed @ self.kernel.size(states), signed @ np.exp(offsets * offsets / -2))
+        return all(abs(test.mid()) < self.small for test in tests)

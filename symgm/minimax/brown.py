@@ -1,0 +1,158 @@
+"""Brown's identity, r = p − ∫ ψ²·f dx with ψ = x·h, integrated with a proof.
+
+Gauss's rule on a panel errs by at most a known multiple of the integrand's size on a disc about it, provided
+that m has no zero there. Once its trend is taken out, m is φ(ζ) = E exp(ζ·d) for some d of mean 0, so that
+
+    |φ(ζ) − 1| ≤ φ(R) + φ(−R) − 2 = κ    wherever |ζ| ≤ R.
+
+So three real values of m show that a disc is free of zeros, and bound ψ and f on it.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from math import ceil, log, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from flint import arb, ctx
+
+from symgm.errors import Unreachable
+from symgm.minimax.kernels import AnyKernel, Array, Marginal, Normals, balls
+from symgm.numeric.precision import working_precision
+
+REACH = 2.5  # a disc's radius, in half panels
+INNER = 2.125  # the half axis of the ellipse in it on which each further node gains a factor 16
+MOST_KAPPA = 0.85
+MOST_PANELS = 20_000
+
+
+class Atoms(NamedTuple):
+    """A prior on finitely many states. If `proven`, it is the true one less a part whose mass is `lost`."""
+
+    weights: Array
+    states: Array
+    lost: arb
+    proven: bool
+
+
+class Nodes(NamedTuple):
+    """A quadrature rule on 0 ≤ x ≤ cut, with ψ and f at its nodes."""
+
+    x: Array
+    weights: Array
+    pull: Array
+    density: Array
+    error: arb
+
+
+@lru_cache(maxsize=256)
+def gauss(count: int, bits: int) -> tuple[Array, Array]:
+    """The nodes and weights on [−1, 1], for an even count."""
+    with working_precision(bits):
+        half = [arb.legendre_p_root(count, k, weight=True) for k in range(count // 2)]
+        pairs = [(-x, weight) for x, weight in half] + half[::-1]
+    return balls(x for x, _ in pairs), balls(weight for _, weight in pairs)
+
+
+def bayes_risk(kernel: AnyKernel, prior: Atoms, bits: int) -> arb:
+    """The Bayes risk, to within about p·2^−bits."""
+    cut = reach_of(kernel, prior, bits)
+    return risk_from(kernel, prior, nodes(kernel, prior, cut, bits), cut)
+
+
+def risk_from(kernel: AnyKernel, prior: Atoms, rule: Nodes, cut: float) -> arb:
+    """More mass cannot lower a Bayes risk; nor add more than it costs the rule that is cut off."""
+    p = kernel.p
+    information = rule.weights @ (rule.pull * rule.pull * rule.density)
+    risk = p * prior.weights.sum() - information + arb(0, rule.error.upper())
+    stretch, shift = kernel.stretch_and_shift(prior.states)
+    excess = [y.max(0) for y in (cut - shift) / stretch - arb(p + 2).sqrt()]
+    tail = p * (prior.weights / stretch**2) @ np.exp(balls(excess) ** 2 / -2)
+    return (risk - tail).union(risk + prior.lost * 2 * (p + arb(cut) ** 2))
+
+
+def reach_of(kernel: AnyKernel, prior: Atoms, bits: int) -> float:
+    """An x beyond which the integral is below p·2^−bits, by the concentration of ‖Z‖."""
+    stretch, shift = kernel.stretch_and_shift(prior.states)
+    logs = np.log(prior.weights / stretch**2).astype(float) + bits * log(2) + log(len(shift))
+    matter = logs > 0
+    ends = stretch[matter].astype(float) * (sqrt(kernel.p + 2) + np.sqrt(2 * logs[matter]))
+    if (cut := (ends + shift[matter].astype(float)).max(initial=1.0)) > 1e150:
+        raise Unreachable("the law reaches too far for so many digits")
+    return float(cut)
+
+
+def nodes(kernel: AnyKernel, prior: Atoms, cut: float, bits: int, any_state: bool = False) -> Nodes:
+    """The Bayes rule at nodes that give its risk under the prior or, with `any_state`, under each state."""
+    marginal = kernel.marginal(prior.weights, prior.states)
+    x, weights, (m, slope), error = _tabulated(kernel, marginal, cut, bits, any_state)
+    return Nodes(x, weights, x * slope / m, kernel.radial(x) * m, error)
+
+
+def risk_by_variance(kernel: Normals, prior: Atoms, bits: int) -> arb:
+    """A second route, with no proof: r = p·E[τ/(1 + τ)] + E[x²·Var(u | x)]."""
+    marginal = kernel.marginal(prior.weights, prior.states, 3)
+    x, weights, (m, slope, bend), _ = _tabulated(kernel, marginal, reach_of(kernel, prior, bits), bits, False)
+    variances = kernel.radial(x) * x * x * (bend - slope * slope / m)
+    return (kernel.p * (prior.weights @ (1 - prior.states)) + weights @ variances).mid()
+
+
+def _tabulated(
+    kernel: AnyKernel, marginal: Marginal, cut: float, bits: int, any_state: bool
+) -> tuple[Array, Array, list[Array], arb]:
+    """The nodes, their weights, the marginal there, and the error."""
+    pieces, error = [], arb(0)
+    for middle, half, count, bound in _panels(kernel, marginal, cut, bits, any_state):
+        x, weights = gauss(count, ctx.prec)
+        x, error = x * half + middle, error + bound
+        few = (
+            4 * count + kernel.p.bit_length() + 16
+        )  # are enough in the tails, unless the values are used again
+        with working_precision(ctx.prec if any_state else min(ctx.prec, few)):
+            pieces.append([x, weights * half, *marginal(x * x / 2)])
+    x, weights, *values = map(np.concatenate, zip(*pieces, strict=True))
+    return x, weights, values, error
+
+
+def _panels(
+    kernel: AnyKernel, marginal: Marginal, cut: float, bits: int, any_state: bool
+) -> Iterator[tuple[arb, arb, int, arb]]:
+    """Each panel's middle, half length, number of nodes and error."""
+    left, length, allowed = 0.0, 1.0, kernel.p * arb(2) ** (-bits - 5)
+    for _ in range(MOST_PANELS):
+        right = min(left + length, cut)
+        if right == left:
+            break
+        middle, half = (arb(right) + left) / 2, (arb(right) - left) / 2
+        with working_precision(48):
+            size = half * _size(kernel, marginal, middle, half, any_state)
+        needed = float((5 * size / allowed).upper().log()) / log(16) if size.is_finite() else np.inf
+        if needed > bits / 4 + 8 + log(1 + right):
+            length = 0.6 * (right - left)
+            continue
+        count = max(2, 4 * ceil(max(needed, 0) / 4))
+        yield middle, half, count, size * 5 * arb(16) ** -count
+        if right == cut:
+            return
+        left, length = right, 1.3 * length
+    raise Unreachable("the Bayes rule could not be enclosed; the law is known too roughly, or is too wide")
+
+
+def _size(kernel: AnyKernel, marginal: Marginal, x: arb, half: arb, any_state: bool) -> arb:
+    """A bound on the integrand over the panel's ellipse, or NaN if m may vanish near it."""
+    [m], [slope], *_ = marginal(balls([x * x / 2]))
+    h, inner = slope / m, half * INNER
+    points, factors = kernel.beside(x, h, half * REACH)
+    kappa = (marginal(points)[0] @ factors / m - 2).abs_upper()
+    if not kappa < MOST_KAPPA:
+        return arb.nan()
+    bend, p = kernel.bend(h), kernel.p
+    pull = abs(x * h) + bend * inner + kappa / (1 - kappa) / (half * (REACH - INNER))
+    if not any_state:
+        trend = abs((p - 1) / x - x * h) * inner + ((p - 1) / (x * x) + bend) * inner * inner / 2
+        return pull * pull * kernel.radial(x) * m * (1 + kappa) * trend.exp()
+    factor, shift = kernel.off_axis(inner)
+    density = kernel.radial(x + inner) * (inner * inner / 2).exp()
+    if (narrowing := 1 - 2 * (inner / x) ** 2) > 0:  # on the real line, each state's density is below 1
+        density = min(density.upper(), (factor * narrowing ** (arb(1 - p) / 2)).upper())
+    return density * pull * (pull + 2 * (x + inner + shift))

@@ -1,0 +1,243 @@
+"""A proven upper bound on one rule's risk over all members of a discrete block.
+
+On a cell of the block's range, the risk is interpolated at Chebyshev's points, and Cauchy's estimate bounds the
+error from a crude bound on a complex neighbourhood. The polynomial never exceeds its largest Bernstein
+coefficient, which comes down to its maximum as the cell is halved. Where the risk is not analytic, as at an
+infinite end, ball arithmetic on the whole cell has to do.
+"""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import count, product
+from math import ceil, comb, log
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+from flint import acb, arb, arb_mat, ctx, fmpq
+
+from symgm.errors import Unreachable
+from symgm.laws.law import Mass, T, put
+from symgm.minimax.atoms import terms
+from symgm.minimax.brown import Nodes
+from symgm.minimax.kernels import AnyKernel, Array, balls
+from symgm.minimax.members import Block
+from symgm.numeric.analysis.algebra import FUNCTIONS
+from symgm.numeric.analysis.boxes import Box
+from symgm.numeric.analysis.constants import ball
+from symgm.numeric.compile import compile_ball
+from symgm.numeric.precision import working_precision
+
+MOST_WORK = 40_000_000  # about the number of operations on balls
+MOST_TERMS = 3000
+
+Sides = tuple[tuple[fmpq, fmpq | None], ...]  # None is ∞
+
+
+class Cell(NamedTuple):
+    """The risk is at most `top` here. If there is a `patch`, its integers are upper Bernstein coefficients."""
+
+    top: arb
+    sides: Sides
+    depth: int
+    patch: Array = None
+
+
+class Ceiling:
+    """The risk, less the costs at `prices`, to within about p·2^−bits."""
+
+    def __init__(
+        self, kernel: AnyKernel, rule: Nodes, block: Block, prices: Sequence[arb], bits: int
+    ) -> None:
+        self.kernel, self.block, self.prices, self.bits = kernel, block, balls(prices), bits
+        self.risk, self.work, self.nodes = kernel.risk(rule.x, rule.weights, rule.pull), 0, len(rule.x)
+        self.most = arb(rule.weights @ (abs(rule.pull) * (abs(rule.pull) + rule.x * 4 + 2))).upper() + 1
+        self.ceiling = kernel.p + rule.error + self.most  # at any state, and so for terms that are left out
+        self.symbols = tuple(axis.symbol for axis in block.axes)
+        self.totals = sp.Tuple(sp.Add(*(part.weight for part in block.parts)), *block.costs)
+        self.unit = arb(2) ** (kernel.p.bit_length() - bits - 14)
+        self._compiled: dict[Any, Any] = {}
+        self._fixed: dict[sp.Expr, arb] = {}
+
+    def whole(self) -> Sides:
+        return tuple((fmpq(0), fmpq(1) if axis.finite else None) for axis in self.block.axes)
+
+    def maximum(self, sides: Sides, floor: arb, give_up: bool = False) -> arb:
+        """An upper bound, which is not pressed below `floor`; nor, with `give_up`, once it cannot get there."""
+        order, cell, heap = count(), self._rough(sides, 0), []
+        while not (cell.top <= floor or self._is_flat(cell)):
+            if give_up and cell.patch is not None and self.unit * max(cell.patch[0], cell.patch[-1]) > floor:
+                break
+            for half in self._refined(cell):
+                heapq.heappush(heap, (-half.top, next(order), half))
+            cell = heapq.heappop(heap)[2]
+        return cell.top
+
+    def span_above(self, sides: Sides, level: arb) -> Sides:
+        """An interval of the one axis, outside which the risk is below `level`."""
+        pending, ends = [self._rough(sides, 0)], []
+        for _ in range(2):
+            while pending[-1].top < level or not self._is_flat(pending[-1], level):
+                cell = pending.pop()
+                if not cell.top < level:
+                    pending += self._refined(cell)[:: -1 if ends else 1]
+            ends.append(pending[-1].sides[0])
+            pending.reverse()
+        return ((ends[1][0], ends[0][1]),)
+
+    def _is_flat(self, cell: Cell, level: arb | None = None) -> bool:
+        """Whether halving would no longer bring the bound down, or not below the level."""
+        if cell.patch is None:
+            return not cell.sides
+        if level is not None:
+            return cell.patch.max() - cell.patch.min() < 2**10 or self.unit * cell.patch.min() > level
+        corners = cell.patch[tuple(slice(None, None, size - 1) for size in cell.patch.shape)]
+        return cell.patch.max() - corners.max() < 2**10
+
+    def _refined(self, cell: Cell) -> list[Cell]:
+        self.work += 200 + (0 if cell.patch is None else cell.patch.size * len(cell.patch) // 8)
+        if self.work > MOST_WORK:
+            raise Unreachable("the risk could not be bounded over the whole class")
+        if cell.patch is None:
+            if (patch := self._fitted(cell.sides)) is not None:
+                return [self._patched(cell.sides, patch)]
+            return [
+                self._rough(sides, cell.depth + 1)
+                for sides in _halves(cell.sides, cell.depth % len(cell.sides))
+            ]
+        axis = max(range(cell.patch.ndim), key=lambda axis: abs(np.diff(cell.patch, 2, axis)).max())
+        axis = axis if cell.patch.ndim > 1 else 0
+        return list(map(self._patched, _halves(cell.sides, axis), _casteljau(cell.patch, axis)))
+
+    def _patched(self, sides: Sides, patch: Array) -> Cell:
+        return Cell((self.unit * patch.max()).upper(), sides, 0, patch)
+
+    def _rough(self, sides: Sides, depth: int) -> Cell:
+        """On an infinite side the formulas are taken in 1/s, but for the costs, which rise with s."""
+        pairs = self._pairs(sides)
+        if far := {x: 1 / x for x, (_, high) in zip(self.symbols, sides, strict=True) if high is None}:
+            pairs = [sp.Tuple(*(sp.together(put(x, far)) for x in pair)) for pair in pairs]
+        values = [
+            arb(low).union(arb(high)) if high is not None else (1 / arb(low)).union(arb(0))
+            for low, high in sides
+        ]
+        nearest = [
+            arb(low) if high is None else value for value, (low, high) in zip(values, sides, strict=True)
+        ]
+        mass = (
+            ball(sp.together(put(self.totals[0], far)), dict(zip(self.symbols, values, strict=True)))
+            if far
+            else None
+        )
+        top = self._value(pairs, values, nearest, mass)
+        return Cell(top.upper() if top.is_finite() else arb.pos_inf(), sides, depth)
+
+    def _pairs(self, sides: Sides) -> list[sp.Tuple]:
+        """The weights and states of the atoms that matter at the cell's corners."""
+        pairs = []
+        for index, part in enumerate(self.block.parts):
+            if not isinstance(part, Mass):
+                pairs.append(sp.Tuple(part.weight, self.kernel.state(part.shift)))
+                continue
+            bits, kept = self.bits + 4 + ceil(float(self.most.log()) / log(2)), []
+            for corner in product(*((low, low if high is None else high) for low, high in sides)):
+                listed = terms(part, self.block.point(list(map(arb, corner)), bits), bits, MOST_TERMS)
+                if not listed or sp.Tuple(part.low, part.high).free_symbols:
+                    raise Unreachable("a member has too many terms")
+                kept += map(float, listed[1])
+            for k in range(int(min(kept)), int(max(kept)) + 1):
+                if (index, k) not in self._compiled:
+                    pair = sp.Tuple(part.weight * part.f, self.kernel.state(part.value))
+                    self._compiled[index, k] = put(pair, {T: sp.Integer(k)})
+                pairs.append(self._compiled[index, k])
+        return pairs
+
+    def _function(self, formulas: sp.Tuple, functions: Any = None) -> Any:
+        key = formulas, functions is None
+        if key not in self._compiled:
+            self._compiled[key] = compile_ball(formulas, self.symbols, *([functions] if functions else []))
+        return self._compiled[key]
+
+    def _value(
+        self, pairs: list[sp.Tuple], values: Sequence[arb], nearest: Sequence[arb], mass: arb | None = None
+    ) -> arb:
+        own_mass, *costs = self._function(self.totals)(*nearest)
+        total = (own_mass if mass is None else mass) * self.ceiling - self.prices @ balls(costs)
+        for pair in pairs:
+            weight, state = self._function(pair)(*values)
+            if (risk := self._fixed.get(pair[1])) is None:
+                risk, self.work = self.risk(state), self.work + self.nodes
+                if pair[1].is_number:
+                    self._fixed[pair[1]] = risk
+            total += weight * (risk - self.most)
+        self.work += 10 * len(pairs)
+        return total
+
+    def _size(self, pairs: list[sp.Tuple], sides: Sides, margin: arb) -> arb:
+        """A bound on the value within `margin` half widths of the cell, where it is analytic; else NaN."""
+        halves = [(arb((a + b) / 2), arb((b - a) / 2)) for a, b in sides]
+        boxes = [Box(acb(0), 0, acb(x + arb(0, 1 + margin) * h, arb(0, margin) * h)) for x, h in halves]
+
+        def on_boxes(formulas: sp.Tuple) -> list[acb]:
+            return [
+                x.values() if isinstance(x, Box) else acb(x)
+                for x in self._function(formulas, FUNCTIONS)(*boxes)
+            ]
+
+        try:
+            mass, *costs = on_boxes(self.totals)
+            atoms = (abs(weight) * (1 + self.kernel.growth(state)) for weight, state in map(on_boxes, pairs))
+            return abs(mass) * self.ceiling + self.prices @ balls(map(abs, costs)) + self.most * sum(atoms)
+        except Unreachable:
+            return arb.nan()
+
+    def _fitted(self, sides: Sides) -> Array:
+        """With n points an axis, the error is at most 2·size/(2·margin)^n times Lebesgue's constants, below 6."""
+        if any(high is None for _, high in sides):
+            return None
+        pairs, wide = self._pairs(sides), 1 / arb(256 * max(b - a for a, b in sides))
+        for margin in (*(x.lower() for x in (wide, wide.sqrt()) if x > 4), arb(2)):
+            size = self._size(pairs, sides, margin) * 2 * len(sides) * 6 ** (len(sides) - 1)
+            needed = (size / self.unit / 2**12).upper().log() / (2 * margin).log()
+            self.work += 100 * len(pairs)
+            if needed < self.bits / 2 + 8 + self.most.log():
+                break
+        else:
+            return None
+        n = max(3, ceil(float(needed)))
+        with working_precision(ctx.prec + n):
+            points, inverse = _chebyshev(n, ctx.prec)
+            grids = [points * arb(b - a) + arb(a) for a, b in sides]
+            values = balls(self._value(pairs, at, at) for at in product(*grids)).reshape([n] * len(sides))
+            for _ in sides:
+                values = np.tensordot(values, inverse, (0, 1))
+            tops = (values + size * (2 * margin) ** -n) / self.unit
+            if not all(top.is_finite() for top in tops.flat):
+                return None
+            return np.frompyfunc(lambda top: int(top.upper().ceil().upper().fmpz()), 1, 1)(tops)
+
+
+@lru_cache(maxsize=64)
+def _chebyshev(n: int, bits: int) -> tuple[Array, Array]:
+    """The points in [0, 1], and the matrix that takes values there to Bernstein coefficients."""
+    with working_precision(bits + 4 * n):
+        points = balls((1 + arb.cos_pi_fmpq(fmpq(2 * k + 1, 2 * n))) / 2 for k in range(n))
+        basis = arb_mat([[comb(n - 1, j) * x**j * (1 - x) ** (n - 1 - j) for j in range(n)] for x in points])
+        return points, balls(basis.inv().entries()).reshape(n, n)
+
+
+def _halves(sides: Sides, axis: int) -> Iterator[Sides]:
+    low, high = sides[axis]
+    middle = 4 * low + 1 if high is None else (low + high) / 2
+    return ((*sides[:axis], side, *sides[axis + 1 :]) for side in ((low, middle), (middle, high)))
+
+
+def _casteljau(patch: Array, axis: int) -> tuple[Array, Array]:
+    """The coefficients on each half, exact but for one rounding upwards."""
+    rows, left, right = np.moveaxis(patch, axis, 0), [], []
+    for level in range(len(rows)):
+        left.append(-(-rows[0] >> level))
+        right.append(-(-rows[-1] >> level))
+        rows = rows[:-1] + rows[1:]
+    return tuple(np.moveaxis(np.array(half, dtype=object), 0, axis) for half in (left, right[::-1]))

@@ -1,0 +1,213 @@
+"""The two kinds of spherical prior of which all others here are mixtures, and how x = ‖X‖ is then distributed.
+
+A *state* picks one prior: the normal law N(0, τI), by u = 1/(1 + τ), or the uniform law on a sphere, by its
+radius. Under a mixture of states, x has the density f = C·x^(p−1)·m(z), with z = x²/2, and the Bayes rule takes
+off the share h = −m′/m of X. A rule that pulls X towards 0 by the distance ψ(x) has the risk
+
+    p + ∫ (ψ²·f − 2ψ·g) dx,    where g = x·h·f.
+
+Arrays hold doubles while searching, and Arb balls while proving.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import lgamma, log, sqrt
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import acb, arb, arb_mat, arb_poly, ctx
+
+from symgm.numeric.special import REAL
+
+Array = Any  # of doubles, or of balls
+Marginal = Callable[[Array], tuple[Array, ...]]  # z to m, −m′ and, if asked for, m″
+Risk = Callable[[arb], arb]  # a state to a rule's risk there, less p
+
+FEW = 12  # states; among more, it pays to pick out those that matter
+
+
+def balls(values: Any) -> Array:
+    return np.array([arb(value) for value in values], dtype=object)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    p: int
+
+    def radial(self, x: Array) -> Array:
+        """C·x^(p−1)."""
+        a = arb(self.p) / 2
+        return x ** (self.p - 1) * (arb(2) ** (1 - a) * a.rgamma())
+
+    def _log_radial(self, x: Array, more: int = 0) -> Array:
+        """Its logarithm in doubles, in `more` more dimensions."""
+        a = (self.p + more) / 2
+        return (2 * a - 1) * np.log(x) - (a - 1) * log(2) - lgamma(a)
+
+
+@dataclass(frozen=True)
+class Normals(Kernel):
+    """m(z) = E[u^(p/2)·exp(−zu)]."""
+
+    def state(self, tau: Any) -> Any:
+        return 1 / (1 + tau)
+
+    def size(self, u: Any) -> Any:
+        """About the Bayes risk a coordinate, if the state is known."""
+        return 1 - u
+
+    def position(self, u: Any) -> Any:
+        """A scale on which the data can just tell states apart that differ by 1."""
+        return -np.log(u) * sqrt(self.p / 2 + 2)
+
+    def panel(self, x: float) -> float:
+        """A length over which a dozen nodes integrate most rules' losses to the accuracy of doubles."""
+        return max(0.5, x * min(0.15, 1.5 / sqrt(self.p)))
+
+    def stretch_and_shift(self, u: Array) -> tuple[Array, Array]:
+        """x ≤ shift + stretch·‖Z‖ for a standard normal Z."""
+        return 1 / np.sqrt(u), 0 * u
+
+    def columns(self, weights: Array, u: Array, x: Array) -> tuple[Array, Array]:
+        """f and g in doubles."""
+        terms = np.exp(self._log_radial(x)[:, None] + self.p / 2 * np.log(u) - np.outer(x * x / 2, u))
+        return terms @ weights, x * (terms @ (weights * u))
+
+    def marginal(self, weights: Array, u: Array, count: int = 2) -> Marginal:
+        heights = weights * np.sqrt(u) ** self.p
+        powers = np.array([heights * u**k for k in range(count)])
+        if len(u) <= FEW:
+            return lambda z: tuple(powers @ np.exp(np.outer(u, -z)))
+        rates, log_heights, log_u = (x.astype(float) for x in (u, np.log(heights), np.log(u)))
+
+        def of_many(z: Array) -> tuple[Array, ...]:
+            logs = log_heights - np.outer(z.astype(float), rates)
+            least = (logs + (count - 1) * log_u).max(axis=1, keepdims=True) - ctx.prec * log(2)
+            kept = (logs > least - 1).any(axis=0)  # the 1 is far more than the doubles' rounding
+            rest = arb(1, arb(len(u)) * arb(2) ** -ctx.prec)
+            decay = arb_mat(np.exp(np.outer(u[kept], -z)).tolist())
+            sums = arb_mat(powers[:, kept].tolist()) * decay * rest
+            return tuple(np.array(sums.tolist(), dtype=object))
+
+        return of_many
+
+    def beside(self, x: arb, h: arb, reach: arb) -> tuple[Array, Array]:
+        """Two points z, and factors on m there that take out its trend over the disc about x."""
+        sides = balls([1, -1]) * (reach * (x + reach / 2))
+        return sides + x * x / 2, np.exp(sides * h)
+
+    def bend(self, h: arb) -> arb:
+        """The trend is exp(−x·h·ζ − bend·ζ²/2) at x + ζ."""
+        return h
+
+    def off_axis(self, reach: arb) -> tuple[arb, arb]:
+        """For all states, at a complex x: a further factor on |f|, and a bound on |g/f| − |x|."""
+        return arb(1), arb(0)
+
+    def growth(self, u: acb) -> arb:
+        """A factor on the bounds for real states that makes them hold for a complex one; NaN if there is none."""
+        if not (u.real > 0 and abs(u) < 2):
+            return arb.nan()
+        return 3 * (1 + (u.imag.abs_upper() / u.real.lower()) ** 2) ** (arb(self.p) / 4)
+
+    def risk(self, x: Array, weights: Array, pull: Array) -> Risk:
+        """The sum that stands for ∫ (ψ²·f − 2ψ·g) dx."""
+        scaled = weights * pull * self.radial(x)
+        cost, gain, z = scaled * pull, scaled * x * 2, x * x / -2
+
+        def at(u: arb) -> arb:
+            decay = np.exp(z * u)
+            return REAL["Pow"](u.nonnegative_part(), arb(self.p) / 2) * (decay @ cost - u * (decay @ gain))
+
+        return at
+
+    def terms(self, tau: sp.Expr, s: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """Formulas in s = x² whose expectations are m·(1 − h) and m, up to a common factor."""
+        m = (1 + tau) ** sp.Rational(-self.p, 2) * sp.exp(-s / (2 * (1 + tau)))
+        return tau / (1 + tau) * m, m
+
+
+@dataclass(frozen=True)
+class Spheres(Kernel):
+    """m(z) = E[exp(−z − λ)·₀F₁(; p/2; λz)], with λ = r²/2 for radii r up to `largest`.
+
+    Given r, x is a mixture of chi laws with p + 2k degrees of freedom, where k is Poisson with mean λ.
+    """
+
+    largest: int
+
+    def state(self, radius: Any) -> Any:
+        return radius
+
+    def size(self, r: Any) -> Any:
+        return r * r / (r * r + self.p)
+
+    def position(self, r: Any) -> Any:
+        return r * 2
+
+    def panel(self, x: float) -> float:
+        return 0.75
+
+    def stretch_and_shift(self, r: Array) -> tuple[Array, Array]:
+        return 0 * r + 1, r
+
+    def _counts(self, bits: int) -> int:
+        """How many values of k matter, by Bernstein's inequality."""
+        return int(self.largest**2 / 2 + self.largest * sqrt(bits) + bits / 2)
+
+    def columns(self, weights: Array, r: Array, x: Array) -> tuple[Array, Array]:
+        k, mean = np.arange(self._counts(60)), np.maximum(r * r / 2, 1e-300)[:, None]
+        shares = weights @ np.exp(k * np.log(mean) - mean - [lgamma(j + 1) for j in k])
+        first = self._log_radial(x) - x * x / 2
+        steps = np.log(np.outer(1 / (self.p + 2 * k[:-1]), x * x))
+        chi = np.exp(np.vstack([first, first + steps.cumsum(axis=0)]))
+        f = shares @ chi
+        return f, x * f - (2 * k * shares) @ chi / x
+
+    def marginal(self, weights: Array, r: Array) -> Marginal:
+        a, means = arb(self.p) / 2, r * r / 2
+        heights, series = weights * np.exp(-means), np.frompyfunc(arb.hypgeom_0f1, 2, 1)
+
+        def at(z: Array) -> tuple[Array, Array]:
+            products, decay = np.outer(z, means), np.exp(-z)
+            m = series(products, a) @ heights * decay
+            return m, m - series(products, a + 1) @ (heights * means / a) * decay
+
+        return at
+
+    def beside(self, x: arb, h: arb, reach: arb) -> tuple[Array, Array]:
+        sides = balls([reach, -reach])
+        return (sides + x) ** 2 / 2, np.exp(sides * (x * h) + reach * reach / 2)
+
+    def bend(self, h: arb) -> arb:
+        return arb(1)
+
+    def off_axis(self, reach: arb) -> tuple[arb, arb]:
+        return (reach * reach / 2).exp(), arb(self.largest)
+
+    def growth(self, r: acb) -> arb:
+        return (r.imag.abs_upper() ** 2 / 2).exp() * (1 + abs(r))
+
+    def risk(self, x: Array, weights: Array, pull: Array) -> Risk:
+        squares, count = x * x, self._counts(ctx.prec)
+        cost, gain = weights * pull * (pull - x * 2), weights * pull * 4 / x
+        chi, coefficients = self.radial(x) * np.exp(squares / -2), []
+        for k in range(count):
+            coefficients.append((chi @ cost + k * (chi @ gain)) / arb.fac_ui(k))
+            chi = chi * squares / (self.p + 2 * k)
+        series, most = arb_poly(coefficients), weights @ (pull * pull + abs(pull) * x * 4)
+
+        def at(r: arb) -> arb:
+            mean = r * r / 2
+            beyond = mean.abs_upper().gamma_lower(count, regularized=1)
+            return series(mean) * (-mean).exp() + arb(0, (most * beyond).abs_upper())
+
+        return at
+
+    def terms(self, r: sp.Expr, s: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        a, z, height = sp.Rational(self.p, 2), r**2 * s / 4, sp.exp(-(r**2) / 2)
+        return height * r**2 / self.p * sp.hyper([], [a + 1], z), height * sp.hyper([], [a], z)
+
+
+AnyKernel = Normals | Spheres

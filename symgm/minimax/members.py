@@ -1,0 +1,182 @@
+"""A class's extreme members, in the form that is cheapest to search.
+
+Only the convex hull of the class matters. So a parameter that enters only the weights, and linearly, is put at
+each end of its range, and a whole parameter at each of its values: these are the class's *branches*. In a
+branch, terms that share no parameter are independent *blocks*, whose worst cases add up. A block's parameters
+become *axes* that run from 0 to 1, or to ∞. A bound on a moment class's mean is a *cost*, of mean at most 0.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
+
+import sympy as sp
+from flint import arb
+
+from symgm.errors import Unreachable
+from symgm.laws.classes import MomentClass
+from symgm.laws.family import Family, Ranging
+from symgm.laws.law import Law, Part, Spread, T, put
+from symgm.numeric.analysis.constants import Balls, ball
+
+MOST_BRANCHES = 2000
+
+
+class Axis(NamedTuple):
+    symbol: sp.Symbol
+    finite: bool
+    low_open: bool
+    high_open: bool
+    span: sp.Expr  # of the parameter, for each unit of the axis
+
+
+class Term(NamedTuple):
+    part: Part
+    costs: sp.Tuple
+
+
+@dataclass(frozen=True)
+class Block:
+    branch: int
+    parts: tuple[Part, ...]
+    costs: sp.Tuple
+    axes: tuple[Axis, ...]
+
+    def point(self, place: Sequence[arb], bits: int) -> Balls:
+        """The axes' values, moved just inside an open end, where there may be no law."""
+        point = {axis.symbol: s for axis, s in zip(self.axes, place, strict=True)}
+        for axis in self.axes:
+            s, at_top = point[axis.symbol], axis.finite and axis.high_open
+            if (axis.low_open and s == 0) or (at_top and s == 1):
+                tiny = (arb(2) ** (-bits - 16) / (1 + abs(ball(axis.span, point)))).mid()
+                point[axis.symbol] = tiny if s == 0 else (1 - tiny).mid()
+        return point
+
+
+@dataclass(frozen=True)
+class Members:
+    """`names` gives, for each branch, the user's parameters in terms of the axes."""
+
+    blocks: tuple[Block, ...]
+    names: tuple[Mapping[sp.Symbol, sp.Expr], ...]
+
+
+@dataclass(frozen=True)
+class _Branch:
+    terms: tuple[Term, ...]
+    ranges: tuple[Ranging, ...]
+    names: Mapping[sp.Symbol, sp.Expr]
+    axes: tuple[Axis, ...] = ()
+
+    def at(self, x: sp.Symbol, value: sp.Expr) -> "_Branch":
+        values = {x: value}
+        terms = (Term(part.subs(values), put(costs, values)) for part, costs in self.terms)
+        return _Branch(
+            tuple(term for term in terms if term.part.weight != 0),
+            tuple(
+                r._replace(low=put(r.low, values), high=put(r.high, values))
+                for r in self.ranges
+                if r.symbol != x
+            ),
+            {name: put(formula, values) for name, formula in self.names.items()},
+            tuple(axis._replace(span=put(axis.span, values)) for axis in self.axes),
+        )
+
+    def along(self, r: Ranging, start: sp.Expr, span: sp.Expr, *ends: bool) -> "_Branch":
+        s = sp.Dummy("s", real=True)
+        moved = self.at(r.symbol, start + span * s)
+        return replace(moved, axes=(*moved.axes, Axis(s, *ends, span)))
+
+    def is_linear(self, x: sp.Symbol) -> bool:
+        linear = (formula for part, costs in self.terms for formula in (part.weight, *costs))
+        return not any(part.has(x) for part, _ in self.terms) and not any(f.diff(x).has(x) for f in linear)
+
+
+def members_of(family: Family, scale: sp.Expr, apart: bool = True) -> Members:
+    """The members of a class with no free symbols, with τ multiplied by `scale`; in one block unless `apart`."""
+    terms, ranges, units = _terms(family)
+    terms = [Term(part.moved(scale, sp.S.Zero), costs) for part, costs in terms]
+    start = _Branch(tuple(terms), ranges, {r.symbol: r.symbol for r in ranges})
+    branches = list(islice(_branches(start, units, apart), MOST_BRANCHES + 1))
+    if len(branches) > MOST_BRANCHES:
+        raise Unreachable(f"the class's whole parameters take more than {MOST_BRANCHES} values")
+    blocks = (block for index, branch in enumerate(branches) for block in _blocks(index, branch, apart))
+    return Members(tuple(blocks), tuple(branch.names for branch in branches))
+
+
+def _terms(family: Family) -> tuple[list[Term], tuple[Ranging, ...], dict[sp.Symbol, sp.Expr]]:
+    """Each moment class brings a parameter. If that is unbounded, its unit leads to Jensen's best member."""
+    limited = [index for index, term in enumerate(family.classes) if term.most != sp.oo]
+    terms = [Term(part, sp.Tuple(*[0] * len(limited))) for part in family.law.parts]
+    ranges, units = [], {}
+    for index, term in enumerate(family.classes):
+        z = sp.Dummy("z" if len(family.classes) == 1 else f"z{index + 1}", real=True)
+        units[z] = term.best - term.low
+        ranges.append(
+            Ranging(z, term.low, term.low if units[z] == 0 and index in limited else term.high, False, False)
+        )
+        if index in limited:
+            _check_pooling(family, term)
+        for part in term.at(z):
+            mean = put(part.value, {T: (part.low + part.high) / 2 if isinstance(part, Spread) else sp.S.Zero})
+            terms.append(
+                Term(
+                    part, sp.Tuple(*(part.weight * (mean - term.most) if i == index else 0 for i in limited))
+                )
+            )
+    return terms, (*ranges, *family.ranges), units
+
+
+def _check_pooling(family: Family, term: MomentClass) -> None:
+    """One constraint serves all members, which is right unless its bound is tied to something else."""
+    others = [*family.law.parts, *(x for other in family.classes for x in other.extreme)]
+    tied = Law((*others, *(other for other in family.classes if other is not term))).symbols
+    for r in family.ranges:
+        unbounded = r.low.is_infinite or r.high.is_infinite
+        if (
+            any(part.has(r.symbol) for part in term.extreme)
+            or (term.most.has(r.symbol) and r.symbol in tied | term.weight.free_symbols)
+            or (unbounded and r.symbol in Law((term,)).symbols)
+        ):
+            raise Unreachable(f"a class with a bounded mean cannot be solved while {r.symbol} ranges so")
+
+
+def _branches(branch: _Branch, units: Mapping[sp.Symbol, sp.Expr], apart: bool) -> Iterator[_Branch]:
+    if not branch.ranges:
+        yield branch
+        return
+    r = next((r for r in reversed(branch.ranges) if r.whole), branch.ranges[0])
+    x, low, high, unit = r.symbol, r.low, r.high, units.get(r.symbol, sp.S.One)
+    unit = unit if unit.is_number else sp.S.One
+    if r.whole:
+        if not (low.is_Integer and high.is_Integer):
+            raise Unreachable(f"the whole parameter {x} needs a finite range of its own")
+        choices: Iterator[_Branch] | list[_Branch] = (
+            branch.at(x, sp.Integer(k)) for k in range(low, high + 1)
+        )
+    elif low.is_infinite or high.is_infinite:
+        start, is_open = (low, r.low_open) if high.is_infinite else (high, r.high_open)
+        start, is_open = (sp.S.Zero, False) if start.is_infinite else (start, is_open)
+        sides = [side for side, end in ((1, high), (-1, low)) if end.is_infinite]
+        choices = [branch.along(r, start, side * unit, False, is_open, True) for side in sides]
+    elif low == high or (apart and branch.is_linear(x)):
+        choices = [branch.at(x, end) for end in dict.fromkeys((high, low))]
+    else:
+        choices = [branch.along(r, low, high - low, True, r.low_open, r.high_open)]
+    for choice in choices:
+        yield from _branches(choice, units, apart)
+
+
+def _blocks(index: int, branch: _Branch, apart: bool) -> Iterator[Block]:
+    groups: list[tuple[set[sp.Symbol], list[Term]]] = []
+    for term in branch.terms:
+        used = Law((term.part,)).symbols | term.costs.free_symbols
+        used |= {x for axis in branch.axes if axis.symbol in used for x in axis.span.free_symbols}
+        linked = [group for group in groups if not apart or group[0] & used or group[0] == used]
+        groups = [group for group in groups if group not in linked]
+        groups.append((used.union(*(g[0] for g in linked)), [*(t for g in linked for t in g[1]), term]))
+    for used, terms in groups:
+        costs = sp.Tuple(*map(sum, zip(*(term.costs for term in terms), strict=True)))
+        axes = tuple(axis for axis in branch.axes if axis.symbol in used)
+        yield Block(index, tuple(term.part for term in terms), costs, axes)

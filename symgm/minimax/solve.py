@@ -1,0 +1,162 @@
+"""The Γ-minimax risk, between the Bayes risk of a mixture and the worst risk of that mixture's Bayes rule.
+
+The mixture is found in doubles, and polished in balls if doubles are too coarse. Where the members are discrete,
+both bounds are then proven. Otherwise they are computed twice, on different nodes, and widened by the difference.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from math import ceil, log2
+
+import numpy as np
+from flint import arb
+
+from symgm.errors import InputError, Unreachable
+from symgm.laws.law import Atom, Mass
+from symgm.minimax.atoms import FEW_TERMS, MOST_TERMS, atoms, joined
+from symgm.minimax.brown import Atoms, nodes, reach_of, risk_from
+from symgm.minimax.ceiling import Ceiling
+from symgm.minimax.kernels import balls
+from symgm.minimax.members import members_of
+from symgm.minimax.problem import Problem
+from symgm.minimax.search import Mixture, Result, by_branch, first_members, highest, measured, search, tidied
+from symgm.minimax.solution import Solution
+from symgm.minimax.space import FineSpace, Space
+from symgm.numeric.evaluate import to_ball
+from symgm.numeric.precision import working_precision
+from symgm.workers import time_limit
+
+DOUBLE_BITS = 46  # of p, that the search can resolve
+MOST_BITS = 900
+SPARE_BITS = 48
+SECONDS = 300
+
+
+def solve(problem: Problem, tolerance: float) -> Solution:
+    """A bracket, which is within the relative `tolerance` if that could be reached."""
+    problem.require_numbers()
+    kernel, members = problem.kernel(), members_of(problem.family, problem.scale)
+    with time_limit(SECONDS), working_precision(DOUBLE_BITS + 2 * SPARE_BITS), np.errstate(all="ignore"):
+        scout = Space(kernel, members.blocks, min(DOUBLE_BITS, ceil(log2(256 / tolerance))))
+        scout.set_ticks()
+        bits = ceil(log2(16 / tolerance / _size(scout)))
+        rough = scout if bits <= scout.bits else scout.like(min(bits, DOUBLE_BITS))
+        start = search(rough, kernel.p * 2.0 ** (3 - min(bits, DOUBLE_BITS)))
+        with working_precision(3 * bits // 2 + SPARE_BITS):  # interpolation loses a bit for each point
+            space, found = (rough, start) if bits <= DOUBLE_BITS else _refined(rough, start.mixture, bits)
+            proof = None
+            if all(isinstance(part, Atom | Mass) for block in members.blocks for part in block.parts):
+                with suppress(Unreachable):
+                    proof = _proven(space, found, bits)
+            lower, upper = proof or _estimated(space, found, bits)
+            lower, noise = lower * _feasible_share(space, found.mixture), to_ball(problem.noise)
+            lower, upper = (lower * noise).lower(), (upper.min(kernel.p) * noise).upper()
+            closed = bool(upper - lower <= lower * tolerance)
+    return Solution(lower, upper, bool(proof), closed, problem, members, space, found.mixture)
+
+
+def _size(space: Space) -> float:
+    """About the minimax risk a coordinate."""
+    first = first_members(space)
+    while not (size := sum(map(space.size, first))) > arb(2) ** (8 - space.bits):
+        if (
+            all(space.prior(member).proven and space.prior(member).lost == 0 for member in first)
+            and size == 0
+        ):
+            raise InputError("τ is 0 under each law of the class, so there is nothing to estimate")
+        if 2 * space.bits > MOST_BITS / 2:
+            raise Unreachable("the risks are too small to be told from 0")
+        space = space.like(2 * space.bits)
+        with working_precision(space.bits + SPARE_BITS):
+            first = first_members(space)
+    return float(size)
+
+
+def _shares(space: Space, mixture: Mixture) -> Sequence[arb]:
+    """The weights, scaled so that they balance exactly."""
+    weights, blocks = (
+        balls(arb(w).mid() for w in mixture.weights),
+        np.array([m.block for m in mixture.members]),
+    )
+    branches = [own for own in by_branch(space) if own[0] in blocks]
+    total, shares = sum(weights[blocks == own[0]].sum() for own in branches), weights.copy()
+    for own in branches:
+        for block in own:
+            shares[blocks == block] *= (
+                weights[blocks == own[0]].sum() / total / weights[blocks == block].sum()
+            )
+    return shares
+
+
+def _prior(space: Space, mixture: Mixture, bits: int, most_terms: int) -> Atoms:
+    priors = [
+        atoms(space.kernel, space.blocks[m.block].parts, space.point(m), bits, most_terms)
+        for m in mixture.members
+    ]
+    return joined(priors, _shares(space, mixture))
+
+
+def _feasible_share(space: Space, mixture: Mixture) -> arb:
+    """If a mean is a little too large, mixing in the thriftiest member mends that, and keeps this share of the risk."""
+    kept = arb(1)
+    for index in range(space.costs.stop - 1):
+        excess = sum(
+            w * space.exact_cost(m)[index]
+            for w, m in zip(_shares(space, mixture), mixture.members, strict=True)
+        )
+        room = -min(space.cost(m)[index] for block in range(len(space.blocks)) for m in space.scan(block)) / 2
+        kept -= 0 if excess <= 0 else excess.upper() / room
+    return kept.max(0)
+
+
+def _fine(space: Space, mixture: Mixture, bits: int) -> FineSpace:
+    prior = _prior(space, mixture, bits, FEW_TERMS)
+    cut = max(space.cut, reach_of(space.kernel, prior, bits))
+    return FineSpace(space, bits, nodes(space.kernel, prior, cut, bits, any_state=True), cut)
+
+
+def _refined(rough: Space, mixture: Mixture, bits: int) -> tuple[Space, Result]:
+    space, tolerance = _fine(rough, mixture, bits), rough.kernel.p * 2.0 ** (3 - bits)
+    mixture = replace(mixture, weights=space.numbers(mixture.weights), prices=space.numbers(mixture.prices))
+    return space, tidied(space, mixture, tolerance, keep_idle=True) or measured(space, mixture, tolerance)
+
+
+def _proven(space: Space, found: Result, bits: int) -> tuple[arb, arb] | None:
+    kernel, mixture = space.kernel, found.mixture
+    prior = _prior(space, mixture, bits + 8, MOST_TERMS)
+    if not prior.proven:
+        return None
+    rule, upper = nodes(kernel, prior, space.cut, bits, any_state=True), arb(0)
+    for blocks in by_branch(space):
+        peaks = [arb(highest(found.peaks[block])).mid() for block in blocks]
+        leeway = (arb(found.risk) - sum(peaks)).max(0) / len(blocks)
+        ceilings = (Ceiling(kernel, rule, space.blocks[block], mixture.prices, bits) for block in blocks)
+        upper = upper.max(
+            sum(c.maximum(c.whole(), peak + leeway) for c, peak in zip(ceilings, peaks, strict=True))
+        )
+    return risk_from(kernel, prior, rule, space.cut).lower(), upper
+
+
+def _estimated(space: Space, found: Result, bits: int) -> tuple[arb, arb]:
+    mixture, second = (
+        replace(found.mixture, weights=space.numbers(_shares(space, found.mixture))),
+        space.like(bits + 10),
+    )
+    if isinstance(space, FineSpace):
+        second = _fine(space, mixture, bits + 10)
+    else:
+        second.order += 5
+        second.cover(space.cut)
+    brackets = []
+    for route in (space, second):
+        column = mixture.column(route)
+        loss = route.loss(column, mixture.prices)
+        worst = [
+            arb(sum(highest({m: route.column(m) @ loss for m in found.peaks[b]}) for b in own))
+            for own in by_branch(space)
+        ]
+        brackets.append((arb(route.risk(column)), max(x.mid() for x in worst)))
+    (lower, upper), margin = brackets[1], space.kernel.p * arb(2) ** (1 - bits)
+    lower, upper = lower - 2 * abs(lower - brackets[0][0]), upper + 2 * abs(upper - brackets[0][1])
+    return lower.lower() - margin, upper.upper() + margin

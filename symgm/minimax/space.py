@@ -1,0 +1,265 @@
+"""Members of a class as columns of numbers, and the search for those at which a rule does worst.
+
+A member's column holds its mass, its costs, and its f and g at the nodes. A mixture's column is the same
+mixture of columns, and a rule's risk is a linear function of the column: its product with the rule's `loss`.
+"""
+
+from bisect import bisect
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import combinations, pairwise, product
+from math import prod, sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb, fmpq
+
+from symgm.laws.law import Atom
+from symgm.minimax.atoms import FEW_TERMS, atoms
+from symgm.minimax.brown import Atoms, Nodes
+from symgm.minimax.kernels import AnyKernel, Array, balls
+from symgm.minimax.members import Block
+from symgm.numeric.analysis.constants import ball
+
+SPACING = 0.4  # between the members of a scan, on the kernel's scale of positions
+MOST_SCANNED = 1500
+MOST_SCANNED_COSTLY = 200  # if they are not just atoms
+FLOOR = 1e-300
+
+
+class Member(NamedTuple):
+    block: int
+    place: tuple[Any, ...]  # doubles or fractions
+
+
+def to_arb(x: Any) -> arb:
+    return arb(fmpq(x.numerator, x.denominator)) if isinstance(x, Fraction) else arb(x)
+
+
+class Space:
+    """Columns in doubles, on Gauss panels up to `cut`."""
+
+    def __init__(self, kernel: AnyKernel, blocks: Sequence[Block], bits: int) -> None:
+        self.kernel, self.blocks, self.bits, self.order = kernel, blocks, bits, 12
+        self.costs = slice(1, 1 + len(blocks[0].costs))
+        self.step = 2.0 ** (-bits / 4)  # of differences, in spacings
+        self.cut, self.x, self.weights = 0.0, np.zeros(0), np.zeros(0)
+        self.ticks: list[list[list[float]]] = []  # of each block's axes
+        self._priors: dict[Member, Atoms] = {}
+        self._columns: dict[Member, Array] = {}
+
+    def like(self, bits: int) -> "Space":
+        """The same scans, with the laws taken to so many bits, and no nodes yet."""
+        other = Space(self.kernel, self.blocks, bits)
+        other.ticks = self.ticks
+        return other
+
+    def numbers(self, values: Any) -> Array:
+        return np.array(list(values), dtype=float)
+
+    def moved(self, s: Any, by: float) -> Any:
+        return float(s + by)
+
+    def point(self, member: Member) -> Any:
+        return self.blocks[member.block].point([to_arb(s) for s in member.place], self.bits)
+
+    def prior(self, member: Member) -> Atoms:
+        if member not in self._priors:
+            parts = self.blocks[member.block].parts
+            self._priors[member] = atoms(self.kernel, parts, self.point(member), self.bits, FEW_TERMS)
+        return self._priors[member]
+
+    def doubles(self, member: Member) -> tuple[Array, Array]:
+        prior = self.prior(member)
+        return prior.weights.astype(float), np.maximum(prior.states.astype(float), FLOOR)
+
+    def size(self, member: Member) -> arb:
+        prior = self.prior(member)
+        return arb(prior.weights @ self.kernel.size(prior.states)).mid()
+
+    def cost(self, member: Member) -> Array:
+        return self.numbers(self.exact_cost(member))
+
+    def exact_cost(self, member: Member) -> list[arb]:
+        return [ball(cost, self.point(member)) for cost in self.blocks[member.block].costs]
+
+    def column(self, member: Member) -> Array:
+        if member not in self._columns:
+            mass = self.numbers([self.prior(member).weights.sum()])
+            self._columns[member] = np.concatenate([mass, self.cost(member), *self._densities(member)])
+        return self._columns[member]
+
+    def _densities(self, member: Member) -> tuple[Array, Array]:
+        return self.kernel.columns(*self.doubles(member), self.x)
+
+    def cover(self, cut: float) -> bool:
+        """Extend the nodes to `cut`, and say whether that was needed."""
+        if cut <= self.cut:
+            return False
+        edges = [max(0.0, sqrt(self.kernel.p) - 10)]
+        while edges[-1] < cut or len(edges) < 2:
+            edges.append(edges[-1] + self.kernel.panel(edges[-1]))
+        (x, weights), halves = np.polynomial.legendre.leggauss(self.order), np.diff(edges)[:, None] / 2
+        self.x, self.weights = (
+            (np.array(edges[:-1])[:, None] + halves * (1 + x)).ravel(),
+            (halves * weights).ravel(),
+        )
+        self.cut, self._columns = edges[-1], {}
+        return True
+
+    def split(self, columns: Array) -> tuple[Array, Array]:
+        """f and g."""
+        start, count = self.costs.stop, len(self.x)
+        return columns[..., start : start + count], columns[..., start + count :]
+
+    def loss(self, mixture: Array, prices: Any) -> Array:
+        """That of the mixture's Bayes rule, less the costs at these prices."""
+        f, g = self.split(mixture)
+        pull = g / (f + FLOOR)
+        head = self.numbers([self.kernel.p, *(-price for price in prices)])
+        return np.concatenate([head, self.weights * pull * pull, self.weights * pull * -2])
+
+    def risk(self, mixture: Array) -> Any:
+        return self.loss(mixture, [0] * (self.costs.stop - 1)) @ mixture
+
+    def scan(self, block: int) -> list[Member]:
+        return [Member(block, place) for place in product(*self.ticks[block])]
+
+    def spacings(self, member: Member) -> Array:
+        """The distances between ticks, where the member is."""
+        ends = [
+            (ticks, min(bisect(ticks, s), len(ticks) - 1))
+            for ticks, s in zip(self.ticks[member.block], member.place, strict=True)
+        ]
+        return np.array([ticks[i] - ticks[i - 1] for ticks, i in ends])
+
+    def shifted(self, member: Member, steps: Any) -> Member:
+        """The member so many spacings away, or the nearest that there is."""
+        moves = zip(member.place, steps * self.spacings(member), self.ticks[member.block], strict=True)
+        return Member(
+            member.block, tuple(min(max(self.moved(s, by), 0), ticks[-1]) for s, by, ticks in moves)
+        )
+
+    def at_ends(self, member: Member) -> Array:
+        """−1 or 1 for each axis at whose lower or upper end the member is, else 0."""
+        return np.array(
+            [
+                (s == ticks[-1]) - (s == 0)
+                for s, ticks in zip(map(Fraction, member.place), self.ticks[member.block], strict=True)
+            ]
+        )
+
+    def derivatives(self, member: Member) -> tuple[Array, Array]:
+        """The column's first and second derivatives, per spacing, by differences inside the range."""
+        steps, count = self.step * self.spacings(member), len(member.place)
+        tops = [ticks[-1] for ticks in self.ticks[member.block]]
+        sides = np.array(
+            [(s < h) - int(s > top - h) for s, h, top in zip(member.place, steps, tops, strict=True)]
+        )
+
+        def at(offsets: Array) -> Array:
+            place = map(self.moved, member.place, (offsets + sides) * steps)
+            return self.column(Member(member.block, tuple(place)))
+
+        units, centre = np.eye(count), at(np.zeros(count))
+        first = np.array([(at(unit) - at(-unit)) / 2 for unit in units])
+        second = np.empty((count, count, len(centre)), dtype=centre.dtype)
+        for i, unit in enumerate(units):
+            second[i, i] = at(unit) + at(-unit) - centre * 2
+        for i, j in combinations(range(count), 2):
+            both = at(units[i] + units[j]) + at(-units[i] - units[j]) - centre * 2
+            second[i, j] = second[j, i] = (both - second[i, i] - second[j, j]) / 2
+        return (first - sides.astype(float) @ second) / self.step, second / self.step**2
+
+    def peaks(self, block: int, loss: Array, starts: Sequence[Member], small: float) -> dict[Member, Any]:
+        """The block's highest places and the risks there, from a scan and from `starts`."""
+        scan = self.scan(block)
+        risks = np.array([self.column(member) @ loss for member in scan])
+        heights = (
+            (risks - risks[risks.astype(float).argmax()])
+            .astype(float)
+            .reshape([len(t) for t in self.ticks[block]])
+        )
+        highest, lowest = heights, heights
+        for axis, by in product(range(heights.ndim), (-1, 1)):
+            beside = heights.take(np.arange(heights.shape[axis]) + by, axis, mode="clip")
+            highest, lowest = np.maximum(highest, beside), np.minimum(lowest, beside)
+        hills = np.flatnonzero((heights == highest) & (heights - lowest > small))
+        chosen = [heights.argmax(), *hills[np.argsort(-heights.ravel()[hills])][:40]]
+        return dict(self._climb(member, loss, small) for member in {*starts, *(scan[i] for i in chosen)})
+
+    def _climb(self, member: Member, loss: Array, small: float) -> tuple[Member, Any]:
+        """Newton's method, kept uphill and inside the range."""
+        risk = self.column(member) @ loss
+        for _ in range(30 if member.place else 0):
+            slope, curve = ((x @ loss).astype(float) for x in self.derivatives(member))
+            free, step = self.at_ends(member) * slope <= 0, np.zeros(len(slope))
+            bends, turn = np.linalg.eigh(-curve[np.ix_(free, free)])
+            along = turn.T @ slope[free]
+            step[free] = turn @ (along / (np.maximum(bends, abs(along)) + FLOOR))
+            while slope @ step > small:
+                trial = self.shifted(member, step)
+                if float((higher := self.column(trial) @ loss) - risk) > 0:
+                    member, risk = trial, higher
+                    break
+                step /= 4
+            else:
+                break
+        return member, risk
+
+    def set_ticks(self) -> None:
+        """Choose the scans: halve the step that changes the law most, until none changes it much."""
+        self.ticks = [self._ticks(index, block) for index, block in enumerate(self.blocks)]
+
+    def _ticks(self, index: int, block: Block) -> list[list[float]]:
+        ticks = [[0, 0.25, 0.5, 0.75, 1] if axis.finite else [0, 0.5, 1, 2, 2.0**50] for axis in block.axes]
+        most = MOST_SCANNED if all(isinstance(part, Atom) for part in block.parts) else MOST_SCANNED_COSTLY
+        gaps = [gap for axis, own in enumerate(ticks) for gap in self._gaps(index, axis, own)]
+        while gaps and max(gaps)[0] > SPACING and prod(map(len, ticks)) < most:
+            _, axis, a, b = gaps.pop(gaps.index(max(gaps)))
+            middle = b / 4 if a == 0 else sqrt(a * b) if b > 4 * a else (a + b) / 2
+            if a < middle < b:
+                ticks[axis] = sorted([*ticks[axis], middle])
+                gaps += self._gaps(index, axis, [a, middle, b])
+        return ticks
+
+    def _gaps(self, block: int, axis: int, ticks: list[float]) -> Iterator[tuple[float, int, float, float]]:
+        count = len(self.blocks[block].axes)
+        for a, b in pairwise(ticks):
+            changes = []
+            for rest in (0.5, 1):
+                ends = [
+                    self._outline(Member(block, tuple(s if i == axis else rest for i in range(count))))
+                    for s in (a, b)
+                ]
+                hopeless = min(ends[0][2], ends[1][2]) > 1 - 1e-6  # no rule gains much there
+                changes.append(abs(ends[0] - ends[1])[:2].sum() / (10 if hopeless else 1))
+            yield max(changes), axis, a, b
+
+    def _outline(self, member: Member) -> Array:
+        """The mean and deviation of the position, and the mean size."""
+        weights, states = self.doubles(member)
+        weights, positions = weights / (weights.sum() + FLOOR), self.kernel.position(states)
+        mean = weights @ positions
+        return np.array([mean, sqrt(weights @ (positions - mean) ** 2), weights @ self.kernel.size(states)])
+
+
+class FineSpace(Space):
+    """Columns in balls, at nodes that were made for a mixture near the best one."""
+
+    def __init__(self, rough: Space, bits: int, rule: Nodes, cut: float) -> None:
+        super().__init__(rough.kernel, rough.blocks, bits)
+        self.ticks, self.cut, self.x, self.weights = rough.ticks, cut, rule.x, rule.weights
+
+    def numbers(self, values: Any) -> Array:
+        return balls(arb(value).mid() for value in values)
+
+    def moved(self, s: Any, by: float) -> Any:
+        return Fraction(s) + Fraction(by)
+
+    def _densities(self, member: Member) -> tuple[Array, Array]:
+        prior, radial = self.prior(member), self.kernel.radial(self.x)
+        if not len(prior.weights):
+            return radial * 0, radial * 0
+        m, slope = self.kernel.marginal(prior.weights, prior.states)(self.x * self.x / 2)
+        return radial * m, radial * self.x * slope

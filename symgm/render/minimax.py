@@ -1,0 +1,109 @@
+"""A solved minimax problem as text, JSON, Markdown or LaTeX, and as a picture."""
+
+import json
+import sys
+from typing import Any, TextIO
+
+import mpmath
+import sympy as sp
+from flint import arb
+
+from symgm.errors import InputError, Unreachable
+from symgm.formula.typeset import to_latex
+from symgm.minimax.bound import Bound
+from symgm.minimax.brackets import outwards
+from symgm.minimax.solution import Solution, Weighted
+from symgm.numeric.evaluate import enclose, evaluate
+from symgm.numeric.precision import bits_for, working_precision
+from symgm.render.plots import Curve, Mark, Plot
+from symgm.render.tables import Math, escape, write_table
+from symgm.workers import time_limit
+
+SECONDS = 30  # for each of the paper's bounds
+PLACE_DIGITS = 6  # shown to a reader, since the bracket depends but little on the rest
+
+
+def write_solution(stream: TextIO, bound: Bound, solution: Solution, format: str, digits: int) -> None:
+    numbers = _numbers(bound, solution, digits)
+    if format == "json":
+        mixture = [_as_json(member, digits) for member in solution.least_favorable]
+        cut = {} if solution.cut == sp.oo else {"rule_stops_at": _cut(solution, digits)}
+        found = {**numbers, "certified": solution.certified, "least_favorable": mixture, **cut}
+        stream.write(json.dumps(found, indent=2) + "\n")
+        return
+    rows = [("minimax_risk", numbers["lower"], numbers["upper"])]
+    rows += [("rho", numbers["rho_lower"], numbers["rho_upper"])] if "rho_lower" in numbers else []
+    write_table(
+        stream, ["certified" if solution.certified else "estimated", "at least", "at most"], rows, format
+    )
+    if others := [
+        (name, numbers[name]) for name in ("linear_risk", "oracle_risk", "rho_star") if name in numbers
+    ]:
+        stream.write("\n")
+        write_table(stream, ["to compare", "value"], others, format)
+    if names := list(solution.least_favorable[0].at):
+        stream.write("\n" + escape("The least favorable mixture:", format) + "\n\n")
+        cells = (
+            [_short(x, PLACE_DIGITS) for x in (*at.values(), weight)]
+            for at, weight in solution.least_favorable
+        )
+        write_table(stream, [*(Math(str(x), to_latex(x)) for x in names), "weight"], cells, format)
+        note = (
+            ""
+            if solution.cut == sp.oo
+            else f", but leaves X alone if its squared length exceeds {_cut(solution, digits)}"
+        )
+        stream.write("\n" + escape(f"The minimax rule is this mixture's Bayes rule{note}.", format) + "\n")
+
+
+def _numbers(bound: Bound, solution: Solution, digits: int) -> dict[str, str]:
+    """The brackets, and those of the paper's bounds that can be computed."""
+    with working_precision(bits_for(digits) + 64):
+        numbers = dict(zip(("lower", "upper"), outwards(solution.low, solution.high, digits), strict=True))
+    for name in ("linear_risk",) if bound.family.bounded else ("linear_risk", "oracle_risk", "rho_star"):
+        try:
+            with time_limit(SECONDS):
+                numbers[name] = evaluate(bound.formula(name), {}, digits).text
+        except Unreachable as error:
+            print(f"symgm: no {name}: {error}", file=sys.stderr)
+    if "linear_risk" in numbers and solution.low > 0:
+        linear = enclose(bound.formula("linear_risk"), {}, digits + 3).ball
+        with working_precision(bits_for(digits) + 64):
+            ends = outwards((linear / solution.high).max(arb(1)), linear / solution.low, digits)
+        numbers |= zip(("rho_lower", "rho_upper"), ends, strict=True)
+    return numbers
+
+
+def _as_json(member: Weighted, digits: int) -> dict[str, Any]:
+    at = {str(x): _short(value, max(digits, 12)) for x, value in member.at.items()}
+    return {
+        "at": next(iter(at.values())) if len(at) == 1 else at,
+        "weight": _short(member.weight, max(digits, 12)),
+    }
+
+
+def _short(value: mpmath.mpf, digits: int) -> str:
+    return mpmath.nstr(value, digits, min_fixed=-5).replace(".0e", "e").removesuffix(".0")
+
+
+def _cut(solution: Solution, digits: int) -> str:
+    return evaluate(solution.cut * solution.problem.noise, {}, digits).text
+
+
+def risk_plot(solution: Solution) -> Plot:
+    """The minimax rule's risk across the class, with the least favorable members and their weights."""
+    profiles = list(solution.profiles())
+    if not profiles:
+        raise InputError("the picture needs a term of the class in which exactly one parameter ranges")
+    names = list(dict.fromkeys(f"${to_latex(profile.parameter)}$" for profile in profiles))
+    curves = [
+        Curve(
+            f"${to_latex(name)}$" if len(profiles) > 1 else "",
+            values,
+            risks,
+            [Mark(value, risk, f"{weight:.3g}") for value, risk, weight in marks],
+        )
+        for name, values, risks, marks in profiles
+    ]
+    label = "risk, less the price of the mean" if solution.has_costs else "risk of the minimax rule"
+    return Plot(curves, ", ".join(names), label, "The least favorable members, and their weights")
