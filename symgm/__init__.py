@@ -26,6 +26,7 @@ _EXPORTS = {
     "claims.claim": "All Equal Holds Narrower Rounded Skipped",
     "minimax.quantities": "bayes_risk bayes_rule minimax_solution",
     "claims.run": "verify",
+    "render.report_file": "report",
     "tables.evaluator": "lambdify",
     "tables.table": "table",
     "render.tables": "write_table",

@@ -36,7 +36,7 @@ def write_name(name: str, as_word: bool = False) -> str:
     """A symbol's name as LaTeX."""
     parts = _PARTS.fullmatch(name)
     if as_word or not parts:
-        return r"\mathit{" + name.replace("_", r"\_") + "}"
+        return r"\mathit{" + re.sub(r"[^\w*'+-]", "?", name).replace("_", r"\_") + "}"
     letter, index = _letter(parts["letter"]), parts["number"] or parts["index"]
     if parts["accent"]:
         letter = rf"\{parts['accent']}{{{letter}}}"

@@ -82,8 +82,13 @@ def _fence(latex: str, opening: str = "(", closing: str = ")") -> str:
     return f"{opening} {latex} {closing}" if "\\" in opening else opening + latex + closing
 
 
+def _factors(term: sp.Expr) -> list[sp.Expr]:
+    """A product of matrices holds its scalars as a product of their own."""
+    return [factor for part in sp.Mul.make_args(term) for factor in sp.Mul.make_args(part)]
+
+
 def _is_negative(term: sp.Expr) -> bool:
-    first = sp.Mul.make_args(term)[0]
+    first = _factors(term)[0]
     return bool(first.is_Number and first.is_extended_negative)
 
 
@@ -198,7 +203,7 @@ class _Writer(LatexPrinter):
 
     def product(self, expr: sp.Expr) -> str:
         """A product or a quotient, without its sign."""
-        factors = list(sp.Mul.make_args(expr))
+        factors = _factors(expr)
         coefficient = abs(factors.pop(0)) if factors[0].is_Number else sp.S.One
         top, bottom = ([part] for part in coefficient.as_numer_denom())
         divides = expr.is_commutative and any(f.is_Pow and f.exp.is_Rational and f.exp < 0 for f in factors)
