@@ -5,30 +5,28 @@ logistic and hyperbolic-secant priors are known by their Laplace transforms, so 
 compared. Those transforms do belong to laws: each is a product of transforms 1/(1 + cu) of exponential laws.
 """
 
-from symgm.claims.claim import All, Claim, Equal, Holds
+from symgm.claims.claim import All, Claim, Equal
 from symgm.formula.read import parse
 from symgm.laws.expect import resolve
 
 
+def mixed(name: str, law: str, derived: str, known: str, where: str) -> Claim:
+    return Equal(name, lambda: resolve(parse(derived, f"{where}, tau ~ {law}")).expr, known, where=where)
+
+
 def by_density(name: str, law: str, density: str) -> Claim:
-    mixed = "E[exp(-x^2/(2*tau))/sqrt(2*pi*tau)]"
-    where = "x>0, m>0"
-    return Equal(name, lambda: resolve(parse(mixed, f"{where}, tau ~ {law}")).expr, density, where=where)
+    return mixed(f"{name} density", law, "E[exp(-x^2/(2*tau))/sqrt(2*pi*tau)]", density, "x>0, m>0")
 
 
 def by_transform(name: str, law: str, density: str, mean: str) -> list[Claim]:
     """τ is the sum over k of independent exponential variables with this `mean`."""
-    where = f"tau ~ {law}"
-    fourier = [
-        Holds(
-            f"{name} characteristic function at {w}",
-            f"E[exp(-({w})^2*tau/2)] = 2*Integral(cos({w}*x)*{density}, (x, 0, oo))",
-            where=where,
-        )
-        for w in ("1/2", "2")
+    transform, where = "E[exp(-w^2*tau/2)]", "w integer, 1<=w<=2"
+    fourier = f"2*Integral(cos(w*x)*{density}, (x, 0, oo))"
+    product = f"exp(-Sum(log(1 + {mean}*w^2/2), (k, 1, oo)))"
+    return [
+        mixed(f"{name} characteristic function", law, transform, fourier, where),
+        mixed(f"{name} transform as a product", law, transform, product, where),
     ]
-    product = f"-log(E[exp(-tau)]) = Sum(log(1 + {mean}), (k, 1, oo))"
-    return [*fourier, Holds(f"{name} transform as a product", product, where=where)]
 
 
 student = "gamma((m+1)/2)/(gamma(m/2)*sqrt(m*pi))*(1 + x^2/m)^(-(m+1)/2)"
@@ -37,12 +35,11 @@ claims = [
     All(
         "intro-mixtures",
         [
-            by_density("Student density", "StudentMixing(m, 1)", student),
-            by_density("Laplace density", "LaplaceMixing(1)", "exp(-x)/2"),
+            by_density("Student", "StudentMixing(m, 1)", student),
+            by_density("Laplace", "LaplaceMixing(1)", "exp(-x)/2"),
             *by_transform("logistic", "LogisticMixing(1)", "exp(-x)/(1 + exp(-x))^2", "2/k^2"),
             *by_transform("secant", "SechMixing(1)", "1/(2*cosh(pi*x/2))", "8/(pi*(2*k-1))^2"),
         ],
-        instances=True,
         says="The Student, Laplace, logistic and hyperbolic-secant priors are normal scale mixtures.",
     )
 ]

@@ -18,6 +18,7 @@ from symgm.formula.functions import FUNCTIONS
 from symgm.formula.names import symbol
 from symgm.formula.text import to_text
 from symgm.symbolic.limits import limit
+from symgm.symbolic.polynomials import as_power, joined
 from symgm.symbolic.signs import is_positive, signs
 
 T = sp.Dummy("t", real=True)
@@ -124,6 +125,7 @@ class Spread(Part):
         constant, rest = self.f.as_independent(T, as_Add=False)
         outside = constant if constant.has(sp.Integral, sp.Sum) else sp.S.One  # as after a truncation
         term = put(put(f, {tau: self.value}) * (rest if outside != 1 else self.f), {T: t})
+        term = sp.Mul(*joined(map(as_power, sp.Mul.make_args(term))))
         return outside * (sp.Sum if isinstance(self, Mass) else sp.Integral)(term, (t, self.low, self.high))
 
 

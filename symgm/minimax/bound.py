@@ -33,7 +33,7 @@ from symgm.symbolic.tidy import tidy
 from symgm.workers import time_limit
 
 TYPESET = {
-    "mean": r"\sup \operatorname{E}\tau",
+    "mean": r"\sup \mathbb{E}[\tau]",
     "linear_risk": "r_L",
     "oracle_risk": "r_O",
     "rho_star": r"\rho^*",

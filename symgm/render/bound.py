@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, TextIO
 import sympy as sp
 
 from symgm.errors import Unreachable
-from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Sup
 from symgm.formula.names import symbol
 from symgm.formula.read import Chain
@@ -22,7 +21,7 @@ from symgm.numeric.evaluate import Value, evaluate
 from symgm.render.tables import escape, write_table
 from symgm.workers import time_limit
 
-SECONDS = 20  # for each number
+SECONDS = 10  # for each number
 LONG = 110  # typed characters of a formula that may not fit on one line
 
 _RELATIONS = {"": r"\quad", "<=": r"\le", ">=": r"\ge", "->": r"\to", "~": r"\sim", "≈": r"\approx"}
@@ -41,6 +40,7 @@ class Section(NamedTuple):
     title: str
     lines: Sequence[Line]
     notes: Sequence[str] = ()
+    stepwise: bool = False  # each remark then goes before its line
 
 
 def is_closed(expr: sp.Basic) -> bool:
@@ -75,10 +75,11 @@ def _number(expr: sp.Expr, digits: int) -> Value | None:
 def _notes(bound: Bound) -> Iterator[str]:
     if (infinite := bound.infinite_mean) is not sp.false:
         when = "" if infinite is sp.true else f" where {to_text(infinite)}"
-        yield f"The mean is infinite{when}. That lies outside the paper's condition (2): the best linear rule is X itself."
+        rule = "the best linear rule is X itself"
+        yield f"The mean is infinite{when}. That lies outside the paper's condition (2), and {rule}."
     for name in ("mean", "oracle_risk"):
         if not is_closed(bound.formula(name)):
-            yield f"No closed form was found for {name}. The formula shown evaluates to any precision with symgm table."
+            yield f"No closed form was found for {name}, but symgm table evaluates it to any precision."
 
 
 def _over(bound: Bound) -> Iterator[Chain]:
@@ -133,16 +134,19 @@ def _sections(bound: Bound, digits: int) -> Iterator[Section]:
     yield Section("Class", list(_setting(bound)))
     results = []
     for name in QUANTITIES:
+        if name == "linear_risk":
+            results.append(Line(("linear_rule", "A^*"), "=", bound.linear_rule))
         results.append(Line(symbol(name), "=", value := bound.formula(name)))
         if not value.is_Number and (found := _number(value, digits)):
             results.append(Line(("", ""), "≈", _digits(found)))
-    results.insert(0, Line(("linear rule A*X: A", r"A \text{ in } AX"), "=", bound.linear_rule))
     yield Section("Results", results, list(_notes(bound)))
     missing = [f"{to_text(end.symbol)} -> {to_text(end.to)}" for end in bound.limits if end.value is None]
     lines = [line for end in bound.limits for line in _limit(end)]
     yield Section("Limits", lines, [f"Not found as {', '.join(missing)}."] if missing else [])
-    yield Section("Worst case", list(_worst(bound, digits)))
-    yield Section("Steps", [Line(s.left, s.relation, s.right, _words(s.name)) for s in bound.steps])
+    yield _worst(bound, digits)
+    yield Section(
+        "Steps", [Line(s.left, s.relation, s.right, _words(s.name)) for s in bound.steps], stepwise=True
+    )
 
 
 def _setting(bound: Bound) -> Iterator[Line]:
@@ -161,17 +165,28 @@ def _limit(end: End) -> Iterator[Line]:
     if end.value is not None:
         yield Line(symbol("rho_star"), "->", end.value, when)
     if end.value is not None and end.rate is not None:
-        name, value = _sides(symbol("rho_star")), _sides(end.value) if end.value.is_Atom else _words("limit")
+        name, value = (
+            ("rho_star", TYPESET["rho_star"]),
+            _sides(end.value) if end.value.is_Atom else _words("limit"),
+        )
         gap = name if end.value == sp.oo else tuple(f"{a} - {b}" for a, b in zip(name, value, strict=True))
         yield Line(gap, "~", end.rate)
 
 
-def _worst(bound: Bound, digits: int) -> Iterator[Line]:
-    if (worst := bound.worst) and (value := _number(worst.value, digits)):
-        yield Line(("sup rho_star", r"\sup \rho^*"), "≈", _digits(value))
-        if at := _number(worst.at, digits):
-            name = _sides(worst.symbol)
-            yield Line((f"at {name[0]}", rf"\text{{at }} {name[1]}"), "≈", _digits(at))
+def _worst(bound: Bound, digits: int) -> Section:
+    if not (worst := bound.worst):
+        return Section("Worst case", [])
+    if others := sorted(map(str, worst.value.free_symbols)):
+        formula = f"sup(rho_star, {to_text(worst.value.limits[0])})"
+        return Section(
+            "Worst case", [], [f"It depends on {', '.join(others)}; symgm table evaluates {formula}."]
+        )
+    if not (value := _number(worst.value, digits)):
+        return Section("Worst case", [], ["It was not found."])
+    lines = [Line(("sup rho_star", r"\sup \rho^*"), "=" if value.text == "oo" else "≈", _digits(value))]
+    if at := _number(worst.at, digits):
+        lines.append(Line(worst.symbol, "->" if at.text in ("0", "oo", "-oo") else "≈", _digits(at)))
+    return Section("Worst case", lines)
 
 
 def _digits(value: Value) -> tuple[str, str]:
@@ -186,7 +201,7 @@ def _words(text: str) -> tuple[str, str]:
 def _sides(side: Any) -> tuple[str, str]:
     if isinstance(side, tuple):
         return side
-    return to_text(side), TYPESET.get(to_text(side)) or to_latex(side)
+    return to_text(side), to_latex(side)
 
 
 def _text(side: Any) -> str:
@@ -195,7 +210,7 @@ def _text(side: Any) -> str:
 
 def _as_text(section: Section) -> Iterator[str]:
     yield section.title
-    if section.title == "Steps":
+    if section.stepwise:
         for number, line in enumerate(section.lines, 1):
             yield f"  {number}. {line.remark[0]}"
             yield f"     {_text(line.left)} {line.relation} {_text(line.right)}"
@@ -208,7 +223,7 @@ def _as_text(section: Section) -> Iterator[str]:
 
 def _typeset(section: Section, format: str) -> Iterator[str]:
     yield rf"\paragraph{{{section.title}.}}" if format == "latex" else f"## {section.title}\n"
-    if section.title == "Steps":
+    if section.stepwise:
         for line in section.lines:
             yield escape(line.remark[0][:1].upper() + line.remark[0][1:], format) + ":"
             yield _display([line._replace(remark=("", ""))], format)
@@ -223,7 +238,12 @@ def _is_long(line: Line) -> bool:
 
 def _display(lines: list[Line], format: str) -> str:
     rows = [
-        (_sides(x.left)[1], _RELATIONS.get(x.relation, x.relation), _sides(x.right)[1], x.remark[1])
+        (
+            TYPESET.get(_text(x.left)) or _sides(x.left)[1],
+            _RELATIONS.get(x.relation, x.relation),
+            _sides(x.right)[1],
+            x.remark[1],
+        )
         for x in lines
     ]
     if format == "latex" and _is_long(lines[0]):  # TeX breaks only inline formulas
