@@ -34,7 +34,8 @@ def command(
       symgm plot "expint(n, x)" --at n=1,2,5 --at x=0.01:10 --log-x -o expint.svg
       symgm plot rho_star --law "Uniform(0, m)" --over "0<m<=M" --at M=0.1:20:0.1 -o rho.pdf
     """
-    from symgm.render.curves import TARGET, plot_values, sampled
+    from symgm.numeric.rounding import Decimals
+    from symgm.render.curves import DIGITS, plot_values, sampled
     from symgm.render.plots import check_picture_name, save_plot
     from symgm.render.values import Tally
     from symgm.tables.quantity import Setting
@@ -42,7 +43,7 @@ def command(
 
     check_picture_name(output)
     axes = [(name, sampled(values, log_x)) for name, values in split_at(at)]
-    plan = plan_table(checked(formulas), axes, points, TARGET, where, Setting(**setting))
+    plan = plan_table(checked(formulas), axes, points, Decimals(DIGITS), where, Setting(**setting))
     click.echo(plan.reading, err=True)
     with options.progress("points") as progress:
         tally = Tally(plan, progress)

@@ -11,6 +11,10 @@ from flint import arb
 from symgm.errors import Undefined
 
 
+class NotReal(Undefined):
+    """The value is not real here, nor nearby."""
+
+
 def check_domain(name: str, args: Sequence[Any]) -> None:
     """Raise Undefined if the function of this SymPy class certainly has no real value at the arguments."""
     if name == "Pow" and _POLE[name](*args):
@@ -18,7 +22,7 @@ def check_domain(name: str, args: Sequence[Any]) -> None:
     if name in _POLE and _POLE[name](*args):
         raise Undefined(f"{_SPOKEN.get(name, name)} is infinite or has no value here")
     if name in _NOT_REAL and _NOT_REAL[name](*args):
-        raise Undefined(f"{_SPOKEN.get(name, name)} is not real here")
+        raise NotReal(f"{_SPOKEN.get(name, name)} is not real here")
 
 
 def _fractional(x: arb) -> bool:
@@ -71,6 +75,10 @@ _POLE: dict[str, Callable[..., bool]] = {
     "lowergamma": lambda a, x: _is_pole(a) or (x == 0 and a < 0),
     "hyperu": lambda a, b, z: z == 0 and b >= 1 and _goes_on([a]),
     "hyper": _hyper_diverges,
+    "james_stein_risk": lambda p, C, lam: p <= 0 or lam < 0 or (p <= 2 and C != 0),
+    "james_stein_plus_risk": lambda p, C, lam: p <= 0 or lam < 0 or (p <= 2 and C < 0),
+    "lindley_risk": lambda n, *rest: _POLE["james_stein_risk"](n - 1, *rest),
+    "lindley_plus_risk": lambda n, *rest: _POLE["james_stein_plus_risk"](n - 1, *rest),
 }
 
 _NOT_REAL: dict[str, Callable[..., bool]] = {

@@ -6,11 +6,13 @@ solves the same equation with −ρ on the right and zero initial values. By Gr�
 derivatives are then at most sup|ρ/p_r|·exp(growth), where p_r is the leading coefficient.
 """
 
-from collections.abc import Sequence
-from math import factorial, inf
+from collections.abc import Callable, Sequence
+from itertools import accumulate, repeat
+from math import factorial, inf, isqrt
+from operator import mul
 from typing import NamedTuple
 
-from flint import arb, arb_poly, ctx
+from flint import arb, arb_mat, arb_poly, ctx
 
 from symgm.numeric.precision import working_precision
 
@@ -86,6 +88,22 @@ def _terms(ps: list[arb_poly], terms: list[arb], gain: arb) -> tuple[list[arb], 
     return None
 
 
+def polynomial(terms: list[arb]) -> Callable[[arb], arb]:
+    """Σ terms[k]·t^k, for terms that fall to the precision in force."""
+    if ctx.prec < 600:
+        return arb_poly(terms)
+    # Arb's dot product spends few bits on its small terms, so each row here runs from large to small.
+    width = isqrt(len(terms)) + 1
+    height = -(-len(terms) // width)
+    rows = arb_mat(height, width, terms + [0] * (height * width - len(terms))).transpose()
+
+    def at(t: arb) -> arb:
+        powers = accumulate(repeat(t**width, height - 1), mul, initial=arb(1))
+        return arb_poly((rows * arb_mat(height, 1, list(powers))).entries())(t)
+
+    return at
+
+
 def hypergeometric(upper: Sequence[arb], lower: Sequence[arb]) -> Equation:
     """Π(θ + b)·y′ = Π(θ + a)·y, where θ = z·d/dz."""
 
@@ -108,12 +126,12 @@ def continued(equation: Equation, z: arb, values: list[arb], goal: arb) -> arb:
         radius = arb(equation.reach(z, 0.4 / len(values)))
         if not (radius > 0 and (found := equation.expand(z, radius, values))):
             break
-        polynomial, error = arb_poly(found[0]), found[1] * UNIT
+        taylor, error = arb_poly(found[0]), found[1] * UNIT
         if abs(t := (goal - z) / radius) < 1:
-            return polynomial(t) + error
+            return taylor(t) + error
         after = (z + radius * (0.75 if t > 0 else -0.75)).mid()
         values, t, z = [], (after - z) / radius, after
         for j in range(len(equation.coefficients) - 1):
-            values.append((polynomial(t) + error) / radius**j)
-            polynomial = polynomial.derivative()
+            values.append((taylor(t) + error) / radius**j)
+            taylor = taylor.derivative()
     return arb.nan()

@@ -156,7 +156,8 @@ def _out_of_reach(ball: arb) -> Unreachable:
     if ball.contains(0):
         size = ball.abs_upper().str(2, radius=False, more=True)
         return Unreachable(f"the value cannot be told from 0 (its size is at most about {size})")
-    return Unreachable(f"only {ball.str(20)} could be shown; the value may lie on a rounding tie")
+    tie = "; the value may lie on a rounding tie" if _short_decimal(ball, 100) else ""
+    return Unreachable(f"no more could be shown than {ball.str(20)}{tie}")
 
 
 def _raise_if_undefined(expr: sp.Basic, point: Point, bits: int) -> None:

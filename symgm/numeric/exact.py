@@ -47,7 +47,7 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
     if name in CHECKED and all(x.is_Rational for x in numbers):
         with working_precision(64 + sum(x.p.bit_length() + x.q.bit_length() for x in numbers)):
             check_domain(name, [_balls(arg) for arg in args])
-    if node.is_Pow and is_huge_power(*args):
+    if node.is_Pow and (is_huge_power(*args) or _is_high_root(*args)):
         return node
     if (finite := _finite_form(name, args)) is not None:
         return finite
@@ -59,6 +59,13 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
     if value in (sp.zoo, sp.nan):
         raise Undefined("division by zero" if node.is_Pow else f"{name} has no value here")
     return value
+
+
+def _is_high_root(base: sp.Expr, exponent: sp.Expr) -> bool:
+    """SymPy would factor the base, and raise the factors to powers as large as the exponent's denominator."""
+    number = base.as_coeff_Mul()[0]
+    size = max(abs(number.p), number.q).bit_length() - 1 if number.is_Rational else 0
+    return exponent.is_Rational and exponent.q > 1 and size * exponent.q > 20 * SMALL
 
 
 def _balls(arg: sp.Basic) -> arb | list:

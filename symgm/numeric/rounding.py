@@ -48,9 +48,9 @@ class Decimals:
     def ball(self, ball: arb) -> str | None:
         if not (self.fixed and ball.is_finite()):
             return round_ball(ball, self.places)
-        scaled = abs(ball) * _TEN**self.places
-        units = (scaled + _WITHIN_HALF).unique_fmpz() if scaled < _LONGEST else None
-        return None if units is None else _write_fixed(ball < 0 and units != 0, str(units), self.places)
+        if (units := _nearest_to_all(abs(ball) * _TEN**self.places)) is None:
+            return self.rational(ball.fmpq()) if _is_short(ball) else None
+        return _write_fixed(ball < 0 and units != 0, str(units), self.places)
 
     def rational(self, value: Rational) -> str:
         if not self.fixed:
@@ -90,9 +90,9 @@ class Decimals:
     def write(self, units: list[str], negative: bool, exponent: int) -> list[str | None]:
         """The texts of values so multiplied and rounded; None for those that were not of that scale."""
         length = self.places + 1 + exponent if self.fixed else self.places
-        if length < 1 or (self.fixed and exponent < -5):
+        if length < 1:
             return [None] * len(units)
-        before, cut, point, after = _layout(negative, length, exponent)
+        before, cut, point, after = _layout(negative, length, exponent, self.fixed)
         least = "1".ljust(length, "0")  # which may have been rounded up from a smaller scale, and "-" < "1"
         return [
             f"{before}{n[:cut]}{point}{n[cut:]}{after}" if len(n) == length and n > least else None
@@ -156,12 +156,22 @@ def round_ball(ball: arb, digits: int) -> str | None:
         return None
     exponent = int(exponent.floor().mid().fmpz())
     for leading in (exponent, exponent + 1):
-        scaled = size * _TEN ** (digits - 1 - leading)
-        if not scaled.rad() < 1 or (mantissa := (scaled + _HALF).floor().unique_fmpz()) is None:
+        if (mantissa := _nearest_to_all(size * _TEN ** (digits - 1 - leading))) is None:
             break
         if len(text := str(mantissa)) == digits:
             return write_decimal(ball < 0, text, leading)
-    return None
+    return round_rational(ball.fmpq(), digits) if _is_short(ball) else None
+
+
+def _nearest_to_all(ball: arb) -> fmpz | None:
+    """The integer that is nearest to every point of the ball, unless a tie is among them."""
+    shifted = ball + _HALF
+    return shifted.floor().unique_fmpz() if ball < _LONGEST and not shifted.contains_integer() else None
+
+
+def _is_short(ball: arb) -> bool:
+    """Whether the ball is one number that can be written out."""
+    return ball.is_exact() and 1 / _LONGEST < abs(ball) < _LONGEST
 
 
 def round_rational(value: Rational, digits: int) -> str:
@@ -187,10 +197,10 @@ def write_decimal(negative: bool, digits: str, exponent: int) -> str:
     return f"{before}{digits[:cut]}{point}{digits[cut:]}{after}"
 
 
-def _layout(negative: bool, length: int, exponent: int) -> tuple[str, int, str, str]:
+def _layout(negative: bool, length: int, exponent: int, fixed: bool = False) -> tuple[str, int, str, str]:
     """What stands before the digits, where they are cut, what stands in the cut, and what follows them."""
     sign = "-" if negative else ""
-    if -5 <= exponent < 0:
+    if exponent < 0 and (fixed or exponent >= -5):
         return f"{sign}0.{'0' * (-exponent - 1)}", 0, "", ""
     cut, after = (
         (exponent + 1, "") if 0 <= exponent < length else (1, f"e{'+' * (exponent > 0)}{fmpz(exponent)}")

@@ -14,7 +14,7 @@ from flint import acb, arb, ctx
 
 from symgm.numeric import risks
 from symgm.numeric.equations import continued, hypergeometric
-from symgm.numeric.precision import working_precision
+from symgm.numeric.expint import expint
 
 NAN = arb.nan()
 Truth = bool | None  # None: the balls are too wide to tell
@@ -68,53 +68,6 @@ def _zeta(s: arb, a: arb | None = None) -> arb:
     return s.zeta(part) + (-1) ** s * (s.zeta(1 - part) - s.zeta(1 - a)) if part > 0 and part < 1 else NAN
 
 
-def _expint(n: arb, x: arb) -> arb:
-    """Most methods cancel, so they are given the midpoints and more bits, and the radii are allowed for after."""
-    if not (x > 3 or (x > 0 and ctx.prec > 500)) or not (n.is_finite() and x.is_finite()):
-        return x.expint(n)
-    bits, order, middle = ctx.prec, n.mid(), x.mid()
-    extra = 8 + (int(3 * float(middle)) if middle < bits else 0)
-    for _ in range(5):
-        with working_precision(bits + extra):
-            value = _expint_at(order, middle)
-        if value.rel_accuracy_bits() > bits - 8:
-            break
-        extra = 2 * extra + bits
-    if n.is_exact() and x.is_exact():
-        return value
-    # log E_n(x) falls by 1 + Eu in x and by at most Eu in n, where u has the density exp(−xu)·(1 + u)^−n.
-    mean = (1 + (-n).max(0)) / x.lower()
-    return value * arb(0, x.rad() * (1 + mean) + n.rad() * mean).exp()
-
-
-def _expint_at(n: arb, x: arb) -> arb:
-    if n > 1000 and x > ctx.prec / 8:
-        return (-x).exp() / _stieltjes(n, x)
-    if not (ctx.prec > 500 and n > 0 and n < 60 and x < ctx.prec and (n + 0.5).is_integer()):
-        return x.expint(n)
-    root, decay = x.sqrt(), (-x).exp()  # twice as quick as Arb
-    value = arb.const_sqrt_pi() * root.erfc() / root
-    for k in range(int(float(n))):
-        value = (decay - x * value) / (k + 0.5)
-    return value
-
-
-def _stieltjes(n: arb, x: arb) -> arb:
-    """The continued fraction for exp(−x)/E_n(x) lies between what its two extreme tails give."""
-    depth = 8
-    while True:
-        ends = [x, x + n + depth]
-        for k in reversed(range(depth)):
-            ends = [x + (n + k) / (1 + (k + 1) / tail) for tail in ends]
-        if ends[0].overlaps(ends[1]) or depth > 8 * ctx.prec:
-            return ends[0].union(ends[1])
-        depth *= 3
-
-
-def _uppergamma(a: arb, x: arb) -> arb:
-    return x**a * _expint(1 - a, x) if x > 0 and a < 1 else x.gamma_upper(a)
-
-
 def _hyper(upper: Sequence[arb], lower: Sequence[arb], z: arb) -> arb:
     if (len(upper), len(lower)) == (2, 1):
         return z.hypgeom_2f1(*upper, *lower)
@@ -146,7 +99,20 @@ def _kummer(a: arb, b: arb, z: arb) -> arb:
         return z.hypgeom_1f1(a, b)
     if z < 0:  # here Arb would turn to slow quadrature, though a series of positive terms does
         return z.exp() * _kummer(b - a, b, -z)
-    return acb(z).hypgeom([a], [b], n=int(float(z + 2 * (z * ctx.prec).sqrt())) + ctx.prec).real
+    terms = int(float((z + a - b).max(0) + 2 * (z * ctx.prec).sqrt())) + ctx.prec
+    return acb(z).hypgeom([a], [b], n=terms if a <= 1 else terms + int(float(b.min(z)))).real
+
+
+def _lowergamma(a: arb, x: arb) -> arb:
+    if a > 500 and x > 100 and x < 2 * a and x < 1e5:
+        return x**a * (-x).exp() / a * _kummer(arb(1), a + 1, x)
+    return x.gamma_lower(a)
+
+
+def _uppergamma(a: arb, x: arb) -> arb:
+    if a > 500 and x > 100 and x < a + 5 * a.sqrt() and x < 1e5:
+        return a.gamma() - _lowergamma(a, x)
+    return x**a * expint(1 - a, x) if x > 0 and a < 1 else x.gamma_upper(a)
 
 
 def _gauss(a: arb, b: arb, c: arb, a_b: arb, a_c: arb, b_c: arb, ab_c: arb, z: arb) -> arb:
@@ -219,8 +185,8 @@ REAL: dict[str, Callable[..., Any]] = {
     "polylog": _strict(lambda s, z: s.zeta() if z == 1 and s > 1 else z.polylog(s)),
     "LambertW": arb.lambertw,
     "uppergamma": _uppergamma,
-    "lowergamma": _strict(lambda a, x: x.gamma_lower(a)),
-    "expint": _expint,
+    "lowergamma": _lowergamma,
+    "expint": expint,
     "Ei": arb.ei,
     "Si": arb.si,
     "Ci": arb.ci,

@@ -10,16 +10,14 @@ from symgm.formula.functions import Argmax, Sup
 from symgm.formula.read import parse_number
 from symgm.formula.text import to_text
 from symgm.numeric.evaluate import evaluate
-from symgm.numeric.rounding import Decimals
 from symgm.render.plots import Curve, Mark, Plot, can_typeset
 from symgm.render.values import number_latex, typeset
-from symgm.tables.axes import text_to_ball
 from symgm.tables.blocks import Block, Missing
 from symgm.tables.quantity import Quantity
 from symgm.tables.table import Plan
 from symgm.workers import time_limit
 
-TARGET = Decimals(12)
+DIGITS = 8
 INTERVALS = 200
 MOST_CURVES, MOST_POINTS = 40, 10**6
 LABEL_DIGITS = 5
@@ -34,8 +32,8 @@ def sampled(values: str, log: bool) -> str | list[str]:
     low, high = map(parse_number, values.split(":"))
     if not log:
         return f"{values}:{to_text((high - low) / INTERVALS)}"
-    first, last = (float(text_to_ball(to_text(end))) for end in (low, high))
-    if not (first > 0 and last > 0 and math.isfinite(first + last)):
+    first, last = (_float(to_text(end)) for end in (low, high))
+    if not (first > 0 and last > 0):
         raise InputError(f"a logarithmic axis needs positive, finite ends, not {values}")
     inner = (first ** (1 - k / INTERVALS) * last ** (k / INTERVALS) for k in range(1, INTERVALS))
     return [to_text(low), *(f"{x:.10g}" for x in inner), to_text(high)]
@@ -79,7 +77,7 @@ def _float(text: str, positive: bool = False) -> float:
     try:
         number = float(text)
     except ValueError:  # a fraction, say
-        number = float(text_to_ball(text))
+        number = float(evaluate(parse_number(text), {}, 17).mpf)
     return number if abs(number) < 1e300 and (number > 0 or not positive) else math.nan
 
 

@@ -11,6 +11,7 @@ from itertools import chain, islice, repeat
 from typing import Any, TextIO
 
 BATCH = 2000
+MEASURED = 5  # batches that set the widths of text columns before the first row is written
 PAGE = 40  # rows; a longer LaTeX table may break across pages
 LATEX_DIGITS = 60  # a longer number is broken across lines
 
@@ -150,10 +151,14 @@ def _text(header: Sequence[str], batches: Batches) -> Iterator[Iterable[str]]:
         padded = [map(str.ljust, cells, repeat(x.width)) for x, cells in zip(layout, columns, strict=True)]
         return map(str.rstrip, map("  ".join, zip(*padded[:-1], columns[-1], strict=True)))
 
-    indented = ([x.indented(cells) for x, cells in zip(layout, batch, strict=True)] for batch in batches)
-    first = list(islice(indented, 1))
+    def indented(batch: list[Sequence[str]]) -> list[Sequence[str]]:
+        return [x.indented(cells) for x, cells in zip(layout, batch, strict=True)]
+
+    first = list(islice(batches, MEASURED))
+    for batch in first * 2:  # the second time round, the indents are known, and give the widths
+        indented(batch)
     yield lines([[x.heading, "-" * min(x.width, 100)] for x in layout])
-    yield from map(lines, chain(first, indented))
+    yield from map(lines, map(indented, chain(first, batches)))
 
 
 def _latex(header: Sequence[str], batches: Batches) -> Iterator[Iterable[str]]:

@@ -6,14 +6,21 @@ from itertools import chain, islice, repeat
 from typing import Any, TextIO
 
 from symgm.errors import InputError
+from symgm.formula.build import NUMBER
 from symgm.formula.names import symbol
+from symgm.formula.read import parse_number
 from symgm.render.tables import Math, write_table
 from symgm.tables.blocks import Block, Estimate, Missing
 from symgm.tables.table import Plan
 
 MOST_COLUMNS = 10_000
-_QUANTITIES = {"rho_star": r"\rho^*", "mean": "t_0", "linear_risk": "r_L", "oracle_risk": "r_O"}
-_QUANTITIES |= {"bayes_risk": r"r(\pi)", "minimax_risk": r"r_\Gamma"}
+_QUANTITIES = {
+    "mean": "t0",
+    "linear_risk": "r_L",
+    "oracle_risk": "r_O",
+    "minimax_risk": "r_Gamma",
+    "bayes_risk": "r",
+}
 
 
 @dataclass(frozen=True)
@@ -66,13 +73,12 @@ class Tally:
 def typeset(plan: Plan, name: str) -> str:
     """The LaTeX for a column: its name or, if it has none, its formula."""
     from symgm.formula.typeset import to_latex
+    from symgm.laws.law import put
 
     expr = plan.formulas.get(name)
     shown = symbol(name) if expr is None or (name.isidentifier() and name != "value") else expr
-    latex = to_latex(shown)
-    for quantity, own in _QUANTITIES.items():
-        latex = latex.replace(to_latex(symbol(quantity)), own) if shown.has(symbol(quantity)) else latex
-    return latex
+    named = {symbol(x): symbol(short) for x, short in _QUANTITIES.items() if symbol(x) not in plan.symbols}
+    return to_latex(put(shown, named))
 
 
 def write_values(stream: TextIO, plan: Plan, blocks: Iterable[Block], layout: Layout) -> None:
@@ -159,12 +165,6 @@ def _across(
 
 def number_latex(text: str) -> str:
     """A coordinate, which keeps its decimals as they were written."""
-    if not text.strip("-.0123456789"):
-        return text
-    from symgm.formula.read import parse_number
-    from symgm.formula.typeset import to_latex
+    from symgm.formula.typeset import decimal_latex, to_latex
 
-    mantissa, _, power = text.partition("e")
-    if mantissa.strip("-.0123456789") or not power.lstrip("+-").isdigit():
-        return to_latex(parse_number(text))
-    return rf"{mantissa}\times10^{{{int(power)}}}"
+    return decimal_latex(text) if NUMBER.fullmatch(text.removeprefix("-")) else to_latex(parse_number(text))

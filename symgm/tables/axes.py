@@ -12,7 +12,7 @@ from flint import arb, fmpq
 
 from symgm.errors import InputError, Unreachable
 from symgm.formula.names import symbol
-from symgm.formula.read import split_conditions, parse_number
+from symgm.formula.read import parse_number, split_conditions
 from symgm.formula.text import to_text
 from symgm.numeric.evaluate import enclose, to_ball
 
@@ -21,7 +21,7 @@ MAX_LISTED = 10**5  # in a list, or in a range that is not of short decimals
 MAX_PLACES = 40
 PACK = 1024
 
-_PLAIN = re.compile(r"-?[0-9]{1,500}(\.[0-9]{1,500})?(e[-+]?[0-9]{1,4})?")
+_PLAIN = re.compile(r"-?[0-9]{1,500}(\.[0-9]{1,500})?(e[-+]?[0-9]{1,5})?")
 _SHORT = re.compile(r"(-?[0-9]{1,40})(?:\.([0-9]{1,39}))?")
 _POWERS = [arb(10**n) for n in range(MAX_PLACES)]
 _FRACTION = re.compile(r"-?[0-9]{1,500}/[1-9][0-9]{0,500}")

@@ -1,5 +1,6 @@
 """Computing a table in blocks of rows, on all cores or on an executor, and handing them on in order."""
 
+import pickle
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, Future
@@ -116,10 +117,11 @@ def _on_cores(job: Job, boxes: Iterator[Box]) -> Iterator[Packed]:
 
 
 def _on_executor(job: Job, boxes: Iterator[Box], executor: Executor) -> Iterator[Packed]:
+    sent = pickle.dumps(job)  # or an executor might take the formulas apart in its own way
     futures: deque[Future] = deque()
     try:
         for box in boxes:
-            futures.append(executor.submit(job.run, box))
+            futures.append(executor.submit(_run_sent, sent, box))
             if len(futures) > 4 * AHEAD:
                 yield futures.popleft().result()
         while futures:
@@ -127,6 +129,10 @@ def _on_executor(job: Job, boxes: Iterator[Box], executor: Executor) -> Iterator
     finally:
         for future in futures:
             future.cancel()
+
+
+def _run_sent(job: bytes, box: Box) -> Packed:
+    return pickle.loads(job).run(box)
 
 
 def _coordinates(box: Box) -> list[list[str]]:

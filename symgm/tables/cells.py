@@ -5,9 +5,10 @@ from typing import Any
 
 import sympy as sp
 
-from symgm.errors import Undefined, Unreachable
+from symgm.errors import Divergent, Undefined, Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.text import to_text
+from symgm.numeric.domains import NotReal
 from symgm.numeric.evaluate import Enclosure, ball_at, settle
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.rounding import Target
@@ -28,13 +29,15 @@ def value_at(quantity: Quantity, point: Point, target: Target) -> tuple[Any, Enc
             raise Undefined(f"outside the condition {_spoken(need)}")
     try:
         return settle(_as_written(quantity, point), point, target, partial(_is_zero, point))
+    except (Divergent, NotReal):
+        raise
     except Undefined as fault:
         try:
             value = _limit(quantity, point)
         except Undefined:
             value = None
         except Unreachable:
-            raise Unreachable(f"{fault}, and no limit was found") from None
+            raise Undefined(f"{fault}, and no limit was found") from None
         if value is None:
             raise
     return settle(value, point, target, partial(_is_zero, point))
@@ -58,9 +61,15 @@ def _as_written(quantity: Quantity, point: Point) -> sp.Expr:
 
 
 def _is_zero(point: Point, expr: sp.Expr) -> bool:
+    from symgm.symbolic.closed import closed_form
     from symgm.symbolic.prove import prove_zero
 
-    return prove_zero(_put_inside(expr, point), Conditions())
+    def closed(node: sp.Expr) -> sp.Expr:
+        found = None if node.free_symbols else closed_form(node, Conditions())
+        return node if found is None else found.expr
+
+    expr = _put_inside(expr, point).replace(lambda node: isinstance(node, sp.Integral | sp.Sum), closed)
+    return expr == 0 or prove_zero(expr, Conditions())
 
 
 def _put_inside(expr: sp.Expr, point: Point) -> sp.Expr:

@@ -1,5 +1,6 @@
 """A formula as a Python function, whose results are right to the last digit."""
 
+import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from numbers import Real
@@ -124,11 +125,13 @@ class Evaluator:
 
 
 def _exact(number: Any) -> sp.Expr:
-    if isinstance(number, Real) and hasattr(number, "as_integer_ratio") and abs(number) < mpmath.inf:
+    if getattr(number, "ndim", 1) == 0:  # NumPy's
+        number = number.item()
+    if isinstance(number, Real) and hasattr(number, "as_integer_ratio") and abs(number) < math.inf:
         return sp.Rational(*number.as_integer_ratio())
     if isinstance(number, mpmath.mpf) and mpmath.isfinite(number) and abs(number.exp) > 4 * MAX_EXACT_DIGITS:
         raise InputError(f"{number} is too large or too small to be worked with exactly")
-    return parse_number(number.item() if getattr(number, "ndim", 1) == 0 else number)
+    return parse_number(number)
 
 
 def _finite(ball: arb) -> arb:

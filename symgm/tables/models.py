@@ -7,7 +7,7 @@ becomes a polynomial with integer coefficients in the row number, and a row cost
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from math import log, log2
 from typing import Any
 
@@ -19,7 +19,7 @@ from symgm.numeric.rounding import Decimals
 from symgm.numeric.special import REAL
 from symgm.tables.solutions import QUICK, SLOW, expansion
 
-FEWEST, MOST = 256, 4096  # rows of a stretch: fewer do not repay a model, and more need too high a degree
+FEWEST, MOST = 400, 4096  # rows of a stretch: fewer do not repay a model, and more need too high a degree
 MOST_DIGITS = 300
 SPARE_BITS = 20  # one row in a million is too near a tie, and is left to another route
 GUARD_BITS = 70
@@ -52,17 +52,14 @@ class Model:
         return other.__rtruediv__(self) if isinstance(other, Model) else self * (1 / other)
 
     def __rtruediv__(self, other: Any) -> "Model":
-        """Any guess q will do, since top/bottom − q = (top − q·bottom)/bottom."""
-        top, bottom = _polynomial(other), self.polynomial
-        if (span := bottom(UNIT)).contains(0):
+        """Any guess w at the reciprocal will do: if w·self = 1 − e, then 1/self = w + w·e/(1 − e)."""
+        if self.polynomial[0].contains(0):
             raise TooWide
-        saved, ctx.cap = ctx.cap, self.length
-        try:
-            a, b = (arb_series(p.coeffs()) for p in (top, bottom))
-            guess = arb_poly(list(map(arb.mid, (a / b).coeffs())))
-        finally:
-            ctx.cap = saved
-        return Model(guess + (top - guess * bottom)(UNIT) / span, self.length)
+        guess = arb_poly([x.mid() for x in _truncated(arb_series.inv, self.length, self.polynomial).coeffs()])
+        miss = (1 - guess * self.polynomial)(UNIT)
+        if not abs(miss) < 0.5:
+            raise TooWide
+        return Model(guess + guess(UNIT) * miss / (1 - miss), self.length) * other
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -82,14 +79,30 @@ def _compose(name: str, parameters: Sequence[Any], inner: Model) -> Model:
     terms = expansion(name, parameters, center, radius) if radius > 0 and radius.is_finite() else None
     if terms is None:
         raise TooWide
-    outer, t = Model(arb_poly(terms), inner.length), Model(offset * (1 / radius), inner.length)
-    if len(t.polynomial) <= 4:
-        return Model(outer.polynomial(t.polynomial), inner.length)
-    total = Model(arb_poly([]), 0)
-    for k, term in reversed(list(enumerate(outer.polynomial.coeffs()))):
-        length = inner.length - k  # what follows is multiplied by t^k, which is small beyond that
-        total = Model(total.polynomial * Model(t.polynomial, length).polynomial + term, length)
-    return total
+    return _substituted(Model(arb_poly(terms), inner.length).polynomial, offset * (1 / radius), inner.length)
+
+
+def _substituted(outer: arb_poly, inner: arb_poly, length: int) -> Model:
+    """outer(inner(t)), where inner's constant term is a small ball about 0.
+
+    Take the sizes of all coefficients. Cauchy's estimate at any radius over 1 then bounds the terms cut off.
+    """
+    if len(inner) <= 3:
+        return Model(outer(inner), length)
+    drift, inner = inner[0], inner.right_shift(1).left_shift(1)
+    outer_sizes, inner_sizes = (arb_poly(list(map(arb.abs_upper, p.coeffs()))) for p in (outer, inner))
+    error = drift * outer_sizes.derivative()(inner_sizes(1) + abs(drift))
+    radii = (arb(1.5**k) for k in range(1, 24))
+    cut = reduce(arb.min, (outer_sizes(inner_sizes(radius)) / radius**length for radius in radii))
+    return Model(_truncated(arb_series.__call__, length, outer, inner) + (error + cut * UNIT), length)
+
+
+def _truncated(operation: Callable[..., arb_series], length: int, *args: arb_poly) -> arb_poly:
+    saved, ctx.cap = ctx.cap, length
+    try:
+        return arb_poly(operation(*(arb_series(p.coeffs()) for p in args)).coeffs())
+    finally:
+        ctx.cap = saved
 
 
 def _apply(name: str, *args: Any) -> Any:
@@ -101,6 +114,10 @@ def _apply(name: str, *args: Any) -> Any:
         return REAL[name]((_polynomial(args[0]) - _polynomial(last))(UNIT), arb(0))
     if name == "Pow" and type(last) is Model:
         return _apply("exp", last * _apply("log", args[0]))
+    if name == "Abs":
+        if (span := last.polynomial(UNIT)).contains(0):
+            raise TooWide
+        return last * span.sgn()
     if name in ("Pow", "sqrt"):
         return _compose("power", args[1:] or [arb(0.5)], args[0])
     if varies or not (name in SLOW or name in QUICK):
@@ -136,7 +153,7 @@ def along(
     with working_precision(bits + GUARD_BITS):
         while (left := count - len(texts)) >= FEWEST:
             from_zero = int(abs(start / step + len(texts)))  # most formulas are singular at or near 0
-            if (size := min(size, from_zero // 12)) < FEWEST:
+            if (size := min(size, from_zero // 14)) < FEWEST:
                 texts += [None] * min(passed, left)
                 size, passed = 2 * FEWEST, 2 * passed
                 continue

@@ -26,7 +26,7 @@ def mpmath_value(expr: sp.Expr, point: Point, digits: int, proven: arb) -> mpmat
     try:
         value = _value(expr, {x: _value(exact, {}, context) for x, exact in point.items()}, context)
         value = mpmath.mp.make_mpf(context.mpf(value)._mpf_)
-    except (ArithmeticError, TypeError, ValueError, context.NoConvergence) as error:
+    except (ArithmeticError, RecursionError, TypeError, ValueError, context.NoConvergence) as error:
         raise Unreachable(f"mpmath finds no real value: {error or type(error).__name__}") from None
     with working_precision(bits_for(digits) + 64):
         if not abs(arb(value) - proven) <= abs(proven) * arb(10) ** -digits:

@@ -34,7 +34,12 @@ class Quantity:
 
     def __post_init__(self) -> None:
         if missing := sorted(map(str, self.expr.free_symbols - set(self.symbols))):
-            raise InputError(f"no values are given for {', '.join(missing)}")
+            hint = (
+                "; the quantities of a class need a --law"
+                if missing[0].endswith(("_risk", "rho_star"))
+                else ""
+            )
+            raise InputError(f"no values are given for {', '.join(missing)}{hint}")
 
     def __reduce__(self) -> tuple:
         return _unpickled, (pickle.dumps((self.expr, self.where, self.symbols)),)
@@ -167,9 +172,7 @@ class Setting:
 
 def _with_quantities(bound: Any, taken: set[sp.Symbol], formula: Formula) -> Formula:
     from symgm.laws.law import put
-    from symgm.minimax.bound import QUANTITIES as NAMES
-
-    quantity = type(bound).formula
+    from symgm.minimax.quantities import NAMES, quantity
 
     taken = taken | bound.family.law.symbols | bound.where.symbols
     named = {x: quantity(bound, x.name) for x in formula.expr.free_symbols - taken if x.name in NAMES}

@@ -7,12 +7,13 @@ sees all its arguments together. Those that lie close share one Taylor polynomia
 import operator
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from itertools import accumulate, repeat
-from math import isqrt
+from itertools import repeat
 from typing import Any
 
-from flint import arb, arb_mat, arb_poly, ctx
+from flint import arb, ctx
 
+from symgm.numeric.equations import polynomial
+from symgm.numeric.expint import SERIES_REACH
 from symgm.numeric.precision import bits_for, working_precision
 from symgm.numeric.rounding import Target
 from symgm.numeric.special import REAL
@@ -21,8 +22,9 @@ from symgm.tables.solutions import SLOW, expansion
 GUARD_BITS = 48
 SHARE = 1 / 12  # of the distance to a singular point, that an expansion covers on each side
 FEWEST, MOST = 8, 128  # points for one expansion
-MANY_BITS = 1500
-_QUICK_IF_EXACT = ("expint", "uppergamma", "lowergamma", "erf", "erfc", "erfi", "Ei", "Si", "Ci")
+MANY_BITS = 1500  # from which an expansion is so long that these functions' own series near 0 are quicker
+_QUICK_NEAR_ZERO = ("expint", "uppergamma", "erf", "erfc", "erfi", "Ei", "Si", "Ci")
+_ONE = arb(1)
 
 
 def _each(function: Callable[..., Any], *args: Any) -> Any:
@@ -68,40 +70,27 @@ ON_COLUMNS = {name: _lifted(name) for name in REAL}
 
 def _by_neighbors(name: str, parameters: Sequence[Any], zs: Column) -> Column:
     values: list[arb | None] = [None] * len(zs)
-    quick = ctx.prec > MANY_BITS and name in _QUICK_IF_EXACT and all(map(arb.is_exact, parameters))
-    rule = None if quick else SLOW[name](*parameters)
+    rule, long = SLOW[name](*parameters), ctx.prec > MANY_BITS
+    least = SERIES_REACH if long and name in _QUICK_NEAR_ZERO else 0
     places = list(map(float, zs))
-    order = sorted((i for i, x in enumerate(places) if abs(x) < 1e100), key=places.__getitem__)
+    order = sorted((i for i, x in enumerate(places) if least <= abs(x) < 1e100), key=places.__getitem__)
     places, start = [places[i] for i in order], 0
     while rule and start + FEWEST <= len(order):
         far = places[start] + 2 * rule[0].reach(zs[order[start]], SHARE)
-        stop = bisect_right(
-            places, far, start + 1, min(start + (MOST if ctx.prec < MANY_BITS else MOST // 4), len(order))
-        )
+        stop = bisect_right(places, far, start + 1, min(start + (MOST // 3 if long else MOST), len(order)))
         if stop - start < FEWEST:
             start += FEWEST // 2
             continue
         center = arb((places[start] + places[stop - 1]) / 2)
         radius = arb((places[stop - 1] - places[start]) / 2 + abs(places[start]) * 1e-14)
         if radius > 0 and (terms := expansion(name, parameters, center, radius)):
-            ts = {i: t for i in order[start:stop] if abs(t := (zs[i] - center) / radius) <= 1}
-            for i, value in zip(ts, _polynomial_at(terms, list(ts.values())), strict=True):
-                values[i] = value
+            at = polynomial(terms)
+            for i in order[start:stop]:
+                if abs(t := (zs[i] - center) / radius) <= _ONE:
+                    values[i] = at(t)
         start = stop
     function = REAL[name]
-    return Column(function(*parameters, z) if y is None else y for z, y in zip(zs, values, strict=True))
-
-
-def _polynomial_at(terms: list[arb], ts: list[arb]) -> list[arb]:
-    if ctx.prec < MANY_BITS:
-        return list(map(arb_poly(terms), ts))
-    # Most of the work as one product of matrices, in which Arb spends few bits on the small terms.
-    width = isqrt(len(terms)) + 1
-    height = -(-len(terms) // width)
-    powers = [list(accumulate(repeat(t, width), operator.mul, initial=arb(1))) for t in ts]
-    pieces = arb_mat(height, width, terms + [0] * (height * width - len(terms)))
-    sums = (pieces * arb_mat(width, 1, row[:-1]) for row in powers)
-    return [arb_poly(column.entries())(row[-1]) for column, row in zip(sums, powers, strict=True)]
+    return Column([function(*parameters, z) if y is None else y for z, y in zip(zs, values, strict=True)])
 
 
 def sweep(

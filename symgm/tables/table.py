@@ -51,7 +51,9 @@ class Plan:
     def reading(self) -> str:
         """How the formulas were read."""
         texts = ((name, to_text(expr)) for name, expr in self.formulas.items())
-        return "\n".join(text if name == text else f"{name} = {text}" for name, text in texts)
+        return "\n".join(
+            f"{name} = {text}" if name.isidentifier() and name != text else text for name, text in texts
+        )
 
     def __len__(self) -> int:
         return prod(map(len, self.box))

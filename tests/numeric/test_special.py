@@ -1,0 +1,125 @@
+"""Each function by two routes (Arb, mpmath) and at two precisions; and its edges."""
+
+from fractions import Fraction
+
+import pytest
+import sympy as sp
+from flint import arb, fmpq
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from symgm import Undefined, lambdify, parse, symbols
+from symgm.formula.functions import FUNCTIONS
+from symgm.numeric.evaluate import enclose, evaluate
+from symgm.numeric.expint import expint
+from symgm.numeric.precision import working_precision
+
+
+def between(low, high):
+    """Never an integer, so never a pole."""
+    return st.integers(low * 97, high * 97 - 1).map(lambda k: Fraction(2 * k + 1, 194))
+
+
+ANY, POSITIVE, UNIT, OVER_ONE = between(-12, 12), between(0, 25), between(-1, 1), between(1, 30)
+WHOLE = st.integers(1, 9).map(Fraction)
+ORDER = st.one_of(WHOLE, WHOLE.map(lambda n: n - Fraction(1, 2)), between(0, 9))
+CASES = {
+    **{
+        f"{f}(x)": (ANY, ANY)
+        for f in ["exp", "sin", "cos", "tan", "cot", "sec", "csc", "atan", "acot", "sinh", "cosh", "tanh", "coth", "sech"]
+    },
+    **{f"{f}(x)": (ANY, ANY) for f in ["csch", "asinh", "erf", "erfc", "erfi", "Si", "Ei", "Abs", "sign", "floor", "ceiling"]},
+    **{f"{f}(x)": (ANY, ANY) for f in ["factorial", "gamma", "zeta", "harmonic"]},
+    **{f"{f}(x)": (ANY, POSITIVE) for f in ["sqrt", "cbrt", "log", "Ci", "loggamma", "LambertW"]},
+    **{f"{f}(x)": (ANY, UNIT) for f in ["asin", "acos", "atanh"]},
+    **{f"{f}(x)": (ANY, OVER_ONE) for f in ["asec", "acsc", "acosh", "acoth"]},
+    **{f"{f}(a, x)": (ANY, ANY) for f in ["Min", "Max", "atan2"]},
+    **{f"{f}(a, x)": (ORDER, POSITIVE) for f in ["besseli", "besselk", "besselj", "bessely", "expint", "beta", "rf"]},
+    **{f"{f}(a, x)": (ANY, POSITIVE) for f in ["uppergamma", "lowergamma", "expint", "binomial"]},
+    "uppergamma(-a, x)": (ORDER, POSITIVE),
+    "uppergamma(a, -x) + besseli(a, -x) + expint(-a, -x)": (WHOLE, POSITIVE),
+    "polygamma(a, x)": (WHOLE, ANY),
+    "zeta(a + 1, x) + harmonic(x, a + 1)": (WHOLE, ANY),
+    "polylog(a, x)": (WHOLE, between(-9, 1)),
+    "hyperu(a, 2/3, x) + hyperu(1, -a, x)": (ORDER, POSITIVE),
+    "hyper([], [a], x) + hyper([1/3], [a], x) + hyper([1, 2], [a, 7/3], x)": (ORDER, ANY),
+    "hyper([1, a], [a + 1], x) + hyper([1/3, a + 1/3], [5/2], x)": (ORDER, between(-30, 1)),
+    "hyper([1, 1/2, a], [3, a + 4/3], -x)": (ORDER, between(2, 6)),
+    "log(1 + exp(-x)) + Piecewise((1 - erf(x), x > a), (x^a, True))": (ANY, POSITIVE),
+}
+
+
+def test_no_function_is_left_out():
+    tested = " ".join(CASES)
+    assert {name for name in FUNCTIONS if f"{name}(" not in tested and "risk" not in name} <= {
+        "chi2_tail_moment"
+    }
+
+
+@pytest.mark.parametrize("formula", CASES)
+def test_two_routes_and_two_precisions(formula):
+    expr, function = parse(formula).expr, lambdify(formula, "a x", digits=25)
+
+    @settings(max_examples=6)
+    @given(*CASES[formula])
+    def check(a, x):
+        point = dict(zip(symbols("a x"), map(sp.Rational, (a, x)), strict=True))
+        assert enclose(expr, point, 12).ball.overlaps(enclose(expr, point, 220).ball)
+        ours = function(a, x)
+        assert abs(function.by_mpmath(a, x) - ours) <= abs(ours) * 1e-24
+
+    check()
+
+
+@given(st.one_of(ORDER, ANY, st.just(Fraction(3001, 2))), between(0, 90), st.sampled_from([60, 700]))
+def test_expint_holds_its_values_all_over_wide_balls(n, x, bits):
+    with working_precision(bits):
+        n, x = (arb(fmpq(v.numerator, v.denominator)) for v in (n, x))
+        thin, wide = expint(n, x), expint(n + arb(0, 2**-10), x + arb(0, 2**-10))
+    assert thin.rel_accuracy_bits() > bits - 25
+    with working_precision(3000):
+        assert thin.overlaps(x.mid().expint(n.mid()))
+        assert all(wide.contains((x + d).mid().expint((n + d).mid())) for d in (2**-10, -(2**-10)))
+
+
+@pytest.mark.parametrize(
+    ("formula", "same"),
+    [
+        ("hyper([1/3, 2/3], [2], 1)", "1/(gamma(5/3)*gamma(4/3))"),
+        ("hyper([1, 1, 1], [2, 2], -3)", "-polylog(2, -3)/3"),
+        ("hyper([1, 1, 1], [2, 2], 0.9999)", "polylog(2, 0.9999)/0.9999"),
+        ("hyper([1], [5000], 5000)", "Sum(5000^k/rf(5000, k), (k, 0, 2000))"),
+        ("1e20*(expint(1e20 + 1, 1e20) + expint(1e20, 1e20))", "exp(-1e20)"),
+        ("lowergamma(2, -3)", "1 + 2*exp(3)"),
+        ("uppergamma(2000, 2010)", "gamma(2000)*exp(-2010)*Sum(2010^k/factorial(k), (k, 0, 1999))"),
+        ("polygamma(1, -1/2)", "pi^2/2 + 4"),
+        ("polygamma(1, -1e12 - 1/2) + polygamma(1, 1e12 + 3/2)", "pi^2"),
+        ("polylog(2, 1)", "pi^2/6"),
+        ("log(1 + exp(-1e7))", "exp(-1e7)"),
+        ("1 - erf(300)", "erfc(300)"),
+        ("harmonic(4) - 25/12", "0"),
+        ("beta(2, 3) - 1/12", "0"),
+        ("hyper([-2, 1/3], [1/7], 3) - 23/2", "0"),
+        ("hyperu(-2, 1/3, -4) - 244/9", "0"),
+        ("zeta(-1, 1/3) - 1/36", "0"),
+        ("expint(4, 0) - 1/3", "0"),
+    ],
+)
+def test_hard_arguments(formula, same):
+    assert evaluate(parse(formula).expr, {}, 30).text == evaluate(parse(same).expr, {}, 30).text
+
+
+@pytest.mark.parametrize(
+    ("formulas", "reason"),
+    [
+        ("expint(2,-x) besselk(1,-x) LambertW(-x) polylog(2,2*x) hyper([1,2],[3],2*x)", "not real"),
+        ("hyperu(1/2,1/3,-x) (x-1)*expint(2,-sqrt(2)) (x-9)^(1/3) asec(x/2) zeta(1/2,-x/2)", "not real"),
+        ("gamma(1-3000*x) beta(-x,2) hyper([1],[-2],x) hyper([1,2],[2],x) polygamma(1,x-1)", "infinite"),
+        ("(x-1)*gamma(-3000*x) harmonic(-x) besseli(-1/2,x-1) james_stein_risk(2,1,x)", "infinite"),
+        ("1/(x-1) (x-1)^(-1/2)", "division by zero"),
+    ],
+)
+def test_reasons(formulas, reason):
+    for formula in formulas.split():
+        with pytest.raises(Undefined, match=reason):
+            evaluate(parse(formula).expr, {symbols("x")[0]: sp.S.One}, 15)
