@@ -31,7 +31,7 @@ SECONDS = 10
 LENGTHS = (1, 2, 3, 4, 6, 9, 14)
 MAX_CASES_DEEP = 5
 SMALL = 0.01
-NEAR = (12, 60, 400, 3000)  # results are checked at 10^-n from the point; logarithms need the last
+NEAR = (12, 3, 60, 400, 3000)  # results are checked at 10^-n from the point; logarithms need the last
 
 
 def limit(expr: sp.Expr, x: sp.Symbol, to: sp.Expr, where: Conditions, side: str | None = None) -> sp.Expr:
@@ -156,6 +156,12 @@ class Approach:
         answers: dict[sp.Expr | None, set[int]] = {}
         for sign, case in self._cases(value):
             answers.setdefault(case and case._by_cases(question, depth - 1), set()).add(sign)
+        if len(answers) > 1 and (root := _root(value)):  # the general formula may give the special case too
+            special = next((answer for answer, seen in answers.items() if seen == {0}), None)
+            for answer, seen in answers.items():
+                if answer is not None and 0 not in seen and answer.subs(root) == special:
+                    seen |= answers.pop(special)
+                    break
         if len(answers) == 1 and None not in answers:
             return next(iter(answers))
         return _joined(
@@ -169,12 +175,10 @@ class Approach:
                 known = {key: s for key, s in self.signs.items() if s is not None} | {value: sign}
                 case = replace(self, where=self.where & Conditions((_when(value, {sign}),)), signs=known)
                 yield sign, case if sample_points(case.where, value.free_symbols, 1) else None
-        zero = Conditions((_when(value, {0}),))
-        roots = [{x: root} for x in sorted(value.free_symbols, key=str) for _, root in zero.bounds_on(x)]
-        if not roots:
+        if not (root := _root(value)):
             yield 0, None
-        elif (where := _substituted(self.where, roots[0])) is not None:
-            yield 0, Approach(self.expr.subs(roots[0]), self.x, self.to.subs(roots[0]), self.direction, where)
+        elif (where := _substituted(self.where, root)) is not None:
+            yield 0, Approach(self.expr.subs(root), self.x, self.to.subs(root), self.direction, where)
 
     def _check(self, vanishing: sp.Expr) -> None:
         """Raise unless the formula is seen to tend to 0."""
@@ -204,6 +208,12 @@ def _when(value: sp.Expr, allowed: set[int]) -> sp.Basic:
     constant, rest = value.as_coeff_Add()
     operator = "".join(mark for sign, mark in ((1, ">"), (-1, "<"), (0, "=")) if sign in allowed)
     return relation(rest, operator.replace("><", "!="), -constant).canonical
+
+
+def _root(value: sp.Expr) -> dict[sp.Symbol, sp.Expr]:
+    """value = 0 solved for a symbol in which it is linear, or nothing."""
+    zero = Conditions((_when(value, {0}),))
+    return next(({x: root} for x in sorted(value.free_symbols, key=str) for _, root in zero.bounds_on(x)), {})
 
 
 def _joined(cases: list[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:

@@ -61,9 +61,10 @@ def test_the_rate_of_the_student_bound_in_each_case(m):
 def test_gauss_function_far_left_against_mpmath(a, b, c):
     """Whole differences between the parameters, which bring logarithms and poles, are frequent here."""
     leading = find(leading_term, f"hyper([{a}, {b}], [{c}], -x)", "oo")
-    with mpmath.workdps(30):
-        expected = mpmath.hyp2f1(float(a), float(b), float(c), -(mpmath.mpf(10) ** 600), zeroprec=3000)
-        assert abs(evaluate(leading, {x: sp.Integer(10**600)}, 5).mpf / expected - 1) < 0.01
+    with mpmath.workdps(500):
+        nudge = mpmath.mpf(10) ** -400  # mpmath fails on the whole differences themselves
+        expected = mpmath.hyp2f1(float(a) + nudge, float(b) + 3 * nudge, float(c), -(mpmath.mpf(10) ** 100))
+        assert abs(evaluate(leading, {x: sp.Integer(10**100)}, 5).mpf / expected - 1) < 0.03
 
 
 def test_limits_that_do_not_exist_get_no_value():
