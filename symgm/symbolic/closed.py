@@ -25,7 +25,7 @@ from symgm.workers import time_limit
 
 __all__ = ["Closed", "closed_form"]
 
-RULE_SECONDS = 10
+RULE_SECONDS = 4
 SYMPY_SECONDS = 2
 CHECK_SECONDS = 10
 CHECK_DIGITS = 15

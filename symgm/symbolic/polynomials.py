@@ -25,15 +25,17 @@ class _TooLarge(Exception):
 
 @lru_cache(maxsize=4096)
 def factors(expr: sp.Expr) -> tuple[sp.Expr, Factors]:
-    """A number, and irreducible factors with their whole exponents, whose product is `expr`."""
-    if expr.is_Number or expr.has(sp.nan, sp.zoo):
+    """A number, and factors with their whole exponents, whose product is `expr`. All but huge ones are irreducible."""
+    if expr.is_Number:
         return expr, ()
+    if expr.has(sp.nan, sp.zoo):
+        return sp.S.One, ((expr, 1),)
     field = _Field(expr)
     try:
         top, bottom = field.read(expr)
     except (_TooLarge, ZeroDivisionError):
         return sp.S.One, ((expr, 1),)
-    (above, up), (below, down) = top.factor(), bottom.factor()
+    (above, up), (below, down) = _split(top), _split(bottom)
     parts = [(field.write(p), int(n)) for p, n in up] + [(field.write(p), -int(n)) for p, n in down]
     if any(base == 0 and n > 0 for base, n in parts):  # as √2·√2 − 2 is
         return sp.S.Zero, ()
@@ -95,6 +97,9 @@ def coefficients(expr: sp.Expr, x: sp.Expr) -> list[sp.Expr] | None:
             total = [sp.Add(*total[n : n + 1], *part[n : n + 1]) for n in range(max(len(total), len(part)))]
         else:
             total = convolve(total, part)
+            total = (
+                [factored(c) for c in total] if len(total) > 4 else total
+            )  # or they double in size each time
     while len(total) > 1 and is_zero(total[-1]):
         total.pop()
     return total
@@ -106,6 +111,12 @@ def convolve(left: list[sp.Expr], right: list[sp.Expr]) -> list[sp.Expr]:
         sp.Add(*(a * right[n - i] for i, a in enumerate(left) if 0 <= n - i < len(right)))
         for n in range(len(left) + len(right) - 1)
     ]
+
+
+def _split(polynomial: Any) -> Any:
+    """No time limit can interrupt FLINT, and it may take for ever on a large polynomial of high degree."""
+    hard = len(polynomial) > 60 and polynomial.total_degree() > 16
+    return polynomial.factor_squarefree() if hard else polynomial.factor()
 
 
 def _rational(number: Any) -> sp.Rational:

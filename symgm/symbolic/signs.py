@@ -74,7 +74,7 @@ def _signs(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol]) -> Sign
     """`used` are the symbols already replaced by their bounds, which must not come back."""
     if expr.is_Number:
         return ANY if expr is sp.nan else frozenset({int(sp.sign(expr))})
-    if expr.is_Add and expr.args[0].is_infinite:
+    if expr.is_Add and expr.args[0] in (sp.oo, -sp.oo):
         return _signs(expr.args[0], where, used)
     known = ANY
     for found in _attempts(expr, where, used):

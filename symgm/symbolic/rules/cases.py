@@ -16,7 +16,7 @@ from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.numeric.exact import substitute
 from symgm.symbolic.polynomials import coefficients, factored, factors, is_zero
-from symgm.symbolic.rules.problem import NoRule, OpenSign
+from symgm.symbolic.rules.problem import NoRule, OpenSign, within
 from symgm.symbolic.rules.search import Closed, solve
 from symgm.symbolic.signs import STATED, ZERO, signs
 from symgm.symbolic.tidy import tidy
@@ -127,13 +127,19 @@ def _where_zero(node: sp.Expr, where: Conditions, gap: sp.Expr, splits: int) -> 
         f = substitute(node.function, {} if x in node.variables else point)
     except Undefined:
         return []
-    # Where p = 0, a mass that holds p^t is an atom.
-    atoms = {z: sp.Piecewise((1, sp.Eq(z.exp, 0)), (0, True)) for z in f.atoms(sp.Pow) if z.base == 0}
-    special = node.func(f.xreplace(atoms), *limits)
     if sp.false in needs or (x in where.integers and point[x].is_Number and not point[x].is_Integer):
         return []
     rest = Conditions(tuple(need for need in needs if need.is_Relational), where.integers - {x})
-    return [] if _is_contradictory(rest) else _tested(cases(special, rest, splits), _stated(gap, "="))
+    if _is_contradictory(rest):
+        return []
+    return _tested(cases(_with_atoms(node.func(f, *limits), rest), rest, splits), _stated(gap, "="))
+
+
+def _with_atoms(node: sp.Expr, where: Conditions) -> sp.Expr:
+    """Write 0^t as a Piecewise: where p = 0, a mass that holds p^t is an atom."""
+    inside = where & within(node, node.limits[0])
+    zeros = [z for z in node.atoms(sp.Pow) if z.base == 0 and -1 not in signs(z.exp, inside)]
+    return node.xreplace({z: sp.Piecewise((1, sp.Eq(z.exp, 0)), (0, True)) for z in zeros})
 
 
 def _is_contradictory(where: Conditions) -> bool:

@@ -268,4 +268,4 @@ def _regular(value: sp.Expr, p: Problem) -> sp.Expr:
             value = value.xreplace(
                 {call("gamma", x): call("gamma", x + n) / sp.rf(x, n, evaluate=n.is_Integer)}
             )
-    return value
+    return factored(value)
