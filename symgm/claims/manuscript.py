@@ -8,6 +8,7 @@ reported as skipped, with what would let it be checked.
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 
@@ -16,16 +17,17 @@ import sympy as sp
 from symgm.claims.claim import Claim
 from symgm.claims.decide import decide, decide_row
 from symgm.claims.manuscript_context import Context, head_of
-from symgm.claims.manuscript_display import read_display
 from symgm.claims.manuscript_meaning import Finding, Interpreter
 from symgm.claims.manuscript_parts import Part, Row, find_parts, table_rows
 from symgm.claims.manuscript_source import DIRECTIVE, UNREAD, Token, read_source
 from symgm.claims.verdict import Verdict
 from symgm.errors import InputError, OutOfTime
+from symgm.formula.conditions import Conditions
 from symgm.formula.names import symbol
 from symgm.formula.read import Chain, Formula, parse_claim, parse_conditions
 from symgm.formula.text import to_text
 from symgm.laws.expect import resolve
+from symgm.sheets import DECIMAL
 from symgm.workers import time_limit
 
 DOUBTFUL_SECONDS = 3  # for a relation that cannot be refuted anyway
@@ -48,7 +50,7 @@ class Stated(Claim):
         return replace(super().check(digits), file=self.found.at.file, line=self.line, row=self.row)
 
     def _judge(self, digits: int | None) -> Verdict:
-        _, chain, doubt, assigned = self.found
+        chain, doubt = self.found.chain, self.found.doubt
         if chain is None:
             return Verdict("", "skipped", doubt)
         try:
@@ -56,19 +58,29 @@ class Stated(Claim):
                 return decide_row(chain, self.cells, digits)
             if doubt is None:
                 verdict = decide(chain, digits)
-                if not (assigned and verdict.verdict == "refuted") or decide(assigned).verdict == "refuted":
-                    return verdict
-                doubt = "it may rest on a value that an earlier display gave to a symbol"
+                doubt = self._hinted(chain) if verdict.verdict == "refuted" else None
             else:
                 with time_limit(DOUBTFUL_SECONDS):
                     verdict = decide(chain, digits)
-                if verdict.verdict in ("proved", "confirmed"):
-                    return verdict
-        except InputError as error:
+            if doubt is None or verdict.verdict in ("proved", "confirmed"):
+                return verdict
+        except (InputError, OutOfTime) as error:
             doubt = doubt or str(error)
-        except OutOfTime:
-            pass
         return Verdict("", "skipped", doubt, read=to_text(chain))
+
+    def _hinted(self, chain: Chain) -> str | None:
+        """A doubt, unless the claim also fails under the conditions that the text suggests."""
+        known, free = (
+            chain.where.symbols - {x for x, _ in chain.where.laws},
+            sp.Tuple(*chain.sides).free_symbols,
+        )
+        fitting = (
+            hint for hint in self.found.hints if hint.free_symbols & free and hint.free_symbols <= known
+        )
+        hints = Conditions(tuple(hint for hint in fitting if hint not in chain.where.relations))
+        if hints.relations and decide(replace(chain, where=chain.where & hints)).verdict != "refuted":
+            return f"the text may mean it only for {to_text(hints)}; to have it checked, say so in a comment"
+        return None
 
 
 def manuscript_claims(path: str | Path) -> list[Claim]:
@@ -83,9 +95,10 @@ def manuscript_claims(path: str | Path) -> list[Claim]:
 
 def _claims(tokens: Sequence[Token]) -> Iterator[Stated]:
     context = Context(" ".join({token.text.lower() for token in tokens if token.text.isalpha()}))
-    interpreter = Interpreter(context)
+    parts = list(find_parts(tokens))
+    interpreter = Interpreter(context, parts)
     waiting: dict[str, Token] = {}  # the comments for the next display and the next table
-    for part in find_parts(tokens):
+    for part in parts:
         if part.kind == "comment" and part.start.text.startswith(UNREAD):
             yield Stated("", Finding(part.start, None, part.start.text.removeprefix(UNREAD)))
         elif part.kind == "comment":
@@ -95,15 +108,15 @@ def _claims(tokens: Sequence[Token]) -> Iterator[Stated]:
         elif part.kind == "inline":
             interpreter.inline(part)
         elif part.kind == "display":
-            statements = read_display(part.tokens, part.start.text)
-            found = interpreter.display(statements, part.before, skip=bool(waiting.pop("skip", None)))
+            found = interpreter.skip(part) if waiting.pop("skip", None) else interpreter.display(part)
             yield from (Stated("", finding) for finding in found)
     if "table" in waiting:
         raise waiting["table"].error("no tabular follows this comment")
 
 
 def _obey(comment: Token, context: Context, waiting: dict[str, Token]) -> None:
-    word, text = re.fullmatch(r"(\w*)\s*(.*)", comment.text.removeprefix(DIRECTIVE)).groups()  # type: ignore[union-attr]
+    word, text = (*comment.text.removeprefix(DIRECTIVE).split(maxsplit=1), "", "")[:2]
+    word = word.rstrip(":,.")
     if word == "table" and word in waiting:
         raise waiting[word].error("no tabular follows this comment")
     if word in ("skip", "table"):
@@ -170,11 +183,11 @@ def _column_name(cell: str) -> sp.Symbol | None:
 
 def _number(cell: str) -> str:
     """A cell as typed text, with all its printed digits."""
-    try:
+    typed = re.sub(r"\s*\\(?:times|cdot)\s*10\^\{?([-+]?\d+)\}?$", r"e\1", cell)
+    if DECIMAL.fullmatch(typed):
+        return typed
+    with suppress(InputError):
         chain = parse_claim(f"$0 = {cell}$")
-    except InputError:
-        chain = None
-    if not chain or len(chain.sides) > 2 or chain.sides[1].free_symbols:
-        raise InputError(f"“{cell}” is not a number" if cell else "a cell is empty")
-    scientific = re.fullmatch(r"(-?\d+)\s*(?:[eE]|\\(?:times|cdot)\s*10\^)\{?([-+]?\d+)\}?", cell)
-    return chain.printed[1] or (f"{scientific[1]}e{scientific[2]}" if scientific else to_text(chain.sides[1]))
+        if len(chain.sides) == 2 and not chain.sides[1].free_symbols:
+            return chain.printed[1] or to_text(chain.sides[1])
+    raise InputError(f"“{cell}” is not a number" if cell else "a cell is empty")

@@ -9,24 +9,22 @@ from itertools import islice
 import sympy as sp
 
 from symgm.errors import InputError
-from symgm.formula.build import Builder
+from symgm.formula.build import Builder, relation
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import Expectation
 from symgm.formula.latex import Reader
 from symgm.formula.latex_names import read_name
 from symgm.formula.latex_tokens import Cursor, tokenize
 from symgm.formula.names import symbol
 from symgm.formula.read import Chain
-from symgm.formula.text import to_text
 from symgm.laws.law import put
 
 MAX_NODES = 5000  # of a formula with its definitions put in
 
 # Letters that authors also use for functions of their own, and a word that shows the usual one to be meant.
-USUAL = {
-    r"\psi": "digamma|trigamma|polygamma",
+_USUAL = {
+    r"\psi": "digamma trigamma polygamma",
     "H": "harmonic",
-    **dict.fromkeys((r"\Phi", r"\phi"), "normal|gaussian"),
+    **dict.fromkeys((r"\Phi", r"\phi"), "normal gaussian"),
     **dict.fromkeys("IJKY", "bessel"),
 }
 
@@ -70,9 +68,7 @@ class Context:
     words: str  # all the manuscript's text, in small letters
     where: Conditions = field(default_factory=Conditions)
     definitions: dict[sp.Symbol, Definition] = field(default_factory=dict)
-    values: dict[sp.Symbol, sp.Expr] = field(
-        default_factory=dict
-    )  # that displays gave to symbols with ranges
+    values: dict[sp.Symbol, sp.Basic] = field(default_factory=dict)  # such as u = 1 + t, where u has a range
 
     def enter(self, where: Conditions) -> None:
         """Take new conditions. A name that they give a range to is no longer what it was defined as."""
@@ -84,7 +80,7 @@ class Context:
     def read(self, text: str, where: Conditions, keep: Sequence[sp.Symbol] = ()) -> tuple[Chain, str | None]:
         """LaTeX with the definitions put in, and why it might have been misunderstood."""
         doubts: list[str | None] = []
-        near = {x: self.definitions[x] for x in _names(text) if x in self.definitions and x not in keep}
+        near = {x: self.definitions[x] for x in names_in(text) if x in self.definitions and x not in keep}
         numbers = [x for x, definition in near.items() if not definition.head.parameters]
         builder = Builder(where.symbols.union(numbers), random=[x for x, _ in where.laws])
         functions = {x: partial(self._call, definition, builder, doubts) for x, definition in near.items()}
@@ -93,16 +89,11 @@ class Context:
         if not all(isinstance(side, sp.Expr) for side in chain.sides):
             raise InputError("a list or a matrix cannot be checked")
         for _, token in reader.conventions:
-            if not self.vouches_for(token.text):
-                word = USUAL[token.text].split("|")[0]
-                doubts.append(
-                    f"{token.text} may be a function of the author's, as the text never says “{word}”"
-                )
+            words = _USUAL.get(token.text, "").split()
+            if words and not any(word in self.words for word in words):
+                doubts.append(f"{token.text} may be the author's own, as the text never says “{words[0]}”")
         chain, doubt = self.expand(chain, keep)
         return chain, next(filter(None, [*doubts, doubt]), None)
-
-    def vouches_for(self, letter: str) -> bool:
-        return letter not in USUAL or any(word in self.words for word in USUAL[letter].split("|"))
 
     def expand(self, chain: Chain, keep: Sequence[sp.Symbol] = ()) -> tuple[Chain, str | None]:
         """The chain with each defined name replaced, but for those to `keep`; and any doubt about them."""
@@ -119,14 +110,8 @@ class Context:
             doubt = doubt or definition.doubt
         return chain, doubt
 
-    def with_given_values(self, chain: Chain) -> Chain | None:
-        """The chain with the values that displays gave to its symbols, if they gave any."""
-        sides = sp.Tuple(*chain.sides)
-        values = {x: self.values[x] for x in sides.free_symbols - _bound(sides) if x in self.values}
-        return _with_values(chain, values) if values else None
-
     def _defined_in(self, chain: Chain, keep: Sequence[sp.Symbol]) -> list[sp.Symbol]:
-        free = sp.Tuple(*chain.sides).free_symbols.difference(keep)
+        free = sp.Tuple(*chain.sides, *chain.where.relations).free_symbols.difference(keep)
         return [x for x in free if x in self.definitions and x not in self.where.symbols]
 
     @staticmethod
@@ -137,11 +122,8 @@ class Context:
         parameters = definition.head.parameters
         if not parameters:  # ρ*(T), after ρ* was defined by a formula in T
             parameters = tuple(args) if body.free_symbols >= set(args) else tuple(body.free_symbols)
-        if (
-            len(args) != len(parameters)
-            or len(parameters) > len(definition.head.parameters or "1")
-            or not all(isinstance(arg, sp.Expr) for arg in args)
-        ):
+        fits = len(args) == len(parameters) == len(definition.head.parameters or [name])
+        if not (fits and all(isinstance(arg, sp.Expr) for arg in args)):
             raise InputError(f"these are not the arguments that {name} has at line {definition.line}")
         values = {x: arg for x, arg in zip(parameters, args, strict=True) if x != arg}
         if values:
@@ -153,46 +135,34 @@ class Context:
         return _limited(put(body, values))
 
 
-def _with_values(chain: Chain, values: dict[sp.Symbol, sp.Expr], needs: Sequence[sp.Basic] = ()) -> Chain:
+def _with_values(chain: Chain, values: dict[sp.Symbol, sp.Expr], needs: Sequence[sp.Basic]) -> Chain:
     """The chain with values put in, and with what they need of the symbols that stay free."""
     sides = tuple(_limited(put(side, values)) for side in chain.sides)
     bound = _bound(sp.Tuple(*sides)) - sp.Tuple(*sides).free_symbols
-    relations = tuple(put(relation, values) for relation in chain.where.relations)
+    relations = [
+        relation(put(r.lhs, values), r.rel_op.replace("==", "="), put(r.rhs, values))
+        for r in chain.where.relations
+    ]
     domain = (put(need, values) for need in (*chain.where.domain, *needs))
     where = replace(
         chain.where,
-        relations=tuple(relation for relation in relations if relation.is_Relational),
+        relations=tuple(relations),
         domain=tuple(need for need in domain if need is not sp.true and not need.free_symbols & bound),
     )
     return replace(chain, sides=sides, where=where)
-
-
-def range_doubt(chain: Chain, stated: Conditions) -> str | None:
-    """Why the conditions do not say enough for a refutation, with the comment that would."""
-    sides = sp.Tuple(*chain.sides)
-    random = {x for x, _ in stated.laws}
-    lawless = [mean for mean in sides.atoms(Expectation) if not mean.free_symbols & random]
-    missing = sorted(sides.free_symbols - stated.symbols, key=str)
-    if lawless and (inside := sorted(sp.Tuple(*lawless).free_symbols, key=str)):
-        return f"{inside[0]} has no law; to have it checked, add “% symgm: where {inside[0]} ~ LAW”"
-    if not missing:
-        return None
-    wanted = ", ".join(filter(None, [to_text(stated), *(f"{x} real" for x in missing)]))
-    names = ", ".join(map(str, missing))
-    return f"no range is stated for {names}; if it is an identity, add “% symgm: where {wanted}”, or narrower ranges"
 
 
 def _cursor(text: str) -> Cursor:
     return Cursor(text, tokenize(text, lambda letters, following: False))
 
 
-def _names(text: str) -> set[sp.Symbol]:
-    """All the names that the text could hold, so that a long manuscript's other definitions cost nothing."""
-    cursor, names = _cursor(text), set()
+def names_in(text: str) -> list[sp.Symbol]:
+    """The name that starts at each token, if any does."""
+    cursor, names = _cursor(text), []
     for start in range(len(cursor.tokens)):
         cursor.index = start
-        names.add(read_name(cursor))
-    return {symbol(name) for name in names if name}
+        names.append(read_name(cursor))
+    return [symbol(name) for name in names if name]
 
 
 def _body(definition: Definition) -> sp.Expr:

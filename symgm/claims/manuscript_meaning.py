@@ -1,28 +1,23 @@
-"""What each relation of a manuscript is: a definition, a claim, or something that may not be meant as one."""
+"""What each relation of a manuscript is: a definition, a claim, or what may not be meant as one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 import sympy as sp
 
-from symgm.claims.manuscript_context import (
-    USUAL,
-    Context,
-    Definition,
-    Head,
-    head_of,
-    range_doubt,
-)
-from symgm.claims.manuscript_display import DEFINES, Relation, Statement, read_display
+from symgm.claims.manuscript_context import Context, Definition, Head, head_of
+from symgm.claims.manuscript_display import Statement, read_display
+from symgm.claims.manuscript_doubts import form_doubt, lead_in_doubt, range_doubt
 from symgm.claims.manuscript_parts import Part
-from symgm.claims.manuscript_source import Token
+from symgm.claims.manuscript_rows import DEFINES
+from symgm.claims.manuscript_source import Token, text_of
 from symgm.errors import InputError, OutOfTime
 from symgm.formula.build import CONSTANTS, RELATIONS, relation
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import Expectation
 from symgm.formula.latex_names import COUNTERS
 from symgm.formula.read import READING_SECONDS, Chain, parse_conditions
 from symgm.workers import time_limit
@@ -31,93 +26,100 @@ _DEFINING = re.compile(
     r"(?i)\b(?:let|put|set|take|choose|consider|where)(?: now| instead)?\W*$"
     r"|\b(?:(?:re)?defined?|denoted?)(?: now| instead|\b[^.,;]* (?:by|as))?\W*$"
 )
-_SUPPOSING = re.compile(
-    r"(?i)\b(?:solves?|solving|(?:solutions?|roots?) (?:of|to)|if|iff|suppose|assume|requires?|provided|whenever"
-    r"|such that|subject to|condition|constraint|model)(?: that| is)?(?: (?:the|an?) equation)?\W*$"
-)
+_ASSUMING = re.compile(r"(?i)\b(?:let|take|fix|suppose|assume)(?: that| now)?\W*$")
 
 
 class Finding(NamedTuple):
     """A relation with any doubt about it; or, with no chain, why there is nothing to check.
 
-    `assigned` is the chain with the values that earlier displays gave to its symbols.
+    `hints` are further conditions that the text around it suggests. A refutation has to survive them.
     """
 
     at: Token
     chain: Chain | None
     doubt: str | None = None
-    assigned: Chain | None = None
+    hints: tuple[sp.Basic, ...] = ()
+
+
+class Link(NamedTuple):
+    """One relation of a statement, under its conditions. `cued` if the words before it call it a definition."""
+
+    statement: Statement
+    place: int
+    where: Conditions
+    cued: bool
+
+    @property
+    def sides(self) -> list[str]:
+        return self.statement.sides[self.place : self.place + 2]
 
 
 class Interpreter:
     """Goes through the formulas in order, and keeps the context up to date."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, parts: Sequence[Part]) -> None:
         self.context = context
         self.last_side = ""  # which a display that starts with a relation carries on
+        self.supposed: list[sp.Basic] = []  # by the last display
+        self.inline_by_sentence = defaultdict[int, list[Part]](list)
+        for part in parts:
+            if part.kind == "inline":
+                self.inline_by_sentence[part.sentence].append(part)
+                self.inline_by_sentence[part.sentence + 1] += [part] if _ASSUMING.search(part.before) else []
 
     def inline(self, part: Part) -> None:
         """Inline formulas are not checked, but one may define a function, or give a name a new meaning."""
-        if not any(token.text in ("=", r"\coloneqq") for token in part.tokens):
-            return
         cued = bool(_DEFINING.search(part.before) or re.search(r"(?i)\b(?:with|write)\W*$", part.before))
-        for statement in read_display(part.tokens, "$")[:1]:
+        equates = any(token.text in ("=", r"\coloneqq") for token in part.tokens)
+        for statement in read_display(part.tokens, "$")[:1] if equates else ():
             head = head_of(statement.sides[0])
-            if head and (cued or head.parameters) and head.name not in self.context.where.symbols:
-                known = head.name in self.context.definitions
-                if cued or not known:
-                    self.findings(statement, self.context.where, cued)
+            is_new_function = head and head.parameters and head.name not in self.context.definitions
+            if head and head.name not in self.context.where.symbols and (cued or is_new_function):
+                self._findings(statement, cued)
 
-    def display(self, statements: list[Statement], before: str, skip: bool) -> list[Finding]:
-        if not statements:
-            return []
-        first = statements[0]
-        if not first.sides[0] and self.last_side:
-            first.sides[0] = self.last_side
-            first.doubt = first.doubt or ("it may not carry on the display before it" if before else None)
-        self.last_side = "" if skip else statements[-1].sides[-1]
-        if skip:
-            for statement in statements:
-                if (head := head_of(statement.sides[0])) and head.name in self.context.definitions:
-                    del self.context.definitions[head.name]
-            return [
-                Finding(
-                    first.relations[0].at if first.relations else first.start, None, "marked to be skipped"
-                )
-            ]
-        if supposed := _SUPPOSING.search(before):
-            for statement in statements:
-                statement.doubt = f"after “{supposed[0].strip(' :,')}”, it may be an equation or a condition"
-        statements = self._with_values_as_conditions(statements)
-        order = sorted(
-            range(len(statements)), key=lambda index: statements[index].after not in ("where", "with")
-        )
-        found = {}
-        for index in order:
-            statement = statements[index]
-            cued = statement.after in ("where", "with") or bool(_DEFINING.search(before))
-            found[index] = self.findings(statement, self._conditions(statement), cued)
-        return [finding for index in sorted(found) for finding in found[index]]
+    def skip(self, part: Part) -> list[Finding]:
+        """What a display that is passed over may have redefined is no longer known."""
+        statements, self.last_side = read_display(part.tokens, part.start.text), ""
+        for head in filter(None, (head_of(statement.sides[0]) for statement in statements)):
+            self.context.definitions.pop(head.name, None)
+        places = [item.at for statement in statements for item in statement.relations]
+        return [Finding([*places, part.start][0], None, "a comment says to skip it")]
 
-    def _with_values_as_conditions(self, statements: list[Statement]) -> list[Statement]:
+    def display(self, part: Part) -> list[Finding]:
+        statements = self._with_places_as_conditions(read_display(part.tokens, part.start.text))
+        if statements and not statements[0].sides[0] and self.last_side:
+            statements[0].sides[0] = self.last_side
+            statements[0].suspect("it may not carry on the display before it" if part.before else None)
+        self.last_side = statements[-1].sides[-1] if statements else ""
+        hints, cued = (*self.supposed, *self._hints(part)), bool(_DEFINING.search(part.before))
+        explaining = [statement for statement in statements if statement.after in ("where", "with")]
+        early = {statement: self._findings(statement, cued=True) for statement in explaining}
+        found = [
+            f for statement in statements for f in early.get(statement) or self._findings(statement, cued)
+        ]
+        doubt = lead_in_doubt(part.before)
+        self.supposed = [_relation(f.chain) for f in found if f.chain and doubt]
+        return [f._replace(doubt=f.doubt or doubt, hints=f.hints + hints) for f in found]
+
+    def _hints(self, display: Part) -> list[sp.Basic]:
+        """The inline conditions of the display's own sentence, such as "for $n \\ge 3$"."""
+        hints: list[sp.Basic] = []
+        for part in self.inline_by_sentence[display.sentence][:10]:
+            with suppress(InputError):
+                hints += parse_conditions(f"${text_of(part.tokens)}$").relations
+        return [hint for hint in hints if not hint.atoms(sp.Function) and any(x.is_Symbol for x in hint.args)]
+
+    def _with_places_as_conditions(self, statements: list[Statement]) -> list[Statement]:
         """In "A = B, x = 0", where x has a range, the second equation says where the first holds."""
         kept: list[Statement] = []
         for statement in statements:
-            head = (
-                statement.after in ("", "where", "with")
-                and len(statement.sides) == 2
-                and head_of(statement.sides[0])
-            )
+            head = head_of(statement.sides[0]) if statement.after in ("", "where", "with") else None
             ranged = head and not head.parameters and head.name in self.context.where.symbols
-            if kept and ranged and statement.relations[0].sign == "=" and not self._is_assignment(kept[-1]):
-                kept[-1].conditions = [*kept[-1].conditions, " = ".join(statement.sides)]
+            if kept and ranged and [item.sign for item in statement.relations] == ["="]:
+                kept[-1].conditions.append(" = ".join(statement.sides))
             else:
                 kept.append(statement)
         return kept
-
-    @staticmethod
-    def _is_assignment(statement: Statement) -> bool:
-        return head_of(statement.sides[0]) is not None
 
     def _conditions(self, statement: Statement) -> Conditions:
         """Those of the last comment, with the display's own. In these, n is taken to be whole."""
@@ -125,155 +127,106 @@ class Interpreter:
         try:
             stated = parse_conditions([f"${text}$" for text in statement.conditions])
         except InputError:
-            statement.doubt = statement.doubt or "its side conditions could not be read"
+            statement.suspect("its side conditions could not be read")
             return where
         whole = {x for x in stated.symbols - where.symbols if x.name in {*COUNTERS, "m", "N"}}
         return where & stated & Conditions(integers=frozenset(whole))
 
-    def findings(self, statement: Statement, where: Conditions, cued: bool) -> list[Finding]:
+    def _findings(self, statement: Statement, cued: bool) -> list[Finding]:
         if not statement.relations:
             return [Finding(statement.start, None, "it states no relation")]
-        found = []
-        for index, link in enumerate(statement.relations):
+        found: list[Finding | None] = []
+        where = self._conditions(statement)
+        for place, item in enumerate(statement.relations):
+            link = Link(statement, place, where, (cued and place == 0) or item.sign == DEFINES)
             try:
                 with time_limit(READING_SECONDS):
-                    found += self._link(statement, index, where, cued)
+                    head = head_of(link.sides[0]) if item.sign in ("=", DEFINES) else None
+                    is_definition = head and self._is_definable(head, link)
+                    found.append(self._define(head, link) if head and is_definition else self._claim(link))
             except (ValueError, TypeError) as error:  # InputError, and SymPy's refusals
-                found.append(Finding(link.at, None, f"not read: {error}"))
+                found.append(Finding(item.at, None, f"not read: {error}"))
             except (OutOfTime, RecursionError):
-                found.append(Finding(link.at, None, "it is too large to read"))
-        head = head_of(statement.sides[0])
-        return found or [
-            Finding(statement.relations[0].at, None, f"it defines {head.name if head else 'a name'}")
-        ]
+                found.append(Finding(item.at, None, "it is too large to read"))
+        defined = Finding(statement.relations[0].at, None, f"it defines {statement.sides[0]}")
+        return [finding for finding in found if finding] or [defined]
 
-    def _link(self, statement: Statement, index: int, where: Conditions, cued: bool) -> Iterator[Finding]:
-        link, (left, right) = statement.relations[index], statement.sides[index : index + 2]
-        head = head_of(left) if link.sign in ("=", DEFINES) else None
-        cued = (cued and index == 0) or link.sign == DEFINES
-        if head and self._is_definable(head, left, right, where, cued):
-            old = self.context.definitions.get(head.name)
-            new = self._definition(head, statement, index, where)
-            if old and not cued and (found := self._restatement(old, new, statement, index, where)):
-                yield found
-            else:
-                self.context.definitions[head.name] = new
-                if new.body is None and index == len(statement.relations) - 1:
-                    self.context.read(right, where)  # which says why
-            return
-        yield self._finding(statement, index, where)
+    def _claim(self, link: Link) -> Finding:
+        statement, (left, right) = link.statement, link.sides
+        at, sign, doubt, _ = statement.relations[link.place]
+        if sign == r"\to" and statement.limit:
+            left, sign = rf"\lim_{{{statement.limit}}} \left[{left}\right]", "="
+        elif sign in (r"\approx", r"\simeq") and re.match(r"-?\s*\d*\.\d", right):
+            sign, doubt = "=", "≈ does not say how many digits are right; to have them checked, write ="
+        elif sign == DEFINES:
+            sign, doubt = "=", "it is a definition"
+        elif sign not in RELATIONS:
+            return Finding(at, None, f"“{at.text}” states no identity or inequality")
+        chain, misread = self.context.read(f"{left} {sign} {right}", link.where)
+        if left != link.sides[0] and chain.sides[1].free_symbols - chain.sides[0].free_symbols:
+            doubt = "what it tends to still varies"
+        doubt = statement.doubt or doubt or range_doubt(chain, link.where) or misread
+        form = form_doubt(chain, (left, right), opens=link.place == 0)
+        hints = tuple(given for x, given in self.context.values.items() if sp.Tuple(*chain.sides).has(x))
+        if form and not doubt and sign == "=" and chain.sides[0].is_Symbol:
+            self.context.values[chain.sides[0]] = _relation(chain)
+        return Finding(at, chain, doubt or form, hints)
 
-    def _is_definable(self, head: Head, left: str, right: str, where: Conditions, cued: bool) -> bool:
-        if head.name in self.context.definitions:
-            return head.name not in where.symbols or bool(head.parameters)
-        if not head.parameters and (head.name in where.symbols or head.name.name in CONSTANTS):
+    def _is_definable(self, head: Head, link: Link) -> bool:
+        if not head.parameters and (head.name in link.where.symbols or head.name.name in CONSTANTS):
             return False
+        if head.name in self.context.definitions:
+            return True
         try:
-            chain, doubt = self.context.read(left, where)
+            chain, doubt = self.context.read(link.sides[0], link.where)
         except InputError:
             return True
         if head.name.name in ("B", "U", "zeta") and head.parameters:  # the author's own, if it is elementary
-            return cued or not re.search(r"\\(?:Gamma|int|sum|prod|binom|zeta)|[!BUF]", right)
-        usual = any(left.startswith(letter) for letter in USUAL)
-        return chain.sides[0] == head.name or bool(doubt) or (usual and cued and not head.parameters)
+            return link.cued or not re.search(r"\\(?:Gamma|int|sum|prod|binom|zeta)|[!BUF]", link.sides[1])
+        return chain.sides[0] == head.name or bool(doubt)
 
-    def _definition(self, head: Head, statement: Statement, index: int, where: Conditions) -> Definition:
+    def _define(self, head: Head, link: Link) -> Finding | None:
+        """Remember a definition. A name that has one already makes a claim, unless its meaning changes."""
+        old, new = self.context.definitions.get(head.name), self._definition(head, link)
+        found = None
+        if old and old.body is not None and not link.cued:
+            with suppress(InputError):
+                found = self._claim(link)
+        if old and found and found.chain:
+            random = {x for x, _ in link.where.laws}
+            left, right = (side.free_symbols - random for side in found.chain.sides)
+            if left == right or not right or left <= link.where.symbols:
+                moved = old.scope.symbols and old.scope != link.where
+                if not (moved or (left and not right) or (right - left and not random)):
+                    return found
+                doubt = f"{head.name}, defined at line {old.line}, may have a new meaning at line {new.line}"
+                self.context.definitions[head.name] = new if right else replace(old, doubt=doubt)
+                return found._replace(doubt=found.doubt or doubt)
+        self.context.definitions[head.name] = new
+        if new.body is None and link.place == len(link.statement.relations) - 1:
+            self.context.read(link.sides[1], link.where)  # which raises the reason
+        return None
+
+    def _definition(self, head: Head, link: Link) -> Definition:
         """The name is the first side that can be read, of those that = joins it to."""
-        link = statement.relations[index]
-        unknown = Definition(head, link.at.line, where)
-        known = where & Conditions(tuple(relation(x, ">", -sp.oo) for x in head.parameters))
-        for sign, side in zip(statement.relations[index:], statement.sides[index + 1 :], strict=True):
-            if sign.sign not in ("=", DEFINES):
+        statement, first = link.statement, link.statement.relations[link.place]
+        unknown = Definition(head, first.at.line, link.where)
+        known = link.where & Conditions(tuple(relation(x, ">", -sp.oo) for x in head.parameters))
+        own = tuple(need for need in link.where.relations if need not in self.context.where.relations)
+        unsure = f"line {unknown.line} may not define {head.name}" if statement.doubt or first.doubt else None
+        for item, side in zip(
+            statement.relations[link.place :], statement.sides[link.place + 1 :], strict=True
+        ):
+            if item.sign not in ("=", DEFINES):
                 break
             with suppress(InputError):
                 chain, doubt = self.context.read(side, known, keep=head.parameters)
-                body = chain.sides[0]
+                [body] = chain.sides
                 if head.name in body.free_symbols or not body.free_symbols.issuperset(head.parameters):
                     break  # it says something of the name, as E(X) = μ does, but does not define it
-                own = tuple(r for r in where.relations if r not in self.context.where.relations)
-                doubt = doubt or (
-                    (statement.doubt or link.doubt) and f"line {link.at.line} may not define {head.name}"
-                )
-                return replace(unknown, body=body, needs=chain.where.domain + own, doubt=doubt)
+                return replace(unknown, body=body, needs=chain.where.domain + own, doubt=doubt or unsure)
         return unknown
 
-    def _restatement(
-        self, old: Definition, new: Definition, statement: Statement, index: int, where: Conditions
-    ) -> Finding | None:
-        """A defined name alone on the left again: a claim about it, or None if it is given a new meaning."""
-        name = old.head.name
-        if old.body is None or (new.body is None and not new.head.parameters):
-            return None
-        try:
-            found = self._finding(statement, index, where)
-        except InputError:
-            return None
-        random = {x for x, _ in where.laws}
-        left, right = (
-            (side.free_symbols - random for side in found.chain.sides) if found.chain else (set(), set())
-        )
-        if right and left != right and not left <= where.symbols:
-            return None
-        if (
-            (old.scope.symbols and old.scope != where)
-            or (left and not right)
-            or (right - left and not random)
-        ):
-            unclear = f"{name}, defined at line {old.line}, may have a new meaning at line {new.line}"
-            self.context.definitions[name] = (
-                replace(old, doubt=unclear) if not right or new.body is None else new
-            )
-            return found._replace(doubt=found.doubt or unclear)
-        return found
 
-    def _finding(self, statement: Statement, index: int, where: Conditions) -> Finding:
-        link, (left, right) = statement.relations[index], statement.sides[index : index + 2]
-        sign, doubt = "=" if link.sign == DEFINES else link.sign, statement.doubt or link.doubt
-        if link.sign == r"\to" and statement.limit:
-            left, sign = rf"\lim_{{{statement.limit}}} \left[{left}\right]", "="
-        elif link.sign in (r"\approx", r"\simeq") and re.match(r"-?\s*\d*\.\d", right):
-            sign, doubt = (
-                "=",
-                doubt or "≈ does not say how many digits are right; to have them checked, write =",
-            )
-        elif sign not in RELATIONS:
-            return Finding(link.at, None, f"“{link.at.text}” states no identity or inequality")
-        elif link.sign == DEFINES:
-            doubt = doubt or "it is a definition"
-        chain, misread = self.context.read(f"{left} {sign} {right}", where)
-        doubt = doubt or range_doubt(chain, where) or misread or self._equation_doubt(chain, statement, index)
-        assigned = self.context.with_given_values(chain)
-        name, value = chain.sides
-        if sign == "=" and name in where.symbols and not (statement.doubt or value.has(name, Expectation)):
-            self.context.values[name] = value
-        return Finding(link.at, chain, doubt, assigned)
-
-    def _equation_doubt(self, chain: Chain, statement: Statement, index: int) -> str | None:
-        """Whether the form of a relation shows that it picks out values, and is not meant for all of them."""
-        left, right = chain.sides
-        sign = chain.operators[0]
-        heads = [head_of(side) for side in statement.sides[index : index + 2]]
-        names = [head.name if head and not head.parameters else None for head in heads]
-        if statement.relations[index].sign == r"\to":
-            return "its limit still varies" if right.free_symbols - left.free_symbols else None
-        if names[0] and names[0].name in CONSTANTS and left.is_number and right.free_symbols:
-            return f"{names[0]} may not be the constant here"
-        for name, side, other in zip(names, (left, right), (right, left), strict=True):
-            alone = (
-                name == side and not other.has(name, Expectation) and not _is_tied(name, other, chain.where)
-            )
-            if alone and (other.is_number or (side is left and index == 0)):
-                return f"it gives {name} a value or a range"
-        if sign == "=" and right.is_number and left.free_symbols:
-            written_out = (
-                left.is_polynomial() and left.is_Add and not re.search(r"[(\[]", statement.sides[index])
-            )
-            if written_out or (isinstance(left, sp.Derivative) and right == 0):
-                return "it has the form of an equation to be solved"
-        return None
-
-
-def _is_tied(name: sp.Symbol, other: sp.Expr, where: Conditions) -> bool:
-    """Whether the conditions link the name to the other side, so that a relation could follow from them."""
-    stated = [relation for relation in where.relations if relation.has(name)]
-    return any(isinstance(r, sp.Eq) or r.free_symbols & other.free_symbols for r in stated)
+def _relation(chain: Chain) -> sp.Basic:
+    return relation(chain.sides[0], chain.operators[0], chain.sides[1])

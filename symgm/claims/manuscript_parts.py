@@ -29,6 +29,7 @@ class Part(NamedTuple):
     start: Token
     tokens: Sequence[Token] = ()
     before: str = ""
+    sentence: int = 0  # counted from the start
 
 
 class Row(NamedTuple):
@@ -38,22 +39,24 @@ class Row(NamedTuple):
 
 def find_parts(tokens: Sequence[Token]) -> Iterator[Part]:
     """The parts in order. A display with a comment inside is two displays."""
-    index = prose = 0
+    index = prose = sentence = 0
+    after_display = False
     while index < len(tokens):
         token, index = tokens[index], index + 1
+        sentence += token.text in (".", "\n\n") or (after_display and token.text[0].isupper())
+        after_display &= token.text.isspace()
         if token.text.startswith((DIRECTIVE, UNREAD)):
+            sentence += 1
             yield Part("comment", token)
         elif _TABULAR.fullmatch(token.text):  # its cells are then read as prose, too
             yield Part("tabular", token, tokens[index : _end(tokens, index, token)])
         elif token.text in ("$", r"\(", r"\[") or _DISPLAY.fullmatch(token.text):
-            double = token.text == "$" and tokens[index].text == "$" if index < len(tokens) else False
-            words = [t for t in tokens[max(prose, index - LEAD_IN) : index - 1] if t.text[0] != "%"]
+            double = token.text == "$" == text_of(tokens[index : index + 1])
+            words = text_of([t for t in tokens[max(prose, index - LEAD_IN) : index - 1] if t.text[0] != "%"])
             end = _end(tokens, index + double, token)
-            body = tokens[index + double : end]
-            if token.text in ("$", r"\(") and not double:
-                yield Part("inline", token, body, text_of(words))
-            else:
-                yield from _around_comments(Part("display", token, body, text_of(words)))
+            part = Part("inline", token, tokens[index + double : end], " ".join(words.split()), sentence)
+            after_display = double or token.text not in ("$", r"\(")
+            yield from _around_comments(part._replace(kind="display")) if after_display else [part]
             index = prose = end + 1 + double
 
 

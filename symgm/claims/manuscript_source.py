@@ -6,7 +6,6 @@ so that a formula which uses it is skipped.
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -234,8 +233,8 @@ class _Expander:
             del self.branches[-1:]
 
     def end_input(self) -> None:
-        with suppress(StopIteration):
-            next(tokens for tokens, file in reversed(self.frames) if file).clear()
+        for tokens in [tokens for tokens, file in self.frames if file][-1:]:
+            tokens.clear()
 
     def input(self) -> None:
         name = text_of(self.until("}") if self.take("{") else list(iter(self.file_name_token, None)))

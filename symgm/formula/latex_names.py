@@ -12,7 +12,26 @@ GREEK = frozenset(f"{_SMALL} phi chi psi omega {_CAPITAL} ell".split())
 ACCENTS = ("hat", "bar", "tilde")
 COUNTERS = frozenset("ijkn")  # letters that a reader takes for whole numbers
 OPERATORS = frozenset(
-    "exp ln log sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan min max".split()
+    [
+        "exp",
+        "ln",
+        "log",
+        "sin",
+        "cos",
+        "tan",
+        "cot",
+        "sec",
+        "csc",
+        "sinh",
+        "cosh",
+        "tanh",
+        "coth",
+        "arcsin",
+        "arccos",
+        "arctan",
+        "min",
+        "max",
+    ]
 )
 
 # The functions that are written as a letter, by that letter and the number of arguments.

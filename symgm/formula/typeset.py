@@ -44,6 +44,7 @@ _CONSTANTS = {
 _FENCES = {"Abs": ("|", "|"), "floor": (r"\lfloor", r"\rfloor"), "ceiling": (r"\lceil", r"\rceil")}
 _RENAMED = {"log": "ln", "Min": "min", "Max": "max", "asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 _OPEN_ENDED = (ExprWithLimits, sp.Limit, sp.Derivative)  # each takes in the factors that follow it
+_LARGE = (*_OPEN_ENDED, sp.hyper, sp.Piecewise, sp.MatrixExpr)  # these stand beside a fraction
 _TALL = re.compile(r"\\(frac|int|sum|binom|left|begin|lim|sup)")
 
 
@@ -103,6 +104,19 @@ def _factor_order(factor: sp.Expr) -> tuple[Any, ...]:
     rank = next((rank for kind, rank in kinds if isinstance(base, kind)), 5)
     root = exponent == sp.S.Half
     return rank + (0.5 if root else 0), False, False, len(base.args), sp.default_sort_key(factor)
+
+
+def _with_one_root(top: list[sp.Expr], bottom: list[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """SymPy's √2/(2√π) is 1/√(2π). Each list starts with a whole number, which is left out if it is 1."""
+    for part in (top, bottom):
+        roots = [
+            factor for factor in top if factor.is_Pow and factor.base.is_Integer and factor.exp == sp.S.Half
+        ]
+        if roots and sp.sqrt(sp.pi) in part and (part is top or bottom[0] % roots[0].base == 0):
+            top.remove(roots[0])
+            bottom[0] /= roots[0].base if part is bottom else 1
+            part[part.index(sp.sqrt(sp.pi))] = sp.Pow(roots[0].base * sp.pi, sp.S.Half, evaluate=False)
+    return [factor for factor in top if factor != 1], [factor for factor in bottom if factor != 1]
 
 
 def _degree(term: sp.Expr) -> sp.Expr | None:
@@ -204,6 +218,10 @@ class _Writer(LatexPrinter):
     def product(self, expr: sp.Expr) -> str:
         """A product or a quotient, without its sign."""
         factors = _factors(expr)
+        for letter in [factor for factor in factors if factor.is_Symbol]:  # SymPy keeps t·t^a apart
+            if power := next((f for f in factors if f.is_Pow and f.base == letter), None):
+                factors.remove(letter)
+                factors[factors.index(power)] = letter ** (power.exp + 1)
         coefficient = abs(factors.pop(0)) if factors[0].is_Number else sp.S.One
         top, bottom = ([part] for part in coefficient.as_numer_denom())
         divides = expr.is_commutative and any(f.is_Pow and f.exp.is_Rational and f.exp < 0 for f in factors)
@@ -213,10 +231,13 @@ class _Writer(LatexPrinter):
                 bottom.append(base if power == -1 else sp.Pow(base, -power, evaluate=False))
             else:
                 top.append(factor)
-        top, bottom = ([factor for factor in part if factor != 1] for part in (top, bottom))
+        top, bottom = _with_one_root(top, bottom)
         if not bottom:
             return self.juxtaposed(top)
-        beside = [factor for factor in top if isinstance(factor, (*_OPEN_ENDED, sp.hyper, sp.Piecewise))]
+        numerical = len(bottom) == 1 and bottom[0].is_Number and not self.small
+        beside = [
+            factor for factor in top if isinstance(factor, _LARGE) or (numerical and factor.is_Function)
+        ]
         fraction = self.fraction([factor for factor in top if factor not in beside], bottom, not beside)
         return rf"{fraction}\, {self.juxtaposed(beside)}" if beside else fraction
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
@@ -13,6 +14,7 @@ from symgm.claims.exhibits import Curves, Grid
 from symgm.claims.run import Section
 from symgm.claims.verdict import OUTCOMES, Verdict
 from symgm.errors import InputError, Unreachable
+from symgm.formula.latex_names import GREEK
 from symgm.formula.read import Chain, parse, parse_claim, parse_conditions
 from symgm.formula.typeset import decimal_latex, to_latex
 from symgm.minimax.bound import TYPESET
@@ -59,7 +61,7 @@ def _summary(groups: Sequence[tuple[str, Sequence[Verdict]]]) -> Table:
     counts = [(name, Counter(verdict.verdict for verdict in verdicts)) for name, verdicts in groups]
     seen = [outcome for outcome in OUTCOMES if any(count[outcome] for _, count in counts)]
     rows = [[name, *(str(count[outcome] or "–") for outcome in seen)] for name, count in counts]
-    shares = [1 - 0.115 * len(seen), *[0.115] * len(seen)]
+    shares = [1 - 0.125 * len(seen), *[0.125] * len(seen)]
     return Table([], _cells("", *seen), [_cells(*row) for row in rows], shares)
 
 
@@ -98,7 +100,7 @@ def _section(section: Section, title: str) -> Iterator[Block]:
         cell for grid in grids for row in grid.rows for cell in row if cell in by_id and by_id[cell].match
     }
     if rows := [_claim(verdict) for verdict in section.verdicts if verdict.id not in shown]:
-        yield Table([], _cells("claim", "verdict", "statement"), rows, (0.2, 0.12, 0.68))
+        yield Table([], _cells("claim", "verdict", "statement"), rows, (0.2, 0.125, 0.675))
     if section.steps:
         yield Heading(3, _prose("Derivation"))
     yield from (_step(number, step) for number, step in enumerate(section.steps, 1))
@@ -116,9 +118,19 @@ def _claim(verdict: Verdict) -> list[Text]:
 
 def _statement(verdict: Verdict) -> Text:
     if verdict.says or not verdict.read:
-        return _prose(verdict.says or "")
+        return [*_prose(verdict.says or ""), *_printed(verdict)]
     where = [Span("plain", ", where "), *_typeset(verdict.where, parse_conditions)] if verdict.where else []
     return [*_typeset(verdict.read), *where]
+
+
+def _printed(verdict: Verdict) -> Text:
+    """The printed formula, if it is the very one that was checked, and not, say, a matrix."""
+    if verdict.printed and verdict.read and not (verdict.match or verdict.condition):
+        with suppress(InputError):
+            printed = parse(verdict.printed).expr
+            if printed.free_symbols and printed == parse_claim(verdict.read).sides[-1]:
+                return [_NEWLINE, *_math(to_latex(printed))]
+    return []
 
 
 def _step(number: int, step: Step) -> Display:
@@ -126,7 +138,8 @@ def _step(number: int, step: Step) -> Display:
     latex = to_latex(Chain((step.left, step.right), (step.relation,), (None, None)))
     latex = latex.replace(to_latex(step.left), left, 1) if left else latex
     name = re.sub(r"^[a-z](?=[a-z])", lambda letter: letter[0].upper(), step.name)
-    return Display(_prose(f"{number}. {name}:"), _math(latex))
+    greek = {x.name: to_latex(x) for x in step.left.atoms(sp.Symbol) if x.name in GREEK - {"gamma", "beta"}}
+    return Display(_prose(f"{number}. {name}:", _NAMES | greek), _math(latex))
 
 
 def _grid(grid: Grid, by_id: Mapping[str, Verdict]) -> Table:
@@ -177,10 +190,10 @@ def _clipped(text: str) -> str:
     return text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + " …"
 
 
-def _prose(text: str) -> Text:
-    parts = re.split(rf"(?<![\w\\/.-])({'|'.join(map(re.escape, _NAMES))})(?![\w(]|\.\w)", _clipped(text))
+def _prose(text: str, names: Mapping[str, str] = _NAMES) -> Text:
+    parts = re.split(rf"(?<![\w\\/.-])({'|'.join(map(re.escape, names))})(?![\w(]|\.\w)", _clipped(text))
     return [
-        Span("math", _NAMES[part]) if index % 2 else Span("plain", part)
+        Span("math", names[part]) if index % 2 else Span("plain", part)
         for index, part in enumerate(parts)
         if part
     ]

@@ -94,6 +94,9 @@ def _span(span: Span) -> str:
 
 def _mathml(latex: str) -> str:
     """latex2mathml's own writer would undo the escaping of all text, to get its character codes out."""
-    element = convert_to_element(latex)
+    element = convert_to_element(latex, display="block")
     element.attrib = {"displaystyle": "true"}
+    for letter in element.iter("mi"):
+        if re.fullmatch(r"&#x003(9.|A.);", letter.text or ""):  # capital Greek is upright, as in TeX
+            letter.set("mathvariant", "normal")
     return re.sub(r"&amp;(#x\w+;)", r"&\1", tostring(element, encoding="unicode"))

@@ -30,14 +30,40 @@ _INSTALL = "install TeX Live (on Debian: texlive-latex-recommended and lmodern),
 _SIGNS = dict(
     zip(
         "−≤≥≠≈≡→←↦∞∇∂√‖∈∼∑∫∝±×·′″𝒢ℝ",
-        r"- \le \ge \ne \approx \equiv \to \gets \mapsto \infty \nabla \partial \surd \| \in \sim \sum \int"
-        r" \propto \pm \times \cdot {}' {}'' \mathcal{G} \mathbb{R}".split(),
+        [
+            r"-",
+            r"\le",
+            r"\ge",
+            r"\ne",
+            r"\approx",
+            r"\equiv",
+            r"\to",
+            r"\gets",
+            r"\mapsto",
+            r"\infty",
+            r"\nabla",
+            r"\partial",
+            r"\surd",
+            r"\|",
+            r"\in",
+            r"\sim",
+            r"\sum",
+            r"\int",
+            r"\propto",
+            r"\pm",
+            r"\times",
+            r"\cdot",
+            r"{}'",
+            r"{}''",
+            r"\mathcal{G}",
+            r"\mathbb{R}",
+        ],
         strict=True,
     )
 )
 _KNOWN_TO_TEX = re.compile("[ -~¡-ÿĀ-ĥĨ-ķĹ-ľŁ-ňŊ-ťŨ-ž‘’“”–—…]")
 _COMMANDS = {"code": r"\code", "note": r"\note", "good": r"\good", "bad": r"\bad", "struck": r"\struck"}
-_HEADINGS = (r"\reporttitle", r"\section*", r"\subsection*", r"\subsubsection*")
+_HEADINGS = (r"\reporttitle", r"\roomy\section*", r"\roomy\subsection*", r"\subsubsection*")
 
 
 def write_latex(blocks: Sequence[Block], path: Path) -> None:

@@ -129,9 +129,10 @@ def test_deep_nesting_is_refused(opening):
 
 
 def test_conditions_settle_what_a_letter_is():
-    assert parse(r"\alpha(1+x) + \Gamma(1+x)", "alpha>0, Gamma>0").expr == parse(
-        "alpha*(1+x) + Gamma*(1+x)"
-    ).expr
+    assert (
+        parse(r"\alpha(1+x) + \Gamma(1+x)", "alpha>0, Gamma>0").expr
+        == parse("alpha*(1+x) + Gamma*(1+x)").expr
+    )
     read = parse(r"\frac{E\tau}{1+E\tau} - E\frac{\tau}{1+\tau}", r"\tau \sim \mathrm{Poisson}(\lambda)")
     assert read.expr == parse("E[tau]/(1+E[tau]) - E[tau/(1+tau)]").expr
     assert parse(r"\frac{eps}{2}", "0<eps<1").expr == parse("eps/2").expr
@@ -166,6 +167,7 @@ def test_the_domain_is_that_of_the_formula_as_written():
         ("S^2*m/(m - 2 + S^2*m)", r"\frac{m S^{2}}{m S^{2} + m - 2}"),
         ("exp(-Lambda) - 1 + Lambda", r"\Lambda - 1 + e^{-\Lambda}"),
         ("expint(n + 1, x)*exp(x)*x", r"x e^{x}\, E_{n + 1}(x)"),
+        ("exp(-x^2/2)/sqrt(2*pi)", r"\frac{e^{-x^{2}/2}}{\sqrt{2 \pi}}"),
         ("-log(M + 1)/M + 1", r"1 - \frac{\ln(1 + M)}{M}"),
     ],
 )
@@ -183,8 +185,13 @@ FORMS = [
         for count in function.arities[:2]
         if name != "hyper"
     ],
-    *["hyper([{}, {}], [{}], x)", "hyper([], [{}], {})", "Piecewise(({}, 0<x<1), ({}, x>2 | n=1), (1, True))"],
-    *["Integral({}, (x, {}, oo))", "Sum({}, (n, 1, {}))", "sup({}, (x, 0, {}))", "argmax({}, (n, {}, 9))"] * 3,
+    *[
+        "hyper([{}, {}], [{}], x)",
+        "hyper([], [{}], {})",
+        "Piecewise(({}, 0<x<1), ({}, x>2 | n=1), (1, True))",
+    ],
+    *["Integral({}, (x, {}, oo))", "Sum({}, (n, 1, {}))", "sup({}, (x, 0, {}))", "argmax({}, (n, {}, 9))"]
+    * 3,
     *["Limit({}, x, 0, '-')", "Limit({}, x, oo)", "diff(x*{}, x, 2)", "E[{}]"] * 3,
 ]
 
@@ -203,7 +210,7 @@ def test_all_that_is_written_reads_back(typed):
         return
     if not expr.has(sp.zoo, sp.nan, sp.I, sp.AccumBounds):
         read = parse(f"${to_latex(expr)}$").expr
-        assert read == expr or sp.expand(read - expr) == 0
+        assert read == expr or sp.expand(sp.powsimp(read, deep=True) - sp.powsimp(expr, deep=True)) == 0
 
 
 PIECES = r"""x n e d E H \pi \Gamma \psi 0 1 23 . , ; + - / ^ _ ! ' = < ( ) [ ] { } | & \\ \, \frac \sqrt \ln \sin \int \sum

@@ -1,0 +1,63 @@
+"""How long `symgm verify` takes on a manuscript, in multiples of `python -c "import sympy"`.
+
+    python benchmarks/manuscript.py [DISPLAYS]...
+
+No two displays are alike, and every tenth has an error, which has to be found on its own line.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+# A is a whole number that differs from display to display, and B is A + 1.
+DISPLAYS = [
+    r"\frac{A x}{1 + A x} = 1 - \frac{1}{1 + A x}",
+    r"(x + A)^3 - x^3 = 3 \cdot A x (x + A) + A^3",
+    r"\ln\left(1 + \frac{x}{A}\right) \le \frac{x}{A}",
+    r"\Gamma(a + 1, A x) = a\,\Gamma(a, A x) + (A x)^a e^{-A x}",
+    r"\int_0^\infty t^{a-1} e^{-A t}\,\mathrm{d}t = \frac{\Gamma(a)}{A^a}",
+    r"\sum_{k=0}^\infty \frac{(A x)^k}{k!} = e^{A x}",
+    r"\frac{d}{dx}\left[\frac{x}{A + x}\right] = \frac{A}{(A + x)^2}",
+    r"\lim_{t \to 0} \frac{1 - e^{-A t}}{t} = A",
+    r"\cosh^2(A x) - \sinh^2(A x) = 1",
+    r"\frac{1}{x + A} - \frac{1}{x + B} = \frac{1}{(x + A)^2}",
+]
+
+
+def manuscript(displays: int) -> str:
+    lines = ["% symgm: where x>0, a>0"]
+    for index in range(displays):
+        n = 2 + index // len(DISPLAYS)
+        formula = DISPLAYS[index % len(DISPLAYS)].replace("A", str(n)).replace("B", str(n + 1))
+        lines.append(rf"Some words lead to \begin{{equation}} {formula}. \end{{equation}}")
+    return "\n".join(lines)
+
+
+def timed(*arguments: str) -> tuple[float, float, str]:
+    """Wall time, processor time and output."""
+    start, before = time.perf_counter(), os.times()
+    output = subprocess.run([sys.executable, *arguments], capture_output=True, text=True).stdout
+    return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4]), output
+
+
+def main() -> None:
+    unit = min(timed("-c", "import sympy")[1] for _ in range(3))
+    for displays in map(int, sys.argv[1:] or ["200", "2000"]):
+        with TemporaryDirectory() as folder:
+            (path := Path(folder) / "paper.tex").write_text(manuscript(displays), encoding="utf-8")
+            command = ("-c", "from symgm.cli import main; main()", "verify", str(path), "--format", "json")
+            wall, processor, output = timed(*command)
+        failed = [
+            c["line"] for c in json.loads(output)["claims"] if c["verdict"] not in ("proved", "confirmed")
+        ]
+        right = failed == list(range(11, displays + 2, 10))
+        print(f"{displays} displays: {wall:.1f} s = {wall / unit:.0f} imports; verdicts right: {right}")
+        print(f"  processor time, all cores: {processor:.1f} s = {processor / unit:.0f} imports")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""Signs that a relation in a manuscript is not meant for all the values in the stated ranges."""
+
+import re
+from collections.abc import Sequence
+
+import sympy as sp
+
+from symgm.claims.manuscript_context import head_of, names_in
+from symgm.formula.build import CONSTANTS
+from symgm.formula.conditions import Conditions
+from symgm.formula.functions import Expectation, Sup
+from symgm.formula.read import Chain
+from symgm.formula.text import to_text
+
+_SUPPOSING = re.compile(
+    r"(?i)\b(?:solves?|solving|(?:solutions?|roots?) (?:of|to)|if|iff|suppose|assume|requires?|provided"
+    r"|whenever|such that|subject to|condition|constraint|model)(?: that| is)?(?: (?:the|an?) equation)?\W*$"
+)
+
+
+def lead_in_doubt(before: str) -> str | None:
+    """Whether the words before a display make it a hypothesis or an equation to be solved."""
+    words = _SUPPOSING.search(before)
+    return words and f"after “{words[0].strip(' :,')}”, it may be an equation or a condition"
+
+
+def range_doubt(chain: Chain, stated: Conditions) -> str | None:
+    """What the conditions leave open, with the comment that would settle it."""
+    sides = sp.Tuple(*chain.sides)
+    random = {x for x, _ in stated.laws}
+    lawless = [mean for mean in sides.atoms(Expectation) if not mean.free_symbols & random]
+    if inside := sorted(sp.Tuple(*lawless).free_symbols, key=str):
+        return f"{inside[0]} has no law; to have it checked, add “% symgm: where {inside[0]} ~ LAW”"
+    missing = sorted(sides.free_symbols - stated.symbols, key=str)
+    if not missing:
+        return None
+    wanted = ", ".join(filter(None, [to_text(stated), *(f"{x} real" for x in missing)]))
+    advice = f"if it is meant for all values, add “% symgm: where {wanted}”, or narrower ranges"
+    return f"no range is stated for {', '.join(map(str, missing))}; {advice}"
+
+
+def form_doubt(chain: Chain, written: Sequence[str], opens: bool) -> str | None:
+    """Whether its very form shows that a relation picks out values. `opens` if it is a chain's first."""
+    left, right = chain.sides
+    names = [head.name if head and not head.parameters else None for head in map(head_of, written)]
+    if names[0] and names[0].name in CONSTANTS and left.is_number and right.free_symbols:
+        return f"{names[0]} may not be the constant here"
+    for name, side, other, leads in zip(names, (left, right), (right, left), (opens, False), strict=True):
+        if name == side and (leads or other.is_number) and not _could_follow(name, other, chain.where):
+            return f"it gives {name} a value or a range"
+    if chain.operators == ("=",) and right.is_number and _cannot_be_constant(left, written[0], right):
+        return "it has the form of an equation to be solved"
+    return None
+
+
+def _could_follow(name: sp.Symbol, other: sp.Expr, where: Conditions) -> bool:
+    stated = [relation for relation in where.relations if relation.has(name)]
+    tied = any(isinstance(r, sp.Eq) or r.free_symbols & other.free_symbols for r in stated)
+    return tied or other.has(name, Expectation)
+
+
+def _cannot_be_constant(left: sp.Expr, written: str, right: sp.Expr) -> bool:
+    """As in x² − 3x + 2 = 0, eˣ = 2 and f′(x) = 0, which nobody would offer as identities."""
+    if not left.free_symbols or left.has(sp.Integral, sp.Sum, sp.Limit, Sup, Expectation):
+        return False
+    expanded = left.is_Add and left.is_polynomial() and not re.search(r"[(\[]", written)
+    once = all(names_in(written).count(x) == 1 for x in left.free_symbols)
+    return bool(expanded or once or (isinstance(left, sp.Derivative) and right == 0))

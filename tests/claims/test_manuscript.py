@@ -1,0 +1,126 @@
+import contextlib
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from symgm import InputError
+from symgm.claims.manuscript import manuscript_claims
+from symgm.cli import run
+
+MANUSCRIPTS = Path(__file__).parent.parent / "data" / "manuscripts"
+
+
+@pytest.fixture
+def paper(tmp_path):
+    def write(text, name="paper.tex"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
+def verdicts(path):
+    return [claim.check() for claim in manuscript_claims(path)]
+
+
+@pytest.mark.parametrize("name", ["mixtures.tex", "styles.tex", "habits.tex"])
+def test_each_line_gets_the_verdicts_that_its_comment_lists(name):
+    lines = (MANUSCRIPTS / name).read_text(encoding="utf-8").splitlines()
+    expected = {n: line.split("% =>")[1].split() for n, line in enumerate(lines, 1) if "% =>" in line}
+    found = defaultdict(list)
+    for verdict in verdicts(MANUSCRIPTS / name):
+        found[verdict.line].append("true" if verdict.verdict in ("proved", "confirmed") else verdict.verdict)
+    assert found == expected
+
+
+def test_messages_name_the_file_and_line_even_of_an_input(paper, capsys):
+    part = paper("\n\\[ \\ratio =\n 1 + \\frac{1}{1+x} \\]", "parts/two.tex")
+    path = paper("\\def\\ratio{\\frac{x}{1+x}}\n% symgm: where x>0\n\\input parts/two \n$$ x < 2x $$")
+    assert run(["verify", str(path)]) == 1
+    out = capsys.readouterr().out
+    assert f"{part}:2: refuted" in out
+    assert "Checked 2 of 2 claims" in out
+
+
+def test_the_suggested_comment_lets_a_skipped_display_be_checked(paper):
+    text = "% symgm: where a>0\n{}\n\\[ (a+b)^2 = a^2 + b^2 \\]"
+    [skipped] = verdicts(paper(text.replace("{}", "")))
+    [checked] = verdicts(paper(text.replace("{}", skipped.reason.split("“")[1].split("”")[0])))
+    assert (skipped.verdict, checked.verdict) == ("skipped", "refuted")
+
+
+def test_a_usual_letter_is_trusted_once_the_text_names_its_function(paper):
+    text = "% symgm: where x>0\n\\[ \\psi(x+1) = \\psi(x) - \\frac1x \\]"
+    assert [verdicts(paper(text + words))[0].verdict for words in ("", "digamma")] == ["skipped", "refuted"]
+
+
+def test_table_rows_are_judged_by_their_own_digits(paper, capsys):
+    rows = r"""% symgm: table y = \exp(-x)
+        \begin{longtable}{ll} \caption{Decay} \\ \multicolumn{2}{c}{Values} \\ $x$ & y \\ \endhead
+        1 & 0.3678 \\ 2 & .1350 \\
+        $10$ & $4.54\times10^{-5}$ \\ $\frac12$ & 0.61 \\ 20 & 2e-9 \\ 3 & 0.05 & more
+        \end{longtable}"""
+    assert run(["verify", str(paper(rows)), "--format", "json"]) == 1
+    found = [(c["line"], c["row"], c.get("match")) for c in json.loads(capsys.readouterr().out)["claims"]]
+    matches = ["truncated", "off", "rounded", "rounded", "rounded", None]
+    assert found == list(zip([3, 3, 4, 4, 4, 4], range(1, 7), matches, strict=True))
+
+
+def test_files_outside_the_folder_are_not_read(paper):
+    outside = paper(r"\[ 1 = 2 \]", "outside.tex")
+    path = paper(rf"\input{{../outside}} \input{{{outside}}} \input{{link}} \input{{absent}}", "in/paper.tex")
+    (path.parent / "link.tex").symlink_to(outside)
+    assert [verdict.verdict for verdict in verdicts(path)] == ["skipped"] * 4
+
+
+def test_a_macro_lasts_to_the_end_of_its_group(paper):
+    text = r"\def\n{1} {\def\n{2} \[ \n = 2 \]} \[ \n = 1 \] \providecommand{\n}{3} \[ \n = 1 \]"
+    assert [verdict.verdict for verdict in verdicts(paper(text))] == ["proved"] * 3
+
+
+def test_definitions_cannot_grow_without_bound(paper):
+    doubling = "".join(rf"\[ a_{{{n + 1}}} = \sin a_{{{n}}} + \cos a_{{{n}}} \]" for n in range(14))
+    found = verdicts(paper(doubling + r"\[ b = 9^9 \] \[ 9^b = 1 \] \[ u = v \] \[ v = 2u \] \[ u > 1 \]"))
+    assert {verdict.verdict for verdict in found} == {"skipped"}
+    assert any("over 5,000 parts" in verdict.reason for verdict in found)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\\def\\a{\\a}\n\\[ \\a \\]", r"paper.tex:2: \\a expands without end"),
+        (r"\newcommand\a[1]{\a{#1#1}} \a x", "expands without end"),
+        (r"\def\a{\b x}\def\b{\a y} \a", "expands without end"),
+        (r"\input{paper}", "inputs itself"),
+        ("\n\\begin{align} x", r"paper.tex:2: \\begin\{align\} is never closed"),
+        (r"\newcommand{\a}{", "the file ends within"),
+        ("% symgm: were x>0", "not “were”"),
+        ("\n% symgm: where x>", "paper.tex:2: the formula ends too early"),
+        ("% symgm: where X ~ Poison(1)", "Poison"),
+        ("% symgm: table y = x", "no tabular follows"),
+        ("% symgm: table y = x\n\\begin{tabular}{ll} x & z \\\\ 1 & 2 \\end{tabular}", "must name y"),
+    ],
+)
+def test_bad_input_is_refused_with_its_place(paper, text, message):
+    with pytest.raises(InputError, match=message):
+        manuscript_claims(paper(text))
+
+
+PIECES = r"""\[ \] $$ $ \begin{align} \end{align} \begin{tabular} \end{tabular} & \\ { } ( ) [ ] = = < := , . x x f(x) 1 +
+\def\a \a #1 \newcommand \let \iffalse \else \fi \text{for} \text \quad \to \stackrel \left \label \dots \input"""
+COMMENTS = ["% symgm: where x>0\n", "% symgm: skip\n", "% symgm: table x = 1\n", "\n\n"]
+
+
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from(PIECES.split() + COMMENTS), max_size=14), st.booleans())
+def test_any_text_gives_claims_or_is_refused(tmp_path_factory, pieces, displayed):
+    path = tmp_path_factory.getbasetemp() / "fuzz.tex"
+    path.write_text(("\\[ {} \\]" if displayed else "{}").format(" ".join(pieces)), encoding="utf-8")
+    with contextlib.suppress(InputError):
+        ids = [claim.id for claim in manuscript_claims(path)]
+        assert len(set(ids)) == len(ids)
