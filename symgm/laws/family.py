@@ -1,7 +1,7 @@
 """A class 𝒢 of laws: a mixture whose parameters range, and whose terms may be moment classes.
 
 The ranges are nested by eliminating one parameter after another, as in Fourier and Motzkin's method: in
-0 < a < b ≤ M, a runs from 0 to b, and then b from 0 to M. What is left is the conditions on the other symbols.
+0 < a < b ≤ M, a runs from 0 to b, and then b from 0 to M. The conditions on other symbols remain.
 """
 
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ from symgm.laws.classes import Bounded, MomentClass
 from symgm.laws.law import Law, Part, put, put_conditions
 from symgm.laws.needs import Needs, gap_of, is_shown, larger, smaller
 from symgm.laws.read import read_parts
-from symgm.numeric.sampling import holds, sample_points
+from symgm.numeric.sampling import allows, holds, sample_points
 from symgm.symbolic.signs import is_whole
 
 POINTS = 16  # at which a condition that could not be proved is tried
@@ -108,7 +108,7 @@ def read_family(law: Any, over: Any = "", where: Any = "") -> Family:
 
 def _read_over(over: Any) -> tuple[list[tuple[sp.Expr, ...]], Conditions]:
     """The conditions and, for each name that ranges, the sides of which one must be that name."""
-    is_triple = isinstance(over, tuple | sp.Tuple) and len(over) == 3 and isinstance(over[0], sp.Symbol)
+    is_triple = isinstance(over, tuple | sp.Tuple) and len(over) == 3 and _is_name(over[0])
     if is_triple:
         x, low, high = map(parse, over)
         ends = relation(low.expr, "<=", x.expr), relation(x.expr, "<=", high.expr)
@@ -126,6 +126,10 @@ def _read_over(over: Any) -> tuple[list[tuple[sp.Expr, ...]], Conditions]:
                 raise InputError(f"a range is written like 0<lambda<=Lambda, not “{piece}”")
             named += [(side,) for side in chain.sides[1:-1]] or [chain.sides]
     return named, conditions
+
+
+def _is_name(item: Any) -> bool:
+    return isinstance(item, sp.Symbol) or (isinstance(item, str) and item.isidentifier())
 
 
 def _ranging(named: list[tuple[sp.Expr, ...]], law: Law) -> list[sp.Symbol]:
@@ -248,4 +252,4 @@ def _trials(
             near.append(
                 {**points[0], r.symbol: end if r.whole else end + (points[0][r.symbol] - end) / 10**9}
             )
-    return points + near
+    return points + [point for point in near if allows(members, point)]

@@ -23,6 +23,7 @@ from symgm.symbolic.signs import is_positive, signs
 
 T = sp.Dummy("t", real=True)
 TAU = sp.Dummy("tau", real=True)
+KINKS = (sp.Piecewise, sp.Abs, sp.Min, sp.Max, sp.sign, sp.floor, sp.ceiling, sp.Heaviside)
 
 _NAMES = {function.node: name for name, function in FUNCTIONS.items()}
 
@@ -218,7 +219,8 @@ class Law:
 
     def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Law":
         """The law at these values of its parameters, which the caller has checked against `where`."""
-        return Law(tuple(part.subs(values) for part in self.parts), put_conditions(self.where, values))
+        parts = tuple(part.subs(values) for part in self.parts if put(part.weight, values) != 0)
+        return Law(parts, put_conditions(self.where, values), self.written)
 
     def expectation(self, f: sp.Expr, tau: sp.Symbol) -> sp.Expr:
         """E f(τ) as its definition, in integrals and sums."""

@@ -1,6 +1,6 @@
 """Moments, with the condition under which they are infinite.
 
-That condition comes from the index of the tail, lim t·f′(t)/f(t), which is −∞ for a tail lighter than any power.
+That condition comes from the index of the tail, lim t·f′(t)/f(t), which is −∞ if the tail is light.
 """
 
 from dataclasses import replace
@@ -13,9 +13,9 @@ from symgm.errors import Unreachable
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.laws.expect import expect
-from symgm.laws.law import TAU, Density, Law, Mass, Part, T, Transform, log_derivative
+from symgm.laws.law import KINKS, TAU, Density, Law, Mass, Part, T, Transform, log_derivative
 from symgm.laws.needs import is_shown, plain
-from symgm.symbolic.limits import limit
+from symgm.symbolic.limits import leading_term, limit
 from symgm.symbolic.steps import Step
 
 # Functions that bring no logarithm into a tail, which could make a borderline moment finite.
@@ -33,7 +33,7 @@ class Moment(NamedTuple):
         return sp.Piecewise((finite, sp.Not(self.infinite)), (infinite, True))
 
     def finite(self, where: Conditions) -> Conditions:
-        """The conditions, with what it takes for the moment to be finite, as far as inequalities can say it."""
+        """The conditions, with the inequalities that make the moment finite."""
         needs = sp.And.make_args(sp.Not(self.infinite).to_nnf())
         return where & Conditions(tuple(need for need in needs if need.is_Relational))
 
@@ -111,9 +111,12 @@ def _divergence(part: Part, power: int, where: Conditions) -> Boolean:
 
 
 def _diverges(f: sp.Expr, elasticity: sp.Expr, end: sp.Expr, where: Conditions) -> Boolean:
-    """Where the integral of f diverges at this end. If that is not found, it is left to the integral to say."""
+    """Where the integral of f is shown to diverge at this end. Otherwise the integral itself must say."""
+    side = None if end == sp.oo else "+"
     try:
-        index = limit(elasticity, T, end, where, None if end == sp.oo else "+")
+        if f.has(*KINKS) and leading_term(f, T, end, where, side) == 0:
+            return sp.false
+        index = limit(elasticity, T, end, where, side)
         functions = [node for node in f.atoms(sp.Function) if node.has(T)]
         borderline = all(isinstance(node, _POWER_LIKE) for node in functions)
         if not borderline and end == sp.oo and not index.has(sp.oo, -sp.oo):

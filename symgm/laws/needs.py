@@ -15,6 +15,8 @@ from symgm.symbolic.prove import prove_sign
 def is_shown(condition: sp.Basic, where: Conditions) -> bool:
     """Whether an inequality follows from the conditions."""
     gap, strict = gap_of(condition)
+    if gap.is_Rational:
+        return bool(gap > 0 if strict else gap >= 0)
     if gap.is_number or gap.is_infinite:
         return bool(holds(condition, {})) if gap.is_finite is not False else gap == sp.oo
     return prove_sign(gap, where, strict)

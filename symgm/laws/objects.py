@@ -54,13 +54,15 @@ def from_random_variable(source: Any) -> Any:
     distribution = getattr(x.pspace, "distribution", None)
     if variables or value.diff(t).has(t) or not hasattr(distribution, "set"):
         raise InputError(f"expected one sympy.stats variable X, or a*X + b, not {source}")
-    if x.pspace.is_Finite and isinstance(distribution.dict, dict):
+    if x.pspace.is_Finite and not getattr(distribution, "is_symbolic", False):
         law = sp.Add(*(chance * constructor("Point")(at) for at, chance in distribution.dict.items()))
     elif x.pspace.is_Finite:
         law = constructor("Mass")(_inside(distribution.pmf(t)), (t, distribution.low, distribution.high))
     else:
         support = t, distribution.set.inf, distribution.set.sup
-        law = constructor("Density" if x.pspace.is_Continuous else "Mass")(distribution.pdf(t), support)
+        f = distribution.pdf(t)
+        f = _inside(f) if distribution.set in (sp.S.Naturals, sp.S.Naturals0) else f
+        law = constructor("Density" if x.pspace.is_Continuous else "Mass")(f, support)
     if value.diff(t) != 1:
         law = constructor("Scaled")(law, value.diff(t))
     return law if value.subs(t, 0) == 0 else constructor("Shifted")(law, value.subs(t, 0))

@@ -47,7 +47,7 @@ def read_parts(source: Any, where: Conditions) -> Law:
     for part in parts:
         if isinstance(part, Atom | Spread | Transform):
             least = part.value.subs(T, part.low if isinstance(part, Spread) else 0)
-            why = f"τ may not be negative, but {to_text(written)} reaches down to {to_text(least)}"
+            why = f"τ may not be negative, but this law reaches down to {to_text(least)}"
             reader.needs.require(relation(least, ">=", sp.S.Zero), why)
     return Law(parts, reader.needs.where, written)
 
@@ -89,7 +89,8 @@ class _Reader:
 
     def require_domain(self, call: AppliedUndef, domain: str, values: dict[sp.Symbol, sp.Expr]) -> None:
         conditions = parse_conditions(domain)
-        why = f"{to_text(call)} is {'an empty class' if call.name in CLASSES else 'no law'}: {usage(call.name)} needs"
+        fault = "an empty class" if call.name in CLASSES else "no law"
+        why = f"{to_text(call)} is {fault}: {usage(call.name)} needs"
         for x in sorted(conditions.integers, key=str):
             self.needs.require_whole(values[x], f"{why} a whole number {x}")
         for need in conditions.relations:

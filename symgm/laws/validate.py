@@ -1,6 +1,7 @@
 """Checking that what a user defines is a law, at several allowed values of its parameters."""
 
 from collections.abc import Iterator
+from itertools import product
 from math import comb
 
 import sympy as sp
@@ -16,7 +17,7 @@ from symgm.numeric.compile import compile_ball
 from symgm.numeric.evaluate import compare, evaluate, to_ball
 from symgm.numeric.exact import Point
 from symgm.numeric.precision import working_precision
-from symgm.numeric.sampling import allows, sample_points
+from symgm.numeric.sampling import sample_points
 from symgm.symbolic.limits import limit
 from symgm.symbolic.prove import prove_zero
 
@@ -24,6 +25,7 @@ DIGITS = 20
 SIGN_POINTS, MASS_POINTS = 12, 3
 GRID = 200
 DIFFERENCES = 12
+_EDGES = ((">", sp.S.Zero, sp.Rational(-1, 997)), ("<", sp.S.One, sp.Rational(998, 997)))
 
 
 def check_weights(weights: list[sp.Expr], where: Conditions) -> None:
@@ -35,24 +37,32 @@ def check_weights(weights: list[sp.Expr], where: Conditions) -> None:
 
 
 def check_part(part: Spread | Transform, needs: Needs, name: str) -> None:
-    """Refuse a part that is no law. A parameter with no condition must be positive if it fails below 0."""
+    """Refuse a part that is no law."""
     parameters = Law((part,)).symbols
-    free = sorted(parameters - needs.where.symbols, key=str)
-    positive = needs.where & Conditions(tuple(relation(x, ">", sp.S.Zero) for x in free))
-    points = sample_points(positive, parameters, SIGN_POINTS)
-    for index, point in enumerate(points):
+    _bound_free_parameters(part, sorted(parameters - needs.where.symbols, key=str), needs)
+    for index, point in enumerate(sample_points(needs.where, parameters, SIGN_POINTS)):
         if fault := _fault(part, point, needs.where, with_total=index < MASS_POINTS):
             at = ", ".join(f"{x} = {to_text(point[x])}" for x in sorted(parameters, key=str))
-            hint = f" at {at}; if that is not meant, say so in the conditions" if at else ""
+            hint = f" when {at}; state the parameters' conditions if that is not meant" if at else ""
             raise InputError(f"{name} is no law: {fault}{hint}")
-    for x in free:
-        mirrored = {**points[-1], x: -points[-1][x]}
+
+
+def _bound_free_parameters(part: Spread | Transform, free: list[sp.Symbol], needs: Needs) -> None:
+    """A parameter with no condition is above 0, below 1, or not 0, if the law ends just there."""
+
+    def fails(point: Point) -> bool:
         try:
-            fails = not allows(needs.where, mirrored) or _fault(part, mirrored, needs.where, with_total=True)
+            return bool(_fault(part, point, needs.where, with_total=False))
         except Unreachable:
-            fails = True
-        if fails:
-            needs.require(relation(x, ">", sp.S.Zero), f"{name} is no law")
+            return True
+
+    inside = needs.where & Conditions(tuple(relation(x, op, end) for x in free for op, end, _ in _EDGES))
+    for point in sample_points(inside, Law((part,)).symbols, 1) if free else ():
+        for x, (operator, end, beyond) in product(free, _EDGES):
+            if not fails(point) and fails({**point, x: beyond}):
+                needs.where &= Conditions((relation(x, operator, end),))
+        for x in (x for x in free if x not in needs.where.symbols and fails({**point, x: sp.S.Zero})):
+            needs.where &= Conditions((relation(x, "!=", sp.S.Zero),))
 
 
 def _fault(part: Spread | Transform, point: Point, where: Conditions, with_total: bool) -> str | None:

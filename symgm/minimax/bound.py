@@ -56,6 +56,13 @@ def derive(
     """The bound for a law or a class. Each argument is text or SymPy objects; results come when asked for."""
     family = read_family(law, over, where)
     model = read_model(dim, psi, sigma, family.where)
+    fixed = {
+        x: v
+        for x in family.where.symbols
+        for op, v in family.where.bounds_on(x)
+        if op == "==" and v.is_number
+    }
+    family = family.subs(fixed) if fixed else family
     if clash := model.symbols & {r.symbol for r in family.ranges}:
         raise InputError(f"{min(map(str, clash))} ranges over the class, so it cannot be in the model too")
     if family.bounded and (model.psi is not None or (family.bounded.unimodal and model.dim != 1)):
@@ -248,8 +255,8 @@ class Bound:
         return sp.S.Zero if low == -sp.oo and ("!=", 0) in self.where.bounds_on(x) else low, high
 
     def _approach(self, x: sp.Symbol, to: sp.Expr) -> Approach:
-        if not x.is_Symbol:
-            raise InputError(f"a limit is taken in a symbol, not in {to_text(x)}")
+        if x not in self.where.symbols | self._rho.free_symbols:
+            raise InputError(f"{to_text(x)} is not a symbol of rho_star")
         law = self._oracle.law
         if law and law.symbols & {r.symbol for r in self.family.ranges}:
             law = None
@@ -259,9 +266,13 @@ class Bound:
     def _spelt(self, expr: sp.Basic) -> Any:
         return put(expr, self.spelling) if self.spelling else expr
 
+    @property
+    def _names(self) -> tuple[str, ...]:
+        return QUANTITIES[:2] if self.family.bounded else QUANTITIES
+
     def __repr__(self) -> str:
-        return "\n".join(f"{name} = {to_text(self.formula(name))}" for name in QUANTITIES)
+        return "\n".join(f"{name} = {to_text(self.formula(name))}" for name in self._names)
 
     def _repr_latex_(self) -> str:
-        rows = (f"{TYPESET[name]} &= {to_latex(self.formula(name))}" for name in QUANTITIES)
+        rows = (f"{TYPESET[name]} &= {to_latex(self.formula(name))}" for name in self._names)
         return r"$\displaystyle\begin{aligned}" + r" \\ ".join(rows) + r"\end{aligned}$"

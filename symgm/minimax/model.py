@@ -1,7 +1,7 @@
 """The model X | θ ~ N(θ, Σ), θ | τ ~ N(0, τΨ), under the loss ‖δ − θ‖².
 
-Given τ, the Bayes risk is tr(Σ − Σ(Σ + τΨ)⁻¹Σ). With M = ΨΣ⁻¹, the poles of tr((z − M)⁻¹Σ) are the eigenvalues
-λ of M, and their residues w turn that risk into Σ w·λτ/(1 + λτ): each eigenvalue only scales τ.
+Given τ, the Bayes risk is tr(Σ − Σ(Σ + τΨ)⁻¹Σ). With M = ΨΣ⁻¹, the poles of tr((z − M)⁻¹Σ) are the
+eigenvalues λ of M, and their residues w turn that risk into Σ w·λτ/(1 + λτ): each eigenvalue only scales τ.
 """
 
 from dataclasses import dataclass

@@ -16,7 +16,7 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Sup
 from symgm.formula.text import to_text
 from symgm.laws.family import Ranging
-from symgm.laws.law import TAU, Law, put
+from symgm.laws.law import KINKS, TAU, Law, put
 from symgm.laws.needs import larger, smaller
 from symgm.laws.order import Trend, trend
 from symgm.numeric.evaluate import ball_at
@@ -28,8 +28,6 @@ from symgm.symbolic.steps import Step
 from symgm.symbolic.tidy import tidy
 
 MAX_LISTED = 200  # whole values that are compared one by one
-
-_ROUGH = (sp.Integral, sp.Sum, Sup, sp.Max, sp.Min, sp.floor, sp.ceiling, sp.Piecewise, sp.Abs, sp.sign)
 
 
 @dataclass
@@ -47,7 +45,7 @@ class Supremum:
     steps: list[Step] = field(default_factory=list)
 
     def solve(self) -> "Supremum":
-        """Afterwards `law` is the member that attains the supremum, unless it still has ranging parameters."""
+        """Afterwards `law` is the member that attains the supremum, unless some parameter still ranges."""
         self.inside = reduce(Conditions.__and__, (r.conditions(not r.whole) for r in self.ranges), self.where)
         for r in self.ranges:
             if r.symbol in self.value.free_symbols:
@@ -103,7 +101,7 @@ class Supremum:
         value = value.replace(
             lambda node: isinstance(node, sp.Eq | sp.Ne), lambda node: sp.S(node.rel_op == "!=")
         )
-        if any(x in node.free_symbols for node in value.atoms(*_ROUGH)):
+        if any(x in node.free_symbols for node in value.atoms(sp.Integral, sp.Sum, Sup, *KINKS)):
             return None
         derivative = value.diff(x)
         return None if derivative.has(sp.Derivative, sp.Subs, sp.meijerg) else derivative
@@ -135,14 +133,20 @@ class Supremum:
 
     def _at(self, r: Ranging, end: sp.Expr) -> tuple[sp.Expr, bool]:
         """The value at a point of the range or at its end, and whether plain substitution gave it."""
+        if self._is_open(r, end) and end.has(sp.Min, sp.Max) and self._depends_on_others(r):
+            raise Unreachable("the law may degenerate on a part of this end")
         if not end.is_infinite:
             value = put(self.value, {r.symbol: end})
             if not value.has(sp.nan, sp.zoo) and self._is_continuous(r, end, value):
                 return tidy(value, self.inside), True
         return limit(self.value, r.symbol, end, self.inside, "+" if end == r.low else "-"), False
 
+    @staticmethod
+    def _is_open(r: Ranging, end: sp.Expr) -> bool:
+        return (end == r.low and r.low_open) or (end == r.high and r.high_open)
+
     def _is_continuous(self, r: Ranging, end: sp.Expr, value: sp.Expr) -> bool:
-        if not ((end == r.low and r.low_open) or (end == r.high and r.high_open)):
+        if not self._is_open(r, end):
             return True
         if not self.value.has(sp.Integral, sp.Sum):
             [point] = sample_points(self.inside, value.free_symbols, 1)

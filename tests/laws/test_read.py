@@ -150,6 +150,8 @@ def test_refusals_say_why(law, over, where, message):
         ("InverseGamma(m/2, m*sigma^2/2)", "0<=sigma<=S", "S > 0, m > 0"),
         ("Binomial(n, p)", "0<p<=P", "P < 1, P > 0, n > 0, n integer"),
         ("Density(exp(-t/s)/s, (t, 0, oo))", "", "s > 0"),
+        ("Mass(p*(1-p)^t, (t, 0, oo))", "", "p > 0, p < 1"),
+        ("Density(t*exp(-t^2/(2*s^2))/s^2, (t, 0, oo))", "", "s != 0"),
         ("Uniform(a, b)", "0<a<b<=M", "M > 0"),
         ("Binomial(n, 1/2)", "1<=n<N", "N >= 2, N integer"),
     ],
@@ -177,6 +179,7 @@ def test_variables_of_sympy_stats():
         (2 * stats.Poisson("X", 3) + 1, 7),
         (stats.Uniform("X", 1, 4), sp.Rational(5, 2)),
         (stats.Die("X", 6), sp.Rational(7, 2)),
+        (stats.FiniteRV("X", {1: 0.25, 5: 0.75}), 4),
         (stats.Binomial("X", 4, sp.S.Half), 2),
     ]:
         assert compare(read_law(variable).expectation(TAU, TAU), sp.S(mean), {}, 15).sign == 0

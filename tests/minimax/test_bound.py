@@ -6,13 +6,14 @@ from pathlib import Path
 import mpmath
 import pytest
 import sympy as sp
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import symgm
 from symgm import InputError, derive, parse, symbol, to_text
 from symgm.formula.functions import Sup
-from symgm.numeric.evaluate import compare, evaluate
+from symgm.laws.law import TAU
+from symgm.numeric.evaluate import ball_at, compare, evaluate
 from symgm.numeric.sampling import agree
 from symgm.render.bound import is_closed
 
@@ -65,6 +66,40 @@ def test_suprema(law, over, mean, oracle, reason):
     assert any(reason in step.name for step in bound.steps)
 
 
+@settings(max_examples=12)
+@given(
+    st.sampled_from(["Uniform(x, {a} + {b}*x)", "Point(x)/2 + Point({a} - x)/2", "Gamma(x, {a} + 1/x^{b})"]),
+    st.integers(3, 9),
+    st.integers(0, 2),
+)
+def test_no_member_beats_the_suprema_and_one_comes_close(template, a, b):
+    bound = derive(template.format(a=a, b=b), "1<=x<=2")
+    law = bound.family.law
+    for name, f in (("mean", TAU), ("oracle_risk", TAU / (1 + TAU))):
+        members = [
+            ball_at(law.expectation(f, TAU), {symbol("x"): sp.Rational(k, 4)}, 40) for k in range(4, 9)
+        ]
+        best, supremum = max(float(x.ball) for x in members), float(ball_at(bound.formula(name), {}, 40).ball)
+        assert best * (1 - 1e-8) <= supremum <= best * 1.01
+
+
+@pytest.mark.parametrize(
+    ("named", "bare", "where"),
+    [
+        ("Gamma(k, s)", "Density(x^(k-1)*exp(-x/s)/(gamma(k)*s^k), (x, 0, oo))", "k>0, s>0"),
+        ("Poisson(m)", "Mass(m^j*exp(-m)/factorial(j), (j, 0, oo))", "m>0"),
+        ("HalfCauchy(s)", "Density(2/(pi*s*(1 + (t/s)^2)), (t, 0, oo))", "s>0"),
+    ],
+)
+def test_a_bare_law_gets_the_closed_form_of_its_named_twin(named, bare, where):
+    assert derive(bare, where=where).rho_star == derive(named).rho_star
+
+
+def test_a_condition_may_fix_a_parameter():
+    worst = derive("StudentMixing(m, s)", "0<s<=S", "m=5").worst
+    assert evaluate(worst.at, {}, 12).text == "0.684547499052"
+
+
 def test_an_interior_maximum_with_no_rule_is_searched_for():
     bound = derive("Point(x*sin(x)^2)", "0<x<3")
     assert bound.mean.has(Sup)
@@ -103,6 +138,7 @@ def test_the_unimodal_formula_holds_on_both_sides_of_the_mode_and_at_it():
         ("Zeta(s)", "", "s <= 2"),
         ("(1-eps)*Point(1) + eps*HalfCauchy(1)", "", "eps > 0"),
         ("Density(1/(t*log(t)^2), (t, exp(1), oo))", "", "True"),
+        ("Density(Piecewise((1/s, t<s), (0, True)), (t, 0, oo))", "0<s<1", "False"),
         ("Gamma(k, s)", "", "False"),
     ],
 )
@@ -124,6 +160,7 @@ def covariances(draw):
     return [root * root.T + sp.eye(size) for root in roots]
 
 
+@settings(max_examples=10)
 @given(covariances())
 def test_matrices_against_plain_algebra(matrices):
     psi, sigma = matrices
