@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache, reduce
 
 import sympy as sp
-from flint import arb, ctx
+from flint import arb, ctx, fmpq
 
 from symgm.errors import Divergent, Undefined, Unreachable
 from symgm.numeric.analysis.adaptive import Blurred
@@ -23,7 +23,7 @@ from symgm.numeric.analysis.constants import (
     sharpened,
     value_at,
 )
-from symgm.numeric.analysis.curve import Curve
+from symgm.numeric.analysis.curve import Curve, is_zero
 from symgm.numeric.analysis.estimates import scan
 from symgm.numeric.analysis.maxima import Peak, search, stays_positive
 from symgm.numeric.analysis.pieces import Piece, gap_sign, pieces, stretches
@@ -32,7 +32,9 @@ from symgm.numeric.analysis.sums import Series
 from symgm.numeric.precision import mark_estimated, watching, working_precision
 from symgm.numeric.special import NAN
 
-RETRY_BITS = 300  # added once, where the precision in force cannot tell a pole from a spike, or two peaks apart
+RETRY_BITS = (
+    300  # added once, where the precision in force cannot tell a pole from a spike, or two peaks apart
+)
 PROOF_BITS = 256
 _JUMPS = (sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling)
 
@@ -50,9 +52,9 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
     name = type(node).__name__
     if len(limits) != 3 or name not in _METHODS:
         raise Unreachable(f"this {name} has no numerical value")
-    if name in ("Sup", "Argmax") and hasattr(node.function, "extremum"):  # a node that knows its own peak
-        if (found := node.function.extremum(node, point)) is not None:
-            return found
+    knows_its_peak = name in ("Sup", "Argmax") and hasattr(node.function, "extremum")
+    if knows_its_peak and (found := node.function.extremum(node, point)) is not None:
+        return found
     expr = node.func(node.function, *inner) if inner else node.function
     x, low, high = limits
     if x in point:  # the name is also free, in a limit
@@ -81,7 +83,16 @@ def _integral(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
     if direction == 0:
         return arb(0)
     parts = pieces(piece if direction > 0 else Piece(expr, high, low), x, point)
-    return direction * integrate([stretch for part in parts for stretch in stretches(part, x, point)])
+    value = integrate([stretch for part in parts for stretch in stretches(part, x, point)])
+    return arb(0) if value.is_finite() and value.contains(0) and _is_odd(piece, x) else direction * value
+
+
+def _is_odd(piece: Piece, x: sp.Symbol) -> bool:
+    """About the middle of the range. No ball could show that the integral is exactly 0."""
+    expr, low, high = piece
+    mirrored = -x if low == -high else low + high - x
+    is_plain = not (mirrored.has(sp.oo, -sp.oo) or expr.has(sp.Derivative))
+    return is_plain and is_zero(expr + expr.xreplace({x: mirrored}))
 
 
 def _sum(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
@@ -92,12 +103,16 @@ def _sum(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
             if arb(end).contains_integer():
                 return NAN
             raise Undefined("a limit of the sum is not an integer")
+    if is_infinite(a) and a == b:
+        raise Undefined("both limits of the sum are the same infinity")
     if b < a - 1:  # as in SymPy, so that Σ(a, b) + Σ(b + 1, c) = Σ(a, c) always
         return _sum(Piece(-expr, high + 1, low - 1), k, point)
+    for factor in sp.Mul.make_args(expr):  # binomial(n, k) ends a series if n is a whole number
+        ends = isinstance(factor, sp.binomial) and factor.args[1] == k and not factor.args[0].has(k)
+        if ends and is_integer(n := constant(factor.args[0], point)) and n >= 0:
+            a, b = max(a, fmpq(0)), min(b, n)
     if not (is_infinite(a) or is_infinite(b)):
         return Series(expr, k, point).finite(int(a), int(b))
-    if a == b:
-        raise Undefined("both limits of the sum are the same infinity")
     up = Series(expr, k, point).infinite(0 if is_infinite(a) else int(a)) if is_infinite(b) else 0
     down = Series(expr, k, point, -1).infinite(1 if is_infinite(b) else -int(b)) if is_infinite(a) else 0
     return up + down
@@ -112,8 +127,12 @@ def _argmax(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
     place = places[0] if all(place == places[0] for place in places) else reduce(arb.union, places)
     if is_infinite(place) or place.rad() < abs(place.mid()) * 2.0**-20 + 2.0 ** -(ctx.prec // 8):
         return place
-    where = ", ".join(sorted({each.str(6, radius=False) for each in places if each.rel_accuracy_bits() > 20})[:5])
-    raise Blurred(f"the supremum is reached at more than one point, as far as can be told ({where or 'a plateau'})")
+    where = ", ".join(
+        sorted({each.str(6, radius=False) for each in places if each.rel_accuracy_bits() > 20})[:5]
+    )
+    raise Blurred(
+        f"the supremum is reached at more than one point, as far as can be told ({where or 'a plateau'})"
+    )
 
 
 def _highest_peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:

@@ -7,16 +7,18 @@ and the few PRIMITIVES. FUNCTIONS reduces everything else to those, once for all
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import reduce
 from typing import Any, Self
 
 from flint import arb, fmpq
 
 from symgm.errors import Unreachable
-from symgm.numeric.analysis.constants import Number, exact, is_integer, log, pi, sign_of
+from symgm.numeric.analysis.constants import Number, exact, is_integer, log, pi, power, sign_of
 from symgm.numeric.special import REAL
 
 HALF = fmpq(1, 2)
+SIGNED, UNIT_INTERVAL = arb(0, 1), arb(0).union(arb(1))
 
 
 class Inconclusive(Unreachable):
@@ -24,7 +26,7 @@ class Inconclusive(Unreachable):
 
 
 class Enclosing(ABC):
-    """A function that is real and smooth on a region. An operation that may spoil that is Inconclusive."""
+    """A function that is defined and real on a region. An operation that may spoil that is Inconclusive."""
 
     @abstractmethod
     def lift(self, number: Number) -> Self:
@@ -52,6 +54,10 @@ class Enclosing(ABC):
     @abstractmethod
     def span(self) -> arb:
         """A ball that holds every value."""
+
+    def within(self, ball: arb) -> Self:
+        """A function of which only the range is known, if the arithmetic can hold one that is not smooth."""
+        raise Inconclusive
 
     def sign(self) -> int:
         sign = sign_of(self.span())
@@ -99,14 +105,14 @@ def _power(base: Any, exponent: Any) -> Any:
     return (exponent * (base.log() if isinstance(base, Enclosing) else log(base))).exp()
 
 
-def _gamma(z: Any, power: int = 1) -> Any:
+def _gamma(z: Any, exponent: int = 1) -> Any:
     """Γ(z) or its reciprocal."""
     if not isinstance(z, Enclosing):
-        return exact(arb(z).gamma() if power > 0 else arb(z).rgamma())
+        return exact(arb(z).gamma() if exponent > 0 else arb(z).rgamma())
     if z.exceeds(0):
-        return (z.apply("loggamma") * power).exp()
+        return (z.apply("loggamma") * exponent).exp()
     reciprocal = (z * pi()).apply("sin") * (1 - z).apply("loggamma").exp() / pi()
-    return 1 / reciprocal if power > 0 else reciprocal
+    return 1 / reciprocal if exponent > 0 else reciprocal
 
 
 def _expint(order: Number, z: Enclosing) -> Enclosing:
@@ -125,17 +131,17 @@ def _lowergamma(a: Number, z: Enclosing) -> Enclosing:
 
 def _erfc(z: Enclosing) -> Enclosing:
     if z.exceeds(1):
-        return _uppergamma(HALF, z * z) / arb.const_sqrt_pi()
+        return _uppergamma(HALF, z * z) * power(pi(), -HALF)
     return 2 - _erfc(-z) if (-z).exceeds(1) else 1 - z.apply("erf")
 
 
 def _besselk(order: Number, z: Enclosing) -> Enclosing:
     order = -order if order < 0 else order
     scaled = (2 * z).apply("hyperu", order + HALF, 2 * order + 1)
-    return arb.const_sqrt_pi() * (2 * z).power(order) * (-z).exp() * scaled
+    return power(pi(), HALF) * (2 * z).power(order) * (-z).exp() * scaled
 
 
-def _harmonic(n: Enclosing, order: Number = HALF * 2) -> Enclosing:
+def _harmonic(n: Enclosing, order: Number | int = 1) -> Enclosing:
     if order == 1:
         return (n + 1).apply("polygamma", fmpq(0)) + arb.const_euler()
     return arb(order).zeta() - _hurwitz(order, n + 1)
@@ -155,12 +161,20 @@ def _tanh(z: Enclosing) -> Enclosing:
     return -_tanh(-z) if z.exceeds(1) else 1 - 2 / ((2 * z).exp() + 1)
 
 
+def _sign(z: Enclosing) -> Enclosing:
+    try:
+        return z.lift(z.sign())
+    except Inconclusive:
+        return z.within(SIGNED)
+
+
 def _floor(z: Enclosing) -> Enclosing:
-    nearest = exact((z.span().mid() + HALF).floor())
-    below = nearest - int((z - nearest).sign() < 0)
-    if not (below + 1 - z).exceeds(0) or (z - below).sign() < 0:
-        raise Inconclusive
-    return z.lift(below)
+    with suppress(Inconclusive):
+        nearest = exact((z.span().mid() + HALF).floor())
+        below = nearest - int((z - nearest).sign() < 0)
+        if (below + 1 - z).exceeds(0) and (z - below).sign() >= 0:
+            return z.lift(below)
+    return z - z.within(UNIT_INTERVAL)
 
 
 def _compared(test: Callable[[int], bool]) -> Callable[[Any, Any], bool]:
@@ -236,8 +250,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "uppergamma": _uppergamma,
     "lowergamma": _lowergamma,
     "besselk": _besselk,
-    "Abs": lambda z: z * z.sign(),
-    "sign": lambda z: z.lift(z.sign()),
+    "Abs": lambda z: z * _sign(z),
+    "sign": _sign,
     "Heaviside": lambda z, at_zero: z.lift((at_zero, 1, 0)[z.sign()]),
     "floor": _floor,
     "ceiling": lambda z: -_floor(-z),

@@ -10,15 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from flint import arb, fmpq, fmpq_series
 
-from symgm.numeric.analysis.algebra import FUNCTIONS, HALF, Inconclusive
+from symgm.numeric.analysis.algebra import FUNCTIONS, HALF, SIGNED, UNIT_INTERVAL, Inconclusive
 from symgm.numeric.analysis.coefficients import coefficients, hyper_series, listed, series_length
 from symgm.numeric.analysis.constants import Number, is_integer, pi
-from symgm.numeric.analysis.scales import UNIT_INTERVAL
 
 if TYPE_CHECKING:
     from symgm.numeric.analysis.germs import Germ
-
-SIGNED = arb(0, 1)
 
 
 def primitive(name: str, parameters: Sequence[Any], z: "Germ") -> "Germ":
@@ -78,6 +75,8 @@ def _hyperu_far(a: Number, b: Number, z: "Germ") -> "Germ":
 
 
 def _hyperu_near(a: Number, b: Number, z: "Germ") -> "Germ":
+    if a > 0 and is_integer(b - a) and 0 < b - a < z.length:  # the expansion at infinity ends
+        return _hyperu_far(a, b, z)
     if a == 1:
         return z.exp() * _expint_near(2 - b, z)
     if not arb(b).contains_integer():
@@ -85,7 +84,11 @@ def _hyperu_near(a: Number, b: Number, z: "Germ") -> "Germ":
         singular = z.apply("hyper", [a - b + 1], [2 - b]) * (arb(b - 1).gamma() * arb(a).rgamma())
         return regular + singular * z.power(1 - b)
     # The logarithmic case is only bounded: U rises with b.
-    return z.within(UNIT_INTERVAL) * _hyperu_near(a, b + fmpq(1, 16), z) if a > 0 and is_integer(b) else _unknown()
+    return (
+        z.within(UNIT_INTERVAL) * _hyperu_near(a, b + fmpq(1, 16), z)
+        if a > 0 and is_integer(b)
+        else _unknown()
+    )
 
 
 def _expint_near(order: Number, z: "Germ") -> "Germ":
@@ -125,7 +128,9 @@ _AT_INFINITY: dict[str, Callable[..., "Germ"]] = {
     "hyperu": _hyperu_far,
     "besselj": lambda order, z: z.within(SIGNED) if order >= 0 else _unknown(),
     # I(ν, z) ≤ I(0, z) ≤ eᶻ/(2√z) for ν ≥ 0, and the recurrence carries a bound down to ν > −1.
-    "besseli": lambda order, z: z.within(2 * UNIT_INTERVAL) * z.exp() / z.power(HALF) if order > -1 else _unknown(),
+    "besseli": lambda order, z: (
+        z.within(2 * UNIT_INTERVAL) * z.exp() / z.power(HALF) if order > -1 else _unknown()
+    ),
 }
 
 _AT_ZERO: dict[str, Callable[..., "Germ"]] = {

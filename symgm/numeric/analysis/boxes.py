@@ -9,8 +9,8 @@ from typing import Any
 
 from flint import acb, arb, ctx
 
-from symgm.numeric.analysis.algebra import Enclosing, Inconclusive
-from symgm.numeric.analysis.coefficients import coefficients
+from symgm.numeric.analysis.algebra import SIGNED, Enclosing, Inconclusive
+from symgm.numeric.analysis.coefficients import coefficients, is_completely_monotone
 from symgm.numeric.analysis.constants import Number, is_integer
 from symgm.numeric.precision import working_precision
 
@@ -55,7 +55,9 @@ class Box(Enclosing):
             reach = (self.offsets * self.slope).abs_upper()
             if reach < 0.5:  # |exp(w) − 1 − w| ≤ |w|², and the linear part cancels against other slopes
                 error = arb(0, reach * (reach + 2.0**-28))  # the second part for the width of the rest
-                return Box(self.offsets, self.rest.real * self.slope, (self.rest * acb(1 + error, error)).exp())
+                return Box(
+                    self.offsets, self.rest.real * self.slope, (self.rest * acb(1 + error, error)).exp()
+                )
         return self.lift(self.values().exp())
 
     def log(self) -> "Box":
@@ -70,7 +72,7 @@ class Box(Enclosing):
             raise Inconclusive
         if name == "loggamma":  # |ψ(z) − log z| ≤ 1/Re z
             return self.around(z.real.mid().lgamma(), abs(z.log()) + 1 / z.real.lower(), z)
-        if name == "hyperu" and parameters[0] > 0:  # a Laplace transform: |U'(z)| ≤ |U'(Re z)|
+        if is_completely_monotone(name, parameters, z.real):  # then |f'(z)| ≤ |f'(Re z)|
             with working_precision(min(max(0, z.rel_accuracy_bits()) + 24, ctx.prec)):
                 slope = coefficients(name, parameters, z.real.lower(), 2)[1]
                 value = coefficients(name, parameters, z.real.mid(), 1)[0]
@@ -95,6 +97,18 @@ def _bessel_domain(order: Number, x: arb) -> bool:
     return is_integer(order) or x > 0
 
 
+def _bessel(function: Callable[..., acb], growth: Callable[[acb], arb]) -> Callable[[acb, Number], acb]:
+    def bounded(z: acb, order: Number) -> acb:
+        if not (z.rad() > 0.5 and 2 * order >= -1):
+            return function(z, order)
+        # Arb is slow and loose on a wide box; this is DLMF 10.14.4.
+        radius = z.abs_upper() if order >= 0 else z.abs_lower()
+        size = (radius / 2) ** order * growth(z).abs_upper().exp() * arb(order + 1).rgamma()
+        return acb(SIGNED * size, SIGNED * size)
+
+    return bounded
+
+
 def _hyper(z: acb, upper: list[Number], lower: list[Number]) -> acb:
     if (len(upper), len(lower)) == (2, 1):
         return z.hypgeom_2f1(*upper, *lower)
@@ -113,15 +127,18 @@ def _ei(z: acb) -> acb:
 
 # The continuation, and a test of the real parts that keeps the box off its cuts. Poles give infinite balls.
 _ANALYTIC: dict[str, tuple[Callable[..., acb], Callable[..., bool]]] = {
-    **{name: (getattr(acb, name.lower()), _everywhere) for name in ("sin", "cos", "erf", "erfi", "Si", "zeta")},
+    **{
+        name: (getattr(acb, name.lower()), _everywhere)
+        for name in ("sin", "cos", "erf", "erfi", "Si", "zeta")
+    },
     "atan": (_atan, _everywhere),
     "Ei": (_ei, lambda x: not x.contains(0)),
     "Ci": (acb.ci, _right),
     "LambertW": (acb.lambertw, lambda x: x > -1 / arb.const_e()),
     "loggamma": (acb.lgamma, _right),
     "polygamma": (acb.polygamma, lambda order, _: is_integer(order) and order >= 0),
-    "besseli": (acb.bessel_i, _bessel_domain),
-    "besselj": (acb.bessel_j, _bessel_domain),
+    "besseli": (_bessel(acb.bessel_i, lambda z: z.real), _bessel_domain),
+    "besselj": (_bessel(acb.bessel_j, lambda z: z.imag), _bessel_domain),
     "bessely": (acb.bessel_y, _right),
     "hyper": (_hyper, lambda upper, lower, x: len(upper) <= len(lower) + (x < 1)),
     "hyperu": (acb.hypgeom_u, _right),

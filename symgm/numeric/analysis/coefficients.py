@@ -7,12 +7,12 @@ from typing import Any
 
 from flint import arb, arb_series, ctx, fmpq
 
-from symgm.numeric.analysis.algebra import Inconclusive
+from symgm.numeric.analysis.algebra import PRIMITIVES, Inconclusive
 from symgm.numeric.analysis.constants import Number
 from symgm.numeric.precision import working_precision
 from symgm.numeric.special import REAL
 
-_IN_ARB = {name: name.lower() for name in "sin cos atan erf erfi Ei Si Ci LambertW zeta".split()}
+_IN_ARB = {name: name.lower() for name in PRIMITIVES if hasattr(arb_series, name.lower())}
 
 
 @contextmanager
@@ -29,11 +29,17 @@ def listed(series: Any, length: int) -> list[Any]:
     return [series[k] for k in range(length)]
 
 
+def is_completely_monotone(name: str, parameters: Sequence[Any], z: arb) -> bool:
+    """Whether the function's derivative is, up to sign, the Laplace transform of a positive function."""
+    return z > 0 and (name == "polygamma" or (name == "hyperu" and parameters[0] > 0))
+
+
 def coefficients(name: str, parameters: Sequence[Any], z: arb, length: int) -> list[arb]:
     if name in _IN_ARB:
         with series_length(length):
             found = listed(getattr(arb_series([z, 1]), _IN_ARB[name])(), length)
-    elif name in _MONOTONE and not z.is_exact() and z > 0 and (name != "hyperu" or parameters[0] > 0):
+    elif not z.is_exact() and (name == "loggamma" or is_completely_monotone(name, parameters, z)):
+        # The coefficients are monotone, so the ball's two ends say more than Arb can about the ball.
         ends = [_RULES[name](*parameters, end, length) for end in (z.lower(), z.upper())]
         found = list(map(arb.union, *ends))
         if name == "loggamma" and not z > 2:  # its minimum may lie inside
@@ -96,9 +102,20 @@ def _hyperu(a: Number, b: Number, z: arb, length: int) -> list[arb]:
     return found[:length]
 
 
-def _bessel(name: str, sign: int) -> Callable[[Number, arb, int], list[arb]]:
+def _besseli(order: arb, z: arb) -> arb:
+    """From the ends of the ball, since I rises and K falls: Arb is slow and loose on a wide one."""
+    if not (z > 0 and z.rad() > 1 / 16 and (order >= 0 or order < 0)):
+        return REAL["besseli"](order, z)
+    i, k = (
+        arb.union(*(REAL[name](abs(order), end) for end in (z.lower(), z.upper())))
+        for name in ("besseli", "besselk")
+    )
+    return i if order >= 0 else i - 2 * order.sin_pi() * k / arb.pi()
+
+
+def _bessel(function: Callable[[arb, arb], arb], sign: int) -> Callable[[Number, arb, int], list[arb]]:
     def rule(order: Number, z: arb, length: int) -> list[arb]:
-        values = [REAL[name](arb(order + shift), z) for shift in range(1 - length, length)]
+        values = [function(arb(order + shift), z) for shift in range(1 - length, length)]
         return [
             sum(sign**j * comb(k, j) * values[length - 1 - k + 2 * j] for j in range(k + 1))
             / (2**k * factorial(k))
@@ -113,10 +130,7 @@ _RULES: dict[str, Callable[..., list[arb]]] = {
     "polygamma": _polygamma,
     "hyper": _hyper,
     "hyperu": _hyperu,
-    "besseli": _bessel("besseli", 1),
-    "besselj": _bessel("besselj", -1),
-    "bessely": _bessel("bessely", -1),
+    "besseli": _bessel(_besseli, 1),
+    "besselj": _bessel(REAL["besselj"], -1),
+    "bessely": _bessel(REAL["bessely"], -1),
 }
-
-# For z > 0 their derivatives are monotone, so a ball's two ends say more than Arb can about the ball.
-_MONOTONE = ("loggamma", "polygamma", "hyperu")

@@ -4,8 +4,9 @@ Whether x/3 − 1 + exp(−x/3) starts with x or with x² cannot be read off bal
 where it can be, and otherwise a ball that remembers which rational combination of irrationals it is.
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import lru_cache
+from itertools import product
 from math import inf, prod
 from typing import Any
 
@@ -19,30 +20,36 @@ from symgm.numeric.precision import RationalBall
 Number = fmpq | arb
 Balls = Mapping[sp.Symbol, arb]
 
+# A product of irrationals, each to a rational power. An int is a prime, to a power between 0 and 1.
+Product = frozenset[tuple[Hashable, fmpq]]
+Weights = Mapping[Product, fmpq]
+RATIONAL: Product = frozenset()
+
 MOST_BITS = 20_000  # longer rationals are not worth keeping exact
+MOST_PRODUCTS = 8
 
 
 class Combination(arb):
-    """A ball around Σ weight·irrational. The weight under the key None is the rational part."""
+    """A ball around Σ weight·product."""
 
-    def __init__(self, ball: arb, weights: Mapping[Hashable, fmpq]) -> None:
+    def __init__(self, ball: arb, weights: Weights) -> None:
         super().__init__(ball)
         self.weights = weights
 
     def __add__(self, other: Any) -> Number:
-        ball = super().__add__(other)
-        if not isinstance(other, int | fmpq | Combination):
+        ball, theirs = super().__add__(other), _weights(other)
+        if theirs is None:
             return ball
-        weights = dict(self.weights)
-        for key, weight in other.weights.items() if isinstance(other, Combination) else [(None, other)]:
-            weights[key] = weights.get(key, fmpq(0)) + weight
-        return _combination(ball, weights)
+        return _combination(ball, [*self.weights.items(), *theirs.items()])
 
     def __mul__(self, other: Any) -> Number:
-        ball = super().__mul__(other)
-        if not isinstance(other, int | fmpq):
+        ball, theirs = super().__mul__(other), _weights(other)
+        if theirs is None or min(len(theirs), len(self.weights)) > 1:
             return ball
-        return _combination(ball, {key: weight * other for key, weight in self.weights.items()})
+        pairs = product(self.weights.items(), theirs.items())
+        return _combination(
+            ball, [_reduced([*a, *b], v * w) if b else (a, v * w) for (a, v), (b, w) in pairs]
+        )
 
     def __neg__(self) -> Number:
         return self * -1
@@ -56,9 +63,45 @@ class Combination(arb):
     __radd__, __rmul__ = __add__, __mul__
 
 
-def _combination(ball: arb, weights: Mapping[Hashable, fmpq]) -> Number:
-    weights = {key: weight for key, weight in weights.items() if weight}
-    return weights.get(None, fmpq(0)) if weights.keys() <= {None} else Combination(ball, weights)
+def _weights(number: Any) -> Weights | None:
+    return {RATIONAL: fmpq(number)} if isinstance(number, int | fmpq) else getattr(number, "weights", None)
+
+
+def _gathered(pairs: Iterable[tuple[Any, fmpq]]) -> dict[Any, fmpq]:
+    found: dict[Any, fmpq] = {}
+    for key, amount in pairs:
+        found[key] = found[key] + amount if key in found else amount
+    return {key: amount for key, amount in found.items() if amount}
+
+
+def _combination(ball: arb, terms: Iterable[tuple[Product, fmpq]]) -> Number:
+    weights = _gathered(terms)
+    if weights.keys() <= {RATIONAL}:
+        return weights.get(RATIONAL, fmpq(0))
+    return Combination(ball, weights) if len(weights) <= MOST_PRODUCTS else ball
+
+
+def _reduced(factors: Iterable[tuple[Hashable, fmpq]], weight: fmpq) -> tuple[Product, fmpq]:
+    """With whole powers of primes moved into the weight."""
+    powers = _gathered(factors)
+    for prime in [key for key in powers if isinstance(key, int)]:
+        whole = powers[prime].floor()
+        weight, powers[prime] = weight * fmpq(prime) ** int(whole), powers[prime] - whole
+    return frozenset(_gathered(powers.items()).items()), weight
+
+
+def _single(key: Hashable) -> Product:
+    return frozenset([(key, fmpq(1))])
+
+
+@lru_cache(maxsize=256)
+def _primes(number: fmpq) -> list[tuple[int, fmpq]]:
+    parts = (number.p, 1), (number.q, -1)
+    return [(int(prime), fmpq(sign * count)) for part, sign in parts for prime, count in part.factor()]
+
+
+def _is_short(number: Any) -> bool:
+    return isinstance(number, fmpq) and number.height_bits() <= 64
 
 
 def exact(number: Number | int) -> Number:
@@ -77,7 +120,7 @@ def named(number: Number, key: Hashable = None) -> Number:
     number = exact(number)
     if isinstance(number, fmpq | Combination) or not number.is_finite():
         return number
-    return Combination(number, {object() if key is None else key: fmpq(1)})
+    return Combination(number, {_single(("value", object() if key is None else key)): fmpq(1)})
 
 
 def pi() -> Number:
@@ -86,22 +129,30 @@ def pi() -> Number:
 
 def log(number: Number) -> Number:
     """The logarithm; that of a short rational as a combination of those of primes."""
-    if not isinstance(number, fmpq) or number <= 0 or number.height_bits() > 64:
-        return arb(number).log()
-    return _combination(arb(number).log(), _prime_powers(number))
-
-
-@lru_cache(maxsize=256)
-def _prime_powers(number: fmpq) -> Mapping[Hashable, fmpq]:
-    parts = (number.p, 1), (number.q, -1)
-    return {int(prime): fmpq(sign * count) for part, sign in parts for prime, count in part.factor()}
+    ball = arb(number).log()
+    if not (_is_short(number) and number > 0):
+        return ball
+    return _combination(ball, [(_single(("log", prime)), count) for prime, count in _primes(number)])
 
 
 def power(base: Number, exponent: Number) -> Number:
-    short = is_integer(exponent) and isinstance(base, fmpq) and base
-    if short and base.height_bits() * abs(exponent) < MOST_BITS:
-        return base ** int(exponent)
-    return exact(arb(base) ** exponent)
+    ball, weights = arb(base) ** exponent, _weights(base)
+    if not (weights and len(weights) == 1 and _is_short(exponent) and ball.is_finite()):
+        return exact(ball)
+    [(factors, weight)] = weights.items()
+    if (weight.height_bits() + 64 * len(factors)) * abs(exponent) > MOST_BITS:
+        return exact(ball)
+    if is_integer(exponent):
+        term = _reduced([(key, count * exponent) for key, count in factors], weight ** int(exponent))
+    elif _is_short(weight) and weight > 0 and all(_is_positive(key) for key, _ in factors):
+        term = _reduced([(key, count * exponent) for key, count in (*factors, *_primes(weight))], fmpq(1))
+    else:
+        return exact(ball)
+    return _combination(ball, [term])
+
+
+def _is_positive(key: Hashable) -> bool:
+    return isinstance(key, int) or key == ("value", sp.pi)
 
 
 def constant(expr: sp.Expr, point: Balls) -> Number:
@@ -112,10 +163,11 @@ def constant(expr: sp.Expr, point: Balls) -> Number:
         return sum(constant(term, point) for term in expr.args)
     if expr.is_Mul:
         factor, rest = expr.as_coeff_Mul(rational=True)
-        product = prod(constant(part, point) for part in sp.Mul.make_args(rest))
-        return named(product, rest) * fmpq(factor.p, factor.q)
-    if expr.is_Pow and expr.exp.is_Integer:
-        return named(power(constant(expr.base, point), fmpq(expr.exp.p)), expr)
+        parts = [constant(part, point) for part in sp.Mul.make_args(rest)]
+        return named(prod(parts), rest) * fmpq(factor.p, factor.q)
+    if expr.is_Pow and expr.exp.is_Rational:
+        value = power(constant(expr.base, point), fmpq(expr.exp.p, expr.exp.q))
+        return named(value if arb(value).is_finite() else ball(expr, point), expr)
     if isinstance(expr, sp.log):
         return named(log(constant(expr.args[0], point)), expr)
     return named(point[expr] if expr in point else ball(expr, point), expr)

@@ -36,19 +36,24 @@ def polynomial(expr: sp.Expr, x: sp.Symbol, origin: sp.Expr = sp.S.Zero) -> list
         part = polynomial(arg, x, origin)
         if part is None or (not expr.is_Add and len(total) + len(part) > MOST_DEGREE + 2):
             return None
-        total = [a + b for a, b in zip_longest(total, part, fillvalue=0)] if expr.is_Add else _times(total, part)
+        total = (
+            [a + b for a, b in zip_longest(total, part, fillvalue=0)] if expr.is_Add else _times(total, part)
+        )
     return total
 
 
 def _times(a: Sequence[sp.Expr], b: Sequence[sp.Expr]) -> list[sp.Expr]:
     return [
-        sp.Add(*(c * b[k - i] for i, c in enumerate(a) if 0 <= k - i < len(b))) for k in range(len(a) + len(b) - 1)
+        sp.Add(*(c * b[k - i] for i, c in enumerate(a) if 0 <= k - i < len(b)))
+        for k in range(len(a) + len(b) - 1)
     ]
 
 
 def is_zero(expr: sp.Expr) -> bool:
     """Whether a short formula is 0 once it is multiplied out."""
-    if expr.is_Atom or any(power.exp.is_Number and abs(power.exp) > MOST_DEGREE for power in expr.atoms(sp.Pow)):
+    if expr.is_Atom or any(
+        power.exp.is_Number and abs(power.exp) > MOST_DEGREE for power in expr.atoms(sp.Pow)
+    ):
         return expr == 0
     return sp.expand(expr, power_base=False, log=False) == 0
 
@@ -171,7 +176,8 @@ class Curve:
             return [NAN] * len(self.opaque)
 
     def place(self, u: arb) -> str:
-        return f"{self.x} = {self.position(u).mid().str(6, radius=False)}"
+        x = self.position(u).mid()
+        return f"{self.x} = {x.str(6, radius=False) if x.is_finite() else 'oo' if x > 0 else '-oo'}"
 
     def __call__(self, u: arb, opaque: Sequence[arb] = ()) -> arb:
         offset = u * self.unit

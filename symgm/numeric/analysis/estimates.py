@@ -112,11 +112,13 @@ def _follow_to_end(whole: Curve, curve: Curve, far: bool, outward: list[Sample])
             return [Peak(end, sample.value.union(last))]
         if sample.value < last:
             return []
-    raise Unreachable(f"the function rises towards {curve.place(INFINITY if far else arb(0))} with no clear limit")
+    raise Unreachable(
+        f"the function rises towards {curve.place(INFINITY if far else arb(0))} with no clear limit"
+    )
 
 
 def _climb(curve: Curve, left: Sample, middle: Sample, right: Sample) -> Peak:
-    """Bisection to near the peak, Newton's method on differences, and then a check that both sides are lower."""
+    """Bisection to near the peak, Newton's method on differences, and a check that both sides are lower."""
     drop = middle.value - left.value.max(right.value)
     for _ in range(100):
         probes = [_sample(curve, _between(side.x, middle.x)) for side in (left, right)]

@@ -12,15 +12,15 @@ from typing import Any, NamedTuple
 from flint import arb, fmpq
 
 from symgm.numeric.analysis import constants
-from symgm.numeric.analysis.algebra import HALF, Enclosing, Inconclusive
+from symgm.numeric.analysis.algebra import HALF, UNIT_INTERVAL, Enclosing, Inconclusive
 from symgm.numeric.analysis.asymptotics import primitive
 from symgm.numeric.analysis.coefficients import hyper_series
 from symgm.numeric.analysis.constants import Number, exact, is_integer, named, sign_of
-from symgm.numeric.analysis.scales import LOG, ONE, UNIT_INTERVAL, Scale, X, largest, order
+from symgm.numeric.analysis.scales import LOG, ONE, Scale, X, largest, order
 
 
 class Term(NamedTuple):
-    """weight·scale. Unless the term is steady, its weight and exponents may move with X inside their balls."""
+    """weight·scale. Unless the term is steady, its weight and exponents may move with X in their balls."""
 
     scale: Scale
     weight: Number
@@ -54,10 +54,11 @@ class Germ(Enclosing):
         return Germ(self.log_start, self.length, terms)
 
     def lift(self, number: Number) -> "Germ":
+        if not arb(number).is_finite():
+            raise Inconclusive
         return self.of([] if number == 0 else [Term(ONE, exact(number))])
 
     def within(self, ball: arb) -> "Germ":
-        """A function of which only the range is known."""
         return self.of([Term(ONE, ball, False)])
 
     def collected(self, terms: Iterable[Term]) -> "Germ":
@@ -131,7 +132,7 @@ class Germ(Enclosing):
         if not self.sign():
             raise Inconclusive
         first, *rest = self.terms
-        inverse = Term(first.scale.to(-1), 1 / first.weight, first.steady)
+        inverse = Term(first.scale.to(-1), constants.power(first.weight, fmpq(-1)), first.steady)
         small = self.of([term.times(inverse) for term in rest])
         spread = 1 + small.span()
         if not spread > 0:
@@ -139,7 +140,7 @@ class Germ(Enclosing):
         return first, small, spread
 
     def power(self, exponent: Number) -> "Germ":
-        if is_integer(exponent) and 0 <= exponent and not sign_of(self.leading().weight):
+        if is_integer(exponent) and exponent >= 0 and not sign_of(self.leading().weight):
             scale, weight, _ = self.leading()
             return self.of([Term(scale.to(exponent), arb(0, arb(weight).abs_upper() ** exponent), False)])
         first, small, spread = self.factored()

@@ -33,7 +33,7 @@ INFINITY = arb.pos_inf()
 
 
 class Peak(NamedTuple):
-    """Where the supremum may be. `value` holds a value that is reached or approached there, and the largest."""
+    """Where the supremum may be. `value` bounds the function there, and starts below the supremum."""
 
     place: arb
     value: arb
@@ -96,13 +96,19 @@ class Cell:
         if self.shape.wide[2] < 0 and (found := self.newton()) is not None:
             return found
         (value, slope, _), values = self.shape.near, self.values
-        is_level = slope.is_finite() and slope.contains(0) and values.rad() <= precise(value) + 4 * value.rad()
+        is_level = (
+            slope.is_finite() and slope.contains(0) and values.rad() <= precise(value) + 4 * value.rad()
+        )
         if is_level or (values.is_finite() and self.is_tiny()):
             return [Peak(self.curve.position(self.ball), values)]
         return None
 
     def is_tiny(self) -> bool:
         return self.ball.rel_accuracy_bits() > ctx.prec - 6
+
+    def is_void(self) -> bool:
+        points = (arb((self.low * k + self.high * (4 - k)) / 4) for k in (1, 3))
+        return not self.values.is_finite() and not any(self.curve(u).is_finite() for u in points)
 
     def newton(self) -> list[Peak] | None:
         place, shape = self.ball, self.shape
@@ -129,8 +135,10 @@ class Cell:
 
     def parts(self) -> list["Region"]:
         low, high = self.low, self.high
-        if self.is_tiny():
-            raise Blurred(f"the function is unbounded, undefined or not real near {self.curve.place(self.ball)}")
+        if self.is_tiny() or (high < 2 * low and self.is_void()):
+            raise Blurred(
+                f"the function is unbounded, undefined or not real near {self.curve.place(self.ball)}"
+            )
         middle = (low + high) / 2
         if high > 4 * low:
             middle = fmpq(2) ** (int(log2(arb(low)) + log2(arb(high))) // 2 - 1)
@@ -148,6 +156,8 @@ class End:
         with suppress(Inconclusive):
             self.germ = curve.enclose(Germ.variable(far, depth * arb.const_log2(), length))
             self.read(self.germ)
+        if self.upper.is_nan():
+            self.upper, self.excess = INFINITY, None
 
     def read(self, germ: Germ) -> None:
         large, bounded, small = germ.parts()

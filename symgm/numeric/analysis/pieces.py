@@ -150,7 +150,9 @@ def stretches(piece: Piece, x: sp.Symbol, point: Balls) -> list[Stretch]:
     a, b = constant(low, point), constant(high, point)
     if not (is_infinite(a) or is_infinite(b)):
         half = (b - a) * fmpq(1, 2)
-        return [Stretch(Curve(expr, x, point, end, unit), False) for end, unit in ((low, half), (high, -half))]
+        return [
+            Stretch(Curve(expr, x, point, end, unit), False) for end, unit in ((low, half), (high, -half))
+        ]
     end, start, direction = (low, a, 1) if is_infinite(b) else (high, b, -1)
     if not arb(start).is_finite() or log2(arb(start)) > 10_000:
         raise Unreachable("a limit is undefined, or too large")

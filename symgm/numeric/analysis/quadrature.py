@@ -10,6 +10,7 @@ has no germ, from samples further out.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache, reduce
 from itertools import pairwise
 from math import ceil, inf
@@ -20,10 +21,12 @@ from symgm.errors import Unreachable
 from symgm.numeric.analysis.adaptive import Blurred, Region, precise, total
 from symgm.numeric.analysis.algebra import Inconclusive
 from symgm.numeric.analysis.boxes import Box
+from symgm.numeric.analysis.coefficients import series_length
 from symgm.numeric.analysis.constants import is_infinite, log2
 from symgm.numeric.analysis.curve import Curve
 from symgm.numeric.analysis.pieces import Stretch
 from symgm.numeric.analysis.tails import Tail
+from symgm.numeric.analysis.taylor import Taylor, full_length
 from symgm.numeric.precision import mark_estimated, working_precision
 from symgm.numeric.special import NAN
 
@@ -77,6 +80,10 @@ class Panel:
         self.curve, self.low, self.high, self.base = curve, low, high, base
         self.centre, self.half = arb((low + high) / 2), arb((high - low) / 2)
         self.length = self.half * abs(curve.unit)
+        # Close to an origin other than 0, x takes more bits than u.
+        self.bits = ctx.prec + (
+            0 if base is None or curve.start == 0 else min(int(-1.5 * float(low)), 4 * ctx.prec)
+        )
         self.frozen = self.sampled() if curve.opaque else []
         self.value = 2 * self.length * self.on_box(acb(arb(0, self.half))).real
         if not self.value.is_finite():
@@ -98,16 +105,18 @@ class Panel:
 
     def on_box(self, offsets: acb) -> acb:
         try:
-            if self.base is None:
-                return self.curve.enclose(Box(offsets, 0, offsets + self.centre), self.frozen).values()
-            u = Box(offsets, 1, acb(self.u(self.centre)))
-            return (self.curve.enclose(u, self.frozen) * u).values()
+            with working_precision(self.bits):
+                if self.base is None:
+                    return self.curve.enclose(Box(offsets, 0, offsets + self.centre), self.frozen).values()
+                u = Box(offsets, 1, acb(self.u(self.centre)))
+                return (self.curve.enclose(u, self.frozen) * u).values()
         except Inconclusive:
             return acb(NAN)
 
     def by(self, rule: Rule) -> arb:
         at, centre, half = self.at, self.centre, self.half
-        return self.length * sum(w * (at(centre + half * x) + at(centre - half * x)) for x, w in rule)
+        with working_precision(self.bits):
+            return self.length * sum(w * (at(centre + half * x) + at(centre - half * x)) for x, w in rule)
 
     def refine(self, tolerance: arb) -> arb | list[Region]:
         bound = self.on_box(acb(*(arb(0, self.half * axis) for axis in AXES)))
@@ -123,7 +132,19 @@ class Panel:
                     return self.by(_gauss(nodes, ctx.prec)) + arb(0, (error / RHO ** (2 * nodes)).upper())
                 if (estimate := self.estimate(nodes, tolerance)).is_finite():
                     return estimate
+        elif self.base is not None and not self.frozen and 1 / 256 <= self.half <= 1 / 16:
+            with suppress(Inconclusive):
+                return self.by_taylor(tolerance)
         return self.halves()
+
+    def by_taylor(self, tolerance: arb) -> arb:
+        """Slower, but it sees through cancellation that no box does, as in 1/(1 − cos x) near 0."""
+        accuracy = precise(arb(1))
+        extra = min(6 * abs(int(self.low.floor())), 8 * ctx.prec)
+        with series_length(full_length()), working_precision(ctx.prec + extra):
+            u = (Taylor.variable(self.centre, self.half).exp() * self.base).flat()
+            function = self.curve.enclose(u) * u
+            return function.total(lambda k: 2 * self.length * self.half**k / (k + 1), tolerance, accuracy)
 
     def estimate(self, least: int, tolerance: arb) -> arb:
         """What two rules agree on. A small pair tells how fast they converge, and so how large to go."""
@@ -143,11 +164,17 @@ class Panel:
             nodes = _rounded_up(max(needed, least, nodes + 2))
         return NAN
 
+    def is_void(self) -> bool:
+        """Whether a narrow panel seems to have no values at all."""
+        points = (self.centre + self.half * t for t in (-0.5, 0.5))
+        return self.half < 1 / 256 and not any(self.at(y).is_finite() for y in points)
+
     def halves(self) -> arb | list[Region]:
         middle = (self.low + self.high) / 2
-        if log2(self.half) < log2(abs(self.centre) + (self.base is not None)) - ctx.prec + 2:
-            if self.value.is_finite():
-                return self.value
+        is_tiny = log2(self.half) < log2(abs(self.centre) + (self.base is not None)) - ctx.prec + 2
+        if is_tiny and self.value.is_finite():
+            return self.value
+        if not self.value.is_finite() and (is_tiny or self.is_void()):
             place = self.curve.place(self.u(self.centre))
             raise Blurred(f"the integrand is unbounded, undefined or not real near {place}")
         upper = Panel(self.curve, middle, self.high, self.base)
@@ -187,8 +214,17 @@ class End:
         """About 0, if samples further out fall steadily and fast."""
         mark_estimated()
         curve, direction = self.tail.whole, 1 if self.tail.far else -1
-        places = [arb(direction * self.depth * k / 4).exp() * self.base for k in (4, 5, 6, 8)]
-        sizes = [(curve(u) * u * curve.unit).abs_upper() for u in places]
+        sizes: list[arb] = []
+        opaque: list[arb] = []
+        for quarters in (4, 5, 6, 8):
+            u = (arb(direction * self.depth * quarters / 4).exp() * self.base).mid()
+            with working_precision(_rough_bits()):
+                if len(sizes) < 2 or sizes[-1] > precise(
+                    sizes[0]
+                ):  # else they no longer matter, and are slow
+                    opaque = curve.opaque_at(u)
+            with working_precision(ctx.prec + 3 * self.depth):
+                sizes.append((curve(u, opaque) * u * curve.unit).abs_upper())
         falling = all(later <= earlier for earlier, later in pairwise(sizes)) and 4 * sizes[-1] <= sizes[0]
         return arb(0, (sizes[0] * self.depth).upper()) if falling else NAN
 

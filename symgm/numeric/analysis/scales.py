@@ -8,7 +8,6 @@ from symgm.numeric.analysis.algebra import Inconclusive
 from symgm.numeric.analysis.constants import Number, sign_of
 
 ZERO = fmpq(0)
-UNIT_INTERVAL = arb(0).union(arb(1))
 
 
 class Scale(NamedTuple):

@@ -5,6 +5,7 @@ no germ is only estimated, from two extrapolations of its partial sums.
 """
 
 import math
+from contextlib import suppress
 
 import sympy as sp
 from flint import arb, ctx, fmpq
@@ -17,7 +18,7 @@ from symgm.numeric.analysis.constants import Balls, constant, is_infinite, value
 from symgm.numeric.analysis.curve import Curve
 from symgm.numeric.analysis.estimates import extrapolate
 from symgm.numeric.analysis.tails import Tail
-from symgm.numeric.analysis.taylor import Taylor
+from symgm.numeric.analysis.taylor import Taylor, full_length
 from symgm.numeric.special import NAN
 
 SHORT, LONG = 64, 2048  # blocks up to SHORT are never bounded, and those up to LONG never expanded
@@ -38,8 +39,9 @@ class Series:
         curve = self.curve
         if not curve.opaque:
             signed = curve.along(_with_cosines(curve.expr, curve.x, curve.point))
-            regions = Rest(self, Tail(signed, True, discrete=True), first).further()
-            if regions:
+            tail = Tail(signed, True, discrete=True)
+            regions = Rest(self, tail, first).further()
+            if regions and not (tail.crude and _is_hopeless(tail, first)):
                 return total(regions, "sum")
         start = max(first, 0)
         return self.finite(first, start - 1) + extrapolate(curve, start)
@@ -63,6 +65,13 @@ class Series:
             raise Undefined(f"in the term with {curve.x} = {k}, {error}") from error
 
 
+def _is_hopeless(tail: Tail, first: int) -> bool:
+    """Whether the tail is merely bounded, and still matters after as many terms as can be added up."""
+    near, far = (tail.beyond(arb(max(first, 1) + count), 16) for count in (SHORT, MOST_TERMS))
+    head = sum(abs(tail.whole(arb(first + k))) for k in range(4))
+    return tail.crude and far.is_finite() and far.rad() > precise(near + head)
+
+
 def _with_cosines(node: sp.Basic, k: sp.Symbol, point: Balls) -> sp.Basic:
     """(−c)ⁿ as cⁿ·cos(πn), which is the same for integer n and has a germ."""
     for power in node.atoms(sp.Pow):
@@ -77,11 +86,8 @@ class Block:
         self.series, self.first, self.last, self.count = series, first, last, last - first + 1
         self.value = NAN
         if self.count > SHORT // 4 and not series.curve.opaque:
-            try:
-                with series_length(3):
-                    self.value = self.count * self.expanded().span()
-            except Inconclusive:
-                pass
+            with series_length(3), suppress(Inconclusive):
+                self.value = self.count * self.expanded().span()
 
     def expanded(self) -> Taylor:
         centre, radius = arb(fmpq(self.first + self.last, 2)), arb(fmpq(self.count - 1, 2))
@@ -89,17 +95,11 @@ class Block:
 
     def by_taylor(self, tolerance: arb) -> arb:
         """Powers of the distance from the centre add up to Bernoulli polynomials."""
-        order = min(ctx.prec // 4 + 4, 300)
-        try:
-            with series_length(order + 1):
-                near, wide = self.expanded().flat().series
-        except Inconclusive:
-            return NAN
         edge = arb(fmpq(self.count + 1, 2))
-        error = arb(0, (self.count * wide[order] * edge**order).abs_upper())
-        if not error.rad() <= max(tolerance, precise(near[0] * edge)):
-            return NAN
-        return sum((2 * near[j] * edge.bernoulli_poly(j + 1) / (j + 1) for j in range(0, order, 2)), error)
+        with series_length(full_length()):
+            return self.expanded().total(
+                lambda j: 2 * edge.bernoulli_poly(j + 1) / (j + 1), tolerance, precise(arb(1))
+            )
 
     def refine(self, tolerance: arb) -> arb | list[Region]:
         series, first, last = self.series, self.first, self.last
@@ -108,8 +108,9 @@ class Block:
         if self.count <= LONG:
             if not any(abs(series.curve(arb(u))) < tolerance for u in (first, last)):
                 return series.direct(first, last)
-        elif self.value.is_finite() and (found := self.by_taylor(tolerance)).is_finite():
-            return found
+        elif self.value.is_finite():
+            with suppress(Inconclusive):
+                return self.by_taylor(tolerance)
         middle = (first + last) // 2
         if first > 0 and last > 16 * first:
             middle = 2 ** ((first.bit_length() + last.bit_length() - 1) // 2)
@@ -125,7 +126,8 @@ class Rest:
 
     def deeper(self) -> "Rest":
         first = max(64, 4 * self.first if self.first < 2**24 else self.first * math.isqrt(self.first))
-        length = self.length if self.tail.exponential else min(self.length + 4, 40)
+        more = 0 if self.tail.exponential else max(4, ctx.prec // 100)
+        length = min(self.length + more, 32 + ctx.prec // 12)
         return Rest(self.series, self.tail, first, max(length, 6))
 
     def further(self) -> list[Region]:

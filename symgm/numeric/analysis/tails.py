@@ -14,12 +14,12 @@ import sympy as sp
 from flint import acb, acb_series, arb, arb_series, ctx, fmpq
 
 from symgm.errors import Divergent
-from symgm.numeric.analysis.algebra import Inconclusive
+from symgm.numeric.analysis.algebra import SIGNED, UNIT_INTERVAL, Inconclusive
 from symgm.numeric.analysis.coefficients import series_length
-from symgm.numeric.analysis.constants import Combination, Number, is_integer, log2, sign_of
+from symgm.numeric.analysis.constants import Number, is_integer, log2, pi, power, sign_of
 from symgm.numeric.analysis.curve import Curve
 from symgm.numeric.analysis.germs import Germ, Term
-from symgm.numeric.analysis.scales import LOG, UNIT_INTERVAL, Scale, X, largest
+from symgm.numeric.analysis.scales import LOG, Scale, X, largest
 from symgm.numeric.special import NAN, REAL
 
 MOST_WAVES = 40
@@ -82,19 +82,22 @@ class Tail:
         parts = sp.Tuple(*(part for (phase, _), amplitude in found.items() for part in (amplitude, phase)))
         self.whole = curve
         self.parts = curve.along(parts) if any(phase != 0 for phase, _ in found) else None
-        self.oscillates = False  # these two describe the latest expansion
-        self.exponential = False
+        # Of the latest expansion: whether it has waves, decays exponentially, or is a mere bound.
+        self.oscillates = self.exponential = self.crude = False
 
     def beyond(self, start: arb, length: int) -> arb:
         """The integral or sum over X ≥ start, from `length` terms: ±∞ if it diverges, NaN if unknown."""
-        self.exponential = False
+        self.exponential = self.crude = False
         try:
             found = list(self.expanded(start.log(), length))
-            leads = [wave.amplitude.leading().scale for wave in found]
+            leads = [wave.amplitude.leading() for wave in found]
         except Inconclusive:
             return NAN
         self.oscillates = any(wave.frequency != 0 for wave in found)
-        self.exponential = all(scale.exponent and scale.growth() for scale in leads)
+        self.exponential = all(scale.exponent and scale.growth() for scale, _, _ in leads)
+        self.crude = any(
+            not term.steady and not term.scale.exponent for wave in found for term in wave.amplitude.terms[:1]
+        )
         values = [self.total(wave, start) for wave in found]
         unbounded = [wave for wave, value in zip(found, values, strict=True) if not value.is_finite()]
         if len(unbounded) == 1 and _diverges(unbounded[0], self.discrete):
@@ -111,7 +114,9 @@ class Tail:
         if not any(large.terms for large, _, _ in phases):
             yield Wave(self.whole.enclose(u) * measure)
             return
-        for amplitude, (large, bounded, small), quarters in zip(germs[::2], phases, self.quarters, strict=True):
+        for amplitude, (large, bounded, small), quarters in zip(
+            germs[::2], phases, self.quarters, strict=True
+        ):
             shift, amplitude = bounded + small, amplitude * measure
             if not self.is_regular(large):
                 yield Wave(amplitude * (large + shift).apply("sin" if quarters else "cos"))
@@ -140,21 +145,22 @@ class Tail:
             extra = _by_parts(scale, start, arb(0), True).real if self.discrete else 0
             return weight * (_integral(scale, start) + extra)
         if scale.exponent or not steady:
-            return weight * _size(scale, start) * (UNIT_INTERVAL if wave.frequency == 0 else arb(0, 1))
+            return weight * _size(scale, start) * (UNIT_INTERVAL if wave.frequency == 0 else SIGNED)
         # With T = X^m, the integral of X^p·(log X)^q dX is that of T^((p+1)/m − 1)·(log T)^q dT/m^(q+1).
         m = wave.power
         scale, start = Scale((scale.power + 1) / m - 1, scale.log), start**m
         if scale.growth() != -1:
             raise Inconclusive
-        turned = _by_parts(scale, start, arb(wave.frequency), self.discrete) * acb(0, -1) ** (wave.quarters % 4)
+        turned = _by_parts(scale, start, arb(wave.frequency), self.discrete) * acb(0, -1) ** (
+            wave.quarters % 4
+        )
         return weight * turned.real / arb(m) ** (scale.log + 1)
 
 
 def _half_turns(frequency: Number) -> fmpq | None:
     """frequency/π, if it is known to be an integer."""
-    if isinstance(frequency, Combination) and frequency.weights.keys() == {sp.pi}:
-        return frequency.weights[sp.pi] if is_integer(frequency.weights[sp.pi]) else None
-    return None
+    halves = frequency * power(pi(), fmpq(-1))
+    return halves if is_integer(halves) else None
 
 
 def _at_integers(wave: Wave) -> list[Wave]:

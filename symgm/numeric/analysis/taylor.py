@@ -17,6 +17,11 @@ from symgm.numeric.analysis.coefficients import coefficients, listed
 from symgm.numeric.analysis.constants import Number, is_integer
 
 
+def full_length() -> int:
+    """Enough terms for the working precision, on a cell a sixteenth as wide as the series converges."""
+    return min(ctx.prec // 4 + 5, 300)
+
+
 class Taylor(Enclosing):
     """exp(exponent)·series. `series` holds the one at the centre and, unless the radius is 0, the cell's."""
 
@@ -91,6 +96,17 @@ class Taylor(Enclosing):
         if not factor.series[-1][0] > 0:
             raise Inconclusive
         return factor.map(arb_series.log) + (self.exponent or 0)
+
+    def total(self, moment: Callable[[int], arb], tolerance: arb, accuracy: arb) -> arb:
+        """The integral over the cell against a symmetric measure with these even moments about the centre.
+
+        Inconclusive unless the error is within the absolute `tolerance` or the relative `accuracy`.
+        """
+        (near, wide), order, mass = self.flat().series, ctx.cap - 1, moment(0)
+        error = (mass * wide[order] * self.radius**order).abs_upper()
+        if not error <= max(tolerance, (accuracy * mass * near[0]).abs_upper()):
+            raise Inconclusive
+        return sum((near[k] * moment(k) for k in range(0, order, 2)), arb(0, error))
 
     def apply(self, name: str, *parameters: Any) -> "Taylor":
         return self.through(lambda z, length: coefficients(name, parameters, z, length))
