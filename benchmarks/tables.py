@@ -3,7 +3,7 @@
 Usage: python benchmarks/tables.py [TEXT], where TEXT keeps the cases whose names contain it. Needs `gp`.
 
 Each program writes the same table of ρ* to a file. mpmath does only every SAMPLE-th row, and its time beyond
-start-up is multiplied to match. The rows of PARI/GP, which works at just the digits asked for, must agree with
+start-up is multiplied to match. PARI/GP works at just the digits asked for, and its rows must agree with
 symgm's to nearly all of them.
 """
 
@@ -123,8 +123,8 @@ def tables(only: str) -> None:
             print("|", " | ".join(map(str, cells)), "|", flush=True)
     if ratios:
         pari, plain = zip(*ratios, strict=True)
-        means = f"{geometric_mean(pari):.2f} × PARI/GP (least {min(pari):.2f}), {geometric_mean(plain):.1f} × mpmath"
-        print(f"\nGeometric means of wall time: {means}\n")
+        means = f"{geometric_mean(pari):.2f} × PARI/GP (least {min(pari):.2f})"
+        print(f"\nGeometric means of wall time: {means}, {geometric_mean(plain):.1f} × mpmath\n")
 
 
 def by_hand(formula, digits):

@@ -1,6 +1,6 @@
 """Taylor polynomials with proven remainders, for functions that solve a linear differential equation.
 
-Write the equation as Σ p_j(t)·y⁽ʲ⁾ = 0 on −1 ≤ t ≤ 1. Comparing powers of t gives each Taylor coefficient from
+Write the equation as Σ p_j(t)·y⁽ʲ⁾ = 0 on −1 ≤ t ≤ 1. Comparing powers of t gives each Taylor term from
 the few before it. A polynomial cut off there leaves a small residual ρ in the equation, and its error e
 solves the same equation with −ρ on the right and zero initial values. By Grönwall's inequality, e and its
 derivatives are then at most sup|ρ/p_r|·exp(growth), where p_r is the leading coefficient.

@@ -18,11 +18,11 @@ SERIES_REACH = 64
 
 def expint(n: arb, x: arb) -> arb:
     bits = ctx.prec
-    if not (x > 3 or (bits > MANY_BITS and x > 0)) or not (n.is_finite() and x.is_finite()):
+    if not (x > 3 or (x > 0 and (bits > MANY_BITS or n > 50))) or not (n.is_finite() and x.is_finite()):
         return x.expint(n)
     order, middle = n.mid(), x.mid()
     reach = 1 << int(float(middle)).bit_length() if middle < bits else 0
-    extra = 16 + 3 * reach
+    extra = 16 if n > 50 and n > 4 * x and bits < MANY_BITS else 16 + 3 * reach
     for _ in range(5):
         with working_precision(bits + extra):
             value = _at_exact(order, middle, reach)
@@ -37,6 +37,15 @@ def expint(n: arb, x: arb) -> arb:
 
 
 def _at_exact(n: arb, x: arb, reach: int) -> arb:
+    if (
+        n > 50
+        and n > 4 * x
+        and (steps := (ctx.prec + 8) / float((n / (2 * x)).log() / arb.const_log2()) + 2) < n / 2
+    ):
+        scaled = (1 / x).union(0)  # which holds exp(x)·E(x) for every order, and each step shrinks the doubt
+        for k in range(int(steps), 0, -1):
+            scaled = (1 - x * scaled) / (n - k)
+        return scaled * (-x).exp()
     if n > 1000 and x > ctx.prec / 8:
         return (-x).exp() / _continued_fraction(n, x)
     if ctx.prec < MANY_BITS or not (reach and 0 < n < 60) or n.is_integer():
@@ -69,7 +78,8 @@ def _from_erfc(n: arb, x: arb) -> arb:
 @lru_cache(maxsize=64)
 def _series(order: fmpq, reach: int, bits: int) -> Callable[[arb], arb]:
     """E_n(x) = Γ(1 − n)·x^(n−1) − Σ (−x)^k/(k!·(k + 1 − n)) for 0 < x ≤ reach, with its coefficients kept."""
-    n, size, terms, small = arb(order), arb(1), [], arb(2) ** -bits
+    n, size, small = arb(order), arb(1), arb(2) ** -bits
+    terms: list[arb] = []
     while (k := len(terms)) < 2 * reach + n or not abs(size) < small:
         terms.append(size / (k + 1 - n))
         size = size * -reach / (k + 1)

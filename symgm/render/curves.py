@@ -59,8 +59,11 @@ def plot_values(plan: Plan, blocks: Iterable[Block], log_x: bool, log_y: bool, m
         for k, quantity in enumerate(plan.job.quantities, count):
             xs, ys = ([_float(row[i], log) for row in rows] for i, log in ((along, log_x), (k, log_y)))
             curve = Curve(_label([names[k]] * several + given, [plan.header[k]] * several + [*key]), xs, ys)
-            marks = _maximum(quantity, along, rows, curve) if maxima else []
-            curves.append(replace(curve, marks=marks))
+            if maxima:
+                curve = _with_maximum(
+                    curve, quantity, along, rows, _label([names[along]], [plan.header[along]])
+                )
+            curves.append(curve)
     if all(math.isnan(x + y) for curve in curves for x, y in zip(curve.x, curve.y, strict=True)):
         raise Unreachable("no point has a value that these axes can show")
     y_label = "" if several else _label(names[count:], plan.header[count:])
@@ -88,21 +91,23 @@ def _label(latex: list[str], plain: list[str]) -> str:
     return ", ".join(plain)[:60].replace("$", r"\$")
 
 
-def _maximum(quantity: Quantity, along: int, rows: list[Sequence[str]], curve: Curve) -> list[Mark]:
-    """The curve's highest point: the true maximum between the neighbors of the highest sample."""
+def _with_maximum(
+    curve: Curve, quantity: Quantity, along: int, rows: list[Sequence[str]], name: str
+) -> Curve:
+    """Mark the highest sample or, if it is a peak, the true maximum beside it, which the legend then states."""
     shown = [i for i, y in enumerate(curve.y) if not math.isnan(curve.x[i] + y)]
     if len({curve.y[i] for i in shown}) < 2:
-        return []
-    top = max(shown, key=curve.y.__getitem__)
-    place, height = f"{curve.x[top]:.{LABEL_DIGITS}g}", f"{curve.y[top]:.{LABEL_DIGITS}g}"
-    mark, x = Mark(curve.x[top], curve.y[top]), quantity.symbols[along]
+        return curve
+    top, x = max(shown, key=curve.y.__getitem__), quantity.symbols[along]
     if top - 1 in shown and top + 1 in shown and x not in quantity.where.integers:
         point = {
             y: parse_number(text) for y, text in zip(quantity.symbols, rows[top], strict=False) if y != x
         }
         limits = (x, *(parse_number(rows[i][along]) for i in (top - 1, top + 1)))
         with suppress(Unreachable), time_limit(MAXIMUM_SECONDS):
-            found = [evaluate(node(quantity.expr, limits), point, LABEL_DIGITS) for node in (Argmax, Sup)]
-            if found[1].mpf < math.inf:
-                mark, (place, height) = Mark(*(float(v.mpf) for v in found)), (v.text for v in found)
-    return [replace(mark, label=f"({place}, {height})")]
+            at, peak = (evaluate(node(quantity.expr, limits), point, LABEL_DIGITS) for node in (Argmax, Sup))
+            if peak.mpf < math.inf:
+                label = f"{curve.label}:  max {peak.text} at {name} = {at.text}".removeprefix(":  ")
+                return replace(curve, label=label, marks=[Mark(float(at.mpf), float(peak.mpf))])
+            return curve
+    return replace(curve, marks=[Mark(curve.x[top], curve.y[top])])

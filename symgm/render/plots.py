@@ -10,7 +10,7 @@ from symgm.files import replacing
 
 # No date goes into a file, so that the same plot gives the same bytes.
 _METADATA: dict[str, dict] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
-_STYLE = {"mathtext.fontset": "cm", "font.family": "serif", "svg.hashsalt": "symgm", "pdf.fonttype": 42}
+_STYLE = {"mathtext.fontset": "cm", "font.family": "serif", "svg.hashsalt": "symgm"}
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def save_plot(plot: Plot, path: str | Path) -> None:
         axes.autoscale_view()
         for mark in (mark for curve in plot.curves for mark in curve.marks):
             on_right = axes.transLimits.transform(axes.transScale.transform((mark.x, mark.y)))[0] > 0.6
-            place = {"xytext": (-4 if on_right else 4, 5), "ha": "right" if on_right else "left"}
+            place: dict = {"xytext": (-4 if on_right else 4, 5), "ha": "right" if on_right else "left"}
             axes.annotate(mark.label, (mark.x, mark.y), textcoords="offset points", fontsize=8, **place)
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)

@@ -163,7 +163,7 @@ def _text(header: Sequence[str], batches: Batches) -> Iterator[Iterable[str]]:
 
 def _latex(header: Sequence[str], batches: Batches) -> Iterator[Iterable[str]]:
     """A column of numbers is two columns that meet at the decimal point."""
-    first = next(batches, [[] for _ in header])
+    first: list[Sequence[str]] = next(batches, [[] for _ in header])
     numeric = [any(map(_is_number, column)) for column in first]
     long = len(first[0]) > PAGE
     environment = "longtable" if long else "tabular"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Context, Decimal
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ PACK = 1024
 
 _PLAIN = re.compile(r"-?[0-9]{1,500}(\.[0-9]{1,500})?(e[-+]?[0-9]{1,5})?")
 _SHORT = re.compile(r"(-?[0-9]{1,40})(?:\.([0-9]{1,39}))?")
+_TIDY = re.compile(r"-?(?:[1-9][0-9]{0,20}|0(?=\.(?!0{6})))(?:\.[0-9]{0,400}[1-9])?")
 _POWERS = [arb(10**n) for n in range(MAX_PLACES)]
 _FRACTION = re.compile(r"-?[0-9]{1,500}/[1-9][0-9]{0,500}")
 
@@ -119,6 +121,14 @@ def _coordinate(source: Any) -> str:
     return to_text(parse_number(source))
 
 
+def _tidy(text: str) -> str:
+    """One spelling for 2, 2.0 and 2E+00, so that a table does not depend on what saved its points."""
+    if not _PLAIN.fullmatch(text := _coordinate(text)):
+        return text
+    number = Decimal(text).normalize(Context(prec=len(text)))
+    return "0" if not number else f"{number:f}" if -7 < number.adjusted() < 21 else f"{number:e}"
+
+
 def read_axis(name: Any, values: Any) -> Axis:
     """`values` is a number, several, or text such as "1, 2, 5:50:5", in which a range includes both ends."""
     x = symbol(str(name))
@@ -187,15 +197,12 @@ def read_points(
 
     names = [sorted(x.name for x in group) for group in (wanted, optional)]
     sheet = read_sheet(path, *names, spell=lambda heading: symbol(heading).name)
-    order = sorted(sheet.columns, key=sheet.columns.__getitem__)
-    places = [list(sheet.columns).index(name) for name in order]
 
-    def rows() -> Iterable[list[str]]:
+    def rows() -> Iterable[Sequence[str]]:
         for row in sheet.rows():
             try:
-                values = row.values
-                yield [text if _PLAIN.fullmatch(text := values[i]) else _coordinate(text) for i in places]
+                yield row.values if all(map(_TIDY.fullmatch, row.values)) else list(map(_tidy, row.values))
             except InputError as error:
                 raise sheet.error(row, str(error)) from None
 
-    return Listed.of(map(symbol, order), rows()), sheet.left_out
+    return Listed.of(map(symbol, sheet.columns), rows()), sheet.left_out

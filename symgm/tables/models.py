@@ -145,7 +145,7 @@ def along(
     """The texts at start, start + step, …, with None where no model settles them.
 
     `formula` gives a value and the truths that it needs. Each model shows how many bits a term gains, which
-    sets the size and the degree of the next. Where even a short stretch fails, ever more rows are passed over.
+    sets the size and the degree of the next. Where even a short stretch fails, more and more rows are left.
     """
     texts: list[str | None] = []
     bits = bits_for(target.digits) + SPARE_BITS

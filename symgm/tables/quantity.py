@@ -190,7 +190,7 @@ def _weak(need: sp.Basic) -> sp.Basic:
 
 
 def _at_ends(need: sp.Basic, expr: sp.Expr, quantities: Iterable[sp.Expr]) -> Iterable[sp.Basic]:
-    """What a law's condition asks of the ends of a range over which its quantities are maximized or summed."""
+    """What a law's condition asks of the ends of a range over which its quantities are maximized, say."""
     from symgm.laws.law import put
 
     for node in sp.preorder_traversal(expr) if need.rel_op != "!=" else ():

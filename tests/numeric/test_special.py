@@ -23,19 +23,22 @@ def between(low, high):
 ANY, POSITIVE, UNIT, OVER_ONE = between(-12, 12), between(0, 25), between(-1, 1), between(1, 30)
 WHOLE = st.integers(1, 9).map(Fraction)
 ORDER = st.one_of(WHOLE, WHOLE.map(lambda n: n - Fraction(1, 2)), between(0, 9))
+
+
+def each(names, arguments, *strategies):
+    return {f"{name}({arguments})": strategies for name in names.split()}
+
+
 CASES = {
-    **{
-        f"{f}(x)": (ANY, ANY)
-        for f in ["exp", "sin", "cos", "tan", "cot", "sec", "csc", "atan", "acot", "sinh", "cosh", "tanh", "coth", "sech"]
-    },
-    **{f"{f}(x)": (ANY, ANY) for f in ["csch", "asinh", "erf", "erfc", "erfi", "Si", "Ei", "Abs", "sign", "floor", "ceiling"]},
-    **{f"{f}(x)": (ANY, ANY) for f in ["factorial", "gamma", "zeta", "harmonic"]},
-    **{f"{f}(x)": (ANY, POSITIVE) for f in ["sqrt", "cbrt", "log", "Ci", "loggamma", "LambertW"]},
-    **{f"{f}(x)": (ANY, UNIT) for f in ["asin", "acos", "atanh"]},
-    **{f"{f}(x)": (ANY, OVER_ONE) for f in ["asec", "acsc", "acosh", "acoth"]},
-    **{f"{f}(a, x)": (ANY, ANY) for f in ["Min", "Max", "atan2"]},
-    **{f"{f}(a, x)": (ORDER, POSITIVE) for f in ["besseli", "besselk", "besselj", "bessely", "expint", "beta", "rf"]},
-    **{f"{f}(a, x)": (ANY, POSITIVE) for f in ["uppergamma", "lowergamma", "expint", "binomial"]},
+    **each("exp sin cos tan cot sec csc atan acot sinh cosh tanh coth sech csch asinh", "x", ANY, ANY),
+    **each("erf erfc erfi Si Ei Abs sign floor ceiling factorial gamma zeta harmonic", "x", ANY, ANY),
+    **each("sqrt cbrt log Ci loggamma LambertW", "x", ANY, POSITIVE),
+    **each("asin acos atanh", "x", ANY, UNIT),
+    **each("asec acsc acosh acoth", "x", ANY, OVER_ONE),
+    **each("Min Max atan2", "a, x", ANY, ANY),
+    **each("besseli besselk besselj bessely expint beta rf", "a, x", ORDER, POSITIVE),
+    **each("uppergamma lowergamma binomial", "a, x", ANY, POSITIVE),
+    "expint(-a, x)": (ORDER, POSITIVE),
     "uppergamma(-a, x)": (ORDER, POSITIVE),
     "uppergamma(a, -x) + besseli(a, -x) + expint(-a, -x)": (WHOLE, POSITIVE),
     "polygamma(a, x)": (WHOLE, ANY),
@@ -71,7 +74,11 @@ def test_two_routes_and_two_precisions(formula):
     check()
 
 
-@given(st.one_of(ORDER, ANY, st.just(Fraction(3001, 2))), between(0, 90), st.sampled_from([60, 700]))
+@given(
+    st.one_of(ORDER, ANY, st.sampled_from([Fraction(3001, 2), Fraction(400)])),
+    between(0, 90),
+    st.sampled_from([60, 700]),
+)
 def test_expint_holds_its_values_all_over_wide_balls(n, x, bits):
     with working_precision(bits):
         n, x = (arb(fmpq(v.numerator, v.denominator)) for v in (n, x))

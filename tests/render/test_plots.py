@@ -15,9 +15,9 @@ def drawn(monkeypatch):
 
 def test_a_curve_for_each_value_with_its_true_maximum(drawn):
     assert run(["plot", "x*exp(-x/a)", "--at", "x=0:10:0.7", "--at", "a=2,3", "-o", "x.pdf"]) == 0
-    assert [(curve.label, curve.marks[0].label) for curve in drawn[0].curves] == [
-        ("$a = 2$", "(2.0000, 0.73576)"),
-        ("$a = 3$", "(3.0000, 1.1036)"),
+    assert [(curve.label, curve.marks[0].x) for curve in drawn[0].curves] == [
+        ("$a = 2$:  max 0.73576 at $x$ = 2.0000", pytest.approx(2)),
+        ("$a = 3$:  max 1.1036 at $x$ = 3.0000", pytest.approx(3)),
     ]
 
 

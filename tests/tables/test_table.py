@@ -102,6 +102,15 @@ def test_the_papers_maxima_by_arb_and_by_mpmath(formula, name, values, low, sett
     assert [mpmath.nstr(rho.by_mpmath(*row[:2]), 12, strip_zeros=False) for row in found.rows] == peaks
 
 
+def test_the_papers_third_table_by_arb_and_by_mpmath():
+    setting = {"law": "0.9*Point(1) + 0.1*Point(t)", "over": "1<=t<=T"}
+    found = cells("rho_star", {"T": "1.5,5,50"}, decimals=5, **setting)
+    rho = lambdify("rho_star", digits=30, **setting)
+    assert (
+        found == [f"{float(rho.by_mpmath(T)):.5f}" for T in (1.5, 5, 50)] == ["1.00430", "1.09375", "1.56024"]
+    )
+
+
 def test_one_slow_cell_does_not_take_the_others(monkeypatch):
     monkeypatch.setattr(blocks, "SECONDS", 0.25)
     rows = table(["zeta(-s - 1/2, 1/3)", "same=s"], {"s": "1,1e6"}, digits=3).rows
@@ -140,13 +149,13 @@ def test_an_estimate_is_marked_in_every_format(capsys):
 
 def test_a_spreadsheets_file_gives_the_same_table(tmp_path, capsys):
     (tmp_path / "clean.csv").write_text("n,Lambda\n3,0.5\n2,1e-3\n")
-    (tmp_path / "saved.csv").write_text("\ufeffMy points;;\r\nn;note;Λ\r\n3;a;0,5\r\n2;;1E-3\r\n;;\r\n")
+    (tmp_path / "saved.csv").write_text("\ufeffMy points;;\r\nn;note;Λ\r\n3,0;a;0,50\r\n2;;1E-3\r\n;;\r\n")
     outputs = []
     for name in ("clean.csv", "saved.csv"):
         assert run(["table", "expint(n, Lambda)", "--points", str(tmp_path / name), "--format", "csv"]) == 0
         outputs.append(capsys.readouterr().out)
     assert outputs[0] == outputs[1]
-    assert outputs[0].splitlines()[1] == "3,0.5,0.221604364275178"
+    assert outputs[0].splitlines()[1] == "0.5,3,0.221604364275178"
 
 
 @pytest.mark.parametrize(
