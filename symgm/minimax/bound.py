@@ -168,10 +168,10 @@ class Bound:
         mean, linear, oracle, rho = map(symbol, QUANTITIES)
         steps = [
             *self._mean.steps,
-            Step("the largest mean", mean, self.formula("mean")),
-            Step("the best linear rule is the Bayes rule at that mean", linear, self.formula("linear_risk")),
+            Step("The largest mean", mean, self.formula("mean")),
+            Step("The best linear rule is the Bayes rule at that mean", linear, self.formula("linear_risk")),
             *self._oracle.steps,
-            Step("no rule beats one that knows the prior variance", oracle, self.formula("oracle_risk")),
+            Step("No rule beats one that knows the prior variance", oracle, self.formula("oracle_risk")),
             Step("Theorem 3.1", rho, self._rho),
         ]
         tau = {TAU: symbol("tau")}
@@ -202,7 +202,7 @@ class Bound:
 
     @property
     def _member_name(self) -> str:
-        return "at the best member, by Jensen's inequality" if self.family.classes else "under the law"
+        return "At the best member, by Jensen's inequality" if self.family.classes else "Under the law"
 
     def _for_some_member(self, condition: Boolean) -> Boolean:
         """What a condition on members asks of the other symbols, if some member is to meet it."""

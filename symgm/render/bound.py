@@ -225,7 +225,7 @@ def _typeset(section: Section, format: str) -> Iterator[str]:
     yield rf"\paragraph{{{section.title}.}}" if format == "latex" else f"## {section.title}\n"
     if section.stepwise:
         for line in section.lines:
-            yield escape(line.remark[0][:1].upper() + line.remark[0][1:], format) + ":"
+            yield escape(line.remark[0], format) + ":"
             yield _display([line._replace(remark=("", ""))], format)
     else:
         yield from (_display(list(lines), format) for _, lines in groupby(section.lines, _is_long))

@@ -63,7 +63,7 @@ def test_suprema(law, over, mean, oracle, reason):
     assert same(bound.mean, mean)
     assert same(bound.oracle_risk, oracle)
     assert not bound.rho_star.has(Sup)
-    assert any(reason in step.name for step in bound.steps)
+    assert any(reason.lower() in step.name.lower() for step in bound.steps)
 
 
 @settings(max_examples=12)
