@@ -72,6 +72,7 @@ Integral(cos(3*x+1)/(1+x^2), (x, -oo, oo)) = pi*exp(-3)*cos(1)
 Integral(sin(x^2), (x, 0, oo)) = sqrt(pi/8)
 Integral(sin(1/x), (x, 0, 1)) = sin(1) - Ci(1)
 Integral(expint(3/2, x), (x, 0, oo)) = 2/3
+Integral(diff(exp(-x^2) + exp(-x^2/21), x)/(exp(-x^2) + exp(-x^2/21))^(1/2), (x, 0, oo)) = -2*sqrt(2)
 Integral(x*exp(-x^2/2)*erfc(-x/sqrt(2)), (x, -oo, oo)) = sqrt(2)
 Integral(x*exp(-x^2)*besseli(0, x), (x, 0, oo)) = exp(1/4)/2
 Integral(Integral(exp(-x-y)*x*y, (y, 0, oo)), (x, 0, oo)) = 1

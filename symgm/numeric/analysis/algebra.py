@@ -99,6 +99,11 @@ class Enclosing(ABC):
     __radd__, __rmul__ = __add__, __mul__
 
 
+def sum_of_exponents(a: Any, b: Any) -> Any:
+    """Where None stands for no exponential factor."""
+    return a + b if a and b else a or b
+
+
 def _power(base: Any, exponent: Any) -> Any:
     if not isinstance(exponent, Enclosing):
         return base.power(exact(exponent))
@@ -157,6 +162,10 @@ def _asin(z: Enclosing) -> Enclosing:
     return 2 * (z / (1 + ((1 - z) * (1 + z)).power(HALF))).apply("atan")
 
 
+def _asinh(z: Enclosing) -> Enclosing:
+    return -_asinh(-z) if (-z).exceeds(1) else (z + (z * z + 1).power(HALF)).log()
+
+
 def _tanh(z: Enclosing) -> Enclosing:
     return -_tanh(-z) if z.exceeds(1) else 1 - 2 / ((2 * z).exp() + 1)
 
@@ -206,8 +215,8 @@ def _primitive(name: str) -> Callable[..., Enclosing]:
     return lambda *args: args[-1].apply(name, *args[:-1])
 
 
-_AS_THEY_ARE = "sin cos atan erfi Ei Si Ci LambertW loggamma polygamma besseli besselj bessely hyper hyperu"
-PRIMITIVES = (*_AS_THEY_ARE.split(), "erf", "zeta")
+_AS_THEY_ARE = "sin cos atan erfi Si Ci LambertW loggamma polygamma besseli besselj bessely hyper hyperu"
+PRIMITIVES = (*_AS_THEY_ARE.split(), "erf", "Ei", "zeta")
 
 # Functions of which only the last argument may vary.
 PARAMETRIC = frozenset(PRIMITIVES) | {"expint", "uppergamma", "lowergamma", "besselk"}
@@ -233,12 +242,13 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "csch": lambda z: 2 / (z.exp() - (-z).exp()),
     "tanh": _tanh,
     "coth": lambda z: 1 / _tanh(z),
-    "asinh": lambda z: (z + (z * z + 1).power(HALF)).log(),
+    "asinh": _asinh,
     "acosh": lambda z: (z + (z - 1).power(HALF) * (z + 1).power(HALF)).log(),
     "atanh": lambda z: ((1 + z).log() - (1 - z).log()) / 2,
     "acoth": lambda z: ((z + 1) / (z - 1)).log() / 2,
     "erf": lambda z: 1 - _erfc(z) if (z * z).exceeds(1) else z.apply("erf"),
     "erfc": _erfc,
+    "Ei": lambda z: z.apply("Ei") if z.sign() > 0 else -_expint(fmpq(1), -z),
     "gamma": _gamma,
     "factorial": lambda n: _gamma(n + 1),
     "binomial": lambda n, k: _gamma(n + 1) * _gamma(k + 1, -1) * _gamma(n - k + 1, -1),

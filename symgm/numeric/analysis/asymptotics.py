@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from flint import arb, fmpq, fmpq_series
 
-from symgm.numeric.analysis.algebra import FUNCTIONS, HALF, SIGNED, UNIT_INTERVAL, Inconclusive
+from symgm.numeric.analysis.algebra import HALF, SIGNED, UNIT_INTERVAL, Inconclusive
 from symgm.numeric.analysis.coefficients import coefficients, hyper_series, listed, series_length
 from symgm.numeric.analysis.constants import Number, is_integer, pi
 
@@ -25,7 +25,7 @@ def primitive(name: str, parameters: Sequence[Any], z: "Germ") -> "Germ":
             return _PARITY[name] * primitive(name, parameters, -z)
         if name in _AT_INFINITY and (name in ("sin", "cos") or z.exceeds(1)):
             return _AT_INFINITY[name](*parameters, z)
-        return -FUNCTIONS["expint"](fmpq(1), -z) if name == "Ei" else _unknown()
+        raise Inconclusive
     if not bounded.terms and name in _AT_ZERO:
         return _AT_ZERO[name](*parameters, z)
     order = z.length - 1
@@ -110,9 +110,12 @@ def _bessel_near(sign: int) -> Callable[[Number, "Germ"], "Germ"]:
     return expansion
 
 
-def _regular_part(z: "Germ") -> "Germ":
-    """Ei(z) − log|z|, from the series of E₁."""
-    return arb.const_euler() + z * z.apply("hyper", [fmpq(1)] * 2, [fmpq(2)] * 2)
+def _ei_near(z: "Germ") -> "Germ":
+    return z.log() + arb.const_euler() + z * z.apply("hyper", [fmpq(1)] * 2, [fmpq(2)] * 2)
+
+
+def _polygamma_near(order: Number, z: "Germ") -> "Germ":
+    return (z + 1).apply("polygamma", order) + (-z).power(-order - 1) * arb(order + 1).gamma()
 
 
 _PARITY = {"atan": -1, "Si": -1}
@@ -134,7 +137,8 @@ _AT_INFINITY: dict[str, Callable[..., "Germ"]] = {
 }
 
 _AT_ZERO: dict[str, Callable[..., "Germ"]] = {
-    "Ei": lambda z: (z * z.sign()).log() + _regular_part(z),
+    "Ei": _ei_near,
+    "polygamma": _polygamma_near,
     "loggamma": lambda z: (z + 1).apply("loggamma") - z.log(),
     "hyperu": _hyperu_near,
     "besseli": _bessel_near(1),

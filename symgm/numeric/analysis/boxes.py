@@ -2,6 +2,7 @@
 
 A value is kept as exp(slope·d)·rest, where d runs over the box, measured from its centre. When the variable
 is a logarithm, powers of x then go into the slope, and t²/(1+t³) is bounded well over many orders of size.
+A factor exp(exponent) is kept apart too, since its values on a wide box surround 0 and could not divide.
 """
 
 from collections.abc import Callable
@@ -9,23 +10,42 @@ from typing import Any
 
 from flint import acb, arb, ctx
 
-from symgm.numeric.analysis.algebra import SIGNED, Enclosing, Inconclusive
+from symgm.numeric.analysis.algebra import SIGNED, Enclosing, Inconclusive, sum_of_exponents
 from symgm.numeric.analysis.coefficients import coefficients, is_completely_monotone
 from symgm.numeric.analysis.constants import Number, is_integer
 from symgm.numeric.precision import working_precision
 
 
 class Box(Enclosing):
-    __slots__ = ("offsets", "rest", "slope")
+    __slots__ = ("exponent", "offsets", "rest", "slope")
 
-    def __init__(self, offsets: acb, slope: Any, rest: acb) -> None:
+    def __init__(self, offsets: acb, slope: Any, rest: acb, exponent: "Box | None" = None) -> None:
         if not rest.is_finite():
             raise Inconclusive
-        self.offsets, self.slope, self.rest = offsets, slope, rest
+        self.offsets, self.slope, self.rest, self.exponent = offsets, slope, rest, exponent
 
     def values(self, slope: Any = 0) -> acb:
         """The function divided by exp(slope·d)."""
-        return self.rest if self.slope == slope else self.rest * (self.offsets * (self.slope - slope)).exp()
+        box = self.over(None)
+        return box.rest if box.slope == slope else box.rest * (box.offsets * (box.slope - slope)).exp()
+
+    def over(self, exponent: "Box | None") -> "Box":
+        """The function divided by exp(exponent), with what is left of its own exponential multiplied in."""
+        if self.exponent is exponent:
+            return self if exponent is None else Box(self.offsets, self.slope, self.rest)
+        left = self.like(self.exponent or 0) - exponent if exponent else self.like(self.exponent)
+        if left.slope != 0 and left.rest.rel_accuracy_bits() > 30:
+            reach = (self.offsets * left.slope).abs_upper()
+            if reach < 0.5:  # |exp(w) − 1 − w| ≤ |w|², and the linear part cancels against the slope
+                error = arb(0, reach * (reach + 2.0**-28))  # the second part for the width of the rest
+                rest = (left.rest * acb(1 + error, error)).exp()
+                return Box(self.offsets, self.slope + left.rest.real * left.slope, self.rest * rest)
+        return Box(self.offsets, self.slope, self.rest * left.values().exp())
+
+    def size(self) -> arb:
+        """About the logarithm of the largest value, but for the slope."""
+        size = -arb.pos_inf() if self.rest.is_zero() else self.rest.abs_upper().log()
+        return (size + self.exponent.rest.real).mid() if self.exponent else size.mid()
 
     def span(self) -> arb:
         return self.values().real
@@ -37,33 +57,31 @@ class Box(Enclosing):
         return Box(self.offsets, 0, acb(number))
 
     def plus(self, other: "Box") -> "Box":
-        large, small = (self, other) if self.rest.abs_upper() >= other.rest.abs_upper() else (other, self)
-        return Box(self.offsets, large.slope, large.rest + small.values(large.slope))
+        if self.exponent or other.exponent:
+            is_larger = self.size() >= other.size()
+        else:
+            is_larger = self.rest.abs_upper() >= other.rest.abs_upper()
+        large, small = (self, other) if is_larger else (other, self)
+        rest = large.rest + small.over(large.exponent).values(large.slope)
+        return Box(self.offsets, large.slope, rest, large.exponent)
 
     def times(self, other: "Box") -> "Box":
-        return Box(self.offsets, self.slope + other.slope, self.rest * other.rest)
+        exponent = sum_of_exponents(self.exponent, other.exponent)
+        return Box(self.offsets, self.slope + other.slope, self.rest * other.rest, exponent)
 
     def power(self, exponent: Number) -> "Box":
-        if exponent == -1:
-            return Box(self.offsets, -self.slope, 1 / self.rest)
         if not (is_integer(exponent) or self.rest.real > 0):
             raise Inconclusive
-        return Box(self.offsets, self.slope * arb(exponent), self.rest ** acb(exponent))
+        rest = 1 / self.rest if exponent == -1 else self.rest ** acb(exponent)
+        return Box(self.offsets, self.slope * arb(exponent), rest, self.exponent and self.exponent * exponent)
 
     def exp(self) -> "Box":
-        if self.slope != 0 and self.rest.rel_accuracy_bits() > 30:
-            reach = (self.offsets * self.slope).abs_upper()
-            if reach < 0.5:  # |exp(w) − 1 − w| ≤ |w|², and the linear part cancels against other slopes
-                error = arb(0, reach * (reach + 2.0**-28))  # the second part for the width of the rest
-                return Box(
-                    self.offsets, self.rest.real * self.slope, (self.rest * acb(1 + error, error)).exp()
-                )
-        return self.lift(self.values().exp())
+        return Box(self.offsets, 0, acb(1), self.over(None))
 
     def log(self) -> "Box":
         if not self.rest.real > 0:
             raise Inconclusive
-        return self.lift(self.rest.log() + self.offsets * self.slope)
+        return self.lift(self.rest.log() + self.offsets * self.slope) + (self.exponent or 0)
 
     def apply(self, name: str, *parameters: Any) -> "Box":
         z = self.values()
@@ -121,10 +139,6 @@ def _atan(z: acb) -> acb:
     return z.atan()
 
 
-def _ei(z: acb) -> acb:
-    return z.ei() if z.real > 0 else -(-z).expint(1)
-
-
 # The continuation, and a test of the real parts that keeps the box off its cuts. Poles give infinite balls.
 _ANALYTIC: dict[str, tuple[Callable[..., acb], Callable[..., bool]]] = {
     **{
@@ -132,7 +146,7 @@ _ANALYTIC: dict[str, tuple[Callable[..., acb], Callable[..., bool]]] = {
         for name in ("sin", "cos", "erf", "erfi", "Si", "zeta")
     },
     "atan": (_atan, _everywhere),
-    "Ei": (_ei, lambda x: not x.contains(0)),
+    "Ei": (acb.ei, _right),
     "Ci": (acb.ci, _right),
     "LambertW": (acb.lambertw, lambda x: x > -1 / arb.const_e()),
     "loggamma": (acb.lgamma, _right),

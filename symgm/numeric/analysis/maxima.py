@@ -191,7 +191,7 @@ class End:
         if self.depth > DEEPEST:
             raise Inconclusive
         depth = self.depth + max(1, self.depth // 2)
-        length = self.length if self.excess is not None else min(self.length + 2, 16)
+        length = self.length if self.excess is not None else min(self.length + 2, 16 if self.germ else 10)
         end = End(self.curve, self.far, depth, length)
         return [Cell(self.curve, *sorted((self.edge, end.edge))), end]
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from flint import arb, arb_poly, arb_series, ctx
 
-from symgm.numeric.analysis.algebra import Enclosing, Inconclusive
+from symgm.numeric.analysis.algebra import Enclosing, Inconclusive, sum_of_exponents
 from symgm.numeric.analysis.coefficients import coefficients, listed
 from symgm.numeric.analysis.constants import Number, is_integer
 
@@ -74,8 +74,7 @@ class Taylor(Enclosing):
         return Taylor(self.radius, map(arb_series.__add__, self.flat().series, other.flat().series))
 
     def times(self, other: "Taylor") -> "Taylor":
-        mine, theirs = self.exponent, other.exponent
-        exponent = mine + theirs if mine and theirs else mine or theirs
+        exponent = sum_of_exponents(self.exponent, other.exponent)
         return Taylor(self.radius, map(arb_series.__mul__, self.series, other.series), exponent)
 
     def power(self, exponent: Number) -> "Taylor":
