@@ -4,20 +4,21 @@ The named rules of `symgm.symbolic.rules` come first, and SymPy's integrator las
 of a result must agree with quadrature or summation, at whole, half-integer and other values of its parameters.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import sympy as sp
 from sympy.polys.polyerrors import BasePolynomialError
 
 from symgm.errors import Unreachable
-from symgm.formula.build import is_huge_power
+from symgm.formula.build import SMALL, is_huge_power, raised, relation
 from symgm.formula.conditions import Conditions
 from symgm.numeric.calculus import Infinite
 from symgm.numeric.evaluate import enclose
-from symgm.numeric.exact import Point
+from symgm.numeric.exact import Point, substitute
 from symgm.numeric.sampling import agree, sample_points
 from symgm.symbolic.rules.cases import Case, as_piecewise, cases
-from symgm.symbolic.rules.problem import NoRule, is_closed
+from symgm.symbolic.rules.problem import NoRule, fresh_symbol, is_closed
 from symgm.symbolic.rules.search import Closed
 from symgm.symbolic.steps import Step
 from symgm.symbolic.tidy import GAMMA_LIKE, tidy
@@ -38,6 +39,8 @@ def closed_form(node: sp.Expr, where: Conditions, sympy: bool = True) -> Closed 
     """An Integral or Sum in closed form, or None. With `sympy=False` only the rules are tried, which is quick."""
     if _has_huge_powers(node):
         return None
+    if awkward := [x for x in _exponents(node).atoms(sp.Rational) if x.q > SMALL]:
+        return _through_symbols(node, where, min(awkward))
     where &= Conditions(integers=_whole_limits(node))
     for find, points in [(_by_rules, 3), (_by_sympy, 8)][: 2 if sympy else 1]:
         try:
@@ -49,14 +52,44 @@ def closed_form(node: sp.Expr, where: Conditions, sympy: bool = True) -> Closed 
     return None
 
 
+def _parts(node: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """The constant factor of the node's function, and the rest."""
+    return node.function.as_independent(*node.variables, as_Add=False)
+
+
+def _exponents(node: sp.Expr) -> sp.Tuple:
+    """The parts of the node that its closed form may have as exponents."""
+    f = _parts(node)[1]
+    found = [power.exp for power in f.atoms(sp.Pow)] + [x for g in f.atoms(*GAMMA_LIKE) for x in g.args]
+    if isinstance(node, sp.Sum) and sp.Tuple(*found).has(*node.variables):
+        found += node.limits
+    return sp.Tuple(*found)
+
+
 def _has_huge_powers(node: sp.Expr) -> bool:
     """Whether the result could hold an exact power so large that SymPy would not finish writing it out."""
-    exponents = [power.exp for power in node.atoms(sp.Pow)]
-    exponents += [arg for f in node.atoms(*GAMMA_LIKE) for arg in f.args]
-    if isinstance(node, sp.Sum) and sp.Tuple(*exponents).has(*node.variables):
-        exponents += node.limits
-    largest = max(map(abs, sp.Tuple(*exponents).atoms(sp.Rational)), default=sp.S.One)
-    return any(is_huge_power(x, largest) for x in node.atoms(sp.Rational) | {sp.Integer(2)})
+    largest = max(map(abs, _exponents(node).atoms(sp.Rational)), default=sp.S.One)
+    numbers = sp.Tuple(_parts(node)[1], 2, *node.limits).atoms(sp.Rational)
+    return any(is_huge_power(x, largest) for x in numbers)
+
+
+def _through_symbols(node: sp.Expr, where: Conditions, number: sp.Rational) -> Closed | None:
+    """Treat the fractional part of an exponent such as 2.345678 as a symbol: SymPy hangs on such roots."""
+    x, fraction = fresh_symbol(node, where), number % 1
+    constant, f = _parts(node)
+    numbers = {n for n in _exponents(node).atoms(sp.Rational) if fraction in (n % 1, -n % 1)}
+    masks = {n: sp.floor(n) + (x if n % 1 == fraction else 1 - x) for n in numbers}
+    low = sp.floor(12 * fraction) / 12  # no kernel treats a value between two twelfths apart
+    near = Conditions((relation(x, ">", low), relation(x, "<", low + sp.Rational(1, 12))))
+    if (found := closed_form(node.func(f.xreplace(masks), *node.limits), where & near, sympy=False)) is None:
+        return None
+    point = {x: fraction}
+    roots = {
+        z: raised(*(part.xreplace(point) for part in z.args))
+        for z in found.expr.atoms(sp.Pow)
+        if z.exp.has(x)
+    }
+    return _summary(node, constant * substitute(found.expr.xreplace(roots), point), found.steps)
 
 
 def _whole_limits(node: sp.Expr) -> frozenset[sp.Symbol]:
@@ -110,12 +143,13 @@ def _diverges_to(node: sp.Expr, point: Point) -> sp.Expr | None:
 
 
 def _joined(node: sp.Expr, found: list[Case]) -> Closed:
-    """The steps are those of the general case if it holds almost everywhere, and otherwise one summary."""
     expr, general = as_piecewise(found), found[-1]
-    if any(test.rel_op != "!=" for test in general.tests):
-        names = dict.fromkeys(step.name for case in found for step in case.closed.steps)
-        return Closed(expr, (Step("By cases: " + "; ".join(names), node, expr),))
     steps = general.closed.steps
-    if len(steps) == 1:
-        return Closed(expr, (Step(steps[0].name, node, expr),))
+    if len(steps) == 1 or any(test.rel_op != "!=" for test in general.tests):
+        return _summary(node, expr, [step for case in found if case.is_open for step in case.closed.steps])
     return Closed(expr, (*steps, Step("Collect the terms", node, expr)))
+
+
+def _summary(node: sp.Expr, expr: sp.Expr, steps: Sequence[Step]) -> Closed:
+    """One step that names the rules, for when their own steps would not hold throughout the conditions."""
+    return Closed(expr, (Step("; ".join(dict.fromkeys(step.name for step in steps)), node, expr),))

@@ -12,6 +12,7 @@ from itertools import combinations
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from symgm.formula.build import apply
 from symgm.formula.conditions import Conditions
@@ -104,7 +105,8 @@ def split_powers(expr: sp.Expr, where: Conditions) -> sp.Expr:
         return _exponential(_tidy(expr.args[0], where), where)
     if expr.is_Function and all(isinstance(arg, sp.Expr) for arg in expr.args):
         args = [arg if _is_linear(arg) else _tidy(arg, where) for arg in expr.args]
-        return expr if args == list(expr.args) else expr.func(*args, evaluate=False)
+        simplifies = isinstance(expr, TrigonometricFunction)
+        return expr if args == list(expr.args) else expr.func(*args, evaluate=simplifies)
     return expr
 
 

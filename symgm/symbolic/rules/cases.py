@@ -124,7 +124,8 @@ def _where_zero(node: sp.Expr, where: Conditions, gap: sp.Expr, splits: int) -> 
     try:
         needs = [substitute(need, point) for need in where.relations + where.domain]
         limits = [(t, substitute(a, point), substitute(b, point)) for t, a, b in node.limits]
-        f = substitute(node.function, {} if x in node.variables else point)
+        # substitute finds where the function is undefined, but does not enter a Piecewise or an integral.
+        f = node.function if x in node.variables else substitute(node.function, point).subs(point)
     except Undefined:
         return []
     if sp.false in needs or (x in where.integers and point[x].is_Number and not point[x].is_Integer):

@@ -11,7 +11,8 @@ import sympy as sp
 
 from symgm.symbolic.polynomials import coefficients, convolve, factored, is_zero
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
-from symgm.symbolic.rules.term import is_half_integer, is_small_integer, read_term
+from symgm.symbolic.rules.term import read_term
+from symgm.symbolic.rules.values import is_half_integer, is_small_integer
 from symgm.symbolic.tidy import tidy
 
 Polynomial = list[sp.Expr]
@@ -146,7 +147,7 @@ def partial_fractions(p: Problem) -> sp.Expr | None:
     """Split the rational factor of any integrand. Poles at the ends stay whole, so that each part converges."""
     term, t = read_term(p), p.t
     lowered = is_half_integer(term.at_low) and (
-        (term.growth == 0 and is_half_integer(term.at_high)) or all(term.growth_in(1, -1) or [0])
+        (term.growth == 0 and is_half_integer(term.at_high)) or all(term.growth_in(1, -1))
     )
     weight, rational, centre = term.constant * sp.exp(term.growth), [], p.low
     for base, n in term.powers:

@@ -4,9 +4,10 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
-from symgm.symbolic.rules.problem import EPSILON, NoRule, Problem, is_closed, rule
-from symgm.symbolic.rules.term import Term, is_natural, is_small_integer, monomials, read_term
-from symgm.symbolic.signs import is_positive, is_whole, signs
+from symgm.symbolic.rules.problem import NoRule, Problem, rule
+from symgm.symbolic.rules.term import Term, monomials, read_term
+from symgm.symbolic.rules.values import is_natural, is_small_integer
+from symgm.symbolic.signs import is_whole, signs
 from symgm.symbolic.tidy import positive_factors, tidy
 
 _KINKED = (sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.Piecewise)
@@ -141,37 +142,3 @@ def _dominant(parts: dict[sp.Expr, sp.Expr], direction: int, p: Problem) -> tupl
     for power in rest:
         best = power if p.positive(direction * (power - best)) else best
     return best, parts[best]
-
-
-def _logarithm(p: Problem) -> tuple[sp.Expr, int, sp.Expr] | None:
-    """(g, n, h) if the integrand is log(g)^n·h."""
-    for factor in sp.Mul.make_args(p.f):
-        base, n = as_power(factor)
-        if isinstance(base, sp.log) and base.has(p.t) and is_small_integer(n) and n > 0:
-            return base.args[0], int(n), p.f / factor
-    return None
-
-
-@rule("Differentiate with respect to an exponent")
-def logarithm_from_power(p: Problem) -> sp.Expr | None:
-    if (found := _logarithm(p)) is None or p.f.has(EPSILON):
-        return None
-    g, n, h = found
-    value = p.solve(p.over(g**EPSILON * h))
-    if value.is_infinite or value.has(sp.Piecewise) or not is_closed(derivative := value.diff(EPSILON, n)):
-        return None
-    return derivative.xreplace({EPSILON: sp.S.Zero})
-
-
-@rule("Integrate by parts")
-def logarithm_by_parts(p: Problem) -> sp.Expr | None:
-    """∫ G·h = G(end)·∫ h + ∫ G′(t)·∫ h from t to the other end, for G = log(g)^n and an end where G is finite."""
-    if (found := _logarithm(p)) is None:
-        return None
-    g, n, h = found
-    for end, side, limits in ((p.low, 1, (p.t, p.high)), (p.high, -1, (p.low, p.t))):
-        if not end.is_infinite and is_positive(g.xreplace({p.t: end}), p.where):
-            tail = sp.Integral(h.xreplace({p.t: p.u}), (p.u, *limits))
-            slope = factored((sp.log(g) ** n).diff(p.t))
-            return sp.log(g.xreplace({p.t: end})) ** n * p.over(h) + side * p.over(slope * tail)
-    return None

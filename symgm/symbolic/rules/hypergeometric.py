@@ -12,7 +12,6 @@ import sympy as sp
 
 from symgm.symbolic.polynomials import coefficients, factored, is_zero
 from symgm.symbolic.rules.fractions import apart, is_rational, value_at
-from symgm.symbolic.rules.kernels import HALF, call, hyper
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.sums import (
     Summand,
@@ -24,7 +23,8 @@ from symgm.symbolic.rules.sums import (
     read_summand,
     term_at,
 )
-from symgm.symbolic.rules.term import irreducible_powers, is_natural, is_small_integer
+from symgm.symbolic.rules.term import irreducible_powers
+from symgm.symbolic.rules.values import HALF, call, hyper, is_natural, is_small_integer
 from symgm.symbolic.signs import is_positive, is_whole, signs
 from symgm.symbolic.tidy import GAMMA_LIKE, as_gammas, gammas, size, tidy
 

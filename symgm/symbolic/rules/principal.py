@@ -6,9 +6,9 @@ They never appear in a result or a step. A pole of higher order is the derivativ
 import sympy as sp
 
 from symgm.formula.build import relation
-from symgm.symbolic.rules.kernels import HALF, beta, call, hyper
 from symgm.symbolic.rules.problem import Problem, rule
-from symgm.symbolic.rules.term import Term, is_half_integer, is_small_integer, read_term
+from symgm.symbolic.rules.term import Term, read_term
+from symgm.symbolic.rules.values import HALF, beta, call, hyper, is_half_integer, is_small_integer
 
 _PLACE = sp.Dummy("x", real=True)
 
@@ -27,7 +27,7 @@ def _at_pole(value: sp.Expr, term: Term, scale: sp.Expr, low: sp.Expr) -> sp.Exp
 @rule("The Hilbert transform of a gamma density")
 def gamma_transform(p: Problem) -> sp.Expr | None:
     term = read_term(p)
-    [slope] = term.growth_in(1) or [0]
+    slope = term.rate
     if p.high != sp.oo or slope == 0 or not _has_lone_pole(term):
         return None
     a = term.at_low + 1

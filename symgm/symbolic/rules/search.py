@@ -9,7 +9,17 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symgm.formula.conditions import Conditions
-from symgm.symbolic.rules import fractions, general, hypergeometric, kernels, principal, substitutions, sums
+from symgm.symbolic.rules import (
+    antiderivatives,
+    fractions,
+    general,
+    hypergeometric,
+    kernels,
+    logarithms,
+    principal,
+    substitutions,
+    sums,
+)
 from symgm.symbolic.rules.problem import NoRule, OpenSign, Problem, fresh_symbol, is_closed, symbols_of
 from symgm.symbolic.signs import signs
 from symgm.symbolic.steps import Step
@@ -22,16 +32,17 @@ INTEGRAL_RULES = (
     general.inner_first,
     general.pieces,
     substitutions.hyperbolic,
-    kernels.gaussian,
+    antiderivatives.gaussian,
     substitutions.exponential_on_line,
     substitutions.reflection,
     general.divergence,
-    kernels.power,
+    antiderivatives.power,
     fractions.short_rational_function,
     kernels.beta_integral,
     kernels.gamma_integral,
     kernels.tricomi,
-    kernels.exponential,
+    antiderivatives.exponential,
+    antiderivatives.sine,
     kernels.kummer,
     kernels.bessel,
     kernels.arcsine,
@@ -44,9 +55,10 @@ INTEGRAL_RULES = (
     principal.beta_transform,
     substitutions.half_line,
     fractions.rational_function,
-    general.logarithm_from_power,
+    logarithms.from_power,
     substitutions.logarithm,
-    general.logarithm_by_parts,
+    logarithms.dilogarithm,
+    logarithms.by_parts,
     general.linearity,
     substitutions.rationalized_power,
     fractions.partial_fractions,

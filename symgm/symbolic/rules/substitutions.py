@@ -7,14 +7,8 @@ import sympy as sp
 from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
 from symgm.symbolic.rules.fractions import is_rational
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
-from symgm.symbolic.rules.term import (
-    Term,
-    is_half_integer,
-    is_natural,
-    is_small_integer,
-    monomials,
-    read_term,
-)
+from symgm.symbolic.rules.term import Term, monomials, read_term
+from symgm.symbolic.rules.values import is_half_integer, is_natural, is_small_integer
 from symgm.symbolic.signs import is_positive, signs
 from symgm.symbolic.tidy import split_powers, tidy
 
@@ -194,7 +188,7 @@ def shift(p: Problem) -> sp.Expr | None:
 def centre(p: Problem) -> sp.Expr | None:
     """For a function of (t − c)² on a range that ends at c."""
     term = read_term(p)
-    square, slope = term.growth_in(2, 1) or [0, 0]
+    square, slope = term.growth_in(2, 1)
     roots = [factor.root for factor in term.linear if not is_small_integer(factor.exponent)]
     if square == 0 and len(roots) != 2:
         return None

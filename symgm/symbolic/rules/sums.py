@@ -10,9 +10,9 @@ from symgm.errors import Undefined
 from symgm.numeric.exact import substitute
 from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
 from symgm.symbolic.rules.fractions import Fraction, Polynomial, apart, is_rational, value_at
-from symgm.symbolic.rules.kernels import beta, call
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
-from symgm.symbolic.rules.term import irreducible_powers, is_small_integer
+from symgm.symbolic.rules.term import irreducible_powers
+from symgm.symbolic.rules.values import beta, call, is_small_integer
 from symgm.symbolic.signs import is_positive
 from symgm.symbolic.tidy import split_powers
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symgm.symbolic.polynomials import MAX_POWER, as_power, coefficients, factored, factors, is_zero
+from symgm.symbolic.polynomials import as_power, coefficients, factored, factors, is_zero
 from symgm.symbolic.rules.problem import NoRule, Problem
+from symgm.symbolic.rules.values import is_natural
 from symgm.symbolic.signs import signs
 from symgm.symbolic.tidy import split_powers
 
@@ -25,9 +26,6 @@ class Linear(NamedTuple):
 
     def base(self, t: sp.Expr) -> sp.Expr:
         return (self.side or 1) * (t - self.root)
-
-    def at(self, t: sp.Expr) -> sp.Expr:
-        return self.base(t) ** self.exponent
 
 
 @dataclass(frozen=True)
@@ -50,24 +48,19 @@ class Term:
     def powers(self) -> list[tuple[sp.Expr, sp.Expr]]:
         return [*((factor.base(self.t), factor.exponent) for factor in self.linear), *self.others]
 
-    def growth_in(self, *powers: int) -> list[sp.Expr] | None:
-        """The coefficients of these powers of t in the exponential, if it holds no others."""
-        found = monomials(self.growth, self.t)
-        if found is None or not set(found) <= set(powers):
-            return None
-        return [found.get(sp.S(power), sp.S.Zero) for power in powers]
+    @property
+    def rate(self) -> sp.Expr:
+        """c if the exponential is exp(ct), and otherwise 0."""
+        return self.growth_in(1)[0]
 
+    def growth_in(self, *powers: int) -> list[sp.Expr]:
+        """The coefficients of these powers of t in the exponential, or zeros if it holds any other."""
+        found = monomials(self.growth, self.t) or {}
+        return [found.get(sp.S(n), sp.S.Zero) if set(found) <= set(powers) else sp.S.Zero for n in powers]
 
-def is_small_integer(exponent: sp.Expr) -> bool:
-    return bool(exponent.is_Integer and abs(exponent) <= MAX_POWER)
-
-
-def is_half_integer(exponent: sp.Expr) -> bool:
-    return bool(exponent.is_Rational and exponent.q == 2 and abs(exponent) <= MAX_POWER / 2)
-
-
-def is_natural(exponent: sp.Expr) -> bool:
-    return bool(exponent.is_Integer and exponent >= 0)
+    def is_plain(self, count: int) -> bool:
+        """Whether its only factors besides the ends' and the exponential are `count` linear ones, outside."""
+        return not self.others and len(self.away) == count and all(factor.side for factor in self.away)
 
 
 @lru_cache(maxsize=1024)
