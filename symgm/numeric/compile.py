@@ -25,6 +25,11 @@ def is_enclosed(node: sp.Basic) -> bool:
     return isinstance(node, ExprWithLimits) or hasattr(node, "enclose")
 
 
+def is_costly(expr: sp.Basic) -> bool:
+    """Whether there is an integral, a sum, a maximum or the like, which may also be only estimated."""
+    return any(map(is_enclosed, sp.preorder_traversal(expr)))
+
+
 def compile_ball(
     expr: sp.Basic, symbols: Sequence[sp.Symbol], functions: Functions = REAL
 ) -> Callable[..., Any]:

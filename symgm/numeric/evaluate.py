@@ -12,7 +12,7 @@ import sympy as sp
 from flint import arb, fmpq
 
 from symgm.errors import Undefined, Unreachable
-from symgm.numeric.compile import compile_ball, is_enclosed
+from symgm.numeric.compile import compile_ball, is_costly, is_enclosed
 from symgm.numeric.domains import CHECKED, check_domain
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.precision import RationalBall, bits_for, watching, working_precision
@@ -67,12 +67,11 @@ def ball_at(expr: sp.Expr, point: Point, bits: int) -> Enclosure:
 def refinements(expr: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Enclosure, int]]:
     """Ever better enclosures and their precisions. Raises Undefined as soon as that is certain."""
     bits = bits_for(digits) + GUARD_BITS
-    costly = any(map(is_enclosed, sp.preorder_traversal(expr)))
-    most = bits + (EXTRA_BITS_COSTLY if costly else EXTRA_BITS)
     yield (enclosure := ball_at(expr, point, bits)), bits
-    if enclosure.ball.is_nan() and not costly:  # before SymPy can turn 0·log(−√2) into 0
+    if enclosure.ball.is_nan() and not is_costly(expr):  # before SymPy can turn 0·log(−√2) into 0
         _raise_if_undefined(expr, point, bits)
     expr = substitute(expr, point)
+    most = bits + (EXTRA_BITS_COSTLY if is_costly(expr) else EXTRA_BITS)
     while bits < most:
         bits = min(2 * bits, most)
         enclosure = ball_at(expr, point, bits)

@@ -8,6 +8,7 @@ from math import prod
 
 import sympy as sp
 from flint import arb, fmpq
+from mpmath.libmp import NoConvergence
 
 from symgm.errors import InputError, Undefined
 from symgm.formula.build import SMALL, apply, is_huge_power, raised
@@ -49,12 +50,12 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
             check_domain(name, [_balls(arg) for arg in args])
     if node.is_Pow and (is_huge_power(*args) or _is_high_root(*args)):
         return node
-    if (finite := _finite_form(name, args)) is not None:
+    if (finite := _written_out(name, args)) is not None:
         return finite
     try:
         make = raised if node.is_Pow else node.func
         value = apply(_NAMES[node.func], args) if node.func in _NAMES else make(*args)
-    except InputError:
+    except (InputError, NoConvergence, OverflowError):  # SymPy asks mpmath for signs as it builds
         return node
     if value in (sp.zoo, sp.nan):
         raise Undefined("division by zero" if node.is_Pow else f"{name} has no value here")
@@ -72,8 +73,8 @@ def _balls(arg: sp.Basic) -> arb | list:
     return list(map(_balls, arg)) if isinstance(arg, sp.Tuple) else arb(fmpq(arg.p, arg.q))
 
 
-def _finite_form(name: str, args: Sequence[sp.Basic]) -> sp.Expr | None:
-    """A special function as a finite sum or product, where it is one, since it may then be rational."""
+def _written_out(name: str, args: Sequence[sp.Basic]) -> sp.Expr | None:
+    """A special function as a sum or a product: mostly a finite one, which may then be rational."""
 
     def counts(x: sp.Basic) -> bool:
         return x.is_Integer and 0 <= x <= SMALL
@@ -85,6 +86,12 @@ def _finite_form(name: str, args: Sequence[sp.Basic]) -> sp.Expr | None:
                 for k in reversed(range(min(ends))):
                     total = 1 + total * z * prod(a + k for a in upper) / prod(b + k for b in (*lower, 1))
                 return total
+            if z == 1 and len(upper) > len(lower) > 1:  # Arb cannot bound so slow a series
+                k = sp.Dummy("k", real=True)
+                above, below = (
+                    sp.Mul(*(sp.rf(x, k, evaluate=False) for x in xs)) for xs in (upper, (*lower, 1))
+                )
+                return sp.Sum(above / below, (k, 0, sp.oo))
         case "hyperu", a, b, z if counts(-a) and b.is_Rational and z.is_Rational:
             return (
                 sum(sp.binomial(-a, k) * sp.rf(b + k, -a - k) * (-z) ** k for k in range(1 - a)) * (-1) ** a

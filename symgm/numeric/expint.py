@@ -17,15 +17,17 @@ SERIES_REACH = 64
 
 
 def expint(n: arb, x: arb) -> arb:
-    bits = ctx.prec
-    if not (x > 3 or (x > 0 and (bits > MANY_BITS or n > 50))) or not (n.is_finite() and x.is_finite()):
+    bits, size, order = ctx.prec, float(x), float(n)
+    if not ((size > 6 or bits > MANY_BITS or order > 50) and x > 0 and n.is_finite() and x.is_finite()):
         return x.expint(n)
-    order, middle = n.mid(), x.mid()
-    reach = 1 << int(float(middle)).bit_length() if middle < bits else 0
-    extra = 16 if n > 50 and n > 4 * x and bits < MANY_BITS else 16 + 3 * reach
+    extra, reach = 16, 1 << int(size).bit_length() if size < bits else 0
+    if bits > MANY_BITS:
+        extra += 3 * reach  # the same for many x, so that they share a series
+    elif reach and order < max(50, 4 * size):
+        extra += int(3 * size)
     for _ in range(5):
         with working_precision(bits + extra):
-            value = _at_exact(order, middle, reach)
+            value = _at_exact(n.mid(), x.mid(), reach)
         if value.rel_accuracy_bits() > bits - 8:
             break
         extra = 2 * extra + bits

@@ -68,6 +68,12 @@ def _zeta(s: arb, a: arb | None = None) -> arb:
     return s.zeta(part) + (-1) ** s * (s.zeta(1 - part) - s.zeta(1 - a)) if part > 0 and part < 1 else NAN
 
 
+def _polylog(s: arb, z: arb) -> arb:
+    if not abs(s) < 1e6:  # for which FLINT would end the process
+        return NAN
+    return s.zeta() if z == 1 and s > 1 else z.polylog(s)
+
+
 def _hyper(upper: Sequence[arb], lower: Sequence[arb], z: arb) -> arb:
     if (len(upper), len(lower)) == (2, 1):
         return z.hypgeom_2f1(*upper, *lower)
@@ -171,6 +177,7 @@ REAL: dict[str, Callable[..., Any]] = {
     "Abs": abs,
     "sign": _strict(arb.sgn),
     "Heaviside": _strict(lambda x, at_zero: at_zero if x.is_zero() else (1 + x.sgn()) / 2),
+    "DiracDelta": lambda x, *_: arb(0) if x != 0 else NAN,
     "ceiling": arb.ceil,
     "Min": _strict(lambda *args: reduce(arb.min, args)),
     "Max": _strict(lambda *args: reduce(arb.max, args)),
@@ -182,7 +189,7 @@ REAL: dict[str, Callable[..., Any]] = {
     "polygamma": _polygamma,
     "harmonic": _strict(_harmonic),
     "zeta": _zeta,
-    "polylog": _strict(lambda s, z: s.zeta() if z == 1 and s > 1 else z.polylog(s)),
+    "polylog": _strict(_polylog),
     "LambertW": arb.lambertw,
     "uppergamma": _uppergamma,
     "lowergamma": _lowergamma,

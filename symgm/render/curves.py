@@ -47,7 +47,7 @@ def plot_values(plan: Plan, blocks: Iterable[Block], log_x: bool, log_y: bool, m
     along = max(reversed(range(count)), key=distinct.__getitem__)
     others = [i for i in range(count) if i != along and distinct[i] > 1]
     groups: dict[tuple[str, ...], list[Sequence[str]]] = {}
-    for row in (row for block in blocks for row in zip(*block.columns, strict=True)):
+    for row in (row for block in blocks for row in block.rows()):
         groups.setdefault(tuple(row[i] for i in others), []).append(row)
         if len(groups) * len(plan.formulas) > MOST_CURVES:
             raise InputError(f"a plot may have at most {MOST_CURVES} curves")
@@ -94,7 +94,7 @@ def _label(latex: list[str], plain: list[str]) -> str:
 def _with_maximum(
     curve: Curve, quantity: Quantity, along: int, rows: list[Sequence[str]], name: str
 ) -> Curve:
-    """Mark the highest sample or, if it is a peak, the true maximum beside it, which the legend then states."""
+    """Mark the highest sample or, if it is a peak, the true maximum beside it, which the legend states."""
     shown = [i for i, y in enumerate(curve.y) if not math.isnan(curve.x[i] + y)]
     if len({curve.y[i] for i in shown}) < 2:
         return curve

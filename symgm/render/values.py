@@ -10,7 +10,7 @@ from symgm.formula.build import NUMBER
 from symgm.formula.names import symbol
 from symgm.formula.read import parse_number
 from symgm.render.tables import Math, write_table
-from symgm.tables.blocks import Block, Estimate, Missing
+from symgm.tables.blocks import Block, Estimate, Missing, is_proven
 from symgm.tables.table import Plan
 
 MOST_COLUMNS = 10_000
@@ -50,7 +50,7 @@ class Tally:
     def blocks(self) -> Iterator[Block]:
         done = 0
         for block in self.plan.blocks():
-            for row in () if block.plain else zip(*block.columns, strict=True):
+            for row in () if block.plain else block.rows():
                 self.estimated += sum(isinstance(cell, Estimate) for cell in row)
                 reasons = [cell for cell in row if isinstance(cell, Missing)]
                 self.missing += len(reasons)
@@ -88,16 +88,8 @@ def write_values(stream: TextIO, plan: Plan, blocks: Iterable[Block], layout: La
     if format == "json":
         rows = (_judged_rows(block, header) for block in blocks)
         return write_table(stream, [*header, "certified", "reason"], chain.from_iterable(rows), format)
-    if (
-        format == "csv"
-        and not (layout.across or layout.transpose)
-        and any(x.costly for x in plan.job.quantities)
-    ):
-        judged = (
-            (*row, str(_is_proven(row)).lower())
-            for block in blocks
-            for row in zip(*block.columns, strict=True)
-        )
+    if format == "csv" and not (layout.across or layout.transpose) and plan.job.costly:
+        judged = ((*row, str(is_proven(row)).lower()) for block in blocks for row in block.rows())
         return write_table(stream, [*header, "certified"], judged, format)
     marked: Iterator[Sequence[str]] = chain.from_iterable(map(_marked_rows, blocks))
     if layout.across:
@@ -109,33 +101,26 @@ def write_values(stream: TextIO, plan: Plan, blocks: Iterable[Block], layout: La
     return write_table(stream, header, marked, format)
 
 
-def _is_proven(row: Sequence[str]) -> bool:
-    return not any(isinstance(cell, Estimate | Missing) for cell in row)
-
-
 def _judged_rows(block: Block, header: Sequence[str]) -> Iterable[Sequence[Any]]:
     """With the cells `certified` and, where a value is missing, `reason`."""
     if block.plain:
         return zip(*block.columns, repeat(True), strict=False)
     rows = []
-    for row in zip(*block.columns, strict=True):
+    for row in block.rows():
         reasons = [
             f"{name}: {x}".removeprefix("value: ")
             for name, x in zip(header, row, strict=True)
             if isinstance(x, Missing)
         ]
         cells = [None if isinstance(cell, Missing) else cell for cell in row]
-        rows.append([*cells, _is_proven(row), *(["; ".join(reasons)] if reasons else [])])
+        rows.append([*cells, is_proven(row), *(["; ".join(reasons)] if reasons else [])])
     return rows
 
 
 def _marked_rows(block: Block) -> Iterable[Sequence[str]]:
-    columns = block.columns
-    if not block.plain:
-        columns = [
-            ["≈" + cell if isinstance(cell, Estimate) else cell for cell in column] for column in columns
-        ]
-    return zip(*columns, strict=True)
+    if block.plain:
+        return block.rows()
+    return (["≈" + cell if isinstance(cell, Estimate) else cell for cell in row] for row in block.rows())
 
 
 def _check_width(columns: int) -> None:

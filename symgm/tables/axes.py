@@ -134,18 +134,10 @@ def read_axis(name: Any, values: Any) -> Axis:
     x = symbol(str(name))
     if not x.name.isidentifier():
         raise InputError(f"“{name}” is not a name")
+    several = isinstance(values, Iterable)
+    items = split_conditions(values) if isinstance(values, str) else list(values) if several else [values]
     try:
-        items = (
-            split_conditions(values)
-            if isinstance(values, str)
-            else list(values)
-            if isinstance(values, Iterable)
-            else [values]
-        )
-        parts = [
-            _range(x, item) if isinstance(item, str) and ":" in item else [_coordinate(item)]
-            for item in items
-        ]
+        parts = [_range(x, v) if isinstance(v, str) and ":" in v else [_coordinate(v)] for v in items]
         if len(parts) == 1 and isinstance(parts[0], Progression):
             return parts[0]
         if not parts:
@@ -177,14 +169,10 @@ def _range(x: sp.Symbol, text: str) -> Progression | list[str]:
 
 
 def _whole_part(number: sp.Expr) -> int:
+    if number.is_Rational:
+        return number.p // number.q
     try:
-        return int(
-            number
-            if number.is_Integer
-            else number // 1
-            if number.is_Rational
-            else enclose(sp.floor(number, evaluate=False), {}, 20).ball.mid().fmpz()
-        )
+        return int(enclose(sp.floor(number, evaluate=False), {}, 20).ball.mid().fmpz())
     except Unreachable as error:
         raise InputError(f"the number of steps is not clear: {error}") from None
 

@@ -21,7 +21,7 @@ from symgm.workers import AHEAD, cores, parallel_map
 
 MOST_ROWS = 16384
 MOST_CHARACTERS = 2_000_000
-SECONDS = 60  # of processor time for a block or a cell, at a few digits
+SECONDS = 20  # of processor time for a block or a cell, at a few digits
 
 
 class Estimate(str):
@@ -32,11 +32,18 @@ class Missing(str):
     """Why a cell has no value."""
 
 
+def is_proven(row: Sequence[str]) -> bool:
+    return not any(isinstance(cell, Estimate | Missing) for cell in row)
+
+
 class Block(NamedTuple):
     """Columns of text: the coordinates, then the values. If `plain`, none is an Estimate or Missing."""
 
     columns: list[list[str]]
     plain: bool
+
+    def rows(self) -> Iterator[tuple[str, ...]]:
+        return zip(*self.columns, strict=True)
 
 
 Box = tuple[Axis, ...]  # all combinations of these axes' points, the last varying fastest
@@ -49,22 +56,25 @@ class Job:
     target: Decimals
 
     @property
+    def costly(self) -> bool:
+        return any(quantity.costly for quantity in self.quantities)
+
+    @property
     def seconds(self) -> float:
-        return SECONDS * (1 + self.target.digits / 2000)
+        return SECONDS * (1 + self.target.digits // 1000) * (5 if self.costly else 1)
 
     def run(self, box: Box) -> Packed:
         coordinates = _coordinates(box)
-        packed: Packed = ["\n".join(column) for column in coordinates]
-        for quantity in self.quantities:
-            cells = _by_models(quantity, box, coordinates, self.target)
-            if waiting := [i for i, cell in enumerate(cells) if cell is None] if None in cells else []:
-                part = [[column[i] for i in waiting] for column in coordinates]
-                for i, text in zip(
-                    waiting, quantity.sweep(part, text_to_ball, self.target) if part else [None], strict=True
-                ):
-                    cells[i] = text or self._cell(quantity, [column[i] for column in coordinates])
-            packed.append("\n".join(cells) if all(type(cells[i]) is str for i in waiting) else cells)
-        return packed
+        values = (self._column(quantity, box, coordinates) for quantity in self.quantities)
+        return [*map("\n".join, coordinates), *values]
+
+    def _column(self, quantity: Quantity, box: Box, coordinates: list[list[str]]) -> str | list[str]:
+        cells = _by_models(quantity, box, coordinates, self.target)
+        if waiting := [i for i, cell in enumerate(cells) if cell is None] if None in cells else []:
+            part = [[column[i] for i in waiting] for column in coordinates]
+            for i, text in zip(waiting, quantity.sweep(part, text_to_ball, self.target), strict=True):
+                cells[i] = text or self._cell(quantity, [column[i] for column in coordinates])
+        return "\n".join(cells) if all(type(cells[i]) is str for i in waiting) else cells
 
     def _cell(self, quantity: Quantity, texts: list[str]) -> str:
         try:
@@ -82,7 +92,7 @@ def blocks(job: Job, box: Box, executor: Executor | None) -> Iterator[Block]:
     rows = prod(map(len, box))
     most = min(MOST_ROWS, MOST_CHARACTERS // (job.target.digits * len(job.quantities)))
     even = max(-(-rows // (4 * cores())), 2000 // (10 + job.target.digits))
-    size = 1 if any(x.costly for x in job.quantities) else max(1, min(most, even))
+    size = 1 if job.costly else max(1, min(most, even))
     boxes = _cut(box, size)
     for packed in _on_cores(job, boxes) if executor is None else _on_executor(job, boxes, executor):
         columns = [x.split("\n") if isinstance(x, str) else x for x in packed]
@@ -102,18 +112,20 @@ def _cut(box: Box, size: int) -> Iterator[Box]:
 
 
 def _on_cores(job: Job, boxes: Iterator[Box]) -> Iterator[Packed]:
-    """A box that runs out of time is done again in parts, so that one hard cell does not take the others."""
     while work := list(islice(boxes, 10_000)):
         for box, packed in zip(work, parallel_map(job.run, work, job.seconds), strict=True):
-            if not isinstance(packed, OutOfTime):
-                yield packed
-            elif (rows := prod(map(len, box))) > 1:
-                yield from _on_cores(job, _cut(box, max(1, rows // 128)))
-            elif len(job.quantities) > 1:
-                alone = [next(_on_cores(Job((x,), job.target), iter([box]))) for x in job.quantities]
-                yield alone[0][:-1] + [columns[-1] for columns in alone]
-            else:
-                yield [*(text for (text,) in _coordinates(box)), [Missing(f"out of reach: {packed}")]]
+            yield from _in_parts(job, box, packed) if isinstance(packed, OutOfTime) else [packed]
+
+
+def _in_parts(job: Job, box: Box, fault: OutOfTime) -> Iterator[Packed]:
+    """Do a box again that ran out of time, so that one hard cell does not take the others with it."""
+    if (rows := prod(map(len, box))) > 1:
+        yield from _on_cores(job, _cut(box, max(1, rows // 128)))
+    elif len(job.quantities) > 1:
+        alone = [next(_on_cores(Job((x,), job.target), iter([box]))) for x in job.quantities]
+        yield alone[0][:-1] + [columns[-1] for columns in alone]
+    else:
+        yield [*(text for (text,) in _coordinates(box)), [Missing(f"out of reach: {fault}")]]
 
 
 def _on_executor(job: Job, boxes: Iterator[Box], executor: Executor) -> Iterator[Packed]:

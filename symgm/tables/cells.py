@@ -55,8 +55,9 @@ def _as_written(quantity: Quantity, point: Point) -> sp.Expr:
         raise Undefined("there is no value at infinity")
     for need in quantity.domain:
         if holds(need, point) is False:
-            zero = isinstance(need, sp.Ne)
-            raise Undefined("division by zero" if zero else f"real and finite only if {_spoken(need)}")
+            if isinstance(need, sp.Ne) and need in quantity.where.domain:
+                raise Undefined("division by zero")
+            raise Undefined(f"the formula needs {_spoken(need)}")
     return quantity.expr
 
 

@@ -23,7 +23,7 @@ from symgm.tables.axes import text_to_ball
 from symgm.tables.cells import value_at
 from symgm.tables.quantity import Quantity, Setting
 
-GUARD_BITS = 20
+GUARD_BITS = 28
 BATCH = 16384
 
 
@@ -57,8 +57,9 @@ class Evaluator:
         self.quantity, self.digits = quantity, digits
         self.variables = quantity.symbols
         self._target: Target = Doubles() if digits is None else Mpfs(digits)
-        self._bits = bits_for(self._target.digits) + GUARD_BITS
-        self._formula = None if quantity.costly else compile_ball(quantity.checked, self.variables)
+        bits = bits_for(self._target.digits) + GUARD_BITS
+        self._precisions = () if quantity.costly else (bits, 2 * bits, 4 * bits)
+        self._formula = compile_ball(quantity.checked, self.variables)
 
     def __reduce__(self) -> tuple:
         return Evaluator, (self.quantity, self.digits)
@@ -69,15 +70,14 @@ class Evaluator:
     def __call__(self, *args: Any) -> Any:
         if len(args) != len(self.variables):
             raise TypeError(f"expected values for ({', '.join(map(str, self.variables))}), not {len(args)}")
-        if self._formula:
-            with working_precision(self._bits):
+        for bits in self._precisions:
+            with working_precision(bits):
                 try:
                     value, *truths = self._formula(*[_BALLS[type(x)](x) for x in args])
                 except KeyError:  # an array, or a rare kind of number
-                    pass
-                else:
-                    if all(truths) and (answer := self._target.ball(value)) is not None:
-                        return answer
+                    break
+                if all(truths) and (answer := self._target.ball(value)) is not None:
+                    return answer
         if any(isinstance(x, list | tuple) or getattr(x, "ndim", 0) for x in args):
             return self._on_arrays(args)
         return self._carefully(args, self._target)[0]
@@ -131,6 +131,8 @@ def _exact(number: Any) -> sp.Expr:
         return sp.Rational(*number.as_integer_ratio())
     if isinstance(number, mpmath.mpf) and mpmath.isfinite(number) and abs(number.exp) > 4 * MAX_EXACT_DIGITS:
         raise InputError(f"{number} is too large or too small to be worked with exactly")
+    if isinstance(number, complex | type(mpmath.pi)) or number != number:
+        raise InputError(f"expected a real number, or text such as “pi”, not {number!r}")
     return parse_number(number)
 
 

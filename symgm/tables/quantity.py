@@ -4,17 +4,19 @@ import pickle
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import combinations
 from typing import Any
 
 import sympy as sp
 from flint import arb
+from sympy.core.relational import Relational
 
 from symgm.errors import InputError
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Expectation
 from symgm.formula.read import Formula
-from symgm.numeric.compile import compile_ball, is_enclosed
+from symgm.numeric.compile import compile_ball, is_costly
 from symgm.numeric.rounding import Target
 from symgm.tables.models import ON_MODELS, Model
 from symgm.tables.solutions import SLOW
@@ -46,8 +48,7 @@ class Quantity:
 
     @cached_property
     def costly(self) -> bool:
-        """Whether there is an integral, a sum, a maximum or the like, which may also be only estimated."""
-        return any(map(is_enclosed, sp.preorder_traversal(self.expr)))
+        return is_costly(self.expr)
 
     @cached_property
     def stated(self) -> tuple[sp.Basic, ...]:
@@ -58,7 +59,8 @@ class Quantity:
     @cached_property
     def domain(self) -> tuple[sp.Basic, ...]:
         """Where the formula is real as it was written, as far as a finite ball for it does not show that."""
-        return self._decidable(need for need in self.where.domain if not _is_implied(need, self.expr))
+        needs = (need for need in self.where.domain if not _is_implied(need, self.expr))
+        return self._decidable((*needs, *_off_kinks(self.expr)))
 
     def _decidable(self, needs: Iterable[sp.Basic]) -> tuple[sp.Basic, ...]:
         return tuple(need for need in needs if need.free_symbols <= set(self.symbols))
@@ -84,8 +86,8 @@ class Quantity:
 
     def sweep(self, columns: Sequence[Sequence[Any]], to_ball: Callable[[Any], arb], target: Target) -> list:
         """The answers that ball arithmetic alone settles, and None for the others."""
-        answers = [None] * len(columns[0])
-        for group in () if self.costly else self._groups(columns):
+        answers = [None] * (len(columns[0]) if columns else 1)
+        for group in () if self.costly or not columns else self._groups(columns):
             part = [[column[i] for i in group] for column in columns]
             for i, answer in zip(group, sweep(self._on_columns, part, to_ball, target), strict=True):
                 answers[i] = answer
@@ -120,6 +122,15 @@ class Quantity:
 def _unpickled(data: bytes) -> Quantity:
     with sp.evaluate(False):  # or SymPy would rewrite the formula as it rebuilds it
         return Quantity(*pickle.loads(data))
+
+
+def _off_kinks(expr: sp.Expr) -> Iterable[sp.Basic]:
+    """SymPy gives a derivative a value even at a kink, where only the limits from both sides can tell."""
+    for derivative in expr.atoms(sp.Derivative):
+        gaps = [x.args[0] for x in derivative.atoms(sp.Abs, sp.sign)]
+        for node in derivative.atoms(sp.Min, sp.Max, Relational):
+            gaps += [a - b for a, b in combinations(node.args, 2)]
+        yield from (relation(gap, "!=", sp.S.Zero) for gap in gaps if gap.has(*derivative.variables))
 
 
 def _is_implied(need: sp.Basic, expr: sp.Expr) -> bool:

@@ -22,7 +22,7 @@ from symgm.formula.text import to_text
 from symgm.numeric.precision import MAX_DIGITS, bits_for, working_precision
 from symgm.numeric.rounding import Decimals, to_mpf
 from symgm.tables.axes import MAX_ROWS, read_axis, read_points, text_to_ball
-from symgm.tables.blocks import Block, Box, Estimate, Job, Missing, blocks
+from symgm.tables.blocks import Block, Box, Job, Missing, blocks, is_proven
 from symgm.tables.quantity import Quantity, Setting
 
 DIGITS = 15
@@ -100,26 +100,20 @@ def _read_columns(
         raise InputError("there is no formula to tabulate")
     columns: dict[str, Formula] = {}
     for source in sources:
-        named = _NAMED.fullmatch(source) if isinstance(source, str) else None
-        name, source = (
-            (named[1].lstrip("\\"), named[2])
-            if named
-            else source
-            if isinstance(source, tuple)
-            else ("", source)
-        )
+        name, source = _named(source)
         formula = parse(source, where, [*variables, *map(symbol, columns)])
-        name = name or (
-            "value"
-            if len(sources) == 1
-            else source.strip()
-            if isinstance(source, str)
-            else to_text(formula.expr)
-        )
+        own = source.strip() if isinstance(source, str) else to_text(formula.expr)
+        name = name or ("value" if len(sources) == 1 else own)
         if name in columns:
             raise InputError(f"two columns would be called {name}")
         columns[name] = formula
     return columns
+
+
+def _named(source: Any) -> tuple[str, Any]:
+    if isinstance(source, str) and (match := _NAMED.fullmatch(source)):
+        return match[1].lstrip("\\"), match[2]
+    return source if isinstance(source, tuple) else ("", source)
 
 
 def _linked(columns: Mapping[str, Formula], taken: list[sp.Symbol]) -> list[Formula]:
@@ -163,7 +157,7 @@ class Table:
     @property
     def certified(self) -> list[bool]:
         """For each row, whether it has all its values, with proven digits."""
-        return [not any(isinstance(cell, Estimate | Missing) for cell in row) for row in self.rows]
+        return list(map(is_proven, self.rows))
 
     def __getitem__(self, name: str) -> list[mpmath.mpf | None]:
         """A column as mpmath numbers, with None where a value is missing."""
@@ -171,9 +165,7 @@ class Table:
             raise KeyError(f"the columns are {', '.join(self.header)}")
         place = self.header.index(name)
         texts = [row[place] for row in self.rows]
-        longest = max(
-            (len(text) for row in self.rows for text in row if not isinstance(text, Missing)), default=1
-        )
+        longest = max(len(text) for row in self.rows for text in row)
         with working_precision(4 * longest + 64):
             return [None if isinstance(text, Missing) else to_mpf(_ball(text)) for text in texts]
 
@@ -203,9 +195,6 @@ def table(
         sources = [(str(name), formula) for name, formula in formulas.items()]
     else:
         sources = list(formulas) if isinstance(formulas, list | tuple) else [formulas]
-    plan = plan_table(
-        sources, list((at or {}).items()), points, read_target(digits, decimals), where, Setting(**setting)
-    )
-    return Table(
-        plan.header, [row for block in plan.blocks(executor) for row in zip(*block.columns, strict=True)]
-    )
+    target = read_target(digits, decimals)
+    plan = plan_table(sources, list((at or {}).items()), points, target, where, Setting(**setting))
+    return Table(plan.header, [row for block in plan.blocks(executor) for row in block.rows()])

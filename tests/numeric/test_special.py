@@ -101,6 +101,7 @@ def test_expint_holds_its_values_all_over_wide_balls(n, x, bits):
         ("uppergamma(2000, 2010)", "gamma(2000)*exp(-2010)*Sum(2010^k/factorial(k), (k, 0, 1999))"),
         ("polygamma(1, -1/2)", "pi^2/2 + 4"),
         ("polygamma(1, -1e12 - 1/2) + polygamma(1, 1e12 + 3/2)", "pi^2"),
+        ("hyper([1, 1, 1], [2, 2], 1)", "pi^2/6"),
         ("polylog(2, 1)", "pi^2/6"),
         ("log(1 + exp(-1e7))", "exp(-1e7)"),
         ("1 - erf(300)", "erfc(300)"),
