@@ -36,11 +36,15 @@ class Verdict:
     )
     latex: tuple[str, ...] = ()  # not in the JSON: what was printed, and its correction, typeset
 
+    @property
+    def status(self) -> int:
+        """1 if unexpectedly refuted, or if a recorded erratum is none; 3 if undecided; else 0."""
+        if self.verdict == "undecided":
+            return 3
+        return int(self.verdict == "refuted" if self.erratum is None else not self.erratum)
+
 
 def exit_status(verdicts: Iterable[Verdict]) -> int:
-    """1 if anything is unexpectedly refuted, or a recorded erratum is none; else 3 if any is undecided."""
-    statuses = {
-        3 if v.verdict == "undecided" else int(v.verdict == "refuted" if v.erratum is None else not v.erratum)
-        for v in verdicts
-    }
+    """A refutation outranks an undecided claim."""
+    statuses = {verdict.status for verdict in verdicts}
     return 1 if 1 in statuses else max(statuses, default=0)

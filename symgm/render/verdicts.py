@@ -57,7 +57,7 @@ def tally(verdicts: Sequence[Verdict]) -> str:
     """One sentence that counts the verdicts."""
     counts = Counter(verdict.verdict for verdict in verdicts)
     errata = sum(verdict.erratum is True for verdict in verdicts)
-    words = {"refuted": f"refuted ({errata} recorded as errata)" if errata else "refuted"}
+    words = {"refuted": f"refuted ({errata} recorded in errata)" if errata else "refuted"}
     listed = ", ".join(f"{counts[name]} {words.get(name, name)}" for name in OUTCOMES if counts[name])
     checked = len(verdicts) - counts["skipped"]
     return f"Checked {checked} of {len(verdicts)} claims{': ' + listed if listed else ''}."

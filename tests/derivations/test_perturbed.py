@@ -12,7 +12,7 @@ from symgm.claims.claim import force
 from symgm.claims.run import bundled_modules
 from symgm.formula.read import parse_claim
 
-OPPOSITE = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+OPPOSITE = {"!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 def leaves(claim):
@@ -34,9 +34,10 @@ def leaves(claim):
 def spoiled(claim):
     if isinstance(claim, Holds):
         chain = parse_claim(force(claim.relation), claim.where)
-        return replace(
-            claim, relation=replace(chain, operators=(OPPOSITE[chain.operators[0]], *chain.operators[1:]))
-        )
+        if chain.operators[0] == "=":
+            return replace(claim, relation=replace(chain, sides=(chain.sides[0] + 1, *chain.sides[1:])))
+        reverse = (OPPOSITE[chain.operators[0]], *chain.operators[1:])
+        return replace(claim, relation=replace(chain, operators=reverse))
     printed = force(claim.printed)
     if claim.is_rounded(printed):  # two units away it is neither rounded nor truncated
         return replace(

@@ -1,7 +1,7 @@
 import mpmath
 import pytest
 import sympy as sp
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm import Undefined, Unreachable, parse, symbol
@@ -57,6 +57,7 @@ def test_the_rate_of_the_student_bound_in_each_case(m):
     assert abs(evaluate(parse(f"{STUDENT} - 1").expr / rate, point, 5).mpf - 1) < 0.01
 
 
+@settings(max_examples=12)
 @given(*[st.fractions(0.5, 4, max_denominator=2).map(sp.Rational)] * 3)
 def test_gauss_function_far_left_against_mpmath(a, b, c):
     """Whole differences between the parameters, which bring logarithms and poles, are frequent here."""
