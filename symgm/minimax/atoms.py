@@ -16,7 +16,7 @@ from flint import arb, ctx
 from symgm.errors import Unreachable
 from symgm.laws.law import Atom, Mass, Part, Spread, T, Transform, put
 from symgm.minimax.brown import Atoms, gauss
-from symgm.minimax.kernels import AnyKernel, Array, balls
+from symgm.minimax.kernels import AnyKernel, Array, balls, middles
 from symgm.minimax.transforms import transform_atoms
 from symgm.numeric.analysis.constants import Balls, ball
 from symgm.numeric.analysis.pieces import Piece, pieces
@@ -80,11 +80,7 @@ def _of_part(kernel: AnyKernel, part: Part, point: Balls, bits: int, most: int) 
     weights, places = _spread(part, point, _Quadrature(kernel, state, bits))
     if not abs(weights.sum() - 1) < arb(2) ** (6 - bits):
         raise Unreachable(f"of a law's mass, {weights.sum().str(8, radius=False)} was found")
-    return Atoms(_middles(weights), _middles(state(places)), arb(0), False)
-
-
-def _middles(values: Array) -> Array:
-    return balls(value.mid() for value in values)
+    return Atoms(middles(weights), middles(state(places)), arb(0), False)
 
 
 def _function(formula: sp.Expr, point: Balls) -> Function:
@@ -228,7 +224,7 @@ class _Quadrature:
         x, w = gauss(2 * ceil(self.bits / 10) + 4, ctx.prec)
 
         def rule(a: arb, b: arb) -> tuple[arb, arb, Array, Array]:
-            weights, places = zip(*map(at, _middles(x * ((b - a) / 2) + (a + b) / 2)), strict=True)
+            weights, places = zip(*map(at, middles(x * ((b - a) / 2) + (a + b) / 2)), strict=True)
             return a, b, balls(weights) * w * ((b - a) / 2), balls(places)
 
         pending = [rule(a, b) for a, b in pairwise(edges)]

@@ -22,6 +22,7 @@ from symgm.numeric.precision import working_precision
 
 REACH = 2.5  # a disc's radius, in half panels
 INNER = 2.125  # the half axis of the ellipse in it on which each further node gains a factor 16
+GENEROUS = 1.45  # cutting a rule off harms only states with less than twice the variance that it expects
 MOST_KAPPA = 0.85
 MOST_PANELS = 20_000
 
@@ -71,12 +72,12 @@ def risk_from(kernel: AnyKernel, prior: Atoms, rule: Nodes, cut: float) -> arb:
     return (risk - tail).union(risk + prior.lost * 2 * (p + arb(cut) ** 2))
 
 
-def reach_of(kernel: AnyKernel, prior: Atoms, bits: int) -> float:
+def reach_of(kernel: AnyKernel, prior: Atoms, bits: int, widening: float = 1) -> float:
     """An x beyond which the integral is below p·2^−bits, by the concentration of ‖Z‖."""
     stretch, shift = kernel.stretch_and_shift(prior.states)
     logs = np.log(prior.weights / stretch**2).astype(float) + bits * log(2) + log(len(shift))
     matter = logs > 0
-    ends = stretch[matter].astype(float) * (sqrt(kernel.p + 2) + np.sqrt(2 * logs[matter]))
+    ends = widening * stretch[matter].astype(float) * (sqrt(kernel.p + 2) + np.sqrt(2 * logs[matter]))
     if (cut := (ends + shift[matter].astype(float)).max(initial=1.0)) > 1e150:
         raise Unreachable("the law reaches too far for so many digits")
     return float(cut)

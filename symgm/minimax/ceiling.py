@@ -8,20 +8,20 @@ infinite end, ball arithmetic on the whole cell has to do.
 
 import heapq
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import count, product
-from math import ceil, comb, log
+from math import ceil, log
 from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
-from flint import acb, arb, arb_mat, ctx, fmpq
+from flint import acb, arb, ctx, fmpq
 
 from symgm.errors import Unreachable
 from symgm.laws.law import Mass, T, put
 from symgm.minimax.atoms import terms
 from symgm.minimax.brown import Nodes
-from symgm.minimax.kernels import AnyKernel, Array, balls
+from symgm.minimax.interpolation import LEBESGUE, casteljau, chebyshev, tabulated
+from symgm.minimax.kernels import AnyKernel, Array, Normals, balls, middles
 from symgm.minimax.members import Block
 from symgm.numeric.analysis.algebra import FUNCTIONS
 from symgm.numeric.analysis.boxes import Box
@@ -29,8 +29,9 @@ from symgm.numeric.analysis.constants import ball
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.precision import working_precision
 
-MOST_WORK = 40_000_000  # about the number of operations on balls
+MOST_WORK = 20_000_000  # about the number of operations on balls
 MOST_TERMS = 3000
+FINEST = 2**11  # the least error that a patch aims at, in its units
 
 Sides = tuple[tuple[fmpq, fmpq | None], ...]  # None is ∞
 
@@ -42,6 +43,7 @@ class Cell(NamedTuple):
     sides: Sides
     depth: int
     patch: Array = None
+    error: int = 0  # about that of the patch
 
 
 class Ceiling:
@@ -57,6 +59,9 @@ class Ceiling:
         self.symbols = tuple(axis.symbol for axis in block.axes)
         self.totals = sp.Tuple(sp.Add(*(part.weight for part in block.parts)), *block.costs)
         self.unit = arb(2) ** (kernel.p.bit_length() - bits - 14)
+        moving = [part for part in block.parts if sp.Tuple(part.shift, part.scale).free_symbols]
+        if isinstance(kernel, Normals) and (len(block.axes) > 1 or any(isinstance(x, Mass) for x in moving)):
+            self.risk, self.nodes = tabulated(kernel, self.risk, self.most, self.unit), 50
         self._compiled: dict[Any, Any] = {}
         self._fixed: dict[sp.Expr, arb] = {}
 
@@ -64,54 +69,65 @@ class Ceiling:
         return tuple((fmpq(0), fmpq(1) if axis.finite else None) for axis in self.block.axes)
 
     def maximum(self, sides: Sides, floor: arb, give_up: bool = False) -> arb:
-        """An upper bound, which is not pressed below `floor`; nor, with `give_up`, once it cannot get there."""
-        order, cell, heap = count(), self._rough(sides, 0), []
-        while not (cell.top <= floor or self._is_flat(cell)):
-            if give_up and cell.patch is not None and self.unit * max(cell.patch[0], cell.patch[-1]) > floor:
-                break
-            for half in self._refined(cell):
+        """An upper bound. It is not pressed below `floor`; nor, with `give_up`, once it cannot get there."""
+        order, cell, heap = count(), self._rough(sides, 0), list[tuple[arb, int, Cell]]()
+        while not cell.top <= floor and cell.sides:
+            if cell.patch is not None:
+                corner = cell.patch[(slice(None, None, len(cell.patch) - 1),) * cell.patch.ndim].max()
+                if give_up and self.unit * (corner - 2 * cell.error) > floor:
+                    break
+                if cell.patch.max() - corner < cell.error:
+                    if cell.error == FINEST:
+                        break
+                    cell = cell._replace(patch=None)
+            for half in self._refined(cell, floor):
                 heapq.heappush(heap, (-half.top, next(order), half))
             cell = heapq.heappop(heap)[2]
         return cell.top
 
     def span_above(self, sides: Sides, level: arb) -> Sides:
         """An interval of the one axis, outside which the risk is below `level`."""
-        pending, ends = [self._rough(sides, 0)], []
-        for _ in range(2):
-            while pending[-1].top < level or not self._is_flat(pending[-1], level):
-                cell = pending.pop()
-                if not cell.top < level:
-                    pending += self._refined(cell)[:: -1 if ends else 1]
-            ends.append(pending[-1].sides[0])
-            pending.reverse()
+        pending, ends = [self._rough(sides, 0)], list[Any]()
+        while len(ends) < 2:  # from the right, and then from the left
+            if (cell := pending.pop()).top < level:
+                continue
+            if cell.patch is not None and (
+                cell.patch.max() - cell.patch.min() < cell.error or self.unit * cell.patch.min() > level
+            ):
+                if cell.error == FINEST:
+                    ends.append(cell.sides[0])
+                    pending = [cell, *reversed(pending)]
+                    continue
+                cell = cell._replace(patch=None)
+            pending += self._refined(cell, level)[:: -1 if ends else 1]
         return ((ends[1][0], ends[0][1]),)
 
-    def _is_flat(self, cell: Cell, level: arb | None = None) -> bool:
-        """Whether halving would no longer bring the bound down, or not below the level."""
-        if cell.patch is None:
-            return not cell.sides
-        if level is not None:
-            return cell.patch.max() - cell.patch.min() < 2**10 or self.unit * cell.patch.min() > level
-        corners = cell.patch[tuple(slice(None, None, size - 1) for size in cell.patch.shape)]
-        return cell.patch.max() - corners.max() < 2**10
-
-    def _refined(self, cell: Cell) -> list[Cell]:
-        self.work += 200 + (0 if cell.patch is None else cell.patch.size * len(cell.patch) // 8)
+    def _refined(self, cell: Cell, level: arb) -> list[Cell]:
+        self.work += 2000 + (0 if cell.patch is None else cell.patch.size * len(cell.patch) // 4)
         if self.work > MOST_WORK:
             raise Unreachable("the risk could not be bounded over the whole class")
         if cell.patch is None:
-            if (patch := self._fitted(cell.sides)) is not None:
-                return [self._patched(cell.sides, patch)]
-            return [
-                self._rough(sides, cell.depth + 1)
-                for sides in _halves(cell.sides, cell.depth % len(cell.sides))
-            ]
+            if fitted := self._fitted(cell.sides, None if cell.error else level):
+                return [fitted]
+            return [self._rough(sides, cell.depth + 1) for sides in _halves(cell.sides, self._hardest(cell))]
         axis = max(range(cell.patch.ndim), key=lambda axis: abs(np.diff(cell.patch, 2, axis)).max())
-        axis = axis if cell.patch.ndim > 1 else 0
-        return list(map(self._patched, _halves(cell.sides, axis), _casteljau(cell.patch, axis)))
+        halves = zip(_halves(cell.sides, axis), casteljau(cell.patch, axis), strict=True)
+        return [self._patched(sides, patch, cell.error) for sides, patch in halves]
 
-    def _patched(self, sides: Sides, patch: Array) -> Cell:
-        return Cell((self.unit * patch.max()).upper(), sides, 0, patch)
+    def _hardest(self, cell: Cell) -> int:
+        """The axis along which the function has the worst bound; or each in its turn."""
+        sides, turn = cell.sides, cell.depth % len(cell.sides)
+        if len(sides) == 1 or any(high is None for _, high in sides):
+            return turn
+        pairs, centre = self._pairs(sides), [((a + b) / 2,) * 2 for a, b in sides]
+        sizes = [
+            self._size(pairs, (*centre[:i], side, *centre[i + 1 :]), arb(2)) for i, side in enumerate(sides)
+        ]
+        unbounded = [i for i, size in enumerate(sizes) if not size.is_finite()]
+        return turn if not unbounded or turn in unbounded else unbounded[0]
+
+    def _patched(self, sides: Sides, patch: Array, error: int) -> Cell:
+        return Cell((self.unit * patch.max()).upper(), sides, 0, patch, error)
 
     def _rough(self, sides: Sides, depth: int) -> Cell:
         """On an infinite side the formulas are taken in 1/s, but for the costs, which rise with s."""
@@ -192,52 +208,41 @@ class Ceiling:
         except Unreachable:
             return arb.nan()
 
-    def _fitted(self, sides: Sides) -> Array:
-        """With n points an axis, the error is at most 2·size/(2·margin)^n times Lebesgue's constants, below 6."""
+    def _fitted(self, sides: Sides, level: arb | None) -> Cell | None:
+        """A polynomial, with no more points than it takes to tell the risk from the level, if one is given."""
         if any(high is None for _, high in sides):
             return None
         pairs, wide = self._pairs(sides), 1 / arb(256 * max(b - a for a, b in sides))
         for margin in (*(x.lower() for x in (wide, wide.sqrt()) if x > 4), arb(2)):
-            size = self._size(pairs, sides, margin) * 2 * len(sides) * 6 ** (len(sides) - 1)
-            needed = (size / self.unit / 2**12).upper().log() / (2 * margin).log()
+            size = self._size(pairs, sides, margin) * 2 * len(sides) * LEBESGUE ** (len(sides) - 1)
             self.work += 100 * len(pairs)
-            if needed < self.bits / 2 + 8 + self.most.log():
+            if size < 2**18 * self.most * self.ceiling:
                 break
         else:
             return None
-        n = max(3, ceil(float(needed)))
-        with working_precision(ctx.prec + n):
-            points, inverse = _chebyshev(n, ctx.prec)
-            grids = [points * arb(b - a) + arb(a) for a, b in sides]
-            values = balls(self._value(pairs, at, at) for at in product(*grids)).reshape([n] * len(sides))
+        probes = (list(map(arb, at)) for at in product(*((a, (a + b) / 2, b) for a, b in sides)))
+        room = arb(0) if level is None else min((level - self._value(pairs, at, at)).mid() for at in probes)
+        allowed = _whole(room / self.unit / 32) if room > self.unit * FINEST * 64 else FINEST
+        needed = (size / self.unit / allowed).upper().log() / (2 * margin).log()
+        points, inverse = chebyshev(float(needed))
+        grids = [points * arb(b - a) + arb(a) for a, b in sides]
+        values = balls(self._value(pairs, at, at) for at in product(*grids))
+        if not all(value.is_finite() for value in values):
+            return None
+        error = size * (2 * margin) ** -len(points) + max(x.rad() for x in values) * LEBESGUE ** len(sides)
+        values = middles(values).reshape([len(points)] * len(sides))
+        with working_precision(ctx.prec + len(sides) * len(points)):
             for _ in sides:
                 values = np.tensordot(values, inverse, (0, 1))
-            tops = (values + size * (2 * margin) ** -n) / self.unit
-            if not all(top.is_finite() for top in tops.flat):
-                return None
-            return np.frompyfunc(lambda top: int(top.upper().ceil().upper().fmpz()), 1, 1)(tops)
+            return self._patched(sides, np.frompyfunc(_whole, 1, 1)((values + error) / self.unit), allowed)
 
 
-@lru_cache(maxsize=64)
-def _chebyshev(n: int, bits: int) -> tuple[Array, Array]:
-    """The points in [0, 1], and the matrix that takes values there to Bernstein coefficients."""
-    with working_precision(bits + 4 * n):
-        points = balls((1 + arb.cos_pi_fmpq(fmpq(2 * k + 1, 2 * n))) / 2 for k in range(n))
-        basis = arb_mat([[comb(n - 1, j) * x**j * (1 - x) ** (n - 1 - j) for j in range(n)] for x in points])
-        return points, balls(basis.inv().entries()).reshape(n, n)
+def _whole(x: arb) -> int:
+    """A whole number that is at least x."""
+    return int(x.upper().ceil().upper().fmpz())
 
 
 def _halves(sides: Sides, axis: int) -> Iterator[Sides]:
     low, high = sides[axis]
     middle = 4 * low + 1 if high is None else (low + high) / 2
     return ((*sides[:axis], side, *sides[axis + 1 :]) for side in ((low, middle), (middle, high)))
-
-
-def _casteljau(patch: Array, axis: int) -> tuple[Array, Array]:
-    """The coefficients on each half, exact but for one rounding upwards."""
-    rows, left, right = np.moveaxis(patch, axis, 0), [], []
-    for level in range(len(rows)):
-        left.append(-(-rows[0] >> level))
-        right.append(-(-rows[-1] >> level))
-        rows = rows[:-1] + rows[1:]
-    return tuple(np.moveaxis(np.array(half, dtype=object), 0, axis) for half in (left, right[::-1]))

@@ -18,10 +18,12 @@ import numpy as np
 import sympy as sp
 from flint import acb, arb, arb_mat, arb_poly, ctx
 
+from symgm.numeric.precision import working_precision
 from symgm.numeric.special import REAL
 
 Array = Any  # of doubles, or of balls
 Marginal = Callable[[Array], tuple[Array, ...]]  # z to m, −m′ and, if asked for, m″
+Densities = Callable[[Array, Array], tuple[Array, Array]]  # weights and states to f and g, in doubles
 Risk = Callable[[arb], arb]  # a state to a rule's risk there, less p
 
 FEW = 12  # states; among more, it pays to pick out those that matter
@@ -29,6 +31,10 @@ FEW = 12  # states; among more, it pays to pick out those that matter
 
 def balls(values: Any) -> Array:
     return np.array([arb(value) for value in values], dtype=object)
+
+
+def middles(values: Any) -> Array:
+    return balls(arb(value).mid() for value in values)
 
 
 @dataclass(frozen=True)
@@ -40,9 +46,9 @@ class Kernel:
         a = arb(self.p) / 2
         return x ** (self.p - 1) * (arb(2) ** (1 - a) * a.rgamma())
 
-    def _log_radial(self, x: Array, more: int = 0) -> Array:
-        """Its logarithm in doubles, in `more` more dimensions."""
-        a = (self.p + more) / 2
+    def _log_radial(self, x: Array) -> Array:
+        """Its logarithm, in doubles."""
+        a = self.p / 2
         return (2 * a - 1) * np.log(x) - (a - 1) * log(2) - lgamma(a)
 
 
@@ -69,10 +75,16 @@ class Normals(Kernel):
         """x ≤ shift + stretch·‖Z‖ for a standard normal Z."""
         return 1 / np.sqrt(u), 0 * u
 
-    def columns(self, weights: Array, u: Array, x: Array) -> tuple[Array, Array]:
-        """f and g in doubles."""
-        terms = np.exp(self._log_radial(x)[:, None] + self.p / 2 * np.log(u) - np.outer(x * x / 2, u))
-        return terms @ weights, x * (terms @ (weights * u))
+    def densities(self, x: Array) -> Densities:
+        logs, z = self._log_radial(x)[:, None], x * x / 2
+
+        def of(weights: Array, u: Array) -> tuple[Array, Array]:
+            terms = np.exp(
+                np.maximum(logs + self.p / 2 * np.log(u) - np.outer(z, u), -700)
+            )  # underflow is slow
+            return terms @ weights, x * (terms @ (weights * u))
+
+        return of
 
     def marginal(self, weights: Array, u: Array, count: int = 2) -> Marginal:
         heights = weights * np.sqrt(u) ** self.p
@@ -116,9 +128,16 @@ class Normals(Kernel):
         scaled = weights * pull * self.radial(x)
         cost, gain, z = scaled * pull, scaled * x * 2, x * x / -2
 
+        sizes, rates = np.array([float(y.abs_upper().log()) for y in abs(cost) + abs(gain)]), z.astype(float)
+
         def at(u: arb) -> arb:
-            decay = np.exp(z * u)
-            return REAL["Pow"](u.nonnegative_part(), arb(self.p) / 2) * (decay @ cost - u * (decay @ gain))
+            near, rest = slice(None), arb(0)
+            if u.rel_accuracy_bits() > 50 and u > 1e-300:  # most nodes are far from where this state puts x
+                logs = sizes + rates * float(u) + self.p / 2 * log(float(u))
+                near, rest = ~(logs < -ctx.prec * log(2) - 1), arb(0, len(x) * arb(2) ** -ctx.prec)
+            decay = np.exp(z[near] * u)
+            height = REAL["Pow"](u.nonnegative_part(), arb(self.p) / 2)
+            return height * (decay @ cost[near] - u * (decay @ gain[near])) + rest
 
         return at
 
@@ -156,23 +175,37 @@ class Spheres(Kernel):
         """How many values of k matter, by Bernstein's inequality."""
         return int(self.largest**2 / 2 + self.largest * sqrt(bits) + bits / 2)
 
-    def columns(self, weights: Array, r: Array, x: Array) -> tuple[Array, Array]:
-        k, mean = np.arange(self._counts(60)), np.maximum(r * r / 2, 1e-300)[:, None]
-        shares = weights @ np.exp(k * np.log(mean) - mean - [lgamma(j + 1) for j in k])
-        first = self._log_radial(x) - x * x / 2
+    def densities(self, x: Array) -> Densities:
+        k, first = np.arange(self._counts(60)), self._log_radial(x) - x * x / 2
         steps = np.log(np.outer(1 / (self.p + 2 * k[:-1]), x * x))
-        chi = np.exp(np.vstack([first, first + steps.cumsum(axis=0)]))
-        f = shares @ chi
-        return f, x * f - (2 * k * shares) @ chi / x
+        chi, log_factorials = (
+            np.exp(np.vstack([first, first + steps.cumsum(axis=0)])),
+            [lgamma(j + 1) for j in k],
+        )
+
+        def of(weights: Array, r: Array) -> tuple[Array, Array]:
+            mean = np.maximum(r * r / 2, 1e-300)[:, None]
+            shares = weights @ np.exp(k * np.log(mean) - mean - log_factorials)
+            f = shares @ chi
+            return f, x * f - (2 * k * shares) @ chi / x
+
+        return of
 
     def marginal(self, weights: Array, r: Array) -> Marginal:
-        a, means = arb(self.p) / 2, r * r / 2
-        heights, series = weights * np.exp(-means), np.frompyfunc(arb.hypgeom_0f1, 2, 1)
+        a, means, bits = arb(self.p) / 2, r * r / 2, ctx.prec
+        terms, coefficients = weights * np.exp(-means), []
 
         def at(z: Array) -> tuple[Array, Array]:
-            products, decay = np.outer(z, means), np.exp(-z)
-            m = series(products, a) @ heights * decay
-            return m, m - series(products, a + 1) @ (heights * means / a) * decay
+            """From term number `settled` on, each is under a quarter of the one before, so the last stands for the rest."""
+            nonlocal terms
+            settled = sqrt(self.p**2 / 16 + 2 * self.largest**2 * float(max(abs(z)))) - self.p / 4 + 2
+            with working_precision(bits):
+                while (k := len(coefficients)) < settled + bits / 2:
+                    coefficients.append(terms.sum())
+                    terms = terms * means / ((k + 1) * (a + k))
+            series, decay = arb_poly([*coefficients, terms.sum() * arb(1, 1)]), np.exp(-z)
+            m = balls(map(series, z)) * decay
+            return m, m - balls(map(series.derivative(), z)) * decay
 
         return at
 
@@ -200,7 +233,9 @@ class Spheres(Kernel):
 
         def at(r: arb) -> arb:
             mean = r * r / 2
-            beyond = mean.abs_upper().gamma_lower(count, regularized=1)
+            beyond = (mean.abs_upper() / count) ** count * (
+                count - mean.abs_upper().min(count)
+            ).exp()  # Chernoff
             return series(mean) * (-mean).exp() + arb(0, (most * beyond).abs_upper())
 
         return at

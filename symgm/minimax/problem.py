@@ -19,7 +19,7 @@ from symgm.minimax.bound import Bound
 from symgm.symbolic.prove import prove_zero
 
 MOST_DIMENSIONS = 100_000
-MOST_RADIUS = 40
+MOST_RADIUS = 20
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
-from symgm.minimax.brown import Atoms, reach_of
+from symgm.minimax.brown import GENEROUS, Atoms, reach_of
 from symgm.minimax.kernels import Array
 from symgm.minimax.space import FLOOR, Member, Space
 
@@ -75,12 +75,17 @@ def search(space: Space, tolerance: float) -> Result:
         mixture = _weighted(space, list(dict.fromkeys(support + thrifty)), tolerance)
         results.append(found := measured(space, mixture, tolerance))
         if found.gap < 1e-3 * found.risk or len(results) == 1:
-            tidy = tidied(space, mixture, tolerance, keep_idle=found.gap < 1e-6 * found.risk)
+            tidy = tidied(space, _merged(space, found), tolerance, keep_idle=found.gap < 1e-6 * found.risk)
             if tidy and tidy.gap < tolerance:
                 return tidy
         if found.gap < tolerance:
             break
         support = _completed(space, [*_useful(space, mixture), *_offenders(space, found)], found)
+        if (
+            len(results) == 2
+            and len(scans := [m for b in {m.block for m in support} for m in space.scan(b)]) < 300
+        ):
+            support += scans  # whose columns are at hand
     return min(results[-10:], key=lambda result: result.gap)
 
 
@@ -155,9 +160,8 @@ def _weighted(space: Space, members: list[Member], tolerance: float) -> Mixture:
 
     def reach(shares: Array) -> float:
         weights = np.concatenate([share * own for share, (own, _) in zip(shares, parts, strict=True)]) + FLOOR
-        return reach_of(
-            space.kernel, Atoms(weights, np.concatenate([s for _, s in parts]), arb(0), False), space.bits - 4
-        )
+        prior = Atoms(weights, np.concatenate([states for _, states in parts]), arb(0), False)
+        return reach_of(space.kernel, prior, space.bits - 4, GENEROUS)
 
     if not space.cut:
         space.cover(reach(np.ones(len(members))))
@@ -221,36 +225,35 @@ def _newton(curvature: Array, rows: Array, uphill: Array, lacking: Array) -> tup
 
 
 def tidied(space: Space, mixture: Mixture, tolerance: float, keep_idle: bool) -> Result | None:
-    """The best of the merged and polished mixtures: without idle members, and else with the needed ones."""
-    results, guards = [], mixture.idle & _guards(space, mixture, 1e-2)
-    for kept in (~mixture.idle, ~mixture.idle | guards)[: 1 + (keep_idle and guards.any())]:
-        if polished := _polished(space, _merged(space, mixture.only(kept)), tolerance):
+    """The first polished mixture that is good enough, or else the best; those with fewer members come first."""
+    results, busy, telling = [], ~mixture.idle, _guards(space, mixture, 1e-3)
+    for kept in dict.fromkeys(map(tuple, (busy & telling, busy, busy | (telling & keep_idle)))):
+        if any(kept) and (polished := _polished(space, mixture.only(np.array(kept)), tolerance)):
             results.append(measured(space, polished, tolerance))
             if results[-1].gap < tolerance:
                 break
     return min(results, key=lambda result: result.gap, default=None)
 
 
-def _merged(space: Space, mixture: Mixture) -> Mixture:
-    """Each cluster at its centre of mass, or at the end of the range if its heaviest member is there."""
-    members: list[Member] = []
-    weights, idle = [], []
-    for i in np.argsort(-mixture.weights.astype(float)):
-        member, weight = mixture.members[i], mixture.weights[i]
-        for j, other in enumerate(members):
-            if other.block == member.block and not mixture.idle[i]:
-                apart = np.subtract(member.place, other.place).astype(float) / space.spacings(other)
-                if (abs(apart) < 1).all():
-                    weights[j] += weight
-                    members[j] = space.shifted(
-                        other, apart * float(weight / weights[j]) * (space.at_ends(other) == 0)
-                    )
-                    break
+def _merged(space: Space, found: Result) -> Mixture:
+    """Members that are neighbours, or share a peak, at their centre of mass; or at the end of a range."""
+
+    def peak(member: Member) -> Member:
+        return min(found.peaks[member.block], key=lambda top: abs(space.apart(member, top)).sum())
+
+    mixture, members = found.mixture, list(found.mixture.members)
+    weights, leaders = mixture.weights.copy(), dict[int, Member]()
+    for i in np.argsort(-weights):
+        member, top = members[i], peak(members[i])
+        for j in leaders:
+            if space.is_near(member, members[j], 6 if top == leaders[j] and not mixture.idle[i] else 1.01):
+                weights[j] += weights[i]
+                towards = space.apart(member, members[j]) * (space.at_ends(members[j]) == 0)
+                members[j], weights[i] = space.shifted(members[j], towards * weights[i] / weights[j]), 0
+                break
         else:
-            members.append(member)
-            weights.append(weight)
-            idle.append(mixture.idle[i])
-    return Mixture(tuple(members), space.numbers(weights), mixture.prices, np.array(idle, dtype=bool))
+            leaders[i] = top
+    return replace(mixture, members=tuple(members), weights=weights).only(weights > 0)
 
 
 def _polished(space: Space, mixture: Mixture, tolerance: float) -> Mixture | None:
@@ -276,7 +279,7 @@ def _polished(space: Space, mixture: Mixture, tolerance: float) -> Mixture | Non
             _curvature(space, column, directions) - bends, limits, uphill.astype(float), lacking
         )
         size = abs(step).max(initial=0)
-        if not size < 1e3:
+        if not size < 30:
             return None
         step /= max(1, 2 * size)
         w, prices = w.copy(), mixture.prices.copy()

@@ -52,14 +52,14 @@ class Peak:
         self.kernel, self.block = kernel, block
         with working_precision(ROUGH_BITS + SPARE_BITS), np.errstate(all="ignore"):
             self.place, self.near = self._scanned()
-            self._climb(40, 3)
+            self._climb(40)
             self._exclude_the_rest()
 
     def value(self, bits: int) -> arb:
         """To within about p·2^−bits."""
         near = self._narrowed(bits // 2, arb(0))
         with working_precision(bits + SPARE_BITS):
-            self._climb(2 * bits // 3 + 10, 1)
+            self._climb(2 * bits // 3 + 10)
             risk, ceiling = self._rule(self.place, bits)
             if not (top := ceiling.maximum(near, risk.upper())) - risk < self.kernel.p * arb(2) ** (4 - bits):
                 raise Unreachable("the Bayes rule at the peak does worse nearby")
@@ -80,7 +80,7 @@ class Peak:
             if arb(high - low) < width * max(high, 1):
                 break
             with working_precision(bits + SPARE_BITS):
-                self._climb(3 * bits // 4 + 10, 1)
+                self._climb(3 * bits // 4 + 10)
                 risk, ceiling = self._rule(self.place, bits)
                 self.near, self.narrowed = ceiling.span_above(self.near, risk.lower()), bits
             if self.near[0][1] - self.near[0][0] > (high - low) / 2 and bits > 2 * ROUGH_BITS:
@@ -108,9 +108,9 @@ class Peak:
             raise Unreachable("the law is not discrete")
         return prior
 
-    def _climb(self, bits: int, steps: int) -> None:
+    def _climb(self, bits: int) -> None:
         """Newton's method by differences, which with so many bits finds the place to two thirds of them."""
-        for _ in range(steps if bits > self.settled else 0):
+        for _ in range(10 if bits > self.settled else 0):
             [(low, high)], step = self.near, self.spacing / 2 ** (bits // 3)
             ends = (step, 1 - step) if self.block.axes[0].finite else (step, high + 1)
             centre = min(max(self.place, ends[0]), ends[1])
@@ -124,7 +124,8 @@ class Peak:
             before, self.place = self.place, min(max(place, low), high)
             if self.place == before and before in (0, 1):
                 self.settled = inf
-                return
+            if abs(self.place - before) < step:
+                break
         self.settled = max(self.settled, bits)
 
     def _rule(self, place: fmpq, bits: int) -> tuple[arb, Ceiling]:

@@ -15,19 +15,18 @@ from flint import arb
 from symgm.errors import InputError, Unreachable
 from symgm.laws.law import Atom, Mass
 from symgm.minimax.atoms import FEW_TERMS, MOST_TERMS, atoms, joined
-from symgm.minimax.brown import Atoms, nodes, reach_of, risk_from
+from symgm.minimax.brown import GENEROUS, Atoms, nodes, reach_of, risk_from
 from symgm.minimax.ceiling import Ceiling
-from symgm.minimax.kernels import balls
+from symgm.minimax.kernels import middles
 from symgm.minimax.members import members_of
 from symgm.minimax.problem import Problem
 from symgm.minimax.search import Mixture, Result, by_branch, first_members, highest, measured, search, tidied
 from symgm.minimax.solution import Solution
-from symgm.minimax.space import FineSpace, Space
+from symgm.minimax.space import DOUBLE_BITS, FineSpace, Space
 from symgm.numeric.evaluate import to_ball
 from symgm.numeric.precision import working_precision
 from symgm.workers import time_limit
 
-DOUBLE_BITS = 46  # of p, that the search can resolve
 MOST_BITS = 900
 SPARE_BITS = 48
 SECONDS = 300
@@ -43,7 +42,7 @@ def solve(problem: Problem, tolerance: float) -> Solution:
         bits = ceil(log2(16 / tolerance / _size(scout)))
         rough = scout if bits <= scout.bits else scout.like(min(bits, DOUBLE_BITS))
         start = search(rough, kernel.p * 2.0 ** (3 - min(bits, DOUBLE_BITS)))
-        with working_precision(3 * bits // 2 + SPARE_BITS):  # interpolation loses a bit for each point
+        with working_precision(bits + SPARE_BITS):
             space, found = (rough, start) if bits <= DOUBLE_BITS else _refined(rough, start.mixture, bits)
             proof = None
             if all(isinstance(part, Atom | Mass) for block in members.blocks for part in block.parts):
@@ -76,7 +75,7 @@ def _size(space: Space) -> float:
 def _shares(space: Space, mixture: Mixture) -> Sequence[arb]:
     """The weights, scaled so that they balance exactly."""
     weights, blocks = (
-        balls(arb(w).mid() for w in mixture.weights),
+        middles(mixture.weights),
         np.array([m.block for m in mixture.members]),
     )
     branches = [own for own in by_branch(space) if own[0] in blocks]
@@ -112,13 +111,18 @@ def _feasible_share(space: Space, mixture: Mixture) -> arb:
 
 def _fine(space: Space, mixture: Mixture, bits: int) -> FineSpace:
     prior = _prior(space, mixture, bits, FEW_TERMS)
-    cut = max(space.cut, reach_of(space.kernel, prior, bits))
+    cut = max(space.cut, reach_of(space.kernel, prior, bits, GENEROUS))
     return FineSpace(space, bits, nodes(space.kernel, prior, cut, bits, any_state=True), cut)
 
 
 def _refined(rough: Space, mixture: Mixture, bits: int) -> tuple[Space, Result]:
     space, tolerance = _fine(rough, mixture, bits), rough.kernel.p * 2.0 ** (3 - bits)
     mixture = replace(mixture, weights=space.numbers(mixture.weights), prices=space.numbers(mixture.prices))
+    fainter = replace(
+        mixture, weights=mixture.weights * np.where(mixture.idle, 2.0 ** (DOUBLE_BITS - bits), 1)
+    )
+    if (found := tidied(space, fainter, tolerance, keep_idle=True)) and found.gap < tolerance:
+        return space, found
     return space, tidied(space, mixture, tolerance, keep_idle=True) or measured(space, mixture, tolerance)
 
 

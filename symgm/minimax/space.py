@@ -17,13 +17,15 @@ from flint import arb, fmpq
 from symgm.laws.law import Atom
 from symgm.minimax.atoms import FEW_TERMS, atoms
 from symgm.minimax.brown import Atoms, Nodes
-from symgm.minimax.kernels import AnyKernel, Array, balls
+from symgm.minimax.kernels import AnyKernel, Array, middles
 from symgm.minimax.members import Block
 from symgm.numeric.analysis.constants import ball
 
+DOUBLE_BITS = 46  # of p, that doubles can resolve
 SPACING = 0.4  # between the members of a scan, on the kernel's scale of positions
 MOST_SCANNED = 1500
 MOST_SCANNED_COSTLY = 200  # if they are not just atoms
+MOST_HILLS = 40
 FLOOR = 1e-300
 
 
@@ -51,7 +53,7 @@ class Space:
     def like(self, bits: int) -> "Space":
         """The same scans, with the laws taken to so many bits, and no nodes yet."""
         other = Space(self.kernel, self.blocks, bits)
-        other.ticks = self.ticks
+        other.ticks, other._priors = self.ticks, self._priors if bits == self.bits else {}
         return other
 
     def numbers(self, values: Any) -> Array:
@@ -90,7 +92,7 @@ class Space:
         return self._columns[member]
 
     def _densities(self, member: Member) -> tuple[Array, Array]:
-        return self.kernel.columns(*self.doubles(member), self.x)
+        return self._at_nodes(*self.doubles(member))
 
     def cover(self, cut: float) -> bool:
         """Extend the nodes to `cut`, and say whether that was needed."""
@@ -100,12 +102,14 @@ class Space:
         while edges[-1] < cut or len(edges) < 2:
             edges.append(edges[-1] + self.kernel.panel(edges[-1]))
         (x, weights), halves = np.polynomial.legendre.leggauss(self.order), np.diff(edges)[:, None] / 2
-        self.x, self.weights = (
-            (np.array(edges[:-1])[:, None] + halves * (1 + x)).ravel(),
-            (halves * weights).ravel(),
+        self.set_nodes(
+            (np.array(edges[:-1])[:, None] + halves * (1 + x)).ravel(), (halves * weights).ravel(), edges[-1]
         )
-        self.cut, self._columns = edges[-1], {}
         return True
+
+    def set_nodes(self, x: Array, weights: Array, cut: float) -> None:
+        self.x, self.weights, self.cut = x, weights, cut
+        self._columns, self._at_nodes = {}, self.kernel.densities(x)
 
     def split(self, columns: Array) -> tuple[Array, Array]:
         """f and g."""
@@ -171,22 +175,40 @@ class Space:
             second[i, j] = second[j, i] = (both - second[i, i] - second[j, j]) / 2
         return (first - sides.astype(float) @ second) / self.step, second / self.step**2
 
-    def peaks(self, block: int, loss: Array, starts: Sequence[Member], small: float) -> dict[Member, Any]:
-        """The block's highest places and the risks there, from a scan and from `starts`."""
+    def hills(self, block: int, loss: Array, small: float) -> list[Member]:
+        """The scan's highest member, and those that are higher than their neighbours."""
         scan = self.scan(block)
-        risks = np.array([self.column(member) @ loss for member in scan])
-        heights = (
-            (risks - risks[risks.astype(float).argmax()])
-            .astype(float)
-            .reshape([len(t) for t in self.ticks[block]])
+        heights = np.reshape(
+            [self.column(member) @ loss for member in scan], list(map(len, self.ticks[block]))
         )
         highest, lowest = heights, heights
         for axis, by in product(range(heights.ndim), (-1, 1)):
             beside = heights.take(np.arange(heights.shape[axis]) + by, axis, mode="clip")
             highest, lowest = np.maximum(highest, beside), np.minimum(lowest, beside)
         hills = np.flatnonzero((heights == highest) & (heights - lowest > small))
-        chosen = [heights.argmax(), *hills[np.argsort(-heights.ravel()[hills])][:40]]
-        return dict(self._climb(member, loss, small) for member in {*starts, *(scan[i] for i in chosen)})
+        return [
+            scan[i]
+            for i in dict.fromkeys([heights.argmax(), *hills[np.argsort(-heights.flat[hills])][:MOST_HILLS]])
+        ]
+
+    def peaks(self, block: int, loss: Array, starts: Sequence[Member], small: float) -> dict[Member, Any]:
+        """The block's highest places and the risks there, from a scan and from `starts`."""
+        tops: dict[Member, Any] = {}
+        for member in (*self.hills(block, loss, small), *starts):
+            if not any(self.is_near(member, top, 1) for top in tops) or member not in starts:
+                member, risk = self._climb(member, loss, small)
+                twin = next((top for top in tops if self.is_near(member, top, 0.1)), member)
+                tops.update(
+                    [max((twin, tops.pop(twin, risk)), (member, risk), key=lambda x: arb(x[1]).mid())]
+                )
+        return tops
+
+    def apart(self, member: Member, other: Member) -> Array:
+        """How many spacings lead from `other` to `member`."""
+        return np.subtract(member.place, other.place).astype(float) / self.spacings(other)
+
+    def is_near(self, member: Member, other: Member, spacings: float) -> bool:
+        return member.block == other.block and bool((abs(self.apart(member, other)) < spacings).all())
 
     def _climb(self, member: Member, loss: Array, small: float) -> tuple[Member, Any]:
         """Newton's method, kept uphill and inside the range."""
@@ -250,9 +272,14 @@ class FineSpace(Space):
     def __init__(self, rough: Space, bits: int, rule: Nodes, cut: float) -> None:
         super().__init__(rough.kernel, rough.blocks, bits)
         self.ticks, self.cut, self.x, self.weights = rough.ticks, cut, rule.x, rule.weights
+        self._rough = rough.like(DOUBLE_BITS)
+        self._rough.set_nodes(self.x.astype(float), self.weights.astype(float), cut)
+
+    def hills(self, block: int, loss: Array, small: float) -> list[Member]:
+        return self._rough.hills(block, loss.astype(float), self.kernel.p * 2.0**-DOUBLE_BITS)
 
     def numbers(self, values: Any) -> Array:
-        return balls(arb(value).mid() for value in values)
+        return middles(values)
 
     def moved(self, s: Any, by: float) -> Any:
         return Fraction(s) + Fraction(by)
