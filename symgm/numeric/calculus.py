@@ -136,7 +136,7 @@ def _argmax(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
 
 
 def _highest_peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:
-    key = tuple(sorted((s.name, b.repr(), getattr(b, "rational", None)) for s, b in point.items()))
+    key = frozenset((s, b.repr(), getattr(b, "rational", None)) for s, b in point.items())
     peaks, estimated = _peaks(_Question(piece, x, key, ctx.prec, point))
     if estimated:
         mark_estimated()

@@ -90,6 +90,7 @@ Sum(2^k, (k, -oo, 3)) = 16
 Sum(1/k, (k, 1, 1000000)) = harmonic(1000000)
 Sum(k*binomial(1000, k), (k, 0, 1000)) = 500*2^1000
 Sum(k, (k, 5, 4)) = 0
+Sum(zeta(k)-1, (k, 2, oo)) = 1
 Sum(k*binomial(9, k), (k, -oo, oo)) = 9*2^8
 Sum(k, (k, 5, 2)) = -7
 Sum((-1)^k/sqrt(k), (k, 1, oo)) = (sqrt(2)-1)*zeta(1/2)
@@ -128,9 +129,11 @@ def test_certified(identity):
     lines("""
 Integral(Integral(sqrt(1-x^2-y^2), (y, 0, sqrt(1-x^2))), (x, 0, 1)) = pi/6
 Integral(exp(-x)*Integral(exp(-y^2), (y, 0, x)), (x, 0, oo)) = sqrt(pi)/2*exp(1/4)*erfc(1/2)
+Integral(Integral(exp(-x-y)/(1+x+y), (y, 0, oo)), (x, 0, oo)) = 1 - e*expint(1, 1)
 Integral(polylog(2, x), (x, 0, 1)) = pi^2/6 - 1
 Integral(hyper([1/2, 1/2], [1], x), (x, 0, 1)) = 4/pi
-Sum(zeta(k)-1, (k, 2, oo)) = 1
+Sum(zeta(k, 3), (k, 2, oo)) = 1/2
+Sum(2^(-k) + exp(-2000)*2000^k/factorial(k)*polylog(k+2, 1), (k, 0, oo)) = 3
 Sum(lowergamma(k+1, 3)/factorial(k), (k, 0, oo)) = 3
 Sum(Integral(x^k, (x, 0, 1))/k, (k, 1, oo)) = 1
 argmax(s^2*Integral(exp(-s*t), (t, 1, oo)), (s, 0, oo)) = 1
@@ -159,7 +162,7 @@ def test_estimated(identity):
         ("Integral(Integral(1/(x+y), (y, 0, 1)), (x, 1, oo))", Unreachable),
         ("Sum(1/k, (k, 1, oo))", Infinite),
         ("Sum((-1)^k*k/(k+1), (k, 1, oo))", Divergent),
-        ("Sum((-1)^k*zeta(k), (k, 2, oo))", Unreachable),
+        ("Sum((-1)^k*zeta(k, 1), (k, 2, oo))", Unreachable),
         ("Sum(1/(k-100)^2, (k, 1, oo))", Undefined),
         ("Sum(k, (k, 1, 5/2))", Undefined),
         ("Sum(Abs(sin(k))/k^2, (k, 1, oo))", Unreachable),

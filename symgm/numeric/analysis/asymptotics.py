@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from flint import arb, fmpq, fmpq_series
 
-from symgm.numeric.analysis.algebra import HALF, SIGNED, UNIT_INTERVAL, Inconclusive
+from symgm.numeric.analysis.algebra import FUNCTIONS, HALF, SIGNED, UNIT_INTERVAL, Inconclusive
 from symgm.numeric.analysis.coefficients import coefficients, hyper_series, listed, series_length
 from symgm.numeric.analysis.constants import Number, is_integer, pi
 
@@ -34,7 +34,7 @@ def primitive(name: str, parameters: Sequence[Any], z: "Germ") -> "Germ":
         with series_length(order + 1):
             return small.series(listed(getattr(fmpq_series([0, 1]), name)(), order), last)
     if not bounded.terms and name == "hyper":
-        return small.series(hyper_series(*parameters, order), last)
+        return small.series(hyper_series(parameters[0], parameters[1], order), last)
     if not all(term.steady for term in bounded.terms):
         return z.within(coefficients(name, parameters, z.span(), 1)[0])
     return small.series(coefficients(name, parameters, bounded.span(), order), last)
@@ -129,6 +129,8 @@ _AT_INFINITY: dict[str, Callable[..., "Germ"]] = {
     "loggamma": _loggamma,
     "polygamma": _polygamma,
     "hyperu": _hyperu_far,
+    # The terms past 2⁻ᶻ add up to at most its integral from 2 on, which is 2/(z − 1) times as large.
+    "zeta": lambda z: 1 + FUNCTIONS["Pow"](HALF, z) * (1 + z.within(2 * UNIT_INTERVAL) / (z - 1)),
     "besselj": lambda order, z: z.within(SIGNED) if order >= 0 else _unknown(),
     # I(ν, z) ≤ I(0, z) ≤ eᶻ/(2√z) for ν ≥ 0, and the recurrence carries a bound down to ν > −1.
     "besseli": lambda order, z: (

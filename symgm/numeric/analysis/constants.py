@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from functools import lru_cache
 from itertools import product
 from math import inf, prod
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 from flint import arb, fmpq
@@ -17,7 +17,7 @@ from symgm.numeric.compile import compile_ball
 from symgm.numeric.exact import substitute
 from symgm.numeric.precision import RationalBall
 
-Number = fmpq | arb
+Number: TypeAlias = fmpq | arb
 Balls = Mapping[sp.Symbol, arb]
 
 # A product of irrationals, each to a rational power. An int is a prime, to a power between 0 and 1.

@@ -12,6 +12,7 @@ from symgm.numeric.analysis.adaptive import precise
 from symgm.numeric.analysis.curve import Curve
 from symgm.numeric.analysis.maxima import INFINITY, Peak
 from symgm.numeric.analysis.pieces import Stretch
+from symgm.numeric.analysis.tails import Tail
 from symgm.numeric.precision import mark_estimated, working_precision
 
 MOST_DOUBLINGS = 10
@@ -19,7 +20,7 @@ MOST_HILLS = 6
 SCAN_BITS = 48
 
 
-def extrapolate(curve: Curve, first: int) -> arb:
+def extrapolate(curve: Curve, tail: Tail, first: int) -> arb:
     """The sum from u = first on, where two of Levin's, Richardson's and Euler's extrapolations agree."""
     mark_estimated()
     bits, unit = ctx.prec, precise(arb(1))
@@ -34,7 +35,7 @@ def extrapolate(curve: Curve, first: int) -> arb:
                 raise Unreachable("a term of the sum is undefined or not real")
             for a, b in combinations(_extrapolations(terms, sums, bits), 2):
                 agree = (a - b).is_finite() and abs(a - b).lower() <= unit * abs(a).lower()
-                if agree and not a.is_zero() and _falls(curve, first + count):
+                if agree and not a.is_zero() and _falls(curve, tail, first + count, unit * abs(a)):
                     return a.union(b) + arb(0, (unit * a).abs_upper())
     raise Unreachable("the terms have no known expansion, and extrapolations of the sum do not agree")
 
@@ -49,10 +50,11 @@ def _extrapolations(terms: Sequence[arb], sums: Sequence[arb], bits: int) -> lis
     return [sum(s * w for s, w in mean) / sum(w for _, w in mean) for mean in (euler, levin, richardson)]
 
 
-def _falls(curve: Curve, start: int) -> bool:
+def _falls(curve: Curve, tail: Tail, start: int, tolerance: arb) -> bool:
     """Extrapolations also sum divergent series, and know nothing of a second peak further out."""
     sizes = [max(curve(arb(start * k + j)).abs_upper() for j in (0, 1)) for k in (1, 2, 4, 16)]
-    return all(later <= earlier for earlier, later in pairwise(sizes)) and 2 * sizes[-1] <= sizes[0]
+    falling = all(later <= earlier for earlier, later in pairwise(sizes)) and 2 * sizes[-1] <= sizes[0]
+    return falling and tail.hidden(arb(start), tail.whole.opaque_at(arb(start)), start * sizes[0]) < tolerance
 
 
 class Sample(NamedTuple):

@@ -34,7 +34,8 @@ def _counts(term: Term) -> bool:
     return sign_of(term.weight) != 0
 
 
-_BY_SIZE = cmp_to_key(lambda a, b: order(b.scale, a.scale) or 0)
+def _by_size(a: Term, b: Term) -> int:
+    return order(b.scale, a.scale) or 0
 
 
 class Germ(Enclosing):
@@ -63,7 +64,7 @@ class Germ(Enclosing):
 
     def collected(self, terms: Iterable[Term]) -> "Germ":
         kept: list[Term] = []
-        for term in sorted(filter(_counts, terms), key=_BY_SIZE):
+        for term in sorted(filter(_counts, terms), key=cmp_to_key(_by_size)):
             last = kept[-1] if kept else None
             if last and (not last.steady or len(kept) == self.length or not order(last.scale, term.scale)):
                 term = self.absorbed(kept.pop(), term)

@@ -91,7 +91,7 @@ class Cell:
 
     def peaks(self, best: arb) -> list[Peak] | None:
         """The peaks inside; None if the cell must be split to tell."""
-        if self.has_no_peak():
+        if self.has_no_peak() or (self.shape.sign == -1 and best >= 0):
             return []
         if self.shape.wide[2] < 0 and (found := self.newton()) is not None:
             return found

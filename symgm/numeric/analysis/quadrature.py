@@ -19,7 +19,7 @@ from flint import acb, arb, ctx, fmpq
 
 from symgm.errors import Unreachable
 from symgm.numeric.analysis.adaptive import Blurred, Region, precise, total
-from symgm.numeric.analysis.algebra import Inconclusive
+from symgm.numeric.analysis.algebra import SIGNED, Inconclusive
 from symgm.numeric.analysis.boxes import Box
 from symgm.numeric.analysis.coefficients import series_length
 from symgm.numeric.analysis.constants import is_infinite, log2
@@ -204,29 +204,31 @@ class End:
     def __init__(self, tail: Tail, base: fmpq, depth: int = 0, length: int = 2, proven: bool = True) -> None:
         self.tail, self.base, self.depth, self.length = tail, base, depth, length
         self.proven = proven and not tail.whole.opaque
-        self.value = NAN if not depth else self.bounded() if self.proven else self.guessed()
+        self.value = NAN
+        if depth:
+            rest = tail.beyond(self.start(), length) if self.proven else self.guessed()
+            self.value = rest * abs(tail.whole.unit)
 
-    def bounded(self) -> arb:
-        start = arb(self.depth).exp() * (self.base if self.tail.far else 1 / self.base)
-        return self.tail.beyond(start, self.length) * abs(self.tail.whole.unit)
+    def start(self) -> arb:
+        return arb(self.depth).exp() * (self.base if self.tail.far else 1 / self.base)
 
     def guessed(self) -> arb:
         """About 0, if samples further out fall steadily and fast."""
         mark_estimated()
         curve, direction = self.tail.whole, 1 if self.tail.far else -1
         sizes: list[arb] = []
-        opaque: list[arb] = []
+        opaque: list[list[arb]] = []
         for quarters in (4, 5, 6, 8):
             u = (arb(direction * self.depth * quarters / 4).exp() * self.base).mid()
             with working_precision(_rough_bits()):
-                if len(sizes) < 2 or sizes[-1] > precise(
-                    sizes[0]
-                ):  # else they no longer matter, and are slow
-                    opaque = curve.opaque_at(u)
+                opaque.append(curve.opaque_at(u))
             with working_precision(ctx.prec + 3 * self.depth):
-                sizes.append((curve(u, opaque) * u * curve.unit).abs_upper())
+                sizes.append((curve(u, opaque[-1]) * u).abs_upper())
+            if sizes[-1] < precise(sizes[0]):  # further out, opaque parts are slow
+                break
         falling = all(later <= earlier for earlier, later in pairwise(sizes)) and 4 * sizes[-1] <= sizes[0]
-        return arb(0, (sizes[0] * self.depth).upper()) if falling else NAN
+        size = sizes[0] * self.depth
+        return SIGNED * (size + self.tail.hidden(self.start(), opaque[0], size)) if falling else NAN
 
     def deeper(self) -> "End":
         tail, depth, length = self.tail, self.depth, self.length

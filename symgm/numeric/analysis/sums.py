@@ -37,14 +37,13 @@ class Series:
 
     def infinite(self, first: int) -> arb:
         curve = self.curve
+        tail = Tail(curve.along(_with_cosines(curve.expr, curve.x, curve.point)), True, discrete=True)
         if not curve.opaque:
-            signed = curve.along(_with_cosines(curve.expr, curve.x, curve.point))
-            tail = Tail(signed, True, discrete=True)
             regions = Rest(self, tail, first).further()
             if regions and not (tail.crude and _is_hopeless(tail, first)):
                 return total(regions, "sum")
         start = max(first, 0)
-        return self.finite(first, start - 1) + extrapolate(curve, start)
+        return self.finite(first, start - 1) + extrapolate(curve, tail, start)
 
     def direct(self, first: int, last: int) -> arb:
         self.budget -= last - first + 1

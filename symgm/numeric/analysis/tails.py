@@ -5,7 +5,7 @@ Each term is then X^p·(log X)^q·exp(iωX). For ω = 0 its integral is an incom
 repeated integration by parts, which for a sum is the Euler–Maclaurin formula.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from math import log2 as float_log2
 from typing import NamedTuple
@@ -85,11 +85,11 @@ class Tail:
         # Of the latest expansion: whether it has waves, decays exponentially, or is a mere bound.
         self.oscillates = self.exponential = self.crude = False
 
-    def beyond(self, start: arb, length: int) -> arb:
+    def beyond(self, start: arb, length: int, opaque: Sequence[arb] = ()) -> arb:
         """The integral or sum over X ≥ start, from `length` terms: ±∞ if it diverges, NaN if unknown."""
         self.exponential = self.crude = False
         try:
-            found = list(self.expanded(start.log(), length))
+            found = list(self.expanded(start.log(), length, opaque))
             leads = [wave.amplitude.leading() for wave in found]
         except Inconclusive:
             return NAN
@@ -106,13 +106,20 @@ class Tail:
             raise Divergent(f"the {'sum' if self.discrete else 'integral'} oscillates without end")
         return NAN if unbounded else sum(values, arb(0))
 
-    def expanded(self, log_start: arb, length: int) -> Iterator[Wave]:
+    def hidden(self, start: arb, opaque: Sequence[arb], expected: arb) -> arb:
+        """The mass that samples may miss beyond `start`, judged by the parts that are not opaque."""
+        rest = self.beyond(start, 6, opaque)
+        if rest.is_nan():  # if it can be bounded further out, then `start` is too early
+            return NAN if self.beyond(arb(1024).exp(), 6, opaque).is_finite() else arb(0)
+        return arb(0) if not rest.is_finite() or abs(rest) < 1024 * expected else rest.abs_upper()
+
+    def expanded(self, log_start: arb, length: int, opaque: Sequence[arb]) -> Iterator[Wave]:
         u = Germ.variable(self.far, log_start, length)
         measure = u.lift(fmpq(1)) if self.far else u * u
-        germs = self.parts.enclose(u) if self.parts else []
+        germs = self.parts.enclose(u) if self.parts and not opaque else []
         phases = [phase.parts() for phase in germs[1::2]]
         if not any(large.terms for large, _, _ in phases):
-            yield Wave(self.whole.enclose(u) * measure)
+            yield Wave(self.whole.enclose(u, opaque) * measure)
             return
         for amplitude, (large, bounded, small), quarters in zip(
             germs[::2], phases, self.quarters, strict=True
