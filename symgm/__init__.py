@@ -12,6 +12,7 @@ _EXPORTS = {
     "formula.names": "symbol symbols",
     "formula.read": "parse",
     "formula.text": "to_text",
+    "formula.typeset": "to_latex",
     "minimax.bound": "derive",
     "laws.objects": (
         "Arcsine Bernoulli Beta BetaBinomial BetaPrime Between Binomial Bounded BoundedUnimodal "

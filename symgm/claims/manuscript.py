@@ -188,6 +188,7 @@ def _number(cell: str) -> str:
         return typed
     with suppress(InputError):
         chain = parse_claim(f"$0 = {cell}$")
-        if len(chain.sides) == 2 and not chain.sides[1].free_symbols:
+        plain = chain.printed[1] or not re.search(r"\.|\d\s*\(", cell)  # 0.12 (0.03) is no product
+        if plain and len(chain.sides) == 2 and not chain.sides[1].free_symbols:
             return chain.printed[1] or to_text(chain.sides[1])
     raise InputError(f"“{cell}” is not a number" if cell else "a cell is empty")

@@ -42,7 +42,7 @@ class Finding(NamedTuple):
 
 
 class Link(NamedTuple):
-    """One relation of a statement, under its conditions. `cued` if the words before it call it a definition."""
+    """One relation of a statement, under its conditions. `cued` if the text calls it a definition."""
 
     statement: Statement
     place: int
@@ -192,12 +192,13 @@ class Interpreter:
         if old and old.body is not None and not link.cued:
             with suppress(InputError):
                 found = self._claim(link)
-        if old and found and found.chain:
+        if old and old.body is not None and found and found.chain:
             random = {x for x, _ in link.where.laws}
             left, right = (side.free_symbols - random for side in found.chain.sides)
             if left == right or not right or left <= link.where.symbols:
                 moved = old.scope.symbols and old.scope != link.where
-                if not (moved or (left and not right) or (right - left and not random)):
+                reset = not right and (left or (old.body * 10**6).is_Integer)  # as n = 18 after n = 45
+                if not (moved or reset or (right - left and not random)):
                     return found
                 doubt = f"{head.name}, defined at line {old.line}, may have a new meaning at line {new.line}"
                 self.context.definitions[head.name] = new if right else replace(old, doubt=doubt)

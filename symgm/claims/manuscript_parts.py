@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from symgm.claims.manuscript_source import DIRECTIVE, UNREAD, Token, text_of
+from symgm.formula.build import MAX_LENGTH
 
 LEAD_IN = 40  # tokens of the prose before a formula that are looked at
 
@@ -54,6 +55,8 @@ def find_parts(tokens: Sequence[Token]) -> Iterator[Part]:
             double = token.text == "$" == text_of(tokens[index : index + 1])
             words = text_of([t for t in tokens[max(prose, index - LEAD_IN) : index - 1] if t.text[0] != "%"])
             end = _end(tokens, index + double, token)
+            if end - index > MAX_LENGTH:
+                raise token.error(f"a formula may have at most {MAX_LENGTH:,} tokens")
             part = Part("inline", token, tokens[index + double : end], " ".join(words.split()), sentence)
             after_display = double or token.text not in ("$", r"\(")
             yield from _around_comments(part._replace(kind="display")) if after_display else [part]
@@ -112,5 +115,7 @@ def _split(tokens: Sequence[Token], marks: tuple[str, ...]) -> list[list[Token]]
 
 def _plain(cell: str) -> str:
     cell = re.sub(r"\$|\\[()]|\\bf(?:series)?(?![a-z])", "", _RULES.sub("", cell)).strip()
-    match = _STYLED.fullmatch(cell) or re.fullmatch(r"\{([^{}]*)\}", cell)
-    return _plain(match[1]) if match else cell
+    for _ in range(3):  # fonts within fonts
+        match = _STYLED.fullmatch(cell) or re.fullmatch(r"\{([^{}]*)\}", cell)
+        cell = match[1].strip() if match else cell
+    return cell

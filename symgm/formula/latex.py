@@ -38,6 +38,7 @@ class Reader(Cursor):
         super().__init__(text, tokenize(text, self._is_word))
         self.depth = 0
         self.in_bars = False
+        self.upright_d = any(t.text == "d" and t.font == "upright" for t in self.tokens)
         self.alone: set[sp.Expr] = set()  # names that stand where only a number can
         self.multipliers: list[tuple[sp.Expr, Token]] = []  # names taken to multiply a bracket
         self.conventions: list[tuple[str, Token]] = []  # letters taken for the functions they usually are
@@ -90,14 +91,17 @@ class Reader(Cursor):
 
     def condition(self) -> Any:
         """Relations joined by the words "and" or "or"; or just a formula."""
-        first, parts, words = self.next, [], set()
-        while not parts or (word := self.take("and", "or")):
-            words |= {word.text} if parts and word else set()
-            sides, operators, _ = self.chain()
-            parts.append(self.build(first, self.builder.chain, sides, operators) if operators else sides[0])
+        first, parts, words = self.next, [self.comparison()], set()
+        while word := self.take("and", "or"):
+            words.add(word.text)
+            parts.append(self.comparison())
         if len(words) > 1:
             raise self.error(first, "a mix of “and” and “or” needs brackets")
         return self.call(first, words.pop().title(), *parts) if words else parts[0]
+
+    def comparison(self) -> Any:
+        first, (sides, operators, _) = self.next, self.chain()
+        return self.build(first, self.builder.chain, sides, operators) if operators else sides[0]
 
     def numbers(self, token: Token, *values: Any) -> tuple[sp.Expr, ...]:
         if not all(isinstance(value, sp.Expr) for value in values):
@@ -201,12 +205,13 @@ class Reader(Cursor):
         if self.peek(-1).text.isdigit() and self.next.text.isdigit() and not self.next.before:
             raise self.error(self.next, "TeX takes one digit only; add braces")
         result = self.raised(value)
-        if self.next.text not in CLOSING or self.next.before == "," or self.peek(-1).text == "!":
-            self.alone.add(value)
-        elif self.holds_one_item() and (value.is_Symbol or result == value):
+        bracket = self.next.text in CLOSING and self.peek(-1).text != "!"
+        if bracket and self.holds_one_item() and (value.is_Symbol or result == value):
             raise self.error(token, f"{name} is no known function; for a product, write \\cdot")
-        elif value.is_Symbol:
+        if bracket and self.next.before != "," and value.is_Symbol:
             self.multipliers.append((value, token))
+        else:
+            self.alone.add(value)
         return result
 
     def holds_one_item(self) -> bool:
@@ -215,7 +220,10 @@ class Reader(Cursor):
         self.advance()
         if read_name(self) is None:
             self.index += len(digits(self))
-        found, self.index = self.next.text in (",", CLOSING[self.tokens[start].text]), start
+        opening, following = self.tokens[start], self.peek(1).text
+        needed = following == "_" or (following in ("^", "!") and opening.before == ",")  # (a)_n, (ρ*)²
+        found = self.next.text == "," or (self.next.text == CLOSING[opening.text] and not needed)
+        self.index = start
         return found
 
     def argument(self, more: bool = False) -> sp.Expr:

@@ -10,6 +10,7 @@ import sympy as sp
 
 from symgm.formula.latex_names import COUNTERS, has_index, is_letter, read_name
 from symgm.formula.latex_tokens import CLOSING, Token
+from symgm.formula.names import symbol
 
 if TYPE_CHECKING:
     from symgm.formula.latex import Reader
@@ -45,7 +46,11 @@ def read_operator(reader: "Reader") -> sp.Expr | None:
 
 
 def at_differential(reader: "Reader") -> bool:
-    return reader.next.text == "d" and reader.next.font != "italic" and _is_variable(reader, 1)
+    """A plain d is a number like any other, if it is known to be one and an upright d is used too."""
+    text, _, _, font = reader.next
+    if text != "d" or font == "italic" or not _is_variable(reader, 1):
+        return False
+    return bool(font) or not (reader.upright_d and symbol("d") in reader.builder.variables)
 
 
 def read_fraction(reader: "Reader") -> sp.Expr:
@@ -132,7 +137,7 @@ def _integral(reader: "Reader", token: Token, since: int) -> sp.Expr:
         x = _differential(reader)
     if not reader.integrals and at_differential(reader):
         raise reader.error(reader.next, "this differential has no integral")
-    return _bind(reader, token, "Integral", *reader.numbers(token, body), (x, ends["_"], ends["^"]), since)
+    return _bind(reader, token, "Integral", body, (x, ends["_"], ends["^"]), since)
 
 
 def _range(reader: "Reader", token: Token) -> tuple[sp.Symbol, list[Any], tuple[str, ...]]:
@@ -143,7 +148,7 @@ def _range(reader: "Reader", token: Token) -> tuple[sp.Symbol, list[Any], tuple[
     if not (opening and (rising or operators in [("=",), (">",), (">=",)]) and sides[rising].is_Symbol):
         raise reader.error(token, "“%s” needs the range of its variable below it")
     reader.close(opening, "}")
-    return sides[rising], [sides[0], sides[2]] if rising else [sides[1], sp.oo], operators
+    return sides[rising], [*sides[::2]] if rising else [*sides[1:], sp.oo], operators
 
 
 def _summation_range(reader: "Reader", token: Token) -> tuple[sp.Expr, ...]:

@@ -67,9 +67,7 @@ def _at_bracket(reader: "Reader") -> bool:
 
 def _apply(reader: "Reader", token: Token, make: Make, bare: bool = False) -> sp.Expr:
     """Read what follows a function's name: primes or a power, and the arguments."""
-    primes = 0
-    while reader.take("'"):
-        primes += 1
+    primes = _primes(reader)
     if reader.next.text == "^" and re.fullmatch(r"'+|\(\d\)", marks := "".join(reader.spelling(1))):
         primes, reader.index = (
             int(marks[1]) if "(" in marks else len(marks),
@@ -81,8 +79,8 @@ def _apply(reader: "Reader", token: Token, make: Make, bare: bool = False) -> sp
     if power == -1:
         raise reader.error(token, "is this the inverse function or the reciprocal? Write either out")
     args = _arguments(reader, token, bare)
-    if primes and (len(args) > 1 or not isinstance(args[0], sp.Expr)):
-        raise reader.error(token, "a prime needs a function of one argument")
+    if primes and (primes > 9 or len(args) > 1 or not isinstance(args[0], sp.Expr)):
+        raise reader.error(token, "up to 9 primes may mark a derivative, of a function of one argument")
     value = (
         reader.build(token, _derivative, reader, make, primes, args[0])
         if primes
@@ -99,8 +97,8 @@ def _derivative(reader: "Reader", make: Make, order: int, at: sp.Expr) -> sp.Exp
 
 
 def _arguments(reader: "Reader", token: Token, bare: bool) -> list[Any]:
-    braced = reader.next.text == "{" and reader.peek(1).text in CLOSING
-    braced = braced and reader.spelling()[-1] == CLOSING[reader.peek(1).text] and reader.advance()
+    closing = CLOSING.get(reader.peek(1).text) if reader.next.text == "{" else None
+    braced = reader.advance() if closing and reader.spelling()[-1:] == [closing] else None
     if reader.next.text not in CLOSING:
         if not bare:
             raise reader.error(token, "“%s” needs its arguments in brackets")
@@ -244,7 +242,7 @@ def _lettered(reader: "Reader", token: Token) -> sp.Expr | None:
 def _is_list(reader: "Reader") -> bool:
     """Whether the next round bracket holds a comma of its own."""
     depth = 0
-    for token in reader.tokens[reader.index :]:
+    for token in map(reader.peek, range(len(reader.tokens) - reader.index)):
         depth += (token.text == "(") - (token.text == ")")
         if (token.text == "," and depth == 1) or (token.text == ")" and depth == 0):
             return token.text == ","
@@ -255,10 +253,14 @@ def _polygamma_order(reader: "Reader") -> sp.Expr:
     if reader.next.text == "^" and reader.spelling(1)[:1] == ["("]:
         reader.advance()
         return reader.argument()
-    if reader.next.text != "'":
-        return sp.S.Zero
-    reader.advance()
-    return _polygamma_order(reader) + 1
+    return sp.Integer(_primes(reader))
+
+
+def _primes(reader: "Reader") -> int:
+    primes = 0
+    while reader.take("'"):
+        primes += 1
+    return primes
 
 
 def _special(reader: "Reader", letter: str, args: list[Any]) -> sp.Expr:

@@ -67,13 +67,14 @@ _WORD = r"(?:[^{}\\$]|\\[_, ])*"
 _LAYOUTS = r"(?:equation|displaymath|align|aligned|split|multline|gather|gathered|eqnarray)\*?"
 _TOKEN = re.compile(
     rf"""(?P<blank>\s+|\\!|\\(?:(?:display|text|script)style|(?:no)?limits|nonumber|notag|boxed|ensuremath
-            |allowbreak|mathopen|mathclose|qed|qedhere|Box|square|blacksquare){_END}
+            |allowbreak|mathop|mathopen|mathclose|xspace|qed|qedhere|Box|square|blacksquare){_END}
+            |\\operatorname\*?(?=\{{\\)
             |\\(?:label|tag\*?|[hv]?phantom){_BRACED}|\\(?:begin|end)\{{{_LAYOUTS}\}}|\\(?:left|right)\s*\.)
     |(?P<space>\\[,;:>\s]|~|\\(?:thinspace|enspace){_END}|\\hspace\*?{_BRACED})
     |(?P<series>(?:\{{\}}|(?<![\w}})]))_(?P<p>\d|\{{\d\}})\s*(?:\\!)?(?:F|\\mathrm\{{F\}})_(?P<q>\d|\{{\d\}}))
     |(?P<empty>\{{\s*\}}(?!\s*[_^]))
     |(?P<size>\\(?:left|right|[bB]igg?[lr]?){_END}\s*(?P<bar>\||\\vert{_END})?)
-    |(?:\\(?P<font>math(?:rm|it|sf|op)|operatorname\*?|text(?:rm|normal|up)?|mbox)\s*\{{|\{{\\(?:rm|it){_END})
+    |(?:\\(?P<font>math(?:rm|it|sf)|operatorname\*?|text(?:rm|normal|up)?|mbox)\s*\{{|\{{\\(?:rm|it){_END})
         (?P<word>{_WORD})\}}
     |\\(?P<shape>math(?:rm|bb|bf|cal))(?:\s+|\s*(?P<brace>\{{))(?P<shaped>(?(brace)\w+|\w))(?(brace)\}})
     |(?P<gap>\\\\(?:\[[-\d.]+\w\w\])?|\$|\\[][()])

@@ -204,8 +204,9 @@ class _Writer(LatexPrinter):
         for index, term in enumerate(terms):
             sign = "-" if _is_negative(term) else "+"
             text = self.product(term) if term.is_Mul or term.is_Rational else self._print(term).lstrip("-")
-            later = sp.Tuple(*terms[index + 1 :])
-            if term.is_Add or (term.has(*_OPEN_ENDED) and _bound(term) & later.free_symbols):
+            if term.is_Add or any(
+                x in later.free_symbols for x in _bound(term) for later in terms[index + 1 :]
+            ):
                 text, sign = _fence(self._print(term)), "+"
             latex += f" {sign} {text}" if index else sign.strip("+") + text
         return latex
@@ -303,7 +304,8 @@ class _Writer(LatexPrinter):
         if name in _LETTERED and (len(args) > 1 or _LETTERED[name] not in taken):
             return write_name(_LETTERED[name]), args
         name = _RENAMED.get(name, name)
-        return "\\" + name if name in OPERATORS else r"\operatorname{%s}" % name.replace("_", r"\_"), args
+        word = name.replace("_", r"\_")
+        return "\\" + name if name in OPERATORS else rf"\operatorname{{{word}}}", args
 
     def _print_hyper(self, node: sp.hyper) -> str:
         parts = [self.listed(part) or "-" for part in (node.ap, node.bq, [node.argument])]
@@ -377,7 +379,7 @@ def _joint(before: sp.Expr, text: str) -> str:
     base = before.as_base_exp()[0]
     if text[0].isdigit() or (before.is_Number and text.startswith(r"\frac")):
         return r" \cdot "
-    if base.is_Symbol and re.match(r"\(|\\left\(|\\Bigl\(", text):
-        lettered = re.split(r"[_\d]", base.name)[0] in {*_LETTERED.values(), *"EIJKY", "psi", "phi", "Phi"}
+    if (base.is_Symbol or base is sp.pi or before is sp.E) and re.match(r"\(|\\left\(|\\Bigl\(", text):
+        lettered = re.split(r"[_\d]", str(base))[0] in {*_LETTERED.values(), *"EIJKY", "psi", "phi", "Phi"}
         return r" \cdot " if lettered else r"\,"
     return r"\, " if before.is_Function or re.match(r"\{\}|\\Gamma[(\\]|\\math[bi]", text) else " "

@@ -29,9 +29,9 @@ LONGEST_TEXT = 1500
 SAMPLES = 160
 
 _MEANINGS = (
-    "A claim is proved if it was shown exactly for all allowed values, and confirmed if it held at every point "
-    "tried, or if a printed number is right to its last digit. It is refuted if the enclosures of its two "
-    "sides are apart at a witness. Of an undecided or a skipped claim, nothing is asserted."
+    "A claim is proved if it was shown exactly for all allowed values, and confirmed if it held at every "
+    "point tried, or if a printed number is right to its last digit. It is refuted if the enclosures of "
+    "its two sides are apart at a witness. Of an undecided or a skipped claim, nothing is asserted."
 )
 _NAMES = {"ρ*": r"\rho^*", "r_L": "r_L", "r_Γ": r"r_\Gamma", "t0": "t_0"}  # as the bundled prose spells them
 _STYLES: dict[str, Any] = {"proved": "good", "confirmed": "good", "refuted": "bad", "undecided": "bad"}

@@ -9,8 +9,10 @@ from symgm.render.plots import Plot
 DIGITS_A_LINE = 30
 
 _MARK = re.compile(
-    r"(?P<skip>\\(?:Big[lr]|[{}]).?)|(?P<open>\\(?:left|begin)\b\s*[(\[]?|[({\[])|(?P<close>\\(?:right|end)\b\s*[)\]]?|[)}\]])"
-    rf"|(?P<infix> (?:[-+=<>]|\\(?:le|ge|ne|cdot|Big/)) )|(?P<joint>\\, |,\\ |(?<=\)) (?=[(\\])|\d{{{DIGITS_A_LINE}}}(?=\d))"
+    r"\\Big[lr].|\\[{}]"  # these brackets need no partner on their line
+    r"|(?P<open>\\(?:left|begin)\b\s*[(\[]?|[({\[])|(?P<close>\\(?:right|end)\b\s*[)\]]?|[)}\]])"
+    r"|(?P<infix> (?:[-+=<>]|\\(?:le|ge|ne|cdot|Big/)) )"
+    rf"|(?P<joint>\\, |,\\ |(?<=\)) (?=[(\\])|\d{{{DIGITS_A_LINE}}}(?=\d))"
 )
 
 

@@ -1,4 +1,5 @@
 import contextlib
+from pathlib import Path
 
 import pytest
 import sympy as sp
@@ -12,111 +13,17 @@ from symgm.formula.typeset import to_latex
 from symgm.numeric.sampling import allows
 
 
-def rows(text):
-    return [tuple(part.strip() for part in line.split("  ::  ")) for line in text.strip().splitlines()]
+def rows(name):
+    text = (Path(__file__).parent.parent / "data" / name).read_text(encoding="utf-8")
+    return [line.split("  ::  ") for line in text.splitlines()]
 
 
-READ = r"""
-\frac{mS^2}{mS^2 + m - 2}  ::  m*S^2/(m*S^2+m-2)
-\frac{p}{t(1+t)}  ::  p/(t*(1+t))
-d \cdot p + t^{2}p  ::  d*p + t^2*p
-\frac12 + \dfrac1x + \tfrac{a}b - \frac\pi2  ::  1/2 + 1/x + a/b - pi/2
-\left(\frac{mS^2}{2}\right)^{\frac{m}{2}} e^{\frac{mS^2}{2}}  ::  (m*S^2/2)^(m/2)*exp(m*S^2/2)
-\Gamma\left(1 - \frac{m}{2}, x\right)\Gamma(m).  ::  uppergamma(1-m/2, x)*gamma(m)
-\gamma(a,x) + \gamma(1-\gamma) + B(a,b) + \mathrm{B}(a,1)  ::  lowergamma(a,x)+gamma*(1-gamma)+beta(a,b)+beta(a,1)
-\ln^2 x + \log_2 8x + \ln\ln x + \log(x)^2  ::  log(x)^2 + log(8*x, 2) + log(log(x)) + log(x)^2
-\log(Mm) - 2\ln m  ::  log(M*m) - 2*log(m)
-\frac{\ln \frac{1+c+Z}{1+c-Z}}{2Z}  ::  log((1+c+Z)/(1+c-Z))/(2*Z)
-2\sin x\cos 2\pi x + \sin x/x + \ln x\, e^{-x}  ::  2*sin(x)*cos(2*pi*x) + sin(x)/x + log(x)*exp(-x)
-\sin{\left(x \right)}^{2} + \cos{x} + \ln\Gamma(x) + \ln|x|  ::  sin(x)^2 + cos(x) + log(gamma(x)) + log(Abs(x))
-\exp\left\{-\frac{x^2}{2}\right\} + \mathrm{e}^x + {\rm e}^{2}  ::  exp(-x^2/2) + exp(x) + exp(2)
-\rho^* \rho^{\star} r_\Gamma^* r^{*}_{\Gamma} t_0 t_{0} x^2_1  ::  rho_star^2*r_Gamma_star^2*t0^2*x1^2
-\hat\theta_n + \overline{X} + \varepsilon + Λ + \rho_{\max}  ::  theta_hat_n + X_bar + epsilon + Lambda + rho_max
-\int_0^\infty t^{a-1}e^{-t}\,\mathrm{d}t  ::  Integral(t^(a-1)*exp(-t), (t, 0, oo))
-\int_c^{2t_0-c} \frac{t}{1+t} dt + 1  ::  Integral(t/(1+t), (t, c, 2*t0-c)) + 1
-\int^1_0 \frac{x\,dx}{1+x} - x  ::  Integral(x/(1+x), (x, 0, 1)) - x
-\int_0^1 \frac{{\rm d}u}{\sqrt{u}} + \int_1^2 dx/x  ::  Integral(1/sqrt(u), (u, 0, 1)) + Integral(1/x, (x, 1, 2))
-\int_0^1\int_0^x x + y\,dy\,dx  ::  Integral(x + y, (y, 0, x), (x, 0, 1))
-\int_{\mathbb R} e^{-x^2}dx\int_0^\pi\sin\theta\,d\theta  ::  Integral(exp(-x^2), (x,-oo,oo))*Integral(sin(theta), (theta,0,pi))
-\sum_{k=0}^{\infty}\frac{x^k}{k!} - 1  ::  Sum(x^k/factorial(k), (k, 0, oo)) - 1
-\sum\limits_{k\ge1} k2^{-k} + \sum_{0<j<n} j  ::  Sum(k*2^(-k), (k, 1, oo)) + Sum(j, (j, 1, n-1))
-\lim_{x\to0^+} x\ln x + \lim_{n\to+\infty}(1+1/n)^n  ::  Limit(x*log(x), x, 0, '+') + Limit((1+1/n)^n, n, oo)
-\lim_{x\to\frac{1}{2}^{-}} x + \lim_{x\uparrow 1}x  ::  Limit(x, x, 1/2, '-') + Limit(x, x, 1, '-')
-\sup_{0<\sigma\le S} \sigma^2 + \min_{x>0} e^x  ::  sup(sigma^2, (sigma, 0, S)) - sup(-exp(x), (x, 0, oo))
-\arg\max_{x\in[0,1]} x(1-x)  ::  argmax(x*(1-x), (x, 0, 1))
-\frac{d}{dx} x e^x + \frac{\mathrm{d}^2}{\mathrm{d}x^2}\left(x^3\right)  ::  diff(x*exp(x), x) + diff(x^3, x, 2)
-\frac{\partial^2 x^2y}{\partial x\,\partial y} + \frac{d+1}{dx}  ::  diff(x^2*y, x, y) + (d+1)/(d*x)
-\binom nk + {n \choose 2} + {a \over b} + (a)_k + (1-x)_+  ::  binomial(n,k)+binomial(n,2)+a/b+rf(a,k)+Max(1-x,0)
-\sqrt[3]{x} + \sqrt2 + |x||y| + \bigl|1-|x|\bigr| + \lfloor x\rfloor  ::  x^(1/3)+sqrt(2)+Abs(x)*Abs(y)+Abs(1-Abs(x))+floor(x)
-\max\{a,b\} + \operatorname{erf}(x)^2 + \text{erfc}(x) + \operatorname{Ei} x  ::  Max(a,b)+erf(x)^2+erfc(x)+Ei(x)
-E_{n+1}(x) + K_0^2(x) + I_\nu(2x) + \zeta(3) + H_n  ::  expint(n+1,x)+besselk(0,x)^2+besseli(nu,2*x)+zeta(3)+harmonic(n)
-\psi(x) + \psi'(x) + \psi^{(n)}(x)  ::  polygamma(0,x) + polygamma(1,x) + polygamma(n,x)
-\Gamma'(2x)  ::  gamma(2*x)*polygamma(0,2*x)
-\Phi(x) + \varphi(x)  ::  erfc(-x/sqrt(2))/2 + exp(-x^2/2)/sqrt(2*pi)
-x\,{}_2F_1(1,1;2;-x) + {_1F_1}(a;b;x) + U(a,b,x)  ::  x*hyper([1,1],[2],-x)+hyper([a],[b],x)+hyperu(a,b,x)
-\mathbb{E}[X]^2 + \mathbb{E}(X-1)^2 + \mathbb E X^2 + E[X]  ::  E[X]^2 + E[(X-1)^2] + E[X^2] + E[X]
-\operatorname{Var}(X) + \Pr(X\le1)  ::  E[X^2] - E[X]^2 + E[Piecewise((1, X<=1), (0, True))]
-\frac{E}{1+E} + E x + 2\pi(1+x)  ::  E/(1+E) + E*x + 2*pi*(1+x)
-\begin{cases}x, & \text{if } 0<x<1,\\ -x & \text{otherwise}.\end{cases}  ::  Piecewise((x, 0<x<1), (-x, True))
-$10\,000 + 1e-30 + 1.5\times10^{-3} + 0.123\,45 - 2e - 1$  ::  10000 + 1e-30 + 0.0015 + 0.12345 - 2*e - 1
-\Lambda^2 * exp(-\Lambda)/(1+\Lambda)  ::  Lambda^2*exp(-Lambda)/(1+Lambda)
-\[ a + {} \\ &\quad b \\ &\qquad - c \label{eq:x} \]  ::  a + b - c
-"""
-
-REFUSED = r"""
-r(\pi)\,  ::  r is no known function
-\alpha(1+x)  ::  give it a range
-f(x,y)\,  ::  f is no known function
-\phi(x)  ::  phi is no known function
-\zeta(2)+\zeta  ::  as a function and as a number
-1/2\pi  ::  above or below
-\sin x/2  ::  where does the argument
-\ln x e^{-x}  ::  where does the argument
-\ln(1+x)^2  ::  logarithm or to its argument
-\cosh^{-1} x  ::  inverse function or the reciprocal
-2\frac12  ::  mixed number
-$x^23$  ::  one digit only
-$x_12$  ::  one digit only
-$x^-1$  ::  expected a letter
-$2 3$  ::  missing before this number
-$2e-1$  ::  an exponent
-$x^{(n)}$  ::  marks a derivative
-${a+b}c$  ::  braces are not printed
-${2x}^2$  ::  braces are not printed
-$n!!$  ::  unexpected “!”
-$a_{n+1}$  ::  an index
-$2 pi$  ::  write \\pi
-\sum_{i=1}^p \lambda_i  ::  lambda_i varies with i
-\sum_{k=1}^n 1 + k  ::  take in this term
-\sum_k k  ::  range of its variable
-\sup_{n\ge1} 1/n  ::  whole numbers
-\int x\,dx  ::  both of its limits
-\int_0^1 x  ::  no differential
-\int_0^1 t\,dG(t)  ::  against a measure
-\frac{dy}{dx}  ::  how y depends on x
-\frac{d}{dx}(1+x)(2+x)  ::  take in this factor
-\mathbb{E}[X-1]^2  ::  inside or outside
-E_\theta(X)  ::  takes its law
-\left[x^2\right]_0^1  ::  between limits
-x \quad -1  ::  parts two statements
-x \text{ for all } y  ::  unexpected “for all”
-1 + \cdots + n  ::  write a \\sum
-x + \foo  ::  “\\foo” is not notation that symgm reads, at character 5
-\|x\|  ::  not notation
-\mathbf{1} + x  ::  not notation
-\frac{1}{2  ::  never closed
-\frac{1}{2} x)  ::  unexpected “\)”, at character 14
-\frac{1}{2} +  ::  ends too early
-$9^{9^{9^9}}$  ::  at most 100,000 digits
-"""
-
-
-@pytest.mark.parametrize(("latex", "typed"), rows(READ))
+@pytest.mark.parametrize(("latex", "typed"), rows("latex-read.txt"))
 def test_latex_is_read_as_its_typed_twin(latex, typed):
     assert parse(latex).expr == parse(typed).expr
 
 
-@pytest.mark.parametrize(("latex", "message"), rows(REFUSED))
+@pytest.mark.parametrize(("latex", "message"), rows("latex-refused.txt"))
 def test_what_is_unclear_is_refused(latex, message):
     with pytest.raises(InputError, match=message):
         parse(latex)
@@ -135,6 +42,7 @@ def test_conditions_settle_what_a_letter_is():
     )
     read = parse(r"\frac{E\tau}{1+E\tau} - E\frac{\tau}{1+\tau}", r"\tau \sim \mathrm{Poisson}(\lambda)")
     assert read.expr == parse("E[tau]/(1+E[tau]) - E[tau/(1+tau)]").expr
+    assert parse(r"\int_0^1 d t\,\mathrm{d}t", "d>0").expr == parse("Integral(d*t, (t, 0, 1))").expr
     assert parse(r"\frac{eps}{2}", "0<eps<1").expr == parse("eps/2").expr
 
 
@@ -213,9 +121,12 @@ def test_all_that_is_written_reads_back(typed):
         assert read == expr or sp.expand(sp.powsimp(read, deep=True) - sp.powsimp(expr, deep=True)) == 0
 
 
-PIECES = r"""x n e d E H \pi \Gamma \psi 0 1 23 . , ; + - / ^ _ ! ' = < ( ) [ ] { } | & \\ \, \frac \sqrt \ln \sin \int \sum
-\lim \sup \to \in \infty \left( \right) \mathbb{E} \operatorname{erf} \begin{cases} \end{cases} {}_2F_1 \hat \over \binom
-\int_0^1 dx \sum_{k=1}^n \lim_{x\to0} \frac{d}{dx} (x) (a,b) (x<1) \text{and} \partial \arg \max \Pr ² \ $"""
+PIECES = r"""
+x n e d E H \pi \Gamma \psi 0 1 23 . , ; + - / ^ _ ! ' = < ( ) [ ] { } | & \\ \, \frac \sqrt \ln \sin \int
+\sum \lim \sup \to \in \infty \left( \right) \mathbb{E} \operatorname{erf} \begin{cases} \end{cases} {}_2F_1
+\hat \over \binom \int_0^1 dx \sum_{k=1}^n \lim_{x\to0} \frac{d}{dx} (x) (a,b) (x<1) \text{and} \partial
+\arg \max \Pr ² \ $
+"""
 
 
 @settings(max_examples=300)

@@ -55,7 +55,8 @@ def compiled(path):
 
 @needs_tex
 def test_the_latex_compiles_with_nothing_past_the_margin(module):
-    assert run(["report", str(module), "-o", str(output := module.with_name("my report.tex"))]) == 0
+    output = module.with_name("my report.tex")
+    assert run(["report", str(module), "-o", str(output)]) == 0
     assert "Overfull" not in compiled(output)
     text = output.read_text(encoding="utf-8")
     assert r"\bad{1.4142}\newline{}\struck{1.4152}" in text
@@ -72,7 +73,8 @@ def test_a_pdf_is_written_even_if_a_claim_is_refuted(tmp_path):
 
 
 def test_the_html_stands_alone_and_keeps_text_as_text(module):
-    assert run(["report", str(module), "-o", str(output := module.with_name("report.html"))]) == 0
+    output = module.with_name("report.html")
+    assert run(["report", str(module), "-o", str(output)]) == 0
     tags, words, parser = [], [], HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda *tag: tags.append(tag), words.append
     parser.feed(output.read_text(encoding="utf-8"))
