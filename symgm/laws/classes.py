@@ -4,13 +4,12 @@ A moment class consists of the mixtures of a curve of extreme laws, with at most
 By Jensen's inequality it has one `best` member, which maximizes E f(τ) for every concave increasing f.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 import sympy as sp
 
-from symgm.formula.conditions import Range
 from symgm.laws.law import Atom, Density, Part
 
 Z = sp.Dummy("z", real=True)
@@ -29,10 +28,6 @@ class MomentClass(Part):
     high: sp.Expr
     best: sp.Expr
     most: sp.Expr = sp.oo
-
-    @property
-    def range(self) -> Range:
-        return Range(self.low, self.high, False, self.high == sp.oo)
 
     def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> Self:
         return replace(super().subs(values), extreme=tuple(part.subs(values) for part in self.extreme))
@@ -71,7 +66,8 @@ class Bounded(Part):
     unimodal: bool
 
 
-CLASSES = {
+# Each class's parameters, their domain, and what makes it.
+CLASSES: dict[str, tuple[str, str, Callable[..., Part]]] = {
     "MeanAtMost": ("t0", "t0 > 0", lambda t0: MomentClass((Atom(shift=Z),), _ZERO, sp.oo, t0, t0)),
     "Between": ("a b", "0 <= a <= b", lambda a, b: MomentClass((Atom(shift=Z),), a, b, b)),
     "Symmetric": ("a b", "0 <= a <= b", _symmetric),

@@ -53,7 +53,7 @@ def resolve(source: Resolvable, closed: bool = True) -> Resolvable:
             raise InputError(f"{min(map(str, outside))} is random, so it may only stand inside E[…]")
         resolved.append(resolve_limits(value, where))
     if isinstance(source, Chain):
-        return replace(source, sides=tuple(resolved), where=where)
+        return Chain(tuple(resolved), source.operators, source.printed, where)
     return Formula(resolved[0], where)
 
 

@@ -16,7 +16,7 @@ from symgm.formula.build import relation
 from symgm.formula.conditions import Bound, Conditions
 from symgm.formula.read import parse, parse_claim, parse_conditions, split_conditions
 from symgm.formula.text import to_text
-from symgm.laws.classes import Bounded, MomentClass
+from symgm.laws.classes import Bounded, MomentClass, Z
 from symgm.laws.law import Law, Part, put, put_conditions
 from symgm.laws.needs import Needs, gap_of, is_shown, larger, smaller
 from symgm.laws.read import read_parts
@@ -115,10 +115,11 @@ def _read_over(over: Any) -> tuple[list[tuple[sp.Expr, ...]], Conditions]:
         return [(x.expr,)], x.where & low.where & high.where & Conditions(ends)
     if isinstance(over, list | tuple | sp.And):
         items = [_read_over(item) for item in (over.args if isinstance(over, sp.And) else over)]
-        return [x for named, _ in items for x in named], parse_conditions([ranges for _, ranges in items])
+        return [x for sides, _ in items for x in sides], parse_conditions([ranges for _, ranges in items])
     if over is None:
         return [], Conditions()
-    conditions, named = parse_conditions(over), []
+    conditions = parse_conditions(over)
+    named: list[tuple[sp.Expr, ...]] = []
     for piece in split_conditions(over.replace("$", "")) if isinstance(over, str) else [over]:
         if parse_conditions(piece).relations and not parse_conditions(piece).integers:
             chain = parse_claim(piece, conditions)
@@ -133,7 +134,8 @@ def _is_name(item: Any) -> bool:
 
 
 def _ranging(named: list[tuple[sp.Expr, ...]], law: Law) -> list[sp.Symbol]:
-    parameters, found = law.written.free_symbols & _symbols(law), []
+    parameters = _symbols(law)
+    found: list[sp.Symbol] = []
     for sides in named:
         candidates = [side for side in sides if side in parameters and (len(sides) == 1 or side not in found)]
         if len(candidates) > 1:
@@ -147,7 +149,7 @@ def _ranging(named: list[tuple[sp.Expr, ...]], law: Law) -> list[sp.Symbol]:
 
 def _symbols(law: Law) -> set[sp.Symbol]:
     extremes = [part for term in law.parts if isinstance(term, MomentClass) for part in term.extreme]
-    return Law((*law.parts, *extremes)).symbols
+    return Law((*law.parts, *extremes)).symbols - {Z}
 
 
 class _Nesting:

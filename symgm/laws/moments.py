@@ -40,7 +40,8 @@ class Moment(NamedTuple):
 
 def law_moment(law: Law, power: int, where: Conditions) -> Moment:
     """E τ^power."""
-    value, infinite, steps = sp.S.Zero, sp.false, ()
+    value, infinite = sp.S.Zero, sp.false
+    steps: tuple[Step, ...] = ()
     for part in law.parts:
         found = moment(part, power, where)
         if found.infinite is not sp.false:

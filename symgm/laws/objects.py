@@ -51,7 +51,7 @@ def from_random_variable(source: Any) -> Any:
         return source
     x, t = variables.pop(), sp.Dummy("t", real=True)
     value = source.xreplace({x: t})
-    distribution = getattr(x.pspace, "distribution", None)
+    distribution: Any = getattr(x.pspace, "distribution", None)
     if variables or value.diff(t).has(t) or not hasattr(distribution, "set"):
         raise InputError(f"expected one sympy.stats variable X, or a*X + b, not {source}")
     if x.pspace.is_Finite and not getattr(distribution, "is_symbolic", False):

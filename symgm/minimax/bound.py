@@ -26,7 +26,7 @@ from symgm.laws.moments import Moment, decided, law_moment, split_infinite
 from symgm.laws.needs import gap_of
 from symgm.laws.objects import own_symbols
 from symgm.minimax.ends import Approach, End
-from symgm.minimax.model import Model, read_model
+from symgm.minimax.model import MATRIX_SECONDS, Model, read_model
 from symgm.minimax.supremum import Supremum
 from symgm.symbolic.steps import Step
 from symgm.symbolic.tidy import tidy
@@ -40,6 +40,7 @@ TYPESET = {
 }
 QUANTITIES = tuple(TYPESET)
 LIMIT_SECONDS = 4
+MAX_LIMIT_SYMBOLS = 3
 
 
 class Worst(NamedTuple):
@@ -56,12 +57,8 @@ def derive(
     """The bound for a law or a class. Each argument is text or SymPy objects; results come when asked for."""
     family = read_family(law, over, where)
     model = read_model(dim, psi, sigma, family.where)
-    fixed = {
-        x: v
-        for x in family.where.symbols
-        for op, v in family.where.bounds_on(x)
-        if op == "==" and v.is_number
-    }
+    bounds = ((x, bound) for x in family.where.symbols for bound in family.where.bounds_on(x))
+    fixed = {x: value for x, (operator, value) in bounds if operator == "==" and value.is_number}
     family = family.subs(fixed) if fixed else family
     if clash := model.symbols & {r.symbol for r in family.ranges}:
         raise InputError(f"{min(map(str, clash))} ranges over the class, so it cannot be in the model too")
@@ -110,8 +107,13 @@ class Bound:
         psi, sigma = self.model.psi, self.model.sigma
         if psi is None or sigma is None:
             return self._spelt(self._linear)
-        rule = sp.eye(self.dim) - sigma * (sigma + TAU * psi).inv(method="DM")
-        entries = [self._at_mean(sp.factor(x), sp.eye(self.dim)[i]) for i, x in enumerate(rule)]
+        identity = sp.ImmutableMatrix.eye(self.dim)
+        with time_limit(MATRIX_SECONDS):
+            rule = identity - sigma * (sigma + TAU * psi).inv(method="DM")
+            entries = [
+                self._at_mean(sp.factor(x), at_infinity)
+                for x, at_infinity in zip(rule, identity, strict=True)
+            ]
         return sp.ImmutableMatrix(self.dim, self.dim, list(map(self._spelt, entries)))
 
     @property
@@ -125,10 +127,7 @@ class Bound:
             return self._mean.cases(self._mean.value, sp.oo)
         if name == "rho_star":
             return self._rho
-        return (
-            self.model.copies
-            * {"linear_risk": lambda: self._linear, "oracle_risk": lambda: self._oracle.value}[name]()
-        )
+        return self.model.copies * (self._linear if name == "linear_risk" else self._oracle.value)
 
     def limit(self, x: Any, to: Any) -> sp.Expr:
         """The limit of ρ*. Use this, not SymPy's `limit`, which is often wrong on such formulas."""
@@ -141,7 +140,7 @@ class Bound:
         If there is none, they are in the law's only parameter, or in those that are not shapes.
         """
         ends = []
-        for x in self._symbols:
+        for x in self._symbols if len(self._symbols) <= MAX_LIMIT_SYMBOLS else ():
             for to in self._ends(x):
                 if (to.free_symbols and len(self._symbols) > 1) or to.has(sp.Min, sp.Max):
                     continue
@@ -159,9 +158,8 @@ class Bound:
         """The worst case, if one symbol bounds the class or is the law's only parameter."""
         if len(self._symbols) != 1 or (x := self._symbols[0]) in self.where.integers:
             return None
-        return Worst(
-            *map(self._spelt, (x, *(node(self._rho, (x, *self._ends(x))) for node in (Sup, Argmax))))
-        )
+        value, at = (self._spelt(node(self._rho, (x, *self._ends(x)))) for node in (Sup, Argmax))
+        return Worst(self._spelt(x), value, at)
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
@@ -213,9 +211,8 @@ class Bound:
             gap, strict = gap_of(condition)
             return decided(Supremum(gap, self.family.ranges, self.where).solve().value, strict, self.where)
         shares = [x for arg in condition.args for x in arg.free_symbols & ranging]
-        if isinstance(condition, sp.Or) or (
-            isinstance(condition, sp.And) and len(shares) == len(set(shares))
-        ):
+        unrelated = isinstance(condition, sp.And) and len(shares) == len(set(shares))
+        if unrelated or isinstance(condition, sp.Or):
             return condition.func(*map(self._for_some_member, condition.args))
         raise Unreachable(f"the mean is infinite where {to_text(condition)}; give ranges that settle this")
 
@@ -239,8 +236,7 @@ class Bound:
 
     @cached_property
     def _rho(self) -> sp.Expr:
-        oracle = self._oracle.value
-        return tidy(self._linear / oracle, self.where)
+        return tidy(self._linear / self._oracle.value, self.where)
 
     @cached_property
     def _symbols(self) -> list[sp.Symbol]:
@@ -252,7 +248,7 @@ class Bound:
 
     def _ends(self, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
         low, high, _, _ = self.where.range_of(x)
-        return sp.S.Zero if low == -sp.oo and ("!=", 0) in self.where.bounds_on(x) else low, high
+        return sp.S.Zero if low == -sp.oo and sp.Ne(x, 0) in self.where.relations else low, high
 
     def _approach(self, x: sp.Symbol, to: sp.Expr) -> Approach:
         if x not in self.where.symbols | self._rho.free_symbols:

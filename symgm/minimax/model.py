@@ -26,7 +26,7 @@ from symgm.symbolic.steps import Step
 from symgm.workers import time_limit
 
 MAX_FULL_SIZE = 30
-SECONDS = 30
+MATRIX_SECONDS = 30
 
 _Z = sp.Dummy("z")
 
@@ -93,7 +93,7 @@ class Model:
         if self.psi.is_diagonal() and self.sigma.is_diagonal():
             pairs = zip(self.psi.diagonal(), self.sigma.diagonal(), strict=True)
             return sp.Add.make_args(sp.Add(*(noise / (_Z - signal / noise) for signal, noise in pairs)))
-        with time_limit(SECONDS):
+        with time_limit(MATRIX_SECONDS):
             psi, sigma = _exact(self.psi).unify(_exact(self.sigma))
             ratio, power, traces = psi * sigma.inv(), sigma, []
             bottom = sp.Poly([ratio.domain.to_sympy(c) for c in ratio.charpoly()], _Z)
@@ -146,7 +146,7 @@ def _require_positive_definite(name: str, matrix: sp.ImmutableMatrix, needs: Nee
     elif matrix.rows > MAX_FULL_SIZE:
         raise InputError(f"a matrix that is not diagonal may have at most {MAX_FULL_SIZE} rows")
     else:
-        with time_limit(SECONDS):
+        with time_limit(MATRIX_SECONDS):
             blocks = [_exact(matrix[:size, :size]) for size in range(1, matrix.rows + 1)]
             pivots = {f"its leading minor of order {b.shape[0]}": b.domain.to_sympy(b.det()) for b in blocks}
     for what, pivot in pivots.items():

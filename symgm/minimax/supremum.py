@@ -51,7 +51,11 @@ class Supremum:
             if r.symbol in self.value.free_symbols:
                 before = Sup(self.value, (r.symbol, r.low, r.high))
                 reason, self.value = self._eliminate(r)
-                self.steps += [Step(reason[:1].upper() + reason[1:], before, self.value)] if self.value != before else []
+                self.steps += (
+                    [Step(reason[:1].upper() + reason[1:], before, self.value)]
+                    if self.value != before
+                    else []
+                )
             if self.law and r.symbol in self.law.symbols and self._depends_on_others(r):
                 self.law = None  # its order says nothing of a supremum whose range moves
         return self

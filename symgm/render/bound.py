@@ -72,11 +72,17 @@ def _number(expr: sp.Expr, digits: int) -> Value | None:
         return None
 
 
+def _has_short_rule(bound: Bound) -> bool:
+    return bound.model.psi is None or bound.dim <= 3
+
+
 def _notes(bound: Bound) -> Iterator[str]:
     if (infinite := bound.infinite_mean) is not sp.false:
         when = "" if infinite is sp.true else f" where {to_text(infinite)}"
         rule = "the best linear rule is X itself"
         yield f"The mean is infinite{when}. That lies outside the paper's condition (2), and {rule}."
+    if not _has_short_rule(bound):
+        yield "The best linear rule is (I - Sigma*(Sigma + mean*Psi)^(-1))*X."
     for name in ("mean", "oracle_risk"):
         if not is_closed(bound.formula(name)):
             yield f"No closed form was found for {name}, but symgm table evaluates it to any precision."
@@ -106,7 +112,7 @@ def _as_json(bound: Bound, digits: int) -> dict[str, Any]:
         "where": to_text(bound.where),
         "dim": to_text(bound.dim),
         **{name: valued(bound.formula(name)) for name in QUANTITIES},
-        "linear_rule": formula(bound.linear_rule),
+        "linear_rule": formula(bound.linear_rule) if _has_short_rule(bound) else None,
         "limits": [
             place(end)
             | {"value": formula(end.value)}
@@ -134,7 +140,7 @@ def _sections(bound: Bound, digits: int) -> Iterator[Section]:
     yield Section("Class", list(_setting(bound)))
     results = []
     for name in QUANTITIES:
-        if name == "linear_risk":
+        if name == "linear_risk" and _has_short_rule(bound):
             results.append(Line(("linear_rule", "A^*"), "=", bound.linear_rule))
         results.append(Line(symbol(name), "=", value := bound.formula(name)))
         if not value.is_Number and (found := _number(value, digits)):
