@@ -7,8 +7,6 @@ start-up is multiplied to match. PARI/GP works at just the digits asked for, and
 symgm's to nearly all of them.
 """
 
-import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -21,6 +19,7 @@ from typing import NamedTuple
 
 import mpmath
 from flint import arb, ctx
+from timing import SYMGM, timed
 
 import symgm
 
@@ -31,7 +30,7 @@ UNIFORM = "(x/(2+x))/(1-log(1+x)/x)"
 STUDENT = "(m*x^2/(m*x^2+m-2))/((m*x^2/2)^(m/2)*exp(m*x^2/2)*uppergamma(1-m/2, m*x^2/2))"
 GAMMA = "(m*x/(1+m*x))/(m*exp(1/x)*expint(m+1, 1/x))"
 IN_GP = {"uppergamma": "incgam", "expint(m+1, 1/x)": "x^-m*incgam(-m, 1/x)"}
-LAWS = {POISSON: ("Poisson(s)", "0<s<=x"), STUDENT: ("InverseGamma(m/2, m*s^2/2)", "0<s<=x")}
+STUDENT_BY_LAW = ["rho_star", "--law", "InverseGamma(m/2, m*s^2/2)", "--over", "0<s<=x"]
 
 
 class Case(NamedTuple):
@@ -52,7 +51,8 @@ CASES = [
     Case("Student, general, scattered", STUDENT, "3.4,7.7", 4, (20_000, 12_500, 500), "points"),
 ]
 
-GP = """default(realprecision, {digits}); f(m, x) = {formula}; out = fileopen("{out}", "w");
+GP = """default(realprecision, {digits}); f(m, x) = {formula};
+out = fileopen("{out}", "w");
 {rows}; fileclose(out);
 """
 GP_ROW = 'filewrite(out, Str(m, ",", x, ",", f(m, x * 1.)))'
@@ -65,12 +65,9 @@ with open("{out}", "w") as out:
 """
 
 
-def timed(command: list[str], given: str = "") -> tuple[float, float]:
-    """Wall and processor seconds."""
-    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    subprocess.run(command, input=given, text=True, check=True, capture_output=True)
-    wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def seconds(command: list[str], given: str = "") -> tuple[float, float]:
+    run = timed(*command, given=given)
+    return run.wall, run.processor
 
 
 def measure(case: Case, digits: int, count: int, folder: Path) -> list[tuple[float, float]]:
@@ -81,23 +78,23 @@ def measure(case: Case, digits: int, count: int, folder: Path) -> list[tuple[flo
     exact = ",".join("{}/{}".format(*Decimal(x).as_integer_ratio()) for x in shapes)
     loop = f"foreach([{exact}], m, for(k = 1, {count}, x = k * {case.end}/{count}; {GP_ROW}))"
     if case.how == "law":
-        arguments[:1] = ["rho_star", "--law", LAWS[case.formula][0], "--over", LAWS[case.formula][1]]
+        arguments[:1] = STUDENT_BY_LAW
     if case.how == "points":
         random = Random(0)
         lines = [f"{random.choice(shapes)},{random.uniform(0.001, case.end):.9f}" for _ in lines]
         (folder / "points.csv").write_text("\n".join(["m,x", *lines, ""]))
         arguments[1:] = ["--points", str(folder / "points.csv")]
         loop = f'foreach(readstr("{arguments[2]}")[^1], s, [m, x] = eval(Str("[", s, "]")); {GP_ROW})'
-    program = [str(Path(sys.executable).with_name("symgm")), "table", *arguments, "--digits", str(digits)]
-    ours = timed([*program, "--format", "csv", "-o", str(folder / "symgm.csv")])
+    program = [SYMGM, "table", *arguments, "--digits", str(digits)]
+    ours = seconds([*program, "--format", "csv", "-o", str(folder / "symgm.csv")])
     formula = case.formula
     for name, own in IN_GP.items():
         formula = formula.replace(name, own)
     script = GP.format(digits=digits, formula=formula, out=folder / "gp.csv", rows=loop)
-    pari = timed(["gp", "-q", "-s", "1G"], script.replace("; out =", ";\nout ="))
+    pari = seconds(["gp", "-q", "-s", "1G"], script)
     check_agreement(folder, digits)
     plain = [sys.executable, "-c", MPMATH.format(digits=digits, formula=case.formula, out=folder / "mp.csv")]
-    start, sample = timed(plain), timed(plain, "\n".join(lines[SAMPLE // 2 :: SAMPLE]))
+    start, sample = seconds(plain), seconds(plain, "\n".join(lines[SAMPLE // 2 :: SAMPLE]))
     wall, processor = (a + SAMPLE * (b - a) for a, b in zip(start, sample, strict=True))
     return [ours, pari, (wall, processor)]
 

@@ -45,7 +45,7 @@ def test_values_that_trip_mpmath(case):
         ("x^2", "0.35", 0, "0.122"),
         ("exp(-x)", "1e30", 0, "2.48e-434294481903251827651128918917"),
         ("diff(x*Abs(x) + x, x)", 0, 0, "1.00"),
-        ("diff(Max(x, y), x)", 1, 1, "undefined: the formula needs x - y != 0"),
+        ("diff(Abs(x - y), x)", 1, 1, "undefined: the formula needs x - y != 0"),
         ("x/y", 0, 0, "undefined: division by zero"),
         ("x*y/(x^2+y^2)", 0, 0, "undefined: division by zero"),
         ("Abs(x)/x", 0, 0, "undefined: division by zero"),
