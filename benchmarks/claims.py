@@ -30,9 +30,8 @@ def main(path: Path) -> int:
         if is_wrong or verdict.verdict == "undecided":
             print(f"{verdict.verdict}: {row['claim']} where {row['where']}: {verdict.reason}")
     print(f"{len(rows)} claims: " + ", ".join(f"{n} {name}" for name, n in counts.most_common()))
-    print(
-        f"processor time: {sum(seconds):.1f} s in all, median {statistics.median(seconds):.3f} s, most {max(seconds):.1f} s"
-    )
+    middle = statistics.median(seconds)
+    print(f"processor time: {sum(seconds):.1f} s in all, median {middle:.3f} s, most {max(seconds):.1f} s")
     return int(counts["wrong"] > 0 or counts["undecided"] > 0.03 * len(rows))
 
 

@@ -16,11 +16,12 @@ from symgm.errors import InputError, OutOfTime
 from symgm.formula.names import symbol
 from symgm.formula.read import parse_claim
 from symgm.formula.text import to_text
+from symgm.laws.expect import resolve
 from symgm.sheets import Row, read_sheet
 from symgm.workers import parallel_map
 
 HARD_SECONDS = SECONDS + 10
-CONSTANTS = {"e": sp.E, "pi": sp.pi}  # a column may have such a name
+CONSTANTS = {symbol("e"), symbol("pi")}  # unless a column has such a name
 
 
 class TableVerdicts(NamedTuple):
@@ -42,23 +43,23 @@ def check_table(
     digits: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> TableVerdicts:
-    """A verdict for each row of a file whose columns give the claim's symbols, except those with conditions."""
-    chain = parse_claim(claim, where)
-    sides = sp.Tuple(*chain.sides)
-    random = {x for x, _ in chain.where.laws}
-    optional = {x.name for x in chain.where.symbols - random} | {
-        x for x in CONSTANTS if sides.has(CONSTANTS[x])
-    }
-    wanted = {x.name for x in sides.free_symbols - chain.where.symbols}
+    """A verdict for each row of a file, which needs a column for each symbol that has no condition."""
+    chain = parse_claim(claim, where, CONSTANTS)
+    used, stated = sp.Tuple(*chain.sides).free_symbols, chain.where.symbols
+    wanted = used - stated - CONSTANTS
+    optional = (stated - {x for x, _ in chain.where.laws}) | (used & CONSTANTS)
     if not wanted | optional:
         raise InputError("the claim has no symbol that a column could give")
-    sheet = read_sheet(path, sorted(wanted), sorted(optional), lambda heading: symbol(heading).name)
-    columns = list(map(symbol, sheet.columns))
+    sheet = read_sheet(path, sorted(map(str, wanted)), sorted(map(str, optional)), lambda x: symbol(x).name)
+    columns = {symbol(name): place for place, name in enumerate(sheet.columns)}
+    for constant in CONSTANTS - stated - set(map(symbol, sheet.header)):
+        columns.pop(constant, None)  # a column E does not redefine e
     chain, rows = parse_claim(claim, where, columns), list(sheet.rows())
+    resolved = resolve(chain, closed=False)  # once, not for each row
 
     def judge(row: Row) -> Verdict:
         try:
-            return decide_row(chain, dict(zip(columns, row.values, strict=True)), digits)
+            return decide_row(resolved, {x: row.values[place] for x, place in columns.items()}, digits)
         except InputError as error:
             raise sheet.error(row, str(error)) from None
 

@@ -1,4 +1,4 @@
-"""From a claim, or a row of a printed table, to its verdict: that of the first link to break, or the weakest."""
+"""From a claim, or a row of a printed table, to its verdict, which is that of its weakest link."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -86,7 +86,7 @@ def _judge_link(written: Chain, chain: Chain, given: Point, digits: int | None) 
 
 
 def _context(chain: Chain, given: Point) -> Conditions:
-    """The conditions, a row's values, and what sums need: whole limits, and a range that does not run backwards.
+    """The conditions, a row's values, and what sums need: whole limits that do not run backwards.
 
     An empty range is only tried if the conditions give its symbols a range of their own.
     """

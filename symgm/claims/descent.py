@@ -1,24 +1,26 @@
 """Minimizing an inequality's margin, since it may fail only in a narrow window.
 
-From several starts, one symbol at a time runs through its menu, and each dip is narrowed by golden section.
-A valley that follows no axis is then walked along by Nelder and Mead's simplex. The margin is taken both as
-it is and relative to the sides, since either can hide a dip of the other.
+From several starts, one symbol at a time runs through its menu, each dip is narrowed by golden section,
+and each edge that no bound gave away is approached by halving. A valley that follows no axis is then walked
+along by Nelder and Mead's simplex. The margin is taken both as it is and relative to the sides, since either
+can hide a dip of the other.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from math import exp, inf
 from typing import NamedTuple
 
 import sympy as sp
 from flint import arb, fmpq
 
-from symgm.claims.region import Region, is_modest, rational
+from symgm.claims.region import Region, height, is_modest, rational
 from symgm.numeric.exact import Point
 from symgm.symbolic.prove_algebra import exact
 
 GOLDEN_STEPS = 130
-DIPS = 4  # narrowed on each line
+HALVINGS = 24
+DIPS, EDGES = 4, 2  # followed on each line
 FLAT = 1.01  # a dip whose sides are no higher than this has a floor
 
 
@@ -50,8 +52,8 @@ class Descent:
         self.budget = self.budget * min(max(len(symbols), 2), 6) // 2
         share = self.budget // 10
         if len(symbols) == 1:
-            self._narrow_dips(trials, symbols[0])
-        elif symbols and trials:
+            self._explore(list(trials), self.region.menu(symbols[0], {})[: len(trials)], symbols[0])
+        else:
             modest = [trial for trial in trials if is_modest(trial.point)] or list(trials)
             ties = [trial for trial in modest if trial.margin == 0]
             starts = [_lowest(modest), *ties[:1], _lowest(trials), modest[0]]
@@ -75,12 +77,23 @@ class Descent:
     def _sweep(self, start: Trial, count: int) -> Trial:
         for x in self.region.symbols:
             values = self.region.menu(x, start.point)[:count] if self.budget > 0 else []
-            line = [
-                start,
-                *filter(None, (self._move(start.point, {x: self.region.number(v)}) for v in values)),
-            ]
-            start = _lowest([*line, *self._narrow_dips(line, x)])
+            found = (self._move(start.point, {x: self.region.number(value)}) for value in values)
+            start = self._explore([start, *filter(None, found)], values, x)
         return start
+
+    def _explore(self, line: list[Trial], tried: list[fmpq], x: sp.Symbol) -> Trial:
+        """The lowest point on a line. An edge lies between a value that gave a trial and one that did not."""
+        answers = {rational(trial.point[x]): trial for trial in line}
+        pairs = pairwise(sorted({*tried, *answers})) if x not in self.region.where.integers else ()
+        edges = [(a, b) if a in answers else (b, a) for a, b in pairs if (a in answers) != (b in answers)]
+        for inside, outside in sorted(edges, key=lambda edge: height(edge[1]))[:EDGES]:
+            point = answers[inside].point
+            for _ in range(min(HALVINGS, self.budget // 4)):
+                middle = (inside + outside) / 2
+                trial = self._move(point, {x: exact(middle)})
+                inside, outside = (middle, outside) if trial else (inside, middle)
+                line = [*line, trial] if trial else line
+        return _lowest([*line, *self._narrow_dips(line, x)])
 
     def _narrow_dips(self, trials: Sequence[Trial], x: sp.Symbol) -> list[Trial]:
         line = sorted(
@@ -124,7 +137,7 @@ class Descent:
         found, stop = [start], self.budget - count
 
         def vertex(logs: list[float]) -> tuple[float, list[float]]:
-            factors = (sp.Rational(round(exp(min(t, 200)) * 2**40), 2**40) for t in logs)
+            factors = (sp.Rational(round(exp(min(t, 20)) * 2**40), 2**40) for t in logs)
             trial = self._move(
                 start.point, {x: start.point[x] * f for x, f in zip(symbols, factors, strict=True)}
             )

@@ -46,7 +46,7 @@ def _upheld(search: Search) -> Verdict:
     search.glance(2 if link.effort is CALCULUS else 3)
     is_settled = not search.region.symbols and search.certified and any(t.margin > 0 for t in search.trials)
     is_proved = is_settled or link.is_provable()
-    if is_proved and link.closed.effort is not CALCULUS:
+    if is_proved and search.region.symbols and link.closed.effort is not CALCULUS:
         search.glance(4)
     if not (is_proved and search.trials):
         search.scour()

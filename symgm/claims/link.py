@@ -22,6 +22,7 @@ from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.symbolic.prove_algebra import SIGNS
 
 AGREEMENT = 50  # digits
+MAX_ORDERS = 5000
 
 
 class Effort(NamedTuple):
@@ -40,6 +41,7 @@ SPECIAL = Effort((1, 2, 3, 4, 6, 9, 20), 140, 400, 700, 3000, 6)
 FINITE_SUM = Effort((1, 2), 100, 150, 700, 3000, 6)
 CALCULUS = Effort((1, 2, 3), 16, 70, 380, 600, 6)
 
+_WITH_ORDERS = {function.node for function in FUNCTIONS.values() if function.rewrite == "never"} - {sp.beta}
 _QUICK = {function.node for function in FUNCTIONS.values() if function.rewrite in ("always", "symbolic")}
 
 
@@ -97,6 +99,19 @@ class Link:
                 forms[node] = found.expr
         left, right = put(sides, forms)
         return replace(self, left=left, right=right) if forms else self
+
+    @cached_property
+    def _orders(self) -> sp.Expr:
+        """The total size of the special functions' parameters, as far as they vary."""
+        calls = (node for node in self.sides.atoms(sp.Function) if node.func in _WITH_ORDERS)
+        orders = (order for node in calls for order in sp.flatten(node.args[:-1]))
+        return sp.Add(
+            *(sp.Abs(x, evaluate=False) for x in orders if x.free_symbols and x.free_symbols <= self.symbols)
+        )
+
+    def is_affordable(self, point: Point) -> bool:
+        """At huge orders one call into FLINT can take minutes, and cannot be interrupted."""
+        return self._orders == 0 or not ball_at(self._orders, point, 64).ball > MAX_ORDERS
 
     def breaks(self, gap: Gap) -> bool:
         return gap.sign not in SIGNS[self.operator] and (gap.sign != 0 or gap.exact)

@@ -1,7 +1,8 @@
 """Judging a printed number by its own last digit.
 
 With the true value q and the print p both counted in units of that digit, the print is rounded if
-|q − p| ≤ 1/2 (a tie may go either way), truncated if q lies less than one unit further from 0, and otherwise off.
+|q − p| ≤ 1/2 (a tie may go either way), truncated if q lies less than one unit further from 0, and
+otherwise off.
 """
 
 from collections.abc import Callable
@@ -86,7 +87,8 @@ def judge_printed(expr: sp.Expr, text: str, point: Point, digits: int | None) ->
             reason = f"{text} is the value {value or 'of the formula'} {match}{estimate}"
             return Verdict("", "confirmed", reason, value=value, printed=text, match=match)
         off, correction = _error(units, printed, place, "e" in text.lower())
-    reason = f"the value is {value or 'nearly 0'}, so {text} is off by {off} unit{'' if off == '1' else 's'} in its last digit"
+    by = f"{off} unit{'' if off == '1' else 's'}"
+    reason = f"the value is {value or 'nearly 0'}, so {text} is off by {by} in its last digit"
     return Verdict(
         "", "refuted", reason, value=value, printed=text, match="off", units=off, correction=correction
     )

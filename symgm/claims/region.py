@@ -1,8 +1,8 @@
 """The points at which a claim is tried: exact, allowed by its conditions, and the same on every run.
 
 Each symbol has a menu of values, given those of the others: simple numbers of both signs, steps and powers of
-ten away from each end of its range, and landmarks. A landmark is where a linear or quadratic part of the claim
-or of a condition vanishes, which is where kinks, peaks, poles and equalities are.
+ten away from each end of its range, and landmarks. A landmark is where a linear or quadratic part of the
+claim or of a condition vanishes, which is where kinks, peaks, poles and equalities are.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -164,16 +164,21 @@ class Region:
         yield from (fmpq(0), *(end for end, _ in starts), *self.extremes)
 
     def _near(self, value: sp.Expr, point: Point) -> fmpq | None:
+        """A bound or a landmark. It is worked out exactly only where SymPy is sure to be quick."""
+        point = {x: point[x] for x in value.free_symbols}
+        is_arithmetic = not value.has(sp.Function) and all(p.exp.is_Integer for p in value.atoms(sp.Pow))
         try:
-            value = substitute(value, point)
+            if is_exact := is_arithmetic or is_modest(point):
+                value = substitute(value, point) if point else value
             if value.is_Rational:
                 return fmpq(value.p, value.q)
-            ball = ball_at(value, {}, 200).ball
+            ball = ball_at(value, point, 200).ball
         except Unreachable:
             return None
-        if not (ball.is_finite() and abs(ball.mid().man_exp()[1]) < 2000):
+        if not (ball.rel_accuracy_bits() > 100 and ball.is_finite() and abs(ball.mid().man_exp()[1]) < 2000):
             return None
-        self.irrational[ball.mid().fmpq()] = value
+        if is_exact:
+            self.irrational[ball.mid().fmpq()] = value
         return ball.mid().fmpq()
 
 

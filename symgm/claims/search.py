@@ -48,9 +48,9 @@ class Search:
         self._simple = enumerate(self.region.points(100))
 
     def glance(self, count: int) -> None:
-        """Try some more simple points. The first two are computed from the definitions."""
+        """Try some more simple points. The first is computed from the definitions."""
         for index, point in islice(self._simple, count):
-            self._attempt(self.link if index < 2 else self.link.closed, point)
+            self._attempt(self.link.closed if index else self.link, point)
 
     def scour(self) -> None:
         """Try hard."""
@@ -58,7 +58,8 @@ class Search:
         effort, decades, count = link.effort, link.effort.decades, link.effort.points
         if not self.is_strict and (effort is not CALCULUS or not link.symbols):
             for trial in [trial for trial in self.trials if trial.margin == 0][:2]:
-                self._attempt(link, trial.point, deep=True)
+                closer = replace(link, digits=2 * link.digits) if effort is CALCULUS else link
+                self._attempt(closer, trial.point, deep=effort is not CALCULUS)
         if not self.region.symbols:
             return self._try_disproof()
         if link.operator == "=" and effort is not CALCULUS:  # a false identity is seldom false only far out
@@ -70,14 +71,14 @@ class Search:
                 self._attempt(link, point)
         for kink in islice(dict.fromkeys(kinks(link.sides)), MAX_KINKS) if effort is not CALCULUS else ():
             self._cross(link, kink)
-        if link.operator != "=":
+        if link.operator != "=" and self.trials:
             descent = Descent(self.region, partial(self._attempt, link), effort.descent)
             for touch in descent.run(self.trials[:]):
                 self._identify(link, touch)
         if (
             link.operator[0] in "<>"
             and effort is ELEMENTARY
-            and len(self.region.symbols + [*self.region.fixed]) == 1
+            and len(self.region.symbols) + len(self.region.fixed) == 1
         ):
             self._try_worst_place(link)
         return None
@@ -99,7 +100,10 @@ class Search:
                 if not side.link.is_provable():
                     side.scour()
             except Counterexample as beyond:
-                self._attempt(link, beyond.point)
+                values = side.simplest(beyond).point
+                for trial in self.trials[:3]:  # for the values of the other symbols
+                    if point := self.region.moved(trial.point, values):
+                        self._attempt(link, point)
 
     def _try_worst_place(self, link: Link) -> None:
         """A maximum that is found over intervals cannot hide between points."""
@@ -134,6 +138,8 @@ class Search:
 
     def _attempt(self, link: Link, point: Point, deep: bool = False) -> Trial | None:
         try:
+            if len(self.trials) > 2 and not link.is_affordable(point):
+                return None
             gap = self._measure(link, point, deep)
         except Unreachable as error:
             if self.link.closed is not self.link and link is not self.link and is_modest(point):
@@ -159,7 +165,7 @@ class Search:
             except Divergent as error:
                 self._refute_divergence(point, error)
                 raise
-            if not (gap.left.ball.is_finite() and gap.right.ball.is_finite() or self._may_be_infinite(gap)):
+            if not ((gap.left.ball.is_finite() and gap.right.ball.is_finite()) or self._may_be_infinite(gap)):
                 raise Undefined("a side is infinite")
             if gap.sign == 0 and not gap.exact and link.operator != "=":
                 return self._closer(link, point, is_modest(point))

@@ -7,7 +7,8 @@ import click
 from symgm.cli import options
 
 
-@click.command("check", context_settings={"ignore_unknown_options": True})  # a claim may begin with a minus
+# A claim may begin with a minus, and -sinh(x) must not be read as the options -s -i -n -h.
+@click.command("check", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("claim")
 @options.where
 @click.option("--table", metavar="FILE", help="Check once for each row; the columns are the claim's symbols.")
@@ -24,6 +25,9 @@ def command(claim: str, where: str, table: str | None, digits: int | None, forma
       symgm check "log(1+x) >= x/(1+x)" --where "x>-1"
       symgm check "value = expint(n, x)" --table printed.csv
     """
+    if claim == "-h":
+        click.echo(click.get_current_context().get_help())
+        return 0
     from symgm.claims.check import check, check_table
     from symgm.claims.verdict import exit_status
     from symgm.render.verdicts import write_verdicts

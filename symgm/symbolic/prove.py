@@ -11,13 +11,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
+from mpmath.libmp import NoConvergence
 
 from symgm.errors import Undefined, Unreachable
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.evaluate import ball_at
-from symgm.numeric.exact import Point, substitute
+from symgm.numeric.exact import substitute
 from symgm.numeric.sampling import sample_points, tied_symbols
 from symgm.symbolic.prove_algebra import SIGNS
 from symgm.symbolic.prove_facts import smooth_if
@@ -51,7 +52,13 @@ def _prove(expr: sp.Expr, operator: str, where: Conditions) -> bool:
             return _Proof().holds(
                 expr, operator, _keeping(where, lambda need: need.free_symbols & tied), MAX_DEPTH
             )
-    except (Unreachable, RecursionError, _TooLong):
+    except (
+        Unreachable,
+        _TooLong,
+        RecursionError,
+        OverflowError,
+        NoConvergence,
+    ):  # the last three are SymPy's
         return False
 
 
@@ -183,7 +190,7 @@ class _Proof:
     ) -> bool:
         """Whether f starts at or above 0 at the anchor, and grows from there on one side.
 
-        The way to an allowed point need not be allowed, so of the conditions on x only the far bounds are kept.
+        The way to an allowed point need not be allowed, so of the conditions on x only far bounds are kept.
         """
         self._spend(8)
         beyond, before = "><"[::side]
@@ -224,7 +231,7 @@ def _is_seen_negative(expr: sp.Expr, points: list) -> bool:
 
 
 def _with_kernel_alone(known: Known, core: Ratio) -> list[Ratio]:
-    """The polynomial, and before it a multiple in which a function stands alone, so that its derivative lacks it."""
+    """A multiple in which a function stands alone, so that the derivative lacks it; then the polynomial."""
     index = known.last_kernel(core)
     *_, leading = core.coefficients(index)
     if known.kernels[index].is_Symbol:

@@ -1,9 +1,10 @@
 """A normal form: each formula becomes a ratio of polynomials in kernels, such as x, log(1+x) or Γ(a).
 
-A kernel is only made when the earlier ones cannot express the function. Logarithms are split over irreducible
-factors; an exponent that is a rational combination of earlier ones gives a product of powers; orders that
-differ by an integer are joined by recurrences; and a root's powers are reduced. Each step is an identity where
-the formula is defined, so a form of 0 is a proof. A relation that is missed only loses a proof.
+A kernel is only made when the earlier ones cannot express the function. Logarithms are split over
+irreducible factors; an exponent that is a rational combination of earlier ones gives a product of powers;
+orders that differ by an integer are joined by recurrences; and a root's powers are reduced. Each step is an
+identity where the formula is defined, so a form of 0 is a proof. A relation that is missed only loses a
+proof.
 """
 
 from collections import defaultdict
@@ -25,8 +26,13 @@ Signs = frozenset[int]  # those that a value may have
 SIGNS: dict[str, Signs] = {
     operator: frozenset(signs)
     for operator, signs in {
-        **{"=": [0], "==": [0], "!=": [-1, 1]},
-        **{"<": [-1], "<=": [-1, 0], ">": [1], ">=": [0, 1]},
+        "=": [0],
+        "==": [0],
+        "!=": [-1, 1],
+        "<": [-1],
+        "<=": [-1, 0],
+        ">": [1],
+        ">=": [0, 1],
     }.items()
 }
 MAX_FACTORED_BITS = 64
@@ -189,7 +195,7 @@ class Algebra:
             return ONE
         if (weights := combination(exponent, list(self.exponentials))) is not None:
             return reduce(mul, map(self._root, list(self.exponentials.values()), weights))
-        kernel = self._kernel(sp.exp(self.expr(exponent), evaluate=False))
+        kernel = self._kernel(sp.E if exponent == ONE else sp.exp(self.expr(exponent), evaluate=False))
         self.exponentials[exponent], self.logs[kernel] = kernel, exponent
         return kernel
 
@@ -245,9 +251,9 @@ class Algebra:
         met = self.orders[("gamma",)]
         if z.free_symbols and any(sp.expand(z - 2 * y).is_Integer for y in met):
             return 2 ** (z - 1) * sp.gamma(z / 2) * sp.gamma((z + 1) / 2) / sp.sqrt(sp.pi)
-        if not any((z - y).is_Integer for y in met) and any((z + y).is_Integer for y in met):
-            if not z.free_symbols & self.integers:
-                return sp.pi / (sp.sin(sp.pi * z) * sp.gamma(1 - z, evaluate=False))
+        is_new = not any((z - y).is_Integer for y in met)
+        if is_new and any((z + y).is_Integer for y in met) and not z.free_symbols & self.integers:
+            return sp.pi / (sp.sin(sp.pi * z) * sp.gamma(1 - z, evaluate=False))
         return None
 
     def _shifted(self, node: sp.Expr, rule: Recurrence) -> Ratio:
@@ -258,7 +264,7 @@ class Algebra:
         if first is None:
             has_poles = name in ("gamma", "polygamma")
             met.append(first := (order % 1 or sp.Integer(has_poles)) if order.is_Rational else order)
-        shift, span = order - first, len(rule.weights) - 1
+        shift, span = 0 if order == first else order - first, len(rule.weights) - 1
         if 0 <= shift < span or abs(shift) > SMALL:
             return self._kernel(node)
         own = 0 if shift < 0 else span

@@ -1,0 +1,154 @@
+"""The prover shows what it should, and nothing that numbers contradict."""
+
+from itertools import product
+
+import pytest
+import sympy as sp
+from flint import arb
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from symgm.errors import InputError, Unreachable
+from symgm.formula.build import relation
+from symgm.formula.names import symbols
+from symgm.formula.read import parse, parse_claim
+from symgm.numeric.evaluate import ball_at
+from symgm.numeric.sampling import allows, holds
+from symgm.symbolic.prove import prove_sign, prove_zero
+from symgm.symbolic.prove_facts import bounds, definition, recurrence
+from symgm.symbolic.prove_signs import Impossible, Known
+
+x, y, n = symbols("x y n")
+VALUES = [sp.Rational(text) for text in ("0", "1", "-1", "1/2", "-3/2", "2", "7/3", "-1/5", "9")]
+
+
+def proves(claim, where):
+    chain = parse_claim(claim, where)
+    (left, right), [operator] = chain.sides, chain.operators
+    if operator == "=":
+        return prove_zero(left - right, chain.where)
+    return prove_sign(left - right if operator[0] == ">" else right - left, chain.where, len(operator) == 1)
+
+
+@pytest.mark.parametrize(
+    ("claim", "where"),
+    [
+        ("b^(m/2)*exp(b)*uppergamma(1-m/2, b) = 1 - m/2*exp(b)*expint(m/2+1, b)", "m>2, b>0"),
+        ("exp(-y^2/(2*t) - (x-y)^2/2) = exp(-(y-t*x/(1+t))^2*(1+t)/(2*t))*exp(-x^2/(2*(1+t)))", "t>0"),
+        ("log((1+c+z)/(1+c)) = -log(1-z/(1+c+z))", "c>0, z>0"),
+        ("sqrt(x)*x^(1/3)*sqrt(x+1) = sqrt(x^2+x)*x^(1/3)", "x>0"),
+        ("gamma(m) = 2^(m-1)*gamma(m/2)*gamma((m+1)/2)/sqrt(pi)", "m>0"),
+        ("gamma(x)*gamma(1-x) = pi/sin(pi*x)", ""),
+        ("tan(x/2) = sin(x)/(1+cos(x))", ""),
+        ("diff(besselk(n, x), x) = -besselk(n-1, x) - n/x*besselk(n, x)", "x>0"),
+        ("Max(x, y) = Piecewise((x, x>y), (y, x<=y))", ""),
+        ("x^(n+1) = x*x^n", "n integer, n>=0"),
+        ("x*y <= 1/4", "x+y=1"),
+        ("x < 1", "x^2<1"),
+        ("n^2 >= n", "n integer, n>0"),
+        ("Abs(x+y) <= Abs(x) + Abs(y)", ""),
+        ("a^2 + b^2 + c^2 >= a*b + b*c + c*a", ""),
+        ("x + y >= 2*sqrt(x*y)", "x>0, y>0"),
+        ("x^4 - x + 1 > 0", ""),
+        ("gamma(x) > 0.8856", "x>0"),
+        ("diff(1 - log((1+c+z)/(1+c))/z, z) > 0", "c>=0, z>0"),
+        ("diff(s^m*exp(s)*uppergamma(1-m, s), s) > 0", "m>1, s>0"),
+        ("x*log(x/y) >= x - y", "x>0, y>0"),
+        ("Integral(exp(-t*x)/(1+t), (t, 0, oo)) > 0", "x>0"),
+        ("james_stein_risk(p, C, lambda) <= p", "p>2, 0<C<=2*(p-2), lambda>=0"),
+    ],
+)
+def test_what_is_proved(claim, where):
+    assert proves(claim, where)
+
+
+@pytest.mark.parametrize(
+    ("claim", "where"),
+    [
+        ("sqrt(x^2) = x", ""),
+        ("(x^2)^y = x^(2*y)*sign(x)", ""),
+        ("binomial(n, k) = binomial(n, n-k)", "n integer, k integer"),
+        ("binomial(n, k)^2 > 0", "n>0"),
+        ("x^(2*y) >= 0", ""),
+        ("x^y > 0", "x>=0, y>0"),
+        ("exp(x*y) > 1 + x*y", ""),
+        ("1 + cos(x) > 0", ""),
+        ("x*(1-x) > 0", "0<x<=1"),
+        ("n^2 >= n", "n>0"),
+        ("tan(x) > x", "x>0"),
+        ("y/(1-x) + log(1+x) > y", "x>0, y>0"),  # it rises from 0 all the way, but across a pole
+        ("Integral(exp(t^2), (t, 0, x)) > 0", ""),
+    ],
+)
+def test_what_is_false_is_not_proved(claim, where):
+    assert not proves(claim, where)
+
+
+FUNCTIONS = """
+tan(x) cot(x) sec(x) csc(x) acos(x) asin(x) atan(x) sin(x) cos(x) sinh(x) cosh(x) tanh(x) coth(x) sech(x)
+csch(x) asinh(x) acosh(x) atanh(x) erf(x) erfc(x) erfi(x) Si(x) Ei(x) exp(x) log(x) Abs(x) sign(x) floor(x)
+ceiling(x) x^y Max(x,y,1) Min(x,y) factorial(x) gamma(x) loggamma(x) beta(x,y) binomial(x,y) binomial(x,3)
+rf(x,y) harmonic(x) polygamma(0,x) polygamma(1,x) polygamma(2,x) zeta(x) expint(y,x) uppergamma(y,x)
+lowergamma(y,x) hyperu(y,2,x) hyperu(1,y,x) besseli(y,x) besselk(y,x) besselj(y,x) bessely(y,x)
+besseli(3/2,x) besselk(3/2,x) besselj(3/2,x) hyper([y],[2],x) hyper([y,3],[2],x) hyper([],[y],x)
+"""
+
+
+@pytest.mark.parametrize("text", FUNCTIONS.split())
+def test_the_facts_about_a_function_hold_numerically(text):
+    node, v, checked = parse(text).expr, sp.Dummy("v"), 0
+    for values in product(VALUES, VALUES if node.has(y) else VALUES[:1]):
+        point = dict(zip((x, y), values, strict=True))
+
+        def ball(expr, point=point):
+            return ball_at(expr, point, 100).ball
+
+        def shown(expr, operator, point=point):
+            return bool(holds(relation(expr, operator, sp.S.Zero), point))
+
+        if not ball(node).is_finite():
+            continue
+        zeros = [] if (defined := definition(node, shown)) is None else [node - defined]
+        if rule := recurrence(node, v, shown):
+            args, order = list(node.args), node.args[rule.position]
+            steps = (
+                weight
+                * node.func(*args[: rule.position], order + j, *args[rule.position + 1 :], evaluate=False)
+                for j, weight in enumerate(rule.weights)
+            )
+            zeros.append((sp.Add(*steps) - rule.rest).xreplace({v: order}))
+        for zero in filter(arb.is_finite, map(ball, zeros)):
+            checked += 1
+            assert zero.contains(0), point
+        for operator, bound in bounds(node, shown):
+            checked += 1
+            assert holds(relation(node, operator, bound), point) is not False, (point, operator, bound)
+    assert checked
+
+
+formulas = st.recursive(
+    st.sampled_from(["x", "y", "n", "1", "2", "1/2", "pi"]),
+    lambda inner: (
+        st.builds("({}){}({})".format, inner, st.sampled_from("+-*/"), inner)
+        | st.builds("({})^({})".format, inner, st.sampled_from(["2", "-1", "1/2", "1/3", "y", "n"]))
+        | st.builds("{}({})".format, st.sampled_from(["exp", "log", "Abs", "sin", "gamma", "erfc"]), inner)
+    ),
+    max_leaves=5,
+)
+CONDITIONS = ["x>0", "x>=0", "0<y<=1", "x<y", "x*y>1", "x^2<1", "n>0", "x+y=1", "y<0"]
+
+
+@settings(max_examples=60)
+@given(formulas, st.lists(st.sampled_from(CONDITIONS), max_size=2))
+def test_normal_forms_and_signs_agree_with_numbers(text, conditions):
+    try:
+        formula = parse(text, ", ".join([*conditions, "n integer"]))
+        known = Known(formula.where)
+        form, signs = known.expr(known.ratio(formula.expr)), known.sign_of(formula.expr)
+    except (InputError, Unreachable, Impossible):
+        return
+    for values in product(VALUES[:6], VALUES[:5], map(sp.Integer, (-1, 2))):
+        point = dict(zip((x, y, n), values, strict=True))
+        if allows(formula.where, point) and (value := ball_at(formula.expr, point, 100).ball).is_finite():
+            assert value.overlaps(ball_at(form, point, 100).ball)
+            assert signs & ({1} if value > 0 else {-1} if value < 0 else {0} if value == 0 else {-1, 0, 1})
