@@ -1,9 +1,11 @@
 """Expectations: in closed form where a rule gives one, and otherwise as their definitions."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TypeVar
 
 import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from symgm.errors import InputError
 from symgm.formula.build import relation
@@ -11,7 +13,7 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Expectation
 from symgm.formula.read import Chain, Formula
 from symgm.formula.text import to_text
-from symgm.laws.law import Atom, Law, Part, put
+from symgm.laws.law import Atom, Density, Law, Mass, Part, put
 from symgm.laws.needs import gap_of
 from symgm.laws.read import read_law
 from symgm.symbolic.closed import Closed, closed_form
@@ -41,14 +43,22 @@ def _outermost(expr: sp.Basic) -> list[sp.Expr]:
 def resolve(source: Resolvable, closed: bool = True) -> Resolvable:
     """The same, with each E[…] and Limit replaced by what can be evaluated, under the laws' own conditions.
 
-    With `closed` false, expectations stay as their definitions. Variables are independent, except that a
-    law's parameter may itself have a law.
+    With `closed` false, the outermost integral or sum stays as its definition. Variables are independent,
+    except that a law's parameter may itself have a law.
     """
     sides = source.sides if isinstance(source, Chain) else (source.expr,)
     laws, where = _laws(source.where)
     resolved = []
+
+    def averaged(expr: sp.Expr, closed: bool) -> sp.Expr:
+        return expr.replace(Expectation, lambda f: _expectation(f, laws, where, closed))
+
     for side in sides:
-        value = side.replace(Expectation, lambda f: _expectation(f, laws, where, closed))
+        binders = [node for node in side.atoms(ExprWithLimits) if node.has(Expectation, *laws)]
+        for node in binders:
+            _check_binder(node, laws, where)
+        value = side.xreplace({node: averaged(node, True) for node in binders if node.has(Expectation)})
+        value = averaged(value, closed)
         if outside := value.free_symbols & laws.keys():
             raise InputError(f"{min(map(str, outside))} is random, so it may only stand inside E[…]")
         resolved.append(resolve_limits(value, where))
@@ -84,18 +94,30 @@ def _laws(stated: Conditions) -> tuple[dict[sp.Symbol, Law], Conditions]:
 
 
 def _check_parameter(law: Law, x: sp.Symbol, own: Law, where: Conditions) -> None:
-    """A parameter x that has its `own` law must stay within what `law` needs of it."""
+    """A parameter x that varies over the support of `own` must stay within what `law` needs of it."""
     gaps = [gap_of(need)[0] for need in law.where.relations if need.has(x) and need.rel_op != "!="]
     for part in own.parts:
         inside = where & part.support
         whole = x not in law.where.integers or inside.assumed(part.value)[0].is_integer
         if not (whole and all(prove_sign(put(gap, {x: part.value}), inside) for gap in gaps)):
-            raise InputError(f"the law of {x} may leave the values that {to_text(law.written)} allows")
+            raise InputError(f"{x} may leave the values that {to_text(law.written)} allows")
 
 
-def _apart_from(where: Conditions, variables: dict) -> Conditions:
+def _check_binder(node: ExprWithLimits, laws: dict[sp.Symbol, Law], where: Conditions) -> None:
+    """An integral, sum or supremum may run over a law's parameter, as far as the law allows."""
+    for x, low, high in node.limits:
+        if x in laws:
+            raise InputError(f"{x} has a law, so {to_text(node)} needs another name for its variable")
+        values = (Mass if isinstance(node, sp.Sum) else Density)(sp.S.One, low, high)
+        for law in (law for tau, law in laws.items() if x in law.symbols and node.has(tau)):
+            _check_parameter(law, x, Law((values,)), _apart_from(where, {x}))
+
+
+def _apart_from(where: Conditions, variables: Collection[sp.Symbol]) -> Conditions:
     relations, domain = (
-        tuple(need for need in group if not (need.free_symbols & variables.keys() or need.has(Expectation)))
+        tuple(
+            need for need in group if not (need.free_symbols.intersection(variables) or need.has(Expectation))
+        )
         for group in (where.relations, where.domain)
     )
     return Conditions(relations, where.integers.difference(variables), domain=domain)
@@ -108,8 +130,9 @@ def _expectation(f: sp.Expr, laws: dict[sp.Symbol, Law], where: Conditions, clos
         if tau in f.free_symbols:
             others = [x for x in laws if x != tau]
             known = where & law.where & Conditions(tuple(relation(x, ">=", sp.S.Zero) for x in others))
+            is_inner = f.has(*others) or not law.symbols.isdisjoint(others)  # nested quadrature is slow
             values = [
-                expect(part, f, tau, known).expr if closed else part.expectation(f, tau, known)
+                expect(part, f, tau, known).expr if closed or is_inner else part.expectation(f, tau, known)
                 for part in law.parts
             ]
             f = sp.Add(*(part.weight * value for part, value in zip(law.parts, values, strict=True)))

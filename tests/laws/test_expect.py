@@ -20,6 +20,8 @@ from symgm.numeric.sampling import agree
         ("E[x^2]", "x ~ Uniform(0, b), b ~ Point(1)/2 + Point(3)/2", "5/3"),
         ("E[exp(-a*tau)*tau]", "a>0, tau ~ Transform(1/(1 + s), s)", "1/(1 + a)^2"),
         ("E[tau^2/(1 + tau)]", "tau ~ Transform(1/(1 + s), s)", "exp(1)*expint(1, 1)"),
+        ("Integral(E[tau], (m, 0, 3))", "tau ~ Poisson(m)", "9/2"),
+        ("E[x^2]", "x ~ Poisson(m), m ~ Gamma(k, s)", "k*s*(1 + s + k*s)"),
         ("E[sqrt(tau)]", "tau ~ Transform(1/(1 + s), s)", "sqrt(pi)/2"),
     ],
 )
@@ -44,6 +46,8 @@ def test_the_definition_is_kept_on_request():
         ("E[tau]", "tau ~ Poisson(1), tau ~ Poisson(2)", "only one law"),
         ("E[tau]", "tau ~ Poisson(tau)", "depends on itself"),
         ("E[tau]", "tau ~ Bernoulli(p), p ~ Uniform(0, 2)", "may leave the values"),
+        ("Integral(E[tau], (m, -1, 1))", "tau ~ Poisson(m)", "may leave the values"),
+        ("E[tau*Sum(tau, (tau, 0, 2))]", "tau ~ Point(1)", "needs another name"),
         ("E[tau]", "tau ~ Between(0, 1)", "a single law is needed"),
     ],
 )
