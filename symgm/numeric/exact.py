@@ -5,6 +5,7 @@ Balls can never show that a value is exactly 0, lies exactly on a tie or a kink,
 
 from collections.abc import Mapping, Sequence
 from math import prod
+from typing import Any
 
 import sympy as sp
 from flint import arb, fmpq
@@ -79,7 +80,8 @@ def _written_out(name: str, args: Sequence[sp.Basic]) -> sp.Expr | None:
     def counts(x: sp.Basic) -> bool:
         return x.is_Integer and 0 <= x <= SMALL
 
-    match name, *args:
+    call: list[Any] = [name, *args]
+    match call:
         case "hyper", upper, lower, z if z.is_Rational and all(x.is_Rational for x in (*upper, *lower)):
             if ends := [-a for a in upper if counts(-a)]:
                 total = sp.S.One

@@ -78,7 +78,7 @@ def _hyper(upper: Sequence[arb], lower: Sequence[arb], z: arb) -> arb:
     if (len(upper), len(lower)) == (2, 1):
         return z.hypgeom_2f1(*upper, *lower)
     if (len(upper), len(lower)) == (1, 1):
-        return _kummer(*upper, *lower, z)
+        return _kummer(upper[0], lower[0], z)
     if (
         len(upper) == len(lower) + 1 > 2
         and abs(z) > 0.9

@@ -183,8 +183,8 @@ def read_points(
     """The rows of a file, and the lines of notes or totals that were left out."""
     from symgm.sheets import read_sheet
 
-    names = [sorted(x.name for x in group) for group in (wanted, optional)]
-    sheet = read_sheet(path, *names, spell=lambda heading: symbol(heading).name)
+    needed, others = (sorted(x.name for x in group) for group in (wanted, optional))
+    sheet = read_sheet(path, needed, others, spell=lambda heading: symbol(heading).name)
 
     def rows() -> Iterable[Sequence[str]]:
         for row in sheet.rows():

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from numbers import Real
 from typing import Any
 
 import mpmath
@@ -127,7 +126,7 @@ class Evaluator:
 def _exact(number: Any) -> sp.Expr:
     if getattr(number, "ndim", 1) == 0:  # NumPy's
         number = number.item()
-    if isinstance(number, Real) and hasattr(number, "as_integer_ratio") and abs(number) < math.inf:
+    if hasattr(number, "as_integer_ratio") and number == number and abs(number) != math.inf:
         return sp.Rational(*number.as_integer_ratio())
     if isinstance(number, mpmath.mpf) and mpmath.isfinite(number) and abs(number.exp) > 4 * MAX_EXACT_DIGITS:
         raise InputError(f"{number} is too large or too small to be worked with exactly")
