@@ -6,12 +6,11 @@ No two displays are alike, and every tenth has an error, which has to be found o
 """
 
 import json
-import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from timing import SYMGM, import_seconds, timed
 
 # A is a whole number that differs from display to display, and B is A + 1.
 DISPLAYS = [
@@ -37,26 +36,19 @@ def manuscript(displays: int) -> str:
     return "\n".join(lines)
 
 
-def timed(*arguments: str) -> tuple[float, float, str]:
-    """Wall time, processor time and output."""
-    start, before = time.perf_counter(), os.times()
-    output = subprocess.run([sys.executable, *arguments], capture_output=True, text=True).stdout
-    return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4]), output
-
-
 def main() -> None:
-    unit = min(timed("-c", "import sympy")[1] for _ in range(3))
+    unit = import_seconds()
     for displays in map(int, sys.argv[1:] or ["200", "2000"]):
         with TemporaryDirectory() as folder:
             (path := Path(folder) / "paper.tex").write_text(manuscript(displays), encoding="utf-8")
-            command = ("-c", "from symgm.cli import main; main()", "verify", str(path), "--format", "json")
-            wall, processor, output = timed(*command)
-        failed = [
-            c["line"] for c in json.loads(output)["claims"] if c["verdict"] not in ("proved", "confirmed")
-        ]
-        right = failed == list(range(11, displays + 2, 10))
-        print(f"{displays} displays: {wall:.1f} s = {wall / unit:.0f} imports; verdicts right: {right}")
-        print(f"  processor time, all cores: {processor:.1f} s = {processor / unit:.0f} imports")
+            run = timed(SYMGM, "verify", str(path), "--format", "json", statuses=(1,))
+        claims = json.loads(run.output)["claims"]
+        failed = [claim["line"] for claim in claims if claim["verdict"] not in ("proved", "confirmed")]
+        print(
+            f"{displays} displays: {run.wall:.1f} s = {run.wall / unit:.0f} imports, "
+            f"{run.processor:.1f} s of processor time, {run.megabytes:.0f} MB; "
+            f"verdicts right: {failed == list(range(11, displays + 2, 10))}"
+        )
 
 
 if __name__ == "__main__":

@@ -148,8 +148,9 @@ class Interpreter:
                 found.append(Finding(item.at, None, f"not read: {error}"))
             except (OutOfTime, RecursionError):
                 found.append(Finding(item.at, None, "it is too large to read"))
-        defined = Finding(statement.relations[0].at, None, f"it defines {statement.sides[0]}")
-        return [finding for finding in found if finding] or [defined]
+        if not any(found) and (head := head_of(statement.sides[0])):
+            return [Finding(statement.relations[0].at, None, f"it defines {head.name}")]
+        return [finding for finding in found if finding]
 
     def _claim(self, link: Link) -> Finding:
         statement, (left, right) = link.statement, link.sides

@@ -73,7 +73,9 @@ def _findings(verdicts: Sequence[Verdict]) -> Iterator[Block]:
     if wrong and not any(verdict.file for verdict in verdicts):
         yield Paragraph(_prose(COPY))
     if rows := [[[Span("code", v.id)], *_printed_and_correct(v)] for v in wrong if not v.match]:
-        yield Table([], _cells("formula", "printed", "correct"), rows, (0.2, 0.4, 0.4))
+        mended = all(v.correction for v in wrong if not v.match)
+        header = _cells("formula", "printed", "correct" if mended else "correct, or where it fails")
+        yield Table([], header, rows, (0.2, 0.4, 0.4))
     numbers = [(v.id, v.printed, v.correction, v.value, v.units) for v in wrong if v.match]
     if rows := [[[Span("code", id)], *map(_number, cells)] for id, *cells in numbers]:
         header = _cells("number", "printed", "correct", "value", "units off")
