@@ -18,4 +18,4 @@ class Divergent(Undefined):
 
 
 class OutOfTime(Unreachable):
-    """A time limit ended the computation."""
+    """A limit on time or memory ended the computation."""

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from multiprocessing import connection
 from typing import Any, TypeVar
 
-from symgm.errors import OutOfTime, Unreachable
+from symgm.errors import OutOfTime
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -150,7 +150,7 @@ class _Worker:
         except (EOFError, ConnectionError):
             if self.stop() == -signal.SIGPROF:
                 return {index: OutOfTime(f"the time limit of {self.seconds:g} s was reached")}
-            return {index: _Raised(Unreachable("a worker process died; it may have run out of memory"))}
+            return {index: OutOfTime("the computation was ended; it may have run out of memory")}
 
     def stop(self) -> int:
         """End the process, and return its exit code."""

@@ -30,7 +30,7 @@ claims = [
     ),
     Narrower(
         "intro-intercept",
-        "of the Bayes risk under priors with mean 0",
+        "for the Bayes risk under priors with mean 0",
         holds=Holds(
             "B adds to the Bayes risk", below(bayes_risk.subs(B, 0), bayes_risk), where="t > 0, B != 0"
         ),

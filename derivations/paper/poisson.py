@@ -21,7 +21,9 @@ def per_coordinate(id: str, derived: sp.Expr, printed: str, says: str) -> Narrow
 
 claims = [
     per_coordinate("ex4.1-rL", bound.linear_risk, "Lambda/(1+Lambda)", "r_L = Λ/(1+Λ)."),
-    per_coordinate("ex4.1-lower", bound.oracle_risk, "(Lambda-1+exp(-Lambda))/Lambda", "The bound on r_Γ."),
+    per_coordinate(
+        "ex4.1-lower", bound.oracle_risk, "(Lambda-1+exp(-Lambda))/Lambda", "r_Γ ≥ (Λ − 1 + exp(−Λ))/Λ."
+    ),
     Equal(
         "ex4.1-rhostar",
         bound.rho_star,

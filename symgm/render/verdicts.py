@@ -82,7 +82,7 @@ def _parts(document: str, sections: Sequence[Section], list_all: bool) -> Iterat
     note = f" {COPY}" if bundled else ""
     yield _Part(f"Wrong formulas.{note}", ["claim", "printed", "correct"], formulas)
     yield _Part(f"Wrong numbers.{note}", ["claim", "printed", "correct", "units off"], numbers)
-    narrower = [[f"{v.id}: {v.says or ''} Only {v.condition}."] for v in verdicts if v.condition]
+    narrower = [[f"{v.id}: {v.says or ''} Holds only {v.condition}."] for v in verdicts if v.condition]
     yield _Part("Narrower than stated.", [], narrower)
     quiet = ("proved", "confirmed", "skipped") if bundled else ("proved", "confirmed")
     rest = [v for v in verdicts if list_all or v.erratum is False or not (v.erratum or v.verdict in quiet)]
