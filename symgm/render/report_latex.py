@@ -158,9 +158,9 @@ def _span(span: Span) -> str:
         return "".join(rf"\piece{{{piece}}}" for piece in pieces(latex))
     if span.style == "newline":
         return r"\newline{}"
-    words = re.sub(
-        r"\S{16,}", lambda word: re.sub(r"([-/_*,:]|[^-/_*,:]{12})(?=.)", "\\1\0", word[0]), span.text
-    )
+    run = 12 if span.style == "code" else 26  # of characters with no break; ids stand in a narrow column
+    joints = re.compile(rf"([-/_*,:]|[^-/_*,:]{{{run}}})(?=.)")
+    words = re.sub(r"\S{16,}", lambda word: joints.sub("\\1\0", word[0]), span.text)
     text = "".join(r"\allowbreak{}" if character == "\0" else _character(character) for character in words)
     return text if span.style == "plain" else f"{_COMMANDS[span.style]}{{{text}}}"
 
