@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
@@ -62,9 +62,8 @@ def resolve(source: Resolvable, closed: bool = True) -> Resolvable:
         if outside := value.free_symbols & laws.keys():
             raise InputError(f"{min(map(str, outside))} is random, so it may only stand inside E[…]")
         resolved.append(resolve_limits(value, where))
-    if isinstance(source, Chain):
-        return Chain(tuple(resolved), source.operators, source.printed, where)
-    return Formula(resolved[0], where)
+    new: dict[str, Any] = {"sides": tuple(resolved)} if isinstance(source, Chain) else {"expr": resolved[0]}
+    return replace(source, where=where, **new)
 
 
 def _laws(stated: Conditions) -> tuple[dict[sp.Symbol, Law], Conditions]:
