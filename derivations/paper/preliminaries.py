@@ -35,7 +35,7 @@ tangent = [
 
 def pointwise(first: int, second: int) -> Claim:
     parts = [(w, phi(x, 1 + first)), (1 - w, phi(x, 1 + second))]
-    mixture = sum(weight * part for weight, part in parts)
+    mixture = sp.Add(*(weight * part for weight, part in parts))
     average = sum(weight * part.diff(x) ** 2 / part for weight, part in parts)
     relation = at_most(mixture.diff(x) ** 2 / mixture, average)
     return Holds(f"τ = {first} or {second}", relation, where="0 < w < 1")
