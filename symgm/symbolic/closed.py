@@ -1,7 +1,8 @@
 """Closed forms of integrals and sums, each checked against its definition before it is returned.
 
-The named rules of `symgm.symbolic.rules` come first, and SymPy's integrator last. Neither is believed: every case
-of a result must agree with quadrature or summation, at whole, half-integer and other values of its parameters.
+The named rules of `symgm.symbolic.rules` come first, and SymPy's integrator last. Neither is believed:
+every case of a result must agree with quadrature or summation, at whole, half-integer and other values of
+its parameters.
 """
 
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ from symgm.numeric.sampling import agree, sample_points
 from symgm.symbolic.rules.cases import Case, as_piecewise, cases
 from symgm.symbolic.rules.problem import NoRule, fresh_symbol, is_closed
 from symgm.symbolic.rules.search import Closed
+from symgm.symbolic.rules.values import INFINITE
 from symgm.symbolic.steps import Step
 from symgm.symbolic.tidy import GAMMA_LIKE, tidy
 from symgm.workers import time_limit
@@ -36,10 +38,10 @@ _SYMPY_FAILURES = (ArithmeticError, AttributeError, BasePolynomialError, Runtime
 
 
 def closed_form(node: sp.Expr, where: Conditions, sympy: bool = True) -> Closed | None:
-    """An Integral or Sum in closed form, or None. With `sympy=False` only the rules are tried, which is quick."""
+    """An Integral or Sum in closed form, or None. `sympy=False` leaves out SymPy's slow integrator."""
     if _has_huge_powers(node):
         return None
-    if awkward := [x for x in _exponents(node).atoms(sp.Rational) if x.q > SMALL]:
+    if awkward := [x for x in _exponents(node).atoms(sp.Rational) if x.q > SMALL and node.function.has(x)]:
         return _through_symbols(node, where, min(awkward))
     where &= Conditions(integers=_whole_limits(node))
     for find, points in [(_by_rules, 3), (_by_sympy, 8)][: 2 if sympy else 1]:
@@ -89,7 +91,10 @@ def _through_symbols(node: sp.Expr, where: Conditions, number: sp.Rational) -> C
         for z in found.expr.atoms(sp.Pow)
         if z.exp.has(x)
     }
-    return _summary(node, constant * substitute(found.expr.xreplace(roots), point), found.steps)
+    with suppress(Unreachable):
+        if is_closed(value := constant * substitute(found.expr.xreplace(roots), point)) and not value.has(x):
+            return _summary(node, value, found.steps)
+    return None
 
 
 def _whole_limits(node: sp.Expr) -> frozenset[sp.Symbol]:
@@ -128,7 +133,7 @@ def _checked(case: Case, count: int) -> Case:
 
 def _is_confirmed(case: Case, count: int) -> bool:
     value = case.closed.expr
-    if not value.is_infinite:
+    if value not in INFINITE:
         return value == case.node or agree(case.node, value, case.where, count, CHECK_DIGITS)
     points = sample_points(case.where, case.node.free_symbols, count)
     return bool(points) and all(_diverges_to(case.node, point) == value for point in points)

@@ -25,7 +25,7 @@ class _TooLarge(Exception):
 
 @lru_cache(maxsize=4096)
 def factors(expr: sp.Expr) -> tuple[sp.Expr, Factors]:
-    """A number, and factors with their whole exponents, whose product is `expr`. All but huge ones are irreducible."""
+    """A number, and factors with whole exponents, whose product is `expr`. Only huge ones are reducible."""
     if expr.is_Number:
         return expr, ()
     if expr.has(sp.nan, sp.zoo):

@@ -163,8 +163,9 @@ def _of_difference(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol])
     if len(rooted) != 1 and len(expr.args) > 2:
         return ANY
     first = (rooted or expr.args)[0]
-    second, sign = first - expr, _signs(first, where, used)
-    if sign not in (POSITIVE, NEGATIVE) or _signs(second, where, used) != sign:
+    second = first - expr
+    sign = _signs(second, where, used)
+    if sign not in (POSITIVE, NEGATIVE) or not _signs(first, where, used) <= sign | ZERO:
         return ANY
     if len(rooted) == 1:
         return _times([sign, _signs(first**2 - second**2, where, used)])
@@ -215,7 +216,11 @@ def _ends(
 ) -> Iterator[tuple[sp.Expr, bool]]:
     """The lower (">") or upper bounds of x, and whether x may equal each."""
     for operator, value in _bounds(where, x):
-        if operator in (side, side + "=", "==") and not value.free_symbols & used and not value.is_infinite:
+        if (
+            operator in (side, side + "=", "==")
+            and not value.free_symbols & used
+            and value not in (sp.oo, -sp.oo)
+        ):
             if operator == side and x in where.integers and is_whole(value, where):
                 yield value + (1 if side == ">" else -1), True
             else:

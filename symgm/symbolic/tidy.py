@@ -17,9 +17,9 @@ from sympy.functions.elementary.trigonometric import TrigonometricFunction
 from symgm.formula.build import apply
 from symgm.formula.conditions import Conditions
 from symgm.symbolic.polynomials import MAX_POWER, as_power, factors, joined, product
-from symgm.symbolic.signs import NEGATIVE, POSITIVE, is_positive, signs
+from symgm.symbolic.signs import ANY, NEGATIVE, POSITIVE, Signs, is_positive, signs
 
-LONG = 24  # the size from which more forms are worth trying
+LONG = 40  # the size from which more forms are worth trying
 GAMMA_LIKE = (sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.RisingFactorial)
 
 
@@ -209,16 +209,24 @@ def _factored(expr: sp.Expr, where: Conditions) -> sp.Expr:
     number, parts = factors(expr)
     exponents: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
     for factor, n in parts:
-        if factor.is_Add and signs(factor, where) == NEGATIVE:
+        if factor.is_Add and _sign_of_sum(factor, where) == NEGATIVE:
             factor, number = -factor, number * (-1) ** abs(n)
         base, exponent = as_power(factor)
         exponents[base] += exponent * n
     _join_conjugates(exponents, where)
-    loose = [base for base, n in exponents.items() if base.is_Add and n == 1 and not is_positive(base, where)]
-    if number < 0 and loose:
-        exponents[-loose[0]] += exponents.pop(loose[0])
+    sums = (base for base, n in exponents.items() if base.is_Add and n == 1)
+    if (
+        number < 0
+        and (loose := next((x for x in sums if _sign_of_sum(x, where) != POSITIVE), None)) is not None
+    ):
+        exponents[-loose] += exponents.pop(loose)
         number = -number
     return product(number, *(base**exponent for base, exponent in exponents.items()))
+
+
+def _sign_of_sum(total: sp.Expr, where: Conditions) -> Signs:
+    """Only looks depend on it, and for a sum of special functions it is slow and seldom found."""
+    return signs(total, where) if _rank(total) < 2 else ANY
 
 
 def _join_conjugates(exponents: dict[sp.Expr, sp.Expr], where: Conditions) -> None:
@@ -235,7 +243,7 @@ def _join_conjugates(exponents: dict[sp.Expr, sp.Expr], where: Conditions) -> No
 def _collected(expr: sp.Expr, where: Conditions) -> Iterator[sp.Expr]:
     """Forms of a product in which its longest sum has one term for each product of special functions.
 
-    Exponentials go into the sum, so that exp(−x)·(x·exp(x) − 1) becomes x − exp(−x). The other factors may too.
+    Exponentials go into the sum, so that exp(−x)·(x·exp(x) − 1) becomes x − exp(−x). Other factors may too.
     """
     parts = sp.Mul.make_args(expr)
     longest = max((part for part in parts if part.is_Add and _rank(part)), key=size, default=None)

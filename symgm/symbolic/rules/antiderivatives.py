@@ -6,7 +6,7 @@ from symgm.symbolic.polynomials import coefficients
 from symgm.symbolic.rules.fractions import is_rational
 from symgm.symbolic.rules.problem import Problem, rule
 from symgm.symbolic.rules.term import Linear, Term, read_term
-from symgm.symbolic.rules.values import call, is_natural, is_small_integer
+from symgm.symbolic.rules.values import INFINITE, call, is_natural, is_small_integer
 from symgm.symbolic.signs import is_positive
 from symgm.symbolic.tidy import tidy
 
@@ -23,7 +23,7 @@ def power(p: Problem) -> sp.Expr | None:
     if not term.is_algebraic or (factor := _lone_factor(term)) is None or factor.exponent == -1:
         return None
     n = factor.exponent + 1
-    high, low = (0 if x.is_infinite or x == factor.root else factor.base(x) ** n for x in (p.high, p.low))
+    high, low = (0 if x in INFINITE or x == factor.root else factor.base(x) ** n for x in (p.high, p.low))
     return term.constant * factor.side * (high - low) / n
 
 
@@ -76,7 +76,7 @@ def gaussian(p: Problem) -> sp.Expr | None:
     if square == 0 or not is_rational(term.powers, p.t) or not all(is_natural(n) for _, n in term.powers):
         return None
     c, m = -square, tidy(-slope / (2 * square), p.where)
-    ends = [(x - m, side) for x, side in ((p.low, 1), (p.high, -1)) if not x.is_infinite]
+    ends = [(x - m, side) for x, side in ((p.low, 1), (p.high, -1)) if x not in INFINITE]
     if len(ends) < 2 and not p.positive(c):
         return None
     scale, error_function = (sp.sqrt(c), sp.erf) if p.positive(c) else (sp.sqrt(-c), sp.erfi)

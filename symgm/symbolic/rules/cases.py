@@ -1,7 +1,7 @@
 """Splitting the parameters into cases, each with a closed form of its own.
 
-There are two reasons to. A rule may ask for a sign that the conditions leave open. Or the general result may divide
-by something that can vanish, as when two poles coincide; that case is then solved afresh.
+There are two reasons to. A rule may ask for a sign that the conditions leave open. Or the general result
+may divide by something that can vanish, as when two poles coincide; that case is then solved afresh.
 """
 
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ from symgm.numeric.exact import substitute
 from symgm.symbolic.polynomials import coefficients, factored, factors, is_zero
 from symgm.symbolic.rules.problem import NoRule, OpenSign, within
 from symgm.symbolic.rules.search import Closed, solve
+from symgm.symbolic.rules.values import INFINITE
 from symgm.symbolic.signs import STATED, ZERO, signs
 from symgm.symbolic.tidy import tidy
 
@@ -58,8 +59,10 @@ def cases(node: sp.Expr, where: Conditions, splits: int = 0) -> list[Case]:
                 found = [Case((_stated(gap, "="),), node, where, Closed(node, ()))]
             special += found
             unequal &= Conditions((_stated(gap, "!="),))
-    where &= unequal
-    return [*special, Case(unequal.relations, node, where, replace(closed, expr=tidy(value, where)))]
+    if unequal.relations:
+        where &= unequal
+        value = tidy(value, where)
+    return [*special, Case(unequal.relations, node, where, replace(closed, expr=value))]
 
 
 def as_piecewise(found: list[Case]) -> sp.Expr:
@@ -67,7 +70,7 @@ def as_piecewise(found: list[Case]) -> sp.Expr:
     groups: dict[sp.Expr, list[Case]] = {}
     for case in found:
         value = case.closed.expr
-        same = (other for other in groups if not value.is_infinite and is_zero(other - value))
+        same = (other for other in groups if value not in INFINITE and is_zero(other - value))
         groups.setdefault(next(same, value), []).append(case)
     *first, last = sorted(groups, key=lambda x: (any(case.is_open for case in groups[x]), len(groups[x])))
     branches = [(x, sp.Or(*(sp.And(*case.tests) for case in groups[x]))) for x in first]
@@ -113,7 +116,7 @@ def _on_side(node: sp.Expr, where: Conditions, gap: sp.Expr, operator: str, spli
 
 
 def _where_zero(node: sp.Expr, where: Conditions, gap: sp.Expr, splits: int) -> list[Case]:
-    """The cases in which gap = 0, found by eliminating a symbol. There are none if the conditions forbid it."""
+    """The cases in which gap = 0, found by eliminating a symbol. The conditions may leave none."""
     for x in sorted(gap.free_symbols, key=lambda x: (x in where.integers, x.name)):
         line = coefficients(gap, x) or []
         if len(line) == 2 and 0 not in signs(line[1], where):

@@ -12,7 +12,7 @@ import sympy as sp
 from symgm.symbolic.polynomials import coefficients, convolve, factored, is_zero
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import read_term
-from symgm.symbolic.rules.values import is_half_integer, is_small_integer
+from symgm.symbolic.rules.values import INFINITE, is_half_integer, is_small_integer
 from symgm.symbolic.tidy import tidy
 
 Polynomial = list[sp.Expr]
@@ -106,7 +106,7 @@ def rational_function(p: Problem) -> sp.Expr | None:
     if term.growth != 0 or not is_rational(term.powers, p.t):
         return None
     polynomial, fractions = apart(term.powers, p.t)
-    ends = [(end, side) for end, side in ((p.high, 1), (p.low, -1)) if not end.is_infinite]
+    ends = [(end, side) for end, side in ((p.high, 1), (p.low, -1)) if end not in INFINITE]
     parts = [side * c * end**n / n for n, c in enumerate(polynomial, 1) for end, side in ends]
     for top, bottom, n in fractions:
         # The part that is a multiple of the denominator's derivative. At ∞ the logarithms cancel.
@@ -125,33 +125,33 @@ def rational_function(p: Problem) -> sp.Expr | None:
 
 def _arctangent(bottom: Polynomial, n: int, x: sp.Expr, p: Problem) -> sp.Expr:
     """An antiderivative of 1/q^n at x, for a monic quadratic q."""
-    q = sp.S.Zero if x.is_infinite else factored(value_at(bottom, x))
+    q = sp.S.Zero if x in INFINITE else factored(value_at(bottom, x))
     middle = bottom[1] / 2
     h, gap = x + middle, factored(bottom[0] - middle**2)  # the denominator is h² + gap
     if p.positive(gap):
         root = tidy(sp.sqrt(gap), p.where)
-        of_one = (sp.pi / 2 if x.is_infinite else sp.atan(tidy(h / root, p.where))) / root
+        of_one = (sp.pi / 2 if x in INFINITE else sp.atan(tidy(h / root, p.where))) / root
     elif p.positive(-gap):
         root = tidy(sp.sqrt(-gap), p.where)
-        ratio = sp.S.Zero if x.is_infinite else root / h if p.positive(q) else h / root
+        ratio = sp.S.Zero if x in INFINITE else root / h if p.positive(q) else h / root
         of_one = -sp.atanh(tidy(ratio, p.where)) / root
     else:
         raise NoRule
     for m in range(1, n):
-        of_one = ((0 if x.is_infinite else h / q**m) + (2 * m - 1) * of_one) / (2 * m * gap)
+        of_one = ((0 if x in INFINITE else h / q**m) + (2 * m - 1) * of_one) / (2 * m * gap)
     return of_one
 
 
 @rule("Partial fractions")
 def partial_fractions(p: Problem) -> sp.Expr | None:
-    """Split the rational factor of any integrand. Poles at the ends stay whole, so that each part converges."""
+    """Split any integrand's rational factor. Poles at the ends stay whole, so that each part converges."""
     term, t = read_term(p), p.t
     lowered = is_half_integer(term.at_low) and (
         (term.growth == 0 and is_half_integer(term.at_high)) or all(term.growth_in(1, -1))
     )
     weight, rational, centre = term.constant * sp.exp(term.growth), [], p.low
     for base, n in term.powers:
-        at_end = any(is_zero(base.xreplace({t: end})) for end in (p.low, p.high) if not end.is_infinite)
+        at_end = any(is_zero(base.xreplace({t: end})) for end in (p.low, p.high) if end not in INFINITE)
         if lowered and at_end:  # to 1/√, for which there are formulas with a pole
             weight, n = weight / sp.sqrt(base), n + sp.S.Half
         if is_rational([(base, n)], t) and (n >= 0 or lowered or not at_end):

@@ -1,4 +1,4 @@
-"""Rules for any integral or sum: ranges, pieces, linearity, nesting, divergence and logarithms."""
+"""Rules for any integral or sum: ranges, pieces, linearity, nesting and divergence."""
 
 import sympy as sp
 from sympy.core.relational import Relational
@@ -6,7 +6,7 @@ from sympy.core.relational import Relational
 from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import Term, monomials, read_term
-from symgm.symbolic.rules.values import is_natural, is_small_integer
+from symgm.symbolic.rules.values import INFINITE, is_natural, is_small_integer
 from symgm.symbolic.signs import is_whole, signs
 from symgm.symbolic.tidy import positive_factors, tidy
 
@@ -28,7 +28,7 @@ def constant(p: Problem) -> sp.Expr | None:
     if p.f.has(p.t):
         return None
     length = p.high - p.low + (1 if p.is_sum else 0)
-    if length.is_infinite:
+    if length in INFINITE:
         return sp.oo * sign if (sign := p.sign(p.f)) else sp.S.Zero
     return p.f * length
 
@@ -46,9 +46,7 @@ def pieces(p: Problem) -> sp.Expr | None:
     if (kink := next(kinks, None)) is None:
         return None
     if isinstance(kink, sp.Piecewise):
-        tests = sp.Tuple(*(case for _, case in kink.args)).atoms(Relational)
-        if (test := min((x for x in tests if x.has(p.t)), key=str, default=None)) is None:
-            return p.over(p.f.xreplace({kink: _decided(kink, min(tests, key=str), p)}))
+        test = min(kink.atoms(Relational), key=str)
         gap = test.lhs - test.rhs
     else:
         gap = kink.args[0] - kink.args[1] if isinstance(kink, sp.Min | sp.Max) else kink.args[0]
@@ -68,10 +66,6 @@ def pieces(p: Problem) -> sp.Expr | None:
     else:
         piece = sign * gap if isinstance(kink, sp.Abs) else kink.func(sign, *kink.args[1:])
     return p.over(p.f.xreplace({kink: piece}))
-
-
-def _decided(kink: sp.Piecewise, test: Relational, p: Problem) -> sp.Expr:
-    return kink.xreplace({test: test.func(p.sign(test.lhs - test.rhs), 0)})
 
 
 def _split(p: Problem, root: sp.Expr) -> sp.Expr | None:

@@ -1,8 +1,9 @@
 """Sums whose terms are quotients of gamma functions: most masses, times a rational function.
 
-Counted from its first index, such a term is first·z^j·Π(a)_j/Π(b)_j·P(j), where (a)_j is the rising factorial,
-P is a polynomial, and 1/(j + c) is written (c)_j/(c·(c + 1)_j). Moving the start back to where some b is 1 makes
-it a hypergeometric series, and P makes it a few of them. The classical theorems then sum the commonest.
+Counted from its first index, such a term is first·z^j·Π(a)_j/Π(b)_j·P(j), where (a)_j is the rising
+factorial, P is a polynomial, and 1/(j + c) is written (c)_j/(c·(c + 1)_j). Moving the start back to where
+some b is 1 makes it a hypergeometric series, and P makes it a few of them. The classical theorems then sum
+the commonest.
 """
 
 from collections.abc import Iterator
@@ -83,13 +84,10 @@ def _read(p: Problem) -> tuple[sp.Expr, Series, list[tuple[sp.Expr, sp.Expr]]] |
             return None
         first *= term_at(base, t, p.low) ** n
         for argument, sign in gammas(base):
-            start, slope, *higher = [
-                *(coefficients(argument.xreplace({t: t + p.low}), t) or [0, sp.pi]),
-                sp.S.Zero,
-            ]
-            if any(higher) or not slope.is_Integer or abs(slope) > MAX_SLOPE:
+            slope, start = argument.diff(t), argument.xreplace({t: p.low})
+            if not slope.is_Integer or abs(slope) > MAX_SLOPE:
                 return None
-            # Γ(x + kj)/Γ(x) = (x)_kj, and Γ(x − kj)/Γ(x) = (−1)^kj/(1 − x)_kj; (x)_kj splits into k factorials.
+            # Γ(x + kj)/Γ(x) = (x)_kj and Γ(x − kj)/Γ(x) = (−1)^kj/(1 − x)_kj. Each splits into k factors.
             k, x, power = abs(slope), start if slope > 0 else 1 - start, sign * n * sp.sign(slope)
             (upper if power > 0 else lower).extend([sp.expand((x + i) / k) for i in range(k)] * abs(power))
             z *= (slope**k) ** power
@@ -116,11 +114,10 @@ def hypergeometric(p: Problem) -> sp.Expr | None:
         return p.over(p.f, low=p.low + 1)
     rest, factor = series.paired(t, rational=True)
     if not rest.upper and not rest.lower:
-        return _as_rational(
-            first * factor.xreplace({t: t - p.low}) * sp.Mul(*(b**n for b, n in rational)), rest.z, p
-        )
+        whole = first * factor.xreplace({t: t - p.low}) * sp.Mul(*(base**n for base, n in rational))
+        return _as_rational(whole, rest.z, p)
     stops = [-a for a in series.upper if is_whole(a, p.where) and 1 not in signs(a, p.where)]
-    last = next((n for n in stops if p.high == sp.oo or -1 not in signs(p.high - p.low - n, p.where)), None)
+    last = _last_index(series, stops, p)
     if last is None and p.high != sp.oo:
         return _as_two_tails(p, stops)
     if last is None and not _converges(series, rational, p):
@@ -141,9 +138,20 @@ def hypergeometric(p: Problem) -> sp.Expr | None:
     return _regular(first * _sum(series, polynomial * factor, last, p), p)
 
 
+def _last_index(series: Series, stops: list[sp.Expr], p: Problem) -> sp.Expr | None:
+    """Where the series ends, if the range reaches that far and no later term can be revived by a pole."""
+    length = p.high - p.low
+    if length in stops:
+        return length
+    reached = [n for n in stops if -1 not in signs(length - n, p.where)]
+    if reached and not all(is_positive(b, p.where) for b in series.lower):
+        raise NoRule
+    return reached[0] if reached else None
+
+
 def _as_rational(f: sp.Expr, z: sp.Expr, p: Problem) -> sp.Expr:
     constant, rest = factored(f).as_independent(p.t, as_Add=False)
-    powers = [power for power in irreducible_powers(rest, p.t) if power[0] != 1 or power[0].has(p.t)]
+    powers = list(irreducible_powers(rest, p.t))
     constant *= sp.Mul(*(base**n for base, n in powers if not base.has(p.t))) * z**-p.low
     return rational_sum(Summand(constant, z, tuple(x for x in powers if x[0].has(p.t))), p)
 
@@ -180,7 +188,7 @@ def _sum(series: Series, polynomial: sp.Expr, last: sp.Expr | None, p: Problem) 
 def _expanded(
     series: Series, polynomial: sp.Expr, last: sp.Expr | None, t: sp.Symbol
 ) -> Iterator[tuple[sp.Expr, Series, sp.Expr | None]]:
-    """P in Newton's basis j(j − 1)…, each member of which shifts the series. The 1/j! is now left implicit."""
+    """P in Newton's basis j(j − 1)…, each member of which shifts the series. The 1/j! becomes implicit."""
     bare = replace(series, lower=_without(series.lower, ONE))
     for k, difference in enumerate(differences(coefficients(polynomial, t) or [], sp.S.Zero)):
         if not is_zero(difference * bare.term(k)):
@@ -217,7 +225,7 @@ def _theorem(series: Series, last: sp.Expr | None, p: Problem) -> sp.Expr | None
     if z != 1 or len(upper) != len(lower) + 1:
         return None
     if len(lower) == 1:
-        return _gauss(*upper, lower[0], last, p)
+        return _gauss(upper[0], upper[1], lower[0], last, p)
     for d in upper if len(lower) == 2 else ():
         if is_small_integer(d) and d > 0 and d + 1 in lower and ONE in (rest := _without(upper, d)):
             return d * _with_pole(_without(rest, ONE)[0], _without(lower, d + 1)[0], int(d), last)

@@ -1,6 +1,7 @@
 """The integrals at which the search ends, each the integral representation of a special function.
 
-Of two equal forms, the one with no pole at whole parameters is used. Convergence is settled before these rules.
+Of two equal forms, the one with no pole at whole parameters is used. Convergence is settled before these
+rules.
 """
 
 import sympy as sp

@@ -5,7 +5,7 @@ import sympy as sp
 from symgm.symbolic.polynomials import as_power, coefficients, factored
 from symgm.symbolic.rules.problem import EPSILON, Problem, is_closed, rule
 from symgm.symbolic.rules.term import read_term
-from symgm.symbolic.rules.values import call, is_small_integer
+from symgm.symbolic.rules.values import INFINITE, call, is_small_integer
 from symgm.symbolic.signs import is_positive, signs
 
 
@@ -24,7 +24,7 @@ def from_power(p: Problem) -> sp.Expr | None:
         return None
     g, n, h = found
     value = p.solve(p.over(g**EPSILON * h))
-    if value.is_infinite or value.has(sp.Piecewise) or not is_closed(derivative := value.diff(EPSILON, n)):
+    if value in INFINITE or value.has(sp.Piecewise) or not is_closed(derivative := value.diff(EPSILON, n)):
         return None
     return derivative.xreplace({EPSILON: sp.S.Zero})
 
@@ -54,12 +54,12 @@ def dilogarithm(p: Problem) -> sp.Expr | None:
 
 @rule("Integrate by parts")
 def by_parts(p: Problem) -> sp.Expr | None:
-    """∫ G·h = G(end)·∫ h + ∫ G′(t)·∫ h from t to the other end, for G = log(g)^n and an end where G is finite."""
+    """∫ G·h = G(end)·∫ h + ∫ G′(t)·∫ h from t to the other end, where G = log(g)^n and G(end) is finite."""
     if (found := _logarithm(p)) is None:
         return None
     g, n, h = found
     for end, side, limits in ((p.low, 1, (p.t, p.high)), (p.high, -1, (p.low, p.t))):
-        if not end.is_infinite and is_positive(g.xreplace({p.t: end}), p.where):
+        if end not in INFINITE and is_positive(g.xreplace({p.t: end}), p.where):
             tail = sp.Integral(h.xreplace({p.t: p.u}), (p.u, *limits))
             slope = factored((sp.log(g) ** n).diff(p.t))
             return sp.log(g.xreplace({p.t: end})) ** n * p.over(h) + side * p.over(slope * tail)

@@ -1,6 +1,7 @@
 """Principal values, which arise when 1/(1 + t) is written as (1 − t)/(1 − t²) in order to substitute t².
 
-They never appear in a result or a step. A pole of higher order is the derivative of a simple one by its place.
+They never appear in a result or a step. A pole of higher order is the derivative of a simple one by its
+place.
 """
 
 import sympy as sp
@@ -40,7 +41,7 @@ def _of_gamma(a: sp.Expr, x: sp.Expr) -> sp.Expr:
         return sp.exp(-x) * call("Ei", x)
     if a == HALF:
         return sp.pi * sp.exp(-x) * sp.erfi(sp.sqrt(x)) / sp.sqrt(x)
-    if is_small_integer(a) or is_half_integer(a):
+    if is_small_integer(2 * a):
         return x * _of_gamma(a - 1, x) - sp.gamma(a - 1)
     weight = x ** (a - 1) * sp.exp(-x)
     general = sp.pi * sp.cot(sp.pi * a) * weight - call("gamma", a - 1) * hyper([1], [2 - a], -x)
@@ -70,12 +71,10 @@ def _of_beta(a: sp.Expr, b: sp.Expr, x: sp.Expr) -> sp.Expr | None:
     """∫ u^(a−1)·(1 − u)^(b−1)/(x − u) over 0 < u < 1, for a numerical a."""
     if a == b == HALF:
         return sp.S.Zero
-    if is_half_integer(a) and is_half_integer(b) and a == HALF:
-        return -_of_beta(b, a, 1 - x)
-    if a.is_Integer and b.is_Rational and not b.is_Integer:
+    if b.is_Rational and not b.is_Integer and (a.is_Integer or (a == HALF and is_half_integer(b))):
         return None  # the mirror image is shorter
-    if (is_small_integer(a) or is_half_integer(a)) and a > 1:
-        return x * _of_beta(a - 1, b, x) - beta(a - 1, b)
+    if is_small_integer(2 * a) and a > 1 and (lower := _of_beta(a - 1, b, x)) is not None:
+        return x * lower - beta(a - 1, b)
     if a == 1:
         series = b * x * hyper([1, 1, b + 1], [2, 2], x)
         return (1 - x) ** (b - 1) * (sp.log(x) + call("harmonic", b) - 1 / b + series)

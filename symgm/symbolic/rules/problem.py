@@ -1,11 +1,11 @@
 """What a rule is given, and what it may ask.
 
-A rule takes a Problem and returns an equal expression, which may hold simpler integrals or sums, or None if it
-does not apply. It never assumes a sign: it asks, and if the conditions leave the sign open, the whole search
-starts again once for each answer.
+A rule takes a Problem and returns an equal expression, which may hold simpler integrals or sums, or None if
+it does not apply. It never assumes a sign: it asks, and if the conditions leave the sign open, the whole
+search starts again once for each answer.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -16,6 +16,7 @@ from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import FUNCTIONS
 from symgm.formula.names import symbol
+from symgm.symbolic.rules.values import INFINITE
 from symgm.symbolic.signs import POSITIVE, ZERO, signs
 from symgm.symbolic.tidy import tidy
 
@@ -81,9 +82,9 @@ class Problem:
         limits = (self.t, self.low if low is None else low, self.high if high is None else high)
         return constant * self.node.func(rest, limits)
 
-    def substituted(self, t: sp.Expr, low: sp.Expr, high: sp.Expr, f: sp.Expr | None = None) -> sp.Expr:
-        """The integral in u from `low` to `high`, for a monotonic t(u)."""
-        limits = (self.u, tidy(sp.S(low), self.where), tidy(sp.S(high), self.where))
+    def substituted(self, t: sp.Expr, ends: Iterable[sp.Expr | int], f: sp.Expr | None = None) -> sp.Expr:
+        """The integral in u, for a monotonic t(u). `ends` are the lower and the upper limit of u."""
+        limits = (self.u, *(tidy(sp.S(end), self.where) for end in ends))
         inside = self.where & within(self.node, limits)
         slope = t.diff(self.u)
         if (direction := signs(slope, inside)) not in ({1}, {-1}):
@@ -133,7 +134,7 @@ def within(node: sp.Expr, limits: tuple[sp.Symbol, sp.Expr, sp.Expr]) -> Conditi
     t, low, high = limits
     discrete = isinstance(node, sp.Sum)
     ends = [(">=" if discrete else ">", low), ("<=" if discrete else "<", high)]
-    relations = tuple(relation(t, operator, end) for operator, end in ends if not end.is_infinite)
+    relations = tuple(relation(t, operator, end) for operator, end in ends if end not in INFINITE)
     return Conditions(relations, frozenset({t} if discrete else ()))
 
 

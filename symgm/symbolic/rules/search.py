@@ -1,7 +1,7 @@
 """The rules in the order in which they are tried, and the search that applies them.
 
-The first rule that applies rewrites the integral or sum, and the search goes on in what that leaves. If this leads
-nowhere, the next rule is tried.
+The first rule that applies rewrites the integral or sum, and the search goes on in what that leaves. If
+this leads nowhere, the next rule is tried.
 """
 
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ from symgm.symbolic.rules import (
     sums,
 )
 from symgm.symbolic.rules.problem import NoRule, OpenSign, Problem, fresh_symbol, is_closed, symbols_of
+from symgm.symbolic.rules.values import INFINITE
 from symgm.symbolic.signs import signs
 from symgm.symbolic.steps import Step
 
@@ -100,9 +101,9 @@ def solve(
     found = {node: _solve_node(node, where, principal, path) for node in _outermost(expr)}
     steps = tuple(step for closed in found.values() for step in closed.steps)
     value = expr.xreplace({node: closed.expr for node, closed in found.items()})
-    if any(closed.expr.is_infinite for closed in found.values()):
-        value = _infinite(expr, {node: x.expr for node, x in found.items() if x.expr.is_infinite}, where)
-    elif not is_closed(value) or (value.has(sp.oo, -sp.oo) and not value.is_infinite):
+    if any(closed.expr in INFINITE for closed in found.values()):
+        value = _infinite(expr, {node: x.expr for node, x in found.items() if x.expr in INFINITE}, where)
+    elif not is_closed(value) or (value.has(sp.oo, -sp.oo) and value not in INFINITE):
         raise NoRule
     return Closed(value, steps)
 
@@ -115,7 +116,8 @@ def _outermost(expr: sp.Basic) -> list[sp.Expr]:
 
 def _infinite(expr: sp.Expr, divergent: dict[sp.Expr, sp.Expr], where: Conditions) -> sp.Expr:
     """The value of a linear combination of nodes of which some diverge, if they all pull one way."""
-    x, found = sp.Dummy(), set()
+    x = sp.Dummy()
+    found: set[int] = set()
     for node, value in divergent.items():
         weight = expr.xreplace({node: x * sp.sign(value)}).diff(x)
         possible = signs(weight, where)
@@ -133,7 +135,7 @@ def _solve_node(node: sp.Expr, where: Conditions, principal: bool, path: tuple[s
     if node in path or len(path) > MAX_DEPTH or any(len(limits) != 3 for limits in node.limits):
         raise NoRule
     path += (node,)
-    problem = Problem(_prepared(node, where), where, lambda *args: solve(*args, path).expr, principal)
+    problem = Problem(_prepared(node, where), where, lambda x, w, pv: solve(x, w, pv, path).expr, principal)
     for rule in SUM_RULES if problem.is_sum else INTEGRAL_RULES:
         try:
             if (rewritten := rule.apply(problem)) is not None:

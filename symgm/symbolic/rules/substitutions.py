@@ -8,7 +8,7 @@ from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
 from symgm.symbolic.rules.fractions import is_rational
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import Term, monomials, read_term
-from symgm.symbolic.rules.values import is_half_integer, is_natural, is_small_integer
+from symgm.symbolic.rules.values import INFINITE, is_half_integer, is_natural, is_small_integer
 from symgm.symbolic.signs import is_positive, signs
 from symgm.symbolic.tidy import split_powers, tidy
 
@@ -24,7 +24,7 @@ def reflection(p: Problem) -> sp.Expr | None:
         return p.over(mirrored, -p.high, sp.oo)
     half = p.over(p.f, sp.S.Zero)
     total = half + p.over(mirrored, sp.S.Zero)
-    if total == 0 and p.solve(half).is_infinite:  # SymPy has cancelled ∞ − ∞
+    if total == 0 and p.solve(half) in INFINITE:  # SymPy has cancelled ∞ − ∞
         raise NoRule
     return total
 
@@ -40,15 +40,12 @@ def square_root(p: Problem) -> sp.Expr | None:
     """A rational function with the root of one linear factor, or of two, becomes rational."""
     term = read_term(p)
     roots = [factor for factor in term.linear if not is_small_integer(factor.exponent)]
-    if (
-        term.growth != 0
-        or not is_rational(term.others, p.t)
-        or not all(is_half_integer(x.exponent) for x in roots)
-    ):
+    halves = all(is_half_integer(factor.exponent) for factor in roots)
+    if term.growth != 0 or not halves or not is_rational(term.others, p.t):
         return None
     if len(roots) == 1:
         t, ends = roots[0].root + roots[0].side * p.u**2, [roots[0].base(x) for x in (p.low, p.high)]
-        return p.substituted(t, *map(sp.sqrt, ends[:: roots[0].side]))
+        return p.substituted(t, map(sp.sqrt, ends[:: roots[0].side]))
     if len(roots) != 2 or p.high == sp.oo:
         return None
     simple_poles = not p.principal and all(n >= -1 for _, n in term.powers) and term.is_algebraic
@@ -58,7 +55,7 @@ def square_root(p: Problem) -> sp.Expr | None:
     ends = [sp.oo if x == bottom.root else top.base(x) / bottom.base(x) for x in (p.low, p.high)]
     ratio = top.side * bottom.side * p.u**2
     rising = top.side * bottom.side * p.sign(top.root - bottom.root)
-    return p.substituted((top.root - ratio * bottom.root) / (1 - ratio), *map(sp.sqrt, ends[::rising]))
+    return p.substituted((top.root - ratio * bottom.root) / (1 - ratio), map(sp.sqrt, ends[::rising]))
 
 
 @rule("Map the half-line onto the unit interval")
@@ -71,7 +68,7 @@ def half_line(p: Problem) -> sp.Expr | None:
     if not is_rational(term.others, p.t) or not term.away:
         return None
     factor = min(outside, key=lambda x: (is_small_integer(x.exponent), x.exponent == -1), default=None)
-    return p.substituted(p.low + (factor.base(p.low) if factor else 1) * p.u / (1 - p.u), 0, 1)
+    return p.substituted(p.low + (factor.base(p.low) if factor else 1) * p.u / (1 - p.u), (0, 1))
 
 
 @rule("Write the range as a difference of two")
@@ -84,9 +81,8 @@ def difference_of_tails(p: Problem) -> sp.Expr | None:
     root, side, exponent = branches[0]
     order = sp.Add(*(factor.exponent for factor in term.linear))
     unbounded = all(factor.side > 0 for factor in term.linear)
-    if not (unbounded and term.is_algebraic and is_positive(-1 - order, p.where)) and p.positive(
-        exponent + 1
-    ):
+    decays = unbounded and term.is_algebraic and is_positive(-1 - order, p.where)
+    if not decays and p.positive(exponent + 1):
         if side > 0:
             return p.over(p.f, root, p.high) - p.over(p.f, root, p.low)
         return p.over(p.f, p.low, root) - p.over(p.f, p.high, root)
@@ -119,10 +115,8 @@ def _in_power(term: Term) -> tuple[sp.Expr, sp.Expr, list[tuple[sp.Expr, sp.Expr
             rest.append((base, n - least))
     bases += [(sp.expand_mul(base), n) for n, base in groups.items()]
     parts = [monomials(base, t) for base in (term.growth, *(base for base, _ in bases))]
-    if (
-        None in parts
-        or (k := _common_power({power for part in parts for power in part or () if power != 0})) is None
-    ):
+    k = _common_power({power for part in parts for power in part or () if power != 0})
+    if None in parts or k is None:
         return None
     return k, term.constant * sp.exp(term.growth) * sp.Mul(*(base**n for base, n in bases)), rest
 
@@ -130,9 +124,9 @@ def _in_power(term: Term) -> tuple[sp.Expr, sp.Expr, list[tuple[sp.Expr, sp.Expr
 def _power_substituted(p: Problem, k: sp.Expr, f: sp.Expr) -> sp.Expr:
     sign = p.sign(k)
     ends = [
-        x**sign if x.is_infinite else (0 if sign > 0 else sp.oo) if x == 0 else x**k for x in (p.low, p.high)
+        x**sign if x in INFINITE else (0 if sign > 0 else sp.oo) if x == 0 else x**k for x in (p.low, p.high)
     ]
-    return p.substituted(p.u ** (1 / k), *ends[::sign], f)
+    return p.substituted(p.u ** (1 / k), ends[::sign], f)
 
 
 @rule("Substitute a power of the variable")
@@ -150,7 +144,7 @@ def power_of_variable(p: Problem) -> sp.Expr | None:
 
 @rule("Rationalize the denominator, and substitute a power of the variable")
 def rationalized_power(p: Problem) -> sp.Expr | None:
-    """Multiply each 1/(t + z) up to a function of t^k. For even k this brings in a pole, whose parts cancel."""
+    """Multiply each 1/(t + z) up to a function of t^k. Even k bring in a pole, whose parts cancel."""
     if -1 in signs(p.low, p.where) or (found := _in_power(read_term(p))) is None:
         return None
     (k, g, rest), t = found, p.t
@@ -166,9 +160,8 @@ def rationalized_power(p: Problem) -> sp.Expr | None:
         else:
             top *= base**n
     parts = monomials(top, t) or {}
-    return p.solve(
-        sp.Add(*(_power_substituted(p, k, c * t**n * g) for n, c in parts.items())), principal=k % 2 == 0
-    )
+    integrals = (_power_substituted(p, k, c * t**n * g) for n, c in parts.items())
+    return p.solve(sp.Add(*integrals), principal=k % 2 == 0)
 
 
 @rule("Shift the variable")
@@ -179,8 +172,8 @@ def shift(p: Problem) -> sp.Expr | None:
     ]
     for base in sorted({power.base for power in inner} - {p.t}, key=str):
         if len(line := coefficients(base, p.t) or []) == 2 and line[0] != 0 and (sign := p.sign(line[1])):
-            ends = [sign * x if x.is_infinite else base.xreplace({p.t: x}) for x in (p.low, p.high)]
-            return p.substituted((p.u - line[0]) / line[1], *ends[::sign])
+            ends = [sign * x if x in INFINITE else base.xreplace({p.t: x}) for x in (p.low, p.high)]
+            return p.substituted((p.u - line[0]) / line[1], ends[::sign])
     return None
 
 
@@ -194,8 +187,8 @@ def centre(p: Problem) -> sp.Expr | None:
         return None
     middle = sum(roots) / 2 if square == 0 else -slope / (2 * square)
     for end, side in ((p.low, 1), (p.high, -1)):
-        if not end.is_infinite and is_zero(middle - end) and (end, side) != (0, 1):
-            return p.substituted(end + side * p.u, 0, p.high - p.low)
+        if end not in INFINITE and is_zero(middle - end) and (end, side) != (0, 1):
+            return p.substituted(end + side * p.u, (0, p.high - p.low))
     return None
 
 
@@ -209,8 +202,8 @@ def logarithm(p: Problem) -> sp.Expr | None:
     f = split_powers(p.f.xreplace({log: p.u}), p.inside)
     if k != 1 or monomials(f.as_independent(p.t, as_Add=False)[1], p.t) is None or not p.positive(c):
         return None
-    ends = [x if x.is_infinite else -sp.oo if x == 0 else sp.log(c * x) for x in (p.low, p.high)]
-    return p.substituted(sp.exp(p.u) / c, *ends, f)
+    ends = [x if x in INFINITE else -sp.oo if x == 0 else sp.log(c * x) for x in (p.low, p.high)]
+    return p.substituted(sp.exp(p.u) / c, ends, f)
 
 
 @rule("Substitute an exponential")
@@ -224,11 +217,11 @@ def exponential(p: Problem) -> sp.Expr | None:
     if (rate := _common_power(rates)) is None or not (sign := p.sign(rate)):
         return None
     c = sign * rate
-    ends = [sp.exp(-x if x.is_infinite else -c * x) for x in (p.high, p.low)]
+    ends = [sp.exp(-x if x in INFINITE else -c * x) for x in (p.high, p.low)]
     t = -sp.log(p.u) / c
     lines = {x: coefficients(x.exp, p.t) or [] for x in p.f.atoms(sp.exp)}
     powers = {x: sp.exp(v[0]) * p.u ** tidy(-v[1] / c, p.where) for x, v in lines.items() if len(v) == 2}
-    return p.substituted(t, *ends, p.f.xreplace(powers))
+    return p.substituted(t, ends, p.f.xreplace(powers))
 
 
 @rule(exponential.name)

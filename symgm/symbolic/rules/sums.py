@@ -12,7 +12,7 @@ from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
 from symgm.symbolic.rules.fractions import Fraction, Polynomial, apart, is_rational, value_at
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import irreducible_powers
-from symgm.symbolic.rules.values import beta, call, is_small_integer
+from symgm.symbolic.rules.values import INFINITE, beta, call, is_small_integer
 from symgm.symbolic.signs import is_positive
 from symgm.symbolic.tidy import split_powers
 
@@ -75,7 +75,7 @@ def read_summand(p: Problem) -> Summand:
             constant, z = constant * base ** line[0], z * base ** sp.Add(*line[1:])
         else:
             raise NoRule
-    if p.low.is_infinite:
+    if p.low in INFINITE:
         raise NoRule
     return Summand(constant, factored(z), tuple((base, n) for base, n in exponents.items() if n != 0))
 
@@ -176,7 +176,7 @@ def power_terms(p: Problem) -> sp.Expr | None:
     """A polynomial times (t + c)^(−s)·z^t."""
     summand, t = read_summand(p), p.t
     special = [(base, n) for base, n in summand.powers if not is_rational([(base, n)], t) or n < 0]
-    if len(special) != 1 or (line := coefficients(special[0][0], t) or [])[1:] == [] or len(line) != 2:
+    if len(special) != 1 or len(line := coefficients(special[0][0], t) or []) != 2:
         return None
     c, s, z = line[0] / line[1], -special[0][1], summand.z
     if not is_positive(line[1], p.where) or not is_positive(p.low + c, p.where):
@@ -199,7 +199,7 @@ def power_terms(p: Problem) -> sp.Expr | None:
 
 @rule("Leave out the terms that vanish")
 def natural_range(p: Problem) -> sp.Expr | None:
-    """A limit such as Max(0, n − k) may give way to one argument, if a binomial coefficient is 0 beyond the other."""
+    """A limit Max(0, n − k) may give way to 0, if a binomial coefficient vanishes below n − k."""
     factors = [as_power(factor) for factor in sp.Mul.make_args(p.f)]
     binomials = [base.args for base, n in factors if isinstance(base, sp.binomial) and n.is_positive]
     for limit, kind, side in ((p.low, sp.Max, 1), (p.high, sp.Min, -1)):

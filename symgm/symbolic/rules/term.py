@@ -12,7 +12,7 @@ import sympy as sp
 
 from symgm.symbolic.polynomials import as_power, coefficients, factored, factors, is_zero
 from symgm.symbolic.rules.problem import NoRule, Problem
-from symgm.symbolic.rules.values import is_natural
+from symgm.symbolic.rules.values import INFINITE, is_natural
 from symgm.symbolic.signs import signs
 from symgm.symbolic.tidy import split_powers
 
@@ -128,10 +128,10 @@ def read_term(problem: Problem) -> Term:
 
 
 def _split_at_ends(base: sp.Expr, problem: Problem) -> list[sp.Expr]:
-    """The two factors of a quadratic with an irrational root at an end of the range, or else the base alone."""
+    """The two factors of a quadratic with an irrational root at an end, or else the base alone."""
     t, polynomial = problem.t, coefficients(base, problem.t) or []
     for end, side in ((problem.low, 1), (problem.high, -1)) if len(polynomial) == 3 else ():
-        if not end.is_infinite and is_zero(base.xreplace({t: end})):
+        if end not in INFINITE and is_zero(base.xreplace({t: end})):
             return [side * (t - end), side * (polynomial[2] * (t + end) + polynomial[1])]
     return [base]
 
@@ -147,7 +147,7 @@ def _place(base: sp.Expr, exponent: sp.Expr, problem: Problem) -> tuple[sp.Expr,
         root = factored(-polynomial[0] / slope)
         for end, side in ((problem.low, 1), (problem.high, -1)):
             gap = side * (end - root)
-            if not end.is_infinite and -1 not in signs(gap, problem.where):
+            if end not in INFINITE and -1 not in signs(gap, problem.where):
                 if not harmless:
                     problem.sign(slope), problem.sign(gap)  # the case that either is 0 is one of its own
                 return side * slope, end if is_zero(gap) else root, side

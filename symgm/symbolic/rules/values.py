@@ -6,6 +6,7 @@ from symgm.formula.build import apply
 from symgm.symbolic.polynomials import MAX_POWER
 
 HALF = sp.S.Half
+INFINITE = (sp.oo, -sp.oo)  # much quicker to test than SymPy's is_infinite
 FEW = 4  # factors or terms that are shorter written out
 
 
