@@ -112,7 +112,7 @@ def _check(path: Path, digits: int | None, claim: Claim) -> Verdict:
 
 def _load(path: Path) -> Mapping[str, Any]:
     if path.suffix.lower() == ".tex":
-        from symgm.claims.manuscript import manuscript_claims
+        from symgm.claims.manuscript.stated import manuscript_claims
 
         return {"__doc__": path.name, "claims": list(manuscript_claims(path))}
     read_text(path)

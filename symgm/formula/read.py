@@ -219,7 +219,7 @@ def _read(source: Any, where: Conditions, variables: Iterable[sp.Symbol] = (), l
 
 def _reader(text: str, builder: Builder) -> Reading:
     if "\\" in text or "$" in text:
-        from symgm.formula.latex import read_latex
+        from symgm.formula.latex.reader import read_latex
 
         return read_latex(text, builder)
     return read_typed(text, builder)

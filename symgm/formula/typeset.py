@@ -16,7 +16,7 @@ from sympy.printing.latex import LatexPrinter
 
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Expectation, Sup
-from symgm.formula.latex_names import COUNTERS, GREEK, LETTERS, OPERATORS, has_index, is_order, write_name
+from symgm.formula.latex.names import COUNTERS, GREEK, LETTERS, OPERATORS, has_index, is_order, write_name
 from symgm.formula.read import Chain
 
 WIDE = 64  # visible characters

@@ -14,7 +14,7 @@ from symgm.claims.exhibits import Curves, Grid
 from symgm.claims.run import Section
 from symgm.claims.verdict import OUTCOMES, Verdict
 from symgm.errors import InputError, Unreachable
-from symgm.formula.latex_names import GREEK
+from symgm.formula.latex.names import GREEK
 from symgm.formula.read import Chain, parse, parse_claim, parse_conditions
 from symgm.formula.typeset import decimal_latex, to_latex
 from symgm.minimax.bound import TYPESET

@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 from symgm.errors import Unreachable
 from symgm.files import replacing
-from symgm.formula.latex_names import GREEK
+from symgm.formula.latex.names import GREEK
 from symgm.formula.names import symbol
 from symgm.render.plots import save_plot
 from symgm.render.report_model import Block, Display, Figure, Heading, Paragraph, Span, Table, Text, pieces

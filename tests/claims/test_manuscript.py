@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm import InputError
-from symgm.claims.manuscript import manuscript_claims
+from symgm.claims.manuscript.stated import manuscript_claims
 from symgm.cli import run
 
 MANUSCRIPTS = Path(__file__).parent.parent / "data" / "manuscripts"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from symgm.claims.manuscript_source import DIRECTIVE, UNREAD, Token, text_of
+from symgm.claims.manuscript.source import DIRECTIVE, UNREAD, Token, text_of
 from symgm.formula.build import MAX_LENGTH
 
 LEAD_IN = 40  # tokens of the prose before a formula that are looked at

@@ -3,7 +3,7 @@
 chain = sum {relation sum}                     product = factor {["\\cdot" | "/"] factor}
 sum   = product {("+" | "-") product}          factor  = operator | (call | name | atom) ["!"] ["^" argument]
 
-Operators such as \\int are in latex_calculus.py, calls in latex_calls.py and atoms in latex_atoms.py. Where
+Operators such as \\int are in calculus.py, calls in calls.py and atoms in atoms.py. Where
 readers would disagree (a/bc, 2\\frac12, f(x) for an unknown f), the text is refused, with its position.
 """
 
@@ -13,12 +13,12 @@ from typing import Any
 import sympy as sp
 
 from symgm.formula.build import MAX_DEPTH, RELATIONS, Builder, number
-from symgm.formula.latex_atoms import read_atom
-from symgm.formula.latex_calculus import at_differential, read_operator
-from symgm.formula.latex_calls import function_named, read_call
-from symgm.formula.latex_names import ACCENTS, GREEK, OPERATORS, is_letter, read_name
-from symgm.formula.latex_numbers import check_adjacent, digits, printed_decimal
-from symgm.formula.latex_tokens import CLOSING, ENDS, Cursor, Token, tokenize
+from symgm.formula.latex.atoms import read_atom
+from symgm.formula.latex.calculus import at_differential, read_operator
+from symgm.formula.latex.calls import function_named, read_call
+from symgm.formula.latex.names import ACCENTS, GREEK, OPERATORS, is_letter, read_name
+from symgm.formula.latex.numbers import check_adjacent, digits, printed_decimal
+from symgm.formula.latex.tokens import CLOSING, ENDS, Cursor, Token, tokenize
 from symgm.formula.names import symbol
 from symgm.formula.typed import Reading
 

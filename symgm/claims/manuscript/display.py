@@ -9,8 +9,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from symgm.claims.manuscript_rows import DEFINES, INTRODUCES, JOINS, Item, Piece, Row, read_rows
-from symgm.claims.manuscript_source import Token, text_of
+from symgm.claims.manuscript.rows import DEFINES, INTRODUCES, JOINS, Item, Piece, Row, read_rows
+from symgm.claims.manuscript.source import Token, text_of
 from symgm.formula.build import RELATIONS
 
 _OPERATORS = ("+", "-", "/", r"\cdot", r"\times")

@@ -16,10 +16,10 @@ import sympy as sp
 
 from symgm.claims.claim import Claim
 from symgm.claims.decide import decide, decide_row
-from symgm.claims.manuscript_context import Context, head_of
-from symgm.claims.manuscript_meaning import Finding, Interpreter
-from symgm.claims.manuscript_parts import Part, Row, find_parts, table_rows
-from symgm.claims.manuscript_source import DIRECTIVE, UNREAD, Token, read_source
+from symgm.claims.manuscript.context import Context, head_of
+from symgm.claims.manuscript.meaning import Finding, Interpreter
+from symgm.claims.manuscript.parts import Part, Row, find_parts, table_rows
+from symgm.claims.manuscript.source import DIRECTIVE, UNREAD, Token, read_source
 from symgm.claims.verdict import Verdict
 from symgm.errors import InputError, OutOfTime
 from symgm.formula.conditions import Conditions

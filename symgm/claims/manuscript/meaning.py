@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symgm.claims.manuscript_context import Context, Definition, Head, head_of
-from symgm.claims.manuscript_display import Statement, read_display
-from symgm.claims.manuscript_doubts import form_doubt, lead_in_doubt, range_doubt
-from symgm.claims.manuscript_parts import Part
-from symgm.claims.manuscript_rows import DEFINES
-from symgm.claims.manuscript_source import Token, text_of
+from symgm.claims.manuscript.context import Context, Definition, Head, head_of
+from symgm.claims.manuscript.display import Statement, read_display
+from symgm.claims.manuscript.doubts import form_doubt, lead_in_doubt, range_doubt
+from symgm.claims.manuscript.parts import Part
+from symgm.claims.manuscript.rows import DEFINES
+from symgm.claims.manuscript.source import Token, text_of
 from symgm.errors import InputError, OutOfTime
 from symgm.formula.build import CONSTANTS, RELATIONS, relation
 from symgm.formula.conditions import Conditions
-from symgm.formula.latex_names import COUNTERS
+from symgm.formula.latex.names import COUNTERS
 from symgm.formula.read import READING_SECONDS, Chain, parse_conditions
 from symgm.workers import time_limit
 

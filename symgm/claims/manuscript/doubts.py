@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from symgm.claims.manuscript_context import head_of, names_in
+from symgm.claims.manuscript.context import head_of, names_in
 from symgm.formula.build import CONSTANTS
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Expectation, Sup

@@ -11,15 +11,15 @@ import sympy as sp
 
 from symgm.formula.build import BINDERS, LOGIC, OTHER_CALLS
 from symgm.formula.functions import ALIASES, FUNCTIONS
-from symgm.formula.latex_atoms import read_atom
-from symgm.formula.latex_calculus import OPERATOR_SIGNS
-from symgm.formula.latex_names import GREEK, LETTERS, is_letter, is_order, read_name
-from symgm.formula.latex_numbers import check_adjacent, digits
-from symgm.formula.latex_tokens import CLOSING, Token
+from symgm.formula.latex.atoms import read_atom
+from symgm.formula.latex.calculus import OPERATOR_SIGNS
+from symgm.formula.latex.names import GREEK, LETTERS, is_letter, is_order, read_name
+from symgm.formula.latex.numbers import check_adjacent, digits
+from symgm.formula.latex.tokens import CLOSING, Token
 from symgm.formula.names import symbol
 
 if TYPE_CHECKING:
-    from symgm.formula.latex import Reader
+    from symgm.formula.latex.reader import Reader
 
 Make = Callable[[Sequence[Any]], sp.Expr]
 

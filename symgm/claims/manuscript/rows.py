@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from symgm.claims.manuscript_source import Token, text_of
+from symgm.claims.manuscript.source import Token, text_of
 from symgm.formula.build import RELATIONS
-from symgm.formula.latex_tokens import SPELLINGS
+from symgm.formula.latex.tokens import SPELLINGS
 
 DEFINES = ":="
 INTRODUCES = re.compile(

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from symgm.formula.latex_names import COUNTERS, has_index, is_letter, read_name
-from symgm.formula.latex_tokens import CLOSING, Token
+from symgm.formula.latex.names import COUNTERS, has_index, is_letter, read_name
+from symgm.formula.latex.tokens import CLOSING, Token
 from symgm.formula.names import symbol
 
 if TYPE_CHECKING:
-    from symgm.formula.latex import Reader
+    from symgm.formula.latex.reader import Reader
 
 OPERATOR_SIGNS = (r"\int", r"\sum", r"\lim", r"\sup", r"\inf")
 _EXTREMA = {r"\sup": 1, r"\max": 1, r"\inf": -1, r"\min": -1}

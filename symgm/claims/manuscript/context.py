@@ -11,9 +11,9 @@ import sympy as sp
 from symgm.errors import InputError
 from symgm.formula.build import Builder, relation
 from symgm.formula.conditions import Conditions
-from symgm.formula.latex import Reader
-from symgm.formula.latex_names import read_name
-from symgm.formula.latex_tokens import Cursor, tokenize
+from symgm.formula.latex.names import read_name
+from symgm.formula.latex.reader import Reader
+from symgm.formula.latex.tokens import Cursor, tokenize
 from symgm.formula.names import symbol
 from symgm.formula.read import Chain
 from symgm.laws.law import put

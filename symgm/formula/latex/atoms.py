@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from symgm.formula.build import RELATIONS
-from symgm.formula.latex_calculus import read_fraction
-from symgm.formula.latex_numbers import digits, read_number
-from symgm.formula.latex_tokens import CLOSING, ENDS, Token
+from symgm.formula.latex.calculus import read_fraction
+from symgm.formula.latex.numbers import digits, read_number
+from symgm.formula.latex.tokens import CLOSING, ENDS, Token
 
 if TYPE_CHECKING:
-    from symgm.formula.latex import Reader
+    from symgm.formula.latex.reader import Reader
 
 _OPENERS = ("", "+", ",", "{", *CLOSING, *RELATIONS)
 _FENCES = {

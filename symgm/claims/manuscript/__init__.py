@@ -1,0 +1,1 @@
+"""Checking a LaTeX manuscript: source → parts → rows → display → meaning → stated claims."""
