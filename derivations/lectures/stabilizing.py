@@ -3,6 +3,8 @@
 V′ and V″ are the same function for the Poisson family, so each formula is tried on other families too.
 """
 
+from functools import partial
+
 import sympy as sp
 
 from symgm.claims.claim import All, Claim, Equal, Skipped
@@ -42,6 +44,8 @@ def normal_limit(name: str, offsets: tuple[sp.Expr, sp.Expr]) -> Claim:
 
 V = bernoulli.given
 spread = 1 / sp.sqrt(bernoulli.variance)
+information, slope, F = sp.Function("I")(theta), sp.Function("V")(theta).diff(theta), sp.Function("F")(mu)
+equation = partial(sp.Eq, evaluate=False)
 
 claims = [
     All(
@@ -58,6 +62,7 @@ claims = [
         moment("Bernoulli", (u - bernoulli.mean) ** 2),
         sp.Derivative(V, theta),
         correction=sp.Derivative(V, (theta, 2)),
+        quoted=(equation(information, slope), equation(information, slope.diff(theta))),
         says="The variance of U is V′(θ). It is V″(θ), as the Bernoulli family shows.",
     ),
     Skipped("clt", "the central limit theorem, which no finite computation checks"),
@@ -67,6 +72,7 @@ claims = [
         spread,
         where=bernoulli.means,
         correction=sp.Integral(spread.subs(mu, u), (u, sp.S.Half, mu)),
+        quoted=(equation(F, 1 / sp.sqrt(information)), equation(F.diff(mu), 1 / sp.sqrt(information))),
         says="The transform F is I^(−1/2). That is F′, and F is its integral, as for the Bernoulli family.",
     ),
     All(

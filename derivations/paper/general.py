@@ -15,6 +15,7 @@ from symgm.derivations.paper.model import (
     least_linear_risk,
     normal_mean,
     over_line,
+    p,
     phi,
     phi_p,
     r,
@@ -24,6 +25,7 @@ from symgm.derivations.paper.model import (
     worked_out,
     x,
 )
+from symgm.formula.functions import Expectation
 from symgm.symbolic.steps import Step
 
 lam, tau, u, v, w = symbols("lambda tau u v w")
@@ -50,6 +52,7 @@ COIN = "0.5*Point(0) + 0.5*Point(2)"
 full = derive(COIN, psi="[[2, 1], [1, 3]]")
 inverses = [(sp.eye(2) + at * sp.Matrix([[2, 1], [1, 3]])).inv().trace() for at in (0, 1, 2)]
 doubled = derive(COIN, psi="diag(2, 2)"), bayes_risk("0.5*Point(0) + 0.5*Point(4)", 2)
+r_Gamma, general_oracle = symbol("r_Gamma"), Expectation(p - sp.Trace(sp.Inverse(identity + tau * Psi)))
 
 claims = [
     Narrower(
@@ -86,7 +89,7 @@ claims = [
         "eq27",
         at_most(doubled[1], doubled[0].oracle_risk),
         correction=sp.Ge(doubled[1], doubled[0].oracle_risk, evaluate=False),
-        quoted=("r_Gamma <= sup E[p - tr((I + tau*Psi)^-1)]", "r_Gamma >= sup E[p - tr((I + tau*Psi)^-1)]"),
+        quoted=(at_most(r_Gamma, general_oracle), sp.Ge(r_Gamma, general_oracle, evaluate=False)),
         says="The direction of the bound on r_Γ, tried with Ψ = 2I, p = 2 and τ = 0 or 2.",
     ),
     Equal(

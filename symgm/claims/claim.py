@@ -40,29 +40,47 @@ class Claim:
         raise NotImplementedError
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Stated(Claim):
+    """A claim that a `correction` records as an erratum.
+
+    If the two are instances of general statements, `quoted` gives those, to be listed in their place.
+    """
+
+    where: Any = ""
+    correction: Any = None
+    quoted: tuple[sp.Basic, sp.Basic] | None = None
+
+    def _as_erratum(self, found: Verdict, mended: Verdict, wrong: Any, right: Any) -> Verdict:
+        if found.verdict == "undecided":
+            return found
+        if found.verdict != "refuted":
+            return replace(found, erratum=False, reason="it is recorded as an erratum, but it holds")
+        if mended.verdict not in ("proved", "confirmed"):
+            reason = f"{found.reason}; and the recorded correction is {mended.verdict}: {mended.reason}"
+            return replace(found, erratum=False, reason=reason)
+        shown = self.quoted or (wrong, right)
+        latex = tuple(x if _is_number(x) else to_latex(_as_read(x, self.where)) for x in shown)
+        return replace(found, erratum=True, printed=_text(shown[0]), correction=_text(shown[1]), latex=latex)
+
+
 @dataclass(frozen=True)
-class Equal(Claim):
-    """What was derived equals what was printed. With a `correction`, the print is recorded as an erratum.
+class Equal(_Stated):
+    """What was derived equals what was printed.
 
     Matrices are compared entry by entry, after `at` has put matrices in place of matrix symbols.
     """
 
     derived: Any
     printed: Any
-    _: KW_ONLY
-    where: Any = ""
-    correction: Any = None
-    at: Mapping[sp.MatrixSymbol, sp.MatrixBase] = field(default_factory=dict)
+    at: Mapping[sp.MatrixSymbol, sp.MatrixBase] = field(default_factory=dict, kw_only=True)
 
     def _judge(self, digits: int | None) -> Verdict:
-        derived = force(self.derived)
-        found = self._against(derived, force(self.printed), digits)
-        if self.correction is None:
+        derived, printed, correction = map(force, (self.derived, self.printed, self.correction))
+        found = self._against(derived, printed, digits)
+        if correction is None:
             return found
-        correction = force(self.correction)
-        shown = (force(self.printed), correction)
-        typeset = tuple(x if _is_number(x) else _typeset(x, self.where) for x in shown)
-        return _as_erratum(found, self._against(derived, correction, digits), _text(correction), typeset)
+        return self._as_erratum(found, self._against(derived, correction, digits), printed, correction)
 
     def _against(self, derived: Any, printed: Any, digits: int | None) -> Verdict:
         if not _is_matrix(derived):
@@ -99,17 +117,10 @@ class Rounded(Equal):
 
 
 @dataclass(frozen=True)
-class Holds(Claim):
-    """A relation or a chain of them holds. With a `correction`, it is recorded as an erratum.
-
-    If the two are instances of general statements, `quoted` gives the text of those to list in their place.
-    """
+class Holds(_Stated):
+    """A relation or a chain of them holds."""
 
     relation: Any
-    _: KW_ONLY
-    where: Any = ""
-    correction: Any = None
-    quoted: tuple[str, str] | None = None
 
     def _judge(self, digits: int | None) -> Verdict:
         chain = parse_claim(force(self.relation), self.where)
@@ -117,9 +128,7 @@ class Holds(Claim):
         if self.correction is None:
             return found
         mended = parse_claim(force(self.correction), self.where)
-        printed, correction = self.quoted or (to_text(chain), to_text(mended))
-        typeset = () if self.quoted else (to_latex(chain), to_latex(mended))
-        return _as_erratum(replace(found, printed=printed), decide(mended, digits), correction, typeset)
+        return self._as_erratum(found, decide(mended, digits), chain, mended)
 
 
 @dataclass(frozen=True)
@@ -171,17 +180,6 @@ class Skipped(Claim):
         return Verdict("", "skipped", self.reason)
 
 
-def _as_erratum(found: Verdict, mended: Verdict, correction: str, latex: tuple[str, ...]) -> Verdict:
-    if found.verdict == "undecided":
-        return found
-    if found.verdict != "refuted":
-        return replace(found, erratum=False, reason="it is recorded as an erratum, but it holds")
-    if mended.verdict not in ("proved", "confirmed"):
-        reason = f"{found.reason}; and the recorded correction is {mended.verdict}: {mended.reason}"
-        return replace(found, erratum=False, reason=reason)
-    return replace(found, erratum=True, correction=correction, latex=latex)
-
-
 def _worst(verdicts: Sequence[Verdict]) -> Verdict:
     """The verdict of a conjunction. A recorded erratum must not hide another part's failure."""
     return max(verdicts, key=lambda v: (v.erratum is False, OUTCOMES.index(v.verdict), not v.erratum))
@@ -199,13 +197,9 @@ def _is_number(formula: Any) -> bool:
     return isinstance(formula, str) and bool(NUMBER.fullmatch(formula.strip().lstrip("+-")))
 
 
+def _as_read(formula: Any, where: Any = "") -> Any:
+    return formula if isinstance(formula, sp.Basic | sp.MatrixBase | Chain) else parse(formula, where).expr
+
+
 def _text(formula: Any) -> str:
-    return (
-        formula
-        if isinstance(formula, str)
-        else to_text(formula if _is_matrix(formula) else parse(formula).expr)
-    )
-
-
-def _typeset(formula: Any, where: Any) -> str:
-    return to_latex(formula if _is_matrix(formula) else parse(formula, where).expr)
+    return formula if isinstance(formula, str) else to_text(_as_read(formula))
