@@ -65,8 +65,10 @@ def check_table(
 
     verdicts, read = [], to_text(chain)
     for row, found in zip(rows, parallel_map(judge, rows, HARD_SECONDS), strict=True):
-        place = {"id": f"row {row.number}", "file": str(path), "line": row.line, "row": row.number}
-        verdicts.append(replace(_in_time(found), read=read, **place))
+        placed = replace(
+            _in_time(found), id=f"row {row.number}", file=str(path), line=row.line, row=row.number
+        )
+        verdicts.append(replace(placed, read=read))
         progress(len(verdicts), len(rows))
     return TableVerdicts(verdicts, sheet.left_out)
 

@@ -31,6 +31,9 @@ class Trial(NamedTuple):
     margin: arb
     relative: arb
 
+    def by(self, measure: str) -> arb:
+        return getattr(self, measure)
+
 
 class Touch(NamedTuple):
     """The margin seems to come down to 0 near the point, at an x in the bracket."""
@@ -100,32 +103,34 @@ class Descent:
             {trial.point[x]: trial for trial in trials}.values(), key=lambda t: rational(t.point[x])
         )
         dips = sorted(
-            (float(b[measure] / min(a[measure], c[measure])), index, measure)
+            (float(b.by(measure) / min(a.by(measure), c.by(measure))), index, measure)
             for index, (a, b, c) in enumerate(zip(line, line[1:], line[2:], strict=False))
-            for measure in (1, 2)
-            if a[measure] > b[measure] <= c[measure] > 0
+            for measure in ("margin", "relative")
+            if a.by(measure) > b.by(measure) <= c.by(measure) > 0
         )
-        deepest: dict[int, int] = {}
+        deepest: dict[int, str] = {}
         for _, index, measure in dips:
             deepest.setdefault(index, measure)
         return [self._narrow(line[i : i + 3], measure, x) for i, measure in islice(deepest.items(), DIPS)]
 
-    def _narrow(self, dip: Sequence[Trial], measure: int, x: sp.Symbol) -> Trial:
+    def _narrow(self, dip: Sequence[Trial], measure: str, x: sp.Symbol) -> Trial:
         a, b, c = dip
-        depth, whole = max(a[measure], c[measure]), x in self.region.where.integers
+        depth, whole = max(a.by(measure), c.by(measure)), x in self.region.where.integers
         for step in range(GOLDEN_STEPS):
             low, middle, high = (rational(trial.point[x]) for trial in (a, b, c))
-            if (step > 2 and max(a[measure], c[measure]) < FLAT * b[measure]) or (whole and high - low <= 2):
+            if (step > 2 and max(a.by(measure), c.by(measure)) < FLAT * b.by(measure)) or (
+                whole and high - low <= 2
+            ):
                 return b
             value = middle + fmpq(3, 8) * (high - middle if high - middle > middle - low else low - middle)
             new = self._move(b.point, {x: exact(fmpq(value.round()) if whole else value)})
             if new is None or self.budget < 0 or (b.margin == 0 and step > GOLDEN_STEPS // 4):
                 break
-            if new[measure] < b[measure]:
+            if new.by(measure) < b.by(measure):
                 a, b, c = (a, new, b) if value < middle else (b, new, c)
             else:
                 a, c = (new, c) if value < middle else (a, new)
-        if b[measure] < 1e-8 * depth and not whole:
+        if b.by(measure) < 1e-8 * depth and not whole:
             self.touches.append(Touch(b.point, x, arb(low).union(arb(high))))
         return b
 

@@ -52,7 +52,7 @@ def _upheld(search: Search) -> Verdict:
         search.scour()
     is_too_close = search.doubt is not None and search.is_strict  # for numbers, but not for a proof
     if is_proved and (is_too_close or (search.trials and search.doubt is None)):
-        remark = _on_domain(link)
+        remark = _on_domain(link) or _on_holes(search)
         return Verdict("", "proved", f"it holds{remark}" if remark else None)
     _require_evidence(search)
     points = list({tuple(trial.point.items()): trial.point for trial in search.trials}.values())
@@ -60,7 +60,7 @@ def _upheld(search: Search) -> Verdict:
     reason += f" at all {len(points)} points tried" if len(points) > 1 else ""
     reason += "" if search.certified else ", by estimates on which two methods agree"
     listed = tuple(map(named, points[:POINTS_LISTED])) if link.symbols else None
-    return Verdict("", "confirmed", reason + _on_domain(link), points=listed)
+    return Verdict("", "confirmed", reason + (_on_domain(link) or _on_holes(search)), points=listed)
 
 
 def _require_evidence(search: Search) -> None:
@@ -80,6 +80,12 @@ def _require_evidence(search: Search) -> None:
         raise Unreachable(f"{at(search.failures[0][0])}{search.failures[0][1]}")
     if not search.trials:
         raise Unreachable("no point was found that meets the conditions and at which the formulas are real")
+
+
+def _on_holes(search: Search) -> str:
+    holes = [point for point, _ in search.failures if is_modest(point)]
+    is_notable = holes and search.is_stated() and search.doubt is None
+    return f", though {at(holes[0])}a side could not be evaluated" if is_notable else ""
 
 
 def _on_domain(link: Link) -> str:

@@ -8,6 +8,7 @@ otherwise off.
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
+from typing import Literal
 
 import sympy as sp
 from flint import arb, fmpq, fmpz
@@ -114,7 +115,7 @@ def _value(expr: sp.Expr, point: Point, enclosure: Enclosure, digits: int) -> st
     return text
 
 
-def _match(printed: int, side_of: Callable[[int], int | None]) -> str:
+def _match(printed: int, side_of: Callable[[int], int | None]) -> Literal["rounded", "truncated", "off"]:
     if side_of(2 * printed - 1) == -1:
         away = -1
     elif side_of(2 * printed + 1) == 1:

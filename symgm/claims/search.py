@@ -4,6 +4,7 @@ A claim is tried all over its region, in closed form if it has one, and an inequ
 Whatever seems to break the claim is computed again from the definitions before it is believed.
 """
 
+import time
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import replace
@@ -16,7 +17,7 @@ from flint import arb, fmpq
 from symgm.claims.descent import Descent, Touch, Trial
 from symgm.claims.link import CALCULUS, ELEMENTARY, SPECIAL, Gap, Link
 from symgm.claims.region import Region, height, is_modest, kinks, rational, recognized
-from symgm.errors import Divergent, Undefined, Unreachable
+from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
 from symgm.formula.functions import Argmax
 from symgm.numeric.evaluate import ball_at, enclose
 from symgm.numeric.exact import Point
@@ -45,6 +46,7 @@ class Search:
         self.failures: list[tuple[Point, Unreachable]] = []  # allowed points that gave no answer
         self.doubt: Point | None = None  # where the claim seemed to fail, which could not be shown
         self.certified = True
+        self._slowest = 0.0  # a point that takes far longer than any other is given up
         self._simple = enumerate(self.region.points(100))
 
     def glance(self, count: int) -> None:
@@ -137,6 +139,8 @@ class Search:
         return islice((value for value in values if height(value) < height(now)), 8 if is_slow else None)
 
     def _attempt(self, link: Link, point: Point, deep: bool = False) -> Trial | None:
+        if any(isinstance(error, OutOfTime) and point == late for late, error in self.failures):
+            return None
         try:
             if len(self.trials) > 2 and not link.is_affordable(point):
                 return None
@@ -146,9 +150,8 @@ class Search:
                 return self._attempt(self.link, point, deep)  # a closed form may have a pole of its own
             self.failures.append((point, error))
             return None
-        if link.breaks(gap) and (gap := self._verified(point, gap)) is not None:
-            raise Counterexample(point, gap)
-        if gap is None:
+        if link.breaks(gap):
+            self._verify(point, gap)
             return None
         self.certified &= gap.certified
         size, margin = abs(gap.left.ball) + abs(gap.right.ball), abs(gap.ball).mid() if gap.sign else arb(0)
@@ -159,7 +162,9 @@ class Search:
 
     def _measure(self, link: Link, point: Point, deep: bool) -> Gap:
         is_slow = link.effort not in (ELEMENTARY, SPECIAL) and bool(self.region.symbols or deep)
-        with time_limit(POINT_SECONDS) if is_slow else nullcontext():
+        start = time.process_time()
+        seconds = min(POINT_SECONDS, 1 + 10 * self._slowest) if self.trials else POINT_SECONDS
+        with time_limit(round(seconds)) if is_slow else nullcontext():
             try:
                 gap = link.gap(point, None if link.operator == "=" else MARGIN_DIGITS, deep)
             except Divergent as error:
@@ -167,6 +172,7 @@ class Search:
                 raise
             if not ((gap.left.ball.is_finite() and gap.right.ball.is_finite()) or self._may_be_infinite(gap)):
                 raise Undefined("a side is infinite")
+            self._slowest = max(self._slowest, time.process_time() - start)
             if gap.sign == 0 and not gap.exact and link.operator != "=":
                 return self._closer(link, point, is_modest(point))
         return gap
@@ -190,20 +196,17 @@ class Search:
             self.doubt = self.doubt or touch.point
         elif point := self.region.moved(touch.point, {touch.x: value}):
             with suppress(Unreachable):
-                if link.breaks(gap := self._closer(link, point, True)) and (
-                    sure := self._verified(point, gap)
-                ):
-                    raise Counterexample(point, sure)
+                if link.breaks(gap := self._closer(link, point, True)):
+                    self._verify(point, gap)
 
-    def _verified(self, point: Point, seen: Gap) -> Gap | None:
-        """The same from the definitions. An estimate has to be met again at a higher precision."""
+    def _verify(self, point: Point, seen: Gap) -> None:
+        """Refute if the definitions show the same. An estimate has to be met again at a higher precision."""
         with suppress(Unreachable), time_limit(4 * POINT_SECONDS):
             gap = self.link.gap(point, deep=seen.sign != 0)
             again = gap if gap.certified else self.link.gap(point, self.link.digits + 20, deep=seen.sign != 0)
             if seen.sign == gap.sign == again.sign and (gap is again or gap.ball.overlaps(again.ball)):
-                return gap
+                raise Counterexample(point, gap)
         self.doubt = point
-        return None
 
     def is_stated(self) -> bool:
         """Whether no symbol is merely "any real at which the formulas are defined"."""

@@ -6,7 +6,7 @@ sign of what a kink or a branch depends on; or, for one symbol, enclosures over 
 point together with a proof that the formula grows away from there. Numbers only suggest what to try.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,7 +18,7 @@ from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.evaluate import ball_at
-from symgm.numeric.exact import substitute
+from symgm.numeric.exact import Point, substitute
 from symgm.numeric.sampling import sample_points, tied_symbols
 from symgm.symbolic.prove_algebra import SIGNS
 from symgm.symbolic.prove_facts import smooth_if
@@ -98,7 +98,7 @@ def without_equations(where: Conditions) -> tuple[dict[sp.Symbol, sp.Expr], Cond
     return {}, where
 
 
-def _keeping(where: Conditions, wanted) -> Conditions:
+def _keeping(where: Conditions, wanted: Callable[[sp.Basic], object]) -> Conditions:
     return replace(
         where, relations=tuple(filter(wanted, where.relations)), domain=tuple(filter(wanted, where.domain))
     )
@@ -136,12 +136,16 @@ class _Proof:
             return True
         if depth == 0 or any(map(is_enclosed, sp.preorder_traversal(expr))):
             return False
-        if depth == MAX_DEPTH and operator != "=" and self._by_intervals(expr, operator, where):
+        is_rational = all(kernel.is_Symbol for kernel in known.kernels)  # then no more can be done
+        points = () if operator == "=" or is_rational else sample_points(where, expr.free_symbols, 5)
+        if _is_seen_negative(expr, points):
+            return False
+        if points and depth == MAX_DEPTH and self._by_intervals(expr, operator, where):
             return True
         if known.forks:
             fork = min(known.forks, key=sp.count_ops)
             return all(self.holds(expr, operator, _given(where, fork, op), depth - 1) for op in "><=")
-        return operator != "=" and self._is_monotone(known, expr, operator, depth - 1)
+        return bool(points) and self._is_monotone(known, expr, operator, points, depth - 1)
 
     def _by_intervals(self, expr: sp.Expr, operator: str, where: Conditions) -> bool:
         if len(expr.free_symbols) != 1:
@@ -156,14 +160,13 @@ class _Proof:
             return inside and all(self.holds(expr, operator, end, 0) for end in ends)
         return False
 
-    def _is_monotone(self, known: Known, expr: sp.Expr, operator: str, depth: int) -> bool:
+    def _is_monotone(
+        self, known: Known, expr: sp.Expr, operator: str, points: Sequence[Point], depth: int
+    ) -> bool:
         where, core = known.where, known.core(known.ratio(expr), operator == ">")
-        if not (
-            core.number is None and len(core.top) <= MAX_TERMS and (forms := _with_kernel_alone(known, core))
+        for form in (
+            _with_kernel_alone(known, core) if core.number is None and len(core.top) <= MAX_TERMS else ()
         ):
-            return False
-        points = sample_points(where, expr.free_symbols, 5)
-        for form in forms if points and not _is_seen_negative(expr, points) else ():
             f = known.expr(form)
             for x in (x for x in sorted(f.free_symbols, key=str) if _smoothness(f, x) is not None):
                 slope = known.derivative(form, x)
@@ -193,7 +196,7 @@ class _Proof:
         The way to an allowed point need not be allowed, so of the conditions on x only far bounds are kept.
         """
         self._spend(8)
-        beyond, before = "><"[::side]
+        beyond, before = (">", "<")[::side]
         far = tuple(relation(x, op, value) for op, value in where.bounds_on(x) if op[0] == before)
         way = _keeping(where, lambda need: not need.has(x)) & Conditions(far)
         way = replace(way, integers=where.integers - {x})
@@ -226,7 +229,7 @@ def _is_zero(known: Known, expr: sp.Expr) -> bool:
     return known.ratio(expr) == ZERO or (SIGNS["="] in known.facts.values() and known.shown(expr, "="))
 
 
-def _is_seen_negative(expr: sp.Expr, points: list) -> bool:
+def _is_seen_negative(expr: sp.Expr, points: Sequence[Point]) -> bool:
     return any(ball_at(expr, point, 100).ball < 0 for point in points)
 
 

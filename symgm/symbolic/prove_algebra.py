@@ -212,7 +212,7 @@ class Algebra:
             if order > 1:
                 self.powers[index] = 1, root ** (finer // order)
             self.logs[root] = self.logs[value] / Ratio.of(finer)
-            order, index = self.roots[value] = finer, *root.degrees
+            order, index = self.roots[value] = finer, min(root.degrees)
         whole, rest = divmod(int((power * order).p), order)
         return value**whole * Ratio.unknown(index) ** rest
 

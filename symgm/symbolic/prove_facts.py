@@ -5,7 +5,7 @@ certain. The tests check each fact numerically.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sympy as sp
 from sympy import EulerGamma, S, cos, erf, exp, gamma, log, pi, sin, sqrt
@@ -22,7 +22,7 @@ def definition(node: sp.Expr, shown: Shown) -> sp.Expr | None:
     name = type(node).__name__
     if name in _ALWAYS:
         return _ALWAYS[name](*node.args)
-    match name, *node.args:
+    match _call(node):
         case "binomial", n, k if _is_small(k) and k >= 0:
             return sp.Mul(*(n - j for j in range(k))) / sp.factorial(k)
         case "binomial", n, k if shown(n + 1, ">"):
@@ -90,7 +90,7 @@ class Recurrence(NamedTuple):
 
 
 def recurrence(node: sp.Expr, v: sp.Expr, shown: Shown) -> Recurrence | None:
-    match type(node).__name__, *node.args:
+    match _call(node):
         case "gamma", _:
             return Recurrence(0, (v, -S.One))
         case "uppergamma", _, x if shown(x, ">"):
@@ -115,7 +115,7 @@ def bounds(node: sp.Expr, shown: Shown) -> Bounds:
     name = type(node).__name__
     if name in ("erf", "erfi", "asin", "atan", "Si"):
         yield from ((op, S.Zero) for op in (">", "<", ">=", "<=") if shown(node.args[0], op))
-    match name, *node.args:
+    match _call(node):
         case "exp", x:
             yield from ((">", S.Zero), (touching(">", x), 1 + x))
             if shown(1 - x, ">"):
@@ -161,7 +161,7 @@ def _upper_gamma_bounds(a: sp.Expr, x: sp.Expr, shown: Shown) -> Bounds:
 
 
 def _is_positive(node: sp.Expr, shown: Shown) -> bool:
-    match type(node).__name__, *node.args:
+    match _call(node):
         case ("gamma", x) | ("besselk", _, x):
             return shown(x, ">")
         case "besseli", n, x:
@@ -169,12 +169,9 @@ def _is_positive(node: sp.Expr, shown: Shown) -> bool:
         case "hyperu", a, _, x:
             return shown(a, ">") and shown(x, ">")
         case "hyper", upper, lower, x if all(shown(a, ">") for a in (*upper, *lower)):
-            euler = len(lower) == 1 and any(shown(lower[0] - a, ">=") for a in upper)  # a positive integrand
-            return (
-                shown(x, ">=")
-                if len(upper) <= len(lower) and not euler
-                else euler and (len(upper) == 1 or (len(upper) == 2 and shown(x - 1, "<")))
-            )
+            if len(lower) == 1 and any(shown(lower[0] - a, ">=") for a in upper):  # by Euler's integral
+                return len(upper) == 1 or (len(upper) == 2 and shown(x - 1, "<"))
+            return len(upper) <= len(lower) and shown(x, ">=")
     return False
 
 
@@ -183,7 +180,7 @@ def smooth_if(node: sp.Expr) -> list[tuple[sp.Expr, str]] | None:
 
     Only functions with elementary derivatives are listed, since differentiating the others leads nowhere.
     """
-    match type(node).__name__, *node.args:
+    match _call(node):
         case "Symbol" | "Add" | "Mul" | "exp" | "sin" | "cos" | "atan" | "erf" | "erfi" | "Si", *_:
             return []
         case "Pow", x, y if y.is_Integer:
@@ -193,6 +190,10 @@ def smooth_if(node: sp.Expr) -> list[tuple[sp.Expr, str]] | None:
         case "asin", x:
             return [(1 - x**2, ">")]
     return None
+
+
+def _call(node: sp.Expr) -> tuple[Any, ...]:
+    return type(node).__name__, *node.args
 
 
 def _is_small(n: sp.Expr) -> bool:
