@@ -14,6 +14,7 @@ from sympy.polys.polyerrors import BasePolynomialError
 from symgm.errors import Unreachable
 from symgm.formula.build import SMALL, is_huge_power, raised, relation
 from symgm.formula.conditions import Conditions
+from symgm.formula.functions import Argmax, Sup
 from symgm.numeric.calculus import Infinite
 from symgm.numeric.evaluate import enclose
 from symgm.numeric.exact import Point, substitute
@@ -104,6 +105,8 @@ def _whole_limits(node: sp.Expr) -> frozenset[sp.Symbol]:
 
 
 def _by_rules(node: sp.Expr, where: Conditions) -> list[Case]:
+    if node.has(sp.Derivative, sp.Limit, Sup, Argmax):  # the rules put values into formulas freely
+        raise NoRule
     with time_limit(RULE_SECONDS):
         return cases(node, where)
 
@@ -148,6 +151,8 @@ def _diverges_to(node: sp.Expr, point: Point) -> sp.Expr | None:
 
 
 def _joined(node: sp.Expr, found: list[Case]) -> Closed:
+    if not found:  # the conditions contradict each other
+        raise NoRule
     expr, general = as_piecewise(found), found[-1]
     steps = general.closed.steps
     if len(steps) == 1 or any(test.rel_op != "!=" for test in general.tests):

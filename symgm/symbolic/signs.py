@@ -18,8 +18,8 @@ from symgm.symbolic.polynomials import as_power, coefficients, convolve, factors
 
 Signs = frozenset[int]
 POSITIVE, NEGATIVE, ZERO, ANY = frozenset({1}), frozenset({-1}), frozenset({0}), frozenset({-1, 0, 1})
-STATED = {">": POSITIVE, ">=": POSITIVE | ZERO, "<": NEGATIVE, "<=": NEGATIVE | ZERO, "==": ZERO}
-STATED["!="] = POSITIVE | NEGATIVE
+_STATED = {">": POSITIVE, ">=": POSITIVE | ZERO, "<": NEGATIVE, "<=": NEGATIVE | ZERO, "==": ZERO}
+_STATED["!="] = POSITIVE | NEGATIVE
 
 MAX_SIZE = 40  # terms of a sum that is worth rewriting
 
@@ -150,7 +150,7 @@ def _from_relations(expr: sp.Expr, where: Conditions) -> Iterator[Signs]:
             for direction in (1, -1):
                 rest = expr - direction * (relation.lhs - relation.rhs)
                 if rest.is_Rational:
-                    stated = _times([STATED[relation.rel_op], frozenset({direction})])
+                    stated = _times([_STATED[relation.rel_op], frozenset({direction})])
                     yield _plus([stated, frozenset({int(sp.sign(rest))})]) if rest else stated
 
 

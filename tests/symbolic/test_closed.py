@@ -95,7 +95,7 @@ def test_other_laws(law):
         ("Integral(t^(k-1)*exp(-t), (t,a,b))", "0<a<b, k>0", "lowergamma(k,b)-lowergamma(k,a)"),
         ("Integral(t^(a-1)*(1+t)^(b-a-1)*exp(-z*t), (t,0,oo))", "a>0, z>0", "gamma(a)*hyperu(a,b,z)"),
         ("Integral(t^(k-1)*exp(-t^2-t), (t,0,oo))", "k>0", None),
-        ("Integral(exp(-t^2)*t^2/(1+t)^2, (t,0,oo))", "", "1-sqrt(pi)/2"),
+        ("Integral(2*exp(-t^2)*t^2/(1+t)^2, (t,0,oo))", "", "2-sqrt(pi)"),
         ("Integral(log(t)*k*s^k/t^(k+1), (t,s,oo))", "k>0, s>0", "log(s)+1/k"),
         ("Integral(log(1+t)*exp(-t), (t,0,oo))", "", "exp(1)*expint(1,1)"),
         ("Integral(t*exp(-log(t)^2/2)/t, (t,0,oo))", "", "sqrt(2*pi)*exp(1/2)"),
@@ -117,6 +117,7 @@ def test_other_laws(law):
         ("Sum(1/k, (k,1,oo))", "", "oo"),
         ("Sum(x^k, (k,0,oo))", "x>0", "Piecewise((1/(1-x),x<1), (oo,True))"),
         ("Sum(x^k, (k,0,n))", "n>=0", "Piecewise((n+1,x=1), ((x^(n+1)-1)/(x-1),True))"),
+        ("Sum(k, (k,1,n))", "", "n*(n+1)/2"),
         ("Sum(k^2, (k,1,n))", "n>0", "n*(n+1)*(2*n+1)/6"),
         ("Sum(1/(k*(k+1)), (k,1,n))", "n>0", "n/(n+1)"),
         ("Sum((-1)^k/(2*k+1), (k,0,oo))", "", "pi/4"),
@@ -196,3 +197,8 @@ def test_whole_families_close(a, b, s, c, family):
     }[family]
     node = sp.Integral(t ** (a - 1) * f * c * t / (1 + c * t), (t, 0, high))
     assert compare(node, as_piecewise(cases(node, Conditions())), {}, 15).sign == 0
+
+
+def test_two_special_values_at_once():
+    expr = closed("Integral(x^a, (x,1,b))", "b>0")
+    assert is_value(expr + 1, {"a": -1, "b": 1}, "1")

@@ -6,6 +6,7 @@ may divide by something that can vanish, as when two poles coincide; that case i
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import sympy as sp
@@ -14,12 +15,13 @@ from sympy.logic.boolalg import Boolean
 from symgm.errors import Undefined
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
-from symgm.numeric.exact import substitute
+from symgm.numeric.exact import Point, substitute
 from symgm.symbolic.polynomials import coefficients, factored, factors, is_zero
+from symgm.symbolic.prove_signs import Impossible, Known
 from symgm.symbolic.rules.problem import NoRule, OpenSign, within
 from symgm.symbolic.rules.search import Closed, solve
 from symgm.symbolic.rules.values import INFINITE
-from symgm.symbolic.signs import STATED, ZERO, signs
+from symgm.symbolic.signs import ZERO, signs
 from symgm.symbolic.tidy import tidy
 
 MAX_SPLITS = 5
@@ -32,6 +34,7 @@ class Case(NamedTuple):
     node: sp.Expr
     where: Conditions
     closed: Closed
+    eliminated: tuple[Point, ...] = ()  # the substitutions that led to `node`, in order
 
     @property
     def is_open(self) -> bool:
@@ -73,8 +76,22 @@ def as_piecewise(found: list[Case]) -> sp.Expr:
         same = (other for other in groups if value not in INFINITE and is_zero(other - value))
         groups.setdefault(next(same, value), []).append(case)
     *first, last = sorted(groups, key=lambda x: (any(case.is_open for case in groups[x]), len(groups[x])))
+    first = [x for x in first if not all(_is_covered(case, last) for case in groups[x])]
     branches = [(x, sp.Or(*(sp.And(*case.tests) for case in groups[x]))) for x in first]
     return sp.Piecewise(*branches, (last, True), evaluate=False) if first else last
+
+
+def _is_covered(case: Case, general: sp.Expr) -> bool:
+    """Whether the general formula gives the value of a special case too."""
+    if not case.eliminated or general in INFINITE:
+        return False
+    try:
+        value, *divisors = (
+            reduce(substitute, case.eliminated, x) for x in (general, *_denominators(general))
+        )
+    except Undefined:
+        return False
+    return is_zero(value - case.closed.expr) and all(0 not in signs(x, case.where) for x in divisors)
 
 
 def _open_factor(expr: sp.Expr, where: Conditions) -> sp.Expr:
@@ -110,6 +127,8 @@ def _tested(found: list[Case], test: Boolean) -> list[Case]:
 def _on_side(node: sp.Expr, where: Conditions, gap: sp.Expr, operator: str, splits: int) -> list[Case]:
     test = _stated(gap, operator)
     narrower = where & Conditions((test,))
+    if _is_contradictory(narrower):
+        return []
     if signs(gap, narrower) == ZERO:
         return _where_zero(node, where, gap, splits)
     return _tested(cases(node, narrower, splits), test)
@@ -136,7 +155,8 @@ def _where_zero(node: sp.Expr, where: Conditions, gap: sp.Expr, splits: int) -> 
     rest = Conditions(tuple(need for need in needs if need.is_Relational), where.integers - {x})
     if _is_contradictory(rest):
         return []
-    return _tested(cases(_with_atoms(node.func(f, *limits), rest), rest, splits), _stated(gap, "="))
+    found = _tested(cases(_with_atoms(node.func(f, *limits), rest), rest, splits), _stated(gap, "="))
+    return [case._replace(eliminated=(point, *case.eliminated)) for case in found]
 
 
 def _with_atoms(node: sp.Expr, where: Conditions) -> sp.Expr:
@@ -147,10 +167,10 @@ def _with_atoms(node: sp.Expr, where: Conditions) -> sp.Expr:
 
 
 def _is_contradictory(where: Conditions) -> bool:
-    for need in where.relations:
-        others = replace(where, relations=tuple(other for other in where.relations if other != need))
-        if not signs(need.lhs - need.rhs, others) & STATED[need.rel_op]:
-            return True
+    try:
+        Known(where)
+    except Impossible:
+        return True
     return False
 
 
