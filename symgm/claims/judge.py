@@ -71,10 +71,10 @@ def _require_evidence(search: Search) -> None:
         )
     lost = [(point, error) for point, error in search.failures if not isinstance(error, Undefined)]
     answered = len(search.trials)
-    if search.is_stated():  # so that no lost point is excused by lying outside the domain
+    if search.link.is_stated:  # so that no lost point is excused by lying outside the domain
         lost = [(point, error) for point, error in lost if is_modest(point)]
         answered = sum(is_modest(trial.point) for trial in search.trials)
-    if len(lost) > answered and (answered < 3 or search.is_stated()):
+    if len(lost) > answered and (answered < 3 or search.link.is_stated):
         raise Unreachable(f"{at(lost[0][0])}{lost[0][1]}")
     if search.failures and not search.trials:
         raise Unreachable(f"{at(search.failures[0][0])}{search.failures[0][1]}")
@@ -84,7 +84,7 @@ def _require_evidence(search: Search) -> None:
 
 def _on_holes(search: Search) -> str:
     holes = [point for point, _ in search.failures if is_modest(point)]
-    is_notable = holes and search.is_stated() and search.doubt is None
+    is_notable = holes and search.link.is_stated and search.doubt is None
     return f", though {at(holes[0])}a side could not be evaluated" if is_notable else ""
 
 

@@ -1,6 +1,6 @@
 """One relation between two formulas, and what their enclosures say of it at a point."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -9,10 +9,11 @@ from typing import NamedTuple
 import sympy as sp
 from flint import arb
 
-from symgm.errors import Divergent, Unreachable
+from symgm.errors import Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import FUNCTIONS
 from symgm.laws.law import put
+from symgm.numeric.calculus import Infinite
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.evaluate import GUARD_BITS, Enclosure, ball_at, is_tight, refinements
 from symgm.numeric.exact import Point
@@ -75,6 +76,11 @@ class Link:
     def symbols(self) -> set[sp.Symbol]:
         return self.sides.free_symbols
 
+    @property
+    def is_stated(self) -> bool:
+        """Whether no symbol is merely "any real at which the formulas are defined"."""
+        return self.symbols <= self.where.symbols
+
     @cached_property
     def effort(self) -> Effort:
         nodes = list(sp.preorder_traversal(self.sides))
@@ -135,9 +141,7 @@ class Link:
         """Raise the precision until the sides part, or agree to `digits`; if `deep`, go on past agreement."""
         digits = digits or self.digits
         most = max(self.effort.deep_bits if deep else self.effort.bits, 2 * bits_for(digits))
-        longest = max((max(abs(x.p), x.q).bit_length() for x in point.values() if x.is_Rational), default=0)
-        ladder = refinements if longest <= self.effort.exact_bits else _doubling
-        ladders = (_with_infinities(ladder, side, point, digits) for side in self.sides)
+        ladders = (self._ladder(side, point, digits) for side in self.sides)
         for (left, bits), (right, _) in zip(*ladders, strict=False):
             with working_precision(bits):
                 ball = left.ball - right.ball
@@ -157,6 +161,17 @@ class Link:
             raise Unreachable("no enclosure was found; a side may be undefined or not real")
         raise Unreachable(f"the sides are only known to be {left.ball.str(10)} and {right.ball.str(10)}")
 
+    def _ladder(self, side: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Enclosure, int]]:
+        """Ever better enclosures. A side's only integral or sum stands for ±∞ if it tends there."""
+        longest = max((max(abs(x.p), x.q).bit_length() for x in point.values() if x.is_Rational), default=0)
+        try:
+            yield from (refinements if longest <= self.effort.exact_bits else _doubling)(side, point, digits)
+        except Infinite as error:
+            is_wanted = self.is_stated or bool({*self.sides} & {sp.oo, -sp.oo})
+            if not is_wanted or list(filter(is_enclosed, sp.preorder_traversal(side))) != [error.node]:
+                raise
+            yield from _doubling(put(side, {error.node: error.value}), point, digits)
+
     @cached_property
     def _difference(self) -> sp.Expr | None:
         """left − right, if terms cancel in it, which may show a difference too small for any precision."""
@@ -167,19 +182,6 @@ class Link:
 
 def _differentiated(sides: sp.Tuple) -> sp.Tuple:
     return sides.replace(lambda node: isinstance(node, sp.Derivative), lambda node: node.doit(deep=False))
-
-
-def _with_infinities(
-    ladder: Callable, expr: sp.Expr, point: Point, digits: int
-) -> Iterator[tuple[Enclosure, int]]:
-    """A formula's only integral or sum stands for ±∞ if it tends there."""
-    try:
-        yield from ladder(expr, point, digits)
-    except Divergent as error:
-        nodes = list(filter(is_enclosed, sp.preorder_traversal(expr)))
-        if len(nodes) > 1 or not hasattr(error, "value"):
-            raise
-        yield from _doubling(put(expr, {nodes[0]: error.value}), point, digits)
 
 
 def _doubling(expr: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Enclosure, int]]:

@@ -49,7 +49,7 @@ def judge_printed_everywhere(link: Link, text: str, digits: int | None) -> Verdi
             continue
         if found.verdict == "confirmed":
             matches.append((found, named(point)))
-        elif found.units or link.symbols <= link.where.symbols:  # or else it diverges, outside its domain
+        elif found.units or link.is_stated:  # or else it diverges, outside its domain
             return replace(found, reason=f"{at(point)}{found.reason}", witness=named(point))
     if not matches:
         raise failure

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations, islice, pairwise, zip_longest
 from random import Random
+from typing import NamedTuple
 
 import sympy as sp
 from flint import arb, fmpq
@@ -31,6 +32,20 @@ _EXTREMES = [sign * fmpq(10) ** n for n in (-10_000, -1000, -100, 100, 1000, 10_
 _NEARBY = [fmpq(sign, 10**n) for n in (1, 3, 9) for sign in (1, -1)]
 
 
+class _Range(NamedTuple):
+    low: fmpq | None
+    high: fmpq | None
+    excluded: list[fmpq | None]
+    whole: bool
+
+    def select(self, values: Iterable[fmpq | None]) -> list[fmpq]:
+        """The values that lie in the range, each once, rounded down if they must be whole."""
+        low, high, excluded, whole = self
+        numbers = (fmpq(x.floor()) if whole else x for x in values if x is not None)
+        unique = {(x.p, x.q): x for x in numbers if x not in excluded}.values()  # an fmpq is slow to hash
+        return [x for x in unique if (low is None or x >= low) and (high is None or x <= high)]
+
+
 class Region:
     """Points hold the `symbols` that are free; `complete` adds those that equations fix."""
 
@@ -45,18 +60,8 @@ class Region:
         fixed, free = without_equations(where)
         tied = tied_symbols(where, symbols)
         self.fixed = {x: fixed[x] for x in tied if x in fixed}
-        self.equations = []  # the symbols of each equation that fixes none of them
-        for equation in (need for need in free.relations if isinstance(need, sp.Eq)):
-            taken = sp.Tuple(*self.fixed, *self.fixed.values()).free_symbols
-            for x in sorted((equation.free_symbols & {*tied}) - taken - where.integers, key=str):
-                if (
-                    not equation.has(*self.fixed)
-                    and len(roots := [*_roots([equation.lhs - equation.rhs], x)]) == 1
-                ):
-                    self.fixed[x] = roots[0]
-                    break
-            else:
-                self.equations.append(equation.free_symbols)
+        equations = (need.lhs - need.rhs for need in free.relations if isinstance(need, sp.Eq))
+        self.equations = [zero.free_symbols for zero in equations if not self._solve(zero, tied)]
         self.symbols = [x for x in tied if x not in self.fixed]
         self.bounds = {x: list(free.bounds_on(x)) for x in self.symbols}
         parts = list(dict.fromkeys(kinks(sp.Tuple(*free.relations, *formulas), sums=True)))
@@ -70,11 +75,19 @@ class Region:
         self.irrational: dict[fmpq, sp.Expr] = {}  # by the rationals that stand for them in menus
         self.grids: dict[tuple, list[fmpq]] = {}
 
+    def _solve(self, zero: sp.Expr, tied: list[sp.Symbol]) -> bool:
+        """Let an equation such as a·b = 1 fix one more symbol, if it has just one solution for it."""
+        taken = sp.Tuple(*self.fixed, *self.fixed.values()).free_symbols | self.where.integers
+        for x in (x for x in tied if x not in taken and not zero.has(*self.fixed)):
+            if len(roots := list(_roots([zero], x))) == 1:
+                self.fixed[x] = roots[0]
+                return True
+        return False
+
     def points(self, count: int) -> Iterator[Point]:
         """Up to `count` complete points, simple ones first."""
-        return islice(
-            filter(None, map(self.complete, self._drafts(count))) if self.symbols else self._only(), count
-        )
+        drafts = self._drafts(count) if self.symbols else [{}]
+        return islice((point for point in map(self.complete, drafts) if point is not None), count)
 
     def complete(self, point: Point) -> Point | None:
         """The point with the fixed symbols' values, if the conditions allow it."""
@@ -91,27 +104,14 @@ class Region:
     def menu(self, x: sp.Symbol, point: Point, landmarks: bool = True) -> list[fmpq]:
         """Values for x, in an order of which any beginning covers its range."""
         others, whole = point.keys() - {x}, x in self.where.integers
-        bounds = [
-            (op, self._near(value, point)) for op, value in self.bounds[x] if value.free_symbols <= others
-        ]
-        low = max((value for op, value in bounds if op[0] == ">" and value is not None), default=None)
-        high = min((value for op, value in bounds if op[0] == "<" and value is not None), default=None)
-
-        def allowed(values: Iterable[fmpq]) -> list[fmpq]:
-            excluded = [value for op, value in bounds if op in ("<", ">", "!=")]
-            unique = {
-                (v.p, v.q): v for v in ((fmpq(v.floor()) for v in values) if whole else values)
-            }.values()
-            return [
-                v
-                for v in unique
-                if (low is None or v >= low) and (high is None or v <= high) and v not in excluded
-            ]
-
+        ends = [(op, self._near(end, point)) for op, end in self.bounds[x] if end.free_symbols <= others]
+        low = max((end for op, end in ends if op[0] == ">" and end is not None), default=None)
+        high = min((end for op, end in ends if op[0] == "<" and end is not None), default=None)
+        allowed = _Range(low, high, [end for op, end in ends if op in ("<", ">", "!=")], whole).select
         if (x, low, high) not in self.grids:
             spread = sorted(allowed(self._grid(low, high, whole)))
-            simple, ends = sorted(spread, key=height), [end for end in (low, high) if end is not None]
-            self.grids[x, low, high] = allowed([*simple[:2], *ends, *simple[2:5], *_coarse_first(spread)])
+            simple = sorted(spread, key=height)
+            self.grids[x, low, high] = allowed([*simple[:2], low, high, *simple[2:5], *_coarse_first(spread)])
         grid = self.grids[x, low, high]
         is_tied = any(x in symbols and symbols - {x} <= others for symbols in self.equations)
         if not (landmarks or is_tied):
@@ -121,18 +121,12 @@ class Region:
         between = [(a + b) / 2 for a, b in pairwise(marks)]
         nearby = [mark + step for step in ((1, -1) if whole else _NEARBY) for mark in marks]
         mixed = (value for pair in zip_longest(grid, [*marks, *between, *nearby]) for value in pair)
-        return marks if is_tied else allowed(value for value in mixed if value is not None)
+        return marks if is_tied else allowed(mixed)
 
     def number(self, value: fmpq) -> sp.Expr:
-        return (
-            self.irrational[value]
-            if value.q.bit_length() > 100 and value in self.irrational
-            else exact(value)
-        )
-
-    def _only(self) -> Iterator[Point]:
-        if (point := self.complete({})) is not None:
-            yield point
+        """The exact number that a value of a menu stands for."""
+        is_irrational = value.q.bit_length() > 100 and value in self.irrational
+        return self.irrational[value] if is_irrational else exact(value)
 
     def _drafts(self, count: int) -> Iterator[Point]:
         if len(self.symbols) == 1:
@@ -143,9 +137,8 @@ class Region:
         for attempt in range(TRIES * count + 100):
             point: dict[sp.Symbol, sp.Expr] = {}
             for x in random.sample(self.symbols, len(self.symbols)):
-                menu = self.menu(x, point, random.random() < 0.2)[
-                    : random.choice((3 + attempt // 10, 6 + attempt, 6 + 4 * attempt))
-                ]
+                menu = self.menu(x, point, landmarks=random.random() < 0.2)
+                menu = menu[: random.choice((3 + attempt // 10, 6 + attempt, 6 + 4 * attempt))]
                 if point and random.random() < 0.1:  # symmetric claims are tight on the diagonal
                     point[x] = random.choice(list(point.values()))
                 elif menu:

@@ -57,41 +57,45 @@ class Search:
     def scour(self) -> None:
         """Try hard."""
         link = _balanced(self.link.closed)
-        effort, decades, count = link.effort, link.effort.decades, link.effort.points
-        if not self.is_strict and (effort is not CALCULUS or not link.symbols):
-            for trial in [trial for trial in self.trials if trial.margin == 0][:2]:
-                closer = replace(link, digits=2 * link.digits) if effort is CALCULUS else link
-                self._attempt(closer, trial.point, deep=effort is not CALCULUS)
+        if not self.is_strict:
+            self._look_deeper(link)
         if not self.region.symbols:
-            return self._try_disproof()
+            return
+        self._cover(link)
+        if link.effort is not CALCULUS:
+            for kink in islice(dict.fromkeys(kinks(link.sides)), MAX_KINKS):
+                self._cross(link, kink)
+        if link.operator != "=" and self.trials:
+            descent = Descent(self.region, partial(self._attempt, link), link.effort.descent)
+            for touch in descent.run(self.trials[:]):
+                self._identify(link, touch)
+            if link.operator != "!=" and link.effort is ELEMENTARY and len(self.trials[0].point) == 1:
+                self._try_worst_place(link)
+
+    def _look_deeper(self, link: Link) -> None:
+        """Look for a tiny difference. It may be provable yet beyond any precision, as in erf(1000) = 1."""
+        ties = [trial.point for trial in self.trials if trial.margin == 0][:2]
+        for point in ties:
+            if link.effort is not CALCULUS:
+                self._attempt(link, point, deep=True)
+            elif not link.symbols:
+                self._attempt(replace(link, digits=2 * link.digits), point)
+        opposite = {"=": "!=", "<=": ">", ">=": "<"}[link.operator]
+        if ties and not self.region.symbols and replace(self.link.closed, operator=opposite).is_provable():
+            raise Counterexample(
+                ties[0], None, f"the sides are very close, but provably left {opposite} right"
+            )
+
+    def _cover(self, link: Link) -> None:
+        effort, decades, count = link.effort, link.effort.decades, link.effort.points
         if link.operator == "=" and effort is not CALCULUS:  # a false identity is seldom false only far out
             decades, count = decades if effort is ELEMENTARY else decades[:2], count // 3
         self.region = Region(link.where, link.symbols, decades, link.sides)
+        # Points are tried again where that is cheap, so that all margins are those of one form of the claim.
         seen = [point for point, *_ in (*self.trials, *self.failures) if effort is CALCULUS]
         for point in self.region.points(count):
             if point not in seen:
                 self._attempt(link, point)
-        for kink in islice(dict.fromkeys(kinks(link.sides)), MAX_KINKS) if effort is not CALCULUS else ():
-            self._cross(link, kink)
-        if link.operator != "=" and self.trials:
-            descent = Descent(self.region, partial(self._attempt, link), effort.descent)
-            for touch in descent.run(self.trials[:]):
-                self._identify(link, touch)
-        if (
-            link.operator[0] in "<>"
-            and effort is ELEMENTARY
-            and len(self.region.symbols) + len(self.region.fixed) == 1
-        ):
-            self._try_worst_place(link)
-        return None
-
-    def _try_disproof(self) -> None:
-        """Two numbers may differ provably, and yet by too little for any precision, as erf(1000) and 1 do."""
-        opposite = {"=": "!=", "<=": ">", ">=": "<"}.get(self.link.operator)
-        for trial in self.trials[:1] if opposite else ():
-            if trial.margin == 0 and replace(self.link, operator=opposite or "").is_provable():
-                cause = f"the sides agree to many digits, but it is proved that left {opposite} right"
-                raise Counterexample(trial.point, None, cause)
 
     def _cross(self, link: Link, kink: sp.Expr) -> None:
         """If all points so far lie on one side of a kink, look for one on the other."""
@@ -201,34 +205,33 @@ class Search:
 
     def _verify(self, point: Point, seen: Gap) -> None:
         """Refute if the definitions show the same. An estimate has to be met again at a higher precision."""
-        with suppress(Unreachable), time_limit(4 * POINT_SECONDS):
-            gap = self.link.gap(point, deep=seen.sign != 0)
-            again = gap if gap.certified else self.link.gap(point, self.link.digits + 20, deep=seen.sign != 0)
+        link, deep = self.link, seen.sign != 0
+        try:
+            with time_limit(4 * POINT_SECONDS):
+                gap = link.gap(point, deep=deep)
+                again = gap if gap.certified else link.gap(point, link.digits + 20, deep)
+        except Unreachable as error:
+            if isinstance(error, Undefined) and not link.is_stated:
+                return  # the point is outside the claim's domain
+        else:
             if seen.sign == gap.sign == again.sign and (gap is again or gap.ball.overlaps(again.ball)):
                 raise Counterexample(point, gap)
         self.doubt = point
-
-    def is_stated(self) -> bool:
-        """Whether no symbol is merely "any real at which the formulas are defined"."""
-        return self.link.symbols <= self.link.where.symbols
 
     def _may_be_infinite(self, gap: Gap) -> bool:
         """An infinity counts if it is written, or if an integral or a sum diverges within stated ranges."""
         for side, (ball, *_) in zip(self.link.sides, (gap.left, gap.right), strict=True):
             can_diverge = side.has(sp.Integral, sp.Sum, sp.oo, -sp.oo)
-            if not (ball.is_finite() or side.is_infinite or (can_diverge and self.is_stated())):
+            if not (ball.is_finite() or side.is_infinite or (can_diverge and self.link.is_stated)):
                 return can_diverge and gap.sign == 0
         return True
 
     def _refute_divergence(self, point: Point, error: Divergent) -> None:
-        for side, other in zip(self.link.sides, ("right", "left"), strict=True):
-            with suppress(Unreachable):
-                if (
-                    self.link.operator == "="
-                    and self.is_stated()
-                    and enclose(side, point, 3).ball.is_finite()
-                ):
-                    raise Counterexample(point, None, f"the {other} side has no value: {error}")
+        if self.link.operator == "=" and self.link.is_stated:
+            for side, other in zip(self.link.sides, ("right", "left"), strict=True):
+                with suppress(Unreachable):
+                    if enclose(side, point, 3).ball.is_finite():
+                        raise Counterexample(point, None, f"the {other} side has no value: {error}")
 
 
 def _balanced(link: Link) -> Link:

@@ -89,6 +89,7 @@ def test_a_hidden_counterexample_is_found_and_mpmath_agrees(claim, where):
         ("Integral(1/x^2, (x, -1, 1)) = -2", "", "refuted"),
         ("Integral(x^(-s), (x, 1, oo)) = 1/(s-1)", "", "confirmed"),  # wherever it converges
         ("Sum(binomial(n, k), (k, 0, n)) >= 1", "", "confirmed"),  # not for n = −1
+        ("exp(-Integral(x^(-s), (x, 1, oo))) = exp(-1/(s-1))", "", "confirmed"),
         ("Limit(x^a, x, oo) = oo", "", "refuted"),
         ("diff(Integral(exp(-t^2), (t, 0, x)), x) = exp(-x^2)", "", "proved"),
         ("log(x^2) = 2*log(x)", "", "proved"),
