@@ -43,6 +43,7 @@ FINITE_SUM = Effort((1, 2), 100, 150, 700, 3000, 6)
 CALCULUS = Effort((1, 2, 3), 16, 70, 380, 600, 6)
 
 _WITH_ORDERS = {function.node for function in FUNCTIONS.values() if function.rewrite == "never"} - {sp.beta}
+_NO_INFINITY = {sp.oo: sp.nan, -sp.oo: sp.nan}
 _QUICK = {function.node for function in FUNCTIONS.values() if function.rewrite in ("always", "symbolic")}
 
 
@@ -81,6 +82,11 @@ class Link:
         """Whether no symbol is merely "any real at which the formulas are defined"."""
         return self.symbols <= self.where.symbols
 
+    @property
+    def _counts_infinities(self) -> bool:
+        """Otherwise a point at which an integral or a sum is infinite lies outside the claim's domain."""
+        return self.is_stated or bool({*self.sides} & {sp.oo, -sp.oo})
+
     @cached_property
     def effort(self) -> Effort:
         nodes = list(sp.preorder_traversal(self.sides))
@@ -102,7 +108,7 @@ class Link:
             if isinstance(node, sp.Integral | sp.Sum) and (
                 found := closed_form(node, self.where, sympy=False)
             ):
-                forms[node] = found.expr
+                forms[node] = found.expr if self._counts_infinities else put(found.expr, _NO_INFINITY)
         left, right = put(sides, forms)
         return replace(self, left=left, right=right) if forms else self
 
@@ -167,8 +173,8 @@ class Link:
         try:
             yield from (refinements if longest <= self.effort.exact_bits else _doubling)(side, point, digits)
         except Infinite as error:
-            is_wanted = self.is_stated or bool({*self.sides} & {sp.oo, -sp.oo})
-            if not is_wanted or list(filter(is_enclosed, sp.preorder_traversal(side))) != [error.node]:
+            nodes = list(filter(is_enclosed, sp.preorder_traversal(side)))
+            if not self._counts_infinities or nodes != [error.node]:
                 raise
             yield from _doubling(put(side, {error.node: error.value}), point, digits)
 

@@ -206,14 +206,9 @@ class Search:
     def _verify(self, point: Point, seen: Gap) -> None:
         """Refute if the definitions show the same. An estimate has to be met again at a higher precision."""
         link, deep = self.link, seen.sign != 0
-        try:
-            with time_limit(4 * POINT_SECONDS):
-                gap = link.gap(point, deep=deep)
-                again = gap if gap.certified else link.gap(point, link.digits + 20, deep)
-        except Unreachable as error:
-            if isinstance(error, Undefined) and not link.is_stated:
-                return  # the point is outside the claim's domain
-        else:
+        with suppress(Unreachable), time_limit(4 * POINT_SECONDS):
+            gap = link.gap(point, deep=deep)
+            again = gap if gap.certified else link.gap(point, link.digits + 20, deep)
             if seen.sign == gap.sign == again.sign and (gap is again or gap.ball.overlaps(again.ball)):
                 raise Counterexample(point, gap)
         self.doubt = point
