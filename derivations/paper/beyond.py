@@ -1,4 +1,4 @@
-"""Beyond the paper: the true ρ for Examples 4.1 to 4.4, which the paper bounds by ρ*.
+"""Beyond the paper: the true ρ of Examples 4.1 to 4.4.
 
 The numbers here were never printed. They are recorded from the solver, and recomputed like any others.
 """
@@ -7,10 +7,11 @@ from functools import partial
 
 import sympy as sp
 
-from symgm import derive
+from symgm import derive, to_latex
 from symgm.claims.exhibits import Grid
 from symgm.derivations.paper.printed import number
 from symgm.derivations.paper.ratios import TrueRatio
+from symgm.formula.read import parse_claim
 
 DIMENSIONS = (1, 3, 10)
 EXAMPLES = {  # the class, ρ in each dimension, and ρ*
@@ -55,7 +56,12 @@ exhibits = [
         "The true ratio beside its bound",
         ["Example", "Range", *(rf"$\rho$, $p = {p}$" for p in DIMENSIONS), r"$\rho^*$"],
         [
-            [name, over, *(f"beyond-ex{name}-p{p}" for p in DIMENSIONS), f"beyond-ex{name}-bound"]
+            [
+                name,
+                f"${to_latex(parse_claim(over))}$",
+                *(f"beyond-ex{name}-p{p}" for p in DIMENSIONS),
+                f"beyond-ex{name}-bound",
+            ]
             for name, (_, over, _, _) in EXAMPLES.items()
         ],
     )

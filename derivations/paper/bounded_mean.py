@@ -1,6 +1,6 @@
-"""The bounded normal mean: the two bounds that Section 1 quotes, and the end of the two-point prior.
+"""Section 1: the bounded normal mean.
 
-The bounds are confirmed at points, among them those where ρ is largest; they are not proved for all m.
+The two quoted bounds are confirmed at points, among them those where ρ is largest, and not for all m.
 """
 
 from collections.abc import Callable

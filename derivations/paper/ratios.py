@@ -36,8 +36,9 @@ class TrueRatio(Claim):
             return Verdict("", "refuted", reason, printed=self.printed, witness=witness)
         if not least <= low <= high <= most:
             return Verdict("", "undecided", reason)
-        match = "rounded" if self.printed else None
-        return Verdict("", "confirmed", reason, value=self.printed, printed=self.printed, match=match)
+        if self.printed is None:
+            return Verdict("", "confirmed", reason)
+        return Verdict("", "confirmed", reason, value=self.printed, printed=self.printed, match="rounded")
 
     def _claimed(self) -> tuple[Decimal, Decimal]:
         if self.printed is None:

@@ -1,4 +1,7 @@
-"""Two sentences of Examples 4.3 and 4.4 that speak of the true loss, where only a bound was computed."""
+"""Examples 4.3 and 4.4: the true losses.
+
+Two sentences speak of the true loss, where only a bound was computed.
+"""
 
 import sympy as sp
 

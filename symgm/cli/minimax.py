@@ -40,9 +40,9 @@ def command(law: str, digits: int | None, plot: str | None, format: str, **model
         check_picture_name(plot)
     bound, tolerance = derive(law, **model), 10.0**-digits if digits else 0.9 * TOLERANCE  # room for rounding
     solution = minimax_solution(bound, tolerance=tolerance)
-    write_solution(sys.stdout, bound, solution, format, digits or 12)
     if plot:
         save_plot(risk_plot(solution), plot)
+    write_solution(sys.stdout, bound, solution, format, digits or 12)
     if not solution.closed:
         click.echo(f"symgm: the bracket could not be closed to a relative {tolerance:.0e}", err=True)
     return 0 if solution.closed else 3

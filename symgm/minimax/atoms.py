@@ -51,10 +51,10 @@ def atoms(
 ) -> Atoms:
     """The parts at these values of their parameters, with an error of about 2^−bits."""
     weights = [ball(part.weight, point) for part in parts]
-    present = [(part, weight) for part, weight in zip(parts, weights, strict=True) if not weight.is_zero()]
+    present = [(part, weight) for part, weight in zip(parts, weights, strict=True) if not weight.contains(0)]
     found = [_of_part(kernel, part, point, bits, most_terms) for part, _ in present]
-    empty = Atoms(balls([]), balls([]), arb(0), True)
-    prior = joined([empty, *found], [arb(0), *(weight for _, weight in present)])
+    absent = Atoms(balls([]), balls([]), arb(1), True), sum(abs(w) for w in weights if w.contains(0))
+    prior = joined([absent[0], *found], [absent[1], *(weight for _, weight in present)])
     if not all(x.is_finite() for x in (*prior.weights, *prior.states)):
         raise Unreachable("the law is undefined at these values of its parameters")
     sure = (prior.weights > 0).astype(bool)
@@ -75,11 +75,11 @@ def _of_part(kernel: AnyKernel, part: Part, point: Balls, bits: int, most: int) 
     point = {x: value.mid() for x, value in point.items()}  # so that a higher precision helps
     if isinstance(part, Transform):
         laplace = compile_ball(sp.exp(-part.shift * T) * put(part.laplace, {T: part.scale * T}), (T, *point))
-        return Atoms(*transform_atoms(lambda s: laplace(s, *point.values()), bits), arb(0), False)
+        return Atoms(*transform_atoms(kernel, lambda s: laplace(s, *point.values()), bits), arb(0), False)
     assert isinstance(part, Spread)
     weights, places = _spread(part, point, _Quadrature(kernel, state, bits))
     if not abs(weights.sum() - 1) < arb(2) ** (6 - bits):
-        raise Unreachable(f"of a law's mass, {weights.sum().str(8, radius=False)} was found")
+        raise Unreachable(f"of a law's mass, {arb(weights.sum()).str(8, radius=False)} was found")
     return Atoms(middles(weights), middles(state(places)), arb(0), False)
 
 
@@ -115,7 +115,7 @@ def terms(part: Mass, point: Balls, bits: int, most: int) -> Weighted | None:
         lost -= found[-1][0]
     if len(found) == most:
         return None
-    if not abs(lost.mid()) < small + lost.rad():
+    if not abs(lost.mid()) <= small + 2 * lost.rad():
         raise Unreachable(f"of a law's mass, {(1 - lost).str(8, radius=False)} was found")
     return balls(w for w, _ in found), balls(k for _, k in found)
 
@@ -136,7 +136,7 @@ def _mode(f: Function, low: arb, high: arb) -> arb:
 
 
 def _spread(part: Spread, point: Balls, rule: "_Quadrature") -> Weighted:
-    whole, found = Piece(part.f, part.low, part.high), []
+    whole, found = Piece(part.f, part.low, part.high), list[Weighted]()
     for formula, low, high in [whole] if isinstance(part, Mass) else pieces(whole, T, point):
         with working_precision(2 * ctx.prec):
             f, ends = _function(formula, point), _ends(low, high, point)
@@ -205,7 +205,7 @@ class _Quadrature:
         """Points out to where the weight is negligible, which close in on each peak."""
         seen = [(s, weight(s)) for s in balls([-32, -16, -8, -4, -2, 0, 2, 4, 8, 16, 32])]
         for _ in range(2):
-            while seen[-1][1] * abs(seen[-1][0]) > self.small or seen[-1][1] > seen[-2][1]:
+            while seen[-1][1] * abs(seen[-1][0]) > self.small or 2 * seen[-1][1] > seen[-2][1]:
                 if abs(seen[-1][0]) > 2**200:
                     raise Unreachable("a law's tail is too heavy")
                 seen.append((2 * seen[-1][0], weight(2 * seen[-1][0])))

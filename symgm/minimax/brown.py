@@ -8,8 +8,8 @@ that m has no zero there. Once its trend is taken out, m is φ(ζ) = E exp(ζ·d
 So three real values of m show that a disc is free of zeros, and bound ψ and f on it.
 """
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial, reduce
 from math import ceil, log, sqrt
 from typing import NamedTuple
 
@@ -17,13 +17,17 @@ import numpy as np
 from flint import arb, ctx
 
 from symgm.errors import Unreachable
-from symgm.minimax.kernels import AnyKernel, Array, Marginal, Normals, balls
+from symgm.minimax.kernels import FEW, AnyKernel, Array, Marginal, Normals, balls
 from symgm.numeric.precision import working_precision
 
-REACH = 2.5  # a disc's radius, in half panels
-INNER = 2.125  # the half axis of the ellipse in it on which each further node gains a factor 16
+REACH = 2.25  # a disc's radius, in half panels
+INNER, HEIGHT = (
+    2.125,
+    1.875,
+)  # the half axes of the ellipse in it on which each further node gains a factor 16
 GENEROUS = 1.45  # cutting a rule off harms only states with less than twice the variance that it expects
-MOST_KAPPA = 0.85
+MOST_KAPPA = 0.9
+HALF = arb(0.5)
 MOST_PANELS = 20_000
 
 
@@ -56,15 +60,29 @@ def gauss(count: int, bits: int) -> tuple[Array, Array]:
 
 
 def bayes_risk(kernel: AnyKernel, prior: Atoms, bits: int) -> arb:
-    """The Bayes risk, to within about p·2^−bits."""
-    cut = reach_of(kernel, prior, bits)
-    return risk_from(kernel, prior, nodes(kernel, prior, cut, bits), cut)
+    """The Bayes risk, to within about p·2^−bits.
+
+    Far out, h is at least the least u, and information is subadditive. So the integral there is that of the
+    widest normal law alone, which has a closed form, plus at most those of the others.
+    """
+    widest = np.argmin(prior.states.astype(float))
+    w, u = prior.weights[widest], prior.states[widest]
+    others = prior._replace(weights=np.delete(prior.weights, widest), states=np.delete(prior.states, widest))
+    if not (
+        isinstance(kernel, Normals) and prior.lost == 0 and len(others.states) and all(others.states > u)
+    ):
+        cut = reach_of(kernel, prior, bits)
+        return risk_from(kernel, prior, nodes(kernel, prior, cut, bits), cut)
+    cut = reach_of(kernel, others, bits)
+    with working_precision(2 * ctx.prec):
+        beyond = (u * cut * cut / 2).gamma_upper(arb(kernel.p) / 2 + 1, regularized=1)
+    return risk_from(kernel, others, nodes(kernel, prior, cut, bits), cut) + kernel.p * w * (1 - u * beyond)
 
 
 def risk_from(kernel: AnyKernel, prior: Atoms, rule: Nodes, cut: float) -> arb:
     """More mass cannot lower a Bayes risk; nor add more than it costs the rule that is cut off."""
     p = kernel.p
-    information = rule.weights @ (rule.pull * rule.pull * rule.density)
+    information = (rule.weights * rule.pull) @ (rule.pull * rule.density)
     risk = p * prior.weights.sum() - information + arb(0, rule.error.upper())
     stretch, shift = kernel.stretch_and_shift(prior.states)
     excess = [y.max(0) for y in (cut - shift) / stretch - arb(p + 2).sqrt()]
@@ -86,60 +104,69 @@ def reach_of(kernel: AnyKernel, prior: Atoms, bits: int, widening: float = 1) ->
 def nodes(kernel: AnyKernel, prior: Atoms, cut: float, bits: int, any_state: bool = False) -> Nodes:
     """The Bayes rule at nodes that give its risk under the prior or, with `any_state`, under each state."""
     marginal = kernel.marginal(prior.weights, prior.states)
-    x, weights, (m, slope), error = _tabulated(kernel, marginal, cut, bits, any_state)
+    x, weights, (m, slope), error = _tabulated(kernel, prior, marginal, cut, bits, any_state)
     return Nodes(x, weights, x * slope / m, kernel.radial(x) * m, error)
 
 
 def risk_by_variance(kernel: Normals, prior: Atoms, bits: int) -> arb:
     """A second route, with no proof: r = p·E[τ/(1 + τ)] + E[x²·Var(u | x)]."""
     marginal = kernel.marginal(prior.weights, prior.states, 3)
-    x, weights, (m, slope, bend), _ = _tabulated(kernel, marginal, reach_of(kernel, prior, bits), bits, False)
+    x, weights, (m, slope, bend), _ = _tabulated(kernel, prior, marginal, reach_of(kernel, prior, bits), bits)
     variances = kernel.radial(x) * x * x * (bend - slope * slope / m)
     return (kernel.p * (prior.weights @ (1 - prior.states)) + weights @ variances).mid()
 
 
 def _tabulated(
-    kernel: AnyKernel, marginal: Marginal, cut: float, bits: int, any_state: bool
+    kernel: AnyKernel, prior: Atoms, marginal: Marginal, cut: float, bits: int, any_state: bool = False
 ) -> tuple[Array, Array, list[Array], arb]:
     """The nodes, their weights, the marginal there, and the error."""
-    pieces, error = [], arb(0)
-    for middle, half, count, bound in _panels(kernel, marginal, cut, bits, any_state):
+    pieces, error, sizes = [], arb(0), [partial(_size, kernel, marginal, any_state)]
+    if isinstance(kernel, Normals) and not any_state and 0 < len(prior.states) <= FEW:
+        sizes.insert(0, partial(_size_in_strip, kernel, marginal, reduce(arb.union, prior.states)))
+    for middle, half, count, bound in _panels(sizes, cut, kernel.p * arb(2) ** (-bits - 5), bits):
         x, weights = gauss(count, ctx.prec)
         x, error = x * half + middle, error + bound
-        few = (
-            4 * count + kernel.p.bit_length() + 16
-        )  # are enough in the tails, unless the values are used again
+        few = 4 * count + kernel.p.bit_length() + 12  # bits do in the tails, unless the values are used again
         with working_precision(ctx.prec if any_state else min(ctx.prec, few)):
-            pieces.append([x, weights * half, *marginal(x * x / 2)])
+            pieces.append([x, weights * half, *marginal(x * x * HALF)])
     x, weights, *values = map(np.concatenate, zip(*pieces, strict=True))
     return x, weights, values, error
 
 
 def _panels(
-    kernel: AnyKernel, marginal: Marginal, cut: float, bits: int, any_state: bool
+    sizes: Sequence[Callable[[arb, arb], arb]], cut: float, allowed: arb, bits: int
 ) -> Iterator[tuple[arb, arb, int, arb]]:
-    """Each panel's middle, half length, number of nodes and error."""
-    left, length, allowed = 0.0, 1.0, kernel.p * arb(2) ** (-bits - 5)
+    """Each panel's middle, half length, number of nodes and error, by the first bound that is good enough."""
+    left, length = 0.0, 1.6
     for _ in range(MOST_PANELS):
         right = min(left + length, cut)
         if right == left:
             break
         middle, half = (arb(right) + left) / 2, (arb(right) - left) / 2
+        most = allowed * arb(2) ** (bits + 36) * (1 + right) ** 3
         with working_precision(48):
-            size = half * _size(kernel, marginal, middle, half, any_state)
-        needed = float((5 * size / allowed).upper().log()) / log(16) if size.is_finite() else np.inf
-        if needed > bits / 4 + 8 + log(1 + right):
-            length = 0.6 * (right - left)
+            size = next((size for bound in sizes if (size := 5 * half * bound(middle, half)) < most), None)
+        if size is None:
+            length = 0.65 * (right - left)
             continue
-        count = max(2, 4 * ceil(max(needed, 0) / 4))
-        yield middle, half, count, size * 5 * arb(16) ** -count
+        count = 2 * ceil(max(float((size / allowed).upper().log()) / log(16), 1) / 2)
+        yield middle, half, count, size * arb(16) ** -count
         if right == cut:
             return
-        left, length = right, 1.3 * length
+        left, length = right, 1.45 * length
     raise Unreachable("the Bayes rule could not be enclosed; the law is known too roughly, or is too wide")
 
 
-def _size(kernel: AnyKernel, marginal: Marginal, x: arb, half: arb, any_state: bool) -> arb:
+def _size_in_strip(kernel: Normals, marginal: Marginal, u: arb, x: arb, half: arb) -> arb:
+    """The terms of m turn by at most |Im z| times the radius of the ball u, and so cannot cancel at first."""
+    far, height = x + half * INNER, half * HEIGHT
+    if not (turn := far * height * u.rad()) < 1.5:
+        return arb.nan()
+    [m] = marginal(balls([((x - half * INNER).max(0) ** 2 - height * height) / 2]))[0]
+    return kernel.radial(far) * (far * u.abs_upper()) ** 2 * m / turn.cos()
+
+
+def _size(kernel: AnyKernel, marginal: Marginal, any_state: bool, x: arb, half: arb) -> arb:
     """A bound on the integrand over the panel's ellipse, or NaN if m may vanish near it."""
     [m], [slope], *_ = marginal(balls([x * x / 2]))
     h, inner = slope / m, half * INNER

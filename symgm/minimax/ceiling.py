@@ -1,7 +1,7 @@
 """A proven upper bound on one rule's risk over all members of a discrete block.
 
-On a cell of the block's range, the risk is interpolated at Chebyshev's points, and Cauchy's estimate bounds the
-error from a crude bound on a complex neighbourhood. The polynomial never exceeds its largest Bernstein
+On a cell of the block's range, the risk is interpolated at Chebyshev's points, and Cauchy's estimate bounds
+the error from a crude bound on a complex neighbourhood. The polynomial never exceeds its largest Bernstein
 coefficient, which comes down to its maximum as the cell is halved. Where the risk is not analytic, as at an
 infinite end, ball arithmetic on the whole cell has to do.
 """
@@ -33,11 +33,11 @@ MOST_WORK = 20_000_000  # about the number of operations on balls
 MOST_TERMS = 3000
 FINEST = 2**11  # the least error that a patch aims at, in its units
 
-Sides = tuple[tuple[fmpq, fmpq | None], ...]  # None is ∞
+Sides = tuple[tuple[Any, Any], ...]  # rationals, or None for ∞
 
 
 class Cell(NamedTuple):
-    """The risk is at most `top` here. If there is a `patch`, its integers are upper Bernstein coefficients."""
+    """The risk is at most `top` here. A `patch` holds whole upper bounds on Bernstein coefficients."""
 
     top: arb
     sides: Sides
@@ -135,7 +135,9 @@ class Ceiling:
         if far := {x: 1 / x for x, (_, high) in zip(self.symbols, sides, strict=True) if high is None}:
             pairs = [sp.Tuple(*(sp.together(put(x, far)) for x in pair)) for pair in pairs]
         values = [
-            arb(low).union(arb(high)) if high is not None else (1 / arb(low)).union(arb(0))
+            (
+                arb(low).union(arb(high)) if high is not None else (1 / arb(low)).union(arb(0))
+            ).nonnegative_part()
             for low, high in sides
         ]
         nearest = [
@@ -154,9 +156,9 @@ class Ceiling:
         pairs = []
         for index, part in enumerate(self.block.parts):
             if not isinstance(part, Mass):
-                pairs.append(sp.Tuple(part.weight, self.kernel.state(part.shift)))
+                pairs.append(sp.Tuple(part.weight, sp.together(self.kernel.state(part.shift))))
                 continue
-            bits, kept = self.bits + 4 + ceil(float(self.most.log()) / log(2)), []
+            bits, kept = self.bits + 4 + ceil(float(self.most.log()) / log(2)), list[float]()
             for corner in product(*((low, low if high is None else high) for low, high in sides)):
                 listed = terms(part, self.block.point(list(map(arb, corner)), bits), bits, MOST_TERMS)
                 if not listed or sp.Tuple(part.low, part.high).free_symbols:
@@ -209,7 +211,7 @@ class Ceiling:
             return arb.nan()
 
     def _fitted(self, sides: Sides, level: arb | None) -> Cell | None:
-        """A polynomial, with no more points than it takes to tell the risk from the level, if one is given."""
+        """A polynomial, with only the points that it takes to tell the risk from the level, if any."""
         if any(high is None for _, high in sides):
             return None
         pairs, wide = self._pairs(sides), 1 / arb(256 * max(b - a for a, b in sides))

@@ -40,7 +40,7 @@ def casteljau(patch: Array, axis: int) -> tuple[Array, ...]:
 
 
 def tabulated(kernel: Normals, risk: Risk, most: arb, error: arb) -> Risk:
-    """The same risk, which is at most `most`, by pieces of polynomials: quicker, if it is needed very often."""
+    """The same risk, which is at most `most`, by pieces of polynomials: quicker, if often needed."""
     half = min(0.09, 0.8 / sqrt(kernel.p))
 
     @cache

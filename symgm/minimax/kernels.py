@@ -1,8 +1,8 @@
-"""The two kinds of spherical prior of which all others here are mixtures, and how x = ‖X‖ is then distributed.
+"""The two kinds of spherical prior of which all others here are mixtures, and the law of x = ‖X‖.
 
 A *state* picks one prior: the normal law N(0, τI), by u = 1/(1 + τ), or the uniform law on a sphere, by its
-radius. Under a mixture of states, x has the density f = C·x^(p−1)·m(z), with z = x²/2, and the Bayes rule takes
-off the share h = −m′/m of X. A rule that pulls X towards 0 by the distance ψ(x) has the risk
+radius. Under a mixture of states, x has the density f = C·x^(p−1)·m(z), with z = x²/2, and the Bayes rule
+takes off the share h = −m′/m of X. A rule that pulls X towards 0 by the distance ψ(x) has the risk
 
     p + ∫ (ψ²·f − 2ψ·g) dx,    where g = x·h·f.
 
@@ -44,7 +44,7 @@ class Kernel:
     def radial(self, x: Array) -> Array:
         """C·x^(p−1)."""
         a = arb(self.p) / 2
-        return x ** (self.p - 1) * (arb(2) ** (1 - a) * a.rgamma())
+        return x ** arb(self.p - 1) * (arb(2) ** (1 - a) * a.rgamma())
 
     def _log_radial(self, x: Array) -> Array:
         """Its logarithm, in doubles."""
@@ -90,7 +90,8 @@ class Normals(Kernel):
         heights = weights * np.sqrt(u) ** self.p
         powers = np.array([heights * u**k for k in range(count)])
         if len(u) <= FEW:
-            return lambda z: tuple(powers @ np.exp(np.outer(u, -z)))
+            minus_u = -u[:, None]
+            return lambda z: tuple(powers @ np.exp(minus_u * z))
         rates, log_heights, log_u = (x.astype(float) for x in (u, np.log(heights), np.log(u)))
 
         def of_many(z: Array) -> tuple[Array, ...]:
@@ -118,7 +119,7 @@ class Normals(Kernel):
         return arb(1), arb(0)
 
     def growth(self, u: acb) -> arb:
-        """A factor on the bounds for real states that makes them hold for a complex one; NaN if there is none."""
+        """A factor that makes the bounds for real states hold for a complex one, or else NaN."""
         if not (u.real > 0 and abs(u) < 2):
             return arb.nan()
         return 3 * (1 + (u.imag.abs_upper() / u.real.lower()) ** 2) ** (arb(self.p) / 4)
@@ -193,10 +194,10 @@ class Spheres(Kernel):
 
     def marginal(self, weights: Array, r: Array) -> Marginal:
         a, means, bits = arb(self.p) / 2, r * r / 2, ctx.prec
-        terms, coefficients = weights * np.exp(-means), []
+        terms, coefficients = weights * np.exp(-means), list[arb]()
 
         def at(z: Array) -> tuple[Array, Array]:
-            """From term number `settled` on, each is under a quarter of the one before, so the last stands for the rest."""
+            """Once `settled`, each term is under a quarter of the last, so one ball holds the rest."""
             nonlocal terms
             settled = sqrt(self.p**2 / 16 + 2 * self.largest**2 * float(max(abs(z)))) - self.p / 4 + 2
             with working_precision(bits):

@@ -1,9 +1,10 @@
 """A class's extreme members, in the form that is cheapest to search.
 
-Only the convex hull of the class matters. So a parameter that enters only the weights, and linearly, is put at
-each end of its range, and a whole parameter at each of its values: these are the class's *branches*. In a
-branch, terms that share no parameter are independent *blocks*, whose worst cases add up. A block's parameters
-become *axes* that run from 0 to 1, or to ∞. A bound on a moment class's mean is a *cost*, of mean at most 0.
+Only the convex hull of the class matters. So a parameter that enters only the weights, and linearly, is put
+at each end of its range, and a whole parameter at each of its values: these are the class's *branches*. In
+a branch, terms that share no parameter are independent *blocks*, whose worst cases add up. A block's
+parameters become *axes* that run from 0 to 1, or to ∞. A bound on a moment class's mean is a *cost*, of
+mean at most 0.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -47,8 +48,8 @@ class Block:
         """The axes' values, moved just inside an open end, where there may be no law."""
         point = {axis.symbol: s for axis, s in zip(self.axes, place, strict=True)}
         for axis in self.axes:
-            s, at_top = point[axis.symbol], axis.finite and axis.high_open
-            if (axis.low_open and s == 0) or (at_top and s == 1):
+            s = point[axis.symbol]
+            if (axis.low_open and s == 0) or (axis.high_open and s == 1):
                 tiny = (arb(2) ** (-bits - 16) / (1 + abs(ball(axis.span, point)))).mid()
                 point[axis.symbol] = tiny if s == 0 else (1 - tiny).mid()
         return point
@@ -83,10 +84,10 @@ class _Branch:
             tuple(axis._replace(span=put(axis.span, values)) for axis in self.axes),
         )
 
-    def along(self, r: Ranging, start: sp.Expr, span: sp.Expr, *ends: bool) -> "_Branch":
+    def along(self, r: Ranging, start: sp.Expr, span: sp.Expr, finite: bool, open_start: bool) -> "_Branch":
         s = sp.Dummy("s", real=True)
         moved = self.at(r.symbol, start + span * s)
-        return replace(moved, axes=(*moved.axes, Axis(s, *ends, span)))
+        return replace(moved, axes=(*moved.axes, Axis(s, finite, open_start, finite and r.high_open, span)))
 
     def is_linear(self, x: sp.Symbol) -> bool:
         linear = (formula for part, costs in self.terms for formula in (part.weight, *costs))
@@ -94,7 +95,7 @@ class _Branch:
 
 
 def members_of(family: Family, scale: sp.Expr, apart: bool = True) -> Members:
-    """The members of a class with no free symbols, with τ multiplied by `scale`; in one block unless `apart`."""
+    """The members of a class of numbers, with τ times `scale`; in one block unless `apart`."""
     terms, ranges, units = _terms(family)
     terms = [Term(part.moved(scale, sp.S.Zero), costs) for part, costs in terms]
     start = _Branch(tuple(terms), ranges, {r.symbol: r.symbol for r in ranges})
@@ -159,11 +160,11 @@ def _branches(branch: _Branch, units: Mapping[sp.Symbol, sp.Expr], apart: bool) 
         start, is_open = (low, r.low_open) if high.is_infinite else (high, r.high_open)
         start, is_open = (sp.S.Zero, False) if start.is_infinite else (start, is_open)
         sides = [side for side, end in ((1, high), (-1, low)) if end.is_infinite]
-        choices = [branch.along(r, start, side * unit, False, is_open, True) for side in sides]
+        choices = [branch.along(r, start, side * unit, False, is_open) for side in sides]
     elif low == high or (apart and branch.is_linear(x)):
         choices = [branch.at(x, end) for end in dict.fromkeys((high, low))]
     else:
-        choices = [branch.along(r, low, high - low, True, r.low_open, r.high_open)]
+        choices = [branch.along(r, low, high - low, True, r.low_open)]
     for choice in choices:
         yield from _branches(choice, units, apart)
 

@@ -75,7 +75,7 @@ def problem_of(bound: Bound) -> Problem:
         return Problem(bound.family, bound.dim, noise, psi / noise)
     radius, one = bounded.radius, sp.S.One
     if bound.family.ranges:
-        radius = sp.sqrt(bound.formula("mean") * (3 if bounded.unimodal else bound.dim))
+        raise InputError("a class of bounded priors holds those with smaller bounds; give just the largest m")
     r = sp.Dummy("radius", real=True)
     member = Density(one, sp.S.Zero, one, scale=r) if bounded.unimodal else Atom(shift=r)
     family = Family(Law((member,)), (Ranging(r, sp.S.Zero, radius, False, False),), (), None, bound.where)

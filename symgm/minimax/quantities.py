@@ -1,6 +1,7 @@
 """The seven quantities of a law or a class, as formulas; and the true risks for Python's callers.
 
-The true risks have no closed form. They are nodes that hold their problem, and are evaluated like any function.
+The true risks have no closed form. They are nodes that hold their problem, and are evaluated like any
+function.
 """
 
 from collections.abc import Mapping
@@ -40,7 +41,11 @@ def quantity(bound: Bound, name: str) -> sp.Expr:
     if name == "bayes_risk" and not bound.family.is_single:
         raise InputError("bayes_risk is that of a single law; a class has a minimax_risk")
     problem = problem_of(bound)
-    risk = (BayesRisk if bound.family.is_single else MinimaxRisk)(_Held(problem), *problem.symbols)
+    first, *others = _parts(problem) if bound.family.is_single else [None]
+    if isinstance(first, Atom) and not others:  # under a normal prior, the Bayes rule is linear
+        risk = problem.dim * problem.noise * first.shift / (1 + first.shift)
+    else:
+        risk = (BayesRisk if bound.family.is_single else MinimaxRisk)(_Held(problem), *problem.symbols)
     return bound.formula("linear_risk") / risk if name == "rho" else risk
 
 
@@ -59,7 +64,7 @@ def bayes_rule(law: Any, where: Any = "", dim: Any = None, psi: Any = None, sigm
 
 
 def minimax_solution(law: Any, over: Any = "", *, tolerance: float = TOLERANCE, **model: Any) -> "Solution":
-    """The Γ-minimax risk, rule and least favorable mixture of a class, given as to `derive` or by its result."""
+    """The Γ-minimax risk, rule and least favorable mixture of a class, given as to or by `derive`."""
     if not LEAST_TOLERANCE <= tolerance < 1:
         raise InputError(f"the tolerance must be at least {LEAST_TOLERANCE:g} and below 1, not {tolerance}")
     return _solved(

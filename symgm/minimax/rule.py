@@ -21,7 +21,7 @@ S = symbol("s")
 
 @dataclass(frozen=True, repr=False)
 class Rule:
-    """δ(X) = share·X, where `share` is a formula in s = ‖X‖², which `table` and `plot` take too."""
+    """δ(X) = share·X, where `share` is a formula in s = ‖X‖², which can be tabulated and plotted too."""
 
     share: sp.Expr
     dim: int
@@ -43,7 +43,7 @@ class Rule:
 
 
 def rule_of(problem: Problem, parts: Iterable[tuple[Part, sp.Expr]], cut: sp.Expr = sp.oo) -> Rule:
-    """The Bayes rule of the rescaled parts with these further weights, which leaves X alone where s/σ² > cut."""
+    """The Bayes rule of rescaled parts with further weights. It leaves X alone where s/σ² > cut."""
     terms, parts = problem.kernel().terms(TAU, S / problem.noise), list(parts)
     kept, total = (
         sp.Add(*(w * part.weight * part.expectation(f, TAU, Conditions()) for part, w in parts))

@@ -25,7 +25,7 @@ NEW_BRANCHES = 6  # that may join in one round
 
 @dataclass(frozen=True)
 class Mixture:
-    """The weights of each block add up to that of its branch. `prices` are the costs' Lagrange multipliers."""
+    """Each block's weights add up to its branch's. `prices` are the costs' Lagrange multipliers."""
 
     members: tuple[Member, ...]
     weights: Array
@@ -62,7 +62,7 @@ def first_members(space: Space) -> list[Member]:
 
     return max(
         ([best(block) for block in blocks] for blocks in by_branch(space)),
-        key=lambda ms: sum(map(space.size, ms)).mid(),
+        key=lambda ms: arb(sum(map(space.size, ms))).mid(),
     )
 
 
@@ -171,7 +171,7 @@ def _weighted(space: Space, members: list[Member], tolerance: float) -> Mixture:
 
 
 def _interior_point(space: Space, members: list[Member], tolerance: float) -> Mixture:
-    """Primal and dual steps, in relative changes of the weights. Each cost has a slack, a member with no mass."""
+    """Primal and dual steps, in relative changes of the weights. A cost's slack is a massless member."""
     columns, count, limits = (
         np.array([space.column(member) for member in members]),
         len(members),
@@ -225,7 +225,7 @@ def _newton(curvature: Array, rows: Array, uphill: Array, lacking: Array) -> tup
 
 
 def tidied(space: Space, mixture: Mixture, tolerance: float, keep_idle: bool) -> Result | None:
-    """The first polished mixture that is good enough, or else the best; those with fewer members come first."""
+    """The first polished mixture that is good enough, or else the best; fewer members come first."""
     results, busy, telling = [], ~mixture.idle, _guards(space, mixture, 1e-3)
     for kept in dict.fromkeys(map(tuple, (busy & telling, busy, busy | (telling & keep_idle)))):
         if any(kept) and (polished := _polished(space, mixture.only(np.array(kept)), tolerance)):
@@ -299,7 +299,7 @@ def _polished(space: Space, mixture: Mixture, tolerance: float) -> Mixture | Non
 def _directions(
     space: Space, mixture: Mixture, busy: Array, loss: Array
 ) -> tuple[list[tuple[int, Array, int]], Array, Array]:
-    """How the column changes with each weight and each free axis, and the second derivatives of these changes."""
+    """How the column changes with each weight and each free axis, and the risk's second derivatives."""
     directions = [space.column(mixture.members[i]) * mixture.weights[i] for i in busy]
     moves, blocks = [], []
     for row, i in enumerate(busy):

@@ -1,8 +1,8 @@
 """The Bayes risk of one law, and its largest value along a parameter.
 
-No rule does better than the Bayes rule. So the risk of any one rule, as a function of the parameter, lies above
-the Bayes risk, and touches it at the member for which the rule was made. Where that risk is below a Bayes risk
-that is attained, the maximum is not.
+No rule does better than the Bayes rule. So the risk of any one rule, as a function of the parameter, lies
+above the Bayes risk, and touches it at the member for which the rule was made. Where that risk is below a
+Bayes risk that is attained, the maximum is not.
 """
 
 from math import inf
@@ -29,6 +29,8 @@ def enclose_risk(kernel: Normals, parts: tuple, point: Balls, bits: int) -> arb:
     """To within about p·2^−bits. Unless that is proven, a second route on other atoms must agree."""
     with working_precision(bits + SPARE_BITS):
         prior = _atoms(kernel, parts, point, bits)
+        if prior.proven and prior.lost == 0 and (prior.states == 1).all():  # θ is 0
+            return arb(0)
         risk = bayes_risk(kernel, prior, bits)
         if prior.proven:
             return risk
@@ -46,10 +48,11 @@ def _atoms(kernel: AnyKernel, parts: tuple, point: Balls, bits: int) -> Atoms:
 
 
 class Peak:
-    """The largest Bayes risk in a discrete block with one axis. Unreachable is raised where it cannot be proven."""
+    """The largest Bayes risk in a discrete block with one axis; Unreachable if it cannot be proven."""
 
     def __init__(self, kernel: AnyKernel, block: Block) -> None:
         self.kernel, self.block = kernel, block
+        self.settled, self.narrowed = 0.0, 0  # the bits with which `place` and `near` were last improved
         with working_precision(ROUGH_BITS + SPARE_BITS), np.errstate(all="ignore"):
             self.place, self.near = self._scanned()
             self._climb(40)
@@ -99,7 +102,7 @@ class Peak:
         low, place, high = (
             arb(scan[i].place[0]).fmpq() for i in (max(best - 1, 0), best, min(best + 1, len(scan) - 1))
         )
-        self.spacing, self.settled, self.narrowed = high - low, 0.0, 0
+        self.spacing = high - low
         return place, ((low, high),)
 
     def _prior(self, place: fmpq, bits: int) -> Atoms:

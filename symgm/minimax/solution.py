@@ -44,7 +44,7 @@ class Profile(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Solution:
-    """lower ≤ r_Γ ≤ upper: proven if `certified`, else estimated. If `closed`, they are within the tolerance."""
+    """lower ≤ r_Γ ≤ upper: proven if `certified`, else estimated; within the tolerance if `closed`."""
 
     low: arb
     high: arb
@@ -65,12 +65,12 @@ class Solution:
 
     @property
     def has_costs(self) -> bool:
-        """Whether a bound on a mean binds, so that only the whole mixture is in the class, not each member."""
+        """Whether a bound on a mean binds."""
         return bool((self.mixture.prices.astype(float) > 1e-9).any())
 
     @cached_property
     def least_favorable(self) -> tuple[Weighted, ...]:
-        """A branch's blocks are independent, so their members may be paired in any way; here it is in order."""
+        """A branch's blocks are independent, so their members may as well be paired in order."""
         found = []
         with working_precision(self.space.bits + 40):
             for blocks in by_branch(self.space):
@@ -96,7 +96,7 @@ class Solution:
 
     @cached_property
     def cut(self) -> sp.Expr:
-        """The ‖X‖²/σ² beyond which the rule must leave X alone, or ∞ if no member of the class gets so far."""
+        """The ‖X‖²/σ² beyond which the rule must leave X alone, or ∞ if no member gets so far."""
         space = self.space
         with working_precision(space.bits + 40):
             members = (member for block in range(len(space.blocks)) for member in space.scan(block))

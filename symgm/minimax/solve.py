@@ -1,7 +1,8 @@
 """The Γ-minimax risk, between the Bayes risk of a mixture and the worst risk of that mixture's Bayes rule.
 
-The mixture is found in doubles, and polished in balls if doubles are too coarse. Where the members are discrete,
-both bounds are then proven. Otherwise they are computed twice, on different nodes, and widened by the difference.
+The mixture is found in doubles, and polished in balls if doubles are too coarse. Where the members are
+discrete, both bounds are then proven. Otherwise they are computed twice, on different nodes, and widened by
+the difference.
 """
 
 from collections.abc import Sequence
@@ -97,7 +98,7 @@ def _prior(space: Space, mixture: Mixture, bits: int, most_terms: int) -> Atoms:
 
 
 def _feasible_share(space: Space, mixture: Mixture) -> arb:
-    """If a mean is a little too large, mixing in the thriftiest member mends that, and keeps this share of the risk."""
+    """Mixing in the thriftiest member mends a mean that is too large, and keeps this share of the risk."""
     kept = arb(1)
     for index in range(space.costs.stop - 1):
         excess = sum(
@@ -105,25 +106,28 @@ def _feasible_share(space: Space, mixture: Mixture) -> arb:
             for w, m in zip(_shares(space, mixture), mixture.members, strict=True)
         )
         room = -min(space.cost(m)[index] for block in range(len(space.blocks)) for m in space.scan(block)) / 2
-        kept -= 0 if excess <= 0 else excess.upper() / room
+        kept -= 0 if excess <= 0 else arb(excess).upper() / room
     return kept.max(0)
 
 
 def _fine(space: Space, mixture: Mixture, bits: int) -> FineSpace:
     prior = _prior(space, mixture, bits, FEW_TERMS)
-    cut = max(space.cut, reach_of(space.kernel, prior, bits, GENEROUS))
+    enough = reach_of(space.kernel, prior, bits) <= space.cut  # beyond it, the rule is untried
+    cut = space.cut if enough else reach_of(space.kernel, prior, bits, GENEROUS)
     return FineSpace(space, bits, nodes(space.kernel, prior, cut, bits, any_state=True), cut)
 
 
 def _refined(rough: Space, mixture: Mixture, bits: int) -> tuple[Space, Result]:
-    space, tolerance = _fine(rough, mixture, bits), rough.kernel.p * 2.0 ** (3 - bits)
-    mixture = replace(mixture, weights=space.numbers(mixture.weights), prices=space.numbers(mixture.prices))
-    fainter = replace(
-        mixture, weights=mixture.weights * np.where(mixture.idle, 2.0 ** (DOUBLE_BITS - bits), 1)
-    )
-    if (found := tidied(space, fainter, tolerance, keep_idle=True)) and found.gap < tolerance:
-        return space, found
-    return space, tidied(space, mixture, tolerance, keep_idle=True) or measured(space, mixture, tolerance)
+    """Idle members add their weight to the gap, so they are made as faint as the rule can bear."""
+    tolerance, tried = rough.kernel.p * 2.0 ** (3 - bits), []
+    for power in (1, 0.5, 0) if mixture.idle.any() else (0,):
+        weights = mixture.weights * np.where(mixture.idle, 2.0 ** (power * (DOUBLE_BITS - bits)), 1)
+        start = replace(mixture, weights=middles(weights), prices=middles(mixture.prices))
+        space = _fine(rough, start, bits)
+        tried.append((space, tidied(space, start, tolerance, True) or measured(space, start, tolerance)))
+        if tried[-1][1].gap < tolerance:
+            break
+    return min(tried, key=lambda pair: pair[1].gap)
 
 
 def _proven(space: Space, found: Result, bits: int) -> tuple[arb, arb] | None:

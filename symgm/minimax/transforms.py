@@ -6,26 +6,39 @@ into a heavy tail. Going from moments to nodes loses several bits a node, so the
 """
 
 from collections.abc import Callable
-from math import ceil, log, pi
+from math import ceil, isqrt, log, pi
 
 import numpy as np
 from flint import arb, arb_poly
 
 from symgm.errors import Unreachable
-from symgm.minimax.kernels import Array, balls
+from symgm.minimax.kernels import AnyKernel, Array, balls
 from symgm.numeric.precision import working_precision
 
 ROOT = 4
-MOST_NODES = 200
+MOST_BITS = 200
+FEW_DIMENSIONS = 50
 
 
-def transform_atoms(laplace: Callable[[arb], arb], bits: int) -> tuple[Array, Array]:
-    """Weights and values of u."""
-    if bits > MOST_NODES:
+def transform_atoms(kernel: AnyKernel, laplace: Callable[[arb], arb], bits: int) -> tuple[Array, Array]:
+    """Weights and values of u.
+
+    If the data could tell the atoms apart, any two rules would agree on a wrong risk, the oracle's.
+    """
+    if bits > MOST_BITS:
         raise Unreachable("a law given by its transform cannot be evaluated to so many digits")
-    accuracy = 9 * bits
+    if kernel.p <= FEW_DIMENSIONS:
+        return _gauss_rule(laplace, bits)
+    weights, u = _gauss_rule(laplace, bits + min(4 * isqrt(kernel.p), MOST_BITS))
+    if weights[1:] @ abs(np.diff(kernel.position(u))) > 2:
+        raise Unreachable("a law given by its transform cannot be resolved in so many dimensions")
+    return weights, u
+
+
+def _gauss_rule(laplace: Callable[[arb], arb], count: int) -> tuple[Array, Array]:
+    accuracy = 9 * count
     with working_precision(accuracy + 64):
-        centres, norms = _recurrence(_moments(laplace, 2 * bits, accuracy))
+        centres, norms = _recurrence(_moments(laplace, 2 * count, accuracy))
         before, polynomial, x = arb_poly([]), arb_poly([1]), arb_poly([0, 1])
         for k, centre in enumerate(centres):
             before, polynomial = polynomial, (x - centre) * polynomial - before * (norms[k] / norms[k - 1])
@@ -53,7 +66,7 @@ def _moments(laplace: Callable[[arb], arb], count: int, bits: int) -> Array:
 
 
 def _recurrence(moments: Array) -> tuple[list[arb], list[arb]]:
-    """Chebyshev's algorithm, as far as the moments' accuracy goes. A narrow law needs, and gets, few terms."""
+    """Chebyshev's algorithm, as far as the moments' accuracy goes. A narrow law gets few terms."""
     centres, norms = [], []
     before, row, shift, ratio = moments * 0, moments, arb(0), arb(0)
     while len(row) > 1 and row[0].rel_accuracy_bits() > 20:

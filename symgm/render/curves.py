@@ -52,13 +52,18 @@ def plot_values(plan: Plan, blocks: Iterable[Block], log_x: bool, log_y: bool, m
         if len(groups) * len(plan.formulas) > MOST_CURVES:
             raise InputError(f"a plot may have at most {MOST_CURVES} curves")
     names, several = [typeset(plan, name) for name in plan.header], len(plan.formulas) > 1
-    curves = []
+    curves, drawn = [], set()
     for key, rows in groups.items():
         rows.sort(key=lambda row: _float(row[along]))
-        given = [f"{names[i]} = {number_latex(text)}" for i, text in zip(others, key, strict=True)]
         for k, quantity in enumerate(plan.job.quantities, count):
+            own = {i: text for i, text in zip(others, key, strict=True) if quantity.expr.has(plan.symbols[i])}
+            if (same := (k, *own.values(), *((row[along], row[k]) for row in rows))) in drawn:
+                continue  # as ρ* is for each p
+            drawn.add(same)
+            given = [f"{names[i]} = {number_latex(text)}" for i, text in own.items()]
             xs, ys = ([_float(row[i], log) for row in rows] for i, log in ((along, log_x), (k, log_y)))
-            curve = Curve(_label([names[k]] * several + given, [plan.header[k]] * several + [*key]), xs, ys)
+            plain = [plan.header[k]] * several + [*own.values()]
+            curve = Curve(_label([names[k]] * several + given, plain), xs, ys)
             if maxima:
                 curve = _with_maximum(
                     curve, quantity, along, rows, _label([names[along]], [plan.header[along]])

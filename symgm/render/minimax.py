@@ -20,7 +20,7 @@ from symgm.render.tables import Math, escape, write_table
 from symgm.workers import time_limit
 
 SECONDS = 30  # for each of the paper's bounds
-PLACE_DIGITS = 6  # shown to a reader, since the bracket depends but little on the rest
+PLACE_DIGITS = 5  # shown to a reader, since the bracket depends but little on the rest
 
 
 def write_solution(stream: TextIO, bound: Bound, solution: Solution, format: str, digits: int) -> None:
@@ -69,7 +69,7 @@ def _numbers(bound: Bound, solution: Solution, digits: int) -> dict[str, str]:
     if "linear_risk" in numbers and solution.low > 0:
         linear = enclose(bound.formula("linear_risk"), {}, digits + 3).ball
         with working_precision(bits_for(digits) + 64):
-            ends = outwards((linear / solution.high).max(arb(1)), linear / solution.low, digits)
+            ends = outwards(max((linear / solution.high).lower(), arb(1)), linear / solution.low, digits)
         numbers |= zip(("rho_lower", "rho_upper"), ends, strict=True)
     return numbers
 

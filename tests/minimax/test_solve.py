@@ -1,0 +1,207 @@
+import csv
+import json
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sympy as sp
+from flint import arb
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from symgm import InputError, Unreachable, bayes_risk, derive, minimax_solution, symbol
+from symgm.cli import run
+from symgm.minimax.atoms import atoms
+from symgm.minimax.brackets import outwards
+from symgm.minimax.brown import nodes
+from symgm.minimax.ceiling import Ceiling
+from symgm.minimax.kernels import Normals
+from symgm.minimax.members import members_of
+from symgm.minimax.quantities import quantity
+from symgm.numeric.evaluate import evaluate
+from symgm.numeric.precision import working_precision
+
+with (Path(__file__).parent.parent / "data" / "minimax.tsv").open() as file:
+    KNOWN = list(csv.DictReader(file, delimiter="\t"))
+CONTAMINATED = "0.9*Point(1) + 0.1*Point(t)"
+Z = np.arange(-12, 12, 0.01)
+NORMAL = np.exp(-(Z**2) / 2) / np.exp(-(Z**2) / 2).sum()
+
+
+def share_of(solution):
+    return sp.lambdify(symbol("s"), solution.rule.share)
+
+
+def risk_under_normal(share, tau):
+    """For p = 1, straight from the model."""
+    kept = tau / (1 + tau)
+    return kept + NORMAL @ ((share((1 + tau) * Z**2) - kept) ** 2 * (1 + tau) * Z**2)
+
+
+@pytest.mark.parametrize("row", KNOWN, ids=lambda row: f"{row['class']} {row['over']}")
+def test_known_brackets(row, capsys):
+    assert run(["minimax", row["class"], "--over", row["over"], "--dim", row["dim"], "--format", "json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    lower, upper = Decimal(found["lower"]), Decimal(found["upper"])
+    assert lower <= Decimal(row["at_most"]) and Decimal(row["at_least"]) <= upper
+    assert 0 < upper - lower <= lower / 10**9
+    assert found["certified"] == (not row["class"].startswith(("Uniform", "InverseGamma")))
+    assert sum(float(member["weight"]) for member in found["least_favorable"]) == pytest.approx(1)
+
+
+def test_the_least_favorable_mixture_attains_the_lower_bound():
+    found = minimax_solution(CONTAMINATED, "1<=t<=50", dim=10)
+    shares = [sp.Rational(float(member.weight)) for member in found.least_favorable]
+    places = [sp.Rational(float(member.at[symbol("t")])) for member in found.least_favorable]
+    terms = (f"({w / sum(shares) / 10})*Point({at})" for w, at in zip(shares, places, strict=True))
+    risk = evaluate(bayes_risk("0.9*Point(1) + " + " + ".join(terms), dim=10), {}, 15).mpf
+    assert len(shares) == 3 and found.lower <= risk <= found.upper
+
+
+def test_the_rule_attains_the_upper_bound_on_an_unbounded_range():
+    found = minimax_solution(CONTAMINATED, "t>=1")
+    share = share_of(found)
+    with np.errstate(all="ignore"):
+        risks = [
+            0.9 * risk_under_normal(share, 1) + 0.1 * risk_under_normal(share, t)
+            for t in (*np.arange(1, 60, 0.1), 300, 1e3, 1e6)
+        ]
+    assert found.certified and found.upper - 1e-6 < max(risks) <= found.upper
+    assert found.lower > 0.603779541  # more than any one member's Bayes risk
+
+
+def test_a_simulation_of_the_least_favorable_prior():
+    found, count, random = minimax_solution("Bounded(3)", dim=2), 300_000, np.random.default_rng(46)
+    radii, weights = (
+        np.array([float(x) for x in column])
+        for column in zip(*((*m.at.values(), m.weight) for m in found.least_favorable), strict=True)
+    )
+    angle = random.uniform(0, 2 * np.pi, (count, 1))
+    theta = random.choice(radii, (count, 1), p=weights) * np.hstack([np.cos(angle), np.sin(angle)])
+    x, grid = theta + random.normal(size=(count, 2)), np.linspace(0, 9, 60)
+    share = np.interp(np.hypot(*x.T), grid[1:], [float(found.rule([r, 0], 5)[0]) / r for r in grid[1:]])
+    losses = ((share[:, None] * x - theta) ** 2).sum(axis=1)
+    assert abs(losses.mean() - found.lower) < 4 * losses.std() / count**0.5
+
+
+def test_the_proof_finds_the_worst_member_for_a_rule_that_is_not_minimax():
+    def share(s):
+        near, far = np.exp(-s / 4 + s / 2002) / 2**0.5, 1 / 1001**0.5
+        return (near / 2 + far * 1000 / 1001) / (near + far)
+
+    kernel, block = Normals(1), members_of(derive("Point(t)", "0<=t<=300").family, sp.S.One).blocks[0]
+    with working_precision(90):
+        prior = atoms(kernel, derive("Point(1)/2 + Point(1000)/2").family.law.parts, {}, 40)
+        ceiling = Ceiling(kernel, nodes(kernel, prior, 400.0, 40, any_state=True), block, [], 40)
+        top = float(ceiling.maximum(ceiling.whole(), arb(0)))
+    assert 0 <= top - max(risk_under_normal(share, t) for t in np.arange(0, 60, 0.02)) < 1e-6
+
+
+CLASSES = [
+    ("0.8*Point({a}) + 0.2*Point(t)", "{a} <= t <= {b}"),
+    ("Poisson(l)", "0 < l <= {b}/10"),
+    ("Uniform({a}, m)", "{a} < m <= {b}"),
+    ("0.5*Point(0) + 0.5*Between({a}, {b})", ""),
+    ("0.9*Point({a}) + 0.1*MeanAtMost({b})", ""),
+    ("0.7*Point(0) + 0.3*Symmetric({a}, {b})", ""),
+]
+
+
+@settings(max_examples=15)
+@given(st.sampled_from(CLASSES), st.integers(0, 3), st.integers(4, 60), st.integers(1, 8))
+def test_the_risk_lies_between_the_papers_bounds(texts, a, b, p):
+    bound = derive(*(text.format(a=a, b=b) for text in texts), dim=p)
+    found = minimax_solution(bound, tolerance=1e-6)
+    oracle, linear = (evaluate(x, {}, 15).mpf for x in (bound.oracle_risk, bound.linear_risk))
+    assert found.closed and oracle <= found.upper and found.lower <= linear
+
+
+@pytest.mark.parametrize(
+    ("law", "over", "risk"),
+    [
+        ("MeanAtMost(2)", "", 2 / 3),
+        ("MeanAtMost(t0)", "1<=t0<=3", 3 / 4),
+        ("Symmetric(1, 5)", "", 3 / 4),
+        ("SymmetricUnimodal(1, 5)", "", 3 / 4),
+        ("Point(k)", "1<=k<=9, k integer", 9 / 10),
+        ("Uniform(a, b)", "0<=a<b<=4", 4 / 5),
+        ("Point(t)", "t>=0", 1),
+        ("Bounded(1e-6)", "", 1e-12 / 2),
+    ],
+)
+def test_classes_for_which_a_linear_rule_is_best(law, over, risk):
+    found = minimax_solution(law, over, dim=2)
+    assert found.closed and float(found.lower) == pytest.approx(2 * risk, rel=2e-9)
+    assert float(found.upper) == pytest.approx(2 * risk, rel=2e-9)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ((CONTAMINATED, "1<=t<=30"), ("0.9*Point(1) + 0.1*Between(1, 30)", "")),
+        ((CONTAMINATED, "1<=t<=30"), ("(1-w)*Point(1) + w*Point(t^2)", "0<w<=0.1, 1<=t<=sqrt(30)")),
+        ((CONTAMINATED, "t>=1"), ("0.9*Point(1) + 0.1*Point(1/q)", "0<q<=1")),
+        (("0.5*Point(1) + 0.5*Point(b)", "3<=b<=9"), ("0.5*Point(a) + 0.5*Point(a+b)", "0<=a<=1, 2<=b<=8")),
+        (("Uniform(0, m)", "0<m<=3"), ("Unimodal(0, 1.5)", "")),
+        (("Beta(1, 2)", ""), ("Beta(a, 2)", "0<a<=1")),
+    ],
+)
+def test_classes_with_the_same_risk(one, other):
+    a, b = (minimax_solution(*texts, dim=3, tolerance=1e-7) for texts in (one, other))
+    assert a.closed and b.closed and a.certified == b.certified
+    assert a.lower <= b.upper and b.lower <= a.upper
+
+
+def test_a_bounded_mean_of_ten():
+    found, unimodal = minimax_solution("Bounded(10)"), minimax_solution("BoundedUnimodal(10)", tolerance=1e-6)
+    assert found.closed and found.certified and len(found.least_favorable) == 7
+    assert unimodal.closed and not unimodal.certified and unimodal.upper < found.lower
+
+
+def test_forty_digits_of_the_two_point_prior():
+    found, z = minimax_solution("Bounded(1)", tolerance=1e-40), symbol("z")
+    exact = evaluate(
+        sp.Integral(sp.exp(-(1 + z**2) / 2) / sp.cosh(z), (z, -sp.oo, sp.oo)) / sp.sqrt(2 * sp.pi), {}, 50
+    )
+    assert found.closed and found.certified and found.lower <= exact.mpf <= found.upper
+
+
+def test_the_quantities_are_formulas():
+    rho = evaluate(quantity(derive("Poisson(l)", "0<l<=L"), "rho"), {symbol("L"): sp.Rational(1, 1000)}, 4)
+    assert (rho.text, rho.certified) == ("1.004", True)
+
+
+def test_a_bracket_that_stays_open_is_reported(capsys):
+    arguments = ["minimax", "Stable(0.1, 1)", "--format", "json"]
+    assert run(arguments) == 3
+    out, err = capsys.readouterr()
+    assert "could not be closed" in err and float(json.loads(out)["lower"]) < float(json.loads(out)["upper"])
+
+
+def test_bounds_are_rounded_outwards():
+    assert outwards(arb(2) / 3, arb(2) / 3, 3) == ("0.666", "0.667")
+    assert outwards(arb(0.9999), arb(0.9999), 2) == ("0.99", "1.0")
+
+
+@pytest.mark.parametrize(
+    ("texts", "error", "message"),
+    [
+        (("Poisson(l)", "0<l<=L"), InputError, "value or a range to L"),
+        (("Point(0)",), InputError, "τ is 0"),
+        (("Bounded(100)",), Unreachable, "up to 20"),
+        (("Point(k)", "k>=1, k integer"), Unreachable, "finite range"),
+        (("Unimodal(c, 5)", "1<=c<=3"), Unreachable, "while c ranges"),
+    ],
+)
+def test_refusals(texts, error, message):
+    with pytest.raises(error, match=message):
+        minimax_solution(*texts)
+
+
+def test_the_picture_marks_the_mixture_at_the_top(tmp_path):
+    [profile] = minimax_solution("Bounded(2)").profiles()
+    assert [mark[0] for mark in profile.marks] == [0, 2]
+    assert [mark[1] for mark in profile.marks] == pytest.approx([max(profile.risks)] * 2)
+    assert run(["minimax", "Bounded(2)", "--plot", str(tmp_path / "risk.svg")]) == 0
+    assert "<svg" in (tmp_path / "risk.svg").read_text()
