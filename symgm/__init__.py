@@ -30,6 +30,7 @@ _EXPORTS = {
     "render.report_file": "report",
     "tables.evaluator": "lambdify",
     "tables.table": "table",
+    "render.curves": "plot",
     "render.tables": "write_table",
     "shrinkage.estimates": "shrink",
     "shrinkage.posteriors": "minimax_limit normal_posterior posterior",

@@ -15,15 +15,7 @@ from symgm.cli.table import checked, report, split_at, tabulated
 @click.option("--no-maximum", is_flag=True, help="Do not mark each curve's highest point.")
 @click.option("-o", "--output", required=True, metavar="FILE", help="A .pdf, .svg or .png file.")
 def command(
-    formulas: tuple[str, ...],
-    at: tuple[str, ...],
-    points: str | None,
-    where: str,
-    log_x: bool,
-    log_y: bool,
-    no_maximum: bool,
-    output: str,
-    **setting: Any,
+    formulas: tuple[str, ...], at: tuple[str, ...], no_maximum: bool, output: str, **rest: Any
 ) -> int:
     """Draw formulas against the name that has the most values, with a curve for each value of the others.
 
@@ -34,19 +26,11 @@ def command(
       symgm plot "expint(n, x)" --at n=1,2,5 --at x=0.01:10 --log-x -o expint.svg
       symgm plot rho_star --law "Uniform(0, m)" --over "0<m<=M" --at M=0.1:20:0.1 -o rho.pdf
     """
-    from symgm.numeric.rounding import Decimals
-    from symgm.render.curves import DIGITS, plot_values, sampled
-    from symgm.render.plots import check_picture_name, save_plot
-    from symgm.render.values import Tally
-    from symgm.tables.quantity import Setting
-    from symgm.tables.table import plan_table
+    from symgm.render.curves import plot
 
-    check_picture_name(output)
-    axes = [(name, sampled(values, log_x)) for name, values in split_at(at)]
-    plan = plan_table(checked(formulas), axes, points, Decimals(DIGITS), where, Setting(**setting))
-    click.echo(plan.reading, err=True)
     with options.progress("points") as progress:
-        tally = Tally(plan, progress)
-        plot = plot_values(plan, tally.blocks(), log_x, log_y, not no_maximum)
-    save_plot(plot, output)
+        tally = plot(
+            output, checked(formulas), split_at(at), maxima=not no_maximum, progress=progress, **rest
+        )
+    click.echo(tally.plan.reading, err=True)
     return report(tally)

@@ -1,20 +1,23 @@
 """A computed table as curves, with their labels and maxima."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from symgm.errors import InputError, Unreachable
 from symgm.formula.functions import Argmax, Sup
 from symgm.formula.read import parse_number
 from symgm.formula.text import to_text
 from symgm.numeric.evaluate import evaluate
-from symgm.render.plots import Curve, Mark, Plot, can_typeset
-from symgm.render.values import number_latex, typeset
+from symgm.numeric.rounding import Decimals
+from symgm.render.plots import Curve, Mark, Plot, can_typeset, check_picture_name, save_plot
+from symgm.render.values import Tally, number_latex, typeset
 from symgm.tables.blocks import Block, Missing
-from symgm.tables.quantity import Quantity
-from symgm.tables.table import Plan
+from symgm.tables.quantity import Quantity, Setting
+from symgm.tables.table import Plan, plan_table
 from symgm.workers import time_limit
 
 DIGITS = 8
@@ -25,9 +28,31 @@ LONGEST_LABEL = 120  # characters of LaTeX
 MAXIMUM_SECONDS = 5
 
 
-def sampled(values: str, log: bool) -> str | list[str]:
+def plot(
+    output: str | Path,
+    formulas: Any,
+    at: Mapping[Any, Any] | Sequence[tuple[Any, Any]] = (),
+    *,
+    points: str | Path | None = None,
+    where: Any = "",
+    log_x: bool = False,
+    log_y: bool = False,
+    maxima: bool = True,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    **setting: Any,
+) -> Tally:
+    """Draw what `table` would tabulate, as a .pdf, .svg or .png file. The result counts missing values."""
+    check_picture_name(output)
+    axes = [(x, _sampled(values, log_x)) for x, values in (at.items() if isinstance(at, Mapping) else at)]
+    plan = plan_table(formulas, axes, points, Decimals(DIGITS), where, Setting(**setting))
+    tally = Tally(plan, progress)
+    save_plot(plot_values(plan, tally.blocks(), log_x, log_y, maxima), output)
+    return tally
+
+
+def _sampled(values: Any, log: bool) -> Any:
     """Fill in a range that has no step."""
-    if values.count(":") != 1 or "," in values:
+    if not isinstance(values, str) or values.count(":") != 1 or "," in values:
         return values
     low, high = map(parse_number, values.split(":"))
     if not log:

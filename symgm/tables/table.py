@@ -63,7 +63,7 @@ class Plan:
 
 
 def plan_table(
-    sources: Sequence[Any],
+    sources: Any,
     at: Sequence[tuple[Any, Any]],
     points: str | Path | None,
     target: Decimals,
@@ -93,9 +93,11 @@ def plan_table(
     return plan
 
 
-def _read_columns(
-    sources: Sequence[Any], where: Conditions, variables: list[sp.Symbol]
-) -> dict[str, Formula]:
+def _read_columns(sources: Any, where: Conditions, variables: list[sp.Symbol]) -> dict[str, Formula]:
+    if isinstance(sources, Mapping):
+        sources = [(str(name), formula) for name, formula in sources.items()]
+    elif not isinstance(sources, list | tuple):
+        sources = [sources]
     if not sources:
         raise InputError("there is no formula to tabulate")
     columns: dict[str, Formula] = {}
@@ -191,10 +193,6 @@ def table(
     `law`, `over`, `dim`, `psi` and `sigma` are as in `derive`, and let formulas use rho_star and the like.
     The work goes to all cores, or to `executor`.
     """
-    if isinstance(formulas, Mapping):
-        sources = [(str(name), formula) for name, formula in formulas.items()]
-    else:
-        sources = list(formulas) if isinstance(formulas, list | tuple) else [formulas]
     target = read_target(digits, decimals)
-    plan = plan_table(sources, list((at or {}).items()), points, target, where, Setting(**setting))
+    plan = plan_table(formulas, list((at or {}).items()), points, target, where, Setting(**setting))
     return Table(plan.header, [row for block in plan.blocks(executor) for row in block.rows()])

@@ -3,13 +3,13 @@ import math
 import pytest
 
 from symgm.cli import run
-from symgm.render import plots
+from symgm.render import curves
 
 
 @pytest.fixture
 def drawn(monkeypatch):
     saved = []
-    monkeypatch.setattr(plots, "save_plot", lambda plot, _: saved.append(plot))
+    monkeypatch.setattr(curves, "save_plot", lambda plot, _: saved.append(plot))
     return saved
 
 
