@@ -114,7 +114,9 @@ def _load(path: Path) -> Mapping[str, Any]:
     if path.suffix.lower() == ".tex":
         from symgm.claims.manuscript.stated import manuscript_claims
 
-        return {"__doc__": path.name, "claims": list(manuscript_claims(path))}
+        if not (stated := list(manuscript_claims(path))):
+            raise InputError(f"{path}: there is no displayed relation or marked table to check")
+        return {"__doc__": path.name, "claims": stated}
     read_text(path)
     if path.suffix.lower() != ".py":
         raise InputError(f"{path}: expected a derivation module (.py) or a manuscript (.tex)")

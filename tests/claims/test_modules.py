@@ -66,3 +66,9 @@ def test_a_faulty_module_is_bad_input(verify, claims, message):
 def test_only(verify):
     assert [c["id"] for c in verify("Holds('ab', '1<2'), Holds('c', '2<1')", "--only", "b")[1]] == ["ab"]
     assert verify("Holds('ab', '1<2')", "--only", "z")[0] == 2
+
+
+def test_a_manuscript_with_nothing_to_check_does_not_pass(tmp_path, capsys):
+    (tmp_path / "empty.tex").touch()
+    assert run(["verify", str(tmp_path / "empty.tex")]) == 2
+    assert "no displayed relation" in capsys.readouterr().err
