@@ -16,7 +16,7 @@ from flint import arb, fmpq
 
 from symgm.claims.region import Region, height, is_modest, rational
 from symgm.numeric.exact import Point
-from symgm.symbolic.prove_algebra import exact
+from symgm.symbolic.prove.algebra import exact
 
 GOLDEN_STEPS = 130
 HALVINGS = 24

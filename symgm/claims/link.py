@@ -11,7 +11,7 @@ from flint import arb
 
 from symgm.errors import Unreachable
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import FUNCTIONS
+from symgm.formula.functions import FUNCTIONS, differentiated
 from symgm.laws.law import put
 from symgm.numeric.calculus import Infinite
 from symgm.numeric.compile import is_enclosed
@@ -20,7 +20,7 @@ from symgm.numeric.exact import Point
 from symgm.numeric.precision import bits_for, working_precision
 from symgm.symbolic.closed import closed_form
 from symgm.symbolic.prove import prove_sign, prove_zero
-from symgm.symbolic.prove_algebra import SIGNS
+from symgm.symbolic.prove.algebra import SIGNS
 
 AGREEMENT = 50  # digits
 MAX_ORDERS = 5000
@@ -101,7 +101,7 @@ class Link:
         """The same with the closed forms of its integrals and sums, which are quicker to search."""
         if self.effort in (ELEMENTARY, SPECIAL):
             return self
-        sides = _differentiated(self.sides)  # first, since a closed form's derivative may be wrong at a kink
+        sides = differentiated(self.sides)  # first, since a closed form's derivative may be wrong at a kink
         forms, walk = {}, sp.preorder_traversal(sides)
         for node in filter(is_enclosed, walk):
             walk.skip()
@@ -139,7 +139,7 @@ class Link:
 
     def is_tie(self, point: Point) -> bool:
         """Whether the sides are proved equal at the point."""
-        sides = _differentiated(self.sides)
+        sides = differentiated(self.sides)
         left, right = put(sides, point) if self.effort in (ELEMENTARY, SPECIAL) else sides.subs(point)
         return Link(left, "=", right, Conditions()).is_provable()
 
@@ -184,10 +184,6 @@ class Link:
         terms = [set(sp.Add.make_args(side)) for side in self.sides]
         numbers = all(any(term.is_Rational for term in group) for group in terms)
         return self.left - self.right if numbers or terms[0] & terms[1] else None
-
-
-def _differentiated(sides: sp.Tuple) -> sp.Tuple:
-    return sides.replace(lambda node: isinstance(node, sp.Derivative), lambda node: node.doit(deep=False))
 
 
 def _doubling(expr: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Enclosure, int]]:

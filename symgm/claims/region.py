@@ -21,8 +21,8 @@ from symgm.numeric.evaluate import ball_at
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.sampling import allows, tied_symbols
 from symgm.symbolic.polynomials import coefficients
-from symgm.symbolic.prove import without_equations
-from symgm.symbolic.prove_algebra import exact
+from symgm.symbolic.prove.algebra import exact
+from symgm.symbolic.prove.goals import without_equations
 
 MAX_LANDMARKS = 12
 TRIES = 8  # for each point

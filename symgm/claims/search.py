@@ -21,7 +21,7 @@ from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
 from symgm.formula.functions import Argmax
 from symgm.numeric.evaluate import ball_at, enclose
 from symgm.numeric.exact import Point
-from symgm.symbolic.prove_algebra import SIGNS, exact
+from symgm.symbolic.prove.algebra import SIGNS, exact
 from symgm.workers import time_limit
 
 POINT_SECONDS = 5

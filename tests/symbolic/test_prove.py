@@ -15,8 +15,8 @@ from symgm.formula.read import parse, parse_claim
 from symgm.numeric.evaluate import ball_at
 from symgm.numeric.sampling import allows, holds
 from symgm.symbolic.prove import prove_sign, prove_zero
-from symgm.symbolic.prove_facts import bounds, definition, recurrence
-from symgm.symbolic.prove_signs import Impossible, Known
+from symgm.symbolic.prove.facts import bounds, definition, recurrence
+from symgm.symbolic.prove.signs import Impossible, Known
 
 x, y, n = symbols("x y n")
 VALUES = [sp.Rational(text) for text in ("0", "1", "-1", "1/2", "-3/2", "2", "7/3", "-1/5", "9")]

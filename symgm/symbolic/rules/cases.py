@@ -17,7 +17,7 @@ from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.numeric.exact import Point, substitute
 from symgm.symbolic.polynomials import coefficients, factored, factors, is_zero
-from symgm.symbolic.prove_signs import Impossible, Known
+from symgm.symbolic.prove.signs import Impossible, Known
 from symgm.symbolic.rules.problem import NoRule, OpenSign, within
 from symgm.symbolic.rules.search import Closed, solve
 from symgm.symbolic.rules.values import INFINITE

@@ -17,10 +17,10 @@ from flint import fmpq, fmpz
 
 from symgm.errors import Unreachable
 from symgm.formula.build import apply
-from symgm.formula.functions import FUNCTIONS
+from symgm.formula.functions import FUNCTIONS, differentiated
 from symgm.numeric.compile import is_enclosed
-from symgm.symbolic.prove_facts import SMALL, Recurrence, definition, recurrence
-from symgm.symbolic.prove_ratio import ONE, ZERO, Ratio, combination
+from symgm.symbolic.prove.facts import SMALL, Recurrence, definition, recurrence
+from symgm.symbolic.prove.ratio import ONE, ZERO, Ratio, combination
 
 Signs = frozenset[int]  # those that a value may have
 SIGNS: dict[str, Signs] = {
@@ -116,7 +116,7 @@ class Algebra:
             return self._power(*map(self.ratio, node.args))
         if isinstance(node, sp.Piecewise):
             return self._branch(node)
-        if isinstance(node, sp.Derivative) and not (derivative := node.doit(deep=False)).has(node):
+        if isinstance(node, sp.Derivative) and (derivative := differentiated(node)) != node:
             return self.ratio(derivative)
         if hasattr(node, "opened"):
             return self.ratio(node.opened())

@@ -1,7 +1,7 @@
 """Proving that a formula is zero, or has a sign. False always means "not shown".
 
 A proof speaks of the allowed points at which each part of the formula is defined and real. It is the
-formula's normal form (prove_algebra) with the signs that this can have (prove_signs); or a proof for each
+formula's normal form (algebra.py) with the signs that this can have (signs.py); or a proof for each
 sign of what a kink or a branch depends on; or, for one symbol, enclosures over intervals; or a value at some
 point together with a proof that the formula grows away from there. Numbers only suggest what to try.
 """
@@ -20,10 +20,10 @@ from symgm.numeric.compile import is_enclosed
 from symgm.numeric.evaluate import ball_at
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.sampling import sample_points, tied_symbols
-from symgm.symbolic.prove_algebra import SIGNS
-from symgm.symbolic.prove_facts import smooth_if
-from symgm.symbolic.prove_ratio import ZERO, Ratio
-from symgm.symbolic.prove_signs import Impossible, Known
+from symgm.symbolic.prove.algebra import SIGNS
+from symgm.symbolic.prove.facts import smooth_if
+from symgm.symbolic.prove.ratio import ZERO, Ratio
+from symgm.symbolic.prove.signs import Impossible, Known
 from symgm.workers import time_limit
 
 SECONDS = 3

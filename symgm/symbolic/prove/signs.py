@@ -3,7 +3,7 @@
 The form is factored, and each factor is seen as a polynomial in its last kernel v. If v lies between a and b,
 then v = (a + b·u)/(1 + u) for some u > 0; the signs of the coefficients in u, found in the same way, confine
 the sign of the factor. The bounds on a symbol come from the conditions, and those on a function from
-prove_facts. Quadratics, square roots and polynomials in one symbol have rules of their own.
+facts.py. Quadratics, square roots and polynomials in one symbol have rules of their own.
 """
 
 from collections import defaultdict
@@ -20,9 +20,9 @@ from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.evaluate import ball_at
-from symgm.symbolic.prove_algebra import SIGNS, Algebra, Signs
-from symgm.symbolic.prove_facts import bounds
-from symgm.symbolic.prove_ratio import MAX_FACTORED_DEGREE, ONE, ZERO, Ratio
+from symgm.symbolic.prove.algebra import SIGNS, Algebra, Signs
+from symgm.symbolic.prove.facts import bounds
+from symgm.symbolic.prove.ratio import MAX_FACTORED_DEGREE, ONE, ZERO, Ratio
 
 ANY: Signs = frozenset([-1, 0, 1])
 MAX_STEPS = 1500
