@@ -5,6 +5,7 @@ Python code, which covers SymPy. One long call into FLINT can only be ended by k
 which `parallel_map` does. Workers are forked: they start at once and inherit their inputs.
 """
 
+import _thread
 import ctypes
 import os
 import signal
@@ -42,7 +43,7 @@ def time_limit(seconds: float) -> Iterator[None]:
 
     try:
         try:
-            threading.Thread(target=watch, daemon=True).start()
+            _thread.start_new_thread(watch, ())  # threading.Thread would wait for it to start
             yield
         finally:
             with firing:

@@ -4,6 +4,7 @@ from typing import Any
 
 import sympy as sp
 from gmpy2 import mpz
+from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.printing.str import StrPrinter
 
 from symgm.formula.conditions import Conditions
@@ -21,7 +22,17 @@ def to_text(formula: Any) -> str:
         integers = [f"{name} integer" for name in sorted(map(str, formula.integers))]
         laws = [f"{name} ~ {to_text(law)}" for name, law in formula.laws]
         return ", ".join([*map(to_text, formula.relations), *integers, *laws])
-    return _Printer().doprint(formula).replace("**", "^")
+    # SymPy orders terms by evaluating their constants, which can take for ever.
+    order = "none" if any(map(_is_costly, sp.preorder_traversal(formula))) else None
+    return _Printer({"order": order}).doprint(formula).replace("**", "^")
+
+
+def _is_costly(node: Any) -> bool:
+    if isinstance(node, ExprWithLimits):
+        return not node.free_symbols
+    if not isinstance(node, sp.Function) or node.free_symbols:
+        return False
+    return not all(arg.is_Rational and abs(arg) <= 100 for arg in node.args) and not isinstance(node, sp.log)
 
 
 class _Printer(StrPrinter):

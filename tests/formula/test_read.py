@@ -39,6 +39,7 @@ def test_precedence_is_pythons(text):
         "Limit(sin(x)/x, x, 0) + Limit(1/x, x, 0, '+') + Limit(a, a, -oo)",
         "diff(E[tau^2], x) + diff(x^3, x, 2) + e + rf(a, b)",
         "Sum(Integral(a*x, (x, 0, a)), (a, 1, b))",
+        "1 + Sum(1/(k*log(k)^3), (k, 2, oo)) - gamma(10^100)*exp(exp(exp(100)))",
         "1e5000*S + N + E + I + gamma + lambda",
     ],
 )
