@@ -20,6 +20,7 @@ from symgm.minimax.kernels import Array
 from symgm.minimax.space import FLOOR, Member, Space
 
 MOST_ROUNDS = 60
+MOST_AT_HAND = 300
 NEW_BRANCHES = 6  # that may join in one round
 
 
@@ -81,12 +82,18 @@ def search(space: Space, tolerance: float) -> Result:
         if found.gap < tolerance:
             break
         support = _completed(space, [*_useful(space, mixture), *_offenders(space, found)], found)
-        if (
-            len(results) == 2
-            and len(scans := [m for b in {m.block for m in support} for m in space.scan(b)]) < 300
-        ):
-            support += scans  # whose columns are at hand
+        if len(results) == 2:
+            support += _at_hand(space, support)
     return min(results[-10:], key=lambda result: result.gap)
+
+
+def _at_hand(space: Space, support: list[Member]) -> list[Member]:
+    """The scanned members of the same blocks, as far as the nodes reach, unless they are very many."""
+    scans = [member for block in {member.block for member in support} for member in space.scan(block)]
+    reached = [
+        m for m in scans if space.split(space.column(m))[0] @ space.weights > 0.999 * space.column(m)[0]
+    ]
+    return reached if len(reached) < MOST_AT_HAND else []
 
 
 def measured(space: Space, mixture: Mixture, tolerance: float) -> Result:

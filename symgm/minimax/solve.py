@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from math import ceil, log2
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb
@@ -41,19 +42,41 @@ def solve(problem: Problem, tolerance: float) -> Solution:
         scout = Space(kernel, members.blocks, min(DOUBLE_BITS, ceil(log2(256 / tolerance))))
         scout.set_ticks()
         bits = ceil(log2(16 / tolerance / _size(scout)))
-        rough = scout if bits <= scout.bits else scout.like(min(bits, DOUBLE_BITS))
-        start = search(rough, kernel.p * 2.0 ** (3 - min(bits, DOUBLE_BITS)))
-        with working_precision(bits + SPARE_BITS):
-            space, found = (rough, start) if bits <= DOUBLE_BITS else _refined(rough, start.mixture, bits)
-            proof = None
-            if all(isinstance(part, Atom | Mass) for block in members.blocks for part in block.parts):
-                with suppress(Unreachable):
-                    proof = _proven(space, found, bits)
-            lower, upper = proof or _estimated(space, found, bits)
-            lower, noise = lower * _feasible_share(space, found.mixture), to_ball(problem.noise)
-            lower, upper = (lower * noise).lower(), (upper.min(kernel.p) * noise).upper()
-            closed = bool(upper - lower <= lower * tolerance)
-    return Solution(lower, upper, bool(proof), closed, problem, members, space, found.mixture)
+        best = _bracket(scout.like(max(scout.bits, min(bits, DOUBLE_BITS))), bits)
+        if not best.is_within(tolerance) and bits <= DOUBLE_BITS:  # a light member may need finer quadrature
+            rough = scout.like(DOUBLE_BITS, more_nodes=8)
+            best = min(best, _bracket(rough, bits), key=lambda found: (found.upper - found.lower).mid())
+    with working_precision(bits + SPARE_BITS):
+        noise, closed = to_ball(problem.noise), best.is_within(tolerance)
+        lower, upper = (best.lower * noise).lower(), (best.upper * noise).upper()
+    return Solution(lower, upper, best.proven, closed, problem, members, best.space, best.mixture)
+
+
+class _Bracket(NamedTuple):
+    lower: arb
+    upper: arb
+    proven: bool
+    space: Space
+    mixture: Mixture
+
+    def is_within(self, tolerance: float) -> bool:
+        return bool(self.upper - self.lower <= self.lower * tolerance)
+
+
+def _bracket(rough: Space, bits: int) -> _Bracket:
+    """To within about p·2^(4−bits)."""
+    start, proof = search(rough, rough.kernel.p * 2.0 ** (3 - min(bits, DOUBLE_BITS))), None
+    with working_precision(bits + SPARE_BITS):
+        space, found = (rough, start) if bits <= DOUBLE_BITS else _refined(rough, start.mixture, bits)
+        if all(isinstance(part, Atom | Mass) for block in space.blocks for part in block.parts):
+            with suppress(Unreachable):  # then the bracket is marked as an estimate
+                proof = _proven(space, found, bits)
+        lower, upper = proof or _estimated(space, found, bits)
+        lower, upper = (
+            (lower * _feasible_share(space, found.mixture)).lower(),
+            upper.min(space.kernel.p).upper(),
+        )
+    return _Bracket(lower, upper, bool(proof), space, found.mixture)
 
 
 def _size(space: Space) -> float:
@@ -132,7 +155,7 @@ def _refined(rough: Space, mixture: Mixture, bits: int) -> tuple[Space, Result]:
 
 def _proven(space: Space, found: Result, bits: int) -> tuple[arb, arb] | None:
     kernel, mixture = space.kernel, found.mixture
-    prior = _prior(space, mixture, bits + 8, MOST_TERMS)
+    prior = _prior(space, mixture, space.bits, MOST_TERMS)  # the very terms from which the rule was made
     if not prior.proven:
         return None
     rule, upper = nodes(kernel, prior, space.cut, bits, any_state=True), arb(0)
@@ -149,12 +172,11 @@ def _proven(space: Space, found: Result, bits: int) -> tuple[arb, arb] | None:
 def _estimated(space: Space, found: Result, bits: int) -> tuple[arb, arb]:
     mixture, second = (
         replace(found.mixture, weights=space.numbers(_shares(space, found.mixture))),
-        space.like(bits + 10),
+        space.like(space.bits + 10, more_nodes=5),
     )
     if isinstance(space, FineSpace):
         second = _fine(space, mixture, bits + 10)
     else:
-        second.order += 5
         second.cover(space.cut)
     brackets = []
     for route in (space, second):

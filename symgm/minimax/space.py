@@ -50,10 +50,11 @@ class Space:
         self._priors: dict[Member, Atoms] = {}
         self._columns: dict[Member, Array] = {}
 
-    def like(self, bits: int) -> "Space":
+    def like(self, bits: int, more_nodes: int = 0) -> "Space":
         """The same scans, with the laws taken to so many bits, and no nodes yet."""
         other = Space(self.kernel, self.blocks, bits)
         other.ticks, other._priors = self.ticks, self._priors if bits == self.bits else {}
+        other.order = self.order + more_nodes
         return other
 
     def numbers(self, values: Any) -> Array:
@@ -254,7 +255,7 @@ class Space:
                     self._outline(Member(block, tuple(s if i == axis else rest for i in range(count))))
                     for s in (a, b)
                 ]
-                hopeless = min(ends[0][2], ends[1][2]) > 1 - 1e-6  # no rule gains much there
+                hopeless = min(ends[0][2], ends[1][2]) > 1 - 1e-10  # no rule gains much there
                 changes.append(abs(ends[0] - ends[1])[:2].sum() / (10 if hopeless else 1))
             yield max(changes), axis, a, b
 

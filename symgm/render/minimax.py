@@ -20,6 +20,7 @@ from symgm.render.tables import Math, escape, write_table
 from symgm.workers import time_limit
 
 SECONDS = 30  # for each of the paper's bounds
+FAINT = 1e-8
 PLACE_DIGITS = 5  # shown to a reader, since the bracket depends but little on the rest
 
 
@@ -41,19 +42,21 @@ def write_solution(stream: TextIO, bound: Bound, solution: Solution, format: str
     ]:
         stream.write("\n")
         write_table(stream, ["to compare", "value"], others, format)
-    if names := list(solution.least_favorable[0].at):
-        stream.write("\n" + escape("The least favorable mixture:", format) + "\n\n")
-        cells = (
-            [_short(x, PLACE_DIGITS) for x in (*at.values(), weight)]
-            for at, weight in solution.least_favorable
-        )
-        write_table(stream, [*(Math(str(x), to_latex(x)) for x in names), "weight"], cells, format)
-        note = (
-            ""
-            if solution.cut == sp.oo
-            else f", but leaves X alone if its squared length exceeds {_cut(solution, digits)}"
-        )
-        stream.write("\n" + escape(f"The minimax rule is this mixture's Bayes rule{note}.", format) + "\n")
+    if solution.least_favorable[0].at:
+        _write_mixture(stream, solution, format, digits)
+
+
+def _write_mixture(stream: TextIO, solution: Solution, format: str, digits: int) -> None:
+    shown = [member for member in solution.least_favorable if member.weight >= FAINT]
+    faint = len(solution.least_favorable) - len(shown)
+    title = "The least favorable mixture" + (f", but for {faint} of weight under {FAINT:g}" if faint else "")
+    stream.write(f"\n{escape(title, format)}:\n\n")
+    cells = ([_short(x, PLACE_DIGITS) for x in (*at.values(), weight)] for at, weight in shown)
+    write_table(stream, [*(Math(str(x), to_latex(x)) for x in shown[0].at), "weight"], cells, format)
+    rule = "The minimax rule is this mixture's Bayes rule"
+    if solution.cut != sp.oo:
+        rule += f", but leaves X alone if its squared length exceeds {_cut(solution, digits)}"
+    stream.write(f"\n{escape(rule, format)}.\n")
 
 
 def _numbers(bound: Bound, solution: Solution, digits: int) -> dict[str, str]:

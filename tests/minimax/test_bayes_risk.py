@@ -103,6 +103,8 @@ def test_what_has_no_bayes_risk_is_refused():
         quantity(derive("Poisson(l)", "0<l<1"), "bayes_risk")
     with pytest.raises(Unreachable, match="so many digits"):
         value("SechMixing(1)", 80)
+    with pytest.raises(Unreachable, match="so many dimensions"):
+        value("LogisticMixing(1)", 3, dim=100_000)
 
 
 @pytest.mark.parametrize(

@@ -173,7 +173,7 @@ def test_the_quantities_are_formulas():
 
 
 def test_a_bracket_that_stays_open_is_reported(capsys):
-    arguments = ["minimax", "Stable(0.1, 1)", "--format", "json"]
+    arguments = ["minimax", "Stable(0.5, 1)", "--digits", "18", "--format", "json"]
     assert run(arguments) == 3
     out, err = capsys.readouterr()
     assert "could not be closed" in err and float(json.loads(out)["lower"]) < float(json.loads(out)["upper"])
@@ -205,3 +205,17 @@ def test_the_picture_marks_the_mixture_at_the_top(tmp_path):
     assert [mark[1] for mark in profile.marks] == pytest.approx([max(profile.risks)] * 2)
     assert run(["minimax", "Bounded(2)", "--plot", str(tmp_path / "risk.svg")]) == 0
     assert "<svg" in (tmp_path / "risk.svg").read_text()
+
+
+def test_a_light_member_does_not_keep_the_bracket_open():
+    found = minimax_solution("0.5*Point(0.2) + 0.5*Poisson(t)", "0<t<60", dim=25)
+    assert found.closed and found.certified and found.least_favorable[0].weight < 1e-4
+
+
+def test_the_bound_is_drawn_once_for_all_dimensions(monkeypatch, tmp_path):
+    drawn = []
+    monkeypatch.setattr("symgm.render.plots.save_plot", lambda plot, _: drawn.extend(plot.curves))
+    law = ["--law", "Poisson(l)", "--over", "0<l<=L", "--dim", "p", "--at", "p=1,3", "--at", "L=1,2,3"]
+    assert run(["plot", "rho", "rho_star", *law, "--no-maximum", "-o", str(tmp_path / "rho.svg")]) == 0
+    one, bound, three = (np.array(curve.y) for curve in drawn)
+    assert (one > 1).all() and (one < three).all() and (three < bound).all()
