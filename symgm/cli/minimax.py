@@ -38,7 +38,10 @@ def command(law: str, digits: int | None, plot: str | None, format: str, **model
 
     if plot:
         check_picture_name(plot)
-    bound, tolerance = derive(law, **model), 10.0**-digits if digits else 0.9 * TOLERANCE  # room for rounding
+    bound, tolerance = (
+        derive(law, **model),
+        10.0 ** -max(digits, 6) if digits else 0.9 * TOLERANCE,
+    )  # room for rounding
     solution = minimax_solution(bound, tolerance=tolerance)
     if plot:
         save_plot(risk_plot(solution), plot)

@@ -13,7 +13,7 @@ import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
-from symgm.errors import Unreachable
+from symgm.errors import Undefined, Unreachable
 from symgm.laws.law import Atom, Mass, Part, Spread, T, Transform, put
 from symgm.minimax.brown import Atoms, gauss
 from symgm.minimax.kernels import AnyKernel, Array, balls, middles
@@ -57,6 +57,8 @@ def atoms(
     prior = joined([absent[0], *found], [absent[1], *(weight for _, weight in present)])
     if not all(x.is_finite() for x in (*prior.weights, *prior.states)):
         raise Unreachable("the law is undefined at these values of its parameters")
+    if any(prior.weights < 0) or any(abs(2 * kernel.size(prior.states) - 1) > 1 + arb(2) ** -bits):
+        raise Undefined("these parameters give no law of τ ≥ 0")
     sure = (prior.weights > 0).astype(bool)
     lost = prior.lost + sum(abs(prior.weights[~sure]))
     return Atoms(prior.weights[sure], prior.states[sure], lost.abs_upper(), prior.proven)

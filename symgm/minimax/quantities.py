@@ -144,31 +144,21 @@ class BayesRisk(_Risk):
 
     def extremum(self, node: sp.Expr, point: Balls) -> arb | None:
         """A Sup or Argmax of this node, where it can be proven."""
-        [(x, low, high)], problem = node.limits, self.problem
-        if not all(isinstance(part, Atom | Mass) for part in problem.family.law.parts) or low.is_infinite:
-            return None
-        if not all(_is_rational(value) for value in point.values()):
-            return None
-        numbers = _rationals(point)
-        problem = problem.subs(
-            {
-                y: put(arg, {z: n for z, n in numbers.items() if z != x})
-                for y, arg in zip(problem.symbols, self.args[1:], strict=True)
-            }
+        [(x, low, high)], discrete = (
+            node.limits,
+            all(isinstance(p, Atom | Mass) for p in _parts(self.problem)),
         )
-        low, high, bits = put(low, numbers), put(high, numbers), ctx.prec - GUARD_BITS + ROUNDING_BITS
-        if (
-            x in sp.Tuple(problem.dim, problem.noise).free_symbols
-            or x not in problem.symbols
-            or not low < high
-        ):
+        if not discrete or low.is_infinite or not all(map(_is_rational, point.values())):
             return None
+        numbers, bits = _rationals(point), ctx.prec - GUARD_BITS + ROUNDING_BITS
+        low, high = put(low, numbers), put(high, numbers)
+        inner = put(sp.Tuple(*self.args[1:]), {y: value for y, value in numbers.items() if y != x})
+        problem = self.problem.subs(dict(zip(self.problem.symbols, inner, strict=True)))
+        if sp.Tuple(problem.dim, problem.noise).has(x) or x not in problem.symbols or not low < high:
+            return None
+        family = replace(problem.family, ranges=(Ranging(x, low, high, False, False),))
         try:
-            peak = _peak(
-                replace(
-                    problem, family=replace(problem.family, ranges=(Ranging(x, low, high, False, False),))
-                )
-            )
+            peak = _peak(replace(problem, family=family))
             if isinstance(node, Argmax):
                 return ball(low, {}) + ball(peak.block.axes[0].span, {}) * peak.where(bits + 8)
             return peak.value(bits + 2) * ball(problem.noise, {})
@@ -184,11 +174,8 @@ class MinimaxRisk(_Risk):
         if not (found.certified and all(map(_is_rational, values.values()))):
             mark_estimated()
         if not found.high - found.low < found.low * arb(2) ** (ROUNDING_BITS - bits):
-            raise Unreachable(
-                "the minimax risk is only known to lie between {} and {}".format(
-                    *outwards(found.low, found.high, 17)
-                )
-            )
+            lower, upper = outwards(found.low, found.high, 17)
+            raise Unreachable(f"the minimax risk is only known to lie between {lower} and {upper}")
         return found.low.union(found.high)
 
 

@@ -29,7 +29,7 @@ from symgm.numeric.evaluate import to_ball
 from symgm.numeric.precision import working_precision
 from symgm.workers import time_limit
 
-MOST_BITS = 900
+MOST_BITS = 450
 SPARE_BITS = 48
 SECONDS = 300
 
@@ -72,10 +72,8 @@ def _bracket(rough: Space, bits: int) -> _Bracket:
             with suppress(Unreachable):  # then the bracket is marked as an estimate
                 proof = _proven(space, found, bits)
         lower, upper = proof or _estimated(space, found, bits)
-        lower, upper = (
-            (lower * _feasible_share(space, found.mixture)).lower(),
-            upper.min(space.kernel.p).upper(),
-        )
+        lower = (lower * _feasible_share(space, found.mixture)).lower()
+        upper = upper.min(space.kernel.p).upper()
     return _Bracket(lower, upper, bool(proof), space, found.mixture)
 
 
@@ -88,7 +86,7 @@ def _size(space: Space) -> float:
             and size == 0
         ):
             raise InputError("τ is 0 under each law of the class, so there is nothing to estimate")
-        if 2 * space.bits > MOST_BITS / 2:
+        if 2 * space.bits > MOST_BITS:
             raise Unreachable("the risks are too small to be told from 0")
         space = space.like(2 * space.bits)
         with working_precision(space.bits + SPARE_BITS):
@@ -98,10 +96,7 @@ def _size(space: Space) -> float:
 
 def _shares(space: Space, mixture: Mixture) -> Sequence[arb]:
     """The weights, scaled so that they balance exactly."""
-    weights, blocks = (
-        middles(mixture.weights),
-        np.array([m.block for m in mixture.members]),
-    )
+    weights, blocks = middles(mixture.weights), np.array([m.block for m in mixture.members])
     branches = [own for own in by_branch(space) if own[0] in blocks]
     total, shares = sum(weights[blocks == own[0]].sum() for own in branches), weights.copy()
     for own in branches:
@@ -170,13 +165,11 @@ def _proven(space: Space, found: Result, bits: int) -> tuple[arb, arb] | None:
 
 
 def _estimated(space: Space, found: Result, bits: int) -> tuple[arb, arb]:
-    mixture, second = (
-        replace(found.mixture, weights=space.numbers(_shares(space, found.mixture))),
-        space.like(space.bits + 10, more_nodes=5),
-    )
+    mixture = replace(found.mixture, weights=space.numbers(_shares(space, found.mixture)))
     if isinstance(space, FineSpace):
-        second = _fine(space, mixture, bits + 10)
+        second: Space = _fine(space, mixture, bits + 10)
     else:
+        second = space.like(space.bits + 10, more_nodes=5)
         second.cover(space.cut)
     brackets = []
     for route in (space, second):

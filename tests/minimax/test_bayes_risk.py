@@ -97,6 +97,8 @@ def test_multiples_of_the_identity_rescale():
 
 
 def test_what_has_no_bayes_risk_is_refused():
+    with pytest.raises(Unreachable, match="no law"):
+        evaluate(bayes_risk("(1-t)*Point(1) + t*Point(2)"), {t: sp.S(2)}, 5)
     with pytest.raises(InputError, match="multiples of I"):
         bayes_risk("Poisson(1)", psi="diag(1, 4)")
     with pytest.raises(InputError, match="single law"):

@@ -214,7 +214,7 @@ def test_a_light_member_does_not_keep_the_bracket_open():
 
 def test_the_bound_is_drawn_once_for_all_dimensions(monkeypatch, tmp_path):
     drawn = []
-    monkeypatch.setattr("symgm.render.plots.save_plot", lambda plot, _: drawn.extend(plot.curves))
+    monkeypatch.setattr("symgm.render.curves.save_plot", lambda plot, _: drawn.extend(plot.curves))
     law = ["--law", "Poisson(l)", "--over", "0<l<=L", "--dim", "p", "--at", "p=1,3", "--at", "L=1,2,3"]
     assert run(["plot", "rho", "rho_star", *law, "--no-maximum", "-o", str(tmp_path / "rho.svg")]) == 0
     one, bound, three = (np.array(curve.y) for curve in drawn)
