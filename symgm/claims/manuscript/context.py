@@ -11,7 +11,7 @@ import sympy as sp
 from symgm.errors import InputError
 from symgm.formula.build import Builder, relation
 from symgm.formula.conditions import Conditions
-from symgm.formula.latex.names import read_name
+from symgm.formula.latex.names import COUNTERS, read_name
 from symgm.formula.latex.reader import Reader
 from symgm.formula.latex.tokens import Cursor, tokenize
 from symgm.formula.names import symbol
@@ -24,6 +24,7 @@ MAX_NODES = 5000  # of a formula with its definitions put in
 _USUAL = {
     r"\psi": "digamma trigamma polygamma",
     "H": "harmonic",
+    "(a)_n": "pochhammer rising hypergeometric",
     **dict.fromkeys((r"\Phi", r"\phi"), "normal gaussian"),
     **dict.fromkeys("IJKY", "bessel"),
 }
@@ -49,6 +50,9 @@ class Definition:
     doubt: str | None = None
 
 
+Definitions = dict[sp.Symbol, Definition]
+
+
 def head_of(text: str) -> Head | None:
     """The head that the text is, such as ρ* or f(x, y)."""
     cursor = _cursor(text)
@@ -65,10 +69,26 @@ def head_of(text: str) -> Head | None:
 
 @dataclass
 class Context:
-    words: str  # all the manuscript's text, in small letters
+    words: str  # all the manuscript's words, in small letters, and its commands
     where: Conditions = field(default_factory=Conditions)
-    definitions: dict[sp.Symbol, Definition] = field(default_factory=dict)
+    definitions: Definitions = field(default_factory=dict)
     values: dict[sp.Symbol, sp.Basic] = field(default_factory=dict)  # such as u = 1 + t, where u has a range
+
+    _sequences: dict[str, Definition] = field(default_factory=dict)  # S_n as a function of n, by its letter
+
+    def define(self, definition: Definition) -> None:
+        name = definition.head.name
+        self.definitions[name] = definition
+        letter, _, index = name.name.partition("_")
+        letter = "\\" * (len(letter) > 1) + letter
+        if index in COUNTERS:
+            self._sequences.pop(letter, None)
+            if (
+                definition.body is not None
+                and definition.body.has(symbol(index))
+                and not definition.head.parameters
+            ):
+                self._sequences[letter] = replace(definition, head=Head(name, (symbol(index),)))
 
     def enter(self, where: Conditions) -> None:
         """Take new conditions. A name that they give a range to is no longer what it was defined as."""
@@ -85,6 +105,11 @@ class Context:
         builder = Builder(where.symbols.union(numbers), random=[x for x, _ in where.laws])
         functions = {x: partial(self._call, definition, builder, doubts) for x, definition in near.items()}
         reader = Reader(text, builder, functions)
+        reader.phi_is_normal |= r"\Phi" in self.words
+        reader.sequences = {
+            letter: partial(self._call, self._sequences[letter], builder, doubts)
+            for letter in self._sequences.keys() & {token.text for token in reader.tokens}
+        }
         chain = Chain(*reader.read(), where & Conditions(domain=tuple(builder.domain)))
         if not all(isinstance(side, sp.Expr) for side in chain.sides):
             raise InputError("a list or a matrix cannot be checked")
@@ -128,8 +153,10 @@ class Context:
         values = {x: arg for x, arg in zip(parameters, args, strict=True) if x != arg}
         if values:
             body = body.replace(sp.Derivative, lambda *parts: sp.diff(*parts))
-        if _bound(body) & sp.Tuple(*values.items()).free_symbols:
+        clashing = _bound(body) & sp.Tuple(*values.items()).free_symbols
+        if clashing & body.free_symbols:
             raise InputError(f"an argument of {name} has the name of a variable within its definition")
+        body = body.xreplace({x: symbol(f"{x}_{name}") for x in clashing})
         builder.domain += [put(need, values) for need in definition.needs]
         doubts.append(definition.doubt)
         return _limited(put(body, values))

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from symgm.claims.manuscript.rows import DEFINES, INTRODUCES, JOINS, Item, Piece, Row, read_rows
+from symgm.claims.manuscript.rows import DEFINES, INTRODUCES, Item, Piece, Row, prose_doubt, read_rows
 from symgm.claims.manuscript.source import Token, text_of
 from symgm.formula.build import RELATIONS
 
@@ -18,7 +18,7 @@ _ADVANCED = re.compile(
     r"[\^!]|\\(?:ln|log|exp|sqrt|int|sum|lim|Gamma|mathbb|operatorname|(?:arc)?(?:sin|cos|tan))"
 )
 _COUNTING = re.compile(r"(.+?)=\s*(\d+),(?:(\d+),)?(?:\d+,)*\\[lc]?dots[cb]?(?:,(.+))?")
-_LABEL = re.compile(r"\(\s*(?:[\d.]*|\\text\w*\{\s*(?:by|since|using|from)\b.*)\)")
+_LABEL = re.compile(r"[(\[]?\s*(?:(?<=\()[\d.]*|\\text\w*\{(.*)\})\s*[])]?")
 
 
 @dataclass(eq=False)
@@ -30,6 +30,7 @@ class Statement:
     sides: list[str] = field(default_factory=lambda: [""])
     relations: list[Item] = field(default_factory=list)
     conditions: list[str] = field(default_factory=list)
+    hints: list[str] = field(default_factory=list)  # statements beside it that may be conditions
     limit: str | None = None  # as in "x \to 0"
     doubt: str | None = None
 
@@ -38,11 +39,14 @@ class Statement:
 
     def extend(self, piece: Piece) -> "Statement":
         """Add a row. The reader refuses the line break unless an operator bridges it."""
-        self.suspect(_prose_doubt(piece.words))
+        self.suspect(prose_doubt(piece.words))
         if self.conditions and piece.signs:
             self.suspect("the rows of this chain have conditions of their own")
         sides: list[list[Token]] = [[]]
-        for item in piece.items:
+        first = piece.items[0]  # some authors put the sign on both sides of a line break
+        repeated = self.relations[-1].sign == first.sign if self.relations and not self.sides[-1] else False
+        repeated |= first.text in _OPERATORS and self.sides[-1].endswith(first.text)
+        for item in piece.items[repeated:]:
             if item.sign:
                 self.relations.append(item)
                 sides.append([])
@@ -65,12 +69,11 @@ def read_display(tokens: Sequence[Token], environment: str) -> list[Statement]:
             above[-1].suspect("the row above has several statements" if len(above) > 1 else None)
             above = [above[-1].extend(first)]
         else:
-            unclear = above and first.items[0].text == "-" and not row.ended_above
-            new = Statement(first.items[0].at, None).extend(first)
-            for statement in (above[-1], new) if unclear else ():
-                statement.suspect("a row that starts with a minus may carry on the one above")
-            above = [new]
-            statements.append(new)
+            above = [Statement(first.items[0].at, None).extend(first)]
+            if first.items[0].text == "-" and not (row.aligned or row.ended_above or "gather" in environment):
+                for statement in (*statements[-1:], *above) if statements else ():
+                    statement.suspect("a row that starts with a minus may carry on the one above")
+            statements += above
         for piece in rest:
             if later := _remark(piece, above):
                 above, statements = [*above, later], [*statements, later]
@@ -93,26 +96,24 @@ def _carries_on(above: Statement, row: Row, environment: str) -> bool:
     return first.text in _OPERATORS or above.sides[-1].endswith(_OPERATORS)
 
 
-def _prose_doubt(words: str) -> str | None:
-    return None if JOINS.fullmatch(words) or INTRODUCES.fullmatch(words) else f"“{words}” may qualify it"
-
-
 def _remark(piece: Piece, row: list[Statement]) -> Statement | None:
     """Let a later piece of a row bear on the statements before it. Returns the statement, if it is one."""
     tending = [statement for statement in row if any(r.sign == r"\to" for r in statement.relations)]
-    if tending and piece.signs == [r"\to"] and piece.words in ("", "as", "when"):
+    if tending and re.search(r"\\to|arrow", piece.text) and piece.words in ("", "as", "when"):
         for statement in tending:
-            statement.limit = piece.text
+            statement.limit = piece.text if piece.signs else piece.text[1:-1]
         return None
-    condition = _condition(piece)
+    condition, label = _condition(piece), _LABEL.fullmatch(piece.text)
+    if not condition and re.match(r"(?:by|since|using|from|because|substituting)\b", piece.words):
+        return None
     for statement in row:
-        statement.suspect(_prose_doubt(piece.words))
+        statement.suspect(prose_doubt(piece.words) or prose_doubt((label and label[1]) or ""))
         if condition:
             statement.conditions.append(condition)
-        elif piece.items and not piece.signs and not _LABEL.fullmatch(piece.text):
+        elif piece.items and not piece.signs and not label:
             statement.sides[-1] += rf" \quad {piece.text}"  # it may be cut short, and so will be refused
         elif set(piece.signs) - {"=", DEFINES} and all(r.sign == "=" for r in statement.relations):
-            statement.suspect(f"“{piece.text}” may be its condition")
+            statement.hints.append(piece.text)
     if condition or not piece.signs:
         return None
     later = Statement(piece.items[0].at, piece.words).extend(piece)
@@ -126,6 +127,7 @@ def _condition(piece: Piece) -> str | None:
         re.fullmatch(r"(?:\\left)?\((.*?)(?:\\right)?\)", piece.text, re.S) if not piece.signs else None
     )
     text = bracketed[1] if bracketed else piece.text
+    text = re.sub(r"\\in\s*\\mathbb\s*\{?R\}?[_^]\{?(?:\+|>0)\}?", ">0", text)
     if counting := _COUNTING.fullmatch(re.sub(r"\s*,\s*", ",", text)):
         name, first, second, last = counting.groups()
         if second is None or int(second) == int(first) + 1:
@@ -136,4 +138,5 @@ def _condition(piece: Piece) -> str | None:
         return text if re.search(r"[<>=]|\\(?:[lgn]eq?|in)(?![a-z])", text) else None
     signs = set(piece.signs)
     compares = signs and signs <= RELATIONS.keys() - {"="} and not _ADVANCED.search(text)
+    compares = compares and not re.match(r"\\[dt]?frac\{[^}]*[a-z]|[^<>]*['\w]\(\w\)", text)  # as f'(x) > 0
     return text if compares or signs in ({r"\in"}, {r"\sim"}) else None

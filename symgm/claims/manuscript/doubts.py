@@ -5,23 +5,12 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from symgm.claims.manuscript.context import head_of, names_in
+from symgm.claims.manuscript.context import Definitions, head_of, names_in
 from symgm.formula.build import CONSTANTS
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Expectation, Sup
 from symgm.formula.read import Chain
 from symgm.formula.text import to_text
-
-_SUPPOSING = re.compile(
-    r"(?i)\b(?:solves?|solving|(?:solutions?|roots?) (?:of|to)|if|iff|suppose|assume|requires?|provided"
-    r"|whenever|such that|subject to|condition|constraint|model)(?: that| is)?(?: (?:the|an?) equation)?\W*$"
-)
-
-
-def lead_in_doubt(before: str) -> str | None:
-    """Whether the words before a display make it a hypothesis or an equation to be solved."""
-    words = _SUPPOSING.search(before)
-    return words and f"after “{words[0].strip(' :,')}”, it may be an equation or a condition"
 
 
 def range_doubt(chain: Chain, stated: Conditions) -> str | None:
@@ -39,7 +28,7 @@ def range_doubt(chain: Chain, stated: Conditions) -> str | None:
     return f"no range is stated for {', '.join(map(str, missing))}; {advice}"
 
 
-def form_doubt(chain: Chain, written: Sequence[str], opens: bool) -> str | None:
+def form_doubt(chain: Chain, written: Sequence[str], opens: bool, defined: Definitions) -> str | None:
     """Whether its very form shows that a relation picks out values. `opens` if it is a chain's first."""
     left, right = chain.sides
     names = [head.name if head and not head.parameters else None for head in map(head_of, written)]
@@ -48,7 +37,11 @@ def form_doubt(chain: Chain, written: Sequence[str], opens: bool) -> str | None:
     for name, side, other, leads in zip(names, (left, right), (right, left), (opens, False), strict=True):
         if name == side and (leads or other.is_number) and not _could_follow(name, other, chain.where):
             return f"it gives {name} a value or a range"
-    if chain.operators == ("=",) and right.is_number and _cannot_be_constant(left, written[0], right):
+    if (
+        chain.operators == ("=",)
+        and right.is_number
+        and _cannot_be_constant(left, written[0], right, defined)
+    ):
         return "it has the form of an equation to be solved"
     return None
 
@@ -59,9 +52,11 @@ def _could_follow(name: sp.Symbol, other: sp.Expr, where: Conditions) -> bool:
     return tied or other.has(name, Expectation)
 
 
-def _cannot_be_constant(left: sp.Expr, written: str, right: sp.Expr) -> bool:
+def _cannot_be_constant(left: sp.Expr, written: str, right: sp.Expr, defined: Definitions) -> bool:
     """As in x² − 3x + 2 = 0, eˣ = 2 and f′(x) = 0, which nobody would offer as identities."""
     if not left.free_symbols or left.has(sp.Integral, sp.Sum, sp.Limit, Sup, Expectation):
+        return False
+    if any(x in defined and not defined[x].head.parameters for x in names_in(written)):
         return False
     expanded = left.is_Add and left.is_polynomial() and not re.search(r"[(\[]", written)
     once = all(names_in(written).count(x) == 1 for x in left.free_symbols)

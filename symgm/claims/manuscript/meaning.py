@@ -1,7 +1,6 @@
 """What each relation of a manuscript is: a definition, a claim, or what may not be meant as one."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,24 +8,22 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symgm.claims.manuscript import prose
 from symgm.claims.manuscript.context import Context, Definition, Head, head_of
 from symgm.claims.manuscript.display import Statement, read_display
-from symgm.claims.manuscript.doubts import form_doubt, lead_in_doubt, range_doubt
+from symgm.claims.manuscript.doubts import form_doubt, range_doubt
 from symgm.claims.manuscript.parts import Part
 from symgm.claims.manuscript.rows import DEFINES
-from symgm.claims.manuscript.source import Token, text_of
+from symgm.claims.manuscript.source import Token
 from symgm.errors import InputError, OutOfTime
 from symgm.formula.build import CONSTANTS, RELATIONS, relation
 from symgm.formula.conditions import Conditions
 from symgm.formula.latex.names import COUNTERS
 from symgm.formula.read import READING_SECONDS, Chain, parse_conditions
+from symgm.symbolic.prove import prove_zero
 from symgm.workers import time_limit
 
-_DEFINING = re.compile(
-    r"(?i)\b(?:let|put|set|take|choose|consider|where)(?: now| instead)?\W*$"
-    r"|\b(?:(?:re)?defined?|denoted?)(?: now| instead|\b[^.,;]* (?:by|as))?\W*$"
-)
-_ASSUMING = re.compile(r"(?i)\b(?:let|take|fix|suppose|assume)(?: that| now)?\W*$")
+_SLOPE = re.compile(r"\\?\w+'\(\\?\w+\)|\\d?frac\{\s*(?:d|\\partial|\\mathrm\{d\})")
 
 
 class Finding(NamedTuple):
@@ -57,25 +54,30 @@ class Link(NamedTuple):
 class Interpreter:
     """Goes through the formulas in order, and keeps the context up to date."""
 
-    def __init__(self, context: Context, parts: Sequence[Part]) -> None:
+    def __init__(self, context: Context) -> None:
         self.context = context
         self.last_side = ""  # which a display that starts with a relation carries on
-        self.supposed: list[sp.Basic] = []  # by the last display
-        self.inline_by_sentence = defaultdict[int, list[Part]](list)
-        for part in parts:
-            if part.kind == "inline":
-                self.inline_by_sentence[part.sentence].append(part)
-                self.inline_by_sentence[part.sentence + 1] += [part] if _ASSUMING.search(part.before) else []
+        self.supposed: list[sp.Basic] = []  # by the last display and its sentence
 
     def inline(self, part: Part) -> None:
         """Inline formulas are not checked, but one may define a function, or give a name a new meaning."""
-        cued = bool(_DEFINING.search(part.before) or re.search(r"(?i)\b(?:with|write)\W*$", part.before))
-        equates = any(token.text in ("=", r"\coloneqq") for token in part.tokens)
-        for statement in read_display(part.tokens, "$")[:1] if equates else ():
+        cued, definitions = prose.defines(part), self.context.definitions
+        for statement in read_display(part.tokens, "$")[:1]:
             head = head_of(statement.sides[0])
-            is_new_function = head and head.parameters and head.name not in self.context.definitions
-            if head and head.name not in self.context.where.symbols and (cued or is_new_function):
-                self._findings(statement, cued)
+            if not head or head.name in self.context.where.symbols:
+                continue
+            old = definitions.get(head.name)
+            if cued or old or head.parameters:
+                self._findings(statement, cued or bool(old))
+            new = definitions.get(head.name)
+            if not (old and old.body is not None and new):
+                continue
+            varies = new.body is not None and bool(new.body.free_symbols)
+            if not (cued and (varies or new.body is None or old.body.is_number)):
+                same = not (cued or varies) or (
+                    new.head == old.head and prove_zero(old.body - new.body, new.scope)
+                )
+                self.context.define(old if same else _unsettled(old, new))
 
     def skip(self, part: Part) -> list[Finding]:
         """What a display that is passed over may have redefined is no longer known."""
@@ -91,23 +93,15 @@ class Interpreter:
             statements[0].sides[0] = self.last_side
             statements[0].suspect("it may not carry on the display before it" if part.before else None)
         self.last_side = statements[-1].sides[-1] if statements else ""
-        hints, cued = (*self.supposed, *self._hints(part)), bool(_DEFINING.search(part.before))
+        hints = (*filter(_is_bound, _hints(prose.restrictions(part))), *self.supposed * prose.goes_on(part))
+        cued, doubt = prose.defines(part), prose.supposition(part)
         explaining = [statement for statement in statements if statement.after in ("where", "with")]
         early = {statement: self._findings(statement, cued=True) for statement in explaining}
         found = [
             f for statement in statements for f in early.get(statement) or self._findings(statement, cued)
         ]
-        doubt = lead_in_doubt(part.before)
-        self.supposed = [_relation(f.chain) for f in found if f.chain and doubt]
+        self.supposed = [_relation(f.chain) for f in found if f.chain and doubt] or list(hints)[:10]
         return [f._replace(doubt=f.doubt or doubt, hints=f.hints + hints) for f in found]
-
-    def _hints(self, display: Part) -> list[sp.Basic]:
-        """The inline conditions of the display's own sentence, such as "for $n \\ge 3$"."""
-        hints: list[sp.Basic] = []
-        for part in self.inline_by_sentence[display.sentence][:10]:
-            with suppress(InputError):
-                hints += parse_conditions(f"${text_of(part.tokens)}$").relations
-        return [hint for hint in hints if not hint.atoms(sp.Function) and any(x.is_Symbol for x in hint.args)]
 
     def _with_places_as_conditions(self, statements: list[Statement]) -> list[Statement]:
         """In "A = B, x = 0", where x has a range, the second equation says where the first holds."""
@@ -141,6 +135,10 @@ class Interpreter:
             link = Link(statement, place, where, (cued and place == 0) or item.sign == DEFINES)
             try:
                 with time_limit(READING_SECONDS):
+                    if item.at.text == "=:":  # the name is on the right
+                        link = link._replace(
+                            statement=replace(statement, sides=link.sides[::-1], relations=[item]), place=0
+                        )
                     head = head_of(link.sides[0]) if item.sign in ("=", DEFINES) else None
                     is_definition = head and self._is_definable(head, link)
                     found.append(self._define(head, link) if head and is_definition else self._claim(link))
@@ -159,6 +157,8 @@ class Interpreter:
             left, sign = rf"\lim_{{{statement.limit}}} \left[{left}\right]", "="
         elif sign in (r"\approx", r"\simeq") and re.match(r"-?\s*\d*\.\d", right):
             sign, doubt = "=", "≈ does not say how many digits are right; to have them checked, write ="
+        elif at.text == r"\equiv" and re.search("congruen|modulo", self.context.words):
+            doubt = "≡ may be a congruence"
         elif sign == DEFINES:
             sign, doubt = "=", "it is a definition"
         elif sign not in RELATIONS:
@@ -167,11 +167,13 @@ class Interpreter:
         if left != link.sides[0] and chain.sides[1].free_symbols - chain.sides[0].free_symbols:
             doubt = "what it tends to still varies"
         doubt = statement.doubt or doubt or range_doubt(chain, link.where) or misread
-        form = form_doubt(chain, (left, right), opens=link.place == 0)
+        form = form_doubt(chain, (left, right), link.place == 0, self.context.definitions)
+        if link.place and right == "0" and _SLOPE.match(statement.sides[0]) and chain.sides[0].free_symbols:
+            form = "it may set a derivative to 0"
         hints = tuple(given for x, given in self.context.values.items() if sp.Tuple(*chain.sides).has(x))
-        if form and not doubt and sign == "=" and chain.sides[0].is_Symbol:
+        if form and not doubt and sign == "=" and chain.sides[0].is_Atom:
             self.context.values[chain.sides[0]] = _relation(chain)
-        return Finding(at, chain, doubt or form, hints)
+        return Finding(at, chain, doubt or form, (*hints, *_hints(statement.hints)))
 
     def _is_definable(self, head: Head, link: Link) -> bool:
         if not head.parameters and (head.name in link.where.symbols or head.name.name in CONSTANTS):
@@ -189,45 +191,78 @@ class Interpreter:
     def _define(self, head: Head, link: Link) -> Finding | None:
         """Remember a definition. A name that has one already makes a claim, unless its meaning changes."""
         old, new = self.context.definitions.get(head.name), self._definition(head, link)
-        found = None
-        if old and old.body is not None and not link.cued:
-            with suppress(InputError):
-                found = self._claim(link)
-        if old and old.body is not None and found and found.chain:
-            random = {x for x, _ in link.where.laws}
-            left, right = (side.free_symbols - random for side in found.chain.sides)
-            if left == right or not right or left <= link.where.symbols:
-                moved = old.scope.symbols and old.scope != link.where
-                reset = not right and (left or (old.body * 10**6).is_Integer)  # as n = 18 after n = 45
-                if not (moved or reset or (right - left and not random)):
-                    return found
-                doubt = f"{head.name}, defined at line {old.line}, may have a new meaning at line {new.line}"
-                self.context.definitions[head.name] = new if right else replace(old, doubt=doubt)
-                return found._replace(doubt=found.doubt or doubt)
-        self.context.definitions[head.name] = new
+        if old and old.body is not None and not link.cued and (found := self._restated(old, new, link)):
+            return found
+        self.context.define(new)
         if new.body is None and link.place == len(link.statement.relations) - 1:
             self.context.read(link.sides[1], link.where)  # which raises the reason
         return None
 
+    def _restated(self, old: Definition, new: Definition, link: Link) -> Finding | None:
+        """The claim that a name's second formula makes, unless it is plainly a new definition."""
+        where = self.context.where  # a new comment may start a new example, unless it adds to the old one
+        adds = old.scope != where and where & old.scope == where
+        moved = old.scope.symbols and old.scope is not where and not adds
+        try:
+            found = self._claim(link)
+        except InputError:
+            if new.body is None and not moved:
+                raise
+            return None
+        random = {x for x, _ in link.where.laws}
+        if not found.chain:
+            return None
+        left, right = (side.free_symbols - random for side in found.chain.sides)
+        if right and left != right and not left <= link.where.symbols:
+            return None
+        reset = not right and isinstance(old.body, sp.Rational) and (old.body * 10**6).is_Integer  # as n = 18
+        if not (moved or reset or (right - left and not random)):
+            return found
+        unsettled = _unsettled(old, new)
+        self.context.define(new if right or reset else unsettled)
+        return found._replace(doubt=found.doubt or unsettled.doubt)
+
     def _definition(self, head: Head, link: Link) -> Definition:
-        """The name is the first side that can be read, of those that = joins it to."""
+        """Of the sides that = joins the name to, it is the first that can be checked, or else be read."""
         statement, first = link.statement, link.statement.relations[link.place]
-        unknown = Definition(head, first.at.line, link.where)
+        unknown = Definition(head, first.at.line, self.context.where)
         known = link.where & Conditions(tuple(relation(x, ">", -sp.oo) for x in head.parameters))
         own = tuple(need for need in link.where.relations if need not in self.context.where.relations)
         unsure = f"line {unknown.line} may not define {head.name}" if statement.doubt or first.doubt else None
-        for item, side in zip(
-            statement.relations[link.place :], statement.sides[link.place + 1 :], strict=True
-        ):
+        readable = []
+        for place, item in enumerate(statement.relations[link.place :], link.place + 1):
             if item.sign not in ("=", DEFINES):
                 break
             with suppress(InputError):
-                chain, doubt = self.context.read(side, known, keep=head.parameters)
+                chain, doubt = self.context.read(statement.sides[place], known, keep=head.parameters)
                 [body] = chain.sides
                 if head.name in body.free_symbols or not body.free_symbols.issuperset(head.parameters):
                     break  # it says something of the name, as E(X) = μ does, but does not define it
-                return replace(unknown, body=body, needs=chain.where.domain + own, doubt=doubt or unsure)
-        return unknown
+                readable.append(
+                    replace(unknown, body=body, needs=chain.where.domain + own, doubt=doubt or unsure)
+                )
+                if not (range_doubt(chain, known) or chain.printed[0]):
+                    return readable[-1]
+        return [*readable, unknown][0]
+
+
+def _unsettled(old: Definition, new: Definition) -> Definition:
+    doubt = f"{old.head.name}, defined at line {old.line}, may have a new meaning at line {new.line}"
+    return replace(old, doubt=doubt)
+
+
+def _hints(texts: Sequence[str]) -> list[sp.Basic]:
+    """Those of the formulas that can be read as conditions."""
+    hints: list[sp.Basic] = []
+    for text in texts:
+        with suppress(InputError):
+            hints += parse_conditions(f"${text}$").relations
+    return hints
+
+
+def _is_bound(hint: sp.Basic) -> bool:
+    """As n ≥ 3 and |x| < 1 are. Other inline relations are more often facts that the author uses."""
+    return any(side.is_Symbol or isinstance(side, sp.Abs) for side in hint.args)
 
 
 def _relation(chain: Chain) -> sp.Basic:

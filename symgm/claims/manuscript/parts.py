@@ -6,31 +6,32 @@ from typing import Literal, NamedTuple
 
 from symgm.claims.manuscript.source import DIRECTIVE, UNREAD, Token, text_of
 from symgm.formula.build import MAX_LENGTH
+from symgm.formula.latex.tokens import BRACED
 
-LEAD_IN = 40  # tokens of the prose before a formula that are looked at
+PROSE = 120  # tokens of the prose on either side of a formula that are looked at
 
 _DISPLAY = re.compile(
     r"\\begin\{(equation|displaymath|align|alignat|flalign|gather|multline|eqnarray|dmath)\*?\}"
 )
 _TABULAR = re.compile(r"\\begin\{(tabular[x*]?|longtable)\}")
-_ARGUMENT = r"(?:\{(?:[^{}]|\{[^{}]*\})*\})"
 _RULES = re.compile(
-    rf"\\(?:(?:top|mid|bottom)rule|hline|addlinespace|end(?:first)?head|end(?:last)?foot)(?![a-z])(?:\[.*?\])?"
-    rf"|\\(?:cline|cmidrule(?:\(\w*\))?|noalign|caption|label|[rc]\w+color|[hv]?phantom){_ARGUMENT}|^\s*\[[^]]*\]"
+    r"\\(?:(?:top|mid|bottom)rule|hline|addlinespace|end(?:first)?head|end(?:last)?foot)(?![a-z])(?:\[.*?\])?"
+    rf"|\\(?:cline|cmidrule(?:\(\w*\))?|noalign|caption|label|\w*color|[hv]?phantom|tnote|footnote){BRACED}"
+    r"|^\s*\[[^]]*\]|\$|~|\\[()]|\\(?:bf(?:series)?|it|small|footnotesize|centering|quad)(?![a-z])"
 )
 _STYLED = re.compile(
-    r"\\(?:multicolumn\{1\}" + _ARGUMENT + r"|textbf|textit|texttt|emph|mathbf|bm|num|underline)\{(.*)\}"
+    rf"\\(?:multi(?:column\{{1\}}|row{BRACED}){BRACED}|text(?:bf|it|tt)|emph|mathbf|bm|num|underline)\{{(.*)\}}"
 )
 
 
 class Part(NamedTuple):
-    """`start` is the part's first token, and `before` the prose that leads to it."""
+    """`start` is the part's first token, and `before` and `after` are the prose next to it."""
 
     kind: Literal["comment", "display", "inline", "tabular"]
     start: Token
     tokens: Sequence[Token] = ()
     before: str = ""
-    sentence: int = 0  # counted from the start
+    after: str = ""
 
 
 class Row(NamedTuple):
@@ -40,27 +41,30 @@ class Row(NamedTuple):
 
 def find_parts(tokens: Sequence[Token]) -> Iterator[Part]:
     """The parts in order. A display with a comment inside is two displays."""
-    index = prose = sentence = 0
-    after_display = False
+    index = prose = 0
     while index < len(tokens):
         token, index = tokens[index], index + 1
-        sentence += token.text in (".", "\n\n") or (after_display and token.text[0].isupper())
-        after_display &= token.text.isspace()
         if token.text.startswith((DIRECTIVE, UNREAD)):
-            sentence += 1
             yield Part("comment", token)
         elif _TABULAR.fullmatch(token.text):  # its cells are then read as prose, too
             yield Part("tabular", token, tokens[index : _end(tokens, index, token)])
         elif token.text in ("$", r"\(", r"\[") or _DISPLAY.fullmatch(token.text):
             double = token.text == "$" == text_of(tokens[index : index + 1])
-            words = text_of([t for t in tokens[max(prose, index - LEAD_IN) : index - 1] if t.text[0] != "%"])
             end = _end(tokens, index + double, token)
             if end - index > MAX_LENGTH:
                 raise token.error(f"a formula may have at most {MAX_LENGTH:,} tokens")
-            part = Part("inline", token, tokens[index + double : end], " ".join(words.split()), sentence)
-            after_display = double or token.text not in ("$", r"\(")
-            yield from _around_comments(part._replace(kind="display")) if after_display else [part]
-            index = prose = end + 1 + double
+            body, before = tokens[index + double : end], tokens[max(prose, index - PROSE) : index - 1]
+            index = end + 1 + double
+            if double or token.text not in ("$", r"\("):
+                prose, after = index, _words(tokens[index : index + PROSE])
+                yield from _around_comments(Part("display", token, body, _words(before), after))
+            elif any(part.text in ("=", r"\coloneqq") for part in body):  # no other can define
+                yield Part("inline", token, body, _words(before))
+
+
+def _words(tokens: Sequence[Token]) -> str:
+    text = text_of([token for token in tokens if token.text[0] != "%"])
+    return " ".join(re.sub(r"\\[()]", "$", text).replace("~", " ").split())
 
 
 def _end(tokens: Sequence[Token], start: int, opening: Token) -> int:
@@ -83,19 +87,22 @@ def _around_comments(display: Part) -> Iterator[Part]:
         if start >= 0:
             yield Part("comment", display.tokens[start])
         body = display.tokens[start + 1 : end]
-        if re.sub(rf"\\label{_ARGUMENT}|\s", "", text_of(body)):
+        if re.sub(rf"\\label{BRACED}|\s", "", text_of(body)):
             yield display._replace(tokens=body, before=display.before if start < 0 else "")
 
 
 def table_rows(tabular: Part) -> Iterator[Row]:
     """The rows that hold anything, with rules, fonts and dollar signs taken off their cells."""
-    tokens = list(tabular.tokens)
+    tokens, spanning = list(tabular.tokens), dict[int, str]()
     for _ in range(2 if tabular.start.text[-2] in "x*" else 1):  # the width and the columns
         opening = next((index for index, token in enumerate(tokens) if token.text == "{"), None)
         tokens = tokens if opening is None else tokens[_end(tokens, opening + 1, tokens[opening]) + 1 :]
     for row in _split(tokens, ("\\\\", r"\tabularnewline", r"\cr")):
-        cells = [_plain(text_of(cell)) for cell in _split(row, ("&",))]
+        texts = [text_of(cell) for cell in _split(row, ("&",))]
+        cells = list(map(_plain, texts))
         if len(cells) > 1:
+            cells = [cell or spanning.get(index, "") for index, cell in enumerate(cells)]
+            spanning = {i: cell for i, cell in enumerate(cells) if i in spanning or r"\multirow" in texts[i]}
             yield Row(next(token for token in row if token.text == "&"), cells)
         elif cells[0] and not cells[0].startswith(r"\multicolumn"):
             yield Row(next(token for token in reversed(row) if not token.text.isspace()), cells)
@@ -114,7 +121,7 @@ def _split(tokens: Sequence[Token], marks: tuple[str, ...]) -> list[list[Token]]
 
 
 def _plain(cell: str) -> str:
-    cell = re.sub(r"\$|\\[()]|\\bf(?:series)?(?![a-z])", "", _RULES.sub("", cell)).strip()
+    cell = _RULES.sub("", cell).strip()
     for _ in range(3):  # fonts within fonts
         match = _STYLED.fullmatch(cell) or re.fullmatch(r"\{([^{}]*)\}", cell)
         cell = match[1].strip() if match else cell

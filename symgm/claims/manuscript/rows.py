@@ -10,9 +10,14 @@ from symgm.formula.latex.tokens import SPELLINGS
 
 DEFINES = ":="
 INTRODUCES = re.compile(
-    r"(?:and )?(?:(?:valid )?for(?: all| every| any| each)?|if|when(?:ever)?|provided(?: that)?)"
+    r"(?:and )?(?:(?:valid )?for(?: all| every| any| each)?(?: real)?|if|when(?:ever)?|provided(?: that)?)"
 )
-JOINS = re.compile(r"|and|where|with|so(?: that)?|hence|thus|while|then|(?:by|since|using|from|because)\b.*")
+_JOINS = re.compile(r"and|where|with|so(?: that)?|hence|thus|while|then|by|since|using|from|because|or|as")
+_QUALIFIES = re.compile(  # a reason, such as "by parts" or "(Jensen)", does not
+    r"(?i)(?!by|since|using|from|because).*?(?:\$|^\\|\b(?:for|if|iff|when\w*|as|at|on|or|unless|only|else|near"
+    r"|otherwise|provided|subject|such|s\.t|some|large|small|eventually|mod\w*|up to|order|approx\w*|asymp\w*"
+    r"|almost|a\.[se]|probability|distribution|law|case|false|wrong|not|under|assum\w+|given|const\w*)\b)"
+)
 
 _OTHER_RELATIONS = re.compile(
     r"\\(?:approx|simeq|sim|propto|to|mapsto|in|notin|su[bp]set(?:eq)?|ll|gg|\w+sim|asymp)"
@@ -58,8 +63,16 @@ class Piece(NamedTuple):
 
 class Row(NamedTuple):
     indented: bool
+    aligned: bool  # whether it has an &
     ended_above: bool  # whether the row before ends with punctuation
     pieces: list[Piece]
+
+
+def prose_doubt(words: str) -> str | None:
+    """Whether words in a display may say when, or in what sense, it holds."""
+    return (
+        f"“{words}” may qualify it" if _QUALIFIES.match(words) and not INTRODUCES.fullmatch(words) else None
+    )
 
 
 def read_rows(tokens: Sequence[Token], environment: str) -> Iterator[Row]:
@@ -77,7 +90,7 @@ def read_rows(tokens: Sequence[Token], environment: str) -> Iterator[Row]:
     for row in rows:
         cut = _cut(row)
         if pieces := _with_lists_whole(cut):
-            yield Row(row[0].text in ("&", r"\quad"), ended, pieces)
+            yield Row(row[0].text in ("&", r"\quad"), any(item.text == "&" for item in row), ended, pieces)
             ended = cut[-1] == (",", [])
 
 
@@ -167,10 +180,12 @@ class _Items:
 
     def item(self, token: Token) -> Item | None:
         text, sign = token.text, SPELLINGS.get(token.text, token.text)
-        if text in _DEFINING or (text == ":" and self.take("=")):
+        if text in _DEFINING or (text in (":", r"\colon", r"\vcentcolon") and self.take("=")):
             return Item(token._replace(text="="), DEFINES)
+        if text == r"\eqqcolon" or (text == "=" and self.take(":")):
+            return Item(token._replace(text="=:"), DEFINES)
         if sign in RELATIONS or _OTHER_RELATIONS.fullmatch(sign):
-            return Item(token, sign, "≡ may be a congruence" if text == r"\equiv" else None)
+            return Item(token, sign)
         if text in (r"\stackrel", r"\overset"):
             return self.labelled(token)
         if text in _TEXT:
@@ -184,7 +199,7 @@ class _Items:
         if text in _WITH_ARGUMENT:
             self.argument()
             return None
-        if text in (r"\boxed", r"\lefteqn"):
+        if text in (r"\boxed", r"\lefteqn", r"\mathrel"):
             self.rest += reversed(self.argument())
             return None
         if text == "\\\\" and re.match(r"\[[-\d.]+[a-z]{2}\]", text_of(self.rest[:-12:-1])):
@@ -201,7 +216,11 @@ class _Items:
             or (text in _WIDE and self.take(text))
         ):
             text = r"\quad"
-        return None if text in _SILENT or _LAYOUT.fullmatch(text) else Item(token._replace(text=text))
+        return (
+            None
+            if text in _SILENT or (text, self.next) == (r"\mathop", ":") or _LAYOUT.fullmatch(text)
+            else Item(token._replace(text=text))
+        )
 
     def labelled(self, token: Token) -> Item:
         """A relation with something above it: def, the number of a step, or what changes its meaning."""
@@ -209,18 +228,19 @@ class _Items:
         at = token._replace(text=below)
         if below == "=" and re.search(r"def|\\Delta|\\triangle", label):
             return Item(at, DEFINES)
-        step = re.fullmatch(r"(?:\\text\w*\{)?(?:\(\w{1,3}\)|\\eqref.*|\(\\ref.*)\}?", label)
+        words = re.sub(r"\\(?:text\w*|mathrm|mbox)|[{}]", "", label)
+        step = re.search(r"^\(\w+\)|\\(?:eq)?ref", words) or (len(words) > 4 and not prose_doubt(words))
         return Item(at, SPELLINGS.get(below, below), None if step else f"“{label}” may qualify it")
 
     def prose(self, token: Token) -> Item:
         """Words; but \\text{erf} and \\text{MSE} are part of a formula, and so is what stands within $."""
         tokens = self.argument()
         words = text_of(tokens)
-        connects = JOINS.fullmatch(words) or INTRODUCES.fullmatch(words) or words in ("or", "as")
+        connects = _JOINS.fullmatch(words) or INTRODUCES.fullmatch(words)
         if len(tokens) == 1 and words.isalpha() and not connects:
             return Item(token._replace(text=rf"\text{{{words}}}"))
         math = re.fullmatch(r"\(?([^$]*?) ?\$[^$]+\$[ .,)]*", words)
-        if math and INTRODUCES.fullmatch(math[1]):
+        if math and (INTRODUCES.fullmatch(math[1]) or math[1] == "as"):
             first, last = (index for index, part in enumerate(tokens) if part.text == "$")
             self.rest += reversed(tokens[first + 1 : last])
             words = math[1]

@@ -41,6 +41,7 @@ class _Macro(NamedTuple):
     body: Sequence[Token]
     ends: Sequence[str] = ()  # for each argument, the token that ends it, or "" for a plain one
     default: Sequence[Token] | None = None  # of an optional first argument
+    starred: bool = False  # whether a star may follow its name, to no effect
 
 
 def text_of(tokens: Sequence[Token]) -> str:
@@ -135,17 +136,13 @@ class _Expander:
         return self.until("]") if self.take("[") else None
 
     def expand(self, macro: _Macro) -> None:
-        args = (
-            [self.until(end) if end else self.argument() for end in macro.ends]
-            if macro.default is None
-            else []
-        )
+        if macro.starred:
+            self.take("*")
+        args = []
         if macro.default is not None:
             given = self.optional()
-            args = [
-                list(macro.default) if given is None else given,
-                *(self.argument() for _ in macro.ends[1:]),
-            ]
+            args = [macro.default if given is None else given]
+        args += [self.until(end) if end else self.argument() for end in macro.ends[len(args) :]]
         tokens: list[Token] = []
         for text, _, _, final in macro.body:
             if text[0] == "#" and text[1:].isdigit() and int(text[1:]) <= len(args):
@@ -198,9 +195,8 @@ class _Expander:
         self.define(name, _Macro(self.written(rf"\operatorname{{{text_of(self.argument())}}}")))
 
     def new_delimiter(self) -> None:
-        """The star of \\abs*{x} is taken for its argument, and is then refused by the reader."""
         name, opening, closing = self.name(), text_of(self.argument()), text_of(self.argument())
-        self.define(name, _Macro(self.written(rf"\left{opening} #1 \right{closing}"), [""]))
+        self.define(name, _Macro(self.written(rf"\left{opening} #2 \right{closing}"), ["", ""], (), True))
 
     def plain_definition(self) -> None:
         name = self.need(blank=False).text
@@ -252,11 +248,8 @@ class _Expander:
         return None if token.text.isspace() else token
 
     def is_inside(self, path: Path) -> bool:
-        return (
-            "\0" not in str(path)
-            and len(path.name) < 200
-            and path.resolve().is_relative_to(self.folder.resolve())
-        )
+        is_name = "\0" not in str(path) and len(path.name) < 200
+        return is_name and path.resolve().is_relative_to(self.folder.resolve())
 
     def open(self, path: Path) -> None:
         tokens = list(_scan(read_text(path) + "\n\n", str(path)))

@@ -16,6 +16,7 @@ import sympy as sp
 
 from symgm.claims.claim import Claim
 from symgm.claims.decide import decide, decide_row
+from symgm.claims.manuscript import prose
 from symgm.claims.manuscript.context import Context, head_of
 from symgm.claims.manuscript.meaning import Finding, Interpreter
 from symgm.claims.manuscript.parts import Part, Row, find_parts, table_rows
@@ -94,42 +95,47 @@ def manuscript_claims(path: str | Path) -> list[Claim]:
 
 
 def _claims(tokens: Sequence[Token]) -> Iterator[Stated]:
-    context = Context(" ".join({token.text.lower() for token in tokens if token.text.isalpha()}))
+    context = Context(" ".join({text.lower() if text.isalpha() else text for text, *_ in tokens}))
+    interpreter = Interpreter(context)
+    skipping, tables = False, list[Token]()  # the comments for the next display and the next table
     parts = list(find_parts(tokens))
-    interpreter = Interpreter(context, parts)
-    waiting: dict[str, Token] = {}  # the comments for the next display and the next table
-    for part in parts:
+    for index, part in enumerate(parts):
         if part.kind == "comment" and part.start.text.startswith(UNREAD):
             yield Stated("", Finding(part.start, None, part.start.text.removeprefix(UNREAD)))
         elif part.kind == "comment":
-            _obey(part.start, context, waiting)
-        elif part.kind == "tabular" and "table" in waiting:
-            yield from _table_claims(waiting.pop("table"), part, context)
+            word, text = (*part.start.text.removeprefix(DIRECTIVE).split(maxsplit=1), "", "")[:2]
+            word, comment = word.rstrip(":,."), part.start._replace(text=text.split("%")[0].strip(" ."))
+            if word == "where":
+                context.enter(_conditions(comment))
+            elif word == "table":
+                tables.append(comment)
+            elif word == "skip":
+                skipping = True
+            else:
+                raise comment.error(f"a comment to symgm starts with where, table or skip, not “{word}”")
+        elif part.kind == "tabular":
+            while tables:
+                yield from _table_claims(tables.pop(0), part, context)
         elif part.kind == "inline":
             interpreter.inline(part)
-        elif part.kind == "display":
-            found = interpreter.skip(part) if waiting.pop("skip", None) else interpreter.display(part)
+        else:
+            for following in filter(prose.explains, parts[index + 1 : index + 2]):
+                interpreter.inline(following)
+            found = interpreter.skip(part) if skipping else interpreter.display(part)
+            skipping = False
             yield from (Stated("", finding) for finding in found)
-    if "table" in waiting:
-        raise waiting["table"].error("no tabular follows this comment")
+    if tables:
+        raise tables[0].error("no tabular follows this comment")
 
 
-def _obey(comment: Token, context: Context, waiting: dict[str, Token]) -> None:
-    word, text = (*comment.text.removeprefix(DIRECTIVE).split(maxsplit=1), "", "")[:2]
-    word = word.rstrip(":,.")
-    if word == "table" and word in waiting:
-        raise waiting[word].error("no tabular follows this comment")
-    if word in ("skip", "table"):
-        waiting[word] = comment._replace(text=text)
-    elif word != "where":
-        raise comment.error(f"a comment to symgm starts with where, table or skip, not “{word}”")
-    else:
-        try:
-            context.enter(parse_conditions(text))
-            if context.where.laws:
-                resolve(Formula(sp.S.Zero, context.where))  # a misspelt law is an error here, once
-        except InputError as error:
-            raise comment.error(str(error)) from None
+def _conditions(comment: Token) -> Conditions:
+    try:
+        where = parse_conditions(comment.text.replace(" and ", ", "))
+        if where.laws:
+            resolve(Formula(sp.S.Zero, where))  # a misspelt law is an error here, once
+    except InputError as error:
+        raise comment.error(str(error)) from None
+    return where
 
 
 def _table_claims(comment: Token, tabular: Part, context: Context) -> Iterator[Stated]:
@@ -166,7 +172,18 @@ def _table_claim(text: str, rows: Sequence[Row], context: Context) -> tuple[Chai
             not free & set(given) and free
         )
         if not missing and all(given.count(x) <= 1 for x in free):
-            wanted = free | context.where.symbols
+            # The rows give their own values, whatever ranges the displays before them had.
+            wanted = free.union(*(law.free_symbols for _, law in chain.where.laws))
+            others = wanted.difference(given)
+            kept = tuple(
+                r
+                for r in chain.where.relations
+                if r.free_symbols & others or r.free_symbols.isdisjoint(given)
+            )
+            chain = replace(
+                chain, where=replace(chain.where, relations=kept, integers=chain.where.integers & others)
+            )
+            wanted |= chain.where.symbols
             return chain, row, {name: index for index, name in enumerate(names) if name in wanted}
         if row is rows[0]:
             names_text = ", ".join(sorted(map(str, missing or free)))
@@ -175,6 +192,7 @@ def _table_claim(text: str, rows: Sequence[Row], context: Context) -> tuple[Chai
 
 
 def _column_name(cell: str) -> sp.Symbol | None:
+    cell = re.sub(r"\s+\(\d+\)$|\s*\\eqref.*", "", cell)
     if re.fullmatch(r"\w[\w\\]+", cell) and not cell[0].isdigit():
         return symbol(cell)
     head = head_of(cell)
@@ -183,6 +201,7 @@ def _column_name(cell: str) -> sp.Symbol | None:
 
 def _number(cell: str) -> str:
     """A cell as typed text, with all its printed digits."""
+    cell = re.sub(r"^--|\{,\}(?=\d{3})|\^\{?(?:\*+|\\ast|\\dagger)\}?$", lambda m: "-" * (m[0] == "--"), cell)
     typed = re.sub(r"\s*\\(?:times|cdot)\s*10\^\{?([-+]?\d+)\}?$", r"e\1", cell)
     if DECIMAL.fullmatch(typed):
         return typed

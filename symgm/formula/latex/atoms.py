@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from symgm.formula.build import RELATIONS
-from symgm.formula.latex.calculus import read_fraction
+from symgm.formula.latex.calculus import read_between, read_fraction
 from symgm.formula.latex.numbers import digits, read_number
 from symgm.formula.latex.tokens import CLOSING, ENDS, Token
 
@@ -84,14 +84,17 @@ def _bare_group(reader: "Reader") -> Any:
 
 def _subscripted(reader: "Reader", value: Any) -> Any:
     """(x)_+ is the positive part, and (a)_n the rising factorial."""
-    closing = reader.peek(-1).text
+    closing = reader.peek(-1)
+    if reader.next.text == "_" and (reader.peek(1 + reader.span(1)).text, closing.text) == ("^", "]"):
+        return read_between(reader, closing, value)
     if not (token := reader.take("_")):
         return value
     if reader.spelling() == ["+"]:
         return reader.positive_part(token, value)
     index = reader.argument()
-    if closing != ")" or (index == 0 and reader.next.text == "^"):
-        raise reader.error(token, "a value between limits cannot be read; write the difference")
+    if closing.text != ")" or (index == 0 and reader.next.text == "^"):
+        raise reader.error(token, "a value between limits needs square brackets")
+    reader.conventions.append(("rf", token._replace(text="(a)_n")))
     return reader.call(token, "rf", value, index)
 
 

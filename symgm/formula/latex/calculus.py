@@ -69,6 +69,42 @@ def read_fraction(reader: "Reader") -> sp.Expr:
     return reader.divide(token, top, bottom)
 
 
+def at_evaluation(reader: "Reader") -> bool:
+    return reader.next.text in ("|", r"\rvert") and reader.peek(1).text in ("_", "^") and not reader.in_bars
+
+
+def read_evaluation(reader: "Reader", term: Any, earlier: list[sp.Expr]) -> Any:
+    """The term; or its value at a point, or between two, if a bar with limits follows."""
+    if not at_evaluation(reader) or reader.peek(1).text == "^":
+        return term
+    token = reader.advance()
+    value = read_between(reader, token, term)
+    if sp.Tuple(*earlier).has(reader.bound[-1]):
+        raise reader.error(token, "does this bar take in the earlier terms? Add brackets")
+    return value
+
+
+def read_between(reader: "Reader", token: Token, body: Any) -> sp.Expr:
+    """F(b) − F(a), from _a^b. Unless it is named, as in _{t=a}, the variable is the one with no range."""
+    [body] = reader.numbers(token, body)
+    variables = body.free_symbols - reader.builder.variables - reader.functions.keys() or body.free_symbols
+    ends: dict[str, sp.Expr] = {}
+    while mark := reader.take(*{"_", "^"} - ends.keys()):
+        if "=" in reader.spelling():
+            x, (ends[mark.text], _), _ = _range(reader, token)
+            variables = {x}
+        else:
+            ends[mark.text] = reader.argument()
+    if len(variables) != 1 or "_" not in ends or (len(ends) == 1 and reader.peek(-1).text != "}"):
+        raise reader.error(token, "which variable takes these limits? Name it, as in _{t=0}")
+    [x] = variables
+    _check_indices(reader, token, body, x)
+    reader.alone.add(x)
+    reader.bound.append(x)
+    low, *high = (reader.call(token, "Limit", body, x, ends[end]) for end in "_^" if end in ends)
+    return high[0] - low if high else low
+
+
 def _is_variable(reader: "Reader", ahead: int) -> bool:
     token = reader.peek(ahead)
     return is_letter(token) and not (token.text == "d" and token.font != "italic")
@@ -128,6 +164,7 @@ def _integral(reader: "Reader", token: Token, since: int) -> sp.Expr:
     if at_differential(reader):  # ∫dx, ∫dx/x, and the physicists' ∫dx f
         reader.integrals[-1] = _differential(reader)
         body = reader.product(sp.S.One)
+        reader.bound.append(reader.integrals[-1])
     else:
         body = reader.formula()
     x = reader.integrals.pop()

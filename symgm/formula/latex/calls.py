@@ -37,7 +37,7 @@ def function_named(word: str) -> str | None:
 def read_call(reader: "Reader") -> sp.Expr | None:
     """The call at the cursor, or None if there is none."""
     token = reader.next
-    for read in (_own, _law, _named, _series, _harmonic, _lettered, _expectation, _probability):
+    for read in (_own, _term, _law, _named, _series, _harmonic, _lettered, _expectation, _probability):
         start = reader.index
         if (value := read(reader, token)) is not None:
             return value
@@ -59,20 +59,15 @@ def _at_bracket(reader: "Reader") -> bool:
         ahead += 1
     if reader.peek(ahead).text == "^":
         ahead += 1 + reader.span(ahead + 1)
-    return reader.peek(ahead).text == "(" or (reader.peek(ahead).text, reader.peek(ahead + 1).text) == (
-        "{",
-        "(",
-    )
+    return reader.peek(ahead + (reader.peek(ahead).text == "{")).text == "("
 
 
 def _apply(reader: "Reader", token: Token, make: Make, bare: bool = False) -> sp.Expr:
     """Read what follows a function's name: primes or a power, and the arguments."""
     primes = _primes(reader)
     if reader.next.text == "^" and re.fullmatch(r"'+|\(\d\)", marks := "".join(reader.spelling(1))):
-        primes, reader.index = (
-            int(marks[1]) if "(" in marks else len(marks),
-            reader.index + 1 + reader.span(1),
-        )
+        primes = int(marks[1]) if "(" in marks else len(marks)
+        reader.index += 1 + reader.span(1)
     if reader.next.text == "^" and reader.spelling(1)[:1] == ["("]:
         raise reader.error(reader.next, "a derivative's order must be one digit")
     power = reader.argument() if reader.take("^") else None
@@ -81,11 +76,7 @@ def _apply(reader: "Reader", token: Token, make: Make, bare: bool = False) -> sp
     args = _arguments(reader, token, bare)
     if primes and (primes > 9 or len(args) > 1 or not isinstance(args[0], sp.Expr)):
         raise reader.error(token, "up to 9 primes may mark a derivative, of a function of one argument")
-    value = (
-        reader.build(token, _derivative, reader, make, primes, args[0])
-        if primes
-        else reader.build(token, make, args)
-    )
+    value = reader.build(token, *((_derivative, reader, make, primes, args[0]) if primes else (make, args)))
     return value if power is None else reader.build(token, reader.builder.power, value, power)
 
 
@@ -109,7 +100,14 @@ def _arguments(reader: "Reader", token: Token, bare: bool) -> list[Any]:
         reader.close(braced, "}")
     elif _word(token) in ("ln", "log") and reader.next.text in ("^", "!") and reader.index > start + 3:
         raise reader.error(reader.next, "does “%s” apply to the logarithm or to its argument? Add brackets")
+    elif _word(token) in ("sin", "cos", "tan") and isinstance(args[0], sp.Add) and _goes_on(reader):
+        raise reader.error(reader.next, f"where does the argument of {token.text} end? Add brackets")
     return args
+
+
+def _goes_on(reader: "Reader") -> bool:
+    """As in \\sin(n+1)x."""
+    return reader.at_factor() and _is_plain(reader) and reader.next.before != ","
 
 
 def _bare_argument(reader: "Reader", token: Token) -> sp.Expr:
@@ -118,7 +116,7 @@ def _bare_argument(reader: "Reader", token: Token) -> sp.Expr:
     if first.text == "{":
         return reader.argument()
     plain, factors = _is_plain(reader), [reader.factor()]
-    while plain and reader.at_factor() and _is_plain(reader) and reader.next.before != ",":
+    while plain and _goes_on(reader):
         check_adjacent(reader, factors[-1])
         factors.append(reader.factor())
     if reader.at_factor():
@@ -149,6 +147,15 @@ def _own(reader: "Reader", token: Token) -> sp.Expr | None:
     if symbol(name) in reader.builder.variables and not (reader.next.text == "(" and reader.holds_one_item()):
         return None  # a name that is defined as a number multiplies, except as in ρ*(T)
     return _apply(reader, token, reader.functions[symbol(name)])
+
+
+def _term(reader: "Reader", token: Token) -> sp.Expr | None:
+    """S_{n+1}, after S_n was defined. A name such as S_0 may have a meaning of its own."""
+    if token.text not in reader.sequences or reader.peek(1).text != "_" or _is_number(reader):
+        return None
+    reader.index += 2
+    index = reader.argument()
+    return None if reader.next.text == "(" else reader.build(token, reader.sequences[token.text], [index])
 
 
 def _law(reader: "Reader", token: Token) -> sp.Expr | None:
@@ -226,7 +233,7 @@ def _lettered(reader: "Reader", token: Token) -> sp.Expr | None:
     several = _is_list(reader)
     if not several and (number or letter in ("B", "U", "gamma")):
         return None
-    if letter == "phi" and not any(other.text == r"\Phi" for other in reader.tokens):
+    if letter == "phi" and not reader.phi_is_normal:
         return None  # only beside Φ is it sure to be the normal density
     reader.index = index_at
     first = [reader.argument()] if indexed else []
@@ -293,8 +300,8 @@ def _expectation(reader: "Reader", token: Token) -> sp.Expr | None:
     reader.numbers(token, value)
     if (
         reader.next.text == "^"
-        and (whole or value.is_Add or reader.peek(-1).text == ")")
         and "E" in token.text
+        and (whole or value.is_Add or reader.peek(-1).text == ")")
     ):
         raise reader.error(reader.next, "is this power inside or outside the expectation? Add brackets")
     mean = reader.call(token, "E", value)
@@ -314,14 +321,17 @@ def _is_mean(reader: "Reader") -> bool:
 
 
 def _probability(reader: "Reader", token: Token) -> sp.Expr | None:
-    written = token.text == r"\mathbb{P}" or (
-        token.text == "P" and reader.builder.random and not _is_number(reader)
-    )
-    if not written or reader.peek(1).text not in CLOSING:
+    """P(event), which is the mean of the indicator 1{event}."""
+    plain = token.text == "P" and reader.builder.random and not _is_number(reader)
+    if not (plain or token.text in (r"\mathbb{P}", r"\mathbb{1}")):
         return None
     reader.advance()
+    braced = reader.take("_") and reader.take("{") if token.text == r"\mathbb{1}" else None
+    if reader.next.text not in CLOSING:
+        return None
     since = len(reader.builder.domain)
     event = reader.call(token, "And", *reader.items())
-    return reader.call(
-        token, "E", reader.call(token, "Piecewise", sp.Tuple(1, event), sp.Tuple(0, True), since=since)
-    )
+    if braced:
+        reader.close(braced, "}")
+    indicator = reader.call(token, "Piecewise", sp.Tuple(1, event), sp.Tuple(0, True), since=since)
+    return indicator if token.text == r"\mathbb{1}" else reader.call(token, "E", indicator)

@@ -11,28 +11,8 @@ _CAPITAL = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 GREEK = frozenset(f"{_SMALL} phi chi psi omega {_CAPITAL} ell".split())
 ACCENTS = ("hat", "bar", "tilde")
 COUNTERS = frozenset("ijkn")  # letters that a reader takes for whole numbers
-OPERATORS = frozenset(
-    [
-        "exp",
-        "ln",
-        "log",
-        "sin",
-        "cos",
-        "tan",
-        "cot",
-        "sec",
-        "csc",
-        "sinh",
-        "cosh",
-        "tanh",
-        "coth",
-        "arcsin",
-        "arccos",
-        "arctan",
-        "min",
-        "max",
-    ]
-)
+_CIRCULAR = "sin cos tan cot sec csc arcsin arccos arctan"
+OPERATORS = frozenset(f"exp ln log {_CIRCULAR} sinh cosh tanh coth min max".split())
 
 # The functions that are written as a letter, by that letter and the number of arguments.
 LETTERS = {

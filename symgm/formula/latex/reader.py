@@ -14,7 +14,7 @@ import sympy as sp
 
 from symgm.formula.build import MAX_DEPTH, RELATIONS, Builder, number
 from symgm.formula.latex.atoms import read_atom
-from symgm.formula.latex.calculus import at_differential, read_operator
+from symgm.formula.latex.calculus import at_differential, at_evaluation, read_evaluation, read_operator
 from symgm.formula.latex.calls import function_named, read_call
 from symgm.formula.latex.names import ACCENTS, GREEK, OPERATORS, is_letter, read_name
 from symgm.formula.latex.numbers import check_adjacent, digits, printed_decimal
@@ -22,7 +22,7 @@ from symgm.formula.latex.tokens import CLOSING, ENDS, Cursor, Token, tokenize
 from symgm.formula.names import symbol
 from symgm.formula.typed import Reading
 
-Functions = Mapping[sp.Symbol, Callable[[Sequence[sp.Expr]], sp.Expr]]
+Function = Callable[[Sequence[sp.Expr]], sp.Expr]
 
 
 def read_latex(text: str, builder: Builder) -> Reading:
@@ -33,12 +33,16 @@ def read_latex(text: str, builder: Builder) -> Reading:
 class Reader(Cursor):
     """Reads one text. `functions` are those that an author has defined, by their names."""
 
-    def __init__(self, text: str, builder: Builder, functions: Functions | None = None) -> None:
+    def __init__(
+        self, text: str, builder: Builder, functions: Mapping[sp.Symbol, Function] | None = None
+    ) -> None:
         self.builder, self.functions = builder, functions or {}
         super().__init__(text, tokenize(text, self._is_word))
+        self.sequences: dict[str, Function] = {}  # those of an index, by their letters
         self.depth = 0
         self.in_bars = False
         self.upright_d = any(t.text == "d" and t.font == "upright" for t in self.tokens)
+        self.phi_is_normal = any(t.text == r"\Phi" for t in self.tokens)
         self.alone: set[sp.Expr] = set()  # names that stand where only a number can
         self.multipliers: list[tuple[sp.Expr, Token]] = []  # names taken to multiply a bracket
         self.conventions: list[tuple[str, Token]] = []  # letters taken for the functions they usually are
@@ -81,6 +85,8 @@ class Reader(Cursor):
         return Reading(tuple(sides), tuple(token.text for token in operators), tuple(printed))
 
     def interval(self, x: sp.Expr) -> Reading:
+        if self.take(r"\mathbb{R}"):
+            return Reading((-sp.oo, x, sp.oo), ("<", "<"), (None,) * 3)
         opening = self.take("(", "[")
         low = opening and self.formula()
         high = self.formula() if opening and self.take(",") else None
@@ -116,10 +122,10 @@ class Reader(Cursor):
 
     def sum(self, first: Any = None) -> Any:
         start, since = self.next, len(self.bound)
-        terms = [self.product(first)]
+        terms = [read_evaluation(self, self.product(first), [])]
         while not any(self.integrals[-1:]) and (token := self.take("+", "-")):
             bound = set(self.bound[since:])
-            [term] = self.numbers(token, self.product())
+            [term] = self.numbers(token, read_evaluation(self, self.product(), terms))
             if bound and (leaked := bound & term.free_symbols):
                 cause = f"does the operator over {min(map(str, leaked))} take in this term? Add brackets"
                 raise self.error(token, cause)
@@ -148,7 +154,7 @@ class Reader(Cursor):
 
     def at_factor(self) -> bool:
         closes = self.next.text in ENDS or (self.next.text == "|" and self.in_bars)
-        return not (closes or (self.integrals and at_differential(self)))
+        return not (closes or at_evaluation(self) or (self.integrals and at_differential(self)))
 
     def signed(self) -> Any:
         start, negative = self.next, False

@@ -6,6 +6,7 @@ each sign gets one spelling, so that the grammar need not know of either.
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from symgm.errors import InputError
@@ -15,15 +16,8 @@ from symgm.formula.typed import misread
 
 CLOSING = {"(": ")", "[": "]", r"\{": r"\}"}
 CLOSERS = (*CLOSING.values(), "}", r"\rvert", r"\rfloor", r"\rceil")
-_INFIX = r"+ - * / , ; & \\ \cdot \div \in \to \uparrow \downarrow \over \choose and or"
-ENDS = {
-    "",
-    r"\end{cases}",
-    r"\end{pmatrix}",
-    *RELATIONS,
-    *CLOSERS,
-    *_INFIX.split(),
-}  # what no factor starts with
+_INFIX = r"+ - * / , . ; & \\ \cdot \div \in \to \uparrow \downarrow \over \choose and or"
+ENDS = {"", r"\end{cases}", r"\end{pmatrix}", *RELATIONS, *CLOSERS, *_INFIX.split()}  # these start no factor
 
 _SAME = {
     "<=": r"\le \leq \leqslant \leqq ≤",
@@ -54,6 +48,7 @@ _SAME = {
     r"\quad": r"\qquad",
     r"\mathbb{E}": r"\mathbf{E}",
     r"\mathbb{P}": r"\mathbf{P} \Pr",
+    r"\mathbb{1}": r"\mathbf{1} \mathbbm{1} \mathds{1} \mathbb{I}",
     r"\begin{cases}": r"\begin{dcases}",
     r"\end{cases}": r"\end{dcases}",
     r"\begin{pmatrix}": r"\begin{bmatrix}",
@@ -62,25 +57,32 @@ _SAME = {
 SPELLINGS = {other: sign for sign, others in _SAME.items() for other in others.split()}
 
 _END = "(?![a-zA-Z])"
-_BRACED = r"\s*\{(?:[^{}]|\{[^{}]*\})*\}"
+BRACED = r"\s*\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
 _WORD = r"(?:[^{}\\$]|\\[_, ])*"
 _LAYOUTS = r"(?:equation|displaymath|align|aligned|split|multline|gather|gathered|eqnarray)\*?"
 _TOKEN = re.compile(
     rf"""(?P<blank>\s+|\\!|\\(?:(?:display|text|script)style|(?:no)?limits|nonumber|notag|boxed|ensuremath
             |allowbreak|mathop|mathopen|mathclose|xspace|qed|qedhere|Box|square|blacksquare){_END}
             |\\operatorname\*?(?=\{{\\)
-            |\\(?:label|tag\*?|[hv]?phantom){_BRACED}|\\(?:begin|end)\{{{_LAYOUTS}\}}|\\(?:left|right)\s*\.)
-    |(?P<space>\\[,;:>\s]|~|\\(?:thinspace|enspace){_END}|\\hspace\*?{_BRACED})
+            |\\(?:label|tag\*?|[hv]?phantom|(?:text)?color){BRACED}|\\(?:begin|end)\{{{_LAYOUTS}\}}|\\(?:left|right)\s*\.)
+    |(?P<space>\\[,;:>\s]|~|\\(?:thinspace|enspace){_END}|\\hspace\*?{BRACED})
     |(?P<series>(?:\{{\}}|(?<![\w}})]))_(?P<p>\d|\{{\d\}})\s*(?:\\!)?(?:F|\\mathrm\{{F\}})_(?P<q>\d|\{{\d\}}))
     |(?P<empty>\{{\s*\}}(?!\s*[_^]))
     |(?P<size>\\(?:left|right|[bB]igg?[lr]?){_END}\s*(?P<bar>\||\\vert{_END})?)
-    |(?:\\(?P<font>math(?:rm|it|sf)|operatorname\*?|text(?:rm|normal|up)?|mbox)\s*\{{|\{{\\(?:rm|it){_END})
+    |(?:\\(?P<font>math(?:rm|it|sf)|operatorname\*?|text(?:rm|normal|up)?|mbox)\s*\{{|\{{\\(?:rm|it|sf){_END})
         (?P<word>{_WORD})\}}
-    |\\(?P<shape>math(?:rm|bb|bf|cal))(?:\s+|\s*(?P<brace>\{{))(?P<shaped>(?(brace)\w+|\w))(?(brace)\}})
+    |\\(?P<shape>math(?:rm|bbm?|ds|bf|cal))(?:\s+|\s*(?P<brace>\{{))(?P<shaped>(?(brace)\w+|\w))(?(brace)\}})
     |(?P<gap>\\\\(?:\[[-\d.]+\w\w\])?|\$|\\[][()])
     |(?P<letters>[A-Za-z](?:[A-Za-z]+(?:_[A-Za-z]{{2,}})*|[0-9]+))
     |\\(?:begin|end)\{{\w+\*?\}}|\\[a-zA-Z]+|\\.|[<>=]=|(?<=\s)!=|.""",
     re.X | re.S,
+)
+# Other ways to write the same. Each is rewritten at its own length, so that positions stay right.
+_REWRITES = (
+    (rf"\\(?:under|over)brace({BRACED})\s*[_^](?:{BRACED}|\w)", " " * len(r"\overbrace") + r"\1"),
+    (r"\\(text|mbox)\{([a-z ]*)\$([^$]*)\$[ .,]*\}", r"\\\1{\2}\3"),
+    (rf"\\left\\\{{\s*\\begin\{{array\}}{BRACED}(?=[^=<>]*&)", r"\\begin{cases}"),
+    (r"\\end\{array\}\s*\\right\.", r"\\end{cases}"),
 )
 _GAPS = ("&", "\\\\", r"\quad", "$")
 _JOINING = (*RELATIONS, "+", r"\cdot")
@@ -95,10 +97,16 @@ class Token(NamedTuple):
 
 def tokenize(text: str, is_word: Callable[[str, str], bool]) -> list[Token]:
     """`is_word` tells from a run of letters, and the character after it, that they are no product."""
+    for pattern, plain in _REWRITES:
+        text = re.sub(pattern, partial(_rewritten, plain), text)
     tokens = _close_gaps(_unwrap(_scan(text, is_word)))
     while tokens and tokens[-1].text in (".", ",", ";", *_GAPS):
         tokens.pop()
     return tokens
+
+
+def _rewritten(plain: str, match: re.Match[str]) -> str:
+    return match.expand(plain).ljust(len(match[0]))
 
 
 def _scan(text: str, is_word: Callable[[str, str], bool]) -> Iterator[Token]:
