@@ -5,7 +5,7 @@ SymPy simplifies as it builds. That can take for ever (9^9^9), and it forgets wh
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from itertools import pairwise
 from typing import Any
@@ -15,7 +15,7 @@ from gmpy2 import mpz
 from sympy.logic.boolalg import Boolean
 
 from symgm.errors import InputError
-from symgm.formula.functions import ALIASES, BINDERS, FUNCTIONS, Expectation
+from symgm.formula.functions import ALIASES, BINDERS, FUNCTIONS, Expectation, differentiated
 from symgm.formula.names import symbol
 
 MAX_LENGTH = 50_000
@@ -135,7 +135,10 @@ class Builder:
         if name in BINDERS or name == "Limit":
             node = _limit(args) if name == "Limit" else _binder(name, args)
             bound = {node.args[1]} if name == "Limit" else set(node.variables)
-            self.domain[since:] = [need for need in self.domain[since:] if not need.free_symbols & bound]
+            inner, self.domain[since:] = sp.sift(
+                self.domain[since:], lambda x: bool(x.free_symbols & bound), binary=True
+            )
+            self.domain += [end for need in inner for end in _at_ends(need, node) if not end.has(*bound)]
             return node
         if name == "Piecewise":
             del self.domain[since:]
@@ -188,6 +191,18 @@ _REAL_ON = {
     "acosh": [(">=", 1)],
     "atanh": [(">", -1), ("<", 1)],
 }
+
+
+def _at_ends(need: Boolean, node: sp.Expr) -> Iterator[Boolean]:
+    """What the ends of a range must meet, if SymPy has cancelled the root or logarithm with this need."""
+    function = differentiated(node.args[0])
+    kept = [x for x in function.atoms(sp.Pow) if not x.exp.is_Integer]
+    kept += function.atoms(*(FUNCTIONS[name].node for name in _REAL_ON))
+    for x, *ends in [node.args[1:3]] if isinstance(node, sp.Limit) else node.limits:
+        is_simple = need.is_Relational and need.rel_op != "!=" and need.lhs.is_polynomial(x)
+        if is_simple and not any(inner.args[0].has(x) for inner in kept):
+            values = (need.lhs.xreplace({x: end}) for end in ends)
+            yield from (relation(v, need.rel_op[0] + "=", need.rhs) for v in values if not v.has(sp.nan))
 
 
 def _expect(name: str, args: Sequence[Any], kinds: Sequence[type], usage: str) -> None:

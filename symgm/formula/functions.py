@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
@@ -9,6 +10,8 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import ArgumentIndexError
 
 from symgm.formula import risks
+
+JUMPS = (sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling, sp.atan2, sp.acot)
 
 
 class hyperu(sp.Function):
@@ -48,6 +51,22 @@ class Sup(_Extremum):
 
 class Argmax(_Extremum):
     """Argmax(f, (x, a, b)): where that supremum is reached."""
+
+
+@lru_cache(maxsize=256)
+def differentiated(expr: sp.Basic) -> sp.Basic:
+    """The formula with its derivatives worked out, but for those that no sound rule gives."""
+
+    def derivative(node: sp.Derivative) -> sp.Expr:
+        function = node.expr
+        for step in [(x, 1) for x in node.variables] if function.has(ExprWithLimits) else node.variable_count:
+            jumps = (jump for inner in function.atoms(ExprWithLimits) for jump in inner.atoms(*JUMPS))
+            if any(jump.has(step[0]) for jump in jumps):  # Leibniz's rule misses a jump that moves
+                return node
+            function = function.diff(step)
+        return node if function.has(sp.Derivative, sp.Subs, sp.meijerg) else function
+
+    return expr.replace(lambda node: isinstance(node, sp.Derivative), derivative)
 
 
 @dataclass(frozen=True)

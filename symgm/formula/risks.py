@@ -48,7 +48,7 @@ class chi2_tail_moment(sp.Function):
     def fdiff(self, argindex: int = 4) -> sp.Expr:
         j, p, C, lam = self.args
         if argindex == 3:
-            return -(C**j) * chi2_density(C, p, lam)
+            return sp.Piecewise((-(C**j) * chi2_density(C, p, lam), C > 0), (0, True))
         if argindex == 4:
             return (chi2_tail_moment(j, p + 2, C, lam) - self) / 2
         raise ArgumentIndexError(self, argindex)

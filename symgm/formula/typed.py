@@ -105,7 +105,7 @@ class _Parser:
         return self.build(first, self.builder.chain, sides, operators) if operators else sides[0]
 
     def chain(self) -> Reading:
-        sides, operators, printed = [], list[_Token](), []
+        sides, operators, printed = list[Any](), list[_Token](), []
         while not sides or (token := self.take(*RELATIONS)):
             if sides and token:
                 operators.append(token)
@@ -184,7 +184,7 @@ class _Parser:
         return sp.true if token.text == "True" else self.builder.name(token.text)
 
     def items(self, opening: _Token) -> list[Any]:
-        items = []
+        items: list[Any] = []
         closing = _CLOSING[opening.text]
         while not self.take(closing):
             if self.next.kind is None:

@@ -1,4 +1,4 @@
-"""Integrals, sums, suprema and their positions, as balls at the precision in force.
+"""Integrals, sums, suprema, their positions and their derivatives, as balls at the precision in force.
 
 A ball is proven unless `mark_estimated` was called. docs/calculus.md says which methods give which.
 """
@@ -11,7 +11,8 @@ from functools import lru_cache, reduce
 import sympy as sp
 from flint import arb, ctx, fmpq
 
-from symgm.errors import Divergent, Undefined, Unreachable
+from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
+from symgm.formula.functions import JUMPS, differentiated
 from symgm.numeric.analysis.adaptive import Blurred
 from symgm.numeric.analysis.algebra import Inconclusive
 from symgm.numeric.analysis.constants import (
@@ -20,23 +21,24 @@ from symgm.numeric.analysis.constants import (
     constant,
     is_infinite,
     is_integer,
+    rationals,
     sharpened,
     value_at,
 )
 from symgm.numeric.analysis.curve import Curve, is_zero
-from symgm.numeric.analysis.estimates import scan
+from symgm.numeric.analysis.estimates import differences, scan
 from symgm.numeric.analysis.maxima import Peak, search, stays_positive
 from symgm.numeric.analysis.pieces import Piece, gap_sign, pieces, stretches
 from symgm.numeric.analysis.quadrature import integrate
 from symgm.numeric.analysis.sums import Series
+from symgm.numeric.compile import is_costly
+from symgm.numeric.exact import substitute
 from symgm.numeric.precision import mark_estimated, watching, working_precision
 from symgm.numeric.special import NAN
 
-RETRY_BITS = (
-    300  # added once, where the precision in force cannot tell a pole from a spike, or two peaks apart
-)
+RETRY_BITS = 300  # added once, where a pole cannot be told from a spike, or one peak from another
 PROOF_BITS = 256
-_JUMPS = (sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling)
+SHORT_SUM = 200
 
 
 class Infinite(Divergent):
@@ -47,7 +49,11 @@ class Infinite(Divergent):
 
 
 def enclose_node(node: sp.Expr, point: Balls) -> arb:
-    """An Integral, Sum, Sup or Argmax, given a ball for each of its free symbols."""
+    """An Integral, Sum, Sup, Argmax or Derivative, given a ball for each of its free symbols."""
+    if any(value.is_nan() for value in point.values()):
+        return NAN
+    if isinstance(node, sp.Derivative):
+        return _derivative(node, point)
     *inner, limits = node.limits
     name = type(node).__name__
     if len(limits) != 3 or name not in _METHODS:
@@ -60,8 +66,10 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
     if x in point:  # the name is also free, in a limit
         x = sp.Dummy(x.name, real=True)
         expr = expr.xreplace({limits[0]: x})
-    if any(value.is_nan() for value in point.values()):
-        return NAN
+    if name != "Sum":
+        expr = _written_out(expr, x, point)
+    if name == "Integral":  # so that the derivatives' kinks are found
+        expr = differentiated(expr)
     try:
         value = _METHODS[name](Piece(expr, low, high), x, point)
     except Blurred:
@@ -72,6 +80,37 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
         error.node, error.value = node, sp.oo if value > 0 else -sp.oo
         raise error
     return value
+
+
+def _derivative(node: sp.Derivative, point: Balls) -> arb:
+    """Leibniz's rule holds if its result converges on a whole ball around the point."""
+    if not ball(node.expr, point).is_finite():
+        return NAN
+    around = {x: point[x] + arb(0, arb(2) ** -ctx.prec) for x in node.variables if x in point}
+    try:
+        value = NAN if (rule := differentiated(node)).has(sp.Derivative) else ball(rule, {**point, **around})
+    except OutOfTime:
+        raise
+    except Unreachable:
+        value = NAN
+    return value if value.is_finite() else differences(node, point)
+
+
+def _written_out(expr: sp.Expr, x: sp.Symbol, point: Balls) -> sp.Expr:
+    """Short inner sums term by term, so that they can be bounded and their kinks found."""
+
+    def terms(node: sp.Sum) -> sp.Expr:
+        (k, *ends), *others = node.limits
+        if others or is_costly(node.function) or not sp.Tuple(*ends).free_symbols <= point.keys():
+            return node
+        a, b = (constant(end, point) for end in ends)
+        if not (is_integer(a) and is_integer(b) and 0 <= b - a <= SHORT_SUM):
+            return node
+        each = ({k: sp.Integer(j)} for j in range(int(a), int(b) + 1))
+        return sp.Add(*(substitute(node.function, at).xreplace(at) for at in each))
+
+    inner = (node for node in expr.atoms(sp.Sum) if x in node.free_symbols)
+    return expr.xreplace({node: terms(node) for node in inner})
 
 
 def _integral(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
@@ -161,9 +200,10 @@ def _peaks(question: _Question) -> tuple[list[Peak], bool]:
         raise Blurred("the ends of the range cannot be told apart")
     if direction < 0:
         raise Undefined("the range of the supremum is empty")
+    piece = piece._replace(expr=_if_constant(piece.expr, x, point))
     with watching() as seen:
         parts = list(pieces(piece, x, point)) if direction else []
-        peaks = list(_at_cuts(piece.expr, x, point, parts)) if piece.expr.has(*_JUMPS) else []
+        peaks = list(_at_cuts(piece.expr, x, point, parts)) if piece.expr.has(*JUMPS) else []
         if not parts:
             peaks = [Peak(ball(piece.low, point), value_at(piece.expr, x, piece.low, point))]
         else:
@@ -173,6 +213,19 @@ def _peaks(question: _Question) -> tuple[list[Peak], bool]:
                 for part in parts:
                     peaks += scan(Curve(part.expr, x, point), stretches(part, x, point))
     return peaks, seen.estimated
+
+
+def _if_constant(expr: sp.Expr, x: sp.Symbol, point: Balls) -> sp.Expr:
+    """A polynomial that is level, as a minimax rule's risk is, multiplied out: no search could bound it."""
+    values = (ball(expr, {**point, x: arb(place)}) for place in (0.3, 0.8))
+    if is_costly(expr) or not (next(values) - next(values)).abs_upper().mid() < 2.0 ** -(ctx.prec // 2):
+        return expr
+    exact = expr.xreplace(rationals(point))
+    is_short = all(abs(power.exp) <= SHORT_SUM for power in exact.atoms(sp.Pow) if power.exp.is_Number)
+    if not (is_short and exact.is_polynomial(x)):
+        return expr
+    level = sp.expand(exact.replace(lambda node: node.is_Pow and node.is_number, sp.radsimp))
+    return expr if level.has(x) else level
 
 
 def _at_cuts(expr: sp.Expr, x: sp.Symbol, point: Balls, parts: Sequence[Piece]) -> Iterator[Peak]:

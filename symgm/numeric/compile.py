@@ -13,6 +13,7 @@ from flint import arb, fmpq
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from symgm.errors import Unreachable
+from symgm.formula.functions import differentiated
 from symgm.numeric.special import CONSTANTS, REAL
 
 Functions = Mapping[str, Callable[..., Any]]
@@ -22,6 +23,8 @@ MULTIPLIED_OUT = 64  # Arb's power of a ball that holds 0 is NaN, and is slower 
 
 def is_enclosed(node: sp.Basic) -> bool:
     """Whether the node is evaluated as a whole, from the values of its free symbols."""
+    if isinstance(node, sp.Derivative):
+        return differentiated(node).has(sp.Derivative) or is_costly(differentiated(node))
     return isinstance(node, ExprWithLimits) or hasattr(node, "enclose")
 
 
@@ -123,11 +126,8 @@ class _Program:
             return self.call(node, "Piecewise", self.bind(branches), *self.arguments)
         if isinstance(node, sp.Tuple):
             return f"[{', '.join(map(self.name, node))}]"
-        if isinstance(node, sp.Derivative):
-            derivative = node.doit(deep=False)
-            if derivative.has(node):
-                raise Unreachable(f"no rule gives the derivative of {type(node.expr).__name__}")
-            return self.name(derivative)
+        if isinstance(node, sp.Derivative):  # which has no value where its function has none
+            return f"{self.name(differentiated(node))} + {self.join(' * ', [sp.S.Zero, node.expr])}"
         return self.call(node, type(node).__name__, *map(self.name, node.args))
 
     def call(self, node: sp.Basic, function: str, *args: str) -> str:

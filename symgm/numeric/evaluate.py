@@ -163,7 +163,7 @@ def _raise_if_undefined(expr: sp.Basic, point: Point, bits: int) -> None:
     """Look for an innermost function whose arguments are certainly outside its real domain."""
     if expr in (sp.nan, sp.zoo, sp.I):
         raise Undefined("the value is not real" if expr is sp.I else "the value is undefined")
-    if is_enclosed(expr) or isinstance(expr, sp.Piecewise | sp.Derivative):
+    if is_enclosed(expr) or isinstance(expr, sp.Piecewise):
         return
     for arg in expr.args:
         _raise_if_undefined(arg, point, bits)

@@ -13,8 +13,8 @@ from mpmath.libmp import NoConvergence
 
 from symgm.errors import InputError, Undefined
 from symgm.formula.build import SMALL, apply, is_huge_power, raised
-from symgm.formula.functions import FUNCTIONS
-from symgm.numeric.compile import is_enclosed
+from symgm.formula.functions import FUNCTIONS, differentiated
+from symgm.numeric.compile import compile_ball, is_costly, is_enclosed
 from symgm.numeric.domains import CHECKED, check_domain
 from symgm.numeric.precision import working_precision
 
@@ -34,8 +34,8 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
     if is_enclosed(node) or isinstance(node, sp.Limit):
         return node
     if isinstance(node, sp.Derivative):
-        derivative = node.doit(deep=False)
-        return node if derivative.has(node) else substitute(derivative, point)
+        substitute(node.expr, point)  # raises where the function itself has no value
+        return substitute(differentiated(node), point)
     if isinstance(node, sp.Piecewise):
         return _branch(node, point)
     args = [substitute(arg, point) for arg in node.args]
@@ -105,6 +105,10 @@ def _written_out(name: str, args: Sequence[sp.Basic]) -> sp.Expr | None:
             return sp.Add(*(sp.Integer(k) ** -(order or [1])[0] for k in range(1, n + 1)))
         case "zeta", s, *a if counts(-s) and all(x.is_Rational for x in a):
             return -sp.bernoulli(1 - s, *(a or [1])) / (1 - s)
+        case "Abs", x if not (x.free_symbols or x.is_Number or is_costly(x)):
+            with working_precision(256):
+                ball = compile_ball(x, ())()
+            return x if ball > 0 else -x if ball < 0 else None
         case "expint", n, x if x == 0 and n.is_Rational:
             return 1 / (n - 1)
     return None

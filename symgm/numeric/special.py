@@ -101,16 +101,16 @@ def hyper_derivatives(upper: Sequence[arb], lower: Sequence[arb], z: arb, first:
 
 
 def _kummer(a: arb, b: arb, z: arb) -> arb:
-    if not (b > 500 and a > 0 and a < b and abs(z) > 100 and abs(z) < 4 * b.min(arb(250_000))):
+    if not (b > 100 and a > 0 and a < b and abs(z) > 100 and abs(z) < 4 * b.min(arb(250_000))):
         return z.hypgeom_1f1(a, b)
     if z < 0:  # here Arb would turn to slow quadrature, though a series of positive terms does
         return z.exp() * _kummer(b - a, b, -z)
     terms = int(float((z + a - b).max(0) + 2 * (z * ctx.prec).sqrt())) + ctx.prec
-    return acb(z).hypgeom([a], [b], n=terms if a <= 1 else terms + int(float(b.min(z)))).real
+    return acb(z).hypgeom([a], [b], n=terms + int(float(b.min(z)))).real  # Arb bounds a tail only past z
 
 
 def _lowergamma(a: arb, x: arb) -> arb:
-    if a > 500 and x > 100 and x < 2 * a and x < 1e5:
+    if a > 100 and x > 100 and x < 2 * a and x < 1e5:
         return x**a * (-x).exp() / a * _kummer(arb(1), a + 1, x)
     return x.gamma_lower(a)
 

@@ -83,8 +83,8 @@ def shrink(
             raise InputError(f"row {number}: {error}") from None
     texts = shrink_observations(observations, kind, digits, constant, toward)
     with working_precision(max(53, bits_for(digits) + 20)):
-        columns = ([texts.center, texts.factor], texts.factors, texts.estimates)
-        (center, factor), factors, estimates = ([to_mpf(arb(x)) for x in column] for column in columns)
+        groups = ([texts.center, texts.factor], texts.factors, texts.estimates)
+        (center, factor), factors, estimates = ([to_mpf(arb(x)) for x in group] for group in groups)
     return Shrunk(texts.method, texts.equal, center, factor, factors, estimates)
 
 

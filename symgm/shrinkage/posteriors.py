@@ -143,7 +143,7 @@ def _from_points(prior: Mapping[Any, Any], sigma: Matrix, where: Conditions) -> 
         raise InputError("the prior has no points")
     total = sp.S.Zero
     for point, source in prior.items():
-        weight = parse(source, where).expr
+        weight = _only_in((), parse(source, where).expr)
         where = requiring(where, weight, "a point's weight must be positive")
         total += weight * tilt(_vector(point, sigma), sigma)
     return Posterior(normal_density(coordinates("x", sigma.rows), sigma) * total, sigma, where)
@@ -151,7 +151,9 @@ def _from_points(prior: Mapping[Any, Any], sigma: Matrix, where: Conditions) -> 
 
 def _marginal(density: sp.Expr, sigma: Matrix, support: Any, where: Conditions) -> tuple[sp.Expr, Conditions]:
     x, theta = (coordinates(name, sigma.rows) for name in ("x", "theta"))
-    low, high = (parse(end, where).expr for end in support or (-sp.oo, sp.oo))
+    if support is not None and (not isinstance(support, list | tuple) or len(support) != 2):
+        raise InputError('the support is a pair, such as (0, "oo")')
+    low, high = (_only_in((), parse(end, where).expr) for end in support or (-sp.oo, sp.oo))
     inside = Conditions(tuple(relation(t, op, end) for t in theta for op, end in ((">", low), ("<", high))))
     if not sample_points(where & inside & Conditions((relation(density, ">", sp.S.Zero),)), theta, 1):
         raise InputError("the prior density is not positive anywhere on its support")
@@ -227,7 +229,7 @@ def _matrix(source: Any, what: str, where: Conditions) -> tuple[Matrix, Conditio
         is_matrix = source.lstrip().startswith(("[", "diag"))
     else:
         is_matrix = isinstance(source, Sequence) or bool(getattr(source, "shape", ()))
-    matrix = parse_matrix(source if is_matrix else [[source]])
+    matrix = _only_in((), parse_matrix(source if is_matrix else [[source]]))
     if not matrix.is_symmetric():
         raise InputError(f"{what} must be symmetric")
     return matrix, _definite(matrix, where, f"{what} must be positive definite")
@@ -241,7 +243,7 @@ def _definite(matrix: Matrix, where: Conditions, otherwise: str) -> Conditions:
 
 def _vector(source: Any, sigma: Matrix) -> Matrix:
     entries = [source] if isinstance(source, str) or not hasattr(source, "__len__") else source
-    vector = Matrix([parse(entry).expr for entry in entries])
+    vector = _only_in((), Matrix([parse(entry).expr for entry in entries]))
     _same_size(vector, sigma)
     return vector
 
@@ -253,11 +255,10 @@ def _same_size(matrix: Matrix, sigma: Matrix) -> None:
         )
 
 
-def _only_in(variables: Matrix, expr: sp.Expr) -> sp.Expr:
+def _only_in(variables: Matrix | tuple, expr: sp.Expr) -> sp.Expr:
     """Refuse a coordinate of the wrong dimension or kind, which would pass for a parameter."""
     for name in sorted(expr.free_symbols - {*variables}, key=str):
         if str(name).rstrip("0123456789") in ("x", "theta"):
-            raise InputError(
-                f"{name} cannot appear here; with this sigma, write in {', '.join(map(str, variables))}"
-            )
+            hint = f"with this sigma, write in {', '.join(map(str, variables))}"
+            raise InputError(f"{name} cannot appear here; {hint if variables else 'it is a coordinate'}")
     return expr

@@ -179,7 +179,7 @@ def exponential_family(
         raise InputError("give one of a family's name, its cumulant function and its variance function")
     if name is not None:
         known = {key.lower(): entry for key, entry in QUADRATIC.items()}
-        if name.lower() not in known:
+        if str(name).lower() not in known:
             raise InputError(f"there is no family “{name}”; there are {', '.join(QUADRATIC)}")
         cumulant, needs = known[name.lower()]
         where = [where, needs]

@@ -169,7 +169,7 @@ def _check_smooth(piece: Piece, where: Conditions) -> None:
             raise Unreachable(
                 f"h may have a pole where {to_text(base)} = 0; state conditions that rule it out"
             )
-    if piece.formula.has(sp.nan) or any(
+    if piece.formula.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I) or any(
         piece.formula.subs(s, end).has(sp.zoo, sp.nan, sp.oo, -sp.oo)
         for end in piece[1:]
         if end not in (0, sp.oo)

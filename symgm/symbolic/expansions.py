@@ -335,9 +335,11 @@ DEFINITIONS: dict[str, Callable[..., sp.Expr]] = {
     ),
 }
 
-KINKS: dict[str, Callable[..., sp.Expr]] = {
+KINKS: dict[str, Any] = {
     "Abs": lambda sign, z: sign(z) * z,
     "sign": lambda sign, z: sp.Integer(sign(z)),
+    "Heaviside": lambda sign, z, at_zero: (at_zero, sp.S.One, sp.S.Zero)[sign(z)],
+    "DiracDelta": lambda sign, z, *_: sp.S.Zero if sign(z) else sp.nan,
     "Max": _largest,
     "Min": lambda sign, *args: -_largest(sign, *(-arg for arg in args)),
 }

@@ -6,16 +6,20 @@ out separately, and the result is a Piecewise.
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache, reduce
 from itertools import product
 
 import sympy as sp
 from flint import arb, ctx
 
-from symgm.errors import Divergent, Undefined, Unreachable
+from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
-from symgm.numeric.compile import compile_ball
+from symgm.formula.functions import JUMPS, differentiated
+from symgm.numeric.analysis.constants import ball, rationals, reach
+from symgm.numeric.compile import is_costly
 from symgm.numeric.evaluate import ball_at, compare
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.precision import mark_estimated, working_precision
@@ -32,16 +36,23 @@ LENGTHS = (1, 2, 3, 4, 6, 9, 14)
 MAX_CASES_DEEP = 5
 SMALL = 0.01
 NEAR = (12, 3, 60, 400, 3000)  # results are checked at 10^-n from the point; logarithms need the last
+_ERRATIC = (*JUMPS, sp.Min, sp.Max, sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
 
 
 def limit(expr: sp.Expr, x: sp.Symbol, to: sp.Expr, where: Conditions, side: str | None = None) -> sp.Expr:
     """The limit from `side`, "+" or "-", or from each side on which the formula is real and allowed."""
-    values = [approach.solve(Approach.limit) for approach in _approaches(expr, x, to, where, side)]
+    approaches = _approaches(expr, x, to, where, side)
+    try:
+        values = [approach.solve(Approach.limit) for approach in approaches]
+    except Unreachable:
+        if any(_oscillates(approach, x in where.integers) for approach in approaches):
+            raise Divergent("there is no limit: the formula oscillates without end") from None
+        raise
     if values[0] == values[-1] or (
         not sp.Tuple(*values).has(sp.oo, -sp.oo) and prove_zero(values[0] - values[1], where)
     ):
         return values[0]
-    if all(value.is_number for value in values) and compare(*values, {}).sign:
+    if all(value.is_number for value in values) and compare(values[0], values[1], {}).sign:
         raise Divergent("the limits from the two sides differ")
     raise Unreachable("the limits from the two sides were not shown to be equal")
 
@@ -54,19 +65,55 @@ def leading_term(
 
 
 def resolve_limits(expr: sp.Expr, where: Conditions) -> sp.Expr:
-    """Replace each Limit by its value or, if no rule gives that, by a node that estimates it."""
+    """Replace each Limit by its value or, if no rule gives that, by a node that seeks it later."""
 
     def value(node: sp.Limit) -> sp.Expr:
         function, x, to, side = node.args
-        one_side = None if str(side) == "+-" or to.is_infinite else str(side)
-        try:
-            return limit(function, x, to, where, one_side)
-        except Undefined:
-            raise
-        except Unreachable:
-            return EstimatedLimit(*node.args)
+        # What the formula needs of a free x elsewhere says nothing of this one.
+        own = replace(where, domain=tuple(need for need in where.domain if not need.has(x)))
+        found = _by_rule(node, own)
+        if found is not None and not isinstance(found, sp.Piecewise):
+            return found
+        if str(side) == "+-":
+            sides = [s for s in (1, -1) if _is_open(Approach(function, x, to, s, _without(own, x)), own)]
+            side = "+" if sides == [1] else "-" if sides == [-1] else side
+        later = (SequenceLimit if x in where.integers else PointwiseLimit)(function, x, to, side)
+        return later if found is None else sp.Piecewise(*found.args, (later, True))  # for cases left out
 
     return expr.replace(lambda node: type(node) is sp.Limit, value) if expr.has(sp.Limit) else expr
+
+
+@lru_cache(maxsize=64)
+def _by_rule(node: sp.Limit, where: Conditions) -> sp.Expr | None:
+    function, x, to, side = node.args
+    try:
+        return limit(function, x, to, where, None if str(side) == "+-" or to.is_infinite else str(side))
+    except Unreachable as error:
+        if isinstance(error, Undefined if not node.free_symbols else Divergent):
+            raise
+        return None
+
+
+def _oscillates(approach: "Approach", whole: bool) -> bool:
+    """Whether a wave in the formula is 1 and −1 ever closer to the point, with two different limits."""
+    expr, x = approach.expr, approach.x
+
+    def limit_of(part: sp.Expr) -> sp.Expr:
+        return replace(approach, expr=part).solve(Approach.limit)
+
+    waves: dict[sp.Expr, sp.Expr] = {}  # each with its amplitude
+    with suppress(Unreachable):
+        for node in expr.atoms(sp.Pow) if approach.to.is_infinite else ():
+            if node.base.is_negative and (node.exp - x).is_Integer:
+                waves[node] = (-node.base) ** node.exp
+        for node in () if whole or expr.has(*JUMPS) else expr.atoms(sp.sin, sp.cos):
+            if node.has(x) and limit_of(node.args[0]).is_infinite:
+                waves[node] = sp.S.One
+        if len(waves) == 1 and expr.free_symbols == {x}:
+            [(wave, size)] = waves.items()
+            high, low = (limit_of(expr.xreplace({wave: sign * size})) for sign in (1, -1))
+            return high != low and bool(compare(high, low, {}).sign)
+    return False
 
 
 @dataclass(frozen=True)
@@ -172,7 +219,7 @@ class Approach:
         """The three signs of `value`, less the impossible. None stands for one that cannot be followed up."""
         for sign in (1, -1):
             if not prove_sign(-sign * value, self.where):
-                known = {key: s for key, s in self.signs.items() if s is not None} | {value: sign}
+                known: dict = {key: s for key, s in self.signs.items() if s is not None} | {value: sign}
                 case = replace(self, where=self.where & Conditions((_when(value, {sign}),)), signs=known)
                 yield sign, case if sample_points(case.where, value.free_symbols, 1) else None
         if not (root := _root(value)):
@@ -230,6 +277,9 @@ def _approaches(
     expr: sp.Expr, x: sp.Symbol, to: sp.Expr, where: Conditions, side: str | None
 ) -> list[Approach]:
     expr, to = _prepared(expr, where), sp.S(to)
+    if x in where.integers and to.is_infinite:  # so that sin(πx) is 0
+        whole = sp.Dummy(integer=True)
+        expr = expr.xreplace({f: f.subs(x, whole).subs(whole, x) for f in expr.atoms(sp.sin, sp.cos)})
     if to.is_infinite or side:
         directions = [-int(sp.sign(to)) if to.is_infinite else 1 if side == "+" else -1]
         return [Approach(expr, x, to, direction, _without(where, x)) for direction in directions]
@@ -248,8 +298,7 @@ def _prepared(expr: sp.Expr, where: Conditions) -> sp.Expr:
         found = closed_form(node, where)
         return node if found is None else found.expr
 
-    expr = expr.replace(lambda node: isinstance(node, sp.Derivative), lambda node: node.doit(deep=False))
-    return expr.replace(lambda node: isinstance(node, sp.Integral | sp.Sum), closed)
+    return differentiated(expr).replace(lambda node: isinstance(node, sp.Integral | sp.Sum), closed)
 
 
 def _is_open(approach: Approach, where: Conditions) -> bool:
@@ -292,21 +341,41 @@ def _substituted(where: Conditions, value: dict[sp.Symbol, sp.Expr]) -> Conditio
     return Conditions(tuple(relations), where.integers - {x}, domain=tuple(domain))
 
 
-class EstimatedLimit(sp.Limit):
-    """A limit that no rule gives, estimated where the values at two unrelated, very near points agree."""
+class PointwiseLimit(sp.Limit):
+    """A limit that no rule gives for all its parameters' values. At given ones a rule may; else it is
+    estimated where the values at two unrelated, very near points agree."""
+
+    whole = False
 
     def enclose(self, point: Mapping[sp.Symbol, arb]) -> arb:
         function, x, to, side = self.args
+        values = rationals(point)
+        if values and len(values) == len(point) and x not in point and not is_costly(function):
+            fixed = sp.Limit(substitute(function, values).xreplace(values), x, to.xreplace(values), side)
+            if (found := _by_rule(fixed, Conditions(integers=frozenset([x] * self.whole)))) is not None:
+                return ball(found, {})
+        # No sample shows where a wave, a jump or an iterated logarithm ends up.
+        slow = (inner for outer in function.atoms(sp.log) for inner in outer.args[0].atoms(sp.log))
+        if any(node.has(x) for node in (*function.atoms(*_ERRATIC), *slow)):
+            raise Unreachable("no rule gives this limit, and it cannot be estimated")
         signs = (1, -1) if str(side) == "+-" else (1 if str(side) == "+" else -1,)
-        bits, values = ctx.prec, []
-        with working_precision(4 * bits):
-            at, target = compile_ball(function, (x, *point)), compile_ball(to, tuple(point))(*point.values())
-            for sign, far in product(signs, (arb(2) ** (bits + 7), arb(3) ** bits + 1)):
-                values.append(at(-sign * far if to.is_infinite else target + sign / far, *point.values()))
-        estimate = values[0]
-        for value in values[1:]:
-            estimate = estimate.union(value)
+        bits, samples = ctx.prec, []
+        depth = bits + 4 * reach(function, point)
+        try:
+            with working_precision(4 * depth), time_limit(SECONDS):
+                for sign, far in product(signs, (arb(2) ** depth, arb(3) ** depth)):  # one even, one odd
+                    near = -sign * far if to.is_infinite else ball(to, point) + sign / far
+                    samples.append(ball(function, {**point, x: near}))
+        except (Undefined, OutOfTime) as error:
+            raise Unreachable(f"no rule gives this limit, and near its point {error}") from error
+        estimate = reduce(arb.union, samples)
         if not estimate.is_finite() or estimate.rel_accuracy_bits() < bits // 3:
             raise Unreachable("no rule gives this limit, and the values near its point do not settle")
         mark_estimated()
         return estimate + arb(0, 4 * estimate.rad())
+
+
+class SequenceLimit(PointwiseLimit):
+    """The same through the integers."""
+
+    whole = True

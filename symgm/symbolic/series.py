@@ -1,8 +1,8 @@
 """Arithmetic on asymptotic expansions as ε → 0⁺, with symbolic coefficients and exponents.
 
-A monomial is ε^a · L^b · exp(q), where L = log(1/ε) and q is a sum of monomials that outgrow L. An expansion
-is a sum of monomials with coefficients, plus O(m) for each of its error monomials. Symbolic exponents leave
-monomials only partly ordered, so nothing is compared until a leading term is asked for.
+A monomial is ε^a · L^b · (log L)^c · exp(q), where L = log(1/ε) and q is a sum of monomials that outgrow L.
+An expansion is a sum of monomials with coefficients, plus O(m) for each of its error monomials. Symbolic
+exponents leave monomials only partly ordered, so nothing is compared until a leading term is asked for.
 """
 
 from collections.abc import Callable, Iterable
@@ -26,21 +26,25 @@ class Monomial(NamedTuple):
     power: sp.Expr = sp.S.Zero
     log: sp.Expr = sp.S.Zero
     exponent: frozenset = frozenset()  # of pairs (monomial, coefficient)
+    loglog: sp.Expr = sp.S.Zero
 
     def times(self, other: "Monomial") -> "Monomial":
-        exponent = _collect([*self.exponent, *other.exponent], _normal)
-        return Monomial(_normal(self.power + other.power), self.log + other.log, frozenset(exponent.items()))
+        exponent = frozenset(_collect([*self.exponent, *other.exponent], _normal).items())
+        return Monomial(
+            _normal(self.power + other.power), self.log + other.log, exponent, self.loglog + other.loglog
+        )
 
     def to(self, r: sp.Expr) -> "Monomial":
         exponent = frozenset((m, _normal(c * r)) for m, c in self.exponent if r != 0)
-        return Monomial(_normal(self.power * r), self.log * r, exponent)
+        return Monomial(_normal(self.power * r), self.log * r, exponent, self.loglog * r)
 
     def written(self, epsilon: sp.Expr, log: sp.Expr) -> sp.Expr:
         exponent = sp.Add(*(c * m.written(epsilon, log) for m, c in self.exponent))
-        return epsilon**self.power * log**self.log * sp.exp(exponent)
+        return epsilon**self.power * log**self.log * sp.log(log) ** self.loglog * sp.exp(exponent)
 
 
-ONE, EPSILON, LOG = Monomial(), Monomial(power=sp.S.One), Monomial(log=sp.S.One)
+ONE, EPSILON = Monomial(), Monomial(power=sp.S.One)
+LOG, LOGLOG = Monomial(log=sp.S.One), Monomial(loglog=sp.S.One)
 
 
 class Series(NamedTuple):
@@ -83,7 +87,7 @@ class Arithmetic:
         ratio = a.times(b.to(sp.S.NegativeOne)) if b != ONE else a
         if ratio.exponent and (growth := self.eventual_sign(Series(dict(ratio.exponent)))):
             return growth
-        return -self.sign(ratio.power) or self.sign(ratio.log)
+        return -self.sign(ratio.power) or self.sign(ratio.log) or self.sign(ratio.loglog)
 
     def add(self, *parts: Series) -> Series:
         pairs = [pair for part in parts for pair in part.terms.items()]
@@ -105,11 +109,11 @@ class Arithmetic:
 
     def log(self, series: Series) -> Series:
         coefficient, monomial, rest = self._factored(series, positive=True)
-        if monomial.log != 0:
-            raise Unreachable("no rule expands a logarithm of a logarithm")
+        if monomial.loglog != 0:
+            raise Unreachable("no rule expands three nested logarithms")
         mercator = self._compose(rest, lambda j: sp.Rational((-1) ** (j + 1), j) if j else sp.S.Zero)
-        parts = term(sp.log(coefficient)), term(-monomial.power, LOG), Series(dict(monomial.exponent))
-        return self.add(*parts, mercator)
+        parts = term(sp.log(coefficient)), term(-monomial.power, LOG), term(monomial.log, LOGLOG)
+        return self.add(*parts, Series(dict(monomial.exponent)), mercator)
 
     def exp(self, series: Series) -> Series:
         series = self._settled(series)
@@ -117,10 +121,10 @@ class Arithmetic:
             raise TooFewTerms
         large = {m: c for m, c in series.terms.items() if self.order(m) >= 0}
         small = Series({m: c for m, c in series.terms.items() if m not in large}, series.errors)
-        constant, logarithms = large.pop(ONE, sp.S.Zero), large.pop(LOG, sp.S.Zero)
-        if any(m.exponent or self.order(m, LOG) <= 0 for m in large):
+        constant, logs, loglogs = (large.pop(m, sp.S.Zero) for m in (ONE, LOG, LOGLOG))
+        if any(self.order(m, LOG) <= 0 for m in large):
             raise Unreachable("no rule expands this exponential")
-        scale = Monomial(_normal(-logarithms), exponent=frozenset(large.items()))
+        scale = Monomial(_normal(-logs), loglogs, frozenset(large.items()))
         return self.multiply(
             term(sp.exp(constant), scale), self._compose(small, lambda j: 1 / sp.factorial(j))
         )

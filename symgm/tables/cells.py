@@ -1,5 +1,6 @@
 """The careful route to one value: conditions, exact arithmetic, limits, and the reason if there is none."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -7,6 +8,7 @@ import sympy as sp
 
 from symgm.errors import Divergent, Undefined, Unreachable
 from symgm.formula.conditions import Conditions
+from symgm.formula.functions import JUMPS
 from symgm.formula.text import to_text
 from symgm.numeric.domains import NotReal
 from symgm.numeric.evaluate import Enclosure, ball_at, settle
@@ -79,7 +81,7 @@ def _put_inside(expr: sp.Expr, point: Point) -> sp.Expr:
         return expr
     from symgm.laws.law import put
 
-    bound = {x for node in sp.preorder_traversal(expr) for x in getattr(node, "bound_symbols", ())}
+    bound = {x for node in sp.preorder_traversal(expr) for x in getattr(node, "variables", ())}
     return put(expr, {x: value for x, value in point.items() if x not in bound})
 
 
@@ -108,7 +110,18 @@ def _limit(quantity: Quantity, point: Point) -> sp.Expr | None:
             return None
     aside = ({**point, x: point[x] + NUDGE, **lines[0]} for x in free if x not in moving)
     steady = not any(_mends(quantity, line) and _limit_along(quantity, line).is_infinite for line in aside)
-    return value if steady else None
+    return value if steady and _is_continuous(quantity, point, {**point, **lines[0]}) else None
+
+
+def _is_continuous(quantity: Quantity, point: Point, line: Point) -> bool:
+    """A derivative is its own limit only where the function and its lower derivatives do not jump."""
+    for node in quantity.expr.atoms(sp.Derivative):
+        for order in range(node.derivative_count):
+            lower = sp.Derivative(node.expr, *node.variables[:order]) if order else node.expr
+            near = _limit_along(replace(quantity, expr=lower), line)
+            if not order and lower.has(*JUMPS) and not _is_zero(point, substitute(lower, point) - near):
+                return False
+    return True
 
 
 def _mends(quantity: Quantity, line: Point) -> bool:

@@ -11,6 +11,7 @@ import sympy as sp
 from flint import arb
 
 from symgm.errors import Unreachable
+from symgm.formula.functions import differentiated
 from symgm.numeric.exact import Point
 from symgm.numeric.precision import bits_for, working_precision
 
@@ -51,7 +52,9 @@ def _value(node: sp.Basic, values: dict[sp.Symbol, Any], context: Any) -> Any:
     if isinstance(node, sp.Piecewise):
         return next((of(value) for value, condition in node.args if of(condition)), context.nan)
     if isinstance(node, sp.Derivative):
-        return of(node.doit(deep=False))
+        if differentiated(node) == node:
+            raise Unreachable("no rule gives this derivative")
+        return of(differentiated(node))
     if isinstance(node, sp.Integral | sp.Sum):
         *inner, (x, low, high) = node.limits
         function = node.func(node.function, *inner) if inner else node.function

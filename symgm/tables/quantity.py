@@ -14,7 +14,7 @@ from sympy.core.relational import Relational
 from symgm.errors import InputError
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import Expectation
+from symgm.formula.functions import JUMPS, Expectation, differentiated
 from symgm.formula.read import Formula
 from symgm.numeric.compile import compile_ball, is_costly
 from symgm.numeric.rounding import Target
@@ -22,7 +22,6 @@ from symgm.tables.models import ON_MODELS, Model
 from symgm.tables.solutions import SLOW
 from symgm.tables.sweep import ON_COLUMNS, sweep
 
-_JUMPS = (sp.sign, sp.floor, sp.ceiling, sp.Piecewise, sp.Heaviside, sp.atan2, sp.acot)
 _WEAK = {"<": "<=", ">": ">="}
 
 
@@ -127,15 +126,16 @@ def _unpickled(data: bytes) -> Quantity:
 def _off_kinks(expr: sp.Expr) -> Iterable[sp.Basic]:
     """SymPy gives a derivative a value even at a kink, where only the limits from both sides can tell."""
     for derivative in expr.atoms(sp.Derivative):
-        gaps = [x.args[0] for x in derivative.atoms(sp.Abs, sp.sign)]
-        for node in derivative.atoms(sp.Min, sp.Max, Relational):
+        both = sp.Tuple(derivative, differentiated(derivative))
+        gaps = [x.args[0] for x in both.atoms(sp.Abs, sp.sign, sp.atan2, sp.acot)]
+        for node in both.atoms(sp.Min, sp.Max, Relational):
             gaps += [a - b for a, b in combinations(node.args, 2)]
         yield from (relation(gap, "!=", sp.S.Zero) for gap in gaps if gap.has(*derivative.variables))
 
 
 def _is_implied(need: sp.Basic, expr: sp.Expr) -> bool:
     """Whether the formula is NaN outside this part of its written domain or, on a gap, its own limit."""
-    if expr.has(*_JUMPS):
+    if expr.has(*JUMPS):
         return False
     if isinstance(need, sp.Ne):
         return True

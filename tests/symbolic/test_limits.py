@@ -85,6 +85,6 @@ def test_a_wrong_expansion_is_caught_by_the_numbers(monkeypatch):
 
 
 def test_a_limit_without_a_rule_is_only_an_estimate():
-    formula = parse("Limit(x*(exp(exp(-x^2)/x + 1/x) - 1) + exp(-exp(x)), x, oo)")
+    formula = parse("Limit(x*LambertW(1/x), x, oo)")
     value = evaluate(resolve_limits(formula.expr, formula.where), {}, 10)
     assert (value.text, value.certified) == ("1.000000000", False)

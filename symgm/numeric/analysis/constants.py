@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import sympy as sp
 from flint import arb, fmpq
 
+from symgm.formula.functions import JUMPS
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.exact import substitute
 from symgm.numeric.precision import RationalBall
@@ -170,6 +171,8 @@ def constant(expr: sp.Expr, point: Balls) -> Number:
         return named(value if arb(value).is_finite() else ball(expr, point), expr)
     if isinstance(expr, sp.log):
         return named(log(constant(expr.args[0], point)), expr)
+    if isinstance(expr, JUMPS) and (branch := substitute(expr, rationals(point))).is_Rational:
+        return fmpq(branch.p, branch.q)
     return named(point[expr] if expr in point else ball(expr, point), expr)
 
 
@@ -182,10 +185,20 @@ def ball(expr: sp.Expr, point: Balls) -> arb:
     return compile_ball(expr, tuple(point))(*point.values())
 
 
+def rationals(point: Balls) -> dict[sp.Symbol, sp.Expr]:
+    """The coordinates that are known exactly."""
+    return {x: sp.Rational(int(q.p), int(q.q)) for x, b in point.items() if isinstance(q := exact(b), fmpq)}
+
+
+def reach(expr: sp.Basic, point: Balls) -> int:
+    """How many binary orders from 1 the formula's numbers lie. Its features may lie as far out."""
+    numbers = (*(ball(number, {}) for number in expr.atoms(sp.Rational)), *point.values())
+    return int(max((abs(log2(n)) for n in numbers if n != 0 and n.is_finite()), default=0))
+
+
 def value_at(expr: sp.Expr, x: sp.Symbol, place: sp.Expr, point: Balls) -> arb:
     """The value where balls alone cannot tell: on a jump, at a zero, or at a pole, which raises Undefined."""
-    values = {symbol: exact(value) for symbol, value in point.items()}
-    known = {s: sp.Rational(int(q.p), int(q.q)) for s, q in values.items() if isinstance(q, fmpq)}
+    known = rationals(point)
     expr = substitute(expr, {**known, x: substitute(place, known)})
     return arb(constant(expr, {**point, x: arb(constant(place, point))}))
 

@@ -14,6 +14,7 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 
 from symgm.errors import OutOfTime, Undefined, Unreachable
+from symgm.formula.functions import differentiated
 from symgm.numeric.analysis.algebra import FUNCTIONS, PARAMETRIC, Enclosing
 from symgm.numeric.analysis.constants import Balls, Number, ball, constant, log2, sharpened
 from symgm.numeric.compile import compile_ball, is_enclosed
@@ -105,11 +106,11 @@ class _Outline:
     def outline(self, node: sp.Basic) -> sp.Basic:
         if isinstance(node, sp.Expr) and not self.varies(node):
             return self.constants.setdefault(node, sp.Dummy())
-        if isinstance(node, sp.Derivative) and not (derivative := node.doit(deep=False)).has(node):
-            return self.outline(derivative)
+        if isinstance(node, sp.Derivative) and not is_enclosed(node):
+            return self.outline(differentiated(node))
         if isinstance(node, sp.Integral | sp.Sum) and (product := _separated(node, self.x)) is not None:
             return self.outline(product)
-        if _is_opaque(node, self.x) or isinstance(node, sp.Derivative):
+        if _is_opaque(node, self.x):
             return self.opaque.setdefault(node, sp.Dummy())
         if self.origin != 0 and (shifted := self.shifted(node)) is not None:
             return self.outline(shifted)

@@ -1,19 +1,22 @@
-"""What is done for a series or a supremum when its function can only be sampled. Nothing here is proven."""
+"""Series, suprema and derivatives of functions that can only be sampled. Nothing here is proven."""
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import accumulate, combinations, pairwise
-from math import comb
+from math import comb, factorial
 from typing import NamedTuple
 
+import sympy as sp
 from flint import arb, ctx
 
 from symgm.errors import Unreachable
 from symgm.numeric.analysis.adaptive import precise
-from symgm.numeric.analysis.curve import Curve
+from symgm.numeric.analysis.constants import Balls, ball, reach, sharpened
+from symgm.numeric.analysis.curve import Curve, polynomial
 from symgm.numeric.analysis.maxima import INFINITY, Peak
 from symgm.numeric.analysis.pieces import Stretch
 from symgm.numeric.analysis.tails import Tail
-from symgm.numeric.precision import mark_estimated, working_precision
+from symgm.numeric.precision import RationalBall, mark_estimated, working_precision
 
 MOST_DOUBLINGS = 10
 MOST_HILLS = 6
@@ -57,6 +60,23 @@ def _falls(curve: Curve, tail: Tail, start: int, tolerance: arb) -> bool:
     return falling and tail.hidden(arb(start), tail.whole.opaque_at(arb(start)), start * sizes[0]) < tolerance
 
 
+def differences(node: sp.Derivative, point: Balls) -> arb:
+    """What the divided differences on the left, on the right and across the point have in common."""
+    mark_estimated()
+    (x, order), *others = node.variable_count
+    function = sp.Derivative(node.expr, *others) if others else node.expr
+    step = (abs(point[x].mid()) if point[x] != 0 else 1) * arb(2) ** -ctx.prec
+    with working_precision((int(order) + 2) * ctx.prec):
+        point = {s: b if isinstance(b, RationalBall) else b.mid() for s, b in sharpened(point).items()}
+        # Unequal steps on the two sides, or their errors might agree.
+        offsets = [step.mid() * max(k, 3 * k) for k in range(-order, order + 1)]
+        row = [ball(function, {**point, x: point[x] + h if h != 0 else point[x]}) for h in offsets]
+        for k in range(1, order + 1):
+            row = [(b - a) / (offsets[i + k] - offsets[i]) for i, (a, b) in enumerate(pairwise(row))]
+    estimate = reduce(arb.union, row) * factorial(order)
+    return estimate + arb(0, 4 * estimate.rad())
+
+
 class Sample(NamedTuple):
     x: arb
     value: arb
@@ -66,12 +86,15 @@ def scan(whole: Curve, stretches: Sequence[Stretch]) -> list[Peak]:
     """The peaks of one piece that show on a grid, which is geometric towards the ends."""
     mark_estimated()
     peaks, samples = [], [_sample(whole, stretches[0].curve.position(arb(1)))]
+    deep = range(12, 21 + min(max(0, 2 * reach(whole.expr, whole.point) - 12), 1000), 4)
     for curve, far in stretches:
-        steps = [*(k / 2 for k in range(1, 17)), 10, 12, 16, 20] if far else [-5, -6, -8, -10, -12, -16, -20]
+        steps = [*(k / 2 for k in range(1, 17)), 10, *deep] if far else [-k for k in (5, 6, 8, 10, *deep)]
         grid = [] if far else [arb(k) / 16 for k in range(15, 0, -1)]
         outward = [_sample(whole, curve.position(u)) for u in (*grid, *(arb(2) ** step for step in steps))]
-        peaks += _follow_to_end(whole, curve, far, outward)
+        peaks += _follow_to_end(whole, curve, far, outward, deep[-1])
         samples += outward
+    low, high = min(x for x, _ in samples), max(x for x, _ in samples)
+    samples += [_sample(whole, x) for x in _centres(whole) if low < x < high]
     distinct: list[Sample] = []
     for sample in sorted(samples, key=lambda sample: sample.x):
         distinct += [] if distinct and sample.value.overlaps(distinct[-1].value) else [sample]
@@ -85,6 +108,13 @@ def scan(whole: Curve, stretches: Sequence[Stretch]) -> list[Peak]:
     return peaks
 
 
+def _centres(curve: Curve) -> list[arb]:
+    """Each a of a square (x − a)², which is where a formula puts a narrow peak."""
+    lines = (polynomial(power.base, curve.x) for power in curve.expr.atoms(sp.Pow) if power.exp == 2)
+    roots = (-line[0] / line[1] for line in lines if line and len(line) == 2)
+    return [ball(root, curve.point) for root in roots if root.free_symbols <= curve.point.keys()]
+
+
 def _sample(curve: Curve, x: arb, bits: int = SCAN_BITS) -> Sample:
     """A value with about so many correct bits."""
     for extra in (12, 64, 256, 1024):
@@ -95,16 +125,17 @@ def _sample(curve: Curve, x: arb, bits: int = SCAN_BITS) -> Sample:
     raise Unreachable(f"the function is undefined or not real near {curve.place(x)}")
 
 
-def _follow_to_end(whole: Curve, curve: Curve, far: bool, outward: list[Sample]) -> list[Peak]:
+def _follow_to_end(whole: Curve, curve: Curve, far: bool, outward: list[Sample], depth: int) -> list[Peak]:
     """The limit at an end, if the samples rise towards it. Those taken on the way are added to `outward`."""
-    bits, depth, end = ctx.prec, 20, curve.position(INFINITY if far else arb(0))
+    bits, end = ctx.prec, curve.position(INFINITY if far else arb(0))
     if outward[-1].value < outward[-2].value:
         return []
     if not far and (value := curve(arb(0), curve.opaque_at_origin())).is_finite():
         last, earlier = outward[-1].value, outward[-3].value
         if abs(value - last).lower() <= abs(last - earlier).upper():  # the samples lead there
             return [Peak(end, value)]
-    while depth < 8 * bits:
+    deepest = 8 * bits + depth
+    while depth < deepest:
         depth *= 2
         with working_precision(bits + depth):
             x = curve.position(arb(2) ** (depth if far else -depth))
@@ -140,8 +171,8 @@ def _climb(curve: Curve, left: Sample, middle: Sample, right: Sample) -> Peak:
     for lost in (16, 24, 40):
         step = width * arb(2) ** (lost - bits // 2)
         a, c = (_sample(curve, x + k * step, bits).value for k in (-1, 1))
-        if a < value and c < value:
-            rise = (c - a) ** 2 / (2 * value - a - c)  # 8 times that of the parabola through the three
+        rise = (c - a) * (c - a) / (2 * value - a - c)  # 8 times that of the parabola through the three
+        if a < value and c < value and rise.is_finite():
             return Peak(x + arb(0, step.upper()), value + arb(0, rise.abs_upper()))
     raise Unreachable(f"the peak near {curve.place(x)} is not smooth enough to be estimated")
 

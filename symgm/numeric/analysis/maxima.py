@@ -17,7 +17,7 @@ from symgm.errors import Unreachable
 from symgm.numeric.analysis.adaptive import Blurred, precise
 from symgm.numeric.analysis.algebra import Inconclusive
 from symgm.numeric.analysis.coefficients import listed, series_length
-from symgm.numeric.analysis.constants import is_infinite, log2, sign_of
+from symgm.numeric.analysis.constants import log2, sign_of
 from symgm.numeric.analysis.curve import Curve
 from symgm.numeric.analysis.germs import Germ
 from symgm.numeric.analysis.pieces import Stretch
@@ -54,7 +54,8 @@ def _shape(curve: Curve, cell: arb, length: int = LENGTH) -> Shape:
     if bits < ctx.prec:
         with working_precision(bits):
             shape = _expanded(curve, cell, length)
-        if shape.near[1].rel_accuracy_bits() > 24 or (not shape.values.is_finite() and bits < 72):
+        is_clear = shape.near[1].rel_accuracy_bits() > 24 and not shape.near[1].is_zero()
+        if is_clear or (not shape.values.is_finite() and bits < 72):
             return shape
     return _expanded(curve, cell, length)
 
@@ -222,11 +223,12 @@ def search(stretches: Iterable[Stretch]) -> list[Peak]:
         if not heap or heap[0][2].upper < best:
             return peaks
         region = heapq.heappop(heap)[2]
+        if best == INFINITY and (isinstance(region, Cell) or region.depth > DEEPEST):
+            regions = ()  # all that is still sought is a second unbounded end
+            continue
         found = region.peaks(best)
         regions = region.parts() if found is None else ()
         for peak in found or ():
-            if is_infinite(peak.value):
-                return [peak]
             peaks.append(peak)
             best = max(best, peak.value.lower())
     raise Unreachable("the search for the supremum needs too many subdivisions")

@@ -11,6 +11,7 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 
 from symgm.errors import Undefined, Unreachable
+from symgm.formula.functions import JUMPS
 from symgm.numeric.analysis.adaptive import Region, precise, total
 from symgm.numeric.analysis.algebra import Inconclusive
 from symgm.numeric.analysis.coefficients import series_length
@@ -30,7 +31,7 @@ class Series:
 
     def __init__(self, expr: sp.Expr, k: sp.Symbol, point: Balls, direction: int = 1) -> None:
         self.curve = Curve(expr, k, point, unit=direction)
-        self.budget = MOST_TERMS
+        self.budget, self.jumps = MOST_TERMS, expr.has(*JUMPS)
 
     def finite(self, first: int, last: int) -> arb:
         return self.direct(first, last) if last - first < SHORT else total([Block(self, first, last)], "sum")
@@ -49,13 +50,14 @@ class Series:
         self.budget -= last - first + 1
         if self.budget < 0:
             raise Unreachable(f"the sum needs more than {MOST_TERMS:,} terms one by one")
-        found = sum(map(self.curve, map(arb, range(first, last + 1))), arb(0))
-        return found if found.is_finite() else sum(map(self.exact_term, range(first, last + 1)), arb(0))
+        return sum(map(self.term, range(first, last + 1)), arb(0))
 
-    def exact_term(self, u: int) -> arb:
-        """A term that balls may fail on. A pole raises Undefined."""
+    def term(self, u: int) -> arb:
+        """By exact arithmetic where balls fail, as they do on a jump. A pole raises Undefined."""
         curve = self.curve
-        if (term := curve(arb(u))).is_finite():
+        if (term := curve(arb(u))).is_finite() and (
+            not self.jumps or term.rel_accuracy_bits() > ctx.prec / 2
+        ):
             return term
         k = sp.Integer(u * curve.unit)
         try:
