@@ -3,6 +3,7 @@
 The work is done in workers, since only they can be stopped inside FLINT.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -44,7 +45,9 @@ def check_table(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> TableVerdicts:
     """A verdict for each row of a file, which needs a column for each symbol that has no condition."""
-    chain = parse_claim(claim, where, CONSTANTS)
+    words = re.findall(r"(?<![\\\w])[A-Za-z]\w+", claim) if re.search(r"[\\$]", str(claim)) else []
+    named = read_sheet(path, [], words).columns if words else []  # LaTeX would take them for products
+    chain = parse_claim(claim, where, CONSTANTS.union(map(symbol, named)))
     used, stated = sp.Tuple(*chain.sides).free_symbols, chain.where.symbols
     wanted = used - stated - CONSTANTS
     optional = (stated - {x for x, _ in chain.where.laws}) | (used & CONSTANTS)

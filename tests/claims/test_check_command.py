@@ -66,6 +66,11 @@ def test_conditions_give_what_the_columns_do_not(capsys, table):
     assert (status, row["match"]) == (0, "rounded")  # 4(1 − exp(−1))
 
 
+def test_a_latex_claim_may_use_the_word_that_heads_a_column(capsys, table):
+    _, [row] = claims(capsys, r"risk = \frac{x}{1+x}", *table("x,risk\n2,0.666\n"))
+    assert row["match"] == "truncated"
+
+
 def test_cells_are_exact_in_an_inequality(capsys, table):
     _, found = claims(capsys, "low <= sqrt(n) < high", *table("n,low,high\n2,1.41,1.42\n3,1.7,1.73\n4,2,2\n"))
     assert [row["verdict"] for row in found] == ["proved", "refuted", "refuted"]

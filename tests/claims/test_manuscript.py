@@ -104,6 +104,10 @@ def test_definitions_cannot_grow_without_bound(paper):
         ("% symgm: where X ~ Poison(1)", "Poison"),
         ("% symgm: table y = x", "no tabular follows"),
         ("% symgm: table y = x\n\\begin{tabular}{ll} x & z \\\\ 1 & 2 \\end{tabular}", "must name y"),
+        (
+            "%symgm: where x>0\n%symgm: table y = x\n\\begin{tabular}{ll} size $x$ & y \\end{tabular}",
+            "name x",
+        ),
     ],
 )
 def test_bad_input_is_refused_with_its_place(paper, text, message):

@@ -1,1 +1,1 @@
-"""Checking a LaTeX manuscript: source → parts → rows → display → meaning → stated claims."""
+"""Checking a LaTeX manuscript: from its source to parts, rows, statements, their meaning, and claims."""

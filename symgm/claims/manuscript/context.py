@@ -1,21 +1,24 @@
 """What a manuscript has said so far: the ranges of its symbols, and its definitions."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
+from typing import Any
 
 import sympy as sp
 
 from symgm.errors import InputError
 from symgm.formula.build import Builder, relation
 from symgm.formula.conditions import Conditions
+from symgm.formula.functions import FUNCTIONS
 from symgm.formula.latex.names import COUNTERS, read_name
 from symgm.formula.latex.reader import Reader
 from symgm.formula.latex.tokens import Cursor, tokenize
 from symgm.formula.names import symbol
 from symgm.formula.read import Chain
+from symgm.formula.typed import read_typed
 from symgm.laws.law import put
 
 MAX_NODES = 5000  # of a formula with its definitions put in
@@ -74,22 +77,6 @@ class Context:
     definitions: Definitions = field(default_factory=dict)
     values: dict[sp.Symbol, sp.Basic] = field(default_factory=dict)  # such as u = 1 + t, where u has a range
 
-    _sequences: dict[str, Definition] = field(default_factory=dict)  # S_n as a function of n, by its letter
-
-    def define(self, definition: Definition) -> None:
-        name = definition.head.name
-        self.definitions[name] = definition
-        letter, _, index = name.name.partition("_")
-        letter = "\\" * (len(letter) > 1) + letter
-        if index in COUNTERS:
-            self._sequences.pop(letter, None)
-            if (
-                definition.body is not None
-                and definition.body.has(symbol(index))
-                and not definition.head.parameters
-            ):
-                self._sequences[letter] = replace(definition, head=Head(name, (symbol(index),)))
-
     def enter(self, where: Conditions) -> None:
         """Take new conditions. A name that they give a range to is no longer what it was defined as."""
         self.where, self.values = where, {}
@@ -99,17 +86,12 @@ class Context:
 
     def read(self, text: str, where: Conditions, keep: Sequence[sp.Symbol] = ()) -> tuple[Chain, str | None]:
         """LaTeX with the definitions put in, and why it might have been misunderstood."""
-        doubts: list[str | None] = []
-        near = {x: self.definitions[x] for x in names_in(text) if x in self.definitions and x not in keep}
-        numbers = [x for x, definition in near.items() if not definition.head.parameters]
-        builder = Builder(where.symbols.union(numbers), random=[x for x, _ in where.laws])
-        functions = {x: partial(self._call, definition, builder, doubts) for x, definition in near.items()}
-        reader = Reader(text, builder, functions)
+        builder = _Builder(self.definitions, names_in(text), where, keep)
+        reader, doubts = Reader(text, builder, builder.functions), builder.doubts
         reader.phi_is_normal |= r"\Phi" in self.words
-        reader.sequences = {
-            letter: partial(self._call, self._sequences[letter], builder, doubts)
-            for letter in self._sequences.keys() & {token.text for token in reader.tokens}
-        }
+        for letter in {token.text for token, mark in pairwise(reader.tokens) if mark.text == "_"}:
+            if sequence := self._sequence(letter.lstrip("\\")):
+                reader.sequences[letter] = partial(builder.apply, sequence)
         chain = Chain(*reader.read(), where & Conditions(domain=tuple(builder.domain)))
         if not all(isinstance(side, sp.Expr) for side in chain.sides):
             raise InputError("a list or a matrix cannot be checked")
@@ -119,6 +101,14 @@ class Context:
                 doubts.append(f"{token.text} may be the author's own, as the text never says “{words[0]}”")
         chain, doubt = self.expand(chain, keep)
         return chain, next(filter(None, [*doubts, doubt]), None)
+
+    def read_comment(self, text: str, columns: Sequence[sp.Symbol]) -> Chain:
+        """A table's claim, typed or in LaTeX, in which the names of the columns stand for their cells."""
+        if "\\" in text or "$" in text:
+            return self.read(text, self.where, columns)[0]
+        builder = _Builder(self.definitions, self.definitions, self.where, columns)
+        chain = Chain(*read_typed(text, builder), self.where & Conditions(domain=tuple(builder.domain)))
+        return self.expand(chain, columns)[0]
 
     def expand(self, chain: Chain, keep: Sequence[sp.Symbol] = ()) -> tuple[Chain, str | None]:
         """The chain with each defined name replaced, but for those to `keep`; and any doubt about them."""
@@ -135,14 +125,40 @@ class Context:
             doubt = doubt or definition.doubt
         return chain, doubt
 
+    def _sequence(self, letter: str) -> Definition | None:
+        """S_n as a function of n."""
+        for index in map(symbol, sorted(COUNTERS)):
+            term = self.definitions.get(symbol(f"{letter}_{index}"))
+            if term and not term.head.parameters and term.body is not None and term.body.has(index):
+                return replace(term, head=Head(term.head.name, (index,)))
+        return None
+
     def _defined_in(self, chain: Chain, keep: Sequence[sp.Symbol]) -> list[sp.Symbol]:
         free = sp.Tuple(*chain.sides, *chain.where.relations).free_symbols.difference(keep)
         return [x for x in free if x in self.definitions and x not in self.where.symbols]
 
-    @staticmethod
-    def _call(
-        definition: Definition, builder: Builder, doubts: list[str | None], args: Sequence[sp.Expr]
-    ) -> sp.Expr:
+
+class _Builder(Builder):
+    """Builds a formula in which these names, but for those to `keep`, may be the author's functions."""
+
+    def __init__(
+        self,
+        definitions: Definitions,
+        names: Iterable[sp.Symbol],
+        where: Conditions,
+        keep: Sequence[sp.Symbol],
+    ) -> None:
+        near = {x: definitions[x] for x in names if x in definitions and x not in keep}
+        numbers = [x for x, definition in near.items() if not definition.head.parameters]
+        super().__init__(where.symbols.union(numbers, keep), random=[x for x, _ in where.laws])
+        self.functions = {x: partial(self.apply, definition) for x, definition in near.items()}
+        self.doubts: list[str | None] = []
+
+    def call(self, name: str, args: Sequence[Any], since: int = 0) -> Any:
+        own = None if name in FUNCTIONS or name == "E" else self.functions.get(symbol(name))
+        return own(args) if own else super().call(name, args, since)
+
+    def apply(self, definition: Definition, args: Sequence[sp.Expr]) -> sp.Expr:
         body, name = _body(definition), definition.head.name
         parameters = definition.head.parameters
         if not parameters:  # ρ*(T), after ρ* was defined by a formula in T
@@ -157,8 +173,8 @@ class Context:
         if clashing & body.free_symbols:
             raise InputError(f"an argument of {name} has the name of a variable within its definition")
         body = body.xreplace({x: symbol(f"{x}_{name}") for x in clashing})
-        builder.domain += [put(need, values) for need in definition.needs]
-        doubts.append(definition.doubt)
+        self.domain += [put(need, values) for need in definition.needs]
+        self.doubts.append(definition.doubt)
         return _limited(put(body, values))
 
 

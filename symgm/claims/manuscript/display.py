@@ -18,7 +18,7 @@ _ADVANCED = re.compile(
     r"[\^!]|\\(?:ln|log|exp|sqrt|int|sum|lim|Gamma|mathbb|operatorname|(?:arc)?(?:sin|cos|tan))"
 )
 _COUNTING = re.compile(r"(.+?)=\s*(\d+),(?:(\d+),)?(?:\d+,)*\\[lc]?dots[cb]?(?:,(.+))?")
-_LABEL = re.compile(r"[(\[]?\s*(?:(?<=\()[\d.]*|\\text\w*\{(.*)\})\s*[])]?")
+_LABEL = re.compile(r"[(\[]?\s*(?:(?<=\()(?:[\d.]+[a-z]?|\**)|\\text\w*\{(.*)\})\s*[])]?")
 
 
 @dataclass(eq=False)

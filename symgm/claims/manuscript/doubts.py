@@ -59,5 +59,5 @@ def _cannot_be_constant(left: sp.Expr, written: str, right: sp.Expr, defined: De
     if any(x in defined and not defined[x].head.parameters for x in names_in(written)):
         return False
     expanded = left.is_Add and left.is_polynomial() and not re.search(r"[(\[]", written)
-    once = all(names_in(written).count(x) == 1 for x in left.free_symbols)
+    once = any(names_in(written).count(x) == 1 for x in left.free_symbols)
     return bool(expanded or once or (isinstance(left, sp.Derivative) and right == 0))

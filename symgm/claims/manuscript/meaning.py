@@ -9,7 +9,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from symgm.claims.manuscript import prose
-from symgm.claims.manuscript.context import Context, Definition, Head, head_of
+from symgm.claims.manuscript.context import Context, Definition, Head, head_of, names_in
 from symgm.claims.manuscript.display import Statement, read_display
 from symgm.claims.manuscript.doubts import form_doubt, range_doubt
 from symgm.claims.manuscript.parts import Part
@@ -73,17 +73,20 @@ class Interpreter:
             if not (old and old.body is not None and new):
                 continue
             varies = new.body is not None and bool(new.body.free_symbols)
-            if not (cued and (varies or new.body is None or old.body.is_number)):
-                same = not (cued or varies) or (
-                    new.head == old.head and prove_zero(old.body - new.body, new.scope)
-                )
-                self.context.define(old if same else _unsettled(old, new))
+            if cued and (varies or new.body is None or old.body.is_number):
+                continue
+            definitions[head.name] = _unsettled(old, new) if cued or varies else old
+            with suppress(OutOfTime), time_limit(READING_SECONDS):
+                if varies and new.head == old.head and prove_zero(old.body - new.body, new.scope):
+                    definitions[head.name] = old
 
     def skip(self, part: Part) -> list[Finding]:
-        """What a display that is passed over may have redefined is no longer known."""
+        """What a display that is passed over plainly redefines is no longer known."""
         statements, self.last_side = read_display(part.tokens, part.start.text), ""
-        for head in filter(None, (head_of(statement.sides[0]) for statement in statements)):
-            self.context.definitions.pop(head.name, None)
+        for statement in statements:
+            cued = prose.defines(part) or any(item.sign == DEFINES for item in statement.relations)
+            if cued and (head := head_of(statement.sides[0])):
+                self.context.definitions.pop(head.name, None)
         places = [item.at for statement in statements for item in statement.relations]
         return [Finding([*places, part.start][0], None, "a comment says to skip it")]
 
@@ -109,6 +112,7 @@ class Interpreter:
         for statement in statements:
             head = head_of(statement.sides[0]) if statement.after in ("", "where", "with") else None
             ranged = head and not head.parameters and head.name in self.context.where.symbols
+            ranged = head and ranged and head.name not in names_in(statement.sides[-1])
             if kept and ranged and [item.sign for item in statement.relations] == ["="]:
                 kept[-1].conditions.append(" = ".join(statement.sides))
             else:
@@ -133,12 +137,10 @@ class Interpreter:
         where = self._conditions(statement)
         for place, item in enumerate(statement.relations):
             link = Link(statement, place, where, (cued and place == 0) or item.sign == DEFINES)
+            if item.at.text == "=:":  # the name is on the right
+                link = Link(replace(statement, sides=link.sides[::-1], relations=[item]), 0, where, True)
             try:
                 with time_limit(READING_SECONDS):
-                    if item.at.text == "=:":  # the name is on the right
-                        link = link._replace(
-                            statement=replace(statement, sides=link.sides[::-1], relations=[item]), place=0
-                        )
                     head = head_of(link.sides[0]) if item.sign in ("=", DEFINES) else None
                     is_definition = head and self._is_definable(head, link)
                     found.append(self._define(head, link) if head and is_definition else self._claim(link))
@@ -178,7 +180,7 @@ class Interpreter:
     def _is_definable(self, head: Head, link: Link) -> bool:
         if not head.parameters and (head.name in link.where.symbols or head.name.name in CONSTANTS):
             return False
-        if head.name in self.context.definitions:
+        if head.name in self.context.definitions or (head.name.name[-1] == "0" and not head.parameters):
             return True
         try:
             chain, doubt = self.context.read(link.sides[0], link.where)
@@ -193,7 +195,7 @@ class Interpreter:
         old, new = self.context.definitions.get(head.name), self._definition(head, link)
         if old and old.body is not None and not link.cued and (found := self._restated(old, new, link)):
             return found
-        self.context.define(new)
+        self.context.definitions[head.name] = new
         if new.body is None and link.place == len(link.statement.relations) - 1:
             self.context.read(link.sides[1], link.where)  # which raises the reason
         return None
@@ -219,7 +221,7 @@ class Interpreter:
         if not (moved or reset or (right - left and not random)):
             return found
         unsettled = _unsettled(old, new)
-        self.context.define(new if right or reset else unsettled)
+        self.context.definitions[old.head.name] = new if right or reset else unsettled
         return found._replace(doubt=found.doubt or unsettled.doubt)
 
     def _definition(self, head: Head, link: Link) -> Definition:
@@ -229,18 +231,18 @@ class Interpreter:
         known = link.where & Conditions(tuple(relation(x, ">", -sp.oo) for x in head.parameters))
         own = tuple(need for need in link.where.relations if need not in self.context.where.relations)
         unsure = f"line {unknown.line} may not define {head.name}" if statement.doubt or first.doubt else None
-        readable = []
-        for place, item in enumerate(statement.relations[link.place :], link.place + 1):
+        readable, needed = [], set(head.parameters)
+        for item, side in zip(
+            statement.relations[link.place :], statement.sides[link.place + 1 :], strict=True
+        ):
             if item.sign not in ("=", DEFINES):
                 break
             with suppress(InputError):
-                chain, doubt = self.context.read(statement.sides[place], known, keep=head.parameters)
-                [body] = chain.sides
-                if head.name in body.free_symbols or not body.free_symbols.issuperset(head.parameters):
+                chain, doubt = self.context.read(side, known, keep=head.parameters)
+                [body], needs = chain.sides, chain.where.domain + own
+                if head.name in body.free_symbols or needed.difference(body.free_symbols, names_in(side)):
                     break  # it says something of the name, as E(X) = μ does, but does not define it
-                readable.append(
-                    replace(unknown, body=body, needs=chain.where.domain + own, doubt=doubt or unsure)
-                )
+                readable.append(replace(unknown, body=body, needs=needs, doubt=doubt or unsure))
                 if not (range_doubt(chain, known) or chain.printed[0]):
                     return readable[-1]
         return [*readable, unknown][0]

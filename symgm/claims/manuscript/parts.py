@@ -11,17 +11,9 @@ from symgm.formula.latex.tokens import BRACED
 PROSE = 120  # tokens of the prose on either side of a formula that are looked at
 
 _DISPLAY = re.compile(
-    r"\\begin\{(equation|displaymath|align|alignat|flalign|gather|multline|eqnarray|dmath)\*?\}"
+    r"\\begin\{(equation|displaymath|align|alignat|flalign|gather|multline|(?:IEEE)?eqnarray|dmath)\*?\}"
 )
 _TABULAR = re.compile(r"\\begin\{(tabular[x*]?|longtable)\}")
-_RULES = re.compile(
-    r"\\(?:(?:top|mid|bottom)rule|hline|addlinespace|end(?:first)?head|end(?:last)?foot)(?![a-z])(?:\[.*?\])?"
-    rf"|\\(?:cline|cmidrule(?:\(\w*\))?|noalign|caption|label|\w*color|[hv]?phantom|tnote|footnote){BRACED}"
-    r"|^\s*\[[^]]*\]|\$|~|\\[()]|\\(?:bf(?:series)?|it|small|footnotesize|centering|quad)(?![a-z])"
-)
-_STYLED = re.compile(
-    rf"\\(?:multi(?:column\{{1\}}|row{BRACED}){BRACED}|text(?:bf|it|tt)|emph|mathbf|bm|num|underline)\{{(.*)\}}"
-)
 
 
 class Part(NamedTuple):
@@ -34,11 +26,6 @@ class Part(NamedTuple):
     after: str = ""
 
 
-class Row(NamedTuple):
-    start: Token
-    cells: list[str]
-
-
 def find_parts(tokens: Sequence[Token]) -> Iterator[Part]:
     """The parts in order. A display with a comment inside is two displays."""
     index = prose = 0
@@ -47,10 +34,10 @@ def find_parts(tokens: Sequence[Token]) -> Iterator[Part]:
         if token.text.startswith((DIRECTIVE, UNREAD)):
             yield Part("comment", token)
         elif _TABULAR.fullmatch(token.text):  # its cells are then read as prose, too
-            yield Part("tabular", token, tokens[index : _end(tokens, index, token)])
+            yield Part("tabular", token, tokens[index : end_of(tokens, index, token)])
         elif token.text in ("$", r"\(", r"\[") or _DISPLAY.fullmatch(token.text):
             double = token.text == "$" == text_of(tokens[index : index + 1])
-            end = _end(tokens, index + double, token)
+            end = end_of(tokens, index + double, token)
             if end - index > MAX_LENGTH:
                 raise token.error(f"a formula may have at most {MAX_LENGTH:,} tokens")
             body, before = tokens[index + double : end], tokens[max(prose, index - PROSE) : index - 1]
@@ -67,7 +54,7 @@ def _words(tokens: Sequence[Token]) -> str:
     return " ".join(re.sub(r"\\[()]", "$", text).replace("~", " ").split())
 
 
-def _end(tokens: Sequence[Token], start: int, opening: Token) -> int:
+def end_of(tokens: Sequence[Token], start: int, opening: Token) -> int:
     """Where the formula or environment ends. A $ is given up at the end of its paragraph."""
     closing = {r"\[": r"\]", r"\(": r"\)", "{": "}"}.get(
         opening.text, opening.text.replace("begin", "end", 1)
@@ -89,40 +76,3 @@ def _around_comments(display: Part) -> Iterator[Part]:
         body = display.tokens[start + 1 : end]
         if re.sub(rf"\\label{BRACED}|\s", "", text_of(body)):
             yield display._replace(tokens=body, before=display.before if start < 0 else "")
-
-
-def table_rows(tabular: Part) -> Iterator[Row]:
-    """The rows that hold anything, with rules, fonts and dollar signs taken off their cells."""
-    tokens, spanning = list(tabular.tokens), dict[int, str]()
-    for _ in range(2 if tabular.start.text[-2] in "x*" else 1):  # the width and the columns
-        opening = next((index for index, token in enumerate(tokens) if token.text == "{"), None)
-        tokens = tokens if opening is None else tokens[_end(tokens, opening + 1, tokens[opening]) + 1 :]
-    for row in _split(tokens, ("\\\\", r"\tabularnewline", r"\cr")):
-        texts = [text_of(cell) for cell in _split(row, ("&",))]
-        cells = list(map(_plain, texts))
-        if len(cells) > 1:
-            cells = [cell or spanning.get(index, "") for index, cell in enumerate(cells)]
-            spanning = {i: cell for i, cell in enumerate(cells) if i in spanning or r"\multirow" in texts[i]}
-            yield Row(next(token for token in row if token.text == "&"), cells)
-        elif cells[0] and not cells[0].startswith(r"\multicolumn"):
-            yield Row(next(token for token in reversed(row) if not token.text.isspace()), cells)
-
-
-def _split(tokens: Sequence[Token], marks: tuple[str, ...]) -> list[list[Token]]:
-    pieces: list[list[Token]] = [[]]
-    depth = 0
-    for token in tokens:
-        depth += token.text.startswith(("{", r"\begin{")) - token.text.startswith(("}", r"\end{"))
-        if token.text in marks and not depth:
-            pieces.append([])
-        elif token.text[0] != "%" or len(token.text) == 1:
-            pieces[-1].append(token)
-    return pieces
-
-
-def _plain(cell: str) -> str:
-    cell = _RULES.sub("", cell).strip()
-    for _ in range(3):  # fonts within fonts
-        match = _STYLED.fullmatch(cell) or re.fullmatch(r"\{([^{}]*)\}", cell)
-        cell = match[1].strip() if match else cell
-    return cell

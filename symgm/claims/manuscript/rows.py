@@ -14,7 +14,8 @@ INTRODUCES = re.compile(
 )
 _JOINS = re.compile(r"and|where|with|so(?: that)?|hence|thus|while|then|by|since|using|from|because|or|as")
 _QUALIFIES = re.compile(  # a reason, such as "by parts" or "(Jensen)", does not
-    r"(?i)(?!by|since|using|from|because).*?(?:\$|^\\|\b(?:for|if|iff|when\w*|as|at|on|or|unless|only|else|near"
+    r"(?i)(?!by|since|using|from|because|or equiv).*?"
+    r"(?:\$|^\\|\b(?:for|if|iff|when\w*|as|at|on|or|unless|only|else|near"
     r"|otherwise|provided|subject|such|s\.t|some|large|small|eventually|mod\w*|up to|order|approx\w*|asymp\w*"
     r"|almost|a\.[se]|probability|distribution|law|case|false|wrong|not|under|assum\w+|given|const\w*)\b)"
 )
@@ -26,8 +27,12 @@ _DEFINING = (r"\coloneqq", r"\coloneq", r"\triangleq")
 _LOGIC = re.compile(r"\\(?:(?:L|R|Leftr|Longl|Longr|Longleftr)(?:eft|ight)arrow|iff|implies|exists)")
 _LAYOUT = re.compile(r"\\(begin|end)\{(aligned|alignedat|split|gathered|multlined|array)\}")
 _TEXT = (r"\text", r"\textrm", r"\mbox", r"\hbox", r"\textnormal", r"\textit")
-_WITH_ARGUMENT = (r"\label", r"\tag", r"\vspace", r"\eqref", r"\ref", r"\begin{array}", r"\begin{alignedat}")
-_SILENT = (r"\nonumber", r"\notag", r"\qed", r"\qedhere", r"\Box", r"\square", r"\displaystyle")
+_WITH_ARGUMENT = re.compile(r"\\(?:label|tag|vspace|eqref|ref|noalign|footnote|begin\{(?:array|alignedat)\})")
+_WRAPPING = re.compile(r"\\(?:boxed|lefteqn|mathrel|mathord|smash|shove(?:left|right))")
+_SILENT = re.compile(r"\\(?:nonumber|notag|qed|qedhere|Box|square|displaystyle|displaybreak|MoveEqLeft)")
+_OPTION = re.compile(
+    r"\[(?:[-\d.]+[a-z]{2}|[-\d.]*\\(?:jot|\w+skip\w*)|[tbc])\]"
+)  # of a line break or a layout
 _SPACES = (" ", "\n\n", r"\,", r"\;", r"\:", r"\!", "\\ ", "~")
 _WIDE = (r"\;", "\\ ", "~")  # when doubled
 
@@ -78,7 +83,7 @@ def prose_doubt(words: str) -> str | None:
 def read_rows(tokens: Sequence[Token], environment: str) -> Iterator[Row]:
     """The rows that hold anything."""
     source = _Items(tokens)
-    if "alignat" in environment:
+    if "alignat" in environment or "IEEE" in environment:
         source.argument()
     rows: list[list[Item]] = [[]]
     for item in source:
@@ -147,7 +152,8 @@ class _Items:
             token = self.rest[-1]
             nested = token.text.startswith(r"\begin{") and not _LAYOUT.fullmatch(token.text)
             if nested or token.text in ("(", "[", "{", r"\{"):
-                yield Item(token._replace(text=text_of(self.group())))
+                text = text_of(self.group())  # within a bracket, a formula goes on across a line break
+                yield Item(token._replace(text=text if r"\begin" in text else text.replace("\\\\", r"\\ &")))
             elif item := self.item(self.rest.pop()):
                 yield item
 
@@ -188,7 +194,7 @@ class _Items:
             return Item(token, sign)
         if text in (r"\stackrel", r"\overset"):
             return self.labelled(token)
-        if text in _TEXT:
+        if text in _TEXT or (text == r"\mathrm" and re.match(r"\{(for|and)\}", text_of(self.rest[:-4:-1]))):
             return self.prose(token)
         if text == r"\forall" or _LOGIC.fullmatch(text):
             return Item(token, words="for all" if text == r"\forall" else text)
@@ -196,29 +202,29 @@ class _Items:
 
     def layout(self, token: Token) -> Item | None:
         text = token.text
-        if text in _WITH_ARGUMENT:
-            self.argument()
-            return None
-        if text in (r"\boxed", r"\lefteqn", r"\mathrel"):
-            self.rest += reversed(self.argument())
-            return None
-        if text == "\\\\" and re.match(r"\[[-\d.]+[a-z]{2}\]", text_of(self.rest[:-12:-1])):
+        if text == "\\\\":
+            self.take("*")
+        if text.startswith(("\\\\", r"\begin")) and _OPTION.match(text_of(self.rest[:-12:-1])):
             self.group()
-        elif text.endswith("intertext") and self.argument():
+        if _WITH_ARGUMENT.fullmatch(text) or _WRAPPING.fullmatch(text):
+            argument = self.argument()
+            self.rest += reversed(argument) if _WRAPPING.fullmatch(text) else []
+            return None
+        if text.endswith("intertext") and self.argument():
             text = "\\\\"
         elif (text == "." and self.next.isdigit()) or (text in (r"\left", r"\right") and self.next == "."):
             text += self.rest.pop().text  # not a full stop
         elif text in ("_", "^") and self.next in _TEXT:
             text += self.rest.pop().text
         elif (
-            text == r"\qquad"
+            text in (r"\qquad", r"\hfill")
             or (text == r"\hspace" and self.argument())
             or (text in _WIDE and self.take(text))
         ):
             text = r"\quad"
         return (
             None
-            if text in _SILENT or (text, self.next) == (r"\mathop", ":") or _LAYOUT.fullmatch(text)
+            if _SILENT.fullmatch(text) or (text, self.next) == (r"\mathop", ":") or _LAYOUT.fullmatch(text)
             else Item(token._replace(text=text))
         )
 

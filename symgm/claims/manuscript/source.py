@@ -203,7 +203,8 @@ class _Expander:
         pattern = text_of(self.until("{")).split("#")
         ends = [part[1:].strip() for part in pattern[1:]]
         body, simple = self.until("}"), not pattern[0] and all(len(self.written(end)) <= 1 for end in ends)
-        self.define(name, _Macro(body, ends) if simple else None)
+        grows = self.command.text in (r"\edef", r"\xdef") and any(token.text == name for token in body)
+        self.define(name, _Macro(body, ends) if simple and not grows else None)
 
     def let(self) -> None:
         name = self.need(blank=False).text

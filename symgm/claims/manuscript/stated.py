@@ -5,10 +5,8 @@ is tried, but where there is a `doubt` that it is meant for all the values in th
 reported as skipped, with what would let it be checked.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 
@@ -17,18 +15,17 @@ import sympy as sp
 from symgm.claims.claim import Claim
 from symgm.claims.decide import decide, decide_row
 from symgm.claims.manuscript import prose
-from symgm.claims.manuscript.context import Context, head_of
+from symgm.claims.manuscript.context import Context
 from symgm.claims.manuscript.meaning import Finding, Interpreter
-from symgm.claims.manuscript.parts import Part, Row, find_parts, table_rows
+from symgm.claims.manuscript.parts import Part, find_parts
 from symgm.claims.manuscript.source import DIRECTIVE, UNREAD, Token, read_source
+from symgm.claims.manuscript.tabular import table_claim, table_rows, typed_number
 from symgm.claims.verdict import Verdict
 from symgm.errors import InputError, OutOfTime
 from symgm.formula.conditions import Conditions
-from symgm.formula.names import symbol
-from symgm.formula.read import Chain, Formula, parse_claim, parse_conditions
+from symgm.formula.read import Chain, Formula, parse_conditions
 from symgm.formula.text import to_text
 from symgm.laws.expect import resolve
-from symgm.sheets import DECIMAL
 from symgm.workers import time_limit
 
 DOUBTFUL_SECONDS = 3  # for a relation that cannot be refuted anyway
@@ -71,13 +68,9 @@ class Stated(Claim):
 
     def _hinted(self, chain: Chain) -> str | None:
         """A doubt, unless the claim also fails under the conditions that the text suggests."""
-        known, free = (
-            chain.where.symbols - {x for x, _ in chain.where.laws},
-            sp.Tuple(*chain.sides).free_symbols,
-        )
-        fitting = (
-            hint for hint in self.found.hints if hint.free_symbols & free and hint.free_symbols <= known
-        )
+        known = chain.where.symbols - {x for x, _ in chain.where.laws}
+        free = sp.Tuple(*chain.sides).free_symbols
+        fitting = (h for h in self.found.hints if h.free_symbols & free and h.free_symbols <= known)
         hints = Conditions(tuple(hint for hint in fitting if hint not in chain.where.relations))
         if hints.relations and decide(replace(chain, where=chain.where & hints)).verdict != "refuted":
             return f"the text may mean it only for {to_text(hints)}; to have it checked, say so in a comment"
@@ -141,7 +134,7 @@ def _conditions(comment: Token) -> Conditions:
 def _table_claims(comment: Token, tabular: Part, context: Context) -> Iterator[Stated]:
     rows = list(table_rows(tabular))
     try:
-        chain, header, columns = _table_claim(comment.text, rows, context)
+        chain, header, columns = table_claim(comment.text, rows, context)
     except InputError as error:
         raise comment.error(str(error)) from None
     data = [row for row in rows[rows.index(header) + 1 :] if row.cells != header.cells]
@@ -149,65 +142,7 @@ def _table_claims(comment: Token, tabular: Part, context: Context) -> Iterator[S
         try:
             if len(row.cells) != len(header.cells):
                 raise InputError(f"this row has {len(row.cells)} cells, and the header {len(header.cells)}")
-            cells = {x: _number(row.cells[index]) for x, index in columns.items()}
+            cells = {x: typed_number(row.cells[index]) for x, index in columns.items()}
             yield Stated("", Finding(row.start, chain), cells=cells, row=number)
         except InputError as error:
             yield Stated("", Finding(row.start, None, str(error)), row=number)
-
-
-def _table_claim(text: str, rows: Sequence[Row], context: Context) -> tuple[Chain, Row, dict[sp.Symbol, int]]:
-    """The claim, the first row that names its symbols, and their columns."""
-    failure = InputError("the table has no rows")
-    for row in rows[:4]:
-        names = list(map(_column_name, row.cells))
-        given = [name for name in names if name]
-        try:
-            chain, _ = context.expand(parse_claim(text, context.where, [*given, *context.definitions]), given)
-        except InputError as error:
-            failure = error
-            continue
-        free = sp.Tuple(*chain.sides).free_symbols
-        lone = {side for side in chain.sides if side.is_Symbol}
-        missing = ((free - context.where.symbols) | lone).difference(given) or (
-            not free & set(given) and free
-        )
-        if not missing and all(given.count(x) <= 1 for x in free):
-            # The rows give their own values, whatever ranges the displays before them had.
-            wanted = free.union(*(law.free_symbols for _, law in chain.where.laws))
-            others = wanted.difference(given)
-            kept = tuple(
-                r
-                for r in chain.where.relations
-                if r.free_symbols & others or r.free_symbols.isdisjoint(given)
-            )
-            chain = replace(
-                chain, where=replace(chain.where, relations=kept, integers=chain.where.integers & others)
-            )
-            wanted |= chain.where.symbols
-            return chain, row, {name: index for index, name in enumerate(names) if name in wanted}
-        if row is rows[0]:
-            names_text = ", ".join(sorted(map(str, missing or free)))
-            failure = InputError(f"the table's header must name {names_text}, each once")
-    raise failure
-
-
-def _column_name(cell: str) -> sp.Symbol | None:
-    cell = re.sub(r"\s+\(\d+\)$|\s*\\eqref.*", "", cell)
-    if re.fullmatch(r"\w[\w\\]+", cell) and not cell[0].isdigit():
-        return symbol(cell)
-    head = head_of(cell)
-    return head and head.name
-
-
-def _number(cell: str) -> str:
-    """A cell as typed text, with all its printed digits."""
-    cell = re.sub(r"^--|\{,\}(?=\d{3})|\^\{?(?:\*+|\\ast|\\dagger)\}?$", lambda m: "-" * (m[0] == "--"), cell)
-    typed = re.sub(r"\s*\\(?:times|cdot)\s*10\^\{?([-+]?\d+)\}?$", r"e\1", cell)
-    if DECIMAL.fullmatch(typed):
-        return typed
-    with suppress(InputError):
-        chain = parse_claim(f"$0 = {cell}$")
-        plain = chain.printed[1] or not re.search(r"\.|\d\s*\(", cell)  # 0.12 (0.03) is no product
-        if plain and len(chain.sides) == 2 and not chain.sides[1].free_symbols:
-            return chain.printed[1] or to_text(chain.sides[1])
-    raise InputError(f"“{cell}” is not a number" if cell else "a cell is empty")

@@ -120,7 +120,9 @@ def _cases(reader: "Reader", opening: Token) -> sp.Expr:
         reader.take(",")
         reader.close(opening, "&")
         reader.take("if", "for", "when")
-        otherwise = reader.take("otherwise", "else", "otherwise.", "otherwise,")
+        otherwise = reader.take(
+            *(word + end for word in ("otherwise", "else", "elsewhere") for end in ("", ".", ","))
+        )
         condition = sp.true if otherwise else reader.condition()
         reader.take(",", ".", ";")
         return sp.Tuple(value, condition)

@@ -13,7 +13,7 @@ from symgm.formula.build import BINDERS, LOGIC, OTHER_CALLS
 from symgm.formula.functions import ALIASES, FUNCTIONS
 from symgm.formula.latex.atoms import read_atom
 from symgm.formula.latex.calculus import OPERATOR_SIGNS
-from symgm.formula.latex.names import GREEK, LETTERS, is_letter, is_order, read_name
+from symgm.formula.latex.names import COUNTERS, GREEK, LETTERS, is_letter, is_order, read_name
 from symgm.formula.latex.numbers import check_adjacent, digits
 from symgm.formula.latex.tokens import CLOSING, Token
 from symgm.formula.names import symbol
@@ -150,8 +150,10 @@ def _own(reader: "Reader", token: Token) -> sp.Expr | None:
 
 
 def _term(reader: "Reader", token: Token) -> sp.Expr | None:
-    """S_{n+1}, after S_n was defined. A name such as S_0 may have a meaning of its own."""
+    """S_{n+1}, after S_n was defined. S_L is another name."""
     if token.text not in reader.sequences or reader.peek(1).text != "_" or _is_number(reader):
+        return None
+    if not all(part in COUNTERS or part in "m+-0123456789" for part in reader.spelling(2)):
         return None
     reader.index += 2
     index = reader.argument()

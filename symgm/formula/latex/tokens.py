@@ -65,7 +65,7 @@ _TOKEN = re.compile(
             |allowbreak|mathop|mathopen|mathclose|xspace|qed|qedhere|Box|square|blacksquare){_END}
             |\\operatorname\*?(?=\{{\\)
             |\\(?:label|tag\*?|[hv]?phantom|(?:text)?color){BRACED}|\\(?:begin|end)\{{{_LAYOUTS}\}}|\\(?:left|right)\s*\.)
-    |(?P<space>\\[,;:>\s]|~|\\(?:thinspace|enspace){_END}|\\hspace\*?{BRACED})
+    |(?P<space>\\[,;:>\s]|~|\\(?:(?:neg)?(?:thin|med|thick|en)space){_END}|\\hspace\*?{BRACED})
     |(?P<series>(?:\{{\}}|(?<![\w}})]))_(?P<p>\d|\{{\d\}})\s*(?:\\!)?(?:F|\\mathrm\{{F\}})_(?P<q>\d|\{{\d\}}))
     |(?P<empty>\{{\s*\}}(?!\s*[_^]))
     |(?P<size>\\(?:left|right|[bB]igg?[lr]?){_END}\s*(?P<bar>\||\\vert{_END})?)
