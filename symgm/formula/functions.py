@@ -12,6 +12,7 @@ from sympy.core.function import ArgumentIndexError
 from symgm.formula import risks
 
 JUMPS = (sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling, sp.atan2, sp.acot)
+KINKS = (sp.Abs, sp.Min, sp.Max, sp.sign, sp.Heaviside, sp.floor, sp.ceiling)
 
 
 class hyperu(sp.Function):

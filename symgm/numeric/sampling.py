@@ -77,7 +77,7 @@ def agree(left: sp.Expr, right: sp.Expr, where: Conditions, count: int = 3, digi
 
 def _points(where: Conditions, symbols: list[sp.Symbol], tries: int) -> Iterator[dict[sp.Symbol, sp.Expr]]:
     bounds = {x: list(where.bounds_on(x)) for x in symbols}
-    random, seen, failures = Random(0), [], 0
+    random, seen, failures = Random(0), list[dict](), 0
     for attempt in range(tries if symbols else 1):
         point: dict[sp.Symbol, sp.Expr] = {}
         steps = _STEPS[min(len(seen) + failures // 3, 2)]

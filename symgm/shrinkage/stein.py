@@ -18,6 +18,7 @@ import sympy as sp
 
 from symgm.errors import InputError, Undefined, Unreachable
 from symgm.formula.conditions import Conditions
+from symgm.formula.functions import KINKS
 from symgm.formula.names import symbols
 from symgm.formula.read import parse
 from symgm.formula.risks import chi2_density, chi2_moment, chi2_tail_moment
@@ -29,7 +30,6 @@ from symgm.workers import time_limit
 
 s, lam = symbols("s lambda")
 SECONDS = 10
-_KINKED = (sp.Min, sp.Max, sp.Abs, sp.sign, sp.Heaviside)
 
 
 class Piece(NamedTuple):
@@ -145,9 +145,9 @@ def _power_at_0(h: sp.Expr, where: Conditions) -> sp.Expr:
 def _pieces(h: sp.Expr, where: Conditions) -> tuple[Piece, ...]:
     """Cut 0 < s < ∞ wherever h changes its formula."""
     h = sp.piecewise_fold(
-        h.replace(lambda x: isinstance(x, _KINKED) and x.has(s), lambda x: x.rewrite(sp.Piecewise))
+        h.replace(lambda x: isinstance(x, KINKS) and x.has(s), lambda x: x.rewrite(sp.Piecewise))
     )
-    if any(node.has(s) for node in h.atoms(sp.floor, sp.ceiling, sp.tan, sp.cot, sp.sec, sp.csc, *_KINKED)):
+    if any(node.has(s) for node in h.atoms(sp.tan, sp.cot, sp.sec, sp.csc, sp.acot, sp.atan2, *KINKS)):
         raise Unreachable("h could not be cut into a few smooth pieces")
     tests = {test for test in h.atoms(sp.Rel) if test.has(s)}
     cuts = [root for test in tests for root in _roots(test.lhs - test.rhs, where)]

@@ -74,6 +74,10 @@ def resolve_limits(expr: sp.Expr, where: Conditions) -> sp.Expr:
         found = _by_rule(node, own)
         if found is not None and not isinstance(found, sp.Piecewise):
             return found
+        if to == sp.oo and isinstance(function, sp.Sum | sp.Integral) and function.limits[-1][2:] == (x,):
+            endless = function.func(function.function, *function.limits[:-1], (*function.limits[-1][:2], to))
+            if found is None and x not in endless.free_symbols:  # a series or improper integral
+                return endless
         if str(side) == "+-":
             sides = [s for s in (1, -1) if _is_open(Approach(function, x, to, s, _without(own, x)), own)]
             side = "+" if sides == [1] else "-" if sides == [-1] else side

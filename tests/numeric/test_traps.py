@@ -37,6 +37,13 @@ def cell(formula, at):
         ("Limit(james_stein_risk(5, 3, x/1e100), x, oo)", "", "5", False),
         ("Limit(james_stein_risk(5, 3, x), x, 0)", "", "2", False),
         ("Sum(Piecewise((1, Abs(k/n - p) <= 0.1), (0, True)), (k, 0, n))", "n=10 p=0.3", "3", True),
+        ("Limit(Sum(sin(k)/k, (k, 1, n)), n, oo)", "", "(pi - 1)/2", True),
+        (
+            "Sum(exp(-500)*500^k/k!*lowergamma(k + 1, 480)/k!, (k, 0, oo))",
+            "",
+            "1 - chi2_tail_moment(0, 2, 960, 1000)",
+            False,
+        ),
         ("Sum(k, (k, 1, floor(n*p)))", "n=10 p=0.3", "6", True),
         (f"sup(Sum({BINOMIAL}*(k/n - p)^2, (k, 0, n)), (p, 0, 1))", "n=5", "1/20", True),
         (

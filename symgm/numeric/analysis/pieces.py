@@ -12,12 +12,12 @@ import sympy as sp
 from flint import arb, fmpq
 
 from symgm.errors import Unreachable
+from symgm.formula.functions import KINKS
 from symgm.numeric.analysis.constants import Balls, ball, constant, is_infinite, log2, sign_of
 from symgm.numeric.analysis.curve import Curve, is_zero, polynomial
 from symgm.numeric.compile import is_enclosed
 
 MOST_PERIODS = 200
-_KINKS = (sp.Abs, sp.sign, sp.Heaviside, sp.floor, sp.ceiling, sp.Min, sp.Max)
 _SINGULAR = (sp.log, sp.Abs, sp.sign, sp.Heaviside, sp.Ei, sp.Ci, sp.gamma)
 
 
@@ -125,7 +125,7 @@ def _periodic(expr: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> list[s
 
 def _branch(node: sp.Basic, argument: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> sp.Basic | None:
     """What a kink is on a piece in which its argument keeps one sign; None if `node` is no kink."""
-    if not (node.is_Relational or isinstance(node, _KINKS)):
+    if not (node.is_Relational or isinstance(node, KINKS)):
         return None
     low, high = (arb(constant(end, point)) for end in (piece.low, piece.high))
     inside = 2 * low + 1 if is_infinite(high) else 2 * high - 1 if is_infinite(low) else (low + high) / 2
