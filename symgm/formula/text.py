@@ -23,11 +23,11 @@ def to_text(formula: Any) -> str:
         laws = [f"{name} ~ {to_text(law)}" for name, law in formula.laws]
         return ", ".join([*map(to_text, formula.relations), *integers, *laws])
     # SymPy orders terms by evaluating their constants, which can take for ever.
-    order = "none" if any(map(_is_costly, sp.preorder_traversal(formula))) else None
+    order = "none" if any(map(is_costly, sp.preorder_traversal(formula))) else None
     return _Printer({"order": order}).doprint(formula).replace("**", "^")
 
 
-def _is_costly(node: Any) -> bool:
+def is_costly(node: Any) -> bool:
     if isinstance(node, ExprWithLimits):
         return not node.free_symbols
     if not isinstance(node, sp.Function) or node.free_symbols:

@@ -18,6 +18,7 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Expectation, Sup
 from symgm.formula.latex.names import COUNTERS, GREEK, LETTERS, OPERATORS, has_index, is_order, write_name
 from symgm.formula.read import Chain
+from symgm.formula.text import is_costly, to_text
 
 WIDE = 64  # visible characters
 RELATIONS = {"=": "=", "==": "=", "!=": r"\ne", "<": "<", "<=": r"\le", ">": ">", ">=": r"\ge"}
@@ -103,7 +104,13 @@ def _factor_order(factor: sp.Expr) -> tuple[Any, ...]:
     kinds = [(sp.Number, 0), (sp.NumberSymbol, 1), (sp.Add | sp.Mul, 3), (sp.exp, 4), (_OPEN_ENDED, 7)]
     rank = next((rank for kind, rank in kinds if isinstance(base, kind)), 5)
     root = exponent == sp.S.Half
-    return rank + (0.5 if root else 0), False, False, len(base.args), sp.default_sort_key(factor)
+    return rank + (0.5 if root else 0), False, False, len(base.args), _sort_key(factor)
+
+
+def _sort_key(expr: sp.Expr) -> Any:
+    """SymPy's own key evaluates constants, which can take for ever."""
+    costly = filter(is_costly, sp.preorder_traversal(expr))
+    return sp.default_sort_key(expr.xreplace({node: sp.Symbol(to_text(node)) for node in costly}))
 
 
 def _with_one_root(top: list[sp.Expr], bottom: list[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr]]:
@@ -136,7 +143,7 @@ def _ordered_terms(expr: sp.Add) -> list[sp.Expr]:
         degree = _degree(term)
         names = sorted(x.name for x in term.free_symbols)
         size = direction * degree if degree is not None else term.has(*_OPEN_ENDED)
-        return degree is None, size, _is_negative(term), names, sp.default_sort_key(term)
+        return degree is None, size, _is_negative(term), names, _sort_key(term)
 
     terms = sorted(expr.args, key=order)
     first = next((term for term in terms if not _is_negative(term)), terms[0])

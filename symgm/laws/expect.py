@@ -19,6 +19,7 @@ from symgm.laws.read import read_law
 from symgm.symbolic.closed import Closed, closed_form
 from symgm.symbolic.limits import resolve_limits
 from symgm.symbolic.prove import prove_sign
+from symgm.symbolic.steps import Step
 
 Resolvable = TypeVar("Resolvable", Formula, Chain)
 
@@ -26,12 +27,13 @@ Resolvable = TypeVar("Resolvable", Formula, Chain)
 def expect(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, sympy: bool = True) -> Closed:
     """E f(τ) under one part. Integrals and sums are left in where no rule applies."""
     definition = part.expectation(f, tau, where)
-    values, steps = {}, []
+    values = {}
+    steps: tuple[Step, ...] = ()
     for node in () if isinstance(part, Atom) else _outermost(definition):
         if node not in values and (found := closed_form(node, where, sympy)):
             values[node] = found.expr
             steps += found.steps
-    return Closed(put(definition, values), tuple(steps))
+    return Closed(put(definition, values), steps)
 
 
 def _outermost(expr: sp.Basic) -> list[sp.Expr]:
@@ -75,7 +77,7 @@ def _laws(stated: Conditions) -> tuple[dict[sp.Symbol, Law], Conditions]:
         raise InputError(
             f"{min(map(str, clash))} has a law, so it cannot have other conditions; see Truncated"
         )
-    where, laws = _apart_from(replace(stated, laws=()), written), {}
+    where, laws = apart_from(replace(stated, laws=()), written), {}
     waiting = {}
     for x, source in written.items():
         waiting[x] = read_law(source, where)
@@ -85,7 +87,7 @@ def _laws(stated: Conditions) -> tuple[dict[sp.Symbol, Law], Conditions]:
         if x is None:
             raise InputError(f"the law of {min(map(str, waiting))} depends on itself")
         laws[x] = waiting.pop(x)
-    where = _apart_from(where, written)
+    where = apart_from(where, written)
     for law in laws.values():
         for x in law.symbols & laws.keys():
             _check_parameter(law, x, laws[x], where)
@@ -109,10 +111,10 @@ def _check_binder(node: ExprWithLimits, laws: dict[sp.Symbol, Law], where: Condi
             raise InputError(f"{x} has a law, so {to_text(node)} needs another name for its variable")
         values = (Mass if isinstance(node, sp.Sum) else Density)(sp.S.One, low, high)
         for law in (law for tau, law in laws.items() if x in law.symbols and node.has(tau)):
-            _check_parameter(law, x, Law((values,)), _apart_from(where, {x}))
+            _check_parameter(law, x, Law((values,)), apart_from(where, {x}))
 
 
-def _apart_from(where: Conditions, variables: Collection[sp.Symbol]) -> Conditions:
+def apart_from(where: Conditions, variables: Collection[sp.Symbol]) -> Conditions:
     relations, domain = (
         tuple(
             need for need in group if not (need.free_symbols.intersection(variables) or need.has(Expectation))

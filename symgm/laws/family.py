@@ -18,9 +18,9 @@ from symgm.formula.read import parse, parse_claim, parse_conditions, split_condi
 from symgm.formula.text import to_text
 from symgm.laws.classes import Bounded, MomentClass, Z
 from symgm.laws.law import Law, Part, put, put_conditions
-from symgm.laws.needs import Needs, gap_of, is_shown, larger, smaller
+from symgm.laws.needs import Needs, gap_of, is_shown, larger, smaller, trial_points
 from symgm.laws.read import read_parts
-from symgm.numeric.sampling import allows, holds, sample_points
+from symgm.numeric.sampling import holds
 from symgm.symbolic.signs import is_whole
 
 POINTS = 16  # at which a condition that could not be proved is tried
@@ -36,9 +36,13 @@ class Ranging(NamedTuple):
     high_open: bool
     whole: bool = False
 
+    def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Ranging":
+        return self._replace(low=put(self.low, values), high=put(self.high, values))
+
     def conditions(self, interior: bool = False) -> Conditions:
         below, above = ("<" if interior or is_open else "<=" for is_open in (self.low_open, self.high_open))
-        ends = relation(self.low, below, self.symbol), relation(self.symbol, above, self.high)
+        ends = [relation(low, below, self.symbol) for low in sp.Max.make_args(self.low)]
+        ends += [relation(self.symbol, above, high) for high in sp.Min.make_args(self.high)]
         finite = tuple(end for end in ends if not end.has(sp.oo, -sp.oo))
         return Conditions(finite, frozenset([self.symbol] if self.whole else []))
 
@@ -71,7 +75,7 @@ class Family:
         """The class at values of symbols that do not range, which the caller has checked against `where`."""
         return Family(
             self.law.subs(values),
-            tuple(r._replace(low=put(r.low, values), high=put(r.high, values)) for r in self.ranges),
+            tuple(r.subs(values) for r in self.ranges),
             tuple(term.subs(values) for term in self.classes),
             self.bounded and self.bounded.subs(values),
             put_conditions(self.where, values),
@@ -234,24 +238,10 @@ class _Nesting:
         for need in (need for need in whole.relations if need.free_symbols & self.ranging):
             if need.rel_op != "!=" and is_shown(need, members):
                 continue
-            for point in _trials(members, need, ranges):
+            for point in trial_points(members, need.free_symbols, POINTS):
                 if holds(need, point) is False:
                     at = ", ".join(f"{x} = {to_text(value)}" for x, value in point.items())
                     raise InputError(
                         f"{to_text(self.law.written)} needs {to_text(need)}, which fails at {at}"
                     )
         return needs.where
-
-
-def _trials(
-    members: Conditions, need: sp.Basic, ranges: tuple[Ranging, ...]
-) -> list[dict[sp.Symbol, sp.Expr]]:
-    """Members throughout the class, and very near each finite end."""
-    points = sample_points(members, need.free_symbols, POINTS)
-    near = []
-    for r in (r for r in ranges if need.has(r.symbol)):
-        for end in (put(end, points[0]) for end in (r.low, r.high) if points and not end.is_infinite):
-            near.append(
-                {**points[0], r.symbol: end if r.whole else end + (points[0][r.symbol] - end) / 10**9}
-            )
-    return points + [point for point in near if allows(members, point)]

@@ -179,6 +179,9 @@ class Transform(Part):
             return put(transform, {u: at}) if is_positive(at, where) else limit(transform, u, at, where, "+")
         [(a, b, r)] = poles
         mixed = u ** (r - 1) * sp.exp(-a * u) * put(transform, {u: at + b * u})
+        if any(x.base.has(u) and x.exp == sp.S.Half for x in transform.atoms(sp.Pow)):  # u² is smoother
+            root = sp.Dummy(positive=True)
+            mixed = 2 * u * put(put(mixed, {u: root**2}), {root: u})
         mixed = mixed.replace(sp.Abs, lambda x: x if is_positive(x, where) else sp.Abs(x))
         return sp.Integral(mixed, (u, 0, sp.oo)) / sp.gamma(r)
 

@@ -1,6 +1,8 @@
 """The conditions that a law brings with it, kept short and checked against those already stated."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import product
 
 import sympy as sp
 
@@ -8,7 +10,8 @@ from symgm.errors import InputError
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.formula.text import to_text
-from symgm.numeric.sampling import holds, sample_points
+from symgm.numeric.exact import Point
+from symgm.numeric.sampling import allows, holds, sample_points
 from symgm.symbolic.prove import prove_sign
 
 
@@ -54,6 +57,17 @@ def plain(gap: sp.Expr, strict: bool, where: Conditions) -> sp.Basic:
         if condition.lhs.free_symbols
         else relation(condition.rhs, "<" if strict else "<=", condition.lhs)
     )
+
+
+def trial_points(where: Conditions, symbols: Collection[sp.Symbol], count: int) -> list[Point]:
+    """Allowed points throughout, and then very near the ends of each range, where a law tends to fail."""
+    points = sample_points(where, symbols, count)
+    near = []
+    for point, x in product(points[:2], sorted(symbols, key=str)):
+        for end in (end.xreplace(point) for end in where.range_of(x)[:2]):
+            if end.is_Rational:
+                near.append({**point, x: end if x in where.integers else end + (point[x] - end) / 10**6})
+    return [*points, *(point for point in near if allows(where, point))]
 
 
 @dataclass

@@ -51,7 +51,7 @@ def _rules(
     elif isinstance(part, Transform):
         yield "order of the Laplace transforms", [moved, -log_derivative(part.laplace, x)]
     elif isinstance(part, Density | Mass) and not part.f.as_independent(T, as_Add=False)[1].has(*KINKS):
-        ends = [part.scale * rate for end in (part.low, part.high) for rate in _rates(end, x)]
+        ends = [part.scale * rate for end in (part.low, part.high) for rate in rates_of(end, x)]
         steepening = log_derivative(1 + part.slope, x) if isinstance(part, Mass) else part.slope.diff(x)
         yield "monotone likelihood ratio", [moved, part.scale * steepening, *ends]
         if isinstance(part, Density) and moved == 0 and part.low == 0 and not any(ends):
@@ -65,10 +65,10 @@ def _rules(
                 yield f"convex order of {name}", [power * found.value.diff(x), power * rate]
 
 
-def _rates(end: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+def rates_of(end: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
     """A Min or Max moves one way if all its arguments do, and so does a floor."""
     if isinstance(end, sp.Min | sp.Max | sp.floor | sp.ceiling):
-        return [rate for arg in end.args for rate in _rates(arg, x)]
+        return [rate for arg in end.args for rate in rates_of(arg, x)]
     return [end.diff(x)]
 
 

@@ -38,6 +38,9 @@ def read_parts(source: Any, where: Conditions) -> Law:
     if isinstance(source, Law):
         return replace(source, where=Needs(where & source.where).where)
     if isinstance(source, str):
+        name = source.partition("(")[0].strip()  # gamma and beta would be read as functions
+        if name.capitalize() in LAWS and not any(law in source for law in PARAMETERS):
+            raise InputError(f"{name} is not a known law; {_suggestion(name)}")
         written = parse_law(source, where.symbols)
     else:
         formula = parse(from_random_variable(source), where)

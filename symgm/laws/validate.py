@@ -12,7 +12,7 @@ from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.formula.text import to_text
 from symgm.laws.law import Law, Mass, Spread, T, Transform
-from symgm.laws.needs import Needs
+from symgm.laws.needs import Needs, trial_points
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.evaluate import compare, evaluate, to_ball
 from symgm.numeric.exact import Point
@@ -40,7 +40,7 @@ def check_part(part: Spread | Transform, needs: Needs, name: str) -> None:
     """Refuse a part that is no law."""
     parameters = Law((part,)).symbols
     _bound_free_parameters(part, sorted(parameters - needs.where.symbols, key=str), needs)
-    for index, point in enumerate(sample_points(needs.where, parameters, SIGN_POINTS)):
+    for index, point in enumerate(trial_points(needs.where, parameters, SIGN_POINTS)):
         if fault := _fault(part, point, needs.where, with_total=index < MASS_POINTS):
             at = ", ".join(f"{x} = {to_text(point[x])}" for x in sorted(parameters, key=str))
             hint = f" when {at}; state the parameters' conditions if that is not meant" if at else ""

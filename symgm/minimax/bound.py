@@ -217,8 +217,10 @@ class Bound:
         raise Unreachable(f"the mean is infinite where {to_text(condition)}; give ranges that settle this")
 
     def _at_mean(self, function: sp.Expr, at_infinity: sp.Expr) -> sp.Expr:
-        finite = tidy(put(function, {TAU: self._mean.value}), self._mean.finite(self.where))
-        return self._mean.cases(finite, at_infinity)
+        mean = self._mean.value
+        cases = mean.args if isinstance(mean, sp.Piecewise) else [(mean, sp.true)]
+        finite = sp.Piecewise(*((put(function, {TAU: value}), case) for value, case in cases))
+        return self._mean.cases(tidy(finite, self._mean.finite(self.where)), at_infinity)
 
     @cached_property
     def _linear(self) -> sp.Expr:
@@ -232,7 +234,7 @@ class Bound:
             )
         law, where = self._member
         member = self.model.average(law, where, self._member_name)
-        return Supremum(member.expr, self.family.ranges, self.where, law, True, list(member.steps)).solve()
+        return Supremum(member.expr, self.family.ranges, self.where, law, self.model, [*member.steps]).solve()
 
     @cached_property
     def _rho(self) -> sp.Expr:
@@ -240,7 +242,7 @@ class Bound:
 
     @cached_property
     def _symbols(self) -> list[sp.Symbol]:
-        free = self._rho.free_symbols - self.model.symbols
+        free = (self._linear.free_symbols | self._oracle.value.free_symbols) - self.model.symbols
         ends = [end for r in self.family.ranges for end in (r.low, r.high)]
         ends += [end for term in self.family.classes for end in (term.high, term.most)]
         others = free - self._member[0].shapes if len(free) > 1 else free

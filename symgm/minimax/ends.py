@@ -3,23 +3,27 @@
 If τ is only being scaled, dominated convergence gives the first two terms of the oracle risk from moments.
 Otherwise, or where those are infinite, the closed form of ρ* is expanded. Failing that, the oracle risk lies
 between those of two laws with the same mean: one atom, and two atoms that match the second moment too.
+Last, a density that converges and loses no mass keeps the means of bounded functions (Scheffé's lemma).
+Where the mass sinks to 0, as when a shape does, the same may hold of the density weighted by τ/Eτ.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import sympy as sp
 
 from symgm.errors import OutOfTime, Unreachable
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
-from symgm.laws.law import TAU, Law, Mass, Part, T, Transform, put
+from symgm.laws.expect import apart_from
+from symgm.laws.law import TAU, Law, Mass, Part, Spread, T, Transform, put
 from symgm.laws.moments import Moment, law_moment, moment
+from symgm.laws.needs import is_shown
 from symgm.laws.order import drift
 from symgm.minimax.model import Model
 from symgm.numeric.evaluate import compare
-from symgm.numeric.sampling import sample_points
+from symgm.numeric.sampling import agree, sample_points
 from symgm.symbolic.limits import leading_term, limit
 from symgm.symbolic.polynomials import factored
 from symgm.symbolic.prove import prove_sign, prove_zero
@@ -54,13 +58,14 @@ class Approach:
     to: sp.Expr
     side: str | None
     where: Conditions
-    constants: dict[sp.Symbol, sp.Expr] = field(
-        default_factory=dict
-    )  # positive ones, by the names they have here
+    constants: dict[sp.Symbol, sp.Expr] = field(default_factory=dict)  # positive ones, by their names here
 
     @cached_property
     def value(self) -> sp.Expr:
-        return self._first(self._scaled_limit, lambda: self._limit(self._closed()), self._squeezed_limit)
+        converged = (partial(self._converged_limit, power) for power in (0, 1))
+        return self._first(
+            self._scaled_limit, lambda: self._limit(self._closed()), self._squeezed_limit, *converged
+        )
 
     def rate(self) -> sp.Expr:
         return self._first(lambda: self._scaled_rate(always=True), self._expanded_rate, self._scaled_rate)
@@ -125,6 +130,35 @@ class Approach:
         if values[0] != values[1] and not prove_zero(values[0] - values[1], self.where):
             raise Unreachable("the bounds on rho_star have different limits")
         return self._checked(values[0])
+
+    def _converged_limit(self, power: int) -> sp.Expr:
+        """From the limit of the law over its moment of this power, which must keep that moment 1."""
+        law = self._attained()
+        size = law_moment(law, power, self.where) if power else Moment(sp.S.One)
+        if size.infinite is not sp.false:
+            raise Unreachable("the mean may be infinite")
+        where = apart_from(self.where, {self.x})
+        reached = Law(tuple(self._converged(part, size.value, where) for part in law.parts), where)
+        total = reached.expectation(TAU**power, TAU)
+        if not agree(total, sp.S.One, where, count=3, digits=10):
+            raise Unreachable("some mass escapes")
+        oracle = self.model.average(reached, where).expr
+        return self._checked(tidy(self._limit(self.linear / size.value) / oracle, where))
+
+    def _converged(self, part: Part, size: sp.Expr, where: Conditions) -> Part:
+        def reached(f: sp.Expr, known: Conditions = where) -> sp.Expr:
+            return limit(f, self.x, self.to, known, self.side) if f.has(self.x) else f
+
+        weight = part.weight if isinstance(part, Spread) else part.weight / size
+        part = replace(part, weight=reached(weight), shift=reached(part.shift), scale=reached(part.scale))
+        if isinstance(part, Transform) or sp.Tuple(part.weight, part.scale, part.shift).has(sp.oo, -sp.oo):
+            raise Unreachable("the law has no density to converge")
+        if not isinstance(part, Spread):
+            return part
+        part = replace(part, low=reached(part.low), high=reached(part.high))
+        if part.low == sp.oo or not is_shown(relation(part.low, "<", part.high), where):
+            raise Unreachable("the support shrinks to a point")
+        return replace(part, f=reached(part.f / size, where & part.support))
 
     def _attained(self) -> Law:
         if self.law is None or all(part.scale == 0 for part in self.law.parts):

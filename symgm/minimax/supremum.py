@@ -5,7 +5,8 @@ the sign of its derivative. A single turning point is found likewise. Otherwise 
 which is evaluated to any precision by search.
 """
 
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import sympy as sp
@@ -18,7 +19,9 @@ from symgm.formula.text import to_text
 from symgm.laws.family import Ranging
 from symgm.laws.law import KINKS, TAU, Law, put
 from symgm.laws.needs import larger, smaller
-from symgm.laws.order import Trend, trend
+from symgm.laws.order import Trend, rates_of, trend
+from symgm.minimax.ends import Approach
+from symgm.minimax.model import Model
 from symgm.numeric.evaluate import ball_at
 from symgm.numeric.sampling import agree, sample_points
 from symgm.symbolic.limits import limit
@@ -34,31 +37,49 @@ MAX_LISTED = 200  # whole values that are compared one by one
 class Supremum:
     """`value`, which `solve` raises to its supremum over the `ranges`.
 
-    It is the mean or a risk under `law`, or anything if that is None.
+    It is the mean under `law`, or the `model`'s risk if there is one, or anything if `law` is None.
     """
 
     value: sp.Expr
     ranges: tuple[Ranging, ...]
     where: Conditions
     law: Law | None = None
-    is_risk: bool = False
+    model: Model | None = None
     steps: list[Step] = field(default_factory=list)
+    inside: Conditions = field(default_factory=Conditions)  # `where`, and the interior of the ranges
 
     def solve(self) -> "Supremum":
         """Afterwards `law` is the member that attains the supremum, unless some parameter still ranges."""
-        self.inside = reduce(Conditions.__and__, (r.conditions(not r.whole) for r in self.ranges), self.where)
-        for r in self.ranges:
+        while self.ranges:
+            self.inside = reduce(
+                Conditions.__and__, (r.conditions(not r.whole) for r in self.ranges), self.where
+            )
+            r, end = self._outermost() or (self.ranges[0], None)
             if r.symbol in self.value.free_symbols:
                 before = Sup(self.value, (r.symbol, r.low, r.high))
                 reason, self.value = self._eliminate(r)
-                self.steps += (
-                    [Step(reason[:1].upper() + reason[1:], before, self.value)]
-                    if self.value != before
-                    else []
-                )
+                if self.value != before:
+                    self.steps.append(Step(reason[:1].upper() + reason[1:], before, self.value))
             if self.law and r.symbol in self.law.symbols and self._depends_on_others(r):
                 self.law = None  # its order says nothing of a supremum whose range moves
+            fixed = {} if end is None else {r.symbol: end}
+            self.ranges = tuple(other.subs(fixed) for other in self.ranges if other != r)
         return self
+
+    def _outermost(self) -> tuple[Ranging, sp.Expr] | None:
+        """The last range and its best end, if other ranges depend on it and widen towards that end."""
+        r = self.ranges[-1]
+        ends = [(side, end) for q in self.ranges for side, end in ((-1, q.low), (1, q.high))]
+        widening = [
+            side * rate for side, end in ends if end.has(r.symbol) for rate in rates_of(end, r.symbol)
+        ]
+        if widening and (found := self._trend(r.symbol, self.inside)):
+            end = r.high if found.direction > 0 else r.low
+            if all(prove_sign(found.direction * rate, self.inside) for rate in widening):
+                with suppress(Unreachable):
+                    self._at(r, end)  # a search over this range would have to come last
+                    return r, end
+        return None
 
     def _depends_on_others(self, r: Ranging) -> bool:
         return sp.Tuple(r.low, r.high).has(*(other.symbol for other in self.ranges))
@@ -85,14 +106,14 @@ class Supremum:
         if not r.whole:
             return "", Sup(self.value, (x, r.low, r.high))
         if not (r.high - r.low).is_Integer or r.high - r.low > MAX_LISTED:
-            raise Unreachable(f"the largest value over the whole numbers {x} was not found")
+            return f"{x} is a whole number", Sup(put(self.value, {x: sp.floor(x)}), (x, r.low, r.high))
         values = [put(self.value, {x: r.low + step}) for step in range(r.high - r.low + 1)]
         return f"the largest over each {x}", reduce(lambda a, b: larger(a, b, self.inside), values)
 
     def _trend(self, x: sp.Symbol, where: Conditions) -> Trend | None:
         if not sample_points(where, [x], 1):
             return None
-        if self.law and (found := trend(self.law, x, where, self.is_risk)):
+        if self.law and (found := trend(self.law, x, where, bool(self.model))):
             return found
         sign = self._sign(self._derivative(self.value, x), where)
         return Trend(sign, "sign of the derivative") if sign else None
@@ -137,13 +158,28 @@ class Supremum:
 
     def _at(self, r: Ranging, end: sp.Expr) -> tuple[sp.Expr, bool]:
         """The value at a point of the range or at its end, and whether plain substitution gave it."""
-        if self._is_open(r, end) and end.has(sp.Min, sp.Max) and self._depends_on_others(r):
-            raise Unreachable("the law may degenerate on a part of this end")
+        if self._is_open(r, end) and isinstance(end, sp.Min | sp.Max):
+            return self._at_tightest(r, end), False
         if not end.is_infinite:
             value = put(self.value, {r.symbol: end})
             if not value.has(sp.nan, sp.zoo) and self._is_continuous(r, end, value):
                 return tidy(value, self.inside), True
-        return limit(self.value, r.symbol, end, self.inside, "+" if end == r.low else "-"), False
+        toward = r.symbol, end, None if end.is_infinite else "+" if end == r.low else "-", self.inside
+        if self.law and self.model:
+            inverse = Approach(1 / self.value, sp.S.One, self.law, self.model, *toward).value
+            return tidy(sp.piecewise_fold(1 / inverse), self.inside), False
+        return limit(self.value, r.symbol, end, self.inside, toward[2]), False
+
+    def _at_tightest(self, r: Ranging, end: sp.Expr) -> sp.Expr:
+        """The law may degenerate at only some of the bounds. Those come last, and so take the ties."""
+        side, tighter = ("low", ">") if end == r.low else ("high", "<")
+        found = []
+        for x in end.args:
+            case = Conditions(tuple(relation(x, tighter, y) for y in end.args if y != x))
+            found.append((x, *replace(self, inside=self.inside & case)._at(r._replace(**{side: x}), x)))
+        bounds, values, _ = zip(*sorted(found, key=lambda item: not item[2]), strict=True)
+        cases = (sp.And(*(relation(x, tighter, y) for y in bounds[n + 1 :])) for n, x in enumerate(bounds))
+        return sp.Piecewise(*zip(values, cases, strict=True))
 
     @staticmethod
     def _is_open(r: Ranging, end: sp.Expr) -> bool:

@@ -15,7 +15,8 @@ from symgm.formula.text import to_text
 from symgm.formula.typeset import decimal_latex, to_latex
 from symgm.laws.catalogue import LAWS, usage
 from symgm.laws.classes import CLASSES
-from symgm.minimax.bound import QUANTITIES, TYPESET, Bound
+from symgm.laws.law import fresh
+from symgm.minimax.bound import QUANTITIES, TYPESET, Bound, Worst
 from symgm.minimax.ends import End
 from symgm.numeric.evaluate import Value, evaluate
 from symgm.render.tables import escape, write_table
@@ -98,14 +99,17 @@ def _as_json(bound: Bound, digits: int) -> dict[str, Any]:
     def formula(expr: sp.Expr) -> dict[str, Any]:
         return {"text": to_text(expr), "latex": to_latex(expr), "closed": is_closed(expr)}
 
-    def valued(expr: sp.Expr) -> dict[str, Any]:
-        found = _number(expr, digits)
+    def valued(expr: sp.Expr, wanted: bool = True) -> dict[str, Any]:
+        found = _number(expr, digits) if wanted else None
         return formula(expr) | ({"value": found.text, "certified": found.certified} if found else {})
 
     def place(end: End) -> dict[str, Any]:
         return {"symbol": to_text(end.symbol), "to": to_text(end.to)}
 
-    worst = bound.worst
+    def peak(worst: Worst) -> dict[str, Any]:
+        value = valued(worst.value)
+        return {"symbol": to_text(worst.symbol), "value": value, "at": valued(worst.at, "value" in value)}
+
     return {
         "law": to_text(bound.family.law.written),
         "over": ", ".join(map(to_text, _over(bound))),
@@ -121,8 +125,7 @@ def _as_json(bound: Bound, digits: int) -> dict[str, Any]:
             if end.value is not None
         ],
         "limits_not_found": [place(end) for end in bound.limits if end.value is None],
-        "worst": worst
-        and {"symbol": to_text(worst.symbol), "value": valued(worst.value), "at": valued(worst.at)},
+        "worst": bound.worst and peak(bound.worst),
         "notes": list(_notes(bound)),
         "steps": [
             {
@@ -242,7 +245,25 @@ def _is_long(line: Line) -> bool:
     return len(_text(line.left) + _text(line.right)) > LONG
 
 
+def _cases_apart(line: Line) -> Iterator[Line]:
+    """TeX cannot break a line inside cases, so long ones get a name, and then a line each."""
+    names: dict[sp.Piecewise, sp.Symbol] = {}
+
+    def named(node: sp.Piecewise) -> sp.Symbol:
+        return names.setdefault(node, fresh("CDF", line.right, *names.values()))
+
+    def is_wide(node: sp.Basic) -> bool:
+        return isinstance(node, sp.Piecewise) and len(to_text(node)) > LONG
+
+    yield line._replace(right=line.right.replace(is_wide, named)) if isinstance(line.right, sp.Expr) else line
+    for node, name in reversed(names.items()):
+        for value, case in node.args:
+            when = r"\text{otherwise}" if case is sp.true else rf"\text{{if }} {to_latex(case)}"
+            yield Line(name, "=", value, ("", when))
+
+
 def _display(lines: list[Line], format: str) -> str:
+    breakable = format == "latex" and _is_long(lines[0])  # TeX breaks only inline formulas
     rows = [
         (
             TYPESET.get(_text(x.left)) or _sides(x.left)[1],
@@ -250,9 +271,10 @@ def _display(lines: list[Line], format: str) -> str:
             _sides(x.right)[1],
             x.remark[1],
         )
-        for x in lines
+        for line in lines
+        for x in (_cases_apart(line) if breakable else [line])
     ]
-    if format == "latex" and _is_long(lines[0]):  # TeX breaks only inline formulas
+    if breakable:
         body = " \\\\\n".join(rf"$\displaystyle {a} {op} {b} \quad {note}$" for a, op, b, note in rows)
         return f"\\begin{{flushleft}}\n{body}\n\\end{{flushleft}}"
     body = " \\\\\n".join(f"{a} &{op} {b}{note and ' && ' + note}" for a, op, b, note in rows)

@@ -178,7 +178,7 @@ def _merge_functions(expr: sp.Expr, where: Conditions) -> sp.Expr:
     if expr.has(ExprWithLimits, sp.Limit, sp.Piecewise):
         return expr
     nodes = expr.atoms(*GAMMA_LIKE)
-    opened = (f for f in nodes if len(nodes) > 1 or not f.free_symbols)
+    opened = (f for f in nodes if len(nodes) > 1 or any(x.is_Integer for x in f.args) or not f.free_symbols)
     expr = expr.xreplace(
         {f: as_gammas(f) for f in opened if all(is_positive(x, where) for x, _ in gammas(f))}
     )

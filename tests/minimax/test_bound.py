@@ -56,6 +56,8 @@ def test_recorded_laws(case):
         ("(1-w)*Point(1) + w*(0.9*Point(0) + 0.1*Point(50))", "0<=w<=1", "5", "1/2", "derivative"),
         ("(1-w)*Point(1) + w*Point(t)", "0<w<1/2, 0<=t<=3", "2", "5/8", "convex in w"),
         ("Point(x)", "x>0", "oo", "1", "increasing in x"),
+        ("LogNormal(-v^2/2, v)", "0<v<=3", "1", "1/2", "decreasing in v"),
+        ("Uniform(a, b)", "0<=a<=2, 1<=b<=3", "5/2", "1 - log(4/3)", "increasing in b"),
     ],
 )
 def test_suprema(law, over, mean, oracle, reason):
@@ -249,3 +251,42 @@ def test_the_worst_case():
     worst = derive("Uniform(0, m)", "0<m<=M").worst
     assert evaluate(worst.at, {}, 12).text == "3.47669127497"
     assert evaluate(worst.value, {}, 6).text == "1.11591"
+
+
+def test_overlapping_ranges_keep_the_case_where_the_law_degenerates():
+    risk = derive("Uniform(a, b)", "0<=a<=A, 1<=b<=B").oracle_risk
+    for most, value in ((2, 1 - sp.log(sp.Rational(4, 3))), (3, sp.S(3) / 4), (4, sp.S(3) / 4)):
+        assert compare(risk, value, {symbol("A"): sp.S(most), symbol("B"): sp.S(3)}).sign == 0
+
+
+def test_whole_numbers_with_no_order_are_searched():
+    mean = derive("Point(n*(7-n)^2)", "1<=n<=N, n integer").mean
+    assert [float(evaluate(mean, {symbol("N"): sp.S(n)}, 5).mpf) for n in (1, 8, 10)] == [36, 50, 90]
+
+
+@pytest.mark.parametrize(
+    ("law", "over", "x", "to", "value"),
+    [
+        ("Gamma(k, 1)", "0<k<=K", "K", 0, "1/Integral(exp(-t)/(1 + t), (t, 0, oo))"),
+        ("Gamma(k, 1/k)", "1<=k<=K", "K", 1, "1/Integral(2*t*exp(-t)/(1 + t), (t, 0, oo))"),
+        ("Beta(a, 2)", "", "a", 0, "1/(4*log(2) - 2)"),
+        ("Truncated(HalfNormal(s), 0, 2)", "", "s", sp.oo, "1/(2 - log(3))"),
+        ("Uniform(a, b)", "0<a<b<=M", "M", 0, "1"),
+    ],
+)
+def test_limits_of_converging_laws(law, over, x, to, value):
+    [end] = (end for end in derive(law, over).limits if (end.symbol, end.to) == (symbol(x), to))
+    assert same(end.value, value)
+
+
+@pytest.mark.parametrize(
+    ("law", "over", "why"),
+    [
+        ("Density(1 + c*(2*t - 1), (t, 0, 1))", "0<=c<=1.01", "it is negative"),
+        ("gamma(2, s)", "", "did you mean Gamma"),
+        ("beta(2, 3)", "", "did you mean Beta"),
+    ],
+)
+def test_slips_are_refused(law, over, why):
+    with pytest.raises(InputError, match=why):
+        derive(law, over)
