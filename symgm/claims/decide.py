@@ -6,7 +6,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symgm.claims.judge import judge
-from symgm.claims.link import AGREEMENT, Link
+from symgm.claims.link import Link, agreement
 from symgm.claims.printed import DIGITS, judge_printed, judge_printed_everywhere, last_place
 from symgm.claims.verdict import OUTCOMES, Verdict
 from symgm.errors import Divergent, Undefined, Unreachable
@@ -79,7 +79,8 @@ def _judge_link(written: Chain, chain: Chain, given: Point, digits: int | None) 
             if not allows(chain.where, given):
                 raise Undefined("a formula is undefined, or not real")
             return judge_printed(expr, text, given, digits)
-        link = Link(left, operator, right, _context(chain, given), max(AGREEMENT, digits or 0))
+        needed = max(agreement(sp.Tuple(left, right, *given.values())), digits or 0)
+        link = Link(left, operator, right, _context(chain, given), needed)
         return judge(link, digits or DIGITS, () if given else written.sides)
     except Unreachable as error:
         return Verdict("", "undecided", str(error))

@@ -16,7 +16,7 @@ from flint import arb, fmpq
 
 from symgm.claims.region import Region, height, is_modest, rational
 from symgm.numeric.exact import Point
-from symgm.symbolic.prove.algebra import exact
+from symgm.symbolic.polynomials import exact
 
 GOLDEN_STEPS = 130
 HALVINGS = 24
@@ -61,15 +61,26 @@ class Descent:
             ties = [trial for trial in modest if trial.margin == 0]
             starts = [_lowest(modest), *ties[:1], _lowest(trials), modest[0]]
             ends = [self._sweep(start, share // len(symbols) + 4) for start in starts]
+            middle = {x: exact(sum(rational(t.point[x]) for t in modest) / len(modest)) for x in symbols}
             self.budget = max(self.budget, 0) + 4 * share
             for end in (ends[0], _lowest(ends[1:])):
-                self._slide(self._simplex(self._slide(end), share))
+                self._slide(self._simplex(self._slide(end), middle, share))
         return self.touches
 
     def _move(self, point: Point, values: Point) -> Trial | None:
         self.budget -= 1
         moved = self.region.moved(point, values)
         return None if moved is None else self.attempt(moved)
+
+    def _towards(self, goal: Point, inside: Point) -> Point:
+        """The goal, or the last allowed values on the straight way to it: so a curved edge is followed."""
+        if self.region.moved(inside, goal) or not self.region.moved(inside, {}):
+            return goal
+        near, far = {x: inside[x] for x in goal}, goal
+        for _ in range(HALVINGS):
+            middle = {x: (near[x] + far[x]) / 2 for x in goal}
+            near, far = (middle, far) if self.region.moved(inside, middle) else (near, middle)
+        return near
 
     def _slide(self, start: Trial) -> Trial:
         """Short sweeps, for as long as they gain much."""
@@ -134,17 +145,17 @@ class Descent:
             self.touches.append(Touch(b.point, x, arb(low).union(arb(high))))
         return b
 
-    def _simplex(self, start: Trial, count: int) -> Trial:
+    def _simplex(self, start: Trial, inside: Point, count: int) -> Trial:
         """The coordinates are the logarithms of the factors by which the real symbols move."""
-        symbols = [
-            x for x in self.region.symbols if x not in self.region.where.integers and start.point[x] != 0
-        ]
+        whole = self.region.where.integers & start.point.keys()
+        symbols = [x for x in self.region.symbols if x not in whole and start.point[x] != 0]
         found, stop = [start], self.budget - count
 
         def vertex(logs: list[float]) -> tuple[float, list[float]]:
             factors = (sp.Rational(round(exp(min(t, 20)) * 2**40), 2**40) for t in logs)
+            goal = {x: start.point[x] * f for x, f in zip(symbols, factors, strict=True)}
             trial = self._move(
-                start.point, {x: start.point[x] * f for x, f in zip(symbols, factors, strict=True)}
+                start.point, self._towards(goal, {**start.point, **{x: inside[x] for x in goal}})
             )
             found.extend(filter(None, [trial]))
             return float(trial.relative.log()) if trial and trial.margin > 0 else inf, logs

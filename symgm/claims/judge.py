@@ -117,7 +117,7 @@ def _refuted(found: Counterexample, digits: int) -> Verdict:
     left, right = decimal(gap.left.ball, digits), decimal(gap.right.ball, digits)
     if gap.sign == 0:
         reason = f"the sides are equal, with the value {left}"
-    elif gap.left.ball.overlaps(gap.right.ball) or left == right:
+    elif gap.left.ball.overlaps(gap.right.ball) or left == right or gap.shared_digits >= digits:
         reason = f"both sides are about {left}, but left − right is {decimal(gap.ball, 3)}"
     else:
         reason = f"the left side is {left} and the right side is {right}"

@@ -20,9 +20,10 @@ from symgm.numeric.exact import Point
 from symgm.numeric.precision import bits_for, working_precision
 from symgm.symbolic.closed import closed_form
 from symgm.symbolic.prove import prove_sign, prove_zero
-from symgm.symbolic.prove.algebra import SIGNS
+from symgm.symbolic.signs import SIGNS
 
 AGREEMENT = 50  # digits
+MAX_DIGITS = 4000
 MAX_ORDERS = 5000
 
 
@@ -31,16 +32,17 @@ class Effort(NamedTuple):
 
     decades: tuple[int, ...]  # the powers of ten that are tried, large and small
     points: int
+    lattice: int  # further points, at consecutive whole numbers
     descent: int  # further evaluations, to minimize an inequality's margin
     bits: int  # the precision at which a point is given up
     deep_bits: int  # the same for the few points at which a tiny difference is looked for
     exact_bits: int  # longer numbers are only put in as balls, since SymPy would take long over them
 
 
-ELEMENTARY = Effort((1, 2, 3, 4, 5, 6, 9, 12, 20, 30), 330, 1000, 3000, 20_000, 34)
-SPECIAL = Effort((1, 2, 3, 4, 6, 9, 20), 140, 400, 700, 3000, 6)
-FINITE_SUM = Effort((1, 2), 100, 150, 700, 3000, 6)
-CALCULUS = Effort((1, 2, 3), 16, 70, 380, 600, 6)
+ELEMENTARY = Effort((1, 2, 3, 4, 5, 6, 9, 12, 20, 30), 330, 2000, 1000, 3000, 20_000, 34)
+SPECIAL = Effort((1, 2, 3, 4, 6, 9, 20), 140, 400, 400, 700, 3000, 6)
+FINITE_SUM = Effort((1, 2), 100, 60, 150, 700, 3000, 6)
+CALCULUS = Effort((1, 2, 3), 16, 0, 70, 380, 600, 6)
 
 _WITH_ORDERS = {function.node for function in FUNCTIONS.values() if function.rewrite == "never"} - {sp.beta}
 _NO_INFINITY = {sp.oo: sp.nan, -sp.oo: sp.nan}
@@ -59,6 +61,12 @@ class Gap(NamedTuple):
     @property
     def certified(self) -> bool:
         return self.left.certified and self.right.certified
+
+    @property
+    def shared_digits(self) -> int:
+        """About how many digits it takes to tell the sides apart."""
+        digits = ((abs(self.left.ball) + abs(self.right.ball)) / abs(self.ball)).log_base(10)
+        return int(min(float(digits), MAX_DIGITS)) if digits.is_finite() else 0
 
 
 @dataclass(frozen=True)
@@ -137,11 +145,10 @@ class Link:
         signs = SIGNS[self.operator]
         return any(prove_sign(sign * (left - right), self.where, 0 not in signs) for sign in signs - {0})
 
-    def is_tie(self, point: Point) -> bool:
-        """Whether the sides are proved equal at the point."""
+    def is_provable_at(self, point: Point, operator: str = "=") -> bool:
         sides = differentiated(self.sides)
         left, right = put(sides, point) if self.effort in (ELEMENTARY, SPECIAL) else sides.subs(point)
-        return Link(left, "=", right, Conditions()).is_provable()
+        return Link(left, operator, right, Conditions()).is_provable()
 
     def gap(self, point: Point, digits: int | None = None, deep: bool = False) -> Gap:
         """Raise the precision until the sides part, or agree to `digits`; if `deep`, go on past agreement."""
@@ -163,9 +170,21 @@ class Link:
         # No precision gives significant digits of 0, so there agreement has to be absolute.
         if agree or (left.ball.contains(0) and right.ball.contains(0) and abs(ball) < arb(2) ** (-bits // 2)):
             return Gap(0, left, right, ball)
+        if jumps := dict(self._jumps(point)):
+            exactly = put(self.sides, jumps)
+            return replace(self, left=exactly[0], right=exactly[1]).gap(point, digits, deep)
         if not ball.is_finite():
             raise Unreachable("no enclosure was found; a side may be undefined or not real")
         raise Unreachable(f"the sides are only known to be {left.ball.str(10)} and {right.ball.str(10)}")
+
+    def _jumps(self, point: Point) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+        """No enclosure gives floor(log(8)/log(2)), but a proof that its argument is whole does."""
+        for node in self.sides.atoms(sp.floor, sp.ceiling) if self.effort in (ELEMENTARY, SPECIAL) else ():
+            ball = ball_at(node.args[0], point, 200).ball
+            whole = ball.unique_fmpz() if ball.is_finite() else None
+            for value in () if whole is None else [sp.Integer(int(whole))]:
+                if Link(node.args[0], "=", value, Conditions()).is_provable_at(point):
+                    yield node, value
 
     def _ladder(self, side: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Enclosure, int]]:
         """Ever better enclosures. A side's only integral or sum stands for ±∞ if it tends there."""
@@ -184,6 +203,12 @@ class Link:
         terms = [set(sp.Add.make_args(side)) for side in self.sides]
         numbers = all(any(term.is_Rational for term in group) for group in terms)
         return self.left - self.right if numbers or terms[0] & terms[1] else None
+
+
+def agreement(sides: sp.Tuple) -> int:
+    """The digits to which sides must agree: enough for each number that is written in them to be felt."""
+    longest = max((max(abs(x.p), x.q).bit_length() for x in sides.atoms(sp.Rational)), default=0)
+    return min(max(AGREEMENT, longest // 3 + 15), MAX_DIGITS)
 
 
 def _doubling(expr: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Enclosure, int]]:

@@ -80,7 +80,9 @@ def judge_printed(expr: sp.Expr, text: str, point: Point, digits: int | None) ->
                 return 1 if units > mark else -1
             link = Link(expr, "=", halves * unit / 2, Conditions(), max(AGREEMENT, needed + 20))
             gap = link.gap(point, deep=True)
-            return gap.sign or (0 if gap.exact or link.is_tie(point) else None)
+            if gap.sign or gap.exact:
+                return gap.sign
+            return next((sign for sign in (0, 1, -1) if link.is_provable_at(point, "=><"[sign])), None)
 
         match = _match(printed, side_of)
         if match != "off":
@@ -110,7 +112,11 @@ def _value(expr: sp.Expr, point: Point, enclosure: Enclosure, digits: int) -> st
     if isinstance(enclosure.exact, sp.Rational):
         return round_rational(enclosure.exact, digits)
     text = round_ball(enclosure.ball, digits) or round_ball(enclosure.ball, digits + 1)
-    if text is None and enclosure.ball.contains(0) and Link(expr, "=", sp.S.Zero, Conditions()).is_tie(point):
+    if (
+        text is None
+        and enclosure.ball.contains(0)
+        and Link(expr, "=", sp.S.Zero, Conditions()).is_provable_at(point)
+    ):
         return "0"
     return text
 

@@ -6,8 +6,9 @@ claim or of a condition vanishes, which is where kinks, peaks, poles and equalit
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from itertools import combinations, islice, pairwise, zip_longest
+from itertools import combinations, islice, pairwise, product, zip_longest
 from random import Random
 from typing import NamedTuple
 
@@ -16,19 +17,19 @@ from flint import arb, fmpq
 
 from symgm.errors import Unreachable
 from symgm.formula.conditions import Conditions
+from symgm.laws.law import put
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.evaluate import ball_at
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.sampling import allows, tied_symbols
-from symgm.symbolic.polynomials import coefficients
-from symgm.symbolic.prove.algebra import exact
-from symgm.symbolic.prove.goals import without_equations
+from symgm.symbolic.polynomials import coefficients, exact
+from symgm.symbolic.prove.goals import real_where, without_equations
 
 MAX_LANDMARKS = 12
 TRIES = 8  # for each point
 _STEPS = [fmpq(n, 2) for n in range(1, 13)] + [fmpq(1, 3), fmpq(1, 4), fmpq(3, 4), fmpq(7, 3), fmpq(8)]
 _SHARES = [fmpq(n, 20) for n in range(1, 20)] + [fmpq(1, 3), fmpq(2, 3)]
-_EXTREMES = [sign * fmpq(10) ** n for n in (-10_000, -1000, -100, 100, 1000, 10_000) for sign in (1, -1)]
+_EXTREMES = [sign * fmpq(10) ** n for n in (-100, 100, -1000, 1000, -10_000, 10_000) for sign in (1, -1)]
 _NEARBY = [fmpq(sign, 10**n) for n in (1, 3, 9) for sign in (1, -1)]
 
 
@@ -45,6 +46,14 @@ class _Range(NamedTuple):
         unique = {(x.p, x.q): x for x in numbers if x not in excluded}.values()  # an fmpq is slow to hash
         return [x for x in unique if (low is None or x >= low) and (high is None or x <= high)]
 
+    def edges(self) -> list[fmpq]:
+        """The ends, or values nearer to them than any simpler number is."""
+        ends = [(end, side) for end, side in ((self.low, 1), (self.high, -1)) if end is not None]
+        return self.select(end + side * step for end, side in ends for step in (0, self._nudge(end)))
+
+    def _nudge(self, end: fmpq) -> fmpq:
+        return fmpq(1, 1 if self.whole else 100 * end.q)
+
 
 class Region:
     """Points hold the `symbols` that are free; `complete` adds those that equations fix."""
@@ -56,18 +65,19 @@ class Region:
         decades: Sequence[int],
         formulas: Sequence[sp.Basic] = (),
     ) -> None:
-        self.where = where
         fixed, free = without_equations(where)
         tied = tied_symbols(where, symbols)
         self.fixed = {x: fixed[x] for x in tied if x in fixed}
-        equations = (need.lhs - need.rhs for need in free.relations if isinstance(need, sp.Eq))
-        self.equations = [zero.free_symbols for zero in equations if not self._solve(zero, tied)]
-        self.symbols = [x for x in tied if x not in self.fixed]
+        for equation in (need for need in free.relations if isinstance(need, sp.Eq)):
+            free = self._solve(equation, free, tied)
+        self.symbols = [x for x in tied_symbols(free, tied) if x not in self.fixed]
+        self.where = replace(free, integers=free.integers | where.integers)
         self.bounds = {x: list(free.bounds_on(x)) for x in self.symbols}
         parts = list(dict.fromkeys(kinks(sp.Tuple(*free.relations, *formulas), sums=True)))
         self.landmarks = {x: list(islice(_roots(parts, x), MAX_LANDMARKS)) for x in self.symbols}
         self.scales = [fmpq(10) ** (sign * n) for n in decades for sign in (1, -1)]
-        self.extremes = _EXTREMES if len(self.symbols) == 1 and max(decades) >= 30 else []
+        is_wide = len(self.symbols) == 1 and max(decades) >= 20
+        self.extremes = _EXTREMES[: None if max(decades) >= 30 else 4] if is_wide else []
         if len(decades) > 3:
             self.scales += [
                 m * fmpq(10) ** n for n in range(-3, min(len(decades), 4)) for m in (fmpq(3, 2), 2, 3, 5, 7)
@@ -75,19 +85,36 @@ class Region:
         self.irrational: dict[fmpq, sp.Expr] = {}  # by the rationals that stand for them in menus
         self.grids: dict[tuple, list[fmpq]] = {}
 
-    def _solve(self, zero: sp.Expr, tied: list[sp.Symbol]) -> bool:
-        """Let an equation such as a·b = 1 fix one more symbol, if it has just one solution for it."""
-        taken = sp.Tuple(*self.fixed, *self.fixed.values()).free_symbols | self.where.integers
-        for x in (x for x in tied if x not in taken and not zero.has(*self.fixed)):
-            if len(roots := list(_roots([zero], x))) == 1:
-                self.fixed[x] = roots[0]
-                return True
-        return False
+    def _solve(self, equation: sp.Eq, where: Conditions, tied: list[sp.Symbol]) -> Conditions:
+        """Let a·b = 1 or x² + y² = 1 fix one more symbol. A hidden one, 0 or 1, chooses among two roots."""
+        for x in sorted(tied, key=lambda x: x in where.integers):
+            if x not in self.fixed and (roots := list(_roots([equation.lhs - equation.rhs], x))[:2]):
+                choice = sp.Dummy(dummy_index=len(self.fixed), name="choice", real=True)
+                root = roots[0] + choice * (roots[-1] - roots[0])
+                if root.free_symbols & self.fixed.keys():
+                    continue
+                self.fixed = {y: put(value, {x: root}) for y, value in self.fixed.items()} | {x: root}
+                needs = [need for need in where.relations if need != equation]
+                needs += [choice >= 0, choice <= 1] if root.has(choice) else []
+                tied += [choice] if root.has(choice) else []
+                where = replace(where, relations=tuple(needs), integers=where.integers | {choice})
+                return where & Conditions(domain=tuple(real_where(root)))
+        return where
 
     def points(self, count: int) -> Iterator[Point]:
         """Up to `count` complete points, simple ones first."""
         drafts = self._drafts(count) if self.symbols else [{}]
         return islice((point for point in map(self.complete, drafts) if point is not None), count)
+
+    def lattice(self, count: int) -> Iterator[Point]:
+        """Up to `count` points at which the whole symbols run on from their simplest values, with no gaps."""
+        whole = [x for x in self.symbols if x in self.where.integers]
+        for start in self.points(1) if whole and count else ():
+            near = {x: [int(start[x]) + (n + 1) // 2 * (-1) ** n for n in range(2 * count)] for x in whole}
+            length = round(count ** (1 / len(whole)))
+            lines = (self._range(x, {}).select(map(fmpq, near[x]))[:length] for x in whole)
+            points = (dict(zip(whole, map(exact, values), strict=True)) for values in product(*lines))
+            yield from filter(None, (self.moved(start, point) for point in points))
 
     def complete(self, point: Point) -> Point | None:
         """The point with the fixed symbols' values, if the conditions allow it."""
@@ -104,29 +131,44 @@ class Region:
     def menu(self, x: sp.Symbol, point: Point, landmarks: bool = True) -> list[fmpq]:
         """Values for x, in an order of which any beginning covers its range."""
         others, whole = point.keys() - {x}, x in self.where.integers
-        ends = [(op, self._near(end, point)) for op, end in self.bounds[x] if end.free_symbols <= others]
-        low = max((end for op, end in ends if op[0] == ">" and end is not None), default=None)
-        high = min((end for op, end in ends if op[0] == "<" and end is not None), default=None)
-        allowed = _Range(low, high, [end for op, end in ends if op in ("<", ">", "!=")], whole).select
+        span = self._range(x, point)
+        low, high, allowed = span.low, span.high, span.select
         if (x, low, high) not in self.grids:
             spread = sorted(allowed(self._grid(low, high, whole)))
             simple = sorted(spread, key=height)
-            self.grids[x, low, high] = allowed([*simple[:2], low, high, *simple[2:5], *_coarse_first(spread)])
+            first = [*simple[:2], low, high, *simple[2:5], *span.edges()]
+            self.grids[x, low, high] = allowed([*first, *_coarse_first(spread)])
         grid = self.grids[x, low, high]
-        is_tied = any(x in symbols and symbols - {x} <= others for symbols in self.equations)
-        if not (landmarks or is_tied):
+        if not landmarks:
             return grid
         found = (self._near(root, point) for root in self.landmarks[x] if root.free_symbols <= others)
         marks = sorted(mark for mark in found if mark is not None)
         between = [(a + b) / 2 for a, b in pairwise(marks)]
         nearby = [mark + step for step in ((1, -1) if whole else _NEARBY) for mark in marks]
         mixed = (value for pair in zip_longest(grid, [*marks, *between, *nearby]) for value in pair)
-        return marks if is_tied else allowed(mixed)
+        return allowed(mixed)
 
     def number(self, value: fmpq) -> sp.Expr:
         """The exact number that a value of a menu stands for."""
         is_irrational = value.q.bit_length() > 100 and value in self.irrational
         return self.irrational[value] if is_irrational else exact(value)
+
+    def _range(self, x: sp.Symbol, point: Point) -> _Range:
+        others = point.keys() - {x}
+        ends = [(op, self._near(end, point)) for op, end in self.bounds[x] if end.free_symbols <= others]
+        low = max((end for op, end in ends if op[0] == ">" and end is not None), default=None)
+        high = min((end for op, end in ends if op[0] == "<" and end is not None), default=None)
+        return _Range(
+            low, high, [end for op, end in ends if op in ("<", ">", "!=")], x in self.where.integers
+        )
+
+    def outposts(self) -> Iterator[Point]:
+        """What chance may miss among several symbols: each at its edges, and all at their landmarks."""
+        for start in self.points(1) if len(self.symbols) > 1 else ():
+            moves = [{x: self.number(edge)} for x in self.symbols for edge in self._range(x, start).edges()]
+            marks = ([(x, m) for m in self.landmarks[x] if m.is_number and m.is_real] for x in self.symbols)
+            moves += map(dict, islice(product(*filter(None, marks)), 30))
+            yield from filter(None, (self.moved(start, move) for move in moves))
 
     def _drafts(self, count: int) -> Iterator[Point]:
         if len(self.symbols) == 1:

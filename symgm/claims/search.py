@@ -21,10 +21,13 @@ from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
 from symgm.formula.functions import Argmax
 from symgm.numeric.evaluate import ball_at, enclose
 from symgm.numeric.exact import Point
-from symgm.symbolic.prove.algebra import SIGNS, exact
+from symgm.symbolic.polynomials import exact
+from symgm.symbolic.signs import SIGNS
 from symgm.workers import time_limit
 
 POINT_SECONDS = 5
+DEEP_DIGITS = (120, 260, 550, 1100)  # of integrals and sums
+DEEP_SECONDS = 0.3  # once a value has taken so long, no more digits are sought
 MARGIN_DIGITS = 12
 MAX_KINKS = 4
 
@@ -57,10 +60,13 @@ class Search:
     def scour(self) -> None:
         """Try hard."""
         link = _balanced(self.link.closed)
-        if not self.is_strict:
-            self._look_deeper(link)
-        if not self.region.symbols:
-            return
+        if self.region.symbols:
+            self._roam(link)
+        ties = [] if self.is_strict else [trial.point for trial in self.trials if trial.margin == 0]
+        for point in ties[: 1 if link.effort is CALCULUS or not self.region.symbols else 3]:
+            self._look_deeper(link, point)
+
+    def _roam(self, link: Link) -> None:
         self._cover(link)
         if link.effort is not CALCULUS:
             for kink in islice(dict.fromkeys(kinks(link.sides)), MAX_KINKS):
@@ -71,20 +77,22 @@ class Search:
                 self._identify(link, touch)
             if link.operator != "!=" and link.effort is ELEMENTARY and len(self.trials[0].point) == 1:
                 self._try_worst_place(link)
+        for point in self.region.lattice(link.effort.lattice):
+            self._attempt(link, point)
 
-    def _look_deeper(self, link: Link) -> None:
+    def _look_deeper(self, link: Link, point: Point) -> None:
         """Look for a tiny difference. It may be provable yet beyond any precision, as in erf(1000) = 1."""
-        ties = [trial.point for trial in self.trials if trial.margin == 0][:2]
-        for point in ties:
-            if link.effort is not CALCULUS:
-                self._attempt(link, point, deep=True)
-            elif not link.symbols:
-                self._attempt(replace(link, digits=2 * link.digits), point)
+        if link.effort is not CALCULUS:
+            self._attempt(link, point, deep=True)
+        for digits in DEEP_DIGITS[: 2 if link.symbols else None] if link.effort is CALCULUS else ():
+            is_cheap = self.certified and self._slowest < DEEP_SECONDS
+            if not (is_cheap and self._attempt(replace(link, digits=max(digits, link.digits)), point, True)):
+                break
         opposite = {"=": "!=", "<=": ">", ">=": "<"}[link.operator]
-        if ties and not self.region.symbols and replace(self.link.closed, operator=opposite).is_provable():
-            raise Counterexample(
-                ties[0], None, f"the sides are very close, but provably left {opposite} right"
-            )
+        if not (link.effort is CALCULUS and link.symbols) and self.link.closed.is_provable_at(
+            point, opposite
+        ):
+            raise Counterexample(point, None, f"the sides are very close, but provably left {opposite} right")
 
     def _cover(self, link: Link) -> None:
         effort, decades, count = link.effort, link.effort.decades, link.effort.points
@@ -93,7 +101,7 @@ class Search:
         self.region = Region(link.where, link.symbols, decades, link.sides)
         # Points are tried again where that is cheap, so that all margins are those of one form of the claim.
         seen = [point for point, *_ in (*self.trials, *self.failures) if effort is CALCULUS]
-        for point in self.region.points(count):
+        for point in (*self.region.points(count), *self.region.outposts()):
             if point not in seen:
                 self._attempt(link, point)
 
@@ -150,6 +158,8 @@ class Search:
                 return None
             gap = self._measure(link, point, deep)
         except Unreachable as error:
+            if deep:
+                return None
             if self.link.closed is not self.link and link is not self.link and is_modest(point):
                 return self._attempt(self.link, point, deep)  # a closed form may have a pole of its own
             self.failures.append((point, error))
@@ -168,7 +178,7 @@ class Search:
         is_slow = link.effort not in (ELEMENTARY, SPECIAL) and bool(self.region.symbols or deep)
         start = time.process_time()
         seconds = min(POINT_SECONDS, 1 + 10 * self._slowest) if self.trials else POINT_SECONDS
-        with time_limit(round(seconds)) if is_slow else nullcontext():
+        with time_limit(1 if deep else round(seconds)) if is_slow else nullcontext():
             try:
                 gap = link.gap(point, None if link.operator == "=" else MARGIN_DIGITS, deep)
             except Divergent as error:
@@ -186,7 +196,7 @@ class Search:
         gap = link.gap(point, deep=self.is_strict and is_suspect)
         if gap.sign or gap.exact or not self.is_strict:
             return gap
-        if is_suspect and self.link.is_tie(point):
+        if is_suspect and self.link.is_provable_at(point):
             return gap._replace(exact=True)
         if is_suspect and self.doubt is None:
             self.doubt = point
@@ -207,8 +217,9 @@ class Search:
         """Refute if the definitions show the same. An estimate has to be met again at a higher precision."""
         link, deep = self.link, seen.sign != 0
         with suppress(Unreachable), time_limit(4 * POINT_SECONDS):
-            gap = link.gap(point, deep=deep)
-            again = gap if gap.certified else link.gap(point, link.digits + 20, deep)
+            digits = max(link.digits, seen.shared_digits + 10 if link.effort is CALCULUS else 0)
+            gap = link.gap(point, digits, deep)
+            again = gap if gap.certified else link.gap(point, digits + 20, deep)
             if seen.sign == gap.sign == again.sign and (gap is again or gap.ball.overlaps(again.ball)):
                 raise Counterexample(point, gap)
         self.doubt = point

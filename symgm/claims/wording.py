@@ -23,7 +23,7 @@ def decimal(ball: arb, digits: int) -> str:
 
 def named(point: Point) -> dict[str, str]:
     """Each symbol's exact value, as a decimal where that is shorter than a fraction."""
-    return {str(x): _number(point[x]) for x in sorted(point, key=str)}
+    return {str(x): _number(point[x]) for x in sorted(point, key=str) if not x.is_Dummy}
 
 
 def at(point: Point) -> str:

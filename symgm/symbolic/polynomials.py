@@ -7,6 +7,7 @@ otherwise taken to be independent, which can miss a factor but never invents one
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 from math import comb, lcm
 from typing import Any
 
@@ -39,7 +40,7 @@ def factors(expr: sp.Expr) -> tuple[sp.Expr, Factors]:
     parts = [(field.write(p), int(n)) for p, n in up] + [(field.write(p), -int(n)) for p, n in down]
     if any(base == 0 and n > 0 for base, n in parts):  # as √2·√2 − 2 is
         return sp.S.Zero, ()
-    return _rational(above / below), tuple(parts)
+    return exact(above / below), tuple(parts)
 
 
 def factored(expr: sp.Expr) -> sp.Expr:
@@ -113,13 +114,26 @@ def convolve(left: list[sp.Expr], right: list[sp.Expr]) -> list[sp.Expr]:
     ]
 
 
+def in_distance(polynomial: list[Any], start: Any, slope: Any, growth: Any, one: Any) -> list[Any]:
+    """The coefficients in u of the numerator that x = (start + slope·u)/(1 + growth·u) gives, by Horner."""
+
+    def times_linear(p: list[Any], a: Any, b: Any) -> list[Any]:
+        return [p[0] * a, *(high * a + low * b for low, high in pairwise(p)), p[-1] * b]
+
+    moved, scale = polynomial[-1:], [one]
+    for coefficient in reversed(polynomial[:-1]):
+        scale = times_linear(scale, one, growth)
+        moved = [a + coefficient * b for a, b in zip(times_linear(moved, start, slope), scale, strict=True)]
+    return moved
+
+
 def _split(polynomial: Any) -> Any:
     """No time limit can interrupt FLINT, and it may take for ever on a large polynomial of high degree."""
     hard = len(polynomial) > 60 and polynomial.total_degree() > 16
     return polynomial.factor_squarefree() if hard else polynomial.factor()
 
 
-def _rational(number: Any) -> sp.Rational:
+def exact(number: fmpq) -> sp.Rational:
     return sp.Rational(int(number.numerator), int(number.denominator))
 
 
@@ -197,4 +211,4 @@ class _Field:
                 if n:
                     yield base, exponent * sp.Rational(int(n), self.roots[base, exponent])
 
-        return sp.Add(*(sp.Mul(_rational(c), *joined(monomial(n))) for n, c in polynomial.terms()))
+        return sp.Add(*(sp.Mul(exact(c), *joined(monomial(n))) for n, c in polynomial.terms()))

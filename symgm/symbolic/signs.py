@@ -14,12 +14,12 @@ from symgm.errors import Unreachable
 from symgm.formula.conditions import Bound, Conditions
 from symgm.formula.functions import hyperu
 from symgm.numeric.evaluate import ball_at
-from symgm.symbolic.polynomials import as_power, coefficients, convolve, factors
+from symgm.symbolic.polynomials import as_power, coefficients, factors, in_distance
 
 Signs = frozenset[int]
 POSITIVE, NEGATIVE, ZERO, ANY = frozenset({1}), frozenset({-1}), frozenset({0}), frozenset({-1, 0, 1})
-_STATED = {">": POSITIVE, ">=": POSITIVE | ZERO, "<": NEGATIVE, "<=": NEGATIVE | ZERO, "==": ZERO}
-_STATED["!="] = POSITIVE | NEGATIVE
+SIGNS = {">": POSITIVE, ">=": POSITIVE | ZERO, "<": NEGATIVE, "<=": NEGATIVE | ZERO, "=": ZERO, "==": ZERO}
+SIGNS["!="] = POSITIVE | NEGATIVE
 
 MAX_SIZE = 40  # terms of a sum that is worth rewriting
 
@@ -47,11 +47,11 @@ def is_whole(expr: sp.Expr, where: Conditions) -> bool:
     return bool(expr.is_Integer or expr in where.integers or isinstance(expr, sp.floor | sp.ceiling))
 
 
-def _times(parts: Iterable[Signs]) -> Signs:
+def of_product(parts: Iterable[Signs]) -> Signs:
     return reduce(lambda left, right: frozenset(a * b for a in left for b in right), parts, POSITIVE)
 
 
-def _plus(parts: Iterable[Signs]) -> Signs:
+def of_sum(parts: Iterable[Signs]) -> Signs:
     total = ZERO
     for part in parts:
         if {1, -1} <= total | part:
@@ -89,11 +89,11 @@ def _attempts(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol]) -> I
         return _signs(part, where, used)
 
     if expr.is_Mul:
-        yield _times(map(of, expr.args))
+        yield of_product(map(of, expr.args))
     elif expr.is_Pow:
         yield _power(of(expr.base), expr.exp)
     elif expr.is_Add:
-        yield _plus(map(of, expr.args))
+        yield of_sum(map(of, expr.args))
     elif not expr.is_Symbol:
         yield _of_function(expr, where, used)
     if not expr.free_symbols:
@@ -102,7 +102,7 @@ def _attempts(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol]) -> I
     if expr.is_Add and len(expr.args) <= MAX_SIZE:
         number, parts = factors(expr)
         if len(parts) != 1 or parts[0][1] != 1 or parts[0][0] not in (expr / number, -expr):
-            yield _times([of(number), *(_power(of(base), sp.Integer(n)) for base, n in parts)])
+            yield of_product([of(number), *(_power(of(base), sp.Integer(n)) for base, n in parts)])
             return
         yield _of_difference(expr, where, used)
     if expr.is_Symbol or (expr.is_Add and len(expr.args) <= MAX_SIZE):
@@ -150,8 +150,8 @@ def _from_relations(expr: sp.Expr, where: Conditions) -> Iterator[Signs]:
             for direction in (1, -1):
                 rest = expr - direction * (relation.lhs - relation.rhs)
                 if rest.is_Rational:
-                    stated = _times([_STATED[relation.rel_op], frozenset({direction})])
-                    yield _plus([stated, frozenset({int(sp.sign(rest))})]) if rest else stated
+                    stated = of_product([SIGNS[relation.rel_op], frozenset({direction})])
+                    yield of_sum([stated, frozenset({int(sp.sign(rest))})]) if rest else stated
 
 
 def _of_difference(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol]) -> Signs:
@@ -168,7 +168,7 @@ def _of_difference(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol])
     if sign not in (POSITIVE, NEGATIVE) or not _signs(first, where, used) <= sign | ZERO:
         return ANY
     if len(rooted) == 1:
-        return _times([sign, _signs(first**2 - second**2, where, used)])
+        return of_product([sign, _signs(first**2 - second**2, where, used)])
     powers = [as_power(factor) for factor in sp.Mul.make_args(first / second)]
     exponent = powers[0][1]
     if exponent.is_Integer or any(e not in (exponent, -exponent) for _, e in powers):
@@ -176,7 +176,7 @@ def _of_difference(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol])
     if any(_signs(base, where, used) != POSITIVE for base, _ in powers):
         return ANY
     ratio = sp.Mul(*(base if e == exponent else 1 / base for base, e in powers))
-    return _times([sign, _signs(exponent, where, used), _signs(ratio - 1, where, used)])
+    return of_product([sign, _signs(exponent, where, used), _signs(ratio - 1, where, used)])
 
 
 def _is_root(expr: sp.Expr) -> bool:
@@ -201,11 +201,8 @@ def _from_bounds(
     ways += [([high, -one], zero, closed, False) for high, closed in highs]
     ways += [([low, high], one, at_low, at_high) for low, at_low in lows for high, at_high in highs]
     for top, slope, at_zero, at_infinity in ways:
-        moved, scale = polynomial[-1:], [one]
-        for coefficient in reversed(polynomial[:-1]):  # Horner's scheme
-            scale = convolve(scale, [one, slope])
-            moved = [a + coefficient * b for a, b in zip(convolve(moved, top), scale, strict=True)]
-        found = _plus(_signs(c, where, used) for c in moved)
+        moved = in_distance(polynomial, top[0], top[1], slope, one)
+        found = of_sum(_signs(c, where, used) for c in moved)
         for allowed, end in ((at_zero, moved[0]), (at_infinity, moved[-1])):
             found |= _signs(end, where, used) if allowed and found != ANY else found
         yield found

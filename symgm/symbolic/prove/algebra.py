@@ -19,22 +19,11 @@ from symgm.errors import Unreachable
 from symgm.formula.build import apply
 from symgm.formula.functions import FUNCTIONS, differentiated
 from symgm.numeric.compile import is_enclosed
+from symgm.symbolic.polynomials import exact
 from symgm.symbolic.prove.facts import SMALL, Recurrence, definition, recurrence
 from symgm.symbolic.prove.ratio import ONE, ZERO, Ratio, combination
+from symgm.symbolic.signs import SIGNS, Signs
 
-Signs = frozenset[int]  # those that a value may have
-SIGNS: dict[str, Signs] = {
-    operator: frozenset(signs)
-    for operator, signs in {
-        "=": [0],
-        "==": [0],
-        "!=": [-1, 1],
-        "<": [-1],
-        "<=": [-1, 0],
-        ">": [1],
-        ">=": [0, 1],
-    }.items()
-}
 MAX_FACTORED_BITS = 64
 _ORDER = sp.Dummy("v", real=True)
 
@@ -273,7 +262,3 @@ class Algebra:
             w * apply(name, [*before, order - own + j, *after]) for j, w in enumerate(weights) if j != own
         )
         return self.ratio(rest - sp.Add(*others)) / self.ratio(weights[own])
-
-
-def exact(number: fmpq) -> sp.Rational:
-    return sp.Rational(int(number.p), int(number.q))

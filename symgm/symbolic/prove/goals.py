@@ -20,10 +20,10 @@ from symgm.numeric.compile import is_enclosed
 from symgm.numeric.evaluate import ball_at
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.sampling import sample_points, tied_symbols
-from symgm.symbolic.prove.algebra import SIGNS
 from symgm.symbolic.prove.facts import smooth_if
 from symgm.symbolic.prove.ratio import ZERO, Ratio
 from symgm.symbolic.prove.signs import Impossible, Known
+from symgm.symbolic.signs import SIGNS
 from symgm.workers import time_limit
 
 SECONDS = 3

@@ -8,7 +8,6 @@ facts.py. Quadratics, square roots and polynomials in one symbol have rules of t
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from itertools import product
 from typing import NamedTuple
 
@@ -20,11 +19,12 @@ from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.evaluate import ball_at
-from symgm.symbolic.prove.algebra import SIGNS, Algebra, Signs
+from symgm.symbolic.polynomials import in_distance
+from symgm.symbolic.prove.algebra import Algebra
 from symgm.symbolic.prove.facts import bounds
 from symgm.symbolic.prove.ratio import MAX_FACTORED_DEGREE, ONE, ZERO, Ratio
+from symgm.symbolic.signs import ANY, SIGNS, Signs, of_product, of_sum
 
-ANY: Signs = frozenset([-1, 0, 1])
 MAX_STEPS = 1500
 CONSTANT_BITS = 256
 
@@ -58,7 +58,7 @@ class Known(Algebra):
         """The formula's structure is tried first, since its normal form may hide that."""
         signs = ANY
         if expr.is_Mul or expr.is_Add:
-            signs = reduce(_times if expr.is_Mul else _plus, map(self.sign_of, expr.args))
+            signs = (of_product if expr.is_Mul else of_sum)(map(self.sign_of, expr.args))
         elif expr.is_Pow and expr.exp.is_Integer:
             signs = _power(self.sign_of(expr.base), int(expr.exp))
         elif isinstance(expr, sp.log):
@@ -74,7 +74,7 @@ class Known(Algebra):
             self.signs[ratio] = ANY  # so that a circular argument shows nothing
             constant, factors = ratio.factors()
             parts = (_power(self._irreducible(factor), n) for factor, n in factors)
-            signs = reduce(_times, parts, self.sign(Ratio.of(constant)))
+            signs = of_product([self.sign(Ratio.of(constant)), *parts])
             self.signs[ratio] = _narrowest([signs], self._by_facts(ratio) if len(factors) > 1 else ())
         return self.signs[ratio]
 
@@ -117,7 +117,7 @@ class Known(Algebra):
             self.forks += [self.expr(factor) for factor in factors[1:]]
         else:
             for side in (1, -1):
-                if -side not in _times(signs, self.sign(slope)):
+                if -side not in of_product([signs, self.sign(slope)]):
                     self._confine(index, Bound(side, -rest / slope, 0 in signs))
         self.signs.clear()
 
@@ -147,7 +147,7 @@ class Known(Algebra):
         for fact, signs in list(self.facts.items()) if ratio.bottom.is_one() else ():
             quotient, remainder = map(Ratio, divmod(ratio.top, fact.top))
             if quotient != ZERO and (remainder == ZERO or signs != SIGNS["!="]):
-                yield _plus(_times(self.sign(quotient), signs), self.sign(remainder))
+                yield of_sum([of_product([self.sign(quotient), signs]), self.sign(remainder)])
 
     def _bounds_on(self, index: int) -> list[Bound]:
         if index not in self.consulted:
@@ -188,19 +188,11 @@ class Known(Algebra):
             yield self._between(coefficients, *ends)
 
     def _between(self, coefficients: list[Ratio], start: Bound, end: Bound | None = None) -> Signs:
-        """Horner's rule in v = (start + end·u)/(1 + u), or in v = start ± u if there is no end."""
+        """By the coefficients in u, where v = (start + end·u)/(1 + u), or start ± u with no end."""
         slope, growth = (end.value, ONE) if end else (Ratio.of(start.side), ZERO)
-        in_u, scale = [coefficients[-1]], [ONE]
-        for coefficient in reversed(coefficients[:-1]):
-            scale = _times_linear(scale, ONE, growth)
-            in_u = [
-                a + coefficient * b
-                for a, b in zip(_times_linear(in_u, start.value, slope), scale, strict=True)
-            ]
-        signs = SIGNS["="]
-        for coefficient in in_u:
-            if (signs := _plus(signs, self.sign(coefficient))) == ANY:
-                return ANY
+        in_u = in_distance(coefficients, start.value, slope, growth, ONE)
+        if (signs := of_sum(map(self.sign, in_u))) == ANY:
+            return ANY
         ends = [value for bound, value in ((start, in_u[0]), (end, in_u[-1])) if bound and bound.closed]
         return signs.union(*map(self.sign, ends))
 
@@ -210,7 +202,7 @@ class Known(Algebra):
         if order == 2 and coefficients[0] != ZERO:
             a, b = coefficients
             larger = self.sign(a**2 - b**2 * square)
-            term = _times(self.sign(b), self.sign(Ratio.unknown(index)))
+            term = of_product([self.sign(b), self.sign(Ratio.unknown(index))])
             cases = {1: self.sign(a) - {0}, -1: term - {0}, 0: (self.sign(a) & term) | {0}}
             yield frozenset().union(*(cases[sign] for sign in larger))
 
@@ -233,7 +225,7 @@ class Known(Algebra):
                     beyond = [side for side, end in ends if side * (arb(end) - root.real) > 0]
                     if not beyond:
                         return
-                    signs = _times(signs, frozenset([beyond[0] ** times]))
+                    signs = frozenset(sign * beyond[0] ** times for sign in signs)
             yield signs
 
 
@@ -264,18 +256,6 @@ def _narrowest(*findings: Iterable[Signs]) -> Signs:
             if len(signs := signs & found) <= 1:
                 return signs
     return signs
-
-
-def _times_linear(polynomial: list[Ratio], constant: Ratio, slope: Ratio) -> list[Ratio]:
-    return [a * constant + b * slope for a, b in zip([*polynomial, ZERO], [ZERO, *polynomial], strict=True)]
-
-
-def _plus(a: Signs, b: Signs) -> Signs:
-    return frozenset().union(*(ANY if x * y < 0 else [x or y] for x in a for y in b))
-
-
-def _times(a: Signs, b: Signs) -> Signs:
-    return frozenset(x * y for x in a for y in b)
 
 
 def _power(signs: Signs, n: int) -> Signs:
