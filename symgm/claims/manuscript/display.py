@@ -9,13 +9,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from symgm.claims.manuscript.context import names_in
 from symgm.claims.manuscript.rows import DEFINES, INTRODUCES, Item, Piece, Row, prose_doubt, read_rows
 from symgm.claims.manuscript.source import Token, text_of
 from symgm.formula.build import RELATIONS
 
 _OPERATORS = ("+", "-", "/", r"\cdot", r"\times")
 _ADVANCED = re.compile(
-    r"[\^!]|\\(?:ln|log|exp|sqrt|int|sum|lim|Gamma|mathbb|operatorname|(?:arc)?(?:sin|cos|tan))"
+    r"[!*']|\\(?:ln|log|exp|int|sum|lim|Gamma|mathbb|operatorname|star|(?:arc)?(?:sin|cos|tan))|\w\(\w\)"
 )
 _COUNTING = re.compile(r"(.+?)=\s*(\d+),(?:(\d+),)?(?:\d+,)*\\[lc]?dots[cb]?(?:,(.+))?")
 _LABEL = re.compile(r"[(\[]?\s*(?:(?<=\()(?:[\d.]+[a-z]?|\**)|\\text\w*\{(.*)\})\s*[])]?")
@@ -112,7 +113,7 @@ def _remark(piece: Piece, row: list[Statement]) -> Statement | None:
             statement.conditions.append(condition)
         elif piece.items and not piece.signs and not label:
             statement.sides[-1] += rf" \quad {piece.text}"  # it may be cut short, and so will be refused
-        elif set(piece.signs) - {"=", DEFINES} and all(r.sign == "=" for r in statement.relations):
+        elif set(piece.signs) - {"=", DEFINES}:
             statement.hints.append(piece.text)
     if condition or not piece.signs:
         return None
@@ -138,5 +139,5 @@ def _condition(piece: Piece) -> str | None:
         return text if re.search(r"[<>=]|\\(?:[lgn]eq?|in)(?![a-z])", text) else None
     signs = set(piece.signs)
     compares = signs and signs <= RELATIONS.keys() - {"="} and not _ADVANCED.search(text)
-    compares = compares and not re.match(r"\\[dt]?frac\{[^}]*[a-z]|[^<>]*['\w]\(\w\)", text)  # as f'(x) > 0
+    compares = compares and len(names := names_in(text)) == len(set(names))  # or else it is a second claim
     return text if compares or signs in ({r"\in"}, {r"\sim"}) else None

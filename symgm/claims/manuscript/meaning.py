@@ -170,7 +170,8 @@ class Interpreter:
             doubt = "what it tends to still varies"
         doubt = statement.doubt or doubt or range_doubt(chain, link.where) or misread
         form = form_doubt(chain, (left, right), link.place == 0, self.context.definitions)
-        if link.place and right == "0" and _SLOPE.match(statement.sides[0]) and chain.sides[0].free_symbols:
+        slope = link.place and _SLOPE.match(statement.sides[0]) and chain.sides[0].free_symbols
+        if slope and (sign, right) == ("=", "0"):
             form = "it may set a derivative to 0"
         hints = tuple(given for x, given in self.context.values.items() if sp.Tuple(*chain.sides).has(x))
         if form and not doubt and sign == "=" and chain.sides[0].is_Atom:

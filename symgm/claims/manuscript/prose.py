@@ -10,11 +10,11 @@ from symgm.claims.manuscript.parts import Part
 _END = r"[^\w.$]*$"
 _DEFINING = re.compile(
     r"(?i)\b(?:(?:let|put|set|take|choose|where|ha(?:s|ve) (?:the )?density)(?: now| instead)?"
-    r"|consider(?: now| instead| next)?(?: (?:the|an?)(?: \w+){1,2})?"
+    r"|consider(?: now| instead| next)?(?: (?:the|an?)(?: \w+)? (?:function|density|map|case))?"
     rf"|(?:(?:re)?define|denote)(?:d?(?: now| instead| by| as)?|\b[^.,;]* (?:by|as))){_END}"
 )
 _SUPPOSING = re.compile(
-    r"(?i)\b(?:(?:solv(?:es?|ing)|(?:solutions?|roots?) (?:of|to)|determined by|chosen so|such that"
+    r"(?i)\b(?:(?:solv(?:es?|ing(?!,))|(?:solutions?|roots?) (?:of|to)|determined by|chosen so|such that"
     r"|subject to|iff?|when(?:ever)?|provided|suppose|assume|requires?|condition|constraint|not true|false"
     r"|(?:likelihood|score|estimating|quadratic|point) equation)(?: that| is)?(?: (?:the|an?) equation)?"
     r"|(?:set|equat)\w* [^.,]*to (?:zero|\$0\$),?(?: \w+){0,2}"
@@ -33,7 +33,9 @@ _FULL_STOP = re.compile(r"(?<!\.[eg])\.(?: |$)|\\(?:begin|end|item|\w*section)\b
 
 
 def defines(part: Part) -> bool:
-    inline = part.kind == "inline" and re.search(r"(?i)\b(?:with|write) *$", part.before)
+    inline = part.kind == "inline" and re.search(
+        r"(?i)\b(?:with|here|writ(?:e|ing)|[sl]etting|putting) *$", part.before
+    )
     return bool(inline or _DEFINING.search(part.before))
 
 

@@ -5,6 +5,7 @@ is tried, but where there is a `doubt` that it is meant for all the values in th
 reported as skipped, with what would let it be checked.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
@@ -97,6 +98,8 @@ def _claims(tokens: Sequence[Token]) -> Iterator[Stated]:
             yield Stated("", Finding(part.start, None, part.start.text.removeprefix(UNREAD)))
         elif part.kind == "comment":
             word, text = (*part.start.text.removeprefix(DIRECTIVE).split(maxsplit=1), "", "")[:2]
+            if re.search(r"\\(?:var)?epsilon", context.words):
+                text = re.sub(r"(?<!\\)\b(?:eps|varepsilon)\b", "epsilon", text)
             word, comment = word.rstrip(":,."), part.start._replace(text=text.split("%")[0].strip(" ."))
             if word == "where":
                 context.enter(_conditions(comment))
