@@ -19,7 +19,7 @@ from symgm.laws.read import read_law
 from symgm.symbolic.closed import Closed, closed_form
 from symgm.symbolic.limits import resolve_limits
 from symgm.symbolic.prove import prove_sign
-from symgm.symbolic.steps import Step
+from symgm.symbolic.rules.search import outermost
 
 Resolvable = TypeVar("Resolvable", Formula, Chain)
 
@@ -27,19 +27,10 @@ Resolvable = TypeVar("Resolvable", Formula, Chain)
 def expect(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, sympy: bool = True) -> Closed:
     """E f(τ) under one part. Integrals and sums are left in where no rule applies."""
     definition = part.expectation(f, tau, where)
-    values = {}
-    steps: tuple[Step, ...] = ()
-    for node in () if isinstance(part, Atom) else _outermost(definition):
-        if node not in values and (found := closed_form(node, where, sympy)):
-            values[node] = found.expr
-            steps += found.steps
-    return Closed(put(definition, values), steps)
-
-
-def _outermost(expr: sp.Basic) -> list[sp.Expr]:
-    if isinstance(expr, sp.Integral | sp.Sum):
-        return [expr]
-    return [node for arg in expr.args for node in _outermost(arg)]
+    nodes = [] if isinstance(part, Atom) else outermost(definition)
+    found = {node: closed for node in nodes if (closed := closed_form(node, where, sympy))}
+    steps = tuple(step for closed in found.values() for step in closed.steps)
+    return Closed(put(definition, {node: closed.expr for node, closed in found.items()}), steps)
 
 
 def resolve(source: Resolvable, closed: bool = True) -> Resolvable:

@@ -14,7 +14,7 @@ import sympy as sp
 from symgm.errors import Unreachable
 from symgm.formula.build import Builder, apply, relation
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import FUNCTIONS
+from symgm.formula.functions import FUNCTIONS, JUMPS, KINKS
 from symgm.formula.names import symbol
 from symgm.formula.text import to_text
 from symgm.symbolic.limits import limit
@@ -23,7 +23,7 @@ from symgm.symbolic.signs import is_positive, signs
 
 T = sp.Dummy("t", real=True)
 TAU = sp.Dummy("tau", real=True)
-KINKS = (sp.Piecewise, sp.Abs, sp.Min, sp.Max, sp.sign, sp.floor, sp.ceiling, sp.Heaviside)
+ROUGH = (*KINKS, *JUMPS)
 
 _NAMES = {function.node: name for name, function in FUNCTIONS.items()}
 

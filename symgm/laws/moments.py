@@ -13,7 +13,7 @@ from symgm.errors import Unreachable
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.laws.expect import expect
-from symgm.laws.law import KINKS, TAU, Density, Law, Mass, Part, T, Transform, log_derivative
+from symgm.laws.law import ROUGH, TAU, Density, Law, Mass, Part, T, Transform, log_derivative
 from symgm.laws.needs import is_shown, plain
 from symgm.symbolic.limits import leading_term, limit
 from symgm.symbolic.steps import Step
@@ -115,7 +115,7 @@ def _diverges(f: sp.Expr, elasticity: sp.Expr, end: sp.Expr, where: Conditions) 
     """Where the integral of f is shown to diverge at this end. Otherwise the integral itself must say."""
     side = None if end == sp.oo else "+"
     try:
-        if f.has(*KINKS) and leading_term(f, T, end, where, side) == 0:
+        if f.has(*ROUGH) and leading_term(f, T, end, where, side) == 0:
             return sp.false
         index = limit(elasticity, T, end, where, side)
         functions = [node for node in f.atoms(sp.Function) if node.has(T)]

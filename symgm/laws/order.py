@@ -12,7 +12,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from symgm.formula.conditions import Conditions
-from symgm.laws.law import KINKS, Atom, Density, Law, Mass, Part, T, Transform, log_derivative
+from symgm.laws.law import ROUGH, Atom, Density, Law, Mass, Part, T, Transform, log_derivative
 from symgm.laws.moments import moment
 from symgm.symbolic.prove import prove_sign
 
@@ -50,7 +50,7 @@ def _rules(
         gathering = [-velocity.diff(T) * part.scale]
     elif isinstance(part, Transform):
         yield "order of the Laplace transforms", [moved, -log_derivative(part.laplace, x)]
-    elif isinstance(part, Density | Mass) and not part.f.as_independent(T, as_Add=False)[1].has(*KINKS):
+    elif isinstance(part, Density | Mass) and not part.f.as_independent(T, as_Add=False)[1].has(*ROUGH):
         ends = [part.scale * rate for end in (part.low, part.high) for rate in rates_of(end, x)]
         steepening = log_derivative(1 + part.slope, x) if isinstance(part, Mass) else part.slope.diff(x)
         yield "monotone likelihood ratio", [moved, part.scale * steepening, *ends]
@@ -60,7 +60,7 @@ def _rules(
             ]  # the score rises once, and then falls
     for power, name in ((1, "tau"), (-1, "1/tau")) if risks_only and gathering and part.scale != 0 else ():
         found = moment(part, power, where)
-        if found.infinite is sp.false and not found.value.has(sp.Integral, sp.Sum, *KINKS):
+        if found.infinite is sp.false and not found.value.has(sp.Integral, sp.Sum, *ROUGH):
             for rate in gathering:
                 yield f"convex order of {name}", [power * found.value.diff(x), power * rate]
 
@@ -85,7 +85,7 @@ def drift(part: Part, x: sp.Symbol) -> sp.Expr | None:
     if (
         not isinstance(part, Density)
         or part.low.is_infinite
-        or any(f.has(*KINKS) for f in part.formulas.values())
+        or any(f.has(*ROUGH) for f in part.formulas.values())
     ):
         return None
     # The continuity equation, ∂ₓ log f + v′ + v·∂ₜ log f = 0, for a velocity v = low′ + stretch·(T − low).

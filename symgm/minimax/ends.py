@@ -63,9 +63,8 @@ class Approach:
     @cached_property
     def value(self) -> sp.Expr:
         converged = (partial(self._converged_limit, power) for power in (0, 1))
-        return self._first(
-            self._scaled_limit, lambda: self._limit(self._closed()), self._squeezed_limit, *converged
-        )
+        others: list[Callable[[], sp.Expr]] = [self._squeezed_limit, *converged, self._mixed_limit]
+        return self._first(self._scaled_limit, lambda: self._limit(self._closed()), *others)
 
     def rate(self) -> sp.Expr:
         return self._first(lambda: self._scaled_rate(always=True), self._expanded_rate, self._scaled_rate)
@@ -123,7 +122,7 @@ class Approach:
         if second.infinite is sp.true:
             raise Unreachable("the variance is infinite")
         mean, biased = first.value, tidy(second.value / first.value, self.where)
-        upper = first.cases(put(self.model.risk, {TAU: mean}), self.model.ceiling)
+        upper = self._risk_at(first)
         lower = mean / biased * put(self.model.risk, {TAU: biased})
         # Where the variance is infinite there is no lower bound, and any other value keeps the limits apart.
         values = self._limit(self.linear / upper), self._limit(self.linear / second.cases(lower, upper / 2))
@@ -159,6 +158,24 @@ class Approach:
         if part.low == sp.oo or not is_shown(relation(part.low, "<", part.high), where):
             raise Unreachable("the support shrinks to a point")
         return replace(part, f=reached(part.f / size, where & part.support))
+
+    def _mixed_limit(self) -> sp.Expr:
+        """Each part's risk is like its own linear risk over the limit of its own ρ*, and these add up."""
+        if len(parts := self._attained().parts) == 1:
+            raise Unreachable("the law is no mixture")
+        oracle = sp.S.Zero
+        for part in parts:
+            alone = Law((replace(part, weight=sp.S.One),))
+            risk = self.model.average(alone, self.where).expr
+            if part.has(self.x) and part.scale != 0:
+                linear = self._risk_at(law_moment(alone, 1, self.where))
+                ratio = replace(self, rho=linear / risk, linear=linear, law=alone).value
+                risk = risk if ratio.has(sp.oo) else linear / ratio
+            oracle += part.weight * risk
+        return self._checked(self._limit(self.linear / oracle))
+
+    def _risk_at(self, mean: Moment) -> sp.Expr:
+        return mean.cases(put(self.model.risk, {TAU: mean.value}), self.model.ceiling)
 
     def _attained(self) -> Law:
         if self.law is None or all(part.scale == 0 for part in self.law.parts):

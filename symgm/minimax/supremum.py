@@ -17,7 +17,7 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Sup
 from symgm.formula.text import to_text
 from symgm.laws.family import Ranging
-from symgm.laws.law import KINKS, TAU, Law, put
+from symgm.laws.law import ROUGH, TAU, Law, put
 from symgm.laws.needs import larger, smaller
 from symgm.laws.order import Trend, rates_of, trend
 from symgm.minimax.ends import Approach
@@ -54,7 +54,7 @@ class Supremum:
             self.inside = reduce(
                 Conditions.__and__, (r.conditions(not r.whole) for r in self.ranges), self.where
             )
-            r, end = self._outermost() or (self.ranges[0], None)
+            r, end = self._widest() or (self.ranges[0], None)
             if r.symbol in self.value.free_symbols:
                 before = Sup(self.value, (r.symbol, r.low, r.high))
                 reason, self.value = self._eliminate(r)
@@ -66,7 +66,7 @@ class Supremum:
             self.ranges = tuple(other.subs(fixed) for other in self.ranges if other != r)
         return self
 
-    def _outermost(self) -> tuple[Ranging, sp.Expr] | None:
+    def _widest(self) -> tuple[Ranging, sp.Expr] | None:
         """The last range and its best end, if other ranges depend on it and widen towards that end."""
         r = self.ranges[-1]
         ends = [(side, end) for q in self.ranges for side, end in ((-1, q.low), (1, q.high))]
@@ -126,7 +126,7 @@ class Supremum:
         value = value.replace(
             lambda node: isinstance(node, sp.Eq | sp.Ne), lambda node: sp.S(node.rel_op == "!=")
         )
-        if any(x in node.free_symbols for node in value.atoms(sp.Integral, sp.Sum, Sup, *KINKS)):
+        if any(x in node.free_symbols for node in value.atoms(sp.Integral, sp.Sum, Sup, *ROUGH)):
             return None
         derivative = value.diff(x)
         return None if derivative.has(sp.Derivative, sp.Subs, sp.meijerg) else derivative

@@ -87,6 +87,9 @@ def _hyper(upper: Sequence[arb], lower: Sequence[arb], z: arb) -> arb:
     ):
         start = arb(0.5 if z > 0 else -0.5)  # Arb has only the series, which is slow or diverges here
         return continued(hypergeometric(upper, lower), start, hyper_derivatives(upper, lower, start), z)
+    if len(upper) == len(lower) > 1 and z > 10**4 and z < 10**6:  # Arb would give up before the terms fall
+        terms = int(float(z + 2 * (z * ctx.prec).sqrt() + 2 * z.min(sum(map(abs, [*upper, *lower])))))
+        return acb(z).hypgeom(list(upper), list(lower), n=terms + ctx.prec).real
     return z.hypgeom(list(upper), list(lower))
 
 

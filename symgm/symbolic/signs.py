@@ -131,6 +131,8 @@ def _of_function(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol]) -
     if isinstance(expr, sp.Max | sp.Min):
         pick, parts = max if isinstance(expr, sp.Max) else min, [_signs(x, where, used) for x in expr.args]
         return reduce(lambda left, right: frozenset(pick(a, b) for a in left for b in right), parts)
+    if isinstance(expr, sp.gamma) and positive(-expr.args[0], expr.args[0] + 1) == POSITIVE:
+        return NEGATIVE
     if isinstance(expr, sp.factorial):
         return positive(expr.args[0] + 1)
     if isinstance(expr, sp.binomial):

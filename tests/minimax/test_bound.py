@@ -269,6 +269,7 @@ def test_whole_numbers_with_no_order_are_searched():
     [
         ("Gamma(k, 1)", "0<k<=K", "K", 0, "1/Integral(exp(-t)/(1 + t), (t, 0, oo))"),
         ("Gamma(k, 1/k)", "1<=k<=K", "K", 1, "1/Integral(2*t*exp(-t)/(1 + t), (t, 0, oo))"),
+        ("Point(0)/4 + 3*Gamma(k, 1)/4", "0<k<=K", "K", sp.oo, "4/3"),
         ("Beta(a, 2)", "", "a", 0, "1/(4*log(2) - 2)"),
         ("Truncated(HalfNormal(s), 0, 2)", "", "s", sp.oo, "1/(2 - log(3))"),
         ("Uniform(a, b)", "0<a<b<=M", "M", 0, "1"),
@@ -290,3 +291,20 @@ def test_limits_of_converging_laws(law, over, x, to, value):
 def test_slips_are_refused(law, over, why):
     with pytest.raises(InputError, match=why):
         derive(law, over)
+
+
+def test_worst_case_where_constants_cancel():
+    def ratio(s):
+        risk = mpmath.quad(lambda t: 2 * mpmath.npdf(t) * s * t / (1 + s * t), [0, 1, 4, 12])
+        return 1 / (1 + mpmath.sqrt(mpmath.pi / 2) / s) / risk
+
+    worst = derive("HalfNormal(s)").worst
+    value, at = (evaluate(x, {}, 12).mpf for x in (worst.value, worst.at))
+    assert abs(ratio(at) - value) < 1e-10
+    assert ratio(0.99 * at) < value > ratio(1.01 * at)
+
+
+def test_whole_shape_at_a_tiny_scale():
+    point = {symbol("m"): sp.S.One, symbol("w"): sp.Rational(1, 10**5)}
+    definition = parse("Integral(2*t^2*exp(-t^2)/(10^(5/2) + t), (t, 0, oo))").expr
+    assert compare(derive("Nakagami(m, w)").oracle_risk, definition, point, 40).sign == 0

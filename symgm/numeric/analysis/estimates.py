@@ -119,7 +119,7 @@ def _sample(curve: Curve, x: arb, bits: int = SCAN_BITS) -> Sample:
     """A value with about so many correct bits."""
     for extra in (12, 64, 256, 1024):
         with working_precision(bits + extra):
-            value = curve(x.mid())
+            value = (curve.along(curve.expr) if extra > 12 else curve)(x.mid())  # constants may cancel too
         if value.rel_accuracy_bits() >= bits or (value.is_finite() and extra > 12 + ctx.prec):
             return Sample(x.mid(), value)
     raise Unreachable(f"the function is undefined or not real near {curve.place(x)}")

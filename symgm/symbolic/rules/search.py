@@ -98,7 +98,7 @@ def solve(
     expr: sp.Expr, where: Conditions, principal: bool = False, path: tuple[sp.Expr, ...] = ()
 ) -> Closed:
     """`expr` with each integral and sum in closed form. Raises NoRule, or OpenSign."""
-    found = {node: _solve_node(node, where, principal, path) for node in _outermost(expr)}
+    found = {node: _solve_node(node, where, principal, path) for node in outermost(expr)}
     steps = tuple(step for closed in found.values() for step in closed.steps)
     value = expr.xreplace({node: closed.expr for node, closed in found.items()})
     if any(closed.expr in INFINITE for closed in found.values()):
@@ -108,10 +108,10 @@ def solve(
     return Closed(value, steps)
 
 
-def _outermost(expr: sp.Basic) -> list[sp.Expr]:
+def outermost(expr: sp.Basic) -> list[sp.Expr]:
     if isinstance(expr, sp.Integral | sp.Sum):
         return [expr]
-    return list(dict.fromkeys(node for arg in expr.args for node in _outermost(arg)))
+    return list(dict.fromkeys(node for arg in expr.args for node in outermost(arg)))
 
 
 def _infinite(expr: sp.Expr, divergent: dict[sp.Expr, sp.Expr], where: Conditions) -> sp.Expr:
