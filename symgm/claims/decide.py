@@ -25,7 +25,11 @@ SECONDS = 60
 
 def decide(chain: Chain, digits: int | None = None) -> Verdict:
     """The verdict on a claim. Values are given to `digits` digits."""
-    return replace(_decide(chain, {}, digits), read=to_text(chain), where=to_text(chain.where) or None)
+    verdict = _decide(chain, {}, digits)
+    if verdict.verdict == "refuted" and not verdict.witness:  # with no symbols, the values bear witness
+        values = {name: getattr(verdict, name) for name in ("left", "right", "value", "printed")}
+        verdict = replace(verdict, witness={name: text for name, text in values.items() if text})
+    return replace(verdict, read=to_text(chain), where=to_text(chain.where) or None)
 
 
 def decide_row(chain: Chain, cells: Mapping[sp.Symbol, str], digits: int | None = None) -> Verdict:

@@ -28,7 +28,6 @@ from symgm.numeric.rounding import round_ball, round_rational
 
 DIGITS = 20
 SPARE_DIGITS = 4  # shown beyond the print
-MAX_UNITS_DIGITS = 12
 
 
 def last_place(text: str) -> int:

@@ -46,13 +46,12 @@ class _Range(NamedTuple):
         unique = {(x.p, x.q): x for x in numbers if x not in excluded}.values()  # an fmpq is slow to hash
         return [x for x in unique if (low is None or x >= low) and (high is None or x <= high)]
 
-    def edges(self) -> list[fmpq]:
-        """The ends, or values nearer to them than any simpler number is."""
+    def edges(self, step: fmpq) -> list[fmpq]:
+        """The ends, and values nearer to them than any simpler number is."""
         ends = [(end, side) for end, side in ((self.low, 1), (self.high, -1)) if end is not None]
-        return self.select(end + side * step for end, side in ends for step in (0, self._nudge(end)))
-
-    def _nudge(self, end: fmpq) -> fmpq:
-        return fmpq(1, 1 if self.whole else 100 * end.q)
+        return self.select(
+            x for end, side in ends for x in (end, end + side * (1 if self.whole else step / end.q))
+        )
 
 
 class Region:
@@ -65,7 +64,9 @@ class Region:
         decades: Sequence[int],
         formulas: Sequence[sp.Basic] = (),
     ) -> None:
-        fixed, free = without_equations(where)
+        # Whether an integral or a sum is in a function's domain is seen, under a time limit, from the value.
+        domain = (need for need in where.domain if not any(map(is_enclosed, sp.preorder_traversal(need))))
+        fixed, free = without_equations(replace(where, domain=tuple(domain)))
         tied = tied_symbols(where, symbols)
         self.fixed = {x: fixed[x] for x in tied if x in fixed}
         for equation in (need for need in free.relations if isinstance(need, sp.Eq)):
@@ -136,7 +137,7 @@ class Region:
         if (x, low, high) not in self.grids:
             spread = sorted(allowed(self._grid(low, high, whole)))
             simple = sorted(spread, key=height)
-            first = [*simple[:2], low, high, *simple[2:5], *span.edges()]
+            first = [*simple[:2], low, high, *simple[2:5], *span.edges(fmpq(1, 100))]
             self.grids[x, low, high] = allowed([*first, *_coarse_first(spread)])
         grid = self.grids[x, low, high]
         if not landmarks:
@@ -162,13 +163,16 @@ class Region:
             low, high, [end for op, end in ends if op in ("<", ">", "!=")], x in self.where.integers
         )
 
-    def outposts(self) -> Iterator[Point]:
-        """What chance may miss among several symbols: each at its edges, and all at their landmarks."""
+    def outposts(self, count: int) -> Iterator[Point]:
+        """What chance may miss among several symbols: edges, corners, and where all are at landmarks."""
         for start in self.points(1) if len(self.symbols) > 1 else ():
-            moves = [{x: self.number(edge)} for x in self.symbols for edge in self._range(x, start).edges()]
-            marks = ([(x, m) for m in self.landmarks[x] if m.is_number and m.is_real] for x in self.symbols)
-            moves += map(dict, islice(product(*filter(None, marks)), 30))
-            yield from filter(None, (self.moved(start, move) for move in moves))
+            step = min(self.scales)
+            edges = [[(x, self.number(v)) for v in self._range(x, start).edges(step)] for x in self.symbols]
+            marks = [[(x, v) for v in self.landmarks[x] if v.is_number and v.is_real] for x in self.symbols]
+            moves = [[move] for moves in edges for move in moves]
+            for choices in (edges, marks):
+                moves += map(list, islice(product(*filter(None, choices)), count))
+            yield from filter(None, (self.moved(start, dict(move)) for move in moves if move))
 
     def _drafts(self, count: int) -> Iterator[Point]:
         if len(self.symbols) == 1:

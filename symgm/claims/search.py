@@ -18,16 +18,20 @@ from symgm.claims.descent import Descent, Touch, Trial
 from symgm.claims.link import CALCULUS, ELEMENTARY, SPECIAL, Gap, Link
 from symgm.claims.region import Region, height, is_modest, kinks, rational, recognized
 from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
+from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Argmax
 from symgm.numeric.evaluate import ball_at, enclose
 from symgm.numeric.exact import Point
+from symgm.numeric.sampling import allows
 from symgm.symbolic.polynomials import exact
 from symgm.symbolic.signs import SIGNS
 from symgm.workers import time_limit
 
 POINT_SECONDS = 5
-DEEP_DIGITS = (120, 260, 550, 1100)  # of integrals and sums
-DEEP_SECONDS = 0.3  # once a value has taken so long, no more digits are sought
+# Integrals and sums get more digits, and points far out, only as long as no value has been slow.
+QUICK_SECONDS = 0.2
+DEEP_DIGITS = (120, 260, 550, 1100)
+FAR = [sign * sp.Integer(10) ** n for n in (4, -5, 8, -10) for sign in (1, -1)]
 MARGIN_DIGITS = 12
 MAX_KINKS = 4
 
@@ -85,8 +89,7 @@ class Search:
         if link.effort is not CALCULUS:
             self._attempt(link, point, deep=True)
         for digits in DEEP_DIGITS[: 2 if link.symbols else None] if link.effort is CALCULUS else ():
-            is_cheap = self.certified and self._slowest < DEEP_SECONDS
-            if not (is_cheap and self._attempt(replace(link, digits=max(digits, link.digits)), point, True)):
+            if not self._venture(replace(link, digits=max(digits, link.digits)), point):
                 break
         opposite = {"=": "!=", "<=": ">", ">=": "<"}[link.operator]
         if not (link.effort is CALCULUS and link.symbols) and self.link.closed.is_provable_at(
@@ -101,9 +104,17 @@ class Search:
         self.region = Region(link.where, link.symbols, decades, link.sides)
         # Points are tried again where that is cheap, so that all margins are those of one form of the claim.
         seen = [point for point, *_ in (*self.trials, *self.failures) if effort is CALCULUS]
-        for point in (*self.region.points(count), *self.region.outposts()):
+        for point in (*self.region.points(count), *self.region.outposts(count // 4)):
             if point not in seen:
                 self._attempt(link, point)
+        for x in self.region.symbols if effort is CALCULUS and self.trials else ():
+            points = (self.region.moved(self.trials[0].point, {x: value}) for value in FAR)
+            if not all(self._venture(link, point) for point in points if point):
+                break
+
+    def _venture(self, link: Link, point: Point) -> bool:
+        """An attempt that may be left out or cut short. It is not recorded, so all runs report alike."""
+        return self.certified and self._slowest < QUICK_SECONDS and bool(self._attempt(link, point, True))
 
     def _cross(self, link: Link, kink: sp.Expr) -> None:
         """If all points so far lie on one side of a kink, look for one on the other."""
@@ -167,18 +178,19 @@ class Search:
         if link.breaks(gap):
             self._verify(point, gap)
             return None
-        self.certified &= gap.certified
         size, margin = abs(gap.left.ball) + abs(gap.right.ball), abs(gap.ball).mid() if gap.sign else arb(0)
-        self.trials.append(
-            Trial(point, margin, (margin / size).mid() if gap.sign and size.is_finite() else margin)
-        )
-        return self.trials[-1]
+        trial = Trial(point, margin, (margin / size).mid() if gap.sign and size.is_finite() else margin)
+        if not deep:
+            self.certified &= gap.certified
+            self.trials.append(trial)
+        return trial
 
     def _measure(self, link: Link, point: Point, deep: bool) -> Gap:
         is_slow = link.effort not in (ELEMENTARY, SPECIAL) and bool(self.region.symbols or deep)
         start = time.process_time()
         seconds = min(POINT_SECONDS, 1 + 10 * self._slowest) if self.trials else POINT_SECONDS
-        with time_limit(1 if deep else round(seconds)) if is_slow else nullcontext():
+        seconds = min(1, QUICK_SECONDS + 8 * self._slowest) if deep else round(seconds)
+        with time_limit(seconds) if is_slow else nullcontext():
             try:
                 gap = link.gap(point, None if link.operator == "=" else MARGIN_DIGITS, deep)
             except Divergent as error:
@@ -217,6 +229,8 @@ class Search:
         """Refute if the definitions show the same. An estimate has to be met again at a higher precision."""
         link, deep = self.link, seen.sign != 0
         with suppress(Unreachable), time_limit(4 * POINT_SECONDS):
+            if not allows(Conditions(domain=link.where.domain), point):
+                return
             digits = max(link.digits, seen.shared_digits + 10 if link.effort is CALCULUS else 0)
             gap = link.gap(point, digits, deep)
             again = gap if gap.certified else link.gap(point, digits + 20, deep)

@@ -54,7 +54,7 @@ def of_product(parts: Iterable[Signs]) -> Signs:
 def of_sum(parts: Iterable[Signs]) -> Signs:
     total = ZERO
     for part in parts:
-        if {1, -1} <= total | part:
+        if (1 in total and -1 in part) or (-1 in total and 1 in part):
             return ANY
         total = frozenset(a or b for a in total for b in part)
     return total

@@ -17,7 +17,7 @@ from symgm.formula.read import parse_claim
 
 with (Path(__file__).parent.parent / "data" / "claims.tsv").open(encoding="utf-8") as file:
     CORPUS = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-SAMPLE = CORPUS[:22] + CORPUS[22::5]  # benchmarks/claims.py runs them all
+SAMPLE = CORPUS[:22] + CORPUS[22::9]  # benchmarks/claims.py runs them all
 UPHELD = ("proved", "confirmed")
 
 
@@ -61,6 +61,9 @@ def test_witnesses_are_simple_and_exact(claim, where, witness):
         ("Max(gamma(x), 0.8857) = gamma(x)", "x>0"),  # beyond a kink
         ("uppergamma(a, Abs(x-5000)) = uppergamma(a, 5000-x)", "a>0, a integer, x>0"),
         ("gamma(x+1) = x*gamma(x)*(1+1e-70)", "x>0"),
+        ("x+y+z < 1.732", "x^2+y^2+z^2<=1"),  # on a curved edge
+        ("atan(x) + atan(y) = atan((x+y)/(1-x*y))", "0<x<1, 0<y<1.001"),  # in a corner
+        ("1.001*exp(-1e6*((x-pi)^2+(y-e)^2)) < 1", ""),
     ],
 )
 def test_a_hidden_counterexample_is_found_and_mpmath_agrees(claim, where):
@@ -95,6 +98,16 @@ def test_a_hidden_counterexample_is_found_and_mpmath_agrees(claim, where):
         ("log(x^2) = 2*log(x)", "", "proved"),
         ("log(1+x) < x", "x != 0", "proved"),
         ("x < floor(x) + 1", "", "proved"),
+        ("1/gamma(x)^2 > 0", "x>-1/2", "proved"),
+        ("Limit(x^n, n, oo) = 0", "0<x<=1", "refuted"),
+        ("Integral(log(1+x)/(1+x^2), (x, 0, 1)) = pi*log(2)/8 + 1e-200", "", "refuted"),
+        ("Sum(exp(-k^2/100), (k, -oo, oo)) = 10*sqrt(pi)", "", "refuted"),  # in the 429th digit
+        ("lowergamma(a, x) = gamma(a)", "0<a<1, x>20000", "refuted"),
+        ("n^2 != 2*m^2 + 1", "n integer, m integer, m>2", "refuted"),
+        ("floor(log(1000)/log(10)) = 3", "", "proved"),
+        ("x > 0", "x^2=2", "refuted"),
+        ("x*y <= 0.4999", "x^2+y^2=1", "refuted"),
+        ("erf(40) = 0.9999", "", "confirmed"),  # truncated
         ("log(x*y) = log(x) + log(y)", "x*y>0", "undecided"),
         ("(x^3-x-1)^2 > 0", "", "undecided"),  # false, but at a point without a name
         ("log(-1) = 0", "", "undecided"),

@@ -11,6 +11,7 @@ import sympy as sp
 from sympy import EulerGamma, S, cos, erf, exp, gamma, log, pi, sin, sqrt
 
 from symgm.formula.build import apply
+from symgm.symbolic.definitions import ELEMENTARY
 
 Shown = Callable[[sp.Expr, str], bool]
 Bounds = Iterator[tuple[str, sp.Expr]]
@@ -57,20 +58,7 @@ def definition(node: sp.Expr, shown: Shown) -> sp.Expr | None:
 
 
 _ALWAYS: dict[str, Callable[..., sp.Expr]] = {
-    "tan": lambda x: sin(x) / cos(x),
-    "cot": lambda x: cos(x) / sin(x),
-    "sec": lambda x: 1 / cos(x),
-    "csc": lambda x: 1 / sin(x),
-    "acos": lambda x: pi / 2 - sp.asin(x),
-    "sinh": lambda x: (exp(x) - exp(-x)) / 2,
-    "cosh": lambda x: (exp(x) + exp(-x)) / 2,
-    "tanh": lambda x: sp.sinh(x) / sp.cosh(x),
-    "coth": lambda x: sp.cosh(x) / sp.sinh(x),
-    "sech": lambda x: 1 / sp.cosh(x),
-    "csch": lambda x: 1 / sp.sinh(x),
-    "asinh": lambda x: log(x + sqrt(x**2 + 1)),
-    "acosh": lambda x: log(x + sqrt(x**2 - 1)),
-    "atanh": lambda x: log((1 + x) / (1 - x)) / 2,
+    **ELEMENTARY,
     "erfc": lambda x: 1 - erf(x),
     "Max": lambda a, *rest: (a + (b := apply("Max", rest)) + apply("Abs", [a - b])) / 2 if rest else a,
     "Min": lambda *args: -apply("Max", [-x for x in args]),
