@@ -13,6 +13,7 @@ from sympy import exp, factorial, gamma, log, oo, pi, polygamma, sqrt
 
 from symgm.errors import Unreachable
 from symgm.formula.functions import hyperu
+from symgm.symbolic.definitions import ELEMENTARY
 from symgm.symbolic.series import Arithmetic, Series, term
 
 HALF = sp.S.Half
@@ -308,21 +309,8 @@ def _largest(sign: Callable[[sp.Expr], int], *args: sp.Expr) -> sp.Expr:
 
 
 DEFINITIONS: dict[str, Callable[..., sp.Expr]] = {
-    "tan": lambda z: sp.sin(z) / sp.cos(z),
-    "cot": lambda z: sp.cos(z) / sp.sin(z),
-    "sec": lambda z: 1 / sp.cos(z),
-    "csc": lambda z: 1 / sp.sin(z),
-    "sinh": lambda z: (exp(z) - exp(-z)) / 2,
-    "cosh": lambda z: (exp(z) + exp(-z)) / 2,
-    "tanh": lambda z: sp.sinh(z) / sp.cosh(z),
-    "coth": lambda z: sp.cosh(z) / sp.sinh(z),
-    "sech": lambda z: 1 / sp.cosh(z),
-    "csch": lambda z: 1 / sp.sinh(z),
-    "acos": lambda z: pi / 2 - sp.asin(z),
+    **ELEMENTARY,
     "acot": lambda z: sp.atan(1 / z),
-    "asinh": lambda z: log(z + sqrt(z**2 + 1)),
-    "acosh": lambda z: log(z + sqrt(z**2 - 1)),
-    "atanh": lambda z: log((1 + z) / (1 - z)) / 2,
     "acoth": lambda z: log((z + 1) / (z - 1)) / 2,
     "ceiling": lambda z: -sp.floor(-z),
     "factorial": lambda n: gamma(n + 1),

@@ -26,7 +26,7 @@ def test_each_statement_has_its_verdict_and_each_number_45_right_digits():
         verdict = verdicts[id]
         assert verdict.verdict in ALLOWED[finding], verdict
         assert bool(verdict.condition) == (finding == "narrower"), verdict
-        assert bool(verdict.correction and verdict.witness is not None) == (finding == "false"), verdict
+        assert bool(verdict.correction and verdict.witness) == (finding == "false"), verdict
     with mp.workdps(55):
         expected = dict(numbers())
         assert len(expected) == 69

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from symgm import Undefined, Unreachable, parse, symbol
 from symgm.numeric.evaluate import evaluate
 from symgm.numeric.sampling import agree
-from symgm.symbolic.limits import Approach, leading_term, limit, resolve_limits
+from symgm.symbolic.approach import Approach
+from symgm.symbolic.limits import leading_term, limit, resolve_limits
 
 x = symbol("x")
 STUDENT = "(m*x^2/(m*x^2+m-2))/((m*x^2/2)^(m/2)*exp(m*x^2/2)*uppergamma(1-m/2, m*x^2/2))"
