@@ -38,7 +38,7 @@ PYTHON = (
     'derive("Rayleigh(s)").rho_star',
     'lambdify("besselk(1/3, x)")(__import__("numpy").linspace(1, 9, 10_000))',
     'minimax_solution("Poisson(s)", "0<s<=3", dim=4)',
-    'shrinkage_rule("1 - c/(s + 2)").unbiased_risk',
+    'shrinkage_rule("1 - c/(s + 2)", dim=5).unbiased_risk',
     'exponential_family(variance="mu^3").stabilizer',
     'posterior("exp(-Abs(theta))/2").mean',
 )
@@ -56,9 +56,8 @@ def main() -> None:
         with open(f"{count}.csv", "w") as file:
             file.writelines(["hits,trials\n", *(f"{random.randint(5, 20)},45\n" for _ in range(count))])
     unit = import_seconds()
-    print(
-        f"One import is {unit:.2f} s.\n\n| Command | Wall s | CPU s | Imports | Target | MB |\n|---|{'---:|' * 5}"
-    )
+    print(f"One import is {unit:.2f} s.\n")
+    print("| Command | Wall s | CPU s | Imports | Target | MB |\n|---|" + "---:|" * 5)
     for name, (command, target) in rows.items():
         if all(text in name for text in sys.argv[1:]):
             run = sorted(timed(*command) for _ in range(3))[1]

@@ -3,7 +3,6 @@
 from functools import cache
 from pathlib import Path
 
-import pytest
 from mpmath import mp
 
 from symgm import verify
@@ -31,7 +30,7 @@ def test_each_statement_has_its_verdict_and_each_number_45_right_digits():
         expected = dict(numbers())
         assert len(expected) == 69
         for id, value in expected.items():
-            assert mp.mpf(verdicts[id].value) == pytest.approx(value, rel=mp.mpf(10) ** -45, abs=0), id
+            assert abs(mp.mpf(verdicts[id].value) / value - 1) < 1e-45, id
     assert verdicts["table3-T10-lower"].match == "truncated"
     assert (verdicts["table1-c10-t0"].match, verdicts["table1-c10-rho"].match) == ("off", "rounded")
 
@@ -64,7 +63,7 @@ def student(m):
 
 @cache
 def brown(t):
-    """The Bayes risk for τ = 1 or t, from the information of the marginal, by the trapezoid rule in asinh x."""
+    """The Bayes risk for τ = 1 or t, from the marginal's information, by the trapezoid rule in asinh x."""
     step, total = mp.mpf(1) / 160, 0
     for x in (mp.sinh(k * step) for k in range(1, 900)):
         parts = [(w * mp.exp(-(x**2) / (2 * v)) / mp.sqrt(v), v) for w, v in ((9, 2), (1, 1 + t))]
