@@ -39,7 +39,7 @@ PYTHON = (
     'lambdify("besselk(1/3, x)")(__import__("numpy").linspace(1, 9, 10_000))',
     'minimax_solution("Poisson(s)", "0<s<=3", dim=4)',
     'shrinkage_rule("1 - c/(s + 2)", dim=5).unbiased_risk',
-    'exponential_family(variance="mu^3").stabilizer',
+    'exponential_family(variance="mu^3").transform',
     'posterior("exp(-Abs(theta))/2").mean',
 )
 
