@@ -69,6 +69,10 @@ class Search:
         ties = [] if self.is_strict else [trial.point for trial in self.trials if trial.margin == 0]
         for point in ties[: 1 if link.effort is CALCULUS or not self.region.symbols else 3]:
             self._look_deeper(link, point)
+        for x in self.region.symbols if link.effort is CALCULUS and self.trials else ():
+            points = (self.region.moved(self.trials[0].point, {x: value}) for value in FAR)
+            if not all(self._venture(link, point) for point in points if point):
+                break
 
     def _roam(self, link: Link) -> None:
         self._cover(link)
@@ -107,10 +111,6 @@ class Search:
         for point in (*self.region.points(count), *self.region.outposts(count // 4)):
             if point not in seen:
                 self._attempt(link, point)
-        for x in self.region.symbols if effort is CALCULUS and self.trials else ():
-            points = (self.region.moved(self.trials[0].point, {x: value}) for value in FAR)
-            if not all(self._venture(link, point) for point in points if point):
-                break
 
     def _venture(self, link: Link, point: Point) -> bool:
         """An attempt that may be left out or cut short. It is not recorded, so all runs report alike."""
@@ -189,7 +189,7 @@ class Search:
         is_slow = link.effort not in (ELEMENTARY, SPECIAL) and bool(self.region.symbols or deep)
         start = time.process_time()
         seconds = min(POINT_SECONDS, 1 + 10 * self._slowest) if self.trials else POINT_SECONDS
-        seconds = min(1, QUICK_SECONDS + 8 * self._slowest) if deep else round(seconds)
+        seconds = min(1, 2 * QUICK_SECONDS + 8 * self._slowest) if deep else round(seconds)
         with time_limit(seconds) if is_slow else nullcontext():
             try:
                 gap = link.gap(point, None if link.operator == "=" else MARGIN_DIGITS, deep)

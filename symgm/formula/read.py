@@ -58,6 +58,9 @@ def parse_claim(source: Any, where: Any = "", variables: Iterable[sp.Symbol] = (
     chain = _read(source, parse_conditions(where), variables)
     if not chain.operators:
         raise InputError(f"a claim needs =, <, <=, > or >=, and “{source}” has none")
+    for node in sp.Tuple(*chain.sides).atoms(sp.Derivative):
+        if orders := chain.where.integers & {x for x, _ in node.variable_count[1:]}:
+            raise InputError(f"the order of a derivative must be a number, not {min(map(str, orders))}")
     return chain
 
 

@@ -123,7 +123,9 @@ class Approach:
                 if 0 not in seen and _gives(answer, root, special):
                     seen |= answers.pop(special)
                     break
-        if len(answers) == 1 and None not in answers:
+        if not answers.keys() - {None}:
+            raise Unreachable(f"the answer depends on the sign of {value}, which could not be followed up")
+        if len(answers) == 1:
             return next(iter(answers))
         return _joined(
             [(answer, _when(value, seen)) for answer, seen in answers.items() if answer is not None]

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import symgm
 from symgm.claims import decide as deciding
 from symgm.claims import link
+from symgm.errors import InputError
 from symgm.formula.read import parse_claim
 
 with (Path(__file__).parent.parent / "data" / "claims.tsv").open(encoding="utf-8") as file:
@@ -106,6 +107,7 @@ def test_a_hidden_counterexample_is_found_and_mpmath_agrees(claim, where):
         ("n^2 != 2*m^2 + 1", "n integer, m integer, m>2", "refuted"),
         ("floor(log(1000)/log(10)) = 3", "", "proved"),
         ("x > 0", "x^2=2", "refuted"),
+        ("Limit(sin(a*x)/sin(x), x, pi) = a", "a integer", "refuted"),
         ("x*y <= 0.4999", "x^2+y^2=1", "refuted"),
         ("erf(40) = 0.9999", "", "confirmed"),  # truncated
         ("log(x*y) = log(x) + log(y)", "x*y>0", "undecided"),
@@ -217,3 +219,8 @@ def test_a_decimal_in_an_inequality_is_exact():
 def test_the_python_function_takes_sympy_relations():
     t = sp.Symbol("t", positive=True)
     assert symgm.check(sp.Lt(sp.log(1 + t), t)).verdict == "proved"
+
+
+def test_a_whole_symbol_is_not_taken_for_a_second_variable_of_a_derivative():
+    with pytest.raises(InputError, match="order of a derivative"):
+        decide("diff(x^n, x, n) = factorial(n)", "n integer, n>0")
