@@ -23,7 +23,9 @@ def brown(marginal: Marginal, p: int) -> mp.mpf:
         m, slope = marginal(-x * x / 2)
         return x ** (p + 1) * slope**2 / m if m else m
 
-    return p - mp.quad(integrand, [0, mp.inf]) / (2 ** (mp.mpf(p) / 2 - 1) * mp.gamma(mp.mpf(p) / 2))
+    # At its default depth, quad stops short of 50 digits on some laws, without a word.
+    information = mp.quad(integrand, [0, mp.inf], **({"maxdegree": 10} if mp.mp.dps > 15 else {}))
+    return p - information / (2 ** (mp.mpf(p) / 2 - 1) * mp.gamma(mp.mpf(p) / 2))
 
 
 def two_point(far: int, p: int) -> Marginal:
