@@ -119,7 +119,15 @@ class _Worker:
 
     def begin(self, index: int) -> None:
         if not self.pid:
-            self.pipe, far_end = connection.Pipe()
+            self.fork()
+        self.index = index
+        self.pipe.send(index)
+
+    def fork(self) -> None:
+        """Ctrl-C waits meanwhile, or fork's own hooks would swallow it. A worker leaves it to its parent."""
+        self.pipe, far_end = connection.Pipe()
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+        try:
             self.pid = os.fork()
             if not self.pid:
                 try:
@@ -127,12 +135,13 @@ class _Worker:
                     self.serve(far_end)
                 finally:
                     os._exit(0)
+        finally:
             far_end.close()
-        self.index = index
-        self.pipe.send(index)
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def serve(self, pipe: Any) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C, and stops its workers
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
         signal.signal(signal.SIGPROF, signal.SIG_DFL)  # which ends the process, even inside FLINT
         while True:
             item = self.items[pipe.recv()]
