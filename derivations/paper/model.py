@@ -80,7 +80,7 @@ def least_linear_risk(variance: sp.Expr, noise: Any = 1) -> sp.Expr:
 
 
 def bayes_risk(law: str, dim: int = 1) -> sp.Expr:
-    """r(π), from the posterior variance and not from Brown's identity."""
+    """r(π)."""
     from symgm.minimax.quantities import quantity
 
     return quantity(derive(law, dim=dim), "bayes_risk")

@@ -1,5 +1,7 @@
 """Section 2: the information inequality and Brown's identity."""
 
+from itertools import combinations
+
 import sympy as sp
 
 from symgm import All, Equal, Holds, Narrower, derive, symbols
@@ -13,6 +15,7 @@ from symgm.derivations.paper.model import (
     linear_bayes_risk,
     normal_mean,
     on_instances,
+    over_space,
     p,
     phi,
     phi_p,
@@ -50,10 +53,18 @@ def lemma(weights: dict[int, sp.Expr], dim: int) -> Claim:
     return Holds(f"τ in {set(weights)}, p = {dim}", at_most(mixture_information(weights, dim), average))
 
 
+def posterior_risk(weights: dict[int, sp.Expr], dim: int) -> sp.Expr:
+    """r(π) = p·E[τ/(1+τ)] + E[‖X‖²·Var(τ/(1+τ) | X)]. `bayes_risk` cannot serve: it uses Brown's identity."""
+    joint = {least_linear_risk(sp.S(at)): weight * phi_p(r**2, 1 + at, dim) for at, weight in weights.items()}
+    spread = sum(joint[one] * joint[other] * (one - other) ** 2 for one, other in combinations(joint, 2))
+    given_tau = sum(weight * share for share, weight in zip(joint, weights.values(), strict=True))
+    return dim * given_tau + over_space(r**2 * spread / sum(joint.values()), dim)
+
+
 def brown(weights: dict[int, sp.Expr], dim: int) -> Claim:
     law = " + ".join(f"{weight}*Point({at})" for at, weight in weights.items())
     return Equal(
-        f"τ ~ {law}, p = {dim}", lambda: bayes_risk(law, dim), dim - mixture_information(weights, dim)
+        f"τ ~ {law}, p = {dim}", posterior_risk(weights, dim), dim - mixture_information(weights, dim)
     )
 
 
