@@ -2,9 +2,9 @@
 
 import sympy as sp
 
-from symgm import All, Equal, Holds, derive, symbols
+from symgm import All, Equal, Holds, bayes_risk, derive, symbols
 from symgm.claims.exhibits import Curves, Grid
-from symgm.derivations.paper.model import bayes_risk, below, t
+from symgm.derivations.paper.model import below, t
 from symgm.derivations.paper.printed import number
 from symgm.formula.functions import Argmax, Sup
 

@@ -6,10 +6,9 @@ holds for the sum over any number of them. Matrix forms are checked on a full 2 
 
 import sympy as sp
 
-from symgm import All, Equal, Holds, Narrower, derive, symbol, symbols
+from symgm import All, Equal, Holds, Narrower, bayes_risk, derive, symbol, symbols
 from symgm.derivations.paper.model import (
     at_most,
-    bayes_risk,
     below,
     information,
     least_linear_risk,
@@ -51,7 +50,7 @@ oracle = 1 - worked_out(information(phi_p(r**2, 1 + lam * tau, 1), 1), "lambda, 
 COIN = "0.5*Point(0) + 0.5*Point(2)"
 full = derive(COIN, psi="[[2, 1], [1, 3]]")
 inverses = [(sp.eye(2) + at * sp.Matrix([[2, 1], [1, 3]])).inv().trace() for at in (0, 1, 2)]
-doubled = derive(COIN, psi="diag(2, 2)"), bayes_risk("0.5*Point(0) + 0.5*Point(4)", 2)
+doubled = derive(COIN, psi="diag(2, 2)"), bayes_risk("0.5*Point(0) + 0.5*Point(4)", dim=2)
 r_Gamma, general_oracle = symbol("r_Gamma"), Expectation(p - sp.Trace(sp.Inverse(identity + tau * Psi)))
 
 claims = [

@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy as sp
 
-from symgm import Holds, Unreachable, derive, symbols, to_text
+from symgm import Holds, Unreachable, bayes_risk, derive, symbols, to_text
 from symgm.claims.claim import Claim
 from symgm.formula.read import parse_conditions
 from symgm.symbolic.closed import closed_form
@@ -79,18 +79,11 @@ def least_linear_risk(variance: sp.Expr, noise: Any = 1) -> sp.Expr:
     return sp.factor(risk.subs(a, minimizer(risk, a)))
 
 
-def bayes_risk(law: str, dim: int = 1) -> sp.Expr:
-    """r(π)."""
-    from symgm.minimax.quantities import quantity
-
-    return quantity(derive(law, dim=dim), "bayes_risk")
-
-
 def on_instances(relation: Any) -> list[Claim]:
     """One claim for each instance. `relation` is a function of its Bound and its Bayes risk."""
 
     def stated(law: str, dim: int) -> Any:
-        return relation(derive(law, dim=dim), bayes_risk(law, dim))
+        return relation(derive(law, dim=dim), bayes_risk(law, dim=dim))
 
     return [Holds(f"τ ~ {law}, p = {dim}", partial(stated, law, dim)) for law, dim in INSTANCES]
 

@@ -4,12 +4,11 @@ from itertools import combinations
 
 import sympy as sp
 
-from symgm import All, Equal, Holds, Narrower, derive, symbols
+from symgm import All, Equal, Holds, Narrower, bayes_risk, derive, symbols
 from symgm.claims.claim import Claim
 from symgm.derivations.paper.model import (
     a,
     at_most,
-    bayes_risk,
     information,
     least_linear_risk,
     linear_bayes_risk,

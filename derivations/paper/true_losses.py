@@ -5,8 +5,8 @@ Two sentences speak of the true loss, where only a bound was computed.
 
 import sympy as sp
 
-from symgm import All, Holds, Narrower, derive
-from symgm.derivations.paper.model import bayes_risk, below
+from symgm import All, Holds, Narrower, bayes_risk, derive
+from symgm.derivations.paper.model import below
 from symgm.derivations.paper.ratios import TrueRatio
 
 UNIFORM = "Uniform(0, m)", "0 < m <= 3.4764"

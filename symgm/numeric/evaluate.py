@@ -37,12 +37,11 @@ class Value:
 
 
 class Comparison(NamedTuple):
-    """`sign` of left − right; 0 if they agree to the digits or, if not `relative`, both seem to be 0."""
+    """`sign` of left − right; 0 if they agree to the digits or both seem to be 0."""
 
     sign: int
     left: Enclosure
     right: Enclosure
-    relative: bool = True
 
     @property
     def certified(self) -> bool:
@@ -127,7 +126,7 @@ def compare(left: sp.Expr, right: sp.Expr, point: Point, digits: int = 50) -> Co
         if step >= 4 and _vanishes(a.ball, 8 * digits) and _vanishes(b.ball, 8 * digits):
             break
     if _vanishes(a.ball, digits) and _vanishes(b.ball, digits):
-        return Comparison(0, a, b, relative=False)
+        return Comparison(0, a, b)
     raise _out_of_reach(b.ball if is_tight(a.ball, digits) else a.ball)
 
 
