@@ -98,7 +98,8 @@ def _context(chain: Chain, given: Point) -> Conditions:
     sides, where = sp.Tuple(*chain.sides), chain.where
     ranged = sp.Tuple(*where.relations).free_symbols | given.keys()
     where &= Conditions(tuple(relation(x, "=", value) for x, value in given.items()))
-    for _, low, high in sorted((limit for node in sides.atoms(sp.Sum) for limit in node.limits), key=str):
+    limits = (limit for node in sides.atoms(sp.Sum, sp.Product) for limit in node.limits)
+    for _, low, high in sorted(limits, key=str):
         length = high - low
         if length.free_symbols <= sides.free_symbols:
             ends = (

@@ -20,6 +20,7 @@ from symgm.symbolic.polynomials import exact
 
 GOLDEN_STEPS = 130
 HALVINGS = 24
+STRIDES = 24  # with each step of a walk
 DIPS, EDGES = 4, 2  # followed on each line
 FLAT = 1.01  # a dip whose sides are no higher than this has a floor
 
@@ -66,6 +67,17 @@ class Descent:
             for end in (ends[0], _lowest(ends[1:])):
                 self._slide(self._simplex(self._slide(end), middle, share))
         return self.touches
+
+    def walk(self, start: Trial, x: sp.Symbol, rounds: Iterable[Sequence[fmpq]]) -> None:
+        """Take the steps of each round, either way and ever faster, for as long as they lower the margin."""
+        for step in (sign * step for steps in rounds for step in steps for sign in (1, -1)):
+            factor = 1
+            for _ in range(STRIDES):
+                trial = self._move(start.point, {x: exact(rational(start.point[x]) + factor * step)})
+                if trial and trial.margin < start.margin:
+                    start, factor = trial, 2 * factor
+                elif not (factor := factor // 4):
+                    break
 
     def _move(self, point: Point, values: Point) -> Trial | None:
         self.budget -= 1

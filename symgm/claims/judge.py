@@ -44,7 +44,8 @@ def _upheld(search: Search) -> Verdict:
     """The verdict, unless a Counterexample is raised."""
     link = search.link
     search.glance(2 if link.effort is CALCULUS else 3)
-    is_settled = not search.region.symbols and search.certified and any(t.margin > 0 for t in search.trials)
+    is_one_point = not (search.region.symbols or search.region.branches)
+    is_settled = is_one_point and search.certified and any(t.margin > 0 for t in search.trials)
     is_proved = is_settled or link.is_provable()
     if is_proved and search.region.symbols and link.closed.effort is not CALCULUS:
         search.glance(4)
@@ -69,6 +70,8 @@ def _require_evidence(search: Search) -> None:
         raise Unreachable(
             f"{at(search.doubt)}the sides are too close to be told apart, and not provably equal"
         )
+    if search.unsolved:
+        raise Unreachable(f"not all the solutions of {to_text(search.unsolved[0])} could be found and tried")
     lost = [(point, error) for point, error in search.failures if not isinstance(error, Undefined)]
     answered = len(search.trials)
     if search.link.is_stated:  # so that no lost point is excused by lying outside the domain

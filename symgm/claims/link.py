@@ -11,7 +11,7 @@ from flint import arb
 
 from symgm.errors import Unreachable
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import FUNCTIONS, differentiated
+from symgm.formula.functions import FUNCTIONS, Naught, differentiated
 from symgm.laws.law import put
 from symgm.numeric.calculus import Infinite
 from symgm.numeric.compile import is_enclosed
@@ -99,7 +99,9 @@ class Link:
     def effort(self) -> Effort:
         nodes = list(sp.preorder_traversal(self.sides))
         if enclosed := list(filter(is_enclosed, nodes)):
-            finite = all(isinstance(node, sp.Sum) and not node.has(sp.oo, -sp.oo) for node in enclosed)
+            finite = all(
+                isinstance(node, sp.Sum | sp.Product) and not node.has(sp.oo, -sp.oo) for node in enclosed
+            )
             return FINITE_SUM if finite else CALCULUS
         functions = {node.func for node in nodes if node.is_Function} - {sp.Piecewise}
         return ELEMENTARY if functions <= _QUICK else SPECIAL
@@ -112,7 +114,8 @@ class Link:
         sides = differentiated(self.sides)  # first, since a closed form's derivative may be wrong at a kink
         forms, walk = {}, sp.preorder_traversal(sides)
         for node in filter(is_enclosed, walk):
-            walk.skip()
+            if not isinstance(node, Naught):
+                walk.skip()
             if isinstance(node, sp.Integral | sp.Sum) and (
                 found := closed_form(node, self.where, sympy=False)
             ):
@@ -154,6 +157,12 @@ class Link:
         """Raise the precision until the sides part, or agree to `digits`; if `deep`, go on past agreement."""
         digits = digits or self.digits
         most = max(self.effort.deep_bits if deep else self.effort.bits, 2 * bits_for(digits))
+        if irrational := {x: value for x, value in point.items() if not value.is_Rational}:
+            # A limit can jump at π, which no ball around π shows.
+            limits = {node: put(node, irrational) for node in self.sides.atoms(sp.Limit)}
+            if limits := {old: new for old, new in limits.items() if old != new and new.args[1].is_Symbol}:
+                left, right = self.sides.xreplace(limits)
+                return replace(self, left=left, right=right).gap(point, digits, deep)
         ladders = (self._ladder(side, point, digits) for side in self.sides)
         for (left, bits), (right, _) in zip(*ladders, strict=False):
             with working_precision(bits):

@@ -8,6 +8,7 @@ claim or of a condition vanishes, which is where kinks, peaks, poles and equalit
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import combinations, islice, pairwise, product, zip_longest
 from random import Random
 from typing import NamedTuple
@@ -16,6 +17,7 @@ import sympy as sp
 from flint import arb, fmpq
 
 from symgm.errors import Unreachable
+from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.laws.law import put
 from symgm.numeric.compile import is_enclosed
@@ -69,8 +71,14 @@ class Region:
         fixed, free = without_equations(replace(where, domain=tuple(domain)))
         tied = tied_symbols(where, symbols)
         self.fixed = {x: fixed[x] for x in tied if x in fixed}
-        for equation in (need for need in free.relations if isinstance(need, sp.Eq)):
-            free = self._solve(equation, free, tied)
+        self.branches: list[Conditions] = []  # the solutions of the equations that these points leave out
+        stated = (*free.relations, *(relation(x, "=", value) for x, value in fixed.items()))
+        for equation in (need for need in free.relations if isinstance(need, sp.Eq) and need.has(*tied)):
+            free, others = self._solve(equation, free, tied)
+            for zeros in others:
+                needs = [*(relation(x, "=", sp.S.Zero) for x in zeros if x != 0), *stated]
+                self.branches.append(replace(where, relations=tuple(x for x in needs if x != equation)))
+        self.unsolved = [need for need in free.relations if isinstance(need, sp.Eq) and need.has(*tied)]
         self.symbols = [x for x in tied_symbols(free, tied) if x not in self.fixed]
         self.where = replace(free, integers=free.integers | where.integers)
         self.bounds = {x: list(free.bounds_on(x)) for x in self.symbols}
@@ -86,10 +94,16 @@ class Region:
         self.irrational: dict[fmpq, sp.Expr] = {}  # by the rationals that stand for them in menus
         self.grids: dict[tuple, list[fmpq]] = {}
 
-    def _solve(self, equation: sp.Eq, where: Conditions, tied: list[sp.Symbol]) -> Conditions:
-        """Let a·b = 1 or x² + y² = 1 fix one more symbol. A hidden one, 0 or 1, chooses among two roots."""
+    def _solve(self, equation: sp.Eq, where: Conditions, tied: list[sp.Symbol]) -> tuple[Conditions, list]:
+        """Let a·b = 1 or x² + y² = 1 fix one more symbol. A hidden one, 0 or 1, chooses among two roots.
+
+        The other solutions, such as x = 0 in a·x = 0, are returned as lists of formulas that vanish.
+        """
+        gap = sp.factor(equation.lhs - equation.rhs)
+        parts = (x.base if x.is_Pow and x.exp.is_positive else x for x in sp.Mul.make_args(sp.numer(gap)))
+        first, *factors = [part for part in parts if part.free_symbols] or [gap]
         for x in sorted(tied, key=lambda x: x in where.integers):
-            if x not in self.fixed and (roots := list(_roots([equation.lhs - equation.rhs], x))[:2]):
+            if x not in self.fixed and (roots := list(_roots([first], x))[:2]):
                 choice = sp.Dummy(dummy_index=len(self.fixed), name="choice", real=True)
                 root = roots[0] + choice * (roots[-1] - roots[0])
                 if root.free_symbols & self.fixed.keys():
@@ -99,8 +113,11 @@ class Region:
                 needs += [choice >= 0, choice <= 1] if root.has(choice) else []
                 tied += [choice] if root.has(choice) else []
                 where = replace(where, relations=tuple(needs), integers=where.integers | {choice})
-                return where & Conditions(domain=tuple(real_where(root)))
-        return where
+                *lower, leading = coefficients(first, x) or [first]
+                rest = sp.Add(*(c * x**n for n, c in enumerate(lower)))
+                others = [[factor] for factor in factors] + [[leading, rest]] * bool(leading.free_symbols)
+                return where & Conditions(domain=tuple(real_where(root))), others
+        return where, []
 
     def points(self, count: int) -> Iterator[Point]:
         """Up to `count` complete points, simple ones first."""
@@ -173,6 +190,19 @@ class Region:
             for choices in (edges, marks):
                 moves += map(list, islice(product(*filter(None, choices)), count))
             yield from filter(None, (self.moved(start, dict(move)) for move in moves if move))
+
+    def rays(self, starts: Iterable[Point], count: int) -> Iterator[Iterator[Point]]:
+        """Points ever further out from each start, in the whole symbols or in all that are unbounded."""
+        seen: set[frozenset] = set()
+        for start in starts if len(self.symbols) > 1 else ():
+            spans = {x: self._range(x, {}) for x in self.symbols if start[x].is_Rational and start[x]}
+            free = [x for x, span in spans.items() if (span.high if start[x] > 0 else span.low) is None]
+            for group in filter(None, (free, [x for x in free if x in self.where.integers])):
+                key = frozenset((x, start[x] / start[group[0]] if x in group else start[x]) for x in start)
+                if key not in seen and len(seen) < count:
+                    seen.add(key)
+                    moves = [{x: start[x] * 4**n for x in group} for n in range(1, 6)]
+                    yield filter(None, map(partial(self.moved, start), moves))
 
     def _drafts(self, count: int) -> Iterator[Point]:
         if len(self.symbols) == 1:
@@ -261,7 +291,7 @@ def _coarse_first(values: list[fmpq]) -> list[fmpq]:
 def kinks(node: sp.Basic, sums: bool = False) -> Iterator[sp.Expr]:
     """The formulas at whose zeros another branch takes over; with `sums`, every sum as well."""
     if node.is_Relational or isinstance(node, sp.Min | sp.Max):
-        yield from (a - b for a, b in combinations(node.args[:6], 2))
+        yield from (a - b for a, b in combinations(node.args[:6], 2) if not b.is_infinite)
     elif isinstance(node, sp.Abs | sp.sign) or (sums and node.is_Add):
         yield node if node.is_Add else node.args[0]
     for arg in () if is_enclosed(node) else node.args:

@@ -5,11 +5,11 @@ Whatever seems to break the claim is computed again from the definitions before 
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 
 import sympy as sp
 from flint import arb, fmpq
@@ -17,12 +17,13 @@ from flint import arb, fmpq
 from symgm.claims.descent import Descent, Touch, Trial
 from symgm.claims.link import CALCULUS, ELEMENTARY, SPECIAL, Gap, Link
 from symgm.claims.region import Region, height, is_modest, kinks, rational, recognized
+from symgm.claims.waves import crests, strides
 from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Argmax
 from symgm.numeric.evaluate import ball_at, enclose
 from symgm.numeric.exact import Point
-from symgm.numeric.sampling import allows
+from symgm.numeric.sampling import allows, tied_symbols
 from symgm.symbolic.polynomials import exact
 from symgm.symbolic.signs import SIGNS
 from symgm.workers import time_limit
@@ -34,6 +35,8 @@ DEEP_DIGITS = (120, 260, 550, 1100)
 FAR = [sign * sp.Integer(10) ** n for n in (4, -5, 8, -10) for sign in (1, -1)]
 MARGIN_DIGITS = 12
 MAX_KINKS = 4
+RAYS = 24
+CLOSE = 0.9999  # a relative margin; a ray is followed while the sides are within a factor of 20,000
 
 
 class Counterexample(Exception):
@@ -46,12 +49,14 @@ class Counterexample(Exception):
 class Search:
     """Its methods raise Counterexample, or else add to the record of what was seen."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, symbols: Iterable[sp.Symbol] = ()) -> None:
         self.link, self.is_strict = link, 0 not in SIGNS[link.operator]
-        self.region = Region(link.where, link.symbols, (1,))
+        self.symbols = link.symbols.union(symbols)
+        self.region = Region(link.where, self.symbols, (1,))
         self.trials: list[Trial] = []
         self.failures: list[tuple[Point, Unreachable]] = []  # allowed points that gave no answer
         self.doubt: Point | None = None  # where the claim seemed to fail, which could not be shown
+        self.unsolved = self.region.unsolved  # equations whose solutions are only met by chance
         self.certified = True
         self._slowest = 0.0  # a point that takes far longer than any other is given up
         self._simple = enumerate(self.region.points(100))
@@ -73,20 +78,50 @@ class Search:
             points = (self.region.moved(self.trials[0].point, {x: value}) for value in FAR)
             if not all(self._venture(link, point) for point in points if point):
                 break
+        for where in self.region.branches:
+            with suppress(Undefined):  # the conditions rule this one out
+                branch = Search(replace(self.link, where=where), tied_symbols(self.link.where, self.symbols))
+                branch.glance(2)
+                branch.scour()
+                self.doubt, self.unsolved = self.doubt or branch.doubt, self.unsolved + branch.unsolved
+                self.trials += branch.trials
 
     def _roam(self, link: Link) -> None:
         self._cover(link)
         if link.effort is not CALCULUS:
             for kink in islice(dict.fromkeys(kinks(link.sides)), MAX_KINKS):
                 self._cross(link, kink)
+        for start in [trial.point for trial in self.trials[:1]]:
+            for point in crests(self.region, link.sides, start):
+                self._probe(link, point)
         if link.operator != "=" and self.trials:
             descent = Descent(self.region, partial(self._attempt, link), link.effort.descent)
             for touch in descent.run(self.trials[:]):
                 self._identify(link, touch)
+            if link.effort is not CALCULUS:
+                self._go_far(link, descent)
             if link.operator != "!=" and link.effort is ELEMENTARY and len(self.trials[0].point) == 1:
                 self._try_worst_place(link)
         for point in self.region.lattice(link.effort.lattice):
             self._attempt(link, point)
+
+    def _go_far(self, link: Link, descent: Descent) -> None:
+        """Let waves line up; and scale the symbols together, which shows a tail bound's wrong rate."""
+        modest = sorted(
+            (t for t in self.trials if t.margin > 0 and is_modest(t.point)), key=lambda t: t.margin
+        )
+        for x, start in product(self.region.symbols, modest[:2]):
+            descent.walk(start, x, strides(link.sides, x, start.point, x in link.where.integers))
+        for ray in self.region.rays([trial.point for trial in modest], RAYS):
+            for point in ray:
+                if not ((trial := self._probe(link, point)) and trial.relative < CLOSE):
+                    break
+
+    def _probe(self, link: Link, point: Point) -> Trial | None:
+        """An attempt at a point that is apt to be singular or slow, and so need not give an answer."""
+        count, trial = len(self.failures), self._attempt(link, point)
+        del self.failures[count:]
+        return trial
 
     def _look_deeper(self, link: Link, point: Point) -> None:
         """Look for a tiny difference. It may be provable yet beyond any precision, as in erf(1000) = 1."""
@@ -105,7 +140,7 @@ class Search:
         effort, decades, count = link.effort, link.effort.decades, link.effort.points
         if link.operator == "=" and effort is not CALCULUS:  # a false identity is seldom false only far out
             decades, count = decades if effort is ELEMENTARY else decades[:2], count // 3
-        self.region = Region(link.where, link.symbols, decades, link.sides)
+        self.region = Region(link.where, self.symbols, decades, link.sides)
         # Points are tried again where that is cheap, so that all margins are those of one form of the claim.
         seen = [point for point, *_ in (*self.trials, *self.failures) if effort is CALCULUS]
         for point in (*self.region.points(count), *self.region.outposts(count // 4)):
@@ -241,7 +276,7 @@ class Search:
     def _may_be_infinite(self, gap: Gap) -> bool:
         """An infinity counts if it is written, or if an integral or a sum diverges within stated ranges."""
         for side, (ball, *_) in zip(self.link.sides, (gap.left, gap.right), strict=True):
-            can_diverge = side.has(sp.Integral, sp.Sum, sp.oo, -sp.oo)
+            can_diverge = side.has(sp.Integral, sp.Sum, sp.Product, sp.oo, -sp.oo)
             if not (ball.is_finite() or side.is_infinite or (can_diverge and self.link.is_stated)):
                 return can_diverge and gap.sign == 0
         return True

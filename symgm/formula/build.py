@@ -1,11 +1,12 @@
 """Making SymPy nodes for the two readers.
 
-SymPy simplifies as it builds. That can take for ever (9^9^9), and it forgets where a formula was real
-(sqrt(x)^2 becomes x). The builder refuses the first and keeps a record against the second.
+SymPy simplifies as it builds. That can take for ever (9^9^9), and it forgets where a formula had a value
+(sqrt(x)^2 becomes x, and a divergent integral less itself 0). The builder refuses the first. Against the
+second it keeps a record or, where no condition on the free symbols will do, leaves the need in the formula.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from difflib import get_close_matches
 from itertools import pairwise
 from typing import Any
@@ -15,7 +16,15 @@ from gmpy2 import mpz
 from sympy.logic.boolalg import Boolean
 
 from symgm.errors import InputError
-from symgm.formula.functions import ALIASES, BINDERS, FUNCTIONS, Expectation, differentiated
+from symgm.formula.functions import (
+    ALIASES,
+    BINDERS,
+    FUNCTIONS,
+    Expectation,
+    Naught,
+    differentiated,
+    divergent_parts,
+)
 from symgm.formula.names import symbol
 
 MAX_LENGTH = 50_000
@@ -84,6 +93,16 @@ def apply(name: str, args: Sequence[Any]) -> sp.Expr:
     return function.node(*args) if rewrite else function.node(*args, evaluate=False)
 
 
+def uncancelled(value: sp.Expr, operands: Sequence[sp.Expr]) -> sp.Expr:
+    """The value made of these operands, plus 0 times each integral or the like that it has lost."""
+    lost = {x for operand in operands for x in divergent_parts(operand) if not value.has(x)}
+    return sp.Add(value, *map(Naught, lost)) if lost else value
+
+
+def _provided(value: sp.Expr, needs: Sequence[Boolean]) -> sp.Expr:
+    return sp.Piecewise((value, sp.And(*needs)), evaluate=False) if needs else value
+
+
 class Builder:
     """Builds one formula.
 
@@ -102,7 +121,11 @@ class Builder:
         return named if named in self.variables else CONSTANTS.get(named.name, named)
 
     def divide(self, top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
-        return top * self.power(bottom, sp.S.NegativeOne)
+        return self.join(sp.Mul, [top, self.power(bottom, sp.S.NegativeOne)])
+
+    @staticmethod
+    def join(operation: type[sp.Add | sp.Mul], operands: Sequence[sp.Expr]) -> sp.Expr:
+        return uncancelled(operation(*operands), operands)
 
     def power(self, base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         if base is sp.E:
@@ -116,7 +139,7 @@ class Builder:
         elif not exponent.is_Integer and not (base.is_Rational and base > 0):
             whole = relation(exponent, "=", sp.floor(exponent, evaluate=False))
             self.domain.append(sp.Or(relation(base, ">=", sp.S.Zero), whole))
-        return raised(base, exponent)
+        return uncancelled(raised(base, exponent), [base, exponent])
 
     def chain(self, sides: Sequence[sp.Expr], operators: Sequence[str]) -> Boolean:
         """a < b <= c, as one condition."""
@@ -138,8 +161,11 @@ class Builder:
             inner, self.domain[since:] = sp.sift(
                 self.domain[since:], lambda x: bool(x.free_symbols & bound), binary=True
             )
-            self.domain += [end for need in inner for end in _at_ends(need, node) if not end.has(*bound)]
-            return node
+            lost = _cancelled(inner, node.args[0], bound)
+            self.domain += [end for need in lost for end in _at_ends(need, node) if not end.has(*bound)]
+            # The ends of one range settle a need that is linear; no range matters to a limit.
+            rest = [need for need in lost if len(bound) > 1 or need.lhs.diff(*bound).has(*bound)]
+            return _binder(name, [_provided(args[0], rest), *args[1:]]) if rest and name != "Limit" else node
         if name == "Piecewise":
             del self.domain[since:]
             return _piecewise(args)
@@ -151,7 +177,9 @@ class Builder:
             return relation(args[0], "=" if name == "Eq" else "!=", args[1])
         if name in ("E", "digamma"):
             _expect(name, args, [sp.Expr], "one formula")
-            return Expectation(args[0]) if name == "E" else apply("polygamma", [sp.S.Zero, args[0]])
+            if name == "digamma":
+                return apply("polygamma", [sp.S.Zero, args[0]])
+            return Expectation(_provided(args[0], _cancelled(self.domain[since:], args[0], self.random)))
         if name == "diff":
             return _derivative(args)
         if self.laws and not any(isinstance(arg, str) for arg in args):
@@ -175,7 +203,7 @@ class Builder:
         if name == "log" and len(args) == 2:
             return self.divide(self._function("log", args[:1]), self._function("log", args[1:]))
         for operator, bound in _REAL_ON.get(name, ()):
-            self._require(args[0], operator, bound)
+            self._require(args[-1], operator, bound)
         return apply(name, args)
 
     def _require(self, value: sp.Expr, operator: str, bound: int) -> None:
@@ -183,24 +211,37 @@ class Builder:
             self.domain.append(relation(value, operator, sp.Integer(bound)))
 
 
-# The functions that SymPy cancels against their inverses.
+# What a function needs of its last argument: those that SymPy cancels against their inverses, and the risks,
+# whose balls must let a noncentrality reach just below 0.
 _REAL_ON = {
     "log": [(">", 0)],
     "asin": [(">=", -1), ("<=", 1)],
     "acos": [(">=", -1), ("<=", 1)],
     "acosh": [(">=", 1)],
     "atanh": [(">", -1), ("<", 1)],
-}
+} | {name: [(">=", 0)] for name in FUNCTIONS if name.endswith(("_risk", "_moment"))}
+
+
+def _cancelled(needs: Sequence[Boolean], function: sp.Expr, bound: Set[sp.Symbol]) -> list[Boolean]:
+    """The needs on these variables whose root or logarithm SymPy has taken out of the function."""
+
+    def bases(expr: sp.Expr) -> set[sp.Expr]:
+        return {x.as_base_exp()[0] for x in sp.Mul.make_args(expr) if x.free_symbols & bound}
+
+    needs = [x for x in needs if x.is_Relational and x.rel_op != "!=" and x.free_symbols & bound]
+    if not needs:
+        return []
+    function = differentiated(function)
+    kept = [x.base for x in function.atoms(sp.Pow) if not x.exp.is_Integer]
+    kept += [x.args[-1] for x in function.atoms(*(FUNCTIONS[name].node for name in _REAL_ON))]
+    covered = set().union(*map(bases, kept))
+    return [x for x in needs if not bases(x.lhs) & covered and x.func(*x.args) is not sp.true]
 
 
 def _at_ends(need: Boolean, node: sp.Expr) -> Iterator[Boolean]:
-    """What the ends of a range must meet, if SymPy has cancelled the root or logarithm with this need."""
-    function = differentiated(node.args[0])
-    kept = [x for x in function.atoms(sp.Pow) if not x.exp.is_Integer]
-    kept += function.atoms(*(FUNCTIONS[name].node for name in _REAL_ON))
+    """What the ends of a range must meet."""
     for x, *ends in [node.args[1:3]] if isinstance(node, sp.Limit) else node.limits:
-        is_simple = need.is_Relational and need.rel_op != "!=" and need.lhs.is_polynomial(x)
-        if is_simple and not any(inner.args[0].has(x) for inner in kept):
+        if need.lhs.is_polynomial(x):
             values = (need.lhs.xreplace({x: end}) for end in ends)
             yield from (relation(v, need.rel_op[0] + "=", need.rhs) for v in values if not v.has(sp.nan))
 

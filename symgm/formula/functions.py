@@ -1,6 +1,7 @@
 """The functions of the formula language, and the nodes that SymPy lacks."""
 
 from collections import ChainMap
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import ArgumentIndexError
+from sympy.printing.precedence import PRECEDENCE
 
 from symgm.formula import risks
 
@@ -52,6 +54,32 @@ class Sup(_Extremum):
 
 class Argmax(_Extremum):
     """Argmax(f, (x, a, b)): where that supremum is reached."""
+
+
+class Naught(ExprWithLimits):
+    """0·f, which has no value where f diverges. Like an integral, it is evaluated as a whole."""
+
+    is_commutative = True
+    precedence = PRECEDENCE["Mul"]
+
+    def __new__(cls, function: sp.Expr) -> sp.Expr:
+        if isinstance(function, Naught):
+            return function
+        return sp.Expr.__new__(cls, function) if list(divergent_parts(function)) else 0 * function
+
+    def _eval_derivative(self, x: sp.Symbol) -> sp.Expr:
+        return self
+
+
+def divergent_parts(node: sp.Basic) -> Iterator[sp.Expr]:
+    """The outermost parts that may diverge: integrals and the like, and closed forms with infinite cases."""
+    kinds = ExprWithLimits, Expectation, sp.Limit
+    if isinstance(node, sp.Piecewise):
+        yield from [node] if node.has(*kinds, sp.oo, -sp.oo) else []
+    elif isinstance(node, kinds):
+        yield node
+    else:
+        yield from (inner for arg in node.args for inner in divergent_parts(arg))
 
 
 @lru_cache(maxsize=256)
@@ -110,4 +138,4 @@ ALIASES = {"ln": "log", "abs": "Abs", "min": "Min", "max": "Max", "ceil": "ceili
 }
 
 # Nodes of the form name(f, (x, a, b)).
-BINDERS = {"Integral": sp.Integral, "Sum": sp.Sum, "sup": Sup, "argmax": Argmax}
+BINDERS = {"Integral": sp.Integral, "Sum": sp.Sum, "Product": sp.Product, "sup": Sup, "argmax": Argmax}

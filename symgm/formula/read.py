@@ -24,6 +24,7 @@ _KIND = re.compile(r"(.*?\S)\s+(?:is\s+)?(?:an?\s+)?(?:(positive|nonnegative)\s+
 _IN_SET = re.compile(r"\s*\\in\s*\\math(?:bb|bf)\s*\{?([ZRN])\}?((?<=N)_0|(?<=N\})_\{?0\}?)?$")
 _SETS = {"Z": " integer", "R": " real", "N": " positive integer", "N0": " nonnegative integer"}
 _FOLLOWS = re.compile(r"~|∼|\\sim(?![a-zA-Z])")
+_NORMAL = re.compile(r"(?:\\mathcal\s*(?:\{N\}|N)|^N)(?=\s*(?:\(|\\left|\\big))")
 _SIGNS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
 
 
@@ -172,7 +173,9 @@ def _condition(text: str, variables: set[sp.Symbol]) -> tuple[sp.Expr, Condition
     """One condition's first side, and what it states; nothing, if it is a bare name."""
     if follows := _FOLLOWS.search(text):
         name = _name(text[: follows.start()].strip("$ "), variables)
-        return name, Conditions(laws=((name, parse_law(text[follows.end() :].strip("$ "), variables)),))
+        law = text[follows.end() :].strip("$ ")
+        law = _NORMAL.sub(r"\\mathrm{N}", law) if "\\" in law else law
+        return name, Conditions(laws=((name, parse_law(law, variables)),))
     if kind := _KIND.fullmatch(
         _IN_SET.sub(lambda m: _SETS[m[1] + ("0" if m[2] else "")], text.replace("$", ""))
     ):

@@ -1,5 +1,6 @@
 """Writing formulas as typed text, which every command reads back."""
 
+import re
 from typing import Any
 
 import sympy as sp
@@ -14,17 +15,21 @@ from symgm.formula.read import Chain
 def to_text(formula: Any) -> str:
     """An expression, relation, matrix, Chain or Conditions as typed text."""
     if isinstance(formula, Chain):
-        sides = [text or to_text(side) for side, text in zip(formula.sides, formula.printed, strict=True)]
+        sides = [text or _written(x, _Echo) for x, text in zip(formula.sides, formula.printed, strict=True)]
         return sides[0] + "".join(
             f" {op} {side}" for op, side in zip(formula.operators, sides[1:], strict=True)
         )
     if isinstance(formula, Conditions):
         integers = [f"{name} integer" for name in sorted(map(str, formula.integers))]
-        laws = [f"{name} ~ {to_text(law)}" for name, law in formula.laws]
-        return ", ".join([*map(to_text, formula.relations), *integers, *laws])
+        laws = [f"{name} ~ {_written(law, _Echo)}" for name, law in formula.laws]
+        return ", ".join([*(_written(need, _Echo) for need in formula.relations), *integers, *laws])
+    return _written(formula, _Printer)
+
+
+def _written(formula: Any, printer: type[StrPrinter]) -> str:
     # SymPy orders terms by evaluating their constants, which can take for ever.
     order = "none" if any(map(is_costly, sp.preorder_traversal(formula))) else None
-    return _Printer({"order": order}).doprint(formula).replace("**", "^")
+    return printer({"order": order}).doprint(formula).replace("**", "^")
 
 
 def is_costly(node: Any) -> bool:
@@ -68,6 +73,9 @@ class _Printer(StrPrinter):
     def _print_Expectation(self, node: sp.Expr) -> str:
         return f"E[{self._print(node.args[0])}]"
 
+    def _print_Naught(self, node: sp.Expr) -> str:
+        return f"0*{self._print(node.function)}"
+
     def _print_Sup(self, node: sp.Expr) -> str:
         return self.call(type(node).__name__.lower(), *node.args)
 
@@ -92,3 +100,32 @@ class _Printer(StrPrinter):
 
     def _print_MatrixBase(self, matrix: sp.MatrixBase) -> str:
         return self._print(matrix.tolist())
+
+
+class _Echo(_Printer):
+    """For claims and conditions, in which 1 − 1e-300 should not become 600 digits."""
+
+    def _print_Rational(self, value: sp.Rational) -> str:
+        plain, places = super()._print_Rational(value), value.q.bit_length()
+        if len(plain) < 30 or 10**places % value.q:
+            return plain
+        terms = _sparse(mpz(abs(value.p)) * 10**places // value.q, -places)
+        text = " + ".join(terms).replace("+ -", "- ")
+        return min(plain, "-" * (value.p < 0) + (f"({text})" if terms[1:] else text), key=len)
+
+    _print_Integer = _print_Rational
+
+
+def _sparse(number: mpz, power: int) -> list[str]:
+    """number·10^power as terms without long runs of 0 or 9. A point would mark one as printed."""
+    terms = []
+    while number:
+        digits = str(abs(number))
+        run = re.search("(?<=.)(0{15}|9{15})|0*$", digits)
+        shift = len(digits) - (run.start() if run else 0)
+        head = (2 * number + 10**shift) // (2 * 10**shift)
+        zeros = len(str(head)) - len(str(head).rstrip("0"))
+        exponent = power + shift + zeros
+        terms.append(f"{head // 10**zeros}e{exponent}".removesuffix("e0"))
+        number -= head * 10**shift
+    return terms

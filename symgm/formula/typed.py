@@ -133,7 +133,7 @@ class _Parser:
             self.operand(token, terms[0])
             term = self.operand(token, self.product())
             terms.append(term if token.text == "+" else -term)
-        return terms[0] if len(terms) == 1 else sp.Add(*terms)
+        return terms[0] if len(terms) == 1 else self.builder.join(sp.Add, terms)
 
     def product(self) -> Any:
         factors = [self.signed()]
@@ -143,7 +143,7 @@ class _Parser:
             factors.append(
                 factor if token.text == "*" else self.build(token, self.builder.divide, sp.S.One, factor)
             )
-        return factors[0] if len(factors) == 1 else sp.Mul(*factors)
+        return factors[0] if len(factors) == 1 else self.builder.join(sp.Mul, factors)
 
     def signed(self) -> Any:
         self.depth += 1

@@ -46,7 +46,7 @@ _FENCES = {"Abs": ("|", "|"), "floor": (r"\lfloor", r"\rfloor"), "ceiling": (r"\
 _RENAMED = {"log": "ln", "Min": "min", "Max": "max", "asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 _OPEN_ENDED = (ExprWithLimits, sp.Limit, sp.Derivative)  # each takes in the factors that follow it
 _LARGE = (*_OPEN_ENDED, sp.hyper, sp.Piecewise, sp.MatrixExpr)  # these stand beside a fraction
-_TALL = re.compile(r"\\(frac|int|sum|binom|left|begin|lim|sup)")
+_TALL = re.compile(r"\\(frac|int|sum|prod|binom|left|begin|lim|sup)")
 
 
 def to_latex(formula: Any) -> str:
@@ -349,9 +349,15 @@ class _Writer(LatexPrinter):
         differentials = [rf"\,\mathrm{{d}}{self._print(x)}" for x in node.variables]
         return "".join([*signs, self.operand(node.function), *differentials])
 
-    def _print_Sum(self, node: sp.Sum) -> str:
+    def _print_Sum(self, node: sp.Sum | sp.Product) -> str:
         limits = [tuple(map(self.script, limit)) for limit in reversed(node.limits)]
-        return "".join(rf"\sum_{{{k}={a}}}^{{{b}}} " for k, a, b in limits) + self.operand(node.function)
+        sign = r"\sum" if isinstance(node, sp.Sum) else r"\prod"
+        return "".join(f"{sign}_{{{k}={a}}}^{{{b}}} " for k, a, b in limits) + self.operand(node.function)
+
+    _print_Product = _print_Sum
+
+    def _print_Naught(self, node: ExprWithLimits) -> str:
+        return rf"0 \cdot {self._print(node.function)}"
 
     def _print_Sup(self, node: Sup) -> str:
         x, low, high = map(self.script, node.limits[0])

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from symgm.errors import InputError
-from symgm.formula.build import relation
+from symgm.formula.build import relation, uncancelled
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Expectation
 from symgm.formula.read import Chain, Formula
@@ -44,7 +44,13 @@ def resolve(source: Resolvable, closed: bool = True) -> Resolvable:
     resolved = []
 
     def averaged(expr: sp.Expr, closed: bool) -> sp.Expr:
-        return expr.replace(Expectation, lambda f: _expectation(f, laws, where, closed))
+        if not expr.has(Expectation):
+            return expr
+        args = [averaged(arg, closed) for arg in expr.args]
+        if isinstance(expr, Expectation):
+            return _expectation(args[0], laws, where, closed)
+        is_arithmetic = expr.is_Add or expr.is_Mul or expr.is_Pow  # in which E[X] can cancel against E[Y]
+        return uncancelled(expr.func(*args), args if is_arithmetic else ())
 
     for side in sides:
         binders = [node for node in side.atoms(ExprWithLimits) if node.has(Expectation, *laws)]
@@ -71,7 +77,7 @@ def _laws(stated: Conditions) -> tuple[dict[sp.Symbol, Law], Conditions]:
     where, laws = apart_from(replace(stated, laws=()), written), {}
     waiting = {}
     for x, source in written.items():
-        waiting[x] = read_law(source, where)
+        waiting[x] = read_law(source, where, signed=not x.name.startswith("tau"))
         where = waiting[x].where
     while waiting:
         x = next((x for x in waiting if not any(x in law.symbols for law in waiting.values())), None)
@@ -121,7 +127,10 @@ def _expectation(f: sp.Expr, laws: dict[sp.Symbol, Law], where: Conditions, clos
     for tau, law in laws.items():
         if tau in f.free_symbols:
             others = [x for x in laws if x != tau]
-            known = where & law.where & Conditions(tuple(relation(x, ">=", sp.S.Zero) for x in others))
+            above_0 = [
+                x for x in others if all(prove_sign(p.value, where & p.support) for p in laws[x].parts)
+            ]
+            known = where & law.where & Conditions(tuple(relation(x, ">=", sp.S.Zero) for x in above_0))
             is_inner = f.has(*others) or not law.symbols.isdisjoint(others)  # nested quadrature is slow
             values = [
                 expect(part, f, tau, known).expr if closed or is_inner else part.expectation(f, tau, known)

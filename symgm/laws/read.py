@@ -25,15 +25,18 @@ from symgm.symbolic.prove import prove_zero
 MAX_PARTS = 1000
 
 
-def read_law(source: Any, where: Any = "") -> Law:
-    """One law, from text, a SymPy expression or a sympy.stats variable. Its conditions include `where`."""
-    law = read_parts(source, parse_conditions(where))
+def read_law(source: Any, where: Any = "", signed: bool = False) -> Law:
+    """One law, from text, a SymPy expression or a sympy.stats variable. Its conditions include `where`.
+
+    A `signed` law may reach below 0, though a lower end such as a in Uniform(a, b) only if it has a range.
+    """
+    law = read_parts(source, parse_conditions(where), signed)
     if any(isinstance(part, MomentClass | Bounded) for part in law.parts):
         raise InputError(f"{to_text(law.written)} is a class of laws, and a single law is needed here")
     return law
 
 
-def read_parts(source: Any, where: Conditions) -> Law:
+def read_parts(source: Any, where: Conditions, signed: bool = False) -> Law:
     """Like read_law, but classes may be among the parts."""
     if isinstance(source, Law):
         return replace(source, where=Needs(where & source.where).where)
@@ -47,9 +50,16 @@ def read_parts(source: Any, where: Conditions) -> Law:
         written, where = formula.expr, formula.where
     reader = _Reader(Needs(where))
     parts = tuple(part for part in reader.mixture(written) if part.weight != 0)
-    for part in parts:
-        if isinstance(part, Atom | Spread | Transform):
-            least = part.value.subs(T, part.low if isinstance(part, Spread) else 0)
+    plain = [part for part in parts if isinstance(part, Atom | Spread | Transform)]
+    lows = [part.value.subs(T, part.low if isinstance(part, Spread) else 0) for part in plain]
+    ranged = {x for need in where.relations for x in need.free_symbols if need.free_symbols == {x}}
+    ends = (relation(x, ">=", sp.S.Zero) for x in lows if not x.is_Symbol or x in ranged)
+    signed = signed and not all(is_shown(end, reader.needs.where) for end in ends)
+    for call in written.atoms(AppliedUndef) if signed else ():
+        if call.name == "Normal" and call.args[-1].is_Pow and call.args[-1].exp == 2:
+            raise InputError("Normal takes the standard deviation; with a variance, write N(mean, variance)")
+    for part, least in zip(plain, lows, strict=True):
+        if not signed or isinstance(part, Transform):
             why = f"τ may not be negative, but this law reaches down to {to_text(least)}"
             reader.needs.require(relation(least, ">=", sp.S.Zero), why)
     return Law(parts, reader.needs.where, written)
@@ -76,6 +86,11 @@ class _Reader:
         return parts
 
     def call(self, call: AppliedUndef) -> list[Part]:
+        if call.name == "N" and len(call.args) == 2:  # as statisticians write it, with the variance
+            mean, variance = map(_finite, call.args)
+            self.needs.require(relation(variance, ">", sp.S.Zero), f"{to_text(call)} needs a variance > 0")
+            assumed, back = self.needs.where.assumed(variance)
+            call = sp.Function("Normal")(mean, sp.sqrt(assumed).xreplace(back))
         name, args = call.name, _arguments(call)
         if name in ("Density", "Mass", "Transform"):
             return [self.own(call, *args)]
@@ -202,7 +217,7 @@ def _terms(expr: sp.Basic) -> list[tuple[sp.Expr, AppliedUndef]]:
 
 
 def _is_law(call: AppliedUndef) -> bool:
-    return call.name in PARAMETERS
+    return call.name in (*PARAMETERS, "N")
 
 
 def _suggestion(name: str) -> str:
@@ -216,7 +231,7 @@ def _suggestion(name: str) -> str:
 
 def _arguments(call: AppliedUndef) -> list[sp.Basic]:
     """The arguments in their declared order, whether given by place or by name."""
-    if not _is_law(call):
+    if call.name not in PARAMETERS:
         hint = _suggestion(call.name) or "`symgm derive --list` shows those that are"
         raise InputError(f"{call.name} is not a known law; {hint}")
     names = PARAMETERS[call.name].split()

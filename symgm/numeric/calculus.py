@@ -7,12 +7,14 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, reduce
+from math import prod
+from typing import Any
 
 import sympy as sp
 from flint import arb, ctx, fmpq
 
 from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
-from symgm.formula.functions import JUMPS, differentiated
+from symgm.formula.functions import JUMPS, KINKS, Naught, differentiated
 from symgm.numeric.analysis.adaptive import Blurred
 from symgm.numeric.analysis.algebra import Inconclusive
 from symgm.numeric.analysis.constants import (
@@ -39,6 +41,8 @@ from symgm.numeric.special import NAN
 RETRY_BITS = 300  # added once, where a pole cannot be told from a spike, or one peak from another
 PROOF_BITS = 256
 SHORT_SUM = 200
+_ENTIRE = (sp.Add, sp.Mul, sp.exp, sp.sin, sp.cos, sp.binomial, *KINKS)
+_GAMMAS = (sp.gamma, sp.factorial, sp.beta, sp.rf, sp.harmonic, sp.polygamma, sp.log)  # finite if positive
 
 
 class Infinite(Divergent):
@@ -49,11 +53,13 @@ class Infinite(Divergent):
 
 
 def enclose_node(node: sp.Expr, point: Balls) -> arb:
-    """An Integral, Sum, Sup, Argmax or Derivative, given a ball for each of its free symbols."""
+    """An Integral, Sum, Product, Sup, Argmax or Derivative, given a ball for each of its free symbols."""
     if any(value.is_nan() for value in point.values()):
         return NAN
     if isinstance(node, sp.Derivative):
         return _derivative(node, point)
+    if isinstance(node, Naught):
+        return arb(0) if ball(node.function, point).is_finite() else NAN
     *inner, limits = node.limits
     name = type(node).__name__
     if len(limits) != 3 or name not in _METHODS:
@@ -66,7 +72,7 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
     if x in point:  # the name is also free, in a limit
         x = sp.Dummy(x.name, real=True)
         expr = expr.xreplace({limits[0]: x})
-    if name != "Sum":
+    if name not in ("Sum", "Product"):
         expr = _written_out(expr, x, point)
     if name == "Integral":  # so that the derivatives' kinks are found
         expr = differentiated(expr)
@@ -75,7 +81,7 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
     except Blurred:
         with working_precision(ctx.prec + RETRY_BITS):
             value = _METHODS[name](Piece(expr, low, high), x, sharpened(point))
-    if name in ("Integral", "Sum") and is_infinite(value):
+    if name in ("Integral", "Sum", "Product") and is_infinite(value):
         error = Infinite(f"the {name.lower()} diverges to {'+oo' if value > 0 else '-oo'}")
         error.node, error.value = node, sp.oo if value > 0 else -sp.oo
         raise error
@@ -134,27 +140,80 @@ def _is_odd(piece: Piece, x: sp.Symbol) -> bool:
     return is_plain and is_zero(expr + expr.xreplace({x: mirrored}))
 
 
-def _sum(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
-    expr, low, high = piece
-    a, b = constant(low, point), constant(high, point)
+def _whole_ends(piece: Piece, point: Balls, name: str) -> tuple[Any, Any] | None:
+    """The limits of a sum or a product; None if they cannot be told to be whole."""
+    a, b = constant(piece.low, point), constant(piece.high, point)
     for end in (a, b):
         if not (is_infinite(end) or is_integer(end)):
             if arb(end).contains_integer():
-                return NAN
-            raise Undefined("a limit of the sum is not an integer")
+                return None
+            raise Undefined(f"a limit of the {name} is not an integer")
     if is_infinite(a) and a == b:
-        raise Undefined("both limits of the sum are the same infinity")
+        raise Undefined(f"both limits of the {name} are the same infinity")
+    return a, b
+
+
+def _product(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
+    """Factor by factor, until those that are left are positive; and then by their logarithms."""
+    if (whole := _whole_ends(piece, point, "product")) is None:
+        return NAN
+    (expr, low, high), (a, b) = piece, whole
+    if b < a - 1:
+        return 1 / _product(Piece(expr, high + 1, low - 1), k, point)
+    if is_infinite(a):
+        raise Unreachable("a product needs a first factor")
+    factor, first, value = Series(expr, k, point).term, int(a), arb(1)
+    for count in (1, 8, 64, 512, 4096, 32_768):
+        if b - first < max(count, 10 * SHORT_SUM):
+            return value * prod(map(factor, range(first, int(b) + 1)))
+        value, first = value * prod(map(factor, range(first, first + count))), first + count
+        if is_positive(expr, k, first - sp.S.Half, high + sp.S.Half, point=point):
+            logarithm = sp.log(expr, evaluate=False)
+            return value * _sum(Piece(logarithm, sp.Integer(first), high), k, point).exp()
+    raise Unreachable("the factors of the product were not shown to become positive")
+
+
+def _sum(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
+    if (whole := _whole_ends(piece, point, "sum")) is None:
+        return NAN
+    (expr, low, high), (a, b) = piece, whole
     if b < a - 1:  # as in SymPy, so that Σ(a, b) + Σ(b + 1, c) = Σ(a, c) always
         return _sum(Piece(-expr, high + 1, low - 1), k, point)
     for factor in sp.Mul.make_args(expr):  # binomial(n, k) ends a series if n is a whole number
         ends = isinstance(factor, sp.binomial) and factor.args[1] == k and not factor.args[0].has(k)
         if ends and is_integer(n := constant(factor.args[0], point)) and n >= 0:
-            a, b = max(a, fmpq(0)), min(b, n)
+            if a < 0 and _has_no_pole(Piece(expr / factor, -sp.oo, -sp.S.Half), k, point):
+                a = fmpq(0)
+            if b > n and _has_no_pole(Piece(expr / factor, int(n) + sp.S.Half, sp.oo), k, point):
+                b = n
+            if is_infinite(a) or is_infinite(b):
+                raise Unreachable(f"where the binomial coefficient is 0, a term may have a pole in {k}")
     if not (is_infinite(a) or is_infinite(b)):
         return Series(expr, k, point).finite(int(a), int(b))
     up = Series(expr, k, point).infinite(0 if is_infinite(a) else int(a)) if is_infinite(b) else 0
     down = Series(expr, k, point, -1).infinite(1 if is_infinite(b) else -int(b)) if is_infinite(a) else 0
     return up + down
+
+
+def _has_no_pole(piece: Piece, k: sp.Symbol, point: Balls) -> bool:
+    """Whether the function certainly has a value at each whole k in the range."""
+    node, low, high = piece
+
+    def is_above_0(expr: sp.Expr) -> bool:
+        return is_positive(expr, k, low, high, point=point) if expr.has(k) else ball(expr, point) > 0
+
+    if node.is_Atom or not node.has(k):
+        return True
+    inner = node.args
+    if node.is_Pow and node.exp.is_negative and isinstance(node.base, _GAMMAS[:2]):
+        inner, is_safe = node.base.args, True
+    elif node.is_Pow:
+        is_safe = any(map(is_above_0, (node.exp, node.base, -node.base)))
+    elif isinstance(node, _GAMMAS):
+        is_safe = all(is_above_0(arg) for arg in inner if arg.has(k))
+    else:
+        is_safe = isinstance(node, _ENTIRE)
+    return is_safe and all(_has_no_pole(Piece(arg, low, high), k, point) for arg in inner)
 
 
 def _sup(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
@@ -237,19 +296,22 @@ def _at_cuts(expr: sp.Expr, x: sp.Symbol, point: Balls, parts: Sequence[Piece]) 
                     yield Peak(place, value)
 
 
-def is_positive(expr: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, strict: bool = True) -> bool:
+def is_positive(
+    expr: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, strict: bool = True, point: Balls | None = None
+) -> bool:
     """Whether `expr` > 0, or ≥ 0 unless `strict`, is proven for all low < x < high. False means not shown."""
+    point = point or {}
     with working_precision(PROOF_BITS), watching() as seen, suppress(Undefined):
-        if gap_sign(high, low, {}) != 1:
+        if gap_sign(high, low, point) != 1:
             return False
-        parts = list(pieces(Piece(expr, low, high), x, {}))
-        values = [value_at(expr, x, part.low, {}) for part in parts[1:]]
+        parts = list(pieces(Piece(expr, low, high), x, point))
+        values = [value_at(expr, x, part.low, point) for part in parts[1:]]
         return (
             all(value > 0 if strict else value >= 0 for value in values)
-            and stays_positive([stretch for part in parts for stretch in stretches(part, x, {})], strict)
+            and stays_positive([stretch for part in parts for stretch in stretches(part, x, point)], strict)
             and not seen.estimated
         )
     return False
 
 
-_METHODS = {"Integral": _integral, "Sum": _sum, "Sup": _sup, "Argmax": _argmax}
+_METHODS = {"Integral": _integral, "Sum": _sum, "Product": _product, "Sup": _sup, "Argmax": _argmax}

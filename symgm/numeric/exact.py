@@ -4,6 +4,7 @@ Balls can never show that a value is exactly 0, lies exactly on a tie or a kink,
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from math import prod
 from typing import Any
 
@@ -38,6 +39,12 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
         return substitute(differentiated(node), point)
     if isinstance(node, sp.Piecewise):
         return _branch(node, point)
+    for arg in (
+        node.args if isinstance(node, sp.And | sp.Or) else ()
+    ):  # one can settle it, as x < 0 | log(x) < 0
+        with suppress(Undefined):
+            if (truth := substitute(arg, point)) is node.zero:
+                return truth
     args = [substitute(arg, point) for arg in node.args]
     if node.is_Relational:
         gap = args[0] - args[1] if args[0] != args[1] else sp.S.Zero

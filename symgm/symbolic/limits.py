@@ -61,7 +61,8 @@ def resolve_limits(expr: sp.Expr, where: Conditions) -> sp.Expr:
         found = _by_rule(node, own)
         if found is not None and not isinstance(found, sp.Piecewise):
             return found
-        if to == sp.oo and isinstance(function, sp.Sum | sp.Integral) and function.limits[-1][2:] == (x,):
+        is_running = isinstance(function, sp.Sum | sp.Product | sp.Integral)
+        if to == sp.oo and is_running and function.limits[-1][2:] == (x,):
             endless = function.func(function.function, *function.limits[:-1], (*function.limits[-1][:2], to))
             if found is None and x not in endless.free_symbols:  # a series or improper integral
                 return endless

@@ -28,7 +28,7 @@ def verdicts(path):
     return [claim.check() for claim in manuscript_claims(path)]
 
 
-@pytest.mark.parametrize("name", ["mixtures.tex", "styles.tex", "habits.tex", "wording.tex"])
+@pytest.mark.parametrize("name", ["mixtures.tex", "styles.tex", "habits.tex", "wording.tex", "equations.tex"])
 def test_each_line_gets_the_verdicts_that_its_comment_lists(name):
     lines = (MANUSCRIPTS / name).read_text(encoding="utf-8").splitlines()
     expected = {n: line.split("% =>")[1].split() for n, line in enumerate(lines, 1) if "% =>" in line}

@@ -16,7 +16,7 @@ from symgm.formula.build import RELATIONS
 
 _OPERATORS = ("+", "-", "/", r"\cdot", r"\times")
 _ADVANCED = re.compile(
-    r"[!*']|\\(?:ln|log|exp|int|sum|lim|Gamma|mathbb|operatorname|star|(?:arc)?(?:sin|cos|tan))|\w\(\w\)"
+    r"[!*']|\\(?:ln|log|exp|int|sum|prod|lim|Gamma|mathbb|operatorname|star|(?:arc)?(?:sin|cos|tan))|\w\(\w\)"
 )
 _COUNTING = re.compile(r"(.+?)=\s*(\d+),(?:(\d+),)?(?:\d+,)*\\[lc]?dots[cb]?(?:,(.+))?")
 _LABEL = re.compile(r"[(\[]?\s*(?:(?<=\()(?:[\d.]+[a-z]?|\**)|\\text\w*\{(.*)\})\s*[])]?")

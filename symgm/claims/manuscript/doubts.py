@@ -8,9 +8,14 @@ import sympy as sp
 from symgm.claims.manuscript.context import Definitions, head_of, names_in
 from symgm.formula.build import CONSTANTS
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import Expectation, Sup
+from symgm.formula.functions import Expectation, divergent_parts
 from symgm.formula.read import Chain
 from symgm.formula.text import to_text
+
+_TRANSCENDENTAL = (sp.exp, sp.log, sp.sin, sp.cos, sp.tan, sp.tanh, sp.erf, sp.erfc, sp.polygamma)
+_CALL = re.compile(
+    r"e\s*\^|\\(?:exp|ln|log|(?:arc)?(?:sin|cos|tan|cot|sec|csc)|[pP]si|Phi|Gamma|operatorname)"
+)
 
 
 def range_doubt(chain: Chain, stated: Conditions) -> str | None:
@@ -46,6 +51,24 @@ def form_doubt(chain: Chain, written: Sequence[str], opens: bool, defined: Defin
     return None
 
 
+def may_be_solved(chain: Chain, written: Sequence[str], defined: Definitions) -> bool:
+    """Whether no slip could have made this equation of an identity, as with exp(−x) = x² and x² = x + 1.
+
+    An identity has each symbol, and some transcendental function, more than once, and rearranges something.
+    """
+    sides, text = sp.Tuple(*chain.sides), " = ".join(written)
+    names = names_in(text)
+    if chain.operators != ("=",) or any(divergent_parts(sides)) or sides.has(sp.Derivative):
+        return False
+    fixed = sp.Tuple(*(need for need in chain.where.relations if isinstance(need, sp.Eq)))
+    if any(name in defined or fixed.has(name) for name in names):
+        return False
+    calls = [call for call in sides.atoms(*_TRANSCENDENTAL) if call.free_symbols]
+    is_alone = len(calls) == 1 == len(_CALL.findall(text))
+    is_plain = all(side.is_polynomial() for side in sides) and not re.search(r"[(\[]|\\[a-z]*frac", text)
+    return is_alone or is_plain or any(names.count(x) == 1 for x in sides.free_symbols)
+
+
 def _could_follow(name: sp.Symbol, other: sp.Expr, where: Conditions) -> bool:
     stated = [relation for relation in where.relations if relation.has(name)]
     tied = any(isinstance(r, sp.Eq) or r.free_symbols & other.free_symbols for r in stated)
@@ -54,7 +77,7 @@ def _could_follow(name: sp.Symbol, other: sp.Expr, where: Conditions) -> bool:
 
 def _cannot_be_constant(left: sp.Expr, written: str, right: sp.Expr, defined: Definitions) -> bool:
     """As in x² − 3x + 2 = 0, eˣ = 2 and f′(x) = 0, which nobody would offer as identities."""
-    if not left.free_symbols or left.has(sp.Integral, sp.Sum, sp.Limit, Sup, Expectation):
+    if not left.free_symbols or any(divergent_parts(left)):
         return False
     if any(x in defined and not defined[x].head.parameters for x in names_in(written)):
         return False

@@ -11,7 +11,7 @@ import sympy as sp
 from symgm.claims.manuscript import prose
 from symgm.claims.manuscript.context import Context, Definition, Head, head_of, names_in
 from symgm.claims.manuscript.display import Statement, read_display
-from symgm.claims.manuscript.doubts import form_doubt, range_doubt
+from symgm.claims.manuscript.doubts import form_doubt, may_be_solved, range_doubt
 from symgm.claims.manuscript.parts import Part
 from symgm.claims.manuscript.rows import DEFINES
 from symgm.claims.manuscript.source import Token
@@ -29,13 +29,16 @@ _SLOPE = re.compile(r"\\?\w+'\(\\?\w+\)|\\d?frac\{\s*(?:d|\\partial|\\mathrm\{d\
 class Finding(NamedTuple):
     """A relation with any doubt about it; or, with no chain, why there is nothing to check.
 
-    `hints` are further conditions that the text around it suggests. A refutation has to survive them.
+    `hints` are further conditions that the text around it suggests. A refutation has to survive them. A `cue`
+    is a weaker doubt, that it may be an equation to be solved, which the kind of its failure can remove.
     """
 
     at: Token
     chain: Chain | None
     doubt: str | None = None
     hints: tuple[sp.Basic, ...] = ()
+    cue: str | None = None
+    solvable: bool = False  # by its form alone
 
 
 class Link(NamedTuple):
@@ -104,7 +107,8 @@ class Interpreter:
             f for statement in statements for f in early.get(statement) or self._findings(statement, cued)
         ]
         self.supposed = [_relation(f.chain) for f in found if f.chain and doubt] or list(hints)[:10]
-        return [f._replace(doubt=f.doubt or doubt, hints=f.hints + hints) for f in found]
+        cue, doubt = (None, doubt) if prose.is_firm(doubt or "") else (doubt, None)
+        return [f._replace(doubt=f.doubt or doubt, hints=f.hints + hints, cue=cue) for f in found]
 
     def _with_places_as_conditions(self, statements: list[Statement]) -> list[Statement]:
         """In "A = B, x = 0", where x has a range, the second equation says where the first holds."""
@@ -176,7 +180,10 @@ class Interpreter:
         hints = tuple(given for x, given in self.context.values.items() if sp.Tuple(*chain.sides).has(x))
         if form and not doubt and sign == "=" and chain.sides[0].is_Atom:
             self.context.values[chain.sides[0]] = _relation(chain)
-        return Finding(at, chain, doubt or form, (*hints, *_hints(statement.hints)))
+        solvable = len(statement.relations) == 1 and may_be_solved(
+            chain, (left, right), self.context.definitions
+        )
+        return Finding(at, chain, doubt or form, (*hints, *_hints(statement.hints)), solvable=solvable)
 
     def _is_definable(self, head: Head, link: Link) -> bool:
         if not head.parameters and (head.name in link.where.symbols or head.name.name in CONSTANTS):

@@ -4,15 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from symgm.claims.manuscript.source import DIRECTIVE, UNREAD, Token, text_of
+from symgm.claims.manuscript.source import DIRECTIVE, DISPLAY, UNREAD, Token, text_of
 from symgm.formula.build import MAX_LENGTH
 from symgm.formula.latex.tokens import BRACED
 
 PROSE = 120  # tokens of the prose on either side of a formula that are looked at
 
-_DISPLAY = re.compile(
-    r"\\begin\{(equation|displaymath|align|alignat|flalign|gather|multline|(?:IEEE)?eqnarray|dmath)\*?\}"
-)
 _TABULAR = re.compile(r"\\begin\{(tabular[x*]?|longtable)\}")
 
 
@@ -35,9 +32,9 @@ def find_parts(tokens: Sequence[Token]) -> Iterator[Part]:
             yield Part("comment", token)
         elif _TABULAR.fullmatch(token.text):  # its cells are then read as prose, too
             yield Part("tabular", token, tokens[index : end_of(tokens, index, token)])
-        elif token.text in ("$", r"\(", r"\[") or _DISPLAY.fullmatch(token.text):
+        elif token.text in ("$", r"\(") or DISPLAY.fullmatch(token.text):
             double = token.text == "$" == text_of(tokens[index : index + 1])
-            end = end_of(tokens, index + double, token)
+            end = end_of(tokens, index + double, token, braced=token.text in ("$", r"\(") and not double)
             if end - index > MAX_LENGTH:
                 raise token.error(f"a formula may have at most {MAX_LENGTH:,} tokens")
             body, before = tokens[index + double : end], tokens[max(prose, index - PROSE) : index - 1]
@@ -54,17 +51,24 @@ def _words(tokens: Sequence[Token]) -> str:
     return " ".join(re.sub(r"\\[()]", "$", text).replace("~", " ").split())
 
 
-def end_of(tokens: Sequence[Token], start: int, opening: Token) -> int:
-    """Where the formula or environment ends. A $ is given up at the end of its paragraph."""
+def end_of(tokens: Sequence[Token], start: int, opening: Token, braced: bool = True) -> int:
+    """Where the formula or environment ends. A $ is given up at the end of its paragraph.
+
+    A display ends whatever its braces, so that a missing one costs only that display.
+    """
     closing = {r"\[": r"\]", r"\(": r"\)", "{": "}"}.get(
         opening.text, opening.text.replace("begin", "end", 1)
     )
     depth = 0
     for index in range(start, len(tokens)):
         text = tokens[index].text
-        if (text == closing and depth <= 0) or (text == "\n\n" and tokens[start - 2].text != closing == "$"):
+        is_inline = text == "$" and not braced and text_of(tokens[index + 1 : index + 2]) != "$"
+        if (text == closing and depth <= 0 and not is_inline) or (
+            text == "\n\n" and braced and closing == "$"
+        ):
             return index
-        depth += (text in ("{", opening.text) and text != "$") - (text in ("}", closing) and text != "$")
+        depth += (text == opening.text != "$") - (text == closing != "$")
+        depth += (text == "{") - (text == "}") if braced and closing != "}" else 0
     raise opening.error(f"{opening.text} is never closed")
 
 

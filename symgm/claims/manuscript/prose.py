@@ -50,6 +50,13 @@ def supposition(display: Part) -> str | None:
     return words and f"with “{words[0].strip(' :,')}”, it may be an equation or a condition"
 
 
+def is_firm(doubt: str) -> bool:
+    """Whether the words that it quotes leave no room for an identity, unlike "requires" and "such that"."""
+    return bool(
+        re.search(r"(?i)“[^”]*(?:sol[uv]|root|equat|zero|false|fails|not true|suppose|assume)", doubt)
+    )
+
+
 def goes_on(display: Part) -> bool:
     """Whether it is in the sentence of the display before it, or draws a conclusion from that."""
     return bool(re.fullmatch(r"[., ]*(?:[a-z]|Then|Hence|Thus|Therefore)[^.]*", display.before))

@@ -16,6 +16,9 @@ MAX_NESTING = 200  # of macros and files
 SPARE_TOKENS, GROWTH = 300_000, 20  # what macros may produce: so many, and so many more a token of source
 DIRECTIVE, UNREAD = "%symgm:", "%unread:"  # how the tokens start that stand for no TeX
 
+DISPLAY = re.compile(
+    r"\\\[|\\begin\{(equation|displaymath|align|alignat|flalign|gather|multline|(?:IEEE)?eqnarray|dmath)\*?\}"
+)
 _TOKEN = re.compile(
     r"(?P<verbatim>\\begin\{(?P<name>[vV]erbatim\*?|comment|lstlisting|minted)\}(?s:.*?)(?:\\end\{(?P=name)\}|\Z)"
     r"|\\(?:verb\*?|lstinline)(?P<mark>[^a-zA-Z*{\[]).*?(?P=mark)|\\(?:url|href)\{[^{}\n]*\})"
@@ -119,8 +122,13 @@ class _Expander:
         return token.text == text
 
     def until(self, end: str) -> list[Token]:
-        tokens, depth = [], 0
+        tokens, depth = list[Token](), 0
         while (token := self.need()).text != end or depth:
+            opening = token.text.replace(r"\end", r"\begin").replace(r"\]", r"\[")
+            ends_display = opening != token.text and DISPLAY.fullmatch(opening)
+            if ends_display and self.command.text not in _COMMANDS and opening not in text_of(tokens):
+                self.frames[-1][0].append(token)  # a brace is missing, which should cost only this display
+                return [token._replace(text="{"), *tokens]
             depth += (token.text == "{") - (token.text == "}")
             tokens.append(token)
         return tokens

@@ -8,6 +8,7 @@ reported as skipped, with what would let it be checked.
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 
@@ -24,7 +25,8 @@ from symgm.claims.manuscript.tabular import table_claim, table_rows, typed_numbe
 from symgm.claims.verdict import Verdict
 from symgm.errors import InputError, OutOfTime
 from symgm.formula.conditions import Conditions
-from symgm.formula.read import Chain, Formula, parse_conditions
+from symgm.formula.functions import divergent_parts
+from symgm.formula.read import Chain, Formula, parse_claim, parse_conditions
 from symgm.formula.text import to_text
 from symgm.laws.expect import resolve
 from symgm.workers import time_limit
@@ -49,22 +51,23 @@ class Stated(Claim):
         return replace(super().check(digits), file=self.found.at.file, line=self.line, row=self.row)
 
     def _judge(self, digits: int | None) -> Verdict:
-        chain, doubt = self.found.chain, self.found.doubt
+        chain, doubt, cue = self.found.chain, self.found.doubt, self.found.cue
         if chain is None:
             return Verdict("", "skipped", doubt)
         try:
             if self.cells:
                 return decide_row(chain, self.cells, digits)
-            if doubt is None:
+            with time_limit(DOUBTFUL_SECONDS) if doubt or cue else nullcontext():
                 verdict = decide(chain, digits)
-                doubt = self._hinted(chain) if verdict.verdict == "refuted" else None
-            else:
-                with time_limit(DOUBTFUL_SECONDS):
-                    verdict = decide(chain, digits)
+            if verdict.verdict != "refuted":
+                doubt = doubt or cue
+            elif not (doubt or _is_slip(chain, verdict)):
+                doubt = cue or (_has_solutions(chain) if self.found.solvable else None)
+            doubt = doubt or (self._hinted(chain) if verdict.verdict == "refuted" else None)
             if doubt is None or verdict.verdict in ("proved", "confirmed"):
                 return verdict
         except (InputError, OutOfTime) as error:
-            doubt = doubt or str(error)
+            doubt = doubt or cue or str(error)
         return Verdict("", "skipped", doubt, read=to_text(chain))
 
     def _hinted(self, chain: Chain) -> str | None:
@@ -76,6 +79,23 @@ class Stated(Claim):
         if hints.relations and decide(replace(chain, where=chain.where & hints)).verdict != "refuted":
             return f"the text may mean it only for {to_text(hints)}; to have it checked, say so in a comment"
         return None
+
+
+def _is_slip(chain: Chain, verdict: Verdict) -> bool:
+    """Whether an equation is a wrong number, or one sign or factor from an identity that is not trivial."""
+    if chain.operators != ("=",) or not verdict.correction:
+        return False
+    if verdict.match:
+        return not sp.Tuple(*chain.sides).free_symbols
+    left, right = parse_claim(verdict.correction, chain.where).sides
+    return bool(any(divergent_parts(left - right)) or sp.signsimp(left) != sp.signsimp(right))
+
+
+def _has_solutions(chain: Chain) -> str | None:
+    """A doubt, if each side of the equation is the larger somewhere."""
+    if all(decide(replace(chain, operators=(sign,))).verdict == "refuted" for sign in ("<=", ">=")):
+        return "it has solutions, and the form of an equation to be solved; it is no identity"
+    return None
 
 
 def manuscript_claims(path: str | Path) -> list[Claim]:

@@ -15,7 +15,7 @@ from symgm.formula.names import symbol
 if TYPE_CHECKING:
     from symgm.formula.latex.reader import Reader
 
-OPERATOR_SIGNS = (r"\int", r"\sum", r"\lim", r"\sup", r"\inf")
+OPERATOR_SIGNS = (r"\int", r"\sum", r"\prod", r"\lim", r"\sup", r"\inf")
 _EXTREMA = {r"\sup": 1, r"\max": 1, r"\inf": -1, r"\min": -1}
 _DERIVATIVE = re.compile(r"(d|\\partial) (?:\^ (?:\{ )?(\d(?: \d)?) (?:\} )?)?")
 
@@ -25,9 +25,9 @@ def read_operator(reader: "Reader") -> sp.Expr | None:
     token, since = reader.next, len(reader.builder.domain)
     if reader.take(r"\int"):
         return _integral(reader, token, since)
-    if reader.take(r"\sum"):
-        limits = _summation_range(reader, token)
-        return _bind(reader, token, "Sum", _body(reader, limits[0]), limits, since)
+    if reader.take(r"\sum", r"\prod"):
+        name, limits = "Sum" if token.text == r"\sum" else "Product", _summation_range(reader, token)
+        return _bind(reader, token, name, _body(reader, limits[0]), limits, since)
     if reader.take(r"\lim"):
         return _limit(reader, token, since)
     if token.text == r"\frac" and _is_derivative(reader):
@@ -194,7 +194,7 @@ def _summation_range(reader: "Reader", token: Token) -> tuple[sp.Expr, ...]:
     k, ends, operators = _range(reader, token)
     high = reader.argument() if high is None and reader.take("^") else high
     if (high is None) == (operators == ("=",)):
-        raise reader.error(token, "a sum needs one lower and one upper limit")
+        raise reader.error(token, "“%s” needs one lower and one upper limit")
     low = ends[0] + int(operators[0] in ("<", ">"))
     return k, low, ends[1] - int(operators[1:] == ("<",)) if high is None else high
 

@@ -161,7 +161,12 @@ def _term(reader: "Reader", token: Token) -> sp.Expr | None:
 
 
 def _law(reader: "Reader", token: Token) -> sp.Expr | None:
-    if not (reader.builder.laws and token.font and len(token.text) > 1 and reader.peek(1).text == "("):
+    if not (
+        reader.builder.laws
+        and token.font
+        and (token.text[1:] or token.text == "N")
+        and reader.peek(1).text == "("
+    ):
         return None
     since = len(reader.builder.domain)
     return reader.call(reader.advance(), token.text, *reader.items(), since=since)
@@ -288,6 +293,7 @@ def _expectation(reader: "Reader", token: Token) -> sp.Expr | None:
     if not _is_mean(reader):
         return None
     reader.advance()
+    since = len(reader.builder.domain)
     if reader.next.text in ("_", "^"):
         raise reader.error(token, "an expectation takes its law from the conditions, not from an index")
     if reader.next.text in CLOSING and (reader.next.text != "(" or "E" not in token.text):
@@ -306,8 +312,8 @@ def _expectation(reader: "Reader", token: Token) -> sp.Expr | None:
         and (whole or value.is_Add or reader.peek(-1).text == ")")
     ):
         raise reader.error(reader.next, "is this power inside or outside the expectation? Add brackets")
-    mean = reader.call(token, "E", value)
-    return mean if "E" in token.text else reader.call(token, "E", value**2) - mean**2
+    mean = reader.call(token, "E", value, since=since)
+    return mean if "E" in token.text else reader.call(token, "E", value**2, since=since) - mean**2
 
 
 def _is_mean(reader: "Reader") -> bool:
@@ -336,4 +342,4 @@ def _probability(reader: "Reader", token: Token) -> sp.Expr | None:
     if braced:
         reader.close(braced, "}")
     indicator = reader.call(token, "Piecewise", sp.Tuple(1, event), sp.Tuple(0, True), since=since)
-    return indicator if token.text == r"\mathbb{1}" else reader.call(token, "E", indicator)
+    return indicator if token.text == r"\mathbb{1}" else reader.call(token, "E", indicator, since=since)

@@ -131,7 +131,7 @@ class Reader(Cursor):
                 raise self.error(token, cause)
             terms.append(term if token.text == "+" else -term)
         del self.bound[since:]
-        return terms[0] if len(terms) == 1 else sp.Add(*self.numbers(start, *terms))
+        return terms[0] if len(terms) == 1 else self.builder.join(sp.Add, self.numbers(start, *terms))
 
     def product(self, first: Any = None) -> Any:
         start = self.next
@@ -147,7 +147,7 @@ class Reader(Cursor):
                 check_adjacent(self, factors[-1])
                 factors.append(self.factor())
             else:
-                return factors[0] if len(factors) == 1 else sp.Mul(*self.numbers(start, *factors))
+                return self.builder.join(sp.Mul, self.numbers(start, *factors)) if factors[1:] else factors[0]
 
     def divide(self, token: Token, top: Any, bottom: Any) -> sp.Expr:
         return self.build(token, self.builder.divide, *self.numbers(token, top, bottom))
