@@ -1,11 +1,14 @@
 """Any law as finitely many atoms, on which a smooth function of the state has nearly the same mean.
 
-A mass function is listed outwards from its mode, until hardly any mass is lost; this alone keeps a proof.
-A density gives the nodes of Gauss's rule on panels that are halved until two test functions settle. A mass
-function with too many terms is split by a smooth window: its ends are summed, and the rest is integrated.
+A mass function is listed outwards from its mode, until hardly any mass is lost; or, if that takes many terms,
+it is crossed in `strides`. Both keep a proof. A density gives the nodes of Gauss's rule on panels that are
+halved until two test functions settle. Where no proof is wanted or found, a long mass function is split by a
+smooth window: its ends are summed, and the rest is integrated.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from math import ceil, log, pi, sqrt
 
@@ -16,10 +19,13 @@ from flint import arb, ctx
 from symgm.errors import Undefined, Unreachable
 from symgm.laws.law import Atom, Mass, Part, Spread, T, Transform, put
 from symgm.minimax.brown import Atoms, gauss
-from symgm.minimax.kernels import AnyKernel, Array, balls, middles
+from symgm.minimax.kernels import AnyKernel, Array, Normals, balls, middles
+from symgm.minimax.strides import END_BITS, strides
 from symgm.minimax.transforms import transform_atoms
-from symgm.numeric.analysis.constants import Balls, ball
+from symgm.numeric.analysis.constants import Balls, ball, sharpened
+from symgm.numeric.analysis.curve import Curve
 from symgm.numeric.analysis.pieces import Piece, pieces
+from symgm.numeric.analysis.tails import Tail
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.precision import working_precision
 
@@ -27,9 +33,8 @@ Function = Callable[[arb], arb]
 Weighted = tuple[Array, Array]  # weights, and values of T
 
 MOST_TERMS = 25_000
-FEW_TERMS = 300  # where no proof is wanted
+FEW_TERMS = 300
 MOST_PANELS = 20_000
-END_BITS = 4000  # of the ends of a density, which may be singular there
 
 
 def joined(priors: Sequence[Atoms], shares: Sequence[arb]) -> Atoms:
@@ -37,8 +42,9 @@ def joined(priors: Sequence[Atoms], shares: Sequence[arb]) -> Atoms:
     return Atoms(
         np.concatenate([prior.weights * share for prior, share in zip(priors, shares, strict=True)]),
         np.concatenate([prior.states for prior in priors]),
-        sum((prior.lost * share for prior, share in zip(priors, shares, strict=True)), arb(0)),
         all(prior.proven for prior in priors),
+        balls(prior.rest for prior in priors) @ balls(shares),
+        balls(prior.lost for prior in priors) @ balls(shares),
     )
 
 
@@ -49,40 +55,98 @@ def atoms(
     bits: int,
     most_terms: int = MOST_TERMS,
 ) -> Atoms:
-    """The parts at these values of their parameters, with an error of about 2^−bits."""
+    """The parts at these values of their parameters, with an error of about 2^−bits.
+
+    With at most FEW_TERMS, no effort is made to keep a proof.
+    """
     weights = [ball(part.weight, point) for part in parts]
     present = [(part, weight) for part, weight in zip(parts, weights, strict=True) if not weight.contains(0)]
     found = [_of_part(kernel, part, point, bits, most_terms) for part, _ in present]
-    absent = Atoms(balls([]), balls([]), arb(1), True), sum(abs(w) for w in weights if w.contains(0))
-    prior = joined([absent[0], *found], [absent[1], *(weight for _, weight in present)])
+    prior = joined(found, [weight for _, weight in present])
     if not all(x.is_finite() for x in (*prior.weights, *prior.states)):
         raise Unreachable("the law is undefined at these values of its parameters")
     if any(prior.weights < 0) or any(abs(2 * kernel.size(prior.states) - 1) > 1 + arb(2) ** -bits):
         raise Undefined("these parameters give no law of τ ≥ 0")
     sure = (prior.weights > 0).astype(bool)
-    lost = prior.lost + sum(abs(prior.weights[~sure]))
-    return Atoms(prior.weights[sure], prior.states[sure], lost.abs_upper(), prior.proven)
+    unsure = balls([*prior.weights[~sure], *(weight for weight in weights if weight.contains(0))])
+    rest, lost = prior.rest + unsure.sum(), prior.lost + abs(unsure).sum()
+    return Atoms(prior.weights[sure], prior.states[sure], prior.proven, rest, lost.abs_upper())
 
 
 def _of_part(kernel: AnyKernel, part: Part, point: Balls, bits: int, most: int) -> Atoms:
     shift, scale = ball(part.shift, point), ball(part.scale, point)
     if isinstance(part, Atom) or scale.is_zero():
-        return Atoms(balls([1]), balls([kernel.state(shift)]), arb(0), True)
+        return Atoms(balls([1]), balls([kernel.state(shift)]), True)
 
     def state(t: Array) -> Array:
         return kernel.state(t * scale + shift)
 
-    if isinstance(part, Mass) and (listed := terms(part, point, bits, most)):
-        return Atoms(listed[0], state(listed[1]), 1 - listed[0].sum(), True)
+    if isinstance(part, Mass):
+        listed = terms(part, point, bits, min(most, FEW_TERMS))
+        if not listed and most > FEW_TERMS:
+            if isinstance(kernel, Normals) and scale > 0 and (found := _crossed(kernel, part, point, bits)):
+                return found
+            listed = terms(part, point, bits, most)
+        if listed:
+            return Atoms(listed[0], state(listed[1]), True, rest := 1 - listed[0].sum(), rest)
     point = {x: value.mid() for x, value in point.items()}  # so that a higher precision helps
     if isinstance(part, Transform):
         laplace = compile_ball(sp.exp(-part.shift * T) * put(part.laplace, {T: part.scale * T}), (T, *point))
-        return Atoms(*transform_atoms(kernel, lambda s: laplace(s, *point.values()), bits), arb(0), False)
+        return Atoms(*transform_atoms(kernel, lambda s: laplace(s, *point.values()), bits), False)
     assert isinstance(part, Spread)
+    if heavy := isinstance(part, Mass) and _is_heavy(part, point):  # from some place on, all is as good as ∞
+        part = replace(part, high=part.low + 4 ** (bits + 4) * int((1 / scale).upper().fmpq().ceil()))
     weights, places = _spread(part, point, _Quadrature(kernel, state, bits))
+    if heavy and (rest := 1 - weights.sum()) > 0:
+        weights, places = np.append(weights, rest), np.append(places, ball(part.high, point))
     if not abs(weights.sum() - 1) < arb(2) ** (6 - bits):
         raise Unreachable(f"of a law's mass, {arb(weights.sum()).str(8, radius=False)} was found")
-    return Atoms(middles(weights), middles(state(places)), arb(0), False)
+    return Atoms(middles(weights), middles(state(places)), False)
+
+
+def _is_heavy(part: Mass, point: Balls) -> bool:
+    """Whether the tail falls more slowly than 1/k², and so is too long to integrate."""
+    with working_precision(ctx.prec + 64):
+        f, far = _function(part.f, point), arb(2) ** 64
+        return part.high == sp.oo and f(2 * far) * 4 > f(far)
+
+
+def _crossed(kernel: Normals, part: Mass, point: Balls, bits: int) -> Atoms | None:
+    """Up to where the mass that is left is too small or too far out to matter."""
+    with working_precision(ctx.prec + 2 * bits):  # far out, ratios of factorials cancel
+        shift, scale, f = (
+            ball(part.shift, point),
+            ball(part.scale, point),
+            _function(part.f, sharpened(point)),
+        )
+
+    def height(k: arb) -> arb:
+        """A shrinking rule's risk is at most p·(1 + 3|1 + τ|)."""
+        return f(k) * 13 * (1 + shift + scale * k)
+
+    weights, places, rest = list[arb](), list[arb](), arb(1)
+    with suppress(Unreachable):
+        for stride in strides(part, point, kernel.p, height, bits + 6):
+            with working_precision(ctx.prec + abs(stride.end).bit_length() + 8):
+                own = balls(map(f, stride.places)) * stride.counts
+            weights, places = [*weights, *own], [*places, *stride.places]
+            rest += arb(0, stride.error) - own.sum()
+            faintness = kernel.faintness(kernel.state(shift + scale * stride.end))
+            if rest.mid() * faintness < arb(2) ** -bits + rest.rad() * faintness:
+                break
+        if not (rest.overlaps(arb(0)) or _may_be_tail(rest, part, point, stride.end)):
+            return None  # the other routes say what is wrong
+        states = kernel.state(balls(places) * scale + shift)
+        return Atoms(balls(weights), states, True, rest, rest.abs_upper() * faintness)
+    return None
+
+
+def _may_be_tail(rest: arb, part: Mass, point: Balls, start: int) -> bool:
+    """A guard against a formula whose total is not 1 at these values of its parameters."""
+    if part.high != sp.oo:
+        return rest > 0 and ball(part.high, point) >= start
+    tail = Tail(Curve(part.f, T, point), True, discrete=True).beyond(arb(start), 4)
+    return rest > 0 if tail.is_nan() else rest.overlaps(tail)
 
 
 def _function(formula: sp.Expr, point: Balls) -> Function:

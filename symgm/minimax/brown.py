@@ -32,12 +32,21 @@ MOST_PANELS = 20_000
 
 
 class Atoms(NamedTuple):
-    """A prior on finitely many states. If `proven`, it is the true one less a part whose mass is `lost`."""
+    """A prior on finitely many states.
+
+    If `proven`, a rule's risk under the true prior is that under these atoms, plus p·`rest`, plus what the
+    rule gains or loses on the mass that they lack. `lost` bounds that mass, times the states' `faintness`.
+    """
 
     weights: Array
     states: Array
-    lost: arb
     proven: bool
+    rest: arb = arb(0)
+    lost: arb = arb(0)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.proven and self.rest == 0 and self.lost == 0
 
 
 class Nodes(NamedTuple):
@@ -48,6 +57,12 @@ class Nodes(NamedTuple):
     pull: Array
     density: Array
     error: arb
+    cut: float
+
+    def ceilings(self) -> tuple[Array, Array, Array]:
+        """The widths and right ends of the gaps between nodes, and bounds on ψ there if h falls."""
+        ends = balls([*self.x, self.cut])
+        return np.diff(ends, prepend=arb(0)), ends, ends * balls([1, *(self.pull / self.x)])
 
 
 @lru_cache(maxsize=256)
@@ -71,23 +86,31 @@ def bayes_risk(kernel: AnyKernel, prior: Atoms, bits: int) -> arb:
     if not (
         isinstance(kernel, Normals) and prior.lost == 0 and len(others.states) and all(others.states > u)
     ):
-        cut = reach_of(kernel, prior, bits)
-        return risk_from(kernel, prior, nodes(kernel, prior, cut, bits), cut)
+        return risk_from(kernel, prior, nodes(kernel, prior, reach_of(kernel, prior, bits), bits))
     cut = reach_of(kernel, others, bits)
     with working_precision(2 * ctx.prec):
         beyond = (u * cut * cut / 2).gamma_upper(arb(kernel.p) / 2 + 1, regularized=1)
-    return risk_from(kernel, others, nodes(kernel, prior, cut, bits), cut) + kernel.p * w * (1 - u * beyond)
+    return risk_from(kernel, others, nodes(kernel, prior, cut, bits)) + kernel.p * w * (1 - u * beyond)
 
 
-def risk_from(kernel: AnyKernel, prior: Atoms, rule: Nodes, cut: float) -> arb:
-    """More mass cannot lower a Bayes risk; nor add more than it costs the rule that is cut off."""
+def risk_from(kernel: AnyKernel, prior: Atoms, rule: Nodes) -> arb:
+    """No rule gains more than p·u at a state, and the rule that is cut off does no better than Bayes's."""
     p = kernel.p
     information = (rule.weights * rule.pull) @ (rule.pull * rule.density)
-    risk = p * prior.weights.sum() - information + arb(0, rule.error.upper())
+    risk = p * (prior.weights.sum() + prior.rest) - information + arb(0, rule.error.upper())
     stretch, shift = kernel.stretch_and_shift(prior.states)
-    excess = [y.max(0) for y in (cut - shift) / stretch - arb(p + 2).sqrt()]
+    excess = [y.max(0) for y in (rule.cut - shift) / stretch - arb(p + 2).sqrt()]
     tail = p * (prior.weights / stretch**2) @ np.exp(balls(excess) ** 2 / -2)
-    return (risk - tail).union(risk + prior.lost * 2 * (p + arb(cut) ** 2))
+    cost = 0 if prior.lost == 0 else prior.lost * exposure(kernel, rule)
+    return (risk - tail - p * prior.lost).union(risk + cost)
+
+
+def exposure(kernel: AnyKernel, rule: Nodes) -> arb:
+    """At any state, the rule's risk exceeds p by at most this, times the state's `faintness`."""
+    if not isinstance(kernel, Normals):
+        return kernel.p + 2 * (arb(rule.cut) + kernel.largest) ** 2
+    widths, x, pull = rule.ceilings()
+    return arb(widths @ (pull * pull * (x if kernel.p > 1 else 1))).upper()
 
 
 def reach_of(kernel: AnyKernel, prior: Atoms, bits: int, widening: float = 1) -> float:
@@ -105,7 +128,7 @@ def nodes(kernel: AnyKernel, prior: Atoms, cut: float, bits: int, any_state: boo
     """The Bayes rule at nodes that give its risk under the prior or, with `any_state`, under each state."""
     marginal = kernel.marginal(prior.weights, prior.states)
     x, weights, (m, slope), error = _tabulated(kernel, prior, marginal, cut, bits, any_state)
-    return Nodes(x, weights, x * slope / m, kernel.radial(x) * m, error)
+    return Nodes(x, weights, x * slope / m, kernel.radial(x) * m, error, cut)
 
 
 def risk_by_variance(kernel: Normals, prior: Atoms, bits: int) -> arb:

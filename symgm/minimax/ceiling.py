@@ -3,37 +3,32 @@
 On a cell of the block's range, the risk is interpolated at Chebyshev's points, and Cauchy's estimate bounds
 the error from a crude bound on a complex neighbourhood. The polynomial never exceeds its largest Bernstein
 coefficient, which comes down to its maximum as the cell is halved. Where the risk is not analytic, as at an
-infinite end, ball arithmetic on the whole cell has to do.
+infinite end, or the cell is too wide, a rough bound on the whole cell has to do.
 """
 
 import heapq
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import count, product
-from math import ceil, log
 from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
-from flint import acb, arb, ctx, fmpq
+from flint import arb, ctx, fmpq
 
 from symgm.errors import Unreachable
-from symgm.laws.law import Mass, T, put
-from symgm.minimax.atoms import terms
-from symgm.minimax.brown import Nodes
-from symgm.minimax.interpolation import LEBESGUE, casteljau, chebyshev, tabulated
-from symgm.minimax.kernels import AnyKernel, Array, Normals, balls, middles
-from symgm.minimax.members import Block
-from symgm.numeric.analysis.algebra import FUNCTIONS
-from symgm.numeric.analysis.boxes import Box
-from symgm.numeric.analysis.constants import ball
+from symgm.minimax.interpolation import LEBESGUE, casteljau, chebyshev
+from symgm.minimax.kernels import Array, balls, middles
+from symgm.minimax.members import Block, Sides
+from symgm.minimax.portions import Listing, Portion, inverted, spanned, unbounded, widened
+from symgm.minimax.risk import RuleRisk
+from symgm.minimax.separated import Separated
+from symgm.numeric.analysis.algebra import Inconclusive
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.precision import working_precision
 
-MOST_WORK = 20_000_000  # about the number of operations on balls
-MOST_TERMS = 3000
+MOST_WORK = 60_000_000  # about the number of operations on balls
 FINEST = 2**11  # the least error that a patch aims at, in its units
-
-Sides = tuple[tuple[Any, Any], ...]  # rationals, or None for ∞
 
 
 class Cell(NamedTuple):
@@ -49,21 +44,17 @@ class Cell(NamedTuple):
 class Ceiling:
     """The risk, less the costs at `prices`, to within about p·2^−bits."""
 
-    def __init__(
-        self, kernel: AnyKernel, rule: Nodes, block: Block, prices: Sequence[arb], bits: int
-    ) -> None:
-        self.kernel, self.block, self.prices, self.bits = kernel, block, balls(prices), bits
-        self.risk, self.work, self.nodes = kernel.risk(rule.x, rule.weights, rule.pull), 0, len(rule.x)
-        self.most = arb(rule.weights @ (abs(rule.pull) * (abs(rule.pull) + rule.x * 4 + 2))).upper() + 1
-        self.ceiling = kernel.p + rule.error + self.most  # at any state, and so for terms that are left out
-        self.symbols = tuple(axis.symbol for axis in block.axes)
-        self.totals = sp.Tuple(sp.Add(*(part.weight for part in block.parts)), *block.costs)
-        self.unit = arb(2) ** (kernel.p.bit_length() - bits - 14)
-        moving = [part for part in block.parts if sp.Tuple(part.shift, part.scale).free_symbols]
-        if isinstance(kernel, Normals) and (len(block.axes) > 1 or any(isinstance(x, Mass) for x in moving)):
-            self.risk, self.nodes = tabulated(kernel, self.risk, self.most, self.unit), 50
-        self._compiled: dict[Any, Any] = {}
-        self._fixed: dict[sp.Expr, arb] = {}
+    def __init__(self, risk: RuleRisk, block: Block, prices: Sequence[arb]) -> None:
+        self.risk, self.block, self.prices, self.work = risk, block, balls(prices), 0
+        self.kernel, self.unit, self.symbols = (
+            risk.kernel,
+            risk.unit,
+            tuple(axis.symbol for axis in block.axes),
+        )
+        self.portions = [Portion(risk, block, part, self._spend) for part in block.parts]
+        self.weights = sp.Tuple(sp.Add(*(weights := [part.weight for part in block.parts])), *weights)
+        self._weights, self._costs = (compile_ball(x, self.symbols) for x in (self.weights, block.costs))
+        self._factors = Separated(self.weights + block.costs, self.symbols)
 
     def whole(self) -> Sides:
         return tuple((fmpq(0), fmpq(1) if axis.finite else None) for axis in self.block.axes)
@@ -109,126 +100,82 @@ class Ceiling:
         if cell.patch is None:
             if fitted := self._fitted(cell.sides, None if cell.error else level):
                 return [fitted]
-            return [self._rough(sides, cell.depth + 1) for sides in _halves(cell.sides, self._hardest(cell))]
+            parts = _halves(cell.sides, self._hardest(cell))
+            return [self._rough(sides, cell.depth + 1) for sides in parts]
         axis = max(range(cell.patch.ndim), key=lambda axis: abs(np.diff(cell.patch, 2, axis)).max())
         halves = zip(_halves(cell.sides, axis), casteljau(cell.patch, axis), strict=True)
         return [self._patched(sides, patch, cell.error) for sides, patch in halves]
 
+    def _spend(self, work: int) -> None:
+        self.work += work
+
     def _hardest(self, cell: Cell) -> int:
         """The axis along which the function has the worst bound; or each in its turn."""
         sides, turn = cell.sides, cell.depth % len(cell.sides)
-        if len(sides) == 1 or any(high is None for _, high in sides):
+        if len(sides) == 1 or (listings := self._listings(sides)) is None:
             return turn
-        pairs, centre = self._pairs(sides), [((a + b) / 2,) * 2 for a, b in sides]
+        centre = [((a + b) / 2,) * 2 for a, b in sides]
         sizes = [
-            self._size(pairs, (*centre[:i], side, *centre[i + 1 :]), arb(2)) for i, side in enumerate(sides)
+            self._size(listings, (*centre[:i], side, *centre[i + 1 :]), arb(2))
+            for i, side in enumerate(sides)
         ]
-        unbounded = [i for i, size in enumerate(sizes) if not size.is_finite()]
-        return turn if not unbounded or turn in unbounded else unbounded[0]
+        infinite = [i for i, size in enumerate(sizes) if not size.is_finite()]
+        return turn if not infinite or turn in infinite else infinite[0]
 
     def _patched(self, sides: Sides, patch: Array, error: int) -> Cell:
         return Cell((self.unit * patch.max()).upper(), sides, 0, patch, error)
 
     def _rough(self, sides: Sides, depth: int) -> Cell:
         """On an infinite side the formulas are taken in 1/s, but for the costs, which rise with s."""
-        pairs = self._pairs(sides)
-        if far := {x: 1 / x for x, (_, high) in zip(self.symbols, sides, strict=True) if high is None}:
-            pairs = [sp.Tuple(*(sp.together(put(x, far)) for x in pair)) for pair in pairs]
-        values = [
-            (
-                arb(low).union(arb(high)) if high is not None else (1 / arb(low)).union(arb(0))
-            ).nonnegative_part()
-            for low, high in sides
-        ]
+        values, far = spanned(sides), unbounded(sides)
         nearest = [
             arb(low) if high is None else value for value, (low, high) in zip(values, sides, strict=True)
         ]
-        mass = (
-            ball(sp.together(put(self.totals[0], far)), dict(zip(self.symbols, values, strict=True)))
-            if far
-            else None
-        )
-        top = self._value(pairs, values, nearest, mass)
+        weights = compile_ball(inverted(self.weights, self.symbols, far), self.symbols)(*values)
+        top = self._total(weights, [portion.rough(sides, depth) for portion in self.portions], nearest)
         return Cell(top.upper() if top.is_finite() else arb.pos_inf(), sides, depth)
 
-    def _pairs(self, sides: Sides) -> list[sp.Tuple]:
-        """The weights and states of the atoms that matter at the cell's corners."""
-        pairs = []
-        for index, part in enumerate(self.block.parts):
-            if not isinstance(part, Mass):
-                pairs.append(sp.Tuple(part.weight, sp.together(self.kernel.state(part.shift))))
-                continue
-            bits, kept = self.bits + 4 + ceil(float(self.most.log()) / log(2)), list[float]()
-            for corner in product(*((low, low if high is None else high) for low, high in sides)):
-                listed = terms(part, self.block.point(list(map(arb, corner)), bits), bits, MOST_TERMS)
-                if not listed or sp.Tuple(part.low, part.high).free_symbols:
-                    raise Unreachable("a member has too many terms")
-                kept += map(float, listed[1])
-            for k in range(int(min(kept)), int(max(kept)) + 1):
-                if (index, k) not in self._compiled:
-                    pair = sp.Tuple(part.weight * part.f, self.kernel.state(part.value))
-                    self._compiled[index, k] = put(pair, {T: sp.Integer(k)})
-                pairs.append(self._compiled[index, k])
-        return pairs
+    def _total(self, weights: Sequence[arb], shares: Sequence[arb], values: Sequence[arb]) -> arb:
+        return balls(weights) @ balls([self.kernel.p, *shares]) - self.prices @ balls(self._costs(*values))
 
-    def _function(self, formulas: sp.Tuple, functions: Any = None) -> Any:
-        key = formulas, functions is None
-        if key not in self._compiled:
-            self._compiled[key] = compile_ball(formulas, self.symbols, *([functions] if functions else []))
-        return self._compiled[key]
+    def _listings(self, sides: Sides) -> list[Listing] | None:
+        with suppress(Inconclusive):
+            return None if any(unbounded(sides)) else [portion.listing(sides) for portion in self.portions]
+        return None
 
-    def _value(
-        self, pairs: list[sp.Tuple], values: Sequence[arb], nearest: Sequence[arb], mass: arb | None = None
-    ) -> arb:
-        own_mass, *costs = self._function(self.totals)(*nearest)
-        total = (own_mass if mass is None else mass) * self.ceiling - self.prices @ balls(costs)
-        for pair in pairs:
-            weight, state = self._function(pair)(*values)
-            if (risk := self._fixed.get(pair[1])) is None:
-                risk, self.work = self.risk(state), self.work + self.nodes
-                if pair[1].is_number:
-                    self._fixed[pair[1]] = risk
-            total += weight * (risk - self.most)
-        self.work += 10 * len(pairs)
-        return total
+    def _value(self, listings: list[Listing], values: Sequence[arb]) -> arb:
+        shares = [x.value(listing, values) for x, listing in zip(self.portions, listings, strict=True)]
+        return self._total(self._weights(*values), shares, values)
 
-    def _size(self, pairs: list[sp.Tuple], sides: Sides, margin: arb) -> arb:
+    def _size(self, listings: list[Listing], sides: Sides, margin: arb) -> arb:
         """A bound on the value within `margin` half widths of the cell, where it is analytic; else NaN."""
-        halves = [(arb((a + b) / 2), arb((b - a) / 2)) for a, b in sides]
-        boxes = [Box(acb(0), 0, acb(x + arb(0, 1 + margin) * h, arb(0, margin) * h)) for x, h in halves]
-
-        def on_boxes(formulas: sp.Tuple) -> list[acb]:
-            return [
-                x.values() if isinstance(x, Box) else acb(x)
-                for x in self._function(formulas, FUNCTIONS)(*boxes)
-            ]
-
+        regions = widened(sides, margin)
         try:
-            mass, *costs = on_boxes(self.totals)
-            atoms = (abs(weight) * (1 + self.kernel.growth(state)) for weight, state in map(on_boxes, pairs))
-            return abs(mass) * self.ceiling + self.prices @ balls(map(abs, costs)) + self.most * sum(atoms)
-        except Unreachable:
+            sizes = [x.size(listing, regions) for x, listing in zip(self.portions, listings, strict=True)]
+            return balls(map(abs, self._factors.on(regions)([]))) @ balls(
+                [self.kernel.p, *sizes, *self.prices]
+            )
+        except Inconclusive:
             return arb.nan()
 
     def _fitted(self, sides: Sides, level: arb | None) -> Cell | None:
         """A polynomial, with only the points that it takes to tell the risk from the level, if any."""
-        if any(high is None for _, high in sides):
+        if (listings := self._listings(sides)) is None:
             return None
-        pairs, wide = self._pairs(sides), 1 / arb(256 * max(b - a for a, b in sides))
+        wide = 1 / arb(256 * max(b - a for a, b in sides))
         for margin in (*(x.lower() for x in (wide, wide.sqrt()) if x > 4), arb(2)):
-            size = self._size(pairs, sides, margin) * 2 * len(sides) * LEBESGUE ** (len(sides) - 1)
-            self.work += 100 * len(pairs)
-            if size < 2**18 * self.most * self.ceiling:
+            size = self._size(listings, sides, margin) * 2 * len(sides) * LEBESGUE ** (len(sides) - 1)
+            if size < 2**18 * self.risk.most * (self.kernel.p + self.risk.most):
                 break
         else:
             return None
         probes = (list(map(arb, at)) for at in product(*((a, (a + b) / 2, b) for a, b in sides)))
-        room = arb(0) if level is None else min((level - self._value(pairs, at, at)).mid() for at in probes)
+        room = arb(0) if level is None else min((level - self._value(listings, at)).mid() for at in probes)
         allowed = _whole(room / self.unit / 32) if room > self.unit * FINEST * 64 else FINEST
         needed = (size / self.unit / allowed).upper().log() / (2 * margin).log()
         points, inverse = chebyshev(float(needed))
         grids = [points * arb(b - a) + arb(a) for a, b in sides]
-        values = balls(self._value(pairs, at, at) for at in product(*grids))
+        values = balls(self._value(listings, at) for at in product(*grids))
         if not all(value.is_finite() for value in values):
             return None
         error = size * (2 * margin) ** -len(points) + max(x.rad() for x in values) * LEBESGUE ** len(sides)

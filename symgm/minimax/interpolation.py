@@ -3,13 +3,13 @@
 If |f| ≤ M within k half widths of an interval, the polynomial through n points errs by at most 2M/(2k)^n.
 """
 
-from functools import cache, lru_cache
-from math import ceil, comb, floor, log1p, sqrt
+from functools import lru_cache
+from math import ceil, comb
 
 import numpy as np
-from flint import acb, arb, arb_mat, arb_poly, ctx, fmpq
+from flint import arb, arb_mat, ctx, fmpq
 
-from symgm.minimax.kernels import Array, Normals, Risk, balls, middles
+from symgm.minimax.kernels import Array, balls
 from symgm.numeric.precision import working_precision
 
 LEBESGUE = 6  # by how much interpolation can enlarge errors in the values, with up to 2,000 points
@@ -37,36 +37,3 @@ def casteljau(patch: Array, axis: int) -> tuple[Array, ...]:
         right.append(-(-rows[-1] >> level))
         rows = rows[:-1] + rows[1:]
     return tuple(np.moveaxis(np.array(half, dtype=object), 0, axis) for half in (left, right[::-1]))
-
-
-def tabulated(kernel: Normals, risk: Risk, most: arb, error: arb) -> Risk:
-    """The same risk, which is at most `most`, by pieces of polynomials: quicker, if often needed."""
-    half = min(0.09, 0.8 / sqrt(kernel.p))
-
-    @cache
-    def piece(index: int) -> tuple[arb, arb, arb_poly]:
-        low = (arb(1 + half) ** (2 * index)).lower()
-        width = (low * 2.2 * half).upper()
-        size = 2 * most * kernel.growth(acb(low + width * arb(0.5, 2.5), width * arb(0, 2)))
-        points, inverse = chebyshev(float((size / error).log() / arb(8).log()))
-        values, n = balls(map(risk, points * width + low)), len(points)
-        with working_precision(ctx.prec + 3 * n):
-            terms = enumerate(inverse @ middles(values))
-            bases = (
-                arb_poly([0, 1]) ** j * arb_poly([1, -1]) ** (n - 1 - j) * comb(n - 1, j) * c
-                for j, c in terms
-            )
-            return (
-                low,
-                width,
-                sum(bases, arb_poly([arb(0, size / 8**n + LEBESGUE * max(x.rad() for x in values))])),
-            )
-
-    def at(u: arb) -> arb:
-        if u.rel_accuracy_bits() > 50 and u > 1e-300:
-            low, width, polynomial = piece(floor(np.log(float(u)) / log1p(half) / 2))
-            if 0 <= (share := (u - low) / width) <= 1:
-                return polynomial(share)
-        return risk(u)
-
-    return at

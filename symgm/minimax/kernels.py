@@ -16,8 +16,9 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import acb, arb, arb_mat, arb_poly, ctx
+from flint import acb, arb, arb_poly, ctx
 
+from symgm.minimax.exponentials import ManyExponentials
 from symgm.numeric.precision import working_precision
 from symgm.numeric.special import REAL
 
@@ -63,6 +64,10 @@ class Normals(Kernel):
         """About the Bayes risk a coordinate, if the state is known."""
         return 1 - u
 
+    def faintness(self, u: arb) -> arb:
+        """The density of x is at most this, times x if p > 1."""
+        return u.abs_upper() if self.p > 1 else u.abs_upper().sqrt()
+
     def position(self, u: Any) -> Any:
         """A scale on which the data can just tell states apart that differ by 1."""
         return -np.log(u) * sqrt(self.p / 2 + 2)
@@ -88,22 +93,10 @@ class Normals(Kernel):
 
     def marginal(self, weights: Array, u: Array, count: int = 2) -> Marginal:
         heights = weights * np.sqrt(u) ** self.p
-        powers = np.array([heights * u**k for k in range(count)])
         if len(u) <= FEW:
-            minus_u = -u[:, None]
+            powers, minus_u = np.array([heights * u**k for k in range(count)]), -u[:, None]
             return lambda z: tuple(powers @ np.exp(minus_u * z))
-        rates, log_heights, log_u = (x.astype(float) for x in (u, np.log(heights), np.log(u)))
-
-        def of_many(z: Array) -> tuple[Array, ...]:
-            logs = log_heights - np.outer(z.astype(float), rates)
-            least = (logs + (count - 1) * log_u).max(axis=1, keepdims=True) - ctx.prec * log(2)
-            kept = (logs > least - 1).any(axis=0)  # the 1 is far more than the doubles' rounding
-            rest = arb(1, arb(len(u)) * arb(2) ** -ctx.prec)
-            decay = arb_mat(np.exp(np.outer(u[kept], -z)).tolist())
-            sums = arb_mat(powers[:, kept].tolist()) * decay * rest
-            return tuple(np.array(sums.tolist(), dtype=object))
-
-        return of_many
+        return ManyExponentials(heights, u, count)
 
     def beside(self, x: arb, h: arb, reach: arb) -> tuple[Array, Array]:
         """Two points z, and factors on m there that take out its trend over the disc about x."""

@@ -7,21 +7,25 @@ parameters become *axes* that run from 0 to 1, or to ∞. A bound on a moment cl
 mean at most 0.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sympy as sp
 from flint import arb
 
 from symgm.errors import Unreachable
+from symgm.formula.conditions import Conditions
 from symgm.laws.classes import MomentClass
 from symgm.laws.family import Family, Ranging
 from symgm.laws.law import Law, Part, Spread, T, put
 from symgm.numeric.analysis.constants import Balls, ball
 
 MOST_BRANCHES = 2000
+
+Sides = tuple[tuple[Any, Any], ...]  # of a cell of a block's axes: rationals, or None for ∞
 
 
 class Axis(NamedTuple):
@@ -30,6 +34,11 @@ class Axis(NamedTuple):
     low_open: bool
     high_open: bool
     span: sp.Expr  # of the parameter, for each unit of the axis
+
+
+def interior(axes: Iterable[Axis]) -> Conditions:
+    ranges = (Ranging(a.symbol, sp.S.Zero, sp.S.One if a.finite else sp.oo, True, True) for a in axes)
+    return reduce(Conditions.__and__, (r.conditions() for r in ranges), Conditions())
 
 
 class Term(NamedTuple):

@@ -167,7 +167,7 @@ def _weighted(space: Space, members: list[Member], tolerance: float) -> Mixture:
 
     def reach(shares: Array) -> float:
         weights = np.concatenate([share * own for share, (own, _) in zip(shares, parts, strict=True)]) + FLOOR
-        prior = Atoms(weights, np.concatenate([states for _, states in parts]), arb(0), False)
+        prior = Atoms(weights, np.concatenate([states for _, states in parts]), False)
         return reach_of(space.kernel, prior, space.bits - 4, GENEROUS)
 
     if not space.cut:

@@ -11,11 +11,13 @@ import numpy as np
 from flint import arb, fmpq
 
 from symgm.errors import Unreachable
-from symgm.minimax.atoms import atoms
+from symgm.laws.law import Atom, Mass
+from symgm.minimax.atoms import FEW_TERMS, atoms
 from symgm.minimax.brown import Atoms, bayes_risk, nodes, reach_of, risk_by_variance, risk_from
-from symgm.minimax.ceiling import Ceiling, Sides
+from symgm.minimax.ceiling import Ceiling
 from symgm.minimax.kernels import AnyKernel, Normals
-from symgm.minimax.members import Block
+from symgm.minimax.members import Block, Sides
+from symgm.minimax.risk import RuleRisk
 from symgm.minimax.space import Space
 from symgm.numeric.analysis.constants import Balls
 from symgm.numeric.precision import mark_estimated, working_precision
@@ -29,7 +31,7 @@ def enclose_risk(kernel: Normals, parts: tuple, point: Balls, bits: int) -> arb:
     """To within about p·2^−bits. Unless that is proven, a second route on other atoms must agree."""
     with working_precision(bits + SPARE_BITS):
         prior = _atoms(kernel, parts, point, bits)
-        if prior.proven and prior.lost == 0 and (prior.states == 1).all():  # θ is 0
+        if prior.is_exact and (prior.states == 1).all():  # θ is 0
             return arb(0)
         risk = bayes_risk(kernel, prior, bits)
         if prior.proven:
@@ -40,11 +42,11 @@ def enclose_risk(kernel: Normals, parts: tuple, point: Balls, bits: int) -> arb:
 
 
 def _atoms(kernel: AnyKernel, parts: tuple, point: Balls, bits: int) -> Atoms:
-    """Mass that is lost may cost the square of the reach, so a listed law is taken that much further."""
-    prior = atoms(kernel, parts, point, bits)
-    if prior.proven and prior.lost > arb(2) ** (-bits - SPARE_BITS // 2):
-        return atoms(kernel, parts, point, bits + 2 * int(reach_of(kernel, prior, bits)).bit_length() + 2)
-    return prior
+    """Mass that is lost may cost about (p + bits)², so a discrete law is taken that much further."""
+    further = ((kernel.p + 2 * bits) ** 2 // kernel.p).bit_length()
+    if all(isinstance(part, Atom | Mass) for part in parts):
+        return atoms(kernel, parts, point, bits + further)
+    return atoms(kernel, parts, point, bits, FEW_TERMS)
 
 
 class Peak:
@@ -134,9 +136,8 @@ class Peak:
     def _rule(self, place: fmpq, bits: int) -> tuple[arb, Ceiling]:
         """A member's Bayes risk, and the risk of its rule."""
         prior = self._prior(place, bits)
-        cut = reach_of(self.kernel, prior, bits)
-        rule = nodes(self.kernel, prior, cut, bits, any_state=True)
-        return risk_from(self.kernel, prior, rule, cut), Ceiling(self.kernel, rule, self.block, [], bits)
+        rule = nodes(self.kernel, prior, reach_of(self.kernel, prior, bits), bits, any_state=True)
+        return risk_from(self.kernel, prior, rule), Ceiling(RuleRisk(self.kernel, rule, bits), self.block, [])
 
     def _exclude_the_rest(self) -> None:
         """Outside `near`, by the peak's own rule or else by those of members further off."""

@@ -22,6 +22,7 @@ from symgm.minimax.ceiling import Ceiling
 from symgm.minimax.kernels import middles
 from symgm.minimax.members import members_of
 from symgm.minimax.problem import Problem
+from symgm.minimax.risk import RuleRisk
 from symgm.minimax.search import Mixture, Result, by_branch, first_members, highest, measured, search, tidied
 from symgm.minimax.solution import Solution
 from symgm.minimax.space import DOUBLE_BITS, FineSpace, Space
@@ -81,10 +82,7 @@ def _size(space: Space) -> float:
     """About the minimax risk a coordinate."""
     first = first_members(space)
     while not (size := sum(map(space.size, first))) > arb(2) ** (8 - space.bits):
-        if (
-            all(space.prior(member).proven and space.prior(member).lost == 0 for member in first)
-            and size == 0
-        ):
+        if all(space.prior(member).is_exact for member in first) and size == 0:
             raise InputError("τ is 0 under each law of the class, so there is nothing to estimate")
         if 2 * space.bits > MOST_BITS:
             raise Unreachable("the risks are too small to be told from 0")
@@ -153,15 +151,16 @@ def _proven(space: Space, found: Result, bits: int) -> tuple[arb, arb] | None:
     prior = _prior(space, mixture, space.bits, MOST_TERMS)  # the very terms from which the rule was made
     if not prior.proven:
         return None
-    rule, upper = nodes(kernel, prior, space.cut, bits, any_state=True), arb(0)
+    rule = nodes(kernel, prior, space.cut, bits, any_state=True)
+    risk, upper = RuleRisk(kernel, rule, bits), arb(0)
     for blocks in by_branch(space):
         peaks = [arb(highest(found.peaks[block])).mid() for block in blocks]
         leeway = (arb(found.risk) - sum(peaks)).max(0) / len(blocks)
-        ceilings = (Ceiling(kernel, rule, space.blocks[block], mixture.prices, bits) for block in blocks)
+        ceilings = (Ceiling(risk, space.blocks[block], mixture.prices) for block in blocks)
         upper = upper.max(
             sum(c.maximum(c.whole(), peak + leeway) for c, peak in zip(ceilings, peaks, strict=True))
         )
-    return risk_from(kernel, prior, rule, space.cut).lower(), upper
+    return risk_from(kernel, prior, rule).lower(), upper
 
 
 def _estimated(space: Space, found: Result, bits: int) -> tuple[arb, arb]:

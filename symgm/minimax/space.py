@@ -6,6 +6,7 @@ mixture of columns, and a rule's risk is a linear function of the column: its pr
 
 from bisect import bisect
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import combinations, pairwise, product
 from math import prod, sqrt
@@ -14,7 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb, fmpq
 
-from symgm.laws.law import Atom
+from symgm.errors import Unreachable
+from symgm.laws.law import Atom, Mass, T
 from symgm.minimax.atoms import FEW_TERMS, atoms
 from symgm.minimax.brown import Atoms, Nodes
 from symgm.minimax.kernels import AnyKernel, Array, middles
@@ -235,7 +237,10 @@ class Space:
         self.ticks = [self._ticks(index, block) for index, block in enumerate(self.blocks)]
 
     def _ticks(self, index: int, block: Block) -> list[list[float]]:
-        ticks = [[0, 0.25, 0.5, 0.75, 1] if axis.finite else [0, 0.5, 1, 2, 2.0**50] for axis in block.axes]
+        ticks = [
+            [0, 0.25, 0.5, 0.75, 1] if axis.finite else [0, 0.5, 1, 2, self._furthest(index, i)]
+            for i, axis in enumerate(block.axes)
+        ]
         most = MOST_SCANNED if all(isinstance(part, Atom) for part in block.parts) else MOST_SCANNED_COSTLY
         gaps = [gap for axis, own in enumerate(ticks) for gap in self._gaps(index, axis, own)]
         while gaps and max(gaps)[0] > SPACING and prod(map(len, ticks)) < most:
@@ -246,8 +251,19 @@ class Space:
                 gaps += self._gaps(index, axis, [a, middle, b])
         return ticks
 
+    def _furthest(self, block: int, axis: int) -> float:
+        """The last tick of an unbounded axis: as far out as the law can be evaluated."""
+        for s in (2.0**50, 2.0**25, 2.0**12):
+            with suppress(Unreachable):
+                self.prior(
+                    Member(block, tuple(s if i == axis else 0.5 for i in range(len(self.blocks[block].axes))))
+                )
+                break
+        return s
+
     def _gaps(self, block: int, axis: int, ticks: list[float]) -> Iterator[tuple[float, int, float, float]]:
-        count = len(self.blocks[block].axes)
+        count, parts = len(self.blocks[block].axes), self.blocks[block].parts
+        rooted = all(isinstance(part, Mass) and part.value.free_symbols == {T} for part in parts)
         for a, b in pairwise(ticks):
             changes = []
             for rest in (0.5, 1):
@@ -256,7 +272,10 @@ class Space:
                     for s in (a, b)
                 ]
                 hopeless = min(ends[0][2], ends[1][2]) > 1 - 1e-10  # no rule gains much there
-                changes.append(abs(ends[0] - ends[1])[:2].sum() / (10 if hopeless else 1))
+                blur = (
+                    max(1, min(ends[0][1], ends[1][1])) if rooted else 1
+                )  # no atom moves, so wide laws are smooth
+                changes.append(abs(ends[0] - ends[1])[:2].sum() / blur / (10 if hopeless else 1))
             yield max(changes), axis, a, b
 
     def _outline(self, member: Member) -> Array:

@@ -71,9 +71,9 @@ def test_one_law_written_in_two_ways(one, other):
     assert value(one, 8, dim=2).text == value(other, 8, dim=2).text
 
 
-def test_a_heavy_tail_is_estimated_and_agrees_with_its_first_terms():
+def test_a_heavy_tail_is_certified_and_agrees_with_its_first_terms():
     found, k = value("Zeta(4)", 10), np.arange(1, 3000)
-    assert not found.certified
+    assert found.certified
     assert float(found.mpf) == pytest.approx(
         brown(zip(k**-4.0 / float(mpmath.zeta(4)), k, strict=True), 1), abs=1e-11
     )

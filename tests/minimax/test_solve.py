@@ -19,6 +19,7 @@ from symgm.minimax.ceiling import Ceiling
 from symgm.minimax.kernels import Normals
 from symgm.minimax.members import members_of
 from symgm.minimax.quantities import quantity
+from symgm.minimax.risk import RuleRisk
 from symgm.numeric.evaluate import evaluate
 from symgm.numeric.precision import working_precision
 
@@ -93,7 +94,7 @@ def test_the_proof_finds_the_worst_member_for_a_rule_that_is_not_minimax():
     kernel, block = Normals(1), members_of(derive("Point(t)", "0<=t<=300").family, sp.S.One).blocks[0]
     with working_precision(90):
         prior = atoms(kernel, derive("Point(1)/2 + Point(1000)/2").family.law.parts, {}, 40)
-        ceiling = Ceiling(kernel, nodes(kernel, prior, 400.0, 40, any_state=True), block, [], 40)
+        ceiling = Ceiling(RuleRisk(kernel, nodes(kernel, prior, 400.0, 40, any_state=True), 40), block, [])
         top = float(ceiling.maximum(ceiling.whole(), arb(0)))
     assert 0 <= top - max(risk_under_normal(share, t) for t in np.arange(0, 60, 0.02)) < 1e-6
 

@@ -1,0 +1,63 @@
+"""Formulas in T and in a class's axes, compiled for many values of each.
+
+What depends on T alone is computed once for each term of a sum, and what depends on the axes alone once for
+each member. Axes are real balls, or else complex boxes.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+from flint import acb, arb
+
+from symgm.errors import Unreachable
+from symgm.laws.law import T
+from symgm.numeric.analysis.algebra import FUNCTIONS
+from symgm.numeric.analysis.boxes import Box
+from symgm.numeric.analysis.curve import Curve
+from symgm.numeric.compile import compile_ball
+
+Term = Callable[[Sequence[arb]], list[Any]]  # from the `constants` of one value of T
+
+
+class Separated:
+    def __init__(self, formulas: sp.Tuple, symbols: Sequence[sp.Symbol]) -> None:
+        self.formulas, self.symbols = formulas, tuple(symbols)
+        own, shared = dict[sp.Basic, sp.Symbol](), dict[sp.Basic, sp.Symbol]()
+
+        def outline(node: sp.Basic) -> sp.Basic:
+            if node.is_Rational or not (node.args or node.is_Symbol):
+                return node
+            if isinstance(node, sp.Expr) and T not in node.free_symbols:
+                return shared.setdefault(node, sp.Dummy())
+            if isinstance(node, sp.Expr) and node.free_symbols == {T}:
+                return own.setdefault(node, sp.Dummy())
+            if isinstance(node, sp.Sum | sp.Integral):
+                raise Unreachable("a mass function's terms are sums or integrals")
+            return node.func(
+                *map(outline, node.args), **({} if isinstance(node, sp.Tuple) else {"evaluate": False})
+            )
+
+        mixed = outline(formulas)
+        self.stages = (sp.Tuple(*shared), self.symbols), (mixed, (*shared.values(), *own.values()))
+        self.constants = compile_ball(sp.Tuple(*own), (T,))
+        self._real = [compile_ball(*stage) for stage in self.stages]
+
+    @cached_property
+    def _complex(self) -> list[Callable[..., Any]]:
+        somewhere = dict.fromkeys((T, *self.symbols), arb(0.5))
+        if any(Curve(self.formulas, x, somewhere).opaque for x in self.symbols):
+            raise Unreachable("a law is not known to be analytic in its parameters")
+        return [compile_ball(*stage, FUNCTIONS) for stage in self.stages]
+
+    def at(self, values: Sequence[arb]) -> Term:
+        shared, mixed = self._real[0](*values), self._real[1]
+        return lambda constants: mixed(*shared, *constants)
+
+    def on(self, regions: Sequence[acb]) -> Term:
+        """Complex balls. Inconclusive unless the formulas are shown to be analytic there."""
+        shared, mixed = self._complex[0](*(Box(acb(0), 0, z) for z in regions)), self._complex[1]
+        return lambda constants: [
+            x.values() if isinstance(x, Box) else acb(x) for x in mixed(*shared, *constants)
+        ]
