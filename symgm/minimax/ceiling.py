@@ -17,10 +17,11 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 
 from symgm.errors import Unreachable
+from symgm.minimax.axes import Sides, inverted, spanned, unbounded, widened
 from symgm.minimax.interpolation import LEBESGUE, casteljau, chebyshev
 from symgm.minimax.kernels import Array, balls, middles
-from symgm.minimax.members import Block, Sides
-from symgm.minimax.portions import Listing, Portion, inverted, spanned, unbounded, widened
+from symgm.minimax.members import Block
+from symgm.minimax.portions import Listing, Portion
 from symgm.minimax.risk import RuleRisk
 from symgm.minimax.separated import Separated
 from symgm.numeric.analysis.algebra import Inconclusive

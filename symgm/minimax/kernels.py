@@ -23,7 +23,7 @@ from symgm.numeric.precision import working_precision
 from symgm.numeric.special import REAL
 
 Array = Any  # of doubles, or of balls
-Marginal = Callable[[Array], tuple[Array, ...]]  # z to m, −m′ and, if asked for, m″
+Marginal = Callable[[Array], Array]  # z to m, −m′ and, if asked for, m″
 Densities = Callable[[Array, Array], tuple[Array, Array]]  # weights and states to f and g, in doubles
 Risk = Callable[[arb], arb]  # a state to a rule's risk there, less p
 
@@ -92,11 +92,9 @@ class Normals(Kernel):
         return of
 
     def marginal(self, weights: Array, u: Array, count: int = 2) -> Marginal:
-        heights = weights * np.sqrt(u) ** self.p
-        if len(u) <= FEW:
-            powers, minus_u = np.array([heights * u**k for k in range(count)]), -u[:, None]
-            return lambda z: tuple(powers @ np.exp(minus_u * z))
-        return ManyExponentials(heights, u, count)
+        heights, minus_u = weights * np.sqrt(u) ** self.p, -u[:, None]
+        powers = np.array([heights * u**k for k in range(count)])
+        return (lambda z: powers @ np.exp(minus_u * z)) if len(u) <= FEW else ManyExponentials(powers, u)
 
     def beside(self, x: arb, h: arb, reach: arb) -> tuple[Array, Array]:
         """Two points z, and factors on m there that take out its trend over the disc about x."""
@@ -120,18 +118,11 @@ class Normals(Kernel):
     def risk(self, x: Array, weights: Array, pull: Array) -> Risk:
         """The sum that stands for ∫ (ψ²·f − 2ψ·g) dx."""
         scaled = weights * pull * self.radial(x)
-        cost, gain, z = scaled * pull, scaled * x * 2, x * x / -2
-
-        sizes, rates = np.array([float(y.abs_upper().log()) for y in abs(cost) + abs(gain)]), z.astype(float)
+        sums = ManyExponentials(np.array([scaled * pull, scaled * x * 2]), x * x / 2)
 
         def at(u: arb) -> arb:
-            near, rest = slice(None), arb(0)
-            if u.rel_accuracy_bits() > 50 and u > 1e-300:  # most nodes are far from where this state puts x
-                logs = sizes + rates * float(u) + self.p / 2 * log(float(u))
-                near, rest = ~(logs < -ctx.prec * log(2) - 1), arb(0, len(x) * arb(2) ** -ctx.prec)
-            decay = np.exp(z[near] * u)
-            height = REAL["Pow"](u.nonnegative_part(), arb(self.p) / 2)
-            return height * (decay @ cost[near] - u * (decay @ gain[near])) + rest
+            [cost], [gain] = sums(balls([u]))
+            return REAL["Pow"](u.nonnegative_part(), arb(self.p) / 2) * (cost - u * gain)
 
         return at
 

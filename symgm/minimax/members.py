@@ -7,38 +7,23 @@ parameters become *axes* that run from 0 to 1, or to ∞. A bound on a moment cl
 mean at most 0.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 from flint import arb
 
 from symgm.errors import Unreachable
-from symgm.formula.conditions import Conditions
 from symgm.laws.classes import MomentClass
 from symgm.laws.family import Family, Ranging
 from symgm.laws.law import Law, Part, Spread, T, put
+from symgm.minimax.axes import Axis
+from symgm.minimax.paths import Path, Turn, shortcut
 from symgm.numeric.analysis.constants import Balls, ball
 
 MOST_BRANCHES = 2000
-
-Sides = tuple[tuple[Any, Any], ...]  # of a cell of a block's axes: rationals, or None for ∞
-
-
-class Axis(NamedTuple):
-    symbol: sp.Symbol
-    finite: bool
-    low_open: bool
-    high_open: bool
-    span: sp.Expr  # of the parameter, for each unit of the axis
-
-
-def interior(axes: Iterable[Axis]) -> Conditions:
-    ranges = (Ranging(a.symbol, sp.S.Zero, sp.S.One if a.finite else sp.oo, True, True) for a in axes)
-    return reduce(Conditions.__and__, (r.conditions() for r in ranges), Conditions())
 
 
 class Term(NamedTuple):
@@ -90,7 +75,7 @@ class _Branch:
                 if r.symbol != x
             ),
             {name: put(formula, values) for name, formula in self.names.items()},
-            tuple(axis._replace(span=put(axis.span, values)) for axis in self.axes),
+            tuple(axis._replace(span=put(axis.span, values)) for axis in self.axes if axis.symbol != x),
         )
 
     def along(self, r: Ranging, start: sp.Expr, span: sp.Expr, finite: bool, open_start: bool) -> "_Branch":
@@ -154,7 +139,7 @@ def _check_pooling(family: Family, term: MomentClass) -> None:
 
 def _branches(branch: _Branch, units: Mapping[sp.Symbol, sp.Expr], apart: bool) -> Iterator[_Branch]:
     if not branch.ranges:
-        yield branch
+        yield from _shortened(branch, apart)
         return
     r = next((r for r in reversed(branch.ranges) if r.whole), branch.ranges[0])
     x, low, high, unit = r.symbol, r.low, r.high, units.get(r.symbol, sp.S.One)
@@ -176,6 +161,25 @@ def _branches(branch: _Branch, units: Mapping[sp.Symbol, sp.Expr], apart: bool) 
         choices = [branch.along(r, low, high - low, True, r.low_open)]
     for choice in choices:
         yield from _branches(choice, units, apart)
+
+
+def _shortened(branch: _Branch, apart: bool) -> Iterator[_Branch]:
+    """With one axis in place of several that act as one."""
+    formulas = (x for part, costs in branch.terms for x in (*part.formulas.values(), *costs))
+    match shortcut(sp.Tuple(*formulas), branch.axes):
+        case Path(axis, places):
+            for x, place in places.items():
+                branch = branch.at(x, place)
+            yield from _shortened(replace(branch, axes=(*branch.axes, axis)), apart)
+        case Turn(Axis(x, finite, low_open, high_open, _), at):
+            halves = (
+                Ranging(x, sp.S.Zero, at, low_open, False),
+                Ranging(x, at, sp.S.One if finite else sp.oo, False, high_open),
+            )
+            for half in halves:
+                yield from _branches(replace(branch, ranges=(half,)), {}, apart)
+        case None:
+            yield branch
 
 
 def _blocks(index: int, branch: _Branch, apart: bool) -> Iterator[Block]:

@@ -21,8 +21,9 @@ from flint import acb, arb, ctx, fmpq
 from symgm.errors import Unreachable
 from symgm.laws.law import Mass, Part, T, log_derivative, put
 from symgm.minimax.atoms import FEW_TERMS
+from symgm.minimax.axes import Sides, inverted, spanned, unbounded, widened
 from symgm.minimax.kernels import balls
-from symgm.minimax.members import Block, Sides
+from symgm.minimax.members import Block
 from symgm.minimax.quantiles import Quantiles
 from symgm.minimax.risk import RuleRisk
 from symgm.minimax.separated import Separated
@@ -30,6 +31,8 @@ from symgm.minimax.strides import Stride, TooManyTerms, strides
 from symgm.numeric.analysis.algebra import Inconclusive
 from symgm.numeric.analysis.constants import ball
 from symgm.numeric.precision import working_precision
+
+MOST_WRITTEN = 1000
 
 
 @dataclass
@@ -51,26 +54,23 @@ class Listing(NamedTuple):
     bits: int = 0
 
 
-def unbounded(sides: Sides) -> tuple[bool, ...]:
-    return tuple(high is None for _, high in sides)
-
-
-def spanned(sides: Sides) -> list[arb]:
-    """Balls that hold each axis s, or 1/s if it is unbounded."""
-    ends = ((arb(low), arb(high)) if high is not None else (1 / arb(low), arb(0)) for low, high in sides)
-    return [a.union(b).nonnegative_part() for a, b in ends]
-
-
-def inverted(formulas: sp.Tuple, symbols: Sequence[sp.Symbol], which: Sequence[bool]) -> sp.Tuple:
-    """The formulas, to be taken at the balls of `spanned`."""
-    far = {x: 1 / x for x, chosen in zip(symbols, which, strict=True) if chosen}
-    return sp.Tuple(*(sp.together(put(x, far)) if x.has(*far) else x for x in formulas)) if far else formulas
-
-
-def widened(sides: Sides, margin: arb) -> list[acb]:
-    """Complex boxes that reach so many half widths beyond the cell."""
-    halves = ((arb((a + b) / 2), arb((b - a) / 2)) for a, b in sides)
-    return [acb(x + arb(0, 1 + margin) * h, arb(0, margin) * h) for x, h in halves]
+def _written_out(f: sp.Expr) -> sp.Expr:
+    """With short sums term by term, as in a normalizing constant, so that boxes can bound them."""
+    for node in f.atoms(sp.harmonic, sp.Sum):
+        k = sp.Dummy()
+        whole = sp.Sum(k ** -node.args[-1], (k, 1, node.args[0])) if isinstance(node, sp.harmonic) else node
+        (k, low, high), *others = whole.limits
+        if (
+            node.free_symbols
+            and not others
+            and low.is_Integer
+            and high.is_Integer
+            and high - low < MOST_WRITTEN
+        ):
+            f = put(
+                f, {node: sp.Add(*(put(whole.function, {k: sp.Integer(j)}) for j in range(low, high + 1)))}
+            )
+    return f
 
 
 class Portion:
@@ -79,15 +79,12 @@ class Portion:
     def __init__(self, risk: RuleRisk, block: Block, part: Part, spend: Callable[[int], None]) -> None:
         self.risk, self.block, self.part, self.spend = risk, block, part, spend
         self.symbols = tuple(axis.symbol for axis in block.axes)
-        self.f, state = (
-            part.f if isinstance(part, Mass) else sp.S.One,
-            sp.together(risk.kernel.state(part.value)),
-        )
+        self.f = _written_out(part.f) if isinstance(part, Mass) else sp.S.One
+        self.state = state = sp.together(risk.kernel.state(part.value))
         if isinstance(part, Mass) and sp.Tuple(part.low, part.high).free_symbols:
             raise Unreachable("the ends of a law range")
         self.reshapes, self.moves = (bool(x.free_symbols - {T}) for x in (self.f, state))
         self.often = self.moves and (isinstance(part, Mass) or len(self.symbols) > 1)
-        self.state = state
         self._terms = cache(
             lambda far: Separated(inverted(sp.Tuple(self.f, state), self.symbols, far), self.symbols)
         )

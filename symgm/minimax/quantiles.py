@@ -15,8 +15,8 @@ from symgm.errors import Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.laws.law import Law, Mass, T
 from symgm.laws.order import trend
+from symgm.minimax.axes import Axis, Sides, interior
 from symgm.minimax.kernels import balls
-from symgm.minimax.members import Axis, Sides, interior
 from symgm.minimax.strides import strides, whole_ends
 from symgm.numeric.analysis.constants import ball
 from symgm.numeric.precision import working_precision

@@ -59,7 +59,8 @@ def first_members(space: Space) -> list[Member]:
     """The affordable member with the largest oracle risk."""
 
     def best(block: int) -> Member:
-        return max(space.scan(block), key=lambda m: (max(space.cost(m), default=0) < 1e-14, space.size(m)))
+        rounding = 1e-14 * np.minimum(1, abs(np.min([space.cost(m) for m in space.scan(block)], axis=0)))
+        return max(space.scan(block), key=lambda m: (all(space.cost(m) <= rounding), space.size(m)))
 
     return max(
         ([best(block) for block in blocks] for blocks in by_branch(space)),
@@ -158,6 +159,7 @@ def _curvature(space: Space, mixture: Array, directions: Array) -> Array:
     """Minus the second derivatives of the Bayes risk, at one column and along others."""
     (f, g), (df, dg) = space.split(mixture.astype(float)), space.split(directions.astype(float))
     changes = (dg - df * (g / (f + FLOOR))) * np.sqrt(2 * space.weights.astype(float) / (f + FLOOR))
+    changes[abs(changes) < 1e-140] = 0  # underflow is slow
     return changes @ changes.T
 
 

@@ -13,10 +13,11 @@ from flint import arb, fmpq
 from symgm.errors import Unreachable
 from symgm.laws.law import Atom, Mass
 from symgm.minimax.atoms import FEW_TERMS, atoms
+from symgm.minimax.axes import Sides
 from symgm.minimax.brown import Atoms, bayes_risk, nodes, reach_of, risk_by_variance, risk_from
 from symgm.minimax.ceiling import Ceiling
 from symgm.minimax.kernels import AnyKernel, Normals
-from symgm.minimax.members import Block, Sides
+from symgm.minimax.members import Block
 from symgm.minimax.risk import RuleRisk
 from symgm.minimax.space import Space
 from symgm.numeric.analysis.constants import Balls

@@ -143,7 +143,12 @@ class Solution:
             for b, m in zip(blocks, members, strict=True)
             for a, s in zip(b.axes, m.place, strict=True)
         }
-        formulas = {symbol(x.name): put(f, places) for x, f in self.members.names[blocks[0].branch].items()}
+        names = self.members.names[blocks[0].branch]
+        if put(sp.Tuple(*names.values()), places).has(
+            sp.zoo, sp.nan
+        ):  # an open end, where something is infinite
+            places = {x: _rational(s) for member in members for x, s in self.space.point(member).items()}
+        formulas = {symbol(x.name): put(f, places) for x, f in names.items()}
         return {
             x: ball(formula, dict.fromkeys(formula.free_symbols, arb(0))) for x, formula in formulas.items()
         }

@@ -129,7 +129,7 @@ def _feasible_share(space: Space, mixture: Mixture) -> arb:
 def _fine(space: Space, mixture: Mixture, bits: int) -> FineSpace:
     prior = _prior(space, mixture, bits, FEW_TERMS)
     enough = reach_of(space.kernel, prior, bits) <= space.cut  # beyond it, the rule is untried
-    cut = space.cut if enough else reach_of(space.kernel, prior, bits, GENEROUS)
+    cut = space.cut if enough and not len(mixture.prices) else reach_of(space.kernel, prior, bits, GENEROUS)
     return FineSpace(space, bits, nodes(space.kernel, prior, cut, bits, any_state=True), cut)
 
 
