@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import sympy as sp
 from flint import arb
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from symgm.errors import Unreachable
 from symgm.formula.conditions import Conditions
@@ -45,6 +46,7 @@ FINITE_SUM = Effort((1, 2), 100, 60, 150, 700, 3000, 6)
 CALCULUS = Effort((1, 2, 3), 16, 0, 70, 380, 600, 6)
 
 _WITH_ORDERS = {function.node for function in FUNCTIONS.values() if function.rewrite == "never"} - {sp.beta}
+_BINDING = (sp.Limit, ExprWithLimits)
 _NO_INFINITY = {sp.oo: sp.nan, -sp.oo: sp.nan}
 _QUICK = {function.node for function in FUNCTIONS.values() if function.rewrite in ("always", "symbolic")}
 
@@ -127,7 +129,7 @@ class Link:
     def _orders(self) -> sp.Expr:
         """The total size of the special functions' parameters, as far as they vary."""
         calls = (node for node in self.sides.atoms(sp.Function) if node.func in _WITH_ORDERS)
-        orders = (order for node in calls for order in sp.flatten(node.args[:-1]))
+        orders = sp.flatten([x.args[1:] if isinstance(x, sp.harmonic) else x.args[:-1] for x in calls])
         return sp.Add(
             *(sp.Abs(x, evaluate=False) for x in orders if x.free_symbols and x.free_symbols <= self.symbols)
         )
@@ -157,12 +159,8 @@ class Link:
         """Raise the precision until the sides part, or agree to `digits`; if `deep`, go on past agreement."""
         digits = digits or self.digits
         most = max(self.effort.deep_bits if deep else self.effort.bits, 2 * bits_for(digits))
-        if irrational := {x: value for x, value in point.items() if not value.is_Rational}:
-            # A limit can jump at π, which no ball around π shows.
-            limits = {node: put(node, irrational) for node in self.sides.atoms(sp.Limit)}
-            if limits := {old: new for old, new in limits.items() if old != new and new.args[1].is_Symbol}:
-                left, right = self.sides.xreplace(limits)
-                return replace(self, left=left, right=right).gap(point, digits, deep)
+        if (sides := self._pinned(point)) != self.sides:
+            return replace(self, left=sides[0], right=sides[1]).gap(point, digits, deep)
         ladders = (self._ladder(side, point, digits) for side in self.sides)
         for (left, bits), (right, _) in zip(*ladders, strict=False):
             with working_precision(bits):
@@ -186,6 +184,19 @@ class Link:
             raise Unreachable("no enclosure was found; a side may be undefined or not real")
         raise Unreachable(f"the sides are only known to be {left.ball.str(10)} and {right.ball.str(10)}")
 
+    def _pinned(self, point: Point) -> sp.Tuple:
+        """The sides with irrational values put into limits and series, whose jumps no ball can show."""
+        irrational = {x: value for x, value in point.items() if not value.is_Rational}
+        if not irrational or self.sides.has(sp.Derivative):
+            return self.sides
+        bound = [x.args[1] if isinstance(x, sp.Limit) else x.variables for x in self.sides.atoms(*_BINDING)]
+        values = {x: value for x, value in irrational.items() if x not in sp.flatten(bound)}
+        pinned = {}
+        for node in (node for node in self.sides.atoms(sp.Limit, sp.Sum) if node.has(*values)):
+            whole = {k: sp.Dummy(integer=True) for k in getattr(node, "variables", ())}  # sin(πk) is 0
+            pinned[node] = put(put(node, values | whole), {new: k for k, new in whole.items()})
+        return self.sides.xreplace(pinned)
+
     def _jumps(self, point: Point) -> Iterator[tuple[sp.Expr, sp.Expr]]:
         """No enclosure gives floor(log(8)/log(2)), but a proof that its argument is whole does."""
         for node in self.sides.atoms(sp.floor, sp.ceiling) if self.effort in (ELEMENTARY, SPECIAL) else ():
@@ -196,15 +207,19 @@ class Link:
                     yield node, value
 
     def _ladder(self, side: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Enclosure, int]]:
-        """Ever better enclosures. A side's only integral or sum stands for ±∞ if it tends there."""
+        """Ever better enclosures. One integral or sum of a side stands for ±∞ if it tends there."""
         longest = max((max(abs(x.p), x.q).bit_length() for x in point.values() if x.is_Rational), default=0)
         try:
             yield from (refinements if longest <= self.effort.exact_bits else _doubling)(side, point, digits)
         except Infinite as error:
             nodes = list(filter(is_enclosed, sp.preorder_traversal(side)))
-            if not self._counts_infinities or nodes != [error.node]:
+            if not self._counts_infinities or [node for node in nodes if node.has(error.node)] != [
+                error.node
+            ]:
                 raise
-            yield from _doubling(put(side, {error.node: error.value}), point, digits)
+            value = sp.Dummy() if nodes[1:] else error.value  # SymPy would not look at the others beside oo
+            extra = {value: error.value} if nodes[1:] else {}
+            yield from _doubling(put(side, {error.node: value}), {**point, **extra}, digits)
 
     @cached_property
     def _difference(self) -> sp.Expr | None:

@@ -9,18 +9,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import islice, product
+from itertools import filterfalse, islice, product
 
 import sympy as sp
 from flint import arb, fmpq
 
 from symgm.claims.descent import Descent, Touch, Trial
-from symgm.claims.link import CALCULUS, ELEMENTARY, SPECIAL, Gap, Link
+from symgm.claims.link import CALCULUS, ELEMENTARY, FINITE_SUM, SPECIAL, Gap, Link
 from symgm.claims.region import Region, height, is_modest, kinks, rational, recognized
 from symgm.claims.waves import crests, strides
 from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Argmax
+from symgm.numeric.compile import is_costly
 from symgm.numeric.evaluate import ball_at, enclose
 from symgm.numeric.exact import Point
 from symgm.numeric.sampling import allows, tied_symbols
@@ -32,7 +33,7 @@ POINT_SECONDS = 5
 # Integrals and sums get more digits, and points far out, only as long as no value has been slow.
 QUICK_SECONDS = 0.2
 DEEP_DIGITS = (120, 260, 550, 1100)
-FAR = [sign * sp.Integer(10) ** n for n in (4, -5, 8, -10) for sign in (1, -1)]
+FAR = [sign * sp.Integer(10) ** n for n in (4, -5, 8, -10, 16) for sign in (1, -1)]
 MARGIN_DIGITS = 12
 MAX_KINKS = 4
 RAYS = 24
@@ -74,7 +75,8 @@ class Search:
         ties = [] if self.is_strict else [trial.point for trial in self.trials if trial.margin == 0]
         for point in ties[: 1 if link.effort is CALCULUS or not self.region.symbols else 3]:
             self._look_deeper(link, point)
-        for x in self.region.symbols if link.effort is CALCULUS and self.trials else ():
+        is_near = link.effort is CALCULUS or (link.effort is FINITE_SUM and link.operator != "=")  # so far
+        for x in self.region.symbols if is_near and self.trials else ():
             points = (self.region.moved(self.trials[0].point, {x: value}) for value in FAR)
             if not all(self._venture(link, point) for point in points if point):
                 break
@@ -88,9 +90,10 @@ class Search:
 
     def _roam(self, link: Link) -> None:
         self._cover(link)
-        if link.effort is not CALCULUS:
-            for kink in islice(dict.fromkeys(kinks(link.sides)), MAX_KINKS):
-                self._cross(link, kink)
+        has_cases = link.sides.has(sp.Limit)  # that are left to it, perhaps at single points
+        if link.effort is not CALCULUS or has_cases:
+            for kink in islice(filterfalse(is_costly, dict.fromkeys(kinks(link.sides))), MAX_KINKS):
+                self._cross(link, kink, ["<=", ">=", *["!="] * has_cases])
         for start in [trial.point for trial in self.trials[:1]]:
             for point in crests(self.region, link.sides, start):
                 self._probe(link, point)
@@ -130,6 +133,8 @@ class Search:
         for digits in DEEP_DIGITS[: 2 if link.symbols else None] if link.effort is CALCULUS else ():
             if not self._venture(replace(link, digits=max(digits, link.digits)), point):
                 break
+            if self._slowest > QUICK_SECONDS / 4:  # the next look takes four times as long, or more
+                break
         opposite = {"=": "!=", "<=": ">", ">=": "<"}[link.operator]
         if not (link.effort is CALCULUS and link.symbols) and self.link.closed.is_provable_at(
             point, opposite
@@ -140,6 +145,12 @@ class Search:
         effort, decades, count = link.effort, link.effort.decades, link.effort.points
         if link.operator == "=" and effort is not CALCULUS:  # a false identity is seldom false only far out
             decades, count = decades if effort is ELEMENTARY else decades[:2], count // 3
+        finest = max(
+            (abs(len(str(x.p)) - len(str(x.q))) for x in map(rational, link.sides.atoms(sp.Rational))),
+            default=0,
+        )
+        if effort is ELEMENTARY and 8 < finest < 1000:  # a root can outweigh 1e-30 until it is below 1e-60
+            decades += (finest, 2 * finest + 2, 4 * finest)
         self.region = Region(link.where, self.symbols, decades, link.sides)
         # Points are tried again where that is cheap, so that all margins are those of one form of the claim.
         seen = [point for point, *_ in (*self.trials, *self.failures) if effort is CALCULUS]
@@ -151,9 +162,9 @@ class Search:
         """An attempt that may be left out or cut short. It is not recorded, so all runs report alike."""
         return self.certified and self._slowest < QUICK_SECONDS and bool(self._attempt(link, point, True))
 
-    def _cross(self, link: Link, kink: sp.Expr) -> None:
-        """If all points so far lie on one side of a kink, look for one on the other."""
-        for operator in ("<=", ">="):
+    def _cross(self, link: Link, kink: sp.Expr, operators: Iterable[str]) -> None:
+        """If `kink operator 0` at all points so far, look for one at which it is not so."""
+        for operator in operators:
             side = Search(Link(kink, operator, sp.S.Zero, link.where))
             try:
                 side.glance(6)
@@ -227,7 +238,8 @@ class Search:
         seconds = min(1, 2 * QUICK_SECONDS + 8 * self._slowest) if deep else round(seconds)
         with time_limit(seconds) if is_slow else nullcontext():
             try:
-                gap = link.gap(point, None if link.operator == "=" else MARGIN_DIGITS, deep)
+                digits = None if link.operator == "=" else MARGIN_DIGITS
+                gap = link.gap(point, digits, deep and link.effort is not CALCULUS)  # whose digits are raised
             except Divergent as error:
                 self._refute_divergence(point, error)
                 raise

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import sympy as sp
@@ -55,11 +55,8 @@ class Conditions:
     def bounds_on(self, x: sp.Symbol) -> Iterator[Bound]:
         """Each relation that is linear in x with a numerical slope, solved for x. Equations give "=="."""
         for relation in self.relations + self.domain:
-            if relation.is_Relational and x in relation.free_symbols:
-                rest, part = (relation.lhs - relation.rhs).as_independent(x, as_Add=True)
-                slope, variable = part.as_coeff_Mul()
-                if variable == x:
-                    yield Bound(relation.rel_op if slope > 0 else _FLIPPED[relation.rel_op], -rest / slope)
+            if bound := _solved(relation, x):
+                yield bound
 
     def range_of(self, x: sp.Symbol) -> Range:
         """The interval to which those bounds confine x. Its ends may hold other symbols."""
@@ -86,6 +83,16 @@ class Conditions:
             if known == stand_ins:
                 return stand_ins
             stand_ins = known
+
+
+@lru_cache(maxsize=4096)
+def _solved(relation: Boolean, x: sp.Symbol) -> Bound | None:
+    if not (relation.is_Relational and x in relation.free_symbols):
+        return None
+    rest, part = (relation.lhs - relation.rhs).as_independent(x, as_Add=True)
+    slope, variable = part.as_coeff_Mul()
+    operator = relation.rel_op if slope > 0 else _FLIPPED[relation.rel_op]
+    return Bound(operator, -rest / slope) if variable == x else None
 
 
 def _sign(bounds: list[Bound], stand_ins: dict[sp.Symbol, sp.Symbol]) -> dict[str, bool]:

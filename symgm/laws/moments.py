@@ -4,6 +4,7 @@ That condition comes from the index of the tail, lim t·f′(t)/f(t), which is �
 """
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import sympy as sp
@@ -50,6 +51,7 @@ def law_moment(law: Law, power: int, where: Conditions) -> Moment:
     return Moment(value, infinite, steps)
 
 
+@lru_cache(maxsize=64)  # the mean, the orders and each limit ask for the same ones
 def moment(part: Part, power: int, where: Conditions) -> Moment:
     if part.shift == 0 and part.scale not in (0, 1):
         unit = moment(replace(part, scale=sp.S.One), power, where)

@@ -14,6 +14,7 @@ import sympy as sp
 from symgm.formula.conditions import Conditions
 from symgm.laws.law import ROUGH, Atom, Density, Law, Mass, Part, T, Transform, log_derivative
 from symgm.laws.moments import moment
+from symgm.symbolic.polynomials import factored
 from symgm.symbolic.prove import prove_sign
 
 
@@ -80,7 +81,7 @@ def drift(part: Part, x: sp.Symbol) -> sp.Expr | None:
     ):
         return moved
     if isinstance(part, Transform):
-        stretch = sp.cancel(log_derivative(part.laplace, x) / (T * log_derivative(part.laplace, T)))
+        stretch = factored(log_derivative(part.laplace, x) / (T * log_derivative(part.laplace, T)))
         return None if stretch.has(T, sp.nan) else moved + part.scale * stretch * T
     if (
         not isinstance(part, Density)
@@ -90,10 +91,10 @@ def drift(part: Part, x: sp.Symbol) -> sp.Expr | None:
         return None
     # The continuity equation, ∂ₓ log f + v′ + v·∂ₜ log f = 0, for a velocity v = low′ + stretch·(T − low).
     start, offset = part.low.diff(x), T - part.low
-    stretch = sp.cancel(-(log_derivative(part.f, x) + start * part.slope) / (1 + offset * part.slope))
+    stretch = factored(-(log_derivative(part.f, x) + start * part.slope) / (1 + offset * part.slope))
     if T in stretch.free_symbols or stretch.has(sp.nan, sp.zoo):
         return None
     velocity = start + stretch * offset
-    if not part.high.is_infinite and sp.cancel(velocity.subs(T, part.high) - part.high.diff(x)) != 0:
+    if not part.high.is_infinite and factored(velocity.subs(T, part.high) - part.high.diff(x)) != 0:
         return None
-    return sp.factor(moved + part.scale * velocity)
+    return factored(moved + part.scale * velocity)

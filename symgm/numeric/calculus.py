@@ -21,6 +21,7 @@ from symgm.numeric.analysis.constants import (
     Balls,
     ball,
     constant,
+    fingerprint,
     is_infinite,
     is_integer,
     rationals,
@@ -234,8 +235,7 @@ def _argmax(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
 
 
 def _highest_peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:
-    key = frozenset((s, b.repr(), getattr(b, "rational", None)) for s, b in point.items())
-    peaks, estimated = _peaks(_Question(piece, x, key, ctx.prec, point))
+    peaks, estimated = _peaks(_Question(piece, x, fingerprint(point), ctx.prec, point))
     if estimated:
         mark_estimated()
     best = max(peak.value.lower() for peak in peaks)

@@ -181,6 +181,11 @@ def sharpened(point: Balls) -> Balls:
     return {x: RationalBall(b.rational) if isinstance(b, RationalBall) else b for x, b in point.items()}
 
 
+def fingerprint(point: Balls) -> Hashable:
+    """A key that is the same at every precision, as far as the point is known exactly."""
+    return frozenset((x, b.rational if isinstance(b, RationalBall) else b.repr()) for x, b in point.items())
+
+
 def ball(expr: sp.Expr, point: Balls) -> arb:
     return compile_ball(expr, tuple(point))(*point.values())
 

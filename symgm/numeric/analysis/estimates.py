@@ -1,7 +1,8 @@
 """Series, suprema and derivatives of functions that can only be sampled. Nothing here is proven."""
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, reduce
 from itertools import accumulate, combinations, pairwise
 from math import comb, factorial
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from flint import arb, ctx
 
 from symgm.errors import Unreachable
 from symgm.numeric.analysis.adaptive import precise
-from symgm.numeric.analysis.constants import Balls, ball, reach, sharpened
+from symgm.numeric.analysis.constants import Balls, ball, fingerprint, log2, reach, sharpened
 from symgm.numeric.analysis.curve import Curve, polynomial
 from symgm.numeric.analysis.maxima import INFINITY, Peak
 from symgm.numeric.analysis.pieces import Stretch
@@ -88,8 +89,12 @@ def scan(whole: Curve, stretches: Sequence[Stretch]) -> list[Peak]:
     peaks, samples = [], [_sample(whole, stretches[0].curve.position(arb(1)))]
     deep = range(12, 21 + min(max(0, 2 * reach(whole.expr, whole.point) - 12), 1000), 4)
     for curve, far in stretches:
-        steps = [*(k / 2 for k in range(1, 17)), 10, *deep] if far else [-k for k in (5, 6, 8, 10, *deep)]
-        grid = [] if far else [arb(k) / 16 for k in range(15, 0, -1)]
+        steps = [10, *deep] if far else [-k for k in (5, 6, 8, 10, *deep)]
+        grid = (
+            [arb(m << k) / 2 for k in range(8) for m in (3, 4)]
+            if far
+            else [arb(k) / 16 for k in range(15, 0, -1)]
+        )
         outward = [_sample(whole, curve.position(u)) for u in (*grid, *(arb(2) ** step for step in steps))]
         peaks += _follow_to_end(whole, curve, far, outward, deep[-1])
         samples += outward
@@ -115,12 +120,30 @@ def _centres(curve: Curve) -> list[arb]:
     return [ball(root, curve.point) for root in roots if root.free_symbols <= curve.point.keys()]
 
 
+@dataclass
+class _Record:
+    """A function's samples so far, by place and bits, and the bits that cancelled in the last."""
+
+    values: dict[tuple, arb] = field(default_factory=dict)
+    lost: int = 0
+
+
+@lru_cache(maxsize=4)  # so that a scan at a higher precision repeats only its last steps
+def _record(expr: sp.Expr, x: sp.Symbol, point: Hashable) -> _Record:
+    return _Record()
+
+
 def _sample(curve: Curve, x: arb, bits: int = SCAN_BITS) -> Sample:
     """A value with about so many correct bits."""
-    for extra in (12, 64, 256, 1024):
+    record, place = _record(curve.expr, curve.x, fingerprint(curve.point)), (x.mid().man_exp(), bits)
+    if place in record.values:
+        return Sample(x.mid(), record.values[place])
+    for extra in (min(record.lost, 48) + 12, 64, 256, 1024):
         with working_precision(bits + extra):
-            value = (curve.along(curve.expr) if extra > 12 else curve)(x.mid())  # constants may cancel too
-        if value.rel_accuracy_bits() >= bits or (value.is_finite() and extra > 12 + ctx.prec):
+            value = curve.along(curve.expr)(x.mid())  # constants may cancel too
+        if value.rel_accuracy_bits() >= bits:
+            record.values[place], record.lost = value, max(bits + extra - value.rel_accuracy_bits() - 9, 0)
+        if place in record.values or (value.is_finite() and extra > 12 + ctx.prec):
             return Sample(x.mid(), value)
     raise Unreachable(f"the function is undefined or not real near {curve.place(x)}")
 
@@ -162,11 +185,13 @@ def _climb(curve: Curve, left: Sample, middle: Sample, right: Sample) -> Peak:
             break
     width = right.x - left.x
     x, bits = middle.x, ctx.prec
-    for accuracy in (*(b for b in (8, 16, 32, 64, 128, 256, 512, 1024) if b < bits // 2), bits // 2):
-        step = width * arb(2) ** (-accuracy // 2)
-        a, b, c = (_sample(curve, x + k * step, min(bits, 2 * accuracy + 48)).value for k in (-1, 0, 1))
-        if a + c < 2 * b:
-            x = (x + step * (c - a) / (2 * (2 * b - a - c))).mid()
+    for accuracy in (2**n for n in range(3, (bits - 1).bit_length())):
+        needed = min(bits + 12, 3 * accuracy // 2 + 36)
+        with working_precision(needed + int(max(log2(x) - log2(width), 0))):
+            step = width * arb(2) ** (-accuracy // 2)
+            a, b, c = (_sample(curve, x + k * step, needed).value for k in (-1, 0, 1))
+            if a + c < 2 * b:
+                x = (x + step * (c - a) / (2 * (2 * b - a - c))).mid()
     value = _sample(curve, x, bits).value
     for lost in (16, 24, 40):
         step = width * arb(2) ** (lost - bits // 2)

@@ -9,6 +9,7 @@ point together with a proof that the formula grows away from there. Numbers only
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 import sympy as sp
 from mpmath.libmp import NoConvergence
@@ -42,6 +43,7 @@ def prove_sign(expr: sp.Expr, where: Conditions, strict: bool = False) -> bool:
     return _prove(expr, ">" if strict else ">=", where)
 
 
+@lru_cache(maxsize=1024)
 def _prove(expr: sp.Expr, operator: str, where: Conditions) -> bool:
     if expr.is_Number:
         return expr is not sp.nan and int(sp.sign(expr)) in SIGNS[operator]
