@@ -49,6 +49,7 @@ CASES = [
     Case("Student, half-integer, by --law", STUDENT, "3,5,7", 4, (16_000, 10_000, 400), "law"),
     Case("gamma, general", GAMMA, "0.7,2.3", 10, (25_000, 12_500, 800)),
     Case("Student, general, scattered", STUDENT, "3.4,7.7", 4, (20_000, 12_500, 500), "points"),
+    Case("uniform, scattered", UNIFORM, "1", 20, (250_000, 200_000, 20_000), "points"),
 ]
 
 GP = """default(realprecision, {digits}); f(m, x) = {formula};

@@ -1,5 +1,6 @@
 """Timing whole programs, each in a new process, so that nothing is cached between runs."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -10,6 +11,10 @@ from statistics import median
 from typing import NamedTuple
 
 SYMGM = str(Path(sys.executable).with_name("symgm"))
+
+# pip compiles a package as it installs it, as it did SymPy. An editable checkout may lack that step.
+compileall.compile_dir(Path(__file__).parents[1] / "symgm", quiet=1)
+compileall.compile_dir(Path(__file__).parents[1] / "derivations", quiet=1)
 
 
 class Run(NamedTuple):

@@ -23,6 +23,7 @@ SEPARATORS = ",;\t| "
 TITLE_LINES = 200  # how far down the header is looked for
 
 DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_SHORT = r"-?[0-9]{1,99}+(?:\.[0-9]{1,99}+)?+(?:[eE][-+]?[0-9]{1,3}+)?+"
 _MARKS = re.compile(r"[-+]?([0-9.,]*[0-9][.,]?)(?:[eE][-+]?[0-9]+)?")
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^\d{mark}]\d*)?") for mark in ",."}
 _SPACED = re.compile(r"[-+]?(\d{1,3}([ '’]\d{3})+|\d*)([.,](\d{3} |\d{5} )*\d*)?(e[-+]?\d+)?")
@@ -89,6 +90,16 @@ class Sheet:
             raise InputError(f"{self.path}:{self.start}: there are no rows under the header")
         self._check_summaries([footer for footer in ending if _is_summary(footer[1])], previous)
         self.left_out[:] = [line for line, _ in ending]
+
+    def plain_columns(self) -> Iterator[list[list[str]]] | None:
+        """If there is nothing but short decimals, the same values much sooner, in batches of columns."""
+        width, separator = len(self.header), self.separator
+        line = rf"{_SHORT}(?:[{separator}]{_SHORT}){{{width - 1}}}"
+        body = "".join(self.text.split("\n", self.start)[self.start :]).strip("\n") + "\n"
+        if not re.fullmatch(rf"(?:{line}\n)++", body):
+            return None
+        batches = (block.replace(separator, "\n").split() for block in _blocks(body))
+        return ([cells[place::width] for place in self.columns.values()] for cells in batches)
 
     def error(self, row: Row, message: str) -> InputError:
         """An error to raise, that names the row."""
@@ -284,9 +295,13 @@ def _is_summary(cells: list[str]) -> bool:
     return bool(_SUMMARY.fullmatch(label))
 
 
+def _blocks(text: str) -> Iterator[str]:
+    """A thousand lines at a time, which is quick and needs little memory."""
+    return (block[0] for block in re.finditer(r"(?:.*\n){1,1000}|.+", text))
+
+
 def _lines(text: str) -> Iterator[str]:
-    """Cut a thousand lines at a time, which is quick and needs little memory."""
-    return chain.from_iterable(StringIO(block[0]) for block in re.finditer(r"(?:.*\n){1,1000}|.+", text))
+    return chain.from_iterable(map(StringIO, _blocks(text)))
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool) -> Any:

@@ -117,3 +117,17 @@ def test_every_printed_digit_survives(tmp_path_factory, rows, separator, mark):
         "\n".join(separator.join(map(str, row)).replace(".", mark) for row in [("a", "b"), *rows])
     )
     assert values(read_sheet(path, "ab")) == [list(map(str, row)) for row in rows]
+
+
+@given(
+    st.lists(st.sampled_from(["1", "-2.50", "3e-4", "1,5", ".5", "x", "", ",", ";", "\n", " "]), max_size=12)
+)
+def test_plain_columns_are_the_rows_or_are_not_offered(tmp_path_factory, pieces):
+    path = tmp_path_factory.mktemp("plain") / "t.csv"
+    for separator in ",; ":
+        path.write_text(f"Title, here\nb{separator}a\n1{separator}2.0\n" + "".join(pieces))
+        sheet = read_sheet(path, ["a", "b"])
+        plain = sheet.plain_columns()
+        assert plain is not None or pieces
+        if plain is not None:
+            assert [list(row) for columns in plain for row in zip(*columns, strict=True)] == values(sheet)

@@ -78,7 +78,7 @@ def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are tiny, and idle threads spin
     sys.set_int_max_str_digits(0)  # formulas and --digits have limits of their own
-    gc.set_threshold(100_000)  # importing SymPy makes many objects, and hardly any garbage
+    gc.set_threshold(500_000)  # importing SymPy makes many objects, and hardly any garbage
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop workers and drop drafts, as on Ctrl-C
     status = run(sys.argv[1:])
     sys.stderr.flush()

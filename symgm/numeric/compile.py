@@ -39,8 +39,8 @@ def compile_ball(
     """A function of one ball for each symbol. A condition compiles too, and gives True, False or None.
 
     `functions` maps the names of SymPy's classes to implementations; see REAL for "Pow", "sqrt", "hyper",
-    "Piecewise" and "enclosed". Constant subexpressions always use REAL. "log1p" and "hyp2f1" are used only
-    if they are there.
+    "Piecewise" and "enclosed". Constant subexpressions always use REAL. "log1p", "hyp2f1" and
+    "scaled_expint" are used only if they are there.
     """
     return (
         _compile_real(expr, tuple(symbols))
@@ -67,6 +67,27 @@ def _sharper(node: sp.Basic) -> tuple[Any, ...]:
         if sign == -1 and isinstance(rest, sp.erf):
             return "erfc", *rest.args
     return ()
+
+
+def _scaled(factors: Sequence[sp.Expr]) -> list[sp.Expr]:
+    """A product's factors, with exp(z)·E_n(z) made one, and exp(z)·Γ(a, z) made z^a times that. For z > 0."""
+    for factor in factors:
+        call, k = factor.as_base_exp()
+        if not (isinstance(call, sp.expint | sp.uppergamma) and k.is_Integer and call.args[1].free_symbols):
+            continue
+        order, z = call.args
+        if (growth := sp.exp(k * z, evaluate=False)) not in factors:
+            continue
+        rest = list(factors)
+        for used in (factor, growth):
+            rest.remove(used)
+        if isinstance(call, sp.uppergamma):
+            powers = [x for x in rest if x.is_Pow and x.base == z]
+            rest = [x for x in rest if x not in powers]
+            rest.append(sp.Pow(z, k * order + sum(x.exp for x in powers), evaluate=False))
+            order = 1 - order
+        return _scaled([*rest, sp.Function("scaled_expint")(order, z) ** k])
+    return list(factors)
 
 
 class _Program:
@@ -112,7 +133,8 @@ class _Program:
         if node.is_Add:
             return self.join(" + ", node.args)
         if node.is_Mul or (node.is_Pow and node.exp.is_Rational and node.exp < 0):
-            return self.quotient(sp.Mul.make_args(node))
+            factors = sp.Mul.make_args(node)
+            return self.quotient(_scaled(factors) if "scaled_expint" in self.functions else factors)
         if node.is_Pow:
             return self.power(node)
         if is_enclosed(node):
@@ -155,6 +177,8 @@ class _Program:
 
     def power(self, node: sp.Pow) -> str:
         base, exponent = node.args
+        if exponent == 1:
+            return self.name(base)
         if exponent == sp.S.Half:
             return self.call(node, "sqrt", self.name(base))
         if exponent.is_Integer and 1 < exponent <= MULTIPLIED_OUT:

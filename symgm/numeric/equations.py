@@ -16,7 +16,7 @@ from flint import arb, arb_mat, arb_poly, ctx
 
 from symgm.numeric.precision import working_precision
 
-Z = arb_poly([0, 1])
+ZERO, ONE, Z = arb_poly(), arb_poly([1]), arb_poly([0, 1])
 UNIT = arb(0, 1)  # all of −1 ≤ t ≤ 1
 BATCH = 8  # terms between looks at their size
 MOST_STEPS = 3000
@@ -30,30 +30,55 @@ class Equation(NamedTuple):
 
     def reach(self, z: arb, share: float) -> float:
         """A radius about z: that share of the way to a singular point, or less where solutions grow fast."""
-        *rest, leading = (abs(float((Z * 0 + p)(z))) for p in self.coefficients)
+        *rest, leading = (abs(float((ONE * p)(z))) for p in self.coefficients)
         if not 1e-300 < leading < 1e300:
             return 0.0
         rate = sum((p / leading) ** (1 / (len(rest) - j)) for j, p in enumerate(rest))
         distance = min((abs(float(z - x.real) - 1j * x.imag) for x in self.singular), default=inf)
         return min(share * distance, (4 + ctx.prec / 100) / max(rate, 1e-300))
 
-    def expand(self, center: arb, radius: arb, initial: Sequence[arb]) -> tuple[list[arb], arb] | None:
-        """The coefficients of y(center + radius·t), given y and its derivatives at the center, and a bound
-        on the error in it and in those derivatives. None if the interval is too long.
+    def expand(self, top: arb_poly, bottom: arb_poly, initial: Sequence[arb]) -> tuple[list[arb], arb] | None:
+        """The coefficients of y(z) for z = top(t)/bottom(t), given y and its derivatives in z at t = 0, and a
+        bound on the error in it and in its derivatives in t. None if the interval is too long.
         """
         order = len(self.coefficients) - 1
-        line = arb_poly([center, radius])
-        ps = [(Z * 0 + p)(line) * radius ** (order - j) for j, p in enumerate(self.coefficients)]
+        ps, first = self._in_terms_of(top, bottom, initial)
         least = ps[-1](UNIT).abs_lower()
         sizes = [p(UNIT).abs_upper() / least for p in ps[:-1]]
         if not all(size < 1e9 for size in sizes):
             return None
         weight = arb(max(1.0, *(float(size) ** (1 / (order - j)) for j, size in enumerate(sizes))))
         growth = weight.max(sum(size / weight ** (order - 1 - j) for j, size in enumerate(sizes)))
-        first = [y * radius**j / factorial(j) for j, y in enumerate(initial)]
         if not (growth < 20 + ctx.prec // 8 and all(y.is_finite() for y in first)):
             return None
-        return _terms(ps, first, growth.exp() / least)
+        return _terms(ps, [y / factorial(j) for j, y in enumerate(first)], growth.exp() / least)
+
+    def _in_terms_of(
+        self, top: arb_poly, bottom: arb_poly, initial: Sequence[arb]
+    ) -> tuple[list[arb_poly], list[arb]]:
+        """The coefficients of the equation in t, and the derivatives in t at 0, by the chain rule."""
+        in_z = [(ONE * p).coeffs() for p in self.coefficients]
+        degree, order = max(map(len, in_z)) - 1, len(in_z) - 1
+        powers = [top**k * bottom ** (degree - k) for k in range(degree + 1)]
+        slope, square = top.derivative() * bottom - top * bottom.derivative(), bottom * bottom
+        ps, first = [ZERO] * (order + 1), list[arb]()
+        form, below = [ONE], 0  # the j-th derivative in z is Σ form[i]·(the i-th in t)/slope^below
+        for j, p in enumerate(in_z):
+            factor = sum(map(mul, powers, p), ZERO) * slope ** (2 * order - 1 - below)
+            ps[: j + 1] = [old + factor * a for old, a in zip(ps, form, strict=False)]
+            if j < order:
+                known = sum(a[0] * y for a, y in zip(form, first, strict=False))
+                first.append((initial[j] * slope[0] ** below - known) / form[j][0])
+            if j == 0:
+                form, below = [ZERO, square], 1
+            elif j < order:
+                pairs = zip([*form, ZERO], [ZERO, *form], strict=True)
+                turn = below * slope.derivative()
+                form, below = (
+                    [square * ((a.derivative() + b) * slope - a * turn) for a, b in pairs],
+                    below + 2,
+                )
+        return ps, first
 
 
 def _terms(ps: list[arb_poly], terms: list[arb], gain: arb) -> tuple[list[arb], arb] | None:
@@ -108,9 +133,9 @@ def hypergeometric(upper: Sequence[arb], lower: Sequence[arb]) -> Equation:
     """Π(θ + b)·y′ = Π(θ + a)·y, where θ = z·d/dz."""
 
     def product(constants: Sequence[arb]) -> list[arb_poly]:
-        ps = [Z**0]
+        ps = [ONE]
         for c in constants:
-            ps = [Z * (p.derivative() + q) + p * c for p, q in zip([*ps, Z * 0], [0, *ps], strict=True)]
+            ps = [Z * (p.derivative() + q) + p * c for p, q in zip([*ps, ZERO], [0, *ps], strict=True)]
         return ps
 
     left, right = [0, *product(lower)], product(upper)
@@ -124,7 +149,7 @@ def continued(equation: Equation, z: arb, values: list[arb], goal: arb) -> arb:
     """The value at `goal` of the solution whose derivatives at z are `values`, by steps along the way."""
     for _ in range(MOST_STEPS):
         radius = arb(equation.reach(z, 0.4 / len(values)))
-        if not (radius > 0 and (found := equation.expand(z, radius, values))):
+        if not (radius > 0 and (found := equation.expand(arb_poly([z, radius]), ONE, values))):
             break
         taylor, error = arb_poly(found[0]), found[1] * UNIT
         if abs(t := (goal - z) / radius) < 1:

@@ -7,6 +7,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Protocol
 
 import mpmath
@@ -92,12 +93,13 @@ class Decimals:
         length = self.places + 1 + exponent if self.fixed else self.places
         if length < 1:
             return [None] * len(units)
-        before, cut, point, after = _layout(negative, length, exponent, self.fixed)
         least = "1".ljust(length, "0")  # which may have been rounded up from a smaller scale, and "-" < "1"
-        return [
-            f"{before}{n[:cut]}{point}{n[cut:]}{after}" if len(n) == length and n > least else None
-            for n in units
-        ]
+        layout = _layout(negative, length, exponent, self.fixed)
+        if set(map(len, units)) == {length} and min(units) > least:
+            return list(laid_out(units, *layout))
+        fit = [len(n) == length and n > least for n in units]
+        texts = iter(laid_out(list(compress(units, fit)), *layout))
+        return [next(texts) if fits else None for fits in fit]
 
 
 class Doubles:
@@ -206,6 +208,19 @@ def _layout(negative: bool, length: int, exponent: int, fixed: bool = False) -> 
         (exponent + 1, "") if 0 <= exponent < length else (1, f"e{'+' * (exponent > 0)}{fmpz(exponent)}")
     )
     return sign, cut, "." if cut < length else "", after
+
+
+def laid_out(digits: list[str], before: str, cut: int, point: str, after: str) -> list[str]:
+    """Strings of one length, each with `point` after its first `cut` characters, between the other two."""
+    if not digits:
+        return []
+    text = bytearray(before + point + f"{after}\n{before}{point}".join(digits) + after, "ascii")
+    line = len(before + point + digits[0] + after) + 1
+    for at in range(
+        len(before), len(before) + cut * len(point)
+    ):  # the point moves right, in all lines at once
+        text[at::line], text[at + 1 :: line] = text[at + 1 :: line], text[at::line]
+    return text.decode().split("\n")
 
 
 def _write_fixed(negative: bool, units: str, places: int) -> str:

@@ -15,6 +15,7 @@ from flint import acb, arb, ctx
 from symgm.numeric import risks
 from symgm.numeric.equations import continued, hypergeometric
 from symgm.numeric.expint import expint
+from symgm.numeric.precision import working_precision
 
 NAN = arb.nan()
 Truth = bool | None  # None: the balls are too wide to tell
@@ -124,6 +125,30 @@ def _uppergamma(a: arb, x: arb) -> arb:
     return x**a * expint(1 - a, x) if x > 0 and a < 1 else x.gamma_upper(a)
 
 
+def _besselk(n: arb, x: arb) -> arb:
+    if not (x > ctx.prec / 8 and x < ctx.prec / 2 and abs(n) < x):
+        return x.bessel_k(n)
+    return _between(arb.bessel_k, (x.upper(), n.abs_lower()), (x.lower(), n.abs_upper()), 2 * x + abs(n))
+
+
+def _hyperu(a: arb, b: arb, z: arb) -> arb:
+    if not (z > ctx.prec / 8 and z < ctx.prec / 2 and a > 0 and a + abs(b) < z):
+        return z.hypgeom_u(a, b)
+    corners = (z.upper(), a.upper(), b.lower()), (z.lower(), a.lower(), b.upper())
+    integrals = _between(
+        lambda z, a, b: z.hypgeom_u(a, b) * a.gamma(), *corners, z + (2 * a + abs(b)) * z.log()
+    )
+    return integrals * a.rgamma()
+
+
+def _between(monotone: Callable[..., arb], least: Sequence[arb], most: Sequence[arb], decay: arb) -> arb:
+    """For a function whose series cancels by about exp(decay). Arb turns to quadrature, which is a thousand
+    times slower, unless its arguments are exact and half its bits survive.
+    """
+    with working_precision(ctx.prec + int(2.5 * float(decay))):
+        return monotone(*least).union(monotone(*most))
+
+
 def _gauss(a: arb, b: arb, c: arb, a_b: arb, a_c: arb, b_c: arb, ab_c: arb, z: arb) -> arb:
     """₂F₁, told the exact differences of its parameters: Arb needs to know which are integers."""
     ab, ac, bc, abc = (gap.is_integer() for gap in (a_b, a_c, b_c, ab_c))
@@ -201,12 +226,12 @@ REAL: dict[str, Callable[..., Any]] = {
     "Si": arb.si,
     "Ci": arb.ci,
     "besseli": _strict(lambda n, x: x.bessel_i(n)),
-    "besselk": lambda n, x: x.bessel_k(n),
+    "besselk": _besselk,
     "besselj": _strict(lambda n, x: x.bessel_j(n)),
     "bessely": lambda n, x: x.bessel_y(n),
     "hyper": _hyper,
     "hyp2f1": _gauss,
-    "hyperu": _strict(lambda a, b, z: z.hypgeom_u(a, b)),
+    "hyperu": _strict(_hyperu),
     "james_stein_risk": risks.james_stein_risk,
     "james_stein_plus_risk": risks.james_stein_plus_risk,
     "lindley_risk": risks.lindley_risk,

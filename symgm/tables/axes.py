@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal
-from itertools import islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from symgm.formula.names import symbol
 from symgm.formula.read import parse_number, split_conditions
 from symgm.formula.text import to_text
 from symgm.numeric.evaluate import enclose, to_ball
+from symgm.numeric.rounding import laid_out
 
 MAX_ROWS = 10**9
 MAX_LISTED = 10**5  # in a list, or in a range that is not of short decimals
@@ -24,6 +25,7 @@ PACK = 1024
 
 _PLAIN = re.compile(r"-?[0-9]{1,500}(\.[0-9]{1,500})?(e[-+]?[0-9]{1,5})?")
 _SHORT = re.compile(r"(-?[0-9]{1,40})(?:\.([0-9]{1,39}))?")
+_SHORT_OR_OTHER = re.compile(r"^(?:(-?[0-9]{1,20})(?:\.([0-9]{1,20}))?|.+)$", re.M)
 _TIDY = re.compile(r"-?(?:[1-9][0-9]{0,20}|0(?=\.(?!0{6})))(?:\.[0-9]{0,400}[1-9])?")
 _POWERS = [arb(10**n) for n in range(MAX_PLACES)]
 _FRACTION = re.compile(r"-?[0-9]{1,500}/[1-9][0-9]{0,500}")
@@ -53,7 +55,9 @@ class Progression:
             padded: Iterable[str] = map(str, units)
         else:
             padded = (str(n).zfill(places + 1 + (n < 0)) for n in units)
-        return [[f"{n[:-places]}.{n[-places:]}" for n in padded]]
+        return [
+            [x for size, run in groupby(padded, len) for x in laid_out(list(run), "", size - places, ".", "")]
+        ]
 
     def exactly(self) -> tuple[fmpq, fmpq]:
         """The first value and the step."""
@@ -109,6 +113,15 @@ def text_to_ball(text: str) -> arb:
     return ball if ball.is_finite() else arb.nan()
 
 
+def in_units(texts: Sequence[str]) -> tuple[fmpq, list[int | None]]:
+    """A unit, and the multiple of it that each coordinate is; None for all but short decimals."""
+    parts = _SHORT_OR_OTHER.findall("\n".join(texts))
+    places = max(len(part) for _, part in parts)
+    return fmpq(1, 10**places), [
+        int(whole + part.ljust(places, "0")) if whole else None for whole, part in parts
+    ]
+
+
 def _coordinate(source: Any) -> str:
     """The number as it was written if that is a plain decimal or fraction, and otherwise as it was read."""
     text = str(source).strip().lower().removeprefix("+") if isinstance(source, str | int | float) else ""
@@ -123,6 +136,8 @@ def _coordinate(source: Any) -> str:
 
 def _tidy(text: str) -> str:
     """One spelling for 2, 2.0 and 2E+00, so that a table does not depend on what saved its points."""
+    if _TIDY.fullmatch(short := text.rstrip("0").removesuffix(".") if "." in text else text):
+        return short
     if not _PLAIN.fullmatch(text := _coordinate(text)):
         return text
     number = Decimal(text).normalize(Context(prec=len(text)))
@@ -189,8 +204,15 @@ def read_points(
     def rows() -> Iterable[Sequence[str]]:
         for row in sheet.rows():
             try:
-                yield row.values if all(map(_TIDY.fullmatch, row.values)) else list(map(_tidy, row.values))
+                yield list(map(_tidy, row.values))
             except InputError as error:
                 raise sheet.error(row, str(error)) from None
 
-    return Listed.of(map(symbol, sheet.columns), rows()), sheet.left_out
+    def tidied(columns: list[list[str]]) -> Iterable[Sequence[str]]:
+        return zip(
+            *(map({x: _tidy(x) for x in set(column)}.__getitem__, column) for column in columns), strict=True
+        )
+
+    plain = sheet.plain_columns()
+    points = rows() if plain is None else chain.from_iterable(map(tidied, plain))
+    return Listed.of(map(symbol, sheet.columns), points), sheet.left_out

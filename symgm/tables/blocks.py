@@ -5,17 +5,16 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
-from functools import partial
-from itertools import islice, product
+from itertools import islice
 from math import prod
 from typing import NamedTuple
 
 from symgm.errors import OutOfTime, Undefined, Unreachable
 from symgm.formula.read import parse_number
 from symgm.numeric.rounding import Decimals
-from symgm.tables import models
 from symgm.tables.axes import Axis, Progression, text_to_ball
 from symgm.tables.cells import value_at
+from symgm.tables.lines import by_models
 from symgm.tables.quantity import Quantity
 from symgm.workers import AHEAD, cores, parallel_map
 
@@ -69,7 +68,7 @@ class Job:
         return [*map("\n".join, coordinates), *values]
 
     def _column(self, quantity: Quantity, box: Box, coordinates: list[list[str]]) -> str | list[str]:
-        cells = _by_models(quantity, box, coordinates, self.target)
+        cells = by_models(quantity, box, coordinates, self.target)
         if waiting := [i for i, cell in enumerate(cells) if cell is None] if None in cells else []:
             part = [[column[i] for i in waiting] for column in coordinates]
             for i, text in zip(waiting, quantity.sweep(part, text_to_ball, self.target), strict=True):
@@ -91,7 +90,9 @@ def blocks(job: Job, box: Box, executor: Executor | None) -> Iterator[Block]:
     """The table's rows, a block at a time."""
     rows = prod(map(len, box))
     most = min(MOST_ROWS, MOST_CHARACTERS // (job.target.digits * len(job.quantities)))
-    even = max(-(-rows // (4 * cores())), 2000 // (10 + job.target.digits))
+    # Each block of scattered points needs models all over their range, so there are few such blocks.
+    shares = cores() * (4 if any(isinstance(axis, Progression) for axis in box) else 1)
+    even = max(-(-rows // shares), 2000 // (10 + job.target.digits))
     size = 1 if job.costly else max(1, min(most, even))
     boxes = _cut(box, size)
     for packed in _on_cores(job, boxes) if executor is None else _on_executor(job, boxes, executor):
@@ -156,26 +157,3 @@ def _coordinates(box: Box) -> list[list[str]]:
             columns.append(spread * before)
         before *= len(axis)
     return columns
-
-
-def _by_models(quantity: Quantity, box: Box, coordinates: Sequence[list[str]], target: Decimals) -> list:
-    """What Taylor models settle along the longest progression; None elsewhere."""
-    rows = prod(map(len, box))
-    cells: list[str | None] = [None] * rows
-    long = [axis for axis in box if isinstance(axis, Progression) and axis.symbols[0] not in quantity.orders]
-    if (
-        not long
-        or quantity.costly
-        or target.digits > models.MOST_DIGITS
-        or len(axis := max(long, key=len)) < models.FEWEST
-    ):
-        return cells
-    stride = prod(map(len, box[box.index(axis) + 1 :]))
-    span = stride * len(axis)
-    for outer, inner in product(range(0, rows, span), range(stride)):
-        point = [column[outer + inner] for column in coordinates]
-        formula = partial(quantity.on_models, axis.symbols[0], point, text_to_ball)
-        cells[outer + inner : outer + span : stride] = models.along(
-            formula, *axis.exactly(), len(axis), target
-        )
-    return cells

@@ -1,29 +1,20 @@
-"""One polynomial for a whole stretch of a grid.
+"""Taylor models: arithmetic on polynomials that hold a function.
 
 A Model is a polynomial in t with ball coefficients, which holds a function's value for every −1 ≤ t ≤ 1.
 Running a compiled formula on the model of its variable gives a model of the formula: whatever is cut off on
-the way is bounded, and added to the radius of the constant term. Scaled to units of the last digit, the model
-becomes a polynomial with integer coefficients in the row number, and a row costs one evaluation of that.
+the way is bounded, and added to the radius of the constant term.
 """
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from math import log, log2
 from typing import Any
 
-from flint import arb, arb_poly, arb_series, ctx, fmpq, fmpz, fmpz_poly
+from flint import arb, arb_poly, arb_series, ctx
 
-from symgm.numeric.equations import UNIT
-from symgm.numeric.precision import bits_for, working_precision
-from symgm.numeric.rounding import Decimals
-from symgm.numeric.special import REAL
-from symgm.tables.solutions import QUICK, SLOW, expansion
+from symgm.numeric.equations import ONE, UNIT
+from symgm.tables.solutions import ON_BALLS, QUICK, SLOW, expansion
 
-FEWEST, MOST = 400, 4096  # rows of a stretch: fewer do not repay a model, and more need too high a degree
-MOST_DIGITS = 300
-SPARE_BITS = 20  # one row in a million is too near a tie, and is left to another route
-GUARD_BITS = 70
-RATE = 4.2  # the bits that each further term should at least gain
+SHORT = 4  # terms
 
 
 class TooWide(Exception):
@@ -35,51 +26,77 @@ class NoModel(Exception):
 
 
 class Model:
-    """Of at most `length` terms."""
+    """A quotient of polynomials of at most `length` terms. Only a short divisor is kept apart."""
 
-    def __init__(self, polynomial: arb_poly, length: int) -> None:
-        if len(polynomial) > length:
-            polynomial = polynomial.truncate(length) + polynomial.right_shift(length)(UNIT) * UNIT
-        self.polynomial, self.length = polynomial, length
+    def __init__(self, top: arb_poly, length: int, bottom: arb_poly = ONE) -> None:
+        if len(bottom) > SHORT or bottom(UNIT).contains(0):
+            top, bottom = top * _reciprocal(_cut(bottom, length), length), ONE
+        self.top, self.bottom, self.length = _cut(top, length), bottom, length
 
     def __add__(self, other: Any) -> "Model":
-        return Model(self.polynomial + _polynomial(other), self.length)
+        top, bottom = _parts(other)
+        return Model(self.top * bottom + top * self.bottom, self.length, self.bottom * bottom)
 
     def __mul__(self, other: Any) -> "Model":
-        return Model(self.polynomial * _polynomial(other), self.length)
+        top, bottom = _parts(other)
+        return Model(self.top * top, self.length, self.bottom * bottom)
 
     def __truediv__(self, other: Any) -> "Model":
-        return other.__rtruediv__(self) if isinstance(other, Model) else self * (1 / other)
+        top, bottom = _parts(other)
+        return Model(self.top * bottom, self.length, self.bottom * top)
 
     def __rtruediv__(self, other: Any) -> "Model":
-        """Any guess w at the reciprocal will do: if w·self = 1 − e, then 1/self = w + w·e/(1 − e)."""
-        if self.polynomial[0].contains(0):
-            raise TooWide
-        guess = arb_poly([x.mid() for x in _truncated(arb_series.inv, self.length, self.polynomial).coeffs()])
-        miss = (1 - guess * self.polynomial)(UNIT)
-        if not abs(miss) < 0.5:
-            raise TooWide
-        return Model(guess + guess(UNIT) * miss / (1 - miss), self.length) * other
+        return Model(self.bottom * as_polynomial(other), self.length, self.top)
 
     __radd__, __rmul__ = __add__, __mul__
 
 
-def _polynomial(x: Model | arb) -> arb_poly:
+def _parts(x: Model | arb) -> tuple[arb_poly, arb_poly]:
     if isinstance(x, Model):
-        return x.polynomial
+        return x.top, x.bottom
     if not x.is_finite():
         raise TooWide
-    return arb_poly([x])
+    return arb_poly([x]), ONE
+
+
+def as_polynomial(x: Model | arb) -> arb_poly:
+    top, bottom = _parts(x)
+    if len(bottom) == 1:
+        return top * (1 / bottom[0])
+    return _cut(top * _reciprocal(bottom, x.length), x.length)
+
+
+def _cut(polynomial: arb_poly, length: int) -> arb_poly:
+    if len(polynomial) <= length:
+        return polynomial
+    return polynomial.truncate(length) + polynomial.right_shift(length)(UNIT) * UNIT
+
+
+def _reciprocal(divisor: arb_poly, length: int) -> arb_poly:
+    """Any guess w will do: if w·divisor = 1 − e, then 1/divisor = w + w·e/(1 − e)."""
+    if divisor[0].contains(0):
+        raise TooWide
+    guess = arb_poly([x.mid() for x in _truncated(arb_series.inv, length, divisor).coeffs()])
+    miss = (1 - guess * divisor)(UNIT)
+    if not abs(miss) < 0.5:
+        raise TooWide
+    return guess + guess(UNIT) * miss / (1 - miss)
 
 
 def _compose(name: str, parameters: Sequence[Any], inner: Model) -> Model:
-    center = inner.polynomial[0].mid()
-    offset = inner.polynomial - center
+    """A short argument goes into the function's differential equation; a long one, into its expansion."""
+    if len(inner.top) + len(inner.bottom) <= SHORT + 1 and (
+        terms := expansion(name, parameters, inner.top, inner.bottom)
+    ):
+        return Model(arb_poly(terms), inner.length)
+    argument = as_polynomial(inner)
+    center = argument[0].mid()
+    offset = argument - center
     radius = offset(UNIT).abs_upper()
-    terms = expansion(name, parameters, center, radius) if radius > 0 and radius.is_finite() else None
+    terms = expansion(name, parameters, arb_poly([center, radius])) if 0 < radius < arb.pos_inf() else None
     if terms is None:
         raise TooWide
-    return _substituted(Model(arb_poly(terms), inner.length).polynomial, offset * (1 / radius), inner.length)
+    return _substituted(_cut(arb_poly(terms), inner.length), offset * (1 / radius), inner.length)
 
 
 def _substituted(outer: arb_poly, inner: arb_poly, length: int) -> Model:
@@ -87,8 +104,6 @@ def _substituted(outer: arb_poly, inner: arb_poly, length: int) -> Model:
 
     Take the sizes of all coefficients. Cauchy's estimate at any radius over 1 then bounds the terms cut off.
     """
-    if len(inner) <= 3:
-        return Model(outer(inner), length)
     drift, inner = inner[0], inner.right_shift(1).left_shift(1)
     outer_sizes, inner_sizes = (arb_poly(list(map(arb.abs_upper, p.coeffs()))) for p in (outer, inner))
     error = drift * outer_sizes.derivative()(inner_sizes(1) + abs(drift))
@@ -109,13 +124,13 @@ def _apply(name: str, *args: Any) -> Any:
     *parameters, last = args
     varies = Model in map(type, [*parameters[0], *parameters[1]] if name == "hyper" else parameters)
     if not varies and type(last) is not Model:
-        return REAL[name](*args)
+        return ON_BALLS[name](*args)
     if name in _RELATIONS:
-        return REAL[name]((_polynomial(args[0]) - _polynomial(last))(UNIT), arb(0))
+        return ON_BALLS[name]((as_polynomial(args[0]) - as_polynomial(last))(UNIT), arb(0))
     if name == "Pow" and type(last) is Model:
         return _apply("exp", last * _apply("log", args[0]))
     if name == "Abs":
-        if (span := last.polynomial(UNIT)).contains(0):
+        if (span := as_polynomial(last)(UNIT)).contains(0):
             raise TooWide
         return last * span.sgn()
     if name in ("Pow", "sqrt"):
@@ -136,67 +151,4 @@ def _piecewise(branches: Sequence[tuple[Callable[..., Any], Callable[..., Any]]]
 
 
 _RELATIONS = ("StrictLessThan", "StrictGreaterThan", "LessThan", "GreaterThan", "Equality", "Unequality")
-ON_MODELS = {name: partial(_apply, name) for name in REAL} | {"Piecewise": _piecewise}
-
-
-def along(
-    formula: Callable[[Model], Sequence[Any]], start: fmpq, step: fmpq, count: int, target: Decimals
-) -> list[str | None]:
-    """The texts at start, start + step, …, with None where no model settles them.
-
-    `formula` gives a value and the truths that it needs. Each model shows how many bits a term gains, which
-    sets the size and the degree of the next. Where even a short stretch fails, more and more rows are left.
-    """
-    texts: list[str | None] = []
-    bits = bits_for(target.digits) + SPARE_BITS
-    size, rate, passed = MOST, RATE, 4 * FEWEST
-    with working_precision(bits + GUARD_BITS):
-        while (left := count - len(texts)) >= FEWEST:
-            from_zero = int(abs(start / step + len(texts)))  # most formulas are singular at or near 0
-            if (size := min(size, from_zero // 14)) < FEWEST:
-                texts += [None] * min(passed, left)
-                size, passed = 2 * FEWEST, 2 * passed
-                continue
-            size = -(-left // -(-left // size))  # so that no short stretch is left at the end
-            half, length = (size + 1) // 2, int(bits / rate * 1.05) + 4
-            variable = Model(arb_poly([start + step * (len(texts) + half), step * half]), length)
-            try:
-                found, used, lacking = _stretch(formula(variable), range(-half, size - half), target)
-                gained = (bits - lacking) / used if found else min((bits - lacking) / length, 0.9 * rate)
-            except TooWide:
-                found, gained = [], 1
-            except NoModel:
-                break
-            texts += found
-            change = min(MOST / size, max(1 / 8, 2 ** min(gained - RATE, 1)))
-            size, rate = int(size * change), max(RATE, gained - log2(change))
-    return texts + [None] * (count - len(texts))
-
-
-def _stretch(results: Sequence[Any], rows: range, target: Decimals) -> tuple[list[str | None], int, float]:
-    """The texts at t = row/−rows.start, the terms that they take, and the bits lacking if there are none."""
-    value, *truths = results
-    polynomial = _polynomial(value)
-    scale = target.scale(float(polynomial[0]))
-    if scale is None or not all(truths):
-        raise TooWide
-    terms = (polynomial * target.factor(*scale)).coeffs()
-    allowed = arb(2) ** -SPARE_BITS
-    error = sum(term.rad() for term in terms) + arb(0)
-    if not error.is_finite():
-        raise TooWide
-    if not error < allowed:
-        return [], len(terms), float((error / allowed).log()) / log(2)
-    while len(terms) > 1 and (cut := error + abs(terms[-1])) < allowed:
-        error = cut
-        terms.pop()
-    # Integers, in units of 2^-shift: rounding one down costs under half^k ≤ half^degree of those units.
-    half = -rows.start
-    shift = SPARE_BITS + 8 + (half ** (len(terms) - 1)).bit_length()
-    unit = fmpz(2) ** shift
-    integers = [(term.mid().fmpq() * unit / half**k).floor() for k, term in enumerate(terms)]
-    slack = (error * unit).upper().ceil().mid().fmpz() + 2 * half ** (len(terms) - 1) + 1
-    integers[0] += unit // 2 - slack  # a lower bound, whose floor rounds to nearest
-    mask, limit = unit - 1, unit - 2 * slack
-    units = [(n >> shift).str() if n & mask < limit else "" for n in map(fmpz_poly(integers), rows)]
-    return target.write(units, *scale), len(terms), 0
+ON_MODELS = {name: partial(_apply, name) for name in ON_BALLS} | {"Piecewise": _piecewise}

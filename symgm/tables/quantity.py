@@ -78,21 +78,24 @@ class Quantity:
         return compile_ball(self.checked, self.symbols, ON_MODELS)
 
     @cached_property
+    def slow_calls(self) -> list[sp.Expr]:
+        return [x for x in sp.preorder_traversal(self.expr) if type(x).__name__ in SLOW]
+
+    @cached_property
     def orders(self) -> frozenset[sp.Symbol]:
         """The symbols in special functions' parameters. Points share an expansion only if these agree."""
-        calls = (x for x in sp.preorder_traversal(self.expr) if type(x).__name__ in SLOW)
-        return frozenset(x for call in calls for arg in call.args[:-1] for x in arg.free_symbols)
+        return frozenset(x for call in self.slow_calls for arg in call.args[:-1] for x in arg.free_symbols)
 
     def sweep(self, columns: Sequence[Sequence[Any]], to_ball: Callable[[Any], arb], target: Target) -> list:
         """The answers that ball arithmetic alone settles, and None for the others."""
         answers = [None] * (len(columns[0]) if columns else 1)
-        for group in () if self.costly or not columns else self._groups(columns):
+        for group in () if self.costly or not columns else self.groups(columns):
             part = [[column[i] for i in group] for column in columns]
             for i, answer in zip(group, sweep(self._on_columns, part, to_ball, target), strict=True):
                 answers[i] = answer
         return answers
 
-    def _groups(self, columns: Sequence[Sequence[Any]]) -> Iterable[Sequence[int]]:
+    def groups(self, columns: Sequence[Sequence[Any]]) -> Iterable[Sequence[int]]:
         """Points that agree in the orders, and in other coordinates that take few values."""
         count, keys, groups = len(columns[0]), [], 1
         for x, column in sorted(

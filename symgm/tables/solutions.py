@@ -7,12 +7,17 @@ first derivatives at z from its value y there.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from flint import arb
+from flint import arb, arb_poly
 
-from symgm.numeric.equations import UNIT, Equation, Z, hypergeometric
+from symgm.numeric.equations import ONE, UNIT, Equation, Z, hypergeometric
 from symgm.numeric.special import REAL, hyper_derivatives
 
 Rule = tuple[Equation, Callable[[arb, arb], list[arb]]]
+
+# The oracle risks of gamma laws and their kin hold exp(z)·E_n(z), which varies much less than its factors.
+ON_BALLS: dict[str, Callable[..., Any]] = REAL | {
+    "scaled_expint": lambda n, z: z.exp() * REAL["expint"](n, z) if z > 0 else arb.nan()
+}
 
 
 def _slope(equation: Equation, slope: Callable[[arb, arb], arb]) -> Rule:
@@ -55,6 +60,9 @@ SLOW: dict[str, Callable[..., Rule | None]] = {
     "expint": lambda n: _slope(
         Equation([1 - n, Z + (2 - n), Z], [0]), lambda z, y: ((n - 1) * y - (-z).exp()) / z
     ),
+    "scaled_expint": lambda n: _slope(
+        hypergeometric([arb(1)], [2 - n]), lambda z, y: y + ((n - 1) * y - 1) / z
+    ),
     "uppergamma": lambda a: _incomplete_gamma(-1, a),
     "lowergamma": lambda a: _incomplete_gamma(1, a),
     "Ei": lambda: _slope(Equation([0, 1 - Z, Z], [0]), lambda z, _: z.exp() / z),
@@ -91,14 +99,16 @@ QUICK: dict[str, Callable[..., Rule | None]] = {
 }
 
 
-def expansion(name: str, parameters: Sequence[Any], center: arb, radius: arb) -> list[arb] | None:
-    """Balls c_k for which Σ c_k·t^k holds f(center + radius·t) whenever −1 ≤ t ≤ 1."""
+def expansion(
+    name: str, parameters: Sequence[Any], top: arb_poly, bottom: arb_poly = ONE
+) -> list[arb] | None:
+    """Balls c_k for which Σ c_k·t^k holds f(top(t)/bottom(t)) whenever −1 ≤ t ≤ 1."""
     rule = (SLOW.get(name) or QUICK[name])(*parameters)
     if rule is None:
         return None
-    equation, derivatives = rule
-    value = REAL["Pow"](center, *parameters) if name == "power" else REAL[name](*parameters, center)
-    found = equation.expand(center, radius, derivatives(center, value))
+    (equation, derivatives), center = rule, top[0] / bottom[0]
+    value = REAL["Pow"](center, *parameters) if name == "power" else ON_BALLS[name](*parameters, center)
+    found = equation.expand(top, bottom, derivatives(center, value))
     if found is None:
         return None
     terms, error = found

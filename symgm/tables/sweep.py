@@ -7,23 +7,24 @@ sees all its arguments together. Those that lie close share one Taylor polynomia
 import operator
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from itertools import repeat
+from functools import reduce
+from itertools import accumulate, repeat
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb, arb_poly, ctx
 
 from symgm.numeric.equations import polynomial
-from symgm.numeric.expint import SERIES_REACH
 from symgm.numeric.precision import bits_for, working_precision
 from symgm.numeric.rounding import Target
-from symgm.numeric.special import REAL
-from symgm.tables.solutions import SLOW, expansion
+from symgm.tables.solutions import ON_BALLS, SLOW, expansion
 
-GUARD_BITS = 48
+GUARD_BITS = 26
 SHARE = 1 / 12  # of the distance to a singular point, that an expansion covers on each side
 FEWEST, MOST = 8, 128  # points for one expansion
+STEPPED_BITS = 600  # from which exp costs much more than a few products
 MANY_BITS = 1500  # from which an expansion is so long that these functions' own series near 0 are quicker
-_QUICK_NEAR_ZERO = ("expint", "uppergamma", "erf", "erfc", "erfi", "Ei", "Si", "Ci")
+_QUICK_WITHIN = dict.fromkeys(("expint", "scaled_expint", "uppergamma"), 256)
+_QUICK_WITHIN |= dict.fromkeys(("erf", "erfc", "erfi", "Ei", "Si", "Ci"), 64)
 _ONE = arb(1)
 
 
@@ -52,7 +53,7 @@ class Column(list):
 
 
 def _lifted(name: str) -> Callable[..., Any]:
-    function = REAL[name]
+    function = ON_BALLS[name]
 
     def on_columns(*args: Any) -> Any:
         *parameters, last = args
@@ -60,18 +61,31 @@ def _lifted(name: str) -> Callable[..., Any]:
             parameters = [_each(lambda *row: row, *group) for group in parameters]
         if name in SLOW and type(last) is Column and not any(type(x) is Column for x in parameters):
             return _by_neighbors(name, parameters, last)
+        if name == "exp" and type(last) is Column and ctx.prec > STEPPED_BITS and len(last) >= FEWEST:
+            return _by_steps(last) or _each(function, last)
         return _each(function, *parameters, last)
 
     return on_columns
 
 
-ON_COLUMNS = {name: _lifted(name) for name in REAL}
+ON_COLUMNS = {name: _lifted(name) for name in ON_BALLS}
+
+
+def _by_steps(zs: Column) -> Column | None:
+    """exp at equal steps, as on a grid, is a geometric progression."""
+    if not (zs[1] - zs[0]).overlaps(step := (zs[-1] - zs[0]) / (len(zs) - 1)):
+        return None
+    first, step = zs[0].mid(), step.mid()
+    gaps = (z - (first + step * k) for k, z in enumerate(zs))
+    if not (gap := reduce(arb.max, map(arb.abs_upper, gaps))) < arb(2) ** (GUARD_BITS // 2 - ctx.prec):
+        return None
+    return Column(accumulate(repeat(step.exp(), len(zs) - 1), operator.mul, initial=arb(first, gap).exp()))
 
 
 def _by_neighbors(name: str, parameters: Sequence[Any], zs: Column) -> Column:
     values: list[arb | None] = [None] * len(zs)
     rule, long = SLOW[name](*parameters), ctx.prec > MANY_BITS
-    least = SERIES_REACH if long and name in _QUICK_NEAR_ZERO else 0
+    least = _QUICK_WITHIN.get(name, 0) if long else 0
     places = list(map(float, zs))
     order = sorted((i for i, x in enumerate(places) if least <= abs(x) < 1e100), key=places.__getitem__)
     places, start = [places[i] for i in order], 0
@@ -83,13 +97,15 @@ def _by_neighbors(name: str, parameters: Sequence[Any], zs: Column) -> Column:
             continue
         center = arb((places[start] + places[stop - 1]) / 2)
         radius = arb((places[stop - 1] - places[start]) / 2 + abs(places[start]) * 1e-14)
-        if radius > 0 and (terms := expansion(name, parameters, center, radius)):
+        with working_precision(ctx.prec + GUARD_BITS):  # the terms of a function that decays will cancel
+            terms = radius > 0 and expansion(name, parameters, arb_poly([center, radius]))
+        if terms:
             at = polynomial(terms)
             for i in order[start:stop]:
                 if abs(t := (zs[i] - center) / radius) <= _ONE:
                     values[i] = at(t)
         start = stop
-    function = REAL[name]
+    function = ON_BALLS[name]
     return Column([function(*parameters, z) if y is None else y for z, y in zip(zs, values, strict=True)])
 
 

@@ -1,7 +1,9 @@
 """Each function by two routes (Arb, mpmath) and at two precisions; and its edges."""
 
 from fractions import Fraction
+from itertools import product
 
+import mpmath
 import pytest
 import sympy as sp
 from flint import arb, fmpq
@@ -13,6 +15,7 @@ from symgm.formula.functions import FUNCTIONS
 from symgm.numeric.evaluate import enclose, evaluate
 from symgm.numeric.expint import expint
 from symgm.numeric.precision import working_precision
+from symgm.numeric.special import REAL
 
 
 def between(low, high):
@@ -87,6 +90,30 @@ def test_expint_holds_its_values_all_over_wide_balls(n, x, bits):
     with working_precision(3000):
         assert thin.overlaps(x.mid().expint(n.mid()))
         assert all(wide.contains((x + d).mid().expint((n + d).mid())) for d in (2**-10, -(2**-10)))
+
+
+@pytest.mark.parametrize("share", ["1/20", "1/6", "1/4", "2/5", "3/4", "1", "3"])
+@pytest.mark.parametrize("digits", [30, 200])
+@pytest.mark.parametrize("order", ["2", "7/2", "37/10", "75", "4001/3"])
+def test_expint_is_right_on_both_sides_of_each_change_of_method(order, digits, share):
+    x = Fraction(share) * digits * 10 / 3 + 7
+    with mpmath.workdps(digits + 30 + int(x)):  # mpmath does not notice its own cancellation
+        true = mpmath.expint(mpmath.mpmathify(Fraction(order)), mpmath.mpmathify(x))
+        assert abs(lambdify("expint(n, x)", digits=digits)(order, x) / true - 1) < mpmath.mpf(10) ** -digits
+
+
+@pytest.mark.parametrize(
+    ("name", "orders"), [("besselk", [-3.25]), ("hyperu", [2.5, 0.75]), ("hyperu", [1, -2])]
+)
+def test_decaying_functions_hold_their_values_where_their_series_cancel(name, orders):
+    args = [*orders, 40]
+    with working_precision(150):
+        thin, wide = REAL[name](*map(arb, args)), REAL[name](*(arb(x, 2**-10) for x in args))
+    assert thin.rel_accuracy_bits() > 130
+    with mpmath.workdps(80), working_precision(300):
+        assert thin.contains(arb(getattr(mpmath, name)(*args)))
+        for corner in product(*((x - 2**-10, x + 2**-10) for x in args)):
+            assert wide.contains(arb(getattr(mpmath, name)(*corner)))
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The quick routes give the digits of plain ball arithmetic, and their enclosures hold."""
 
+from random import Random
+
 import pytest
 from flint import arb, arb_poly, fmpq
 from hypothesis import given, settings
@@ -9,11 +11,11 @@ from symgm import parse, symbols
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.precision import working_precision
 from symgm.numeric.rounding import Decimals
-from symgm.numeric.special import REAL
-from symgm.tables import models
-from symgm.tables.axes import text_to_ball
+from symgm.tables import models, stretches
+from symgm.tables.axes import Listed, text_to_ball
+from symgm.tables.lines import by_models
 from symgm.tables.quantity import Quantity
-from symgm.tables.solutions import QUICK, SLOW, expansion
+from symgm.tables.solutions import ON_BALLS, QUICK, SLOW, expansion
 
 X = symbols("x")
 FORMULAS = [
@@ -25,28 +27,33 @@ FORMULAS = [
     "x^x*besselk(1/3, x) + atan(sin(x))",
     "Piecewise((erfc(x), x < 3.05), (1000*log(x), True))",
     "sin(x)*100 - 9",
+    "exp(-2*x)/expint(7/3, x)^2 + (1/x + 1/(x+1))/(2 - 1/x)",
+    "x^3*exp(x)*uppergamma(-2, x) + exp(x/3)",
 ]
 
 
 def parameters_of(name, a, b):
     if name == "hyp2f1":
         return [a, b, arb(4), a - b, a - 4, b - 4, a + b - 4]
-    orders = ("expint", "uppergamma", "lowergamma", "besseli", "besselk", "besselj", "bessely", "power")
-    return {"hyper": [[a, arb(1), b], [b + 1, arb(3)]], "hyperu": [a, b]}.get(name, [a] * (name in orders))
+    has_order = name.endswith(("expint", "gamma", "power")) or name.startswith("bessel")
+    return {"hyper": [[a, arb(1), b], [b + 1, arb(3)]], "hyperu": [a, b]}.get(name, [a] * has_order)
 
 
 @pytest.mark.parametrize("name", [*SLOW, *QUICK])
-@settings(max_examples=5)
+@pytest.mark.parametrize(
+    ("top", "bottom"), [([1, 1 / 16], [1]), ([1, 1 / 16, 1 / 512], [1]), ([2], [2, -1 / 8])]
+)
+@settings(max_examples=4)
 @given(st.integers(1, 60), st.integers(1, 60), st.integers(8, 40), st.sampled_from([80, 300]))
-def test_an_expansion_holds_the_function_tightly(name, a, b, center, bits):
-    center, radius = arb(center / 64), arb(1 / 128)
+def test_an_expansion_holds_the_function_tightly(name, top, bottom, a, b, center, bits):
     with working_precision(bits):
-        taylor = arb_poly(expansion(name, parameters_of(name, arb(a) / 7, arb(b) / 11), center, radius))
+        top, bottom = arb_poly(top) * (center / 64), arb_poly(bottom)
+        taylor = arb_poly(expansion(name, parameters_of(name, arb(a) / 7, arb(b) / 11), top, bottom))
     with working_precision(3 * bits):
         parameters = parameters_of(name, arb(a) / 7, arb(b) / 11)
         for t in (-1, 0.375, 1):
-            z = center + radius * t
-            true = z ** parameters[0] if name == "power" else REAL[name](*parameters, z)
+            z = top(t) / bottom(t)
+            true = z ** parameters[0] if name == "power" else ON_BALLS[name](*parameters, z)
             assert taylor(arb(t)).overlaps(true)
             assert taylor(arb(t)).rad() < (1 + abs(true)) * 2.0 ** (50 - bits)
 
@@ -58,7 +65,8 @@ def test_a_short_model_still_holds_the_formula(formula, center, length):
     """With few terms the bounds on what is cut off are all that keeps it true."""
     expr, line = parse(formula).expr, arb_poly([center / 64, 1 / 128])
     with working_precision(150):
-        model = compile_ball(expr, X, models.ON_MODELS)(models.Model(line, length)).polynomial
+        model = compile_ball(expr, X, models.ON_MODELS)(models.Model(line, length))
+        model = models.as_polynomial(model)
         for t in map(arb, (-1, -0.5, 1)):
             assert model(t).overlaps(compile_ball(expr, X)(line(t)))
             assert model(t).rel_accuracy_bits() > length
@@ -74,7 +82,7 @@ def plainly(expr, texts, target):
 def test_models_give_the_same_digits(formula, target):
     quantity = Quantity(parse(formula).expr, parse(formula).where, X)
     on_line = lambda model: quantity.on_models(X[0], [None], text_to_ball, model)  # noqa: E731
-    texts = models.along(on_line, fmpq(3), fmpq(1, 10**5), 1000, target)
+    texts = stretches.along(on_line, fmpq(3), fmpq(1, 10**5), range(1000), target)
     assert texts.count(None) < 5
     rows = [k for k in range(0, 1000, 9) if texts[k]]
     assert [texts[k] for k in rows] == plainly(quantity.expr, [f"3.{k:05}" for k in rows], target)
@@ -88,3 +96,41 @@ def test_sweeps_give_the_same_digits(formula, digits, count):
     assert quantity.sweep([texts], text_to_ball, Decimals(digits)) == plainly(
         quantity.expr, texts, Decimals(digits)
     )
+
+
+@pytest.mark.parametrize("formula", ["x/(1+x)^2 + log(x)", "sin(3*x) + 1e-3", "-erfc(x)"])
+@pytest.mark.parametrize("step", [fmpq(1, 10**6), fmpq(-1, 10**5)])
+def test_long_stretches_give_the_same_digits(formula, step):
+    """These are tabulated by differences, unless the value comes near 0."""
+    quantity, target = Quantity(parse(formula).expr, parse(formula).where, X), Decimals(25)
+    on_line = lambda model: quantity.on_models(X[0], [None], text_to_ball, model)  # noqa: E731
+    texts = stretches.along(on_line, fmpq(21, 20), step, range(4001), target)
+    rows = [k for k, text in enumerate(texts) if text]
+    assert len(rows) > 2000
+    points = [fmpq(21, 20) + k * step for k in rows]
+    assert [texts[k] for k in rows] == plainly(quantity.expr, points, target)
+
+
+def test_scattered_points_share_models():
+    random, read, target = Random(0), parse("x*exp(x)*expint(n, x)"), Decimals(30)
+    quantity = Quantity(read.expr, read.where, symbols("n x"))
+    xs = [f"{random.uniform(2, 3):.{random.randrange(1, 18)}f}" for _ in range(2000)] + ["5/2", "1e-9", "-1"]
+    ns = [random.choice(["2", "0.3"]) for _ in xs]
+    texts = by_models(quantity, [Listed.of(quantity.symbols, zip(ns, xs, strict=True))], [ns, xs], target)
+    assert texts.count(None) < 400 and texts[-3:] == [None] * 3
+    with working_precision(300):
+        for n, x, text in zip(map(arb, ns), map(arb, xs[:-3]), texts, strict=False):
+            assert text in (None, target.ball(x * x.exp() * x.expint(n)))
+
+
+def test_repeated_points_at_a_pole_end_the_search_for_a_model():
+    read = parse("erfc(x)/(x - 2)")
+    on_line = lambda model: Quantity(read.expr, read.where, X).on_models(X[0], [None], text_to_ball, model)  # noqa: E731
+    assert set(stretches.along(on_line, fmpq(0), fmpq(1, 10**9), [2 * 10**9] * 900, Decimals(9))) == {None}
+
+
+@pytest.mark.parametrize("odd", ["3.05", "3.05" + "0" * 100 + "1", "4"])
+def test_exp_is_stepped_only_where_all_steps_are_equal(odd):
+    read, texts = parse("exp(-x)"), [odd if k == 5 else f"3.{k:02}" for k in range(20)]
+    found = Quantity(read.expr, read.where, X).sweep([texts], text_to_ball, Decimals(250))
+    assert found == plainly(read.expr, texts, Decimals(250))
