@@ -95,6 +95,8 @@ def apply(name: str, args: Sequence[Any]) -> sp.Expr:
 
 def uncancelled(value: sp.Expr, operands: Sequence[sp.Expr]) -> sp.Expr:
     """The value made of these operands, plus 0 times each integral or the like that it has lost."""
+    if isinstance(value, sp.Piecewise):  # into whose cases SymPy has moved a power
+        return value
     lost = {x for operand in operands for x in divergent_parts(operand) if not value.has(x)}
     return sp.Add(value, *map(Naught, lost)) if lost else value
 
@@ -123,9 +125,8 @@ class Builder:
     def divide(self, top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
         return self.join(sp.Mul, [top, self.power(bottom, sp.S.NegativeOne)])
 
-    @staticmethod
-    def join(operation: type[sp.Add | sp.Mul], operands: Sequence[sp.Expr]) -> sp.Expr:
-        return uncancelled(operation(*operands), operands)
+    def join(self, operation: type[sp.Add | sp.Mul], operands: Sequence[sp.Expr]) -> sp.Expr:
+        return uncancelled(operation(*operands), () if self.laws else operands)
 
     def power(self, base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         if base is sp.E:

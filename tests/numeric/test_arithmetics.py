@@ -30,7 +30,7 @@ polygamma(0,#) polygamma(2,#) zeta(1+#) zeta(4,#) expint(1,#) expint(3,#) expint
 uppergamma(-3/2,#) uppergamma(9,#) lowergamma(7/3,#) besseli(1/3,#) besseli(-1/2,9*#) besselk(0,#)
 besselk(-4/3,#) besselj(2,#) bessely(1,#) hyper([1/3],[5/2],#) hyper([1,1/2],[3],-#) hyperu(3/2,1/3,#)
 hyperu(2,4,#) hyperu(2,2,#) Abs(#-2) sign(#-2) floor(#) ceiling(#) Min(#,2) Max(#,2)
-Piecewise((#,#<2),(1/#,True))
+Piecewise((#,#<2),(1/#,True)) 1/(exp(#)-1) exp(-#)-exp(#/3) #*exp(#^2)-#
 """
 FUNCTIONS = _FUNCTIONS.split()
 

@@ -58,6 +58,13 @@ class Box(Enclosing):
 
     def plus(self, other: "Box") -> "Box":
         if self.exponent or other.exponent:
+            if self.slope == other.slope and self.rest == -other.rest:  # as in sinh, which cancels near 0
+                gap = self.like(self.exponent or 0) - (other.exponent or 0)
+                if (size := gap.values().abs_upper()) < 1:  # then |(exp(z) − 1)/z − 1| ≤ 0.72·|z|
+                    error = arb(0, size * 0.75)
+                    return (
+                        Box(self.offsets, self.slope, self.rest * acb(1 + error, error), other.exponent) * gap
+                    )
             is_larger = self.size() >= other.size()
         else:
             is_larger = self.rest.abs_upper() >= other.rest.abs_upper()

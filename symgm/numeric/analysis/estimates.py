@@ -185,8 +185,11 @@ def _climb(curve: Curve, left: Sample, middle: Sample, right: Sample) -> Peak:
             break
     width = right.x - left.x
     x, bits = middle.x, ctx.prec
+    flatness = int(
+        min(max(log2(middle.value) - log2(drop), 12), 2 * SCAN_BITS)
+    )  # the bits that show no slope
     for accuracy in (2**n for n in range(3, (bits - 1).bit_length())):
-        needed = min(bits + 12, 3 * accuracy // 2 + 36)
+        needed = min(bits + 12, 3 * accuracy // 2 + 24 + flatness)
         with working_precision(needed + int(max(log2(x) - log2(width), 0))):
             step = width * arb(2) ** (-accuracy // 2)
             a, b, c = (_sample(curve, x + k * step, needed).value for k in (-1, 0, 1))
