@@ -13,7 +13,7 @@ from operator import mul
 
 from flint import arb, arb_mat, ctx, fmpq
 
-from symgm.numeric.equations import UNIT
+from symgm.numeric.equations import UNIT, polynomial
 from symgm.numeric.precision import working_precision
 
 MANY_BITS = 600  # from which the series here is quicker than Arb's
@@ -41,7 +41,7 @@ def expint(n: arb, x: arb) -> arb:
 def _method(n: arb, x: float, bits: int) -> tuple[Callable[[arb, arb], arb], int]:
     """The quickest method, and the bits that it loses. Between its series, Arb would turn to quadrature."""
     order = float(n)
-    if x > bits + 4 * abs(order):
+    if x > far_out(n):
         return _by_arb, 16
     if order > max(50, 4 * x) and _steps_down(n, x, bits + 16) < order / 2:
         return _from_lower_orders, 16
@@ -54,6 +54,20 @@ def _method(n: arb, x: float, bits: int) -> tuple[Callable[[arb, arb], arb], int
         if simple := _simple_order(n):
             return lambda _, x: _series(simple, x), lost
     return _by_arb, lost
+
+
+def far_out(n: arb) -> float:
+    """Beyond this x, the asymptotic series reaches the precision in force."""
+    return ctx.prec + 4 * abs(float(n))
+
+
+def asymptotic(n: arb, least: arb) -> Callable[[arb], arb]:
+    """exp(x)·E_n(x) for n, x > 0, tight from `least` on: Σ (−1)^k·(n)_k/x^(k+1) errs by under a term."""
+    terms, small = [arb(1)], arb(2) ** -ctx.prec
+    while abs(terms[-1]) > small and n + len(terms) < least:
+        terms.append(terms[-1] * (1 - n - len(terms)) / least)
+    at = polynomial([*terms[:-1], terms[-1] * UNIT])
+    return lambda x: at(least / x) / x if x > 0 else arb.nan()
 
 
 def _by_arb(n: arb, x: arb) -> arb:

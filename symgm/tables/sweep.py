@@ -6,20 +6,21 @@ sees all its arguments together. Those that lie close share one Taylor polynomia
 
 import operator
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
 from itertools import accumulate, repeat
 from typing import Any
 
 from flint import arb, arb_poly, ctx
 
 from symgm.numeric.equations import polynomial
+from symgm.numeric.expint import asymptotic, far_out
 from symgm.numeric.precision import bits_for, working_precision
 from symgm.numeric.rounding import Target
 from symgm.tables.solutions import ON_BALLS, SLOW, expansion
 
 GUARD_BITS = 26
-SHARE = 1 / 12  # of the distance to a singular point, that an expansion covers on each side
+SHARE = 1 / 6  # of the distance to a singular point, that an expansion covers on each side
 FEWEST, MOST = 8, 128  # points for one expansion
 STEPPED_BITS = 600  # from which exp costs much more than a few products
 MANY_BITS = 1500  # from which an expansion is so long that these functions' own series near 0 are quicker
@@ -84,14 +85,29 @@ def _by_steps(zs: Column) -> Column | None:
 
 def _by_neighbors(name: str, parameters: Sequence[Any], zs: Column) -> Column:
     values: list[arb | None] = [None] * len(zs)
-    rule, long = SLOW[name](*parameters), ctx.prec > MANY_BITS
-    least = _QUICK_WITHIN.get(name, 0) if long else 0
+    least = _QUICK_WITHIN.get(name, 0) if ctx.prec > MANY_BITS else 0
     places = list(map(float, zs))
     order = sorted((i for i, x in enumerate(places) if least <= abs(x) < 1e100), key=places.__getitem__)
-    places, start = [places[i] for i in order], 0
-    while rule and start + FEWEST <= len(order):
-        far = places[start] + 2 * rule[0].reach(zs[order[start]], SHARE)
-        stop = bisect_right(places, far, start + 1, min(start + (MOST // 3 if long else MOST), len(order)))
+    for start, stop, at in _shared(name, parameters, [places[i] for i in order]):
+        for i in order[start:stop]:
+            values[i] = at(zs[i])
+    function = ON_BALLS[name]
+    return Column([function(*parameters, z) if y is None else y for z, y in zip(zs, values, strict=True)])
+
+
+def _shared(
+    name: str, parameters: Sequence[Any], places: list[float]
+) -> Iterator[tuple[int, int, Callable[[arb], arb | None]]]:
+    """Runs of the rising places, each with a quick way to the function's values there."""
+    rule, most = SLOW[name](*parameters), MOST // 3 if ctx.prec > MANY_BITS else MOST
+    start, end = 0, len(places)
+    if name == "scaled_expint" and parameters[0] > 0:  # far out, a Taylor polynomial reaches few neighbors
+        end = bisect_right(places, far_out(parameters[0]))
+        for first in range(end, len(places) - FEWEST, MOST):
+            yield first, first + MOST, asymptotic(parameters[0], arb(places[first]))
+    while rule and start + FEWEST <= end:
+        far = places[start] + 2 * rule[0].reach(arb(places[start]), SHARE)
+        stop = bisect_right(places, far, start + 1, min(start + most, end))
         if stop - start < FEWEST:
             start += FEWEST // 2
             continue
@@ -100,13 +116,12 @@ def _by_neighbors(name: str, parameters: Sequence[Any], zs: Column) -> Column:
         with working_precision(ctx.prec + GUARD_BITS):  # the terms of a function that decays will cancel
             terms = radius > 0 and expansion(name, parameters, arb_poly([center, radius]))
         if terms:
-            at = polynomial(terms)
-            for i in order[start:stop]:
-                if abs(t := (zs[i] - center) / radius) <= _ONE:
-                    values[i] = at(t)
+            yield start, stop, partial(_near, polynomial(terms), center, radius)
         start = stop
-    function = ON_BALLS[name]
-    return Column([function(*parameters, z) if y is None else y for z, y in zip(zs, values, strict=True)])
+
+
+def _near(at: Callable[[arb], arb], center: arb, radius: arb, z: arb) -> arb | None:
+    return at(t) if abs(t := (z - center) / radius) <= _ONE else None
 
 
 def sweep(

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from symgm import parse, symbols
 from symgm.numeric.compile import compile_ball
+from symgm.numeric.expint import asymptotic
 from symgm.numeric.precision import working_precision
 from symgm.numeric.rounding import Decimals
 from symgm.tables import models, stretches
@@ -134,3 +135,18 @@ def test_exp_is_stepped_only_where_all_steps_are_equal(odd):
     read, texts = parse("exp(-x)"), [odd if k == 5 else f"3.{k:02}" for k in range(20)]
     found = Quantity(read.expr, read.where, X).sweep([texts], text_to_ball, Decimals(250))
     assert found == plainly(read.expr, texts, Decimals(250))
+
+
+@pytest.mark.parametrize("digits", [20, 250])
+@pytest.mark.parametrize("order", ["2", "3/10", "201/2"])
+def test_sweeps_far_out_give_the_same_digits(order, digits):
+    read, texts = parse(f"exp(x)*expint({order}, x)"), [f"{k**3}.1" for k in range(1, 40)]
+    found = Quantity(read.expr, read.where, X).sweep([texts], text_to_ball, Decimals(digits))
+    assert found == plainly(read.expr, texts, Decimals(digits))
+
+
+def test_the_asymptotic_series_holds_the_function_where_it_is_not_tight():
+    with working_precision(200):
+        at = asymptotic(arb(2.5), arb(20))
+        for x in map(arb, (15, 20, 90)):
+            assert at(x).contains(x.exp() * x.expint(2.5)) and at(x).rel_accuracy_bits() > 8
