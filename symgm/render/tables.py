@@ -7,7 +7,9 @@ time and worked on by columns, so that a long table needs little memory and litt
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, repeat
+from functools import partial
+from itertools import chain, islice, repeat, zip_longest
+from operator import is_
 from typing import Any, TextIO
 
 BATCH = 2000
@@ -15,9 +17,12 @@ MEASURED = 5  # batches that set the widths of text columns before the first row
 PAGE = 40  # rows; a longer LaTeX table may break across pages
 LATEX_DIGITS = 60  # a longer number is broken across lines
 
+Columns = Sequence[Sequence[Any]]
 Batches = Iterator[list[Sequence[Any]]]  # of columns
+ABSENT: Any = object()
 
 _NUMBER = re.compile(r"(≈?[-+]?\d*)(\.\d*)?(?:[eE]([-+]?\d+))?")
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -65,12 +70,34 @@ def write_table(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[A
     """
     rows = iter(rows)
     batches = iter(lambda: list(islice(rows, BATCH)), [])
+    turn: Any = partial(zip_longest, fillvalue=ABSENT) if format == "json" else partial(zip, strict=True)
+    write_columns(stream, header, (list(turn(*batch)) for batch in batches), format)
+
+
+def write_columns(stream: TextIO, header: Sequence[str], parts: Iterable[Columns], format: str) -> None:
+    """The same for a table that comes in parts, each a list of columns. JSON leaves out ABSENT cells."""
+    batches = _rebatched(parts, len(header))
     if format == "json":
         stream.writelines(_json(header, batches))
     else:
         writer = {"text": _text, "csv": _csv, "markdown": _markdown, "latex": _latex}[format]
-        for lines in writer(header, (list(zip(*batch, strict=True)) for batch in batches)):
+        for lines in writer(header, batches):
             stream.write("\n".join(lines) + "\n")
+
+
+def _rebatched(parts: Iterable[Columns], width: int) -> Batches:
+    """BATCH rows at a time, so that the layout does not depend on how the rows arrived."""
+    waiting: list[list[Any]] = [[] for _ in range(width)]
+    for part in parts:
+        absent = [[ABSENT] * len(part[0])] * (width - len(part))
+        for column, cells in zip(waiting, [*part, *absent], strict=True):
+            column += cells
+        while len(waiting[0]) >= BATCH:
+            yield [column[:BATCH] for column in waiting]
+            for column in waiting:
+                del column[:BATCH]
+    if waiting[0]:
+        yield list(waiting)
 
 
 def _all_numbers(column: Sequence[Any]) -> bool:
@@ -101,26 +128,24 @@ def _markdown(header: Sequence[str], batches: Batches) -> Iterator[Iterable[str]
         yield [f"| {' | '.join(row)} |" for row in rows]
 
 
-def _json(header: Sequence[str], batches: Iterator[list[Sequence[Any]]]) -> Iterator[str]:
+def _json(header: Sequence[str], batches: Batches) -> Iterator[str]:
     yield '{"rows": ['
-    for index, rows in enumerate(batches):
-        yield ("," if index else "") + "\n  " + ",\n  ".join(_json_rows(header, rows))
+    for index, columns in enumerate(batches):
+        yield ("," if index else "") + "\n  " + ",\n  ".join(_json_rows(header, columns))
     yield "\n]}\n"
 
 
-def _json_rows(header: Sequence[str], rows: list[Sequence[Any]]) -> Iterable[str]:
-    if len(set(map(len, rows))) > 1:
-        return [json.dumps(dict(zip(header, row, strict=False)), ensure_ascii=False) for row in rows]
+def _json_rows(header: Sequence[str], columns: Columns) -> Iterable[str]:
     parts: list[Iterable[str]] = []
-    for name, column in zip(header, zip(*rows, strict=True), strict=False):
+    for name, column in zip(header, columns, strict=True):
         key = f"{', ' if parts else '{'}{escape(name, 'json')}: "
-        kinds = set(map(type, column))
-        if kinds == {str} and _all_numbers(column):
+        first = column[0]
+        if column[-1] is first and all(map(is_, column, repeat(first))):
+            parts.append(repeat("" if first is ABSENT else key + escape(first, "json"), len(column)))
+        elif set(map(type, column)) == {str} and _all_numbers(column):
             parts += [repeat(key + '"'), column, repeat('"')]
-        elif kinds == {bool}:
-            parts += [repeat(key), ["true" if cell else "false" for cell in column]]
         else:
-            parts += [repeat(key), [escape(cell, "json") for cell in column]]
+            parts.append(["" if cell is ABSENT else key + escape(cell, "json") for cell in column])
     return map("".join, zip(*parts, repeat("}"), strict=False))
 
 
@@ -132,9 +157,15 @@ class _TextColumn:
         self.whole, self.width = 0, len(heading)
 
     def indented(self, cells: Sequence[str]) -> Sequence[str]:
-        plain = _all_numbers(cells)
+        shapes = "\n".join(cells).encode().translate(_ZEROS)
+        if shapes + b"\n" == (shapes[: len(cells[0])] + b"\n") * len(cells) and _is_number(cells[0]):
+            margin = self._indented(cells[:1])[0].removesuffix(cells[0])  # all are laid out as the first
+            return [margin + cell for cell in cells] if margin else cells
+        return self._indented(cells)
+
+    def _indented(self, cells: Sequence[str]) -> Sequence[str]:
         points = list(map(str.find, cells, repeat(".")))
-        if not plain or -1 in points:
+        if not _all_numbers(cells) or -1 in points:
             cells = _escaped(cells, "text")
             points = [len(match[1]) if (match := _NUMBER.fullmatch(cell)) else -1 for cell in cells]
         self.whole = whole = max(self.whole, *points)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, repeat
-from typing import Any, TextIO
+from itertools import islice
+from typing import TextIO
 
 from symgm.errors import InputError
 from symgm.formula.build import NUMBER
 from symgm.formula.names import symbol
 from symgm.formula.read import parse_number
-from symgm.render.tables import Math, write_table
+from symgm.render.tables import ABSENT, Columns, Math, write_columns, write_table
 from symgm.tables.blocks import Block, Estimate, Missing, is_proven
 from symgm.tables.table import Plan
 
@@ -86,12 +86,14 @@ def write_values(stream: TextIO, plan: Plan, blocks: Iterable[Block], layout: La
     if format == "latex":
         header = [Math(name, typeset(plan, name)) for name in header]
     if format == "json":
-        rows = (_judged_rows(block, header) for block in blocks)
-        return write_table(stream, [*header, "certified", "reason"], chain.from_iterable(rows), format)
+        parts = (_judged(block, header) for block in blocks)
+        return write_columns(stream, [*header, "certified", "reason"], parts, format)
     if format == "csv" and not (layout.across or layout.transpose) and plan.job.costly:
         judged = ((*row, str(is_proven(row)).lower()) for block in blocks for row in block.rows())
         return write_table(stream, [*header, "certified"], judged, format)
-    marked: Iterator[Sequence[str]] = chain.from_iterable(map(_marked_rows, blocks))
+    if not (layout.across or layout.transpose):
+        return write_columns(stream, header, map(_marked, blocks), format)
+    marked: Iterator[Sequence[str]] = (row for x in map(_marked, blocks) for row in zip(*x, strict=True))
     if layout.across:
         header, marked = _across(plan, header, marked)
     if layout.transpose:
@@ -101,26 +103,28 @@ def write_values(stream: TextIO, plan: Plan, blocks: Iterable[Block], layout: La
     return write_table(stream, header, marked, format)
 
 
-def _judged_rows(block: Block, header: Sequence[str]) -> Iterable[Sequence[Any]]:
-    """With the cells `certified` and, where a value is missing, `reason`."""
+def _judged(block: Block, header: Sequence[str]) -> Columns:
+    """With the column `certified` and, if a value is missing, `reason`."""
     if block.plain:
-        return zip(*block.columns, repeat(True), strict=False)
-    rows = []
-    for row in block.rows():
-        reasons = [
+        return [*block.columns, [True] * len(block.columns[0])]
+    reasons = (
+        [
             f"{name}: {x}".removeprefix("value: ")
             for name, x in zip(header, row, strict=True)
             if isinstance(x, Missing)
         ]
-        cells = [None if isinstance(cell, Missing) else cell for cell in row]
-        rows.append([*cells, is_proven(row), *(["; ".join(reasons)] if reasons else [])])
-    return rows
+        for row in block.rows()
+    )
+    values = ([None if isinstance(cell, Missing) else cell for cell in column] for column in block.columns)
+    return [*values, list(map(is_proven, block.rows())), ["; ".join(x) or ABSENT for x in reasons]]
 
 
-def _marked_rows(block: Block) -> Iterable[Sequence[str]]:
+def _marked(block: Block) -> Columns:
     if block.plain:
-        return block.rows()
-    return (["≈" + cell if isinstance(cell, Estimate) else cell for cell in row] for row in block.rows())
+        return block.columns
+    return [
+        ["≈" + cell if isinstance(cell, Estimate) else cell for cell in column] for column in block.columns
+    ]
 
 
 def _check_width(columns: int) -> None:
