@@ -58,7 +58,8 @@ def compare(law: str, p: int, digits: int, marginal: Marginal, theirs: int) -> N
     print(
         f"{law}, p={p}: read in {start - before:.3f} s, {digits} digits in {ours:.4f} s; "
         f"mpmath {theirs} digits in {other:.3f} s "
-        f"({float(agree):.0f} right); {other / ours:.1f} times as fast"
+        f"({float(agree):.0f} right); {other / ours:.1f} times as fast, "
+        f"or {other / (middle - before):.1f} with the reading"
     )
 
 

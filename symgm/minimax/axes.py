@@ -22,6 +22,7 @@ class Axis(NamedTuple):
     low_open: bool
     high_open: bool
     span: sp.Expr  # of the parameter, for each unit of the axis
+    whole: bool = False  # whether only the parameter's whole values are in the class
 
 
 def interior(axes: Iterable[Axis]) -> Conditions:

@@ -50,12 +50,12 @@ class Atoms(NamedTuple):
 
 
 class Nodes(NamedTuple):
-    """A quadrature rule on 0 ≤ x ≤ cut, with ψ and f at its nodes."""
+    """A quadrature rule on 0 ≤ x ≤ cut, with ψ at its nodes, and its value of ∫ ψ²·f dx."""
 
     x: Array
     weights: Array
     pull: Array
-    density: Array
+    information: arb
     error: arb
     cut: float
 
@@ -96,8 +96,7 @@ def bayes_risk(kernel: AnyKernel, prior: Atoms, bits: int) -> arb:
 def risk_from(kernel: AnyKernel, prior: Atoms, rule: Nodes) -> arb:
     """No rule gains more than p·u at a state, and the rule that is cut off does no better than Bayes's."""
     p = kernel.p
-    information = (rule.weights * rule.pull) @ (rule.pull * rule.density)
-    risk = p * (prior.weights.sum() + prior.rest) - information + arb(0, rule.error.upper())
+    risk = p * (prior.weights.sum() + prior.rest) - rule.information + arb(0, rule.error.upper())
     stretch, shift = kernel.stretch_and_shift(prior.states)
     excess = [y.max(0) for y in (rule.cut - shift) / stretch - arb(p + 2).sqrt()]
     tail = p * (prior.weights / stretch**2) @ np.exp(balls(excess) ** 2 / -2)
@@ -128,7 +127,10 @@ def nodes(kernel: AnyKernel, prior: Atoms, cut: float, bits: int, any_state: boo
     """The Bayes rule at nodes that give its risk under the prior or, with `any_state`, under each state."""
     marginal = kernel.marginal(prior.weights, prior.states)
     x, weights, (m, slope), error = _tabulated(kernel, prior, marginal, cut, bits, any_state)
-    return Nodes(x, weights, x * slope / m, kernel.radial(x) * m, error, cut)
+    pull = x * slope / m
+    return Nodes(
+        x, weights, pull, (weights * x ** arb(kernel.p)) @ (pull * slope) * kernel.radial(arb(1)), error, cut
+    )
 
 
 def risk_by_variance(kernel: Normals, prior: Atoms, bits: int) -> arb:
@@ -172,7 +174,7 @@ def _panels(
         if size is None:
             length = 0.65 * (right - left)
             continue
-        count = 2 * ceil(max(float((size / allowed).upper().log()) / log(16), 1) / 2)
+        count = 4 * ceil(max(float((size / allowed).upper().log()) / log(16), 1) / 4)  # few rules serve
         yield middle, half, count, size * arb(16) ** -count
         if right == cut:
             return

@@ -15,6 +15,8 @@ from symgm.numeric.precision import working_precision
 
 SMALL = 3  # the largest z·rate in the series
 
+exp = np.frompyfunc(arb.exp, 1, 1)  # np.exp takes twice as long on balls
+
 
 class ManyExponentials:
     """Called on an array of z, it gives an array of sums for each row of `heights`."""
@@ -38,7 +40,7 @@ class ManyExponentials:
         groups = int((np.maximum(-low, high) < SMALL).all(axis=0).sum()) // self.length
         groups *= bool(kept[: groups * self.length].sum() >= 2 * self.length)
         kept[: groups * self.length] = False
-        decay = arb_mat(kept.sum(), len(z), np.exp(np.outer(self.rates[kept], -z)).ravel().tolist())
+        decay = arb_mat(kept.sum(), len(z), exp(np.outer(self.rates[kept], -z)).ravel().tolist())
         sums = arb_mat(len(self.heights), kept.sum(), self.heights[:, kept].ravel().tolist()) * decay
         total = np.array(sums.tolist(), dtype=object) + (self._of_groups(groups, z) if groups else 0)
         return total + abs(total) * arb(0, len(self.rates) * arb(2) ** -ctx.prec)

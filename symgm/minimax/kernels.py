@@ -18,7 +18,7 @@ import numpy as np
 import sympy as sp
 from flint import acb, arb, arb_poly, ctx
 
-from symgm.minimax.exponentials import ManyExponentials
+from symgm.minimax.exponentials import ManyExponentials, exp
 from symgm.numeric.precision import working_precision
 from symgm.numeric.special import REAL
 
@@ -94,12 +94,12 @@ class Normals(Kernel):
     def marginal(self, weights: Array, u: Array, count: int = 2) -> Marginal:
         heights, minus_u = weights * np.sqrt(u) ** self.p, -u[:, None]
         powers = np.array([heights * u**k for k in range(count)])
-        return (lambda z: powers @ np.exp(minus_u * z)) if len(u) <= FEW else ManyExponentials(powers, u)
+        return (lambda z: powers @ exp(minus_u * z)) if len(u) <= FEW else ManyExponentials(powers, u)
 
     def beside(self, x: arb, h: arb, reach: arb) -> tuple[Array, Array]:
         """Two points z, and factors on m there that take out its trend over the disc about x."""
         sides = balls([1, -1]) * (reach * (x + reach / 2))
-        return sides + x * x / 2, np.exp(sides * h)
+        return sides + x * x / 2, exp(sides * h)
 
     def bend(self, h: arb) -> arb:
         """The trend is exp(−x·h·ζ − bend·ζ²/2) at x + ζ."""

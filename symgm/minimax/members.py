@@ -4,26 +4,28 @@ Only the convex hull of the class matters. So a parameter that enters only the w
 at each end of its range, and a whole parameter at each of its values: these are the class's *branches*. In
 a branch, terms that share no parameter are independent *blocks*, whose worst cases add up. A block's
 parameters become *axes* that run from 0 to 1, or to ∞. A bound on a moment class's mean is a *cost*, of
-mean at most 0.
+mean at most 0. A whole parameter with too many values becomes axes too, with *gaps* between some values.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
-from typing import NamedTuple
+from fractions import Fraction
+from itertools import islice, product
+from typing import Any, NamedTuple
 
 import sympy as sp
 from flint import arb
 
 from symgm.errors import Unreachable
-from symgm.laws.classes import MomentClass
 from symgm.laws.family import Family, Ranging
-from symgm.laws.law import Law, Part, Spread, T, put
+from symgm.laws.law import Atom, Law, Mass, Part, Spread, T, put
 from symgm.minimax.axes import Axis
 from symgm.minimax.paths import Path, Turn, shortcut
 from symgm.numeric.analysis.constants import Balls, ball
 
 MOST_BRANCHES = 2000
+
+Gaps = frozenset[tuple[sp.Symbol, sp.Expr]]  # whole parameters, and values k such that none is in (k, k + 1)
 
 
 class Term(NamedTuple):
@@ -48,6 +50,13 @@ class Block:
                 point[axis.symbol] = tiny if s == 0 else (1 - tiny).mid()
         return point
 
+    def rounded(self, place: Sequence[Any]) -> tuple[Any, ...]:
+        """The nearest place at which the whole parameters are whole."""
+        steps = (abs(int(axis.span)) if axis.whole else 0 for axis in self.axes)
+        return tuple(
+            Fraction(round(Fraction(s) * n), n) if n else s for s, n in zip(place, steps, strict=True)
+        )
+
 
 @dataclass(frozen=True)
 class Members:
@@ -56,6 +65,13 @@ class Members:
     blocks: tuple[Block, ...]
     names: tuple[Mapping[sp.Symbol, sp.Expr], ...]
 
+    def gaps_at(self, block: int, place: Sequence[Any]) -> Iterator[tuple[sp.Symbol, sp.Expr]]:
+        own = self.blocks[block]
+        for axis, s in zip(own.axes, place, strict=True):
+            for x, formula in self.names[own.branch].items():
+                if axis.whole and formula.free_symbols == {axis.symbol}:
+                    yield x, sp.floor(put(formula, {axis.symbol: sp.Rational(s)}))
+
 
 @dataclass(frozen=True)
 class _Branch:
@@ -63,6 +79,7 @@ class _Branch:
     ranges: tuple[Ranging, ...]
     names: Mapping[sp.Symbol, sp.Expr]
     axes: tuple[Axis, ...] = ()
+    gaps: Gaps = frozenset()
 
     def at(self, x: sp.Symbol, value: sp.Expr) -> "_Branch":
         values = {x: value}
@@ -76,23 +93,27 @@ class _Branch:
             ),
             {name: put(formula, values) for name, formula in self.names.items()},
             tuple(axis._replace(span=put(axis.span, values)) for axis in self.axes if axis.symbol != x),
+            self.gaps,
         )
 
     def along(self, r: Ranging, start: sp.Expr, span: sp.Expr, finite: bool, open_start: bool) -> "_Branch":
         s = sp.Dummy("s", real=True)
         moved = self.at(r.symbol, start + span * s)
-        return replace(moved, axes=(*moved.axes, Axis(s, finite, open_start, finite and r.high_open, span)))
+        axis = Axis(
+            s, finite, open_start, finite and r.high_open, span, r.symbol in {x for x, _ in self.gaps}
+        )
+        return replace(moved, axes=(*moved.axes, axis))
 
     def is_linear(self, x: sp.Symbol) -> bool:
         linear = (formula for part, costs in self.terms for formula in (part.weight, *costs))
         return not any(part.has(x) for part, _ in self.terms) and not any(f.diff(x).has(x) for f in linear)
 
 
-def members_of(family: Family, scale: sp.Expr, apart: bool = True) -> Members:
+def members_of(family: Family, scale: sp.Expr, apart: bool = True, gaps: Gaps = frozenset()) -> Members:
     """The members of a class of numbers, with τ times `scale`; in one block unless `apart`."""
     terms, ranges, units = _terms(family)
     terms = [Term(part.moved(scale, sp.S.Zero), costs) for part, costs in terms]
-    start = _Branch(tuple(terms), ranges, {r.symbol: r.symbol for r in ranges})
+    start = _Branch(tuple(terms), ranges, {r.symbol: r.symbol for r in ranges}, (), gaps)
     branches = list(islice(_branches(start, units, apart), MOST_BRANCHES + 1))
     if len(branches) > MOST_BRANCHES:
         raise Unreachable(f"the class's whole parameters take more than {MOST_BRANCHES} values")
@@ -111,30 +132,29 @@ def _terms(family: Family) -> tuple[list[Term], tuple[Ranging, ...], dict[sp.Sym
         ranges.append(
             Ranging(z, term.low, term.low if units[z] == 0 and index in limited else term.high, False, False)
         )
-        if index in limited:
-            _check_pooling(family, term)
         for part in term.at(z):
             mean = put(part.value, {T: (part.low + part.high) / 2 if isinstance(part, Spread) else sp.S.Zero})
-            terms.append(
-                Term(
-                    part, sp.Tuple(*(part.weight * (mean - term.most) if i == index else 0 for i in limited))
-                )
-            )
+            cost = part.weight * (mean - term.most) / (min(term.most, 1) if term.most.is_number else 1)
+            terms.append(Term(part, sp.Tuple(*(cost if i == index else 0 for i in limited))))
     return terms, (*ranges, *family.ranges), units
 
 
-def _check_pooling(family: Family, term: MomentClass) -> None:
-    """One constraint serves all members, which is right unless its bound is tied to something else."""
-    others = [*family.law.parts, *(x for other in family.classes for x in other.extreme)]
-    tied = Law((*others, *(other for other in family.classes if other is not term))).symbols
-    for r in family.ranges:
-        unbounded = r.low.is_infinite or r.high.is_infinite
-        if (
-            any(part.has(r.symbol) for part in term.extreme)
-            or (term.most.has(r.symbol) and r.symbol in tied | term.weight.free_symbols)
-            or (unbounded and r.symbol in Law((term,)).symbols)
+def tied_to_means(family: Family) -> list[Ranging]:
+    """One constraint on a mean serves all members. That is too lax if the class changes with these."""
+    found = []
+    for term, r in product((term for term in family.classes if term.most != sp.oo), family.ranges):
+        others = [*family.law.parts, *(x for other in family.classes for x in other.extreme)]
+        shared = Law((*others, *(other for other in family.classes if other is not term))).symbols
+        tied = any(part.has(r.symbol) for part in term.extreme) or (
+            term.most.has(r.symbol) and r.symbol in shared | term.weight.free_symbols
+        )
+        span = r.high - r.low
+        if (tied and (r.whole or not span.is_number)) or (
+            span.is_infinite and r.symbol in Law((term,)).symbols
         ):
             raise Unreachable(f"a class with a bounded mean cannot be solved while {r.symbol} ranges so")
+        found += [r] * tied
+    return found
 
 
 def _branches(branch: _Branch, units: Mapping[sp.Symbol, sp.Expr], apart: bool) -> Iterator[_Branch]:
@@ -144,12 +164,18 @@ def _branches(branch: _Branch, units: Mapping[sp.Symbol, sp.Expr], apart: bool) 
     r = next((r for r in reversed(branch.ranges) if r.whole), branch.ranges[0])
     x, low, high, unit = r.symbol, r.low, r.high, units.get(r.symbol, sp.S.One)
     unit = unit if unit.is_number else sp.S.One
-    if r.whole:
+    choices: Iterable[_Branch]
+    if r.whole and (high - low).is_number and high - low >= MOST_BRANCHES and _is_fluid(branch, x):
+        ends = sorted(k for y, k in branch.gaps if y == x and low <= k < high)
+        spans = zip([low, *(k + 1 for k in ends)], [*ends, high], strict=True)
+        others, gaps = tuple(other for other in branch.ranges if other != r), branch.gaps | {(x, high)}
+        choices = (
+            replace(branch, ranges=(Ranging(x, a, b, False, False), *others), gaps=gaps) for a, b in spans
+        )
+    elif r.whole:
         if not (low.is_Integer and high.is_Integer):
             raise Unreachable(f"the whole parameter {x} needs a finite range of its own")
-        choices: Iterator[_Branch] | list[_Branch] = (
-            branch.at(x, sp.Integer(k)) for k in range(low, high + 1)
-        )
+        choices = (branch.at(x, sp.Integer(k)) for k in range(low, high + 1))
     elif low.is_infinite or high.is_infinite:
         start, is_open = (low, r.low_open) if high.is_infinite else (high, r.high_open)
         start, is_open = (sp.S.Zero, False) if start.is_infinite else (start, is_open)
@@ -163,15 +189,25 @@ def _branches(branch: _Branch, units: Mapping[sp.Symbol, sp.Expr], apart: bool) 
         yield from _branches(choice, units, apart)
 
 
+def _is_fluid(branch: _Branch, x: sp.Symbol) -> bool:
+    """Whether the members are laws between the whole values of x too, and nothing else hangs on it."""
+    ends = [end for r in branch.ranges for end in (r.low, r.high)]
+    ends += [end for part, _ in branch.terms if isinstance(part, Mass) for end in (part.low, part.high)]
+    return not sp.Tuple(*ends).has(x) and all(
+        not costs and (isinstance(part, Atom) or part.named or not replace(part, shift=0, scale=1).has(x))
+        for part, costs in branch.terms
+    )
+
+
 def _shortened(branch: _Branch, apart: bool) -> Iterator[_Branch]:
     """With one axis in place of several that act as one."""
     formulas = (x for part, costs in branch.terms for x in (*part.formulas.values(), *costs))
-    match shortcut(sp.Tuple(*formulas), branch.axes):
+    match shortcut(sp.Tuple(*formulas), [axis for axis in branch.axes if not axis.whole]):
         case Path(axis, places):
             for x, place in places.items():
                 branch = branch.at(x, place)
             yield from _shortened(replace(branch, axes=(*branch.axes, axis)), apart)
-        case Turn(Axis(x, finite, low_open, high_open, _), at):
+        case Turn(Axis(x, finite, low_open, high_open), at):
             halves = (
                 Ranging(x, sp.S.Zero, at, low_open, False),
                 Ranging(x, at, sp.S.One if finite else sp.oo, False, high_open),

@@ -86,7 +86,7 @@ def _turns(core: sp.Expr, axes: Sequence[Axis]) -> Iterator[Turn]:
 def _path(axes: Sequence[Axis], directions: Sequence[int]) -> Path:
     """It is unbounded if any of the axes is, and then runs the same way as the first that is."""
     t, far = sp.Dummy("s", real=True), [way for a, way in zip(axes, directions, strict=True) if not a.finite]
-    share, places, opens = t / (1 + t) if far else t, {}, []
+    share, places, opens = t / (1 + t) if far else t, {}, list[tuple[bool, ...]]()
     for axis, direction in zip(axes, directions, strict=True):
         ends = axis.low_open, axis.high_open or not axis.finite
         if direction == (far or [1])[0]:

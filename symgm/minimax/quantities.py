@@ -76,20 +76,26 @@ def minimax_solution(law: Any, over: Any = "", *, tolerance: float = TOLERANCE, 
 class _Held(sp.Atom):
     """A problem as a leaf of a formula."""
 
-    __slots__ = ("key", "problem")
-    key: str
+    __slots__ = ("problem",)
     problem: Problem
 
     def __new__(cls, problem: Problem) -> "_Held":
         held = super().__new__(cls)
-        held.key, held.problem = repr(problem), problem
+        held.problem = problem
         return held
 
     def __getnewargs__(self) -> tuple[Problem]:
         return (self.problem,)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Held) and self.problem == other.problem
+
+    def __hash__(self) -> int:
+        return hash(self.problem)
+
     def _hashable_content(self) -> tuple[str]:
-        return (self.key,)
+        """By which SymPy sorts; too slow for hashing."""
+        return (repr(self.problem),)
 
     def _sympystr(self, _: Any) -> str:
         return str(self.problem.family.law.written or self.problem.radius)

@@ -59,8 +59,7 @@ def first_members(space: Space) -> list[Member]:
     """The affordable member with the largest oracle risk."""
 
     def best(block: int) -> Member:
-        rounding = 1e-14 * np.minimum(1, abs(np.min([space.cost(m) for m in space.scan(block)], axis=0)))
-        return max(space.scan(block), key=lambda m: (all(space.cost(m) <= rounding), space.size(m)))
+        return max(space.scan(block), key=lambda m: (max(space.cost(m), default=0) < 1e-14, space.size(m)))
 
     return max(
         ([best(block) for block in blocks] for blocks in by_branch(space)),
@@ -300,7 +299,16 @@ def _polished(space: Space, mixture: Mixture, tolerance: float) -> Mixture | Non
             members[i] = space.shifted(members[i], shift)
         duals = space.numbers(duals + change[: len(rows)])
         mixture = Mixture(tuple(members), space.numbers(w), space.numbers(prices), mixture.idle)
-        if attempt and size**2 < tolerance / 100 and size < max(tolerance * 1e4, 2.0**-space.bits):
+        settled = all(
+            abs(change[len(rows) :])
+            <= max(tolerance, 1e-12 * (w.dtype == float)) * abs(prices[binding].astype(float))
+        )
+        if (
+            attempt
+            and settled
+            and size**2 < tolerance / 100
+            and size < max(tolerance * 1e4, 2.0**-space.bits)
+        ):
             break
     return mixture if size < 0.01 and (mixture.prices.astype(float) >= 0).all() else None
 

@@ -66,7 +66,9 @@ class Solution:
     @property
     def has_costs(self) -> bool:
         """Whether a bound on a mean binds."""
-        return bool((self.mixture.prices.astype(float) > 1e-9).any())
+        return bool(
+            (self.mixture.prices.astype(float) > 1e-9 * float(self.low / float(self.problem.noise))).any()
+        )
 
     @cached_property
     def least_favorable(self) -> tuple[Weighted, ...]:

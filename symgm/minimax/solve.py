@@ -12,45 +12,83 @@ from math import ceil, log2
 from typing import NamedTuple
 
 import numpy as np
+import sympy as sp
 from flint import arb
 
 from symgm.errors import InputError, Unreachable
+from symgm.formula.names import symbol
+from symgm.laws.family import Ranging
 from symgm.laws.law import Atom, Mass
 from symgm.minimax.atoms import FEW_TERMS, MOST_TERMS, atoms, joined
+from symgm.minimax.brackets import outwards
 from symgm.minimax.brown import GENEROUS, Atoms, nodes, reach_of, risk_from
 from symgm.minimax.ceiling import Ceiling
-from symgm.minimax.kernels import middles
-from symgm.minimax.members import members_of
+from symgm.minimax.kernels import Array, middles
+from symgm.minimax.members import Gaps, members_of, tied_to_means
 from symgm.minimax.problem import Problem
 from symgm.minimax.risk import RuleRisk
 from symgm.minimax.search import Mixture, Result, by_branch, first_members, highest, measured, search, tidied
 from symgm.minimax.solution import Solution
-from symgm.minimax.space import DOUBLE_BITS, FineSpace, Space
+from symgm.minimax.space import DOUBLE_BITS, FineSpace, Member, Space
 from symgm.numeric.evaluate import to_ball
-from symgm.numeric.precision import working_precision
+from symgm.numeric.precision import watching, working_precision
 from symgm.workers import time_limit
 
 MOST_BITS = 450
 SPARE_BITS = 48
 SECONDS = 300
+MOST_ROUNDS = 12
 
 
 def solve(problem: Problem, tolerance: float) -> Solution:
     """A bracket, which is within the relative `tolerance` if that could be reached."""
     problem.require_numbers()
-    kernel, members = problem.kernel(), members_of(problem.family, problem.scale)
     with time_limit(SECONDS), working_precision(DOUBLE_BITS + 2 * SPARE_BITS), np.errstate(all="ignore"):
-        scout = Space(kernel, members.blocks, min(DOUBLE_BITS, ceil(log2(256 / tolerance))))
+        if tied := tied_to_means(problem.family):
+            return _pinned(_solution(problem, tolerance / 2), tied, tolerance)
+        return _solution(problem, tolerance)
+
+
+def _solution(problem: Problem, tolerance: float) -> Solution:
+    """If the mixture wants a whole parameter between two values, a gap is left there in the next round."""
+    gaps: Gaps = frozenset()
+    for _ in range(MOST_ROUNDS):
+        members = members_of(problem.family, problem.scale, gaps=gaps)
+        scout = Space(problem.kernel(), members.blocks, min(DOUBLE_BITS, ceil(log2(256 / tolerance))))
         scout.set_ticks()
         bits = ceil(log2(16 / tolerance / _size(scout)))
         best = _bracket(scout.like(max(scout.bits, min(bits, DOUBLE_BITS))), bits)
-        if not best.is_within(tolerance) and bits <= DOUBLE_BITS:  # a light member may need finer quadrature
-            rough = scout.like(DOUBLE_BITS, more_nodes=8)
-            best = min(best, _bracket(rough, bits), key=lambda found: (found.upper - found.lower).mid())
+        wanted = frozenset(gap for m in best.moved for gap in members.gaps_at(m.block, m.place))
+        if best.is_within(tolerance) or wanted <= gaps:
+            break
+        gaps |= wanted
+    if not best.is_within(tolerance) and bits <= DOUBLE_BITS:
+        # A light member may need finer quadrature, and a price more digits.
+        bits = DOUBLE_BITS + 1 if len(best.mixture.prices) else bits
+        second = _bracket(scout.like(DOUBLE_BITS, more_nodes=8), bits)
+        best = min(best, second, key=lambda found: (found.upper - found.lower).mid())
     with working_precision(bits + SPARE_BITS):
         noise, closed = to_ball(problem.noise), best.is_within(tolerance)
         lower, upper = (best.lower * noise).lower(), (best.upper * noise).upper()
     return Solution(lower, upper, best.proven, closed, problem, members, best.space, best.mixture)
+
+
+def _pinned(pooled: Solution, tied: list[Ranging], tolerance: float) -> Solution:
+    """The mean was only bounded on average over these ranges, so the lower bound is taken with them fixed."""
+    family, at = pooled.problem.family, max(pooled.least_favorable, key=lambda member: member.weight).at
+
+    def pinned(r: Ranging) -> Ranging:
+        value = min(max(sp.Rational(str(at[symbol(r.symbol.name)])), r.low), r.high)
+        return Ranging(r.symbol, value, value, False, False)
+
+    ranges = tuple(pinned(r) if r in tied else r for r in family.ranges)
+    low = _solution(replace(pooled.problem, family=replace(family, ranges=ranges)), tolerance / 2).low
+    if not pooled.high - low <= low * tolerance:
+        lower, upper = outwards(low, pooled.high, 12)
+        raise Unreachable(
+            f"while {tied[0].symbol} ranges, the minimax risk is only known to lie between {lower} and {upper}"
+        )
+    return replace(pooled, low=low, closed=True)
 
 
 class _Bracket(NamedTuple):
@@ -59,6 +97,7 @@ class _Bracket(NamedTuple):
     proven: bool
     space: Space
     mixture: Mixture
+    moved: list[Member]  # as they were before their whole parameters were rounded
 
     def is_within(self, tolerance: float) -> bool:
         return bool(self.upper - self.lower <= self.lower * tolerance)
@@ -69,13 +108,32 @@ def _bracket(rough: Space, bits: int) -> _Bracket:
     start, proof = search(rough, rough.kernel.p * 2.0 ** (3 - min(bits, DOUBLE_BITS))), None
     with working_precision(bits + SPARE_BITS):
         space, found = (rough, start) if bits <= DOUBLE_BITS else _refined(rough, start.mixture, bits)
+        busy, found = found.mixture.only(~found.mixture.idle).members, _settled(space, found, bits)
+        moved = [member for member in busy if member not in found.mixture.members]
         if all(isinstance(part, Atom | Mass) for block in space.blocks for part in block.parts):
-            with suppress(Unreachable):  # then the bracket is marked as an estimate
+            with suppress(Unreachable), watching() as seen:  # else the bracket is marked as an estimate
                 proof = _proven(space, found, bits)
         lower, upper = proof or _estimated(space, found, bits)
         lower = (lower * _feasible_share(space, found.mixture)).lower()
         upper = upper.min(space.kernel.p).upper()
-    return _Bracket(lower, upper, bool(proof), space, found.mixture)
+    return _Bracket(lower, upper, bool(proof) and not seen.estimated, space, found.mixture, moved)
+
+
+def _settled(space: Space, found: Result, bits: int) -> Result:
+    """With whole parameters rounded; and with prices a little higher, since too low a one costs much more."""
+    mixture, step = found.mixture, space.kernel.p * 2.0**-bits
+    members = tuple(Member(m.block, space.blocks[m.block].rounded(m.place)) for m in mixture.members)
+    if members == mixture.members and not len(mixture.prices):
+        return found
+    savings = _savings(space)
+    prices = mixture.prices + np.where((mixture.prices.astype(float) > 0) & (savings > 0), step / savings, 0)
+    return measured(space, replace(mixture, members=members, prices=space.numbers(prices)), 8 * step)
+
+
+def _savings(space: Space) -> Array:
+    """How far below 0 each cost can be."""
+    costs = [space.cost(member) for block in range(len(space.blocks)) for member in space.scan(block)]
+    return -np.min(np.array(costs).astype(float), axis=0)
 
 
 def _size(space: Space) -> float:
@@ -121,8 +179,7 @@ def _feasible_share(space: Space, mixture: Mixture) -> arb:
             w * space.exact_cost(m)[index]
             for w, m in zip(_shares(space, mixture), mixture.members, strict=True)
         )
-        room = -min(space.cost(m)[index] for block in range(len(space.blocks)) for m in space.scan(block)) / 2
-        kept -= 0 if excess <= 0 else arb(excess).upper() / room
+        kept -= 0 if excess <= 0 else arb(excess).upper() / (_savings(space)[index] / 2)
     return kept.max(0)
 
 
@@ -136,9 +193,20 @@ def _fine(space: Space, mixture: Mixture, bits: int) -> FineSpace:
 def _refined(rough: Space, mixture: Mixture, bits: int) -> tuple[Space, Result]:
     """Idle members add their weight to the gap, so they are made as faint as the rule can bear."""
     tolerance, tried = rough.kernel.p * 2.0 ** (3 - bits), []
-    for power in (1, 0.5, 0) if mixture.idle.any() else (0,):
-        weights = mixture.weights * np.where(mixture.idle, 2.0 ** (power * (DOUBLE_BITS - bits)), 1)
-        start = replace(mixture, weights=middles(weights), prices=middles(mixture.prices))
+    starts = [
+        replace(
+            mixture,
+            weights=mixture.weights * np.where(mixture.idle, 2.0 ** (power * (DOUBLE_BITS - bits)), 1),
+        )
+        for power in ((1, 0.5, 0) if mixture.idle.any() else (0,))
+    ]
+    if len(mixture.prices):  # doubles cannot tell Jensen's best member from others, if the mean is tiny
+        first = first_members(rough)
+        starts.insert(
+            0, Mixture(tuple(first), np.ones(len(first)), mixture.prices, np.full(len(first), False))
+        )
+    for start in starts:
+        start = replace(start, weights=middles(start.weights), prices=middles(start.prices))
         space = _fine(rough, start, bits)
         tried.append((space, tidied(space, start, tolerance, True) or measured(space, start, tolerance)))
         if tried[-1][1].gap < tolerance:

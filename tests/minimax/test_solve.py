@@ -129,12 +129,17 @@ def test_the_risk_lies_between_the_papers_bounds(texts, a, b, p):
         ("Uniform(a, b)", "0<=a<b<=4", 4 / 5),
         ("Point(t)", "t>=0", 1),
         ("Bounded(1e-6)", "", 1e-12 / 2),
+        ("Bounded(m)", "0<m<=1e-6", 1e-12 / 2),
+        ("MeanAtMost(1e-15)", "", 1e-15),
+        ("MeanAtMost(0.001)", "", 1 / 1001),
+        ("Point(k)", "k>=1, k integer", 1),
+        ("Point(b/a)", "a>0, b>0", 1),
     ],
 )
 def test_classes_for_which_a_linear_rule_is_best(law, over, risk):
     found = minimax_solution(law, over, dim=2)
-    assert found.closed and float(found.lower) == pytest.approx(2 * risk, rel=2e-9)
-    assert float(found.upper) == pytest.approx(2 * risk, rel=2e-9)
+    assert found.closed and float(found.lower) == pytest.approx(2 * risk, rel=2e-9, abs=0)
+    assert float(found.upper) == pytest.approx(2 * risk, rel=2e-9, abs=0)
 
 
 @pytest.mark.parametrize(
@@ -145,6 +150,8 @@ def test_classes_for_which_a_linear_rule_is_best(law, over, risk):
         ((CONTAMINATED, "t>=1"), ("0.9*Point(1) + 0.1*Point(1/q)", "0<q<=1")),
         (("0.5*Point(1) + 0.5*Point(b)", "3<=b<=9"), ("0.5*Point(a) + 0.5*Point(a+b)", "0<=a<=1, 2<=b<=8")),
         (("Uniform(0, m)", "0<m<=3"), ("Unimodal(0, 1.5)", "")),
+        ((CONTAMINATED, "1<=t<=30"), ("0.9*Point(1) + 0.1*Point(a*b)", "1<=a<=10, 1<=b<=3")),
+        ((CONTAMINATED, "1<=t<=30"), ("0.9*Point(1) + 0.1*Point(10 + a*b)", "-1<=a<=4, -2<=b<=5")),
         (("Beta(1, 2)", ""), ("Beta(a, 2)", "0<a<=1")),
     ],
 )
@@ -152,6 +159,18 @@ def test_classes_with_the_same_risk(one, other):
     a, b = (minimax_solution(*texts, dim=3, tolerance=1e-7) for texts in (one, other))
     assert a.closed and b.closed and a.certified == b.certified
     assert a.lower <= b.upper and b.lower <= a.upper
+
+
+def test_an_unbounded_whole_parameter_takes_only_whole_values():
+    found, between = (minimax_solution(CONTAMINATED, over) for over in ("t>=1, t integer", "t>=1"))
+    one = evaluate(bayes_risk("0.9*Point(1) + 0.1*Point(26)"), {}, 15).mpf
+    assert found.closed and found.certified and one <= found.upper < between.lower
+    assert all(member.at[symbol("t")] % 1 == 0 for member in found.least_favorable)
+
+
+def test_a_mode_that_may_be_the_mean_makes_the_linear_rule_best():
+    found = minimax_solution("Unimodal(c, 0.5)", "0.4<=c<=0.7", tolerance=1e-3)
+    assert found.closed and found.lower <= 1 / 3 <= found.upper
 
 
 def test_a_bounded_mean_of_ten():
@@ -191,8 +210,9 @@ def test_bounds_are_rounded_outwards():
         (("Poisson(l)", "0<l<=L"), InputError, "value or a range to L"),
         (("Point(0)",), InputError, "τ is 0"),
         (("Bounded(100)",), Unreachable, "up to 20"),
-        (("Point(k)", "k>=1, k integer"), Unreachable, "finite range"),
-        (("Unimodal(c, 5)", "1<=c<=3"), Unreachable, "while c ranges"),
+        (("Binomial(n, 0.5)", "n>=1"), Unreachable, "finite range"),
+        (("MeanAtMost(t0)", "t0>=1"), Unreachable, "while t0 ranges"),
+        (("0.5*Point(t0) + 0.5*MeanAtMost(40/t0)", "1<=t0<=40"), Unreachable, "only known to lie between"),
     ],
 )
 def test_refusals(texts, error, message):

@@ -1,0 +1,167 @@
+"""Mass functions with heavy tails or many terms. Proofs are taken at few bits, where remainders count."""
+
+from itertools import islice
+
+import numpy as np
+import pytest
+import sympy as sp
+from flint import arb, fmpq
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from symgm import Unreachable, bayes_risk, derive, minimax_solution, symbol
+from symgm.laws.law import Mass, T
+from symgm.minimax import brown
+from symgm.minimax.atoms import atoms
+from symgm.minimax.ceiling import Ceiling
+from symgm.minimax.exponentials import ManyExponentials
+from symgm.minimax.kernels import Normals, balls
+from symgm.minimax.members import members_of
+from symgm.minimax.risk import RuleRisk
+from symgm.minimax.strides import gram, strides
+from symgm.numeric.analysis.constants import ball
+from symgm.numeric.evaluate import enclose, evaluate
+from symgm.numeric.precision import working_precision
+
+
+def parts(law):
+    return derive(law).family.law.parts
+
+
+@given(st.integers(1, 12), st.integers(13, 200))
+def test_grams_rule_sums_polynomials(count, length):
+    with working_precision(100):
+        weights, nodes = gram(count, length, 100)
+        sums = [sum(k**j for k in range(length)) for j in range(2 * count + 1)]
+        assert all((weights @ nodes**j).contains(sums[j]) for j in range(2 * count))
+        assert weights @ nodes ** (2 * count) < sums[-1]
+
+
+@pytest.mark.parametrize("law", ["Zeta(1.5)", "YuleSimon(0.3)", "Poisson(900)", "NegativeBinomial(3, 0.01)"])
+@pytest.mark.parametrize("p", [1, 400])
+def test_each_stride_errs_by_no_more_than_it_says(law, p):
+    [part], shares = parts(law), []
+
+    def f(k):
+        return ball(part.f, {T: k})
+
+    def term(k):
+        """A density of the data, as a function of the state: at most 1 for real states."""
+        ratio = 700 / (1 + k)
+        return f(k) * (ratio * (1 - ratio).exp()) ** (arb(p) / 2)
+
+    with working_precision(100):
+        for counts, places, start, end, error in islice(strides(part, {}, p, f, 12), 40):
+            if end < 2500:
+                missed = sum(map(term, balls(range(start, end)))) - sum(counts * balls(map(term, places)))
+                assert missed.abs_lower() <= error < 2.0**-12
+                shares.append(float(missed.abs_lower()))
+    assert max(shares) > 0
+
+
+@pytest.mark.parametrize(
+    ("law", "p"), [("Zeta(1.2)", 1), ("YuleSimon(0.5)", 3), ("Geometric(0.002)", 2), ("Poisson(40000)", 1)]
+)
+def test_coarse_atoms_enclose_the_risk_but_only_with_their_remainders(law, p):
+    true, kernel = enclose(bayes_risk(law, dim=p), {}, 18).ball, Normals(p)
+    with working_precision(110):
+        prior = atoms(kernel, parts(law), {}, 10)
+        bare = prior._replace(rest=prior.rest.mid(), lost=arb(0))
+        assert prior.proven and brown.bayes_risk(kernel, prior, 60).contains(true)
+        assert not brown.bayes_risk(kernel, bare, 60).overlaps(true)
+
+
+@pytest.mark.parametrize(
+    ("law", "p"),
+    [
+        ("Zeta(2)", 1),
+        ("Mass(1/((t+1)*(t+2)), (t, 0, oo))", 2),
+        ("0.3*Point(0) + 0.7*Shifted(Scaled(YuleSimon(1.5), 0.1), 2)", 30),
+        ("Poisson(1e6)", 10_000),
+        ("DiscreteUniform(1, 10^7)", 3),
+    ],
+)
+def test_the_proof_agrees_with_the_windowed_integral(law, p):
+    found, kernel = enclose(bayes_risk(law, dim=p), {}, 13), Normals(p)
+    with working_precision(100):
+        other = brown.risk_by_variance(kernel, atoms(kernel, parts(law), {}, 50, 1), 50)
+    assert found.certified and abs(found.ball - other) < p * 1e-12
+
+
+def test_strides_agree_with_every_term_to_40_digits():
+    with working_precision(200):
+        one = atoms(Normals(2), parts("DiscreteUniform(1, 1200)"), {}, 140)
+        every = brown.Atoms(balls([fmpq(1, 1200)] * 1200), 1 / balls(range(2, 1202)), True)
+        short, full = (brown.bayes_risk(Normals(2), prior, 140) for prior in (one, every))
+    assert len(one.weights) < 400
+    assert short.overlaps(full) and short.rad() < 1e-40
+
+
+def test_a_formula_whose_mass_falls_short_is_not_taken_for_a_distant_tail():
+    with working_precision(80), pytest.raises(Unreachable, match="mass"):
+        atoms(Normals(1), [Mass(1 / (2 * sp.zeta(3) * T**3), sp.S.One, sp.oo)], {}, 30)
+
+
+@settings(max_examples=20)
+@given(st.integers(-5, 400), st.integers(0, 20))
+def test_many_exponentials_enclose_the_plain_sum(power, blur):
+    with working_precision(40):
+        rates = balls(arb(2) ** (-k / 2) for k in range(400))
+        heights, z = np.array([np.sqrt(rates), rates**3]), arb(2) ** (power / 2)
+        found = ManyExponentials(heights, rates)(balls([z * arb(1, 2.0 ** (-3 * blur - 1))]))[:, 0]
+    with working_precision(200):
+        assert all(map(arb.overlaps, found, heights @ np.exp(rates * -z)))
+        assert blur < 15 or min(x.rel_accuracy_bits() for x in found) > 22
+
+
+def true_risks(tau):
+    """Of the Bayes rule for Point(1)/2 + Point(1000)/2 with p = 1, straight from the model."""
+    z = np.arange(-9, 9, 0.02)
+    s, normal = np.outer(1 + tau, z * z), np.exp(-z * z / 2)
+    near, far, kept = np.exp(-s / 4 + s / 2002) / 2**0.5, 1 / 1001**0.5, tau / (1 + tau)
+    share = np.where(s < 60**2, (near / 2 + far * 1000 / 1001) / (near + far), 1)
+    return kept + (share - kept[:, None]) ** 2 * s @ normal / normal.sum()
+
+
+@pytest.mark.parametrize(
+    ("law", "over", "values", "logs"),
+    [
+        ("Geometric(q)", "0.005<=q<1", np.arange(0.005, 0.3, 2e-4), lambda q, k: k * np.log1p(-q)),
+        (
+            "Poisson(l)",
+            "1<=l<=600",
+            np.arange(1, 60, 0.02),
+            lambda x, k: k * np.log(x) - np.cumsum(np.log(np.maximum(k, 1))),
+        ),
+        ("Scaled(Zeta(s), 12)", "3.5<=s<=9", np.arange(3.5, 9.001, 0.01), lambda s, k: -s * np.log(k)),
+    ],
+)
+@pytest.mark.parametrize("bits", [8, 24])
+def test_the_proof_finds_the_worst_member_for_a_rule_that_is_not_minimax(law, over, values, logs, bits):
+    kernel, block = Normals(1), members_of(derive(law, over).family, sp.S.One).blocks[0]
+    k = np.arange(float(block.parts[0].low), 4000)
+    masses, risks = np.exp(logs(values[:, None], k)), true_risks(k * float(block.parts[0].scale))
+    worst = (masses @ risks / masses.sum(axis=1)).max()
+    with working_precision(90):
+        prior = atoms(kernel, parts("Point(1)/2 + Point(1000)/2"), {}, 40)
+        ceiling = Ceiling(RuleRisk(kernel, brown.nodes(kernel, prior, 60.0, 40, True), bits), block, [])
+        top = float(ceiling.maximum(ceiling.whole(), arb(0)))
+        rough = ceiling._rough(ceiling.whole(), 3).top
+    assert 0 <= top - worst < max(2.0 ** (3 - bits), 2e-6) and worst < rough < 2
+
+
+@pytest.mark.parametrize(
+    ("law", "over", "worst"),
+    [
+        ("Zeta(s)", "2.5<=s<=4", "5/2"),
+        ("Poisson(s)", "0<s<=5000", "5000"),
+        ("Geometric(s)", "0.001<=s<1", "1/1000"),
+        ("Truncated(Zeta(s), 1, 20)", "2<=s<=3", "2"),
+    ],
+)
+def test_wide_classes_are_certified(law, over, worst):
+    found, risk = (
+        minimax_solution(law, over),
+        evaluate(bayes_risk(law), {symbol("s"): sp.Rational(worst)}, 15),
+    )
+    assert found.certified and found.closed and found.lower <= risk.mpf <= found.upper
