@@ -88,6 +88,7 @@ def apply(name: str, args: Sequence[Any]) -> sp.Expr:
         rewrite = all(arg.is_Rational and abs(arg) <= SMALL for arg in args)
     elif function.rewrite == "symbolic":
         rewrite = all(arg.is_Number or (arg.free_symbols and len(args) == 1) for arg in args)
+        rewrite = rewrite and all(part.free_symbols for part in divergent_parts(args[0]))
     else:
         rewrite = function.rewrite == "always"
     return function.node(*args) if rewrite else function.node(*args, evaluate=False)

@@ -50,7 +50,7 @@ def resolve(source: Resolvable, closed: bool = True) -> Resolvable:
         if isinstance(expr, Expectation):
             return _expectation(args[0], laws, where, closed)
         is_arithmetic = expr.is_Add or expr.is_Mul or expr.is_Pow  # in which E[X] can cancel against E[Y]
-        return uncancelled(expr.func(*args), args if is_arithmetic else ())
+        return uncancelled(put(expr, dict(zip(expr.args, args, strict=True))), args if is_arithmetic else ())
 
     for side in sides:
         binders = [node for node in side.atoms(ExprWithLimits) if node.has(Expectation, *laws)]

@@ -128,7 +128,9 @@ def _integral(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
         return (b - a) * ball(expr, {**point, x: a.union(b)})
     if direction == 0:
         return arb(0)
-    parts = pieces(piece if direction > 0 else Piece(expr, high, low), x, point)
+    parts = list(pieces(piece if direction > 0 else Piece(expr, high, low), x, point))
+    if any(part.expr is sp.nan for part in parts):  # no branch of a Piecewise applies
+        raise Undefined("the integrand is undefined, or not real, on a part of the range")
     value = integrate([stretch for part in parts for stretch in stretches(part, x, point)])
     return arb(0) if value.is_finite() and value.contains(0) and _is_odd(piece, x) else direction * value
 

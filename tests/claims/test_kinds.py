@@ -60,6 +60,7 @@ CASES = {
         ("E[exp(t*X)] = exp(m*t + s^2*t^2/2)", "X ~ Normal(m, s)"),
         (r"\operatorname{Var}(X) = \sigma^2", r"X \sim \mathcal{N}(\mu, \sigma^2)"),
         ("E[X^2] = 1 + A", "X ~ N(theta, 1), theta ~ N(0, A)"),
+        ("Integral(t^2, (t, 0, x))/Integral(t, (t, 0, x)) = 2*x/3", ""),
         ("E[X^2] = a^2/3", "X ~ Uniform(-a, a)"),
         ("E[tau] > 0", "tau ~ Uniform(a-1, a+1)"),
     ],

@@ -8,7 +8,7 @@ facts.py. Quadratics, square roots and polynomials in one symbol have rules of t
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import product
+from itertools import filterfalse, product
 from typing import NamedTuple
 
 import sympy as sp
@@ -17,7 +17,7 @@ from flint import arb, fmpq_poly
 from symgm.errors import Unreachable
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
-from symgm.numeric.compile import is_enclosed
+from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.numeric.evaluate import ball_at
 from symgm.symbolic.polynomials import in_distance
 from symgm.symbolic.prove.algebra import Algebra
@@ -169,8 +169,11 @@ class Known(Algebra):
             return
         own, less = sp.Dummy(real=True), "<=" if is_sum else "<"
         inside = Conditions((relation(low, less, own), relation(own, less, high)))
+        plain = filterfalse(is_costly, self.where.relations + self.where.domain)  # the others lead back here
         try:
-            signs = Known(self.where & inside).sign_of(node.function.subs(x, own))
+            signs = Known(Conditions(tuple(plain), self.where.integers) & inside).sign_of(
+                node.function.subs(x, own)
+            )
         except Impossible:
             signs = SIGNS["="]
         if not (endless or is_sum or self.shown(high - low, ">")):
