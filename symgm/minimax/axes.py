@@ -1,7 +1,7 @@
 """The axes along which a class's parameters range, and cells of them."""
 
-from collections.abc import Iterable, Sequence
-from functools import reduce
+from collections.abc import Iterable
+from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -40,10 +40,11 @@ def spanned(sides: Sides) -> list[arb]:
     return [a.union(b).nonnegative_part() for a, b in ends]
 
 
-def inverted(formulas: sp.Tuple, symbols: Sequence[sp.Symbol], which: Sequence[bool]) -> sp.Tuple:
-    """The formulas, to be taken at the balls of `spanned`."""
+@lru_cache(maxsize=256)
+def inverted(formula: sp.Expr, symbols: tuple[sp.Symbol, ...], which: tuple[bool, ...]) -> sp.Expr:
+    """The formula, to be taken at the balls of `spanned`."""
     far = {x: 1 / x for x, chosen in zip(symbols, which, strict=True) if chosen}
-    return sp.Tuple(*(sp.together(put(x, far)) if x.has(*far) else x for x in formulas)) if far else formulas
+    return sp.together(put(formula, far)) if far.keys() & formula.free_symbols else formula
 
 
 def widened(sides: Sides, margin: arb) -> list[acb]:

@@ -47,11 +47,8 @@ class Ceiling:
 
     def __init__(self, risk: RuleRisk, block: Block, prices: Sequence[arb]) -> None:
         self.risk, self.block, self.prices, self.work = risk, block, balls(prices), 0
-        self.kernel, self.unit, self.symbols = (
-            risk.kernel,
-            risk.unit,
-            tuple(axis.symbol for axis in block.axes),
-        )
+        self.kernel, self.unit = risk.kernel, risk.unit
+        self.symbols = tuple(axis.symbol for axis in block.axes)
         self.portions = [Portion(risk, block, part, self._spend) for part in block.parts]
         self.weights = sp.Tuple(sp.Add(*(weights := [part.weight for part in block.parts])), *weights)
         self._weights, self._costs = (compile_ball(x, self.symbols) for x in (self.weights, block.costs))
@@ -132,7 +129,7 @@ class Ceiling:
         nearest = [
             arb(low) if high is None else value for value, (low, high) in zip(values, sides, strict=True)
         ]
-        weights = compile_ball(inverted(self.weights, self.symbols, far), self.symbols)(*values)
+        weights = [compile_ball(inverted(x, self.symbols, far), self.symbols)(*values) for x in self.weights]
         top = self._total(weights, [portion.rough(sides, depth) for portion in self.portions], nearest)
         return Cell(top.upper() if top.is_finite() else arb.pos_inf(), sides, depth)
 
@@ -153,11 +150,10 @@ class Ceiling:
         regions = widened(sides, margin)
         try:
             sizes = [x.size(listing, regions) for x, listing in zip(self.portions, listings, strict=True)]
-            return balls(map(abs, self._factors.on(regions)([]))) @ balls(
-                [self.kernel.p, *sizes, *self.prices]
-            )
+            factors = balls(map(abs, self._factors.on(regions)([])))
         except Inconclusive:
             return arb.nan()
+        return factors @ balls([self.kernel.p, *sizes, *self.prices])
 
     def _fitted(self, sides: Sides, level: arb | None) -> Cell | None:
         """A polynomial, with only the points that it takes to tell the risk from the level, if any."""

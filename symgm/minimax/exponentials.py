@@ -34,16 +34,23 @@ class ManyExponentials:
         self._series = [[arb_poly([])] * len(heights)]  # of the first 0, 1, … groups of `length` terms
 
     def __call__(self, z: Any) -> Any:
-        low, high = (np.outer([float(end(x)) for x in z], self.rough) for end in (arb.lower, arb.upper))
-        least = (self.logs[:, None] - high).max(axis=2, keepdims=True) - ctx.prec * log(2)
-        kept = ~(self.logs[:, None] - low < least - 1).all(axis=(0, 1))  # the 1 covers the doubles' rounding
-        groups = int((np.maximum(-low, high) < SMALL).all(axis=0).sum()) // self.length
+        low, high = (np.array([float(end(x)) for x in z]) for end in (arb.lower, arb.upper))
+        kept = self._matter(low.min(keepdims=True), high.max(keepdims=True), slice(None))
+        if len(z) > 1:
+            kept[kept] = self._matter(low, high, kept)
+        groups = int((self.rough * np.abs([low, high]).max() < SMALL).sum()) // self.length
         groups *= bool(kept[: groups * self.length].sum() >= 2 * self.length)
         kept[: groups * self.length] = False
         decay = arb_mat(kept.sum(), len(z), exp(np.outer(self.rates[kept], -z)).ravel().tolist())
         sums = arb_mat(len(self.heights), kept.sum(), self.heights[:, kept].ravel().tolist()) * decay
         total = np.array(sums.tolist(), dtype=object) + (self._of_groups(groups, z) if groups else 0)
         return total + abs(total) * arb(0, len(self.rates) * arb(2) ** -ctx.prec)
+
+    def _matter(self, low: Any, high: Any, among: Any) -> Any:
+        """Whether each term matters in one of these intervals of z. The 1 covers the doubles' rounding."""
+        logs, rates = self.logs[:, None, among], self.rough[among]
+        least = (logs - np.outer(high, rates)).max(axis=2, keepdims=True) - ctx.prec * log(2)
+        return ~(logs - np.outer(low, rates) < least - 1).all(axis=(0, 1))
 
     def _of_groups(self, groups: int, z: Any) -> Any:
         """The last coefficient of each series is that of Lagrange's remainder."""

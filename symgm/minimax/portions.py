@@ -11,7 +11,7 @@ Where the laws in a cell differ much, that is of no use. But each slice of their
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -28,7 +28,7 @@ from symgm.minimax.quantiles import Quantiles
 from symgm.minimax.risk import RuleRisk
 from symgm.minimax.separated import Separated
 from symgm.minimax.strides import Stride, TooManyTerms, strides
-from symgm.numeric.analysis.algebra import Inconclusive
+from symgm.numeric.analysis.algebra import UNIT_INTERVAL, Inconclusive
 from symgm.numeric.analysis.constants import ball
 from symgm.numeric.precision import working_precision
 
@@ -60,16 +60,10 @@ def _written_out(f: sp.Expr) -> sp.Expr:
         k = sp.Dummy()
         whole = sp.Sum(k ** -node.args[-1], (k, 1, node.args[0])) if isinstance(node, sp.harmonic) else node
         (k, low, high), *others = whole.limits
-        if (
-            node.free_symbols
-            and not others
-            and low.is_Integer
-            and high.is_Integer
-            and high - low < MOST_WRITTEN
-        ):
-            f = put(
-                f, {node: sp.Add(*(put(whole.function, {k: sp.Integer(j)}) for j in range(low, high + 1)))}
-            )
+        is_short = low.is_Integer and high.is_Integer and high - low < MOST_WRITTEN
+        if is_short and node.free_symbols and not others:
+            terms = (put(whole.function, {k: sp.Integer(j)}) for j in range(low, high + 1))
+            f = put(f, {node: sp.Add(*terms)})
     return f
 
 
@@ -85,22 +79,22 @@ class Portion:
             raise Unreachable("the ends of a law range")
         self.reshapes, self.moves = (bool(x.free_symbols - {T}) for x in (self.f, state))
         self.often = self.moves and (isinstance(part, Mass) or len(self.symbols) > 1)
-        self._terms = cache(
-            lambda far: Separated(inverted(sp.Tuple(self.f, state), self.symbols, far), self.symbols)
-        )
-        self.terms = self._terms((False,) * len(self.symbols))
+        self.terms = Separated(sp.Tuple(self.f, state), self.symbols)
         self._rows: dict[Any, list[Row]] = {}
         self._listings: dict[Sides, Listing] = {}
         self._atom = Listing([Row(arb(1), arb(0), [])])
 
-    def value(self, listing: Listing, values: Sequence[arb], terms: Separated | None = None) -> arb:
+    def value(
+        self, listing: Listing, values: Sequence[arb], bound: Callable[[arb], arb] | None = None
+    ) -> arb:
+        """At the axes' `values`; or with a `bound` on D, as a function of T, in place of D."""
         with working_precision(ctx.prec + listing.bits):
-            term = (terms or self.terms).at(values)
-            pairs = [term(terms.constants(row.place) if terms else row.constants) for row in listing.rows]
-        total = listing.beyond + listing.error
+            term = self.terms.at(values)
+            pairs = [term(row.constants) for row in listing.rows]
+        total, risk = listing.beyond + listing.error, self.risk.table if self.often else self.risk
         for row, (f, state) in zip(listing.rows, pairs, strict=True):
             if self.moves or row.risk is None:
-                row.risk = self.risk.table(state) if self.often else self.risk(state)
+                row.risk = bound(row.place) if bound else risk(state)
                 self.spend(50 if self.often else self.risk.cost)
             total += row.count * f * (row.risk - listing.beyond)
         self.spend(10 * len(pairs))
@@ -113,9 +107,8 @@ class Portion:
             height, total = self._heights(regions), listing.beyond + listing.error
             for row in listing.rows:
                 f, state = height(row.place, row.constants)
-                total += (
-                    row.count * f * (self.risk.most * self.risk.kernel.growth(state) + listing.beyond + 1)
-                )
+                risk = self.risk.most * self.risk.kernel.growth(state) + 1
+                total += row.count * f * (risk + listing.beyond)
         return total
 
     def _heights(self, regions: Sequence[acb]) -> Callable[[arb, list[arb]], tuple[arb, acb]]:
@@ -188,22 +181,33 @@ class Portion:
             self._rows[key] = list(map(Row, stride.counts, stride.places, constants))
         return self._rows[key]
 
-    def _states(self, sides: Sides, k: int) -> tuple[arb, arb]:
-        """Bounds on the state at T = k."""
-        u = ball(
-            inverted(sp.Tuple(self.state), self.symbols, unbounded(sides))[0],
-            {T: arb(k), **dict(zip(self.symbols, spanned(sides), strict=True))},
-        )
-        return (max(u.lower(), arb(0)), min(u.upper(), arb(1))) if u.is_finite() else (arb(0), arb(1))
+    def _state(self, sides: Sides, k: arb) -> arb:
+        """A ball that holds the states at T = k."""
+        far, point = unbounded(sides), {T: k, **dict(zip(self.symbols, spanned(sides), strict=True))}
+        u = ball(inverted(self.state, self.symbols, far), point)
+        if not u.is_finite() and k.is_integer():  # as for 0·∞
+            state = put(self.state, {T: sp.Integer(int(k.unique_fmpz()))})
+            u = ball(inverted(state, self.symbols, far), point)
+        return u if u.is_finite() else UNIT_INTERVAL
+
+    def _states(self, sides: Sides, k: arb | int) -> tuple[arb, arb]:
+        u = self._state(sides, arb(k))
+        return max(u.lower(), arb(0)), min(u.upper(), arb(1))
 
     def rough(self, sides: Sides, depth: int) -> arb:
         """A ball whose top bounds the value. It is taken the more carefully, the deeper the cell lies."""
+        fine = arb(2) ** (-8 - depth)
+
+        def bound(k: arb) -> arb:
+            if isinstance(self.part, Mass):
+                return self.risk.worst(*self._states(sides, k), fine)
+            return self.risk(self._state(sides, k))
+
         if not self.reshapes:
-            far = unbounded(sides)
-            return self.value(self.listing(sides), spanned(sides), self._terms(far) if any(far) else None)
+            return self.value(self.listing(sides), spanned(sides), bound if self.moves else None)
         if not depth:  # the whole range seldom needs it
             return arb.nan()
-        total, share, fine, allowed = arb(0), arb(0.5), arb(2) ** (-8 - depth), self.risk.unit
+        total, share, allowed = arb(0), arb(0.5), self.risk.unit
         while share * self.risk.highest > allowed:  # slices of the mass, from the median outwards
             share /= 2
             for below, above in ((share, 2 * share), (1 - 2 * share, 1 - share)):

@@ -74,7 +74,7 @@ def _solution(problem: Problem, tolerance: float) -> Solution:
 
 
 def _pinned(pooled: Solution, tied: list[Ranging], tolerance: float) -> Solution:
-    """The mean was only bounded on average over these ranges, so the lower bound is taken with them fixed."""
+    """The mean was only bounded on average over these ranges, so they are fixed for the lower bound."""
     family, at = pooled.problem.family, max(pooled.least_favorable, key=lambda member: member.weight).at
 
     def pinned(r: Ranging) -> Ranging:
@@ -86,7 +86,7 @@ def _pinned(pooled: Solution, tied: list[Ranging], tolerance: float) -> Solution
     if not pooled.high - low <= low * tolerance:
         lower, upper = outwards(low, pooled.high, 12)
         raise Unreachable(
-            f"while {tied[0].symbol} ranges, the minimax risk is only known to lie between {lower} and {upper}"
+            f"as {tied[0].symbol} ranges, the minimax risk is only known to lie between {lower} and {upper}"
         )
     return replace(pooled, low=low, closed=True)
 

@@ -81,7 +81,7 @@ def strides(part: Mass, point: Balls, p: int, height: Callable[[arb], arb], bits
         count, error = found or (length, arb(0))
         if (singly := singly + (count == length) * length) > MOST_SINGLY:
             break
-        counts, offsets = gram(count, length, ctx.prec)
+        counts, offsets = gram(count, length, ctx.prec + abs(start).bit_length())
         with working_precision(ctx.prec + abs(start).bit_length() + 16):
             stride = Stride(counts, offsets + start, start, start + length, error)
         yield stride
@@ -109,9 +109,8 @@ def _fewest(
     half, curve = arb(length - 1) / 2, Curve(logarithm, T, sharpened(point))
     sine = arb(sqrt(min(0.8, most / (most + p / 2))))  # the radius of Cauchy's disc, over |1 + τ|
     middle = height(half + start) * (1 - sine * sine) ** (arb(-2 - p) / 4) * length
-    for order in (
-        (6, 2 * most + 1) if middle * 2**20 < allowed else (2 * most + 1,)
-    ):  # if tiny, try cheaply first
+    short = [6] if middle * 2**20 < allowed else []  # often enough to show that the stretch is negligible
+    for order in (*short, 2 * most + 1):
         if not (slopes := _slopes(curve, half + start, half, order)):
             continue
         with series_length(order):

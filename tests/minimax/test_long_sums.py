@@ -165,3 +165,21 @@ def test_wide_classes_are_certified(law, over, worst):
         evaluate(bayes_risk(law), {symbol("s"): sp.Rational(worst)}, 15),
     )
     assert found.certified and found.closed and found.lower <= risk.mpf <= found.upper
+
+
+def test_an_unbounded_scale_leaves_the_mass_at_0_in_place():
+    found = minimax_solution("0.9*Point(1) + 0.1*Scaled(Binomial(2, 0.5), c)", "c>0", tolerance=1e-6)
+    assert found.certified and found.closed
+
+
+def test_a_short_listing_bounds_a_members_risk_only_with_its_remainders():
+    kernel, k = Normals(1), np.arange(1.0, 4000)
+    block = members_of(derive("Scaled(Zeta(s), 3)", "3<=s<=3.5").family, sp.S.One).blocks[0]
+    true = k**-3 @ true_risks(3 * k) / (k**-3).sum() - 1
+    with working_precision(90):
+        prior = atoms(kernel, parts("Point(1)/2 + Point(1000)/2"), {}, 40)
+        ceiling = Ceiling(RuleRisk(kernel, brown.nodes(kernel, prior, 60.0, 40, True), 0), block, [])
+        [portion] = ceiling.portions
+        listing = portion.listing(ceiling.whole())
+        assert portion.value(listing._replace(beyond=arb(0), error=arb(0)), [arb(0)]) < true - 1e-5
+        assert true < portion.value(listing, [arb(0)]) < true + 0.1

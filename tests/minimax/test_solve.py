@@ -173,6 +173,11 @@ def test_a_mode_that_may_be_the_mean_makes_the_linear_rule_best():
     assert found.closed and found.lower <= 1 / 3 <= found.upper
 
 
+def test_a_mean_that_is_bounded_only_on_average_gives_no_lower_bound():
+    with pytest.raises(Unreachable, match="only known to lie between"):
+        minimax_solution("0.5*Point(t0) + 0.5*MeanAtMost(40/t0)", "1<=t0<=40", tolerance=1e-2)
+
+
 def test_a_bounded_mean_of_ten():
     found, unimodal = minimax_solution("Bounded(10)"), minimax_solution("BoundedUnimodal(10)", tolerance=1e-6)
     assert found.closed and found.certified and len(found.least_favorable) == 7
@@ -212,7 +217,6 @@ def test_bounds_are_rounded_outwards():
         (("Bounded(100)",), Unreachable, "up to 20"),
         (("Binomial(n, 0.5)", "n>=1"), Unreachable, "finite range"),
         (("MeanAtMost(t0)", "t0>=1"), Unreachable, "while t0 ranges"),
-        (("0.5*Point(t0) + 0.5*MeanAtMost(40/t0)", "1<=t0<=40"), Unreachable, "only known to lie between"),
     ],
 )
 def test_refusals(texts, error, message):
