@@ -1,5 +1,6 @@
 """The careful route to one value: conditions, exact arithmetic, limits, and the reason if there is none."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +9,7 @@ import sympy as sp
 
 from symgm.errors import Divergent, Undefined, Unreachable
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import JUMPS
+from symgm.formula.functions import JUMPS, divergent_parts
 from symgm.formula.text import to_text
 from symgm.numeric.domains import NotReal
 from symgm.numeric.evaluate import Enclosure, ball_at, settle
@@ -34,6 +35,8 @@ def value_at(quantity: Quantity, point: Point, target: Target) -> tuple[Any, Enc
     except (Divergent, NotReal):
         raise
     except Undefined as fault:
+        if _diverges(quantity, point):
+            raise Undefined("it combines infinite values, as in oo/oo") from None
         try:
             value = _limit(quantity, point)
         except Undefined:
@@ -43,6 +46,15 @@ def value_at(quantity: Quantity, point: Point, target: Target) -> tuple[Any, Enc
         if value is None:
             raise
     return settle(value, point, target, partial(_is_zero, point))
+
+
+def _diverges(quantity: Quantity, point: Point) -> bool:
+    """Whether an expectation is infinite at the point. That is no gap, which a limit could fill."""
+    for part in divergent_parts(quantity.expr) if all(x.is_finite for x in point.values()) else ():
+        with suppress(Undefined):
+            if part.is_Piecewise and substitute(part, point) in (sp.oo, -sp.oo):
+                return True
+    return False
 
 
 def _spoken(need: sp.Basic) -> str:

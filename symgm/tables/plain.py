@@ -55,10 +55,10 @@ def _value(node: sp.Basic, values: dict[sp.Symbol, Any], context: Any) -> Any:
         if differentiated(node) == node:
             raise Unreachable("no rule gives this derivative")
         return of(differentiated(node))
-    if isinstance(node, sp.Integral | sp.Sum):
+    if isinstance(node, sp.Integral | sp.Sum | sp.Product):
         *inner, (x, low, high) = node.limits
         function = node.func(node.function, *inner) if inner else node.function
-        method = context.quad if isinstance(node, sp.Integral) else context.nsum
+        method = {sp.Integral: context.quad, sp.Sum: context.nsum, sp.Product: context.nprod}[node.func]
         return method(lambda t: _value(function, {**values, x: t}, context), [of(low), of(high)])
     name = type(node).__name__
     own = {
@@ -77,6 +77,7 @@ def _value(node: sp.Basic, values: dict[sp.Symbol, Any], context: Any) -> Any:
 
 
 _PLAIN: dict[str, Any] = {
+    "Naught": lambda x: 0 * x,
     "Min": min,
     "Max": max,
     "StrictLessThan": operator.lt,

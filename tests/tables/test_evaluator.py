@@ -63,3 +63,7 @@ def test_an_evaluator_pickles_without_being_rewritten():
     copy = pickle.loads(pickle.dumps(function))
     assert copy.quantity == function.quantity
     assert copy.value(100, 1) == function.value(100, 1)
+
+
+def test_mpmath_multiplies_products():
+    assert abs(lambdify("Product(1 + x/k, (k, 1, 5))", digits=20).by_mpmath(2) - 21) < 1e-15

@@ -201,3 +201,12 @@ def test_an_interrupted_run_leaves_the_output_file_alone(tmp_path):
         process.terminate()
         assert process.communicate()[1].strip() == b"symgm: interrupted"
     assert [(x.name, x.read_text()) for x in tmp_path.iterdir()] == [("out", "good")]
+
+
+def test_a_quotient_of_infinite_expectations_is_no_gap_to_fill():
+    found = table("E[t]/E[t^2]", {"a": "1,1.5,3"}, where="t ~ Pareto(a, 1)", digits=3)
+    assert [row[1] for row in found.rows] == [
+        "undefined: it combines infinite values, as in oo/oo",
+        "0",
+        "0.500",
+    ]
