@@ -2,9 +2,9 @@
 
 Usage: python benchmarks/tables.py [TEXT], where TEXT keeps the cases whose names contain it. Needs `gp`.
 
-Each program writes the same table of ρ* to a file. mpmath does only every SAMPLE-th row, and its time beyond
-start-up is multiplied to match. PARI/GP works at just the digits asked for, and its rows must agree with
-symgm's to nearly all of them.
+Each program writes the same table of ρ* to a file; symgm's time is the median of three runs. mpmath does two
+samples of every SAMPLE-th row, and the second, when its caches are warm, stands for each of the others.
+PARI/GP works at just the digits asked for, and its rows must agree with symgm's to nearly all of them.
 """
 
 import sys
@@ -29,7 +29,8 @@ POISSON = "x^2/((x+1)*(x-1+exp(-x)))"
 UNIFORM = "(x/(2+x))/(1-log(1+x)/x)"
 STUDENT = "(m*x^2/(m*x^2+m-2))/((m*x^2/2)^(m/2)*exp(m*x^2/2)*uppergamma(1-m/2, m*x^2/2))"
 GAMMA = "(m*x/(1+m*x))/(m*exp(1/x)*expint(m+1, 1/x))"
-IN_GP = {"uppergamma": "incgam", "expint(m+1, 1/x)": "x^-m*incgam(-m, 1/x)"}
+BETA = "(m+2)/((m*x+m+2)*hyper([1,m+1],[m+3],-x))"
+IN_GP = {"uppergamma": "incgam", "hyper": "hypergeom", "expint(m+1, 1/x)": "x^-m*incgam(-m, 1/x)"}
 STUDENT_BY_LAW = ["rho_star", "--law", "InverseGamma(m/2, m*s^2/2)", "--over", "0<s<=x"]
 
 
@@ -49,7 +50,13 @@ CASES = [
     Case("Student, half-integer, by --law", STUDENT, "3,5,7", 4, (16_000, 10_000, 400), "law"),
     Case("gamma, general", GAMMA, "0.7,2.3", 10, (25_000, 12_500, 800)),
     Case("Student, general, scattered", STUDENT, "3.4,7.7", 4, (20_000, 12_500, 500), "points"),
+]
+# Where neighboring rows share little work, and another special function. These have their own means.
+FURTHER = [
     Case("uniform, scattered", UNIFORM, "1", 20, (250_000, 200_000, 20_000), "points"),
+    Case("Student, long range", STUDENT, "4,10,20", 50, (40_000, 12_500, 100)),
+    Case("Student, 40 shapes", STUDENT, ",".join(map(str, range(3, 43))), 5, (1000, 500, 20)),
+    Case("beta", BETA, "2,0.7", 10, (4000, 2000, 50)),
 ]
 
 GP = """default(realprecision, {digits}); f(m, x) = {formula};
@@ -57,12 +64,15 @@ out = fileopen("{out}", "w");
 {rows}; fileclose(out);
 """
 GP_ROW = 'filewrite(out, Str(m, ",", x, ",", f(m, x * 1.)))'
-MPMATH = """import mpmath, sympy, sys
+MPMATH = """import mpmath, sympy, sys, time
 mpmath.mp.dps = {digits}
 f = sympy.lambdify(sympy.symbols("m x"), sympy.sympify("{formula}"), "mpmath")
 with open("{out}", "w") as out:
-    for line in sys.stdin:
-        print(line.strip(), mpmath.nstr(f(*map(mpmath.mpf, line.split(","))), {digits}), sep=",", file=out)
+    for sample in sys.stdin:
+        start = time.process_time()
+        for line in sample.split():
+            print(line, mpmath.nstr(f(*map(mpmath.mpf, line.split(","))), {digits}), sep=",", file=out)
+print(time.process_time() - start)
 """
 
 
@@ -87,7 +97,8 @@ def measure(case: Case, digits: int, count: int, folder: Path) -> list[tuple[flo
         arguments[1:] = ["--points", str(folder / "points.csv")]
         loop = f'foreach(readstr("{arguments[2]}")[^1], s, [m, x] = eval(Str("[", s, "]")); {GP_ROW})'
     program = [SYMGM, "table", *arguments, "--digits", str(digits)]
-    ours = seconds([*program, "--format", "csv", "-o", str(folder / "symgm.csv")])
+    program += ["--format", "csv", "-o", str(folder / "symgm.csv")]
+    ours = sorted(seconds(program) for _ in range(3))[1]
     formula = case.formula
     for name, own in IN_GP.items():
         formula = formula.replace(name, own)
@@ -95,9 +106,10 @@ def measure(case: Case, digits: int, count: int, folder: Path) -> list[tuple[flo
     pari = seconds(["gp", "-q", "-s", "1G"], script)
     check_agreement(folder, digits)
     plain = [sys.executable, "-c", MPMATH.format(digits=digits, formula=case.formula, out=folder / "mp.csv")]
-    start, sample = seconds(plain), seconds(plain, "\n".join(lines[SAMPLE // 2 :: SAMPLE]))
-    wall, processor = (a + SAMPLE * (b - a) for a, b in zip(start, sample, strict=True))
-    return [ours, pari, (wall, processor)]
+    first, second = lines[::SAMPLE], lines[SAMPLE // 2 :: SAMPLE]
+    run = timed(*plain, given=f"{' '.join(first)}\n{' '.join(second)}\n")
+    rest = float(run.output) * ((len(lines) - len(first)) / len(second) - 1)
+    return [ours, pari, (run.wall + rest, run.processor + rest)]
 
 
 def check_agreement(folder: Path, digits: int) -> None:
@@ -107,11 +119,11 @@ def check_agreement(folder: Path, digits: int) -> None:
             raise SystemExit(f"symgm and PARI/GP differ:\n{a}\n{b}")
 
 
-def tables(only: str) -> None:
+def tables(cases: list[Case], only: str) -> None:
     print("| Case | Digits | Rows | symgm, wall / CPU s | PARI/GP | mpmath | × PARI/GP | × mpmath |")
     print("|---|" + "---:|" * 7)
     ratios = []
-    for case in (case for case in CASES if only in case.name):
+    for case in (case for case in cases if only in case.name):
         for digits, count in zip((50, 100, 1000), case.rows, strict=True):
             with tempfile.TemporaryDirectory() as folder:
                 times = measure(case, digits, count, Path(folder))
@@ -166,6 +178,7 @@ def single_calls() -> None:
 
 if __name__ == "__main__":
     only = sys.argv[1] if sys.argv[1:] else ""
-    tables(only)
+    tables(CASES, only)
+    tables(FURTHER, only)
     if only in "single calls":
         single_calls()
