@@ -131,7 +131,7 @@ def _series(order: fmpq, x: arb) -> arb:
     with working_precision(bits):
         for index in reversed(range(len(sizes) - 1)):
             integers, denominator, step = _block(p, q, index * width, width)
-            ctx.prec = min(bits, bits + 64 + int(sizes[index]))  # small terms need fewer bits
+            ctx.prec = min(bits, 64 + max(0, bits + int(sizes[index])))  # small terms need fewer bits
             total = total * stride / step + (integers * column)[0, 0] / denominator
     n, constant = arb(order), _constant(p, q, bits | 1023)  # rounded up, so that many x share it
     if q > 1:

@@ -104,6 +104,8 @@ def _substituted(outer: arb_poly, inner: arb_poly, length: int) -> Model:
 
     Take the sizes of all coefficients. Cauchy's estimate at any radius over 1 then bounds the terms cut off.
     """
+    if len(inner) <= 3:
+        return Model(outer(inner), length)
     drift, inner = inner[0], inner.right_shift(1).left_shift(1)
     outer_sizes, inner_sizes = (arb_poly(list(map(arb.abs_upper, p.coeffs()))) for p in (outer, inner))
     error = drift * outer_sizes.derivative()(inner_sizes(1) + abs(drift))

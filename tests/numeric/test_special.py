@@ -92,6 +92,10 @@ def test_expint_holds_its_values_all_over_wide_balls(n, x, bits):
         assert all(wide.contains((x + d).mid().expint((n + d).mid())) for d in (2**-10, -(2**-10)))
 
 
+def test_expint_of_a_tiny_argument_and_a_high_order():
+    assert lambdify("49*expint(50, x)", digits=300).value("1e-400").text == "1." + "0" * 299
+
+
 @pytest.mark.parametrize("share", ["1/20", "1/6", "1/4", "2/5", "3/4", "1", "3"])
 @pytest.mark.parametrize("digits", [30, 200])
 @pytest.mark.parametrize("order", ["2", "7/2", "37/10", "75", "4001/3"])

@@ -1,5 +1,6 @@
 """The quick routes give the digits of plain ball arithmetic, and their enclosures hold."""
 
+import math
 from random import Random
 
 import pytest
@@ -7,7 +8,7 @@ from flint import arb, arb_poly, fmpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symgm import parse, symbols
+from symgm import parse, symbols, table
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.expint import asymptotic
 from symgm.numeric.precision import working_precision
@@ -150,3 +151,8 @@ def test_the_asymptotic_series_holds_the_function_where_it_is_not_tight():
         at = asymptotic(arb(2.5), arb(20))
         for x in map(arb, (15, 20, 90)):
             assert at(x).contains(x.exp() * x.expint(2.5)) and at(x).rel_accuracy_bits() > 8
+
+
+def test_an_argument_that_only_seems_to_vary():
+    found = table("erfc(1/3 + m*x)", {"m": "0", "x": "1:1.3:0.0005"}, digits=9)
+    assert {row[-1] for row in found.rows} == {f"{math.erfc(1 / 3):.9f}"}
