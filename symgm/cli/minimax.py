@@ -32,14 +32,13 @@ def command(law: str, digits: int | None, plot: str | None, format: str, **model
     import sys
 
     from symgm.minimax.bound import derive
-    from symgm.minimax.problem import widest
     from symgm.minimax.quantities import TOLERANCE, minimax_solution
     from symgm.render.minimax import risk_plot, write_solution
     from symgm.render.plots import check_picture_name, save_plot
 
     if plot:
         check_picture_name(plot)
-    bound = widest(derive(law, **model))
+    bound = derive(law, **model)
     tolerance = 10.0 ** -max(digits, 6) if digits else 0.9 * TOLERANCE  # with room for rounding
     solution = minimax_solution(bound, tolerance=tolerance)
     if plot:

@@ -146,8 +146,13 @@ class Mass(Spread):
     def slope(self) -> sp.Expr:
         """f(T + 1)/f(T) − 1."""
         f = self.f.as_independent(T, as_Add=False)[1]
-        f = f.replace(sp.beta, lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b)).rewrite(sp.gamma)
-        return sp.powsimp(sp.expand_func(f.subs(T, T + 1) / f)) - 1
+        # Large numbers are hidden, or else SymPy would write Γ(n − T) as a product of n factors.
+        calls = sp.Tuple(*f.atoms(sp.gamma, sp.beta, sp.binomial, sp.factorial))
+        hidden = {n: sp.Dummy() for n in calls.atoms(sp.Rational) if abs(n) > 20}
+        f = put(f, hidden).replace(sp.beta, lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b))
+        f = f.rewrite(sp.gamma)
+        ratio = sp.powsimp(sp.expand_func(f.subs(T, T + 1) / f))
+        return put(ratio, {name: n for n, name in hidden.items()}) - 1
 
 
 @dataclass(frozen=True)

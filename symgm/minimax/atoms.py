@@ -20,6 +20,7 @@ from symgm.errors import Undefined, Unreachable
 from symgm.laws.law import Atom, Mass, Part, Spread, T, Transform, put
 from symgm.minimax.brown import Atoms, gauss
 from symgm.minimax.kernels import AnyKernel, Array, Normals, balls, middles
+from symgm.minimax.separated import function_of_t
 from symgm.minimax.strides import END_BITS, strides
 from symgm.minimax.transforms import transform_atoms
 from symgm.numeric.analysis.constants import Balls, ball, sharpened
@@ -151,8 +152,8 @@ def _may_be_tail(rest: arb, part: Mass, point: Balls, start: int) -> bool:
 
 def _function(formula: sp.Expr, point: Balls) -> Function:
     constant, rest = formula.as_independent(T, as_Add=False)  # which may be an integral
-    factor, f, values = ball(constant, point), compile_ball(rest, (T, *point)), tuple(point.values())
-    return lambda t: factor * f(t, *values)
+    factor, f = ball(constant, point), function_of_t(rest, point)
+    return lambda t: factor * f(t)
 
 
 def _ends(low: sp.Expr, high: sp.Expr, point: Balls) -> tuple[arb, arb]:

@@ -64,7 +64,17 @@ def derive(
         raise InputError(f"{min(map(str, clash))} ranges over the class, so it cannot be in the model too")
     if family.bounded and (model.psi is not None or (family.bounded.unimodal and model.dim != 1)):
         raise InputError("bounded priors take no Ψ or Σ, and the unimodal ones need the dimension 1")
-    return Bound(family, model, own_symbols([law, over, where, dim, psi, sigma]))
+    return Bound(_widest(family), model, own_symbols([law, over, where, dim, psi, sigma]))
+
+
+def _widest(family: Family) -> Family:
+    """A class of bounded priors holds those with smaller bounds, so only its largest radius matters."""
+    if not (family.bounded and family.ranges):
+        return family
+    radius = Supremum(family.bounded.radius, family.ranges, family.where).solve().value
+    if radius.has(Sup):
+        raise Unreachable(f"no formula was found for the largest value of {to_text(family.bounded.radius)}")
+    return replace(family, ranges=(), bounded=replace(family.bounded, radius=radius))
 
 
 @dataclass(frozen=True, repr=False)
@@ -183,7 +193,8 @@ class Bound:
     @cached_property
     def _mean(self) -> Moment:
         if bounded := self.family.bounded:  # the largest mean square of a coordinate
-            return Moment(bounded.radius**2 / (3 if bounded.unimodal else self.dim))
+            radius, unbounded, _ = split_infinite(bounded.radius)
+            return Moment(radius**2 / (3 if bounded.unimodal else self.dim), unbounded)
         law, inside = self._member
         member = law_moment(law, 1, inside)
         member = member._replace(value=tidy(member.value, member.finite(inside)))

@@ -4,20 +4,18 @@ With Σ = σ²I and Ψ = ψI, the risks are σ² times those of the law of τ·�
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
 
 from symgm.errors import InputError, Unreachable
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import Sup
 from symgm.formula.text import to_text
 from symgm.laws.classes import Z
 from symgm.laws.family import Family, Ranging
 from symgm.laws.law import Atom, Density, Law, put
 from symgm.minimax.bound import Bound
-from symgm.minimax.supremum import Supremum
 from symgm.symbolic.prove import prove_zero
 
 MOST_DIMENSIONS = 100_000
@@ -68,19 +66,7 @@ class Problem:
             raise InputError(f"a risk is computed from numbers: give a value or a range to {names}")
 
 
-def widest(bound: Bound) -> Bound:
-    """A class of bounded priors holds those with smaller bounds, so only its largest radius matters."""
-    family = bound.family
-    if not (family.bounded and family.ranges):
-        return bound
-    radius = Supremum(family.bounded.radius, family.ranges, family.where).solve().value
-    if radius.has(Sup):
-        raise Unreachable(f"no formula was found for the largest value of {to_text(family.bounded.radius)}")
-    return replace(bound, family=replace(family, ranges=(), bounded=replace(family.bounded, radius=radius)))
-
-
 def problem_of(bound: Bound) -> Problem:
-    bound = widest(bound)
     psi, noise = (
         _multiple(name, matrix, bound.where)
         for name, matrix in zip("ΨΣ", (bound.model.psi, bound.model.sigma), strict=True)

@@ -18,7 +18,7 @@ from symgm.laws.family import Ranging
 from symgm.laws.law import Atom, Mass, put
 from symgm.minimax.bound import QUANTITIES, Bound, derive
 from symgm.minimax.brackets import outwards
-from symgm.minimax.problem import Problem, problem_of, widest
+from symgm.minimax.problem import Problem, problem_of
 from symgm.minimax.rule import Rule, rule_of
 from symgm.numeric.analysis.constants import Balls, ball, exact
 from symgm.numeric.evaluate import GUARD_BITS
@@ -36,7 +36,6 @@ ROUNDING_BITS = 8  # beyond those asked for, so that a value seldom straddles a 
 
 def quantity(bound: Bound, name: str) -> sp.Expr:
     """One of NAMES, in symgm's own symbols."""
-    bound = widest(bound)
     if name in QUANTITIES:
         return bound.formula(name)
     if name == "bayes_risk" and not bound.family.is_single:

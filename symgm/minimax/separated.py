@@ -9,22 +9,38 @@ from functools import cached_property
 from typing import Any
 
 import sympy as sp
-from flint import acb, arb
+from flint import acb, arb, ctx
 
 from symgm.errors import Unreachable
+from symgm.formula.functions import JUMPS
 from symgm.laws.law import T
 from symgm.numeric.analysis.algebra import FUNCTIONS
 from symgm.numeric.analysis.boxes import Box
+from symgm.numeric.analysis.constants import Balls, ball, rationals
 from symgm.numeric.analysis.curve import Curve
 from symgm.numeric.compile import compile_ball
+from symgm.numeric.exact import substitute
 
 Term = Callable[[Sequence[arb]], list[Any]]  # from the `constants` of one value of T
+
+
+def function_of_t(formula: sp.Expr, point: Balls) -> Callable[[arb], arb]:
+    """No ball tells on which side of a jump T lies, as for floor(T/10) at 10, so it is then taken exactly."""
+    f, values, jumps = compile_ball(formula, (T, *point)), tuple(point.values()), formula.has(*JUMPS)
+
+    def at(t: arb) -> arb:
+        value = f(t, *values)
+        if jumps and t.is_integer() and value.rel_accuracy_bits() < ctx.prec // 2:
+            return ball(substitute(formula, rationals(here := {T: t, **point})), here)
+        return value
+
+    return at
 
 
 class Separated:
     def __init__(self, formulas: sp.Tuple, symbols: Sequence[sp.Symbol]) -> None:
         self.formulas, self.symbols = formulas, tuple(symbols)
-        own, shared = dict[sp.Basic, sp.Symbol](), dict[sp.Basic, sp.Symbol]()
+        own, shared = dict[sp.Expr, sp.Symbol](), dict[sp.Basic, sp.Symbol]()
 
         def outline(node: sp.Basic) -> sp.Basic:
             if node.is_Rational or not (node.args or node.is_Symbol):
@@ -41,8 +57,11 @@ class Separated:
 
         mixed = outline(formulas)
         self.stages = (sp.Tuple(*shared), self.symbols), (mixed, (*shared.values(), *own.values()))
-        self.constants = compile_ball(sp.Tuple(*own), (T,))
+        self._own = [function_of_t(formula, {}) for formula in own]
         self._real = [compile_ball(*stage) for stage in self.stages]
+
+    def constants(self, t: arb) -> list[arb]:
+        return [f(t) for f in self._own]
 
     @cached_property
     def _complex(self) -> list[Callable[..., Any]]:

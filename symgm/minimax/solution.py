@@ -73,7 +73,7 @@ class Solution:
     @cached_property
     def least_favorable(self) -> tuple[Weighted, ...]:
         """A branch's blocks are independent, so their members may as well be paired in order."""
-        found = []
+        found: dict[tuple, arb] = {}  # members may coincide, once whole parameters are rounded
         with working_precision(self.space.bits + 40):
             for blocks in by_branch(self.space):
                 own = [self._in_block(block) for block in blocks]
@@ -82,8 +82,10 @@ class Solution:
                 for start, end in pairwise([arb(0), *cuts, *totals[0][-1:]]):
                     passed = [sum(x.mid() <= start for x in total[:-1]) for total in totals]
                     at = self._names([members[i][0] for members, i in zip(own, passed, strict=True)])
-                    found.append(Weighted({x: to_mpf(value) for x, value in at.items()}, to_mpf(end - start)))
-        return tuple(sorted((x for x in found if x.weight > 0), key=lambda x: list(x.at.values())))
+                    key = tuple((x, to_mpf(value)) for x, value in at.items())
+                    found[key] = found.get(key, 0) + (end - start)
+            mixture = [Weighted(dict(key), to_mpf(weight)) for key, weight in found.items()]
+        return tuple(sorted((x for x in mixture if x.weight > 0), key=lambda x: list(x.at.values())))
 
     @cached_property
     def rule(self) -> Rule:

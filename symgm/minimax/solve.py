@@ -82,13 +82,13 @@ def _pinned(pooled: Solution, tied: list[Ranging], tolerance: float) -> Solution
         return Ranging(r.symbol, value, value, False, False)
 
     ranges = tuple(pinned(r) if r in tied else r for r in family.ranges)
-    low = _solution(replace(pooled.problem, family=replace(family, ranges=ranges)), tolerance / 2).low
-    if not pooled.high - low <= low * tolerance:
-        lower, upper = outwards(low, pooled.high, 12)
+    inner = _solution(replace(pooled.problem, family=replace(family, ranges=ranges)), tolerance / 2)
+    if not pooled.high - inner.low <= inner.low * tolerance:
+        lower, upper = outwards(inner.low, pooled.high, 12)
         raise Unreachable(
             f"as {tied[0].symbol} ranges, the minimax risk is only known to lie between {lower} and {upper}"
         )
-    return replace(pooled, low=low, closed=True)
+    return replace(pooled, low=inner.low, certified=pooled.certified and inner.certified, closed=True)
 
 
 class _Bracket(NamedTuple):

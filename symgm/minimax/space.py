@@ -13,11 +13,13 @@ from math import prod, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
+import sympy as sp
 from flint import arb, fmpq
 
 from symgm.errors import Unreachable
 from symgm.laws.law import Atom, Mass, T
 from symgm.minimax.atoms import FEW_TERMS, atoms
+from symgm.minimax.axes import turns
 from symgm.minimax.brown import Atoms, Nodes
 from symgm.minimax.kernels import AnyKernel, Array, middles
 from symgm.minimax.members import Block
@@ -241,6 +243,9 @@ class Space:
             [0, 0.25, 0.5, 0.75, 1] if axis.finite else [0, 0.5, 1, 2, self._furthest(index, i)]
             for i, axis in enumerate(block.axes)
         ]
+        formulas = sp.Tuple(*(x for part in block.parts for x in part.formulas.values()))
+        for own, axis in zip(ticks, block.axes, strict=True):
+            own[:] = sorted({*own, *(s for s in turns(formulas, block.axes, axis) if s < own[-1])})
         most = MOST_SCANNED if all(isinstance(part, Atom) for part in block.parts) else MOST_SCANNED_COSTLY
         gaps = [gap for axis, own in enumerate(ticks) for gap in self._gaps(index, axis, own)]
         while gaps and max(gaps)[0] > SPACING and prod(map(len, ticks)) < most:
@@ -264,8 +269,11 @@ class Space:
     def _gaps(self, block: int, axis: int, ticks: list[float]) -> Iterator[tuple[float, int, float, float]]:
         count, parts = len(self.blocks[block].axes), self.blocks[block].parts
         rooted = all(isinstance(part, Mass) and part.value.free_symbols == {T} for part in parts)
+        span = self.blocks[block].axes[axis].span
+        unit = 1 / abs(float(span)) if span.is_number and span != 0 else 1
         for a, b in pairwise(ticks):
-            changes = []
+            # Laws that are alike may have others between them, if the parameter grows manyfold.
+            changes = [1.01 * SPACING * (a < unit * 2**24 and unit + b > 16 * (unit + a))]
             for rest in (0.5, 1):
                 ends = [
                     self._outline(Member(block, tuple(s if i == axis else rest for i in range(count))))

@@ -183,3 +183,14 @@ def test_a_short_listing_bounds_a_members_risk_only_with_its_remainders():
         listing = portion.listing(ceiling.whole())
         assert portion.value(listing._replace(beyond=arb(0), error=arb(0)), [arb(0)]) < true - 1e-5
         assert true < portion.value(listing, [arb(0)]) < true + 0.1
+
+
+def test_a_mass_function_is_taken_exactly_at_its_jumps():
+    steps = bayes_risk("Mass((floor(t/100) + 1)/21000, (t, 0, 1999))", dim=2)
+    found = evaluate(steps, {}, 12)
+    assert (found.text, found.certified) == ("1.99839206692", True)  # by the trapezoidal rule, term by term
+
+
+def test_a_ratio_of_terms_is_short_however_long_the_law():
+    [part] = parts("Binomial(100000, 1/3)")
+    assert sp.cancel(1 + part.slope - (100000 - T) / (2 * T + 2)) == 0

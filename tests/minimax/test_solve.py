@@ -244,3 +244,33 @@ def test_the_bound_is_drawn_once_for_all_dimensions(monkeypatch, tmp_path):
     assert run(["plot", "rho", "rho_star", *law, "--no-maximum", "-o", str(tmp_path / "rho.svg")]) == 0
     one, bound, three = (np.array(curve.y) for curve in drawn)
     assert (one > 1).all() and (one < three).all() and (three < bound).all()
+
+
+@pytest.mark.parametrize(
+    ("law", "over", "member"),
+    [
+        ("Uniform(0, a/(400 + a^2))", "a>0", "Uniform(0, 1/40)"),
+        ("Uniform(0, 1/10 + exp(-(a - 37)^2))", "0<=a<=100", "Uniform(0, 1.1)"),
+        ("Point(1/(1 + (n + 7.3)^2))", "n<=0, n integer", "Point(1/1.09)"),
+        ("Mass((floor(t/10)*w + 1)/(30 + 30*w), (t, 0, 29))", "0<=w<=2", None),
+    ],
+)
+def test_the_worst_member_is_found_between_alike_ones(law, over, member):
+    found = minimax_solution(law, over, dim=2)
+    risk = evaluate(bayes_risk(member or law.replace("*w", "*2"), dim=2), {}, 14).mpf
+    assert found.closed and found.lower <= risk <= found.upper
+
+
+def test_a_long_range_is_scanned_on_every_scale():
+    [member] = minimax_solution("Gamma(k, 1/(400 + k^2))", "k>=1").least_favorable
+    assert float(member.at[symbol("k")]) == pytest.approx(20, rel=0.01)
+
+
+def test_a_member_is_listed_once():
+    found = minimax_solution("0.8*Point(1) + 0.2*Point(10*n)", "n>=0, n integer", dim=3).least_favorable
+    assert len({member.at[symbol("n")] for member in found}) == len(found)
+
+
+def test_a_ranging_radius_is_taken_at_its_largest():
+    assert derive("Bounded(m)", "0<m<=2").linear_risk == sp.Rational(4, 5)
+    assert derive("Bounded(m)", "m>0", dim=3).linear_risk == 3
