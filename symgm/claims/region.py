@@ -25,7 +25,7 @@ from symgm.numeric.evaluate import ball_at
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.sampling import allows, tied_symbols
 from symgm.symbolic.polynomials import coefficients, exact
-from symgm.symbolic.prove.goals import real_where, without_equations
+from symgm.symbolic.prove.goals import prove_sign, real_where, without_equations
 
 MAX_LANDMARKS = 12
 TRIES = 8  # for each point
@@ -74,7 +74,10 @@ class Region:
         self.branches: list[Conditions] = []  # the solutions of the equations that these points leave out
         stated = (*free.relations, *(relation(x, "=", value) for x, value in fixed.items()))
         for equation in (need for need in free.relations if isinstance(need, sp.Eq) and need.has(*tied)):
+            # A factor's zero is no solution unless the whole equation is defined and real there.
+            defined = Conditions(domain=(relation(equation.lhs - equation.rhs, "<", sp.S.One),))
             free, others = self._solve(equation, free, tied)
+            free, where = free & defined, where & defined
             for zeros in others:
                 needs = [*(relation(x, "=", sp.S.Zero) for x in zeros if x != 0), *stated]
                 self.branches.append(replace(where, relations=tuple(x for x in needs if x != equation)))
@@ -101,7 +104,7 @@ class Region:
         """
         gap = sp.factor(equation.lhs - equation.rhs)
         parts = (x.base if x.is_Pow and x.exp.is_positive else x for x in sp.Mul.make_args(sp.numer(gap)))
-        first, *factors = [part for part in parts if part.free_symbols] or [gap]
+        first, *factors = [part for part in parts if _may_vanish(part, where)] or [gap]
         for x in sorted(tied, key=lambda x: x in where.integers):
             if x not in self.fixed and (roots := list(_roots([first], x))[:2]):
                 choice = sp.Dummy(dummy_index=len(self.fixed), name="choice", real=True)
@@ -296,6 +299,11 @@ def kinks(node: sp.Basic, sums: bool = False) -> Iterator[sp.Expr]:
         yield node if node.is_Add else node.args[0]
     for arg in () if is_enclosed(node) else node.args:
         yield from kinks(arg, sums)
+
+
+def _may_vanish(part: sp.Expr, where: Conditions) -> bool:
+    bounds = replace(where, relations=tuple(x for x in where.relations if not isinstance(x, sp.Eq)))
+    return bool(part.free_symbols) and not prove_sign(part, bounds, strict=True)
 
 
 def _roots(parts: list[sp.Expr], x: sp.Symbol) -> Iterator[sp.Expr]:

@@ -352,7 +352,14 @@ class _Writer(LatexPrinter):
     def _print_Sum(self, node: sp.Sum | sp.Product) -> str:
         limits = [tuple(map(self.script, limit)) for limit in reversed(node.limits)]
         sign = r"\sum" if isinstance(node, sp.Sum) else r"\prod"
-        return "".join(f"{sign}_{{{k}={a}}}^{{{b}}} " for k, a, b in limits) + self.operand(node.function)
+        body = self.operand(node.function)
+        if (
+            isinstance(node, sp.Product)
+            and node.function.is_Mul
+            and re.search(r"\\(?:cdot|sum|prod|int)|/", body)
+        ):
+            body = rf"\left({body}\right)"
+        return "".join(f"{sign}_{{{k}={a}}}^{{{b}}} " for k, a, b in limits) + body
 
     _print_Product = _print_Sum
 

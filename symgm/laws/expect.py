@@ -10,7 +10,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from symgm.errors import InputError
 from symgm.formula.build import relation, uncancelled
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import Expectation
+from symgm.formula.functions import Expectation, Naught, divergent_parts
 from symgm.formula.read import Chain, Formula
 from symgm.formula.text import to_text
 from symgm.laws.law import Atom, Density, Law, Mass, Part, put
@@ -122,19 +122,46 @@ def apart_from(where: Conditions, variables: Collection[sp.Symbol]) -> Condition
 
 
 def _expectation(f: sp.Expr, laws: dict[sp.Symbol, Law], where: Conditions, closed: bool) -> sp.Expr:
+    """One variable at a time. If another cancels on the way, as Y does in X/Y, E|f| must be finite too."""
     if not laws:
         raise InputError(f"E[{to_text(f)}] needs a law in the conditions, such as tau ~ Poisson(lambda)")
+    mean, cancels = _iterated(f, laws, where, closed)
+    if not cancels:
+        terms = f.args if f.is_Add and len(laws) > 1 else ()
+        f = sp.Add(*(term for term in terms if _iterated(term, laws, where, False, False)[1]))
+    if f == 0 or any(prove_sign(sign * f, where & _signs(laws, laws, where)) for sign in (1, -1)):
+        return mean
+    tau = next(x for x in laws if x in f.free_symbols)
+    rest, own = f.as_independent(tau, as_Add=False)
+    if not (own.free_symbols | laws[tau].symbols) & (laws.keys() - {tau}):  # the factors are independent
+        return mean + Naught(_expectation(rest, laws, where, closed))
+    square = _iterated(f**2, laws, where, True, False)[0]  # which is likelier to have a closed form
+    if square.has(sp.oo, sp.zoo, sp.nan) or any(divergent_parts(square)):
+        return mean + Naught(_iterated(sp.Abs(f), laws, where, closed, False)[0])
+    return mean
+
+
+def _signs(variables: Collection[sp.Symbol], laws: dict[sp.Symbol, Law], where: Conditions) -> Conditions:
+    above_0 = (x for x in variables if all(prove_sign(p.value, where & p.support) for p in laws[x].parts))
+    return Conditions(tuple(relation(x, ">=", sp.S.Zero) for x in above_0))
+
+
+def _iterated(
+    f: sp.Expr, laws: dict[sp.Symbol, Law], where: Conditions, closed: bool, sympy: bool = True
+) -> tuple[sp.Expr, bool]:
+    """The mean, and whether some variable cancelled before its turn."""
+    cancels = False
     for tau, law in laws.items():
         if tau in f.free_symbols:
             others = [x for x in laws if x != tau]
-            above_0 = [
-                x for x in others if all(prove_sign(p.value, where & p.support) for p in laws[x].parts)
-            ]
-            known = where & law.where & Conditions(tuple(relation(x, ">=", sp.S.Zero) for x in above_0))
-            is_inner = f.has(*others) or not law.symbols.isdisjoint(others)  # nested quadrature is slow
+            known = where & law.where & _signs(others, laws, where)
+            outer = (f.free_symbols | law.symbols).intersection(others)  # nested quadrature is slow
             values = [
-                expect(part, f, tau, known).expr if closed or is_inner else part.expectation(f, tau, known)
+                expect(part, f, tau, known, sympy).expr
+                if closed or outer
+                else part.expectation(f, tau, known)
                 for part in law.parts
             ]
             f = sp.Add(*(part.weight * value for part, value in zip(law.parts, values, strict=True)))
-    return f
+            cancels |= not outer <= f.free_symbols
+    return f, cancels

@@ -27,6 +27,8 @@ CASES = {
         ("sin(n) < 0.999999999999", "n integer"),
         ("Limit(cos(x)^(2*n), n, oo) = 0", "1<x<4"),
         ("a = 0", "a*x=0"),
+        ("E[X/Y] = 0", "X ~ N(0, 1), Y ~ Exponential(1)"),
+        ("E[X] = 0", "X ~ N(0, tau), tau ~ InverseGamma(k, 1), k>0"),
         ("x = y", "a*x=a*y"),
         ("a^2 + b^2 > 0", "a*x^2+b*x+c=0"),
         ("x <= 1", "x*(x-1)*(13*x-14)=0"),
@@ -61,12 +63,17 @@ CASES = {
         (r"\operatorname{Var}(X) = \sigma^2", r"X \sim \mathcal{N}(\mu, \sigma^2)"),
         ("E[X^2] = 1 + A", "X ~ N(theta, 1), theta ~ N(0, A)"),
         ("Integral(t^2, (t, 0, x))/Integral(t, (t, 0, x)) = 2*x/3", ""),
+        ("E[X/sqrt(Y)] = 0", "X ~ N(0, 1), Y ~ ChiSquared(2)"),
         ("E[X^2] = a^2/3", "X ~ Uniform(-a, a)"),
         ("E[tau] > 0", "tau ~ Uniform(a-1, a+1)"),
     ],
     "confirmed": [
         ("cos(x) + cos(sqrt(2)*x) < 2", "x>1"),
         ("x = y", "a*x=a*y, a>0"),
+        ("x = 1", "x*(x-1)/sin(x)=0"),
+        ("y = 1", "(y-1)*(x^2+1)=0"),
+        (r"\prod_{k=1}^n (k+1) / \prod_{k=1}^n k = n+1", "n>=1"),
+        (r"\prod_{k=1}^n k \prod_{j=1}^n j = (n!)^2", "n>=1"),
         (TAIL.format("2"), TAIL_RANGE),
         (r"\prod_{k=2}^n \left(1-\frac{1}{k^2}\right) = \frac{n+1}{2n}", "n>=2"),
         (r"\frac{7\pi}{2} \prod_{k=1}^\infty \left(1-\frac{49}{4k^2}\right) = -1", ""),
@@ -82,7 +89,19 @@ def test_the_verdict(outcome, claim, where):
     assert decide(parse_claim(claim, where)).verdict == outcome
 
 
-@pytest.mark.parametrize("text", [f"x + {HARMONIC} - {HARMONIC}", "x*Product(k + x, (k, 1, n))^2"])
+def test_the_end_of_a_product_must_be_clear():
+    with pytest.raises(symgm.InputError, match="take in this factor"):
+        symgm.parse(r"\prod_{k=1}^n (2k) / n!")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Product(k*Sum(j, (j, 1, n)), (k, 1, n))",
+        f"x + {HARMONIC} - {HARMONIC}",
+        "x*Product(k + x, (k, 1, n))^2",
+    ],
+)
 def test_what_is_written_reads_back(text):
     expr = symgm.parse(text).expr
     assert symgm.parse(symgm.to_text(expr)).expr == symgm.parse(symgm.to_latex(expr)).expr == expr

@@ -21,8 +21,10 @@ _SUPPOSING = re.compile(
     rf"|for (?:\w+ ){{0,2}}(?:(?:large|small|some) \$[^$]*\$|\$[^$]*\$ (?:\w+ly )?(?:large|small))"
     rf"(?: enough)?,?(?: we \w+)?){_END}"
 )
+_ABSURD = "absurd|impossible|contradict|cannot (?:be|hold|happen)"
 _FOLLOWING = re.compile(
     r"[, ]*(?:which )?(?:holds )?(?:has (?:\w+ ){1,3}(?:root|solution)|(?:if and )?only\b|is false|fails"
+    rf"|(?:(?:is|an?|and|but|this|that|\w+ly) )*(?:{_ABSURD})\w*"
     r"|for (?:\w+ ){0,2}(?:\$[^$]*\$ (?:\w+ly )?)?(?:large|small|some)\b)"
 )
 _RESTRICTION = re.compile(  # an equation is one only if the display follows at once
@@ -46,15 +48,15 @@ def explains(part: Part) -> bool:
 
 def supposition(display: Part) -> str | None:
     """A doubt, if its sentence makes it a hypothesis, an equation to be solved, or true only far out."""
-    words = _SUPPOSING.search(display.before) or _FOLLOWING.match(display.after)
-    return words and f"with “{words[0].strip(' :,')}”, it may be an equation or a condition"
+    found = filter(None, (_SUPPOSING.search(display.before), _FOLLOWING.match(display.after)))
+    doubts = (f"with “{words[0].strip(' :,')}”, it may be an equation or a condition" for words in found)
+    return max(doubts, key=is_firm, default=None)
 
 
 def is_firm(doubt: str) -> bool:
     """Whether the words that it quotes leave no room for an identity, unlike "requires" and "such that"."""
-    return bool(
-        re.search(r"(?i)“[^”]*(?:sol[uv]|root|equat|zero|false|fails|not true|suppose|assume)", doubt)
-    )
+    firm = f"sol[uv]|root|equat|zero|false|fails|not true|suppose|assume|{_ABSURD}"
+    return bool(re.search(f"(?i)“[^”]*(?:{firm})", doubt))
 
 
 def goes_on(display: Part) -> bool:

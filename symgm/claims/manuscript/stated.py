@@ -61,8 +61,10 @@ class Stated(Claim):
                 verdict = decide(chain, digits)
             if verdict.verdict != "refuted":
                 doubt = doubt or cue
-            elif not (doubt or _is_slip(chain, verdict)):
-                doubt = cue or (_has_solutions(chain) if self.found.solvable else None)
+            elif cue and not doubt:
+                doubt = cue if not _is_slip(chain, verdict) or _has_solutions(chain) else None
+            elif self.found.solvable and not (doubt or _is_slip(chain, verdict)):
+                doubt = _has_solutions(chain)
             doubt = doubt or (self._hinted(chain) if verdict.verdict == "refuted" else None)
             if doubt is None or verdict.verdict in ("proved", "confirmed"):
                 return verdict

@@ -25,9 +25,11 @@ def read_operator(reader: "Reader") -> sp.Expr | None:
     token, since = reader.next, len(reader.builder.domain)
     if reader.take(r"\int"):
         return _integral(reader, token, since)
-    if reader.take(r"\sum", r"\prod"):
-        name, limits = "Sum" if token.text == r"\sum" else "Product", _summation_range(reader, token)
-        return _bind(reader, token, name, _body(reader, limits[0]), limits, since)
+    if reader.take(r"\sum"):
+        limits = _summation_range(reader, token)
+        return _bind(reader, token, "Sum", _body(reader, limits[0]), limits, since)
+    if reader.take(r"\prod"):
+        return _product(reader, token, since)
     if reader.take(r"\lim"):
         return _limit(reader, token, since)
     if token.text == r"\frac" and _is_derivative(reader):
@@ -130,6 +132,22 @@ def _body(reader: "Reader", x: sp.Symbol) -> sp.Expr:
     [body] = reader.numbers(reader.next, reader.product())
     reader.bound.append(x)
     return body
+
+
+def _product(reader: "Reader", token: Token, since: int) -> sp.Expr:
+    """Unlike in a sum, it matters whether the last factors, which lack the index, are taken in."""
+    limits, factors = _summation_range(reader, token), reader.factors()
+    k, values = limits[0], reader.numbers(token, *(value for _, value in factors))
+    end = 1 + max((i for i, value in enumerate(values) if k in value.free_symbols), default=0)
+    while end < len(values) and not values[end].has(sp.Product):
+        if factors[end][0].text in (r"\cdot", "*", "/", r"\div", *OPERATOR_SIGNS):
+            raise reader.error(
+                factors[end][0], f"does the product over {k} take in this factor? Add brackets"
+            )
+        end += 1
+    reader.bound.append(k)
+    product = _bind(reader, token, "Product", reader.multiplied(factors[:end]), limits, since)
+    return reader.multiplied([(token, product), *factors[end:]])
 
 
 def _bind(

@@ -134,20 +134,27 @@ class Reader(Cursor):
         return terms[0] if len(terms) == 1 else self.builder.join(sp.Add, self.numbers(start, *terms))
 
     def product(self, first: Any = None) -> Any:
-        start = self.next
-        factors = [self.signed() if first is None else first]
+        return self.multiplied(self.factors(first))
+
+    def multiplied(self, factors: list[tuple[Token, Any]]) -> Any:
+        values = [value for _, value in factors]
+        return self.builder.join(sp.Mul, self.numbers(factors[0][0], *values)) if values[1:] else values[0]
+
+    def factors(self, first: Any = None) -> list[tuple[Token, Any]]:
+        """Each with its first token, which may be a sign of multiplication or division."""
+        factors = [(self.next, self.signed() if first is None else first)]
         while True:
-            if self.take(r"\cdot", "*"):
-                factors.append(self.signed())
+            if token := self.take(r"\cdot", "*"):
+                factors.append((token, self.signed()))
             elif token := self.take("/", r"\div"):
-                factors.append(self.divide(token, sp.S.One, self.signed()))
+                factors.append((token, self.divide(token, sp.S.One, self.signed())))
                 if self.at_factor():
                     raise self.error(self.next, "is this factor above or below the slash? Use \\frac")
             elif self.at_factor():
-                check_adjacent(self, factors[-1])
-                factors.append(self.factor())
+                check_adjacent(self, factors[-1][1])
+                factors.append((self.next, self.factor()))
             else:
-                return self.builder.join(sp.Mul, self.numbers(start, *factors)) if factors[1:] else factors[0]
+                return factors
 
     def divide(self, token: Token, top: Any, bottom: Any) -> sp.Expr:
         return self.build(token, self.builder.divide, *self.numbers(token, top, bottom))
