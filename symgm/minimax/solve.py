@@ -21,7 +21,7 @@ from symgm.laws.family import Ranging
 from symgm.laws.law import Atom, Mass
 from symgm.minimax.atoms import FEW_TERMS, MOST_TERMS, atoms, joined
 from symgm.minimax.brackets import outwards
-from symgm.minimax.brown import GENEROUS, Atoms, nodes, reach_of, risk_from
+from symgm.minimax.brown import GENEROUS, Atoms, bayes_risk, nodes, reach_of, risk_from
 from symgm.minimax.ceiling import Ceiling
 from symgm.minimax.kernels import Array, middles
 from symgm.minimax.members import Gaps, members_of, tied_to_means
@@ -36,6 +36,7 @@ from symgm.workers import time_limit
 
 MOST_BITS = 450
 SPARE_BITS = 48
+FURTHER_BITS = 12
 SECONDS = 300
 MOST_ROUNDS = 12
 
@@ -228,7 +229,12 @@ def _proven(space: Space, found: Result, bits: int) -> tuple[arb, arb] | None:
         upper = upper.max(
             sum(c.maximum(c.whole(), peak + leeway) for c, peak in zip(ceilings, peaks, strict=True))
         )
-    return risk_from(kernel, prior, rule).lower(), upper
+    lower = risk_from(kernel, prior, rule).lower()
+    if prior.lost > 0 and upper - lower > kernel.p * arb(2) ** (3 - bits):  # the mass left out may be why
+        with suppress(Unreachable):
+            longer = _prior(space, mixture, space.bits + FURTHER_BITS, MOST_TERMS)
+            lower = max(lower, bayes_risk(kernel, longer, bits).lower()) if longer.proven else lower
+    return lower, upper
 
 
 def _estimated(space: Space, found: Result, bits: int) -> tuple[arb, arb]:

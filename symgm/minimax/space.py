@@ -244,8 +244,8 @@ class Space:
             for i, axis in enumerate(block.axes)
         ]
         formulas = sp.Tuple(*(x for part in block.parts for x in part.formulas.values()))
-        for own, axis in zip(ticks, block.axes, strict=True):
-            own[:] = sorted({*own, *(s for s in turns(formulas, block.axes, axis) if s < own[-1])})
+        for own, along in zip(ticks, block.axes, strict=True):
+            own[:] = sorted({*own, *(s for s in turns(formulas, block.axes, along) if s < own[-1])})
         most = MOST_SCANNED if all(isinstance(part, Atom) for part in block.parts) else MOST_SCANNED_COSTLY
         gaps = [gap for axis, own in enumerate(ticks) for gap in self._gaps(index, axis, own)]
         while gaps and max(gaps)[0] > SPACING and prod(map(len, ticks)) < most:

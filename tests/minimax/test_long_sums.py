@@ -194,3 +194,9 @@ def test_a_mass_function_is_taken_exactly_at_its_jumps():
 def test_a_ratio_of_terms_is_short_however_long_the_law():
     [part] = parts("Binomial(100000, 1/3)")
     assert sp.cancel(1 + part.slope - (100000 - T) / (2 * T + 2)) == 0
+
+
+def test_a_heavy_tail_does_not_keep_the_bracket_open():
+    found = minimax_solution("Zeta(s)", "2.5<=s<=4", dim=2, tolerance=1e-12)
+    risk = evaluate(bayes_risk("Zeta(2.5)", dim=2), {}, 17).mpf
+    assert found.closed and found.certified and found.lower <= risk <= found.upper
