@@ -6,16 +6,13 @@ where the value is undefined or not real, or where the balls are too wide to tel
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
-from math import prod
 from typing import Any
 
 import sympy as sp
-from flint import acb, arb, ctx
+from flint import arb
 
-from symgm.numeric import risks
-from symgm.numeric.equations import continued, hypergeometric
+from symgm.numeric import hypergeometric, risks
 from symgm.numeric.expint import expint
-from symgm.numeric.precision import working_precision
 
 NAN = arb.nan()
 Truth = bool | None  # None: the balls are too wide to tell
@@ -73,86 +70,6 @@ def _polylog(s: arb, z: arb) -> arb:
     if not abs(s) < 1e6:  # for which FLINT would end the process
         return NAN
     return s.zeta() if z == 1 and s > 1 else z.polylog(s)
-
-
-def _hyper(upper: Sequence[arb], lower: Sequence[arb], z: arb) -> arb:
-    if (len(upper), len(lower)) == (2, 1):
-        return z.hypgeom_2f1(*upper, *lower)
-    if (len(upper), len(lower)) == (1, 1):
-        return _kummer(upper[0], lower[0], z)
-    if (
-        len(upper) == len(lower) + 1 > 2
-        and abs(z) > 0.9
-        and z < 1
-        and not any(a.is_integer() and a <= 0 for a in upper)
-    ):
-        start = arb(0.5 if z > 0 else -0.5)  # Arb has only the series, which is slow or diverges here
-        return continued(hypergeometric(upper, lower), start, hyper_derivatives(upper, lower, start), z)
-    if len(upper) == len(lower) > 1 and z > 10**4 and z < 10**6:  # Arb would give up before the terms fall
-        terms = int(float(z + 2 * (z * ctx.prec).sqrt() + 2 * z.min(sum(map(abs, [*upper, *lower])))))
-        return acb(z).hypgeom(list(upper), list(lower), n=terms + ctx.prec).real
-    return z.hypgeom(list(upper), list(lower))
-
-
-def hyper_derivatives(upper: Sequence[arb], lower: Sequence[arb], z: arb, first: int = 0) -> list[arb]:
-    """From the `first` on, up to the last that is needed to fix a solution of the function's equation."""
-    return [
-        prod(a.rising(j) for a in upper)
-        * _hyper([a + j for a in upper], [b + j for b in lower], z)
-        / prod(b.rising(j) for b in lower)
-        for j in range(first, len(lower) + 1)
-    ]
-
-
-def _kummer(a: arb, b: arb, z: arb) -> arb:
-    if not (b > 100 and a > 0 and a < b and abs(z) > 100 and abs(z) < 4 * b.min(arb(250_000))):
-        return z.hypgeom_1f1(a, b)
-    if z < 0:  # here Arb would turn to slow quadrature, though a series of positive terms does
-        return z.exp() * _kummer(b - a, b, -z)
-    terms = int(float((z + a - b).max(0) + 2 * (z * ctx.prec).sqrt())) + ctx.prec
-    return acb(z).hypgeom([a], [b], n=terms + int(float(b.min(z)))).real  # Arb bounds a tail only past z
-
-
-def _lowergamma(a: arb, x: arb) -> arb:
-    if a > 100 and x > 100 and x < 2 * a and x < 1e5:
-        return x**a * (-x).exp() / a * _kummer(arb(1), a + 1, x)
-    return x.gamma_lower(a)
-
-
-def _uppergamma(a: arb, x: arb) -> arb:
-    if a > 500 and x > 100 and x < a + 5 * a.sqrt() and x < 1e5:
-        return a.gamma() - _lowergamma(a, x)
-    return x**a * expint(1 - a, x) if x > 0 and a < 1 else x.gamma_upper(a)
-
-
-def _besselk(n: arb, x: arb) -> arb:
-    if not (x > ctx.prec / 8 and x < ctx.prec / 2 and abs(n) < x):
-        return x.bessel_k(n)
-    return _between(arb.bessel_k, (x.upper(), n.abs_lower()), (x.lower(), n.abs_upper()), 2 * x + abs(n))
-
-
-def _hyperu(a: arb, b: arb, z: arb) -> arb:
-    if not (z > ctx.prec / 8 and z < ctx.prec / 2 and a > 0 and a + abs(b) < z):
-        return z.hypgeom_u(a, b)
-    corners = (z.upper(), a.upper(), b.lower()), (z.lower(), a.lower(), b.upper())
-    integrals = _between(
-        lambda z, a, b: z.hypgeom_u(a, b) * a.gamma(), *corners, z + (2 * a + abs(b)) * z.log()
-    )
-    return integrals * a.rgamma()
-
-
-def _between(monotone: Callable[..., arb], least: Sequence[arb], most: Sequence[arb], decay: arb) -> arb:
-    """For a function whose series cancels by about exp(decay). Arb turns to quadrature, which is a thousand
-    times slower, unless its arguments are exact and half its bits survive.
-    """
-    with working_precision(ctx.prec + int(2.5 * float(decay))):
-        return monotone(*least).union(monotone(*most))
-
-
-def _gauss(a: arb, b: arb, c: arb, a_b: arb, a_c: arb, b_c: arb, ab_c: arb, z: arb) -> arb:
-    """₂F₁, told the exact differences of its parameters: Arb needs to know which are integers."""
-    ab, ac, bc, abc = (gap.is_integer() for gap in (a_b, a_c, b_c, ab_c))
-    return z.hypgeom_2f1(a, b, c, ab=ab, ac=ac, bc=bc, abc=abc)
 
 
 def _less(a: arb, b: arb) -> Truth:
@@ -219,19 +136,19 @@ REAL: dict[str, Callable[..., Any]] = {
     "zeta": _zeta,
     "polylog": _strict(_polylog),
     "LambertW": arb.lambertw,
-    "uppergamma": _uppergamma,
-    "lowergamma": _lowergamma,
+    "uppergamma": hypergeometric.uppergamma,
+    "lowergamma": hypergeometric.lowergamma,
     "expint": expint,
     "Ei": arb.ei,
     "Si": arb.si,
     "Ci": arb.ci,
     "besseli": _strict(lambda n, x: x.bessel_i(n)),
-    "besselk": _besselk,
+    "besselk": hypergeometric.besselk,
     "besselj": _strict(lambda n, x: x.bessel_j(n)),
     "bessely": lambda n, x: x.bessel_y(n),
-    "hyper": _hyper,
-    "hyp2f1": _gauss,
-    "hyperu": _strict(_hyperu),
+    "hyper": hypergeometric.hyper,
+    "hyp2f1": hypergeometric.gauss,
+    "hyperu": _strict(hypergeometric.hyperu),
     "james_stein_risk": risks.james_stein_risk,
     "james_stein_plus_risk": risks.james_stein_plus_risk,
     "lindley_risk": risks.lindley_risk,

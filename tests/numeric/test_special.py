@@ -92,6 +92,18 @@ def test_expint_holds_its_values_all_over_wide_balls(n, x, bits):
         assert all(wide.contains((x + d).mid().expint((n + d).mid())) for d in (2**-10, -(2**-10)))
 
 
+@pytest.mark.parametrize("z", ["-19", "-3", "-1.3", "0.8", "0.95"])
+@pytest.mark.parametrize(("a", "b", "c"), [("1", "100", "102"), ("1000.3", "2.5", "1500")])
+def test_gauss_with_a_large_parameter_is_eulers_integral(a, b, c, z):
+    value = lambdify("hyper([a, b], [c], z)", "a b c z", digits=25)(a, b, c, z)
+    with mpmath.workdps(35):
+        a, b, c, z = map(mpmath.mpf, (min(a, b, key=float), max(a, b, key=float), c, z))
+        scale = mpmath.beta(b, c - b)
+        density = lambda t: t ** (b - 1) * (1 - t) ** (c - b - 1) / scale  # noqa: E731
+        true = mpmath.quad(lambda t: density(t) / (1 - z * t) ** a, mpmath.linspace(0, 1, 13))
+        assert abs(value / true - 1) < 1e-25
+
+
 def test_expint_of_a_tiny_argument_and_a_high_order():
     assert lambdify("49*expint(50, x)", digits=300).value("1e-400").text == "1." + "0" * 299
 
