@@ -9,7 +9,7 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from io import StringIO
 from itertools import chain, islice
 from math import isclose
@@ -224,6 +224,7 @@ def read_sheet(
     needed = list(wanted)
     names = list(dict.fromkeys([*needed, *optional]))
     text = read_text(path)
+    spell = cache(spell)  # the same cells are met under each separator
     declared = re.match(r'(?i)"?sep=(.)', text)
     candidates = [
         (rank, separator, line, header)

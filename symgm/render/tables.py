@@ -82,7 +82,7 @@ def write_columns(stream: TextIO, header: Sequence[str], parts: Iterable[Columns
     else:
         writer = {"text": _text, "csv": _csv, "markdown": _markdown, "latex": _latex}[format]
         for lines in writer(header, batches):
-            stream.write("\n".join(lines) + "\n")
+            stream.write("\n".join(chain(lines, [""])))
 
 
 def _rebatched(parts: Iterable[Columns], width: int) -> Batches:

@@ -14,6 +14,7 @@ from typing import Any
 from flint import arb, arb_poly, fmpq, fmpz, fmpz_poly
 from gmpy2 import mpz, pack, unpack
 
+from symgm.numeric.equations import UNIT
 from symgm.numeric.precision import bits_for, working_precision
 from symgm.numeric.rounding import Decimals
 from symgm.tables.models import Model, NoModel, TooWide, as_polynomial
@@ -23,6 +24,7 @@ WIDEST = 10**50  # in steps
 SPARE_BITS = 20  # one row in a million is too near a tie, and is left to another route
 GUARD_BITS = 50
 RATE = 2.9  # the bits that each further term should at least gain
+_ALLOWED = arb(2.0**-SPARE_BITS)
 
 
 def along(
@@ -83,16 +85,14 @@ def _stretch(
     scale = target.scale(float(polynomial[0]))
     if scale is None or not all(truths):
         raise TooWide
-    terms = (polynomial * target.factor(*scale)).coeffs()
-    allowed = arb(2) ** -SPARE_BITS
-    error = sum(map(arb.rad, terms), arb(0))
-    if not error.is_finite():
+    polynomial *= target.factor(*scale)
+    if not (error := _error(polynomial)).is_finite():
         raise TooWide
-    if not error < allowed:
-        return [], len(terms), float((error / allowed).log()) / log(2)
-    while len(terms) > 1 and (cut := error + abs(terms[-1])) < allowed:
-        error = cut
-        terms.pop()
+    if not error < _ALLOWED:
+        return [], len(polynomial), float((error / _ALLOWED).log()) / log(2)
+    polynomial = _trimmed(polynomial)
+    shorter = _economized(polynomial)
+    terms, error = shorter.coeffs(), _error(shorter)
     # Integers, in units of 2^-shift: rounding one down costs under half^k ≤ half^degree of those units.
     powers = list(accumulate(repeat(fmpz(-rows[0]), len(terms) - 1), fmpz.__mul__, initial=fmpz(1)))
     shift = SPARE_BITS + 8 + powers[-1].bit_length()
@@ -102,7 +102,30 @@ def _stretch(
     kind, values = _values(fmpz_poly(integers), rows)
     mask, limit = kind((1 << shift) - 1), kind((1 << shift) - 2 * int(slack))
     units = [str(n >> shift) if n & mask < limit else "" for n in values]
-    return target.write(units, *scale), len(terms), 0
+    return target.write(units, *scale), len(polynomial), 0
+
+
+def _error(polynomial: arb_poly) -> arb:
+    return sum(map(arb.rad, polynomial.coeffs()), arb(0))
+
+
+def _trimmed(polynomial: arb_poly) -> arb_poly:
+    """With its negligible last terms moved into the radius."""
+    length, cut, room = len(polynomial), arb(0), _ALLOWED - _error(polynomial)
+    while length > 1 and (more := cut + abs(polynomial[length - 1])) < room:
+        length, cut = length - 1, more
+    return polynomial.truncate(length) + cut * UNIT
+
+
+def _economized(polynomial: arb_poly) -> arb_poly:
+    """Shorter still: by Chebyshev's polynomial, t^n is within 2^(1−n) of a polynomial of lower degree."""
+    cut = arb(0)
+    while (n := len(polynomial) - 1) > 0 and cut + abs(
+        share := polynomial[n].mid() / 2 ** (n - 1)
+    ) < _ALLOWED:
+        lower = polynomial - arb_poly(fmpz_poly.chebyshev_t(n)) * share
+        polynomial, cut = lower.truncate(n), cut + abs(share) + abs(lower[n])
+    return polynomial + cut * UNIT
 
 
 def _floor(exact: arb, shift: int) -> fmpz:

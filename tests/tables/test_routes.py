@@ -156,3 +156,13 @@ def test_the_asymptotic_series_holds_the_function_where_it_is_not_tight():
 def test_an_argument_that_only_seems_to_vary():
     found = table("erfc(1/3 + m*x)", {"m": "0", "x": "1:1.3:0.0005"}, digits=9)
     assert {row[-1] for row in found.rows} == {f"{math.erfc(1 / 3):.9f}"}
+
+
+@given(st.lists(st.floats(0.5, 1), min_size=20, max_size=30), st.floats(-1, 1))
+def test_a_shortened_polynomial_holds_the_whole_one(sizes, t):
+    with working_precision(100):
+        whole = arb_poly([size / 4**k for k, size in enumerate(sizes)])
+        trimmed = stretches._trimmed(whole)
+        shorter = stretches._economized(trimmed)
+        assert len(shorter) < len(trimmed) < len(whole)
+        assert shorter(t).contains(whole(t)) and shorter(t).rad() < 2**-18
