@@ -16,9 +16,9 @@ from sympy.printing.latex import LatexPrinter
 
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Expectation, Sup
-from symgm.formula.latex.names import COUNTERS, GREEK, LETTERS, OPERATORS, has_index, is_order, write_name
+from symgm.formula.latex.names import COUNTERS, LETTERS, OPERATORS, has_index, is_order, write_name
+from symgm.formula.ordering import OPEN_ENDED, factor_order, factors_of, is_negative, ordered_terms
 from symgm.formula.read import Chain
-from symgm.formula.text import is_costly, to_text
 
 WIDE = 64  # visible characters
 RELATIONS = {"=": "=", "==": "=", "!=": r"\ne", "<": "<", "<=": r"\le", ">": ">", ">=": r"\ge"}
@@ -44,8 +44,7 @@ _CONSTANTS = {
 }
 _FENCES = {"Abs": ("|", "|"), "floor": (r"\lfloor", r"\rfloor"), "ceiling": (r"\lceil", r"\rceil")}
 _RENAMED = {"log": "ln", "Min": "min", "Max": "max", "asin": "arcsin", "acos": "arccos", "atan": "arctan"}
-_OPEN_ENDED = (ExprWithLimits, sp.Limit, sp.Derivative)  # each takes in the factors that follow it
-_LARGE = (*_OPEN_ENDED, sp.hyper, sp.Piecewise, sp.MatrixExpr)  # these stand beside a fraction
+_LARGE = (*OPEN_ENDED, sp.hyper, sp.Piecewise, sp.MatrixExpr)  # these stand beside a fraction
 _TALL = re.compile(r"\\(frac|int|sum|prod|binom|left|begin|lim|sup)")
 
 
@@ -84,35 +83,6 @@ def _fence(latex: str, opening: str = "(", closing: str = ")") -> str:
     return f"{opening} {latex} {closing}" if "\\" in opening else opening + latex + closing
 
 
-def _factors(term: sp.Expr) -> list[sp.Expr]:
-    """A product of matrices holds its scalars as a product of their own."""
-    return [factor for part in sp.Mul.make_args(term) for factor in sp.Mul.make_args(part)]
-
-
-def _is_negative(term: sp.Expr) -> bool:
-    first = _factors(term)[0]
-    return bool(first.is_Number and first.is_extended_negative)
-
-
-def _factor_order(factor: sp.Expr) -> tuple[Any, ...]:
-    """Numbers, constants, letters (small before capital), brackets, exponentials, functions, operators."""
-    if factor.is_Matrix:
-        return (8,)  # matrices keep their order
-    base, exponent = (factor, 1) if isinstance(factor, sp.exp) else factor.as_base_exp()
-    if base.is_Symbol:
-        return 2, base.name[0].isupper(), base.name not in GREEK or base.name == "sigma", 0, base.name
-    kinds = [(sp.Number, 0), (sp.NumberSymbol, 1), (sp.Add | sp.Mul, 3), (sp.exp, 4), (_OPEN_ENDED, 7)]
-    rank = next((rank for kind, rank in kinds if isinstance(base, kind)), 5)
-    root = exponent == sp.S.Half
-    return rank + (0.5 if root else 0), False, False, len(base.args), _sort_key(factor)
-
-
-def _sort_key(expr: sp.Expr) -> Any:
-    """SymPy's own key evaluates constants, which can take for ever."""
-    costly = filter(is_costly, sp.preorder_traversal(expr))
-    return sp.default_sort_key(expr.xreplace({node: sp.Symbol(to_text(node)) for node in costly}))
-
-
 def _with_one_root(top: list[sp.Expr], bottom: list[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr]]:
     """SymPy's √2/(2√π) is 1/√(2π). Each list starts with a whole number, which is left out if it is 1."""
     for part in (top, bottom):
@@ -124,31 +94,6 @@ def _with_one_root(top: list[sp.Expr], bottom: list[sp.Expr]) -> tuple[list[sp.E
             bottom[0] /= roots[0].base if part is bottom else 1
             part[part.index(sp.sqrt(sp.pi))] = sp.Pow(roots[0].base * sp.pi, sp.S.Half, evaluate=False)
     return [factor for factor in top if factor != 1], [factor for factor in bottom if factor != 1]
-
-
-def _degree(term: sp.Expr) -> sp.Expr | None:
-    """A monomial's degree; None for any other term."""
-    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(term) if not factor.is_Number]
-    plain = all(base.is_Atom and power.is_Integer and power > 0 for base, power in powers)
-    return sum(power for _, power in powers) if plain else None
-
-
-def _ordered_terms(expr: sp.Add) -> list[sp.Expr]:
-    """The polynomial part first, as in 1 + t, n + 1 and mS² + m − 2, and a plus before a minus."""
-    constant = expr.as_coeff_Add()[0]
-    counting = all(x.name in COUNTERS for x in expr.free_symbols)
-    direction = 1 if constant.is_positive and not counting else -1
-
-    def order(term: sp.Expr) -> tuple[Any, ...]:
-        degree = _degree(term)
-        names = sorted(x.name for x in term.free_symbols)
-        size = direction * degree if degree is not None else term.has(*_OPEN_ENDED)
-        return degree is None, size, _is_negative(term), names, _sort_key(term)
-
-    terms = sorted(expr.args, key=order)
-    first = next((term for term in terms if not _is_negative(term)), terms[0])
-    terms.remove(first)
-    return [first, *terms]
 
 
 class _Writer(LatexPrinter):
@@ -182,7 +127,7 @@ class _Writer(LatexPrinter):
     def operand(self, node: sp.Expr) -> str:
         """What an operator such as a sum applies to."""
         latex = self._print(node)
-        return _fence(latex) if node.is_Add or _is_negative(node) else latex
+        return _fence(latex) if node.is_Add or is_negative(node) else latex
 
     def base(self, node: sp.Expr) -> str:
         """What a power or a factorial applies to."""
@@ -207,9 +152,9 @@ class _Writer(LatexPrinter):
         return r"\exp(1)" if "e" in self.names else "e"
 
     def _print_Add(self, expr: sp.Expr, order: Any = None) -> str:
-        terms, latex = _ordered_terms(expr), ""
+        terms, latex = ordered_terms(expr), ""
         for index, term in enumerate(terms):
-            sign = "-" if _is_negative(term) else "+"
+            sign = "-" if is_negative(term) else "+"
             text = self.product(term) if term.is_Mul or term.is_Rational else self._print(term).lstrip("-")
             if term.is_Add or any(
                 x in later.free_symbols for x in _bound(term) for later in terms[index + 1 :]
@@ -219,13 +164,13 @@ class _Writer(LatexPrinter):
         return latex
 
     def _print_Mul(self, expr: sp.Expr) -> str:
-        return ("-" if _is_negative(expr) else "") + self.product(expr)
+        return ("-" if is_negative(expr) else "") + self.product(expr)
 
     _print_MatMul = _print_Mul
 
     def product(self, expr: sp.Expr) -> str:
         """A product or a quotient, without its sign."""
-        factors = _factors(expr)
+        factors = factors_of(expr)
         for letter in [factor for factor in factors if factor.is_Symbol]:  # SymPy keeps t·t^a apart
             if power := next((f for f in factors if f.is_Pow and f.base == letter), None):
                 factors.remove(letter)
@@ -233,8 +178,8 @@ class _Writer(LatexPrinter):
         coefficient = abs(factors.pop(0)) if factors[0].is_Number else sp.S.One
         top, bottom = ([part] for part in coefficient.as_numer_denom())
         divides = expr.is_commutative and any(f.is_Pow and f.exp.is_Rational and f.exp < 0 for f in factors)
-        for factor in sorted(factors, key=_factor_order):
-            if factor.is_Pow and _is_negative(factor.exp) and (factor.exp.is_Rational or divides):
+        for factor in sorted(factors, key=factor_order):
+            if factor.is_Pow and is_negative(factor.exp) and (factor.exp.is_Rational or divides):
                 base, power = factor.args
                 bottom.append(base if power == -1 else sp.Pow(base, -power, evaluate=False))
             else:
@@ -255,7 +200,7 @@ class _Writer(LatexPrinter):
         if not (wide or (self.small and not _TALL.search(above + below))):
             return rf"\frac{{{above}}}{{{below}}}"
         above = _fence(above) if len(top) == 1 and top[0].is_Add else above
-        plain = len(bottom) == 1 and not isinstance(bottom[0], (sp.Add, sp.Mul, *_OPEN_ENDED))
+        plain = len(bottom) == 1 and not isinstance(bottom[0], (sp.Add, sp.Mul, *OPEN_ENDED))
         quotient = above + (r" \Big/ " if wide else "/") + (below if plain else _fence(below))
         return quotient if last else _fence(quotient)
 
@@ -263,7 +208,7 @@ class _Writer(LatexPrinter):
         latex = ""
         for index, factor in enumerate(factors):
             text = self._print(factor)
-            inner = isinstance(factor, _OPEN_ENDED) and index < len(factors) - 1
+            inner = isinstance(factor, OPEN_ENDED) and index < len(factors) - 1
             if factor.is_Add or factor.is_Mul or inner or text.startswith("-"):
                 text = _fence(text)
             latex += (_joint(factors[index - 1], text) if index else "") + text

@@ -148,9 +148,7 @@ class Solution:
             for a, s in zip(b.axes, m.place, strict=True)
         }
         names = self.members.names[blocks[0].branch]
-        if put(sp.Tuple(*names.values()), places).has(
-            sp.zoo, sp.nan
-        ):  # an open end, where something is infinite
+        if put(sp.Tuple(*names.values()), places).has(sp.zoo, sp.nan):  # at an open end
             places = {x: _rational(s) for member in members for x, s in self.space.point(member).items()}
         formulas = {symbol(x.name): put(f, places) for x, f in names.items()}
         return {

@@ -280,9 +280,8 @@ class Space:
                     for s in (a, b)
                 ]
                 hopeless = min(ends[0][2], ends[1][2]) > 1 - 1e-10  # no rule gains much there
-                blur = (
-                    max(1, min(ends[0][1], ends[1][1])) if rooted else 1
-                )  # no atom moves, so wide laws are smooth
+                # Where no atom moves, wide laws are smooth.
+                blur = max(1, min(ends[0][1], ends[1][1])) if rooted else 1
                 changes.append(abs(ends[0] - ends[1])[:2].sum() / blur / (10 if hopeless else 1))
             yield max(changes), axis, a, b
 

@@ -39,9 +39,8 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
         return substitute(differentiated(node), point)
     if isinstance(node, sp.Piecewise):
         return _branch(node, point)
-    for arg in (
-        node.args if isinstance(node, sp.And | sp.Or) else ()
-    ):  # one can settle it, as x < 0 | log(x) < 0
+    # One part can settle a condition though another is undefined, as in x < 0 | log(x) < 0.
+    for arg in node.args if isinstance(node, sp.And | sp.Or) else ():
         with suppress(Undefined):
             if (truth := substitute(arg, point)) is node.zero:
                 return truth

@@ -74,6 +74,10 @@ def test_a_short_model_still_holds_the_formula(formula, center, length):
             assert model(t).rel_accuracy_bits() > length
 
 
+def on_line(quantity):
+    return lambda model: quantity.on_models(X[0], [None], text_to_ball, model)
+
+
 def plainly(expr, texts, target):
     with working_precision(4 * target.digits + 300):
         return [target.ball(compile_ball(expr, X)(arb(text))) for text in texts]
@@ -83,8 +87,7 @@ def plainly(expr, texts, target):
 @pytest.mark.parametrize("formula", FORMULAS)
 def test_models_give_the_same_digits(formula, target):
     quantity = Quantity(parse(formula).expr, parse(formula).where, X)
-    on_line = lambda model: quantity.on_models(X[0], [None], text_to_ball, model)  # noqa: E731
-    texts = stretches.along(on_line, fmpq(3), fmpq(1, 10**5), range(1000), target)
+    texts = stretches.along(on_line(quantity), fmpq(3), fmpq(1, 10**5), range(1000), target)
     assert texts.count(None) < 5
     rows = [k for k in range(0, 1000, 9) if texts[k]]
     assert [texts[k] for k in rows] == plainly(quantity.expr, [f"3.{k:05}" for k in rows], target)
@@ -105,8 +108,7 @@ def test_sweeps_give_the_same_digits(formula, digits, count):
 def test_long_stretches_give_the_same_digits(formula, step):
     """These are tabulated by differences, unless the value comes near 0."""
     quantity, target = Quantity(parse(formula).expr, parse(formula).where, X), Decimals(25)
-    on_line = lambda model: quantity.on_models(X[0], [None], text_to_ball, model)  # noqa: E731
-    texts = stretches.along(on_line, fmpq(21, 20), step, range(4001), target)
+    texts = stretches.along(on_line(quantity), fmpq(21, 20), step, range(4001), target)
     rows = [k for k, text in enumerate(texts) if text]
     assert len(rows) > 2000
     points = [fmpq(21, 20) + k * step for k in rows]
@@ -127,8 +129,15 @@ def test_scattered_points_share_models():
 
 def test_repeated_points_at_a_pole_end_the_search_for_a_model():
     read = parse("erfc(x)/(x - 2)")
-    on_line = lambda model: Quantity(read.expr, read.where, X).on_models(X[0], [None], text_to_ball, model)  # noqa: E731
-    assert set(stretches.along(on_line, fmpq(0), fmpq(1, 10**9), [2 * 10**9] * 900, Decimals(9))) == {None}
+    assert set(
+        stretches.along(
+            on_line(Quantity(read.expr, read.where, X)),
+            fmpq(0),
+            fmpq(1, 10**9),
+            [2 * 10**9] * 900,
+            Decimals(9),
+        )
+    ) == {None}
 
 
 @pytest.mark.parametrize("odd", ["3.05", "3.05" + "0" * 100 + "1", "4"])
