@@ -129,11 +129,13 @@ def _with_maximum(
     if len({curve.y[i] for i in shown}) < 2:
         return curve
     top, x = max(shown, key=curve.y.__getitem__), quantity.symbols[along]
-    if top - 1 in shown and top + 1 in shown and x not in quantity.where.integers:
+    # On a flat top, several samples round alike, and the peak may be beside any of them.
+    after = next((i for i in range(top, len(rows)) if curve.y[i] != curve.y[top]), -1)
+    if top - 1 in shown and after in shown and x not in quantity.where.integers:
         point = {
             y: parse_number(text) for y, text in zip(quantity.symbols, rows[top], strict=False) if y != x
         }
-        limits = (x, *(parse_number(rows[i][along]) for i in (top - 1, top + 1)))
+        limits = (x, *(parse_number(rows[i][along]) for i in (top - 1, after)))
         with suppress(Unreachable), time_limit(MAXIMUM_SECONDS):
             at, peak = (evaluate(node(quantity.expr, limits), point, LABEL_DIGITS) for node in (Argmax, Sup))
             if peak.mpf < math.inf:

@@ -21,6 +21,11 @@ def test_a_curve_for_each_value_with_its_true_maximum(drawn):
     ]
 
 
+def test_the_maximum_of_a_flat_top_is_not_sought_only_beside_its_first_sample(drawn):
+    assert run(["plot", "1 + x*exp(-x/2)/10^5", "--at", "x=0:10:0.01", "-o", "x.pdf"]) == 0
+    assert drawn[0].curves[0].label == "max 1.0000 at $x$ = 2.0000"
+
+
 def test_a_logarithmic_axis_is_sampled_evenly_and_gaps_are_reported(drawn):
     assert run(["plot", "log(x - 1)", "--at", "x=0.01:100", "--log-x", "-o", "x.pdf"]) == 3
     (curve,) = drawn[0].curves
