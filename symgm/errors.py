@@ -1,4 +1,4 @@
-"""The two ways in which symgm declines to answer."""
+"""The ways in which symgm declines to answer, and the wording for a fault of its own."""
 
 
 class InputError(ValueError):
@@ -19,3 +19,12 @@ class Divergent(Undefined):
 
 class OutOfTime(Unreachable):
     """A limit on time or memory ended the computation."""
+
+
+def internal_fault(error: Exception) -> str:
+    """One short line about an exception that symgm did not expect (exit status 3)."""
+    if isinstance(error, MemoryError | RecursionError):
+        return "this is too large to compute"
+    detail = " ".join(str(error).split())
+    cause = f"{type(error).__name__}: {detail[:120]}{'…' * (len(detail) > 120)}".removesuffix(": ")
+    return f"a fault in symgm itself, not in the input ({cause})"

@@ -8,7 +8,7 @@ from importlib import import_module
 
 import click
 
-from symgm.errors import InputError, Unreachable
+from symgm.errors import InputError, Unreachable, internal_fault
 
 COMMANDS = ("verify", "check", "derive", "table", "plot", "minimax", "shrink", "report")
 CLOSED_PIPE = 141  # as a shell reports SIGPIPE
@@ -59,12 +59,12 @@ def run(arguments: list[str]) -> int:
         return _fail(str(error), 2)
     except Unreachable as error:
         return _fail(str(error), 3)
-    except (MemoryError, RecursionError):
-        return _fail("this is too large to compute", 3)
     except BrokenPipeError:
         return CLOSED_PIPE
     except OSError as error:
         return _fail(f"{error.filename or 'cannot write the output'}: {error.strerror}", 2)
+    except Exception as error:  # noqa: BLE001 - Python would exit with 1, which here means "refuted"
+        return _fail(internal_fault(error), 3)
     return status or 0
 
 
