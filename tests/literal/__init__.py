@@ -1,0 +1,1 @@
+"""A literal interpreter of the formula language, and random formulas on which symgm must agree with it."""
