@@ -9,48 +9,76 @@ import _thread
 import ctypes
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import suppress
+from functools import partial
+from itertools import compress, starmap
 from multiprocessing import connection
+from operator import attrgetter, itemgetter, not_
+from types import CodeType
 from typing import Any, TypeVar
 
 from symgm.errors import OutOfTime
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable)
 
 AHEAD = 64  # results that may wait for an earlier one, which bounds memory
+RETRY_SECONDS = 0.05  # between attempts to interrupt a block
+
+_UNINTERRUPTED: set[CodeType] = set()
 
 
-@contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
-    """Raise OutOfTime if the block takes more than `seconds` of processor time."""
+def uninterrupted(function: Function) -> Function:
+    """Keep time limits out of a function that takes or releases a lock. It must call no Python code."""
+    _UNINTERRUPTED.add(function.__code__)
+    return function
 
-    class Expired(BaseException):
-        """One class a limit, so that neither SymPy nor an inner limit can swallow it."""
 
-    thread = ctypes.c_ulong(threading.get_ident())
-    deadline = time.process_time() + seconds
-    finished, firing = threading.Event(), threading.Lock()
+def _interrupt(thread: int, exception: type[BaseException]) -> None:
+    """Raise the exception in a thread, unless that is in an uninterrupted function."""
+    # Built-in iterators run no bytecode, so the thread cannot move on between the test and the raising.
+    frames = map(itemgetter(thread), iter(sys._current_frames, None))
+    is_open = map(not_, map(_UNINTERRUPTED.__contains__, map(attrgetter("f_code"), frames)))
+    arguments = [(ctypes.c_ulong(thread), ctypes.py_object(exception))]
+    next(starmap(ctypes.pythonapi.PyThreadState_SetAsyncExc, compress(arguments, is_open)), None)
 
-    def watch() -> None:
-        while not finished.wait(max(deadline - time.process_time(), 0.05)):
-            with firing:
-                if not finished.is_set() and time.process_time() >= deadline:
-                    ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(Expired))
 
-    try:
-        try:
-            _thread.start_new_thread(watch, ())  # threading.Thread would wait for it to start
-            yield
-        finally:
-            with firing:
-                finished.set()
-    except Expired:
-        finished.set()
-        raise OutOfTime(f"the time limit of {seconds:g} s was reached") from None
+class time_limit:
+    """`with time_limit(seconds):` raises OutOfTime if the block takes more processor time than that."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        # One class a limit, so that neither SymPy nor an inner limit can swallow it.
+        self.expired = type("Expired", (BaseException,), {})
+        self.running, self.firing = threading.Lock(), threading.Lock()
+
+    @uninterrupted
+    def __enter__(self) -> None:
+        thread = threading.get_ident()
+        clock: Callable[[], float] = time.process_time
+        if hasattr(time, "pthread_getcpuclockid"):  # so that other threads' work does not count
+            clock = partial(time.clock_gettime, time.pthread_getcpuclockid(thread))
+        self.running.acquire()
+        _thread.start_new_thread(self._watch, (thread, clock, clock() + self.seconds))
+
+    @uninterrupted
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        with self.firing:
+            self.running.release()
+        if kind is self.expired:
+            raise OutOfTime(f"the time limit of {self.seconds:g} s was reached") from None
+
+    def _watch(self, thread: int, clock: Callable[[], float], deadline: float) -> None:
+        left = self.seconds
+        while not self.running.acquire(timeout=max(left, RETRY_SECONDS)):
+            with self.firing:
+                if self.running.locked() and (left := deadline - clock()) <= 0:
+                    _interrupt(thread, self.expired)
 
 
 def cores() -> int:
@@ -160,13 +188,15 @@ class _Worker:
         except (EOFError, ConnectionError):
             if self.stop() == -signal.SIGPROF:
                 return {index: OutOfTime(f"the time limit of {self.seconds:g} s was reached")}
-            return {index: OutOfTime("the computation was ended; it may have run out of memory")}
+            return {index: OutOfTime("the computation was ended; it may have run out of time or memory")}
 
     def stop(self) -> int:
-        """End the process, and return its exit code."""
-        if not self.pid:
-            return 0
+        """End the process, and return its exit code, or 0 if that is not known."""
         pid, self.pid = self.pid, 0
-        os.kill(pid, signal.SIGKILL)
-        self.pipe.close()
-        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        if pid:
+            self.pipe.close()
+            # Where SIGCHLD is ignored, a process that has ended leaves nothing to kill or to wait for.
+            with suppress(ProcessLookupError, ChildProcessError):
+                os.kill(pid, signal.SIGKILL)
+                return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        return 0

@@ -1,8 +1,12 @@
 import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from flint import arb
+from flint import arb, ctx
 
+from symgm import workers
 from symgm.errors import InputError, OutOfTime
 from symgm.files import read_text, replacing
 from symgm.numeric.precision import working_precision
@@ -25,6 +29,54 @@ def test_a_time_limit_ends_code_that_swallows_exceptions():
 def test_an_inner_limit_does_not_swallow_an_outer_one():
     with pytest.raises(OutOfTime, match=r"0\.05"), time_limit(0.05), time_limit(60):
         spin()
+
+
+def is_precision_free():
+    def enter():
+        with working_precision(64):
+            pass
+
+    other = threading.Thread(target=enter, daemon=True)
+    other.start()
+    other.join(30)
+    return not other.is_alive()
+
+
+def test_a_time_limit_never_leaves_the_precision_locked(monkeypatch):
+    monkeypatch.setattr(workers, "RETRY_SECONDS", 0.0001)
+    before = ctx.prec
+    for _ in range(60):
+        with pytest.raises(OutOfTime), time_limit(0.0001):
+            while True:
+                with working_precision(100), time_limit(60):
+                    pass
+                for _ in range(200):
+                    with working_precision(200):
+                        pass
+        assert ctx.prec == before and is_precision_free()
+
+
+def test_a_time_limit_that_ends_during_a_wait_for_the_precision_leaves_it_free(monkeypatch):
+    monkeypatch.delattr("time.pthread_getcpuclockid", raising=False)  # so that this thread's work counts
+
+    def wait():
+        with time_limit(0.01), working_precision(64):
+            spin()
+
+    with ThreadPoolExecutor(1) as pool:
+        with working_precision(100), pytest.raises(OutOfTime), time_limit(0.3):
+            waiting = pool.submit(wait)
+            spin()
+        assert isinstance(waiting.exception(), OutOfTime) and is_precision_free()
+
+
+def test_workers_do_without_sigchld():
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        first, late, last = parallel_map(lambda n: n or spin(), [1, 0, 2], seconds=0.1)
+    finally:
+        signal.signal(signal.SIGCHLD, before)
+    assert (first, type(late), last) == (1, OutOfTime, 2)
 
 
 def test_results_keep_their_order():

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from flint import arb, ctx, fmpq
 
 from symgm.errors import InputError
+from symgm.workers import uninterrupted
 
 MAX_DIGITS = 100_000
 
@@ -37,10 +38,12 @@ class working_precision:
     def __init__(self, bits: int) -> None:
         self.bits = bits
 
+    @uninterrupted
     def __enter__(self) -> None:
         _lock.acquire()
         self.saved, ctx.prec = ctx.prec, self.bits
 
+    @uninterrupted
     def __exit__(self, *_: object) -> None:
         ctx.prec = self.saved
         _lock.release()
