@@ -1,5 +1,6 @@
 """The command line: one thin module a command, each with a click command called `command`."""
 
+import errno
 import gc
 import os
 import signal
@@ -12,6 +13,7 @@ from symgm.errors import InputError, Unreachable, internal_fault
 
 COMMANDS = ("verify", "check", "derive", "table", "plot", "minimax", "shrink", "report")
 CLOSED_PIPE = 141  # as a shell reports SIGPIPE
+CANNOT_WRITE = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EIO, errno.EBADF)
 
 
 class _Commands(click.Group):
@@ -28,6 +30,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:  # click would exit with 1, which here means "refuted"
             return CLOSED_PIPE
+        except EOFError as error:  # click would take it for Ctrl-D at a prompt
+            return _fail(internal_fault(error), 3)
 
 
 @click.group(
@@ -61,9 +65,9 @@ def run(arguments: list[str]) -> int:
         return _fail(str(error), 3)
     except BrokenPipeError:
         return CLOSED_PIPE
-    except OSError as error:
-        return _fail(f"{error.filename or 'cannot write the output'}: {error.strerror}", 2)
     except Exception as error:  # noqa: BLE001 - Python would exit with 1, which here means "refuted"
+        if isinstance(error, OSError) and (error.filename or error.errno in CANNOT_WRITE):
+            return _fail(f"{error.filename or 'cannot write the output'}: {error.strerror}", 2)
         return _fail(internal_fault(error), 3)
     return status or 0
 
@@ -75,11 +79,17 @@ def _fail(message: str, status: int) -> int:
 
 def main() -> None:
     """The `symgm` program."""
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are tiny, and idle threads spin
+    os.environ.pop("MPLBACKEND", None)  # no window is opened, and a notebook's backend may not be installed
     sys.set_int_max_str_digits(0)  # formulas and --digits have limits of their own
     gc.set_threshold(500_000)  # importing SymPy makes many objects, and hardly any garbage
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop workers and drop drafts, as on Ctrl-C
-    status = run(sys.argv[1:])
-    sys.stderr.flush()
-    os._exit(status)  # taking SymPy apart would cost more than most commands do
+    if hasattr(signal, "SIGCHLD"):  # if the caller ignores it, the statuses of workers and pdflatex are lost
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    status = 3  # if even a message cannot be written
+    try:
+        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+        status = run(sys.argv[1:])
+        sys.stderr.flush()
+    finally:
+        os._exit(status)  # taking SymPy apart would cost more than most commands do

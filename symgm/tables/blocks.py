@@ -4,12 +4,13 @@ import pickle
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from math import prod
 from typing import NamedTuple
 
-from symgm.errors import OutOfTime, Undefined, Unreachable
+from symgm.errors import InputError, OutOfTime, Undefined, Unreachable, internal_fault
 from symgm.formula.read import parse_number
 from symgm.numeric.rounding import Decimals
 from symgm.tables.axes import Axis, Progression, text_to_ball
@@ -68,10 +69,15 @@ class Job:
         return [*map("\n".join, coordinates), *values]
 
     def _column(self, quantity: Quantity, box: Box, coordinates: list[list[str]]) -> str | list[str]:
-        cells = by_models(quantity, box, coordinates, self.target)
+        # If a fast route fails, the careful one shows which cells are to blame, and why.
+        cells: list = [None] * prod(map(len, box))
+        with suppress(Exception):
+            cells = by_models(quantity, box, coordinates, self.target)
         if waiting := [i for i, cell in enumerate(cells) if cell is None] if None in cells else []:
-            part = [[column[i] for i in waiting] for column in coordinates]
-            for i, text in zip(waiting, quantity.sweep(part, text_to_ball, self.target), strict=True):
+            part, swept = [[column[i] for i in waiting] for column in coordinates], [None] * len(waiting)
+            with suppress(Exception):
+                swept = quantity.sweep(part, text_to_ball, self.target)
+            for i, text in zip(waiting, swept, strict=True):
                 cells[i] = text or self._cell(quantity, [column[i] for column in coordinates])
         return "\n".join(cells) if all(type(cells[i]) is str for i in waiting) else cells
 
@@ -83,6 +89,10 @@ class Job:
             return Missing(f"undefined: {error}")
         except Unreachable as error:
             return Missing(f"out of reach: {error}")
+        except InputError:
+            raise
+        except Exception as error:  # noqa: BLE001 - it costs one cell, not the table
+            return Missing(f"out of reach: {internal_fault(error)}")
         return text if enclosure.certified else Estimate(text)
 
 
