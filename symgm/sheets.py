@@ -7,12 +7,13 @@ digit survives. What could be read in two ways is refused, with its line.
 
 import csv
 import re
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from io import StringIO
 from itertools import chain, islice
-from math import isclose
+from math import isclose, nan
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,19 +27,24 @@ DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?
 _SHORT = r"-?[0-9]{1,99}+(?:\.[0-9]{1,99}+)?+(?:[eE][-+]?[0-9]{1,3}+)?+"
 _MARKS = re.compile(r"[-+]?([0-9.,]*[0-9][.,]?)(?:[eE][-+]?[0-9]+)?")
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^\d{mark}]\d*)?") for mark in ",."}
-_SPACED = re.compile(r"[-+]?(\d{1,3}([ '’]\d{3})+|\d*)([.,](\d{3} |\d{5} )*\d*)?(e[-+]?\d+)?")
-_EXPONENT = re.compile(r"(?<=[\d.,])(?:[dDE]| ?[×·] ?10\^)([-+]?\d+)$")
+_SPACED = re.compile(r"([-+] ?)?(\d{1,3}([ '’]\d{3})+|\d*)([.,](\d{3} |\d{5} )*\d*)?(e[-+]?\d+)?")
+_EXPONENT = re.compile(r"(?<=[\d.,])(?:[dDE]| ?(?:[×·*x]|\\times) ?10\^)\{?([-+]?\d+)\}?$")
+_FRACTION = r"[-+]?{0} ?/ ?{0}".format(r"(?!0[0-9])[0-9]+(?:\.[0-9]+)?")  # but 01/02 is a date
+_FORMULA = re.compile(r"[*^√∞]|[^\W\deE]|(?<![\d. ])[eE]|[^\d. ] +[eE]")  # any letter but an exponent's
 _PLAIN = str.maketrans(
     "−–‐‑－\u00a0\u2009\u202f０１２３４５６７８９．", "-----   0123456789.", "\u200b\u200e\u200f\ufeff"
 )
-_SUMMARIES = ("total", "sum", "gesamt", "mean", "average", "overall")
-_SUMMARY = re.compile(rf"(?i)\W{{0,3}}(grand |sub)?({'|'.join(_SUMMARIES)})(s|me|a)?( ?\(.*\))?\W{{0,3}}")
-_RULE = re.compile(r"(:?[-=]{3,}:?)?")
-_COMMENT = re.compile(r"[#%](\s|#|$)|#[A-Za-z][a-z]|//|```")  # but #N/A and #7 are cells
-_NOTE = re.compile(r"(?i)[*†©]|\(?\d+ (rows|records)|(notes?|sources?)\b|[a-z ]+:")
-_WORDS = re.compile(r"(?i)[a-z]{2}[.,]? \w")
-_SENTENCE = re.compile(r"(?i)([\w.,'’()-]{2,} ){4}|(\w+ ){2}.*\.$")
-_MISSING = re.compile(r"(?i)#?n/?a|nan|null|none|[-?.]+")
+_VALUE = re.compile(r"(?i)(?=.*\d)[\W\de]*|#?n/?a|nan|null|none|[-?.]+|#\S+[!?]")  # or a mark for none
+_RULE = re.compile(r"(:?[-=]{3,}:?)?|```\w*")
+_NOTE = re.compile(r"(?i)(notes?|sources?) ?[:.]|\(?\d+ (rows?|records?)\b")
+_MARKED = re.compile(rf"{_NOTE.pattern}|[#%*†‡©]|//")
+_TOTALS = "(?:sub|grand )?totals?|totale|sum|summe|somme|suma|(?:ins)?gesamt|mean|average|overall|all|pooled"
+_TOTAL = re.compile(rf"(?i)\W{{0,3}}({_TOTALS})( ?\(.*\))?\W{{0,3}}")
+_MAY_BE_TOTAL = re.compile(rf"\b(?:{_TOTALS}|combined)\b")
+
+
+class UnclearTotal(InputError):
+    """A row may be a total, or data."""
 
 
 class Row(NamedTuple):
@@ -58,38 +64,74 @@ class Sheet:
     separator: str
     start: int  # the header's last line
     whole: bool
+    totals: bool  # whether a row may be a total
     text: str = field(repr=False)
     left_out: list[int] = field(default_factory=list)  # lines of notes and totals, once rows() has ended
 
-    def rows(self) -> Iterator[Row]:
-        """The data rows. A value that is no DECIMAL, such as 1/3 or a word, is for the caller to judge."""
-        number, previous = 0, self.start
-        ending: list[tuple[int, list[str]]] = []
+    def rows(self, summed: int = 0) -> Iterator[Row]:
+        """The data rows. A value that is no DECIMAL is a fraction or a formula, for the caller to judge.
+
+        If the first `summed` columns are amounts, a row that adds them up is refused, whatever its label.
+        """
         places, width, comma = list(self.columns.values()), len(self.header), self._decimal_mark == ","
-        clean = rf"(?:{DECIMAL.pattern}|-?[0-9]+/[0-9]+)".replace(r"\.", "," if comma else r"\.")
+        clean = DECIMAL.pattern.replace(r"\.", "," if comma else r"\.")
         is_clean = re.compile("\n".join([clean] * len(places))).fullmatch
-        has_summary = any(map(self.text.lower().__contains__, _SUMMARIES))
-        for line, cells in self._records():
-            values = [cells[place] for place in places] if len(cells) == width else []
-            plain = is_clean(joined := "\n".join(values))
-            if not plain or (has_summary and _is_summary(cells)):
-                if self._is_decoration(line, cells):
-                    continue
-                if self._is_footer(cells, after_gap=line > previous + 1 or bool(ending)):
-                    ending.append((line, cells))
-                    continue
-            while ending:  # data follow, so these were not the end
-                number += 1
-                yield self._row(*ending.pop(0), number)
-            number, previous = number + 1, line
-            if plain:
-                yield Row(line, number, joined.replace(",", ".").split("\n") if comma else values, cells)
+        sums, number = _Sums(len(places)), 0
+        totals: list[tuple[int, list[str]]] = []
+        for number, (line, cells, hinted) in enumerate(self._data(totals), 1):
+            joined = "\n".join([cells[place] for place in places]) if len(cells) == width else ""
+            if is_clean(joined):
+                row = Row(line, number, joined.replace(",", ".").split("\n"), cells)
             else:
-                yield self._row(line, cells, number)
+                row = self._row(line, cells, number)
+            sums.add(row, hinted)
+            yield row
         if not number:
             raise InputError(f"{self.path}:{self.start}: there are no rows under the header")
-        self._check_summaries([footer for footer in ending if _is_summary(footer[1])], previous)
-        self.left_out[:] = [line for line, _ in ending]
+        for line, cells in totals:
+            for text, column in zip(self._wanted(cells), sums.columns, strict=True):
+                if _MARKS.fullmatch(text) and not _sums_up(_float(self._plainly(text)), column, True):
+                    raise self._unclear_total(
+                        line, f"it is named like a total, but {text} is not its column's sum or mean"
+                    )
+        if self.totals and (found := sums.total_among_rows(summed)):
+            raise self._unclear_total(found, "it is the sum of other rows")
+
+    def _data(self, totals: list[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str], bool]]:
+        """The lines that are data, and whether each has a word such as "all". Totals below go to `totals`.
+
+        A row that is called Total, or begins with a sign such as #, is data only if every row is like that.
+        """
+        doubtful: list[tuple[int, list[str], bool]] = []
+        has_data, notes = False, []
+        has_hints = self.totals and bool(_MAY_BE_TOTAL.search(self.text.lower()))
+        for line, cells in self._records():
+            first = cells[0] or next(filter(None, cells))
+            if not first[0].isalnum() and all(map(_RULE.fullmatch, cells)):
+                continue
+            if first in self.header and sorted(cells) == sorted(self.header):
+                if tuple(cells) != self.header:
+                    raise InputError(f"{self.path}:{line}: the header comes again, in another order")
+                continue
+            if _MARKED.match(first) and self._is_note(cells):
+                notes.append(line)
+                continue
+            hinted = has_hints and bool(_MAY_BE_TOTAL.search("\n".join(cells).lower()))
+            if (hinted and _is_total(cells)) or first.startswith(("#", "%", "//")):
+                doubtful.append((line, cells, hinted))
+                continue
+            if doubtful:
+                raise self._doubt(*doubtful[0][:2])
+            has_data = True
+            yield line, cells, hinted
+        if not has_data:
+            yield from doubtful
+        else:
+            for line, cells, hinted in doubtful:
+                if not (hinted and _is_total(cells)):
+                    raise self._doubt(line, cells)
+                totals.append((line, cells))
+        self.left_out[:] = sorted([*notes, *(line for line, _ in totals)])
 
     def plain_columns(self) -> Iterator[list[list[str]]] | None:
         """If there is nothing but short decimals, the same values much sooner, in batches of columns."""
@@ -137,11 +179,14 @@ class Sheet:
 
     def _with_point(self, text: str) -> str:
         if not text:
-            raise ValueError("is empty")
+            raise ValueError("is empty; fill it in or delete the row, or begin a note with “Note:”")
         if re.fullmatch(r"\([\d.,]+\)", text):
             raise ValueError(f"is “{text}”, which may or may not be negative; drop the brackets")
         if not (match := _MARKS.fullmatch(text)):
-            return text
+            if re.fullmatch(_FRACTION, text) or _FORMULA.search(text):
+                return text
+            hint = "; it may be a date or a range, or lack its exponent's e" * any(map(str.isdigit, text))
+            raise ValueError(f"is “{text[:60]}”, which is not one number{hint}")
         mark = self._decimal_mark
         group = "." if mark == "," else ","
         lone_point = group == "." and not self.whole and re.fullmatch(r"\d+\.\d+", match[1])
@@ -150,7 +195,10 @@ class Sheet:
                 f"is “{text}”, where “{group}” may mark decimals or thousands; "
                 "write all numbers with one decimal mark, and no thousands mark"
             )
-        return text.replace(group, "").replace(",", ".")
+        return self._plainly(text)
+
+    def _plainly(self, text: str) -> str:
+        return text.replace("." if self._decimal_mark == "," else ",", "").replace(",", ".")
 
     @cached_property
     def _decimal_mark(self) -> str | None:
@@ -164,49 +212,94 @@ class Sheet:
                     return marks[-1] if marks[0] != marks[-1] else "." if marks[0] == "," else ","
                 if marks and not _GROUPED[marks].fullmatch(match[1]):
                     return marks
-        return "." if self.whole and self.separator == "," else None
+        if self.separator == ",":
+            return "." if self.whole else None
+        others = (
+            cell
+            for _, cells in self._records()
+            for cell in cells
+            if not _GROUPED[","].fullmatch(cell.lstrip("-"))
+        )
+        return "," if any(map(re.compile(r"-?[0-9]+,[0-9]+").fullmatch, others)) else None
 
-    def _is_decoration(self, line: int, cells: list[str]) -> bool:
-        """Whether this is a ruled line, a comment, or the header again."""
-        if _COMMENT.match(cells[0]) and not any(map(_MARKS.fullmatch, self._wanted(cells))):
-            return True
-        if tuple(cells) != self.header and sorted(cells) == sorted(self.header):
-            raise InputError(f"{self.path}:{line}: the header comes again, in another order")
-        return tuple(cells) == self.header or all(map(_RULE.fullmatch, cells))
+    def _is_note(self, cells: list[str]) -> bool:
+        """Whether a line that is marked as a note could not be a row, even one whose values are missing."""
+        wanted, width = self._wanted(cells), len(self.header)
+        values = list(map(_VALUE.fullmatch, wanted))
+        if _NOTE.match(" ".join(cells).strip()):
+            return any(cells[width:]) or not all(values)
+        return any(cells[width:]) or not (any(values) or (len(cells) == width and not any(wanted)))
 
-    def _is_footer(self, cells: list[str], after_gap: bool) -> bool:
-        """Whether this is a note or a totals row, provided that no data follow."""
-        if _is_summary(cells):
-            return True
-        if self.separator == " ":
-            return bool(_NOTE.match(" ".join(cells)))
-        filled = list(filter(None, cells))
-        if any(map(_MARKS.fullmatch, self._wanted(cells))):
-            return False
-        if _NOTE.match(filled[0]):
-            return True
-        if after_gap:  # words, and not a name with missing values or a formula such as pi - 1
-            return bool(_WORDS.search(filled[0])) and not any(map(_MISSING.fullmatch, filled))
-        return len(filled) == 1 and bool(_SENTENCE.match(filled[0]))
+    def _doubt(self, line: int, cells: list[str]) -> InputError:
+        if self.totals and _is_total(cells):
+            return self._unclear_total(line, "it is named like a total, but data follow")
+        return InputError(
+            f"{self.path}:{line}: “{next(filter(None, cells))[:60]}” may begin a comment or a row; "
+            "delete the line, or drop its first sign if it is data"
+        )
 
-    def _check_summaries(self, summaries: list[tuple[int, list[str]]], last: int) -> None:
-        """A row called Total may be data, so it is left out only if its numbers are the sums or the means."""
-        data = [self._wanted(cells) for line, cells in self._records() if line <= last] if summaries else []
-        for index, texts in enumerate(zip(*data, strict=True)):
-            column = [float(self._with_point(text)) for text in texts if _MARKS.fullmatch(text)]
-            total = sum(column)
-            for line, cells in summaries:
-                if not _MARKS.fullmatch(text := self._wanted(cells)[index]):
-                    continue
-                stated = text.replace("." if self._decimal_mark == "," else ",", "").replace(",", ".")
-                unit = 10.0 ** -len(stated.partition(".")[2]) / 2 if "." in stated else 0
-                if not DECIMAL.fullmatch(stated) or not any(
-                    isclose(float(stated), x, abs_tol=unit) for x in (total, total / len(texts))
-                ):
-                    raise InputError(
-                        f"{self.path}:{line}: this looks like a totals row, but {text} is not its column's "
-                        "sum or mean; delete the row, or rename it if it is data"
-                    )
+    def _unclear_total(self, line: int, why: str) -> UnclearTotal:
+        return UnclearTotal(
+            f"{self.path}:{line}: this row may be a total or data: {why}; delete it if it is a total"
+        )
+
+
+class _Sums:
+    """The rows' numbers, kept to find a total among them."""
+
+    def __init__(self, width: int) -> None:
+        self.width, self.numbers, self.lines = width, array("d"), array("q")
+        self.hinted: list[int] = []
+        self.unlabelled: list[int] = []
+
+    @cached_property
+    def columns(self) -> list[Sequence[float]]:
+        return [self.numbers[place :: self.width] for place in range(self.width)]
+
+    def add(self, row: Row, hinted: bool) -> None:
+        if hinted or not row.cells[0]:
+            (self.hinted if hinted else self.unlabelled).append(len(self.lines))
+        self.lines.append(row.line)
+        self.numbers.extend(map(_float, row.values))
+
+    def total_among_rows(self, summed: int) -> int | None:
+        """The line of a row that adds up others, where that is hardly chance."""
+        count, columns = len(self.lines), self.columns[: summed or None]
+        # A label that stands out may also head or end a group, which reaches to the next such label.
+        marked = sorted(i for rows in (self.hinted, self.unlabelled) if 2 * len(rows) <= count for i in rows)
+        for before, i, after in zip([-1, *marked], marked, [*marked[1:], count], strict=False):
+            for start, stop in ((before + 1, i), (i + 1, after)):
+                if all(_sums_up(x[i], x[start:stop]) for x in columns):
+                    return self.lines[i]
+        suspects = set(marked)
+        if summed and count > 3:  # where signs differ, some row in the middle will often match by chance
+            largest = max(range(count), key=lambda i: abs(columns[0][i]))
+            suspects |= {0, count - 1, *[largest] * (min(columns[0]) >= 0)}
+        halves = [sum(x) / 2 for x in columns]
+        for i in sorted(suspects):
+            if isclose(columns[0][i], halves[0]) and all(
+                _sums_up(x[i], [*x[:i], *x[i + 1 :]]) for x in columns
+            ):
+                return self.lines[i]
+        return None
+
+
+def _sums_up(stated: float, numbers: Sequence[float], labelled: bool = False) -> bool:
+    """Whether a number is the sum of several or, if it is `labelled` a total, their rounded sum or mean."""
+    total = sum(numbers)
+    if not labelled:
+        return isclose(stated, total) and stated != 0 and sum(map(bool, numbers)) > 1
+    places = next((n for n in range(300) if round(stated, n) == stated), 300)
+    return any(isclose(stated, x, abs_tol=10.0 ** -max(places, 1) / 2) for x in (total, total / len(numbers)))
+
+
+def _float(text: str) -> float:
+    """NaN for a formula, which is then the sum of nothing."""
+    top, _, bottom = text.partition("/")
+    try:
+        return float(top) / float(bottom or 1)
+    except (ValueError, ZeroDivisionError):
+        return nan
 
 
 def read_sheet(
@@ -215,11 +308,12 @@ def read_sheet(
     optional: Iterable[str] = (),
     spell: Callable[[str], str] = str,
     whole: bool = False,
+    totals: bool = True,
 ) -> Sheet:
     """Open a table that has the columns `wanted`, and perhaps those that are `optional`.
 
     `spell` gives the name that a heading stands for, as lambda for λ. If the columns hold `whole` numbers,
-    a quoted "1,234" in a file separated by commas is not ambiguous.
+    a quoted "1,234" in a file separated by commas is not ambiguous. Without `totals`, no row is one.
     """
     needed = list(wanted)
     names = list(dict.fromkeys([*needed, *optional]))
@@ -246,7 +340,7 @@ def read_sheet(
     if separator != " ":
         text = re.sub(rf'" +(?=[{separator}\n]|$)', '"', text)
     columns = {name: places[name][0] for name in names if name in places}
-    return Sheet(str(path), header, columns, separator, line, whole, text)
+    return Sheet(str(path), header, columns, separator, line, whole, totals, text)
 
 
 def _possible_headers(
@@ -283,17 +377,21 @@ def _loosely(name: str) -> str:
 
 
 def _respell(cell: str) -> str:
-    """Plain signs and exponents, without a spreadsheet's guard against conversion or spaces among digits."""
+    """Plain signs and exponents, without spaces among digits, a spreadsheet's guard, or TeX's dollars."""
     if DECIMAL.fullmatch(cell):
         return cell
-    text = re.sub(r"""^'|^="(.*)"$""", r"\1", cell.translate(_PLAIN).strip())
+    text = re.sub(
+        r"""^'|^="(.*)"$|^\$([^a-z]*|[-\d.]+ ?\\times ?10\^[-{}\d]+)\$$""",
+        r"\1\2",
+        cell.translate(_PLAIN).strip(),
+    )
     text = _EXPONENT.sub(r"e\1", text)
     return re.sub(r"[ '’]", "", text) if _SPACED.fullmatch(text) else text
 
 
-def _is_summary(cells: list[str]) -> bool:
+def _is_total(cells: list[str]) -> bool:
     label = next((cell for cell in cells if cell and not _MARKS.fullmatch(cell)), "")
-    return bool(_SUMMARY.fullmatch(label))
+    return bool(_TOTAL.fullmatch(label))
 
 
 def _blocks(text: str) -> Iterator[str]:

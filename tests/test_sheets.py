@@ -44,7 +44,11 @@ def values(sheet):
         CLEAN.replace("B,", "# a comment\nname,n,at_bats\nB,"),
         "```\n| name | n | at_bats |\n|:---|---:|---|\n| A | 2 | 0.10 |\n|B|3|-1.5e-3|\n|C|5|1234.50|\n```\n",
         CLEAN + "\nSource: Efron, Morris (1975)\n* estimated\nTotal,10,1234.60\n",
-        CLEAN + "\nPrepared today,,\n",
+        CLEAN.replace("B,", "Note: what follows is new,,\n#second batch\n% by hand, later\nB,"),
+        CLEAN.replace("A,", "#1,").replace("B,", "#2,").replace("C,", "#3,"),
+        CLEAN.replace("A,", "Total Care Clinic,").replace("C,", "All Saints,"),
+        CLEAN.replace("-1.5e-3", r"$-1.5\times10^{-3}$").replace("0.10", "$0.10$"),
+        CLEAN + "Mean,3.3,411.53\n",
     ],
 )
 def test_files_as_people_save_them_read_like_a_clean_one(sheet, text):
@@ -60,13 +64,38 @@ def test_files_as_people_save_them_read_like_a_clean_one(sheet, text):
         ("n,n,at_bats\n1,2,3\n", "2 columns could be n"),
         (CLEAN.replace("3,-", ",-"), ":3: row 2: the cell of column n is empty"),
         (CLEAN + "Frank Robinson,,\n", ":5: row 4: .* empty"),
-        (CLEAN.replace("B,", "Note: what follows is new\nB,"), ":3: row 2: .* empty"),
+        (CLEAN + "Royal Free Hospital of London,,\n", ":5: row 4: .* empty"),
+        (CLEAN + "\nSource of the Nile,,\n", ":6: row 4: .* empty"),
+        *(
+            (CLEAN.replace("0.10", cell), ":2: row 1: .* is not one number")
+            for cell in (
+                "1.234-100",
+                "1.2+100",
+                "2020-01-05",
+                "1/2/2020",
+                "01/02",
+                "1 1/2",
+                "1.2(-4)",
+                "1.5 e-3",
+            )
+        ),
+        *(
+            (CLEAN.replace("B,", f"{row}\nB,"), ":3: .* may begin a comment or a row")
+            for row in ("# Birch,31,45", "#MeToo,NA,NA", "% change,,", "//Birch,31,45", "#7,31")
+        ),
+        (CLEAN + "# Birch,31,45\n", ":5: .* may begin a comment or a row"),
+        (CLEAN.replace("A,", "Total,10,1234.60\nA,"), ":2: .*but data follow"),
+        (CLEAN.replace("C,", "Subtotal,5,0.0985\nC,"), ":4: .*but data follow"),
+        (CLEAN.replace("C,", "North total,5,0.0985\nC,"), ":4: .*the sum of other rows"),
+        (CLEAN.replace("C,", ",5,0.0985\nC,"), ":4: .*the sum of other rows"),
+        (CLEAN + "All sites,10,1234.5985\n", ":5: .*the sum of other rows"),
         (CLEAN.replace("0.10", "0,10"), ":2: row 1: 4 cells"),
         (CLEAN.replace("0.10", "(0.10)"), ":2: .*may or may not be negative"),
         (CLEAN.replace("A,", '"A,').replace("C,", '"C",'), ":2: a quote is not closed"),
         ("n;at_bats\n1;1,234\n", ":2: .*decimals or thousands"),
         ("n;at_bats\n1;0,5\n2;0.25\n", ":3: .*decimals or thousands"),
         ("n;at_bats\n1;0,5\n2;1.125\n", ":3: .*decimals or thousands"),
+        ("n;at_bats;rate\n1;1.125;0,5\n", ":2: .*decimals or thousands"),
         ("name n at_bats\nA 2 3\n4 5\n", ":3: row 2: 2 cells"),
         (CLEAN + "name,at_bats,n\nD,1,2\n", ":5: the header comes again"),
         (CLEAN + "Total,7,1\n", ":5: .*not its column's sum"),
@@ -78,13 +107,13 @@ def test_what_is_ambiguous_or_missing_is_refused_with_its_line(sheet, text, mess
 
 
 def test_rows_know_their_lines_and_what_was_left_out(sheet):
-    table = sheet('Title\n\nname,n,at_bats\n"two\nlines",1,2\n\nTotal,3,4\nB,5,6\nTotal,9,12\n')
+    table = sheet('Title\n\nname,n,at_bats\n"two\nlines",1,2\n\nA,3,4\n# late\nB,5,6\nTotal,9,12\n')
     assert [(row.line, row.number, row.cells[0]) for row in table.rows()] == [
         (4, 1, "two\nlines"),
-        (7, 2, "Total"),
-        (8, 3, "B"),
+        (7, 2, "A"),
+        (9, 3, "B"),
     ]
-    assert table.left_out == [9]
+    assert table.left_out == [8, 10]
 
 
 def test_names_that_differ_only_in_case_stay_apart(sheet):
@@ -102,8 +131,13 @@ def test_one_column_may_hold_decimal_commas_and_formulas(sheet):
     assert values(sheet("x\n0,5\n1/3\n\npi / 2\n", ["x"])) == [["0.5"], ["1/3"], ["pi / 2"]]
 
 
+def test_points_that_happen_to_add_up_are_data(sheet):
+    assert len(values(sheet("name,n,at_bats\na,1,2\nb,2,4\nc,3,6\nd,6,12\n"))) == 4
+
+
 def test_a_comma_in_whole_numbers_marks_thousands(sheet):
     assert values(sheet('n,at_bats\n7,"1,234"\n', whole=True)) == [["7", "1234"]]
+    assert values(sheet("n;at_bats;rate\n7;1.234;0,5\n", whole=True)) == [["7", "1234"]]
 
 
 @given(

@@ -14,6 +14,7 @@ from symgm.cli import options
 @click.option("--sd", metavar="COLUMN|NUMBER", help="Each value's standard deviation, or one for all.")
 @click.option("--toward", metavar="NUMBER", help="Shrink toward this, and not toward the mean.")
 @click.option("--constant", metavar="C", help="The rule's constant.  [default: n−3, or n−2 with --toward]")
+@click.option("--no-totals", is_flag=True, help="Every row is data, even if it looks like a total.")
 @click.option("--plot", "-o", metavar="FILE", help="Also draw raw against shrunken (.pdf, .svg or .png).")
 @options.digits(10)
 @options.output_format("csv")
@@ -21,6 +22,7 @@ def command(
     file: str,
     toward: str | None,
     constant: str | None,
+    no_totals: bool,
     plot: str | None,
     digits: int,
     format: str,
@@ -46,7 +48,7 @@ def command(
     kind, names = choose_kind(**data)
     if plot:
         check_picture_name(plot)
-    table = read_observations(file, kind, names)
+    table = read_observations(file, kind, names, totals=not no_totals)
     if table.left_out:
         click.echo(
             f"symgm: left out as notes or totals: line {', '.join(map(str, table.left_out))}", err=True

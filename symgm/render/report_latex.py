@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 import subprocess
-import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
@@ -16,52 +15,15 @@ from tempfile import TemporaryDirectory
 
 from symgm.errors import Unreachable
 from symgm.files import replacing
-from symgm.formula.latex.names import GREEK
-from symgm.formula.names import symbol
 from symgm.render.plots import save_plot
 from symgm.render.report_model import Block, Display, Figure, Heading, Paragraph, Span, Table, Text, pieces
-from symgm.render.tables import escape
+from symgm.render.tables import escape, within_math
 
 PREAMBLE = Path(__file__).with_name("report.tex")
 TEX_SECONDS = 300
 ROWS_A_PAGE = 20
 
 _INSTALL = "install TeX Live (on Debian: texlive-latex-recommended and lmodern), MacTeX or MiKTeX"
-_SIGNS = dict(
-    zip(
-        "−≤≥≠≈≡→←↦∞∇∂√‖∈∼∑∫∝±×·′″𝒢ℝ",
-        [
-            r"-",
-            r"\le",
-            r"\ge",
-            r"\ne",
-            r"\approx",
-            r"\equiv",
-            r"\to",
-            r"\gets",
-            r"\mapsto",
-            r"\infty",
-            r"\nabla",
-            r"\partial",
-            r"\surd",
-            r"\|",
-            r"\in",
-            r"\sim",
-            r"\sum",
-            r"\int",
-            r"\propto",
-            r"\pm",
-            r"\times",
-            r"\cdot",
-            r"{}'",
-            r"{}''",
-            r"\mathcal{G}",
-            r"\mathbb{R}",
-        ],
-        strict=True,
-    )
-)
-_KNOWN_TO_TEX = re.compile("[ -~¡-ÿĀ-ĥĨ-ķĹ-ľŁ-ňŊ-ťŨ-ž‘’“”–—…]")
 _COMMANDS = {"code": r"\code", "note": r"\note", "good": r"\good", "bad": r"\bad", "struck": r"\struck"}
 _HEADINGS = (r"\reporttitle", r"\roomy\section*", r"\roomy\subsection*", r"\subsubsection*")
 
@@ -154,26 +116,11 @@ def _text(text: Text) -> str:
 
 def _span(span: Span) -> str:
     if span.style == "math":
-        latex = re.sub(r"[^\0-~]", lambda match: rf"\text{{{_character(match[0])}}}", span.text)
-        return "".join(rf"\piece{{{piece}}}" for piece in pieces(latex))
+        return "".join(rf"\piece{{{piece}}}" for piece in pieces(within_math(span.text)))
     if span.style == "newline":
         return r"\newline{}"
     run = 12 if span.style == "code" else 26  # of characters with no break; ids stand in a narrow column
     joints = re.compile(rf"([-/_*,:]|[^-/_*,:]{{{run}}})(?=.)")
     words = re.sub(r"\S{16,}", lambda word: joints.sub("\\1\0", word[0]), span.text)
-    text = "".join(r"\allowbreak{}" if character == "\0" else _character(character) for character in words)
+    text = r"\allowbreak{}".join(escape(part, "latex") for part in words.split("\0"))
     return text if span.style == "plain" else f"{_COMMANDS[span.style]}{{{text}}}"
-
-
-def _character(character: str) -> str:
-    """Any character, in a form that pdflatex can set."""
-    if character in _SIGNS:
-        return f"${_SIGNS[character]}$"
-    kind, _, code = unicodedata.decomposition(character).partition(" ")
-    if kind in ("<super>", "<sub>") and " " not in code:
-        return rf"\text{kind[1:-1]}script{{{_character(chr(int(code, 16)))}}}"
-    if _KNOWN_TO_TEX.match(character):
-        return escape(character, "latex")
-    if character.isalpha() and (name := symbol(character).name) in GREEK:
-        return r"$\varepsilon$" if character == "ε" else f"$\\{name}$"
-    return " " if character.isspace() else f"(U+{ord(character):04X})"

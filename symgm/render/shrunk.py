@@ -1,13 +1,14 @@
 """Shrunken estimates beside the columns that they came from, and their picture."""
 
 import json
+import re
 from collections.abc import Sequence
 from io import StringIO
 from typing import TextIO
 
 from symgm.numeric.rounding import round_rational
 from symgm.render.plots import Curve, Plot
-from symgm.render.tables import escape, write_table
+from symgm.render.tables import Label, escape, write_table
 from symgm.shrinkage.estimates import Shrunk
 from symgm.shrinkage.observations import PROPORTIONS, Kind, Table
 
@@ -28,7 +29,8 @@ def write_shrunk(
     added |= {} if shrunk.equal else {"factor": shrunk.factors}
     added |= {"estimate": shrunk.estimates}
     header = [*_distinct(table.header, {*added}), *added]
-    rows = zip(*table.columns, *added.values(), strict=True)
+    columns = (x if read else _passed_on(x) for x, read in zip(table.columns, table.read, strict=True))
+    rows = zip(*columns, *added.values(), strict=True)
     if format == "json":
         body = StringIO()
         write_table(body, header, rows, format)
@@ -55,6 +57,11 @@ def shrunk_plot(table: Table, shrunk: Shrunk[str], kind: Kind) -> Plot:
         Curve("center", ends, [float(shrunk.center)] * 2),
     ]
     return Plot(curves, f"raw {kind.name}", "shrunken estimate", shrunk.method.partition(",")[0])
+
+
+def _passed_on(cells: Sequence[str]) -> Sequence[str]:
+    """A column that was not read is text, such as the label 12E3, unless it has only plain decimals."""
+    return cells if re.fullmatch(r"[-+.0-9]*", "".join(cells)) else list(map(Label, cells))
 
 
 def _distinct(header: Sequence[str], taken: set[str]) -> list[str]:

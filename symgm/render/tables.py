@@ -6,8 +6,9 @@ time and worked on by columns, so that a long table needs little memory and litt
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice, repeat, zip_longest
 from operator import is_
 from typing import Any, TextIO
@@ -21,7 +22,8 @@ Columns = Sequence[Sequence[Any]]
 Batches = Iterator[list[Sequence[Any]]]  # of columns
 ABSENT: Any = object()
 
-_NUMBER = re.compile(r"(≈?[-+]?\d*)(\.\d*)?(?:[eE]([-+]?\d+))?")
+_NUMBER = re.compile(r"(≈?[-+]?(?=\.?[0-9])[0-9]*)(\.[0-9]*)?(?:[eE]([-+]?[0-9]+))?")
+_RUNS_IN_SPREADSHEET = re.compile(r"[=@\t\r]|[-+](?!(?:[\W\d]|(?<=[\d.])[eE])*$|oo$|[Ii]nf$)")
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -32,11 +34,25 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "|": r"\textbar{}",
     "[": "{[}",  # after \\, these two would be read as its options
     "*": "{*}",
-    "≈": r"$\approx$",
-    "\n": " ",
 }
+_SIGN_NAMES = r"""
+    − - ≤ \le ≥ \ge ≠ \ne ≈ \approx ≡ \equiv → \to ← \gets ↦ \mapsto ∞ \infty ∇ \nabla ∂ \partial √ \surd
+    ‖ \| ∈ \in ∼ \sim ∑ \sum ∫ \int ∝ \propto ± \pm × \times · \cdot ′ {}' ″ {}'' 𝒢 \mathcal{G} ℝ \mathbf{R}
+    ℓ \ell ⁄ / α \alpha β \beta γ \gamma δ \delta ε \varepsilon ζ \zeta η \eta θ \theta ι \iota κ \kappa
+    λ \lambda μ \mu ν \nu ξ \xi π \pi ρ \rho σ \sigma ς \varsigma τ \tau υ \upsilon φ \phi χ \chi ψ \psi
+    ω \omega Γ \Gamma Δ \Delta ∆ \Delta Θ \Theta Λ \Lambda Ξ \Xi Π \Pi Σ \Sigma Υ \Upsilon Φ \Phi Ψ \Psi
+    Ω \Omega
+"""
+_SIGNS = dict(re.findall(r"(\S) (\S+)", _SIGN_NAMES))
+_LIKE_LATIN = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο‐‑", "ABEZHIKMNOPTXo--", strict=True))
+_KNOWN_TO_TEX = re.compile("[ -~¡-ÿĀ-ĥĨ-ķĹ-ľŁ-ňŊ-ťŨ-žȘ-ț‘’“”„‚‹›–—…†‡•‰€]")
+_ONLY_IN_T1 = "«»ÐðÞþĄąĐđĘęĮįŊŋŲų„‚‹›"  # which is not LaTeX's default font encoding
 _MARKDOWN = {char: "\\" + char for char in "\\`*_[]|$~"} | {"<": "&lt;", "&": "&amp;", "\n": " "}
-_TRANSLATIONS = {"latex": str.maketrans(_LATEX), "markdown": str.maketrans(_MARKDOWN), "text": {10: " "}}
+_TRANSLATIONS = {"markdown": str.maketrans(_MARKDOWN), "text": {10: " "}}
+
+
+class Label(str):
+    """A cell that is text, even if it looks like a number."""
 
 
 class Math(str):
@@ -55,12 +71,35 @@ def escape(text: str, format: str) -> str:
     if format == "json":
         return json.dumps(text, ensure_ascii=False)
     if format == "csv":
-        if re.match(r"[-+=@\t\r]", text) and not re.fullmatch(r"[-+][\d./eE+-]*|-oo", text):
-            text = "'" + text  # or a spreadsheet would run it
+        text = "'" + text if _RUNS_IN_SPREADSHEET.match(text) else text
         return '"' + text.replace('"', '""') + '"' if re.search(r'[",\n\r]', text) else text
-    if format == "latex" and isinstance(text, Math):
-        return f"${text.latex}$"
-    return text.translate(_TRANSLATIONS[format])
+    if format != "latex":
+        return text.translate(_TRANSLATIONS[format])
+    if isinstance(text, Math):
+        return f"${within_math(text.latex)}$"
+    return "".join(map(_latex_character, unicodedata.normalize("NFC", text)))
+
+
+def within_math(latex: str) -> str:
+    """A formula, in which any character beyond ASCII is set as text."""
+    return re.sub(r"[^\0-~]", lambda match: rf"\textrm{{{_latex_character(match[0])}}}", latex)
+
+
+@cache
+def _latex_character(character: str) -> str:
+    """Any character, in a form that pdflatex can set without a package."""
+    if character in _SIGNS:
+        return f"${_SIGNS[character]}$"
+    plain = _LIKE_LATIN.get(character) or unicodedata.normalize("NFKC", character)
+    if (kind := unicodedata.decomposition(character).partition(" ")[0]) in ("<super>", "<sub>"):
+        return rf"\text{kind[1:-1]}script{{{escape(plain, 'latex')}}}"
+    if character in _ONLY_IN_T1:
+        return rf"{{\fontencoding{{T1}}\selectfont {character}}}"
+    if _KNOWN_TO_TEX.match(character):
+        return _LATEX.get(character, character)
+    if plain != character:
+        return escape(plain, "latex")
+    return " " if character.isspace() else f"(U+{ord(character):04X})"
 
 
 def write_table(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]], format: str) -> None:
@@ -110,7 +149,7 @@ def _escaped(column: Sequence[str], format: str) -> Sequence[str]:
 
 
 def _is_number(cell: str) -> bool:
-    return cell[-1:].isdigit() and bool(_NUMBER.fullmatch(cell))
+    return cell[-1:].isdigit() and not isinstance(cell, Label) and bool(_NUMBER.fullmatch(cell))
 
 
 def _csv(header: Sequence[str], batches: Batches) -> Iterator[Iterable[str]]:
@@ -166,8 +205,8 @@ class _TextColumn:
     def _indented(self, cells: Sequence[str]) -> Sequence[str]:
         points = list(map(str.find, cells, repeat(".")))
         if not _all_numbers(cells) or -1 in points:
-            cells = _escaped(cells, "text")
-            points = [len(match[1]) if (match := _NUMBER.fullmatch(cell)) else -1 for cell in cells]
+            matches = (type(cell) is not Label and _NUMBER.fullmatch(cell) for cell in cells)
+            points, cells = [len(match[1]) if match else -1 for match in matches], _escaped(cells, "text")
         self.whole = whole = max(self.whole, *points)
         if min(points) < whole:
             cells = [" " * (whole - at) + x if at >= 0 else x for x, at in zip(cells, points, strict=True)]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 from flint import arb, fmpq
 
 from symgm.errors import InputError
-from symgm.sheets import DECIMAL, read_sheet
+from symgm.sheets import DECIMAL, UnclearTotal, read_sheet
 
 Number: TypeAlias = fmpq | arb  # exact for as long as that is possible
 
@@ -104,38 +104,39 @@ def choose_kind(successes: Any, trials: Any, counts: Any, values: Any, sd: Any) 
 class Table(NamedTuple):
     header: list[str]
     columns: list[Sequence[str]]
+    read: list[bool]  # for each column, whether it holds data, and is not just passed on
     observations: list[Observation]
     left_out: list[int]  # lines
 
 
-def read_observations(path: str, kind: Kind, names: list[str]) -> Table:
+def read_observations(path: str, kind: Kind, names: list[str], totals: bool = True) -> Table:
     """The data in the columns `names`. The second name may be a number instead, which holds for all rows."""
     fixed = [name for name in names[1:] if DECIMAL.fullmatch(name)]
-    if fixed:
-        kind.observe(0, *fixed)  # so that its fault is not blamed on a row
-    if len(set(names)) < len(names):
+    wanted = names[: len(names) - len(fixed)]
+    if len(set(wanted)) < len(wanted):
         raise InputError(f"the column {names[0]} is given twice")
-    sheet = read_sheet(path, names[: len(names) - len(fixed)], whole=kind is not VALUES)
+    sheet = read_sheet(path, wanted, whole=kind is not VALUES, totals=totals)
+    for number in fixed:
+        if number in sheet.header:
+            raise InputError(
+                f"{path}:{sheet.start}: {number} may be a number or a column's name; rename the column"
+            )
+        kind.observe(0, number)  # so that its fault is not blamed on a row
     observe, observations, rows = cache(kind.observe), [], []
-    for row in sheet.rows():
-        try:
-            observations.append(observe(*row.values, *fixed))
-        except InputError as error:
-            raise sheet.error(row, str(error)) from None
-        for place, value in zip(sheet.columns.values(), row.values, strict=True):
-            row.cells[place] = value
-        rows.append(row.cells)
-    if len(rows) > 4 and _is_total(rows, list(sheet.columns.values()), kind):
-        raise sheet.error(row, "this is the sum of the rows above; delete it, or move it up if it is data")
-    columns = zip(sheet.header, zip(*rows, strict=True), strict=True)
-    used = [(name, cells) for name, cells in columns if name or any(cells)]
-    return Table([name for name, _ in used], [cells for _, cells in used], observations, sheet.left_out)
-
-
-def _is_total(rows: list[list[str]], places: list[int], kind: Kind) -> bool:
-    """Whether the last row adds up the others, and either lacks their label or does so in two columns."""
-    places = places if kind is PROPORTIONS else places[:1]
-    if len(places) == 1 and (rows[-1][0] or not rows[-2][0]):
-        return False
-    columns = ([exact(cells[place], "") for cells in rows] for place in reversed(places))
-    return all(sum(column) == 2 * column[-1] != 0 for column in columns)
+    try:
+        for row in sheet.rows(summed=1 if kind is VALUES else len(wanted)):
+            try:
+                observations.append(observe(*row.values, *fixed))
+            except InputError as error:
+                raise sheet.error(row, str(error)) from None
+            for place, value in zip(sheet.columns.values(), row.values, strict=True):
+                row.cells[place] = value
+            rows.append(row.cells)
+    except UnclearTotal as error:
+        raise InputError(f"{error}, or give --no-totals if every row is data") from None
+    columns = list(zip(*rows, strict=True))
+    used = [place for place, name in enumerate(sheet.header) if name or any(columns[place])]
+    read = [place in sheet.columns.values() for place in used]
+    return Table(
+        [sheet.header[i] for i in used], [columns[i] for i in used], read, observations, sheet.left_out
+    )

@@ -1,5 +1,7 @@
 import csv
 import json
+import shutil
+import subprocess
 from importlib.resources import files
 
 import pytest
@@ -47,13 +49,58 @@ def test_users_cells_are_escaped_and_no_column_is_lost(shrink):
     assert r"50\%" in shrink(text, "--counts", "k", "--format", "latex")[1]
 
 
+@pytest.mark.parametrize("place", range(5))
+@pytest.mark.parametrize("label", ["All sites", "England", "Total", ""])
+@pytest.mark.parametrize("kind", ["--counts k", "--values k --sd 2", "--successes k --trials n"])
+def test_a_total_is_never_shrunk_unless_it_is_said_to_be_data(shrink, kind, label, place):
+    rows = ["A,11,40", "B,5,50", "C,19,45", "D,30,60"]
+    rows.insert(place, f"{label},65,195")
+    text, arguments = "\n".join(["site,k,n", *rows]), [*kind.split(), "--format", "json"]
+    status, out, err = shrink(text, *arguments)
+    if (label, place) == ("Total", 4):
+        assert len(json.loads(out)["rows"]) == 4
+    else:
+        assert status == 2 and f"data.csv:{place + 2}: " in err and "--no-totals" in err
+    assert len(json.loads(shrink(text, *arguments, "--no-totals")[1])["rows"]) == 5
+
+
+def test_a_number_that_also_names_a_column_is_refused(shrink):
+    status, _, err = shrink("k,2020\n1,9\n2,9\n3,9\n5,9\n", "--successes", "k", "--trials", "2020")
+    assert status == 2 and "data.csv:1: 2020 may be a number or a column" in err
+
+
+def test_what_is_only_passed_on_stays_as_it_was(shrink):
+    text = "id;change;k\nE1;-2,25;1\n12E3;+1 234,5;5\n12e3;-3 %;9\n7;-A1;30\n"
+    rows = csv.DictReader(shrink(text, "--counts", "k", "--format", "csv")[1].splitlines())
+    assert [row["change"] for row in rows] == ["-2,25", "+1 234,5", "-3 %", "'-A1"]
+    latex = shrink(text, "--counts", "k", "--format", "latex")[1]
+    assert all(f"\n{label} & " in latex for label in ("E1", "12E3", "12e3", "7"))
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_any_label_compiles(shrink, tmp_path):
+    codes = [*range(1, 0x400), *range(0x2000, 0x2300), 0x4E2D, 0x1D4A2, 0x1F600, 0xFB01]
+    labels = ["θ ≥ 1", "E\u0301lm", *("x" + chr(code).replace('"', '""') for code in codes)]
+    text = "âge ≤ θ,k\n" + "".join(f'"{label}",{i % 7}\n' for i, label in enumerate(labels))
+    status, out, _ = shrink(text, "--counts", "k", "--format", "latex")
+    assert status == 0 and r"$\theta$ $\ge$ 1" in out and "Élm" in out
+    page = (
+        rf"\documentclass{{article}}\usepackage{{booktabs,longtable}}\begin{{document}}{out}\end{{document}}"
+    )
+    (tmp_path / "page.tex").write_text(page, encoding="utf-8")
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "page"], cwd=tmp_path, input=b"", capture_output=True
+    )
+    assert done.returncode == 0, done.stdout[-600:]
+
+
 @pytest.mark.parametrize(
     ("rows", "arguments", "message"),
     [
         ("1,5\n2,5\n3,5\n", HITS, "fewer than 4 rows"),
         ("1,5\n\n6,5\n3,5\n4,5\n", HITS, "data.csv:4: row 2: there are more successes (6) than trials (5)"),
         ("1,5\nn/a,5\n", HITS, "row 2: the number of successes must be a number"),
-        ("1,5\n2,5\n3,5\n4,5\n10,20\n", HITS, "row 5: this is the sum of the rows above"),
+        ("1,5\n2,5\n3,5\n4,5\n10,20\n", HITS, "data.csv:6: this row may be a total"),
         ("1,5\n2\n", HITS, "row 2: the cell of column at_bats is empty"),
         ("1,5\n", ["--values", "hits", "--sd", "-1"], "symgm: the standard deviation must be positive"),
         ("1,5\n", ["--successes", "hits"], "give successes and trials"),
