@@ -12,7 +12,7 @@ from symgm.cli.table import checked, report, split_at, tabulated
 @tabulated
 @click.option("--log-x", is_flag=True, help="A logarithmic horizontal axis.")
 @click.option("--log-y", is_flag=True, help="A logarithmic vertical axis.")
-@click.option("--no-maximum", is_flag=True, help="Do not mark each curve's highest point.")
+@click.option("--no-maximum", is_flag=True, help="Do not mark each curve's maximum.")
 @click.option("-o", "--output", required=True, metavar="FILE", help="A .pdf, .svg or .png file.")
 def command(
     formulas: tuple[str, ...], at: tuple[str, ...], no_maximum: bool, output: str, **rest: Any

@@ -1,11 +1,10 @@
 """A computed table as curves, with their labels and maxima."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from symgm.errors import InputError, Unreachable
 from symgm.formula.functions import Argmax, Sup
@@ -15,10 +14,11 @@ from symgm.numeric.evaluate import evaluate
 from symgm.numeric.rounding import Decimals
 from symgm.render.plots import Curve, Mark, Plot, can_typeset, check_picture_name, save_plot
 from symgm.render.values import Tally, number_latex, typeset
-from symgm.tables.blocks import Block, Missing
+from symgm.tables.blocks import Missing
+from symgm.tables.cells import value_at
 from symgm.tables.quantity import Quantity, Setting
-from symgm.tables.table import Plan, plan_table
-from symgm.workers import time_limit
+from symgm.tables.table import plan_table
+from symgm.workers import parallel_map
 
 DIGITS = 8
 INTERVALS = 200
@@ -26,6 +26,12 @@ MOST_CURVES, MOST_POINTS = 40, 10**6
 LABEL_DIGITS = 5
 LONGEST_LABEL = 120  # characters of LaTeX
 MAXIMUM_SECONDS = 5
+
+
+class _Peak(NamedTuple):
+    mark: Mark
+    place: str
+    height: str
 
 
 def plot(
@@ -46,7 +52,7 @@ def plot(
     axes = [(x, _sampled(values, log_x)) for x, values in (at.items() if isinstance(at, Mapping) else at)]
     plan = plan_table(formulas, axes, points, Decimals(DIGITS), where, Setting(**setting))
     tally = Tally(plan, progress)
-    save_plot(plot_values(plan, tally.blocks(), log_x, log_y, maxima), output)
+    save_plot(plot_values(tally, log_x, log_y, maxima), output)
     return tally
 
 
@@ -64,7 +70,8 @@ def _sampled(values: Any, log: bool) -> Any:
     return [to_text(low), *(f"{x:.10g}" for x in inner), to_text(high)]
 
 
-def plot_values(plan: Plan, blocks: Iterable[Block], log_x: bool, log_y: bool, maxima: bool) -> Plot:
+def plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool) -> Plot:
+    plan = tally.plan
     if not 1 < len(plan) <= MOST_POINTS:
         raise InputError(f"a plot needs 2 to {MOST_POINTS:,} points; give them as in --at x=0:10")
     count = len(plan.symbols)
@@ -72,12 +79,12 @@ def plot_values(plan: Plan, blocks: Iterable[Block], log_x: bool, log_y: bool, m
     along = max(reversed(range(count)), key=distinct.__getitem__)
     others = [i for i in range(count) if i != along and distinct[i] > 1]
     groups: dict[tuple[str, ...], list[Sequence[str]]] = {}
-    for row in (row for block in blocks for row in block.rows()):
+    for row in (row for block in tally.blocks() for row in block.rows()):
         groups.setdefault(tuple(row[i] for i in others), []).append(row)
         if len(groups) * len(plan.formulas) > MOST_CURVES:
             raise InputError(f"a plot may have at most {MOST_CURVES} curves")
     names, several = [typeset(plan, name) for name in plan.header], len(plan.formulas) > 1
-    curves, drawn = [], set()
+    curves, sources, drawn = [], [], set()
     for key, rows in groups.items():
         rows.sort(key=lambda row: _float(row[along]))
         for k, quantity in enumerate(plan.job.quantities, count):
@@ -88,19 +95,19 @@ def plot_values(plan: Plan, blocks: Iterable[Block], log_x: bool, log_y: bool, m
             given = [f"{names[i]} = {number_latex(text)}" for i, text in own.items()]
             xs, ys = ([_float(row[i], log) for row in rows] for i, log in ((along, log_x), (k, log_y)))
             plain = [plan.header[k]] * several + [*own.values()]
-            curve = Curve(_label([names[k]] * several + given, plain), xs, ys)
-            if maxima:
-                curve = _with_maximum(
-                    curve, quantity, along, rows, _label([names[along]], [plan.header[along]])
-                )
-            curves.append(curve)
+            curves.append(Curve(_label([names[k]] * several + given, plain), xs, ys))
+            sources.append((curves[-1], quantity, along, rows))
     if all(math.isnan(x + y) for curve in curves for x, y in zip(curve.x, curve.y, strict=True)):
         raise Unreachable("no point has a value that these axes can show")
+    x_label = _label([names[along]], [plan.header[along]])
+    for i, peak in enumerate(parallel_map(_peak, sources, MAXIMUM_SECONDS) if maxima else ()):
+        if isinstance(peak, _Peak):
+            curves[i] = _with_peak(curves[i], peak, x_label)
+        elif peak:
+            tally.remarks.append(f"no maximum is marked on curve {i + 1}: {peak}")
     y_label = "" if several else _label(names[count:], plan.header[count:])
     fixed = [f"{names[i]} = {number_latex(rows[0][i])}" for i in range(count) if distinct[i] == 1]
-    return Plot(
-        curves, _label([names[along]], [plan.header[along]]), y_label, _label(fixed, []), log_x, log_y
-    )
+    return Plot(curves, x_label, y_label, _label(fixed, []), log_x, log_y)
 
 
 def _float(text: str, positive: bool = False) -> float:
@@ -121,25 +128,59 @@ def _label(latex: list[str], plain: list[str]) -> str:
     return ", ".join(plain)[:60].replace("$", r"\$")
 
 
-def _with_maximum(
-    curve: Curve, quantity: Quantity, along: int, rows: list[Sequence[str]], name: str
-) -> Curve:
-    """Mark the highest sample or, if it is a peak, the true maximum beside it, which the legend states."""
-    shown = [i for i, y in enumerate(curve.y) if not math.isnan(curve.x[i] + y)]
-    if len({curve.y[i] for i in shown}) < 2:
-        return curve
-    top, x = max(shown, key=curve.y.__getitem__), quantity.symbols[along]
-    # On a flat top, several samples round alike, and the peak may be beside any of them.
-    after = next((i for i in range(top, len(rows)) if curve.y[i] != curve.y[top]), -1)
-    if top - 1 in shown and after in shown and x not in quantity.where.integers:
-        point = {
-            y: parse_number(text) for y, text in zip(quantity.symbols, rows[top], strict=False) if y != x
-        }
-        limits = (x, *(parse_number(rows[i][along]) for i in (top - 1, after)))
-        with suppress(Unreachable), time_limit(MAXIMUM_SECONDS):
-            at, peak = (evaluate(node(quantity.expr, limits), point, LABEL_DIGITS) for node in (Argmax, Sup))
-            if peak.mpf < math.inf:
-                label = f"{curve.label}:  max {peak.text} at {name} = {at.text}".removeprefix(":  ")
-                return replace(curve, label=label, marks=[Mark(float(at.mpf), float(peak.mpf))])
-            return curve
-    return replace(curve, marks=[Mark(curve.x[top], curve.y[top])])
+def _with_peak(curve: Curve, peak: _Peak, name: str) -> Curve:
+    """The curve is drawn through its maximum, which may lie between the samples."""
+    after = next((i for i, x in enumerate(curve.x) if x >= peak.mark.x), len(curve.x) - 1)
+    if curve.x[after] > peak.mark.x:
+        xs, ys = (
+            [*old[:after], new, *old[after:]] for old, new in ((curve.x, peak.mark.x), (curve.y, peak.mark.y))
+        )
+        curve = replace(curve, x=xs, y=ys)
+    label = f"{curve.label}:  max {peak.height} at {name} = {peak.place}".removeprefix(":  ")
+    return replace(curve, label=label, marks=[peak.mark])
+
+
+def _peak(source: tuple[Curve, Quantity, int, list[Sequence[str]]]) -> _Peak | Unreachable | None:
+    """The proven maximum over the plotted range, or why there is none. A level curve needs neither."""
+    curve, quantity, along, rows = source
+    texts = {at: row[along] for at, row in zip(curve.x, rows, strict=True) if not math.isnan(at)}
+    shown = {at: y for at, y in zip(curve.x, curve.y, strict=True) if not math.isnan(at + y)}
+    if len(set(shown.values())) < 2:
+        return None
+    x = quantity.symbols[along]
+    point = {y: parse_number(text) for y, text in zip(quantity.symbols, rows[0], strict=False) if y != x}
+
+    def value(at: float) -> tuple[str, float]:
+        exact = parse_number(texts.get(at) or repr(at))
+        text, enclosure = value_at(quantity, {**point, x: exact}, Decimals(LABEL_DIGITS))
+        _need(enclosure.certified, "it could only be estimated")
+        return text, float(enclosure.ball)
+
+    try:
+        if x in quantity.where.integers:
+            whole = math.floor(max(texts)) - math.ceil(min(texts)) + 1
+            _need(len(shown) == whole, f"not every whole {x} of the range is plotted")
+            at = max(shown, key=shown.__getitem__)
+            _need(
+                [*shown.values()].count(shown[at]) == 1,
+                "several points are equally high, as far as can be told",
+            )
+            return _Peak(Mark(at, shown[at]), texts[at], value(at)[0])
+        limits = (x, *(parse_number(texts[end(texts)]) for end in (min, max)))
+        place, height = (evaluate(f(quantity.expr, limits), point, LABEL_DIGITS) for f in (Argmax, Sup))
+        _need(place.certified and height.certified, "it could only be estimated")
+        at, top = float(place.mpf), float(height.mpf)
+        at = next((sample for sample in texts if math.isclose(sample, at, rel_tol=1e-11)), at)
+        # A supremum is no maximum if it lies outside the conditions, at a pole, or just beside a jump.
+        is_reached = abs(top) < 1e300 and abs(value(at)[1] - top) <= 1e-8 * (
+            abs(top) + top - min(shown.values())
+        )
+        _need(is_reached, "the curve was not shown to reach its supremum")
+        return _Peak(Mark(at, top), place.text, height.text)
+    except Unreachable as error:
+        return error
+
+
+def _need(condition: bool, otherwise: str) -> None:
+    if not condition:
+        raise Unreachable(otherwise)

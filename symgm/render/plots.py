@@ -1,6 +1,7 @@
 """Curves as PDF, SVG or PNG. This is the one module that uses matplotlib, and it leaves pyplot alone."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
@@ -10,7 +11,7 @@ from symgm.files import replacing
 
 # No date goes into a file, so that the same plot gives the same bytes.
 _METADATA: dict[str, dict] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
-_STYLE = {"mathtext.fontset": "cm", "font.family": "serif", "svg.hashsalt": "symgm"}
+_STYLE: dict = {"mathtext.fontset": "cm", "font.family": "serif", "svg.hashsalt": "symgm"}
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,20 @@ def check_picture_name(path: str | Path) -> None:
         raise InputError(f"{path}: a plot's name must end in .pdf, .svg or .png")
 
 
+def _own_style() -> AbstractContextManager:
+    """Matplotlib's defaults and symgm's style, so that no setting of the user's can break a plot."""
+    from matplotlib import rc_context, rcParamsDefault
+
+    return rc_context({key: rcParamsDefault[key] for key in rcParamsDefault if key != "backend"} | _STYLE)
+
+
 def can_typeset(label: str) -> bool:
     """Whether matplotlib, which knows only a part of LaTeX, can draw the label."""
     from matplotlib.mathtext import MathTextParser
 
     try:
-        MathTextParser("path").parse(label)
+        with _own_style():
+            MathTextParser("path").parse(label)
     except ValueError:
         return False
     return True
@@ -62,11 +71,10 @@ def can_typeset(label: str) -> bool:
 
 def save_plot(plot: Plot, path: str | Path) -> None:
     """Draw the plot, in the format that the file's suffix names."""
-    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     check_picture_name(path)
-    with rc_context(_STYLE):  # type: ignore[arg-type]
+    with _own_style():
         figure = Figure(figsize=(6.4, 4), layout="constrained")
         axes = figure.add_subplot(title=plot.title, xlabel=plot.x_label, ylabel=plot.y_label)
         axes.set(xscale="log" if plot.log_x else "linear", yscale="log" if plot.log_y else "linear")

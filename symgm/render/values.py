@@ -46,6 +46,7 @@ class Tally:
     def __init__(self, plan: Plan, progress: Callable[[int, int], None]) -> None:
         self.plan, self.progress = plan, progress
         self.missing, self.estimated, self.first = 0, 0, ""
+        self.remarks: list[str] = []
 
     def blocks(self) -> Iterator[Block]:
         done = 0
@@ -68,6 +69,7 @@ class Tally:
             yield f"estimated by two methods, not proven: {self.estimated:,} of the values"
         if self.missing:
             yield f"no value in {self.missing:,} of the cells; the first is {self.first}"
+        yield from dict.fromkeys(self.remarks)
 
 
 def typeset(plan: Plan, name: str) -> str:

@@ -1,5 +1,6 @@
 import math
 
+import matplotlib
 import pytest
 
 from symgm.cli import run
@@ -24,6 +25,48 @@ def test_a_curve_for_each_value_with_its_true_maximum(drawn):
 def test_the_maximum_of_a_flat_top_is_not_sought_only_beside_its_first_sample(drawn):
     assert run(["plot", "1 + x*exp(-x/2)/10^5", "--at", "x=0:10:0.01", "-o", "x.pdf"]) == 0
     assert drawn[0].curves[0].label == "max 1.0000 at $x$ = 2.0000"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "label"),
+    [
+        (["exp(-x^2)+2*exp(-1e4*(x-3.02)^2)", "--at", "x=-5:5"], "max 2.0001 at $x$ = 3.0200"),
+        (["x+9*exp(-1e8*(x-0.3333)^2)", "--at", "x=0:1"], "max 9.3333 at $x$ = 0.33330"),
+        (["x^2", "--at", "x=-1:2"], "max 4.0000 at $x$ = 2.0000"),
+        (["sin(x)/x", "--at", "x=0:5"], "max 1.0000 at $x$ = 0"),
+        (["x*exp(-x/2.4)", "--at", "x=0:9:1", "--where", "x integer"], "max 0.86920 at $x$ = 2"),
+    ],
+)
+def test_the_maximum_is_that_of_the_whole_range(arguments, label, drawn):
+    assert run(["plot", *arguments, "-o", "x.pdf"]) == 0
+    (curve,) = drawn[0].curves
+    assert curve.label == label and curve.marks[0].y == pytest.approx(max(curve.y))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["1/(x-0.333)^2", "--at", "x=0:1"],
+        ["Piecewise((x, x<1), (0, True))", "--at", "x=0:2"],
+        ["x*(3-x)", "--at", "x=0:3", "--where", "x<1"],
+        ["x*exp(-x/3)", "--at", "x=0:8:2", "--where", "x integer"],
+    ],
+)
+def test_no_maximum_is_claimed_that_was_not_shown(arguments, drawn, capsys):
+    run(["plot", *arguments, "-o", "x.pdf"])
+    assert [(curve.label, curve.marks) for curve in drawn[0].curves] == [("", ())]
+    assert "no maximum is marked" in capsys.readouterr().err
+
+
+def test_the_users_settings_change_nothing(tmp_path):
+    def picture(settings):
+        with matplotlib.rc_context(settings):
+            assert run(["plot", "a_b=x*(1-x)", "--at", "x=0:1", "-o", str(tmp_path / "x.png")]) == 0
+        return (tmp_path / "x.png").read_bytes()
+
+    assert picture({"text.usetex": True, "axes.prop_cycle": "cycler(lw=[9])", "font.size": 1e5}) == picture(
+        {}
+    )
 
 
 def test_a_logarithmic_axis_is_sampled_evenly_and_gaps_are_reported(drawn):
