@@ -11,6 +11,7 @@ called theta and x, or theta1, theta2, … and x1, x2, ….
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import sympy as sp
@@ -21,11 +22,13 @@ from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.formula.names import symbol
 from symgm.formula.read import parse, parse_conditions, parse_matrix
+from symgm.formula.text import to_text
 from symgm.laws.read import read_law
 from symgm.numeric.sampling import sample_points
 from symgm.shrinkage.arguments import requiring, spelt_like_arguments
 from symgm.symbolic.closed import closed_form
 from symgm.symbolic.limits import limit
+from symgm.symbolic.prove import prove_sign
 from symgm.symbolic.tidy import tidy
 
 
@@ -36,6 +39,7 @@ class Posterior:
     marginal: sp.Expr
     sigma: Matrix
     where: Conditions
+    has_prior: bool = True  # a marginal that was merely given may have none
 
     @property
     def x(self) -> Matrix:
@@ -54,7 +58,22 @@ class Posterior:
 
     @cached_property
     def covariance(self) -> Matrix:
-        return self._tidy(self.sigma + self.sigma * self.score.jacobian(self.x) * self.sigma)
+        """A prior makes it positive semidefinite. Unless that is shown, it has values only where it is."""
+        matrix = self._tidy(self.sigma + self.sigma * self.score.jacobian(self.x) * self.sigma)
+        if self.has_prior:
+            return matrix
+        needs = []
+        for rows in (list(x) for n in range(matrix.rows) for x in combinations(range(matrix.rows), n + 1)):
+            if prove_sign(minor := matrix.extract(rows, rows).det(method="berkowitz"), self.where):
+                continue
+            negative = self.where & Conditions((relation(minor, "<", sp.S.Zero),))
+            for point in sample_points(negative, {*self.x, *minor.free_symbols}, 1):
+                at = ", ".join(f"{name} = {to_text(value)}" for name, value in point.items())
+                raise InputError(
+                    f"no prior has this marginal: a posterior variance would be negative at {at}"
+                )
+            needs.append(relation(minor, ">=", sp.S.Zero))
+        return matrix.applyfunc(lambda entry: sp.Piecewise((entry, sp.And(*needs))))
 
     def expected_loss(self, loss: Any = None) -> sp.Expr:
         """tr(M·Cov[θ | x]) for the loss (δ − θ)ᵀM(δ − θ). If it is free of x, it is the Bayes risk."""
@@ -92,7 +111,7 @@ def posterior(
         positive = formula.where & Conditions((relation(formula.expr, ">", sp.S.Zero),))
         if formula.expr.is_infinite or not sample_points(positive, formula.expr.free_symbols, 1):
             raise InputError("a marginal must be positive and finite")
-        return Posterior(_only_in(x, formula.expr), covariance, formula.where)
+        return Posterior(_only_in(x, formula.expr), covariance, formula.where, has_prior=False)
     if mixing is not None:
         law, tau = read_law(mixing, known), sp.Dummy(positive=True)
         given_tau = normal_density(x, covariance + tau * sp.eye(covariance.rows))

@@ -30,6 +30,7 @@ from symgm.workers import time_limit
 
 s, lam = symbols("s lambda")
 SECONDS = 10
+MOST_DEGREE = 24
 
 
 class Piece(NamedTuple):
@@ -53,12 +54,14 @@ class Rule:
     pieces: tuple[Piece, ...]
     dim: sp.Expr
     kept: int
-    steep: bool
+    steep: bool | None  # at s = 0; None if that is not known
     where: Conditions
 
     @cached_property
     def unbiased_risk(self) -> sp.Expr:
         """The function of s whose mean is the risk."""
+        if self.steep is None:
+            raise Unreachable("Stein's identity was not shown to hold for a rule with an integral or a sum")
         if self._obstacle:
             raise Undefined(f"Stein's identity gives no unbiased estimate of this risk: {self._obstacle}")
         return sp.Piecewise(
@@ -69,7 +72,7 @@ class Rule:
     def risk(self) -> sp.Expr:
         """E‖δ − θ‖² as a function of λ."""
         p = self.dim - self.kept
-        if not self._obstacle:
+        if not (self.steep is None or self._obstacle):
             return sp.Add(*(_mean(self._stein(h), low, high, p) for h, low, high in self.pieces))
         parts = (_mean(h**2 * s, a, b, p) - 2 * lam * _mean(h, a, b, p + 2) for h, a, b in self.pieces)
         return self.kept + lam + sp.Add(*parts)
@@ -77,12 +80,12 @@ class Rule:
     def constants(self, name: Any = "C") -> Constants:
         """For a rule whose estimated gain over X is a quadratic in the constant, times a function of s."""
         C = parse(name).expr
-        gain = sp.factor(self.dim - self.unbiased_risk) if len(self.pieces) == 1 else sp.S.Zero
+        gain = _factored(self.dim - self.unbiased_risk) if len(self.pieces) == 1 else sp.S.Zero
         quadratic, rest = gain.as_independent(s, as_Add=False)
         polynomial = quadratic.as_poly(C)
         if rest.has(C) or polynomial is None or polynomial.degree() != 2:
             raise Unreachable(f"the gain over X is not a quadratic in {C}, times a function of s alone")
-        best = sp.factor(-polynomial.nth(1) / (2 * polynomial.LC()))
+        best = _factored(-polynomial.nth(1) / (2 * polynomial.LC()))
         curvature = -polynomial.LC() * rest
         if polynomial.nth(0) != 0 or not prove_sign(curvature, _inside(self.where), strict=True):
             raise Unreachable(
@@ -94,7 +97,7 @@ class Rule:
     def _stein(self, h: sp.Expr) -> sp.Expr:
         g = h - 1
         divergence = (self.dim - self.kept) * g + 2 * s * g.diff(s)
-        return self.dim + sp.factor(g**2 * s + 2 * divergence)
+        return self.dim + _factored(g**2 * s + 2 * divergence)
 
     @cached_property
     def _obstacle(self) -> str | None:
@@ -119,6 +122,8 @@ def shrinkage_rule(h: Any, dim: Any = "p", where: Any = "", toward_mean: bool = 
     known = requiring(known, p, "there is no coordinate to shrink") & Conditions((lam >= 0,))
     with time_limit(SECONDS):
         pieces = _pieces(formula.expr, known)
+    if any(node.has(s) for node in formula.expr.atoms(sp.Integral, sp.Sum)):
+        return Rule(pieces, size.expr, kept, None, known)  # an infinite risk is then a divergent integral
     # Near 0 the density is of the order of s^(p/2 − 1). E[h²·s] must converge, and Stein needs h·s^(p/2) → 0.
     power = _power_at_0(pieces[0].formula, known)
     known = requiring(known, p + 2 + 4 * power, "the risk is infinite: h is too large near s = 0")
@@ -126,6 +131,21 @@ def shrinkage_rule(h: Any, dim: Any = "p", where: Any = "", toward_mean: bool = 
         return Rule(pieces, size.expr, kept, False, requiring(known, p + 2 * power, ""))
     except InputError:
         return Rule(pieces, size.expr, kept, True, known)
+
+
+def _is_low_in_degree(f: sp.Expr) -> bool:
+    """To SymPy, exp(2500·s/36743) is a power of degree 2500, which it cannot factor or expand in time."""
+    exponents = [x.exp for x in f.atoms(sp.Pow, sp.exp)]
+    numbers = (term.as_coeff_Mul()[0] for x in exponents for term in sp.Add.make_args(x))
+    return (
+        not f.has(sp.Integral, sp.Sum)
+        and len(f.atoms(sp.exp)) < 3
+        and all(abs(x.p) * x.q <= MOST_DEGREE for x in numbers)
+    )
+
+
+def _factored(f: sp.Expr) -> sp.Expr:
+    return sp.factor(f) if _is_low_in_degree(f) else f
 
 
 def _inside(where: Conditions) -> Conditions:
@@ -169,12 +189,15 @@ def _check_smooth(piece: Piece, where: Conditions) -> None:
             raise Unreachable(
                 f"h may have a pole where {to_text(base)} = 0; state conditions that rule it out"
             )
-    if piece.formula.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I) or any(
-        piece.formula.subs(s, end).has(sp.zoo, sp.nan, sp.oo, -sp.oo)
-        for end in piece[1:]
-        if end not in (0, sp.oo)
-    ):
+    ends = [piece.formula.subs(s, end) for end in piece[1:] if end not in (0, sp.oo)]
+    if piece.formula.has(sp.I) or any(map(_is_infinite, [piece.formula, *ends])):
         raise Unreachable("h must be defined and finite for all s > 0")
+
+
+def _is_infinite(f: sp.Expr) -> bool:
+    """Whether something in the formula is infinite or undefined, other than the end of a range."""
+    parts = [f.function] if isinstance(f, sp.Integral | sp.Sum) else f.args
+    return f in (sp.nan, sp.zoo, sp.oo, -sp.oo) or any(map(_is_infinite, parts))
 
 
 def _roots(f: sp.Expr, where: Conditions) -> list[sp.Expr]:
@@ -205,7 +228,7 @@ def _in_order(values: list[sp.Expr], where: Conditions) -> list[sp.Expr]:
 
 
 def _truth(test: sp.Rel, at: sp.Expr, where: Conditions) -> sp.Basic:
-    return test.func(_sign(sp.factor((test.lhs - test.rhs).subs(s, at)), where), 0)
+    return test.func(_sign(_factored((test.lhs - test.rhs).subs(s, at)), where), 0)
 
 
 def _mean(f: sp.Expr, low: sp.Expr, high: sp.Expr, p: sp.Expr) -> sp.Expr:
@@ -216,7 +239,7 @@ def _mean(f: sp.Expr, low: sp.Expr, high: sp.Expr, p: sp.Expr) -> sp.Expr:
 
     constant, varying = f.as_independent(s, as_Add=True)
     powers = {sp.S.Zero: constant}
-    for term in sp.Add.make_args(sp.expand(varying)):
+    for term in sp.Add.make_args(sp.expand(varying) if _is_low_in_degree(varying) else varying):
         coefficient, j = term.as_coeff_exponent(s)
         if coefficient.has(s) or j.has(s):
             rest = sp.Integral(varying * chi2_density(s, p, lam), (s, low, high))
@@ -224,7 +247,7 @@ def _mean(f: sp.Expr, low: sp.Expr, high: sp.Expr, p: sp.Expr) -> sp.Expr:
         powers[j] = powers.get(j, 0) + coefficient
     return sp.Add(
         *(
-            sp.factor(c) * tail(j, end) * sign
+            _factored(c) * tail(j, end) * sign
             for j, c in powers.items()
             for end, sign in ((low, 1), (high, -1))
         )

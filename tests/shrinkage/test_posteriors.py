@@ -4,7 +4,7 @@ import pytest
 import sympy as sp
 
 from symgm import minimax_limit, normal_posterior, posterior, symbols
-from symgm.errors import InputError
+from symgm.errors import InputError, Unreachable
 from symgm.formula.read import parse
 from symgm.numeric.evaluate import evaluate
 
@@ -60,6 +60,22 @@ def test_points_and_marginals():
     assert posterior("exp(a*theta)").mean[0] == x + a
     stein = posterior(marginal="(x1^2+x2^2+x3^2)^(-1/2)", sigma=sp.eye(3))
     assert sp.simplify(stein.mean - (1 - 1 / stein.x.dot(stein.x)) * stein.x).is_zero_matrix
+
+
+@pytest.mark.parametrize(
+    ("marginal", "sigma"),
+    [("exp(-x^2)", 1), ("exp(-a*x^2)", 1), ("1/(1+x^2)", 1), ("exp(2*x1*x2)", "diag(1,1)")],
+)
+def test_a_marginal_that_no_prior_has_gets_no_covariance(marginal, sigma):
+    with pytest.raises(InputError, match="no prior has this marginal"):
+        posterior(marginal=marginal, sigma=sigma).expected_loss()
+
+
+def test_a_covariance_is_not_negative_even_between_the_points_tried():
+    assert posterior(marginal="exp(-a*x^2)", where="0<a<1/2").covariance[0] == 1 - 2 * a
+    dented = posterior(marginal="1 + exp(-10^4*(x - 0.777)^2)/100")
+    with pytest.raises((InputError, Unreachable)):
+        numbers(dented.covariance, {x: sp.Rational(777, 1000)})
 
 
 def test_a_scale_mixture_is_its_prior():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from symgm import shrinkage_rule, symbols
+from symgm import bayes_rule, shrinkage_rule, symbols
 from symgm.errors import InputError, Undefined, Unreachable
 from symgm.formula.read import parse
 from symgm.numeric.evaluate import evaluate
@@ -23,6 +23,22 @@ p, n, C, s, lam = symbols("p n C s lambda")
 def test_steins_identity_gives_the_four_risk_functions(h, dim, toward_mean, function):
     rule = shrinkage_rule(h, dim, "C>0", toward_mean)
     assert agree(rule.risk, parse(function).expr, rule.where, count=5, digits=40)
+
+
+def test_the_risk_of_a_bayes_rule_for_three_points():
+    weights, taus = np.array([0.9, 0.05, 0.05]), np.array([1, 6.3486, 50])
+    share = bayes_rule("0.9*Point(1)+0.05*Point(6.3486)+0.05*Point(50)", dim=10).share
+    norms = np.linspace(0, 200, 4001)
+    posterior = weights * (1 + taus) ** -5 * np.exp(-norms[:, None] / (2 + 2 * taus))
+    h = posterior @ (taus / (1 + taus)) / posterior.sum(1)
+    at_zero = np.trapezoid(h**2 * norms * norms**4 * np.exp(-norms / 2) / 768, norms)  # χ² with 10 degrees
+    risk = shrinkage_rule(share, dim=10).risk
+    assert float(evaluate(risk, {lam: sp.S.Zero}, 10).mpf) == pytest.approx(at_zero, rel=1e-8)
+
+
+def test_the_risk_of_the_horseshoe():
+    rule = shrinkage_rule(bayes_rule("HorseshoeMixing(1)").share, dim=1)
+    assert evaluate(rule.risk, {lam: sp.Integer(9)}, 6).text == "1.78614"
 
 
 def test_the_constants_that_dominate():
