@@ -18,7 +18,7 @@ from symgm.formula.read import parse, parse_claim, parse_conditions, split_condi
 from symgm.formula.text import to_text
 from symgm.laws.classes import Bounded, MomentClass, Z
 from symgm.laws.law import Law, Part, put, put_conditions
-from symgm.laws.needs import Needs, gap_of, is_shown, larger, smaller, trial_points
+from symgm.laws.needs import Needs, described, gap_of, is_shown, larger, smaller, trial_points
 from symgm.laws.read import read_parts
 from symgm.numeric.sampling import holds
 from symgm.symbolic.signs import is_whole
@@ -38,6 +38,28 @@ class Ranging(NamedTuple):
 
     def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Ranging":
         return self._replace(low=put(self.low, values), high=put(self.high, values))
+
+    @property
+    def real(self) -> "Ranging":
+        """With the values between the whole ones."""
+        return self._replace(whole=False)
+
+    def around(self, place: sp.Expr) -> list["Ranging"]:
+        """The parts below, at and above a place in the range, but for those that are empty."""
+        parts = [
+            self._replace(high=place, high_open=True),
+            self._replace(low=place, high=place, low_open=False, high_open=False),
+            self._replace(low=place, low_open=True),
+        ]
+        if self.whole:
+            below, above = sp.ceiling(place), sp.floor(place)
+            parts = [
+                self._replace(high=below - 1, high_open=False),
+                parts[1]._replace(low=below, high=above),
+                self._replace(low=above + 1, low_open=False),
+            ]
+            return [r for r in parts if not (r.high - r.low).is_negative]
+        return [r for r in parts if r.low != r.high or not (r.low_open or r.high_open)]
 
     def conditions(self, interior: bool = False) -> Conditions:
         below, above = ("<" if interior or is_open else "<=" for is_open in (self.low_open, self.high_open))
@@ -101,7 +123,10 @@ def read_family(law: Any, over: Any = "", where: Any = "") -> Family:
     mixture = read_parts(law, stated)
     pending = _ranging(named, mixture)
     nesting = _Nesting(stated, mixture, pending)
-    nested = tuple(nesting.eliminate(x) for x in pending)
+    real = [x for x in pending if x not in mixture.where.integers]
+    tied = {x for need in stated.relations if need.has(*real) for x in need.free_symbols}.difference(real)
+    # A whole parameter that is tied to a real one comes later, so that its own bounds are whole.
+    nested = tuple(nesting.eliminate(x) for x in sorted(pending, key=tied.__contains__))
     outer = nesting.finish(nested)
     classes = tuple(part for part in mixture.parts if isinstance(part, MomentClass))
     bounded = next((part for part in mixture.parts if isinstance(part, Bounded)), None)
@@ -196,11 +221,12 @@ class _Nesting:
         return bound
 
     def _whole(self, bound: Bound) -> Bound:
-        """The closed bound that says the same of a whole number. A name that bounds one is whole too."""
+        """The closed bound that says the same of a whole number. A fixed name in it is whole too."""
         operator, value = bound
         inward = 1 if operator[0] == ">" else -1
-        if is_whole(value, Conditions(integers=frozenset(value.free_symbols))):
-            self.integers |= value.free_symbols
+        names = value.free_symbols - self.ranging
+        if is_whole(value, Conditions(integers=frozenset(self.integers | names))):
+            self.integers |= names
             return Bound(operator[0] + "=", value + inward * (len(operator) == 1))
         nearest = sp.ceiling(-inward * value) - 1 if len(operator) == 1 else sp.floor(-inward * value)
         return Bound(operator[0] + "=", -inward * nearest)
@@ -238,9 +264,9 @@ class _Nesting:
         for need in (need for need in whole.relations if need.free_symbols & self.ranging):
             if need.rel_op != "!=" and is_shown(need, members):
                 continue
-            for point in trial_points(members, need.free_symbols, POINTS):
+            for point in trial_points(members, need.lhs - need.rhs, POINTS):
                 if holds(need, point) is False:
-                    at = ", ".join(f"{x} = {to_text(value)}" for x, value in point.items())
+                    at = described(point, point)
                     raise InputError(
                         f"{to_text(self.law.written)} needs {to_text(need)}, which fails at {at}"
                     )

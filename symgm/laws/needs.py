@@ -1,18 +1,27 @@
 """The conditions that a law brings with it, kept short and checked against those already stated."""
 
-from collections.abc import Collection
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import product
 
 import sympy as sp
+from flint import arb
 
 from symgm.errors import InputError
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
+from symgm.formula.functions import JUMPS
 from symgm.formula.text import to_text
+from symgm.laws.landmarks import landmarks
+from symgm.laws.law import T, put
+from symgm.numeric.evaluate import ball_at, evaluate, to_ball
 from symgm.numeric.exact import Point
+from symgm.numeric.precision import working_precision
 from symgm.numeric.sampling import allows, holds, sample_points
+from symgm.symbolic.closed import closed_form
 from symgm.symbolic.prove import prove_sign
+from symgm.symbolic.rules.search import outermost
+
+LANDMARK_BITS = 160
 
 
 def is_shown(condition: sp.Basic, where: Conditions) -> bool:
@@ -59,15 +68,85 @@ def plain(gap: sp.Expr, strict: bool, where: Conditions) -> sp.Basic:
     )
 
 
-def trial_points(where: Conditions, symbols: Collection[sp.Symbol], count: int) -> list[Point]:
-    """Allowed points throughout, and then very near the ends of each range, where a law tends to fail."""
-    points = sample_points(where, symbols, count)
-    near = []
-    for point, x in product(points[:2], sorted(symbols, key=str)):
-        for end in (end.xreplace(point) for end in where.range_of(x)[:2]):
-            if end.is_Rational:
-                near.append({**point, x: end if x in where.integers else end + (point[x] - end) / 10**6})
-    return [*points, *(point for point in near if allows(where, point))]
+def with_closed_forms(expr: sp.Expr, where: Conditions) -> sp.Expr:
+    """With the integrals and sums worked out that a rule gives."""
+    found = ((node, closed_form(node, where, sympy=False)) for node in outermost(expr))
+    return put(expr, {node: closed.expr for node, closed in found if closed})
+
+
+def trial_points(where: Conditions, formula: sp.Basic, count: int) -> Iterator[Point]:
+    """`count` allowed points throughout, and then those at which a law tends to fail.
+
+    These are the corners of the allowed region, and the ends and the formula's landmarks along each symbol.
+    """
+    points = sample_points(where, formula.free_symbols - {T}, count)
+    yield from points
+    starts = points[:1]
+    for side in (0, 1) if points else ():
+        corner = points[0]
+        for x in [*corner] * 2:  # twice, since one symbol may bound another
+            moved = {**corner, x: _near_ends(where, formula, corner, x)[side]}
+            corner = moved if allows(where, moved) else corner
+        starts.append(corner)
+    for start in starts:
+        for x in (x for x in start if x in formula.free_symbols):
+            for point in ({**start, x: value} for value in _trial_values(where, formula, start, x)):
+                if point not in points and allows(where, point):
+                    points.append(point)
+                    yield point
+
+
+def described(point: Point, symbols: Iterable[sp.Symbol]) -> str:
+    """Such as "a = 1/3, b = 29.9999990000"."""
+    values = ((x, point[x]) for x in sorted(symbols, key=str))
+    return ", ".join(
+        f"{x} = {to_text(v) if len(to_text(v)) < 12 else evaluate(v, {}, 12).text}" for x, v in values
+    )
+
+
+def _near_ends(where: Conditions, formula: sp.Basic, point: Point, x: sp.Symbol) -> list[sp.Expr]:
+    """Just inside each end of the range of x, or far beyond the formula's own numbers."""
+    far = 100 * max([sp.Integer(10), *(max(abs(n), 1 / abs(n)) for n in formula.atoms(sp.Rational) if n)])
+    low, high = (_rational(end, point) for end in where.range_of(x)[:2])
+    step = sp.S.Zero if x in where.integers else min(high - low, sp.S.One) / 10**6
+    ends = [
+        low + step if low.is_finite else min(high, 0) - far,
+        high - step if high.is_finite else max(low, 0) + far,
+    ]
+    if x not in where.integers:
+        return ends
+    low, high = sp.ceiling(ends[0]), sp.floor(ends[1])
+    return [
+        low + int(not allows(where, {**point, x: low})),
+        high - int(not allows(where, {**point, x: high})),
+    ]
+
+
+def _trial_values(where: Conditions, formula: sp.Basic, point: Point, x: sp.Symbol) -> Iterator[sp.Expr]:
+    """A law may degenerate at an end or a landmark itself, so these count only if a jump may be there."""
+    yield from _near_ends(where, formula, point, x)
+    ends = [_rational(end, point) for end in where.range_of(x)[:2]]
+    with working_precision(LANDMARK_BITS):
+        balls = {y: to_ball(value) for y, value in point.items()}
+        places = [
+            _simplest(place) for place in landmarks(formula, x, to_ball(ends[0]), to_ball(ends[1]), balls)
+        ]
+    if x in where.integers:
+        yield from (whole(place) for place in places for whole in (sp.floor, sp.ceiling))
+        return
+    yield from (place + sp.Rational(1, 10**15) for place in places)
+    if any(node.has(x) and not node.has(T) for node in formula.atoms(*JUMPS)):
+        yield from (place for place in (*ends, *places) if place.is_finite)
+
+
+def _rational(value: sp.Expr, point: Point) -> sp.Expr:
+    value = put(value, point)
+    return value if value.is_Number else _simplest(ball_at(value, {}, LANDMARK_BITS).ball)
+
+
+def _simplest(value: arb) -> sp.Rational:
+    exact = value.mid().fmpq()
+    return sp.Rational(int(exact.p), int(exact.q)).limit_denominator(10**18)
 
 
 @dataclass

@@ -24,7 +24,7 @@ class Trend(NamedTuple):
 
 
 def trend(law: Law, x: sp.Symbol, where: Conditions, risks_only: bool) -> Trend | None:
-    """How the mean and the risks move with x, if a rule shows it."""
+    """How the mean and the risks move with x, if a rule shows it. The law must be continuous in x."""
     moving = [part for part in law.parts if part.has(x)]
     if not moving or any(part.weight.has(x) for part in law.parts):
         return None
@@ -67,8 +67,8 @@ def _rules(
 
 
 def rates_of(end: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    """A Min or Max moves one way if all its arguments do, and so does a floor."""
-    if isinstance(end, sp.Min | sp.Max | sp.floor | sp.ceiling):
+    """A Min or Max moves one way if all its arguments do."""
+    if isinstance(end, sp.Min | sp.Max):
         return [rate for arg in end.args for rate in rates_of(arg, x)]
     return [end.diff(x)]
 

@@ -1,6 +1,10 @@
-"""Checking that what a user defines is a law, at several allowed values of its parameters."""
+"""Checking that what a user defines is a law, for all allowed values of its parameters.
 
-from collections.abc import Iterator
+Its sign and its total mass are proved if they can be. Otherwise a fault is sought at the ends of the ranges
+and at the landmarks of the formula, in the parameters as well as in the variable.
+"""
+
+from contextlib import suppress
 from itertools import product
 from math import comb
 
@@ -10,20 +14,24 @@ from flint import arb
 from symgm.errors import InputError, Undefined, Unreachable
 from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
+from symgm.formula.functions import KINKS
 from symgm.formula.text import to_text
-from symgm.laws.law import Law, Mass, Spread, T, Transform
-from symgm.laws.needs import Needs, trial_points
+from symgm.laws.landmarks import along, grid, landmarks
+from symgm.laws.law import Law, Mass, Spread, T, Transform, put
+from symgm.laws.needs import LANDMARK_BITS, Needs, described, trial_points, with_closed_forms
+from symgm.numeric.analysis.constants import ball
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.evaluate import compare, evaluate, to_ball
 from symgm.numeric.exact import Point
 from symgm.numeric.precision import working_precision
 from symgm.numeric.sampling import sample_points
 from symgm.symbolic.limits import limit
-from symgm.symbolic.prove import prove_zero
+from symgm.symbolic.prove import prove_sign, prove_zero
+from symgm.workers import time_limit
 
 DIGITS = 20
 SIGN_POINTS, MASS_POINTS = 12, 3
-GRID = 200
+SECONDS = 0.5  # for a search at one point, where the parameters may be extreme
 DIFFERENCES = 12
 _EDGES = ((">", sp.S.Zero, sp.Rational(-1, 997)), ("<", sp.S.One, sp.Rational(998, 997)))
 
@@ -31,8 +39,8 @@ _EDGES = ((">", sp.S.Zero, sp.Rational(-1, 997)), ("<", sp.S.One, sp.Rational(99
 def check_weights(weights: list[sp.Expr], where: Conditions) -> None:
     total = sp.Add(*weights)
     if total != 1 and not prove_zero(total - 1, where):
-        for point in sample_points(where, total.free_symbols, SIGN_POINTS):
-            if compare(total, sp.S.One, point).sign:
+        for point in trial_points(where, total, SIGN_POINTS):
+            if _mass_fault(total, point):
                 raise InputError(f"the total mass must be 1, but the weights add up to {to_text(total)}")
 
 
@@ -40,11 +48,47 @@ def check_part(part: Spread | Transform, needs: Needs, name: str) -> None:
     """Refuse a part that is no law."""
     parameters = Law((part,)).symbols
     _bound_free_parameters(part, sorted(parameters - needs.where.symbols, key=str), needs)
-    for index, point in enumerate(trial_points(needs.where, parameters, SIGN_POINTS)):
-        if fault := _fault(part, point, needs.where, with_total=index < MASS_POINTS):
-            at = ", ".join(f"{x} = {to_text(point[x])}" for x in sorted(parameters, key=str))
+    where, is_spread = needs.where, isinstance(part, Spread)
+
+    def refuse(fault: str | None, point: Point) -> None:
+        if fault:
+            at = described(point, parameters)
             hint = f" when {at}; state the parameters' conditions if that is not meant" if at else ""
             raise InputError(f"{name} is no law: {fault}{hint}")
+
+    def total_at(point: Point) -> sp.Expr:
+        return total if is_spread else limit(put(total, point), T, sp.S.Zero, Conditions(), "+")
+
+    point: Point
+    for point in sample_points(where, parameters, SIGN_POINTS):
+        refuse(_fault(part, point), point)
+    total = part.expectation(sp.S.One, T, where) if isinstance(part, Spread) else part.laplace
+    total = with_closed_forms(total, where) if parameters else total
+    has_sign = isinstance(part, Spread) and prove_sign(part.f, where & part.support)
+    has_mass = bool(parameters) and is_spread and prove_zero(total - 1, where)
+    points = () if has_sign and has_mass else trial_points(where, _telling(part, total), MASS_POINTS)
+    for index, point in enumerate(points):
+        with suppress(Unreachable), time_limit(SECONDS * (1 if index else 20)):
+            refuse(None if has_sign else _fault(part, point, closely=True), point)
+        if not has_mass and index < MASS_POINTS:
+            refuse(_mass_fault(total_at(point), point), point)
+        elif not has_mass:
+            with suppress(Unreachable), time_limit(SECONDS):
+                refuse(_mass_fault(total_at(point), point), point)
+
+
+def _telling(part: Spread | Transform, total: sp.Expr) -> sp.Tuple:
+    """Formulas with the landmarks of the parameters. One is where a kink meets an end of the support."""
+    found = [
+        *(case for case in total.atoms(sp.Rel) if case.free_symbols <= total.free_symbols),
+        *part.formulas.values(),
+    ]
+    if isinstance(part, Spread):
+        kinks = (node for node in part.f.atoms(sp.Rel, *KINKS) if node.has(T))
+        found += [
+            put(node, {T: end}) for node in kinks for end in (part.low, part.high) if not end.is_infinite
+        ]
+    return sp.Tuple(*(formula for formula in found if not formula.has(sp.nan, sp.zoo)))
 
 
 def _bound_free_parameters(part: Spread | Transform, free: list[sp.Symbol], needs: Needs) -> None:
@@ -52,7 +96,7 @@ def _bound_free_parameters(part: Spread | Transform, free: list[sp.Symbol], need
 
     def fails(point: Point) -> bool:
         try:
-            return bool(_fault(part, point, needs.where, with_total=False))
+            return bool(_fault(part, point))
         except Unreachable:
             return True
 
@@ -65,15 +109,14 @@ def _bound_free_parameters(part: Spread | Transform, free: list[sp.Symbol], need
             needs.where &= Conditions((relation(x, "!=", sp.S.Zero),))
 
 
-def _fault(part: Spread | Transform, point: Point, where: Conditions, with_total: bool) -> str | None:
-    with working_precision(200):
-        fault = _sign_fault(part, point) if isinstance(part, Spread) else _transform_fault(part, point)
-    if fault or not with_total:
-        return fault
-    if isinstance(part, Spread):
-        total = part.expectation(sp.S.One, T, where)
-    else:
-        total = limit(part.subs(point).laplace, T, sp.S.Zero, Conditions(), "+")
+def _fault(part: Spread | Transform, point: Point, closely: bool = False) -> str | None:
+    with working_precision(LANDMARK_BITS):
+        return (
+            _sign_fault(part, point, closely) if isinstance(part, Spread) else _transform_fault(part, point)
+        )
+
+
+def _mass_fault(total: sp.Expr, point: Point) -> str | None:
     try:
         if compare(total, sp.S.One, point, DIGITS).sign:
             return f"its total mass is {_not_one(total, point)}, not 1"
@@ -87,29 +130,27 @@ def _not_one(total: sp.Expr, point: Point) -> str:
     return f"1 + ({evaluate(total - 1, point, 3).text})" if text == "1.00000" else text
 
 
-def _sign_fault(part: Spread, point: Point) -> str | None:
-    f = compile_ball(part.f, (T, *point))
-    values = [to_ball(value) for value in point.values()]
-    low, high = (compile_ball(end, tuple(point))(*values) for end in (part.low, part.high))
-    seen = [(t, f(t, *values)) for t in _grid(low, high, isinstance(part, Mass))]
+def _sign_fault(part: Spread, point: Point, closely: bool) -> str | None:
+    """On a coarse grid that does not reach far, or `closely`: on all of it, and at the landmarks."""
+    balls = {x: to_ball(value) for x, value in point.items()}
+    low, high = ball(part.low, balls), ball(part.high, balls)
+    places = grid(low, high)
+    if closely:
+        places += landmarks(part.f, T, low, high, balls, isinstance(part, Mass))
+    elif not (high - low).is_finite():
+        places = [t for t in places if min(abs(t), t - low, high - t) < 2**14]
+    if isinstance(part, Mass):
+        steps = (-1, 0, 1, 2) if closely else (0, 1)
+        wholes = dict.fromkeys(t.floor().unique_fmpz() + step for t in places for step in steps)
+        places = [arb(t) for t in wholes if low <= t <= high]
+    f = along(part.f, T, balls)
+    seen = [(t, f(t)) for t in places[:: 1 if closely or isinstance(part, Mass) else 2]]
     for t, value in seen:
         if value < 0:
             return f"it is negative at t = {float(t):.6g}"
-    if sum(value.is_nan() for _, value in seen) > len(seen) // 4:
+    if not closely and sum(value.is_nan() for _, value in seen) > len(seen) // 4:
         return "it is undefined or not real on its support"
     return None
-
-
-def _grid(low: arb, high: arb, whole: bool) -> Iterator[arb]:
-    """Points throughout the support, which crowd towards its ends."""
-    for step in range(1, GRID):
-        share = (1 - (arb(step) / GRID).cos_pi()) / 2
-        reach = share / (1 - share)
-        if low.is_finite():
-            t = low + ((high - low + whole) * share if high.is_finite() else reach)
-        else:
-            t = high - reach if high.is_finite() else reach - 1 / reach
-        yield t.mid().floor() if whole else t
 
 
 def _transform_fault(part: Transform, point: Point) -> str | None:

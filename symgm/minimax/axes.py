@@ -9,12 +9,11 @@ from flint import acb, arb
 
 from symgm.formula.conditions import Conditions
 from symgm.laws.family import Ranging
+from symgm.laws.landmarks import along, grid, landmarks, sampled, turns
 from symgm.laws.law import put
-from symgm.numeric.compile import compile_ball, is_costly, is_enclosed
+from symgm.numeric.compile import is_costly, is_enclosed
 
 MOST_TURNS = 12
-_POWERS = [2 ** (k / 4) for k in range(-160, 161)]
-_SHARES = sorted({k / 128 for k in range(129)} | {s for x in _POWERS if x < 1 / 32 for s in (x, 1 - x)})
 
 Sides = tuple[tuple[Any, Any], ...]  # of a cell: rationals, or None for ∞
 
@@ -35,15 +34,20 @@ def interior(axes: Iterable[Axis]) -> Conditions:
     return reduce(Conditions.__and__, (r.conditions() for r in ranges), Conditions())
 
 
-def turns(formulas: sp.Tuple, axes: Sequence[Axis], axis: Axis) -> list[float]:
-    """About where some formula in the axes alone has a peak or a dip, which a coarse scan could step over."""
-    symbols, found = tuple(a.symbol for a in axes), list[float]()
-    for formula in dict.fromkeys(_curved(formulas, set(symbols), axis.symbol)):
-        f, places = compile_ball(formula, symbols), _SHARES if axis.finite else _POWERS
-        values = [f(*(arb(s if a is axis else 0.5) for a in axes)) for s in places]
-        trios = zip(places[1:], values, values[1:], values[2:], strict=False)
-        found += [s for s, a, b, c in trios if a < b >= c or a > b <= c]
-    return found[:MOST_TURNS]
+def features(formulas: sp.Tuple, axes: Sequence[Axis], axis: Axis) -> Iterator[float]:
+    """Where some formula in the axes alone has a peak or a dip, and the slopes of those that are narrow."""
+    point, ends = {a.symbol: arb(0.5) for a in axes}, (arb(0), arb(1) if axis.finite else arb.pos_inf())
+    for formula in dict.fromkeys(_curved(formulas, set(point), axis.symbol)):
+        f = along(formula, axis.symbol, point)
+        seen = sampled(f, grid(*ends) + landmarks(formula, axis.symbol, *ends, point))
+        for _, (place, value), _ in turns(seen)[:MOST_TURNS]:
+            yield float(place)
+            for side in (-1, 1):
+                reach = side * min(place, ends[1] - place) / 8
+                slope = sampled(f, ((place + reach / 2**k).mid() for k in range(48)))[::-side]
+                shares = [(s, (y - slope[0].value) / (value - slope[0].value)) for s, y in slope]
+                steep = [float(s) for s, share in shares if 0.05 < share < 0.95]
+                yield from steep[:4] if steep and abs(steep[0] - place) < abs(reach) / 4 else ()
 
 
 def _curved(node: sp.Basic, symbols: set[sp.Symbol], x: sp.Symbol) -> Iterator[sp.Expr]:

@@ -229,6 +229,8 @@ class Bound:
 
     def _at_mean(self, function: sp.Expr, at_infinity: sp.Expr) -> sp.Expr:
         mean = self._mean.value
+        if mean.has(Sup):  # a search may find it infinite, and this form has a value there too
+            return self._mean.cases(put(sp.apart(function, TAU), {TAU: mean}), at_infinity)
         cases = mean.args if isinstance(mean, sp.Piecewise) else [(mean, sp.true)]
         finite = sp.Piecewise(*((put(function, {TAU: value}), case) for value, case in cases))
         return self._mean.cases(tidy(finite, self._mean.finite(self.where)), at_infinity)

@@ -29,6 +29,7 @@ from symgm.numeric.compile import compile_ball
 from symgm.numeric.precision import working_precision
 
 MOST_WORK = 60_000_000  # about the number of operations on balls
+DEEPEST = 400  # halvings along each axis; next to a singular point, the bound may never come down
 FINEST = 2**11  # the least error that a patch aims at, in its units
 
 
@@ -93,7 +94,8 @@ class Ceiling:
 
     def _refined(self, cell: Cell, level: arb) -> list[Cell]:
         self.work += 2000 + (0 if cell.patch is None else cell.patch.size * len(cell.patch) // 4)
-        if self.work > MOST_WORK:
+        blurred = any(b is not None and (b - a) * 2**ctx.prec < a for a, b in cell.sides)
+        if self.work > MOST_WORK or blurred or cell.depth > DEEPEST * len(cell.sides):
             raise Unreachable("the risk could not be bounded over the whole class")
         if cell.patch is None:
             if fitted := self._fitted(cell.sides, None if cell.error else level):

@@ -1,22 +1,26 @@
 """A class's extreme members, in the form that is cheapest to search.
 
 Only the convex hull of the class matters. So a parameter that enters only the weights, and linearly, is put
-at each end of its range, and a whole parameter at each of its values: these are the class's *branches*. In
-a branch, terms that share no parameter are independent *blocks*, whose worst cases add up. A block's
-parameters become *axes* that run from 0 to 1, or to ∞. A bound on a moment class's mean is a *cost*, of
-mean at most 0. A whole parameter with too many values becomes axes too, with *gaps* between some values.
+at each end of its range, a whole parameter at each of its values, and a range is cut at poles and jumps:
+these are the class's *branches*. In a branch, terms that share no parameter are independent *blocks*, whose
+worst cases add up. A block's parameters become *axes* that run from 0 to 1, or to ∞. A bound on a moment
+class's mean is a *cost*, of mean at most 0. A whole parameter with too many values becomes axes too, with
+*gaps* between some values.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import reduce
 from itertools import islice, product
 from typing import Any, NamedTuple
 
 import sympy as sp
 from flint import arb
 
-from symgm.errors import Unreachable
+from symgm.errors import InputError, Unreachable
+from symgm.formula.conditions import Conditions
+from symgm.laws.continuity import cut, formulas_of, has_member
 from symgm.laws.family import Family, Ranging
 from symgm.laws.law import Atom, Law, Mass, Part, Spread, T, put
 from symgm.minimax.axes import Axis
@@ -81,19 +85,30 @@ class _Branch:
     axes: tuple[Axis, ...] = ()
     gaps: Gaps = frozenset()
 
-    def at(self, x: sp.Symbol, value: sp.Expr) -> "_Branch":
-        values = {x: value}
+    @property
+    def formulas(self) -> sp.Tuple:
+        return formulas_of(part for part, _ in self.terms) + tuple(
+            x for _, costs in self.terms for x in costs
+        )
+
+    def given(self, values: Mapping[sp.Basic, sp.Basic]) -> "_Branch":
         terms = (Term(part.subs(values), put(costs, values)) for part, costs in self.terms)
         return _Branch(
             tuple(term for term in terms if term.part.weight != 0),
-            tuple(
-                r._replace(low=put(r.low, values), high=put(r.high, values))
-                for r in self.ranges
-                if r.symbol != x
-            ),
+            tuple(r.subs(values) for r in self.ranges if r.symbol not in values),
             {name: put(formula, values) for name, formula in self.names.items()},
-            tuple(axis._replace(span=put(axis.span, values)) for axis in self.axes if axis.symbol != x),
+            tuple(
+                axis._replace(span=put(axis.span, values)) for axis in self.axes if axis.symbol not in values
+            ),
             self.gaps,
+        )
+
+    def at(self, x: sp.Symbol, value: sp.Expr) -> "_Branch":
+        return self.given({x: value})
+
+    def at_each(self, x: sp.Symbol, values: Iterable[sp.Expr]) -> Iterator["_Branch"]:
+        return (
+            self.at(x, value) for value in values if has_member((part for part, _ in self.terms), x, value)
         )
 
     def along(self, r: Ranging, start: sp.Expr, span: sp.Expr, finite: bool, open_start: bool) -> "_Branch":
@@ -106,7 +121,9 @@ class _Branch:
 
     def is_linear(self, x: sp.Symbol) -> bool:
         linear = (formula for part, costs in self.terms for formula in (part.weight, *costs))
-        return not any(part.has(x) for part, _ in self.terms) and not any(f.diff(x).has(x) for f in linear)
+        return not any(part.has(x) for part, _ in self.terms) and all(
+            f.is_polynomial(x) and not f.diff(x).has(x) for f in map(sp.S, linear)
+        )
 
 
 def members_of(family: Family, scale: sp.Expr, apart: bool = True, gaps: Gaps = frozenset()) -> Members:
@@ -114,9 +131,14 @@ def members_of(family: Family, scale: sp.Expr, apart: bool = True, gaps: Gaps = 
     terms, ranges, units = _terms(family)
     terms = [Term(part.moved(scale, sp.S.Zero), costs) for part, costs in terms]
     start = _Branch(tuple(terms), ranges, {r.symbol: r.symbol for r in ranges}, (), gaps)
-    branches = list(islice(_branches(start, units, apart), MOST_BRANCHES + 1))
+    pieces = _pieces(start, 0) if apart else [start]
+    branches = list(
+        islice((x for piece in pieces for x in _branches(piece, units, apart)), MOST_BRANCHES + 1)
+    )
     if len(branches) > MOST_BRANCHES:
         raise Unreachable(f"the class's whole parameters take more than {MOST_BRANCHES} values")
+    if not branches:
+        raise InputError("the law has no value anywhere in the ranges")
     blocks = (block for index, branch in enumerate(branches) for block in _blocks(index, branch, apart))
     return Members(tuple(blocks), tuple(branch.names for branch in branches))
 
@@ -157,6 +179,19 @@ def tied_to_means(family: Family) -> list[Ranging]:
     return found
 
 
+def _pieces(branch: _Branch, index: int) -> Iterator[_Branch]:
+    """With the real ranges from this one on cut at poles, jumps and kinks."""
+    if index == len(branch.ranges):
+        yield branch
+        return
+    r, later = branch.ranges[index], branch.ranges[index + 1 :]
+    where = reduce(Conditions.__and__, (other.conditions() for other in later), Conditions())
+    ends = sp.Tuple(*(end for inner in branch.ranges[:index] for end in (inner.low, inner.high)))
+    for piece, now in [(r, {})] if r.whole else cut(r, branch.formulas + ends, where):
+        own = branch.given({old: new for old, new in now.items() if old != r.symbol})
+        yield from _pieces(replace(own, ranges=(*own.ranges[:index], piece, *later)), index + 1)
+
+
 def _branches(branch: _Branch, units: Mapping[sp.Symbol, sp.Expr], apart: bool) -> Iterator[_Branch]:
     if not branch.ranges:
         yield from _shortened(branch, apart)
@@ -169,20 +204,24 @@ def _branches(branch: _Branch, units: Mapping[sp.Symbol, sp.Expr], apart: bool) 
         ends = sorted(k for y, k in branch.gaps if y == x and low <= k < high)
         spans = zip([low, *(k + 1 for k in ends)], [*ends, high], strict=True)
         others, gaps = tuple(other for other in branch.ranges if other != r), branch.gaps | {(x, high)}
+        signs = (z for z in branch.formulas.atoms(sp.Pow) if z.base.is_negative and z.exp.free_symbols == {x})
+        branch = branch.given(
+            {z: (-z.base) ** z.exp * sp.cos(sp.pi * z.exp) for z in signs}
+        )  # real in between
         choices = (
             replace(branch, ranges=(Ranging(x, a, b, False, False), *others), gaps=gaps) for a, b in spans
         )
     elif r.whole:
         if not (low.is_Integer and high.is_Integer):
             raise Unreachable(f"the whole parameter {x} needs a finite range of its own")
-        choices = (branch.at(x, sp.Integer(k)) for k in range(low, high + 1))
+        choices = branch.at_each(x, map(sp.Integer, range(low, high + 1)))
     elif low.is_infinite or high.is_infinite:
         start, is_open = (low, r.low_open) if high.is_infinite else (high, r.high_open)
         start, is_open = (sp.S.Zero, False) if start.is_infinite else (start, is_open)
         sides = [side for side, end in ((1, high), (-1, low)) if end.is_infinite]
         choices = [branch.along(r, start, side * unit, False, is_open) for side in sides]
     elif low == high or (apart and branch.is_linear(x)):
-        choices = [branch.at(x, end) for end in dict.fromkeys((high, low))]
+        choices = branch.at_each(x, dict.fromkeys((high, low)))
     else:
         choices = [branch.along(r, low, high - low, True, r.low_open)]
     for choice in choices:
@@ -201,8 +240,7 @@ def _is_fluid(branch: _Branch, x: sp.Symbol) -> bool:
 
 def _shortened(branch: _Branch, apart: bool) -> Iterator[_Branch]:
     """With one axis in place of several that act as one."""
-    formulas = (x for part, costs in branch.terms for x in (*part.formulas.values(), *costs))
-    match shortcut(sp.Tuple(*formulas), [axis for axis in branch.axes if not axis.whole]):
+    match shortcut(branch.formulas, [axis for axis in branch.axes if not axis.whole]):
         case Path(axis, places):
             for x, place in places.items():
                 branch = branch.at(x, place)

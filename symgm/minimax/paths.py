@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symgm.formula.functions import JUMPS
+from symgm.laws.continuity import is_continuous
 from symgm.laws.order import rates_of
 from symgm.minimax.axes import Axis, interior
 from symgm.symbolic.polynomials import factors
@@ -37,7 +37,7 @@ class Turn(NamedTuple):
 def shortcut(formulas: sp.Tuple, axes: Sequence[Axis]) -> Path | Turn | None:
     for group in _groups(axes):
         core = _core(formulas, {axis.symbol for axis in group})
-        if core is None or core.has(*JUMPS):
+        if core is None or not all(is_continuous(core, axis.symbol, interior(group)) for axis in group):
             continue
         directions = [_direction(core, axis.symbol, group) for axis in group]
         if all(directions):

@@ -4,7 +4,7 @@ With Σ = σ²I and Ψ = ψI, the risks are σ² times those of the law of τ·�
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import sympy as sp
@@ -24,13 +24,18 @@ MOST_RADIUS = 20
 
 @dataclass(frozen=True)
 class Problem:
-    """In a class of bounded priors, the `family` is one of laws of ‖θ‖, which is at most `radius`."""
+    """In a class of bounded priors, the `family` is one of laws of ‖θ‖, which is at most `radius`.
+
+    The `bound` is that of the class as it was given, whose symbols have since taken the values in `point`.
+    """
 
     family: Family
     dim: sp.Expr
     noise: sp.Expr
     scale: sp.Expr
-    radius: sp.Expr | None = None
+    radius: sp.Expr | None
+    bound: Bound = field(compare=False, repr=False)
+    point: Mapping[sp.Symbol, sp.Expr] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def symbols(self) -> tuple[sp.Symbol, ...]:
@@ -44,10 +49,12 @@ class Problem:
         return tuple(sorted(found, key=str))
 
     def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Problem":
-        numbers = (
+        dim, noise, scale, radius = (
             x if x is None else put(x, values) for x in (self.dim, self.noise, self.scale, self.radius)
         )
-        return Problem(self.family.subs(values), *numbers)
+        return Problem(
+            self.family.subs(values), dim, noise, scale, radius, self.bound, {**self.point, **values}
+        )
 
     def kernel(self) -> Any:
         from symgm.minimax.kernels import Normals, Spheres  # which import NumPy
@@ -72,12 +79,12 @@ def problem_of(bound: Bound) -> Problem:
         for name, matrix in zip("ΨΣ", (bound.model.psi, bound.model.sigma), strict=True)
     )
     if not (bounded := bound.family.bounded):
-        return Problem(bound.family, bound.dim, noise, psi / noise)
+        return Problem(bound.family, bound.dim, noise, psi / noise, None, bound)
     radius, one = bounded.radius, sp.S.One
     r = sp.Dummy("radius", real=True)
     member = Density(one, sp.S.Zero, one, scale=r) if bounded.unimodal else Atom(shift=r)
     family = Family(Law((member,)), (Ranging(r, sp.S.Zero, radius, False, False),), (), None, bound.where)
-    return Problem(family, bound.dim, one, one, radius)
+    return Problem(family, bound.dim, one, one, radius, bound)
 
 
 def _multiple(name: str, matrix: sp.MatrixBase | None, where: Conditions) -> sp.Expr:

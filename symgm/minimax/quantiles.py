@@ -13,6 +13,7 @@ from flint import arb, ctx, fmpq
 
 from symgm.errors import Unreachable
 from symgm.formula.conditions import Conditions
+from symgm.laws.continuity import is_continuous_law
 from symgm.laws.law import Law, Mass, T
 from symgm.laws.order import trend
 from symgm.minimax.axes import Axis, Sides, interior
@@ -81,6 +82,7 @@ def _direction(part: Mass, x: sp.Symbol, where: Conditions) -> int | None:
         return 0
     tilt = sp.Mul(*(factor for factor in sp.Mul.make_args(part.f) if {x, T} <= factor.free_symbols))
     with suppress(Unreachable), time_limit(SECONDS):  # the other factors leave the likelihood ratios in order
-        if found := trend(Law((Mass(tilt, part.low, part.high),)), x, where, False):
+        law = Law((Mass(tilt, part.low, part.high),))
+        if is_continuous_law(law, x, where) and (found := trend(law, x, where, False)):
             return found.direction
     return None

@@ -8,7 +8,7 @@ the difference.
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from math import ceil, log2
+from math import ceil, log2, log10
 from typing import NamedTuple
 
 import numpy as np
@@ -30,14 +30,15 @@ from symgm.minimax.risk import RuleRisk
 from symgm.minimax.search import Mixture, Result, by_branch, first_members, highest, measured, search, tidied
 from symgm.minimax.solution import Solution
 from symgm.minimax.space import DOUBLE_BITS, FineSpace, Member, Space
-from symgm.numeric.evaluate import to_ball
-from symgm.numeric.precision import watching, working_precision
+from symgm.numeric.evaluate import enclose, to_ball
+from symgm.numeric.precision import bits_for, watching, working_precision
 from symgm.workers import time_limit
 
 MOST_BITS = 450
 SPARE_BITS = 48
 FURTHER_BITS = 12
 SECONDS = 300
+BOUND_SECONDS = 20  # for each of the bounds that a solution is checked against
 MOST_ROUNDS = 12
 
 
@@ -46,8 +47,39 @@ def solve(problem: Problem, tolerance: float) -> Solution:
     problem.require_numbers()
     with time_limit(SECONDS), working_precision(DOUBLE_BITS + 2 * SPARE_BITS), np.errstate(all="ignore"):
         if tied := tied_to_means(problem.family):
-            return _pinned(_solution(problem, tolerance / 2), tied, tolerance)
-        return _solution(problem, tolerance)
+            return _checked(_pinned(_solution(problem, tolerance / 2), tied, tolerance), tolerance)
+        return _checked(_solution(problem, tolerance), tolerance)
+
+
+def _checked(found: Solution, tolerance: float) -> Solution:
+    """The minimax risk lies between the oracle risk and the linear risk, which are found by other means.
+
+    A bracket that misses them is refused, and one that reaches beyond them is cut back.
+    """
+    bound, digits = found.problem.bound, ceil(-log10(tolerance)) + 2
+
+    def require(is_in_order: bool, other: str) -> None:
+        if not is_in_order:
+            lower, upper = outwards(found.low, found.high, 10)
+            raise Unreachable(
+                f"the bounds {lower} and {upper} on the minimax risk contradict {other}, "
+                "so a search has missed a part of the class"
+            )
+
+    require(found.low <= found.high, "each other")
+    for name, side in [("linear_risk", 1), ("oracle_risk", -1)][: 1 if bound.family.bounded else 2]:
+        try:
+            with time_limit(BOUND_SECONDS):
+                limit, certified, _ = enclose(bound.formula(name), found.problem.point, digits)
+        except Unreachable:
+            continue
+        with working_precision(bits_for(digits) + SPARE_BITS):
+            near, far = (side * (end - limit) > limit * tolerance for end in (found.low, found.high)[::side])
+            require(not near, f"the {name} of {limit.str(10, radius=False)}")
+            if far and (certified or not found.certified):
+                high, low = limit.upper().max(found.low), limit.lower().min(found.high)
+                found = replace(found, high=high.upper()) if side > 0 else replace(found, low=low.lower())
+    return found
 
 
 def _solution(problem: Problem, tolerance: float) -> Solution:

@@ -13,13 +13,13 @@ from math import prod, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
-import sympy as sp
 from flint import arb, fmpq
 
 from symgm.errors import Unreachable
+from symgm.laws.continuity import formulas_of
 from symgm.laws.law import Atom, Mass, T
 from symgm.minimax.atoms import FEW_TERMS, atoms
-from symgm.minimax.axes import turns
+from symgm.minimax.axes import features
 from symgm.minimax.brown import Atoms, Nodes
 from symgm.minimax.kernels import AnyKernel, Array, middles
 from symgm.minimax.members import Block
@@ -243,9 +243,9 @@ class Space:
             [0, 0.25, 0.5, 0.75, 1] if axis.finite else [0, 0.5, 1, 2, self._furthest(index, i)]
             for i, axis in enumerate(block.axes)
         ]
-        formulas = sp.Tuple(*(x for part in block.parts for x in part.formulas.values()))
+        formulas = formulas_of(block.parts)
         for own, along in zip(ticks, block.axes, strict=True):
-            own[:] = sorted({*own, *(s for s in turns(formulas, block.axes, along) if s < own[-1])})
+            own[:] = sorted({*own, *(s for s in features(formulas, block.axes, along) if s < own[-1])})
         most = MOST_SCANNED if all(isinstance(part, Atom) for part in block.parts) else MOST_SCANNED_COSTLY
         gaps = [gap for axis, own in enumerate(ticks) for gap in self._gaps(index, axis, own)]
         while gaps and max(gaps)[0] > SPACING and prod(map(len, ticks)) < most:

@@ -144,6 +144,51 @@ def test_refusals_say_why(law, over, where, message):
         read_family(law, over, where)
 
 
+SPIKE = "exp(-1e8*(a - 0.61)^2)"
+
+
+@pytest.mark.parametrize(
+    ("law", "over", "message"),
+    [
+        ("Density(1+Piecewise((-200,0.370<t<0.371),(200,0.371<t<0.372),(0,True)),(t,0,1))", "", "t = 0.370"),
+        ("Density(exp(-t) + (t - 1e6)*exp(-(t - 1e6)^2), (t, 0, oo))", "", "negative at t = 999"),
+        ("Density((t^2 - 0.6*t + 0.09 - 1e-12)/(37/300 - 1e-12), (t, 0, 1))", "", "negative at t = 0.3"),
+        ("Mass(1/2^t + Piecewise((-1, Eq(t, 5371)), (1, Eq(t, 9)), (0, True)), (t, 1, oo))", "", "t = 5371"),
+        (f"Density(1 + 2*{SPIKE}*(2*t - 1), (t, 0, 1))", "0<=a<=1", "negative .* when a = 0.6"),
+        ("Density(Min(a, 20)*exp(-a*t), (t, 0, oo))", "1<=a<=30", "total mass is 0.666667"),
+        ("Density(Min(a, 1e9)*exp(-a*t), (t, 0, oo))", "1<=a<=A", "total mass"),
+        ("Density(Min(a*b, 24)*exp(-a*b*t), (t, 0, oo))", "1<=a<=5, 1<=b<=5", "total mass is 0.96"),
+        ("Density(exp(-t/s)/s, (t, 0, 1000))", "0<s<=1000", "total mass is 0.632"),
+        ("Density(Piecewise((1/a, t<a), (0, True)), (t, 0, 20))", "1<=a<=21", "total mass is 0.952"),
+        ("Density(a*exp(-a*t)*Piecewise((2, Eq(a, 7.3)), (1, True)), (t, 0, oo))", "1<=a<=30", "a = 73/10"),
+        (f"Density((1 + {SPIKE})*exp(-t), (t, 0, oo))", "0<=a<=1", "total mass"),
+        ("Mass(1/Min(n, 40), (t, 1, n))", "1<=n<=50, n integer", "total mass is 1.25"),
+        ("Transform(Min(a, 20)/(a + s), s)", "1<=a<=30", "total mass is 0.666667"),
+        ("Min(a, 0.999)*Point(1) + (1 - a)*Point(2)", "0<=a<=1", "weights add up"),
+        (f"(1/2 - {SPIKE})*Point(1) + (1/2 + {SPIKE})*Point(2)", "0<=a<=1", "fails at a = 0.6"),
+        ("Point((a - 0.37)*(a - 0.3701))", "0<=a<=1", "fails at a = 0.370"),
+    ],
+)
+def test_a_fault_in_a_small_part_of_a_range_is_found(law, over, message):
+    with pytest.raises(InputError, match=message):
+        read_family(law, over)
+
+
+@pytest.mark.parametrize(
+    ("law", "over"),
+    [
+        ("Density(a*exp(-a*t), (t, 0, oo))", "0<=a<=1"),
+        ("Density(Piecewise((1/a, t<a), (0, True)), (t, 0, oo))", "0<=a<=1"),
+        ("Density(Min(a, 20)*exp(-Min(a, 20)*t), (t, 0, oo))", "1<=a<=30"),
+        ("Density(1 + a*cos(2*pi*t), (t, 0, 1))", "-1<=a<=1"),
+        ("Density(sqrt(t/a)*exp(-t - a)*besseli(1, 2*sqrt(a*t)), (t, 0, oo))", "0<a<=5"),
+    ],
+)
+def test_a_law_may_have_kinks_and_zeros_and_degenerate_at_an_end(law, over):
+    law = read_family(law, over).law
+    assert compare(law.expectation(sp.S.One, TAU), sp.S.One, {symgm.symbol("a"): sp.S.One}, 15).sign == 0
+
+
 @pytest.mark.parametrize(
     ("law", "over", "conditions"),
     [
