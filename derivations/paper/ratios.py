@@ -8,6 +8,7 @@ from symgm.claims.claim import Claim
 from symgm.claims.verdict import Verdict
 from symgm.minimax.brackets import outwards
 from symgm.numeric.evaluate import enclose
+from symgm.numeric.mpmath_backend import NO_OPINION
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class TrueRatio(Claim):
             return Verdict("", "undecided", reason)
         if self.printed is None:
             return Verdict("", "confirmed", reason)
+        reason += f"; {NO_OPINION}: it has no route to minimax_risk"
         return Verdict("", "confirmed", reason, value=self.printed, printed=self.printed, match="rounded")
 
     def _claimed(self) -> tuple[Decimal, Decimal]:

@@ -12,6 +12,7 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symgm.claims.decide import decide
+from symgm.claims.recompute import recomputed
 from symgm.claims.verdict import OUTCOMES, Verdict
 from symgm.errors import InputError, Unreachable
 from symgm.formula.build import NUMBER
@@ -84,7 +85,8 @@ class Equal(_Stated):
 
     def _against(self, derived: Any, printed: Any, digits: int | None) -> Verdict:
         if not _is_matrix(derived):
-            verdict = decide(self._chain(derived, printed), digits)
+            chain = self._chain(derived, printed)
+            verdict = recomputed(decide(chain, digits), chain)
         elif not _is_matrix(printed) or derived.shape != printed.shape:
             raise InputError(f"{self.id}: a matrix can only be compared with a matrix of the same shape")
         else:
@@ -124,7 +126,7 @@ class Holds(_Stated):
 
     def _judge(self, digits: int | None) -> Verdict:
         chain = parse_claim(force(self.relation), self.where)
-        found = decide(chain, digits)
+        found = recomputed(decide(chain, digits), chain)
         if self.correction is None:
             return found
         mended = parse_claim(force(self.correction), self.where)

@@ -22,6 +22,7 @@ class Verdict:
     line: int | None = None
     row: int | None = None
     value: str | None = None  # the true value of what was printed
+    mpmath: str | None = None  # that value as mpmath recomputed it
     printed: str | None = None
     match: Literal["rounded", "truncated", "off"] | None = None
     units: str | None = None  # by how many units of its last digit a printed number is off

@@ -148,6 +148,14 @@ class BayesRisk(_Risk):
         kernel = replace(problem, dim=put(problem.dim, _rationals(values))).kernel()
         return enclose_risk(kernel, _parts(problem), values, bits + 2) * ball(problem.noise, values)
 
+    def for_mpmath(self) -> sp.Expr | None:
+        """The same as a function of the mpmath route, if the law has finitely many values."""
+        problem = self.problem.subs(dict(zip(self.problem.symbols, self.args[1:], strict=True)))
+        if not all(isinstance(part, Atom) for part in _parts(problem)):
+            return None
+        weights, taus = zip(*((part.weight, part.shift) for part in _parts(problem)), strict=True)
+        return problem.noise * sp.Function("normal_mixture_risk")(problem.dim, weights, taus)
+
     def extremum(self, node: sp.Expr, point: Balls) -> arb | None:
         """A Sup or Argmax of this node, where it can be proven."""
         [(x, low, high)], discrete = (

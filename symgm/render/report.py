@@ -20,7 +20,7 @@ from symgm.formula.typeset import decimal_latex, to_latex
 from symgm.minimax.bound import TYPESET
 from symgm.render.plots import Curve, Plot, can_typeset
 from symgm.render.report_model import Block, Display, Figure, Heading, Paragraph, Span, Table, Text
-from symgm.render.verdicts import COPY, tally
+from symgm.render.verdicts import COPY, routes, tally
 from symgm.symbolic.steps import Step
 from symgm.tables.evaluator import lambdify
 
@@ -42,7 +42,7 @@ def compose(sections: Sequence[Section]) -> Iterator[Block]:
     """The report's blocks, in order."""
     documents = [(name, list(group)) for name, group in groupby(sections, lambda section: section.document)]
     yield Heading(0, _prose("Verification report"))
-    yield Paragraph(_prose(f"{tally(_verdicts(sections))} {_MEANINGS}"))
+    yield Paragraph(_prose(" ".join([tally(_verdicts(sections)), *routes(_verdicts(sections)), _MEANINGS])))
     yield _summary([(name, _verdicts(group)) for name, group in documents])
     for name, group in documents:
         yield Heading(1, _prose(name))
@@ -113,7 +113,8 @@ def _section(section: Section, title: str) -> Iterator[Block]:
 def _claim(verdict: Verdict) -> list[Text]:
     said = _statement(verdict)
     explained = verdict.reason and not (verdict.says and verdict.verdict == "proved")
-    reason = [Span("note", _clipped(verdict.reason or ""))] if explained else []
+    again = f"; mpmath gives {verdict.mpmath}" if verdict.mpmath and verdict.match else ""
+    reason = [Span("note", _clipped(verdict.reason or "") + again)] if explained else []
     outcome = Span(_STYLES.get(verdict.verdict, "plain"), verdict.verdict)
     return [[Span("code", verdict.id)], [outcome], [*said, *[_NEWLINE] * bool(said and reason), *reason]]
 

@@ -13,7 +13,7 @@ from symgm.claims.run import Section
 from symgm.claims.verdict import OUTCOMES, Verdict
 from symgm.render.tables import escape, write_table
 
-_COLUMNS = ("id", "verdict", "line", "row", "printed", "value", "match", "correction", "reason")
+_COLUMNS = ("id", "verdict", "line", "row", "printed", "value", "mpmath", "match", "correction", "reason")
 COPY = "These are errors of this copy of the text; some may be the scan's."
 
 
@@ -49,7 +49,7 @@ def write_sections(stream: TextIO, sections: Sequence[Section], format: str, lis
         for part in _parts(document, list(group), list_all):
             if part.rows:
                 _write_part(stream, part, format)
-    stream.write(escape(tally(verdicts), format) + "\n")
+    stream.write("\n".join(escape(line, format) for line in (*routes(verdicts), tally(verdicts))) + "\n")
     return None
 
 
@@ -61,6 +61,19 @@ def tally(verdicts: Sequence[Verdict]) -> str:
     listed = ", ".join(f"{counts[name]} {words.get(name, name)}" for name in OUTCOMES if counts[name])
     checked = len(verdicts) - counts["skipped"]
     return f"Checked {checked} of {len(verdicts)} claims{': ' + listed if listed else ''}."
+
+
+def routes(verdicts: Sequence[Verdict]) -> list[str]:
+    """A sentence on how far mpmath bears out the modules' printed numbers, if there are any."""
+    numbers = [v for v in verdicts if (v.match or v.mpmath) and v.line is None]  # a manuscript's have lines
+    counts = {
+        "agrees with Arb on": sum(bool(v.mpmath and v.match) for v in numbers),
+        "differs on": sum(not v.match for v in numbers),
+        "gives no second opinion on": sum(not v.mpmath for v in numbers),
+    }
+    listed = " and ".join(f"{words} {count}" for words, count in counts.items() if count)
+    total = f"{len(numbers)} printed number{'s' * (len(numbers) > 1)}"
+    return [f"Of {total}, mpmath {listed}."] if numbers else []
 
 
 def _fields(verdict: Verdict) -> dict[str, Any]:
@@ -118,6 +131,8 @@ def _described(verdict: Verdict) -> Iterable[str]:
     where = f", where {verdict.where}" if verdict.where and not verdict.says else ""
     yield ": ".join(filter(None, (place, verdict.verdict, subject and subject + where)))
     value = verdict.value if verdict.value and verdict.value not in (verdict.reason or "") else None
-    for label, text in (("", verdict.reason), ("value: ", value), ("correction: ", verdict.correction)):
+    again = verdict.mpmath if verdict.match else None  # or else the reason has it
+    details = {"": verdict.reason, "value: ": value, "by mpmath: ": again, "correction: ": verdict.correction}
+    for label, text in details.items():
         if text:
             yield f"    {label}{text}"

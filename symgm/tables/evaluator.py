@@ -16,6 +16,7 @@ from symgm.formula.read import parse, parse_conditions, parse_number
 from symgm.formula.text import to_text
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.evaluate import Enclosure, Value, to_ball
+from symgm.numeric.mpmath_backend import second_opinion
 from symgm.numeric.precision import bits_for, working_precision
 from symgm.numeric.rounding import Decimals, Doubles, Mpfs, Target, to_mpf
 from symgm.tables.axes import text_to_ball
@@ -88,11 +89,17 @@ class Evaluator:
 
     def by_mpmath(self, *args: Any) -> mpmath.mpf:
         """The value as plain mpmath computes it: a second route. Raises Unreachable if the proof differs."""
-        from symgm.tables.plain import mpmath_value
-
         digits = self.digits or 17
         _, enclosure = self._carefully(args, Mpfs(digits + 5))
-        return mpmath_value(self.quantity.expr, self._point(args), digits, enclosure.ball)
+        proven = to_mpf(enclosure.ball)
+
+        def is_right(value: mpmath.mpf) -> bool:
+            return abs(value - proven) <= (abs(proven) or 1) * mpmath.mpf(10) ** -digits
+
+        value, agrees = second_opinion(self.quantity.expr, self._point(args), digits, is_right)
+        if not agrees:
+            raise Unreachable(f"mpmath's value is wrong: the true one is {mpmath.nstr(proven, digits)}")
+        return value
 
     def _point(self, args: Sequence[Any]) -> dict[sp.Symbol, sp.Expr]:
         return dict(zip(self.variables, map(_exact, args), strict=True))

@@ -31,6 +31,8 @@ def test_each_statement_has_its_verdict_and_each_number_45_right_digits():
         assert len(expected) == 69
         for id, value in expected.items():
             assert abs(mp.mpf(verdicts[id].value) / value - 1) < 1e-45, id
+    alone = {id for id, verdict in verdicts.items() if verdict.match and not verdict.mpmath}
+    assert alone == {f"beyond-ex4.{example}-p{p}" for example in (1, 2, 3, 4) for p in (1, 3, 10)}
     assert verdicts["table3-T10-lower"].match == "truncated"
     assert (verdicts["table1-c10-t0"].match, verdicts["table1-c10-rho"].match) == ("off", "rounded")
 

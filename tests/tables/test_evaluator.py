@@ -52,10 +52,10 @@ def test_threads_get_their_own_digits_and_leave_the_precisions_alone():
 
 
 def test_a_wrong_value_of_mpmath_is_held_back():
-    function = lambdify("(1 - cos(x))/x^2", digits=20)
-    assert function("1e-30") == pytest.approx(0.5)
+    function = lambdify("1 + (1 - cos(x))/x^2", digits=20)
+    assert function("1e-3000") == pytest.approx(1.5)
     with pytest.raises(Unreachable, match="mpmath's value is wrong"):
-        function.by_mpmath("1e-30")
+        function.by_mpmath("1e-3000")
 
 
 def test_an_evaluator_pickles_without_being_rewritten():
