@@ -14,7 +14,7 @@ from symgm.claims.decide import decide
 from symgm.formula.read import parse_claim
 
 CORPUS = Path(__file__).parent.parent / "tests" / "data" / "claims.tsv"
-RIGHT = {"true": ("proved", "confirmed"), "false": ("refuted",)}
+RIGHT = {"true": ("proved", "confirmed", "unrefuted"), "false": ("refuted",)}
 
 
 def main(path: Path) -> int:

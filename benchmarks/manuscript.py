@@ -43,7 +43,9 @@ def main() -> None:
             (path := Path(folder) / "paper.tex").write_text(manuscript(displays), encoding="utf-8")
             run = timed(SYMGM, "verify", str(path), "--format", "json", statuses=(1,))
         claims = json.loads(run.output)["claims"]
-        failed = [claim["line"] for claim in claims if claim["verdict"] not in ("proved", "confirmed")]
+        failed = [
+            claim["line"] for claim in claims if claim["verdict"] not in ("proved", "confirmed", "unrefuted")
+        ]
         print(
             f"{displays} displays: {run.wall:.1f} s = {run.wall / unit:.0f} imports, "
             f"{run.processor:.1f} s of processor time, {run.megabytes:.0f} MB; "

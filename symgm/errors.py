@@ -17,6 +17,10 @@ class Divergent(Undefined):
     """An integral, a sum or a limit certainly does not converge."""
 
 
+class OnlyEstimated(Unreachable):
+    """A proven value was asked for, and only an estimate could be had."""
+
+
 class OutOfTime(Unreachable):
     """A limit on time or memory ended the computation."""
 

@@ -7,7 +7,7 @@ compared. Those transforms do belong to laws: each is a product of transforms 1/
 
 from symgm.claims.claim import All, Claim, Equal
 from symgm.formula.read import parse
-from symgm.laws.expect import resolve
+from symgm.laws.resolve import resolve
 
 
 def mixed(name: str, law: str, derived: str, known: str, where: str) -> Claim:

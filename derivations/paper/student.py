@@ -7,7 +7,7 @@ from symgm.claims.exhibits import Curves
 from symgm.derivations.paper.model import below, phi_p, r, t
 from symgm.derivations.paper.printed import Maxima, number
 from symgm.formula.functions import Expectation
-from symgm.laws.law import put
+from symgm.formula.literal import put
 
 m, S, sigma, tau = symbols("m S sigma tau")
 LAW = "InverseGamma(m/2, m*sigma^2/2)"

@@ -17,7 +17,7 @@ from symgm.errors import InputError, OutOfTime
 from symgm.formula.names import symbol
 from symgm.formula.read import parse_claim
 from symgm.formula.text import to_text
-from symgm.laws.expect import resolve
+from symgm.laws.resolve import Closing, resolve
 from symgm.sheets import Row, read_sheet
 from symgm.workers import parallel_map
 
@@ -58,11 +58,11 @@ def check_table(
     for constant in CONSTANTS - stated - set(map(symbol, sheet.header)):
         columns.pop(constant, None)  # a column E does not redefine e
     chain, rows = parse_claim(claim, where, columns), list(sheet.rows())
-    resolved = resolve(chain, closed=False)  # once, not for each row
+    resolve(chain, Closing.INNER)  # once, before the workers start
 
     def judge(row: Row) -> Verdict:
         try:
-            return decide_row(resolved, {x: row.values[place] for x, place in columns.items()}, digits)
+            return decide_row(chain, {x: row.values[place] for x, place in columns.items()}, digits)
         except InputError as error:
             raise sheet.error(row, str(error)) from None
 

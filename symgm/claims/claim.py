@@ -13,7 +13,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symgm.claims.decide import decide
 from symgm.claims.recompute import recomputed
-from symgm.claims.verdict import OUTCOMES, Verdict
+from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
 from symgm.errors import InputError, Unreachable
 from symgm.formula.build import NUMBER
 from symgm.formula.names import symbol
@@ -57,7 +57,7 @@ class _Stated(Claim):
             return found
         if found.verdict != "refuted":
             return replace(found, erratum=False, reason="it is recorded as an erratum, but it holds")
-        if mended.verdict not in ("proved", "confirmed"):
+        if mended.verdict not in UPHELD:
             reason = f"{found.reason}; and the recorded correction is {mended.verdict}: {mended.reason}"
             return replace(found, erratum=False, reason=reason)
         shown = self.quoted or (wrong, right)
@@ -98,7 +98,7 @@ class Equal(_Stated):
         left = parse(derived, self.where)
         right = parse(printed, left.where)
         decimal = printed.strip() if self.is_rounded(printed) else None
-        return Chain((left.expr, right.expr), ("=",), (None, decimal), right.where)
+        return Chain((left.written, right.written), ("=",), (None, decimal), right.where)
 
     def is_rounded(self, printed: Any) -> bool:
         return _is_number(printed) and "." in printed
@@ -146,10 +146,12 @@ class All(Claim):
         if not verdicts:
             raise InputError(f"{self.id}: All needs at least one claim")
         worst = _worst(verdicts)
-        if worst.verdict not in ("proved", "confirmed"):
+        if worst.verdict not in UPHELD:
             return replace(worst, reason=f"{worst.id}: {worst.reason}")
         reason = "; ".join(f"{part.id} ({part.verdict})" for part in verdicts)
-        return Verdict("", "confirmed" if self.instances else worst.verdict, reason)
+        return Verdict(
+            "", "confirmed" if self.instances and worst.verdict == "proved" else worst.verdict, reason
+        )
 
 
 @dataclass(frozen=True)
@@ -163,7 +165,7 @@ class Narrower(Claim):
 
     def _judge(self, digits: int | None) -> Verdict:
         verdict = self.holds.check(digits)
-        if verdict.verdict not in ("proved", "confirmed"):
+        if verdict.verdict not in UPHELD:
             return verdict
         without = self.fails.check(digits)
         if without.verdict != "refuted":

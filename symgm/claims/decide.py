@@ -1,35 +1,58 @@
 """From a claim, or a row of a printed table, to its verdict, which is that of its weakest link."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
+from flint import arb
 
 from symgm.claims.judge import judge
 from symgm.claims.link import Link, agreement
 from symgm.claims.printed import DIGITS, judge_printed, judge_printed_everywhere, last_place
-from symgm.claims.verdict import OUTCOMES, Verdict
-from symgm.errors import Divergent, Undefined, Unreachable
-from symgm.formula.build import relation
+from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
+from symgm.errors import Divergent, InputError, OutOfTime, Undefined, Unreachable, internal_fault
 from symgm.formula.conditions import Conditions
+from symgm.formula.literal import replaced, simplified
+from symgm.formula.names import symbol
 from symgm.formula.read import Chain, parse_number
+from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
-from symgm.laws.expect import resolve
+from symgm.laws.resolve import Closing, resolve
+from symgm.numeric.evaluate import approximation_at
 from symgm.numeric.exact import Point
 from symgm.numeric.sampling import allows
 from symgm.sheets import DECIMAL
 from symgm.workers import time_limit
 
 SECONDS = 60
+DEFINITION_SECONDS, DEFINITION_BITS = 3, 32  # for a witness, where quadrature is nested
+GAMMA = symbol("gamma")
 
 
 def decide(chain: Chain, digits: int | None = None) -> Verdict:
     """The verdict on a claim. Values are given to `digits` digits."""
     verdict = _decide(chain, {}, digits)
+    is_unranged = chain.is_latex and GAMMA in sp.Tuple(*chain.sides).free_symbols - chain.where.symbols
+    if verdict.verdict == "refuted" and is_unranged:
+        verdict = _with_euler_constant(chain, digits) or verdict
     if verdict.verdict == "refuted" and not verdict.witness:  # with no symbols, the values bear witness
         values = {name: getattr(verdict, name) for name in ("left", "right", "value", "printed")}
         verdict = replace(verdict, witness={name: text for name, text in values.items() if text})
     return replace(verdict, read=to_text(chain), where=to_text(chain.where) or None)
+
+
+def _with_euler_constant(chain: Chain, digits: int | None) -> Verdict | None:
+    """The verdict if γ is Euler's constant, unless that is refuted too. An inequality may hold by chance."""
+    sides, domain = (
+        replaced(sp.Tuple(*x), {GAMMA: sp.EulerGamma}).args for x in (chain.sides, chain.where.domain)
+    )
+    found = _decide(replace(chain, sides=sides, where=replace(chain.where, domain=domain)), {}, digits)
+    if found.verdict == "refuted":
+        return None
+    is_chance = found.verdict in UPHELD and set(chain.operators) != {"="}
+    reason = f"with γ as Euler's constant, {found.reason or 'it holds'}; if γ is a symbol, give it a range"
+    return replace(found, verdict="unrefuted" if is_chance else found.verdict, reason=reason)
 
 
 def decide_row(chain: Chain, cells: Mapping[sp.Symbol, str], digits: int | None = None) -> Verdict:
@@ -50,21 +73,49 @@ def _decide(chain: Chain, given: Point, digits: int | None) -> Verdict:
     verdicts: list[Verdict] = []
     try:
         with time_limit(SECONDS):
-            resolved = resolve(chain, closed=False)
+            resolved = resolve(chain, Closing.INNER)
             for index in range(len(chain.operators)):
                 verdicts.append(_judge_link(_link(chain, index), _link(resolved, index), given, digits))
                 if verdicts[-1].verdict == "refuted":
+                    _require_definitions(_link(chain, index), _link(resolved, index), verdicts[-1], given)
                     break
     except Divergent as error:  # a limit does not exist
         is_plain = chain.operators == ("=",) and not sp.Tuple(*chain.sides).free_symbols
         return Verdict("", "refuted" if is_plain else "undecided", f"a side has no value: {error}")
     except Unreachable as error:
         return Verdict("", "undecided", str(error))
+    except InputError:
+        raise
+    except Exception as error:  # noqa: BLE001 - it costs this claim only
+        return Verdict("", "undecided", internal_fault(error))
     worst = max(verdicts, key=lambda verdict: (OUTCOMES.index(verdict.verdict), bool(verdict.match)))
     if len(chain.operators) == 1 or worst.verdict == "proved":
         return worst
     index = verdicts.index(worst)
     return replace(worst, reason=f"link {index + 1}, {to_text(_link(chain, index))}: {worst.reason}")
+
+
+def _require_definitions(written: Chain, resolved: Chain, verdict: Verdict, given: Point) -> None:
+    """Raise if the closed forms of inner expectations and limits differ from their definitions at a witness.
+
+    Each was checked at other points when it was found, so it stands if its definition is out of reach here.
+    """
+    point = {**{symbol(x): parse_number(value) for x, value in (verdict.witness or {}).items()}, **given}
+    for defined, closed in zip(resolve(written, Closing.NONE).sides, resolved.sides, strict=True):
+        with suppress(OutOfTime), time_limit(DEFINITION_SECONDS):
+            value = _roughly(closed, point) if defined != closed else arb.nan()
+            if value.is_finite() and not value.overlaps(_roughly(defined, point)):
+                raise Unreachable("a closed form differs from its definition where the claim seems to fail")
+
+
+def _roughly(expr: sp.Expr, point: Point) -> arb:
+    """A few digits; or ∞ if there is no finite value, and NaN, which overlaps all, if that is not known."""
+    try:
+        return approximation_at(expr, point, DEFINITION_BITS).interval
+    except Undefined:
+        return arb.pos_inf()
+    except Unreachable:
+        return arb.nan()
 
 
 def _link(chain: Chain, index: int) -> Chain:
@@ -99,7 +150,7 @@ def _context(chain: Chain, given: Point) -> Conditions:
     ranged = sp.Tuple(*where.relations).free_symbols | given.keys()
     where &= Conditions(tuple(relation(x, "=", value) for x, value in given.items()))
     limits = (limit for node in sides.atoms(sp.Sum, sp.Product) for limit in node.limits)
-    for _, low, high in sorted(limits, key=str):
+    for _, low, high in sorted(map(simplified, limits), key=str):
         length = high - low
         if length.free_symbols <= sides.free_symbols:
             ends = (

@@ -10,18 +10,21 @@ from dataclasses import replace
 from itertools import islice
 
 import sympy as sp
+from flint import arb
 
 from symgm.claims.link import CALCULUS, Link
 from symgm.claims.mend import mendings
-from symgm.claims.region import is_modest
+from symgm.claims.region import is_modest, rational
 from symgm.claims.search import Counterexample, Search
 from symgm.claims.verdict import Verdict
 from symgm.claims.wording import at, decimal, named
 from symgm.errors import OutOfTime, Undefined, Unreachable
-from symgm.formula.build import relation
+from symgm.formula.literal import simplified
 from symgm.formula.read import Chain
+from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
-from symgm.numeric.evaluate import ball_at
+from symgm.numeric.evaluate import approximation_at
+from symgm.numeric.exact import Point
 from symgm.numeric.sampling import holds, sample_points
 from symgm.workers import time_limit
 
@@ -53,15 +56,31 @@ def _upheld(search: Search) -> Verdict:
         search.scour()
     is_too_close = search.doubt is not None and search.is_strict  # for numbers, but not for a proof
     if is_proved and (is_too_close or (search.trials and search.doubt is None)):
+        search.require_as_written()
         remark = _on_domain(link) or _on_holes(search)
         return Verdict("", "proved", f"it holds{remark}" if remark else None)
     _require_evidence(search)
+    search.require_as_written()
     points = list({tuple(trial.point.items()): trial.point for trial in search.trials}.values())
+    is_searched = link.operator != "=" and not is_one_point
     reason = f"the sides agree to {link.digits} digits" if link.operator == "=" else "it holds"
+    reason = "no proof was found, but it holds" if is_searched else reason
     reason += f" at all {len(points)} points tried" if len(points) > 1 else ""
+    reason += _extent(points) if is_searched else ""
     reason += "" if search.certified else ", by estimates on which two methods agree"
     listed = tuple(map(named, points[:POINTS_LISTED])) if link.symbols else None
-    return Verdict("", "confirmed", reason + (_on_domain(link) or _on_holes(search)), points=listed)
+    reason += _on_domain(link) or _on_holes(search)
+    return Verdict("", "unrefuted" if is_searched else "confirmed", reason, points=listed)
+
+
+def _extent(points: Sequence[Point]) -> str:
+    """Where a search looked: each symbol's least and greatest value."""
+    spans = []
+    for x in sorted({x for point in points for x in point if not x.is_Dummy}, key=str):
+        values = sorted(rational(point[x]) for point in points if x in point)
+        low, high = (decimal(arb(value), 3) for value in (values[0], values[-1]))
+        spans += [f"{x} from {low} to {high}"] if low != high else []
+    return f" ({', '.join(spans)})" if spans else ""
 
 
 def _require_evidence(search: Search) -> None:
@@ -104,7 +123,7 @@ def _on_domain(link: Link) -> str:
         for need in (need for need in needs if holds(need, point) is False):
             if need.is_Relational and holds(relation(need.lhs, "=", need.rhs), point):
                 continue  # only an edge
-            is_half_real = any(ball_at(side, point, 64).ball.is_finite() for side in link.closed.sides)
+            is_half_real = any(approximation_at(x, point, 64).interval.is_finite() for x in link.closed.sides)
             if link.operator == "=" and need.free_symbols <= where.symbols and is_half_real:
                 raise Unreachable(
                     f"{at(point)}which is allowed, a side is not real; it needs {to_text(need)}"
@@ -117,11 +136,11 @@ def _refuted(found: Counterexample, digits: int) -> Verdict:
     witness = named(found.point) or None
     if (gap := found.gap) is None:
         return Verdict("", "refuted", at(found.point) + found.cause, witness=witness)
-    left, right = decimal(gap.left.ball, digits), decimal(gap.right.ball, digits)
+    left, right = decimal(gap.left.interval, digits), decimal(gap.right.interval, digits)
     if gap.sign == 0:
         reason = f"the sides are equal, with the value {left}"
-    elif gap.left.ball.overlaps(gap.right.ball) or left == right or gap.shared_digits >= digits:
-        reason = f"both sides are about {left}, but left − right is {decimal(gap.ball, 3)}"
+    elif gap.left.interval.overlaps(gap.right.interval) or left == right or gap.shared_digits >= digits:
+        reason = f"both sides are about {left}, but left − right is {decimal(gap.interval, 3)}"
     else:
         reason = f"the left side is {left} and the right side is {right}"
     return Verdict("", "refuted", at(found.point) + reason, witness=witness, left=left, right=right)
@@ -130,6 +149,7 @@ def _refuted(found: Counterexample, digits: int) -> Verdict:
 def _with_correction(
     verdict: Verdict, link: Link, found: Counterexample, written: Sequence[sp.Expr]
 ) -> Verdict:
+    link = replace(link, left=simplified(link.left), right=simplified(link.right))
     with suppress(OutOfTime), time_limit(MENDING_SECONDS):
         for words, mended in islice(mendings(link, found.point, found.gap), 3) if found.gap else ():
             with suppress(Counterexample, Unreachable):

@@ -1,4 +1,4 @@
-"""One relation between two formulas, and what their enclosures say of it at a point."""
+"""One relation between two formulas as they were written, and what their enclosures say of it at a point."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,18 +8,28 @@ from typing import NamedTuple
 
 import sympy as sp
 from flint import arb
-from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from symgm.errors import Unreachable
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import FUNCTIONS, Naught, differentiated
-from symgm.laws.law import put
+from symgm.formula.functions import FUNCTIONS, bound_variables, divergent_parts
+from symgm.formula.literal import literal, put, renamed, replaced, simplified
+from symgm.formula.rewrite import bit_size
 from symgm.numeric.calculus import Infinite
-from symgm.numeric.compile import is_enclosed
-from symgm.numeric.evaluate import GUARD_BITS, Enclosure, ball_at, is_tight, refinements
+from symgm.numeric.compile import is_costly, is_enclosed
+from symgm.numeric.evaluate import (
+    GUARD_BITS,
+    Approximation,
+    Enclosure,
+    approximation_at,
+    ball_at,
+    is_tight,
+    raise_if_undefined,
+    refinements,
+)
 from symgm.numeric.exact import Point
 from symgm.numeric.precision import bits_for, working_precision
-from symgm.symbolic.closed import closed_form
+from symgm.symbolic.closed import with_closed_forms
+from symgm.symbolic.poles import has_other_poles
 from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.symbolic.signs import SIGNS
 
@@ -46,8 +56,6 @@ FINITE_SUM = Effort((1, 2), 100, 60, 150, 700, 3000, 6)
 CALCULUS = Effort((1, 2, 3), 16, 0, 70, 380, 600, 6)
 
 _WITH_ORDERS = {function.node for function in FUNCTIONS.values() if function.rewrite == "never"} - {sp.beta}
-_BINDING = (sp.Limit, ExprWithLimits)
-_NO_INFINITY = {sp.oo: sp.nan, -sp.oo: sp.nan}
 _QUICK = {function.node for function in FUNCTIONS.values() if function.rewrite in ("always", "symbolic")}
 
 
@@ -55,19 +63,19 @@ class Gap(NamedTuple):
     """The sign of left − right; 0 if the sides agree, and then `exact` if they are certainly equal."""
 
     sign: int
-    left: Enclosure
-    right: Enclosure
-    ball: arb
+    left: Approximation
+    right: Approximation
+    interval: arb
     exact: bool = False
 
     @property
     def certified(self) -> bool:
-        return self.left.certified and self.right.certified
+        return isinstance(self.left, Enclosure) and isinstance(self.right, Enclosure)
 
     @property
     def shared_digits(self) -> int:
         """About how many digits it takes to tell the sides apart."""
-        digits = ((abs(self.left.ball) + abs(self.right.ball)) / abs(self.ball)).log_base(10)
+        digits = ((abs(self.left.interval) + abs(self.right.interval)) / abs(self.interval)).log_base(10)
         return int(min(float(digits), MAX_DIGITS)) if digits.is_finite() else 0
 
 
@@ -110,20 +118,14 @@ class Link:
 
     @cached_property
     def closed(self) -> "Link":
-        """The same with the closed forms of its integrals and sums, which are quicker to search."""
-        if self.effort in (ELEMENTARY, SPECIAL):
-            return self
-        sides = differentiated(self.sides)  # first, since a closed form's derivative may be wrong at a kink
-        forms, walk = {}, sp.preorder_traversal(sides)
-        for node in filter(is_enclosed, walk):
-            if not isinstance(node, Naught):
-                walk.skip()
-            if isinstance(node, sp.Integral | sp.Sum) and (
-                found := closed_form(node, self.where, sympy=False)
-            ):
-                forms[node] = found.expr if self._counts_infinities else put(found.expr, _NO_INFINITY)
-        left, right = put(sides, forms)
-        return replace(self, left=left, right=right) if forms else self
+        """The same, simplified and in closed form. It serves for proofs and searches, never for a witness."""
+        left, right = (self._simplified(with_closed_forms(side, self.where)) for side in self.sides)
+        return self if (left, right) == self.sides else replace(self, left=left, right=right)
+
+    def _simplified(self, side: sp.Expr) -> sp.Expr:
+        """A side stays as it is if something would cancel that may be infinite."""
+        side = side if self._counts_infinities else _finite(side)
+        return side if _cancels(side) else simplified(side)
 
     @cached_property
     def _orders(self) -> sp.Expr:
@@ -143,6 +145,11 @@ class Link:
 
     def is_provable(self) -> bool:
         left, right = self.closed.sides
+        if _cancels(left) or _cancels(right):
+            return False
+        # A proof says nothing of the points at which only a closed form has no value.
+        if is_costly(self.sides) and has_other_poles(self.closed.sides, self.sides, self.where):
+            return False
         if {left, right} & {sp.oo, -sp.oo}:
             return left == right and 0 in SIGNS[self.operator]
         if self.operator == "=":
@@ -151,8 +158,7 @@ class Link:
         return any(prove_sign(sign * (left - right), self.where, 0 not in signs) for sign in signs - {0})
 
     def is_provable_at(self, point: Point, operator: str = "=") -> bool:
-        sides = differentiated(self.sides)
-        left, right = put(sides, point) if self.effort in (ELEMENTARY, SPECIAL) else sides.subs(point)
+        left, right = replaced(self.sides, point)
         return Link(left, operator, right, Conditions()).is_provable()
 
     def gap(self, point: Point, digits: int | None = None, deep: bool = False) -> Gap:
@@ -164,38 +170,42 @@ class Link:
         ladders = (self._ladder(side, point, digits) for side in self.sides)
         for (left, bits), (right, _) in zip(*ladders, strict=False):
             with working_precision(bits):
-                ball = left.ball - right.ball
-            if left.ball == right.ball or (left.exact is not None and left.exact == right.exact):
-                return Gap(0, left, right, arb(0), exact=left.certified and right.certified)
+                ball = left.interval - right.interval
+            if left.interval == right.interval or (left.exact is not None and left.exact == right.exact):
+                tie = Gap(0, left, right, arb(0))
+                return tie._replace(exact=tie.certified)
             if deep and ball.contains(0) and ball.is_finite() and self._difference is not None:
-                ball = ball_at(self._difference, point, bits).ball
-            if left.ball < right.ball or ball < 0 or left.ball > right.ball or ball > 0:
-                return Gap(-1 if left.ball < right.ball or ball < 0 else 1, left, right, ball)
-            agree = is_tight(left.ball, digits) and is_tight(right.ball, digits)
+                ball = approximation_at(self._difference, point, bits).interval
+            if left.interval < right.interval or ball < 0 or left.interval > right.interval or ball > 0:
+                return Gap(-1 if left.interval < right.interval or ball < 0 else 1, left, right, ball)
+            agree = is_tight(left.interval, digits) and is_tight(right.interval, digits)
             if bits >= most or (agree and not deep):
                 break
         # No precision gives significant digits of 0, so there agreement has to be absolute.
-        if agree or (left.ball.contains(0) and right.ball.contains(0) and abs(ball) < arb(2) ** (-bits // 2)):
+        if agree or (
+            left.interval.contains(0) and right.interval.contains(0) and abs(ball) < arb(2) ** (-bits // 2)
+        ):
             return Gap(0, left, right, ball)
         if jumps := dict(self._jumps(point)):
-            exactly = put(self.sides, jumps)
+            exactly = replaced(self.sides, jumps)
             return replace(self, left=exactly[0], right=exactly[1]).gap(point, digits, deep)
         if not ball.is_finite():
             raise Unreachable("no enclosure was found; a side may be undefined or not real")
-        raise Unreachable(f"the sides are only known to be {left.ball.str(10)} and {right.ball.str(10)}")
+        raise Unreachable(
+            f"the sides are only known to be {left.interval.str(10)} and {right.interval.str(10)}"
+        )
 
     def _pinned(self, point: Point) -> sp.Tuple:
         """The sides with irrational values put into limits and series, whose jumps no ball can show."""
         irrational = {x: value for x, value in point.items() if not value.is_Rational}
-        if not irrational or self.sides.has(sp.Derivative):
-            return self.sides
-        bound = [x.args[1] if isinstance(x, sp.Limit) else x.variables for x in self.sides.atoms(*_BINDING)]
-        values = {x: value for x, value in irrational.items() if x not in sp.flatten(bound)}
         pinned = {}
-        for node in (node for node in self.sides.atoms(sp.Limit, sp.Sum) if node.has(*values)):
-            whole = {k: sp.Dummy(integer=True) for k in getattr(node, "variables", ())}  # sin(πk) is 0
-            pinned[node] = put(put(node, values | whole), {new: k for k, new in whole.items()})
-        return self.sides.xreplace(pinned)
+        for node in (
+            node for node in self.sides.atoms(sp.Limit, sp.Sum) if node.free_symbols & irrational.keys()
+        ):
+            [k] = bound_variables(node)
+            whole = sp.Dummy(integer=True) if isinstance(node, sp.Sum) else k  # so that sin(πk) is 0
+            pinned[node] = renamed(put(renamed(node, {k: whole}), irrational), {whole: k})
+        return replaced(self.sides, pinned)
 
     def _jumps(self, point: Point) -> Iterator[tuple[sp.Expr, sp.Expr]]:
         """No enclosure gives floor(log(8)/log(2)), but a proof that its argument is whole does."""
@@ -206,20 +216,19 @@ class Link:
                 if Link(node.args[0], "=", value, Conditions()).is_provable_at(point):
                     yield node, value
 
-    def _ladder(self, side: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Enclosure, int]]:
+    def _ladder(self, side: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Approximation, int]]:
         """Ever better enclosures. One integral or sum of a side stands for ±∞ if it tends there."""
-        longest = max((max(abs(x.p), x.q).bit_length() for x in point.values() if x.is_Rational), default=0)
+        longest = max((bit_size(x) for x in point.values() if x.is_Rational), default=0)
         try:
-            yield from (refinements if longest <= self.effort.exact_bits else _doubling)(side, point, digits)
+            if longest <= self.effort.exact_bits:
+                yield from refinements(approximation_at, side, point, digits)
+            else:
+                yield from _doubling(side, point, digits)
         except Infinite as error:
-            nodes = list(filter(is_enclosed, sp.preorder_traversal(side)))
-            if not self._counts_infinities or [node for node in nodes if node.has(error.node)] != [
-                error.node
-            ]:
+            outer = [x for x in sp.preorder_traversal(side) if is_enclosed(x) and x.has(error.node)]
+            if not self._counts_infinities or outer != [error.node] or _cancels(side):
                 raise
-            value = sp.Dummy() if nodes[1:] else error.value  # SymPy would not look at the others beside oo
-            extra = {value: error.value} if nodes[1:] else {}
-            yield from _doubling(put(side, {error.node: value}), {**point, **extra}, digits)
+            yield from _doubling(replaced(side, {error.node: error.value}), point, digits)
 
     @cached_property
     def _difference(self) -> sp.Expr | None:
@@ -229,12 +238,26 @@ class Link:
         return self.left - self.right if numbers or terms[0] & terms[1] else None
 
 
+def _finite(expr: sp.Basic) -> sp.Basic:
+    """The formula with no value in the cases in which a closed form is infinite."""
+    if is_enclosed(expr) or expr.is_Relational or not expr.has(sp.oo, -sp.oo):
+        return expr
+    return literal(expr.func, [_finite(arg) for arg in expr.args]) if expr.args else sp.nan
+
+
+def _cancels(side: sp.Expr) -> bool:
+    """Whether simplifying would lose a part that may diverge, as in an integral less itself."""
+    return not all(simplified(side).has(simplified(part)) for part in divergent_parts(side))
+
+
 def agreement(sides: sp.Tuple) -> int:
     """The digits to which sides must agree: enough for each number that is written in them to be felt."""
-    longest = max((max(abs(x.p), x.q).bit_length() for x in sides.atoms(sp.Rational)), default=0)
+    longest = max((bit_size(x) for x in sides.atoms(sp.Rational)), default=0)
     return min(max(AGREEMENT, longest // 3 + 15), MAX_DIGITS)
 
 
-def _doubling(expr: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Enclosure, int]]:
-    precisions = ((bits_for(digits) + GUARD_BITS) << step for step in count())
-    return ((ball_at(expr, point, bits), bits) for bits in precisions)
+def _doubling(expr: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Approximation, int]]:
+    for bits in ((bits_for(digits) + GUARD_BITS) << step for step in count()):
+        if (found := approximation_at(expr, point, bits)).interval.is_nan():
+            raise_if_undefined(expr, point, bits)
+        yield found, bits

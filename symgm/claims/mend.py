@@ -9,7 +9,7 @@ import sympy as sp
 from symgm.claims.link import Gap, Link
 from symgm.claims.region import recognized
 from symgm.errors import Unreachable
-from symgm.laws.law import put
+from symgm.formula.literal import put
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.evaluate import ball_at
 from symgm.numeric.exact import Point
@@ -30,7 +30,7 @@ def mendings(link: Link, point: Point, gap: Gap) -> Iterator[tuple[str, Link]]:
     if link.operator != "=":
         return
     with working_precision(200):
-        ratio = gap.left.ball / gap.right.ball
+        ratio = gap.left.interval / gap.right.interval
     for factor in islice(recognized(ratio, MAX_FACTOR), 1):
         if factor not in (0, 1) and all(abs(x.p) <= MAX_FACTOR for x in factor.atoms(sp.Rational)):
             words = (
@@ -39,7 +39,7 @@ def mendings(link: Link, point: Point, gap: Gap) -> Iterator[tuple[str, Link]]:
                 else f"the right side is multiplied by {factor}"
             )
             yield words, replace(link, right=factor * link.right)
-    for name, other in (("right", gap.left.ball), ("left", gap.right.ball)):
+    for name, other in (("right", gap.left.interval), ("left", gap.right.interval)):
         side = getattr(link, name)
         for flipped in (
             () if any(map(is_enclosed, sp.preorder_traversal(side))) else islice(_flips(side), MAX_FLIPS)

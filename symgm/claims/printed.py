@@ -21,7 +21,7 @@ from symgm.claims.wording import at, named
 from symgm.errors import Divergent, Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.read import parse_number
-from symgm.numeric.evaluate import Enclosure, is_tight, refinements
+from symgm.numeric.evaluate import Approximation, Enclosure, approximation_at, is_tight, refinements
 from symgm.numeric.exact import Point
 from symgm.numeric.precision import working_precision
 from symgm.numeric.rounding import round_ball, round_rational
@@ -62,16 +62,16 @@ def judge_printed(expr: sp.Expr, text: str, point: Point, digits: int | None) ->
     needed = len(Decimal(text).as_tuple().digits) + SPARE_DIGITS
     digits = digits or max(DIGITS, needed)
     try:
-        enclosure, bits = _enclosure(expr, point, max(digits, needed))
+        found, bits = _enclosure(expr, point, max(digits, needed))
     except Divergent as error:
         return Verdict("", "refuted", f"there is no such value: {error}", printed=text, match="off")
     with working_precision(bits):
-        if enclosure.ball.is_nan():
+        if found.interval.is_nan():
             raise Unreachable("no enclosure was found; the value may be undefined or not real")
-        value = _value(expr, point, enclosure, digits)
-        if not enclosure.ball.is_finite():
+        value = _value(expr, point, found, digits)
+        if not found.interval.is_finite():
             return Verdict("", "refuted", f"the value is {value}", value=value, printed=text, match="off")
-        units = enclosure.ball * arb(10) ** -place
+        units = found.interval * arb(10) ** -place
 
         def side_of(halves: int) -> int | None:
             """The sign of q − halves/2; None if the two only agree, to many digits."""
@@ -85,7 +85,7 @@ def judge_printed(expr: sp.Expr, text: str, point: Point, digits: int | None) ->
 
         match = _match(printed, side_of)
         if match != "off":
-            estimate = "" if enclosure.certified else ", by an estimate on which two methods agree"
+            estimate = "" if isinstance(found, Enclosure) else ", by an estimate on which two methods agree"
             reason = f"{text} is the value {value or 'of the formula'} {match}{estimate}"
             return Verdict("", "confirmed", reason, value=value, printed=text, match=match)
         off, correction = _error(units, printed, place, "e" in text.lower())
@@ -96,24 +96,24 @@ def judge_printed(expr: sp.Expr, text: str, point: Point, digits: int | None) ->
     )
 
 
-def _enclosure(expr: sp.Expr, point: Point, digits: int) -> tuple[Enclosure, int]:
+def _enclosure(expr: sp.Expr, point: Point, digits: int) -> tuple[Approximation, int]:
     """A tight enclosure, or the best of several if there is none, as for a value of 0."""
-    for step, (enclosure, bits) in enumerate(refinements(expr, point, digits + SPARE_DIGITS)):
-        if is_tight(enclosure.ball, digits + SPARE_DIGITS) or (
-            step > 4 and abs(enclosure.ball) < arb(2) ** (-bits // 2) and enclosure.ball.contains(0)
+    for step, (found, bits) in enumerate(refinements(approximation_at, expr, point, digits + SPARE_DIGITS)):
+        if is_tight(found.interval, digits + SPARE_DIGITS) or (
+            step > 4 and abs(found.interval) < arb(2) ** (-bits // 2) and found.interval.contains(0)
         ):
             break
-    return enclosure, bits
+    return found, bits
 
 
-def _value(expr: sp.Expr, point: Point, enclosure: Enclosure, digits: int) -> str | None:
+def _value(expr: sp.Expr, point: Point, found: Approximation, digits: int) -> str | None:
     """The value to so many digits, or to one more if it lies on a tie."""
-    if isinstance(enclosure.exact, sp.Rational):
-        return round_rational(enclosure.exact, digits)
-    text = round_ball(enclosure.ball, digits) or round_ball(enclosure.ball, digits + 1)
+    if isinstance(found.exact, sp.Rational):
+        return round_rational(found.exact, digits)
+    text = round_ball(found.interval, digits) or round_ball(found.interval, digits + 1)
     if (
         text is None
-        and enclosure.ball.contains(0)
+        and found.interval.contains(0)
         and Link(expr, "=", sp.S.Zero, Conditions()).is_provable_at(point)
     ):
         return "0"

@@ -12,7 +12,7 @@ from symgm.claims.verdict import Verdict
 from symgm.errors import Unreachable
 from symgm.formula.build import NUMBER
 from symgm.formula.read import Chain, Formula, parse_number
-from symgm.laws.expect import resolve
+from symgm.laws.resolve import Closing, resolve
 from symgm.numeric.mpmath_backend import NO_OPINION, second_opinion
 
 MOST_DIGITS = 50  # unless the print itself has more
@@ -37,7 +37,7 @@ def recomputed(verdict: Verdict, chain: Chain) -> Verdict:
         return apart <= 0.5 + SLACK and least - SLACK <= off <= most + SLACK
 
     try:
-        expr = resolve(Formula(_derived(chain, printed), chain.where), closed=False).expr
+        expr = resolve(Formula(_derived(chain, printed), chain.where), Closing.INNER).written
         place = verdict.points[0] if verdict.points else verdict.witness or {}
         opinion = second_opinion(
             expr, {x: parse_number(place[x.name]) for x in expr.free_symbols}, digits, is_right

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from itertools import combinations, islice, pairwise, product, zip_longest
+from itertools import islice, pairwise, product, zip_longest
+from operator import attrgetter
 from random import Random
 from typing import NamedTuple
 
@@ -17,9 +18,11 @@ import sympy as sp
 from flint import arb, fmpq
 
 from symgm.errors import Unreachable
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
-from symgm.laws.law import put
+from symgm.formula.derivatives import switches
+from symgm.formula.literal import put, simplified
+from symgm.formula.rewrite import relation
+from symgm.numeric.analysis.tails import waves
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.evaluate import ball_at
 from symgm.numeric.exact import Point, substitute
@@ -28,6 +31,7 @@ from symgm.symbolic.polynomials import coefficients, exact
 from symgm.symbolic.prove.goals import prove_sign, real_where, without_equations
 
 MAX_LANDMARKS = 12
+MAX_COINCIDENCE = 20_000
 TRIES = 8  # for each point
 _STEPS = [fmpq(n, 2) for n in range(1, 13)] + [fmpq(1, 3), fmpq(1, 4), fmpq(3, 4), fmpq(7, 3), fmpq(8)]
 _SHARES = [fmpq(n, 20) for n in range(1, 20)] + [fmpq(1, 3), fmpq(2, 3)]
@@ -194,6 +198,24 @@ class Region:
                 moves += map(list, islice(product(*filter(None, choices)), count))
             yield from filter(None, (self.moved(start, dict(move)) for move in moves if move))
 
+    def coincidences(self, formulas: sp.Basic, count: int) -> Iterator[Point]:
+        """Points at which a part within a sum or an integral vanishes at an end, or two waves resonate."""
+        parts = list(dict.fromkeys(_inner_parts(formulas)))
+        for start in self.points(1) if parts else ():
+            roots = (
+                (x, root)
+                for x in self.symbols
+                for root in _roots(parts, x)
+                if root.free_symbols <= start.keys()
+            )
+            moves = []
+            for x, root in roots:
+                if (value := self._near(root, start)) is not None and not is_modest({x: exact(value)}):
+                    steps = (0, 1, -1, 2) if x in self.where.integers else (0,)
+                    moves += [(x, value + step) for step in steps if abs(value) < MAX_COINCIDENCE]
+            moved = (self.moved(start, {x: self.number(value)}) for x, value in dict.fromkeys(moves))
+            yield from islice(filter(None, moved), count)
+
     def rays(self, starts: Iterable[Point], count: int) -> Iterator[Iterator[Point]]:
         """Points ever further out from each start, in the whole symbols or in all that are unbounded."""
         seen: set[frozenset] = set()
@@ -293,12 +315,22 @@ def _coarse_first(values: list[fmpq]) -> list[fmpq]:
 
 def kinks(node: sp.Basic, sums: bool = False) -> Iterator[sp.Expr]:
     """The formulas at whose zeros another branch takes over; with `sums`, every sum as well."""
-    if node.is_Relational or isinstance(node, sp.Min | sp.Max):
-        yield from (a - b for a, b in combinations(node.args[:6], 2) if not b.is_infinite)
-    elif isinstance(node, sp.Abs | sp.sign) or (sums and node.is_Add):
-        yield node if node.is_Add else node.args[0]
+    if not isinstance(node, sp.floor | sp.ceiling):
+        yield from [node] if sums and node.is_Add else islice(switches(node), MAX_LANDMARKS)
     for arg in () if is_enclosed(node) else node.args:
         yield from kinks(arg, sums)
+
+
+def _inner_parts(formulas: sp.Basic) -> Iterator[sp.Expr]:
+    """The sums and kinks within each integral, sum or product at its ends, and its waves' frequencies."""
+    for node in sorted(formulas.atoms(sp.Integral, sp.Sum, sp.Product), key=sp.default_sort_key):
+        function, (x, *ends) = simplified(node.function), simplified(node.limits[0])
+        parts = [
+            *kinks(function, sums=True),
+            *(a - b for a, b in map(attrgetter("args"), function.atoms(sp.binomial))),
+        ]
+        yield from (put(part, {x: end}) for part in parts for end in ends if not end.is_infinite)
+        yield from (phase.diff(x) for phase, _ in waves(function, x))
 
 
 def _may_vanish(part: sp.Expr, where: Conditions) -> bool:

@@ -1,7 +1,7 @@
 """The search for a counterexample.
 
-A claim is tried all over its region, in closed form if it has one, and an inequality's margin is minimized.
-Whatever seems to break the claim is computed again from the definitions before it is believed.
+A claim is tried all over its region, simplified and in closed form, and an inequality's margin is minimized.
+Whatever seems to break the claim is computed again from the formulas as written before it is believed.
 """
 
 import time
@@ -22,7 +22,7 @@ from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Argmax
 from symgm.numeric.compile import is_costly
-from symgm.numeric.evaluate import ball_at, enclose
+from symgm.numeric.evaluate import approximate, approximation_at
 from symgm.numeric.exact import Point
 from symgm.numeric.sampling import allows, tied_symbols
 from symgm.symbolic.polynomials import exact
@@ -36,6 +36,8 @@ DEEP_DIGITS = (120, 260, 550, 1100)
 FAR = [sign * sp.Integer(10) ** n for n in (4, -5, 8, -10, 16) for sign in (1, -1)]
 MARGIN_DIGITS = 12
 MAX_KINKS = 4
+WRITTEN_TRIES = 6
+LONGEST_SUM = 2000  # that is added up where its closed form has no value
 RAYS = 24
 CLOSE = 0.9999  # a relative margin; a ray is followed while the sides are within a factor of 20,000
 
@@ -59,13 +61,24 @@ class Search:
         self.doubt: Point | None = None  # where the claim seemed to fail, which could not be shown
         self.unsolved = self.region.unsolved  # equations whose solutions are only met by chance
         self.certified = True
+        self._is_checked = False  # whether the formulas as written have had values somewhere
         self._slowest = 0.0  # a point that takes far longer than any other is given up
         self._simple = enumerate(self.region.points(100))
 
     def glance(self, count: int) -> None:
-        """Try some more simple points. The first is computed from the definitions."""
+        """Try some more simple points. If the written formulas are slow, they are used for the first only."""
         for index, point in islice(self._simple, count):
-            self._attempt(self.link.closed if index else self.link, point)
+            self._attempt(self.link.closed if index and is_costly(self.link.sides) else self.link, point)
+
+    def require_as_written(self) -> None:
+        """Raise unless the formulas as written bear out the claim at some point, if only to a few digits."""
+        points, first = [trial.point for trial in self.trials] or [self.doubt or {}], len(self.failures)
+        for point in sorted(points, key=lambda point: not is_modest(point))[:WRITTEN_TRIES]:
+            if not self._is_checked:
+                self._attempt(replace(self.link, digits=MARGIN_DIGITS), point)
+        if not self._is_checked:
+            cause = f": {self.failures[-1][1]}" if self.failures[first:] else ""
+            raise Unreachable(f"the formulas could be evaluated only in a rewritten form{cause}")
 
     def scour(self) -> None:
         """Try hard."""
@@ -139,6 +152,7 @@ class Search:
         if not (link.effort is CALCULUS and link.symbols) and self.link.closed.is_provable_at(
             point, opposite
         ):
+            self.link.gap(point, MARGIN_DIGITS)  # which raises unless the written formulas have values
             raise Counterexample(point, None, f"the sides are very close, but provably left {opposite} right")
 
     def _cover(self, link: Link) -> None:
@@ -154,7 +168,8 @@ class Search:
         self.region = Region(link.where, self.symbols, decades, link.sides)
         # Points are tried again where that is cheap, so that all margins are those of one form of the claim.
         seen = [point for point, *_ in (*self.trials, *self.failures) if effort is CALCULUS]
-        for point in (*self.region.points(count), *self.region.outposts(count // 4)):
+        special = (*self.region.outposts(count // 4), *self.region.coincidences(self.link.sides, count))
+        for point in (*self.region.points(count), *special):
             if point not in seen:
                 self._attempt(link, point)
 
@@ -181,7 +196,7 @@ class Search:
         [x], excess = self.region.symbols, (link.left - link.right) * (1 if link.operator[0] == "<" else -1)
         low, high, *_ = link.where.range_of(x)
         with suppress(Unreachable), time_limit(POINT_SECONDS):
-            place = ball_at(Argmax(excess, (x, low, high)), {}, 100).ball
+            place = approximation_at(Argmax(excess, (x, low, high)), {}, 100).interval
             if place.is_finite() and (point := self.region.complete({x: exact(place.mid().fmpq())})):
                 self._attempt(link, point)
 
@@ -217,14 +232,18 @@ class Search:
         except Unreachable as error:
             if deep:
                 return None
-            if self.link.closed is not self.link and link is not self.link and is_modest(point):
+            is_short = self.link.effort is FINITE_SUM and all(abs(x) <= LONGEST_SUM for x in point.values())
+            if link.sides != self.link.sides and (is_modest(point) or is_short):
                 return self._attempt(self.link, point, deep)  # a closed form may have a pole of its own
             self.failures.append((point, error))
             return None
         if link.breaks(gap):
             self._verify(point, gap)
             return None
-        size, margin = abs(gap.left.ball) + abs(gap.right.ball), abs(gap.ball).mid() if gap.sign else arb(0)
+        size, margin = (
+            abs(gap.left.interval) + abs(gap.right.interval),
+            abs(gap.interval).mid() if gap.sign else arb(0),
+        )
         trial = Trial(point, margin, (margin / size).mid() if gap.sign and size.is_finite() else margin)
         if not deep:
             self.certified &= gap.certified
@@ -243,8 +262,12 @@ class Search:
             except Divergent as error:
                 self._refute_divergence(point, error)
                 raise
-            if not ((gap.left.ball.is_finite() and gap.right.ball.is_finite()) or self._may_be_infinite(gap)):
+            if not (
+                (gap.left.interval.is_finite() and gap.right.interval.is_finite())
+                or self._may_be_infinite(gap)
+            ):
                 raise Undefined("a side is infinite")
+            self._is_checked |= link.sides == self.link.sides
             self._slowest = max(self._slowest, time.process_time() - start)
             if gap.sign == 0 and not gap.exact and link.operator != "=":
                 return self._closer(link, point, is_modest(point))
@@ -279,15 +302,21 @@ class Search:
             if not allows(Conditions(domain=link.where.domain), point):
                 return
             digits = max(link.digits, seen.shared_digits + 10 if link.effort is CALCULUS else 0)
-            gap = link.gap(point, digits, deep)
+            try:
+                gap = link.gap(point, digits, deep)
+            except Undefined as error:  # simplifying has widened the domain
+                self.failures.append((point, error))
+                return
             again = gap if gap.certified else link.gap(point, digits + 20, deep)
-            if seen.sign == gap.sign == again.sign and (gap is again or gap.ball.overlaps(again.ball)):
+            if seen.sign == gap.sign == again.sign and (
+                gap is again or gap.interval.overlaps(again.interval)
+            ):
                 raise Counterexample(point, gap)
         self.doubt = point
 
     def _may_be_infinite(self, gap: Gap) -> bool:
         """An infinity counts if it is written, or if an integral or a sum diverges within stated ranges."""
-        for side, (ball, *_) in zip(self.link.sides, (gap.left, gap.right), strict=True):
+        for side, (ball, _) in zip(self.link.sides, (gap.left, gap.right), strict=True):
             can_diverge = side.has(sp.Integral, sp.Sum, sp.Product, sp.oo, -sp.oo)
             if not (ball.is_finite() or side.is_infinite or (can_diverge and self.link.is_stated)):
                 return can_diverge and gap.sign == 0
@@ -297,7 +326,7 @@ class Search:
         if self.link.operator == "=" and self.link.is_stated:
             for side, other in zip(self.link.sides, ("right", "left"), strict=True):
                 with suppress(Unreachable):
-                    if enclose(side, point, 3).ball.is_finite():
+                    if approximate(side, point, 3).interval.is_finite():
                         raise Counterexample(point, None, f"the {other} side has no value: {error}")
 
 

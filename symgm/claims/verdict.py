@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
-Outcome = Literal["proved", "confirmed", "skipped", "undecided", "refuted"]
-OUTCOMES: tuple[Outcome, ...] = ("proved", "confirmed", "skipped", "undecided", "refuted")  # best first
+Outcome = Literal["proved", "confirmed", "unrefuted", "skipped", "undecided", "refuted"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)  # best first
+UPHELD = OUTCOMES[:3]
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Verdict:
     witness: Mapping[str, str] | None = None  # each symbol's exact value
     left: str | None = None  # the two sides at the witness
     right: str | None = None
-    points: tuple[Mapping[str, str], ...] | None = None  # where a confirmed claim was tried
+    points: tuple[Mapping[str, str], ...] | None = None  # where a claim without a proof was tried
     correction: str | None = None
     condition: str | None = None  # the further condition under which alone the claim holds
     erratum: bool | None = (

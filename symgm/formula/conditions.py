@@ -1,12 +1,14 @@
 """What is known of a formula's symbols."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
+
+from symgm.formula.functions import Expectation
 
 
 class Bound(NamedTuple):
@@ -83,6 +85,17 @@ class Conditions:
             if known == stand_ins:
                 return stand_ins
             stand_ins = known
+
+
+def apart_from(where: Conditions, variables: Collection[sp.Symbol]) -> Conditions:
+    """The relations and integers that have nothing to do with these variables, or with an expectation."""
+    relations, domain = (
+        tuple(
+            need for need in group if not (need.free_symbols.intersection(variables) or need.has(Expectation))
+        )
+        for group in (where.relations, where.domain)
+    )
+    return Conditions(relations, where.integers.difference(variables), domain=domain)
 
 
 @lru_cache(maxsize=4096)

@@ -1,15 +1,15 @@
 """The functions of the formula language, and the nodes that SymPy lacks."""
 
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy.core import evalf
 from sympy.core.function import ArgumentIndexError
-from sympy.printing.precedence import PRECEDENCE
+from sympy.core.relational import Relational
 
 from symgm.formula import risks
 
@@ -41,34 +41,91 @@ class Expectation(sp.Function):
         """Only symgm can evaluate this."""
 
 
-class _Extremum(ExprWithLimits):
-    is_commutative = True
+class acot(sp.acot):
+    """The inverse cotangent. SymPy's takes itself for an odd function, which it is not at 0."""
 
-    def __new__(cls, function: Any, limits: Any) -> "_Extremum":
-        return sp.Expr.__new__(cls, sp.S(function), sp.Tuple(*limits))
+    @classmethod
+    def eval(cls, x: sp.Expr) -> sp.Expr | None:
+        return sp.acot.eval(x) if x.is_Number else None
 
 
-class Sup(_Extremum):
+class _Binder(ExprWithLimits):
+    """A node that binds one variable, and leaves its function as it is.
+
+    SymPy's constructors move the conditions of an inner Piecewise to the outside, past what binds them.
+    """
+
+    def __new__(cls, function: Any, *limits: Any) -> sp.Expr:
+        for limit in limits:
+            function = sp.Expr.__new__(cls, sp.S(function), sp.Tuple(*limit))
+            function.is_commutative = True
+        return function
+
+    @property
+    def free_symbols(self) -> set[sp.Symbol]:
+        """SymPy's own method would simplify the function on the way."""
+        x, *ends = self.args[1]
+        return (self.args[0].free_symbols - {x}).union(*(end.free_symbols for end in ends))
+
+
+class Integral(_Binder, sp.Integral):
+    """Integral(f, (x, a, b))."""
+
+
+class Sum(_Binder, sp.Sum):
+    """Sum(f, (k, a, b))."""
+
+
+class Product(_Binder, sp.Product):
+    """Product(f, (k, a, b))."""
+
+
+class Sup(_Binder):
     """Sup(f, (x, a, b)): the supremum of f over a ≤ x ≤ b."""
 
 
-class Argmax(_Extremum):
+class Argmax(_Binder):
     """Argmax(f, (x, a, b)): where that supremum is reached."""
 
 
-class Naught(ExprWithLimits):
-    """0·f, which has no value where f diverges. Like an integral, it is evaluated as a whole."""
+class DerivativeAt(_Binder):
+    """DerivativeAt(f, (x, a, n)): the nth derivative of f in x, at x = a."""
 
-    is_commutative = True
-    precedence = PRECEDENCE["Mul"]
+    def as_derivative(self) -> sp.Derivative:
+        """The derivative as a function of x."""
+        return sp.Derivative(self.function, self.limits[0][::2])
 
-    def __new__(cls, function: sp.Expr) -> sp.Expr:
-        if isinstance(function, Naught):
-            return function
-        return sp.Expr.__new__(cls, function) if list(divergent_parts(function)) else 0 * function
+    def as_supremum(self) -> Sup:
+        """The same value as a supremum over one point, which the formula language can write."""
+        x, at, _ = self.limits[0]
+        return Sup(self.as_derivative(), (x, at, at))
 
-    def _eval_derivative(self, x: sp.Symbol) -> sp.Expr:
-        return self
+
+OWN_CLASSES = {sp.Integral: Integral, sp.Sum: Sum, sp.Product: Product, sp.acot: acot}
+# SymPy's `evalf` finds its method by the exact class.
+evalf.evalf_table.update({own: evalf.evalf_table[x] for x, own in OWN_CLASSES.items() if x is not sp.acot})
+
+
+def without_open_ends(node: Sup | Argmax) -> tuple[sp.Expr, bool, bool]:
+    """A supremum's function, and whether its lower and its upper end are open.
+
+    An end is open if the function is a Piecewise whose one condition leaves that end out.
+    """
+    function, (x, low, high) = node.function, node.limits[0]
+    ends = sp.Gt(x, low, evaluate=False), sp.Lt(x, high, evaluate=False)
+    if isinstance(function, sp.Piecewise) and len(function.args) == 1:
+        [(value, condition)] = function.args
+        tests = {test if test.args[0] == x else test.reversed for test in condition.atoms(Relational)}
+        if tests <= set(ends) and not condition.has(sp.Or, sp.Not):
+            return value, ends[0] in tests, ends[1] in tests
+    return function, False, False
+
+
+def bound_variables(node: sp.Basic) -> Sequence[sp.Symbol]:
+    """The variables that this one node binds."""
+    if isinstance(node, ExprWithLimits):
+        return node.variables
+    return node.args[1:2] if isinstance(node, sp.Limit) else ()
 
 
 def divergent_parts(node: sp.Basic) -> Iterator[sp.Expr]:
@@ -80,22 +137,6 @@ def divergent_parts(node: sp.Basic) -> Iterator[sp.Expr]:
         yield node
     else:
         yield from (inner for arg in node.args for inner in divergent_parts(arg))
-
-
-@lru_cache(maxsize=256)
-def differentiated(expr: sp.Basic) -> sp.Basic:
-    """The formula with its derivatives worked out, but for those that no sound rule gives."""
-
-    def derivative(node: sp.Derivative) -> sp.Expr:
-        function = node.expr
-        for step in [(x, 1) for x in node.variables] if function.has(ExprWithLimits) else node.variable_count:
-            jumps = (jump for inner in function.atoms(ExprWithLimits) for jump in inner.atoms(*JUMPS))
-            if any(jump.has(step[0]) for jump in jumps):  # Leibniz's rule misses a jump that moves
-                return node
-            function = function.diff(step)
-        return node if function.has(sp.Derivative, sp.Subs, sp.meijerg) else function
-
-    return expr.replace(lambda node: isinstance(node, sp.Derivative), derivative)
 
 
 @dataclass(frozen=True)
@@ -112,7 +153,7 @@ class Function:
 
 
 def _declare(names: str, rewrite: str, *arities: int) -> dict[str, Function]:
-    nodes = ChainMap({"hyperu": hyperu}, vars(risks), vars(sp))
+    nodes = ChainMap({"hyperu": hyperu, "acot": acot}, vars(risks), vars(sp))
     return {name: Function(nodes[name], arities, rewrite) for name in names.split()}
 
 
@@ -132,10 +173,11 @@ FUNCTIONS: dict[str, Function] = {
     **_declare("lindley_risk lindley_plus_risk", "never", 3),
     **_declare("chi2_tail_moment", "never", 4),
 }
+NAMES = {function.node: name for name, function in FUNCTIONS.items()}
 
 ALIASES = {"ln": "log", "abs": "Abs", "min": "Min", "max": "Max", "ceil": "ceiling"} | {
     f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "cot", "sinh", "cosh", "tanh")
 }
 
 # Nodes of the form name(f, (x, a, b)).
-BINDERS = {"Integral": sp.Integral, "Sum": sp.Sum, "Product": sp.Product, "sup": Sup, "argmax": Argmax}
+BINDERS = {"Integral": Integral, "Sum": Sum, "Product": Product, "sup": Sup, "argmax": Argmax}

@@ -24,6 +24,12 @@ def symbols(names: str) -> tuple[Symbol, ...]:
     return tuple(map(symbol, names.replace(",", " ").split()))
 
 
+def has_index(name: Symbol, x: Symbol) -> bool:
+    """Whether x is in the name's subscript, as n is in a_n and in a_{2n}."""
+    indices = name.name.split("_")[1:]
+    return x.name in indices or x.name in [letter for index in indices if len(index) < 3 for letter in index]
+
+
 def _spell(letter: str) -> str:
     words = unicodedata.name(letter, "").split()
     if words[:1] != ["GREEK"] or words[2:3] != ["LETTER"] or len(words) != 4:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import pairwise
 from numbers import Rational, Real
@@ -13,9 +13,13 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symgm.errors import InputError, OutOfTime
-from symgm.formula.build import CONSTANTS, MAX_LENGTH, NUMBER, Builder, number, relation
+from symgm.formula.build import CONSTANTS, MAX_LENGTH, NUMBER, Builder, number
 from symgm.formula.conditions import Conditions
+from symgm.formula.domain import domain_of
+from symgm.formula.literal import simplified
 from symgm.formula.names import symbol
+from symgm.formula.objects import from_sympy
+from symgm.formula.rewrite import relation
 from symgm.formula.typed import Reading, read_typed
 from symgm.workers import time_limit
 
@@ -25,29 +29,40 @@ _IN_SET = re.compile(r"\s*\\in\s*\\math(?:bb|bf)\s*\{?([ZRN])\}?((?<=N)_0|(?<=N\
 _SETS = {"Z": " integer", "R": " real", "N": " positive integer", "N0": " nonnegative integer"}
 _FOLLOWS = re.compile(r"~|∼|\\sim(?![a-zA-Z])")
 _NORMAL = re.compile(r"(?:\\mathcal\s*(?:\{N\}|N)|^N)(?=\s*(?:\(|\\left|\\big))")
-_SIGNS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
+_SIGNS = {"positive": ">", "nonnegative": ">="}
 
 
 @dataclass(frozen=True)
 class Formula:
-    expr: sp.Expr
+    """A formula as it was `written`, and the conditions on its symbols."""
+
+    written: sp.Expr
     where: Conditions = field(default_factory=Conditions)
+
+    @property
+    def expr(self) -> sp.Expr:
+        """SymPy's simplified form, which may have a value where the written formula has none."""
+        return simplified(self.written)
 
 
 @dataclass(frozen=True)
 class Chain:
-    """Sides joined by =, !=, <, <=, > or >=. `printed[i]` is side i's text if that is a lone decimal."""
+    """Sides as they were written, joined by =, !=, <, <=, > or >=.
+
+    `printed[i]` is side i's text if that is a lone decimal. `is_latex` tells how the claim was given.
+    """
 
     sides: tuple[sp.Expr, ...]
     operators: tuple[str, ...]
     printed: tuple[str | None, ...]
     where: Conditions = field(default_factory=Conditions)
+    is_latex: bool = field(default=False, compare=False)
 
 
 def parse(source: Any, where: Any = "", variables: Iterable[sp.Symbol] = ()) -> Formula:
     """Read one formula. `variables` are further names known to be numbers, such as a table's axes."""
     if isinstance(source, Formula):
-        return Formula(source.expr, source.where & parse_conditions(where))
+        return Formula(source.written, source.where & parse_conditions(where))
     chain = _read(source, parse_conditions(where), variables)
     if chain.operators or not isinstance(chain.sides[0], sp.Expr):
         raise InputError(f"expected a formula, not a relation or a list: “{source}”")
@@ -70,14 +85,14 @@ def parse_law(source: Any, variables: Iterable[sp.Symbol] = ()) -> sp.Expr:
     chain = _read(source, Conditions(), variables, laws=True)
     if chain.operators or not isinstance(chain.sides[0], sp.Expr):
         raise InputError(f"expected a law, such as Poisson(lambda), not “{source}”")
-    return chain.sides[0]
+    return simplified(chain.sides[0])
 
 
 def parse_matrix(source: Any) -> sp.ImmutableMatrix:
     """Read `[[2,1],[1,2]]`, `diag(1,4)`, a SymPy or NumPy matrix, or a list of rows."""
     if isinstance(source, str):
         chain = _read(source, Conditions(), laws=True)
-        rows = None if chain.operators else chain.sides[0]
+        rows = None if chain.operators else simplified(chain.sides[0])
         if isinstance(rows, AppliedUndef) and rows.name == "diag":
             size = len(rows.args)
             rows = [[x if i == j else sp.S.Zero for j in range(size)] for i, x in enumerate(rows.args)]
@@ -134,7 +149,7 @@ def _from_objects(source: Any) -> Conditions:
             conditions &= parse_conditions(item)
         return conditions
     chain = parse_claim(source)
-    return chain.where & Conditions(_links(chain))
+    return chain.where & _links(chain)
 
 
 def split_conditions(text: str) -> list[str]:
@@ -162,7 +177,8 @@ def _conditions(pieces: list[str], variables: set[sp.Symbol]) -> Conditions:
             relations = tuple(
                 r.func(x, r.rhs, evaluate=False) if r.lhs == subject else r for r in stated.relations
             )
-            conditions &= Conditions(relations, frozenset([x] if stated.integers else []), stated.laws)
+            integers = frozenset([x] if stated.integers else [])
+            conditions &= replace(stated, relations=relations, integers=integers)
         waiting = []
     if waiting:
         raise InputError(f"“{waiting[0]}” is not a condition; write one like m>2 or n integer")
@@ -186,7 +202,7 @@ def _condition(text: str, variables: set[sp.Symbol]) -> tuple[sp.Expr, Condition
         return name, Conditions(signs or (relation(name, ">", -sp.oo),))
     chain = _read(text, Conditions(), variables)
     if chain.operators:
-        return chain.sides[0], Conditions(_links(chain))
+        return simplified(chain.sides[0]), _links(chain)
     if not isinstance(chain.sides[0], sp.Symbol):
         raise InputError(f"“{text}” is not a condition; write one like m>2 or n integer")
     return chain.sides[0], None
@@ -199,15 +215,23 @@ def _name(text: str, variables: set[sp.Symbol]) -> sp.Symbol:
     return name
 
 
-def _links(chain: Chain) -> tuple[sp.Basic, ...]:
-    return tuple(
-        relation(a, op, b) for (a, b), op in zip(pairwise(chain.sides), chain.operators, strict=True)
-    )
+def _links(chain: Chain) -> Conditions:
+    """A chain's relations in simplified form, with what the written one needed besides."""
+    sides = simplified(sp.Tuple(*chain.sides))
+    links = (relation(a, op, b) for (a, b), op in zip(pairwise(sides), chain.operators, strict=True))
+    return Conditions(tuple(links), domain=tuple(x for x in chain.where.domain if x not in domain_of(sides)))
+
+
+def chain_of(reading: Reading, where: Conditions, is_latex: bool = False) -> Chain:
+    """What a reader returned, under the conditions and what its formulas need in order to be real."""
+    sides = sp.Tuple(*reading.sides)
+    simplified(sides)  # which refuses what is too large
+    return Chain(*reading, where & Conditions(domain=domain_of(sides)), is_latex)
 
 
 def _read(source: Any, where: Conditions, variables: Iterable[sp.Symbol] = (), laws: bool = False) -> Chain:
     if isinstance(source, Chain):
-        return Chain(source.sides, source.operators, source.printed, source.where & where)
+        return replace(source, where=source.where & where)
     if not isinstance(source, str):
         return _from_sympy(source, where)
     if not source.strip():
@@ -217,32 +241,24 @@ def _read(source: Any, where: Conditions, variables: Iterable[sp.Symbol] = (), l
     builder = Builder(where.symbols.union(variables), laws, dict(where.laws))
     try:
         with time_limit(READING_SECONDS):
-            reading = _reader(source, builder)
+            is_latex = "\\" in source or "$" in source
+            return chain_of((_read_latex if is_latex else read_typed)(source, builder), where, is_latex)
     except (OutOfTime, RecursionError):
         raise InputError(f"this formula is too large to read: “{source[:60]}”") from None
-    return Chain(*reading, where & Conditions(domain=tuple(builder.domain)))
 
 
-def _reader(text: str, builder: Builder) -> Reading:
-    if "\\" in text or "$" in text:
-        from symgm.formula.latex.reader import read_latex
+def _read_latex(text: str, builder: Builder) -> Reading:
+    from symgm.formula.latex.reader import read_latex  # slow to import
 
-        return read_latex(text, builder)
-    return read_typed(text, builder)
+    return read_latex(text, builder)
 
 
 def _from_sympy(source: Any, where: Conditions) -> Chain:
-    """Swap the user's symbols for symgm's, keeping their assumptions as conditions."""
     source = _exact(source)
-    own = {x: symbol(x.name) for x in source.atoms(sp.Symbol) if type(x) is sp.Symbol and x != symbol(x.name)}
-    for x in sorted(source.free_symbols & own.keys(), key=str):
-        signs = [relation(own[x], op, sp.S.Zero) for fact, op in _SIGNS.items() if getattr(x, f"is_{fact}")]
-        where &= Conditions(tuple(signs[:1]), frozenset([own[x]] if x.is_integer else []))
-    swaps = own | {x: _exact(x) for x in source.atoms(sp.Float)}
-    if source.is_Relational:
-        sides = tuple(side.xreplace(swaps) for side in source.args)
-        return Chain(sides, (source.rel_op.replace("==", "="),), (None, None), where)
-    return Chain((source.xreplace(swaps),), (), (None,), where)
+    parts = sp.Tuple(*source.args if source.is_Relational else [source])
+    sides, assumed = from_sympy(parts, {x: _exact(x) for x in source.atoms(sp.Float)})
+    operators = (source.rel_op.replace("==", "="),) if source.is_Relational else ()
+    return chain_of(Reading(tuple(sides), operators, (None,) * len(sides)), where & assumed)
 
 
 def _exact(source: Any) -> sp.Basic:

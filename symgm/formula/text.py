@@ -9,6 +9,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.printing.str import StrPrinter
 
 from symgm.formula.conditions import Conditions
+from symgm.formula.literal import multiply
 from symgm.formula.read import Chain
 
 
@@ -49,6 +50,17 @@ class _Printer(StrPrinter):
 
     _print_Integer = _print_Rational
 
+    def _print_Mul(self, node: sp.Mul) -> str:
+        """A written quotient may have a product or a power below the line, which SymPy's never has."""
+        below = [x for x in node.args if x.is_Pow and x.exp == -1 and (x.base.is_Mul or x.base.is_Pow)]
+        if not below:
+            return super()._print_Mul(node)
+        above = multiply(*(x for x in node.args if x not in below))
+        text = f"({self._print(above)})" if above.is_Add else self._print(above)
+        is_bare = [x.base.is_Pow and not x.base.exp.could_extract_minus_sign() for x in below]
+        parts = (self._print(x.base) for x in below)
+        return "/".join([text, *(x if bare else f"({x})" for x, bare in zip(parts, is_bare, strict=True))])
+
     def _print_Exp1(self, _: Any) -> str:
         return "exp(1)"
 
@@ -73,8 +85,8 @@ class _Printer(StrPrinter):
     def _print_Expectation(self, node: sp.Expr) -> str:
         return f"E[{self._print(node.args[0])}]"
 
-    def _print_Naught(self, node: sp.Expr) -> str:
-        return f"0*{self._print(node.function)}"
+    def _print_DerivativeAt(self, node: sp.Expr) -> str:
+        return self._print(node.as_supremum())
 
     def _print_Sup(self, node: sp.Expr) -> str:
         return self.call(type(node).__name__.lower(), *node.args)

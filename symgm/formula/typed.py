@@ -12,7 +12,11 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from symgm.errors import InputError
-from symgm.formula.build import MAX_DEPTH, NUMBER, RELATIONS, Builder, number
+from symgm.formula.build import MAX_DEPTH, NUMBER, Builder, number
+from symgm.formula.functions import bound_variables
+from symgm.formula.literal import add, divide, multiply, negative, power
+from symgm.formula.names import has_index
+from symgm.formula.rewrite import RELATIONS
 
 _TOKEN = re.compile(
     rf"(?P<number>{NUMBER.pattern})|(?P<name>[^\W\d_²³¹⁰-⁹](?:_\{{\w+\}}|[^\W²³¹⁰-⁹])*|∞)"
@@ -132,18 +136,16 @@ class _Parser:
         while token := self.take("+", "-"):
             self.operand(token, terms[0])
             term = self.operand(token, self.product())
-            terms.append(term if token.text == "+" else -term)
-        return terms[0] if len(terms) == 1 else self.builder.join(sp.Add, terms)
+            terms.append(term if token.text == "+" else negative(term))
+        return terms[0] if len(terms) == 1 else add(*terms)
 
     def product(self) -> Any:
         factors = [self.signed()]
         while token := self.take("*", "/"):
             self.operand(token, factors[0])
             factor = self.operand(token, self.signed())
-            factors.append(
-                factor if token.text == "*" else self.build(token, self.builder.divide, sp.S.One, factor)
-            )
-        return factors[0] if len(factors) == 1 else self.builder.join(sp.Mul, factors)
+            factors.append(factor if token.text == "*" else self.build(token, divide, sp.S.One, factor))
+        return factors[0] if len(factors) == 1 else multiply(*factors)
 
     def signed(self) -> Any:
         self.depth += 1
@@ -151,14 +153,14 @@ class _Parser:
             raise misread(self.text, self.next.position, f"a formula may nest at most {MAX_DEPTH} deep")
         if token := self.take("+", "-"):
             value = self.operand(token, self.signed())
-            value = -value if token.text == "-" else value
+            value = negative(value) if token.text == "-" else value
         else:
             value = self.atom()
             if token := self.take("!"):
                 value = self.build(token, self.builder.call, "factorial", [value])
             if token := self.take("^"):
                 operands = self.operand(token, value), self.operand(token, self.signed())
-                value = self.build(token, self.builder.power, *operands)
+                value = self.build(token, power, *operands)
         self.depth -= 1
         return value
 
@@ -177,11 +179,20 @@ class _Parser:
         if token.kind == "side":
             return token.text[1]
         if opening := self.take("[" if token.text == "E" else "("):
-            since = len(self.builder.domain)
-            return self.build(token, self.builder.call, token.text, self.items(opening), since)
+            return self.call(token, self.items(opening))
         if token.text == "E" and self.next.text == "(":
             raise misread(self.text, token.position, "write E[…] for an expectation, or E*(…) for a product")
         return sp.true if token.text == "True" else self.builder.name(token.text)
+
+    def call(self, token: _Token, args: list[Any]) -> Any:
+        """x_i is one name, which would be taken for a constant in a sum or a limit over i."""
+        node = self.build(token, self.builder.call, token.text, args)
+        for x in bound_variables(node) if isinstance(node, sp.Sum | sp.Product | sp.Limit) else ():
+            if indexed := sorted(name.name for name in node.args[0].free_symbols if has_index(name, x)):
+                raise misread(
+                    self.text, token.position, f"{indexed[0]} varies with {x}, but no formula says how"
+                )
+        return node
 
     def items(self, opening: _Token) -> list[Any]:
         items: list[Any] = []

@@ -15,8 +15,9 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.printing.latex import LatexPrinter
 
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import Expectation, Sup
-from symgm.formula.latex.names import COUNTERS, LETTERS, OPERATORS, has_index, is_order, write_name
+from symgm.formula.functions import DerivativeAt, Expectation, Sup, bound_variables, without_open_ends
+from symgm.formula.latex.names import COUNTERS, LETTERS, OPERATORS, is_order, write_name
+from symgm.formula.names import has_index
 from symgm.formula.ordering import OPEN_ENDED, factor_order, factors_of, is_negative, ordered_terms
 from symgm.formula.read import Chain
 
@@ -172,7 +173,9 @@ class _Writer(LatexPrinter):
         """A product or a quotient, without its sign."""
         factors = factors_of(expr)
         for letter in [factor for factor in factors if factor.is_Symbol]:  # SymPy keeps t·t^a apart
-            if power := next((f for f in factors if f.is_Pow and f.base == letter), None):
+            if power := next(
+                (f for f in factors if f.is_Pow and f.base == letter and not f.exp.is_Rational), None
+            ):
                 factors.remove(letter)
                 factors[factors.index(power)] = letter ** (power.exp + 1)
         coefficient = abs(factors.pop(0)) if factors[0].is_Number else sp.S.One
@@ -308,15 +311,17 @@ class _Writer(LatexPrinter):
 
     _print_Product = _print_Sum
 
-    def _print_Naught(self, node: ExprWithLimits) -> str:
-        return rf"0 \cdot {self._print(node.function)}"
-
     def _print_Sup(self, node: Sup) -> str:
-        x, low, high = map(self.script, node.limits[0])
-        below, above = (RELATIONS["<" if end.is_infinite else "<="] for end in node.limits[0][1:])
-        over = rf"{x} \in [{low}, {high}]" if x in COUNTERS else f"{low} {below} {x} {above} {high}"
+        (x, low, high), (function, *is_open) = map(self.script, node.limits[0]), without_open_ends(node)
+        ends = zip(node.limits[0][1:], is_open, strict=True)
+        below, above = (RELATIONS["<" if is_out or end.is_infinite else "<="] for end, is_out in ends)
+        interval = f"{'[('[is_open[0]]}{low}, {high}{'])'[is_open[1]]}"
+        over = rf"{x} \in {interval}" if x in COUNTERS else f"{low} {below} {x} {above} {high}"
         name = r"\sup" if isinstance(node, Sup) else r"\operatorname*{arg\,max}"
-        return f"{name}_{{{over}}} {self.operand(node.function)}"
+        return f"{name}_{{{over}}} {self.operand(function)}"
+
+    def _print_DerivativeAt(self, node: DerivativeAt) -> str:
+        return self._print(node.as_supremum())
 
     _print_Argmax = _print_Sup
 
@@ -335,8 +340,7 @@ class _Writer(LatexPrinter):
 
 
 def _bound(term: sp.Expr) -> set[sp.Symbol]:
-    operators = term.atoms(ExprWithLimits, sp.Limit)
-    return {x for node in operators for x in (node.args[1:2] if type(node) is sp.Limit else node.variables)}
+    return {x for node in term.atoms(ExprWithLimits, sp.Limit) for x in bound_variables(node)}
 
 
 def _joint(before: sp.Expr, text: str) -> str:

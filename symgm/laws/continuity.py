@@ -12,11 +12,12 @@ from itertools import combinations
 import sympy as sp
 
 from symgm.errors import Undefined, Unreachable
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import JUMPS
+from symgm.formula.literal import put
+from symgm.formula.rewrite import relation
 from symgm.laws.family import Ranging
-from symgm.laws.law import Law, Part, T, put
+from symgm.laws.law import Law, Part, T
 from symgm.laws.needs import is_shown
 from symgm.numeric.compile import is_costly
 from symgm.numeric.evaluate import ball_at

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from symgm.errors import InputError
-from symgm.formula.build import relation
 from symgm.formula.conditions import Bound, Conditions
+from symgm.formula.literal import put
 from symgm.formula.read import parse, parse_claim, parse_conditions, split_conditions
+from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
 from symgm.laws.classes import Bounded, MomentClass, Z
-from symgm.laws.law import Law, Part, put, put_conditions
+from symgm.laws.law import Law, Part, put_conditions
 from symgm.laws.needs import Needs, described, gap_of, is_shown, larger, smaller, trial_points
 from symgm.laws.read import read_parts
 from symgm.numeric.sampling import holds

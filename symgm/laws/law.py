@@ -4,7 +4,7 @@ Each part is the law of shift + scale·T, where T is 0 (an atom) or has a densit
 Laplace transform, written in the one variable `T`. Each part has total mass 1, so weights are probabilities.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from itertools import chain, count
 from typing import Self
@@ -12,36 +12,22 @@ from typing import Self
 import sympy as sp
 
 from symgm.errors import Unreachable
-from symgm.formula.build import Builder, apply, relation
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import FUNCTIONS, JUMPS, KINKS
+from symgm.formula.functions import JUMPS, KINKS, Integral, Sum
+from symgm.formula.literal import multiply, put, replaced, simplified
 from symgm.formula.names import symbol
+from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
 from symgm.symbolic.limits import limit
-from symgm.symbolic.polynomials import as_power, joined
 from symgm.symbolic.signs import is_positive, signs
 
 T = sp.Dummy("t", real=True)
 TAU = sp.Dummy("tau", real=True)
 ROUGH = (*KINKS, *JUMPS)
 
-_NAMES = {function.node: name for name, function in FUNCTIONS.items()}
 
-
-def put(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
-    """xreplace, without SymPy's rewriting of special functions into long or complex forms."""
-    if expr in values or not expr.args:
-        return values.get(expr, expr)
-    args = tuple(put(arg, values) for arg in expr.args)
-    if args == expr.args:
-        return expr
-    if expr.is_Pow:
-        return Builder().power(*args)
-    return apply(_NAMES[expr.func], args) if expr.func in _NAMES else expr.func(*args)
-
-
-def fresh(names: str, *taken: sp.Basic) -> sp.Symbol:
-    """The first of these one-letter names, numbered if need be, that the formulas do not use."""
+def fresh(names: Sequence[str], *taken: sp.Basic) -> sp.Symbol:
+    """The first of these names, numbered if need be, that the formulas do not use."""
     used = sp.Tuple(*taken).atoms(sp.Symbol)
     return next(x for x in map(symbol, chain(names, (f"{names[0]}{i}" for i in count(1)))) if x not in used)
 
@@ -93,7 +79,7 @@ class Part:
         return replace(self, shift=shift + scale * self.shift, scale=scale * self.scale)
 
     def expectation(self, f: sp.Expr, tau: sp.Symbol, where: Conditions) -> sp.Expr:
-        """E f(τ) under this part alone, as its definition."""
+        """E f(τ) under this part alone, as its definition, in which f stays as it was written."""
         raise NotImplementedError
 
 
@@ -104,7 +90,7 @@ class Atom(Part):
     scale: sp.Expr = sp.S.Zero
 
     def expectation(self, f: sp.Expr, tau: sp.Symbol, where: Conditions) -> sp.Expr:
-        return put(f, {tau: self.shift})
+        return replaced(f, {tau: self.shift})
 
 
 @dataclass(frozen=True)
@@ -125,9 +111,12 @@ class Spread(Part):
         t = fresh("tuv", f, *self.formulas.values(), *where.symbols)
         constant, rest = self.f.as_independent(T, as_Add=False)
         outside = constant if constant.has(sp.Integral, sp.Sum) else sp.S.One  # as after a truncation
-        term = put(put(f, {tau: self.value}) * (rest if outside != 1 else self.f), {T: t})
-        term = sp.Mul(*joined(map(as_power, sp.Mul.make_args(term))))
-        return outside * (sp.Sum if isinstance(self, Mass) else sp.Integral)(term, (t, self.low, self.high))
+        term = multiply(
+            replaced(f, {tau: put(self.value, {T: t})}), put(rest if outside != 1 else self.f, {T: t})
+        )
+        return multiply(
+            outside, (Sum if isinstance(self, Mass) else Integral)(term, (t, self.low, self.high))
+        )
 
 
 class Density(Spread):
@@ -162,7 +151,7 @@ class Transform(Part):
     laplace: sp.Expr
 
     def expectation(self, f: sp.Expr, tau: sp.Symbol, where: Conditions) -> sp.Expr:
-        terms = (term.as_independent(tau, as_Add=False) for term in _fractions(f, tau))
+        terms = (term.as_independent(tau, as_Add=False) for term in _fractions(simplified(f), tau))
         return sp.Add(*(constant * self._term(term, tau, where) for constant, term in terms))
 
     def _term(self, term: sp.Expr, tau: sp.Symbol, where: Conditions) -> sp.Expr:
@@ -188,7 +177,7 @@ class Transform(Part):
             root = sp.Dummy(positive=True)
             mixed = 2 * u * put(put(mixed, {u: root**2}), {root: u})
         mixed = mixed.replace(sp.Abs, lambda x: x if is_positive(x, where) else sp.Abs(x))
-        return sp.Integral(mixed, (u, 0, sp.oo)) / sp.gamma(r)
+        return Integral(mixed, (u, 0, sp.oo)) / sp.gamma(r)
 
 
 def _fractions(f: sp.Expr, tau: sp.Symbol) -> list[sp.Expr]:
@@ -232,7 +221,9 @@ class Law:
 
     def expectation(self, f: sp.Expr, tau: sp.Symbol) -> sp.Expr:
         """E f(τ) as its definition, in integrals and sums."""
-        return sp.Add(*(part.weight * part.expectation(f, tau, self.where) for part in self.parts))
+        return sp.Add(
+            *(part.weight * simplified(part.expectation(f, tau, self.where)) for part in self.parts)
+        )
 
 
 def put_conditions(where: Conditions, values: Mapping[sp.Symbol, sp.Expr]) -> Conditions:

@@ -11,8 +11,9 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symgm.errors import Unreachable
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
+from symgm.formula.literal import folded
+from symgm.formula.rewrite import relation
 from symgm.laws.expect import expect
 from symgm.laws.law import ROUGH, TAU, Density, Law, Mass, Part, T, Transform, log_derivative
 from symgm.laws.needs import is_shown, plain
@@ -66,8 +67,8 @@ def moment(part: Part, power: int, where: Conditions) -> Moment:
 
 def split_infinite(value: sp.Expr) -> Moment:
     """A value that may be ∞, in all cases or in some."""
-    folded = sp.piecewise_fold(value) if value.has(sp.Piecewise) else value
-    cases = folded.args if isinstance(folded, sp.Piecewise) else [(folded, sp.true)]
+    whole = folded(value)
+    cases = whole.args if isinstance(whole, sp.Piecewise) else [(whole, sp.true)]
     finite, infinite, earlier = [], sp.false, sp.false
     for branch, case in cases:
         if any(factor.is_infinite for term in sp.Add.make_args(branch) for factor in sp.Mul.make_args(term)):
@@ -126,4 +127,4 @@ def _diverges(f: sp.Expr, elasticity: sp.Expr, end: sp.Expr, where: Conditions) 
             borderline = limit(f * T**-index * sp.log(T), T, end, where) != 0
     except Unreachable:
         return sp.false
-    return decided(sp.piecewise_fold(index + 1 if end == sp.oo else -index - 1), not borderline, where)
+    return decided(folded(index + 1 if end == sp.oo else -index - 1), not borderline, where)

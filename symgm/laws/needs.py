@@ -7,12 +7,13 @@ import sympy as sp
 from flint import arb
 
 from symgm.errors import InputError
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import JUMPS
+from symgm.formula.literal import put
+from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
 from symgm.laws.landmarks import landmarks
-from symgm.laws.law import T, put
+from symgm.laws.law import T
 from symgm.numeric.evaluate import ball_at, evaluate, to_ball
 from symgm.numeric.exact import Point
 from symgm.numeric.precision import working_precision

@@ -8,14 +8,16 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symgm.errors import InputError, Unreachable
-from symgm.formula.build import Builder, relation
+from symgm.formula.build import Builder
 from symgm.formula.conditions import Conditions
+from symgm.formula.literal import put, simplified
 from symgm.formula.names import symbol, symbols
 from symgm.formula.read import parse, parse_conditions, parse_law
+from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
 from symgm.laws.catalogue import LAWS, PARAMETERS, usage
 from symgm.laws.classes import CLASSES, Bounded, MomentClass
-from symgm.laws.law import Atom, Density, Law, Mass, Part, Spread, T, Transform, put
+from symgm.laws.law import Atom, Density, Law, Mass, Part, Spread, T, Transform
 from symgm.laws.needs import Needs, is_shown, larger, smaller
 from symgm.laws.objects import from_random_variable
 from symgm.laws.validate import check_part, check_weights
@@ -186,8 +188,8 @@ class _Reader:
         part = replace(part, low=larger(part.low, low, where), high=smaller(part.high, high, where))
         if self.shown(part.high, "<" if isinstance(part, Mass) else "<=", part.low):
             return replace(part, weight=sp.S.Zero)
-        chance = part.expectation(sp.S.One, T, where)
-        if found := closed_form(chance, where):
+        chance = simplified(part.expectation(sp.S.One, T, where))
+        if found := closed_form(chance, where, sympy=False):
             chance = found.expr
         if prove_zero(chance, where):
             return replace(part, weight=sp.S.Zero)

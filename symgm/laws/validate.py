@@ -12,12 +12,13 @@ import sympy as sp
 from flint import arb
 
 from symgm.errors import InputError, Undefined, Unreachable
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import KINKS
+from symgm.formula.literal import put, simplified
+from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
 from symgm.laws.landmarks import along, grid, landmarks
-from symgm.laws.law import Law, Mass, Spread, T, Transform, put
+from symgm.laws.law import Law, Mass, Spread, T, Transform
 from symgm.laws.needs import LANDMARK_BITS, Needs, described, trial_points, with_closed_forms
 from symgm.numeric.analysis.constants import ball
 from symgm.numeric.compile import compile_ball
@@ -62,7 +63,7 @@ def check_part(part: Spread | Transform, needs: Needs, name: str) -> None:
     point: Point
     for point in sample_points(where, parameters, SIGN_POINTS):
         refuse(_fault(part, point), point)
-    total = part.expectation(sp.S.One, T, where) if isinstance(part, Spread) else part.laplace
+    total = simplified(part.expectation(sp.S.One, T, where)) if isinstance(part, Spread) else part.laplace
     total = with_closed_forms(total, where) if parameters else total
     has_sign = isinstance(part, Spread) and prove_sign(part.f, where & part.support)
     has_mass = bool(parameters) and is_spread and prove_zero(total - 1, where)
@@ -118,7 +119,7 @@ def _fault(part: Spread | Transform, point: Point, closely: bool = False) -> str
 
 def _mass_fault(total: sp.Expr, point: Point) -> str | None:
     try:
-        if compare(total, sp.S.One, point, DIGITS).sign:
+        if compare(total, sp.S.One, point, DIGITS, proven=False).sign:
             return f"its total mass is {_not_one(total, point)}, not 1"
     except Undefined:
         return "its total mass is not finite"

@@ -17,7 +17,8 @@ import sympy as sp
 from flint import arb, ctx
 
 from symgm.errors import Undefined, Unreachable
-from symgm.laws.law import Atom, Mass, Part, Spread, T, Transform, put
+from symgm.formula.literal import put
+from symgm.laws.law import Atom, Mass, Part, Spread, T, Transform
 from symgm.minimax.brown import Atoms, gauss
 from symgm.minimax.kernels import AnyKernel, Array, Normals, balls, middles
 from symgm.minimax.separated import function_of_t

@@ -16,12 +16,13 @@ from sympy.logic.boolalg import Boolean
 from symgm.errors import InputError, Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Argmax, Expectation, Sup
+from symgm.formula.literal import put
 from symgm.formula.names import symbol
 from symgm.formula.read import parse
 from symgm.formula.text import to_text
 from symgm.formula.typeset import to_latex
 from symgm.laws.family import Family, read_family
-from symgm.laws.law import TAU, Law, put
+from symgm.laws.law import TAU, Law
 from symgm.laws.moments import Moment, decided, law_moment, split_infinite
 from symgm.laws.needs import gap_of
 from symgm.laws.objects import own_symbols

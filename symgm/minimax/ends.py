@@ -14,10 +14,10 @@ from functools import cached_property, partial
 import sympy as sp
 
 from symgm.errors import OutOfTime, Unreachable
-from symgm.formula.build import relation
-from symgm.formula.conditions import Conditions
-from symgm.laws.expect import apart_from
-from symgm.laws.law import TAU, Law, Mass, Part, Spread, T, Transform, put
+from symgm.formula.conditions import Conditions, apart_from
+from symgm.formula.literal import folded, put
+from symgm.formula.rewrite import relation
+from symgm.laws.law import TAU, Law, Mass, Part, Spread, T, Transform
 from symgm.laws.moments import Moment, law_moment, moment
 from symgm.laws.needs import is_shown
 from symgm.laws.order import drift
@@ -245,7 +245,7 @@ class Approach:
         return self.to - self.x if self.side == "-" else self.x - self.to
 
     def _checked(self, value: sp.Expr) -> sp.Expr:
-        self._check(1 / self.rho - sp.piecewise_fold(1 / value), self.where)
+        self._check(1 / self.rho - folded(1 / value), self.where)
         return value
 
     def _check(self, vanishing: sp.Expr, where: Conditions) -> None:
@@ -255,5 +255,5 @@ class Approach:
         near = [sp.sign(self.to) * n if self.to.is_infinite else self.to + inward / n for n in steps]
         for point in sample_points(where, self.rho.free_symbols, 1):
             points = ({**point, self.x: put(x, point)} for x in near)
-            if not any(compare(vanishing**2, TOLERANCE**2, at, 3).sign < 0 for at in points):
+            if not any(compare(vanishing**2, TOLERANCE**2, at, 3, proven=False).sign < 0 for at in points):
                 raise Unreachable("the numbers do not bear out the expansion")

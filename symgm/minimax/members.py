@@ -20,9 +20,10 @@ from flint import arb
 
 from symgm.errors import InputError, Unreachable
 from symgm.formula.conditions import Conditions
+from symgm.formula.literal import put
 from symgm.laws.continuity import cut, formulas_of, has_member
 from symgm.laws.family import Family, Ranging
-from symgm.laws.law import Atom, Law, Mass, Part, Spread, T, put
+from symgm.laws.law import Atom, Law, Mass, Part, Spread, T
 from symgm.minimax.axes import Axis
 from symgm.minimax.paths import Path, Turn, shortcut
 from symgm.numeric.analysis.constants import Balls, ball

@@ -12,10 +12,10 @@ import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 
 from symgm.errors import InputError
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Expectation
 from symgm.formula.read import parse, parse_matrix
+from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
 from symgm.laws.expect import expect
 from symgm.laws.law import TAU, Atom, Law

@@ -19,7 +19,8 @@ import sympy as sp
 from flint import acb, arb, ctx, fmpq
 
 from symgm.errors import Unreachable
-from symgm.laws.law import Mass, Part, T, log_derivative, put
+from symgm.formula.literal import put
+from symgm.laws.law import Mass, Part, T, log_derivative
 from symgm.minimax.atoms import FEW_TERMS
 from symgm.minimax.axes import Sides, inverted, spanned, unbounded, widened
 from symgm.minimax.kernels import balls

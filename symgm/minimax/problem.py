@@ -11,10 +11,11 @@ import sympy as sp
 
 from symgm.errors import InputError, Unreachable
 from symgm.formula.conditions import Conditions
+from symgm.formula.literal import put
 from symgm.formula.text import to_text
 from symgm.laws.classes import Z
 from symgm.laws.family import Family, Ranging
-from symgm.laws.law import Atom, Density, Law, put
+from symgm.laws.law import Atom, Density, Law
 from symgm.minimax.bound import Bound
 from symgm.symbolic.prove import prove_zero
 

@@ -14,8 +14,9 @@ from flint import arb, ctx
 
 from symgm.errors import InputError, Unreachable
 from symgm.formula.functions import Argmax
+from symgm.formula.literal import put
 from symgm.laws.family import Ranging
-from symgm.laws.law import Atom, Mass, put
+from symgm.laws.law import Atom, Mass
 from symgm.minimax.bound import QUANTITIES, Bound, derive
 from symgm.minimax.brackets import outwards
 from symgm.minimax.problem import Problem, problem_of

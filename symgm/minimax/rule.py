@@ -9,6 +9,7 @@ import sympy as sp
 
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
+from symgm.formula.literal import simplified
 from symgm.formula.names import symbol
 from symgm.formula.read import parse_number
 from symgm.formula.text import to_text
@@ -46,7 +47,7 @@ def rule_of(problem: Problem, parts: Iterable[tuple[Part, sp.Expr]], cut: sp.Exp
     """The Bayes rule of rescaled parts with further weights. It leaves X alone where s/σ² > cut."""
     terms, parts = problem.kernel().terms(TAU, S / problem.noise), list(parts)
     kept, total = (
-        sp.Add(*(w * part.weight * part.expectation(f, TAU, Conditions()) for part, w in parts))
+        sp.Add(*(w * part.weight * simplified(part.expectation(f, TAU, Conditions())) for part, w in parts))
         for f in terms
     )
     share = (

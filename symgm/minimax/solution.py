@@ -11,8 +11,8 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
+from symgm.formula.literal import put
 from symgm.formula.names import symbol
-from symgm.laws.law import put
 from symgm.minimax.brackets import outwards
 from symgm.minimax.members import Members
 from symgm.minimax.problem import Problem

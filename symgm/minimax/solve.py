@@ -30,8 +30,8 @@ from symgm.minimax.risk import RuleRisk
 from symgm.minimax.search import Mixture, Result, by_branch, first_members, highest, measured, search, tidied
 from symgm.minimax.solution import Solution
 from symgm.minimax.space import DOUBLE_BITS, FineSpace, Member, Space
-from symgm.numeric.evaluate import enclose, to_ball
-from symgm.numeric.precision import bits_for, watching, working_precision
+from symgm.numeric.evaluate import Enclosure, approximate, to_ball
+from symgm.numeric.precision import bits_for, estimates, working_precision
 from symgm.workers import time_limit
 
 MOST_BITS = 450
@@ -45,7 +45,12 @@ MOST_ROUNDS = 12
 def solve(problem: Problem, tolerance: float) -> Solution:
     """A bracket, which is within the relative `tolerance` if that could be reached."""
     problem.require_numbers()
-    with time_limit(SECONDS), working_precision(DOUBLE_BITS + 2 * SPARE_BITS), np.errstate(all="ignore"):
+    with (
+        time_limit(SECONDS),
+        working_precision(DOUBLE_BITS + 2 * SPARE_BITS),
+        np.errstate(all="ignore"),
+        estimates(allowed=True),
+    ):
         if tied := tied_to_means(problem.family):
             return _checked(_pinned(_solution(problem, tolerance / 2), tied, tolerance), tolerance)
         return _checked(_solution(problem, tolerance), tolerance)
@@ -70,9 +75,10 @@ def _checked(found: Solution, tolerance: float) -> Solution:
     for name, side in [("linear_risk", 1), ("oracle_risk", -1)][: 1 if bound.family.bounded else 2]:
         try:
             with time_limit(BOUND_SECONDS):
-                limit, certified, _ = enclose(bound.formula(name), found.problem.point, digits)
+                risk = approximate(bound.formula(name), found.problem.point, digits)
         except Unreachable:
             continue
+        limit, certified = risk.interval, isinstance(risk, Enclosure)
         with working_precision(bits_for(digits) + SPARE_BITS):
             near, far = (side * (end - limit) > limit * tolerance for end in (found.low, found.high)[::side])
             require(not near, f"the {name} of {limit.str(10, radius=False)}")
@@ -144,12 +150,12 @@ def _bracket(rough: Space, bits: int) -> _Bracket:
         busy, found = found.mixture.only(~found.mixture.idle).members, _settled(space, found, bits)
         moved = [member for member in busy if member not in found.mixture.members]
         if all(isinstance(part, Atom | Mass) for block in space.blocks for part in block.parts):
-            with suppress(Unreachable), watching() as seen:  # else the bracket is marked as an estimate
+            with suppress(Unreachable), estimates(allowed=False):  # else the bracket is marked as an estimate
                 proof = _proven(space, found, bits)
         lower, upper = proof or _estimated(space, found, bits)
         lower = (lower * _feasible_share(space, found.mixture)).lower()
         upper = upper.min(space.kernel.p).upper()
-    return _Bracket(lower, upper, bool(proof) and not seen.estimated, space, found.mixture, moved)
+    return _Bracket(lower, upper, bool(proof), space, found.mixture, moved)
 
 
 def _settled(space: Space, found: Result, bits: int) -> Result:

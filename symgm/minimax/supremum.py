@@ -14,9 +14,10 @@ from functools import reduce
 import sympy as sp
 
 from symgm.errors import InputError, Unreachable
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import KINKS, Sup
+from symgm.formula.literal import folded, put
+from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
 from symgm.laws.continuity import (
     Piece,
@@ -29,7 +30,7 @@ from symgm.laws.continuity import (
     value_at,
 )
 from symgm.laws.family import Ranging
-from symgm.laws.law import TAU, Atom, Law, T, put
+from symgm.laws.law import TAU, Atom, Law, T
 from symgm.laws.needs import larger, smaller, with_closed_forms
 from symgm.laws.order import Trend, rates_of, trend
 from symgm.minimax.ends import Approach
@@ -337,7 +338,7 @@ class Supremum:
         toward = r.symbol, end, None if end.is_infinite else "+" if end == r.low else "-", self.inside
         if self.law and self.model:
             inverse = Approach(1 / self.value, sp.S.One, self.law, self.model, *toward).value
-            return tidy(sp.piecewise_fold(1 / inverse), self.inside), False
+            return tidy(folded(1 / inverse), self.inside), False
         return limit(self.value, r.symbol, end, self.inside, toward[2]), False
 
     def _at_tightest(self, r: Ranging, end: sp.Expr) -> sp.Expr:

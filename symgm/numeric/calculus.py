@@ -1,6 +1,6 @@
 """Integrals, sums, suprema, their positions and their derivatives, as balls at the precision in force.
 
-A ball is proven unless `mark_estimated` was called. docs/calculus.md says which methods give which.
+A ball is proven, unless the caller has allowed estimates. docs/calculus.md says which methods give which.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -13,8 +13,10 @@ from typing import Any
 import sympy as sp
 from flint import arb, ctx, fmpq
 
-from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
-from symgm.formula.functions import JUMPS, KINKS, Naught, differentiated
+from symgm.errors import Divergent, OnlyEstimated, OutOfTime, Undefined, Unreachable
+from symgm.formula.derivatives import between_kinks, differentiated, kinks_in
+from symgm.formula.functions import JUMPS, KINKS, Argmax, DerivativeAt, Sup, without_open_ends
+from symgm.formula.literal import literal, multiply, negative, replaced
 from symgm.numeric.analysis.adaptive import Blurred
 from symgm.numeric.analysis.algebra import Inconclusive
 from symgm.numeric.analysis.constants import (
@@ -31,12 +33,11 @@ from symgm.numeric.analysis.constants import (
 from symgm.numeric.analysis.curve import Curve, is_zero
 from symgm.numeric.analysis.estimates import differences, scan
 from symgm.numeric.analysis.maxima import Peak, search, stays_positive
-from symgm.numeric.analysis.pieces import Piece, gap_sign, pieces, stretches
+from symgm.numeric.analysis.pieces import Piece, cut_at_landmarks, gap_sign, pieces, stretches
 from symgm.numeric.analysis.quadrature import integrate
 from symgm.numeric.analysis.sums import Series
-from symgm.numeric.compile import is_costly
-from symgm.numeric.exact import substitute
-from symgm.numeric.precision import mark_estimated, watching, working_precision
+from symgm.numeric.compile import is_costly, is_enclosed
+from symgm.numeric.precision import estimates, mark_estimated, may_estimate, working_precision
 from symgm.numeric.special import NAN
 
 RETRY_BITS = 300  # added once, where a pole cannot be told from a spike, or one peak from another
@@ -59,8 +60,9 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
         return NAN
     if isinstance(node, sp.Derivative):
         return _derivative(node, point)
-    if isinstance(node, Naught):
-        return arb(0) if ball(node.function, point).is_finite() else NAN
+    if isinstance(node, DerivativeAt):
+        x, at, _ = node.limits[0]
+        return _derivative(node.as_derivative(), {**point, x: point[at] if at in point else ball(at, point)})
     *inner, limits = node.limits
     name = type(node).__name__
     if len(limits) != 3 or name not in _METHODS:
@@ -69,12 +71,14 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
     if knows_its_peak and (found := node.function.extremum(node, point)) is not None:
         return found
     expr = node.func(node.function, *inner) if inner else node.function
+    if isinstance(node, Sup | Argmax) and not (f := without_open_ends(node)[0]).has(*JUMPS):
+        expr = expr if is_costly(f) else f  # the ends do not matter to a continuous function
     x, low, high = limits
     if x in point:  # the name is also free, in a limit
         x = sp.Dummy(x.name, real=True)
-        expr = expr.xreplace({limits[0]: x})
+        expr = replaced(expr, {limits[0]: x})
     if name not in ("Sum", "Product"):
-        expr = _written_out(expr, x, point)
+        expr = _written_out(expr, x, point, SHORT_SUM)
     if name == "Integral":  # so that the derivatives' kinks are found
         expr = differentiated(expr)
     try:
@@ -90,12 +94,20 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
 
 
 def _derivative(node: sp.Derivative, point: Balls) -> arb:
-    """Leibniz's rule holds if its result converges on a whole ball around the point."""
+    """The rules, Leibniz's too, hold if their result converges on a ball around the point, with no kink."""
     if not ball(node.expr, point).is_finite():
         return NAN
-    around = {x: point[x] + arb(0, arb(2) ** -ctx.prec) for x in node.variables if x in point}
+    around = {**point, **{x: point[x] + arb(0, arb(2) ** -ctx.prec) for x in node.variables if x in point}}
+    rule = node.expr
     try:
-        value = NAN if (rule := differentiated(node)).has(sp.Derivative) else ball(rule, {**point, **around})
+        for x, order in node.variable_count:
+            gaps = (gap for gap in kinks_in(rule, x) if gap.free_symbols <= point.keys())
+            if (
+                any(ball(gap, around).contains(0) for gap in gaps)
+                or (rule := between_kinks(rule, x, order)) is None
+            ):
+                raise Unreachable("no rule gives the derivative here")
+        value = ball(rule, around)
     except OutOfTime:
         raise
     except Unreachable:
@@ -103,21 +115,21 @@ def _derivative(node: sp.Derivative, point: Balls) -> arb:
     return value if value.is_finite() else differences(node, point)
 
 
-def _written_out(expr: sp.Expr, x: sp.Symbol, point: Balls) -> sp.Expr:
-    """Short inner sums term by term, so that they can be bounded and their kinks found."""
-
-    def terms(node: sp.Sum) -> sp.Expr:
-        (k, *ends), *others = node.limits
-        if others or is_costly(node.function) or not sp.Tuple(*ends).free_symbols <= point.keys():
-            return node
-        a, b = (constant(end, point) for end in ends)
-        if not (is_integer(a) and is_integer(b) and 0 <= b - a <= SHORT_SUM):
-            return node
-        each = ({k: sp.Integer(j)} for j in range(int(a), int(b) + 1))
-        return sp.Add(*(substitute(node.function, at).xreplace(at) for at in each))
-
-    inner = (node for node in expr.atoms(sp.Sum) if x in node.free_symbols)
-    return expr.xreplace({node: terms(node) for node in inner})
+def _written_out(node: sp.Basic, x: sp.Symbol, point: Balls, most: int) -> sp.Basic:
+    """Inner sums and products of at most so many terms, term by term, so that they can be bounded."""
+    if x not in node.free_symbols or not is_costly(node):
+        return node
+    if not is_enclosed(node):
+        return literal(node.func, [_written_out(arg, x, point, most) for arg in node.args])
+    if isinstance(node, sp.Sum | sp.Product) and len(node.limits) == 1:
+        k, *ends = node.limits[0]
+        if sp.Tuple(*ends).free_symbols <= point.keys():
+            a, b = (constant(end, point) for end in ends)
+            if is_integer(a) and is_integer(b) and -1 <= b - a <= most:
+                terms = [replaced(node.function, {k: sp.Integer(j)}) for j in range(int(a), int(b) + 1)]
+                terms = [_written_out(term, x, point, most // len(terms)) for term in terms]
+                return literal(sp.Add if isinstance(node, sp.Sum) else sp.Mul, terms)
+    return node
 
 
 def _integral(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
@@ -131,6 +143,7 @@ def _integral(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
     parts = list(pieces(piece if direction > 0 else Piece(expr, high, low), x, point))
     if any(part.expr is sp.nan for part in parts):  # no branch of a Piecewise applies
         raise Undefined("the integrand is undefined, or not real, on a part of the range")
+    parts = [cut for part in parts for cut in cut_at_landmarks(part, x, point)]
     value = integrate([stretch for part in parts for stretch in stretches(part, x, point)])
     return arb(0) if value.is_finite() and value.contains(0) and _is_odd(piece, x) else direction * value
 
@@ -165,7 +178,12 @@ def _product(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
         return 1 / _product(Piece(expr, high + 1, low - 1), k, point)
     if is_infinite(a):
         raise Unreachable("a product needs a first factor")
-    factor, first, value = Series(expr, k, point).term, int(a), arb(1)
+    term, first, value = Series(expr, k, point).term, int(a), arb(1)
+
+    def factor(j: int) -> arb:
+        """No ball shows that a factor is exactly 0."""
+        return value_at(expr, k, sp.Integer(j), point) if (found := term(j)).contains(0) else found
+
     for count in (1, 8, 64, 512, 4096, 32_768):
         if b - first < max(count, 10 * SHORT_SUM):
             return value * prod(map(factor, range(first, int(b) + 1)))
@@ -181,13 +199,14 @@ def _sum(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
         return NAN
     (expr, low, high), (a, b) = piece, whole
     if b < a - 1:  # as in SymPy, so that Σ(a, b) + Σ(b + 1, c) = Σ(a, c) always
-        return _sum(Piece(-expr, high + 1, low - 1), k, point)
+        return _sum(Piece(negative(expr), high + 1, low - 1), k, point)
     for factor in sp.Mul.make_args(expr):  # binomial(n, k) ends a series if n is a whole number
         ends = isinstance(factor, sp.binomial) and factor.args[1] == k and not factor.args[0].has(k)
         if ends and is_integer(n := constant(factor.args[0], point)) and n >= 0:
-            if a < 0 and _has_no_pole(Piece(expr / factor, -sp.oo, -sp.S.Half), k, point):
+            others = multiply(*(other for other in sp.Mul.make_args(expr) if other != factor))
+            if a < 0 and _has_no_pole(Piece(others, -sp.oo, -sp.S.Half), k, point):
                 a = fmpq(0)
-            if b > n and _has_no_pole(Piece(expr / factor, int(n) + sp.S.Half, sp.oo), k, point):
+            if b > n and _has_no_pole(Piece(others, int(n) + sp.S.Half, sp.oo), k, point):
                 b = n
             if is_infinite(a) or is_infinite(b):
                 raise Unreachable(f"where the binomial coefficient is 0, a term may have a pole in {k}")
@@ -237,7 +256,7 @@ def _argmax(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
 
 
 def _highest_peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:
-    peaks, estimated = _peaks(_Question(piece, x, fingerprint(point), ctx.prec, point))
+    peaks, estimated = _peaks(_Question(piece, x, fingerprint(point), ctx.prec, may_estimate(), point))
     if estimated:
         mark_estimated()
     best = max(peak.value.lower() for peak in peaks)
@@ -250,6 +269,7 @@ class _Question:
     x: sp.Symbol
     key: Hashable
     bits: int
+    may_estimate: bool
     point: Balls = field(compare=False)
 
 
@@ -262,7 +282,7 @@ def _peaks(question: _Question) -> tuple[list[Peak], bool]:
     if direction < 0:
         raise Undefined("the range of the supremum is empty")
     piece = piece._replace(expr=_if_constant(piece.expr, x, point))
-    with watching() as seen:
+    with estimates(question.may_estimate) as record:
         parts = list(pieces(piece, x, point)) if direction else []
         peaks = list(_at_cuts(piece.expr, x, point, parts)) if piece.expr.has(*JUMPS) else []
         if not parts:
@@ -273,7 +293,7 @@ def _peaks(question: _Question) -> tuple[list[Peak], bool]:
             except Inconclusive:
                 for part in parts:
                     peaks += scan(Curve(part.expr, x, point), stretches(part, x, point))
-    return peaks, seen.estimated
+    return peaks, record.used
 
 
 def _if_constant(expr: sp.Expr, x: sp.Symbol, point: Balls) -> sp.Expr:
@@ -303,15 +323,13 @@ def is_positive(
 ) -> bool:
     """Whether `expr` > 0, or ≥ 0 unless `strict`, is proven for all low < x < high. False means not shown."""
     point = point or {}
-    with working_precision(PROOF_BITS), watching() as seen, suppress(Undefined):
+    with working_precision(PROOF_BITS), estimates(allowed=False), suppress(Undefined, OnlyEstimated):
         if gap_sign(high, low, point) != 1:
             return False
         parts = list(pieces(Piece(expr, low, high), x, point))
         values = [value_at(expr, x, part.low, point) for part in parts[1:]]
-        return (
-            all(value > 0 if strict else value >= 0 for value in values)
-            and stays_positive([stretch for part in parts for stretch in stretches(part, x, point)], strict)
-            and not seen.estimated
+        return all(value > 0 if strict else value >= 0 for value in values) and stays_positive(
+            [stretch for part in parts for stretch in stretches(part, x, point)], strict
         )
     return False
 

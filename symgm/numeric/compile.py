@@ -13,7 +13,7 @@ from flint import arb, fmpq
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from symgm.errors import Unreachable
-from symgm.formula.functions import differentiated
+from symgm.formula.derivatives import differentiated
 from symgm.numeric.special import CONSTANTS, REAL
 
 Functions = Mapping[str, Callable[..., Any]]
@@ -28,6 +28,7 @@ def is_enclosed(node: sp.Basic) -> bool:
     return isinstance(node, ExprWithLimits) or hasattr(node, "enclose")
 
 
+@lru_cache(maxsize=4096)
 def is_costly(expr: sp.Basic) -> bool:
     """Whether there is an integral, a sum, a maximum or the like, which may also be only estimated."""
     return any(map(is_enclosed, sp.preorder_traversal(expr)))

@@ -10,9 +10,11 @@ from flint import arb
 
 from symgm.errors import Undefined
 
+NO_BRANCH = "no branch applies, as at a kink of what is differentiated"
+
 
 class NotReal(Undefined):
-    """The value is not real here, nor nearby."""
+    """The value is not real here, nor nearby; or no branch applies. No limit can stand in for it."""
 
 
 def check_domain(name: str, args: Sequence[Any]) -> None:

@@ -12,16 +12,16 @@ import sympy as sp
 from flint import arb, fmpq
 from mpmath.libmp import NoConvergence
 
-from symgm.errors import InputError, Undefined
-from symgm.formula.build import SMALL, apply, is_huge_power, raised
-from symgm.formula.functions import FUNCTIONS, differentiated
+from symgm.errors import Undefined, Unreachable
+from symgm.formula.derivatives import differentiated
+from symgm.formula.functions import Sum
+from symgm.formula.literal import literal
+from symgm.formula.rewrite import SMALL, bit_size, is_huge_power, rewritten
 from symgm.numeric.compile import compile_ball, is_costly, is_enclosed
-from symgm.numeric.domains import CHECKED, check_domain
+from symgm.numeric.domains import CHECKED, NO_BRANCH, NotReal, check_domain
 from symgm.numeric.precision import working_precision
 
 Point = Mapping[sp.Symbol, sp.Expr]
-
-_NAMES = {function.node: name for name, function in FUNCTIONS.items()}
 
 
 def substitute(node: sp.Basic, point: Point) -> sp.Basic:
@@ -45,6 +45,8 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
             if (truth := substitute(arg, point)) is node.zero:
                 return truth
     args = [substitute(arg, point) for arg in node.args]
+    if any(map(is_costly, args)):  # which may have no value, and so must not cancel
+        return literal(node.func, args)
     if node.is_Relational:
         gap = args[0] - args[1] if args[0] != args[1] else sp.S.Zero
         return node.func(gap, 0) if gap.is_Number and gap is not sp.nan else node.func(*args, evaluate=False)
@@ -52,32 +54,39 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
         type(node).__name__,
         [x for arg in args for x in (arg if isinstance(arg, sp.Tuple) else [arg])],
     )
-    if name in CHECKED and all(x.is_Rational for x in numbers):
-        with working_precision(64 + sum(x.p.bit_length() + x.q.bit_length() for x in numbers)):
+    if name in CHECKED and not any(x.free_symbols for x in numbers):
+        with working_precision(64 + 2 * sum(bit_size(x) for x in sp.Tuple(*numbers).atoms(sp.Rational))):
             check_domain(name, [_balls(arg) for arg in args])
     if node.is_Pow and (is_huge_power(*args) or _is_high_root(*args)):
         return node
     if (finite := _written_out(name, args)) is not None:
         return finite
     try:
-        make = raised if node.is_Pow else node.func
-        value = apply(_NAMES[node.func], args) if node.func in _NAMES else make(*args)
-    except (InputError, NoConvergence, OverflowError):  # SymPy asks mpmath for signs as it builds
+        value = rewritten(node.func, args)
+    except (ValueError, NoConvergence, OverflowError):  # SymPy factors numbers and asks mpmath for signs
         return node
     if value in (sp.zoo, sp.nan):
         raise Undefined("division by zero" if node.is_Pow else f"{name} has no value here")
+    if value.has(sp.I):
+        raise NotReal(f"{name} is not real here")
     return value
 
 
 def _is_high_root(base: sp.Expr, exponent: sp.Expr) -> bool:
     """SymPy would factor the base, and raise the factors to powers as large as the exponent's denominator."""
     number = base.as_coeff_Mul()[0]
-    size = max(abs(number.p), number.q).bit_length() - 1 if number.is_Rational else 0
+    size = bit_size(number) - 1 if number.is_Rational else 0
     return exponent.is_Rational and exponent.q > 1 and size * exponent.q > 20 * SMALL
 
 
 def _balls(arg: sp.Basic) -> arb | list:
-    return list(map(_balls, arg)) if isinstance(arg, sp.Tuple) else arb(fmpq(arg.p, arg.q))
+    if isinstance(arg, sp.Tuple):
+        return list(map(_balls, arg))
+    if arg.is_Rational:
+        return arb(fmpq(arg.p, arg.q))
+    with suppress(Unreachable):
+        return compile_ball(arg, ())()
+    return arb.nan()
 
 
 def _written_out(name: str, args: Sequence[sp.Basic]) -> sp.Expr | None:
@@ -99,7 +108,7 @@ def _written_out(name: str, args: Sequence[sp.Basic]) -> sp.Expr | None:
                 above, below = (
                     sp.Mul(*(sp.rf(x, k, evaluate=False) for x in xs)) for xs in (upper, (*lower, 1))
                 )
-                return sp.Sum(above / below, (k, 0, sp.oo))
+                return Sum(above / below, (k, 0, sp.oo))
         case "hyperu", a, b, z if counts(-a) and b.is_Rational and z.is_Rational:
             return (
                 sum(sp.binomial(-a, k) * sp.rf(b + k, -a - k) * (-z) ** k for k in range(1 - a)) * (-1) ** a
@@ -127,4 +136,4 @@ def _branch(node: sp.Piecewise, point: Point) -> sp.Basic:
             return substitute(value, point)
         if applies is not sp.false:
             return node
-    raise Undefined("no branch of the Piecewise applies")
+    raise NotReal(NO_BRANCH)

@@ -67,6 +67,8 @@ def besselk(n: arb, x: arb) -> arb:
 
 
 def hyperu(a: arb, b: arb, z: arb) -> arb:
+    if z.contains(0) and not (a.is_integer() and a <= 0):  # Arb gives a finite ball at the pole too
+        return (1 - b).gamma() * (a - b + 1).rgamma() if z.is_zero() and b < 1 else arb.nan()
     if not (z > ctx.prec / 8 and z < ctx.prec / 2 and a > 0 and a + abs(b) < z):
         return z.hypgeom_u(a, b)
     corners = (z.upper(), a.upper(), b.lower()), (z.lower(), a.lower(), b.upper())

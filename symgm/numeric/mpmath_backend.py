@@ -6,9 +6,8 @@ the precision is doubled for as long as the two differ.
 
 import operator
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import mpmath
@@ -16,7 +15,8 @@ import sympy as sp
 from mpmath.libmp import NoConvergence
 
 from symgm.errors import Unreachable
-from symgm.formula.functions import JUMPS, Argmax, Sup
+from symgm.formula.derivatives import kinks_in
+from symgm.formula.functions import JUMPS, Argmax, DerivativeAt, Sup
 from symgm.formula.risks import Risk
 from symgm.numeric import mpmath_methods as methods
 from symgm.workers import time_limit
@@ -106,6 +106,10 @@ def _compiled(node: sp.Basic, mp: Any) -> Compiled:
     if isinstance(node, sp.Piecewise):
         branches = [(_compiled(value, mp), _compiled(condition, mp)) for value, condition in node.args]
         return lambda values: next((value(values) for value, holds in branches if holds(values)), mp.nan)
+    if isinstance(node, DerivativeAt):
+        (x, at, _), slope = node.limits[0], _compiled(node.as_derivative(), mp)
+        place = _compiled(at, mp)
+        return lambda values: _with(slope, values, x, place(values))
     if isinstance(node, sp.Derivative):
         body = _compiled(node.expr, mp)
         for x, order in node.variable_count:
@@ -137,15 +141,6 @@ def _with(body: Compiled, values: Values, x: sp.Symbol, value: Any) -> Any:
     return body({**values, x: value})
 
 
-def _switches(expr: sp.Expr) -> Iterator[sp.Expr]:
-    """The formulas at whose zeros the expression may have a kink or a jump."""
-    for node in sp.preorder_traversal(expr):
-        if isinstance(node, sp.Abs | sp.sign):
-            yield node.args[0]
-        elif isinstance(node, sp.Min | sp.Max) or node.is_Relational:
-            yield from (a - b for a, b in combinations(node.args, 2))
-
-
 def _derivative(mp: Any, body: Compiled, x: sp.Symbol, order: int, values: Values) -> Any:
     return mp.diff(partial(_with, body, values, x), values.get(x, 0), order)  # x may not occur
 
@@ -154,7 +149,7 @@ def _over_range(mp: Any, node: sp.Expr, body: Compiled, x: sp.Symbol, ends: Comp
     f, (low, high) = partial(_with, body, values, x), ends(values)
     if isinstance(node, sp.Integral):
         known = {*values, x}
-        switches = [_compiled(g, mp) for g in set(_switches(node.function)) if {x} <= g.free_symbols <= known]
+        switches = [_compiled(g, mp) for g in set(kinks_in(node.function, x)) if g.free_symbols <= known]
         return methods.integral(mp, f, low, high, [partial(_with, g, values, x) for g in switches])
     if isinstance(node, Sup):
         return methods.maximum(mp, f, low, high)[0]

@@ -1,4 +1,4 @@
-"""FLINT's precision, which is global, and the record of whether a ball is proven or only estimated."""
+"""FLINT's precision, which is global, and whether a computation may use estimates."""
 
 import os
 import threading
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from flint import arb, ctx, fmpq
 
-from symgm.errors import InputError
+from symgm.errors import InputError, OnlyEstimated
 from symgm.workers import uninterrupted
 
 MAX_DIGITS = 100_000
@@ -58,25 +58,35 @@ class RationalBall(arb):
 
 
 @dataclass
-class Watch:
-    estimated: bool = False
+class Estimates:
+    """Whether a computation that may use estimates has used one."""
+
+    used: bool = False
 
 
-_watches: ContextVar[tuple[Watch, ...]] = ContextVar("watches", default=())
+_estimates: ContextVar[Estimates | None] = ContextVar("estimates", default=None)
 
 
 @contextmanager
-def watching() -> Iterator[Watch]:
-    """Tell whether anything computed in the block was an estimate."""
-    watch = Watch()
-    token = _watches.set((*_watches.get(), watch))
+def estimates(allowed: bool) -> Iterator[Estimates]:
+    """Allow or forbid estimates in a block. Outside any such block they are forbidden."""
+    record = Estimates()
+    token = _estimates.set(record if allowed else None)
     try:
-        yield watch
+        yield record
     finally:
-        _watches.reset(token)
+        _estimates.reset(token)
+
+
+def may_estimate() -> bool:
+    return _estimates.get() is not None
 
 
 def mark_estimated() -> None:
-    """Record that a ball's radius comes from the agreement of two methods, not from a proof."""
-    for watch in _watches.get():
-        watch.estimated = True
+    """Declare that a ball's radius will come from the agreement of two methods, and not from a proof.
+
+    This raises OnlyEstimated unless estimates are allowed, so none can be taken for a proof by oversight.
+    """
+    if (record := _estimates.get()) is None:
+        raise OnlyEstimated("a value could only be estimated, where a proof was needed")
+    record.used = True

@@ -9,9 +9,9 @@ import sympy as sp
 from symgm.errors import Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.numeric.compile import compile_ball
-from symgm.numeric.evaluate import compare, enclose, to_ball
+from symgm.numeric.evaluate import approximate, compare, to_ball
 from symgm.numeric.exact import Point, substitute
-from symgm.numeric.precision import working_precision
+from symgm.numeric.precision import estimates, working_precision
 from symgm.numeric.rounding import to_mpf
 
 _R = sp.Rational
@@ -38,7 +38,7 @@ def holds(condition: sp.Basic, point: Point) -> bool | None:
     symbols = tuple(point)
     try:
         for bits in (64, 512, 4096):
-            with working_precision(bits):
+            with working_precision(bits), estimates(allowed=False):
                 truth = compile_ball(condition, symbols)(*(to_ball(point[x]) for x in symbols))
             if truth is not None:
                 return truth
@@ -72,7 +72,7 @@ def agree(left: sp.Expr, right: sp.Expr, where: Conditions, count: int = 3, digi
     points = sample_points(where, left.free_symbols | right.free_symbols, count)
     if not points:
         raise Unreachable("no point that meets the conditions was found")
-    return all(compare(left, right, point, digits).sign == 0 for point in points)
+    return all(compare(left, right, point, digits, proven=False).sign == 0 for point in points)
 
 
 def _points(where: Conditions, symbols: list[sp.Symbol], tries: int) -> Iterator[dict[sp.Symbol, sp.Expr]]:
@@ -121,4 +121,4 @@ def _pick(
 
 def _rational(value: sp.Expr) -> sp.Expr:
     """The value, or a nearby decimal if it is irrational."""
-    return value if value.is_Number else _R(repr(float(to_mpf(enclose(value, {}, 17).ball))))
+    return value if value.is_Number else _R(repr(float(to_mpf(approximate(value, {}, 17).interval))))

@@ -10,7 +10,7 @@ from symgm.errors import InputError, Unreachable
 from symgm.formula.functions import Argmax, Sup
 from symgm.formula.read import parse_number
 from symgm.formula.text import to_text
-from symgm.numeric.evaluate import evaluate
+from symgm.numeric.evaluate import Enclosure, evaluate
 from symgm.numeric.rounding import Decimals
 from symgm.render.plots import Curve, Mark, Plot, can_typeset, check_picture_name, save_plot
 from symgm.render.values import Tally, number_latex, typeset
@@ -152,9 +152,9 @@ def _peak(source: tuple[Curve, Quantity, int, list[Sequence[str]]]) -> _Peak | U
 
     def value(at: float) -> tuple[str, float]:
         exact = parse_number(texts.get(at) or repr(at))
-        text, enclosure = value_at(quantity, {**point, x: exact}, Decimals(LABEL_DIGITS))
-        _need(enclosure.certified, "it could only be estimated")
-        return text, float(enclosure.ball)
+        text, found = value_at(quantity, {**point, x: exact}, Decimals(LABEL_DIGITS))
+        _need(isinstance(found, Enclosure), "it could only be estimated")
+        return text, float(found.interval)
 
     try:
         if x in quantity.where.integers:

@@ -13,7 +13,7 @@ from symgm.formula.typeset import to_latex
 from symgm.minimax.bound import Bound
 from symgm.minimax.brackets import outwards
 from symgm.minimax.solution import Solution, Weighted
-from symgm.numeric.evaluate import enclose, evaluate
+from symgm.numeric.evaluate import approximate, evaluate
 from symgm.numeric.precision import bits_for, working_precision
 from symgm.render.plots import Curve, Mark, Plot
 from symgm.render.tables import Math, escape, write_table
@@ -70,7 +70,7 @@ def _numbers(bound: Bound, solution: Solution, digits: int) -> dict[str, str]:
         except Unreachable as error:
             print(f"symgm: no {name}: {error}", file=sys.stderr)
     if "linear_risk" in numbers and solution.low > 0:
-        linear = enclose(bound.formula("linear_risk"), {}, digits + 3).ball
+        linear = approximate(bound.formula("linear_risk"), {}, digits + 3).interval
         with working_precision(bits_for(digits) + 64):
             ends = outwards(max((linear / solution.high).lower(), arb(1)), linear / solution.low, digits)
         numbers |= zip(("rho_lower", "rho_upper"), ends, strict=True)

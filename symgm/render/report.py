@@ -34,7 +34,13 @@ _MEANINGS = (
     "its two sides are apart at a witness. Of an undecided or a skipped claim, nothing is asserted."
 )
 _NAMES = {"ρ*": r"\rho^*", "r_L": "r_L", "r_Γ": r"r_\Gamma", "t0": "t_0"}  # as the bundled prose spells them
-_STYLES: dict[str, Any] = {"proved": "good", "confirmed": "good", "refuted": "bad", "undecided": "bad"}
+_STYLES: dict[str, Any] = {
+    "proved": "good",
+    "confirmed": "good",
+    "unrefuted": "good",
+    "refuted": "bad",
+    "undecided": "bad",
+}
 _NEWLINE = Span("newline")
 
 

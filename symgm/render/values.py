@@ -74,8 +74,8 @@ class Tally:
 
 def typeset(plan: Plan, name: str) -> str:
     """The LaTeX for a column: its name or, if it has none, its formula."""
+    from symgm.formula.literal import put
     from symgm.formula.typeset import to_latex
-    from symgm.laws.law import put
 
     expr = plan.formulas.get(name)
     shown = symbol(name) if expr is None or (name.isidentifier() and name != "value") else expr

@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Any, NamedTuple, TextIO
 
 from symgm.claims.run import Section
-from symgm.claims.verdict import OUTCOMES, Verdict
+from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
 from symgm.render.tables import escape, write_table
 
 _COLUMNS = ("id", "verdict", "line", "row", "printed", "value", "mpmath", "match", "correction", "reason")
@@ -97,7 +97,7 @@ def _parts(document: str, sections: Sequence[Section], list_all: bool) -> Iterat
     yield _Part(f"Wrong numbers.{note}", ["claim", "printed", "correct", "units off"], numbers)
     narrower = [[f"{v.id}: {v.says or ''} Holds only {v.condition}."] for v in verdicts if v.condition]
     yield _Part("Narrower than stated.", [], narrower)
-    quiet = ("proved", "confirmed", "skipped") if bundled else ("proved", "confirmed")
+    quiet = (*UPHELD, "skipped") if bundled else UPHELD
     rest = [v for v in verdicts if list_all or v.erratum is False or not (v.erratum or v.verdict in quiet)]
     yield _Part("", [], [["\n".join(_described(verdict))] for verdict in rest])
 

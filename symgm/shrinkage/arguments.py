@@ -7,8 +7,8 @@ from typing import Any, ParamSpec, TypeVar
 
 import sympy as sp
 
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
+from symgm.formula.rewrite import relation
 from symgm.laws.needs import Needs
 from symgm.laws.objects import own_symbols
 

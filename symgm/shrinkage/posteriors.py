@@ -18,10 +18,11 @@ import sympy as sp
 from sympy import ImmutableMatrix as Matrix
 
 from symgm.errors import InputError
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
+from symgm.formula.functions import Integral
 from symgm.formula.names import symbol
 from symgm.formula.read import parse, parse_conditions, parse_matrix
+from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
 from symgm.laws.read import read_law
 from symgm.numeric.sampling import sample_points
@@ -188,7 +189,7 @@ def _marginal(density: sp.Expr, sigma: Matrix, support: Any, where: Conditions) 
         return total, where
     marginal = density * normal_density(x - theta, sigma)
     for t in theta:
-        marginal = sp.Integral(marginal, (t, low, high))
+        marginal = Integral(marginal, (t, low, high))
     return _closed(marginal, where) if sigma.rows == 1 else (marginal, where)
 
 

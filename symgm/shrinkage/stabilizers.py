@@ -20,10 +20,11 @@ import sympy as sp
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
 from symgm.errors import InputError, Undefined, Unreachable
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
+from symgm.formula.functions import Integral
 from symgm.formula.names import symbols
 from symgm.formula.read import parse
+from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
 from symgm.numeric.exact import Point
 from symgm.numeric.sampling import agree, holds, sample_points
@@ -264,7 +265,7 @@ def _antiderivative(f: sp.Expr, where: Conditions, usual: list[sp.Expr]) -> sp.E
         if real and _agrees(found.diff(mu), f, where):
             return found
     t = sp.Dummy("t", real=True)
-    return sp.Integral(f.xreplace({mu: t}), (t, points[0][mu], mu))
+    return Integral(f.xreplace({mu: t}), (t, points[0][mu], mu))
 
 
 def _by_sympy(f: sp.Expr, where: Conditions, point: Point) -> Iterator[sp.Expr]:

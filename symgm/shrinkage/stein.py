@@ -18,7 +18,8 @@ import sympy as sp
 
 from symgm.errors import InputError, Undefined, Unreachable
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import KINKS
+from symgm.formula.functions import KINKS, Integral
+from symgm.formula.literal import folded
 from symgm.formula.names import symbols
 from symgm.formula.read import parse
 from symgm.formula.risks import chi2_density, chi2_moment, chi2_tail_moment
@@ -164,9 +165,7 @@ def _power_at_0(h: sp.Expr, where: Conditions) -> sp.Expr:
 
 def _pieces(h: sp.Expr, where: Conditions) -> tuple[Piece, ...]:
     """Cut 0 < s < ∞ wherever h changes its formula."""
-    h = sp.piecewise_fold(
-        h.replace(lambda x: isinstance(x, KINKS) and x.has(s), lambda x: x.rewrite(sp.Piecewise))
-    )
+    h = folded(h.replace(lambda x: isinstance(x, KINKS) and x.has(s), lambda x: x.rewrite(sp.Piecewise)))
     if any(node.has(s) for node in h.atoms(sp.tan, sp.cot, sp.sec, sp.csc, sp.acot, sp.atan2, *KINKS)):
         raise Unreachable("h could not be cut into a few smooth pieces")
     tests = {test for test in h.atoms(sp.Rel) if test.has(s)}
@@ -242,7 +241,7 @@ def _mean(f: sp.Expr, low: sp.Expr, high: sp.Expr, p: sp.Expr) -> sp.Expr:
     for term in sp.Add.make_args(sp.expand(varying) if _is_low_in_degree(varying) else varying):
         coefficient, j = term.as_coeff_exponent(s)
         if coefficient.has(s) or j.has(s):
-            rest = sp.Integral(varying * chi2_density(s, p, lam), (s, low, high))
+            rest = Integral(varying * chi2_density(s, p, lam), (s, low, high))
             return _mean(constant, low, high, p) + rest
         powers[j] = powers.get(j, 0) + coefficient
     return sp.Add(

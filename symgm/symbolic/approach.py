@@ -11,9 +11,9 @@ from dataclasses import dataclass, field, replace
 import sympy as sp
 
 from symgm.errors import Undefined, Unreachable
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
-from symgm.numeric.evaluate import ball_at, compare
+from symgm.formula.rewrite import relation
+from symgm.numeric.evaluate import approximation_at, compare
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.sampling import sample_points
 from symgm.symbolic.expansions import Expander
@@ -41,9 +41,9 @@ class Approach:
     where: Conditions
     signs: dict[sp.Expr, int | None] = field(default_factory=dict)
 
-    def solve(self, question: Callable[["Approach"], sp.Expr]) -> sp.Expr:
+    def solve(self, question: Callable[["Approach"], sp.Expr], by_cases: bool = True) -> sp.Expr:
         with time_limit(SECONDS):
-            return self._by_cases(question, MAX_CASES_DEEP)
+            return self._by_cases(question, MAX_CASES_DEEP if by_cases else 0)
 
     def limit(self) -> sp.Expr:
         value = tidy(self._ask(Arithmetic.limit), self.where)
@@ -160,7 +160,7 @@ class Approach:
 
     def _is_small(self, expr: sp.Expr, point: Point, digits: int) -> bool:
         for bits in (16 * digits, 16 * digits + 4000):
-            size = abs(ball_at(expr, self.near(point, digits), bits).ball)
+            size = abs(approximation_at(expr, self.near(point, digits), bits).interval)
             if size < SMALL or size > SMALL:
                 return size < SMALL
         return False

@@ -12,17 +12,22 @@ import sympy as sp
 from sympy.polys.polyerrors import BasePolynomialError
 
 from symgm.errors import Unreachable
-from symgm.formula.build import SMALL, is_huge_power, raised, relation
-from symgm.formula.conditions import Conditions
-from symgm.formula.functions import Argmax, Sup
+from symgm.formula.conditions import Conditions, apart_from
+from symgm.formula.domain import domain_of, lost_needs
+from symgm.formula.functions import Argmax, DerivativeAt, Sup
+from symgm.formula.literal import literal, put, renamed, simplified
+from symgm.formula.rewrite import SMALL, is_huge_power, raised, relation
 from symgm.numeric.calculus import Infinite
-from symgm.numeric.evaluate import enclose
+from symgm.numeric.compile import is_costly, is_enclosed
+from symgm.numeric.evaluate import approximate
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.sampling import agree, sample_points
+from symgm.symbolic.polynomials import as_power, joined
 from symgm.symbolic.rules.cases import Case, as_piecewise, cases
-from symgm.symbolic.rules.problem import NoRule, fresh_symbol, is_closed
-from symgm.symbolic.rules.search import Closed
+from symgm.symbolic.rules.problem import NoRule, fresh_symbol, is_closed, within
+from symgm.symbolic.rules.search import Closed, outermost
 from symgm.symbolic.rules.values import INFINITE
+from symgm.symbolic.signs import follows
 from symgm.symbolic.steps import Step
 from symgm.symbolic.tidy import GAMMA_LIKE, tidy
 from symgm.workers import time_limit
@@ -39,20 +44,78 @@ _SYMPY_FAILURES = (ArithmeticError, AttributeError, BasePolynomialError, Runtime
 
 
 def closed_form(node: sp.Expr, where: Conditions, sympy: bool = True) -> Closed | None:
-    """An Integral or Sum in closed form, or None. `sympy=False` leaves out SymPy's slow integrator."""
-    if _has_huge_powers(node):
+    """A formula with its integrals and sums in closed form, or None if one of them has none.
+
+    The result is right wherever the formula has a value. `sympy=False` leaves out SymPy's integrator, which
+    is slow, and whose results are only checked at points and so must not enter a proof.
+    """
+    written = renamed(node, {})  # in symgm's own classes
+    if not isinstance(written, sp.Integral | sp.Sum):
+        partly, is_complete = partly_closed(written, where, sympy)
+        return partly if is_complete else None
+    node, where = _joined_powers(simplified(written)), where & Conditions(integers=_whole_limits(written))
+    if _has_huge_powers(node) or not keeps_domain(written, where):
         return None
     if awkward := [x for x in _exponents(node).atoms(sp.Rational) if x.q > SMALL and node.function.has(x)]:
         return _through_symbols(node, where, min(awkward))
-    where &= Conditions(integers=_whole_limits(node))
     for find, points in [(_by_rules, 3), (_by_sympy, 8)][: 2 if sympy else 1]:
         try:
             found = find(node, where)
             with time_limit(CHECK_SECONDS):
-                return _joined(node, [_checked(case, points) for case in found])
+                checked = [
+                    _checked(case, written if case.node == node else case.node, points) for case in found
+                ]
+                return _joined(node, checked)
         except (NoRule, Unreachable):
             continue
     return None
+
+
+def partly_closed(expr: sp.Expr, where: Conditions, sympy: bool) -> tuple[Closed, bool]:
+    """The formula with those closed forms that are found, simplified; and whether all were found."""
+    nodes = outermost(expr)
+    found = {node: closed for node in nodes if (closed := closed_form(node, where, sympy))}
+    steps = tuple(step for closed in found.values() for step in closed.steps)
+    return Closed(put(expr, {node: x.expr for node, x in found.items()}), steps), len(found) == len(nodes)
+
+
+def with_closed_forms(expr: sp.Basic, where: Conditions) -> sp.Basic:
+    """The formula with the rules' closed forms for its integrals, its sums and their derivatives.
+
+    Nothing else in it is simplified.
+    """
+    from symgm.symbolic.derivatives import derivative_value, neighbourhood  # which takes limits of such forms
+
+    if isinstance(expr, sp.Integral | sp.Sum):
+        found = closed_form(expr, where, sympy=False)
+        return expr if found is None else found.expr
+    if isinstance(expr, DerivativeAt):
+        x, at, _ = expr.limits[0]
+        for function in (with_closed_forms(expr.function, neighbourhood(where, x, at)), expr.function):
+            if not isinstance(
+                value := derivative_value(expr.func(function, *expr.limits), where), DerivativeAt
+            ):
+                return with_closed_forms(value, where)
+    if is_enclosed(expr) or not is_costly(expr):
+        return expr
+    return literal(expr.func, [with_closed_forms(arg, where) for arg in expr.args])
+
+
+def keeps_domain(node: sp.Basic, where: Conditions) -> bool:
+    """Whether what is bound in a written formula has a value wherever it has one in the simplified form."""
+    for x, low, high in node.limits if isinstance(node, sp.Integral | sp.Sum) else ():
+        inside = apart_from(where, {x}) & within(
+            isinstance(node, sp.Sum), (x, simplified(low), simplified(high))
+        )
+        inside &= Conditions(domain=domain_of(simplified(node.function)))
+        lost = (need for need in lost_needs(node.function) if x in need.free_symbols)
+        return all(follows(need, inside) for need in lost) and keeps_domain(node.function, inside)
+    return all(keeps_domain(arg, where) for arg in node.args)
+
+
+def _joined_powers(node: sp.Expr) -> sp.Expr:
+    """SymPy keeps t·t^a apart, and the rules need t^(a+1)."""
+    return node.func(sp.Mul(*joined(map(as_power, sp.Mul.make_args(node.function)))), *node.limits)
 
 
 def _parts(node: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
@@ -105,13 +168,17 @@ def _whole_limits(node: sp.Expr) -> frozenset[sp.Symbol]:
 
 
 def _by_rules(node: sp.Expr, where: Conditions) -> list[Case]:
-    if node.has(sp.Derivative, sp.Limit, Sup, Argmax):  # the rules put values into formulas freely
+    if node.has(
+        sp.Derivative, DerivativeAt, sp.Limit, Sup, Argmax
+    ):  # the rules put values into formulas freely
         raise NoRule
     with time_limit(RULE_SECONDS):
         return cases(node, where)
 
 
 def _by_sympy(node: sp.Expr, where: Conditions) -> list[Case]:
+    if node.function.has(sp.Integral, sp.Sum) and node.has(sp.Piecewise):
+        raise NoRule
     assumed, back = where.assumed(node)
     try:
         with time_limit(SYMPY_SECONDS):
@@ -124,27 +191,27 @@ def _by_sympy(node: sp.Expr, where: Conditions) -> list[Case]:
     return [Case((), node, where, Closed(value, (Step("SymPy's integrator", node, value),)))]
 
 
-def _checked(case: Case, count: int) -> Case:
+def _checked(case: Case, definition: sp.Expr, count: int) -> Case:
     """The case, if it is confirmed. A special one that is not keeps its integral or sum."""
     with suppress(Unreachable):
-        if _is_confirmed(case, count):
+        if _is_confirmed(case, definition, count):
             return case
     if case.is_open:
         raise NoRule
     return case._replace(closed=Closed(case.node, ()))
 
 
-def _is_confirmed(case: Case, count: int) -> bool:
+def _is_confirmed(case: Case, definition: sp.Expr, count: int) -> bool:
     value = case.closed.expr
     if value not in INFINITE:
-        return value == case.node or agree(case.node, value, case.where, count, CHECK_DIGITS)
-    points = sample_points(case.where, case.node.free_symbols, count)
-    return bool(points) and all(_diverges_to(case.node, point) == value for point in points)
+        return value == case.node or agree(definition, value, case.where, count, CHECK_DIGITS)
+    points = sample_points(case.where, definition.free_symbols, count)
+    return bool(points) and all(_diverges_to(definition, point) == value for point in points)
 
 
 def _diverges_to(node: sp.Expr, point: Point) -> sp.Expr | None:
     try:
-        enclose(node, point, 1)
+        approximate(node, point, 1)
     except Infinite as divergence:
         return divergence.value
     return None

@@ -1,4 +1,4 @@
-"""Limits and leading terms of formulas, and the values of Limit nodes."""
+"""Limits and leading terms of formulas, and the nodes that stand for limits."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,27 +10,40 @@ import sympy as sp
 from flint import arb, ctx
 
 from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import JUMPS, differentiated
+from symgm.formula.derivatives import differentiated
+from symgm.formula.domain import keeping_domain, lost_needs
+from symgm.formula.functions import JUMPS
+from symgm.formula.literal import piecewise, replaced, simplified
+from symgm.formula.rewrite import relation
 from symgm.numeric.analysis.constants import ball, rationals, reach
-from symgm.numeric.compile import is_costly
 from symgm.numeric.evaluate import compare
-from symgm.numeric.exact import substitute
 from symgm.numeric.precision import mark_estimated, working_precision
 from symgm.numeric.sampling import allows, sample_points
 from symgm.symbolic.approach import SECONDS, Approach
 from symgm.symbolic.prove import prove_zero
+from symgm.symbolic.signs import follows
 from symgm.workers import time_limit
 
+NEAR = sp.Rational(1, 10**6)
 _ERRATIC = (*JUMPS, sp.Min, sp.Max, sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
 
 
-def limit(expr: sp.Expr, x: sp.Symbol, to: sp.Expr, where: Conditions, side: str | None = None) -> sp.Expr:
-    """The limit from `side`, "+" or "-", or from each side on which the formula is real and allowed."""
+def limit(
+    expr: sp.Expr,
+    x: sp.Symbol,
+    to: sp.Expr,
+    where: Conditions,
+    side: str | None = None,
+    uniform: bool = False,
+) -> sp.Expr:
+    """The limit from `side`, "+" or "-", or from each side on which the formula is real and allowed.
+
+    A `uniform` limit must come from one expansion that holds for all values of the other symbols.
+    """
     approaches = _approaches(expr, x, to, where, side)
     try:
-        values = [approach.solve(Approach.limit) for approach in approaches]
+        values = [approach.solve(Approach.limit, by_cases=not uniform) for approach in approaches]
     except Unreachable:
         if any(_oscillates(approach, x in where.integers) for approach in approaches):
             raise Divergent("there is no limit: the formula oscillates without end") from None
@@ -51,33 +64,39 @@ def leading_term(
     return _approaches(expr, x, to, where, side)[0].solve(Approach.leading_term)
 
 
-def resolve_limits(expr: sp.Expr, where: Conditions) -> sp.Expr:
-    """Replace each Limit by its value or, if no rule gives that, by a node that seeks it later."""
-
-    def value(node: sp.Limit) -> sp.Expr:
-        function, x, to, side = node.args
-        # What the formula needs of a free x elsewhere says nothing of this one.
-        own = replace(where, domain=tuple(need for need in where.domain if not need.has(x)))
-        found = _by_rule(node, own)
-        if found is not None and not isinstance(found, sp.Piecewise):
-            return found
-        is_running = isinstance(function, sp.Sum | sp.Product | sp.Integral)
-        if to == sp.oo and is_running and function.limits[-1][2:] == (x,):
-            endless = function.func(function.function, *function.limits[:-1], (*function.limits[-1][:2], to))
-            if found is None and x not in endless.free_symbols:  # a series or improper integral
-                return endless
-        if str(side) == "+-":
-            sides = [s for s in (1, -1) if _is_open(Approach(function, x, to, s, _without(own, x)), own)]
-            side = "+" if sides == [1] else "-" if sides == [-1] else side
-        later = (SequenceLimit if x in where.integers else PointwiseLimit)(function, x, to, side)
-        return later if found is None else sp.Piecewise(*found.args, (later, True))  # for cases left out
-
-    return expr.replace(lambda node: type(node) is sp.Limit, value) if expr.has(sp.Limit) else expr
-
-
-@lru_cache(maxsize=64)
-def _by_rule(node: sp.Limit, where: Conditions) -> sp.Expr | None:
+def limit_value(node: "PointwiseLimit", where: Conditions) -> sp.Expr:
+    """A limit's value by rule. Where no rule gives it, the node stays, and seeks it at each point."""
     function, x, to, side = node.args
+    # Whether the written formula is real near the point is seen at a few values of the other symbols only.
+    lost = (need for need in lost_needs(function) if not isinstance(need, sp.Ne))
+    is_doubtful = any(
+        {x} < need.free_symbols and not follows(need, where & _near(x, to, str(side))) for need in lost
+    )
+    if (found := None if is_doubtful else _by_rule(node, where)) is not None:
+        if isinstance(found, sp.Piecewise):  # whose cases may leave some out
+            found = piecewise(*(pair.args for pair in found.args), (node, sp.true))
+        return keeping_domain(found, function, {x})
+    if to == sp.oo and isinstance(function, sp.Sum | sp.Product | sp.Integral):
+        [(k, low, high)] = function.limits
+        if high == x and x not in (endless := function.func(function.function, (k, low, to))).free_symbols:
+            return endless  # a series or an improper integral
+    sides = [s for s in (1, -1) if str(side) == "+-" and _is_open(Approach(function, x, to, s, where), where)]
+    return node.func(function, x, to, "+" if sides == [1] else "-" if sides == [-1] else side)
+
+
+def _near(x: sp.Symbol, to: sp.Expr, side: str) -> Conditions:
+    """Bounds that x meets once it is near enough to the limit point."""
+    if to.is_infinite:
+        return Conditions((relation(x, ">" if to > 0 else "<", sp.sign(to) / NEAR),))
+    step = NEAR * (abs(to) if to.is_Rational and to != 0 else 1)
+    low, high = to - step * (side != "+"), to + step * (side != "-")
+    return Conditions((relation(x, ">", low), relation(x, "<", high), relation(x, "!=", to)))
+
+
+@lru_cache(maxsize=256)
+def _by_rule(node: "PointwiseLimit", where: Conditions) -> sp.Expr | None:
+    function, x, to, side = node.args
+    where &= Conditions(integers=frozenset([x] if node.whole else []))
     try:
         return limit(function, x, to, where, None if str(side) == "+-" or to.is_infinite else str(side))
     except Unreachable as error:
@@ -111,29 +130,20 @@ def _oscillates(approach: Approach, whole: bool) -> bool:
 def _approaches(
     expr: sp.Expr, x: sp.Symbol, to: sp.Expr, where: Conditions, side: str | None
 ) -> list[Approach]:
-    expr, to = _prepared(expr, where), sp.S(to)
+    from symgm.symbolic.closed import with_closed_forms  # whose rules take limits
+
+    written, to = with_closed_forms(differentiated(expr), where), simplified(sp.S(to))
+    expr = simplified(written)
     if x in where.integers and to.is_infinite:  # so that sin(πx) is 0
         whole = sp.Dummy(integer=True)
         expr = expr.xreplace({f: f.subs(x, whole).subs(whole, x) for f in expr.atoms(sp.sin, sp.cos)})
-    if to.is_infinite or side:
-        directions = [-int(sp.sign(to)) if to.is_infinite else 1 if side == "+" else -1]
-        return [Approach(expr, x, to, direction, _without(where, x)) for direction in directions]
-    both = [Approach(expr, x, to, direction, _without(where, x)) for direction in (1, -1)]
-    if allowed := [approach for approach in both if _is_open(approach, where)]:
-        return allowed
-    raise Undefined("the formula is not real, or not allowed, on either side of the limit point")
-
-
-def _prepared(expr: sp.Expr, where: Conditions) -> sp.Expr:
-    """Work out derivatives, and the integrals and sums that have closed forms."""
-
-    def closed(node: sp.Expr) -> sp.Expr:
-        from symgm.symbolic.closed import closed_form
-
-        found = closed_form(node, where)
-        return node if found is None else found.expr
-
-    return differentiated(expr).replace(lambda node: isinstance(node, sp.Integral | sp.Sum), closed)
+    directions = [-int(sp.sign(to))] if to.is_infinite else {"+": [1], "-": [-1], None: [1, -1]}[side]
+    approaches = [Approach(written, x, to, direction, _without(where, x)) for direction in directions]
+    if len(approaches) > 1 or any(True for _ in lost_needs(written)):
+        approaches = [approach for approach in approaches if _is_open(approach, where)]
+    if not approaches:
+        raise Undefined("the formula is not real, or not allowed, near the limit point")
+    return [replace(approach, expr=expr) for approach in approaches]
 
 
 def _is_open(approach: Approach, where: Conditions) -> bool:
@@ -144,7 +154,7 @@ def _is_open(approach: Approach, where: Conditions) -> bool:
         near = approach.near(point, 30)
         if allows(replace(where, integers=where.integers - {x}), near):
             try:
-                compare(approach.expr, sp.S.Zero, near, 5)
+                compare(approach.expr, sp.S.Zero, near, 5, proven=False)
             except Undefined:
                 continue
             except Unreachable:
@@ -170,14 +180,15 @@ class PointwiseLimit(sp.Limit):
     def enclose(self, point: Mapping[sp.Symbol, arb]) -> arb:
         function, x, to, side = self.args
         values = rationals(point)
-        if values and len(values) == len(point) and x not in point and not is_costly(function):
-            fixed = sp.Limit(substitute(function, values).xreplace(values), x, to.xreplace(values), side)
-            if (found := _by_rule(fixed, Conditions(integers=frozenset([x] * self.whole)))) is not None:
-                return ball(found, {})
+        if len(values) == len(point):
+            fixed = replaced(self, values)
+            if (found := _by_rule(fixed, Conditions())) is not None:
+                return ball(keeping_domain(found, fixed.args[0], {x}), {})
         # No sample shows where a wave, a jump or an iterated logarithm ends up.
         slow = (inner for outer in function.atoms(sp.log) for inner in outer.args[0].atoms(sp.log))
         if any(node.has(x) for node in (*function.atoms(*_ERRATIC), *slow)):
             raise Unreachable("no rule gives this limit, and it cannot be estimated")
+        mark_estimated()
         signs = (1, -1) if str(side) == "+-" else (1 if str(side) == "+" else -1,)
         bits, samples = ctx.prec, []
         depth = bits + 4 * reach(function, point)
@@ -191,7 +202,6 @@ class PointwiseLimit(sp.Limit):
         estimate = reduce(arb.union, samples)
         if not estimate.is_finite() or estimate.rel_accuracy_bits() < bits // 3:
             raise Unreachable("no rule gives this limit, and the values near its point do not settle")
-        mark_estimated()
         return estimate + arb(0, 4 * estimate.rad())
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from symgm.errors import InputError, OutOfTime, Undefined, Unreachable, internal_fault
 from symgm.formula.read import parse_number
+from symgm.numeric.evaluate import Enclosure
 from symgm.numeric.rounding import Decimals
 from symgm.tables.axes import Axis, Progression, text_to_ball
 from symgm.tables.cells import value_at
@@ -93,7 +94,7 @@ class Job:
             raise
         except Exception as error:  # noqa: BLE001 - it costs one cell, not the table
             return Missing(f"out of reach: {internal_fault(error)}")
-        return text if enclosure.certified else Estimate(text)
+        return text if isinstance(enclosure, Enclosure) else Estimate(text)
 
 
 def blocks(job: Job, box: Box, executor: Executor | None) -> Iterator[Block]:

@@ -10,12 +10,12 @@ import sympy as sp
 from flint import arb, fmpq
 
 from symgm.errors import InputError, Unreachable
-from symgm.formula.build import MAX_EXACT_DIGITS
 from symgm.formula.names import symbol, symbols
 from symgm.formula.read import parse, parse_conditions, parse_number
+from symgm.formula.rewrite import MAX_EXACT_DIGITS
 from symgm.formula.text import to_text
 from symgm.numeric.compile import compile_ball
-from symgm.numeric.evaluate import Enclosure, Value, to_ball
+from symgm.numeric.evaluate import Approximation, Enclosure, Value, to_ball
 from symgm.numeric.mpmath_backend import second_opinion
 from symgm.numeric.precision import bits_for, working_precision
 from symgm.numeric.rounding import Decimals, Doubles, Mpfs, Target, to_mpf
@@ -41,9 +41,9 @@ def lambdify(
     if len(set(names)) < len(names):
         raise InputError("a variable is named twice")
     stated = parse_conditions(where)
-    (resolved,) = Setting(**setting).resolve([parse(formula, stated, names)], stated, set(names))
-    names = sorted(resolved.expr.free_symbols, key=str) if variables is None else names
-    return Evaluator(Quantity(resolved.expr, resolved.where, tuple(names)), digits)
+    [(resolved, definition)] = Setting(**setting).resolve([parse(formula, stated, names)], stated, set(names))
+    names = sorted(resolved.written.free_symbols, key=str) if variables is None else names
+    return Evaluator(Quantity(resolved.written, resolved.where, tuple(names), definition), digits)
 
 
 class Evaluator:
@@ -84,14 +84,14 @@ class Evaluator:
 
     def value(self, *args: Any) -> Value:
         """The correctly rounded text at one point, and whether it is certified rather than estimated."""
-        text, enclosure = self._carefully(args, Decimals(self._target.digits if self.digits else 17))
-        return Value(text, to_mpf(enclosure.ball), enclosure.certified)
+        text, found = self._carefully(args, Decimals(self._target.digits if self.digits else 17))
+        return Value(text, to_mpf(found.interval), isinstance(found, Enclosure))
 
     def by_mpmath(self, *args: Any) -> mpmath.mpf:
         """The value as plain mpmath computes it: a second route. Raises Unreachable if the proof differs."""
         digits = self.digits or 17
         _, enclosure = self._carefully(args, Mpfs(digits + 5))
-        proven = to_mpf(enclosure.ball)
+        proven = to_mpf(enclosure.interval)
 
         def is_right(value: mpmath.mpf) -> bool:
             return abs(value - proven) <= (abs(proven) or 1) * mpmath.mpf(10) ** -digits
@@ -104,12 +104,12 @@ class Evaluator:
     def _point(self, args: Sequence[Any]) -> dict[sp.Symbol, sp.Expr]:
         return dict(zip(self.variables, map(_exact, args), strict=True))
 
-    def _carefully(self, args: Sequence[Any], target: Target) -> tuple[Any, Enclosure]:
+    def _carefully(self, args: Sequence[Any], target: Target) -> tuple[Any, Approximation]:
         point = self._point(args)
         try:
             return value_at(self.quantity, point, target)
         except Unreachable as error:
-            place = ", ".join(f"{x} = {value}" for x, value in zip(point, args, strict=True))
+            place = ", ".join(f"{x} = {_shown(value)}" for x, value in zip(point, args, strict=True))
             raise type(error)(f"at {place}: {error}" if place else str(error)) from None
 
     def _on_arrays(self, args: Sequence[Any]) -> Any:
@@ -140,6 +140,11 @@ def _exact(number: Any) -> sp.Expr:
     if isinstance(number, complex | type(mpmath.pi)) or number != number:
         raise InputError(f"expected a real number, or text such as “pi”, not {number!r}")
     return parse_number(number)
+
+
+def _shown(number: Any) -> str:
+    """Python refuses to write out a very long integer."""
+    return to_text(_exact(number)) if isinstance(number, int | Fraction | sp.Basic) else str(number)
 
 
 def _finite(ball: arb) -> arb:

@@ -4,18 +4,18 @@ import pickle
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import combinations
 from typing import Any
 
 import sympy as sp
 from flint import arb
-from sympy.core.relational import Relational
 
 from symgm.errors import InputError
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import JUMPS, Expectation, differentiated
+from symgm.formula.domain import domain_of
+from symgm.formula.functions import DerivativeAt, Expectation
+from symgm.formula.literal import literal, put, replaced
 from symgm.formula.read import Formula
+from symgm.formula.rewrite import relation
 from symgm.numeric.compile import compile_ball, is_costly
 from symgm.numeric.rounding import Target
 from symgm.tables.models import ON_MODELS, Model
@@ -27,11 +27,15 @@ _WEAK = {"<": "<=", ">": ">="}
 
 @dataclass(frozen=True)
 class Quantity:
-    """A formula that numeric can evaluate, as a function of `symbols`."""
+    """A formula as it was written, as a function of `symbols`.
+
+    If closed forms stand for its expectations, then `definition` has their integrals and sums.
+    """
 
     expr: sp.Expr
     where: Conditions
     symbols: tuple[sp.Symbol, ...]
+    definition: sp.Expr | None = None
 
     def __post_init__(self) -> None:
         if missing := sorted(map(str, self.expr.free_symbols - set(self.symbols))):
@@ -43,11 +47,11 @@ class Quantity:
             raise InputError(f"no values are given for {', '.join(missing)}{hint}")
 
     def __reduce__(self) -> tuple:
-        return _unpickled, (pickle.dumps((self.expr, self.where, self.symbols)),)
+        return _unpickled, (pickle.dumps((self.expr, self.where, self.symbols, self.definition)),)
 
     @cached_property
     def costly(self) -> bool:
-        return is_costly(self.expr)
+        return is_costly(self.checked[0])
 
     @cached_property
     def stated(self) -> tuple[sp.Basic, ...]:
@@ -57,17 +61,18 @@ class Quantity:
 
     @cached_property
     def domain(self) -> tuple[sp.Basic, ...]:
-        """Where the formula is real as it was written, as far as a finite ball for it does not show that."""
-        needs = (need for need in self.where.domain if not _is_implied(need, self.expr))
-        return self._decidable((*needs, *_off_kinks(self.expr)))
+        """What the formula needs beyond a finite ball. A risk's ball may reach just below λ = 0."""
+        risks = [x for x in self.expr.atoms(sp.Function) if type(x).__name__.endswith(("_risk", "_moment"))]
+        shown = set(domain_of(self.expr)).difference(*map(domain_of, risks))
+        return self._decidable(need for need in self.where.domain if need not in shown)
 
     def _decidable(self, needs: Iterable[sp.Basic]) -> tuple[sp.Basic, ...]:
         return tuple(need for need in needs if need.free_symbols <= set(self.symbols))
 
     @cached_property
     def checked(self) -> sp.Tuple:
-        """The formula, and all that must be true for its value to count."""
-        return sp.Tuple(self.expr, *self.stated, *self.domain)
+        """The formula for the quick routes, and all that must be true for its value to count."""
+        return sp.Tuple(_without_slow_cases(self.expr), *self.stated, *self.domain)
 
     @cached_property
     def _on_columns(self) -> Callable[..., Any]:
@@ -126,34 +131,10 @@ def _unpickled(data: bytes) -> Quantity:
         return Quantity(*pickle.loads(data))
 
 
-def _off_kinks(expr: sp.Expr) -> Iterable[sp.Basic]:
-    """SymPy gives a derivative a value even at a kink, where only the limits from both sides can tell."""
-    for derivative in expr.atoms(sp.Derivative):
-        both = sp.Tuple(derivative, differentiated(derivative))
-        gaps = [x.args[0] for x in both.atoms(sp.Abs, sp.sign, sp.atan2, sp.acot)]
-        for node in both.atoms(sp.Min, sp.Max, Relational):
-            gaps += [a - b for a, b in combinations(node.args, 2)]
-        yield from (relation(gap, "!=", sp.S.Zero) for gap in gaps if gap.has(*derivative.variables))
-
-
-def _is_implied(need: sp.Basic, expr: sp.Expr) -> bool:
-    """Whether the formula is NaN outside this part of its written domain or, on a gap, its own limit."""
-    if expr.has(*JUMPS):
-        return False
-    if isinstance(need, sp.Ne):
-        return True
-    written = set()
-    for node in expr.atoms(sp.log, sp.Pow):
-        base, zero = node.args[0], sp.S.Zero
-        if not node.is_Pow:
-            written.add(relation(base, ">", zero))
-        elif node.exp.is_Rational and not node.exp.is_Integer:
-            written |= {relation(base, ">=", zero), relation(base, ">" if node.exp < 0 else ">=", zero)}
-        elif not node.exp.is_Rational:
-            for power in (node.exp, -node.exp):
-                whole = relation(power, "=", sp.floor(power, evaluate=False))
-                written.add(sp.Or(relation(base, ">=", zero), whole))
-    return need in written
+def _without_slow_cases(expr: sp.Expr) -> sp.Expr:
+    """The formula with no value in the special cases, such as a kink, that need a limit or an integral."""
+    cases = (pair for node in expr.atoms(sp.Piecewise) for pair in node.args if isinstance(pair.cond, sp.Eq))
+    return replaced(expr, {x: literal(x.func, [sp.nan, x.cond]) for x in cases if is_costly(x.expr)})
 
 
 @dataclass(frozen=True)
@@ -166,17 +147,18 @@ class Setting:
     psi: Any = None
     sigma: Any = None
 
-    def resolve(self, formulas: Sequence[Formula], where: Conditions, taken: set[sp.Symbol]) -> list[Formula]:
-        """Put in the named quantities, except for the names `taken`, and work out E[…] and Limit."""
+    def resolve(
+        self, formulas: Sequence[Formula], where: Conditions, taken: set[sp.Symbol]
+    ) -> list[tuple[Formula, sp.Expr | None]]:
+        """Put in the named quantities, except for the names `taken`, and work out E[…], Limit and diff.
+
+        Each formula comes with its definition, if closed forms have been put into it.
+        """
         if self.law is not None:
             formulas = list(map(partial(_with_quantities, self._derive(where), taken), formulas))
         elif self.over or any(x is not None for x in (self.dim, self.psi, self.sigma)):
             raise InputError("--over, --dim, --psi and --sigma need a --law")
-        if any(x.where.laws or x.expr.has(Expectation, sp.Limit) for x in formulas):
-            from symgm.laws.expect import resolve
-
-            formulas = list(map(resolve, formulas))
-        return list(formulas)
+        return list(map(_resolved, formulas))
 
     def _derive(self, where: Conditions) -> Any:
         from symgm.minimax.bound import derive
@@ -184,13 +166,23 @@ class Setting:
         return derive(self.law, self.over, replace(where, laws=()), self.dim, self.psi, self.sigma)
 
 
+def _resolved(formula: Formula) -> tuple[Formula, sp.Expr | None]:
+    may_be_whole = formula.where.integers and is_costly(formula.written)
+    is_open = formula.where.laws or formula.written.has(Expectation, sp.Limit, sp.Derivative, DerivativeAt)
+    if not (is_open or may_be_whole):
+        return formula, None
+    from symgm.laws.resolve import Closing, resolve  # slow to import
+
+    closed, defined = resolve(formula), resolve(formula, Closing.NONE)
+    return closed, None if closed == defined else defined.written
+
+
 def _with_quantities(bound: Any, taken: set[sp.Symbol], formula: Formula) -> Formula:
-    from symgm.laws.law import put
     from symgm.minimax.quantities import NAMES, quantity
 
     taken = taken | bound.family.law.symbols | bound.where.symbols
-    named = {x: quantity(bound, x.name) for x in formula.expr.free_symbols - taken if x.name in NAMES}
-    expr = put(formula.expr, named)
+    named = {x: quantity(bound, x.name) for x in formula.written.free_symbols - taken if x.name in NAMES}
+    expr = replaced(formula.written, named)
     # A range that has shrunk to one point, as 0 < m ≤ M has at M = 0, still has a limit.
     widths = {sign * (r.high - r.low) for r in bound.family.ranges for sign in (1, -1)}
     needs = [_weak(need) if need.lhs - need.rhs in widths else need for need in bound.where.relations]
@@ -205,8 +197,6 @@ def _weak(need: sp.Basic) -> sp.Basic:
 
 def _at_ends(need: sp.Basic, expr: sp.Expr, quantities: Iterable[sp.Expr]) -> Iterable[sp.Basic]:
     """What a law's condition asks of the ends of a range over which its quantities are maximized, say."""
-    from symgm.laws.law import put
-
     for node in sp.preorder_traversal(expr) if need.rel_op != "!=" else ():
         if hasattr(node, "limits") and node.function.has(*quantities):
             for x, *ends in node.limits:

@@ -16,6 +16,7 @@ from flint import arb
 
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
+from symgm.formula.literal import replaced
 from symgm.formula.names import symbol
 from symgm.formula.read import Formula, parse, parse_conditions
 from symgm.formula.text import to_text
@@ -78,13 +79,13 @@ def plan_table(
     formulas = setting.resolve(_linked(read, on_axes), stated, set(on_axes))
     left_out: list[int] = []
     if points is not None:
-        wanted = set().union(*(x.expr.free_symbols for x in formulas)).difference(on_axes)
-        optional = set().union(*(x.where.symbols for x in formulas)).difference(wanted, on_axes)
+        wanted = set().union(*(x.written.free_symbols for x, _ in formulas)).difference(on_axes)
+        optional = set().union(*(x.where.symbols for x, _ in formulas)).difference(wanted, on_axes)
         listed, left_out = read_points(points, wanted, optional)
         box = (listed, *box)
     symbols = tuple(x for axis in box for x in axis.symbols)
-    job = Job(tuple(Quantity(x.expr, x.where, symbols) for x in formulas), target)
-    plan = Plan({name: x.expr for name, x in read.items()}, box, job, left_out)
+    job = Job(tuple(Quantity(x.written, x.where, symbols, definition) for x, definition in formulas), target)
+    plan = Plan({name: x.written for name, x in read.items()}, box, job, left_out)
     names = [*plan.header, *RESERVED]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"two columns would be called {twice[0]}")
@@ -104,7 +105,7 @@ def _read_columns(sources: Any, where: Conditions, variables: list[sp.Symbol]) -
     for source in sources:
         name, source = _named(source)
         formula = parse(source, where, [*variables, *map(symbol, columns)])
-        own = source.strip() if isinstance(source, str) else to_text(formula.expr)
+        own = source.strip() if isinstance(source, str) else to_text(formula.written)
         name = name or ("value" if len(sources) == 1 else own)
         if name in columns:
             raise InputError(f"two columns would be called {name}")
@@ -123,15 +124,15 @@ def _linked(columns: Mapping[str, Formula], taken: list[sp.Symbol]) -> list[Form
     earlier: dict[sp.Symbol, Formula] = {}
     linked = []
     for name, formula in columns.items():
-        if used := {x: earlier[x] for x in formula.expr.free_symbols & earlier.keys()}:
-            from symgm.laws.law import put
-
-            values = {x: other.expr for x, other in used.items()}
-            where = replace(formula.where, domain=tuple(put(need, values) for need in formula.where.domain))
-            formula = Formula(
-                put(formula.expr, values), reduce(and_, (x.where for x in used.values()), where)
+        if used := {x: earlier[x] for x in formula.written.free_symbols & earlier.keys()}:
+            values = {x: other.written for x, other in used.items()}
+            where = replace(
+                formula.where, domain=tuple(replaced(need, values) for need in formula.where.domain)
             )
-        if symbol(name) not in {*taken, *formula.expr.free_symbols}:
+            formula = Formula(
+                replaced(formula.written, values), reduce(and_, (x.where for x in used.values()), where)
+            )
+        if symbol(name) not in {*taken, *formula.written.free_symbols}:
             earlier[symbol(name)] = formula
         linked.append(formula)
     return linked

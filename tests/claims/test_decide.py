@@ -19,7 +19,7 @@ from symgm.formula.read import parse_claim
 with (Path(__file__).parent.parent / "data" / "claims.tsv").open(encoding="utf-8") as file:
     CORPUS = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
 SAMPLE = CORPUS[:22] + CORPUS[22::9]  # benchmarks/claims.py runs them all
-UPHELD = ("proved", "confirmed")
+UPHELD = ("proved", "confirmed", "unrefuted")
 
 
 def decide(claim, where="", digits=None):

@@ -34,7 +34,9 @@ def test_each_line_gets_the_verdicts_that_its_comment_lists(name):
     expected = {n: line.split("% =>")[1].split() for n, line in enumerate(lines, 1) if "% =>" in line}
     found = defaultdict(list)
     for verdict in verdicts(MANUSCRIPTS / name):
-        found[verdict.line].append("true" if verdict.verdict in ("proved", "confirmed") else verdict.verdict)
+        found[verdict.line].append(
+            "true" if verdict.verdict in ("proved", "confirmed", "unrefuted") else verdict.verdict
+        )
     assert found == expected
 
 

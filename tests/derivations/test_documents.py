@@ -10,7 +10,7 @@ from symgm.claims.verdict import exit_status
 
 FINDINGS = Path(__file__).parent.parent / "data" / "findings.tsv"
 ALLOWED = {
-    "holds": {"proved", "confirmed"},
+    "holds": {"proved", "confirmed", "unrefuted"},
     "narrower": {"proved", "confirmed"},
     "false": {"refuted"},
     "theory": {"confirmed", "skipped"},

@@ -5,11 +5,11 @@ import sympy as sp
 
 from symgm.errors import InputError, Unreachable
 from symgm.formula.read import parse, parse_claim
-from symgm.laws.expect import resolve
+from symgm.laws.resolve import Closing, resolve
 from symgm.numeric.sampling import agree
 
 
-@pytest.mark.parametrize("closed", [True, False])
+@pytest.mark.parametrize("closing", [Closing.ALL, Closing.INNER])
 @pytest.mark.parametrize(
     ("formula", "where", "value"),
     [
@@ -22,18 +22,19 @@ from symgm.numeric.sampling import agree
         ("E[tau^2/(1 + tau)]", "tau ~ Transform(1/(1 + s), s)", "exp(1)*expint(1, 1)"),
         ("Integral(E[tau], (m, 0, 3))", "tau ~ Poisson(m)", "9/2"),
         ("E[x^2]", "x ~ Poisson(m), m ~ Gamma(k, s)", "k*s*(1 + s + k*s)"),
+        ("E[tau*Sum(tau, (tau, 0, 2))]", "tau ~ Point(2)", "6"),
         ("E[sqrt(tau)]", "tau ~ Transform(1/(1 + s), s)", "sqrt(pi)/2"),
     ],
 )
-def test_values(formula, where, value, closed):
-    found = resolve(parse(formula, where), closed)
+def test_values(formula, where, value, closing):
+    found = resolve(parse(formula, where), closing)
     assert not found.where.laws
-    assert agree(found.expr, parse(value).expr, found.where, count=2, digits=15)
+    assert agree(found.written, parse(value).expr, found.where, count=2, digits=15)
 
 
 def test_the_definition_is_kept_on_request():
     claim = parse_claim("E[tau] = lambda", "tau ~ Poisson(lambda)")
-    assert resolve(claim, closed=False).sides[0].has(sp.Sum)
+    assert resolve(claim, Closing.INNER).sides[0].has(sp.Sum)
     assert resolve(claim).sides[0] == claim.sides[1]
 
 
@@ -47,7 +48,6 @@ def test_the_definition_is_kept_on_request():
         ("E[tau]", "tau ~ Poisson(tau)", "depends on itself"),
         ("E[tau]", "tau ~ Bernoulli(p), p ~ Uniform(0, 2)", "may leave the values"),
         ("Integral(E[tau], (m, -1, 1))", "tau ~ Poisson(m)", "may leave the values"),
-        ("E[tau*Sum(tau, (tau, 0, 2))]", "tau ~ Point(1)", "needs another name"),
         ("E[tau]", "tau ~ Between(0, 1)", "a single law is needed"),
     ],
 )

@@ -5,10 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm import Undefined, Unreachable, parse, symbol
+from symgm.laws.resolve import resolve
 from symgm.numeric.evaluate import evaluate
 from symgm.numeric.sampling import agree
 from symgm.symbolic.approach import Approach
-from symgm.symbolic.limits import leading_term, limit, resolve_limits
+from symgm.symbolic.limits import leading_term, limit
 
 x = symbol("x")
 STUDENT = "(m*x^2/(m*x^2+m-2))/((m*x^2/2)^(m/2)*exp(m*x^2/2)*uppergamma(1-m/2, m*x^2/2))"
@@ -76,7 +77,7 @@ def test_limits_that_do_not_exist_get_no_value():
         find(limit, "sin(x)", "oo")
     formula = parse("Limit(sin(x), x, oo)")
     with pytest.raises(Unreachable):
-        evaluate(resolve_limits(formula.expr, formula.where), {}, 10)
+        evaluate(resolve(formula).written, {}, 10)
 
 
 def test_a_wrong_expansion_is_caught_by_the_numbers(monkeypatch):
@@ -87,5 +88,5 @@ def test_a_wrong_expansion_is_caught_by_the_numbers(monkeypatch):
 
 def test_a_limit_without_a_rule_is_only_an_estimate():
     formula = parse("Limit(x*LambertW(1/x), x, oo)")
-    value = evaluate(resolve_limits(formula.expr, formula.where), {}, 10)
+    value = evaluate(resolve(formula).written, {}, 10)
     assert (value.text, value.certified) == ("1.000000000", False)

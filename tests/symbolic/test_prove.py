@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm.errors import InputError, Unreachable
-from symgm.formula.build import relation
 from symgm.formula.names import symbols
 from symgm.formula.read import parse, parse_claim
+from symgm.formula.rewrite import relation
 from symgm.numeric.evaluate import ball_at
 from symgm.numeric.sampling import allows, holds
 from symgm.symbolic.prove import prove_sign, prove_zero

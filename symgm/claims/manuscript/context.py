@@ -10,16 +10,17 @@ from typing import Any
 import sympy as sp
 
 from symgm.errors import InputError
-from symgm.formula.build import Builder, relation
+from symgm.formula.build import Builder
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import FUNCTIONS
+from symgm.formula.functions import FUNCTIONS, bound_variables
 from symgm.formula.latex.names import COUNTERS, read_name
 from symgm.formula.latex.reader import Reader
 from symgm.formula.latex.tokens import Cursor, tokenize
+from symgm.formula.literal import put, renamed, replaced, simplified
 from symgm.formula.names import symbol
-from symgm.formula.read import Chain
+from symgm.formula.read import Chain, chain_of
+from symgm.formula.rewrite import relation
 from symgm.formula.typed import read_typed
-from symgm.laws.law import put
 
 MAX_NODES = 5000  # of a formula with its definitions put in
 
@@ -92,7 +93,7 @@ class Context:
         for letter in {token.text for token, mark in pairwise(reader.tokens) if mark.text == "_"}:
             if sequence := self._sequence(letter.lstrip("\\")):
                 reader.sequences[letter] = partial(builder.apply, sequence)
-        chain = Chain(*reader.read(), where & Conditions(domain=tuple(builder.domain)))
+        chain = chain_of(reader.read(), where & Conditions(domain=tuple(builder.needs)), is_latex=True)
         if not all(isinstance(side, sp.Expr) for side in chain.sides):
             raise InputError("a list or a matrix cannot be checked")
         for _, token in reader.conventions:
@@ -107,7 +108,7 @@ class Context:
         if "\\" in text or "$" in text:
             return self.read(text, self.where, columns)[0]
         builder = _Builder(self.definitions, self.definitions, self.where, columns)
-        chain = Chain(*read_typed(text, builder), self.where & Conditions(domain=tuple(builder.domain)))
+        chain = chain_of(read_typed(text, builder), self.where & Conditions(domain=tuple(builder.needs)))
         return self.expand(chain, columns)[0]
 
     def expand(self, chain: Chain, keep: Sequence[sp.Symbol] = ()) -> tuple[Chain, str | None]:
@@ -153,10 +154,11 @@ class _Builder(Builder):
         super().__init__(where.symbols.union(numbers, keep), random=[x for x, _ in where.laws])
         self.functions = {x: partial(self.apply, definition) for x, definition in near.items()}
         self.doubts: list[str | None] = []
+        self.needs: list[sp.Basic] = []  # the conditions under which the definitions were given
 
-    def call(self, name: str, args: Sequence[Any], since: int = 0) -> Any:
+    def call(self, name: str, args: Sequence[Any]) -> Any:
         own = None if name in FUNCTIONS or name == "E" else self.functions.get(symbol(name))
-        return own(args) if own else super().call(name, args, since)
+        return own(args) if own else super().call(name, args)
 
     def apply(self, definition: Definition, args: Sequence[sp.Expr]) -> sp.Expr:
         body, name = _body(definition), definition.head.name
@@ -166,22 +168,21 @@ class _Builder(Builder):
         fits = len(args) == len(parameters) == len(definition.head.parameters or [name])
         if not (fits and all(isinstance(arg, sp.Expr) for arg in args)):
             raise InputError(f"these are not the arguments that {name} has at line {definition.line}")
-        values = {x: arg for x, arg in zip(parameters, args, strict=True) if x != arg}
-        if values:
-            body = body.replace(sp.Derivative, lambda *parts: sp.diff(*parts))
+        values = dict(zip(parameters, args, strict=True)) if parameters != tuple(args) else {}
         clashing = _bound(body) & sp.Tuple(*values.items()).free_symbols
         if clashing & body.free_symbols:
             raise InputError(f"an argument of {name} has the name of a variable within its definition")
-        body = body.xreplace({x: symbol(f"{x}_{name}") for x in clashing})
-        self.domain += [put(need, values) for need in definition.needs]
+        body = renamed(body, {x: symbol(f"{x}_{name}") for x in clashing})
+        self.needs += [simplified(replaced(need, values)) for need in definition.needs]
         self.doubts.append(definition.doubt)
-        return _limited(put(body, values))
+        return _limited(replaced(body, values))
 
 
 def _with_values(chain: Chain, values: dict[sp.Symbol, sp.Expr], needs: Sequence[sp.Basic]) -> Chain:
     """The chain with values put in, and with what they need of the symbols that stay free."""
-    sides = tuple(_limited(put(side, values)) for side in chain.sides)
+    sides = tuple(_limited(replaced(side, values)) for side in chain.sides)
     bound = _bound(sp.Tuple(*sides)) - sp.Tuple(*sides).free_symbols
+    values = {x: simplified(value) for x, value in values.items()}
     relations = [
         relation(put(r.lhs, values), r.rel_op.replace("==", "="), put(r.rhs, values))
         for r in chain.where.relations
@@ -217,11 +218,7 @@ def _body(definition: Definition) -> sp.Expr:
 
 
 def _bound(expr: sp.Basic) -> set[sp.Symbol]:
-    return {x for node in sp.preorder_traversal(expr) for x in _variables(node)}
-
-
-def _variables(node: sp.Basic) -> Sequence[sp.Symbol]:
-    return node.args[1:2] if isinstance(node, sp.Limit) else getattr(node, "variables", ())
+    return {x for node in sp.preorder_traversal(expr) for x in bound_variables(node)}
 
 
 def _limited(expr: sp.Expr) -> sp.Expr:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from symgm.claims.manuscript.context import names_in
 from symgm.claims.manuscript.rows import DEFINES, INTRODUCES, Item, Piece, Row, prose_doubt, read_rows
 from symgm.claims.manuscript.source import Token, text_of
-from symgm.formula.build import RELATIONS
+from symgm.formula.rewrite import RELATIONS
 
 _OPERATORS = ("+", "-", "/", r"\cdot", r"\times")
 _ADVANCED = re.compile(

@@ -15,11 +15,13 @@ from symgm.claims.manuscript.doubts import form_doubt, may_be_solved, range_doub
 from symgm.claims.manuscript.parts import Part
 from symgm.claims.manuscript.rows import DEFINES
 from symgm.claims.manuscript.source import Token
-from symgm.errors import InputError, OutOfTime
-from symgm.formula.build import CONSTANTS, RELATIONS, relation
+from symgm.errors import InputError, OutOfTime, internal_fault
+from symgm.formula.build import CONSTANTS
 from symgm.formula.conditions import Conditions
 from symgm.formula.latex.names import COUNTERS
+from symgm.formula.literal import simplified
 from symgm.formula.read import READING_SECONDS, Chain, parse_conditions
+from symgm.formula.rewrite import RELATIONS, relation
 from symgm.symbolic.prove import prove_zero
 from symgm.workers import time_limit
 
@@ -39,6 +41,7 @@ class Finding(NamedTuple):
     hints: tuple[sp.Basic, ...] = ()
     cue: str | None = None
     solvable: bool = False  # by its form alone
+    is_fault: bool = False  # of symgm's, in reading it
 
 
 class Link(NamedTuple):
@@ -80,7 +83,11 @@ class Interpreter:
                 continue
             definitions[head.name] = _unsettled(old, new) if cued or varies else old
             with suppress(OutOfTime), time_limit(READING_SECONDS):
-                if varies and new.head == old.head and prove_zero(old.body - new.body, new.scope):
+                if (
+                    varies
+                    and new.head == old.head
+                    and prove_zero(simplified(old.body) - simplified(new.body), new.scope)
+                ):
                     definitions[head.name] = old
 
     def skip(self, part: Part) -> list[Finding]:
@@ -152,6 +159,8 @@ class Interpreter:
                 found.append(Finding(item.at, None, f"not read: {error}"))
             except (OutOfTime, RecursionError):
                 found.append(Finding(item.at, None, "it is too large to read"))
+            except Exception as error:  # noqa: BLE001 - it costs this relation only
+                found.append(Finding(item.at, None, internal_fault(error), is_fault=True))
         if not any(found) and (head := head_of(statement.sides[0])):
             return [Finding(statement.relations[0].at, None, f"it defines {head.name}")]
         return [finding for finding in found if finding]
@@ -276,4 +285,4 @@ def _is_bound(hint: sp.Basic) -> bool:
 
 
 def _relation(chain: Chain) -> sp.Basic:
-    return relation(chain.sides[0], chain.operators[0], chain.sides[1])
+    return relation(simplified(chain.sides[0]), chain.operators[0], simplified(chain.sides[1]))

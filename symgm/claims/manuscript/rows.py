@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from symgm.claims.manuscript.source import Token, text_of
-from symgm.formula.build import RELATIONS
 from symgm.formula.latex.tokens import SPELLINGS
+from symgm.formula.rewrite import RELATIONS
 
 DEFINES = ":="
 INTRODUCES = re.compile(

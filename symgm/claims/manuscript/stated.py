@@ -22,13 +22,14 @@ from symgm.claims.manuscript.meaning import Finding, Interpreter
 from symgm.claims.manuscript.parts import Part, find_parts
 from symgm.claims.manuscript.source import DIRECTIVE, UNREAD, Token, read_source
 from symgm.claims.manuscript.tabular import table_claim, table_rows, typed_number
-from symgm.claims.verdict import Verdict
+from symgm.claims.verdict import UPHELD, Verdict
 from symgm.errors import InputError, OutOfTime
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import divergent_parts
+from symgm.formula.literal import simplified
 from symgm.formula.read import Chain, Formula, parse_claim, parse_conditions
 from symgm.formula.text import to_text
-from symgm.laws.expect import resolve
+from symgm.laws.resolve import resolve
 from symgm.workers import time_limit
 
 DOUBTFUL_SECONDS = 3  # for a relation that cannot be refuted anyway
@@ -53,7 +54,7 @@ class Stated(Claim):
     def _judge(self, digits: int | None) -> Verdict:
         chain, doubt, cue = self.found.chain, self.found.doubt, self.found.cue
         if chain is None:
-            return Verdict("", "skipped", doubt)
+            return Verdict("", "undecided" if self.found.is_fault else "skipped", doubt)
         try:
             if self.cells:
                 return decide_row(chain, self.cells, digits)
@@ -66,7 +67,7 @@ class Stated(Claim):
             elif self.found.solvable and not (doubt or _is_slip(chain, verdict)):
                 doubt = _has_solutions(chain)
             doubt = doubt or (self._hinted(chain) if verdict.verdict == "refuted" else None)
-            if doubt is None or verdict.verdict in ("proved", "confirmed"):
+            if doubt is None or verdict.verdict in UPHELD:
                 return verdict
         except (InputError, OutOfTime) as error:
             doubt = doubt or cue or str(error)
@@ -89,7 +90,7 @@ def _is_slip(chain: Chain, verdict: Verdict) -> bool:
         return False
     if verdict.match:
         return not sp.Tuple(*chain.sides).free_symbols
-    left, right = parse_claim(verdict.correction, chain.where).sides
+    left, right = map(simplified, parse_claim(verdict.correction, chain.where).sides)
     return bool(any(divergent_parts(left - right)) or sp.signsimp(left) != sp.signsimp(right))
 
 

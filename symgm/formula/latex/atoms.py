@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from symgm.formula.build import RELATIONS
 from symgm.formula.latex.calculus import read_between, read_fraction
 from symgm.formula.latex.numbers import digits, read_number
 from symgm.formula.latex.tokens import CLOSING, ENDS, Token
+from symgm.formula.literal import power
+from symgm.formula.rewrite import RELATIONS
 
 if TYPE_CHECKING:
     from symgm.formula.latex.reader import Reader
@@ -48,9 +49,7 @@ def read_atom(reader: "Reader") -> Any:
         return reader.call(token, name, value)
     if reader.take(r"\sqrt"):
         [root] = reader.numbers(token, *reader.items())[:1] if reader.next.text == "[" else [sp.Integer(2)]
-        return reader.build(
-            token, reader.builder.power, reader.argument(), reader.divide(token, sp.S.One, root)
-        )
+        return reader.build(token, power, reader.argument(), reader.divide(token, sp.S.One, root))
     if reader.take(r"\binom"):
         return reader.call(token, "binomial", reader.argument(more=True), reader.argument())
     if reader.take(r"\infty"):
@@ -127,5 +126,4 @@ def _cases(reader: "Reader", opening: Token) -> sp.Expr:
         reader.take(",", ".", ";")
         return sp.Tuple(value, condition)
 
-    since = len(reader.builder.domain)
-    return reader.call(opening, "Piecewise", *_rows(reader, opening, row), since=since)
+    return reader.call(opening, "Piecewise", *_rows(reader, opening, row))

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from symgm.formula.latex.names import COUNTERS, has_index, is_letter, read_name
+from symgm.formula.latex.names import COUNTERS, is_letter, read_name
 from symgm.formula.latex.tokens import CLOSING, Token
-from symgm.formula.names import symbol
+from symgm.formula.literal import add, multiply, negative, provided
+from symgm.formula.names import has_index, symbol
+from symgm.formula.rewrite import relation
 
 if TYPE_CHECKING:
     from symgm.formula.latex.reader import Reader
@@ -22,16 +24,16 @@ _DERIVATIVE = re.compile(r"(d|\\partial) (?:\^ (?:\{ )?(\d(?: \d)?) (?:\} )?)?")
 
 def read_operator(reader: "Reader") -> sp.Expr | None:
     """The operator at the cursor, applied to what follows it; or None if there is none."""
-    token, since = reader.next, len(reader.builder.domain)
+    token = reader.next
     if reader.take(r"\int"):
-        return _integral(reader, token, since)
+        return _integral(reader, token)
     if reader.take(r"\sum"):
         limits = _summation_range(reader, token)
-        return _bind(reader, token, "Sum", _body(reader, limits[0]), limits, since)
+        return _bind(reader, token, "Sum", _body(reader, limits[0]), limits)
     if reader.take(r"\prod"):
-        return _product(reader, token, since)
+        return _product(reader, token)
     if reader.take(r"\lim"):
-        return _limit(reader, token, since)
+        return _limit(reader, token)
     if token.text == r"\frac" and _is_derivative(reader):
         return _derivative(reader, reader.advance())
     name = "\\" + reader.peek(1).text.lstrip("\\") if token.text == r"\arg" else token.text
@@ -39,11 +41,10 @@ def read_operator(reader: "Reader") -> sp.Expr | None:
     name = "\\" + name[-3:] if where else name
     if name in _EXTREMA and reader.peek(1 + (token.text == r"\arg")).text == "_":
         reader.index += 2 + (token.text == r"\arg")
-        sign, limits = _EXTREMA[name], _real_range(reader, token)
-        value = _bind(
-            reader, token, "argmax" if where else "sup", sign * _body(reader, limits[0]), limits, since
-        )
-        return value if where else sign * value
+        sign, (limits, open_ends) = sp.Integer(_EXTREMA[name]), _real_range(reader, token)
+        body = provided(multiply(sign, _body(reader, limits[0])), open_ends)
+        value = _bind(reader, token, "argmax" if where else "sup", body, limits)
+        return value if where else multiply(sign, value)
     return None
 
 
@@ -104,7 +105,7 @@ def read_between(reader: "Reader", token: Token, body: Any) -> sp.Expr:
     reader.alone.add(x)
     reader.bound.append(x)
     low, *high = (reader.call(token, "Limit", body, x, ends[end]) for end in "_^" if end in ends)
-    return high[0] - low if high else low
+    return add(high[0], negative(low)) if high else low
 
 
 def _is_variable(reader: "Reader", ahead: int) -> bool:
@@ -134,7 +135,7 @@ def _body(reader: "Reader", x: sp.Symbol) -> sp.Expr:
     return body
 
 
-def _product(reader: "Reader", token: Token, since: int) -> sp.Expr:
+def _product(reader: "Reader", token: Token) -> sp.Expr:
     """Unlike in a sum, it matters whether the last factors, which lack the index, are taken in."""
     limits, factors = _summation_range(reader, token), reader.factors()
     k, values = limits[0], reader.numbers(token, *(value for _, value in factors))
@@ -146,15 +147,13 @@ def _product(reader: "Reader", token: Token, since: int) -> sp.Expr:
             )
         end += 1
     reader.bound.append(k)
-    product = _bind(reader, token, "Product", reader.multiplied(factors[:end]), limits, since)
+    product = _bind(reader, token, "Product", reader.multiplied(factors[:end]), limits)
     return reader.multiplied([(token, product), *factors[end:]])
 
 
-def _bind(
-    reader: "Reader", token: Token, name: str, body: Any, limits: tuple[Any, ...], since: int
-) -> sp.Expr:
+def _bind(reader: "Reader", token: Token, name: str, body: Any, limits: tuple[Any, ...]) -> sp.Expr:
     _check_indices(reader, token, body, limits[0])
-    return reader.call(token, name, body, sp.Tuple(*limits), since=since)
+    return reader.call(token, name, body, sp.Tuple(*limits))
 
 
 def _check_indices(reader: "Reader", token: Token, body: sp.Expr, x: sp.Symbol) -> None:
@@ -174,7 +173,7 @@ def _ends(reader: "Reader") -> dict[str, sp.Expr]:
     return ends
 
 
-def _integral(reader: "Reader", token: Token, since: int) -> sp.Expr:
+def _integral(reader: "Reader", token: Token) -> sp.Expr:
     ends = _ends(reader)
     if len(ends) < 2:
         raise reader.error(token, "an integral needs both of its limits")
@@ -192,7 +191,7 @@ def _integral(reader: "Reader", token: Token, since: int) -> sp.Expr:
         x = _differential(reader)
     if not reader.integrals and at_differential(reader):
         raise reader.error(reader.next, "this differential has no integral")
-    return _bind(reader, token, "Integral", body, (x, ends["_"], ends["^"]), since)
+    return _bind(reader, token, "Integral", body, (x, ends["_"], ends["^"]))
 
 
 def _range(reader: "Reader", token: Token) -> tuple[sp.Symbol, list[Any], tuple[str, ...]]:
@@ -213,21 +212,23 @@ def _summation_range(reader: "Reader", token: Token) -> tuple[sp.Expr, ...]:
     high = reader.argument() if high is None and reader.take("^") else high
     if (high is None) == (operators == ("=",)):
         raise reader.error(token, "“%s” needs one lower and one upper limit")
-    low = ends[0] + int(operators[0] in ("<", ">"))
-    return k, low, ends[1] - int(operators[1:] == ("<",)) if high is None else high
+    low = add(ends[0], sp.Integer(operators[0] in ("<", ">")))
+    return k, low, add(ends[1], -sp.Integer(operators[1:] == ("<",))) if high is None else high
 
 
-def _real_range(reader: "Reader", token: Token) -> tuple[sp.Expr, ...]:
+def _real_range(reader: "Reader", token: Token) -> tuple[tuple[sp.Expr, ...], list[sp.Basic]]:
+    """The closed range, and the conditions that leave out its open ends."""
     interval = r"\in" in reader.spelling()
     x, ends, operators = _range(reader, token)
     if operators == ("=",) or (x.name in COUNTERS and not interval):
         raise reader.error(
             token, f"does {x} range over whole numbers? For an interval, write {x} \\in [a, b]"
         )
-    return x, *ends
+    strict = (pair for pair in zip("><", ends, operators, strict=False) if pair[2] in "<>")
+    return (x, *ends), [relation(x, side, end) for side, end, _ in strict if not end.is_infinite]
 
 
-def _limit(reader: "Reader", token: Token, since: int) -> sp.Expr:
+def _limit(reader: "Reader", token: Token) -> sp.Expr:
     end = reader.index + reader.span(1)
     opening = reader.take("_") and reader.take("{")
     x = opening and _variable(reader)
@@ -244,7 +245,7 @@ def _limit(reader: "Reader", token: Token, since: int) -> sp.Expr:
     reader.close(opening, "}")
     body = _body(reader, x)
     _check_indices(reader, token, body, x)
-    return reader.call(token, "Limit", body, x, point, *[side] * bool(side and point.is_finite), since=since)
+    return reader.call(token, "Limit", body, x, point, *[side] * bool(side and point.is_finite))
 
 
 def _is_derivative(reader: "Reader") -> bool:
@@ -290,4 +291,4 @@ def _differentiated(reader: "Reader", x: sp.Symbol) -> sp.Expr:
     closed = start.text in CLOSING and x in others.free_symbols and rest.text != "/"
     if closed or others.has(sp.Derivative):
         raise reader.error(rest, "does the derivative take in this factor? Use square brackets")
-    return first * others
+    return multiply(first, others)

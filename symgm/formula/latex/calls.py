@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from symgm.formula.build import BINDERS, LOGIC, OTHER_CALLS
-from symgm.formula.functions import ALIASES, FUNCTIONS
+from symgm.formula.derivatives import differentiated
+from symgm.formula.domain import keeping_domain
+from symgm.formula.functions import ALIASES, FUNCTIONS, DerivativeAt
 from symgm.formula.latex.atoms import read_atom
 from symgm.formula.latex.calculus import OPERATOR_SIGNS
 from symgm.formula.latex.names import COUNTERS, GREEK, LETTERS, is_letter, is_order, read_name
 from symgm.formula.latex.numbers import check_adjacent, digits
 from symgm.formula.latex.tokens import CLOSING, Token
+from symgm.formula.literal import add, divide, literal, multiply, negative, power, replaced
 from symgm.formula.names import symbol
 
 if TYPE_CHECKING:
@@ -70,21 +73,25 @@ def _apply(reader: "Reader", token: Token, make: Make, bare: bool = False) -> sp
         reader.index += 1 + reader.span(1)
     if reader.next.text == "^" and reader.spelling(1)[:1] == ["("]:
         raise reader.error(reader.next, "a derivative's order must be one digit")
-    power = reader.argument() if reader.take("^") else None
-    if power == -1:
+    exponent = reader.argument() if reader.take("^") else None
+    if exponent == -1:
         raise reader.error(token, "is this the inverse function or the reciprocal? Write either out")
     args = _arguments(reader, token, bare)
     if primes and (primes > 9 or len(args) > 1 or not isinstance(args[0], sp.Expr)):
         raise reader.error(token, "up to 9 primes may mark a derivative, of a function of one argument")
-    value = reader.build(token, *((_derivative, reader, make, primes, args[0]) if primes else (make, args)))
-    return value if power is None else reader.build(token, reader.builder.power, value, power)
+    value = reader.build(token, *((_derivative, make, primes, args[0]) if primes else (make, args)))
+    return value if exponent is None else reader.build(token, power, value, exponent)
 
 
-def _derivative(reader: "Reader", make: Make, order: int, at: sp.Expr) -> sp.Expr:
-    x, domain = sp.Dummy(real=True), reader.builder.domain
-    value = sp.diff(make([x]), x, order).subs(x, at)
-    domain[:] = [need.xreplace({x: at}) for need in domain]
-    return value
+def _derivative(make: Make, order: int, at: sp.Expr) -> sp.Expr:
+    x = sp.Dummy("x", real=True)
+    function = make([x])
+    if at.is_Symbol and not function.has(at):
+        return literal(sp.Derivative, [replaced(function, {x: at}), (at, order)])
+    rule = differentiated(sp.Derivative(function, (x, order)))
+    if function.args == (x,) and not rule.has(sp.Derivative):
+        return replaced(keeping_domain(rule, function, set()), {x: at})
+    return DerivativeAt(function, (x, at, order))
 
 
 def _arguments(reader: "Reader", token: Token, bare: bool) -> list[Any]:
@@ -127,7 +134,7 @@ def _bare_argument(reader: "Reader", token: Token) -> sp.Expr:
         clear = reader.next.text != "/" or _starts_anew(reader.peek(1)) or reader.peek(1).text == first.text
     if not clear:
         raise reader.error(reader.next, f"where does the argument of {token.text} end? Add brackets")
-    return sp.Mul(*reader.numbers(token, *factors))
+    return multiply(*reader.numbers(token, *factors))
 
 
 def _is_plain(reader: "Reader") -> bool:
@@ -168,8 +175,7 @@ def _law(reader: "Reader", token: Token) -> sp.Expr | None:
         and reader.peek(1).text == "("
     ):
         return None
-    since = len(reader.builder.domain)
-    return reader.call(reader.advance(), token.text, *reader.items(), since=since)
+    return reader.call(reader.advance(), token.text, *reader.items())
 
 
 def _named(reader: "Reader", token: Token) -> sp.Expr | None:
@@ -177,10 +183,9 @@ def _named(reader: "Reader", token: Token) -> sp.Expr | None:
     if name is None or (token.font in ("bare", "italic") and reader.peek(1).text != "(" and len(name) > 3):
         return None
     reader.advance()
-    since = len(reader.builder.domain)
     base = [reader.argument()] if name == "log" and reader.take("_") else []
     bare = name in FUNCTIONS and 1 in FUNCTIONS[name].arities and name not in ("Min", "Max")
-    return _apply(reader, token, lambda args: reader.builder.call(name, [*args, *base], since), bare)
+    return _apply(reader, token, lambda args: reader.builder.call(name, [*args, *base]), bare)
 
 
 def _series(reader: "Reader", token: Token) -> sp.Expr | None:
@@ -280,8 +285,9 @@ def _primes(reader: "Reader") -> int:
 def _special(reader: "Reader", letter: str, args: list[Any]) -> sp.Expr:
     call = reader.builder.call
     if letter in ("Phi", "phi") and len(args) == 1 and isinstance(x := args[0], sp.Expr):
-        density = call("exp", [-(x**2) / 2]) / sp.sqrt(2 * sp.pi)
-        return density if letter == "phi" else call("erfc", [-x / sp.sqrt(2)]) / 2
+        if letter == "phi":
+            return divide(call("exp", [multiply(-sp.S.Half, power(x, sp.Integer(2)))]), sp.sqrt(2 * sp.pi))
+        return multiply(sp.S.Half, call("erfc", [multiply(-1 / sp.sqrt(2), x)]))
     name = "polygamma" if letter == "psi" else _INDEXED.get(letter) or LETTERS.get((letter, len(args)))
     if name is None:
         raise ValueError(f"{letter} is no known function of {len(args)} arguments")
@@ -293,7 +299,6 @@ def _expectation(reader: "Reader", token: Token) -> sp.Expr | None:
     if not _is_mean(reader):
         return None
     reader.advance()
-    since = len(reader.builder.domain)
     if reader.next.text in ("_", "^"):
         raise reader.error(token, "an expectation takes its law from the conditions, not from an index")
     if reader.next.text in CLOSING and (reader.next.text != "(" or "E" not in token.text):
@@ -304,7 +309,7 @@ def _expectation(reader: "Reader", token: Token) -> sp.Expr | None:
         whole = not bracket or isinstance(value, sp.Add)  # E(X − μ)² is the mean of the square
         value = reader.raised(value) if bracket and whole else value
         while reader.next.text != "^" and reader.at_factor() and not _is_mean(reader):
-            value = sp.Mul(*reader.numbers(token, value, reader.factor()))
+            value = multiply(*reader.numbers(token, value, reader.factor()))
     reader.numbers(token, value)
     if (
         reader.next.text == "^"
@@ -312,8 +317,10 @@ def _expectation(reader: "Reader", token: Token) -> sp.Expr | None:
         and (whole or value.is_Add or reader.peek(-1).text == ")")
     ):
         raise reader.error(reader.next, "is this power inside or outside the expectation? Add brackets")
-    mean = reader.call(token, "E", value, since=since)
-    return mean if "E" in token.text else reader.call(token, "E", value**2, since=since) - mean**2
+    mean = reader.call(token, "E", value)
+    if "E" in token.text:
+        return mean
+    return add(reader.call(token, "E", power(value, sp.Integer(2))), negative(power(mean, sp.Integer(2))))
 
 
 def _is_mean(reader: "Reader") -> bool:
@@ -337,9 +344,8 @@ def _probability(reader: "Reader", token: Token) -> sp.Expr | None:
     braced = reader.take("_") and reader.take("{") if token.text == r"\mathbb{1}" else None
     if reader.next.text not in CLOSING:
         return None
-    since = len(reader.builder.domain)
     event = reader.call(token, "And", *reader.items())
     if braced:
         reader.close(braced, "}")
-    indicator = reader.call(token, "Piecewise", sp.Tuple(1, event), sp.Tuple(0, True), since=since)
-    return indicator if token.text == r"\mathbb{1}" else reader.call(token, "E", indicator, since=since)
+    indicator = reader.call(token, "Piecewise", sp.Tuple(1, event), sp.Tuple(0, True))
+    return indicator if token.text == r"\mathbb{1}" else reader.call(token, "E", indicator)

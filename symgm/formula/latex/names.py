@@ -84,12 +84,6 @@ def _marks(cursor: Cursor) -> str | None:
     return marks
 
 
-def has_index(name: sp.Symbol, x: sp.Symbol) -> bool:
-    """Whether x is in the name's subscript, as n is in a_n and in a_{2n}."""
-    indices = name.name.split("_")[1:]
-    return x.name in indices or x.name in [letter for index in indices if len(index) < 3 for letter in index]
-
-
 def is_order(index: sp.Expr) -> bool:
     """Whether E with this index is the exponential integral, and not an expectation such as E_θ."""
     return not index.is_Symbol or bool(re.fullmatch(r"[a-z]|nu|alpha", index.name))

@@ -6,8 +6,9 @@ from typing import Any
 
 import sympy as sp
 
-from symgm.formula.build import NUMBER, RELATIONS, number
+from symgm.formula.build import NUMBER, number
 from symgm.formula.latex.tokens import CLOSERS, Cursor
+from symgm.formula.rewrite import RELATIONS
 
 _IN_DECIMALS = {*"0123456789.+-e^{}", r"\cdot", r"\dots"}
 _PRINTED = re.compile(r"([-+]?\d*\.\d+)(\\dots)?(?:e([-+]?\d+)|\\cdot10\^(?:(\d)|\{([-+]?\d+)\}))?")

@@ -12,14 +12,16 @@ from typing import Any
 
 import sympy as sp
 
-from symgm.formula.build import MAX_DEPTH, RELATIONS, Builder, number
+from symgm.formula.build import MAX_DEPTH, Builder, number
 from symgm.formula.latex.atoms import read_atom
 from symgm.formula.latex.calculus import at_differential, at_evaluation, read_evaluation, read_operator
 from symgm.formula.latex.calls import function_named, read_call
 from symgm.formula.latex.names import ACCENTS, GREEK, OPERATORS, is_letter, read_name
 from symgm.formula.latex.numbers import check_adjacent, digits, printed_decimal
 from symgm.formula.latex.tokens import CLOSING, ENDS, Cursor, Token, tokenize
+from symgm.formula.literal import add, divide, multiply, negative, power
 from symgm.formula.names import symbol
+from symgm.formula.rewrite import RELATIONS
 from symgm.formula.typed import Reading
 
 Function = Callable[[Sequence[sp.Expr]], sp.Expr]
@@ -114,8 +116,8 @@ class Reader(Cursor):
             raise self.error(token, "expected a number here, not a list or a condition")
         return values
 
-    def call(self, token: Token, name: str, *args: Any, since: int = 0) -> Any:
-        return self.build(token, self.builder.call, name, args, since)
+    def call(self, token: Token, name: str, *args: Any) -> Any:
+        return self.build(token, self.builder.call, name, args)
 
     def formula(self) -> sp.Expr:
         return self.numbers(self.next, self.sum())[0]
@@ -129,16 +131,16 @@ class Reader(Cursor):
             if bound and (leaked := bound & term.free_symbols):
                 cause = f"does the operator over {min(map(str, leaked))} take in this term? Add brackets"
                 raise self.error(token, cause)
-            terms.append(term if token.text == "+" else -term)
+            terms.append(term if token.text == "+" else negative(term))
         del self.bound[since:]
-        return terms[0] if len(terms) == 1 else self.builder.join(sp.Add, self.numbers(start, *terms))
+        return terms[0] if len(terms) == 1 else add(*self.numbers(start, *terms))
 
     def product(self, first: Any = None) -> Any:
         return self.multiplied(self.factors(first))
 
     def multiplied(self, factors: list[tuple[Token, Any]]) -> Any:
         values = [value for _, value in factors]
-        return self.builder.join(sp.Mul, self.numbers(factors[0][0], *values)) if values[1:] else values[0]
+        return multiply(*self.numbers(factors[0][0], *values)) if values[1:] else values[0]
 
     def factors(self, first: Any = None) -> list[tuple[Token, Any]]:
         """Each with its first token, which may be a sign of multiplication or division."""
@@ -157,18 +159,18 @@ class Reader(Cursor):
                 return factors
 
     def divide(self, token: Token, top: Any, bottom: Any) -> sp.Expr:
-        return self.build(token, self.builder.divide, *self.numbers(token, top, bottom))
+        return self.build(token, divide, *self.numbers(token, top, bottom))
 
     def at_factor(self) -> bool:
         closes = self.next.text in ENDS or (self.next.text == "|" and self.in_bars)
         return not (closes or at_evaluation(self) or (self.integrals and at_differential(self)))
 
     def signed(self) -> Any:
-        start, negative = self.next, False
+        start, is_negative = self.next, False
         while token := self.take("+", "-"):
-            negative ^= token.text == "-"
+            is_negative ^= token.text == "-"
         value = self.factor()
-        return -self.numbers(start, value)[0] if negative else value
+        return negative(*self.numbers(start, value)) if is_negative else value
 
     def factor(self) -> Any:
         return self.inner(self._factor)
@@ -200,7 +202,7 @@ class Reader(Cursor):
             inside = self.spelling()
             if inside[:1] == ["("] and inside.index(")" if ")" in inside else "(") == len(inside) - 1:
                 raise self.error(token, "an exponent in brackets marks a derivative or an index, not a power")
-            value = self.build(token, self.builder.power, *self.numbers(token, value, self.argument()))
+            value = self.build(token, power, *self.numbers(token, value, self.argument()))
         return value
 
     def positive_part(self, token: Token, value: Any) -> sp.Expr:

@@ -10,8 +10,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from symgm.errors import InputError
-from symgm.formula.build import RELATIONS
 from symgm.formula.names import symbol
+from symgm.formula.rewrite import RELATIONS
 from symgm.formula.typed import misread
 
 CLOSING = {"(": ")", "[": "]", r"\{": r"\}"}

@@ -14,10 +14,12 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 
 from symgm.errors import OutOfTime, Undefined, Unreachable
-from symgm.formula.functions import differentiated
+from symgm.formula.derivatives import differentiated, switches
+from symgm.formula.domain import lost_needs
+from symgm.formula.literal import literal, multiply, simplified
 from symgm.numeric.analysis.algebra import FUNCTIONS, PARAMETRIC, Enclosing
 from symgm.numeric.analysis.constants import Balls, Number, ball, constant, log2, sharpened
-from symgm.numeric.compile import compile_ball, is_enclosed
+from symgm.numeric.compile import compile_ball, is_costly, is_enclosed
 from symgm.numeric.precision import RationalBall, working_precision
 from symgm.numeric.special import NAN
 
@@ -50,6 +52,25 @@ def _times(a: Sequence[sp.Expr], b: Sequence[sp.Expr]) -> list[sp.Expr]:
     ]
 
 
+def landmarks(expr: sp.Basic, x: sp.Symbol) -> list[sp.Expr]:
+    """Where a formula puts its narrow peaks and its kinks: the centres of its linear and quadratic parts.
+
+    A variable that is bound within the formula is put at each end of its range.
+    """
+    if x not in expr.free_symbols:
+        return []
+    found = [place for arg in expr.args for place in landmarks(arg, x)]
+    for part in [expr] if expr.is_Add else switches(expr):
+        match polynomial(simplified(part), x):
+            case [b, a]:
+                found.append(-b / a)
+            case [_, b, a]:
+                found.append(-b / (2 * a))
+    for t, *ends in expr.limits if isinstance(expr, sp.Integral | sp.Sum | sp.Product) else ():
+        found = [place.subs(t, end) for place in found for end in ends]
+    return list(dict.fromkeys(x for x in found if not x.has(sp.oo, -sp.oo, sp.zoo, sp.nan)))
+
+
 def is_zero(expr: sp.Expr) -> bool:
     """Whether a short formula is 0 once it is multiplied out."""
     if expr.is_Atom or any(
@@ -74,11 +95,15 @@ def _separated(node: sp.Integral | sp.Sum, x: sp.Symbol) -> sp.Expr | None:
     factors = [
         part
         for factor in sp.Mul.make_args(node.function)
-        for part in (map(sp.exp, sp.Add.make_args(factor.exp)) if isinstance(factor, sp.exp) else [factor])
+        for part in (
+            [literal(sp.exp, [term]) for term in sp.Add.make_args(factor.exp)]
+            if isinstance(factor, sp.exp)
+            else [factor]
+        )
     ]
     inside, outside = sp.sift(factors, lambda factor: bool(factor.free_symbols & bound), binary=True)
-    inner = node.func(sp.Mul(*inside), *node.limits)
-    return None if x in inner.free_symbols or x in bound else sp.Mul(*outside, inner)
+    inner = node.func(multiply(*inside), *node.limits)
+    return None if x in inner.free_symbols or x in bound else multiply(*outside, inner)
 
 
 @lru_cache(maxsize=512)
@@ -120,18 +145,17 @@ class _Outline:
             return sp.Pow(self.outline(node.base), node.exp, evaluate=False)
         if node.is_Add or node.is_Mul:
             varying, fixed = sp.sift(node.args, self.varies, binary=True)
-            whole = node.func(*fixed)
+            whole = literal(node.func, fixed)
             first = [whole if whole.is_Integer else self.outline(whole)] if fixed else []
             return node.func(*first, *map(self.outline, varying), evaluate=False)
-        options = {} if isinstance(node, sp.Tuple) else {"evaluate": False}
-        return node.func(*map(self.outline, node.args), **options)
+        return literal(node.func, [self.outline(arg) for arg in node.args])
 
     def shifted(self, node: sp.Basic) -> sp.Expr | None:
         is_circular = isinstance(node, sp.sin | sp.cos | sp.tan | sp.cot | sp.sec | sp.csc)
         if not (node.is_Add or is_circular) or self.x not in node.free_symbols:
             return None
         terms = polynomial(node.args[0] if is_circular else node, self.x, self.origin)
-        if terms is None:
+        if terms is None or any(True for _ in lost_needs(node)):
             return None
         rest = sp.Add(*(term * self.offset**k for k, term in enumerate(terms) if k))
         if is_circular:
@@ -155,6 +179,15 @@ class Curve:
     def along(self, expr: sp.Basic) -> "Curve":
         """Another formula on the same path, with its constants at the precision now in force."""
         return Curve(expr, self.x, sharpened(self.point), self.origin, self.unit)
+
+    def landmarks(self) -> list[tuple[sp.Expr, arb]]:
+        """The landmarks that have values here, with those values."""
+        places = (
+            x
+            for x in landmarks(self.expr, self.x)
+            if x.free_symbols <= self.point.keys() and not is_costly(x)
+        )
+        return [(place, value) for place in places if (value := ball(place, self.point)).is_finite()]
 
     def position(self, u: Any) -> Any:
         return u * self.unit + self.start

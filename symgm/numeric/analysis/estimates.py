@@ -11,9 +11,10 @@ import sympy as sp
 from flint import arb, ctx
 
 from symgm.errors import Unreachable
+from symgm.formula.functions import JUMPS
 from symgm.numeric.analysis.adaptive import precise
 from symgm.numeric.analysis.constants import Balls, ball, fingerprint, log2, reach, sharpened
-from symgm.numeric.analysis.curve import Curve, polynomial
+from symgm.numeric.analysis.curve import Curve
 from symgm.numeric.analysis.maxima import INFINITY, Peak
 from symgm.numeric.analysis.pieces import Stretch
 from symgm.numeric.analysis.tails import Tail
@@ -58,6 +59,7 @@ def _falls(curve: Curve, tail: Tail, start: int, tolerance: arb) -> bool:
     """Extrapolations also sum divergent series, and know nothing of a second peak further out."""
     sizes = [max(curve(arb(start * k + j)).abs_upper() for j in (0, 1)) for k in (1, 2, 4, 16)]
     falling = all(later <= earlier for earlier, later in pairwise(sizes)) and 2 * sizes[-1] <= sizes[0]
+    falling = falling and tail.is_real(arb(start))
     return falling and tail.hidden(arb(start), tail.whole.opaque_at(arb(start)), start * sizes[0]) < tolerance
 
 
@@ -86,6 +88,9 @@ class Sample(NamedTuple):
 def scan(whole: Curve, stretches: Sequence[Stretch]) -> list[Peak]:
     """The peaks of one piece that show on a grid, which is geometric towards the ends."""
     mark_estimated()
+    sums = (node for node in whole.expr.atoms(sp.Sum, sp.Product) if whole.x in node.free_symbols)
+    if any(jump.has(whole.x) for node in sums for jump in node.atoms(*JUMPS)):
+        raise Unreachable("the function has too many jumps for its supremum to be estimated")
     peaks, samples = [], [_sample(whole, stretches[0].curve.position(arb(1)))]
     deep = range(12, 21 + min(max(0, 2 * reach(whole.expr, whole.point) - 12), 1000), 4)
     for curve, far in stretches:
@@ -99,7 +104,7 @@ def scan(whole: Curve, stretches: Sequence[Stretch]) -> list[Peak]:
         peaks += _follow_to_end(whole, curve, far, outward, deep[-1])
         samples += outward
     low, high = min(x for x, _ in samples), max(x for x, _ in samples)
-    samples += [_sample(whole, x) for x in _centres(whole) if low < x < high]
+    samples += [_sample(whole, x) for _, x in whole.landmarks() if low < x < high]
     distinct: list[Sample] = []
     for sample in sorted(samples, key=lambda sample: sample.x):
         distinct += [] if distinct and sample.value.overlaps(distinct[-1].value) else [sample]
@@ -111,13 +116,6 @@ def scan(whole: Curve, stretches: Sequence[Stretch]) -> list[Peak]:
     if not all(any(not peak.value < sample.value for peak in peaks) for sample in samples):
         raise Unreachable("the function is too flat, or too rough, for its supremum to be estimated")
     return peaks
-
-
-def _centres(curve: Curve) -> list[arb]:
-    """Each a of a square (x − a)², which is where a formula puts a narrow peak."""
-    lines = (polynomial(power.base, curve.x) for power in curve.expr.atoms(sp.Pow) if power.exp == 2)
-    roots = (-line[0] / line[1] for line in lines if line and len(line) == 2)
-    return [ball(root, curve.point) for root in roots if root.free_symbols <= curve.point.keys()]
 
 
 @dataclass

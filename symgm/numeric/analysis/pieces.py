@@ -13,6 +13,7 @@ from flint import arb, fmpq
 
 from symgm.errors import Unreachable
 from symgm.formula.functions import KINKS
+from symgm.formula.literal import add, multiply, negative, replaced, simplified
 from symgm.numeric.analysis.constants import Balls, ball, constant, is_infinite, log2, sign_of
 from symgm.numeric.analysis.curve import Curve, is_zero, polynomial
 from symgm.numeric.compile import is_enclosed
@@ -43,11 +44,22 @@ def gap_sign(a: sp.Expr, b: sp.Expr, point: Balls) -> int | None:
     return 0 if sign is None and is_zero(a - b) else sign
 
 
+def cut_at_landmarks(piece: Piece, x: sp.Symbol, point: Balls) -> Iterator[Piece]:
+    """The piece, cut where its formula may peak if parts of it can only be sampled."""
+    expr, low, high = piece
+    curve = Curve(expr, x, point)
+    for place, _ in sorted(curve.landmarks() if curve.opaque else (), key=lambda pair: pair[1].mid()):
+        if gap_sign(place, low, point) == gap_sign(high, place, point) == 1:
+            yield Piece(expr, low, place)
+            low = place
+    yield Piece(expr, low, high)
+
+
 def pieces(piece: Piece, x: sp.Symbol, point: Balls) -> Iterator[Piece]:
     """The pieces in order. 0 is always a cut, since it is where formulas are most often singular."""
     expr, low, high = piece
     for node, argument in ((x, x), *_critical(expr, x)):
-        zeros = _zeros(argument, x, point, piece)
+        zeros = _zeros(simplified(argument), x, point, piece)
         sides = [(gap_sign(zero, low, point), gap_sign(high, zero, point)) for zero in zeros or ()]
         inner = [zero for zero, side in zip(zeros or (), sides, strict=True) if side == (1, 1)]
         if inner:
@@ -58,7 +70,7 @@ def pieces(piece: Piece, x: sp.Symbol, point: Balls) -> Iterator[Piece]:
         if zeros is not None and not any(None in side for side in sides):
             branch = _branch(node, argument, x, point, piece)
             if branch is not None:
-                yield from pieces(Piece(expr.xreplace({node: branch}), low, high), x, point)
+                yield from pieces(Piece(replaced(expr, {node: branch}), low, high), x, point)
                 return
     yield piece
 
@@ -70,7 +82,7 @@ def _critical(node: sp.Basic, x: sp.Symbol) -> tuple[tuple[sp.Basic, sp.Expr], .
         return ()
     inner = tuple(pair for arg in node.args for pair in _critical(arg, x))
     if node.is_Relational or isinstance(node, sp.Min | sp.Max):
-        return (*inner, (node, node.args[0] - node.args[1]))
+        return (*inner, (node, add(node.args[0], negative(node.args[1]))))
     if isinstance(node, _SINGULAR) or (node.is_Pow and not (node.exp.is_Integer and node.exp > 0)):
         return (*inner, (node, node.args[0]))
     if isinstance(node, sp.tan | sp.sec):
@@ -139,7 +151,7 @@ def _branch(node: sp.Basic, argument: sp.Expr, x: sp.Symbol, point: Balls, piece
     if node.is_Relational:
         return node.func(sign, 0)
     if isinstance(node, sp.Abs):
-        return sign * argument
+        return multiply(sp.Integer(sign), argument)
     step = ball(node, point).unique_fmpz()
     return None if step is None else sp.Integer(int(step))
 

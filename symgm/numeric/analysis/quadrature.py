@@ -227,7 +227,7 @@ class End:
             if sizes[-1] < precise(sizes[0]):  # further out, opaque parts are slow
                 break
         falling = all(later <= earlier for earlier, later in pairwise(sizes)) and 4 * sizes[-1] <= sizes[0]
-        size = sizes[0] * self.depth
+        size, falling = sizes[0] * self.depth, falling and self.tail.is_real(self.start())
         return SIGNED * (size + self.tail.hidden(self.start(), opaque[0], size)) if falling else NAN
 
     def deeper(self) -> "End":

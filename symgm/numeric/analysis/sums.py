@@ -12,6 +12,7 @@ from flint import arb, ctx, fmpq
 
 from symgm.errors import Undefined, Unreachable
 from symgm.formula.functions import JUMPS
+from symgm.formula.literal import replaced
 from symgm.numeric.analysis.adaptive import Region, precise, total
 from symgm.numeric.analysis.algebra import Inconclusive
 from symgm.numeric.analysis.coefficients import series_length
@@ -43,7 +44,11 @@ class Series:
             regions = Rest(self, tail, first).further()
             if regions and not (tail.crude and _is_hopeless(tail, first)):
                 return total(regions, "sum")
-        start = max(first, 0)
+        # An extrapolation knows nothing of a peak beyond the terms that it has seen.
+        furthest = max([0.0, *(float(value * curve.unit) for _, value in curve.landmarks())])
+        if furthest > MOST_TERMS:
+            raise Unreachable("the terms have no known expansion, and may peak too far out to be added up")
+        start = max(first, math.ceil(furthest))
         return self.finite(first, start - 1) + extrapolate(curve, tail, start)
 
     def direct(self, first: int, last: int) -> arb:
@@ -78,7 +83,7 @@ def _with_cosines(node: sp.Basic, k: sp.Symbol, point: Balls) -> sp.Basic:
     for power in node.atoms(sp.Pow):
         base, exponent = power.args
         if k in exponent.free_symbols and base.free_symbols <= point.keys() and constant(base, point) < 0:
-            node = node.xreplace({power: (-base) ** exponent * sp.cos(sp.pi * exponent, evaluate=False)})
+            node = replaced(node, {power: (-base) ** exponent * sp.cos(sp.pi * exponent, evaluate=False)})
     return node
 
 

@@ -6,6 +6,7 @@ repeated integration by parts, which for a sum is the Euler–Maclaurin formula.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from math import log2 as float_log2
 from typing import NamedTuple
@@ -14,12 +15,14 @@ import sympy as sp
 from flint import acb, acb_series, arb, arb_series, ctx, fmpq
 
 from symgm.errors import Divergent
+from symgm.formula.domain import is_partial, margin_of
 from symgm.numeric.analysis.algebra import SIGNED, UNIT_INTERVAL, Inconclusive
 from symgm.numeric.analysis.coefficients import series_length
 from symgm.numeric.analysis.constants import Number, is_integer, log2, pi, power, sign_of
 from symgm.numeric.analysis.curve import Curve
 from symgm.numeric.analysis.germs import Germ, Term
 from symgm.numeric.analysis.scales import LOG, Scale, X, largest
+from symgm.numeric.compile import is_enclosed
 from symgm.numeric.special import NAN, REAL
 
 MOST_WAVES = 40
@@ -105,6 +108,25 @@ class Tail:
                 return arb.pos_inf() * unbounded[0].amplitude.sign()
             raise Divergent(f"the {'sum' if self.discrete else 'integral'} oscillates without end")
         return NAN if unbounded else sum(values, arb(0))
+
+    def is_real(self, start: arb) -> bool:
+        """Whether each root, quotient and the like has values all the way beyond `start`, unless opaque."""
+        curve, germ = self.whole, Germ.variable(self.far, start.log(), 4)
+
+        def has_values(part: sp.Expr) -> bool:
+            with suppress(Inconclusive):
+                if (margin := margin_of(part)) is not None:
+                    argument = curve.along(margin)
+                    if argument.opaque or argument.enclose(germ).exceeds(0):
+                        return True
+            with suppress(Inconclusive):
+                return bool((own := curve.along(part)).opaque) or own.enclose(germ) is not None
+            return False
+
+        parts = (x for x in sp.preorder_traversal(curve.expr) if is_partial(x) and x.has(curve.x))
+        return all(
+            has_values(x) for x in parts if x.free_symbols <= {curve.x, *curve.point} and not is_enclosed(x)
+        )
 
     def hidden(self, start: arb, opaque: Sequence[arb], expected: arb) -> arb:
         """The mass that samples may miss beyond `start`, judged by the parts that are not opaque."""

@@ -16,8 +16,9 @@ import sympy as sp
 from flint import fmpq, fmpz
 
 from symgm.errors import Unreachable
-from symgm.formula.build import apply
-from symgm.formula.functions import FUNCTIONS, differentiated
+from symgm.formula.derivatives import differentiated
+from symgm.formula.functions import FUNCTIONS
+from symgm.formula.rewrite import apply
 from symgm.numeric.compile import is_enclosed
 from symgm.symbolic.polynomials import exact
 from symgm.symbolic.prove.facts import SMALL, Recurrence, definition, recurrence

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 from sympy import EulerGamma, S, cos, erf, exp, gamma, log, pi, sin, sqrt
 
-from symgm.formula.build import apply
+from symgm.formula.rewrite import apply
 from symgm.symbolic.definitions import ELEMENTARY
 
 Shown = Callable[[sp.Expr, str], bool]

@@ -15,10 +15,10 @@ import sympy as sp
 from mpmath.libmp import NoConvergence
 
 from symgm.errors import Undefined, Unreachable
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
+from symgm.formula.rewrite import relation
 from symgm.numeric.compile import is_enclosed
-from symgm.numeric.evaluate import ball_at
+from symgm.numeric.evaluate import approximation_at
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.sampling import sample_points, tied_symbols
 from symgm.symbolic.prove.facts import smooth_if
@@ -232,7 +232,7 @@ def _is_zero(known: Known, expr: sp.Expr) -> bool:
 
 
 def _is_seen_negative(expr: sp.Expr, points: Sequence[Point]) -> bool:
-    return any(ball_at(expr, point, 100).ball < 0 for point in points)
+    return any(approximation_at(expr, point, 100).interval < 0 for point in points)
 
 
 def _with_kernel_alone(known: Known, core: Ratio) -> list[Ratio]:

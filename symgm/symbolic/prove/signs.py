@@ -14,9 +14,10 @@ from typing import NamedTuple
 import sympy as sp
 from flint import arb, fmpq_poly
 
-from symgm.errors import Unreachable
-from symgm.formula.build import relation
+from symgm.errors import OnlyEstimated, Unreachable
 from symgm.formula.conditions import Conditions
+from symgm.formula.literal import replaced, simplified
+from symgm.formula.rewrite import relation
 from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.numeric.evaluate import ball_at
 from symgm.symbolic.polynomials import in_distance
@@ -172,7 +173,7 @@ class Known(Algebra):
         plain = filterfalse(is_costly, self.where.relations + self.where.domain)  # the others lead back here
         try:
             signs = Known(Conditions(tuple(plain), self.where.integers) & inside).sign_of(
-                node.function.subs(x, own)
+                simplified(replaced(node.function, {x: own}))
             )
         except Impossible:
             signs = SIGNS["="]
@@ -248,8 +249,11 @@ def _gaps(need: sp.Rel) -> list[tuple[sp.Expr, str]]:
 
 
 def _constant_sign(constant: sp.Expr) -> Signs:
-    ball, certified, _ = ball_at(constant, {}, CONSTANT_BITS)
-    return ANY if not certified else SIGNS[">"] if ball > 0 else SIGNS["<"] if ball < 0 else ANY
+    try:
+        ball = ball_at(constant, {}, CONSTANT_BITS).ball
+    except OnlyEstimated:
+        return ANY
+    return SIGNS[">"] if ball > 0 else SIGNS["<"] if ball < 0 else ANY
 
 
 def _narrowest(*findings: Iterable[Signs]) -> Signs:

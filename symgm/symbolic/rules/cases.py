@@ -13,8 +13,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symgm.errors import Undefined
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
+from symgm.formula.rewrite import relation
 from symgm.numeric.exact import Point, substitute
 from symgm.symbolic.polynomials import coefficients, factored, factors, is_zero
 from symgm.symbolic.prove.signs import Impossible, Known
@@ -161,7 +161,7 @@ def _where_zero(node: sp.Expr, where: Conditions, gap: sp.Expr, splits: int) -> 
 
 def _with_atoms(node: sp.Expr, where: Conditions) -> sp.Expr:
     """Write 0^t as a Piecewise: where p = 0, a mass that holds p^t is an atom."""
-    inside = where & within(node, node.limits[0])
+    inside = where & within(isinstance(node, sp.Sum), node.limits[0])
     zeros = [z for z in node.atoms(sp.Pow) if z.base == 0 and -1 not in signs(z.exp, inside)]
     return node.xreplace({z: sp.Piecewise((1, sp.Eq(z.exp, 0)), (0, True)) for z in zeros})
 

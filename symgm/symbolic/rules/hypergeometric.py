@@ -210,6 +210,8 @@ def _value(series: Series, last: sp.Expr | None, p: Problem) -> sp.Expr:
 def _theorem(series: Series, last: sp.Expr | None, p: Problem) -> sp.Expr | None:
     """The sum of a hypergeometric series, if it is elementary or a quotient of gamma functions."""
     upper, lower, z = series.upper, series.lower, series.z
+    if not lower and len(upper) == 1 and is_zero(1 - z):  # 0^n, whose coefficient vanishes if n < 0
+        return sp.S.Zero if p.sign(upper[0]) else ONE
     if not lower and len(upper) < 2:
         return tidy(1 - z, p.where) ** -upper[0] if upper else sp.exp(z)
     if not upper and lower in ((HALF,), (3 * HALF,)) and (sign := signs(z, p.where) - {0}) != {-1, 1}:

@@ -6,6 +6,7 @@ rules.
 
 import sympy as sp
 
+from symgm.formula.functions import Integral
 from symgm.symbolic.polynomials import coefficients, is_zero
 from symgm.symbolic.rules.problem import Problem, rule
 from symgm.symbolic.rules.term import Term, monomials, read_term
@@ -166,7 +167,7 @@ def frullani(p: Problem) -> sp.Expr | None:
         return None
     total, poles = sp.S.Zero, sp.S.Zero
     for part in sp.Add.make_args(sp.expand(p.f)):
-        term = read_term(Problem(sp.Integral(part, *p.node.limits), p.where, p.solver))
+        term = read_term(Problem(Integral(part, *p.node.limits), p.where, p.solver))
         slope, n = term.rate, -term.at_low - 1
         if slope == 0 or not term.is_plain(0) or not is_small_integer(n) or not p.positive(-slope):
             return None

@@ -2,6 +2,7 @@
 
 import sympy as sp
 
+from symgm.formula.functions import Integral
 from symgm.symbolic.polynomials import as_power, coefficients, factored
 from symgm.symbolic.rules.problem import EPSILON, Problem, is_closed, rule
 from symgm.symbolic.rules.term import read_term
@@ -60,7 +61,7 @@ def by_parts(p: Problem) -> sp.Expr | None:
     g, n, h = found
     for end, side, limits in ((p.low, 1, (p.t, p.high)), (p.high, -1, (p.low, p.t))):
         if end not in INFINITE and is_positive(g.xreplace({p.t: end}), p.where):
-            tail = sp.Integral(h.xreplace({p.t: p.u}), (p.u, *limits))
+            tail = Integral(h.xreplace({p.t: p.u}), (p.u, *limits))
             slope = factored((sp.log(g) ** n).diff(p.t))
             return sp.log(g.xreplace({p.t: end})) ** n * p.over(h) + side * p.over(slope * tail)
     return None

@@ -6,7 +6,7 @@ place.
 
 import sympy as sp
 
-from symgm.formula.build import relation
+from symgm.formula.rewrite import relation
 from symgm.symbolic.rules.problem import Problem, rule
 from symgm.symbolic.rules.term import Term, read_term
 from symgm.symbolic.rules.values import HALF, beta, call, hyper, is_half_integer, is_small_integer

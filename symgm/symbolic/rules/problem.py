@@ -12,10 +12,10 @@ from itertools import count
 
 import sympy as sp
 
-from symgm.formula.build import relation
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import FUNCTIONS
+from symgm.formula.functions import FUNCTIONS, Integral
 from symgm.formula.names import symbol
+from symgm.formula.rewrite import relation
 from symgm.symbolic.rules.values import INFINITE
 from symgm.symbolic.signs import POSITIVE, ZERO, signs
 from symgm.symbolic.tidy import tidy
@@ -69,7 +69,7 @@ class Problem:
     @cached_property
     def inside(self) -> Conditions:
         """The conditions, and that t lies in the range."""
-        return self.where & within(self.node, self.node.limits[0])
+        return self.where & within(self.is_sum, self.node.limits[0])
 
     @cached_property
     def u(self) -> sp.Symbol:
@@ -85,13 +85,13 @@ class Problem:
     def substituted(self, t: sp.Expr, ends: Iterable[sp.Expr | int], f: sp.Expr | None = None) -> sp.Expr:
         """The integral in u, for a monotonic t(u). `ends` are the lower and the upper limit of u."""
         limits = (self.u, *(tidy(sp.S(end), self.where) for end in ends))
-        inside = self.where & within(self.node, limits)
+        inside = self.where & within(False, limits)
         slope = t.diff(self.u)
         if (direction := signs(slope, inside)) not in ({1}, {-1}):
             raise NoRule
         integrand = (self.f if f is None else f).xreplace({self.t: t}) * slope * min(direction)
         constant, rest = tidy(integrand, inside).as_independent(self.u, as_Add=False)
-        return constant * sp.Integral(rest, limits)
+        return constant * Integral(rest, limits)
 
     def solve(self, expr: sp.Expr, principal: bool = False) -> sp.Expr:
         """`expr` in closed form, with no steps recorded."""
@@ -129,10 +129,9 @@ def is_closed(expr: sp.Expr) -> bool:
     return not expr.has(*foreign) and all(isinstance(f, _LANGUAGE) for f in expr.atoms(sp.Function))
 
 
-def within(node: sp.Expr, limits: tuple[sp.Symbol, sp.Expr, sp.Expr]) -> Conditions:
-    """That a variable of the integral or sum lies between its limits."""
+def within(discrete: bool, limits: tuple[sp.Symbol, sp.Expr, sp.Expr]) -> Conditions:
+    """That the variable of a sum, if `discrete`, or of an integral lies between its limits."""
     t, low, high = limits
-    discrete = isinstance(node, sp.Sum)
     ends = [(">=" if discrete else ">", low), ("<=" if discrete else "<", high)]
     relations = tuple(relation(t, operator, end) for operator, end in ends if end not in INFINITE)
     return Conditions(relations, frozenset({t} if discrete else ()))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symgm.formula.conditions import Conditions
+from symgm.formula.literal import put
 from symgm.symbolic.rules import (
     antiderivatives,
     fractions,
@@ -159,14 +160,9 @@ _DECISIVE = (
 
 
 def _prepared(node: sp.Expr, where: Conditions) -> sp.Expr:
-    """The node with a single variable, of which the conditions and the limits say nothing."""
-    *inner, (t, low, high) = node.limits
-    f = node.func(node.function, *inner) if inner else node.function
-    clash = t in symbols_of(where) or sp.Tuple(low, high).has(t)
-    if not inner and not clash:
+    """The node with a variable of which the conditions and the limits say nothing."""
+    [(t, low, high)] = node.limits
+    if not (t in symbols_of(where) or sp.Tuple(low, high).has(t)):
         return node
-    variable = fresh_symbol(node, where) if clash else t
-    # SymPy's constructor would merge a nested node into this one again.
-    prepared = sp.Expr.__new__(node.func, f.subs(t, variable), sp.Tuple(variable, low, high))
-    prepared.is_commutative = True
-    return prepared
+    variable = fresh_symbol(node, where)
+    return node.func(put(node.function, {t: variable}), (variable, low, high))

@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from symgm.formula.build import apply
+from symgm.formula.rewrite import apply
 from symgm.symbolic.polynomials import MAX_POWER
 
 HALF = sp.S.Half

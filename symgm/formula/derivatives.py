@@ -1,0 +1,75 @@
+"""The rules of differentiation, and the points at which they do not apply."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import combinations
+
+import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
+
+from symgm.formula.functions import JUMPS, bound_variables
+from symgm.formula.literal import piecewise, put, simplified
+from symgm.formula.rewrite import relation
+
+
+class _Level(sp.Function):
+    """A step function, which is constant between its jumps."""
+
+    def _eval_derivative(self, x: sp.Symbol) -> sp.Expr:
+        return sp.S.Zero
+
+
+def switches(node: sp.Basic) -> list[sp.Expr]:
+    """The formulas at whose zeros this one node has a kink or a jump."""
+    if node.is_Relational or isinstance(node, sp.Min | sp.Max):
+        return [a - b for a, b in combinations(node.args, 2) if not (a.is_infinite or b.is_infinite)]
+    if isinstance(node, sp.floor | sp.ceiling):
+        return [node.args[0] - node]
+    return [node.args[0]] if isinstance(node, sp.Abs | sp.sign | sp.Heaviside | sp.atan2 | sp.acot) else []
+
+
+def kinks_in(expr: sp.Basic, x: sp.Symbol) -> Iterator[sp.Expr]:
+    """The formulas at whose zeros `expr` may have a kink or a jump as x moves, at any depth."""
+    return (gap for node in sp.postorder_traversal(expr) for gap in switches(node) if gap.has(x))
+
+
+def between_kinks(function: sp.Expr, x: sp.Symbol, order: int = 1) -> sp.Expr | None:
+    """The derivative by the usual rules, which hold away from the kinks; None if there is no sound rule."""
+    function = simplified(function)
+    for step in [1] * order if function.has(ExprWithLimits) else [order]:
+        jumps = (jump for inner in function.atoms(ExprWithLimits) for jump in inner.atoms(*JUMPS))
+        if function.has(sp.Limit) or any(jump.has(x) for jump in jumps):  # Leibniz's rule misses these
+            return None
+        function = _branchwise(function, x).diff(x, step)
+        while levels := function.atoms(_Level):
+            function = put(function, {level: level.args[0] for level in levels})
+    return None if function.has(sp.Derivative, sp.Subs, sp.meijerg) else function
+
+
+def _branchwise(expr: sp.Basic, x: sp.Symbol) -> sp.Basic:
+    """The same formula, written so that SymPy differentiates only the branch that applies."""
+    if not any(kinks_in(expr, x)) or expr.is_Relational:
+        return expr
+    if isinstance(expr, sp.sign | sp.Heaviside | sp.floor | sp.ceiling):
+        return _Level(expr)
+    if isinstance(expr, sp.Abs):
+        return _branchwise(expr.args[0], x) * _Level(sp.sign(expr.args[0], evaluate=False))
+    if isinstance(expr, sp.Min | sp.Max):
+        first, rest = expr.args[0], expr.func(*expr.args[1:], evaluate=False)
+        wins = relation(first, ">" if isinstance(expr, sp.Max) else "<", rest)
+        return piecewise((_branchwise(first, x), wins), (_branchwise(rest, x), sp.true))
+    return put(expr, {arg: _branchwise(arg, x) for arg in expr.args if arg not in bound_variables(expr)})
+
+
+@lru_cache(maxsize=256)
+def differentiated(expr: sp.Basic) -> sp.Basic:
+    """The formula with the derivatives of its smooth functions worked out."""
+
+    def derivative(node: sp.Derivative) -> sp.Expr:
+        function = node.expr
+        for x, order in node.variable_count:
+            if any(kinks_in(function, x)) or (function := between_kinks(function, x, order)) is None:
+                return node
+        return function
+
+    return expr.replace(lambda node: isinstance(node, sp.Derivative), derivative)

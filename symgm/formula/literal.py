@@ -1,0 +1,170 @@
+"""Formulas as they were written: building them, substituting into them, and simplifying them.
+
+A formula is kept as a tree of unevaluated SymPy nodes, so sqrt(x)^2, x/x and an integral less itself keep
+their parts, and have no value where a part has none. Only three things are done to it, none of which can
+change its meaning: exact arithmetic on rational numbers, sorting the terms of sums and products, and dropping
+the branches of a Piecewise that cannot apply. SymPy's operators and `xreplace` would simplify such a tree, so
+it must be changed only through the functions here.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cmp_to_key, lru_cache
+from typing import Any
+
+import sympy as sp
+from sympy.core.relational import Relational
+from sympy.functions.elementary.piecewise import ExprCondPair
+
+from symgm.formula.functions import NAMES, OWN_CLASSES, DerivativeAt, bound_variables
+from symgm.formula.rewrite import MAX_REWRITTEN_BITS, SMALL, bit_size, rewritten
+
+Values = Mapping[sp.Basic, sp.Basic]
+Make = Callable[[Any, Sequence[Any]], sp.Basic]
+
+_CANONICAL = cmp_to_key(sp.Basic.compare)  # SymPy's order, so that a plain formula equals its simplified form
+_CONDITIONAL = (sp.Piecewise, ExprCondPair, Relational, sp.And, sp.Or, sp.Not)
+
+
+def literal(kind: Any, args: Sequence[Any]) -> sp.Basic:
+    """The node of this SymPy class with these arguments, not simplified."""
+    if kind in (sp.Add, sp.Mul):
+        return _joined(kind, args)
+    if kind is sp.Pow:
+        return power(*args)
+    if issubclass(kind, _CONDITIONAL):
+        return _conditional(kind, args)
+    kind = OWN_CLASSES.get(kind, kind)
+    if kind in NAMES and all(x.is_Rational for x in args) and (value := rewritten(kind, args)).is_Rational:
+        return value
+    return kind(*args, evaluate=False) if kind in NAMES or kind is sp.Derivative else kind(*args)
+
+
+def add(*terms: sp.Expr) -> sp.Expr:
+    return _joined(sp.Add, terms)
+
+
+def multiply(*factors: sp.Expr) -> sp.Expr:
+    return _joined(sp.Mul, factors)
+
+
+def negative(value: sp.Expr) -> sp.Expr:
+    return multiply(sp.S.NegativeOne, value)
+
+
+def divide(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
+    return multiply(top, power(bottom, sp.S.NegativeOne))
+
+
+def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    if base is sp.E:
+        return literal(sp.exp, [exponent])
+    if base.is_Number and exponent.is_Number:
+        is_root = base.is_Rational and exponent.is_Rational and exponent.q > 1
+        is_quick = not is_root or (exponent.q <= SMALL and bit_size(base) <= MAX_REWRITTEN_BITS)
+        if is_quick and (value := rewritten(sp.Pow, [base, exponent])).is_Number:
+            return value
+    return base if exponent == 1 else sp.Pow(base, exponent, evaluate=False)
+
+
+def provided(value: sp.Expr, needs: Sequence[sp.Basic]) -> sp.Expr:
+    """The formula that has this value where the conditions hold, and none elsewhere."""
+    return piecewise((value, literal(sp.And, needs)))
+
+
+def piecewise(*branches: tuple[sp.Expr, sp.Basic]) -> sp.Expr:
+    return literal(sp.Piecewise, [literal(ExprCondPair, branch) for branch in branches])
+
+
+def where_defined(value: sp.Expr, part: sp.Expr) -> sp.Expr:
+    """The formula that has this value wherever `part` is finite, and none elsewhere."""
+    return add(value, multiply(sp.S.Zero, part))
+
+
+def _joined(kind: Any, args: Sequence[sp.Expr]) -> sp.Expr:
+    parts = [part for arg in args for part in kind.make_args(arg)]
+    number = kind(*(part for part in parts if part.is_Number))
+    others = sorted((part for part in parts if not part.is_Number), key=_CANONICAL)
+    if number is sp.nan:
+        return number
+    return kind._from_args(others if number is kind.identity else [number, *others])
+
+
+def _conditional(kind: Any, args: Sequence[Any]) -> sp.Basic:
+    """SymPy's own constructors decide conditions in floating point, and move them out of integrals."""
+    if issubclass(kind, Relational):
+        return kind(*args, evaluate=all(x.is_Number and x is not sp.nan for x in args))
+    if kind is sp.Not and args[0] in (sp.true, sp.false):
+        return ~args[0]
+    if kind in (sp.And, sp.Or):
+        args = sorted({x for arg in args for x in kind.make_args(arg)} - {kind.identity}, key=_CANONICAL)
+        if kind.zero in args or len(args) < 2:
+            return kind.zero if kind.zero in args else next(iter(args), kind.identity)
+        node = sp.Basic.__new__(kind, *args)
+        node._argset = frozenset(args)
+        return node
+    if kind is sp.Piecewise:
+        args = [pair for pair in args if pair.cond is not sp.false]
+        args = args[: next((i + 1 for i, pair in enumerate(args) if pair.cond is sp.true), None)]
+        if not args or args[0].cond is sp.true:
+            return args[0].expr if args else sp.nan
+    return sp.Basic.__new__(kind, *args)
+
+
+def replaced(expr: sp.Basic, values: Values, make: Make = literal) -> sp.Basic:
+    """The formula with these values for its free symbols, or for other parts, and otherwise as it was.
+
+    A value may hold a name that is bound where it lands, as the definition of f does in the integral of f.
+    """
+    if expr in values or not expr.args:
+        return values.get(expr, expr)
+    if isinstance(expr, sp.Derivative) and not values.keys().isdisjoint(expr.variables):
+        return replaced(at_own_variables(expr), values, make)
+    args = list(expr.args)
+    if shadowed := values.keys() & bound_variables(expr):
+        args[0] = replaced(args[0], {x: value for x, value in values.items() if x not in shadowed}, make)
+        args[1:] = (x if x in shadowed else _in_limits(x, shadowed, values, make) for x in args[1:])
+    else:
+        args = [replaced(arg, values, make) for arg in args]
+    return expr if tuple(args) == expr.args else make(expr.func, args)
+
+
+def _in_limits(limits: sp.Basic, bound: set[sp.Symbol], values: Values, make: Make) -> sp.Basic:
+    if isinstance(limits, sp.Tuple) and limits[0] in bound:
+        return sp.Tuple(limits[0], *(replaced(end, values, make) for end in limits[1:]))
+    return replaced(limits, values, make)
+
+
+def at_own_variables(node: sp.Derivative) -> sp.Expr:
+    """The derivative, with each variable set apart from the point at which it is taken."""
+    function = node.expr
+    for x, order in node.variable_count:
+        own = sp.Dummy(x.name, real=True)
+        function = DerivativeAt(replaced(function, {x: own}), (own, x, order))
+    return function
+
+
+def renamed(expr: sp.Basic, atoms: Values) -> sp.Basic:
+    """The formula with other symbols or numbers throughout, bound variables included."""
+    if not expr.args:
+        return atoms.get(expr, expr)
+    return literal(expr.func, [renamed(arg, atoms) for arg in expr.args])
+
+
+def put(expr: sp.Basic, values: Values) -> sp.Basic:
+    """Like `replaced`, but what has changed is simplified."""
+    return replaced(expr, values, rewritten)
+
+
+def folded(expr: sp.Expr) -> sp.Expr:
+    """The formula as one Piecewise, if it has any outside its integrals, sums and the like."""
+    masks = {node: sp.Dummy(real=True) for node in sp.preorder_traversal(expr) if bound_variables(node)}
+    return sp.piecewise_fold(expr.xreplace(masks)).xreplace({mask: node for node, mask in masks.items()})
+
+
+@lru_cache(maxsize=4096)
+def simplified(expr: sp.Basic) -> sp.Basic:
+    """SymPy's form of the formula. It has the same value wherever the written one has a value."""
+    if not expr.args:
+        return expr
+    args = [simplified(arg) for arg in expr.args]
+    return (literal if isinstance(expr, (*_CONDITIONAL, sp.Derivative)) else rewritten)(expr.func, args)

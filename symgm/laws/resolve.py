@@ -1,0 +1,211 @@
+"""From a formula as it was read to one that can be evaluated, and that is still as it was written.
+
+Each bound variable first gets a name that nothing else has, so no condition or law can reach it by accident.
+Then each expectation becomes its integral or sum, each derivative a formula, and each limit its value. A law
+is read where its E[…] stands: in sup(E[X], (s, 0, 1)) its parameter s varies, and in E[Sum(s*X, (s, 1, 3))]
+it does not.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from symgm.errors import InputError
+from symgm.formula.conditions import Conditions
+from symgm.formula.functions import (
+    Argmax,
+    DerivativeAt,
+    Expectation,
+    Sup,
+    bound_variables,
+    without_open_ends,
+)
+from symgm.formula.literal import add, literal, multiply, negative, provided, replaced, simplified
+from symgm.formula.read import Chain, Formula
+from symgm.formula.rewrite import relation
+from symgm.formula.text import to_text
+from symgm.laws.expect import Variables, expectation, random_variables
+from symgm.laws.law import fresh
+from symgm.laws.needs import gap_of
+from symgm.numeric.compile import is_costly
+from symgm.symbolic.derivatives import derivative_value, neighbourhood
+from symgm.symbolic.limits import PointwiseLimit, SequenceLimit, limit_value
+from symgm.symbolic.prove import prove_sign
+from symgm.symbolic.rules.problem import symbols_of, within
+from symgm.symbolic.signs import signs
+
+Resolvable = TypeVar("Resolvable", Formula, Chain)
+
+
+class Closing(IntEnum):
+    """Which expectations and limits get closed forms, each of which is checked against its definition."""
+
+    NONE = 0
+    INNER = 1  # limits, and expectations within integrals and the like, where quadrature would be nested
+    ALL = 2
+
+
+def resolve(source: Resolvable, closing: Closing = Closing.ALL) -> Resolvable:
+    """The same, with no E[…], Limit or diff left, under the conditions that its laws bring with them."""
+    sides = sp.Tuple(*source.sides) if isinstance(source, Chain) else sp.Tuple(source.written)
+    resolved, where = _resolved(sides, source.where, closing)
+    new: dict[str, Any] = {"sides": resolved.args} if isinstance(source, Chain) else {"written": resolved[0]}
+    return replace(source, where=where, **new)
+
+
+@lru_cache(maxsize=64)  # each row of a table asks again
+def _resolved(sides: sp.Tuple, stated: Conditions, closing: Closing) -> tuple[sp.Tuple, Conditions]:
+    variables, where = random_variables(stated)
+    resolved = _Scope(sides, stated, where, variables, where, closing).resolved(sides)
+    if outside := resolved.free_symbols & variables.keys():
+        raise InputError(f"{min(map(str, outside))} is random, so it may only stand inside E[…]")
+    return resolved, where
+
+
+@dataclass(frozen=True)
+class _Scope:
+    """A place within the `whole` formula, which has the `stated` conditions, and with its laws' the `outer`.
+
+    `where` adds what is known of the variables that are bound here. `own` gives each name's variable, and
+    `points` gives the place of each that a derivative or a limit binds.
+    """
+
+    whole: sp.Tuple
+    stated: Conditions
+    outer: Conditions
+    variables: Variables
+    where: Conditions
+    closing: Closing
+    own: Mapping[sp.Symbol, sp.Symbol] = field(default_factory=dict)
+    points: Mapping[sp.Symbol, sp.Expr] = field(default_factory=dict)
+    approaching: frozenset[sp.Symbol] = frozenset()  # those that a limit binds
+
+    def resolved(self, node: sp.Basic) -> sp.Basic:
+        if not node.args:
+            return self.own.get(node, node)
+        if isinstance(node, Expectation):
+            return self._expectation(self.resolved(node.args[0]))
+        if isinstance(node, sp.Derivative):
+            function = node.expr
+            for x, order in node.variable_count:
+                function = DerivativeAt(function, (x, x, order))
+            return self.resolved(function)
+        if isinstance(node, DerivativeAt):
+            return self._derivative(node)
+        if type(node) is sp.Limit:
+            return self._limit(node)
+        if isinstance(node, Sup | Argmax) and self._is_whole(node):
+            return self._over_whole_numbers(node)
+        if bound_variables(node) and not isinstance(node, sp.Limit):
+            return self._over_range(node)
+        args = [self.resolved(arg) for arg in node.args]
+        return node if tuple(args) == node.args else literal(node.func, args)
+
+    def _binding(self, x: sp.Symbol, always_new: bool = False) -> tuple[sp.Symbol, "_Scope"]:
+        """The variable for a bound name, which is the name itself if nothing else has it; and its scope."""
+        taken = self.whole.free_symbols | self.stated.symbols | symbols_of(self.where)
+        own = fresh([x.name], self.whole, *taken) if always_new or x in taken else x
+        where = self.where & Conditions((relation(own, ">", -sp.oo),))
+        return own, replace(self, where=where, own={**self.own, x: own})
+
+    def _within(self, more: Conditions, **changes: Any) -> "_Scope":
+        closing = Closing.ALL if self.closing else Closing.NONE
+        return replace(self, where=self.where & more, closing=closing, **changes)
+
+    def _over_range(self, node: sp.Expr) -> sp.Expr:
+        if len(node.limits[0]) != 3:
+            raise InputError(f"{node} needs both of its limits")
+        x, *ends = node.limits[0]
+        (own, scope), (low, high) = self._binding(x), map(self.resolved, ends)
+        is_discrete = isinstance(node, sp.Sum | sp.Product)
+        inside = within(is_discrete, (own, simplified(low), simplified(high)))
+        if isinstance(node, Sup | Argmax):
+            inside = replace(within(True, (own, simplified(low), simplified(high))), integers=frozenset())
+        elif -1 in signs(simplified(high) - simplified(low) + int(is_discrete), self.where):
+            inside = replace(inside, relations=())  # the range may run backwards
+        return node.func(scope._within(inside).resolved(node.function), (own, low, high))
+
+    def _is_meant(self, node: sp.Expr) -> bool:
+        """Whether conditions on a bound name can only be meant for its variable, or come from a law in it."""
+        [x] = bound_variables(node)
+        in_law = node.has(Expectation) and any(x in law.free_symbols for _, law in self.stated.laws)
+        return in_law or (x not in self.whole.free_symbols and x not in self.own)
+
+    def _is_whole(self, node: sp.Expr) -> bool:
+        return bound_variables(node)[0] in self.outer.integers and self._is_meant(node)
+
+    def _over_whole_numbers(self, node: Sup | Argmax) -> sp.Expr:
+        """Between whole numbers the function is made to fall, so that a search over the reals serves."""
+        (function, low_open, high_open), (x, low, high) = without_open_ends(node), node.limits[0]
+        (own, scope), low, high = self._binding(x), self.resolved(low), self.resolved(high)
+        low = add(literal(sp.floor, [low]), sp.S.One) if low_open else literal(sp.ceiling, [low])
+        high = add(literal(sp.ceiling, [high]), -sp.S.One) if high_open else literal(sp.floor, [high])
+        low, high = (simplified(end) if simplified(end).is_infinite else end for end in (low, high))
+        function = scope._within(within(True, (own, simplified(low), simplified(high)))).resolved(function)
+        whole = literal(sp.floor, [own])
+        fall = multiply(sp.Integer(isinstance(node, Argmax)), add(whole, negative(own)))
+        return node.func(add(replaced(function, {own: whole}), fall), (own, low, high))
+
+    def _limit(self, node: sp.Limit) -> sp.Expr:
+        function, x, to, side = node.args
+        (own, scope), to, is_whole = self._binding(x), self.resolved(to), self._is_whole(node)
+        bounds = self.outer.bounds_on(x) if self._is_meant(node) and str(side) == "+-" else ()
+        sides = {op[0] for op, end in bounds if op[0] in "<>" and end == simplified(to)}
+        side = {">": "+", "<": "-"}[sides.pop()] if len(sides) == 1 else str(side)
+        beside = relation(own, {"+": ">", "-": "<"}.get(side, "!="), simplified(to))
+        if to.is_infinite:
+            beside = relation(own, ">" if to > 0 else "<", sp.S.Zero)
+        near = Conditions((beside,), frozenset([own] if is_whole and to.is_infinite else []))
+        function = scope._within(near, approaching=self.approaching | {own}).resolved(function)
+        pointwise = (SequenceLimit if near.integers else PointwiseLimit)(function, own, to, side)
+        return limit_value(pointwise, self.where) if self.closing else pointwise
+
+    def _derivative(self, node: DerivativeAt) -> sp.Expr:
+        x, at, order = node.limits[0]
+        if not order.is_Integer:
+            raise InputError(f"the order of a derivative must be a number, not {order}")
+        (own, scope), at = self._binding(x, always_new=True), self.resolved(at)
+        scope = replace(scope, where=neighbourhood(scope.where, own, at), points={**self.points, own: at})
+        if x in self.variables:  # an inner E[…] averages over it afresh
+            means = {mean: self.resolved(mean) for mean in node.function.atoms(Expectation)}
+            node = node.func(replaced(node.function, means), *node.limits)
+        resolved = DerivativeAt(scope.resolved(node.function), (own, at, order))
+        return resolved if is_costly(resolved.function) else derivative_value(resolved, self.where)
+
+    def _expectation(self, f: sp.Expr) -> sp.Expr:
+        laws = tuple((x, _renamed(law, self.own)) for x, law in self.stated.laws if x not in self.own)
+        if not self.stated.laws:
+            raise InputError(f"E[{to_text(f)}] needs a law in the conditions, such as tau ~ Poisson(lambda)")
+        variables, where = self.variables, self.where
+        if laws != self.stated.laws:
+            variables, where = random_variables(replace(where, laws=laws))
+        if not f.free_symbols & variables.keys():
+            return f
+        value = expectation(f, variables, where, self.closing >= Closing.INNER, self.closing is Closing.ALL)
+        return provided(value, self._unmet(where))
+
+    def _unmet(self, needed: Conditions) -> list[sp.Basic]:
+        """What laws need of a limit's variable. They must allow each value of any other that is bound."""
+        ranging = set(self.own.values()) - self.approaching - self.points.keys()
+        refused, unmet = (needed.integers - self.where.integers) & set(self.own.values()), []
+        for need in (need for need in needed.relations if need not in self.where.relations):
+            for x, at in reversed(list(self.points.items())):
+                need = replaced(need, {x: at})
+            if need.is_Relational and need.rel_op != "!=" and not prove_sign(gap_of(need)[0], self.where):
+                unmet.append(relation(need.gts, ">=", need.lts))
+                refused |= need.free_symbols & ranging if not need.has(*self.approaching) else set()
+        if names := [name.name for name, x in self.own.items() if x in refused]:
+            raise InputError(f"{min(names)} may leave the values that its law allows")
+        return unmet
+
+
+def _renamed(law: sp.Expr, names: Mapping[sp.Symbol, sp.Symbol]) -> sp.Expr:
+    """A law in other symbols. In Binomial(n=3, p=p), only the second p is one."""
+    keywords = (arg for call in law.atoms(AppliedUndef) for arg in call.args if isinstance(arg, sp.Eq))
+    kept = {word: relation(word.lhs, "=", replaced(word.rhs, names)) for word in keywords}
+    return replaced(law, {**names, **kept})

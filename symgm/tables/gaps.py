@@ -1,0 +1,112 @@
+"""The limit of a formula at a gap in its domain, such as that of sin(x)/x at 0.
+
+In several variables a limit must be the same along all paths. It is, if a single expansion in the distance
+from the gap holds for all nearby values of the other variables, and its result is continuous in them. Whole
+numbers and the orders of special functions are held fixed.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import sympy as sp
+
+from symgm.errors import Undefined, Unreachable
+from symgm.formula.conditions import Conditions
+from symgm.formula.derivatives import switches
+from symgm.formula.domain import domain_of
+from symgm.formula.functions import JUMPS
+from symgm.formula.literal import literal, replaced, simplified
+from symgm.formula.rewrite import relation
+from symgm.numeric.compile import is_costly
+from symgm.numeric.evaluate import ball_at
+from symgm.numeric.exact import Point, substitute
+from symgm.numeric.sampling import holds
+from symgm.symbolic.limits import limit
+from symgm.symbolic.polynomials import factors
+from symgm.tables.quantity import Quantity
+
+H = sp.Dummy("h", real=True)
+BESIDE, BESIDE_BITS = sp.Rational(1, 2**100), 1200  # where a formula is tried beside a gap
+NEARBY = sp.Rational(1, 2**10)  # the relative half-width of the other variables' ranges
+
+
+def limit_at(quantity: Quantity, point: Point) -> sp.Expr:
+    """The limit, as a formula to be evaluated at the point. Raises Undefined if it has no finite one."""
+    far = [x for x, value in point.items() if value.is_infinite]
+    fixed = point.keys() - far if far else quantity.where.integers | quantity.orders
+    values = {x: value for x, value in point.items() if x in fixed or x not in quantity.expr.free_symbols}
+    expr, *needs = (replaced(part, values) for part in (quantity.expr, *quantity.stated))
+    if far[1:]:
+        raise Undefined("only one variable may be infinite")
+    if far:
+        return _along(expr, {far[0]: sp.sign(point[far[0]]) / H}, needs, "+")
+    return _joint_limit(expr, {x: value for x, value in point.items() if x not in values}, needs)
+
+
+def _joint_limit(expr: sp.Expr, point: Point, needs: list[sp.Basic]) -> sp.Expr:
+    point = {x: value for x, value in point.items() if x in expr.free_symbols}
+    failure: Unreachable = Undefined("there is no limit")
+    for line in _lines(expr, point):
+        others = {x: value for x, value in point.items() if x not in line}
+        box = [
+            relation(x, operator, value + side * NEARBY * (abs(value) or 1))
+            for x, value in others.items()
+            for operator, side in ((">", -1), ("<", 1))
+        ]
+        try:
+            if _has_values(replaced(expr, line), [replaced(need, line) for need in needs], others):
+                value = _along(expr, line, [*needs, *box], None)
+                if value.has(sp.oo, -sp.oo) or not _is_continuous(value, others):
+                    raise Undefined("there is no finite limit")
+                return value
+        except Undefined:
+            raise
+        except Unreachable as error:
+            failure = error
+    for gap in (gap for gap in _gaps(expr) if len(point) > 1 and holds(relation(gap, "=", sp.S.Zero), point)):
+        if (inner := simplified(expr).subs(gap, H)).free_symbols == {H}:  # as sin(xy)/(xy) is, of xy alone
+            return _joint_limit(inner.subs(H, x := next(iter(point))), {x: sp.S.Zero}, [])
+    if len(point) > 1 and (expr.is_Add or expr.is_Mul):  # as x·log(x) + y·log(y), term by term
+        parts = (x if _is_continuous(x, point) else _joint_limit(x, point, needs) for x in expr.args)
+        return literal(expr.func, list(parts))
+    raise failure
+
+
+def _lines(expr: sp.Expr, point: Point) -> Iterator[Point]:
+    """Each variable at the distance H from its value, and from each plane through the point that is a gap."""
+    yield from ({x: value + H} for x, value in point.items())
+    for gap in (base for whole in _gaps(expr) for base, _ in factors(whole)[1] if len(base.free_symbols) > 1):
+        plane = relation(gap, "=", sp.S.Zero)
+        for x in sorted(gap.free_symbols, key=str) if holds(plane, point) else ():
+            yield from ({x: root + H} for _, root in Conditions((plane,)).bounds_on(x))
+
+
+def _gaps(expr: sp.Expr) -> list[sp.Expr]:
+    """The formulas that vanish on the edges of the domain."""
+    return [need.lhs - need.rhs for need in domain_of(expr) if need.is_Relational]
+
+
+def _has_values(expr: sp.Expr, needs: list[sp.Basic], point: Point) -> bool:
+    """Whether the formula has a value just beside H = 0, on one side or the other."""
+    for near in ({**point, H: step} for step in (BESIDE, -BESIDE)):
+        is_allowed = all(holds(need, near) for need in needs if need.free_symbols <= near.keys())
+        if is_allowed and (is_costly(expr) or ball_at(expr, near, BESIDE_BITS).ball.is_finite()):
+            return True
+    return False
+
+
+def _along(expr: sp.Expr, line: Point, needs: list[sp.Basic], side: str | None) -> sp.Expr:
+    moved = (simplified(replaced(need, line)) for need in needs)
+    where = Conditions(tuple(need for need in moved if need.is_Relational))
+    return limit(replaced(expr, line), H, sp.S.Zero, where, side, uniform=True)
+
+
+def _is_continuous(expr: sp.Expr, point: Point) -> bool:
+    """Whether the formula has a value at the point, and no jump there."""
+    with suppress(Undefined):
+        substitute(expr, point)
+        gaps = [
+            gap for jump in expr.atoms(*JUMPS) for x in (jump, *jump.atoms(sp.Rel)) for gap in switches(x)
+        ]
+        return all(holds(relation(gap, "!=", sp.S.Zero), point) for gap in gaps if gap.free_symbols)
+    return False
