@@ -34,7 +34,7 @@ _UNINTERRUPTED: set[CodeType] = set()
 
 
 def uninterrupted(function: Function) -> Function:
-    """Keep time limits out of a function that takes or releases a lock. It must call no Python code."""
+    """Keep time limits out of a function that takes or releases a lock. Its callees are not covered."""
     _UNINTERRUPTED.add(function.__code__)
     return function
 
@@ -48,13 +48,16 @@ def _interrupt(thread: int, exception: type[BaseException]) -> None:
     next(starmap(ctypes.pythonapi.PyThreadState_SetAsyncExc, compress(arguments, is_open)), None)
 
 
+class _Expired(BaseException):
+    """Each limit has a subclass of its own, so that neither SymPy nor an inner limit can swallow it."""
+
+
 class time_limit:
     """`with time_limit(seconds):` raises OutOfTime if the block takes more processor time than that."""
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
-        # One class a limit, so that neither SymPy nor an inner limit can swallow it.
-        self.expired = type("Expired", (BaseException,), {})
+        self.expired = type("Expired", (_Expired,), {})
         self.running, self.firing = threading.Lock(), threading.Lock()
 
     @uninterrupted
@@ -64,7 +67,8 @@ class time_limit:
         if hasattr(time, "pthread_getcpuclockid"):  # so that other threads' work does not count
             clock = partial(time.clock_gettime, time.pthread_getcpuclockid(thread))
         self.running.acquire()
-        _thread.start_new_thread(self._watch, (thread, clock, clock() + self.seconds))
+        next(watcher := self._watch(thread, clock, clock() + self.seconds), None)
+        _thread.start_new_thread(next, (watcher, None))  # threading.Thread would wait for it to start
 
     @uninterrupted
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -73,12 +77,16 @@ class time_limit:
         if kind is self.expired:
             raise OutOfTime(f"the time limit of {self.seconds:g} s was reached") from None
 
-    def _watch(self, thread: int, clock: Callable[[], float], deadline: float) -> None:
-        left = self.seconds
-        while not self.running.acquire(timeout=max(left, RETRY_SECONDS)):
-            with self.firing:
-                if self.running.locked() and (left := deadline - clock()) <= 0:
-                    _interrupt(thread, self.expired)
+    def _watch(self, thread: int, clock: Callable[[], float], deadline: float) -> Iterator[None]:
+        # Until a new thread runs, it bears its maker's id, and so may get the exception of an outer limit,
+        # which then tries again. As a generator, this is already inside `suppress` when its thread starts.
+        with suppress(_Expired):
+            yield
+            left = self.seconds
+            while not self.running.acquire(timeout=max(left, RETRY_SECONDS)):
+                with self.firing:
+                    if self.running.locked() and (left := deadline - clock()) <= 0:
+                        _interrupt(thread, self.expired)
 
 
 def cores() -> int:

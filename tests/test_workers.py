@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import threading
@@ -42,7 +43,9 @@ def is_precision_free():
     return not other.is_alive()
 
 
-def test_a_time_limit_never_leaves_the_precision_locked(monkeypatch):
+def test_a_time_limit_never_leaves_the_precision_locked(monkeypatch, request):
+    gc.disable()  # or the exception would land in other libraries' hooks, which pytest reports
+    request.addfinalizer(gc.enable)
     monkeypatch.setattr(workers, "RETRY_SECONDS", 0.0001)
     before = ctx.prec
     for _ in range(60):
@@ -50,7 +53,7 @@ def test_a_time_limit_never_leaves_the_precision_locked(monkeypatch):
             while True:
                 with working_precision(100), time_limit(60):
                     pass
-                for _ in range(200):
+                for _ in range(2000):
                     with working_precision(200):
                         pass
         assert ctx.prec == before and is_precision_free()
