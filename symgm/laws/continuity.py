@@ -27,6 +27,7 @@ from symgm.symbolic.prove import prove_sign
 from symgm.workers import time_limit
 
 MOST_CUTS = 40
+MOST_REMAINDERS = 6
 MOST_OPERATIONS = 20  # in the formula for a cut
 SOLVER_SECONDS = 2
 
@@ -128,6 +129,28 @@ def cut(r: Ranging, formulas: sp.Tuple, where: Conditions) -> list[Piece]:
     return [(r, {})] if pending else found[::-1]
 
 
+def remainders(r: Ranging, formulas: sp.Tuple) -> list[Piece]:
+    """A whole x as period·x + rest, if that does away with what repeats, such as (−1)^x or floor(x/3)."""
+    x, k = r.symbol, sp.Dummy(integer=True)
+
+    def repeats(expr: sp.Basic) -> bool:
+        signs = (node for node in expr.atoms(sp.Pow) if node.base.is_negative)
+        return any(node.has(x, k) for node in (*signs, *expr.atoms(sp.sin, sp.cos, sp.floor, sp.ceiling)))
+
+    def piece(period: int, rest: int) -> Piece:
+        moved = formulas.xreplace({x: period * k + rest})
+        moved = moved.xreplace({z: z.func(z.args[0].expand()) for z in moved.atoms(sp.sin, sp.cos)})
+        own = r._replace(low=sp.ceiling((r.low - rest) / period), high=sp.floor((r.high - rest) / period))
+        return own, dict(zip(formulas, moved.xreplace({k: x}), strict=True))
+
+    if r.whole and r.low.is_number and r.high.is_number and repeats(formulas):
+        for period in range(2, MOST_REMAINDERS + 1):
+            pieces = [piece(period, rest) for rest in range(period)]
+            if not any(repeats(formula) for _, now in pieces for formula in now.values()):
+                return pieces
+    return []
+
+
 def value_at(formula: sp.Basic, x: sp.Symbol, place: sp.Expr) -> sp.Basic | None:
     """The formula at this value of x, or None if it has no value there."""
     try:
@@ -154,6 +177,10 @@ def _changes(r: Ranging, formulas: sp.Tuple, where: Conditions) -> Iterator[dict
         if signs and all(signs) and (branch := _branch(node, needs, signs)) is not None:
             yield {node: branch}
         for gap in (gap for (gap, _), sign in zip(needs, signs, strict=True) if not sign):
+            is_root = node.is_Pow and node.exp.is_Rational and not node.exp.is_Integer
+            is_needed = not any(cases.has(node) for cases in formulas.atoms(sp.Piecewise))
+            if (is_root or isinstance(node, sp.log)) and is_needed and prove_sign(-gap, where, True):
+                yield []  # nothing is real here
             if zeros := [zero for zero in _zeros(gap, r) if _is_member(zero, r, where)]:
                 yield r.around(zeros[len(zeros) // 2])
 

@@ -21,14 +21,14 @@ from symgm.formula.names import symbol
 from symgm.formula.read import parse
 from symgm.formula.text import to_text
 from symgm.formula.typeset import to_latex
-from symgm.laws.family import Family, read_family
+from symgm.laws.family import Family, Ranging, read_family
 from symgm.laws.law import TAU, Law
 from symgm.laws.moments import Moment, decided, law_moment, split_infinite
 from symgm.laws.needs import gap_of
 from symgm.laws.objects import own_symbols
 from symgm.minimax.ends import Approach, End
 from symgm.minimax.model import MATRIX_SECONDS, Model, read_model
-from symgm.minimax.supremum import Supremum
+from symgm.minimax.supremum import Supremum, searched
 from symgm.symbolic.steps import Step
 from symgm.symbolic.tidy import tidy
 from symgm.workers import time_limit
@@ -169,8 +169,9 @@ class Bound:
         """The worst case, if one symbol bounds the class or is the law's only parameter."""
         if len(self._symbols) != 1 or (x := self._symbols[0]) in self.where.integers:
             return None
-        value, at = (self._spelt(node(self._rho, (x, *self._ends(x)))) for node in (Sup, Argmax))
-        return Worst(self._spelt(x), value, at)
+        (low, high), allowed = self._ends(x), self.where.range_of(x)
+        value = searched(self._rho, Ranging(x, low, high, allowed.low_open, allowed.high_open))
+        return Worst(self._spelt(x), self._spelt(value), self._spelt(Argmax(*value.args)))
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:

@@ -188,8 +188,16 @@ def _pieces(branch: _Branch, index: int) -> Iterator[_Branch]:
     r, later = branch.ranges[index], branch.ranges[index + 1 :]
     where = reduce(Conditions.__and__, (other.conditions() for other in later), Conditions())
     ends = sp.Tuple(*(end for inner in branch.ranges[:index] for end in (inner.low, inner.high)))
-    for piece, now in [(r, {})] if r.whole else cut(r, branch.formulas + ends, where):
-        own = branch.given({old: new for old, new in now.items() if old != r.symbol})
+    x, formulas = r.symbol, branch.formulas + ends
+    pieces = [(r, {})] if r.whole else cut(r, formulas, where)
+    at_cuts = {put(formulas, {x: piece.low}) for piece, _ in pieces if piece.low == piece.high}
+    for piece, now in pieces:
+        is_step = formulas.has(x) and not put(formulas, now).has(x) and piece.low != piece.high
+        if is_step and put(formulas, now) in at_cuts:
+            continue
+        if is_step and (middle := (piece.low + piece.high) / 2).is_finite:  # its ends belong to other members
+            piece = Ranging(x, middle, middle, False, False)
+        own = branch.given({old: new for old, new in now.items() if old != x})
         yield from _pieces(replace(own, ranges=(*own.ranges[:index], piece, *later)), index + 1)
 
 

@@ -27,6 +27,7 @@ from symgm.laws.continuity import (
     has_member,
     is_continuous,
     is_continuous_law,
+    remainders,
     value_at,
 )
 from symgm.laws.family import Ranging
@@ -45,7 +46,6 @@ from symgm.symbolic.steps import Step
 from symgm.symbolic.tidy import tidy
 
 MAX_LISTED = 200  # whole values that are compared one by one
-MAX_PERIOD = 6
 
 
 @dataclass
@@ -74,33 +74,34 @@ class Supremum:
                 if not (found := self._by_shape(r) or self._by_listing(r)) and self._by_pieces(r):
                     break
                 found = found or self._by_growth(r) or self._by_core(r)
-                self._record([r], *(found or ("", _searched(self.value, r))))
+                self._record([r], *(found or ("", searched(self.value, r))))
             if self.law and r.symbol in self.law.symbols and self._depends_on_others(r):
                 self.law = None  # its order says nothing of a supremum whose range moves
-            self.ranges = tuple(
-                other if end is None else _at_widest(other, r, end) for other in self._others(r)
-            )
+            others = self._others(r.symbol)
+            self.ranges = others if end is None else tuple(_at_widest(other, r, end) for other in others)
         return self
 
     @property
     def _formulas(self) -> sp.Tuple:
         return sp.Tuple(self.value, *(formulas_of(self.law.parts) if self.law else ()))
 
-    def _others(self, r: Ranging) -> list[Ranging]:
-        return [other for other in self.ranges if other.symbol != r.symbol]
+    def _others(self, x: sp.Symbol) -> tuple[Ranging, ...]:
+        return tuple(r for r in self.ranges if r.symbol != x)
 
     def _along(self, r: Ranging, interior: bool = False) -> Conditions:
         """The conditions, with all real values in the range r: the way between whole ones leads over them."""
-        x = r.symbol
-        own = self.ranges[[other.symbol for other in self.ranges].index(x)]
+        [own] = (other for other in self.ranges if other.symbol == r.symbol)
         stated = own.conditions().relations + own.conditions(True).relations
         rest = tuple(need for need in self.inside.relations if need not in stated)
-        return replace(self.inside, relations=rest, integers=self.inside.integers - {x}) & r.real.conditions(
-            interior
-        )
+        others = replace(self.inside, relations=rest, integers=self.inside.integers - {r.symbol})
+        return others & r.real.conditions(interior)
+
+    def _beside(self, r: Ranging) -> Conditions:
+        """The conditions on all else, if r is the innermost range."""
+        return self._along(Ranging(r.symbol, -sp.oo, sp.oo, True, True))
 
     def _record(self, ranges: Iterable[Ranging], reason: str, value: sp.Expr) -> None:
-        if value != (before := reduce(_searched, ranges, self.value)):
+        if value != (before := reduce(searched, ranges, self.value)):
             self.steps.append(Step(reason[:1].upper() + reason[1:], before, value))
         self.value = value
 
@@ -135,13 +136,13 @@ class Supremum:
                 sides = [self._trend(r, relation(x, op, turn)) for op in "<>"]
                 if [side and side.direction for side in sides] == [1, -1]:
                     peak = smaller(larger(turn, r.low, self.inside), r.high, self.inside)
+                    reason = f"increasing up to {x} = {to_text(turn)}, then decreasing"
                     if not r.whole:
-                        return f"increasing up to {x} = {to_text(turn)}, then decreasing", self._attain(
-                            r, peak
+                        return reason, self._attain(r, peak)
+                    if peak.is_number and r.high.is_number and r.low.is_number:
+                        return reason, self._largest(
+                            self._at(r, k)[0] for k in (sp.floor(peak), sp.ceiling(peak))
                         )
-                    if peak.is_number and r.high - r.low > MAX_LISTED:
-                        beside = (self._at(r, whole(peak))[0] for whole in (sp.floor, sp.ceiling))
-                        return f"largest beside {x} = {to_text(turn)}", self._largest(beside)
                 if [side and side.direction for side in sides] == [-1, 1]:
                     return f"decreasing up to {x} = {to_text(turn)}, then increasing", self._larger_end(r)
             slope, interior = self._slope(r), self._along(r, True)
@@ -169,8 +170,7 @@ class Supremum:
             value = with_closed_forms(
                 law.expectation(self.model.risk if self.model else TAU, TAU), self.inside
             )
-        others = tuple(r for r in self.ranges if r.symbol != x)
-        return None if value is None else replace(self, value=value, ranges=others, law=law)
+        return None if value is None else replace(self, value=value, ranges=self._others(x), law=law)
 
     def _by_pieces(self, r: Ranging) -> bool:
         """Finish with the supremum on each piece of the innermost range, if it has any."""
@@ -178,8 +178,7 @@ class Supremum:
             isinstance(end, sp.Min | sp.Max) and _is_open(r, end) for end in (r.low, r.high)
         ):
             raise Unreachable(f"the law jumps with {r.symbol}, so its range needs one bound on each side")
-        known = self._along(r._replace(low=-sp.oo, high=sp.oo))
-        pieces = self._steps_of(r) or self._residues(r) or cut(r, self._formulas, known)
+        pieces = self._steps_of(r) or remainders(r, self._formulas) or cut(r, self._formulas, self._beside(r))
         if [(piece, put(self._formulas, now)) for piece, now in pieces] == [(r, self._formulas)]:
             return False
         found = []
@@ -188,7 +187,7 @@ class Supremum:
             law = self.law and replace(self.law.subs(now), where=where)
             if value != self.value:  # a branch may have the closed form that the whole lacks
                 value = with_closed_forms(value, where)
-            part = replace(self, value=value, ranges=(piece, *self._others(r)), law=law, steps=[])
+            part = replace(self, value=value, ranges=(piece, *self._others(r.symbol)), law=law, steps=[])
             if member := part._fixed(r.symbol, piece.low) if piece.low == piece.high else part:
                 found.append(member.solve())
         self.inside, self.law = self.where, found[0].law if len(found) == 1 else None
@@ -199,54 +198,23 @@ class Supremum:
 
     def _steps_of(self, r: Ranging) -> list[Piece]:
         """If x acts only through the floor or ceiling of a monotone formula, it becomes that whole number."""
-        x, formulas = r.symbol, self._formulas
+        x, formulas, interior = r.symbol, self._formulas, self._along(r, True)
         for node in () if r.whole else formulas.atoms(sp.floor, sp.ceiling):
-            inner = node.args[0]
-            if inner.free_symbols <= formulas.free_symbols - {T} and not formulas.xreplace(
-                {node: sp.Dummy()}
-            ).has(x):
-                flip = 1 if isinstance(node, sp.floor) else -1  # ceiling(g) is −floor(−g)
-                rising = replace(self, value=flip * inner, law=None, model=None)
-                slope = rising._slope(r)
-                way = _sign(slope, self._along(r, True))
-                if slope is None or not (way and prove_sign(way * slope, self._along(r, True), True)):
-                    continue
+            if formulas.xreplace({node: sp.Dummy()}).has(x) or node.has(T):
+                continue
+            flip = 1 if isinstance(node, sp.floor) else -1  # ceiling(g) is −floor(−g)
+            inner = replace(self, value=flip * node.args[0], law=None, model=None)
+            slope = inner._slope(r)
+            if (
+                slope is not None
+                and (way := _sign(slope, interior))
+                and prove_sign(way * slope, interior, True)
+            ):
                 with suppress(Unreachable):
-                    ends = (r.low, r.high)[::way]
-                    least, most = (rising._at(r, end)[0] for end in ends)
-                    low, high = (
-                        sp.floor(least),
-                        sp.ceiling(most) - 1 if _is_open(r, ends[1]) else sp.floor(most),
-                    )
+                    start, end = (r.low, r.high)[::way]
+                    low, most = sp.floor(inner._at(r, start)[0]), inner._at(r, end)[0]
+                    high = sp.ceiling(most) - 1 if _is_open(r, end) else sp.floor(most)
                     return [(Ranging(x, low, high, low == -sp.oo, high == sp.oo, True), {node: flip * x})]
-        return []
-
-    def _residues(self, r: Ranging) -> list[Piece]:
-        """A whole x as period·x + rest, if that does away with what repeats, such as (−1)^x or floor(x/3)."""
-        x, k, formulas = r.symbol, sp.Dummy(integer=True), self._formulas
-
-        def repeating(expr: sp.Basic) -> int:
-            waves = (node for node in expr.atoms(sp.Pow) if node.base.is_negative)
-            return sum(node.has(x, k) for node in (*waves, *expr.atoms(sp.sin, sp.cos, sp.floor, sp.ceiling)))
-
-        for period in range(2, MAX_PERIOD + 1) if r.whole and repeating(formulas) else ():
-            moved = [
-                formulas.xreplace({x: period * k + rest}).replace(
-                    lambda node: isinstance(node, sp.sin | sp.cos),
-                    lambda node: node.func(node.args[0].expand()),
-                )
-                for rest in range(period)
-            ]
-            if not any(map(repeating, moved)) and r.low.is_number and r.high.is_number:
-                return [
-                    (
-                        r._replace(
-                            low=sp.ceiling((r.low - rest) / period), high=sp.floor((r.high - rest) / period)
-                        ),
-                        dict(zip(formulas, now.xreplace({k: x}), strict=True)),
-                    )
-                    for rest, now in enumerate(moved)
-                ]
         return []
 
     def _by_growth(self, r: Ranging) -> tuple[str, sp.Expr] | None:
@@ -276,8 +244,7 @@ class Supremum:
                 self, value=now[self.value], law=self.law.subs(now), ranges=(hull,), inside=inside
             )
             if found := outer._trend(hull):
-                known = self._along(r._replace(low=-sp.oo, high=sp.oo))
-                best = found.direction * Supremum(found.direction * core, (r,), known).solve().value
+                best = found.direction * Supremum(found.direction * core, (r,), self._beside(r)).solve().value
                 with suppress(Unreachable):
                     value = put(outer.value, {u: best}) if best.has(Sup) else outer._at(hull, best)[0]
                     return f"monotone in {to_text(core)} ({found.reason})", value
@@ -285,13 +252,13 @@ class Supremum:
 
     def _largest(self, values: Iterable[sp.Expr]) -> sp.Expr:
         """Those that need a search are left to be compared when they are evaluated."""
-        searched, known = sp.sift(list(dict.fromkeys(values)), lambda value: value.has(Sup), binary=True)
+        sought, known = sp.sift(list(dict.fromkeys(values)), lambda value: value.has(Sup), binary=True)
         if sp.oo in known:
             return sp.oo
         best = [reduce(lambda a, b: larger(a, b, self.inside), known)] if known else []
-        if not best + searched:
+        if not best + sought:
             raise InputError("the law has no value anywhere in the ranges")
-        return sp.Max(*best, *searched, evaluate=False)
+        return sp.Max(*best, *sought, evaluate=False)
 
     def _trend(self, r: Ranging, *side: sp.Basic) -> Trend | None:
         x, where = r.symbol, self._along(r, True) & Conditions(side)
@@ -372,12 +339,19 @@ def _is_open(r: Ranging, end: sp.Expr) -> bool:
 
 def _at_widest(inner: Ranging, r: Ranging, end: sp.Expr) -> Ranging:
     """The union of the inner ranges as r tends to its end. An end that only approaches its place is open."""
-    widest = inner.subs({r.symbol: end})
-    low, high = (_is_open(r, end) and moving.has(r.symbol) for moving in (inner.low, inner.high))
-    return widest._replace(low_open=inner.low_open or low, high_open=inner.high_open or high)
+    x, widest = r.symbol, inner.subs({r.symbol: end})
+
+    def approaches(moving: sp.Expr, kind: type[sp.Min | sp.Max]) -> bool:
+        bounds = (put(bound, {x: end}) for bound in kind.make_args(moving) if bound.has(x))
+        return _is_open(r, end) and any(bound in kind.make_args(put(moving, {x: end})) for bound in bounds)
+
+    return widest._replace(
+        low_open=inner.low_open or approaches(inner.low, sp.Max),
+        high_open=inner.high_open or approaches(inner.high, sp.Min),
+    )
 
 
-def _searched(value: sp.Expr, r: Ranging) -> sp.Expr:
+def searched(value: sp.Expr, r: Ranging) -> sp.Expr:
     """The Sup node. A function that may jump is given no value at an open end."""
     x = r.symbol
     if r.whole:

@@ -66,7 +66,11 @@ def _numbers(bound: Bound, solution: Solution, digits: int) -> dict[str, str]:
     for name in ("linear_risk",) if bound.family.bounded else ("linear_risk", "oracle_risk", "rho_star"):
         try:
             with time_limit(SECONDS):
-                numbers[name] = evaluate(bound.formula(name), {}, digits).text
+                value = evaluate(bound.formula(name), {}, digits)
+            numbers[name] = value.text
+            if not value.certified:
+                also = ", and so is rho" if name == "linear_risk" else ""
+                print(f"symgm: {name} is an estimate{also}", file=sys.stderr)
         except Unreachable as error:
             print(f"symgm: no {name}: {error}", file=sys.stderr)
     if "linear_risk" in numbers and solution.low > 0:
@@ -97,7 +101,9 @@ def risk_plot(solution: Solution) -> Plot:
     """The minimax rule's risk across the class, with the least favorable members and their weights."""
     profiles = list(solution.profiles())
     if not profiles:
-        raise InputError("the picture needs a term of the class in which exactly one parameter ranges")
+        raise InputError(
+            "the picture needs a term of the class that moves smoothly with exactly one parameter"
+        )
     names = list(dict.fromkeys(f"${to_latex(profile.parameter)}$" for profile in profiles))
     curves = [
         Curve(

@@ -33,6 +33,8 @@ BEST = [
     (f"(1 - {STEPS})*Point(1) + {STEPS}*Point(5)", "0<=w<=3", "Point(1)/2 + Point(5)/2"),
     ("Point(1)/2 + Between(1, floor(t))/2", "1<=t<4", "Point(1)/2 + Point(3)/2"),
     ("Point(floor(a) + b)", "0<=a<=b<3", "Point(5)"),
+    ("Point(floor(a) + b)", "0<=a<=2, a<=b<3", "Point(5)"),
+    ("Point(sqrt(t))", "t<=4", "Point(2)"),
     ("Point(n + b)", "1<=n<=b<3, n integer", "Point(5)"),
     ("Point(3 + x*(2*floor(y) + 1))", "0<=x<=1, -1<=y<=0", "Point(4)"),
     ("Point(2 + cos(pi*n))", "0<=n<=5, n integer", "Point(3)"),
@@ -88,6 +90,22 @@ def test_an_end_that_is_a_symbol(law, over, risks):
     formula = parse(to_text(derive(law, over).linear_risk)).expr
     for end, risk in zip((4, 5, 6, 7), risks, strict=True):
         assert compare(formula, sp.Rational(risk), {symbol("B"): sp.Rational(end, 2)}, 15).sign == 0
+
+
+def test_a_formula_that_is_finite_at_an_open_end_need_not_be_the_limit_there():
+    """As the degrees of freedom tend to 0, τ tends to ∞, though the closed form has them as a factor."""
+    assert evaluate(derive("StudentMixing(m, 1)", "0<m<=3").oracle_risk, {}, 5).text == "1.0000"
+
+
+def test_a_step_is_named_by_a_value_that_is_on_it():
+    [member] = minimax_solution("Point(ceiling(t))", "0<t<2").least_favorable
+    assert 1 < member.at[symbol("t")] < 2
+
+
+def test_the_worst_case_leaves_out_an_open_end():
+    """At B = 1 the class would hold τ = 3 too, and the ratio would be 8/5."""
+    bound = derive("Point(0)/2 + Point(4 - ceiling(t))/2", "B<=t<=3", "1<B<=3")
+    assert evaluate(bound.worst.value, {}, 5).text == "1.5000"
 
 
 def solved_as(monkeypatch, **fields):
