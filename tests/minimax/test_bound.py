@@ -50,7 +50,8 @@ def test_recorded_laws(case):
         ("StudentMixing(m, 1)", "4<=m<oo", "2", "2*exp(2)*expint(2, 2)", "convex order of 1/tau"),
         ("Poisson(x*(2-x))", "0<x<2", "1", "exp(-1)", "increasing up to x = 1"),
         ("Point(x^2)", "-2<x<1", "4", "4/5", "decreasing up to x = 0"),
-        ("Point(n*(7-n))", "1<=n<7, n integer", "12", "12/13", "each n"),
+        ("Point(n*(7-n))", "1<=n<7, n integer", "12", "12/13", "increasing up to n = 7/2"),
+        ("Point(n*(7-n)^2)", "1<=n<=9, n integer", "50", "50/51", "each n"),
         ("Transform(1/(1 + s)^k, s)", "0<k<=1", "1", "1 - exp(1)*expint(1, 1)", "Laplace transforms"),
         # The mean is largest at one end, and the oracle risk at the other.
         ("(1-w)*Point(1) + w*(0.9*Point(0) + 0.1*Point(50))", "0<=w<=1", "5", "1/2", "derivative"),
