@@ -37,7 +37,7 @@ from symgm.laws.order import Trend, rates_of, trend
 from symgm.minimax.ends import Approach
 from symgm.minimax.model import Model
 from symgm.numeric.compile import is_costly
-from symgm.numeric.evaluate import ball_at
+from symgm.numeric.evaluate import ball_at, compare
 from symgm.numeric.sampling import agree, sample_points
 from symgm.symbolic.limits import limit
 from symgm.symbolic.polynomials import factors
@@ -192,7 +192,11 @@ class Supremum:
                 found.append(member.solve())
         self.inside, self.law = self.where, found[0].law if len(found) == 1 else None
         self.steps += found[0].steps if len(found) == 1 else []
-        largest = self._largest(tidy(x.value, self.where) if not x.value.has(Sup) else x.value for x in found)
+        values = (x.value for x in found)
+        largest = self._largest(
+            value if value.has(Sup) else tidy(with_closed_forms(value, self.where), self.where)
+            for value in values
+        )
         self._record(self.ranges, f"piece by piece in {r.symbol}", largest)
         return True
 
@@ -255,10 +259,16 @@ class Supremum:
         sought, known = sp.sift(list(dict.fromkeys(values)), lambda value: value.has(Sup), binary=True)
         if sp.oo in known:
             return sp.oo
-        best = [reduce(lambda a, b: larger(a, b, self.inside), known)] if known else []
+        best = [reduce(self._larger, known)] if known else []
         if not best + sought:
             raise InputError("the law has no value anywhere in the ranges")
         return sp.Max(*best, *sought, evaluate=False)
+
+    def _larger(self, a: sp.Expr, b: sp.Expr) -> sp.Expr:
+        """Integrals that seem equal are both kept, since more digits would cost much and settle nothing."""
+        if not (a - b).free_symbols and is_costly(a - b) and not compare(a, b, {}, 20).sign:
+            return sp.Max(a, b, evaluate=False)
+        return larger(a, b, self.inside)
 
     def _trend(self, r: Ranging, *side: sp.Basic) -> Trend | None:
         x, where = r.symbol, self._along(r, True) & Conditions(side)

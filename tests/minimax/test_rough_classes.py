@@ -25,6 +25,7 @@ BEST = [
     ("Point(2 - sign(t) + t/2)", "0<=t<=1", "Point(2)"),
     ("Point(Piecewise((t, t<1), (t/4, True)))", "0<t<=2", "Point(1)"),
     ("Point(Piecewise((7, Eq(t, 1)), (t, True)))", "0<=t<=2", "Point(7)"),
+    ("Gamma(1, Piecewise((t, t<=2), (t - 3/2, True)))", "1<=t<=3", "Exponential(2)"),
     ("Point(2 + atan(1/t))", "-1<=t<=1", "Point(2 + pi/2)"),
     ("Point(2 + atan(1/(a - b)))", "0<=a<=3, 1<=b<=2", "Point(2 + pi/2)"),
     ("Exponential(2 + atan(tan(t)))", "0<=t<=3", "Exponential(2 + pi/2)"),
