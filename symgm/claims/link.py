@@ -29,7 +29,7 @@ from symgm.numeric.evaluate import (
 from symgm.numeric.exact import Point
 from symgm.numeric.precision import bits_for, working_precision
 from symgm.symbolic.closed import with_closed_forms
-from symgm.symbolic.poles import has_other_poles
+from symgm.symbolic.domains import has_other_poles
 from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.symbolic.signs import SIGNS
 

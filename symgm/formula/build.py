@@ -11,8 +11,8 @@ from gmpy2 import mpz
 from sympy.logic.boolalg import Boolean
 
 from symgm.errors import InputError
-from symgm.formula.functions import ALIASES, BINDERS, FUNCTIONS, Expectation
-from symgm.formula.literal import divide, literal, piecewise, power
+from symgm.formula.functions import ALIASES, BINDERS, FUNCTIONS, Expectation, Piecewise
+from symgm.formula.literal import divide, literal, power
 from symgm.formula.names import symbol
 from symgm.formula.rewrite import MAX_EXACT_DIGITS, TOO_LARGE, relation
 
@@ -144,4 +144,4 @@ def _piecewise(args: Sequence[Any]) -> sp.Expr:
     _expect("Piecewise", args, [sp.Tuple] * max(len(args), 1), usage)
     for pair in args:
         _expect("Piecewise", pair, [sp.Expr, Boolean], usage)
-    return piecewise(*args)
+    return Piecewise(*args)

@@ -7,8 +7,8 @@ from itertools import combinations
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from symgm.formula.functions import JUMPS, bound_variables
-from symgm.formula.literal import piecewise, put, simplified
+from symgm.formula.functions import JUMPS, Piecewise, bound_variables
+from symgm.formula.literal import put, simplified
 from symgm.formula.rewrite import relation
 
 
@@ -57,7 +57,7 @@ def _branchwise(expr: sp.Basic, x: sp.Symbol) -> sp.Basic:
     if isinstance(expr, sp.Min | sp.Max):
         first, rest = expr.args[0], expr.func(*expr.args[1:], evaluate=False)
         wins = relation(first, ">" if isinstance(expr, sp.Max) else "<", rest)
-        return piecewise((_branchwise(first, x), wins), (_branchwise(rest, x), sp.true))
+        return Piecewise((_branchwise(first, x), wins), (_branchwise(rest, x), sp.true))
     return put(expr, {arg: _branchwise(arg, x) for arg in expr.args if arg not in bound_variables(expr)})
 
 

@@ -7,7 +7,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symgm.formula.functions import FUNCTIONS, NAMES, bound_variables
-from symgm.formula.literal import literal, simplified, where_defined
+from symgm.formula.literal import literal, simplified
 from symgm.formula.rewrite import RELATIONS, relation
 
 # What a function needs of its last argument. A risk's ball must let a noncentrality reach just below 0.
@@ -30,7 +30,7 @@ def domain_of(expr: sp.Basic) -> tuple[Boolean, ...]:
 
     These conditions hold wherever it has a value. What only one branch of a Piecewise needs is left out.
     """
-    return tuple(need for need in _needs(expr) if not _is_finiteness(need))
+    return tuple(need for need in needs_of(expr) if not _is_finiteness(need))
 
 
 def lost_needs(expr: sp.Basic) -> Iterator[Boolean]:
@@ -39,16 +39,16 @@ def lost_needs(expr: sp.Basic) -> Iterator[Boolean]:
         if isinstance(node, sp.Expr) and node.args:
             before = literal(node.func, [simplified(arg) for arg in node.args])
             if before != (after := simplified(node)):
-                yield from (need for need in _needs(before) if need not in _needs(after))
+                yield from (need for need in needs_of(before) if need not in needs_of(after))
 
 
-def keeping_domain(value: sp.Expr, written: sp.Basic, bound: Set[sp.Symbol]) -> sp.Expr:
-    """The value that was worked out from a formula, but only where its parts without `bound` have values."""
-    if isinstance(written, sp.Expr) and is_partial(written) and not written.free_symbols & bound:
-        return value if value.has(written) and not value.has(sp.Piecewise) else where_defined(value, written)
-    for arg in written.args if not isinstance(written, sp.Piecewise) else ():
-        value = keeping_domain(value, arg, {*bound, *bound_variables(written)})
-    return value
+def partial_parts(expr: sp.Basic, bound: Set[sp.Symbol]) -> Iterator[sp.Expr]:
+    """The largest parts without the variables `bound` that may lack a value, apart from those in branches."""
+    if is_partial(expr) and not expr.free_symbols & bound:
+        yield expr
+    elif not isinstance(expr, sp.Piecewise):
+        for arg in expr.args:
+            yield from partial_parts(arg, {*bound, *bound_variables(expr)})
 
 
 def is_partial(node: sp.Basic) -> bool:
@@ -72,12 +72,12 @@ def margin_of(node: sp.Basic) -> sp.Expr | None:
 
 
 @lru_cache(maxsize=4096)
-def _needs(expr: sp.Basic) -> tuple[Boolean, ...]:
-    """The needs. One that no simple condition expresses says that a part is finite."""
+def needs_of(expr: sp.Basic) -> tuple[Boolean, ...]:
+    """All that the formula needs of its free symbols. What no simple condition states is |part| < ∞."""
     if isinstance(expr, sp.Piecewise):
         return (_finite(expr),) if is_partial(expr) else ()
     bound = set(bound_variables(expr))
-    inner_needs = (need for arg in expr.args for need in _needs(arg) if not need.free_symbols & bound)
+    inner_needs = (need for arg in expr.args for need in needs_of(arg) if not need.free_symbols & bound)
     return tuple(dict.fromkeys([*inner_needs, *_own_needs(expr)]))
 
 

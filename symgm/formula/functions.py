@@ -10,6 +10,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core import evalf
 from sympy.core.function import ArgumentIndexError
 from sympy.core.relational import Relational
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from symgm.formula import risks
 
@@ -47,6 +48,27 @@ class acot(sp.acot):
     @classmethod
     def eval(cls, x: sp.Expr) -> sp.Expr | None:
         return sp.acot.eval(x) if x.is_Number else None
+
+
+class Branch(ExprCondPair):
+    """One value of a Piecewise, and its condition, which stays as it is."""
+
+    def __new__(cls, value: Any, condition: Any) -> "Branch":
+        return sp.Basic.__new__(cls, sp.S(value), sp.S(condition))
+
+
+class Piecewise(sp.Piecewise):
+    """A Piecewise that drops only the branches that cannot apply, whenever it is built or rebuilt.
+
+    SymPy's own decides conditions in floating point, and moves them out of integrals.
+    """
+
+    def __new__(cls, *pairs: Any, **_: Any) -> sp.Expr:
+        branches = [Branch(*pair) for pair in pairs if sp.S(pair[1]) is not sp.false]
+        branches = branches[: next((i + 1 for i, x in enumerate(branches) if x.cond is sp.true), None)]
+        if not branches or branches[0].cond is sp.true:
+            return branches[0].expr if branches else sp.nan
+        return sp.Basic.__new__(cls, *branches)
 
 
 class _Binder(ExprWithLimits):
@@ -101,9 +123,11 @@ class DerivativeAt(_Binder):
         return Sup(self.as_derivative(), (x, at, at))
 
 
-OWN_CLASSES = {sp.Integral: Integral, sp.Sum: Sum, sp.Product: Product, sp.acot: acot}
+OWN_CLASSES = {own.__bases__[-1]: own for own in (Integral, Sum, Product, Piecewise, Branch, acot)}
 # SymPy's `evalf` finds its method by the exact class.
-evalf.evalf_table.update({own: evalf.evalf_table[x] for x, own in OWN_CLASSES.items() if x is not sp.acot})
+evalf.evalf_table.update(
+    {own: evalf.evalf_table[x] for x, own in OWN_CLASSES.items() if x in evalf.evalf_table}
+)
 
 
 def without_open_ends(node: Sup | Argmax) -> tuple[sp.Expr, bool, bool]:

@@ -13,16 +13,15 @@ from typing import Any
 
 import sympy as sp
 from sympy.core.relational import Relational
-from sympy.functions.elementary.piecewise import ExprCondPair
 
-from symgm.formula.functions import NAMES, OWN_CLASSES, DerivativeAt, bound_variables
+from symgm.formula.functions import NAMES, OWN_CLASSES, DerivativeAt, Piecewise, bound_variables
 from symgm.formula.rewrite import MAX_REWRITTEN_BITS, SMALL, bit_size, rewritten
 
 Values = Mapping[sp.Basic, sp.Basic]
 Make = Callable[[Any, Sequence[Any]], sp.Basic]
 
 _CANONICAL = cmp_to_key(sp.Basic.compare)  # SymPy's order, so that a plain formula equals its simplified form
-_CONDITIONAL = (sp.Piecewise, ExprCondPair, Relational, sp.And, sp.Or, sp.Not)
+_CONDITIONS = (Relational, sp.And, sp.Or, sp.Not)
 
 
 def literal(kind: Any, args: Sequence[Any]) -> sp.Basic:
@@ -31,8 +30,8 @@ def literal(kind: Any, args: Sequence[Any]) -> sp.Basic:
         return _joined(kind, args)
     if kind is sp.Pow:
         return power(*args)
-    if issubclass(kind, _CONDITIONAL):
-        return _conditional(kind, args)
+    if issubclass(kind, _CONDITIONS):
+        return _condition(kind, args)
     kind = OWN_CLASSES.get(kind, kind)
     if kind in NAMES and all(x.is_Rational for x in args) and (value := rewritten(kind, args)).is_Rational:
         return value
@@ -68,11 +67,7 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
 
 def provided(value: sp.Expr, needs: Sequence[sp.Basic]) -> sp.Expr:
     """The formula that has this value where the conditions hold, and none elsewhere."""
-    return piecewise((value, literal(sp.And, needs)))
-
-
-def piecewise(*branches: tuple[sp.Expr, sp.Basic]) -> sp.Expr:
-    return literal(sp.Piecewise, [literal(ExprCondPair, branch) for branch in branches])
+    return Piecewise((value, literal(sp.And, needs)))
 
 
 def where_defined(value: sp.Expr, part: sp.Expr) -> sp.Expr:
@@ -89,8 +84,8 @@ def _joined(kind: Any, args: Sequence[sp.Expr]) -> sp.Expr:
     return kind._from_args(others if number is kind.identity else [number, *others])
 
 
-def _conditional(kind: Any, args: Sequence[Any]) -> sp.Basic:
-    """SymPy's own constructors decide conditions in floating point, and move them out of integrals."""
+def _condition(kind: Any, args: Sequence[Any]) -> sp.Basic:
+    """SymPy's own constructors decide conditions in floating point."""
     if issubclass(kind, Relational):
         return kind(*args, evaluate=all(x.is_Number and x is not sp.nan for x in args))
     if kind is sp.Not and args[0] in (sp.true, sp.false):
@@ -102,11 +97,6 @@ def _conditional(kind: Any, args: Sequence[Any]) -> sp.Basic:
         node = sp.Basic.__new__(kind, *args)
         node._argset = frozenset(args)
         return node
-    if kind is sp.Piecewise:
-        args = [pair for pair in args if pair.cond is not sp.false]
-        args = args[: next((i + 1 for i, pair in enumerate(args) if pair.cond is sp.true), None)]
-        if not args or args[0].cond is sp.true:
-            return args[0].expr if args else sp.nan
     return sp.Basic.__new__(kind, *args)
 
 
@@ -155,6 +145,27 @@ def put(expr: sp.Basic, values: Values) -> sp.Basic:
     return replaced(expr, values, rewritten)
 
 
+@lru_cache(maxsize=1024)
+def collected(expr: sp.Basic) -> sp.Basic:
+    """The formula with the like terms of its polynomial parts collected, which loses no part of a domain.
+
+    Interval arithmetic cannot see that x − x is 0.
+    """
+    if not expr.args or _is_polynomial(expr):
+        return simplified(expr)
+    args = [collected(arg) for arg in expr.args]
+    if expr.is_Relational and args[0] == args[1] and _is_polynomial(args[0]):
+        args = [sp.S.Zero, sp.S.Zero]
+    return expr if tuple(args) == expr.args else literal(expr.func, args)
+
+
+def _is_polynomial(expr: sp.Basic) -> bool:
+    is_natural_power = expr.is_Pow and expr.exp.is_Integer and expr.exp >= 0
+    if expr.is_Add or expr.is_Mul or is_natural_power:
+        return all(map(_is_polynomial, expr.args))
+    return bool(expr.is_Symbol or expr.is_Rational)
+
+
 def folded(expr: sp.Expr) -> sp.Expr:
     """The formula as one Piecewise, if it has any outside its integrals, sums and the like."""
     masks = {node: sp.Dummy(real=True) for node in sp.preorder_traversal(expr) if bound_variables(node)}
@@ -167,4 +178,6 @@ def simplified(expr: sp.Basic) -> sp.Basic:
     if not expr.args:
         return expr
     args = [simplified(arg) for arg in expr.args]
-    return (literal if isinstance(expr, (*_CONDITIONAL, sp.Derivative)) else rewritten)(expr.func, args)
+    return (
+        literal if isinstance(expr, (*_CONDITIONS, sp.Piecewise, sp.Tuple, sp.Derivative)) else rewritten
+    )(expr.func, args)

@@ -8,9 +8,8 @@ import sympy as sp
 
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions, apart_from
-from symgm.formula.domain import keeping_domain
-from symgm.formula.functions import divergent_parts
-from symgm.formula.literal import add, multiply, piecewise, put, simplified, where_defined
+from symgm.formula.functions import Piecewise, divergent_parts
+from symgm.formula.literal import add, multiply, put, simplified, where_defined
 from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
 from symgm.laws.law import Atom, Law, Part
@@ -113,8 +112,8 @@ def _iterated(
 def _weighted(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, closed: bool) -> sp.Expr:
     """One part's share of the mean. A part that has no weight has none, whatever f is there."""
     value = part.expectation(f, tau, where)
-    if not isinstance(part, Atom):
-        value = keeping_domain(with_closed_forms(value, where) if closed else value, f, {tau})
+    if closed and not isinstance(part, Atom):
+        value = with_closed_forms(value, where)
     if simplified(value).has(sp.nan, sp.zoo, sp.I) and 0 in signs(part.weight, where):
-        return piecewise((sp.S.Zero, relation(part.weight, "=", sp.S.Zero)), (value, sp.true))
+        return Piecewise((sp.S.Zero, relation(part.weight, "=", sp.S.Zero)), (value, sp.true))
     return multiply(part.weight, value)

@@ -16,7 +16,7 @@ from flint import arb, ctx, fmpq
 from symgm.errors import Divergent, OnlyEstimated, OutOfTime, Undefined, Unreachable
 from symgm.formula.derivatives import between_kinks, differentiated, kinks_in
 from symgm.formula.functions import JUMPS, KINKS, Argmax, DerivativeAt, Sup, without_open_ends
-from symgm.formula.literal import literal, multiply, negative, replaced
+from symgm.formula.literal import collected, literal, multiply, negative, replaced
 from symgm.numeric.analysis.adaptive import Blurred
 from symgm.numeric.analysis.algebra import Inconclusive
 from symgm.numeric.analysis.constants import (
@@ -63,7 +63,7 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
     if isinstance(node, DerivativeAt):
         x, at, _ = node.limits[0]
         return _derivative(node.as_derivative(), {**point, x: point[at] if at in point else ball(at, point)})
-    *inner, limits = node.limits
+    *inner, limits = getattr(node, "limits", [()])
     name = type(node).__name__
     if len(limits) != 3 or name not in _METHODS:
         raise Unreachable(f"this {name} has no numerical value")
@@ -73,12 +73,12 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
     expr = node.func(node.function, *inner) if inner else node.function
     if isinstance(node, Sup | Argmax) and not (f := without_open_ends(node)[0]).has(*JUMPS):
         expr = expr if is_costly(f) else f  # the ends do not matter to a continuous function
-    x, low, high = limits
+    expr, (x, low, high) = collected(expr), limits
     if x in point:  # the name is also free, in a limit
         x = sp.Dummy(x.name, real=True)
         expr = replaced(expr, {limits[0]: x})
     if name not in ("Sum", "Product"):
-        expr = _written_out(expr, x, point, SHORT_SUM)
+        expr = collected(_written_out(expr, x, point, SHORT_SUM))
     if name == "Integral":  # so that the derivatives' kinks are found
         expr = differentiated(expr)
     try:
@@ -97,7 +97,9 @@ def _derivative(node: sp.Derivative, point: Balls) -> arb:
     """The rules, Leibniz's too, hold if their result converges on a ball around the point, with no kink."""
     if not ball(node.expr, point).is_finite():
         return NAN
-    around = {**point, **{x: point[x] + arb(0, arb(2) ** -ctx.prec) for x in node.variables if x in point}}
+    if not point.keys() >= set(node.variables):  # the function does not hold them all
+        return arb(0)
+    around = {**point, **{x: point[x] + arb(0, arb(2) ** -ctx.prec) for x in node.variables}}
     rule = node.expr
     try:
         for x, order in node.variable_count:

@@ -25,7 +25,7 @@ def is_enclosed(node: sp.Basic) -> bool:
     """Whether the node is evaluated as a whole, from the values of its free symbols."""
     if isinstance(node, sp.Derivative):
         return differentiated(node).has(sp.Derivative) or is_costly(differentiated(node))
-    return isinstance(node, ExprWithLimits) or hasattr(node, "enclose")
+    return isinstance(node, ExprWithLimits | sp.Limit) or hasattr(node, "enclose")
 
 
 @lru_cache(maxsize=4096)

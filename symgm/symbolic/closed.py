@@ -12,8 +12,7 @@ import sympy as sp
 from sympy.polys.polyerrors import BasePolynomialError
 
 from symgm.errors import Unreachable
-from symgm.formula.conditions import Conditions, apart_from
-from symgm.formula.domain import domain_of, lost_needs
+from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Argmax, DerivativeAt, Sup
 from symgm.formula.literal import literal, put, renamed, simplified
 from symgm.formula.rewrite import SMALL, is_huge_power, raised, relation
@@ -22,12 +21,12 @@ from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.numeric.evaluate import approximate
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.sampling import agree, sample_points
+from symgm.symbolic.domains import keeping_domain, keeps_domain
 from symgm.symbolic.polynomials import as_power, joined
 from symgm.symbolic.rules.cases import Case, as_piecewise, cases
-from symgm.symbolic.rules.problem import NoRule, fresh_symbol, is_closed, within
+from symgm.symbolic.rules.problem import NoRule, fresh_symbol, is_closed
 from symgm.symbolic.rules.search import Closed, outermost
 from symgm.symbolic.rules.values import INFINITE
-from symgm.symbolic.signs import follows
 from symgm.symbolic.steps import Step
 from symgm.symbolic.tidy import GAMMA_LIKE, tidy
 from symgm.workers import time_limit
@@ -88,7 +87,7 @@ def with_closed_forms(expr: sp.Basic, where: Conditions) -> sp.Basic:
 
     if isinstance(expr, sp.Integral | sp.Sum):
         found = closed_form(expr, where, sympy=False)
-        return expr if found is None else found.expr
+        return expr if found is None else keeping_domain(found.expr, expr.function, expr.variables[0], where)
     if isinstance(expr, DerivativeAt):
         x, at, _ = expr.limits[0]
         for function in (with_closed_forms(expr.function, neighbourhood(where, x, at)), expr.function):
@@ -99,18 +98,6 @@ def with_closed_forms(expr: sp.Basic, where: Conditions) -> sp.Basic:
     if is_enclosed(expr) or not is_costly(expr):
         return expr
     return literal(expr.func, [with_closed_forms(arg, where) for arg in expr.args])
-
-
-def keeps_domain(node: sp.Basic, where: Conditions) -> bool:
-    """Whether what is bound in a written formula has a value wherever it has one in the simplified form."""
-    for x, low, high in node.limits if isinstance(node, sp.Integral | sp.Sum) else ():
-        inside = apart_from(where, {x}) & within(
-            isinstance(node, sp.Sum), (x, simplified(low), simplified(high))
-        )
-        inside &= Conditions(domain=domain_of(simplified(node.function)))
-        lost = (need for need in lost_needs(node.function) if x in need.free_symbols)
-        return all(follows(need, inside) for need in lost) and keeps_domain(node.function, inside)
-    return all(keeps_domain(arg, where) for arg in node.args)
 
 
 def _joined_powers(node: sp.Expr) -> sp.Expr:

@@ -15,13 +15,12 @@ from symgm.errors import Divergent, Undefined, Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import between_kinks, kinks_in
 from symgm.formula.domain import domain_of
-from symgm.formula.functions import DerivativeAt, bound_variables
+from symgm.formula.functions import DerivativeAt, Piecewise, bound_variables
 from symgm.formula.literal import (
     add,
     divide,
     literal,
     negative,
-    piecewise,
     replaced,
     simplified,
     where_defined,
@@ -114,4 +113,4 @@ def _with_special_points(
             without.append(relation(gap, "!=", sp.S.Zero))
         else:
             branches.append((value, is_zero))
-    return piecewise(*branches, (rule, literal(sp.And, without)))
+    return Piecewise(*branches, (rule, literal(sp.And, without)))

@@ -12,17 +12,17 @@ from flint import arb, ctx
 from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import differentiated
-from symgm.formula.domain import keeping_domain, lost_needs
-from symgm.formula.functions import JUMPS
-from symgm.formula.literal import piecewise, replaced, simplified
+from symgm.formula.domain import lost_needs
+from symgm.formula.functions import JUMPS, Piecewise
+from symgm.formula.literal import replaced, simplified
 from symgm.formula.rewrite import relation
 from symgm.numeric.analysis.constants import ball, rationals, reach
 from symgm.numeric.evaluate import compare
 from symgm.numeric.precision import mark_estimated, working_precision
 from symgm.numeric.sampling import allows, sample_points
 from symgm.symbolic.approach import SECONDS, Approach
+from symgm.symbolic.domains import follows, keeping_domain
 from symgm.symbolic.prove import prove_zero
-from symgm.symbolic.signs import follows
 from symgm.workers import time_limit
 
 NEAR = sp.Rational(1, 10**6)
@@ -74,8 +74,8 @@ def limit_value(node: "PointwiseLimit", where: Conditions) -> sp.Expr:
     )
     if (found := None if is_doubtful else _by_rule(node, where)) is not None:
         if isinstance(found, sp.Piecewise):  # whose cases may leave some out
-            found = piecewise(*(pair.args for pair in found.args), (node, sp.true))
-        return keeping_domain(found, function, {x})
+            found = Piecewise(*(pair.args for pair in found.args), (node, sp.true))
+        return keeping_domain(found, function, x, where)
     if to == sp.oo and isinstance(function, sp.Sum | sp.Product | sp.Integral):
         [(k, low, high)] = function.limits
         if high == x and x not in (endless := function.func(function.function, (k, low, to))).free_symbols:
@@ -89,7 +89,7 @@ def _near(x: sp.Symbol, to: sp.Expr, side: str) -> Conditions:
     if to.is_infinite:
         return Conditions((relation(x, ">" if to > 0 else "<", sp.sign(to) / NEAR),))
     step = NEAR * (abs(to) if to.is_Rational and to != 0 else 1)
-    low, high = to - step * (side != "+"), to + step * (side != "-")
+    low, high = to - step * int(side != "+"), to + step * int(side != "-")
     return Conditions((relation(x, ">", low), relation(x, "<", high), relation(x, "!=", to)))
 
 
@@ -183,7 +183,7 @@ class PointwiseLimit(sp.Limit):
         if len(values) == len(point):
             fixed = replaced(self, values)
             if (found := _by_rule(fixed, Conditions())) is not None:
-                return ball(keeping_domain(found, fixed.args[0], {x}), {})
+                return ball(keeping_domain(found, fixed.args[0], x, Conditions()), {})
         # No sample shows where a wave, a jump or an iterated logarithm ends up.
         slow = (inner for outer in function.atoms(sp.log) for inner in outer.args[0].atoms(sp.log))
         if any(node.has(x) for node in (*function.atoms(*_ERRATIC), *slow)):

@@ -40,19 +40,6 @@ def is_positive(expr: sp.Expr, where: Conditions) -> bool:
     return signs(expr, where) == POSITIVE
 
 
-def follows(need: sp.Basic, where: Conditions) -> bool:
-    """Whether one of the needs that `domain_of` and `lost_needs` give was shown to hold."""
-    if isinstance(need, sp.Or):
-        return any(follows(part, where) for part in need.args)
-    if isinstance(need.rhs, sp.floor):
-        return is_whole(need.lhs, where)
-    if need.rhs is sp.oo and (part := need.lhs.args[0]).is_Pow:
-        return 0 not in signs(part.base, where) or -1 not in signs(part.exp, where)
-    if need.rhs is sp.oo:
-        return isinstance(part, sp.Function) and 0 not in signs(part, where)  # known only where it is finite
-    return signs(need.lhs - need.rhs, where) <= SIGNS[need.rel_op]
-
-
 def is_whole(expr: sp.Expr, where: Conditions) -> bool:
     """Whether `expr` was shown to be an integer."""
     if expr.is_Add or expr.is_Mul:

@@ -11,14 +11,14 @@ import sympy as sp
 
 from symgm.formula.build import BINDERS, LOGIC, OTHER_CALLS
 from symgm.formula.derivatives import differentiated
-from symgm.formula.domain import keeping_domain
+from symgm.formula.domain import is_partial
 from symgm.formula.functions import ALIASES, FUNCTIONS, DerivativeAt
 from symgm.formula.latex.atoms import read_atom
 from symgm.formula.latex.calculus import OPERATOR_SIGNS
 from symgm.formula.latex.names import COUNTERS, GREEK, LETTERS, is_letter, is_order, read_name
 from symgm.formula.latex.numbers import check_adjacent, digits
 from symgm.formula.latex.tokens import CLOSING, Token
-from symgm.formula.literal import add, divide, literal, multiply, negative, power, replaced
+from symgm.formula.literal import add, divide, literal, multiply, negative, power, replaced, where_defined
 from symgm.formula.names import symbol
 
 if TYPE_CHECKING:
@@ -90,7 +90,9 @@ def _derivative(make: Make, order: int, at: sp.Expr) -> sp.Expr:
         return literal(sp.Derivative, [replaced(function, {x: at}), (at, order)])
     rule = differentiated(sp.Derivative(function, (x, order)))
     if function.args == (x,) and not rule.has(sp.Derivative):
-        return replaced(keeping_domain(rule, function, set()), {x: at})
+        return replaced(
+            rule if rule.has(function) or not is_partial(function) else where_defined(rule, function), {x: at}
+        )
     return DerivativeAt(function, (x, at, order))
 
 

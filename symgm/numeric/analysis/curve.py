@@ -158,6 +158,8 @@ class _Outline:
         if terms is None or any(True for _ in lost_needs(node)):
             return None
         rest = sp.Add(*(term * self.offset**k for k, term in enumerate(terms) if k))
+        if rest == 0:
+            return None
         if is_circular:
             return node.func(terms[0] + rest)
         return rest if is_zero(terms[0]) else terms[0] + rest if len(terms) == 2 else None
