@@ -151,11 +151,9 @@ def collected(expr: sp.Basic) -> sp.Basic:
 
     Interval arithmetic cannot see that x − x is 0.
     """
-    if not expr.args or _is_polynomial(expr):
+    if not expr.args or all(map(_is_polynomial, expr.args if expr.is_Relational else [expr])):
         return simplified(expr)
     args = [collected(arg) for arg in expr.args]
-    if expr.is_Relational and args[0] == args[1] and _is_polynomial(args[0]):
-        args = [sp.S.Zero, sp.S.Zero]
     return expr if tuple(args) == expr.args else literal(expr.func, args)
 
 
@@ -178,6 +176,8 @@ def simplified(expr: sp.Basic) -> sp.Basic:
     if not expr.args:
         return expr
     args = [simplified(arg) for arg in expr.args]
+    if expr.is_Relational and args[0] == args[1]:
+        args = [sp.S.Zero, sp.S.Zero]
     return (
         literal if isinstance(expr, (*_CONDITIONS, sp.Piecewise, sp.Tuple, sp.Derivative)) else rewritten
     )(expr.func, args)

@@ -32,6 +32,7 @@ from symgm.formula.text import to_text
 from symgm.laws.expect import Variables, expectation, random_variables
 from symgm.laws.law import fresh
 from symgm.laws.needs import gap_of
+from symgm.numeric.calculus import written_out
 from symgm.numeric.compile import is_costly
 from symgm.symbolic.derivatives import derivative_value, neighbourhood
 from symgm.symbolic.limits import PointwiseLimit, SequenceLimit, limit_value
@@ -39,6 +40,7 @@ from symgm.symbolic.prove import prove_sign
 from symgm.symbolic.rules.problem import symbols_of, within
 from symgm.symbolic.signs import signs
 
+FEW_TERMS = 30  # of a sum that is differentiated, or taken to its limit, term by term
 Resolvable = TypeVar("Resolvable", Formula, Chain)
 
 
@@ -162,6 +164,7 @@ class _Scope:
             beside = relation(own, ">" if to > 0 else "<", sp.S.Zero)
         near = Conditions((beside,), frozenset([own] if is_whole and to.is_infinite else []))
         function = scope._within(near, approaching=self.approaching | {own}).resolved(function)
+        function = written_out(function, own, {}, FEW_TERMS)
         pointwise = (SequenceLimit if near.integers else PointwiseLimit)(function, own, to, side)
         return limit_value(pointwise, self.where) if self.closing else pointwise
 
@@ -174,7 +177,7 @@ class _Scope:
         if x in self.variables:  # an inner E[…] averages over it afresh
             means = {mean: self.resolved(mean) for mean in node.function.atoms(Expectation)}
             node = node.func(replaced(node.function, means), *node.limits)
-        resolved = DerivativeAt(scope.resolved(node.function), (own, at, order))
+        resolved = DerivativeAt(written_out(scope.resolved(node.function), own, {}, FEW_TERMS), (own, at, order))
         return resolved if is_costly(resolved.function) else derivative_value(resolved, self.where)
 
     def _expectation(self, f: sp.Expr) -> sp.Expr:

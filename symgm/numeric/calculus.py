@@ -78,7 +78,7 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
         x = sp.Dummy(x.name, real=True)
         expr = replaced(expr, {limits[0]: x})
     if name not in ("Sum", "Product"):
-        expr = collected(_written_out(expr, x, point, SHORT_SUM))
+        expr = collected(written_out(expr, x, point))
     if name == "Integral":  # so that the derivatives' kinks are found
         expr = differentiated(expr)
     try:
@@ -117,19 +117,19 @@ def _derivative(node: sp.Derivative, point: Balls) -> arb:
     return value if value.is_finite() else differences(node, point)
 
 
-def _written_out(node: sp.Basic, x: sp.Symbol, point: Balls, most: int) -> sp.Basic:
-    """Inner sums and products of at most so many terms, term by term, so that they can be bounded."""
+def written_out(node: sp.Basic, x: sp.Symbol, point: Balls, most: int = SHORT_SUM) -> sp.Basic:
+    """The sums and products in x of at most so many terms, term by term, so that their kinks show."""
     if x not in node.free_symbols or not is_costly(node):
         return node
     if not is_enclosed(node):
-        return literal(node.func, [_written_out(arg, x, point, most) for arg in node.args])
+        return literal(node.func, [written_out(arg, x, point, most) for arg in node.args])
     if isinstance(node, sp.Sum | sp.Product) and len(node.limits) == 1:
         k, *ends = node.limits[0]
         if sp.Tuple(*ends).free_symbols <= point.keys():
             a, b = (constant(end, point) for end in ends)
             if is_integer(a) and is_integer(b) and -1 <= b - a <= most:
                 terms = [replaced(node.function, {k: sp.Integer(j)}) for j in range(int(a), int(b) + 1)]
-                terms = [_written_out(term, x, point, most // len(terms)) for term in terms]
+                terms = [written_out(term, x, point, most // len(terms)) for term in terms]
                 return literal(sp.Add if isinstance(node, sp.Sum) else sp.Mul, terms)
     return node
 

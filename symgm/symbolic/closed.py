@@ -190,6 +190,8 @@ def _checked(case: Case, definition: sp.Expr, count: int) -> Case:
 
 def _is_confirmed(case: Case, definition: sp.Expr, count: int) -> bool:
     value = case.closed.expr
+    if not value.free_symbols <= definition.free_symbols:
+        return False
     if value not in INFINITE:
         return value == case.node or agree(definition, value, case.where, count, CHECK_DIGITS)
     points = sample_points(case.where, definition.free_symbols, count)

@@ -7,6 +7,7 @@ from itertools import pairwise
 import sympy as sp
 
 from symgm.errors import Undefined
+from symgm.formula.literal import put
 from symgm.numeric.exact import substitute
 from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
 from symgm.symbolic.rules.fractions import Fraction, Polynomial, apart, is_rational, value_at
@@ -30,7 +31,7 @@ def added_up(p: Problem, most: int) -> sp.Expr | None:
 def term_at(f: sp.Expr, t: sp.Symbol, index: sp.Expr) -> sp.Expr:
     """f at an index, with binomial coefficients and beta functions of numbers worked out."""
     try:
-        value = substitute(f, {t: index})
+        value = put(substitute(f, {t: index}), {t: index})  # the first does not enter an undecided branch
     except Undefined:
         raise NoRule from None
     for node in value.atoms(sp.binomial, sp.RisingFactorial, sp.beta):
