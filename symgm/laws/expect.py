@@ -25,7 +25,7 @@ Variables = Mapping[sp.Symbol, Law]  # each random variable comes before those i
 def expect(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, sympy: bool = True) -> Closed:
     """E f(τ) under one part. Integrals and sums are left in where no rule applies."""
     definition = simplified(part.expectation(f, tau, where))
-    return Closed(definition, ()) if isinstance(part, Atom) else partly_closed(definition, where, sympy)[0]
+    return Closed(definition, ()) if isinstance(part, Atom) else partly_closed(definition, where, sympy)
 
 
 @lru_cache(maxsize=64)

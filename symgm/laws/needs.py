@@ -18,9 +18,7 @@ from symgm.numeric.evaluate import ball_at, evaluate, to_ball
 from symgm.numeric.exact import Point
 from symgm.numeric.precision import working_precision
 from symgm.numeric.sampling import allows, holds, sample_points
-from symgm.symbolic.closed import closed_form
 from symgm.symbolic.prove import prove_sign
-from symgm.symbolic.rules.search import outermost
 
 LANDMARK_BITS = 160
 
@@ -67,12 +65,6 @@ def plain(gap: sp.Expr, strict: bool, where: Conditions) -> sp.Basic:
         if condition.lhs.free_symbols
         else relation(condition.rhs, "<" if strict else "<=", condition.lhs)
     )
-
-
-def with_closed_forms(expr: sp.Expr, where: Conditions) -> sp.Expr:
-    """With the integrals and sums worked out that a rule gives."""
-    found = ((node, closed_form(node, where, sympy=False)) for node in outermost(expr))
-    return put(expr, {node: closed.expr for node, closed in found if closed})
 
 
 def trial_points(where: Conditions, formula: sp.Basic, count: int) -> Iterator[Point]:

@@ -177,7 +177,9 @@ class _Scope:
         if x in self.variables:  # an inner E[…] averages over it afresh
             means = {mean: self.resolved(mean) for mean in node.function.atoms(Expectation)}
             node = node.func(replaced(node.function, means), *node.limits)
-        resolved = DerivativeAt(written_out(scope.resolved(node.function), own, {}, FEW_TERMS), (own, at, order))
+        resolved = DerivativeAt(
+            written_out(scope.resolved(node.function), own, {}, FEW_TERMS), (own, at, order)
+        )
         return resolved if is_costly(resolved.function) else derivative_value(resolved, self.where)
 
     def _expectation(self, f: sp.Expr) -> sp.Expr:

@@ -19,13 +19,14 @@ from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
 from symgm.laws.landmarks import along, grid, landmarks
 from symgm.laws.law import Law, Mass, Spread, T, Transform
-from symgm.laws.needs import LANDMARK_BITS, Needs, described, trial_points, with_closed_forms
+from symgm.laws.needs import LANDMARK_BITS, Needs, described, trial_points
 from symgm.numeric.analysis.constants import ball
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.evaluate import compare, evaluate, to_ball
 from symgm.numeric.exact import Point
 from symgm.numeric.precision import working_precision
 from symgm.numeric.sampling import sample_points
+from symgm.symbolic.closed import partly_closed
 from symgm.symbolic.limits import limit
 from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.workers import time_limit
@@ -64,7 +65,7 @@ def check_part(part: Spread | Transform, needs: Needs, name: str) -> None:
     for point in sample_points(where, parameters, SIGN_POINTS):
         refuse(_fault(part, point), point)
     total = simplified(part.expectation(sp.S.One, T, where)) if isinstance(part, Spread) else part.laplace
-    total = with_closed_forms(total, where) if parameters else total
+    total = partly_closed(total, where).expr if parameters else total
     has_sign = isinstance(part, Spread) and prove_sign(part.f, where & part.support)
     has_mass = bool(parameters) and is_spread and prove_zero(total - 1, where)
     points = () if has_sign and has_mass else trial_points(where, _telling(part, total), MASS_POINTS)

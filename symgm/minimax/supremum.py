@@ -32,13 +32,14 @@ from symgm.laws.continuity import (
 )
 from symgm.laws.family import Ranging
 from symgm.laws.law import TAU, Atom, Law, T
-from symgm.laws.needs import larger, smaller, with_closed_forms
+from symgm.laws.needs import larger, smaller
 from symgm.laws.order import Trend, rates_of, trend
 from symgm.minimax.ends import Approach
 from symgm.minimax.model import Model
 from symgm.numeric.compile import is_costly
 from symgm.numeric.evaluate import ball_at, compare
 from symgm.numeric.sampling import agree, sample_points
+from symgm.symbolic.closed import partly_closed
 from symgm.symbolic.limits import limit
 from symgm.symbolic.polynomials import factors
 from symgm.symbolic.prove import prove_sign
@@ -167,9 +168,9 @@ class Supremum:
             return None
         law, value = self.law and self.law.subs({x: place}), value_at(self.value, x, place)
         if value is None and law and law.symbols <= self.inside.symbols | self.value.free_symbols:
-            value = with_closed_forms(
+            value = partly_closed(
                 law.expectation(self.model.risk if self.model else TAU, TAU), self.inside
-            )
+            ).expr
         return None if value is None else replace(self, value=value, ranges=self._others(x), law=law)
 
     def _by_pieces(self, r: Ranging) -> bool:
@@ -186,7 +187,7 @@ class Supremum:
             where, value = self._along(piece), put(self.value, now)
             law = self.law and replace(self.law.subs(now), where=where)
             if value != self.value:  # a branch may have the closed form that the whole lacks
-                value = with_closed_forms(value, where)
+                value = partly_closed(value, where).expr
             part = replace(self, value=value, ranges=(piece, *self._others(r.symbol)), law=law, steps=[])
             if member := part._fixed(r.symbol, piece.low) if piece.low == piece.high else part:
                 found.append(member.solve())
@@ -194,7 +195,7 @@ class Supremum:
         self.steps += found[0].steps if len(found) == 1 else []
         values = (x.value for x in found)
         largest = self._largest(
-            value if value.has(Sup) else tidy(with_closed_forms(value, self.where), self.where)
+            value if value.has(Sup) else tidy(partly_closed(value, self.where).expr, self.where)
             for value in values
         )
         self._record(self.ranges, f"piece by piece in {r.symbol}", largest)

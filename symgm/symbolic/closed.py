@@ -43,15 +43,14 @@ _SYMPY_FAILURES = (ArithmeticError, AttributeError, BasePolynomialError, Runtime
 
 
 def closed_form(node: sp.Expr, where: Conditions, sympy: bool = True) -> Closed | None:
-    """A formula with its integrals and sums in closed form, or None if one of them has none.
+    """An integral, a sum or a formula that holds some, in closed form; None if no closed form is found.
 
     The result is right wherever the formula has a value. `sympy=False` leaves out SymPy's integrator, which
     is slow, and whose results are only checked at points and so must not enter a proof.
     """
     written = renamed(node, {})  # in symgm's own classes
     if not isinstance(written, sp.Integral | sp.Sum):
-        partly, is_complete = partly_closed(written, where, sympy)
-        return partly if is_complete else None
+        return partly if (partly := partly_closed(written, where, sympy)).steps else None
     node, where = _joined_powers(simplified(written)), where & Conditions(integers=_whole_limits(written))
     if _has_huge_powers(node) or not keeps_domain(written, where):
         return None
@@ -70,12 +69,11 @@ def closed_form(node: sp.Expr, where: Conditions, sympy: bool = True) -> Closed 
     return None
 
 
-def partly_closed(expr: sp.Expr, where: Conditions, sympy: bool) -> tuple[Closed, bool]:
-    """The formula with those closed forms that are found, simplified; and whether all were found."""
-    nodes = outermost(expr)
-    found = {node: closed for node in nodes if (closed := closed_form(node, where, sympy))}
+def partly_closed(expr: sp.Expr, where: Conditions, sympy: bool = False) -> Closed:
+    """The formula with those closed forms that are found, simplified."""
+    found = {node: closed for node in outermost(expr) if (closed := closed_form(node, where, sympy))}
     steps = tuple(step for closed in found.values() for step in closed.steps)
-    return Closed(put(expr, {node: x.expr for node, x in found.items()}), steps), len(found) == len(nodes)
+    return Closed(put(expr, {node: x.expr for node, x in found.items()}), steps)
 
 
 def with_closed_forms(expr: sp.Basic, where: Conditions) -> sp.Basic:

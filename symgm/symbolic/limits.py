@@ -158,7 +158,8 @@ def _is_open(approach: Approach, where: Conditions) -> bool:
             except Undefined:
                 continue
             except Unreachable:
-                pass
+                if any(True for _ in lost_needs(approach.expr)):  # the expansion would not notice
+                    continue
             return True
     return False
 

@@ -15,7 +15,6 @@ SEEDS = range(200)
 KINK = Case("Abs(x)", {}, {"x": "x > -1"}, (), {"x": Fraction(-1, 2)})
 
 
-@pytest.mark.xfail(strict=False, reason="some formulas are still rewritten before they are evaluated")
 def test_no_answer_is_wrong():
     found = list(results(SEEDS, seconds=2))
     assert not [described(seed, result) for seed, result in found if result.outcome == WRONG]
