@@ -16,7 +16,7 @@ import sympy as sp
 from symgm.errors import InputError, Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import KINKS, Sup
-from symgm.formula.literal import folded, put
+from symgm.formula.literal import folded, provided, put
 from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
 from symgm.laws.continuity import (
@@ -368,7 +368,7 @@ def searched(value: sp.Expr, r: Ranging) -> sp.Expr:
     if r.whole:
         return Sup(put(value, {x: sp.floor(x)}), (x, r.low, r.high))
     if has_jumps(value, x) and (open_ends := [end for end in r.conditions().relations if end.rel_op == "<"]):
-        value = sp.Piecewise((value, sp.And(*open_ends)), evaluate=False)
+        value = provided(value, open_ends)
     return Sup(value, (x, r.low, r.high))
 
 

@@ -15,6 +15,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from symgm.formula.conditions import Conditions
+from symgm.formula.functions import Piecewise
 from symgm.formula.rewrite import apply
 from symgm.symbolic.polynomials import MAX_POWER, as_power, factors, joined, product
 from symgm.symbolic.signs import ANY, NEGATIVE, POSITIVE, Signs, is_positive, signs
@@ -26,7 +27,7 @@ GAMMA_LIKE = (sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.RisingFactorial)
 def tidy(expr: sp.Expr, where: Conditions) -> sp.Expr:
     """A form of `expr` that is no longer, and equal to it wherever it is defined and the conditions hold."""
     if isinstance(expr, sp.Piecewise):
-        return sp.Piecewise(*((tidy(value, where), case) for value, case in expr.args), evaluate=False)
+        return Piecewise(*((tidy(value, where), case) for value, case in expr.args))
     return min(_tidy(expr, where), expr, key=size)
 
 

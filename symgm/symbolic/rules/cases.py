@@ -14,6 +14,7 @@ from sympy.logic.boolalg import Boolean
 
 from symgm.errors import Undefined
 from symgm.formula.conditions import Conditions
+from symgm.formula.functions import Piecewise
 from symgm.formula.rewrite import relation
 from symgm.numeric.exact import Point, substitute
 from symgm.symbolic.polynomials import coefficients, factored, factors, is_zero
@@ -78,7 +79,7 @@ def as_piecewise(found: list[Case]) -> sp.Expr:
     *first, last = sorted(groups, key=lambda x: (any(case.is_open for case in groups[x]), len(groups[x])))
     first = [x for x in first if not all(_is_covered(case, last) for case in groups[x])]
     branches = [(x, sp.Or(*(sp.And(*case.tests) for case in groups[x]))) for x in first]
-    return sp.Piecewise(*branches, (last, True), evaluate=False) if first else last
+    return Piecewise(*branches, (last, True))
 
 
 def _is_covered(case: Case, general: sp.Expr) -> bool:
@@ -163,7 +164,7 @@ def _with_atoms(node: sp.Expr, where: Conditions) -> sp.Expr:
     """Write 0^t as a Piecewise: where p = 0, a mass that holds p^t is an atom."""
     inside = where & within(isinstance(node, sp.Sum), node.limits[0])
     zeros = [z for z in node.atoms(sp.Pow) if z.base == 0 and -1 not in signs(z.exp, inside)]
-    return node.xreplace({z: sp.Piecewise((1, sp.Eq(z.exp, 0)), (0, True)) for z in zeros})
+    return node.xreplace({z: Piecewise((1, sp.Eq(z.exp, 0)), (0, True)) for z in zeros})
 
 
 def _is_contradictory(where: Conditions) -> bool:
