@@ -1,6 +1,6 @@
 """From a claim, or a row of a printed table, to its verdict, which is that of its weakest link."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,7 +13,8 @@ from symgm.claims.printed import DIGITS, judge_printed, judge_printed_everywhere
 from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
 from symgm.errors import Divergent, InputError, OutOfTime, Undefined, Unreachable, internal_fault
 from symgm.formula.conditions import Conditions
-from symgm.formula.literal import replaced, simplified
+from symgm.formula.functions import bound_variables
+from symgm.formula.literal import add, literal, replaced, simplified
 from symgm.formula.names import symbol
 from symgm.formula.read import Chain, parse_number
 from symgm.formula.rewrite import relation
@@ -23,6 +24,7 @@ from symgm.numeric.evaluate import approximation_at
 from symgm.numeric.exact import Point
 from symgm.numeric.sampling import allows
 from symgm.sheets import DECIMAL
+from symgm.symbolic.domains import follows
 from symgm.workers import time_limit
 
 SECONDS = 60
@@ -33,26 +35,42 @@ GAMMA = symbol("gamma")
 def decide(chain: Chain, digits: int | None = None) -> Verdict:
     """The verdict on a claim. Values are given to `digits` digits."""
     verdict = _decide(chain, {}, digits)
-    is_unranged = chain.is_latex and GAMMA in sp.Tuple(*chain.sides).free_symbols - chain.where.symbols
-    if verdict.verdict == "refuted" and is_unranged:
-        verdict = _with_euler_constant(chain, digits) or verdict
+    for other, reading, is_likely in _other_readings(chain) if verdict.verdict == "refuted" else ():
+        if (found := _decide(other, {}, digits)).verdict != "refuted":
+            outcome = "unrefuted" if found.verdict in UPHELD and not is_likely else found.verdict
+            verdict = replace(found, verdict=outcome, reason=f"{reading}, {found.reason or 'it holds'}")
     if verdict.verdict == "refuted" and not verdict.witness:  # with no symbols, the values bear witness
         values = {name: getattr(verdict, name) for name in ("left", "right", "value", "printed")}
         verdict = replace(verdict, witness={name: text for name, text in values.items() if text})
-    return replace(verdict, read=to_text(chain), where=to_text(chain.where) or None)
-
-
-def _with_euler_constant(chain: Chain, digits: int | None) -> Verdict | None:
-    """The verdict if γ is Euler's constant, unless that is refuted too. An inequality may hold by chance."""
-    sides, domain = (
-        replaced(sp.Tuple(*x), {GAMMA: sp.EulerGamma}).args for x in (chain.sides, chain.where.domain)
+    return replace(
+        verdict,
+        read=to_text(chain),
+        where=", ".join(filter(None, [to_text(chain.where), verdict.where])) or None,
     )
-    found = _decide(replace(chain, sides=sides, where=replace(chain.where, domain=domain)), {}, digits)
-    if found.verdict == "refuted":
-        return None
-    is_chance = found.verdict in UPHELD and set(chain.operators) != {"="}
-    reason = f"with γ as Euler's constant, {found.reason or 'it holds'}; if γ is a symbol, give it a range"
-    return replace(found, verdict="unrefuted" if is_chance else found.verdict, reason=reason)
+
+
+def _other_readings(chain: Chain) -> Iterator[tuple[Chain, str, bool]]:
+    """What else a printed claim can mean, in words; and whether it cannot hold so by mere chance."""
+    sides = sp.Tuple(*chain.sides)
+    if chain.is_latex and GAMMA in sides.free_symbols - chain.where.symbols:
+        sides, domain = replaced(sp.Tuple(sides, sp.Tuple(*chain.where.domain)), {GAMMA: sp.EulerGamma})
+        other = replace(chain, sides=sides.args, where=replace(chain.where, domain=domain.args))
+        yield other, "with γ, which has no range, as Euler's constant", set(chain.operators) == {"="}
+    elif chain.is_latex and any(node.function.has(sp.Sum) for node in sides.atoms(sp.Sum)):
+        yield (
+            replace(chain, sides=_forwards(sides, set()).args),
+            "with sums that would run backwards as empty",
+            True,
+        )
+
+
+def _forwards(node: sp.Basic, indices: set[sp.Symbol]) -> sp.Basic:
+    """The formula in which a sum is empty wherever an outer index makes it run backwards."""
+    args = [_forwards(arg, {*indices, *bound_variables(node)}) for arg in node.args]
+    if isinstance(node, sp.Sum) and sp.Tuple(*args[1][1:]).free_symbols & indices:
+        k, low, high = args[1]
+        args[1] = sp.Tuple(k, low, literal(sp.Max, [high, add(low, -sp.S.One)]))
+    return literal(node.func, args) if args else node
 
 
 def decide_row(chain: Chain, cells: Mapping[sp.Symbol, str], digits: int | None = None) -> Verdict:
@@ -89,10 +107,16 @@ def _decide(chain: Chain, given: Point, digits: int | None) -> Verdict:
     except Exception as error:  # noqa: BLE001 - it costs this claim only
         return Verdict("", "undecided", internal_fault(error))
     worst = max(verdicts, key=lambda verdict: (OUTCOMES.index(verdict.verdict), bool(verdict.match)))
-    if len(chain.operators) == 1 or worst.verdict == "proved":
-        return worst
-    index = verdicts.index(worst)
-    return replace(worst, reason=f"link {index + 1}, {to_text(_link(chain, index))}: {worst.reason}")
+    if len(chain.operators) > 1 and worst.verdict != "proved":
+        index = verdicts.index(worst)
+        worst = replace(worst, reason=f"link {index + 1}, {to_text(_link(chain, index))}: {worst.reason}")
+    return worst if given else replace(worst, where=to_text(_implied(chain.where, _context(resolved, {}))))
+
+
+def _implied(stated: Conditions, used: Conditions) -> Conditions:
+    """What laws and sums have added to the stated conditions."""
+    added = (need for need in used.relations if need not in stated.relations and not follows(need, stated))
+    return Conditions(tuple(added), used.integers - stated.integers)
 
 
 def _require_definitions(written: Chain, resolved: Chain, verdict: Verdict, given: Point) -> None:

@@ -96,6 +96,12 @@ def _require_evidence(search: Search) -> None:
     if search.link.is_stated:  # so that no lost point is excused by lying outside the domain
         lost = [(point, error) for point, error in lost if is_modest(point)]
         answered = sum(is_modest(trial.point) for trial in search.trials)
+    # An integral or a series that is out of reach at a simple point may diverge there.
+    may_diverge = search.link.operator == "=" and search.link.is_stated and search.link.effort is CALCULUS
+    if failed := [
+        (point, error) for point, error in lost if may_diverge and not isinstance(error, OutOfTime)
+    ]:
+        raise Unreachable(f"{at(failed[0][0])}{failed[0][1]}")
     if len(lost) > answered and (answered < 3 or search.link.is_stated):
         raise Unreachable(f"{at(lost[0][0])}{lost[0][1]}")
     if search.failures and not search.trials:

@@ -196,11 +196,13 @@ class Link:
         )
 
     def _pinned(self, point: Point) -> sp.Tuple:
-        """The sides with irrational values put into limits and series, whose jumps no ball can show."""
+        """The sides with irrational values put into limits, sums and integrals, whose jumps no ball shows."""
         irrational = {x: value for x, value in point.items() if not value.is_Rational}
         pinned = {}
         for node in (
-            node for node in self.sides.atoms(sp.Limit, sp.Sum) if node.free_symbols & irrational.keys()
+            node
+            for node in self.sides.atoms(sp.Limit, sp.Sum, sp.Integral)
+            if node.free_symbols & irrational.keys()
         ):
             [k] = bound_variables(node)
             whole = sp.Dummy(integer=True) if isinstance(node, sp.Sum) else k  # so that sin(πk) is 0

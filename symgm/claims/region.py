@@ -210,8 +210,8 @@ class Region:
             )
             moves = []
             for x, root in roots:
-                if (value := self._near(root, start)) is not None and not is_modest({x: exact(value)}):
-                    steps = (0, 1, -1, 2) if x in self.where.integers else (0,)
+                if (value := self._near(root, start)) is not None:
+                    steps = (0, 1, -1, 2) if x in self.where.integers and abs(value) > 8 else (0,)
                     moves += [(x, value + step) for step in steps if abs(value) < MAX_COINCIDENCE]
             moved = (self.moved(start, {x: self.number(value)}) for x, value in dict.fromkeys(moves))
             yield from islice(filter(None, moved), count)
@@ -315,7 +315,9 @@ def _coarse_first(values: list[fmpq]) -> list[fmpq]:
 
 def kinks(node: sp.Basic, sums: bool = False) -> Iterator[sp.Expr]:
     """The formulas at whose zeros another branch takes over; with `sums`, every sum as well."""
-    if not isinstance(node, sp.floor | sp.ceiling):
+    if isinstance(node, sp.floor | sp.ceiling):
+        yield from (node.args[0] - n for n in (1, 0, 2, -1) if sums)
+    else:
         yield from [node] if sums and node.is_Add else islice(switches(node), MAX_LANDMARKS)
     for arg in () if is_enclosed(node) else node.args:
         yield from kinks(arg, sums)
@@ -329,6 +331,7 @@ def _inner_parts(formulas: sp.Basic) -> Iterator[sp.Expr]:
             *kinks(function, sums=True),
             *(a - b for a, b in map(attrgetter("args"), function.atoms(sp.binomial))),
         ]
+        ends += [ends[0] + 1, ends[0] + 2] if isinstance(node, sp.Sum) else []
         yield from (put(part, {x: end}) for part in parts for end in ends if not end.is_infinite)
         yield from (phase.diff(x) for phase, _ in waves(function, x))
 
@@ -346,3 +349,21 @@ def _roots(parts: list[sp.Expr], x: sp.Symbol) -> Iterator[sp.Expr]:
             case [c, b, a]:
                 root = sp.sqrt(b**2 - 4 * a * c)
                 yield from ((-b + step) / (2 * a) for step in (root, -root, 0))
+            case _ if part.count(x) == 1 and (root := _isolated(part, sp.S.Zero, x)) is not None:
+                yield root
+
+
+def _isolated(left: sp.Expr, right: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
+    """A solution of left = right, by undoing sums, products, powers, exp and log around the one x."""
+    if left == x:
+        return right
+    [inner] = (arg for arg in left.args if arg.has(x))
+    others = [arg for arg in left.args if arg is not inner]
+    if left.is_Add or left.is_Mul:
+        return _isolated(inner, right - sp.Add(*others) if left.is_Add else right / sp.Mul(*others), x)
+    if left.is_Pow:
+        return _isolated(
+            inner, right ** (1 / left.exp) if inner is left.base else sp.log(right, left.base), x
+        )
+    inverse = {sp.exp: sp.log, sp.log: sp.exp, sp.sin: sp.asin, sp.cos: sp.acos}.get(left.func)
+    return inverse and _isolated(inner, inverse(right), x)

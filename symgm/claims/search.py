@@ -149,9 +149,8 @@ class Search:
             if self._slowest > QUICK_SECONDS / 4:  # the next look takes four times as long, or more
                 break
         opposite = {"=": "!=", "<=": ">", ">=": "<"}[link.operator]
-        if not (link.effort is CALCULUS and link.symbols) and self.link.closed.is_provable_at(
-            point, opposite
-        ):
+        is_slow = link.symbols and (link.effort is CALCULUS or any(map(_is_long, point.values())))
+        if not is_slow and self.link.closed.is_provable_at(point, opposite):
             self.link.gap(point, MARGIN_DIGITS)  # which raises unless the written formulas have values
             raise Counterexample(point, None, f"the sides are very close, but provably left {opposite} right")
 
@@ -328,6 +327,11 @@ class Search:
                 with suppress(Unreachable):
                     if approximate(side, point, 3).interval.is_finite():
                         raise Counterexample(point, None, f"the {other} side has no value: {error}")
+
+
+def _is_long(value: sp.Expr) -> bool:
+    """Whether SymPy would take long over a root of the number, which it tries to factor."""
+    return value.is_Rational and (value.p * value.q).bit_length() > 2000
 
 
 def _balanced(link: Link) -> Link:

@@ -33,12 +33,34 @@ def kinks_in(expr: sp.Basic, x: sp.Symbol) -> Iterator[sp.Expr]:
     return (gap for node in sp.postorder_traversal(expr) for gap in switches(node) if gap.has(x))
 
 
+def singular_bases(expr: sp.Basic, x: sp.Symbol) -> list[sp.Expr]:
+    """What stands under the quotients, roots, other powers and logarithms that vary with x, at any depth."""
+    powers = (node for node in expr.atoms(sp.Pow) if not (node.exp.is_Integer and node.exp > 0))
+    bases = {node.args[0] for node in (*powers, *expr.atoms(sp.log)) if node.has(x)}
+    return sorted(bases, key=sp.default_sort_key)
+
+
+def moving_singularities(expr: sp.Basic, x: sp.Symbol) -> Iterator[tuple[sp.Expr, sp.Tuple]]:
+    """Each such base within an integral whose zeros may move with x, and that integral's limits.
+
+    The integrand can jump there, as (t − x)/|t − x| does, and Leibniz's rule would miss the jump.
+    """
+    for node in expr.atoms(sp.Integral):
+        for base in singular_bases(simplified(node.function), x):
+            factors = (part.args[0] if isinstance(part, sp.Abs) else part for part in sp.Mul.make_args(base))
+            yield from (
+                (part, node.limits[0]) for part in factors if {x, *node.variables} <= part.free_symbols
+            )
+
+
 def between_kinks(function: sp.Expr, x: sp.Symbol, order: int = 1) -> sp.Expr | None:
     """The derivative by the usual rules, which hold away from the kinks; None if there is no sound rule."""
     function = simplified(function)
     for step in [1] * order if function.has(ExprWithLimits) else [order]:
         jumps = (jump for inner in function.atoms(ExprWithLimits) for jump in inner.atoms(*JUMPS))
-        if function.has(sp.Limit) or any(jump.has(x) for jump in jumps):  # Leibniz's rule misses these
+        if any(
+            x in node.free_symbols for node in (*jumps, *function.atoms(sp.Limit))
+        ):  # Leibniz's rule misses these
             return None
         function = _branchwise(function, x).diff(x, step)
         while levels := function.atoms(_Level):
@@ -68,7 +90,8 @@ def differentiated(expr: sp.Basic) -> sp.Basic:
     def derivative(node: sp.Derivative) -> sp.Expr:
         function = node.expr
         for x, order in node.variable_count:
-            if any(kinks_in(function, x)) or (function := between_kinks(function, x, order)) is None:
+            is_smooth = not [*kinks_in(function, x), *moving_singularities(function, x)]
+            if not is_smooth or (function := between_kinks(function, x, order)) is None:
                 return node
         return function
 

@@ -12,6 +12,7 @@ from functools import cmp_to_key, lru_cache
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
 from symgm.formula.functions import NAMES, OWN_CLASSES, DerivativeAt, Piecewise, bound_variables
@@ -176,6 +177,8 @@ def simplified(expr: sp.Basic) -> sp.Basic:
     if not expr.args:
         return expr
     args = [simplified(arg) for arg in expr.args]
+    if isinstance(expr, AppliedUndef):  # in a law, p = p names a parameter
+        args = [old if new is sp.true else new for old, new in zip(expr.args, args, strict=True)]
     if expr.is_Relational and args[0] == args[1]:
         args = [sp.S.Zero, sp.S.Zero]
     return (

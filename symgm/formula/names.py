@@ -5,6 +5,7 @@ import unicodedata
 
 from sympy import Symbol
 
+COUNTERS = frozenset("ijkn")  # letters that a reader takes for whole numbers
 _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789", "{}\\")
 _VARIANTS = re.compile(r"^var(?=(epsilon|theta|phi|rho|sigma|kappa)(?![a-z]))")
 

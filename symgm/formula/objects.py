@@ -1,5 +1,6 @@
 """Reading SymPy objects. Each assumption on a symbol becomes a condition, or is refused."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import reduce
 from operator import and_
@@ -34,14 +35,21 @@ def from_sympy(formulas: sp.Tuple, numbers: Values) -> tuple[sp.Tuple, Condition
     for node in sp.preorder_traversal(formulas):
         if getattr(node, "is_Matrix", False) or (node.is_Symbol and not node.is_commutative):
             raise InputError(f"{node} does not commute, so it cannot be read as a number")
+        if isinstance(node, sp.log | sp.LambertW) and node.args[1:]:
+            raise InputError(f"{node} has a base or a branch; write it with functions of one argument")
         if isinstance(node, sp.Indexed):
             raise InputError(f"{node} has an index, so it cannot be read as one number")
     own: dict[sp.Symbol, sp.Symbol] = {}
     assumed: dict[sp.Symbol, Conditions] = {}
     sides = (node.args[3] for node in formulas.atoms(sp.Limit))  # a limit's side is a Symbol too
-    for x in sorted(formulas.atoms(sp.Symbol).difference(sides), key=sp.default_sort_key):
+    symbols = sorted(formulas.atoms(sp.Symbol).difference(sides), key=sp.default_sort_key)
+    names = Counter(symbol(x.name) for x in symbols if not x.is_Dummy)
+    for x in symbols:
         is_plain = x.assumptions0 == symbol(x.name).assumptions0
-        own[x] = symbol(x.name) if not x.is_Dummy else x if is_plain else sp.Dummy(x.name, real=True)
+        if x.is_Dummy or (x not in formulas.free_symbols and names[symbol(x.name)] > 1):
+            own[x] = x if x.is_Dummy and is_plain else sp.Dummy(x.name, real=True)
+        else:
+            own[x] = symbol(x.name)
         if x in formulas.free_symbols and not is_plain:
             conditions = _conditions(x, own[x])
             if assumed.setdefault(own[x], conditions) != conditions:

@@ -5,7 +5,8 @@ from typing import Any
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from symgm.formula.latex.names import COUNTERS, GREEK
+from symgm.formula.latex.names import GREEK
+from symgm.formula.names import COUNTERS
 from symgm.formula.text import is_costly, to_text
 
 OPEN_ENDED = (ExprWithLimits, sp.Limit, sp.Derivative)  # each takes in the factors that follow it

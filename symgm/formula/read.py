@@ -17,7 +17,7 @@ from symgm.formula.build import CONSTANTS, MAX_LENGTH, NUMBER, Builder, number
 from symgm.formula.conditions import Conditions
 from symgm.formula.domain import domain_of
 from symgm.formula.literal import simplified
-from symgm.formula.names import symbol
+from symgm.formula.names import COUNTERS, symbol
 from symgm.formula.objects import from_sympy
 from symgm.formula.rewrite import relation
 from symgm.formula.typed import Reading, read_typed
@@ -226,7 +226,12 @@ def chain_of(reading: Reading, where: Conditions, is_latex: bool = False) -> Cha
     """What a reader returned, under the conditions and what its formulas need in order to be real."""
     sides = sp.Tuple(*reading.sides)
     simplified(sides)  # which refuses what is too large
-    return Chain(*reading, where & Conditions(domain=domain_of(sides)), is_latex)
+    # In print, n → ∞ and its like run through the whole numbers.
+    counters = {
+        x.args[1] for x in sides.atoms(sp.Limit) if x.args[2].is_infinite and x.args[1].name in COUNTERS
+    }
+    whole = frozenset(counters - sides.free_symbols - where.symbols if is_latex else ())
+    return Chain(*reading, where & Conditions(integers=whole, domain=domain_of(sides)), is_latex)
 
 
 def _read(source: Any, where: Conditions, variables: Iterable[sp.Symbol] = (), laws: bool = False) -> Chain:

@@ -9,7 +9,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.printing.str import StrPrinter
 
 from symgm.formula.conditions import Conditions
-from symgm.formula.literal import multiply
+from symgm.formula.literal import multiply, negative, power
 from symgm.formula.read import Chain
 
 
@@ -52,14 +52,16 @@ class _Printer(StrPrinter):
 
     def _print_Mul(self, node: sp.Mul) -> str:
         """A written quotient may have a product or a power below the line, which SymPy's never has."""
-        below = [x for x in node.args if x.is_Pow and x.exp == -1 and (x.base.is_Mul or x.base.is_Pow)]
+        powers = (x for x in node.args if x.is_Pow and x.exp.as_coeff_Mul()[0] < 0)
+        below = [x for x in powers if x.base.is_Mul or x.base.is_Pow or (x.base.is_Rational and x.base.q > 1)]
         if not below:
             return super()._print_Mul(node)
         above = multiply(*(x for x in node.args if x not in below))
         text = f"({self._print(above)})" if above.is_Add else self._print(above)
-        is_bare = [x.base.is_Pow and not x.base.exp.could_extract_minus_sign() for x in below]
-        parts = (self._print(x.base) for x in below)
-        return "/".join([text, *(x if bare else f"({x})" for x, bare in zip(parts, is_bare, strict=True))])
+        for part in (power(x.base, negative(x.exp)) for x in below):
+            is_bare = part.is_Pow and not part.exp.could_extract_minus_sign()
+            text += f"/{self._print(part)}" if is_bare else f"/({self._print(part)})"
+        return text
 
     def _print_Exp1(self, _: Any) -> str:
         return "exp(1)"

@@ -16,8 +16,8 @@ from sympy.printing.latex import LatexPrinter
 
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import DerivativeAt, Expectation, Sup, bound_variables, without_open_ends
-from symgm.formula.latex.names import COUNTERS, LETTERS, OPERATORS, is_order, write_name
-from symgm.formula.names import has_index
+from symgm.formula.latex.names import LETTERS, OPERATORS, is_order, write_name
+from symgm.formula.names import COUNTERS, has_index
 from symgm.formula.ordering import OPEN_ENDED, factor_order, factors_of, is_negative, ordered_terms
 from symgm.formula.read import Chain
 

@@ -1,21 +1,26 @@
 """Expectations: in closed form where a rule gives one, and otherwise as their definitions."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
 import sympy as sp
 
-from symgm.errors import InputError
+from symgm.errors import InputError, Unreachable
 from symgm.formula.conditions import Conditions, apart_from
-from symgm.formula.functions import Piecewise, divergent_parts
+from symgm.formula.domain import needs_of
+from symgm.formula.functions import Piecewise
 from symgm.formula.literal import add, multiply, put, simplified, where_defined
 from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
-from symgm.laws.law import Atom, Law, Part
+from symgm.laws.law import TAU, Atom, Density, Law, Mass, Part
 from symgm.laws.needs import gap_of
 from symgm.laws.read import read_law
+from symgm.numeric.compile import is_costly
+from symgm.numeric.sampling import agree
 from symgm.symbolic.closed import Closed, partly_closed, with_closed_forms
+from symgm.symbolic.domains import follows
 from symgm.symbolic.prove import prove_sign
 from symgm.symbolic.signs import signs
 
@@ -39,54 +44,104 @@ def random_variables(stated: Conditions) -> tuple[Variables, Conditions]:
             f"{min(map(str, clash))} has a law, so it cannot have other conditions; see Truncated"
         )
     where, laws = apart_from(replace(stated, laws=()), written), {}
+    where &= Conditions(tuple(relation(x, ">", -sp.oo) for x in written))  # so that they may be negative
     waiting = {}
     for x, source in written.items():
         waiting[x] = read_law(source, where, signed=not x.name.startswith("tau"))
         where = waiting[x].where
     while waiting:
-        x = next((x for x in waiting if not any(x in law.symbols for law in waiting.values())), None)
+        # An event in a continuous variable has a smoother chance, so those are averaged out first.
+        ready = (x for x in waiting if not any(x in law.symbols for law in waiting.values()))
+        x = max(
+            ready, key=lambda x: any(isinstance(part, Density) for part in waiting[x].parts), default=None
+        )
         if x is None:
             raise InputError(f"the law of {min(map(str, waiting))} depends on itself")
         laws[x] = waiting.pop(x)
     where = apart_from(where, written)
-    for law in laws.values():
-        for x in law.symbols & laws.keys():
-            _check_parameter(law, x, laws[x], where)
+    for tau in laws:
+        for x in laws[tau].symbols & laws.keys():
+            laws[tau] = _for_parameter(laws[tau], x, laws[x], where)
     return laws, where
 
 
-def _check_parameter(law: Law, x: sp.Symbol, own: Law, where: Conditions) -> None:
-    """A parameter x that varies over the support of `own` must stay within what `law` needs of it."""
-    gaps = [gap_of(need)[0] for need in law.where.relations if need.has(x) and need.rel_op != "!="]
+def _for_parameter(law: Law, x: sp.Symbol, own: Law, where: Conditions) -> Law:
+    """The law, for a parameter x that varies over the support of `own`, which must stay within its needs."""
+    error = InputError(f"{x} may leave the values that {to_text(law.written)} allows")
     for part in own.parts:
         inside = where & part.support
-        whole = x not in law.where.integers or inside.assumed(part.value)[0].is_integer
-        if not (whole and all(prove_sign(put(gap, {x: part.value}), inside) for gap in gaps)):
-            raise InputError(f"{x} may leave the values that {to_text(law.written)} allows")
+        if x in law.where.integers and not inside.assumed(part.value)[0].is_integer:
+            raise error
+        for need in [need for need in law.where.relations if need.has(x) and need.rel_op != "!="]:
+            gap, strict = gap_of(need)
+            if not (need.has(sp.oo, -sp.oo) or prove_sign(gap := put(gap, {x: part.value}), inside, strict)):
+                if not (prove_sign(gap, inside) and (wider := including_boundary({x: law}, need))):
+                    raise error
+                law = wider[x]
+    return law
+
+
+def including_boundary(laws: Variables, need: sp.Basic) -> Variables | None:
+    """The laws with a strict condition made weak, if they still have mass 1 on its boundary.
+
+    Binomial(0, p) and Poisson(0) have, and Gamma(0, 1) has not.
+    """
+    edge = Conditions((relation(need.lhs, "=", need.rhs),))
+    for law in (law for law in laws.values() if need in law.where.relations):
+        others = Conditions(tuple(x for x in law.where.relations if x != need), law.where.integers)
+        with suppress(Unreachable):
+            if agree(law.expectation(sp.S.One, TAU), sp.S.One, others & edge, count=1, digits=10):
+                continue
+        return None
+    return {x: replace(law, where=weakened(law.where, need)) for x, law in laws.items()}
+
+
+def weakened(where: Conditions, need: sp.Basic) -> Conditions:
+    weak = relation(need.gts, ">=", need.lts)
+    return replace(where, relations=tuple(weak if x == need else x for x in where.relations))
 
 
 def expectation(f: sp.Expr, laws: Variables, where: Conditions, inner: bool, outer: bool) -> sp.Expr:
     """E[f], one variable at a time, with closed forms for the `inner` ones and for the `outer` one.
 
-    Variables are independent, except that a law's parameter may itself have a law. If one of them cancels
-    before its turn, as Y does in X/Y, then E|f| must be finite too.
+    Variables are independent, except that a law's parameter may itself have a law. Averaging one of them out
+    can hide that E|f| is infinite, as with X/Y for normal variables, so that must be finite too.
     """
-    mean, cancels = _iterated(f, laws, where, inner, outer)
-    f = simplified(f)
-    if not cancels:
-        terms = f.args if f.is_Add and len(laws) > 1 else ()
-        f = sp.Add(*(term for term in terms if _iterated(term, laws, where, inner, False)[1]))
-    is_bounded = all(isinstance(part, Atom) for x in f.free_symbols & laws.keys() for part in laws[x].parts)
-    if is_bounded or any(prove_sign(sign * f, where & _signs(laws, laws, where)) for sign in (1, -1)):
+    mean = _iterated(f, laws, where, inner, outer)[0]
+    known = where & _signs(laws, laws, where)
+    terms = [term for term in sp.Add.make_args(simplified(f)) if inner and _is_joint(term, laws)]
+    if _has_one_sign(simplified(f) if terms else sp.S.Zero, known):  # by Tonelli's theorem
+        return mean
+    signed = [term for term in terms if _has_one_sign(term, known)]
+    means = (simplified(_iterated(term, laws, where, True, True)[0]) for term in signed)
+    may_cancel = any(x.has(sp.oo, -sp.oo, sp.zoo, sp.nan, sp.Integral, sp.Sum) for x in means)
+    f = simplified(f) if may_cancel else sp.Add(*(term for term in terms if term not in signed))
+    if f == 0:
         return mean
     tau = next(x for x in laws if x in f.free_symbols)
     rest, own = f.as_independent(tau, as_Add=False)
     if not (own.free_symbols | laws[tau].symbols) & (laws.keys() - {tau}):  # the factors are independent
         return where_defined(mean, expectation(rest, laws, where, inner, outer))
-    square = _iterated(f**2, laws, where, True, True)[0]  # which is likelier to have a closed form
-    if square.has(sp.oo, sp.zoo, sp.nan) or any(divergent_parts(square)):
+    square = simplified(_iterated(f**2, laws, where, True, True)[0])  # likelier to have a closed form
+    is_unknown = square.has(sp.Integral, sp.Sum)
+    if _iterated(f, laws, where, True, False)[1] if is_unknown else square.has(sp.oo, sp.zoo, sp.nan):
         return where_defined(mean, _iterated(sp.Abs(f), laws, where, inner, outer)[0])
     return mean
+
+
+def _has_one_sign(f: sp.Expr, where: Conditions) -> bool:
+    return any(prove_sign(sign * f, where) for sign in (1, -1))
+
+
+def _is_joint(f: sp.Expr, laws: Variables) -> bool:
+    """Whether, once one variable is averaged out, another with infinitely many values is left."""
+    symbols, involved = set(f.free_symbols), []
+    for x, law in laws.items():
+        if x in symbols:
+            symbols |= law.symbols
+            involved.append(law)
+    parts = (part for law in involved[1:] for part in law.parts)
+    return not all(isinstance(x, Atom) or (isinstance(x, Mass) and (x.high - x.low).is_finite) for x in parts)
 
 
 def _signs(variables: Collection[sp.Symbol], laws: Variables, where: Conditions) -> Conditions:
@@ -114,6 +169,13 @@ def _weighted(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, closed:
     value = part.expectation(f, tau, where)
     if closed and not isinstance(part, Atom):
         value = with_closed_forms(value, where)
-    if simplified(value).has(sp.nan, sp.zoo, sp.I) and 0 in signs(part.weight, where):
+    if (
+        0 in signs(part.weight, where)
+        and not is_costly(value)
+        and (
+            value.has(sp.oo, -sp.oo, sp.zoo, sp.nan)
+            or not all(follows(need, where) for need in needs_of(value))
+        )
+    ):
         return Piecewise((sp.S.Zero, relation(part.weight, "=", sp.S.Zero)), (value, sp.true))
     return multiply(part.weight, value)

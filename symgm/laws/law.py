@@ -13,11 +13,13 @@ import sympy as sp
 
 from symgm.errors import Unreachable
 from symgm.formula.conditions import Conditions
+from symgm.formula.domain import domain_of, lost_needs
 from symgm.formula.functions import JUMPS, KINKS, Integral, Sum
 from symgm.formula.literal import multiply, put, replaced, simplified
 from symgm.formula.names import symbol
 from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
+from symgm.symbolic.domains import follows
 from symgm.symbolic.limits import limit
 from symgm.symbolic.signs import is_positive, signs
 
@@ -151,6 +153,9 @@ class Transform(Part):
     laplace: sp.Expr
 
     def expectation(self, f: sp.Expr, tau: sp.Symbol, where: Conditions) -> sp.Expr:
+        inside = where & Conditions((relation(tau, ">=", sp.S.Zero),), domain=domain_of(simplified(f)))
+        if not all(follows(need, inside) for need in lost_needs(f)):
+            raise Unreachable(f"{to_text(f)} may have no value on a part of the law's support")
         terms = (term.as_independent(tau, as_Add=False) for term in _fractions(simplified(f), tau))
         return sp.Add(*(constant * self._term(term, tau, where) for constant, term in terms))
 

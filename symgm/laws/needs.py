@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import sympy as sp
-from flint import arb
 
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
@@ -12,8 +11,8 @@ from symgm.formula.functions import JUMPS
 from symgm.formula.literal import put
 from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
-from symgm.laws.landmarks import landmarks
 from symgm.laws.law import T
+from symgm.numeric.analysis.landmarks import landmarks, short_rational
 from symgm.numeric.evaluate import ball_at, evaluate, to_ball
 from symgm.numeric.exact import Point
 from symgm.numeric.precision import working_precision
@@ -122,7 +121,8 @@ def _trial_values(where: Conditions, formula: sp.Basic, point: Point, x: sp.Symb
     with working_precision(LANDMARK_BITS):
         balls = {y: to_ball(value) for y, value in point.items()}
         places = [
-            _simplest(place) for place in landmarks(formula, x, to_ball(ends[0]), to_ball(ends[1]), balls)
+            short_rational(place)
+            for place in landmarks(formula, x, to_ball(ends[0]), to_ball(ends[1]), balls)
         ]
     if x in where.integers:
         yield from (whole(place) for place in places for whole in (sp.floor, sp.ceiling))
@@ -134,12 +134,7 @@ def _trial_values(where: Conditions, formula: sp.Basic, point: Point, x: sp.Symb
 
 def _rational(value: sp.Expr, point: Point) -> sp.Expr:
     value = put(value, point)
-    return value if value.is_Number else _simplest(ball_at(value, {}, LANDMARK_BITS).ball)
-
-
-def _simplest(value: arb) -> sp.Rational:
-    exact = value.mid().fmpq()
-    return sp.Rational(int(exact.p), int(exact.q)).limit_denominator(10**18)
+    return value if value.is_Number else short_rational(ball_at(value, {}, LANDMARK_BITS).ball)
 
 
 @dataclass

@@ -50,12 +50,11 @@ def read_parts(source: Any, where: Conditions, signed: bool = False) -> Law:
     else:
         formula = parse(from_random_variable(source), where)
         written, where = formula.expr, formula.where
-    reader = _Reader(Needs(where))
+    reader = _Reader(Needs(where), signed=signed)
     parts = tuple(part for part in reader.mixture(written) if part.weight != 0)
     plain = [part for part in parts if isinstance(part, Atom | Spread | Transform)]
-    lows = [part.value.subs(T, part.low if isinstance(part, Spread) else 0) for part in plain]
-    ranged = {x for need in where.relations for x in need.free_symbols if need.free_symbols == {x}}
-    ends = (relation(x, ">=", sp.S.Zero) for x in lows if not x.is_Symbol or x in ranged)
+    lows = list(map(_least, plain))
+    ends = (relation(x, ">=", sp.S.Zero) for x in lows if not x.is_Symbol or x in reader.ranged)
     signed = signed and not all(is_shown(end, reader.needs.where) for end in ends)
     for call in written.atoms(AppliedUndef) if signed else ():
         if call.name == "Normal" and call.args[-1].is_Pow and call.args[-1].exp == 2:
@@ -70,8 +69,11 @@ def read_parts(source: Any, where: Conditions, signed: bool = False) -> Law:
 class _Reader:
     """Reads one law. What the catalogue declares is `trusted`, since the tests check it."""
 
-    def __init__(self, needs: Needs, trusted: bool = False) -> None:
-        self.needs, self.trusted = needs, trusted
+    def __init__(self, needs: Needs, trusted: bool = False, signed: bool = False) -> None:
+        self.needs, self.trusted, self.signed = needs, trusted, signed
+        self.ranged = {
+            x for need in needs.where.relations for x in need.free_symbols if need.free_symbols == {x}
+        }
 
     def mixture(self, expr: sp.Basic) -> list[Part]:
         terms = _terms(expr)
@@ -158,7 +160,13 @@ class _Reader:
         """The law given that a ≤ τ ≤ b."""
         empty = f"{to_text(call)} keeps no mass"
         self.needs.require(relation(a, "<", b), f"{to_text(call)} needs a < b")
-        if a.free_symbols:
+        # A lower end with no range of its own is taken to lie within a law that starts at 0.
+        is_open = (
+            a.is_Symbol
+            and a not in self.ranged
+            and all(self.shown(_least(x), ">=", sp.S.Zero) for x in parts)
+        )
+        if a.free_symbols and (is_open or not self.signed):
             self.needs.require(relation(a, ">=", sp.S.Zero), f"{to_text(call)} needs a >= 0")
         kept = [part for part in (self.cut(part, a, b) for part in parts) if part.weight != 0]
         if not kept:
@@ -197,6 +205,10 @@ class _Reader:
 
     def shown(self, left: sp.Expr, operator: str, right: sp.Expr) -> bool:
         return is_shown(relation(left, operator, right), self.needs.where)
+
+
+def _least(part: Part) -> sp.Expr:
+    return part.value.subs(T, part.low if isinstance(part, Spread) else 0)
 
 
 def _terms(expr: sp.Basic) -> list[tuple[sp.Expr, AppliedUndef]]:

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from symgm.errors import InputError
+from symgm.errors import InputError, Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import (
     Argmax,
@@ -25,18 +25,17 @@ from symgm.formula.functions import (
     bound_variables,
     without_open_ends,
 )
-from symgm.formula.literal import add, literal, multiply, negative, provided, replaced, simplified
+from symgm.formula.literal import add, literal, negative, provided, put, replaced, simplified
 from symgm.formula.read import Chain, Formula
 from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
-from symgm.laws.expect import Variables, expectation, random_variables
+from symgm.laws.expect import Variables, expectation, including_boundary, random_variables, weakened
 from symgm.laws.law import fresh
-from symgm.laws.needs import gap_of
+from symgm.laws.needs import is_shown
 from symgm.numeric.calculus import written_out
-from symgm.numeric.compile import is_costly
+from symgm.numeric.compile import is_enclosed
 from symgm.symbolic.derivatives import derivative_value, neighbourhood
-from symgm.symbolic.limits import PointwiseLimit, SequenceLimit, limit_value
-from symgm.symbolic.prove import prove_sign
+from symgm.symbolic.limits import PointwiseLimit, SequenceLimit, approaching, limit_value
 from symgm.symbolic.rules.problem import symbols_of, within
 from symgm.symbolic.signs import signs
 
@@ -74,7 +73,7 @@ class _Scope:
     """A place within the `whole` formula, which has the `stated` conditions, and with its laws' the `outer`.
 
     `where` adds what is known of the variables that are bound here. `own` gives each name's variable, and
-    `points` gives the place of each that a derivative or a limit binds.
+    `points` gives the place of each that a derivative binds.
     """
 
     whole: sp.Tuple
@@ -101,7 +100,11 @@ class _Scope:
             return self._derivative(node)
         if type(node) is sp.Limit:
             return self._limit(node)
-        if isinstance(node, Sup | Argmax) and self._is_whole(node):
+        if isinstance(node, Sup | Argmax) and node.variables[0] in self.outer.integers:
+            if not self._is_meant(node):
+                raise Unreachable(
+                    f"does the supremum run over whole numbers? Its {node.variables[0]} needs its own name"
+                )
             return self._over_whole_numbers(node)
         if bound_variables(node) and not isinstance(node, sp.Limit):
             return self._over_range(node)
@@ -130,7 +133,9 @@ class _Scope:
             inside = replace(within(True, (own, simplified(low), simplified(high))), integers=frozenset())
         elif -1 in signs(simplified(high) - simplified(low) + int(is_discrete), self.where):
             inside = replace(inside, relations=())  # the range may run backwards
-        return node.func(scope._within(inside).resolved(node.function), (own, low, high))
+        function = scope._within(inside).resolved(node.function)
+        is_point = isinstance(node, Sup) and low == high and not low.is_infinite
+        return replaced(function, {own: low}) if is_point else node.func(function, (own, low, high))
 
     def _is_meant(self, node: sp.Expr) -> bool:
         """Whether conditions on a bound name can only be meant for its variable, or come from a law in it."""
@@ -142,7 +147,7 @@ class _Scope:
         return bound_variables(node)[0] in self.outer.integers and self._is_meant(node)
 
     def _over_whole_numbers(self, node: Sup | Argmax) -> sp.Expr:
-        """Between whole numbers the function is made to fall, so that a search over the reals serves."""
+        """A function of floor(x) has the same supremum, and the same argmax if it falls in between."""
         (function, low_open, high_open), (x, low, high) = without_open_ends(node), node.limits[0]
         (own, scope), low, high = self._binding(x), self.resolved(low), self.resolved(high)
         low = add(literal(sp.floor, [low]), sp.S.One) if low_open else literal(sp.ceiling, [low])
@@ -150,8 +155,8 @@ class _Scope:
         low, high = (simplified(end) if simplified(end).is_infinite else end for end in (low, high))
         function = scope._within(within(True, (own, simplified(low), simplified(high)))).resolved(function)
         whole = literal(sp.floor, [own])
-        fall = multiply(sp.Integer(isinstance(node, Argmax)), add(whole, negative(own)))
-        return node.func(add(replaced(function, {own: whole}), fall), (own, low, high))
+        fall = [whole, negative(own)] if isinstance(node, Argmax) else []
+        return node.func(add(replaced(function, {own: whole}), *fall), (own, low, high))
 
     def _limit(self, node: sp.Limit) -> sp.Expr:
         function, x, to, side = node.args
@@ -159,10 +164,8 @@ class _Scope:
         bounds = self.outer.bounds_on(x) if self._is_meant(node) and str(side) == "+-" else ()
         sides = {op[0] for op, end in bounds if op[0] in "<>" and end == simplified(to)}
         side = {">": "+", "<": "-"}[sides.pop()] if len(sides) == 1 else str(side)
-        beside = relation(own, {"+": ">", "-": "<"}.get(side, "!="), simplified(to))
-        if to.is_infinite:
-            beside = relation(own, ">" if to > 0 else "<", sp.S.Zero)
-        near = Conditions((beside,), frozenset([own] if is_whole and to.is_infinite else []))
+        whole = Conditions(integers=frozenset([own] if is_whole and to.is_infinite else []))
+        near = approaching(own, simplified(to), side, sp.S.Half) & whole
         function = scope._within(near, approaching=self.approaching | {own}).resolved(function)
         function = written_out(function, own, {}, FEW_TERMS)
         pointwise = (SequenceLimit if near.integers else PointwiseLimit)(function, own, to, side)
@@ -180,7 +183,10 @@ class _Scope:
         resolved = DerivativeAt(
             written_out(scope.resolved(node.function), own, {}, FEW_TERMS), (own, at, order)
         )
-        return resolved if is_costly(resolved.function) else derivative_value(resolved, self.where)
+        inner = (part for part in sp.preorder_traversal(resolved.function) if is_enclosed(part))
+        return (
+            resolved if any(own in x.free_symbols for x in inner) else derivative_value(resolved, self.where)
+        )
 
     def _expectation(self, f: sp.Expr) -> sp.Expr:
         laws = tuple((x, _renamed(law, self.own)) for x, law in self.stated.laws if x not in self.own)
@@ -191,22 +197,37 @@ class _Scope:
             variables, where = random_variables(replace(where, laws=laws))
         if not f.free_symbols & variables.keys():
             return f
-        value = expectation(f, variables, where, self.closing >= Closing.INNER, self.closing is Closing.ALL)
-        return provided(value, self._unmet(where))
+        if whole := [x for x, own in self.own.items() if own in where.integers - self.where.integers]:
+            raise InputError(f"{whole[0]} may leave the values that its law allows")
+        unmet = []
+        for need in [need for need in where.relations if need not in self.where.relations]:
+            if self._is_met(need):
+                continue
+            if (weak := relation(need.gts, ">=", need.lts)) != need and self._is_met(weak):
+                if (wider := including_boundary(variables, need)) is not None:
+                    variables, where = wider, weakened(where, need)
+                    continue
+            elif not self._at_points(need).has(*self.approaching):
+                names = (x.name for x, own in self.own.items() if self._at_points(need).has(own))
+                raise InputError(
+                    f"{min(names, default='a parameter')} may leave the values that its law allows"
+                )
+            unmet.append(need)
+        return provided(
+            expectation(f, variables, where, self.closing >= Closing.INNER, self.closing is Closing.ALL),
+            unmet,
+        )
 
-    def _unmet(self, needed: Conditions) -> list[sp.Basic]:
-        """What laws need of a limit's variable. They must allow each value of any other that is bound."""
-        ranging = set(self.own.values()) - self.approaching - self.points.keys()
-        refused, unmet = (needed.integers - self.where.integers) & set(self.own.values()), []
-        for need in (need for need in needed.relations if need not in self.where.relations):
-            for x, at in reversed(list(self.points.items())):
-                need = replaced(need, {x: at})
-            if need.is_Relational and need.rel_op != "!=" and not prove_sign(gap_of(need)[0], self.where):
-                unmet.append(relation(need.gts, ">=", need.lts))
-                refused |= need.free_symbols & ranging if not need.has(*self.approaching) else set()
-        if names := [name.name for name, x in self.own.items() if x in refused]:
-            raise InputError(f"{min(names)} may leave the values that its law allows")
-        return unmet
+    def _is_met(self, need: sp.Basic) -> bool:
+        """Whether a law's condition holds throughout the ranges of the bound variables."""
+        return need.rel_op == "!=" or is_shown(self._at_points(need), self.where)
+
+    def _at_points(self, need: sp.Basic) -> sp.Basic:
+        """A derivative's variable need meet a condition only at the point where the derivative is taken."""
+        sides = sp.Tuple(*need.args)
+        for x, at in reversed(list(self.points.items())):
+            sides = put(sides, {x: at})
+        return need.func(*sides, evaluate=False)
 
 
 def _renamed(law: sp.Expr, names: Mapping[sp.Symbol, sp.Symbol]) -> sp.Expr:

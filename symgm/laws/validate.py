@@ -17,10 +17,10 @@ from symgm.formula.functions import KINKS
 from symgm.formula.literal import put, simplified
 from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
-from symgm.laws.landmarks import along, grid, landmarks
 from symgm.laws.law import Law, Mass, Spread, T, Transform
 from symgm.laws.needs import LANDMARK_BITS, Needs, described, trial_points
 from symgm.numeric.analysis.constants import ball
+from symgm.numeric.analysis.landmarks import along, grid, landmarks
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.evaluate import compare, evaluate, to_ball
 from symgm.numeric.exact import Point

@@ -10,7 +10,7 @@ from flint import acb, arb
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put
 from symgm.laws.family import Ranging
-from symgm.laws.landmarks import along, grid, landmarks, sampled, turns
+from symgm.numeric.analysis.landmarks import along, grid, landmarks, sampled, turns
 from symgm.numeric.compile import is_costly, is_enclosed
 
 MOST_TURNS = 12

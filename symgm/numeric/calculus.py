@@ -3,45 +3,38 @@
 A ball is proven, unless the caller has allowed estimates. docs/calculus.md says which methods give which.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import lru_cache, reduce
+from itertools import product
 from math import prod
 from typing import Any
 
 import sympy as sp
 from flint import arb, ctx, fmpq
 
-from symgm.errors import Divergent, OnlyEstimated, OutOfTime, Undefined, Unreachable
-from symgm.formula.derivatives import between_kinks, differentiated, kinks_in
-from symgm.formula.functions import JUMPS, KINKS, Argmax, DerivativeAt, Sup, without_open_ends
-from symgm.formula.literal import collected, literal, multiply, negative, replaced
+from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
+from symgm.formula.derivatives import between_kinks, differentiated, kinks_in, moving_singularities
+from symgm.formula.functions import KINKS, DerivativeAt
+from symgm.formula.literal import collected, literal, multiply, negative, replaced, simplified
 from symgm.numeric.analysis.adaptive import Blurred
-from symgm.numeric.analysis.algebra import Inconclusive
 from symgm.numeric.analysis.constants import (
     Balls,
     ball,
     constant,
-    fingerprint,
     is_infinite,
     is_integer,
-    rationals,
     sharpened,
     value_at,
 )
-from symgm.numeric.analysis.curve import Curve, is_zero
-from symgm.numeric.analysis.estimates import differences, scan
-from symgm.numeric.analysis.maxima import Peak, search, stays_positive
+from symgm.numeric.analysis.curve import is_zero
+from symgm.numeric.analysis.estimates import differences
 from symgm.numeric.analysis.pieces import Piece, cut_at_landmarks, gap_sign, pieces, stretches
 from symgm.numeric.analysis.quadrature import integrate
 from symgm.numeric.analysis.sums import Series
 from symgm.numeric.compile import is_costly, is_enclosed
-from symgm.numeric.precision import estimates, mark_estimated, may_estimate, working_precision
+from symgm.numeric.precision import working_precision
 from symgm.numeric.special import NAN
+from symgm.numeric.suprema import argmax, is_positive, supremum
 
 RETRY_BITS = 300  # added once, where a pole cannot be told from a spike, or one peak from another
-PROOF_BITS = 256
 SHORT_SUM = 200
 _ENTIRE = (sp.Add, sp.Mul, sp.exp, sp.sin, sp.cos, sp.binomial, *KINKS)
 _GAMMAS = (sp.gamma, sp.factorial, sp.beta, sp.rf, sp.harmonic, sp.polygamma, sp.log)  # finite if positive
@@ -71,8 +64,6 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
     if knows_its_peak and (found := node.function.extremum(node, point)) is not None:
         return found
     expr = node.func(node.function, *inner) if inner else node.function
-    if isinstance(node, Sup | Argmax) and not (f := without_open_ends(node)[0]).has(*JUMPS):
-        expr = expr if is_costly(f) else f  # the ends do not matter to a continuous function
     expr, (x, low, high) = collected(expr), limits
     if x in point:  # the name is also free, in a limit
         x = sp.Dummy(x.name, real=True)
@@ -103,11 +94,7 @@ def _derivative(node: sp.Derivative, point: Balls) -> arb:
     rule = node.expr
     try:
         for x, order in node.variable_count:
-            gaps = (gap for gap in kinks_in(rule, x) if gap.free_symbols <= point.keys())
-            if (
-                any(ball(gap, around).contains(0) for gap in gaps)
-                or (rule := between_kinks(rule, x, order)) is None
-            ):
+            if not _is_regular(rule, x, point, around) or (rule := between_kinks(rule, x, order)) is None:
                 raise Unreachable("no rule gives the derivative here")
         value = ball(rule, around)
     except OutOfTime:
@@ -115,6 +102,20 @@ def _derivative(node: sp.Derivative, point: Balls) -> arb:
     except Unreachable:
         value = NAN
     return value if value.is_finite() else differences(node, point)
+
+
+def _is_regular(function: sp.Expr, x: sp.Symbol, point: Balls, around: Balls) -> bool:
+    """Whether the function has no kink at the point, and x moves no singular point within an integral."""
+    gaps = (gap for gap in kinks_in(function, x) if gap.free_symbols <= point.keys())
+    if any(ball(gap, around).contains(0) for gap in gaps):
+        return False
+    for gap, (t, a, b) in moving_singularities(function, x):
+        ways = (
+            product((gap, -gap), ((a, b), (b, a))) if sp.Tuple(gap, a, b).free_symbols <= {t, *point} else ()
+        )
+        if not any(is_positive(part, t, low, high, point=point) for part, (low, high) in ways):
+            return False
+    return True
 
 
 def written_out(node: sp.Basic, x: sp.Symbol, point: Balls, most: int = SHORT_SUM) -> sp.Basic:
@@ -202,21 +203,28 @@ def _sum(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
     (expr, low, high), (a, b) = piece, whole
     if b < a - 1:  # as in SymPy, so that Σ(a, b) + Σ(b + 1, c) = Σ(a, c) always
         return _sum(Piece(negative(expr), high + 1, low - 1), k, point)
-    for factor in sp.Mul.make_args(expr):  # binomial(n, k) ends a series if n is a whole number
-        ends = isinstance(factor, sp.binomial) and factor.args[1] == k and not factor.args[0].has(k)
-        if ends and is_integer(n := constant(factor.args[0], point)) and n >= 0:
+    for factor in sp.Mul.make_args(expr):
+        if (n := _last_index(factor, k, point)) is not None:
             others = multiply(*(other for other in sp.Mul.make_args(expr) if other != factor))
-            if a < 0 and _has_no_pole(Piece(others, -sp.oo, -sp.S.Half), k, point):
+            if a < 0 and not factor.is_Pow and _has_no_pole(Piece(others, -sp.oo, -sp.S.Half), k, point):
                 a = fmpq(0)
-            if b > n and _has_no_pole(Piece(others, int(n) + sp.S.Half, sp.oo), k, point):
-                b = n
+            if b > n and _has_no_pole(Piece(others, int(max(n, a - 1)) + sp.S.Half, sp.oo), k, point):
+                b = max(n, a - 1)
             if is_infinite(a) or is_infinite(b):
-                raise Unreachable(f"where the binomial coefficient is 0, a term may have a pole in {k}")
+                raise Unreachable(f"where one factor is 0, another may have a pole in {k}")
     if not (is_infinite(a) or is_infinite(b)):
         return Series(expr, k, point).finite(int(a), int(b))
     up = Series(expr, k, point).infinite(0 if is_infinite(a) else int(a)) if is_infinite(b) else 0
     down = Series(expr, k, point, -1).infinite(1 if is_infinite(b) else -int(b)) if is_infinite(a) else 0
     return up + down
+
+
+def _last_index(factor: sp.Expr, k: sp.Symbol, point: Balls) -> fmpq | None:
+    """The index beyond which a factor is 0: binomial(n, k) with a whole number n, or 0^(k − n)."""
+    if isinstance(factor, sp.binomial) and factor.args[1] == k and not factor.args[0].has(k):
+        return n if is_integer(n := constant(factor.args[0], point)) and n >= 0 else None
+    is_power = factor.is_Pow and not factor.base.has(k) and (k - simplified(factor.exp)).is_Integer
+    return fmpq(int(k - simplified(factor.exp))) if is_power and constant(factor.base, point) == 0 else None
 
 
 def _has_no_pole(piece: Piece, k: sp.Symbol, point: Balls) -> bool:
@@ -240,100 +248,4 @@ def _has_no_pole(piece: Piece, k: sp.Symbol, point: Balls) -> bool:
     return is_safe and all(_has_no_pole(Piece(arg, low, high), k, point) for arg in inner)
 
 
-def _sup(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
-    return reduce(arb.max, (peak.value for peak in _highest_peaks(piece, x, point)))
-
-
-def _argmax(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
-    places = [peak.place for peak in _highest_peaks(piece, x, point)]
-    place = places[0] if all(place == places[0] for place in places) else reduce(arb.union, places)
-    if is_infinite(place) or place.rad() < abs(place.mid()) * 2.0**-20 + 2.0 ** -(ctx.prec // 8):
-        return place
-    where = ", ".join(
-        sorted({each.str(6, radius=False) for each in places if each.rel_accuracy_bits() > 20})[:5]
-    )
-    raise Blurred(
-        f"the supremum is reached at more than one point, as far as can be told ({where or 'a plateau'})"
-    )
-
-
-def _highest_peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:
-    peaks, estimated = _peaks(_Question(piece, x, fingerprint(point), ctx.prec, may_estimate(), point))
-    if estimated:
-        mark_estimated()
-    best = max(peak.value.lower() for peak in peaks)
-    return [peak for peak in peaks if not peak.value < best]
-
-
-@dataclass(frozen=True)
-class _Question:
-    piece: Piece
-    x: sp.Symbol
-    key: Hashable
-    bits: int
-    may_estimate: bool
-    point: Balls = field(compare=False)
-
-
-@lru_cache(maxsize=16)  # so that sup and argmax share a search
-def _peaks(question: _Question) -> tuple[list[Peak], bool]:
-    piece, x, point = question.piece, question.x, question.point
-    direction = gap_sign(piece.high, piece.low, point)
-    if direction is None:
-        raise Blurred("the ends of the range cannot be told apart")
-    if direction < 0:
-        raise Undefined("the range of the supremum is empty")
-    piece = piece._replace(expr=_if_constant(piece.expr, x, point))
-    with estimates(question.may_estimate) as record:
-        parts = list(pieces(piece, x, point)) if direction else []
-        peaks = list(_at_cuts(piece.expr, x, point, parts)) if piece.expr.has(*JUMPS) else []
-        if not parts:
-            peaks = [Peak(ball(piece.low, point), value_at(piece.expr, x, piece.low, point))]
-        else:
-            try:
-                peaks += search([stretch for part in parts for stretch in stretches(part, x, point)])
-            except Inconclusive:
-                for part in parts:
-                    peaks += scan(Curve(part.expr, x, point), stretches(part, x, point))
-    return peaks, record.used
-
-
-def _if_constant(expr: sp.Expr, x: sp.Symbol, point: Balls) -> sp.Expr:
-    """A polynomial that is level, as a minimax rule's risk is, multiplied out: no search could bound it."""
-    values = (ball(expr, {**point, x: arb(place)}) for place in (0.3, 0.8))
-    if is_costly(expr) or not (next(values) - next(values)).abs_upper().mid() < 2.0 ** -(ctx.prec // 2):
-        return expr
-    exact = expr.xreplace(rationals(point))
-    is_short = all(abs(power.exp) <= SHORT_SUM for power in exact.atoms(sp.Pow) if power.exp.is_Number)
-    if not (is_short and exact.is_polynomial(x)):
-        return expr
-    level = sp.expand(exact.replace(lambda node: node.is_Pow and node.is_number, sp.radsimp))
-    return expr if level.has(x) else level
-
-
-def _at_cuts(expr: sp.Expr, x: sp.Symbol, point: Balls, parts: Sequence[Piece]) -> Iterator[Peak]:
-    """A function that jumps may be higher at a cut than on either side of it."""
-    for cut in (*(part.low for part in parts), *(part.high for part in parts[-1:])):
-        if (place := ball(cut, point)).is_finite():
-            with suppress(Undefined):
-                if (value := value_at(expr, x, cut, point)).is_finite():
-                    yield Peak(place, value)
-
-
-def is_positive(
-    expr: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, strict: bool = True, point: Balls | None = None
-) -> bool:
-    """Whether `expr` > 0, or ≥ 0 unless `strict`, is proven for all low < x < high. False means not shown."""
-    point = point or {}
-    with working_precision(PROOF_BITS), estimates(allowed=False), suppress(Undefined, OnlyEstimated):
-        if gap_sign(high, low, point) != 1:
-            return False
-        parts = list(pieces(Piece(expr, low, high), x, point))
-        values = [value_at(expr, x, part.low, point) for part in parts[1:]]
-        return all(value > 0 if strict else value >= 0 for value in values) and stays_positive(
-            [stretch for part in parts for stretch in stretches(part, x, point)], strict
-        )
-    return False
-
-
-_METHODS = {"Integral": _integral, "Sum": _sum, "Product": _product, "Sup": _sup, "Argmax": _argmax}
+_METHODS = {"Integral": _integral, "Sum": _sum, "Product": _product, "Sup": supremum, "Argmax": argmax}

@@ -49,6 +49,7 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
         return literal(node.func, args)
     if node.is_Relational:
         gap = args[0] - args[1] if args[0] != args[1] else sp.S.Zero
+        gap = sp.expand(gap) if not gap.free_symbols and _is_short(gap) else gap
         return node.func(gap, 0) if gap.is_Number and gap is not sp.nan else node.func(*args, evaluate=False)
     name, numbers = (
         type(node).__name__,
@@ -70,6 +71,13 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
     if value.has(sp.I):
         raise NotReal(f"{name} is not real here")
     return value
+
+
+def _is_short(number: sp.Expr) -> bool:
+    """Whether multiplying out is quick. It shows that the root of a polynomial is one."""
+    return sp.count_ops(number) < 40 and all(
+        x.exp.is_Rational and abs(x.exp) < 9 for x in number.atoms(sp.Pow)
+    )
 
 
 def _is_high_root(base: sp.Expr, exponent: sp.Expr) -> bool:

@@ -10,7 +10,7 @@ from symgm.formula.build import NUMBER
 from symgm.formula.names import symbol
 from symgm.formula.read import parse_number
 from symgm.render.tables import ABSENT, Columns, Math, write_columns, write_table
-from symgm.tables.blocks import Block, Estimate, Missing, is_proven
+from symgm.tables.blocks import Block, Estimated, Missing, is_proven
 from symgm.tables.table import Plan
 
 MOST_COLUMNS = 10_000
@@ -52,7 +52,7 @@ class Tally:
         done = 0
         for block in self.plan.blocks():
             for row in () if block.plain else block.rows():
-                self.estimated += sum(isinstance(cell, Estimate) for cell in row)
+                self.estimated += sum(isinstance(cell, Estimated) for cell in row)
                 reasons = [cell for cell in row if isinstance(cell, Missing)]
                 self.missing += len(reasons)
                 if reasons and not self.first:
@@ -125,7 +125,7 @@ def _marked(block: Block) -> Columns:
     if block.plain:
         return block.columns
     return [
-        ["≈" + cell if isinstance(cell, Estimate) else cell for cell in column] for column in block.columns
+        ["≈" + cell if isinstance(cell, Estimated) else cell for cell in column] for column in block.columns
     ]
 
 

@@ -47,6 +47,7 @@ class Approach:
 
     def limit(self) -> sp.Expr:
         value = tidy(self._ask(Arithmetic.limit), self.where)
+        self._exclude_poles(value)
         if value.is_infinite:
             self._check(self.expr / self.leading_term() - 1)
         else:
@@ -67,6 +68,7 @@ class Approach:
         if value.is_Number:
             return int(sp.sign(value))
         if value not in self.signs:
+            self._exclude_poles(value)
             self.signs[value] = self._find_sign(value)
         if (sign := self.signs[value]) is not None:
             return sign
@@ -79,6 +81,15 @@ class Approach:
         if isinstance(value, sp.gamma) and (sign := self.sign(z := value.args[0])):
             return 1 if sign > 0 else -self.sign(sp.gamma(z + 1))
         raise Ambiguous(value)
+
+    def _exclude_poles(self, value: sp.Expr) -> None:
+        """Split off the parameters at which a coefficient has a pole of Γ that the formula lacks."""
+        own = {node.args[0] for node in self.expr.atoms(sp.gamma)}
+        for z in (node.args[0] for node in value.atoms(sp.gamma) if node.free_symbols):
+            while not any((gap := z - other).is_Integer and gap >= 0 for other in own) and self.sign(z) < 1:
+                if self.sign(z) == 0:
+                    raise Unreachable("a coefficient of the expansion has a pole")
+                z += 1
 
     def _find_sign(self, value: sp.Expr) -> int | None:
         """Numbers suggest the sign, so that only one proof need be tried."""

@@ -22,6 +22,7 @@ from symgm.numeric.evaluate import approximate
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.sampling import agree, sample_points
 from symgm.symbolic.domains import keeping_domain, keeps_domain
+from symgm.symbolic.limits import PointwiseLimit, limit_value
 from symgm.symbolic.polynomials import as_power, joined
 from symgm.symbolic.rules.cases import Case, as_piecewise, cases
 from symgm.symbolic.rules.problem import NoRule, fresh_symbol, is_closed
@@ -77,7 +78,7 @@ def partly_closed(expr: sp.Expr, where: Conditions, sympy: bool = False) -> Clos
 
 
 def with_closed_forms(expr: sp.Basic, where: Conditions) -> sp.Basic:
-    """The formula with the rules' closed forms for its integrals, its sums and their derivatives.
+    """The formula with the rules' closed forms for its integrals, sums, derivatives and constant limits.
 
     Nothing else in it is simplified.
     """
@@ -93,6 +94,9 @@ def with_closed_forms(expr: sp.Basic, where: Conditions) -> sp.Basic:
                 value := derivative_value(expr.func(function, *expr.limits), where), DerivativeAt
             ):
                 return with_closed_forms(value, where)
+    if isinstance(expr, PointwiseLimit) and not expr.free_symbols:
+        with suppress(Unreachable):
+            return value if (value := limit_value(expr, where)).is_finite is not False else expr
     if is_enclosed(expr) or not is_costly(expr):
         return expr
     return literal(expr.func, [with_closed_forms(arg, where) for arg in expr.args])

@@ -6,14 +6,14 @@ the limit of the difference quotient, or else there is none. Each such point bec
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import sympy as sp
 from flint import arb
 
 from symgm.errors import Divergent, Undefined, Unreachable
 from symgm.formula.conditions import Conditions
-from symgm.formula.derivatives import between_kinks, kinks_in
+from symgm.formula.derivatives import between_kinks, kinks_in, moving_singularities, singular_bases
 from symgm.formula.domain import domain_of
 from symgm.formula.functions import DerivativeAt, Piecewise, bound_variables
 from symgm.formula.literal import (
@@ -26,9 +26,11 @@ from symgm.formula.literal import (
     where_defined,
 )
 from symgm.formula.rewrite import relation
+from symgm.numeric.domains import NO_BRANCH, NotReal
 from symgm.numeric.exact import substitute
 from symgm.symbolic.limits import PointwiseLimit, limit
 from symgm.symbolic.polynomials import factors
+from symgm.symbolic.rules.problem import within
 from symgm.symbolic.signs import signs
 
 MAX_SOLVED_KINKS = 8  # the limits at any others are taken only when a point is met
@@ -41,7 +43,7 @@ class DifferenceQuotient(PointwiseLimit):
         with suppress(Divergent):
             if (value := super().enclose(point)).is_finite() or value.is_nan():
                 return value
-        raise Undefined("the function has no derivative here")
+        raise NotReal(NO_BRANCH)
 
 
 def neighbourhood(where: Conditions, x: sp.Symbol, at: sp.Expr) -> Conditions:
@@ -64,30 +66,40 @@ def derivative_value(node: DerivativeAt, where: Conditions) -> sp.Expr:
         return [gap for gap in dict.fromkeys(found) if 0 in signs(simplified(replaced(gap, {x: at})), known)]
 
     rule, value, gaps = simplified(function), function, list[sp.Expr]()
-    if (whole := between_kinks(function, x, order)) is None or _has_bound_kinks(rule, x):
+    if (whole := between_kinks(function, x, order)) is None or _has_bound_kinks(rule, x, known, at):
         return node
-    for _ in range(order if special_points(rule, whole) else 0):
+    lower = [
+        function,
+        *(between_kinks(function, x, n) for n in range(1, order if domain_of(function) else 1)),
+    ]
+    for n in range(order if special_points(rule, whole) else 0):
+        lower[n : n + 1] = [value] if n < len(lower) else []
         before, rule = rule, between_kinks(rule, x)
         gaps = list(dict.fromkeys([*gaps, *special_points(before, rule)]))
         value = _with_special_points(value, rule, gaps, x, where)
-    return where_defined(*(replaced(part, {x: at}) for part in (value if gaps else whole, function)))
+    # Where the function has a gap, a table gives the derivative's limit only if the lower ones have limits.
+    return replaced(reduce(where_defined, lower, value if gaps else whole), {x: at})
 
 
 def _gaps(expr: sp.Expr, x: sp.Symbol) -> Iterator[sp.Expr]:
     """The formulas at whose zeros `expr` may not be smooth in x, apart from those in bound variables."""
-    powers = (node for node in expr.atoms(sp.Pow) if not (node.exp.is_Integer and node.exp > 0))
-    bases = (node.args[0] for node in (*powers, *expr.atoms(sp.log)) if node.has(x))
-    gaps = sorted({*kinks_in(expr, x), *bases}, key=sp.default_sort_key)
+    gaps = sorted({*kinks_in(expr, x), *singular_bases(expr, x)}, key=sp.default_sort_key)
     return (gap for gap in gaps if gap.free_symbols and gap.free_symbols <= expr.free_symbols)
 
 
-def _has_bound_kinks(expr: sp.Expr, x: sp.Symbol) -> bool:
+def _has_bound_kinks(expr: sp.Expr, x: sp.Symbol, where: Conditions, at: sp.Expr) -> bool:
     """Whether a kink within a sum or the like can matter. That of |x − t| in an integral over t cannot."""
     for node in sp.preorder_traversal(expr):
         for t in bound_variables(node):
             for gap in (gap for gap in kinks_in(node.args[0], x) if gap.has(t)):
                 if not (isinstance(node, sp.Integral) and (slope := gap.diff(t)).is_Number and slope):
                     return True
+    for gap, limits in moving_singularities(expr, x):
+        gap, limits = simplified(replaced(sp.Tuple(gap, limits), {x: at}))
+        if not signs(limits[2] - limits[1], where) <= {0, 1} or 0 in signs(
+            gap, where & within(False, limits)
+        ):
+            return True
     return False
 
 
@@ -99,7 +111,8 @@ def _with_special_points(
     branches, without = [], []
     for index, gap in enumerate(gaps):
         value, is_zero = DifferenceQuotient(quotient, h, 0, "+-"), relation(gap, "=", sp.S.Zero)
-        for _, root in Conditions((is_zero,)).bounds_on(x) if index < MAX_SOLVED_KINKS else ():
+        is_solved = index < MAX_SOLVED_KINKS and not function.has(DifferenceQuotient)
+        for _, root in Conditions((is_zero,)).bounds_on(x) if is_solved else ():
             try:
                 substitute(function, {x: root})
                 found = limit(replaced(quotient, {x: root}), h, sp.S.Zero, where)

@@ -12,7 +12,8 @@ import sympy as sp
 from sympy import exp, factorial, gamma, log, oo, pi, polygamma, sqrt
 
 from symgm.errors import Unreachable
-from symgm.formula.functions import hyperu
+from symgm.formula.functions import Piecewise, hyperu
+from symgm.formula.rewrite import relation
 from symgm.symbolic.definitions import ELEMENTARY
 from symgm.symbolic.series import Arithmetic, Series, term
 
@@ -310,7 +311,7 @@ def _largest(sign: Callable[[sp.Expr], int], *args: sp.Expr) -> sp.Expr:
 
 DEFINITIONS: dict[str, Callable[..., sp.Expr]] = {
     **ELEMENTARY,
-    "acot": lambda z: sp.atan(1 / z),
+    "acot": lambda z: Piecewise((pi / 2, relation(z, "=", sp.S.Zero)), (sp.atan(1 / z), True)),
     "acoth": lambda z: log((z + 1) / (z - 1)) / 2,
     "ceiling": lambda z: -sp.floor(-z),
     "factorial": lambda n: gamma(n + 1),

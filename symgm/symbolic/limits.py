@@ -13,10 +13,11 @@ from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import lost_needs
-from symgm.formula.functions import JUMPS, Piecewise
+from symgm.formula.functions import FUNCTIONS, JUMPS, Piecewise
 from symgm.formula.literal import replaced, simplified
 from symgm.formula.rewrite import relation
 from symgm.numeric.analysis.constants import ball, rationals, reach
+from symgm.numeric.compile import is_costly
 from symgm.numeric.evaluate import compare
 from symgm.numeric.precision import mark_estimated, working_precision
 from symgm.numeric.sampling import allows, sample_points
@@ -26,6 +27,8 @@ from symgm.symbolic.prove import prove_zero
 from symgm.workers import time_limit
 
 NEAR = sp.Rational(1, 10**6)
+SETTLED = 1e-6
+_SPECIAL = {function.node for function in FUNCTIONS.values() if function.rewrite == "never"}
 _ERRATIC = (*JUMPS, sp.Min, sp.Max, sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
 
 
@@ -70,7 +73,8 @@ def limit_value(node: "PointwiseLimit", where: Conditions) -> sp.Expr:
     # Whether the written formula is real near the point is seen at a few values of the other symbols only.
     lost = (need for need in lost_needs(function) if not isinstance(need, sp.Ne))
     is_doubtful = any(
-        {x} < need.free_symbols and not follows(need, where & _near(x, to, str(side))) for need in lost
+        {x} < need.free_symbols and not follows(need, where & approaching(x, to, str(side), NEAR))
+        for need in lost
     )
     if (found := None if is_doubtful else _by_rule(node, where)) is not None:
         if isinstance(found, sp.Piecewise):  # whose cases may leave some out
@@ -84,11 +88,11 @@ def limit_value(node: "PointwiseLimit", where: Conditions) -> sp.Expr:
     return node.func(function, x, to, "+" if sides == [1] else "-" if sides == [-1] else side)
 
 
-def _near(x: sp.Symbol, to: sp.Expr, side: str) -> Conditions:
-    """Bounds that x meets once it is near enough to the limit point."""
+def approaching(x: sp.Symbol, to: sp.Expr, side: str, share: sp.Rational) -> Conditions:
+    """Bounds that x meets once its distance from the limit point is below this share of that point's size."""
     if to.is_infinite:
-        return Conditions((relation(x, ">" if to > 0 else "<", sp.sign(to) / NEAR),))
-    step = NEAR * (abs(to) if to.is_Rational and to != 0 else 1)
+        return Conditions((relation(x, ">" if to > 0 else "<", sp.sign(to) / share),))
+    step = share * (abs(to) if to.is_Rational and to != 0 else 1)
     low, high = to - step * int(side != "+"), to + step * int(side != "-")
     return Conditions((relation(x, ">", low), relation(x, "<", high), relation(x, "!=", to)))
 
@@ -187,7 +191,9 @@ class PointwiseLimit(sp.Limit):
                 return ball(keeping_domain(found, fixed.args[0], x, Conditions()), {})
         # No sample shows where a wave, a jump or an iterated logarithm ends up.
         slow = (inner for outer in function.atoms(sp.log) for inner in outer.args[0].atoms(sp.log))
-        if any(node.has(x) for node in (*function.atoms(*_ERRATIC), *slow)):
+        powers = (power for power in function.atoms(sp.Pow) if power.base.free_symbols <= point.keys())
+        alternating = (power.exp for power in powers if not ball(power.base, point) > 0)
+        if any(node.has(x) for node in (*function.atoms(*_ERRATIC), *slow, *alternating)):
             raise Unreachable("no rule gives this limit, and it cannot be estimated")
         mark_estimated()
         signs = (1, -1) if str(side) == "+-" else (1 if str(side) == "+" else -1,)
@@ -198,12 +204,29 @@ class PointwiseLimit(sp.Limit):
                 for sign, far in product(signs, (arb(2) ** depth, arb(3) ** depth)):  # one even, one odd
                     near = -sign * far if to.is_infinite else ball(to, point) + sign / far
                     samples.append(ball(function, {**point, x: near}))
+                    if len(values) == len(point):
+                        _require_settled(replaced(self, values), sign, near)
         except (Undefined, OutOfTime) as error:
             raise Unreachable(f"no rule gives this limit, and near its point {error}") from error
         estimate = reduce(arb.union, samples)
         if not estimate.is_finite() or estimate.rel_accuracy_bits() < bits // 3:
             raise Unreachable("no rule gives this limit, and the values near its point do not settle")
         return estimate + arb(0, 4 * estimate.rad())
+
+
+def _require_settled(node: PointwiseLimit, sign: int, near: arb) -> None:
+    """Raise unless each part that the rules know is near its own limit where the whole is sampled."""
+    function, x, to, _ = node.args
+    for part in (arg for arg in function.args if isinstance(arg, sp.Expr) and x in arg.free_symbols):
+        inner = node.func(part, x, to, "+" if sign > 0 else "-")
+        if is_costly(part) or any(f.func in _SPECIAL for f in part.atoms(sp.Function)):
+            _require_settled(inner, sign, near)
+            continue
+        found, sample = _by_rule(inner, Conditions()), ball(part, {x: near})
+        if found is None or not (
+            sample * ball(found, {}) > 0 if found.is_infinite else abs(sample - ball(found, {})) < SETTLED
+        ):
+            raise Unreachable("no rule gives this limit, and a part of it settles too slowly to be sampled")
 
 
 class SequenceLimit(PointwiseLimit):

@@ -25,7 +25,7 @@ MOST_CHARACTERS = 2_000_000
 SECONDS = 20  # of processor time for a block or a cell, at a few digits
 
 
-class Estimate(str):
+class Estimated(str):
     """A value on which two methods agree, but whose digits are not proven."""
 
 
@@ -34,11 +34,11 @@ class Missing(str):
 
 
 def is_proven(row: Sequence[str]) -> bool:
-    return not any(isinstance(cell, Estimate | Missing) for cell in row)
+    return not any(isinstance(cell, Estimated | Missing) for cell in row)
 
 
 class Block(NamedTuple):
-    """Columns of text: the coordinates, then the values. If `plain`, none is an Estimate or Missing."""
+    """Columns of text: the coordinates, then the values. If `plain`, none is Estimated or Missing."""
 
     columns: list[list[str]]
     plain: bool
@@ -94,7 +94,7 @@ class Job:
             raise
         except Exception as error:  # noqa: BLE001 - it costs one cell, not the table
             return Missing(f"out of reach: {internal_fault(error)}")
-        return text if isinstance(enclosure, Enclosure) else Estimate(text)
+        return text if isinstance(enclosure, Enclosure) else Estimated(text)
 
 
 def blocks(job: Job, box: Box, executor: Executor | None) -> Iterator[Block]:

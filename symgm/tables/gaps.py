@@ -7,19 +7,21 @@ numbers and the orders of special functions are held fixed.
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import combinations
 
 import sympy as sp
+from flint import arb
 
 from symgm.errors import Undefined, Unreachable
 from symgm.formula.conditions import Conditions
-from symgm.formula.derivatives import switches
 from symgm.formula.domain import domain_of
-from symgm.formula.functions import JUMPS
-from symgm.formula.literal import literal, replaced, simplified
+from symgm.formula.literal import literal, multiply, replaced, simplified
 from symgm.formula.rewrite import relation
+from symgm.numeric.analysis.constants import ball
 from symgm.numeric.compile import is_costly
-from symgm.numeric.evaluate import ball_at
-from symgm.numeric.exact import Point, substitute
+from symgm.numeric.evaluate import ball_at, to_ball
+from symgm.numeric.exact import Point
+from symgm.numeric.precision import working_precision
 from symgm.numeric.sampling import holds
 from symgm.symbolic.limits import limit
 from symgm.symbolic.polynomials import factors
@@ -27,6 +29,7 @@ from symgm.tables.quantity import Quantity
 
 H = sp.Dummy("h", real=True)
 BESIDE, BESIDE_BITS = sp.Rational(1, 2**100), 1200  # where a formula is tried beside a gap
+TINY = 2.0**-100
 NEARBY = sp.Rational(1, 2**10)  # the relative half-width of the other variables' ranges
 
 
@@ -56,9 +59,17 @@ def _joint_limit(expr: sp.Expr, point: Point, needs: list[sp.Basic]) -> sp.Expr:
         try:
             if _has_values(replaced(expr, line), [replaced(need, line) for need in needs], others):
                 value = _along(expr, line, [*needs, *box], None)
-                if value.has(sp.oo, -sp.oo) or not _is_continuous(value, others):
+                # What is multiplied by 0, as a derivative's function is, must have a limit too.
+                kept = (
+                    multiply(*x.args[1:])
+                    for x in expr.atoms(sp.Mul)
+                    if x.args[0] == 0 and x.free_symbols <= point.keys()
+                )
+                limits = sp.Tuple(value, *(_along(part, line, [*needs, *box], None) for part in kept))
+                if limits.has(sp.oo, -sp.oo):
                     raise Undefined("there is no finite limit")
-                return value
+                if all(_is_continuous(part, others) for part in limits):
+                    return value
         except Undefined:
             raise
         except Unreachable as error:
@@ -73,8 +84,9 @@ def _joint_limit(expr: sp.Expr, point: Point, needs: list[sp.Basic]) -> sp.Expr:
 
 
 def _lines(expr: sp.Expr, point: Point) -> Iterator[Point]:
-    """Each variable at the distance H from its value, and from each plane through the point that is a gap."""
+    """Each variable at the distance H from its value, from an equal one, and from a plane that is a gap."""
     yield from ({x: value + H} for x, value in point.items())
+    yield from ({x: y + H} for x, y in combinations(point, 2) if point[x] == point[y])
     for gap in (base for whole in _gaps(expr) for base, _ in factors(whole)[1] if len(base.free_symbols) > 1):
         plane = relation(gap, "=", sp.S.Zero)
         for x in sorted(gap.free_symbols, key=str) if holds(plane, point) else ():
@@ -102,11 +114,8 @@ def _along(expr: sp.Expr, line: Point, needs: list[sp.Basic], side: str | None) 
 
 
 def _is_continuous(expr: sp.Expr, point: Point) -> bool:
-    """Whether the formula has a value at the point, and no jump there."""
-    with suppress(Undefined):
-        substitute(expr, point)
-        gaps = [
-            gap for jump in expr.atoms(*JUMPS) for x in (jump, *jump.atoms(sp.Rel)) for gap in switches(x)
-        ]
-        return all(holds(relation(gap, "!=", sp.S.Zero), point) for gap in gaps if gap.free_symbols)
+    """Whether the formula's values on a tiny ball around the point lie close together."""
+    with working_precision(BESIDE_BITS), suppress(Unreachable):
+        around = {x: to_ball(value) + arb(0, TINY**4) for x, value in point.items()}
+        return (values := ball(expr, around)).is_finite() and values.rad() < TINY * (1 + values.abs_lower())
     return False

@@ -152,7 +152,7 @@ def read_target(digits: int | None, decimals: int | None) -> Decimals:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of text. A cell that is not proven is an Estimate, and one without a value is Missing."""
+    """Rows of text. A cell that is not proven is Estimated, and one without a value is Missing."""
 
     header: list[str]
     rows: list[tuple[str, ...]]

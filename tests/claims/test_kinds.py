@@ -27,6 +27,7 @@ CASES = {
         ("sin(n) < 0.999999999999", "n integer"),
         ("Limit(cos(x)^(2*n), n, oo) = 0", "1<x<4"),
         ("a = 0", "a*x=0"),
+        ("x = 0", "sin(x)=0"),
         ("E[X/Y] = 0", "X ~ N(0, 1), Y ~ Exponential(1)"),
         ("E[X] = 0", "X ~ N(0, tau), tau ~ InverseGamma(k, 1), k>0"),
         ("x = y", "a*x=a*y"),
@@ -51,7 +52,7 @@ CASES = {
         ("Sum(binomial(3, k)/(k-500), (k, 0, oo)) < 0", ""),
         ("Sum(binomial(3, k)/(k+1), (k, -oo, oo)) = 15/4", ""),
         (f"james_stein_risk(5, 3, {BELOW_PI} - pi) = 2.0", ""),
-        ("x = 0", "sin(x)=0"),
+        ("x = 0", "sin(x)=x/2"),
     ],
     "proved": [
         (f"{POWER} - {POWER} = 0", "a>0"),

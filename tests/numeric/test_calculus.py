@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 from symgm.errors import Divergent, Undefined, Unreachable
 from symgm.formula.names import symbol
 from symgm.formula.read import parse
-from symgm.numeric.calculus import Infinite, is_positive
+from symgm.numeric.calculus import Infinite
 from symgm.numeric.evaluate import Enclosure, approximate, evaluate
 from symgm.numeric.precision import working_precision
+from symgm.numeric.suprema import is_positive
 
 LAWS = json.loads((Path(__file__).parents[1] / "data" / "laws.json").read_text(encoding="utf-8"))
 

@@ -13,11 +13,11 @@ from symgm.errors import InputError
 from symgm.formula.build import Builder
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import FUNCTIONS, bound_variables
-from symgm.formula.latex.names import COUNTERS, read_name
+from symgm.formula.latex.names import read_name
 from symgm.formula.latex.reader import Reader
 from symgm.formula.latex.tokens import Cursor, tokenize
 from symgm.formula.literal import put, renamed, replaced, simplified
-from symgm.formula.names import symbol
+from symgm.formula.names import COUNTERS, symbol
 from symgm.formula.read import Chain, chain_of
 from symgm.formula.rewrite import relation
 from symgm.formula.typed import read_typed

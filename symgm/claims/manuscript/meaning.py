@@ -18,8 +18,8 @@ from symgm.claims.manuscript.source import Token
 from symgm.errors import InputError, OutOfTime, internal_fault
 from symgm.formula.build import CONSTANTS
 from symgm.formula.conditions import Conditions
-from symgm.formula.latex.names import COUNTERS
 from symgm.formula.literal import simplified
+from symgm.formula.names import COUNTERS
 from symgm.formula.read import READING_SECONDS, Chain, parse_conditions
 from symgm.formula.rewrite import RELATIONS, relation
 from symgm.symbolic.prove import prove_zero

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from symgm.formula.latex.names import COUNTERS, is_letter, read_name
+from symgm.formula.functions import JUMPS, Expectation
+from symgm.formula.latex.names import is_letter, read_name
 from symgm.formula.latex.tokens import CLOSING, Token
 from symgm.formula.literal import add, multiply, negative, provided
-from symgm.formula.names import has_index, symbol
+from symgm.formula.names import COUNTERS, has_index, symbol
 from symgm.formula.rewrite import relation
 
 if TYPE_CHECKING:
@@ -104,7 +105,14 @@ def read_between(reader: "Reader", token: Token, body: Any) -> sp.Expr:
     _check_indices(reader, token, body, x)
     reader.alone.add(x)
     reader.bound.append(x)
-    low, *high = (reader.call(token, "Limit", body, x, ends[end]) for end in "_^" if end in ends)
+
+    def value(at: sp.Expr) -> sp.Expr:
+        """The limit serves for a continuous formula, and fills its gaps, as that of x·log(x) at 0."""
+        if at.is_infinite or not body.has(*JUMPS, Expectation, sp.Limit, sp.Derivative):
+            return reader.call(token, "Limit", body, x, at)
+        return reader.call(token, "sup", body, sp.Tuple(x, at, at))
+
+    low, *high = (value(ends[end]) for end in "_^" if end in ends)
     return add(high[0], negative(low)) if high else low
 
 

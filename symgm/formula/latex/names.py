@@ -10,7 +10,6 @@ _SMALL = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu 
 _CAPITAL = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 GREEK = frozenset(f"{_SMALL} phi chi psi omega {_CAPITAL} ell".split())
 ACCENTS = ("hat", "bar", "tilde")
-COUNTERS = frozenset("ijkn")  # letters that a reader takes for whole numbers
 _CIRCULAR = "sin cos tan cot sec csc arcsin arccos arctan"
 OPERATORS = frozenset(f"exp ln log {_CIRCULAR} sinh cosh tanh coth min max".split())
 

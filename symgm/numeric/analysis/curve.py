@@ -14,12 +14,13 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 
 from symgm.errors import OutOfTime, Undefined, Unreachable
-from symgm.formula.derivatives import differentiated, switches
+from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import lost_needs
-from symgm.formula.literal import literal, multiply, simplified
+from symgm.formula.literal import literal, multiply, replaced
 from symgm.numeric.analysis.algebra import FUNCTIONS, PARAMETRIC, Enclosing
 from symgm.numeric.analysis.constants import Balls, Number, ball, constant, log2, sharpened
-from symgm.numeric.compile import compile_ball, is_costly, is_enclosed
+from symgm.numeric.analysis.landmarks import landmarks
+from symgm.numeric.compile import compile_ball, is_enclosed
 from symgm.numeric.precision import RationalBall, working_precision
 from symgm.numeric.special import NAN
 
@@ -50,25 +51,6 @@ def _times(a: Sequence[sp.Expr], b: Sequence[sp.Expr]) -> list[sp.Expr]:
         sp.Add(*(c * b[k - i] for i, c in enumerate(a) if 0 <= k - i < len(b)))
         for k in range(len(a) + len(b) - 1)
     ]
-
-
-def landmarks(expr: sp.Basic, x: sp.Symbol) -> list[sp.Expr]:
-    """Where a formula puts its narrow peaks and its kinks: the centres of its linear and quadratic parts.
-
-    A variable that is bound within the formula is put at each end of its range.
-    """
-    if x not in expr.free_symbols:
-        return []
-    found = [place for arg in expr.args for place in landmarks(arg, x)]
-    for part in [expr] if expr.is_Add else switches(expr):
-        match polynomial(simplified(part), x):
-            case [b, a]:
-                found.append(-b / a)
-            case [_, b, a]:
-                found.append(-b / (2 * a))
-    for t, *ends in expr.limits if isinstance(expr, sp.Integral | sp.Sum | sp.Product) else ():
-        found = [place.subs(t, end) for place in found for end in ends]
-    return list(dict.fromkeys(x for x in found if not x.has(sp.oo, -sp.oo, sp.zoo, sp.nan)))
 
 
 def is_zero(expr: sp.Expr) -> bool:
@@ -182,14 +164,12 @@ class Curve:
         """Another formula on the same path, with its constants at the precision now in force."""
         return Curve(expr, self.x, sharpened(self.point), self.origin, self.unit)
 
-    def landmarks(self) -> list[tuple[sp.Expr, arb]]:
-        """The landmarks that have values here, with those values."""
-        places = (
-            x
-            for x in landmarks(self.expr, self.x)
-            if x.free_symbols <= self.point.keys() and not is_costly(x)
-        )
-        return [(place, value) for place in places if (value := ball(place, self.point)).is_finite()]
+    def landmarks(self, low: arb, high: arb, whole: bool = False) -> list[arb]:
+        """Where the formula may peak between two values of x. Endless waves would give too many places."""
+        is_endless = not (low.is_finite() and high.is_finite())
+        waves = self.expr.atoms(sp.sin, sp.cos, sp.tan, sp.floor, sp.ceiling) if is_endless else ()
+        formula = replaced(self.expr, {wave: sp.Dummy() for wave in waves if wave.has(self.x)})
+        return landmarks(formula, self.x, low, high, self.point, whole)
 
     def position(self, u: Any) -> Any:
         return u * self.unit + self.start

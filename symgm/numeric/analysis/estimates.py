@@ -104,7 +104,7 @@ def scan(whole: Curve, stretches: Sequence[Stretch]) -> list[Peak]:
         peaks += _follow_to_end(whole, curve, far, outward, deep[-1])
         samples += outward
     low, high = min(x for x, _ in samples), max(x for x, _ in samples)
-    samples += [_sample(whole, x) for _, x in whole.landmarks() if low < x < high]
+    samples += [_sample(whole, x) for x in whole.landmarks(low, high)]
     distinct: list[Sample] = []
     for sample in sorted(samples, key=lambda sample: sample.x):
         distinct += [] if distinct and sample.value.overlaps(distinct[-1].value) else [sample]

@@ -13,9 +13,10 @@ from flint import arb, fmpq
 
 from symgm.errors import Unreachable
 from symgm.formula.functions import KINKS
-from symgm.formula.literal import add, multiply, negative, replaced, simplified
+from symgm.formula.literal import add, collected, multiply, negative, replaced, simplified
 from symgm.numeric.analysis.constants import Balls, ball, constant, is_infinite, log2, sign_of
 from symgm.numeric.analysis.curve import Curve, is_zero, polynomial
+from symgm.numeric.analysis.landmarks import short_rational
 from symgm.numeric.compile import is_enclosed
 
 MOST_PERIODS = 200
@@ -48,7 +49,8 @@ def cut_at_landmarks(piece: Piece, x: sp.Symbol, point: Balls) -> Iterator[Piece
     """The piece, cut where its formula may peak if parts of it can only be sampled."""
     expr, low, high = piece
     curve = Curve(expr, x, point)
-    for place, _ in sorted(curve.landmarks() if curve.opaque else (), key=lambda pair: pair[1].mid()):
+    ends = (ball(end, point) for end in (low, high))
+    for place in map(short_rational, curve.landmarks(*ends) if curve.opaque else ()):
         if gap_sign(place, low, point) == gap_sign(high, place, point) == 1:
             yield Piece(expr, low, place)
             low = place
@@ -70,7 +72,7 @@ def pieces(piece: Piece, x: sp.Symbol, point: Balls) -> Iterator[Piece]:
         if zeros is not None and not any(None in side for side in sides):
             branch = _branch(node, argument, x, point, piece)
             if branch is not None:
-                yield from pieces(Piece(replaced(expr, {node: branch}), low, high), x, point)
+                yield from pieces(Piece(collected(replaced(expr, {node: branch})), low, high), x, point)
                 return
     yield piece
 

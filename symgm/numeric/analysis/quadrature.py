@@ -101,6 +101,8 @@ class Panel:
         mark_estimated()
         with working_precision(_rough_bits()):
             samples = [self.curve.opaque_at(self.u(self.centre + self.half * t)) for t in (-0.97, 0.1, 0.99)]
+            if self.base is None and self.low == 0:  # the range was cut where the function may peak
+                samples.append(self.curve.opaque_at_origin())
         return [reduce(arb.union, values) for values in zip(*samples, strict=True)]
 
     def on_box(self, offsets: acb) -> acb:
@@ -227,6 +229,10 @@ class End:
             if sizes[-1] < precise(sizes[0]):  # further out, opaque parts are slow
                 break
         falling = all(later <= earlier for earlier, later in pairwise(sizes)) and 4 * sizes[-1] <= sizes[0]
+        if not self.tail.far:  # the range was cut where the function may peak
+            with working_precision(_rough_bits()):
+                at_end = curve(arb(0), curve.opaque_at_origin()) / self.start()
+            sizes[0] = sizes[0].max(at_end.abs_upper()) if at_end.is_finite() else sizes[0]
         size, falling = sizes[0] * self.depth, falling and self.tail.is_real(self.start())
         return SIGNED * (size + self.tail.hidden(self.start(), opaque[0], size)) if falling else NAN
 

@@ -45,7 +45,8 @@ class Series:
             if regions and not (tail.crude and _is_hopeless(tail, first)):
                 return total(regions, "sum")
         # An extrapolation knows nothing of a peak beyond the terms that it has seen.
-        furthest = max([0.0, *(float(value * curve.unit) for _, value in curve.landmarks())])
+        ends = sorted(curve.position(u) for u in (arb(first), arb.pos_inf()))
+        furthest = max([0.0, *(float(x * curve.unit) for x in curve.landmarks(ends[0], ends[1], whole=True))])
         if furthest > MOST_TERMS:
             raise Unreachable("the terms have no known expansion, and may peak too far out to be added up")
         start = max(first, math.ceil(furthest))

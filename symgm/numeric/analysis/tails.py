@@ -18,11 +18,12 @@ from symgm.errors import Divergent
 from symgm.formula.domain import is_partial, margin_of
 from symgm.numeric.analysis.algebra import SIGNED, UNIT_INTERVAL, Inconclusive
 from symgm.numeric.analysis.coefficients import series_length
-from symgm.numeric.analysis.constants import Number, is_integer, log2, pi, power, sign_of
+from symgm.numeric.analysis.constants import Number, is_integer, log2, pi, power, reach, sign_of
 from symgm.numeric.analysis.curve import Curve
 from symgm.numeric.analysis.germs import Germ, Term
 from symgm.numeric.analysis.scales import LOG, Scale, X, largest
 from symgm.numeric.compile import is_enclosed
+from symgm.numeric.precision import working_precision
 from symgm.numeric.special import NAN, REAL
 
 MOST_WAVES = 40
@@ -110,14 +111,23 @@ class Tail:
         return NAN if unbounded else sum(values, arb(0))
 
     def is_real(self, start: arb) -> bool:
-        """Whether each root, quotient and the like has values all the way beyond `start`, unless opaque."""
+        """Whether each root, quotient and the like has values beyond `start`. An opaque one is sampled."""
         curve, germ = self.whole, Germ.variable(self.far, start.log(), 4)
+
+        further = range(2, 2 * min(reach(curve.expr, curve.point), 30) + 6, 2)
+
+        def is_negative(part: Curve, doublings: int) -> bool:
+            with working_precision(64):
+                place = (start * 2**doublings).floor().mid()
+                return part(place if self.far else 1 / place) < 0
 
         def has_values(part: sp.Expr) -> bool:
             with suppress(Inconclusive):
                 if (margin := margin_of(part)) is not None:
                     argument = curve.along(margin)
-                    if argument.opaque or argument.enclose(germ).exceeds(0):
+                    if argument.opaque:
+                        return not any(is_negative(argument, k) for k in further)
+                    if not margin.has(curve.x) or argument.enclose(germ).exceeds(0):
                         return True
             with suppress(Inconclusive):
                 return bool((own := curve.along(part)).opaque) or own.enclose(germ) is not None
@@ -242,9 +252,9 @@ def _by_parts(scale: Scale, start: arb, frequency: arb, discrete: bool) -> acb:
     distance = turn if frequency.is_zero() else abs(frequency - turn * nearest)
     if not (distance > 0 and start > 4):
         raise Inconclusive
-    steps, bits, reach = 2, 0.0, log2(distance * start) - 2
-    while bits < ctx.prec + 16 and float_log2(steps) < reach:
-        steps, bits = steps + 1, bits + reach - float_log2(steps)
+    steps, bits, gain = 2, 0.0, log2(distance * start) - 2
+    while bits < ctx.prec + 16 and float_log2(steps) < gain:
+        steps, bits = steps + 1, bits + gain - float_log2(steps)
     with series_length(steps + 2):
         t, x = acb_series([0, 1]), arb_series([start, 1])
         wave = acb(0, frequency)

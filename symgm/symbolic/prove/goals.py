@@ -152,7 +152,7 @@ class _Proof:
     def _by_intervals(self, expr: sp.Expr, operator: str, where: Conditions) -> bool:
         if len(expr.free_symbols) != 1:
             return False
-        from symgm.numeric.calculus import is_positive  # slow to import
+        from symgm.numeric.suprema import is_positive  # slow to import
 
         [x] = expr.free_symbols
         low, high, *_ = _keeping(where, lambda need: need.free_symbols == {x}).range_of(x)

@@ -6,16 +6,19 @@ examined on the grid and at the places that the parts before it gave. Nothing he
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import combinations, pairwise, zip_longest
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 import sympy as sp
 from flint import arb, ctx
 
+from symgm.formula.derivatives import switches
+from symgm.formula.literal import replaced
 from symgm.numeric.analysis.constants import Balls
 from symgm.numeric.compile import compile_ball, is_costly
 
 MOST_OF_A_PART = 24
+DENOMINATOR = 10**18
 _POWERS = [2 ** (k / 4) for k in (*range(-160, 161), 200, 300, 400)]
 _SHARES = sorted(
     {k / 128 for k in range(1, 128)} | {s for x in _POWERS[::2] if x < 1 / 128 for s in (x, 1 - x)}
@@ -59,6 +62,13 @@ def landmarks(
     return _with_middles(found)
 
 
+def short_rational(place: arb) -> sp.Rational:
+    """A short fraction near the place, which is the place itself if that was a short fraction."""
+    exact = place.mid().fmpq()
+    value = sp.Rational(int(exact.p), int(exact.q))
+    return value.limit_denominator(DENOMINATOR * max(1, value.q // max(1, abs(value.p))))
+
+
 def along(formula: sp.Expr, x: sp.Symbol, point: Balls) -> Callable[[arb], arb]:
     others = {y: value for y, value in point.items() if y != x}
     f = compile_ball(formula, (x, *others))
@@ -84,10 +94,16 @@ def turns(seen: Sequence[Sample]) -> list[tuple[Sample, Sample, Sample]]:
 
 
 def _parts(formula: sp.Basic) -> Iterator[sp.Expr]:
-    """Innermost first. A power or an exponential has the landmarks of what is in it."""
+    """Innermost first. A power or an exponential has the landmarks of what is in it.
+
+    The variable of an inner integral or sum is put at each end of its range.
+    """
     for node in sp.postorder_traversal(formula):
-        if node.is_Relational or isinstance(node, sp.Min | sp.Max):
-            yield from (a - b for a, b in combinations(node.args, 2))
+        if isinstance(node, sp.Integral | sp.Sum | sp.Product):
+            (t, *ends), parts = node.limits[0], list(_parts(node.function))
+            yield from (replaced(x, {t: end}) for x in parts for end in ends if x.has(t) and end.is_finite)
+        elif node.is_Relational or isinstance(node, sp.Min | sp.Max):
+            yield from switches(node)
         elif isinstance(node, sp.floor | sp.ceiling):
             yield sp.sin(sp.pi * node.args[0], evaluate=False)
         elif isinstance(node, sp.Expr) and not (
