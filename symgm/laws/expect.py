@@ -109,7 +109,7 @@ def expectation(f: sp.Expr, laws: Variables, where: Conditions, inner: bool, out
     """
     mean = _iterated(f, laws, where, inner, outer)[0]
     known = where & _signs(laws, laws, where)
-    terms = [term for term in sp.Add.make_args(simplified(f)) if inner and _is_joint(term, laws)]
+    terms = [term for term in sp.Add.make_args(simplified(f)) if _is_joint(term, laws)]
     if _has_one_sign(simplified(f) if terms else sp.S.Zero, known):  # by Tonelli's theorem
         return mean
     signed = [term for term in terms if _has_one_sign(term, known)]

@@ -138,9 +138,11 @@ def _approaches(
 
     written, to = with_closed_forms(differentiated(expr), where), simplified(sp.S(to))
     expr = simplified(written)
-    if x in where.integers and to.is_infinite:  # so that sin(πx) is 0
-        whole = sp.Dummy(integer=True)
-        expr = expr.xreplace({f: f.subs(x, whole).subs(whole, x) for f in expr.atoms(sp.sin, sp.cos)})
+    if to == sp.oo or (to == -sp.oo and x in where.integers):  # so that sin(πx) and (−1)^(2x) are constant
+        whole = sp.Dummy(integer=True, positive=True) if to == sp.oo else sp.Dummy(integer=True)
+        waves = [power for power in expr.atoms(sp.Pow) if power.base in (0, -1)]
+        waves += expr.atoms(sp.sin, sp.cos) if x in where.integers else []
+        expr = expr.xreplace({f: f.subs(x, whole).subs(whole, x) for f in waves})
     directions = [-int(sp.sign(to))] if to.is_infinite else {"+": [1], "-": [-1], None: [1, -1]}[side]
     approaches = [Approach(written, x, to, direction, _without(where, x)) for direction in directions]
     if len(approaches) > 1 or any(True for _ in lost_needs(written)):
