@@ -1,6 +1,6 @@
 """From a claim, or a row of a printed table, to its verdict, which is that of its weakest link."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -19,6 +19,7 @@ from symgm.formula.names import symbol
 from symgm.formula.read import Chain, parse_number
 from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
+from symgm.laws.expect import random_variables
 from symgm.laws.resolve import Closing, resolve
 from symgm.numeric.evaluate import approximation_at
 from symgm.numeric.exact import Point
@@ -34,7 +35,7 @@ GAMMA = symbol("gamma")
 
 def decide(chain: Chain, digits: int | None = None) -> Verdict:
     """The verdict on a claim. Values are given to `digits` digits."""
-    verdict = _decide(chain, {}, digits)
+    verdict = _with_signed_ends(chain, digits) or _decide(chain, {}, digits)
     for other, reading, is_likely in _other_readings(chain) if verdict.verdict == "refuted" else ():
         if (found := _decide(other, {}, digits)).verdict != "refuted":
             outcome = "unrefuted" if found.verdict in UPHELD and not is_likely else found.verdict
@@ -47,6 +48,26 @@ def decide(chain: Chain, digits: int | None = None) -> Verdict:
         read=to_text(chain),
         where=", ".join(filter(None, [to_text(chain.where), verdict.where])) or None,
     )
+
+
+def _with_signed_ends(chain: Chain, digits: int | None) -> Verdict | None:
+    """The verdict if a law's lower end, such as a in Uniform(a, b), may be negative, as nothing rules out.
+
+    If a side then lacks a value, the claim was meant for ends at 0 or above, and the result is None.
+    """
+    with suppress(InputError, Unreachable):
+        implied = _implied(chain.where, random_variables(chain.where)[1]).relations
+        ends = [need for need in implied if need.lhs.is_Symbol and need.rel_op == ">=" and need.rhs == 0]
+        wider = chain.where & _real(need.lhs for need in ends)
+        if not all(follows(need, random_variables(wider)[1]) for need in ends):
+            found = _decide(replace(chain, where=wider), {}, digits)
+            has_values = found.left and found.right and not {found.left, found.right} & {"oo", "-oo"}
+            return found if found.verdict == "proved" or (found.verdict == "refuted" and has_values) else None
+    return None
+
+
+def _real(symbols: Iterable[sp.Symbol]) -> Conditions:
+    return Conditions(tuple(relation(x, ">", -sp.oo) for x in sorted(symbols, key=str)))
 
 
 def _other_readings(chain: Chain) -> Iterator[tuple[Chain, str, bool]]:
@@ -159,7 +180,10 @@ def _judge_link(written: Chain, chain: Chain, given: Point, digits: int | None) 
                 raise Undefined("a formula is undefined, or not real")
             return judge_printed(expr, text, given, digits)
         needed = max(agreement(sp.Tuple(left, right, *given.values())), digits or 0)
-        link = Link(left, operator, right, _context(chain, given), needed)
+        # A law gives each of its parameters a range, if only the whole line.
+        parameters = {x for _, law in written.where.laws for x in law.free_symbols} - chain.where.symbols
+        where = _context(chain, given) & _real(parameters & sp.Tuple(left, right).free_symbols)
+        link = Link(left, operator, right, where, needed)
         return judge(link, digits or DIGITS, () if given else written.sides)
     except Unreachable as error:
         return Verdict("", "undecided", str(error))

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import sympy as sp
-from sympy.polys.polyerrors import BasePolynomialError
 
 from symgm.errors import Unreachable
 from symgm.formula.conditions import Conditions
@@ -21,7 +20,7 @@ from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.numeric.evaluate import approximate
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.sampling import agree, sample_points
-from symgm.symbolic.domains import keeping_domain, keeps_domain
+from symgm.symbolic.domains import keeping_domain, keeps_domain, loses_cases
 from symgm.symbolic.limits import PointwiseLimit, limit_value
 from symgm.symbolic.polynomials import as_power, joined
 from symgm.symbolic.rules.cases import Case, as_piecewise, cases
@@ -40,7 +39,6 @@ CHECK_SECONDS = 10
 CHECK_DIGITS = 15
 
 # What SymPy's integrator raises when it meets a form that it cannot handle.
-_SYMPY_FAILURES = (ArithmeticError, AttributeError, BasePolynomialError, RuntimeError, TypeError, ValueError)
 
 
 def closed_form(node: sp.Expr, where: Conditions, sympy: bool = True) -> Closed | None:
@@ -86,7 +84,9 @@ def with_closed_forms(expr: sp.Basic, where: Conditions) -> sp.Basic:
 
     if isinstance(expr, sp.Integral | sp.Sum):
         found = closed_form(expr, where, sympy=False)
-        return expr if found is None else keeping_domain(found.expr, expr.function, expr.variables[0], where)
+        if found is None or loses_cases(found.expr, expr, where):
+            return expr
+        return keeping_domain(found.expr, expr.function, expr.variables[0], where)
     if isinstance(expr, DerivativeAt):
         x, at, _ = expr.limits[0]
         for function in (with_closed_forms(expr.function, neighbourhood(where, x, at)), expr.function):
@@ -172,7 +172,7 @@ def _by_sympy(node: sp.Expr, where: Conditions) -> list[Case]:
     try:
         with time_limit(SYMPY_SECONDS):
             value = assumed.doit().xreplace(back)
-    except _SYMPY_FAILURES:
+    except Exception:  # noqa: BLE001 - SymPy gives up with errors of every kind
         raise NoRule from None
     if not is_closed(value) or value.has(sp.Piecewise):  # sampling might miss a wrong branch
         raise NoRule

@@ -49,6 +49,17 @@ def keeping_domain(value: sp.Expr, function: sp.Expr, x: sp.Symbol, where: Condi
     return value
 
 
+def loses_cases(value: sp.Expr, node: sp.Expr, where: Conditions) -> bool:
+    """Whether a closed form has dropped a symbol for which a Piecewise in the node can lack a value."""
+    dropped = node.free_symbols - value.free_symbols
+    for cases in node.function.atoms(sp.Piecewise) if dropped else ():
+        needs = [need for pair in cases.args for need in needs_of(pair.expr) if need.free_symbols & dropped]
+        has_gap = cases.args[-1].cond is not sp.true and any(pair.cond.has(*dropped) for pair in cases.args)
+        if has_gap or not all(follows(need, where) for need in needs):
+            return True
+    return False
+
+
 def has_other_poles(closed: sp.Basic, written: sp.Basic, where: Conditions) -> bool:
     """Whether the conditions may allow a pole of the closed formula that the written one lacks.
 

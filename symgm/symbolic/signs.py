@@ -165,7 +165,7 @@ def _of_difference(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol])
     if len(rooted) != 1 and len(expr.args) > 2:
         return ANY
     first = (rooted or expr.args)[0]
-    second = first - expr
+    second = -sp.Add(*(term for term in expr.args if term is not first))  # an integral would not cancel
     sign = _signs(second, where, used)
     if sign not in (POSITIVE, NEGATIVE) or not _signs(first, where, used) <= sign | ZERO:
         return ANY

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import symgm
 from literal import field
-from literal.field import CannotTell, Divergent, Infinitesimal, Undefined, to_mpf
+from literal.field import CannotTell, Divergent, Infinite, Infinitesimal, Undefined, to_mpf
 from literal.generator import NUMBERS, Generator, typed
 from literal.interpreter import value
 from symgm.symbolic.closed import closed_form
@@ -207,6 +207,8 @@ def judge_verdict(case, claim, points):
     if _is_fault(verdict.reason):
         raise Mismatch(verdict.reason)
     if verdict.verdict == "refuted":
+        if "oo" in verdict.reason and not any(_value_or_none(case, p) is not None for p in points):
+            raise CannotTell("the interpreter does not compute with infinite values")
         return _judge_witness(case, claim, verdict.witness or {}, points)
     if verdict.verdict not in ("proved", "confirmed"):
         return OPEN
@@ -216,7 +218,11 @@ def judge_verdict(case, claim, points):
             raise Mismatch(f"{verdict.verdict}, but it fails at {_place(case, point)}")
     if any(truth for _, truth in truths):
         return RIGHT
-    if _is_one_point(case) and None in _gap_limits(case):
+    if (
+        _is_one_point(case)
+        and None in _gap_limits(case)
+        and not (" = " not in claim[len(case.formula) :] and _is_infinite(case))
+    ):
         raise Mismatch(f"{verdict.verdict}, but the left side has no value")
     return UNTOLD
 
@@ -241,6 +247,14 @@ def _complaint(case, claim, point):
         return None
     except Undefined:
         return NO_VALUE
+
+
+def _is_infinite(case):
+    try:
+        case.value(case.point)
+    except Undefined as error:
+        return isinstance(error, Infinite)
+    return False
 
 
 def _is_one_point(case):

@@ -27,6 +27,10 @@ class Divergent(Undefined):
     """An integral or a limit does not converge."""
 
 
+class Infinite(Divergent):
+    """A limit is infinite, which symgm counts as a value in a claim."""
+
+
 class CannotTell(Exception):
     """The formula is beyond the interpreter."""
 
@@ -155,7 +159,7 @@ def limit(x, h):
     order = _order(bottom)
     sign(bottom[order])  # where that vanishes, for an outer variable, the limit is another
     if top and _order(top) < order:
-        raise Divergent
+        raise Infinite
     return top[order] / bottom[order] if order < len(top) else ZERO
 
 

@@ -11,7 +11,7 @@ import sympy as sp
 from symgm.formula.functions import JUMPS, Expectation
 from symgm.formula.latex.names import is_letter, read_name
 from symgm.formula.latex.tokens import CLOSING, Token
-from symgm.formula.literal import add, multiply, negative, provided
+from symgm.formula.literal import add, literal, multiply, negative, provided
 from symgm.formula.names import COUNTERS, has_index, symbol
 from symgm.formula.rewrite import relation
 
@@ -220,8 +220,20 @@ def _summation_range(reader: "Reader", token: Token) -> tuple[sp.Expr, ...]:
     high = reader.argument() if high is None and reader.take("^") else high
     if (high is None) == (operators == ("=",)):
         raise reader.error(token, "“%s” needs one lower and one upper limit")
-    low = add(ends[0], sp.Integer(operators[0] in ("<", ">")))
-    return k, low, add(ends[1], -sp.Integer(operators[1:] == ("<",))) if high is None else high
+    if high is not None:
+        return k, ends[0], high
+    low = add(_whole(ends[0], sp.floor), sp.S.One) if operators[0] in "<>" else _whole(ends[0], sp.ceiling)
+    high = (
+        add(_whole(ends[1], sp.ceiling), -sp.S.One) if operators[1:] == ("<",) else _whole(ends[1], sp.floor)
+    )
+    return k, low, high
+
+
+def _whole(bound: sp.Expr, rounding: type) -> sp.Expr:
+    """A bound below a sum, rounded unless it is whole by custom, as n + 1 is and x is not."""
+    letters = (x for x in bound.free_symbols if re.fullmatch("[a-rA-R][0-9]*", x.name))
+    is_whole = bound.xreplace({x: sp.Dummy(integer=True) for x in letters}).is_integer
+    return bound if is_whole or bound.is_infinite else literal(rounding, [bound])
 
 
 def _real_range(reader: "Reader", token: Token) -> tuple[tuple[sp.Expr, ...], list[sp.Basic]]:

@@ -65,6 +65,8 @@ def pieces(p: Problem) -> sp.Expr | None:
         piece = kink.func(kink.args[(sign > 0) == isinstance(kink, sp.Min)], *kink.args[2:])
     else:
         piece = sign * gap if isinstance(kink, sp.Abs) else kink.func(sign, *kink.args[1:])
+    if piece is sp.nan:  # no branch applies
+        raise NoRule
     return p.over(p.f.xreplace({kink: piece}))
 
 
