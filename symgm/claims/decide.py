@@ -182,6 +182,7 @@ def _judge_link(written: Chain, chain: Chain, given: Point, digits: int | None) 
         needed = max(agreement(sp.Tuple(left, right, *given.values())), digits or 0)
         # A law gives each of its parameters a range, if only the whole line.
         parameters = {x for _, law in written.where.laws for x in law.free_symbols} - chain.where.symbols
+        parameters -= sp.Tuple(*chain.where.domain).free_symbols
         where = _context(chain, given) & _real(parameters & sp.Tuple(left, right).free_symbols)
         link = Link(left, operator, right, where, needed)
         return judge(link, digits or DIGITS, () if given else written.sides)

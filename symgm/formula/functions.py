@@ -70,11 +70,6 @@ class Piecewise(sp.Piecewise):
             return branches[0].expr if branches else sp.nan
         return sp.Basic.__new__(cls, *branches)
 
-    def _eval_is_even(self) -> None:
-        """SymPy's answers on the parity of unevaluated branches can contradict each other."""
-
-    _eval_is_odd = _eval_is_even
-
 
 class _Binder(ExprWithLimits):
     """A node that binds one variable, and leaves its function as it is.

@@ -82,7 +82,11 @@ def _joined(kind: Any, args: Sequence[sp.Expr]) -> sp.Expr:
     others = sorted((part for part in parts if not part.is_Number), key=_CANONICAL)
     if number is sp.nan:
         return number
-    return kind._from_args(others if number is kind.identity else [number, *others])
+    node = kind._from_args(others if number is kind.identity else [number, *others])
+    if node.is_Mul and number == 0:  # SymPy would find that 0·x is not even, and so not 0
+        node._assumptions = node._assumptions.copy()
+        node._assumptions.update(even=None, odd=None)
+    return node
 
 
 def _condition(kind: Any, args: Sequence[Any]) -> sp.Basic:

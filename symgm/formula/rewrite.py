@@ -61,6 +61,8 @@ def apply(name: str, args: Sequence[Any]) -> sp.Expr:
     function = FUNCTIONS[name]
     if name == "hyper":
         return sp.hyper(*args, evaluate=False)  # cancelling parameters can turn a polynomial into a series
+    if name in ("Min", "Max") and sp.nan in args:
+        return sp.nan
     if name == "exp":
         for factor, rest in (term.as_coeff_Mul() for term in sp.Add.make_args(args[0])):
             if isinstance(rest, sp.log) and is_huge_power(rest.args[0], factor):

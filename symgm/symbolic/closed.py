@@ -84,7 +84,7 @@ def with_closed_forms(expr: sp.Basic, where: Conditions) -> sp.Basic:
 
     if isinstance(expr, sp.Integral | sp.Sum):
         found = closed_form(expr, where, sympy=False)
-        if found is None or loses_cases(found.expr, expr, where):
+        if found is None or loses_cases(found.expr, expr.function, expr.variables[0], where):
             return expr
         return keeping_domain(found.expr, expr.function, expr.variables[0], where)
     if isinstance(expr, DerivativeAt):

@@ -49,13 +49,14 @@ def keeping_domain(value: sp.Expr, function: sp.Expr, x: sp.Symbol, where: Condi
     return value
 
 
-def loses_cases(value: sp.Expr, node: sp.Expr, where: Conditions) -> bool:
-    """Whether a closed form has dropped a symbol for which a Piecewise in the node can lack a value."""
-    dropped = node.free_symbols - value.free_symbols
-    for cases in node.function.atoms(sp.Piecewise) if dropped else ():
-        needs = [need for pair in cases.args for need in needs_of(pair.expr) if need.free_symbols & dropped]
+def loses_cases(value: sp.Expr, function: sp.Expr, x: sp.Symbol, where: Conditions) -> bool:
+    """Whether an integral's, a sum's or a limit's value no longer shows where a Piecewise in it has none."""
+    dropped = function.free_symbols - value.free_symbols - {x}
+    for cases in function.atoms(sp.Piecewise):
+        needs = (need for pair in cases.args for need in needs_of(pair))
+        lost = (need for need in needs if need.free_symbols & dropped or not need.free_symbols)
         has_gap = cases.args[-1].cond is not sp.true and any(pair.cond.has(*dropped) for pair in cases.args)
-        if has_gap or not all(follows(need, where) for need in needs):
+        if has_gap or not all(follows(need, where) for need in lost):
             return True
     return False
 

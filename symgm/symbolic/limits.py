@@ -22,7 +22,7 @@ from symgm.numeric.evaluate import compare
 from symgm.numeric.precision import mark_estimated, working_precision
 from symgm.numeric.sampling import allows, sample_points
 from symgm.symbolic.approach import SECONDS, Approach
-from symgm.symbolic.domains import follows, keeping_domain
+from symgm.symbolic.domains import follows, keeping_domain, loses_cases
 from symgm.symbolic.prove import prove_zero
 from symgm.workers import time_limit
 
@@ -102,11 +102,12 @@ def _by_rule(node: "PointwiseLimit", where: Conditions) -> sp.Expr | None:
     function, x, to, side = node.args
     where &= Conditions(integers=frozenset([x] if node.whole else []))
     try:
-        return limit(function, x, to, where, None if str(side) == "+-" or to.is_infinite else str(side))
+        found = limit(function, x, to, where, None if str(side) == "+-" or to.is_infinite else str(side))
     except Unreachable as error:
         if isinstance(error, Undefined if not node.free_symbols else Divergent):
             raise
         return None
+    return None if loses_cases(found, function, x, where) else found
 
 
 def _oscillates(approach: Approach, whole: bool) -> bool:

@@ -19,16 +19,18 @@ from symgm.formula.literal import literal, multiply, replaced, simplified
 from symgm.formula.rewrite import relation
 from symgm.numeric.analysis.constants import ball
 from symgm.numeric.compile import is_costly
-from symgm.numeric.evaluate import ball_at, to_ball
+from symgm.numeric.evaluate import approximate, ball_at, to_ball
 from symgm.numeric.exact import Point
 from symgm.numeric.precision import working_precision
 from symgm.numeric.sampling import holds
 from symgm.symbolic.limits import limit
 from symgm.symbolic.polynomials import factors
 from symgm.tables.quantity import Quantity
+from symgm.workers import time_limit
 
 H = sp.Dummy("h", real=True)
 BESIDE, BESIDE_BITS = sp.Rational(1, 2**100), 1200  # where a formula is tried beside a gap
+BESIDE_SECONDS = 1
 TINY = 2.0**-100
 NEARBY = sp.Rational(1, 2**10)  # the relative half-width of the other variables' ranges
 
@@ -102,9 +104,21 @@ def _has_values(expr: sp.Expr, needs: list[sp.Basic], point: Point) -> bool:
     """Whether the formula has a value just beside H = 0, on one side or the other."""
     for near in ({**point, H: step} for step in (BESIDE, -BESIDE)):
         is_allowed = all(holds(need, near) for need in needs if need.free_symbols <= near.keys())
-        if is_allowed and (is_costly(expr) or ball_at(expr, near, BESIDE_BITS).ball.is_finite()):
+        if is_allowed and _may_have_value(expr, near):
             return True
     return False
+
+
+def _may_have_value(expr: sp.Expr, point: Point) -> bool:
+    """An integral or a sum may be out of reach so near a gap, which says nothing against a limit."""
+    if not is_costly(expr):
+        return ball_at(expr, point, BESIDE_BITS).ball.is_finite()
+    try:
+        with time_limit(BESIDE_SECONDS):
+            approximate(expr, point, 1)
+    except Unreachable as error:
+        return not isinstance(error, Undefined)
+    return True
 
 
 def _along(expr: sp.Expr, line: Point, needs: list[sp.Basic], side: str | None) -> sp.Expr:

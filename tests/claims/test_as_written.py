@@ -16,6 +16,13 @@ DIE = "DiscreteUniform(1, 6)"
 BOX_COX = "Piecewise((log(x), a=0), ((x^a-1)/a, True))"
 
 TRUE = [
+    ("E[1/(1+X)] = log((1+b)/(1+a))/(b-a)", "X ~ Uniform(a, b)"),
+    ("E[(X+Y)^2/Y - X^2/Y] = 1", "X ~ Normal(0, 1), Y ~ Exponential(1)"),
+    (r"\Pr(\min(X, Y) = X) = b/(a+b)", "X ~ Exponential(a), Y ~ Exponential(b)"),
+    (r"\sum_{i=1}^n\sum_{j=i+1}^{n-1} 1 = (n-1)(n-2)/2", "n positive integer"),
+    (r"\lim_{n\to\infty} \cos(2\pi n) = 1", ""),
+    ("diff(Integral(Abs(t-x)/(t-x), (t, 0, 1)), x) = -2", "0<x<1"),
+    ("sup(k^2/2^k, (k, 1, oo)) = 9/8", "k integer"),
     # A bound variable is nobody else's.
     ("E[Sum(j*X, (j, 1, 4))] = 10*j", "X ~ Point(j)"),
     ("E[Integral(s*X, (s, 0, 2))] = 2*s^2", "X ~ Point(s^2)"),
@@ -63,6 +70,20 @@ TRUE = [
 ]
 
 FALSE = [
+    # Laws keep their whole ranges.
+    ("E[Abs(X)] = (a+b)/2", "X ~ Uniform(a, b)"),
+    ("E[X] > 0", "X ~ Truncated(Uniform(-1, 1), a, 1/2), -1<a<1/4"),
+    ("E[X] = m", "X ~ N(m, V), V ~ InverseGamma(n/2, n/2), n positive integer"),
+    ("E[X] = 1/2", "X ~ Normal(Y, 1/Y), Y ~ Uniform(0, 1)"),
+    (r"\Pr(X \le x) = \Pr(X < x)", "X ~ Shifted(Poisson(1), 1/7), x>0"),
+    # A single point is enough.
+    (r"\sum_{1\le k\le x} 1 = x", "x>1"),
+    ("Integral(sin(a)^2*exp(-sin(a)^2*x), (x, 0, oo)) = 1", "a>0"),
+    ("ceiling(log(x)) = floor(log(x)) + 1", "x>1"),
+    ("Limit(acot(a*x), x, oo) = 0", ""),
+    ("Limit(1/hyper([a], [1], x), x, oo) = 0", "a>=0"),
+    ("Sum(x^k, (k, 0, oo)) > 1", "0<=x<1"),
+    ("sup(Limit(x^n, n, oo), (x, 0, 1)) = 0", ""),
     ("E[Sum(k*X, (k, 1, 3))] = 14", "X ~ Point(k)"),
     ("Integral(E[Abs(X+a)], (a, -1, 0)) = 0", "X ~ Uniform(0, 1), a>0"),
     ("Integral(Limit(t^n/(1+t^n), n, oo), (t, 0, 2)) = 0", "0<t<1"),
@@ -88,6 +109,11 @@ WITHOUT_VALUE = [
     ("Integral(sqrt(x)^2, (x, -1, 1)) = 0", ""),
     ("E[X/X] = 1", "X ~ Poisson(2)"),
     ("Limit(x*log(a), x, 0) = 0", "a=-1"),
+    ("E[X^2/Y - 1/Y] = 0", "X ~ Normal(0, 1), Y ~ Exponential(1)"),
+    ("E[Piecewise((Y - 1/2, X != 0))] = 0", "X ~ Bernoulli(1/3), Y ~ Uniform(0, 1)"),
+    ("Sum(Piecewise((1, log(k) <= 1), (1, True)), (k, 0, 2)) = 3", ""),
+    ("Sum(Limit(Piecewise((x*sqrt(k-1), x < 1), (0, True)), x, 0), (k, 0, 2)) = 0", ""),
+    ("E[X/N] = p", "X ~ Binomial(N, p), N ~ Poisson(2)"),
 ]
 
 

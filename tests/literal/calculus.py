@@ -90,23 +90,26 @@ def _area(top, bottom, width):
 
 
 def supremum(f, low, high):
+    """The supremum over the points at which f has a value."""
     if sign(high - low) <= 0:
         raise CannotTell("a supremum over one point or none")
     values = [_value_or_none(f, high)]
     for start, width, ratio in list(pieces(f, low, high)):
+        values.append(_value_or_none(f, start))
         if ratio is None:
-            raise Undefined
+            continue
         top, bottom = ratio
         slope = field.plus(
             field.times(field.derivative(top), bottom),
             field.times([-c for c in top], field.derivative(bottom)),
         )
-        values.append(_value_or_none(f, start))
         for x in (ZERO, width, *(x for x in field.positive_roots(slope) if sign(x - width) < 0)):
             if sign(at(bottom, x)) == 0:
                 raise CannotTell("a supremum beside a pole")
             values.append(at(top, x) / at(bottom, x))
-    return largest([value for value in values if value is not None])
+    if not (values := [value for value in values if value is not None]):
+        raise Undefined
+    return largest(values)
 
 
 def largest(values):

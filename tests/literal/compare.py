@@ -6,11 +6,14 @@ from fractions import Fraction
 from itertools import product
 from typing import NamedTuple
 
+import sympy as sp
+
 import symgm
 from literal import field
 from literal.field import CannotTell, Divergent, Infinite, Infinitesimal, Undefined, to_mpf
 from literal.generator import NUMBERS, Generator, typed
 from literal.interpreter import value
+from symgm.numeric.sampling import allows
 from symgm.symbolic.closed import closed_form
 
 DIGITS = 20
@@ -165,7 +168,9 @@ def judge_closed(case, points):
         return OPEN
     text, outcome = symgm.to_text(closed.expr), UNTOLD
     for point, (truth, found) in _told(lambda p: [_value_or_none(case, p, t) for t in (None, text)], points):
-        if truth is not None:
+        # The conditions on a sum's terms are the formula's too, even where the sum is empty.
+        exact = {symgm.symbol(x): sp.Rational(at) for x, at in point.items()}
+        if truth is not None and (found is not None or allows(formula.where, exact)):
             if found is None or abs(to_mpf(found - truth)) > field.NOISE:
                 raise Mismatch(f"gave {text}: at {_place(case, point)}, {_shown(found)} for {_shown(truth)}")
             outcome = RIGHT
@@ -207,7 +212,7 @@ def judge_verdict(case, claim, points):
     if _is_fault(verdict.reason):
         raise Mismatch(verdict.reason)
     if verdict.verdict == "refuted":
-        if "oo" in verdict.reason and not any(_value_or_none(case, p) is not None for p in points):
+        if "oo" in (verdict.reason or "") and not any(_value_or_none(case, p) is not None for p in points):
             raise CannotTell("the interpreter does not compute with infinite values")
         return _judge_witness(case, claim, verdict.witness or {}, points)
     if verdict.verdict not in ("proved", "confirmed"):
