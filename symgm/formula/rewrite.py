@@ -21,6 +21,18 @@ MAX_REWRITTEN_BITS = 1000  # SymPy may test a function's argument for primality
 
 RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
 
+# Asked for an integer's sign, SymPy tries related facts in random order, and may test a huge number for
+# primality first. These direct answers change no result.
+_SIGN_TESTS = {
+    "negative": lambda n: n.p < 0,
+    "nonnegative": lambda n: n.p >= 0,
+    "nonpositive": lambda n: n.p <= 0,
+    "nonzero": lambda n: n.p != 0,
+}
+for _prefix in ("", "extended_"):
+    sp.Integer._prop_handler.update({_prefix + fact: test for fact, test in _SIGN_TESTS.items()})
+sp.Integer._prop_handler["even"] = lambda n: n.p % 2 == 0
+
 
 def relation(left: sp.Expr, operator: str, right: sp.Expr) -> Boolean:
     """The relation, left undecided: SymPy would decide it in floating point."""

@@ -72,3 +72,9 @@ def test_what_simplifying_loses(text, lost):
 )
 def test_only_free_symbols_are_replaced(text, result):
     assert replaced(parse(text).written, {x: sp.Integer(3)}) == parse(result).written
+
+
+def test_the_sign_of_a_huge_integer_needs_no_test_for_primes(monkeypatch):
+    monkeypatch.setitem(sp.Integer._prop_handler, "prime", lambda _: pytest.fail("asked if it is prime"))
+    for k in range(50):
+        assert not sp.Integer(10**300 + k).is_negative and sp.Integer(10**301 + k).is_nonnegative
