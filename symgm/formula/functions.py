@@ -105,9 +105,13 @@ class Product(_Binder, sp.Product):
 class Sup(_Binder):
     """Sup(f, (x, a, b)): the supremum of f over a ≤ x ≤ b."""
 
+    is_number = False  # SymPy's Max and Min refuse a number that they cannot evaluate
+
 
 class Argmax(_Binder):
     """Argmax(f, (x, a, b)): where that supremum is reached."""
+
+    is_number = False
 
 
 class DerivativeAt(_Binder):

@@ -16,9 +16,10 @@ from sympy.logic.boolalg import Boolean
 from symgm.errors import InputError, Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.functions import Argmax, Expectation, Sup
-from symgm.formula.literal import put
+from symgm.formula.literal import literal, put
 from symgm.formula.names import symbol
 from symgm.formula.read import parse
+from symgm.formula.rewrite import relation
 from symgm.formula.text import to_text
 from symgm.formula.typeset import to_latex
 from symgm.laws.family import Family, Ranging, read_family
@@ -29,6 +30,7 @@ from symgm.laws.objects import own_symbols
 from symgm.minimax.ends import Approach, End
 from symgm.minimax.model import MATRIX_SECONDS, Model, read_model
 from symgm.minimax.supremum import Supremum, searched
+from symgm.numeric.evaluate import approximate
 from symgm.symbolic.steps import Step
 from symgm.symbolic.tidy import tidy
 from symgm.workers import time_limit
@@ -39,6 +41,7 @@ TYPESET = {
     "oracle_risk": "r_O",
     "rho_star": r"\rho^*",
 }
+SUPREMUM_SECONDS = 2
 QUANTITIES = tuple(TYPESET)
 LIMIT_SECONDS = 4
 MAX_LIMIT_SYMBOLS = 3
@@ -129,8 +132,18 @@ class Bound:
 
     @property
     def infinite_mean(self) -> Boolean:
-        """Where t₀ = ∞. The best linear rule is then X itself, and the paper's condition (2) fails."""
-        return self._spelt(self._mean.infinite)
+        """Where t₀ = ∞. The best linear rule is then X itself, and the paper's condition (2) fails.
+
+        If the mean is a supremum without a closed form, this may be the equation that it is ∞.
+        """
+        mean, infinite = self._mean.value, self._mean.infinite
+        if mean.has(Sup) and infinite is not sp.true:
+            unbounded = relation(mean, "=", sp.oo)
+            with suppress(Unreachable), time_limit(SUPREMUM_SECONDS):
+                if not mean.free_symbols:
+                    unbounded = sp.S(not approximate(mean, {}, 1).interval.is_finite())
+            infinite = literal(sp.Or, [infinite, unbounded])
+        return self._spelt(infinite)
 
     def formula(self, name: str) -> sp.Expr:
         """One of QUANTITIES, in symgm's own symbols."""

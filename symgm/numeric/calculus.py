@@ -13,7 +13,7 @@ from flint import arb, ctx, fmpq
 from symgm.errors import Divergent, OutOfTime, Undefined, Unreachable
 from symgm.formula.derivatives import between_kinks, differentiated, kinks_in, moving_singularities
 from symgm.formula.functions import KINKS, DerivativeAt
-from symgm.formula.literal import collected, literal, multiply, negative, replaced, simplified
+from symgm.formula.literal import collected, literal, multiply, negative, put, replaced, simplified
 from symgm.numeric.analysis.adaptive import Blurred
 from symgm.numeric.analysis.constants import (
     Balls,
@@ -156,7 +156,7 @@ def _is_odd(piece: Piece, x: sp.Symbol) -> bool:
     expr, low, high = piece
     mirrored = -x if low == -high else low + high - x
     is_plain = not (mirrored.has(sp.oo, -sp.oo) or expr.has(sp.Derivative))
-    return is_plain and is_zero(expr + expr.xreplace({x: mirrored}))
+    return is_plain and is_zero(simplified(expr) + put(expr, {x: mirrored}))
 
 
 def _whole_ends(piece: Piece, point: Balls, name: str) -> tuple[Any, Any] | None:

@@ -78,7 +78,7 @@ def _has_short_rule(bound: Bound) -> bool:
 
 
 def _notes(bound: Bound) -> Iterator[str]:
-    if (infinite := bound.infinite_mean) is not sp.false:
+    if (infinite := bound.infinite_mean) is not sp.false and not infinite.has(Sup):
         when = "" if infinite is sp.true else f" where {to_text(infinite)}"
         rule = "the best linear rule is X itself"
         yield f"The mean is infinite{when}. That lies outside the paper's condition (2), and {rule}."

@@ -143,6 +143,8 @@ def test_the_unimodal_formula_holds_on_both_sides_of_the_mode_and_at_it():
         ("Density(1/(t*log(t)^2), (t, exp(1), oo))", "", "True"),
         ("Density(Piecewise((1/s, t<s), (0, True)), (t, 0, oo))", "0<s<1", "False"),
         ("Gamma(k, s)", "", "False"),
+        ("Point(t^2*(2+sin(t)))", "t>0", "True"),
+        ("Point(2+t*sin(t)/9)", "0<t<9", "False"),
     ],
 )
 def test_where_the_mean_is_infinite(law, over, infinite):
