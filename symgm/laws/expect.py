@@ -169,13 +169,9 @@ def _weighted(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, closed:
     value = part.expectation(f, tau, where)
     if closed and not isinstance(part, Atom):
         value = with_closed_forms(value, where)
-    if (
-        0 in signs(part.weight, where)
-        and not is_costly(value)
-        and (
-            value.has(sp.oo, -sp.oo, sp.zoo, sp.nan)
-            or not all(follows(need, where) for need in needs_of(value))
-        )
-    ):
-        return Piecewise((sp.S.Zero, relation(part.weight, "=", sp.S.Zero)), (value, sp.true))
-    return multiply(part.weight, value)
+    share = multiply(part.weight, value)
+    if 0 not in signs(part.weight, where) or is_costly(value):
+        return share
+    if not value.has(sp.oo, -sp.oo, sp.zoo, sp.nan) and all(follows(x, where) for x in needs_of(value)):
+        return share
+    return Piecewise((sp.S.Zero, relation(part.weight, "=", sp.S.Zero)), (share, sp.true))

@@ -168,9 +168,9 @@ def _by_rules(node: sp.Expr, where: Conditions) -> list[Case]:
 def _by_sympy(node: sp.Expr, where: Conditions) -> list[Case]:
     if node.function.has(sp.Integral, sp.Sum) and node.has(sp.Piecewise):
         raise NoRule
-    assumed, back = where.assumed(node)
     try:
         with time_limit(SYMPY_SECONDS):
+            assumed, back = where.assumed(node)
             value = assumed.doit().xreplace(back)
     except Exception:  # noqa: BLE001 - SymPy gives up with errors of every kind
         raise NoRule from None

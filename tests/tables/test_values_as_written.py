@@ -22,6 +22,8 @@ def value(formula, where="", **point):
         ("Integral(E[Max(X, a)], (a, 0, 2))", "X ~ Uniform(0, 1), 0<a<1", {}, mpf(13) / 6),
         ("E[Sum(k*X, (k, 1, 3))]", "X ~ Point(k)", {"k": 5}, 30),
         ("E[1/X]", "X ~ Bernoulli(p)", {"p": 1}, 1),
+        ("E[1/X]", "X ~ p*Point(a) + (1-p)*Point(2), a real", {"p": "1/4", "a": 5}, mpf(17) / 40),
+        ("E[1/X]", "X ~ p*Point(a) + (1-p)*Point(2), a real", {"p": 0, "a": 0}, 0.5),
         (
             "diff(Piecewise((log(k), a=0), ((k^a-1)/a, True)), a)",
             "",
