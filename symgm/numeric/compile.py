@@ -5,7 +5,7 @@ precision then in force. The generated text holds only names made here, never an
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
@@ -14,8 +14,6 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from symgm.errors import Unreachable
 from symgm.formula.derivatives import differentiated
-from symgm.formula.domain import needs_of
-from symgm.formula.literal import where_defined
 from symgm.numeric.special import CONSTANTS, REAL
 
 Functions = Mapping[str, Callable[..., Any]]
@@ -57,10 +55,10 @@ def _compile_real(expr: sp.Basic, symbols: tuple[sp.Symbol, ...]) -> Callable[..
     return _Program(symbols, REAL).finish(expr)
 
 
-def _with_tested(value: sp.Expr, condition: sp.Basic) -> tuple[sp.Expr, sp.Basic]:
-    """A branch that has no value if its condition has none, which a ball would only leave undecided."""
-    sides = (side for test in sp.And.make_args(condition) if test.is_Relational for side in test.args)
-    return reduce(where_defined, filter(needs_of, sides), value), condition
+def _sides(condition: sp.Basic) -> list[sp.Expr]:
+    """The formulas that a condition compares."""
+    parts = condition.args
+    return list(parts) if condition.is_Relational else [side for part in parts for side in _sides(part)]
 
 
 def _sharper(node: sp.Basic) -> tuple[Any, ...]:
@@ -151,8 +149,8 @@ class _Program:
             return self.call(node, "enclosed", self.bind(node), f"{{{point}}}")
         if isinstance(node, sp.Piecewise):
             functions = self.functions if node.free_symbols else REAL
-            pairs = (_with_tested(*pair.args) if functions is REAL else pair.args for pair in node.args)
-            branches = [tuple(compile_ball(x, self.symbols, functions) for x in pair) for pair in pairs]
+            triples = ((*pair.args, sp.Tuple(*_sides(pair.cond))) for pair in node.args)
+            branches = [tuple(compile_ball(x, self.symbols, functions) for x in triple) for triple in triples]
             return self.call(node, "Piecewise", self.bind(branches), *self.arguments)
         if isinstance(node, sp.Tuple):
             return f"[{', '.join(map(self.name, node))}]"

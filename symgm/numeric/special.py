@@ -88,11 +88,13 @@ def _and(*truths: Truth) -> Truth:
     return False if False in truths else None if None in truths else True
 
 
-def _piecewise(branches: Sequence[tuple[Callable[..., arb], Callable[..., Truth]]], *args: arb) -> arb:
-    """The union of the branches that may apply."""
+def _piecewise(branches: Sequence[Sequence[Callable[..., Any]]], *args: arb) -> arb:
+    """The union of the branches that may apply; but no value if a condition may have none."""
     possible = []
-    for value, condition in branches:
+    for value, condition, sides in branches:
         applies = condition(*args)
+        if applies is None and any(side.is_nan() for side in sides(*args)):
+            return NAN
         if applies is not False:
             possible.append(value(*args))
         if applies:

@@ -142,8 +142,8 @@ def _apply(name: str, *args: Any) -> Any:
     return _compose(name, parameters, last)
 
 
-def _piecewise(branches: Sequence[tuple[Callable[..., Any], Callable[..., Any]]], *args: Any) -> Any:
-    for value, condition in branches:
+def _piecewise(branches: Sequence[Sequence[Callable[..., Any]]], *args: Any) -> Any:
+    for value, condition, _ in branches:
         applies = condition(*args)
         if applies is None:
             break

@@ -16,6 +16,7 @@ DIE = "DiscreteUniform(1, 6)"
 BOX_COX = "Piecewise((log(x), a=0), ((x^a-1)/a, True))"
 
 TRUE = [
+    ("Limit(Sum(1/(n+k), (k, 1, n)), n, oo) = log(2)", "n integer"),
     ("E[1/(1+X)] = log((1+b)/(1+a))/(b-a)", "X ~ Uniform(a, b)"),
     ("E[(X+Y)^2/Y - X^2/Y] = 1", "X ~ Normal(0, 1), Y ~ Exponential(1)"),
     (r"\Pr(\min(X, Y) = X) = b/(a+b)", "X ~ Exponential(a), Y ~ Exponential(b)"),

@@ -52,6 +52,7 @@ def test_values(formula, where, point, true):
         ("tanh(acoth(x))", {"x": "1/2"}),
         ("Piecewise((sqrt(x)^2, x<5), (0, True))", {"x": -1}),
         ("0*LambertW(x) + 1", {"x": -1}),
+        ("Sum(Piecewise((7, Piecewise((k*x, sqrt(x)<0), (0, True)) < 1), (0, True)), (k, 1, 2))", {"x": -1}),
         ("loggamma(x) - loggamma(x) + 1", {"x": "-1/2"}),
         ("log(x)", {"x": -(10**5000)}),
         ("Sum(diff(Abs(k-x), x), (k, 0, 2))", {"x": 1}),
@@ -69,8 +70,11 @@ def test_no_value(formula, point):
         value(formula, **point)
 
 
-def test_the_quick_routes_keep_the_domain_too():
-    found = symgm.table("sqrt(x)^2 + 0*log(2-x)", {"x": "-1:3:0.001"})["value"]
+@pytest.mark.parametrize(
+    "formula", ["sqrt(x)^2 + 0*log(2-x)", "Piecewise((1, (sqrt(x) < log(1.9995-x)) | (x > 5)), (1, True))"]
+)
+def test_the_quick_routes_keep_the_domain_too(formula):
+    found = symgm.table(formula, {"x": "-1:3:0.001"})["value"]
     assert [i for i, cell in enumerate(found) if cell is not None] == list(range(1000, 3000))
 
 

@@ -204,8 +204,8 @@ def _chosen(args: Sequence[Any], choose: Callable[[Any, Any], Any]) -> Enclosing
     return next(z for z in args if isinstance(z, Enclosing)).like(reduce(choose, args))
 
 
-def _piecewise(branches: Sequence[tuple[Callable[..., Any], Callable[..., bool]]], *args: Any) -> Enclosing:
-    for value, condition in branches:
+def _piecewise(branches: Sequence[Sequence[Callable[..., Any]]], *args: Any) -> Enclosing:
+    for value, condition, _ in branches:
         if condition(*args):
             return args[0].like(value(*args))
     raise Inconclusive

@@ -77,6 +77,8 @@ def differences(node: sp.Derivative, point: Balls) -> arb:
         for k in range(1, order + 1):
             row = [(b - a) / (offsets[i + k] - offsets[i]) for i, (a, b) in enumerate(pairwise(row))]
     estimate = reduce(arb.union, row) * factorial(order)
+    if not 1000 * estimate.rad() < 1 + abs(estimate.mid()):  # so there may be no derivative
+        return arb.nan()
     return estimate + arb(0, 4 * estimate.rad())
 
 
