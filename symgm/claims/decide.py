@@ -1,6 +1,6 @@
 """From a claim, or a row of a printed table, to its verdict, which is that of its weakest link."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from symgm.claims.link import Link, agreement
 from symgm.claims.printed import DIGITS, judge_printed, judge_printed_everywhere, last_place
 from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
 from symgm.errors import Divergent, InputError, OutOfTime, Undefined, Unreachable, internal_fault
-from symgm.formula.conditions import Conditions
+from symgm.formula.conditions import Conditions, whole_line
 from symgm.formula.functions import bound_variables
 from symgm.formula.literal import add, literal, replaced, simplified
 from symgm.formula.names import symbol
@@ -58,16 +58,12 @@ def _with_signed_ends(chain: Chain, digits: int | None) -> Verdict | None:
     with suppress(InputError, Unreachable):
         implied = _implied(chain.where, random_variables(chain.where)[1]).relations
         ends = [need for need in implied if need.lhs.is_Symbol and need.rel_op == ">=" and need.rhs == 0]
-        wider = chain.where & _real(need.lhs for need in ends)
+        wider = chain.where & whole_line(sorted((need.lhs for need in ends), key=str))
         if not all(follows(need, random_variables(wider)[1]) for need in ends):
             found = _decide(replace(chain, where=wider), {}, digits)
             has_values = found.left and found.right and not {found.left, found.right} & {"oo", "-oo"}
             return found if found.verdict == "proved" or (found.verdict == "refuted" and has_values) else None
     return None
-
-
-def _real(symbols: Iterable[sp.Symbol]) -> Conditions:
-    return Conditions(tuple(relation(x, ">", -sp.oo) for x in sorted(symbols, key=str)))
 
 
 def _other_readings(chain: Chain) -> Iterator[tuple[Chain, str, bool]]:
@@ -183,7 +179,8 @@ def _judge_link(written: Chain, chain: Chain, given: Point, digits: int | None) 
         # A law gives each of its parameters a range, if only the whole line.
         parameters = {x for _, law in written.where.laws for x in law.free_symbols} - chain.where.symbols
         parameters -= sp.Tuple(*chain.where.domain).free_symbols
-        where = _context(chain, given) & _real(parameters & sp.Tuple(left, right).free_symbols)
+        parameters &= sp.Tuple(left, right).free_symbols
+        where = _context(chain, given) & whole_line(sorted(parameters, key=str))
         link = Link(left, operator, right, where, needed)
         return judge(link, digits or DIGITS, () if given else written.sides)
     except Unreachable as error:

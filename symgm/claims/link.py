@@ -199,11 +199,9 @@ class Link:
         """The sides with irrational values put into limits, sums and integrals, whose jumps no ball shows."""
         irrational = {x: value for x, value in point.items() if not value.is_Rational}
         pinned = {}
-        for node in (
-            node
-            for node in self.sides.atoms(sp.Limit, sp.Sum, sp.Integral)
-            if node.free_symbols & irrational.keys()
-        ):
+        for node in self.sides.atoms(sp.Limit, sp.Sum, sp.Integral):
+            if node.free_symbols.isdisjoint(irrational):
+                continue
             [k] = bound_variables(node)
             whole = sp.Dummy(integer=True) if isinstance(node, sp.Sum) else k  # so that sin(πk) is 0
             pinned[node] = renamed(put(renamed(node, {k: whole}), irrational), {whole: k})

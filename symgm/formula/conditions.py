@@ -1,6 +1,6 @@
 """What is known of a formula's symbols."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -85,6 +85,11 @@ class Conditions:
             if known == stand_ins:
                 return stand_ins
             stand_ins = known
+
+
+def whole_line(symbols: Iterable[sp.Symbol]) -> Conditions:
+    """Conditions that give each symbol a range, which is all the reals."""
+    return Conditions(tuple(sp.Gt(x, -sp.oo, evaluate=False) for x in symbols))
 
 
 def apart_from(where: Conditions, variables: Collection[sp.Symbol]) -> Conditions:

@@ -8,7 +8,7 @@ from functools import lru_cache
 import sympy as sp
 
 from symgm.errors import InputError, Unreachable
-from symgm.formula.conditions import Conditions, apart_from
+from symgm.formula.conditions import Conditions, apart_from, whole_line
 from symgm.formula.domain import needs_of
 from symgm.formula.functions import Piecewise
 from symgm.formula.literal import add, multiply, put, simplified, where_defined
@@ -44,7 +44,7 @@ def random_variables(stated: Conditions) -> tuple[Variables, Conditions]:
             f"{min(map(str, clash))} has a law, so it cannot have other conditions; see Truncated"
         )
     where, laws = apart_from(replace(stated, laws=()), written), {}
-    where &= Conditions(tuple(relation(x, ">", -sp.oo) for x in written))  # so that they may be negative
+    where &= whole_line(written)  # so that they may be negative
     waiting = {}
     for x, source in written.items():
         waiting[x] = read_law(source, where, signed=not x.name.startswith("tau"))
@@ -110,7 +110,7 @@ def expectation(f: sp.Expr, laws: Variables, where: Conditions, inner: bool, out
     mean = _iterated(f, laws, where, inner, outer)[0]
     known = where & _signs(laws, laws, where)
     terms = [term for term in sp.Add.make_args(simplified(f)) if _is_joint(term, laws)]
-    if _has_one_sign(simplified(f) if terms else sp.S.Zero, known):  # by Tonelli's theorem
+    if not terms or _has_one_sign(simplified(f), known):  # by Tonelli's theorem
         return mean
     signed = [term for term in terms if _has_one_sign(term, known)]
     means = (simplified(_iterated(term, laws, where, True, True)[0]) for term in signed)

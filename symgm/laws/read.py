@@ -161,12 +161,12 @@ class _Reader:
         empty = f"{to_text(call)} keeps no mass"
         self.needs.require(relation(a, "<", b), f"{to_text(call)} needs a < b")
         # A lower end with no range of its own is taken to lie within a law that starts at 0.
-        is_open = (
+        is_unranged = (
             a.is_Symbol
             and a not in self.ranged
             and all(self.shown(_least(x), ">=", sp.S.Zero) for x in parts)
         )
-        if a.free_symbols and (is_open or not self.signed):
+        if a.free_symbols and (is_unranged or not self.signed):
             self.needs.require(relation(a, ">=", sp.S.Zero), f"{to_text(call)} needs a >= 0")
         kept = [part for part in (self.cut(part, a, b) for part in parts) if part.weight != 0]
         if not kept:

@@ -16,7 +16,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symgm.errors import InputError, Unreachable
-from symgm.formula.conditions import Conditions
+from symgm.formula.conditions import Conditions, whole_line
 from symgm.formula.functions import (
     Argmax,
     DerivativeAt,
@@ -115,8 +115,7 @@ class _Scope:
         """The variable for a bound name, which is the name itself if nothing else has it; and its scope."""
         taken = self.whole.free_symbols | self.stated.symbols | symbols_of(self.where)
         own = fresh([x.name], self.whole, *taken) if always_new or x in taken else x
-        where = self.where & Conditions((relation(own, ">", -sp.oo),))
-        return own, replace(self, where=where, own={**self.own, x: own})
+        return own, replace(self, where=self.where & whole_line([own]), own={**self.own, x: own})
 
     def _within(self, more: Conditions, **changes: Any) -> "_Scope":
         closing = Closing.ALL if self.closing else Closing.NONE
@@ -128,11 +127,13 @@ class _Scope:
         x, *ends = node.limits[0]
         (own, scope), (low, high) = self._binding(x), map(self.resolved, ends)
         is_discrete = isinstance(node, sp.Sum | sp.Product)
-        inside = within(is_discrete, (own, simplified(low), simplified(high)))
-        if isinstance(node, Sup | Argmax):
-            inside = replace(within(True, (own, simplified(low), simplified(high))), integers=frozenset())
-        elif -1 in signs(simplified(high) - simplified(low) + int(is_discrete), self.where):
-            inside = replace(inside, relations=())  # the range may run backwards
+        first, last = simplified(low), simplified(high)
+        if isinstance(node, Sup | Argmax):  # whose range holds its ends, as a sum's does
+            inside = replace(within(True, (own, first, last)), integers=frozenset())
+        else:
+            inside = within(is_discrete, (own, first, last))
+            if -1 in signs(last - first + int(is_discrete), self.where):
+                inside = replace(inside, relations=())  # the range may run backwards
         function = scope._within(inside).resolved(node.function)
         is_point = isinstance(node, Sup) and low == high and not low.is_infinite
         return replaced(function, {own: low}) if is_point else node.func(function, (own, low, high))

@@ -38,8 +38,6 @@ SYMPY_SECONDS = 2
 CHECK_SECONDS = 10
 CHECK_DIGITS = 15
 
-# What SymPy's integrator raises when it meets a form that it cannot handle.
-
 
 def closed_form(node: sp.Expr, where: Conditions, sympy: bool = True) -> Closed | None:
     """An integral, a sum or a formula that holds some, in closed form; None if no closed form is found.

@@ -220,8 +220,9 @@ class PointwiseLimit(sp.Limit):
 def _require_settled(node: PointwiseLimit, sign: int, near: arb) -> None:
     """Raise unless each part that the rules know is near its own limit where the whole is sampled."""
     function, x, to, _ = node.args
-    parts = (arg for arg in function.args if isinstance(arg, sp.Expr) and x in arg.free_symbols)
-    for part in (part for part in parts if part.free_symbols <= function.free_symbols):
+    for part in function.args:
+        if not (isinstance(part, sp.Expr) and {x} <= part.free_symbols <= function.free_symbols):
+            continue
         inner = node.func(part, x, to, "+" if sign > 0 else "-")
         if is_costly(part) or any(f.func in _SPECIAL for f in part.atoms(sp.Function)):
             _require_settled(inner, sign, near)

@@ -17,7 +17,7 @@ from symgm.claims.manuscript.rows import DEFINES
 from symgm.claims.manuscript.source import Token
 from symgm.errors import InputError, OutOfTime, internal_fault
 from symgm.formula.build import CONSTANTS
-from symgm.formula.conditions import Conditions
+from symgm.formula.conditions import Conditions, whole_line
 from symgm.formula.literal import simplified
 from symgm.formula.names import COUNTERS
 from symgm.formula.read import READING_SECONDS, Chain, parse_conditions
@@ -245,7 +245,7 @@ class Interpreter:
         """Of the sides that = joins the name to, it is the first that can be checked, or else be read."""
         statement, first = link.statement, link.statement.relations[link.place]
         unknown = Definition(head, first.at.line, self.context.where)
-        known = link.where & Conditions(tuple(relation(x, ">", -sp.oo) for x in head.parameters))
+        known = link.where & whole_line(head.parameters)
         own = tuple(need for need in link.where.relations if need not in self.context.where.relations)
         unsure = f"line {unknown.line} may not define {head.name}" if statement.doubt or first.doubt else None
         readable, needed = [], set(head.parameters)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache, reduce
 from itertools import accumulate, combinations, pairwise
 from math import comb, factorial
-from typing import NamedTuple
 
 import sympy as sp
 from flint import arb, ctx
@@ -15,6 +14,7 @@ from symgm.formula.functions import JUMPS
 from symgm.numeric.analysis.adaptive import precise
 from symgm.numeric.analysis.constants import Balls, ball, fingerprint, log2, reach, sharpened
 from symgm.numeric.analysis.curve import Curve
+from symgm.numeric.analysis.landmarks import Sample
 from symgm.numeric.analysis.maxima import INFINITY, Peak
 from symgm.numeric.analysis.pieces import Stretch
 from symgm.numeric.analysis.tails import Tail
@@ -82,11 +82,6 @@ def differences(node: sp.Derivative, point: Balls) -> arb:
     return estimate + arb(0, 4 * estimate.rad())
 
 
-class Sample(NamedTuple):
-    x: arb
-    value: arb
-
-
 def scan(whole: Curve, stretches: Sequence[Stretch]) -> list[Peak]:
     """The peaks of one piece that show on a grid, which is geometric towards the ends."""
     mark_estimated()
@@ -108,7 +103,7 @@ def scan(whole: Curve, stretches: Sequence[Stretch]) -> list[Peak]:
     low, high = min(x for x, _ in samples), max(x for x, _ in samples)
     samples += [_sample(whole, x) for x in whole.landmarks(low, high)]
     distinct: list[Sample] = []
-    for sample in sorted(samples, key=lambda sample: sample.x):
+    for sample in sorted(samples, key=lambda sample: sample.place):
         distinct += [] if distinct and sample.value.overlaps(distinct[-1].value) else [sample]
     rows = zip(distinct, distinct[1:], distinct[2:], strict=False)
     hills = [(a, b, c) for a, b, c in rows if a.value < b.value > c.value]
@@ -177,14 +172,14 @@ def _climb(curve: Curve, left: Sample, middle: Sample, right: Sample) -> Peak:
     """Bisection to near the peak, Newton's method on differences, and a check that both sides are lower."""
     drop = middle.value - left.value.max(right.value)
     for _ in range(100):
-        probes = [_sample(curve, _between(side.x, middle.x)) for side in (left, right)]
+        probes = [_sample(curve, _between(side.place, middle.place)) for side in (left, right)]
         row = [left, probes[0], middle, probes[1], right]
         top = max((1, 2, 3), key=lambda k: row[k].value.mid())
         left, middle, right = row[top - 1 : top + 2]
         if not middle.value - left.value.min(right.value) > drop * 2.0**-12:
             break
-    width = right.x - left.x
-    x, bits = middle.x, ctx.prec
+    width = right.place - left.place
+    x, bits = middle.place, ctx.prec
     flatness = int(
         min(max(log2(middle.value) - log2(drop), 12), 2 * SCAN_BITS)
     )  # the bits that show no slope

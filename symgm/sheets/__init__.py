@@ -7,18 +7,17 @@ digit survives. What could be read in two ways is refused, with its line.
 
 import csv
 import re
-from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from io import StringIO
 from itertools import chain, islice
-from math import isclose, nan
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from symgm.errors import InputError
 from symgm.files import read_text
+from symgm.sheets.totals import Sums, sums_up, to_float
 
 SEPARATORS = ",;\t| "
 TITLE_LINES = 200  # how far down the header is looked for
@@ -76,7 +75,7 @@ class Sheet:
         places, width, comma = list(self.columns.values()), len(self.header), self._decimal_mark == ","
         clean = DECIMAL.pattern.replace(r"\.", "," if comma else r"\.")
         is_clean = re.compile("\n".join([clean] * len(places))).fullmatch
-        sums, number = _Sums(len(places)), 0
+        sums, number = Sums(len(places)), 0
         totals: list[tuple[int, list[str]]] = []
         for number, (line, cells, hinted) in enumerate(self._data(totals), 1):
             joined = "\n".join([cells[place] for place in places]) if len(cells) == width else ""
@@ -84,13 +83,14 @@ class Sheet:
                 row = Row(line, number, joined.replace(",", ".").split("\n"), cells)
             else:
                 row = self._row(line, cells, number)
-            sums.add(row, hinted)
+            if self.totals:
+                sums.add(line, row.cells[0], row.values, hinted)
             yield row
         if not number:
             raise InputError(f"{self.path}:{self.start}: there are no rows under the header")
         for line, cells in totals:
             for text, column in zip(self._wanted(cells), sums.columns, strict=True):
-                if _MARKS.fullmatch(text) and not _sums_up(_float(self._plainly(text)), column, True):
+                if _MARKS.fullmatch(text) and not sums_up(to_float(self._plainly(text)), column, True):
                     raise self._unclear_total(
                         line, f"it is named like a total, but {text} is not its column's sum or mean"
                     )
@@ -242,64 +242,6 @@ class Sheet:
         return UnclearTotal(
             f"{self.path}:{line}: this row may be a total or data: {why}; delete it if it is a total"
         )
-
-
-class _Sums:
-    """The rows' numbers, kept to find a total among them."""
-
-    def __init__(self, width: int) -> None:
-        self.width, self.numbers, self.lines = width, array("d"), array("q")
-        self.hinted: list[int] = []
-        self.unlabelled: list[int] = []
-
-    @cached_property
-    def columns(self) -> list[Sequence[float]]:
-        return [self.numbers[place :: self.width] for place in range(self.width)]
-
-    def add(self, row: Row, hinted: bool) -> None:
-        if hinted or not row.cells[0]:
-            (self.hinted if hinted else self.unlabelled).append(len(self.lines))
-        self.lines.append(row.line)
-        self.numbers.extend(map(_float, row.values))
-
-    def total_among_rows(self, summed: int) -> int | None:
-        """The line of a row that adds up others, where that is hardly chance."""
-        count, columns = len(self.lines), self.columns[: summed or None]
-        # A label that stands out may also head or end a group, which reaches to the next such label.
-        marked = sorted(i for rows in (self.hinted, self.unlabelled) if 2 * len(rows) <= count for i in rows)
-        for before, i, after in zip([-1, *marked], marked, [*marked[1:], count], strict=False):
-            for start, stop in ((before + 1, i), (i + 1, after)):
-                if all(_sums_up(x[i], x[start:stop]) for x in columns):
-                    return self.lines[i]
-        suspects = set(marked)
-        if summed and count > 3:  # where signs differ, some row in the middle will often match by chance
-            largest = max(range(count), key=lambda i: abs(columns[0][i]))
-            suspects |= {0, count - 1, *[largest] * (min(columns[0]) >= 0)}
-        halves = [sum(x) / 2 for x in columns]
-        for i in sorted(suspects):
-            if isclose(columns[0][i], halves[0]) and all(
-                _sums_up(x[i], [*x[:i], *x[i + 1 :]]) for x in columns
-            ):
-                return self.lines[i]
-        return None
-
-
-def _sums_up(stated: float, numbers: Sequence[float], labelled: bool = False) -> bool:
-    """Whether a number is the sum of several or, if it is `labelled` a total, their rounded sum or mean."""
-    total = sum(numbers)
-    if not labelled:
-        return isclose(stated, total) and stated != 0 and sum(map(bool, numbers)) > 1
-    places = next((n for n in range(300) if round(stated, n) == stated), 300)
-    return any(isclose(stated, x, abs_tol=10.0 ** -max(places, 1) / 2) for x in (total, total / len(numbers)))
-
-
-def _float(text: str) -> float:
-    """NaN for a formula, which is then the sum of nothing."""
-    top, _, bottom = text.partition("/")
-    try:
-        return float(top) / float(bottom or 1)
-    except (ValueError, ZeroDivisionError):
-        return nan
 
 
 def read_sheet(
