@@ -21,12 +21,13 @@ import sympy as sp
 
 from symgm.errors import OutOfTime, Unreachable
 from symgm.formula.conditions import Conditions
-from symgm.formula.names import symbol
 from symgm.formula.read import parse
-from symgm.formula.text import to_text
+from symgm.formula.symbols import symbol
+from symgm.formula.write.plain import to_text
 from symgm.numeric.evaluate import evaluate
+from symgm.parallel import parallel_map
 from symgm.symbolic.closed import closed_form
-from symgm.workers import parallel_map, time_limit
+from symgm.timeout import time_limit
 
 SECONDS = 6  # for one law
 QUANTITIES = {"mean": "t", "oracle_risk": "t/(1+t)"}

@@ -9,11 +9,11 @@ from typing import Any
 # One line a module: where each public name lives.
 _EXPORTS = {
     "errors": "InputError Undefined Unreachable",
-    "formula.names": "symbol symbols",
+    "formula.symbols": "symbol symbols",
     "formula.read": "parse",
-    "formula.text": "to_text",
-    "formula.typeset": "to_latex",
-    "minimax.bound": "derive",
+    "formula.write.plain": "to_text",
+    "formula.write.latex": "to_latex",
+    "minimax.bound.linear_bound": "derive",
     "laws.objects": (
         "Arcsine Bernoulli Beta BetaBinomial BetaPrime Between Binomial Bounded BoundedUnimodal "
         "CauchyMixing Chi ChiSquared Density DiscreteUniform Exponential FisherF Frechet Gamma Geometric "
@@ -24,17 +24,17 @@ _EXPORTS = {
         "Symmetric SymmetricUnimodal Transform Triangular Truncated Uniform Unimodal Weibull YuleSimon Zeta"
     ),
     "claims.check": "check check_table",
-    "claims.claim": "All Equal Holds Narrower Rounded Skipped",
+    "claims.kinds": "All Equal Holds Narrower Rounded Skipped",
     "minimax.quantities": "bayes_risk bayes_rule minimax_solution",
-    "claims.run": "verify",
-    "render.report_file": "report",
-    "tables.evaluator": "lambdify",
+    "documents": "verify",
+    "render.report.file": "report",
+    "tables.lambdify": "lambdify",
     "tables.table": "table",
     "render.curves": "plot",
-    "render.tables": "write_table",
-    "shrinkage.estimates": "shrink",
-    "shrinkage.posteriors": "minimax_limit normal_posterior posterior",
-    "shrinkage.stabilizers": "exponential_family",
+    "render.table_formats": "write_table",
+    "shrinkage.james_stein": "shrink",
+    "shrinkage.tweedie": "minimax_limit normal_posterior posterior",
+    "shrinkage.variance_stabilizing": "exponential_family",
     "shrinkage.stein": "shrinkage_rule",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

@@ -6,7 +6,22 @@ class InputError(ValueError):
 
 
 class Unreachable(Exception):
-    """The input is fine, but the answer could not be computed or decided (exit status 3)."""
+    """The input is fine, but there is no answer (exit status 3).
+
+    Its three kinds are NotComputed, Undefined and OutOfTime. Only code that reports to the user catches it.
+    """
+
+
+class NotComputed(Unreachable):
+    """No method gave the answer, and the same would happen on every machine."""
+
+
+class OnlyEstimated(NotComputed):
+    """A proven value was asked for, and only an estimate could be had."""
+
+
+class OutOfWork(NotComputed):
+    """A computation used up the work that it was allowed."""
 
 
 class Undefined(Unreachable):
@@ -17,12 +32,12 @@ class Divergent(Undefined):
     """An integral, a sum or a limit certainly does not converge."""
 
 
-class OnlyEstimated(Unreachable):
-    """A proven value was asked for, and only an estimate could be had."""
-
-
 class OutOfTime(Unreachable):
-    """A limit on time or memory ended the computation."""
+    """The outer stop on time or memory ended the computation. That says nothing of the mathematics."""
+
+
+# What code catches in order to try something else. OutOfTime is left out, since it depends on the machine.
+NO_VALUE = (NotComputed, Undefined, OutOfTime)
 
 
 def internal_fault(error: Exception) -> str:

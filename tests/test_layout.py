@@ -12,7 +12,8 @@ import symgm
 
 ROOT = Path(__file__).parent.parent
 LAYERS = (
-    "errors workers files sheets formula numeric symbolic laws claims minimax shrinkage tables render cli"
+    "errors timeout budget parallel precision files sheets functions formula numeric heuristics symbolic "
+    "laws claims manuscript documents minimax shrinkage tables render cli"
 )
 
 
@@ -29,6 +30,9 @@ def imported_layers(path):
 @pytest.mark.parametrize("layer", LAYERS.split())
 def test_a_layer_imports_only_from_those_before_it(layer):
     allowed = LAYERS.split()[: LAYERS.split().index(layer) + 1]
+    allowed += {"numeric": ["heuristics"], "heuristics": ["symbolic"], "functions": ["formula"]}.get(
+        layer, []
+    )
     paths = [*(ROOT / "symgm").glob(f"{layer}.py"), *(ROOT / "symgm" / layer).rglob("*.py")]
     assert paths
     for path in paths:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from symgm.errors import InputError
-from symgm.formula.names import symbol
+from symgm.formula.symbols import symbol
 from symgm.sheets import read_sheet
 
 CLEAN = "name,n,at_bats\nA,2,0.10\nB,3,-1.5e-3\nC,5,1234.50\n"

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from flint import arb, ctx
 
-from symgm import workers
 from symgm.errors import InputError, OutOfTime
 from symgm.files import read_text, replacing
-from symgm.numeric.precision import working_precision
-from symgm.workers import parallel_map, time_limit
+from symgm.parallel import parallel_map
+from symgm.precision import working_precision
+from symgm.timeout import time_limit
 
 
 def spin():
@@ -46,7 +46,7 @@ def is_precision_free():
 def test_a_time_limit_never_leaves_the_precision_locked(monkeypatch, request):
     gc.disable()  # or the exception would land in other libraries' hooks, which pytest reports
     request.addfinalizer(gc.enable)
-    monkeypatch.setattr(workers, "RETRY_SECONDS", 0.0001)
+    monkeypatch.setattr("symgm.timeout.RETRY_SECONDS", 0.0001)
     before = ctx.prec
     for _ in range(60):
         with pytest.raises(OutOfTime), time_limit(0.0001):

@@ -2,9 +2,9 @@
 
 import sympy as sp
 
-from symgm.claims.claim import All, Equal, Holds, Skipped
-from symgm.formula.names import symbols
-from symgm.shrinkage.posteriors import coordinates, normal_posterior, posterior
+from symgm.claims.kinds import All, Equal, Holds, Skipped
+from symgm.formula.symbols import symbols
+from symgm.shrinkage.tweedie import coordinates, normal_posterior, posterior
 
 a, k, x, m11, m12, m22 = symbols("a k x m11 m12 m22")
 theta, delta, m = (coordinates(name, 2) for name in ("theta", "delta", "m"))

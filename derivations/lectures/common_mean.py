@@ -5,10 +5,10 @@ X is N(θ, σ²I) in n dimensions. Dividing by σ leaves σ = 1, and multiplies 
 
 import sympy as sp
 
-from symgm.claims.claim import All, Claim, Equal, Holds
 from symgm.claims.exhibits import Curves
-from symgm.formula.names import symbols
+from symgm.claims.kinds import All, Claim, Equal, Holds
 from symgm.formula.risks import lindley_plus_risk, lindley_risk
+from symgm.formula.symbols import symbols
 from symgm.shrinkage.stein import shrinkage_rule
 from symgm.symbolic.steps import Step
 

@@ -1,8 +1,8 @@
 """X is minimax."""
 
-from symgm.claims.claim import All, Equal, Skipped
+from symgm.claims.kinds import All, Equal, Skipped
 from symgm.formula.read import parse_matrix
-from symgm.shrinkage.posteriors import minimax_limit
+from symgm.shrinkage.tweedie import minimax_limit
 
 sigma, loss = map(parse_matrix, ("[[s11,s12],[s12,s22]]", "[[m11,m12],[m12,m22]]"))
 

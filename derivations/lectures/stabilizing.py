@@ -7,11 +7,11 @@ from functools import partial
 
 import sympy as sp
 
-from symgm.claims.claim import All, Claim, Equal, Skipped
-from symgm.formula.names import symbols
+from symgm.claims.kinds import All, Claim, Equal, Skipped
 from symgm.formula.read import parse_conditions
-from symgm.shrinkage.stabilizers import K, S, exponential_family, mu, theta
-from symgm.symbolic.limits import limit
+from symgm.formula.symbols import symbols
+from symgm.shrinkage.variance_stabilizing import K, S, exponential_family, mu, theta
+from symgm.symbolic.limits.limit import limit
 
 a, c, u, z = symbols("a c u z")
 

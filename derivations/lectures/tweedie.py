@@ -8,10 +8,10 @@ the posterior's own moments, from its three weights; what is printed is a formul
 import sympy as sp
 from sympy import ImmutableMatrix as Matrix
 
-from symgm.claims.claim import All, Claim, Equal, Holds, Skipped
-from symgm.formula.names import symbol
-from symgm.shrinkage.posteriors import coordinates, normal_density, posterior, tilt
+from symgm.claims.kinds import All, Claim, Equal, Holds, Skipped
+from symgm.formula.symbols import symbol
 from symgm.shrinkage.stein import s, shrinkage_rule
+from symgm.shrinkage.tweedie import coordinates, normal_density, posterior, tilt
 
 SIGMA, GAMMA = Matrix([[2, 1], [1, 3]]), Matrix([[4, -1], [-1, 1]])
 PRIOR = {(0, 0): sp.Rational(1, 2), (2, 1): sp.Rational(1, 3), (1, 3): sp.Rational(1, 6)}

@@ -6,7 +6,7 @@ from symgm import All, Equal, Holds, bayes_risk, derive, symbols
 from symgm.claims.exhibits import Curves, Grid
 from symgm.derivations.paper.model import below, t
 from symgm.derivations.paper.printed import number
-from symgm.formula.functions import Argmax, Sup
+from symgm.formula.nodes import Argmax, Sup
 
 epsilon, T = symbols("epsilon T")
 where = "0 < epsilon < 1, T > 1"

@@ -24,7 +24,7 @@ from symgm.derivations.paper.model import (
     worked_out,
     x,
 )
-from symgm.formula.functions import Expectation
+from symgm.formula.nodes import Expectation
 from symgm.symbolic.steps import Step
 
 lam, tau, u, v, w = symbols("lambda tau u v w")

@@ -5,7 +5,7 @@ logistic and hyperbolic-secant priors are known by their Laplace transforms, so 
 compared. Those transforms do belong to laws: each is a product of transforms 1/(1 + cu) of exponential laws.
 """
 
-from symgm.claims.claim import All, Claim, Equal
+from symgm.claims.kinds import All, Claim, Equal
 from symgm.formula.read import parse
 from symgm.laws.resolve import resolve
 

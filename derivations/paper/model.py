@@ -9,7 +9,7 @@ from typing import Any
 import sympy as sp
 
 from symgm import Holds, Unreachable, bayes_risk, derive, symbols, to_text
-from symgm.claims.claim import Claim
+from symgm.claims.kinds import Claim
 from symgm.formula.read import parse_conditions
 from symgm.symbolic.closed import closed_form
 

@@ -3,7 +3,7 @@
 import sympy as sp
 
 from symgm import Equal, Narrower, derive, symbol
-from symgm.symbolic.limits import leading_term
+from symgm.symbolic.limits.limit import leading_term
 
 Lam = symbol("Lambda")
 bound = derive("Poisson(lambda)", over="0 < lambda < Lambda", dim="p")

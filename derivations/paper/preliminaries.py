@@ -5,7 +5,7 @@ from itertools import combinations
 import sympy as sp
 
 from symgm import All, Equal, Holds, Narrower, bayes_risk, derive, symbols
-from symgm.claims.claim import Claim
+from symgm.claims.kinds import Claim
 from symgm.derivations.paper.model import (
     a,
     at_most,

@@ -7,9 +7,9 @@ import sympy as sp
 
 from symgm import Rounded, to_text
 from symgm.claims.exhibits import Grid
-from symgm.formula.functions import Argmax, Sup
 from symgm.formula.literal import put
-from symgm.formula.typeset import to_latex
+from symgm.formula.nodes import Argmax, Sup
+from symgm.formula.write.latex import to_latex
 
 
 def number(id: str, derived: sp.Expr, printed: str, says: str) -> Rounded:

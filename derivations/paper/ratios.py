@@ -4,11 +4,11 @@ from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
 
 from symgm import derive, minimax_solution
-from symgm.claims.claim import Claim
+from symgm.claims.kinds import Claim
 from symgm.claims.verdict import Verdict
+from symgm.heuristics.mpmath_backend import NO_OPINION
 from symgm.minimax.brackets import outwards
-from symgm.numeric.evaluate import enclose
-from symgm.numeric.mpmath_backend import NO_OPINION
+from symgm.numeric.enclose import enclose
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from symgm import All, Equal, Holds, derive, symbols
 from symgm.claims.exhibits import Curves
 from symgm.derivations.paper.model import below, phi_p, r, t
 from symgm.derivations.paper.printed import Maxima, number
-from symgm.formula.functions import Expectation
 from symgm.formula.literal import put
+from symgm.formula.nodes import Expectation
 
 m, S, sigma, tau = symbols("m S sigma tau")
 LAW = "InverseGamma(m/2, m*sigma^2/2)"

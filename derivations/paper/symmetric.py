@@ -5,7 +5,7 @@ import sympy as sp
 from symgm import All, Equal, Holds, derive, symbols
 from symgm.derivations.paper.model import below, least_linear_risk, normal_mean, p, t, theta, worked_out, z
 from symgm.formula.read import parse_conditions
-from symgm.symbolic.limits import limit
+from symgm.symbolic.limits.limit import limit
 
 c, u, V = symbols("c u V")
 inside = "0 < z < c"

@@ -29,7 +29,7 @@ from symgm.derivations.paper.model import (
     x,
     z,
 )
-from symgm.formula.functions import Expectation
+from symgm.formula.nodes import Expectation
 from symgm.symbolic.steps import Step
 
 b, d, h, s, tau, u = symbols("b d h s tau u")

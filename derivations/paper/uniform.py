@@ -4,7 +4,7 @@ import sympy as sp
 
 from symgm import Equal, derive, symbol
 from symgm.derivations.paper.printed import number
-from symgm.formula.functions import Argmax, Sup
+from symgm.formula.nodes import Argmax, Sup
 
 M = symbol("M")
 bound = derive("Uniform(0, m)", over="0 < m <= M")

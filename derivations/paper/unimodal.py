@@ -6,7 +6,7 @@ from symgm import All, Equal, Holds, Narrower, derive, symbols
 from symgm.derivations.paper.model import at_most, below, t, t0, worked_out, z
 from symgm.derivations.paper.printed import Maxima
 from symgm.formula.read import parse_conditions
-from symgm.symbolic.limits import limit
+from symgm.symbolic.limits.limit import limit
 
 c, u = symbols("c u")
 above, between = "c >= 0, t0 > c", "c > 0, c/2 <= t0 < c"

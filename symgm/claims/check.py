@@ -14,12 +14,12 @@ import sympy as sp
 from symgm.claims.decide import SECONDS, decide, decide_row
 from symgm.claims.verdict import Verdict
 from symgm.errors import InputError, OutOfTime
-from symgm.formula.names import symbol
 from symgm.formula.read import parse_claim
-from symgm.formula.text import to_text
+from symgm.formula.symbols import symbol
+from symgm.formula.write.plain import to_text
 from symgm.laws.resolve import Closing, resolve
+from symgm.parallel import parallel_map
 from symgm.sheets import Row, read_sheet
-from symgm.workers import parallel_map
 
 HARD_SECONDS = SECONDS + 10
 CONSTANTS = {symbol("e"), symbol("pi")}  # unless a column has such a name

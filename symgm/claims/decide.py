@@ -8,25 +8,33 @@ import sympy as sp
 from flint import arb
 
 from symgm.claims.judge import judge
-from symgm.claims.link import Link, agreement
-from symgm.claims.printed import DIGITS, judge_printed, judge_printed_everywhere, last_place
+from symgm.claims.printed_digits import DIGITS, judge_printed, judge_printed_everywhere, last_place
+from symgm.claims.relation import Link, agreement
 from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
-from symgm.errors import Divergent, InputError, OutOfTime, Undefined, Unreachable, internal_fault
+from symgm.errors import (
+    NO_VALUE,
+    Divergent,
+    InputError,
+    NotComputed,
+    OutOfTime,
+    Undefined,
+    internal_fault,
+)
 from symgm.formula.conditions import Conditions, whole_line
-from symgm.formula.functions import bound_variables
 from symgm.formula.literal import add, literal, replaced, simplified
-from symgm.formula.names import symbol
+from symgm.formula.nodes import bound_variables
 from symgm.formula.read import Chain, parse_number
 from symgm.formula.rewrite import relation
-from symgm.formula.text import to_text
-from symgm.laws.expect import random_variables
+from symgm.formula.symbols import symbol
+from symgm.formula.write.plain import to_text
+from symgm.heuristics.estimate import approximation_at
+from symgm.laws.expectation import random_variables
 from symgm.laws.resolve import Closing, resolve
-from symgm.numeric.evaluate import approximation_at
 from symgm.numeric.exact import Point
-from symgm.numeric.sampling import allows
+from symgm.numeric.truth import allows
 from symgm.sheets import DECIMAL
 from symgm.symbolic.domains import follows
-from symgm.workers import time_limit
+from symgm.timeout import time_limit
 
 SECONDS = 60
 DEFINITION_SECONDS, DEFINITION_BITS = 3, 32  # for a witness, where quadrature is nested
@@ -55,7 +63,7 @@ def _with_signed_ends(chain: Chain, digits: int | None) -> Verdict | None:
 
     If a side then lacks a value, the claim was meant for ends at 0 or above, and the result is None.
     """
-    with suppress(InputError, Unreachable):
+    with suppress(InputError, *NO_VALUE):
         implied = _implied(chain.where, random_variables(chain.where)[1]).relations
         ends = [need for need in implied if need.lhs.is_Symbol and need.rel_op == ">=" and need.rhs == 0]
         wider = chain.where & whole_line(sorted((need.lhs for need in ends), key=str))
@@ -117,7 +125,7 @@ def _decide(chain: Chain, given: Point, digits: int | None) -> Verdict:
     except Divergent as error:  # a limit does not exist
         is_plain = chain.operators == ("=",) and not sp.Tuple(*chain.sides).free_symbols
         return Verdict("", "refuted" if is_plain else "undecided", f"a side has no value: {error}")
-    except Unreachable as error:
+    except NO_VALUE as error:
         return Verdict("", "undecided", str(error))
     except InputError:
         raise
@@ -146,7 +154,7 @@ def _require_definitions(written: Chain, resolved: Chain, verdict: Verdict, give
         with suppress(OutOfTime), time_limit(DEFINITION_SECONDS):
             value = _roughly(closed, point) if defined != closed else arb.nan()
             if value.is_finite() and not value.overlaps(_roughly(defined, point)):
-                raise Unreachable("a closed form differs from its definition where the claim seems to fail")
+                raise NotComputed("a closed form differs from its definition where the claim seems to fail")
 
 
 def _roughly(expr: sp.Expr, point: Point) -> arb:
@@ -155,7 +163,7 @@ def _roughly(expr: sp.Expr, point: Point) -> arb:
         return approximation_at(expr, point, DEFINITION_BITS).interval
     except Undefined:
         return arb.pos_inf()
-    except Unreachable:
+    except NO_VALUE:
         return arb.nan()
 
 
@@ -183,7 +191,7 @@ def _judge_link(written: Chain, chain: Chain, given: Point, digits: int | None) 
         where = _context(chain, given) & whole_line(sorted(parameters, key=str))
         link = Link(left, operator, right, where, needed)
         return judge(link, digits or DIGITS, () if given else written.sides)
-    except Unreachable as error:
+    except NO_VALUE as error:
         return Verdict("", "undecided", str(error))
 
 

@@ -12,21 +12,22 @@ from itertools import islice
 import sympy as sp
 from flint import arb
 
-from symgm.claims.link import CALCULUS, Link
-from symgm.claims.mend import mendings
-from symgm.claims.region import is_modest, rational
-from symgm.claims.search import Counterexample, Search
+from symgm.claims.corrections import mendings
+from symgm.claims.counterexample import Counterexample, Search
+from symgm.claims.relation import CALCULUS, Link
 from symgm.claims.verdict import Verdict
 from symgm.claims.wording import at, decimal, named
-from symgm.errors import OutOfTime, Undefined, Unreachable
+from symgm.errors import NO_VALUE, NotComputed, OutOfTime, Undefined
 from symgm.formula.literal import simplified
 from symgm.formula.read import Chain
 from symgm.formula.rewrite import relation
-from symgm.formula.text import to_text
-from symgm.numeric.evaluate import approximation_at
+from symgm.formula.write.plain import to_text
+from symgm.heuristics.estimate import approximation_at
+from symgm.heuristics.sample_points import sample_points
+from symgm.heuristics.search.region import is_modest, rational
 from symgm.numeric.exact import Point
-from symgm.numeric.sampling import holds, sample_points
-from symgm.workers import time_limit
+from symgm.numeric.truth import holds
+from symgm.timeout import time_limit
 
 MENDING_SECONDS = 5
 POINTS_LISTED = 12
@@ -86,11 +87,11 @@ def _extent(points: Sequence[Point]) -> str:
 def _require_evidence(search: Search) -> None:
     """Raise if the claim seemed to fail somewhere, or if too few points gave an answer."""
     if search.doubt is not None:
-        raise Unreachable(
+        raise NotComputed(
             f"{at(search.doubt)}the sides are too close to be told apart, and not provably equal"
         )
     if search.unsolved:
-        raise Unreachable(f"not all the solutions of {to_text(search.unsolved[0])} could be found and tried")
+        raise NotComputed(f"not all the solutions of {to_text(search.unsolved[0])} could be found and tried")
     lost = [(point, error) for point, error in search.failures if not isinstance(error, Undefined)]
     answered = len(search.trials)
     if search.link.is_stated:  # so that no lost point is excused by lying outside the domain
@@ -101,13 +102,13 @@ def _require_evidence(search: Search) -> None:
     if failed := [
         (point, error) for point, error in lost if may_diverge and not isinstance(error, OutOfTime)
     ]:
-        raise Unreachable(f"{at(failed[0][0])}{failed[0][1]}")
+        raise NotComputed(f"{at(failed[0][0])}{failed[0][1]}")
     if len(lost) > answered and (answered < 3 or search.link.is_stated):
-        raise Unreachable(f"{at(lost[0][0])}{lost[0][1]}")
+        raise NotComputed(f"{at(lost[0][0])}{lost[0][1]}")
     if search.failures and not search.trials:
-        raise Unreachable(f"{at(search.failures[0][0])}{search.failures[0][1]}")
+        raise NotComputed(f"{at(search.failures[0][0])}{search.failures[0][1]}")
     if not search.trials:
-        raise Unreachable("no point was found that meets the conditions and at which the formulas are real")
+        raise NotComputed("no point was found that meets the conditions and at which the formulas are real")
 
 
 def _on_holes(search: Search) -> str:
@@ -131,7 +132,7 @@ def _on_domain(link: Link) -> str:
                 continue  # only an edge
             is_half_real = any(approximation_at(x, point, 64).interval.is_finite() for x in link.closed.sides)
             if link.operator == "=" and need.free_symbols <= where.symbols and is_half_real:
-                raise Unreachable(
+                raise NotComputed(
                     f"{at(point)}which is allowed, a side is not real; it needs {to_text(need)}"
                 )
             return ", wherever the formulas are real"
@@ -158,7 +159,7 @@ def _with_correction(
     link = replace(link, left=simplified(link.left), right=simplified(link.right))
     with suppress(OutOfTime), time_limit(MENDING_SECONDS):
         for words, mended in islice(mendings(link, found.point, found.gap), 3) if found.gap else ():
-            with suppress(Counterexample, Unreachable):
+            with suppress(Counterexample, *NO_VALUE):
                 _upheld(Search(mended))
                 triples = zip(written, link.sides, mended.sides, strict=True)
                 sides = tuple(as_written if new == old else new for as_written, old, new in triples)

@@ -7,13 +7,13 @@ from itertools import pairwise
 import mpmath
 import sympy as sp
 
-from symgm.claims.printed import SPARE_DIGITS, last_place
+from symgm.claims.printed_digits import SPARE_DIGITS, last_place
 from symgm.claims.verdict import Verdict
-from symgm.errors import Unreachable
+from symgm.errors import NO_VALUE, NotComputed
 from symgm.formula.build import NUMBER
 from symgm.formula.read import Chain, Formula, parse_number
+from symgm.heuristics.mpmath_backend import NO_OPINION, second_opinion
 from symgm.laws.resolve import Closing, resolve
-from symgm.numeric.mpmath_backend import NO_OPINION, second_opinion
 
 MOST_DIGITS = 50  # unless the print itself has more
 DISTANCES = {"rounded": (0, 0.5), "truncated": (0.5, 1), "off": (0.5, mpmath.inf)}  # from the print, in units
@@ -42,7 +42,7 @@ def recomputed(verdict: Verdict, chain: Chain) -> Verdict:
         opinion = second_opinion(
             expr, {x: parse_number(place[x.name]) for x in expr.free_symbols}, digits, is_right
         )
-    except Unreachable as error:
+    except NO_VALUE as error:
         return replace(verdict, reason=f"{verdict.reason}; {error}")
     found = mpmath.nstr(opinion.value, digits, strip_zeros=False)
     if opinion.agrees:
@@ -58,7 +58,7 @@ def _derived(chain: Chain, printed: str) -> sp.Expr:
     links = zip(chain.operators, pairwise(chain.sides), pairwise(chain.printed), strict=True)
     sides = [pair[texts[0] == printed] for sign, pair, texts in links if sign == "=" and printed in texts]
     if len(sides) != 1:
-        raise Unreachable(f"{NO_OPINION}: the number stands for several formulas")
+        raise NotComputed(f"{NO_OPINION}: the number stands for several formulas")
     return sides[0]
 
 

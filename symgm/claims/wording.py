@@ -5,10 +5,10 @@ from decimal import Decimal
 import sympy as sp
 from flint import arb
 
-from symgm.formula.text import to_text
+from symgm.formula.write.plain import to_text
 from symgm.numeric.exact import Point
-from symgm.numeric.precision import working_precision
 from symgm.numeric.rounding import round_ball
+from symgm.precision import working_precision
 
 
 def decimal(ball: arb, digits: int) -> str:

@@ -25,8 +25,8 @@ def command(law: str | None, digits: int, format: str, list_laws: bool, **model:
     """
     import sys
 
-    from symgm.minimax.bound import derive
-    from symgm.render.bound import write_bound, write_catalogue
+    from symgm.minimax.bound.linear_bound import derive
+    from symgm.render.derivation import write_bound, write_catalogue
 
     if list_laws:
         write_catalogue(sys.stdout, format)

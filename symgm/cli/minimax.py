@@ -31,7 +31,7 @@ def command(law: str, digits: int | None, plot: str | None, format: str, **model
     """
     import sys
 
-    from symgm.minimax.bound import derive
+    from symgm.minimax.bound.linear_bound import derive
     from symgm.minimax.quantities import TOLERANCE, minimax_solution
     from symgm.render.minimax import risk_plot, write_solution
     from symgm.render.plots import check_picture_name, save_plot

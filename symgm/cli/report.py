@@ -21,7 +21,7 @@ def command(files: tuple[str, ...], output: str, digits: int | None) -> int:
       symgm report paper.tex -o checked.html
     """
     from symgm.claims.verdict import exit_status
-    from symgm.render.report_file import report
+    from symgm.render.report.file import report
     from symgm.render.verdicts import tally
 
     with options.progress("checking") as progress:

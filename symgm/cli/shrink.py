@@ -41,8 +41,8 @@ def command(
     import sys
 
     from symgm.render.plots import check_picture_name, save_plot
-    from symgm.render.shrunk import shrunk_plot, summary, write_shrunk
-    from symgm.shrinkage.estimates import shrink_observations
+    from symgm.render.shrinkage import shrunk_plot, summary, write_shrunk
+    from symgm.shrinkage.james_stein import shrink_observations
     from symgm.shrinkage.observations import choose_kind, read_observations
 
     kind, names = choose_kind(**data)

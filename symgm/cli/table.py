@@ -64,7 +64,7 @@ def command(
     from contextlib import ExitStack
 
     from symgm.files import replacing
-    from symgm.render.values import Layout, Tally, write_values
+    from symgm.render.table_layout import Layout, Tally, write_values
     from symgm.tables.quantity import Setting
     from symgm.tables.table import plan_table, read_target
 

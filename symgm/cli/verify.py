@@ -23,8 +23,8 @@ def command(files: tuple[str, ...], only: str, digits: int | None, format: str) 
     """
     import sys
 
-    from symgm.claims.run import check_documents
     from symgm.claims.verdict import exit_status
+    from symgm.documents import check_documents
     from symgm.render.verdicts import write_sections
 
     with options.progress("checking") as progress:

@@ -11,10 +11,10 @@ from gmpy2 import mpz
 from sympy.logic.boolalg import Boolean
 
 from symgm.errors import InputError
-from symgm.formula.functions import ALIASES, BINDERS, FUNCTIONS, Expectation, Piecewise
 from symgm.formula.literal import divide, literal, power
-from symgm.formula.names import symbol
+from symgm.formula.nodes import ALIASES, BINDERS, FUNCTIONS, Expectation, Piecewise
 from symgm.formula.rewrite import MAX_EXACT_DIGITS, TOO_LARGE, relation
+from symgm.formula.symbols import symbol
 
 MAX_LENGTH = 50_000
 MAX_DEPTH = 60

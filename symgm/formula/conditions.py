@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symgm.formula.functions import Expectation
+from symgm.formula.nodes import Expectation
 
 
 class Bound(NamedTuple):
@@ -124,3 +124,12 @@ def _sign(bounds: list[Bound], stand_ins: dict[sp.Symbol, sp.Symbol]) -> dict[st
                 if value.is_nonnegative:
                     weak = {"nonnegative" if direction > 0 else "nonpositive": True}
     return weak
+
+
+def tied_symbols(where: Conditions, symbols: Iterable[sp.Symbol]) -> list[sp.Symbol]:
+    """The symbols, and all that conditions link them to, in the order of their names."""
+    tied = set(symbols)
+    groups = [need.free_symbols for need in where.relations + where.domain]
+    while more := set().union(*(group for group in groups if group & tied)) - tied:
+        tied |= more
+    return sorted(tied, key=str)

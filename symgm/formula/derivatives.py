@@ -7,8 +7,8 @@ from itertools import combinations
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from symgm.formula.functions import JUMPS, Piecewise, bound_variables
 from symgm.formula.literal import put, simplified
+from symgm.formula.nodes import JUMPS, Piecewise, bound_variables
 from symgm.formula.rewrite import relation
 
 

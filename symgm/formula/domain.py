@@ -6,8 +6,8 @@ from functools import lru_cache
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symgm.formula.functions import FUNCTIONS, NAMES, bound_variables
 from symgm.formula.literal import literal, simplified
+from symgm.formula.nodes import FUNCTIONS, NAMES, bound_variables
 from symgm.formula.rewrite import RELATIONS, relation
 
 # What a function needs of its last argument. A risk's ball must let a noncentrality reach just below 0.

@@ -15,7 +15,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
-from symgm.formula.functions import NAMES, OWN_CLASSES, DerivativeAt, Piecewise, bound_variables
+from symgm.formula.nodes import NAMES, OWN_CLASSES, DerivativeAt, Piecewise, bound_variables
 from symgm.formula.rewrite import MAX_REWRITTEN_BITS, SMALL, bit_size, rewritten
 
 Values = Mapping[sp.Basic, sp.Basic]

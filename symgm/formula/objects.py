@@ -10,8 +10,8 @@ import sympy as sp
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import Values, renamed
-from symgm.formula.names import symbol
 from symgm.formula.rewrite import relation
+from symgm.formula.symbols import symbol
 
 
 def _sign(operator: str) -> Callable[[sp.Symbol], sp.Basic]:

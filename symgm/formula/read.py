@@ -17,11 +17,11 @@ from symgm.formula.build import CONSTANTS, MAX_LENGTH, NUMBER, Builder, number
 from symgm.formula.conditions import Conditions
 from symgm.formula.domain import domain_of
 from symgm.formula.literal import simplified
-from symgm.formula.names import COUNTERS, symbol
 from symgm.formula.objects import from_sympy
 from symgm.formula.rewrite import relation
+from symgm.formula.symbols import COUNTERS, symbol
 from symgm.formula.typed import Reading, read_typed
-from symgm.workers import time_limit
+from symgm.timeout import time_limit
 
 READING_SECONDS = 10
 _KIND = re.compile(r"(.*?\S)\s+(?:is\s+)?(?:an?\s+)?(?:(positive|nonnegative)\s+)?(integer|real)s?", re.S)
@@ -253,7 +253,7 @@ def _read(source: Any, where: Conditions, variables: Iterable[sp.Symbol] = (), l
 
 
 def _read_latex(text: str, builder: Builder) -> Reading:
-    from symgm.formula.latex.reader import read_latex  # slow to import
+    from symgm.formula.latex.parser import read_latex  # slow to import
 
     return read_latex(text, builder)
 

@@ -12,7 +12,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symgm.errors import InputError
-from symgm.formula.functions import FUNCTIONS, NAMES, divergent_parts
+from symgm.formula.nodes import FUNCTIONS, NAMES, divergent_parts
 
 MAX_EXACT_DIGITS = 100_000
 TOO_LARGE = f"an exact number may have at most {MAX_EXACT_DIGITS:,} digits"

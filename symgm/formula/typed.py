@@ -13,10 +13,10 @@ import sympy as sp
 
 from symgm.errors import InputError
 from symgm.formula.build import MAX_DEPTH, NUMBER, Builder, number
-from symgm.formula.functions import bound_variables
 from symgm.formula.literal import add, divide, multiply, negative, power
-from symgm.formula.names import has_index
+from symgm.formula.nodes import bound_variables
 from symgm.formula.rewrite import RELATIONS
+from symgm.formula.symbols import has_index
 
 _TOKEN = re.compile(
     rf"(?P<number>{NUMBER.pattern})|(?P<name>[^\W\d_²³¹⁰-⁹](?:_\{{\w+\}}|[^\W²³¹⁰-⁹])*|∞)"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from symgm.laws.classes import CLASSES
+from symgm.laws.moment_classes import CLASSES
 
 
 @dataclass(frozen=True)

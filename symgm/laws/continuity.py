@@ -11,20 +11,20 @@ from itertools import combinations
 
 import sympy as sp
 
-from symgm.errors import Undefined, Unreachable
+from symgm.errors import NO_VALUE, Undefined
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import JUMPS
 from symgm.formula.literal import put
+from symgm.formula.nodes import JUMPS
 from symgm.formula.rewrite import relation
-from symgm.laws.family import Ranging
+from symgm.heuristics.sample_points import sample_points
+from symgm.laws.constraints import is_shown
 from symgm.laws.law import Law, Part, T
-from symgm.laws.needs import is_shown
+from symgm.laws.prior_class import Ranging
 from symgm.numeric.compile import is_costly
-from symgm.numeric.evaluate import ball_at
+from symgm.numeric.enclose import ball_at
 from symgm.numeric.exact import substitute
-from symgm.numeric.sampling import sample_points
 from symgm.symbolic.prove import prove_sign
-from symgm.workers import time_limit
+from symgm.timeout import time_limit
 
 MOST_CUTS = 40
 MOST_REMAINDERS = 6
@@ -209,7 +209,7 @@ def _needs(node: sp.Basic, where: Conditions) -> list[Need] | None:
 def _whole_part(formula: sp.Expr, where: Conditions) -> int:
     """Its floor at some allowed point, as a guess at its floor throughout."""
     for point in sample_points(where, formula.free_symbols, 3):
-        with suppress(Unreachable):
+        with suppress(*NO_VALUE):
             if abs(ball := ball_at(formula, point, 100).ball) < 2**60:
                 return int(ball.mid().floor().unique_fmpz())
     return 0
@@ -244,7 +244,7 @@ def _zeros(gap: sp.Expr, r: Ranging) -> list[sp.Expr]:
     if gap.free_symbols == {x} and (gap.count(x) == 1 or gap.is_rational_function(x)):
         low, high = (end if end.is_number else side * sp.oo for side, end in ((-1, r.low), (1, r.high)))
         with (
-            suppress(Unreachable, NotImplementedError, TypeError, ValueError),  # the last three are SymPy's
+            suppress(*NO_VALUE, NotImplementedError, TypeError, ValueError),  # the last three are SymPy's
             time_limit(SOLVER_SECONDS),
         ):
             if isinstance(zeros := sp.solveset(gap, x, sp.Interval(low, high)), sp.FiniteSet):

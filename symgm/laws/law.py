@@ -11,16 +11,16 @@ from typing import Self
 
 import sympy as sp
 
-from symgm.errors import Unreachable
+from symgm.errors import NotComputed
 from symgm.formula.conditions import Conditions
 from symgm.formula.domain import domain_of, lost_needs
-from symgm.formula.functions import JUMPS, KINKS, Integral, Sum
 from symgm.formula.literal import multiply, put, replaced, simplified
-from symgm.formula.names import symbol
+from symgm.formula.nodes import JUMPS, KINKS, Integral, Sum
 from symgm.formula.rewrite import relation
-from symgm.formula.text import to_text
+from symgm.formula.symbols import symbol
+from symgm.formula.write.plain import to_text
 from symgm.symbolic.domains import follows
-from symgm.symbolic.limits import limit
+from symgm.symbolic.limits.limit import limit
 from symgm.symbolic.signs import is_positive, signs
 
 T = sp.Dummy("t", real=True)
@@ -155,7 +155,7 @@ class Transform(Part):
     def expectation(self, f: sp.Expr, tau: sp.Symbol, where: Conditions) -> sp.Expr:
         inside = where & Conditions((relation(tau, ">=", sp.S.Zero),), domain=domain_of(simplified(f)))
         if not all(follows(need, inside) for need in lost_needs(f)):
-            raise Unreachable(f"{to_text(f)} may have no value on a part of the law's support")
+            raise NotComputed(f"{to_text(f)} may have no value on a part of the law's support")
         terms = (term.as_independent(tau, as_Add=False) for term in _fractions(simplified(f), tau))
         return sp.Add(*(constant * self._term(term, tau, where) for constant, term in terms))
 
@@ -173,7 +173,7 @@ class Transform(Part):
             if power != 0:
                 poles.append((base.subs(tau, 0), base.diff(tau), -power))
         if len(poles) > 1 or any(x.has(tau) or -1 in signs(x, where) for x in chain([at], *poles)):
-            raise Unreachable(f"no rule gives E[{to_text(term)}] from a Laplace transform")
+            raise NotComputed(f"no rule gives E[{to_text(term)}] from a Laplace transform")
         if not poles:
             return put(transform, {u: at}) if is_positive(at, where) else limit(transform, u, at, where, "+")
         [(a, b, r)] = poles

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from symgm.errors import Unreachable
+from symgm.errors import NO_VALUE
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import folded
 from symgm.formula.rewrite import relation
-from symgm.laws.expect import expect
+from symgm.laws.constraints import is_shown, plain
+from symgm.laws.expectation import expect
 from symgm.laws.law import ROUGH, TAU, Density, Law, Mass, Part, T, Transform, log_derivative
-from symgm.laws.needs import is_shown, plain
-from symgm.symbolic.limits import leading_term, limit
+from symgm.symbolic.limits.limit import leading_term, limit
 from symgm.symbolic.steps import Step
 
 # Functions that bring no logarithm into a tail, which could make a borderline moment finite.
@@ -125,6 +125,6 @@ def _diverges(f: sp.Expr, elasticity: sp.Expr, end: sp.Expr, where: Conditions) 
         borderline = all(isinstance(node, _POWER_LIKE) for node in functions)
         if not borderline and end == sp.oo and not index.has(sp.oo, -sp.oo):
             borderline = limit(f * T**-index * sp.log(T), T, end, where) != 0
-    except Unreachable:
+    except NO_VALUE:
         return sp.false
     return decided(folded(index + 1 if end == sp.oo else -index - 1), not borderline, where)

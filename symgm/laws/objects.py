@@ -7,8 +7,8 @@ from typing import Any
 import sympy as sp
 
 from symgm.errors import InputError
-from symgm.formula.names import symbol
 from symgm.formula.read import parse, parse_law
+from symgm.formula.symbols import symbol
 from symgm.laws.catalogue import PARAMETERS
 
 

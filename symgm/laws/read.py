@@ -7,18 +7,18 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from symgm.errors import InputError, Unreachable
+from symgm.errors import InputError, NotComputed
 from symgm.formula.build import Builder
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put, simplified
-from symgm.formula.names import symbol, symbols
 from symgm.formula.read import parse, parse_conditions, parse_law
 from symgm.formula.rewrite import relation
-from symgm.formula.text import to_text
+from symgm.formula.symbols import symbol, symbols
+from symgm.formula.write.plain import to_text
 from symgm.laws.catalogue import LAWS, PARAMETERS, usage
-from symgm.laws.classes import CLASSES, Bounded, MomentClass
+from symgm.laws.constraints import Needs, is_shown, larger, smaller
 from symgm.laws.law import Atom, Density, Law, Mass, Part, Spread, T, Transform
-from symgm.laws.needs import Needs, is_shown, larger, smaller
+from symgm.laws.moment_classes import CLASSES, Bounded, MomentClass
 from symgm.laws.objects import from_random_variable
 from symgm.laws.validate import check_part, check_weights
 from symgm.symbolic.closed import closed_form
@@ -187,7 +187,7 @@ class _Reader:
                 raise InputError(f"state in the conditions whether {to_text(part.shift)} is cut off")
             return replace(part, weight=part.weight * int(inside))
         if not isinstance(part, Spread):
-            raise Unreachable("only atoms, densities and masses can be truncated")
+            raise NotComputed("only atoms, densities and masses can be truncated")
         where = self.needs.where
         low, high = (end if end.is_infinite else (end - part.shift) / part.scale for end in (a, b))
         if isinstance(part, Mass):

@@ -15,9 +15,10 @@ from typing import Any, TypeVar
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from symgm.errors import InputError, Unreachable
+from symgm.errors import InputError, NotComputed
 from symgm.formula.conditions import Conditions, whole_line
-from symgm.formula.functions import (
+from symgm.formula.literal import add, literal, negative, provided, put, replaced, simplified
+from symgm.formula.nodes import (
     Argmax,
     DerivativeAt,
     Expectation,
@@ -25,17 +26,16 @@ from symgm.formula.functions import (
     bound_variables,
     without_open_ends,
 )
-from symgm.formula.literal import add, literal, negative, provided, put, replaced, simplified
 from symgm.formula.read import Chain, Formula
 from symgm.formula.rewrite import relation
-from symgm.formula.text import to_text
-from symgm.laws.expect import Variables, expectation, including_boundary, random_variables, weakened
+from symgm.formula.write.plain import to_text
+from symgm.laws.constraints import is_shown
+from symgm.laws.expectation import Variables, expectation, including_boundary, random_variables, weakened
 from symgm.laws.law import fresh
-from symgm.laws.needs import is_shown
-from symgm.numeric.calculus import written_out
+from symgm.numeric.calculus.dispatch import written_out
 from symgm.numeric.compile import is_enclosed
 from symgm.symbolic.derivatives import derivative_value, neighbourhood
-from symgm.symbolic.limits import PointwiseLimit, SequenceLimit, approaching, limit_value
+from symgm.symbolic.limits.limit import PointwiseLimit, SequenceLimit, approaching, limit_value
 from symgm.symbolic.rules.problem import symbols_of, within
 from symgm.symbolic.signs import signs
 
@@ -102,7 +102,7 @@ class _Scope:
             return self._limit(node)
         if isinstance(node, Sup | Argmax) and node.variables[0] in self.outer.integers:
             if not self._is_meant(node):
-                raise Unreachable(
+                raise NotComputed(
                     f"does the supremum run over whole numbers? Its {node.variables[0]} needs its own name"
                 )
             return self._over_whole_numbers(node)

@@ -11,25 +11,27 @@ from math import comb
 import sympy as sp
 from flint import arb
 
-from symgm.errors import InputError, Undefined, Unreachable
+from symgm.errors import NO_VALUE, InputError, Undefined
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import KINKS
 from symgm.formula.literal import put, simplified
+from symgm.formula.nodes import KINKS
 from symgm.formula.rewrite import relation
-from symgm.formula.text import to_text
+from symgm.formula.write.plain import to_text
+from symgm.heuristics.estimate import compare_estimates
+from symgm.heuristics.sample_points import sample_points
+from symgm.laws.constraints import LANDMARK_BITS, Needs, described, trial_points
 from symgm.laws.law import Law, Mass, Spread, T, Transform
-from symgm.laws.needs import LANDMARK_BITS, Needs, described, trial_points
-from symgm.numeric.analysis.constants import ball
-from symgm.numeric.analysis.landmarks import along, grid, landmarks
+from symgm.numeric.calculus.critical_points import along, grid, landmarks
 from symgm.numeric.compile import compile_ball
-from symgm.numeric.evaluate import compare, evaluate, to_ball
+from symgm.numeric.enclose import to_ball
+from symgm.numeric.evaluate import evaluate
 from symgm.numeric.exact import Point
-from symgm.numeric.precision import working_precision
-from symgm.numeric.sampling import sample_points
+from symgm.numeric.models.exact_constants import ball
+from symgm.precision import working_precision
 from symgm.symbolic.closed import partly_closed
-from symgm.symbolic.limits import limit
+from symgm.symbolic.limits.limit import limit
 from symgm.symbolic.prove import prove_sign, prove_zero
-from symgm.workers import time_limit
+from symgm.timeout import time_limit
 
 DIGITS = 20
 SIGN_POINTS, MASS_POINTS = 12, 3
@@ -70,12 +72,12 @@ def check_part(part: Spread | Transform, needs: Needs, name: str) -> None:
     has_mass = bool(parameters) and is_spread and prove_zero(total - 1, where)
     points = () if has_sign and has_mass else trial_points(where, _telling(part, total), MASS_POINTS)
     for index, point in enumerate(points):
-        with suppress(Unreachable), time_limit(SECONDS * (1 if index else 20)):
+        with suppress(*NO_VALUE), time_limit(SECONDS * (1 if index else 20)):
             refuse(None if has_sign else _fault(part, point, closely=True), point)
         if not has_mass and index < MASS_POINTS:
             refuse(_mass_fault(total_at(point), point), point)
         elif not has_mass:
-            with suppress(Unreachable), time_limit(SECONDS):
+            with suppress(*NO_VALUE), time_limit(SECONDS):
                 refuse(_mass_fault(total_at(point), point), point)
 
 
@@ -99,7 +101,7 @@ def _bound_free_parameters(part: Spread | Transform, free: list[sp.Symbol], need
     def fails(point: Point) -> bool:
         try:
             return bool(_fault(part, point))
-        except Unreachable:
+        except NO_VALUE:
             return True
 
     inside = needs.where & Conditions(tuple(relation(x, op, end) for x in free for op, end, _ in _EDGES))
@@ -120,7 +122,7 @@ def _fault(part: Spread | Transform, point: Point, closely: bool = False) -> str
 
 def _mass_fault(total: sp.Expr, point: Point) -> str | None:
     try:
-        if compare(total, sp.S.One, point, DIGITS, proven=False).sign:
+        if compare_estimates(total, sp.S.One, point, DIGITS).sign:
             return f"its total mass is {_not_one(total, point)}, not 1"
     except Undefined:
         return "its total mass is not finite"

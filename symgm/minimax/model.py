@@ -13,17 +13,17 @@ from sympy.polys.matrices import DomainMatrix
 
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import Expectation
+from symgm.formula.nodes import Expectation
 from symgm.formula.read import parse, parse_matrix
 from symgm.formula.rewrite import relation
-from symgm.formula.text import to_text
-from symgm.laws.expect import expect
+from symgm.formula.write.plain import to_text
+from symgm.laws.constraints import Needs
+from symgm.laws.expectation import expect
 from symgm.laws.law import TAU, Atom, Law
-from symgm.laws.needs import Needs
 from symgm.symbolic.closed import Closed
 from symgm.symbolic.prove import prove_zero
 from symgm.symbolic.steps import Step
-from symgm.workers import time_limit
+from symgm.timeout import time_limit
 
 MAX_FULL_SIZE = 30
 MATRIX_SECONDS = 30

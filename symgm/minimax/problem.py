@@ -9,14 +9,14 @@ from typing import Any
 
 import sympy as sp
 
-from symgm.errors import InputError, Unreachable
+from symgm.errors import InputError, NotComputed
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put
-from symgm.formula.text import to_text
-from symgm.laws.classes import Z
-from symgm.laws.family import Family, Ranging
+from symgm.formula.write.plain import to_text
 from symgm.laws.law import Atom, Density, Law
-from symgm.minimax.bound import Bound
+from symgm.laws.moment_classes import Z
+from symgm.laws.prior_class import Family, Ranging
+from symgm.minimax.bound.linear_bound import Bound
 from symgm.symbolic.prove import prove_zero
 
 MOST_DIMENSIONS = 100_000
@@ -58,14 +58,14 @@ class Problem:
         )
 
     def kernel(self) -> Any:
-        from symgm.minimax.kernels import Normals, Spheres  # which import NumPy
+        from symgm.minimax.bayes.marginals import Normals, Spheres  # which import NumPy
 
         if not (self.dim.is_Integer and 1 <= self.dim <= MOST_DIMENSIONS):
-            raise Unreachable(f"the dimension must be a whole number from 1 to {MOST_DIMENSIONS:,}")
+            raise NotComputed(f"the dimension must be a whole number from 1 to {MOST_DIMENSIONS:,}")
         if self.radius is None:
             return Normals(int(self.dim))
         if self.radius > MOST_RADIUS:
-            raise Unreachable(f"a bounded mean is solved for m up to {MOST_RADIUS}")
+            raise NotComputed(f"a bounded mean is solved for m up to {MOST_RADIUS}")
         return Spheres(int(self.dim), int(sp.ceiling(self.radius)))
 
     def require_numbers(self) -> None:

@@ -12,18 +12,18 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 from flint import arb, ctx
 
-from symgm.errors import InputError, Unreachable
-from symgm.formula.functions import Argmax
+from symgm.errors import NO_VALUE, InputError, NotComputed
 from symgm.formula.literal import put
-from symgm.laws.family import Ranging
+from symgm.formula.nodes import Argmax
 from symgm.laws.law import Atom, Mass
-from symgm.minimax.bound import QUANTITIES, Bound, derive
+from symgm.laws.prior_class import Ranging
+from symgm.minimax.bayes.bayes_rule import Rule, rule_of
+from symgm.minimax.bound.linear_bound import QUANTITIES, Bound, derive
 from symgm.minimax.brackets import outwards
 from symgm.minimax.problem import Problem, problem_of
-from symgm.minimax.rule import Rule, rule_of
-from symgm.numeric.analysis.constants import Balls, ball, exact
-from symgm.numeric.evaluate import GUARD_BITS
-from symgm.numeric.precision import mark_estimated
+from symgm.numeric.enclose import GUARD_BITS
+from symgm.numeric.models.exact_constants import Balls, ball, exact
+from symgm.precision import mark_estimated
 
 if TYPE_CHECKING:  # these import NumPy, which most commands do without
     from symgm.minimax.single import Peak
@@ -177,7 +177,7 @@ class BayesRisk(_Risk):
             if isinstance(node, Argmax):
                 return ball(low, {}) + ball(peak.block.axes[0].span, {}) * peak.where(bits + 8)
             return peak.value(bits + 2) * ball(problem.noise, {})
-        except Unreachable:
+        except NO_VALUE:
             return None
 
 
@@ -190,7 +190,7 @@ class MinimaxRisk(_Risk):
             mark_estimated()
         if not found.high - found.low < found.low * arb(2) ** (ROUNDING_BITS - bits):
             lower, upper = outwards(found.low, found.high, 17)
-            raise Unreachable(f"the minimax risk is only known to lie between {lower} and {upper}")
+            raise NotComputed(f"the minimax risk is only known to lie between {lower} and {upper}")
         return found.low.union(found.high)
 
 
@@ -217,7 +217,7 @@ def _solved(problem: Problem, tolerance: float) -> "Solution":
 
 @lru_cache(maxsize=16)
 def _peak(problem: Problem) -> "Peak":
-    from symgm.minimax.members import members_of
+    from symgm.minimax.least_favorable.extreme_points import members_of
     from symgm.minimax.single import Peak
 
     return Peak(problem.kernel(), members_of(problem.family, problem.scale, apart=False).blocks[0])

@@ -10,18 +10,18 @@ from math import inf
 import numpy as np
 from flint import arb, fmpq
 
-from symgm.errors import Unreachable
+from symgm.errors import NotComputed
 from symgm.laws.law import Atom, Mass
-from symgm.minimax.atoms import FEW_TERMS, atoms
-from symgm.minimax.axes import Sides
-from symgm.minimax.brown import Atoms, bayes_risk, nodes, reach_of, risk_by_variance, risk_from
-from symgm.minimax.ceiling import Ceiling
-from symgm.minimax.kernels import AnyKernel, Normals
-from symgm.minimax.members import Block
-from symgm.minimax.risk import RuleRisk
-from symgm.minimax.space import Space
-from symgm.numeric.analysis.constants import Balls
-from symgm.numeric.precision import mark_estimated, working_precision
+from symgm.minimax.bayes.atoms import FEW_TERMS, atoms
+from symgm.minimax.bayes.brown import Atoms, bayes_risk, nodes, reach_of, risk_by_variance, risk_from
+from symgm.minimax.bayes.marginals import AnyKernel, Normals
+from symgm.minimax.bayes.risk_function import RuleRisk
+from symgm.minimax.certify.worst_risk import Ceiling
+from symgm.minimax.least_favorable.axes import Sides
+from symgm.minimax.least_favorable.columns import Space
+from symgm.minimax.least_favorable.extreme_points import Block
+from symgm.numeric.models.exact_constants import Balls
+from symgm.precision import mark_estimated, working_precision
 
 SPARE_BITS = 40
 ROUGH_BITS = 22
@@ -68,7 +68,7 @@ class Peak:
             self._climb(2 * bits // 3 + 10)
             risk, ceiling = self._rule(self.place, bits)
             if not (top := ceiling.maximum(near, risk.upper())) - risk < self.kernel.p * arb(2) ** (4 - bits):
-                raise Unreachable("the Bayes rule at the peak does worse nearby")
+                raise NotComputed("the Bayes rule at the peak does worse nearby")
             return risk.union(top)
 
     def where(self, bits: int) -> arb:
@@ -90,7 +90,7 @@ class Peak:
                 risk, ceiling = self._rule(self.place, bits)
                 self.near, self.narrowed = ceiling.span_above(self.near, risk.lower()), bits
             if self.near[0][1] - self.near[0][0] > (high - low) / 2 and bits > 2 * ROUGH_BITS:
-                raise Unreachable("the Bayes rule at the peak does worse nearby")
+                raise NotComputed("the Bayes rule at the peak does worse nearby")
         return self.near
 
     def _scanned(self) -> tuple[fmpq, Sides]:
@@ -101,7 +101,7 @@ class Peak:
         space.cover(max(reach_of(self.kernel, space.prior(member), ROUGH_BITS) for member in scan))
         best = int(np.argmax([space.risk(space.column(member)) for member in scan]))
         if best == len(scan) - 1 and not self.block.axes[0].finite:
-            raise Unreachable("the Bayes risk rises for ever")
+            raise NotComputed("the Bayes risk rises for ever")
         low, place, high = (
             arb(scan[i].place[0]).fmpq() for i in (max(best - 1, 0), best, min(best + 1, len(scan) - 1))
         )
@@ -111,7 +111,7 @@ class Peak:
     def _prior(self, place: fmpq, bits: int) -> Atoms:
         prior = _atoms(self.kernel, self.block.parts, self.block.point([arb(place)], bits), bits)
         if not prior.proven:
-            raise Unreachable("the law is not discrete")
+            raise NotComputed("the law is not discrete")
         return prior
 
     def _climb(self, bits: int) -> None:
@@ -155,4 +155,4 @@ class Peak:
                     (x, y, self._rule(x if y is None else (x + y) / 2, ROUGH_BITS)[1])
                     for x, y in ((a, middle), (middle, b))
                 ]
-        raise Unreachable("another member may have as large a Bayes risk")
+        raise NotComputed("another member may have as large a Bayes risk")

@@ -12,16 +12,16 @@ import sympy as sp
 from flint import arb
 
 from symgm.formula.literal import put
-from symgm.formula.names import symbol
+from symgm.formula.symbols import symbol
+from symgm.minimax.bayes.bayes_rule import Rule, rule_of
 from symgm.minimax.brackets import outwards
-from symgm.minimax.members import Members
+from symgm.minimax.least_favorable.column_generation import Mixture, by_branch
+from symgm.minimax.least_favorable.columns import Member, Space
+from symgm.minimax.least_favorable.extreme_points import Members
 from symgm.minimax.problem import Problem
-from symgm.minimax.rule import Rule, rule_of
-from symgm.minimax.search import Mixture, by_branch
-from symgm.minimax.space import Member, Space
-from symgm.numeric.analysis.constants import ball
-from symgm.numeric.precision import working_precision
+from symgm.numeric.models.exact_constants import ball
 from symgm.numeric.rounding import to_mpf
+from symgm.precision import working_precision
 
 CURVE_POINTS = 160
 

@@ -15,24 +15,34 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from symgm.errors import InputError, Unreachable
-from symgm.formula.names import symbol
-from symgm.laws.family import Ranging
+from symgm.errors import NO_VALUE, InputError, NotComputed
+from symgm.formula.symbols import symbol
+from symgm.heuristics.estimate import approximate
 from symgm.laws.law import Atom, Mass
-from symgm.minimax.atoms import FEW_TERMS, MOST_TERMS, atoms, joined
+from symgm.laws.prior_class import Ranging
+from symgm.minimax.bayes.atoms import FEW_TERMS, MOST_TERMS, atoms, joined
+from symgm.minimax.bayes.brown import GENEROUS, Atoms, bayes_risk, nodes, reach_of, risk_from
+from symgm.minimax.bayes.marginals import Array, middles
+from symgm.minimax.bayes.risk_function import RuleRisk
 from symgm.minimax.brackets import outwards
-from symgm.minimax.brown import GENEROUS, Atoms, bayes_risk, nodes, reach_of, risk_from
-from symgm.minimax.ceiling import Ceiling
-from symgm.minimax.kernels import Array, middles
-from symgm.minimax.members import Gaps, members_of, tied_to_means
+from symgm.minimax.certify.worst_risk import Ceiling
+from symgm.minimax.least_favorable.column_generation import (
+    Mixture,
+    Result,
+    by_branch,
+    first_members,
+    highest,
+    measured,
+    search,
+    tidied,
+)
+from symgm.minimax.least_favorable.columns import DOUBLE_BITS, FineSpace, Member, Space
+from symgm.minimax.least_favorable.extreme_points import Gaps, members_of, tied_to_means
 from symgm.minimax.problem import Problem
-from symgm.minimax.risk import RuleRisk
-from symgm.minimax.search import Mixture, Result, by_branch, first_members, highest, measured, search, tidied
 from symgm.minimax.solution import Solution
-from symgm.minimax.space import DOUBLE_BITS, FineSpace, Member, Space
-from symgm.numeric.evaluate import Enclosure, approximate, to_ball
-from symgm.numeric.precision import bits_for, estimates, working_precision
-from symgm.workers import time_limit
+from symgm.numeric.enclose import Enclosure, to_ball
+from symgm.precision import bits_for, estimates, working_precision
+from symgm.timeout import time_limit
 
 MOST_BITS = 450
 SPARE_BITS = 48
@@ -66,7 +76,7 @@ def _checked(found: Solution, tolerance: float) -> Solution:
     def require(is_in_order: bool, other: str) -> None:
         if not is_in_order:
             lower, upper = outwards(found.low, found.high, 10)
-            raise Unreachable(
+            raise NotComputed(
                 f"the bounds {lower} and {upper} on the minimax risk contradict {other}, "
                 "so a search has missed a part of the class"
             )
@@ -76,7 +86,7 @@ def _checked(found: Solution, tolerance: float) -> Solution:
         try:
             with time_limit(BOUND_SECONDS):
                 risk = approximate(bound.formula(name), found.problem.point, digits)
-        except Unreachable:
+        except NO_VALUE:
             continue
         limit, certified = risk.interval, isinstance(risk, Enclosure)
         with working_precision(bits_for(digits) + SPARE_BITS):
@@ -124,7 +134,7 @@ def _pinned(pooled: Solution, tied: list[Ranging], tolerance: float) -> Solution
     inner = _solution(replace(pooled.problem, family=replace(family, ranges=ranges)), tolerance / 2)
     if not pooled.high - inner.low <= inner.low * tolerance:
         lower, upper = outwards(inner.low, pooled.high, 12)
-        raise Unreachable(
+        raise NotComputed(
             f"as {tied[0].symbol} ranges, the minimax risk is only known to lie between {lower} and {upper}"
         )
     return replace(pooled, low=inner.low, certified=pooled.certified and inner.certified, closed=True)
@@ -150,7 +160,7 @@ def _bracket(rough: Space, bits: int) -> _Bracket:
         busy, found = found.mixture.only(~found.mixture.idle).members, _settled(space, found, bits)
         moved = [member for member in busy if member not in found.mixture.members]
         if all(isinstance(part, Atom | Mass) for block in space.blocks for part in block.parts):
-            with suppress(Unreachable), estimates(allowed=False):  # else the bracket is marked as an estimate
+            with suppress(*NO_VALUE), estimates(allowed=False):  # else the bracket is marked as an estimate
                 proof = _proven(space, found, bits)
         lower, upper = proof or _estimated(space, found, bits)
         lower = (lower * _feasible_share(space, found.mixture)).lower()
@@ -182,7 +192,7 @@ def _size(space: Space) -> float:
         if all(space.prior(member).is_exact for member in first) and size == 0:
             raise InputError("τ is 0 under each law of the class, so there is nothing to estimate")
         if 2 * space.bits > MOST_BITS:
-            raise Unreachable("the risks are too small to be told from 0")
+            raise NotComputed("the risks are too small to be told from 0")
         space = space.like(2 * space.bits)
         with working_precision(space.bits + SPARE_BITS):
             first = first_members(space)
@@ -269,7 +279,7 @@ def _proven(space: Space, found: Result, bits: int) -> tuple[arb, arb] | None:
         )
     lower = risk_from(kernel, prior, rule).lower()
     if prior.lost > 0 and upper - lower > kernel.p * arb(2) ** (3 - bits):  # the mass left out may be why
-        with suppress(Unreachable):
+        with suppress(*NO_VALUE):
             longer = _prior(space, mixture, space.bits + FURTHER_BITS, MOST_TERMS)
             lower = max(lower, bayes_risk(kernel, longer, bits).lower()) if longer.proven else lower
     return lower, upper

@@ -12,7 +12,7 @@ import sympy as sp
 from flint import arb, fmpq
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from symgm.errors import Unreachable
+from symgm.errors import NotComputed
 from symgm.formula.derivatives import differentiated
 from symgm.numeric.special import CONSTANTS, REAL
 
@@ -134,7 +134,7 @@ class _Program:
         if node in CONSTANTS:
             return f"{self.bind(CONSTANTS[node])}()"
         if node.is_Symbol:
-            raise Unreachable(f"{node} has no value")
+            raise NotComputed(f"{node} has no value")
         if (sharper := _sharper(node)) and sharper[0] in self.functions:
             return self.call(node, sharper[0], *map(self.name, sharper[1:]))
         if node.is_Add:
@@ -161,7 +161,7 @@ class _Program:
     def call(self, node: sp.Basic, function: str, *args: str) -> str:
         functions = self.functions if node.free_symbols else REAL
         if function not in functions:
-            raise Unreachable(f"{function} cannot be evaluated here")
+            raise NotComputed(f"{function} cannot be evaluated here")
         return f"{self.bind(functions[function])}({', '.join(args)})"
 
     def join(self, operator: str, nodes: Sequence[sp.Basic]) -> str:

@@ -12,14 +12,14 @@ import sympy as sp
 from flint import arb, fmpq
 from mpmath.libmp import NoConvergence
 
-from symgm.errors import Undefined, Unreachable
+from symgm.errors import NO_VALUE, Undefined
 from symgm.formula.derivatives import differentiated
-from symgm.formula.functions import Sum
 from symgm.formula.literal import literal
+from symgm.formula.nodes import Sum
 from symgm.formula.rewrite import SMALL, bit_size, is_huge_power, rewritten
 from symgm.numeric.compile import compile_ball, is_costly, is_enclosed
 from symgm.numeric.domains import CHECKED, NO_BRANCH, NotReal, check_domain
-from symgm.numeric.precision import working_precision
+from symgm.precision import working_precision
 
 Point = Mapping[sp.Symbol, sp.Expr]
 
@@ -92,7 +92,7 @@ def _balls(arg: sp.Basic) -> arb | list:
         return list(map(_balls, arg))
     if arg.is_Rational:
         return arb(fmpq(arg.p, arg.q))
-    with suppress(Unreachable):
+    with suppress(*NO_VALUE):
         return compile_ball(arg, ())()
     return arb.nan()
 

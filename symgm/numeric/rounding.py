@@ -14,7 +14,7 @@ import mpmath
 from flint import arb, ctx, fmpq, fmpz
 from mpmath.libmp import MPZ
 
-from symgm.numeric.precision import MAX_DIGITS, bits_for
+from symgm.precision import MAX_DIGITS, bits_for
 
 Rational = Any  # of SymPy or FLINT: it has p and q
 

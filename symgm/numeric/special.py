@@ -11,8 +11,8 @@ from typing import Any
 import sympy as sp
 from flint import arb
 
-from symgm.numeric import hypergeometric, risks
-from symgm.numeric.expint import expint
+from symgm.functions.balls import hypergeometric, risks
+from symgm.functions.balls.expint import expint
 
 NAN = arb.nan()
 Truth = bool | None  # None: the balls are too wide to tell
@@ -105,7 +105,7 @@ def _piecewise(branches: Sequence[Sequence[Callable[..., Any]]], *args: arb) -> 
 def _enclosed(node: sp.Expr, point: Mapping[sp.Symbol, arb]) -> arb:
     if hasattr(node, "enclose"):
         return node.enclose(point)
-    from symgm.numeric.calculus import enclose_node  # which compiles the node's own function
+    from symgm.numeric.calculus.dispatch import enclose_node  # which compiles the node's own function
 
     return enclose_node(node, point)
 

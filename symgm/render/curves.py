@@ -6,19 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from symgm.errors import InputError, Unreachable
-from symgm.formula.functions import Argmax, Sup
+from symgm.errors import NO_VALUE, InputError, NotComputed, Unreachable
+from symgm.formula.nodes import Argmax, Sup
 from symgm.formula.read import parse_number
-from symgm.formula.text import to_text
-from symgm.numeric.evaluate import Enclosure, evaluate
+from symgm.formula.write.plain import to_text
+from symgm.numeric.enclose import Enclosure
+from symgm.numeric.evaluate import evaluate
 from symgm.numeric.rounding import Decimals
+from symgm.parallel import parallel_map
 from symgm.render.plots import Curve, Mark, Plot, can_typeset, check_picture_name, save_plot
-from symgm.render.values import Tally, number_latex, typeset
-from symgm.tables.blocks import Missing
-from symgm.tables.cells import value_at
+from symgm.render.table_layout import Tally, number_latex, typeset
+from symgm.tables.chunks import Missing
+from symgm.tables.pointwise import value_at
 from symgm.tables.quantity import Quantity, Setting
 from symgm.tables.table import plan_table
-from symgm.workers import parallel_map
 
 DIGITS = 8
 INTERVALS = 200
@@ -98,7 +99,7 @@ def plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool) -> Plot:
             curves.append(Curve(_label([names[k]] * several + given, plain), xs, ys))
             sources.append((curves[-1], quantity, along, rows))
     if all(math.isnan(x + y) for curve in curves for x, y in zip(curve.x, curve.y, strict=True)):
-        raise Unreachable("no point has a value that these axes can show")
+        raise NotComputed("no point has a value that these axes can show")
     x_label = _label([names[along]], [plan.header[along]])
     for i, peak in enumerate(parallel_map(_peak, sources, MAXIMUM_SECONDS) if maxima else ()):
         if isinstance(peak, _Peak):
@@ -177,10 +178,10 @@ def _peak(source: tuple[Curve, Quantity, int, list[Sequence[str]]]) -> _Peak | U
         )
         _need(is_reached, "the curve was not shown to reach its supremum")
         return _Peak(Mark(at, top), place.text, height.text)
-    except Unreachable as error:
+    except NO_VALUE as error:
         return error
 
 
 def _need(condition: bool, otherwise: str) -> None:
     if not condition:
-        raise Unreachable(otherwise)
+        raise NotComputed(otherwise)

@@ -8,16 +8,17 @@ import mpmath
 import sympy as sp
 from flint import arb
 
-from symgm.errors import InputError, Unreachable
-from symgm.formula.typeset import to_latex
-from symgm.minimax.bound import Bound
+from symgm.errors import NO_VALUE, InputError
+from symgm.formula.write.latex import to_latex
+from symgm.heuristics.estimate import approximate
+from symgm.minimax.bound.linear_bound import Bound
 from symgm.minimax.brackets import outwards
 from symgm.minimax.solution import Solution, Weighted
-from symgm.numeric.evaluate import approximate, evaluate
-from symgm.numeric.precision import bits_for, working_precision
+from symgm.numeric.evaluate import evaluate
+from symgm.precision import bits_for, working_precision
 from symgm.render.plots import Curve, Mark, Plot
-from symgm.render.tables import Math, escape, write_table
-from symgm.workers import time_limit
+from symgm.render.table_formats import Math, escape, write_table
+from symgm.timeout import time_limit
 
 SECONDS = 30  # for each of the paper's bounds
 FAINT = 1e-8
@@ -71,7 +72,7 @@ def _numbers(bound: Bound, solution: Solution, digits: int) -> dict[str, str]:
             if not value.certified:
                 also = ", and so is rho" if name == "linear_risk" else ""
                 print(f"symgm: {name} is an estimate{also}", file=sys.stderr)
-        except Unreachable as error:
+        except NO_VALUE as error:
             print(f"symgm: no {name}: {error}", file=sys.stderr)
     if "linear_risk" in numbers and solution.low > 0:
         linear = approximate(bound.formula("linear_risk"), {}, digits + 3).interval

@@ -9,9 +9,9 @@ from dataclasses import asdict
 from itertools import groupby
 from typing import Any, NamedTuple, TextIO
 
-from symgm.claims.run import Section
 from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
-from symgm.render.tables import escape, write_table
+from symgm.documents import Section
+from symgm.render.table_formats import escape, write_table
 
 _COLUMNS = ("id", "verdict", "line", "row", "printed", "value", "mpmath", "match", "correction", "reason")
 COPY = "These are errors of this copy of the text; some may be the scan's."

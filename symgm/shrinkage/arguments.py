@@ -9,7 +9,7 @@ import sympy as sp
 
 from symgm.formula.conditions import Conditions
 from symgm.formula.rewrite import relation
-from symgm.laws.needs import Needs
+from symgm.laws.constraints import Needs
 from symgm.laws.objects import own_symbols
 
 P = ParamSpec("P")

@@ -16,18 +16,18 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from symgm.errors import InputError, Undefined, Unreachable
+from symgm.errors import InputError, NotComputed, Undefined
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import KINKS, Integral
 from symgm.formula.literal import folded
-from symgm.formula.names import symbols
+from symgm.formula.nodes import KINKS, Integral
 from symgm.formula.read import parse
 from symgm.formula.risks import chi2_density, chi2_moment, chi2_tail_moment
-from symgm.formula.text import to_text
+from symgm.formula.symbols import symbols
+from symgm.formula.write.plain import to_text
 from symgm.shrinkage.arguments import requiring, spelt_like_arguments
-from symgm.symbolic.limits import leading_term, limit
+from symgm.symbolic.limits.limit import leading_term, limit
 from symgm.symbolic.prove import prove_sign, prove_zero
-from symgm.workers import time_limit
+from symgm.timeout import time_limit
 
 s, lam = symbols("s lambda")
 SECONDS = 10
@@ -62,7 +62,7 @@ class Rule:
     def unbiased_risk(self) -> sp.Expr:
         """The function of s whose mean is the risk."""
         if self.steep is None:
-            raise Unreachable("Stein's identity was not shown to hold for a rule with an integral or a sum")
+            raise NotComputed("Stein's identity was not shown to hold for a rule with an integral or a sum")
         if self._obstacle:
             raise Undefined(f"Stein's identity gives no unbiased estimate of this risk: {self._obstacle}")
         return sp.Piecewise(
@@ -85,11 +85,11 @@ class Rule:
         quadratic, rest = gain.as_independent(s, as_Add=False)
         polynomial = quadratic.as_poly(C)
         if rest.has(C) or polynomial is None or polynomial.degree() != 2:
-            raise Unreachable(f"the gain over X is not a quadratic in {C}, times a function of s alone")
+            raise NotComputed(f"the gain over X is not a quadratic in {C}, times a function of s alone")
         best = _factored(-polynomial.nth(1) / (2 * polynomial.LC()))
         curvature = -polynomial.LC() * rest
         if polynomial.nth(0) != 0 or not prove_sign(curvature, _inside(self.where), strict=True):
-            raise Unreachable(
+            raise NotComputed(
                 f"the rule was not shown to be X at {C} = 0, with a gain that is concave in {C}"
             )
         ends = _in_order([sp.S.Zero, 2 * best], self.where)
@@ -167,7 +167,7 @@ def _pieces(h: sp.Expr, where: Conditions) -> tuple[Piece, ...]:
     """Cut 0 < s < ∞ wherever h changes its formula."""
     h = folded(h.replace(lambda x: isinstance(x, KINKS) and x.has(s), lambda x: x.rewrite(sp.Piecewise)))
     if any(node.has(s) for node in h.atoms(sp.tan, sp.cot, sp.sec, sp.csc, sp.acot, sp.atan2, *KINKS)):
-        raise Unreachable("h could not be cut into a few smooth pieces")
+        raise NotComputed("h could not be cut into a few smooth pieces")
     tests = {test for test in h.atoms(sp.Rel) if test.has(s)}
     cuts = [root for test in tests for root in _roots(test.lhs - test.rhs, where)]
     pieces = []
@@ -185,12 +185,12 @@ def _check_smooth(piece: Piece, where: Conditions) -> None:
     within = where & Conditions((s > piece.low,) if piece.high == sp.oo else (s > piece.low, s < piece.high))
     for base in powers + [x.args[0] for x in piece.formula.atoms(sp.log)]:
         if base.has(s) and not any(prove_sign(sign * base, within, strict=True) for sign in (1, -1)):
-            raise Unreachable(
+            raise NotComputed(
                 f"h may have a pole where {to_text(base)} = 0; state conditions that rule it out"
             )
     ends = [piece.formula.subs(s, end) for end in piece[1:] if end not in (0, sp.oo)]
     if piece.formula.has(sp.I) or any(map(_is_infinite, [piece.formula, *ends])):
-        raise Unreachable("h must be defined and finite for all s > 0")
+        raise NotComputed("h must be defined and finite for all s > 0")
 
 
 def _is_infinite(f: sp.Expr) -> bool:
@@ -206,7 +206,7 @@ def _roots(f: sp.Expr, where: Conditions) -> list[sp.Expr]:
     polynomial = sp.Mul(*sp.fraction(sp.together(f.subs(s, root**degree)))).as_poly(root)
     roots = sp.roots(polynomial, cubics=False, quartics=False) if polynomial is not None else {}
     if polynomial is None or sum(roots.values()) != polynomial.degree():
-        raise Unreachable(f"it was not found where {to_text(f)} changes sign")
+        raise NotComputed(f"it was not found where {to_text(f)} changes sign")
     return [x**degree for x in roots if x.is_real is not False and _sign(x, where) > 0]
 
 
@@ -216,7 +216,7 @@ def _sign(x: sp.Expr, where: Conditions) -> int:
     for sign in (1, -1):
         if prove_sign(sign * x, where):
             return sign
-    raise Unreachable(f"this depends on the sign of {to_text(x)}; state it as a condition")
+    raise NotComputed(f"this depends on the sign of {to_text(x)}; state it as a condition")
 
 
 def _in_order(values: list[sp.Expr], where: Conditions) -> list[sp.Expr]:

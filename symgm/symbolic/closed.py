@@ -10,26 +10,27 @@ from contextlib import suppress
 
 import sympy as sp
 
-from symgm.errors import Unreachable
+from symgm.errors import NO_VALUE
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import Argmax, DerivativeAt, Sup
 from symgm.formula.literal import literal, put, renamed, simplified
+from symgm.formula.nodes import Argmax, DerivativeAt, Sup
 from symgm.formula.rewrite import SMALL, is_huge_power, raised, relation
-from symgm.numeric.calculus import Infinite
+from symgm.heuristics.cross_checks import agree
+from symgm.heuristics.estimate import approximate
+from symgm.heuristics.sample_points import sample_points
+from symgm.numeric.calculus.dispatch import Infinite
 from symgm.numeric.compile import is_costly, is_enclosed
-from symgm.numeric.evaluate import approximate
 from symgm.numeric.exact import Point, substitute
-from symgm.numeric.sampling import agree, sample_points
 from symgm.symbolic.domains import keeping_domain, keeps_domain, loses_cases
-from symgm.symbolic.limits import PointwiseLimit, limit_value
+from symgm.symbolic.limits.limit import PointwiseLimit, limit_value
 from symgm.symbolic.polynomials import as_power, joined
 from symgm.symbolic.rules.cases import Case, as_piecewise, cases
 from symgm.symbolic.rules.problem import NoRule, fresh_symbol, is_closed
-from symgm.symbolic.rules.search import Closed, outermost
+from symgm.symbolic.rules.strategy import Closed, outermost
 from symgm.symbolic.rules.values import INFINITE
 from symgm.symbolic.steps import Step
 from symgm.symbolic.tidy import GAMMA_LIKE, tidy
-from symgm.workers import time_limit
+from symgm.timeout import time_limit
 
 __all__ = ["Closed", "closed_form"]
 
@@ -61,7 +62,7 @@ def closed_form(node: sp.Expr, where: Conditions, sympy: bool = True) -> Closed 
                     _checked(case, written if case.node == node else case.node, points) for case in found
                 ]
                 return _joined(node, checked)
-        except (NoRule, Unreachable):
+        except (NoRule, *NO_VALUE):
             continue
     return None
 
@@ -93,7 +94,7 @@ def with_closed_forms(expr: sp.Basic, where: Conditions) -> sp.Basic:
             ):
                 return with_closed_forms(value, where)
     if isinstance(expr, PointwiseLimit) and not expr.free_symbols:
-        with suppress(Unreachable):
+        with suppress(*NO_VALUE):
             return value if (value := limit_value(expr, where)).is_finite is not False else expr
     if is_enclosed(expr) or not is_costly(expr):
         return expr
@@ -142,7 +143,7 @@ def _through_symbols(node: sp.Expr, where: Conditions, number: sp.Rational) -> C
         for z in found.expr.atoms(sp.Pow)
         if z.exp.has(x)
     }
-    with suppress(Unreachable):
+    with suppress(*NO_VALUE):
         if is_closed(value := constant * substitute(found.expr.xreplace(roots), point)) and not value.has(x):
             return _summary(node, value, found.steps)
     return None
@@ -180,7 +181,7 @@ def _by_sympy(node: sp.Expr, where: Conditions) -> list[Case]:
 
 def _checked(case: Case, definition: sp.Expr, count: int) -> Case:
     """The case, if it is confirmed. A special one that is not keeps its integral or sum."""
-    with suppress(Unreachable):
+    with suppress(*NO_VALUE):
         if _is_confirmed(case, definition, count):
             return case
     if case.is_open:

@@ -11,11 +11,10 @@ from functools import lru_cache, reduce
 import sympy as sp
 from flint import arb
 
-from symgm.errors import Divergent, Undefined, Unreachable
+from symgm.errors import NO_VALUE, Divergent, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import between_kinks, kinks_in, moving_singularities, singular_bases
 from symgm.formula.domain import domain_of
-from symgm.formula.functions import DerivativeAt, Piecewise, bound_variables
 from symgm.formula.literal import (
     add,
     divide,
@@ -25,10 +24,11 @@ from symgm.formula.literal import (
     simplified,
     where_defined,
 )
+from symgm.formula.nodes import DerivativeAt, Piecewise, bound_variables
 from symgm.formula.rewrite import relation
 from symgm.numeric.domains import NO_BRANCH, NotReal
 from symgm.numeric.exact import substitute
-from symgm.symbolic.limits import PointwiseLimit, limit
+from symgm.symbolic.limits.limit import PointwiseLimit, limit
 from symgm.symbolic.polynomials import factors
 from symgm.symbolic.rules.problem import within
 from symgm.symbolic.signs import signs
@@ -118,7 +118,7 @@ def _with_special_points(
                 found = limit(replaced(quotient, {x: root}), h, sp.S.Zero, where)
             except Undefined:
                 found = sp.oo
-            except Unreachable:
+            except NO_VALUE:
                 continue
             if not found.has(sp.Piecewise, sp.oo, -sp.oo) or found in (sp.oo, -sp.oo):
                 value = found

@@ -10,10 +10,10 @@ from functools import lru_cache, reduce
 
 import sympy as sp
 
-from symgm.errors import Unreachable
+from symgm.errors import NO_VALUE
 from symgm.formula.conditions import Bound, Conditions
-from symgm.formula.functions import hyperu
-from symgm.numeric.evaluate import ball_at
+from symgm.formula.nodes import hyperu
+from symgm.numeric.enclose import ball_at
 from symgm.symbolic.polynomials import as_power, coefficients, factors, in_distance
 
 Signs = frozenset[int]
@@ -113,7 +113,7 @@ def _attempts(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol]) -> I
 def _of_number(expr: sp.Expr) -> Signs:
     try:
         ball = ball_at(expr, {}, 128).ball
-    except Unreachable:
+    except NO_VALUE:
         return ANY
     return POSITIVE if ball > 0 else NEGATIVE if ball < 0 else ANY
 

@@ -15,7 +15,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import Piecewise
+from symgm.formula.nodes import Piecewise
 from symgm.formula.rewrite import apply
 from symgm.symbolic.polynomials import MAX_POWER, as_power, factors, joined, product
 from symgm.symbolic.signs import ANY, NEGATIVE, POSITIVE, Signs, is_positive, signs

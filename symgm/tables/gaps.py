@@ -12,21 +12,22 @@ from itertools import combinations
 import sympy as sp
 from flint import arb
 
-from symgm.errors import Undefined, Unreachable
+from symgm.errors import NO_VALUE, Undefined, Unreachable
 from symgm.formula.conditions import Conditions
 from symgm.formula.domain import domain_of
 from symgm.formula.literal import literal, multiply, replaced, simplified
 from symgm.formula.rewrite import relation
-from symgm.numeric.analysis.constants import ball
+from symgm.heuristics.estimate import approximate
 from symgm.numeric.compile import is_costly
-from symgm.numeric.evaluate import approximate, ball_at, to_ball
+from symgm.numeric.enclose import ball_at, to_ball
 from symgm.numeric.exact import Point
-from symgm.numeric.precision import working_precision
-from symgm.numeric.sampling import holds
-from symgm.symbolic.limits import limit
+from symgm.numeric.models.exact_constants import ball
+from symgm.numeric.truth import holds
+from symgm.precision import working_precision
+from symgm.symbolic.limits.limit import limit
 from symgm.symbolic.polynomials import factors
 from symgm.tables.quantity import Quantity
-from symgm.workers import time_limit
+from symgm.timeout import time_limit
 
 H = sp.Dummy("h", real=True)
 BESIDE, BESIDE_BITS = sp.Rational(1, 2**100), 1200  # where a formula is tried beside a gap
@@ -74,7 +75,7 @@ def _joint_limit(expr: sp.Expr, point: Point, needs: list[sp.Basic]) -> sp.Expr:
                     return value
         except Undefined:
             raise
-        except Unreachable as error:
+        except NO_VALUE as error:
             failure = error
     for gap in (gap for gap in _gaps(expr) if len(point) > 1 and holds(relation(gap, "=", sp.S.Zero), point)):
         if (inner := simplified(expr).subs(gap, H)).free_symbols == {H}:  # as sin(xy)/(xy) is, of xy alone
@@ -116,7 +117,7 @@ def _may_have_value(expr: sp.Expr, point: Point) -> bool:
     try:
         with time_limit(BESIDE_SECONDS):
             approximate(expr, point, 1)
-    except Unreachable as error:
+    except NO_VALUE as error:
         return not isinstance(error, Undefined)
     return True
 
@@ -129,7 +130,7 @@ def _along(expr: sp.Expr, line: Point, needs: list[sp.Basic], side: str | None) 
 
 def _is_continuous(expr: sp.Expr, point: Point) -> bool:
     """Whether the formula's values on a tiny ball around the point lie close together."""
-    with working_precision(BESIDE_BITS), suppress(Unreachable):
+    with working_precision(BESIDE_BITS), suppress(*NO_VALUE):
         around = {x: to_ball(value) + arb(0, TINY**4) for x, value in point.items()}
         return (values := ball(expr, around)).is_finite() and values.rad() < TINY * (1 + values.abs_lower())
     return False

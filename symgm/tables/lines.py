@@ -10,9 +10,9 @@ import sympy as sp
 from flint import fmpq
 
 from symgm.numeric.rounding import Decimals
-from symgm.tables.axes import Axis, Progression, in_units, text_to_ball
+from symgm.tables.grid import Axis, Progression, in_units, text_to_ball
+from symgm.tables.piecewise_polynomial import FEWEST, along
 from symgm.tables.quantity import Quantity
-from symgm.tables.stretches import FEWEST, along
 
 # The digits up to which a polynomial is cheaper than the formula itself, on a grid and at scattered points.
 MOST_DIGITS_IF_QUICK, MOST_DIGITS_IF_SLOW = (120, 0), (500, 150)

@@ -12,15 +12,15 @@ from flint import arb
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
 from symgm.formula.domain import domain_of
-from symgm.formula.functions import DerivativeAt, Expectation
 from symgm.formula.literal import literal, put, replaced
+from symgm.formula.nodes import DerivativeAt, Expectation
 from symgm.formula.read import Formula
 from symgm.formula.rewrite import relation
 from symgm.numeric.compile import compile_ball, is_costly
 from symgm.numeric.rounding import Target
-from symgm.tables.models import ON_MODELS, Model
 from symgm.tables.solutions import SLOW
-from symgm.tables.sweep import ON_COLUMNS, sweep
+from symgm.tables.taylor_model import ON_MODELS, Model
+from symgm.tables.vectorized import ON_COLUMNS, sweep
 
 _WEAK = {"<": "<=", ">": ">="}
 
@@ -161,7 +161,7 @@ class Setting:
         return list(map(_resolved, formulas))
 
     def _derive(self, where: Conditions) -> Any:
-        from symgm.minimax.bound import derive
+        from symgm.minimax.bound.linear_bound import derive
 
         return derive(self.law, self.over, replace(where, laws=()), self.dim, self.psi, self.sigma)
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from flint import arb, arb_poly
 
-from symgm.numeric.equations import ONE, UNIT, Equation, Z, hypergeometric
-from symgm.numeric.hypergeometric import hyper_derivatives
+from symgm.functions.balls.holonomic import ONE, UNIT, Equation, Z, hypergeometric
+from symgm.functions.balls.hypergeometric import hyper_derivatives
 from symgm.numeric.special import REAL
 
 Rule = tuple[Equation, Callable[[arb, arb], list[arb]]]

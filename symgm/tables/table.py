@@ -17,13 +17,13 @@ from flint import arb
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import replaced
-from symgm.formula.names import symbol
 from symgm.formula.read import Formula, parse, parse_conditions
-from symgm.formula.text import to_text
-from symgm.numeric.precision import MAX_DIGITS, bits_for, working_precision
+from symgm.formula.symbols import symbol
+from symgm.formula.write.plain import to_text
 from symgm.numeric.rounding import Decimals, to_mpf
-from symgm.tables.axes import MAX_ROWS, read_axis, read_points, text_to_ball
-from symgm.tables.blocks import Block, Box, Job, Missing, blocks, is_proven
+from symgm.precision import MAX_DIGITS, bits_for, working_precision
+from symgm.tables.chunks import Block, Box, Job, Missing, blocks, is_proven
+from symgm.tables.grid import MAX_ROWS, read_axis, read_points, text_to_ball
 from symgm.tables.quantity import Quantity, Setting
 
 DIGITS = 15

@@ -6,11 +6,11 @@ import sympy as sp
 import symgm
 from symgm import InputError
 from symgm.claims import decide as deciding
-from symgm.claims import link
+from symgm.claims import relation as link
 from symgm.claims.decide import decide
 from symgm.claims.verdict import UPHELD
 from symgm.formula.read import parse_claim
-from symgm.laws import expect
+from symgm.laws import expectation as expect
 
 DIE = "DiscreteUniform(1, 6)"
 BOX_COX = "Piecewise((log(x), a=0), ((x^a-1)/a, True))"

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import symgm
 from symgm.claims import decide as deciding
-from symgm.claims import link
+from symgm.claims import relation as link
 from symgm.errors import InputError
 from symgm.formula.read import parse_claim
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm import InputError
-from symgm.claims.manuscript.stated import manuscript_claims
 from symgm.cli import run
+from symgm.manuscript.to_claims import manuscript_claims
 
 MANUSCRIPTS = Path(__file__).parent.parent / "data" / "manuscripts"
 

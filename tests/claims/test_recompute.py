@@ -7,9 +7,9 @@ import pytest
 
 from symgm import Equal, Holds, Rounded, bayes_risk
 from symgm.claims.recompute import recomputed
-from symgm.claims.run import Section
+from symgm.documents import Section
 from symgm.formula.read import parse_claim
-from symgm.numeric import mpmath_backend
+from symgm.heuristics import mpmath_backend
 from symgm.render.verdicts import write_sections
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from symgm import parse
 from symgm.cli import run
+from symgm.heuristics.cross_checks import agree
 from symgm.laws.catalogue import LAWS
-from symgm.numeric.sampling import agree
 
 STUDENT = ["derive", "InverseGamma(m/2, m*sigma^2/2)", "--over", "0<sigma<=S"]
 

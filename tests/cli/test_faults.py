@@ -7,7 +7,7 @@ from importlib import import_module
 import pytest
 
 from symgm.cli import COMMANDS, run
-from symgm.tables import blocks
+from symgm.tables import chunks as blocks
 from symgm.tables.quantity import Quantity
 
 

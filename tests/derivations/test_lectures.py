@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symgm.claims.claim import Equal
+from symgm.claims.kinds import Equal
 from symgm.derivations.lectures import batting, stabilizing, tweedie
 
 

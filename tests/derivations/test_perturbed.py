@@ -8,8 +8,8 @@ import pytest
 import sympy as sp
 
 from symgm import All, Equal, Holds, Narrower, parse
-from symgm.claims.claim import force
-from symgm.claims.run import bundled_modules
+from symgm.claims.kinds import force
+from symgm.documents import bundled_modules
 from symgm.formula.read import parse_claim
 
 OPPOSITE = {"!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm import InputError, parse, symbols, to_text
-from symgm.formula.functions import FUNCTIONS
+from symgm.formula.nodes import FUNCTIONS
 from symgm.formula.read import parse_claim, parse_conditions, parse_law, parse_matrix
-from symgm.formula.typeset import to_latex
-from symgm.numeric.sampling import allows
+from symgm.formula.write.latex import to_latex
+from symgm.numeric.truth import allows
 
 
 def rows(name):

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from symgm import InputError, parse, symbol, symbols, to_text
 from symgm.formula.read import parse_claim, parse_conditions, parse_matrix, parse_number
-from symgm.numeric.sampling import allows, sample_points
+from symgm.heuristics.sample_points import sample_points
+from symgm.numeric.truth import allows
 
 a, b, x = symbols("a b x")
 

@@ -5,8 +5,8 @@ import sympy as sp
 
 from symgm.errors import InputError, Unreachable
 from symgm.formula.read import parse, parse_claim
+from symgm.heuristics.cross_checks import agree
 from symgm.laws.resolve import Closing, resolve
-from symgm.numeric.sampling import agree
 
 
 @pytest.mark.parametrize("closing", [Closing.ALL, Closing.INNER])

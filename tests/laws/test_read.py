@@ -8,13 +8,13 @@ import sympy as sp
 import symgm
 from symgm.errors import InputError
 from symgm.formula.read import parse
-from symgm.formula.text import to_text
+from symgm.formula.write.plain import to_text
 from symgm.laws.catalogue import LAWS, PARAMETERS
-from symgm.laws.family import read_family
 from symgm.laws.law import TAU, Transform
 from symgm.laws.moments import law_moment
+from symgm.laws.prior_class import read_family
 from symgm.laws.read import read_law
-from symgm.numeric.evaluate import compare
+from symgm.numeric.enclose import compare
 
 # Textbook means, which fix each parameter's meaning.
 MEANS = {

@@ -13,7 +13,7 @@ from literal import field
 from literal.field import CannotTell, Divergent, Infinite, Infinitesimal, Undefined, to_mpf
 from literal.generator import NUMBERS, Generator, typed
 from literal.interpreter import value
-from symgm.numeric.sampling import allows
+from symgm.numeric.truth import allows
 from symgm.symbolic.closed import closed_form
 
 DIGITS = 20

@@ -17,7 +17,7 @@ if __name__ == "__main__":
 import symgm
 from literal.compare import OPEN, RIGHT, SHARES, UNTOLD, WRONG, Result, compare, kind_of
 from literal.generator import Generator
-from symgm.workers import parallel_map
+from symgm.parallel import parallel_map
 
 
 @cache

@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm import InputError, Unreachable, bayes_risk, bayes_rule, derive, symbol
-from symgm.formula.functions import Argmax, Sup
+from symgm.formula.nodes import Argmax, Sup
 from symgm.minimax.quantities import quantity
-from symgm.numeric.evaluate import enclose, evaluate
+from symgm.numeric.enclose import enclose
+from symgm.numeric.evaluate import evaluate
 
 with (Path(__file__).parent.parent / "data" / "bayes-risks.tsv").open() as file:
     KNOWN = list(csv.DictReader(file, delimiter="\t"))

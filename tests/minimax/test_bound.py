@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 
 import symgm
 from symgm import InputError, derive, parse, symbol, to_text
-from symgm.formula.functions import Sup
+from symgm.formula.nodes import Sup
+from symgm.heuristics.cross_checks import agree
 from symgm.laws.law import TAU
-from symgm.numeric.evaluate import ball_at, compare, evaluate
-from symgm.numeric.sampling import agree
-from symgm.render.bound import is_closed
+from symgm.numeric.enclose import ball_at, compare
+from symgm.numeric.evaluate import evaluate
+from symgm.render.derivation import is_closed
 
 CASES = json.loads((Path(__file__).parents[1] / "data" / "laws.json").read_text())
 

@@ -11,17 +11,18 @@ from hypothesis import strategies as st
 
 from symgm import Unreachable, bayes_risk, derive, minimax_solution, symbol
 from symgm.laws.law import Mass, T
-from symgm.minimax import brown
-from symgm.minimax.atoms import atoms
-from symgm.minimax.ceiling import Ceiling
-from symgm.minimax.exponentials import ManyExponentials
-from symgm.minimax.kernels import Normals, balls
-from symgm.minimax.members import members_of
-from symgm.minimax.risk import RuleRisk
-from symgm.minimax.strides import gram, strides
-from symgm.numeric.analysis.constants import ball
-from symgm.numeric.evaluate import enclose, evaluate
-from symgm.numeric.precision import working_precision
+from symgm.minimax.bayes import brown
+from symgm.minimax.bayes.atoms import atoms
+from symgm.minimax.bayes.discrete_gauss import gram, strides
+from symgm.minimax.bayes.exponential_sums import ManyExponentials
+from symgm.minimax.bayes.marginals import Normals, balls
+from symgm.minimax.bayes.risk_function import RuleRisk
+from symgm.minimax.certify.worst_risk import Ceiling
+from symgm.minimax.least_favorable.extreme_points import members_of
+from symgm.numeric.enclose import enclose
+from symgm.numeric.evaluate import evaluate
+from symgm.numeric.models.exact_constants import ball
+from symgm.precision import working_precision
 
 
 def parts(law):

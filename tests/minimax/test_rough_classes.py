@@ -10,7 +10,8 @@ from flint import arb
 from symgm import Unreachable, derive, minimax_solution, parse, symbol, to_text
 from symgm.cli import run
 from symgm.minimax import solve
-from symgm.numeric.evaluate import compare, evaluate
+from symgm.numeric.enclose import compare
+from symgm.numeric.evaluate import evaluate
 
 STEPS = "Piecewise((0, w<1), (1/2, w<2), (1/4, True))"
 

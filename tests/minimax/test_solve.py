@@ -12,16 +12,16 @@ from hypothesis import strategies as st
 
 from symgm import InputError, Unreachable, bayes_risk, derive, minimax_solution, symbol
 from symgm.cli import run
-from symgm.minimax.atoms import atoms
+from symgm.minimax.bayes.atoms import atoms
+from symgm.minimax.bayes.brown import nodes
+from symgm.minimax.bayes.marginals import Normals
+from symgm.minimax.bayes.risk_function import RuleRisk
 from symgm.minimax.brackets import outwards
-from symgm.minimax.brown import nodes
-from symgm.minimax.ceiling import Ceiling
-from symgm.minimax.kernels import Normals
-from symgm.minimax.members import members_of
+from symgm.minimax.certify.worst_risk import Ceiling
+from symgm.minimax.least_favorable.extreme_points import members_of
 from symgm.minimax.quantities import quantity
-from symgm.minimax.risk import RuleRisk
 from symgm.numeric.evaluate import evaluate
-from symgm.numeric.precision import working_precision
+from symgm.precision import working_precision
 
 with (Path(__file__).parent.parent / "data" / "minimax.tsv").open() as file:
     KNOWN = list(csv.DictReader(file, delimiter="\t"))

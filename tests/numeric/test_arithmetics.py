@@ -8,16 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm.errors import InputError
-from symgm.formula.names import symbol
 from symgm.formula.read import parse
-from symgm.numeric.analysis.algebra import Inconclusive
-from symgm.numeric.analysis.boxes import Box
-from symgm.numeric.analysis.coefficients import series_length
-from symgm.numeric.analysis.constants import constant
-from symgm.numeric.analysis.curve import Curve
-from symgm.numeric.analysis.germs import Germ
-from symgm.numeric.analysis.taylor import Taylor
-from symgm.numeric.precision import working_precision
+from symgm.formula.symbols import symbol
+from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.models.arithmetic import Inconclusive
+from symgm.numeric.models.coefficients import series_length
+from symgm.numeric.models.complex_box import Box
+from symgm.numeric.models.exact_constants import constant
+from symgm.numeric.models.germs import Germ
+from symgm.numeric.models.taylor_form import Taylor
+from symgm.precision import working_precision
 
 x = symbol("x")
 

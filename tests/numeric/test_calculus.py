@@ -11,12 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from symgm.errors import Divergent, Undefined, Unreachable
-from symgm.formula.names import symbol
 from symgm.formula.read import parse
-from symgm.numeric.calculus import Infinite
-from symgm.numeric.evaluate import Enclosure, approximate, evaluate
-from symgm.numeric.precision import working_precision
-from symgm.numeric.suprema import is_positive
+from symgm.formula.symbols import symbol
+from symgm.heuristics.estimate import approximate
+from symgm.numeric.calculus.dispatch import Infinite
+from symgm.numeric.calculus.suprema import is_positive
+from symgm.numeric.enclose import Enclosure
+from symgm.numeric.evaluate import evaluate
+from symgm.precision import working_precision
 
 LAWS = json.loads((Path(__file__).parents[1] / "data" / "laws.json").read_text(encoding="utf-8"))
 

@@ -4,7 +4,7 @@ import mpmath
 import pytest
 
 from symgm import Unreachable, lambdify, parse
-from symgm.numeric.mpmath_backend import second_opinion
+from symgm.heuristics.mpmath_backend import second_opinion
 
 mp = mpmath.MPContext()
 mp.dps = 40

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from symgm.errors import Unreachable
 from symgm.formula.read import parse
-from symgm.numeric import risks
+from symgm.functions.balls import risks
 from symgm.numeric.evaluate import evaluate
-from symgm.numeric.precision import working_precision
+from symgm.precision import working_precision
 
 CASES = list(csv.reader((Path(__file__).parents[1] / "data/shrinkage-risks.tsv").open(), delimiter="\t"))[1:]
 

@@ -6,8 +6,8 @@ from flint import arb, fmpq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symgm.numeric.precision import working_precision
 from symgm.numeric.rounding import Decimals, Doubles
+from symgm.precision import working_precision
 
 AWKWARD = st.sampled_from([1, 5, 15, 25, 95, 995, 9995, 99949, 99951, 10001, 4250, 999999999])
 NUMBERS = st.builds(

@@ -11,11 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm import Undefined, lambdify, parse, symbols
-from symgm.formula.functions import FUNCTIONS
-from symgm.numeric.evaluate import enclose, evaluate
-from symgm.numeric.expint import expint
-from symgm.numeric.precision import working_precision
+from symgm.formula.nodes import FUNCTIONS
+from symgm.functions.balls.expint import expint
+from symgm.numeric.enclose import enclose
+from symgm.numeric.evaluate import evaluate
 from symgm.numeric.special import REAL
+from symgm.precision import working_precision
 
 
 def between(low, high):

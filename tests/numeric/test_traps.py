@@ -3,7 +3,7 @@
 import pytest
 
 import symgm
-from symgm.tables.blocks import Missing
+from symgm.tables.chunks import Missing
 
 BINOMIAL = "binomial(n, k)*p^k*(1-p)^(n-k)"
 

@@ -6,13 +6,13 @@ from html.parser import HTMLParser
 import pytest
 
 from symgm import InputError, derive
-from symgm.claims.run import Section
 from symgm.cli import run
+from symgm.documents import Section
 from symgm.laws.catalogue import LAWS, usage
-from symgm.render.report import compose
-from symgm.render.report_html import write_html
-from symgm.render.report_latex import write_latex
-from symgm.render.report_model import pieces
+from symgm.render.report.blocks import pieces
+from symgm.render.report.contents import compose
+from symgm.render.report.html import write_html
+from symgm.render.report.latex import write_latex
 
 needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 

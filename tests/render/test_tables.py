@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from symgm.cli import run
-from symgm.render import tables
-from symgm.render.tables import write_table
+from symgm.render import table_formats as tables
+from symgm.render.table_formats import write_table
 
 
 def written(header, rows, format):

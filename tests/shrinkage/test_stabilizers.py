@@ -5,7 +5,7 @@ import sympy as sp
 from symgm import exponential_family, symbols
 from symgm.errors import InputError, Undefined, Unreachable
 from symgm.formula.read import parse
-from symgm.numeric.sampling import agree
+from symgm.heuristics.cross_checks import agree
 
 mu, S, K = symbols("mu S K")
 SIZE, MEAN, PARAMETER = 4000, 1, 3  # K, μ, and each of sigma, n, r and alpha

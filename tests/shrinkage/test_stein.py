@@ -5,8 +5,9 @@ import sympy as sp
 from symgm import bayes_rule, shrinkage_rule, symbols
 from symgm.errors import InputError, Undefined, Unreachable
 from symgm.formula.read import parse
+from symgm.heuristics.cross_checks import agree
 from symgm.numeric.evaluate import evaluate
-from symgm.numeric.sampling import agree, allows
+from symgm.numeric.truth import allows
 
 p, n, C, s, lam = symbols("p n C s lambda")
 

@@ -11,13 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm.formula.conditions import Conditions
-from symgm.formula.names import symbol
 from symgm.formula.read import parse
-from symgm.formula.text import to_text
-from symgm.numeric.evaluate import compare
-from symgm.numeric.sampling import agree, sample_points
+from symgm.formula.symbols import symbol
+from symgm.formula.write.plain import to_text
+from symgm.heuristics.cross_checks import agree
+from symgm.heuristics.sample_points import sample_points
+from symgm.numeric.enclose import compare
 from symgm.symbolic.closed import closed_form
-from symgm.symbolic.rules import search
+from symgm.symbolic.rules import strategy as search
 from symgm.symbolic.rules.cases import as_piecewise, cases
 from symgm.symbolic.rules.problem import Rule, is_closed
 

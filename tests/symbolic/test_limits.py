@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm import Undefined, Unreachable, parse, symbol
+from symgm.heuristics.cross_checks import agree
 from symgm.laws.resolve import resolve
 from symgm.numeric.evaluate import evaluate
-from symgm.numeric.sampling import agree
-from symgm.symbolic.approach import Approach
-from symgm.symbolic.limits import leading_term, limit
+from symgm.symbolic.limits.limit import leading_term, limit
+from symgm.symbolic.limits.one_sided import Approach
 
 x = symbol("x")
 STUDENT = "(m*x^2/(m*x^2+m-2))/((m*x^2/2)^(m/2)*exp(m*x^2/2)*uppergamma(1-m/2, m*x^2/2))"

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm.errors import InputError, Unreachable
-from symgm.formula.names import symbols
 from symgm.formula.read import parse, parse_claim
 from symgm.formula.rewrite import relation
-from symgm.numeric.evaluate import ball_at
-from symgm.numeric.sampling import allows, holds
+from symgm.formula.symbols import symbols
+from symgm.numeric.enclose import ball_at
+from symgm.numeric.truth import allows, holds
 from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.symbolic.prove.facts import bounds, definition, recurrence
 from symgm.symbolic.prove.signs import Impossible, Known

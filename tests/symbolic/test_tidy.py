@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from symgm.errors import Unreachable
 from symgm.formula.read import parse
-from symgm.numeric.evaluate import compare
-from symgm.numeric.sampling import sample_points
+from symgm.heuristics.sample_points import sample_points
+from symgm.numeric.enclose import compare
 from symgm.symbolic.polynomials import coefficients, factored, is_zero
 from symgm.symbolic.signs import signs
 from symgm.symbolic.tidy import size, tidy

@@ -9,12 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm import parse, symbols, table
+from symgm.functions.balls.expint import asymptotic
 from symgm.numeric.compile import compile_ball
-from symgm.numeric.expint import asymptotic
-from symgm.numeric.precision import working_precision
 from symgm.numeric.rounding import Decimals
-from symgm.tables import models, stretches
-from symgm.tables.axes import Listed, text_to_ball
+from symgm.precision import working_precision
+from symgm.tables import piecewise_polynomial as stretches
+from symgm.tables import taylor_model as models
+from symgm.tables.grid import Listed, text_to_ball
 from symgm.tables.lines import by_models
 from symgm.tables.quantity import Quantity
 from symgm.tables.solutions import ON_BALLS, QUICK, SLOW, expansion

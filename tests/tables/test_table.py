@@ -12,7 +12,7 @@ import pytest
 
 from symgm import lambdify, table
 from symgm.cli import run
-from symgm.tables import blocks
+from symgm.tables import chunks as blocks
 
 HARD = list(
     csv.DictReader((Path(__file__).parents[1] / "data/values.tsv").read_text().splitlines(), delimiter="\t")

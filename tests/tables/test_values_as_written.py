@@ -7,7 +7,8 @@ from mpmath import mpf
 import symgm
 from symgm import Unreachable
 from symgm.errors import OnlyEstimated
-from symgm.numeric.evaluate import Enclosure, Estimate, approximate, enclose
+from symgm.heuristics.estimate import Estimate, approximate
+from symgm.numeric.enclose import Enclosure, enclose
 from symgm.symbolic.closed import closed_form
 
 

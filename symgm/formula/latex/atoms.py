@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from symgm.formula.latex.calculus import read_between, read_fraction
+from symgm.formula.latex.lexer import CLOSING, ENDS, Token
 from symgm.formula.latex.numbers import digits, read_number
-from symgm.formula.latex.tokens import CLOSING, ENDS, Token
+from symgm.formula.latex.operators import read_between, read_fraction
 from symgm.formula.literal import power
 from symgm.formula.rewrite import RELATIONS
 
 if TYPE_CHECKING:
-    from symgm.formula.latex.reader import Reader
+    from symgm.formula.latex.parser import Reader
 
 _OPENERS = ("", "+", ",", "{", *CLOSING, *RELATIONS)
 _FENCES = {

@@ -12,17 +12,17 @@ import sympy as sp
 from symgm.formula.build import BINDERS, LOGIC, OTHER_CALLS
 from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import is_partial
-from symgm.formula.functions import ALIASES, FUNCTIONS, DerivativeAt
 from symgm.formula.latex.atoms import read_atom
-from symgm.formula.latex.calculus import OPERATOR_SIGNS
-from symgm.formula.latex.names import GREEK, LETTERS, is_letter, is_order, read_name
+from symgm.formula.latex.identifiers import GREEK, LETTERS, is_letter, is_order, read_name
+from symgm.formula.latex.lexer import CLOSING, Token
 from symgm.formula.latex.numbers import check_adjacent, digits
-from symgm.formula.latex.tokens import CLOSING, Token
+from symgm.formula.latex.operators import OPERATOR_SIGNS
 from symgm.formula.literal import add, divide, literal, multiply, negative, power, replaced, where_defined
-from symgm.formula.names import COUNTERS, symbol
+from symgm.formula.nodes import ALIASES, FUNCTIONS, DerivativeAt
+from symgm.formula.symbols import COUNTERS, symbol
 
 if TYPE_CHECKING:
-    from symgm.formula.latex.reader import Reader
+    from symgm.formula.latex.parser import Reader
 
 Make = Callable[[Sequence[Any]], sp.Expr]
 

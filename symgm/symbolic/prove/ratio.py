@@ -9,7 +9,7 @@ from math import comb
 
 from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx
 
-from symgm.errors import Unreachable
+from symgm.errors import NotComputed
 
 UNKNOWNS = 64
 MAX_TERMS = 20_000
@@ -25,7 +25,7 @@ class Ratio:
 
     def __init__(self, top: fmpq_mpoly, bottom: fmpq_mpoly = _ONE) -> None:
         if bottom.is_zero():
-            raise Unreachable("division by zero")
+            raise NotComputed("division by zero")
         _check_size(len(top) + len(bottom), max(top.total_degree(), bottom.total_degree()))
         if not bottom.is_one():
             common = top.gcd(bottom) * bottom.leading_coefficient()
@@ -39,7 +39,7 @@ class Ratio:
     @staticmethod
     def unknown(index: int) -> "Ratio":
         if index >= UNKNOWNS:
-            raise Unreachable("too many different functions")
+            raise NotComputed("too many different functions")
         return Ratio(_RING.gen(index))
 
     def __add__(self, other: "Ratio") -> "Ratio":
@@ -135,7 +135,7 @@ def _times(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
 
 def _check_size(terms: int, degree: int) -> None:
     if terms > MAX_TERMS or degree > MAX_DEGREE:
-        raise Unreachable("the polynomials are too large")
+        raise NotComputed("the polynomials are too large")
 
 
 ZERO, ONE = Ratio.of(0), Ratio.of(1)

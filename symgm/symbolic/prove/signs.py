@@ -14,15 +14,15 @@ from typing import NamedTuple
 import sympy as sp
 from flint import arb, fmpq_poly
 
-from symgm.errors import OnlyEstimated, Unreachable
+from symgm.errors import NotComputed, OnlyEstimated
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import replaced, simplified
 from symgm.formula.rewrite import relation
 from symgm.numeric.compile import is_costly, is_enclosed
-from symgm.numeric.evaluate import ball_at
+from symgm.numeric.enclose import ball_at
 from symgm.symbolic.polynomials import in_distance
-from symgm.symbolic.prove.algebra import Algebra
 from symgm.symbolic.prove.facts import bounds
+from symgm.symbolic.prove.normal_form import Algebra
 from symgm.symbolic.prove.ratio import MAX_FACTORED_DEGREE, ONE, ZERO, Ratio
 from symgm.symbolic.signs import ANY, SIGNS, Signs, of_product, of_sum
 
@@ -136,7 +136,7 @@ class Known(Algebra):
     def _irreducible(self, polynomial: Ratio) -> Signs:
         self.steps += 1
         if self.steps > MAX_STEPS:
-            raise Unreachable("the proof is too long")
+            raise NotComputed("the proof is too long")
         index = self.last_kernel(polynomial)
         if not self.kernels[index].free_symbols and (signs := _constant_sign(self.expr(polynomial))) != ANY:
             return signs

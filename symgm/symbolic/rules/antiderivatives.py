@@ -3,7 +3,7 @@
 import sympy as sp
 
 from symgm.symbolic.polynomials import coefficients
-from symgm.symbolic.rules.fractions import is_rational
+from symgm.symbolic.rules.partial_fractions import is_rational
 from symgm.symbolic.rules.problem import Problem, rule
 from symgm.symbolic.rules.term import Linear, Term, read_term
 from symgm.symbolic.rules.values import INFINITE, call, is_natural, is_small_integer

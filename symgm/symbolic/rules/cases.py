@@ -14,13 +14,13 @@ from sympy.logic.boolalg import Boolean
 
 from symgm.errors import Undefined
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import Piecewise
+from symgm.formula.nodes import Piecewise
 from symgm.formula.rewrite import relation
 from symgm.numeric.exact import Point, substitute
 from symgm.symbolic.polynomials import coefficients, factored, factors, is_zero
 from symgm.symbolic.prove.signs import Impossible, Known
 from symgm.symbolic.rules.problem import NoRule, OpenSign, within
-from symgm.symbolic.rules.search import Closed, solve
+from symgm.symbolic.rules.strategy import Closed, solve
 from symgm.symbolic.rules.values import INFINITE
 from symgm.symbolic.signs import ZERO, signs
 from symgm.symbolic.tidy import tidy

@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from symgm.formula.functions import Integral
+from symgm.formula.nodes import Integral
 from symgm.symbolic.polynomials import as_power, coefficients, factored
 from symgm.symbolic.rules.problem import EPSILON, Problem, is_closed, rule
 from symgm.symbolic.rules.term import read_term

@@ -13,9 +13,9 @@ from itertools import count
 import sympy as sp
 
 from symgm.formula.conditions import Conditions
-from symgm.formula.functions import FUNCTIONS, Integral
-from symgm.formula.names import symbol
+from symgm.formula.nodes import FUNCTIONS, Integral
 from symgm.formula.rewrite import relation
+from symgm.formula.symbols import symbol
 from symgm.symbolic.rules.values import INFINITE
 from symgm.symbolic.signs import POSITIVE, ZERO, signs
 from symgm.symbolic.tidy import tidy

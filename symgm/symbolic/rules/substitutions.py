@@ -5,7 +5,7 @@ from functools import reduce
 import sympy as sp
 
 from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
-from symgm.symbolic.rules.fractions import is_rational
+from symgm.symbolic.rules.partial_fractions import is_rational
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import Term, monomials, read_term
 from symgm.symbolic.rules.values import INFINITE, is_half_integer, is_natural, is_small_integer

@@ -10,7 +10,7 @@ from symgm.errors import Undefined
 from symgm.formula.literal import put
 from symgm.numeric.exact import substitute
 from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
-from symgm.symbolic.rules.fractions import Fraction, Polynomial, apart, is_rational, value_at
+from symgm.symbolic.rules.partial_fractions import Fraction, Polynomial, apart, is_rational, value_at
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import irreducible_powers
 from symgm.symbolic.rules.values import INFINITE, beta, call, is_small_integer

@@ -1,0 +1,209 @@
+"""The kinds of claim that a derivation module lists.
+
+A formula here is text, a SymPy expression or matrix, or a function of no arguments that returns one, which
+puts off a costly derivation until its claim is checked.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
+
+import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from symgm.claims.decide import decide
+from symgm.claims.recompute import recomputed
+from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
+from symgm.errors import NO_VALUE, InputError
+from symgm.formula.build import NUMBER
+from symgm.formula.read import Chain, parse, parse_claim
+from symgm.formula.symbols import symbol
+from symgm.formula.write.latex import to_latex
+from symgm.formula.write.plain import to_text
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Something that can be checked. `says` puts it in words."""
+
+    id: str
+    says: str | None = field(default=None, kw_only=True)
+
+    def check(self, digits: int | None = None) -> Verdict:
+        """The verdict, with printed numbers recomputed to `digits` digits."""
+        try:
+            verdict = self._judge(digits)
+        except NO_VALUE as error:
+            verdict = Verdict("", "undecided", str(error))
+        return replace(verdict, id=self.id, says=self.says or verdict.says)
+
+    def _judge(self, digits: int | None) -> Verdict:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Stated(Claim):
+    """A claim that a `correction` records as an erratum.
+
+    If the two are instances of general statements, `quoted` gives those, to be listed in their place.
+    """
+
+    where: Any = ""
+    correction: Any = None
+    quoted: tuple[sp.Basic, sp.Basic] | None = None
+
+    def _as_erratum(self, found: Verdict, mended: Verdict, wrong: Any, right: Any) -> Verdict:
+        if found.verdict == "undecided":
+            return found
+        if found.verdict != "refuted":
+            return replace(found, erratum=False, reason="it is recorded as an erratum, but it holds")
+        if mended.verdict not in UPHELD:
+            reason = f"{found.reason}; and the recorded correction is {mended.verdict}: {mended.reason}"
+            return replace(found, erratum=False, reason=reason)
+        shown = self.quoted or (wrong, right)
+        latex = tuple(x if _is_number(x) else to_latex(_as_read(x, self.where)) for x in shown)
+        return replace(found, erratum=True, printed=_text(shown[0]), correction=_text(shown[1]), latex=latex)
+
+
+@dataclass(frozen=True)
+class Equal(_Stated):
+    """What was derived equals what was printed.
+
+    Matrices are compared entry by entry, after `at` has put matrices in place of matrix symbols.
+    """
+
+    derived: Any
+    printed: Any
+    at: Mapping[sp.MatrixSymbol, sp.MatrixBase] = field(default_factory=dict, kw_only=True)
+
+    def _judge(self, digits: int | None) -> Verdict:
+        derived, printed, correction = map(force, (self.derived, self.printed, self.correction))
+        found = self._against(derived, printed, digits)
+        if correction is None:
+            return found
+        return self._as_erratum(found, self._against(derived, correction, digits), printed, correction)
+
+    def _against(self, derived: Any, printed: Any, digits: int | None) -> Verdict:
+        if not _is_matrix(derived):
+            chain = self._chain(derived, printed)
+            verdict = recomputed(decide(chain, digits), chain)
+        elif not _is_matrix(printed) or derived.shape != printed.shape:
+            raise InputError(f"{self.id}: a matrix can only be compared with a matrix of the same shape")
+        else:
+            pairs = dict.fromkeys(zip(self._entries(derived), self._entries(printed), strict=True))
+            verdict = _worst([decide(self._chain(a, b), digits) for a, b in pairs])
+        return replace(verdict, printed=_text(printed))
+
+    def _chain(self, derived: Any, printed: Any) -> Chain:
+        left = parse(derived, self.where)
+        right = parse(printed, left.where)
+        decimal = printed.strip() if self.is_rounded(printed) else None
+        return Chain((left.written, right.written), ("=",), (None, decimal), right.where)
+
+    def is_rounded(self, printed: Any) -> bool:
+        return _is_number(printed) and "." in printed
+
+    def _entries(self, matrix: Any) -> list[sp.Expr]:
+        explicit = sp.ImmutableMatrix(sp.S(matrix).xreplace(self.at).doit(integrals=False))
+        entries = explicit.atoms(MatrixElement)
+        return list(explicit.xreplace({x: symbol(f"{x.parent}{x.i + 1}{x.j + 1}") for x in entries}))
+
+
+class Rounded(Equal):
+    """A printed number is the derived one to its last digit, even if it has no decimal point."""
+
+    def is_rounded(self, printed: Any) -> bool:
+        if not _is_number(printed):
+            raise InputError(f'{self.id}: give the printed number as text, such as "1.50", not {printed!r}')
+        return True
+
+
+@dataclass(frozen=True)
+class Holds(_Stated):
+    """A relation or a chain of them holds."""
+
+    relation: Any
+
+    def _judge(self, digits: int | None) -> Verdict:
+        chain = parse_claim(force(self.relation), self.where)
+        found = recomputed(decide(chain, digits), chain)
+        if self.correction is None:
+            return found
+        mended = parse_claim(force(self.correction), self.where)
+        return self._as_erratum(found, decide(mended, digits), chain, mended)
+
+
+@dataclass(frozen=True)
+class All(Claim):
+    """Several claims make up one. If they are only `instances` of it, it is at best confirmed."""
+
+    parts: Sequence[Claim]
+    _: KW_ONLY
+    instances: bool = False
+
+    def _judge(self, digits: int | None) -> Verdict:
+        verdicts = [part.check(digits) for part in force(self.parts)]
+        if not verdicts:
+            raise InputError(f"{self.id}: All needs at least one claim")
+        worst = _worst(verdicts)
+        if worst.verdict not in UPHELD:
+            return replace(worst, reason=f"{worst.id}: {worst.reason}")
+        reason = "; ".join(f"{part.id} ({part.verdict})" for part in verdicts)
+        return Verdict(
+            "", "confirmed" if self.instances and worst.verdict == "proved" else worst.verdict, reason
+        )
+
+
+@dataclass(frozen=True)
+class Narrower(Claim):
+    """A statement needs a further `condition`: with it the claim `holds`, and without it one `fails`."""
+
+    condition: str
+    _: KW_ONLY
+    holds: Claim
+    fails: Claim
+
+    def _judge(self, digits: int | None) -> Verdict:
+        verdict = self.holds.check(digits)
+        if verdict.verdict not in UPHELD:
+            return verdict
+        without = self.fails.check(digits)
+        if without.verdict != "refuted":
+            return Verdict("", "undecided", f"the condition was not shown to be needed: {without.id}")
+        reason = f"Holds only {self.condition}. Without that, “{without.id}” is false: {without.reason}"
+        return replace(verdict, condition=self.condition, reason=reason)
+
+
+@dataclass(frozen=True)
+class Skipped(Claim):
+    """A statement that no computation can check."""
+
+    reason: str
+
+    def _judge(self, digits: int | None) -> Verdict:
+        return Verdict("", "skipped", self.reason)
+
+
+def _worst(verdicts: Sequence[Verdict]) -> Verdict:
+    """The verdict of a conjunction. A recorded erratum must not hide another part's failure."""
+    return max(verdicts, key=lambda v: (v.erratum is False, OUTCOMES.index(v.verdict), not v.erratum))
+
+
+def force(formula: Any) -> Any:
+    return formula() if callable(formula) and not isinstance(formula, sp.Basic) else formula
+
+
+def _is_matrix(formula: Any) -> bool:
+    return isinstance(formula, sp.MatrixBase | sp.MatrixExpr)
+
+
+def _is_number(formula: Any) -> bool:
+    return isinstance(formula, str) and bool(NUMBER.fullmatch(formula.strip().lstrip("+-")))
+
+
+def _as_read(formula: Any, where: Any = "") -> Any:
+    return formula if isinstance(formula, sp.Basic | sp.MatrixBase | Chain) else parse(formula, where).expr
+
+
+def _text(formula: Any) -> str:
+    return formula if isinstance(formula, str) else to_text(_as_read(formula))

@@ -1,0 +1,1 @@
+"""Writing formulas as typed text and as LaTeX."""

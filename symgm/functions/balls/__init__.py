@@ -1,0 +1,1 @@
+"""Algorithms on Arb balls for the functions on which Arb alone fails or is slow."""

@@ -1,0 +1,1 @@
+"""Estimates, sample points and local search. They suggest what to try, and never establish a fact."""

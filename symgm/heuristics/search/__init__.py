@@ -1,0 +1,1 @@
+"""The points at which a counterexample to a claim is sought."""

@@ -1,0 +1,177 @@
+"""Expectations: in closed form where a rule gives one, and otherwise as their definitions."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+
+import sympy as sp
+
+from symgm.errors import NO_VALUE, InputError
+from symgm.formula.conditions import Conditions, apart_from, whole_line
+from symgm.formula.domain import needs_of
+from symgm.formula.literal import add, multiply, put, simplified, where_defined
+from symgm.formula.nodes import Piecewise
+from symgm.formula.rewrite import relation
+from symgm.formula.write.plain import to_text
+from symgm.heuristics.cross_checks import agree
+from symgm.laws.constraints import gap_of
+from symgm.laws.law import TAU, Atom, Density, Law, Mass, Part
+from symgm.laws.read import read_law
+from symgm.numeric.compile import is_costly
+from symgm.symbolic.closed import Closed, partly_closed, with_closed_forms
+from symgm.symbolic.domains import follows
+from symgm.symbolic.prove import prove_sign
+from symgm.symbolic.signs import signs
+
+Variables = Mapping[sp.Symbol, Law]  # each random variable comes before those in its law's parameters
+
+
+def expect(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, sympy: bool = True) -> Closed:
+    """E f(τ) under one part. Integrals and sums are left in where no rule applies."""
+    definition = simplified(part.expectation(f, tau, where))
+    return Closed(definition, ()) if isinstance(part, Atom) else partly_closed(definition, where, sympy)
+
+
+@lru_cache(maxsize=64)
+def random_variables(stated: Conditions) -> tuple[Variables, Conditions]:
+    """Each variable's law, and the conditions on what is not random, with those that the laws need."""
+    written = dict(stated.laws)
+    if len(written) < len(stated.laws):
+        raise InputError("a variable may have only one law")
+    if clash := Conditions(stated.relations, stated.integers).symbols & written.keys():
+        raise InputError(
+            f"{min(map(str, clash))} has a law, so it cannot have other conditions; see Truncated"
+        )
+    where, laws = apart_from(replace(stated, laws=()), written), {}
+    where &= whole_line(written)  # so that they may be negative
+    waiting = {}
+    for x, source in written.items():
+        waiting[x] = read_law(source, where, signed=not x.name.startswith("tau"))
+        where = waiting[x].where
+    while waiting:
+        # An event in a continuous variable has a smoother chance, so those are averaged out first.
+        ready = (x for x in waiting if not any(x in law.symbols for law in waiting.values()))
+        x = max(
+            ready, key=lambda x: any(isinstance(part, Density) for part in waiting[x].parts), default=None
+        )
+        if x is None:
+            raise InputError(f"the law of {min(map(str, waiting))} depends on itself")
+        laws[x] = waiting.pop(x)
+    where = apart_from(where, written)
+    for tau in laws:
+        for x in laws[tau].symbols & laws.keys():
+            laws[tau] = _for_parameter(laws[tau], x, laws[x], where)
+    return laws, where
+
+
+def _for_parameter(law: Law, x: sp.Symbol, own: Law, where: Conditions) -> Law:
+    """The law, for a parameter x that varies over the support of `own`, which must stay within its needs."""
+    error = InputError(f"{x} may leave the values that {to_text(law.written)} allows")
+    for part in own.parts:
+        inside = where & part.support
+        if x in law.where.integers and not inside.assumed(part.value)[0].is_integer:
+            raise error
+        for need in [need for need in law.where.relations if need.has(x) and need.rel_op != "!="]:
+            gap, strict = gap_of(need)
+            if not (need.has(sp.oo, -sp.oo) or prove_sign(gap := put(gap, {x: part.value}), inside, strict)):
+                if not (prove_sign(gap, inside) and (wider := including_boundary({x: law}, need))):
+                    raise error
+                law = wider[x]
+    return law
+
+
+def including_boundary(laws: Variables, need: sp.Basic) -> Variables | None:
+    """The laws with a strict condition made weak, if they still have mass 1 on its boundary.
+
+    Binomial(0, p) and Poisson(0) have, and Gamma(0, 1) has not.
+    """
+    edge = Conditions((relation(need.lhs, "=", need.rhs),))
+    for law in (law for law in laws.values() if need in law.where.relations):
+        others = Conditions(tuple(x for x in law.where.relations if x != need), law.where.integers)
+        with suppress(*NO_VALUE):
+            if agree(law.expectation(sp.S.One, TAU), sp.S.One, others & edge, count=1, digits=10):
+                continue
+        return None
+    return {x: replace(law, where=weakened(law.where, need)) for x, law in laws.items()}
+
+
+def weakened(where: Conditions, need: sp.Basic) -> Conditions:
+    weak = relation(need.gts, ">=", need.lts)
+    return replace(where, relations=tuple(weak if x == need else x for x in where.relations))
+
+
+def expectation(f: sp.Expr, laws: Variables, where: Conditions, inner: bool, outer: bool) -> sp.Expr:
+    """E[f], one variable at a time, with closed forms for the `inner` ones and for the `outer` one.
+
+    Variables are independent, except that a law's parameter may itself have a law. Averaging one of them out
+    can hide that E|f| is infinite, as with X/Y for normal variables, so that must be finite too.
+    """
+    mean = _iterated(f, laws, where, inner, outer)[0]
+    known = where & _signs(laws, laws, where)
+    terms = [term for term in sp.Add.make_args(simplified(f)) if _is_joint(term, laws)]
+    if not terms or _has_one_sign(simplified(f), known):  # by Tonelli's theorem
+        return mean
+    signed = [term for term in terms if _has_one_sign(term, known)]
+    means = (simplified(_iterated(term, laws, where, True, True)[0]) for term in signed)
+    may_cancel = any(x.has(sp.oo, -sp.oo, sp.zoo, sp.nan, sp.Integral, sp.Sum) for x in means)
+    f = simplified(f) if may_cancel else sp.Add(*(term for term in terms if term not in signed))
+    if f == 0:
+        return mean
+    tau = next(x for x in laws if x in f.free_symbols)
+    rest, own = f.as_independent(tau, as_Add=False)
+    if not (own.free_symbols | laws[tau].symbols) & (laws.keys() - {tau}):  # the factors are independent
+        return where_defined(mean, expectation(rest, laws, where, inner, outer))
+    square = simplified(_iterated(f**2, laws, where, True, True)[0])  # likelier to have a closed form
+    is_unknown = square.has(sp.Integral, sp.Sum)
+    if _iterated(f, laws, where, True, False)[1] if is_unknown else square.has(sp.oo, sp.zoo, sp.nan):
+        return where_defined(mean, _iterated(sp.Abs(f), laws, where, inner, outer)[0])
+    return mean
+
+
+def _has_one_sign(f: sp.Expr, where: Conditions) -> bool:
+    return any(prove_sign(sign * f, where) for sign in (1, -1))
+
+
+def _is_joint(f: sp.Expr, laws: Variables) -> bool:
+    """Whether, once one variable is averaged out, another with infinitely many values is left."""
+    symbols, involved = set(f.free_symbols), []
+    for x, law in laws.items():
+        if x in symbols:
+            symbols |= law.symbols
+            involved.append(law)
+    parts = (part for law in involved[1:] for part in law.parts)
+    return not all(isinstance(x, Atom) or (isinstance(x, Mass) and (x.high - x.low).is_finite) for x in parts)
+
+
+def _signs(variables: Collection[sp.Symbol], laws: Variables, where: Conditions) -> Conditions:
+    above_0 = (x for x in variables if all(prove_sign(p.value, where & p.support) for p in laws[x].parts))
+    return Conditions(tuple(relation(x, ">=", sp.S.Zero) for x in above_0))
+
+
+def _iterated(
+    f: sp.Expr, laws: Variables, where: Conditions, inner: bool, outer: bool
+) -> tuple[sp.Expr, bool]:
+    """The mean, and whether some variable cancelled before its turn."""
+    cancels = False
+    for tau, law in laws.items():
+        if tau in f.free_symbols:
+            others = [x for x in laws if x != tau]
+            known = where & law.where & _signs(others, laws, where)
+            waiting = (f.free_symbols | law.symbols).intersection(others)
+            f = add(*(_weighted(part, f, tau, known, inner if waiting else outer) for part in law.parts))
+            cancels |= not waiting <= simplified(f).free_symbols
+    return f, cancels
+
+
+def _weighted(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, closed: bool) -> sp.Expr:
+    """One part's share of the mean. A part that has no weight has none, whatever f is there."""
+    value = part.expectation(f, tau, where)
+    if closed and not isinstance(part, Atom):
+        value = with_closed_forms(value, where)
+    share = multiply(part.weight, value)
+    if 0 not in signs(part.weight, where) or is_costly(value):
+        return share
+    if not value.has(sp.oo, -sp.oo, sp.zoo, sp.nan) and all(follows(x, where) for x in needs_of(value)):
+        return share
+    return Piecewise((sp.S.Zero, relation(part.weight, "=", sp.S.Zero)), (share, sp.true))

@@ -1,0 +1,1 @@
+"""From a LaTeX manuscript to the claims that it makes."""

@@ -1,0 +1,227 @@
+"""What a manuscript has said so far: the ranges of its symbols, and its definitions."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice, pairwise
+from typing import Any
+
+import sympy as sp
+
+from symgm.errors import InputError
+from symgm.formula.build import Builder
+from symgm.formula.conditions import Conditions
+from symgm.formula.latex.identifiers import read_name
+from symgm.formula.latex.lexer import Cursor, tokenize
+from symgm.formula.latex.parser import Reader
+from symgm.formula.literal import put, renamed, replaced, simplified
+from symgm.formula.nodes import FUNCTIONS, bound_variables
+from symgm.formula.read import Chain, chain_of
+from symgm.formula.rewrite import relation
+from symgm.formula.symbols import COUNTERS, symbol
+from symgm.formula.typed import read_typed
+
+MAX_NODES = 5000  # of a formula with its definitions put in
+
+# Letters that authors also use for functions of their own, and a word that shows the usual one to be meant.
+_USUAL = {
+    r"\psi": "digamma trigamma polygamma",
+    "H": "harmonic",
+    "(a)_n": "pochhammer rising hypergeometric",
+    **dict.fromkeys((r"\Phi", r"\phi"), "normal gaussian"),
+    **dict.fromkeys("IJKY", "bessel"),
+}
+
+
+@dataclass(frozen=True)
+class Head:
+    """What a definition can have on its left: a name, perhaps with parameters."""
+
+    name: sp.Symbol
+    parameters: tuple[sp.Symbol, ...] = ()
+
+
+@dataclass(frozen=True)
+class Definition:
+    """`body` is None if it could not be read. `scope` is the conditions under which it was given."""
+
+    head: Head
+    line: int
+    scope: Conditions
+    body: sp.Expr | None = None
+    needs: tuple[sp.Basic, ...] = ()
+    doubt: str | None = None
+
+
+Definitions = dict[sp.Symbol, Definition]
+
+
+def head_of(text: str) -> Head | None:
+    """The head that the text is, such as ρ* or f(x, y)."""
+    cursor = _cursor(text)
+    names = [read_name(cursor)]
+    if cursor.take("("):
+        while len(names) == 1 or cursor.take(",", ";"):
+            names.append(read_name(cursor))
+        names += [] if cursor.take(")") else [None]
+    if cursor.next.text or None in names or len(set(names)) < len(names):
+        return None
+    name, *parameters = (symbol(name) for name in names if name)
+    return Head(name, tuple(parameters))
+
+
+@dataclass
+class Context:
+    words: str  # all the manuscript's words, in small letters, and its commands
+    where: Conditions = field(default_factory=Conditions)
+    definitions: Definitions = field(default_factory=dict)
+    values: dict[sp.Symbol, sp.Basic] = field(default_factory=dict)  # such as u = 1 + t, where u has a range
+
+    def enter(self, where: Conditions) -> None:
+        """Take new conditions. A name that they give a range to is no longer what it was defined as."""
+        self.where, self.values = where, {}
+        for name in where.symbols:
+            if name in self.definitions and not self.definitions[name].head.parameters:
+                del self.definitions[name]
+
+    def read(self, text: str, where: Conditions, keep: Sequence[sp.Symbol] = ()) -> tuple[Chain, str | None]:
+        """LaTeX with the definitions put in, and why it might have been misunderstood."""
+        builder = _Builder(self.definitions, names_in(text), where, keep)
+        reader, doubts = Reader(text, builder, builder.functions), builder.doubts
+        reader.phi_is_normal |= r"\Phi" in self.words
+        for letter in {token.text for token, mark in pairwise(reader.tokens) if mark.text == "_"}:
+            if sequence := self._sequence(letter.lstrip("\\")):
+                reader.sequences[letter] = partial(builder.apply, sequence)
+        chain = chain_of(reader.read(), where & Conditions(domain=tuple(builder.needs)), is_latex=True)
+        if not all(isinstance(side, sp.Expr) for side in chain.sides):
+            raise InputError("a list or a matrix cannot be checked")
+        for _, token in reader.conventions:
+            words = _USUAL.get(token.text, "").split()
+            if words and not any(word in self.words for word in words):
+                doubts.append(f"{token.text} may be the author's own, as the text never says “{words[0]}”")
+        chain, doubt = self.expand(chain, keep)
+        return chain, next(filter(None, [*doubts, doubt]), None)
+
+    def read_comment(self, text: str, columns: Sequence[sp.Symbol]) -> Chain:
+        """A table's claim, typed or in LaTeX, in which the names of the columns stand for their cells."""
+        if "\\" in text or "$" in text:
+            return self.read(text, self.where, columns)[0]
+        builder = _Builder(self.definitions, self.definitions, self.where, columns)
+        chain = chain_of(read_typed(text, builder), self.where & Conditions(domain=tuple(builder.needs)))
+        return self.expand(chain, columns)[0]
+
+    def expand(self, chain: Chain, keep: Sequence[sp.Symbol] = ()) -> tuple[Chain, str | None]:
+        """The chain with each defined name replaced, but for those to `keep`; and any doubt about them."""
+        doubt, times = None, Counter[sp.Symbol]()
+        while used := self._defined_in(chain, keep):
+            definition = self.definitions[min(used, key=str)]
+            name = definition.head.name
+            times[name] += 1
+            if times[name] > 10:
+                raise InputError(f"{name} is defined in terms of itself")
+            if name in _bound(sp.Tuple(*chain.sides)):
+                raise InputError(f"{name} is defined at line {definition.line}, but varies here")
+            chain = _with_values(chain, {name: _body(definition)}, definition.needs)
+            doubt = doubt or definition.doubt
+        return chain, doubt
+
+    def _sequence(self, letter: str) -> Definition | None:
+        """S_n as a function of n."""
+        for index in map(symbol, sorted(COUNTERS)):
+            term = self.definitions.get(symbol(f"{letter}_{index}"))
+            if term and not term.head.parameters and term.body is not None and term.body.has(index):
+                return replace(term, head=Head(term.head.name, (index,)))
+        return None
+
+    def _defined_in(self, chain: Chain, keep: Sequence[sp.Symbol]) -> list[sp.Symbol]:
+        free = sp.Tuple(*chain.sides, *chain.where.relations).free_symbols.difference(keep)
+        return [x for x in free if x in self.definitions and x not in self.where.symbols]
+
+
+class _Builder(Builder):
+    """Builds a formula in which these names, but for those to `keep`, may be the author's functions."""
+
+    def __init__(
+        self,
+        definitions: Definitions,
+        names: Iterable[sp.Symbol],
+        where: Conditions,
+        keep: Sequence[sp.Symbol],
+    ) -> None:
+        near = {x: definitions[x] for x in names if x in definitions and x not in keep}
+        numbers = [x for x, definition in near.items() if not definition.head.parameters]
+        super().__init__(where.symbols.union(numbers, keep), random=[x for x, _ in where.laws])
+        self.functions = {x: partial(self.apply, definition) for x, definition in near.items()}
+        self.doubts: list[str | None] = []
+        self.needs: list[sp.Basic] = []  # the conditions under which the definitions were given
+
+    def call(self, name: str, args: Sequence[Any]) -> Any:
+        own = None if name in FUNCTIONS or name == "E" else self.functions.get(symbol(name))
+        return own(args) if own else super().call(name, args)
+
+    def apply(self, definition: Definition, args: Sequence[sp.Expr]) -> sp.Expr:
+        body, name = _body(definition), definition.head.name
+        parameters = definition.head.parameters
+        if not parameters:  # ρ*(T), after ρ* was defined by a formula in T
+            parameters = tuple(args) if body.free_symbols >= set(args) else tuple(body.free_symbols)
+        fits = len(args) == len(parameters) == len(definition.head.parameters or [name])
+        if not (fits and all(isinstance(arg, sp.Expr) for arg in args)):
+            raise InputError(f"these are not the arguments that {name} has at line {definition.line}")
+        values = dict(zip(parameters, args, strict=True)) if parameters != tuple(args) else {}
+        clashing = _bound(body) & sp.Tuple(*values.items()).free_symbols
+        if clashing & body.free_symbols:
+            raise InputError(f"an argument of {name} has the name of a variable within its definition")
+        body = renamed(body, {x: symbol(f"{x}_{name}") for x in clashing})
+        self.needs += [simplified(replaced(need, values)) for need in definition.needs]
+        self.doubts.append(definition.doubt)
+        return _limited(replaced(body, values))
+
+
+def _with_values(chain: Chain, values: dict[sp.Symbol, sp.Expr], needs: Sequence[sp.Basic]) -> Chain:
+    """The chain with values put in, and with what they need of the symbols that stay free."""
+    sides = tuple(_limited(replaced(side, values)) for side in chain.sides)
+    bound = _bound(sp.Tuple(*sides)) - sp.Tuple(*sides).free_symbols
+    values = {x: simplified(value) for x, value in values.items()}
+    relations = [
+        relation(put(r.lhs, values), r.rel_op.replace("==", "="), put(r.rhs, values))
+        for r in chain.where.relations
+    ]
+    domain = (put(need, values) for need in (*chain.where.domain, *needs))
+    where = replace(
+        chain.where,
+        relations=tuple(relations),
+        domain=tuple(need for need in domain if need is not sp.true and not need.free_symbols & bound),
+    )
+    return replace(chain, sides=sides, where=where)
+
+
+def _cursor(text: str) -> Cursor:
+    return Cursor(text, tokenize(text, lambda letters, following: False))
+
+
+def names_in(text: str) -> list[sp.Symbol]:
+    """The name that starts at each token, if any does."""
+    cursor, names = _cursor(text), []
+    for start in range(len(cursor.tokens)):
+        cursor.index = start
+        names.append(read_name(cursor))
+    return [symbol(name) for name in names if name]
+
+
+def _body(definition: Definition) -> sp.Expr:
+    if definition.body is None:
+        raise InputError(
+            f"the definition of {definition.head.name} at line {definition.line} could not be used"
+        )
+    return definition.body
+
+
+def _bound(expr: sp.Basic) -> set[sp.Symbol]:
+    return {x for node in sp.preorder_traversal(expr) for x in bound_variables(node)}
+
+
+def _limited(expr: sp.Expr) -> sp.Expr:
+    if next(islice(sp.preorder_traversal(expr), MAX_NODES, None), None) is not None:
+        raise InputError(f"with its definitions put in, it has over {MAX_NODES:,} parts")
+    return expr

@@ -1,0 +1,133 @@
+"""Reading a marked table: its rows, the columns that its claim names, and its cells as printed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import sympy as sp
+
+from symgm.errors import InputError
+from symgm.formula.conditions import Conditions
+from symgm.formula.latex.lexer import BRACED
+from symgm.formula.nodes import Expectation
+from symgm.formula.read import READING_SECONDS, Chain, parse_claim
+from symgm.formula.symbols import symbol
+from symgm.formula.write.plain import to_text
+from symgm.manuscript.environments import Part, end_of
+from symgm.manuscript.scope import Context, head_of
+from symgm.manuscript.tex_expand import Token, text_of
+from symgm.sheets import DECIMAL
+from symgm.timeout import time_limit
+
+_RULES = re.compile(
+    r"\\(?:(?:top|mid|bottom)rule|hline|addlinespace|end(?:first)?head|end(?:last)?foot)(?![a-z])(?:\[.*?\])?"
+    rf"|\\(?:cline|cmidrule(?:\(\w*\))?|noalign|caption|label|\w*color|[hv]?phantom|tnote|footnote){BRACED}"
+    r"|^\s*\[[^]]*\]|^\*|\$|~|\\[()]|\\(?:bf(?:series)?|boldmath|it|small|footnotesize|centering|quad)(?![a-z])"
+)
+_STYLED = re.compile(
+    rf"\\(?:multi(?:column\{{1\}}|row{BRACED}){BRACED}|text(?:bf|it|tt)|emph|mathbf|bm|num|underline)\{{(.*)\}}"
+)
+
+
+class Row(NamedTuple):
+    start: Token
+    cells: list[str]
+
+
+def table_rows(tabular: Part) -> Iterator[Row]:
+    """The rows that hold anything, with rules, fonts and dollar signs taken off their cells."""
+    tokens, spanning = list(tabular.tokens), dict[int, str]()
+    for _ in range(2 if tabular.start.text[-2] in "x*" else 1):  # the width and the columns
+        opening = next((index for index, token in enumerate(tokens) if token.text == "{"), None)
+        tokens = tokens if opening is None else tokens[end_of(tokens, opening + 1, tokens[opening]) + 1 :]
+    for row in _split(tokens, ("\\\\", r"\tabularnewline", r"\cr")):
+        texts = [text_of(cell) for cell in _split(row, ("&",))]
+        cells = list(map(_plain, texts))
+        if len(cells) > 1:
+            cells = [cell or spanning.get(index, "") for index, cell in enumerate(cells)]
+            spanning = {i: cell for i, cell in enumerate(cells) if i in spanning or r"\multirow" in texts[i]}
+            yield Row(next(token for token in row if token.text == "&"), cells)
+        elif cells[0] and not cells[0].startswith(r"\multicolumn"):
+            yield Row(next(token for token in reversed(row) if not token.text.isspace()), cells)
+
+
+def _split(tokens: Sequence[Token], marks: tuple[str, ...]) -> list[list[Token]]:
+    pieces: list[list[Token]] = [[]]
+    depth = 0
+    for token in tokens:
+        depth += token.text.startswith(("{", r"\begin{")) - token.text.startswith(("}", r"\end{"))
+        if token.text in marks and not depth:
+            pieces.append([])
+        elif token.text[0] != "%" or len(token.text) == 1:
+            pieces[-1].append(token)
+    return pieces
+
+
+def _plain(cell: str) -> str:
+    cell = _RULES.sub("", cell).strip()
+    for _ in range(3):  # fonts within fonts
+        match = _STYLED.fullmatch(cell) or re.fullmatch(r"\{([^{}]*)\}", cell)
+        cell = match[1].strip() if match else cell
+    return cell
+
+
+def table_claim(text: str, rows: Sequence[Row], context: Context) -> tuple[Chain, Row, dict[sp.Symbol, int]]:
+    """The claim, the first row that names its symbols, and their columns."""
+    failure = InputError("the table has no rows")
+    for row in rows[:4]:
+        names = list(map(_column_name, row.cells))
+        given = [name for name in names if name]
+        try:
+            with time_limit(READING_SECONDS):
+                chain = context.read_comment(text, given)
+            if not chain.operators:
+                raise InputError(f"a claim needs =, <, <=, > or >=, and “{text}” has none")
+        except InputError as error:
+            failure = error
+            continue
+        free = sp.Tuple(*chain.sides).free_symbols
+        # A symbol with a range needs no column, unless it is a whole side, or a heading seems to mean it.
+        headed = {_column_name(word) for cell in row.cells for word in cell.split()}
+        missing = {x for x in free if x not in context.where.symbols or x in headed or x in chain.sides}
+        missing = missing.difference(given) if free.intersection(given) else free
+        if not missing and all(given.count(x) <= 1 for x in free):
+            chain = replace(chain, where=_for_rows(chain, given))
+            wanted = free | chain.where.symbols
+            return chain, row, {name: index for index, name in enumerate(names) if name in wanted}
+        if row is rows[0]:
+            names_text = ", ".join(sorted(map(str, missing or free)))
+            failure = InputError(f"the table's header must name {names_text}, each once")
+    raise failure
+
+
+def _for_rows(chain: Chain, given: Sequence[sp.Symbol]) -> Conditions:
+    """The rows give their own values, whatever ranges the displays before them had."""
+    sides, where = sp.Tuple(*chain.sides), chain.where
+    laws = where.laws if sides.has(Expectation) else ()
+    others = sp.Tuple(sides, *laws).free_symbols.difference(given)
+    kept = (r for r in where.relations if r.free_symbols & others or r.free_symbols.isdisjoint(given))
+    return Conditions(tuple(kept), where.integers & others, laws, where.domain)
+
+
+def _column_name(cell: str) -> sp.Symbol | None:
+    cell = re.sub(r"\s+\(\d+\)$|\s*\\eqref.*", "", cell)
+    if re.fullmatch(r"\w[\w\\]+", cell) and not cell[0].isdigit():
+        return symbol(cell)
+    head = head_of(cell)
+    return head and head.name
+
+
+def typed_number(cell: str) -> str:
+    """A cell as typed text, with all its printed digits."""
+    cell = re.sub(r"^--|\{,\}(?=\d{3})|\^\{?(?:\*+|\\ast|\\dagger)\}?$", lambda m: "-" * (m[0] == "--"), cell)
+    typed = re.sub(r"\s*\\(?:times|cdot)\s*10\^\{?([-+]?\d+)\}?$", r"e\1", cell)
+    if DECIMAL.fullmatch(typed):
+        return typed
+    with suppress(InputError):
+        chain = parse_claim(f"$0 = {cell}$")
+        plain = chain.printed[1] or not re.search(r"\.|\d\s*\(", cell)  # 0.12 (0.03) is no product
+        if plain and len(chain.sides) == 2 and not chain.sides[1].free_symbols:
+            return chain.printed[1] or to_text(chain.sides[1])
+    raise InputError(f"“{cell}” is not a number" if cell else "a cell is empty")

@@ -1,0 +1,1 @@
+"""Bayes rules, their risk functions and their Bayes risks, for one prior."""

@@ -1,0 +1,304 @@
+"""The bound ρ* of Vidakovic and DasGupta's Theorem 3.1, for any class of laws.
+
+The best linear rule depends only on t₀ = sup Eτ, and its risk r_L is the Bayes risk at τ = t₀. No rule does
+better than one that is told τ, whose worst risk is the oracle risk. The two suprema are taken separately.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symgm.errors import NO_VALUE, InputError, NotComputed
+from symgm.formula.conditions import Conditions
+from symgm.formula.literal import literal, put
+from symgm.formula.nodes import Argmax, Expectation, Sup
+from symgm.formula.read import parse
+from symgm.formula.rewrite import relation
+from symgm.formula.symbols import symbol
+from symgm.formula.write.latex import to_latex
+from symgm.formula.write.plain import to_text
+from symgm.heuristics.estimate import approximate
+from symgm.laws.constraints import gap_of
+from symgm.laws.law import TAU, Law
+from symgm.laws.moments import Moment, decided, law_moment, split_infinite
+from symgm.laws.objects import own_symbols
+from symgm.laws.prior_class import Family, Ranging, read_family
+from symgm.minimax.bound.bound_limits import Approach, End
+from symgm.minimax.bound.class_supremum import Supremum, searched
+from symgm.minimax.model import MATRIX_SECONDS, Model, read_model
+from symgm.symbolic.steps import Step
+from symgm.symbolic.tidy import tidy
+from symgm.timeout import time_limit
+
+TYPESET = {
+    "mean": r"\sup \mathbb{E}[\tau]",
+    "linear_risk": "r_L",
+    "oracle_risk": "r_O",
+    "rho_star": r"\rho^*",
+}
+SUPREMUM_SECONDS = 2
+QUANTITIES = tuple(TYPESET)
+LIMIT_SECONDS = 4
+MAX_LIMIT_SYMBOLS = 3
+
+
+class Worst(NamedTuple):
+    """The supremum of ρ* over one symbol, and its place, as formulas that evaluate to any precision."""
+
+    symbol: sp.Symbol
+    value: sp.Expr
+    at: sp.Expr
+
+
+def derive(
+    law: Any, over: Any = "", where: Any = "", dim: Any = None, psi: Any = None, sigma: Any = None
+) -> "Bound":
+    """The bound for a law or a class. Each argument is text or SymPy objects; results come when asked for."""
+    family = read_family(law, over, where)
+    model = read_model(dim, psi, sigma, family.where)
+    bounds = ((x, bound) for x in family.where.symbols for bound in family.where.bounds_on(x))
+    fixed = {x: value for x, (operator, value) in bounds if operator == "==" and value.is_number}
+    family = family.subs(fixed) if fixed else family
+    if clash := model.symbols & {r.symbol for r in family.ranges}:
+        raise InputError(f"{min(map(str, clash))} ranges over the class, so it cannot be in the model too")
+    if family.bounded and (model.psi is not None or (family.bounded.unimodal and model.dim != 1)):
+        raise InputError("bounded priors take no Ψ or Σ, and the unimodal ones need the dimension 1")
+    return Bound(_widest(family), model, own_symbols([law, over, where, dim, psi, sigma]))
+
+
+def _widest(family: Family) -> Family:
+    """A class of bounded priors holds those with smaller bounds, so only its largest radius matters."""
+    if not (family.bounded and family.ranges):
+        return family
+    radius = Supremum(family.bounded.radius, family.ranges, family.where).solve().value
+    if radius.has(Sup):
+        raise NotComputed(f"no formula was found for the largest value of {to_text(family.bounded.radius)}")
+    return replace(family, ranges=(), bounded=replace(family.bounded, radius=radius))
+
+
+@dataclass(frozen=True, repr=False)
+class Bound:
+    """What Theorem 3.1 gives for one class and model. Results are written in the caller's own symbols."""
+
+    family: Family
+    model: Model
+    spelling: Mapping[sp.Symbol, sp.Symbol] = field(default_factory=dict, compare=False)
+
+    @property
+    def dim(self) -> sp.Expr:
+        return self.model.dim
+
+    @property
+    def where(self) -> Conditions:
+        """The conditions under which the results hold."""
+        return self.model.where
+
+    @property
+    def mean(self) -> sp.Expr:
+        """t₀ = sup Eτ, which may be ∞."""
+        return self._spelt(self.formula("mean"))
+
+    @property
+    def linear_risk(self) -> sp.Expr:
+        return self._spelt(self.formula("linear_risk"))
+
+    @property
+    def oracle_risk(self) -> sp.Expr:
+        return self._spelt(self.formula("oracle_risk"))
+
+    @property
+    def rho_star(self) -> sp.Expr:
+        return self._spelt(self.formula("rho_star"))
+
+    @cached_property
+    def linear_rule(self) -> sp.Expr | sp.ImmutableMatrix:
+        """The factor or matrix A of the best linear rule, A·X."""
+        psi, sigma = self.model.psi, self.model.sigma
+        if psi is None or sigma is None:
+            return self._spelt(self._linear)
+        identity = sp.ImmutableMatrix.eye(self.dim)
+        with time_limit(MATRIX_SECONDS):
+            rule = identity - sigma * (sigma + TAU * psi).inv(method="DM")
+            entries = [
+                self._at_mean(sp.factor(x), at_infinity)
+                for x, at_infinity in zip(rule, identity, strict=True)
+            ]
+        return sp.ImmutableMatrix(self.dim, self.dim, list(map(self._spelt, entries)))
+
+    @property
+    def infinite_mean(self) -> Boolean:
+        """Where t₀ = ∞. The best linear rule is then X itself, and the paper's condition (2) fails.
+
+        If the mean is a supremum without a closed form, this may be the equation that it is ∞.
+        """
+        mean, infinite = self._mean.value, self._mean.infinite
+        if mean.has(Sup) and infinite is not sp.true:
+            unbounded = relation(mean, "=", sp.oo)
+            with suppress(*NO_VALUE), time_limit(SUPREMUM_SECONDS):
+                if not mean.free_symbols:
+                    unbounded = sp.S(not approximate(mean, {}, 1).interval.is_finite())
+            infinite = literal(sp.Or, [infinite, unbounded])
+        return self._spelt(infinite)
+
+    def formula(self, name: str) -> sp.Expr:
+        """One of QUANTITIES, in symgm's own symbols."""
+        if name == "mean":
+            return self._mean.cases(self._mean.value, sp.oo)
+        if name == "rho_star":
+            return self._rho
+        return self.model.copies * (self._linear if name == "linear_risk" else self._oracle.value)
+
+    def limit(self, x: Any, to: Any) -> sp.Expr:
+        """The limit of ρ*. Use this, not SymPy's `limit`, which is often wrong on such formulas."""
+        return self._spelt(self._approach(parse(x).expr, parse(to).expr).value)
+
+    @cached_property
+    def limits(self) -> tuple[End, ...]:
+        """Limits and rates at both ends of each symbol that bounds the class.
+
+        If there is none, they are in the law's only parameter, or in those that are not shapes.
+        """
+        ends = []
+        for x in self._symbols if len(self._symbols) <= MAX_LIMIT_SYMBOLS else ():
+            for to in self._ends(x):
+                if (to.free_symbols and len(self._symbols) > 1) or to.has(sp.Min, sp.Max):
+                    continue
+                if x in self.where.integers and not to.is_infinite:
+                    continue
+                approach, value, rate = self._approach(x, to), None, None
+                with suppress(*NO_VALUE), time_limit(LIMIT_SECONDS):
+                    value = self._spelt(approach.value)
+                    rate = self._spelt(approach.rate())
+                ends.append(End(self._spelt(x), self._spelt(to), value, rate))
+        return tuple(ends)
+
+    @cached_property
+    def worst(self) -> Worst | None:
+        """The worst case, if one symbol bounds the class or is the law's only parameter."""
+        if len(self._symbols) != 1 or (x := self._symbols[0]) in self.where.integers:
+            return None
+        (low, high), allowed = self._ends(x), self.where.range_of(x)
+        value = searched(self._rho, Ranging(x, low, high, allowed.low_open, allowed.high_open))
+        return Worst(self._spelt(x), self._spelt(value), self._spelt(Argmax(*value.args)))
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        mean, linear, oracle, rho = map(symbol, QUANTITIES)
+        steps = [
+            *self._mean.steps,
+            Step("The largest mean", mean, self.formula("mean")),
+            Step("The best linear rule is the Bayes rule at that mean", linear, self.formula("linear_risk")),
+            *self._oracle.steps,
+            Step("No rule beats one that knows the prior variance", oracle, self.formula("oracle_risk")),
+            Step("Theorem 3.1", rho, self._rho),
+        ]
+        tau = {TAU: symbol("tau")}
+        return tuple(replace(step, left=put(step.left, tau), right=put(step.right, tau)) for step in steps)
+
+    @cached_property
+    def _member(self) -> tuple[Law, Conditions]:
+        law = self.family.best
+        return law, law.where & self.where
+
+    @cached_property
+    def _mean(self) -> Moment:
+        if bounded := self.family.bounded:  # the largest mean square of a coordinate
+            radius, unbounded, _ = split_infinite(bounded.radius)
+            return Moment(radius**2 / (3 if bounded.unimodal else self.dim), unbounded)
+        law, inside = self._member
+        member = law_moment(law, 1, inside)
+        member = member._replace(value=tidy(member.value, member.finite(inside)))
+        steps = (*member.steps, Step(self._member_name, Expectation(TAU), member.cases(member.value, sp.oo)))
+        infinite = self._for_some_member(member.infinite)
+        if infinite is sp.true:
+            return Moment(sp.S.Zero, sp.true, steps)
+        where = Moment(sp.S.Zero, infinite).finite(self.where)
+        found = Supremum(member.value, self.family.ranges, where, law).solve()
+        value, unbounded, _ = split_infinite(found.value)
+        if value == 0 and unbounded is sp.false and infinite is sp.false:
+            raise InputError("τ is 0 under each law of the class, so both risks are 0 and have no ratio")
+        return Moment(value, infinite | unbounded, (*steps, *found.steps))
+
+    @property
+    def _member_name(self) -> str:
+        return "At the best member, by Jensen's inequality" if self.family.classes else "Under the law"
+
+    def _for_some_member(self, condition: Boolean) -> Boolean:
+        """What a condition on members asks of the other symbols, if some member is to meet it."""
+        ranging = {r.symbol for r in self.family.ranges}
+        if not condition.free_symbols & ranging:
+            return condition
+        if condition.is_Relational and condition.rel_op not in ("==", "!="):
+            gap, strict = gap_of(condition)
+            return decided(Supremum(gap, self.family.ranges, self.where).solve().value, strict, self.where)
+        shares = [x for arg in condition.args for x in arg.free_symbols & ranging]
+        unrelated = isinstance(condition, sp.And) and len(shares) == len(set(shares))
+        if unrelated or isinstance(condition, sp.Or):
+            return condition.func(*map(self._for_some_member, condition.args))
+        raise NotComputed(f"the mean is infinite where {to_text(condition)}; give ranges that settle this")
+
+    def _at_mean(self, function: sp.Expr, at_infinity: sp.Expr) -> sp.Expr:
+        mean = self._mean.value
+        if mean.has(Sup):  # a search may find it infinite, and this form has a value there too
+            return self._mean.cases(put(sp.apart(function, TAU), {TAU: mean}), at_infinity)
+        cases = mean.args if isinstance(mean, sp.Piecewise) else [(mean, sp.true)]
+        finite = sp.Piecewise(*((put(function, {TAU: value}), case) for value, case in cases))
+        return self._mean.cases(tidy(finite, self._mean.finite(self.where)), at_infinity)
+
+    @cached_property
+    def _linear(self) -> sp.Expr:
+        return self._at_mean(self.model.risk, self.model.ceiling)
+
+    @cached_property
+    def _oracle(self) -> Supremum:
+        if self.family.bounded:
+            raise InputError(
+                "Theorem 3.1 is about laws of τ; `symgm minimax` solves classes of bounded priors"
+            )
+        law, where = self._member
+        member = self.model.average(law, where, self._member_name)
+        return Supremum(member.expr, self.family.ranges, self.where, law, self.model, [*member.steps]).solve()
+
+    @cached_property
+    def _rho(self) -> sp.Expr:
+        return tidy(self._linear / self._oracle.value, self.where)
+
+    @cached_property
+    def _symbols(self) -> list[sp.Symbol]:
+        free = (self._linear.free_symbols | self._oracle.value.free_symbols) - self.model.symbols
+        ends = [end for r in self.family.ranges for end in (r.low, r.high)]
+        ends += [end for term in self.family.classes for end in (term.high, term.most)]
+        others = free - self._member[0].shapes if len(free) > 1 else free
+        return sorted(free & sp.Tuple(*ends).free_symbols or others, key=str)
+
+    def _ends(self, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
+        low, high, _, _ = self.where.range_of(x)
+        return sp.S.Zero if low == -sp.oo and sp.Ne(x, 0) in self.where.relations else low, high
+
+    def _approach(self, x: sp.Symbol, to: sp.Expr) -> Approach:
+        if x not in self.where.symbols | self._rho.free_symbols:
+            raise InputError(f"{to_text(x)} is not a symbol of rho_star")
+        law = self._oracle.law
+        if law and law.symbols & {r.symbol for r in self.family.ranges}:
+            law = None
+        side = None if to.is_infinite else dict(zip(self._ends(x), "+-", strict=True)).get(to)
+        return Approach(self._rho, self._linear, law, self.model, x, to, side, self.where)
+
+    def _spelt(self, expr: sp.Basic) -> Any:
+        return put(expr, self.spelling) if self.spelling else expr
+
+    @property
+    def _names(self) -> tuple[str, ...]:
+        return QUANTITIES[:2] if self.family.bounded else QUANTITIES
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name} = {to_text(self.formula(name))}" for name in self._names)
+
+    def _repr_latex_(self) -> str:
+        rows = (f"{TYPESET[name]} &= {to_latex(self.formula(name))}" for name in self._names)
+        return r"$\displaystyle\begin{aligned}" + r" \\ ".join(rows) + r"\end{aligned}$"

@@ -1,0 +1,1 @@
+"""Proven upper bounds on one rule's risk over a whole class of priors."""

@@ -1,0 +1,1 @@
+"""The search for a least favorable prior, in double precision. Nothing here is proven."""

@@ -1,0 +1,1 @@
+"""Integrals, sums and maxima with proven errors."""

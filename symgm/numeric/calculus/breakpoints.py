@@ -1,0 +1,175 @@
+"""Cutting a range at the kinks and singular points that can be written down, and into stretches.
+
+On each piece, a kink's branch is chosen once and for all. Kinks that are not found here are still found by
+bisection, only more slowly.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import sympy as sp
+from flint import arb, fmpq
+
+from symgm.errors import NotComputed
+from symgm.formula.literal import add, collected, multiply, negative, replaced, simplified
+from symgm.formula.nodes import KINKS
+from symgm.numeric.calculus.critical_points import short_rational
+from symgm.numeric.calculus.univariate import Curve, is_zero, polynomial
+from symgm.numeric.compile import is_enclosed
+from symgm.numeric.models.exact_constants import Balls, ball, constant, is_infinite, log2, sign_of
+
+MOST_PERIODS = 200
+_SINGULAR = (sp.log, sp.Abs, sp.sign, sp.Heaviside, sp.Ei, sp.Ci, sp.gamma)
+
+
+class Piece(NamedTuple):
+    expr: sp.Expr
+    low: sp.Expr
+    high: sp.Expr
+
+
+class Stretch(NamedTuple):
+    """A curve on 1 ≤ u < ∞ if `far`, else on 0 < u ≤ 1."""
+
+    curve: Curve
+    far: bool
+
+
+def gap_sign(a: sp.Expr, b: sp.Expr, point: Balls) -> int | None:
+    """The sign of a − b, where either may be infinite; None if it cannot be told."""
+    left, right = constant(a, point), constant(b, point)
+    if is_infinite(left) or is_infinite(right):
+        return 0 if left == right else sign_of(left) if is_infinite(left) else sign_of(-right)
+    sign = sign_of(left - right)
+    return 0 if sign is None and is_zero(a - b) else sign
+
+
+def cut_at_landmarks(piece: Piece, x: sp.Symbol, point: Balls) -> Iterator[Piece]:
+    """The piece, cut where its formula may peak if parts of it can only be sampled."""
+    expr, low, high = piece
+    curve = Curve(expr, x, point)
+    ends = (ball(end, point) for end in (low, high))
+    for place in map(short_rational, curve.landmarks(*ends) if curve.opaque else ()):
+        if gap_sign(place, low, point) == gap_sign(high, place, point) == 1:
+            yield Piece(expr, low, place)
+            low = place
+    yield Piece(expr, low, high)
+
+
+def pieces(piece: Piece, x: sp.Symbol, point: Balls) -> Iterator[Piece]:
+    """The pieces in order. 0 is always a cut, since it is where formulas are most often singular."""
+    expr, low, high = piece
+    for node, argument in ((x, x), *_critical(expr, x)):
+        zeros = _zeros(simplified(argument), x, point, piece)
+        sides = [(gap_sign(zero, low, point), gap_sign(high, zero, point)) for zero in zeros or ()]
+        inner = [zero for zero, side in zip(zeros or (), sides, strict=True) if side == (1, 1)]
+        if inner:
+            cut = inner[len(inner) // 2]
+            yield from pieces(Piece(expr, low, cut), x, point)
+            yield from pieces(Piece(expr, cut, high), x, point)
+            return
+        if zeros is not None and not any(None in side for side in sides):
+            branch = _branch(node, argument, x, point, piece)
+            if branch is not None:
+                yield from pieces(Piece(collected(replaced(expr, {node: branch})), low, high), x, point)
+                return
+    yield piece
+
+
+@lru_cache(maxsize=512)
+def _critical(node: sp.Basic, x: sp.Symbol) -> tuple[tuple[sp.Basic, sp.Expr], ...]:
+    """The nodes that may switch or be singular, innermost first, each with what vanishes where it does."""
+    if is_enclosed(node) or isinstance(node, sp.Derivative) or x not in node.free_symbols:
+        return ()
+    inner = tuple(pair for arg in node.args for pair in _critical(arg, x))
+    if node.is_Relational or isinstance(node, sp.Min | sp.Max):
+        return (*inner, (node, add(node.args[0], negative(node.args[1]))))
+    if isinstance(node, _SINGULAR) or (node.is_Pow and not (node.exp.is_Integer and node.exp > 0)):
+        return (*inner, (node, node.args[0]))
+    if isinstance(node, sp.tan | sp.sec):
+        return (*inner, (node, sp.cos(node.args[0], evaluate=False)))
+    if isinstance(node, sp.cot | sp.csc | sp.floor | sp.ceiling):
+        turns = 1 if isinstance(node, sp.cot | sp.csc) else sp.pi
+        return (*inner, (node, sp.sin(turns * node.args[0], evaluate=False)))
+    return inner
+
+
+def _zeros(expr: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> list[sp.Expr] | None:
+    """At least all the points of the piece where `expr` may vanish or change sign; None if unknown."""
+    if x not in expr.free_symbols or isinstance(expr, sp.exp):
+        return []
+    if expr.is_Mul:
+        found = [_zeros(factor, x, point, piece) for factor in expr.args]
+        return None if None in found else [zero for zeros in found for zero in zeros or ()]
+    if isinstance(expr, sp.log):
+        return _zeros(expr.args[0] - 1, x, point, piece)
+    if isinstance(expr, sp.Abs) or (expr.is_Pow and x not in expr.exp.free_symbols):
+        return _zeros(expr.args[0], x, point, piece)
+    if isinstance(expr, sp.sin | sp.cos):
+        shift = sp.S.Half if isinstance(expr, sp.cos) else 0
+        return _periodic(expr.args[0] / sp.pi + shift, x, point, piece)
+    terms = _polynomial(expr, x)
+    if terms is None or len(terms) > 3 or not sign_of(constant(terms[-1], point)):
+        return None
+    if len(terms) == 2:
+        return [-terms[0] / terms[1]]
+    c, b, a = terms
+    real = sign_of(constant(b**2 - 4 * a * c, point))
+    if real is None or real < 0:
+        return None if real is None else []
+    root = sp.sqrt(b**2 - 4 * a * c)
+    return [(-b - root) / (2 * a), (-b + root) / (2 * a)]
+
+
+_polynomial = lru_cache(maxsize=512)(polynomial)
+
+
+def _periodic(expr: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> list[sp.Expr] | None:
+    """Where a linear function is an integer."""
+    terms = _polynomial(expr, x)
+    if terms is None or len(terms) != 2:
+        return None
+    reach = arb.union(*(ball(terms[0] + terms[1] * end, point) for end in (piece.low, piece.high)))
+    if not reach.rad() < MOST_PERIODS // 2 or not abs(reach) < 2**50:
+        return None
+    first, last = (int(float(end.floor())) for end in (reach.lower(), reach.upper()))
+    return [(n - terms[0]) / terms[1] for n in range(first, last + 1)]
+
+
+def _branch(node: sp.Basic, argument: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> sp.Basic | None:
+    """What a kink is on a piece in which its argument keeps one sign; None if `node` is no kink."""
+    if not (node.is_Relational or isinstance(node, KINKS)):
+        return None
+    low, high = (arb(constant(end, point)) for end in (piece.low, piece.high))
+    inside = 2 * low + 1 if is_infinite(high) else 2 * high - 1 if is_infinite(low) else (low + high) / 2
+    point = {**point, x: inside}
+    sign = sign_of(ball(argument, point))
+    if not sign:
+        return None
+    if isinstance(node, sp.Min | sp.Max):
+        loser = int((sign > 0) == isinstance(node, sp.Max))
+        return node.func(*node.args[:loser], *node.args[loser + 1 :], evaluate=False)
+    if node.is_Relational:
+        return node.func(sign, 0)
+    if isinstance(node, sp.Abs):
+        return multiply(sp.Integer(sign), argument)
+    step = ball(node, point).unique_fmpz()
+    return None if step is None else sp.Integer(int(step))
+
+
+def stretches(piece: Piece, x: sp.Symbol, point: Balls) -> list[Stretch]:
+    """Curves that cover a piece, each with at most one end of it: at u = 0, or at u = ∞."""
+    expr, low, high = piece
+    a, b = constant(low, point), constant(high, point)
+    if not (is_infinite(a) or is_infinite(b)):
+        half = (b - a) * fmpq(1, 2)
+        return [
+            Stretch(Curve(expr, x, point, end, unit), False) for end, unit in ((low, half), (high, -half))
+        ]
+    end, start, direction = (low, a, 1) if is_infinite(b) else (high, b, -1)
+    if not arb(start).is_finite() or log2(arb(start)) > 10_000:
+        raise NotComputed("a limit is undefined, or too large")
+    unit = direction * fmpq(2) ** int(max(log2(arb(start)), -1) + 1)
+    near = Curve(expr, x, point, end, unit - start)
+    return [Stretch(near, False), Stretch(Curve(expr, x, point, unit=unit), True)]

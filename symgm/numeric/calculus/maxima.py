@@ -1,0 +1,252 @@
+"""A function's supremum and where it lies, by branch and bound; and the proof that a function is positive.
+
+The region that may reach highest is examined first. It is dropped if it stays below a value already seen, or
+if the function is monotone or convex there. If it is concave, the interval Newton method finds its one peak.
+Otherwise it is split. An end of the range is a region like any other, bounded by its germ.
+"""
+
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import count
+from typing import NamedTuple
+
+from flint import arb, ctx, fmpq
+
+from symgm.errors import NotComputed
+from symgm.numeric.calculus.breakpoints import Stretch
+from symgm.numeric.calculus.refine import Blurred, precise
+from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.models.arithmetic import Inconclusive
+from symgm.numeric.models.asymptotic_scale import largest
+from symgm.numeric.models.coefficients import listed, series_length
+from symgm.numeric.models.exact_constants import log2, sign_of
+from symgm.numeric.models.germs import Germ
+from symgm.numeric.models.taylor_form import Taylor
+from symgm.numeric.special import NAN
+from symgm.precision import working_precision
+
+LENGTH = 7  # of a cell's Taylor series
+MOST_REGIONS = 5000
+DEEPEST = 2048  # an end needs a germ by u = 2^±DEEPEST
+INFINITY = arb.pos_inf()
+
+
+class Peak(NamedTuple):
+    """Where the supremum may be. `value` bounds the function there, and starts below the supremum."""
+
+    place: arb
+    value: arb
+
+
+class Shape(NamedTuple):
+    """The first Taylor coefficients at a cell's centre, and over the cell. NaN where they are unknown."""
+
+    near: Sequence[arb] = (NAN,) * 3
+    wide: Sequence[arb] = (NAN,) * 3
+    values: arb = NAN
+    sign: int | None = None
+
+
+def _shape(curve: Curve, cell: arb, length: int = LENGTH) -> Shape:
+    """A wide cell needs few bits, unless its slope is lost in them."""
+    bits = 64 + 2 * max(0, cell.rel_accuracy_bits())
+    if bits < ctx.prec:
+        with working_precision(bits):
+            shape = _expanded(curve, cell, length)
+        is_clear = shape.near[1].rel_accuracy_bits() > 24 and not shape.near[1].is_zero()
+        if is_clear or (not shape.values.is_finite() and bits < 72):
+            return shape
+    return _expanded(curve, cell, length)
+
+
+def _expanded(curve: Curve, cell: arb, length: int) -> Shape:
+    shape = Shape()
+    with series_length(length), suppress(Inconclusive):
+        function = curve.enclose(Taylor.variable(cell.mid(), cell.rad()))
+        shape = Shape(values=function.span(), sign=sign_of(function.factor().span()))
+        series = function.tight().series
+        near, wide = listed(series[0], 3), listed(series[-1], 3)
+        values = wide[0].intersection(shape.values) if shape.values.is_finite() else wide[0]
+        shape = Shape(near, wide, values, shape.sign or sign_of(values))
+    return shape
+
+
+class Cell:
+    """low ≤ u ≤ high, inside the range."""
+
+    def __init__(self, curve: Curve, low: fmpq, high: fmpq) -> None:
+        self.curve, self.low, self.high = curve, low, high
+        self.ball = arb(low).union(arb(high))
+        self.shape = _shape(curve, self.ball) if not 0 < 4 * low < high else Shape()
+        self.values = self.shape.values if self.shape.values.is_finite() else curve(self.ball)
+        self.upper = self.values.upper() if self.values.is_finite() else INFINITY
+        self.seen = self.shape.near[0]
+
+    def sign(self) -> int | None:
+        return self.shape.sign or sign_of(self.values)
+
+    def has_no_peak(self) -> bool:
+        _, slope, bend = self.shape.wide
+        return slope > 0 or slope < 0 or bend > 0
+
+    def peaks(self, best: arb) -> list[Peak] | None:
+        """The peaks inside; None if the cell must be split to tell."""
+        if self.has_no_peak() or (self.shape.sign == -1 and best >= 0):
+            return []
+        if self.shape.wide[2] < 0 and (found := self.newton()) is not None:
+            return found
+        (value, slope, _), values = self.shape.near, self.values
+        is_level = (
+            slope.is_finite() and slope.contains(0) and values.rad() <= precise(value) + 4 * value.rad()
+        )
+        if is_level or (values.is_finite() and self.is_tiny()):
+            return [Peak(self.curve.position(self.ball), values)]
+        return None
+
+    def is_tiny(self) -> bool:
+        return self.ball.rel_accuracy_bits() > ctx.prec - 6
+
+    def is_void(self) -> bool:
+        points = (arb((self.low * k + self.high * (4 - k)) / 4) for k in (1, 3))
+        return not self.values.is_finite() and not any(self.curve(u).is_finite() for u in points)
+
+    def newton(self) -> list[Peak] | None:
+        place, shape = self.ball, self.shape
+        while True:
+            slope = shape.near[1]
+            if not (slope.is_finite() and shape.wide[2] < 0):
+                return None
+            step = place.mid() - slope / (2 * shape.wide[2])
+            if not step.overlaps(place):
+                return []
+            narrower = place.intersection(step)
+            is_last = slope.contains(0) or narrower.rel_accuracy_bits() > ctx.prec - 8
+            if not (is_last or narrower.rad() < place.rad() * 0.75):
+                return None
+            place = self.snapped(narrower) if is_last else narrower
+            shape = _shape(self.curve, place, 4)
+            if is_last:
+                return [Peak(self.curve.position(place), shape.values)] if shape.values.is_finite() else None
+
+    def snapped(self, place: arb) -> arb:
+        """The peak's exact place if that is a short binary number, so that a supremum of 0 can be shown."""
+        short = ((place.mid() * 2**20 + 0.5).floor().mid() / 2**20).mid()
+        return short if place.contains(short) and _shape(self.curve, short, 3).near[1].is_zero() else place
+
+    def parts(self) -> list["Region"]:
+        low, high = self.low, self.high
+        if self.is_tiny() or (high < 2 * low and self.is_void()):
+            raise Blurred(
+                f"the function is unbounded, undefined or not real near {self.curve.place(self.ball)}"
+            )
+        middle = (low + high) / 2
+        if high > 4 * low:
+            middle = fmpq(2) ** (int(log2(arb(low)) + log2(arb(high))) // 2 - 1)
+        return [Cell(self.curve, low, middle), Cell(self.curve, middle, high)]
+
+
+class End:
+    """u ≥ 2^depth if `far`, else 0 < u ≤ 2^−depth."""
+
+    def __init__(self, curve: Curve, far: bool, depth: int = 2, length: int = 4) -> None:
+        self.curve, self.far, self.depth, self.length = curve, far, depth, length
+        self.edge = fmpq(2) ** (depth if far else -depth)
+        self.upper, self.seen, self.germ = INFINITY, NAN, None
+        self.excess: int | None = None  # the sign of the function less its limit, which is `seen`
+        with suppress(Inconclusive):
+            self.germ = curve.enclose(Germ.variable(far, depth * arb.const_log2(), length))
+            self.read(self.germ)
+        if self.upper.is_nan():
+            self.upper, self.excess = INFINITY, None
+
+    def read(self, germ: Germ) -> None:
+        large, bounded, small = germ.parts()
+        if large.terms:
+            scale, weight, _ = germ.leading()
+            if scale.growth() == 1 and sign_of(weight):
+                self.seen, self.excess = INFINITY * germ.sign(), -germ.sign()
+                if weight < 0:
+                    self.upper = (weight / largest(scale.to(-1), germ.log_start)).upper()
+            return
+        self.upper = germ.span().upper()
+        if all(term.steady for term in bounded.terms):
+            self.seen = bounded.span()
+            self.excess = small.sign()
+
+    def sign(self) -> int | None:
+        with suppress(Inconclusive):
+            return self.germ and self.germ.sign()
+        return None
+
+    def peaks(self, best: arb) -> list[Peak] | None:
+        end = self.curve.position(INFINITY if self.far else arb(0))
+        if self.excess == -1:
+            return [Peak(end, self.seen)]
+        if self.excess == 0 or self.upper <= best + precise(best):
+            place = NAN if self.far else end.union(self.curve.position(arb(self.edge)))
+            return [Peak(place, self.seen if self.excess == 0 else self.upper.union(best))]
+        return None
+
+    def parts(self) -> list["Region"]:
+        if self.depth > DEEPEST:
+            raise Inconclusive
+        depth = self.depth + max(1, self.depth // 2)
+        length = self.length if self.excess is not None else min(self.length + 2, 16 if self.germ else 10)
+        end = End(self.curve, self.far, depth, length)
+        return [Cell(self.curve, *sorted((self.edge, end.edge))), end]
+
+
+Region = Cell | End
+
+
+def _regions(stretches: Iterable[Stretch]) -> Iterator[Region]:
+    for curve, far in stretches:
+        if curve.opaque:
+            raise Inconclusive
+        end = End(curve, far)
+        yield from (end, Cell(curve, *sorted((end.edge, fmpq(1)))))
+
+
+def search(stretches: Iterable[Stretch]) -> list[Peak]:
+    """Every place where the supremum may be. Inconclusive if some part cannot be bounded."""
+    heap: list[tuple[arb, int, Region]] = []
+    newest_first = count(0, -1)
+    regions: Iterable[Region] = _regions(stretches)
+    peaks: list[Peak] = []
+    best = -INFINITY
+    for _ in range(MOST_REGIONS + 4 * ctx.prec):
+        for region in regions:
+            heapq.heappush(heap, (-region.upper, next(newest_first), region))
+            if region.seen.is_finite():
+                best = max(best, region.seen.lower())
+        if not heap or heap[0][2].upper < best:
+            return peaks
+        region = heapq.heappop(heap)[2]
+        if best == INFINITY and (isinstance(region, Cell) or region.depth > DEEPEST):
+            regions = ()  # all that is still sought is a second unbounded end
+            continue
+        found = region.peaks(best)
+        regions = region.parts() if found is None else ()
+        for peak in found or ():
+            peaks.append(peak)
+            best = max(best, peak.value.lower())
+    raise NotComputed("the search for the supremum needs too many subdivisions")
+
+
+def stays_positive(stretches: Iterable[Stretch], strict: bool) -> bool:
+    """Whether the function is shown to be positive, or not negative, on all the stretches."""
+    try:
+        regions = list(_regions(stretches))
+        for _ in range(MOST_REGIONS // 5):
+            if not regions:
+                return True
+            region = regions.pop()
+            sign = region.sign()
+            if sign is None and not region.seen < 0:
+                regions += region.parts()
+            elif sign != 1 and (strict or sign != 0):
+                return False
+    except (Inconclusive, Blurred):
+        pass
+    return False

@@ -1,0 +1,269 @@
+"""The integral or the sum of a function over all X ≥ start, term by term from its germ.
+
+A function is first written as Σ amplitude·cos(phase), so that sin(x)/x and (−1)ᵏ/k converge here too.
+Each term is then X^p·(log X)^q·exp(iωX). For ω = 0 its integral is an incomplete gamma function. The rest is
+repeated integration by parts, which for a sum is the Euler–Maclaurin formula.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from math import log2 as float_log2
+from typing import NamedTuple
+
+import sympy as sp
+from flint import acb, acb_series, arb, arb_series, ctx, fmpq
+
+from symgm.errors import Divergent
+from symgm.formula.domain import is_partial, margin_of
+from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.compile import is_enclosed
+from symgm.numeric.models.arithmetic import SIGNED, UNIT_INTERVAL, Inconclusive
+from symgm.numeric.models.asymptotic_scale import LOG, Scale, X, largest
+from symgm.numeric.models.coefficients import series_length
+from symgm.numeric.models.exact_constants import Number, is_integer, log2, pi, power, reach, sign_of
+from symgm.numeric.models.germs import Germ, Term
+from symgm.numeric.special import NAN, REAL
+from symgm.precision import working_precision
+
+MOST_WAVES = 40
+Waves = dict[tuple[sp.Expr, int], sp.Expr]
+
+
+@lru_cache(maxsize=512)
+def waves(expr: sp.Expr, x: sp.Symbol) -> Waves:
+    """{(phase, q): amplitude} with expr = Σ amplitude·cos(phase − qπ/2)."""
+    plain = {(sp.S.Zero, 0): expr}
+    if not any(x in node.free_symbols for node in expr.atoms(sp.sin, sp.cos)):
+        return plain
+    if isinstance(expr, sp.sin | sp.cos):
+        return {(expr.args[0], int(isinstance(expr, sp.sin))): sp.S.One}
+    if expr.is_Add:
+        return _gathered(item for term in expr.args for item in waves(term, x).items())
+    is_power = expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp < MOST_WAVES
+    if not (is_power or expr.is_Mul):
+        return plain
+    total: Waves = {(sp.S.Zero, 0): sp.S.One}
+    for factor in [expr.base] * int(expr.exp) if is_power else expr.args:
+        total = _gathered(
+            ((a + sign * b, q + sign * r), first * second / 2)
+            for (a, q), first in total.items()
+            for (b, r), second in waves(factor, x).items()
+            for sign in (1, -1)
+        )
+        if len(total) > MOST_WAVES:
+            return plain
+    return total
+
+
+def _gathered(items: Iterator[tuple[tuple[sp.Expr, int], sp.Expr]]) -> Waves:
+    found: Waves = {}
+    for (phase, quarters), amplitude in items:
+        if phase.could_extract_minus_sign():
+            phase, quarters = -phase, -quarters
+        if phase != 0 or quarters % 2 == 0:
+            key = (phase, quarters % 2)
+            found[key] = found.get(key, 0) + (amplitude if quarters % 4 < 2 else -amplitude)
+    return found
+
+
+class Wave(NamedTuple):
+    """amplitude·cos(frequency·X^power − quarters·π/2)."""
+
+    amplitude: Germ
+    frequency: Number = fmpq(0)
+    power: Number = fmpq(1)
+    quarters: int = 0
+
+
+class Tail:
+    """The end of a curve, where X = u if `far` and X = 1/u if not. If `discrete`, X runs over integers."""
+
+    def __init__(self, curve: Curve, far: bool, discrete: bool = False) -> None:
+        self.far, self.discrete = far, discrete
+        found = waves(curve.expr, curve.x)
+        self.quarters = [quarters for _, quarters in found]
+        parts = sp.Tuple(*(part for (phase, _), amplitude in found.items() for part in (amplitude, phase)))
+        self.whole = curve
+        self.parts = curve.along(parts) if any(phase != 0 for phase, _ in found) else None
+        # Of the latest expansion: whether it has waves, decays exponentially, or is a mere bound.
+        self.oscillates = self.exponential = self.crude = False
+
+    def beyond(self, start: arb, length: int, opaque: Sequence[arb] = ()) -> arb:
+        """The integral or sum over X ≥ start, from `length` terms: ±∞ if it diverges, NaN if unknown."""
+        self.exponential = self.crude = False
+        try:
+            found = list(self.expanded(start.log(), length, opaque))
+            leads = [wave.amplitude.leading() for wave in found]
+        except Inconclusive:
+            return NAN
+        self.oscillates = any(wave.frequency != 0 for wave in found)
+        self.exponential = all(scale.exponent and scale.growth() for scale, _, _ in leads)
+        self.crude = any(
+            not term.steady and not term.scale.exponent for wave in found for term in wave.amplitude.terms[:1]
+        )
+        values = [self.total(wave, start) for wave in found]
+        unbounded = [wave for wave, value in zip(found, values, strict=True) if not value.is_finite()]
+        if len(unbounded) == 1 and _diverges(unbounded[0], self.discrete):
+            if unbounded[0].frequency == 0:
+                return arb.pos_inf() * unbounded[0].amplitude.sign()
+            raise Divergent(f"the {'sum' if self.discrete else 'integral'} oscillates without end")
+        return NAN if unbounded else sum(values, arb(0))
+
+    def is_real(self, start: arb) -> bool:
+        """Whether each root, quotient and the like has values beyond `start`. An opaque one is sampled."""
+        curve, germ = self.whole, Germ.variable(self.far, start.log(), 4)
+
+        further = range(2, 2 * min(reach(curve.expr, curve.point), 30) + 6, 2)
+
+        def is_negative(part: Curve, doublings: int) -> bool:
+            with working_precision(64):
+                place = (start * 2**doublings).floor().mid()
+                return part(place if self.far else 1 / place) < 0
+
+        def has_values(part: sp.Expr) -> bool:
+            with suppress(Inconclusive):
+                if (margin := margin_of(part)) is not None:
+                    argument = curve.along(margin)
+                    if argument.opaque:
+                        return not any(is_negative(argument, k) for k in further)
+                    if not margin.has(curve.x) or argument.enclose(germ).exceeds(0):
+                        return True
+            with suppress(Inconclusive):
+                return bool((own := curve.along(part)).opaque) or own.enclose(germ) is not None
+            return False
+
+        parts = (x for x in sp.preorder_traversal(curve.expr) if is_partial(x) and x.has(curve.x))
+        return all(
+            has_values(x) for x in parts if x.free_symbols <= {curve.x, *curve.point} and not is_enclosed(x)
+        )
+
+    def hidden(self, start: arb, opaque: Sequence[arb], expected: arb) -> arb:
+        """The mass that samples may miss beyond `start`, judged by the parts that are not opaque."""
+        rest = self.beyond(start, 6, opaque)
+        if rest.is_nan():  # if it can be bounded further out, then `start` is too early
+            return NAN if self.beyond(arb(1024).exp(), 6, opaque).is_finite() else arb(0)
+        return arb(0) if not rest.is_finite() or abs(rest) < 1024 * expected else rest.abs_upper()
+
+    def expanded(self, log_start: arb, length: int, opaque: Sequence[arb]) -> Iterator[Wave]:
+        u = Germ.variable(self.far, log_start, length)
+        measure = u.lift(fmpq(1)) if self.far else u * u
+        germs = self.parts.enclose(u) if self.parts and not opaque else []
+        phases = [phase.parts() for phase in germs[1::2]]
+        if not any(large.terms for large, _, _ in phases):
+            yield Wave(self.whole.enclose(u, opaque) * measure)
+            return
+        for amplitude, (large, bounded, small), quarters in zip(
+            germs[::2], phases, self.quarters, strict=True
+        ):
+            shift, amplitude = bounded + small, amplitude * measure
+            if not self.is_regular(large):
+                yield Wave(amplitude * (large + shift).apply("sin" if quarters else "cos"))
+                continue
+            [(scale, frequency, _)] = large.terms
+            for name, turned in (("cos", quarters), ("sin", quarters - 1)):
+                wave = Wave(amplitude * shift.apply(name), frequency, scale.power, turned)
+                yield from _at_integers(wave) if self.discrete else [wave]
+
+    def is_regular(self, phase: Germ) -> bool:
+        if len(phase.terms) != 1:
+            return False
+        [(scale, frequency, steady)] = phase.terms
+        is_power = scale.power == 1 if self.discrete else scale.power > 0
+        return steady and is_power and scale.log == 0 and not scale.exponent and frequency != 0
+
+    def total(self, wave: Wave, start: arb) -> arb:
+        try:
+            return sum((self.term_total(term, wave, start) for term in wave.amplitude.terms), arb(0))
+        except Inconclusive:
+            return NAN
+
+    def term_total(self, term: Term, wave: Wave, start: arb) -> arb:
+        scale, weight, steady = term
+        if wave.frequency == 0 and not scale.exponent:
+            extra = _by_parts(scale, start, arb(0), True).real if self.discrete else 0
+            return weight * (_integral(scale, start) + extra)
+        if scale.exponent or not steady:
+            return weight * _size(scale, start) * (UNIT_INTERVAL if wave.frequency == 0 else SIGNED)
+        # With T = X^m, the integral of X^p·(log X)^q dX is that of T^((p+1)/m − 1)·(log T)^q dT/m^(q+1).
+        m = wave.power
+        scale, start = Scale((scale.power + 1) / m - 1, scale.log), start**m
+        if scale.growth() != -1:
+            raise Inconclusive
+        turned = _by_parts(scale, start, arb(wave.frequency), self.discrete) * acb(0, -1) ** (
+            wave.quarters % 4
+        )
+        return weight * turned.real / arb(m) ** (scale.log + 1)
+
+
+def _half_turns(frequency: Number) -> fmpq | None:
+    """frequency/π, if it is known to be an integer."""
+    halves = frequency * power(pi(), fmpq(-1))
+    return halves if is_integer(halves) else None
+
+
+def _at_integers(wave: Wave) -> list[Wave]:
+    """At integers, sin(πk) is 0 and cos(2πk) is 1."""
+    halves = _half_turns(wave.frequency)
+    if halves is None:
+        return [wave]
+    return [] if wave.quarters % 2 else [Wave(wave.amplitude) if is_integer(halves / 2) else wave]
+
+
+def _diverges(wave: Wave, discrete: bool) -> bool:
+    """Whether the amplitude keeps one sign and is at least 1/(X log X), or for a wave does not die away."""
+    scale, weight, _ = wave.amplitude.leading()
+    if wave.frequency == 0:
+        least = X.times(LOG).to(-1)
+    elif discrete and arb(wave.frequency).sin().contains(0) and not _half_turns(wave.frequency):
+        return False  # it may vanish at the integers
+    else:
+        least = Scale(wave.power - 1)
+    return bool(sign_of(weight)) and scale.over(least).growth() in (0, 1)
+
+
+def _integral(scale: Scale, start: arb) -> arb:
+    """Of X^p·(log X)^q from start to ∞."""
+    rate, q, log_start = -1 - scale.power, scale.log, start.log()
+    if rate == 0 and q < -1:
+        return log_start ** (q + 1) / (-1 - q)
+    if not rate > 0:
+        raise Inconclusive
+    if q == 0:
+        return start**-rate / rate
+    return log_start ** (q + 1) * REAL["expint"](arb(-q), log_start * rate)
+
+
+def _size(scale: Scale, start: arb) -> arb:
+    """An upper bound on both the integral and the sum of a scale."""
+    if scale.exponent:
+        return 2 * largest(scale.times(X.to(2)), start.log()) / start
+    return _integral(scale, start) + largest(scale, start.log())
+
+
+def _by_parts(scale: Scale, start: arb, frequency: arb, discrete: bool) -> acb:
+    """The integral or sum of m(X)·exp(iωX), m a power; for ω = 0, the sum less the integral.
+
+    After n steps the rest is at most 4·∫|m⁽ⁿ⁾|/dⁿ, where d is |ω|, or for a sum its distance from the other
+    multiples of 2π. Cauchy's estimate on a disc of radius X/2 gives |m⁽ⁿ⁾| ≤ n!·(2/X)ⁿ·2^(|p|+|q|)·m.
+    """
+    turn = 2 * arb.pi()
+    nearest = (frequency / turn + 0.5).mid().floor() if discrete else 0
+    distance = turn if frequency.is_zero() else abs(frequency - turn * nearest)
+    if not (distance > 0 and start > 4):
+        raise Inconclusive
+    steps, bits, gain = 2, 0.0, log2(distance * start) - 2
+    while bits < ctx.prec + 16 and float_log2(steps) < gain:
+        steps, bits = steps + 1, bits + gain - float_log2(steps)
+    with series_length(steps + 2):
+        t, x = acb_series([0, 1]), arb_series([start, 1])
+        wave = acb(0, frequency)
+        if frequency.is_zero():
+            weights = [-acb(fmpq.bernoulli(k + 1)) / arb.fac_ui(k + 1) for k in range(steps)]
+        else:
+            weights = 1 / (1 - (t + wave).exp()) if discrete else -1 / (t + wave)
+        series = (x.log() * arb(scale.power) + x.log().log() * arb(scale.log)).exp()
+    total = sum(weights[k] * series[k] * arb.fac_ui(k) for k in range(steps))
+    factor = 4 * arb.fac_ui(steps) * (2 / distance) ** steps * arb(2) ** (abs(scale.power) + abs(scale.log))
+    error = arb(0, (factor * _integral(scale.times(X.to(-steps)), start)).abs_upper())
+    return total * (wave * start).exp() + acb(error, error)

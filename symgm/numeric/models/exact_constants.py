@@ -1,0 +1,229 @@
+"""Constants that cancel exactly.
+
+Whether x/3 − 1 + exp(−x/3) starts with x or with x² cannot be read off balls. So a constant is a rational
+where it can be, and otherwise a ball that remembers which rational combination of irrationals it is.
+"""
+
+from collections.abc import Hashable, Iterable, Mapping
+from functools import lru_cache
+from itertools import product
+from math import inf, prod
+from typing import Any, TypeAlias
+
+import sympy as sp
+from flint import arb, fmpq
+
+from symgm.formula.nodes import JUMPS
+from symgm.numeric.compile import compile_ball
+from symgm.numeric.exact import substitute
+from symgm.precision import RationalBall
+
+Number: TypeAlias = fmpq | arb
+Balls = Mapping[sp.Symbol, arb]
+
+# A product of irrationals, each to a rational power. An int is a prime, to a power between 0 and 1.
+Product = frozenset[tuple[Hashable, fmpq]]
+Weights = Mapping[Product, fmpq]
+RATIONAL: Product = frozenset()
+
+MOST_BITS = 20_000  # longer rationals are not worth keeping exact
+MOST_PRODUCTS = 8
+
+
+class Combination(arb):
+    """A ball around Σ weight·product."""
+
+    def __init__(self, ball: arb, weights: Weights) -> None:
+        super().__init__(ball)
+        self.weights = weights
+
+    def __add__(self, other: Any) -> Number:
+        ball, theirs = super().__add__(other), _weights(other)
+        if theirs is None:
+            return ball
+        return _combination(ball, [*self.weights.items(), *theirs.items()])
+
+    def __mul__(self, other: Any) -> Number:
+        ball, theirs = super().__mul__(other), _weights(other)
+        if theirs is None or min(len(theirs), len(self.weights)) > 1:
+            return ball
+        pairs = product(self.weights.items(), theirs.items())
+        return _combination(
+            ball, [_reduced([*a, *b], v * w) if b else (a, v * w) for (a, v), (b, w) in pairs]
+        )
+
+    def __neg__(self) -> Number:
+        return self * -1
+
+    def __sub__(self, other: Any) -> Number:
+        return self + -other
+
+    def __rsub__(self, other: Any) -> Number:
+        return -self + other
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def _weights(number: Any) -> Weights | None:
+    return {RATIONAL: fmpq(number)} if isinstance(number, int | fmpq) else getattr(number, "weights", None)
+
+
+def _gathered(pairs: Iterable[tuple[Any, fmpq]]) -> dict[Any, fmpq]:
+    found: dict[Any, fmpq] = {}
+    for key, amount in pairs:
+        found[key] = found[key] + amount if key in found else amount
+    return {key: amount for key, amount in found.items() if amount}
+
+
+def _combination(ball: arb, terms: Iterable[tuple[Product, fmpq]]) -> Number:
+    weights = _gathered(terms)
+    if weights.keys() <= {RATIONAL}:
+        return weights.get(RATIONAL, fmpq(0))
+    return Combination(ball, weights) if len(weights) <= MOST_PRODUCTS else ball
+
+
+def _reduced(factors: Iterable[tuple[Hashable, fmpq]], weight: fmpq) -> tuple[Product, fmpq]:
+    """With whole powers of primes moved into the weight."""
+    powers = _gathered(factors)
+    for prime in [key for key in powers if isinstance(key, int)]:
+        whole = powers[prime].floor()
+        weight, powers[prime] = weight * fmpq(prime) ** int(whole), powers[prime] - whole
+    return frozenset(_gathered(powers.items()).items()), weight
+
+
+def _single(key: Hashable) -> Product:
+    return frozenset([(key, fmpq(1))])
+
+
+@lru_cache(maxsize=256)
+def _primes(number: fmpq) -> list[tuple[int, fmpq]]:
+    parts = (number.p, 1), (number.q, -1)
+    return [(int(prime), fmpq(sign * count)) for part, sign in parts for prime, count in part.factor()]
+
+
+def _is_short(number: Any) -> bool:
+    return isinstance(number, fmpq) and number.height_bits() <= 64
+
+
+def exact(number: Number | int) -> Number:
+    """The number as a rational, if it is known to be one."""
+    if isinstance(number, int | fmpq):
+        return fmpq(number)
+    if isinstance(number, RationalBall):
+        return number.rational
+    if number.is_exact() and number.is_finite() and abs(number.man_exp()[1]) < MOST_BITS:
+        return number.fmpq()
+    return number
+
+
+def named(number: Number, key: Hashable = None) -> Number:
+    """The number in a form that cancels against itself, and against others of the same key."""
+    number = exact(number)
+    if isinstance(number, fmpq | Combination) or not number.is_finite():
+        return number
+    return Combination(number, {_single(("value", object() if key is None else key)): fmpq(1)})
+
+
+def pi() -> Number:
+    return named(arb.pi(), sp.pi)
+
+
+def log(number: Number) -> Number:
+    """The logarithm; that of a short rational as a combination of those of primes."""
+    ball = arb(number).log()
+    if not (_is_short(number) and number > 0):
+        return ball
+    return _combination(ball, [(_single(("log", prime)), count) for prime, count in _primes(number)])
+
+
+def power(base: Number, exponent: Number) -> Number:
+    ball, weights = arb(base) ** exponent, _weights(base)
+    if not (weights and len(weights) == 1 and _is_short(exponent) and ball.is_finite()):
+        return exact(ball)
+    [(factors, weight)] = weights.items()
+    if (weight.height_bits() + 64 * len(factors)) * abs(exponent) > MOST_BITS:
+        return exact(ball)
+    if is_integer(exponent):
+        term = _reduced([(key, count * exponent) for key, count in factors], weight ** int(exponent))
+    elif _is_short(weight) and weight > 0 and all(_is_positive(key) for key, _ in factors):
+        term = _reduced([(key, count * exponent) for key, count in (*factors, *_primes(weight))], fmpq(1))
+    else:
+        return exact(ball)
+    return _combination(ball, [term])
+
+
+def _is_positive(key: Hashable) -> bool:
+    return isinstance(key, int) or key == ("value", sp.pi)
+
+
+def constant(expr: sp.Expr, point: Balls) -> Number:
+    """The value of `expr`, as exactly as it can be had."""
+    if expr.is_Rational:
+        return fmpq(expr.p, expr.q)
+    if expr.is_Add:
+        return sum(constant(term, point) for term in expr.args)
+    if expr.is_Mul:
+        factor, rest = expr.as_coeff_Mul(rational=True)
+        parts = [constant(part, point) for part in sp.Mul.make_args(rest)]
+        return named(prod(parts), rest) * fmpq(factor.p, factor.q)
+    if expr.is_Pow and expr.exp.is_Rational:
+        value = power(constant(expr.base, point), fmpq(expr.exp.p, expr.exp.q))
+        return named(value if arb(value).is_finite() else ball(expr, point), expr)
+    if isinstance(expr, sp.log):
+        return named(log(constant(expr.args[0], point)), expr)
+    if isinstance(expr, JUMPS) and (branch := substitute(expr, rationals(point))).is_Rational:
+        return fmpq(branch.p, branch.q)
+    return named(point[expr] if expr in point else ball(expr, point), expr)
+
+
+def sharpened(point: Balls) -> Balls:
+    """The point at the precision now in force, as far as it is known exactly."""
+    return {x: RationalBall(b.rational) if isinstance(b, RationalBall) else b for x, b in point.items()}
+
+
+def fingerprint(point: Balls) -> Hashable:
+    """A key that is the same at every precision, as far as the point is known exactly."""
+    return frozenset((x, b.rational if isinstance(b, RationalBall) else b.repr()) for x, b in point.items())
+
+
+def ball(expr: sp.Expr, point: Balls) -> arb:
+    return compile_ball(expr, tuple(point))(*point.values())
+
+
+def rationals(point: Balls) -> dict[sp.Symbol, sp.Expr]:
+    """The coordinates that are known exactly."""
+    return {x: sp.Rational(int(q.p), int(q.q)) for x, b in point.items() if isinstance(q := exact(b), fmpq)}
+
+
+def reach(expr: sp.Basic, point: Balls) -> int:
+    """How many binary orders from 1 the formula's numbers lie. Its features may lie as far out."""
+    numbers = (*(ball(number, {}) for number in expr.atoms(sp.Rational)), *point.values())
+    return int(max((abs(log2(n)) for n in numbers if n != 0 and n.is_finite()), default=0))
+
+
+def value_at(expr: sp.Expr, x: sp.Symbol, place: sp.Expr, point: Balls) -> arb:
+    """The value where balls alone cannot tell: on a jump, at a zero, or at a pole, which raises Undefined."""
+    known = rationals(point)
+    expr = substitute(expr, {**known, x: substitute(place, known)})
+    return arb(constant(expr, {**point, x: arb(constant(place, point))}))
+
+
+def is_integer(number: Number) -> bool:
+    return isinstance(number, fmpq) and number.q == 1
+
+
+def sign_of(number: Number) -> int | None:
+    """None if the ball is too wide to tell."""
+    return 1 if number > 0 else -1 if number < 0 else 0 if number == 0 else None
+
+
+def is_infinite(number: Number) -> bool:
+    return isinstance(number, arb) and not number.is_finite() and bool(sign_of(number))
+
+
+def log2(size: arb) -> float:
+    """About the binary logarithm of the largest absolute value in a ball, however huge or tiny."""
+    if not size.is_finite():
+        return inf
+    mantissa, exponent = size.abs_upper().man_exp()
+    return float(arb(mantissa.bit_length() + exponent)) if mantissa else -inf

@@ -1,0 +1,183 @@
+"""A function on the whole of X ≥ start: an asymptotic expansion whose last term encloses all that is left.
+
+This is what covers the ends of a range, with X = x at infinity and X = 1/|x − a| at a finite end. Leading
+terms cancel exactly, so a removable singularity is no obstacle.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cmp_to_key, reduce
+from math import factorial
+from typing import Any, NamedTuple
+
+from flint import arb, fmpq
+
+from symgm.numeric.models import exact_constants as constants
+from symgm.numeric.models.arithmetic import HALF, UNIT_INTERVAL, Enclosing, Inconclusive
+from symgm.numeric.models.asymptotic_scale import LOG, ONE, Scale, X, largest, order
+from symgm.numeric.models.asymptotics import primitive
+from symgm.numeric.models.coefficients import hyper_series
+from symgm.numeric.models.exact_constants import Number, exact, is_integer, named, sign_of
+
+
+class Term(NamedTuple):
+    """weight·scale. Unless the term is steady, its weight and exponents may move with X in their balls."""
+
+    scale: Scale
+    weight: Number
+    steady: bool = True
+
+    def times(self, other: "Term") -> "Term":
+        return Term(self.scale.times(other.scale), self.weight * other.weight, self.steady and other.steady)
+
+
+def _counts(term: Term) -> bool:
+    return sign_of(term.weight) != 0
+
+
+def _by_size(a: Term, b: Term) -> int:
+    return order(b.scale, a.scale) or 0
+
+
+class Germ(Enclosing):
+    """A sum of at most `length` terms, largest first, of which only the last may be unsteady."""
+
+    __slots__ = ("length", "log_start", "terms")
+
+    def __init__(self, log_start: arb, length: int, terms: Sequence[Term]) -> None:
+        self.log_start, self.length, self.terms = log_start, length, terms
+
+    @classmethod
+    def variable(cls, far: bool, log_start: arb, length: int) -> "Germ":
+        """X if `far`, else 1/X."""
+        return cls(log_start, length, [Term(X if far else X.to(-1), fmpq(1))])
+
+    def of(self, terms: Sequence[Term]) -> "Germ":
+        return Germ(self.log_start, self.length, terms)
+
+    def lift(self, number: Number) -> "Germ":
+        if not arb(number).is_finite():
+            raise Inconclusive
+        return self.of([] if number == 0 else [Term(ONE, exact(number))])
+
+    def within(self, ball: arb) -> "Germ":
+        return self.of([Term(ONE, ball, False)])
+
+    def collected(self, terms: Iterable[Term]) -> "Germ":
+        kept: list[Term] = []
+        for term in sorted(filter(_counts, terms), key=cmp_to_key(_by_size)):
+            last = kept[-1] if kept else None
+            if last and (not last.steady or len(kept) == self.length or not order(last.scale, term.scale)):
+                term = self.absorbed(kept.pop(), term)
+            if _counts(term):
+                kept.append(term)
+        return self.of(kept)
+
+    def absorbed(self, large: Term, small: Term) -> Term:
+        """One term that encloses the sum of two."""
+        gap = order(large.scale, small.scale)
+        if gap == 0:
+            return Term(large.scale, large.weight + small.weight, large.steady and small.steady)
+        ratio = small.scale.over(large.scale)
+        if gap is None:
+            weight = UNIT_INTERVAL * large.weight + UNIT_INTERVAL * small.weight
+            return Term(large.scale.times(ratio.at_least_one()), weight, False)
+        extra = UNIT_INTERVAL * largest(ratio, self.log_start) * small.weight
+        return Term(large.scale, extra + large.weight, False)
+
+    def leading(self) -> Term:
+        """One term that encloses the whole function."""
+        return reduce(self.absorbed, self.terms) if self.terms else Term(ONE, fmpq(0))
+
+    def span(self) -> arb:
+        whole = arb(0)
+        for scale, weight, _ in self.terms:
+            whole += weight * (1 if scale.growth() == 0 else UNIT_INTERVAL * largest(scale, self.log_start))
+        return whole
+
+    def sign(self) -> int:
+        sign = sign_of(self.leading().weight)
+        if sign is None:
+            raise Inconclusive
+        return sign
+
+    def parts(self) -> tuple["Germ", "Germ", "Germ"]:
+        """The terms that may grow, the bounded one, and those that tend to 0."""
+        large, bounded, small = (
+            self.of([term for term in self.terms if term.scale.growth() in growths])
+            for growths in ((1, None), (0,), (-1,))
+        )
+        return large, bounded, small
+
+    def plus(self, other: "Germ") -> "Germ":
+        return self.collected([*self.terms, *other.terms])
+
+    def times(self, other: "Germ") -> "Germ":
+        products, factors = [], list(other.terms)
+        for index, term in enumerate(self.terms):
+            if len(factors) > self.length - index:  # what lies further out ends in the remainder anyway
+                factors[-2:] = [self.absorbed(*factors[-2:])]
+            products += [term.times(factor) for factor in factors]
+        return self.collected(products)
+
+    def series(self, weights: Sequence[Number], last: arb) -> "Germ":
+        """Σ weights[k]·selfᵏ + θ·selfⁿ with θ in `last` and n = len(weights), by Horner's rule."""
+        if weights and not self.terms:
+            return self.lift(weights[0])
+        total = self.within(last)
+        for weight in reversed(weights):
+            total = self * total + weight
+        return total
+
+    def factored(self) -> tuple[Term, "Germ", arb]:
+        """The first term, the ε with self = first·(1 + ε), and the positive range of 1 + θε, 0 ≤ θ ≤ 1."""
+        if not self.sign():
+            raise Inconclusive
+        first, *rest = self.terms
+        inverse = Term(first.scale.to(-1), constants.power(first.weight, fmpq(-1)), first.steady)
+        small = self.of([term.times(inverse) for term in rest])
+        spread = 1 + small.span()
+        if not spread > 0:
+            raise Inconclusive
+        return first, small, spread
+
+    def power(self, exponent: Number) -> "Germ":
+        if is_integer(exponent) and exponent >= 0 and not sign_of(self.leading().weight):
+            scale, weight, _ = self.leading()
+            return self.of([Term(scale.to(exponent), arb(0, arb(weight).abs_upper() ** exponent), False)])
+        first, small, spread = self.factored()
+        if first.weight < 0 and not is_integer(exponent):
+            raise Inconclusive
+        scale = first.scale.to(named(exponent)) if exponent != 0 else ONE
+        lead = self.of([Term(scale, constants.power(first.weight, exponent), first.steady)])
+        *weights, last = hyper_series([-exponent], [], self.length)
+        return lead * (-small).series(weights, last * spread ** (exponent - len(weights)))
+
+    def exp(self) -> "Germ":
+        large, bounded, small = self.parts()
+        scale = ONE
+        for term in large.terms:
+            weight = named(term.weight) if term.steady else term.weight
+            gap = order(term.scale, LOG)
+            if gap == -1:
+                weight = weight * UNIT_INTERVAL * largest(term.scale.over(LOG), self.log_start)
+            elif gap is None:
+                raise Inconclusive
+            scale = scale.times(Scale(exponent=((term.scale, weight),)) if gap == 1 else Scale(weight))
+        steady = all(t.steady and order(t.scale, LOG) != -1 for t in large.terms)
+        steady = steady and all(term.steady for term in bounded.terms)
+        lead = self.of([Term(scale, exact(bounded.span().exp()), steady)])
+        *weights, last = (fmpq(1, factorial(k)) for k in range(self.length if steady else 1))
+        return lead * small.series(weights, last * small.span().exp())
+
+    def log(self) -> "Germ":
+        (scale, weight, steady), small, spread = self.factored()
+        if not weight > 0:
+            raise Inconclusive
+        terms = [Term(*pair, steady) for pair in (*scale.exponent, (LOG, scale.power))]
+        terms.append(Term(ONE, constants.log(weight), steady))
+        terms.append(Term(LOG.to(HALF), scale.log * UNIT_INTERVAL, False))  # 0 ≤ log L ≤ √L
+        *weights, last = (fmpq((-1) ** (k + 1), k) if k else fmpq(0) for k in range(self.length))
+        return self.collected(terms) + small.series(weights, last / spread ** len(weights))
+
+    def apply(self, name: str, *parameters: Any) -> "Germ":
+        return primitive(name, parameters, self)

@@ -1,0 +1,33 @@
+"""Whether conditions hold at a point, proven by enclosures."""
+
+import sympy as sp
+
+from symgm.errors import NO_VALUE
+from symgm.formula.conditions import Conditions
+from symgm.numeric.compile import compile_ball
+from symgm.numeric.enclose import to_ball
+from symgm.numeric.exact import Point, substitute
+from symgm.precision import estimates, working_precision
+
+
+def allows(where: Conditions, point: Point) -> bool:
+    """Whether the point certainly meets each condition whose symbols it gives values to."""
+    if any(not point[x].is_Integer for x in where.integers if x in point):
+        return False
+    needs = where.relations + where.domain
+    return all(holds(need, point) for need in needs if need.free_symbols <= point.keys())
+
+
+def holds(condition: sp.Basic, point: Point) -> bool | None:
+    """The truth of a condition at a point, or None if it is undefined there or too close to tell."""
+    symbols = tuple(point)
+    try:
+        for bits in (64, 512, 4096):
+            with working_precision(bits), estimates(allowed=False):
+                truth = compile_ball(condition, symbols)(*(to_ball(point[x]) for x in symbols))
+            if truth is not None:
+                return truth
+            condition = substitute(condition, point)
+    except NO_VALUE:
+        pass
+    return None

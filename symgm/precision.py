@@ -1,0 +1,103 @@
+"""FLINT's precision, which is global, and whether a computation may use estimates."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from flint import arb, ctx, fmpq
+
+from symgm.errors import InputError, OnlyEstimated
+from symgm.timeout import uninterrupted
+
+MAX_DIGITS = 100_000
+
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):  # so that no worker is forked while another thread holds the lock
+    os.register_at_fork(
+        before=_lock.acquire,
+        after_in_parent=_lock.release,
+        after_in_child=_lock._at_fork_reinit,  # type: ignore[attr-defined]
+    )
+
+
+def bits_for(digits: int) -> int:
+    """The bits that hold so many decimal digits."""
+    if not 1 <= digits <= MAX_DIGITS:
+        raise InputError(f"the number of digits must be between 1 and {MAX_DIGITS:,}, not {digits:,}")
+    return digits * 3322 // 1000 + 2
+
+
+def precisions(first: int, last: int, factor: int = 2) -> Iterator[int]:
+    """Yield the precisions to try in turn: `first`, then `factor` times as many bits, ending with `last`.
+
+    >>> list(precisions(64, 300))
+    [64, 128, 256, 300]
+    """
+    yield first
+    while first < last:
+        yield (first := min(factor * first, last))
+
+
+class working_precision:
+    """`with working_precision(bits):` sets FLINT's precision for one thread at a time, and restores it."""
+
+    __slots__ = ("bits", "saved")
+
+    def __init__(self, bits: int) -> None:
+        self.bits = bits
+
+    @uninterrupted
+    def __enter__(self) -> None:
+        _lock.acquire()
+        self.saved, ctx.prec = ctx.prec, self.bits
+
+    @uninterrupted
+    def __exit__(self, *_: object) -> None:
+        ctx.prec = self.saved
+        _lock.release()
+
+
+class RationalBall(arb):
+    """The ball of a rational that remembers it, for the methods in which terms must cancel exactly."""
+
+    def __init__(self, rational: fmpq) -> None:
+        super().__init__(rational)
+        self.rational = rational
+
+
+@dataclass
+class Estimates:
+    """Whether a computation that may use estimates has used one."""
+
+    used: bool = False
+
+
+_estimates: ContextVar[Estimates | None] = ContextVar("estimates", default=None)
+
+
+@contextmanager
+def estimates(allowed: bool) -> Iterator[Estimates]:
+    """Allow or forbid estimates in a block. Outside any such block they are forbidden."""
+    record = Estimates()
+    token = _estimates.set(record if allowed else None)
+    try:
+        yield record
+    finally:
+        _estimates.reset(token)
+
+
+def may_estimate() -> bool:
+    return _estimates.get() is not None
+
+
+def mark_estimated() -> None:
+    """Declare that a ball's radius will come from the agreement of two methods, and not from a proof.
+
+    This raises OnlyEstimated unless estimates are allowed, so none can be taken for a proof by oversight.
+    """
+    if (record := _estimates.get()) is None:
+        raise OnlyEstimated("a value could only be estimated, where a proof was needed")
+    record.used = True

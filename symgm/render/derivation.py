@@ -1,0 +1,283 @@
+"""A derivation as text, JSON, Markdown, or LaTeX to paste into a paper."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple, TextIO
+
+import sympy as sp
+
+from symgm.errors import NO_VALUE
+from symgm.formula.nodes import Sup
+from symgm.formula.read import Chain
+from symgm.formula.symbols import symbol
+from symgm.formula.write.latex import decimal_latex, to_latex
+from symgm.formula.write.plain import to_text
+from symgm.laws.catalogue import LAWS, usage
+from symgm.laws.law import fresh
+from symgm.laws.moment_classes import CLASSES
+from symgm.minimax.bound.bound_limits import End
+from symgm.minimax.bound.linear_bound import QUANTITIES, TYPESET, Bound, Worst
+from symgm.numeric.evaluate import Value, evaluate
+from symgm.render.table_formats import escape, write_table
+from symgm.timeout import time_limit
+
+SECONDS = 10  # for each number
+LONG = 110  # typed characters of a formula that may not fit on one line
+
+_RELATIONS = {"": r"\quad", "<=": r"\le", ">=": r"\ge", "->": r"\to", "~": r"\sim", "≈": r"\approx"}
+
+
+class Line(NamedTuple):
+    """`left relation right`, with a remark. A side is a formula, or a pair of text and LaTeX."""
+
+    left: Any
+    relation: str
+    right: Any
+    remark: tuple[str, str] = ("", "")
+
+
+class Section(NamedTuple):
+    title: str
+    lines: Sequence[Line]
+    notes: Sequence[str] = ()
+    stepwise: bool = False  # each remark then goes before its line
+
+
+def is_closed(expr: sp.Basic) -> bool:
+    return not expr.has(sp.Integral, sp.Sum, Sup, sp.Limit)
+
+
+def write_bound(stream: TextIO, bound: Bound, format: str, digits: int = 10) -> None:
+    if format == "json":
+        stream.write(json.dumps(_as_json(bound, digits), indent=2, ensure_ascii=False) + "\n")
+        return
+    sections = [section for section in _sections(bound, digits) if section.lines or section.notes]
+    blocks = (_as_text(section) if format == "text" else _typeset(section, format) for section in sections)
+    stream.write("\n\n".join("\n".join(block) for block in blocks) + "\n")
+
+
+def write_catalogue(stream: TextIO, format: str) -> None:
+    """Each named law and class, with its parameters' domain and its definition."""
+    rows = [(name, law.domain, law.law) for name, law in sorted(LAWS.items())]
+    rows += [(name, domain, "a class") for name, (_, domain, _) in CLASSES.items()]
+    write_table(stream, ("name", "where", "definition"), ((usage(row[0]), *row[1:]) for row in rows), format)
+
+
+def _number(expr: sp.Expr, digits: int) -> Value | None:
+    """The value of a formula that has no symbols left, if it can be found in time."""
+    try:
+        with time_limit(SECONDS):
+            return None if expr.free_symbols else evaluate(expr, {}, digits)
+    except NO_VALUE:
+        return None
+
+
+def _has_short_rule(bound: Bound) -> bool:
+    return bound.model.psi is None or bound.dim <= 3
+
+
+def _notes(bound: Bound) -> Iterator[str]:
+    if (infinite := bound.infinite_mean) is not sp.false and not infinite.has(Sup):
+        when = "" if infinite is sp.true else f" where {to_text(infinite)}"
+        rule = "the best linear rule is X itself"
+        yield f"The mean is infinite{when}. That lies outside the paper's condition (2), and {rule}."
+    if not _has_short_rule(bound):
+        yield "The best linear rule is (I - Sigma*(Sigma + mean*Psi)^(-1))*X."
+    for name in ("mean", "oracle_risk"):
+        if not is_closed(bound.formula(name)):
+            yield f"No closed form was found for {name}, but symgm table evaluates it to any precision."
+
+
+def _over(bound: Bound) -> Iterator[Chain]:
+    for r in bound.family.ranges:
+        operators = tuple("<" if is_open else "<=" for is_open in (r.low_open, r.high_open))
+        yield Chain((r.low, r.symbol, r.high), operators, (None,) * 3)
+
+
+def _as_json(bound: Bound, digits: int) -> dict[str, Any]:
+    def formula(expr: sp.Expr) -> dict[str, Any]:
+        return {"text": to_text(expr), "latex": to_latex(expr), "closed": is_closed(expr)}
+
+    def valued(expr: sp.Expr, wanted: bool = True) -> dict[str, Any]:
+        found = _number(expr, digits) if wanted else None
+        return formula(expr) | ({"value": found.text, "certified": found.certified} if found else {})
+
+    def place(end: End) -> dict[str, Any]:
+        return {"symbol": to_text(end.symbol), "to": to_text(end.to)}
+
+    def peak(worst: Worst) -> dict[str, Any]:
+        value = valued(worst.value)
+        return {"symbol": to_text(worst.symbol), "value": value, "at": valued(worst.at, "value" in value)}
+
+    return {
+        "law": to_text(bound.family.law.written),
+        "over": ", ".join(map(to_text, _over(bound))),
+        "where": to_text(bound.where),
+        "dim": to_text(bound.dim),
+        **{name: valued(bound.formula(name)) for name in QUANTITIES},
+        "linear_rule": formula(bound.linear_rule) if _has_short_rule(bound) else None,
+        "limits": [
+            place(end)
+            | {"value": formula(end.value)}
+            | ({} if end.rate is None else {"rate": formula(end.rate)})
+            for end in bound.limits
+            if end.value is not None
+        ],
+        "limits_not_found": [place(end) for end in bound.limits if end.value is None],
+        "worst": bound.worst and peak(bound.worst),
+        "notes": list(_notes(bound)),
+        "steps": [
+            {
+                "name": step.name,
+                "left": formula(step.left),
+                "relation": step.relation,
+                "right": formula(step.right),
+            }
+            for step in bound.steps
+        ],
+    }
+
+
+def _sections(bound: Bound, digits: int) -> Iterator[Section]:
+    yield Section("Class", list(_setting(bound)))
+    results = []
+    for name in QUANTITIES:
+        if name == "linear_risk" and _has_short_rule(bound):
+            results.append(Line(("linear_rule", "A^*"), "=", bound.linear_rule))
+        results.append(Line(symbol(name), "=", value := bound.formula(name)))
+        if not value.is_Number and (found := _number(value, digits)):
+            results.append(Line(("", ""), "≈", _digits(found)))
+    yield Section("Results", results, list(_notes(bound)))
+    missing = [f"{to_text(end.symbol)} -> {to_text(end.to)}" for end in bound.limits if end.value is None]
+    lines = [line for end in bound.limits for line in _limit(end)]
+    yield Section("Limits", lines, [f"Not found as {', '.join(missing)}."] if missing else [])
+    yield _worst(bound, digits)
+    yield Section(
+        "Steps", [Line(s.left, s.relation, s.right, _words(s.name)) for s in bound.steps], stepwise=True
+    )
+
+
+def _setting(bound: Bound) -> Iterator[Line]:
+    yield Line(symbol("tau"), "~", bound.family.law.written)
+    yield from (Line(_words("over"), "", chain) for chain in _over(bound))
+    if bound.where.symbols:
+        yield Line(_words("where"), "", bound.where)
+    yield Line(_words("dimension"), "=", bound.dim)
+    for name, matrix in (("Psi", bound.model.psi), ("Sigma", bound.model.sigma)):
+        if matrix is not None:
+            yield Line(symbol(name), "=", matrix)
+
+
+def _limit(end: End) -> Iterator[Line]:
+    when = f"as {to_text(end.symbol)} -> {to_text(end.to)}", rf"{to_latex(end.symbol)} \to {to_latex(end.to)}"
+    if end.value is not None:
+        yield Line(symbol("rho_star"), "->", end.value, when)
+    if end.value is not None and end.rate is not None:
+        name, value = (
+            ("rho_star", TYPESET["rho_star"]),
+            _sides(end.value) if end.value.is_Atom else _words("limit"),
+        )
+        gap = name if end.value == sp.oo else tuple(f"{a} - {b}" for a, b in zip(name, value, strict=True))
+        yield Line(gap, "~", end.rate)
+
+
+def _worst(bound: Bound, digits: int) -> Section:
+    if not (worst := bound.worst):
+        return Section("Worst case", [])
+    if others := sorted(map(str, worst.value.free_symbols)):
+        formula = f"sup(rho_star, {to_text(worst.value.limits[0])})"
+        return Section(
+            "Worst case", [], [f"It depends on {', '.join(others)}; symgm table evaluates {formula}."]
+        )
+    if not (value := _number(worst.value, digits)):
+        return Section("Worst case", [], ["It was not found."])
+    lines = [Line(("sup rho_star", r"\sup \rho^*"), "=" if value.text == "oo" else "≈", _digits(value))]
+    if at := _number(worst.at, digits):
+        lines.append(Line(worst.symbol, "->" if at.text in ("0", "oo", "-oo") else "≈", _digits(at)))
+    return Section("Worst case", lines)
+
+
+def _digits(value: Value) -> tuple[str, str]:
+    remark = ("", "") if value.certified else _words(" (an estimate)")
+    return value.text + remark[0], decimal_latex(value.text).replace("oo", r"\infty") + remark[1]
+
+
+def _words(text: str) -> tuple[str, str]:
+    return text, rf"\text{{{escape(text, 'latex')}}}"
+
+
+def _sides(side: Any) -> tuple[str, str]:
+    if isinstance(side, tuple):
+        return side
+    return to_text(side), to_latex(side)
+
+
+def _text(side: Any) -> str:
+    return side[0] if isinstance(side, tuple) else to_text(side)
+
+
+def _as_text(section: Section) -> Iterator[str]:
+    yield section.title
+    if section.stepwise:
+        for number, line in enumerate(section.lines, 1):
+            yield f"  {number}. {line.remark[0]}"
+            yield f"     {_text(line.left)} {line.relation} {_text(line.right)}"
+        return
+    width = max((len(_text(line.left)) for line in section.lines), default=0)
+    for left, relation, right, (remark, _) in section.lines:
+        yield f"  {_text(left):>{width}} {relation or ' '} {_text(right)}   {remark}".rstrip()
+    yield from (f"  {note}" for note in section.notes)
+
+
+def _typeset(section: Section, format: str) -> Iterator[str]:
+    yield rf"\paragraph{{{section.title}.}}" if format == "latex" else f"## {section.title}\n"
+    if section.stepwise:
+        for line in section.lines:
+            yield escape(line.remark[0], format) + ":"
+            yield _display([line._replace(remark=("", ""))], format)
+    else:
+        yield from (_display(list(lines), format) for _, lines in groupby(section.lines, _is_long))
+    yield from (escape(note, format) for note in section.notes)
+
+
+def _is_long(line: Line) -> bool:
+    return len(_text(line.left) + _text(line.right)) > LONG
+
+
+def _cases_apart(line: Line) -> Iterator[Line]:
+    """TeX cannot break a line inside cases, so long ones get a name, and then a line each."""
+    names: dict[sp.Piecewise, sp.Symbol] = {}
+
+    def named(node: sp.Piecewise) -> sp.Symbol:
+        return names.setdefault(node, fresh("CDF", line.right, *names.values()))
+
+    def is_wide(node: sp.Basic) -> bool:
+        return isinstance(node, sp.Piecewise) and len(to_text(node)) > LONG
+
+    yield line._replace(right=line.right.replace(is_wide, named)) if isinstance(line.right, sp.Expr) else line
+    for node, name in reversed(names.items()):
+        for value, case in node.args:
+            when = r"\text{otherwise}" if case is sp.true else rf"\text{{if }} {to_latex(case)}"
+            yield Line(name, "=", value, ("", when))
+
+
+def _display(lines: list[Line], format: str) -> str:
+    breakable = format == "latex" and _is_long(lines[0])  # TeX breaks only inline formulas
+    rows = [
+        (
+            TYPESET.get(_text(x.left)) or _sides(x.left)[1],
+            _RELATIONS.get(x.relation, x.relation),
+            _sides(x.right)[1],
+            x.remark[1],
+        )
+        for line in lines
+        for x in (_cases_apart(line) if breakable else [line])
+    ]
+    if breakable:
+        body = " \\\\\n".join(rf"$\displaystyle {a} {op} {b} \quad {note}$" for a, op, b, note in rows)
+        return f"\\begin{{flushleft}}\n{body}\n\\end{{flushleft}}"
+    body = " \\\\\n".join(f"{a} &{op} {b}{note and ' && ' + note}" for a, op, b, note in rows)
+    if format == "latex":
+        return f"\\begin{{align*}}\n{body}\n\\end{{align*}}"
+    return f"$$\n\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n$$"

@@ -1,0 +1,1 @@
+"""The report on checked documents, as PDF, LaTeX or HTML."""

@@ -1,0 +1,238 @@
+"""What the report says: a summary, and for each document its errata, derivations, tables and figures."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
+
+import sympy as sp
+
+from symgm.claims.exhibits import Curves, Grid
+from symgm.claims.verdict import OUTCOMES, Verdict
+from symgm.documents import Section
+from symgm.errors import NO_VALUE, InputError
+from symgm.formula.latex.identifiers import GREEK
+from symgm.formula.read import Chain, parse, parse_claim, parse_conditions
+from symgm.formula.write.latex import decimal_latex, to_latex
+from symgm.minimax.bound.linear_bound import TYPESET
+from symgm.render.plots import Curve, Plot, can_typeset
+from symgm.render.report.blocks import Block, Display, Figure, Heading, Paragraph, Span, Table, Text
+from symgm.render.verdicts import COPY, routes, tally
+from symgm.symbolic.steps import Step
+from symgm.tables.lambdify import lambdify
+
+LONGEST_FORMULA = 2500  # characters of LaTeX; a table's row cannot run over a page
+LONGEST_TEXT = 1500
+SAMPLES = 160
+
+_MEANINGS = (
+    "A claim is proved if it was shown exactly for all allowed values, and confirmed if it held at every "
+    "point tried, or if a printed number is right to its last digit. It is refuted if the enclosures of "
+    "its two sides are apart at a witness. Of an undecided or a skipped claim, nothing is asserted."
+)
+_NAMES = {"ρ*": r"\rho^*", "r_L": "r_L", "r_Γ": r"r_\Gamma", "t0": "t_0"}  # as the bundled prose spells them
+_STYLES: dict[str, Any] = {
+    "proved": "good",
+    "confirmed": "good",
+    "unrefuted": "good",
+    "refuted": "bad",
+    "undecided": "bad",
+}
+_NEWLINE = Span("newline")
+
+
+def compose(sections: Sequence[Section]) -> Iterator[Block]:
+    """The report's blocks, in order."""
+    documents = [(name, list(group)) for name, group in groupby(sections, lambda section: section.document)]
+    yield Heading(0, _prose("Verification report"))
+    yield Paragraph(_prose(" ".join([tally(_verdicts(sections)), *routes(_verdicts(sections)), _MEANINGS])))
+    yield _summary([(name, _verdicts(group)) for name, group in documents])
+    for name, group in documents:
+        yield Heading(1, _prose(name))
+        if len(group) > 1:
+            yield _summary([(section.title, section.verdicts) for section in group])
+        yield from _findings(_verdicts(group))
+        for section in group:
+            yield from _section(section, "All claims" if name.endswith(section.title) else section.title)
+
+
+def _verdicts(sections: Sequence[Section]) -> list[Verdict]:
+    return [verdict for section in sections for verdict in section.verdicts]
+
+
+def _summary(groups: Sequence[tuple[str, Sequence[Verdict]]]) -> Table:
+    counts = [(name, Counter(verdict.verdict for verdict in verdicts)) for name, verdicts in groups]
+    seen = [outcome for outcome in OUTCOMES if any(count[outcome] for _, count in counts)]
+    rows = [[name, *(str(count[outcome] or "–") for outcome in seen)] for name, count in counts]
+    shares = [1 - 0.125 * len(seen), *[0.125] * len(seen)]
+    return Table([], _cells("", *seen), [_cells(*row) for row in rows], shares)
+
+
+def _findings(verdicts: Sequence[Verdict]) -> Iterator[Block]:
+    """The errata, with printed and correct side by side; and what holds only more narrowly than stated."""
+    wrong = [verdict for verdict in verdicts if verdict.verdict == "refuted"]
+    if wrong:
+        yield Heading(2, _prose("Errata"))
+    if wrong and not any(verdict.file for verdict in verdicts):
+        yield Paragraph(_prose(COPY))
+    if rows := [[[Span("code", v.id)], *_printed_and_correct(v)] for v in wrong if not v.match]:
+        mended = all(v.correction for v in wrong if not v.match)
+        header = _cells("formula", "printed", "correct" if mended else "correct, or where it fails")
+        yield Table([], header, rows, (0.2, 0.4, 0.4))
+    numbers = [(v.id, v.printed, v.correction, v.value, v.units) for v in wrong if v.match]
+    if rows := [[[Span("code", id)], *map(_number, cells)] for id, *cells in numbers]:
+        header = _cells("number", "printed", "correct", "value", "units off")
+        yield Table([], header, rows, (0.27, 0.15, 0.15, 0.32, 0.11))
+    if narrower := [verdict for verdict in verdicts if verdict.condition]:
+        yield Heading(2, _prose("Narrower than stated"))
+        rows = [[[Span("code", v.id)], _statement(v), _prose(v.condition or "")] for v in narrower]
+        yield Table([], _cells("claim", "statement", "holds only"), rows, (0.2, 0.4, 0.4))
+
+
+def _printed_and_correct(verdict: Verdict) -> tuple[Text, Text]:
+    if verdict.latex:
+        return _math(verdict.latex[0]), _math(verdict.latex[1])
+    printed = verdict.printed if verdict.erratum else verdict.read
+    correct = _typeset(verdict.correction) if verdict.correction else [Span("note", verdict.reason or "")]
+    return _typeset(printed) if printed else _statement(verdict), correct
+
+
+def _section(section: Section, title: str) -> Iterator[Block]:
+    yield Heading(2, _prose(title))
+    by_id = {verdict.id: verdict for verdict in section.verdicts}
+    grids = [exhibit for exhibit in section.exhibits if isinstance(exhibit, Grid)]
+    shown = {
+        cell for grid in grids for row in grid.rows for cell in row if cell in by_id and by_id[cell].match
+    }
+    if rows := [_claim(verdict) for verdict in section.verdicts if verdict.id not in shown]:
+        yield Table([], _cells("claim", "verdict", "statement"), rows, (0.2, 0.125, 0.675))
+    if section.steps:
+        yield Heading(3, _prose("Derivation"))
+    yield from (_step(number, step) for number, step in enumerate(section.steps, 1))
+    for exhibit in section.exhibits:
+        yield _grid(exhibit, by_id) if isinstance(exhibit, Grid) else _figure(exhibit)
+
+
+def _claim(verdict: Verdict) -> list[Text]:
+    said = _statement(verdict)
+    explained = verdict.reason and not (verdict.says and verdict.verdict == "proved")
+    again = f"; mpmath gives {verdict.mpmath}" if verdict.mpmath and verdict.match else ""
+    reason = [Span("note", _clipped(verdict.reason or "") + again)] if explained else []
+    outcome = Span(_STYLES.get(verdict.verdict, "plain"), verdict.verdict)
+    return [[Span("code", verdict.id)], [outcome], [*said, *[_NEWLINE] * bool(said and reason), *reason]]
+
+
+def _statement(verdict: Verdict) -> Text:
+    if verdict.says or not verdict.read:
+        return [*_prose(verdict.says or ""), *_printed(verdict)]
+    where = [Span("plain", ", where "), *_typeset(verdict.where, parse_conditions)] if verdict.where else []
+    return [*_typeset(verdict.read), *where]
+
+
+def _printed(verdict: Verdict) -> Text:
+    """The printed formula, if it is the very one that was checked, and not, say, a matrix."""
+    if verdict.printed and verdict.read and not (verdict.match or verdict.condition):
+        with suppress(InputError):
+            printed = parse(verdict.printed).expr
+            if printed.free_symbols and printed == parse_claim(verdict.read).sides[-1]:
+                return [_NEWLINE, *_math(to_latex(printed))]
+    return []
+
+
+def _step(number: int, step: Step) -> Display:
+    left = TYPESET.get(step.left.name) if isinstance(step.left, sp.Symbol) else None
+    latex = to_latex(Chain((step.left, step.right), (step.relation,), (None, None)))
+    latex = latex.replace(to_latex(step.left), left, 1) if left else latex
+    name = re.sub(r"^[a-z](?=[a-z])", lambda letter: letter[0].upper(), step.name)
+    greek = {x.name: to_latex(x) for x in step.left.atoms(sp.Symbol) if x.name in GREEK - {"gamma", "beta"}}
+    return Display(_prose(f"{number}. {name}:", _NAMES | greek), _math(latex))
+
+
+def _grid(grid: Grid, by_id: Mapping[str, Verdict]) -> Table:
+    def cell(text: str) -> Text:
+        verdict = by_id.get(text)
+        if verdict is None:
+            return _number(text) if re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", text) else _with_math(text)
+        if verdict.match == "off":
+            correct = (verdict.correction or verdict.value or "no value").replace("-", "−")
+            return [Span("bad", correct), _NEWLINE, Span("struck", (verdict.printed or "").replace("-", "−"))]
+        return _number(verdict.printed) if verdict.match else [Span("note", verdict.verdict)]
+
+    rows = [list(map(cell, row)) for row in grid.rows]
+    marked = any(_NEWLINE in cell for row in rows for cell in row)
+    note = (
+        ", recomputed. Where the print is wrong, it is struck out below the right number." if marked else "."
+    )
+    return Table(_with_math(grid.title.rstrip(".") + note), list(map(_with_math, grid.header)), rows)
+
+
+def _figure(curves: Curves) -> Figure:
+    low, high = float(curves.low), float(curves.high)
+    xs = [low + (high - low) * (k / SAMPLES) ** 2 for k in range(SAMPLES + 1)]  # most bend near their start
+    drawn = []
+    for label, formula in curves.curves.items():
+        function = lambdify(formula, [curves.x])
+        drawn.append(Curve(_label(label), xs, [_height(function, x) for x in xs]))
+    plot = Plot(drawn, _label(f"${to_latex(curves.x)}$"), _label(curves.y_label))
+    return Figure(_with_math(curves.title.rstrip(".") + "."), plot)
+
+
+def _height(function: Callable[[float], float], x: float) -> float:
+    try:
+        return function(x)
+    except NO_VALUE:
+        return math.nan  # a gap in the curve
+
+
+def _label(text: str) -> str:
+    return text if can_typeset(text) else text.replace("$", r"\$")
+
+
+def _cells(*texts: str) -> list[Text]:
+    return list(map(_prose, texts))
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + " …"
+
+
+def _prose(text: str, names: Mapping[str, str] = _NAMES) -> Text:
+    parts = re.split(rf"(?<![\w\\/.-])({'|'.join(map(re.escape, names))})(?![\w(]|\.\w)", _clipped(text))
+    return [
+        Span("math", names[part]) if index % 2 else Span("plain", part)
+        for index, part in enumerate(parts)
+        if part
+    ]
+
+
+def _with_math(text: str) -> Text:
+    """An exhibit's text, in which mathematics stands between dollar signs."""
+    parts = re.split(r"\$([^$]+)\$", text)
+    return [span for index, part in enumerate(parts) for span in (_math(part) if index % 2 else _prose(part))]
+
+
+def _math(latex: str) -> Text:
+    return [Span("math", latex) if len(latex) <= LONGEST_FORMULA else Span("note", "(too long to set)")]
+
+
+def _number(text: str | None) -> Text:
+    is_decimal = text and re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", text, re.I)
+    return _math(decimal_latex(text or "")) if is_decimal else _prose(text or "")
+
+
+def _formula(text: str) -> Chain | sp.Expr:
+    try:
+        return parse_claim(text)
+    except InputError:
+        return parse(text).expr
+
+
+def _typeset(text: str, read: Callable[[str], Any] = _formula) -> Text:
+    """Typed text as mathematics; or as it is, if it uses names that only its own module knows."""
+    try:
+        return _math(to_latex(read(text)))
+    except InputError:
+        return [Span("code", _clipped(text))]

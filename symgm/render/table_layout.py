@@ -1,0 +1,161 @@
+"""A computed table on the page: its layout, its labels, and the marks on cells that are not proven."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TextIO
+
+from symgm.errors import InputError
+from symgm.formula.build import NUMBER
+from symgm.formula.read import parse_number
+from symgm.formula.symbols import symbol
+from symgm.render.table_formats import ABSENT, Columns, Math, write_columns, write_table
+from symgm.tables.chunks import Block, Estimated, Missing, is_proven
+from symgm.tables.table import Plan
+
+MOST_COLUMNS = 10_000
+_QUANTITIES = {
+    "mean": "t0",
+    "linear_risk": "r_L",
+    "oracle_risk": "r_O",
+    "minimax_risk": "r_Gamma",
+    "bayes_risk": "r",
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    format: str
+    across: str | None = None
+    transpose: bool = False
+
+    def ordered(self, at: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        """The axes, with the one that goes across made the fastest."""
+        if self.format == "json" and (self.across or self.transpose):
+            raise InputError("JSON has one form only, so it takes neither --across nor --transpose")
+        if self.across is None:
+            return at
+        if symbol(self.across) not in (symbol(name) for name, _ in at):
+            raise InputError(f"--across takes a name that has an --at, and {self.across} has none")
+        return sorted(at, key=lambda axis: symbol(axis[0]) == symbol(self.across or ""))
+
+
+class Tally:
+    """Hands on a plan's blocks, shows the progress, and counts the cells that are not proven."""
+
+    def __init__(self, plan: Plan, progress: Callable[[int, int], None]) -> None:
+        self.plan, self.progress = plan, progress
+        self.missing, self.estimated, self.first = 0, 0, ""
+        self.remarks: list[str] = []
+
+    def blocks(self) -> Iterator[Block]:
+        done = 0
+        for block in self.plan.blocks():
+            for row in () if block.plain else block.rows():
+                self.estimated += sum(isinstance(cell, Estimated) for cell in row)
+                reasons = [cell for cell in row if isinstance(cell, Missing)]
+                self.missing += len(reasons)
+                if reasons and not self.first:
+                    place = ", ".join(map("{}={}".format, self.plan.symbols, row))
+                    self.first = f"{place}: {reasons[0]}".removeprefix(": ")
+            done += len(block.columns[0])
+            self.progress(done, len(self.plan))
+            yield block
+
+    def notes(self) -> Iterator[str]:
+        if lines := self.plan.left_out:
+            yield f"left out as notes or totals: line {', '.join(map(str, lines))} of the points"
+        if self.estimated:
+            yield f"estimated by two methods, not proven: {self.estimated:,} of the values"
+        if self.missing:
+            yield f"no value in {self.missing:,} of the cells; the first is {self.first}"
+        yield from dict.fromkeys(self.remarks)
+
+
+def typeset(plan: Plan, name: str) -> str:
+    """The LaTeX for a column: its name or, if it has none, its formula."""
+    from symgm.formula.literal import put
+    from symgm.formula.write.latex import to_latex
+
+    expr = plan.formulas.get(name)
+    shown = symbol(name) if expr is None or (name.isidentifier() and name != "value") else expr
+    named = {symbol(x): symbol(short) for x, short in _QUANTITIES.items() if symbol(x) not in plan.symbols}
+    return to_latex(put(shown, named))
+
+
+def write_values(stream: TextIO, plan: Plan, blocks: Iterable[Block], layout: Layout) -> None:
+    header, format = plan.header, layout.format
+    if format == "latex":
+        header = [Math(name, typeset(plan, name)) for name in header]
+    if format == "json":
+        parts = (_judged(block, header) for block in blocks)
+        return write_columns(stream, [*header, "certified", "reason"], parts, format)
+    if format == "csv" and not (layout.across or layout.transpose) and plan.job.costly:
+        judged = ((*row, str(is_proven(row)).lower()) for block in blocks for row in block.rows())
+        return write_table(stream, [*header, "certified"], judged, format)
+    if not (layout.across or layout.transpose):
+        return write_columns(stream, header, map(_marked, blocks), format)
+    marked: Iterator[Sequence[str]] = (row for x in map(_marked, blocks) for row in zip(*x, strict=True))
+    if layout.across:
+        header, marked = _across(plan, header, marked)
+    if layout.transpose:
+        _check_width(len(plan) // (len(plan.box[-1]) if layout.across else 1))
+        header, *others = map(list, zip(header, *marked, strict=True))
+        marked = iter(others)
+    return write_table(stream, header, marked, format)
+
+
+def _judged(block: Block, header: Sequence[str]) -> Columns:
+    """With the column `certified` and, if a value is missing, `reason`."""
+    if block.plain:
+        return [*block.columns, [True] * len(block.columns[0])]
+    reasons = (
+        [
+            f"{name}: {x}".removeprefix("value: ")
+            for name, x in zip(header, row, strict=True)
+            if isinstance(x, Missing)
+        ]
+        for row in block.rows()
+    )
+    values = ([None if isinstance(cell, Missing) else cell for cell in column] for column in block.columns)
+    return [*values, list(map(is_proven, block.rows())), ["; ".join(x) or ABSENT for x in reasons]]
+
+
+def _marked(block: Block) -> Columns:
+    if block.plain:
+        return block.columns
+    return [
+        ["≈" + cell if isinstance(cell, Estimated) else cell for cell in column] for column in block.columns
+    ]
+
+
+def _check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(f"this layout would have more than {MOST_COLUMNS:,} columns")
+
+
+def _across(
+    plan: Plan, header: list[str], rows: Iterator[Sequence[str]]
+) -> tuple[list[str], Iterator[Sequence[str]]]:
+    """One column for each value of the last axis, and one row for each formula at the other coordinates."""
+    axis, place = plan.box[-1], len(plan.symbols) - 1
+    _check_width(len(axis))
+    name, formulas = header[place], header[place + 1 :]
+    labelled = len(formulas) > 1 or not place
+    values = [f"{name}={text}" for text in axis.texts()[0]]
+    if isinstance(name, Math):
+        values = [Math(x, f"{name.latex}={number_latex(x.partition('=')[2])}") for x in values]
+
+    def spread() -> Iterator[Sequence[str]]:
+        while group := list(islice(rows, len(axis))):
+            for k, formula in enumerate(formulas, place + 1):
+                yield [*group[0][:place], *[formula] * labelled, *(row[k] for row in group)]
+
+    return [*header[:place], *[""] * labelled, *values], spread()
+
+
+def number_latex(text: str) -> str:
+    """A coordinate, which keeps its decimals as they were written."""
+    from symgm.formula.write.latex import decimal_latex, to_latex
+
+    return decimal_latex(text) if NUMBER.fullmatch(text.removeprefix("-")) else to_latex(parse_number(text))

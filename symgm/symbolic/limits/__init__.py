@@ -1,0 +1,1 @@
+"""Limits and leading terms, from asymptotic expansions."""

@@ -1,0 +1,265 @@
+"""A normal form: each formula becomes a ratio of polynomials in kernels, such as x, log(1+x) or Γ(a).
+
+A kernel is only made when the earlier ones cannot express the function. Logarithms are split over
+irreducible factors; an exponent that is a rational combination of earlier ones gives a product of powers;
+orders that differ by an integer are joined by recurrences; and a root's powers are reduced. Each step is an
+identity where the formula is defined, so a form of 0 is a proof. A relation that is missed only loses a
+proof.
+"""
+
+from collections import defaultdict
+from functools import reduce
+from math import lcm
+from operator import add, mul
+
+import sympy as sp
+from flint import fmpq, fmpz
+
+from symgm.errors import NotComputed
+from symgm.formula.derivatives import differentiated
+from symgm.formula.nodes import FUNCTIONS
+from symgm.formula.rewrite import apply
+from symgm.numeric.compile import is_enclosed
+from symgm.symbolic.polynomials import exact
+from symgm.symbolic.prove.facts import SMALL, Recurrence, definition, recurrence
+from symgm.symbolic.prove.ratio import ONE, ZERO, Ratio, combination
+from symgm.symbolic.signs import SIGNS, Signs
+
+MAX_FACTORED_BITS = 64
+_ORDER = sp.Dummy("v", real=True)
+
+
+class Algebra:
+    """The kernels of one proof. A subclass knows the conditions, and so gives `sign`."""
+
+    def __init__(self, integers: frozenset[sp.Symbol]) -> None:
+        self.integers = integers
+        self.kernels: list[sp.Expr] = []
+        self.ratios: dict[sp.Expr, Ratio] = {}
+        self.powers: dict[int, tuple[int, Ratio]] = {}  # a kernel's nth power, in other kernels
+        self.logs: dict[Ratio, Ratio] = {}  # of polynomials that are never negative
+        self.exponentials: dict[Ratio, Ratio] = {}  # by independent exponents
+        self.roots: dict[Ratio, tuple[int, int]] = {}  # the order of a value's finest root, and its kernel
+        self.orders: dict[tuple, list[sp.Expr]] = defaultdict(list)  # at which each function is a kernel
+        self.forks: list[sp.Expr] = []  # formulas whose signs would have allowed more
+
+    def sign(self, ratio: Ratio) -> Signs:
+        raise NotImplementedError
+
+    def shown(self, expr: sp.Expr, operator: str) -> bool:
+        """Whether `expr operator 0` is certain."""
+        return self.sign(self.ratio(expr)) <= SIGNS[operator]
+
+    def ratio(self, expr: sp.Expr) -> Ratio:
+        if expr not in self.ratios:
+            self.ratios[expr] = self.reduced(self._convert(expr))
+        return self.ratios[expr]
+
+    def expr(self, ratio: Ratio) -> sp.Expr:
+        def written(polynomial: Ratio) -> sp.Expr:
+            terms = (
+                (exact(c), *(self.kernels[i] ** n for i, n in at.items())) for c, at in polynomial.terms()
+            )
+            return sp.Add(*(sp.Mul(*factors) for factors in terms))
+
+        return written(Ratio(ratio.top)) / written(Ratio(ratio.bottom))
+
+    def reduced(self, ratio: Ratio) -> Ratio:
+        """The same, with no power of a kernel that a relation can lower."""
+        for index, (n, value) in self.powers.items():
+            if ratio.degrees.get(index, 0) >= n:
+                kernel = Ratio.unknown(index)
+                top, bottom = (
+                    reduce(add, (c * kernel ** (j % n) * value ** (j // n) for j, c in enumerate(part)), ZERO)
+                    for part in (ratio.coefficients(index), Ratio(ratio.bottom).coefficients(index))
+                )
+                return self.reduced(top / bottom)
+        return ratio
+
+    def derivative(self, ratio: Ratio, x: sp.Symbol) -> Ratio:
+        moving = [index for index in ratio.degrees if self.kernels[index].has(x)]
+        terms = (ratio.derivative(index) * self.ratio(self.kernels[index].diff(x)) for index in moving)
+        return self.reduced(reduce(add, terms, ZERO))
+
+    def is_whole(self, ratio: Ratio) -> bool:
+        """Whether this is a polynomial with whole coefficients in whole symbols."""
+        whole = all(self.kernels[index] in self.integers for index in ratio.degrees)
+        return whole and ratio.bottom.is_one() and all(c.q == 1 for c in ratio.top.coeffs())
+
+    def _kernel(self, node: sp.Expr, power: tuple[int, Ratio] | None = None) -> Ratio:
+        if node not in self.kernels:
+            self.kernels.append(node)
+        if power:
+            self.powers[self.kernels.index(node)] = power
+        return Ratio.unknown(self.kernels.index(node))
+
+    def _convert(self, node: sp.Expr) -> Ratio:
+        if node.is_Rational:
+            return Ratio.of(fmpq(node.p, node.q))
+        if node.is_Add or node.is_Mul:
+            return reduce(add if node.is_Add else mul, map(self.ratio, node.args))
+        if node is sp.E or isinstance(node, sp.exp):
+            return self._exp(self.ratio(node.args[0]) if node.args else ONE)
+        if node.is_Number or node in (sp.I, sp.zoo) or isinstance(node, sp.exp_polar):
+            raise NotComputed("only exact real numbers have a normal form")
+        if node.is_Pow:
+            return self._power(*map(self.ratio, node.args))
+        if isinstance(node, sp.Piecewise):
+            return self._branch(node)
+        if isinstance(node, sp.Derivative) and (derivative := differentiated(node)) != node:
+            return self.ratio(derivative)
+        if hasattr(node, "opened"):
+            return self.ratio(node.opened())
+        return self._function(node) if node.is_Function and not is_enclosed(node) else self._kernel(node)
+
+    def _function(self, node: sp.Expr) -> Ratio:
+        name = type(node).__name__
+        if name in ("log", "Abs"):
+            return (self._log if name == "log" else self._abs)(self.ratio(node.args[0]))
+        if name == "sign" and len(signs := self._fork(self.ratio(node.args[0]))) == 1:
+            return Ratio.of(*signs)
+        if name == "floor" and self.is_whole(self.ratio(node.args[0])):
+            return self.ratio(node.args[0])
+        if name in FUNCTIONS:
+            node = apply(name, [self._normal(arg) for arg in node.args])
+            if type(node).__name__ != name:
+                return self.ratio(node)
+        if (defined := definition(node, self.shown)) is not None and defined != node:
+            return self.ratio(defined)
+        if name in ("sin", "cos"):
+            return self._circular(node)
+        if name == "gamma" and (related := self._related_gamma(node.args[0])) is not None:
+            return self.ratio(related)
+        rule = recurrence(node, _ORDER, self.shown)
+        return self._shifted(node, rule) if rule else self._kernel(node)
+
+    def _normal(self, arg: sp.Basic) -> sp.Basic:
+        if isinstance(arg, sp.Tuple):
+            return sp.Tuple(*map(self._normal, arg))
+        return arg if arg.is_Atom else self.expr(self.ratio(arg))
+
+    def _fork(self, ratio: Ratio) -> Signs:
+        if len(signs := self.sign(ratio)) > 1:
+            self.forks.append(self.expr(ratio))
+        return signs
+
+    def _branch(self, node: sp.Piecewise) -> Ratio:
+        for value, condition in node.args:
+            truths = {}
+            for test in sorted(condition.atoms(sp.Rel), key=str):
+                signs, wanted = self._fork(self.ratio(test.lhs - test.rhs)), SIGNS[test.rel_op]
+                if signs <= wanted or not signs & wanted:
+                    truths[test] = sp.true if signs <= wanted else sp.false
+            if (applies := condition.xreplace(truths)) is not sp.false:
+                return self.ratio(value) if applies is sp.true else self._kernel(node)
+        return self._kernel(node)
+
+    def _abs(self, ratio: Ratio) -> Ratio:
+        constant, factors = ratio.factors()
+        sizes = ((factor if n % 2 == 0 else self._size(factor)) ** n for factor, n in factors)
+        return reduce(mul, sizes, Ratio.of(abs(constant)))
+
+    def _size(self, factor: Ratio) -> Ratio:
+        if not (signs := self.sign(factor)) >= SIGNS["!="]:
+            return -factor if -1 in signs else factor
+        self.forks.append(self.expr(factor))
+        return self._kernel(sp.Abs(self.forks[-1], evaluate=False), (2, factor**2))
+
+    def _log(self, ratio: Ratio) -> Ratio:
+        """The logarithm of the absolute value."""
+        constant, factors = ratio.factors()
+        if constant == 0:
+            raise NotComputed("the logarithm of 0")
+        parts = [(self._size(factor), n) for factor, n in factors]
+        for whole, direction in ((abs(constant.p), 1), (constant.q, -1)):
+            primes = fmpz(whole).factor() if whole.bit_length() <= MAX_FACTORED_BITS else [(whole, 1)]
+            parts += [(Ratio.of(prime), direction * n) for prime, n in primes]
+        for size, _ in parts:
+            if size not in self.logs:
+                self.logs[size] = self._kernel(sp.log(self.expr(size), evaluate=False))
+                self.exponentials[self.logs[size]] = size
+        return reduce(add, (Ratio.of(n) * self.logs[size] for size, n in parts), ZERO)
+
+    def _exp(self, exponent: Ratio) -> Ratio:
+        if exponent == ZERO:
+            return ONE
+        if (weights := combination(exponent, list(self.exponentials))) is not None:
+            return reduce(mul, map(self._root, list(self.exponentials.values()), weights))
+        kernel = self._kernel(sp.E if exponent == ONE else sp.exp(self.expr(exponent), evaluate=False))
+        self.exponentials[exponent], self.logs[kernel] = kernel, exponent
+        return kernel
+
+    def _root(self, value: Ratio, power: fmpq) -> Ratio:
+        """value^power, through one root of the value that is fine enough for all its powers so far."""
+        if power.q == 1:
+            return value ** int(power.p)
+        order, index = self.roots.get(value, (1, -1))
+        if order % power.q:
+            finer = lcm(order, int(power.q))
+            root = self._kernel(
+                sp.Pow(self.expr(value), sp.Rational(1, finer), evaluate=False), (finer, value)
+            )
+            if order > 1:
+                self.powers[index] = 1, root ** (finer // order)
+            self.logs[root] = self.logs[value] / Ratio.of(finer)
+            order, index = self.roots[value] = finer, min(root.degrees)
+        whole, rest = divmod(int((power * order).p), order)
+        return value**whole * Ratio.unknown(index) ** rest
+
+    def _power(self, base: Ratio, exponent: Ratio) -> Ratio:
+        if exponent.number is not None and exponent.number.q == 1:
+            return base ** int(exponent.number.p)
+        if base == ZERO and self.sign(exponent) == SIGNS[">"]:
+            return ZERO
+        signs = self._fork(base) if exponent.number is None else self.sign(base)
+        if signs == SIGNS[">"] or (exponent.number is not None and 1 in signs):
+            return self._exp(exponent * self._log(base))
+        if signs == SIGNS["<"] and self.is_whole(exponent):
+            odd = (sp.Mul(*(self.kernels[i] for i in at)) for c, at in exponent.terms() if c.p % 2)
+            turns = (-ONE if n == 1 else self._kernel(sp.Pow(-1, n), (2, ONE)) for n in odd)
+            return reduce(mul, turns, self._power(-base, exponent))
+        if exponent.number is not None:
+            raise NotComputed("a root of a negative number")
+        return self._kernel(sp.Pow(self.expr(base), self.expr(exponent), evaluate=False))
+
+    def _circular(self, node: sp.Expr) -> Ratio:
+        """Sums of angles, and multiples of an angle already met, are taken apart."""
+        angle, angles = node.args[0], self.orders[("angle",)]
+        multiples = (unit for unit in angles if (n := angle / unit).is_Integer and 1 < n <= SMALL)
+        if (a := angle.args[0] if angle.is_Add else next(multiples, None)) is not None:
+            sin, cos, b = sp.sin, sp.cos, angle - a
+            is_sine = isinstance(node, sin)
+            return self.ratio(
+                sin(a) * cos(b) + cos(a) * sin(b) if is_sine else cos(a) * cos(b) - sin(a) * sin(b)
+            )
+        angles.append(angle)
+        cosine = self._kernel(sp.cos(angle, evaluate=False))
+        return cosine if isinstance(node, sp.cos) else self._kernel(node, (2, ONE - cosine**2))
+
+    def _related_gamma(self, z: sp.Expr) -> sp.Expr | None:
+        """Γ(z) by the duplication or the reflection formula, if that leads to an argument already met."""
+        met = self.orders[("gamma",)]
+        if z.free_symbols and any(sp.expand(z - 2 * y).is_Integer for y in met):
+            return 2 ** (z - 1) * sp.gamma(z / 2) * sp.gamma((z + 1) / 2) / sp.sqrt(sp.pi)
+        is_new = not any((z - y).is_Integer for y in met)
+        if is_new and any((z + y).is_Integer for y in met) and not z.free_symbols & self.integers:
+            return sp.pi / (sp.sin(sp.pi * z) * sp.gamma(1 - z, evaluate=False))
+        return None
+
+    def _shifted(self, node: sp.Expr, rule: Recurrence) -> Ratio:
+        """One step of the recurrence towards the first order met that differs from this one by an integer."""
+        name, before, after = type(node).__name__, node.args[: rule.position], node.args[rule.position + 1 :]
+        order, met = node.args[rule.position], self.orders[(name, *before, *after)]
+        first = next((other for other in met if (order - other).is_Integer), None)
+        if first is None:
+            has_poles = name in ("gamma", "polygamma")
+            met.append(first := (order % 1 or sp.Integer(has_poles)) if order.is_Rational else order)
+        shift, span = 0 if order == first else order - first, len(rule.weights) - 1
+        if 0 <= shift < span or abs(shift) > SMALL:
+            return self._kernel(node)
+        own = 0 if shift < 0 else span
+        *weights, rest = (x.xreplace({_ORDER: order - own}) for x in (*rule.weights, rule.rest))
+        others = (
+            w * apply(name, [*before, order - own + j, *after]) for j, w in enumerate(weights) if j != own
+        )
+        return self.ratio(rest - sp.Add(*others)) / self.ratio(weights[own])

@@ -1,0 +1,265 @@
+"""Proving that a formula is zero, or has a sign. False always means "not shown".
+
+A proof speaks of the allowed points at which each part of the formula is defined and real. It is the
+formula's normal form (algebra.py) with the signs that this can have (signs.py); or a proof for each
+sign of what a kink or a branch depends on; or, for one symbol, enclosures over intervals; or a value at some
+point together with a proof that the formula grows away from there. Numbers only suggest what to try.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+
+import sympy as sp
+from mpmath.libmp import NoConvergence
+
+from symgm.errors import NO_VALUE, Undefined
+from symgm.formula.conditions import Conditions, tied_symbols
+from symgm.formula.rewrite import relation
+from symgm.heuristics.estimate import approximation_at
+from symgm.heuristics.sample_points import sample_points
+from symgm.numeric.compile import is_enclosed
+from symgm.numeric.exact import Point, substitute
+from symgm.symbolic.prove.facts import smooth_if
+from symgm.symbolic.prove.ratio import ZERO, Ratio
+from symgm.symbolic.prove.signs import Impossible, Known
+from symgm.symbolic.signs import SIGNS
+from symgm.timeout import time_limit
+
+SECONDS = 3
+MAX_EFFORT = 80  # a goal costs 1, and a derivative or a limit 8
+MAX_DEPTH = 6
+MAX_TERMS = 40  # of what is differentiated
+
+
+def prove_zero(expr: sp.Expr, where: Conditions) -> bool:
+    """Whether expr is 0 at every allowed point at which it is defined and real."""
+    return _prove(expr, "=", where)
+
+
+def prove_sign(expr: sp.Expr, where: Conditions, strict: bool = False) -> bool:
+    """Whether expr >= 0, or > 0 if `strict`, at every allowed point at which it is defined and real."""
+    return _prove(expr, ">" if strict else ">=", where)
+
+
+@lru_cache(maxsize=1024)
+def _prove(expr: sp.Expr, operator: str, where: Conditions) -> bool:
+    if expr.is_Number:
+        return expr is not sp.nan and int(sp.sign(expr)) in SIGNS[operator]
+    where &= Conditions(domain=tuple(real_where(expr)))
+    tied = set(tied_symbols(where, expr.free_symbols))
+    try:
+        with time_limit(SECONDS):
+            return _Proof().holds(
+                expr, operator, _keeping(where, lambda need: need.free_symbols & tied), MAX_DEPTH
+            )
+    except (
+        *NO_VALUE,
+        _TooLong,
+        RecursionError,
+        OverflowError,
+        NoConvergence,
+    ):  # the last three are SymPy's
+        return False
+
+
+def real_where(node: sp.Basic) -> Iterator[sp.Rel]:
+    """What a formula's logarithms and powers need in order to be real."""
+    if not (node.is_Add or node.is_Mul or node.is_Pow or node.is_Function) or isinstance(node, sp.Piecewise):
+        return
+    if isinstance(node, sp.log) and node.free_symbols:
+        yield relation(node.args[0], ">", sp.S.Zero)
+    elif (
+        node.is_Pow
+        and node.exp.is_Rational
+        and node.free_symbols
+        and not (node.exp.is_Integer and node.exp > 0)
+    ):
+        yield relation(node.base, "!=" if node.exp.is_Integer else ">" if node.exp < 0 else ">=", sp.S.Zero)
+    for arg in () if is_enclosed(node) else node.args:
+        yield from real_where(arg)
+
+
+def without_equations(where: Conditions) -> tuple[dict[sp.Symbol, sp.Expr], Conditions]:
+    """The symbols that linear equations fix, in terms of the others, and the conditions left on those."""
+    for equation in (need for need in where.relations if isinstance(need, sp.Eq)):
+        for x in sorted(
+            equation.free_symbols, key=lambda x: (x in where.integers, x != equation.lhs, str(x))
+        ):
+            for _, value in Conditions((equation,)).bounds_on(x):
+                relations, domain = (
+                    tuple(substitute(need, {x: value}) for need in group if need != equation)
+                    for group in (where.relations, where.domain)
+                )
+                if sp.false in relations + domain:
+                    raise Undefined("the conditions contradict each other")
+                left = replace(where, relations=relations, domain=domain)
+                values, left = without_equations(_keeping(left, lambda need: need is not sp.true))
+                return values | {x: substitute(value, values)}, left
+    return {}, where
+
+
+def _keeping(where: Conditions, wanted: Callable[[sp.Basic], object]) -> Conditions:
+    return replace(
+        where, relations=tuple(filter(wanted, where.relations)), domain=tuple(filter(wanted, where.domain))
+    )
+
+
+def _given(where: Conditions, left: sp.Expr, operator: str, right: sp.Expr = sp.S.Zero) -> Conditions:
+    return Conditions((relation(left, operator, right),)) & where
+
+
+class _TooLong(Exception):
+    """The attempt is given up."""
+
+
+class _Proof:
+    """One attempt. It is limited by counting steps, so that it ends alike on every machine."""
+
+    def __init__(self) -> None:
+        self.effort = 0
+
+    def _spend(self, effort: int) -> None:
+        self.effort += effort
+        if self.effort > MAX_EFFORT:
+            raise _TooLong
+
+    def holds(self, expr: sp.Expr, operator: str, where: Conditions, depth: int) -> bool:
+        """Whether `expr operator 0`, for "=", ">" or ">="."""
+        self._spend(1)
+        try:
+            values, where = without_equations(where)
+            expr = substitute(expr, values) if values else expr
+            known = Known(where)
+        except (Undefined, Impossible):
+            return True  # there is no such point
+        if _is_zero(known, expr) if operator == "=" else known.sign_of(expr) <= SIGNS[operator]:
+            return True
+        if depth == 0 or any(map(is_enclosed, sp.preorder_traversal(expr))):
+            return False
+        is_rational = all(kernel.is_Symbol for kernel in known.kernels)  # then no more can be done
+        points = () if operator == "=" or is_rational else sample_points(where, expr.free_symbols, 5)
+        if _is_seen_negative(expr, points):
+            return False
+        if points and depth == MAX_DEPTH and self._by_intervals(expr, operator, where):
+            return True
+        if known.forks:
+            fork = min(known.forks, key=sp.count_ops)
+            return all(self.holds(expr, operator, _given(where, fork, op), depth - 1) for op in "><=")
+        return bool(points) and self._is_monotone(known, expr, operator, points, depth - 1)
+
+    def _by_intervals(self, expr: sp.Expr, operator: str, where: Conditions) -> bool:
+        if len(expr.free_symbols) != 1:
+            return False
+        from symgm.numeric.calculus.suprema import is_positive  # slow to import
+
+        [x] = expr.free_symbols
+        low, high, *_ = _keeping(where, lambda need: need.free_symbols == {x}).range_of(x)
+        ends = (_given(where, x, "=", end) for end in (low, high) if not end.is_infinite)
+        with suppress(*NO_VALUE):
+            inside = is_positive(expr, x, low, high, operator == ">")
+            return inside and all(self.holds(expr, operator, end, 0) for end in ends)
+        return False
+
+    def _is_monotone(
+        self, known: Known, expr: sp.Expr, operator: str, points: Sequence[Point], depth: int
+    ) -> bool:
+        where, core = known.where, known.core(known.ratio(expr), operator == ">")
+        for form in (
+            _with_kernel_alone(known, core) if core.number is None and len(core.top) <= MAX_TERMS else ()
+        ):
+            f = known.expr(form)
+            for x in (x for x in sorted(f.free_symbols, key=str) if _smoothness(f, x) is not None):
+                slope = known.derivative(form, x)
+                for anchor in _anchors(known, slope, x):
+                    away = -sp.sign(anchor) if anchor.is_infinite else x - anchor
+                    if _is_seen_negative(away * known.expr(slope), points):
+                        continue
+                    signs = known.sign_of(away)
+                    if all(
+                        self._rises(f, x, anchor, side, operator, where, depth) for side in signs - {0}
+                    ) and (0 not in signs or self.holds(expr, operator, _given(where, away, "="), depth)):
+                        return True
+        return False
+
+    def _rises(
+        self,
+        f: sp.Expr,
+        x: sp.Symbol,
+        anchor: sp.Expr,
+        side: int,
+        operator: str,
+        where: Conditions,
+        depth: int,
+    ) -> bool:
+        """Whether f starts at or above 0 at the anchor, and grows from there on one side.
+
+        The way to an allowed point need not be allowed, so of the conditions on x only far bounds are kept.
+        """
+        self._spend(8)
+        beyond, before = (">", "<")[::side]
+        far = tuple(relation(x, op, value) for op, value in where.bounds_on(x) if op[0] == before)
+        way = _keeping(where, lambda need: not need.has(x)) & Conditions(far)
+        way = replace(way, integers=where.integers - {x})
+        closed, way = (_given(way, x, op, anchor) for op in (beyond + "=", beyond))
+        try:
+            known = Known(way)
+            if not _is_smooth(f, x, known):
+                return False
+            slope = side * known.expr(known.derivative(known.ratio(f), x))
+            if not anchor.is_infinite and _is_smooth(f, x, Known(closed)):
+                start = substitute(f, {x: anchor})
+                return self.holds(start, ">=", way, depth) and self.holds(slope, operator, way, depth)
+            if not self.holds(slope, operator, way, depth):
+                return False
+            from symgm.symbolic.limits.limit import limit  # which proves the signs of its coefficients here
+
+            self._spend(8)
+            return self.holds(limit(f, x, anchor, way, "+" if side > 0 else "-"), ">=", way, depth)
+        except Impossible:
+            return True
+        except NO_VALUE:
+            return False
+
+
+def _is_zero(known: Known, expr: sp.Expr) -> bool:
+    if known.ratio(expr) == ZERO:
+        return True
+    if known.orders:  # a second reading knows all the angles and the arguments of Γ that occur
+        known.ratios.clear()
+    return known.ratio(expr) == ZERO or (SIGNS["="] in known.facts.values() and known.shown(expr, "="))
+
+
+def _is_seen_negative(expr: sp.Expr, points: Sequence[Point]) -> bool:
+    return any(approximation_at(expr, point, 100).interval < 0 for point in points)
+
+
+def _with_kernel_alone(known: Known, core: Ratio) -> list[Ratio]:
+    """A multiple in which a function stands alone, so that the derivative lacks it; then the polynomial."""
+    index = known.last_kernel(core)
+    *_, leading = core.coefficients(index)
+    if known.kernels[index].is_Symbol:
+        return []
+    if leading.number is not None or known.sign(leading) not in (SIGNS["<"], SIGNS[">"]):
+        return [core]
+    return [core / leading * Ratio.of(*known.sign(leading)), core]
+
+
+def _anchors(known: Known, slope: Ratio, x: sp.Symbol) -> list[sp.Expr]:
+    """The ends of x's range, and where the slope's simple factors vanish."""
+    factors = (known.expr(factor) for factor, n in slope.factors()[1] if n > 0)
+    flat = Conditions(tuple(relation(factor, "=", sp.S.Zero) for factor in factors))
+    finite = [value for _, value in (*flat.bounds_on(x), *known.where.bounds_on(x)) if not value.is_infinite]
+    return list(dict.fromkeys([*finite, sp.S.Zero, sp.S.One, sp.oo, -sp.oo]))
+
+
+def _smoothness(f: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Expr, str]] | None:
+    needs = [smooth_if(node) for node in sp.preorder_traversal(f) if node.has(x)]
+    needs += [None for node in f.atoms(sp.uppergamma) if node.args[0].has(x)]
+    return None if None in needs else [need for group in needs for need in group or ()]
+
+
+def _is_smooth(f: sp.Expr, x: sp.Symbol, known: Known) -> bool:
+    needs = _smoothness(f, x)
+    return needs is not None and all(known.sign_of(expr) <= SIGNS[op] for expr, op in needs)

@@ -1,0 +1,168 @@
+"""The rules in the order in which they are tried, and the search that applies them.
+
+The first rule that applies rewrites the integral or sum, and the search goes on in what that leaves. If
+this leads nowhere, the next rule is tried.
+"""
+
+from dataclasses import dataclass
+
+import sympy as sp
+
+from symgm.formula.conditions import Conditions
+from symgm.formula.literal import put
+from symgm.symbolic.rules import (
+    antiderivatives,
+    general,
+    hypergeometric_sums,
+    logarithms,
+    partial_fractions,
+    principal_values,
+    representations,
+    substitutions,
+    sums,
+)
+from symgm.symbolic.rules.problem import NoRule, OpenSign, Problem, fresh_symbol, is_closed, symbols_of
+from symgm.symbolic.rules.values import INFINITE
+from symgm.symbolic.signs import signs
+from symgm.symbolic.steps import Step
+
+MAX_DEPTH = 14
+
+INTEGRAL_RULES = (
+    general.orientation,
+    general.constant,
+    general.inner_first,
+    general.pieces,
+    substitutions.hyperbolic,
+    antiderivatives.gaussian,
+    substitutions.exponential_on_line,
+    substitutions.reflection,
+    general.divergence,
+    antiderivatives.power,
+    partial_fractions.short_rational_function,
+    representations.beta_integral,
+    representations.gamma_integral,
+    representations.tricomi,
+    antiderivatives.exponential,
+    antiderivatives.sine,
+    representations.kummer,
+    representations.bessel,
+    representations.arcsine,
+    representations.sine_and_cosine_integrals,
+    representations.parabolic_cylinder,
+    principal_values.gamma_transform,
+    substitutions.square_root,
+    substitutions.power_of_variable,
+    representations.euler,
+    principal_values.beta_transform,
+    substitutions.half_line,
+    partial_fractions.rational_function,
+    logarithms.from_power,
+    substitutions.logarithm,
+    logarithms.dilogarithm,
+    logarithms.by_parts,
+    general.linearity,
+    substitutions.rationalized_power,
+    partial_fractions.partial_fractions,
+    substitutions.difference_of_tails,
+    substitutions.shift,
+    substitutions.centre,
+    representations.frullani,
+    substitutions.exponential,
+)
+
+SUM_RULES = (
+    sums.natural_range,
+    general.orientation,
+    general.constant,
+    sums.few_terms,
+    general.inner_first,
+    general.pieces,
+    sums.rational_terms,
+    sums.power_terms,
+    hypergeometric_sums.division,
+    hypergeometric_sums.hypergeometric,
+    general.linearity,
+    sums.many_terms,
+)
+
+
+@dataclass(frozen=True)
+class Closed:
+    """A closed form, and the steps that lead to it."""
+
+    expr: sp.Expr
+    steps: tuple[Step, ...]
+
+
+def solve(
+    expr: sp.Expr, where: Conditions, principal: bool = False, path: tuple[sp.Expr, ...] = ()
+) -> Closed:
+    """`expr` with each integral and sum in closed form. Raises NoRule, or OpenSign."""
+    found = {node: _solve_node(node, where, principal, path) for node in outermost(expr)}
+    steps = tuple(step for closed in found.values() for step in closed.steps)
+    value = expr.xreplace({node: closed.expr for node, closed in found.items()})
+    if any(closed.expr in INFINITE for closed in found.values()):
+        value = _infinite(expr, {node: x.expr for node, x in found.items() if x.expr in INFINITE}, where)
+    elif not is_closed(value) or (value.has(sp.oo, -sp.oo) and value not in INFINITE):
+        raise NoRule
+    return Closed(value, steps)
+
+
+def outermost(expr: sp.Basic) -> list[sp.Expr]:
+    if isinstance(expr, sp.Integral | sp.Sum):
+        return [expr]
+    return list(dict.fromkeys(node for arg in expr.args for node in outermost(arg)))
+
+
+def _infinite(expr: sp.Expr, divergent: dict[sp.Expr, sp.Expr], where: Conditions) -> sp.Expr:
+    """The value of a linear combination of nodes of which some diverge, if they all pull one way."""
+    x = sp.Dummy()
+    found: set[int] = set()
+    for node, value in divergent.items():
+        weight = expr.xreplace({node: x * sp.sign(value)}).diff(x)
+        possible = signs(weight, where)
+        if weight.has(x, sp.Integral, sp.Sum) or possible == {0}:
+            raise NoRule
+        if len(possible) > 1:
+            raise OpenSign(weight if 1 in possible else -weight)
+        found |= possible
+    if len(found) > 1:
+        raise NoRule
+    return found.pop() * sp.oo
+
+
+def _solve_node(node: sp.Expr, where: Conditions, principal: bool, path: tuple[sp.Expr, ...]) -> Closed:
+    if node in path or len(path) > MAX_DEPTH or any(len(limits) != 3 for limits in node.limits):
+        raise NoRule
+    path += (node,)
+    problem = Problem(_prepared(node, where), where, lambda x, w, pv: solve(x, w, pv, path).expr, principal)
+    for rule in SUM_RULES if problem.is_sum else INTEGRAL_RULES:
+        try:
+            if (rewritten := rule.apply(problem)) is not None:
+                rest = solve(rewritten, where, principal, path)
+                return Closed(rest.expr, (Step(rule.name, node, rewritten), *rest.steps))
+        except NoRule:
+            if rule in _DECISIVE:
+                raise
+    raise NoRule
+
+
+# Once one of these fails, what the later rules rely on has not been shown.
+_DECISIVE = (
+    general.orientation,
+    general.inner_first,
+    general.pieces,
+    substitutions.exponential_on_line,
+    substitutions.reflection,
+    general.divergence,
+)
+
+
+def _prepared(node: sp.Expr, where: Conditions) -> sp.Expr:
+    """The node with a variable of which the conditions and the limits say nothing."""
+    [(t, low, high)] = node.limits
+    if not (t in symbols_of(where) or sp.Tuple(low, high).has(t)):
+        return node
+    variable = fresh_symbol(node, where)
+    return node.func(put(node.function, {t: variable}), (variable, low, high))

@@ -1,0 +1,170 @@
+"""Computing a table in blocks of rows, on all cores or on an executor, and handing them on in order."""
+
+import pickle
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from math import prod
+from typing import NamedTuple
+
+from symgm.errors import NO_VALUE, InputError, OutOfTime, Undefined, internal_fault
+from symgm.formula.read import parse_number
+from symgm.numeric.enclose import Enclosure
+from symgm.numeric.rounding import Decimals
+from symgm.parallel import AHEAD, cores, parallel_map
+from symgm.tables.grid import Axis, Progression, text_to_ball
+from symgm.tables.lines import by_models
+from symgm.tables.pointwise import value_at
+from symgm.tables.quantity import Quantity
+
+MOST_ROWS = 16384
+MOST_CHARACTERS = 2_000_000
+SECONDS = 20  # of processor time for a block or a cell, at a few digits
+
+
+class Estimated(str):
+    """A value on which two methods agree, but whose digits are not proven."""
+
+
+class Missing(str):
+    """Why a cell has no value."""
+
+
+def is_proven(row: Sequence[str]) -> bool:
+    return not any(isinstance(cell, Estimated | Missing) for cell in row)
+
+
+class Block(NamedTuple):
+    """Columns of text: the coordinates, then the values. If `plain`, none is Estimated or Missing."""
+
+    columns: list[list[str]]
+    plain: bool
+
+    def rows(self) -> Iterator[tuple[str, ...]]:
+        return zip(*self.columns, strict=True)
+
+
+Box = tuple[Axis, ...]  # all combinations of these axes' points, the last varying fastest
+Packed = list[str | list[str]]  # the columns; a plain one is joined, since that is much quicker to send
+
+
+@dataclass(frozen=True)
+class Job:
+    quantities: tuple[Quantity, ...]
+    target: Decimals
+
+    @property
+    def costly(self) -> bool:
+        return any(quantity.costly for quantity in self.quantities)
+
+    @property
+    def seconds(self) -> float:
+        return SECONDS * (1 + self.target.digits // 1000) * (5 if self.costly else 1)
+
+    def run(self, box: Box) -> Packed:
+        coordinates = _coordinates(box)
+        values = (self._column(quantity, box, coordinates) for quantity in self.quantities)
+        return [*map("\n".join, coordinates), *values]
+
+    def _column(self, quantity: Quantity, box: Box, coordinates: list[list[str]]) -> str | list[str]:
+        # If a fast route fails, the careful one shows which cells are to blame, and why.
+        cells: list = [None] * prod(map(len, box))
+        with suppress(Exception):
+            cells = by_models(quantity, box, coordinates, self.target)
+        if waiting := [i for i, cell in enumerate(cells) if cell is None] if None in cells else []:
+            part, swept = [[column[i] for i in waiting] for column in coordinates], [None] * len(waiting)
+            with suppress(Exception):
+                swept = quantity.sweep(part, text_to_ball, self.target)
+            for i, text in zip(waiting, swept, strict=True):
+                cells[i] = text or self._cell(quantity, [column[i] for column in coordinates])
+        return "\n".join(cells) if all(type(cells[i]) is str for i in waiting) else cells
+
+    def _cell(self, quantity: Quantity, texts: list[str]) -> str:
+        try:
+            point = dict(zip(quantity.symbols, map(parse_number, texts), strict=True))
+            text, enclosure = value_at(quantity, point, self.target)
+        except Undefined as error:
+            return Missing(f"undefined: {error}")
+        except NO_VALUE as error:
+            return Missing(f"out of reach: {error}")
+        except InputError:
+            raise
+        except Exception as error:  # noqa: BLE001 - it costs one cell, not the table
+            return Missing(f"out of reach: {internal_fault(error)}")
+        return text if isinstance(enclosure, Enclosure) else Estimated(text)
+
+
+def blocks(job: Job, box: Box, executor: Executor | None) -> Iterator[Block]:
+    """The table's rows, a block at a time."""
+    rows = prod(map(len, box))
+    most = min(MOST_ROWS, MOST_CHARACTERS // (job.target.digits * len(job.quantities)))
+    # Each block of scattered points needs models all over their range, so there are few such blocks.
+    shares = cores() * (4 if any(isinstance(axis, Progression) for axis in box) else 1)
+    even = max(-(-rows // shares), 2000 // (10 + job.target.digits))
+    size = 1 if job.costly else max(1, min(most, even))
+    boxes = _cut(box, size)
+    for packed in _on_cores(job, boxes) if executor is None else _on_executor(job, boxes, executor):
+        columns = [x.split("\n") if isinstance(x, str) else x for x in packed]
+        yield Block(columns, all(isinstance(x, str) for x in packed))
+
+
+def _cut(box: Box, size: int) -> Iterator[Box]:
+    """Boxes of at most `size` rows, in the order of the rows."""
+    if not box:
+        yield box
+        return
+    first, inner = box[0], prod(map(len, box[1:]))
+    pieces = -(-len(first) // max(1, size // inner))
+    for k in range(pieces):
+        part = first.part(k * len(first) // pieces, (k + 1) * len(first) // pieces)
+        yield from ((part, *rest) for rest in (_cut(box[1:], size) if inner > size else [box[1:]]))
+
+
+def _on_cores(job: Job, boxes: Iterator[Box]) -> Iterator[Packed]:
+    while work := list(islice(boxes, 10_000)):
+        for box, packed in zip(work, parallel_map(job.run, work, job.seconds), strict=True):
+            yield from _in_parts(job, box, packed) if isinstance(packed, OutOfTime) else [packed]
+
+
+def _in_parts(job: Job, box: Box, fault: OutOfTime) -> Iterator[Packed]:
+    """Do a box again that ran out of time, so that one hard cell does not take the others with it."""
+    if (rows := prod(map(len, box))) > 1:
+        yield from _on_cores(job, _cut(box, max(1, rows // 128)))
+    elif len(job.quantities) > 1:
+        alone = [next(_on_cores(Job((x,), job.target), iter([box]))) for x in job.quantities]
+        yield alone[0][:-1] + [columns[-1] for columns in alone]
+    else:
+        yield [*(text for (text,) in _coordinates(box)), [Missing(f"out of reach: {fault}")]]
+
+
+def _on_executor(job: Job, boxes: Iterator[Box], executor: Executor) -> Iterator[Packed]:
+    sent = pickle.dumps(job)  # or an executor might take the formulas apart in its own way
+    futures: deque[Future] = deque()
+    try:
+        for box in boxes:
+            futures.append(executor.submit(_run_sent, sent, box))
+            if len(futures) > 4 * AHEAD:
+                yield futures.popleft().result()
+        while futures:
+            yield futures.popleft().result()
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _run_sent(job: bytes, box: Box) -> Packed:
+    return pickle.loads(job).run(box)
+
+
+def _coordinates(box: Box) -> list[list[str]]:
+    columns, before, after = [], 1, prod(map(len, box))
+    for axis in box:
+        after //= len(axis)
+        for texts in axis.texts():
+            spread = texts if after == 1 else [x for text in texts for x in [text] * after]
+            columns.append(spread * before)
+        before *= len(axis)
+    return columns

@@ -1,0 +1,166 @@
+"""A formula as a Python function, whose results are right to the last digit."""
+
+import math
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import mpmath
+import sympy as sp
+from flint import arb, fmpq
+
+from symgm.errors import NO_VALUE, InputError, NotComputed
+from symgm.formula.read import parse, parse_conditions, parse_number
+from symgm.formula.rewrite import MAX_EXACT_DIGITS
+from symgm.formula.symbols import symbol, symbols
+from symgm.formula.write.plain import to_text
+from symgm.heuristics.estimate import Approximation
+from symgm.heuristics.mpmath_backend import second_opinion
+from symgm.numeric.compile import compile_ball
+from symgm.numeric.enclose import Enclosure, to_ball
+from symgm.numeric.evaluate import Value
+from symgm.numeric.rounding import Decimals, Doubles, Mpfs, Target, to_mpf
+from symgm.precision import bits_for, working_precision
+from symgm.tables.grid import text_to_ball
+from symgm.tables.pointwise import value_at
+from symgm.tables.quantity import Quantity, Setting
+
+GUARD_BITS = 28
+BATCH = 16384
+
+
+def lambdify(
+    formula: Any, variables: Any = None, digits: int | None = None, *, where: Any = "", **setting: Any
+) -> "Evaluator":
+    """The formula as a function of `variables`, which by default are its symbols in alphabetical order.
+
+    The function returns the nearest float or, with `digits`, an mpmath number with so many right digits.
+    `law`, `over`, `dim`, `psi` and `sigma` are as in `derive`, and let the formula use rho_star and the like.
+    """
+    if isinstance(variables, str | sp.Symbol):
+        variables = symbols(str(variables))
+    names = [symbol(str(x)) for x in variables or ()]
+    if len(set(names)) < len(names):
+        raise InputError("a variable is named twice")
+    stated = parse_conditions(where)
+    [(resolved, definition)] = Setting(**setting).resolve([parse(formula, stated, names)], stated, set(names))
+    names = sorted(resolved.written.free_symbols, key=str) if variables is None else names
+    return Evaluator(Quantity(resolved.written, resolved.where, tuple(names), definition), digits)
+
+
+class Evaluator:
+    """Call it with numbers, text such as "0.1" or "pi/3", or NumPy arrays, which are broadcast.
+
+    A float stands for its exact binary value. Where there is no value, the call raises Undefined or
+    Unreachable, with the reason.
+    """
+
+    def __init__(self, quantity: Quantity, digits: int | None) -> None:
+        self.quantity, self.digits = quantity, digits
+        self.variables = quantity.symbols
+        self._target: Target = Doubles() if digits is None else Mpfs(digits)
+        bits = bits_for(self._target.digits) + GUARD_BITS
+        self._precisions = () if quantity.costly else (bits, 2 * bits, 4 * bits)
+        self._formula = compile_ball(quantity.checked, self.variables)
+
+    def __reduce__(self) -> tuple:
+        return Evaluator, (self.quantity, self.digits)
+
+    def __repr__(self) -> str:
+        return f"<function of ({', '.join(map(str, self.variables))}): {to_text(self.quantity.expr)}>"
+
+    def __call__(self, *args: Any) -> Any:
+        if len(args) != len(self.variables):
+            raise TypeError(f"expected values for ({', '.join(map(str, self.variables))}), not {len(args)}")
+        for bits in self._precisions:
+            with working_precision(bits):
+                try:
+                    value, *truths = self._formula(*[_BALLS[type(x)](x) for x in args])
+                except KeyError:  # an array, or a rare kind of number
+                    break
+                if all(truths) and (answer := self._target.ball(value)) is not None:
+                    return answer
+        if any(isinstance(x, list | tuple) or getattr(x, "ndim", 0) for x in args):
+            return self._on_arrays(args)
+        return self._carefully(args, self._target)[0]
+
+    def value(self, *args: Any) -> Value:
+        """The correctly rounded text at one point, and whether it is certified rather than estimated."""
+        text, found = self._carefully(args, Decimals(self._target.digits if self.digits else 17))
+        return Value(text, to_mpf(found.interval), isinstance(found, Enclosure))
+
+    def by_mpmath(self, *args: Any) -> mpmath.mpf:
+        """The value as plain mpmath computes it: a second route. Raises Unreachable if the proof differs."""
+        digits = self.digits or 17
+        _, enclosure = self._carefully(args, Mpfs(digits + 5))
+        proven = to_mpf(enclosure.interval)
+
+        def is_right(value: mpmath.mpf) -> bool:
+            return abs(value - proven) <= (abs(proven) or 1) * mpmath.mpf(10) ** -digits
+
+        value, agrees = second_opinion(self.quantity.expr, self._point(args), digits, is_right)
+        if not agrees:
+            raise NotComputed(f"mpmath's value is wrong: the true one is {mpmath.nstr(proven, digits)}")
+        return value
+
+    def _point(self, args: Sequence[Any]) -> dict[sp.Symbol, sp.Expr]:
+        return dict(zip(self.variables, map(_exact, args), strict=True))
+
+    def _carefully(self, args: Sequence[Any], target: Target) -> tuple[Any, Approximation]:
+        point = self._point(args)
+        try:
+            return value_at(self.quantity, point, target)
+        except NO_VALUE as error:
+            place = ", ".join(f"{x} = {_shown(value)}" for x, value in zip(point, args, strict=True))
+            raise type(error)(f"at {place}: {error}" if place else str(error)) from None
+
+    def _on_arrays(self, args: Sequence[Any]) -> Any:
+        import numpy as np
+
+        if any(np.ma.is_masked(x) for x in args):
+            raise InputError("an array has masked entries")
+        arrays = np.broadcast_arrays(
+            *(x if isinstance(x, np.ndarray) else np.array(x, dtype=object) for x in args)
+        )
+        results = np.empty(arrays[0].size, dtype=float if self.digits is None else object)
+        for start in range(0, results.size, BATCH):
+            columns = [array.flat[start : start + BATCH].tolist() for array in arrays]
+            for i, answer in enumerate(self.quantity.sweep(columns, _ball, self._target)):
+                if answer is None:
+                    answer, _ = self._carefully([column[i] for column in columns], self._target)
+                results[start + i] = answer
+        return results.reshape(arrays[0].shape)
+
+
+def _exact(number: Any) -> sp.Expr:
+    if getattr(number, "ndim", 1) == 0:  # NumPy's
+        number = number.item()
+    if hasattr(number, "as_integer_ratio") and number == number and abs(number) != math.inf:
+        return sp.Rational(*number.as_integer_ratio())
+    if isinstance(number, mpmath.mpf) and mpmath.isfinite(number) and abs(number.exp) > 4 * MAX_EXACT_DIGITS:
+        raise InputError(f"{number} is too large or too small to be worked with exactly")
+    if isinstance(number, complex | type(mpmath.pi)) or number != number:
+        raise InputError(f"expected a real number, or text such as “pi”, not {number!r}")
+    return parse_number(number)
+
+
+def _shown(number: Any) -> str:
+    """Python refuses to write out a very long integer."""
+    return to_text(_exact(number)) if isinstance(number, int | Fraction | sp.Basic) else str(number)
+
+
+def _finite(ball: arb) -> arb:
+    return ball if ball.is_finite() else arb.nan()
+
+
+def _ball(number: Any) -> arb:
+    return _BALLS[type(number)](number) if type(number) in _BALLS else _finite(to_ball(_exact(number)))
+
+
+_BALLS: dict[type, Callable[[Any], arb]] = {
+    int: arb,
+    float: lambda x: arb(x) if x - x == 0 else arb.nan(),
+    str: text_to_ball,
+    mpmath.mpf: lambda x: _finite(arb(x)),
+    Fraction: lambda x: arb(fmpq(x.numerator, x.denominator)),
+}

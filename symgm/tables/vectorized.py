@@ -1,0 +1,162 @@
+"""Ball arithmetic on many points at once.
+
+A compiled formula is run on Columns, so that what does not vary is computed once, and each special function
+sees all its arguments together. Those that lie close share one Taylor polynomial with a proven remainder.
+"""
+
+import operator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from itertools import accumulate, repeat
+from typing import Any
+
+from flint import arb, arb_poly, ctx
+
+from symgm.functions.balls.expint import asymptotic, far_out
+from symgm.functions.balls.holonomic import polynomial
+from symgm.numeric.rounding import Target
+from symgm.precision import bits_for, working_precision
+from symgm.tables.solutions import ON_BALLS, SLOW, expansion
+
+GUARD_BITS = 26
+SHARE = 1 / 6  # of the distance to a singular point, that an expansion covers on each side
+FEWEST, MOST = 8, 128  # points for one expansion
+STEPPED_BITS = 600  # from which exp costs much more than a few products
+MANY_BITS = 1500  # from which an expansion is so long that these functions' own series near 0 are quicker
+_QUICK_WITHIN = dict.fromkeys(("expint", "scaled_expint", "uppergamma"), 256)
+_QUICK_WITHIN |= dict.fromkeys(("erf", "erfc", "erfi", "Ei", "Si", "Ci"), 64)
+_ONE = arb(1)
+
+
+def _each(function: Callable[..., Any], *args: Any) -> Any:
+    if not any(type(arg) is Column for arg in args):
+        return function(*args)
+    return Column(map(function, *(arg if type(arg) is Column else repeat(arg) for arg in args)))
+
+
+class Column(list):
+    """A ball for each point."""
+
+    def __add__(self, other: Any) -> "Column":
+        return _each(operator.add, self, other)
+
+    def __mul__(self, other: Any) -> "Column":
+        return _each(operator.mul, self, other)
+
+    def __truediv__(self, other: Any) -> "Column":
+        return _each(operator.truediv, self, other)
+
+    def __rtruediv__(self, other: Any) -> "Column":
+        return _each(operator.truediv, other, self)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def _lifted(name: str) -> Callable[..., Any]:
+    function = ON_BALLS[name]
+
+    def on_columns(*args: Any) -> Any:
+        *parameters, last = args
+        if name == "hyper":  # its parameters come in two lists
+            parameters = [_each(lambda *row: row, *group) for group in parameters]
+        if name in SLOW and type(last) is Column and not any(type(x) is Column for x in parameters):
+            return _by_neighbors(name, parameters, last)
+        if name == "exp" and type(last) is Column and ctx.prec > STEPPED_BITS and len(last) >= FEWEST:
+            return _by_steps(last) or _each(function, last)
+        return _each(function, *parameters, last)
+
+    return on_columns
+
+
+ON_COLUMNS = {name: _lifted(name) for name in ON_BALLS}
+
+
+def _by_steps(zs: Column) -> Column | None:
+    """exp at equal steps, as on a grid, is a geometric progression."""
+    if not (zs[1] - zs[0]).overlaps(step := (zs[-1] - zs[0]) / (len(zs) - 1)):
+        return None
+    first, step = zs[0].mid(), step.mid()
+    gaps = (z - (first + step * k) for k, z in enumerate(zs))
+    if not (gap := reduce(arb.max, map(arb.abs_upper, gaps))) < arb(2) ** (GUARD_BITS // 2 - ctx.prec):
+        return None
+    return Column(accumulate(repeat(step.exp(), len(zs) - 1), operator.mul, initial=arb(first, gap).exp()))
+
+
+def _by_neighbors(name: str, parameters: Sequence[Any], zs: Column) -> Column:
+    values: list[arb | None] = [None] * len(zs)
+    least = _QUICK_WITHIN.get(name, 0) if ctx.prec > MANY_BITS else 0
+    places = list(map(float, zs))
+    order = sorted((i for i, x in enumerate(places) if least <= abs(x) < 1e100), key=places.__getitem__)
+    for start, stop, at in _shared(name, parameters, [places[i] for i in order]):
+        for i in order[start:stop]:
+            values[i] = at(zs[i])
+    function = ON_BALLS[name]
+    return Column([function(*parameters, z) if y is None else y for z, y in zip(zs, values, strict=True)])
+
+
+def _shared(
+    name: str, parameters: Sequence[Any], places: list[float]
+) -> Iterator[tuple[int, int, Callable[[arb], arb | None]]]:
+    """Runs of the rising places, each with a quick way to the function's values there."""
+    rule, most = SLOW[name](*parameters), MOST // 3 if ctx.prec > MANY_BITS else MOST
+    start, end = 0, len(places)
+    if name == "scaled_expint" and parameters[0] > 0:  # far out, a Taylor polynomial reaches few neighbors
+        end = bisect_right(places, far_out(parameters[0]))
+        for first in range(end, len(places) - FEWEST, MOST):
+            yield first, first + MOST, asymptotic(parameters[0], arb(places[first]))
+    while rule and start + FEWEST <= end:
+        far = places[start] + 2 * rule[0].reach(arb(places[start]), SHARE)
+        stop = bisect_right(places, far, start + 1, min(start + most, end))
+        if stop - start < FEWEST:
+            start += FEWEST // 2
+            continue
+        center = arb((places[start] + places[stop - 1]) / 2)
+        radius = arb((places[stop - 1] - places[start]) / 2 + abs(places[start]) * 1e-14)
+        with working_precision(ctx.prec + GUARD_BITS):  # the terms of a function that decays will cancel
+            terms = radius > 0 and expansion(name, parameters, arb_poly([center, radius]))
+        if terms:
+            yield start, stop, partial(_near, polynomial(terms), center, radius)
+        start = stop
+
+
+def _near(at: Callable[[arb], arb], center: arb, radius: arb, z: arb) -> arb | None:
+    return at(t) if abs(t := (z - center) / radius) <= _ONE else None
+
+
+def sweep(
+    formula: Callable[..., Sequence[Any]],
+    columns: Sequence[Sequence[Any]],
+    to_ball: Callable[[Any], arb],
+    target: Target,
+) -> list[Any]:
+    """The answer at each point, or None where it takes more care.
+
+    `formula` is compiled for ON_COLUMNS, and gives a value and the truths that it needs. `columns` hold the
+    coordinates, in any form that `to_ball` reads.
+    """
+    answers: list[Any] = [None] * len(columns[0])
+    waiting: Sequence[int] = range(len(answers))
+    bits = bits_for(target.digits) + GUARD_BITS
+    for extra in (0, 150 + bits // 4, 600 + bits):
+        with working_precision(bits + extra):
+            values, *truths = formula(*(_balls([column[i] for i in waiting], to_ball) for column in columns))
+            for truth in truths:
+                if not (all(truth) if type(truth) is Column else truth):
+                    values = _each(lambda value, holds: value if holds else arb.nan(), values, truth)
+            values = values if type(values) is Column else [values] * len(waiting)
+            for i, answer in zip(waiting, target.balls(values), strict=True):
+                answers[i] = answer
+        waiting = [i for i, x in zip(waiting, values, strict=True) if answers[i] is None and x.is_finite()]
+        if not waiting:
+            break
+    return answers
+
+
+def _balls(column: list[Any], to_ball: Callable[[Any], arb]) -> arb | Column:
+    distinct = set(column)
+    if len(distinct) == 1:
+        return to_ball(column[0])
+    if 2 * len(distinct) > len(column):
+        return Column(map(to_ball, column))
+    return Column(map({x: to_ball(x) for x in distinct}.get, column))
