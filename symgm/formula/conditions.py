@@ -1,13 +1,14 @@
 """What is known of a formula's symbols."""
 
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symgm.formula.literal import Values, replaced
 from symgm.formula.nodes import Expectation
 
 
@@ -54,6 +55,40 @@ class Conditions:
         in_laws = (sp.Tuple(*pair).free_symbols for pair in self.laws)
         return self.integers.union(*(relation.free_symbols for relation in self.relations), *in_laws)
 
+    @cached_property
+    def all_symbols(self) -> frozenset[sp.Symbol]:
+        """The symbols of which something is stated, and those that only the domain mentions."""
+        return self.symbols.union(*(need.free_symbols for need in self.domain))
+
+    @property
+    def is_false(self) -> bool:
+        """Whether a substitution has broken a condition. Contradictions among symbols are not looked for."""
+        return sp.false in self.relations + self.domain
+
+    def substituted(
+        self, values: Values, substitute: Callable[[sp.Basic, Values], sp.Basic] = replaced
+    ) -> "Conditions":
+        """Return the conditions with `values`, which are formulas or new symbols, in place of some symbols.
+
+        Each relation is changed by `substitute`; the default keeps it as written. Those that become true are
+        dropped. If one becomes false, or an integer is given a fraction, the result `is_false`. A symbol that
+        replaces an integer is an integer. The laws are left as they are.
+        """
+        relations, domain = (
+            tuple(new for old in group if (new := substitute(old, values)) is not sp.true)
+            for group in (self.relations, self.domain)
+        )
+        whole = [values.get(x, x) for x in self.integers]
+        if any(value.is_Rational and not value.is_Integer for value in whole):
+            relations += (sp.false,)
+        return Conditions(relations, frozenset(x for x in whole if x.is_Symbol), self.laws, domain)
+
+    def keeping(self, wanted: Callable[[Boolean], object]) -> "Conditions":
+        """Return the conditions with only the relations and parts of the domain that `wanted` accepts."""
+        return replace(
+            self, relations=tuple(filter(wanted, self.relations)), domain=tuple(filter(wanted, self.domain))
+        )
+
     def bounds_on(self, x: sp.Symbol) -> Iterator[Bound]:
         """Each relation that is linear in x with a numerical slope, solved for x. Equations give "=="."""
         for relation in self.relations + self.domain:
@@ -73,7 +108,7 @@ class Conditions:
 
     @cached_property
     def _stand_ins(self) -> dict[sp.Symbol, sp.Symbol]:
-        names = self.symbols.union(*(need.free_symbols for need in self.domain))
+        names = self.all_symbols
         bounds = {x: list(self.bounds_on(x)) for x in names}
         stand_ins: dict[sp.Symbol, sp.Symbol] = {}
         while True:  # each round can only add facts, as when a > 0 and b > a make b positive

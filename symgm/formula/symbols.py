@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+from itertools import count
 
-from sympy import Symbol
+from sympy import Basic, Symbol
 
 COUNTERS = frozenset("ijkn")  # letters that a reader takes for whole numbers
 _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789", "{}\\")
@@ -23,6 +25,16 @@ def symbol(name: str) -> Symbol:
 def symbols(names: str) -> tuple[Symbol, ...]:
     """The symbols of several names, separated by spaces or commas."""
     return tuple(map(symbol, names.replace(",", " ").split()))
+
+
+def fresh_symbol(names: Sequence[str], *taken: Basic) -> Symbol:
+    """Return a symbol with the first of `names` that the formulas `taken` do not use, free or bound.
+
+    If all are used, they are numbered: "uv" gives u, v, u1, v1, u2 and so on.
+    """
+    used = {x.name for formula in taken for x in formula.atoms(Symbol)}
+    candidates = (symbol(f"{name}{index or ''}") for index in count() for name in names)
+    return next(x for x in candidates if x.name not in used)
 
 
 def has_index(name: Symbol, x: Symbol) -> bool:
