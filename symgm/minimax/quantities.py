@@ -217,7 +217,7 @@ def _solved(problem: Problem, tolerance: float) -> "Solution":
 
 @lru_cache(maxsize=16)
 def _peak(problem: Problem) -> "Peak":
-    from symgm.minimax.least_favorable.extreme_points import members_of
+    from symgm.minimax.members.extreme_points import members_of
     from symgm.minimax.single import Peak
 
     return Peak(problem.kernel(), members_of(problem.family, problem.scale, apart=False).blocks[0])

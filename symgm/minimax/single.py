@@ -17,9 +17,9 @@ from symgm.minimax.bayes.brown import Atoms, bayes_risk, nodes, reach_of, risk_b
 from symgm.minimax.bayes.marginals import AnyKernel, Normals
 from symgm.minimax.bayes.risk_function import RuleRisk
 from symgm.minimax.certify.worst_risk import Ceiling
-from symgm.minimax.least_favorable.axes import Sides
 from symgm.minimax.least_favorable.columns import Space
-from symgm.minimax.least_favorable.extreme_points import Block
+from symgm.minimax.members.axes import Sides
+from symgm.minimax.members.extreme_points import Block
 from symgm.numeric.models.exact_constants import Balls
 from symgm.precision import mark_estimated, working_precision
 

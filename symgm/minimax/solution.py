@@ -17,7 +17,7 @@ from symgm.minimax.bayes.bayes_rule import Rule, rule_of
 from symgm.minimax.brackets import outwards
 from symgm.minimax.least_favorable.column_generation import Mixture, by_branch
 from symgm.minimax.least_favorable.columns import Member, Space
-from symgm.minimax.least_favorable.extreme_points import Members
+from symgm.minimax.members.extreme_points import Members
 from symgm.minimax.problem import Problem
 from symgm.numeric.models.exact_constants import ball
 from symgm.numeric.rounding import to_mpf

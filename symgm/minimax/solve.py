@@ -37,7 +37,7 @@ from symgm.minimax.least_favorable.column_generation import (
     tidied,
 )
 from symgm.minimax.least_favorable.columns import DOUBLE_BITS, FineSpace, Member, Space
-from symgm.minimax.least_favorable.extreme_points import Gaps, members_of, tied_to_means
+from symgm.minimax.members.extreme_points import Gaps, members_of, tied_to_means
 from symgm.minimax.problem import Problem
 from symgm.minimax.solution import Solution
 from symgm.numeric.enclose import Enclosure, to_ball

@@ -18,7 +18,7 @@ from symgm.minimax.bayes.exponential_sums import ManyExponentials
 from symgm.minimax.bayes.marginals import Normals, balls
 from symgm.minimax.bayes.risk_function import RuleRisk
 from symgm.minimax.certify.worst_risk import Ceiling
-from symgm.minimax.least_favorable.extreme_points import members_of
+from symgm.minimax.members.extreme_points import members_of
 from symgm.numeric.enclose import enclose
 from symgm.numeric.evaluate import evaluate
 from symgm.numeric.models.exact_constants import ball

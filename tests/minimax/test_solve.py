@@ -18,7 +18,7 @@ from symgm.minimax.bayes.marginals import Normals
 from symgm.minimax.bayes.risk_function import RuleRisk
 from symgm.minimax.brackets import outwards
 from symgm.minimax.certify.worst_risk import Ceiling
-from symgm.minimax.least_favorable.extreme_points import members_of
+from symgm.minimax.members.extreme_points import members_of
 from symgm.minimax.quantities import quantity
 from symgm.numeric.evaluate import evaluate
 from symgm.precision import working_precision

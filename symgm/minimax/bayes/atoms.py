@@ -22,8 +22,8 @@ from symgm.laws.law import Atom, Mass, Part, Spread, T, Transform
 from symgm.minimax.bayes.brown import Atoms, gauss
 from symgm.minimax.bayes.discrete_gauss import END_BITS, strides
 from symgm.minimax.bayes.marginals import AnyKernel, Array, Normals, balls, middles
-from symgm.minimax.bayes.separated import function_of_t
-from symgm.minimax.bayes.transforms import transform_atoms
+from symgm.minimax.bayes.staged_formulas import function_of_t
+from symgm.minimax.estimates.transforms import transform_atoms
 from symgm.numeric.calculus.breakpoints import Piece, pieces
 from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Curve

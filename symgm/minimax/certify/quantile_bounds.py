@@ -18,7 +18,7 @@ from symgm.laws.law import Law, Mass, T
 from symgm.laws.stochastic_order import trend
 from symgm.minimax.bayes.discrete_gauss import strides, whole_ends
 from symgm.minimax.bayes.marginals import balls
-from symgm.minimax.least_favorable.axes import Axis, Sides, interior
+from symgm.minimax.members.axes import Axis, Sides, interior
 from symgm.numeric.models.exact_constants import ball
 from symgm.precision import working_precision
 from symgm.timeout import time_limit

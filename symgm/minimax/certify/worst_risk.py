@@ -20,10 +20,10 @@ from symgm.errors import NotComputed
 from symgm.minimax.bayes.bernstein import LEBESGUE, casteljau, chebyshev
 from symgm.minimax.bayes.marginals import Array, balls, middles
 from symgm.minimax.bayes.risk_function import RuleRisk
-from symgm.minimax.bayes.separated import Separated
-from symgm.minimax.certify.component_risk import Listing, Portion
-from symgm.minimax.least_favorable.axes import Sides, inverted, spanned, unbounded, widened
-from symgm.minimax.least_favorable.extreme_points import Block
+from symgm.minimax.bayes.staged_formulas import Separated
+from symgm.minimax.certify.part_risk import Listing, Portion
+from symgm.minimax.members.axes import Sides, inverted, spanned, unbounded, widened
+from symgm.minimax.members.extreme_points import Block
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.models.arithmetic import Inconclusive
 from symgm.precision import working_precision

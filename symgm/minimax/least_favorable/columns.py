@@ -21,8 +21,8 @@ from symgm.laws.law import Atom, Mass, T
 from symgm.minimax.bayes.atoms import FEW_TERMS, atoms
 from symgm.minimax.bayes.brown import Atoms, Nodes
 from symgm.minimax.bayes.marginals import AnyKernel, Array, middles
-from symgm.minimax.least_favorable.axes import features
-from symgm.minimax.least_favorable.extreme_points import Block
+from symgm.minimax.members.axes import features
+from symgm.minimax.members.extreme_points import Block
 from symgm.numeric.models.exact_constants import ball
 
 DOUBLE_BITS = 46  # of p, that doubles can resolve

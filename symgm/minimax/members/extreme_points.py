@@ -24,8 +24,8 @@ from symgm.formula.literal import put
 from symgm.laws.continuity import cut, formulas_of, has_member
 from symgm.laws.law import Atom, Law, Mass, Part, Spread, T
 from symgm.laws.prior_class import Family, Ranging
-from symgm.minimax.least_favorable.axes import Axis
-from symgm.minimax.least_favorable.paths import Path, Turn, shortcut
+from symgm.minimax.members.axes import Axis
+from symgm.minimax.members.paths import Path, Turn, shortcut
 from symgm.numeric.models.exact_constants import Balls, ball
 
 MOST_BRANCHES = 2000

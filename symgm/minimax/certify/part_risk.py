@@ -25,10 +25,10 @@ from symgm.minimax.bayes.atoms import FEW_TERMS
 from symgm.minimax.bayes.discrete_gauss import Stride, TooManyTerms, strides
 from symgm.minimax.bayes.marginals import balls
 from symgm.minimax.bayes.risk_function import RuleRisk
-from symgm.minimax.bayes.separated import Separated
+from symgm.minimax.bayes.staged_formulas import Separated
 from symgm.minimax.certify.quantile_bounds import Quantiles
-from symgm.minimax.least_favorable.axes import Sides, inverted, spanned, unbounded, widened
-from symgm.minimax.least_favorable.extreme_points import Block
+from symgm.minimax.members.axes import Sides, inverted, spanned, unbounded, widened
+from symgm.minimax.members.extreme_points import Block
 from symgm.numeric.models.arithmetic import UNIT_INTERVAL, Inconclusive
 from symgm.numeric.models.exact_constants import ball
 from symgm.precision import working_precision

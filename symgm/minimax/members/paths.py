@@ -13,7 +13,7 @@ import sympy as sp
 
 from symgm.laws.continuity import is_continuous
 from symgm.laws.stochastic_order import rates_of
-from symgm.minimax.least_favorable.axes import Axis, interior
+from symgm.minimax.members.axes import Axis, interior
 from symgm.symbolic.polynomials import factors
 from symgm.symbolic.prove import prove_sign
 

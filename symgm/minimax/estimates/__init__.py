@@ -1,0 +1,1 @@
+"""Estimates, for laws that are not discrete."""

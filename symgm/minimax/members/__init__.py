@@ -1,0 +1,1 @@
+"""The extreme members of a class."""
