@@ -15,12 +15,13 @@ from sympy.core.function import AppliedUndef
 from symgm.errors import InputError, OutOfTime
 from symgm.formula.build import CONSTANTS, MAX_LENGTH, NUMBER, Builder, number
 from symgm.formula.conditions import Conditions
+from symgm.formula.cursor import Reading
 from symgm.formula.domain import domain_of
 from symgm.formula.literal import simplified
 from symgm.formula.objects import from_sympy
 from symgm.formula.rewrite import relation
 from symgm.formula.symbols import COUNTERS, symbol
-from symgm.formula.typed import Reading, read_typed
+from symgm.formula.typed import TypedParser
 from symgm.timeout import time_limit
 
 READING_SECONDS = 10
@@ -247,15 +248,19 @@ def _read(source: Any, where: Conditions, variables: Iterable[sp.Symbol] = (), l
     try:
         with time_limit(READING_SECONDS):
             is_latex = "\\" in source or "$" in source
-            return chain_of((_read_latex if is_latex else read_typed)(source, builder), where, is_latex)
+            return chain_of(
+                _read_latex(source, builder) if is_latex else TypedParser(source, builder).read(),
+                where,
+                is_latex,
+            )
     except (OutOfTime, RecursionError):
         raise InputError(f"this formula is too large to read: “{source[:60]}”") from None
 
 
 def _read_latex(text: str, builder: Builder) -> Reading:
-    from symgm.formula.latex.parser import read_latex  # slow to import
+    from symgm.formula.latex.parser import LatexParser  # slow to import
 
-    return read_latex(text, builder)
+    return LatexParser(text, builder).read()
 
 
 def _from_sympy(source: Any, where: Conditions) -> Chain:

@@ -12,15 +12,16 @@ import sympy as sp
 from symgm.errors import InputError
 from symgm.formula.build import Builder
 from symgm.formula.conditions import Conditions
+from symgm.formula.cursor import Cursor
 from symgm.formula.latex.identifiers import read_name
-from symgm.formula.latex.lexer import Cursor, tokenize
-from symgm.formula.latex.parser import Reader
+from symgm.formula.latex.lexer import tokenize
+from symgm.formula.latex.parser import LatexParser
 from symgm.formula.literal import put, renamed, replaced, simplified
 from symgm.formula.nodes import FUNCTIONS, bound_variables
 from symgm.formula.read import Chain, chain_of
 from symgm.formula.rewrite import relation
 from symgm.formula.symbols import COUNTERS, symbol
-from symgm.formula.typed import read_typed
+from symgm.formula.typed import TypedParser
 
 MAX_NODES = 5000  # of a formula with its definitions put in
 
@@ -88,7 +89,7 @@ class Context:
     def read(self, text: str, where: Conditions, keep: Sequence[sp.Symbol] = ()) -> tuple[Chain, str | None]:
         """LaTeX with the definitions put in, and why it might have been misunderstood."""
         builder = _Builder(self.definitions, names_in(text), where, keep)
-        reader, doubts = Reader(text, builder, builder.functions), builder.doubts
+        reader, doubts = LatexParser(text, builder, builder.functions), builder.doubts
         reader.phi_is_normal |= r"\Phi" in self.words
         for letter in {token.text for token, mark in pairwise(reader.tokens) if mark.text == "_"}:
             if sequence := self._sequence(letter.lstrip("\\")):
@@ -108,7 +109,9 @@ class Context:
         if "\\" in text or "$" in text:
             return self.read(text, self.where, columns)[0]
         builder = _Builder(self.definitions, self.definitions, self.where, columns)
-        chain = chain_of(read_typed(text, builder), self.where & Conditions(domain=tuple(builder.needs)))
+        chain = chain_of(
+            TypedParser(text, builder).read(), self.where & Conditions(domain=tuple(builder.needs))
+        )
         return self.expand(chain, columns)[0]
 
     def expand(self, chain: Chain, keep: Sequence[sp.Symbol] = ()) -> tuple[Chain, str | None]:

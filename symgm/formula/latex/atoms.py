@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from symgm.formula.latex.lexer import CLOSING, ENDS, Token
+from symgm.formula.cursor import Token
+from symgm.formula.latex.grammar import Reader
+from symgm.formula.latex.lexer import CLOSING, ENDS
 from symgm.formula.latex.numbers import digits, read_number
 from symgm.formula.latex.operators import read_between, read_fraction
 from symgm.formula.literal import power
 from symgm.formula.rewrite import RELATIONS
-
-if TYPE_CHECKING:
-    from symgm.formula.latex.parser import Reader
 
 _OPENERS = ("", "+", ",", "{", *CLOSING, *RELATIONS)
 _FENCES = {
@@ -30,7 +28,7 @@ _HINTS = {
 }
 
 
-def read_atom(reader: "Reader") -> Any:
+def read_atom(reader: Reader) -> sp.Basic:
     token = reader.next
     if digits(reader):
         return read_number(reader)
@@ -63,7 +61,7 @@ def read_atom(reader: "Reader") -> Any:
     raise reader.unexpected()
 
 
-def _bare_group(reader: "Reader") -> Any:
+def _bare_group(reader: Reader) -> sp.Basic:
     """Braces are not printed, so they must not matter: {a+b}c looks like a+bc."""
     before, inside = reader.peek(-1).text if reader.index else "", reader.spelling()
     opening = reader.advance()
@@ -81,7 +79,7 @@ def _bare_group(reader: "Reader") -> Any:
     return value
 
 
-def _subscripted(reader: "Reader", value: Any) -> Any:
+def _subscripted(reader: Reader, value: sp.Basic) -> sp.Basic:
     """(x)_+ is the positive part, and (a)_n the rising factorial."""
     closing = reader.peek(-1)
     if reader.next.text == "_" and (reader.peek(1 + reader.span(1)).text, closing.text) == ("^", "]"):
@@ -97,7 +95,7 @@ def _subscripted(reader: "Reader", value: Any) -> Any:
     return reader.call(token, "rf", value, index)
 
 
-def _rows(reader: "Reader", opening: Token, row: Callable[[], Any]) -> list[Any]:
+def _rows(reader: Reader, opening: Token, row: Callable[[], sp.Basic]) -> list[sp.Basic]:
     closing = opening.text.replace("begin", "end")
     rows = [reader.nested(row)]
     while reader.take("\\\\") and reader.next.text != closing:
@@ -106,14 +104,14 @@ def _rows(reader: "Reader", opening: Token, row: Callable[[], Any]) -> list[Any]
     return rows
 
 
-def _matrix_row(reader: "Reader") -> sp.Tuple:
+def _matrix_row(reader: Reader) -> sp.Tuple:
     entries = [reader.formula()]
     while reader.take("&"):
         entries.append(reader.formula())
     return sp.Tuple(*entries)
 
 
-def _cases(reader: "Reader", opening: Token) -> sp.Expr:
+def _cases(reader: Reader, opening: Token) -> sp.Expr:
     def row() -> sp.Tuple:
         value = reader.formula()
         reader.take(",")

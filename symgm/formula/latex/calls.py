@@ -5,24 +5,23 @@ A letter is its usual function only if it is not known to be a number, or if its
 
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sympy as sp
 
 from symgm.formula.build import BINDERS, LOGIC, OTHER_CALLS
+from symgm.formula.cursor import Token
 from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import is_partial
 from symgm.formula.latex.atoms import read_atom
+from symgm.formula.latex.grammar import Reader
 from symgm.formula.latex.identifiers import GREEK, LETTERS, is_letter, is_order, read_name
-from symgm.formula.latex.lexer import CLOSING, Token
+from symgm.formula.latex.lexer import CLOSING
 from symgm.formula.latex.numbers import check_adjacent, digits
 from symgm.formula.latex.operators import OPERATOR_SIGNS
 from symgm.formula.literal import add, divide, literal, multiply, negative, power, replaced, where_defined
 from symgm.formula.nodes import ALIASES, FUNCTIONS, DerivativeAt
 from symgm.formula.symbols import COUNTERS, symbol
-
-if TYPE_CHECKING:
-    from symgm.formula.latex.parser import Reader
 
 Make = Callable[[Sequence[Any]], sp.Expr]
 
@@ -37,7 +36,7 @@ def function_named(word: str) -> str | None:
     return name if name != "E" and name in (*FUNCTIONS, *BINDERS, *LOGIC, *OTHER_CALLS) else None
 
 
-def read_call(reader: "Reader") -> sp.Expr | None:
+def read_call(reader: Reader) -> sp.Expr | None:
     """The call at the cursor, or None if there is none."""
     token = reader.next
     for read in (_own, _term, _law, _named, _series, _harmonic, _lettered, _expectation, _probability):
@@ -55,7 +54,7 @@ def _word(token: Token) -> str:
     return "" if token.text[1:] in GREEK or token.text == r"\sqrt" else token.text[1:]
 
 
-def _at_bracket(reader: "Reader") -> bool:
+def _at_bracket(reader: Reader) -> bool:
     """Whether a bracket follows, after any primes or power."""
     ahead = 0
     while reader.peek(ahead).text == "'":
@@ -65,7 +64,7 @@ def _at_bracket(reader: "Reader") -> bool:
     return reader.peek(ahead + (reader.peek(ahead).text == "{")).text == "("
 
 
-def _apply(reader: "Reader", token: Token, make: Make, bare: bool = False) -> sp.Expr:
+def _apply(reader: Reader, token: Token, make: Make, bare: bool = False) -> sp.Expr:
     """Read what follows a function's name: primes or a power, and the arguments."""
     primes = _primes(reader)
     if reader.next.text == "^" and re.fullmatch(r"'+|\(\d\)", marks := "".join(reader.spelling(1))):
@@ -96,7 +95,7 @@ def _derivative(make: Make, order: int, at: sp.Expr) -> sp.Expr:
     return DerivativeAt(function, (x, at, order))
 
 
-def _arguments(reader: "Reader", token: Token, bare: bool) -> list[Any]:
+def _arguments(reader: Reader, token: Token, bare: bool) -> list[Any]:
     closing = CLOSING.get(reader.peek(1).text) if reader.next.text == "{" else None
     braced = reader.advance() if closing and reader.spelling()[-1:] == [closing] else None
     if reader.next.text not in CLOSING:
@@ -114,12 +113,12 @@ def _arguments(reader: "Reader", token: Token, bare: bool) -> list[Any]:
     return args
 
 
-def _goes_on(reader: "Reader") -> bool:
+def _goes_on(reader: Reader) -> bool:
     """As in \\sin(n+1)x."""
     return reader.at_factor() and _is_plain(reader) and reader.next.before != ","
 
 
-def _bare_argument(reader: "Reader", token: Token) -> sp.Expr:
+def _bare_argument(reader: Reader, token: Token) -> sp.Expr:
     """The argument in \\sin 2x or \\ln\\frac{a}{b}: letters and numbers in a row, or any one factor."""
     first = reader.next
     if first.text == "{":
@@ -139,7 +138,7 @@ def _bare_argument(reader: "Reader", token: Token) -> sp.Expr:
     return multiply(*reader.numbers(token, *factors))
 
 
-def _is_plain(reader: "Reader") -> bool:
+def _is_plain(reader: Reader) -> bool:
     token = reader.next
     special = token.font in ("upright", "text") or token.text in ("e", r"\Gamma")
     return not special and (is_letter(token) or bool(digits(reader)))
@@ -149,7 +148,7 @@ def _starts_anew(token: Token) -> bool:
     return bool(function_named(_word(token))) or token.text in (*OPERATOR_SIGNS, r"\mathbb{E}", r"\Gamma")
 
 
-def _own(reader: "Reader", token: Token) -> sp.Expr | None:
+def _own(reader: Reader, token: Token) -> sp.Expr | None:
     name = read_name(reader) if reader.functions else None
     if name is None or symbol(name) not in reader.functions or not _at_bracket(reader):
         return None
@@ -158,7 +157,7 @@ def _own(reader: "Reader", token: Token) -> sp.Expr | None:
     return _apply(reader, token, reader.functions[symbol(name)])
 
 
-def _term(reader: "Reader", token: Token) -> sp.Expr | None:
+def _term(reader: Reader, token: Token) -> sp.Expr | None:
     """S_{n+1}, after S_n was defined. S_L is another name."""
     if token.text not in reader.sequences or reader.peek(1).text != "_" or _is_number(reader):
         return None
@@ -169,7 +168,7 @@ def _term(reader: "Reader", token: Token) -> sp.Expr | None:
     return None if reader.next.text == "(" else reader.build(token, reader.sequences[token.text], [index])
 
 
-def _law(reader: "Reader", token: Token) -> sp.Expr | None:
+def _law(reader: Reader, token: Token) -> sp.Expr | None:
     if not (
         reader.builder.laws
         and token.font
@@ -180,7 +179,7 @@ def _law(reader: "Reader", token: Token) -> sp.Expr | None:
     return reader.call(reader.advance(), token.text, *reader.items())
 
 
-def _named(reader: "Reader", token: Token) -> sp.Expr | None:
+def _named(reader: Reader, token: Token) -> sp.Expr | None:
     name = function_named(_word(token))
     if name is None or (token.font in ("bare", "italic") and reader.peek(1).text != "(" and len(name) > 3):
         return None
@@ -190,7 +189,7 @@ def _named(reader: "Reader", token: Token) -> sp.Expr | None:
     return _apply(reader, token, lambda args: reader.builder.call(name, [*args, *base]), bare)
 
 
-def _series(reader: "Reader", token: Token) -> sp.Expr | None:
+def _series(reader: Reader, token: Token) -> sp.Expr | None:
     """pFq(a, b; c; z), where a dash stands for no parameters."""
     if not re.fullmatch(r"\dF\d", token.text):
         return None
@@ -212,14 +211,14 @@ def _series(reader: "Reader", token: Token) -> sp.Expr | None:
     return reader.call(token, "hyper", *lists[:2], lists[2][0])
 
 
-def _is_number(reader: "Reader") -> bool:
+def _is_number(reader: Reader) -> bool:
     """Whether the name at the cursor is known to be a number."""
     start, name = reader.index, read_name(reader)
     reader.index = start
     return name is not None and symbol(name) in reader.builder.variables
 
 
-def _harmonic(reader: "Reader", token: Token) -> sp.Expr | None:
+def _harmonic(reader: Reader, token: Token) -> sp.Expr | None:
     if token.text != "H" or token.font or _is_number(reader) or reader.peek(1).text != "_":
         return None
     reader.index += 2
@@ -230,7 +229,7 @@ def _harmonic(reader: "Reader", token: Token) -> sp.Expr | None:
     return reader.call(token, "harmonic", index)
 
 
-def _lettered(reader: "Reader", token: Token) -> sp.Expr | None:
+def _lettered(reader: Reader, token: Token) -> sp.Expr | None:
     """The special functions that are written as a letter."""
     letter = token.text.lstrip("\\")
     known = (*_INDEXED, *(letter for letter, _ in LETTERS), "psi", "Phi", "phi")
@@ -260,7 +259,7 @@ def _lettered(reader: "Reader", token: Token) -> sp.Expr | None:
     return _apply(reader, token, lambda args: _special(reader, letter, [*first, *args]))
 
 
-def _is_list(reader: "Reader") -> bool:
+def _is_list(reader: Reader) -> bool:
     """Whether the next round bracket holds a comma of its own."""
     depth = 0
     for token in map(reader.peek, range(len(reader.tokens) - reader.index)):
@@ -270,21 +269,21 @@ def _is_list(reader: "Reader") -> bool:
     return False
 
 
-def _polygamma_order(reader: "Reader") -> sp.Expr:
+def _polygamma_order(reader: Reader) -> sp.Expr:
     if reader.next.text == "^" and reader.spelling(1)[:1] == ["("]:
         reader.advance()
         return reader.argument()
     return sp.Integer(_primes(reader))
 
 
-def _primes(reader: "Reader") -> int:
+def _primes(reader: Reader) -> int:
     primes = 0
     while reader.take("'"):
         primes += 1
     return primes
 
 
-def _special(reader: "Reader", letter: str, args: list[Any]) -> sp.Expr:
+def _special(reader: Reader, letter: str, args: list[Any]) -> sp.Expr:
     call = reader.builder.call
     if letter in ("Phi", "phi") and len(args) == 1 and isinstance(x := args[0], sp.Expr):
         if letter == "phi":
@@ -296,7 +295,7 @@ def _special(reader: "Reader", letter: str, args: list[Any]) -> sp.Expr:
     return call(name, args)
 
 
-def _expectation(reader: "Reader", token: Token) -> sp.Expr | None:
+def _expectation(reader: Reader, token: Token) -> sp.Expr | None:
     """E[X], or E X: without square brackets it takes in the factors up to the next E."""
     if not _is_mean(reader):
         return None
@@ -325,7 +324,7 @@ def _expectation(reader: "Reader", token: Token) -> sp.Expr | None:
     return add(reader.call(token, "E", power(value, sp.Integer(2))), negative(power(mean, sp.Integer(2))))
 
 
-def _is_mean(reader: "Reader") -> bool:
+def _is_mean(reader: Reader) -> bool:
     token = reader.next
     if token.text != "E" or token.font in ("upright", "text"):
         return token.text in _MEANS
@@ -337,7 +336,7 @@ def _is_mean(reader: "Reader") -> bool:
     return bool(applies)
 
 
-def _probability(reader: "Reader", token: Token) -> sp.Expr | None:
+def _probability(reader: Reader, token: Token) -> sp.Expr | None:
     """P(event), which is the mean of the indicator 1{event}."""
     plain = token.text == "P" and reader.builder.random and not _is_number(reader)
     if not (plain or token.text in (r"\mathbb{P}", r"\mathbb{1}")):

@@ -4,7 +4,7 @@ import re
 
 import sympy as sp
 
-from symgm.formula.latex.lexer import Cursor, Token
+from symgm.formula.cursor import Cursor, Token
 
 _SMALL = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon"
 _CAPITAL = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"

@@ -1,4 +1,4 @@
-"""From the text of a LaTeX formula to tokens, and a cursor that moves over them.
+"""From the text of a LaTeX formula to tokens.
 
 As in TeX, each letter and digit is a token. Whatever only changes the look of a formula is dropped here, and
 each sign gets one spelling, so that the grammar need not know of either.
@@ -7,12 +7,10 @@ each sign gets one spelling, so that the grammar need not know of either.
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
 
-from symgm.errors import InputError
+from symgm.formula.cursor import Token
 from symgm.formula.rewrite import RELATIONS
 from symgm.formula.symbols import symbol
-from symgm.formula.typed import misread
 
 CLOSING = {"(": ")", "[": "]", r"\{": r"\}"}
 CLOSERS = (*CLOSING.values(), "}", r"\rvert", r"\rfloor", r"\rceil")
@@ -86,13 +84,6 @@ _REWRITES = (
 )
 _GAPS = ("&", "\\\\", r"\quad", "$")
 _JOINING = (*RELATIONS, "+", r"\cdot")
-
-
-class Token(NamedTuple):
-    text: str
-    position: int
-    before: str = ""  # " " after a blank in the source, and "," after a space that is printed
-    font: str = ""  # of a word: "upright", "italic", "text", or "bare" if it is typed without any
 
 
 def tokenize(text: str, is_word: Callable[[str, str], bool]) -> list[Token]:
@@ -177,54 +168,3 @@ def _close_gaps(tokens: list[Token]) -> list[Token]:
         gap = []
         arrays += token.text.startswith(r"\begin") - token.text.startswith(r"\end")
     return kept
-
-
-class Cursor:
-    def __init__(self, text: str, tokens: list[Token]) -> None:
-        self.text, self.tokens, self.index = text, tokens, 0
-        self.end = Token("", len(text))
-
-    def peek(self, ahead: int = 0) -> Token:
-        index = self.index + ahead
-        return self.tokens[index] if index < len(self.tokens) else self.end
-
-    @property
-    def next(self) -> Token:
-        return self.peek()
-
-    def advance(self) -> Token:
-        self.index += 1
-        return self.peek(-1)
-
-    def take(self, *texts: str) -> Token | None:
-        return self.advance() if self.next.text in texts else None
-
-    def close(self, opening: Token, closing: str) -> None:
-        if not self.take(closing):
-            raise self.unexpected() if self.next.text else self.error(opening, "“%s” is never closed")
-
-    def span(self, ahead: int = 0) -> int:
-        """The number of tokens in the argument that starts so far ahead: one, or a group in braces."""
-        depth = length = 0
-        while not length or (depth > 0 and self.peek(ahead + length).text):
-            text = self.peek(ahead + length).text
-            depth, length = depth + (text == "{") - (text == "}"), length + 1
-        return length
-
-    def spelling(self, ahead: int = 0) -> list[str]:
-        """The texts of that argument's tokens, without its braces."""
-        texts = [self.peek(ahead + i).text for i in range(self.span(ahead))]
-        return texts[1:-1] if texts[0] == "{" else texts
-
-    def error(self, token: Token, cause: str) -> InputError:
-        """The error at a token, whose text takes the place of %s."""
-        return misread(self.text, token.position, cause.replace("%s", token.text))
-
-    def unexpected(self) -> InputError:
-        return self.error(self.next, "unexpected “%s”" if self.next.text else "the formula ends too early")
-
-    def build(self, token: Token, make: Callable[..., Any], *args: Any) -> Any:
-        try:
-            return make(*args)
-        except (ValueError, TypeError, OverflowError) as error:  # SymPy's refusals, and InputError
-            raise self.error(token, str(error).strip()) from None

@@ -7,7 +7,8 @@ from typing import Any
 import sympy as sp
 
 from symgm.formula.build import NUMBER, number
-from symgm.formula.latex.lexer import CLOSERS, Cursor
+from symgm.formula.cursor import Cursor
+from symgm.formula.latex.lexer import CLOSERS
 from symgm.formula.rewrite import RELATIONS
 
 _IN_DECIMALS = {*"0123456789.+-e^{}", r"\cdot", r"\dots"}

@@ -4,26 +4,24 @@ An integral ends at its differential. The others take in the product that follow
 """
 
 import re
-from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from symgm.formula.latex.identifiers import is_letter, read_name
-from symgm.formula.latex.lexer import CLOSING, Token
+from symgm.formula.cursor import Token
+from symgm.formula.latex.grammar import Reader
+from symgm.formula.latex.identifiers import read_name
+from symgm.formula.latex.lexer import CLOSING
 from symgm.formula.literal import add, literal, multiply, negative, provided
 from symgm.formula.nodes import JUMPS, Expectation
 from symgm.formula.rewrite import relation
-from symgm.formula.symbols import COUNTERS, has_index, symbol
-
-if TYPE_CHECKING:
-    from symgm.formula.latex.parser import Reader
+from symgm.formula.symbols import COUNTERS, has_index
 
 OPERATOR_SIGNS = (r"\int", r"\sum", r"\prod", r"\lim", r"\sup", r"\inf")
 _EXTREMA = {r"\sup": 1, r"\max": 1, r"\inf": -1, r"\min": -1}
 _DERIVATIVE = re.compile(r"(d|\\partial) (?:\^ (?:\{ )?(\d(?: \d)?) (?:\} )?)?")
 
 
-def read_operator(reader: "Reader") -> sp.Expr | None:
+def read_operator(reader: Reader) -> sp.Expr | None:
     """The operator at the cursor, applied to what follows it; or None if there is none."""
     token = reader.next
     if reader.take(r"\int"):
@@ -49,21 +47,13 @@ def read_operator(reader: "Reader") -> sp.Expr | None:
     return None
 
 
-def at_differential(reader: "Reader") -> bool:
-    """A plain d is a number like any other, if it is known to be one and an upright d is used too."""
-    text, _, _, font = reader.next
-    if text != "d" or font == "italic" or not _is_variable(reader, 1):
-        return False
-    return bool(font) or not (reader.upright_d and symbol("d") in reader.builder.variables)
-
-
-def read_fraction(reader: "Reader") -> sp.Expr:
+def read_fraction(reader: Reader) -> sp.Expr:
     """A fraction, whose numerator may end with the differential of an open integral."""
     token = reader.advance()
     if reader.integrals and reader.next.text == "{":
         opening = reader.advance()
-        top = sp.S.One if at_differential(reader) else reader.nested(reader.sum)
-        if at_differential(reader) and not reader.integrals[-1]:
+        top = sp.S.One if reader.at_differential() else reader.nested(reader.sum)
+        if reader.at_differential() and not reader.integrals[-1]:
             reader.integrals[-1] = _differential(reader)
         reader.close(opening, "}")
     else:
@@ -73,13 +63,9 @@ def read_fraction(reader: "Reader") -> sp.Expr:
     return reader.divide(token, top, bottom)
 
 
-def at_evaluation(reader: "Reader") -> bool:
-    return reader.next.text in ("|", r"\rvert") and reader.peek(1).text in ("_", "^") and not reader.in_bars
-
-
-def read_evaluation(reader: "Reader", term: Any, earlier: list[sp.Expr]) -> Any:
+def read_evaluation(reader: Reader, term: sp.Basic, earlier: list[sp.Expr]) -> sp.Basic:
     """The term; or its value at a point, or between two, if a bar with limits follows."""
-    if not at_evaluation(reader) or reader.peek(1).text == "^":
+    if not reader.at_evaluation_bar() or reader.peek(1).text == "^":
         return term
     token = reader.advance()
     value = read_between(reader, token, term)
@@ -88,7 +74,7 @@ def read_evaluation(reader: "Reader", term: Any, earlier: list[sp.Expr]) -> Any:
     return value
 
 
-def read_between(reader: "Reader", token: Token, body: Any) -> sp.Expr:
+def read_between(reader: Reader, token: Token, body: sp.Basic) -> sp.Expr:
     """F(b) − F(a), from _a^b. Unless it is named, as in _{t=a}, the variable is the one with no range."""
     [body] = reader.numbers(token, body)
     variables = body.free_symbols - reader.builder.variables - reader.functions.keys() or body.free_symbols
@@ -103,7 +89,7 @@ def read_between(reader: "Reader", token: Token, body: Any) -> sp.Expr:
         raise reader.error(token, "which variable takes these limits? Name it, as in _{t=0}")
     [x] = variables
     _check_indices(reader, token, body, x)
-    reader.alone.add(x)
+    reader.as_numbers.add(x)
     reader.bound.append(x)
 
     def value(at: sp.Expr) -> sp.Expr:
@@ -116,34 +102,29 @@ def read_between(reader: "Reader", token: Token, body: Any) -> sp.Expr:
     return add(high[0], negative(low)) if high else low
 
 
-def _is_variable(reader: "Reader", ahead: int) -> bool:
-    token = reader.peek(ahead)
-    return is_letter(token) and not (token.text == "d" and token.font != "italic")
-
-
-def _variable(reader: "Reader") -> sp.Symbol:
+def _variable(reader: Reader) -> sp.Symbol:
     token, name = reader.next, read_name(reader)
     x = reader.builder.name(name) if name else None
     if not isinstance(x, sp.Symbol):
         raise reader.error(token, "expected the name of a variable")
-    reader.alone.add(x)
+    reader.as_numbers.add(x)
     return x
 
 
-def _differential(reader: "Reader") -> sp.Symbol:
+def _differential(reader: Reader) -> sp.Symbol:
     token, x = reader.advance(), _variable(reader)
     if reader.next.text == "(" and reader.holds_one_item():
         raise reader.error(token, "an integral against a measure cannot be read")
     return x
 
 
-def _body(reader: "Reader", x: sp.Symbol) -> sp.Expr:
+def _body(reader: Reader, x: sp.Symbol) -> sp.Expr:
     [body] = reader.numbers(reader.next, reader.product())
     reader.bound.append(x)
     return body
 
 
-def _product(reader: "Reader", token: Token) -> sp.Expr:
+def _product(reader: Reader, token: Token) -> sp.Expr:
     """Unlike in a sum, it matters whether the last factors, which lack the index, are taken in."""
     limits, factors = _summation_range(reader, token), reader.factors()
     k, values = limits[0], reader.numbers(token, *(value for _, value in factors))
@@ -159,19 +140,19 @@ def _product(reader: "Reader", token: Token) -> sp.Expr:
     return reader.multiplied([(token, product), *factors[end:]])
 
 
-def _bind(reader: "Reader", token: Token, name: str, body: Any, limits: tuple[Any, ...]) -> sp.Expr:
+def _bind(reader: Reader, token: Token, name: str, body: sp.Basic, limits: tuple[sp.Basic, ...]) -> sp.Expr:
     _check_indices(reader, token, body, limits[0])
     return reader.call(token, name, body, sp.Tuple(*limits))
 
 
-def _check_indices(reader: "Reader", token: Token, body: sp.Expr, x: sp.Symbol) -> None:
+def _check_indices(reader: Reader, token: Token, body: sp.Expr, x: sp.Symbol) -> None:
     """λ_i would be taken for a constant in a sum over i, unless it is defined, or is spelt as one word."""
     for name in sorted(body.free_symbols - reader.functions.keys(), key=str):
         if has_index(name, x) and not any(other.text == name.name for other in reader.tokens):
             raise reader.error(token, f"{name} varies with {x}, but no formula says how")
 
 
-def _ends(reader: "Reader") -> dict[str, sp.Expr]:
+def _ends(reader: Reader) -> dict[str, sp.Expr]:
     ends: dict[str, sp.Expr] = {}
     while token := reader.take(*{"_", "^"} - ends.keys()):
         if token.text == "_" and reader.spelling() == [r"\mathbb{R}"]:
@@ -181,12 +162,12 @@ def _ends(reader: "Reader") -> dict[str, sp.Expr]:
     return ends
 
 
-def _integral(reader: "Reader", token: Token) -> sp.Expr:
+def _integral(reader: Reader, token: Token) -> sp.Expr:
     ends = _ends(reader)
     if len(ends) < 2:
         raise reader.error(token, "an integral needs both of its limits")
     reader.integrals.append(None)
-    if at_differential(reader):  # ∫dx, ∫dx/x, and the physicists' ∫dx f
+    if reader.at_differential():  # ∫dx, ∫dx/x, and the physicists' ∫dx f
         reader.integrals[-1] = _differential(reader)
         body = reader.product(sp.S.One)
         reader.bound.append(reader.integrals[-1])
@@ -194,15 +175,15 @@ def _integral(reader: "Reader", token: Token) -> sp.Expr:
         body = reader.formula()
     x = reader.integrals.pop()
     if x is None:
-        if not at_differential(reader):
+        if not reader.at_differential():
             raise reader.error(token, "this integral has no differential, such as \\,dx")
         x = _differential(reader)
-    if not reader.integrals and at_differential(reader):
+    if not reader.integrals and reader.at_differential():
         raise reader.error(reader.next, "this differential has no integral")
     return _bind(reader, token, "Integral", body, (x, ends["_"], ends["^"]))
 
 
-def _range(reader: "Reader", token: Token) -> tuple[sp.Symbol, list[Any], tuple[str, ...]]:
+def _range(reader: Reader, token: Token) -> tuple[sp.Symbol, list[sp.Basic], tuple[str, ...]]:
     """The variable, its bounds and their relations, from {k=1}, {x>0}, {0<x\\le1} or {x\\in[0,1]}."""
     opening = reader.take("{")
     sides, operators, _ = reader.nested(reader.chain) if opening else ((), (), ())
@@ -213,7 +194,7 @@ def _range(reader: "Reader", token: Token) -> tuple[sp.Symbol, list[Any], tuple[
     return sides[rising], [*sides[::2]] if rising else [*sides[1:], sp.oo], operators
 
 
-def _summation_range(reader: "Reader", token: Token) -> tuple[sp.Expr, ...]:
+def _summation_range(reader: Reader, token: Token) -> tuple[sp.Expr, ...]:
     high = reader.argument() if reader.take("^") else None
     reader.take("_")
     k, ends, operators = _range(reader, token)
@@ -236,7 +217,7 @@ def _whole(bound: sp.Expr, rounding: type) -> sp.Expr:
     return bound if is_whole or bound.is_infinite else literal(rounding, [bound])
 
 
-def _real_range(reader: "Reader", token: Token) -> tuple[tuple[sp.Expr, ...], list[sp.Basic]]:
+def _real_range(reader: Reader, token: Token) -> tuple[tuple[sp.Expr, ...], list[sp.Basic]]:
     """The closed range, and the conditions that leave out its open ends."""
     interval = r"\in" in reader.spelling()
     x, ends, operators = _range(reader, token)
@@ -248,7 +229,7 @@ def _real_range(reader: "Reader", token: Token) -> tuple[tuple[sp.Expr, ...], li
     return (x, *ends), [relation(x, side, end) for side, end, _ in strict if not end.is_infinite]
 
 
-def _limit(reader: "Reader", token: Token) -> sp.Expr:
+def _limit(reader: Reader, token: Token) -> sp.Expr:
     end = reader.index + reader.span(1)
     opening = reader.take("_") and reader.take("{")
     x = opening and _variable(reader)
@@ -268,17 +249,17 @@ def _limit(reader: "Reader", token: Token) -> sp.Expr:
     return reader.call(token, "Limit", body, x, point, *[side] * bool(side and point.is_finite))
 
 
-def _is_derivative(reader: "Reader") -> bool:
+def _is_derivative(reader: Reader) -> bool:
     top, bottom = reader.spelling(1), reader.spelling(1 + reader.span(1))
     mark = reader.peek(1 + (reader.peek(1).text == "{"))
     if top[:1] != bottom[:1] or top[:1] not in (["d"], [r"\partial"]) or mark.font == "italic":
         return False
     plain = all(re.fullmatch(r"\\?\w+|[_^{}]", text) for text in bottom) and len(bottom) > 1
     rest = _DERIVATIVE.sub("", " ".join(top) + " ", 1)
-    return plain and _is_variable(reader, 3 + reader.span(1)) and rest[:1] not in ("+", "-")
+    return plain and reader.is_variable(3 + reader.span(1)) and rest[:1] not in ("+", "-")
 
 
-def _derivative(reader: "Reader", token: Token) -> sp.Expr:
+def _derivative(reader: Reader, token: Token) -> sp.Expr:
     """d/dx f, or df/dx, of any order, or with several variables."""
     opening = reader.take("{")
     mark = reader.advance().text
@@ -300,7 +281,7 @@ def _derivative(reader: "Reader", token: Token) -> sp.Expr:
     return reader.call(token, "diff", body, *variables)
 
 
-def _differentiated(reader: "Reader", x: sp.Symbol) -> sp.Expr:
+def _differentiated(reader: Reader, x: sp.Symbol) -> sp.Expr:
     """What d/dx applies to: a bracket, or else the whole product."""
     start = reader.next
     [first] = reader.numbers(start, reader.signed())

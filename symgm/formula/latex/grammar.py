@@ -1,0 +1,246 @@
+"""The core of the grammar of LaTeX formulas, and the state that all its rules share.
+
+chain = sum {relation sum}                     product = factor {["\\cdot" | "/"] factor}
+sum   = product {("+" | "-") product}          factor  = operator | (call | name | atom) ["!"] ["^" argument]
+
+The rules for operators, calls and atoms are functions of a Reader, each kind in a module of its own, and
+parser.py joins them to this core. Where readers would disagree (a/bc, 2\\frac12, f(x) for an unknown f), the
+text is refused, with its position.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+
+import sympy as sp
+
+from symgm.formula.build import Builder, number
+from symgm.formula.cursor import Built, Parser, Reading, Token
+from symgm.formula.latex.identifiers import is_letter, read_name
+from symgm.formula.latex.lexer import CLOSING, ENDS
+from symgm.formula.latex.numbers import check_adjacent, digits, printed_decimal
+from symgm.formula.literal import add, divide, multiply, negative, power
+from symgm.formula.rewrite import RELATIONS
+from symgm.formula.symbols import symbol
+
+Function = Callable[[Sequence[sp.Expr]], sp.Expr]
+
+
+class Reader(Parser):
+    """Reads one text. A rule returns a formula, a condition, or a Tuple for a list in brackets.
+
+    `functions` are those that an author has defined, by their names.
+    """
+
+    def __init__(
+        self, text: str, tokens: list[Token], builder: Builder, functions: Mapping[sp.Symbol, Function]
+    ) -> None:
+        super().__init__(text, tokens, builder)
+        self.functions = functions
+        self.sequences: dict[str, Function] = {}  # the author's functions of an index, by their letters
+        self.in_bars = False  # whether the next | closes an absolute value
+        self.upright_d = any(t.text == "d" and t.font == "upright" for t in tokens)
+        self.phi_is_normal = any(t.text == r"\Phi" for t in tokens)
+        self.as_numbers: set[sp.Expr] = set()  # names that stand where only a number can
+        self.multipliers: list[tuple[sp.Expr, Token]] = []  # names taken to multiply a bracket
+        self.conventions: list[tuple[str, Token]] = []  # letters taken for the functions they usually are
+        self.integrals: list[sp.Symbol | None] = []  # the open ones, each with its variable once that is met
+        self.bound: list[sp.Symbol] = []  # by operators in the earlier terms of the sums being read
+
+    @abstractmethod
+    def factor(self) -> sp.Basic:
+        """Read one factor, with its power."""
+
+    @abstractmethod
+    def atom(self) -> sp.Basic:
+        """Read a number, a fraction, a root or something in brackets, without its power."""
+
+    @abstractmethod
+    def term(self, earlier: list[sp.Expr], first: sp.Basic | None = None) -> sp.Basic:
+        """Read a product, and any evaluation bar after it. `earlier` are the sum's terms so far."""
+
+    def chain(self) -> Reading:
+        sides, operators, printed = [], list[Token](), []
+        while True:
+            printed.append(printed_decimal(self, after_equals=bool(operators) and operators[-1].text == "="))
+            sides.append(self.sum())
+            if not operators and self.take(r"\in"):
+                return self.interval(sides[0])
+            if not (token := self.take(*RELATIONS)):
+                break
+            operators.append(token)
+        for token, left, right in zip(operators, sides, sides[1:], strict=False):
+            self.numbers(token, left, right)
+        return Reading(tuple(sides), tuple(token.text for token in operators), tuple(printed))
+
+    def interval(self, x: sp.Expr) -> Reading:
+        """Read the interval after “x ∈”, as a chain of two inequalities."""
+        if self.take(r"\mathbb{R}"):
+            return Reading((-sp.oo, x, sp.oo), ("<", "<"), (None,) * 3)
+        opening = self.take("(", "[")
+        low = opening and self.formula()
+        high = self.formula() if opening and self.take(",") else None
+        if not (opening and high is not None and (closing := self.take(")", "]"))):
+            raise self.error(self.next, "expected an interval, such as (0, 1]")
+        operators = ("<" if opening.text == "(" else "<=", "<" if closing.text == ")" else "<=")
+        return Reading((low, *self.numbers(opening, x), high), operators, (None,) * 3)
+
+    def condition(self) -> sp.Basic:
+        """Read relations that the words "and" or "or" join, or else just a formula."""
+        first, parts, words = self.next, [self.comparison()], set()
+        while word := self.take("and", "or"):
+            words.add(word.text)
+            parts.append(self.comparison())
+        if len(words) > 1:
+            raise self.error(first, "a mix of “and” and “or” needs brackets")
+        return self.call(first, words.pop().title(), *parts) if words else parts[0]
+
+    def numbers(self, token: Token, *values: sp.Basic) -> tuple[sp.Expr, ...]:
+        """Return the values, after checking that each is a formula."""
+        if not all(isinstance(value, sp.Expr) for value in values):
+            raise self.error(token, "expected a number here, not a list or a condition")
+        return values
+
+    def formula(self) -> sp.Expr:
+        """Read a sum that may not be a list or a condition."""
+        return self.numbers(self.next, self.sum())[0]
+
+    def sum(self, first: sp.Basic | None = None) -> sp.Basic:
+        """Read a sum. Here and below, `first` is the first factor if that has been read already."""
+        start, since = self.next, len(self.bound)
+        terms = [self.term([], first)]
+        while not any(self.integrals[-1:]) and (token := self.take("+", "-")):
+            bound = set(self.bound[since:])
+            [term] = self.numbers(token, self.term(terms))
+            if bound and (leaked := bound & term.free_symbols):
+                cause = f"does the operator over {min(map(str, leaked))} take in this term? Add brackets"
+                raise self.error(token, cause)
+            terms.append(term if token.text == "+" else negative(term))
+        del self.bound[since:]
+        return terms[0] if len(terms) == 1 else add(*self.numbers(start, *terms))
+
+    def product(self, first: sp.Basic | None = None) -> sp.Basic:
+        return self.multiplied(self.factors(first))
+
+    def multiplied(self, factors: list[tuple[Token, sp.Basic]]) -> sp.Basic:
+        values = [value for _, value in factors]
+        return multiply(*self.numbers(factors[0][0], *values)) if values[1:] else values[0]
+
+    def factors(self, first: sp.Basic | None = None) -> list[tuple[Token, sp.Basic]]:
+        """Read a product's factors, each with its first token, which may be its * or its /."""
+        factors = [(self.next, self.signed() if first is None else first)]
+        while True:
+            if token := self.take(r"\cdot", "*"):
+                factors.append((token, self.signed()))
+            elif token := self.take("/", r"\div"):
+                factors.append((token, self.divide(token, sp.S.One, self.signed())))
+                if self.at_factor():
+                    raise self.error(self.next, "is this factor above or below the slash? Use \\frac")
+            elif self.at_factor():
+                check_adjacent(self, factors[-1][1])
+                factors.append((self.next, self.factor()))
+            else:
+                return factors
+
+    def divide(self, token: Token, top: sp.Basic, bottom: sp.Basic) -> sp.Expr:
+        return self.build(token, divide, *self.numbers(token, top, bottom))
+
+    def at_factor(self) -> bool:
+        """Tell whether the next token starts another factor of the product."""
+        closes = self.next.text in ENDS or (self.next.text == "|" and self.in_bars)
+        return not (closes or self.at_evaluation_bar() or (self.integrals and self.at_differential()))
+
+    def at_evaluation_bar(self) -> bool:
+        """Tell whether the next token is a bar with limits, as in F(x)|_0^1."""
+        return self.next.text in ("|", r"\rvert") and self.peek(1).text in ("_", "^") and not self.in_bars
+
+    def at_differential(self) -> bool:
+        """Tell whether dx follows. A plain d is a number if it has a range and an upright d is used too."""
+        token = self.next
+        if token.text != "d" or token.font == "italic" or not self.is_variable(1):
+            return False
+        return bool(token.font) or not (self.upright_d and symbol("d") in self.builder.variables)
+
+    def is_variable(self, ahead: int) -> bool:
+        """Tell whether the token so far ahead can be the variable of a differential."""
+        token = self.peek(ahead)
+        return is_letter(token) and not (token.text == "d" and token.font != "italic")
+
+    def signed(self) -> sp.Basic:
+        start, is_negative = self.next, False
+        while token := self.take("+", "-"):
+            is_negative ^= token.text == "-"
+        value = self.factor()
+        return negative(*self.numbers(start, value)) if is_negative else value
+
+    def raised(self, value: sp.Basic) -> sp.Basic:
+        """Read any factorial sign and exponent, and apply them to the value."""
+        if token := self.take("!"):
+            value = self.call(token, "factorial", value)
+        if token := self.take("^"):
+            if self.spelling() == ["+"]:
+                return self.positive_part(token, value)
+            inside = self.spelling()
+            if inside[:1] == ["("] and inside.index(")" if ")" in inside else "(") == len(inside) - 1:
+                raise self.error(token, "an exponent in brackets marks a derivative or an index, not a power")
+            value = self.build(token, power, *self.numbers(token, value, self.argument()))
+        return value
+
+    def positive_part(self, token: Token, value: sp.Basic) -> sp.Expr:
+        self.index += self.span()
+        return self.call(token, "Max", value, sp.S.Zero)
+
+    def holds_one_item(self) -> bool:
+        """Tell whether the next bracket holds a list, or one name or number, as a call's would."""
+        start = self.index
+        self.advance()
+        if read_name(self) is None:
+            self.index += len(digits(self))
+        opening, following = self.tokens[start], self.peek(1).text
+        needed = following == "_" or (following in ("^", "!") and opening.before == ",")  # (a)_n, (ρ*)²
+        found = self.next.text == "," or (self.next.text == CLOSING[opening.text] and not needed)
+        self.index = start
+        return found
+
+    def argument(self, more: bool = False) -> sp.Expr:
+        """Read a command's argument: a group, or else one token. With `more`, another follows it."""
+        token = self.next
+        if token.text == "{":
+            return self.numbers(token, self.group())[0]
+        if token.text in (r"\frac", r"\sqrt", r"\infty"):
+            return self.atom()
+        if digits(self)[:1].isdigit():
+            if len(digits(self)) > 1 and not (more or self.peek(1).before):
+                raise self.error(token, "TeX takes one digit only; add braces")
+            return self.build(token, number, self.advance().text)
+        if not is_letter(token):
+            raise self.error(token, "expected a letter, a digit or braces")
+        value = self.builder.name(self.advance().text)
+        self.as_numbers.add(value)
+        return value
+
+    def nested(self, read: Callable[[], Built]) -> Built:
+        """Apply the rule `read` within brackets, where no bar is open."""
+        outer, self.in_bars = self.in_bars, False
+        value = read()
+        self.in_bars = outer
+        return value
+
+    def group(self, first: sp.Basic | None = None, opening: Token | None = None) -> sp.Basic:
+        """Read a group in braces. `opening` is its brace, if that has been taken already."""
+        opening = opening or self.advance()
+        value = self.nested(lambda: self.sum(first))
+        if token := self.take(r"\over"):
+            value = self.divide(token, value, self.nested(self.sum))
+        elif token := self.take(r"\choose"):
+            value = self.call(token, "binomial", value, self.nested(self.sum))
+        self.close(opening, "}")
+        return value
+
+    def items(self, *separators: str) -> list[sp.Basic]:
+        """Read the items in the next brackets, which commas or the other `separators` part."""
+        opening = self.advance()
+        items = [self.nested(self.condition)]
+        while self.take(",", *separators):
+            items.append(self.nested(self.condition))
+        self.close(opening, CLOSING[opening.text])
+        return items
