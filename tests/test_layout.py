@@ -12,7 +12,7 @@ import symgm
 
 ROOT = Path(__file__).parent.parent
 LAYERS = (
-    "errors timeout budget parallel precision files sheets functions formula numeric heuristics symbolic "
+    "errors timeout budget parallel precision files datafile functions formula numeric heuristics symbolic "
     "laws claims manuscript documents minimax shrinkage tables render cli"
 )
 

@@ -13,13 +13,14 @@ import sympy as sp
 
 from symgm.claims.decide import SECONDS, decide, decide_row
 from symgm.claims.verdict import Verdict
+from symgm.datafile.read import read_sheet
+from symgm.datafile.sheet import Row
 from symgm.errors import InputError, OutOfTime
 from symgm.formula.read import parse_claim
 from symgm.formula.symbols import symbol
 from symgm.formula.write.plain import to_text
 from symgm.laws.resolve import Closing, resolve
 from symgm.parallel import parallel_map
-from symgm.sheets import Row, read_sheet
 
 HARD_SECONDS = SECONDS + 10
 CONSTANTS = {symbol("e"), symbol("pi")}  # unless a column has such a name

@@ -11,6 +11,7 @@ from symgm.claims.judge import judge
 from symgm.claims.printed_digits import DIGITS, judge_printed, judge_printed_everywhere, last_place
 from symgm.claims.relation import Link, agreement
 from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
+from symgm.datafile.numbers import DECIMAL
 from symgm.errors import (
     NO_VALUE,
     Divergent,
@@ -32,7 +33,6 @@ from symgm.laws.expectation import random_variables
 from symgm.laws.resolve import Closing, resolve
 from symgm.numeric.exact import Point
 from symgm.numeric.truth import allows
-from symgm.sheets import DECIMAL
 from symgm.symbolic.domains import follows
 from symgm.timeout import time_limit
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symgm.datafile.numbers import DECIMAL
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
 from symgm.formula.latex.lexer import BRACED
@@ -18,7 +19,6 @@ from symgm.formula.write.plain import to_text
 from symgm.manuscript.environments import Part, end_of
 from symgm.manuscript.scope import Context, head_of
 from symgm.manuscript.tex_expand import Token, text_of
-from symgm.sheets import DECIMAL
 from symgm.timeout import time_limit
 
 _RULES = re.compile(

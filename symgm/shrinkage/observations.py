@@ -7,8 +7,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from flint import arb, fmpq
 
+from symgm.datafile.numbers import DECIMAL
+from symgm.datafile.read import read_sheet
+from symgm.datafile.sheet import UnclearTotal
 from symgm.errors import InputError
-from symgm.sheets import DECIMAL, UnclearTotal, read_sheet
 
 Number: TypeAlias = fmpq | arb  # exact for as long as that is possible
 

@@ -196,7 +196,7 @@ def read_points(
     path: str | Path, wanted: Iterable[sp.Symbol], optional: Iterable[sp.Symbol]
 ) -> tuple[Listed, list[int]]:
     """The rows of a file, and the lines of notes or totals that were left out."""
-    from symgm.sheets import read_sheet
+    from symgm.datafile.read import read_sheet
 
     needed, others = (sorted(x.name for x in group) for group in (wanted, optional))
     sheet = read_sheet(path, needed, others, spell=lambda heading: symbol(heading).name)

@@ -1,9 +1,16 @@
-"""Telling from a table's numbers whether a row adds up others."""
+"""Telling from a row's label and from the numbers whether it adds up other rows."""
 
+import re
 from array import array
 from collections.abc import Sequence
 from functools import cached_property
 from math import isclose, nan
+
+from symgm.datafile.numbers import NUMERAL
+
+_TOTALS = "(?:sub|grand )?totals?|totale|sum|summe|somme|suma|(?:ins)?gesamt|mean|average|overall|all|pooled"
+_TOTAL = re.compile(rf"(?i)\W{{0,3}}({_TOTALS})( ?\(.*\))?\W{{0,3}}")
+MAY_BE_TOTAL = re.compile(rf"\b(?:{_TOTALS}|combined)\b")
 
 
 class Sums:
@@ -26,7 +33,7 @@ class Sums:
         self.numbers.extend(map(to_float, values))
 
     def total_among_rows(self, summed: int) -> int | None:
-        """The line of a row that adds up others, where that is hardly chance."""
+        """Return the line of a row that adds up others, where that is hardly chance. See Sheet.rows."""
         count, columns = len(self.lines), self.columns[: summed or None]
         # A label that stands out may also head or end a group, which reaches to the next such label.
         marked = sorted(i for rows in (self.hinted, self.unlabelled) if 2 * len(rows) <= count for i in rows)
@@ -47,8 +54,14 @@ class Sums:
         return None
 
 
+def is_total(cells: list[str]) -> bool:
+    """Tell whether the row's label is a word for a total."""
+    label = next((cell for cell in cells if cell and not NUMERAL.fullmatch(cell)), "")
+    return bool(_TOTAL.fullmatch(label))
+
+
 def sums_up(stated: float, numbers: Sequence[float], labelled: bool = False) -> bool:
-    """Whether a number is the sum of several or, if it is `labelled` a total, their rounded sum or mean."""
+    """Tell whether `stated` is the numbers' sum or, if `labelled` a total, their rounded sum or mean."""
     total = sum(numbers)
     if not labelled:
         return isclose(stated, total) and stated != 0 and sum(map(bool, numbers)) > 1
@@ -57,7 +70,7 @@ def sums_up(stated: float, numbers: Sequence[float], labelled: bool = False) -> 
 
 
 def to_float(text: str) -> float:
-    """NaN for a formula, which is then the sum of nothing."""
+    """Return the value of a decimal or a fraction, or NaN for a formula, which then matches no sum."""
     top, _, bottom = text.partition("/")
     try:
         return float(top) / float(bottom or 1)

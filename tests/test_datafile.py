@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from symgm.datafile.read import read_sheet
 from symgm.errors import InputError
 from symgm.formula.symbols import symbol
-from symgm.sheets import read_sheet
 
 CLEAN = "name,n,at_bats\nA,2,0.10\nB,3,-1.5e-3\nC,5,1234.50\n"
 VALUES = [["2", "0.10"], ["3", "-1.5e-3"], ["5", "1234.50"]]
