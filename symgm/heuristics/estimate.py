@@ -11,6 +11,7 @@ from symgm.numeric.enclose import (
     compare_by,
     evaluated,
     first_tight,
+    proving,
     refinements,
 )
 from symgm.numeric.exact import Point
@@ -29,7 +30,7 @@ Approximation = Enclosure | Estimate
 
 def approximation_at(expr: sp.Expr, point: Point, bits: int) -> Approximation:
     """One evaluation, which is an Estimate if some part of it could not be proven."""
-    with estimates(allowed=True) as record:
+    with proving(), estimates(allowed=True) as record:
         found = evaluated(expr, point, bits)
     return Estimate(found.ball) if record.used else found
 

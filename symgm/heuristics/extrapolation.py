@@ -17,7 +17,8 @@ from symgm.numeric.calculus.maxima import INFINITY, Peak
 from symgm.numeric.calculus.refine import precise
 from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Curve
-from symgm.numeric.models.exact_constants import Balls, ball, fingerprint, log2, reach, sharpened
+from symgm.numeric.models.exact_constants import ball, fingerprint, log2, reach, sharpened
+from symgm.numeric.route import Balls
 from symgm.precision import RationalBall, mark_estimated, working_precision
 
 MOST_DOUBLINGS = 10

@@ -23,7 +23,7 @@ from symgm.laws.constraints import LANDMARK_BITS, Needs, described, trial_points
 from symgm.laws.law import Law, Mass, Spread, T, Transform
 from symgm.numeric.calculus.critical_points import along, grid, landmarks
 from symgm.numeric.compile import compile_ball
-from symgm.numeric.enclose import to_ball
+from symgm.numeric.enclose import proving, to_ball
 from symgm.numeric.evaluate import evaluate
 from symgm.numeric.exact import Point
 from symgm.numeric.models.exact_constants import ball
@@ -114,7 +114,7 @@ def _bound_free_parameters(part: Spread | Transform, free: list[sp.Symbol], need
 
 
 def _fault(part: Spread | Transform, point: Point, closely: bool = False) -> str | None:
-    with working_precision(LANDMARK_BITS):
+    with working_precision(LANDMARK_BITS), proving():
         return (
             _sign_fault(part, point, closely) if isinstance(part, Spread) else _transform_fault(part, point)
         )

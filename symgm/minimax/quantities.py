@@ -22,7 +22,8 @@ from symgm.minimax.bound.linear_bound import QUANTITIES, Bound, derive
 from symgm.minimax.brackets import outwards
 from symgm.minimax.problem import Problem, problem_of
 from symgm.numeric.enclose import GUARD_BITS
-from symgm.numeric.models.exact_constants import Balls, ball, exact
+from symgm.numeric.models.exact_constants import ball, exact
+from symgm.numeric.route import Balls, SelfEnclosing
 from symgm.precision import mark_estimated
 
 if TYPE_CHECKING:  # these import NumPy, which most commands do without
@@ -101,7 +102,7 @@ class _Held(sp.Atom):
         return str(self.problem.family.law.written or self.problem.radius)
 
 
-class _Risk(sp.Expr):
+class _Risk(sp.Expr, SelfEnclosing):
     """The arguments are the problem, and a formula for each of its symbols."""
 
     is_commutative = is_real = True

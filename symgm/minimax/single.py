@@ -20,7 +20,7 @@ from symgm.minimax.certify.worst_risk import Ceiling
 from symgm.minimax.least_favorable.columns import Space
 from symgm.minimax.members.axes import Sides
 from symgm.minimax.members.extreme_points import Block
-from symgm.numeric.models.exact_constants import Balls
+from symgm.numeric.route import Balls
 from symgm.precision import mark_estimated, working_precision
 
 SPARE_BITS = 40

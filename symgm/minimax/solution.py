@@ -19,6 +19,7 @@ from symgm.minimax.least_favorable.column_generation import Mixture, by_branch
 from symgm.minimax.least_favorable.columns import Member, Space
 from symgm.minimax.members.extreme_points import Members
 from symgm.minimax.problem import Problem
+from symgm.numeric.enclose import proving
 from symgm.numeric.models.exact_constants import ball
 from symgm.numeric.rounding import to_mpf
 from symgm.precision import working_precision
@@ -74,7 +75,7 @@ class Solution:
     def least_favorable(self) -> tuple[Weighted, ...]:
         """A branch's blocks are independent, so their members may as well be paired in order."""
         found: dict[tuple, arb] = {}  # members may coincide, once whole parameters are rounded
-        with working_precision(self.space.bits + 40):
+        with working_precision(self.space.bits + 40), proving():
             for blocks in by_branch(self.space):
                 own = [self._in_block(block) for block in blocks]
                 totals = [list(accumulate(weight for _, weight in members)) for members in own]
@@ -91,7 +92,7 @@ class Solution:
     def rule(self) -> Rule:
         """The rule whose worst risk is `upper`."""
         parts = []
-        with working_precision(self.space.bits + 40):
+        with working_precision(self.space.bits + 40), proving():
             for member, weight in zip(self.mixture.members, self.mixture.weights, strict=True):
                 values = {x: _rational(s) for x, s in self.space.point(member).items()}
                 own = (part.subs(values) for part in self.space.blocks[member.block].parts)
@@ -102,7 +103,7 @@ class Solution:
     def cut(self) -> sp.Expr:
         """The ‖X‖²/σ² beyond which the rule must leave X alone, or ∞ if no member gets so far."""
         space = self.space
-        with working_precision(space.bits + 40):
+        with working_precision(space.bits + 40), proving():
             members = (member for block in range(len(space.blocks)) for member in space.scan(block))
             beyond = any(_spills(space, member) for member in members)
         return sp.Rational(space.cut) ** 2 if beyond else sp.oo
@@ -110,7 +111,7 @@ class Solution:
     def profiles(self) -> Iterator[Profile]:
         """One for each block of the mixture that has one parameter."""
         space = self.space
-        with working_precision(space.bits + 40), np.errstate(all="ignore"):
+        with working_precision(space.bits + 40), proving(), np.errstate(all="ignore"):
             column = self.mixture.column(space)
             loss, risk = space.loss(column, self.mixture.prices), space.risk(column)
             for block in sorted({m.block for m in self.mixture.members if len(m.place) == 1}):

@@ -40,7 +40,7 @@ from symgm.minimax.least_favorable.columns import DOUBLE_BITS, FineSpace, Member
 from symgm.minimax.members.extreme_points import Gaps, members_of, tied_to_means
 from symgm.minimax.problem import Problem
 from symgm.minimax.solution import Solution
-from symgm.numeric.enclose import Enclosure, to_ball
+from symgm.numeric.enclose import Enclosure, proving, to_ball
 from symgm.precision import bits_for, estimates, working_precision
 from symgm.timeout import time_limit
 
@@ -59,6 +59,7 @@ def solve(problem: Problem, tolerance: float) -> Solution:
         time_limit(SECONDS),
         working_precision(DOUBLE_BITS + 2 * SPARE_BITS),
         np.errstate(all="ignore"),
+        proving(),
         estimates(allowed=True),
     ):
         if tied := tied_to_means(problem.family):

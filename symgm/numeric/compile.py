@@ -14,6 +14,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from symgm.errors import NotComputed
 from symgm.formula.derivatives import differentiated
+from symgm.numeric.route import SelfEnclosing
 from symgm.numeric.special import CONSTANTS, REAL
 
 Functions = Mapping[str, Callable[..., Any]]
@@ -25,7 +26,7 @@ def is_enclosed(node: sp.Basic) -> bool:
     """Whether the node is evaluated as a whole, from the values of its free symbols."""
     if isinstance(node, sp.Derivative):
         return differentiated(node).has(sp.Derivative) or is_costly(differentiated(node))
-    return isinstance(node, ExprWithLimits | sp.Limit) or hasattr(node, "enclose")
+    return isinstance(node, ExprWithLimits | sp.Limit | SelfEnclosing)
 
 
 @lru_cache(maxsize=4096)
@@ -42,6 +43,8 @@ def compile_ball(
     `functions` maps the names of SymPy's classes to implementations; see REAL for "Pow", "sqrt", "hyper",
     "Piecewise" and "enclosed". Constant subexpressions always use REAL. "log1p", "hyp2f1" and
     "scaled_expint" are used only if they are there.
+
+    A costly formula must be called with a route in force; `enclose.compile_proven` brings its own.
     """
     return (
         _compile_real(expr, tuple(symbols))

@@ -3,16 +3,19 @@
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import sympy as sp
 from flint import arb, fmpq
 
 from symgm.errors import NotComputed, Undefined, Unreachable
-from symgm.numeric.compile import compile_ball, is_costly, is_enclosed
+from symgm.numeric.calculus.dispatch import PROVEN
+from symgm.numeric.compile import Functions, compile_ball, is_costly, is_enclosed
 from symgm.numeric.domains import CHECKED, NO_BRANCH, NotReal, check_domain
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.rounding import Decimals
+from symgm.numeric.route import current_route, following
+from symgm.numeric.special import REAL
 from symgm.precision import RationalBall, bits_for, estimates, working_precision
 
 GUARD_BITS = 24
@@ -49,14 +52,35 @@ class Comparison(NamedTuple, Generic[Found]):
     right: Found
 
 
+def proving() -> following:
+    """Return a context in which compiled formulas evaluate integrals and the like by proven methods."""
+    return following(PROVEN)
+
+
+def compile_proven(
+    expr: sp.Basic, symbols: Sequence[sp.Symbol], functions: Functions = REAL
+) -> Callable[..., Any]:
+    """Return `compile_ball`'s function, made to work with no route in force. A closed form costs no more."""
+    formula = compile_ball(expr, symbols, functions)
+
+    def proven(*args: object) -> Any:
+        with proving():
+            return formula(*args)
+
+    return proven if is_costly(expr) else formula
+
+
 def to_ball(value: sp.Expr) -> arb:
     """An exact number's ball at the precision in force."""
-    return RationalBall(fmpq(value.p, value.q)) if value.is_Rational else compile_ball(value, ())()
+    if value.is_Rational:
+        return RationalBall(fmpq(value.p, value.q))
+    with following(current_route(PROVEN)):
+        return compile_ball(value, ())()
 
 
 def ball_at(expr: sp.Expr, point: Point, bits: int) -> Enclosure:
     """One proven evaluation. The ball may be wide, or NaN. Raises OnlyEstimated if there is no proof."""
-    with estimates(allowed=False):
+    with proving(), estimates(allowed=False):
         return evaluated(expr, point, bits)
 
 

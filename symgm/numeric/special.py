@@ -4,7 +4,7 @@ Each returns a ball that holds the value at every point of its arguments' balls,
 where the value is undefined or not real, or where the balls are too wide to tell.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -13,6 +13,7 @@ from flint import arb
 
 from symgm.functions.balls import hypergeometric, risks
 from symgm.functions.balls.expint import expint
+from symgm.numeric.route import current_route
 
 NAN = arb.nan()
 Truth = bool | None  # None: the balls are too wide to tell
@@ -102,14 +103,6 @@ def _piecewise(branches: Sequence[Sequence[Callable[..., Any]]], *args: arb) -> 
     return NAN
 
 
-def _enclosed(node: sp.Expr, point: Mapping[sp.Symbol, arb]) -> arb:
-    if hasattr(node, "enclose"):
-        return node.enclose(point)
-    from symgm.numeric.calculus.dispatch import enclose_node  # which compiles the node's own function
-
-    return enclose_node(node, point)
-
-
 _AS_IN_ARB = "exp log sqrt sin cos tan cot sec csc asin acos atan sinh cosh tanh coth sech csch"
 _AS_IN_ARB += " asinh acosh atanh erf erfc erfi gamma floor log1p"
 
@@ -166,7 +159,7 @@ REAL: dict[str, Callable[..., Any]] = {
     "And": _and,
     "Or": lambda *truths: _not(_and(*map(_not, truths))),
     "Piecewise": _piecewise,
-    "enclosed": _enclosed,
+    "enclosed": lambda node, point: current_route().value(node, point),
 }
 
 CONSTANTS: dict[sp.Basic, Callable[[], Any]] = {

@@ -4,8 +4,9 @@ import sympy as sp
 
 from symgm.errors import NO_VALUE
 from symgm.formula.conditions import Conditions
+from symgm.numeric.calculus.suprema import shown_positive
 from symgm.numeric.compile import compile_ball
-from symgm.numeric.enclose import to_ball
+from symgm.numeric.enclose import proving, to_ball
 from symgm.numeric.exact import Point, substitute
 from symgm.precision import estimates, working_precision
 
@@ -18,12 +19,18 @@ def allows(where: Conditions, point: Point) -> bool:
     return all(holds(need, point) for need in needs if need.free_symbols <= point.keys())
 
 
+def is_positive(expr: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, strict: bool = True) -> bool:
+    """Tell whether `expr` > 0, or ≥ 0 unless `strict`, is proven for all low < x < high."""
+    with proving():
+        return shown_positive(expr, x, low, high, strict)
+
+
 def holds(condition: sp.Basic, point: Point) -> bool | None:
     """The truth of a condition at a point, or None if it is undefined there or too close to tell."""
     symbols = tuple(point)
     try:
         for bits in (64, 512, 4096):
-            with working_precision(bits), estimates(allowed=False):
+            with working_precision(bits), proving(), estimates(allowed=False):
                 truth = compile_ball(condition, symbols)(*(to_ball(point[x]) for x in symbols))
             if truth is not None:
                 return truth

@@ -19,7 +19,7 @@ from symgm.formula.literal import literal, multiply, replaced, simplified
 from symgm.formula.rewrite import relation
 from symgm.heuristics.estimate import approximate
 from symgm.numeric.compile import is_costly
-from symgm.numeric.enclose import ball_at, to_ball
+from symgm.numeric.enclose import ball_at, proving, to_ball
 from symgm.numeric.exact import Point
 from symgm.numeric.models.exact_constants import ball
 from symgm.numeric.truth import holds
@@ -130,7 +130,7 @@ def _along(expr: sp.Expr, line: Point, needs: list[sp.Basic], side: str | None) 
 
 def _is_continuous(expr: sp.Expr, point: Point) -> bool:
     """Whether the formula's values on a tiny ball around the point lie close together."""
-    with working_precision(BESIDE_BITS), suppress(*NO_VALUE):
+    with working_precision(BESIDE_BITS), proving(), suppress(*NO_VALUE):
         around = {x: to_ball(value) + arb(0, TINY**4) for x, value in point.items()}
         return (values := ball(expr, around)).is_finite() and values.rad() < TINY * (1 + values.abs_lower())
     return False

@@ -16,8 +16,7 @@ from symgm.formula.symbols import symbol, symbols
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.estimate import Approximation
 from symgm.heuristics.mpmath_backend import second_opinion
-from symgm.numeric.compile import compile_ball
-from symgm.numeric.enclose import Enclosure, to_ball
+from symgm.numeric.enclose import Enclosure, compile_proven, to_ball
 from symgm.numeric.evaluate import Value
 from symgm.numeric.rounding import Decimals, Doubles, Mpfs, Target, to_mpf
 from symgm.precision import bits_for, working_precision
@@ -61,7 +60,7 @@ class Evaluator:
         self._target: Target = Doubles() if digits is None else Mpfs(digits)
         bits = bits_for(self._target.digits) + GUARD_BITS
         self._precisions = () if quantity.costly else (bits, 2 * bits, 4 * bits)
-        self._formula = compile_ball(quantity.checked, self.variables)
+        self._formula = compile_proven(quantity.checked, self.variables)
 
     def __reduce__(self) -> tuple:
         return Evaluator, (self.quantity, self.digits)

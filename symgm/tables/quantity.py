@@ -16,7 +16,8 @@ from symgm.formula.literal import literal, put, replaced
 from symgm.formula.nodes import DerivativeAt, Expectation
 from symgm.formula.read import Formula
 from symgm.formula.rewrite import relation
-from symgm.numeric.compile import compile_ball, is_costly
+from symgm.numeric.compile import is_costly
+from symgm.numeric.enclose import compile_proven
 from symgm.numeric.rounding import Target
 from symgm.tables.solutions import SLOW
 from symgm.tables.taylor_model import ON_MODELS, Model
@@ -76,11 +77,11 @@ class Quantity:
 
     @cached_property
     def _on_columns(self) -> Callable[..., Any]:
-        return compile_ball(self.checked, self.symbols, ON_COLUMNS)
+        return compile_proven(self.checked, self.symbols, ON_COLUMNS)
 
     @cached_property
     def _on_models(self) -> Callable[..., Any]:
-        return compile_ball(self.checked, self.symbols, ON_MODELS)
+        return compile_proven(self.checked, self.symbols, ON_MODELS)
 
     @cached_property
     def slow_calls(self) -> list[sp.Expr]:

@@ -15,9 +15,9 @@ from symgm.formula.read import parse
 from symgm.formula.symbols import symbol
 from symgm.heuristics.estimate import approximate
 from symgm.numeric.calculus.dispatch import Infinite
-from symgm.numeric.calculus.suprema import is_positive
 from symgm.numeric.enclose import Enclosure
 from symgm.numeric.evaluate import evaluate
+from symgm.numeric.truth import is_positive
 from symgm.precision import working_precision
 
 LAWS = json.loads((Path(__file__).parents[1] / "data" / "laws.json").read_text(encoding="utf-8"))

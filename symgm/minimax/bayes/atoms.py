@@ -28,7 +28,8 @@ from symgm.numeric.calculus.breakpoints import Piece, pieces
 from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Curve
 from symgm.numeric.compile import compile_ball
-from symgm.numeric.models.exact_constants import Balls, ball, sharpened
+from symgm.numeric.models.exact_constants import ball, sharpened
+from symgm.numeric.route import Balls
 from symgm.precision import working_precision
 
 Function = Callable[[arb], arb]

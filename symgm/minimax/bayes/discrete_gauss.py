@@ -24,8 +24,9 @@ from symgm.minimax.bayes.marginals import Array, balls
 from symgm.numeric.calculus.univariate import Curve
 from symgm.numeric.models.arithmetic import Inconclusive
 from symgm.numeric.models.coefficients import listed, series_length
-from symgm.numeric.models.exact_constants import Balls, ball, sharpened
+from symgm.numeric.models.exact_constants import ball, sharpened
 from symgm.numeric.models.taylor_form import Taylor
+from symgm.numeric.route import Balls
 from symgm.precision import working_precision
 
 SHORTEST = 16  # such a stretch is taken term by term

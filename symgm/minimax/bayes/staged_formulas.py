@@ -19,7 +19,8 @@ from symgm.numeric.compile import compile_ball
 from symgm.numeric.exact import substitute
 from symgm.numeric.models.arithmetic import FUNCTIONS
 from symgm.numeric.models.complex_box import Box
-from symgm.numeric.models.exact_constants import Balls, ball, rationals
+from symgm.numeric.models.exact_constants import ball, rationals
+from symgm.numeric.route import Balls
 
 Term = Callable[[Sequence[arb]], list[Any]]  # from the `constants` of one value of T
 

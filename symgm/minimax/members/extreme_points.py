@@ -26,7 +26,8 @@ from symgm.laws.law import Atom, Law, Mass, Part, Spread, T
 from symgm.laws.prior_class import Family, Ranging
 from symgm.minimax.members.axes import Axis
 from symgm.minimax.members.paths import Path, Turn, shortcut
-from symgm.numeric.models.exact_constants import Balls, ball
+from symgm.numeric.models.exact_constants import ball
+from symgm.numeric.route import Balls
 
 MOST_BRANCHES = 2000
 

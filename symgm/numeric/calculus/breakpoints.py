@@ -17,7 +17,8 @@ from symgm.formula.nodes import KINKS
 from symgm.numeric.calculus.critical_points import short_rational
 from symgm.numeric.calculus.univariate import Curve, is_zero, polynomial
 from symgm.numeric.compile import is_enclosed
-from symgm.numeric.models.exact_constants import Balls, ball, constant, is_infinite, log2, sign_of
+from symgm.numeric.models.exact_constants import ball, constant, is_infinite, log2, sign_of
+from symgm.numeric.route import Balls
 
 MOST_PERIODS = 200
 _SINGULAR = (sp.log, sp.Abs, sp.sign, sp.Heaviside, sp.Ei, sp.Ci, sp.gamma)

@@ -15,7 +15,7 @@ from flint import arb, ctx
 from symgm.formula.derivatives import switches
 from symgm.formula.literal import replaced
 from symgm.numeric.compile import compile_ball, is_costly
-from symgm.numeric.models.exact_constants import Balls
+from symgm.numeric.route import Balls
 
 MOST_OF_A_PART = 24
 DENOMINATOR = 10**18

@@ -19,18 +19,11 @@ from symgm.numeric.calculus.breakpoints import Piece, cut_at_landmarks, gap_sign
 from symgm.numeric.calculus.quadrature import integrate
 from symgm.numeric.calculus.refine import Blurred
 from symgm.numeric.calculus.summation import Series
-from symgm.numeric.calculus.suprema import argmax, is_positive, supremum
+from symgm.numeric.calculus.suprema import argmax, shown_positive, supremum
 from symgm.numeric.calculus.univariate import is_zero
 from symgm.numeric.compile import is_costly, is_enclosed
-from symgm.numeric.models.exact_constants import (
-    Balls,
-    ball,
-    constant,
-    is_infinite,
-    is_integer,
-    sharpened,
-    value_at,
-)
+from symgm.numeric.models.exact_constants import ball, constant, is_infinite, is_integer, sharpened, value_at
+from symgm.numeric.route import Balls, Route, SelfEnclosing
 from symgm.numeric.special import NAN
 from symgm.precision import working_precision
 
@@ -47,6 +40,16 @@ class Infinite(Divergent):
     value: sp.Expr
 
 
+class Calculus(Route):
+    """The route that proves."""
+
+    def value(self, node: sp.Expr, point: Balls) -> arb:
+        return node.enclose(point) if isinstance(node, SelfEnclosing) else enclose_node(node, point)
+
+
+PROVEN = Calculus()
+
+
 def enclose_node(node: sp.Expr, point: Balls) -> arb:
     """An Integral, Sum, Product, Sup, Argmax or Derivative, given a ball for each of its free symbols."""
     if any(value.is_nan() for value in point.values()):
@@ -60,7 +63,7 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
     name = type(node).__name__
     if len(limits) != 3 or name not in _METHODS:
         raise NotComputed(f"this {name} has no numerical value")
-    knows_its_peak = name in ("Sup", "Argmax") and hasattr(node.function, "extremum")
+    knows_its_peak = name in ("Sup", "Argmax") and isinstance(node.function, SelfEnclosing)
     if knows_its_peak and (found := node.function.extremum(node, point)) is not None:
         return found
     expr = node.func(node.function, *inner) if inner else node.function
@@ -113,7 +116,7 @@ def _is_regular(function: sp.Expr, x: sp.Symbol, point: Balls, around: Balls) ->
         ways = (
             product((gap, -gap), ((a, b), (b, a))) if sp.Tuple(gap, a, b).free_symbols <= {t, *point} else ()
         )
-        if not any(is_positive(part, t, low, high, point=point) for part, (low, high) in ways):
+        if not any(shown_positive(part, t, low, high, point=point) for part, (low, high) in ways):
             return False
     return True
 
@@ -191,7 +194,7 @@ def _product(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
         if b - first < max(count, 10 * SHORT_SUM):
             return value * prod(map(factor, range(first, int(b) + 1)))
         value, first = value * prod(map(factor, range(first, first + count))), first + count
-        if is_positive(expr, k, first - sp.S.Half, high + sp.S.Half, point=point):
+        if shown_positive(expr, k, first - sp.S.Half, high + sp.S.Half, point=point):
             logarithm = sp.log(expr, evaluate=False)
             return value * _sum(Piece(logarithm, sp.Integer(first), high), k, point).exp()
     raise NotComputed("the factors of the product were not shown to become positive")
@@ -232,7 +235,7 @@ def _has_no_pole(piece: Piece, k: sp.Symbol, point: Balls) -> bool:
     node, low, high = piece
 
     def is_above_0(expr: sp.Expr) -> bool:
-        return is_positive(expr, k, low, high, point=point) if expr.has(k) else ball(expr, point) > 0
+        return shown_positive(expr, k, low, high, point=point) if expr.has(k) else ball(expr, point) > 0
 
     if node.is_Atom or not node.has(k):
         return True

@@ -19,8 +19,9 @@ from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Curve
 from symgm.numeric.models.arithmetic import Inconclusive
 from symgm.numeric.models.coefficients import series_length
-from symgm.numeric.models.exact_constants import Balls, constant, is_infinite, value_at
+from symgm.numeric.models.exact_constants import constant, is_infinite, value_at
 from symgm.numeric.models.taylor_form import Taylor, full_length
+from symgm.numeric.route import Balls
 from symgm.numeric.special import NAN
 
 SHORT, LONG = 64, 2048  # blocks up to SHORT are never bounded, and those up to LONG never expanded

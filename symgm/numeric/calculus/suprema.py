@@ -19,7 +19,6 @@ from symgm.numeric.calculus.univariate import Curve
 from symgm.numeric.compile import is_costly
 from symgm.numeric.models.arithmetic import Inconclusive
 from symgm.numeric.models.exact_constants import (
-    Balls,
     ball,
     constant,
     fingerprint,
@@ -29,6 +28,7 @@ from symgm.numeric.models.exact_constants import (
     sign_of,
     value_at,
 )
+from symgm.numeric.route import Balls
 from symgm.precision import estimates, mark_estimated, may_estimate, working_precision
 
 PROOF_BITS = 256
@@ -172,7 +172,7 @@ def _at_cuts(expr: sp.Expr, x: sp.Symbol, point: Balls, cuts: Sequence[sp.Expr])
                 continue
 
 
-def is_positive(
+def shown_positive(
     expr: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, strict: bool = True, point: Balls | None = None
 ) -> bool:
     """Whether `expr` > 0, or ≥ 0 unless `strict`, is proven for all low < x < high. False means not shown."""

@@ -20,7 +20,8 @@ from symgm.formula.literal import literal, multiply, replaced
 from symgm.numeric.calculus.critical_points import landmarks
 from symgm.numeric.compile import compile_ball, is_enclosed
 from symgm.numeric.models.arithmetic import FUNCTIONS, PARAMETRIC, Enclosing
-from symgm.numeric.models.exact_constants import Balls, Number, ball, constant, log2, sharpened
+from symgm.numeric.models.exact_constants import Number, ball, constant, log2, sharpened
+from symgm.numeric.route import Balls
 from symgm.numeric.special import NAN
 from symgm.precision import RationalBall, working_precision
 

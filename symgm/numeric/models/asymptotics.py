@@ -4,21 +4,37 @@ Each remainder is a proven bound. In the expansions of U, log Γ and ψ at +∞ 
 term left out (DLMF 5.11(ii); for U, Taylor's theorem under the Laplace integral 13.4.4).
 """
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from math import factorial
-from typing import TYPE_CHECKING, Any
+from typing import Any, NoReturn, Self, TypeVar
 
 from flint import arb, fmpq, fmpq_series
 
-from symgm.numeric.models.arithmetic import FUNCTIONS, HALF, SIGNED, UNIT_INTERVAL, Inconclusive
+from symgm.numeric.models.arithmetic import FUNCTIONS, HALF, SIGNED, UNIT_INTERVAL, Enclosing, Inconclusive
 from symgm.numeric.models.coefficients import coefficients, hyper_series, listed, series_length
 from symgm.numeric.models.exact_constants import Number, is_integer, pi
 
-if TYPE_CHECKING:
-    from symgm.numeric.models.germs import Germ
+
+class AsymptoticForm(Enclosing):
+    """What the expansions below need of their argument. `germs.Germ` is the implementation."""
+
+    length: int  # the most terms that are kept
+    terms: Sequence[Any]  # largest first; a term that is not `steady` is only a bound
+
+    @abstractmethod
+    def parts(self) -> tuple[Self, Self, Self]:
+        """Return the terms that may grow, the bounded one, and those that tend to 0."""
+
+    @abstractmethod
+    def series(self, weights: Sequence[Number], last: arb) -> Self:
+        """Return Σ weights[k]·selfᵏ + θ·selfⁿ, with θ in `last` and n = len(weights)."""
 
 
-def primitive(name: str, parameters: Sequence[Any], z: "Germ") -> "Germ":
+Z = TypeVar("Z", bound=AsymptoticForm)
+
+
+def primitive(name: str, parameters: Sequence[Any], z: Z) -> Z:
     large, bounded, small = z.parts()
     if large.terms:
         if name in _PARITY and (-z).exceeds(0):
@@ -40,11 +56,11 @@ def primitive(name: str, parameters: Sequence[Any], z: "Germ") -> "Germ":
     return small.series(coefficients(name, parameters, bounded.span(), order), last)
 
 
-def _unknown() -> "Germ":
+def _unknown() -> NoReturn:
     raise Inconclusive
 
 
-def _stirling(order: int, z: "Germ") -> "Germ":
+def _stirling(order: int, z: Z) -> Z:
     """The terms with Bernoulli numbers in the polygamma function; order −1 is log Γ."""
     *weights, last = (
         fmpq.bernoulli(2 * k) * fmpq(factorial(2 * k + order - 1), factorial(2 * k))
@@ -53,11 +69,11 @@ def _stirling(order: int, z: "Germ") -> "Germ":
     return z.power(fmpq(-2)).series(weights, UNIT_INTERVAL * last) * z.power(fmpq(-2 - order))
 
 
-def _loggamma(z: "Germ") -> "Germ":
+def _loggamma(z: Z) -> Z:
     return (z - HALF) * z.log() - z + (2 * arb.pi()).log() / 2 + _stirling(-1, z)
 
 
-def _polygamma(order: Number, z: "Germ") -> "Germ":
+def _polygamma(order: Number, z: Z) -> Z:
     if not is_integer(order) or order < 0:
         raise Inconclusive
     n = int(order)
@@ -65,7 +81,7 @@ def _polygamma(order: Number, z: "Germ") -> "Germ":
     return (first + z.power(-order - 1) * fmpq(factorial(n), 2) + _stirling(n, z)) * (-1) ** (n + 1)
 
 
-def _hyperu_far(a: Number, b: Number, z: "Germ") -> "Germ":
+def _hyperu_far(a: Number, b: Number, z: Z) -> Z:
     excess = b - a - 1
     if not (a > 0 and excess < 1000):
         raise Inconclusive
@@ -74,7 +90,7 @@ def _hyperu_far(a: Number, b: Number, z: "Germ") -> "Germ":
     return z.power(-a) * (-1 / z).series(weights, UNIT_INTERVAL * last)
 
 
-def _hyperu_near(a: Number, b: Number, z: "Germ") -> "Germ":
+def _hyperu_near(a: Number, b: Number, z: Z) -> Z:
     if a > 0 and is_integer(b - a) and 0 < b - a < z.length:  # the expansion at infinity ends
         return _hyperu_far(a, b, z)
     if a == 1:
@@ -91,7 +107,7 @@ def _hyperu_near(a: Number, b: Number, z: "Germ") -> "Germ":
     )
 
 
-def _expint_near(order: Number, z: "Germ") -> "Germ":
+def _expint_near(order: Number, z: Z) -> Z:
     """DLMF 8.19.8 and 8.19.10."""
     count, nearest = z.length, (arb(order).mid() + HALF).floor()
     weights = [fmpq(0) if order == k + 1 else 1 / ((order - k - 1) * factorial(k)) for k in range(count)]
@@ -102,25 +118,25 @@ def _expint_near(order: Number, z: "Germ") -> "Germ":
     return regular + z.power(order - 1) * arb(1 - order).gamma()
 
 
-def _bessel_near(sign: int) -> Callable[[Number, "Germ"], "Germ"]:
-    def expansion(order: Number, z: "Germ") -> "Germ":
+def _bessel_near(sign: int) -> Callable[[Number, Z], Z]:
+    def expansion(order: Number, z: Z) -> Z:
         series = (z * z * fmpq(sign, 4)).apply("hyper", [], [order + 1])
         return (z / 2).power(order) * series * arb(order + 1).rgamma()
 
     return expansion
 
 
-def _ei_near(z: "Germ") -> "Germ":
+def _ei_near(z: Z) -> Z:
     return z.log() + arb.const_euler() + z * z.apply("hyper", [fmpq(1)] * 2, [fmpq(2)] * 2)
 
 
-def _polygamma_near(order: Number, z: "Germ") -> "Germ":
+def _polygamma_near(order: Number, z: Z) -> Z:
     return (z + 1).apply("polygamma", order) + (-z).power(-order - 1) * arb(order + 1).gamma()
 
 
 _PARITY = {"atan": -1, "Si": -1}
 
-_AT_INFINITY: dict[str, Callable[..., "Germ"]] = {
+_AT_INFINITY: dict[str, Callable[..., Any]] = {
     "sin": lambda z: z.within(SIGNED),
     "cos": lambda z: z.within(SIGNED),
     "atan": lambda z: pi() * HALF - (1 / z).apply("atan"),
@@ -138,7 +154,7 @@ _AT_INFINITY: dict[str, Callable[..., "Germ"]] = {
     ),
 }
 
-_AT_ZERO: dict[str, Callable[..., "Germ"]] = {
+_AT_ZERO: dict[str, Callable[..., Any]] = {
     "Ei": _ei_near,
     "polygamma": _polygamma_near,
     "loggamma": lambda z: (z + 1).apply("loggamma") - z.log(),

@@ -16,10 +16,10 @@ from flint import arb, fmpq
 from symgm.formula.nodes import JUMPS
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.exact import substitute
+from symgm.numeric.route import Balls
 from symgm.precision import RationalBall
 
 Number: TypeAlias = fmpq | arb
-Balls = Mapping[sp.Symbol, arb]
 
 # A product of irrationals, each to a rational power. An int is a prime, to a power between 0 and 1.
 Product = frozenset[tuple[Hashable, fmpq]]

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from flint import arb, fmpq
 
 from symgm.numeric.models import exact_constants as constants
-from symgm.numeric.models.arithmetic import HALF, UNIT_INTERVAL, Enclosing, Inconclusive
+from symgm.numeric.models.arithmetic import HALF, UNIT_INTERVAL, Inconclusive
 from symgm.numeric.models.asymptotic_scale import LOG, ONE, Scale, X, largest, order
-from symgm.numeric.models.asymptotics import primitive
+from symgm.numeric.models.asymptotics import AsymptoticForm, primitive
 from symgm.numeric.models.coefficients import hyper_series
 from symgm.numeric.models.exact_constants import Number, exact, is_integer, named, sign_of
 
@@ -38,7 +38,7 @@ def _by_size(a: Term, b: Term) -> int:
     return order(b.scale, a.scale) or 0
 
 
-class Germ(Enclosing):
+class Germ(AsymptoticForm):
     """A sum of at most `length` terms, largest first, of which only the last may be unsteady."""
 
     __slots__ = ("length", "log_start", "terms")

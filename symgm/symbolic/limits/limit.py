@@ -21,6 +21,7 @@ from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.compile import is_costly
 from symgm.numeric.enclose import compare
 from symgm.numeric.models.exact_constants import ball, rationals, reach
+from symgm.numeric.route import SelfEnclosing
 from symgm.numeric.truth import allows
 from symgm.precision import mark_estimated, working_precision
 from symgm.symbolic.domains import follows, keeping_domain, loses_cases
@@ -181,7 +182,7 @@ def _without(where: Conditions, x: sp.Symbol) -> Conditions:
     return Conditions((*relations, *room), where.integers - {x}, domain=tuple(domain))
 
 
-class PointwiseLimit(sp.Limit):
+class PointwiseLimit(sp.Limit, SelfEnclosing):
     """A limit that no rule gives for all its parameters' values. At given ones a rule may; else it is
     estimated where the values at two unrelated, very near points agree."""
 

@@ -21,6 +21,7 @@ from symgm.heuristics.estimate import approximation_at
 from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.exact import Point, substitute
+from symgm.numeric.truth import is_positive
 from symgm.symbolic.prove.facts import smooth_if
 from symgm.symbolic.prove.ratio import ZERO, Ratio
 from symgm.symbolic.prove.signs import Impossible, Known
@@ -152,8 +153,6 @@ class _Proof:
     def _by_intervals(self, expr: sp.Expr, operator: str, where: Conditions) -> bool:
         if len(expr.free_symbols) != 1:
             return False
-        from symgm.numeric.calculus.suprema import is_positive  # slow to import
-
         [x] = expr.free_symbols
         low, high, *_ = _keeping(where, lambda need: need.free_symbols == {x}).range_of(x)
         ends = (_given(where, x, "=", end) for end in (low, high) if not end.is_infinite)
