@@ -24,7 +24,10 @@ _EXPORTS = {
         "Symmetric SymmetricUnimodal Transform Triangular Truncated Uniform Unimodal Weibull YuleSimon Zeta"
     ),
     "claims.check": "check check_table",
-    "claims.kinds": "All Equal Holds Narrower Rounded Skipped",
+    "calculus": "argmax expectation in_closed_form leading_term limit substitute sup",
+    "symbolic.steps": "Step",
+    "claims.verdict": "Verdict",
+    "claims.kinds": "All Claim Equal Holds Narrower Rounded Skipped",
     "minimax.quantities": "bayes_risk bayes_rule minimax_solution",
     "documents": "verify",
     "render.report.file": "report",

@@ -2,12 +2,10 @@
 
 import sympy as sp
 
-from symgm.claims.kinds import All, Equal, Holds, Skipped
-from symgm.formula.symbols import symbols
-from symgm.shrinkage.tweedie import coordinates, normal_posterior, posterior
+from symgm import All, Equal, Holds, Skipped, normal_posterior, posterior, symbols
 
 a, k, x, m11, m12, m22 = symbols("a k x m11 m12 m22")
-theta, delta, m = (coordinates(name, 2) for name in ("theta", "delta", "m"))
+theta, delta, m = (sp.ImmutableMatrix(symbols(f"{name}1 {name}2")) for name in ("theta", "delta", "m"))
 M = sp.Matrix([[m11, m12], [m12, m22]])
 DEFINITE = "m11>0, m11*m22>m12^2"
 
@@ -18,7 +16,7 @@ def loss(estimate: sp.Matrix) -> sp.Expr:
 
 # The difference of two losses is linear in θ, so its posterior mean is its value at θ = m = E[θ | x].
 extra_loss = sp.expand(loss(delta) - loss(m))
-bend = sp.hessian(extra_loss, theta)
+hessian = sp.hessian(extra_loss, theta)
 d1, d2 = delta - m
 squares = ((m11 * d1 + m12 * d2) ** 2 + (m11 * m22 - m12**2) * d2**2) / m11
 
@@ -26,7 +24,7 @@ tilted = posterior("exp(a*theta)")
 
 
 def risk(rule: sp.Expr) -> sp.Expr:
-    """The risk of a rule x + constant, which is the same for all θ: its variance and its squared bias."""
+    """Return the risk of a rule x + constant, which is its variance plus its squared bias at each θ."""
     return rule.diff(x) ** 2 + sp.expand(rule - x) ** 2
 
 
@@ -35,7 +33,7 @@ claims = [
     All(
         "posterior-mean",
         [
-            Equal("the extra loss is linear in θ", bend, sp.zeros(2)),
+            Equal("the extra loss is linear in θ", hessian, sp.zeros(2)),
             Equal("its mean is a sum of squares", extra_loss.subs(dict(zip(theta, m, strict=True))), squares),
             Holds("which is not negative", squares >= 0, where=DEFINITE),
         ],

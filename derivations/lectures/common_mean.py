@@ -5,27 +5,22 @@ X is N(θ, σ²I) in n dimensions. Dividing by σ leaves σ = 1, and multiplies 
 
 import sympy as sp
 
+from symgm import All, Claim, Equal, Holds, Step, parse, shrinkage_rule, symbols
 from symgm.claims.exhibits import Curves
-from symgm.claims.kinds import All, Claim, Equal, Holds
-from symgm.formula.risks import lindley_plus_risk, lindley_risk
-from symgm.formula.symbols import symbols
-from symgm.shrinkage.stein import shrinkage_rule
-from symgm.symbolic.steps import Step
 
 n, C, s, lam, sigma = symbols("n C s lambda sigma")
 h = 1 - C / s
 rule = shrinkage_rule(h, n, toward_mean=True)
 constants = rule.constants(C)
 THEOREM = "n>3, 0<C<=2*(n-3), lambda>=0"
+risk = parse("lindley_risk(n, C, lambda)").expr
 
 # The risk of h(s)·x is λ + E[h²·S] − 2λ·E[h(S′)], and clipping h changes the integrands only where s < C.
 clipping: list[Claim] = [
     Holds("clipping lowers the first integrand", h**2 * s > 0, where="0<s<C"),
     Holds("and does not raise the second", -2 * lam * h >= 0, where="0<s<C, lambda>=0"),
     *(
-        Holds(
-            f"the risks at n, C, λ = {at}", sp.Lt(lindley_plus_risk(*at), lindley_risk(*at), evaluate=False)
-        )
+        Holds(f"the risks at n, C, λ = {at}", f"lindley_plus_risk{at} < lindley_risk{at}")
         for at in ((4, 1, 0), (18, 15, 30), (10, 14, 100))
     ),
 ]
@@ -43,7 +38,7 @@ claims = [
     All(
         "lindley-dominates",
         [
-            Equal("Stein's identity gives the risk", rule.risk, lindley_risk(n, C, lam), where=THEOREM),
+            Equal("Stein's identity gives the risk", rule.risk, risk, where=THEOREM),
             Holds(
                 "its unbiased estimate is at most nσ²",
                 sigma**2 * rule.unbiased_risk <= n * sigma**2,
@@ -55,7 +50,7 @@ claims = [
     All("lindley-plus", clipping, says="Clipping the factor at 0 lowers the risk for every θ."),
 ]
 
-steps = [Step("Stein's identity, with the mean of 1/S", lindley_risk(n, C, lam), rule.risk)]
+steps = [Step("Stein's identity, with the mean of 1/S", risk, rule.risk)]
 
 exhibits = [
     Curves(
@@ -63,7 +58,10 @@ exhibits = [
         lam,
         sp.S.Zero,
         sp.Integer(60),
-        {"Lindley": lindley_risk(18, 15, lam), "positive part": lindley_plus_risk(18, 15, lam)},
+        {
+            "Lindley": parse("lindley_risk(18, 15, lambda)").expr,
+            "positive part": parse("lindley_plus_risk(18, 15, lambda)").expr,
+        },
         y_label="risk",
     )
 ]

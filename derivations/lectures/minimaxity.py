@@ -1,10 +1,10 @@
 """X is minimax."""
 
-from symgm.claims.kinds import All, Equal, Skipped
-from symgm.formula.read import parse_matrix
-from symgm.shrinkage.tweedie import minimax_limit
+import sympy as sp
 
-sigma, loss = map(parse_matrix, ("[[s11,s12],[s12,s22]]", "[[m11,m12],[m12,m22]]"))
+from symgm import All, Equal, Skipped, minimax_limit, symbols
+
+sigma, loss = (sp.ImmutableMatrix(2, 2, symbols(f"{m}11 {m}12 {m}12 {m}22")) for m in "sm")
 
 claims = [
     Skipped("minimax-lemma", "a general theorem about all rules and sequences of priors"),

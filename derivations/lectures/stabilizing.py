@@ -7,23 +7,25 @@ from functools import partial
 
 import sympy as sp
 
-from symgm.claims.kinds import All, Claim, Equal, Skipped
-from symgm.formula.read import parse_conditions
-from symgm.formula.symbols import symbols
-from symgm.shrinkage.variance_stabilizing import K, S, exponential_family, mu, theta
-from symgm.symbolic.limits.limit import limit
+from symgm import All, Claim, Equal, Skipped, exponential_family, limit, symbols
 
-a, c, u, z = symbols("a c u z")
+a, c, K, mu, S, theta, u, z = symbols("a c K mu S theta u z")
 
-poisson = exponential_family("Poisson")
-bernoulli = exponential_family(cumulant="log(1+exp(theta))")
-exponential = exponential_family(cumulant="-log(-theta)", where="theta<0")
-FAMILIES = {"Poisson": poisson, "Bernoulli": bernoulli, "exponential": exponential}
+CUMULANTS = {
+    "Poisson": sp.exp(theta),
+    "Bernoulli": sp.log(1 + sp.exp(theta)),
+    "exponential": -sp.log(-theta),
+}
+families = {
+    name: exponential_family(cumulant=V, where="theta<0" if name == "exponential" else "")
+    for name, V in CUMULANTS.items()
+}
+bernoulli = families["Bernoulli"]
 
 
 def moment(name: str, f: sp.Expr) -> sp.Expr:
-    """E[f] for the statistic u, from the density exp(θu − V(θ)) itself."""
-    weighted = f * sp.exp(theta * u - FAMILIES[name].given)
+    """Return E[f] for the statistic u, from the density exp(θu − V(θ)) itself."""
+    weighted = f * sp.exp(theta * u - CUMULANTS[name])
     if name == "Poisson":
         return sp.Sum(weighted / sp.factorial(u), (u, 0, sp.oo))
     return (
@@ -34,15 +36,14 @@ def moment(name: str, f: sp.Expr) -> sp.Expr:
 
 
 def normal_limit(name: str, offsets: tuple[sp.Expr, sp.Expr]) -> Claim:
-    """By the central limit theorem S = Kμ + z·√(K·I), with z nearly N(0, 1). The transform tends to z."""
-    family = FAMILIES[name]
+    """Return the claim that the scaled transform tends to z, if S = Kμ + z·√(K·I) with z nearly N(0, 1)."""
+    family = families[name]
     stabilized = family.stabilized(offsets).subs(S, K * mu + z * sp.sqrt(K * family.variance))
-    where = family.means & parse_conditions("K>0")
     scaled = sp.sqrt(K) * (stabilized - family.transform)
-    return Equal(name, lambda: limit(scaled, K, sp.oo, where), z, where=family.means)
+    return Equal(name, lambda: limit(scaled, K, sp.oo, [family.means, "K>0"]), z, where=family.means)
 
 
-V = bernoulli.given
+V = CUMULANTS["Bernoulli"]
 spread = 1 / sp.sqrt(bernoulli.variance)
 information, slope, F = sp.Function("I")(theta), sp.Function("V")(theta).diff(theta), sp.Function("F")(mu)
 equation = partial(sp.Eq, evaluate=False)
@@ -50,7 +51,10 @@ equation = partial(sp.Eq, evaluate=False)
 claims = [
     All(
         "mean-V1",
-        [Equal(name, moment(name, u), f.given.diff(theta), where=f.where) for name, f in FAMILIES.items()],
+        [
+            Equal(name, moment(name, u), CUMULANTS[name].diff(theta), where=f.where)
+            for name, f in families.items()
+        ],
         instances=True,
         says="The mean of U is V′(θ).",
     ),
@@ -77,13 +81,13 @@ claims = [
     ),
     All(
         "vst-delta",
-        [normal_limit(name, (sp.S.Zero, sp.S.Zero)) for name in FAMILIES],
+        [normal_limit(name, (sp.S.Zero, sp.S.Zero)) for name in families],
         instances=True,
         says="√K·(F(S/K) − F(μ)) tends to N(0, 1).",
     ),
     All(
         "vst-offsets",
-        [normal_limit(name, (a, c)) for name in FAMILIES],
+        [normal_limit(name, (a, c)) for name in families],
         instances=True,
         says="Offsets a and c in F((S + a)/(K + c)) leave that limit as it is.",
     ),

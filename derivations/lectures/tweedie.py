@@ -8,22 +8,30 @@ the posterior's own moments, from its three weights; what is printed is a formul
 import sympy as sp
 from sympy import ImmutableMatrix as Matrix
 
-from symgm.claims.kinds import All, Claim, Equal, Holds, Skipped
-from symgm.formula.symbols import symbol
-from symgm.shrinkage.stein import s, shrinkage_rule
-from symgm.shrinkage.tweedie import coordinates, normal_density, posterior, tilt
+from symgm import All, Claim, Equal, Holds, Skipped, posterior, shrinkage_rule, symbols
 
 SIGMA, GAMMA = Matrix([[2, 1], [1, 3]]), Matrix([[4, -1], [-1, 1]])
 PRIOR = {(0, 0): sp.Rational(1, 2), (2, 1): sp.Rational(1, 3), (1, 3): sp.Rational(1, 6)}
-x, theta, mu = (coordinates(name, 2) for name in ("x", "theta", "mu"))
+x, theta, mu = (Matrix(symbols(f"{name}1 {name}2")) for name in ("x", "theta", "mu"))
 bayes = posterior(PRIOR, sigma=SIGMA)
 g = bayes.marginal
 
 
+def normal_density(deviation: Matrix, covariance: Matrix) -> sp.Expr:
+    """Return the density of N(0, covariance) in two dimensions."""
+    exponent = -(deviation.T * covariance.inv() * deviation)[0] / 2
+    return sp.exp(exponent) / (2 * sp.pi * sp.sqrt(covariance.det()))
+
+
+def likelihood_ratio(point: Matrix) -> sp.Expr:
+    """Return φ(x − point)/φ(x), where φ is the density of N(0, Σ)."""
+    return sp.exp(sp.expand((point.T * SIGMA.inv() * (x - point / 2))[0]))
+
+
 def integral(f: Matrix) -> Matrix:
-    """∫ f(θ)·φ(x − θ) G(dθ), without the factor φ(x) that all its terms share."""
+    """Return ∫ f(θ)·φ(x − θ) G(dθ), without the factor φ(x) that all its terms share."""
     terms = (
-        weight * tilt(Matrix(point), SIGMA) * f.subs(dict(zip(theta, point, strict=True)))
+        weight * likelihood_ratio(Matrix(point)) * f.subs(dict(zip(theta, point, strict=True)))
         for point, weight in PRIOR.items()
     )
     return sum(terms, sp.zeros(*f.shape))
@@ -43,7 +51,7 @@ Sigma, Gamma, Hlog, H = (
     sp.MatrixSymbol(name, 2, 2) for name in ("Sigma", "Gamma", "hessian_log_g", "hessian_g")
 )
 X, Mu, score, grad = (sp.MatrixSymbol(name, 2, 1) for name in ("x", "mu", "grad_log_g", "grad_g"))
-G = symbol("g")
+G, s = symbols("g s")
 AT = {
     Sigma: SIGMA,
     Gamma: GAMMA,

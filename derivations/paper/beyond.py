@@ -7,11 +7,10 @@ from functools import partial
 
 import sympy as sp
 
-from symgm import derive, to_latex
+from symgm import derive, symbol, to_latex
 from symgm.claims.exhibits import Grid
 from symgm.derivations.paper.printed import number
 from symgm.derivations.paper.ratios import TrueRatio
-from symgm.formula.read import parse_claim
 
 DIMENSIONS = (1, 3, 10)
 EXAMPLES = {  # the class, ρ in each dimension, and ρ*
@@ -29,6 +28,12 @@ EXAMPLES = {  # the class, ρ in each dimension, and ρ*
 
 def rho_star(law: str, over: str) -> sp.Expr:
     return derive(law, over).rho_star
+
+
+def typeset(over: str) -> str:
+    """Return a range such as 0 < m <= 3.4764 in LaTeX."""
+    low, above, name, below, high = over.replace("<=", r"\le").split()
+    return f"{low} {above} {to_latex(symbol(name))} {below} {high}"
 
 
 claims = [
@@ -58,7 +63,7 @@ exhibits = [
         [
             [
                 name,
-                f"${to_latex(parse_claim(over))}$",
+                f"${typeset(over)}$",
                 *(f"beyond-ex{name}-p{p}" for p in DIMENSIONS),
                 f"beyond-ex{name}-bound",
             ]

@@ -17,7 +17,7 @@ def at_points(name: str, points: str, most: str) -> list[TrueRatio]:
 
 
 def two_point_risk(m: str, share: int) -> sp.Expr:
-    """The risk at θ = share·m of m·tanh(m·X), the Bayes rule for equal masses at ±m."""
+    """Return the risk at θ = share·m of m·tanh(m·X), the Bayes rule for equal masses at ±m."""
     end = sp.Rational(m)
     return over_line((end * sp.tanh(end * (share * end + z)) - share * end) ** 2 * phi(z, 1), z)
 

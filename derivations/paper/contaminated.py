@@ -2,11 +2,10 @@
 
 import sympy as sp
 
-from symgm import All, Equal, Holds, bayes_risk, derive, symbols
+from symgm import All, Equal, Holds, argmax, bayes_risk, derive, sup, symbols
 from symgm.claims.exhibits import Curves, Grid
 from symgm.derivations.paper.model import below, t
 from symgm.derivations.paper.printed import number
-from symgm.formula.nodes import Argmax, Sup
 
 epsilon, T = symbols("epsilon T")
 where = "0 < epsilon < 1, T > 1"
@@ -21,7 +20,7 @@ def contaminated_by(name: str) -> sp.Expr:
 # The numbers are for ε = 0.1 and p = 1.
 tenth = {epsilon: sp.Rational(1, 10)}
 risk = bayes_risk("0.9*Point(1) + 0.1*Point(t)")
-peak, worst = (node(risk, (t, 1, sp.oo)) for node in (Sup, Argmax))
+peak, worst = sup(risk, (t, 1, sp.oo)), argmax(risk, (t, 1, sp.oo))
 
 COLUMNS = {
     "rstar": (r"$r^*_\Gamma$", "The largest Bayes risk"),
@@ -43,7 +42,7 @@ TABLE = {
 
 
 def row(end: sp.Rational) -> tuple[sp.Expr, ...]:
-    largest = Sup(risk, (t, 1, end))
+    largest = sup(risk, (t, 1, end))
     lower, linear, rho = (
         x.subs({**tenth, T: end}) for x in (bound.oracle_risk, bound.linear_risk, bound.rho_star)
     )

@@ -6,7 +6,19 @@ holds for the sum over any number of them. Matrix forms are checked on a full 2 
 
 import sympy as sp
 
-from symgm import All, Equal, Holds, Narrower, bayes_risk, derive, symbol, symbols
+from symgm import (
+    All,
+    Equal,
+    Holds,
+    Narrower,
+    Step,
+    bayes_risk,
+    derive,
+    expectation,
+    in_closed_form,
+    symbol,
+    symbols,
+)
 from symgm.derivations.paper.model import (
     at_most,
     below,
@@ -21,11 +33,8 @@ from symgm.derivations.paper.model import (
     t,
     t0,
     theta,
-    worked_out,
     x,
 )
-from symgm.formula.nodes import Expectation
-from symgm.symbolic.steps import Step
 
 lam, tau, u, v, w = symbols("lambda tau u v w")
 Psi, identity = sp.MatrixSymbol("Psi", 2, 2), sp.Identity(2)
@@ -45,13 +54,13 @@ best = (-gradient.jacobian(entries).inv(method="DM") * gradient.subs(dict.fromke
 least_risk = sp.factor(risk.xreplace(dict(zip(entries, best, strict=True))))
 covariance = (observed * observed.T).applyfunc(lambda entry: normal_mean(entry, *prior, *noise))
 
-oracle = 1 - worked_out(information(phi_p(r**2, 1 + lam * tau, 1), 1), "lambda, tau > 0")
+oracle = 1 - in_closed_form(information(phi_p(r**2, 1 + lam * tau, 1), 1), "lambda, tau > 0")
 
 COIN = "0.5*Point(0) + 0.5*Point(2)"
 full = derive(COIN, psi="[[2, 1], [1, 3]]")
 inverses = [(sp.eye(2) + at * sp.Matrix([[2, 1], [1, 3]])).inv().trace() for at in (0, 1, 2)]
 doubled = derive(COIN, psi="diag(2, 2)"), bayes_risk("0.5*Point(0) + 0.5*Point(4)", dim=2)
-r_Gamma, general_oracle = symbol("r_Gamma"), Expectation(p - sp.Trace(sp.Inverse(identity + tau * Psi)))
+r_Gamma, general_oracle = symbol("r_Gamma"), expectation(p - sp.Trace(sp.Inverse(identity + tau * Psi)))
 
 claims = [
     Narrower(

@@ -5,8 +5,8 @@ Each formula is derived for one eigenvalue λ, and the printed sums over i = 1, 
 
 import sympy as sp
 
-from symgm import All, Equal, Holds, derive, symbols
-from symgm.derivations.paper.model import below, t, worked_out, z
+from symgm import All, Equal, Holds, derive, in_closed_form, symbols
+from symgm.derivations.paper.model import below, t, z
 
 c, lam, m, sigma, u = symbols("c lambda m sigma u")
 LAW = "InverseGamma(m/2, m*sigma^2/2)"
@@ -60,7 +60,7 @@ claims = [
     ),
     Equal(
         "ex5.2-integral",
-        1 / worked_out(kernel, "m > 2, sigma > 0"),
+        1 / in_closed_form(kernel, "m > 2, sigma > 0"),
         "(m*sigma^2/2)^2/gamma(m/2)",
         correction="(m*sigma^2/2)^(m/2)/gamma(m/2)",
         where="m > 2, sigma > 0",

@@ -5,13 +5,11 @@ logistic and hyperbolic-secant priors are known by their Laplace transforms, so 
 compared. Those transforms do belong to laws: each is a product of transforms 1/(1 + cu) of exponential laws.
 """
 
-from symgm.claims.kinds import All, Claim, Equal
-from symgm.formula.read import parse
-from symgm.laws.resolve import resolve
+from symgm import All, Claim, Equal, in_closed_form
 
 
 def mixed(name: str, law: str, derived: str, known: str, where: str) -> Claim:
-    return Equal(name, lambda: resolve(parse(derived, f"{where}, tau ~ {law}")).expr, known, where=where)
+    return Equal(name, lambda: in_closed_form(derived, f"{where}, tau ~ {law}"), known, where=where)
 
 
 def by_density(name: str, law: str, density: str) -> Claim:
@@ -19,7 +17,7 @@ def by_density(name: str, law: str, density: str) -> Claim:
 
 
 def by_transform(name: str, law: str, density: str, mean: str) -> list[Claim]:
-    """τ is the sum over k of independent exponential variables with this `mean`."""
+    """Return the claims on a law whose τ is a sum, over k, of independent exponentials with this `mean`."""
     transform, where = "E[exp(-w^2*tau/2)]", "w integer, 1<=w<=2"
     fourier = f"2*Integral(cos(w*x)*{density}, (x, 0, oo))"
     product = f"exp(-Sum(log(1 + {mean}*w^2/2), (k, 1, oo)))"

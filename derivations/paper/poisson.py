@@ -2,8 +2,7 @@
 
 import sympy as sp
 
-from symgm import Equal, Narrower, derive, symbol
-from symgm.symbolic.limits.limit import leading_term
+from symgm import Equal, Narrower, derive, leading_term, symbol
 
 Lam = symbol("Lambda")
 bound = derive("Poisson(lambda)", over="0 < lambda < Lambda", dim="p")

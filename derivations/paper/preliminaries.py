@@ -4,8 +4,7 @@ from itertools import combinations
 
 import sympy as sp
 
-from symgm import All, Equal, Holds, Narrower, bayes_risk, derive, symbols
-from symgm.claims.kinds import Claim
+from symgm import All, Claim, Equal, Holds, Narrower, Step, bayes_risk, derive, symbols
 from symgm.derivations.paper.model import (
     a,
     at_most,
@@ -24,7 +23,6 @@ from symgm.derivations.paper.model import (
     x,
     z,
 )
-from symgm.symbolic.steps import Step
 
 c, f, g, m0, m1, m2, mu, v, w = symbols("c f g m0 m1 m2 mu v w")
 
@@ -53,7 +51,7 @@ def lemma(weights: dict[int, sp.Expr], dim: int) -> Claim:
 
 
 def posterior_risk(weights: dict[int, sp.Expr], dim: int) -> sp.Expr:
-    """r(π) = p·E[τ/(1+τ)] + E[‖X‖²·Var(τ/(1+τ) | X)]. `bayes_risk` cannot serve: it uses Brown's identity."""
+    """Return r(π) as p·E[τ/(1+τ)] + E[‖X‖²·Var(τ/(1+τ) | X)], since `bayes_risk` uses Brown's identity."""
     joint = {least_linear_risk(sp.S(at)): weight * phi_p(r**2, 1 + at, dim) for at, weight in weights.items()}
     spread = sum(joint[one] * joint[other] * (one - other) ** 2 for one, other in combinations(joint, 2))
     given_tau = sum(weight * share for share, weight in zip(joint, weights.values(), strict=True))

@@ -5,15 +5,12 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symgm import Rounded, to_text
+from symgm import Rounded, argmax, substitute, sup, to_latex, to_text
 from symgm.claims.exhibits import Grid
-from symgm.formula.literal import put
-from symgm.formula.nodes import Argmax, Sup
-from symgm.formula.write.latex import to_latex
 
 
 def number(id: str, derived: sp.Expr, printed: str, says: str) -> Rounded:
-    """The claim of one number. An erratum is written "printed → correct", and both are checked."""
+    """Return the claim of one number. An erratum is written "printed → correct", and both are checked."""
     wrong, _, right = printed.partition(" → ")
     return Rounded(id, derived, wrong, correction=right or None, says=says)
 
@@ -29,8 +26,9 @@ class Maxima:
     printed: Mapping[int, tuple[str, str]]
 
     def maximum(self, at: int) -> tuple[sp.Expr, sp.Expr]:
-        function, limits = put(sp.Tuple(self.rho_star, self.over), {self.by: sp.Integer(at)})
-        return Sup(function, limits), Argmax(function, limits)
+        """Return the maximum and its place in the column `at`."""
+        function, *limits = (substitute(part, {self.by: at}) for part in (self.rho_star, *self.over))
+        return sup(function, limits), argmax(function, limits)
 
     def ids(self, at: int) -> tuple[str, str]:
         column = f"{self.title.lower().replace(' ', '')}-{self.by}{at}"

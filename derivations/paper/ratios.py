@@ -1,14 +1,13 @@
 """Claims about the true ratio ρ = r_L/r_Γ, which the minimax solver decides."""
 
-from dataclasses import KW_ONLY, dataclass
-from decimal import Decimal
+from dataclasses import KW_ONLY, dataclass, replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
-from symgm import derive, minimax_solution
-from symgm.claims.kinds import Claim
-from symgm.claims.verdict import Verdict
-from symgm.heuristics.mpmath_backend import NO_OPINION
-from symgm.minimax.brackets import outwards
-from symgm.numeric.enclose import enclose
+import sympy as sp
+
+from symgm import Claim, Unreachable, Verdict, derive, minimax_solution, parse
+
+DIGITS = 8  # of the two ends of the bracket on ρ
 
 
 @dataclass(frozen=True)
@@ -23,14 +22,20 @@ class TrueRatio(Claim):
     printed: str | None = None
     tolerance: float = 1e-4
 
-    def _judge(self, digits: int | None) -> Verdict:
+    def check(self, digits: int | None = None) -> Verdict:
+        """Return the verdict, from the solver's bracket on r_Γ."""
+        try:
+            return replace(self._compared(), id=self.id, says=self.says)
+        except Unreachable as error:
+            return Verdict(self.id, "undecided", str(error), says=self.says)
+
+    def _compared(self) -> Verdict:
         bound = derive(self.law, self.over, dim=self.dim)
-        found, linear = (
-            minimax_solution(bound, tolerance=self.tolerance),
-            enclose(bound.linear_risk, {}, 15).ball,
-        )
-        ends = outwards(linear / found.high, linear / found.low, 8)
-        (low, high), (least, most) = map(Decimal, ends), self._claimed()
+        found = minimax_solution(bound, tolerance=self.tolerance)
+        # r_L is rational for these classes, and `parse` reads an mpmath number exactly.
+        low = _rounded(bound.linear_risk / parse(found.upper).expr, ROUND_FLOOR)
+        high = _rounded(bound.linear_risk / parse(found.lower).expr, ROUND_CEILING)
+        least, most = self._claimed()
         reason = f"ρ lies between {low} and {high} ({'certified' if found.certified else 'by two estimates'})"
         if high < least or low > most:
             witness = {"p": str(self.dim), "class": f"{self.law} {self.over}".strip()}
@@ -39,7 +44,7 @@ class TrueRatio(Claim):
             return Verdict("", "undecided", reason)
         if self.printed is None:
             return Verdict("", "confirmed", reason)
-        reason += f"; {NO_OPINION}: it has no route to minimax_risk"
+        reason += "; mpmath gives no second opinion: it has no route to minimax_risk"
         return Verdict("", "confirmed", reason, value=self.printed, printed=self.printed, match="rounded")
 
     def _claimed(self) -> tuple[Decimal, Decimal]:
@@ -48,3 +53,7 @@ class TrueRatio(Claim):
         number = Decimal(self.printed)
         half = Decimal(5).scaleb(int(number.as_tuple().exponent) - 1)
         return number - half, number + half
+
+
+def _rounded(ratio: sp.Rational, direction: str) -> Decimal:
+    return Context(DIGITS, direction).divide(ratio.p, ratio.q)

@@ -2,12 +2,10 @@
 
 import sympy as sp
 
-from symgm import All, Equal, Holds, derive, symbols
+from symgm import All, Equal, Holds, derive, expectation, substitute, symbols
 from symgm.claims.exhibits import Curves
 from symgm.derivations.paper.model import below, phi_p, r, t
 from symgm.derivations.paper.printed import Maxima, number
-from symgm.formula.literal import put
-from symgm.formula.nodes import Expectation
 
 m, S, sigma, tau = symbols("m S sigma tau")
 LAW = "InverseGamma(m/2, m*sigma^2/2)"
@@ -36,7 +34,7 @@ peak, worst = table.maximum(5)
 claims = [
     Equal(
         "ex4.2-student",
-        Expectation(phi_p(r**2, tau)),
+        expectation(phi_p(r**2, tau)),
         "gamma((m+p)/2)/(gamma(m/2)*(m*pi*sigma^2)^(p/2)) * (1 + r^2/(m*sigma^2))^(-(m+p)/2)",
         where=f"m, sigma, r > 0, p positive integer, tau ~ {LAW}",
         says="The inverse gamma mixture is the multivariate t law.",
@@ -79,6 +77,10 @@ steps = bound
 exhibits = [
     table.grid(),
     Curves(
-        "Figure 1", S, sp.S(0), sp.S(4), {f"$m = {n}$": put(bound.rho_star, {m: sp.S(n)}) for n in (3, 5, 10)}
+        "Figure 1",
+        S,
+        sp.S(0),
+        sp.S(4),
+        {f"$m = {n}$": substitute(bound.rho_star, {m: n}) for n in (3, 5, 10)},
     ),
 ]

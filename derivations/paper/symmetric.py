@@ -2,10 +2,8 @@
 
 import sympy as sp
 
-from symgm import All, Equal, Holds, derive, symbols
-from symgm.derivations.paper.model import below, least_linear_risk, normal_mean, p, t, theta, worked_out, z
-from symgm.formula.read import parse_conditions
-from symgm.symbolic.limits.limit import limit
+from symgm import All, Equal, Holds, derive, in_closed_form, limit, symbols
+from symgm.derivations.paper.model import below, least_linear_risk, normal_mean, p, t, theta, z
 
 c, u, V = symbols("c u V")
 inside = "0 < z < c"
@@ -15,7 +13,7 @@ classes = {name: derive(f"{name}(a, b)") for name in ("Symmetric", "SymmetricUni
 
 tau = c + u * z
 given_z = sp.Integral(tau / (1 + tau) / 2, (u, -1, 1))
-average = worked_out(given_z, inside)
+average = in_closed_form(given_z, inside)
 
 # The risk of cX/(1+c), summed over the coordinates, with V = E‖θ‖².
 square, _, constant = sp.Poly(normal_mean((c / (1 + c) * (theta + z) - theta) ** 2, z), theta).all_coeffs()
@@ -68,9 +66,7 @@ claims = [
         "rem3.4a-decreasing",
         [
             Holds("its slope", below(average.diff(z), 0), where=inside),
-            Equal(
-                "its limit at 0", limit(average, z, 0, parse_conditions(inside)), "1 - 1/(1+c)", where="c > 0"
-            ),
+            Equal("its limit at 0", limit(average, z, 0, inside), "1 - 1/(1+c)", where="c > 0"),
         ],
         says="That decreases in z, from 1 − 1/(1+c).",
     ),

@@ -6,7 +6,7 @@ it in any dimension. It is then checked on 3 × 3 matrices of symbols, which do 
 
 import sympy as sp
 
-from symgm import All, Equal, Holds, derive, symbol, symbols
+from symgm import All, Equal, Holds, Step, derive, expectation, in_closed_form, symbol, symbols
 from symgm.derivations.paper.model import (
     a,
     at_most,
@@ -25,12 +25,9 @@ from symgm.derivations.paper.model import (
     t,
     t0,
     theta,
-    worked_out,
     x,
     z,
 )
-from symgm.formula.nodes import Expectation
-from symgm.symbolic.steps import Step
 
 b, d, h, s, tau, u = symbols("b d h s tau u")
 where = "t > 0, p positive integer"
@@ -39,7 +36,7 @@ where = "t > 0, p positive integer"
 joint = phi_p(u, t) * phi_p(s - 2 * b + u, 1)
 convolution = over_line(phi(theta, t) * phi(x - theta, 1), theta)
 normal_information = information(phi_p(r**2, 1 + t))
-fisher = worked_out(normal_information, where)
+fisher = in_closed_form(normal_information, where)
 oracle = sp.factor(p - fisher).subs(t, tau)
 
 # (b) The linear rule. One entry a of A, with the entry d of I, adds this to the worst Bayes risk.
@@ -47,7 +44,7 @@ entry_risk = normal_mean(((a - d) * sp.sqrt(t0) * theta + a * z) ** 2, theta, z)
 best = minimizer(entry_risk, a)
 linear_risk = p * least_linear_risk(t0)
 
-A, dA, identity = sp.MatrixSymbol("A", 3, 3), sp.MatrixSymbol("dA", 3, 3), sp.Identity(3)
+A, identity = sp.MatrixSymbol("A", 3, 3), sp.Identity(3)
 entries, change = (
     sp.ImmutableMatrix(3, 3, lambda i, j, n=n: symbol(f"{n}{i + 1}{j + 1}")) for n in ("A", "dA")
 )
@@ -186,15 +183,15 @@ claims = [
 
 r_L, rho_star = symbols("r_L rho_star")
 steps = [
-    Step("the marginal of a coordinate, given τ = t", convolution, worked_out(convolution, "t > 0")),
+    Step("the marginal of a coordinate, given τ = t", convolution, in_closed_form(convolution, "t > 0")),
     Step("its information in p dimensions", normal_information, fisher),
-    Step("Brown's identity and Lemma 2.1", symbol("r_Gamma"), Expectation(oracle), ">="),
+    Step("Brown's identity and Lemma 2.1", symbol("r_Gamma"), expectation(oracle), ">="),
     Step("the worst Bayes risk of aX", symbol("r"), sp.collect(p * linear_bayes_risk(a, t0), t0, sp.factor)),
     Step("its minimizer", a, best.subs(d, 1)),
     Step("its minimum", r_L, linear_risk),
     Step(
         "their ratio, at the law that makes the denominator largest",
         rho_star,
-        linear_risk / p / Expectation(oracle / p),
+        linear_risk / p / expectation(oracle / p),
     ),
 ]

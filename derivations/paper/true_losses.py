@@ -19,7 +19,7 @@ def for_short_ranges() -> sp.Basic:
 
 
 def for_long_ranges() -> sp.Basic:
-    """r_L < 1, and r_Γ is at least the Bayes risk of any one member."""
+    """Bound ρ by using that r_L < 1, and that r_Γ is at least the Bayes risk of any one member."""
     return below(1 / bayes_risk(CONTAMINATED.replace("(t)", "(25.889)")), sp.Rational(PRINTED))
 
 

@@ -2,13 +2,12 @@
 
 import sympy as sp
 
-from symgm import Equal, derive, symbol
+from symgm import Equal, argmax, derive, sup, symbol
 from symgm.derivations.paper.printed import number
-from symgm.formula.nodes import Argmax, Sup
 
 M = symbol("M")
 bound = derive("Uniform(0, m)", over="0 < m <= M")
-peak, worst = (node(bound.rho_star, (M, 0, sp.oo)) for node in (Sup, Argmax))
+peak, worst = sup(bound.rho_star, (M, 0, sp.oo)), argmax(bound.rho_star, (M, 0, sp.oo))
 
 claims = [
     Equal(

@@ -2,11 +2,9 @@
 
 import sympy as sp
 
-from symgm import All, Equal, Holds, Narrower, derive, symbols
-from symgm.derivations.paper.model import at_most, below, t, t0, worked_out, z
+from symgm import All, Equal, Holds, Narrower, derive, in_closed_form, limit, symbols
+from symgm.derivations.paper.model import at_most, below, t, t0, z
 from symgm.derivations.paper.printed import Maxima
-from symgm.formula.read import parse_conditions
-from symgm.symbolic.limits.limit import limit
 
 c, u = symbols("c u")
 above, between = "c >= 0, t0 > c", "c > 0, c/2 <= t0 < c"
@@ -15,8 +13,8 @@ lower = derive("Unimodal(c, t0)", where=between)
 
 tau = c + u * z
 given_z = sp.Integral(tau / (1 + tau), (u, 0, 1))
-mean = worked_out(sp.Integral(tau, (u, 0, 1)), "c > 0")
-average = worked_out(given_z, "c, z > 0")
+mean = in_closed_form(sp.Integral(tau, (u, 0, 1)), "c > 0")
+average = in_closed_form(given_z, "c, z > 0")
 slope, curvature = ((tau / (1 + tau)).diff(z, order) for order in (1, 2))
 pointwise = "c > 0, z >= -c, 0 < u < 1"
 
@@ -86,7 +84,7 @@ claims = [
         [
             Equal("z > 0", given_z, "1 - log((1+c+z)/(1+c))/z", where="c, z > 0"),
             Equal("z < 0", given_z, "1 - log((1+c+z)/(1+c))/z", where="-c < z < 0"),
-            Equal("z = 0", limit(average, z, 0, parse_conditions("c, z > 0")), "c/(1+c)", where="c > 0"),
+            Equal("z = 0", limit(average, z, 0, "c, z > 0"), "c/(1+c)", where="c > 0"),
         ],
         says="E[τ/(1+τ)] given Z = z.",
     ),

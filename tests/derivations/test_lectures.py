@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symgm.claims.kinds import Equal
+from symgm import Equal
 from symgm.derivations.lectures import batting, stabilizing, tweedie
 
 
@@ -16,8 +16,8 @@ def test_rounded_averages_would_raise_fifteen_false_alarms():
 
 
 def test_the_poisson_family_would_hide_an_erratum():
-    variance = stabilizing.moment("Poisson", (stabilizing.u - stabilizing.poisson.mean) ** 2)
-    printed = sp.Derivative(stabilizing.poisson.given, stabilizing.theta)
+    variance = stabilizing.moment("Poisson", (stabilizing.u - stabilizing.families["Poisson"].mean) ** 2)
+    printed = sp.Derivative(stabilizing.CUMULANTS["Poisson"], stabilizing.theta)
     assert Equal("", variance, printed).check().verdict in ("proved", "confirmed")
 
 
