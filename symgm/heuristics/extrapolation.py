@@ -9,6 +9,7 @@ from math import comb, factorial
 import sympy as sp
 from flint import arb, ctx
 
+from symgm.budget import spend
 from symgm.errors import NotComputed
 from symgm.formula.nodes import JUMPS
 from symgm.numeric.calculus.breakpoints import Stretch
@@ -17,6 +18,7 @@ from symgm.numeric.calculus.maxima import INFINITY, Peak
 from symgm.numeric.calculus.refine import precise
 from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.cost import series_cost
 from symgm.numeric.models.exact_constants import ball, fingerprint, log2, reach, sharpened
 from symgm.numeric.route import Balls
 from symgm.precision import RationalBall, mark_estimated, working_precision
@@ -36,6 +38,7 @@ def extrapolate(curve: Curve, tail: Tail, first: int) -> arb:
         for doubling in range(MOST_DOUBLINGS):
             count = 4 * (bits // 6) << doubling
             terms += [curve(arb(first + k)) for k in range(len(terms), count)]
+            spend(2 * series_cost(count))
             sums = list(accumulate(terms))
             if not sums[-1].is_finite():
                 raise NotComputed("a term of the sum is undefined or not real")

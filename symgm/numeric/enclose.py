@@ -8,9 +8,11 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import sympy as sp
 from flint import arb, fmpq
 
+from symgm.budget import spend
 from symgm.errors import NotComputed, Undefined, Unreachable
 from symgm.numeric.calculus.dispatch import PROVEN
 from symgm.numeric.compile import Functions, compile_ball, is_costly, is_enclosed
+from symgm.numeric.cost import evaluation_cost
 from symgm.numeric.domains import CHECKED, NO_BRANCH, NotReal, check_domain
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.rounding import Decimals
@@ -18,6 +20,7 @@ from symgm.numeric.route import current_route, following
 from symgm.numeric.special import REAL
 from symgm.precision import RationalBall, bits_for, estimates, working_precision
 
+PER_EVALUATION = 10  # the work of setting the precision and the route, and of finding the compiled formula
 GUARD_BITS = 24
 EXTRA_BITS = 40_000  # how much cancellation is overcome
 EXTRA_BITS_COSTLY = 400  # the same for integrals and the like, whose cost grows much faster
@@ -86,6 +89,7 @@ def ball_at(expr: sp.Expr, point: Point, bits: int) -> Enclosure:
 
 def evaluated(expr: sp.Expr, point: Point, bits: int) -> Enclosure:
     with working_precision(bits):
+        spend(PER_EVALUATION + evaluation_cost(expr))
         if expr.is_Rational:
             return Enclosure(to_ball(expr), expr)
         ball = compile_ball(expr, tuple(point))(*map(to_ball, point.values()))

@@ -12,12 +12,14 @@ import sympy as sp
 from flint import arb, fmpq
 from mpmath.libmp import NoConvergence
 
+from symgm.budget import spend
 from symgm.errors import NO_VALUE, Undefined
 from symgm.formula.derivatives import differentiated
 from symgm.formula.literal import literal
 from symgm.formula.nodes import Sum
 from symgm.formula.rewrite import SMALL, bit_size, is_huge_power, rewritten
 from symgm.numeric.compile import compile_ball, is_costly, is_enclosed
+from symgm.numeric.cost import PER_REWRITTEN_NODE
 from symgm.numeric.domains import CHECKED, NO_BRANCH, NotReal, check_domain
 from symgm.precision import working_precision
 
@@ -32,6 +34,7 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
     """
     if node.is_Atom:
         return point.get(node, node)
+    spend(3 * PER_REWRITTEN_NODE)
     if is_enclosed(node) or isinstance(node, sp.Limit):
         return node
     if isinstance(node, sp.Derivative):

@@ -2,11 +2,13 @@
 
 import sympy as sp
 
+from symgm.budget import spend
 from symgm.errors import NO_VALUE
 from symgm.formula.conditions import Conditions
 from symgm.numeric.calculus.suprema import shown_positive
 from symgm.numeric.compile import compile_ball
-from symgm.numeric.enclose import proving, to_ball
+from symgm.numeric.cost import evaluation_cost
+from symgm.numeric.enclose import PER_EVALUATION, proving, to_ball
 from symgm.numeric.exact import Point, substitute
 from symgm.precision import estimates, working_precision
 
@@ -31,6 +33,7 @@ def holds(condition: sp.Basic, point: Point) -> bool | None:
     try:
         for bits in (64, 512, 4096):
             with working_precision(bits), proving(), estimates(allowed=False):
+                spend(PER_EVALUATION + evaluation_cost(condition))
                 truth = compile_ball(condition, symbols)(*(to_ball(point[x]) for x in symbols))
             if truth is not None:
                 return truth

@@ -11,12 +11,14 @@ from typing import NamedTuple
 import sympy as sp
 from flint import arb, fmpq
 
+from symgm.budget import spend
 from symgm.errors import NotComputed
 from symgm.formula.literal import add, collected, multiply, negative, replaced, simplified
 from symgm.formula.nodes import KINKS
 from symgm.numeric.calculus.critical_points import short_rational
 from symgm.numeric.calculus.univariate import Curve, is_zero, polynomial
 from symgm.numeric.compile import is_enclosed
+from symgm.numeric.cost import rewriting_cost
 from symgm.numeric.models.exact_constants import ball, constant, is_infinite, log2, sign_of
 from symgm.numeric.route import Balls
 
@@ -62,6 +64,7 @@ def pieces(piece: Piece, x: sp.Symbol, point: Balls) -> Iterator[Piece]:
     """The pieces in order. 0 is always a cut, since it is where formulas are most often singular."""
     expr, low, high = piece
     for node, argument in ((x, x), *_critical(expr, x)):
+        spend(2 * rewriting_cost(argument))
         zeros = _zeros(simplified(argument), x, point, piece)
         sides = [(gap_sign(zero, low, point), gap_sign(high, zero, point)) for zero in zeros or ()]
         inner = [zero for zero, side in zip(zeros or (), sides, strict=True) if side == (1, 1)]

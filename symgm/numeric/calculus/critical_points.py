@@ -12,9 +12,11 @@ from typing import NamedTuple
 import sympy as sp
 from flint import arb, ctx
 
+from symgm.budget import spend
 from symgm.formula.derivatives import switches
 from symgm.formula.literal import replaced
 from symgm.numeric.compile import compile_ball, is_costly
+from symgm.numeric.cost import evaluation_cost
 from symgm.numeric.route import Balls
 
 MOST_OF_A_PART = 24
@@ -72,7 +74,13 @@ def short_rational(place: arb) -> sp.Rational:
 def along(formula: sp.Expr, x: sp.Symbol, point: Balls) -> Callable[[arb], arb]:
     others = {y: value for y, value in point.items() if y != x}
     f = compile_ball(formula, (x, *others))
-    return lambda place: f(place, *others.values())
+    cost = evaluation_cost(formula)
+
+    def value(place: arb) -> arb:
+        spend(cost)
+        return f(place, *others.values())
+
+    return value
 
 
 def sampled(f: Callable[[arb], arb], places: Iterable[arb]) -> list[Sample]:

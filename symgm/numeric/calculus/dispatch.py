@@ -10,6 +10,7 @@ from typing import Any
 import sympy as sp
 from flint import arb, ctx, fmpq
 
+from symgm.budget import spend
 from symgm.errors import NO_VALUE, Divergent, NotComputed, OutOfTime, Undefined
 from symgm.formula.derivatives import between_kinks, differentiated, kinks_in, moving_singularities
 from symgm.formula.literal import collected, literal, multiply, negative, put, replaced, simplified
@@ -22,6 +23,7 @@ from symgm.numeric.calculus.summation import Series
 from symgm.numeric.calculus.suprema import argmax, shown_positive, supremum
 from symgm.numeric.calculus.univariate import is_zero
 from symgm.numeric.compile import is_costly, is_enclosed
+from symgm.numeric.cost import rewriting_cost
 from symgm.numeric.models.exact_constants import ball, constant, is_infinite, is_integer, sharpened, value_at
 from symgm.numeric.route import Balls, Route, SelfEnclosing
 from symgm.numeric.special import NAN
@@ -67,6 +69,7 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
     if knows_its_peak and (found := node.function.extremum(node, point)) is not None:
         return found
     expr = node.func(node.function, *inner) if inner else node.function
+    spend(2 * rewriting_cost(expr))
     expr, (x, low, high) = collected(expr), limits
     if x in point:  # the name is also free, in a limit
         x = sp.Dummy(x.name, real=True)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from flint import arb, ctx, fmpq
 
+from symgm.budget import spend
 from symgm.errors import NotComputed
 from symgm.numeric.calculus.breakpoints import Stretch
 from symgm.numeric.calculus.refine import Blurred, precise
@@ -222,6 +223,7 @@ def search(stretches: Iterable[Stretch]) -> list[Peak]:
                 best = max(best, region.seen.lower())
         if not heap or heap[0][2].upper < best:
             return peaks
+        spend(40)
         region = heapq.heappop(heap)[2]
         if best == INFINITY and (isinstance(region, Cell) or region.depth > DEEPEST):
             regions = ()  # all that is still sought is a second unbounded end

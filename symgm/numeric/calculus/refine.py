@@ -7,6 +7,7 @@ from typing import Protocol
 
 from flint import arb, ctx
 
+from symgm.budget import spend
 from symgm.errors import Divergent, NotComputed
 from symgm.numeric.models.exact_constants import is_infinite, log2
 from symgm.numeric.special import NAN
@@ -47,6 +48,7 @@ def total(regions: Iterable[Region], what: str) -> arb:
                 tolerance = max(tolerance, precise(region.value.abs_lower()))
         if not heap or (heap[0][2].value.is_finite() and heap[0][2].value.rad() <= tolerance):
             return sum((region.value for *_, region in heap), done)
+        spend(40)
         refined = heapq.heappop(heap)[2].refine(tolerance)
         regions = refined if isinstance(refined, list) else []
         if isinstance(refined, arb):

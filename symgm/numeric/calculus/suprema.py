@@ -3,11 +3,12 @@
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache, reduce
+from functools import reduce
 
 import sympy as sp
 from flint import arb, ctx
 
+from symgm.budget import counted_cache
 from symgm.errors import NO_VALUE, OnlyEstimated, OutOfTime, Undefined
 from symgm.formula.literal import add, literal, replaced
 from symgm.formula.nodes import JUMPS, Sup, without_open_ends
@@ -120,7 +121,7 @@ class _Question:
     point: Balls = field(compare=False)
 
 
-@lru_cache(maxsize=16)  # so that sup and argmax share a search
+@counted_cache(maxsize=16)  # so that sup and argmax share a search
 def _peaks(question: _Question) -> tuple[list[Peak], bool]:
     piece, x, point = question.piece, question.x, question.point
     direction = gap_sign(piece.high, piece.low, point)

@@ -14,10 +14,12 @@ from typing import NamedTuple
 import sympy as sp
 from flint import acb, acb_series, arb, arb_series, ctx, fmpq
 
+from symgm.budget import spend
 from symgm.errors import Divergent
 from symgm.formula.domain import is_partial, margin_of
 from symgm.numeric.calculus.univariate import Curve
 from symgm.numeric.compile import is_enclosed
+from symgm.numeric.cost import series_cost
 from symgm.numeric.models.arithmetic import SIGNED, UNIT_INTERVAL, Inconclusive
 from symgm.numeric.models.asymptotic_scale import LOG, Scale, X, largest
 from symgm.numeric.models.coefficients import series_length
@@ -255,6 +257,7 @@ def _by_parts(scale: Scale, start: arb, frequency: arb, discrete: bool) -> acb:
     steps, bits, gain = 2, 0.0, log2(distance * start) - 2
     while bits < ctx.prec + 16 and float_log2(steps) < gain:
         steps, bits = steps + 1, bits + gain - float_log2(steps)
+    spend(3 * series_cost(steps + 2))
     with series_length(steps + 2):
         t, x = acb_series([0, 1]), arb_series([start, 1])
         wave = acb(0, frequency)

@@ -13,12 +13,14 @@ from typing import Any
 import sympy as sp
 from flint import arb, ctx, fmpq
 
+from symgm.budget import spend
 from symgm.errors import NO_VALUE, NotComputed, OutOfTime, Undefined
 from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import lost_needs
 from symgm.formula.literal import literal, multiply, replaced
 from symgm.numeric.calculus.critical_points import landmarks
 from symgm.numeric.compile import compile_ball, is_enclosed
+from symgm.numeric.cost import evaluation_cost, rewriting_cost
 from symgm.numeric.models.arithmetic import FUNCTIONS, PARAMETRIC, Enclosing
 from symgm.numeric.models.exact_constants import Number, ball, constant, log2, sharpened
 from symgm.numeric.route import Balls
@@ -156,6 +158,7 @@ class Curve:
     ) -> None:
         self.expr, self.x, self.point, self.origin, self.unit = expr, x, point, origin, unit
         self.outline = _Outline(expr, x, origin)
+        self.cost = evaluation_cost(self.outline.expr)
         self.opaque = tuple(self.outline.opaque)
         self.start = constant(origin, point)
         self.constants = [constant(part, point) for part in self.outline.constants]
@@ -197,6 +200,7 @@ class Curve:
         return f"{self.x} = {x.str(6, radius=False) if x.is_finite() else 'oo' if x > 0 else '-oo'}"
 
     def __call__(self, u: arb, opaque: Sequence[arb] = ()) -> arb:
+        spend(self.cost)
         offset = u * self.unit
         if self.opaque and not opaque:
             opaque = self.opaque_at(u)
@@ -204,6 +208,7 @@ class Curve:
 
     def enclose(self, u: Enclosing, opaque: Sequence[Any] = ()) -> Any:
         """The function in the arithmetic of `u`, given enclosures of the opaque parts."""
+        spend(3 * self.cost + rewriting_cost(self.outline.expr) // 3)
         offset = u if self.unit == 1 else u * self.unit
         x = offset if self.start == 0 else offset + self.start
         value = self.outline.enclosing(x, offset, *map(u.like, opaque), *self.constants)

@@ -13,8 +13,10 @@ from typing import Any, TypeAlias
 import sympy as sp
 from flint import arb, fmpq
 
+from symgm.budget import spend
 from symgm.formula.nodes import JUMPS
 from symgm.numeric.compile import compile_ball
+from symgm.numeric.cost import evaluation_cost
 from symgm.numeric.exact import substitute
 from symgm.numeric.route import Balls
 from symgm.precision import RationalBall
@@ -160,6 +162,7 @@ def constant(expr: sp.Expr, point: Balls) -> Number:
     """The value of `expr`, as exactly as it can be had."""
     if expr.is_Rational:
         return fmpq(expr.p, expr.q)
+    spend(5)
     if expr.is_Add:
         return sum(constant(term, point) for term in expr.args)
     if expr.is_Mul:
@@ -187,6 +190,7 @@ def fingerprint(point: Balls) -> Hashable:
 
 
 def ball(expr: sp.Expr, point: Balls) -> arb:
+    spend(evaluation_cost(expr))
     return compile_ball(expr, tuple(point))(*point.values())
 
 

@@ -11,12 +11,15 @@ from typing import Any, NamedTuple
 
 from flint import arb, fmpq
 
+from symgm.budget import spend
 from symgm.numeric.models import exact_constants as constants
 from symgm.numeric.models.arithmetic import HALF, UNIT_INTERVAL, Inconclusive
 from symgm.numeric.models.asymptotic_scale import LOG, ONE, Scale, X, largest, order
 from symgm.numeric.models.asymptotics import AsymptoticForm, primitive
 from symgm.numeric.models.coefficients import hyper_series
 from symgm.numeric.models.exact_constants import Number, exact, is_integer, named, sign_of
+
+PER_TERM = 5  # the work of making a term and of sorting it into its place
 
 
 class Term(NamedTuple):
@@ -64,7 +67,9 @@ class Germ(AsymptoticForm):
 
     def collected(self, terms: Iterable[Term]) -> "Germ":
         kept: list[Term] = []
-        for term in sorted(filter(_counts, terms), key=cmp_to_key(_by_size)):
+        terms = sorted(filter(_counts, terms), key=cmp_to_key(_by_size))
+        spend(PER_TERM * (1 + len(terms)))
+        for term in terms:
             last = kept[-1] if kept else None
             if last and (not last.steady or len(kept) == self.length or not order(last.scale, term.scale)):
                 term = self.absorbed(kept.pop(), term)

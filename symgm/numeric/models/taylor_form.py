@@ -12,6 +12,8 @@ from typing import Any
 
 from flint import arb, arb_poly, arb_series, ctx
 
+from symgm.budget import spend
+from symgm.numeric.cost import series_cost
 from symgm.numeric.models.arithmetic import Enclosing, Inconclusive, sum_of_exponents
 from symgm.numeric.models.coefficients import coefficients, listed
 from symgm.numeric.models.exact_constants import Number, is_integer
@@ -53,6 +55,7 @@ class Taylor(Enclosing):
 
     def tight(self) -> "Taylor":
         """The same function, flat, with the cell's coefficients narrowed by Taylor's theorem."""
+        spend(series_cost(ctx.cap))
         flat = self.flat()
         near, wide = (listed(series, ctx.cap) for series in (flat.series[0], flat.series[-1]))
         if not all(value.is_finite() for value in (*near, *wide)):
