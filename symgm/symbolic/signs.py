@@ -10,6 +10,7 @@ from functools import lru_cache, reduce
 
 import sympy as sp
 
+from symgm.budget import counted_cache, spend
 from symgm.errors import NO_VALUE
 from symgm.formula.conditions import Bound, Conditions
 from symgm.formula.nodes import hyperu
@@ -22,6 +23,7 @@ SIGNS = {">": POSITIVE, ">=": POSITIVE | ZERO, "<": NEGATIVE, "<=": NEGATIVE | Z
 SIGNS["!="] = POSITIVE | NEGATIVE
 
 MAX_SIZE = 40  # terms of a sum that is worth rewriting
+QUESTION_WORK = 200  # of one call of `signs`, on average
 
 # Functions that are positive where the arguments at these places are.
 _POSITIVE_WITH = {sp.gamma: [0], sp.beta: [0, 1], sp.erfc: [], sp.cosh: [], sp.exp: [], sp.expint: [1]}
@@ -32,6 +34,7 @@ _ODD_AND_RISING = (sp.erf, sp.erfi, sp.atan, sp.asin, sp.sinh, sp.tanh, sp.asinh
 
 def signs(expr: sp.Expr, where: Conditions) -> Signs:
     """A subset of {−1, 0, 1} that holds the sign of `expr` wherever it is real and the conditions hold."""
+    spend(QUESTION_WORK)
     return _signs(expr, where, frozenset())
 
 
@@ -69,7 +72,7 @@ def _power(base: Signs, exponent: sp.Expr) -> Signs:
     return ANY if -1 in base else base | POSITIVE
 
 
-@lru_cache(maxsize=16384)
+@counted_cache(16384)
 def _signs(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol]) -> Signs:
     """`used` are the symbols already replaced by their bounds, which must not come back."""
     if expr.is_Number:

@@ -11,12 +11,14 @@ from typing import Any
 import sympy as sp
 from sympy import exp, factorial, gamma, log, oo, pi, polygamma, sqrt
 
+from symgm.budget import spend
 from symgm.errors import NotComputed
 from symgm.formula.nodes import Piecewise, hyperu
 from symgm.formula.rewrite import relation
 from symgm.symbolic.definitions import ELEMENTARY
 from symgm.symbolic.limits.series import Arithmetic, Series, term
 
+NODE_WORK = 300  # of expanding one node, for each term that is kept
 HALF = sp.S.Half
 _Z = sp.Dummy("z")
 
@@ -35,6 +37,7 @@ class Expander:
 
     def __call__(self, node: sp.Expr) -> Series:
         if node not in self.known:
+            spend(NODE_WORK * self.n)
             self.known[node] = self._expand(node)
         return self.known[node]
 

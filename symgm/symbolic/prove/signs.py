@@ -14,6 +14,7 @@ from typing import NamedTuple
 import sympy as sp
 from flint import arb, fmpq_poly
 
+from symgm.budget import spend
 from symgm.errors import NotComputed, OnlyEstimated
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import replaced, simplified
@@ -26,8 +27,9 @@ from symgm.symbolic.prove.normal_form import Algebra
 from symgm.symbolic.prove.ratio import MAX_FACTORED_DEGREE, ONE, ZERO, Ratio
 from symgm.symbolic.signs import ANY, SIGNS, Signs, of_product, of_sum
 
-MAX_STEPS = 1500
-CONSTANT_BITS = 256
+MAX_STEPS = 1500  # irreducible polynomials whose signs one Known may seek
+STEP_WORK = 300  # of each
+CONSTANT_BITS = 256  # at which a constant's sign is read off its ball
 
 
 class Impossible(Exception):
@@ -135,6 +137,7 @@ class Known(Algebra):
 
     def _irreducible(self, polynomial: Ratio) -> Signs:
         self.steps += 1
+        spend(STEP_WORK)
         if self.steps > MAX_STEPS:
             raise NotComputed("the proof is too long")
         index = self.last_kernel(polynomial)
