@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import sympy as sp
 
+from symgm.budget import MILLION, counting_calls, work_limit
 from symgm.errors import NO_VALUE
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import literal, put, renamed, simplified
@@ -30,13 +31,12 @@ from symgm.symbolic.rules.strategy import Closed, outermost
 from symgm.symbolic.rules.values import INFINITE
 from symgm.symbolic.steps import Step
 from symgm.symbolic.tidy import GAMMA_LIKE, tidy
-from symgm.timeout import time_limit
 
 __all__ = ["Closed", "closed_form"]
 
-RULE_SECONDS = 4
-SYMPY_SECONDS = 2
-CHECK_SECONDS = 10
+RULE_WORK = 4 * MILLION
+SYMPY_WORK = 2_300_000
+CHECK_WORK = 10 * MILLION
 CHECK_DIGITS = 15
 
 
@@ -57,7 +57,7 @@ def closed_form(node: sp.Expr, where: Conditions, sympy: bool = True) -> Closed 
     for find, points in [(_by_rules, 3), (_by_sympy, 8)][: 2 if sympy else 1]:
         try:
             found = find(node, where)
-            with time_limit(CHECK_SECONDS):
+            with work_limit(CHECK_WORK):
                 checked = [
                     _checked(case, written if case.node == node else case.node, points) for case in found
                 ]
@@ -160,7 +160,7 @@ def _by_rules(node: sp.Expr, where: Conditions) -> list[Case]:
         sp.Derivative, DerivativeAt, sp.Limit, Sup, Argmax
     ):  # the rules put values into formulas freely
         raise NoRule
-    with time_limit(RULE_SECONDS):
+    with work_limit(RULE_WORK):
         return cases(node, where)
 
 
@@ -168,7 +168,7 @@ def _by_sympy(node: sp.Expr, where: Conditions) -> list[Case]:
     if node.function.has(sp.Integral, sp.Sum) and node.has(sp.Piecewise):
         raise NoRule
     try:
-        with time_limit(SYMPY_SECONDS):
+        with work_limit(SYMPY_WORK), counting_calls():
             assumed, back = where.assumed(node)
             value = assumed.doit().xreplace(back)
     except Exception:  # noqa: BLE001 - SymPy gives up with errors of every kind

@@ -6,11 +6,12 @@ the limit of the difference quotient, or else there is none. Each such point bec
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import lru_cache, reduce
+from functools import reduce
 
 import sympy as sp
 from flint import arb
 
+from symgm.budget import counted_cache
 from symgm.errors import NO_VALUE, Divergent, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import between_kinks, kinks_in, moving_singularities, singular_bases
@@ -53,7 +54,7 @@ def neighbourhood(where: Conditions, x: sp.Symbol, at: sp.Expr) -> Conditions:
     return where & Conditions(tuple(near))
 
 
-@lru_cache(maxsize=256)
+@counted_cache(maxsize=256)
 def derivative_value(node: DerivativeAt, where: Conditions) -> sp.Expr:
     """The derivative as a formula, or the node itself if no rule gives one."""
     function, (x, at, order) = node.function, node.limits[0]

@@ -6,13 +6,15 @@ otherwise taken to be independent, which can miss a factor but never invents one
 """
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import pairwise
 from math import comb, lcm
 from typing import Any
 
 import sympy as sp
 from flint import fmpq, fmpq_mpoly_ctx
+
+from symgm.budget import counted_cache, spend
+from symgm.symbolic.work import TERM_WORK, spend_on
 
 MAX_POWER = 24  # higher powers are generators
 MAX_TERMS = 1500
@@ -24,13 +26,14 @@ class _TooLarge(Exception):
     """Multiplying out would cost more than it can gain."""
 
 
-@lru_cache(maxsize=4096)
+@counted_cache(maxsize=4096)
 def factors(expr: sp.Expr) -> tuple[sp.Expr, Factors]:
     """A number, and factors with whole exponents, whose product is `expr`. Only huge ones are reducible."""
     if expr.is_Number:
         return expr, ()
     if expr.has(sp.nan, sp.zoo):
         return sp.S.One, ((expr, 1),)
+    spend_on(expr)
     field = _Field(expr)
     try:
         top, bottom = field.read(expr)
@@ -108,6 +111,7 @@ def coefficients(expr: sp.Expr, x: sp.Expr) -> list[sp.Expr] | None:
 
 def convolve(left: list[sp.Expr], right: list[sp.Expr]) -> list[sp.Expr]:
     """The coefficients of the product of two polynomials."""
+    spend(TERM_WORK * len(left) * len(right) // 4)
     return [
         sp.Add(*(a * right[n - i] for i, a in enumerate(left) if 0 <= n - i < len(right)))
         for n in range(len(left) + len(right) - 1)
@@ -182,6 +186,7 @@ class _Field:
         parts = map(self.read, node.args) if _is_arithmetic(node) else self.generators(node)
         top, bottom = next(parts)
         for above, below in parts:
+            spend((len(top) + len(bottom)) * (len(above) + len(below)) // 4)
             top, bottom = top * below + above * bottom if node.is_Add else top * above, bottom * below
             common = top.gcd(bottom)
             top, bottom = top / common, bottom / common
@@ -211,4 +216,5 @@ class _Field:
                 if n:
                     yield base, exponent * sp.Rational(int(n), self.roots[base, exponent])
 
+        spend(TERM_WORK * len(polynomial))
         return sp.Add(*(sp.Mul(exact(c), *joined(monomial(n))) for n, c in polynomial.terms()))

@@ -7,18 +7,19 @@ quotient, or a sum over the special functions with a factored coefficient for ea
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import combinations
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
+from symgm.budget import counted_cache
 from symgm.formula.conditions import Conditions
 from symgm.formula.nodes import Piecewise
 from symgm.formula.rewrite import apply
 from symgm.symbolic.polynomials import MAX_POWER, as_power, factors, joined, product
 from symgm.symbolic.signs import ANY, NEGATIVE, POSITIVE, Signs, is_positive, signs
+from symgm.symbolic.work import spend_on
 
 LONG = 40  # the size from which more forms are worth trying
 GAMMA_LIKE = (sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.RisingFactorial)
@@ -44,10 +45,11 @@ def size(expr: sp.Basic) -> int:
     return sum(map(size, expr.args)) + (1 if expr.is_Function else 0)
 
 
-@lru_cache(maxsize=2048)
+@counted_cache(maxsize=2048)
 def _tidy(expr: sp.Expr, where: Conditions) -> sp.Expr:
     if expr.is_Atom or expr.has(sp.nan, sp.zoo) or _is_infinite(expr):
         return expr
+    spend_on(expr, 3)
     plain = split_powers(expr, where)
     merged = _merge_functions(plain, where)
     forms = [_factored(merged, where)]

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, reduce
+from functools import reduce
 from itertools import product
 
 import sympy as sp
 from flint import arb, ctx
 
-from symgm.errors import NO_VALUE, Divergent, NotComputed, OutOfTime, Undefined
+from symgm.budget import counted_cache, work_limit
+from symgm.errors import NO_VALUE, Divergent, NotComputed, OutOfWork, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import lost_needs
@@ -25,9 +26,8 @@ from symgm.numeric.route import SelfEnclosing
 from symgm.numeric.truth import allows
 from symgm.precision import mark_estimated, working_precision
 from symgm.symbolic.domains import follows, keeping_domain, loses_cases
-from symgm.symbolic.limits.one_sided import SECONDS, Approach
+from symgm.symbolic.limits.one_sided import LIMIT_WORK, Approach
 from symgm.symbolic.prove import prove_zero
-from symgm.timeout import time_limit
 
 NEAR = sp.Rational(1, 10**6)
 SETTLED = 1e-6
@@ -100,7 +100,7 @@ def approaching(x: sp.Symbol, to: sp.Expr, side: str, share: sp.Rational) -> Con
     return Conditions((relation(x, ">", low), relation(x, "<", high), relation(x, "!=", to)))
 
 
-@lru_cache(maxsize=256)
+@counted_cache(maxsize=256)
 def _by_rule(node: "PointwiseLimit", where: Conditions) -> sp.Expr | None:
     function, x, to, side = node.args
     where &= Conditions(integers=frozenset([x] if node.whole else []))
@@ -206,13 +206,13 @@ class PointwiseLimit(sp.Limit, SelfEnclosing):
         bits, samples = ctx.prec, []
         depth = bits + 4 * reach(function, point)
         try:
-            with working_precision(4 * depth), time_limit(SECONDS):
+            with working_precision(4 * depth), work_limit(LIMIT_WORK):
                 for sign, far in product(signs, (arb(2) ** depth, arb(3) ** depth)):  # one even, one odd
                     near = -sign * far if to.is_infinite else ball(to, point) + sign / far
                     samples.append(ball(function, {**point, x: near}))
                     if len(values) == len(point):
                         _require_settled(replaced(self, values), sign, near)
-        except (Undefined, OutOfTime) as error:
+        except (Undefined, OutOfWork) as error:
             raise NotComputed(f"no rule gives this limit, and near its point {error}") from error
         estimate = reduce(arb.union, samples)
         if not estimate.is_finite() or estimate.rel_accuracy_bits() < bits // 3:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
+from symgm.budget import MILLION, counting_calls, work_limit
 from symgm.errors import NotComputed, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.rewrite import relation
@@ -22,9 +23,10 @@ from symgm.symbolic.limits.series import EPSILON, ONE, Ambiguous, Arithmetic, Se
 from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.symbolic.signs import signs
 from symgm.symbolic.tidy import tidy
-from symgm.timeout import time_limit
+from symgm.symbolic.work import spend_on
 
-SECONDS = 10
+LIMIT_WORK = 10 * MILLION
+FACTOR_WORK = 2 * MILLION
 LENGTHS = (1, 2, 3, 4, 6, 9, 14)
 MAX_CASES_DEEP = 5
 SMALL = 0.01
@@ -43,7 +45,7 @@ class Approach:
     signs: dict[sp.Expr, int | None] = field(default_factory=dict)
 
     def solve(self, question: Callable[["Approach"], sp.Expr], by_cases: bool = True) -> sp.Expr:
-        with time_limit(SECONDS):
+        with work_limit(LIMIT_WORK):
             return self._by_cases(question, MAX_CASES_DEEP if by_cases else 0)
 
     def limit(self) -> sp.Expr:
@@ -74,7 +76,9 @@ class Approach:
         if (sign := self.signs[value]) is not None:
             return sign
         # Cases are split on the simplest factor that is in doubt.
-        value = sp.factor(tidy(value, self.where))
+        value = tidy(value, self.where)
+        with work_limit(FACTOR_WORK), counting_calls():
+            value = sp.factor(value)
         if value.is_Mul:
             return math.prod(map(self.sign, value.args))
         if value.is_Pow and (self.sign(value.base) > 0 or value.exp.is_Integer):
@@ -111,6 +115,7 @@ class Approach:
         sign = sp.Integer(self.direction)
         x = {ONE: self.to, EPSILON: sign} if self.to.is_finite else {EPSILON.to(sp.S.NegativeOne): -sign}
         for length in LENGTHS:
+            spend_on(self.expr, 3 * length)
             arithmetic = Arithmetic(self.x, length, self.sign)
             try:
                 return question(arithmetic, Expander(arithmetic, arithmetic.add(Series(x)))(self.expr))

@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symgm.budget import spend
 from symgm.errors import NotComputed
+from symgm.symbolic.work import NODE_WORK, multiplied_out, spend_on, spend_on_expansion
 
 
 class TooFewTerms(Exception):
@@ -29,6 +31,7 @@ class Monomial(NamedTuple):
     loglog: sp.Expr = sp.S.Zero
 
     def times(self, other: "Monomial") -> "Monomial":
+        spend(NODE_WORK)
         exponent = frozenset(_collect([*self.exponent, *other.exponent], _normal).items())
         return Monomial(
             _normal(self.power + other.power), self.log + other.log, exponent, self.loglog + other.loglog
@@ -60,7 +63,10 @@ def term(coefficient: sp.Expr | int, monomial: Monomial = ONE) -> Series:
 
 
 def _normal(expr: sp.Expr) -> sp.Expr:
-    return expr if expr.is_Atom else sp.expand(expr) if expr.is_polynomial() else sp.cancel(expr)
+    if expr.is_Atom:
+        return expr
+    spend_on_expansion(expr)
+    return sp.expand(expr) if expr.is_polynomial() else sp.cancel(expr)
 
 
 def _collect(
@@ -84,6 +90,7 @@ class Arithmetic:
 
     def order(self, a: Monomial, b: Monomial = ONE) -> int:
         """1 if a outgrows b, −1 if b outgrows a, else 0."""
+        spend(NODE_WORK)
         ratio = a.times(b.to(sp.S.NegativeOne)) if b != ONE else a
         if ratio.exponent and (growth := self.eventual_sign(Series(dict(ratio.exponent)))):
             return growth
@@ -94,6 +101,7 @@ class Arithmetic:
         return self._pruned(pairs, frozenset().union(*(part.errors for part in parts)))
 
     def multiply(self, a: Series, b: Series) -> Series:
+        spend(3 * NODE_WORK * len(a.terms) * len(b.terms))
         pairs = [(m.times(n), c * d) for (m, c), (n, d) in product(a.terms.items(), b.terms.items())]
         errors = [*product(a.errors, b.monomials()), *product(a.terms, b.errors)]
         return self._pruned(pairs, {m.times(n) for m, n in errors})
@@ -167,6 +175,7 @@ class Arithmetic:
             raise NotComputed("the formula is not real near the limit point")
         terms, errors = self._settled(series)
         rest = Series({m: c for m, c in terms.items() if self.order(m, monomial) < 0}, errors)
+        spend_on(coefficient, 5)
         coefficient = sp.factor_terms(sp.together(coefficient))
         return (
             coefficient,
@@ -190,7 +199,7 @@ class Arithmetic:
         for monomial, coefficient in series.terms.items():
             if coefficient.has(self.x):
                 squares = {sine**2: 1 - sp.cos(sine.args[0]) ** 2 for sine in coefficient.atoms(sp.sin)}
-                coefficient = sp.expand(sp.expand(coefficient).subs(squares))
+                coefficient = multiplied_out(multiplied_out(coefficient).subs(squares))
             if coefficient.has(self.x):
                 errors.add(monomial)
             else:

@@ -15,6 +15,7 @@ from operator import add, mul
 import sympy as sp
 from flint import fmpq, fmpz
 
+from symgm.budget import spend
 from symgm.errors import NotComputed
 from symgm.formula.derivatives import differentiated
 from symgm.formula.nodes import FUNCTIONS
@@ -24,6 +25,7 @@ from symgm.symbolic.polynomials import exact
 from symgm.symbolic.prove.facts import SMALL, Recurrence, definition, recurrence
 from symgm.symbolic.prove.ratio import ONE, ZERO, Ratio, combination
 from symgm.symbolic.signs import SIGNS, Signs
+from symgm.symbolic.work import TERM_WORK, multiplied_out
 
 MAX_FACTORED_BITS = 64
 _ORDER = sp.Dummy("v", real=True)
@@ -62,6 +64,7 @@ class Algebra:
             )
             return sp.Add(*(sp.Mul(*factors) for factors in terms))
 
+        spend(TERM_WORK * (len(ratio.top) + len(ratio.bottom)))
         return written(Ratio(ratio.top)) / written(Ratio(ratio.bottom))
 
     def reduced(self, ratio: Ratio) -> Ratio:
@@ -113,6 +116,7 @@ class Algebra:
         return self._function(node) if node.is_Function and not is_enclosed(node) else self._kernel(node)
 
     def _function(self, node: sp.Expr) -> Ratio:
+        spend(2 * TERM_WORK)
         name = type(node).__name__
         if name in ("log", "Abs"):
             return (self._log if name == "log" else self._abs)(self.ratio(node.args[0]))
@@ -239,7 +243,7 @@ class Algebra:
     def _related_gamma(self, z: sp.Expr) -> sp.Expr | None:
         """Γ(z) by the duplication or the reflection formula, if that leads to an argument already met."""
         met = self.orders[("gamma",)]
-        if z.free_symbols and any(sp.expand(z - 2 * y).is_Integer for y in met):
+        if z.free_symbols and any(multiplied_out(z - 2 * y).is_Integer for y in met):
             return 2 ** (z - 1) * sp.gamma(z / 2) * sp.gamma((z + 1) / 2) / sp.sqrt(sp.pi)
         is_new = not any((z - y).is_Integer for y in met)
         if is_new and any((z + y).is_Integer for y in met) and not z.free_symbols & self.integers:

@@ -9,6 +9,7 @@ from math import comb
 
 from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx
 
+from symgm.budget import spend
 from symgm.errors import NotComputed
 
 UNKNOWNS = 64
@@ -27,6 +28,7 @@ class Ratio:
         if bottom.is_zero():
             raise NotComputed("division by zero")
         _check_size(len(top) + len(bottom), max(top.total_degree(), bottom.total_degree()))
+        spend(6 + (len(top) + len(bottom)) // 4)
         if not bottom.is_one():
             common = top.gcd(bottom) * bottom.leading_coefficient()
             top, bottom = top / common, bottom / common
@@ -61,7 +63,10 @@ class Ratio:
     def __pow__(self, n: int) -> "Ratio":
         top, bottom = (self.top, self.bottom) if n >= 0 else (self.bottom, self.top)
         _check_size(0, abs(n) * max(top.total_degree(), bottom.total_degree(), 1))
-        _check_size(comb(max(len(top), len(bottom)) + abs(n) - 1, abs(n)) // 100, 0)
+        _check_size((terms := comb(max(len(top), len(bottom)) + abs(n) - 1, abs(n))) // 100, 0)
+        if abs(n) > 1:
+            bits = max(c.height_bits() for c in (*top.coeffs(), *bottom.coeffs()))
+            spend(min(terms, MAX_TERMS) * abs(n) * bits // 1000)
         return Ratio(top ** abs(n), bottom ** abs(n))
 
     def __eq__(self, other: object) -> bool:
@@ -123,6 +128,7 @@ def combination(target: Ratio, basis: Sequence[Ratio]) -> list[fmpq] | None:
 
 
 def _factor(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
+    spend(20 + len(polynomial) * min(abs(int(polynomial.total_degree())), MAX_FACTORED_DEGREE) // 2)
     if polynomial.total_degree() > MAX_FACTORED_DEGREE:
         return polynomial.factor_squarefree()
     return polynomial.factor()
@@ -130,6 +136,7 @@ def _factor(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]
 
 def _times(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
     _check_size(len(a) * len(b) // 100, 0)
+    spend(len(a) * len(b) // 16)
     return a * b
 
 

@@ -9,11 +9,11 @@ point together with a proof that the formula grows away from there. Numbers only
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 
 import sympy as sp
 from mpmath.libmp import NoConvergence
 
+from symgm.budget import MILLION, counted_cache, work_limit
 from symgm.errors import NO_VALUE, Undefined
 from symgm.formula.conditions import Conditions, tied_symbols
 from symgm.formula.rewrite import relation
@@ -26,9 +26,9 @@ from symgm.symbolic.prove.facts import smooth_if
 from symgm.symbolic.prove.ratio import ZERO, Ratio
 from symgm.symbolic.prove.signs import Impossible, Known
 from symgm.symbolic.signs import SIGNS
-from symgm.timeout import time_limit
+from symgm.symbolic.work import spend_on
 
-SECONDS = 3
+PROOF_WORK = 3 * MILLION
 MAX_EFFORT = 80  # a goal costs 1, and a derivative or a limit 8
 MAX_DEPTH = 6
 MAX_TERMS = 40  # of what is differentiated
@@ -44,14 +44,14 @@ def prove_sign(expr: sp.Expr, where: Conditions, strict: bool = False) -> bool:
     return _prove(expr, ">" if strict else ">=", where)
 
 
-@lru_cache(maxsize=1024)
+@counted_cache(maxsize=1024)
 def _prove(expr: sp.Expr, operator: str, where: Conditions) -> bool:
     if expr.is_Number:
         return expr is not sp.nan and int(sp.sign(expr)) in SIGNS[operator]
     where &= Conditions(domain=tuple(real_where(expr)))
     tied = set(tied_symbols(where, expr.free_symbols))
     try:
-        with time_limit(SECONDS):
+        with work_limit(PROOF_WORK):
             return _Proof().holds(
                 expr, operator, _keeping(where, lambda need: need.free_symbols & tied), MAX_DEPTH
             )
@@ -129,6 +129,7 @@ class _Proof:
     def holds(self, expr: sp.Expr, operator: str, where: Conditions, depth: int) -> bool:
         """Whether `expr operator 0`, for "=", ">" or ">="."""
         self._spend(1)
+        spend_on(expr, 2)
         try:
             values, where = without_equations(where)
             expr = substitute(expr, values) if values else expr

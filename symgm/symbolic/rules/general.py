@@ -9,6 +9,7 @@ from symgm.symbolic.rules.term import Term, monomials, read_term
 from symgm.symbolic.rules.values import INFINITE, is_natural, is_small_integer
 from symgm.symbolic.signs import is_whole, signs
 from symgm.symbolic.tidy import positive_factors, tidy
+from symgm.symbolic.work import spend_on_expansion
 
 _KINKED = (sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.Piecewise)
 
@@ -88,6 +89,7 @@ def linearity(p: Problem) -> sp.Expr | None:
     for factor in sp.Mul.make_args(p.f):
         base, n = as_power(factor)
         if base.is_Add and is_small_integer(n) and n > 0 and coefficients(base, p.t) is None:
+            spend_on_expansion(factor)
             terms = sp.Add.make_args(sp.expand_multinomial(factor, deep=False))
             return sp.Add(*(p.over(p.f / factor * term) for term in terms))
     return None

@@ -8,6 +8,7 @@ from symgm.symbolic.rules.problem import EPSILON, Problem, is_closed, rule
 from symgm.symbolic.rules.term import read_term
 from symgm.symbolic.rules.values import INFINITE, call, is_small_integer
 from symgm.symbolic.signs import is_positive, signs
+from symgm.symbolic.work import differentiate
 
 
 def _logarithm(p: Problem) -> tuple[sp.Expr, int, sp.Expr] | None:
@@ -25,9 +26,10 @@ def from_power(p: Problem) -> sp.Expr | None:
         return None
     g, n, h = found
     value = p.solve(p.over(g**EPSILON * h))
-    if value in INFINITE or value.has(sp.Piecewise) or not is_closed(derivative := value.diff(EPSILON, n)):
+    if value in INFINITE or value.has(sp.Piecewise):
         return None
-    return derivative.xreplace({EPSILON: sp.S.Zero})
+    value = differentiate(value, EPSILON, n)
+    return value.xreplace({EPSILON: sp.S.Zero}) if is_closed(value) else None
 
 
 @rule("The integral for the dilogarithm")

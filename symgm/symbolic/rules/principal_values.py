@@ -10,6 +10,7 @@ from symgm.formula.rewrite import relation
 from symgm.symbolic.rules.problem import Problem, rule
 from symgm.symbolic.rules.term import Term, read_term
 from symgm.symbolic.rules.values import HALF, beta, call, hyper, is_half_integer, is_small_integer
+from symgm.symbolic.work import differentiate
 
 _PLACE = sp.Dummy("x", real=True)
 
@@ -21,7 +22,7 @@ def _has_lone_pole(term: Term) -> bool:
 def _at_pole(value: sp.Expr, term: Term, scale: sp.Expr, low: sp.Expr) -> sp.Expr:
     """From the integral with 1/(x − u), where u = scale·(t − low), to that with the term's own pole."""
     n = -term.away[0].exponent - 1
-    derivative = value.diff(_PLACE, n) * scale**n / sp.factorial(n)
+    derivative = differentiate(value, _PLACE, n) * scale**n / sp.factorial(n)
     return -term.constant * derivative.xreplace({_PLACE: scale * (term.away[0].root - low)})
 
 

@@ -13,6 +13,7 @@ from symgm.symbolic.rules.term import Term, monomials, read_term
 from symgm.symbolic.rules.values import HALF, beta, call, hyper, is_half_integer, is_natural, is_small_integer
 from symgm.symbolic.signs import is_positive
 from symgm.symbolic.tidy import tidy
+from symgm.symbolic.work import multiplied_out
 
 
 @rule("Euler's beta integral")
@@ -44,7 +45,7 @@ def arcsine(p: Problem) -> sp.Expr | None:
     factor = _third_factor(term, p)
     if factor is None or (term.at_low, term.at_high, factor[2]) != (-HALF, -HALF, -1):
         return None
-    return term.constant * sp.pi * p.sign(factor[0]) / sp.sqrt(sp.expand(factor[0] * factor[1]))
+    return term.constant * sp.pi * p.sign(factor[0]) / sp.sqrt(multiplied_out(factor[0] * factor[1]))
 
 
 @rule("Euler's integral for the hypergeometric function")
@@ -68,7 +69,7 @@ def gamma_integral(p: Problem) -> sp.Expr | None:
     [(k, c)], a = growth.items(), term.at_low + 1
     if k != 1 and p.low != 0:
         return None
-    shape = sp.expand(a / k)
+    shape = multiplied_out(a / k)
     return term.constant * sp.exp(c * p.low) * call("gamma", shape) * (-c) ** -shape / (p.sign(k) * k)
 
 
@@ -166,7 +167,7 @@ def frullani(p: Problem) -> sp.Expr | None:
     if (p.low, p.high) != (0, sp.oo) or not p.f.has(sp.Add):
         return None
     total, poles = sp.S.Zero, sp.S.Zero
-    for part in sp.Add.make_args(sp.expand(p.f)):
+    for part in sp.Add.make_args(multiplied_out(p.f)):
         term = read_term(Problem(Integral(part, *p.node.limits), p.where, p.solver))
         slope, n = term.rate, -term.at_low - 1
         if slope == 0 or not term.is_plain(0) or not is_small_integer(n) or not p.positive(-slope):

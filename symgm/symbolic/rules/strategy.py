@@ -25,6 +25,7 @@ from symgm.symbolic.rules.problem import NoRule, OpenSign, Problem, fresh_symbol
 from symgm.symbolic.rules.values import INFINITE
 from symgm.symbolic.signs import signs
 from symgm.symbolic.steps import Step
+from symgm.symbolic.work import spend_on
 
 MAX_DEPTH = 14
 
@@ -136,6 +137,7 @@ def _solve_node(node: sp.Expr, where: Conditions, principal: bool, path: tuple[s
     if node in path or len(path) > MAX_DEPTH or any(len(limits) != 3 for limits in node.limits):
         raise NoRule
     path += (node,)
+    spend_on(node, 10)
     problem = Problem(_prepared(node, where), where, lambda x, w, pv: solve(x, w, pv, path).expr, principal)
     for rule in SUM_RULES if problem.is_sum else INTEGRAL_RULES:
         try:

@@ -16,6 +16,7 @@ from symgm.symbolic.rules.term import irreducible_powers
 from symgm.symbolic.rules.values import INFINITE, beta, call, is_small_integer
 from symgm.symbolic.signs import is_positive
 from symgm.symbolic.tidy import split_powers
+from symgm.symbolic.work import spend_on
 
 FEW_TERMS = 8
 MANY_TERMS = 300
@@ -30,6 +31,7 @@ def added_up(p: Problem, most: int) -> sp.Expr | None:
 
 def term_at(f: sp.Expr, t: sp.Symbol, index: sp.Expr) -> sp.Expr:
     """f at an index, with binomial coefficients and beta functions of numbers worked out."""
+    spend_on(f, 3)
     try:
         value = put(substitute(f, {t: index}), {t: index})  # the first does not enter an undecided branch
     except Undefined:

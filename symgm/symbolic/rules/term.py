@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symgm.budget import counted_cache
 from symgm.symbolic.polynomials import as_power, coefficients, factored, factors, is_zero
 from symgm.symbolic.rules.problem import NoRule, Problem
 from symgm.symbolic.rules.values import INFINITE, is_natural
 from symgm.symbolic.signs import signs
 from symgm.symbolic.tidy import split_powers
+from symgm.symbolic.work import multiplied_out, spend_on
 
 
 class Linear(NamedTuple):
@@ -63,11 +65,11 @@ class Term:
         return not self.others and len(self.away) == count and all(factor.side for factor in self.away)
 
 
-@lru_cache(maxsize=1024)
+@counted_cache(maxsize=1024)
 def monomials(expr: sp.Expr, t: sp.Symbol) -> dict[sp.Expr, sp.Expr] | None:
     """{p: c} if `expr` is a sum of terms c·t^p, for any powers p."""
     found: dict[sp.Expr, sp.Expr] = {}
-    for term in sp.Add.make_args(sp.expand(expr, power_base=False, power_exp=False, log=False)):
+    for term in sp.Add.make_args(multiplied_out(expr, power_base=False, power_exp=False, log=False)):
         coefficient, part = term.as_independent(t, as_Add=False)
         powers = [as_power(factor) for factor in sp.Mul.make_args(part) if factor.has(t)]
         if any(base != t or exponent.has(t) for base, exponent in powers):
@@ -95,6 +97,7 @@ def irreducible_powers(expr: sp.Expr, t: sp.Symbol) -> Iterator[tuple[sp.Expr, s
 @lru_cache(maxsize=256)
 def read_term(problem: Problem) -> Term:
     """The integrand as a Term. Raises NoRule unless it is shown to have no pole or branch point inside."""
+    spend_on(problem.f, 3)
     t, constant, growth = problem.t, sp.S.One, sp.S.Zero
     exponents: dict[sp.Expr, sp.Expr] = {}
     for base, exponent in irreducible_powers(split_powers(problem.f, problem.inside), t):
