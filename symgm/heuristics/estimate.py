@@ -1,5 +1,7 @@
 """A formula's value where a part of it may only be estimated."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import sympy as sp
@@ -15,7 +17,7 @@ from symgm.numeric.enclose import (
     refinements,
 )
 from symgm.numeric.exact import Point
-from symgm.precision import estimates
+from symgm.precision import estimates, mark_estimated
 
 
 class Estimate(NamedTuple):
@@ -26,6 +28,18 @@ class Estimate(NamedTuple):
 
 
 Approximation = Enclosure | Estimate
+
+
+@contextmanager
+def estimating() -> Iterator[None]:
+    """Allow estimates in a block, whose caller must itself label the result as an estimate."""
+    with proving(), estimates(allowed=True):
+        yield
+
+
+def admit_estimate() -> None:
+    """Make the evaluation under way an Estimate, or raise OnlyEstimated if it has to be a proof."""
+    mark_estimated()
 
 
 def approximation_at(expr: sp.Expr, point: Point, bits: int) -> Approximation:

@@ -15,6 +15,7 @@ from flint import arb, ctx
 from symgm.errors import NO_VALUE, InputError, NotComputed
 from symgm.formula.literal import put
 from symgm.formula.nodes import Argmax
+from symgm.heuristics.estimate import admit_estimate
 from symgm.laws.law import Atom, Mass
 from symgm.laws.prior_class import Ranging
 from symgm.minimax.bayes.bayes_rule import Rule, rule_of
@@ -24,7 +25,6 @@ from symgm.minimax.problem import Problem, problem_of
 from symgm.numeric.enclose import GUARD_BITS
 from symgm.numeric.models.exact_constants import ball, exact
 from symgm.numeric.route import Balls, SelfEnclosing
-from symgm.precision import mark_estimated
 
 if TYPE_CHECKING:  # these import NumPy, which most commands do without
     from symgm.minimax.single import Peak
@@ -188,7 +188,7 @@ class MinimaxRisk(_Risk):
     def _enclose(self, values: Balls, bits: int) -> arb:
         found = _solved(self.problem.subs(_rationals(values)), max(2.0**-bits, LEAST_TOLERANCE))
         if not (found.certified and all(map(_is_rational, values.values()))):
-            mark_estimated()
+            admit_estimate()
         if not found.high - found.low < found.low * arb(2) ** (ROUNDING_BITS - bits):
             lower, upper = outwards(found.low, found.high, 17)
             raise NotComputed(f"the minimax risk is only known to lie between {lower} and {upper}")

@@ -11,6 +11,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from symgm.errors import NotComputed
+from symgm.heuristics.estimate import admit_estimate
 from symgm.laws.law import Atom, Mass
 from symgm.minimax.bayes.atoms import FEW_TERMS, atoms
 from symgm.minimax.bayes.brown import Atoms, bayes_risk, nodes, reach_of, risk_by_variance, risk_from
@@ -21,7 +22,7 @@ from symgm.minimax.least_favorable.columns import Space
 from symgm.minimax.members.axes import Sides
 from symgm.minimax.members.extreme_points import Block
 from symgm.numeric.route import Balls
-from symgm.precision import mark_estimated, working_precision
+from symgm.precision import working_precision
 
 SPARE_BITS = 40
 ROUGH_BITS = 22
@@ -37,7 +38,7 @@ def enclose_risk(kernel: Normals, parts: tuple, point: Balls, bits: int) -> arb:
         risk = bayes_risk(kernel, prior, bits)
         if prior.proven:
             return risk
-        mark_estimated()
+        admit_estimate()
         other = risk_by_variance(kernel, atoms(kernel, parts, point, bits + 5, 1), bits)
         return risk + arb(0, (16 * abs(other - risk.mid()) + kernel.p * arb(2) ** -bits).upper())
 

@@ -17,7 +17,7 @@ from flint import arb
 
 from symgm.errors import NO_VALUE, InputError, NotComputed
 from symgm.formula.symbols import symbol
-from symgm.heuristics.estimate import approximate
+from symgm.heuristics.estimate import approximate, estimating
 from symgm.laws.law import Atom, Mass
 from symgm.laws.prior_class import Ranging
 from symgm.minimax.bayes.atoms import FEW_TERMS, MOST_TERMS, atoms, joined
@@ -41,7 +41,7 @@ from symgm.minimax.members.extreme_points import Gaps, members_of, tied_to_means
 from symgm.minimax.problem import Problem
 from symgm.minimax.solution import Solution
 from symgm.numeric.enclose import Enclosure, proving, to_ball
-from symgm.precision import bits_for, estimates, working_precision
+from symgm.precision import bits_for, working_precision
 from symgm.timeout import time_limit
 
 MOST_BITS = 450
@@ -59,8 +59,7 @@ def solve(problem: Problem, tolerance: float) -> Solution:
         time_limit(SECONDS),
         working_precision(DOUBLE_BITS + 2 * SPARE_BITS),
         np.errstate(all="ignore"),
-        proving(),
-        estimates(allowed=True),
+        estimating(),
     ):
         if tied := tied_to_means(problem.family):
             return _checked(_pinned(_solution(problem, tolerance / 2), tied, tolerance), tolerance)
@@ -161,7 +160,7 @@ def _bracket(rough: Space, bits: int) -> _Bracket:
         busy, found = found.mixture.only(~found.mixture.idle).members, _settled(space, found, bits)
         moved = [member for member in busy if member not in found.mixture.members]
         if all(isinstance(part, Atom | Mass) for block in space.blocks for part in block.parts):
-            with suppress(*NO_VALUE), estimates(allowed=False):  # else the bracket is marked as an estimate
+            with suppress(*NO_VALUE), proving():  # else the bracket is marked as an estimate
                 proof = _proven(space, found, bits)
         lower, upper = proof or _estimated(space, found, bits)
         lower = (lower * _feasible_share(space, found.mixture)).lower()

@@ -1,6 +1,7 @@
 """A formula's value at an exact point: raise the precision until the ball answers the question."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
@@ -55,9 +56,11 @@ class Comparison(NamedTuple, Generic[Found]):
     right: Found
 
 
-def proving() -> following:
+@contextmanager
+def proving() -> Iterator[None]:
     """Return a context in which compiled formulas evaluate integrals and the like by proven methods."""
-    return following(PROVEN)
+    with following(PROVEN), estimates(allowed=False):
+        yield
 
 
 def compile_proven(

@@ -44,8 +44,10 @@ def integrate(stretches: Sequence[Stretch]) -> arb:
 
 
 @lru_cache(maxsize=256)
-def _gauss(nodes: int, bits: int) -> Rule:
-    return [arb.legendre_p_root(nodes, k, weight=True) for k in range(nodes // 2)]
+def gauss_legendre(nodes: int, bits: int) -> Rule:
+    """Return the positive nodes, largest first, and the weights of the rule on [−1, 1]; `nodes` is even."""
+    with working_precision(bits):
+        return [arb.legendre_p_root(nodes, k, weight=True) for k in range(nodes // 2)]
 
 
 @lru_cache(maxsize=64)
@@ -131,7 +133,9 @@ class Panel:
             if nodes <= ctx.prec / 3 + 8:
                 nodes = _rounded_up(max(nodes, 1))
                 if not self.frozen:
-                    return self.by(_gauss(nodes, ctx.prec)) + arb(0, (error / RHO ** (2 * nodes)).upper())
+                    return self.by(gauss_legendre(nodes, ctx.prec)) + arb(
+                        0, (error / RHO ** (2 * nodes)).upper()
+                    )
                 if (estimate := self.estimate(nodes, tolerance)).is_finite():
                     return estimate
         elif self.base is not None and not self.frozen and 1 / 256 <= self.half <= 1 / 16:
@@ -152,7 +156,7 @@ class Panel:
         """What two rules agree on. A small pair tells how fast they converge, and so how large to go."""
         nodes = 4
         for _ in range(3):
-            first, second = self.by(_gauss(nodes, ctx.prec)), self.by(_lobatto(nodes, ctx.prec))
+            first, second = self.by(gauss_legendre(nodes, ctx.prec)), self.by(_lobatto(nodes, ctx.prec))
             gap = first - second
             if not gap.is_finite():
                 break

@@ -17,14 +17,14 @@ from symgm.formula.domain import lost_needs
 from symgm.formula.literal import replaced, simplified
 from symgm.formula.nodes import FUNCTIONS, JUMPS, Piecewise
 from symgm.formula.rewrite import relation
-from symgm.heuristics.estimate import compare_estimates
+from symgm.heuristics.estimate import admit_estimate, compare_estimates
 from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.compile import is_costly
 from symgm.numeric.enclose import compare
 from symgm.numeric.models.exact_constants import ball, rationals, reach
 from symgm.numeric.route import SelfEnclosing
 from symgm.numeric.truth import allows
-from symgm.precision import mark_estimated, working_precision
+from symgm.precision import working_precision
 from symgm.symbolic.domains import follows, keeping_domain, loses_cases
 from symgm.symbolic.limits.one_sided import LIMIT_WORK, Approach
 from symgm.symbolic.prove import prove_zero
@@ -201,7 +201,7 @@ class PointwiseLimit(sp.Limit, SelfEnclosing):
         alternating = (power.exp for power in powers if not ball(power.base, point) > 0)
         if any(node.has(x) for node in (*function.atoms(*_ERRATIC), *slow, *alternating)):
             raise NotComputed("no rule gives this limit, and it cannot be estimated")
-        mark_estimated()
+        admit_estimate()
         signs = (1, -1) if str(side) == "+-" else (1 if str(side) == "+" else -1,)
         bits, samples = ctx.prec, []
         depth = bits + 4 * reach(function, point)
