@@ -10,10 +10,12 @@ import sys
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import chdir, contextmanager, redirect_stderr
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
+from io import StringIO
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -26,14 +28,19 @@ from symgm.parallel import parallel_map
 from symgm.symbolic.steps import Step
 
 BUNDLED = ("symgm.derivations.paper", "symgm.derivations.lectures")
-CLAIM_SECONDS = 120
-MODULE_SECONDS = 1200
+CLAIM_SECONDS = 120  # the outer stop for a claim in a user's file
+MODULE_SECONDS = 1200  # and for a whole bundled module
 
 Progress = Callable[[int, int], None]  # told how much is done, of how much
+Module = Mapping[str, Any]  # the names that a derivation module defines
+
+_runs = count()
 
 
 @dataclass(frozen=True)
 class Section:
+    """What checking one module or manuscript found."""
+
     document: str
     title: str
     verdicts: tuple[Verdict, ...]
@@ -42,7 +49,16 @@ class Section:
 
 
 def verify(*files: str | Path, only: str = "", digits: int | None = None) -> list[Verdict]:
-    """The verdicts on derivation modules and manuscripts, or on the bundled documents if none is given."""
+    """Return the verdicts on derivation modules and manuscripts, or on the bundled documents by default.
+
+    Only claims whose ids contain `only` are checked. Printed numbers are recomputed to `digits` digits.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder, chdir(folder):
+    ...     _ = Path("mine.py").write_text("from symgm import Holds; claims = [Holds('a', 'pi > 3')]")
+    ...     verify("mine.py")[0].verdict
+    'proved'
+    """
     return [verdict for section in check_documents(files, only, digits) for verdict in section.verdicts]
 
 
@@ -55,10 +71,8 @@ def check_documents(
 ) -> list[Section]:
     """Check the claims whose ids contain `only`. With `details`, sections keep their steps and exhibits."""
     if files:
-        loaded = [
-            (Path(file), _load(Path(file))) for file in files
-        ]  # all first, so that bad input shows at once
-        sections = [_check_file(path, module, only, digits, progress, details) for path, module in loaded]
+        loaded = [_load(Path(file)) for file in files]  # all first, so that bad input shows at once
+        sections = [_check_file(file, only, digits, progress, details) for file in loaded]
     else:
         sections = list(_check_bundled(only, digits, progress, details))
     if only and not any(section.verdicts for section in sections):
@@ -67,13 +81,13 @@ def check_documents(
 
 
 def bundled_modules() -> list[tuple[str, str]]:
-    """Each bundled module's document and name, in the order of the text."""
+    """Return each bundled module's document and name, in the order of the text."""
     packages = map(import_module, BUNDLED)
     return [(_title(vars(p)), f"{p.__name__}.{name}") for p in packages for name in p.MODULES]
 
 
 def _check_bundled(only: str, digits: int | None, progress: Progress, details: bool) -> Iterator[Section]:
-    """One module a worker, since deriving happens on import and a module's claims share it."""
+    """Give each worker a whole module, since deriving happens on import and a module's claims share it."""
 
     def check(entry: tuple[str, str]) -> Section:
         module = vars(import_module(entry[1]))
@@ -83,60 +97,93 @@ def _check_bundled(only: str, digits: int | None, progress: Progress, details: b
     modules = bundled_modules()
     for done, section in enumerate(parallel_map(check, modules, MODULE_SECONDS), 1):
         if isinstance(section, OutOfTime):
-            raise Unreachable(f"{modules[done - 1][1]}: {section}")
+            raise OutOfTime(f"{modules[done - 1][1]}: {section}")
         progress(done, len(modules))
         yield section
 
 
-def _check_file(
-    path: Path, module: Mapping[str, Any], only: str, digits: int | None, progress: Progress, details: bool
-) -> Section:
-    """One claim a worker, so that one that runs too long costs no other its verdict."""
-    claims = [claim for claim in module["claims"] if only in claim.id]
+@dataclass(frozen=True)
+class _File:
+    """A user's file as it was loaded. For a module, `run` has the current folder and a serial number."""
+
+    path: Path
+    module: Module
+    run: tuple[Path, int] | None = None
+
+
+@dataclass(frozen=True)
+class _FiledClaim:
+    """A claim, as a worker is given it. A module's may hold anything, so a spawned worker runs the module."""
+
+    claim: Claim
+    file: _File
+
+    def __reduce__(self) -> tuple:
+        if self.file.run:
+            return _from_own_run, (self.file.path, self.file.run, self.claim.id)
+        return _FiledClaim, (self.claim, _File(self.file.path, {}))
+
+    def check(self, digits: int | None) -> Verdict:
+        with _users_code(self.file.path, f"claim {self.claim.id}: "):
+            return self.claim.check(digits)
+
+
+def _from_own_run(path: Path, run: tuple[Path, int], name: str) -> _FiledClaim:
+    for claim in (file := _loaded_again(path, run)).module["claims"]:
+        if claim.id == name:
+            return _FiledClaim(claim, file)
+    raise InputError(f"{path}: the claim “{name}” was missing when a worker ran the module again")
+
+
+@lru_cache(1)
+def _loaded_again(path: Path, run: tuple[Path, int]) -> _File:
+    with chdir(run[0]), redirect_stderr(StringIO()):  # what it prints has been shown
+        return _load(path)
+
+
+def _check_file(file: _File, only: str, digits: int | None, progress: Progress, details: bool) -> Section:
+    """Give each worker one claim, so that one that runs too long costs no other its verdict."""
+    claims = [claim for claim in file.module["claims"] if only in claim.id]
+    filed = [_FiledClaim(claim, file) for claim in claims]
     verdicts: list[Verdict] = []
-    for claim, found in zip(
-        claims, parallel_map(partial(_check, path, digits), claims, CLAIM_SECONDS), strict=True
-    ):
+    results = parallel_map(partial(_FiledClaim.check, digits=digits), filed, CLAIM_SECONDS)
+    for claim, found in zip(claims, results, strict=True):
         if isinstance(found, OutOfTime):
             found = Verdict(claim.id, "undecided", str(found), line=getattr(claim, "line", None))
-        verdicts.append(replace(found, file=found.file or str(path)))
+        verdicts.append(replace(found, file=found.file or str(file.path)))
         progress(len(verdicts), len(claims))
-    with _users_code(path):
-        return _section(str(path), module, verdicts, details)
+    with _users_code(file.path):
+        return _section(str(file.path), file.module, verdicts, details)
 
 
-def _check(path: Path, digits: int | None, claim: Claim) -> Verdict:
-    with _users_code(path, f"claim {claim.id}: "):
-        return claim.check(digits)
-
-
-def _load(path: Path) -> Mapping[str, Any]:
+def _load(path: Path) -> _File:
     if path.suffix.lower() == ".tex":
         from symgm.manuscript.to_claims import manuscript_claims
 
         if not (stated := list(manuscript_claims(path))):
             raise InputError(f"{path}: there is no displayed relation or marked table to check")
-        return {"__doc__": path.name, "claims": stated}
+        return _File(path, {"__doc__": path.name, "claims": stated})
     read_text(path)
     if path.suffix.lower() != ".py":
         raise InputError(f"{path}: expected a derivation module (.py) or a manuscript (.tex)")
+    run = Path.cwd(), next(_runs)
     with _users_code(path):
-        module = runpy.run_path(str(path))
+        module = runpy.run_path(str(path), run_name=f"<module {run[1]}>")  # threads must not share a name
     claims = module.get("claims")
     if not (claims and isinstance(claims, list | tuple) and all(isinstance(c, Claim) for c in claims)):
         raise InputError(f"{path}: a derivation module needs a list `claims` of Equal, Holds and the like")
     [(commonest, times)] = Counter(claim.id for claim in claims).most_common(1)
     if times > 1:
         raise InputError(f"{path}: {times} claims have the id “{commonest}”")
-    return {**module, "__doc__": module["__doc__"] or path.name}
+    return _File(path, {**module, "__doc__": module["__doc__"] or path.name}, run)
 
 
 @contextmanager
 def _users_code(path: Path, context: str = "") -> Iterator[None]:
     """Keep a module's own printing out of the results, and report its faults as bad input, with the line."""
+    stdout, sys.stdout = sys.stdout, sys.stderr
     try:
-        with redirect_stdout(sys.stderr):
-            yield
+        yield
     except (Exception, SystemExit) as error:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         line = error.lineno if isinstance(error, SyntaxError) else frames[-1].lineno if frames else None
@@ -144,9 +191,12 @@ def _users_code(path: Path, context: str = "") -> Iterator[None]:
         cause = str(error) if ours else f"{type(error).__name__}: {error}"
         kind = Unreachable if isinstance(error, Unreachable) else InputError
         raise kind(f"{path}{f':{line}' if line else ''}: {context}{cause}") from error
+    finally:
+        if stdout is not sys.stderr:  # or else another thread diverted it first, and will restore it
+            sys.stdout = stdout
 
 
-def _section(document: str, module: Mapping[str, Any], verdicts: Iterable[Verdict], details: bool) -> Section:
+def _section(document: str, module: Module, verdicts: Iterable[Verdict], details: bool) -> Section:
     def listed(name: str) -> tuple[Any, ...]:
         items = module.get(name, ()) if details else ()
         return tuple(items() if callable(items) else getattr(items, name, items))
@@ -154,5 +204,5 @@ def _section(document: str, module: Mapping[str, Any], verdicts: Iterable[Verdic
     return Section(document, _title(module), tuple(verdicts), listed("steps"), listed("exhibits"))
 
 
-def _title(module: Mapping[str, Any]) -> str:
+def _title(module: Module) -> str:
     return module["__doc__"].strip().splitlines()[0].rstrip(".")

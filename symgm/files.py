@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from symgm.errors import InputError
 
 
 def read_text(path: str | Path) -> str:
-    """The text of a UTF-8 file."""
+    """Return the text of a UTF-8 file. Raise InputError, with the place, if it cannot be read."""
     try:
         return Path(path).read_text(encoding="utf-8-sig")
     except OSError as error:
@@ -24,7 +25,7 @@ def read_text(path: str | Path) -> str:
 def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a path to write to, with the same suffix. It replaces `path` only if the block succeeds."""
     target = Path(path).resolve()
-    draft = target.with_name(f".{target.stem}-{os.getpid()}{target.suffix}")
+    draft = target.with_name(f".{target.stem}-{os.getpid()}-{threading.get_native_id()}{target.suffix}")
     try:
         if target.exists() and not target.is_file():  # a device or a pipe must be written, not replaced
             yield Path(path)

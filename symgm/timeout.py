@@ -1,12 +1,15 @@
-"""The outer stop on processor time. It ends a whole claim, cell or command, and never steers one."""
+"""The outer stop on processor time. It ends a whole claim, cell or command, and never steers one.
 
-import _thread
+While a thread is under any limit, one watchdog thread counts its time, and raises an exception in it when a
+limit has run out. That interrupts Python code, and so SymPy. One long call into FLINT can only be ended with
+its process, as `symgm.parallel` does.
+"""
+
 import ctypes
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from functools import partial
 from itertools import compress, starmap
 from operator import attrgetter, itemgetter, not_
@@ -17,7 +20,7 @@ from symgm.errors import OutOfTime
 
 Function = TypeVar("Function", bound=Callable)
 
-RETRY_SECONDS = 0.05  # between attempts to interrupt a block
+POLL_SECONDS = 0.05  # between a watchdog's readings of the clock
 
 _UNINTERRUPTED: set[CodeType] = set()
 
@@ -45,34 +48,61 @@ class time_limit:
     """`with time_limit(seconds):` raises OutOfTime if the block takes more processor time than that."""
 
     def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
+        self.seconds = self.left = seconds
         self.expired = type("Expired", (_Expired,), {})
-        self.running, self.firing = threading.Lock(), threading.Lock()
 
     @uninterrupted
     def __enter__(self) -> None:
-        thread = threading.get_ident()
-        clock: Callable[[], float] = time.process_time
-        if hasattr(time, "pthread_getcpuclockid"):  # so that other threads' work does not count
-            clock = partial(time.clock_gettime, time.pthread_getcpuclockid(thread))
-        self.running.acquire()
-        next(watcher := self._watch(thread, clock, clock() + self.seconds), None)
-        _thread.start_new_thread(next, (watcher, None))  # threading.Thread would wait for it to start
+        if watchdog := _watchdogs.get(threading.get_ident()):
+            watchdog.limits.append(self)
+            return
+        try:
+            _Watchdog(self).start()
+        except BaseException:  # Ctrl-C must not leave the limit armed
+            self.__exit__(None)
+            raise
 
     @uninterrupted
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        with self.firing:
-            self.running.release()
+        watchdog = _watchdogs[threading.get_ident()]
+        with watchdog.firing:
+            del watchdog.limits[watchdog.limits.index(self) :]
+        if not watchdog.limits:
+            del _watchdogs[watchdog.watched]
+            watchdog.needed.release()
+            if watchdog.is_alive():
+                watchdog.join()  # so that the process can be forked safely from here on
         if kind is self.expired:
             raise OutOfTime(f"the time limit of {self.seconds:g} s was reached") from None
 
-    def _watch(self, thread: int, clock: Callable[[], float], deadline: float) -> Iterator[None]:
-        # Until a new thread runs, it bears its maker's id, and so may get the exception of an outer limit,
-        # which then tries again. As a generator, this is already inside `suppress` when its thread starts.
-        with suppress(_Expired):
-            yield
-            left = self.seconds
-            while not self.running.acquire(timeout=max(left, RETRY_SECONDS)):
-                with self.firing:
-                    if self.running.locked() and (left := deadline - clock()) <= 0:
-                        _interrupt(thread, self.expired)
+
+class _Watchdog(threading.Thread):
+    """Charges the processor time of the thread that made it to that thread's limits, and enforces them.
+
+    Only Linux and the BSDs tell one thread the time of another. Elsewhere the time of the process is shared
+    equally among the threads that are under a limit.
+    """
+
+    def __init__(self, outermost: time_limit) -> None:
+        super().__init__(name="symgm watchdog", daemon=True)
+        self.watched, self.limits = threading.get_ident(), [outermost]
+        self.firing, self.needed = threading.Lock(), threading.Lock()
+        self.needed.acquire()
+        self.clock: Callable[[], float] = time.process_time
+        if hasattr(time, "pthread_getcpuclockid"):
+            self.clock = partial(time.clock_gettime, time.pthread_getcpuclockid(self.watched))
+        _watchdogs[self.watched] = self
+
+    def run(self) -> None:
+        before, counted = self.clock(), self.limits[:]
+        while not self.needed.acquire(timeout=POLL_SECONDS):
+            with self.firing:
+                now, sharing = self.clock(), len(_watchdogs) if self.clock is time.process_time else 1
+                for limit in set(counted).intersection(self.limits):  # a newer one must not pay for the past
+                    limit.left -= (now - before) / (sharing or 1)
+                before, counted = now, self.limits[:]
+                if late := [limit for limit in counted if limit.left <= 0]:
+                    _interrupt(self.watched, late[0].expired)
+
+
+_watchdogs: dict[int, _Watchdog] = {}  # by the id of the thread that each one watches

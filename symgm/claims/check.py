@@ -6,6 +6,7 @@ The work is done in workers, since only they can be stopped inside FLINT.
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from symgm.formula.write.plain import to_text
 from symgm.laws.resolve import Closing, resolve
 from symgm.parallel import parallel_map
 
-HARD_SECONDS = SECONDS + 10
+HARD_SECONDS = SECONDS + 10  # after which a worker is killed, if the claim's own limit could not stop it
 CONSTANTS = {symbol("e"), symbol("pi")}  # unless a column has such a name
 
 
@@ -32,9 +33,15 @@ class TableVerdicts(NamedTuple):
 
 
 def check(claim: Any, where: Any = "", digits: int | None = None) -> Verdict:
-    """The verdict on an identity, an inequality or a chain, given as text, LaTeX or a SymPy relation."""
+    """Return the verdict on an identity, an inequality or a chain, given as text, LaTeX or a SymPy relation.
+
+    `where` states the conditions. Values in the verdict have `digits` significant digits.
+
+    >>> check("log(1+x) >= x/(1+x)", where="x > -1").verdict
+    'proved'
+    """
     chain = parse_claim(claim, where)
-    [found] = parallel_map(lambda _: decide(chain, digits), [None], HARD_SECONDS)
+    [found] = parallel_map(partial(decide, digits=digits), [chain], HARD_SECONDS)
     return replace(_in_time(found), id="claim", read=to_text(chain))
 
 
@@ -45,7 +52,16 @@ def check_table(
     digits: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> TableVerdicts:
-    """A verdict for each row of a file, which needs a column for each symbol that has no condition."""
+    """Return a verdict for each row of a file, which needs a column for each symbol that has no condition.
+
+    `progress` is told how many rows are done, of how many. The other arguments are as in `check`.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = (path := Path(folder, "roots.csv")).write_text("x,root\\n2,1.414\\n3,1.723")
+    ...     [row.verdict for row in check_table("root = sqrt(x)", path).verdicts]
+    ['confirmed', 'refuted']
+    """
     words = re.findall(r"(?<![\\\w])[A-Za-z]\w+", claim) if re.search(r"[\\$]", str(claim)) else []
     named = read_sheet(path, [], words).columns if words else []  # LaTeX would take them for products
     chain = parse_claim(claim, where, CONSTANTS.union(map(symbol, named)))
@@ -59,13 +75,14 @@ def check_table(
     for constant in CONSTANTS - stated - set(map(symbol, sheet.header)):
         columns.pop(constant, None)  # a column E does not redefine e
     chain, rows = parse_claim(claim, where, columns), list(sheet.rows())
-    resolve(chain, Closing.INNER)  # once, before the workers start
+    resolve(chain, Closing.INNER)  # once, for forked workers to inherit
+    error_at = replace(sheet, text="").error  # which a spawned worker is sent with each row
 
     def judge(row: Row) -> Verdict:
         try:
             return decide_row(chain, {x: row.values[place] for x, place in columns.items()}, digits)
         except InputError as error:
-            raise sheet.error(row, str(error)) from None
+            raise error_at(row, str(error)) from None
 
     verdicts, read = [], to_text(chain)
     for row, found in zip(rows, parallel_map(judge, rows, HARD_SECONDS), strict=True):

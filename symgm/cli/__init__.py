@@ -14,6 +14,7 @@ from symgm.errors import InputError, Unreachable, internal_fault
 COMMANDS = ("verify", "check", "derive", "table", "plot", "minimax", "shrink", "report")
 CLOSED_PIPE = 141  # as a shell reports SIGPIPE
 CANNOT_WRITE = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EIO, errno.EBADF)
+COLLECTION_THRESHOLD = 500_000  # importing SymPy makes many objects, and hardly any garbage
 
 
 class _Commands(click.Group):
@@ -66,6 +67,12 @@ def run(arguments: list[str]) -> int:
     except BrokenPipeError:
         return CLOSED_PIPE
     except Exception as error:  # noqa: BLE001 - Python would exit with 1, which here means "refuted"
+        if isinstance(error, OSError) and (os.name, error.errno, error.filename) == (
+            "nt",
+            errno.EINVAL,
+            None,
+        ):
+            return CLOSED_PIPE  # as Windows reports it
         if isinstance(error, OSError) and (error.filename or error.errno in CANNOT_WRITE):
             return _fail(f"{error.filename or 'cannot write the output'}: {error.strerror}", 2)
         return _fail(internal_fault(error), 3)
@@ -78,17 +85,18 @@ def _fail(message: str, status: int) -> int:
 
 
 def main() -> None:
-    """The `symgm` program."""
+    """Run the `symgm` program on the command line, and end the process."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are tiny, and idle threads spin
     os.environ.pop("MPLBACKEND", None)  # no window is opened, and a notebook's backend may not be installed
     sys.set_int_max_str_digits(0)  # formulas and --digits have limits of their own
-    gc.set_threshold(500_000)  # importing SymPy makes many objects, and hardly any garbage
+    gc.set_threshold(COLLECTION_THRESHOLD)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop workers and drop drafts, as on Ctrl-C
     if hasattr(signal, "SIGCHLD"):  # if the caller ignores it, the statuses of workers and pdflatex are lost
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     status = 3  # if even a message cannot be written
     try:
-        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+        for stream in filter(None, (sys.stdout, sys.stderr)):  # Windows would write pipes in its code page
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)  # type: ignore[union-attr]
         status = run(sys.argv[1:])
         sys.stderr.flush()
     finally:

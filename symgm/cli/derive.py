@@ -1,5 +1,7 @@
 """symgm derive"""
 
+import sys
+
 import click
 
 from symgm.cli import options
@@ -23,8 +25,6 @@ def command(law: str | None, digits: int, format: str, list_laws: bool, **model:
       symgm derive "Density(2*t/s^2, (t, 0, s))" --over "0<s<=S" --format latex
       symgm derive "0.9*Point(1) + 0.1*Between(1, T)" --psi "[[2,1],[1,2]]"
     """
-    import sys
-
     from symgm.minimax.bound.linear_bound import derive
     from symgm.render.derivation import write_bound, write_catalogue
 

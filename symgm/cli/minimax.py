@@ -1,8 +1,14 @@
 """symgm minimax"""
 
+import sys
+
 import click
 
 from symgm.cli import options
+
+DIGITS = 12  # that are printed, unless others are asked for
+FEWEST_DIGITS = 6  # to which the bracket is closed, even if fewer are printed
+ROUNDING_ROOM = 0.9  # of the default tolerance, so that the rounded bounds still meet it
 
 
 @click.command("minimax")
@@ -29,8 +35,6 @@ def command(law: str, digits: int | None, plot: str | None, format: str, **model
       symgm minimax "0.9*Point(1) + 0.1*Point(t)" --over "1<=t<=50" --dim 10
       symgm minimax "Bounded(3)" --digits 20 --plot risk.png
     """
-    import sys
-
     from symgm.minimax.bound.linear_bound import derive
     from symgm.minimax.quantities import TOLERANCE, minimax_solution
     from symgm.render.minimax import risk_plot, write_solution
@@ -39,11 +43,11 @@ def command(law: str, digits: int | None, plot: str | None, format: str, **model
     if plot:
         check_picture_name(plot)
     bound = derive(law, **model)
-    tolerance = 10.0 ** -max(digits, 6) if digits else 0.9 * TOLERANCE  # with room for rounding
+    tolerance = 10.0 ** -max(digits, FEWEST_DIGITS) if digits else ROUNDING_ROOM * TOLERANCE
     solution = minimax_solution(bound, tolerance=tolerance)
     if plot:
         save_plot(risk_plot(solution), plot)
-    write_solution(sys.stdout, bound, solution, format, digits or 12)
+    write_solution(sys.stdout, bound, solution, format, digits or DIGITS)
     if not solution.closed:
         click.echo(f"symgm: the bracket could not be closed to a relative {tolerance:.0e}", err=True)
     return 0 if solution.closed else 3

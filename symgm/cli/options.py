@@ -8,30 +8,27 @@ from typing import Any
 import click
 
 FORMATS = ("text", "json", "latex", "markdown")
-Decorator = Callable[[Any], Any]
+BAR_WIDTH = 30  # characters
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
 
 where = click.option("--where", default="", metavar="CONDITIONS", help='Such as "m>2, n integer".')
 
 
 def output_format(*more: str) -> Decorator:
-    """--format, passed on as `format`; a table also has "csv"."""
+    """Return the option --format, with the usual choices and `more`."""
     choices = click.Choice((*FORMATS, *more), case_sensitive=False)
     return click.option("--format", type=choices, default="text", show_default=True)
 
 
 def digits(default: int | None) -> Decorator:
-    """--digits."""
-    return click.option(
-        "--digits",
-        type=click.IntRange(1, 100_000),
-        default=default,
-        show_default=True,
-        help="Significant digits.",
-    )
+    """Return the option --digits."""
+    kind = click.IntRange(1, 100_000)
+    return click.option("--digits", type=kind, default=default, show_default=True, help="Significant digits.")
 
 
-def model(command: Any) -> Any:
-    """--over, --dim, --psi and --sigma: all that `derive` takes beside the law and --where."""
+def model(command: Command) -> Command:
+    """Add --over, --dim, --psi and --sigma: all that `derive` takes beside the law and --where."""
     for option in (
         click.option("--sigma", metavar="MATRIX", help="The covariance Σ of X."),
         click.option("--psi", metavar="MATRIX", help="The prior's Ψ, as [[2,1],[1,2]] or diag(1,4)."),
@@ -47,8 +44,8 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a function of (done, total) that draws a bar on standard error, if that is a terminal."""
 
     def draw(done: int, total: int) -> None:
-        filled = 30 * done // total
-        write(f"{label} {'█' * filled}{'·' * (30 - filled)} {done:,}/{total:,}")
+        filled = BAR_WIDTH * done // total
+        write(f"{label} {'█' * filled}{'·' * (BAR_WIDTH - filled)} {done:,}/{total:,}")
 
     def write(line: str) -> None:
         if sys.stderr.isatty():

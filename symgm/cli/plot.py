@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from symgm.cli import options
-from symgm.cli.table import checked, report, split_at, tabulated
+from symgm.cli.table import finish, split_at, tabulated, without_options
 
 
 @click.command("plot", context_settings={"ignore_unknown_options": True})
@@ -28,9 +28,8 @@ def command(
     """
     from symgm.render.curves import plot
 
+    formulas = without_options(formulas)
     with options.progress("points") as progress:
-        tally = plot(
-            output, checked(formulas), split_at(at), maxima=not no_maximum, progress=progress, **rest
-        )
+        tally = plot(output, formulas, split_at(at), maxima=not no_maximum, progress=progress, **rest)
     click.echo(tally.plan.reading, err=True)
-    return report(tally)
+    return finish(tally)

@@ -1,5 +1,7 @@
 """symgm shrink"""
 
+import sys
+
 import click
 
 from symgm.cli import options
@@ -38,8 +40,6 @@ def command(
       symgm shrink batting.csv --successes hits --trials at_bats
       symgm shrink schools.csv --values effect --sd se --plot schools.pdf
     """
-    import sys
-
     from symgm.render.plots import check_picture_name, save_plot
     from symgm.render.shrinkage import shrunk_plot, summary, write_shrunk
     from symgm.shrinkage.james_stein import shrink_observations

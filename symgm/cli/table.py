@@ -1,20 +1,25 @@
 """symgm table"""
 
-from typing import Any
+import sys
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from symgm.cli import options
 from symgm.errors import InputError
 
+if TYPE_CHECKING:
+    from symgm.render.table_layout import Tally
 
-def tabulated(command: Any) -> Any:
-    """What `table` and `plot` share: the formulas, the points and the law."""
+SELF_EVIDENT_ROWS = 2000  # from which a table that runs down a terminal shows its own progress
+
+
+def tabulated(command: options.Command) -> options.Command:
+    """Add the options that `table` and `plot` share: the formulas, the points and the law."""
     command = options.where(options.model(command))
     for option in (
-        click.option(
-            "--law", metavar="LAW", help="Lets formulas use mean, rho_star and the other quantities."
-        ),
+        click.option("--law", metavar="LAW", help="Lets formulas use mean, rho_star and other quantities."),
         click.option("--points", metavar="FILE", help="A CSV file with a column for each name."),
         click.option("--at", multiple=True, metavar="NAME=VALUES", help="Such as n=2,3 or x=0.1:2:0.1."),
         click.argument("formulas", nargs=-1, required=True, metavar="[NAME=]FORMULA..."),
@@ -24,7 +29,7 @@ def tabulated(command: Any) -> Any:
 
 
 def split_at(at: tuple[str, ...]) -> list[tuple[str, str]]:
-    """The name and the values of each --at."""
+    """Return the name and the values of each --at."""
     if lacking := [text for text in at if "=" not in text]:
         raise InputError(f"--at takes NAME=VALUES, such as x=0.1:2:0.1, not “{lacking[0]}”")
     return [(name.strip(), values) for name, _, values in (text.partition("=") for text in at)]
@@ -60,9 +65,6 @@ def command(
       symgm table "expint(n, x)" --at n=2,3 --at x=0.1:2:0.1 --digits 50
       symgm table rho_star --law "Poisson(lambda)" --over "0<lambda<=Lambda" --at Lambda=0:5:0.5
     """
-    import sys
-    from contextlib import ExitStack
-
     from symgm.files import replacing
     from symgm.render.table_layout import Layout, Tally, write_values
     from symgm.tables.quantity import Setting
@@ -70,7 +72,7 @@ def command(
 
     layout = Layout(format, across, transpose)
     plan = plan_table(
-        checked(formulas),
+        without_options(formulas),
         layout.ordered(split_at(at)),
         points,
         read_target(digits, decimals),
@@ -81,22 +83,22 @@ def command(
         stream = sys.stdout
         if output:
             stream = stack.enter_context(stack.enter_context(replacing(output)).open("w", encoding="utf-8"))
-        quiet = not output and sys.stdout.isatty() and len(plan) > 2000  # the rows themselves show progress
+        quiet = not output and sys.stdout.isatty() and len(plan) > SELF_EVIDENT_ROWS
         tally = Tally(plan, (lambda *_: None) if quiet else stack.enter_context(options.progress("rows")))
         click.echo(plan.reading + "\n" * (format == "text"), file=stream if format == "text" else sys.stderr)
         write_values(stream, plan, tally.blocks(), layout)
-    return report(tally)
+    return finish(tally)
 
 
-def checked(formulas: tuple[str, ...]) -> tuple[str, ...]:
-    """Unknown options are let through by click, so that a formula may begin with a minus sign."""
+def without_options(formulas: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the formulas, or refuse an unknown option, which click lets through as it must -x^2."""
     if unknown := [text for text in formulas if text.startswith("--")]:
         raise click.NoSuchOption(unknown[0])
     return formulas
 
 
-def report(tally: Any) -> int:
-    """Say what was missing, estimated or left out, and give the exit status."""
+def finish(tally: "Tally") -> int:
+    """Say what was missing, estimated or left out, and return the exit status."""
     for note in tally.notes():
         click.echo(f"symgm: {note}", err=True)
     return 3 if tally.missing else 0

@@ -1,5 +1,7 @@
 """symgm verify"""
 
+import sys
+
 import click
 
 from symgm.cli import options
@@ -21,8 +23,6 @@ def command(files: tuple[str, ...], only: str, digits: int | None, format: str) 
       symgm verify --only table2 --digits 50 --format json
       symgm verify paper.tex
     """
-    import sys
-
     from symgm.claims.verdict import exit_status
     from symgm.documents import check_documents
     from symgm.render.verdicts import write_sections

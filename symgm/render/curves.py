@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from symgm.budget import MILLION, work_limit
 from symgm.errors import NO_VALUE, InputError, NotComputed, Unreachable
 from symgm.formula.nodes import Argmax, Sup
 from symgm.formula.read import parse_number
@@ -21,15 +22,17 @@ from symgm.tables.pointwise import value_at
 from symgm.tables.quantity import Quantity, Setting
 from symgm.tables.table import plan_table
 
-DIGITS = 8
-INTERVALS = 200
+DIGITS, LABEL_DIGITS = 8, 5  # of the points, and of a maximum in the legend
+INTERVALS = 200  # into which a range without a step is cut
 MOST_CURVES, MOST_POINTS = 40, 10**6
-LABEL_DIGITS = 5
-LONGEST_LABEL = 120  # characters of LaTeX
-MAXIMUM_SECONDS = 5
+LONGEST_LABEL, LONGEST_PLAIN_LABEL = 120, 60  # characters of LaTeX, and of the text that stands in for it
+LARGEST = 1e300  # that an axis can show
+SAME_PLACE, SAME_HEIGHT = 1e-11, 1e-8  # relative differences that are taken for rounding, at a maximum
+MAXIMUM_WORK = 5 * MILLION  # to prove one curve's maximum
+MAXIMUM_SECONDS = 30  # the outer stop for that
 
 
-class _Peak(NamedTuple):
+class _Maximum(NamedTuple):
     mark: Mark
     place: str
     height: str
@@ -48,12 +51,20 @@ def plot(
     progress: Callable[[int, int], None] = lambda done, total: None,
     **setting: Any,
 ) -> Tally:
-    """Draw what `table` would tabulate, as a .pdf, .svg or .png file. The result counts missing values."""
+    """Draw what `table` would tabulate, as a .pdf, .svg or .png file. The result counts missing values.
+
+    With `maxima`, each curve's proven maximum is marked. `progress` is told how many points are done.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     plot(Path(folder, "tail.svg"), "erfc(x)", {"x": "0:3"}, log_y=True).missing
+    0
+    """
     check_picture_name(output)
     axes = [(x, _sampled(values, log_x)) for x, values in (at.items() if isinstance(at, Mapping) else at)]
     plan = plan_table(formulas, axes, points, Decimals(DIGITS), where, Setting(**setting))
     tally = Tally(plan, progress)
-    save_plot(plot_values(tally, log_x, log_y, maxima), output)
+    save_plot(_plot_values(tally, log_x, log_y, maxima), output)
     return tally
 
 
@@ -71,7 +82,8 @@ def _sampled(values: Any, log: bool) -> Any:
     return [to_text(low), *(f"{x:.10g}" for x in inner), to_text(high)]
 
 
-def plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool) -> Plot:
+def _plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool) -> Plot:
+    """Compute the table, and return its curves against the name that has the most values."""
     plan = tally.plan
     if not 1 < len(plan) <= MOST_POINTS:
         raise InputError(f"a plot needs 2 to {MOST_POINTS:,} points; give them as in --at x=0:10")
@@ -101,8 +113,8 @@ def plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool) -> Plot:
     if all(math.isnan(x + y) for curve in curves for x, y in zip(curve.x, curve.y, strict=True)):
         raise NotComputed("no point has a value that these axes can show")
     x_label = _label([names[along]], [plan.header[along]])
-    for i, peak in enumerate(parallel_map(_peak, sources, MAXIMUM_SECONDS) if maxima else ()):
-        if isinstance(peak, _Peak):
+    for i, peak in enumerate(parallel_map(_maximum_or_reason, sources, MAXIMUM_SECONDS) if maxima else ()):
+        if isinstance(peak, _Maximum):
             curves[i] = _with_peak(curves[i], peak, x_label)
         elif peak:
             tally.remarks.append(f"no maximum is marked on curve {i + 1}: {peak}")
@@ -112,38 +124,44 @@ def plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool) -> Plot:
 
 
 def _float(text: str, positive: bool = False) -> float:
-    """NaN, which leaves a gap, for what an axis cannot show."""
+    """Return the number, or NaN, which leaves a gap, if an axis cannot show it."""
     if isinstance(text, Missing):
         return math.nan
     try:
         number = float(text)
     except ValueError:  # a fraction, say
         number = float(evaluate(parse_number(text), {}, 17).mpf)
-    return number if abs(number) < 1e300 and (number > 0 or not positive) else math.nan
+    return number if abs(number) < LARGEST and (number > 0 or not positive) else math.nan
 
 
 def _label(latex: list[str], plain: list[str]) -> str:
     label = ", ".join(f"${part}$" for part in latex)
     if len(label) <= LONGEST_LABEL and can_typeset(label):
         return label
-    return ", ".join(plain)[:60].replace("$", r"\$")
+    return ", ".join(plain)[:LONGEST_PLAIN_LABEL].replace("$", r"\$")
 
 
-def _with_peak(curve: Curve, peak: _Peak, name: str) -> Curve:
-    """The curve is drawn through its maximum, which may lie between the samples."""
+def _with_peak(curve: Curve, peak: _Maximum, name: str) -> Curve:
+    """Return the curve labelled with, and drawn through, its maximum, which may lie between the samples."""
     after = next((i for i, x in enumerate(curve.x) if x >= peak.mark.x), len(curve.x) - 1)
     if curve.x[after] > peak.mark.x:
-        xs, ys = (
-            [*old[:after], new, *old[after:]] for old, new in ((curve.x, peak.mark.x), (curve.y, peak.mark.y))
-        )
+        xs, ys = [*curve.x], [*curve.y]
+        xs[after:after], ys[after:after] = [peak.mark.x], [peak.mark.y]
         curve = replace(curve, x=xs, y=ys)
     label = f"{curve.label}:  max {peak.height} at {name} = {peak.place}".removeprefix(":  ")
     return replace(curve, label=label, marks=[peak.mark])
 
 
-def _peak(source: tuple[Curve, Quantity, int, list[Sequence[str]]]) -> _Peak | Unreachable | None:
-    """The proven maximum over the plotted range, or why there is none. A level curve needs neither."""
-    curve, quantity, along, rows = source
+def _maximum_or_reason(source: tuple) -> _Maximum | Unreachable | None:
+    try:
+        with work_limit(MAXIMUM_WORK):
+            return _maximum(*source)
+    except NO_VALUE as error:
+        return error
+
+
+def _maximum(curve: Curve, quantity: Quantity, along: int, rows: list[Sequence[str]]) -> _Maximum | None:
+    """Return the proven maximum over the range of the coordinate `along`, or None if the curve is level."""
     texts = {at: row[along] for at, row in zip(curve.x, rows, strict=True) if not math.isnan(at)}
     shown = {at: y for at, y in zip(curve.x, curve.y, strict=True) if not math.isnan(at + y)}
     if len(set(shown.values())) < 2:
@@ -157,29 +175,23 @@ def _peak(source: tuple[Curve, Quantity, int, list[Sequence[str]]]) -> _Peak | U
         _need(isinstance(found, Enclosure), "it could only be estimated")
         return text, float(found.interval)
 
-    try:
-        if x in quantity.where.integers:
-            whole = math.floor(max(texts)) - math.ceil(min(texts)) + 1
-            _need(len(shown) == whole, f"not every whole {x} of the range is plotted")
-            at = max(shown, key=shown.__getitem__)
-            _need(
-                [*shown.values()].count(shown[at]) == 1,
-                "several points are equally high, as far as can be told",
-            )
-            return _Peak(Mark(at, shown[at]), texts[at], value(at)[0])
-        limits = (x, *(parse_number(texts[end(texts)]) for end in (min, max)))
-        place, height = (evaluate(f(quantity.expr, limits), point, LABEL_DIGITS) for f in (Argmax, Sup))
-        _need(place.certified and height.certified, "it could only be estimated")
-        at, top = float(place.mpf), float(height.mpf)
-        at = next((sample for sample in texts if math.isclose(sample, at, rel_tol=1e-11)), at)
-        # A supremum is no maximum if it lies outside the conditions, at a pole, or just beside a jump.
-        is_reached = abs(top) < 1e300 and abs(value(at)[1] - top) <= 1e-8 * (
-            abs(top) + top - min(shown.values())
-        )
-        _need(is_reached, "the curve was not shown to reach its supremum")
-        return _Peak(Mark(at, top), place.text, height.text)
-    except NO_VALUE as error:
-        return error
+    if x in quantity.where.integers:
+        whole = math.floor(max(texts)) - math.ceil(min(texts)) + 1
+        _need(len(shown) == whole, f"not every whole {x} of the range is plotted")
+        top = max(shown.values())
+        at, *others = (at for at, y in shown.items() if y == top)
+        _need(not others, "several points are equally high, as far as can be told")
+        return _Maximum(Mark(at, shown[at]), texts[at], value(at)[0])
+    limits = (x, *(parse_number(texts[end(texts)]) for end in (min, max)))
+    place, height = (evaluate(f(quantity.expr, limits), point, LABEL_DIGITS) for f in (Argmax, Sup))
+    _need(place.certified and height.certified, "it could only be estimated")
+    at, top = float(place.mpf), float(height.mpf)
+    at = next((sample for sample in texts if math.isclose(sample, at, rel_tol=SAME_PLACE)), at)
+    # A supremum is no maximum if it lies outside the conditions, at a pole, or just beside a jump.
+    tolerance = SAME_HEIGHT * (abs(top) + top - min(shown.values()))
+    is_reached = abs(top) < LARGEST and abs(value(at)[1] - top) <= tolerance
+    _need(is_reached, "the curve was not shown to reach its supremum")
+    return _Maximum(Mark(at, top), place.text, height.text)
 
 
 def _need(condition: bool, otherwise: str) -> None:

@@ -1,4 +1,4 @@
-"""Computing a table in blocks of rows, on all cores or on an executor, and handing them on in order."""
+"""Computing a table in chunks of rows, on all cores or on an executor, and handing them on in order."""
 
 import pickle
 from collections import deque
@@ -10,19 +10,25 @@ from itertools import islice
 from math import prod
 from typing import NamedTuple
 
-from symgm.errors import NO_VALUE, InputError, OutOfTime, Undefined, internal_fault
+from symgm.errors import InputError, OutOfTime, Undefined, Unreachable, internal_fault
 from symgm.formula.read import parse_number
 from symgm.numeric.enclose import Enclosure
 from symgm.numeric.rounding import Decimals
 from symgm.parallel import AHEAD, cores, parallel_map
+from symgm.parallel.pickling import dumps
 from symgm.tables.grid import Axis, Progression, text_to_ball
 from symgm.tables.lines import by_models
 from symgm.tables.pointwise import value_at
 from symgm.tables.quantity import Quantity
 
-MOST_ROWS = 16384
-MOST_CHARACTERS = 2_000_000
-SECONDS = 20  # of processor time for a block or a cell, at a few digits
+MOST_ROWS, MOST_CHARACTERS = 16384, 2_000_000  # of a chunk, which bounds memory
+FEWEST_CHARACTERS, ROW_CHARACTERS = 2000, 10  # that repay a chunk; and what a row counts beside its digits
+CHUNKS_A_CORE = 4  # on a grid, so that the cores finish together
+CHUNKS_AT_ONCE = 10_000  # that are listed for the workers
+RETRY_PARTS = 128  # into which a chunk is cut that ran out of time
+SECONDS = 20  # the outer stop for a chunk or a cell, which it gets again for each DIGITS_A_PERIOD digits
+DIGITS_A_PERIOD = 1000
+COSTLY_FACTOR = 5  # on that time, if a formula has an integral, a sum or a maximum
 
 
 class Estimated(str):
@@ -34,11 +40,12 @@ class Missing(str):
 
 
 def is_proven(row: Sequence[str]) -> bool:
+    """Tell whether a row has all its values, with proven digits."""
     return not any(isinstance(cell, Estimated | Missing) for cell in row)
 
 
 class Block(NamedTuple):
-    """Columns of text: the coordinates, then the values. If `plain`, none is Estimated or Missing."""
+    """Some rows, as columns of text: coordinates, then values. If `plain`, none is Estimated or Missing."""
 
     columns: list[list[str]]
     plain: bool
@@ -53,6 +60,8 @@ Packed = list[str | list[str]]  # the columns; a plain one is joined, since that
 
 @dataclass(frozen=True)
 class Job:
+    """The formulas of a table, and how their values are rounded."""
+
     quantities: tuple[Quantity, ...]
     target: Decimals
 
@@ -60,17 +69,14 @@ class Job:
     def costly(self) -> bool:
         return any(quantity.costly for quantity in self.quantities)
 
-    @property
-    def seconds(self) -> float:
-        return SECONDS * (1 + self.target.digits // 1000) * (5 if self.costly else 1)
-
     def run(self, box: Box) -> Packed:
+        """Return the columns for the rows of a box."""
         coordinates = _coordinates(box)
         values = (self._column(quantity, box, coordinates) for quantity in self.quantities)
         return [*map("\n".join, coordinates), *values]
 
     def _column(self, quantity: Quantity, box: Box, coordinates: list[list[str]]) -> str | list[str]:
-        # If a fast route fails, the careful one shows which cells are to blame, and why.
+        # If a fast route has a fault, pointwise evaluation shows which cells are to blame, and why.
         cells: list = [None] * prod(map(len, box))
         with suppress(Exception):
             cells = by_models(quantity, box, coordinates, self.target)
@@ -88,7 +94,7 @@ class Job:
             text, enclosure = value_at(quantity, point, self.target)
         except Undefined as error:
             return Missing(f"undefined: {error}")
-        except NO_VALUE as error:
+        except Unreachable as error:
             return Missing(f"out of reach: {error}")
         except InputError:
             raise
@@ -97,22 +103,21 @@ class Job:
         return text if isinstance(enclosure, Enclosure) else Estimated(text)
 
 
-def blocks(job: Job, box: Box, executor: Executor | None) -> Iterator[Block]:
-    """The table's rows, a block at a time."""
+def chunks(job: Job, box: Box, executor: Executor | None) -> Iterator[Block]:
+    """Yield the rows of the box in order, computed by the executor or else on all cores."""
     rows = prod(map(len, box))
     most = min(MOST_ROWS, MOST_CHARACTERS // (job.target.digits * len(job.quantities)))
-    # Each block of scattered points needs models all over their range, so there are few such blocks.
-    shares = cores() * (4 if any(isinstance(axis, Progression) for axis in box) else 1)
-    even = max(-(-rows // shares), 2000 // (10 + job.target.digits))
-    size = 1 if job.costly else max(1, min(most, even))
-    boxes = _cut(box, size)
+    # Each chunk of scattered points needs models all over their range, so there are few such chunks.
+    shares = cores() * (CHUNKS_A_CORE if any(isinstance(axis, Progression) for axis in box) else 1)
+    even = max(-(-rows // shares), FEWEST_CHARACTERS // (ROW_CHARACTERS + job.target.digits))
+    boxes = _cut(box, 1 if job.costly else max(1, min(most, even)))
     for packed in _on_cores(job, boxes) if executor is None else _on_executor(job, boxes, executor):
         columns = [x.split("\n") if isinstance(x, str) else x for x in packed]
         yield Block(columns, all(isinstance(x, str) for x in packed))
 
 
 def _cut(box: Box, size: int) -> Iterator[Box]:
-    """Boxes of at most `size` rows, in the order of the rows."""
+    """Yield boxes of at most `size` rows, in the order of the rows."""
     if not box:
         yield box
         return
@@ -124,15 +129,16 @@ def _cut(box: Box, size: int) -> Iterator[Box]:
 
 
 def _on_cores(job: Job, boxes: Iterator[Box]) -> Iterator[Packed]:
-    while work := list(islice(boxes, 10_000)):
-        for box, packed in zip(work, parallel_map(job.run, work, job.seconds), strict=True):
+    seconds = SECONDS * (1 + job.target.digits // DIGITS_A_PERIOD) * (COSTLY_FACTOR if job.costly else 1)
+    while work := list(islice(boxes, CHUNKS_AT_ONCE)):
+        for box, packed in zip(work, parallel_map(job.run, work, seconds), strict=True):
             yield from _in_parts(job, box, packed) if isinstance(packed, OutOfTime) else [packed]
 
 
 def _in_parts(job: Job, box: Box, fault: OutOfTime) -> Iterator[Packed]:
     """Do a box again that ran out of time, so that one hard cell does not take the others with it."""
     if (rows := prod(map(len, box))) > 1:
-        yield from _on_cores(job, _cut(box, max(1, rows // 128)))
+        yield from _on_cores(job, _cut(box, max(1, rows // RETRY_PARTS)))
     elif len(job.quantities) > 1:
         alone = [next(_on_cores(Job((x,), job.target), iter([box]))) for x in job.quantities]
         yield alone[0][:-1] + [columns[-1] for columns in alone]
@@ -141,12 +147,12 @@ def _in_parts(job: Job, box: Box, fault: OutOfTime) -> Iterator[Packed]:
 
 
 def _on_executor(job: Job, boxes: Iterator[Box], executor: Executor) -> Iterator[Packed]:
-    sent = pickle.dumps(job)  # or an executor might take the formulas apart in its own way
+    sent = dumps(job)  # or an executor might take the formulas apart in its own way
     futures: deque[Future] = deque()
     try:
         for box in boxes:
             futures.append(executor.submit(_run_sent, sent, box))
-            if len(futures) > 4 * AHEAD:
+            if len(futures) > CHUNKS_A_CORE * AHEAD:
                 yield futures.popleft().result()
         while futures:
             yield futures.popleft().result()
@@ -160,6 +166,7 @@ def _run_sent(job: bytes, box: Box) -> Packed:
 
 
 def _coordinates(box: Box) -> list[list[str]]:
+    """Return a column for each symbol, with a text for each row of the box."""
     columns, before, after = [], 1, prod(map(len, box))
     for axis in box:
         after //= len(axis)

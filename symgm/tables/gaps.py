@@ -1,4 +1,4 @@
-"""The limit of a formula at a gap in its domain, such as that of sin(x)/x at 0.
+"""The limit of a formula at a gap in its domain (a removable singularity), such as that of sin(x)/x at 0.
 
 In several variables a limit must be the same along all paths. It is, if a single expansion in the distance
 from the gap holds for all nearby values of the other variables, and its result is continuous in them. Whole
@@ -12,7 +12,8 @@ from itertools import combinations
 import sympy as sp
 from flint import arb
 
-from symgm.errors import NO_VALUE, Undefined, Unreachable
+from symgm.budget import MILLION, work_limit
+from symgm.errors import NO_VALUE, NotComputed, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.domain import domain_of
 from symgm.formula.literal import literal, multiply, replaced, simplified
@@ -27,17 +28,16 @@ from symgm.precision import working_precision
 from symgm.symbolic.limits.limit import limit
 from symgm.symbolic.polynomials import factors
 from symgm.tables.quantity import Quantity
-from symgm.timeout import time_limit
 
-H = sp.Dummy("h", real=True)
+H = sp.Dummy("h", real=True)  # the distance from the gap
 BESIDE, BESIDE_BITS = sp.Rational(1, 2**100), 1200  # where a formula is tried beside a gap
-BESIDE_SECONDS = 1
-TINY = 2.0**-100
+BESIDE_WORK = MILLION  # for an integral or a sum there
+TINY = 2.0**-100  # the relative spread of a continuous formula's values on a ball of radius TINY^4
 NEARBY = sp.Rational(1, 2**10)  # the relative half-width of the other variables' ranges
 
 
 def limit_at(quantity: Quantity, point: Point) -> sp.Expr:
-    """The limit, as a formula to be evaluated at the point. Raises Undefined if it has no finite one."""
+    """Return the limit as a formula to be evaluated at the point. Raise Undefined if it has none."""
     far = [x for x, value in point.items() if value.is_infinite]
     fixed = point.keys() - far if far else quantity.where.integers | quantity.orders
     values = {x: value for x, value in point.items() if x in fixed or x not in quantity.expr.free_symbols}
@@ -50,8 +50,9 @@ def limit_at(quantity: Quantity, point: Point) -> sp.Expr:
 
 
 def _joint_limit(expr: sp.Expr, point: Point, needs: list[sp.Basic]) -> sp.Expr:
+    """Return the limit as all the variables tend to the point together, within the conditions `needs`."""
     point = {x: value for x, value in point.items() if x in expr.free_symbols}
-    failure: Unreachable = Undefined("there is no limit")
+    failure: Undefined | NotComputed = Undefined("there is no limit")
     for line in _lines(expr, point):
         others = {x: value for x, value in point.items() if x not in line}
         box = [
@@ -73,9 +74,7 @@ def _joint_limit(expr: sp.Expr, point: Point, needs: list[sp.Basic]) -> sp.Expr:
                     raise Undefined("there is no finite limit")
                 if all(_is_continuous(part, others) for part in limits):
                     return value
-        except Undefined:
-            raise
-        except NO_VALUE as error:
+        except NotComputed as error:
             failure = error
     for gap in (gap for gap in _gaps(expr) if len(point) > 1 and holds(relation(gap, "=", sp.S.Zero), point)):
         if (inner := simplified(expr).subs(gap, H)).free_symbols == {H}:  # as sin(xy)/(xy) is, of xy alone
@@ -87,7 +86,7 @@ def _joint_limit(expr: sp.Expr, point: Point, needs: list[sp.Basic]) -> sp.Expr:
 
 
 def _lines(expr: sp.Expr, point: Point) -> Iterator[Point]:
-    """Each variable at the distance H from its value, from an equal one, and from a plane that is a gap."""
+    """Yield ways to put one variable at the distance H: from its value, an equal one, or a plane of gaps."""
     yield from ({x: value + H} for x, value in point.items())
     yield from ({x: y + H} for x, y in combinations(point, 2) if point[x] == point[y])
     for gap in (base for whole in _gaps(expr) for base, _ in factors(whole)[1] if len(base.free_symbols) > 1):
@@ -97,12 +96,12 @@ def _lines(expr: sp.Expr, point: Point) -> Iterator[Point]:
 
 
 def _gaps(expr: sp.Expr) -> list[sp.Expr]:
-    """The formulas that vanish on the edges of the domain."""
+    """Return the formulas that vanish on the edges of the domain."""
     return [need.lhs - need.rhs for need in domain_of(expr) if need.is_Relational]
 
 
 def _has_values(expr: sp.Expr, needs: list[sp.Basic], point: Point) -> bool:
-    """Whether the formula has a value just beside H = 0, on one side or the other."""
+    """Tell whether the formula has a value just beside H = 0, on one side or the other."""
     for near in ({**point, H: step} for step in (BESIDE, -BESIDE)):
         is_allowed = all(holds(need, near) for need in needs if need.free_symbols <= near.keys())
         if is_allowed and _may_have_value(expr, near):
@@ -111,11 +110,11 @@ def _has_values(expr: sp.Expr, needs: list[sp.Basic], point: Point) -> bool:
 
 
 def _may_have_value(expr: sp.Expr, point: Point) -> bool:
-    """An integral or a sum may be out of reach so near a gap, which says nothing against a limit."""
+    """Tell whether a value may exist. An integral that is out of reach so near a gap may well have one."""
     if not is_costly(expr):
         return ball_at(expr, point, BESIDE_BITS).ball.is_finite()
     try:
-        with time_limit(BESIDE_SECONDS):
+        with work_limit(BESIDE_WORK):
             approximate(expr, point, 1)
     except NO_VALUE as error:
         return not isinstance(error, Undefined)
@@ -123,13 +122,14 @@ def _may_have_value(expr: sp.Expr, point: Point) -> bool:
 
 
 def _along(expr: sp.Expr, line: Point, needs: list[sp.Basic], side: str | None) -> sp.Expr:
+    """Return the limit as H tends to 0 on the line, uniformly in the other variables."""
     moved = (simplified(replaced(need, line)) for need in needs)
     where = Conditions(tuple(need for need in moved if need.is_Relational))
     return limit(replaced(expr, line), H, sp.S.Zero, where, side, uniform=True)
 
 
 def _is_continuous(expr: sp.Expr, point: Point) -> bool:
-    """Whether the formula's values on a tiny ball around the point lie close together."""
+    """Tell whether the formula's values on a tiny ball around the point lie close together."""
     with working_precision(BESIDE_BITS), proving(), suppress(*NO_VALUE):
         around = {x: to_ball(value) + arb(0, TINY**4) for x, value in point.items()}
         return (values := ball(expr, around)).is_finite() and values.rad() < TINY * (1 + values.abs_lower())

@@ -18,10 +18,11 @@ from symgm.formula.write.plain import to_text
 from symgm.numeric.enclose import enclose, to_ball
 from symgm.numeric.rounding import laid_out
 
-MAX_ROWS = 10**9
+MAX_ROWS = 10**9  # of a table
 MAX_LISTED = 10**5  # in a list, or in a range that is not of short decimals
-MAX_PLACES = 40
-PACK = 1024
+MAX_PLACES = 40  # before and after the point, in a Progression
+PACK = 1024  # listed rows that are kept in one string
+COUNT_DIGITS = 20  # to which the number of a range's steps is enclosed
 
 _PLAIN = re.compile(r"-?[0-9]{1,500}(\.[0-9]{1,500})?(e[-+]?[0-9]{1,5})?")
 _SHORT = re.compile(r"(-?[0-9]{1,40})(?:\.([0-9]{1,39}))?")
@@ -45,9 +46,11 @@ class Progression:
         return self.count
 
     def part(self, start: int, stop: int) -> "Progression":
+        """Return the points from `start` up to `stop`."""
         return Progression(self.symbols, self.first + start * self.step, self.step, stop - start, self.places)
 
     def texts(self) -> list[list[str]]:
+        """Return a column of coordinates for each symbol."""
         units, places = range(self.first, self.first + self.count * self.step, self.step), self.places
         if not places:
             return [list(map(str, units))]
@@ -60,7 +63,7 @@ class Progression:
         ]
 
     def exactly(self) -> tuple[fmpq, fmpq]:
-        """The first value and the step."""
+        """Return the first value and the step."""
         return fmpq(self.first, 10**self.places), fmpq(self.step, 10**self.places)
 
 
@@ -103,7 +106,7 @@ Axis = Progression | Listed
 
 
 def text_to_ball(text: str) -> arb:
-    """A coordinate's ball; NaN if it is infinite, which calls for a limit."""
+    """Return a coordinate's ball, or NaN if it is infinite, which calls for a limit."""
     if short := _SHORT.fullmatch(text):
         whole, part = short.groups("")
         return int(whole + part) / _POWERS[len(part)]  # much quicker than Arb's own reader
@@ -114,7 +117,7 @@ def text_to_ball(text: str) -> arb:
 
 
 def in_units(texts: Sequence[str]) -> tuple[fmpq, list[int | None]]:
-    """A unit, and the multiple of it that each coordinate is; None for all but short decimals."""
+    """Return a unit, and each coordinate as a multiple of it, or as None if it is no short decimal."""
     parts = _SHORT_OR_OTHER.findall("\n".join(texts))
     places = max(len(part) for _, part in parts)
     return fmpq(1, 10**places), [
@@ -123,19 +126,16 @@ def in_units(texts: Sequence[str]) -> tuple[fmpq, list[int | None]]:
 
 
 def _coordinate(source: Any) -> str:
-    """The number as it was written if that is a plain decimal or fraction, and otherwise as it was read."""
+    """Return the number as it was written if that is a plain decimal or fraction, or else as it was read."""
     text = str(source).strip().lower().removeprefix("+") if isinstance(source, str | int | float) else ""
     if _PLAIN.fullmatch(text) or _FRACTION.fullmatch(text):
         return text
-    if _PLAIN.fullmatch(
-        mended := re.sub(r"^(-?)\.(?=[0-9])", r"\g<1>0.", re.sub(r"(?<=[0-9])\.(?=e|$)", "", text))
-    ):
-        return mended
-    return to_text(parse_number(source))
+    mended = re.sub(r"^(-?)\.(?=[0-9])", r"\g<1>0.", re.sub(r"(?<=[0-9])\.(?=e|$)", "", text))  # .5 and 5.
+    return mended if _PLAIN.fullmatch(mended) else to_text(parse_number(source))
 
 
 def _tidy(text: str) -> str:
-    """One spelling for 2, 2.0 and 2E+00, so that a table does not depend on what saved its points."""
+    """Return one spelling for 2, 2.0 and 2E+00, so that a table does not depend on what saved its points."""
     if _TIDY.fullmatch(short := text.rstrip("0").removesuffix(".") if "." in text else text):
         return short
     if not _PLAIN.fullmatch(text := _coordinate(text)):
@@ -145,7 +145,7 @@ def _tidy(text: str) -> str:
 
 
 def read_axis(name: Any, values: Any) -> Axis:
-    """`values` is a number, several, or text such as "1, 2, 5:50:5", in which a range includes both ends."""
+    """Return a name's points, from a number, several, or text such as "1, 5:50:5". A range has both ends."""
     x = symbol(str(name))
     if not x.name.isidentifier():
         raise InputError(f"“{name}” is not a name")
@@ -187,7 +187,7 @@ def _whole_part(number: sp.Expr) -> int:
     if number.is_Rational:
         return number.p // number.q
     try:
-        return int(enclose(sp.floor(number, evaluate=False), {}, 20).ball.mid().fmpz())
+        return int(enclose(sp.floor(number, evaluate=False), {}, COUNT_DIGITS).ball.mid().fmpz())
     except NO_VALUE as error:
         raise InputError(f"the number of steps is not clear: {error}") from None
 
@@ -195,7 +195,7 @@ def _whole_part(number: sp.Expr) -> int:
 def read_points(
     path: str | Path, wanted: Iterable[sp.Symbol], optional: Iterable[sp.Symbol]
 ) -> tuple[Listed, list[int]]:
-    """The rows of a file, and the lines of notes or totals that were left out."""
+    """Return the rows of a file, and the lines of notes or totals that were left out."""
     from symgm.datafile.read import read_sheet
 
     needed, others = (sorted(x.name for x in group) for group in (wanted, optional))
@@ -209,9 +209,8 @@ def read_points(
                 raise sheet.error(row, str(error)) from None
 
     def tidied(columns: list[list[str]]) -> Iterable[Sequence[str]]:
-        return zip(
-            *(map({x: _tidy(x) for x in set(column)}.__getitem__, column) for column in columns), strict=True
-        )
+        each_once = (map({x: _tidy(x) for x in set(column)}.__getitem__, column) for column in columns)
+        return zip(*each_once, strict=True)
 
     plain = sheet.plain_columns()
     points = rows() if plain is None else chain.from_iterable(map(tidied, plain))

@@ -9,7 +9,7 @@ import mpmath
 import sympy as sp
 from flint import arb, fmpq
 
-from symgm.errors import NO_VALUE, InputError, NotComputed
+from symgm.errors import InputError, NotComputed, Unreachable
 from symgm.formula.read import parse, parse_conditions, parse_number
 from symgm.formula.rewrite import MAX_EXACT_DIGITS
 from symgm.formula.symbols import symbol, symbols
@@ -19,22 +19,28 @@ from symgm.heuristics.mpmath_backend import second_opinion
 from symgm.numeric.enclose import Enclosure, compile_proven, to_ball
 from symgm.numeric.evaluate import Value
 from symgm.numeric.rounding import Decimals, Doubles, Mpfs, Target, to_mpf
-from symgm.precision import bits_for, working_precision
+from symgm.precision import bits_for, precisions, working_precision
 from symgm.tables.grid import text_to_ball
 from symgm.tables.pointwise import value_at
 from symgm.tables.quantity import Quantity, Setting
 
-GUARD_BITS = 28
-BATCH = 16384
+GUARD_BITS = 28  # beyond the digits, at the first attempt
+MOST_GROWTH = 4  # of that precision, before a point is left to pointwise evaluation
+BATCH = 16384  # entries of an array that are evaluated together
+DOUBLE_DIGITS = 17  # that tell all floats apart
+REFERENCE_DIGITS = 5  # more than mpmath is asked for, in the value against which it is checked
 
 
 def lambdify(
     formula: Any, variables: Any = None, digits: int | None = None, *, where: Any = "", **setting: Any
 ) -> "Evaluator":
-    """The formula as a function of `variables`, which by default are its symbols in alphabetical order.
+    """Return the formula as a function of `variables`, by default its symbols in alphabetical order.
 
     The function returns the nearest float or, with `digits`, an mpmath number with so many right digits.
     `law`, `over`, `dim`, `psi` and `sigma` are as in `derive`, and let the formula use rho_star and the like.
+
+    >>> lambdify("sin(x)/x")([0, "pi/2"]).tolist()
+    [1.0, 0.6366197723675814]
     """
     if isinstance(variables, str | sp.Symbol):
         variables = symbols(str(variables))
@@ -59,7 +65,7 @@ class Evaluator:
         self.variables = quantity.symbols
         self._target: Target = Doubles() if digits is None else Mpfs(digits)
         bits = bits_for(self._target.digits) + GUARD_BITS
-        self._precisions = () if quantity.costly else (bits, 2 * bits, 4 * bits)
+        self._precisions = () if quantity.costly else tuple(precisions(bits, MOST_GROWTH * bits))
         self._formula = compile_proven(quantity.checked, self.variables)
 
     def __reduce__(self) -> tuple:
@@ -81,17 +87,17 @@ class Evaluator:
                     return answer
         if any(isinstance(x, list | tuple) or getattr(x, "ndim", 0) for x in args):
             return self._on_arrays(args)
-        return self._carefully(args, self._target)[0]
+        return self._pointwise(args, self._target)[0]
 
     def value(self, *args: Any) -> Value:
-        """The correctly rounded text at one point, and whether it is certified rather than estimated."""
-        text, found = self._carefully(args, Decimals(self._target.digits if self.digits else 17))
+        """Return the correctly rounded text at one point, and whether it is certified or estimated."""
+        text, found = self._pointwise(args, Decimals(self.digits or DOUBLE_DIGITS))
         return Value(text, to_mpf(found.interval), isinstance(found, Enclosure))
 
     def by_mpmath(self, *args: Any) -> mpmath.mpf:
-        """The value as plain mpmath computes it: a second route. Raises Unreachable if the proof differs."""
-        digits = self.digits or 17
-        _, enclosure = self._carefully(args, Mpfs(digits + 5))
+        """Return the value as plain mpmath computes it. Raise Unreachable if the proven value differs."""
+        digits = self.digits or DOUBLE_DIGITS
+        _, enclosure = self._pointwise(args, Mpfs(digits + REFERENCE_DIGITS))
         proven = to_mpf(enclosure.interval)
 
         def is_right(value: mpmath.mpf) -> bool:
@@ -105,11 +111,11 @@ class Evaluator:
     def _point(self, args: Sequence[Any]) -> dict[sp.Symbol, sp.Expr]:
         return dict(zip(self.variables, map(_exact, args), strict=True))
 
-    def _carefully(self, args: Sequence[Any], target: Target) -> tuple[Any, Approximation]:
+    def _pointwise(self, args: Sequence[Any], target: Target) -> tuple[Any, Approximation]:
         point = self._point(args)
         try:
             return value_at(self.quantity, point, target)
-        except NO_VALUE as error:
+        except Unreachable as error:
             place = ", ".join(f"{x} = {_shown(value)}" for x, value in zip(point, args, strict=True))
             raise type(error)(f"at {place}: {error}" if place else str(error)) from None
 
@@ -126,7 +132,7 @@ class Evaluator:
             columns = [array.flat[start : start + BATCH].tolist() for array in arrays]
             for i, answer in enumerate(self.quantity.sweep(columns, _ball, self._target)):
                 if answer is None:
-                    answer, _ = self._carefully([column[i] for column in columns], self._target)
+                    answer, _ = self._pointwise([column[i] for column in columns], self._target)
                 results[start + i] = answer
         return results.reshape(arrays[0].shape)
 
@@ -144,7 +150,7 @@ def _exact(number: Any) -> sp.Expr:
 
 
 def _shown(number: Any) -> str:
-    """Python refuses to write out a very long integer."""
+    """Return an argument's text, also if it is an integer that is too long for Python to write out."""
     return to_text(_exact(number)) if isinstance(number, int | Fraction | sp.Basic) else str(number)
 
 

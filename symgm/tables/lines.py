@@ -1,4 +1,4 @@
-"""The rows of a block that differ in one coordinate only, and so can share the formula's Taylor models."""
+"""The rows of a chunk that differ in one coordinate only, and so can share the formula's Taylor models."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -30,8 +30,8 @@ class Line(NamedTuple):
 
 def by_models(
     quantity: Quantity, box: Sequence[Axis], coordinates: Sequence[list[str]], target: Decimals
-) -> list:
-    """The texts that Taylor models settle, and None elsewhere."""
+) -> list[str | None]:
+    """Return a text for each row of the box that Taylor models settle, and None for the others."""
     cells: list[str | None] = [None] * prod(map(len, box))
     on_grid, scattered = MOST_DIGITS_IF_SLOW if quantity.slow_calls else MOST_DIGITS_IF_QUICK
     if quantity.costly or len(cells) < FEWEST or target.digits > on_grid:
@@ -51,7 +51,7 @@ def by_models(
 
 
 def _of_grid(quantity: Quantity, box: Sequence[Axis]) -> Iterator[Line]:
-    """Along the longest progression."""
+    """Yield the lines along the longest progression, if it is long enough."""
     long = [axis for axis in box if isinstance(axis, Progression) and axis.symbols[0] not in quantity.orders]
     if long and len(axis := max(long, key=len)) >= FEWEST:
         stride = prod(map(len, box[box.index(axis) + 1 :]))
@@ -62,6 +62,7 @@ def _of_grid(quantity: Quantity, box: Sequence[Axis]) -> Iterator[Line]:
 
 
 def _of_points(quantity: Quantity, coordinates: Sequence[list[str]]) -> Iterator[Line]:
+    """Yield a line for each large group of scattered points in which one coordinate varies."""
     for group in (group for group in quantity.groups(coordinates) if len(group) >= FEWEST):
         part = ([column[i] for i in group] for column in coordinates)
         varying = [(x, texts) for x, texts in zip(quantity.symbols, part, strict=True) if len(set(texts)) > 1]

@@ -1,4 +1,4 @@
-"""The careful route to one value: conditions, exact arithmetic, limits, and the reason if there is none."""
+"""One value of a table, with conditions, exact arithmetic and limits, or the reason why there is none."""
 
 from contextlib import suppress
 from functools import partial
@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy as sp
 
-from symgm.errors import NO_VALUE, Divergent, NotComputed, Undefined
+from symgm.errors import Divergent, NotComputed, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import replaced, simplified
 from symgm.formula.nodes import divergent_parts
@@ -21,12 +21,12 @@ from symgm.tables.quantity import Quantity
 
 
 def value_at(quantity: Quantity, point: Point, target: Target) -> tuple[Any, Approximation]:
-    """The answer and what settles it. Raises Undefined or Unreachable, with the reason."""
+    """Return the rounded value and the enclosure or estimate that settles it. A gap gives its limit."""
     for need in quantity.stated:
         if (truth := holds(need, point)) is None:
-            raise NotComputed(f"it could not be told whether {_spoken(need)}")
+            raise NotComputed(f"it could not be told whether {_condition_text(need)}")
         if not truth:
-            raise Undefined(f"outside the condition {_spoken(need)}")
+            raise Undefined(f"outside the condition {_condition_text(need)}")
     answer = partial(settle, point=point, target=target, is_zero=partial(_is_zero, point))
     try:
         _require_domain(quantity, point)
@@ -47,13 +47,13 @@ def value_at(quantity: Quantity, point: Point, target: Target) -> tuple[Any, App
             value = limit_at(quantity, point)
         except Undefined:
             raise fault from None
-        except NO_VALUE:
+        except NotComputed:
             raise Undefined(f"{fault}, and no limit was found") from None
     return answer(value)
 
 
 def _diverges(quantity: Quantity, point: Point) -> bool:
-    """Whether an expectation is infinite at the point. That is no gap, which a limit could fill."""
+    """Tell whether an expectation is infinite at the point. That is no gap, which a limit could fill."""
     for part in divergent_parts(quantity.expr) if all(x.is_finite for x in point.values()) else ():
         with suppress(Undefined):
             if part.is_Piecewise and substitute(part, point) in (sp.oo, -sp.oo):
@@ -61,9 +61,9 @@ def _diverges(quantity: Quantity, point: Point) -> bool:
     return False
 
 
-def _spoken(need: sp.Basic) -> str:
+def _condition_text(need: sp.Basic) -> str:
     if isinstance(need, sp.Or):
-        return " or ".join(map(_spoken, need.args))
+        return " or ".join(map(_condition_text, need.args))
     whole = isinstance(need, sp.Eq) and isinstance(need.rhs, sp.floor) and need.rhs.args == (need.lhs,)
     return f"{to_text(need.lhs)} integer" if whole else to_text(need)
 
@@ -73,7 +73,7 @@ def _require_domain(quantity: Quantity, point: Point) -> None:
         raise Undefined("there is no value at infinity")
     for need in quantity.domain:
         if holds(need, point) is False:
-            raise Undefined(f"the formula needs {_spoken(need)}")
+            raise Undefined(f"the formula needs {_condition_text(need)}")
 
 
 def _is_zero(point: Point, expr: sp.Expr) -> bool:

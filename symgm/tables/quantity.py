@@ -1,13 +1,14 @@
 """What is tabulated: a formula with its named quantities and expectations resolved, and its conditions."""
 
-import pickle
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
+from pickle import loads
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 from flint import arb
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
@@ -19,10 +20,16 @@ from symgm.formula.rewrite import relation
 from symgm.numeric.compile import is_costly
 from symgm.numeric.enclose import compile_proven
 from symgm.numeric.rounding import Target
+from symgm.parallel.pickling import dumps
 from symgm.tables.solutions import SLOW
 from symgm.tables.taylor_model import ON_MODELS, Model
 from symgm.tables.vectorized import ON_COLUMNS, sweep
 
+if TYPE_CHECKING:
+    from symgm.minimax.bound.linear_bound import Bound
+
+ToBall = Callable[[Any], arb]  # reads a coordinate
+GROUP_BY_ORDER, GROUP_BY_OTHER = 8, 256  # the mean size of groups that repays grouping by a coordinate
 _WEAK = {"<": "<=", ">": ">="}
 
 
@@ -40,18 +47,17 @@ class Quantity:
 
     def __post_init__(self) -> None:
         if missing := sorted(map(str, self.expr.free_symbols - set(self.symbols))):
-            hint = (
-                "; the quantities of a class need a --law"
-                if missing[0].endswith(("_risk", "rho_star"))
-                else ""
-            )
+            is_named = missing[0].endswith(("_risk", "rho_star"))
+            hint = "; the quantities of a class need a --law" if is_named else ""
             raise InputError(f"no values are given for {', '.join(missing)}{hint}")
 
     def __reduce__(self) -> tuple:
-        return _unpickled, (pickle.dumps((self.expr, self.where, self.symbols, self.definition)),)
+        """Pickle the formulas as they were written, and nothing that is compiled."""
+        return _unpickled, (dumps((self.expr, self.where, self.symbols, self.definition)),)
 
     @cached_property
     def costly(self) -> bool:
+        """Whether a value takes an integral, a sum or a maximum."""
         return is_costly(self.checked[0])
 
     @cached_property
@@ -72,7 +78,7 @@ class Quantity:
 
     @cached_property
     def checked(self) -> sp.Tuple:
-        """The formula for the quick routes, and all that must be true for its value to count."""
+        """The formula for the fast routes, and all that must be true for its value to count."""
         return sp.Tuple(_without_slow_cases(self.expr), *self.stated, *self.domain)
 
     @cached_property
@@ -92,8 +98,8 @@ class Quantity:
         """The symbols in special functions' parameters. Points share an expansion only if these agree."""
         return frozenset(x for call in self.slow_calls for arg in call.args[:-1] for x in arg.free_symbols)
 
-    def sweep(self, columns: Sequence[Sequence[Any]], to_ball: Callable[[Any], arb], target: Target) -> list:
-        """The answers that ball arithmetic alone settles, and None for the others."""
+    def sweep(self, columns: Sequence[Sequence[Any]], to_ball: ToBall, target: Target) -> list:
+        """Return the answers that ball arithmetic alone settles at these points, and None for the others."""
         answers = [None] * (len(columns[0]) if columns else 1)
         for group in () if self.costly or not columns else self.groups(columns):
             part = [[column[i] for i in group] for column in columns]
@@ -102,13 +108,15 @@ class Quantity:
         return answers
 
     def groups(self, columns: Sequence[Sequence[Any]]) -> Iterable[Sequence[int]]:
-        """Points that agree in the orders, and in other coordinates that take few values."""
+        """Return the indices of points that agree in the orders, and in other coordinates with few values."""
         count, keys, groups = len(columns[0]), [], 1
-        for x, column in sorted(
-            zip(self.symbols, columns, strict=True), key=lambda x: x[0] not in self.orders
-        ):
+        named = zip(self.symbols, columns, strict=True)
+        for x, column in sorted(named, key=lambda pair: pair[0] not in self.orders):
             distinct = len(set(column))
-            if distinct > 1 and groups * distinct * (8 if x in self.orders else 256) <= count:
+            if (
+                distinct > 1
+                and groups * distinct * (GROUP_BY_ORDER if x in self.orders else GROUP_BY_OTHER) <= count
+            ):
                 keys.append(column)
                 groups *= distinct
         if not keys:
@@ -118,22 +126,18 @@ class Quantity:
             members.setdefault(key, []).append(i)
         return members.values()
 
-    def on_models(
-        self, x: sp.Symbol, point: Sequence[Any], to_ball: Callable[[Any], arb], model: Model
-    ) -> Any:
-        """`checked` at the point, with a model in the place of x."""
-        return self._on_models(
-            *(model if y == x else to_ball(at) for y, at in zip(self.symbols, point, strict=True))
-        )
+    def on_models(self, x: sp.Symbol, point: Sequence[Any], to_ball: ToBall, model: Model) -> Sequence[Any]:
+        """Return `checked` at the point, with a model in the place of x."""
+        named = zip(self.symbols, point, strict=True)
+        return self._on_models(*(model if y == x else to_ball(at) for y, at in named))
 
 
 def _unpickled(data: bytes) -> Quantity:
-    with sp.evaluate(False):  # or SymPy would rewrite the formula as it rebuilds it
-        return Quantity(*pickle.loads(data))
+    return Quantity(*loads(data))
 
 
 def _without_slow_cases(expr: sp.Expr) -> sp.Expr:
-    """The formula with no value in the special cases, such as a kink, that need a limit or an integral."""
+    """Return the formula with no value in special cases, such as a kink, that need a limit or an integral."""
     cases = (pair for node in expr.atoms(sp.Piecewise) for pair in node.args if isinstance(pair.cond, sp.Eq))
     return replaced(expr, {x: literal(x.func, [sp.nan, x.cond]) for x in cases if is_costly(x.expr)})
 
@@ -156,15 +160,13 @@ class Setting:
         Each formula comes with its definition, if closed forms have been put into it.
         """
         if self.law is not None:
-            formulas = list(map(partial(_with_quantities, self._derive(where), taken), formulas))
+            from symgm.minimax.bound.linear_bound import derive  # slow to import
+
+            bound = derive(self.law, self.over, replace(where, laws=()), self.dim, self.psi, self.sigma)
+            formulas = [_with_quantities(bound, taken, formula) for formula in formulas]
         elif self.over or any(x is not None for x in (self.dim, self.psi, self.sigma)):
             raise InputError("--over, --dim, --psi and --sigma need a --law")
         return list(map(_resolved, formulas))
-
-    def _derive(self, where: Conditions) -> Any:
-        from symgm.minimax.bound.linear_bound import derive
-
-        return derive(self.law, self.over, replace(where, laws=()), self.dim, self.psi, self.sigma)
 
 
 def _resolved(formula: Formula) -> tuple[Formula, sp.Expr | None]:
@@ -178,7 +180,8 @@ def _resolved(formula: Formula) -> tuple[Formula, sp.Expr | None]:
     return closed, None if closed == defined else defined.written
 
 
-def _with_quantities(bound: Any, taken: set[sp.Symbol], formula: Formula) -> Formula:
+def _with_quantities(bound: "Bound", taken: set[sp.Symbol], formula: Formula) -> Formula:
+    """Return the formula with the class's quantities for their names, under the class's conditions."""
     from symgm.minimax.quantities import NAMES, quantity
 
     taken = taken | bound.family.law.symbols | bound.where.symbols
@@ -197,9 +200,9 @@ def _weak(need: sp.Basic) -> sp.Basic:
 
 
 def _at_ends(need: sp.Basic, expr: sp.Expr, quantities: Iterable[sp.Expr]) -> Iterable[sp.Basic]:
-    """What a law's condition asks of the ends of a range over which its quantities are maximized, say."""
+    """Yield what a law's condition asks of the ends of a range over which its quantities are taken."""
     for node in sp.preorder_traversal(expr) if need.rel_op != "!=" else ():
-        if hasattr(node, "limits") and node.function.has(*quantities):
+        if isinstance(node, ExprWithLimits) and node.function.has(*quantities):
             for x, *ends in node.limits:
                 sides = ([put(side, {x: end}) for side in need.args] for end in ends if need.has(x))
                 yield from (_weak(need.func(*pair, evaluate=False)) for pair in sides if sp.nan not in pair)

@@ -22,11 +22,11 @@ from symgm.formula.symbols import symbol
 from symgm.formula.write.plain import to_text
 from symgm.numeric.rounding import Decimals, to_mpf
 from symgm.precision import MAX_DIGITS, bits_for, working_precision
-from symgm.tables.chunks import Block, Box, Job, Missing, blocks, is_proven
+from symgm.tables.chunks import Block, Box, Job, Missing, chunks, is_proven
 from symgm.tables.grid import MAX_ROWS, read_axis, read_points, text_to_ball
 from symgm.tables.quantity import Quantity, Setting
 
-DIGITS = 15
+DIGITS = 15  # unless others are asked for
 RESERVED = ("certified", "reason")  # keys of a row in JSON
 _NAMED = re.compile(r"\s*(\\?[^\W\d]\w*)\s*=(?!=)(.*)", re.S)
 
@@ -60,7 +60,8 @@ class Plan:
         return prod(map(len, self.box))
 
     def blocks(self, executor: Executor | None = None) -> Iterator[Block]:
-        return blocks(self.job, self.box, executor)
+        """Compute the rows, and yield them in chunks."""
+        return chunks(self.job, self.box, executor)
 
 
 def plan_table(
@@ -71,7 +72,7 @@ def plan_table(
     where: Any,
     setting: Setting,
 ) -> Plan:
-    """Read everything, so that bad input is refused before a row is written."""
+    """Return the plan for the arguments of `table`, so that bad input is refused before a row is written."""
     box: Box = tuple(read_axis(name, values) for name, values in at)
     on_axes = [x for axis in box for x in axis.symbols]
     stated = parse_conditions(where)
@@ -120,18 +121,15 @@ def _named(source: Any) -> tuple[str, Any]:
 
 
 def _linked(columns: Mapping[str, Formula], taken: list[sp.Symbol]) -> list[Formula]:
-    """The formulas, in which the name of an earlier column stands for that column."""
+    """Return the formulas, with each earlier column put in for its name, unless that name is `taken`."""
     earlier: dict[sp.Symbol, Formula] = {}
     linked = []
     for name, formula in columns.items():
         if used := {x: earlier[x] for x in formula.written.free_symbols & earlier.keys()}:
             values = {x: other.written for x, other in used.items()}
-            where = replace(
-                formula.where, domain=tuple(replaced(need, values) for need in formula.where.domain)
-            )
-            formula = Formula(
-                replaced(formula.written, values), reduce(and_, (x.where for x in used.values()), where)
-            )
+            domain = tuple(replaced(need, values) for need in formula.where.domain)
+            where = reduce(and_, (x.where for x in used.values()), replace(formula.where, domain=domain))
+            formula = Formula(replaced(formula.written, values), where)
         if symbol(name) not in {*taken, *formula.written.free_symbols}:
             earlier[symbol(name)] = formula
         linked.append(formula)
@@ -139,7 +137,7 @@ def _linked(columns: Mapping[str, Formula], taken: list[sp.Symbol]) -> list[Form
 
 
 def read_target(digits: int | None, decimals: int | None) -> Decimals:
-    """How values are rounded."""
+    """Return the rounding to significant `digits` or to `decimals` places, of which one may be given."""
     if decimals is None:
         bits_for(digits := DIGITS if digits is None else digits)
         return Decimals(digits)
@@ -163,7 +161,7 @@ class Table:
         return list(map(is_proven, self.rows))
 
     def __getitem__(self, name: str) -> list[mpmath.mpf | None]:
-        """A column as mpmath numbers, with None where a value is missing."""
+        """Return a column as mpmath numbers, with None where a value is missing."""
         if name not in self.header:
             raise KeyError(f"the columns are {', '.join(self.header)}")
         place = self.header.index(name)
@@ -193,6 +191,9 @@ def table(
     `at` gives each name's values, as numbers or as text such as "0.1:2:0.1"; the last name varies fastest.
     `law`, `over`, `dim`, `psi` and `sigma` are as in `derive`, and let formulas use rho_star and the like.
     The work goes to all cores, or to `executor`.
+
+    >>> table("sqrt(x)", {"x": "2:3:1"}, digits=4).rows
+    [('2', '1.414'), ('3', '1.732')]
     """
     target = read_target(digits, decimals)
     plan = plan_table(formulas, list((at or {}).items()), points, target, where, Setting(**setting))
