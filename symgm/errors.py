@@ -37,7 +37,7 @@ class OutOfTime(Unreachable):
 
 
 # What code catches in order to try something else. OutOfTime is left out, since it depends on the machine.
-NO_VALUE = (NotComputed, Undefined, OutOfTime)
+NO_VALUE = (NotComputed, Undefined)
 
 
 def internal_fault(error: Exception) -> str:

@@ -1,59 +1,53 @@
 """The slips that would explain a false relation: a sign, a constant factor, or its direction."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
 import sympy as sp
 
-from symgm.claims.relation import Gap, Link
+from symgm.claims.evidence import Counterexample
+from symgm.claims.relation import Relation
 from symgm.errors import NO_VALUE
 from symgm.formula.literal import put
-from symgm.heuristics.search.region import recognized
-from symgm.numeric.compile import is_enclosed
+from symgm.heuristics.search.simple_numbers import BITS, recognized
+from symgm.numeric.compile import is_costly
 from symgm.numeric.enclose import ball_at
-from symgm.numeric.exact import Point
 from symgm.precision import working_precision
 
-MAX_FLIPS = 60
+MAX_FLIPS = 60  # signs that are tried on each side
 MAX_FACTOR = 16  # of a factor's numerator and denominator
 _REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
-def mendings(link: Link, point: Point, gap: Gap) -> Iterator[tuple[str, Link]]:
-    """Changes, each with its description, that make the relation true at the witness. They need checking."""
-    if link.operator in _REVERSED:
-        if gap.sign:
-            yield "the inequality is reversed", replace(link, operator=_REVERSED[link.operator])
-        else:
-            yield "equality is allowed", replace(link, operator=link.operator + "=")
-    if link.operator != "=":
+def corrections(claim: Relation, found: Counterexample) -> Iterator[tuple[str, Relation]]:
+    """Yield changes, each with its description, that make the relation true at the witness alone."""
+    if (difference := found.difference) is None:
         return
-    with working_precision(200):
-        ratio = gap.left.interval / gap.right.interval
+    if claim.operator in _REVERSED:
+        if difference.sign:
+            yield "the inequality is reversed", replace(claim, operator=_REVERSED[claim.operator])
+        else:
+            yield "equality is allowed", replace(claim, operator=claim.operator + "=")
+    if claim.operator != "=":
+        return
+    with working_precision(BITS):
+        ratio = difference.left.interval / difference.right.interval
     for factor in islice(recognized(ratio, MAX_FACTOR), 1):
         if factor not in (0, 1) and all(abs(x.p) <= MAX_FACTOR for x in factor.atoms(sp.Rational)):
-            words = (
-                "the right side's sign is flipped"
-                if factor == -1
-                else f"the right side is multiplied by {factor}"
-            )
-            yield words, replace(link, right=factor * link.right)
-    for name, other in (("right", gap.left.interval), ("left", gap.right.interval)):
-        side = getattr(link, name)
-        for flipped in (
-            () if any(map(is_enclosed, sp.preorder_traversal(side))) else islice(_flips(side), MAX_FLIPS)
-        ):
-            try:
-                ball = ball_at(flipped, point, 200).ball
-            except NO_VALUE:
-                continue
-            if ball.is_finite() and ball.overlaps(other):
-                yield f"a sign on the {name} is flipped", replace(link, **{name: flipped})
+            change = "'s sign is flipped" if factor == -1 else f" is multiplied by {factor}"
+            yield f"the right side{change}", replace(claim, right=factor * claim.right)
+    for name, other in (("right", difference.left.interval), ("left", difference.right.interval)):
+        side = getattr(claim, name)
+        for flipped in () if is_costly(side) else islice(_flips(side), MAX_FLIPS):
+            with suppress(*NO_VALUE):
+                if (ball := ball_at(flipped, found.point, BITS).ball).is_finite() and ball.overlaps(other):
+                    yield f"a sign on the {name} is flipped", replace(claim, **{name: flipped})
 
 
 def _flips(side: sp.Expr) -> Iterator[sp.Expr]:
-    """The formula with one term or one exponent negated."""
+    """Yield the formula with one term or one exponent negated."""
     for node in sp.preorder_traversal(side):
         if node.is_Add:
             changes = [node - 2 * term for term in node.args]

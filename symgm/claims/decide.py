@@ -1,15 +1,17 @@
 """From a claim, or a row of a printed table, to its verdict, which is that of its weakest link."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
 from flint import arb
 
+from symgm.budget import MILLION, work_limit
+from symgm.claims.difference import required_agreement
 from symgm.claims.judge import judge
 from symgm.claims.printed_digits import DIGITS, judge_printed, judge_printed_everywhere, last_place
-from symgm.claims.relation import Link, agreement
+from symgm.claims.relation import Relation
 from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
 from symgm.datafile.numbers import DECIMAL
 from symgm.errors import (
@@ -17,8 +19,9 @@ from symgm.errors import (
     Divergent,
     InputError,
     NotComputed,
-    OutOfTime,
+    OutOfWork,
     Undefined,
+    Unreachable,
     internal_fault,
 )
 from symgm.formula.conditions import Conditions, whole_line
@@ -36,13 +39,32 @@ from symgm.numeric.truth import allows
 from symgm.symbolic.domains import follows
 from symgm.timeout import time_limit
 
-SECONDS = 60
-DEFINITION_SECONDS, DEFINITION_BITS = 3, 32  # for a witness, where quadrature is nested
+SECONDS = 60  # the outer stop, after which a claim is undecided
+DEFINITION_WORK, DEFINITION_BITS = 3 * MILLION, 32  # to check a witness by nested quadrature
 GAMMA = symbol("gamma")
 
 
 def decide(chain: Chain, digits: int | None = None) -> Verdict:
-    """The verdict on a claim. Values are given to `digits` digits."""
+    """Return the verdict on a claim. Values are given to `digits` digits."""
+    verdict = _within_time(lambda: _decide_any_reading(chain, digits))
+    where = ", ".join(filter(None, [to_text(chain.where), verdict.where]))
+    return replace(verdict, read=to_text(chain), where=where or None)
+
+
+def _within_time(find: Callable[[], Verdict]) -> Verdict:
+    """Return the verdict, or `undecided` if time runs out or symgm has a fault. No part of it then stands."""
+    try:
+        with time_limit(SECONDS):
+            return find()
+    except Unreachable as error:
+        return Verdict("", "undecided", str(error))
+    except InputError:
+        raise
+    except Exception as error:  # noqa: BLE001 - it costs this claim only
+        return Verdict("", "undecided", internal_fault(error))
+
+
+def _decide_any_reading(chain: Chain, digits: int | None) -> Verdict:
     verdict = _with_signed_ends(chain, digits) or _decide(chain, {}, digits)
     for other, reading, is_likely in _other_readings(chain) if verdict.verdict == "refuted" else ():
         if (found := _decide(other, {}, digits)).verdict != "refuted":
@@ -51,15 +73,11 @@ def decide(chain: Chain, digits: int | None = None) -> Verdict:
     if verdict.verdict == "refuted" and not verdict.witness:  # with no symbols, the values bear witness
         values = {name: getattr(verdict, name) for name in ("left", "right", "value", "printed")}
         verdict = replace(verdict, witness={name: text for name, text in values.items() if text})
-    return replace(
-        verdict,
-        read=to_text(chain),
-        where=", ".join(filter(None, [to_text(chain.where), verdict.where])) or None,
-    )
+    return verdict
 
 
 def _with_signed_ends(chain: Chain, digits: int | None) -> Verdict | None:
-    """The verdict if a law's lower end, such as a in Uniform(a, b), may be negative, as nothing rules out.
+    """Return the verdict if a law's lower end, such as a in Uniform(a, b), is allowed to be negative.
 
     If a side then lacks a value, the claim was meant for ends at 0 or above, and the result is None.
     """
@@ -75,22 +93,19 @@ def _with_signed_ends(chain: Chain, digits: int | None) -> Verdict | None:
 
 
 def _other_readings(chain: Chain) -> Iterator[tuple[Chain, str, bool]]:
-    """What else a printed claim can mean, in words; and whether it cannot hold so by mere chance."""
+    """Yield each other meaning of a LaTeX claim, in words too, and whether it is the likely one."""
     sides = sp.Tuple(*chain.sides)
     if chain.is_latex and GAMMA in sides.free_symbols - chain.where.symbols:
         sides, domain = replaced(sp.Tuple(sides, sp.Tuple(*chain.where.domain)), {GAMMA: sp.EulerGamma})
         other = replace(chain, sides=sides.args, where=replace(chain.where, domain=domain.args))
         yield other, "with γ, which has no range, as Euler's constant", set(chain.operators) == {"="}
     elif chain.is_latex and any(node.function.has(sp.Sum) for node in sides.atoms(sp.Sum)):
-        yield (
-            replace(chain, sides=_forwards(sides, set()).args),
-            "with sums that would run backwards as empty",
-            True,
-        )
+        other = replace(chain, sides=_forwards(sides, set()).args)
+        yield other, "with sums that would run backwards as empty", True
 
 
 def _forwards(node: sp.Basic, indices: set[sp.Symbol]) -> sp.Basic:
-    """The formula in which a sum is empty wherever an outer index makes it run backwards."""
+    """Return the formula in which a sum is empty wherever an outer index makes it run backwards."""
     args = [_forwards(arg, {*indices, *bound_variables(node)}) for arg in node.args]
     if isinstance(node, sp.Sum) and sp.Tuple(*args[1][1:]).free_symbols & indices:
         k, low, high = args[1]
@@ -99,7 +114,7 @@ def _forwards(node: sp.Basic, indices: set[sp.Symbol]) -> sp.Basic:
 
 
 def decide_row(chain: Chain, cells: Mapping[sp.Symbol, str], digits: int | None = None) -> Verdict:
-    """The verdict on one row of a table. A cell whose name is alone on a side of = is a printed value."""
+    """Return the verdict on a table's row. A cell whose name is alone on a side of = is a printed value."""
     given = {x: parse_number(text.removeprefix("+")) for x, text in cells.items()}
     decimals = {x: text for x, text in cells.items() if DECIMAL.fullmatch(text)}
     printed = tuple(decimals.get(side, text) for side, text in zip(chain.sides, chain.printed, strict=True))
@@ -107,30 +122,26 @@ def decide_row(chain: Chain, cells: Mapping[sp.Symbol, str], digits: int | None 
         return Verdict("", "skipped", f"the row does not meet the conditions {to_text(chain.where)}")
     if not allows(chain.where, given):
         return Verdict("", "undecided", "a formula is undefined, or not real, for this row")
-    verdict = _decide(replace(chain, printed=printed), given, digits)
+    verdict = _within_time(lambda: _decide(replace(chain, printed=printed), given, digits))
     witness = {**(verdict.witness or {}), **{str(x): text for x, text in cells.items()}}
     return replace(verdict, witness=witness) if verdict.verdict == "refuted" else verdict
 
 
 def _decide(chain: Chain, given: Point, digits: int | None) -> Verdict:
+    """Judge a chain's links in turn, at the values that a table's row has `given`, and return the worst."""
     verdicts: list[Verdict] = []
     try:
-        with time_limit(SECONDS):
-            resolved = resolve(chain, Closing.INNER)
-            for index in range(len(chain.operators)):
-                verdicts.append(_judge_link(_link(chain, index), _link(resolved, index), given, digits))
-                if verdicts[-1].verdict == "refuted":
-                    _require_definitions(_link(chain, index), _link(resolved, index), verdicts[-1], given)
-                    break
+        resolved = resolve(chain, Closing.INNER)
+        for index in range(len(chain.operators)):
+            verdicts.append(_judge_link(_link(chain, index), _link(resolved, index), given, digits))
+            if verdicts[-1].verdict == "refuted":
+                _require_definitions(_link(chain, index), _link(resolved, index), verdicts[-1], given)
+                break
     except Divergent as error:  # a limit does not exist
         is_plain = chain.operators == ("=",) and not sp.Tuple(*chain.sides).free_symbols
         return Verdict("", "refuted" if is_plain else "undecided", f"a side has no value: {error}")
     except NO_VALUE as error:
         return Verdict("", "undecided", str(error))
-    except InputError:
-        raise
-    except Exception as error:  # noqa: BLE001 - it costs this claim only
-        return Verdict("", "undecided", internal_fault(error))
     worst = max(verdicts, key=lambda verdict: (OUTCOMES.index(verdict.verdict), bool(verdict.match)))
     if len(chain.operators) > 1 and worst.verdict != "proved":
         index = verdicts.index(worst)
@@ -139,7 +150,7 @@ def _decide(chain: Chain, given: Point, digits: int | None) -> Verdict:
 
 
 def _implied(stated: Conditions, used: Conditions) -> Conditions:
-    """What laws and sums have added to the stated conditions."""
+    """Return what laws and sums have added to the stated conditions."""
     added = (need for need in used.relations if need not in stated.relations and not follows(need, stated))
     return Conditions(tuple(added), used.integers - stated.integers)
 
@@ -151,14 +162,14 @@ def _require_definitions(written: Chain, resolved: Chain, verdict: Verdict, give
     """
     point = {**{symbol(x): parse_number(value) for x, value in (verdict.witness or {}).items()}, **given}
     for defined, closed in zip(resolve(written, Closing.NONE).sides, resolved.sides, strict=True):
-        with suppress(OutOfTime), time_limit(DEFINITION_SECONDS):
+        with suppress(OutOfWork), work_limit(DEFINITION_WORK):
             value = _roughly(closed, point) if defined != closed else arb.nan()
             if value.is_finite() and not value.overlaps(_roughly(defined, point)):
                 raise NotComputed("a closed form differs from its definition where the claim seems to fail")
 
 
 def _roughly(expr: sp.Expr, point: Point) -> arb:
-    """A few digits; or ∞ if there is no finite value, and NaN, which overlaps all, if that is not known."""
+    """Return a few digits; ∞ if there is no finite value; and NaN, which overlaps all, if that is unknown."""
     try:
         return approximation_at(expr, point, DEFINITION_BITS).interval
     except Undefined:
@@ -173,30 +184,33 @@ def _link(chain: Chain, index: int) -> Chain:
 
 
 def _judge_link(written: Chain, chain: Chain, given: Point, digits: int | None) -> Verdict:
+    """Judge one link, whose expectations and limits are resolved in `chain`, and not in `written`."""
     (left, right), [operator] = chain.sides, chain.operators
     prints = [(text, other) for text, other in zip(chain.printed[::-1], chain.sides, strict=True) if text]
     try:
         if operator == "=" and prints:
             text, expr = max(prints, key=lambda pair: last_place(pair[0]))  # the shorter of two is judged
             if not expr.free_symbols <= given.keys():
-                return judge_printed_everywhere(Link(expr, "=", expr, _context(chain, given)), text, digits)
+                return judge_printed_everywhere(
+                    Relation(expr, "=", expr, _context(chain, given)), text, digits
+                )
             if not allows(chain.where, given):
                 raise Undefined("a formula is undefined, or not real")
             return judge_printed(expr, text, given, digits)
-        needed = max(agreement(sp.Tuple(left, right, *given.values())), digits or 0)
+        needed = max(required_agreement(sp.Tuple(left, right, *given.values())), digits or 0)
         # A law gives each of its parameters a range, if only the whole line.
         parameters = {x for _, law in written.where.laws for x in law.free_symbols} - chain.where.symbols
         parameters -= sp.Tuple(*chain.where.domain).free_symbols
         parameters &= sp.Tuple(left, right).free_symbols
         where = _context(chain, given) & whole_line(sorted(parameters, key=str))
-        link = Link(left, operator, right, where, needed)
+        link = Relation(left, operator, right, where, needed)
         return judge(link, digits or DIGITS, () if given else written.sides)
     except NO_VALUE as error:
         return Verdict("", "undecided", str(error))
 
 
 def _context(chain: Chain, given: Point) -> Conditions:
-    """The conditions, a row's values, and what sums need: whole limits that do not run backwards.
+    """Return the conditions, with a row's values and what sums need: whole limits in the right order.
 
     An empty range is only tried if the conditions give its symbols a range of their own.
     """

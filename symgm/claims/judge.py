@@ -12,70 +12,75 @@ from itertools import islice
 import sympy as sp
 from flint import arb
 
-from symgm.claims.corrections import mendings
-from symgm.claims.counterexample import Counterexample, Search
-from symgm.claims.relation import CALCULUS, Link
+from symgm.budget import MILLION, work_limit
+from symgm.claims.corrections import corrections
+from symgm.claims.counterexample import Search
+from symgm.claims.effort import CALCULUS, effort_for
+from symgm.claims.evidence import Counterexample
+from symgm.claims.relation import Relation
 from symgm.claims.verdict import Verdict
 from symgm.claims.wording import at, decimal, named
-from symgm.errors import NO_VALUE, NotComputed, OutOfTime, Undefined
+from symgm.errors import NO_VALUE, NotComputed, OutOfWork, Undefined
 from symgm.formula.literal import simplified
 from symgm.formula.read import Chain
 from symgm.formula.rewrite import relation
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.estimate import approximation_at
 from symgm.heuristics.sample_points import sample_points
-from symgm.heuristics.search.region import is_modest, rational
+from symgm.heuristics.search.simple_numbers import has_small_height, rational
 from symgm.numeric.exact import Point
 from symgm.numeric.truth import holds
-from symgm.timeout import time_limit
 
-MENDING_SECONDS = 5
+CORRECTION_WORK, CORRECTIONS = 5 * MILLION, 3  # for all the corrections that are tried, and their number
 POINTS_LISTED = 12
+DOMAIN_POINTS = 6  # at which the conditions are compared with the formulas' domain
+FEW_TRIALS = 3  # fewer cannot outweigh the points that gave no answer
 
 
-def judge(link: Link, digits: int, written: Sequence[sp.Expr] = ()) -> Verdict:
-    """The verdict, or Unreachable. Given the sides as `written`, a correction is looked for too."""
-    search = Search(link)
+def judge(claim: Relation, digits: int, written: Sequence[sp.Expr] = ()) -> Verdict:
+    """Return the verdict, or raise NotComputed. Given the sides as `written`, also seek a correction."""
+    search = Search(claim)
     try:
         return _upheld(search)
     except Counterexample as counterexample:
         found = search.simplest(counterexample)
     verdict = _refuted(found, digits)
-    return _with_correction(verdict, link, found, written) if written else verdict
+    return _with_correction(verdict, claim, found, written) if written else verdict
 
 
 def _upheld(search: Search) -> Verdict:
-    """The verdict, unless a Counterexample is raised."""
-    link = search.link
-    search.glance(2 if link.effort is CALCULUS else 3)
-    is_one_point = not (search.region.symbols or search.region.branches)
+    """Return `proved`, `confirmed` or `unrefuted`; or raise Counterexample or NotComputed."""
+    claim = search.claim
+    search.try_simple_points(2 if effort_for(claim.sides) is CALCULUS else 3)
+    is_one_point = search.region.solved.is_one_point
+    # Where only one point is allowed, enclosures that lie apart are a proof.
     is_settled = is_one_point and search.certified and any(t.margin > 0 for t in search.trials)
-    is_proved = is_settled or link.is_provable()
-    if is_proved and search.region.symbols and link.closed.effort is not CALCULUS:
-        search.glance(4)
+    is_proved = is_settled or claim.is_provable()
+    if is_proved and search.region.symbols and effort_for(claim.closed.sides) is not CALCULUS:
+        search.try_simple_points(4)
     if not (is_proved and search.trials):
-        search.scour()
-    is_too_close = search.doubt is not None and search.is_strict  # for numbers, but not for a proof
-    if is_proved and (is_too_close or (search.trials and search.doubt is None)):
+        search.try_everything()
+    is_too_close = search.unresolved is not None and claim.is_strict  # for numbers, but not for a proof
+    if is_proved and (is_too_close or (search.trials and search.unresolved is None)):
         search.require_as_written()
-        remark = _on_domain(link) or _on_holes(search)
+        remark = _remark_on_domain(claim) or _remark_on_poles(search)
         return Verdict("", "proved", f"it holds{remark}" if remark else None)
     _require_evidence(search)
     search.require_as_written()
     points = list({tuple(trial.point.items()): trial.point for trial in search.trials}.values())
-    is_searched = link.operator != "=" and not is_one_point
-    reason = f"the sides agree to {link.digits} digits" if link.operator == "=" else "it holds"
+    is_searched = claim.operator != "=" and not is_one_point
+    reason = f"the sides agree to {claim.digits} digits" if claim.operator == "=" else "it holds"
     reason = "no proof was found, but it holds" if is_searched else reason
     reason += f" at all {len(points)} points tried" if len(points) > 1 else ""
     reason += _extent(points) if is_searched else ""
     reason += "" if search.certified else ", by estimates on which two methods agree"
-    listed = tuple(map(named, points[:POINTS_LISTED])) if link.symbols else None
-    reason += _on_domain(link) or _on_holes(search)
+    listed = tuple(map(named, points[:POINTS_LISTED])) if claim.symbols else None
+    reason += _remark_on_domain(claim) or _remark_on_poles(search)
     return Verdict("", "unrefuted" if is_searched else "confirmed", reason, points=listed)
 
 
 def _extent(points: Sequence[Point]) -> str:
-    """Where a search looked: each symbol's least and greatest value."""
+    """Say where a search looked, by each symbol's least and greatest value."""
     spans = []
     for x in sorted({x for point in points for x in point if not x.is_Dummy}, key=str):
         values = sorted(rational(point[x]) for point in points if x in point)
@@ -85,53 +90,57 @@ def _extent(points: Sequence[Point]) -> str:
 
 
 def _require_evidence(search: Search) -> None:
-    """Raise if the claim seemed to fail somewhere, or if too few points gave an answer."""
-    if search.doubt is not None:
+    """Raise NotComputed if the claim seemed to fail somewhere, or if too few points gave an answer."""
+    if search.unresolved is not None:
         raise NotComputed(
-            f"{at(search.doubt)}the sides are too close to be told apart, and not provably equal"
+            f"{at(search.unresolved)}the sides are too close to be told apart, and not provably equal"
         )
     if search.unsolved:
         raise NotComputed(f"not all the solutions of {to_text(search.unsolved[0])} could be found and tried")
     lost = [(point, error) for point, error in search.failures if not isinstance(error, Undefined)]
     answered = len(search.trials)
-    if search.link.is_stated:  # so that no lost point is excused by lying outside the domain
-        lost = [(point, error) for point, error in lost if is_modest(point)]
-        answered = sum(is_modest(trial.point) for trial in search.trials)
+    if search.claim.has_ranges:  # so that no lost point is excused by lying outside the domain
+        lost = [(point, error) for point, error in lost if has_small_height(point)]
+        answered = sum(has_small_height(trial.point) for trial in search.trials)
     # An integral or a series that is out of reach at a simple point may diverge there.
-    may_diverge = search.link.operator == "=" and search.link.is_stated and search.link.effort is CALCULUS
-    if failed := [
-        (point, error) for point, error in lost if may_diverge and not isinstance(error, OutOfTime)
-    ]:
-        raise NotComputed(f"{at(failed[0][0])}{failed[0][1]}")
-    if len(lost) > answered and (answered < 3 or search.link.is_stated):
-        raise NotComputed(f"{at(lost[0][0])}{lost[0][1]}")
-    if search.failures and not search.trials:
-        raise NotComputed(f"{at(search.failures[0][0])}{search.failures[0][1]}")
+    may_diverge = (
+        search.claim.operator == "="
+        and search.claim.has_ranges
+        and effort_for(search.claim.sides) is CALCULUS
+    )
+    fatal = [failure for failure in lost if may_diverge and not isinstance(failure[1], OutOfWork)]
+    if len(lost) > answered and (answered < FEW_TRIALS or search.claim.has_ranges):
+        fatal += lost
+    for point, error in fatal if search.trials else [*fatal, *search.failures]:
+        raise NotComputed(f"{at(point)}{error}")
     if not search.trials:
         raise NotComputed("no point was found that meets the conditions and at which the formulas are real")
 
 
-def _on_holes(search: Search) -> str:
-    holes = [point for point, _ in search.failures if is_modest(point)]
-    is_notable = holes and search.link.is_stated and search.doubt is None
+def _remark_on_poles(search: Search) -> str:
+    """Return a remark if a side had no value at a simple point within the stated ranges."""
+    holes = [point for point, _ in search.failures if has_small_height(point)]
+    is_notable = holes and search.claim.has_ranges and search.unresolved is None
     return f", though {at(holes[0])}a side could not be evaluated" if is_notable else ""
 
 
-def _on_domain(link: Link) -> str:
-    """A remark, if the conditions allow points at which a formula is not real.
+def _remark_on_domain(claim: Relation) -> str:
+    """Return a remark if the conditions allow points at which a formula is not real.
 
     An identity is not upheld if its stated ranges hold points at which just one side is real.
     """
-    where = link.where
+    where = claim.where
     needs = [
-        need for need in where.domain if not isinstance(need, sp.Ne) and need.free_symbols & link.symbols
+        need for need in where.domain if not isinstance(need, sp.Ne) and need.free_symbols & claim.symbols
     ]
-    for point in sample_points(replace(where, domain=()), link.symbols, 6) if needs else ():
+    for point in sample_points(replace(where, domain=()), claim.symbols, DOMAIN_POINTS) if needs else ():
         for need in (need for need in needs if holds(need, point) is False):
             if need.is_Relational and holds(relation(need.lhs, "=", need.rhs), point):
                 continue  # only an edge
-            is_half_real = any(approximation_at(x, point, 64).interval.is_finite() for x in link.closed.sides)
-            if link.operator == "=" and need.free_symbols <= where.symbols and is_half_real:
+            is_half_real = any(
+                approximation_at(x, point, 64).interval.is_finite() for x in claim.closed.sides
+            )
+            if claim.operator == "=" and need.free_symbols <= where.symbols and is_half_real:
                 raise NotComputed(
                     f"{at(point)}which is allowed, a side is not real; it needs {to_text(need)}"
                 )
@@ -141,28 +150,33 @@ def _on_domain(link: Link) -> str:
 
 def _refuted(found: Counterexample, digits: int) -> Verdict:
     witness = named(found.point) or None
-    if (gap := found.gap) is None:
+    if (difference := found.difference) is None:
         return Verdict("", "refuted", at(found.point) + found.cause, witness=witness)
-    left, right = decimal(gap.left.interval, digits), decimal(gap.right.interval, digits)
-    if gap.sign == 0:
+    left, right = decimal(difference.left.interval, digits), decimal(difference.right.interval, digits)
+    if difference.sign == 0:
         reason = f"the sides are equal, with the value {left}"
-    elif gap.left.interval.overlaps(gap.right.interval) or left == right or gap.shared_digits >= digits:
-        reason = f"both sides are about {left}, but left − right is {decimal(gap.interval, 3)}"
+    elif (
+        difference.left.interval.overlaps(difference.right.interval)
+        or left == right
+        or difference.shared_digits >= digits
+    ):
+        reason = f"both sides are about {left}, but left − right is {decimal(difference.interval, 3)}"
     else:
         reason = f"the left side is {left} and the right side is {right}"
     return Verdict("", "refuted", at(found.point) + reason, witness=witness, left=left, right=right)
 
 
 def _with_correction(
-    verdict: Verdict, link: Link, found: Counterexample, written: Sequence[sp.Expr]
+    verdict: Verdict, claim: Relation, found: Counterexample, written: Sequence[sp.Expr]
 ) -> Verdict:
-    link = replace(link, left=simplified(link.left), right=simplified(link.right))
-    with suppress(OutOfTime), time_limit(MENDING_SECONDS):
-        for words, mended in islice(mendings(link, found.point, found.gap), 3) if found.gap else ():
+    """Return the verdict with the first correction that is upheld like any claim, if there is one."""
+    claim = replace(claim, left=simplified(claim.left), right=simplified(claim.right))
+    with suppress(OutOfWork), work_limit(CORRECTION_WORK):
+        for words, corrected in islice(corrections(claim, found), CORRECTIONS):
             with suppress(Counterexample, *NO_VALUE):
-                _upheld(Search(mended))
-                triples = zip(written, link.sides, mended.sides, strict=True)
+                _upheld(Search(corrected))
+                triples = zip(written, claim.sides, corrected.sides, strict=True)
                 sides = tuple(as_written if new == old else new for as_written, old, new in triples)
-                text = to_text(Chain(sides, (mended.operator,), (None, None)))
+                text = to_text(Chain(sides, (corrected.operator,), (None, None)))
                 return replace(verdict, reason=f"{verdict.reason}; it holds if {words}", correction=text)
     return verdict

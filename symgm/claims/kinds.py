@@ -14,7 +14,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symgm.claims.decide import decide
 from symgm.claims.recompute import recomputed
 from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
-from symgm.errors import NO_VALUE, InputError
+from symgm.errors import InputError, Unreachable
 from symgm.formula.build import NUMBER
 from symgm.formula.read import Chain, parse, parse_claim
 from symgm.formula.symbols import symbol
@@ -30,10 +30,10 @@ class Claim:
     says: str | None = field(default=None, kw_only=True)
 
     def check(self, digits: int | None = None) -> Verdict:
-        """The verdict, with printed numbers recomputed to `digits` digits."""
+        """Return the verdict, with the true values of printed numbers to `digits` digits."""
         try:
             verdict = self._judge(digits)
-        except NO_VALUE as error:
+        except Unreachable as error:
             verdict = Verdict("", "undecided", str(error))
         return replace(verdict, id=self.id, says=self.says or verdict.says)
 
@@ -52,13 +52,14 @@ class _Stated(Claim):
     correction: Any = None
     quoted: tuple[sp.Basic, sp.Basic] | None = None
 
-    def _as_erratum(self, found: Verdict, mended: Verdict, wrong: Any, right: Any) -> Verdict:
+    def _as_erratum(self, found: Verdict, corrected: Verdict, wrong: Any, right: Any) -> Verdict:
+        """Combine the verdicts on what was printed (`wrong`) and on its recorded correction (`right`)."""
         if found.verdict == "undecided":
             return found
         if found.verdict != "refuted":
             return replace(found, erratum=False, reason="it is recorded as an erratum, but it holds")
-        if mended.verdict not in UPHELD:
-            reason = f"{found.reason}; and the recorded correction is {mended.verdict}: {mended.reason}"
+        if corrected.verdict not in UPHELD:
+            reason = f"{found.reason}; and the recorded correction is {corrected.verdict}: {corrected.reason}"
             return replace(found, erratum=False, reason=reason)
         shown = self.quoted or (wrong, right)
         latex = tuple(x if _is_number(x) else to_latex(_as_read(x, self.where)) for x in shown)
@@ -70,6 +71,9 @@ class Equal(_Stated):
     """What was derived equals what was printed.
 
     Matrices are compared entry by entry, after `at` has put matrices in place of matrix symbols.
+
+    >>> Equal("(3)", "Integral(t*exp(-t/b), (t, 0, oo))", "b^2", where="b>0").check().verdict
+    'proved'
     """
 
     derived: Any
@@ -110,7 +114,11 @@ class Equal(_Stated):
 
 
 class Rounded(Equal):
-    """A printed number is the derived one to its last digit, even if it has no decimal point."""
+    """A printed number is the derived one to its last digit, even if it has no decimal point.
+
+    >>> Rounded("Table 1", "exp(5)", "148").check().match
+    'rounded'
+    """
 
     def is_rounded(self, printed: Any) -> bool:
         if not _is_number(printed):
@@ -120,7 +128,11 @@ class Rounded(Equal):
 
 @dataclass(frozen=True)
 class Holds(_Stated):
-    """A relation or a chain of them holds."""
+    """A relation or a chain of them holds.
+
+    >>> Holds("Lemma 2", "x/(1+x) <= log(1+x) <= x", where="x>-1").check().verdict
+    'proved'
+    """
 
     relation: Any
 
@@ -129,13 +141,17 @@ class Holds(_Stated):
         found = recomputed(decide(chain, digits), chain)
         if self.correction is None:
             return found
-        mended = parse_claim(force(self.correction), self.where)
-        return self._as_erratum(found, decide(mended, digits), chain, mended)
+        corrected = parse_claim(force(self.correction), self.where)
+        return self._as_erratum(found, decide(corrected, digits), chain, corrected)
 
 
 @dataclass(frozen=True)
 class All(Claim):
-    """Several claims make up one. If they are only `instances` of it, it is at best confirmed."""
+    """Several claims make up one. If they are only `instances` of it, it is at best confirmed.
+
+    >>> All("n < 2^n", [Holds(f"n={n}", f"{n} < 2^{n}") for n in (1, 2)], instances=True).check().verdict
+    'confirmed'
+    """
 
     parts: Sequence[Claim]
     _: KW_ONLY
@@ -156,7 +172,12 @@ class All(Claim):
 
 @dataclass(frozen=True)
 class Narrower(Claim):
-    """A statement needs a further `condition`: with it the claim `holds`, and without it one `fails`."""
+    """A statement needs a further `condition`: with it the claim `holds`, and without it one `fails`.
+
+    >>> holds, fails = Holds("for x>0", "sqrt(x^2) = x", where="x>0"), Holds("for all x", "sqrt(x^2) = x")
+    >>> Narrower("(4)", "for x > 0", holds=holds, fails=fails).check().condition
+    'for x > 0'
+    """
 
     condition: str
     _: KW_ONLY
@@ -176,7 +197,11 @@ class Narrower(Claim):
 
 @dataclass(frozen=True)
 class Skipped(Claim):
-    """A statement that no computation can check."""
+    """A statement that no computation can check.
+
+    >>> Skipped("Remark 1", "it is an open question").check().verdict
+    'skipped'
+    """
 
     reason: str
 
@@ -185,11 +210,12 @@ class Skipped(Claim):
 
 
 def _worst(verdicts: Sequence[Verdict]) -> Verdict:
-    """The verdict of a conjunction. A recorded erratum must not hide another part's failure."""
+    """Return the verdict of a conjunction. A recorded erratum must not hide another part's failure."""
     return max(verdicts, key=lambda v: (v.erratum is False, OUTCOMES.index(v.verdict), not v.erratum))
 
 
 def force(formula: Any) -> Any:
+    """Return the formula, or what it returns if it is a function that puts off a derivation."""
     return formula() if callable(formula) and not isinstance(formula, sp.Basic) else formula
 
 

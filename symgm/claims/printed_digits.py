@@ -13,44 +13,48 @@ from typing import Literal
 import sympy as sp
 from flint import arb, fmpq, fmpz
 
+from symgm.claims.difference import difference_at
+from symgm.claims.effort import effort_for
 from symgm.claims.judge import POINTS_LISTED
-from symgm.claims.relation import AGREEMENT, Link
+from symgm.claims.relation import AGREEMENT, Relation
 from symgm.claims.verdict import Verdict
 from symgm.claims.wording import at, named
-from symgm.errors import NO_VALUE, Divergent, NotComputed, Unreachable
+from symgm.errors import NO_VALUE, Divergent, NotComputed, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.read import parse_number
 from symgm.heuristics.estimate import Approximation, approximation_at
-from symgm.heuristics.search.region import Region
+from symgm.heuristics.search.region import SearchRegion
 from symgm.numeric.enclose import Enclosure, is_tight, refinements
 from symgm.numeric.exact import Point
 from symgm.numeric.rounding import round_ball, round_rational
 from symgm.precision import working_precision
 
-DIGITS = 20
+DIGITS = 20  # of the values in a verdict, by default
 SPARE_DIGITS = 4  # shown beyond the print
+TIE_DIGITS = 20  # computed beyond the print, where the value may lie on a boundary
+ZERO_STEPS = 5  # doublings of the precision, after which a value may pass for 0
 
 
 def last_place(text: str) -> int:
-    """The power of ten of a printed number's last digit."""
+    """Return the power of ten of a printed number's last digit."""
     parse_number(text)  # refuses what is too large
     return int(Decimal(text).as_tuple().exponent)
 
 
-def judge_printed_everywhere(link: Link, text: str, digits: int | None) -> Verdict:
-    """A left side with symbols has to match the print whatever their values."""
-    matches = []
-    failure: Unreachable = NotComputed("no point was found that meets the conditions")
-    region = Region(link.where, link.symbols, link.effort.decades[:4], link.sides)
-    for point in region.points(link.effort.points // 3 + 1):
+def judge_printed_everywhere(claim: Relation, text: str, digits: int | None) -> Verdict:
+    """Judge a print against a left side with symbols, which must match it whatever their values."""
+    matches, effort = [], effort_for(claim.sides)
+    failure: NotComputed | Undefined = NotComputed("no point was found that meets the conditions")
+    region = SearchRegion(claim.where, claim.symbols, effort.decades[:4], claim.sides)
+    for point in region.points(effort.points // 3 + 1):
         try:
-            found = judge_printed(link.left, text, point, digits)
+            found = judge_printed(claim.left, text, point, digits)
         except NO_VALUE as error:
             failure = error
             continue
         if found.verdict == "confirmed":
             matches.append((found, named(point)))
-        elif found.units or link.is_stated:  # or else it diverges, outside its domain
+        elif found.units or claim.has_ranges:  # or else it diverges, outside its domain
             return replace(found, reason=f"{at(point)}{found.reason}", witness=named(point))
     if not matches:
         raise failure
@@ -58,7 +62,7 @@ def judge_printed_everywhere(link: Link, text: str, digits: int | None) -> Verdi
 
 
 def judge_printed(expr: sp.Expr, text: str, point: Point, digits: int | None) -> Verdict:
-    """Whether `text` is the value of the formula at the point."""
+    """Judge whether `text` is the formula's value at the point, and give that value to `digits` digits."""
     place, unit = last_place(text), sp.Rational(10) ** last_place(text)
     printed = int(parse_number(text) / unit)
     needed = len(Decimal(text).as_tuple().digits) + SPARE_DIGITS
@@ -76,14 +80,14 @@ def judge_printed(expr: sp.Expr, text: str, point: Point, digits: int | None) ->
         units = found.interval * arb(10) ** -place
 
         def side_of(halves: int) -> int | None:
-            """The sign of q − halves/2; None if the two only agree, to many digits."""
+            """Return the sign of q − halves/2; None if the two only agree, to many digits."""
             if not units.overlaps(mark := arb(fmpq(halves, 2))):
                 return 1 if units > mark else -1
-            link = Link(expr, "=", halves * unit / 2, Conditions(), max(AGREEMENT, needed + 20))
-            gap = link.gap(point, deep=True)
-            if gap.sign or gap.exact:
-                return gap.sign
-            return next((sign for sign in (0, 1, -1) if link.is_provable_at(point, "=><"[sign])), None)
+            claim = Relation(expr, "=", halves * unit / 2, Conditions(), max(AGREEMENT, needed + TIE_DIGITS))
+            difference = difference_at(claim, point, deep=True)
+            if difference.sign or difference.exact:
+                return difference.sign
+            return next((sign for sign in (0, 1, -1) if claim.is_provable_at(point, "=><"[sign])), None)
 
         match = _match(printed, side_of)
         if match != "off":
@@ -99,30 +103,26 @@ def judge_printed(expr: sp.Expr, text: str, point: Point, digits: int | None) ->
 
 
 def _enclosure(expr: sp.Expr, point: Point, digits: int) -> tuple[Approximation, int]:
-    """A tight enclosure, or the best of several if there is none, as for a value of 0."""
+    """Return a tight enclosure, or the best of several if there is none, as for a value of 0."""
     for step, (found, bits) in enumerate(refinements(approximation_at, expr, point, digits + SPARE_DIGITS)):
         if is_tight(found.interval, digits + SPARE_DIGITS) or (
-            step > 4 and abs(found.interval) < arb(2) ** (-bits // 2) and found.interval.contains(0)
+            step >= ZERO_STEPS and abs(found.interval) < arb(2) ** (-bits // 2) and found.interval.contains(0)
         ):
             break
     return found, bits
 
 
 def _value(expr: sp.Expr, point: Point, found: Approximation, digits: int) -> str | None:
-    """The value to so many digits, or to one more if it lies on a tie."""
+    """Return the value to so many digits, or to one more if it lies on a tie."""
     if isinstance(found.exact, sp.Rational):
         return round_rational(found.exact, digits)
     text = round_ball(found.interval, digits) or round_ball(found.interval, digits + 1)
-    if (
-        text is None
-        and found.interval.contains(0)
-        and Link(expr, "=", sp.S.Zero, Conditions()).is_provable_at(point)
-    ):
-        return "0"
-    return text
+    may_vanish = text is None and found.interval.contains(0)
+    return "0" if may_vanish and Relation(expr, "=", sp.S.Zero, Conditions()).is_provable_at(point) else text
 
 
 def _match(printed: int, side_of: Callable[[int], int | None]) -> Literal["rounded", "truncated", "off"]:
+    """Classify the print p, given a function that tells on which side of a number of half units q lies."""
     if side_of(2 * printed - 1) == -1:
         away = -1
     elif side_of(2 * printed + 1) == 1:
@@ -137,7 +137,7 @@ def _match(printed: int, side_of: Callable[[int], int | None]) -> Literal["round
 
 
 def _error(units: arb, printed: int, place: int, scientific: bool) -> tuple[str | None, str | None]:
-    """By how many units the print is off, and the right print. Next to a tie, either neighbour is right."""
+    """Return by how many units the print is off, and the right print."""
     if not units.rad() < 0.01:  # the print is wrong by many powers of ten
         return f"about {round_ball(units - printed, 2) or 'many'}".replace("about -", "about "), None
     nearest = fmpz((units.mid() + arb(0.5)).floor().mid().fmpz())

@@ -21,7 +21,7 @@ SLACK = 0.001  # of a unit, since mpmath may fall on either side of a tie
 
 
 def recomputed(verdict: Verdict, chain: Chain) -> Verdict:
-    """The verdict with mpmath's value, if it is about a printed number. It is undecided if that differs."""
+    """Add mpmath's value to a verdict on a printed number, or make it `undecided` if that value differs."""
     if not (verdict.match and verdict.printed):
         return verdict
     if not (verdict.value and NUMBER.fullmatch(verdict.value.removeprefix("-"))):
@@ -54,7 +54,7 @@ def recomputed(verdict: Verdict, chain: Chain) -> Verdict:
 
 
 def _derived(chain: Chain, printed: str) -> sp.Expr:
-    """The side whose value the number is said to be."""
+    """Return the side whose value the number is said to be."""
     links = zip(chain.operators, pairwise(chain.sides), pairwise(chain.printed), strict=True)
     sides = [pair[texts[0] == printed] for sign, pair, texts in links if sign == "=" and printed in texts]
     if len(sides) != 1:
@@ -67,6 +67,6 @@ def _length(number: str) -> int:
 
 
 def _units(found: mpmath.mpf, number: str, place: int) -> float:
-    """How far the two are apart, in units of 10^place."""
+    """Return how far apart the two are, in units of 10^place."""
     exact = mpmath.mpf(number, dps=len(number) + MOST_DIGITS)
     return float(abs(found - exact) / mpmath.mpf(10) ** place)

@@ -11,7 +11,7 @@ UPHELD = OUTCOMES[:3]
 
 @dataclass(frozen=True)
 class Verdict:
-    """Numbers are strings, and formulas are typed text. Each field that is set is a key of the JSON."""
+    """A claim's verdict. Numbers and formulas are text, and each field that is set is a key of the JSON."""
 
     id: str
     verdict: Outcome
@@ -33,9 +33,7 @@ class Verdict:
     points: tuple[Mapping[str, str], ...] | None = None  # where a claim without a proof was tried
     correction: str | None = None
     condition: str | None = None  # the further condition under which alone the claim holds
-    erratum: bool | None = (
-        None  # set on a recorded erratum: whether it is refuted, with a correction that checks
-    )
+    erratum: bool | None = None  # for a recorded erratum: whether it is refuted, and its correction checks
     latex: tuple[str, ...] = ()  # not in the JSON: what was printed, and its correction, typeset
 
     @property
@@ -47,6 +45,6 @@ class Verdict:
 
 
 def exit_status(verdicts: Iterable[Verdict]) -> int:
-    """A refutation outranks an undecided claim."""
+    """Return a command's exit status, in which a refutation outranks an undecided claim."""
     statuses = {verdict.status for verdict in verdicts}
     return 1 if 1 in statuses else max(statuses, default=0)

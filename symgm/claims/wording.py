@@ -12,7 +12,7 @@ from symgm.precision import working_precision
 
 
 def decimal(ball: arb, digits: int) -> str:
-    """As many of the digits as are known, without the zeros that end a short exact value."""
+    """Return as many of the digits as are known, without the zeros that end a short exact value."""
     with working_precision(4 * digits + 64):
         text = next(filter(None, (round_ball(ball, n) for n in range(digits, 0, -1))), None)
     if text is None:
@@ -22,12 +22,12 @@ def decimal(ball: arb, digits: int) -> str:
 
 
 def named(point: Point) -> dict[str, str]:
-    """Each symbol's exact value, as a decimal where that is shorter than a fraction."""
+    """Return each symbol's exact value, as a decimal where that is shorter than a fraction."""
     return {str(x): _number(point[x]) for x in sorted(point, key=str) if not x.is_Dummy}
 
 
 def at(point: Point) -> str:
-    """The beginning of a sentence about the point."""
+    """Return the beginning of a sentence about the point."""
     return f"at {', '.join(f'{x} = {value}' for x, value in named(point).items())}, " if point else ""
 
 

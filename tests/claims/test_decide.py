@@ -154,6 +154,23 @@ def test_confirmed_says_where_and_is_repeatable():
     assert {point["x"].startswith("-") for point in verdict.points} == {True, False}
 
 
+@pytest.mark.parametrize(
+    ("claim", "where", "verdict"),
+    [
+        ("x > 1", "exp(x) = 3", "proved"),
+        ("x > 1.1", "exp(x) = 3", "refuted"),
+        ("x > 1", "cos(x) = 1/2", "undecided"),  # only π/3 is tried, and −π/3 is a solution too
+        ("x > 1", "x^4 = 2", "undecided"),
+        ("x < 1", "sin(x) = 1/2", "undecided"),
+        ("x*y >= 0", "sqrt(x) = y", "unrefuted"),  # y = −1 would give x = 1, which is no solution
+        ("x*y > 0", "sqrt(x) = y", "refuted"),
+    ],
+)
+def test_an_equation_among_the_conditions_gains_and_loses_no_solution(claim, where, verdict):
+    found = decide(claim, where).verdict
+    assert found == verdict or (found, verdict) == ("proved", "unrefuted")
+
+
 def test_numbers_overrule_a_proof(monkeypatch):
     monkeypatch.setattr(link, "prove_zero", lambda *_: True)
     assert decide("Abs(x) = x").verdict == "refuted"

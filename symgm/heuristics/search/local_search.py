@@ -1,9 +1,9 @@
-"""Minimizing an inequality's margin, since it may fail only in a narrow window.
+"""Local minimization of an inequality's margin, since it may fail only in a narrow window.
 
-From several starts, one symbol at a time runs through its menu, each dip is narrowed by golden section,
-and each edge that no bound gave away is approached by halving. A valley that follows no axis is then walked
-along by Nelder and Mead's simplex. The margin is taken both as it is and relative to the sides, since either
-can hide a dip of the other.
+From several starts, one symbol at a time runs through its candidates (coordinate descent). Each local minimum
+is narrowed by golden-section search, and each edge of the domain is approached by bisection. A valley that
+follows no axis is then followed by the simplex method of Nelder and Mead (1965). The margin is minimized both
+as it is and relative to the sides, since either can hide a minimum of the other. All points are exact.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -14,19 +14,24 @@ from typing import NamedTuple
 import sympy as sp
 from flint import arb, fmpq
 
-from symgm.heuristics.search.region import Region, height, is_modest, rational
+from symgm.heuristics.search.region import SearchRegion
+from symgm.heuristics.search.simple_numbers import has_small_height, height, rational
 from symgm.numeric.exact import Point
 from symgm.symbolic.polynomials import exact
 
-GOLDEN_STEPS = 130
-HALVINGS = 24
-STRIDES = 24  # with each step of a walk
-DIPS, EDGES = 4, 2  # followed on each line
-FLAT = 1.01  # a dip whose sides are no higher than this has a floor
+GOLDEN_STEPS, GOLDEN_SHARE = 130, fmpq(3, 8)  # a short fraction near 0.382 keeps the points short
+BISECTIONS = 24
+WALK_STEPS = 24  # for each step length of a walk
+MINIMA, EDGES = 4, 2  # that are followed on each line
+FLAT = 1.01  # a minimum is narrow enough once its neighbours are within this factor of it
+VANISHING = 1e-8  # a margin that has fallen by this factor seems to reach 0
+GAIN = 0.8  # sweeps go on while each lowers the margin by this factor
+SHORT_SWEEP = 4  # candidates for each symbol
+SIMPLEX_STEP, SIMPLEX_REACH, SIMPLEX_GRID = 0.2, 20, 2**40  # first edge; largest coordinate; denominator
 
 
 class Trial(NamedTuple):
-    """A point at which the claim holds, by a margin."""
+    """A point at which the claim holds, with |left − right| there, as it is and relative to the sides."""
 
     point: Point
     margin: arb
@@ -36,7 +41,7 @@ class Trial(NamedTuple):
         return getattr(self, measure)
 
 
-class Touch(NamedTuple):
+class VanishingMargin(NamedTuple):
     """The margin seems to come down to 0 near the point, at an x in the bracket."""
 
     point: Point
@@ -44,35 +49,38 @@ class Touch(NamedTuple):
     bracket: arb
 
 
-class Descent:
-    """Calls `attempt`, which raises at a counterexample, about `budget` times."""
+class LocalSearch:
+    """A search that calls `attempt`, which raises at a counterexample, about `budget` times."""
 
-    def __init__(self, region: Region, attempt: Callable[[Point], Trial | None], budget: int) -> None:
+    def __init__(self, region: SearchRegion, attempt: Callable[[Point], Trial | None], budget: int) -> None:
         self.region, self.attempt, self.budget = region, attempt, budget
-        self.touches: list[Touch] = []
+        self.vanishing: list[VanishingMargin] = []
 
-    def run(self, trials: Sequence[Trial]) -> list[Touch]:
+    def run(self, trials: Sequence[Trial]) -> list[VanishingMargin]:
+        """Descend from the best of the trials, and return the places where the margin seems to vanish."""
         symbols = self.region.symbols
         self.budget = self.budget * min(max(len(symbols), 2), 6) // 2
         share = self.budget // 10
         if len(symbols) == 1:
-            self._explore(list(trials), self.region.menu(symbols[0], {})[: len(trials)], symbols[0])
+            self._line_search(list(trials), self.region.candidates(symbols[0], {})[: len(trials)], symbols[0])
         else:
-            modest = [trial for trial in trials if is_modest(trial.point)] or list(trials)
-            ties = [trial for trial in modest if trial.margin == 0]
-            starts = [_lowest(modest), *ties[:1], _lowest(trials), modest[0]]
-            ends = [self._sweep(start, share // len(symbols) + 4) for start in starts]
-            middle = {x: exact(sum(rational(t.point[x]) for t in modest) / len(modest)) for x in symbols}
+            simple = [trial for trial in trials if has_small_height(trial.point)] or list(trials)
+            ties = [trial for trial in simple if trial.margin == 0]
+            starts = [_lowest(simple), *ties[:1], _lowest(trials), simple[0]]
+            ends = [self._sweep(start, share // len(symbols) + SHORT_SWEEP) for start in starts]
+            middle = {
+                x: exact(sum((rational(t.point[x]) for t in simple), fmpq()) / len(simple)) for x in symbols
+            }
             self.budget = max(self.budget, 0) + 4 * share
             for end in (ends[0], _lowest(ends[1:])):
-                self._slide(self._simplex(self._slide(end), middle, share))
-        return self.touches
+                self._sweeps(self._simplex(self._sweeps(end), middle, share))
+        return self.vanishing
 
     def walk(self, start: Trial, x: sp.Symbol, rounds: Iterable[Sequence[fmpq]]) -> None:
         """Take the steps of each round, either way and ever faster, for as long as they lower the margin."""
         for step in (sign * step for steps in rounds for step in steps for sign in (1, -1)):
             factor = 1
-            for _ in range(STRIDES):
+            for _ in range(WALK_STEPS):
                 trial = self._move(start.point, {x: exact(rational(start.point[x]) + factor * step)})
                 if trial and trial.margin < start.margin:
                     start, factor = trial, 2 * factor
@@ -85,59 +93,63 @@ class Descent:
         return None if moved is None else self.attempt(moved)
 
     def _towards(self, goal: Point, inside: Point) -> Point:
-        """The goal, or the last allowed values on the straight way to it: so a curved edge is followed."""
+        """Return the goal, or the last allowed values on the way to it, so that a curved edge is followed."""
         if self.region.moved(inside, goal) or not self.region.moved(inside, {}):
             return goal
         near, far = {x: inside[x] for x in goal}, goal
-        for _ in range(HALVINGS):
+        for _ in range(BISECTIONS):
             middle = {x: (near[x] + far[x]) / 2 for x in goal}
             near, far = (middle, far) if self.region.moved(inside, middle) else (near, middle)
         return near
 
-    def _slide(self, start: Trial) -> Trial:
-        """Short sweeps, for as long as they gain much."""
-        while (end := self._sweep(start, 4)).relative < 0.8 * start.relative and self.budget > 0:
+    def _sweeps(self, start: Trial) -> Trial:
+        """Repeat short sweeps for as long as they gain much."""
+        while (end := self._sweep(start, SHORT_SWEEP)).relative < GAIN * start.relative and self.budget > 0:
             start = end
         return end
 
     def _sweep(self, start: Trial, count: int) -> Trial:
+        """Minimize over each symbol in turn, starting from `count` of its candidates."""
         for x in self.region.symbols:
-            values = self.region.menu(x, start.point)[:count] if self.budget > 0 else []
+            values = self.region.candidates(x, start.point)[:count] if self.budget > 0 else []
             found = (self._move(start.point, {x: self.region.number(value)}) for value in values)
-            start = self._explore([start, *filter(None, found)], values, x)
+            start = self._line_search([start, *filter(None, found)], values, x)
         return start
 
-    def _explore(self, line: list[Trial], tried: list[fmpq], x: sp.Symbol) -> Trial:
-        """The lowest point on a line. An edge lies between a value that gave a trial and one that did not."""
+    def _line_search(self, line: list[Trial], tried: list[fmpq], x: sp.Symbol) -> Trial:
+        """Return the lowest point along x. An edge lies between values with and without a trial."""
         answers = {rational(trial.point[x]): trial for trial in line}
         pairs = pairwise(sorted({*tried, *answers})) if x not in self.region.where.integers else ()
         edges = [(a, b) if a in answers else (b, a) for a, b in pairs if (a in answers) != (b in answers)]
         for inside, outside in sorted(edges, key=lambda edge: height(edge[1]))[:EDGES]:
             point = answers[inside].point
-            for _ in range(min(HALVINGS, self.budget // 4)):
+            for _ in range(min(BISECTIONS, self.budget // 4)):
                 middle = (inside + outside) / 2
                 trial = self._move(point, {x: exact(middle)})
                 inside, outside = (middle, outside) if trial else (inside, middle)
                 line = [*line, trial] if trial else line
-        return _lowest([*line, *self._narrow_dips(line, x)])
+        return _lowest([*line, *self._refine_minima(line, x)])
 
-    def _narrow_dips(self, trials: Sequence[Trial], x: sp.Symbol) -> list[Trial]:
+    def _refine_minima(self, trials: Sequence[Trial], x: sp.Symbol) -> list[Trial]:
         line = sorted(
             {trial.point[x]: trial for trial in trials}.values(), key=lambda t: rational(t.point[x])
         )
-        dips = sorted(
+        minima = sorted(
             (float(b.by(measure) / min(a.by(measure), c.by(measure))), index, measure)
             for index, (a, b, c) in enumerate(zip(line, line[1:], line[2:], strict=False))
             for measure in ("margin", "relative")
             if a.by(measure) > b.by(measure) <= c.by(measure) > 0
         )
         deepest: dict[int, str] = {}
-        for _, index, measure in dips:
+        for _, index, measure in minima:
             deepest.setdefault(index, measure)
-        return [self._narrow(line[i : i + 3], measure, x) for i, measure in islice(deepest.items(), DIPS)]
+        return [
+            self._golden_section(line[i : i + 3], measure, x)
+            for i, measure in islice(deepest.items(), MINIMA)
+        ]
 
-    def _narrow(self, dip: Sequence[Trial], measure: str, x: sp.Symbol) -> Trial:
-        a, b, c = dip
+    def _golden_section(self, bracket: Sequence[Trial], measure: str, x: sp.Symbol) -> Trial:
+        a, b, c = bracket
         depth, whole = max(a.by(measure), c.by(measure)), x in self.region.where.integers
         for step in range(GOLDEN_STEPS):
             low, middle, high = (rational(trial.point[x]) for trial in (a, b, c))
@@ -145,51 +157,53 @@ class Descent:
                 whole and high - low <= 2
             ):
                 return b
-            value = middle + fmpq(3, 8) * (high - middle if high - middle > middle - low else low - middle)
-            new = self._move(b.point, {x: exact(fmpq(value.round()) if whole else value)})
+            value = middle + GOLDEN_SHARE * (high - middle if high - middle > middle - low else low - middle)
+            new = self._move(b.point, {x: exact(fmpq(round(value)) if whole else value)})
             if new is None or self.budget < 0 or (b.margin == 0 and step > GOLDEN_STEPS // 4):
                 break
             if new.by(measure) < b.by(measure):
                 a, b, c = (a, new, b) if value < middle else (b, new, c)
             else:
                 a, c = (new, c) if value < middle else (a, new)
-        if b.by(measure) < 1e-8 * depth and not whole:
-            self.touches.append(Touch(b.point, x, arb(low).union(arb(high))))
+        if b.by(measure) < VANISHING * depth and not whole:
+            self.vanishing.append(VanishingMargin(b.point, x, arb(low).union(arb(high))))
         return b
 
     def _simplex(self, start: Trial, inside: Point, count: int) -> Trial:
-        """The coordinates are the logarithms of the factors by which the real symbols move."""
+        """Run Nelder–Mead on the logarithms of the factors by which the real symbols move."""
         whole = self.region.where.integers & start.point.keys()
         symbols = [x for x in self.region.symbols if x not in whole and start.point[x] != 0]
         found, stop = [start], self.budget - count
 
         def vertex(logs: list[float]) -> tuple[float, list[float]]:
-            factors = (sp.Rational(round(exp(min(t, 20)) * 2**40), 2**40) for t in logs)
-            goal = {x: start.point[x] * f for x, f in zip(symbols, factors, strict=True)}
-            trial = self._move(
-                start.point, self._towards(goal, {**start.point, **{x: inside[x] for x in goal}})
+            factors = (
+                sp.Rational(round(exp(min(t, SIMPLEX_REACH)) * SIMPLEX_GRID), SIMPLEX_GRID) for t in logs
             )
+            goal = {x: start.point[x] * f for x, f in zip(symbols, factors, strict=True)}
+            allowed = self._towards(goal, {**start.point, **{x: inside[x] for x in goal}})
+            trial = self._move(start.point, allowed)
             found.extend(filter(None, [trial]))
             return float(trial.relative.log()) if trial and trial.margin > 0 else inf, logs
 
+        def along(origin: list[float], end: list[float], t: float) -> tuple[float, list[float]]:
+            return vertex([a + t * (b - a) for a, b in zip(origin, end, strict=True)])
+
         n = len(symbols)
-        simplex = [vertex([-0.2 * (i == j) for j in range(n)]) for i in range(n + 1)] if n > 1 else []
+        simplex = (
+            [vertex([-SIMPLEX_STEP * (i == j) for j in range(n)]) for i in range(n + 1)] if n > 1 else []
+        )
         while simplex and self.budget > stop:
             *kept, (worst, far) = sorted(simplex)
             center = [sum(logs[j] for _, logs in kept) / n for j in range(n)]
 
-            def along(
-                t: float, origin: list[float] = center, end: list[float] = far
-            ) -> tuple[float, list[float]]:
-                return vertex([a + t * (b - a) for a, b in zip(origin, end, strict=True)])
-
-            new = along(-1)
-            new = min(new, along(-2)) if new < kept[0] else new if new < kept[-1] else along(0.5)
-            shrunk = (along(0.5, kept[0][1], logs) for _, logs in [*kept[1:], (worst, far)])
+            new = along(center, far, -1)
+            if not kept[0] <= new < kept[-1]:
+                new = min(new, along(center, far, -2)) if new < kept[0] else along(center, far, 0.5)
+            shrunk = (along(kept[0][1], logs, 0.5) for _, logs in [*kept[1:], (worst, far)])
             simplex = [*kept, new] if new[0] < worst else [kept[0], *shrunk]
         return _lowest(found)
 
 
 def _lowest(trials: Iterable[Trial]) -> Trial:
-    """Not a tie if that can be helped, since no step leads down from there."""
+    """Return the trial with the least margin, avoiding one of 0, from which no step leads down."""
     return min(trials, key=lambda trial: (trial.margin == 0, trial.relative, trial.margin))
