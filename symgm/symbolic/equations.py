@@ -15,8 +15,6 @@ from symgm.formula.rewrite import relation
 from symgm.symbolic.polynomials import coefficients
 from symgm.symbolic.prove.tactics import prove_sign, real_where, without_equations
 
-_INVERSES = {sp.exp: sp.log, sp.log: sp.exp, sp.sin: sp.asin, sp.cos: sp.acos}
-
 
 class SolvedConditions:
     """Conditions whose equations give some symbols (`fixed`) as formulas in the others (`free`).
@@ -56,7 +54,7 @@ class SolvedConditions:
         """Fix one more symbol by the equation's first factor, and return its other solutions.
 
         Each of those is a list of formulas that vanish, such as [x] for a·x = 0. A new whole symbol, 0 or 1,
-        chooses between the two roots of a quadratic.
+        chooses between two roots.
         """
         where, difference = self.where, sp.factor(equation.lhs - equation.rhs)
         bases = (
@@ -64,8 +62,8 @@ class SolvedConditions:
         )
         first, *factors = [base for base in bases if _may_vanish(base, where)] or [difference]
         for x in sorted(self._tied, key=lambda x: x in where.integers):
-            roots = [] if x in self.fixed else list(special_values([first], x))[:2]
-            if not roots or sp.Tuple(*roots).free_symbols & self.fixed.keys():
+            found = [] if x in self.fixed else list(special_values([first], x))
+            if not (roots := found[:2]) or sp.Tuple(*roots).free_symbols & self.fixed.keys():
                 continue
             choice = sp.Dummy(dummy_index=len(self.fixed), name="choice", real=True)
             root = roots[0] + choice * (roots[-1] - roots[0])
@@ -79,7 +77,7 @@ class SolvedConditions:
             others = [[factor] for factor in factors]
             if len(polynomial := coefficients(first, x) or []) not in (2, 3):
                 self.inverted.append(equation)
-                self.unsolved += [] if _is_one_to_one(first, x) else [equation]
+                self.unsolved += [] if found == roots and _is_invertible(first, x) else [equation]
             elif polynomial[-1].free_symbols:  # the formula fails where the leading coefficient vanishes
                 others.append([polynomial[-1], sp.Add(*(c * x**n for n, c in enumerate(polynomial[:-1])))])
             return others
@@ -101,8 +99,8 @@ def special_values(parts: Iterable[sp.Expr], x: sp.Symbol) -> Iterator[sp.Expr]:
             case [c, b, a]:
                 root = sp.sqrt(b**2 - 4 * a * c)
                 yield from ((-b + step) / (2 * a) for step in (root, -root, 0))
-            case _ if part.count(x) == 1 and (root := _isolated(part, sp.S.Zero, x)) is not None:
-                yield root
+            case _ if part.count(x) == 1:
+                yield from _isolated(part, sp.S.Zero, x)
 
 
 def _may_vanish(part: sp.Expr, where: Conditions) -> bool:
@@ -110,27 +108,38 @@ def _may_vanish(part: sp.Expr, where: Conditions) -> bool:
     return bool(part.free_symbols) and not prove_sign(part, bounds, strict=True)
 
 
-def _isolated(left: sp.Expr, right: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
-    """Return one solution of left = right, by undoing the operations around the only x."""
+def _isolated(left: sp.Expr, right: sp.Expr, x: sp.Symbol) -> Iterator[sp.Expr]:
+    """Yield solutions of left = right, by undoing the operations around the only x."""
     if left == x:
-        return right
+        yield right
+        return
     [inner] = (arg for arg in left.args if arg.has(x))
     others = [arg for arg in left.args if arg is not inner]
     if left.is_Add or left.is_Mul:
-        return _isolated(inner, right - sp.Add(*others) if left.is_Add else right / sp.Mul(*others), x)
-    if left.is_Pow:
-        undone = right ** (1 / left.exp) if inner is left.base else sp.log(right, left.base)
-        return _isolated(inner, undone, x)
-    return _isolated(inner, _INVERSES[left.func](right), x) if left.func in _INVERSES else None
+        values = [right - sp.Add(*others) if left.is_Add else right / sp.Mul(*others)]
+    elif left.is_Pow and inner is left.exp:
+        values = [sp.log(right, left.base)]
+    elif left.is_Pow and left.exp.is_odd:
+        values = [sp.sign(right) * abs(right) ** (1 / left.exp)]
+    elif left.is_Pow:
+        values = [sign * right ** (1 / left.exp) for sign in ((1, -1) if left.exp.is_even else (1,))]
+    elif isinstance(left, sp.sin | sp.cos):
+        angle = sp.asin(right) if isinstance(left, sp.sin) else sp.acos(right)
+        values = [angle, (sp.pi if isinstance(left, sp.sin) else 2 * sp.pi) - angle]
+    else:
+        values = [left.inverse()(right)] if isinstance(left, sp.exp | sp.log) else []
+    for value in dict.fromkeys(values):
+        yield from _isolated(inner, value, x)
 
 
-def _is_one_to_one(node: sp.Expr, x: sp.Symbol) -> bool:
-    """Tell whether `_isolated` finds every real solution, whatever values the other symbols have."""
+def _is_invertible(node: sp.Expr, x: sp.Symbol) -> bool:
+    """Tell whether `_isolated` yields every real solution, whatever values the other symbols have."""
     if node == x:
         return True
     [inner] = (arg for arg in node.args if arg.has(x))
     is_constant = all(arg.is_number for arg in node.args if arg is not inner)
-    is_monotone = node.is_Add or (node.is_Mul and is_constant) or isinstance(node, sp.exp | sp.log)
-    if node.is_Pow and is_constant:  # a whole power has negative roots too, which a principal root misses
-        is_monotone = node.exp.is_integer is False if inner is node.base else bool(node.base.is_positive)
-    return is_monotone and _is_one_to_one(inner, x)
+    is_power = node.is_Pow and (inner is node.base or node.base.is_positive)
+    is_undone = (
+        node.is_Add or isinstance(node, sp.exp | sp.log) or (is_constant and (node.is_Mul or is_power))
+    )
+    return bool(is_undone) and _is_invertible(inner, x)

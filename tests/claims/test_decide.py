@@ -159,9 +159,11 @@ def test_confirmed_says_where_and_is_repeatable():
     [
         ("x > 1", "exp(x) = 3", "proved"),
         ("x > 1.1", "exp(x) = 3", "refuted"),
-        ("x > 1", "cos(x) = 1/2", "undecided"),  # only π/3 is tried, and −π/3 is a solution too
-        ("x > 1", "x^4 = 2", "undecided"),
-        ("x < 1", "sin(x) = 1/2", "undecided"),
+        ("x > 1", "cos(x) = 1/2", "undecided"),  # π/3 and 5π/3 are tried, but −π/3 is a solution too
+        ("x > 1", "x^4 = 2", "refuted"),
+        ("x < 0", "x^3 = -2", "proved"),
+        ("x < 1", "sin(x) = 1/2", "refuted"),
+        ("x = y", "sin(x) = sin(y)", "refuted"),
         ("x*y >= 0", "sqrt(x) = y", "unrefuted"),  # y = −1 would give x = 1, which is no solution
         ("x*y > 0", "sqrt(x) = y", "refuted"),
     ],
