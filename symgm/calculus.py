@@ -14,18 +14,16 @@ from symgm.formula.literal import put, renamed, simplified
 from symgm.formula.nodes import Argmax, DerivativeAt, Expectation, Sup, bound_variables
 from symgm.formula.read import parse
 from symgm.formula.write.plain import to_text
-from symgm.laws.objects import own_symbols
+from symgm.laws.objects import entry_point, own_symbols
 from symgm.laws.resolve import resolve
 from symgm.numeric.truth import holds
 from symgm.symbolic.closed import with_closed_forms
 from symgm.symbolic.limits import limit as limits
-from symgm.timeout import time_limit
-
-STOP_SECONDS = 120  # the outer stop of one call
 
 Source: TypeAlias = str | float | sp.Expr  # a formula as text, as a number or as a SymPy expression
 
 
+@entry_point
 def in_closed_form(formula: Source, where: object = "") -> sp.Expr:
     """Return the formula with its integrals, sums, expectations, limits and derivatives worked out.
 
@@ -37,14 +35,14 @@ def in_closed_form(formula: Source, where: object = "") -> sp.Expr:
     >>> in_closed_form("E[X^2]", where="X ~ Uniform(0, m)")
     m**2/3
     """
-    with time_limit(STOP_SECONDS):
-        read = resolve(parse(formula, where))
-        found = simplified(with_closed_forms(read.written, read.where))
+    read = resolve(parse(formula, where))
+    found = simplified(with_closed_forms(read.written, read.where))
     if left := found.atoms(sp.Integral, sp.Sum, sp.Product, sp.Limit, DerivativeAt):
         raise NotComputed(f"no rule gives {min(map(to_text, left))}")
-    return put(found, own_symbols([formula, where]))
+    return found
 
 
+@entry_point
 def limit(formula: Source, x: Source, to: Source, where: object = "", side: str | None = None) -> sp.Expr:
     """Return the limit of the formula as `x` tends `to` a point, which may be ±oo.
 
@@ -57,6 +55,7 @@ def limit(formula: Source, x: Source, to: Source, where: object = "", side: str 
     return _asymptotically(limits.limit, formula, x, to, where, side)
 
 
+@entry_point
 def leading_term(
     formula: Source, x: Source, to: Source, where: object = "", side: str | None = None
 ) -> sp.Expr:
@@ -70,6 +69,7 @@ def leading_term(
     return _asymptotically(limits.leading_term, formula, x, to, where, side)
 
 
+@entry_point
 def substitute(formula: Source, values: Mapping[Source, Source], where: object = "") -> sp.Expr:
     """Return the formula with `values` for some free symbols, which must keep it real and meet `where`.
 
@@ -86,13 +86,11 @@ def substitute(formula: Source, values: Mapping[Source, Source], where: object =
     bound = {x for node in sp.preorder_traversal(read.written) for x in bound_variables(node)}
     if captured := bound & sp.Tuple(*point.values()).free_symbols:
         raise InputError(f"the formula binds {min(map(str, captured))}, so a value may not hold that name")
-    with time_limit(STOP_SECONDS):
-        known = read.where.substituted(point)
-        constant = (need for need in known.relations + known.domain if not need.free_symbols)
-        if known.is_false or any(holds(need, {}) is False for need in constant):
-            raise InputError("at these values the formula is not real, or its conditions do not hold")
-        found = put(read.expr, point)
-    return put(found, own_symbols([formula, [*values], [*values.values()], where]))
+    known = read.where.substituted(point)
+    constant = (need for need in known.relations + known.domain if not need.free_symbols)
+    if known.is_false or any(holds(need, {}) is False for need in constant):
+        raise InputError("at these values the formula is not real, or its conditions do not hold")
+    return put(read.expr, point)
 
 
 def sup(formula: Source, over: Sequence[Source]) -> sp.Expr:
@@ -138,10 +136,8 @@ def _asymptotically(
         raise InputError(f"{variable} must tend to a real point that does not depend on it, not to {to}")
     if variable in dict(point.where.laws):
         raise InputError(f"{variable} is random, so it cannot tend to a point")
-    with time_limit(STOP_SECONDS):
-        read = resolve(parse(formula, point.where, [variable]))
-        found = find(read.written, variable, point.expr, read.where, side)
-    return put(found, own_symbols([formula, x, to, where]))
+    read = resolve(parse(formula, point.where, [variable]))
+    return find(read.written, variable, point.expr, read.where, side)
 
 
 def _name(source: Source, where: object = "") -> sp.Symbol:

@@ -6,27 +6,27 @@ from symgm.laws.moment_classes import CLASSES
 
 
 @dataclass(frozen=True)
-class Named:
-    """`parameters` in their order, their `domain`, and the `law`. A `scale` may also be given as a `rate`."""
+class NamedLaw:
+    """A law's `parameters` in order, their `domain`, and its definition. A `scale` may come as a `rate`."""
 
     parameters: str
     domain: str
     law: str
 
 
-def _density(parameters: str, domain: str, f: str, support: str = "0, oo") -> Named:
-    return Named(parameters, domain, f"Density({f}, (t, {support}))")
+def _density(parameters: str, domain: str, f: str, support: str = "0, oo") -> NamedLaw:
+    return NamedLaw(parameters, domain, f"Density({f}, (t, {support}))")
 
 
-def _mass(parameters: str, domain: str, f: str, support: str) -> Named:
-    return Named(parameters, domain, f"Mass({f}, (t, {support}))")
+def _mass(parameters: str, domain: str, f: str, support: str) -> NamedLaw:
+    return NamedLaw(parameters, domain, f"Mass({f}, (t, {support}))")
 
 
 _SHAPED = "shape scale", "shape, scale > 0"
 _SCALED = "scale", "scale > 0"
 
-LAWS: dict[str, Named] = {
-    "Bernoulli": Named("p", "0 <= p <= 1", "(1-p)*Point(0) + p*Point(1)"),
+LAWS: dict[str, NamedLaw] = {
+    "Bernoulli": NamedLaw("p", "0 <= p <= 1", "(1-p)*Point(0) + p*Point(1)"),
     "Binomial": _mass("n p", "n positive integer, 0 < p < 1", "binomial(n, t)*p^t*(1-p)^(n-t)", "0, n"),
     "BetaBinomial": _mass(
         "n a b", "n positive integer, a, b > 0", "binomial(n, t)*beta(t+a, n-t+b)/beta(a, b)", "0, n"
@@ -57,7 +57,7 @@ LAWS: dict[str, Named] = {
     ),
     "Power": _density(*_SHAPED, "shape*t^(shape-1)/scale^shape", "0, scale"),
     "Semicircle": _density("a b", "a < b", "8*sqrt((t-a)*(b-t))/(pi*(b-a)^2)", "a, b"),
-    "Triangular": Named(
+    "Triangular": NamedLaw(
         "a b mode",
         "a <= mode <= b, a < b",
         "(mode-a)/(b-a)*Density(2*(t-a)/(mode-a)^2, (t, a, mode))"
@@ -65,9 +65,9 @@ LAWS: dict[str, Named] = {
     ),
     "Uniform": _density("a b", "a < b", "1/(b-a)", "a, b"),
     # With light tails.
-    "Chi": Named("df", "df > 0", "Nakagami(df/2, df)"),
-    "ChiSquared": Named("df", "df > 0", "Gamma(df/2, 2)"),
-    "Exponential": Named(*_SCALED, "Gamma(1, scale)"),
+    "Chi": NamedLaw("df", "df > 0", "Nakagami(df/2, df)"),
+    "ChiSquared": NamedLaw("df", "df > 0", "Gamma(df/2, 2)"),
+    "Exponential": NamedLaw(*_SCALED, "Gamma(1, scale)"),
     "Gamma": _density(*_SHAPED, "t^(shape-1)*exp(-t/scale)/(gamma(shape)*scale^shape)"),
     "HalfNormal": _density(*_SCALED, "sqrt(2/pi)*exp(-t^2/(2*scale^2))/scale"),
     "InverseGaussian": _density(
@@ -85,25 +85,28 @@ LAWS: dict[str, Named] = {
     "Weibull": _density(*_SHAPED, "shape/scale*(t/scale)^(shape-1)*exp(-(t/scale)^shape)"),
     # With tails like a power.
     "BetaPrime": _density("a b", "a, b > 0", "t^(a-1)*(1+t)^(-a-b)/beta(a, b)"),
-    "FisherF": Named("df1 df2", "df1, df2 > 0", "Scaled(BetaPrime(df1/2, df2/2), df2/df1)"),
+    "FisherF": NamedLaw("df1 df2", "df1, df2 > 0", "Scaled(BetaPrime(df1/2, df2/2), df2/df1)"),
     "Frechet": _density(*_SHAPED, "shape/scale*(t/scale)^(-shape-1)*exp(-(t/scale)^(-shape))"),
     "HalfCauchy": _density(*_SCALED, "2*scale/(pi*(scale^2 + t^2))"),
-    "InverseChiSquared": Named("df", "df > 0", "InverseGamma(df/2, 1/2)"),
+    "InverseChiSquared": NamedLaw("df", "df > 0", "InverseGamma(df/2, 1/2)"),
     "InverseGamma": _density(*_SHAPED, "scale^shape*t^(-shape-1)*exp(-scale/t)/gamma(shape)"),
-    "Levy": Named(*_SCALED, "InverseGamma(1/2, scale/2)"),
+    "Levy": NamedLaw(*_SCALED, "InverseGamma(1/2, scale/2)"),
     "LogLogistic": _density(*_SHAPED, "shape*scale^shape*t^(shape-1)/(scale^shape + t^shape)^2"),
     "Lomax": _density(*_SHAPED, "shape*scale^shape*(scale + t)^(-shape-1)"),
     "Pareto": _density(*_SHAPED, "shape*scale^shape*t^(-shape-1)", "scale, oo"),
-    "Stable": Named("index scale", "0 < index < 1, scale > 0", "Scaled(Transform(exp(-t^index), t), scale)"),
+    "Stable": NamedLaw(
+        "index scale", "0 < index < 1, scale > 0", "Scaled(Transform(exp(-t^index), t), scale)"
+    ),
     # The laws of τ under which θ has a well-known prior with this scale.
-    "CauchyMixing": Named(*_SCALED, "StudentMixing(1, scale)"),
-    "HorseshoeMixing": Named(*_SCALED, "Scaled(BetaPrime(1/2, 1/2), scale^2)"),
-    "LaplaceMixing": Named(*_SCALED, "Exponential(2*scale^2)"),
-    "LogisticMixing": Named(*_SCALED, "Scaled(Transform(pi*sqrt(2*t)/sinh(pi*sqrt(2*t)), t), scale^2)"),
-    "SechMixing": Named(*_SCALED, "Scaled(Transform(1/cosh(sqrt(2*t)), t), scale^2)"),
-    "StudentMixing": Named("df scale", "df, scale > 0", "InverseGamma(df/2, df*scale^2/2)"),
+    "CauchyMixing": NamedLaw(*_SCALED, "StudentMixing(1, scale)"),
+    "HorseshoeMixing": NamedLaw(*_SCALED, "Scaled(BetaPrime(1/2, 1/2), scale^2)"),
+    "LaplaceMixing": NamedLaw(*_SCALED, "Exponential(2*scale^2)"),
+    "LogisticMixing": NamedLaw(*_SCALED, "Scaled(Transform(pi*sqrt(2*t)/sinh(pi*sqrt(2*t)), t), scale^2)"),
+    "SechMixing": NamedLaw(*_SCALED, "Scaled(Transform(1/cosh(sqrt(2*t)), t), scale^2)"),
+    "StudentMixing": NamedLaw("df scale", "df, scale > 0", "InverseGamma(df/2, df*scale^2/2)"),
 }
 
+# The forms that `laws/read.py` reads by itself, with their parameters.
 FORMS = {
     "Point": "c",
     "Density": "f (t,a,b)",
@@ -119,5 +122,5 @@ PARAMETERS = (
 
 
 def usage(name: str) -> str:
-    """Such as Gamma(shape, scale)."""
+    """Return how the law is called, such as "Gamma(shape, scale)"."""
     return f"{name}({PARAMETERS[name].replace(' ', ', ')})"

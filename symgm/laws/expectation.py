@@ -1,12 +1,16 @@
-"""Expectations: in closed form where a rule gives one, and otherwise as their definitions."""
+"""Expectations: in closed form where a rule gives one, and otherwise as their definitions.
+
+Several variables are averaged out one at a time, which the theorems of Tonelli and Fubini allow if the
+integrand has one sign or E|f| is finite.
+"""
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 
 import sympy as sp
 
+from symgm.budget import counted_cache
 from symgm.errors import NO_VALUE, InputError
 from symgm.formula.conditions import Conditions, apart_from, whole_line
 from symgm.formula.domain import needs_of
@@ -24,25 +28,29 @@ from symgm.symbolic.domains import follows
 from symgm.symbolic.prove import prove_sign
 from symgm.symbolic.signs import signs
 
+BOUNDARY_POINTS, BOUNDARY_DIGITS = 3, 10  # for checking the mass on the boundary of a law's domain
+
 Variables = Mapping[sp.Symbol, Law]  # each random variable comes before those in its law's parameters
 
 
-def expect(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, sympy: bool = True) -> Closed:
-    """E f(τ) under one part. Integrals and sums are left in where no rule applies."""
+def expect(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, sympy: bool) -> Closed:
+    """Return E f(τ) under one part, with its integral or sum left in if no closed form is found.
+
+    `sympy` allows SymPy's integrator, whose results are only checked at points and must not enter a proof.
+    """
     definition = simplified(part.expectation(f, tau, where))
     return Closed(definition, ()) if isinstance(part, Atom) else partly_closed(definition, where, sympy)
 
 
-@lru_cache(maxsize=64)
+@counted_cache(64)
 def random_variables(stated: Conditions) -> tuple[Variables, Conditions]:
-    """Each variable's law, and the conditions on what is not random, with those that the laws need."""
+    """Return each random variable's law, and the conditions on the other symbols, the laws' own included."""
     written = dict(stated.laws)
     if len(written) < len(stated.laws):
         raise InputError("a variable may have only one law")
     if clash := Conditions(stated.relations, stated.integers).symbols & written.keys():
-        raise InputError(
-            f"{min(map(str, clash))} has a law, so it cannot have other conditions; see Truncated"
-        )
+        name = min(map(str, clash))
+        raise InputError(f"{name} has a law, so it cannot have other conditions; see Truncated")
     where, laws = apart_from(replace(stated, laws=()), written), {}
     where &= whole_line(written)  # so that they may be negative
     waiting = {}
@@ -51,12 +59,10 @@ def random_variables(stated: Conditions) -> tuple[Variables, Conditions]:
         where = waiting[x].where
     while waiting:
         # An event in a continuous variable has a smoother chance, so those are averaged out first.
-        ready = (x for x in waiting if not any(x in law.symbols for law in waiting.values()))
-        x = max(
-            ready, key=lambda x: any(isinstance(part, Density) for part in waiting[x].parts), default=None
-        )
-        if x is None:
+        ready = [x for x in waiting if not any(x in law.symbols for law in waiting.values())]
+        if not ready:
             raise InputError(f"the law of {min(map(str, waiting))} depends on itself")
+        x = max(ready, key=lambda x: any(isinstance(part, Density) for part in waiting[x].parts))
         laws[x] = waiting.pop(x)
     where = apart_from(where, written)
     for tau in laws:
@@ -66,7 +72,7 @@ def random_variables(stated: Conditions) -> tuple[Variables, Conditions]:
 
 
 def _for_parameter(law: Law, x: sp.Symbol, own: Law, where: Conditions) -> Law:
-    """The law, for a parameter x that varies over the support of `own`, which must stay within its needs."""
+    """Return the law for a parameter x with the law `own`. Raise InputError if x may leave its domain."""
     error = InputError(f"{x} may leave the values that {to_text(law.written)} allows")
     for part in own.parts:
         inside = where & part.support
@@ -82,33 +88,36 @@ def _for_parameter(law: Law, x: sp.Symbol, own: Law, where: Conditions) -> Law:
 
 
 def including_boundary(laws: Variables, need: sp.Basic) -> Variables | None:
-    """The laws with a strict condition made weak, if they still have mass 1 on its boundary.
+    """Return the laws with the strict inequality `need` made weak, or None if one is no law on its boundary.
 
-    Binomial(0, p) and Poisson(0) have, and Gamma(0, 1) has not.
+    Binomial(0, p) and Poisson(0) have mass 1, and Gamma(0, 1) has not. As with a user's own law, the caller's
+    premise is checked at sample points, and only refused.
     """
     edge = Conditions((relation(need.lhs, "=", need.rhs),))
     for law in (law for law in laws.values() if need in law.where.relations):
         others = Conditions(tuple(x for x in law.where.relations if x != need), law.where.integers)
         with suppress(*NO_VALUE):
-            if agree(law.expectation(sp.S.One, TAU), sp.S.One, others & edge, count=1, digits=10):
+            mass = law.expectation(sp.S.One, TAU)
+            if agree(mass, sp.S.One, others & edge, BOUNDARY_POINTS, BOUNDARY_DIGITS):
                 continue
         return None
     return {x: replace(law, where=weakened(law.where, need)) for x, law in laws.items()}
 
 
 def weakened(where: Conditions, need: sp.Basic) -> Conditions:
+    """Return the conditions with ≥ in place of the strict inequality `need`."""
     weak = relation(need.gts, ">=", need.lts)
     return replace(where, relations=tuple(weak if x == need else x for x in where.relations))
 
 
-def expectation(f: sp.Expr, laws: Variables, where: Conditions, inner: bool, outer: bool) -> sp.Expr:
-    """E[f], one variable at a time, with closed forms for the `inner` ones and for the `outer` one.
+def joint_expectation(f: sp.Expr, laws: Variables, where: Conditions, inner: bool, outer: bool) -> sp.Expr:
+    """Return E[f], with closed forms for the `inner` variables and for the `outer` one, as these ask.
 
     Variables are independent, except that a law's parameter may itself have a law. Averaging one of them out
     can hide that E|f| is infinite, as with X/Y for normal variables, so that must be finite too.
     """
     mean = _iterated(f, laws, where, inner, outer)[0]
-    known = where & _signs(laws, laws, where)
+    known = where & _nonnegative(laws, laws, where)
     terms = [term for term in sp.Add.make_args(simplified(f)) if _is_joint(term, laws)]
     if not terms or _has_one_sign(simplified(f), known):  # by Tonelli's theorem
         return mean
@@ -121,7 +130,7 @@ def expectation(f: sp.Expr, laws: Variables, where: Conditions, inner: bool, out
     tau = next(x for x in laws if x in f.free_symbols)
     rest, own = f.as_independent(tau, as_Add=False)
     if not (own.free_symbols | laws[tau].symbols) & (laws.keys() - {tau}):  # the factors are independent
-        return where_defined(mean, expectation(rest, laws, where, inner, outer))
+        return where_defined(mean, joint_expectation(rest, laws, where, inner, outer))
     square = simplified(_iterated(f**2, laws, where, True, True)[0])  # likelier to have a closed form
     is_unknown = square.has(sp.Integral, sp.Sum)
     if _iterated(f, laws, where, True, False)[1] if is_unknown else square.has(sp.oo, sp.zoo, sp.nan):
@@ -134,7 +143,7 @@ def _has_one_sign(f: sp.Expr, where: Conditions) -> bool:
 
 
 def _is_joint(f: sp.Expr, laws: Variables) -> bool:
-    """Whether, once one variable is averaged out, another with infinitely many values is left."""
+    """Tell whether, once one variable is averaged out, another with infinitely many values is left."""
     symbols, involved = set(f.free_symbols), []
     for x, law in laws.items():
         if x in symbols:
@@ -144,7 +153,8 @@ def _is_joint(f: sp.Expr, laws: Variables) -> bool:
     return not all(isinstance(x, Atom) or (isinstance(x, Mass) and (x.high - x.low).is_finite) for x in parts)
 
 
-def _signs(variables: Collection[sp.Symbol], laws: Variables, where: Conditions) -> Conditions:
+def _nonnegative(variables: Collection[sp.Symbol], laws: Variables, where: Conditions) -> Conditions:
+    """Return x ≥ 0 for each of the variables whose law is proved to make it so."""
     above_0 = (x for x in variables if all(prove_sign(p.value, where & p.support) for p in laws[x].parts))
     return Conditions(tuple(relation(x, ">=", sp.S.Zero) for x in above_0))
 
@@ -152,12 +162,12 @@ def _signs(variables: Collection[sp.Symbol], laws: Variables, where: Conditions)
 def _iterated(
     f: sp.Expr, laws: Variables, where: Conditions, inner: bool, outer: bool
 ) -> tuple[sp.Expr, bool]:
-    """The mean, and whether some variable cancelled before its turn."""
+    """Return the iterated mean, and whether some variable cancelled before its turn."""
     cancels = False
     for tau, law in laws.items():
         if tau in f.free_symbols:
             others = [x for x in laws if x != tau]
-            known = where & law.where & _signs(others, laws, where)
+            known = where & law.where & _nonnegative(others, laws, where)
             waiting = (f.free_symbols | law.symbols).intersection(others)
             f = add(*(_weighted(part, f, tau, known, inner if waiting else outer) for part in law.parts))
             cancels |= not waiting <= simplified(f).free_symbols
@@ -165,7 +175,7 @@ def _iterated(
 
 
 def _weighted(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, closed: bool) -> sp.Expr:
-    """One part's share of the mean. A part that has no weight has none, whatever f is there."""
+    """Return one part's share of the mean, which is 0 where it has no weight, whatever f is there."""
     value = part.expectation(f, tau, where)
     if closed and not isinstance(part, Atom):
         value = with_closed_forms(value, where)

@@ -4,9 +4,9 @@ Each part is the law of shift + scale·T, where T is 0 (an atom) or has a densit
 Laplace transform, written in the one variable `T`. Each part has total mass 1, so weights are probabilities.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from itertools import chain, count
+from itertools import chain
 from typing import Self
 
 import sympy as sp
@@ -17,7 +17,7 @@ from symgm.formula.domain import domain_of, lost_needs
 from symgm.formula.literal import multiply, put, replaced, simplified
 from symgm.formula.nodes import JUMPS, KINKS, Integral, Sum
 from symgm.formula.rewrite import relation
-from symgm.formula.symbols import symbol
+from symgm.formula.symbols import fresh_symbol
 from symgm.formula.write.plain import to_text
 from symgm.symbolic.domains import follows
 from symgm.symbolic.limits.limit import limit
@@ -26,16 +26,11 @@ from symgm.symbolic.signs import is_positive, signs
 T = sp.Dummy("t", real=True)
 TAU = sp.Dummy("tau", real=True)
 ROUGH = (*KINKS, *JUMPS)
-
-
-def fresh(names: Sequence[str], *taken: sp.Basic) -> sp.Symbol:
-    """The first of these names, numbered if need be, that the formulas do not use."""
-    used = sp.Tuple(*taken).atoms(sp.Symbol)
-    return next(x for x in map(symbol, chain(names, (f"{names[0]}{i}" for i in count(1)))) if x not in used)
+LARGEST_EXPANDED = 20  # number under a gamma function that SymPy may write out as a product of factors
 
 
 def log_derivative(f: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    """f′/f, factor by factor, so that it is rational wherever it can be."""
+    """Return f′/f, factor by factor, so that it is rational wherever it can be."""
     if x not in f.free_symbols:
         return sp.S.Zero
     if f.is_Mul:
@@ -48,11 +43,12 @@ def log_derivative(f: sp.Expr, x: sp.Symbol) -> sp.Expr:
 
 @dataclass(frozen=True, kw_only=True)
 class Part:
+    """The law of shift + scale·T, with its `weight` in a mixture."""
+
     weight: sp.Expr = sp.S.One
     shift: sp.Expr = sp.S.Zero
     scale: sp.Expr = sp.S.One
-    # On the moments and risks of the named laws, SymPy's slow integrator finds nothing that the rules miss.
-    named: bool = field(default=False, compare=False)
+    named: bool = field(default=False, compare=False)  # from the catalogue, and not the user's own
 
     @property
     def value(self) -> sp.Expr:
@@ -66,23 +62,29 @@ class Part:
 
     @property
     def formulas(self) -> dict[str, sp.Expr]:
+        """The fields that are formulas, by name."""
         values = {item.name: getattr(self, item.name) for item in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, sp.Basic)}
 
     def has(self, x: sp.Symbol) -> bool:
-        """Whether the part, apart from its weight, depends on x."""
+        """Tell whether the part, apart from its weight, depends on x."""
         return any(x in formula.free_symbols for name, formula in self.formulas.items() if name != "weight")
 
     def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> Self:
+        """Return the part at these values of its parameters."""
         return replace(self, **{name: put(formula, values) for name, formula in self.formulas.items()})
 
     def moved(self, scale: sp.Expr, shift: sp.Expr) -> Self:
-        """The law of shift + scale·τ."""
+        """Return the law of shift + scale·τ."""
         return replace(self, shift=shift + scale * self.shift, scale=scale * self.scale)
 
     def expectation(self, f: sp.Expr, tau: sp.Symbol, where: Conditions) -> sp.Expr:
-        """E f(τ) under this part alone, as its definition, in which f stays as it was written."""
+        """Return E f(τ) under this part alone, as its definition, in which f stays as it was written."""
         raise NotImplementedError
+
+    def _new_variable(self, names: str, f: sp.Expr, where: Conditions) -> sp.Symbol:
+        taken = sp.Tuple(f, *self.formulas.values()).atoms(sp.Symbol) | where.symbols
+        return fresh_symbol(names, *taken - {T})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,15 +112,12 @@ class Spread(Part):
         return Conditions(tuple(end for end in ends if not end.has(sp.oo, -sp.oo)), frozenset([T] * whole))
 
     def expectation(self, f: sp.Expr, tau: sp.Symbol, where: Conditions) -> sp.Expr:
-        t = fresh("tuv", f, *self.formulas.values(), *where.symbols)
+        t = self._new_variable("tuv", f, where)
         constant, rest = self.f.as_independent(T, as_Add=False)
         outside = constant if constant.has(sp.Integral, sp.Sum) else sp.S.One  # as after a truncation
-        term = multiply(
-            replaced(f, {tau: put(self.value, {T: t})}), put(rest if outside != 1 else self.f, {T: t})
-        )
-        return multiply(
-            outside, (Sum if isinstance(self, Mass) else Integral)(term, (t, self.low, self.high))
-        )
+        value, weight = put(self.value, {T: t}), put(rest if outside != 1 else self.f, {T: t})
+        term, node = multiply(replaced(f, {tau: value}), weight), Sum if isinstance(self, Mass) else Integral
+        return multiply(outside, node(term, (t, self.low, self.high)))
 
 
 class Density(Spread):
@@ -137,9 +136,8 @@ class Mass(Spread):
     def slope(self) -> sp.Expr:
         """f(T + 1)/f(T) − 1."""
         f = self.f.as_independent(T, as_Add=False)[1]
-        # Large numbers are hidden, or else SymPy would write Γ(n − T) as a product of n factors.
         calls = sp.Tuple(*f.atoms(sp.gamma, sp.beta, sp.binomial, sp.factorial))
-        hidden = {n: sp.Dummy() for n in calls.atoms(sp.Rational) if abs(n) > 20}
+        hidden = {n: sp.Dummy() for n in calls.atoms(sp.Rational) if abs(n) > LARGEST_EXPANDED}
         f = put(f, hidden).replace(sp.beta, lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b))
         f = f.rewrite(sp.gamma)
         ratio = sp.powsimp(sp.expand_func(f.subs(T, T + 1) / f))
@@ -160,8 +158,8 @@ class Transform(Part):
         return sp.Add(*(constant * self._term(term, tau, where) for constant, term in terms))
 
     def _term(self, term: sp.Expr, tau: sp.Symbol, where: Conditions) -> sp.Expr:
-        """Each factor τ is a derivative of the transform, and (a + bτ)^−r is a gamma mixture of exp(−bτu)."""
-        u = fresh("uvw", term, *self.formulas.values(), *where.symbols)
+        """Return E[term]: a factor τ differentiates the transform, and (a + bτ)^−r mixes exp(−bτu)."""
+        u = self._new_variable("uvw", term, where)
         transform, at, poles = sp.exp(-self.shift * u) * put(self.laplace, {T: self.scale * u}), sp.S.Zero, []
         for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(term) if factor != 1):
             if base is sp.E:
@@ -186,12 +184,11 @@ class Transform(Part):
 
 
 def _fractions(f: sp.Expr, tau: sp.Symbol) -> list[sp.Expr]:
-    """f as a sum, with its rational factors in partial fractions."""
+    """Return the terms of f, with its rational factors in partial fractions."""
     terms = []
     for term in sp.Add.make_args(sp.expand(f, deep=False, power_base=False)):
-        rational, others = sp.sift(
-            sp.Mul.make_args(term), lambda x: x.is_rational_function(tau) is True, True
-        )
+        factors = sp.Mul.make_args(term)
+        rational, others = sp.sift(factors, lambda x: x.is_rational_function(tau) is True, binary=True)
         terms += [part * sp.Mul(*others) for part in sp.Add.make_args(sp.apart(sp.Mul(*rational), tau))]
     return terms
 
@@ -213,28 +210,20 @@ class Law:
     def shapes(self) -> set[sp.Symbol]:
         """The parameters that stand in an exponent or under a gamma function."""
         formulas = sp.Tuple(*(f for part in self.parts for f in part.formulas.values()))
-        places = [
-            *(power.exp for power in formulas.atoms(sp.Pow)),
-            *formulas.atoms(sp.gamma, sp.beta, sp.binomial),
-        ]
-        return sp.Tuple(*places).free_symbols - {T}
+        exponents = (power.exp for power in formulas.atoms(sp.Pow))
+        return sp.Tuple(*exponents, *formulas.atoms(sp.gamma, sp.beta, sp.binomial)).free_symbols - {T}
 
     def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Law":
-        """The law at these values of its parameters, which the caller has checked against `where`."""
+        """Return the law at these values of its parameters, which the caller has checked against `where`."""
         parts = tuple(part.subs(values) for part in self.parts if put(part.weight, values) != 0)
-        return Law(parts, put_conditions(self.where, values), self.written)
+        return Law(parts, remaining_conditions(self.where, values), self.written)
 
     def expectation(self, f: sp.Expr, tau: sp.Symbol) -> sp.Expr:
-        """E f(τ) as its definition, in integrals and sums."""
-        return sp.Add(
-            *(part.weight * simplified(part.expectation(f, tau, self.where)) for part in self.parts)
-        )
+        """Return E f(τ) as its definition, in integrals and sums."""
+        return sp.Add(*(x.weight * simplified(x.expectation(f, tau, self.where)) for x in self.parts))
 
 
-def put_conditions(where: Conditions, values: Mapping[sp.Symbol, sp.Expr]) -> Conditions:
-    """What the conditions say of the other symbols, once these have values."""
-    relations, domain = (
-        tuple(new for old in group if (new := put(old, values)).free_symbols)
-        for group in (where.relations, where.domain)
-    )
-    return Conditions(relations, where.integers.difference(values), where.laws, domain)
+def remaining_conditions(where: Conditions, values: Mapping[sp.Symbol, sp.Expr]) -> Conditions:
+    """Return what the conditions say of the other symbols, once these have values, whole or not."""
+    real = replace(where, integers=where.integers.difference(values))
+    return real.substituted(values, put).keeping(lambda need: need.free_symbols)

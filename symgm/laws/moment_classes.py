@@ -37,11 +37,9 @@ class MomentClass(Part):
         return replace(self, extreme=tuple(part.moved(scale, shift) for part in self.extreme), most=most)
 
     def at(self, z: sp.Expr) -> tuple[Part, ...]:
-        """The parts of one extreme law, weighted by the class's own weight."""
+        """Return the parts of the extreme law at Z = z, weighted by the class's own weight."""
         parts = [replace(part, weight=part.weight * self.weight).subs({Z: z}) for part in self.extreme]
-        return tuple(
-            Atom(weight=part.weight, shift=part.shift) if part.scale == 0 else part for part in parts
-        )
+        return tuple(Atom(weight=x.weight, shift=x.shift) if x.scale == 0 else x for x in parts)
 
 
 def _symmetric(a: sp.Expr, b: sp.Expr) -> MomentClass:
@@ -54,7 +52,7 @@ def _symmetric_unimodal(a: sp.Expr, b: sp.Expr) -> MomentClass:
 
 
 def _unimodal(c: sp.Expr, t0: sp.Expr) -> MomentClass:
-    """τ = c + U·Z by Khinchine's theorem, and E f(c + U·z) is concave and increasing in z."""
+    """Return the laws of c + U·Z (Khinchine's theorem). E f(c + U·z) is concave and increasing in z."""
     return MomentClass((Density(_ONE, _ZERO, _ONE, shift=c, scale=Z),), -c, sp.oo, 2 * (t0 - c), t0)
 
 

@@ -4,17 +4,17 @@ That condition comes from the index of the tail, lim t·f′(t)/f(t), which is �
 """
 
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symgm.budget import counted_cache
 from symgm.errors import NO_VALUE
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import folded
 from symgm.formula.rewrite import relation
-from symgm.laws.constraints import is_shown, plain
+from symgm.laws.constraints import is_shown, sign_condition
 from symgm.laws.expectation import expect
 from symgm.laws.law import ROUGH, TAU, Density, Law, Mass, Part, T, Transform, log_derivative
 from symgm.symbolic.limits.limit import leading_term, limit
@@ -25,23 +25,24 @@ _POWER_LIKE = (sp.exp, sp.gamma, sp.beta, sp.binomial, sp.factorial, sp.rf, sp.P
 
 
 class Moment(NamedTuple):
-    """It is infinite where `infinite` holds, and `value` elsewhere."""
+    """A moment that is infinite where the condition `infinite` holds, and has this `value` elsewhere."""
 
     value: sp.Expr
     infinite: Boolean = sp.false
     steps: tuple[Step, ...] = ()
 
     def cases(self, finite: sp.Expr, infinite: sp.Expr) -> sp.Expr:
+        """Return the formula that is `finite` where the moment is finite, and `infinite` elsewhere."""
         return sp.Piecewise((finite, sp.Not(self.infinite)), (infinite, True))
 
     def finite(self, where: Conditions) -> Conditions:
-        """The conditions, with the inequalities that make the moment finite."""
+        """Return the conditions, with the inequalities that make the moment finite."""
         needs = sp.And.make_args(sp.Not(self.infinite).to_nnf())
         return where & Conditions(tuple(need for need in needs if need.is_Relational))
 
 
 def law_moment(law: Law, power: int, where: Conditions) -> Moment:
-    """E τ^power."""
+    """Return E τ^power under the law."""
     value, infinite = sp.S.Zero, sp.false
     steps: tuple[Step, ...] = ()
     for part in law.parts:
@@ -52,21 +53,23 @@ def law_moment(law: Law, power: int, where: Conditions) -> Moment:
     return Moment(value, infinite, steps)
 
 
-@lru_cache(maxsize=64)  # the mean, the orders and each limit ask for the same ones
+@counted_cache(64)  # the mean, the orders and each limit ask for the same ones
 def moment(part: Part, power: int, where: Conditions) -> Moment:
+    """Return E τ^power under one part of a law, without its weight."""
     if part.shift == 0 and part.scale not in (0, 1):
         unit = moment(replace(part, scale=sp.S.One), power, where)
         return unit._replace(value=part.scale**power * unit.value)
     infinite = _divergence(part, power, where)
     if infinite is sp.true:
         return Moment(sp.S.Zero, infinite)
+    # On the named laws, SymPy's slow integrator finds nothing that the rules miss.
     found = expect(part, TAU**power, TAU, Moment(sp.S.Zero, infinite).finite(where), sympy=not part.named)
     value, also_infinite, _ = split_infinite(found.expr)
     return Moment(value, infinite | also_infinite, found.steps)
 
 
 def split_infinite(value: sp.Expr) -> Moment:
-    """A value that may be ∞, in all cases or in some."""
+    """Split a formula that may be ∞ into its finite value and the condition under which it is infinite."""
     whole = folded(value)
     cases = whole.args if isinstance(whole, sp.Piecewise) else [(whole, sp.true)]
     finite, infinite, earlier = [], sp.false, sp.false
@@ -78,32 +81,24 @@ def split_infinite(value: sp.Expr) -> Moment:
         earlier |= case
     if infinite is sp.false:
         return Moment(value)
-    return (
-        Moment(sp.Piecewise(*finite[:-1], (finite[-1][0], True)), infinite)
-        if finite
-        else Moment(sp.S.Zero, sp.true)
-    )
+    if not finite:
+        return Moment(sp.S.Zero, sp.true)
+    return Moment(sp.Piecewise(*finite[:-1], (finite[-1][0], True)), infinite)
 
 
 def decided(gap: sp.Expr, strict: bool, where: Conditions) -> Boolean:
-    """gap > 0 or gap ≥ 0, as true or false if the conditions settle it."""
+    """Return the condition gap > 0, or gap ≥ 0 unless `strict`; true or false if the conditions settle it."""
     if isinstance(gap, sp.Piecewise):
-        return sp.Or(*(case & decided(value, strict, where) for value, case in _exclusive(gap)))
+        cases = sp.piecewise_exclusive(gap, skip_nan=True).args
+        return sp.Or(*(case & decided(value, strict, where) for value, case in cases))
     if is_shown(relation(gap, ">" if strict else ">=", sp.S.Zero), where):
         return sp.true
-    return (
-        sp.false
-        if is_shown(relation(gap, "<=" if strict else "<", sp.S.Zero), where)
-        else plain(gap, strict, where)
-    )
-
-
-def _exclusive(cases: sp.Piecewise) -> tuple:
-    return sp.piecewise_exclusive(cases, skip_nan=True).args
+    is_false = is_shown(relation(gap, "<=" if strict else "<", sp.S.Zero), where)
+    return sp.false if is_false else sign_condition(gap, strict, where)
 
 
 def _divergence(part: Part, power: int, where: Conditions) -> Boolean:
-    """Where E τ^power is infinite: through the far tail if power > 0, and through τ near 0 if it is −1."""
+    """Return where E τ^power is infinite: through the far tail if power > 0, or near τ = 0 if it is −1."""
     if isinstance(part, Density | Mass) and power > 0 and part.high == sp.oo:
         return _diverges(part.f * T**power, T * part.slope + power, sp.oo, where)
     if isinstance(part, Density) and power < 0 and part.value.subs(T, part.low) == 0:
@@ -115,7 +110,7 @@ def _divergence(part: Part, power: int, where: Conditions) -> Boolean:
 
 
 def _diverges(f: sp.Expr, elasticity: sp.Expr, end: sp.Expr, where: Conditions) -> Boolean:
-    """Where the integral of f is shown to diverge at this end. Otherwise the integral itself must say."""
+    """Return where ∫f is shown to diverge at this end, at which `elasticity` tends to the index of f."""
     side = None if end == sp.oo else "+"
     try:
         if f.has(*ROUGH) and leading_term(f, T, end, where, side) == 0:
@@ -125,6 +120,6 @@ def _diverges(f: sp.Expr, elasticity: sp.Expr, end: sp.Expr, where: Conditions) 
         borderline = all(isinstance(node, _POWER_LIKE) for node in functions)
         if not borderline and end == sp.oo and not index.has(sp.oo, -sp.oo):
             borderline = limit(f * T**-index * sp.log(T), T, end, where) != 0
-    except NO_VALUE:
+    except NO_VALUE:  # with no index, the integral itself must show whether it converges
         return sp.false
     return decided(folded(index + 1 if end == sp.oo else -index - 1), not borderline, where)

@@ -1,21 +1,37 @@
-"""Laws as Python objects: `Poisson(lam)` and its like, and the variables of sympy.stats."""
+"""What Python's callers give and get: laws such as `Poisson(lam)`, sympy.stats variables, and symbols."""
 
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import sympy as sp
 
 from symgm.errors import InputError
+from symgm.formula.literal import put
 from symgm.formula.read import parse, parse_law
 from symgm.formula.symbols import symbol
-from symgm.laws.catalogue import PARAMETERS
+from symgm.laws.catalogue import PARAMETERS, usage
+from symgm.timeout import time_limit
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+STOP_SECONDS = 120  # the outer stop of one call
 
 
 def constructor(name: str) -> Callable[..., sp.Expr]:
-    """The function that writes the law `name` as an expression, which can be weighted and added."""
+    """Return the function that writes the law or class `name` as an expression, to be weighted and added.
 
-    def law(*args: Any, **named: Any) -> sp.Expr:
+    Its arguments are numbers, text, SymPy expressions or laws, by place or by name; `lam` stands for lambda.
+
+    >>> from symgm import Gamma, Point, derive
+    >>> derive(Point(1) / 2 + Gamma(shape=3, rate="r") / 2).mean
+    1/2 + 3/(2*r)
+    """
+
+    def law(*args: object, **named: object) -> sp.Expr:
         keywords = [
             sp.Eq(symbol("lambda" if key in ("lam", "lambda_") else key), _argument(value), evaluate=False)
             for key, value in named.items()
@@ -23,10 +39,11 @@ def constructor(name: str) -> Callable[..., sp.Expr]:
         return sp.Function(name)(*map(_argument, args), *keywords)
 
     law.__name__ = law.__qualname__ = name
+    law.__doc__ = f"Return {usage(name)} as an expression.\n" + str(constructor.__doc__).partition("\n")[2]
     return law
 
 
-def _argument(value: Any) -> sp.Basic:
+def _argument(value: object) -> sp.Basic:
     if isinstance(value, tuple | list):
         return sp.Tuple(*map(_argument, value))
     if isinstance(value, str):
@@ -34,16 +51,56 @@ def _argument(value: Any) -> sp.Basic:
     return from_random_variable(value) if isinstance(value, sp.Basic) else parse(value).expr
 
 
-def own_symbols(source: Any) -> dict[sp.Symbol, sp.Symbol]:
-    """The caller's symbols in an argument or a list of them, each under symgm's symbol of that name."""
+def own_symbols(source: object) -> dict[sp.Symbol, sp.Symbol]:
+    """Return the caller's symbols in an argument or a collection, each under symgm's symbol of that name."""
+    source = [*source.items()] if isinstance(source, Mapping) else source
     if isinstance(source, list | tuple):
         return {name: x for item in source for name, x in own_symbols(item).items()}
     symbols = source.atoms(sp.Symbol) if isinstance(source, sp.Basic | sp.MatrixBase) else ()
     return {symbol(x.name): x for x in symbols if type(x) is sp.Symbol and x != symbol(x.name)}
 
 
-def from_random_variable(source: Any) -> Any:
-    """a·X + b, for a variable X of sympy.stats, as a law in symgm's terms. Anything else is left alone."""
+def with_outer_stop(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Make a function raise OutOfTime, and not hang, if a call takes more than STOP_SECONDS."""
+
+    @wraps(function)
+    def stopped(*args: Arguments.args, **options: Arguments.kwargs) -> Result:
+        with time_limit(STOP_SECONDS):
+            return function(*args, **options)
+
+    return stopped
+
+
+def entry_point(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Give a public function an outer stop, and make it answer in the symbols of its arguments."""
+    return wraps(function)(_respelt(with_outer_stop(function), {}))
+
+
+def _respelt(value: Any, own: dict[sp.Symbol, sp.Symbol]) -> Any:
+    """Return a formula, a tuple, a function or a result with conditions in the caller's `own` symbols."""
+    if isinstance(value, sp.Basic):
+        return put(value, own) if own else value
+    if isinstance(value, tuple):
+        parts = [_respelt(part, own) for part in value]
+        return value._make(parts) if hasattr(value, "_make") else tuple(parts)
+    if callable(value):
+        return lambda *args, **more: _respelt(value(*args, **more), own | own_symbols([args, more]))
+    return _Respelt(value, own) if own and hasattr(value, "where") else value
+
+
+@dataclass(frozen=True)
+class _Respelt:
+    """A proxy for a rule, a family or a posterior, which goes on working in symgm's symbols."""
+
+    result: object
+    own: dict[sp.Symbol, sp.Symbol]
+
+    def __getattr__(self, name: str) -> Any:
+        return _respelt(getattr(object.__getattribute__(self, "result"), name), self.own)
+
+
+def from_random_variable(source: object) -> object:
+    """Return the law of a·X + b, for a variable X of sympy.stats. Anything else is returned as it is."""
     if "sympy.stats" not in sys.modules or not isinstance(source, sp.Expr):
         return source
     variables = source.atoms(sys.modules["sympy.stats.rv"].RandomSymbol)
@@ -69,7 +126,7 @@ def from_random_variable(source: Any) -> Any:
 
 
 def _inside(f: sp.Expr) -> sp.Expr:
-    """Without the branch that says the function is 0 outside its support."""
+    """Return a density or a mass function without the branch that makes it 0 outside its support."""
     return f.args[0].expr if isinstance(f, sp.Piecewise) and f.args[1:] == ((0, True),) else f
 
 

@@ -7,7 +7,7 @@ The ranges are nested by eliminating one parameter after another, as in Fourier 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -17,8 +17,9 @@ from symgm.formula.literal import put
 from symgm.formula.read import parse, parse_claim, parse_conditions, split_conditions
 from symgm.formula.rewrite import relation
 from symgm.formula.write.plain import to_text
-from symgm.laws.constraints import Needs, described, gap_of, is_shown, larger, smaller, trial_points
-from symgm.laws.law import Law, Part, put_conditions
+from symgm.heuristics.law_checks import described, trial_points
+from symgm.laws.constraints import Needs, gap_of, is_shown, larger, smaller
+from symgm.laws.law import Law, Part, T, remaining_conditions
 from symgm.laws.moment_classes import Bounded, MomentClass, Z
 from symgm.laws.read import read_parts
 from symgm.numeric.truth import holds
@@ -38,15 +39,16 @@ class Ranging(NamedTuple):
     whole: bool = False
 
     def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Ranging":
+        """Return the range with these values in its ends."""
         return self._replace(low=put(self.low, values), high=put(self.high, values))
 
     @property
     def real(self) -> "Ranging":
-        """With the values between the whole ones."""
+        """The same range, with the values between the whole ones."""
         return self._replace(whole=False)
 
     def around(self, place: sp.Expr) -> list["Ranging"]:
-        """The parts below, at and above a place in the range, but for those that are empty."""
+        """Return the parts below, at and above a place in the range, except those that are empty."""
         parts = [
             self._replace(high=place, high_open=True),
             self._replace(low=place, high=place, low_open=False, high_open=False),
@@ -63,6 +65,7 @@ class Ranging(NamedTuple):
         return [r for r in parts if r.low != r.high or not (r.low_open or r.high_open)]
 
     def conditions(self, interior: bool = False) -> Conditions:
+        """Return the conditions that put the parameter in the range, or in its `interior`."""
         below, above = ("<" if interior or is_open else "<=" for is_open in (self.low_open, self.high_open))
         ends = [relation(low, below, self.symbol) for low in sp.Max.make_args(self.low)]
         ends += [relation(self.symbol, above, high) for high in sp.Min.make_args(self.high)]
@@ -86,6 +89,7 @@ class Family:
 
     @property
     def is_single(self) -> bool:
+        """Whether the class has only one law."""
         return not (self.ranges or self.classes or self.bounded)
 
     @property
@@ -95,13 +99,13 @@ class Family:
         return replace(self.law, parts=_merged(parts))
 
     def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Family":
-        """The class at values of symbols that do not range, which the caller has checked against `where`."""
+        """Return the class at values of symbols that do not range, which must meet `where`."""
         return Family(
             self.law.subs(values),
             tuple(r.subs(values) for r in self.ranges),
             tuple(term.subs(values) for term in self.classes),
             self.bounded and self.bounded.subs(values),
-            put_conditions(self.where, values),
+            remaining_conditions(self.where, values),
         )
 
 
@@ -113,22 +117,25 @@ def _merged(parts: list[Part]) -> tuple[Part, ...]:
     return tuple(replace(part, weight=weight) for part, weight in weights.items())
 
 
-def read_family(law: Any, over: Any = "", where: Any = "") -> Family:
-    """`over` is text such as "0<lambda<=Lambda", a triple (x, low, high), a relation, or a list of these."""
+def read_family(law: object, over: object = "", where: object = "") -> Family:
+    """Return the class in which the parameters of `law` range `over` intervals, under the conditions `where`.
+
+    `over` is text such as "0<lambda<=Lambda", a triple (x, low, high), a relation, or a list of these.
+    """
     if isinstance(law, Family):
         if over or where:
-            raise InputError("a Family already has its ranges and conditions")
+            raise InputError("a class that was read already has its ranges and conditions")
         return law
     named, ranges = _read_over(over)
     stated = parse_conditions(where) & ranges
     mixture = read_parts(law, stated)
     pending = _ranging(named, mixture)
-    nesting = _Nesting(stated, mixture, pending)
+    elimination = _Elimination(stated, mixture, pending)
     real = [x for x in pending if x not in mixture.where.integers]
     tied = {x for need in stated.relations if need.has(*real) for x in need.free_symbols}.difference(real)
     # A whole parameter that is tied to a real one comes later, so that its own bounds are whole.
-    nested = tuple(nesting.eliminate(x) for x in sorted(pending, key=tied.__contains__))
-    outer = nesting.finish(nested)
+    nested = tuple(elimination.eliminate(x) for x in sorted(pending, key=tied.__contains__))
+    outer = elimination.finish(nested)
     classes = tuple(part for part in mixture.parts if isinstance(part, MomentClass))
     bounded = next((part for part in mixture.parts if isinstance(part, Bounded)), None)
     parts = _merged([part for part in mixture.parts if not isinstance(part, MomentClass | Bounded)])
@@ -136,10 +143,9 @@ def read_family(law: Any, over: Any = "", where: Any = "") -> Family:
     return Family(Law(parts, inner, mixture.written), nested, classes, bounded, outer)
 
 
-def _read_over(over: Any) -> tuple[list[tuple[sp.Expr, ...]], Conditions]:
-    """The conditions and, for each name that ranges, the sides of which one must be that name."""
-    is_triple = isinstance(over, tuple | sp.Tuple) and len(over) == 3 and _is_name(over[0])
-    if is_triple:
+def _read_over(over: object) -> tuple[list[tuple[sp.Expr, ...]], Conditions]:
+    """Return, for each name that ranges, the sides of which one must be that name; and the conditions."""
+    if isinstance(over, tuple | sp.Tuple) and len(over) == 3 and _is_name(over[0]):
         x, low, high = map(parse, over)
         ends = relation(low.expr, "<=", x.expr), relation(x.expr, "<=", high.expr)
         return [(x.expr,)], x.where & low.where & high.where & Conditions(ends)
@@ -159,12 +165,14 @@ def _read_over(over: Any) -> tuple[list[tuple[sp.Expr, ...]], Conditions]:
     return named, conditions
 
 
-def _is_name(item: Any) -> bool:
+def _is_name(item: object) -> bool:
     return isinstance(item, sp.Symbol) or (isinstance(item, str) and item.isidentifier())
 
 
 def _ranging(named: list[tuple[sp.Expr, ...]], law: Law) -> list[sp.Symbol]:
-    parameters = _symbols(law)
+    """Return the parameters that range, one from each group of sides in `named`."""
+    extremes = [part for term in law.parts if isinstance(term, MomentClass) for part in term.extreme]
+    parameters = Law((*law.parts, *extremes)).symbols - {Z}
     found: list[sp.Symbol] = []
     for sides in named:
         candidates = [side for side in sides if side in parameters and (len(sides) == 1 or side not in found)]
@@ -177,12 +185,7 @@ def _ranging(named: list[tuple[sp.Expr, ...]], law: Law) -> list[sp.Symbol]:
     return list(dict.fromkeys(found))
 
 
-def _symbols(law: Law) -> set[sp.Symbol]:
-    extremes = [part for term in law.parts if isinstance(term, MomentClass) for part in term.extreme]
-    return Law((*law.parts, *extremes)).symbols - {Z}
-
-
-class _Nesting:
+class _Elimination:
     """The relations that the user stated and those that the law needs, as parameters are eliminated."""
 
     def __init__(self, stated: Conditions, law: Law, ranging: list[sp.Symbol]) -> None:
@@ -192,6 +195,7 @@ class _Nesting:
         self.needed = [need for need in law.where.relations if need not in stated.relations]
 
     def eliminate(self, x: sp.Symbol) -> Ranging:
+        """Return the range of x, and replace the relations on x by those that leave room for it."""
         stated, self.stated = sp.sift(self.stated, lambda r: r.has(x), binary=True)
         needed, self.needed = sp.sift(self.needed, lambda r: r.has(x), binary=True)
         bounds = [self._stated_bound(x, condition) for condition in stated]
@@ -222,7 +226,7 @@ class _Nesting:
         return bound
 
     def _whole(self, bound: Bound) -> Bound:
-        """The closed bound that says the same of a whole number. A fixed name in it is whole too."""
+        """Return the closed bound that says the same of a whole number. A fixed name in it becomes whole."""
         operator, value = bound
         inward = 1 if operator[0] == ">" else -1
         names = value.free_symbols - self.ranging
@@ -233,6 +237,7 @@ class _Nesting:
         return Bound(operator[0] + "=", -inward * nearest)
 
     def _end(self, bounds: list[Bound], side: str) -> tuple[sp.Expr, bool]:
+        """Return the tightest bound on one side, ">" or "<", and whether it is open."""
         others = Conditions((*self.stated, *self.needed))
         end, tighter = (-sp.oo, larger) if side == ">" else (sp.oo, smaller)
         values = [value for operator, value in bounds if operator[0] == side]
@@ -240,7 +245,7 @@ class _Nesting:
         return end, end.is_infinite or any(end.has(value) for operator, value in bounds if operator == side)
 
     def _degenerates(self, needed: list[sp.Basic], x: sp.Symbol, end: sp.Expr, is_open: bool) -> bool:
-        """Pass on what the law needs at this end, and say whether the end is open."""
+        """Pass on what the law needs at this end, and tell whether the end is open."""
         for need in needed if not end.is_infinite else ():
             gap, strict = (need.lhs**2, True) if need.rel_op == "!=" else gap_of(need)
             if (gap := put(gap, {x: end})) in (0, sp.zoo):
@@ -250,25 +255,22 @@ class _Nesting:
         return is_open
 
     def finish(self, ranges: tuple[Ranging, ...]) -> Conditions:
-        """The conditions on the symbols that do not range, once each member is seen to be a law."""
+        """Return the conditions on the fixed symbols. Raise InputError if a member is seen to be no law."""
         whole = self.law.where
         domain = tuple(need for need in whole.domain if not need.free_symbols & self.ranging)
-        needs = Needs(
-            Conditions(integers=frozenset(self.integers - self.ranging), laws=whole.laws, domain=domain)
-        )
+        integers = frozenset(self.integers - self.ranging)
+        constraints = Needs(Conditions(integers=integers, laws=whole.laws, domain=domain))
         for need in (*self.stated, *self.needed):
             if need.rel_op in ("==", "!="):
-                needs.where &= Conditions((need,))
+                constraints.where &= Conditions((need,))
             else:
-                needs.require(need, f"the class is empty, as it needs {to_text(need)}")
-        members = reduce(Conditions.__and__, (r.conditions() for r in ranges), needs.where)
+                constraints.require(need, f"the class is empty, as it needs {to_text(need)}")
+        members = reduce(Conditions.__and__, (r.conditions() for r in ranges), constraints.where)
         for need in (need for need in whole.relations if need.free_symbols & self.ranging):
             if need.rel_op != "!=" and is_shown(need, members):
                 continue
-            for point in trial_points(members, need.lhs - need.rhs, POINTS):
+            for point in trial_points(members, need.lhs - need.rhs, POINTS, T):
                 if holds(need, point) is False:
-                    at = described(point, point)
-                    raise InputError(
-                        f"{to_text(self.law.written)} needs {to_text(need)}, which fails at {at}"
-                    )
-        return needs.where
+                    law, at = to_text(self.law.written), described(point, point)
+                    raise InputError(f"{law} needs {to_text(need)}, which fails at {at}")
+        return constraints.where

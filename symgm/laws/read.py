@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from difflib import get_close_matches
-from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -24,11 +23,12 @@ from symgm.laws.validate import check_part, check_weights
 from symgm.symbolic.closed import closed_form
 from symgm.symbolic.prove import prove_zero
 
-MAX_PARTS = 1000
+MAX_PARTS = 1000  # of one mixture
+SPELLING_CUTOFF = 0.65  # how alike a law's name must be to a misspelt one, to be suggested
 
 
-def read_law(source: Any, where: Any = "", signed: bool = False) -> Law:
-    """One law, from text, a SymPy expression or a sympy.stats variable. Its conditions include `where`.
+def read_law(source: object, where: object = "", signed: bool = False) -> Law:
+    """Read one law from text, a SymPy expression or a sympy.stats variable. Its conditions include `where`.
 
     A `signed` law may reach below 0, though a lower end such as a in Uniform(a, b) only if it has a range.
     """
@@ -38,8 +38,8 @@ def read_law(source: Any, where: Any = "", signed: bool = False) -> Law:
     return law
 
 
-def read_parts(source: Any, where: Conditions, signed: bool = False) -> Law:
-    """Like read_law, but classes may be among the parts."""
+def read_parts(source: object, where: Conditions, signed: bool = False) -> Law:
+    """Read a law as `read_law` does, but allow classes among its parts."""
     if isinstance(source, Law):
         return replace(source, where=Needs(where & source.where).where)
     if isinstance(source, str):
@@ -53,27 +53,26 @@ def read_parts(source: Any, where: Conditions, signed: bool = False) -> Law:
     reader = _Reader(Needs(where), signed=signed)
     parts = tuple(part for part in reader.mixture(written) if part.weight != 0)
     plain = [part for part in parts if isinstance(part, Atom | Spread | Transform)]
-    lows = list(map(_least, plain))
+    lows = list(map(_lower_end, plain))
     ends = (relation(x, ">=", sp.S.Zero) for x in lows if not x.is_Symbol or x in reader.ranged)
-    signed = signed and not all(is_shown(end, reader.needs.where) for end in ends)
+    signed = signed and not all(is_shown(end, reader.constraints.where) for end in ends)
     for call in written.atoms(AppliedUndef) if signed else ():
         if call.name == "Normal" and call.args[-1].is_Pow and call.args[-1].exp == 2:
             raise InputError("Normal takes the standard deviation; with a variance, write N(mean, variance)")
     for part, least in zip(plain, lows, strict=True):
         if not signed or isinstance(part, Transform):
             why = f"τ may not be negative, but this law reaches down to {to_text(least)}"
-            reader.needs.require(relation(least, ">=", sp.S.Zero), why)
-    return Law(parts, reader.needs.where, written)
+            reader.require(least, ">=", sp.S.Zero, why)
+    return Law(parts, reader.constraints.where, written)
 
 
 class _Reader:
-    """Reads one law. What the catalogue declares is `trusted`, since the tests check it."""
+    """A recursive reader of one law. What the catalogue declares is `trusted`, since the tests check it."""
 
-    def __init__(self, needs: Needs, trusted: bool = False, signed: bool = False) -> None:
-        self.needs, self.trusted, self.signed = needs, trusted, signed
-        self.ranged = {
-            x for need in needs.where.relations for x in need.free_symbols if need.free_symbols == {x}
-        }
+    def __init__(self, constraints: Needs, trusted: bool = False, signed: bool = False) -> None:
+        self.constraints, self.trusted, self.signed = constraints, trusted, signed
+        alone = (need.free_symbols for need in constraints.where.relations if len(need.free_symbols) == 1)
+        self.ranged = set().union(*alone)  # the symbols that have a bound of their own
 
     def mixture(self, expr: sp.Basic) -> list[Part]:
         terms = _terms(expr)
@@ -82,9 +81,9 @@ class _Reader:
         parts = []
         for weight, call in terms:
             why = f"a weight may not be negative, but {to_text(call)} has the weight {to_text(weight)}"
-            self.needs.require(relation(_formula(weight), ">=", sp.S.Zero), why)
+            self.require(_formula(weight), ">=", sp.S.Zero, why)
             parts += [replace(part, weight=weight * part.weight) for part in self.call(call)]
-        check_weights([weight for weight, _ in terms], self.needs.where)
+        check_weights([weight for weight, _ in terms], self.constraints.where)
         if len(parts) > 1 and any(isinstance(part, Bounded) for part in parts):
             raise InputError("a class of bounded priors is on θ itself, and cannot be part of a mixture")
         return parts
@@ -92,14 +91,14 @@ class _Reader:
     def call(self, call: AppliedUndef) -> list[Part]:
         if call.name == "N" and len(call.args) == 2:  # as statisticians write it, with the variance
             mean, variance = map(_finite, call.args)
-            self.needs.require(relation(variance, ">", sp.S.Zero), f"{to_text(call)} needs a variance > 0")
-            assumed, back = self.needs.where.assumed(variance)
+            self.require(variance, ">", sp.S.Zero, f"{to_text(call)} needs a variance > 0")
+            assumed, back = self.constraints.where.assumed(variance)
             call = sp.Function("Normal")(mean, sp.sqrt(assumed).xreplace(back))
         name, args = call.name, _arguments(call)
         if name in ("Density", "Mass", "Transform"):
-            return [self.own(call, *args)]
+            return [self.users_own(call, *args)]
         if name in ("Scaled", "Shifted", "Truncated"):
-            return self.changed(call, self.mixture(args[0]), *map(_formula, args[1:]))
+            return self.transformed(call, self.mixture(args[0]), *map(_formula, args[1:]))
         values = dict(zip(symbols(PARAMETERS[name]), map(_finite, args), strict=True))
         if name == "Point":
             return [Atom(shift=args[0])]
@@ -107,80 +106,74 @@ class _Reader:
         if name in CLASSES:
             return [CLASSES[name][2](*args)]
         declared = put(parse_law(LAWS[name].law), {**values, symbol("t"): T})
-        return _Reader(self.needs, trusted=True).mixture(declared)
+        return _Reader(self.constraints, trusted=True).mixture(declared)
 
     def require_domain(self, call: AppliedUndef, domain: str, values: dict[sp.Symbol, sp.Expr]) -> None:
         conditions = parse_conditions(domain)
         fault = "an empty class" if call.name in CLASSES else "no law"
         why = f"{to_text(call)} is {fault}: {usage(call.name)} needs"
         for x in sorted(conditions.integers, key=str):
-            self.needs.require_whole(values[x], f"{why} a whole number {x}")
+            self.constraints.require_whole(values[x], f"{why} a whole number {x}")
         for need in conditions.relations:
             sides = (put(side, values) for side in need.args)
-            self.needs.require(need.func(*sides, evaluate=False), f"{why} {to_text(need)}")
+            self.constraints.require(need.func(*sides, evaluate=False), f"{why} {to_text(need)}")
 
-    def own(self, call: AppliedUndef, f: sp.Expr, support: sp.Basic) -> Part:
+    def users_own(self, call: AppliedUndef, f: sp.Expr, support: sp.Basic) -> Part:
         if call.name == "Transform":
             if not support.is_Symbol:
                 raise InputError("Transform takes (L, s), where s is the name of L's variable")
             part: Spread | Transform = Transform(put(_formula(f), {support: T}))
         elif isinstance(support, sp.Tuple) and len(support) == 3 and support[0].is_Symbol:
-            part = self.spread(call, put(_formula(f), {support[0]: T}), *map(_formula, support[1:]))
+            part = self.density_or_mass(call, put(_formula(f), {support[0]: T}), *map(_formula, support[1:]))
             if support[0] in sp.Tuple(*support[1:]).free_symbols:
                 raise InputError(f"the ends of the support may not depend on {support[0]}")
         else:
             raise InputError(f"{call.name} takes (f, (t, a, b)), where t is a name")
         if not self.trusted:
-            check_part(part, self.needs, to_text(call))
+            check_part(part, self.constraints, to_text(call))
         return replace(part, named=self.trusted)
 
-    def spread(self, call: AppliedUndef, f: sp.Expr, low: sp.Expr, high: sp.Expr) -> Spread:
+    def density_or_mass(self, call: AppliedUndef, f: sp.Expr, low: sp.Expr, high: sp.Expr) -> Spread:
         discrete = call.name == "Mass"
         if not self.trusted:
-            self.needs.require(
-                relation(low, "<=" if discrete else "<", high), f"{to_text(call)} has no support"
-            )
+            self.require(low, "<=" if discrete else "<", high, f"{to_text(call)} has no support")
         for end in (low, high) if discrete else ():
-            self.needs.require_whole(
-                end, f"the ends of a Mass must be whole numbers, and {to_text(end)} is not"
-            )
+            why = f"the ends of a Mass must be whole numbers, and {to_text(end)} is not"
+            self.constraints.require_whole(end, why)
         return (Mass if discrete else Density)(f, low, high)
 
-    def changed(self, call: AppliedUndef, parts: list[Part], *args: sp.Expr) -> list[Part]:
+    def transformed(self, call: AppliedUndef, parts: list[Part], *args: sp.Expr) -> list[Part]:
         if any(isinstance(part, Bounded) for part in parts):
             raise InputError(f"{call.name} applies to laws of τ, not to a class of bounded priors")
         if call.name == "Truncated":
             return self.truncated(call, parts, *args)
         if call.name == "Shifted":
             return [part.moved(sp.S.One, _finite(args[0])) for part in parts]
-        self.needs.require(relation(_finite(args[0]), ">", sp.S.Zero), f"{to_text(call)} needs a factor > 0")
+        self.require(_finite(args[0]), ">", sp.S.Zero, f"{to_text(call)} needs a factor > 0")
         return [part.moved(args[0], sp.S.Zero) for part in parts]
 
     def truncated(self, call: AppliedUndef, parts: list[Part], a: sp.Expr, b: sp.Expr) -> list[Part]:
-        """The law given that a ≤ τ ≤ b."""
+        """Return the law given that a ≤ τ ≤ b."""
         empty = f"{to_text(call)} keeps no mass"
-        self.needs.require(relation(a, "<", b), f"{to_text(call)} needs a < b")
+        self.require(a, "<", b, f"{to_text(call)} needs a < b")
         # A lower end with no range of its own is taken to lie within a law that starts at 0.
-        is_unranged = (
-            a.is_Symbol
-            and a not in self.ranged
-            and all(self.shown(_least(x), ">=", sp.S.Zero) for x in parts)
-        )
+        is_free = a.is_Symbol and a not in self.ranged
+        is_unranged = is_free and all(self.shown(_lower_end(x), ">=", sp.S.Zero) for x in parts)
         if a.free_symbols and (is_unranged or not self.signed):
-            self.needs.require(relation(a, ">=", sp.S.Zero), f"{to_text(call)} needs a >= 0")
+            self.require(a, ">=", sp.S.Zero, f"{to_text(call)} needs a >= 0")
         kept = [part for part in (self.cut(part, a, b) for part in parts) if part.weight != 0]
         if not kept:
             raise InputError(empty)
         if len(kept) == 1 and isinstance(kept[0], Spread):
             operator = "<=" if isinstance(kept[0], Mass) else "<"
-            self.needs.require(relation(kept[0].low, operator, kept[0].high), empty)
+            self.require(kept[0].low, operator, kept[0].high, empty)
         elif any(isinstance(part, Spread) and not self.shown(part.low, "<=", part.high) for part in kept):
             raise InputError(f"state in the conditions which terms of {to_text(call)} reach between its ends")
         total = sp.Add(*(part.weight for part in kept))
         return [replace(part, weight=part.weight / total) for part in kept]
 
     def cut(self, part: Part, a: sp.Expr, b: sp.Expr) -> Part:
-        """The part's law between a and b, weighted by its chance of lying there."""
+        """Return the part's law between a and b, weighted by its chance of lying there."""
         if isinstance(part, Atom):
             inside = self.shown(a, "<=", part.shift) and self.shown(part.shift, "<=", b)
             if not (inside or self.shown(part.shift, "<", a) or self.shown(b, "<", part.shift)):
@@ -188,7 +181,7 @@ class _Reader:
             return replace(part, weight=part.weight * int(inside))
         if not isinstance(part, Spread):
             raise NotComputed("only atoms, densities and masses can be truncated")
-        where = self.needs.where
+        where = self.constraints.where
         low, high = (end if end.is_infinite else (end - part.shift) / part.scale for end in (a, b))
         if isinstance(part, Mass):
             (low, high), back = where.assumed(sp.Tuple(low, high))
@@ -203,28 +196,28 @@ class _Reader:
             return replace(part, weight=sp.S.Zero)
         return replace(part, weight=part.weight * chance, f=part.f / chance, named=False)
 
+    def require(self, left: sp.Expr, operator: str, right: sp.Expr, why: str) -> None:
+        self.constraints.require(relation(left, operator, right), why)
+
     def shown(self, left: sp.Expr, operator: str, right: sp.Expr) -> bool:
-        return is_shown(relation(left, operator, right), self.needs.where)
+        return is_shown(relation(left, operator, right), self.constraints.where)
 
 
-def _least(part: Part) -> sp.Expr:
+def _lower_end(part: Part) -> sp.Expr:
     return part.value.subs(T, part.low if isinstance(part, Spread) else 0)
 
 
 def _terms(expr: sp.Basic) -> list[tuple[sp.Expr, AppliedUndef]]:
-    """The weights and laws of a weighted sum, with brackets multiplied out."""
+    """Return the weights and laws of a weighted sum, with brackets multiplied out."""
     if isinstance(expr, AppliedUndef):
         return [(sp.S.One, expr)]
     if expr.is_Add:
         return [term for arg in expr.args for term in _terms(arg)]
-    laws = [arg for arg in expr.args if any(map(_is_law, arg.atoms(AppliedUndef)))] or [
-        arg for arg in expr.args if arg.has(AppliedUndef)
-    ]
+    laws = [arg for arg in expr.args if any(map(_is_law, arg.atoms(AppliedUndef)))]
+    laws = laws or [arg for arg in expr.args if arg.has(AppliedUndef)]
     if expr.is_Mul and len(laws) == 1:
-        return [
-            (weight * expr.func(*(x for x in expr.args if x != laws[0])), law)
-            for weight, law in _terms(laws[0])
-        ]
+        factor = sp.Mul(*(x for x in expr.args if x != laws[0]))
+        return [(weight * factor, law) for weight, law in _terms(laws[0])]
     name = expr.name if expr.is_Symbol else type(expr).__name__ if expr.is_Function else ""
     hint = _suggestion(name) or "a mixture is a weighted sum, such as (1-eps)*Point(1) + eps*Poisson(2)"
     raise InputError(f"{to_text(expr)} is not a law; {hint}")
@@ -237,14 +230,13 @@ def _is_law(call: AppliedUndef) -> bool:
 def _suggestion(name: str) -> str:
     known = {known.lower(): known for known in PARAMETERS}
     spelt = name.lower().replace("_", "")
-    close = [x for x in (spelt, f"{spelt}mixing") if x in known] or get_close_matches(
-        spelt, known, n=2, cutoff=0.65
-    )
+    close = [x for x in (spelt, f"{spelt}mixing") if x in known]
+    close = close or get_close_matches(spelt, known, n=2, cutoff=SPELLING_CUTOFF)
     return f"did you mean {' or '.join(usage(known[x]) for x in close)}?" if close else ""
 
 
 def _arguments(call: AppliedUndef) -> list[sp.Basic]:
-    """The arguments in their declared order, whether given by place or by name."""
+    """Return the arguments in their declared order, whether given by place or by name."""
     if call.name not in PARAMETERS:
         hint = _suggestion(call.name) or "`symgm derive --list` shows those that are"
         raise InputError(f"{call.name} is not a known law; {hint}")
@@ -259,6 +251,7 @@ def _arguments(call: AppliedUndef) -> list[sp.Basic]:
 
 
 def _formula(arg: sp.Basic) -> sp.Expr:
+    """Return the argument, or raise InputError unless it is a real formula."""
     if not isinstance(arg, sp.Expr) or arg.has(sp.nan, sp.zoo, sp.I):
         raise InputError(f"expected a real formula, not “{to_text(arg)}”")
     for call in arg.atoms(AppliedUndef):

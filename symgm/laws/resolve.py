@@ -9,34 +9,33 @@ it does not.
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from functools import lru_cache
 from typing import Any, TypeVar
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from symgm.budget import counted_cache
 from symgm.errors import InputError, NotComputed
 from symgm.formula.conditions import Conditions, whole_line
 from symgm.formula.literal import add, literal, negative, provided, put, replaced, simplified
-from symgm.formula.nodes import (
-    Argmax,
-    DerivativeAt,
-    Expectation,
-    Sup,
-    bound_variables,
-    without_open_ends,
-)
+from symgm.formula.nodes import Argmax, DerivativeAt, Expectation, Sup, bound_variables, without_open_ends
 from symgm.formula.read import Chain, Formula
 from symgm.formula.rewrite import relation
+from symgm.formula.symbols import fresh_symbol
 from symgm.formula.write.plain import to_text
 from symgm.laws.constraints import is_shown
-from symgm.laws.expectation import Variables, expectation, including_boundary, random_variables, weakened
-from symgm.laws.law import fresh
+from symgm.laws.expectation import (
+    Variables,
+    including_boundary,
+    joint_expectation,
+    random_variables,
+    weakened,
+)
 from symgm.numeric.calculus.dispatch import written_out
 from symgm.numeric.compile import is_enclosed
 from symgm.symbolic.derivatives import derivative_value, neighbourhood
 from symgm.symbolic.limits.limit import PointwiseLimit, SequenceLimit, approaching, limit_value
-from symgm.symbolic.rules.problem import symbols_of, within
+from symgm.symbolic.rules.problem import within
 from symgm.symbolic.signs import signs
 
 FEW_TERMS = 30  # of a sum that is differentiated, or taken to its limit, term by term
@@ -52,14 +51,14 @@ class Closing(IntEnum):
 
 
 def resolve(source: Resolvable, closing: Closing = Closing.ALL) -> Resolvable:
-    """The same, with no E[…], Limit or diff left, under the conditions that its laws bring with them."""
+    """Return the formula or claim with no E[…], Limit or diff left, and with its laws' conditions added."""
     sides = sp.Tuple(*source.sides) if isinstance(source, Chain) else sp.Tuple(source.written)
     resolved, where = _resolved(sides, source.where, closing)
     new: dict[str, Any] = {"sides": resolved.args} if isinstance(source, Chain) else {"written": resolved[0]}
     return replace(source, where=where, **new)
 
 
-@lru_cache(maxsize=64)  # each row of a table asks again
+@counted_cache(64)  # each row of a table asks again
 def _resolved(sides: sp.Tuple, stated: Conditions, closing: Closing) -> tuple[sp.Tuple, Conditions]:
     variables, where = random_variables(stated)
     resolved = _Scope(sides, stated, where, variables, where, closing).resolved(sides)
@@ -87,6 +86,7 @@ class _Scope:
     approaching: frozenset[sp.Symbol] = frozenset()  # those that a limit binds
 
     def resolved(self, node: sp.Basic) -> sp.Basic:
+        """Return the node, which stands at this place, resolved."""
         if not node.args:
             return self.own.get(node, node)
         if isinstance(node, Expectation):
@@ -101,7 +101,7 @@ class _Scope:
         if type(node) is sp.Limit:
             return self._limit(node)
         if isinstance(node, Sup | Argmax) and node.variables[0] in self.outer.integers:
-            if not self._is_meant(node):
+            if not self._takes_conditions(node):
                 raise NotComputed(
                     f"does the supremum run over whole numbers? Its {node.variables[0]} needs its own name"
                 )
@@ -112,9 +112,9 @@ class _Scope:
         return node if tuple(args) == node.args else literal(node.func, args)
 
     def _binding(self, x: sp.Symbol, always_new: bool = False) -> tuple[sp.Symbol, "_Scope"]:
-        """The variable for a bound name, which is the name itself if nothing else has it; and its scope."""
-        taken = self.whole.free_symbols | self.stated.symbols | symbols_of(self.where)
-        own = fresh([x.name], self.whole, *taken) if always_new or x in taken else x
+        """Return the variable for a bound name, which is the name if nothing else has it, and its scope."""
+        taken = self.whole.free_symbols | self.stated.symbols | self.where.all_symbols
+        own = fresh_symbol([x.name], self.whole, *taken) if always_new or x in taken else x
         return own, replace(self, where=self.where & whole_line([own]), own={**self.own, x: own})
 
     def _within(self, more: Conditions, **changes: Any) -> "_Scope":
@@ -138,17 +138,14 @@ class _Scope:
         is_point = isinstance(node, Sup) and low == high and not low.is_infinite
         return replaced(function, {own: low}) if is_point else node.func(function, (own, low, high))
 
-    def _is_meant(self, node: sp.Expr) -> bool:
-        """Whether conditions on a bound name can only be meant for its variable, or come from a law in it."""
+    def _takes_conditions(self, node: sp.Expr) -> bool:
+        """Tell whether conditions on the name that the node binds can only be meant for its variable."""
         [x] = bound_variables(node)
         in_law = node.has(Expectation) and any(x in law.free_symbols for _, law in self.stated.laws)
         return in_law or (x not in self.whole.free_symbols and x not in self.own)
 
-    def _is_whole(self, node: sp.Expr) -> bool:
-        return bound_variables(node)[0] in self.outer.integers and self._is_meant(node)
-
     def _over_whole_numbers(self, node: Sup | Argmax) -> sp.Expr:
-        """A function of floor(x) has the same supremum, and the same argmax if it falls in between."""
+        """Restate a supremum over whole numbers as one of a function of floor(x) over the reals."""
         (function, low_open, high_open), (x, low, high) = without_open_ends(node), node.limits[0]
         (own, scope), low, high = self._binding(x), self.resolved(low), self.resolved(high)
         low = add(literal(sp.floor, [low]), sp.S.One) if low_open else literal(sp.ceiling, [low])
@@ -156,13 +153,14 @@ class _Scope:
         low, high = (simplified(end) if simplified(end).is_infinite else end for end in (low, high))
         function = scope._within(within(True, (own, simplified(low), simplified(high)))).resolved(function)
         whole = literal(sp.floor, [own])
-        fall = [whole, negative(own)] if isinstance(node, Argmax) else []
+        fall = [whole, negative(own)] if isinstance(node, Argmax) else []  # so that its peak is whole
         return node.func(add(replaced(function, {own: whole}), *fall), (own, low, high))
 
     def _limit(self, node: sp.Limit) -> sp.Expr:
         function, x, to, side = node.args
-        (own, scope), to, is_whole = self._binding(x), self.resolved(to), self._is_whole(node)
-        bounds = self.outer.bounds_on(x) if self._is_meant(node) and str(side) == "+-" else ()
+        (own, scope), to = self._binding(x), self.resolved(to)
+        is_whole = x in self.outer.integers and self._takes_conditions(node)
+        bounds = self.outer.bounds_on(x) if self._takes_conditions(node) and str(side) == "+-" else ()
         sides = {op[0] for op, end in bounds if op[0] in "<>" and end == simplified(to)}
         side = {">": "+", "<": "-"}[sides.pop()] if len(sides) == 1 else str(side)
         whole = Conditions(integers=frozenset([own] if is_whole and to.is_infinite else []))
@@ -181,13 +179,10 @@ class _Scope:
         if x in self.variables:  # an inner E[…] averages over it afresh
             means = {mean: self.resolved(mean) for mean in node.function.atoms(Expectation)}
             node = node.func(replaced(node.function, means), *node.limits)
-        resolved = DerivativeAt(
-            written_out(scope.resolved(node.function), own, {}, FEW_TERMS), (own, at, order)
-        )
-        inner = (part for part in sp.preorder_traversal(resolved.function) if is_enclosed(part))
-        return (
-            resolved if any(own in x.free_symbols for x in inner) else derivative_value(resolved, self.where)
-        )
+        function = written_out(scope.resolved(node.function), own, {}, FEW_TERMS)
+        resolved = DerivativeAt(function, (own, at, order))
+        is_numerical = any(is_enclosed(x) and own in x.free_symbols for x in sp.preorder_traversal(function))
+        return resolved if is_numerical else derivative_value(resolved, self.where)
 
     def _expectation(self, f: sp.Expr) -> sp.Expr:
         laws = tuple((x, _renamed(law, self.own)) for x, law in self.stated.laws if x not in self.own)
@@ -210,21 +205,18 @@ class _Scope:
                     continue
             elif not self._at_points(need).has(*self.approaching):
                 names = (x.name for x, own in self.own.items() if self._at_points(need).has(own))
-                raise InputError(
-                    f"{min(names, default='a parameter')} may leave the values that its law allows"
-                )
+                name = min(names, default="a parameter")
+                raise InputError(f"{name} may leave the values that its law allows")
             unmet.append(need)
-        return provided(
-            expectation(f, variables, where, self.closing >= Closing.INNER, self.closing is Closing.ALL),
-            unmet,
-        )
+        inner, outer = self.closing >= Closing.INNER, self.closing is Closing.ALL
+        return provided(joint_expectation(f, variables, where, inner, outer), unmet)
 
     def _is_met(self, need: sp.Basic) -> bool:
-        """Whether a law's condition holds throughout the ranges of the bound variables."""
+        """Tell whether a law's condition holds throughout the ranges of the bound variables."""
         return need.rel_op == "!=" or is_shown(self._at_points(need), self.where)
 
     def _at_points(self, need: sp.Basic) -> sp.Basic:
-        """A derivative's variable need meet a condition only at the point where the derivative is taken."""
+        """Return the condition at the points where derivatives are taken, since it matters only there."""
         sides = sp.Tuple(*need.args)
         for x, at in reversed(list(self.points.items())):
             sides = put(sides, {x: at})
@@ -232,7 +224,7 @@ class _Scope:
 
 
 def _renamed(law: sp.Expr, names: Mapping[sp.Symbol, sp.Symbol]) -> sp.Expr:
-    """A law in other symbols. In Binomial(n=3, p=p), only the second p is one."""
+    """Return the law in other symbols. In Binomial(n=3, p=p), only the second p is a symbol."""
     keywords = (arg for call in law.atoms(AppliedUndef) for arg in call.args if isinstance(arg, sp.Eq))
     kept = {word: relation(word.lhs, "=", replaced(word.rhs, names)) for word in keywords}
     return replaced(law, {**names, **kept})

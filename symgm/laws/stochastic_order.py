@@ -4,9 +4,12 @@ If τ grows in the stochastic order, so does E f(τ) for every increasing f. The
 carried along by a change of scale and shift; or the likelihood ratio is monotone. A falling Laplace transform
 serves for the mean and the risks too. A risk is concave in τ and convex in 1/τ, so it also rises if τ draws
 together while Eτ does not fall, or spreads out while E[1/τ] does not rise.
+
+Source: Shaked and Shanthikumar, Stochastic Orders (Springer, 2007), chapters 1, 3 and 5.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import sympy as sp
@@ -19,12 +22,14 @@ from symgm.symbolic.prove import prove_sign
 
 
 class Trend(NamedTuple):
+    """A rise (1) or a fall (−1), and the name of the rule that shows it."""
+
     direction: int
     reason: str
 
 
 def trend(law: Law, x: sp.Symbol, where: Conditions, risks_only: bool) -> Trend | None:
-    """How the mean and the risks move with x, if a rule shows it. The law must be continuous in x."""
+    """Return how the mean and the risks, or the `risks_only`, move with x. The law must be continuous."""
     moving = [part for part in law.parts if part.has(x)]
     if not moving or any(part.weight.has(x) for part in law.parts):
         return None
@@ -44,50 +49,43 @@ def trend(law: Law, x: sp.Symbol, where: Conditions, risks_only: bool) -> Trend 
 def _rules(
     part: Part, x: sp.Symbol, where: Conditions, risks_only: bool
 ) -> Iterator[tuple[str, list[sp.Expr]]]:
-    """Each rule's name, and the rates that must all be ≥ 0 for it to show a rise."""
-    moved, gathering = part.value.diff(x), []  # τ draws together if one of the latter is ≥ 0
+    """Yield each rule's name, and the rates that must all be ≥ 0 for it to show a rise."""
+    moved, contraction = part.value.diff(x), []  # τ draws together if one of the latter is ≥ 0
     if (velocity := drift(part, x)) is not None:
         yield "the atom moves one way" if isinstance(part, Atom) else "order by scale and shift", [velocity]
-        gathering = [-velocity.diff(T) * part.scale]
+        contraction = [-velocity.diff(T) * part.scale]
     elif isinstance(part, Transform):
         yield "order of the Laplace transforms", [moved, -log_derivative(part.laplace, x)]
     elif isinstance(part, Density | Mass) and not part.f.as_independent(T, as_Add=False)[1].has(*ROUGH):
         ends = [part.scale * rate for end in (part.low, part.high) for rate in rates_of(end, x)]
-        steepening = log_derivative(1 + part.slope, x) if isinstance(part, Mass) else part.slope.diff(x)
-        yield "monotone likelihood ratio", [moved, part.scale * steepening, *ends]
+        mixed_slope = log_derivative(1 + part.slope, x) if isinstance(part, Mass) else part.slope.diff(x)
+        yield "monotone likelihood ratio", [moved, part.scale * mixed_slope, *ends]
         if isinstance(part, Density) and moved == 0 and part.low == 0 and not any(ends):
-            gathering = [
-                -(T**n * steepening).diff(T) for n in range(3)
-            ]  # the score rises once, and then falls
-    for power, name in ((1, "tau"), (-1, "1/tau")) if risks_only and gathering and part.scale != 0 else ():
+            # The score rises once, and then falls.
+            contraction = [-(T**n * mixed_slope).diff(T) for n in range(3)]
+    for power, name in ((1, "tau"), (-1, "1/tau")) if risks_only and contraction and part.scale != 0 else ():
         found = moment(part, power, where)
         if found.infinite is sp.false and not found.value.has(sp.Integral, sp.Sum, *ROUGH):
-            for rate in gathering:
+            for rate in contraction:
                 yield f"convex order of {name}", [power * found.value.diff(x), power * rate]
 
 
 def rates_of(end: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    """A Min or Max moves one way if all its arguments do."""
+    """Return the derivative of an end in x; for a Min or a Max, those of all its arguments."""
     if isinstance(end, sp.Min | sp.Max):
         return [rate for arg in end.args for rate in rates_of(arg, x)]
     return [end.diff(x)]
 
 
 def drift(part: Part, x: sp.Symbol) -> sp.Expr | None:
-    """dτ/dx in terms of T, if x only changes the part's scale and shift."""
+    """Return dτ/dx in terms of T, or None unless x only changes the part's scale and shift."""
     moved = part.value.diff(x)
-    if not any(
-        x in f.free_symbols for name, f in part.formulas.items() if name not in ("weight", "shift", "scale")
-    ):
+    if not replace(part, shift=sp.S.Zero, scale=sp.S.One).has(x):
         return moved
     if isinstance(part, Transform):
         stretch = factored(log_derivative(part.laplace, x) / (T * log_derivative(part.laplace, T)))
         return None if stretch.has(T, sp.nan) else moved + part.scale * stretch * T
-    if (
-        not isinstance(part, Density)
-        or part.low.is_infinite
-        or any(f.has(*ROUGH) for f in part.formulas.values())
-    ):
+    if not isinstance(part, Density) or part.low.is_infinite or sp.Tuple(*part.formulas.values()).has(*ROUGH):
         return None
     # The continuity equation, ∂ₓ log f + v′ + v·∂ₜ log f = 0, for a velocity v = low′ + stretch·(T − low).
     start, offset = part.low.diff(x), T - part.low

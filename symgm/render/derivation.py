@@ -10,11 +10,10 @@ import sympy as sp
 from symgm.errors import NO_VALUE
 from symgm.formula.nodes import Sup
 from symgm.formula.read import Chain
-from symgm.formula.symbols import symbol
+from symgm.formula.symbols import fresh_symbol, symbol
 from symgm.formula.write.latex import decimal_latex, to_latex
 from symgm.formula.write.plain import to_text
 from symgm.laws.catalogue import LAWS, usage
-from symgm.laws.law import fresh
 from symgm.laws.moment_classes import CLASSES
 from symgm.minimax.bound.bound_limits import End
 from symgm.minimax.bound.linear_bound import QUANTITIES, TYPESET, Bound, Worst
@@ -250,7 +249,7 @@ def _cases_apart(line: Line) -> Iterator[Line]:
     names: dict[sp.Piecewise, sp.Symbol] = {}
 
     def named(node: sp.Piecewise) -> sp.Symbol:
-        return names.setdefault(node, fresh("CDF", line.right, *names.values()))
+        return names.setdefault(node, fresh_symbol("CDF", line.right, *names.values()))
 
     def is_wide(node: sp.Basic) -> bool:
         return isinstance(node, sp.Piecewise) and len(to_text(node)) > LONG

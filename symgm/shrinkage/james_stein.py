@@ -7,33 +7,37 @@ from the center, which is the mean weighted by 1/(A + v). The variance A between
 
 With equal variances the share is (1 − C·v/Σ(z − mean)²)₊: the positive-part Lindley rule. With unequal ones
 this is the empirical Bayes rule of Fay and Herriot, with C for their degrees of freedom.
+
+Sources: Efron and Morris, JASA 70 (1975), 311–319; Fay and Herriot, JASA 74 (1979), 269–277.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeGuard, TypeVar
 
 import mpmath
 from flint import arb, ctx, fmpq
 
 from symgm.errors import InputError, NotComputed
 from symgm.numeric.rounding import Decimals, to_mpf
-from symgm.precision import bits_for, working_precision
+from symgm.precision import bits_for, precisions, working_precision
 from symgm.shrinkage.observations import PROPORTIONS, VALUES, Kind, Number, Observation, choose_kind, exact
 
 Shown = TypeVar("Shown")
 
-GUARD_BITS = (96, 400, 2000, 15000)  # the last covers data that spread over the whole range of exponents
+FIRST_GUARD_BITS, GUARD_GROWTH = 96, 6  # extra precision, and the factor by which it is raised
+LAST_GUARD_BITS = 15000  # enough for data that spread over the whole range of exponents
+NEWTON_MARGIN = 2**20  # how far below the tolerance the error of the last Newton step is meant to be
 EXACT_GROUPS = 100  # with more different variances, exact weights would have huge denominators
 
 
 @dataclass(frozen=True)
 class Shrunk(Generic[Shown]):
-    """All on the data's own scale. Where the rows' `factors` differ, `factor` is their mean."""
+    """The center and the estimates on the data's own scale, each row's factor, and their mean `factor`."""
 
     method: str
-    equal: bool  # whether the variances are
+    equal: bool  # whether all rows have the same variance
     center: Shown
     factor: Shown
     factors: list[Shown]
@@ -55,18 +59,22 @@ class _TooWide(Exception):
 
 def shrink(
     *,
-    successes: Iterable[Any] | None = None,
-    trials: Any = None,
-    counts: Iterable[Any] | None = None,
-    values: Iterable[Any] | None = None,
-    sd: Any = None,
-    constant: Any = None,
-    toward: Any = None,
+    successes: Iterable[object] | None = None,
+    trials: object = None,
+    counts: Iterable[object] | None = None,
+    values: Iterable[object] | None = None,
+    sd: object = None,
+    constant: object = None,
+    toward: object = None,
     digits: int = 15,
 ) -> Shrunk[mpmath.mpf]:
     """Shrink `successes` in `trials`, or `counts`, or `values` with standard deviation `sd`.
 
     `trials` and `sd` are one number, or one for each row. The center is the mean, unless `toward` gives one.
+    `constant` is the rule's C, by default n − 3, or n − 2 with `toward`.
+
+    >>> print(shrink(values=[28, 8, -3, 7, -1, 1, 18, 12], sd=5, digits=5).factor)
+    0.83628
     """
     kind, (data, *spread) = choose_kind(successes, trials, counts, values, sd)
     if not _is_list(data):
@@ -89,19 +97,23 @@ def shrink(
 
 
 def shrink_observations(
-    observations: Sequence[Observation], kind: Kind, digits: int, constant: Any = None, toward: Any = None
+    observations: Sequence[Observation],
+    kind: Kind,
+    digits: int,
+    constant: object = None,
+    toward: object = None,
 ) -> Shrunk[str]:
-    """The estimates, each correctly rounded. Equal rows are worked out once."""
+    """Return the estimates as text, each correctly rounded. The other arguments are those of `shrink`."""
     target = None if toward is None else _target(toward, kind)
     C = _constant(constant, len(observations), 3 if target is None else 2)
-    keys = [f"{raw} {variance}" for raw, variance in observations]  # FLINT's fractions hash slowly
+    keys = [f"{raw} {variance}" for raw, variance in observations]  # equal rows are worked out once
     rows = list(dict(zip(keys, observations, strict=True)).values())
     times = Counter(keys)
     equal = all(row.variance == rows[0].variance for row in rows)
     method = _method(kind, equal, C, target)
     if all(row.raw == (rows[0].raw if target is None else target) for row in rows):
         kind = VALUES  # nothing moves, and this keeps the numbers exact
-    for guard in GUARD_BITS:
+    for guard in precisions(FIRST_GUARD_BITS, LAST_GUARD_BITS, GUARD_GROWTH):
         try:
             with working_precision(4 * bits_for(digits) // 3 + guard):
                 center, factor, *columns = _fit(rows, list(times.values()), kind, C, target, digits)
@@ -112,18 +124,19 @@ def shrink_observations(
     raise NotComputed(f"a result cannot be told from 0, or from a rounding tie at {digits} digits")
 
 
-def _is_list(source: Any) -> bool:
+def _is_list(source: object) -> TypeGuard[Iterable[object]]:
     return isinstance(source, Iterable) and not isinstance(source, str | Mapping)
 
 
-def _target(toward: Any, kind: Kind) -> fmpq:
+def _target(toward: object, kind: Kind) -> fmpq:
     target = exact(toward, "the center")
     if (kind.lowest is not None and target < kind.lowest) or (kind.highest and target > kind.highest):
         raise InputError(f"the center cannot be {toward}, since a {kind.name} cannot")
     return target
 
 
-def _constant(constant: Any, rows: int, lost: int) -> fmpq:
+def _constant(constant: object, rows: int, lost: int) -> fmpq:
+    """Return C, which is by default the number of rows less the `lost` degrees of freedom."""
     if rows <= lost:
         raise InputError(f"shrinking gains nothing with fewer than {lost + 1} rows, and there are {rows}")
     C = fmpq(rows - lost) if constant is None else exact(constant, "the constant")
@@ -133,27 +146,24 @@ def _constant(constant: Any, rows: int, lost: int) -> fmpq:
 
 
 def _method(kind: Kind, equal: bool, C: fmpq, target: fmpq | None) -> str:
-    if equal:
-        rule = f"positive-part {'Lindley' if target is None else 'James–Stein'} rule"
-    else:
-        rule = (
-            f"Fay–Herriot empirical Bayes rule for unequal {'trials' if kind is PROPORTIONS else 'variances'}"
-        )
+    lindley = f"positive-part {'Lindley' if target is None else 'James–Stein'} rule"
+    unequal = "trials" if kind is PROPORTIONS else "variances"
+    rule = lindley if equal else f"Fay–Herriot empirical Bayes rule for unequal {unequal}"
     return f"{rule}, C = {C}, on {kind.scale}"
 
 
 def _fit(
     rows: list[Observation], times: list[int], kind: Kind, C: fmpq, target: fmpq | None, digits: int
 ) -> tuple[str, str, list[str], list[str]]:
-    """The center, the mean factor, and each row's factor and estimate."""
+    """Return the center, the mean factor, and each row's factor and estimate."""
     z = [kind.forward(row.raw) for row in rows]
     groups = _groups(rows, times, z)
     fixed = None if target is None else kind.forward(target)
-    between = _between(groups, fixed, C)
+    between = _between_variance(groups, fixed, C)
     center = _center(groups, between) if fixed is None else fixed
     middle = kind.back(center) if target is None else target
     shares = [between / (between + row.variance) for row in rows]
-    factor = sum(n * share for n, share in zip(times, shares, strict=True)) / sum(times)
+    factor = _total(n * share for n, share in zip(times, shares, strict=True)) / sum(times)
     estimates = [
         middle if between == 0 or row.raw == target else kind.back(center + share * (x - center))
         for row, x, share in zip(rows, z, shares, strict=True)
@@ -161,6 +171,10 @@ def _fit(
     top = _rounded([middle, factor], digits)
     factors = top[1:] * len(rows) if len(groups) == 1 else _rounded(shares, digits)
     return top[0], top[1], factors, _rounded(estimates, digits)
+
+
+def _total(terms: Iterable[Number]) -> Number:
+    return sum(terms, fmpq(0))
 
 
 def _rounded(numbers: list[Number], digits: int) -> list[str]:
@@ -179,11 +193,10 @@ def _groups(rows: list[Observation], times: list[int], z: list[Number]) -> list[
     groups = []
     for indices in members.values():
         size, variance = sum(times[i] for i in indices), rows[indices[0]].variance
-        mean = sum(times[i] * z[i] for i in indices) / size
-        squares = sum(times[i] * (z[i] - mean) * (z[i] - mean) for i in indices)
-        groups.append(
-            _Group(variance if len(members) <= EXACT_GROUPS else arb(variance), size, mean, squares)
-        )
+        mean = _total(times[i] * z[i] for i in indices) / size
+        squares = _total(times[i] * (z[i] - mean) * (z[i] - mean) for i in indices)
+        held = variance if len(members) <= EXACT_GROUPS else arb(variance)
+        groups.append(_Group(held, size, mean, squares))
     return groups
 
 
@@ -192,37 +205,40 @@ def _center(groups: list[_Group], between: Number) -> Number:
     if all(group.mean == first for group in groups[1:]):
         return first
     weights = [group.size / (between + group.variance) for group in groups]
-    return sum(w * group.mean for w, group in zip(weights, groups, strict=True)) / sum(weights)
+    return _total(w * group.mean for w, group in zip(weights, groups, strict=True)) / _total(weights)
 
 
-def _misfit(groups: list[_Group], fixed: Number | None, between: Number) -> tuple[Number, Number]:
-    """Q(A) and −Q′(A)."""
+def _chi_square(groups: list[_Group], fixed: Number | None, between: Number) -> tuple[Number, Number]:
+    """Return Q(A) and −Q′(A) at A = `between`, about the `fixed` center if there is one."""
     center = _center(groups, between) if fixed is None else fixed
-    misfit = slope = fmpq(0)
+    statistic: Number = fmpq(0)
+    slope = statistic
     for variance, size, mean, squares in groups:
         total, gap = between + variance, mean - center
         part = (squares + size * gap * gap) / total
-        misfit, slope = misfit + part, slope + part / total
-    return misfit, slope
+        statistic, slope = statistic + part, slope + part / total
+    return statistic, slope
 
 
-def _between(groups: list[_Group], fixed: Number | None, C: fmpq) -> Number:
-    """A. Newton's method on 1/Q, which is nearly linear, finds it; Q falls, so a change of sign proves it."""
-    misfit, slope = _misfit(groups, fixed, fmpq(0))
-    if misfit <= C:
+def _between_variance(groups: list[_Group], fixed: Number | None, C: fmpq) -> Number:
+    """Return A, found by Newton's method on 1/Q, and enclosed by a change of sign of the falling Q − C."""
+    statistic, slope = _chi_square(groups, fixed, fmpq(0))
+    if statistic <= C:
         return fmpq(0)
-    if not misfit > C:
+    if not statistic > C:
         raise _TooWide
     if len(groups) == 1:
-        return groups[0].variance * (misfit / C - 1)
+        return groups[0].variance * (statistic / C - 1)
     between, tolerance = arb(0), arb(2) ** -(3 * ctx.prec // 4)
     for _ in range(ctx.prec):
-        step = (arb(misfit) * (misfit / C - 1) / slope).mid()
+        step = (arb(statistic) * (statistic / C - 1) / slope).mid()
         between = (between + step).mid()
-        if not step * step > between * between * tolerance / 2**20:  # the next step would be its square
+        if (
+            not step * step > between * between * tolerance / NEWTON_MARGIN
+        ):  # the next step would be its square
             break
-        misfit, slope = _misfit(groups, fixed, between)
+        statistic, slope = _chi_square(groups, fixed, between)
     low, high = ((between * (1 + sign * tolerance)).mid() for sign in (-1, 1))
-    if not (low > 0 and _misfit(groups, fixed, low)[0] > C > _misfit(groups, fixed, high)[0]):
+    if not (low > 0 and _chi_square(groups, fixed, low)[0] > C > _chi_square(groups, fixed, high)[0]):
         raise _TooWide
     return low.union(high)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from flint import arb, fmpq
 
@@ -15,17 +15,19 @@ from symgm.errors import InputError
 Number: TypeAlias = fmpq | arb  # exact for as long as that is possible
 
 LONGEST = 1000  # characters of a number, and its largest exponent
-OFFSET = fmpq(3, 8)  # flattens the variance of a Poisson count's root; see stabilizers.py
+OFFSET = fmpq(3, 8)  # flattens the variance of a Poisson count's root; see variance_stabilizing.py
 
 
 class Observation(NamedTuple):
+    """One row of data."""
+
     raw: fmpq  # on the data's own scale
     variance: fmpq  # on the normal scale
 
 
 @dataclass(frozen=True)
 class Kind:
-    """`observe` reads a row's cells. `forward` leads to the normal scale, and `back` returns from it."""
+    """A kind of data. `observe` reads a row; `forward` and `back` map to and from the normal scale."""
 
     name: str
     scale: str
@@ -36,13 +38,12 @@ class Kind:
     highest: int | None = None
 
 
-def exact(source: Any, what: str) -> fmpq:
-    """A decimal or a fraction, given as text or as a number. A float stands for its shortest decimal."""
+def exact(source: object, what: str) -> fmpq:
+    """Read a decimal or a fraction, called `what` in messages. A float stands for its shortest decimal."""
     text = str(source).strip()
     top, slash, bottom = text.partition("/")
-    if not DECIMAL.fullmatch(top) or (
-        slash and not (bottom.isascii() and bottom.isdecimal() and bottom.strip("0"))
-    ):
+    is_divisor = bottom.isascii() and bottom.isdecimal() and bottom.strip("0")
+    if not DECIMAL.fullmatch(top) or (slash and not is_divisor):
         raise InputError(f"{what} must be a number, not “{text[:60]}”")
     digits, _, exponent = top.lower().partition("e")
     if len(text) > LONGEST or abs(power := int(exponent or 0)) > LONGEST:
@@ -52,7 +53,7 @@ def exact(source: Any, what: str) -> fmpq:
     return fmpq(int(whole + part) * 10 ** max(power, 0), int(bottom or 1) * 10 ** max(-power, 0))
 
 
-def _whole(source: Any, what: str, least: int = 0) -> fmpq:
+def _whole(source: object, what: str, least: int = 0) -> fmpq:
     value = exact(source, what)
     if value.q != 1 or value < least:
         raise InputError(f"{what} must be a whole number, at least {least}, not {source}")
@@ -61,18 +62,18 @@ def _whole(source: Any, what: str, least: int = 0) -> fmpq:
     return value
 
 
-def _proportion(successes: Any, trials: Any) -> Observation:
+def _proportion(successes: object, trials: object) -> Observation:
     hits, total = _whole(successes, "the number of successes"), _whole(trials, "the number of trials", 1)
     if hits > total:
         raise InputError(f"there are more successes ({hits}) than trials ({total})")
     return Observation(hits / total, 1 / total)
 
 
-def _count(count: Any) -> Observation:
+def _count(count: object) -> Observation:
     return Observation(_whole(count, "the count"), fmpq(1, 4))
 
 
-def _value(value: Any, sd: Any) -> Observation:
+def _value(value: object, sd: object) -> Observation:
     if (spread := exact(sd, "the standard deviation")) <= 0:
         raise InputError(f"the standard deviation must be positive, not {sd}")
     return Observation(exact(value, "the value"), spread * spread)
@@ -94,8 +95,10 @@ COUNTS = Kind(
 VALUES = Kind("value", "the values themselves", _value, lambda x: x, lambda z: z)
 
 
-def choose_kind(successes: Any, trials: Any, counts: Any, values: Any, sd: Any) -> tuple[Kind, list[Any]]:
-    """The kind of data that was given, and what was given for it."""
+def choose_kind(
+    successes: object, trials: object, counts: object, values: object, sd: object
+) -> tuple[Kind, list[object]]:
+    """Return the kind of data that was given, and what was given for it."""
     given = {PROPORTIONS: [successes, trials], COUNTS: [counts], VALUES: [values, sd]}
     kinds = [kind for kind, parts in given.items() if any(x is not None for x in parts)]
     if len(kinds) != 1 or any(x is None for x in given[kinds[0]]):
@@ -104,15 +107,17 @@ def choose_kind(successes: Any, trials: Any, counts: Any, values: Any, sd: Any) 
 
 
 class Table(NamedTuple):
+    """A data file's columns, and the observations in its rows."""
+
     header: list[str]
     columns: list[Sequence[str]]
     read: list[bool]  # for each column, whether it holds data, and is not just passed on
     observations: list[Observation]
-    left_out: list[int]  # lines
+    left_out: list[int]  # the numbers of the lines that are not data
 
 
 def read_observations(path: str, kind: Kind, names: list[str], totals: bool = True) -> Table:
-    """The data in the columns `names`. The second name may be a number instead, which holds for all rows."""
+    """Read the columns `names` of a file. The second name may be a number, which holds for all rows."""
     fixed = [name for name in names[1:] if DECIMAL.fullmatch(name)]
     wanted = names[: len(names) - len(fixed)]
     if len(set(wanted)) < len(wanted):

@@ -6,13 +6,14 @@ Differentiating g under its integral gives Tweedie's formulas, for proper and im
 
 A prior made of terms polynomial·exp(quadratic) has its marginal by completing the square. The coordinates are
 called theta and x, or theta1, theta2, … and x1, x2, ….
+
+Source: Efron, Tweedie's formula and selection bias, JASA 106 (2011).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import sympy as sp
 from sympy import ImmutableMatrix as Matrix
@@ -25,8 +26,9 @@ from symgm.formula.rewrite import relation
 from symgm.formula.symbols import symbol
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.sample_points import sample_points
+from symgm.laws.constraints import requiring
+from symgm.laws.objects import entry_point, with_outer_stop
 from symgm.laws.read import read_law
-from symgm.shrinkage.arguments import requiring, spelt_like_arguments
 from symgm.symbolic.closed import closed_form
 from symgm.symbolic.limits.limit import limit
 from symgm.symbolic.prove import prove_sign
@@ -35,7 +37,7 @@ from symgm.symbolic.tidy import tidy
 
 @dataclass(frozen=True)
 class Posterior:
-    """Formulas in x that hold under `where`. In one dimension too, `mean` and `covariance` are matrices."""
+    """The posterior's moments, as matrices of formulas in x that hold under `where`."""
 
     marginal: sp.Expr
     sigma: Matrix
@@ -44,22 +46,25 @@ class Posterior:
 
     @property
     def x(self) -> Matrix:
-        return coordinates("x", self.sigma.rows)
+        return _coordinates("x", self.sigma.rows)
 
     @cached_property
+    @with_outer_stop
     def score(self) -> Matrix:
         """∇log g."""
         g = self.marginal.as_independent(*self.x, as_Add=False)[1]
         return self._tidy(Matrix([sum(f.diff(x) / f for f in sp.Mul.make_args(g)) for x in self.x]))
 
     @cached_property
+    @with_outer_stop
     def mean(self) -> Matrix:
         """The Bayes rule under every quadratic loss."""
         return self._tidy(self.x + self.sigma * self.score)
 
     @cached_property
+    @with_outer_stop
     def covariance(self) -> Matrix:
-        """A prior makes it positive semidefinite. Unless that is shown, it has values only where it is."""
+        """Cov[θ | x]. For a marginal with no prior, it has values only where it is positive semidefinite."""
         matrix = self._tidy(self.sigma + self.sigma * self.score.jacobian(self.x) * self.sigma)
         if self.has_prior:
             return matrix
@@ -70,14 +75,14 @@ class Posterior:
             negative = self.where & Conditions((relation(minor, "<", sp.S.Zero),))
             for point in sample_points(negative, {*self.x, *minor.free_symbols}, 1):
                 at = ", ".join(f"{name} = {to_text(value)}" for name, value in point.items())
-                raise InputError(
-                    f"no prior has this marginal: a posterior variance would be negative at {at}"
-                )
+                fault = f"a posterior variance would be negative at {at}"
+                raise InputError(f"no prior has this marginal: {fault}")
             needs.append(relation(minor, ">=", sp.S.Zero))
         return matrix.applyfunc(lambda entry: sp.Piecewise((entry, sp.And(*needs))))
 
-    def expected_loss(self, loss: Any = None) -> sp.Expr:
-        """tr(M·Cov[θ | x]) for the loss (δ − θ)ᵀM(δ − θ). If it is free of x, it is the Bayes risk."""
+    @with_outer_stop
+    def expected_loss(self, loss: object = None) -> sp.Expr:
+        """Return tr(M·Cov[θ | x]) for the loss (δ − θ)ᵀM(δ − θ). If it is free of x, it is the Bayes risk."""
         weights = sp.eye(self.sigma.rows) if loss is None else _matrix(loss, "the loss", self.where)[0]
         _same_size(weights, self.sigma)
         return self._tidy(Matrix([(weights * self.covariance).trace()]))[0]
@@ -86,27 +91,30 @@ class Posterior:
         return matrix.applyfunc(lambda x: x if x.has(sp.Integral, sp.Sum) else tidy(x, self.where))
 
 
-@spelt_like_arguments
+@entry_point
 def posterior(
-    prior: Any = None,
+    prior: object = None,
     *,
-    marginal: Any = None,
-    mixing: Any = None,
-    sigma: Any = 1,
-    support: Any = None,
-    where: Any = "",
+    marginal: object = None,
+    mixing: object = None,
+    sigma: object = 1,
+    support: object = None,
+    where: object = "",
 ) -> Posterior:
-    """From a `prior`, or from the `marginal` itself. Neither needs to integrate to 1.
+    """Return the posterior of θ when X is N(θ, `sigma`), from a `prior` or from the `marginal` density of X.
 
     A prior is a density, on the interval `support` in each coordinate, or a mapping from points to weights.
-    With a `mixing` law of τ, the prior is N(0, τI).
+    With a `mixing` law of τ, the prior is N(0, τI). Neither a prior nor a marginal need integrate to 1.
+
+    >>> posterior("exp(a*theta)").mean
+    Matrix([[a + x]])
     """
     if sum(x is not None for x in (prior, marginal, mixing)) != 1:
         raise InputError("give either a prior, a marginal or a mixing law")
     if support is not None and (prior is None or isinstance(prior, Mapping)):
         raise InputError("only a prior density takes a support")
     covariance, known = _matrix(sigma, "sigma", parse_conditions(where))
-    x, theta = (coordinates(name, covariance.rows) for name in ("x", "theta"))
+    x, theta = (_coordinates(name, covariance.rows) for name in ("x", "theta"))
     if marginal is not None:
         formula = parse(marginal, known, x)
         positive = formula.where & Conditions((relation(formula.expr, ">", sp.S.Zero),))
@@ -115,7 +123,7 @@ def posterior(
         return Posterior(_only_in(x, formula.expr), covariance, formula.where, has_prior=False)
     if mixing is not None:
         law, tau = read_law(mixing, known), sp.Dummy(positive=True)
-        given_tau = normal_density(x, covariance + tau * sp.eye(covariance.rows))
+        given_tau = _normal_density(x, covariance + tau * sp.eye(covariance.rows))
         return Posterior(law.expectation(given_tau, tau), covariance, law.where)
     if isinstance(prior, Mapping):
         return _from_points(prior, covariance, known)
@@ -124,53 +132,62 @@ def posterior(
     return Posterior(marginal, covariance, known)
 
 
-@spelt_like_arguments
-def normal_posterior(mean: Any, covariance: Any, sigma: Any = 1, where: Any = "") -> Posterior:
-    """For the prior N(mean, covariance), under which X is N(mean, Σ + covariance)."""
+@entry_point
+def normal_posterior(mean: object, covariance: object, sigma: object = 1, where: object = "") -> Posterior:
+    """Return the posterior of θ when X is N(θ, `sigma`) and the prior is N(`mean`, `covariance`).
+
+    >>> normal_posterior(0, 3).mean
+    Matrix([[3*x/4]])
+    """
     noise, known = _matrix(sigma, "sigma", parse_conditions(where))
-    spread, known = _matrix(covariance, "the prior's covariance", known)
-    _same_size(spread, noise)
-    deviation = coordinates("x", noise.rows) - _vector(mean, noise)
-    return Posterior(normal_density(deviation, noise + spread), noise, known)
+    prior, known = _matrix(covariance, "the prior's covariance", known)
+    _same_size(prior, noise)
+    deviation = _coordinates("x", noise.rows) - _vector(mean, noise)
+    return Posterior(_normal_density(deviation, noise + prior), noise, known)
 
 
-@spelt_like_arguments
-def minimax_limit(sigma: Any = 1, loss: Any = None, where: Any = "") -> sp.Expr:
-    """The limit of the Bayes risks under N(0, k·I). It is tr(ΣM), the constant risk of X, so X is minimax."""
+@entry_point
+def minimax_limit(sigma: object = 1, loss: object = None, where: object = "") -> sp.Expr:
+    """Return the limit of the Bayes risks under N(0, k·I) as k → ∞, for the loss (δ − θ)ᵀ·`loss`·(δ − θ).
+
+    It is tr(`sigma`·`loss`), the constant risk of X, which shows that X is minimax.
+
+    >>> minimax_limit("diag(2, 3)", loss="diag(1, m)")
+    3*m + 2
+    """
     noise, known = _matrix(sigma, "sigma", parse_conditions(where))
     size, k = noise.rows, symbol("prior_variance")
     wide = normal_posterior([0] * size, k * sp.eye(size), noise, [known, k > 0])
     return limit(wide.expected_loss(loss), k, sp.oo, wide.where)
 
 
-def coordinates(name: str, size: int) -> Matrix:
+def _coordinates(name: str, size: int) -> Matrix:
     return Matrix([symbol(name if size == 1 else f"{name}{i}") for i in range(1, size + 1)])
 
 
-def normal_density(deviation: Matrix, covariance: Matrix) -> sp.Expr:
+def _normal_density(deviation: Matrix, covariance: Matrix) -> sp.Expr:
     determinant = sp.expand(covariance.det(method="berkowitz"))
     quadratic = (deviation.T * covariance.adjugate() * deviation)[0] / determinant
     return sp.exp(-quadratic / 2) / sp.sqrt((2 * sp.pi) ** covariance.rows * determinant)
 
 
-def tilt(point: Matrix, sigma: Matrix) -> sp.Expr:
-    """φ(x − point)/φ(x)."""
-    return sp.exp(sp.expand((point.T * sigma.inv() * (coordinates("x", sigma.rows) - point / 2))[0]))
-
-
-def _from_points(prior: Mapping[Any, Any], sigma: Matrix, where: Conditions) -> Posterior:
+def _from_points(prior: Mapping[object, object], sigma: Matrix, where: Conditions) -> Posterior:
     if not prior:
         raise InputError("the prior has no points")
-    total = sp.S.Zero
+    total, x = sp.S.Zero, _coordinates("x", sigma.rows)
     for point, source in prior.items():
         weight = _only_in((), parse(source, where).expr)
         where = requiring(where, weight, "a point's weight must be positive")
-        total += weight * tilt(_vector(point, sigma), sigma)
-    return Posterior(normal_density(coordinates("x", sigma.rows), sigma) * total, sigma, where)
+        at = _vector(point, sigma)
+        total += weight * sp.exp(sp.expand((at.T * sigma.inv() * (x - at / 2))[0]))  # φ(x − at)/φ(x)
+    return Posterior(_normal_density(x, sigma) * total, sigma, where)
 
 
-def _marginal(density: sp.Expr, sigma: Matrix, support: Any, where: Conditions) -> tuple[sp.Expr, Conditions]:
-    x, theta = (coordinates(name, sigma.rows) for name in ("x", "theta"))
+def _marginal(
+    density: sp.Expr, sigma: Matrix, support: object, where: Conditions
+) -> tuple[sp.Expr, Conditions]:
+    """Return the marginal density of X under a prior density, and the conditions that keep it finite."""
+    x, theta = (_coordinates(name, sigma.rows) for name in ("x", "theta"))
     if support is not None and (not isinstance(support, list | tuple) or len(support) != 2):
         raise InputError('the support is a pair, such as (0, "oo")')
     low, high = (_only_in((), parse(end, where).expr) for end in support or (-sp.oo, sp.oo))
@@ -187,14 +204,14 @@ def _marginal(density: sp.Expr, sigma: Matrix, support: Any, where: Conditions) 
             where = _definite(precision, where, "the marginal is infinite: the prior grows too fast")
             total += _complete_square(polynomial, exponent, precision, sigma, where)
         return total, where
-    marginal = density * normal_density(x - theta, sigma)
+    marginal = density * _normal_density(x - theta, sigma)
     for t in theta:
         marginal = Integral(marginal, (t, low, high))
     return _closed(marginal, where) if sigma.rows == 1 else (marginal, where)
 
 
 def _closed(marginal: sp.Expr, where: Conditions) -> tuple[sp.Expr, Conditions]:
-    """A closed form if there is one. It must never be ∞, whose derivative would pass for 0."""
+    """Return the marginal in a closed form, if it has one without ∞, whose derivative would pass for 0."""
     closed = closed_form(marginal, where, sympy=False)
     if closed is None:
         return marginal, where
@@ -211,7 +228,7 @@ def _closed(marginal: sp.Expr, where: Conditions) -> tuple[sp.Expr, Conditions]:
 
 
 def _gaussian_terms(density: sp.Expr, theta: Matrix) -> list[tuple[sp.Expr, sp.Expr]]:
-    """The density as a sum of polynomial·exp(quadratic), or nothing if it is not one."""
+    """Return the pairs (p, q) if the density is a sum of terms p·exp(q), with q quadratic; or else none."""
     terms: dict[sp.Expr, sp.Expr] = {}
     density = density.replace(lambda f: isinstance(f, sp.cosh | sp.sinh), lambda f: f.rewrite(sp.exp))
     for term in sp.Add.make_args(sp.expand_mul(density, deep=False)):
@@ -228,23 +245,22 @@ def _gaussian_terms(density: sp.Expr, theta: Matrix) -> list[tuple[sp.Expr, sp.E
 def _complete_square(
     polynomial: sp.Expr, exponent: sp.Expr, precision: Matrix, sigma: Matrix, where: Conditions
 ) -> sp.Expr:
-    """∫ polynomial·exp(exponent)·φ(x − θ) dθ: the value at the peak, times the polynomial's normal mean."""
-    x, theta = (coordinates(name, sigma.rows) for name in ("x", "theta"))
+    """Return ∫ polynomial·exp(exponent)·φ(x − θ) dθ, from the peak and the polynomial's normal mean."""
+    x, theta = (_coordinates(name, sigma.rows) for name in ("x", "theta"))
     total = exponent - ((x - theta).T * sigma.inv() * (x - theta))[0] / 2
-    spread = precision.inv()
-    peak = dict(
-        zip(theta, spread * Matrix([total]).jacobian(theta).T.xreplace(dict.fromkeys(theta, 0)), strict=True)
-    )
+    covariance = precision.inv()
+    slope_at_0 = Matrix([total]).jacobian(theta).T.xreplace(dict.fromkeys(theta, 0))
+    peak = dict(zip(theta, covariance * slope_at_0, strict=True))
     mean, term, order = sp.S.Zero, sp.expand(polynomial), 0
-    while term != 0:  # the mean of a polynomial is exp(½·∇ᵀ·spread·∇) applied to it
+    while term != 0:  # the mean of a polynomial is exp(½·∇ᵀ·covariance·∇) applied to it
         mean, order = mean + term, order + 1
-        term = sp.expand((spread * sp.hessian(term, theta)).trace() / (2 * order))
+        term = sp.expand((covariance * sp.hessian(term, theta)).trace() / (2 * order))
     height, size = (tidy(f, where) for f in (total.xreplace(peak), (sigma * precision).det()))
     return tidy(mean.xreplace(peak), where) * sp.exp(height) / sp.sqrt(size)
 
 
-def _matrix(source: Any, what: str, where: Conditions) -> tuple[Matrix, Conditions]:
-    """A positive definite matrix, or a formula in one dimension; and the conditions that this needs."""
+def _matrix(source: object, what: str, where: Conditions) -> tuple[Matrix, Conditions]:
+    """Read a positive definite matrix or number, and return it with the conditions that this needs."""
     if isinstance(source, str):
         is_matrix = source.lstrip().startswith(("[", "diag"))
     else:
@@ -256,13 +272,16 @@ def _matrix(source: Any, what: str, where: Conditions) -> tuple[Matrix, Conditio
 
 
 def _definite(matrix: Matrix, where: Conditions, otherwise: str) -> Conditions:
+    """Return the conditions under which the matrix is positive definite, by Sylvester's criterion."""
     for size in range(1, matrix.rows + 1):
         where = requiring(where, matrix[:size, :size].det(method="berkowitz"), otherwise)
     return where
 
 
-def _vector(source: Any, sigma: Matrix) -> Matrix:
-    entries = [source] if isinstance(source, str) or not hasattr(source, "__len__") else source
+def _vector(source: object, sigma: Matrix) -> Matrix:
+    entries = (
+        source if isinstance(source, Iterable | sp.MatrixBase) and not isinstance(source, str) else [source]
+    )
     vector = _only_in((), Matrix([parse(entry).expr for entry in entries]))
     _same_size(vector, sigma)
     return vector
@@ -270,13 +289,12 @@ def _vector(source: Any, sigma: Matrix) -> Matrix:
 
 def _same_size(matrix: Matrix, sigma: Matrix) -> None:
     if matrix.rows != sigma.rows:
-        raise InputError(
-            f"sigma sets the dimension to {sigma.rows}, but something of size {matrix.rows} was given"
-        )
+        given = f"something of size {matrix.rows} was given"
+        raise InputError(f"sigma sets the dimension to {sigma.rows}, but {given}")
 
 
 def _only_in(variables: Matrix | tuple, expr: sp.Expr) -> sp.Expr:
-    """Refuse a coordinate of the wrong dimension or kind, which would pass for a parameter."""
+    """Return the formula, or raise InputError if it has a coordinate that is not among `variables`."""
     for name in sorted(expr.free_symbols - {*variables}, key=str):
         if str(name).rstrip("0123456789") in ("x", "theta"):
             hint = f"with this sigma, write in {', '.join(map(str, variables))}"

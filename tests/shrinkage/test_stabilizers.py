@@ -89,6 +89,10 @@ def test_no_offsets_are_claimed_where_there_are_none(variance):
             offsets()
 
 
+def test_a_mean_that_changes_sign_far_from_the_sample_points_may_have_either_sign():
+    assert exponential_family(cumulant="(theta+100)^2/2").bias_offsets(at=-1) == (0, 0)
+
+
 def test_bad_families():
     for given in ({"variance": "-mu^2"}, {"cumulant": "theta"}, {"cumulant": "mu"}, {"name": "Cauchy"}, {}):
         with pytest.raises(InputError):
