@@ -1,1 +1,1 @@
-"""Typed text and LaTeX to SymPy and back; conditions; the table of functions."""
+"""The language of formulas: its nodes and conditions, and how it is read and written."""

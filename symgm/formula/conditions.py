@@ -20,6 +20,8 @@ class Bound(NamedTuple):
 
 
 class Range(NamedTuple):
+    """The interval to which a symbol is confined. An infinite end is open."""
+
     low: sp.Expr
     high: sp.Expr
     low_open: bool
@@ -90,52 +92,51 @@ class Conditions:
         )
 
     def bounds_on(self, x: sp.Symbol) -> Iterator[Bound]:
-        """Each relation that is linear in x with a numerical slope, solved for x. Equations give "=="."""
+        """Yield each relation that is linear in x with a numerical slope, solved for x, as by "<" or "=="."""
         for relation in self.relations + self.domain:
             if bound := _solved(relation, x):
                 yield bound
 
     def range_of(self, x: sp.Symbol) -> Range:
-        """The interval to which those bounds confine x. Its ends may hold other symbols."""
+        """Return the interval to which those bounds confine x. Its ends may hold other symbols."""
         bounds = list(self.bounds_on(x))
         low = sp.Max(-sp.oo, *(value for operator, value in bounds if operator in (">", ">=", "==")))
         high = sp.Min(sp.oo, *(value for operator, value in bounds if operator in ("<", "<=", "==")))
         return Range(low, high, low == -sp.oo or (">", low) in bounds, high == sp.oo or ("<", high) in bounds)
 
     def assumed(self, expr: sp.Basic) -> tuple[sp.Basic, dict[sp.Symbol, sp.Symbol]]:
-        """`expr` in symbols that carry their sign and wholeness, for SymPy to use; and the map back."""
-        return expr.xreplace(self._stand_ins), {new: old for old, new in self._stand_ins.items()}
+        """Return `expr` in symbols with SymPy's assumptions of sign and wholeness, and the map back."""
+        return expr.xreplace(self._with_assumptions), {
+            new: old for old, new in self._with_assumptions.items()
+        }
 
     @cached_property
-    def _stand_ins(self) -> dict[sp.Symbol, sp.Symbol]:
-        names = self.all_symbols
-        bounds = {x: list(self.bounds_on(x)) for x in names}
-        stand_ins: dict[sp.Symbol, sp.Symbol] = {}
+    def _with_assumptions(self) -> dict[sp.Symbol, sp.Symbol]:
+        bounds = {x: list(self.bounds_on(x)) for x in self.all_symbols}
+        assuming: dict[sp.Symbol, sp.Symbol] = {}
         while True:  # each round can only add facts, as when a > 0 and b > a make b positive
             known = {
                 x: sp.Symbol(x.name, real=True, **facts)
-                for x in names
-                if (facts := _sign(bounds[x], stand_ins) | ({"integer": True} if x in self.integers else {}))
+                for x in bounds
+                if (
+                    facts := _sign_assumption(bounds[x], assuming)
+                    | ({"integer": True} if x in self.integers else {})
+                )
             }
-            if known == stand_ins:
-                return stand_ins
-            stand_ins = known
+            if known == assuming:
+                return assuming
+            assuming = known
 
 
 def whole_line(symbols: Iterable[sp.Symbol]) -> Conditions:
-    """Conditions that give each symbol a range, which is all the reals."""
+    """Return conditions that give each symbol a range, which is all the reals."""
     return Conditions(tuple(sp.Gt(x, -sp.oo, evaluate=False) for x in symbols))
 
 
 def apart_from(where: Conditions, variables: Collection[sp.Symbol]) -> Conditions:
-    """The relations and integers that have nothing to do with these variables, or with an expectation."""
-    relations, domain = (
-        tuple(
-            need for need in group if not (need.free_symbols.intersection(variables) or need.has(Expectation))
-        )
-        for group in (where.relations, where.domain)
-    )
-    return Conditions(relations, where.integers.difference(variables), domain=domain)
+    """Return the conditions without their laws, and without those on `variables` or on an expectation."""
+    kept = where.keeping(lambda need: need.free_symbols.isdisjoint(variables) and not need.has(Expectation))
+    return replace(kept, integers=where.integers.difference(variables), laws=())
 
 
 @lru_cache(maxsize=4096)
@@ -148,12 +149,13 @@ def _solved(relation: Boolean, x: sp.Symbol) -> Bound | None:
     return Bound(operator, -rest / slope) if variable == x else None
 
 
-def _sign(bounds: list[Bound], stand_ins: dict[sp.Symbol, sp.Symbol]) -> dict[str, bool]:
+def _sign_assumption(bounds: list[Bound], assuming: dict[sp.Symbol, sp.Symbol]) -> dict[str, bool]:
+    """Return the strongest of SymPy's assumptions on sign that one of a symbol's bounds implies."""
     weak: dict[str, bool] = {}
     for operator, bound in bounds:
         for direction, name, side in ((1, "positive", ">"), (-1, "negative", "<")):
             if operator in (side, side + "=", "=="):
-                value = direction * bound.xreplace(stand_ins)
+                value = direction * bound.xreplace(assuming)
                 if value.is_positive or (value.is_nonnegative and operator == side):
                     return {name: True}
                 if value.is_nonnegative:
@@ -162,7 +164,7 @@ def _sign(bounds: list[Bound], stand_ins: dict[sp.Symbol, sp.Symbol]) -> dict[st
 
 
 def tied_symbols(where: Conditions, symbols: Iterable[sp.Symbol]) -> list[sp.Symbol]:
-    """The symbols, and all that conditions link them to, in the order of their names."""
+    """Return the symbols, and all that conditions link them to, in the order of their names."""
     tied = set(symbols)
     groups = [need.free_symbols for need in where.relations + where.domain]
     while more := set().union(*(group for group in groups if group & tied)) - tied:

@@ -12,15 +12,15 @@ from symgm.formula.nodes import JUMPS, Piecewise, bound_variables
 from symgm.formula.rewrite import relation
 
 
-class _Level(sp.Function):
-    """A step function, which is constant between its jumps."""
+class _StepFunction(sp.Function):
+    """Marks its argument as constant between its jumps."""
 
     def _eval_derivative(self, x: sp.Symbol) -> sp.Expr:
         return sp.S.Zero
 
 
 def switches(node: sp.Basic) -> list[sp.Expr]:
-    """The formulas at whose zeros this one node has a kink or a jump."""
+    """Return the formulas at whose zeros this one node has a kink or a jump."""
     if node.is_Relational or isinstance(node, sp.Min | sp.Max):
         return [a - b for a, b in combinations(node.args, 2) if not (a.is_infinite or b.is_infinite)]
     if isinstance(node, sp.floor | sp.ceiling):
@@ -29,19 +29,19 @@ def switches(node: sp.Basic) -> list[sp.Expr]:
 
 
 def kinks_in(expr: sp.Basic, x: sp.Symbol) -> Iterator[sp.Expr]:
-    """The formulas at whose zeros `expr` may have a kink or a jump as x moves, at any depth."""
+    """Yield the formulas at whose zeros `expr` may have a kink or a jump as x moves, at any depth."""
     return (gap for node in sp.postorder_traversal(expr) for gap in switches(node) if gap.has(x))
 
 
 def singular_bases(expr: sp.Basic, x: sp.Symbol) -> list[sp.Expr]:
-    """What stands under the quotients, roots, other powers and logarithms that vary with x, at any depth."""
+    """Return the denominators, and the arguments of roots, other powers and logarithms, that vary with x."""
     powers = (node for node in expr.atoms(sp.Pow) if not (node.exp.is_Integer and node.exp > 0))
     bases = {node.args[0] for node in (*powers, *expr.atoms(sp.log)) if node.has(x)}
     return sorted(bases, key=sp.default_sort_key)
 
 
 def moving_singularities(expr: sp.Basic, x: sp.Symbol) -> Iterator[tuple[sp.Expr, sp.Tuple]]:
-    """Each such base within an integral whose zeros may move with x, and that integral's limits.
+    """Yield each singular base in an integrand whose zeros may move with x, and that integral's limits.
 
     The integrand can jump there, as (t − x)/|t − x| does, and Leibniz's rule would miss the jump.
     """
@@ -54,28 +54,27 @@ def moving_singularities(expr: sp.Basic, x: sp.Symbol) -> Iterator[tuple[sp.Expr
 
 
 def between_kinks(function: sp.Expr, x: sp.Symbol, order: int = 1) -> sp.Expr | None:
-    """The derivative by the usual rules, which hold away from the kinks; None if there is no sound rule."""
+    """Return the derivative by the usual rules, which hold away from the kinks; None if no rule is sound."""
     function = simplified(function)
     for step in [1] * order if function.has(ExprWithLimits) else [order]:
         jumps = (jump for inner in function.atoms(ExprWithLimits) for jump in inner.atoms(*JUMPS))
-        if any(
-            x in node.free_symbols for node in (*jumps, *function.atoms(sp.Limit))
-        ):  # Leibniz's rule misses these
+        discontinuous = (*jumps, *function.atoms(sp.Limit))
+        if any(x in node.free_symbols for node in discontinuous):  # Leibniz's rule misses these
             return None
         function = _branchwise(function, x).diff(x, step)
-        while levels := function.atoms(_Level):
-            function = put(function, {level: level.args[0] for level in levels})
+        while constants := function.atoms(_StepFunction):
+            function = put(function, {node: node.args[0] for node in constants})
     return None if function.has(sp.Derivative, sp.Subs, sp.meijerg) else function
 
 
 def _branchwise(expr: sp.Basic, x: sp.Symbol) -> sp.Basic:
-    """The same formula, written so that SymPy differentiates only the branch that applies."""
+    """Return the same formula, written so that SymPy differentiates only the branch that applies."""
     if not any(kinks_in(expr, x)) or expr.is_Relational:
         return expr
     if isinstance(expr, sp.sign | sp.Heaviside | sp.floor | sp.ceiling):
-        return _Level(expr)
+        return _StepFunction(expr)
     if isinstance(expr, sp.Abs):
-        return _branchwise(expr.args[0], x) * _Level(sp.sign(expr.args[0], evaluate=False))
+        return _branchwise(expr.args[0], x) * _StepFunction(sp.sign(expr.args[0], evaluate=False))
     if isinstance(expr, sp.Min | sp.Max):
         first, rest = expr.args[0], expr.func(*expr.args[1:], evaluate=False)
         wins = relation(first, ">" if isinstance(expr, sp.Max) else "<", rest)
@@ -85,7 +84,7 @@ def _branchwise(expr: sp.Basic, x: sp.Symbol) -> sp.Basic:
 
 @lru_cache(maxsize=256)
 def differentiated(expr: sp.Basic) -> sp.Basic:
-    """The formula with the derivatives of its smooth functions worked out."""
+    """Return the formula with the derivatives of its smooth functions worked out."""
 
     def derivative(node: sp.Derivative) -> sp.Expr:
         function = node.expr

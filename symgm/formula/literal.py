@@ -15,18 +15,22 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
+from symgm.budget import counted_cache, spend
 from symgm.formula.nodes import NAMES, OWN_CLASSES, DerivativeAt, Piecewise, bound_variables
 from symgm.formula.rewrite import MAX_REWRITTEN_BITS, SMALL, bit_size, rewritten
 
+NodeClass = Any  # a SymPy class, whose constructors share no signature
 Values = Mapping[sp.Basic, sp.Basic]
-Make = Callable[[Any, Sequence[Any]], sp.Basic]
+Make = Callable[[NodeClass, Sequence[sp.Basic]], sp.Basic]
+
+BIT_PRODUCTS_A_UNIT = 10**6  # the work of exact arithmetic is the product of the lengths in bits, over this
 
 _CANONICAL = cmp_to_key(sp.Basic.compare)  # SymPy's order, so that a plain formula equals its simplified form
 _CONDITIONS = (Relational, sp.And, sp.Or, sp.Not)
 
 
-def literal(kind: Any, args: Sequence[Any]) -> sp.Basic:
-    """The node of this SymPy class with these arguments, not simplified."""
+def literal(kind: NodeClass, args: Sequence[sp.Basic]) -> sp.Basic:
+    """Return the node of the SymPy class `kind` with these arguments, not simplified."""
     if kind in (sp.Add, sp.Mul):
         return _joined(kind, args)
     if kind is sp.Pow:
@@ -40,48 +44,58 @@ def literal(kind: Any, args: Sequence[Any]) -> sp.Basic:
 
 
 def add(*terms: sp.Expr) -> sp.Expr:
+    """Return the sum, in which only the numbers are combined."""
     return _joined(sp.Add, terms)
 
 
 def multiply(*factors: sp.Expr) -> sp.Expr:
+    """Return the product, in which only the numbers are combined."""
     return _joined(sp.Mul, factors)
 
 
 def negative(value: sp.Expr) -> sp.Expr:
+    """Return (−1)·value, without distributing the sign."""
     return multiply(sp.S.NegativeOne, value)
 
 
 def divide(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
+    """Return the quotient, without cancelling anything but numbers."""
     return multiply(top, power(bottom, sp.S.NegativeOne))
 
 
 def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """Return the power, which is worked out only if it is quickly found to be a number."""
     if base is sp.E:
         return literal(sp.exp, [exponent])
     if base.is_Number and exponent.is_Number:
         is_root = base.is_Rational and exponent.is_Rational and exponent.q > 1
         is_quick = not is_root or (exponent.q <= SMALL and bit_size(base) <= MAX_REWRITTEN_BITS)
         if is_quick and (value := rewritten(sp.Pow, [base, exponent])).is_Number:
+            _spend_on(value, value)
             return value
     return base if exponent == 1 else sp.Pow(base, exponent, evaluate=False)
 
 
 def provided(value: sp.Expr, needs: Sequence[sp.Basic]) -> sp.Expr:
-    """The formula that has this value where the conditions hold, and none elsewhere."""
+    """Return a formula that has this value where all the `needs` hold, and none elsewhere."""
     return Piecewise((value, literal(sp.And, needs)))
 
 
 def where_defined(value: sp.Expr, part: sp.Expr) -> sp.Expr:
-    """The formula that has this value wherever `part` is finite, and none elsewhere."""
+    """Return a formula that has this value wherever `part` is finite, and none elsewhere."""
     return add(value, multiply(sp.S.Zero, part))
 
 
-def _joined(kind: Any, args: Sequence[sp.Expr]) -> sp.Expr:
+def _joined(kind: NodeClass, args: Sequence[sp.Expr]) -> sp.Expr:
     parts = [part for arg in args for part in kind.make_args(arg)]
-    number = kind(*(part for part in parts if part.is_Number))
+    number, *numbers = [part for part in parts if part.is_Number] or [kind.identity]
+    for other in numbers:
+        _spend_on(number, other)
+        number = number + other if kind is sp.Add else number * other
     others = sorted((part for part in parts if not part.is_Number), key=_CANONICAL)
     if number is sp.nan:
         return number
+    # The public `evaluate=False` is up to five times slower, and shares its nodes through a cache.
     node = kind._from_args(others if number is kind.identity else [number, *others])
     if node.is_Mul and number == 0:  # SymPy would find that 0·x is not even, and so not 0
         node._assumptions = node._assumptions.copy()
@@ -89,8 +103,13 @@ def _joined(kind: Any, args: Sequence[sp.Expr]) -> sp.Expr:
     return node
 
 
-def _condition(kind: Any, args: Sequence[Any]) -> sp.Basic:
-    """SymPy's own constructors decide conditions in floating point."""
+def _spend_on(a: sp.Number, b: sp.Number) -> None:
+    if a.is_Rational and b.is_Rational:
+        spend(bit_size(a) * bit_size(b) // BIT_PRODUCTS_A_UNIT)
+
+
+def _condition(kind: NodeClass, args: Sequence[sp.Basic]) -> sp.Basic:
+    """Build a condition undecided, since SymPy's own constructors would decide it in floating point."""
     if issubclass(kind, Relational):
         return kind(*args, evaluate=all(x.is_Number and x is not sp.nan for x in args))
     if kind is sp.Not and args[0] in (sp.true, sp.false):
@@ -100,13 +119,13 @@ def _condition(kind: Any, args: Sequence[Any]) -> sp.Basic:
         if kind.zero in args or len(args) < 2:
             return kind.zero if kind.zero in args else next(iter(args), kind.identity)
         node = sp.Basic.__new__(kind, *args)
-        node._argset = frozenset(args)
+        node._argset = frozenset(args)  # which only the constructors that evaluate would set
         return node
     return sp.Basic.__new__(kind, *args)
 
 
 def replaced(expr: sp.Basic, values: Values, make: Make = literal) -> sp.Basic:
-    """The formula with these values for its free symbols, or for other parts, and otherwise as it was.
+    """Return the formula with `values` for its free symbols, or for other parts. `make` rebuilds its nodes.
 
     A value may hold a name that is bound where it lands, as the definition of f does in the integral of f.
     """
@@ -130,7 +149,7 @@ def _in_limits(limits: sp.Basic, bound: set[sp.Symbol], values: Values, make: Ma
 
 
 def at_own_variables(node: sp.Derivative) -> sp.Expr:
-    """The derivative, with each variable set apart from the point at which it is taken."""
+    """Return the derivative with each variable set apart from the point at which it is taken."""
     function = node.expr
     for x, order in node.variable_count:
         own = sp.Dummy(x.name, real=True)
@@ -139,20 +158,20 @@ def at_own_variables(node: sp.Derivative) -> sp.Expr:
 
 
 def renamed(expr: sp.Basic, atoms: Values) -> sp.Basic:
-    """The formula with other symbols or numbers throughout, bound variables included."""
+    """Return the formula with other symbols or numbers throughout, bound variables included."""
     if not expr.args:
         return atoms.get(expr, expr)
     return literal(expr.func, [renamed(arg, atoms) for arg in expr.args])
 
 
 def put(expr: sp.Basic, values: Values) -> sp.Basic:
-    """Like `replaced`, but what has changed is simplified."""
+    """Return the formula with `values` put in as by `replaced`, and the nodes that change simplified."""
     return replaced(expr, values, rewritten)
 
 
-@lru_cache(maxsize=1024)
+@counted_cache(maxsize=1024)
 def collected(expr: sp.Basic) -> sp.Basic:
-    """The formula with the like terms of its polynomial parts collected, which loses no part of a domain.
+    """Return the formula with the like terms of its polynomial parts collected, which keeps its domain.
 
     Interval arithmetic cannot see that x − x is 0.
     """
@@ -170,14 +189,14 @@ def _is_polynomial(expr: sp.Basic) -> bool:
 
 
 def folded(expr: sp.Expr) -> sp.Expr:
-    """The formula as one Piecewise, if it has any outside its integrals, sums and the like."""
+    """Return the formula as one Piecewise, if it has any outside its integrals, sums and the like."""
     masks = {node: sp.Dummy(real=True) for node in sp.preorder_traversal(expr) if bound_variables(node)}
     return sp.piecewise_fold(expr.xreplace(masks)).xreplace({mask: node for node, mask in masks.items()})
 
 
 @lru_cache(maxsize=4096)
 def simplified(expr: sp.Basic) -> sp.Basic:
-    """SymPy's form of the formula. It has the same value wherever the written one has a value."""
+    """Return SymPy's form of the formula, which has the same value wherever the written one has a value."""
     if not expr.args:
         return expr
     args = [simplified(arg) for arg in expr.args]
@@ -185,6 +204,5 @@ def simplified(expr: sp.Basic) -> sp.Basic:
         args = [old if new is sp.true else new for old, new in zip(expr.args, args, strict=True)]
     if expr.is_Relational and args[0] == args[1]:
         args = [sp.S.Zero, sp.S.Zero]
-    return (
-        literal if isinstance(expr, (*_CONDITIONS, sp.Piecewise, sp.Tuple, sp.Derivative)) else rewritten
-    )(expr.func, args)
+    make = literal if isinstance(expr, (*_CONDITIONS, sp.Piecewise, sp.Tuple, sp.Derivative)) else rewritten
+    return make(expr.func, args)

@@ -14,7 +14,7 @@ from symgm.formula.rewrite import relation
 from symgm.formula.symbols import symbol
 
 
-def _sign(operator: str) -> Callable[[sp.Symbol], sp.Basic]:
+def _against_zero(operator: str) -> Callable[[sp.Symbol], sp.Basic]:
     return lambda x: relation(x, operator, sp.S.Zero)
 
 
@@ -24,14 +24,18 @@ def _against_floor(operator: str, divisor: int) -> Callable[[sp.Symbol], sp.Basi
 
 # The assumptions that a condition can state. Of each group, the first that holds implies the others that do.
 _STATED = (
-    {"zero": _sign("="), "positive": _sign(">"), "negative": _sign("<")}
-    | {"nonnegative": _sign(">="), "nonpositive": _sign("<="), "nonzero": _sign("!=")},
+    {"zero": _against_zero("="), "positive": _against_zero(">"), "negative": _against_zero("<")}
+    | {
+        "nonnegative": _against_zero(">="),
+        "nonpositive": _against_zero("<="),
+        "nonzero": _against_zero("!="),
+    },
     {"even": _against_floor("<=", 2), "odd": _against_floor(">", 2), "noninteger": _against_floor(">", 1)},
 )
 
 
 def from_sympy(formulas: sp.Tuple, numbers: Values) -> tuple[sp.Tuple, Conditions]:
-    """The formulas in symgm's own symbols and with exact `numbers`, and what their symbols assumed."""
+    """Return the formulas in symgm's symbols and with exact `numbers`, and their symbols' assumptions."""
     for node in sp.preorder_traversal(formulas):
         if getattr(node, "is_Matrix", False) or (node.is_Symbol and not node.is_commutative):
             raise InputError(f"{node} does not commute, so it cannot be read as a number")
@@ -61,7 +65,7 @@ def from_sympy(formulas: sp.Tuple, numbers: Values) -> tuple[sp.Tuple, Condition
 
 
 def _conditions(x: sp.Symbol, own: sp.Symbol) -> Conditions:
-    """The conditions on `own` that say what x assumes. A symbol that assumes nothing is taken to be real."""
+    """Return conditions on `own` that say what x assumes. A symbol that assumes nothing is taken as real."""
     facts = x.assumptions0
     if facts.get("real") is False or (facts.get("complex") and "real" not in facts):
         raise InputError(f"{x.name} is not assumed to be real, and symgm knows only real numbers")

@@ -1,18 +1,20 @@
 """From what a user gives (typed text, LaTeX, SymPy objects or numbers) to formulas and conditions."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from itertools import pairwise
+from functools import reduce
+from itertools import accumulate, pairwise
 from numbers import Rational, Real
-from typing import Any
 
 import mpmath
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from symgm.errors import InputError, OutOfTime
+from symgm.budget import MILLION, counting_calls, work_limit
+from symgm.errors import InputError, OutOfWork
 from symgm.formula.build import CONSTANTS, MAX_LENGTH, NUMBER, Builder, number
 from symgm.formula.conditions import Conditions
 from symgm.formula.cursor import Reading
@@ -24,7 +26,10 @@ from symgm.formula.symbols import COUNTERS, symbol
 from symgm.formula.typed import TypedParser
 from symgm.timeout import time_limit
 
-READING_SECONDS = 10
+READING_WORK = 8 * MILLION  # for one formula
+SHALLOW = 8  # brackets within brackets; up to here SymPy's calls go uncounted, since counting slows them
+READING_SECONDS = 30  # the outer stop
+
 _KIND = re.compile(r"(.*?\S)\s+(?:is\s+)?(?:an?\s+)?(?:(positive|nonnegative)\s+)?(integer|real)s?", re.S)
 _IN_SET = re.compile(r"\s*\\in\s*\\math(?:bb|bf)\s*\{?([ZRN])\}?((?<=N)_0|(?<=N\})_\{?0\}?)?$")
 _SETS = {"Z": " integer", "R": " real", "N": " positive integer", "N0": " nonnegative integer"}
@@ -60,8 +65,16 @@ class Chain:
     is_latex: bool = field(default=False, compare=False)
 
 
-def parse(source: Any, where: Any = "", variables: Iterable[sp.Symbol] = ()) -> Formula:
-    """Read one formula. `variables` are further names known to be numbers, such as a table's axes."""
+def parse(source: object, where: object = "", variables: Iterable[sp.Symbol] = ()) -> Formula:
+    """Read one formula: typed text, LaTeX, a SymPy expression or a number. Raise InputError if it is none.
+
+    `where` gives conditions on its symbols. `variables` are further names known to be numbers, such as a
+    table's axes.
+
+    >>> formula = parse("x/x + 0.5", where="x > 0")
+    >>> formula.written, formula.expr
+    (1/2 + x/x, 3/2)
+    """
     if isinstance(source, Formula):
         return Formula(source.written, source.where & parse_conditions(where))
     chain = _read(source, parse_conditions(where), variables)
@@ -70,8 +83,8 @@ def parse(source: Any, where: Any = "", variables: Iterable[sp.Symbol] = ()) -> 
     return Formula(chain.sides[0], chain.where)
 
 
-def parse_claim(source: Any, where: Any = "", variables: Iterable[sp.Symbol] = ()) -> Chain:
-    """Read an identity, an inequality or a chain of them."""
+def parse_claim(source: object, where: object = "", variables: Iterable[sp.Symbol] = ()) -> Chain:
+    """Read an identity, an inequality or a chain of them. The arguments are those of `parse`."""
     chain = _read(source, parse_conditions(where), variables)
     if not chain.operators:
         raise InputError(f"a claim needs =, <, <=, > or >=, and “{source}” has none")
@@ -81,7 +94,7 @@ def parse_claim(source: Any, where: Any = "", variables: Iterable[sp.Symbol] = (
     return chain
 
 
-def parse_law(source: Any, variables: Iterable[sp.Symbol] = ()) -> sp.Expr:
+def parse_law(source: object, variables: Iterable[sp.Symbol] = ()) -> sp.Expr:
     """Read a law or a class, leaving the names of laws as undefined functions."""
     chain = _read(source, Conditions(), variables, laws=True)
     if chain.operators or not isinstance(chain.sides[0], sp.Expr):
@@ -89,7 +102,7 @@ def parse_law(source: Any, variables: Iterable[sp.Symbol] = ()) -> sp.Expr:
     return simplified(chain.sides[0])
 
 
-def parse_matrix(source: Any) -> sp.ImmutableMatrix:
+def parse_matrix(source: object) -> sp.ImmutableMatrix:
     """Read `[[2,1],[1,2]]`, `diag(1,4)`, a SymPy or NumPy matrix, or a list of rows."""
     if isinstance(source, str):
         chain = _read(source, Conditions(), laws=True)
@@ -100,9 +113,7 @@ def parse_matrix(source: Any) -> sp.ImmutableMatrix:
     else:
         rows = source.tolist() if hasattr(source, "tolist") else source
     lists = (list, tuple, sp.Tuple)
-    if not (
-        isinstance(rows, lists) and rows and all(isinstance(r, lists) and len(r) == len(rows) for r in rows)
-    ):
+    if not (isinstance(rows, lists) and {len(r) if isinstance(r, lists) else 0 for r in rows} == {len(rows)}):
         raise InputError(f"expected a square matrix, such as [[2,1],[1,2]] or diag(1,4), not “{source}”")
     matrix = sp.ImmutableMatrix([[parse(entry).expr for entry in row] for row in rows])
     if unknown := matrix.atoms(AppliedUndef):
@@ -110,7 +121,7 @@ def parse_matrix(source: Any) -> sp.ImmutableMatrix:
     return matrix
 
 
-def parse_number(source: Any) -> sp.Expr:
+def parse_number(source: object) -> sp.Expr:
     """Read an exact number, such as 0.1, 1e-30, 151/3 or pi/2. A float stands for its shortest decimal."""
     if isinstance(source, str) and NUMBER.fullmatch(digits := source.strip().removeprefix("-")):
         return number(digits) if digits == source.strip() else -number(digits)
@@ -120,19 +131,20 @@ def parse_number(source: Any) -> sp.Expr:
     return value
 
 
-def parse_conditions(source: Any) -> Conditions:
+def parse_conditions(source: object) -> Conditions:
     """Read conditions: text such as "m>2, n integer, tau ~ Poisson(lambda)", relations, or a list."""
     if isinstance(source, Conditions):
         return source
     if source is None or source is sp.true:
         return Conditions()
+    if isinstance(source, list | tuple | sp.And):
+        items = source.args if isinstance(source, sp.And) else source
+        return reduce(Conditions.__and__, map(parse_conditions, items), Conditions())
     if not isinstance(source, str):
-        return _from_objects(source.args if isinstance(source, sp.And) else source)
-    text = source.strip()
-    latex = text.count("$") == 2 and text[0] == text[-1] == "$"
-    pieces = [
-        f"${piece}$" if latex else piece for piece in split_conditions(text.strip("$") if latex else text)
-    ]
+        chain = parse_claim(source)
+        return chain.where & _links(chain)
+    latex = re.fullmatch(r"\$([^$]*)\$", source.strip())
+    pieces = [f"${piece}$" for piece in split_conditions(latex[1])] if latex else split_conditions(source)
     # A constant's name is a symbol if it is compared with a plain number, as in 0<e<1 but not 0<x<e.
     names = {symbol(name) for name in CONSTANTS if name != "oo"}
     trial = _conditions(pieces, names)
@@ -143,18 +155,8 @@ def parse_conditions(source: Any) -> Conditions:
     return _conditions(pieces, names & ranged)
 
 
-def _from_objects(source: Any) -> Conditions:
-    if isinstance(source, list | tuple):
-        conditions = Conditions()
-        for item in source:
-            conditions &= parse_conditions(item)
-        return conditions
-    chain = parse_claim(source)
-    return chain.where & _links(chain)
-
-
 def split_conditions(text: str) -> list[str]:
-    """The pieces between the commas that are outside all brackets."""
+    """Return the pieces between the commas and semicolons that are outside all brackets."""
     pieces, depth, start = [], 0, 0
     for match in re.finditer(r"\\.|[][(){},;]", text):
         depth += (match[0] in "([{") - (match[0] in ")]}")
@@ -165,6 +167,7 @@ def split_conditions(text: str) -> list[str]:
 
 
 def _conditions(pieces: list[str], variables: set[sp.Symbol]) -> Conditions:
+    """Read each piece as a condition. `variables` are the constants' names that are to be symbols."""
     conditions = Conditions()
     waiting: list[sp.Symbol] = []  # the a and b of "a, b, c > 0"
     for piece in pieces:
@@ -187,15 +190,14 @@ def _conditions(pieces: list[str], variables: set[sp.Symbol]) -> Conditions:
 
 
 def _condition(text: str, variables: set[sp.Symbol]) -> tuple[sp.Expr, Conditions | None]:
-    """One condition's first side, and what it states; nothing, if it is a bare name."""
+    """Return one condition's first side, and what it states; which is None for a bare name."""
     if follows := _FOLLOWS.search(text):
         name = _name(text[: follows.start()].strip("$ "), variables)
         law = text[follows.end() :].strip("$ ")
         law = _NORMAL.sub(r"\\mathrm{N}", law) if "\\" in law else law
         return name, Conditions(laws=((name, parse_law(law, variables)),))
-    if kind := _KIND.fullmatch(
-        _IN_SET.sub(lambda m: _SETS[m[1] + ("0" if m[2] else "")], text.replace("$", ""))
-    ):
+    in_words = _IN_SET.sub(lambda m: _SETS[m[1] + ("0" if m[2] else "")], text.replace("$", ""))
+    if kind := _KIND.fullmatch(in_words):
         name = _name(kind[1], variables)
         signs = (relation(name, _SIGNS[kind[2]], sp.S.Zero),) if kind[2] else ()
         if kind[3] == "integer":
@@ -217,14 +219,14 @@ def _name(text: str, variables: set[sp.Symbol]) -> sp.Symbol:
 
 
 def _links(chain: Chain) -> Conditions:
-    """A chain's relations in simplified form, with what the written one needed besides."""
+    """Return a chain's relations in simplified form, with the domain that simplifying lost."""
     sides = simplified(sp.Tuple(*chain.sides))
     links = (relation(a, op, b) for (a, b), op in zip(pairwise(sides), chain.operators, strict=True))
     return Conditions(tuple(links), domain=tuple(x for x in chain.where.domain if x not in domain_of(sides)))
 
 
 def chain_of(reading: Reading, where: Conditions, is_latex: bool = False) -> Chain:
-    """What a reader returned, under the conditions and what its formulas need in order to be real."""
+    """Return a parser's reading under the conditions `where` and those that make its formulas real."""
     sides = sp.Tuple(*reading.sides)
     simplified(sides)  # which refuses what is too large
     # In print, n → ∞ and its like run through the whole numbers.
@@ -235,43 +237,49 @@ def chain_of(reading: Reading, where: Conditions, is_latex: bool = False) -> Cha
     return Chain(*reading, where & Conditions(integers=whole, domain=domain_of(sides)), is_latex)
 
 
-def _read(source: Any, where: Conditions, variables: Iterable[sp.Symbol] = (), laws: bool = False) -> Chain:
+def _read(
+    source: object, where: Conditions, variables: Iterable[sp.Symbol] = (), laws: bool = False
+) -> Chain:
     if isinstance(source, Chain):
         return replace(source, where=source.where & where)
     if not isinstance(source, str):
-        return _from_sympy(source, where)
+        return _from_sympy(_exact(source), where)
     if not source.strip():
         raise InputError("the formula is empty")
     if len(source) > MAX_LENGTH:
         raise InputError(f"a formula may have at most {MAX_LENGTH:,} characters, not {len(source):,}")
     builder = Builder(where.symbols.union(variables), laws, dict(where.laws))
+    is_latex = "\\" in source or "$" in source
+    if is_latex:
+        from symgm.formula.latex.parser import LatexParser  # slow to import
+    with time_limit(READING_SECONDS), reading_limit(source):
+        return chain_of((LatexParser if is_latex else TypedParser)(source, builder).read(), where, is_latex)
+
+
+@contextmanager
+def reading_limit(text: str, may_grow: bool = False) -> Iterator[None]:
+    """Raise InputError if the block that reads `text` does too much work, as SymPy can on deep formulas.
+
+    A text `may_grow` if definitions will be put into it, so that it is deeper than it looks.
+    """
+    depths = accumulate(1 if bracket in "([{" else -1 for bracket in re.findall(r"[][(){}]", text))
+    counting = counting_calls() if may_grow or max(depths, default=0) > SHALLOW else nullcontext()
     try:
-        with time_limit(READING_SECONDS):
-            is_latex = "\\" in source or "$" in source
-            return chain_of(
-                _read_latex(source, builder) if is_latex else TypedParser(source, builder).read(),
-                where,
-                is_latex,
-            )
-    except (OutOfTime, RecursionError):
-        raise InputError(f"this formula is too large to read: “{source[:60]}”") from None
+        with work_limit(READING_WORK), counting:
+            yield
+    except (OutOfWork, RecursionError):
+        raise InputError(f"this formula is too large to read: “{text[:60]}”") from None
 
 
-def _read_latex(text: str, builder: Builder) -> Reading:
-    from symgm.formula.latex.parser import LatexParser  # slow to import
-
-    return LatexParser(text, builder).read()
-
-
-def _from_sympy(source: Any, where: Conditions) -> Chain:
-    source = _exact(source)
+def _from_sympy(source: sp.Basic, where: Conditions) -> Chain:
     parts = sp.Tuple(*source.args if source.is_Relational else [source])
     sides, assumed = from_sympy(parts, {x: _exact(x) for x in source.atoms(sp.Float)})
     operators = (source.rel_op.replace("==", "="),) if source.is_Relational else ()
     return chain_of(Reading(tuple(sides), operators, (None,) * len(sides)), where & assumed)
 
 
-def _exact(source: Any) -> sp.Basic:
+def _exact(source: object) -> sp.Basic:
+    """Return a number of Python, NumPy, mpmath or SymPy as an exact one, and other SymPy objects as given."""
     if isinstance(source, sp.Float):
         return parse_number(repr(float(source)) if source._prec <= 53 else str(source))
     if isinstance(source, sp.Basic):

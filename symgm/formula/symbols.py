@@ -13,9 +13,12 @@ _VARIANTS = re.compile(r"^var(?=(epsilon|theta|phi|rho|sigma|kappa)(?![a-z]))")
 
 
 def symbol(name: str) -> Symbol:
-    """The symbol called `name`: `Λ`, `Lambda` and `\\Lambda` are one, and so are `t0`, `t_0` and `t_{0}`.
+    """Return the symbol called `name`: `Λ`, `Lambda` and `\\Lambda` are one, as are `t0`, `t_0` and `t_{0}`.
 
     It is only known to be real. Whatever else is known of it lives in Conditions.
+
+    >>> symbol("λ_1")
+    lambda1
     """
     letters = unicodedata.normalize("NFKC", name.strip().translate(_SUBSCRIPTS))
     spelt = _VARIANTS.sub("", "".join(map(_spell, letters)))
@@ -23,7 +26,11 @@ def symbol(name: str) -> Symbol:
 
 
 def symbols(names: str) -> tuple[Symbol, ...]:
-    """The symbols of several names, separated by spaces or commas."""
+    """Return the symbols of several names, which spaces or commas separate.
+
+    >>> symbols("m, τ")
+    (m, tau)
+    """
     return tuple(map(symbol, names.replace(",", " ").split()))
 
 
@@ -38,12 +45,13 @@ def fresh_symbol(names: Sequence[str], *taken: Basic) -> Symbol:
 
 
 def has_index(name: Symbol, x: Symbol) -> bool:
-    """Whether x is in the name's subscript, as n is in a_n and in a_{2n}."""
+    """Tell whether x is in the name's subscript, as n is in a_n and in a_{2n}."""
     indices = name.name.split("_")[1:]
     return x.name in indices or x.name in [letter for index in indices if len(index) < 3 for letter in index]
 
 
 def _spell(letter: str) -> str:
+    """Return the English name of a Greek letter, and any other character as it is."""
     words = unicodedata.name(letter, "").split()
     if words[:1] != ["GREEK"] or words[2:3] != ["LETTER"] or len(words) != 4:
         return letter

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from symgm import InputError, parse, symbol, symbols, to_text
+from symgm.errors import OutOfTime
 from symgm.formula.read import parse_claim, parse_conditions, parse_matrix, parse_number
 from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.truth import allows
@@ -95,6 +96,21 @@ def test_sample_points_meet_their_conditions(text):
     assert all(relation.subs(point) for relation in where.relations for point in points)
 
 
+NESTED = "".join(f"1/({n} - " for n in range(26, 1, -1)) + "pi" + ")" * 25  # costly for SymPy
+
+
+def test_too_much_work_is_blamed_on_the_formula(monkeypatch):
+    monkeypatch.setattr("symgm.formula.read.READING_WORK", 10_000)
+    with pytest.raises(InputError, match="too large to read"):
+        parse(NESTED)
+
+
+def test_too_little_time_is_not_blamed_on_the_formula(monkeypatch):
+    monkeypatch.setattr("symgm.formula.read.READING_SECONDS", 0.01)
+    with pytest.raises(OutOfTime):
+        parse(NESTED)
+
+
 def test_matrices():
     assert parse_matrix("diag(1, 4)") == parse_matrix("[[1,0],[0,4]]") == sp.diag(1, 4)
     with pytest.raises(InputError, match="square"):
@@ -108,6 +124,7 @@ def test_matrices():
         ("exp(10^12*log(3))", "at most 100,000 digits"),
         ("1e999999999999", "at most 100,000 digits"),
         pytest.param("(" * 20_000 + "x" + ")" * 20_000, "nest", id="brackets"),
+        pytest.param("*".join(["9^99999"] * 3000), "too large to read", id="long numbers"),
         ("2x", "missing before “x”, at character 2"),
         ("Gama(3)", "did you mean gamma"),
         ("t(1+t)", r"write t\*"),

@@ -14,6 +14,7 @@ from symgm.formula.literal import power
 from symgm.formula.rewrite import RELATIONS
 
 _OPENERS = ("", "+", ",", "{", *CLOSING, *RELATIONS)
+_OTHERWISE = [word + end for word in ("otherwise", "else", "elsewhere") for end in ("", ".", ",")]
 _FENCES = {
     "|": ("|", "Abs"),
     r"\lvert": (r"\rvert", "Abs"),
@@ -29,6 +30,7 @@ _HINTS = {
 
 
 def read_atom(reader: Reader) -> sp.Basic:
+    """Read the atom at the cursor, without its power, or raise InputError if none starts there."""
     token = reader.next
     if digits(reader):
         return read_number(reader)
@@ -62,7 +64,7 @@ def read_atom(reader: Reader) -> sp.Basic:
 
 
 def _bare_group(reader: Reader) -> sp.Basic:
-    """Braces are not printed, so they must not matter: {a+b}c looks like a+bc."""
+    """Read braces that are no argument. They are not printed, so must not matter: {a+b}c looks like a+bc."""
     before, inside = reader.peek(-1).text if reader.index else "", reader.spelling()
     opening = reader.advance()
     first = reader.nested(reader.signed)
@@ -80,7 +82,7 @@ def _bare_group(reader: Reader) -> sp.Basic:
 
 
 def _subscripted(reader: Reader, value: sp.Basic) -> sp.Basic:
-    """(x)_+ is the positive part, and (a)_n the rising factorial."""
+    """Read any subscript after a bracket: (x)_+, the rising factorial (a)_n, or the limits of [F]_a^b."""
     closing = reader.peek(-1)
     if reader.next.text == "_" and (reader.peek(1 + reader.span(1)).text, closing.text) == ("^", "]"):
         return read_between(reader, closing, value)
@@ -96,6 +98,7 @@ def _subscripted(reader: Reader, value: sp.Basic) -> sp.Basic:
 
 
 def _rows(reader: Reader, opening: Token, row: Callable[[], sp.Basic]) -> list[sp.Basic]:
+    """Read the rows of the environment `opening`, each by the rule `row`, and its end."""
     closing = opening.text.replace("begin", "end")
     rows = [reader.nested(row)]
     while reader.take("\\\\") and reader.next.text != closing:
@@ -117,10 +120,7 @@ def _cases(reader: Reader, opening: Token) -> sp.Expr:
         reader.take(",")
         reader.close(opening, "&")
         reader.take("if", "for", "when")
-        otherwise = reader.take(
-            *(word + end for word in ("otherwise", "else", "elsewhere") for end in ("", ".", ","))
-        )
-        condition = sp.true if otherwise else reader.condition()
+        condition = sp.true if reader.take(*_OTHERWISE) else reader.condition()
         reader.take(",", ".", ";")
         return sp.Tuple(value, condition)
 

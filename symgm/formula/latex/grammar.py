@@ -166,6 +166,7 @@ class Reader(Parser):
         return is_letter(token) and not (token.text == "d" and token.font != "italic")
 
     def signed(self) -> sp.Basic:
+        """Read a factor with any signs before it."""
         start, is_negative = self.next, False
         while token := self.take("+", "-"):
             is_negative ^= token.text == "-"
@@ -186,6 +187,7 @@ class Reader(Parser):
         return value
 
     def positive_part(self, token: Token, value: sp.Basic) -> sp.Expr:
+        """Read the + of (x)^+ or (x)_+, and return max(value, 0)."""
         self.index += self.span()
         return self.call(token, "Max", value, sp.S.Zero)
 

@@ -87,7 +87,7 @@ _JOINING = (*RELATIONS, "+", r"\cdot")
 
 
 def tokenize(text: str, is_word: Callable[[str, str], bool]) -> list[Token]:
-    """`is_word` tells from a run of letters, and the character after it, that they are no product."""
+    """Return the tokens. `is_word` tells from letters, and the character after them, that they are one."""
     for pattern, plain in _REWRITES:
         text = re.sub(pattern, partial(_rewritten, plain), text)
     tokens = _close_gaps(_unwrap(_scan(text, is_word)))
@@ -116,7 +116,7 @@ def _scan(text: str, is_word: Callable[[str, str], bool]) -> Iterator[Token]:
 
 
 def _spell(match: re.Match[str]) -> tuple[str, str]:
-    """A token's one spelling, and its font."""
+    """Return a token's standard spelling, and its font."""
     text = match[0]
     if match["word"] is not None:
         font = match["font"] or ("mathit" if text.startswith(r"{\it") else "mathrm")
@@ -160,9 +160,8 @@ def _close_gaps(tokens: list[Token]) -> list[Token]:
             gap.append(token)
             continue
         aligned = token.text == "-" and any(part.text == "&" for part in gap)
-        if kept and not (
-            aligned or arrays or token.text in (*_JOINING, ".", ",") or kept[-1].text in (*_JOINING, "-")
-        ):
+        goes_on = aligned or arrays or token.text in (*_JOINING, ".", ",")
+        if kept and not (goes_on or kept[-1].text in (*_JOINING, "-")):
             kept += gap
         kept.append(token)
         gap = []

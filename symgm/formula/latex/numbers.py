@@ -16,7 +16,7 @@ _PRINTED = re.compile(r"([-+]?\d*\.\d+)(\\dots)?(?:e([-+]?\d+)|\\cdot10\^(?:(\d)
 
 
 def digits(cursor: Cursor) -> str:
-    """The plain decimal at the cursor, if there is one. Thin spaces may group its digits."""
+    """Return the plain decimal at the cursor without taking it, or "". Thin spaces may group its digits."""
     text = ""
     while (token := cursor.peek(len(text))).text in (*"0123456789", "."):
         run = "".join(cursor.peek(len(text) + i).text or " " for i in range(4)) if token.before else ""
@@ -29,6 +29,7 @@ def digits(cursor: Cursor) -> str:
 
 
 def read_number(cursor: Cursor) -> sp.Expr:
+    """Read the decimal at the cursor, with an exponent if that is typed as in 1e-30."""
     token, text = cursor.next, digits(cursor)
     cursor.index += len(text)
     typed = NUMBER.match(cursor.text, token.position)
@@ -53,7 +54,7 @@ def check_adjacent(cursor: Cursor, left: Any) -> None:
 
 
 def printed_decimal(cursor: Cursor, after_equals: bool) -> str | None:
-    """The side at the cursor as typed text, if it is a lone decimal. After =, it may end in dots."""
+    """Return the side at the cursor as typed text, if it is a lone decimal. After =, it may end in dots."""
     tokens = list(takewhile(lambda token: token.text in _IN_DECIMALS, map(cursor.peek, count())))
     match = _PRINTED.fullmatch("".join(token.text for token in tokens))
     if not match or cursor.peek(len(tokens)).text not in ("", *RELATIONS):

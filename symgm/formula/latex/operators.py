@@ -22,13 +22,13 @@ _DERIVATIVE = re.compile(r"(d|\\partial) (?:\^ (?:\{ )?(\d(?: \d)?) (?:\} )?)?")
 
 
 def read_operator(reader: Reader) -> sp.Expr | None:
-    """The operator at the cursor, applied to what follows it; or None if there is none."""
+    """Read the operator at the cursor and what it applies to, or return None if there is none."""
     token = reader.next
     if reader.take(r"\int"):
         return _integral(reader, token)
     if reader.take(r"\sum"):
         limits = _summation_range(reader, token)
-        return _bind(reader, token, "Sum", _body(reader, limits[0]), limits)
+        return _bind(reader, token, "Sum", _operand(reader, limits[0]), limits)
     if reader.take(r"\prod"):
         return _product(reader, token)
     if reader.take(r"\lim"):
@@ -36,19 +36,19 @@ def read_operator(reader: Reader) -> sp.Expr | None:
     if token.text == r"\frac" and _is_derivative(reader):
         return _derivative(reader, reader.advance())
     name = "\\" + reader.peek(1).text.lstrip("\\") if token.text == r"\arg" else token.text
-    where = token.text == r"\arg" or re.fullmatch(r"\\?arg ?(max|min)", token.text)
-    name = "\\" + name[-3:] if where else name
+    is_argument = token.text == r"\arg" or re.fullmatch(r"\\?arg ?(max|min)", token.text)
+    name = "\\" + name[-3:] if is_argument else name
     if name in _EXTREMA and reader.peek(1 + (token.text == r"\arg")).text == "_":
         reader.index += 2 + (token.text == r"\arg")
         sign, (limits, open_ends) = sp.Integer(_EXTREMA[name]), _real_range(reader, token)
-        body = provided(multiply(sign, _body(reader, limits[0])), open_ends)
-        value = _bind(reader, token, "argmax" if where else "sup", body, limits)
-        return value if where else multiply(sign, value)
+        body = provided(multiply(sign, _operand(reader, limits[0])), open_ends)
+        value = _bind(reader, token, "argmax" if is_argument else "sup", body, limits)
+        return value if is_argument else multiply(sign, value)
     return None
 
 
 def read_fraction(reader: Reader) -> sp.Expr:
-    """A fraction, whose numerator may end with the differential of an open integral."""
+    """Read a fraction, whose numerator may end with the differential of an open integral."""
     token = reader.advance()
     if reader.integrals and reader.next.text == "{":
         opening = reader.advance()
@@ -64,7 +64,7 @@ def read_fraction(reader: Reader) -> sp.Expr:
 
 
 def read_evaluation(reader: Reader, term: sp.Basic, earlier: list[sp.Expr]) -> sp.Basic:
-    """The term; or its value at a point, or between two, if a bar with limits follows."""
+    """Return the term, evaluated if a bar with limits follows. `earlier` are the terms before it."""
     if not reader.at_evaluation_bar() or reader.peek(1).text == "^":
         return term
     token = reader.advance()
@@ -75,7 +75,7 @@ def read_evaluation(reader: Reader, term: sp.Basic, earlier: list[sp.Expr]) -> s
 
 
 def read_between(reader: Reader, token: Token, body: sp.Basic) -> sp.Expr:
-    """F(b) − F(a), from _a^b. Unless it is named, as in _{t=a}, the variable is the one with no range."""
+    """Read _a^b, and return body(b) − body(a). Unless named, as in _{t=a}, the variable has no range."""
     [body] = reader.numbers(token, body)
     variables = body.free_symbols - reader.builder.variables - reader.functions.keys() or body.free_symbols
     ends: dict[str, sp.Expr] = {}
@@ -93,7 +93,7 @@ def read_between(reader: Reader, token: Token, body: sp.Basic) -> sp.Expr:
     reader.bound.append(x)
 
     def value(at: sp.Expr) -> sp.Expr:
-        """The limit serves for a continuous formula, and fills its gaps, as that of x·log(x) at 0."""
+        """Take a limit where the body is continuous, which fills gaps such as that of x·log(x) at 0."""
         if at.is_infinite or not body.has(*JUMPS, Expectation, sp.Limit, sp.Derivative):
             return reader.call(token, "Limit", body, x, at)
         return reader.call(token, "sup", body, sp.Tuple(x, at, at))
@@ -118,22 +118,21 @@ def _differential(reader: Reader) -> sp.Symbol:
     return x
 
 
-def _body(reader: Reader, x: sp.Symbol) -> sp.Expr:
+def _operand(reader: Reader, x: sp.Symbol) -> sp.Expr:
+    """Read the product that an operator over x applies to."""
     [body] = reader.numbers(reader.next, reader.product())
     reader.bound.append(x)
     return body
 
 
 def _product(reader: Reader, token: Token) -> sp.Expr:
-    """Unlike in a sum, it matters whether the last factors, which lack the index, are taken in."""
+    """Read a \\prod. Unlike in a sum, it matters whether last factors without the index are taken in."""
     limits, factors = _summation_range(reader, token), reader.factors()
     k, values = limits[0], reader.numbers(token, *(value for _, value in factors))
     end = 1 + max((i for i, value in enumerate(values) if k in value.free_symbols), default=0)
     while end < len(values) and not values[end].has(sp.Product):
-        if factors[end][0].text in (r"\cdot", "*", "/", r"\div", *OPERATOR_SIGNS):
-            raise reader.error(
-                factors[end][0], f"does the product over {k} take in this factor? Add brackets"
-            )
+        if (start := factors[end][0]).text in (r"\cdot", "*", "/", r"\div", *OPERATOR_SIGNS):
+            raise reader.error(start, f"does the product over {k} take in this factor? Add brackets")
         end += 1
     reader.bound.append(k)
     product = _bind(reader, token, "Product", reader.multiplied(factors[:end]), limits)
@@ -146,13 +145,13 @@ def _bind(reader: Reader, token: Token, name: str, body: sp.Basic, limits: tuple
 
 
 def _check_indices(reader: Reader, token: Token, body: sp.Expr, x: sp.Symbol) -> None:
-    """λ_i would be taken for a constant in a sum over i, unless it is defined, or is spelt as one word."""
+    """Refuse λ_i under an operator over i, unless it is defined or is spelt as one word."""
     for name in sorted(body.free_symbols - reader.functions.keys(), key=str):
         if has_index(name, x) and not any(other.text == name.name for other in reader.tokens):
             raise reader.error(token, f"{name} varies with {x}, but no formula says how")
 
 
-def _ends(reader: Reader) -> dict[str, sp.Expr]:
+def _integration_limits(reader: Reader) -> dict[str, sp.Expr]:
     ends: dict[str, sp.Expr] = {}
     while token := reader.take(*{"_", "^"} - ends.keys()):
         if token.text == "_" and reader.spelling() == [r"\mathbb{R}"]:
@@ -163,7 +162,7 @@ def _ends(reader: Reader) -> dict[str, sp.Expr]:
 
 
 def _integral(reader: Reader, token: Token) -> sp.Expr:
-    ends = _ends(reader)
+    ends = _integration_limits(reader)
     if len(ends) < 2:
         raise reader.error(token, "an integral needs both of its limits")
     reader.integrals.append(None)
@@ -184,7 +183,7 @@ def _integral(reader: Reader, token: Token) -> sp.Expr:
 
 
 def _range(reader: Reader, token: Token) -> tuple[sp.Symbol, list[sp.Basic], tuple[str, ...]]:
-    """The variable, its bounds and their relations, from {k=1}, {x>0}, {0<x\\le1} or {x\\in[0,1]}."""
+    """Read {k=1}, {x>0}, {0<x\\le1} or {x\\in[0,1]}; return the variable, its bounds and their relations."""
     opening = reader.take("{")
     sides, operators, _ = reader.nested(reader.chain) if opening else ((), (), ())
     rising = len(operators) == 2 and set(operators) <= {"<", "<="}
@@ -204,27 +203,25 @@ def _summation_range(reader: Reader, token: Token) -> tuple[sp.Expr, ...]:
     if high is not None:
         return k, ends[0], high
     low = add(_whole(ends[0], sp.floor), sp.S.One) if operators[0] in "<>" else _whole(ends[0], sp.ceiling)
-    high = (
-        add(_whole(ends[1], sp.ceiling), -sp.S.One) if operators[1:] == ("<",) else _whole(ends[1], sp.floor)
-    )
-    return k, low, high
+    if operators[1:] == ("<",):
+        return k, low, add(_whole(ends[1], sp.ceiling), -sp.S.One)
+    return k, low, _whole(ends[1], sp.floor)
 
 
 def _whole(bound: sp.Expr, rounding: type) -> sp.Expr:
-    """A bound below a sum, rounded unless it is whole by custom, as n + 1 is and x is not."""
+    """Return a bound below a sum, rounded unless it is whole by custom, as n + 1 is and x is not."""
     letters = (x for x in bound.free_symbols if re.fullmatch("[a-rA-R][0-9]*", x.name))
     is_whole = bound.xreplace({x: sp.Dummy(integer=True) for x in letters}).is_integer
     return bound if is_whole or bound.is_infinite else literal(rounding, [bound])
 
 
 def _real_range(reader: Reader, token: Token) -> tuple[tuple[sp.Expr, ...], list[sp.Basic]]:
-    """The closed range, and the conditions that leave out its open ends."""
+    """Read a supremum's range; return it closed, and the conditions that leave out its open ends."""
     interval = r"\in" in reader.spelling()
     x, ends, operators = _range(reader, token)
     if operators == ("=",) or (x.name in COUNTERS and not interval):
-        raise reader.error(
-            token, f"does {x} range over whole numbers? For an interval, write {x} \\in [a, b]"
-        )
+        cause = f"does {x} range over whole numbers? For an interval, write {x} \\in [a, b]"
+        raise reader.error(token, cause)
     strict = (pair for pair in zip("><", ends, operators, strict=False) if pair[2] in "<>")
     return (x, *ends), [relation(x, side, end) for side, end, _ in strict if not end.is_infinite]
 
@@ -236,15 +233,13 @@ def _limit(reader: Reader, token: Token) -> sp.Expr:
     if not (opening and (arrow := reader.take(r"\to", r"\downarrow", r"\uparrow"))):
         raise reader.error(token, "a limit needs x \\to a below it")
     side = {r"\downarrow": "+", r"\uparrow": "-"}.get(arrow.text)
-    marked = re.search(
-        r"(?:\^ )?([-+])$", " ".join(token.text for token in reader.tokens[reader.index : end])
-    )
-    if marked:  # 0^+ and 0+
+    written = " ".join(token.text for token in reader.tokens[reader.index : end])
+    if marked := re.search(r"(?:\^ )?([-+])$", written):  # 0^+ and 0+
         side = marked[1]
         del reader.tokens[end - len(marked[0].split()) : end]
     point = reader.nested(reader.formula)
     reader.close(opening, "}")
-    body = _body(reader, x)
+    body = _operand(reader, x)
     _check_indices(reader, token, body, x)
     return reader.call(token, "Limit", body, x, point, *[side] * bool(side and point.is_finite))
 
@@ -260,7 +255,7 @@ def _is_derivative(reader: Reader) -> bool:
 
 
 def _derivative(reader: Reader, token: Token) -> sp.Expr:
-    """d/dx f, or df/dx, of any order, or with several variables."""
+    """Read d/dx f or df/dx, of any order, or with several variables."""
     opening = reader.take("{")
     mark = reader.advance().text
     order = reader.argument() if reader.take("^") else 1
@@ -282,7 +277,7 @@ def _derivative(reader: Reader, token: Token) -> sp.Expr:
 
 
 def _differentiated(reader: Reader, x: sp.Symbol) -> sp.Expr:
-    """What d/dx applies to: a bracket, or else the whole product."""
+    """Read what d/dx applies to: a square bracket, or else the whole product."""
     start = reader.next
     [first] = reader.numbers(start, reader.signed())
     if start.text == "[" and reader.peek(-1).text == "]":

@@ -1,7 +1,6 @@
 """Writing formulas as typed text, which every command reads back."""
 
 import re
-from typing import Any
 
 import sympy as sp
 from gmpy2 import mpz
@@ -12,37 +11,47 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.literal import multiply, negative, power
 from symgm.formula.read import Chain
 
+CHEAP_ARGUMENT = 100  # a function is quickly evaluated at a rational number of at most this size
+LONG_NUMBER = 30  # characters, from which a number in a claim is written with exponents if that is shorter
 
-def to_text(formula: Any) -> str:
-    """An expression, relation, matrix, Chain or Conditions as typed text."""
+
+def to_text(formula: sp.Basic | sp.MatrixBase | Chain | Conditions) -> str:
+    """Write an expression, a relation, a matrix, a Chain or Conditions as typed text.
+
+    >>> to_text(sp.sqrt(2) * sp.Symbol("x") ** 2)
+    'sqrt(2)*x^2'
+    """
     if isinstance(formula, Chain):
-        sides = [text or _written(x, _Echo) for x, text in zip(formula.sides, formula.printed, strict=True)]
-        return sides[0] + "".join(
-            f" {op} {side}" for op, side in zip(formula.operators, sides[1:], strict=True)
-        )
+        pairs = zip(formula.sides, formula.printed, strict=True)
+        sides = [text or _written(side, _CompactPrinter) for side, text in pairs]
+        links = (f" {op} {side}" for op, side in zip(formula.operators, sides[1:], strict=True))
+        return sides[0] + "".join(links)
     if isinstance(formula, Conditions):
         integers = [f"{name} integer" for name in sorted(map(str, formula.integers))]
-        laws = [f"{name} ~ {_written(law, _Echo)}" for name, law in formula.laws]
-        return ", ".join([*(_written(need, _Echo) for need in formula.relations), *integers, *laws])
-    return _written(formula, _Printer)
+        laws = [f"{name} ~ {_written(law, _CompactPrinter)}" for name, law in formula.laws]
+        return ", ".join([*(_written(x, _CompactPrinter) for x in formula.relations), *integers, *laws])
+    return _written(formula, _TypedPrinter)
 
 
-def _written(formula: Any, printer: type[StrPrinter]) -> str:
+def _written(formula: sp.Basic, printer: type[StrPrinter]) -> str:
     # SymPy orders terms by evaluating their constants, which can take for ever.
     order = "none" if any(map(is_costly, sp.preorder_traversal(formula))) else None
     return printer({"order": order}).doprint(formula).replace("**", "^")
 
 
-def is_costly(node: Any) -> bool:
+def is_costly(node: sp.Basic) -> bool:
+    """Tell whether the node is a constant that SymPy might take very long to evaluate."""
     if isinstance(node, ExprWithLimits):
         return not node.free_symbols
     if not isinstance(node, sp.Function) or node.free_symbols:
         return False
-    return not all(arg.is_Rational and abs(arg) <= 100 for arg in node.args) and not isinstance(node, sp.log)
+    return not (
+        isinstance(node, sp.log) or all(x.is_Rational and abs(x) <= CHEAP_ARGUMENT for x in node.args)
+    )
 
 
-class _Printer(StrPrinter):
-    def call(self, name: str, *args: Any) -> str:
+class _TypedPrinter(StrPrinter):
+    def call(self, name: str, *args: sp.Basic) -> str:
         return f"{name}({self.stringify(args, ', ')})"
 
     def _print_Rational(self, value: sp.Rational) -> str:
@@ -63,19 +72,19 @@ class _Printer(StrPrinter):
             text += f"/{self._print(part)}" if is_bare else f"/({self._print(part)})"
         return text
 
-    def _print_Exp1(self, _: Any) -> str:
+    def _print_Exp1(self, _: sp.Basic) -> str:
         return "exp(1)"
 
-    def _print_ImaginaryUnit(self, _: Any) -> str:
+    def _print_ImaginaryUnit(self, _: sp.Basic) -> str:
         return "sqrt(-1)"
 
-    def _print_ComplexInfinity(self, _: Any) -> str:
+    def _print_ComplexInfinity(self, _: sp.Basic) -> str:
         return "(1/0)"
 
-    def _print_NaN(self, _: Any) -> str:
+    def _print_NaN(self, _: sp.Basic) -> str:
         return "(0/0)"
 
-    def _print_EulerGamma(self, _: Any) -> str:
+    def _print_EulerGamma(self, _: sp.Basic) -> str:
         return "(-polygamma(0, 1))"
 
     def _print_Dummy(self, x: sp.Dummy) -> str:
@@ -116,22 +125,22 @@ class _Printer(StrPrinter):
         return self._print(matrix.tolist())
 
 
-class _Echo(_Printer):
+class _CompactPrinter(_TypedPrinter):
     """For claims and conditions, in which 1 − 1e-300 should not become 600 digits."""
 
     def _print_Rational(self, value: sp.Rational) -> str:
         plain, places = super()._print_Rational(value), value.q.bit_length()
-        if len(plain) < 30 or 10**places % value.q:
+        if len(plain) < LONG_NUMBER or 10**places % value.q:
             return plain
-        terms = _sparse(mpz(abs(value.p)) * 10**places // value.q, -places)
+        terms = _signed_terms(mpz(abs(value.p)) * 10**places // value.q, -places)
         text = " + ".join(terms).replace("+ -", "- ")
         return min(plain, "-" * (value.p < 0) + (f"({text})" if terms[1:] else text), key=len)
 
     _print_Integer = _print_Rational
 
 
-def _sparse(number: mpz, power: int) -> list[str]:
-    """number·10^power as terms without long runs of 0 or 9. A point would mark one as printed."""
+def _signed_terms(number: mpz, power: int) -> list[str]:
+    """Write number·10^power as terms without long runs of 0 or 9. A point would mark one as rounded."""
     terms = []
     while number:
         digits = str(abs(number))

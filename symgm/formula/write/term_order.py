@@ -1,7 +1,5 @@
 """The order in which the literature writes the terms of a sum and the factors of a product."""
 
-from typing import Any
-
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
@@ -13,17 +11,18 @@ OPEN_ENDED = (ExprWithLimits, sp.Limit, sp.Derivative)  # each takes in the fact
 
 
 def factors_of(term: sp.Expr) -> list[sp.Expr]:
-    """A product of matrices holds its scalars as a product of their own."""
+    """Return a term's factors, including the scalars that a product of matrices holds as one product."""
     return [factor for part in sp.Mul.make_args(term) for factor in sp.Mul.make_args(part)]
 
 
 def is_negative(term: sp.Expr) -> bool:
+    """Tell whether the term is written with a minus sign in front."""
     first = factors_of(term)[0]
     return bool(first.is_Number and first.is_extended_negative)
 
 
-def factor_order(factor: sp.Expr) -> tuple[Any, ...]:
-    """Numbers, constants, letters (small before capital), brackets, exponentials, functions, operators."""
+def factor_order(factor: sp.Expr) -> tuple:
+    """Return a key that sorts numbers, constants, letters, brackets, exponentials, functions, operators."""
     if factor.is_Matrix:
         return (8,)  # matrices keep their order
     base, exponent = (factor, 1) if isinstance(factor, sp.exp) else factor.as_base_exp()
@@ -35,26 +34,26 @@ def factor_order(factor: sp.Expr) -> tuple[Any, ...]:
     return rank + (0.5 if root else 0), False, False, len(base.args), _sort_key(factor)
 
 
-def _sort_key(expr: sp.Expr) -> Any:
-    """SymPy's own key evaluates constants, which can take for ever."""
+def _sort_key(expr: sp.Expr) -> tuple:
+    """Return SymPy's own key, without evaluating the constants that could take for ever."""
     costly = filter(is_costly, sp.preorder_traversal(expr))
     return sp.default_sort_key(expr.xreplace({node: sp.Symbol(to_text(node)) for node in costly}))
 
 
 def _degree(term: sp.Expr) -> sp.Expr | None:
-    """A monomial's degree; None for any other term."""
+    """Return a monomial's degree, and None for any other term."""
     powers = [factor.as_base_exp() for factor in sp.Mul.make_args(term) if not factor.is_Number]
     plain = all(base.is_Atom and power.is_Integer and power > 0 for base, power in powers)
     return sum(power for _, power in powers) if plain else None
 
 
 def ordered_terms(expr: sp.Add) -> list[sp.Expr]:
-    """The polynomial part first, as in 1 + t, n + 1 and mS² + m − 2, and a plus before a minus."""
+    """Return the terms with the polynomial part first, as in 1 + t and n + 1, and a plus before a minus."""
     constant = expr.as_coeff_Add()[0]
     counting = all(x.name in COUNTERS for x in expr.free_symbols)
     direction = 1 if constant.is_positive and not counting else -1
 
-    def order(term: sp.Expr) -> tuple[Any, ...]:
+    def order(term: sp.Expr) -> tuple:
         degree = _degree(term)
         names = sorted(x.name for x in term.free_symbols)
         size = direction * degree if degree is not None else term.has(*OPEN_ENDED)
