@@ -1,4 +1,4 @@
-"""Cutting a display into rows, and each row into pieces at commas, wide spaces, words and columns."""
+"""Cutting a display into rows, and each row into segments at commas, wide spaces, words and columns."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from symgm.formula.latex.lexer import SPELLINGS
 from symgm.formula.rewrite import RELATIONS
-from symgm.manuscript.tex_expand import Token, text_of
+from symgm.manuscript.tex_expand import TexToken, text_of
 
 DEFINES = ":="
 INTRODUCES = re.compile(
@@ -30,10 +30,10 @@ _TEXT = (r"\text", r"\textrm", r"\mbox", r"\hbox", r"\textnormal", r"\textit")
 _WITH_ARGUMENT = re.compile(r"\\(?:label|tag|vspace|eqref|ref|noalign|footnote|begin\{(?:array|alignedat)\})")
 _WRAPPING = re.compile(r"\\(?:boxed|lefteqn|mathrel|mathord|smash|shove(?:left|right))")
 _SILENT = re.compile(r"\\(?:nonumber|notag|qed|qedhere|Box|square|displaystyle|displaybreak|MoveEqLeft)")
-_OPTION = re.compile(
-    r"\[(?:[-\d.]+[a-z]{2}|[-\d.]*\\(?:jot|\w+skip\w*)|[tbc])\]"
-)  # of a line break or a layout
+_OPTION = re.compile(r"\[(?:[-\d.]+[a-z]{2}|[-\d.]*\\(?:jot|\w+skip\w*)|[tbc])\]")  # as of a line break
+_OPENING, _CLOSING = ("(", "[", "{", r"\{", r"\begin{"), (")", "]", "}", r"\}", r"\end{")
 _SPACES = (" ", "\n\n", r"\,", r"\;", r"\:", r"\!", "\\ ", "~")
+_GAPS = (r"\qquad", r"\hfill")
 _WIDE = (r"\;", "\\ ", "~")  # when doubled
 
 
@@ -43,7 +43,7 @@ class Item(NamedTuple):
     A relation has a `sign`: one of RELATIONS, DEFINES, or else as it is written.
     """
 
-    at: Token
+    at: TexToken
     sign: str = ""
     doubt: str | None = None
     words: str | None = None
@@ -53,7 +53,9 @@ class Item(NamedTuple):
         return self.at.text
 
 
-class Piece(NamedTuple):
+class Segment(NamedTuple):
+    """A stretch of a row that holds one formula at most."""
+
     words: str  # the prose before it
     items: list[Item]
 
@@ -66,23 +68,24 @@ class Piece(NamedTuple):
         return text_of([item.at for item in self.items])
 
 
-class Row(NamedTuple):
+class DisplayRow(NamedTuple):
+    """A line of a display."""
+
     indented: bool
     aligned: bool  # whether it has an &
     ended_above: bool  # whether the row before ends with punctuation
-    pieces: list[Piece]
+    segments: list[Segment]
 
 
 def prose_doubt(words: str) -> str | None:
-    """Whether words in a display may say when, or in what sense, it holds."""
-    return (
-        f"“{words}” may qualify it" if _QUALIFIES.match(words) and not INTRODUCES.fullmatch(words) else None
-    )
+    """Return a doubt if these words of a display may say when, or in what sense, it holds."""
+    qualifies = _QUALIFIES.match(words) and not INTRODUCES.fullmatch(words)
+    return f"“{words}” may qualify it" if qualifies else None
 
 
-def read_rows(tokens: Sequence[Token], environment: str) -> Iterator[Row]:
-    """The rows that hold anything."""
-    source = _Items(tokens)
+def rows_of(tokens: Sequence[TexToken], environment: str) -> Iterator[DisplayRow]:
+    """Yield the rows of a display that hold anything. `environment` is the token that opened it."""
+    source = _ItemReader(tokens)
     if "alignat" in environment or "IEEE" in environment:
         source.argument()
     rows: list[list[Item]] = [[]]
@@ -93,67 +96,69 @@ def read_rows(tokens: Sequence[Token], environment: str) -> Iterator[Row]:
             rows[-1].append(item)
     ended = False
     for row in rows:
-        cut = _cut(row)
-        if pieces := _with_lists_whole(cut):
-            yield Row(row[0].text in ("&", r"\quad"), any(item.text == "&" for item in row), ended, pieces)
+        cut = _segments(row)
+        if segments := _with_lists_whole(cut):
+            aligned = any(item.text == "&" for item in row)
+            yield DisplayRow(row[0].text in ("&", r"\quad"), aligned, ended, segments)
             ended = cut[-1] == (",", [])
 
 
-def _cut(row: list[Item]) -> list[Piece]:
-    """The words of a piece that follows a comma are just that comma."""
-    pieces, aligned = [Piece("", [])], False
+def _segments(row: list[Item]) -> list[Segment]:
+    """Cut a row into segments. The words of one that follows a comma are just that comma."""
+    segments, aligned = [Segment("", [])], False
     for index, item in enumerate(row):
-        items = pieces[-1].items
+        items = segments[-1].items
         if item.words is not None:
-            words = f"{'' if items else pieces.pop().words} {item.words}"
-            pieces.append(Piece(" ".join(words.split()).strip(" .,;:()"), []))
+            words = f"{'' if items else segments.pop().words} {item.words}"
+            segments.append(Segment(" ".join(words.split()).strip(" .,;:()"), []))
         elif item.text in ("&", r"\quad"):
             is_inside = (item.text == "&" and not aligned) or _is_bridged(items, row[index + 1 : index + 4])
             aligned |= item.text == "&"
-            pieces += [Piece("", [])] if items and not is_inside else []
+            segments += [Segment("", [])] if items and not is_inside else []
         elif item.text in (",", ";", "."):
-            pieces += [Piece(",", [])] if items else []
+            segments += [Segment(",", [])] if items else []
         elif items or item.text not in _SPACES:
             items.append(item)
-    for _, items in pieces:
+    for _, items in segments:
         while items and items[-1].text in _SPACES:
             items.pop()
-    return pieces
+    return segments
 
 
 def _is_bridged(before: list[Item], after: list[Item]) -> bool:
-    """Whether a relation or an operator shows that the formula goes on across a gap."""
-    last, first = (
-        [item for item in side if item.text not in _SPACES][:1] for side in (before[:-4:-1], after)
-    )
+    """Tell whether a relation or an operator shows that the formula goes on across a gap."""
+    last = [item for item in before[-3:] if item.text not in _SPACES][-1:]
+    first = [item for item in after if item.text not in _SPACES][:1]
     return any(item.sign or item.text in ("+", r"\cdot", r"\times") for item in last + first)
 
 
-def _with_lists_whole(pieces: list[Piece]) -> list[Piece]:
+def _with_lists_whole(segments: list[Segment]) -> list[Segment]:
     """Undo the cuts at the commas of a list, as in a, b > 0 and n = 0, 1, …, N."""
-    kept: list[Piece] = []
-    for piece in pieces:
-        if piece.words == "," and piece.items and kept and kept[-1].items:
-            counts = re.match(r"\d|\\[lc]?dots", piece.text) or "dots" in kept[-1].items[-1].text
-            if not kept[-1].signs or (counts and not piece.signs):
-                kept[-1].items.extend([Item(piece.items[0].at._replace(text=",")), *piece.items])
+    kept: list[Segment] = []
+    for segment in segments:
+        if segment.words == "," and segment.items and kept and kept[-1].items:
+            counts = re.match(r"\d|\\[lc]?dots", segment.text) or "dots" in kept[-1].items[-1].text
+            if not kept[-1].signs or (counts and not segment.signs):
+                kept[-1].items.extend([Item(segment.items[0].at._replace(text=",")), *segment.items])
                 continue
-        if piece.items or piece.words.strip(","):
-            kept.append(piece._replace(words=piece.words.strip(",")))
+        if segment.items or segment.words.strip(","):
+            kept.append(segment._replace(words=segment.words.strip(",")))
     return kept
 
 
-class _Items:
-    def __init__(self, tokens: Sequence[Token]) -> None:
+class _ItemReader:
+    """Turns a display's tokens into items. `rest` holds those still to be read, in reverse."""
+
+    def __init__(self, tokens: Sequence[TexToken]) -> None:
         self.rest = list(reversed(tokens))
 
     def __iter__(self) -> Iterator[Item]:
         while self.rest and self.next not in (r"\eqno", r"\leqno"):
             token = self.rest[-1]
-            nested = token.text.startswith(r"\begin{") and not _LAYOUT.fullmatch(token.text)
-            if nested or token.text in ("(", "[", "{", r"\{"):
+            if token.text.startswith(_OPENING) and not _LAYOUT.fullmatch(token.text):
                 text = text_of(self.group())  # within a bracket, a formula goes on across a line break
-                yield Item(token._replace(text=text if r"\begin" in text else text.replace("\\\\", r"\\ &")))
+                joined = text if r"\begin" in text else text.replace("\\\\", r"\\ &")
+                yield Item(token._replace(text=joined))
             elif item := self.item(self.rest.pop()):
                 yield item
 
@@ -161,30 +166,25 @@ class _Items:
     def next(self) -> str:
         return self.rest[-1].text if self.rest else ""
 
-    def take(self, text: str) -> Token | None:
+    def take(self, text: str) -> TexToken | None:
         return self.rest.pop() if self.next == text else None
 
-    def group(self) -> list[Token]:
-        """One token, or a bracket with all that it holds."""
-        tokens: list[Token] = []
-        depth = 0
+    def group(self, braces_only: bool = False) -> list[TexToken]:
+        """Take one token, or a bracket with all that it holds."""
+        opening, closing = ("{", "}") if braces_only else (_OPENING, _CLOSING)
+        tokens, depth = list[TexToken](), 0
         while self.rest and (depth > 0 or not tokens):
-            depth += self.next in ("(", "[", "{", r"\{") or self.next.startswith(r"\begin{")
-            depth -= self.next in (")", "]", "}", r"\}") or self.next.startswith(r"\end{")
+            depth += self.next.startswith(opening) - self.next.startswith(closing)
             tokens.append(self.rest.pop())
         return tokens
 
-    def argument(self) -> list[Token]:
+    def argument(self) -> list[TexToken]:
         while self.take(" ") or self.take("*"):
             pass
-        tokens: list[Token] = []
-        depth = 0
-        while self.rest and (depth > 0 or not tokens):
-            depth += (self.next == "{") - (self.next == "}")
-            tokens.append(self.rest.pop())
+        tokens = self.group(braces_only=True)
         return tokens[1:-1] if len(tokens) > 1 else tokens
 
-    def item(self, token: Token) -> Item | None:
+    def item(self, token: TexToken) -> Item | None:
         text, sign = token.text, SPELLINGS.get(token.text, token.text)
         if text in _DEFINING or (text in (":", r"\colon", r"\vcentcolon") and self.take("=")):
             return Item(token._replace(text="="), DEFINES)
@@ -200,7 +200,8 @@ class _Items:
             return Item(token, words="for all" if text == r"\forall" else text)
         return self.layout(token)
 
-    def layout(self, token: Token) -> Item | None:
+    def layout(self, token: TexToken) -> Item | None:
+        """Return the item for any other token, with gaps spelt as \\quad; or None if it prints nothing."""
         text = token.text
         if text == "\\\\":
             self.take("*")
@@ -216,20 +217,14 @@ class _Items:
             text += self.rest.pop().text  # not a full stop
         elif text in ("_", "^") and self.next in _TEXT:
             text += self.rest.pop().text
-        elif (
-            text in (r"\qquad", r"\hfill")
-            or (text == r"\hspace" and self.argument())
-            or (text in _WIDE and self.take(text))
-        ):
+        elif text in _GAPS or (text == r"\hspace" and self.argument()) or (text in _WIDE and self.take(text)):
             text = r"\quad"
-        return (
-            None
-            if _SILENT.fullmatch(text) or (text, self.next) == (r"\mathop", ":") or _LAYOUT.fullmatch(text)
-            else Item(token._replace(text=text))
-        )
+        if _SILENT.fullmatch(text) or _LAYOUT.fullmatch(text) or (text, self.next) == (r"\mathop", ":"):
+            return None
+        return Item(token._replace(text=text))
 
-    def labelled(self, token: Token) -> Item:
-        """A relation with something above it: def, the number of a step, or what changes its meaning."""
+    def labelled(self, token: TexToken) -> Item:
+        """Read a relation with something above it: def, the number of a step, or what changes its meaning."""
         label, below = text_of(self.argument()), text_of(self.argument()) or "?"
         at = token._replace(text=below)
         if below == "=" and re.search(r"def|\\Delta|\\triangle", label):
@@ -238,8 +233,8 @@ class _Items:
         step = re.search(r"^\(\w+\)|\\(?:eq)?ref", words) or (len(words) > 4 and not prose_doubt(words))
         return Item(at, SPELLINGS.get(below, below), None if step else f"“{label}” may qualify it")
 
-    def prose(self, token: Token) -> Item:
-        """Words; but \\text{erf} and \\text{MSE} are part of a formula, and so is what stands within $."""
+    def prose(self, token: TexToken) -> Item:
+        """Read words; but \\text{erf} belongs to a formula, and so does what stands within $."""
         tokens = self.argument()
         words = text_of(tokens)
         connects = _JOINS.fullmatch(words) or INTRODUCES.fullmatch(words)

@@ -13,13 +13,11 @@ from symgm.formula.write.plain import to_text
 from symgm.manuscript.scope import Definitions, head_of, names_in
 
 _TRANSCENDENTAL = (sp.exp, sp.log, sp.sin, sp.cos, sp.tan, sp.tanh, sp.erf, sp.erfc, sp.polygamma)
-_CALL = re.compile(
-    r"e\s*\^|\\(?:exp|ln|log|(?:arc)?(?:sin|cos|tan|cot|sec|csc)|[pP]si|Phi|Gamma|operatorname)"
-)
+_CALL = re.compile(r"e\s*\^|\\(exp|ln|log|(?:arc)?(?:sin|cos|tan|cot|sec|csc)|[pP]si|Phi|Gamma|operatorname)")
 
 
 def range_doubt(chain: Chain, stated: Conditions) -> str | None:
-    """What the conditions leave open, with the comment that would settle it."""
+    """Return a doubt if a symbol lacks a range or a law in `stated`, with a comment that would settle it."""
     sides = sp.Tuple(*chain.sides)
     random = {x for x, _ in stated.laws}
     lawless = [mean for mean in sides.atoms(Expectation) if not mean.free_symbols & random]
@@ -34,7 +32,10 @@ def range_doubt(chain: Chain, stated: Conditions) -> str | None:
 
 
 def form_doubt(chain: Chain, written: Sequence[str], opens: bool, defined: Definitions) -> str | None:
-    """Whether its very form shows that a relation picks out values. `opens` if it is a chain's first."""
+    """Return a doubt if a relation's very form shows that it picks out values.
+
+    `written` is the source of its two sides, and it `opens` if it is the first of a chain.
+    """
     left, right = chain.sides
     names = [head.name if head and not head.parameters else None for head in map(head_of, written)]
     if names[0] and names[0].name in CONSTANTS and left.is_number and right.free_symbols:
@@ -42,17 +43,14 @@ def form_doubt(chain: Chain, written: Sequence[str], opens: bool, defined: Defin
     for name, side, other, leads in zip(names, (left, right), (right, left), (opens, False), strict=True):
         if name == side and (leads or other.is_number) and not _could_follow(name, other, chain.where):
             return f"it gives {name} a value or a range"
-    if (
-        chain.operators == ("=",)
-        and right.is_number
-        and _cannot_be_constant(left, written[0], right, defined)
-    ):
+    equals_number = chain.operators == ("=",) and right.is_number
+    if equals_number and _cannot_be_constant(left, written[0], right, defined):
         return "it has the form of an equation to be solved"
     return None
 
 
 def may_be_solved(chain: Chain, written: Sequence[str], defined: Definitions) -> bool:
-    """Whether no slip could have made this equation of an identity, as with exp(−x) = x² and x² = x + 1.
+    """Tell whether no slip could have made this equation of an identity, as with x² = x + 1.
 
     An identity has each symbol, and some transcendental function, more than once, and rearranges something.
     """
@@ -70,13 +68,14 @@ def may_be_solved(chain: Chain, written: Sequence[str], defined: Definitions) ->
 
 
 def _could_follow(name: sp.Symbol, other: sp.Expr, where: Conditions) -> bool:
+    """Tell whether a relation between `name` and `other` could be a consequence of the conditions."""
     stated = [relation for relation in where.relations if relation.has(name)]
     tied = any(isinstance(r, sp.Eq) or r.free_symbols & other.free_symbols for r in stated)
     return tied or other.has(name, Expectation)
 
 
 def _cannot_be_constant(left: sp.Expr, written: str, right: sp.Expr, defined: Definitions) -> bool:
-    """As in x² − 3x + 2 = 0, eˣ = 2 and f′(x) = 0, which nobody would offer as identities."""
+    """Tell whether left = right is like eˣ = 2 or f′(x) = 0, which nobody would offer as identities."""
     if not left.free_symbols or any(divergent_parts(left)):
         return False
     if any(x in defined and not defined[x].head.parameters for x in names_in(written)):

@@ -5,7 +5,7 @@ The comments are trusted, so only plain wording, right next to the display, cast
 
 import re
 
-from symgm.manuscript.environments import Part
+from symgm.manuscript.environments import Passage
 
 _END = r"[^\w.$]*$"
 _DEFINING = re.compile(
@@ -13,6 +13,7 @@ _DEFINING = re.compile(
     r"|consider(?: now| instead| next)?(?: (?:the|an?)(?: \w+)? (?:function|density|map|case))?"
     rf"|(?:(?:re)?define|denote)(?:d?(?: now| instead| by| as)?|\b[^.,;]* (?:by|as))){_END}"
 )
+_NAMING = re.compile(r"(?i)\b(?:with|here|writ(?:e|ing)|[sl]etting|putting) *$")  # of an inline formula
 _SUPPOSING = re.compile(
     r"(?i)\b(?:(?:solv(?:es?|ing(?!,))|(?:solutions?|roots?) (?:of|to)|determined by|chosen so|such that"
     r"|subject to|iff?|when(?:ever)?|provided|suppose|assume|requires?|condition|constraint|not true|false"
@@ -31,45 +32,43 @@ _RESTRICTION = re.compile(  # an equation is one only if the display follows at 
     r"(?i)(?:,|\b(?:for|all|any|every|each|when\w*|if|provided|that|let|fix|suppose|assum\w+|at|on|with|where"
     r"|(?:tak|choos|set|put)\w*|case|range|and)) \$([^$=]*|[^$]*(?=\$(?:\W+\w+){0,3}\W*$))\$"
 )
+_RESTRICTING = re.compile(r"[, ]*(?:which )?(?:is |holds )?(?:valid )?(?:for|when|if|provided|at|where)")
 _FULL_STOP = re.compile(r"(?<!\.[eg])\.(?: |$)|\\(?:begin|end|item|\w*section)\b")
 
 
-def defines(part: Part) -> bool:
-    inline = part.kind == "inline" and re.search(
-        r"(?i)\b(?:with|here|writ(?:e|ing)|[sl]etting|putting) *$", part.before
-    )
-    return bool(inline or _DEFINING.search(part.before))
+def defines(passage: Passage) -> bool:
+    """Tell whether the words before a formula announce a definition."""
+    is_naming = passage.kind == "inline" and _NAMING.search(passage.before)
+    return bool(is_naming or _DEFINING.search(passage.before))
 
 
-def explains(part: Part) -> bool:
-    """Whether it says what a name in the display before it stands for."""
-    return part.kind == "inline" and part.before.strip(", ") in ("where", "with")
+def explains(passage: Passage) -> bool:
+    """Tell whether the passage says what a name in the display before it stands for."""
+    return passage.kind == "inline" and passage.before.strip(", ") in ("where", "with")
 
 
-def supposition(display: Part) -> str | None:
-    """A doubt, if its sentence makes it a hypothesis, an equation to be solved, or true only far out."""
+def supposition(display: Passage) -> str | None:
+    """Return a doubt if its sentence makes the display a hypothesis, an equation or an asymptotic claim."""
     found = filter(None, (_SUPPOSING.search(display.before), _FOLLOWING.match(display.after)))
     doubts = (f"with “{words[0].strip(' :,')}”, it may be an equation or a condition" for words in found)
     return max(doubts, key=is_firm, default=None)
 
 
 def is_firm(doubt: str) -> bool:
-    """Whether the words that it quotes leave no room for an identity, unlike "requires" and "such that"."""
+    """Tell whether the words that a doubt quotes leave no room for an identity, unlike "such that"."""
     firm = f"sol[uv]|root|equat|zero|false|fails|not true|suppose|assume|{_ABSURD}"
     return bool(re.search(f"(?i)“[^”]*(?:{firm})", doubt))
 
 
-def goes_on(display: Part) -> bool:
-    """Whether it is in the sentence of the display before it, or draws a conclusion from that."""
+def goes_on(display: Passage) -> bool:
+    """Tell whether the display is in the sentence of the one before it, or draws a conclusion from that."""
     return bool(re.fullmatch(r"[., ]*(?:[a-z]|Then|Hence|Thus|Therefore)[^.]*", display.before))
 
 
-def restrictions(display: Part) -> list[str]:
-    """The inline formulas that may say when it holds, as in "for $n \\ge 3$" and "Let $x<1$. Then"."""
+def restrictions(display: Passage) -> list[str]:
+    """Return the inline formulas that may say when it holds, as in "for $n \\ge 3$" and "Let $x<1$. Then"."""
     *_, earlier, lead = "", *_FULL_STOP.split(display.before)
     texts = [lead, earlier if re.search(r"(?i)\b(?:let|take|fix|suppose|assume)\b", earlier) else ""]
-    if re.match(
-        r"[, ]*(?:which )?(?:is |holds )?(?:valid )?(?:for|when|if|provided|at|where)", display.after
-    ):
+    if _RESTRICTING.match(display.after):
         texts.append(" " + _FULL_STOP.split(display.after)[0])
     return [math for text in texts for math in _RESTRICTION.findall(text.partition("equality")[0])]

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice, pairwise
-from typing import Any
 
 import sympy as sp
 
@@ -18,12 +17,12 @@ from symgm.formula.latex.lexer import tokenize
 from symgm.formula.latex.parser import LatexParser
 from symgm.formula.literal import put, renamed, replaced, simplified
 from symgm.formula.nodes import FUNCTIONS, bound_variables
-from symgm.formula.read import Chain, chain_of
-from symgm.formula.rewrite import relation
+from symgm.formula.read import Chain, chain_of, reading_limit
 from symgm.formula.symbols import COUNTERS, symbol
 from symgm.formula.typed import TypedParser
 
 MAX_NODES = 5000  # of a formula with its definitions put in
+MAX_REPLACEMENTS = 10  # of one name in one formula, beyond which its definition is taken to be circular
 
 # Letters that authors also use for functions of their own, and a word that shows the usual one to be meant.
 _USUAL = {
@@ -45,21 +44,27 @@ class Head:
 
 @dataclass(frozen=True)
 class Definition:
-    """`body` is None if it could not be read. `scope` is the conditions under which it was given."""
+    """A name's meaning, given under the conditions `where`. `body` is None if it could not be read."""
 
     head: Head
     line: int
-    scope: Conditions
+    where: Conditions
     body: sp.Expr | None = None
-    needs: tuple[sp.Basic, ...] = ()
+    needs: tuple[sp.Basic, ...] = ()  # the conditions that its body and its display add
     doubt: str | None = None
+
+    def formula(self) -> sp.Expr:
+        """Return the body, or raise InputError if there is none."""
+        if self.body is None:
+            raise InputError(f"the definition of {self.head.name} at line {self.line} could not be used")
+        return self.body
 
 
 Definitions = dict[sp.Symbol, Definition]
 
 
 def head_of(text: str) -> Head | None:
-    """The head that the text is, such as ρ* or f(x, y)."""
+    """Return the text as a head, such as ρ* or f(x, y), or None if it is anything else."""
     cursor = _cursor(text)
     names = [read_name(cursor)]
     if cursor.take("("):
@@ -73,7 +78,9 @@ def head_of(text: str) -> Head | None:
 
 
 @dataclass
-class Context:
+class Scope:
+    """The conditions and the definitions that are in force at a place in a manuscript."""
+
     words: str  # all the manuscript's words, in small letters, and its commands
     where: Conditions = field(default_factory=Conditions)
     definitions: Definitions = field(default_factory=dict)
@@ -87,50 +94,51 @@ class Context:
                 del self.definitions[name]
 
     def read(self, text: str, where: Conditions, keep: Sequence[sp.Symbol] = ()) -> tuple[Chain, str | None]:
-        """LaTeX with the definitions put in, and why it might have been misunderstood."""
-        builder = _Builder(self.definitions, names_in(text), where, keep)
-        reader, doubts = LatexParser(text, builder, builder.functions), builder.doubts
-        reader.phi_is_normal |= r"\Phi" in self.words
-        for letter in {token.text for token, mark in pairwise(reader.tokens) if mark.text == "_"}:
+        """Read LaTeX with the definitions put in, but for the names to `keep`; and return any doubt too."""
+        builder = _DefinitionBuilder(self.definitions, names_in(text), where, keep)
+        parser, doubts = LatexParser(text, builder, builder.functions), builder.doubts
+        parser.phi_is_normal |= r"\Phi" in self.words
+        for letter in {token.text for token, mark in pairwise(parser.tokens) if mark.text == "_"}:
             if sequence := self._sequence(letter.lstrip("\\")):
-                reader.sequences[letter] = partial(builder.apply, sequence)
-        chain = chain_of(reader.read(), where & Conditions(domain=tuple(builder.needs)), is_latex=True)
-        if not all(isinstance(side, sp.Expr) for side in chain.sides):
-            raise InputError("a list or a matrix cannot be checked")
-        for _, token in reader.conventions:
+                parser.sequences[letter] = partial(builder.apply, sequence)
+        with reading_limit(text, may_grow=bool(builder.functions or parser.sequences)):
+            chain = chain_of(parser.read(), where & Conditions(domain=tuple(builder.needs)), is_latex=True)
+            if not all(isinstance(side, sp.Expr) for side in chain.sides):
+                raise InputError("a list or a matrix cannot be checked")
+            chain, doubt = self._expanded(chain, keep)
+        for _, token in parser.conventions:
             words = _USUAL.get(token.text, "").split()
             if words and not any(word in self.words for word in words):
                 doubts.append(f"{token.text} may be the author's own, as the text never says “{words[0]}”")
-        chain, doubt = self.expand(chain, keep)
         return chain, next(filter(None, [*doubts, doubt]), None)
 
     def read_comment(self, text: str, columns: Sequence[sp.Symbol]) -> Chain:
-        """A table's claim, typed or in LaTeX, in which the names of the columns stand for their cells."""
+        """Read a table's claim, typed or in LaTeX, in which the columns' names stand for their cells."""
         if "\\" in text or "$" in text:
             return self.read(text, self.where, columns)[0]
-        builder = _Builder(self.definitions, self.definitions, self.where, columns)
-        chain = chain_of(
-            TypedParser(text, builder).read(), self.where & Conditions(domain=tuple(builder.needs))
-        )
-        return self.expand(chain, columns)[0]
+        builder = _DefinitionBuilder(self.definitions, self.definitions, self.where, columns)
+        with reading_limit(text, may_grow=True):
+            reading = TypedParser(text, builder).read()
+            chain = chain_of(reading, self.where & Conditions(domain=tuple(builder.needs)))
+            return self._expanded(chain, columns)[0]
 
-    def expand(self, chain: Chain, keep: Sequence[sp.Symbol] = ()) -> tuple[Chain, str | None]:
-        """The chain with each defined name replaced, but for those to `keep`; and any doubt about them."""
+    def _expanded(self, chain: Chain, keep: Sequence[sp.Symbol]) -> tuple[Chain, str | None]:
+        """Return the chain with each defined name replaced, but for those to `keep`; and any doubt."""
         doubt, times = None, Counter[sp.Symbol]()
         while used := self._defined_in(chain, keep):
             definition = self.definitions[min(used, key=str)]
             name = definition.head.name
             times[name] += 1
-            if times[name] > 10:
+            if times[name] > MAX_REPLACEMENTS:
                 raise InputError(f"{name} is defined in terms of itself")
             if name in _bound(sp.Tuple(*chain.sides)):
                 raise InputError(f"{name} is defined at line {definition.line}, but varies here")
-            chain = _with_values(chain, {name: _body(definition)}, definition.needs)
+            chain = _with_values(chain, {name: definition.formula()}, definition.needs)
             doubt = doubt or definition.doubt
         return chain, doubt
 
     def _sequence(self, letter: str) -> Definition | None:
-        """S_n as a function of n."""
+        """Return the definition of S_n as a function of n, where S is the letter."""
         for index in map(symbol, sorted(COUNTERS)):
             term = self.definitions.get(symbol(f"{letter}_{index}"))
             if term and not term.head.parameters and term.body is not None and term.body.has(index):
@@ -142,29 +150,26 @@ class Context:
         return [x for x in free if x in self.definitions and x not in self.where.symbols]
 
 
-class _Builder(Builder):
+class _DefinitionBuilder(Builder):
     """Builds a formula in which these names, but for those to `keep`, may be the author's functions."""
 
     def __init__(
-        self,
-        definitions: Definitions,
-        names: Iterable[sp.Symbol],
-        where: Conditions,
-        keep: Sequence[sp.Symbol],
+        self, defined: Definitions, names: Iterable[sp.Symbol], where: Conditions, keep: Sequence[sp.Symbol]
     ) -> None:
-        near = {x: definitions[x] for x in names if x in definitions and x not in keep}
-        numbers = [x for x, definition in near.items() if not definition.head.parameters]
+        mentioned = {x: defined[x] for x in names if x in defined and x not in keep}
+        numbers = [x for x, definition in mentioned.items() if not definition.head.parameters]
         super().__init__(where.symbols.union(numbers, keep), random=[x for x, _ in where.laws])
-        self.functions = {x: partial(self.apply, definition) for x, definition in near.items()}
+        self.functions = {x: partial(self.apply, definition) for x, definition in mentioned.items()}
         self.doubts: list[str | None] = []
         self.needs: list[sp.Basic] = []  # the conditions under which the definitions were given
 
-    def call(self, name: str, args: Sequence[Any]) -> Any:
+    def call(self, name: str, args: Sequence[sp.Basic]) -> sp.Basic:
         own = None if name in FUNCTIONS or name == "E" else self.functions.get(symbol(name))
         return own(args) if own else super().call(name, args)
 
     def apply(self, definition: Definition, args: Sequence[sp.Expr]) -> sp.Expr:
-        body, name = _body(definition), definition.head.name
+        """Return a defined function's value at `args`, and note what it needs and any doubt about it."""
+        body, name = definition.formula(), definition.head.name
         parameters = definition.head.parameters
         if not parameters:  # ρ*(T), after ρ* was defined by a formula in T
             parameters = tuple(args) if body.free_symbols >= set(args) else tuple(body.free_symbols)
@@ -182,21 +187,14 @@ class _Builder(Builder):
 
 
 def _with_values(chain: Chain, values: dict[sp.Symbol, sp.Expr], needs: Sequence[sp.Basic]) -> Chain:
-    """The chain with values put in, and with what they need of the symbols that stay free."""
+    """Return the chain with values put in, and with what they need of the symbols that stay free."""
     sides = tuple(_limited(replaced(side, values)) for side in chain.sides)
     bound = _bound(sp.Tuple(*sides)) - sp.Tuple(*sides).free_symbols
     values = {x: simplified(value) for x, value in values.items()}
-    relations = [
-        relation(put(r.lhs, values), r.rel_op.replace("==", "="), put(r.rhs, values))
-        for r in chain.where.relations
-    ]
-    domain = (put(need, values) for need in (*chain.where.domain, *needs))
-    where = replace(
-        chain.where,
-        relations=tuple(relations),
-        domain=tuple(need for need in domain if need is not sp.true and not need.free_symbols & bound),
-    )
-    return replace(chain, sides=sides, where=where)
+    relations = (r.func(*(put(x, values) for x in r.args), evaluate=False) for r in chain.where.relations)
+    needed = Conditions(domain=(*chain.where.domain, *needs)).substituted(values, put)
+    domain = tuple(need for need in needed.domain if need.free_symbols.isdisjoint(bound))
+    return replace(chain, sides=sides, where=replace(chain.where, relations=tuple(relations), domain=domain))
 
 
 def _cursor(text: str) -> Cursor:
@@ -204,20 +202,12 @@ def _cursor(text: str) -> Cursor:
 
 
 def names_in(text: str) -> list[sp.Symbol]:
-    """The name that starts at each token, if any does."""
+    """Return the name that starts at each token of a LaTeX text, if any does."""
     cursor, names = _cursor(text), []
     for start in range(len(cursor.tokens)):
         cursor.index = start
         names.append(read_name(cursor))
     return [symbol(name) for name in names if name]
-
-
-def _body(definition: Definition) -> sp.Expr:
-    if definition.body is None:
-        raise InputError(
-            f"the definition of {definition.head.name} at line {definition.line} could not be used"
-        )
-    return definition.body
 
 
 def _bound(expr: sp.Basic) -> set[sp.Symbol]:

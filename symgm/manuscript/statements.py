@@ -1,8 +1,8 @@
-"""Putting the pieces of a display together as statements: chains of relations, with their side conditions.
+"""Putting the segments of a display together as statements: chains of relations, with their side conditions.
 
-A piece is a statement, a condition such as x > 0, or prose. A row that starts with a relation or an operator
-carries on the statement above it. Whatever is not understood becomes a doubt: the statement may then be
-confirmed, but is never refuted.
+A segment is a statement, a condition such as x > 0, or prose. A row that starts with a relation or an
+operator carries on the statement above it. Whatever is not understood becomes a doubt: the statement may then
+be confirmed, but is never refuted.
 """
 
 import re
@@ -10,15 +10,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from symgm.formula.rewrite import RELATIONS
-from symgm.manuscript.display_rows import DEFINES, INTRODUCES, Item, Piece, Row, prose_doubt, read_rows
+from symgm.manuscript.display_rows import DEFINES, INTRODUCES, DisplayRow, Item, Segment, prose_doubt, rows_of
 from symgm.manuscript.scope import names_in
-from symgm.manuscript.tex_expand import Token, text_of
+from symgm.manuscript.tex_expand import TexToken, text_of
 
 _OPERATORS = ("+", "-", "/", r"\cdot", r"\times")
-_ADVANCED = re.compile(
+_BEYOND_CONDITIONS = re.compile(
     r"[!*']|\\(?:ln|log|exp|int|sum|prod|lim|Gamma|mathbb|operatorname|star|(?:arc)?(?:sin|cos|tan))|\w\(\w\)"
 )
 _COUNTING = re.compile(r"(.+?)=\s*(\d+),(?:(\d+),)?(?:\d+,)*\\[lc]?dots[cb]?(?:,(.+))?")
+_BRACKETED = re.compile(r"(?:\\left)?\((.*?)(?:\\right)?\)", re.S)
 _LABEL = re.compile(r"[(\[]?\s*(?:(?<=\()(?:[\d.]+[a-z]?|\**)|\\text\w*\{(.*)\})\s*[])]?")
 
 
@@ -26,7 +27,7 @@ _LABEL = re.compile(r"[(\[]?\s*(?:(?<=\()(?:[\d.]+[a-z]?|\**)|\\text\w*\{(.*)\})
 class Statement:
     """Sides joined by relations. If it carries on an earlier display, its first side is empty."""
 
-    start: Token
+    start: TexToken
     after: str | None  # the words before it, if it is not the first of its row
     sides: list[str] = field(default_factory=lambda: [""])
     relations: list[Item] = field(default_factory=list)
@@ -35,19 +36,20 @@ class Statement:
     limit: str | None = None  # as in "x \to 0"
     doubt: str | None = None
 
-    def suspect(self, doubt: str | None) -> None:
+    def add_doubt(self, doubt: str | None) -> None:
+        """Record the doubt, unless there is an earlier one."""
         self.doubt = self.doubt or doubt
 
-    def extend(self, piece: Piece) -> "Statement":
-        """Add a row. The reader refuses the line break unless an operator bridges it."""
-        self.suspect(prose_doubt(piece.words))
-        if self.conditions and piece.signs:
-            self.suspect("the rows of this chain have conditions of their own")
-        sides: list[list[Token]] = [[]]
-        first = piece.items[0]  # some authors put the sign on both sides of a line break
+    def extend(self, segment: Segment) -> "Statement":
+        """Add a row, and return this statement. The parser refuses a line break that no operator bridges."""
+        self.add_doubt(prose_doubt(segment.words))
+        if self.conditions and segment.signs:
+            self.add_doubt("the rows of this chain have conditions of their own")
+        sides: list[list[TexToken]] = [[]]
+        first = segment.items[0]  # some authors put the sign on both sides of a line break
         repeated = self.relations[-1].sign == first.sign if self.relations and not self.sides[-1] else False
         repeated |= first.text in _OPERATORS and self.sides[-1].endswith(first.text)
-        for item in piece.items[repeated:]:
+        for item in segment.items[repeated:]:
             if item.sign:
                 self.relations.append(item)
                 sides.append([])
@@ -58,86 +60,84 @@ class Statement:
         return self
 
 
-def read_display(tokens: Sequence[Token], environment: str) -> list[Statement]:
-    """The statements of a display."""
+def read_display(tokens: Sequence[TexToken], environment: str) -> list[Statement]:
+    """Return the statements of a display. `environment` is the token that opened it."""
     statements: list[Statement] = []
     above: list[Statement] = []  # those of the last row that had any
-    for row in read_rows(tokens, environment):
-        first, *rest = row.pieces
+    for row in rows_of(tokens, environment):
+        first, *rest = row.segments
         if not first.items or INTRODUCES.fullmatch(first.words):
-            rest = row.pieces
+            rest = row.segments
         elif above and _carries_on(above[-1], row, environment):
-            above[-1].suspect("the row above has several statements" if len(above) > 1 else None)
+            above[-1].add_doubt("the row above has several statements" if len(above) > 1 else None)
             above = [above[-1].extend(first)]
         else:
             above = [Statement(first.items[0].at, None).extend(first)]
             if first.items[0].text == "-" and not (row.aligned or row.ended_above or "gather" in environment):
                 for statement in (*statements[-1:], *above) if statements else ():
-                    statement.suspect("a row that starts with a minus may carry on the one above")
+                    statement.add_doubt("a row that starts with a minus may carry on the one above")
             statements += above
-        for piece in rest:
-            if later := _remark(piece, above):
+        for segment in rest:
+            if later := _attach_segment(segment, above):
                 above, statements = [*above, later], [*statements, later]
     if not any(statement.conditions for statement in statements if statement not in above):
         for statement in statements:  # conditions that only the last row has are for the whole display
             statement.conditions = statement.conditions or list(above[0].conditions)
     if r"\right\}" in text_of(tokens)[-12:] and len(statements) > 1:
         for statement in statements:
-            statement.suspect("it may be a system of equations")
+            statement.add_doubt("it may be a system of equations")
     return statements
 
 
-def _carries_on(above: Statement, row: Row, environment: str) -> bool:
-    piece = row.pieces[0]
-    first = piece.items[0]
-    if first.sign or not (piece.signs and above.relations and above.sides[-1]):
+def _carries_on(above: Statement, row: DisplayRow, environment: str) -> bool:
+    segment = row.segments[0]
+    first = segment.items[0]
+    if first.sign or not (segment.signs and above.relations and above.sides[-1]):
         return True
     if first.text == "-" and not above.sides[-1].endswith(_OPERATORS):
         return not row.ended_above and (row.indented or "multline" in environment)
     return first.text in _OPERATORS or above.sides[-1].endswith(_OPERATORS)
 
 
-def _remark(piece: Piece, row: list[Statement]) -> Statement | None:
-    """Let a later piece of a row bear on the statements before it. Returns the statement, if it is one."""
+def _attach_segment(segment: Segment, row: list[Statement]) -> Statement | None:
+    """Let a later segment of a row bear on the statements before it, and return it if it is one itself."""
     tending = [statement for statement in row if any(r.sign == r"\to" for r in statement.relations)]
-    if tending and re.search(r"\\to|arrow", piece.text) and piece.words in ("", "as", "when"):
+    if tending and re.search(r"\\to|arrow", segment.text) and segment.words in ("", "as", "when"):
         for statement in tending:
-            statement.limit = piece.text if piece.signs else piece.text[1:-1]
+            statement.limit = segment.text if segment.signs else segment.text[1:-1]
         return None
-    condition, label = _condition(piece), _LABEL.fullmatch(piece.text)
-    if not condition and re.match(r"(?:by|since|using|from|because|substituting)\b", piece.words):
+    condition, label = _condition(segment), _LABEL.fullmatch(segment.text)
+    if not condition and re.match(r"(?:by|since|using|from|because|substituting)\b", segment.words):
         return None
     for statement in row:
-        statement.suspect(prose_doubt(piece.words) or prose_doubt((label and label[1]) or ""))
+        statement.add_doubt(prose_doubt(segment.words) or prose_doubt((label and label[1]) or ""))
         if condition:
             statement.conditions.append(condition)
-        elif piece.items and not piece.signs and not label:
-            statement.sides[-1] += rf" \quad {piece.text}"  # it may be cut short, and so will be refused
-        elif set(piece.signs) - {"=", DEFINES}:
-            statement.hints.append(piece.text)
-    if condition or not piece.signs:
+        elif segment.items and not segment.signs and not label:
+            statement.sides[-1] += rf" \quad {segment.text}"  # it may be cut short, and so will be refused
+        elif set(segment.signs) - {"=", DEFINES}:
+            statement.hints.append(segment.text)
+    if condition or not segment.signs:
         return None
-    later = Statement(piece.items[0].at, piece.words).extend(piece)
-    later.suspect(None if later.sides[0] else "it is not clear what it carries on")
+    later = Statement(segment.items[0].at, segment.words).extend(segment)
+    later.add_doubt(None if later.sides[0] else "it is not clear what it carries on")
     return later
 
 
-def _condition(piece: Piece) -> str | None:
-    """The piece as conditions that can be parsed, if it is one."""
-    bracketed = (
-        re.fullmatch(r"(?:\\left)?\((.*?)(?:\\right)?\)", piece.text, re.S) if not piece.signs else None
-    )
-    text = bracketed[1] if bracketed else piece.text
+def _condition(segment: Segment) -> str | None:
+    """Return the segment as conditions that can be parsed, or None if it is no condition."""
+    bracketed = None if segment.signs else _BRACKETED.fullmatch(segment.text)
+    text = bracketed[1] if bracketed else segment.text
     text = re.sub(r"\\in\s*\\mathbb\s*\{?R\}?[_^]\{?(?:\+|>0)\}?", ">0", text)
     if counting := _COUNTING.fullmatch(re.sub(r"\s*,\s*", ",", text)):
         name, first, second, last = counting.groups()
         if second is None or int(second) == int(first) + 1:
             return rf"{name} \in \mathbb{{Z}}, {first} \le {name}" + (rf" \le {last}" if last else "")
-    if INTRODUCES.fullmatch(piece.words) and piece.items:
-        return text if piece.signs or bracketed else rf"{text} \in \mathbb{{R}}"
+    if INTRODUCES.fullmatch(segment.words) and segment.items:
+        return text if segment.signs or bracketed else rf"{text} \in \mathbb{{R}}"
     if bracketed:
         return text if re.search(r"[<>=]|\\(?:[lgn]eq?|in)(?![a-z])", text) else None
-    signs = set(piece.signs)
-    compares = signs and signs <= RELATIONS.keys() - {"="} and not _ADVANCED.search(text)
+    signs = set(segment.signs)
+    compares = signs and signs <= RELATIONS.keys() - {"="} and not _BEYOND_CONDITIONS.search(text)
     compares = compares and len(names := names_in(text)) == len(set(names))  # or else it is a second claim
     return text if compares or signs in ({r"\in"}, {r"\sim"}) else None

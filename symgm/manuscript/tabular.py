@@ -13,13 +13,17 @@ from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
 from symgm.formula.latex.lexer import BRACED
 from symgm.formula.nodes import Expectation
-from symgm.formula.read import READING_SECONDS, Chain, parse_claim
+from symgm.formula.read import Chain, parse_claim
 from symgm.formula.symbols import symbol
 from symgm.formula.write.plain import to_text
-from symgm.manuscript.environments import Part, end_of
-from symgm.manuscript.scope import Context, head_of
-from symgm.manuscript.tex_expand import Token, text_of
-from symgm.timeout import time_limit
+from symgm.manuscript.environments import Passage, end_of
+from symgm.manuscript.scope import Scope, head_of
+from symgm.manuscript.tex_expand import TexToken, text_of
+
+Columns = dict[sp.Symbol, int]
+
+HEADER_ROWS = 4  # how far down the header is looked for
+NESTED_FONTS = 3  # taken off one cell, at most
 
 _RULES = re.compile(
     r"\\(?:(?:top|mid|bottom)rule|hline|addlinespace|end(?:first)?head|end(?:last)?foot)(?![a-z])(?:\[.*?\])?"
@@ -31,13 +35,13 @@ _STYLED = re.compile(
 )
 
 
-class Row(NamedTuple):
-    start: Token
+class TabularRow(NamedTuple):
+    start: TexToken
     cells: list[str]
 
 
-def table_rows(tabular: Part) -> Iterator[Row]:
-    """The rows that hold anything, with rules, fonts and dollar signs taken off their cells."""
+def table_rows(tabular: Passage) -> Iterator[TabularRow]:
+    """Yield the rows that hold anything, with rules, fonts and dollar signs taken off their cells."""
     tokens, spanning = list(tabular.tokens), dict[int, str]()
     for _ in range(2 if tabular.start.text[-2] in "x*" else 1):  # the width and the columns
         opening = next((index for index, token in enumerate(tokens) if token.text == "{"), None)
@@ -48,13 +52,13 @@ def table_rows(tabular: Part) -> Iterator[Row]:
         if len(cells) > 1:
             cells = [cell or spanning.get(index, "") for index, cell in enumerate(cells)]
             spanning = {i: cell for i, cell in enumerate(cells) if i in spanning or r"\multirow" in texts[i]}
-            yield Row(next(token for token in row if token.text == "&"), cells)
+            yield TabularRow(next(token for token in row if token.text == "&"), cells)
         elif cells[0] and not cells[0].startswith(r"\multicolumn"):
-            yield Row(next(token for token in reversed(row) if not token.text.isspace()), cells)
+            yield TabularRow(next(token for token in reversed(row) if not token.text.isspace()), cells)
 
 
-def _split(tokens: Sequence[Token], marks: tuple[str, ...]) -> list[list[Token]]:
-    pieces: list[list[Token]] = [[]]
+def _split(tokens: Sequence[TexToken], marks: tuple[str, ...]) -> list[list[TexToken]]:
+    pieces: list[list[TexToken]] = [[]]
     depth = 0
     for token in tokens:
         depth += token.text.startswith(("{", r"\begin{")) - token.text.startswith(("}", r"\end{"))
@@ -67,21 +71,20 @@ def _split(tokens: Sequence[Token], marks: tuple[str, ...]) -> list[list[Token]]
 
 def _plain(cell: str) -> str:
     cell = _RULES.sub("", cell).strip()
-    for _ in range(3):  # fonts within fonts
+    for _ in range(NESTED_FONTS):
         match = _STYLED.fullmatch(cell) or re.fullmatch(r"\{([^{}]*)\}", cell)
         cell = match[1].strip() if match else cell
     return cell
 
 
-def table_claim(text: str, rows: Sequence[Row], context: Context) -> tuple[Chain, Row, dict[sp.Symbol, int]]:
-    """The claim, the first row that names its symbols, and their columns."""
+def table_claim(text: str, rows: Sequence[TabularRow], scope: Scope) -> tuple[Chain, int, Columns]:
+    """Return a comment's claim, the index of the first row that names its symbols, and their columns."""
     failure = InputError("the table has no rows")
-    for row in rows[:4]:
+    for header, row in enumerate(rows[:HEADER_ROWS]):
         names = list(map(_column_name, row.cells))
         given = [name for name in names if name]
         try:
-            with time_limit(READING_SECONDS):
-                chain = context.read_comment(text, given)
+            chain = scope.read_comment(text, given)
             if not chain.operators:
                 raise InputError(f"a claim needs =, <, <=, > or >=, and “{text}” has none")
         except InputError as error:
@@ -90,20 +93,20 @@ def table_claim(text: str, rows: Sequence[Row], context: Context) -> tuple[Chain
         free = sp.Tuple(*chain.sides).free_symbols
         # A symbol with a range needs no column, unless it is a whole side, or a heading seems to mean it.
         headed = {_column_name(word) for cell in row.cells for word in cell.split()}
-        missing = {x for x in free if x not in context.where.symbols or x in headed or x in chain.sides}
+        missing = {x for x in free if x not in scope.where.symbols or x in headed or x in chain.sides}
         missing = missing.difference(given) if free.intersection(given) else free
         if not missing and all(given.count(x) <= 1 for x in free):
             chain = replace(chain, where=_for_rows(chain, given))
             wanted = free | chain.where.symbols
-            return chain, row, {name: index for index, name in enumerate(names) if name in wanted}
-        if row is rows[0]:
+            return chain, header, {name: index for index, name in enumerate(names) if name in wanted}
+        if header == 0:
             names_text = ", ".join(sorted(map(str, missing or free)))
             failure = InputError(f"the table's header must name {names_text}, each once")
     raise failure
 
 
 def _for_rows(chain: Chain, given: Sequence[sp.Symbol]) -> Conditions:
-    """The rows give their own values, whatever ranges the displays before them had."""
+    """Return the conditions that are left once the rows give their own values to the symbols `given`."""
     sides, where = sp.Tuple(*chain.sides), chain.where
     laws = where.laws if sides.has(Expectation) else ()
     others = sp.Tuple(sides, *laws).free_symbols.difference(given)
@@ -120,7 +123,7 @@ def _column_name(cell: str) -> sp.Symbol | None:
 
 
 def typed_number(cell: str) -> str:
-    """A cell as typed text, with all its printed digits."""
+    """Return a cell as typed text, with all its printed digits, or raise InputError."""
     cell = re.sub(r"^--|\{,\}(?=\d{3})|\^\{?(?:\*+|\\ast|\\dagger)\}?$", lambda m: "-" * (m[0] == "--"), cell)
     typed = re.sub(r"\s*\\(?:times|cdot)\s*10\^\{?([-+]?\d+)\}?$", r"e\1", cell)
     if DECIMAL.fullmatch(typed):

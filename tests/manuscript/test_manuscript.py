@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from symgm import InputError
 from symgm.cli import run
+from symgm.errors import OutOfTime
+from symgm.manuscript.scope import Scope
 from symgm.manuscript.to_claims import manuscript_claims
 
 MANUSCRIPTS = Path(__file__).parent.parent / "data" / "manuscripts"
@@ -90,6 +92,36 @@ def test_definitions_cannot_grow_without_bound(paper):
     found = verdicts(paper(doubling + r"\[ b = 9^9 \] \[ 9^b = 1 \] \[ u = v \] \[ v = 2u \] \[ u > 1 \]"))
     assert {verdict.verdict for verdict in found} == {"skipped"}
     assert any("over 5,000 parts" in verdict.reason for verdict in found)
+
+
+def test_nothing_is_judged_after_a_definition_that_ran_out_of_time(paper, monkeypatch):
+    def read(scope, text, *args, **options):
+        if "7" in text:
+            raise OutOfTime("the time limit was reached")
+        return original(scope, text, *args, **options)
+
+    original, path = Scope.read, paper(r"\[ c = 2 \] \[ c < 3 \] Let \[ c = 7 \] and so \[ c > 5 \]")
+    assert [verdict.verdict for verdict in verdicts(path)] == ["skipped", "proved", "skipped", "proved"]
+    monkeypatch.setattr(Scope, "read", read)
+    assert [verdict.verdict for verdict in verdicts(path)] == ["skipped", "proved", "undecided"]
+
+
+@pytest.mark.parametrize("stated", ["", "% symgm: where x>0\n"])
+def test_a_relation_that_runs_out_of_time_is_undecided_even_if_doubtful(paper, monkeypatch, stated):
+    def endless(*_):
+        while True:
+            pass
+
+    monkeypatch.setattr("symgm.claims.decide.resolve", endless)
+    monkeypatch.setattr("symgm.claims.decide.SECONDS", 0.01)
+    assert [verdict.verdict for verdict in verdicts(paper(stated + r"\[ x^2 = x + 1 \]"))] == ["undecided"]
+
+
+def test_a_doubtful_relation_that_runs_out_of_work_is_skipped(paper, monkeypatch):
+    path = paper(r"\[ (x+1)^2 = x^2 + 2x + 1 \]")
+    assert verdicts(path)[0].verdict == "proved"
+    monkeypatch.setattr("symgm.manuscript.to_claims.DOUBTFUL_WORK", 0)
+    assert verdicts(path)[0].verdict == "skipped"
 
 
 @pytest.mark.parametrize(
