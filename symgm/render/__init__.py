@@ -1,1 +1,1 @@
-"""Text, LaTeX, HTML and plots."""
+"""Results as text, CSV, JSON, Markdown, LaTeX, HTML and plots. Nothing here decides a result."""

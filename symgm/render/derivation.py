@@ -1,13 +1,16 @@
 """A derivation as text, JSON, Markdown, or LaTeX to paste into a paper."""
 
 import json
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Any, NamedTuple, TextIO
+from typing import NamedTuple, TextIO, TypeAlias
 
 import sympy as sp
 
-from symgm.errors import NO_VALUE
+from symgm.budget import MILLION, work_limit
+from symgm.errors import NO_VALUE, OutOfTime
+from symgm.formula.conditions import Conditions
 from symgm.formula.nodes import Sup
 from symgm.formula.read import Chain
 from symgm.formula.symbols import fresh_symbol, symbol
@@ -21,33 +24,39 @@ from symgm.numeric.evaluate import Value, evaluate
 from symgm.render.table_formats import escape, write_table
 from symgm.timeout import time_limit
 
-SECONDS = 10  # for each number
+NUMBER_WORK = 10 * MILLION  # for each number; one that needs more is left out
+NUMBER_SECONDS = 120  # the outer stop
+SHORT_RULE = 3  # the largest dimension in which the linear rule is written out as a matrix
 LONG = 110  # typed characters of a formula that may not fit on one line
+
+Side: TypeAlias = sp.Basic | Chain | Conditions | tuple[str, str]  # a formula, or its text and its LaTeX
 
 _RELATIONS = {"": r"\quad", "<=": r"\le", ">=": r"\ge", "->": r"\to", "~": r"\sim", "≈": r"\approx"}
 
 
-class Line(NamedTuple):
-    """`left relation right`, with a remark. A side is a formula, or a pair of text and LaTeX."""
+class _Entry(NamedTuple):
+    """`left relation right`, with a remark."""
 
-    left: Any
+    left: Side
     relation: str
-    right: Any
+    right: Side
     remark: tuple[str, str] = ("", "")
 
 
-class Section(NamedTuple):
+class _Topic(NamedTuple):
     title: str
-    lines: Sequence[Line]
+    lines: Sequence[_Entry]
     notes: Sequence[str] = ()
     stepwise: bool = False  # each remark then goes before its line
 
 
 def is_closed(expr: sp.Basic) -> bool:
+    """Tell whether the formula is free of integrals, sums, suprema and limits."""
     return not expr.has(sp.Integral, sp.Sum, Sup, sp.Limit)
 
 
 def write_bound(stream: TextIO, bound: Bound, format: str, digits: int = 10) -> None:
+    """Write the derivation of a bound, with the values of formulas without symbols to `digits` digits."""
     if format == "json":
         stream.write(json.dumps(_as_json(bound, digits), indent=2, ensure_ascii=False) + "\n")
         return
@@ -57,23 +66,26 @@ def write_bound(stream: TextIO, bound: Bound, format: str, digits: int = 10) -> 
 
 
 def write_catalogue(stream: TextIO, format: str) -> None:
-    """Each named law and class, with its parameters' domain and its definition."""
+    """Write each named law and class, with its parameters' domain and its definition."""
     rows = [(name, law.domain, law.law) for name, law in sorted(LAWS.items())]
     rows += [(name, domain, "a class") for name, (_, domain, _) in CLASSES.items()]
     write_table(stream, ("name", "where", "definition"), ((usage(row[0]), *row[1:]) for row in rows), format)
 
 
 def _number(expr: sp.Expr, digits: int) -> Value | None:
-    """The value of a formula that has no symbols left, if it can be found in time."""
+    """Return the value of a formula without symbols, or None. If only time was lacking, tell the user."""
     try:
-        with time_limit(SECONDS):
+        with time_limit(NUMBER_SECONDS), work_limit(NUMBER_WORK):
             return None if expr.free_symbols else evaluate(expr, {}, digits)
+    except OutOfTime as error:
+        print(f"symgm: no value for {to_text(expr)}: {error}", file=sys.stderr)
     except NO_VALUE:
-        return None
+        pass
+    return None
 
 
 def _has_short_rule(bound: Bound) -> bool:
-    return bound.model.psi is None or bound.dim <= 3
+    return bound.model.psi is None or bound.dim <= SHORT_RULE
 
 
 def _notes(bound: Bound) -> Iterator[str]:
@@ -94,18 +106,19 @@ def _over(bound: Bound) -> Iterator[Chain]:
         yield Chain((r.low, r.symbol, r.high), operators, (None,) * 3)
 
 
-def _as_json(bound: Bound, digits: int) -> dict[str, Any]:
-    def formula(expr: sp.Expr) -> dict[str, Any]:
+def _as_json(bound: Bound, digits: int) -> dict[str, object]:
+    def formula(expr: sp.Expr) -> dict[str, object]:
         return {"text": to_text(expr), "latex": to_latex(expr), "closed": is_closed(expr)}
 
-    def valued(expr: sp.Expr, wanted: bool = True) -> dict[str, Any]:
+    def valued(expr: sp.Expr, wanted: bool = True) -> dict[str, object]:
         found = _number(expr, digits) if wanted else None
         return formula(expr) | ({"value": found.text, "certified": found.certified} if found else {})
 
-    def place(end: End) -> dict[str, Any]:
-        return {"symbol": to_text(end.symbol), "to": to_text(end.to)}
+    def limit(end: End) -> dict[str, object]:
+        found = {name: formula(x) for name, x in (("value", end.value), ("rate", end.rate)) if x is not None}
+        return {"symbol": to_text(end.symbol), "to": to_text(end.to), **(found if "value" in found else {})}
 
-    def peak(worst: Worst) -> dict[str, Any]:
+    def peak(worst: Worst) -> dict[str, object]:
         value = valued(worst.value)
         return {"symbol": to_text(worst.symbol), "value": value, "at": valued(worst.at, "value" in value)}
 
@@ -116,85 +129,69 @@ def _as_json(bound: Bound, digits: int) -> dict[str, Any]:
         "dim": to_text(bound.dim),
         **{name: valued(bound.formula(name)) for name in QUANTITIES},
         "linear_rule": formula(bound.linear_rule) if _has_short_rule(bound) else None,
-        "limits": [
-            place(end)
-            | {"value": formula(end.value)}
-            | ({} if end.rate is None else {"rate": formula(end.rate)})
-            for end in bound.limits
-            if end.value is not None
-        ],
-        "limits_not_found": [place(end) for end in bound.limits if end.value is None],
+        "limits": [limit(end) for end in bound.limits if end.value is not None],
+        "limits_not_found": [limit(end) for end in bound.limits if end.value is None],
         "worst": bound.worst and peak(bound.worst),
         "notes": list(_notes(bound)),
         "steps": [
-            {
-                "name": step.name,
-                "left": formula(step.left),
-                "relation": step.relation,
-                "right": formula(step.right),
-            }
-            for step in bound.steps
+            {"name": s.name, "left": formula(s.left), "relation": s.relation, "right": formula(s.right)}
+            for s in bound.steps
         ],
     }
 
 
-def _sections(bound: Bound, digits: int) -> Iterator[Section]:
-    yield Section("Class", list(_setting(bound)))
+def _sections(bound: Bound, digits: int) -> Iterator[_Topic]:
+    yield _Topic("Class", list(_setting(bound)))
     results = []
     for name in QUANTITIES:
         if name == "linear_risk" and _has_short_rule(bound):
-            results.append(Line(("linear_rule", "A^*"), "=", bound.linear_rule))
-        results.append(Line(symbol(name), "=", value := bound.formula(name)))
+            results.append(_Entry(("linear_rule", "A^*"), "=", bound.linear_rule))
+        results.append(_Entry(symbol(name), "=", value := bound.formula(name)))
         if not value.is_Number and (found := _number(value, digits)):
-            results.append(Line(("", ""), "≈", _digits(found)))
-    yield Section("Results", results, list(_notes(bound)))
+            results.append(_Entry(("", ""), "≈", _digits(found)))
+    yield _Topic("Results", results, list(_notes(bound)))
     missing = [f"{to_text(end.symbol)} -> {to_text(end.to)}" for end in bound.limits if end.value is None]
     lines = [line for end in bound.limits for line in _limit(end)]
-    yield Section("Limits", lines, [f"Not found as {', '.join(missing)}."] if missing else [])
+    yield _Topic("Limits", lines, [f"Not found as {', '.join(missing)}."] if missing else [])
     yield _worst(bound, digits)
-    yield Section(
-        "Steps", [Line(s.left, s.relation, s.right, _words(s.name)) for s in bound.steps], stepwise=True
-    )
+    steps = [_Entry(step.left, step.relation, step.right, _words(step.name)) for step in bound.steps]
+    yield _Topic("Steps", steps, stepwise=True)
 
 
-def _setting(bound: Bound) -> Iterator[Line]:
-    yield Line(symbol("tau"), "~", bound.family.law.written)
-    yield from (Line(_words("over"), "", chain) for chain in _over(bound))
+def _setting(bound: Bound) -> Iterator[_Entry]:
+    yield _Entry(symbol("tau"), "~", bound.family.law.written)
+    yield from (_Entry(_words("over"), "", chain) for chain in _over(bound))
     if bound.where.symbols:
-        yield Line(_words("where"), "", bound.where)
-    yield Line(_words("dimension"), "=", bound.dim)
+        yield _Entry(_words("where"), "", bound.where)
+    yield _Entry(_words("dimension"), "=", bound.dim)
     for name, matrix in (("Psi", bound.model.psi), ("Sigma", bound.model.sigma)):
         if matrix is not None:
-            yield Line(symbol(name), "=", matrix)
+            yield _Entry(symbol(name), "=", matrix)
 
 
-def _limit(end: End) -> Iterator[Line]:
+def _limit(end: End) -> Iterator[_Entry]:
     when = f"as {to_text(end.symbol)} -> {to_text(end.to)}", rf"{to_latex(end.symbol)} \to {to_latex(end.to)}"
     if end.value is not None:
-        yield Line(symbol("rho_star"), "->", end.value, when)
+        yield _Entry(symbol("rho_star"), "->", end.value, when)
     if end.value is not None and end.rate is not None:
-        name, value = (
-            ("rho_star", TYPESET["rho_star"]),
-            _sides(end.value) if end.value.is_Atom else _words("limit"),
-        )
-        gap = name if end.value == sp.oo else tuple(f"{a} - {b}" for a, b in zip(name, value, strict=True))
-        yield Line(gap, "~", end.rate)
+        name, value = ("rho_star", TYPESET["rho_star"]), end.value if end.value.is_Atom else _words("limit")
+        gap = name if end.value == sp.oo else (f"{name[0]} - {_text(value)}", f"{name[1]} - {_latex(value)}")
+        yield _Entry(gap, "~", end.rate)
 
 
-def _worst(bound: Bound, digits: int) -> Section:
+def _worst(bound: Bound, digits: int) -> _Topic:
     if not (worst := bound.worst):
-        return Section("Worst case", [])
+        return _Topic("Worst case", [])
     if others := sorted(map(str, worst.value.free_symbols)):
         formula = f"sup(rho_star, {to_text(worst.value.limits[0])})"
-        return Section(
-            "Worst case", [], [f"It depends on {', '.join(others)}; symgm table evaluates {formula}."]
-        )
+        note = f"It depends on {', '.join(others)}; symgm table evaluates {formula}."
+        return _Topic("Worst case", [], [note])
     if not (value := _number(worst.value, digits)):
-        return Section("Worst case", [], ["It was not found."])
-    lines = [Line(("sup rho_star", r"\sup \rho^*"), "=" if value.text == "oo" else "≈", _digits(value))]
+        return _Topic("Worst case", [], ["It was not found."])
+    lines = [_Entry(("sup rho_star", r"\sup \rho^*"), "=" if value.text == "oo" else "≈", _digits(value))]
     if at := _number(worst.at, digits):
-        lines.append(Line(worst.symbol, "->" if at.text in ("0", "oo", "-oo") else "≈", _digits(at)))
-    return Section("Worst case", lines)
+        lines.append(_Entry(worst.symbol, "->" if at.text in ("0", "oo", "-oo") else "≈", _digits(at)))
+    return _Topic("Worst case", lines)
 
 
 def _digits(value: Value) -> tuple[str, str]:
@@ -206,17 +203,15 @@ def _words(text: str) -> tuple[str, str]:
     return text, rf"\text{{{escape(text, 'latex')}}}"
 
 
-def _sides(side: Any) -> tuple[str, str]:
-    if isinstance(side, tuple):
-        return side
-    return to_text(side), to_latex(side)
+def _latex(side: Side) -> str:
+    return side[1] if isinstance(side, tuple) else to_latex(side)
 
 
-def _text(side: Any) -> str:
+def _text(side: Side) -> str:
     return side[0] if isinstance(side, tuple) else to_text(side)
 
 
-def _as_text(section: Section) -> Iterator[str]:
+def _as_text(section: _Topic) -> Iterator[str]:
     yield section.title
     if section.stepwise:
         for number, line in enumerate(section.lines, 1):
@@ -229,7 +224,7 @@ def _as_text(section: Section) -> Iterator[str]:
     yield from (f"  {note}" for note in section.notes)
 
 
-def _typeset(section: Section, format: str) -> Iterator[str]:
+def _typeset(section: _Topic, format: str) -> Iterator[str]:
     yield rf"\paragraph{{{section.title}.}}" if format == "latex" else f"## {section.title}\n"
     if section.stepwise:
         for line in section.lines:
@@ -240,12 +235,12 @@ def _typeset(section: Section, format: str) -> Iterator[str]:
     yield from (escape(note, format) for note in section.notes)
 
 
-def _is_long(line: Line) -> bool:
+def _is_long(line: _Entry) -> bool:
     return len(_text(line.left) + _text(line.right)) > LONG
 
 
-def _cases_apart(line: Line) -> Iterator[Line]:
-    """TeX cannot break a line inside cases, so long ones get a name, and then a line each."""
+def _cases_apart(line: _Entry) -> Iterator[_Entry]:
+    """Give long cases a name, and then a line each, since TeX cannot break a line inside them."""
     names: dict[sp.Piecewise, sp.Symbol] = {}
 
     def named(node: sp.Piecewise) -> sp.Symbol:
@@ -258,20 +253,17 @@ def _cases_apart(line: Line) -> Iterator[Line]:
     for node, name in reversed(names.items()):
         for value, case in node.args:
             when = r"\text{otherwise}" if case is sp.true else rf"\text{{if }} {to_latex(case)}"
-            yield Line(name, "=", value, ("", when))
+            yield _Entry(name, "=", value, ("", when))
 
 
-def _display(lines: list[Line], format: str) -> str:
+def _display(lines: list[_Entry], format: str) -> str:
     breakable = format == "latex" and _is_long(lines[0])  # TeX breaks only inline formulas
+    if breakable:
+        lines = [x for line in lines for x in _cases_apart(line)]
+    lefts = [TYPESET.get(_text(x.left)) or _latex(x.left) for x in lines]
     rows = [
-        (
-            TYPESET.get(_text(x.left)) or _sides(x.left)[1],
-            _RELATIONS.get(x.relation, x.relation),
-            _sides(x.right)[1],
-            x.remark[1],
-        )
-        for line in lines
-        for x in (_cases_apart(line) if breakable else [line])
+        (left, _RELATIONS.get(x.relation, x.relation), _latex(x.right), x.remark[1])
+        for left, x in zip(lefts, lines, strict=True)
     ]
     if breakable:
         body = " \\\\\n".join(rf"$\displaystyle {a} {op} {b} \quad {note}$" for a, op, b, note in rows)

@@ -2,13 +2,14 @@
 
 import json
 import sys
-from typing import Any, TextIO
+from typing import TextIO
 
 import mpmath
 import sympy as sp
 from flint import arb
 
-from symgm.errors import NO_VALUE, InputError
+from symgm.budget import MILLION, work_limit
+from symgm.errors import InputError, Unreachable
 from symgm.formula.write.latex import to_latex
 from symgm.heuristics.estimate import approximate
 from symgm.minimax.bound.linear_bound import Bound
@@ -20,27 +21,30 @@ from symgm.render.plots import Curve, Mark, Plot
 from symgm.render.table_formats import Math, escape, write_table
 from symgm.timeout import time_limit
 
-SECONDS = 30  # for each of the paper's bounds
-FAINT = 1e-8
+BOUND_WORK = 30 * MILLION  # for each of the paper's bounds
+BOUND_SECONDS = 300  # the outer stop
+NEGLIGIBLE_WEIGHT = 1e-8  # a member with less is listed only in JSON
+GUARD_BITS, GUARD_DIGITS = 64, 3  # beyond those that are shown, for the ends of a bracket
+JSON_DIGITS = 12  # of places and weights, at least
 PLACE_DIGITS = 5  # shown to a reader, since the bracket depends but little on the rest
+
+_COMPARED = ("linear_risk", "oracle_risk", "rho_star")
 
 
 def write_solution(stream: TextIO, bound: Bound, solution: Solution, format: str, digits: int) -> None:
+    """Write the bracket on the minimax risk, the bounds to compare, and the least favorable mixture."""
     numbers = _numbers(bound, solution, digits)
     if format == "json":
-        mixture = [_as_json(member, digits) for member in solution.least_favorable]
+        mixture = [_as_json(member, max(digits, JSON_DIGITS)) for member in solution.least_favorable]
         cut = {} if solution.cut == sp.oo else {"rule_stops_at": _cut(solution, digits)}
         found = {**numbers, "certified": solution.certified, "least_favorable": mixture, **cut}
         stream.write(json.dumps(found, indent=2) + "\n")
         return
     rows = [("minimax_risk", numbers["lower"], numbers["upper"])]
     rows += [("rho", numbers["rho_lower"], numbers["rho_upper"])] if "rho_lower" in numbers else []
-    write_table(
-        stream, ["certified" if solution.certified else "estimated", "at least", "at most"], rows, format
-    )
-    if others := [
-        (name, numbers[name]) for name in ("linear_risk", "oracle_risk", "rho_star") if name in numbers
-    ]:
+    standing = "certified" if solution.certified else "estimated"
+    write_table(stream, [standing, "at least", "at most"], rows, format)
+    if others := [(name, numbers[name]) for name in _COMPARED if name in numbers]:
         stream.write("\n")
         write_table(stream, ["to compare", "value"], others, format)
     if solution.least_favorable[0].at:
@@ -48,9 +52,10 @@ def write_solution(stream: TextIO, bound: Bound, solution: Solution, format: str
 
 
 def _write_mixture(stream: TextIO, solution: Solution, format: str, digits: int) -> None:
-    shown = [member for member in solution.least_favorable if member.weight >= FAINT]
-    faint = len(solution.least_favorable) - len(shown)
-    title = "The least favorable mixture" + (f", but for {faint} of weight under {FAINT:g}" if faint else "")
+    shown = [member for member in solution.least_favorable if member.weight >= NEGLIGIBLE_WEIGHT]
+    title = "The least favorable mixture"
+    if left_out := len(solution.least_favorable) - len(shown):
+        title += f", but for {left_out} of weight under {NEGLIGIBLE_WEIGHT:g}"
     stream.write(f"\n{escape(title, format)}:\n\n")
     cells = ([_short(x, PLACE_DIGITS) for x in (*at.values(), weight)] for at, weight in shown)
     write_table(stream, [*(Math(str(x), to_latex(x)) for x in shown[0].at), "weight"], cells, format)
@@ -61,33 +66,30 @@ def _write_mixture(stream: TextIO, solution: Solution, format: str, digits: int)
 
 
 def _numbers(bound: Bound, solution: Solution, digits: int) -> dict[str, str]:
-    """The brackets, and those of the paper's bounds that can be computed."""
-    with working_precision(bits_for(digits) + 64):
+    """Return the brackets and the paper's bounds as text. Say on standard error why any is missing."""
+    with working_precision(bits_for(digits) + GUARD_BITS):
         numbers = dict(zip(("lower", "upper"), outwards(solution.low, solution.high, digits), strict=True))
-    for name in ("linear_risk",) if bound.family.bounded else ("linear_risk", "oracle_risk", "rho_star"):
+    for name in _COMPARED[:1] if bound.family.bounded else _COMPARED:
         try:
-            with time_limit(SECONDS):
+            with time_limit(BOUND_SECONDS), work_limit(BOUND_WORK):
                 value = evaluate(bound.formula(name), {}, digits)
             numbers[name] = value.text
             if not value.certified:
                 also = ", and so is rho" if name == "linear_risk" else ""
                 print(f"symgm: {name} is an estimate{also}", file=sys.stderr)
-        except NO_VALUE as error:
+        except Unreachable as error:
             print(f"symgm: no {name}: {error}", file=sys.stderr)
     if "linear_risk" in numbers and solution.low > 0:
-        linear = approximate(bound.formula("linear_risk"), {}, digits + 3).interval
-        with working_precision(bits_for(digits) + 64):
+        linear = approximate(bound.formula("linear_risk"), {}, digits + GUARD_DIGITS).interval
+        with working_precision(bits_for(digits) + GUARD_BITS):
             ends = outwards(max((linear / solution.high).lower(), arb(1)), linear / solution.low, digits)
         numbers |= zip(("rho_lower", "rho_upper"), ends, strict=True)
     return numbers
 
 
-def _as_json(member: Weighted, digits: int) -> dict[str, Any]:
-    at = {str(x): _short(value, max(digits, 12)) for x, value in member.at.items()}
-    return {
-        "at": next(iter(at.values())) if len(at) == 1 else at,
-        "weight": _short(member.weight, max(digits, 12)),
-    }
+def _as_json(member: Weighted, digits: int) -> dict[str, object]:
+    at = {str(x): _short(value, digits) for x, value in member.at.items()}
+    return {"at": next(iter(at.values())) if len(at) == 1 else at, "weight": _short(member.weight, digits)}
 
 
 def _short(value: mpmath.mpf, digits: int) -> str:
@@ -99,12 +101,11 @@ def _cut(solution: Solution, digits: int) -> str:
 
 
 def risk_plot(solution: Solution) -> Plot:
-    """The minimax rule's risk across the class, with the least favorable members and their weights."""
+    """Plot the minimax rule's risk across the class, with the least favorable members and their weights."""
     profiles = list(solution.profiles())
     if not profiles:
-        raise InputError(
-            "the picture needs a term of the class that moves smoothly with exactly one parameter"
-        )
+        cause = "the picture needs a term of the class that moves smoothly with exactly one parameter"
+        raise InputError(cause)
     names = list(dict.fromkeys(f"${to_latex(profile.parameter)}$" for profile in profiles))
     curves = [
         Curve(

@@ -9,6 +9,9 @@ from pathlib import Path
 from symgm.errors import InputError
 from symgm.files import replacing
 
+INCHES, DOTS_AN_INCH = (6.4, 4), 150  # the size of a picture
+RIGHT_SIDE = 0.6  # the share of the width beyond which a label stands to the left of its mark
+
 # No date goes into a file, so that the same plot gives the same bytes.
 _METADATA: dict[str, dict] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
 _STYLE: dict = {"mathtext.fontset": "cm", "font.family": "serif", "svg.hashsalt": "symgm"}
@@ -16,6 +19,8 @@ _STYLE: dict = {"mathtext.fontset": "cm", "font.family": "serif", "svg.hashsalt"
 
 @dataclass(frozen=True)
 class Mark:
+    """A labelled point on a curve."""
+
     x: float
     y: float
     label: str = ""
@@ -51,14 +56,14 @@ def check_picture_name(path: str | Path) -> None:
 
 
 def _own_style() -> AbstractContextManager:
-    """Matplotlib's defaults and symgm's style, so that no setting of the user's can break a plot."""
+    """Use matplotlib's defaults and symgm's style, so that no setting of the user's can break a plot."""
     from matplotlib import rc_context, rcParamsDefault
 
     return rc_context({key: rcParamsDefault[key] for key in rcParamsDefault if key != "backend"} | _STYLE)
 
 
 def can_typeset(label: str) -> bool:
-    """Whether matplotlib, which knows only a part of LaTeX, can draw the label."""
+    """Tell whether matplotlib, which knows only a part of LaTeX, can draw the label."""
     from matplotlib.mathtext import MathTextParser
 
     try:
@@ -75,7 +80,7 @@ def save_plot(plot: Plot, path: str | Path) -> None:
 
     check_picture_name(path)
     with _own_style():
-        figure = Figure(figsize=(6.4, 4), layout="constrained")
+        figure = Figure(figsize=INCHES, layout="constrained")
         axes = figure.add_subplot(title=plot.title, xlabel=plot.x_label, ylabel=plot.y_label)
         axes.set(xscale="log" if plot.log_x else "linear", yscale="log" if plot.log_y else "linear")
         lines = []
@@ -86,7 +91,7 @@ def save_plot(plot: Plot, path: str | Path) -> None:
         axes.margins(x=0.02, y=0.08)
         axes.autoscale_view()
         for mark in (mark for curve in plot.curves for mark in curve.marks):
-            on_right = axes.transLimits.transform(axes.transScale.transform((mark.x, mark.y)))[0] > 0.6
+            on_right = axes.transLimits.transform(axes.transScale.transform((mark.x, mark.y)))[0] > RIGHT_SIDE
             place: dict = {"xytext": (-4 if on_right else 4, 5), "ha": "right" if on_right else "left"}
             axes.annotate(mark.label, (mark.x, mark.y), textcoords="offset points", fontsize=8, **place)
         axes.grid(alpha=0.25)
@@ -95,4 +100,4 @@ def save_plot(plot: Plot, path: str | Path) -> None:
             axes.legend(lines, [curve.label for curve in plot.curves], frameon=False)
         suffix = Path(path).suffix.lower()
         with replacing(path) as draft:
-            figure.savefig(draft, format=suffix[1:], dpi=150, metadata=_METADATA[suffix])
+            figure.savefig(draft, format=suffix[1:], dpi=DOTS_AN_INCH, metadata=_METADATA[suffix])

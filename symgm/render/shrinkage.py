@@ -12,9 +12,11 @@ from symgm.render.table_formats import Label, escape, write_table
 from symgm.shrinkage.james_stein import Shrunk
 from symgm.shrinkage.observations import PROPORTIONS, Kind, Table
 
+DOUBLE_DIGITS = 17  # which determine a float
+
 
 def summary(shrunk: Shrunk[str]) -> list[str]:
-    """The method, the center and the factor, a line each."""
+    """Return the method, the center and the factor, a line each."""
     meaning = "the share of each deviation that is kept" if shrunk.equal else "the mean of the rows' factors"
     return [f"method: {shrunk.method}", f"center: {shrunk.center}", f"factor: {shrunk.factor} ({meaning})"]
 
@@ -22,7 +24,7 @@ def summary(shrunk: Shrunk[str]) -> list[str]:
 def write_shrunk(
     stream: TextIO, table: Table, shrunk: Shrunk[str], kind: Kind, digits: int, format: str
 ) -> None:
-    """CSV is the table alone."""
+    """Write the user's table with the estimates added, under the summary unless the format is CSV."""
     added = {}
     if kind is PROPORTIONS:
         added["proportion"] = [round_rational(row.raw, digits) for row in table.observations]
@@ -46,8 +48,8 @@ def write_shrunk(
 
 
 def shrunk_plot(table: Table, shrunk: Shrunk[str], kind: Kind) -> Plot:
-    """Each estimate against its raw value, between the lines of no shrinkage and of full shrinkage."""
-    seen = (round_rational(row.raw, 17) for row in table.observations)
+    """Plot each estimate against its raw value, between the lines of no shrinkage and of full shrinkage."""
+    seen = (round_rational(row.raw, DOUBLE_DIGITS) for row in table.observations)
     pairs = dict.fromkeys(zip(seen, shrunk.estimates, strict=True))
     raw, estimates = ([float(pair[i]) for pair in pairs] for i in (0, 1))
     ends = [min(raw), max(raw)]
@@ -60,12 +62,12 @@ def shrunk_plot(table: Table, shrunk: Shrunk[str], kind: Kind) -> Plot:
 
 
 def _passed_on(cells: Sequence[str]) -> Sequence[str]:
-    """A column that was not read is text, such as the label 12E3, unless it has only plain decimals."""
+    """Mark a column that was not read as text, such as the label 12E3, unless it has only plain decimals."""
     return cells if re.fullmatch(r"[-+.0-9]*", "".join(cells)) else list(map(Label, cells))
 
 
 def _distinct(header: Sequence[str], taken: set[str]) -> list[str]:
-    """Headings that differ from each other and from those added, or JSON would lose a column."""
+    """Return headings that differ from each other and from those `taken`, or JSON would lose a column."""
     names: dict[str, None] = {}
     for place, heading in enumerate(header, 1):
         name = heading or f"column_{place}"

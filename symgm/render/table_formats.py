@@ -13,14 +13,15 @@ from itertools import chain, islice, repeat, zip_longest
 from operator import is_
 from typing import Any, TextIO
 
-BATCH = 2000
+BATCH = 2000  # rows that are laid out at a time
 MEASURED = 5  # batches that set the widths of text columns before the first row is written
 PAGE = 40  # rows; a longer LaTeX table may break across pages
+LONGEST_RULE = 100  # dashes under a heading
 LATEX_DIGITS = 60  # a longer number is broken across lines
 
 Columns = Sequence[Sequence[Any]]
 Batches = Iterator[list[Sequence[Any]]]  # of columns
-ABSENT: Any = object()
+ABSENT: Any = object()  # a cell that JSON leaves out
 
 _NUMBER = re.compile(r"(≈?[-+]?(?=\.?[0-9])[0-9]*)(\.[0-9]*)?(?:[eE]([-+]?[0-9]+))?")
 _RUNS_IN_SPREADSHEET = re.compile(r"[=@\t\r]|[-+](?!(?:[\W\d]|(?<=[\d.])[eE])*$|oo$|[Ii]nf$)")
@@ -67,7 +68,7 @@ class Math(str):
 
 
 def escape(text: str, format: str) -> str:
-    """The text as one cell of `format`."""
+    """Return the text as one cell of `format`."""
     if format == "json":
         return json.dumps(text, ensure_ascii=False)
     if format == "csv":
@@ -81,13 +82,13 @@ def escape(text: str, format: str) -> str:
 
 
 def within_math(latex: str) -> str:
-    """A formula, in which any character beyond ASCII is set as text."""
+    """Return the formula with any character beyond ASCII set as text."""
     return re.sub(r"[^\0-~]", lambda match: rf"\textrm{{{_latex_character(match[0])}}}", latex)
 
 
 @cache
 def _latex_character(character: str) -> str:
-    """Any character, in a form that pdflatex can set without a package."""
+    """Return any character in a form that pdflatex can set without a package."""
     if character in _SIGNS:
         return f"${_SIGNS[character]}$"
     plain = _LIKE_LATIN.get(character) or unicodedata.normalize("NFKC", character)
@@ -103,9 +104,15 @@ def _latex_character(character: str) -> str:
 
 
 def write_table(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]], format: str) -> None:
-    """Write a table of strings.
+    """Write rows of strings in the `format` "text", "csv", "json", "markdown" or "latex".
 
     JSON is {"rows": [{heading: cell}]}. There a cell may be any JSON value, and a row may be cut short.
+
+    >>> import sys
+    >>> write_table(sys.stdout, ["x", "y"], [["1", "0.5"], ["10", "12.25"]], "csv")
+    x,y
+    1,0.5
+    10,12.25
     """
     rows = iter(rows)
     batches = iter(lambda: list(islice(rows, BATCH)), [])
@@ -114,7 +121,7 @@ def write_table(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[A
 
 
 def write_columns(stream: TextIO, header: Sequence[str], parts: Iterable[Columns], format: str) -> None:
-    """The same for a table that comes in parts, each a list of columns. JSON leaves out ABSENT cells."""
+    """Write a table that comes in parts, each a list of columns, as `write_table` does."""
     batches = _rebatched(parts, len(header))
     if format == "json":
         stream.writelines(_json(header, batches))
@@ -125,7 +132,7 @@ def write_columns(stream: TextIO, header: Sequence[str], parts: Iterable[Columns
 
 
 def _rebatched(parts: Iterable[Columns], width: int) -> Batches:
-    """BATCH rows at a time, so that the layout does not depend on how the rows arrived."""
+    """Yield BATCH rows at a time, so that the layout does not depend on how the rows arrived."""
     waiting: list[list[Any]] = [[] for _ in range(width)]
     for part in parts:
         absent = [[ABSENT] * len(part[0])] * (width - len(part))
@@ -140,7 +147,7 @@ def _rebatched(parts: Iterable[Columns], width: int) -> Batches:
 
 
 def _all_numbers(column: Sequence[Any]) -> bool:
-    """A quick test for the cells that need no escaping."""
+    """Tell quickly whether the cells have only the characters of numbers, and so need no escaping."""
     return not "".join(column).encode().translate(None, b"0123456789.e+-")
 
 
@@ -196,6 +203,7 @@ class _TextColumn:
         self.whole, self.width = 0, len(heading)
 
     def indented(self, cells: Sequence[str]) -> Sequence[str]:
+        """Return the cells with their decimal points aligned, and widen the column to hold them."""
         shapes = "\n".join(cells).encode().translate(_ZEROS)
         if shapes + b"\n" == (shapes[: len(cells[0])] + b"\n") * len(cells) and _is_number(cells[0]):
             margin = self._indented(cells[:1])[0].removesuffix(cells[0])  # all are laid out as the first
@@ -227,12 +235,12 @@ def _text(header: Sequence[str], batches: Batches) -> Iterator[Iterable[str]]:
     first = list(islice(batches, MEASURED))
     for batch in first * 2:  # the second time round, the indents are known, and give the widths
         indented(batch)
-    yield lines([[x.heading, "-" * min(x.width, 100)] for x in layout])
+    yield lines([[x.heading, "-" * min(x.width, LONGEST_RULE)] for x in layout])
     yield from map(lines, map(indented, chain(first, batches)))
 
 
 def _latex(header: Sequence[str], batches: Batches) -> Iterator[Iterable[str]]:
-    """A column of numbers is two columns that meet at the decimal point."""
+    """Yield the lines of a LaTeX table, in which a column of numbers is two that meet at the point."""
     first: list[Sequence[str]] = next(batches, [[] for _ in header])
     numeric = [any(map(_is_number, column)) for column in first]
     long = len(first[0]) > PAGE

@@ -13,7 +13,7 @@ from symgm.render.table_formats import ABSENT, Columns, Math, write_columns, wri
 from symgm.tables.chunks import Block, Estimated, Missing, is_proven
 from symgm.tables.table import Plan
 
-MOST_COLUMNS = 10_000
+MOST_COLUMNS = 10_000  # of a table that is turned or spread across
 _QUANTITIES = {
     "mean": "t0",
     "linear_risk": "r_L",
@@ -25,12 +25,14 @@ _QUANTITIES = {
 
 @dataclass(frozen=True)
 class Layout:
+    """How a table is written: the axis, if any, that runs `across` the page, and whether it is turned."""
+
     format: str
     across: str | None = None
     transpose: bool = False
 
     def ordered(self, at: list[tuple[str, str]]) -> list[tuple[str, str]]:
-        """The axes, with the one that goes across made the fastest."""
+        """Return the axes, with the one that goes across made the fastest."""
         if self.format == "json" and (self.across or self.transpose):
             raise InputError("JSON has one form only, so it takes neither --across nor --transpose")
         if self.across is None:
@@ -63,6 +65,7 @@ class Tally:
             yield block
 
     def notes(self) -> Iterator[str]:
+        """Yield what the user should know of the blocks so far."""
         if lines := self.plan.left_out:
             yield f"left out as notes or totals: line {', '.join(map(str, lines))} of the points"
         if self.estimated:
@@ -73,7 +76,7 @@ class Tally:
 
 
 def typeset(plan: Plan, name: str) -> str:
-    """The LaTeX for a column: its name or, if it has none, its formula."""
+    """Return the LaTeX for a column: its name or, if it has none, its formula."""
     from symgm.formula.literal import put
     from symgm.formula.write.latex import to_latex
 
@@ -84,11 +87,12 @@ def typeset(plan: Plan, name: str) -> str:
 
 
 def write_values(stream: TextIO, plan: Plan, blocks: Iterable[Block], layout: Layout) -> None:
+    """Write a plan's blocks as they are computed. An estimate is marked by ≈, or in a column `certified`."""
     header, format = plan.header, layout.format
     if format == "latex":
         header = [Math(name, typeset(plan, name)) for name in header]
     if format == "json":
-        parts = (_judged(block, header) for block in blocks)
+        parts = (_with_certified(block, header) for block in blocks)
         return write_columns(stream, [*header, "certified", "reason"], parts, format)
     if format == "csv" and not (layout.across or layout.transpose) and plan.job.costly:
         judged = ((*row, str(is_proven(row)).lower()) for block in blocks for row in block.rows())
@@ -105,28 +109,23 @@ def write_values(stream: TextIO, plan: Plan, blocks: Iterable[Block], layout: La
     return write_table(stream, header, marked, format)
 
 
-def _judged(block: Block, header: Sequence[str]) -> Columns:
-    """With the column `certified` and, if a value is missing, `reason`."""
+def _with_certified(block: Block, header: Sequence[str]) -> Columns:
+    """Return the columns, with `certified` and, if a value is missing, `reason`."""
     if block.plain:
         return [*block.columns, [True] * len(block.columns[0])]
-    reasons = (
-        [
-            f"{name}: {x}".removeprefix("value: ")
-            for name, x in zip(header, row, strict=True)
-            if isinstance(x, Missing)
-        ]
-        for row in block.rows()
-    )
+
+    def reason(row: Sequence[str]) -> str:
+        missing = (f"{name}: {x}" for name, x in zip(header, row, strict=True) if isinstance(x, Missing))
+        return "; ".join(text.removeprefix("value: ") for text in missing) or ABSENT
+
     values = ([None if isinstance(cell, Missing) else cell for cell in column] for column in block.columns)
-    return [*values, list(map(is_proven, block.rows())), ["; ".join(x) or ABSENT for x in reasons]]
+    return [*values, list(map(is_proven, block.rows())), list(map(reason, block.rows()))]
 
 
 def _marked(block: Block) -> Columns:
     if block.plain:
         return block.columns
-    return [
-        ["≈" + cell if isinstance(cell, Estimated) else cell for cell in column] for column in block.columns
-    ]
+    return [["≈" + x if isinstance(x, Estimated) else x for x in column] for column in block.columns]
 
 
 def _check_width(columns: int) -> None:
@@ -137,7 +136,7 @@ def _check_width(columns: int) -> None:
 def _across(
     plan: Plan, header: list[str], rows: Iterator[Sequence[str]]
 ) -> tuple[list[str], Iterator[Sequence[str]]]:
-    """One column for each value of the last axis, and one row for each formula at the other coordinates."""
+    """Give each value of the last axis a column, and each formula a row at the other coordinates."""
     axis, place = plan.box[-1], len(plan.symbols) - 1
     _check_width(len(axis))
     name, formulas = header[place], header[place + 1 :]
@@ -155,7 +154,7 @@ def _across(
 
 
 def number_latex(text: str) -> str:
-    """A coordinate, which keeps its decimals as they were written."""
+    """Return a coordinate as LaTeX, with its decimals as they were written."""
     from symgm.formula.write.latex import decimal_latex, to_latex
 
     return decimal_latex(text) if NUMBER.fullmatch(text.removeprefix("-")) else to_latex(parse_number(text))

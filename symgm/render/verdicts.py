@@ -7,17 +7,20 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
-from typing import Any, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
 from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
 from symgm.documents import Section
 from symgm.render.table_formats import escape, write_table
 
+PAGE_WIDTH = 110  # characters, where there is no terminal
+
 _COLUMNS = ("id", "verdict", "line", "row", "printed", "value", "mpmath", "match", "correction", "reason")
-COPY = "These are errors of this copy of the text; some may be the scan's."
+_HEADINGS = {"markdown": "**{}**\n\n", "latex": "\\paragraph{{{}}}\\mbox{{}}\n\n", "text": "{}\n\n"}
+COPY_NOTE = "These are errors of this copy of the text; some may be the scan's."
 
 
-class _Part(NamedTuple):
+class _Listing(NamedTuple):
     """A titled table or, without a header, a list of paragraphs."""
 
     title: str
@@ -35,26 +38,39 @@ def write_verdicts(stream: TextIO, verdicts: Sequence[Verdict], format: str) -> 
     else:
         fields = list(map(_fields, verdicts))
         columns = [name for name in _COLUMNS if any(field.get(name) for field in fields)]
-        write_table(
-            stream, columns, ([str(field.get(name, "")) for name in columns] for field in fields), format
-        )
+        rows = ([str(field.get(name, "")) for name in columns] for field in fields)
+        write_table(stream, columns, rows, format)
 
 
 def write_sections(stream: TextIO, sections: Sequence[Section], format: str, list_all: bool = False) -> None:
     """Write a summary of each document, and then whatever in it needs attention."""
-    verdicts = [verdict for section in sections for verdict in section.verdicts]
+    verdicts = verdicts_of(sections)
     if format in ("json", "csv"):
         return write_verdicts(stream, verdicts, format)
     for document, group in groupby(sections, lambda section: section.document):
-        for part in _parts(document, list(group), list_all):
-            if part.rows:
-                _write_part(stream, part, format)
-    stream.write("\n".join(escape(line, format) for line in (*routes(verdicts), tally(verdicts))) + "\n")
+        for listing in _listings(document, list(group), list_all):
+            if listing.rows:
+                _write_listing(stream, listing, format)
+    stream.write(
+        "\n".join(escape(line, format) for line in (*second_opinion(verdicts), tally(verdicts))) + "\n"
+    )
     return None
 
 
+def verdicts_of(sections: Iterable[Section]) -> list[Verdict]:
+    """Return the verdicts of all the sections, in order."""
+    return [verdict for section in sections for verdict in section.verdicts]
+
+
+def count_table(groups: Sequence[tuple[str, Sequence[Verdict]]], zero: str) -> list[list[str]]:
+    """Return a header, and for each named group a row that counts its verdicts, with `zero` for none."""
+    counts = [(name, Counter(verdict.verdict for verdict in verdicts)) for name, verdicts in groups]
+    seen = [outcome for outcome in OUTCOMES if any(count[outcome] for _, count in counts)]
+    return [["", *seen], *([name, *(str(count[x] or zero) for x in seen)] for name, count in counts)]
+
+
 def tally(verdicts: Sequence[Verdict]) -> str:
-    """One sentence that counts the verdicts."""
+    """Return one sentence that counts the verdicts."""
     counts = Counter(verdict.verdict for verdict in verdicts)
     errata = sum(verdict.erratum is True for verdict in verdicts)
     words = {"refuted": f"refuted ({errata} recorded in errata)" if errata else "refuted"}
@@ -63,8 +79,8 @@ def tally(verdicts: Sequence[Verdict]) -> str:
     return f"Checked {checked} of {len(verdicts)} claims{': ' + listed if listed else ''}."
 
 
-def routes(verdicts: Sequence[Verdict]) -> list[str]:
-    """A sentence on how far mpmath bears out the modules' printed numbers, if there are any."""
+def second_opinion(verdicts: Sequence[Verdict]) -> list[str]:
+    """Return a sentence on how far mpmath bears out the modules' printed numbers, if there are any."""
     numbers = [v for v in verdicts if (v.match or v.mpmath) and v.line is None]  # a manuscript's have lines
     counts = {
         "agrees with Arb on": sum(bool(v.mpmath and v.match) for v in numbers),
@@ -76,54 +92,48 @@ def routes(verdicts: Sequence[Verdict]) -> list[str]:
     return [f"Of {total}, mpmath {listed}."] if numbers else []
 
 
-def _fields(verdict: Verdict) -> dict[str, Any]:
+def _fields(verdict: Verdict) -> dict[str, object]:
     return {name: value for name, value in asdict(verdict).items() if value is not None and name != "latex"}
 
 
-def _parts(document: str, sections: Sequence[Section], list_all: bool) -> Iterator[_Part]:
-    verdicts = [verdict for section in sections for verdict in section.verdicts]
+def _listings(document: str, sections: Sequence[Section], list_all: bool) -> Iterator[_Listing]:
+    verdicts = verdicts_of(sections)
     bundled = not any(verdict.file for verdict in verdicts)
     if bundled:
-        seen = [name for name in OUTCOMES if any(verdict.verdict == name for verdict in verdicts)]
-        counts = [(section.title, Counter(v.verdict for v in section.verdicts)) for section in sections]
-        yield _Part(
-            document, ["", *seen], [[title, *(str(n[name] or "") for name in seen)] for title, n in counts]
-        )
+        header, *rows = count_table([(section.title, section.verdicts) for section in sections], "")
+        yield _Listing(document, header, rows)
     errata = [verdict for verdict in verdicts if verdict.erratum]
     numbers = [[v.id, v.printed or "", v.correction or "", v.units or ""] for v in errata if v.match]
     formulas = [[v.id, v.printed or "", v.correction or ""] for v in errata if not v.match]
-    note = f" {COPY}" if bundled else ""
-    yield _Part(f"Wrong formulas.{note}", ["claim", "printed", "correct"], formulas)
-    yield _Part(f"Wrong numbers.{note}", ["claim", "printed", "correct", "units off"], numbers)
+    note = f" {COPY_NOTE}" if bundled else ""
+    yield _Listing(f"Wrong formulas.{note}", ["claim", "printed", "correct"], formulas)
+    yield _Listing(f"Wrong numbers.{note}", ["claim", "printed", "correct", "units off"], numbers)
     narrower = [[f"{v.id}: {v.says or ''} Holds only {v.condition}."] for v in verdicts if v.condition]
-    yield _Part("Narrower than stated.", [], narrower)
+    yield _Listing("Narrower than stated.", [], narrower)
     quiet = (*UPHELD, "skipped") if bundled else UPHELD
     rest = [v for v in verdicts if list_all or v.erratum is False or not (v.erratum or v.verdict in quiet)]
-    yield _Part("", [], [["\n".join(_described(verdict))] for verdict in rest])
+    yield _Listing("", [], [["\n".join(_described(verdict))] for verdict in rest])
 
 
-def _write_part(stream: TextIO, part: _Part, format: str) -> None:
-    if part.title:
-        heading = {"markdown": "**{}**\n\n", "latex": "\\paragraph{{{}}}\\mbox{{}}\n\n", "text": "{}\n\n"}[
-            format
-        ]
-        stream.write(heading.format(escape(part.title, format)))
-    if part.header:
-        write_table(stream, part.header, part.rows, format)
+def _write_listing(stream: TextIO, listing: _Listing, format: str) -> None:
+    if listing.title:
+        stream.write(_HEADINGS[format].format(escape(listing.title, format)))
+    if listing.header:
+        write_table(stream, listing.header, listing.rows, format)
     elif format == "text":
-        stream.writelines(f"{_wrapped(text) if part.title else text}\n" for [text] in part.rows)
+        stream.writelines(f"{_wrapped(text) if listing.title else text}\n" for [text] in listing.rows)
     else:
         item = "- {}\n" if format == "markdown" else "{}\\par\n"
-        stream.writelines(item.format(escape(text, format)) for [text] in part.rows)
+        stream.writelines(item.format(escape(text, format)) for [text] in listing.rows)
     stream.write("\n")
 
 
 def _wrapped(text: str) -> str:
-    return textwrap.fill(text, shutil.get_terminal_size((110, 0)).columns, subsequent_indent="    ")
+    return textwrap.fill(text, shutil.get_terminal_size((PAGE_WIDTH, 0)).columns, subsequent_indent="    ")
 
 
 def _described(verdict: Verdict) -> Iterable[str]:
-    """A first line that editors can jump from, then the details."""
+    """Yield a verdict's lines: one that editors can jump from, and then the details."""
     place = f"{verdict.file}:{verdict.line}" if verdict.file and verdict.line else verdict.id
     if verdict.row and not verdict.line:
         place = f"row {verdict.row}"

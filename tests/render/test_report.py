@@ -6,10 +6,11 @@ from html.parser import HTMLParser
 import pytest
 
 from symgm import InputError, derive
+from symgm.claims.verdict import OUTCOMES
 from symgm.cli import run
 from symgm.documents import Section
 from symgm.laws.catalogue import LAWS, usage
-from symgm.render.report.blocks import pieces
+from symgm.render.report.blocks import breakable_parts
 from symgm.render.report.contents import compose
 from symgm.render.report.html import write_html
 from symgm.render.report.latex import write_latex
@@ -64,6 +65,11 @@ def test_the_latex_compiles_with_nothing_past_the_margin(module):
     assert module.with_name("my-report-figure-1.pdf").exists()
 
 
+def test_the_opening_paragraph_explains_each_verdict():
+    _, opening, *_ = compose([])
+    assert all(outcome in opening.text[0].text for outcome in OUTCOMES)
+
+
 @needs_tex
 def test_a_pdf_is_written_even_if_a_claim_is_refuted(tmp_path):
     (tmp_path / "paper.tex").write_text(r"\[ \sqrt{2} = 1.5 \] \[ \foo{x} < 1 \]", encoding="utf-8")
@@ -99,7 +105,7 @@ def test_without_tex_the_latex_is_kept_and_no_file_is_harmed(tmp_path, monkeypat
 
 
 def test_lines_break_only_outside_groups():
-    assert pieces(r"\frac{a + b}{c} - \left( x + y \right) \le (u + v)") == [
+    assert breakable_parts(r"\frac{a + b}{c} - \left( x + y \right) \le (u + v)") == [
         r"\frac{a + b}{c} - {}",
         r"\left( x + y \right) \le {}",
         "(u + v)",

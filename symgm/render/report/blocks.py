@@ -1,4 +1,4 @@
-"""The blocks of a document, which report_latex.py and report_html.py both write."""
+"""The blocks of a document, which latex.py and html.py both write."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,9 @@ from typing import Literal, NamedTuple
 
 from symgm.render.plots import Plot
 
-DIGITS_A_LINE = 30
+DIGITS_A_LINE = 30  # of a long number, between two places where a line may break
+
+Style = Literal["plain", "math", "code", "note", "good", "bad", "struck", "newline"]
 
 _MARK = re.compile(
     r"\\Big[lr].|\\[{}]"  # these brackets need no partner on their line
@@ -19,7 +21,7 @@ _MARK = re.compile(
 class Span(NamedTuple):
     """Text in a style. Only "math" is LaTeX; all else is escaped when it is written."""
 
-    style: Literal["plain", "math", "code", "note", "good", "bad", "struck", "newline"]
+    style: Style
     text: str = ""
 
 
@@ -42,7 +44,7 @@ class Display(NamedTuple):
     formula: Text
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     """With `shares` of the line's width, its cells wrap; without, it is a table of numbers."""
 
     caption: Text
@@ -56,11 +58,11 @@ class Figure(NamedTuple):
     plot: Plot
 
 
-Block = Heading | Paragraph | Display | Table | Figure
+Element = Heading | Paragraph | Display | ReportTable | Figure
 
 
-def pieces(latex: str) -> list[str]:
-    """A formula cut where a line may break: after the operators that are outside all groups and brackets."""
+def breakable_parts(latex: str) -> list[str]:
+    """Cut a formula where a line may break: after the operators outside all groups and brackets."""
     found, depth, start = [], 0, 0
     for match in _MARK.finditer(latex):
         depth += bool(match["open"]) - bool(match["close"])

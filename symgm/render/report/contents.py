@@ -2,16 +2,14 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
-from typing import Any
 
 import sympy as sp
 
 from symgm.claims.exhibits import Curves, Grid
-from symgm.claims.verdict import OUTCOMES, Verdict
+from symgm.claims.verdict import UPHELD, Verdict
 from symgm.documents import Section
 from symgm.errors import NO_VALUE, InputError
 from symgm.formula.latex.identifiers import GREEK
@@ -19,77 +17,81 @@ from symgm.formula.read import Chain, parse, parse_claim, parse_conditions
 from symgm.formula.write.latex import decimal_latex, to_latex
 from symgm.minimax.bound.linear_bound import TYPESET
 from symgm.render.plots import Curve, Plot, can_typeset
-from symgm.render.report.blocks import Block, Display, Figure, Heading, Paragraph, Span, Table, Text
-from symgm.render.verdicts import COPY, routes, tally
+from symgm.render.report.blocks import (
+    Display,
+    Element,
+    Figure,
+    Heading,
+    Paragraph,
+    ReportTable,
+    Span,
+    Style,
+    Text,
+)
+from symgm.render.verdicts import COPY_NOTE, count_table, second_opinion, tally, verdicts_of
 from symgm.symbolic.steps import Step
 from symgm.tables.lambdify import lambdify
 
 LONGEST_FORMULA = 2500  # characters of LaTeX; a table's row cannot run over a page
-LONGEST_TEXT = 1500
-SAMPLES = 160
+LONGEST_TEXT = 1500  # characters of prose, likewise
+SAMPLES = 160  # steps along a figure's curve
+VERDICT_SHARE = 0.125  # of the line's width, for a column that is headed by a verdict
 
 _MEANINGS = (
-    "A claim is proved if it was shown exactly for all allowed values, and confirmed if it held at every "
-    "point tried, or if a printed number is right to its last digit. It is refuted if the enclosures of "
-    "its two sides are apart at a witness. Of an undecided or a skipped claim, nothing is asserted."
+    "A claim is proved if it was shown exactly for all allowed values. It is confirmed if it is an identity "
+    "that held at every point tried, a true inequality between numbers, or a printed number that is right "
+    "to its last digit. An inequality with symbols is unrefuted if it has no proof, but held at every point "
+    "tried; it may still fail elsewhere. A claim is refuted if the enclosures of its two sides are apart at "
+    "a witness. Of an undecided or a skipped claim, nothing is asserted."
 )
+_STRUCK_OUT = ", recomputed. Where the print is wrong, it is struck out below the right number."
+_DECIMAL = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?", re.I)
 _NAMES = {"ρ*": r"\rho^*", "r_L": "r_L", "r_Γ": r"r_\Gamma", "t0": "t_0"}  # as the bundled prose spells them
-_STYLES: dict[str, Any] = {
-    "proved": "good",
-    "confirmed": "good",
-    "unrefuted": "good",
-    "refuted": "bad",
-    "undecided": "bad",
-}
+_STYLES: dict[str, Style] = {**dict.fromkeys(UPHELD, "good"), "refuted": "bad", "undecided": "bad"}
 _NEWLINE = Span("newline")
 
 
-def compose(sections: Sequence[Section]) -> Iterator[Block]:
-    """The report's blocks, in order."""
+def compose(sections: Sequence[Section]) -> Iterator[Element]:
+    """Yield the report's blocks, in order."""
     documents = [(name, list(group)) for name, group in groupby(sections, lambda section: section.document)]
     yield Heading(0, _prose("Verification report"))
-    yield Paragraph(_prose(" ".join([tally(_verdicts(sections)), *routes(_verdicts(sections)), _MEANINGS])))
-    yield _summary([(name, _verdicts(group)) for name, group in documents])
+    verdicts = verdicts_of(sections)
+    yield Paragraph(_prose(" ".join([tally(verdicts), *second_opinion(verdicts), _MEANINGS])))
+    yield _summary([(name, verdicts_of(group)) for name, group in documents])
     for name, group in documents:
         yield Heading(1, _prose(name))
         if len(group) > 1:
             yield _summary([(section.title, section.verdicts) for section in group])
-        yield from _findings(_verdicts(group))
+        yield from _findings(verdicts_of(group))
         for section in group:
             yield from _section(section, "All claims" if name.endswith(section.title) else section.title)
 
 
-def _verdicts(sections: Sequence[Section]) -> list[Verdict]:
-    return [verdict for section in sections for verdict in section.verdicts]
+def _summary(groups: Sequence[tuple[str, Sequence[Verdict]]]) -> ReportTable:
+    header, *rows = (_cells(*row) for row in count_table(groups, "–"))
+    shares = [VERDICT_SHARE] * (len(header) - 1)
+    return ReportTable([], header, rows, [1 - sum(shares), *shares])
 
 
-def _summary(groups: Sequence[tuple[str, Sequence[Verdict]]]) -> Table:
-    counts = [(name, Counter(verdict.verdict for verdict in verdicts)) for name, verdicts in groups]
-    seen = [outcome for outcome in OUTCOMES if any(count[outcome] for _, count in counts)]
-    rows = [[name, *(str(count[outcome] or "–") for outcome in seen)] for name, count in counts]
-    shares = [1 - 0.125 * len(seen), *[0.125] * len(seen)]
-    return Table([], _cells("", *seen), [_cells(*row) for row in rows], shares)
-
-
-def _findings(verdicts: Sequence[Verdict]) -> Iterator[Block]:
-    """The errata, with printed and correct side by side; and what holds only more narrowly than stated."""
+def _findings(verdicts: Sequence[Verdict]) -> Iterator[Element]:
+    """Yield the errata, with printed and correct side by side; and what holds more narrowly than stated."""
     wrong = [verdict for verdict in verdicts if verdict.verdict == "refuted"]
     if wrong:
         yield Heading(2, _prose("Errata"))
     if wrong and not any(verdict.file for verdict in verdicts):
-        yield Paragraph(_prose(COPY))
+        yield Paragraph(_prose(COPY_NOTE))
     if rows := [[[Span("code", v.id)], *_printed_and_correct(v)] for v in wrong if not v.match]:
-        mended = all(v.correction for v in wrong if not v.match)
-        header = _cells("formula", "printed", "correct" if mended else "correct, or where it fails")
-        yield Table([], header, rows, (0.2, 0.4, 0.4))
+        corrected = all(v.correction for v in wrong if not v.match)
+        header = _cells("formula", "printed", "correct" if corrected else "correct, or where it fails")
+        yield ReportTable([], header, rows, (0.2, 0.4, 0.4))
     numbers = [(v.id, v.printed, v.correction, v.value, v.units) for v in wrong if v.match]
     if rows := [[[Span("code", id)], *map(_number, cells)] for id, *cells in numbers]:
         header = _cells("number", "printed", "correct", "value", "units off")
-        yield Table([], header, rows, (0.27, 0.15, 0.15, 0.32, 0.11))
+        yield ReportTable([], header, rows, (0.27, 0.15, 0.15, 0.32, 0.11))
     if narrower := [verdict for verdict in verdicts if verdict.condition]:
         yield Heading(2, _prose("Narrower than stated"))
         rows = [[[Span("code", v.id)], _statement(v), _prose(v.condition or "")] for v in narrower]
-        yield Table([], _cells("claim", "statement", "holds only"), rows, (0.2, 0.4, 0.4))
+        yield ReportTable([], _cells("claim", "statement", "holds only"), rows, (0.2, 0.4, 0.4))
 
 
 def _printed_and_correct(verdict: Verdict) -> tuple[Text, Text]:
@@ -100,15 +102,13 @@ def _printed_and_correct(verdict: Verdict) -> tuple[Text, Text]:
     return _typeset(printed) if printed else _statement(verdict), correct
 
 
-def _section(section: Section, title: str) -> Iterator[Block]:
+def _section(section: Section, title: str) -> Iterator[Element]:
     yield Heading(2, _prose(title))
     by_id = {verdict.id: verdict for verdict in section.verdicts}
     grids = [exhibit for exhibit in section.exhibits if isinstance(exhibit, Grid)]
-    shown = {
-        cell for grid in grids for row in grid.rows for cell in row if cell in by_id and by_id[cell].match
-    }
+    shown = {x for grid in grids for row in grid.rows for x in row if x in by_id and by_id[x].match}
     if rows := [_claim(verdict) for verdict in section.verdicts if verdict.id not in shown]:
-        yield Table([], _cells("claim", "verdict", "statement"), rows, (0.2, 0.125, 0.675))
+        yield ReportTable([], _cells("claim", "verdict", "statement"), rows, (0.2, 0.125, 0.675))
     if section.steps:
         yield Heading(3, _prose("Derivation"))
     yield from (_step(number, step) for number, step in enumerate(section.steps, 1))
@@ -133,7 +133,7 @@ def _statement(verdict: Verdict) -> Text:
 
 
 def _printed(verdict: Verdict) -> Text:
-    """The printed formula, if it is the very one that was checked, and not, say, a matrix."""
+    """Return the printed formula, if it is the very one that was checked, and not, say, a matrix."""
     if verdict.printed and verdict.read and not (verdict.match or verdict.condition):
         with suppress(InputError):
             printed = parse(verdict.printed).expr
@@ -151,11 +151,11 @@ def _step(number: int, step: Step) -> Display:
     return Display(_prose(f"{number}. {name}:", _NAMES | greek), _math(latex))
 
 
-def _grid(grid: Grid, by_id: Mapping[str, Verdict]) -> Table:
+def _grid(grid: Grid, by_id: Mapping[str, Verdict]) -> ReportTable:
     def cell(text: str) -> Text:
         verdict = by_id.get(text)
         if verdict is None:
-            return _number(text) if re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", text) else _with_math(text)
+            return _number(text) if _DECIMAL.fullmatch(text) else _with_math(text)
         if verdict.match == "off":
             correct = (verdict.correction or verdict.value or "no value").replace("-", "−")
             return [Span("bad", correct), _NEWLINE, Span("struck", (verdict.printed or "").replace("-", "−"))]
@@ -163,10 +163,8 @@ def _grid(grid: Grid, by_id: Mapping[str, Verdict]) -> Table:
 
     rows = [list(map(cell, row)) for row in grid.rows]
     marked = any(_NEWLINE in cell for row in rows for cell in row)
-    note = (
-        ", recomputed. Where the print is wrong, it is struck out below the right number." if marked else "."
-    )
-    return Table(_with_math(grid.title.rstrip(".") + note), list(map(_with_math, grid.header)), rows)
+    note = _STRUCK_OUT if marked else "."
+    return ReportTable(_with_math(grid.title.rstrip(".") + note), list(map(_with_math, grid.header)), rows)
 
 
 def _figure(curves: Curves) -> Figure:
@@ -200,16 +198,13 @@ def _clipped(text: str) -> str:
 
 
 def _prose(text: str, names: Mapping[str, str] = _NAMES) -> Text:
+    """Set text, in which the `names` become the formulas that they stand for."""
     parts = re.split(rf"(?<![\w\\/.-])({'|'.join(map(re.escape, names))})(?![\w(]|\.\w)", _clipped(text))
-    return [
-        Span("math", names[part]) if index % 2 else Span("plain", part)
-        for index, part in enumerate(parts)
-        if part
-    ]
+    return [Span("math", names[x]) if i % 2 else Span("plain", x) for i, x in enumerate(parts) if x]
 
 
 def _with_math(text: str) -> Text:
-    """An exhibit's text, in which mathematics stands between dollar signs."""
+    """Set an exhibit's text, in which mathematics stands between dollar signs."""
     parts = re.split(r"\$([^$]+)\$", text)
     return [span for index, part in enumerate(parts) for span in (_math(part) if index % 2 else _prose(part))]
 
@@ -219,8 +214,7 @@ def _math(latex: str) -> Text:
 
 
 def _number(text: str | None) -> Text:
-    is_decimal = text and re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", text, re.I)
-    return _math(decimal_latex(text or "")) if is_decimal else _prose(text or "")
+    return _math(decimal_latex(text)) if text and _DECIMAL.fullmatch(text) else _prose(text or "")
 
 
 def _formula(text: str) -> Chain | sp.Expr:
@@ -230,8 +224,8 @@ def _formula(text: str) -> Chain | sp.Expr:
         return parse(text).expr
 
 
-def _typeset(text: str, read: Callable[[str], Any] = _formula) -> Text:
-    """Typed text as mathematics; or as it is, if it uses names that only its own module knows."""
+def _typeset(text: str, read: Callable[[str], object] = _formula) -> Text:
+    """Set typed text as mathematics; or as it is, if it uses names that only its own module knows."""
     try:
         return _math(to_latex(read(text)))
     except InputError:

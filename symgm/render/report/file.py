@@ -15,7 +15,16 @@ _WRITERS = {".pdf": write_pdf, ".tex": write_latex, ".html": write_html, ".htm":
 def report(
     output: str | Path, *files: str | Path, digits: int | None = None, progress: Progress = lambda *_: None
 ) -> list[Verdict]:
-    """Write the report on these files, or on the bundled documents, to `output`; and return the verdicts."""
+    """Write the report on these files, or on the bundled documents, to `output`; and return the verdicts.
+
+    The name's ending, .pdf, .tex or .html, gives the format. `digits` is that of recomputed numbers.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = (paper := Path(folder, "paper.tex")).write_text(r"\\[ \\sqrt{2} < 1.5 \\]")
+    ...     [found.verdict for found in report(Path(folder, "report.html"), paper)]
+    ['proved']
+    """
     path = Path(output)
     if path.suffix.lower() not in _WRITERS:
         raise InputError(f"{output}: a report's name must end in .pdf, .tex or .html")

@@ -12,7 +12,17 @@ from latex2mathml.converter import convert_to_element
 
 from symgm.files import replacing
 from symgm.render.plots import save_plot
-from symgm.render.report.blocks import Block, Display, Figure, Heading, Paragraph, Span, Table, Text, pieces
+from symgm.render.report.blocks import (
+    Display,
+    Element,
+    Figure,
+    Heading,
+    Paragraph,
+    ReportTable,
+    Span,
+    Text,
+    breakable_parts,
+)
 
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
@@ -24,22 +34,15 @@ _HEAD = """<!DOCTYPE html>
 <title>Verification report</title>"""
 
 
-def write_html(blocks: Sequence[Block], path: Path) -> None:
+def write_html(blocks: Sequence[Element], path: Path) -> None:
+    """Write the blocks as one file."""
     style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
-    lines = [
-        _HEAD,
-        f"<style>\n{style}</style>",
-        "</head>",
-        "<body>",
-        *map(_block, blocks),
-        "</body>",
-        "</html>\n",
-    ]
+    lines = [_HEAD, f"<style>\n{style}</style>\n</head>\n<body>", *map(_block, blocks), "</body>\n</html>\n"]
     with replacing(path) as draft:
         draft.write_text("\n".join(lines), encoding="utf-8", errors="replace")
 
 
-def _block(block: Block) -> str:
+def _block(block: Element) -> str:
     if isinstance(block, Heading):
         return f"<h{block.level + 1}>{_text(block.text)}</h{block.level + 1}>"
     if isinstance(block, Paragraph):
@@ -52,16 +55,12 @@ def _block(block: Block) -> str:
     return _table(block) if block.shares else f"<figure>{caption}<div>{_table(block)}</div></figure>"
 
 
-def _table(table: Table) -> str:
+def _table(table: ReportTable) -> str:
     widths = [f' style="width: {share:.1%}"' for share in table.shares] or [""] * len(table.header)
     head = "".join(f"<th{width}>{_text(cell)}</th>" for width, cell in zip(widths, table.header, strict=True))
     labels = [f' data-label="{_words(cell)}"' if table.shares else "" for cell in table.header]
-    rows = [
-        "<tr>"
-        + "".join(f"<td{label}>{_text(cell)}</td>" for label, cell in zip(labels, row, strict=True))
-        + "</tr>"
-        for row in table.rows
-    ]
+    cells = (zip(labels, map(_text, row), strict=True) for row in table.rows)
+    rows = ["<tr>" + "".join(f"<td{label}>{text}</td>" for label, text in row) + "</tr>" for row in cells]
     opening = '<table class="wrapped">' if table.shares else "<table>"
     return "\n".join([opening, f"<thead><tr>{head}</tr></thead>", "<tbody>", *rows, "</tbody></table>"])
 
@@ -83,18 +82,15 @@ def _text(text: Text) -> str:
 
 def _span(span: Span) -> str:
     if span.style == "math":
-        return "".join(f'<span class="piece">{_mathml(piece)}</span>' for piece in pieces(span.text))
+        return "".join(f'<span class="piece">{_mathml(piece)}</span>' for piece in breakable_parts(span.text))
     if span.style == "newline":
         return "<br>"
-    return (
-        escape(span.text)
-        if span.style == "plain"
-        else f'<span class="{span.style}">{escape(span.text)}</span>'
-    )
+    text = escape(span.text)
+    return text if span.style == "plain" else f'<span class="{span.style}">{text}</span>'
 
 
 def _mathml(latex: str) -> str:
-    """latex2mathml's own writer would undo the escaping of all text, to get its character codes out."""
+    """Return the formula as MathML. latex2mathml's own writer would undo the escaping of all text."""
     element = convert_to_element(latex, display="block")
     element.attrib = {"displaystyle": "true"}
     for letter in element.iter("mi"):

@@ -16,19 +16,30 @@ from tempfile import TemporaryDirectory
 from symgm.errors import NotComputed
 from symgm.files import replacing
 from symgm.render.plots import save_plot
-from symgm.render.report.blocks import Block, Display, Figure, Heading, Paragraph, Span, Table, Text, pieces
+from symgm.render.report.blocks import (
+    Display,
+    Element,
+    Figure,
+    Heading,
+    Paragraph,
+    ReportTable,
+    Span,
+    Text,
+    breakable_parts,
+)
 from symgm.render.table_formats import escape, within_math
 
 PREAMBLE = Path(__file__).with_name("report.tex")
-TEX_SECONDS = 300
-ROWS_A_PAGE = 20
+TEX_SECONDS = 300  # the outer stop on pdflatex
+ROWS_A_PAGE = 20  # of a table of numbers
+CODE_RUN, TEXT_RUN = 12, 26  # characters without a break, at most; ids are code, and stand in a narrow column
 
 _INSTALL = "install TeX Live (on Debian: texlive-latex-recommended and lmodern), MacTeX or MiKTeX"
 _COMMANDS = {"code": r"\code", "note": r"\note", "good": r"\good", "bad": r"\bad", "struck": r"\struck"}
 _HEADINGS = (r"\reporttitle", r"\roomy\section*", r"\roomy\subsection*", r"\subsubsection*")
 
 
-def write_latex(blocks: Sequence[Block], path: Path) -> None:
+def write_latex(blocks: Sequence[Element], path: Path) -> None:
     """Write the .tex file, and beside it a PDF of each figure."""
     stem = re.sub(r"[^A-Za-z0-9]+", "-", path.stem)
     names = (f"{stem}-figure-{number}.pdf" for number in count(1))
@@ -43,7 +54,7 @@ def write_latex(blocks: Sequence[Block], path: Path) -> None:
         draft.write_text("\n".join([*lines, r"\end{document}", ""]), encoding="utf-8")
 
 
-def write_pdf(blocks: Sequence[Block], path: Path) -> None:
+def write_pdf(blocks: Sequence[Element], path: Path) -> None:
     """Run pdflatex in a folder of its own. If that cannot be done, keep the .tex file, and say so."""
     failure = f"pdflatex was not found; {_INSTALL}"
     if program := shutil.which("pdflatex"):
@@ -64,7 +75,7 @@ def _is_report(path: Path) -> bool:
 
 
 def _compile(program: str, source: Path) -> str:
-    """What went wrong, if anything did."""
+    """Run pdflatex, and return what went wrong, or "" if nothing did."""
     command = [program, "-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error", source.name]
     confined = os.environ | {"openin_any": "p", "openout_any": "p"}
     try:
@@ -75,14 +86,11 @@ def _compile(program: str, source: Path) -> str:
         return f"pdflatex did not finish in {TEX_SECONDS} s"
     error = re.search(r"^! (.*?)\.?$", run.stdout.decode(errors="replace"), re.M)
     cause = error[1] if error else f"exit status {run.returncode}"
-    return (
-        f"pdflatex failed: {cause}" + (f"; {_INSTALL}" if "not found" in cause else "")
-        if run.returncode
-        else ""
-    )
+    advice = f"; {_INSTALL}" if "not found" in cause else ""
+    return f"pdflatex failed: {cause}{advice}" if run.returncode else ""
 
 
-def _block(block: Heading | Paragraph | Display | Table) -> Iterator[str]:
+def _block(block: Heading | Paragraph | Display | ReportTable) -> Iterator[str]:
     if isinstance(block, Heading):
         yield f"\n{_HEADINGS[block.level]}{{{_text(block.text)}}}"
     elif isinstance(block, Paragraph):
@@ -104,9 +112,7 @@ def _block(block: Heading | Paragraph | Display | Table) -> Iterator[str]:
 
 
 def _row(cells: Sequence[Text], stacked: bool = False) -> str:
-    texts = [
-        rf"\stack{{{_text(cell)}}}" if stacked and Span("newline") in cell else _text(cell) for cell in cells
-    ]
+    texts = [rf"\stack{{{_text(x)}}}" if stacked and Span("newline") in x else _text(x) for x in cells]
     return " & ".join(texts) + r" \tabularnewline"
 
 
@@ -116,10 +122,10 @@ def _text(text: Text) -> str:
 
 def _span(span: Span) -> str:
     if span.style == "math":
-        return "".join(rf"\piece{{{piece}}}" for piece in pieces(within_math(span.text)))
+        return "".join(rf"\piece{{{piece}}}" for piece in breakable_parts(within_math(span.text)))
     if span.style == "newline":
         return r"\newline{}"
-    run = 12 if span.style == "code" else 26  # of characters with no break; ids stand in a narrow column
+    run = CODE_RUN if span.style == "code" else TEXT_RUN
     joints = re.compile(rf"([-/_*,:]|[^-/_*,:]{{{run}}})(?=.)")
     words = re.sub(r"\S{16,}", lambda word: joints.sub("\\1\0", word[0]), span.text)
     text = r"\allowbreak{}".join(escape(part, "latex") for part in words.split("\0"))
