@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import sympy as sp
 
-from symgm.errors import InputError, NotComputed
+from symgm.errors import InputError, NotComputed, Undefined
 from symgm.formula.literal import put, renamed, simplified
 from symgm.formula.nodes import Argmax, DerivativeAt, Expectation, Sup, bound_variables
 from symgm.formula.read import parse
@@ -39,6 +39,8 @@ def in_closed_form(formula: Source, where: object = "") -> sp.Expr:
     found = simplified(with_closed_forms(read.written, read.where))
     if left := found.atoms(sp.Integral, sp.Sum, sp.Product, sp.Limit, DerivativeAt):
         raise NotComputed(f"no rule gives {min(map(to_text, left))}")
+    if found in (sp.nan, sp.zoo):
+        raise Undefined("the formula has no value")
     return found
 
 
@@ -86,11 +88,11 @@ def substitute(formula: Source, values: Mapping[Source, Source], where: object =
     bound = {x for node in sp.preorder_traversal(read.written) for x in bound_variables(node)}
     if captured := bound & sp.Tuple(*point.values()).free_symbols:
         raise InputError(f"the formula binds {min(map(str, captured))}, so a value may not hold that name")
-    known = read.where.substituted(point)
+    found, known = put(read.expr, point), read.where.substituted(point)
     constant = (need for need in known.relations + known.domain if not need.free_symbols)
-    if known.is_false or any(holds(need, {}) is False for need in constant):
+    if known.is_false or found.has(sp.nan, sp.zoo) or any(holds(need, {}) is False for need in constant):
         raise InputError("at these values the formula is not real, or its conditions do not hold")
-    return put(read.expr, point)
+    return found
 
 
 def sup(formula: Source, over: Sequence[Source]) -> sp.Expr:
@@ -132,12 +134,14 @@ def _asymptotically(
         raise InputError(f'the side is "+", "-" or None, not {side!r}')
     variable = _name(x, where)
     point = parse(to, [where, parse(x, where).where])
-    if variable in point.written.free_symbols or point.expr.has(sp.nan, sp.zoo, sp.I):
+    end = resolve(point).expr
+    is_real = end in (sp.oo, -sp.oo) or not end.has(sp.nan, sp.zoo, sp.I, sp.oo, -sp.oo)
+    if variable in end.free_symbols or not is_real:
         raise InputError(f"{variable} must tend to a real point that does not depend on it, not to {to}")
     if variable in dict(point.where.laws):
         raise InputError(f"{variable} is random, so it cannot tend to a point")
     read = resolve(parse(formula, point.where, [variable]))
-    return find(read.written, variable, point.expr, read.where, side)
+    return find(read.written, variable, end, read.where, side)
 
 
 def _name(source: Source, where: object = "") -> sp.Symbol:

@@ -26,17 +26,11 @@ from symgm.derivations.paper.model import (
     least_linear_risk,
     normal_mean,
     over_line,
-    p,
     phi,
     phi_p,
-    r,
-    t,
-    t0,
-    theta,
-    x,
 )
 
-lam, tau, u, v, w = symbols("lambda tau u v w")
+lam, p, r, t, t0, tau, theta, u, v, w, x = symbols("lambda p r t t0 tau theta u v w x")
 Psi, identity = sp.MatrixSymbol("Psi", 2, 2), sp.Identity(2)
 root = sp.ImmutableMatrix([[u, 0], [v, w]])  # any positive definite Ψ is such a root times its transpose
 psi, where = root * root.T, "u, w, t, t0 > 0"

@@ -6,7 +6,6 @@ import sympy as sp
 
 from symgm import All, Claim, Equal, Holds, Narrower, Step, bayes_risk, derive, symbols
 from symgm.derivations.paper.model import (
-    a,
     at_most,
     information,
     least_linear_risk,
@@ -14,17 +13,11 @@ from symgm.derivations.paper.model import (
     normal_mean,
     on_instances,
     over_space,
-    p,
     phi,
     phi_p,
-    r,
-    t,
-    t0,
-    x,
-    z,
 )
 
-c, f, g, m0, m1, m2, mu, v, w = symbols("c f g m0 m1 m2 mu v w")
+a, c, f, g, m0, m1, m2, mu, p, r, t, t0, v, w, x, z = symbols("a c f g m0 m1 m2 mu p r t t0 v w x z")
 
 # Averaging this over G, with c = (E g)/(E f), gives (E g)²/E f ≤ E(g²/f).
 tangent = [

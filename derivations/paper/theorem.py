@@ -8,7 +8,6 @@ import sympy as sp
 
 from symgm import All, Equal, Holds, Step, derive, expectation, in_closed_form, symbol, symbols
 from symgm.derivations.paper.model import (
-    a,
     at_most,
     below,
     information,
@@ -18,18 +17,11 @@ from symgm.derivations.paper.model import (
     normal_mean,
     on_instances,
     over_line,
-    p,
     phi,
     phi_p,
-    r,
-    t,
-    t0,
-    theta,
-    x,
-    z,
 )
 
-b, d, h, s, tau, u = symbols("b d h s tau u")
+a, b, d, h, p, r, s, t, t0, tau, theta, u, x, z = symbols("a b d h p r s t t0 tau theta u x z")
 where = "t > 0, p positive integer"
 
 # (a) The bound on r_Γ. In p dimensions, u is ‖θ‖², s is ‖x‖², and b is θ·x.

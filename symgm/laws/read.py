@@ -15,11 +15,10 @@ from symgm.formula.rewrite import relation
 from symgm.formula.symbols import symbol, symbols
 from symgm.formula.write.plain import to_text
 from symgm.laws.catalogue import LAWS, PARAMETERS, usage
-from symgm.laws.constraints import Needs, is_shown, larger, smaller
+from symgm.laws.constraints import Needs, check_part, check_weights, is_shown, larger, smaller
 from symgm.laws.law import Atom, Density, Law, Mass, Part, Spread, T, Transform
 from symgm.laws.moment_classes import CLASSES, Bounded, MomentClass
 from symgm.laws.objects import from_random_variable
-from symgm.laws.validate import check_part, check_weights
 from symgm.symbolic.closed import closed_form
 from symgm.symbolic.prove import prove_zero
 

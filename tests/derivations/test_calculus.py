@@ -17,6 +17,7 @@ def test_answers_come_in_the_callers_symbols_and_use_their_assumptions():
 def test_limits_follow_sides_and_laws():
     assert limit("Abs(x)/x", "x", 0, side="-") == -1
     assert limit("E[X/(1+X)]/m", "m", 0, where="X ~ Poisson(m)") == sp.S.Half
+    assert limit("x", "x", "E[X]", where="X ~ Poisson(2)") == 2
     with pytest.raises(Undefined, match="two sides"):
         limit("Abs(x)/x", "x", 0)
     with pytest.raises(Unreachable, match="no rule gives"):
@@ -28,6 +29,7 @@ def test_limits_follow_sides_and_laws():
     [
         (limit, ("x", "2*x", 0), "name of a variable"),
         (limit, ("x", "x", "x + 1"), "does not depend on it"),
+        (limit, ("x", "x", "a*oo"), "a real point"),
         (limit, ("x", "x", 0, "", "left"), "the side is"),
         (limit, ("E[X]", "X", 0, "X ~ Poisson(1)"), "is random"),
         (substitute, ("sqrt(x)^2", {"x": -1}), "not real"),
