@@ -26,7 +26,7 @@ tangent = [
 ]
 
 
-def pointwise(first: int, second: int) -> Claim:
+def lemma_at_each_x(first: int, second: int) -> Claim:
     parts = [(w, phi(x, 1 + first)), (1 - w, phi(x, 1 + second))]
     mixture = sp.Add(*(weight * part for weight, part in parts))
     average = sum(weight * part.diff(x) ** 2 / part for weight, part in parts)
@@ -51,7 +51,7 @@ def posterior_risk(weights: dict[int, sp.Expr], dim: int) -> sp.Expr:
     return dim * given_tau + over_space(r**2 * spread / sum(joint.values()), dim)
 
 
-def brown(weights: dict[int, sp.Expr], dim: int) -> Claim:
+def browns_identity(weights: dict[int, sp.Expr], dim: int) -> Claim:
     law = " + ".join(f"{weight}*Point({at})" for at, weight in weights.items())
     return Equal(
         f"τ ~ {law}, p = {dim}", posterior_risk(weights, dim), dim - mixture_information(weights, dim)
@@ -80,13 +80,13 @@ claims = [
     ),
     All(
         "eq9",
-        [*tangent, pointwise(0, 3), pointwise(1, 7)],
+        [*tangent, lemma_at_each_x(0, 3), lemma_at_each_x(1, 7)],
         instances=True,
         says="The same inequality at each x.",
     ),
     All(
         "eq10",
-        [stein, brown(rare, 1)],
+        [stein, browns_identity(rare, 1)],
         instances=True,
         says="Brown's identity: the Bayes risk is 1 less the information of the marginal.",
     ),
@@ -100,7 +100,7 @@ claims = [
                 p - information(phi_p(r**2, 1 + t)),
                 where="t > 0, p positive integer",
             ),
-            brown(three, 3),
+            browns_identity(three, 3),
         ],
         instances=True,
         says="Brown's identity in p dimensions.",

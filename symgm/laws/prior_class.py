@@ -96,7 +96,7 @@ class Family:
     def best(self) -> Law:
         """The law with each moment class replaced by its best member. The parameters still range."""
         parts = [*self.law.parts, *(part for term in self.classes for part in term.at(term.best))]
-        return replace(self.law, parts=_merged(parts))
+        return replace(self.law, parts=_like_parts_merged(parts))
 
     def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Family":
         """Return the class at values of symbols that do not range, which must meet `where`."""
@@ -109,7 +109,7 @@ class Family:
         )
 
 
-def _merged(parts: list[Part]) -> tuple[Part, ...]:
+def _like_parts_merged(parts: list[Part]) -> tuple[Part, ...]:
     weights: dict[Part, sp.Expr] = {}
     for part in parts:
         alone = replace(part, weight=sp.S.One)
@@ -138,7 +138,9 @@ def read_family(law: object, over: object = "", where: object = "") -> Family:
     outer = elimination.finish(nested)
     classes = tuple(part for part in mixture.parts if isinstance(part, MomentClass))
     bounded = next((part for part in mixture.parts if isinstance(part, Bounded)), None)
-    parts = _merged([part for part in mixture.parts if not isinstance(part, MomentClass | Bounded)])
+    parts = _like_parts_merged(
+        [part for part in mixture.parts if not isinstance(part, MomentClass | Bounded)]
+    )
     inner = reduce(Conditions.__and__, (r.conditions() for r in nested), outer)
     return Family(Law(parts, inner, mixture.written), nested, classes, bounded, outer)
 

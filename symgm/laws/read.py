@@ -74,6 +74,7 @@ class _Reader:
         self.ranged = set().union(*alone)  # the symbols that have a bound of their own
 
     def mixture(self, expr: sp.Basic) -> list[Part]:
+        """Return the parts of a weighted sum of laws."""
         terms = _terms(expr)
         if len(terms) > MAX_PARTS:
             raise InputError(f"a mixture may have at most {MAX_PARTS:,} terms")
@@ -88,6 +89,7 @@ class _Reader:
         return parts
 
     def call(self, call: AppliedUndef) -> list[Part]:
+        """Return the parts of one law, such as Gamma(k, 2)."""
         if call.name == "N" and len(call.args) == 2:  # as statisticians write it, with the variance
             mean, variance = map(_finite, call.args)
             self.require(variance, ">", sp.S.Zero, f"{to_text(call)} needs a variance > 0")
@@ -118,6 +120,7 @@ class _Reader:
             self.constraints.require(need.func(*sides, evaluate=False), f"{why} {to_text(need)}")
 
     def users_own(self, call: AppliedUndef, f: sp.Expr, support: sp.Basic) -> Part:
+        """Return the part that a Density, a Mass or a Transform defines."""
         if call.name == "Transform":
             if not support.is_Symbol:
                 raise InputError("Transform takes (L, s), where s is the name of L's variable")

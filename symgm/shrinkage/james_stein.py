@@ -157,10 +157,10 @@ def _fit(
 ) -> tuple[str, str, list[str], list[str]]:
     """Return the center, the mean factor, and each row's factor and estimate."""
     z = [kind.forward(row.raw) for row in rows]
-    groups = _groups(rows, times, z)
+    groups = _grouped_by_variance(rows, times, z)
     fixed = None if target is None else kind.forward(target)
     between = _between_variance(groups, fixed, C)
-    center = _center(groups, between) if fixed is None else fixed
+    center = _weighted_mean(groups, between) if fixed is None else fixed
     middle = kind.back(center) if target is None else target
     shares = [between / (between + row.variance) for row in rows]
     factor = _total(n * share for n, share in zip(times, shares, strict=True)) / sum(times)
@@ -186,7 +186,7 @@ def _rounded(numbers: list[Number], digits: int) -> list[str]:
     return list(filter(None, texts))
 
 
-def _groups(rows: list[Observation], times: list[int], z: list[Number]) -> list[_Group]:
+def _grouped_by_variance(rows: list[Observation], times: list[int], z: list[Number]) -> list[_Group]:
     members: dict[str, list[int]] = {}
     for index, row in enumerate(rows):
         members.setdefault(str(row.variance), []).append(index)
@@ -200,7 +200,7 @@ def _groups(rows: list[Observation], times: list[int], z: list[Number]) -> list[
     return groups
 
 
-def _center(groups: list[_Group], between: Number) -> Number:
+def _weighted_mean(groups: list[_Group], between: Number) -> Number:
     first = groups[0].mean
     if all(group.mean == first for group in groups[1:]):
         return first
@@ -210,7 +210,7 @@ def _center(groups: list[_Group], between: Number) -> Number:
 
 def _chi_square(groups: list[_Group], fixed: Number | None, between: Number) -> tuple[Number, Number]:
     """Return Q(A) and −Q′(A) at A = `between`, about the `fixed` center if there is one."""
-    center = _center(groups, between) if fixed is None else fixed
+    center = _weighted_mean(groups, between) if fixed is None else fixed
     statistic: Number = fmpq(0)
     slope = statistic
     for variance, size, mean, squares in groups:

@@ -96,7 +96,7 @@ class ShrinkageRule:
             raise NotComputed(f"the gain over X is not a quadratic in {C}, times a function of s alone")
         best = _factored(-polynomial.nth(1) / (2 * polynomial.LC()))
         curvature = -polynomial.LC() * rest
-        if polynomial.nth(0) != 0 or not prove_sign(curvature, _inside(self.where), strict=True):
+        if polynomial.nth(0) != 0 or not prove_sign(curvature, _with_positive_s(self.where), strict=True):
             raise NotComputed(
                 f"the rule was not shown to be X at {C} = 0, with a gain that is concave in {C}"
             )
@@ -104,6 +104,7 @@ class ShrinkageRule:
         return Constants(ends[0], ends[-1], best)
 
     def _estimate(self, h: sp.Expr) -> sp.Expr:
+        """Return Stein's unbiased estimate of the risk where the factor is h."""
         g = h - 1
         divergence = (self.dim - self.kept) * g + 2 * s * g.diff(s)
         return self.dim + _factored(g**2 * s + 2 * divergence)
@@ -167,7 +168,7 @@ def _factored(f: sp.Expr) -> sp.Expr:
     return sp.factor(f) if _is_low_in_degree(f) else f
 
 
-def _inside(where: Conditions) -> Conditions:
+def _with_positive_s(where: Conditions) -> Conditions:
     return where & Conditions((s > 0,))
 
 
@@ -175,10 +176,10 @@ def _power_at_0(h: sp.Expr, where: Conditions) -> sp.Expr:
     """Return the power of s that h resembles near 0, up to logarithms; the lowest, if there are cases."""
     if not h.has(s):
         return sp.S.Zero
-    leading = leading_term(h, s, sp.S.Zero, _inside(where), "+")
+    leading = leading_term(h, s, sp.S.Zero, _with_positive_s(where), "+")
     terms = [case.expr for case in leading.args] if isinstance(leading, sp.Piecewise) else [leading]
     powers = [sp.expand(s * term.diff(s) / term) for term in terms if term != 0]
-    return sp.Min(*(limit(x, s, sp.S.Zero, _inside(where), "+") if x.has(s) else x for x in powers))
+    return sp.Min(*(limit(x, s, sp.S.Zero, _with_positive_s(where), "+") if x.has(s) else x for x in powers))
 
 
 def _pieces(h: sp.Expr, where: Conditions) -> tuple[SmoothPiece, ...]:
@@ -191,7 +192,7 @@ def _pieces(h: sp.Expr, where: Conditions) -> tuple[SmoothPiece, ...]:
     pieces = []
     for low, high in pairwise([*_in_order([sp.S.Zero, *cuts], where), sp.oo]):
         inside = (4 * low or sp.S.One) if high == sp.oo else (low + high) / 2
-        formula = h.xreplace({test: _truth(test, inside, where) for test in tests})
+        formula = h.xreplace({test: _truth_at(test, inside, where) for test in tests})
         _check_smooth(SmoothPiece(formula, low, high), where)
         pieces.append(SmoothPiece(formula, low, high))
     return tuple(pieces)
@@ -243,7 +244,7 @@ def _in_order(values: list[sp.Expr], where: Conditions) -> list[sp.Expr]:
     return sorted(set(values), key=cmp_to_key(order))
 
 
-def _truth(test: sp.Rel, at: sp.Expr, where: Conditions) -> sp.Basic:
+def _truth_at(test: sp.Rel, at: sp.Expr, where: Conditions) -> sp.Basic:
     return test.func(_sign(_factored((test.lhs - test.rhs).subs(s, at)), where), 0)
 
 

@@ -95,8 +95,8 @@ class ExponentialFamily:
         """v(μ), the variance of one observation as a function of its mean."""
         if self.variable == mu:
             return self.given
-        for inverse in _inverses(_exponential(self.mean) - mu, theta, self._signed):
-            variance = _tidy(_exponential(self.information).xreplace({theta: inverse}), self._signed)
+        for inverse in _inverses(_in_exponentials(self.mean) - mu, theta, self._signed):
+            variance = _tidy(_in_exponentials(self.information).xreplace({theta: inverse}), self._signed)
             if _agrees(variance.xreplace({mu: self.mean}), self.information, self.where):
                 return variance
         raise NotComputed(f"μ = {to_text(self.mean)} could not be solved for θ")
@@ -140,13 +140,13 @@ class ExponentialFamily:
 
     def variance_offsets(self, at: object = None) -> Offsets:
         """Return the offsets that make the excess the same for all μ, or else flat near the mean `at`."""
-        return self._solve(lambda *x: _reduced(self._expansion(*x)[1]).diff(mu), at, "flatten the variance")
+        return self._solve(lambda *x: _cancelled(self._expansion(*x)[1]).diff(mu), at, "flatten the variance")
 
     def _expansion(self, shift: sp.Expr, stretch: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """Return bias/F′ and the excess for the offsets a = `shift` and c = `stretch`."""
         v, drift = self.variance, shift - stretch * mu  # (S + a)/(K + c) is S/K + drift/K + …
-        f2 = _reduced(-v.diff(mu) / (2 * v))  # F″/F′
-        f3 = _reduced(f2.diff(mu) + f2**2)  # F‴/F′
+        f2 = _cancelled(-v.diff(mu) / (2 * v))  # F″/F′
+        f3 = _cancelled(f2.diff(mu) + f2**2)  # F‴/F′
         return drift + f2 * v / 2, f2 * v.diff(mu) + (f2**2 / 2 + f3) * v + 2 * (f2 * drift + drift.diff(mu))
 
     @with_outer_stop
@@ -154,10 +154,10 @@ class ExponentialFamily:
         """Make error = e + a·f + c·g vanish, with its slope. An offset that is not needed for that is 0."""
         a, c = sp.Dummy(), sp.Dummy()
         both = error(a, c)
-        e, f, g = map(_reduced, (both.xreplace({a: ZERO, c: ZERO}), both.diff(a), both.diff(c)))
+        e, f, g = map(_cancelled, (both.xreplace({a: ZERO, c: ZERO}), both.diff(a), both.diff(c)))
 
         def wronskian(u: sp.Expr, v: sp.Expr) -> sp.Expr:
-            return _reduced(u * v.diff(mu) - v * u.diff(mu))
+            return _cancelled(u * v.diff(mu) - v * u.diff(mu))
 
         if not self._vanishes(wronskian(f, g)):
             found = [wronskian(g, e) / wronskian(f, g), wronskian(e, f) / wronskian(f, g)]
@@ -170,7 +170,7 @@ class ExponentialFamily:
             if not sample_points(self.means & Conditions((relation(mu, "=", mean),)), [mu], 1):
                 raise InputError(f"{to_text(mean)} is not a mean of this family")
             return Offsets(*(_tidy(x.xreplace({mu: mean}), self.means) for x in found))
-        if not all(self._vanishes(_reduced(x).diff(mu)) for x in found):
+        if not all(self._vanishes(_cancelled(x).diff(mu)) for x in found):
             raise Undefined(f"no constant offsets {aim} for all μ; give the mean `at` which they should")
         return Offsets(*(_tidy(x, self.means) for x in found))
 
@@ -222,11 +222,11 @@ def exponential_family(
     return ExponentialFamily(formula.expr, variable, conditions)
 
 
-def _reduced(expr: sp.Expr) -> sp.Expr:
+def _cancelled(expr: sp.Expr) -> sp.Expr:
     return tidy(expr, Conditions()) if expr.is_rational_function(mu) else expr
 
 
-def _exponential(expr: sp.Expr) -> sp.Expr:
+def _in_exponentials(expr: sp.Expr) -> sp.Expr:
     return expr.replace(lambda f: isinstance(f, HyperbolicFunction), lambda f: f.rewrite(sp.exp))
 
 
