@@ -15,12 +15,13 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
+from importlib import import_module
 from multiprocessing.connection import Pipe, wait
 from multiprocessing.util import Finalize
 from typing import Any, TypeVar
 
 from symgm.errors import OutOfTime
-from symgm.parallel.serve import LATE, NO_LIMIT, Call, request_for, serve
+from symgm.parallel.serve import LATE, NO_LIMIT, POLL_SECONDS, Call, request_for, serve
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -48,27 +49,28 @@ def parallel_map(
     the function must not rely on changes that this process has made to a module.
     """
     calls, most = [partial(function, item) for item in items], min(cores(), MOST_WORKERS)
-    free: list[_Worker] = []
-    busy: dict[Any, _Worker] = {}  # by their pipes, whose class depends on the system
+    free, busy = list[_Worker](), list[_Worker]()
     outcomes, started = {}, 0
     try:
         for turn in range(len(calls)):
             while turn not in outcomes:
                 while len(busy) < most and started < min(len(calls), turn + AHEAD):
-                    worker = free.pop() if free else _take_worker(calls)
-                    busy[worker.pipe] = worker
-                    worker.begin(started, calls[started], seconds)
+                    busy.append(free.pop() if free else _take_worker(calls))
+                    busy[-1].begin(started, calls[started], seconds)
                     started += 1
-                for pipe in wait(list(busy)):
-                    outcomes[busy[pipe].index] = busy[pipe].collect()
-                    if not (worker := busy.pop(pipe)).pipe.closed:
+                # On Windows, the pipe of a worker that fails to start stays open.
+                ready = wait([worker.pipe for worker in busy], POLL_SECONDS)
+                for worker in [x for x in busy if x.pipe in ready or x.process.poll() is not None]:
+                    outcomes[worker.index] = worker.collect()
+                    busy.remove(worker)
+                    if not worker.pipe.closed:
                         free.append(worker)
             result, error = outcomes.pop(turn)
             if error:
                 raise error
             yield result
     finally:
-        for worker in busy.values():
+        for worker in busy:
             worker.stop()
         for worker in free:
             worker.release()
@@ -115,10 +117,10 @@ class _Worker:
 
     def collect(self) -> tuple[Any, Exception | None]:
         """Return the call's result and the exception that it raised. A worker that died is stopped."""
-        try:
-            return self.pipe.recv()
-        except (EOFError, OSError):
-            code = self.stop()
+        with suppress(EOFError, OSError):
+            if self.pipe.poll():
+                return self.pipe.recv()
+        code = self.stop()
         # A Python that fails to start has the exit code 1 too.
         if code == LATE and (code != 1 or time.monotonic() - self.began >= self.seconds):
             return OutOfTime(f"the time limit of {self.seconds:g} s was reached"), None
@@ -138,6 +140,7 @@ def _start(process: Any) -> Any:
 
 
 def _fork(*args: object) -> Any:
+    import_module("symgm.parallel.pickling")  # once, and not in each worker
     # Python also warns of threads that it did not start, such as a linear algebra library's idle ones.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)

@@ -20,7 +20,7 @@ from multiprocessing.connection import Connection
 Call = Callable[[], object]
 
 NO_LIMIT = 1e6  # seconds, which every system's timers can hold
-POLL_SECONDS = 0.25  # between readings of the clock, where there is no timer of processor time
+POLL_SECONDS = 0.25  # between checks for what the system does not signal
 HAS_TIMER = hasattr(signal, "setitimer")
 LATE = -signal.SIGPROF if HAS_TIMER else 1  # the exit code of a worker that ran out of time
 
