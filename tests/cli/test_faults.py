@@ -7,7 +7,7 @@ from importlib import import_module
 import pytest
 
 from symgm.cli import COMMANDS, run
-from symgm.tables import chunks as blocks
+from symgm.tables import chunks
 from symgm.tables.quantity import Quantity
 
 
@@ -30,10 +30,11 @@ def test_every_command_reports_a_fault_in_one_line(name, error, monkeypatch, cap
 
 
 def test_a_fault_costs_one_cell_even_if_the_fast_routes_fail_too(monkeypatch, capsys):
-    careful = blocks.value_at
-    monkeypatch.setattr(blocks, "by_models", failing(TypeError()))
+    monkeypatch.setattr("symgm.parallel._can_fork", lambda: True)  # so that workers inherit the faults
+    careful = chunks.value_at
+    monkeypatch.setattr(chunks, "by_models", failing(TypeError()))
     monkeypatch.setattr(Quantity, "sweep", failing(IndexError()))
-    monkeypatch.setattr(blocks, "value_at", lambda *args: [][0] if 2 in args[1].values() else careful(*args))
+    monkeypatch.setattr(chunks, "value_at", lambda *args: [][0] if 2 in args[1].values() else careful(*args))
     assert run(["table", "x^2", "--at", "x=1:3:1", "--digits", "2", "--format", "json"]) == 3
     rows = json.loads(capsys.readouterr().out)["rows"]
     assert [row["value"] for row in rows] == ["1.0", None, "9.0"]

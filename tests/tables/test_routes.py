@@ -13,7 +13,7 @@ from symgm.functions.balls.expint import asymptotic
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.rounding import Decimals
 from symgm.precision import working_precision
-from symgm.tables import piecewise_polynomial as stretches
+from symgm.tables import piecewise_polynomial
 from symgm.tables import taylor_model as models
 from symgm.tables.grid import Listed, text_to_ball
 from symgm.tables.lines import by_models
@@ -88,7 +88,7 @@ def plainly(expr, texts, target):
 @pytest.mark.parametrize("formula", FORMULAS)
 def test_models_give_the_same_digits(formula, target):
     quantity = Quantity(parse(formula).expr, parse(formula).where, X)
-    texts = stretches.along(on_line(quantity), fmpq(3), fmpq(1, 10**5), range(1000), target)
+    texts = piecewise_polynomial.along(on_line(quantity), fmpq(3), fmpq(1, 10**5), range(1000), target)
     assert texts.count(None) < 5
     rows = [k for k in range(0, 1000, 9) if texts[k]]
     assert [texts[k] for k in rows] == plainly(quantity.expr, [f"3.{k:05}" for k in rows], target)
@@ -109,7 +109,7 @@ def test_sweeps_give_the_same_digits(formula, digits, count):
 def test_long_stretches_give_the_same_digits(formula, step):
     """These are tabulated by differences, unless the value comes near 0."""
     quantity, target = Quantity(parse(formula).expr, parse(formula).where, X), Decimals(25)
-    texts = stretches.along(on_line(quantity), fmpq(21, 20), step, range(4001), target)
+    texts = piecewise_polynomial.along(on_line(quantity), fmpq(21, 20), step, range(4001), target)
     rows = [k for k, text in enumerate(texts) if text]
     assert len(rows) > 2000
     points = [fmpq(21, 20) + k * step for k in rows]
@@ -131,7 +131,7 @@ def test_scattered_points_share_models():
 def test_repeated_points_at_a_pole_end_the_search_for_a_model():
     read = parse("erfc(x)/(x - 2)")
     assert set(
-        stretches.along(
+        piecewise_polynomial.along(
             on_line(Quantity(read.expr, read.where, X)),
             fmpq(0),
             fmpq(1, 10**9),
@@ -172,7 +172,7 @@ def test_an_argument_that_only_seems_to_vary():
 def test_a_shortened_polynomial_holds_the_whole_one(sizes, t):
     with working_precision(100):
         whole = arb_poly([size / 4**k for k, size in enumerate(sizes)])
-        trimmed = stretches._trimmed(whole)
-        shorter = stretches._economized(trimmed)
+        trimmed = piecewise_polynomial._trimmed(whole)
+        shorter = piecewise_polynomial._economized(trimmed)
         assert len(shorter) < len(trimmed) < len(whole)
         assert shorter(t).contains(whole(t)) and shorter(t).rad() < 2**-18

@@ -6,13 +6,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Context, Decimal
 from pathlib import Path
+from unittest.mock import Mock
 
 import mpmath
 import pytest
 
 from symgm import lambdify, table
 from symgm.cli import run
-from symgm.tables import chunks as blocks
+from symgm.errors import OutOfTime
+from symgm.tables import chunks
 
 HARD = list(
     csv.DictReader((Path(__file__).parents[1] / "data/values.tsv").read_text().splitlines(), delimiter="\t")
@@ -73,7 +75,7 @@ def test_a_law_gives_its_limit_at_an_empty_range_and_nothing_outside():
 
 
 def test_rows_keep_their_order_across_blocks(monkeypatch):
-    monkeypatch.setattr(blocks, "MOST_ROWS", 1100)
+    monkeypatch.setattr(chunks, "MOST_ROWS", 1100)
     found = table("a + exp(x)*b", {"a": "1,2", "x": "3:2.9:-0.0001", "b": "-1,7"}, digits=12)
     assert len(found.rows) == 4004
     assert [row[:3] for row in found.rows[2001:2004]] == [
@@ -114,15 +116,21 @@ def test_the_papers_third_table_by_arb_and_by_mpmath():
 
 
 def test_one_slow_cell_does_not_take_the_others(monkeypatch):
-    monkeypatch.setattr(blocks, "SECONDS", 0.25)
+    monkeypatch.setattr(chunks, "SECONDS", 0.25)
     rows = table(["zeta(-s - 1/2, 1/3)", "same=s"], {"s": "1,1e6"}, digits=3).rows
     assert rows[0] == ("1", mpmath.nstr(mpmath.zeta(-1.5, 1 / 3), 3), "1.00")
     assert rows[1][1].startswith("out of reach: the time limit")
     assert rows[1][2] == "1.00e+6"
 
 
+def test_a_limit_that_runs_out_of_time_is_not_called_undefined(monkeypatch):
+    monkeypatch.setattr("symgm.tables.gaps.limit", Mock(side_effect=OutOfTime("late")))
+    with ThreadPoolExecutor(1) as thread:
+        assert cells("sin(x)/x", {"x": 0}, executor=thread) == ["out of reach: late"]
+
+
 def test_executors_give_the_same_table():
-    from dask.distributed import Client, LocalCluster
+    from dask.distributed import Client, LocalCluster, utils
 
     request = "expint(3, x) + uppergamma(-1/2, x)/gamma(1e9)", {"x": "-1,0.5:4:0.01"}
     with ThreadPoolExecutor(3) as threads:
@@ -130,6 +138,7 @@ def test_executors_give_the_same_table():
     local = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 1, "threads_per_worker": 2}
     with LocalCluster(**local) as cluster, Client(cluster) as client:
         found = table(*request, executor=client.get_executor())
+    utils._offload_executor.shutdown()  # beside whose thread later tests could not fork
     assert found == table(*request)
     assert found.certified[:2] == [False, True]
 
