@@ -12,8 +12,8 @@ from symgm.cli import options
 @click.argument("claim")
 @options.where
 @click.option("--table", metavar="FILE", help="Check once for each row; the columns are the claim's symbols.")
-@options.digits(None)
-@options.output_format("csv")
+@options.digits_option(None)
+@options.format_option("csv")
 def command(claim: str, where: str, table: str | None, digits: int | None, format: str) -> int:
     """Prove or refute an identity, an inequality, or a chain of them.
 

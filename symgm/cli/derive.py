@@ -11,8 +11,8 @@ from symgm.cli import options
 @click.argument("law", required=False)
 @options.model
 @options.where
-@options.digits(10)
-@options.output_format()
+@options.digits_option(10)
+@options.format_option()
 @click.option("--list", "list_laws", is_flag=True, help="List the named laws and classes.")
 def command(law: str | None, digits: int, format: str, list_laws: bool, **model: str | None) -> None:
     """Derive the linear rule's risk, the bound ρ*, its limits and its worst case, for a law of τ.

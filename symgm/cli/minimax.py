@@ -23,7 +23,7 @@ ROUNDING_ROOM = 0.9  # of the default tolerance, so that the rounded bounds stil
 @click.option(
     "--plot", "-o", metavar="FILE", help="Draw the rule's risk across the class (.pdf, .svg, .png)."
 )
-@options.output_format()
+@options.format_option()
 def command(law: str, digits: int | None, plot: str | None, format: str, **model: str | None) -> int:
     """Bracket the true Γ-minimax risk of a class, and find its least favorable mixture.
 

@@ -15,13 +15,13 @@ Decorator = Callable[[Command], Command]
 where = click.option("--where", default="", metavar="CONDITIONS", help='Such as "m>2, n integer".')
 
 
-def output_format(*more: str) -> Decorator:
+def format_option(*more: str) -> Decorator:
     """Return the option --format, with the usual choices and `more`."""
     choices = click.Choice((*FORMATS, *more), case_sensitive=False)
     return click.option("--format", type=choices, default="text", show_default=True)
 
 
-def digits(default: int | None) -> Decorator:
+def digits_option(default: int | None) -> Decorator:
     """Return the option --digits."""
     kind = click.IntRange(1, 100_000)
     return click.option("--digits", type=kind, default=default, show_default=True, help="Significant digits.")

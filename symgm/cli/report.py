@@ -8,7 +8,7 @@ from symgm.cli import options
 @click.command("report")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option("-o", "--output", required=True, metavar="FILE", help="A .pdf, .tex or .html file.")
-@options.digits(None)
+@options.digits_option(None)
 def command(files: tuple[str, ...], output: str, digits: int | None) -> int:
     """Write what `verify` finds as a paper: errata, derivations, recomputed tables and figures.
 

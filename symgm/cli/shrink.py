@@ -18,8 +18,8 @@ from symgm.cli import options
 @click.option("--constant", metavar="C", help="The rule's constant.  [default: n−3, or n−2 with --toward]")
 @click.option("--no-totals", is_flag=True, help="Every row is data, even if it looks like a total.")
 @click.option("--plot", "-o", metavar="FILE", help="Also draw raw against shrunken (.pdf, .svg or .png).")
-@options.digits(10)
-@options.output_format("csv")
+@options.digits_option(10)
+@options.format_option("csv")
 def command(
     file: str,
     toward: str | None,

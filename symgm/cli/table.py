@@ -37,11 +37,11 @@ def split_at(at: tuple[str, ...]) -> list[tuple[str, str]]:
 
 @click.command("table", context_settings={"ignore_unknown_options": True})
 @tabulated
-@options.digits(None)
+@options.digits_option(None)
 @click.option("--decimals", type=click.IntRange(0, 100_000), help="Decimal places, instead of --digits.")
 @click.option("--across", metavar="NAME", help="Lay this name's values out as columns.")
 @click.option("--transpose", is_flag=True, help="Swap rows and columns.")
-@options.output_format("csv")
+@options.format_option("csv")
 @click.option("-o", "--output", metavar="FILE", help="Write here, and only if the run is not cut short.")
 def command(
     formulas: tuple[str, ...],

@@ -10,8 +10,8 @@ from symgm.cli import options
 @click.command("verify")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option("--only", default="", metavar="TEXT", help="Keep the claims whose ids contain this.")
-@options.digits(None)
-@options.output_format("csv")
+@options.digits_option(None)
+@options.format_option("csv")
 def command(files: tuple[str, ...], only: str, digits: int | None, format: str) -> int:
     """Check every formula and number of a document.
 

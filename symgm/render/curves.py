@@ -18,7 +18,7 @@ from symgm.parallel import parallel_map
 from symgm.render.plots import Curve, Mark, Plot, can_typeset, check_picture_name, save_plot
 from symgm.render.table_layout import Tally, number_latex, typeset
 from symgm.tables.chunks import Missing
-from symgm.tables.pointwise import value_at
+from symgm.tables.pointwise import pointwise_value
 from symgm.tables.quantity import Quantity, Setting
 from symgm.tables.table import plan_table
 
@@ -171,7 +171,7 @@ def _maximum(curve: Curve, quantity: Quantity, along: int, rows: list[Sequence[s
 
     def value(at: float) -> tuple[str, float]:
         exact = parse_number(texts.get(at) or repr(at))
-        text, found = value_at(quantity, {**point, x: exact}, Decimals(LABEL_DIGITS))
+        text, found = pointwise_value(quantity, {**point, x: exact}, Decimals(LABEL_DIGITS))
         _need(isinstance(found, Enclosure), "it could only be estimated")
         return text, float(found.interval)
 

@@ -18,7 +18,7 @@ from symgm.parallel import AHEAD, cores, parallel_map
 from symgm.parallel.pickling import dumps
 from symgm.tables.grid import Axis, Progression, text_to_ball
 from symgm.tables.lines import by_models
-from symgm.tables.pointwise import value_at
+from symgm.tables.pointwise import pointwise_value
 from symgm.tables.quantity import Quantity
 
 MOST_ROWS, MOST_CHARACTERS = 16384, 2_000_000  # of a chunk, which bounds memory
@@ -91,7 +91,7 @@ class Job:
     def _cell(self, quantity: Quantity, texts: list[str]) -> str:
         try:
             point = dict(zip(quantity.symbols, map(parse_number, texts), strict=True))
-            text, enclosure = value_at(quantity, point, self.target)
+            text, enclosure = pointwise_value(quantity, point, self.target)
         except Undefined as error:
             return Missing(f"undefined: {error}")
         except Unreachable as error:

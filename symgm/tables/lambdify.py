@@ -21,7 +21,7 @@ from symgm.numeric.evaluate import Value
 from symgm.numeric.rounding import Decimals, Doubles, Mpfs, Target, to_mpf
 from symgm.precision import bits_for, precisions, working_precision
 from symgm.tables.grid import text_to_ball
-from symgm.tables.pointwise import value_at
+from symgm.tables.pointwise import pointwise_value
 from symgm.tables.quantity import Quantity, Setting
 
 GUARD_BITS = 28  # beyond the digits, at the first attempt
@@ -54,7 +54,7 @@ def lambdify(
 
 
 class Evaluator:
-    """Call it with numbers, text such as "0.1" or "pi/3", or NumPy arrays, which are broadcast.
+    """A formula as a function of numbers, text such as "pi/3", or NumPy arrays, which are broadcast.
 
     A float stands for its exact binary value. Where there is no value, the call raises Undefined or
     Unreachable, with the reason.
@@ -114,7 +114,7 @@ class Evaluator:
     def _pointwise(self, args: Sequence[Any], target: Target) -> tuple[Any, Approximation]:
         point = self._point(args)
         try:
-            return value_at(self.quantity, point, target)
+            return pointwise_value(self.quantity, point, target)
         except Unreachable as error:
             place = ", ".join(f"{x} = {_shown(value)}" for x, value in zip(point, args, strict=True))
             raise type(error)(f"at {place}: {error}" if place else str(error)) from None

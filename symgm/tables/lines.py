@@ -11,7 +11,7 @@ from flint import fmpq
 
 from symgm.numeric.rounding import Decimals
 from symgm.tables.grid import Axis, Progression, in_units, text_to_ball
-from symgm.tables.piecewise_polynomial import FEWEST, along
+from symgm.tables.piecewise_polynomial import FEWEST, values_on_line
 from symgm.tables.quantity import Quantity
 
 # The digits up to which a polynomial is cheaper than the formula itself, on a grid and at scattered points.
@@ -41,7 +41,7 @@ def by_models(
         lines = list(_of_points(quantity, coordinates))
     for rows, x, start, step, ns in lines:
         formula = partial(quantity.on_models, x, [column[rows[0]] for column in coordinates], text_to_ball)
-        texts = along(formula, start, step, ns, target)
+        texts = values_on_line(formula, start, step, ns, target)
         if isinstance(rows, range):
             cells[rows.start : rows.stop : rows.step] = texts
         else:

@@ -33,7 +33,7 @@ MOST_LANES, VALUES_A_TERM = 16, 12  # values packed into one integer; and those 
 _ALLOWED = arb(2.0**-SPARE_BITS)
 
 
-def along(
+def values_on_line(
     formula: Callable[[Model], Sequence[Any]], start: fmpq, step: fmpq, ns: Sequence[int], target: Decimals
 ) -> list[str | None]:
     """Return the texts at start + n·step for the rising `ns`, with None where no model settles them.

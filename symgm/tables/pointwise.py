@@ -20,7 +20,7 @@ from symgm.numeric.truth import holds
 from symgm.tables.quantity import Quantity
 
 
-def value_at(quantity: Quantity, point: Point, target: Target) -> tuple[Any, Approximation]:
+def pointwise_value(quantity: Quantity, point: Point, target: Target) -> tuple[Any, Approximation]:
     """Return the rounded value and the enclosure or estimate that settles it. A gap gives its limit."""
     for need in quantity.stated:
         if (truth := holds(need, point)) is None:

@@ -31,10 +31,12 @@ def test_every_command_reports_a_fault_in_one_line(name, error, monkeypatch, cap
 
 def test_a_fault_costs_one_cell_even_if_the_fast_routes_fail_too(monkeypatch, capsys):
     monkeypatch.setattr("symgm.parallel._can_fork", lambda: True)  # so that workers inherit the faults
-    careful = chunks.value_at
+    careful = chunks.pointwise_value
     monkeypatch.setattr(chunks, "by_models", failing(TypeError()))
     monkeypatch.setattr(Quantity, "sweep", failing(IndexError()))
-    monkeypatch.setattr(chunks, "value_at", lambda *args: [][0] if 2 in args[1].values() else careful(*args))
+    monkeypatch.setattr(
+        chunks, "pointwise_value", lambda *args: [][0] if 2 in args[1].values() else careful(*args)
+    )
     assert run(["table", "x^2", "--at", "x=1:3:1", "--digits", "2", "--format", "json"]) == 3
     rows = json.loads(capsys.readouterr().out)["rows"]
     assert [row["value"] for row in rows] == ["1.0", None, "9.0"]

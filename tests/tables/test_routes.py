@@ -88,7 +88,9 @@ def plainly(expr, texts, target):
 @pytest.mark.parametrize("formula", FORMULAS)
 def test_models_give_the_same_digits(formula, target):
     quantity = Quantity(parse(formula).expr, parse(formula).where, X)
-    texts = piecewise_polynomial.along(on_line(quantity), fmpq(3), fmpq(1, 10**5), range(1000), target)
+    texts = piecewise_polynomial.values_on_line(
+        on_line(quantity), fmpq(3), fmpq(1, 10**5), range(1000), target
+    )
     assert texts.count(None) < 5
     rows = [k for k in range(0, 1000, 9) if texts[k]]
     assert [texts[k] for k in rows] == plainly(quantity.expr, [f"3.{k:05}" for k in rows], target)
@@ -109,7 +111,7 @@ def test_sweeps_give_the_same_digits(formula, digits, count):
 def test_long_stretches_give_the_same_digits(formula, step):
     """These are tabulated by differences, unless the value comes near 0."""
     quantity, target = Quantity(parse(formula).expr, parse(formula).where, X), Decimals(25)
-    texts = piecewise_polynomial.along(on_line(quantity), fmpq(21, 20), step, range(4001), target)
+    texts = piecewise_polynomial.values_on_line(on_line(quantity), fmpq(21, 20), step, range(4001), target)
     rows = [k for k, text in enumerate(texts) if text]
     assert len(rows) > 2000
     points = [fmpq(21, 20) + k * step for k in rows]
@@ -131,7 +133,7 @@ def test_scattered_points_share_models():
 def test_repeated_points_at_a_pole_end_the_search_for_a_model():
     read = parse("erfc(x)/(x - 2)")
     assert set(
-        piecewise_polynomial.along(
+        piecewise_polynomial.values_on_line(
             on_line(Quantity(read.expr, read.where, X)),
             fmpq(0),
             fmpq(1, 10**9),
