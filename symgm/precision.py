@@ -1,15 +1,12 @@
-"""FLINT's precision, which is global, and whether a computation may use estimates."""
+"""FLINT's precision, which is global, and the precisions that a computation tries."""
 
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
 
 from flint import arb, ctx, fmpq
 
-from symgm.errors import InputError, OnlyEstimated
+from symgm.errors import InputError
 from symgm.timeout import uninterrupted
 
 MAX_DIGITS = 100_000
@@ -24,7 +21,7 @@ if hasattr(os, "register_at_fork"):  # so that no worker is forked while another
 
 
 def bits_for(digits: int) -> int:
-    """The bits that hold so many decimal digits."""
+    """Return the number of bits that hold so many decimal digits. Raise InputError if they are too many."""
     if not 1 <= digits <= MAX_DIGITS:
         raise InputError(f"the number of digits must be between 1 and {MAX_DIGITS:,}, not {digits:,}")
     return digits * 3322 // 1000 + 2
@@ -66,38 +63,3 @@ class RationalBall(arb):
     def __init__(self, rational: fmpq) -> None:
         super().__init__(rational)
         self.rational = rational
-
-
-@dataclass
-class Estimates:
-    """Whether a computation that may use estimates has used one."""
-
-    used: bool = False
-
-
-_estimates: ContextVar[Estimates | None] = ContextVar("estimates", default=None)
-
-
-@contextmanager
-def estimates(allowed: bool) -> Iterator[Estimates]:
-    """Allow or forbid estimates in a block. Outside any such block they are forbidden."""
-    record = Estimates()
-    token = _estimates.set(record if allowed else None)
-    try:
-        yield record
-    finally:
-        _estimates.reset(token)
-
-
-def may_estimate() -> bool:
-    return _estimates.get() is not None
-
-
-def mark_estimated() -> None:
-    """Declare that a ball's radius will come from the agreement of two methods, and not from a proof.
-
-    This raises OnlyEstimated unless estimates are allowed, so none can be taken for a proof by oversight.
-    """
-    if (record := _estimates.get()) is None:
-        raise OnlyEstimated("a value could only be estimated, where a proof was needed")
-    record.used = True

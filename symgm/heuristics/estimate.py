@@ -1,23 +1,17 @@
-"""A formula's value where a part of it may only be estimated."""
+"""A formula's value where a part of it may only be estimated. No other module plugs in the estimators."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 import sympy as sp
 from flint import arb
 
-from symgm.numeric.enclose import (
-    Comparison,
-    Enclosure,
-    compare_by,
-    evaluated,
-    first_tight,
-    proving,
-    refinements,
-)
+from symgm.heuristics.estimators.extrapolation import divided_differences, extrapolated_series
+from symgm.heuristics.estimators.sampled_integrals import sampled_end, sampled_piece
+from symgm.heuristics.estimators.sampled_suprema import sampled_peaks
+from symgm.numeric.calculus.dispatch import node_value
+from symgm.numeric.calculus.fallback import EstimatingRoute, estimators
+from symgm.numeric.enclose import Comparison, Enclosure, compare_by, evaluated, first_tight, refinements
 from symgm.numeric.exact import Point
-from symgm.precision import estimates, mark_estimated
 
 
 class Estimate(NamedTuple):
@@ -30,27 +24,29 @@ class Estimate(NamedTuple):
 Approximation = Enclosure | Estimate
 
 
-@contextmanager
-def estimating() -> Iterator[None]:
-    """Allow estimates in a block, whose caller must itself label the result as an estimate."""
-    with proving(), estimates(allowed=True):
-        yield
+def estimating() -> EstimatingRoute:
+    """Return a context that allows estimates. Its caller must label what the block computes."""
+    return EstimatingRoute(
+        node_value, sampled_piece, sampled_end, extrapolated_series, sampled_peaks, divided_differences
+    )
 
 
 def admit_estimate() -> None:
-    """Make the evaluation under way an Estimate, or raise OnlyEstimated if it has to be a proof."""
-    mark_estimated()
+    """Make the evaluation under way an Estimate, or raise OnlyEstimated if it has to be a proof.
+
+    A SelfEnclosing node calls this before it estimates, and outside any cache.
+    """
+    estimators()
 
 
 def approximation_at(expr: sp.Expr, point: Point, bits: int) -> Approximation:
-    """One evaluation, which is an Estimate if some part of it could not be proven."""
-    with proving(), estimates(allowed=True) as record:
-        found = evaluated(expr, point, bits)
-    return Estimate(found.ball) if record.used else found
+    """Evaluate once, at a precision of `bits`. The result is an Estimate if some part could not be proven."""
+    ball, exact = evaluated(expr, point, bits, route := estimating())
+    return Estimate(ball) if route.used else Enclosure(ball, exact)
 
 
 def approximate(expr: sp.Expr, point: Point, digits: int) -> Approximation:
-    """The value to `digits` significant digits, proven or estimated."""
+    """Return the value to `digits` significant digits, proven or estimated."""
     return first_tight(refinements(approximation_at, expr, point, digits), digits)
 
 

@@ -17,9 +17,9 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put
 from symgm.formula.nodes import JUMPS
 from symgm.formula.write.plain import to_text
+from symgm.heuristics.critical_points import along, grid, landmarks, short_rational
 from symgm.heuristics.estimate import compare_estimates
 from symgm.heuristics.sample_points import sample_points
-from symgm.numeric.calculus.critical_points import along, grid, landmarks, short_rational
 from symgm.numeric.enclose import ball_at, to_ball
 from symgm.numeric.evaluate import evaluate
 from symgm.numeric.exact import Point

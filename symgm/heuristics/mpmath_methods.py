@@ -1,94 +1,111 @@
 """Integrals, sums, maxima and risks in mpmath. Nothing here is proven, and nothing uses Arb.
 
-Each function takes an mpmath context first, and works at its precision. Scans grow finer with it.
+Each function takes an mpmath context first, and works at its precision. Scans grow finer with it. Limits may
+be infinite, and those of an integral, a sum or a product may be in either order.
 """
 
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from itertools import combinations, count, pairwise
-from typing import Any
 
-Function = Callable[[Any], Any]
+from mpmath import MPContext, mpf
+
+from symgm.budget import counted_cache, spend
+
+Function = Callable[[mpf], mpf]
 
 FAILURES = (ArithmeticError, TypeError, ValueError)  # how mpmath says that there is no real value
 OCTAVES = range(-8, 13)  # the distances from an end at which a function is scanned
-PEAKS = 3
+PER_VALUE = 20  # the work of one value of a short formula, at a low precision
+PEAKS = 3  # the highest of a scan, which are refined
 
 
-def integral(mp: Any, f: Function, low: Any, high: Any, switches: list[Function]) -> Any:
-    """Quadrature between the places at which a scan finds that one of the `switches` changes sign."""
+def _counted(mp: MPContext, f: Function) -> Function:
+    """Return f, made to spend about what a short formula costs in mpmath."""
+
+    def counted(x: mpf) -> mpf:
+        spend(PER_VALUE + mp.prec // 8)
+        return f(x)
+
+    return counted
+
+
+def integral(mp: MPContext, f: Function, low: mpf, high: mpf, switches: list[Function]) -> mpf:
+    """Integrate f between the places at which a scan finds that one of the `switches` changes sign."""
     if high <= low:
         return -integral(mp, f, high, low, switches) if high < low else mp.zero
-    cuts = {low, high} if mp.isfinite(high - low) else {low, high, _bulk(mp, f, low, high)}
+    cuts = {low, high} if mp.isfinite(high - low) else {low, high, _mode(mp, f, low, high)}
     for switch in switches:
-        scan = [
-            (x, y) for x in (low, *_grid(mp, low, high), high) if (y := _height(mp, switch, x)) is not None
-        ]
+        places = (low, *_grid(mp, low, high), high)
+        scan = [(x, y) for x in places if (y := _real_value(mp, switch, x)) is not None]
         changes = [(a, b) for (a, before), (b, after) in pairwise(scan) if before * after < 0]
         cuts |= {x for x, y in scan if not y} | {_root(mp, switch, *cell, mp.eps) for cell in changes}
-    return mp.quad(f, sorted(cuts))
+    return mp.quad(_counted(mp, f), sorted(cuts))
 
 
-def total(mp: Any, f: Function, low: Any, high: Any) -> Any:
-    """The sum of f. A series is extrapolated only from well beyond its largest term."""
+def total(mp: MPContext, f: Function, low: mpf, high: mpf) -> mpf:
+    """Return the sum of f. A series is extrapolated only from well beyond its largest term."""
     if high < low - 1:
         return -total(mp, f, high + 1, low - 1)
     if mp.isfinite(high - low):
-        return mp.fsum(f(low + k) for k in range(int(high - low) + 1))
+        return mp.fsum(map(_counted(mp, f), (low + k for k in range(int(high - low) + 1))))
     if not mp.isfinite(low):
         middle = min(high, mp.zero)
         return total(mp, lambda k: f(-k), -middle, -low) + total(mp, f, middle + 1, high)
-    last = low + 2 * mp.nint(_bulk(mp, f, low, high) - low)
-    return total(mp, f, low, last) + mp.nsum(f, [last + 1, high], method="richardson+shanks+levin")
+    last = low + 2 * mp.nint(_mode(mp, f, low, high) - low)
+    return total(mp, f, low, last) + mp.nsum(
+        _counted(mp, f), [last + 1, high], method="richardson+shanks+levin"
+    )
 
 
-def product(mp: Any, f: Function, low: Any, high: Any) -> Any:
+def product(mp: MPContext, f: Function, low: mpf, high: mpf) -> mpf:
+    """Return the product of f over the whole numbers from `low` to `high`."""
     if high < low - 1:
         return 1 / product(mp, f, high + 1, low - 1)
     if mp.isfinite(high - low):
-        return mp.fprod(f(low + k) for k in range(int(high - low) + 1))
-    return mp.nprod(f, [low, high])
+        return mp.fprod(map(_counted(mp, f), (low + k for k in range(int(high - low) + 1))))
+    return mp.nprod(_counted(mp, f), [low, high])
 
 
-def _bulk(mp: Any, f: Function, low: Any, high: Any) -> Any:
-    """Where |f| is largest, since mpmath overlooks a distant peak; or else any finite place in the range."""
+def _mode(mp: MPContext, f: Function, low: mpf, high: mpf) -> mpf:
+    """Return where |f| is largest, since mpmath overlooks a distant peak; or else any finite place."""
     with suppress(*FAILURES):
         if mp.isfinite(place := maximum(mp, lambda x: mp.log(abs(f(x))), low, high)[1]):
             return place
     return min(max(low, mp.zero), high)
 
 
-def _root(mp: Any, f: Function, low: Any, high: Any, tolerance: Any) -> Any:
+def _root(mp: MPContext, f: Function, low: mpf, high: mpf, tolerance: mpf) -> mpf:
     return mp.findroot(f, (low, high), solver="anderson", tol=tolerance, maxsteps=mp.prec, verify=False)
 
 
-def maximum(mp: Any, f: Function, low: Any, high: Any) -> tuple[Any, Any]:
-    """The largest value of f and its place: a scan, whose highest peaks are refined.
+def maximum(mp: MPContext, f: Function, low: mpf, high: mpf) -> tuple[mpf, mpf]:
+    """Return the largest value of f and its place, from a scan whose highest peaks are refined.
 
     The place is right to about two thirds of the working precision.
     """
     if low == high:
         return f(low), low
     with mp.workprec(mp.prec // 2):
-        scan = [(value, x) for x in _grid(mp, low, high) if (value := _height(mp, f, x)) is not None]
+        scan = [(value, x) for x in _grid(mp, low, high) if (value := _real_value(mp, f, x)) is not None]
     near = mp.cbrt(mp.eps)  # an end at which f has no value is approached this closely
     places = [_inside(mp, low, near), *(x for _, x in scan), _inside(mp, high, -near)]
     peaks = [i for i, (value, _) in enumerate(scan) if value >= max(scan[max(i - 1, 0) : i + 2])[0]]
     found = []
     for i in sorted(peaks, key=scan.__getitem__)[-PEAKS:]:
         before, place, after = places[i : i + 3]
-        if (level := _level_place(mp, f, before, after)) is not None:
+        if (level := _stationary_point(mp, f, before, after)) is not None:
             found.append((f(level), level))
             continue
         found.append((f(place), place))
         for end, beside in [(low, before)] * (i == 0) + [(high, after)] * (i == len(scan) - 1):
-            value = _height(mp, f, end)
+            value = _real_value(mp, f, end)
             found.append((f(beside) if value is None else value, end))
     return max(found)
 
 
-def _grid(mp: Any, low: Any, high: Any) -> list[Any]:
+def _grid(mp: MPContext, low: mpf, high: mpf) -> list[mpf]:
     start, way = (low, 1) if mp.isfinite(low) else (high, -1) if mp.isfinite(high) else (mp.zero, 1)
     steps = {side * mp.ldexp(1, k) for k in OCTAVES for side in (1, -1)}
     if mp.isfinite(width := high - low):
@@ -99,23 +116,23 @@ def _grid(mp: Any, low: Any, high: Any) -> list[Any]:
     return sorted(x for x in points if low < x < high)
 
 
-def _inside(mp: Any, end: Any, step: Any) -> Any:
+def _inside(mp: MPContext, end: mpf, step: mpf) -> mpf:
     return end + step * max(abs(end), 1) if mp.isfinite(end) else -1 / step
 
 
-def _height(mp: Any, f: Function, x: Any) -> Any:
+def _real_value(mp: MPContext, f: Function, x: mpf) -> mpf:
     try:
-        return value if mp.isfinite(x) and mp.isfinite(value := mp.mpf(f(x))) else None
+        return value if mp.isfinite(x) and mp.isfinite(value := mp.mpf(_counted(mp, f)(x))) else None
     except FAILURES:
         return None
 
 
-def _level_place(mp: Any, f: Function, low: Any, high: Any) -> Any:
-    """Where the central difference of f falls through 0, if it does so between the two."""
+def _stationary_point(mp: MPContext, f: Function, low: mpf, high: mpf) -> mpf:
+    """Return where the central difference of f falls through 0, if it does so between the two."""
     unit = mp.cbrt(mp.eps)
 
     @lru_cache
-    def rise(x: Any) -> Any:
+    def rise(x: mpf) -> mpf:
         step = unit * min(max(abs(x), 1), high - low) / 2
         above, below = f(x + step), f(x - step)
         return (above - below) / (abs(above) + abs(below) or 1) / unit
@@ -123,10 +140,11 @@ def _level_place(mp: Any, f: Function, low: Any, high: Any) -> Any:
     return _root(mp, rise, low, high, 16 * unit**2) if rise(high) < 0 < rise(low) else None
 
 
-def chi2_tail_moment(mp: Any, j: Any, p: Any, C: Any, lam: Any) -> Any:
-    """E[S^j; S > C], where S is central χ² with p + 2K degrees of freedom, and K is Poisson(λ/2)."""
+def chi2_tail_moment(mp: MPContext, j: mpf, p: mpf, C: mpf, lam: mpf) -> mpf:
+    """Return E[S^j; S > C], where S is central χ² with p + 2K degrees of freedom, and K is Poisson(λ/2)."""
     total, weight = mp.zero, mp.exp(-lam / 2)
     for k in count():
+        spend(mp.prec * 4)
         term = weight * 2**j * mp.gammainc(p / 2 + k + j, max(C, 0) / 2) * mp.rgamma(p / 2 + k)
         total, weight = total + term, weight * lam / (2 * k + 2)
         if k > lam / 2 and term <= mp.eps * total:
@@ -134,14 +152,14 @@ def chi2_tail_moment(mp: Any, j: Any, p: Any, C: Any, lam: Any) -> Any:
     return total
 
 
-def normal_mixture_risk(mp: Any, p: Any, weights: tuple, taus: tuple) -> Any:
-    """The Bayes risk p·E[B] + E[S·Var(B | S)], where B = τ/(1+τ) takes finitely many values."""
+def normal_mixture_risk(mp: MPContext, p: mpf, weights: tuple[mpf, ...], taus: tuple[mpf, ...]) -> mpf:
+    """Return the Bayes risk p·E[B] + E[S·Var(B | S)], where B = τ/(1+τ) takes finitely many values."""
     return _mixture_risk(mp, mp.prec, p, weights, taus)
 
 
-@lru_cache(maxsize=256)  # the suprema of a table's rows scan the same points
-def _mixture_risk(mp: Any, bits: int, p: Any, weights: tuple, taus: tuple) -> Any:
-    """The trapezoid rule in u, where S ∝ exp(u − exp(−u)). Halving the step squares its error."""
+@counted_cache(maxsize=256)  # the suprema of a table's rows scan the same points
+def _mixture_risk(mp: MPContext, bits: int, p: mpf, weights: tuple[mpf, ...], taus: tuple[mpf, ...]) -> mpf:
+    """Apply the trapezoid rule in u, where S ∝ exp(u − exp(−u)). Halving the step squares its error."""
     shares, half = [tau / (1 + tau) for tau in taus], p / 2
     parts = [(w / (2 + 2 * tau) ** half, -1 / (2 + 2 * tau)) for w, tau in zip(weights, taus, strict=True)]
     gaps = [(a - b) ** 2 for a, b in combinations(shares, 2)]
@@ -150,7 +168,7 @@ def _mixture_risk(mp: Any, bits: int, p: Any, weights: tuple, taus: tuple) -> An
     farthest = (1 + sorted(taus)[-2]) * 2 * (p + bits)
     first, last = -mp.log(bits), mp.log(farthest / scale)
 
-    def integrand(u: Any) -> Any:
+    def integrand(u: mpf) -> mpf:
         bend = mp.exp(-u)
         s = scale * mp.exp(u - bend)
         densities = [factor * mp.exp(rate * s) for factor, rate in parts]
@@ -162,6 +180,7 @@ def _mixture_risk(mp: Any, bits: int, p: Any, weights: tuple, taus: tuple) -> An
     step = (last - first) / cells
     area = norm * step * mp.fsum(integrand(first + k * step) for k in range(cells))
     while True:
+        spend(cells * len(taus) * mp.prec)
         change = (norm * step * mp.fsum(integrand(first + (k + 0.5) * step) for k in range(cells)) - area) / 2
         area, step, cells = area + change, step / 2, 2 * cells
         if change**2 <= mp.eps * area * (oracle + area):

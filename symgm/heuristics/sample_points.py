@@ -1,4 +1,4 @@
-"""Points that satisfy conditions."""
+"""Pseudo-random rational points that provably satisfy conditions, at which formulas are tried."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -21,17 +21,18 @@ _STEPS = (
     [_R(7, 3), _R(2, 7), _R(9, 5), _R(31, 7), _R(10, 11), _R(1, 13), _R(37, 3), _R(24, 19)],
 )
 _SHARES = [_R(1, 3), _R(3, 4), _R(2, 5), _R(1, 2), _R(1, 10), _R(6, 7), _R(7, 11), _R(3, 13), _R(19, 20)]
-TRIES = 60  # for each point
+TRIES, TRIES_PER_POINT = 60, 12  # the candidates that are drawn: at least, and for each point that is wanted
+PATIENCE = 15  # the failures in a row after which other scales are tried
 
 
 def sample_points(
     where: Conditions, symbols: Iterable[sp.Symbol], count: int
 ) -> list[dict[sp.Symbol, sp.Expr]]:
-    """Up to `count` different allowed points, the same on every run.
+    """Return up to `count` different allowed points, the same on every run.
 
     They also give values to the symbols that the conditions tie to these.
     """
-    return list(islice(_points(where, tied_symbols(where, symbols), TRIES + 12 * count), count))
+    return list(islice(_points(where, tied_symbols(where, symbols), TRIES + TRIES_PER_POINT * count), count))
 
 
 def _points(where: Conditions, symbols: list[sp.Symbol], tries: int) -> Iterator[dict[sp.Symbol, sp.Expr]]:
@@ -41,7 +42,7 @@ def _points(where: Conditions, symbols: list[sp.Symbol], tries: int) -> Iterator
         point: dict[sp.Symbol, sp.Expr] = {}
         steps = _STEPS[min(len(seen) + failures // 3, 2)]
         # Failures widen the search, for conditions such as x^2 > 1000 that give no bounds.
-        scale = _R(10) ** random.randint(-4, 4) if failures > 15 else sp.S.One
+        scale = _R(10) ** random.randint(-4, 4) if failures > PATIENCE else sp.S.One
         for x in random.sample(symbols, len(symbols)) if attempt else symbols:
             known = [(op, value) for op, value in bounds[x] if value.free_symbols <= point.keys()]
             step = random.choice(steps) * scale
@@ -59,6 +60,7 @@ def _points(where: Conditions, symbols: list[sp.Symbol], tries: int) -> Iterator
 def _pick(
     bounds: list[tuple[str, sp.Expr]], point: Point, step: sp.Rational, whole: bool, random: Random
 ) -> sp.Expr:
+    """Return a value that seems to be within the bounds: `step` inside one of them, if there is room."""
     ends = [(operator, substitute(value, point)) for operator, value in bounds]
     for operator, value in ends:
         if operator == "==":
@@ -79,5 +81,5 @@ def _pick(
 
 
 def _rational(value: sp.Expr) -> sp.Expr:
-    """The value, or a nearby decimal if it is irrational."""
+    """Return the value, or a nearby decimal if it is irrational."""
     return value if value.is_Number else _R(repr(float(to_mpf(approximate(value, {}, 17).interval))))

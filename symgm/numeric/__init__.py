@@ -1,1 +1,1 @@
-"""Enclosures in Arb: values, quadrature, sums and maxima. The only owner of precision."""
+"""Proven enclosures, in Arb's ball arithmetic (Johansson, IEEE Transactions on Computers 66, 2017)."""

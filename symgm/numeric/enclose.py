@@ -1,28 +1,28 @@
 """A formula's value at an exact point: raise the precision until the ball answers the question."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from decimal import Decimal
 from fractions import Fraction
+from itertools import islice
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import sympy as sp
 from flint import arb, fmpq
 
 from symgm.budget import spend
-from symgm.errors import NotComputed, Undefined, Unreachable
-from symgm.numeric.calculus.dispatch import PROVEN
+from symgm.errors import NotComputed, Undefined
+from symgm.numeric.calculus.dispatch import node_value
 from symgm.numeric.compile import Functions, compile_ball, is_costly, is_enclosed
 from symgm.numeric.cost import evaluation_cost
 from symgm.numeric.domains import CHECKED, NO_BRANCH, NotReal, check_domain
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.rounding import Decimals
-from symgm.numeric.route import current_route, following
+from symgm.numeric.route import Route, current_route
 from symgm.numeric.special import REAL
-from symgm.precision import RationalBall, bits_for, estimates, working_precision
+from symgm.precision import RationalBall, bits_for, precisions, working_precision
 
 PER_EVALUATION = 10  # the work of setting the precision and the route, and of finding the compiled formula
-GUARD_BITS = 24
+GUARD_BITS = 24  # beyond the digits that are asked for, at the first try
 EXTRA_BITS = 40_000  # how much cancellation is overcome
 EXTRA_BITS_COSTLY = 400  # the same for integrals and the like, whose cost grows much faster
 
@@ -49,18 +49,16 @@ Found = TypeVar("Found", bound=Interval)
 
 
 class Comparison(NamedTuple, Generic[Found]):
-    """`sign` of left − right; 0 if they agree to the digits or both seem to be 0."""
+    """Two values, and the `sign` of left − right: 0 if they agree to the digits or both seem to be 0."""
 
     sign: int
     left: Found
     right: Found
 
 
-@contextmanager
-def proving() -> Iterator[None]:
+def proving() -> Route:
     """Return a context in which compiled formulas evaluate integrals and the like by proven methods."""
-    with following(PROVEN), estimates(allowed=False):
-        yield
+    return Route(node_value)
 
 
 def compile_proven(
@@ -77,38 +75,36 @@ def compile_proven(
 
 
 def to_ball(value: sp.Expr) -> arb:
-    """An exact number's ball at the precision in force."""
+    """Return an exact number's ball at the precision in force."""
     if value.is_Rational:
         return RationalBall(fmpq(value.p, value.q))
-    with following(current_route(PROVEN)):
-        return compile_ball(value, ())()
+    return (compile_ball if current_route(None) else compile_proven)(value, ())()
 
 
 def ball_at(expr: sp.Expr, point: Point, bits: int) -> Enclosure:
-    """One proven evaluation. The ball may be wide, or NaN. Raises OnlyEstimated if there is no proof."""
-    with proving(), estimates(allowed=False):
-        return evaluated(expr, point, bits)
+    """Evaluate once, to a ball that may be wide or NaN. Raise OnlyEstimated if there is no proof."""
+    return Enclosure(*evaluated(expr, point, bits, proving()))
 
 
-def evaluated(expr: sp.Expr, point: Point, bits: int) -> Enclosure:
-    with working_precision(bits):
+def evaluated(expr: sp.Expr, point: Point, bits: int, route: Route) -> tuple[arb, sp.Expr | None]:
+    """Return the value by a route at a precision of `bits`, and the formula itself if it is a number."""
+    with working_precision(bits), route:
         spend(PER_EVALUATION + evaluation_cost(expr))
         if expr.is_Rational:
-            return Enclosure(to_ball(expr), expr)
+            return to_ball(expr), expr
         ball = compile_ball(expr, tuple(point))(*map(to_ball, point.values()))
-    return Enclosure(ball, expr if expr.is_Number and expr is not sp.nan else None)
+    return ball, expr if expr.is_Number and expr is not sp.nan else None
 
 
 def refinements(
     at: Callable[[sp.Expr, Point, int], Found], expr: sp.Expr, point: Point, digits: int
 ) -> Iterator[tuple[Found, int]]:
-    """Ever better values by `at`, and their precisions. Raises Undefined as soon as that is certain."""
-    bits = bits_for(digits) + GUARD_BITS
-    yield (found := at(expr, point, bits)), bits
+    """Yield ever better values by `at`, with their precisions. Raise Undefined as soon as that is certain."""
+    first = bits_for(digits) + GUARD_BITS
+    yield at(expr, point, first), first
     expr = substitute(expr, point)
-    most = bits + (EXTRA_BITS_COSTLY if is_costly(expr) else EXTRA_BITS)
-    while bits < most:
-        bits = min(2 * bits, most)
+    last = first + (EXTRA_BITS_COSTLY if is_costly(expr) else EXTRA_BITS)
+    for bits in islice(precisions(first, last), 1, None):
         found = at(expr, point, bits)
         if found.interval.is_nan():
             raise_if_undefined(at, expr, point, bits)
@@ -116,11 +112,12 @@ def refinements(
 
 
 def enclose(expr: sp.Expr, point: Point, digits: int) -> Enclosure:
-    """A ball with `digits` proven significant digits."""
+    """Return a ball with `digits` proven significant digits."""
     return first_tight(refinements(ball_at, expr, point, digits), digits)
 
 
 def first_tight(steps: Iterator[tuple[Found, int]], digits: int) -> Found:
+    """Return the first of the `refinements` that has so many digits, or raise NotComputed."""
     for found, _ in steps:
         if is_tight(found.interval, digits):
             return found
@@ -151,12 +148,12 @@ def compare_by(
 
 
 def is_tight(ball: arb, digits: int) -> bool:
-    """Whether the ball fixes so many significant digits, or is exactly 0 or ±∞."""
+    """Tell whether the ball fixes so many significant digits, or is exactly 0 or ±∞."""
     return not ball.is_nan() and (ball.is_exact() or ball.rel_accuracy_bits() >= bits_for(digits))
 
 
 def short_decimal(ball: arb, digits: int) -> sp.Rational | None:
-    """The decimal of at most so many digits that a narrow ball holds, if there is one."""
+    """Return the decimal of at most so many digits that a narrow ball holds, if there is one."""
     if ball.contains(0):
         return sp.S.Zero if ball.is_finite() else None
     with working_precision(8 * digits + 64):
@@ -168,7 +165,8 @@ def _vanishes(ball: arb, digits: int) -> bool:
     return ball.is_finite() and ball.contains(0) and ball.abs_upper() < arb(10) ** -digits
 
 
-def out_of_reach(ball: arb) -> Unreachable:
+def out_of_reach(ball: arb) -> NotComputed:
+    """Return the error that says why the best ball that was found does not settle the question."""
     if not ball.is_finite():
         return NotComputed("no enclosure was found; the value may be undefined or not real")
     if ball.contains(0):
@@ -178,8 +176,8 @@ def out_of_reach(ball: arb) -> Unreachable:
     return NotComputed(f"no more could be shown than {ball.str(20)}{tie}")
 
 
-def raise_if_undefined(at: Callable[..., Interval], expr: sp.Basic, point: Point, bits: int) -> None:
-    """Look for an innermost function whose arguments are certainly outside its real domain."""
+def raise_if_undefined(at: Callable[..., Any], expr: sp.Basic, point: Point, bits: int) -> None:
+    """Raise Undefined for an innermost function whose arguments, by `at`, are outside its real domain."""
     if expr in (sp.nan, sp.zoo, sp.I):
         raise Undefined("the value is not real" if expr is sp.I else "the value is undefined")
     for arg in () if is_enclosed(expr) else _evaluated_parts(at, expr, point, bits):
@@ -192,7 +190,7 @@ def raise_if_undefined(at: Callable[..., Interval], expr: sp.Basic, point: Point
 def _evaluated_parts(
     at: Callable[..., Interval], node: sp.Basic, point: Point, bits: int
 ) -> Sequence[sp.Basic]:
-    """The node's arguments; of a Piecewise, only the branch that certainly applies."""
+    """Return the node's arguments; of a Piecewise, only the branch that certainly applies."""
     if not isinstance(node, sp.Piecewise):
         return node.args
     for value, condition in node.args:

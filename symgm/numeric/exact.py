@@ -25,17 +25,19 @@ from symgm.precision import working_precision
 
 Point = Mapping[sp.Symbol, sp.Expr]
 
+SHORT_OPS, SHORT_POWER = 40, 9  # the size of a number, and the exponents in it, that are multiplied out
+
 
 def substitute(node: sp.Basic, point: Point) -> sp.Basic:
-    """The formula at `point`, worked out as far as is exact and cheap. Raises Undefined where it has no
-    real value.
+    """Return the formula at `point`, worked out as far as is exact and cheap, or raise Undefined.
 
+    Unlike `literal.put`, this visits only the branches that apply, and checks the domain of each function.
     Integrals and the like, and numbers too large to write out, keep their symbols.
     """
     if node.is_Atom:
         return point.get(node, node)
     spend(3 * PER_REWRITTEN_NODE)
-    if is_enclosed(node) or isinstance(node, sp.Limit):
+    if is_enclosed(node):
         return node
     if isinstance(node, sp.Derivative):
         substitute(node.expr, point)  # raises where the function itself has no value
@@ -54,16 +56,15 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
         gap = args[0] - args[1] if args[0] != args[1] else sp.S.Zero
         gap = sp.expand(gap) if not gap.free_symbols and _is_short(gap) else gap
         return node.func(gap, 0) if gap.is_Number and gap is not sp.nan else node.func(*args, evaluate=False)
-    name, numbers = (
-        type(node).__name__,
-        [x for arg in args for x in (arg if isinstance(arg, sp.Tuple) else [arg])],
-    )
+    name = type(node).__name__
+    numbers = [x for arg in args for x in (arg if isinstance(arg, sp.Tuple) else [arg])]
     if name in CHECKED and not any(x.free_symbols for x in numbers):
         with working_precision(64 + 2 * sum(bit_size(x) for x in sp.Tuple(*numbers).atoms(sp.Rational))):
             check_domain(name, [_balls(arg) for arg in args])
     if node.is_Pow and (is_huge_power(*args) or _is_high_root(*args)):
         return node
     if (finite := _written_out(name, args)) is not None:
+        spend(PER_REWRITTEN_NODE * sum(map(bit_size, finite.atoms(sp.Rational))))
         return finite
     try:
         value = rewritten(node.func, args)
@@ -77,14 +78,13 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
 
 
 def _is_short(number: sp.Expr) -> bool:
-    """Whether multiplying out is quick. It shows that the root of a polynomial is one."""
-    return sp.count_ops(number) < 40 and all(
-        x.exp.is_Rational and abs(x.exp) < 9 for x in number.atoms(sp.Pow)
-    )
+    """Tell whether multiplying out is quick. It shows that the root of a polynomial is one."""
+    exponents = (x.exp for x in number.atoms(sp.Pow))
+    return sp.count_ops(number) < SHORT_OPS and all(n.is_Rational and abs(n) < SHORT_POWER for n in exponents)
 
 
 def _is_high_root(base: sp.Expr, exponent: sp.Expr) -> bool:
-    """SymPy would factor the base, and raise the factors to powers as large as the exponent's denominator."""
+    """Tell whether SymPy would be slow, since it raises the base's factors to the exponent's denominator."""
     number = base.as_coeff_Mul()[0]
     size = bit_size(number) - 1 if number.is_Rational else 0
     return exponent.is_Rational and exponent.q > 1 and size * exponent.q > 20 * SMALL
@@ -101,7 +101,7 @@ def _balls(arg: sp.Basic) -> arb | list:
 
 
 def _written_out(name: str, args: Sequence[sp.Basic]) -> sp.Expr | None:
-    """A special function as a sum or a product: mostly a finite one, which may then be rational."""
+    """Return a special function as a sum or a product: mostly a finite one, which may then be rational."""
 
     def counts(x: sp.Basic) -> bool:
         return x.is_Integer and 0 <= x <= SMALL
@@ -116,14 +116,11 @@ def _written_out(name: str, args: Sequence[sp.Basic]) -> sp.Expr | None:
                 return total
             if z == 1 and len(upper) > len(lower) > 1:  # Arb cannot bound so slow a series
                 k = sp.Dummy("k", real=True)
-                above, below = (
-                    sp.Mul(*(sp.rf(x, k, evaluate=False) for x in xs)) for xs in (upper, (*lower, 1))
-                )
-                return Sum(above / below, (k, 0, sp.oo))
+                rising = [[sp.rf(x, k, evaluate=False) for x in xs] for xs in (upper, (*lower, 1))]
+                return Sum(sp.Mul(*rising[0]) / sp.Mul(*rising[1]), (k, 0, sp.oo))
         case "hyperu", a, b, z if counts(-a) and b.is_Rational and z.is_Rational:
-            return (
-                sum(sp.binomial(-a, k) * sp.rf(b + k, -a - k) * (-z) ** k for k in range(1 - a)) * (-1) ** a
-            )
+            terms = (sp.binomial(-a, k) * sp.rf(b + k, -a - k) * (-z) ** k for k in range(1 - a))
+            return (-1) ** a * sum(terms)
         case "beta", a, b if a.is_Rational and b.is_Rational and (counts(a) or counts(b)):
             whole, other = (a, b) if counts(a) else (b, a)
             return sp.factorial(whole - 1) / sp.rf(other, whole)

@@ -1,6 +1,6 @@
 """From balls to answers that are certainly the correctly rounded ones.
 
-A Target is a kind of answer. It gives None for a ball that is too wide to settle it.
+A ball settles an answer if all its points round alike; else the caller raises the precision (Ziv's strategy).
 """
 
 import math
@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import mpmath
 from flint import arb, ctx, fmpq, fmpz
@@ -16,7 +16,10 @@ from mpmath.libmp import MPZ
 
 from symgm.precision import MAX_DIGITS, bits_for
 
-Rational = Any  # of SymPy or FLINT: it has p and q
+if TYPE_CHECKING:
+    import sympy as sp
+
+Rational: TypeAlias = "sp.Rational | fmpq"
 
 _HALF, _TEN = arb(0.5), arb(10)
 _WITHIN_HALF = arb(0, 0.5)
@@ -24,6 +27,8 @@ _LONGEST = arb(2) ** (7 * MAX_DIGITS)
 
 
 class Target(Protocol):
+    """A kind of answer. Its methods round to it, and give None for a ball that is too wide to settle it."""
+
     @property
     def digits(self) -> int:
         """How many digits are likely to be needed."""
@@ -60,7 +65,7 @@ class Decimals:
         return _write_fixed(value.p < 0 and units != 0, str(units), self.places)
 
     def balls(self, balls: Iterable[arb]) -> list[str | None]:
-        """The same as `ball` on each, but quicker, since many share their sign and scale."""
+        """Round each as `ball` does, but quicker, since many share their sign and scale."""
         balls = list(balls)
         nearby, texts = list(map(float, balls)), list[str | None]([None] * len(balls))
         order = sorted((i for i, x in enumerate(nearby) if x == x), key=nearby.__getitem__)
@@ -72,24 +77,23 @@ class Decimals:
                 stop = bisect_left(nearby, -(10.0**exponent) if negative else 10.0 ** (exponent + 1), stop)
                 factor, members = self.factor(*scale), order[start:stop]
                 units = [(balls[i] * factor + _WITHIN_HALF).unique_fmpz() for i in members]
-                for i, text in zip(
-                    members, self.write([n.str() if n else "" for n in units], *scale), strict=True
-                ):
+                written = self.write([n.str() if n else "" for n in units], *scale)
+                for i, text in zip(members, written, strict=True):
                     texts[i] = text
             start = stop
         return [text or self.ball(ball) for text, ball in zip(texts, balls, strict=True)]
 
     def scale(self, near: float) -> tuple[bool, int] | None:
-        """Whether a value near this one is negative, and the exponent of its first digit."""
+        """Return whether a value near this one is negative, and the exponent of its first digit."""
         return (near < 0, math.floor(math.log10(abs(near)))) if 1e-300 < abs(near) < 1e300 else None
 
     def factor(self, negative: bool, exponent: int) -> arb:
-        """What turns a value of that scale into units of its last digit."""
+        """Return what turns a value of that scale into units of its last digit."""
         power = _TEN ** (self.places if self.fixed else self.places - 1 - exponent)
         return -power if negative else power
 
     def write(self, units: list[str], negative: bool, exponent: int) -> list[str | None]:
-        """The texts of values so multiplied and rounded; None for those that were not of that scale."""
+        """Return the texts of values so multiplied and rounded; None for those of another scale."""
         length = self.places + 1 + exponent if self.fixed else self.places
         if length < 1:
             return [None] * len(units)
@@ -144,7 +148,7 @@ class Mpfs:
 
 
 def round_ball(ball: arb, digits: int) -> str | None:
-    """The decimal to which every point of the ball rounds, or None if they differ."""
+    """Return the decimal to which every point of the ball rounds, or None if they differ."""
     if ball.is_zero():
         return "0"
     if not ball.is_finite():
@@ -153,10 +157,10 @@ def round_ball(ball: arb, digits: int) -> str | None:
         return None
     size = abs(ball)
     # Never too high: from there, a value just under a power of ten would lose a digit.
-    exponent = (size.lower().log() / arb.const_log10()).lower()
-    if not abs(exponent) < arb(2) ** ctx.prec:
+    logarithm = (size.lower().log() / arb.const_log10()).lower()
+    if not abs(logarithm) < arb(2) ** ctx.prec:
         return None
-    exponent = int(exponent.floor().mid().fmpz())
+    exponent = int(logarithm.floor().mid().fmpz())
     for leading in (exponent, exponent + 1):
         if (mantissa := _nearest_to_all(size * _TEN ** (digits - 1 - leading))) is None:
             break
@@ -166,18 +170,18 @@ def round_ball(ball: arb, digits: int) -> str | None:
 
 
 def _nearest_to_all(ball: arb) -> fmpz | None:
-    """The integer that is nearest to every point of the ball, unless a tie is among them."""
+    """Return the integer that is nearest to every point of the ball, unless a tie is among them."""
     shifted = ball + _HALF
     return shifted.floor().unique_fmpz() if ball < _LONGEST and not shifted.contains_integer() else None
 
 
 def _is_short(ball: arb) -> bool:
-    """Whether the ball is one number that can be written out."""
+    """Tell whether the ball is one number that can be written out."""
     return ball.is_exact() and 1 / _LONGEST < abs(ball) < _LONGEST
 
 
 def round_rational(value: Rational, digits: int) -> str:
-    """The value to `digits` significant digits; a tie goes to the even digit."""
+    """Return the value to `digits` significant digits; a tie goes to the even digit."""
     if not value:
         return "0"
     leading = len(str(fmpz(abs(value.p)))) - len(str(fmpz(value.q))) - 1
@@ -187,38 +191,35 @@ def round_rational(value: Rational, digits: int) -> str:
 
 
 def _nearest(value: Rational, shift: int) -> fmpz:
-    """The integer nearest to |value|·10^shift."""
+    """Return the integer nearest to |value|·10^shift."""
     divisor = fmpz(value.q) * fmpz(10) ** max(-shift, 0)
     whole, rest = divmod(fmpz(abs(value.p)) * fmpz(10) ** max(shift, 0), divisor)
     return whole + int(2 * rest > divisor or (2 * rest == divisor and whole % 2 == 1))
 
 
 def write_decimal(negative: bool, digits: str, exponent: int) -> str:
-    """d.ddd × 10^exponent, in positional notation where that shows just these digits."""
+    """Write d.ddd × 10^exponent, in positional notation where that shows just these digits."""
     before, cut, point, after = _layout(negative, len(digits), exponent)
     return f"{before}{digits[:cut]}{point}{digits[cut:]}{after}"
 
 
 def _layout(negative: bool, length: int, exponent: int, fixed: bool = False) -> tuple[str, int, str, str]:
-    """What stands before the digits, where they are cut, what stands in the cut, and what follows them."""
+    """Return what stands before the digits, where they are cut, what stands in the cut, and what follows."""
     sign = "-" if negative else ""
     if exponent < 0 and (fixed or exponent >= -5):
         return f"{sign}0.{'0' * (-exponent - 1)}", 0, "", ""
-    cut, after = (
-        (exponent + 1, "") if 0 <= exponent < length else (1, f"e{'+' * (exponent > 0)}{fmpz(exponent)}")
-    )
+    is_positional = 0 <= exponent < length
+    cut, after = (exponent + 1, "") if is_positional else (1, f"e{'+' * (exponent > 0)}{fmpz(exponent)}")
     return sign, cut, "." if cut < length else "", after
 
 
 def laid_out(digits: list[str], before: str, cut: int, point: str, after: str) -> list[str]:
-    """Strings of one length, each with `point` after its first `cut` characters, between the other two."""
+    """Return before + s[:cut] + point + s[cut:] + after for each s of `digits`, which are of one length."""
     if not digits:
         return []
     text = bytearray(before + point + f"{after}\n{before}{point}".join(digits) + after, "ascii")
     line = len(before + point + digits[0] + after) + 1
-    for at in range(
-        len(before), len(before) + cut * len(point)
-    ):  # the point moves right, in all lines at once
+    for at in range(len(before), len(before) + cut * len(point)):  # the point moves right in all lines
         text[at::line], text[at + 1 :: line] = text[at + 1 :: line], text[at::line]
     return text.decode().split("\n")
 
@@ -229,7 +230,7 @@ def _write_fixed(negative: bool, units: str, places: int) -> str:
 
 
 def to_mpf(ball: arb) -> mpmath.mpf:
-    """The ball's midpoint, with all its bits, whatever mpmath's precision is."""
+    """Return the ball's midpoint, with all its bits, whatever mpmath's precision is."""
     if not ball.is_finite():
         return mpmath.inf if ball > 0 else -mpmath.inf
     mantissa, exponent = ball.mid().man_exp()  # already odd or 0, as mpmath wants it

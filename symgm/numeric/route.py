@@ -4,9 +4,9 @@ Those methods compile formulas themselves, so the compiler cannot import them. I
 which whoever starts an evaluation has set: `enclose.proving` or `heuristics.estimate.estimating`.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
+from dataclasses import dataclass
 
 import sympy as sp
 from flint import arb
@@ -19,8 +19,6 @@ Balls = Mapping[sp.Symbol, arb]
 class SelfEnclosing:
     """A base class for SymPy nodes that know their own numerical method."""
 
-    __slots__ = ()
-
     def enclose(self, point: Balls) -> arb:
         """Return the node's value at the precision in force, given a ball for each of its free symbols."""
         raise NotImplementedError
@@ -30,39 +28,20 @@ class SelfEnclosing:
         return None
 
 
-class Route(ABC):
-    """A set of methods for the nodes that no function of their arguments' values gives."""
+@dataclass
+class Route:
+    """The proven methods. `with Route(value):` puts them in force in this thread; make one for each use."""
 
-    @abstractmethod
-    def value(self, node: sp.Expr, point: Balls) -> arb:
-        """Return the node's value at the precision in force, given a ball for each of its free symbols."""
-
-    @property
-    def proven(self) -> "Route":
-        """The same route without any method that only estimates."""
-        return self
-
-
-_route: ContextVar[Route | None] = ContextVar("route", default=None)
-
-
-class following:
-    """`with following(route):` puts a route in force, in this thread only."""
-
-    def __init__(self, route: Route) -> None:
-        self.route = route
+    value: Callable[[sp.Expr, Balls], arb]  # of a node, given a ball for each of its free symbols
 
     @uninterrupted
     def __enter__(self) -> None:
-        self.token = _route.set(self.route)
+        self.token = _in_force.set(self)
 
     @uninterrupted
     def __exit__(self, *_: object) -> None:
-        _route.reset(self.token)
+        _in_force.reset(self.token)
 
 
-def current_route(default: Route | None = None) -> Route:
-    """Return the route in force, or else the default. To have neither is a fault of the caller."""
-    if (route := _route.get() or default) is None:
-        raise RuntimeError("an integral or the like was evaluated outside `proving` and `estimating`")
-    return route
+_in_force: ContextVar[Route] = ContextVar("route, which `proving` or `estimating` must set")
+current_route = _in_force.get  # to have none, and give no default, is a fault of the caller: a LookupError

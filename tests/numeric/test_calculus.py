@@ -1,6 +1,7 @@
 """Integrals, sums and suprema against closed forms, and their refusals."""
 
 import json
+import re
 from pathlib import Path
 
 import mpmath
@@ -10,15 +11,16 @@ from flint import arb
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symgm.errors import Divergent, Undefined, Unreachable
+from symgm.budget import work_done, work_limit
+from symgm.errors import Divergent, OnlyEstimated, OutOfWork, Undefined, Unreachable
 from symgm.formula.read import parse
 from symgm.formula.symbols import symbol
-from symgm.heuristics.estimate import approximate
+from symgm.heuristics.estimate import Estimate, approximate, approximation_at, estimating
 from symgm.numeric.calculus.dispatch import Infinite
-from symgm.numeric.enclose import Enclosure
+from symgm.numeric.enclose import GUARD_BITS, Enclosure, ball_at, enclose
 from symgm.numeric.evaluate import evaluate
 from symgm.numeric.truth import is_positive
-from symgm.precision import working_precision
+from symgm.precision import bits_for, working_precision
 
 LAWS = json.loads((Path(__file__).parents[1] / "data" / "laws.json").read_text(encoding="utf-8"))
 
@@ -148,6 +150,51 @@ argmax(-james_stein_risk(10, C, 5), (C, 0, 16)) = 8
 )
 def test_estimated(identity):
     check(identity, digits=15, certified=False)
+    with estimating(), pytest.raises(OnlyEstimated):  # whatever is cached, and whatever the caller allows
+        ball_at(parse(identity.split(" = ")[0]).written, {}, bits_for(15) + GUARD_BITS)
+
+
+def test_a_shared_search_does_not_hide_an_estimated_constant():
+    function = "(x*(Sum(zeta(k, 3), (k, 2, oo)) - x), (x, 0, 1))"
+    for name in ("sup", "argmax", "sup"):
+        expr = parse(name + function).written
+        assert isinstance(approximation_at(expr, {}, 64), Estimate)
+        with pytest.raises(OnlyEstimated):
+            ball_at(expr, {}, 64)
+
+
+def test_a_proof_concludes_no_gap_in_the_domain_from_an_estimate():
+    with pytest.raises(OnlyEstimated):
+        enclose(parse("log(Sum(zeta(k, 3), (k, 2, oo)) - 1)").written, {}, 10)
+
+
+def test_only_the_front_door_imports_heuristics_and_nothing_imports_it():
+    for path in (Path(__file__).parents[2] / "symgm" / "numeric").rglob("*.py"):
+        text = path.read_text(encoding="utf-8")
+        found = re.search(r"(from|import) symgm\.(heuristics|numeric\.evaluate)", text)
+        assert bool(found) == (path.name == "evaluate.py"), path
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Integral(exp(-x^3), (x, 0, oo))",
+        "Sum(1/(k^3 + 2), (k, 1, oo))",
+        "Product(1 + 1/k^3, (k, 1, oo))",
+        "sup(x^3*exp(-x), (x, 0, oo))",
+        "Sum(zeta(k, 5), (k, 2, oo))",
+        "argmax(-james_stein_risk(9, C, 5), (C, 0, 16))",
+    ],
+)
+def test_work_is_counted_alike_whatever_is_cached(text):
+    expr, costs = parse(text).written, []
+    for bits in (70, 140, 70):
+        before = work_done()
+        approximation_at(expr, {}, bits)
+        costs.append(work_done() - before)
+    assert 100 < costs[0] == costs[2]
+    with pytest.raises(OutOfWork), work_limit(costs[0] - 1):
+        approximation_at(expr, {}, 70)
 
 
 @pytest.mark.parametrize(

@@ -53,6 +53,9 @@ def cell(formula, at):
             True,
         ),
         ("argmax(-Sum(Abs(x - k^2), (k, 1, 5)), (x, -oo, oo))", "", "9", True),
+        ("sup(Piecewise((-log(exp(1e-100) - 1), x = 1/2), (x, True)), (x, 0, 1))", "", "100*log(10)", True),
+        ("sup(Piecewise((x/tan(x), x > 0), (0, True)), (x, -1, pi))", "", "1", True),
+        ("sup(sign(x)*sin(x^2 - x - 1)/(x^2 - x - 1), (x, -1, 3))", "", "1", True),
         ("sup(atan2(x, -1), (x, -1, 0))", "", "pi", False),
         ("argmax(-james_stein_risk(5, 1e12*C, 1), (C, 0, oo))", "", "3e-12", False),
         ("argmax(expint(x, 50) + exp(-(x - 77.7)^2), (x, 0, 100))", "", "77.7", False),
@@ -80,6 +83,8 @@ def test_value(formula, at, expected, certified):
         ("Limit(sign(log(log(log(x))) - 100), x, oo)", ""),
         ("Limit(tan(x)*(x - a), x, a)", "a=pi/2"),
         ("argmax(x^2, (x, -oo, oo))", ""),
+        # The integral is 1, which symgm cannot show. So the supremum is 6, and not the 1 of the other branch.
+        ("sup(Piecewise((5 + Integral(besselj(0, t), (t, 0, oo)), x = 1/2), (x, True)), (x, 0, 1))", ""),
     ],
 )
 def test_no_number(formula, at):

@@ -9,8 +9,8 @@ from flint import acb, arb
 
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put
+from symgm.heuristics.critical_points import along, grid, landmarks, sampled, turns
 from symgm.laws.prior_class import Ranging
-from symgm.numeric.calculus.critical_points import along, grid, landmarks, sampled, turns
 from symgm.numeric.compile import is_costly, is_enclosed
 
 MOST_TURNS = 12

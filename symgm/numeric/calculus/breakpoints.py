@@ -1,4 +1,4 @@
-"""Cutting a range at the kinks and singular points that can be written down, and into stretches.
+"""Cutting a range at the kinks and singular points that can be written down, and into segments.
 
 On each piece, a kink's branch is chosen once and for all. Kinks that are not found here are still found by
 bisection, only more slowly.
@@ -15,24 +15,26 @@ from symgm.budget import spend
 from symgm.errors import NotComputed
 from symgm.formula.literal import add, collected, multiply, negative, replaced, simplified
 from symgm.formula.nodes import KINKS
-from symgm.numeric.calculus.critical_points import short_rational
-from symgm.numeric.calculus.univariate import Curve, is_zero, polynomial
+from symgm.numeric.calculus.univariate import Curve, expands_to_zero, polynomial
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.cost import rewriting_cost
 from symgm.numeric.models.exact_constants import ball, constant, is_infinite, log2, sign_of
 from symgm.numeric.route import Balls
 
-MOST_PERIODS = 200
+MOST_PERIODS = 200  # of a sine or a floor, whose zeros or jumps are all cut at
+MOST_LIMIT_BITS = 10_000  # the size of the finite limit of an infinite range
 _SINGULAR = (sp.log, sp.Abs, sp.sign, sp.Heaviside, sp.Ei, sp.Ci, sp.gamma)
 
 
 class Piece(NamedTuple):
+    """A formula on the range from `low` to `high`, either of which may be infinite."""
+
     expr: sp.Expr
     low: sp.Expr
     high: sp.Expr
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """A curve on 1 ≤ u < ∞ if `far`, else on 0 < u ≤ 1."""
 
     curve: Curve
@@ -40,30 +42,18 @@ class Stretch(NamedTuple):
 
 
 def gap_sign(a: sp.Expr, b: sp.Expr, point: Balls) -> int | None:
-    """The sign of a − b, where either may be infinite; None if it cannot be told."""
+    """Return the sign of a − b, where either may be infinite; None if it cannot be told."""
     left, right = constant(a, point), constant(b, point)
     if is_infinite(left) or is_infinite(right):
         return 0 if left == right else sign_of(left) if is_infinite(left) else sign_of(-right)
     sign = sign_of(left - right)
-    return 0 if sign is None and is_zero(a - b) else sign
-
-
-def cut_at_landmarks(piece: Piece, x: sp.Symbol, point: Balls) -> Iterator[Piece]:
-    """The piece, cut where its formula may peak if parts of it can only be sampled."""
-    expr, low, high = piece
-    curve = Curve(expr, x, point)
-    ends = (ball(end, point) for end in (low, high))
-    for place in map(short_rational, curve.landmarks(*ends) if curve.opaque else ()):
-        if gap_sign(place, low, point) == gap_sign(high, place, point) == 1:
-            yield Piece(expr, low, place)
-            low = place
-    yield Piece(expr, low, high)
+    return 0 if sign is None and expands_to_zero(a - b) else sign
 
 
 def pieces(piece: Piece, x: sp.Symbol, point: Balls) -> Iterator[Piece]:
-    """The pieces in order. 0 is always a cut, since it is where formulas are most often singular."""
+    """Yield the pieces between breakpoints, in order. 0 is always one, as the commonest singular point."""
     expr, low, high = piece
-    for node, argument in ((x, x), *_critical(expr, x)):
+    for node, argument in ((x, x), *_switches(expr, x)):
         spend(2 * rewriting_cost(argument))
         zeros = _zeros(simplified(argument), x, point, piece)
         sides = [(gap_sign(zero, low, point), gap_sign(high, zero, point)) for zero in zeros or ()]
@@ -82,11 +72,11 @@ def pieces(piece: Piece, x: sp.Symbol, point: Balls) -> Iterator[Piece]:
 
 
 @lru_cache(maxsize=512)
-def _critical(node: sp.Basic, x: sp.Symbol) -> tuple[tuple[sp.Basic, sp.Expr], ...]:
-    """The nodes that may switch or be singular, innermost first, each with what vanishes where it does."""
+def _switches(node: sp.Basic, x: sp.Symbol) -> tuple[tuple[sp.Basic, sp.Expr], ...]:
+    """Return the nodes that may switch or be singular, innermost first, each with what vanishes there."""
     if is_enclosed(node) or isinstance(node, sp.Derivative) or x not in node.free_symbols:
         return ()
-    inner = tuple(pair for arg in node.args for pair in _critical(arg, x))
+    inner = tuple(pair for arg in node.args for pair in _switches(arg, x))
     if node.is_Relational or isinstance(node, sp.Min | sp.Max):
         return (*inner, (node, add(node.args[0], negative(node.args[1]))))
     if isinstance(node, _SINGULAR) or (node.is_Pow and not (node.exp.is_Integer and node.exp > 0)):
@@ -100,7 +90,7 @@ def _critical(node: sp.Basic, x: sp.Symbol) -> tuple[tuple[sp.Basic, sp.Expr], .
 
 
 def _zeros(expr: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> list[sp.Expr] | None:
-    """At least all the points of the piece where `expr` may vanish or change sign; None if unknown."""
+    """Return at least all the points of the piece where `expr` may vanish or change sign; None if unknown."""
     if x not in expr.free_symbols or isinstance(expr, sp.exp):
         return []
     if expr.is_Mul:
@@ -130,19 +120,19 @@ _polynomial = lru_cache(maxsize=512)(polynomial)
 
 
 def _periodic(expr: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> list[sp.Expr] | None:
-    """Where a linear function is an integer."""
+    """Return the points at which a linear function is an integer; None if there are too many."""
     terms = _polynomial(expr, x)
     if terms is None or len(terms) != 2:
         return None
-    reach = arb.union(*(ball(terms[0] + terms[1] * end, point) for end in (piece.low, piece.high)))
-    if not reach.rad() < MOST_PERIODS // 2 or not abs(reach) < 2**50:
+    values = arb.union(*(ball(terms[0] + terms[1] * end, point) for end in (piece.low, piece.high)))
+    if not values.rad() < MOST_PERIODS // 2 or not abs(values) < 2**50:
         return None
-    first, last = (int(float(end.floor())) for end in (reach.lower(), reach.upper()))
+    first, last = (int(float(end.floor())) for end in (values.lower(), values.upper()))
     return [(n - terms[0]) / terms[1] for n in range(first, last + 1)]
 
 
 def _branch(node: sp.Basic, argument: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> sp.Basic | None:
-    """What a kink is on a piece in which its argument keeps one sign; None if `node` is no kink."""
+    """Return what a kink is on a piece in which its argument keeps one sign; None if `node` is no kink."""
     if not (node.is_Relational or isinstance(node, KINKS)):
         return None
     low, high = (arb(constant(end, point)) for end in (piece.low, piece.high))
@@ -162,18 +152,17 @@ def _branch(node: sp.Basic, argument: sp.Expr, x: sp.Symbol, point: Balls, piece
     return None if step is None else sp.Integer(int(step))
 
 
-def stretches(piece: Piece, x: sp.Symbol, point: Balls) -> list[Stretch]:
-    """Curves that cover a piece, each with at most one end of it: at u = 0, or at u = ∞."""
+def segments(piece: Piece, x: sp.Symbol, point: Balls) -> list[Segment]:
+    """Return two segments that cover a piece on one side of 0. Each has one end of it, at u = 0 or ∞."""
     expr, low, high = piece
     a, b = constant(low, point), constant(high, point)
     if not (is_infinite(a) or is_infinite(b)):
         half = (b - a) * fmpq(1, 2)
-        return [
-            Stretch(Curve(expr, x, point, end, unit), False) for end, unit in ((low, half), (high, -half))
-        ]
+        ends = (low, half), (high, -half)
+        return [Segment(Curve(expr, x, point, end, unit), False) for end, unit in ends]
     end, start, direction = (low, a, 1) if is_infinite(b) else (high, b, -1)
-    if not arb(start).is_finite() or log2(arb(start)) > 10_000:
+    if not arb(start).is_finite() or log2(arb(start)) > MOST_LIMIT_BITS:
         raise NotComputed("a limit is undefined, or too large")
     unit = direction * fmpq(2) ** int(max(log2(arb(start)), -1) + 1)
     near = Curve(expr, x, point, end, unit - start)
-    return [Stretch(near, False), Stretch(Curve(expr, x, point, unit=unit), True)]
+    return [Segment(near, False), Segment(Curve(expr, x, point, unit=unit), True)]

@@ -1,38 +1,35 @@
-"""Integrals, sums, suprema, their positions and their derivatives, as balls at the precision in force.
+"""The value of an integral, a sum, a product, a supremum or a derivative, at the precision in force.
 
-A ball is proven, unless the caller has allowed estimates. docs/calculus.md says which methods give which.
+docs/calculus.md says which of them are proven. For the others, the methods turn to `fallback.estimators`.
 """
 
+from contextlib import suppress
 from itertools import product
-from math import prod
-from typing import Any
 
 import sympy as sp
-from flint import arb, ctx, fmpq
+from flint import arb, ctx
 
 from symgm.budget import spend
-from symgm.errors import NO_VALUE, Divergent, NotComputed, OutOfTime, Undefined
+from symgm.errors import NO_VALUE, Divergent, NotComputed
 from symgm.formula.derivatives import between_kinks, differentiated, kinks_in, moving_singularities
-from symgm.formula.literal import collected, literal, multiply, negative, put, replaced, simplified
-from symgm.formula.nodes import KINKS, DerivativeAt
-from symgm.heuristics.extrapolation import differences
-from symgm.numeric.calculus.breakpoints import Piece, cut_at_landmarks, gap_sign, pieces, stretches
-from symgm.numeric.calculus.quadrature import integrate
-from symgm.numeric.calculus.refine import Blurred
-from symgm.numeric.calculus.summation import Series
+from symgm.formula.literal import collected, literal, replaced
+from symgm.formula.nodes import DerivativeAt
+from symgm.numeric.calculus.breakpoints import Piece
+from symgm.numeric.calculus.fallback import estimators
+from symgm.numeric.calculus.quadrature import integral
+from symgm.numeric.calculus.refine import PrecisionTooLow
+from symgm.numeric.calculus.summation import product_of, sum_of
 from symgm.numeric.calculus.suprema import argmax, shown_positive, supremum
-from symgm.numeric.calculus.univariate import is_zero
 from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.numeric.cost import rewriting_cost
-from symgm.numeric.models.exact_constants import ball, constant, is_infinite, is_integer, sharpened, value_at
-from symgm.numeric.route import Balls, Route, SelfEnclosing
-from symgm.numeric.special import NAN
+from symgm.numeric.models.exact_constants import ball, constant, is_infinite, is_integer, sharpened
+from symgm.numeric.route import Balls, SelfEnclosing
 from symgm.precision import working_precision
 
 RETRY_BITS = 300  # added once, where a pole cannot be told from a spike, or one peak from another
-SHORT_SUM = 200
-_ENTIRE = (sp.Add, sp.Mul, sp.exp, sp.sin, sp.cos, sp.binomial, *KINKS)
-_GAMMAS = (sp.gamma, sp.factorial, sp.beta, sp.rf, sp.harmonic, sp.polygamma, sp.log)  # finite if positive
+SHORT_SUM = 200  # an inner sum of so many terms is written out
+
+_METHODS = {"Integral": integral, "Sum": sum_of, "Product": product_of, "Sup": supremum, "Argmax": argmax}
 
 
 class Infinite(Divergent):
@@ -42,20 +39,12 @@ class Infinite(Divergent):
     value: sp.Expr
 
 
-class Calculus(Route):
-    """The route that proves."""
-
-    def value(self, node: sp.Expr, point: Balls) -> arb:
-        return node.enclose(point) if isinstance(node, SelfEnclosing) else enclose_node(node, point)
-
-
-PROVEN = Calculus()
-
-
-def enclose_node(node: sp.Expr, point: Balls) -> arb:
-    """An Integral, Sum, Product, Sup, Argmax or Derivative, given a ball for each of its free symbols."""
+def node_value(node: sp.Expr, point: Balls) -> arb:
+    """Return the value of a node that `is_enclosed`, given a ball for each of its free symbols."""
+    if isinstance(node, SelfEnclosing):
+        return node.enclose(point)
     if any(value.is_nan() for value in point.values()):
-        return NAN
+        return arb.nan()
     if isinstance(node, sp.Derivative):
         return _derivative(node, point)
     if isinstance(node, DerivativeAt):
@@ -80,7 +69,7 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
         expr = differentiated(expr)
     try:
         value = _METHODS[name](Piece(expr, low, high), x, point)
-    except Blurred:
+    except PrecisionTooLow:
         with working_precision(ctx.prec + RETRY_BITS):
             value = _METHODS[name](Piece(expr, low, high), x, sharpened(point))
     if name in ("Integral", "Sum", "Product") and is_infinite(value):
@@ -91,41 +80,37 @@ def enclose_node(node: sp.Expr, point: Balls) -> arb:
 
 
 def _derivative(node: sp.Derivative, point: Balls) -> arb:
-    """The rules, Leibniz's too, hold if their result converges on a ball around the point, with no kink."""
+    """Apply the rules, Leibniz's too. They hold if their result converges around the point, with no kink."""
     if not ball(node.expr, point).is_finite():
-        return NAN
+        return arb.nan()
     if not point.keys() >= set(node.variables):  # the function does not hold them all
         return arb(0)
     around = {**point, **{x: point[x] + arb(0, arb(2) ** -ctx.prec) for x in node.variables}}
     rule = node.expr
-    try:
+    with suppress(*NO_VALUE):  # the derivative may exist even where the rule's result diverges
         for x, order in node.variable_count:
             if not _is_regular(rule, x, point, around) or (rule := between_kinks(rule, x, order)) is None:
                 raise NotComputed("no rule gives the derivative here")
-        value = ball(rule, around)
-    except OutOfTime:
-        raise
-    except NO_VALUE:
-        value = NAN
-    return value if value.is_finite() else differences(node, point)
+        if (value := ball(rule, around)).is_finite():
+            return value
+    return estimators().derivative(node, point)
 
 
 def _is_regular(function: sp.Expr, x: sp.Symbol, point: Balls, around: Balls) -> bool:
-    """Whether the function has no kink at the point, and x moves no singular point within an integral."""
+    """Tell whether the function has no kink at the point, and x moves no singular point in an integral."""
     gaps = (gap for gap in kinks_in(function, x) if gap.free_symbols <= point.keys())
     if any(ball(gap, around).contains(0) for gap in gaps):
         return False
     for gap, (t, a, b) in moving_singularities(function, x):
-        ways = (
-            product((gap, -gap), ((a, b), (b, a))) if sp.Tuple(gap, a, b).free_symbols <= {t, *point} else ()
-        )
-        if not any(shown_positive(part, t, low, high, point=point) for part, (low, high) in ways):
+        ways = (Piece(part, *ends) for part, ends in product((gap, -gap), ((a, b), (b, a))))
+        is_known = sp.Tuple(gap, a, b).free_symbols <= {t, *point}
+        if not (is_known and any(shown_positive(way, t, point) for way in ways)):
             return False
     return True
 
 
 def written_out(node: sp.Basic, x: sp.Symbol, point: Balls, most: int = SHORT_SUM) -> sp.Basic:
-    """The sums and products in x of at most so many terms, term by term, so that their kinks show."""
+    """Write out the sums and products that depend on x and have at most `most` terms, so that kinks show."""
     if x not in node.free_symbols or not is_costly(node):
         return node
     if not is_enclosed(node):
@@ -135,123 +120,8 @@ def written_out(node: sp.Basic, x: sp.Symbol, point: Balls, most: int = SHORT_SU
         if sp.Tuple(*ends).free_symbols <= point.keys():
             a, b = (constant(end, point) for end in ends)
             if is_integer(a) and is_integer(b) and -1 <= b - a <= most:
+                spend(int(b - a + 1) * rewriting_cost(node.function))
                 terms = [replaced(node.function, {k: sp.Integer(j)}) for j in range(int(a), int(b) + 1)]
                 terms = [written_out(term, x, point, most // len(terms)) for term in terms]
                 return literal(sp.Add if isinstance(node, sp.Sum) else sp.Mul, terms)
     return node
-
-
-def _integral(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
-    expr, low, high = piece
-    direction = gap_sign(high, low, point)
-    if direction is None:  # the limits cannot be told apart
-        a, b = ball(low, point), ball(high, point)
-        return (b - a) * ball(expr, {**point, x: a.union(b)})
-    if direction == 0:
-        return arb(0)
-    parts = list(pieces(piece if direction > 0 else Piece(expr, high, low), x, point))
-    if any(part.expr is sp.nan for part in parts):  # no branch of a Piecewise applies
-        raise Undefined("the integrand is undefined, or not real, on a part of the range")
-    parts = [cut for part in parts for cut in cut_at_landmarks(part, x, point)]
-    value = integrate([stretch for part in parts for stretch in stretches(part, x, point)])
-    return arb(0) if value.is_finite() and value.contains(0) and _is_odd(piece, x) else direction * value
-
-
-def _is_odd(piece: Piece, x: sp.Symbol) -> bool:
-    """About the middle of the range. No ball could show that the integral is exactly 0."""
-    expr, low, high = piece
-    mirrored = -x if low == -high else low + high - x
-    is_plain = not (mirrored.has(sp.oo, -sp.oo) or expr.has(sp.Derivative))
-    return is_plain and is_zero(simplified(expr) + put(expr, {x: mirrored}))
-
-
-def _whole_ends(piece: Piece, point: Balls, name: str) -> tuple[Any, Any] | None:
-    """The limits of a sum or a product; None if they cannot be told to be whole."""
-    a, b = constant(piece.low, point), constant(piece.high, point)
-    for end in (a, b):
-        if not (is_infinite(end) or is_integer(end)):
-            if arb(end).contains_integer():
-                return None
-            raise Undefined(f"a limit of the {name} is not an integer")
-    if is_infinite(a) and a == b:
-        raise Undefined(f"both limits of the {name} are the same infinity")
-    return a, b
-
-
-def _product(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
-    """Factor by factor, until those that are left are positive; and then by their logarithms."""
-    if (whole := _whole_ends(piece, point, "product")) is None:
-        return NAN
-    (expr, low, high), (a, b) = piece, whole
-    if b < a - 1:
-        return 1 / _product(Piece(expr, high + 1, low - 1), k, point)
-    if is_infinite(a):
-        raise NotComputed("a product needs a first factor")
-    term, first, value = Series(expr, k, point).term, int(a), arb(1)
-
-    def factor(j: int) -> arb:
-        """No ball shows that a factor is exactly 0."""
-        return value_at(expr, k, sp.Integer(j), point) if (found := term(j)).contains(0) else found
-
-    for count in (1, 8, 64, 512, 4096, 32_768):
-        if b - first < max(count, 10 * SHORT_SUM):
-            return value * prod(map(factor, range(first, int(b) + 1)))
-        value, first = value * prod(map(factor, range(first, first + count))), first + count
-        if shown_positive(expr, k, first - sp.S.Half, high + sp.S.Half, point=point):
-            logarithm = sp.log(expr, evaluate=False)
-            return value * _sum(Piece(logarithm, sp.Integer(first), high), k, point).exp()
-    raise NotComputed("the factors of the product were not shown to become positive")
-
-
-def _sum(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
-    if (whole := _whole_ends(piece, point, "sum")) is None:
-        return NAN
-    (expr, low, high), (a, b) = piece, whole
-    if b < a - 1:  # as in SymPy, so that Σ(a, b) + Σ(b + 1, c) = Σ(a, c) always
-        return _sum(Piece(negative(expr), high + 1, low - 1), k, point)
-    for factor in sp.Mul.make_args(expr):
-        if (n := _last_index(factor, k, point)) is not None:
-            others = multiply(*(other for other in sp.Mul.make_args(expr) if other != factor))
-            if a < 0 and not factor.is_Pow and _has_no_pole(Piece(others, -sp.oo, -sp.S.Half), k, point):
-                a = fmpq(0)
-            if b > n and _has_no_pole(Piece(others, int(max(n, a - 1)) + sp.S.Half, sp.oo), k, point):
-                b = max(n, a - 1)
-            if is_infinite(a) or is_infinite(b):
-                raise NotComputed(f"where one factor is 0, another may have a pole in {k}")
-    if not (is_infinite(a) or is_infinite(b)):
-        return Series(expr, k, point).finite(int(a), int(b))
-    up = Series(expr, k, point).infinite(0 if is_infinite(a) else int(a)) if is_infinite(b) else 0
-    down = Series(expr, k, point, -1).infinite(1 if is_infinite(b) else -int(b)) if is_infinite(a) else 0
-    return up + down
-
-
-def _last_index(factor: sp.Expr, k: sp.Symbol, point: Balls) -> fmpq | None:
-    """The index beyond which a factor is 0: binomial(n, k) with a whole number n, or 0^(k − n)."""
-    if isinstance(factor, sp.binomial) and factor.args[1] == k and not factor.args[0].has(k):
-        return n if is_integer(n := constant(factor.args[0], point)) and n >= 0 else None
-    is_power = factor.is_Pow and not factor.base.has(k) and (k - simplified(factor.exp)).is_Integer
-    return fmpq(int(k - simplified(factor.exp))) if is_power and constant(factor.base, point) == 0 else None
-
-
-def _has_no_pole(piece: Piece, k: sp.Symbol, point: Balls) -> bool:
-    """Whether the function certainly has a value at each whole k in the range."""
-    node, low, high = piece
-
-    def is_above_0(expr: sp.Expr) -> bool:
-        return shown_positive(expr, k, low, high, point=point) if expr.has(k) else ball(expr, point) > 0
-
-    if node.is_Atom or not node.has(k):
-        return True
-    inner = node.args
-    if node.is_Pow and node.exp.is_negative and isinstance(node.base, _GAMMAS[:2]):
-        inner, is_safe = node.base.args, True
-    elif node.is_Pow:
-        is_safe = any(map(is_above_0, (node.exp, node.base, -node.base)))
-    elif isinstance(node, _GAMMAS):
-        is_safe = all(is_above_0(arg) for arg in inner if arg.has(k))
-    else:
-        is_safe = isinstance(node, _ENTIRE)
-    return is_safe and all(_has_no_pole(Piece(arg, low, high), k, point) for arg in inner)
-
-
-_METHODS = {"Integral": _integral, "Sum": _sum, "Product": _product, "Sup": supremum, "Argmax": argmax}

@@ -3,20 +3,19 @@
 The region that may reach highest is examined first. It is dropped if it stays below a value already seen, or
 if the function is monotone or convex there. If it is concave, the interval Newton method finds its one peak.
 Otherwise it is split. An end of the range is a region like any other, bounded by its germ.
+See Hansen and Walster, Global Optimization Using Interval Analysis.
 """
 
-import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import count
 from typing import NamedTuple
 
 from flint import arb, ctx, fmpq
 
-from symgm.budget import spend
 from symgm.errors import NotComputed
-from symgm.numeric.calculus.breakpoints import Stretch
-from symgm.numeric.calculus.refine import Blurred, precise
+from symgm.numeric.calculus.branch_and_bound import branch_and_bound
+from symgm.numeric.calculus.breakpoints import Segment
+from symgm.numeric.calculus.refine import PrecisionTooLow, tolerance_for
 from symgm.numeric.calculus.univariate import Curve
 from symgm.numeric.models.arithmetic import Inconclusive
 from symgm.numeric.models.asymptotic_scale import largest
@@ -28,7 +27,8 @@ from symgm.numeric.special import NAN
 from symgm.precision import working_precision
 
 LENGTH = 7  # of a cell's Taylor series
-MOST_REGIONS = 5000
+MOST_REGIONS = 5000  # that are examined for a supremum; a fifth of them for a sign
+SHORT_PLACE = 2**20  # a peak is tested for lying exactly at a multiple of 1/SHORT_PLACE
 DEEPEST = 2048  # an end needs a germ by u = 2^±DEEPEST
 INFINITY = arb.pos_inf()
 
@@ -40,7 +40,7 @@ class Peak(NamedTuple):
     value: arb
 
 
-class Shape(NamedTuple):
+class _Shape(NamedTuple):
     """The first Taylor coefficients at a cell's centre, and over the cell. NaN where they are unknown."""
 
     near: Sequence[arb] = (NAN,) * 3
@@ -49,8 +49,8 @@ class Shape(NamedTuple):
     sign: int | None = None
 
 
-def _shape(curve: Curve, cell: arb, length: int = LENGTH) -> Shape:
-    """A wide cell needs few bits, unless its slope is lost in them."""
+def _shape(curve: Curve, cell: arb, length: int = LENGTH) -> _Shape:
+    """Expand the function on a cell. A wide one needs few bits, unless its slope is lost in them."""
     bits = 64 + 2 * max(0, cell.rel_accuracy_bits())
     if bits < ctx.prec:
         with working_precision(bits):
@@ -61,25 +61,25 @@ def _shape(curve: Curve, cell: arb, length: int = LENGTH) -> Shape:
     return _expanded(curve, cell, length)
 
 
-def _expanded(curve: Curve, cell: arb, length: int) -> Shape:
-    shape = Shape()
+def _expanded(curve: Curve, cell: arb, length: int) -> _Shape:
+    shape = _Shape()
     with series_length(length), suppress(Inconclusive):
         function = curve.enclose(Taylor.variable(cell.mid(), cell.rad()))
-        shape = Shape(values=function.span(), sign=sign_of(function.factor().span()))
+        shape = _Shape(values=function.span(), sign=sign_of(function.factor().span()))
         series = function.tight().series
         near, wide = listed(series[0], 3), listed(series[-1], 3)
         values = wide[0].intersection(shape.values) if shape.values.is_finite() else wide[0]
-        shape = Shape(near, wide, values, shape.sign or sign_of(values))
+        shape = _Shape(near, wide, values, shape.sign or sign_of(values))
     return shape
 
 
-class Cell:
-    """low ≤ u ≤ high, inside the range."""
+class _InnerCell:
+    """The region low ≤ u ≤ high. The function is at most `upper` there, and takes the value `seen`."""
 
     def __init__(self, curve: Curve, low: fmpq, high: fmpq) -> None:
         self.curve, self.low, self.high = curve, low, high
         self.ball = arb(low).union(arb(high))
-        self.shape = _shape(curve, self.ball) if not 0 < 4 * low < high else Shape()
+        self.shape = _shape(curve, self.ball) if not 0 < 4 * low < high else _Shape()
         self.values = self.shape.values if self.shape.values.is_finite() else curve(self.ball)
         self.upper = self.values.upper() if self.values.is_finite() else INFINITY
         self.seen = self.shape.near[0]
@@ -87,20 +87,16 @@ class Cell:
     def sign(self) -> int | None:
         return self.shape.sign or sign_of(self.values)
 
-    def has_no_peak(self) -> bool:
-        _, slope, bend = self.shape.wide
-        return slope > 0 or slope < 0 or bend > 0
-
     def peaks(self, best: arb) -> list[Peak] | None:
-        """The peaks inside; None if the cell must be split to tell."""
-        if self.has_no_peak() or (self.shape.sign == -1 and best >= 0):
+        """Return the peaks inside that may exceed `best`; None if the cell must be split to tell."""
+        _, slope, bend = self.shape.wide
+        if slope > 0 or slope < 0 or bend > 0 or (self.shape.sign == -1 and best >= 0):
             return []
-        if self.shape.wide[2] < 0 and (found := self.newton()) is not None:
+        if bend < 0 and (found := self.newton()) is not None:
             return found
         (value, slope, _), values = self.shape.near, self.values
-        is_level = (
-            slope.is_finite() and slope.contains(0) and values.rad() <= precise(value) + 4 * value.rad()
-        )
+        is_flat = values.rad() <= tolerance_for(value) + 4 * value.rad()
+        is_level = is_flat and slope.is_finite() and slope.contains(0)
         if is_level or (values.is_finite() and self.is_tiny()):
             return [Peak(self.curve.position(self.ball), values)]
         return None
@@ -108,11 +104,12 @@ class Cell:
     def is_tiny(self) -> bool:
         return self.ball.rel_accuracy_bits() > ctx.prec - 6
 
-    def is_void(self) -> bool:
+    def seems_undefined(self) -> bool:
         points = (arb((self.low * k + self.high * (4 - k)) / 4) for k in (1, 3))
         return not self.values.is_finite() and not any(self.curve(u).is_finite() for u in points)
 
     def newton(self) -> list[Peak] | None:
+        """Return the peak of a concave cell, if it has one; None if Newton's method does not contract."""
         place, shape = self.ball, self.shape
         while True:
             slope = shape.near[1]
@@ -131,24 +128,23 @@ class Cell:
                 return [Peak(self.curve.position(place), shape.values)] if shape.values.is_finite() else None
 
     def snapped(self, place: arb) -> arb:
-        """The peak's exact place if that is a short binary number, so that a supremum of 0 can be shown."""
-        short = ((place.mid() * 2**20 + 0.5).floor().mid() / 2**20).mid()
+        """Return the peak's exact place if that is a short binary number, so that a supremum of 0 shows."""
+        short = ((place.mid() * SHORT_PLACE + 0.5).floor().mid() / SHORT_PLACE).mid()
         return short if place.contains(short) and _shape(self.curve, short, 3).near[1].is_zero() else place
 
-    def parts(self) -> list["Region"]:
+    def parts(self) -> list["_Region"]:
         low, high = self.low, self.high
-        if self.is_tiny() or (high < 2 * low and self.is_void()):
-            raise Blurred(
-                f"the function is unbounded, undefined or not real near {self.curve.place(self.ball)}"
-            )
+        if self.is_tiny() or (high < 2 * low and self.seems_undefined()):
+            place = self.curve.place(self.ball)
+            raise PrecisionTooLow(f"the function is unbounded, undefined or not real near {place}")
         middle = (low + high) / 2
         if high > 4 * low:
             middle = fmpq(2) ** (int(log2(arb(low)) + log2(arb(high))) // 2 - 1)
-        return [Cell(self.curve, low, middle), Cell(self.curve, middle, high)]
+        return [_InnerCell(self.curve, low, middle), _InnerCell(self.curve, middle, high)]
 
 
-class End:
-    """u ≥ 2^depth if `far`, else 0 < u ≤ 2^−depth."""
+class _EndCell:
+    """The region u ≥ 2^depth if `far`, and else 0 < u ≤ 2^−depth, bounded by `length` terms of its germ."""
 
     def __init__(self, curve: Curve, far: bool, depth: int = 2, length: int = 4) -> None:
         self.curve, self.far, self.depth, self.length = curve, far, depth, length
@@ -162,6 +158,7 @@ class End:
             self.upper, self.excess = INFINITY, None
 
     def read(self, germ: Germ) -> None:
+        """Set the upper bound, the limit and the side from which it is approached."""
         large, bounded, small = germ.parts()
         if large.terms:
             scale, weight, _ = germ.leading()
@@ -184,62 +181,61 @@ class End:
         end = self.curve.position(INFINITY if self.far else arb(0))
         if self.excess == -1:
             return [Peak(end, self.seen)]
-        if self.excess == 0 or self.upper <= best + precise(best):
+        if self.excess == 0 or self.upper <= best + tolerance_for(best):
             place = NAN if self.far else end.union(self.curve.position(arb(self.edge)))
             return [Peak(place, self.seen if self.excess == 0 else self.upper.union(best))]
         return None
 
-    def parts(self) -> list["Region"]:
+    def parts(self) -> list["_Region"]:
         if self.depth > DEEPEST:
             raise Inconclusive
         depth = self.depth + max(1, self.depth // 2)
         length = self.length if self.excess is not None else min(self.length + 2, 16 if self.germ else 10)
-        end = End(self.curve, self.far, depth, length)
-        return [Cell(self.curve, *sorted((self.edge, end.edge))), end]
+        end = _EndCell(self.curve, self.far, depth, length)
+        return [_InnerCell(self.curve, *sorted((self.edge, end.edge))), end]
 
 
-Region = Cell | End
+_Region = _InnerCell | _EndCell
 
 
-def _regions(stretches: Iterable[Stretch]) -> Iterator[Region]:
-    for curve, far in stretches:
+def _regions(segments: Iterable[Segment]) -> Iterator[_Region]:
+    for curve, far in segments:
         if curve.opaque:
             raise Inconclusive
-        end = End(curve, far)
-        yield from (end, Cell(curve, *sorted((end.edge, fmpq(1)))))
+        end = _EndCell(curve, far)
+        yield from (end, _InnerCell(curve, *sorted((end.edge, fmpq(1)))))
 
 
-def search(stretches: Iterable[Stretch]) -> list[Peak]:
-    """Every place where the supremum may be. Inconclusive if some part cannot be bounded."""
-    heap: list[tuple[arb, int, Region]] = []
-    newest_first = count(0, -1)
-    regions: Iterable[Region] = _regions(stretches)
-    peaks: list[Peak] = []
-    best = -INFINITY
-    for _ in range(MOST_REGIONS + 4 * ctx.prec):
+def proven_peaks(segments: Iterable[Segment]) -> list[Peak]:
+    """Return every place where the supremum may be. Raise Inconclusive if some part cannot be bounded."""
+    peaks, best = list[Peak](), -INFINITY
+
+    def admitted(regions: Iterable[_Region]) -> Iterator[_Region]:
+        nonlocal best
         for region in regions:
-            heapq.heappush(heap, (-region.upper, next(newest_first), region))
-            if region.seen.is_finite():
-                best = max(best, region.seen.lower())
-        if not heap or heap[0][2].upper < best:
-            return peaks
-        spend(40)
-        region = heapq.heappop(heap)[2]
-        if best == INFINITY and (isinstance(region, Cell) or region.depth > DEEPEST):
-            regions = ()  # all that is still sought is a second unbounded end
-            continue
-        found = region.peaks(best)
-        regions = region.parts() if found is None else ()
-        for peak in found or ():
-            peaks.append(peak)
-            best = max(best, peak.value.lower())
-    raise NotComputed("the search for the supremum needs too many subdivisions")
+            best = max(best, region.seen.lower()) if region.seen.is_finite() else best
+            yield region
+
+    def branch(region: _Region) -> Iterable[_Region]:
+        nonlocal best
+        if best == INFINITY and (isinstance(region, _InnerCell) or region.depth > DEEPEST):
+            return ()  # all that is still sought is a second unbounded end
+        if (found := region.peaks(best)) is None:
+            return admitted(region.parts())
+        peaks.extend(found)
+        best = max([best, *(peak.value.lower() for peak in found)])
+        return ()
+
+    regions, steps = admitted(_regions(segments)), MOST_REGIONS + 4 * ctx.prec
+    if branch_and_bound(regions, lambda x: x.upper, lambda x: x.upper < best, branch, steps) is None:
+        raise NotComputed("the search for the supremum needs too many subdivisions")
+    return peaks
 
 
-def stays_positive(stretches: Iterable[Stretch], strict: bool) -> bool:
-    """Whether the function is shown to be positive, or not negative, on all the stretches."""
-    try:
-        regions = list(_regions(stretches))
+def stays_positive(segments: Iterable[Segment], strict: bool) -> bool:
+    """Tell whether the function is shown to be positive, or not negative unless `strict`, on the segments."""
+    with suppress(Inconclusive, PrecisionTooLow):
+        regions = list(_regions(segments))
         for _ in range(MOST_REGIONS // 5):
             if not regions:
                 return True
@@ -249,6 +245,4 @@ def stays_positive(stretches: Iterable[Stretch], strict: bool) -> bool:
                 regions += region.parts()
             elif sign != 1 and (strict or sign != 0):
                 return False
-    except (Inconclusive, Blurred):
-        pass
     return False

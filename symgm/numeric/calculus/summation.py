@@ -1,87 +1,175 @@
 """Sums: short blocks term by term, long ones by Taylor's theorem, and the tail from its germ.
 
-A block that is provably negligible is never visited, so the mass may lie far out. A series whose terms have
-no germ is only estimated, from two extrapolations of its partial sums.
+A block that is provably negligible is never visited, so the mass may lie far out. A long product is the
+exponential of the sum of its logarithms.
 """
 
-import math
 from contextlib import suppress
+from math import isqrt, prod
 
 import sympy as sp
 from flint import arb, ctx, fmpq
 
 from symgm.errors import NotComputed, Undefined
-from symgm.formula.literal import replaced
-from symgm.formula.nodes import JUMPS
-from symgm.heuristics.extrapolation import extrapolate
-from symgm.numeric.calculus.refine import Region, precise, total
+from symgm.formula.literal import multiply, negative, replaced, simplified
+from symgm.formula.nodes import JUMPS, KINKS
+from symgm.numeric.calculus.breakpoints import Piece
+from symgm.numeric.calculus.fallback import estimators
+from symgm.numeric.calculus.refine import Subrange, adaptive_total, tolerance_for
+from symgm.numeric.calculus.suprema import shown_positive
 from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Curve
 from symgm.numeric.models.arithmetic import Inconclusive
 from symgm.numeric.models.coefficients import series_length
-from symgm.numeric.models.exact_constants import constant, is_infinite, value_at
+from symgm.numeric.models.exact_constants import Number, ball, constant, is_infinite, is_integer, value_at
 from symgm.numeric.models.taylor_form import Taylor, full_length
 from symgm.numeric.route import Balls
-from symgm.numeric.special import NAN
 
-SHORT, LONG = 64, 2048  # blocks up to SHORT are never bounded, and those up to LONG never expanded
-MOST_TERMS = 3_000_000
+SHORT, LONG = 64, 2048  # blocks up to SHORT are never split, and those up to LONG never expanded
+MOST_TERMS = 3_000_000  # that are added one by one
+FURTHEST_GERM = 2**200  # a series needs a germ from this index on
+SHORT_PRODUCT = 2000  # so many factors are simply multiplied
+FACTOR_BATCHES = (1, 8, 64, 512, 4096, 32_768)  # after each, those that are left are tested for positivity
+
+_ENTIRE = (sp.Add, sp.Mul, sp.exp, sp.sin, sp.cos, sp.binomial, *KINKS)
+_GAMMAS = (sp.gamma, sp.factorial, sp.beta, sp.rf, sp.harmonic, sp.polygamma, sp.log)  # finite if positive
 
 
-class Series:
-    """The terms at k = direction·u."""
+def sum_of(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
+    """Return the sum over whole k, whose limits may be infinite; ±∞ if it certainly tends there."""
+    if (whole := _whole_limits(piece, point, "sum")) is None:
+        return arb.nan()
+    (expr, low, high), (a, b) = piece, whole
+    if b < a - 1:  # as in SymPy, so that Σ(a, b) + Σ(b + 1, c) = Σ(a, c) always
+        return sum_of(Piece(negative(expr), high + 1, low - 1), k, point)
+    for factor in sp.Mul.make_args(expr):
+        if (n := _last_index(factor, k, point)) is not None:
+            others = multiply(*(other for other in sp.Mul.make_args(expr) if other != factor))
+            if a < 0 and not factor.is_Pow and _has_no_pole(Piece(others, -sp.oo, -sp.S.Half), k, point):
+                a = fmpq(0)
+            last = max(n, a - 1) if is_integer(a) else n
+            if b > n and _has_no_pole(Piece(others, int(last) + sp.S.Half, sp.oo), k, point):
+                b = last
+            if is_infinite(a) or is_infinite(b):
+                raise NotComputed(f"where one factor is 0, another may have a pole in {k}")
+    if is_integer(a) and is_integer(b):
+        return _Terms(expr, k, point).finite(int(a), int(b))
+    up = arb(0) if is_integer(b) else _Terms(expr, k, point).infinite(int(a) if is_integer(a) else 0)
+    return up if is_integer(a) else up + _Terms(expr, k, point, -1).infinite(-int(b) if is_integer(b) else 1)
+
+
+def product_of(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
+    """Return the product over whole k: factor by factor, until those that are left are positive."""
+    if (whole := _whole_limits(piece, point, "product")) is None:
+        return arb.nan()
+    (expr, low, high), (a, b) = piece, whole
+    if b < a - 1:
+        return 1 / product_of(Piece(expr, high + 1, low - 1), k, point)
+    if not is_integer(a):
+        raise NotComputed("a product needs a first factor")
+    term, first, value = _Terms(expr, k, point).term, int(a), arb(1)
+
+    def factor(j: int) -> arb:  # no ball shows that it is exactly 0
+        return value_at(expr, k, sp.Integer(j), point) if (found := term(j)).contains(0) else found
+
+    for count in FACTOR_BATCHES:
+        if is_integer(b) and b - first < max(count, SHORT_PRODUCT):
+            return value * prod(map(factor, range(first, int(b) + 1)))
+        value, first = value * prod(map(factor, range(first, first + count))), first + count
+        if shown_positive(Piece(expr, first - sp.S.Half, high + sp.S.Half), k, point):
+            logarithm = sp.log(expr, evaluate=False)
+            return value * sum_of(Piece(logarithm, sp.Integer(first), high), k, point).exp()
+    raise NotComputed("the factors of the product were not shown to become positive")
+
+
+def _whole_limits(piece: Piece, point: Balls, name: str) -> tuple[Number, Number] | None:
+    """Return the limits of a sum or a product, each an integer or ±∞; None if that cannot be told."""
+    a, b = constant(piece.low, point), constant(piece.high, point)
+    for end in (a, b):
+        if not (is_infinite(end) or is_integer(end)):
+            if arb(end).contains_integer():
+                return None
+            raise Undefined(f"a limit of the {name} is not an integer")
+    if is_infinite(a) and a == b:
+        raise Undefined(f"both limits of the {name} are the same infinity")
+    return a, b
+
+
+def _last_index(factor: sp.Expr, k: sp.Symbol, point: Balls) -> fmpq | None:
+    """Return the index beyond which a factor is 0: binomial(n, k) with a whole number n, or 0^(k − n)."""
+    if isinstance(factor, sp.binomial) and factor.args[1] == k and not factor.args[0].has(k):
+        return n if is_integer(n := constant(factor.args[0], point)) and n >= 0 else None
+    is_power = factor.is_Pow and not factor.base.has(k) and (k - simplified(factor.exp)).is_Integer
+    return fmpq(int(k - simplified(factor.exp))) if is_power and constant(factor.base, point) == 0 else None
+
+
+def _has_no_pole(piece: Piece, k: sp.Symbol, point: Balls) -> bool:
+    """Tell whether the function certainly has a value at each whole k in the range."""
+    node, low, high = piece
+
+    def is_above_0(expr: sp.Expr) -> bool:
+        return shown_positive(Piece(expr, low, high), k, point) if expr.has(k) else ball(expr, point) > 0
+
+    if node.is_Atom or not node.has(k):
+        return True
+    inner = node.args
+    if node.is_Pow and node.exp.is_negative and isinstance(node.base, sp.gamma | sp.factorial):
+        inner, is_safe = node.base.args, True
+    elif node.is_Pow:
+        is_safe = any(map(is_above_0, (node.exp, node.base, -node.base)))
+    elif isinstance(node, _GAMMAS):
+        is_safe = all(is_above_0(arg) for arg in inner if arg.has(k))
+    else:
+        is_safe = isinstance(node, _ENTIRE)
+    return is_safe and all(_has_no_pole(Piece(arg, low, high), k, point) for arg in inner)
+
+
+class _Terms:
+    """The terms of a sum, at k = direction·u. The methods take whole values of u, and include both ends."""
 
     def __init__(self, expr: sp.Expr, k: sp.Symbol, point: Balls, direction: int = 1) -> None:
-        self.curve = Curve(expr, k, point, unit=direction)
-        self.budget, self.jumps = MOST_TERMS, expr.has(*JUMPS)
+        self.curve, self.direction = Curve(expr, k, point, unit=direction), direction
+        self.added, self.jumps = 0, expr.has(*JUMPS)
 
     def finite(self, first: int, last: int) -> arb:
-        return self.direct(first, last) if last - first < SHORT else total([Block(self, first, last)], "sum")
+        is_short = last - first < SHORT
+        return self.one_by_one(first, last) if is_short else adaptive_total([_Run(self, first, last)], "sum")
 
     def infinite(self, first: int) -> arb:
         curve = self.curve
         tail = Tail(curve.along(_with_cosines(curve.expr, curve.x, curve.point)), True, discrete=True)
-        if not curve.opaque:
-            regions = Rest(self, tail, first).further()
-            if regions and not (tail.crude and _is_hopeless(tail, first)):
-                return total(regions, "sum")
-        # An extrapolation knows nothing of a peak beyond the terms that it has seen.
-        ends = sorted(curve.position(u) for u in (arb(first), arb.pos_inf()))
-        furthest = max([0.0, *(float(x * curve.unit) for x in curve.landmarks(ends[0], ends[1], whole=True))])
-        if furthest > MOST_TERMS:
-            raise NotComputed("the terms have no known expansion, and may peak too far out to be added up")
-        start = max(first, math.ceil(furthest))
-        return self.finite(first, start - 1) + extrapolate(curve, tail, start)
+        parts = [] if curve.opaque else _Remainder(self, tail, first).split()
+        if parts and not (tail.crude and _is_too_crude(tail, first)):
+            return adaptive_total(parts, "sum")
+        return estimators().series(curve, tail, first, self.finite)
 
-    def direct(self, first: int, last: int) -> arb:
-        self.budget -= last - first + 1
-        if self.budget < 0:
+    def one_by_one(self, first: int, last: int) -> arb:
+        self.added += last - first + 1
+        if self.added > MOST_TERMS:
             raise NotComputed(f"the sum needs more than {MOST_TERMS:,} terms one by one")
         return sum(map(self.term, range(first, last + 1)), arb(0))
 
     def term(self, u: int) -> arb:
-        """By exact arithmetic where balls fail, as they do on a jump. A pole raises Undefined."""
-        curve = self.curve
-        if (term := curve(arb(u))).is_finite() and (
-            not self.jumps or term.rel_accuracy_bits() > ctx.prec / 2
-        ):
+        """Return one term, by exact arithmetic where balls fail, as on a jump. A pole raises Undefined."""
+        curve, term = self.curve, self.curve(arb(u))
+        if term.is_finite() and (not self.jumps or term.rel_accuracy_bits() > ctx.prec / 2):
             return term
-        k = sp.Integer(u * curve.unit)
+        k = sp.Integer(u * self.direction)
         try:
             return value_at(curve.expr, curve.x, k, curve.point)
         except Undefined as error:
             raise Undefined(f"in the term with {curve.x} = {k}, {error}") from error
 
 
-def _is_hopeless(tail: Tail, first: int) -> bool:
-    """Whether the tail is merely bounded, and still matters after as many terms as can be added up."""
+def _is_too_crude(tail: Tail, first: int) -> bool:
+    """Tell whether the tail is merely bounded, and still matters after as many terms as can be added up."""
     near, far = (tail.beyond(arb(max(first, 1) + count), 16) for count in (SHORT, MOST_TERMS))
     head = sum(abs(tail.whole(arb(first + k))) for k in range(4))
-    return tail.crude and far.is_finite() and far.rad() > precise(near + head)
+    return tail.crude and far.is_finite() and far.rad() > tolerance_for(near + head)
 
 
 def _with_cosines(node: sp.Basic, k: sp.Symbol, point: Balls) -> sp.Basic:
-    """(−c)ⁿ as cⁿ·cos(πn), which is the same for integer n and has a germ."""
+    """Rewrite (−c)ⁿ as cⁿ·cos(πn), which is the same for integer n and has a germ."""
     for power in node.atoms(sp.Pow):
         base, exponent = power.args
         if k in exponent.free_symbols and base.free_symbols <= point.keys() and constant(base, point) < 0:
@@ -89,67 +177,64 @@ def _with_cosines(node: sp.Basic, k: sp.Symbol, point: Balls) -> sp.Basic:
     return node
 
 
-class Block:
-    def __init__(self, series: Series, first: int, last: int) -> None:
-        self.series, self.first, self.last, self.count = series, first, last, last - first + 1
-        self.value = NAN
-        if self.count > SHORT // 4 and not series.curve.opaque:
+class _Run:
+    """The sum of a block of consecutive terms."""
+
+    def __init__(self, terms: _Terms, first: int, last: int) -> None:
+        self.terms, self.first, self.last, self.count = terms, first, last, last - first + 1
+        self.value = arb.nan()
+        if self.count > SHORT // 4 and not terms.curve.opaque:
             with series_length(3), suppress(Inconclusive):
                 self.value = self.count * self.expanded().span()
 
     def expanded(self) -> Taylor:
         centre, radius = arb(fmpq(self.first + self.last, 2)), arb(fmpq(self.count - 1, 2))
-        return self.series.curve.enclose(Taylor.variable(centre, radius.upper()))
+        return self.terms.curve.enclose(Taylor.variable(centre, radius.upper()))
 
-    def by_taylor(self, tolerance: arb) -> arb:
-        """Powers of the distance from the centre add up to Bernoulli polynomials."""
-        edge = arb(fmpq(self.count + 1, 2))
-        with series_length(full_length()):
-            return self.expanded().total(
-                lambda j: 2 * edge.bernoulli_poly(j + 1) / (j + 1), tolerance, precise(arb(1))
-            )
-
-    def refine(self, tolerance: arb) -> arb | list[Region]:
-        series, first, last = self.series, self.first, self.last
-        if self.count <= SHORT or series.curve.opaque:
-            return series.direct(first, last)
+    def refine(self, tolerance: arb) -> arb | list[Subrange]:
+        terms, first, last = self.terms, self.first, self.last
+        if self.count <= SHORT or terms.curve.opaque:
+            return terms.one_by_one(first, last)
         if self.count <= LONG:
-            if not any(abs(series.curve(arb(u))) < tolerance for u in (first, last)):
-                return series.direct(first, last)
+            if not any(abs(terms.curve(arb(u))) < tolerance for u in (first, last)):
+                return terms.one_by_one(first, last)
         elif self.value.is_finite():
-            with suppress(Inconclusive):
-                return self.by_taylor(tolerance)
+            edge = arb(fmpq(self.count + 1, 2))
+            with suppress(Inconclusive), series_length(full_length()):
+                # Powers of the distance from the centre add up to Bernoulli polynomials.
+                return self.expanded().total(
+                    lambda j: 2 * edge.bernoulli_poly(j + 1) / (j + 1), tolerance, tolerance_for(arb(1))
+                )
         middle = (first + last) // 2
-        if first > 0 and last > 16 * first:
+        if first > 0 and last > 16 * first:  # then about the geometric mean
             middle = 2 ** ((first.bit_length() + last.bit_length() - 1) // 2)
-        return [Block(series, first, middle), Block(series, middle + 1, last)]
+        return [_Run(terms, first, middle), _Run(terms, middle + 1, last)]
 
 
-class Rest:
-    """The terms from `first` on."""
+class _Remainder:
+    """The sum of the terms from `first` on, from `length` terms of their germ."""
 
-    def __init__(self, series: Series, tail: Tail, first: int, length: int = 0) -> None:
-        self.series, self.tail, self.first, self.length = series, tail, first, length
-        self.value = tail.beyond(arb(first), length) if length else NAN
+    def __init__(self, terms: _Terms, tail: Tail, first: int, length: int = 0) -> None:
+        self.terms, self.tail, self.first, self.length = terms, tail, first, length
+        self.value = tail.beyond(arb(first), length) if length else arb.nan()
 
-    def deeper(self) -> "Rest":
-        first = max(64, 4 * self.first if self.first < 2**24 else self.first * math.isqrt(self.first))
+    def deeper(self) -> "_Remainder":
+        first = max(SHORT, 4 * self.first if self.first < 2**24 else self.first * isqrt(self.first))
         more = 0 if self.tail.exponential else max(4, ctx.prec // 100)
         length = min(self.length + more, 32 + ctx.prec // 12)
-        return Rest(self.series, self.tail, first, max(length, 6))
+        return _Remainder(self.terms, self.tail, first, max(length, 6))
 
-    def further(self) -> list[Region]:
-        """The next rest that has an enclosure, and the block up to it; nothing if there is none."""
+    def split(self) -> list[Subrange]:
+        """Return a block up to the next remainder that has an enclosure, and that; or else nothing."""
         rest = self.deeper()
         while not (rest.value.is_finite() or is_infinite(rest.value)):
-            if rest.first > 2**200:
+            if rest.first > FURTHEST_GERM:
                 return []
             rest.length = min(rest.length, 10)  # more terms seldom help here, and are slow
             rest = rest.deeper()
-        return [Block(self.series, self.first, rest.first - 1), rest]
+        return [_Run(self.terms, self.first, rest.first - 1), rest]
 
-    def refine(self, tolerance: arb) -> list[Region]:
-        regions = self.further() if self.first.bit_length() < 4 * ctx.prec else []
-        if not regions:
+    def refine(self, tolerance: arb) -> list[Subrange]:
+        if self.first.bit_length() >= 4 * ctx.prec or not (parts := self.split()):
             raise NotComputed("the sum converges too slowly")
-        return regions
+        return parts

@@ -1,57 +1,47 @@
 """Suprema and their positions, over an interval or its whole numbers; and proofs of positivity."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import reduce
 
 import sympy as sp
 from flint import arb, ctx
 
 from symgm.budget import counted_cache
-from symgm.errors import NO_VALUE, OnlyEstimated, OutOfTime, Undefined
+from symgm.errors import NotComputed, OnlyEstimated, Undefined
 from symgm.formula.literal import add, literal, replaced
 from symgm.formula.nodes import JUMPS, Sup, without_open_ends
-from symgm.heuristics.extrapolation import scan
-from symgm.numeric.calculus.breakpoints import Piece, gap_sign, pieces, stretches
-from symgm.numeric.calculus.maxima import Peak, search, stays_positive
-from symgm.numeric.calculus.refine import Blurred
-from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.calculus.breakpoints import Piece, Segment, gap_sign, pieces, segments
+from symgm.numeric.calculus.fallback import estimators
+from symgm.numeric.calculus.maxima import Peak, proven_peaks, stays_positive
+from symgm.numeric.calculus.refine import PrecisionTooLow
+from symgm.numeric.calculus.univariate import Keyed, expands_to_zero
 from symgm.numeric.compile import is_costly
 from symgm.numeric.models.arithmetic import Inconclusive
-from symgm.numeric.models.exact_constants import (
-    ball,
-    constant,
-    fingerprint,
-    is_infinite,
-    is_integer,
-    rationals,
-    sign_of,
-    value_at,
-)
-from symgm.numeric.route import Balls
-from symgm.precision import estimates, mark_estimated, may_estimate, working_precision
+from symgm.numeric.models.exact_constants import ball, constant, is_infinite, is_integer, rationals, value_at
+from symgm.numeric.route import Balls, Route, current_route
+from symgm.precision import working_precision
 
-PROOF_BITS = 256
+PROOF_BITS = 256  # the precision of a proof of positivity
 MAX_DEGREE = 200  # of a polynomial that is multiplied out
-FEW_WHOLE, MOST_WHOLE, MOST_SPLITS = 32, 5000, 200
+FEW_WHOLE, MOST_WHOLE = 32, 5000  # the whole numbers that are tried in turn: if smooth, and if not
+MOST_SPLITS = 200  # of a range of whole numbers
 
 
 def supremum(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
+    """Return the supremum over the closed range; +∞ if the function is unbounded."""
     return reduce(arb.max, (peak.value for peak in _highest_peaks(piece, x, point)))
 
 
 def argmax(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
+    """Return the place at which the supremum is reached or approached. A tie is refused."""
     places = [peak.place for peak in _highest_peaks(piece, x, point)]
     place = places[0] if all(place == places[0] for place in places) else reduce(arb.union, places)
     if is_infinite(place) or place.rad() < abs(place.mid()) * 2.0**-20 + 2.0 ** -(ctx.prec // 8):
         return place
-    where = ", ".join(
-        sorted({each.str(6, radius=False) for each in places if each.rel_accuracy_bits() > 20})[:5]
-    )
-    raise Blurred(
-        f"the supremum is reached at more than one point, as far as can be told ({where or 'a plateau'})"
-    )
+    sharp = {each.str(6, radius=False) for each in places if each.rel_accuracy_bits() > 20}
+    where = ", ".join(sorted(sharp)[:5]) or "a plateau"
+    raise PrecisionTooLow(f"the supremum is reached at more than one point, as far as can be told ({where})")
 
 
 def _highest_peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:
@@ -63,23 +53,18 @@ def _highest_peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:
         with suppress(Inconclusive):
             peaks = _among_whole_numbers(piece._replace(expr=replaced(steps, {whole: x})), x, point)
             return _highest([Peak(x if falls else x.union(x + 1), value) for x, value in peaks])
-    peaks, estimated = _peaks(_Question(piece, x, fingerprint(point), ctx.prec, may_estimate(), point))
-    if estimated:
-        mark_estimated()
-    return _highest(peaks)
+    return _highest(_peaks(piece, x, point))
 
 
 def _among_whole_numbers(piece: Piece, k: sp.Symbol, point: Balls) -> list[Peak]:
-    """Branch and bound: a long range is cut where the function peaks over the reals, if that is high."""
+    """Return the candidates among whole k. A long range is cut where the function peaks over the reals."""
     expr, *ends = piece
     low, high = (constant(x if x.is_infinite else literal(sp.floor, [x]), point) for x in ends)
     if not all(is_integer(end) or is_infinite(end) for end in (low, high)) or high < low:
         raise Inconclusive
-    ranges = [[sp.Integer(int(end)) if is_integer(end) else sp.oo * sign_of(end) for end in (low, high)]]
+    ranges = [[sp.Integer(int(end)) if is_integer(end) else sp.oo * float(end) for end in (low, high)]]
     peaks: list[Peak] = []
-    few = (
-        MOST_WHOLE if high - low < MOST_WHOLE and (is_costly(expr) or not _is_smooth(expr, k)) else FEW_WHOLE
-    )
+    few = MOST_WHOLE if high - low < MOST_WHOLE and not _is_smooth(expr, k) else FEW_WHOLE
     for _ in range(MOST_SPLITS):
         if not ranges and peaks:
             return peaks
@@ -87,7 +72,7 @@ def _among_whole_numbers(piece: Piece, k: sp.Symbol, point: Balls) -> list[Peak]
             raise Undefined("the function has no value at any whole number of the range")
         a, b = ranges.pop()
         if b - a < few:
-            peaks += _at_cuts(expr, k, point, [sp.Integer(j) for j in range(a, b + 1)])
+            peaks += _at_places(expr, k, point, [sp.Integer(j) for j in range(a, b + 1)], needed=True)
             continue
         [top, *_] = _highest_peaks(Piece(expr, a, b), k, point)
         if is_infinite(top.place):
@@ -101,7 +86,7 @@ def _among_whole_numbers(piece: Piece, k: sp.Symbol, point: Balls) -> list[Peak]
 
 
 def _is_smooth(expr: sp.Expr, x: sp.Symbol) -> bool:
-    """Whether the formula is plainly free of jumps in x. One can hide in an integral, or in 0^x."""
+    """Tell whether the formula is plainly free of jumps in x. One can hide in an integral, or in 0^x."""
     powers = (power.base for power in expr.atoms(sp.Pow) if power.exp.has(x))
     return not (expr.has(*JUMPS) or is_costly(expr)) and all(base.is_positive for base in powers)
 
@@ -111,44 +96,38 @@ def _highest(peaks: list[Peak]) -> list[Peak]:
     return [peak for peak in peaks if not peak.value < best]
 
 
-@dataclass(frozen=True)
-class _Question:
-    piece: Piece
-    x: sp.Symbol
-    key: Hashable
-    bits: int
-    may_estimate: bool
-    point: Balls = field(compare=False)
-
-
-@counted_cache(maxsize=16)  # so that sup and argmax share a search
-def _peaks(question: _Question) -> tuple[list[Peak], bool]:
-    piece, x, point = question.piece, question.x, question.point
+def _peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:
     direction = gap_sign(piece.high, piece.low, point)
     if direction is None:
-        raise Blurred("the ends of the range cannot be told apart")
+        raise PrecisionTooLow("the ends of the range cannot be told apart")
     if direction < 0:
         raise Undefined("the range of the supremum is empty")
     function = without_open_ends(Sup(piece.expr, (x, *piece[1:])))[0]
     may_jump = not (direction and _is_smooth(function, x))
     piece = piece._replace(expr=_if_constant(piece.expr if may_jump else function, x, point))
-    with estimates(question.may_estimate) as record:
-        parts = list(pieces(piece, x, point)) if direction else []
-        cuts = [*(part.low for part in parts), *(part.high for part in parts[-1:])]
-        peaks = list(_at_cuts(piece.expr, x, point, cuts if may_jump else []))
-        if not parts:
-            peaks = [Peak(ball(piece.low, point), value_at(piece.expr, x, piece.low, point))]
-        else:
-            try:
-                peaks += search([stretch for part in parts for stretch in stretches(part, x, point)])
-            except Inconclusive:
-                for part in parts:
-                    peaks += scan(Curve(part.expr, x, point), stretches(part, x, point))
-    return peaks, record.used
+    if not direction:
+        return [Peak(ball(piece.low, point), value_at(piece.expr, x, piece.low, point))]
+    parts = list(pieces(piece, x, point))
+    cuts = [*(part.low for part in parts), piece.high] if may_jump else []
+    peaks = list(_at_places(piece.expr, x, point, cuts, needed=piece.expr.has(*JUMPS)))
+    halves = [half for part in parts for half in segments(part, x, point)]
+    # Constants are evaluated before the cache is asked, so that it cannot hide an estimate among them.
+    numbers = tuple(arb(n).repr() for curve, _ in halves for n in (curve.start, curve.unit, *curve.balls))
+    key = tuple(parts), x, frozenset(rationals(point).items()), numbers, ctx.prec
+    if (inner := _searched(Keyed(key, halves))) is None:
+        inner = [peak for part in parts for peak in estimators().peaks(part, x, point)]
+    return peaks + inner
+
+
+@counted_cache(maxsize=16)  # so that sup and argmax share a search
+def _searched(halves: Keyed[list[Segment]]) -> list[Peak] | None:
+    with suppress(Inconclusive):
+        return proven_peaks(halves.content)
+    return None
 
 
 def _if_constant(expr: sp.Expr, x: sp.Symbol, point: Balls) -> sp.Expr:
-    """A polynomial that is level, as a minimax rule's risk is, multiplied out: no search could bound it."""
+    """Multiply out a polynomial that is level, as a minimax rule's risk is, which no search could bound."""
     values = (ball(expr, {**point, x: arb(place)}) for place in (0.3, 0.8))
     if is_costly(expr) or not (next(values) - next(values)).abs_upper().mid() < 2.0 ** -(ctx.prec // 2):
         return expr
@@ -160,30 +139,51 @@ def _if_constant(expr: sp.Expr, x: sp.Symbol, point: Balls) -> sp.Expr:
     return expr if level.has(x) else level
 
 
-def _at_cuts(expr: sp.Expr, x: sp.Symbol, point: Balls, cuts: Sequence[sp.Expr]) -> Iterator[Peak]:
-    """A function that jumps may be higher at a cut than on either side of it."""
-    for cut in cuts:
-        if (place := ball(cut, point)).is_finite():
-            try:
-                if (value := value_at(expr, x, cut, point)).is_finite():
-                    yield Peak(place, value)
-            except (OutOfTime, OnlyEstimated):
+def _at_places(
+    expr: sp.Expr, x: sp.Symbol, point: Balls, places: Sequence[sp.Expr], needed: bool
+) -> Iterator[Peak]:
+    """Yield the values at the finite places, but for those that certainly do not exist.
+
+    If one can be neither computed nor ruled out, the supremum is refused if it is `needed`. If it is not, the
+    limits beside it stand in for it, which is only an estimate.
+    """
+    for cut in places:
+        if not (place := ball(cut, point)).is_finite():
+            continue
+        try:
+            if (value := value_at(expr, x, cut, point)).is_nan():
+                value = value_at(_simplified_at(expr, x, cut, point), x, cut, point)
+            if not (value.is_finite() or is_infinite(value)):
+                raise PrecisionTooLow(f"the function's value at {x} = {cut} cannot be computed")
+            yield Peak(place, value)
+        except Undefined:
+            continue
+        except NotComputed:
+            if needed:
                 raise
-            except NO_VALUE:  # as where an inner integral's formula divides by zero
-                continue
+            estimators()
 
 
-def shown_positive(
-    expr: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, strict: bool = True, point: Balls | None = None
-) -> bool:
-    """Whether `expr` > 0, or ≥ 0 unless `strict`, is proven for all low < x < high. False means not shown."""
-    point = point or {}
-    with working_precision(PROOF_BITS), estimates(allowed=False), suppress(Undefined, OnlyEstimated):
-        if gap_sign(high, low, point) != 1:
+def _simplified_at(expr: sp.Expr, x: sp.Symbol, place: sp.Expr, point: Balls) -> sp.Expr:
+    """Put in the conditions that are decided at an irrational place, and the sums that vanish there."""
+    around, known = {**point, x: ball(place, point)}, dict[sp.Basic, sp.Basic]()
+    for node in expr.atoms(sp.Add, sp.Rel):
+        if node.free_symbols <= around.keys() and not is_costly(node):
+            if node.is_Relational and (truth := ball(node, around)) is not None:
+                known[node] = sp.S(truth)
+            elif node.is_Add and expands_to_zero(replaced(node, {x: place})):
+                known[node] = sp.S.Zero
+    return replaced(expr, known)
+
+
+def shown_positive(piece: Piece, x: sp.Symbol, point: Balls, strict: bool = True) -> bool:
+    """Tell whether the function is proven to be > 0, or ≥ 0 unless `strict`, on the open range."""
+    without_estimators = Route(current_route().value)
+    with working_precision(PROOF_BITS), without_estimators, suppress(Undefined, OnlyEstimated):
+        if gap_sign(piece.high, piece.low, point) != 1:
             return False
-        parts = list(pieces(Piece(expr, low, high), x, point))
-        values = [value_at(expr, x, part.low, point) for part in parts[1:]]
-        return all(value > 0 if strict else value >= 0 for value in values) and stays_positive(
-            [stretch for part in parts for stretch in stretches(part, x, point)], strict
-        )
+        parts = list(pieces(piece, x, point))
+        values = [value_at(piece.expr, x, part.low, point) for part in parts[1:]]
+        halves = (half for part in parts for half in segments(part, x, point))
+        return all(x > 0 if strict else x >= 0 for x in values) and stays_positive(list(halves), strict)
     return False

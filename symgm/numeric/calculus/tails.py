@@ -2,11 +2,10 @@
 
 A function is first written as Σ amplitude·cos(phase), so that sin(x)/x and (−1)ᵏ/k converge here too.
 Each term is then X^p·(log X)^q·exp(iωX). For ω = 0 its integral is an incomplete gamma function. The rest is
-repeated integration by parts, which for a sum is the Euler–Maclaurin formula.
+repeated integration by parts, which for a sum is the Euler–Maclaurin formula (DLMF 2.10(i)).
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from math import log2 as float_log2
 from typing import NamedTuple
@@ -16,25 +15,22 @@ from flint import acb, acb_series, arb, arb_series, ctx, fmpq
 
 from symgm.budget import spend
 from symgm.errors import Divergent
-from symgm.formula.domain import is_partial, margin_of
 from symgm.numeric.calculus.univariate import Curve
-from symgm.numeric.compile import is_enclosed
 from symgm.numeric.cost import series_cost
 from symgm.numeric.models.arithmetic import SIGNED, UNIT_INTERVAL, Inconclusive
 from symgm.numeric.models.asymptotic_scale import LOG, Scale, X, largest
 from symgm.numeric.models.coefficients import series_length
-from symgm.numeric.models.exact_constants import Number, is_integer, log2, pi, power, reach, sign_of
-from symgm.numeric.models.germs import Germ, Term
+from symgm.numeric.models.exact_constants import Number, is_integer, log2, pi, power, sign_of
+from symgm.numeric.models.germs import Germ, GermTerm
 from symgm.numeric.special import NAN, REAL
-from symgm.precision import working_precision
 
-MOST_WAVES = 40
-Waves = dict[tuple[sp.Expr, int], sp.Expr]
+MOST_HARMONICS = 40  # the longest trigonometric sum that a product is multiplied out to
+TrigonometricSum = dict[tuple[sp.Expr, int], sp.Expr]
 
 
 @lru_cache(maxsize=512)
-def waves(expr: sp.Expr, x: sp.Symbol) -> Waves:
-    """{(phase, q): amplitude} with expr = Σ amplitude·cos(phase − qπ/2)."""
+def waves(expr: sp.Expr, x: sp.Symbol) -> TrigonometricSum:
+    """Return {(phase, q): amplitude}, with expr = Σ amplitude·cos(phase − qπ/2)."""
     plain = {(sp.S.Zero, 0): expr}
     if not any(x in node.free_symbols for node in expr.atoms(sp.sin, sp.cos)):
         return plain
@@ -42,10 +38,10 @@ def waves(expr: sp.Expr, x: sp.Symbol) -> Waves:
         return {(expr.args[0], int(isinstance(expr, sp.sin))): sp.S.One}
     if expr.is_Add:
         return _gathered(item for term in expr.args for item in waves(term, x).items())
-    is_power = expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp < MOST_WAVES
+    is_power = expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp < MOST_HARMONICS
     if not (is_power or expr.is_Mul):
         return plain
-    total: Waves = {(sp.S.Zero, 0): sp.S.One}
+    total: TrigonometricSum = {(sp.S.Zero, 0): sp.S.One}
     for factor in [expr.base] * int(expr.exp) if is_power else expr.args:
         total = _gathered(
             ((a + sign * b, q + sign * r), first * second / 2)
@@ -53,13 +49,13 @@ def waves(expr: sp.Expr, x: sp.Symbol) -> Waves:
             for (b, r), second in waves(factor, x).items()
             for sign in (1, -1)
         )
-        if len(total) > MOST_WAVES:
+        if len(total) > MOST_HARMONICS:
             return plain
     return total
 
 
-def _gathered(items: Iterator[tuple[tuple[sp.Expr, int], sp.Expr]]) -> Waves:
-    found: Waves = {}
+def _gathered(items: Iterator[tuple[tuple[sp.Expr, int], sp.Expr]]) -> TrigonometricSum:
+    found: TrigonometricSum = {}
     for (phase, quarters), amplitude in items:
         if phase.could_extract_minus_sign():
             phase, quarters = -phase, -quarters
@@ -69,8 +65,8 @@ def _gathered(items: Iterator[tuple[tuple[sp.Expr, int], sp.Expr]]) -> Waves:
     return found
 
 
-class Wave(NamedTuple):
-    """amplitude·cos(frequency·X^power − quarters·π/2)."""
+class Oscillation(NamedTuple):
+    """The function amplitude·cos(frequency·X^power − quarters·π/2)."""
 
     amplitude: Germ
     frequency: Number = fmpq(0)
@@ -88,11 +84,14 @@ class Tail:
         parts = sp.Tuple(*(part for (phase, _), amplitude in found.items() for part in (amplitude, phase)))
         self.whole = curve
         self.parts = curve.along(parts) if any(phase != 0 for phase, _ in found) else None
-        # Of the latest expansion: whether it has waves, decays exponentially, or is a mere bound.
+        # Of the latest expansion: whether it oscillates, decays exponentially, or is a mere bound.
         self.oscillates = self.exponential = self.crude = False
 
     def beyond(self, start: arb, length: int, opaque: Sequence[arb] = ()) -> arb:
-        """The integral or sum over X ≥ start, from `length` terms: ±∞ if it diverges, NaN if unknown."""
+        """Return the integral or sum over X ≥ start, from `length` terms: ±∞ if it diverges, NaN if unknown.
+
+        `opaque` gives the ranges of the curve's opaque parts. An endless oscillation raises Divergent.
+        """
         self.exponential = self.crude = False
         try:
             found = list(self.expanded(start.log(), length, opaque))
@@ -101,9 +100,8 @@ class Tail:
             return NAN
         self.oscillates = any(wave.frequency != 0 for wave in found)
         self.exponential = all(scale.exponent and scale.growth() for scale, _, _ in leads)
-        self.crude = any(
-            not term.steady and not term.scale.exponent for wave in found for term in wave.amplitude.terms[:1]
-        )
+        firsts = (term for wave in found for term in wave.amplitude.terms[:1])
+        self.crude = any(not (term.steady or term.scale.exponent) for term in firsts)
         values = [self.total(wave, start) for wave in found]
         unbounded = [wave for wave, value in zip(found, values, strict=True) if not value.is_finite()]
         if len(unbounded) == 1 and _diverges(unbounded[0], self.discrete):
@@ -112,108 +110,73 @@ class Tail:
             raise Divergent(f"the {'sum' if self.discrete else 'integral'} oscillates without end")
         return NAN if unbounded else sum(values, arb(0))
 
-    def is_real(self, start: arb) -> bool:
-        """Whether each root, quotient and the like has values beyond `start`. An opaque one is sampled."""
-        curve, germ = self.whole, Germ.variable(self.far, start.log(), 4)
-
-        further = range(2, 2 * min(reach(curve.expr, curve.point), 30) + 6, 2)
-
-        def is_negative(part: Curve, doublings: int) -> bool:
-            with working_precision(64):
-                place = (start * 2**doublings).floor().mid()
-                return part(place if self.far else 1 / place) < 0
-
-        def has_values(part: sp.Expr) -> bool:
-            with suppress(Inconclusive):
-                if (margin := margin_of(part)) is not None:
-                    argument = curve.along(margin)
-                    if argument.opaque:
-                        return not any(is_negative(argument, k) for k in further)
-                    if not margin.has(curve.x) or argument.enclose(germ).exceeds(0):
-                        return True
-            with suppress(Inconclusive):
-                return bool((own := curve.along(part)).opaque) or own.enclose(germ) is not None
-            return False
-
-        parts = (x for x in sp.preorder_traversal(curve.expr) if is_partial(x) and x.has(curve.x))
-        return all(
-            has_values(x) for x in parts if x.free_symbols <= {curve.x, *curve.point} and not is_enclosed(x)
-        )
-
-    def hidden(self, start: arb, opaque: Sequence[arb], expected: arb) -> arb:
-        """The mass that samples may miss beyond `start`, judged by the parts that are not opaque."""
-        rest = self.beyond(start, 6, opaque)
-        if rest.is_nan():  # if it can be bounded further out, then `start` is too early
-            return NAN if self.beyond(arb(1024).exp(), 6, opaque).is_finite() else arb(0)
-        return arb(0) if not rest.is_finite() or abs(rest) < 1024 * expected else rest.abs_upper()
-
-    def expanded(self, log_start: arb, length: int, opaque: Sequence[arb]) -> Iterator[Wave]:
+    def expanded(self, log_start: arb, length: int, opaque: Sequence[arb]) -> Iterator[Oscillation]:
+        """Yield oscillations that add up to the function times |du/dX|, for log X ≥ log_start."""
         u = Germ.variable(self.far, log_start, length)
         measure = u.lift(fmpq(1)) if self.far else u * u
         germs = self.parts.enclose(u) if self.parts and not opaque else []
         phases = [phase.parts() for phase in germs[1::2]]
         if not any(large.terms for large, _, _ in phases):
-            yield Wave(self.whole.enclose(u, opaque) * measure)
+            yield Oscillation(self.whole.enclose(u, opaque) * measure)
             return
-        for amplitude, (large, bounded, small), quarters in zip(
-            germs[::2], phases, self.quarters, strict=True
-        ):
+        terms = zip(germs[::2], phases, self.quarters, strict=True)
+        for amplitude, (large, bounded, small), quarters in terms:
             shift, amplitude = bounded + small, amplitude * measure
             if not self.is_regular(large):
-                yield Wave(amplitude * (large + shift).apply("sin" if quarters else "cos"))
+                yield Oscillation(amplitude * (large + shift).apply("sin" if quarters else "cos"))
                 continue
             [(scale, frequency, _)] = large.terms
             for name, turned in (("cos", quarters), ("sin", quarters - 1)):
-                wave = Wave(amplitude * shift.apply(name), frequency, scale.power, turned)
+                wave = Oscillation(amplitude * shift.apply(name), frequency, scale.power, turned)
                 yield from _at_integers(wave) if self.discrete else [wave]
 
     def is_regular(self, phase: Germ) -> bool:
+        """Tell whether the phase is exactly a multiple of a power of X; in a sum, of X itself."""
         if len(phase.terms) != 1:
             return False
         [(scale, frequency, steady)] = phase.terms
         is_power = scale.power == 1 if self.discrete else scale.power > 0
         return steady and is_power and scale.log == 0 and not scale.exponent and frequency != 0
 
-    def total(self, wave: Wave, start: arb) -> arb:
+    def total(self, wave: Oscillation, start: arb) -> arb:
         try:
             return sum((self.term_total(term, wave, start) for term in wave.amplitude.terms), arb(0))
         except Inconclusive:
             return NAN
 
-    def term_total(self, term: Term, wave: Wave, start: arb) -> arb:
+    def term_total(self, term: GermTerm, wave: Oscillation, start: arb) -> arb:
         scale, weight, steady = term
         if wave.frequency == 0 and not scale.exponent:
             extra = _by_parts(scale, start, arb(0), True).real if self.discrete else 0
             return weight * (_integral(scale, start) + extra)
         if scale.exponent or not steady:
-            return weight * _size(scale, start) * (UNIT_INTERVAL if wave.frequency == 0 else SIGNED)
+            return weight * _upper_bound(scale, start) * (UNIT_INTERVAL if wave.frequency == 0 else SIGNED)
         # With T = X^m, the integral of X^p·(log X)^q dX is that of T^((p+1)/m − 1)·(log T)^q dT/m^(q+1).
         m = wave.power
         scale, start = Scale((scale.power + 1) / m - 1, scale.log), start**m
         if scale.growth() != -1:
             raise Inconclusive
-        turned = _by_parts(scale, start, arb(wave.frequency), self.discrete) * acb(0, -1) ** (
-            wave.quarters % 4
-        )
+        turn = acb(0, -1) ** (wave.quarters % 4)
+        turned = _by_parts(scale, start, arb(wave.frequency), self.discrete) * turn
         return weight * turned.real / arb(m) ** (scale.log + 1)
 
 
 def _half_turns(frequency: Number) -> fmpq | None:
-    """frequency/π, if it is known to be an integer."""
+    """Return frequency/π, if it is known to be an integer."""
     halves = frequency * power(pi(), fmpq(-1))
     return halves if is_integer(halves) else None
 
 
-def _at_integers(wave: Wave) -> list[Wave]:
-    """At integers, sin(πk) is 0 and cos(2πk) is 1."""
+def _at_integers(wave: Oscillation) -> list[Oscillation]:
+    """Simplify an oscillation at the integers, where sin(πk) is 0 and cos(2πk) is 1."""
     halves = _half_turns(wave.frequency)
     if halves is None:
         return [wave]
-    return [] if wave.quarters % 2 else [Wave(wave.amplitude) if is_integer(halves / 2) else wave]
+    return [] if wave.quarters % 2 else [Oscillation(wave.amplitude) if is_integer(halves / 2) else wave]
 
 
-def _diverges(wave: Wave, discrete: bool) -> bool:
-    """Whether the amplitude keeps one sign and is at least 1/(X log X), or for a wave does not die away."""
+def _diverges(wave: Oscillation, discrete: bool) -> bool:
+    """Tell whether the amplitude keeps one sign, and is at least 1/(X log X) or oscillates undamped."""
     scale, weight, _ = wave.amplitude.leading()
     if wave.frequency == 0:
         least = X.times(LOG).to(-1)
@@ -225,7 +188,7 @@ def _diverges(wave: Wave, discrete: bool) -> bool:
 
 
 def _integral(scale: Scale, start: arb) -> arb:
-    """Of X^p·(log X)^q from start to ∞."""
+    """Return the integral of X^p·(log X)^q from start to ∞. Raise Inconclusive unless it converges."""
     rate, q, log_start = -1 - scale.power, scale.log, start.log()
     if rate == 0 and q < -1:
         return log_start ** (q + 1) / (-1 - q)
@@ -236,15 +199,15 @@ def _integral(scale: Scale, start: arb) -> arb:
     return log_start ** (q + 1) * REAL["expint"](arb(-q), log_start * rate)
 
 
-def _size(scale: Scale, start: arb) -> arb:
-    """An upper bound on both the integral and the sum of a scale."""
+def _upper_bound(scale: Scale, start: arb) -> arb:
+    """Return an upper bound on both the integral and the sum of a scale."""
     if scale.exponent:
         return 2 * largest(scale.times(X.to(2)), start.log()) / start
     return _integral(scale, start) + largest(scale, start.log())
 
 
 def _by_parts(scale: Scale, start: arb, frequency: arb, discrete: bool) -> acb:
-    """The integral or sum of m(X)·exp(iωX), m a power; for ω = 0, the sum less the integral.
+    """Return the integral or sum of m(X)·exp(iωX), m a power; for ω = 0, the sum less the integral.
 
     After n steps the rest is at most 4·∫|m⁽ⁿ⁾|/dⁿ, where d is |ω|, or for a sum its distance from the other
     multiples of 2π. Cauchy's estimate on a disc of radius X/2 gives |m⁽ⁿ⁾| ≤ n!·(2/X)ⁿ·2^(|p|+|q|)·m.
@@ -261,12 +224,14 @@ def _by_parts(scale: Scale, start: arb, frequency: arb, discrete: bool) -> acb:
     with series_length(steps + 2):
         t, x = acb_series([0, 1]), arb_series([start, 1])
         wave = acb(0, frequency)
+        weights: list[acb] | acb_series
         if frequency.is_zero():
             weights = [-acb(fmpq.bernoulli(k + 1)) / arb.fac_ui(k + 1) for k in range(steps)]
         else:
             weights = 1 / (1 - (t + wave).exp()) if discrete else -1 / (t + wave)
         series = (x.log() * arb(scale.power) + x.log().log() * arb(scale.log)).exp()
     total = sum(weights[k] * series[k] * arb.fac_ui(k) for k in range(steps))
-    factor = 4 * arb.fac_ui(steps) * (2 / distance) ** steps * arb(2) ** (abs(scale.power) + abs(scale.log))
+    growth = arb(2) ** (abs(arb(scale.power)) + abs(arb(scale.log)))
+    factor = 4 * arb.fac_ui(steps) * (2 / distance) ** steps * growth
     error = arb(0, (factor * _integral(scale.times(X.to(-steps)), start)).abs_upper())
     return total * (wave * start).exp() + acb(error, error)

@@ -5,34 +5,43 @@ rewritten in x − origin, so that they keep their accuracy there. Parts that th
 (inner integrals, say) are *opaque*: only their values at points are known.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import zip_longest
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import sympy as sp
 from flint import arb, ctx, fmpq
 
 from symgm.budget import spend
-from symgm.errors import NO_VALUE, NotComputed, OutOfTime, Undefined
+from symgm.errors import NotComputed, Undefined
 from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import lost_needs
-from symgm.formula.literal import literal, multiply, replaced
-from symgm.numeric.calculus.critical_points import landmarks
+from symgm.formula.literal import literal, multiply
 from symgm.numeric.compile import compile_ball, is_enclosed
 from symgm.numeric.cost import evaluation_cost, rewriting_cost
 from symgm.numeric.models.arithmetic import FUNCTIONS, PARAMETRIC, Enclosing
 from symgm.numeric.models.exact_constants import Number, ball, constant, log2, sharpened
 from symgm.numeric.route import Balls
-from symgm.numeric.special import NAN
 from symgm.precision import RationalBall, working_precision
 
-MOST_DEGREE = 8
+MOST_DEGREE = 8  # of a polynomial that is multiplied out
 _SIMPLE_POWERS = {sp.Rational(n, 2) for n in (-6, -4, -2, -1, 1, 4, 6)}  # which compile to quicker code
+
+Content = TypeVar("Content")
+
+
+@dataclass(frozen=True)
+class Keyed(Generic[Content]):
+    """An argument of a cached function that holds balls, which cannot be compared, and a key that can."""
+
+    key: Hashable
+    content: Content = field(compare=False)
 
 
 def polynomial(expr: sp.Expr, x: sp.Symbol, origin: sp.Expr = sp.S.Zero) -> list[sp.Expr] | None:
-    """The coefficients in x − origin, lowest first, if `expr` is a polynomial of low degree."""
+    """Return the coefficients in x − origin, lowest first, if `expr` is a polynomial of low degree."""
     if expr == x or x not in expr.free_symbols:
         return [origin, sp.S.One] if expr == x else [expr]
     is_power = expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp <= MOST_DEGREE
@@ -44,25 +53,27 @@ def polynomial(expr: sp.Expr, x: sp.Symbol, origin: sp.Expr = sp.S.Zero) -> list
         if part is None or (not expr.is_Add and len(total) + len(part) > MOST_DEGREE + 2):
             return None
         total = (
-            [a + b for a, b in zip_longest(total, part, fillvalue=0)] if expr.is_Add else _times(total, part)
+            list(map(sum, zip_longest(total, part, fillvalue=0))) if expr.is_Add else convolve(total, part)
         )
     return total
 
 
-def _times(a: Sequence[sp.Expr], b: Sequence[sp.Expr]) -> list[sp.Expr]:
-    return [
-        sp.Add(*(c * b[k - i] for i, c in enumerate(a) if 0 <= k - i < len(b)))
-        for k in range(len(a) + len(b) - 1)
-    ]
+def convolve(a: Sequence[sp.Expr], b: Sequence[sp.Expr]) -> list[sp.Expr]:
+    """Return the coefficients of the product of two polynomials."""
+    degrees = range(len(a) + len(b) - 1)
+    return [sp.Add(*(c * b[k - i] for i, c in enumerate(a) if 0 <= k - i < len(b))) for k in degrees]
 
 
-def is_zero(expr: sp.Expr) -> bool:
-    """Whether a short formula is 0 once it is multiplied out."""
-    if expr.is_Atom or any(
-        power.exp.is_Number and abs(power.exp) > MOST_DEGREE for power in expr.atoms(sp.Pow)
-    ):
+def expands_to_zero(expr: sp.Expr) -> bool:
+    """Tell whether a short formula is 0 once it is multiplied out."""
+    if expr.is_Atom or any(x.exp.is_Number and abs(x.exp) > MOST_DEGREE for x in expr.atoms(sp.Pow)):
         return expr == 0
     return sp.expand(expr, power_base=False, log=False) == 0
+
+
+def has_opaque_parts(expr: sp.Expr, x: sp.Symbol) -> bool:
+    """Tell whether a part of the formula that depends on x can only be evaluated at points."""
+    return bool(_Outline(expr, x, sp.S.Zero).opaque)
 
 
 def _is_opaque(node: sp.Basic, x: sp.Symbol) -> bool:
@@ -75,17 +86,12 @@ def _is_opaque(node: sp.Basic, x: sp.Symbol) -> bool:
 
 
 def _separated(node: sp.Integral | sp.Sum, x: sp.Symbol) -> sp.Expr | None:
-    """An inner integral or sum as a product, if x is only in a factor that can be taken out."""
+    """Return an inner integral or sum as a product, if x is only in a factor that can be taken out."""
     bound = set(node.variables)
-    factors = [
-        part
-        for factor in sp.Mul.make_args(node.function)
-        for part in (
-            [literal(sp.exp, [term]) for term in sp.Add.make_args(factor.exp)]
-            if isinstance(factor, sp.exp)
-            else [factor]
-        )
-    ]
+    factors: list[sp.Expr] = []
+    for factor in sp.Mul.make_args(node.function):
+        is_exp = isinstance(factor, sp.exp)
+        factors += [literal(sp.exp, [term]) for term in sp.Add.make_args(factor.exp)] if is_exp else [factor]
     inside, outside = sp.sift(factors, lambda factor: bool(factor.free_symbols & bound), binary=True)
     inner = node.func(multiply(*inside), *node.limits)
     return None if x in inner.free_symbols or x in bound else multiply(*outside, inner)
@@ -100,6 +106,7 @@ class _Outline:
         self.constants: dict[sp.Basic, sp.Symbol] = {}
         self.opaque: dict[sp.Basic, sp.Symbol] = {}
         self.expr = self.outline(expr)
+        self.overhead = rewriting_cost(self.expr) // 3  # what Python adds in any arithmetic but that of balls
         self.symbols = (x, self.offset, *self.opaque.values(), *self.constants.values())
 
     @cached_property
@@ -136,6 +143,7 @@ class _Outline:
         return literal(node.func, [self.outline(arg) for arg in node.args])
 
     def shifted(self, node: sp.Basic) -> sp.Expr | None:
+        """Rewrite a polynomial, or a circular function of one, in x − origin if that gains accuracy."""
         is_circular = isinstance(node, sp.sin | sp.cos | sp.tan | sp.cot | sp.sec | sp.csc)
         if not (node.is_Add or is_circular) or self.x not in node.free_symbols:
             return None
@@ -147,7 +155,7 @@ class _Outline:
             return None
         if is_circular:
             return node.func(terms[0] + rest)
-        return rest if is_zero(terms[0]) else terms[0] + rest if len(terms) == 2 else None
+        return rest if expands_to_zero(terms[0]) else terms[0] + rest if len(terms) == 2 else None
 
 
 class Curve:
@@ -165,20 +173,14 @@ class Curve:
         self.balls = [RationalBall(c) if isinstance(c, fmpq) else arb(c) for c in self.constants]
 
     def along(self, expr: sp.Basic) -> "Curve":
-        """Another formula on the same path, with its constants at the precision now in force."""
+        """Return another formula on the same path, with its constants at the precision now in force."""
         return Curve(expr, self.x, sharpened(self.point), self.origin, self.unit)
 
-    def landmarks(self, low: arb, high: arb, whole: bool = False) -> list[arb]:
-        """Where the formula may peak between two values of x. Endless waves would give too many places."""
-        is_endless = not (low.is_finite() and high.is_finite())
-        waves = self.expr.atoms(sp.sin, sp.cos, sp.tan, sp.floor, sp.ceiling) if is_endless else ()
-        formula = replaced(self.expr, {wave: sp.Dummy() for wave in waves if wave.has(self.x)})
-        return landmarks(formula, self.x, low, high, self.point, whole)
-
-    def position(self, u: Any) -> Any:
+    def position(self, u: arb) -> arb:
         return u * self.unit + self.start
 
     def opaque_at(self, u: arb) -> list[arb]:
+        """Return the values of the opaque parts at a point."""
         with working_precision(2 * ctx.prec + int(min(abs(log2(u)), 10**4))):  # so that x is not the origin
             point = {**self.point, self.x: self.position(u)}
         try:
@@ -186,16 +188,8 @@ class Curve:
         except Undefined as error:  # one point does not settle an integral or a supremum
             raise NotComputed(f"near {self.place(u)}, {error}") from error
 
-    def opaque_at_origin(self) -> list[arb]:
-        """The same at u = 0, where they need not exist."""
-        try:
-            return self.opaque_at(arb(0))
-        except OutOfTime:
-            raise
-        except NO_VALUE:
-            return [NAN] * len(self.opaque)
-
     def place(self, u: arb) -> str:
+        """Return "x = …", for a message."""
         x = self.position(u).mid()
         return f"{self.x} = {x.str(6, radius=False) if x.is_finite() else 'oo' if x > 0 else '-oo'}"
 
@@ -206,9 +200,9 @@ class Curve:
             opaque = self.opaque_at(u)
         return self.outline.real(offset + self.start, offset, *opaque, *self.balls)
 
-    def enclose(self, u: Enclosing, opaque: Sequence[Any] = ()) -> Any:
-        """The function in the arithmetic of `u`, given enclosures of the opaque parts."""
-        spend(3 * self.cost + rewriting_cost(self.outline.expr) // 3)
+    def enclose(self, u: Enclosing, opaque: Sequence[arb] = ()) -> Any:
+        """Return the function in the arithmetic of `u`, given the ranges of the opaque parts."""
+        spend(3 * self.cost + self.outline.overhead)
         offset = u if self.unit == 1 else u * self.unit
         x = offset if self.start == 0 else offset + self.start
         value = self.outline.enclosing(x, offset, *map(u.like, opaque), *self.constants)

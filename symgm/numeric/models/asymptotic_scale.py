@@ -8,14 +8,15 @@ from symgm.numeric.models.arithmetic import Inconclusive
 from symgm.numeric.models.exact_constants import Number, sign_of
 
 ZERO = fmpq(0)
+_Exponent = tuple[tuple["Scale", Number], ...]
 
 
 class Scale(NamedTuple):
-    """The scales in `exponent` grow faster than log X, and the fastest comes first."""
+    """An order of growth. The scales in `exponent` grow faster than log X, and the fastest comes first."""
 
     power: Number = ZERO
     log: Number = ZERO
-    exponent: tuple[tuple["Scale", Number], ...] = ()
+    exponent: _Exponent = ()
 
     def times(self, other: "Scale") -> "Scale":
         return Scale(self.power + other.power, self.log + other.log, _merged(self.exponent, other.exponent))
@@ -28,13 +29,13 @@ class Scale(NamedTuple):
         return self.times(other.to(-1))
 
     def growth(self) -> int | None:
-        """1 if it tends to ∞, −1 if to 0, 0 if it is 1; None if its balls are too wide to tell."""
+        """Return 1 if it tends to ∞, −1 if to 0, 0 if it is 1; None if its balls are too wide to tell."""
         if self.exponent:
             return sign_of(self.exponent[0][1])
         return sign_of(self.log if self.power == 0 else self.power)
 
     def at_least_one(self) -> "Scale":
-        """A scale that is everywhere at least as large as both this one and 1."""
+        """Return a scale that is everywhere at least as large as both this one and 1."""
         raised = [(scale, _positive_part(weight)) for scale, weight in self.exponent]
         exponent = tuple((scale, weight) for scale, weight in raised if weight != 0)
         return Scale(_positive_part(self.power), _positive_part(self.log), exponent)
@@ -44,6 +45,7 @@ ONE, X, LOG = Scale(), Scale(fmpq(1)), Scale(log=fmpq(1))
 
 
 def order(a: Scale, b: Scale) -> int | None:
+    """Return the `growth` of a/b."""
     if a.exponent or b.exponent:
         return a.over(b).growth()
     gap = a.power - b.power
@@ -54,7 +56,7 @@ def _positive_part(number: Number) -> Number:
     return ZERO if number <= 0 else number if isinstance(number, fmpq) else number.upper()
 
 
-def _merged(a: tuple, b: tuple) -> tuple:
+def _merged(a: _Exponent, b: _Exponent) -> _Exponent:
     if not a or not b:
         return a or b
     first = order(a[0][0], b[0][0])
@@ -67,7 +69,7 @@ def _merged(a: tuple, b: tuple) -> tuple:
 
 
 def largest(scale: Scale, log_start: arb) -> arb:
-    """An upper bound, for all X with log X ≥ log_start ≥ 1, on a scale that tends to 0."""
+    """Return an upper bound, for all X with log X ≥ log_start ≥ 1, on a scale that tends to 0."""
     if scale.growth() != -1:
         raise Inconclusive
     if not scale.exponent:

@@ -5,10 +5,11 @@ where it can be, and otherwise a ball that remembers which rational combination 
 """
 
 from collections.abc import Hashable, Iterable, Mapping
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import product
-from math import inf, prod
-from typing import Any, TypeAlias
+from math import inf
+from operator import add, mul
+from typing import Any, TypeAlias, TypeGuard
 
 import sympy as sp
 from flint import arb, fmpq
@@ -29,23 +30,25 @@ Weights = Mapping[Product, fmpq]
 RATIONAL: Product = frozenset()
 
 MOST_BITS = 20_000  # longer rationals are not worth keeping exact
-MOST_PRODUCTS = 8
+MOST_PRODUCTS = 8  # nor are longer combinations
+SHORT_BITS = 64  # a rational of this height is factored into primes
+PER_CONSTANT = 5  # the work for each node of a constant
 
 
 class Combination(arb):
-    """A ball around Σ weight·product."""
+    """A ball around Σ weight·product. Unlike other balls, a sum or a product of two may be a rational."""
 
     def __init__(self, ball: arb, weights: Weights) -> None:
         super().__init__(ball)
         self.weights = weights
 
-    def __add__(self, other: Any) -> Number:
+    def __add__(self, other: Any) -> Any:
         ball, theirs = super().__add__(other), _weights(other)
         if theirs is None:
             return ball
         return _combination(ball, [*self.weights.items(), *theirs.items()])
 
-    def __mul__(self, other: Any) -> Number:
+    def __mul__(self, other: Any) -> Any:
         ball, theirs = super().__mul__(other), _weights(other)
         if theirs is None or min(len(theirs), len(self.weights)) > 1:
             return ball
@@ -54,19 +57,19 @@ class Combination(arb):
             ball, [_reduced([*a, *b], v * w) if b else (a, v * w) for (a, v), (b, w) in pairs]
         )
 
-    def __neg__(self) -> Number:
+    def __neg__(self) -> Any:
         return self * -1
 
-    def __sub__(self, other: Any) -> Number:
+    def __sub__(self, other: Any) -> Any:
         return self + -other
 
-    def __rsub__(self, other: Any) -> Number:
+    def __rsub__(self, other: Any) -> Any:
         return -self + other
 
     __radd__, __rmul__ = __add__, __mul__
 
 
-def _weights(number: Any) -> Weights | None:
+def _weights(number: object) -> Weights | None:
     return {RATIONAL: fmpq(number)} if isinstance(number, int | fmpq) else getattr(number, "weights", None)
 
 
@@ -85,7 +88,7 @@ def _combination(ball: arb, terms: Iterable[tuple[Product, fmpq]]) -> Number:
 
 
 def _reduced(factors: Iterable[tuple[Hashable, fmpq]], weight: fmpq) -> tuple[Product, fmpq]:
-    """With whole powers of primes moved into the weight."""
+    """Return the product and its weight, with whole powers of primes moved into the weight."""
     powers = _gathered(factors)
     for prime in [key for key in powers if isinstance(key, int)]:
         whole = powers[prime].floor()
@@ -103,12 +106,12 @@ def _primes(number: fmpq) -> list[tuple[int, fmpq]]:
     return [(int(prime), fmpq(sign * count)) for part, sign in parts for prime, count in part.factor()]
 
 
-def _is_short(number: Any) -> bool:
-    return isinstance(number, fmpq) and number.height_bits() <= 64
+def _is_short(number: Number) -> TypeGuard[fmpq]:
+    return isinstance(number, fmpq) and number.height_bits() <= SHORT_BITS
 
 
 def exact(number: Number | int) -> Number:
-    """The number as a rational, if it is known to be one."""
+    """Return the number as a rational, if it is known to be one."""
     if isinstance(number, int | fmpq):
         return fmpq(number)
     if isinstance(number, RationalBall):
@@ -118,8 +121,8 @@ def exact(number: Number | int) -> Number:
     return number
 
 
-def named(number: Number, key: Hashable = None) -> Number:
-    """The number in a form that cancels against itself, and against others of the same key."""
+def tracked(number: Number, key: Hashable = None) -> Number:
+    """Return the number in a form that cancels against itself, and against others of the same key."""
     number = exact(number)
     if isinstance(number, fmpq | Combination) or not number.is_finite():
         return number
@@ -127,11 +130,12 @@ def named(number: Number, key: Hashable = None) -> Number:
 
 
 def pi() -> Number:
-    return named(arb.pi(), sp.pi)
+    """Return π, in a form that cancels against itself."""
+    return tracked(arb.pi(), sp.pi)
 
 
 def log(number: Number) -> Number:
-    """The logarithm; that of a short rational as a combination of those of primes."""
+    """Return the logarithm; that of a short rational as a combination of those of primes."""
     ball = arb(number).log()
     if not (_is_short(number) and number > 0):
         return ball
@@ -139,6 +143,7 @@ def log(number: Number) -> Number:
 
 
 def power(base: Number, exponent: Number) -> Number:
+    """Return the power, exactly if the base is one product and the exponent a short rational."""
     ball, weights = arb(base) ** exponent, _weights(base)
     if not (weights and len(weights) == 1 and _is_short(exponent) and ball.is_finite()):
         return exact(ball)
@@ -159,74 +164,77 @@ def _is_positive(key: Hashable) -> bool:
 
 
 def constant(expr: sp.Expr, point: Balls) -> Number:
-    """The value of `expr`, as exactly as it can be had."""
+    """Return the value of `expr`, as exactly as it can be had."""
     if expr.is_Rational:
         return fmpq(expr.p, expr.q)
-    spend(5)
+    spend(PER_CONSTANT)
     if expr.is_Add:
-        return sum(constant(term, point) for term in expr.args)
+        return reduce(add, (constant(term, point) for term in expr.args))
     if expr.is_Mul:
         factor, rest = expr.as_coeff_Mul(rational=True)
         parts = [constant(part, point) for part in sp.Mul.make_args(rest)]
-        return named(prod(parts), rest) * fmpq(factor.p, factor.q)
+        return tracked(reduce(mul, parts), rest) * fmpq(factor.p, factor.q)
     if expr.is_Pow and expr.exp.is_Rational:
         value = power(constant(expr.base, point), fmpq(expr.exp.p, expr.exp.q))
-        return named(value if arb(value).is_finite() else ball(expr, point), expr)
+        return tracked(value if arb(value).is_finite() else ball(expr, point), expr)
     if isinstance(expr, sp.log):
-        return named(log(constant(expr.args[0], point)), expr)
+        return tracked(log(constant(expr.args[0], point)), expr)
     if isinstance(expr, JUMPS) and (branch := substitute(expr, rationals(point))).is_Rational:
         return fmpq(branch.p, branch.q)
-    return named(point[expr] if expr in point else ball(expr, point), expr)
+    return tracked(point[expr] if expr in point else ball(expr, point), expr)
 
 
 def sharpened(point: Balls) -> Balls:
-    """The point at the precision now in force, as far as it is known exactly."""
+    """Return the point at the precision now in force, as far as it is known exactly."""
     return {x: RationalBall(b.rational) if isinstance(b, RationalBall) else b for x, b in point.items()}
 
 
-def fingerprint(point: Balls) -> Hashable:
-    """A key that is the same at every precision, as far as the point is known exactly."""
+def point_key(point: Balls) -> Hashable:
+    """Return a key for a cache, which is the same at every precision if the point is known exactly."""
     return frozenset((x, b.rational if isinstance(b, RationalBall) else b.repr()) for x, b in point.items())
 
 
 def ball(expr: sp.Expr, point: Balls) -> arb:
+    """Return the formula's value at the precision in force. A costly one needs a route in force too."""
     spend(evaluation_cost(expr))
     return compile_ball(expr, tuple(point))(*point.values())
 
 
 def rationals(point: Balls) -> dict[sp.Symbol, sp.Expr]:
-    """The coordinates that are known exactly."""
+    """Return the coordinates that are known exactly."""
     return {x: sp.Rational(int(q.p), int(q.q)) for x, b in point.items() if isinstance(q := exact(b), fmpq)}
 
 
 def reach(expr: sp.Basic, point: Balls) -> int:
-    """How many binary orders from 1 the formula's numbers lie. Its features may lie as far out."""
+    """Return how many binary orders from 1 the formula's numbers lie. Its features may lie as far out."""
     numbers = (*(ball(number, {}) for number in expr.atoms(sp.Rational)), *point.values())
     return int(max((abs(log2(n)) for n in numbers if n != 0 and n.is_finite()), default=0))
 
 
 def value_at(expr: sp.Expr, x: sp.Symbol, place: sp.Expr, point: Balls) -> arb:
-    """The value where balls alone cannot tell: on a jump, at a zero, or at a pole, which raises Undefined."""
+    """Return the value at x = place by exact arithmetic, as a jump or a zero needs. A pole is Undefined."""
     known = rationals(point)
     expr = substitute(expr, {**known, x: substitute(place, known)})
     return arb(constant(expr, {**point, x: arb(constant(place, point))}))
 
 
-def is_integer(number: Number) -> bool:
+def is_integer(number: Number | int) -> TypeGuard[fmpq]:
+    """Tell whether the number is known exactly, and is an integer."""
     return isinstance(number, fmpq) and number.q == 1
 
 
 def sign_of(number: Number) -> int | None:
-    """None if the ball is too wide to tell."""
+    """Return 1, 0 or −1; or None if the ball is too wide to tell."""
     return 1 if number > 0 else -1 if number < 0 else 0 if number == 0 else None
 
 
 def is_infinite(number: Number) -> bool:
+    """Tell whether the number is +∞ or −∞, as opposed to a ball that is merely unbounded."""
     return isinstance(number, arb) and not number.is_finite() and bool(sign_of(number))
 
 
 def log2(size: arb) -> float:
-    """About the binary logarithm of the largest absolute value in a ball, however huge or tiny."""
+    """Return about the binary logarithm of the largest absolute value in a ball, however huge or tiny."""
     if not size.is_finite():
         return inf
     mantissa, exponent = size.abs_upper().man_exp()

@@ -1,7 +1,7 @@
 """A function on the whole of X ≥ start: an asymptotic expansion whose last term encloses all that is left.
 
 This is what covers the ends of a range, with X = x at infinity and X = 1/|x − a| at a finite end. Leading
-terms cancel exactly, so a removable singularity is no obstacle.
+terms cancel exactly, so a removable singularity is no obstacle. Such a function near an end is called a germ.
 """
 
 from collections.abc import Iterable, Sequence
@@ -17,27 +17,29 @@ from symgm.numeric.models.arithmetic import HALF, UNIT_INTERVAL, Inconclusive
 from symgm.numeric.models.asymptotic_scale import LOG, ONE, Scale, X, largest, order
 from symgm.numeric.models.asymptotics import AsymptoticForm, primitive
 from symgm.numeric.models.coefficients import hyper_series
-from symgm.numeric.models.exact_constants import Number, exact, is_integer, named, sign_of
+from symgm.numeric.models.exact_constants import Number, exact, is_integer, sign_of, tracked
 
 PER_TERM = 5  # the work of making a term and of sorting it into its place
 
 
-class Term(NamedTuple):
-    """weight·scale. Unless the term is steady, its weight and exponents may move with X in their balls."""
+class GermTerm(NamedTuple):
+    """The term weight·scale. Unless it is steady, its weight and exponents may move with X in their balls."""
 
     scale: Scale
     weight: Number
     steady: bool = True
 
-    def times(self, other: "Term") -> "Term":
-        return Term(self.scale.times(other.scale), self.weight * other.weight, self.steady and other.steady)
+    def times(self, other: "GermTerm") -> "GermTerm":
+        return GermTerm(
+            self.scale.times(other.scale), self.weight * other.weight, self.steady and other.steady
+        )
 
 
-def _counts(term: Term) -> bool:
+def _may_be_nonzero(term: GermTerm) -> bool:
     return sign_of(term.weight) != 0
 
 
-def _by_size(a: Term, b: Term) -> int:
+def _by_size(a: GermTerm, b: GermTerm) -> int:
     return order(b.scale, a.scale) or 0
 
 
@@ -46,52 +48,53 @@ class Germ(AsymptoticForm):
 
     __slots__ = ("length", "log_start", "terms")
 
-    def __init__(self, log_start: arb, length: int, terms: Sequence[Term]) -> None:
+    def __init__(self, log_start: arb, length: int, terms: Sequence[GermTerm]) -> None:
         self.log_start, self.length, self.terms = log_start, length, terms
 
     @classmethod
     def variable(cls, far: bool, log_start: arb, length: int) -> "Germ":
-        """X if `far`, else 1/X."""
-        return cls(log_start, length, [Term(X if far else X.to(-1), fmpq(1))])
+        """Return X if `far`, and else 1/X, for log X ≥ log_start."""
+        return cls(log_start, length, [GermTerm(X if far else X.to(-1), fmpq(1))])
 
-    def of(self, terms: Sequence[Term]) -> "Germ":
+    def of(self, terms: Sequence[GermTerm]) -> "Germ":
         return Germ(self.log_start, self.length, terms)
 
     def lift(self, number: Number) -> "Germ":
         if not arb(number).is_finite():
             raise Inconclusive
-        return self.of([] if number == 0 else [Term(ONE, exact(number))])
+        return self.of([] if number == 0 else [GermTerm(ONE, exact(number))])
 
     def within(self, ball: arb) -> "Germ":
-        return self.of([Term(ONE, ball, False)])
+        return self.of([GermTerm(ONE, ball, False)])
 
-    def collected(self, terms: Iterable[Term]) -> "Germ":
-        kept: list[Term] = []
-        terms = sorted(filter(_counts, terms), key=cmp_to_key(_by_size))
+    def collected(self, terms: Iterable[GermTerm]) -> "Germ":
+        """Return the germ of a sum of terms, with those beyond its length absorbed into the last."""
+        kept: list[GermTerm] = []
+        terms = sorted(filter(_may_be_nonzero, terms), key=cmp_to_key(_by_size))
         spend(PER_TERM * (1 + len(terms)))
         for term in terms:
             last = kept[-1] if kept else None
             if last and (not last.steady or len(kept) == self.length or not order(last.scale, term.scale)):
                 term = self.absorbed(kept.pop(), term)
-            if _counts(term):
+            if _may_be_nonzero(term):
                 kept.append(term)
         return self.of(kept)
 
-    def absorbed(self, large: Term, small: Term) -> Term:
-        """One term that encloses the sum of two."""
+    def absorbed(self, large: GermTerm, small: GermTerm) -> GermTerm:
+        """Return one term that encloses the sum of two."""
         gap = order(large.scale, small.scale)
         if gap == 0:
-            return Term(large.scale, large.weight + small.weight, large.steady and small.steady)
+            return GermTerm(large.scale, large.weight + small.weight, large.steady and small.steady)
         ratio = small.scale.over(large.scale)
         if gap is None:
             weight = UNIT_INTERVAL * large.weight + UNIT_INTERVAL * small.weight
-            return Term(large.scale.times(ratio.at_least_one()), weight, False)
+            return GermTerm(large.scale.times(ratio.at_least_one()), weight, False)
         extra = UNIT_INTERVAL * largest(ratio, self.log_start) * small.weight
-        return Term(large.scale, extra + large.weight, False)
+        return GermTerm(large.scale, extra + large.weight, False)
 
-    def leading(self) -> Term:
-        """One term that encloses the whole function."""
-        return reduce(self.absorbed, self.terms) if self.terms else Term(ONE, fmpq(0))
+    def leading(self) -> GermTerm:
+        """Return one term that encloses the whole function."""
+        return reduce(self.absorbed, self.terms) if self.terms else GermTerm(ONE, fmpq(0))
 
     def span(self) -> arb:
         whole = arb(0)
@@ -106,7 +109,6 @@ class Germ(AsymptoticForm):
         return sign
 
     def parts(self) -> tuple["Germ", "Germ", "Germ"]:
-        """The terms that may grow, the bounded one, and those that tend to 0."""
         large, bounded, small = (
             self.of([term for term in self.terms if term.scale.growth() in growths])
             for growths in ((1, None), (0,), (-1,))
@@ -125,7 +127,6 @@ class Germ(AsymptoticForm):
         return self.collected(products)
 
     def series(self, weights: Sequence[Number], last: arb) -> "Germ":
-        """Σ weights[k]·selfᵏ + θ·selfⁿ with θ in `last` and n = len(weights), by Horner's rule."""
         if weights and not self.terms:
             return self.lift(weights[0])
         total = self.within(last)
@@ -133,12 +134,12 @@ class Germ(AsymptoticForm):
             total = self * total + weight
         return total
 
-    def factored(self) -> tuple[Term, "Germ", arb]:
-        """The first term, the ε with self = first·(1 + ε), and the positive range of 1 + θε, 0 ≤ θ ≤ 1."""
+    def factored(self) -> tuple[GermTerm, "Germ", arb]:
+        """Return the first term, the ε with self = first·(1 + ε), and the range of 1 + θε for 0 ≤ θ ≤ 1."""
         if not self.sign():
             raise Inconclusive
         first, *rest = self.terms
-        inverse = Term(first.scale.to(-1), constants.power(first.weight, fmpq(-1)), first.steady)
+        inverse = GermTerm(first.scale.to(-1), constants.power(first.weight, fmpq(-1)), first.steady)
         small = self.of([term.times(inverse) for term in rest])
         spread = 1 + small.span()
         if not spread > 0:
@@ -148,12 +149,12 @@ class Germ(AsymptoticForm):
     def power(self, exponent: Number) -> "Germ":
         if is_integer(exponent) and exponent >= 0 and not sign_of(self.leading().weight):
             scale, weight, _ = self.leading()
-            return self.of([Term(scale.to(exponent), arb(0, arb(weight).abs_upper() ** exponent), False)])
+            return self.of([GermTerm(scale.to(exponent), arb(0, arb(weight).abs_upper() ** exponent), False)])
         first, small, spread = self.factored()
         if first.weight < 0 and not is_integer(exponent):
             raise Inconclusive
-        scale = first.scale.to(named(exponent)) if exponent != 0 else ONE
-        lead = self.of([Term(scale, constants.power(first.weight, exponent), first.steady)])
+        scale = first.scale.to(tracked(exponent)) if exponent != 0 else ONE
+        lead = self.of([GermTerm(scale, constants.power(first.weight, exponent), first.steady)])
         *weights, last = hyper_series([-exponent], [], self.length)
         return lead * (-small).series(weights, last * spread ** (exponent - len(weights)))
 
@@ -161,7 +162,7 @@ class Germ(AsymptoticForm):
         large, bounded, small = self.parts()
         scale = ONE
         for term in large.terms:
-            weight = named(term.weight) if term.steady else term.weight
+            weight = tracked(term.weight) if term.steady else term.weight
             gap = order(term.scale, LOG)
             if gap == -1:
                 weight = weight * UNIT_INTERVAL * largest(term.scale.over(LOG), self.log_start)
@@ -170,7 +171,7 @@ class Germ(AsymptoticForm):
             scale = scale.times(Scale(exponent=((term.scale, weight),)) if gap == 1 else Scale(weight))
         steady = all(t.steady and order(t.scale, LOG) != -1 for t in large.terms)
         steady = steady and all(term.steady for term in bounded.terms)
-        lead = self.of([Term(scale, exact(bounded.span().exp()), steady)])
+        lead = self.of([GermTerm(scale, exact(bounded.span().exp()), steady)])
         *weights, last = (fmpq(1, factorial(k)) for k in range(self.length if steady else 1))
         return lead * small.series(weights, last * small.span().exp())
 
@@ -178,9 +179,9 @@ class Germ(AsymptoticForm):
         (scale, weight, steady), small, spread = self.factored()
         if not weight > 0:
             raise Inconclusive
-        terms = [Term(*pair, steady) for pair in (*scale.exponent, (LOG, scale.power))]
-        terms.append(Term(ONE, constants.log(weight), steady))
-        terms.append(Term(LOG.to(HALF), scale.log * UNIT_INTERVAL, False))  # 0 ≤ log L ≤ √L
+        terms = [GermTerm(*pair, steady) for pair in (*scale.exponent, (LOG, scale.power))]
+        terms.append(GermTerm(ONE, constants.log(weight), steady))
+        terms.append(GermTerm(LOG.to(HALF), scale.log * UNIT_INTERVAL, False))  # 0 ≤ log L ≤ √L
         *weights, last = (fmpq((-1) ** (k + 1), k) if k else fmpq(0) for k in range(self.length))
         return self.collected(terms) + small.series(weights, last / spread ** len(weights))
 

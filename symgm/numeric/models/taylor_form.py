@@ -4,7 +4,7 @@ Each of the two mends the other's weakness. The series at the centre sees cancel
 over the cell bounds the remainder. Exponential factors are carried as their exponents, so that the two in
 exp(z)·expint(n, z), or those in a ratio of factorials, cancel before they are bounded.
 
-Use these inside `series_length`.
+Use these inside `series_length`. See Neumaier, Taylor forms: use and limits (Reliable Computing 9, 2003).
 """
 
 from collections.abc import Callable, Iterable
@@ -18,10 +18,12 @@ from symgm.numeric.models.arithmetic import Enclosing, Inconclusive, sum_of_expo
 from symgm.numeric.models.coefficients import coefficients, listed
 from symgm.numeric.models.exact_constants import Number, is_integer
 
+MOST_TERMS = 300  # beyond which narrower cells are quicker
+
 
 def full_length() -> int:
-    """Enough terms for the working precision, on a cell a sixteenth as wide as the series converges."""
-    return min(ctx.prec // 4 + 5, 300)
+    """Return enough terms for the precision, on a cell a sixteenth as wide as the series converges."""
+    return min(ctx.prec // 4 + 5, MOST_TERMS)
 
 
 class Taylor(Enclosing):
@@ -34,6 +36,7 @@ class Taylor(Enclosing):
 
     @classmethod
     def variable(cls, centre: arb, radius: arb) -> "Taylor":
+        """Return the identity function on the cell with this centre and radius."""
         places = [centre] if radius.is_zero() else [centre, centre + arb(0, radius)]
         return cls(radius, (arb_series([place, 1]) for place in places))
 
@@ -44,17 +47,17 @@ class Taylor(Enclosing):
         return Taylor(self.radius, [arb_series([number])] * len(self.series))
 
     def factor(self) -> "Taylor":
-        """The function without its exponential."""
+        """Return the function without its exponential."""
         return Taylor(self.radius, self.series)
 
     def flat(self) -> "Taylor":
-        """The same function with its exponential multiplied in."""
+        """Return the same function with its exponential multiplied in."""
         if self.exponent is None:
             return self
         return self.factor().times(self.exponent.tight().map(arb_series.exp))
 
     def tight(self) -> "Taylor":
-        """The same function, flat, with the cell's coefficients narrowed by Taylor's theorem."""
+        """Return the same function, flat, with the cell's coefficients narrowed by Taylor's theorem."""
         spend(series_cost(ctx.cap))
         flat = self.flat()
         near, wide = (listed(series, ctx.cap) for series in (flat.series[0], flat.series[-1]))
@@ -100,9 +103,9 @@ class Taylor(Enclosing):
         return factor.map(arb_series.log) + (self.exponent or 0)
 
     def total(self, moment: Callable[[int], arb], tolerance: arb, accuracy: arb) -> arb:
-        """The integral over the cell against a symmetric measure with these even moments about the centre.
+        """Return the integral over the cell against a symmetric measure with these even moments about the centre.
 
-        Inconclusive unless the error is within the absolute `tolerance` or the relative `accuracy`.
+        Raise Inconclusive unless the error is within the absolute `tolerance` or the relative `accuracy`.
         """
         (near, wide), order, mass = self.flat().series, ctx.cap - 1, moment(0)
         error = (mass * wide[order] * self.radius**order).abs_upper()
@@ -114,7 +117,7 @@ class Taylor(Enclosing):
         return self.through(lambda z, length: coefficients(name, parameters, z, length))
 
     def through(self, expand: Callable[[arb, int], list[arb]]) -> "Taylor":
-        """Composed with the function whose coefficients on a ball `expand` gives."""
+        """Return f of this function, where `expand(ball, n)` gives n Taylor coefficients of f."""
 
         def compose(series: arb_series) -> arb_series:
             outer, change = expand(series[0], ctx.cap), arb_series([0, *listed(series, ctx.cap)[1:]])

@@ -1,4 +1,4 @@
-"""Where to look at a formula, so as not to step over a narrow or remote feature of it.
+"""The critical points of a formula's parts, where it is sampled so as to miss no narrow or remote feature.
 
 A spike or a kink lies where some part of the formula turns or changes sign, as t − c does in
 exp(−10⁸(t − c)²), and that shows on a coarse grid. So the parts are taken from the inside out, and each is
@@ -6,8 +6,8 @@ examined on the grid and at the places that the parts before it gave. Nothing he
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise, zip_longest
-from typing import NamedTuple
 
 import sympy as sp
 from flint import arb, ctx
@@ -15,25 +15,21 @@ from flint import arb, ctx
 from symgm.budget import spend
 from symgm.formula.derivatives import switches
 from symgm.formula.literal import replaced
+from symgm.heuristics.local_maximum import Bracket, Sample, halved
 from symgm.numeric.compile import compile_ball, is_costly
 from symgm.numeric.cost import evaluation_cost
 from symgm.numeric.route import Balls
 
-MOST_OF_A_PART = 24
-DENOMINATOR = 10**18
+MOST_OF_A_PART = 24  # the zeros, and the turning points, that are taken from one part
+DENOMINATOR = 10**18  # the largest that a short fraction has
 _POWERS = [2 ** (k / 4) for k in (*range(-160, 161), 200, 300, 400)]
 _SHARES = sorted(
     {k / 128 for k in range(1, 128)} | {s for x in _POWERS[::2] if x < 1 / 128 for s in (x, 1 - x)}
 )
 
 
-class Sample(NamedTuple):
-    place: arb
-    value: arb
-
-
 def grid(low: arb, high: arb) -> list[arb]:
-    """Points throughout a range, on every scale near its ends."""
+    """Return points throughout a range, on every scale near its ends."""
     if low.is_finite() and high.is_finite():
         return [(low + (high - low) * share).mid() for share in _SHARES]
     starts = [(end, side) for end, side in ((low, 1), (high, -1)) if end.is_finite()]
@@ -45,7 +41,7 @@ def grid(low: arb, high: arb) -> list[arb]:
 def landmarks(
     formula: sp.Basic, x: sp.Symbol, low: arb, high: arb, point: Balls, whole: bool = False
 ) -> list[arb]:
-    """The places at which parts of the formula turn or change sign, and those midway between them.
+    """Return the places at which parts of the formula turn or change sign, and those midway between them.
 
     If x is `whole`, they are only found to within a half.
     """
@@ -59,19 +55,20 @@ def landmarks(
                 (a, b) for a, b in pairwise(s for s in seen if s.value != 0) if a.value * b.value < 0
             ]
             new = [_zero(f, a, b, finest) for a, b in crossings[:MOST_OF_A_PART]]
-            new += [_turn(f, *trio, finest) for trio in turns(seen)[:MOST_OF_A_PART]]
+            new += [_turn(f, bracket, finest) for bracket in turns(seen)[:MOST_OF_A_PART]]
             found += [a for a in new if not any(abs(a - b) <= abs(a) * 2.0 ** (8 - ctx.prec) for b in found)]
     return _with_middles(found)
 
 
 def short_rational(place: arb) -> sp.Rational:
-    """A short fraction near the place, which is the place itself if that was a short fraction."""
+    """Return a short fraction near the place, which is the place itself if that was a short fraction."""
     exact = place.mid().fmpq()
     value = sp.Rational(int(exact.p), int(exact.q))
     return value.limit_denominator(DENOMINATOR * max(1, value.q // max(1, abs(value.p))))
 
 
 def along(formula: sp.Expr, x: sp.Symbol, point: Balls) -> Callable[[arb], arb]:
+    """Return the formula as a function of x alone, with its other symbols at the point."""
     others = {y: value for y, value in point.items() if y != x}
     f = compile_ball(formula, (x, *others))
     cost = evaluation_cost(formula)
@@ -84,16 +81,21 @@ def along(formula: sp.Expr, x: sp.Symbol, point: Balls) -> Callable[[arb], arb]:
 
 
 def sampled(f: Callable[[arb], arb], places: Iterable[arb]) -> list[Sample]:
-    """The values in order, but for those that are missing or cannot be told from the one before."""
+    """Return the `distinct` samples of f at the places."""
+    return distinct(Sample(place, f(place)) for place in places)
+
+
+def distinct(samples: Iterable[Sample]) -> list[Sample]:
+    """Return the samples in order, but for those that have no value or cannot be told from the one before."""
     seen: list[Sample] = []
-    for place in sorted(places):
-        if (value := f(place)).is_finite() and not (seen and value.overlaps(seen[-1].value)):
-            seen.append(Sample(place, value))
+    for sample in sorted(samples, key=lambda sample: sample.place):
+        if sample.value.is_finite() and not (seen and sample.value.overlaps(seen[-1].value)):
+            seen.append(sample)
     return seen
 
 
-def turns(seen: Sequence[Sample]) -> list[tuple[Sample, Sample, Sample]]:
-    """Each peak or dip between its neighbours; the highest peaks and the deepest dips come first."""
+def turns(seen: Sequence[Sample]) -> list[Bracket]:
+    """Return each peak or dip between its neighbours; the highest peaks and the deepest dips come first."""
     trios = list(zip(seen, seen[1:], seen[2:], strict=False))
     trios.sort(key=lambda trio: trio[1].value.mid())
     peaks = [(a, b, c) for a, b, c in reversed(trios) if a.value < b.value > c.value]
@@ -102,7 +104,7 @@ def turns(seen: Sequence[Sample]) -> list[tuple[Sample, Sample, Sample]]:
 
 
 def _parts(formula: sp.Basic) -> Iterator[sp.Expr]:
-    """Innermost first. A power or an exponential has the landmarks of what is in it.
+    """Yield the parts, innermost first. A power or an exponential turns where what is in it does.
 
     The variable of an inner integral or sum is put at each end of its range.
     """
@@ -139,16 +141,12 @@ def _zero(f: Callable[[arb], arb], a: Sample, b: Sample, finest: float) -> arb:
     return middle.place
 
 
-def _turn(f: Callable[[arb], arb], a: Sample, b: Sample, c: Sample, finest: float) -> arb:
-    side = 1 if b.value > a.value else -1
+def _turn(f: Callable[[arb], arb], bracket: Bracket, finest: float) -> arb:
+    side = 1 if bracket[1].value > bracket[0].value else -1
     for _ in range(ctx.prec):
-        left, right = (_between(f, end, b) for end in (a, c))
-        if side * left.value > side * b.value:
-            b, c = left, b
-        elif side * right.value > side * b.value:
-            a, b = b, right
-        elif c.place - a.place < finest or (left.value.overlaps(b.value) and right.value.overlaps(b.value)):
+        low, before, high = bracket
+        a, b, c = bracket = halved(bracket, partial(_between, f), side)
+        is_level = a.value.overlaps(b.value) and c.value.overlaps(b.value)
+        if b is before and (is_level or high.place - low.place < finest):
             break
-        else:
-            a, c = left, right
     return b.place

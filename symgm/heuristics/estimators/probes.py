@@ -1,0 +1,76 @@
+"""Looking at a function beside its samples, for a peak or a gap in its domain that they would miss."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+import sympy as sp
+from flint import arb
+
+from symgm.errors import NO_VALUE
+from symgm.formula.domain import is_partial, margin_of
+from symgm.formula.literal import replaced
+from symgm.heuristics.critical_points import landmarks
+from symgm.numeric.calculus.tails import Tail
+from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.compile import is_enclosed
+from symgm.numeric.models.arithmetic import Inconclusive
+from symgm.numeric.models.exact_constants import reach
+from symgm.numeric.models.germs import Germ
+from symgm.precision import working_precision
+
+GERM_LENGTH = 6  # the terms with which a tail is bounded
+REMOTE = 1024  # the logarithm of a place that is taken to be beyond every peak
+SURPRISE = 1024  # a bound this many times what the samples suggest means a peak between them
+
+
+def places_to_sample(curve: Curve, low: arb, high: arb, whole: bool = False) -> list[arb]:
+    """Return where the formula may peak for low < x < high. Endless oscillations would give too many."""
+    is_endless = not (low.is_finite() and high.is_finite())
+    periodic = curve.expr.atoms(sp.sin, sp.cos, sp.tan, sp.floor, sp.ceiling) if is_endless else ()
+    formula = replaced(curve.expr, {node: sp.Dummy() for node in periodic if node.has(curve.x)})
+    return landmarks(formula, curve.x, low, high, curve.point, whole)
+
+
+def opaque_at_origin(curve: Curve) -> list[arb]:
+    """Return the values of the opaque parts at u = 0; NaN if they have none."""
+    with suppress(*NO_VALUE):
+        return curve.opaque_at(arb(0))
+    return [arb.nan()] * len(curve.opaque)
+
+
+def dies_away(tail: Tail, start: arb, sizes: Sequence[arb], factor: int) -> bool:
+    """Tell whether samples beyond X = start fall steadily, by `factor` in all, and the formula is real."""
+    curve, germ = tail.whole, Germ.variable(tail.far, start.log(), 4)
+    if not (all(b <= a for a, b in pairwise(sizes)) and factor * sizes[-1] <= sizes[0]):
+        return False
+    further = range(2, 2 * min(reach(curve.expr, curve.point), 30) + 6, 2)
+
+    def is_negative(part: Curve, doublings: int) -> bool:
+        with working_precision(64):
+            place = (start * 2**doublings).floor().mid()
+            return part(place if tail.far else 1 / place) < 0
+
+    def has_values(part: sp.Expr) -> bool:
+        with suppress(Inconclusive):
+            if (margin := margin_of(part)) is not None:
+                argument = curve.along(margin)
+                if argument.opaque:
+                    return not any(is_negative(argument, k) for k in further)
+                if not margin.has(curve.x) or argument.enclose(germ).exceeds(0):
+                    return True
+        with suppress(Inconclusive):
+            return bool((own := curve.along(part)).opaque) or own.enclose(germ) is not None
+        return False
+
+    parts = (x for x in sp.preorder_traversal(curve.expr) if is_partial(x) and x.has(curve.x))
+    known = {curve.x, *curve.point}
+    return all(has_values(x) for x in parts if x.free_symbols <= known and not is_enclosed(x))
+
+
+def missed_mass(tail: Tail, start: arb, opaque: Sequence[arb], expected: arb) -> arb:
+    """Return the mass that samples may miss beyond X = start, with the opaque parts held at these values."""
+    rest = tail.beyond(start, GERM_LENGTH, opaque)
+    if rest.is_nan():  # if it can be bounded further out, then `start` is too early
+        return rest if tail.beyond(arb(REMOTE).exp(), GERM_LENGTH, opaque).is_finite() else arb(0)
+    return arb(0) if not rest.is_finite() or abs(rest) < SURPRISE * expected else rest.abs_upper()
