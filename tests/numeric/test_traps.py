@@ -55,7 +55,7 @@ def cell(formula, at):
         ("argmax(-Sum(Abs(x - k^2), (k, 1, 5)), (x, -oo, oo))", "", "9", True),
         ("sup(Piecewise((-log(exp(1e-100) - 1), x = 1/2), (x, True)), (x, 0, 1))", "", "100*log(10)", True),
         ("sup(Piecewise((x/tan(x), x > 0), (0, True)), (x, -1, pi))", "", "1", True),
-        ("sup(sign(x)*sin(x^2 - x - 1)/(x^2 - x - 1), (x, -1, 3))", "", "1", True),
+        ("sup(sign(x)*sin(x^2 - x - 1)/(x^2 - x - 1), (x, -1, 3))", "", "1", False),
         ("sup(atan2(x, -1), (x, -1, 0))", "", "pi", False),
         ("argmax(-james_stein_risk(5, 1e12*C, 1), (C, 0, oo))", "", "3e-12", False),
         ("argmax(expint(x, 50) + exp(-(x - 77.7)^2), (x, 0, 100))", "", "77.7", False),

@@ -103,7 +103,7 @@ class Taylor(Enclosing):
         return factor.map(arb_series.log) + (self.exponent or 0)
 
     def total(self, moment: Callable[[int], arb], tolerance: arb, accuracy: arb) -> arb:
-        """Return the integral over the cell against a symmetric measure with these even moments about the centre.
+        """Integrate over the cell, against a symmetric measure with these even moments about the centre.
 
         Raise Inconclusive unless the error is within the absolute `tolerance` or the relative `accuracy`.
         """
