@@ -36,6 +36,8 @@ class UnclearTotal(InputError):
 
 
 class Row(NamedTuple):
+    """A row of data."""
+
     line: int  # in the file
     number: int  # among the data rows, from 1
     values: list[str]  # the cells of Sheet.columns, in that order, respelt; never empty

@@ -97,6 +97,8 @@ class Cursor:
 class Parser(Cursor, ABC):
     """A recursive-descent parser. Each rule of its grammar is a method that reads on from the cursor."""
 
+    NEEDS_NUMBERS = "expected a number here, not a list or a condition"
+
     def __init__(self, text: str, tokens: list[Token], builder: Builder) -> None:
         super().__init__(text, tokens)
         self.builder, self.depth = builder, 0
@@ -116,6 +118,18 @@ class Parser(Cursor, ABC):
         """Read a chain as one condition, or as a formula if it has no relation."""
         first, (sides, operators, _) = self.next, self.chain()
         return self.build(first, self.builder.chain, sides, operators) if operators else sides[0]
+
+    def reading(self, sides: list[sp.Basic], operators: list[Token], printed: list[str | None]) -> Reading:
+        """Return a chain's reading, after checking that its relations compare formulas."""
+        for token, left, right in zip(operators, sides, sides[1:], strict=False):
+            self.numbers(token, left, right)
+        return Reading(tuple(sides), tuple(token.text for token in operators), tuple(printed))
+
+    def numbers(self, token: Token, *values: object) -> tuple[sp.Expr, ...]:
+        """Return the values, after checking that each is a formula, as the token needs."""
+        if not all(isinstance(value, sp.Expr) for value in values):
+            raise self.error(token, self.NEEDS_NUMBERS)
+        return values
 
     def call(self, token: Token, name: str, *args: object) -> sp.Basic:
         """Return the builder's function `name` at `args`, blaming the token if they do not fit."""

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import count
 
 from sympy import Basic, Symbol
@@ -12,6 +13,7 @@ _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789", "{}\
 _VARIANTS = re.compile(r"^var(?=(epsilon|theta|phi|rho|sigma|kappa)(?![a-z]))")
 
 
+@lru_cache(maxsize=4096)
 def symbol(name: str) -> Symbol:
     """Return the symbol called `name`: `Λ`, `Lambda` and `\\Lambda` are one, as are `t0`, `t_0` and `t_{0}`.
 

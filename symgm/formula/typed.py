@@ -29,6 +29,8 @@ _CLOSING = {"(": ")", "[": "]"}
 class TypedParser(Parser):
     """Reads one typed text. A rule returns a formula, a condition, a Tuple, or a limit's side as a string."""
 
+    NEEDS_NUMBERS = "“%s” needs numbers, not lists or conditions"
+
     def __init__(self, text: str, builder: Builder) -> None:
         tokens = [
             Token(_SPELLINGS.get(m[0], m[0]), m.start(), kind=m.lastgroup) for m in _TOKEN.finditer(text)
@@ -40,12 +42,6 @@ class TypedParser(Parser):
             return self.error(self.next, "an operator such as * is missing before “%s”")
         return super().unexpected()
 
-    def operand(self, operator: Token, value: sp.Basic | str) -> sp.Expr:
-        """Return the value, after checking that it is a formula, as the operator needs."""
-        if not isinstance(value, sp.Expr):
-            raise self.error(operator, "“%s” needs numbers, not lists or conditions")
-        return value
-
     def condition(self) -> sp.Basic:
         return self.joined("|", "Or", lambda: self.joined("&", "And", self.comparison))
 
@@ -56,47 +52,40 @@ class TypedParser(Parser):
         return parts[0] if len(parts) == 1 else self.call(first, connective, *parts)
 
     def chain(self) -> Reading:
-        sides, operators, printed = [], [], []
+        sides, operators, printed = list[sp.Basic](), list[Token](), list[str | None]()
         while True:
             start = self.index
             sides.append(self.sum())
             printed.append(_lone_decimal(self.tokens[start : self.index]))
             if not (token := self.take(*RELATIONS)):
-                break
+                return self.reading(sides, operators, printed)
             operators.append(token)
-        for index, operator in enumerate(operators):
-            self.operand(operator, sides[index])
-            self.operand(operator, sides[index + 1])
-        return Reading(tuple(sides), tuple(operator.text for operator in operators), tuple(printed))
 
     def sum(self) -> sp.Basic:
         terms = [self.product()]
         while token := self.take("+", "-"):
-            self.operand(token, terms[0])
-            term = self.operand(token, self.product())
+            _, term = self.numbers(token, terms[0], self.product())
             terms.append(term if token.text == "+" else negative(term))
         return terms[0] if len(terms) == 1 else add(*terms)
 
     def product(self) -> sp.Basic:
         factors = [self.signed()]
         while token := self.take("*", "/"):
-            self.operand(token, factors[0])
-            factor = self.operand(token, self.signed())
+            _, factor = self.numbers(token, factors[0], self.signed())
             factors.append(factor if token.text == "*" else self.build(token, divide, sp.S.One, factor))
         return factors[0] if len(factors) == 1 else multiply(*factors)
 
     def signed(self) -> sp.Basic:
         self.descend()
         if token := self.take("+", "-"):
-            value = self.operand(token, self.signed())
+            [value] = self.numbers(token, self.signed())
             value = negative(value) if token.text == "-" else value
         else:
             value = self.atom()
             if token := self.take("!"):
                 value = self.call(token, "factorial", value)
             if token := self.take("^"):
-                operands = self.operand(token, value), self.operand(token, self.signed())
-                value = self.build(token, power, *operands)
+                value = self.build(token, power, *self.numbers(token, value, self.signed()))
         self.depth -= 1
         return value
 

@@ -36,6 +36,8 @@ _STYLED = re.compile(
 
 
 class TabularRow(NamedTuple):
+    """The texts of a row's cells, and a token that gives its line."""
+
     start: TexToken
     cells: list[str]
 

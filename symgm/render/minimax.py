@@ -107,14 +107,9 @@ def risk_plot(solution: Solution) -> Plot:
         cause = "the picture needs a term of the class that moves smoothly with exactly one parameter"
         raise InputError(cause)
     names = list(dict.fromkeys(f"${to_latex(profile.parameter)}$" for profile in profiles))
-    curves = [
-        Curve(
-            f"${to_latex(name)}$" if len(profiles) > 1 else "",
-            values,
-            risks,
-            [Mark(value, risk, f"{weight:.3g}") for value, risk, weight in marks],
-        )
-        for name, values, risks, marks in profiles
-    ]
+    curves = []
+    for name, values, risks, members in profiles:
+        marks = [Mark(value, risk, f"{weight:.3g}") for value, risk, weight in members]
+        curves.append(Curve(f"${to_latex(name)}$" if len(profiles) > 1 else "", values, risks, marks))
     label = "risk, less the price of the mean" if solution.has_costs else "risk of the minimax rule"
     return Plot(curves, ", ".join(names), label, "The least favorable members, and their weights")

@@ -46,15 +46,16 @@ def write_sections(stream: TextIO, sections: Sequence[Section], format: str, lis
     """Write a summary of each document, and then whatever in it needs attention."""
     verdicts = verdicts_of(sections)
     if format in ("json", "csv"):
-        return write_verdicts(stream, verdicts, format)
+        write_verdicts(stream, verdicts, format)
+        return
     for document, group in groupby(sections, lambda section: section.document):
         for listing in _listings(document, list(group), list_all):
             if listing.rows:
                 _write_listing(stream, listing, format)
     stream.write(
-        "\n".join(escape(line, format) for line in (*second_opinion(verdicts), tally(verdicts))) + "\n"
+        "\n".join(escape(line, format) for line in (*mpmath_summary(verdicts), tally(verdicts))) + "\n"
     )
-    return None
+    return
 
 
 def verdicts_of(sections: Iterable[Section]) -> list[Verdict]:
@@ -79,7 +80,7 @@ def tally(verdicts: Sequence[Verdict]) -> str:
     return f"Checked {checked} of {len(verdicts)} claims{': ' + listed if listed else ''}."
 
 
-def second_opinion(verdicts: Sequence[Verdict]) -> list[str]:
+def mpmath_summary(verdicts: Sequence[Verdict]) -> list[str]:
     """Return a sentence on how far mpmath bears out the modules' printed numbers, if there are any."""
     numbers = [v for v in verdicts if (v.match or v.mpmath) and v.line is None]  # a manuscript's have lines
     counts = {

@@ -59,18 +59,15 @@ class Reader(Parser):
         """Read a product, and any evaluation bar after it. `earlier` are the sum's terms so far."""
 
     def chain(self) -> Reading:
-        sides, operators, printed = [], list[Token](), []
+        sides, operators, printed = list[sp.Basic](), list[Token](), list[str | None]()
         while True:
             printed.append(printed_decimal(self, after_equals=bool(operators) and operators[-1].text == "="))
             sides.append(self.sum())
             if not operators and self.take(r"\in"):
                 return self.interval(sides[0])
             if not (token := self.take(*RELATIONS)):
-                break
+                return self.reading(sides, operators, printed)
             operators.append(token)
-        for token, left, right in zip(operators, sides, sides[1:], strict=False):
-            self.numbers(token, left, right)
-        return Reading(tuple(sides), tuple(token.text for token in operators), tuple(printed))
 
     def interval(self, x: sp.Expr) -> Reading:
         """Read the interval after “x ∈”, as a chain of two inequalities."""
@@ -93,12 +90,6 @@ class Reader(Parser):
         if len(words) > 1:
             raise self.error(first, "a mix of “and” and “or” needs brackets")
         return self.call(first, words.pop().title(), *parts) if words else parts[0]
-
-    def numbers(self, token: Token, *values: sp.Basic) -> tuple[sp.Expr, ...]:
-        """Return the values, after checking that each is a formula."""
-        if not all(isinstance(value, sp.Expr) for value in values):
-            raise self.error(token, "expected a number here, not a list or a condition")
-        return values
 
     def formula(self) -> sp.Expr:
         """Read a sum that may not be a list or a condition."""
@@ -178,9 +169,8 @@ class Reader(Parser):
         if token := self.take("!"):
             value = self.call(token, "factorial", value)
         if token := self.take("^"):
-            if self.spelling() == ["+"]:
+            if (inside := self.spelling()) == ["+"]:
                 return self.positive_part(token, value)
-            inside = self.spelling()
             if inside[:1] == ["("] and inside.index(")" if ")" in inside else "(") == len(inside) - 1:
                 raise self.error(token, "an exponent in brackets marks a derivative or an index, not a power")
             value = self.build(token, power, *self.numbers(token, value, self.argument()))

@@ -2,7 +2,6 @@
 
 import re
 from itertools import count, takewhile
-from typing import Any
 
 import sympy as sp
 
@@ -40,7 +39,7 @@ def read_number(cursor: Cursor) -> sp.Expr:
     return cursor.build(token, number, text)
 
 
-def check_adjacent(cursor: Cursor, left: Any) -> None:
+def check_adjacent(cursor: Cursor, left: sp.Basic) -> None:
     """Refuse what only looks like a product: 2 3, x2 and the mixed number 2\\frac12."""
     last, token = cursor.peek(-1), cursor.next
     literal = last.text.isdigit() and isinstance(left, sp.Rational)

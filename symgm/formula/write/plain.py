@@ -14,6 +14,10 @@ from symgm.formula.read import Chain
 CHEAP_ARGUMENT = 100  # a function is quickly evaluated at a rational number of at most this size
 LONG_NUMBER = 30  # characters, from which a number in a claim is written with exponents if that is shorter
 
+# The language has no names for these.
+_CONSTANTS = {sp.E: "exp(1)", sp.I: "sqrt(-1)", sp.zoo: "(1/0)", sp.nan: "(0/0)"}
+_CONSTANTS[sp.EulerGamma] = "(-polygamma(0, 1))"
+
 
 def to_text(formula: sp.Basic | sp.MatrixBase | Chain | Conditions) -> str:
     """Write an expression, a relation, a matrix, a Chain or Conditions as typed text.
@@ -35,11 +39,11 @@ def to_text(formula: sp.Basic | sp.MatrixBase | Chain | Conditions) -> str:
 
 def _written(formula: sp.Basic, printer: type[StrPrinter]) -> str:
     # SymPy orders terms by evaluating their constants, which can take for ever.
-    order = "none" if any(map(is_costly, sp.preorder_traversal(formula))) else None
+    order = "none" if any(map(is_slow_constant, sp.preorder_traversal(formula))) else None
     return printer({"order": order}).doprint(formula).replace("**", "^")
 
 
-def is_costly(node: sp.Basic) -> bool:
+def is_slow_constant(node: sp.Basic) -> bool:
     """Tell whether the node is a constant that SymPy might take very long to evaluate."""
     if isinstance(node, ExprWithLimits):
         return not node.free_symbols
@@ -60,7 +64,7 @@ class _TypedPrinter(StrPrinter):
     _print_Integer = _print_Rational
 
     def _print_Mul(self, node: sp.Mul) -> str:
-        """A written quotient may have a product or a power below the line, which SymPy's never has."""
+        """Write a quotient as it was written, with any product or power below the line, unlike SymPy."""
         powers = (x for x in node.args if x.is_Pow and x.exp.as_coeff_Mul()[0] < 0)
         below = [x for x in powers if x.base.is_Mul or x.base.is_Pow or (x.base.is_Rational and x.base.q > 1)]
         if not below:
@@ -72,20 +76,10 @@ class _TypedPrinter(StrPrinter):
             text += f"/{self._print(part)}" if is_bare else f"/({self._print(part)})"
         return text
 
-    def _print_Exp1(self, _: sp.Basic) -> str:
-        return "exp(1)"
+    def _print_Exp1(self, constant: sp.Expr) -> str:
+        return _CONSTANTS[constant]
 
-    def _print_ImaginaryUnit(self, _: sp.Basic) -> str:
-        return "sqrt(-1)"
-
-    def _print_ComplexInfinity(self, _: sp.Basic) -> str:
-        return "(1/0)"
-
-    def _print_NaN(self, _: sp.Basic) -> str:
-        return "(0/0)"
-
-    def _print_EulerGamma(self, _: sp.Basic) -> str:
-        return "(-polygamma(0, 1))"
+    _print_ImaginaryUnit = _print_ComplexInfinity = _print_NaN = _print_EulerGamma = _print_Exp1
 
     def _print_Dummy(self, x: sp.Dummy) -> str:
         return x.name

@@ -5,7 +5,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from symgm.formula.latex.identifiers import GREEK
 from symgm.formula.symbols import COUNTERS
-from symgm.formula.write.plain import is_costly, to_text
+from symgm.formula.write.plain import is_slow_constant, to_text
 
 OPEN_ENDED = (ExprWithLimits, sp.Limit, sp.Derivative)  # each takes in the factors that follow it
 
@@ -36,7 +36,7 @@ def factor_order(factor: sp.Expr) -> tuple:
 
 def _sort_key(expr: sp.Expr) -> tuple:
     """Return SymPy's own key, without evaluating the constants that could take for ever."""
-    costly = filter(is_costly, sp.preorder_traversal(expr))
+    costly = filter(is_slow_constant, sp.preorder_traversal(expr))
     return sp.default_sort_key(expr.xreplace({node: sp.Symbol(to_text(node)) for node in costly}))
 
 

@@ -28,7 +28,7 @@ from symgm.render.report.blocks import (
     Style,
     Text,
 )
-from symgm.render.verdicts import COPY_NOTE, count_table, second_opinion, tally, verdicts_of
+from symgm.render.verdicts import COPY_NOTE, count_table, mpmath_summary, tally, verdicts_of
 from symgm.symbolic.steps import Step
 from symgm.tables.lambdify import lambdify
 
@@ -56,7 +56,7 @@ def compose(sections: Sequence[Section]) -> Iterator[Element]:
     documents = [(name, list(group)) for name, group in groupby(sections, lambda section: section.document)]
     yield Heading(0, _prose("Verification report"))
     verdicts = verdicts_of(sections)
-    yield Paragraph(_prose(" ".join([tally(verdicts), *second_opinion(verdicts), _MEANINGS])))
+    yield Paragraph(_prose(" ".join([tally(verdicts), *mpmath_summary(verdicts), _MEANINGS])))
     yield _summary([(name, verdicts_of(group)) for name, group in documents])
     for name, group in documents:
         yield Heading(1, _prose(name))
