@@ -15,7 +15,7 @@ from sympy.core.function import AppliedUndef
 
 from symgm.budget import MILLION, counting_calls, work_limit
 from symgm.errors import InputError, OutOfWork
-from symgm.formula.build import CONSTANTS, MAX_LENGTH, NUMBER, Builder, number
+from symgm.formula.build import CONSTANTS, MAX_DEPTH, MAX_LENGTH, NUMBER, Builder, number
 from symgm.formula.conditions import Conditions
 from symgm.formula.cursor import Reading
 from symgm.formula.domain import domain_of
@@ -263,9 +263,9 @@ def reading_limit(text: str, may_grow: bool = False) -> Iterator[None]:
     A text `may_grow` if definitions will be put into it, so that it is deeper than it looks.
     """
     depths = accumulate(1 if bracket in "([{" else -1 for bracket in re.findall(r"[][(){}]", text))
-    counting = counting_calls() if may_grow or max(depths, default=0) > SHALLOW else nullcontext()
+    is_deep = SHALLOW < max(depths, default=0) <= MAX_DEPTH  # the parser refuses what is deeper
     try:
-        with work_limit(READING_WORK), counting:
+        with work_limit(READING_WORK), counting_calls() if may_grow or is_deep else nullcontext():
             yield
     except (OutOfWork, RecursionError):
         raise InputError(f"this formula is too large to read: “{text[:60]}”") from None

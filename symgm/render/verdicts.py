@@ -52,10 +52,7 @@ def write_sections(stream: TextIO, sections: Sequence[Section], format: str, lis
         for listing in _listings(document, list(group), list_all):
             if listing.rows:
                 _write_listing(stream, listing, format)
-    stream.write(
-        "\n".join(escape(line, format) for line in (*mpmath_summary(verdicts), tally(verdicts))) + "\n"
-    )
-    return
+    stream.writelines(f"{escape(line, format)}\n" for line in (*mpmath_summary(verdicts), tally(verdicts)))
 
 
 def verdicts_of(sections: Iterable[Section]) -> list[Verdict]:

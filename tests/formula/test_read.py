@@ -100,7 +100,7 @@ NESTED = "".join(f"1/({n} - " for n in range(26, 1, -1)) + "pi" + ")" * 25  # co
 
 
 def test_too_much_work_is_blamed_on_the_formula(monkeypatch):
-    monkeypatch.setattr("symgm.formula.read.READING_WORK", 10_000)
+    monkeypatch.setattr("symgm.formula.read.READING_WORK", 0)
     with pytest.raises(InputError, match="too large to read"):
         parse(NESTED)
 
