@@ -1,4 +1,4 @@
-"""Cutting a display into rows, and each row into segments at commas, wide spaces, words and columns."""
+"""Cutting a display into rows, and each row into clauses at commas, wide spaces, words and columns."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -53,7 +53,7 @@ class Item(NamedTuple):
         return self.at.text
 
 
-class Segment(NamedTuple):
+class Clause(NamedTuple):
     """A stretch of a row that holds one formula at most."""
 
     words: str  # the prose before it
@@ -74,7 +74,7 @@ class DisplayRow(NamedTuple):
     indented: bool
     aligned: bool  # whether it has an &
     ended_above: bool  # whether the row before ends with punctuation
-    segments: list[Segment]
+    clauses: list[Clause]
 
 
 def prose_doubt(words: str) -> str | None:
@@ -96,33 +96,33 @@ def rows_of(tokens: Sequence[TexToken], environment: str) -> Iterator[DisplayRow
             rows[-1].append(item)
     ended = False
     for row in rows:
-        cut = _segments(row)
-        if segments := _with_lists_whole(cut):
+        cut = _clauses(row)
+        if clauses := _with_lists_whole(cut):
             aligned = any(item.text == "&" for item in row)
-            yield DisplayRow(row[0].text in ("&", r"\quad"), aligned, ended, segments)
+            yield DisplayRow(row[0].text in ("&", r"\quad"), aligned, ended, clauses)
             ended = cut[-1] == (",", [])
 
 
-def _segments(row: list[Item]) -> list[Segment]:
-    """Cut a row into segments. The words of one that follows a comma are just that comma."""
-    segments, aligned = [Segment("", [])], False
+def _clauses(row: list[Item]) -> list[Clause]:
+    """Cut a row into clauses. The words of one that follows a comma are just that comma."""
+    clauses, aligned = [Clause("", [])], False
     for index, item in enumerate(row):
-        items = segments[-1].items
+        items = clauses[-1].items
         if item.words is not None:
-            words = f"{'' if items else segments.pop().words} {item.words}"
-            segments.append(Segment(" ".join(words.split()).strip(" .,;:()"), []))
+            words = f"{'' if items else clauses.pop().words} {item.words}"
+            clauses.append(Clause(" ".join(words.split()).strip(" .,;:()"), []))
         elif item.text in ("&", r"\quad"):
             is_inside = (item.text == "&" and not aligned) or _is_bridged(items, row[index + 1 : index + 4])
             aligned |= item.text == "&"
-            segments += [Segment("", [])] if items and not is_inside else []
+            clauses += [Clause("", [])] if items and not is_inside else []
         elif item.text in (",", ";", "."):
-            segments += [Segment(",", [])] if items else []
+            clauses += [Clause(",", [])] if items else []
         elif items or item.text not in _SPACES:
             items.append(item)
-    for _, items in segments:
+    for _, items in clauses:
         while items and items[-1].text in _SPACES:
             items.pop()
-    return segments
+    return clauses
 
 
 def _is_bridged(before: list[Item], after: list[Item]) -> bool:
@@ -132,17 +132,17 @@ def _is_bridged(before: list[Item], after: list[Item]) -> bool:
     return any(item.sign or item.text in ("+", r"\cdot", r"\times") for item in last + first)
 
 
-def _with_lists_whole(segments: list[Segment]) -> list[Segment]:
+def _with_lists_whole(clauses: list[Clause]) -> list[Clause]:
     """Undo the cuts at the commas of a list, as in a, b > 0 and n = 0, 1, …, N."""
-    kept: list[Segment] = []
-    for segment in segments:
-        if segment.words == "," and segment.items and kept and kept[-1].items:
-            counts = re.match(r"\d|\\[lc]?dots", segment.text) or "dots" in kept[-1].items[-1].text
-            if not kept[-1].signs or (counts and not segment.signs):
-                kept[-1].items.extend([Item(segment.items[0].at._replace(text=",")), *segment.items])
+    kept: list[Clause] = []
+    for clause in clauses:
+        if clause.words == "," and clause.items and kept and kept[-1].items:
+            counts = re.match(r"\d|\\[lc]?dots", clause.text) or "dots" in kept[-1].items[-1].text
+            if not kept[-1].signs or (counts and not clause.signs):
+                kept[-1].items.extend([Item(clause.items[0].at._replace(text=",")), *clause.items])
                 continue
-        if segment.items or segment.words.strip(","):
-            kept.append(segment._replace(words=segment.words.strip(",")))
+        if clause.items or clause.words.strip(","):
+            kept.append(clause._replace(words=clause.words.strip(",")))
     return kept
 
 

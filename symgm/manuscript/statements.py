@@ -1,6 +1,6 @@
-"""Putting the segments of a display together as statements: chains of relations, with their side conditions.
+"""Putting the clauses of a display together as statements: chains of relations, with their side conditions.
 
-A segment is a statement, a condition such as x > 0, or prose. A row that starts with a relation or an
+A clause is a statement, a condition such as x > 0, or prose. A row that starts with a relation or an
 operator carries on the statement above it. Whatever is not understood becomes a doubt: the statement may then
 be confirmed, but is never refuted.
 """
@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from symgm.formula.rewrite import RELATIONS
-from symgm.manuscript.display_rows import DEFINES, INTRODUCES, DisplayRow, Item, Segment, prose_doubt, rows_of
+from symgm.manuscript.display_rows import DEFINES, INTRODUCES, Clause, DisplayRow, Item, prose_doubt, rows_of
 from symgm.manuscript.scope import names_in
 from symgm.manuscript.tex_expand import TexToken, text_of
 
@@ -40,16 +40,16 @@ class Statement:
         """Record the doubt, unless there is an earlier one."""
         self.doubt = self.doubt or doubt
 
-    def extend(self, segment: Segment) -> "Statement":
+    def extend(self, clause: Clause) -> "Statement":
         """Add a row, and return this statement. The parser refuses a line break that no operator bridges."""
-        self.add_doubt(prose_doubt(segment.words))
-        if self.conditions and segment.signs:
+        self.add_doubt(prose_doubt(clause.words))
+        if self.conditions and clause.signs:
             self.add_doubt("the rows of this chain have conditions of their own")
         sides: list[list[TexToken]] = [[]]
-        first = segment.items[0]  # some authors put the sign on both sides of a line break
+        first = clause.items[0]  # some authors put the sign on both sides of a line break
         repeated = self.relations[-1].sign == first.sign if self.relations and not self.sides[-1] else False
         repeated |= first.text in _OPERATORS and self.sides[-1].endswith(first.text)
-        for item in segment.items[repeated:]:
+        for item in clause.items[repeated:]:
             if item.sign:
                 self.relations.append(item)
                 sides.append([])
@@ -65,9 +65,9 @@ def read_display(tokens: Sequence[TexToken], environment: str) -> list[Statement
     statements: list[Statement] = []
     above: list[Statement] = []  # those of the last row that had any
     for row in rows_of(tokens, environment):
-        first, *rest = row.segments
+        first, *rest = row.clauses
         if not first.items or INTRODUCES.fullmatch(first.words):
-            rest = row.segments
+            rest = row.clauses
         elif above and _carries_on(above[-1], row, environment):
             above[-1].add_doubt("the row above has several statements" if len(above) > 1 else None)
             above = [above[-1].extend(first)]
@@ -77,8 +77,8 @@ def read_display(tokens: Sequence[TexToken], environment: str) -> list[Statement
                 for statement in (*statements[-1:], *above) if statements else ():
                     statement.add_doubt("a row that starts with a minus may carry on the one above")
             statements += above
-        for segment in rest:
-            if later := _attach_segment(segment, above):
+        for clause in rest:
+            if later := _attach_clause(clause, above):
                 above, statements = [*above, later], [*statements, later]
     if not any(statement.conditions for statement in statements if statement not in above):
         for statement in statements:  # conditions that only the last row has are for the whole display
@@ -90,54 +90,54 @@ def read_display(tokens: Sequence[TexToken], environment: str) -> list[Statement
 
 
 def _carries_on(above: Statement, row: DisplayRow, environment: str) -> bool:
-    segment = row.segments[0]
-    first = segment.items[0]
-    if first.sign or not (segment.signs and above.relations and above.sides[-1]):
+    clause = row.clauses[0]
+    first = clause.items[0]
+    if first.sign or not (clause.signs and above.relations and above.sides[-1]):
         return True
     if first.text == "-" and not above.sides[-1].endswith(_OPERATORS):
         return not row.ended_above and (row.indented or "multline" in environment)
     return first.text in _OPERATORS or above.sides[-1].endswith(_OPERATORS)
 
 
-def _attach_segment(segment: Segment, row: list[Statement]) -> Statement | None:
-    """Let a later segment of a row bear on the statements before it, and return it if it is one itself."""
+def _attach_clause(clause: Clause, row: list[Statement]) -> Statement | None:
+    """Let a later clause of a row bear on the statements before it, and return it if it is one itself."""
     tending = [statement for statement in row if any(r.sign == r"\to" for r in statement.relations)]
-    if tending and re.search(r"\\to|arrow", segment.text) and segment.words in ("", "as", "when"):
+    if tending and re.search(r"\\to|arrow", clause.text) and clause.words in ("", "as", "when"):
         for statement in tending:
-            statement.limit = segment.text if segment.signs else segment.text[1:-1]
+            statement.limit = clause.text if clause.signs else clause.text[1:-1]
         return None
-    condition, label = _condition(segment), _LABEL.fullmatch(segment.text)
-    if not condition and re.match(r"(?:by|since|using|from|because|substituting)\b", segment.words):
+    condition, label = _condition(clause), _LABEL.fullmatch(clause.text)
+    if not condition and re.match(r"(?:by|since|using|from|because|substituting)\b", clause.words):
         return None
     for statement in row:
-        statement.add_doubt(prose_doubt(segment.words) or prose_doubt((label and label[1]) or ""))
+        statement.add_doubt(prose_doubt(clause.words) or prose_doubt((label and label[1]) or ""))
         if condition:
             statement.conditions.append(condition)
-        elif segment.items and not segment.signs and not label:
-            statement.sides[-1] += rf" \quad {segment.text}"  # it may be cut short, and so will be refused
-        elif set(segment.signs) - {"=", DEFINES}:
-            statement.hints.append(segment.text)
-    if condition or not segment.signs:
+        elif clause.items and not clause.signs and not label:
+            statement.sides[-1] += rf" \quad {clause.text}"  # it may be cut short, and so will be refused
+        elif set(clause.signs) - {"=", DEFINES}:
+            statement.hints.append(clause.text)
+    if condition or not clause.signs:
         return None
-    later = Statement(segment.items[0].at, segment.words).extend(segment)
+    later = Statement(clause.items[0].at, clause.words).extend(clause)
     later.add_doubt(None if later.sides[0] else "it is not clear what it carries on")
     return later
 
 
-def _condition(segment: Segment) -> str | None:
-    """Return the segment as conditions that can be parsed, or None if it is no condition."""
-    bracketed = None if segment.signs else _BRACKETED.fullmatch(segment.text)
-    text = bracketed[1] if bracketed else segment.text
+def _condition(clause: Clause) -> str | None:
+    """Return the clause as conditions that can be parsed, or None if it is no condition."""
+    bracketed = None if clause.signs else _BRACKETED.fullmatch(clause.text)
+    text = bracketed[1] if bracketed else clause.text
     text = re.sub(r"\\in\s*\\mathbb\s*\{?R\}?[_^]\{?(?:\+|>0)\}?", ">0", text)
     if counting := _COUNTING.fullmatch(re.sub(r"\s*,\s*", ",", text)):
         name, first, second, last = counting.groups()
         if second is None or int(second) == int(first) + 1:
             return rf"{name} \in \mathbb{{Z}}, {first} \le {name}" + (rf" \le {last}" if last else "")
-    if INTRODUCES.fullmatch(segment.words) and segment.items:
-        return text if segment.signs or bracketed else rf"{text} \in \mathbb{{R}}"
+    if INTRODUCES.fullmatch(clause.words) and clause.items:
+        return text if clause.signs or bracketed else rf"{text} \in \mathbb{{R}}"
     if bracketed:
         return text if re.search(r"[<>=]|\\(?:[lgn]eq?|in)(?![a-z])", text) else None
-    signs = set(segment.signs)
+    signs = set(clause.signs)
     compares = signs and signs <= RELATIONS.keys() - {"="} and not _BEYOND_CONDITIONS.search(text)
     compares = compares and len(names := names_in(text)) == len(set(names))  # or else it is a second claim
     return text if compares or signs in ({r"\in"}, {r"\sim"}) else None
