@@ -88,7 +88,8 @@ class Search(Evidence):
         for x in self.region.symbols if found.difference and found.difference.sign else ():
             for value in self._simpler(x, found.point):
                 try:
-                    if point := self.region.moved(found.point, {x: exact(value)}):
+                    point = self.region.moved(found.point, {x: exact(value)})
+                    if point and not self._is_costly_repeat(point):
                         self.attempt(self.claim.closed, point)
                 except Counterexample as simpler:
                     if simpler.difference and simpler.difference.sign:
@@ -125,11 +126,9 @@ class Search(Evidence):
         if effort is ELEMENTARY and finest in FINE_DECADES:  # a root outweighs 1e-30 until it is below 1e-60
             decades += (finest, 2 * finest + 2, 4 * finest)
         self.region = SearchRegion(form.where, self._symbols, decades, form.sides)
-        # Points are tried again where that is cheap, so that all margins are those of one form of the claim.
-        seen = [point for point, *_ in (*self.trials, *self.failures) if effort is CALCULUS]
         special = (*self.region.corners(count // 4), *self.region.degenerate_points(self.claim.sides, count))
         for point in (*self.region.points(count), *special):
-            if point not in seen:
+            if not self._is_costly_repeat(point):
                 self.attempt(form, point)
 
     def _cross_kink(self, form: Relation, kink: sp.Expr, operators: Iterable[str]) -> None:
@@ -193,6 +192,11 @@ class Search(Evidence):
                 self.claim, point, MARGIN_DIGITS
             )  # which raises unless the written sides have values
             raise Counterexample(point, None, f"the sides are very close, but provably left {opposite} right")
+
+    def _is_costly_repeat(self, point: Point) -> bool:
+        """Tell whether an integral was tried at the point. Cheap sides are tried again, in another form."""
+        is_calculus = effort_for(self.claim.closed.sides) is CALCULUS
+        return is_calculus and any(point == seen for seen, *_ in (*self.trials, *self.failures))
 
     def _attempt_if_cheap(self, form: Relation, point: Point) -> bool:
         """Take a deep look if all values so far were cheap and proven, and tell whether the relation held."""
