@@ -17,8 +17,8 @@ from symgm.formula.write.plain import to_text
 from symgm.laws.objects import entry_point, own_symbols
 from symgm.laws.resolve import resolve
 from symgm.numeric.truth import holds
-from symgm.symbolic.closed import with_closed_forms
-from symgm.symbolic.limits import limit as limits
+from symgm.symbolic import calculus as limits
+from symgm.symbolic.calculus import with_closed_forms
 
 Source: TypeAlias = str | float | sp.Expr  # a formula as text, as a number or as a SymPy expression
 

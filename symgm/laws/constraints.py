@@ -23,8 +23,8 @@ from symgm.heuristics.sample_points import sample_points
 from symgm.laws.law import Law, Mass, Spread, T, Transform
 from symgm.numeric.exact import Point
 from symgm.numeric.truth import holds
+from symgm.symbolic.calculus import limit
 from symgm.symbolic.closed import partly_closed
-from symgm.symbolic.limits.limit import limit
 from symgm.symbolic.prove import prove_sign, prove_zero
 
 SIGN_POINTS, MASS_POINTS = 12, 3  # the ordinary points of the parameters at which each is tried

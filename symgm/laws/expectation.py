@@ -23,10 +23,12 @@ from symgm.laws.constraints import gap_of
 from symgm.laws.law import TAU, Atom, Density, Law, Mass, Part
 from symgm.laws.read import read_law
 from symgm.numeric.compile import is_costly
-from symgm.symbolic.closed import Closed, partly_closed, with_closed_forms
+from symgm.symbolic.calculus import with_closed_forms
+from symgm.symbolic.closed import partly_closed
 from symgm.symbolic.domains import follows
 from symgm.symbolic.prove import prove_sign
 from symgm.symbolic.signs import signs
+from symgm.symbolic.steps import Closed
 
 BOUNDARY_POINTS, BOUNDARY_DIGITS = 3, 10  # for checking the mass on the boundary of a law's domain
 

@@ -19,8 +19,8 @@ from symgm.formula.nodes import JUMPS, KINKS, Integral, Sum
 from symgm.formula.rewrite import relation
 from symgm.formula.symbols import fresh_symbol
 from symgm.formula.write.plain import to_text
+from symgm.symbolic.calculus import limit
 from symgm.symbolic.domains import follows
-from symgm.symbolic.limits.limit import limit
 from symgm.symbolic.signs import is_positive, signs
 
 T = sp.Dummy("t", real=True)

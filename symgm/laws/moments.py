@@ -17,7 +17,7 @@ from symgm.formula.rewrite import relation
 from symgm.laws.constraints import is_shown, sign_condition
 from symgm.laws.expectation import expect
 from symgm.laws.law import ROUGH, TAU, Density, Law, Mass, Part, T, Transform, log_derivative
-from symgm.symbolic.limits.limit import leading_term, limit
+from symgm.symbolic.calculus import leading_term, limit
 from symgm.symbolic.steps import Step
 
 # Functions that bring no logarithm into a tail, which could make a borderline moment finite.

@@ -33,9 +33,9 @@ from symgm.laws.expectation import (
 )
 from symgm.numeric.calculus.dispatch import written_out
 from symgm.numeric.compile import is_enclosed
-from symgm.symbolic.derivatives import derivative_value, neighbourhood
-from symgm.symbolic.limits.limit import PointwiseLimit, SequenceLimit, approaching, limit_value
-from symgm.symbolic.rules.problem import within
+from symgm.symbolic.calculus import PointwiseLimit, SequenceLimit, approaching, derivative_value, limit_value
+from symgm.symbolic.derivatives import neighbourhood
+from symgm.symbolic.domains import within
 from symgm.symbolic.signs import signs
 
 FEW_TERMS = 30  # of a sum that is differentiated, or taken to its limit, term by term

@@ -20,9 +20,8 @@ from symgm.formula.write.plain import to_text
 from symgm.laws.constraints import Needs
 from symgm.laws.expectation import expect
 from symgm.laws.law import TAU, Atom, Law
-from symgm.symbolic.closed import Closed
 from symgm.symbolic.prove import prove_zero
-from symgm.symbolic.steps import Step
+from symgm.symbolic.steps import Closed, Step
 from symgm.timeout import time_limit
 
 MAX_FULL_SIZE = 30

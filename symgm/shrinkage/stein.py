@@ -28,7 +28,7 @@ from symgm.formula.symbols import symbols
 from symgm.formula.write.plain import to_text
 from symgm.laws.constraints import requiring
 from symgm.laws.objects import entry_point, with_outer_stop
-from symgm.symbolic.limits.limit import leading_term, limit
+from symgm.symbolic.calculus import leading_term, limit
 from symgm.symbolic.prove import prove_sign, prove_zero
 
 s, lam = symbols("s lambda")

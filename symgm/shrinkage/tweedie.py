@@ -29,8 +29,8 @@ from symgm.heuristics.sample_points import sample_points
 from symgm.laws.constraints import requiring
 from symgm.laws.objects import entry_point, with_outer_stop
 from symgm.laws.read import read_law
+from symgm.symbolic.calculus import limit
 from symgm.symbolic.closed import closed_form
-from symgm.symbolic.limits.limit import limit
 from symgm.symbolic.prove import prove_sign
 from symgm.symbolic.tidy import tidy
 

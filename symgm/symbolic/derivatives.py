@@ -4,65 +4,52 @@ The usual rules hold between kinks. At a kink, and where a rule's result divides
 the limit of the difference quotient, or else there is none. Each such point becomes a branch of a Piecewise.
 """
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from functools import reduce
 
 import sympy as sp
-from flint import arb
 
-from symgm.budget import counted_cache
-from symgm.errors import NO_VALUE, Divergent, Undefined
+from symgm.errors import NotComputed, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import between_kinks, kinks_in, moving_singularities, singular_bases
 from symgm.formula.domain import domain_of
-from symgm.formula.literal import (
-    add,
-    divide,
-    literal,
-    negative,
-    replaced,
-    simplified,
-    where_defined,
-)
+from symgm.formula.literal import add, divide, literal, negative, replaced, simplified, where_defined
 from symgm.formula.nodes import DerivativeAt, Piecewise, bound_variables
 from symgm.formula.rewrite import relation
-from symgm.numeric.domains import NO_BRANCH, NotReal
 from symgm.numeric.exact import substitute
-from symgm.symbolic.limits.limit import PointwiseLimit, limit
+from symgm.symbolic.domains import within
 from symgm.symbolic.polynomials import factors
-from symgm.symbolic.rules.problem import within
 from symgm.symbolic.signs import signs
 
 MAX_SOLVED_KINKS = 8  # the limits at any others are taken only when a point is met
 
-
-class DifferenceQuotient(PointwiseLimit):
-    """The limit that defines a derivative. If it is infinite or does not exist, there is no derivative."""
-
-    def enclose(self, point: Mapping[sp.Symbol, arb]) -> arb:
-        with suppress(Divergent):
-            if (value := super().enclose(point)).is_finite() or value.is_nan():
-                return value
-        raise NotReal(NO_BRANCH)
+FindLimit = Callable[[sp.Expr, sp.Symbol, sp.Expr, Conditions], sp.Expr]
 
 
 def neighbourhood(where: Conditions, x: sp.Symbol, at: sp.Expr) -> Conditions:
-    """The conditions, and those of their strict inequalities that hold for x near the symbol `at` too."""
+    """Return the conditions, with those strict inequalities on the symbol `at` that hold for x near it."""
     strict = (need for need in where.relations if at.is_Symbol and need.has(at) and need.rel_op in ("<", ">"))
     near = (replaced(need, {at: x}) for need in strict if not any(kinks_in(need.lhs - need.rhs, at)))
     return where & Conditions(tuple(near))
 
 
-@counted_cache(maxsize=256)
-def derivative_value(node: DerivativeAt, where: Conditions) -> sp.Expr:
-    """The derivative as a formula, or the node itself if no rule gives one."""
+def derivative_formula(
+    node: DerivativeAt, where: Conditions, limit: FindLimit, pending: type[sp.Limit]
+) -> sp.Expr:
+    """Return the derivative as a formula, or the node itself if no rule gives one.
+
+    `limit` finds the limits of difference quotients. One that it does not find stays, as a `pending` node.
+    """
     function, (x, at, order) = node.function, node.limits[0]
     known = where & Conditions(domain=domain_of(replaced(function, {x: at})))
 
     def special_points(*formulas: sp.Expr) -> list[sp.Expr]:
         found = (
-            base for formula in formulas for gap in _gaps(formula, x) for base, n in factors(gap)[1] if n > 0
+            base
+            for formula in formulas
+            for gap in _switches(formula, x)
+            for base, n in factors(gap)[1]
+            if n > 0
         )
         return [gap for gap in dict.fromkeys(found) if 0 in signs(simplified(replaced(gap, {x: at})), known)]
 
@@ -77,19 +64,19 @@ def derivative_value(node: DerivativeAt, where: Conditions) -> sp.Expr:
         lower[n : n + 1] = [value] if n < len(lower) else []
         before, rule = rule, between_kinks(rule, x)
         gaps = list(dict.fromkeys([*gaps, *special_points(before, rule)]))
-        value = _with_special_points(value, rule, gaps, x, where)
+        value = _with_special_points(value, rule, gaps, x, where, limit, pending)
     # Where the function has a gap, a table gives the derivative's limit only if the lower ones have limits.
     return replaced(reduce(where_defined, lower, value if gaps else whole), {x: at})
 
 
-def _gaps(expr: sp.Expr, x: sp.Symbol) -> Iterator[sp.Expr]:
-    """The formulas at whose zeros `expr` may not be smooth in x, apart from those in bound variables."""
+def _switches(expr: sp.Expr, x: sp.Symbol) -> Iterator[sp.Expr]:
+    """Yield the formulas without bound variables at whose zeros `expr` may not be smooth in x."""
     gaps = sorted({*kinks_in(expr, x), *singular_bases(expr, x)}, key=sp.default_sort_key)
     return (gap for gap in gaps if gap.free_symbols and gap.free_symbols <= expr.free_symbols)
 
 
 def _has_bound_kinks(expr: sp.Expr, x: sp.Symbol, where: Conditions, at: sp.Expr) -> bool:
-    """Whether a kink within a sum or the like can matter. That of |x − t| in an integral over t cannot."""
+    """Tell whether a kink within a sum or the like can matter, as that of |x − t| in ∫ dt cannot."""
     for node in sp.preorder_traversal(expr):
         for t in bound_variables(node):
             for gap in (gap for gap in kinks_in(node.args[0], x) if gap.has(t)):
@@ -105,21 +92,28 @@ def _has_bound_kinks(expr: sp.Expr, x: sp.Symbol, where: Conditions, at: sp.Expr
 
 
 def _with_special_points(
-    function: sp.Expr, rule: sp.Expr, gaps: list[sp.Expr], x: sp.Symbol, where: Conditions
+    function: sp.Expr,
+    rule: sp.Expr,
+    gaps: list[sp.Expr],
+    x: sp.Symbol,
+    where: Conditions,
+    limit: FindLimit,
+    pending: type[sp.Limit],
 ) -> sp.Expr:
+    """Return the derivative of `function`: its own limit where one of the `gaps` is 0, and else `rule`."""
     h = sp.Dummy("h", real=True)
     quotient = divide(add(replaced(function, {x: add(x, h)}), negative(function)), h)
     branches, without = [], []
     for index, gap in enumerate(gaps):
-        value, is_zero = DifferenceQuotient(quotient, h, 0, "+-"), relation(gap, "=", sp.S.Zero)
-        is_solved = index < MAX_SOLVED_KINKS and not function.has(DifferenceQuotient)
+        value, is_zero = pending(quotient, h, 0, "+-"), relation(gap, "=", sp.S.Zero)
+        is_solved = index < MAX_SOLVED_KINKS and not function.has(pending)
         for _, root in Conditions((is_zero,)).bounds_on(x) if is_solved else ():
             try:
                 substitute(function, {x: root})
                 found = limit(replaced(quotient, {x: root}), h, sp.S.Zero, where)
             except Undefined:
                 found = sp.oo
-            except NO_VALUE:
+            except NotComputed:
                 continue
             if not found.has(sp.Piecewise, sp.oo, -sp.oo) or found in (sp.oo, -sp.oo):
                 value = found

@@ -3,17 +3,44 @@
 Simplifying can give a formula values that it lacked, and a closed form can have poles of its own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import sympy as sp
+from sympy.core.relational import Relational
 
 from symgm.formula.conditions import Conditions, apart_from
 from symgm.formula.domain import domain_of, lost_needs, needs_of, partial_parts
-from symgm.formula.literal import simplified, where_defined
-from symgm.numeric.compile import is_enclosed
-from symgm.symbolic.rules.problem import within
+from symgm.formula.literal import Values, literal, replaced, simplified, where_defined
+from symgm.formula.rewrite import relation, rewritten
+from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.symbolic.signs import SIGNS, is_whole, signs
 from symgm.symbolic.tidy import gammas
+
+
+def put_in(expr: sp.Basic, values: Values) -> sp.Basic:
+    """Return `put(expr, values)`, but with a condition decided only if its sides differ by a number.
+
+    SymPy would decide it in floating point, and would raise TypeError if a side has no value.
+    """
+    return replaced(expr, values, _rebuilt)
+
+
+def _rebuilt(kind: type[sp.Basic], args: Sequence[sp.Basic]) -> sp.Basic:
+    if (
+        issubclass(kind, Relational)
+        and not any(map(is_costly, args))
+        and (gap := args[0] - args[1]).is_Rational
+    ):
+        args = [gap, sp.S.Zero]
+    return (literal if issubclass(kind, Relational | sp.And | sp.Or | sp.Not) else rewritten)(kind, args)
+
+
+def within(discrete: bool, limits: tuple[sp.Symbol, sp.Expr, sp.Expr]) -> Conditions:
+    """Return the conditions that the variable of a sum, if `discrete`, or of an integral is in its range."""
+    t, low, high = limits
+    ends = [(">=" if discrete else ">", low), ("<=" if discrete else "<", high)]
+    relations = tuple(relation(t, operator, end) for operator, end in ends if end not in (sp.oo, -sp.oo))
+    return Conditions(relations, frozenset({t} if discrete else ()))
 
 
 def follows(need: sp.Basic, where: Conditions) -> bool:

@@ -25,7 +25,7 @@ from symgm.numeric.exact import Point
 from symgm.numeric.models.exact_constants import ball
 from symgm.numeric.truth import holds
 from symgm.precision import working_precision
-from symgm.symbolic.limits.limit import limit
+from symgm.symbolic.calculus import limit
 from symgm.symbolic.polynomials import factors
 from symgm.tables.quantity import Quantity
 

@@ -77,7 +77,7 @@ def _require_domain(quantity: Quantity, point: Point) -> None:
 
 
 def _is_zero(point: Point, expr: sp.Expr) -> bool:
-    from symgm.symbolic.closed import with_closed_forms  # slow to import
+    from symgm.symbolic.calculus import with_closed_forms  # slow to import
     from symgm.symbolic.prove import prove_zero
 
     return prove_zero(simplified(with_closed_forms(replaced(expr, point), Conditions())), Conditions())

@@ -8,8 +8,8 @@ from symgm import Undefined, Unreachable, parse, symbol
 from symgm.heuristics.cross_checks import agree
 from symgm.laws.resolve import resolve
 from symgm.numeric.evaluate import evaluate
-from symgm.symbolic.limits.limit import leading_term, limit
-from symgm.symbolic.limits.one_sided import Approach
+from symgm.symbolic.calculus import leading_term, limit
+from symgm.symbolic.limits.one_sided import OneSided
 
 x = symbol("x")
 STUDENT = "(m*x^2/(m*x^2+m-2))/((m*x^2/2)^(m/2)*exp(m*x^2/2)*uppergamma(1-m/2, m*x^2/2))"
@@ -81,7 +81,7 @@ def test_limits_that_do_not_exist_get_no_value():
 
 
 def test_a_wrong_expansion_is_caught_by_the_numbers(monkeypatch):
-    monkeypatch.setattr(Approach, "_ask", lambda self, question: sp.Integer(2))
+    monkeypatch.setattr(OneSided, "_ask", lambda self, question, expr: sp.Integer(2))
     with pytest.raises(Unreachable, match="do not bear out"):
         find(limit, "sin(x)/x", "0")
 

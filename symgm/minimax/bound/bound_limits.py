@@ -25,7 +25,7 @@ from symgm.laws.law import TAU, Law, Mass, Part, Spread, T, Transform
 from symgm.laws.moments import Moment, law_moment, moment
 from symgm.laws.stochastic_order import drift
 from symgm.minimax.model import Model
-from symgm.symbolic.limits.limit import leading_term, limit
+from symgm.symbolic.calculus import leading_term, limit
 from symgm.symbolic.polynomials import factored
 from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.symbolic.tidy import tidy

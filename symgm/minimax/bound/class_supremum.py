@@ -40,8 +40,8 @@ from symgm.minimax.bound.bound_limits import Approach
 from symgm.minimax.model import Model
 from symgm.numeric.compile import is_costly
 from symgm.numeric.enclose import ball_at, compare
+from symgm.symbolic.calculus import limit
 from symgm.symbolic.closed import partly_closed
-from symgm.symbolic.limits.limit import limit
 from symgm.symbolic.polynomials import factors
 from symgm.symbolic.prove import prove_sign
 from symgm.symbolic.steps import Step

@@ -1,55 +1,83 @@
-"""A formula's behaviour on one side of a point, from its expansion, checked against its own values there.
+"""A formula's behaviour on one side of a point, from its asymptotic expansion.
 
 Where the answer depends on a parameter, as the rate does on whether a shape is below 2, each case is worked
-out separately, and the result is a Piecewise.
+out separately, and the result is a Piecewise. Values near the point may then reject the result.
 """
 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import TypeVar
 
 import sympy as sp
 
 from symgm.budget import MILLION, counting_calls, work_limit
 from symgm.errors import NotComputed, Undefined
 from symgm.formula.conditions import Conditions
+from symgm.formula.literal import simplified
 from symgm.formula.rewrite import relation
-from symgm.heuristics.estimate import approximation_at
+from symgm.heuristics.cross_checks import seems_small
 from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.enclose import compare
 from symgm.numeric.exact import Point, substitute
+from symgm.symbolic.domains import put_in
 from symgm.symbolic.limits.expand import Expander
 from symgm.symbolic.limits.series import EPSILON, ONE, Ambiguous, Arithmetic, Series, TooFewTerms
-from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.symbolic.signs import signs
 from symgm.symbolic.tidy import tidy
 from symgm.symbolic.work import spend_on
 
-LIMIT_WORK = 10 * MILLION
-FACTOR_WORK = 2 * MILLION
-LENGTHS = (1, 2, 3, 4, 6, 9, 14)
-MAX_CASES_DEEP = 5
-SMALL = 0.01
-NEAR = (12, 3, 60, 400, 3000)  # results are checked at 10^-n from the point; logarithms need the last
+LIMIT_WORK = 10 * MILLION  # for one side, over all cases
+FACTOR_WORK = 2 * MILLION  # calls within SymPy, to factor a coefficient whose sign is open
+LENGTHS = (1, 2, 3, 4, 6, 9, 14)  # the numbers of terms of each series that are tried in turn
+ZERO_TEST_LENGTH = 3  # if so many terms cancel, the formula may be 0
+MAX_CASES_DEEP = 5  # splits into cases, one within another
+SIGN_POINTS, SIGN_DIGITS = 3, 15  # of the numbers that suggest a coefficient's sign
+CHECK_POINTS = 2  # values of the other symbols at which a result is checked
+CHECK_DISTANCES = (12, 3, 60, 400, 3000)  # it is checked 10^-n from the point; logarithms need the last
+CHECK_BITS = 16  # of precision, for each of those n digits
+
+Answer = TypeVar("Answer")
+Prover = Callable[[sp.Expr, str, Conditions], bool]
 
 
 @dataclass(frozen=True)
-class Approach:
-    """A formula as x tends to a point from one side, under conditions on the other symbols."""
+class OneSided:
+    """A formula as x tends to a point from one side, under conditions on the other symbols.
+
+    `prove(expr, operator, where)` shows the signs of coefficients. It is passed in, since it takes limits.
+    """
 
     expr: sp.Expr
     x: sp.Symbol
     to: sp.Expr
     direction: int  # the sign of x − to
     where: Conditions
+    prove: Prover
     signs: dict[sp.Expr, int | None] = field(default_factory=dict)
 
-    def solve(self, question: Callable[["Approach"], sp.Expr], by_cases: bool = True) -> sp.Expr:
+    @staticmethod
+    def of(
+        written: sp.Expr, x: sp.Symbol, to: sp.Expr, direction: int, where: Conditions, prove: Prover
+    ) -> "OneSided":
+        """Return one side of a formula that is real there. The conditions `where` may still mention x."""
+        expr = simplified(written)
+        if to == sp.oo or (to == -sp.oo and x in where.integers):  # sin(πx) and (−1)^(2x) become constant
+            whole = sp.Dummy(integer=True, positive=True) if to == sp.oo else sp.Dummy(integer=True)
+            periodic = [power for power in expr.atoms(sp.Pow) if power.base in (0, -1)]
+            periodic += expr.atoms(sp.sin, sp.cos) if x in where.integers else []
+            expr = put_in(expr, {f: put_in(put_in(f, {x: whole}), {whole: x}) for f in periodic})
+        return OneSided(expr, x, to, direction, _without(where, x), prove)
+
+    def solve(self, question: Callable[["OneSided"], sp.Expr], by_cases: bool = True) -> sp.Expr:
+        """Return the answer to a question such as `OneSided.limit`; a Piecewise, if cases are needed."""
         with work_limit(LIMIT_WORK):
             return self._by_cases(question, MAX_CASES_DEEP if by_cases else 0)
 
     def limit(self) -> sp.Expr:
-        value = tidy(self._ask(Arithmetic.limit), self.where)
+        """Return the limit. Like the methods below, this raises Ambiguous unless it is called by `solve`."""
+        value = tidy(self.limit_of(self.expr), self.where)
         self._exclude_poles(value)
         if value.is_infinite:
             self._check(self.expr / self.leading_term() - 1)
@@ -58,16 +86,26 @@ class Approach:
         return value
 
     def leading_term(self) -> sp.Expr:
-        coefficient, monomial = self._ask(Arithmetic.leading)
+        """Return a coefficient times a monomial in x, whose ratio to the formula tends to 1."""
+        coefficient, monomial = self._ask(Arithmetic.leading, self.expr)
         distance = self.direction * (self.x - self.to) if self.to.is_finite else -self.direction * self.x
         epsilon = sp.Dummy(positive=True)
         sign = 1 if self.to.is_finite else -1
         written = sp.powdenest(monomial.written(epsilon**sign, -sign * sp.log(epsilon)))
-        leading = tidy(coefficient, self.where) * written.xreplace({epsilon: distance})
+        leading = tidy(coefficient, self.where) * put_in(written, {epsilon: distance})
         self._check(self.expr / leading - 1 if leading != 0 else self.expr)
         return leading
 
+    def limit_of(self, expr: sp.Expr) -> sp.Expr:
+        """Return the limit of any formula on this side, neither tidied nor checked."""
+        return self._ask(Arithmetic.limit, expr)
+
+    def eventual_sign(self, expr: sp.Expr) -> int:
+        """Return the sign that any formula has on this side, near enough to the point."""
+        return self._ask(Arithmetic.eventual_sign, expr)
+
     def sign(self, value: sp.Expr) -> int:
+        """Return the sign of a formula without x, or raise Ambiguous for its simplest factor in doubt."""
         if value.is_Number:
             return int(sp.sign(value))
         if value not in self.signs:
@@ -75,7 +113,6 @@ class Approach:
             self.signs[value] = self._find_sign(value)
         if (sign := self.signs[value]) is not None:
             return sign
-        # Cases are split on the simplest factor that is in doubt.
         value = tidy(value, self.where)
         with work_limit(FACTOR_WORK), counting_calls():
             value = sp.factor(value)
@@ -87,6 +124,12 @@ class Approach:
             return 1 if sign > 0 else -self.sign(sp.gamma(z + 1))
         raise Ambiguous(value)
 
+    def near(self, point: Point, digits: int) -> Point:
+        """Return `point`, which gives the other symbols, with x at 10^-digits from the limit point."""
+        epsilon, to = sp.Rational(1, 10**digits), put_in(self.to, point)
+        x = to + self.direction * epsilon if self.to.is_finite else -self.direction / epsilon
+        return {**point, self.x: x}
+
     def _exclude_poles(self, value: sp.Expr) -> None:
         """Split off the parameters at which a coefficient has a pole of Γ that the formula lacks."""
         own = {node.args[0] for node in self.expr.atoms(sp.gamma)}
@@ -97,34 +140,35 @@ class Approach:
                 z += 1
 
     def _find_sign(self, value: sp.Expr) -> int | None:
-        """Numbers suggest the sign, so that only one proof need be tried."""
+        """Return the proven sign, or None. Enclosures at points suggest it, so that one proof is tried."""
         if len(possible := signs(value, self.where)) == 1:
             return next(iter(possible))
-        points = sample_points(self.where, value.free_symbols, 3) if value.free_symbols else [{}]
-        seen = {compare(value, sp.S.Zero, point, 15).sign for point in points}
-        if seen == {0} and prove_zero(value, self.where):
+        points = sample_points(self.where, value.free_symbols, SIGN_POINTS) if value.free_symbols else [{}]
+        seen = {compare(value, sp.S.Zero, point, SIGN_DIGITS).sign for point in points}
+        if seen == {0} and self.prove(value, "=", self.where):
             return 0
         for sign in seen - {0} if len(seen) == 1 else ():
-            if not value.free_symbols or prove_sign(sign * value, self.where, strict=True):
+            if not value.free_symbols or self.prove(sign * value, ">", self.where):
                 return sign
         if not value.free_symbols:
             raise NotComputed("a coefficient of the expansion cannot be told from 0")
         return None
 
-    def _ask(self, question: Callable) -> sp.Expr:
+    def _ask(self, question: Callable[[Arithmetic, Series], Answer], expr: sp.Expr) -> Answer:
+        """Expand the formula to ever more terms, until they answer the question."""
         sign = sp.Integer(self.direction)
         x = {ONE: self.to, EPSILON: sign} if self.to.is_finite else {EPSILON.to(sp.S.NegativeOne): -sign}
         for length in LENGTHS:
-            spend_on(self.expr, 3 * length)
+            spend_on(expr, length)
             arithmetic = Arithmetic(self.x, length, self.sign)
             try:
-                return question(arithmetic, Expander(arithmetic, arithmetic.add(Series(x)))(self.expr))
+                return question(arithmetic, Expander(arithmetic, arithmetic.add(Series(x)))(expr))
             except TooFewTerms:
-                if length == 3 and prove_zero(self.expr, self.where):
+                if length == ZERO_TEST_LENGTH and self.prove(expr, "=", self.where):
                     return question(arithmetic, Series({}))
         raise NotComputed("the expansion did not settle; the formula may oscillate")
 
-    def _by_cases(self, question: Callable[["Approach"], sp.Expr], depth: int) -> sp.Expr:
+    def _by_cases(self, question: Callable[["OneSided"], sp.Expr], depth: int) -> sp.Expr:
         try:
             return question(self)
         except Ambiguous as ambiguity:
@@ -144,59 +188,57 @@ class Approach:
             raise NotComputed(f"the answer depends on the sign of {value}, which could not be followed up")
         if len(answers) == 1:
             return next(iter(answers))
-        return _joined(
-            [(answer, _when(value, seen)) for answer, seen in answers.items() if answer is not None]
-        )
+        return _joined([(x, _when(value, seen)) for x, seen in answers.items() if x is not None])
 
-    def _cases(self, value: sp.Expr) -> Iterator[tuple[int, "Approach | None"]]:
-        """The three signs of `value`, less the impossible. None stands for one that cannot be followed up."""
+    def _cases(self, value: sp.Expr) -> Iterator[tuple[int, "OneSided | None"]]:
+        """Yield each possible sign of `value` with its case, or with None if it cannot be followed up."""
         for sign in (1, -1):
-            if not prove_sign(-sign * value, self.where):
+            if not self.prove(-sign * value, ">=", self.where):
                 known: dict = {key: s for key, s in self.signs.items() if s is not None} | {value: sign}
                 case = replace(self, where=self.where & Conditions((_when(value, {sign}),)), signs=known)
                 yield sign, case if sample_points(case.where, value.free_symbols, 1) else None
         if not (root := _root(value)):
             yield 0, None
-        elif (where := _substituted(self.where, root)) is not None:
-            yield 0, Approach(self.expr.subs(root), self.x, self.to.subs(root), self.direction, where)
+            return
+        try:
+            where = self.where.substituted(root, substitute)
+        except Undefined:
+            return
+        if not where.is_false:
+            expr, to = put_in(self.expr, root), put_in(self.to, root)
+            yield 0, replace(self, expr=expr, to=to, where=where, signs={})
 
     def _check(self, vanishing: sp.Expr) -> None:
-        """Raise unless the formula is seen to tend to 0."""
+        """Raise NotComputed unless this formula seems to tend to 0."""
         symbols = (self.expr.free_symbols | self.to.free_symbols) - {self.x}
-        for point in sample_points(self.where, symbols, 2):
-            if not any(self._is_small(vanishing, point, digits) for digits in NEAR):
+        for point in sample_points(self.where, symbols, CHECK_POINTS):
+            if not any(seems_small(vanishing, self.near(point, n), CHECK_BITS * n) for n in CHECK_DISTANCES):
                 raise NotComputed("the numbers do not bear out the expansion")
 
-    def near(self, point: Point, digits: int) -> Point:
-        epsilon = sp.Rational(1, 10**digits)
-        to = self.to.xreplace(point)
-        return {
-            **point,
-            self.x: to + self.direction * epsilon if self.to.is_finite else -self.direction / epsilon,
-        }
 
-    def _is_small(self, expr: sp.Expr, point: Point, digits: int) -> bool:
-        for bits in (16 * digits, 16 * digits + 4000):
-            size = abs(approximation_at(expr, self.near(point, digits), bits).interval)
-            if size < SMALL or size > SMALL:
-                return size < SMALL
-        return False
+def _without(where: Conditions, x: sp.Symbol) -> Conditions:
+    """Return the conditions on the other symbols, with what follows from there being room for x."""
+    lows, highs = ([value for op, value in where.bounds_on(x) if op[0] == sign] for sign in "><")
+    room = [relation(a, "<", b) for a, b in product(lows, highs) if (a - b).free_symbols]
+    others = where.keeping(lambda need: not need.has(x))
+    return Conditions((*others.relations, *room), where.integers - {x}, domain=others.domain)
 
 
 def _when(value: sp.Expr, allowed: set[int]) -> sp.Basic:
-    """The condition that `value` has one of these signs."""
+    """Return the condition that `value` has one of these signs."""
     constant, rest = value.as_coeff_Add()
     operator = "".join(mark for sign, mark in ((1, ">"), (-1, "<"), (0, "=")) if sign in allowed)
     return relation(rest, operator.replace("><", "!="), -constant).canonical
 
 
 def _root(value: sp.Expr) -> dict[sp.Symbol, sp.Expr]:
-    """value = 0 solved for a symbol in which it is linear, or nothing."""
+    """Return value = 0 solved for a symbol in which it is linear, or nothing."""
     zero = Conditions((_when(value, {0}),))
     return next(({x: root} for x in sorted(value.free_symbols, key=str) for _, root in zero.bounds_on(x)), {})
 
 
 def _gives(general: sp.Expr | None, root: Point, special: sp.Expr | None) -> bool:
+    """Tell whether the general answer, at the root, is the special one."""
     try:
         return general is not None and substitute(general, root) == special
     except Undefined:
@@ -204,25 +246,10 @@ def _gives(general: sp.Expr | None, root: Point, special: sp.Expr | None) -> boo
 
 
 def _joined(cases: list[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
-    """One Piecewise, without the conditions that inner ones imply."""
+    """Return one Piecewise, without the conditions that inner ones imply."""
     flat = []
     for answer, outer in cases:
         for value, inner in answer.args if isinstance(answer, sp.Piecewise) else [(answer, sp.true)]:
             found = signs(outer.lhs - outer.rhs, Conditions(tuple(sp.And.make_args(inner))))
             flat.append((value, inner if all(outer.func(sign, 0) for sign in found) else inner & outer))
     return sp.Piecewise(*flat)
-
-
-def _substituted(where: Conditions, value: dict[sp.Symbol, sp.Expr]) -> Conditions | None:
-    """The conditions once a symbol is fixed, or None if that breaks them."""
-    [(x, root)] = value.items()
-    try:
-        relations, domain = (
-            [substitute(r, value) for r in group] for group in (where.relations, where.domain)
-        )
-    except Undefined:
-        return None
-    if sp.false in relations + domain or (x in where.integers and root.is_Rational and not root.is_Integer):
-        return None
-    relations, domain = ([r for r in group if r is not sp.true] for group in (relations, domain))
-    return Conditions(tuple(relations), where.integers - {x}, domain=tuple(domain))

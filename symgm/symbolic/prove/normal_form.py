@@ -177,7 +177,7 @@ class Algebra:
         parts = [(self._size(factor), n) for factor, n in factors]
         for whole, direction in ((abs(constant.p), 1), (constant.q, -1)):
             primes = fmpz(whole).factor() if whole.bit_length() <= MAX_FACTORED_BITS else [(whole, 1)]
-            parts += [(Ratio.of(prime), direction * n) for prime, n in primes]
+            parts += [(Ratio.of(int(prime)), direction * n) for prime, n in primes]
         for size, _ in parts:
             if size not in self.logs:
                 self.logs[size] = self._kernel(sp.log(self.expr(size), evaluate=False))

@@ -6,9 +6,11 @@ sign of what a kink or a branch depends on; or, for one symbol, enclosures over 
 point together with a proof that the formula grows away from there. Numbers only suggest what to try.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from operator import ne
 
 import sympy as sp
 from mpmath.libmp import NoConvergence
@@ -16,12 +18,14 @@ from mpmath.libmp import NoConvergence
 from symgm.budget import MILLION, counted_cache, work_limit
 from symgm.errors import NO_VALUE, Undefined
 from symgm.formula.conditions import Conditions, tied_symbols
+from symgm.formula.literal import simplified
 from symgm.formula.rewrite import relation
-from symgm.heuristics.estimate import approximation_at
+from symgm.heuristics.cross_checks import seems_negative
 from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.truth import is_positive
+from symgm.symbolic.limits.one_sided import OneSided
 from symgm.symbolic.prove.facts import smooth_if
 from symgm.symbolic.prove.ratio import ZERO, Ratio
 from symgm.symbolic.prove.signs import Impossible, Known
@@ -36,16 +40,16 @@ MAX_TERMS = 40  # of what is differentiated
 
 def prove_zero(expr: sp.Expr, where: Conditions) -> bool:
     """Whether expr is 0 at every allowed point at which it is defined and real."""
-    return _prove(expr, "=", where)
+    return prove_relation(expr, "=", where)
 
 
 def prove_sign(expr: sp.Expr, where: Conditions, strict: bool = False) -> bool:
     """Whether expr >= 0, or > 0 if `strict`, at every allowed point at which it is defined and real."""
-    return _prove(expr, ">" if strict else ">=", where)
+    return prove_relation(expr, ">" if strict else ">=", where)
 
 
 @counted_cache(maxsize=1024)
-def _prove(expr: sp.Expr, operator: str, where: Conditions) -> bool:
+def prove_relation(expr: sp.Expr, operator: str, where: Conditions) -> bool:
     if expr.is_Number:
         return expr is not sp.nan and int(sp.sign(expr)) in SIGNS[operator]
     where &= Conditions(domain=tuple(real_where(expr)))
@@ -53,7 +57,7 @@ def _prove(expr: sp.Expr, operator: str, where: Conditions) -> bool:
     try:
         with work_limit(PROOF_WORK):
             return _Proof().holds(
-                expr, operator, _keeping(where, lambda need: need.free_symbols & tied), MAX_DEPTH
+                expr, operator, where.keeping(lambda need: need.free_symbols & tied), MAX_DEPTH
             )
     except (
         *NO_VALUE,
@@ -89,22 +93,12 @@ def without_equations(where: Conditions) -> tuple[dict[sp.Symbol, sp.Expr], Cond
             equation.free_symbols, key=lambda x: (x in where.integers, x != equation.lhs, str(x))
         ):
             for _, value in Conditions((equation,)).bounds_on(x):
-                relations, domain = (
-                    tuple(substitute(need, {x: value}) for need in group if need != equation)
-                    for group in (where.relations, where.domain)
-                )
-                if sp.false in relations + domain:
+                left = where.keeping(partial(ne, equation))
+                if (left := left.substituted({x: value}, substitute)).is_false:
                     raise Undefined("the conditions contradict each other")
-                left = replace(where, relations=relations, domain=domain)
-                values, left = without_equations(_keeping(left, lambda need: need is not sp.true))
+                values, left = without_equations(left)
                 return values | {x: substitute(value, values)}, left
     return {}, where
-
-
-def _keeping(where: Conditions, wanted: Callable[[sp.Basic], object]) -> Conditions:
-    return replace(
-        where, relations=tuple(filter(wanted, where.relations)), domain=tuple(filter(wanted, where.domain))
-    )
 
 
 def _given(where: Conditions, left: sp.Expr, operator: str, right: sp.Expr = sp.S.Zero) -> Conditions:
@@ -142,7 +136,7 @@ class _Proof:
             return False
         is_rational = all(kernel.is_Symbol for kernel in known.kernels)  # then no more can be done
         points = () if operator == "=" or is_rational else sample_points(where, expr.free_symbols, 5)
-        if _is_seen_negative(expr, points):
+        if seems_negative(expr, points):
             return False
         if points and depth == MAX_DEPTH and self._by_intervals(expr, operator, where):
             return True
@@ -155,7 +149,7 @@ class _Proof:
         if len(expr.free_symbols) != 1:
             return False
         [x] = expr.free_symbols
-        low, high, *_ = _keeping(where, lambda need: need.free_symbols == {x}).range_of(x)
+        low, high, *_ = where.keeping(lambda need: need.free_symbols == {x}).range_of(x)
         ends = (_given(where, x, "=", end) for end in (low, high) if not end.is_infinite)
         with suppress(*NO_VALUE):
             inside = is_positive(expr, x, low, high, operator == ">")
@@ -174,7 +168,7 @@ class _Proof:
                 slope = known.derivative(form, x)
                 for anchor in _anchors(known, slope, x):
                     away = -sp.sign(anchor) if anchor.is_infinite else x - anchor
-                    if _is_seen_negative(away * known.expr(slope), points):
+                    if seems_negative(away * known.expr(slope), points):
                         continue
                     signs = known.sign_of(away)
                     if all(
@@ -200,7 +194,7 @@ class _Proof:
         self._spend(8)
         beyond, before = (">", "<")[::side]
         far = tuple(relation(x, op, value) for op, value in where.bounds_on(x) if op[0] == before)
-        way = _keeping(where, lambda need: not need.has(x)) & Conditions(far)
+        way = where.keeping(lambda need: not need.has(x)) & Conditions(far)
         way = replace(way, integers=where.integers - {x})
         closed, way = (_given(way, x, op, anchor) for op in (beyond + "=", beyond))
         try:
@@ -213,10 +207,9 @@ class _Proof:
                 return self.holds(start, ">=", way, depth) and self.holds(slope, operator, way, depth)
             if not self.holds(slope, operator, way, depth):
                 return False
-            from symgm.symbolic.limits.limit import limit  # which proves the signs of its coefficients here
-
             self._spend(8)
-            return self.holds(limit(f, x, anchor, way, "+" if side > 0 else "-"), ">=", way, depth)
+            start = OneSided.of(f, x, simplified(anchor), side, way, prove_relation).solve(OneSided.limit)
+            return self.holds(start, ">=", way, depth)
         except Impossible:
             return True
         except NO_VALUE:
@@ -229,10 +222,6 @@ def _is_zero(known: Known, expr: sp.Expr) -> bool:
     if known.orders:  # a second reading knows all the angles and the arguments of Γ that occur
         known.ratios.clear()
     return known.ratio(expr) == ZERO or (SIGNS["="] in known.facts.values() and known.shown(expr, "="))
-
-
-def _is_seen_negative(expr: sp.Expr, points: Sequence[Point]) -> bool:
-    return any(approximation_at(expr, point, 100).interval < 0 for point in points)
 
 
 def _with_kernel_alone(known: Known, core: Ratio) -> list[Ratio]:

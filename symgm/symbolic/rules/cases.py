@@ -17,12 +17,14 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.nodes import Piecewise
 from symgm.formula.rewrite import relation
 from symgm.numeric.exact import Point, substitute
+from symgm.symbolic.domains import within
 from symgm.symbolic.polynomials import coefficients, factored, factors, is_zero
 from symgm.symbolic.prove.signs import Impossible, Known
-from symgm.symbolic.rules.problem import NoRule, OpenSign, within
-from symgm.symbolic.rules.strategy import Closed, solve
+from symgm.symbolic.rules.problem import NoRule, OpenSign
+from symgm.symbolic.rules.strategy import solve
 from symgm.symbolic.rules.values import INFINITE
 from symgm.symbolic.signs import ZERO, signs
+from symgm.symbolic.steps import Closed
 from symgm.symbolic.tidy import tidy
 
 MAX_SPLITS = 5

@@ -8,15 +8,13 @@ search starts again once for each answer.
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 
 import sympy as sp
 
 from symgm.formula.conditions import Conditions
 from symgm.formula.nodes import FUNCTIONS, Integral
-from symgm.formula.rewrite import relation
-from symgm.formula.symbols import symbol
-from symgm.symbolic.rules.values import INFINITE
+from symgm.formula.symbols import fresh_symbol
+from symgm.symbolic.domains import within
 from symgm.symbolic.signs import POSITIVE, ZERO, signs
 from symgm.symbolic.tidy import tidy
 
@@ -74,7 +72,7 @@ class Problem:
     @cached_property
     def u(self) -> sp.Symbol:
         """A new variable."""
-        return fresh_symbol(self.node, self.where)
+        return new_variable(self.node, self.where)
 
     def over(self, f: sp.Expr, low: sp.Expr | None = None, high: sp.Expr | None = None) -> sp.Expr:
         """The same kind of node for another function or range, with constant factors in front."""
@@ -129,24 +127,6 @@ def is_closed(expr: sp.Expr) -> bool:
     return not expr.has(*foreign) and all(isinstance(f, _LANGUAGE) for f in expr.atoms(sp.Function))
 
 
-def within(discrete: bool, limits: tuple[sp.Symbol, sp.Expr, sp.Expr]) -> Conditions:
-    """That the variable of a sum, if `discrete`, or of an integral lies between its limits."""
-    t, low, high = limits
-    ends = [(">=" if discrete else ">", low), ("<=" if discrete else "<", high)]
-    relations = tuple(relation(t, operator, end) for operator, end in ends if end not in INFINITE)
-    return Conditions(relations, frozenset({t} if discrete else ()))
-
-
-def fresh_symbol(node: sp.Expr, where: Conditions) -> sp.Symbol:
-    """A short name that neither the formula nor its conditions use."""
-    taken = {x.name for x in node.atoms(sp.Symbol) | symbols_of(where)}
-    names = (
-        f"{letter}{index or ''}"
-        for index in count()
-        for letter in ("jim" if isinstance(node, sp.Sum) else "uvw")
-    )
-    return symbol(next(name for name in names if name not in taken))
-
-
-def symbols_of(where: Conditions) -> frozenset[sp.Symbol]:
-    return where.symbols.union(*(need.free_symbols for need in where.domain))
+def new_variable(node: sp.Expr, where: Conditions) -> sp.Symbol:
+    """Return a symbol with a short name that neither the integral or sum nor its conditions use."""
+    return fresh_symbol("jim" if isinstance(node, sp.Sum) else "uvw", node, *where.all_symbols)

@@ -4,8 +4,6 @@ The first rule that applies rewrites the integral or sum, and the search goes on
 this leads nowhere, the next rule is tried.
 """
 
-from dataclasses import dataclass
-
 import sympy as sp
 
 from symgm.formula.conditions import Conditions
@@ -21,10 +19,10 @@ from symgm.symbolic.rules import (
     substitutions,
     sums,
 )
-from symgm.symbolic.rules.problem import NoRule, OpenSign, Problem, fresh_symbol, is_closed, symbols_of
+from symgm.symbolic.rules.problem import NoRule, OpenSign, Problem, is_closed, new_variable
 from symgm.symbolic.rules.values import INFINITE
 from symgm.symbolic.signs import signs
-from symgm.symbolic.steps import Step
+from symgm.symbolic.steps import Closed, Step
 from symgm.symbolic.work import spend_on
 
 MAX_DEPTH = 14
@@ -86,14 +84,6 @@ SUM_RULES = (
     general.linearity,
     sums.many_terms,
 )
-
-
-@dataclass(frozen=True)
-class Closed:
-    """A closed form, and the steps that lead to it."""
-
-    expr: sp.Expr
-    steps: tuple[Step, ...]
 
 
 def solve(
@@ -164,7 +154,7 @@ _DECISIVE = (
 def _prepared(node: sp.Expr, where: Conditions) -> sp.Expr:
     """The node with a variable of which the conditions and the limits say nothing."""
     [(t, low, high)] = node.limits
-    if not (t in symbols_of(where) or sp.Tuple(low, high).has(t)):
+    if not (t in where.all_symbols or sp.Tuple(low, high).has(t)):
         return node
-    variable = fresh_symbol(node, where)
+    variable = new_variable(node, where)
     return node.func(put(node.function, {t: variable}), (variable, low, high))

@@ -1,0 +1,187 @@
+"""The sides from which a limit is taken, and the one value that they give.
+
+A side is left out only if it is shown that the formula is not real there, or not allowed, for all values of
+the other symbols. Sample points only suggest that this is worth trying.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import sympy as sp
+from flint import arb
+
+from symgm.errors import NO_VALUE, Divergent, NotComputed, Undefined
+from symgm.formula.conditions import Conditions
+from symgm.formula.domain import is_partial, lost_needs
+from symgm.formula.literal import simplified
+from symgm.formula.nodes import JUMPS
+from symgm.heuristics.cross_checks import seems_undefined
+from symgm.heuristics.sample_points import sample_points
+from symgm.numeric.compile import is_enclosed
+from symgm.numeric.domains import check_domain
+from symgm.numeric.enclose import ball_at, compare
+from symgm.numeric.truth import allows
+from symgm.precision import working_precision
+from symgm.symbolic.domains import put_in
+from symgm.symbolic.limits.one_sided import OneSided
+from symgm.symbolic.prove.tactics import prove_relation, prove_zero
+from symgm.symbolic.signs import SIGNS, is_positive
+
+SAMPLES = 3  # of the other symbols, at which a side is looked at
+SAMPLE_DIGITS = 30  # it is looked at 10^-30 from the point
+DOMAIN_BITS = 128  # of the balls that a function's domain is tested on
+MARGIN = 2.0**-10  # by which such a ball stays away from the whole numbers, and from ∞
+
+
+def open_sides(
+    written: sp.Expr, x: sp.Symbol, to: sp.Expr, where: Conditions, side: str | None
+) -> list[OneSided]:
+    """Return the formula on `side` of the point, "+" or "-"; or on each where it may be real and allowed.
+
+    The side above comes first. Raises Undefined if there is none.
+    """
+    to = simplified(to)
+    directions = [-int(sp.sign(to))] if to.is_infinite else {"+": [1], "-": [-1], None: [1, -1]}[side]
+    sides = [OneSided.of(written, x, to, direction, where, prove_relation) for direction in directions]
+    hidden = any(True for _ in lost_needs(written))  # so that the expansion would not notice an unreal part
+    if len(sides) > 1 or hidden:
+        sides = [side for side in sides if _is_open(side, written, where, hidden)]
+    if not sides:
+        raise Undefined("the formula is not real, or not allowed, near the limit point")
+    return sides
+
+
+def common_limit(sides: list[OneSided], where: Conditions, by_cases: bool) -> sp.Expr:
+    """Return the limit that the sides share. Raises Divergent if they certainly have none."""
+    try:
+        values = [side.solve(OneSided.limit, by_cases) for side in sides]
+    except NO_VALUE:
+        if any(_oscillates(side, side.x in where.integers) for side in sides):
+            raise Divergent("there is no limit: the formula oscillates without end") from None
+        raise
+    above, below = values[0], values[-1]
+    if above == below or (not sp.Tuple(*values).has(sp.oo, -sp.oo) and prove_zero(above - below, where)):
+        return above
+    if above.is_number and below.is_number and compare(above, below, {}).sign:
+        raise Divergent("the limits from the two sides differ")
+    raise NotComputed("the limits from the two sides were not shown to be equal")
+
+
+def _oscillates(side: OneSided, whole: bool) -> bool:
+    """Tell whether a part such as sin(x) is 1 and −1 ever closer to the point, with different limits."""
+    expr, x = side.expr, side.x
+
+    def limit_of(part: sp.Expr) -> sp.Expr:
+        return replace(side, expr=part).solve(OneSided.limit)
+
+    amplitudes: dict[sp.Expr, sp.Expr] = {}
+    with suppress(*NO_VALUE):
+        for node in expr.atoms(sp.Pow) if side.to.is_infinite else ():
+            if node.base.is_negative and (node.exp - x).is_Integer:
+                amplitudes[node] = (-node.base) ** node.exp
+        for node in () if whole or expr.has(*JUMPS) else expr.atoms(sp.sin, sp.cos):
+            if node.has(x) and limit_of(node.args[0]).is_infinite:
+                amplitudes[node] = sp.S.One
+        if len(amplitudes) == 1 and expr.free_symbols == {x}:
+            [(node, size)] = amplitudes.items()
+            high, low = (limit_of(put_in(expr, {node: sign * size})) for sign in (1, -1))
+            return high != low and bool(compare(high, low, {}).sign)
+    return False
+
+
+def _is_open(side: OneSided, written: sp.Expr, where: Conditions, hidden: bool) -> bool:
+    """Tell whether the side counts. If part of the domain is `hidden`, doubt raises NotComputed."""
+    seems_open = _seems_open(side, written, where, hidden)
+    if seems_open and not hidden:
+        return True
+    on_x = [need for need in where.relations + where.domain if side.x in need.free_symbols]
+    for part in (written, *on_x):
+        with suppress(NotComputed):
+            if replace(side, expr=part).solve(_is_ruled_out) is sp.true:
+                return False
+    if hidden and not seems_open:
+        raise NotComputed("the formula was not shown to be real near the limit point")
+    return True
+
+
+def _seems_open(side: OneSided, written: sp.Expr, where: Conditions, hidden: bool) -> bool:
+    symbols = (written.free_symbols | side.to.free_symbols) - {side.x}
+    for point in sample_points(side.where, symbols, SAMPLES):
+        near = side.near(point, SAMPLE_DIGITS)
+        if allows(replace(where, integers=where.integers - {side.x}), near):
+            try:
+                if not seems_undefined(written, near):
+                    return True
+            except NotComputed:
+                if not hidden:
+                    return True
+    return False
+
+
+def _is_ruled_out(side: OneSided) -> sp.Basic:
+    """Return `sympy.true` if, near the point, the side's condition fails or its formula has no real value."""
+    if not isinstance(side.expr, sp.Expr):
+        return sp.S(not _holds(side, side.expr))
+    for node in _evaluated_parts(side, side.expr):
+        if node in (sp.nan, sp.zoo):
+            return sp.true
+        if (node.is_Pow or node.is_Function) and is_partial(node) and not is_enclosed(node):
+            with suppress(NotComputed):
+                balls = [_ball_near(side, arg) for arg in node.args]
+                try:
+                    with working_precision(DOMAIN_BITS):
+                        check_domain(type(node).__name__, balls)
+                except Undefined:
+                    return sp.true
+    return sp.false
+
+
+def _holds(side: OneSided, condition: sp.Basic) -> bool:
+    """Tell whether a condition holds near the point. If not, it fails there."""
+    if condition.is_Relational:
+        return (
+            side.eventual_sign(simplified(condition.lhs) - simplified(condition.rhs))
+            in SIGNS[condition.rel_op]
+        )
+    return bool(condition.func(*(_holds(side, part) for part in condition.args)))
+
+
+def _evaluated_parts(side: OneSided, node: sp.Basic) -> Iterator[sp.Basic]:
+    """Yield the parts that are evaluated near the point, inner ones first; NaN where no branch applies."""
+    if not isinstance(node, sp.Piecewise):
+        for arg in () if is_enclosed(node) else node.args:
+            yield from _evaluated_parts(side, arg)
+        yield node
+        return
+    for value, condition in node.args:
+        for test in () if isinstance(condition, sp.And | sp.Or) else condition.args:
+            yield from _evaluated_parts(side, test)
+        if _holds(side, condition):
+            yield from _evaluated_parts(side, value)
+            return
+    yield sp.nan
+
+
+def _ball_near(side: OneSided, arg: sp.Basic) -> arb | list:
+    """Return a ball that stands for a function's argument near the point, in a test of its domain.
+
+    A domain has its edges at whole numbers, so one ball within an interval between two stands for all of it.
+    """
+    if isinstance(arg, sp.Tuple):
+        return [_ball_near(side, part) for part in arg]
+    arg = simplified(arg)
+    at = side.limit_of(arg)
+    if at.is_infinite:  # without a jump, it runs through the fractions
+        far = int(sp.sign(at)) * (1 / MARGIN + 1 / 2)
+        return arb(far, 1 if arg.has(*JUMPS) else MARGIN)
+    if not at.free_symbols:
+        moves = side.eventual_sign(arg - at)
+        with working_precision(DOMAIN_BITS):
+            offset = arb(moves * MARGIN * bool(at.is_Integer), abs(moves) * 2.0**-DOMAIN_BITS)
+            return ball_at(at, {}, DOMAIN_BITS).ball + offset
+    for low, high in ((0, 1), (-1, 0), (1, 2), (1, sp.oo), (0, sp.oo), (-sp.oo, -1), (-sp.oo, 0)):
+        if is_positive(at - low, side.where) and is_positive(high - at, side.where):
+            start, end = float(max(low, -1 / MARGIN)), float(min(high, 1 / MARGIN))
+            return arb((start + end) / 2, (end - start) / 2 - MARGIN)
+    return arb(0, "inf")
