@@ -30,6 +30,12 @@ _NEAR_GRID = [arb(k / 16) for k in range(15, 0, -1)] + [arb(2.0**-k) for k in (5
 
 def sampled_peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:
     """Return the peaks that show on the grid, and the limits at ends towards which the function rises."""
+    return _scanned(Keyed(point_key(point), point), piece, x, ctx.prec)
+
+
+@counted_cache(maxsize=16)  # so that sup and argmax share a scan
+def _scanned(at: Keyed[Balls], piece: Piece, x: sp.Symbol, bits: int) -> list[Peak]:
+    point = at.content
     sums = (node for node in piece.expr.atoms(sp.Sum, sp.Product) if x in node.free_symbols)
     if any(jump.has(x) for node in sums for jump in node.atoms(*JUMPS)):
         raise NotComputed("the function has too many jumps for its supremum to be estimated")

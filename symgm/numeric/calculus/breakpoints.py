@@ -15,7 +15,7 @@ from symgm.budget import spend
 from symgm.errors import NotComputed
 from symgm.formula.literal import add, collected, multiply, negative, replaced, simplified
 from symgm.formula.nodes import KINKS
-from symgm.numeric.calculus.univariate import Curve, expands_to_zero, polynomial
+from symgm.numeric.calculus.univariate import Curve, expands_to_zero, shifted_coefficients
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.cost import rewriting_cost
 from symgm.numeric.models.exact_constants import ball, constant, is_infinite, log2, sign_of
@@ -116,7 +116,7 @@ def _zeros(expr: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> list[sp.E
     return [(-b - root) / (2 * a), (-b + root) / (2 * a)]
 
 
-_polynomial = lru_cache(maxsize=512)(polynomial)
+_polynomial = lru_cache(maxsize=512)(shifted_coefficients)
 
 
 def _periodic(expr: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> list[sp.Expr] | None:

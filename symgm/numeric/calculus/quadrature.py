@@ -16,6 +16,7 @@ from typing import Self
 import sympy as sp
 from flint import acb, arb, ctx, fmpq
 
+from symgm.budget import spend
 from symgm.errors import NotComputed, Undefined
 from symgm.formula.literal import put, simplified
 from symgm.numeric.calculus.breakpoints import Piece, gap_sign, pieces, segments
@@ -117,8 +118,8 @@ class Panel:
 
     def at(self, y: arb, opaque: Sequence[arb] = ()) -> arb:
         """Return the integrand in y, but for the constant factor dx/du."""
-        u = self.u(y)
-        return self.curve(u, opaque) if self.base is None else self.curve(u, opaque) * u
+        value = self.curve.uncounted(u := self.u(y), opaque)
+        return value if self.base is None else value * u
 
     def on_box(self, offsets: acb) -> acb:
         """Return the range of the same on a complex box around the centre; NaN unless it is analytic."""
@@ -131,6 +132,7 @@ class Panel:
 
     def by_rule(self, rule: Nodes) -> arb:
         """Return the rule's weighted sum, without its truncation error."""
+        spend(2 * len(rule) * self.curve.cost)
         at, centre, half = self.at, self.centre, self.half
         with working_precision(self.bits):
             return self.length * sum(w * (at(centre + half * x) + at(centre - half * x)) for x, w in rule)

@@ -4,12 +4,14 @@ A block that is provably negligible is never visited, so the mass may lie far ou
 exponential of the sum of its logarithms.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from math import isqrt, prod
 
 import sympy as sp
 from flint import arb, ctx, fmpq
 
+from symgm.budget import spend
 from symgm.errors import NotComputed, Undefined
 from symgm.formula.literal import multiply, negative, replaced, simplified
 from symgm.formula.nodes import JUMPS, KINKS
@@ -67,15 +69,16 @@ def product_of(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
         return 1 / product_of(Piece(expr, high + 1, low - 1), k, point)
     if not is_integer(a):
         raise NotComputed("a product needs a first factor")
-    term, first, value = _Terms(expr, k, point).term, int(a), arb(1)
+    terms, first, value = _Terms(expr, k, point), int(a), arb(1)
 
-    def factor(j: int) -> arb:  # no ball shows that it is exactly 0
-        return value_at(expr, k, sp.Integer(j), point) if (found := term(j)).contains(0) else found
+    def up_to(last: int) -> arb:  # no ball shows that a factor is exactly 0
+        factors = enumerate(terms.each(first, last), first)
+        return value * prod(value_at(expr, k, sp.S(j), point) if f.contains(0) else f for j, f in factors)
 
     for count in FACTOR_BATCHES:
         if is_integer(b) and b - first < max(count, SHORT_PRODUCT):
-            return value * prod(map(factor, range(first, int(b) + 1)))
-        value, first = value * prod(map(factor, range(first, first + count))), first + count
+            return up_to(int(b))
+        value, first = up_to(first + count - 1), first + count
         if shown_positive(Piece(expr, first - sp.S.Half, high + sp.S.Half), k, point):
             logarithm = sp.log(expr, evaluate=False)
             return value * sum_of(Piece(logarithm, sp.Integer(first), high), k, point).exp()
@@ -147,11 +150,15 @@ class _Terms:
         self.added += last - first + 1
         if self.added > MOST_TERMS:
             raise NotComputed(f"the sum needs more than {MOST_TERMS:,} terms one by one")
-        return sum(map(self.term, range(first, last + 1)), arb(0))
+        return sum(self.each(first, last), arb(0))
+
+    def each(self, first: int, last: int) -> Iterator[arb]:
+        spend((last - first + 1) * self.curve.cost)
+        return map(self.term, range(first, last + 1))
 
     def term(self, u: int) -> arb:
         """Return one term, by exact arithmetic where balls fail, as on a jump. A pole raises Undefined."""
-        curve, term = self.curve, self.curve(arb(u))
+        curve, term = self.curve, self.curve.uncounted(arb(u))
         if term.is_finite() and (not self.jumps or term.rel_accuracy_bits() > ctx.prec / 2):
             return term
         k = sp.Integer(u * self.direction)

@@ -40,7 +40,7 @@ class Keyed(Generic[Content]):
     content: Content = field(compare=False)
 
 
-def polynomial(expr: sp.Expr, x: sp.Symbol, origin: sp.Expr = sp.S.Zero) -> list[sp.Expr] | None:
+def shifted_coefficients(expr: sp.Expr, x: sp.Symbol, origin: sp.Expr = sp.S.Zero) -> list[sp.Expr] | None:
     """Return the coefficients in x − origin, lowest first, if `expr` is a polynomial of low degree."""
     if expr == x or x not in expr.free_symbols:
         return [origin, sp.S.One] if expr == x else [expr]
@@ -49,12 +49,11 @@ def polynomial(expr: sp.Expr, x: sp.Symbol, origin: sp.Expr = sp.S.Zero) -> list
         return None
     total = [sp.S.Zero if expr.is_Add else sp.S.One]
     for arg in [expr.base] * int(expr.exp) if is_power else expr.args:
-        part = polynomial(arg, x, origin)
+        part = shifted_coefficients(arg, x, origin)
         if part is None or (not expr.is_Add and len(total) + len(part) > MOST_DEGREE + 2):
             return None
-        total = (
-            list(map(sum, zip_longest(total, part, fillvalue=0))) if expr.is_Add else convolve(total, part)
-        )
+        pairs = zip_longest(total, part, fillvalue=0)
+        total = [a + b for a, b in pairs] if expr.is_Add else convolve(total, part)
     return total
 
 
@@ -147,7 +146,7 @@ class _Outline:
         is_circular = isinstance(node, sp.sin | sp.cos | sp.tan | sp.cot | sp.sec | sp.csc)
         if not (node.is_Add or is_circular) or self.x not in node.free_symbols:
             return None
-        terms = polynomial(node.args[0] if is_circular else node, self.x, self.origin)
+        terms = shifted_coefficients(node.args[0] if is_circular else node, self.x, self.origin)
         if terms is None or any(True for _ in lost_needs(node)):
             return None
         rest = sp.Add(*(term * self.offset**k for k, term in enumerate(terms) if k))
@@ -195,6 +194,10 @@ class Curve:
 
     def __call__(self, u: arb, opaque: Sequence[arb] = ()) -> arb:
         spend(self.cost)
+        return self.uncounted(u, opaque)
+
+    def uncounted(self, u: arb, opaque: Sequence[arb] = ()) -> arb:
+        """Return the value, for a loop that itself spends `cost` for each one."""
         offset = u * self.unit
         if self.opaque and not opaque:
             opaque = self.opaque_at(u)

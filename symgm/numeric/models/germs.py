@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 from flint import arb, fmpq
 
 from symgm.budget import spend
-from symgm.numeric.models import exact_constants as constants
 from symgm.numeric.models.arithmetic import HALF, UNIT_INTERVAL, Inconclusive
 from symgm.numeric.models.asymptotic_scale import LOG, ONE, Scale, X, largest, order
 from symgm.numeric.models.asymptotics import AsymptoticForm, primitive
 from symgm.numeric.models.coefficients import hyper_series
-from symgm.numeric.models.exact_constants import Number, exact, is_integer, sign_of, tracked
+from symgm.numeric.models.exact_constants import Number, exact, is_integer, log, power, sign_of, tracked
 
 PER_TERM = 5  # the work of making a term and of sorting it into its place
 
@@ -139,7 +138,7 @@ class Germ(AsymptoticForm):
         if not self.sign():
             raise Inconclusive
         first, *rest = self.terms
-        inverse = GermTerm(first.scale.to(-1), constants.power(first.weight, fmpq(-1)), first.steady)
+        inverse = GermTerm(first.scale.to(-1), power(first.weight, fmpq(-1)), first.steady)
         small = self.of([term.times(inverse) for term in rest])
         spread = 1 + small.span()
         if not spread > 0:
@@ -154,7 +153,7 @@ class Germ(AsymptoticForm):
         if first.weight < 0 and not is_integer(exponent):
             raise Inconclusive
         scale = first.scale.to(tracked(exponent)) if exponent != 0 else ONE
-        lead = self.of([GermTerm(scale, constants.power(first.weight, exponent), first.steady)])
+        lead = self.of([GermTerm(scale, power(first.weight, exponent), first.steady)])
         *weights, last = hyper_series([-exponent], [], self.length)
         return lead * (-small).series(weights, last * spread ** (exponent - len(weights)))
 
@@ -180,7 +179,7 @@ class Germ(AsymptoticForm):
         if not weight > 0:
             raise Inconclusive
         terms = [GermTerm(*pair, steady) for pair in (*scale.exponent, (LOG, scale.power))]
-        terms.append(GermTerm(ONE, constants.log(weight), steady))
+        terms.append(GermTerm(ONE, log(weight), steady))
         terms.append(GermTerm(LOG.to(HALF), scale.log * UNIT_INTERVAL, False))  # 0 ≤ log L ≤ √L
         *weights, last = (fmpq((-1) ** (k + 1), k) if k else fmpq(0) for k in range(self.length))
         return self.collected(terms) + small.series(weights, last / spread ** len(weights))
