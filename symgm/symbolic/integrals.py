@@ -11,14 +11,14 @@ from typing import NamedTuple
 import sympy as sp
 
 from symgm.budget import MILLION, work_limit
-from symgm.errors import NO_VALUE
+from symgm.errors import NO_VALUE, InputError
 from symgm.formula.conditions import Conditions
-from symgm.formula.literal import put, renamed, simplified
+from symgm.formula.literal import renamed, simplified
 from symgm.formula.nodes import Argmax, DerivativeAt, Sup
 from symgm.formula.rewrite import SMALL, is_huge_power, relation
 from symgm.heuristics.cross_checks import agree, seems_infinite
 from symgm.numeric.exact import substitute
-from symgm.symbolic.domains import keeps_domain
+from symgm.symbolic.domains import keeps_domain, put_in
 from symgm.symbolic.polynomials import as_power, joined
 from symgm.symbolic.rules.cases import Case, as_piecewise, cases
 from symgm.symbolic.rules.problem import NoRule, is_closed, new_variable
@@ -43,8 +43,9 @@ class Method(NamedTuple):
 def _by_rules(node: sp.Expr, where: Conditions) -> list[Case]:
     if node.has(sp.Derivative, DerivativeAt, sp.Limit, Sup, Argmax):  # the rules substitute freely
         raise NoRule
-    with work_limit(RULE_WORK):
+    with suppress(InputError), work_limit(RULE_WORK):  # which is raised for a power too large to write out
         return cases(node, where)
+    raise NoRule
 
 
 BY_RULES = Method(_by_rules, CHECK_POINTS)
@@ -104,12 +105,14 @@ def _with_symbolic_exponent(node: sp.Expr, where: Conditions, number: sp.Rationa
     masks = {n: sp.floor(n) + (x if n % 1 == fraction else 1 - x) for n in numbers}
     low = sp.floor(GRID * fraction) / GRID
     near = Conditions((relation(x, ">", low), relation(x, "<", low + sp.Rational(1, GRID))))
-    if (found := checked_value(node.func(put(f, masks), *node.limits), where & near)) is None:
+    if (found := checked_value(node.func(put_in(f, masks), *node.limits), where & near)) is None:
         return None
     point = {x: fraction}
-    roots = {z: put(z, point) for z in found.expr.atoms(sp.Pow) if z.exp.has(x)}  # `substitute` leaves these
+    roots = {
+        z: put_in(z, point) for z in found.expr.atoms(sp.Pow) if z.exp.has(x)
+    }  # `substitute` leaves these
     with suppress(*NO_VALUE):
-        if is_closed(value := constant * substitute(put(found.expr, roots), point)) and not value.has(x):
+        if is_closed(value := constant * substitute(put_in(found.expr, roots), point)) and not value.has(x):
             return _summary(node, value, found.steps)
     return None
 

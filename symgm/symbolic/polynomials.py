@@ -8,27 +8,29 @@ otherwise taken to be independent, which can miss a factor but never invents one
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from math import comb, lcm
-from typing import Any
+from typing import SupportsInt, TypeVar
 
 import sympy as sp
-from flint import fmpq, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from symgm.budget import counted_cache, spend
+from symgm.errors import NotComputed
+from symgm.symbolic.ratio import Ratio
 from symgm.symbolic.work import TERM_WORK, spend_on
 
 MAX_POWER = 24  # higher powers are generators
-MAX_TERMS = 1500
+MAX_TERMS = 1500  # beyond which multiplying out costs more than it can gain
+MAX_POWER_TERMS = 30_000  # that one power may form
+HARD_TERMS, HARD_DEGREE = 60, 16  # beyond both, FLINT may take for ever to factor
+SHORT = 4  # the coefficients of a longer product are factored, or they double in size each time
 
-Factors = tuple[tuple[sp.Expr, int], ...]
-
-
-class _TooLarge(Exception):
-    """Multiplying out would cost more than it can gain."""
+Coefficient = TypeVar("Coefficient", sp.Expr, Ratio)
+Polynomial = list[sp.Expr]  # the coefficients of 1, x, x², …
 
 
 @counted_cache(maxsize=4096)
-def factors(expr: sp.Expr) -> tuple[sp.Expr, Factors]:
-    """A number, and factors with whole exponents, whose product is `expr`. Only huge ones are reducible."""
+def factors(expr: sp.Expr) -> tuple[sp.Expr, tuple[tuple[sp.Expr, int], ...]]:
+    """Return a number, and factors with whole exponents, whose product is `expr`. Only huge ones reduce."""
     if expr.is_Number:
         return expr, ()
     if expr.has(sp.nan, sp.zoo):
@@ -36,40 +38,36 @@ def factors(expr: sp.Expr) -> tuple[sp.Expr, Factors]:
     spend_on(expr)
     field = _Field(expr)
     try:
-        top, bottom = field.read(expr)
-    except (_TooLarge, ZeroDivisionError):
+        number, powers = field.read(expr).factors(_is_hard)
+    except NotComputed:
         return sp.S.One, ((expr, 1),)
-    (above, up), (below, down) = _split(top), _split(bottom)
-    parts = [(field.write(p), int(n)) for p, n in up] + [(field.write(p), -int(n)) for p, n in down]
+    parts = tuple((field.write(factor.top), n) for factor, n in powers)
     if any(base == 0 and n > 0 for base, n in parts):  # as √2·√2 − 2 is
         return sp.S.Zero, ()
-    return exact(above / below), tuple(parts)
+    return exact(number), parts
 
 
 def factored(expr: sp.Expr) -> sp.Expr:
-    """`expr` in lowest terms, as a product."""
+    """Return `expr` in lowest terms, as a product."""
     number, parts = factors(expr)
     return product(number, *(base**n for base, n in parts))
 
 
 def product(*parts: sp.Expr) -> sp.Expr:
-    """The product, except that a number is not multiplied into a lone sum, which would lengthen it."""
-    number, rest = (
-        sp.Mul(*(p for p in parts if p.is_Rational)),
-        sp.Mul(*(p for p in parts if not p.is_Rational)),
-    )
-    return (
-        sp.Mul(number, rest, evaluate=False) if rest.is_Add and abs(number) not in (0, 1) else number * rest
-    )
+    """Return the product. A number is not multiplied into a lone sum, which that would lengthen."""
+    number = sp.Mul(*(p for p in parts if p.is_Rational))
+    rest = sp.Mul(*(p for p in parts if not p.is_Rational))
+    is_lone_sum = rest.is_Add and abs(number) not in (0, 1)
+    return sp.Mul(number, rest, evaluate=False) if is_lone_sum else number * rest
 
 
 def as_power(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-    """The base and the exponent as written: e and x for exp(x), and 1 as the exponent of what is no power."""
+    """Return the base and the exponent as written: e and x for exp(x), and exponent 1 for a non-power."""
     return expr.args if expr.is_Pow else (sp.E, expr.exp) if isinstance(expr, sp.exp) else (expr, sp.S.One)
 
 
 def joined(powers: Iterable[tuple[sp.Expr, sp.Expr]]) -> list[sp.Expr]:
-    """The powers, with those of one base multiplied together."""
+    """Return the powers, with those of one base multiplied together."""
     exponents: dict[sp.Expr, sp.Expr] = {}
     for base, exponent in powers:
         exponents[base] = exponents.get(base, 0) + exponent
@@ -77,12 +75,12 @@ def joined(powers: Iterable[tuple[sp.Expr, sp.Expr]]) -> list[sp.Expr]:
 
 
 def is_zero(expr: sp.Expr) -> bool:
-    """Whether multiplying out shows that `expr` is 0."""
+    """Tell whether multiplying out shows that `expr` is 0."""
     return bool(factors(expr)[0] == 0)
 
 
-def coefficients(expr: sp.Expr, x: sp.Expr) -> list[sp.Expr] | None:
-    """The coefficients of 1, x, x², … if `expr` is a polynomial in x as written."""
+def coefficients(expr: sp.Expr, x: sp.Expr) -> Polynomial | None:
+    """Return the coefficients of 1, x, x², … if `expr` is a polynomial in x as written, and else None."""
     if not expr.has(x):
         return [expr]
     if expr == x:
@@ -101,16 +99,14 @@ def coefficients(expr: sp.Expr, x: sp.Expr) -> list[sp.Expr] | None:
             total = [sp.Add(*total[n : n + 1], *part[n : n + 1]) for n in range(max(len(total), len(part)))]
         else:
             total = convolve(total, part)
-            total = (
-                [factored(c) for c in total] if len(total) > 4 else total
-            )  # or they double in size each time
+            total = [factored(c) for c in total] if len(total) > SHORT else total
     while len(total) > 1 and is_zero(total[-1]):
         total.pop()
     return total
 
 
-def convolve(left: list[sp.Expr], right: list[sp.Expr]) -> list[sp.Expr]:
-    """The coefficients of the product of two polynomials."""
+def convolve(left: Polynomial, right: Polynomial) -> Polynomial:
+    """Return the product of two polynomials."""
     spend(TERM_WORK * len(left) * len(right) // 4)
     return [
         sp.Add(*(a * right[n - i] for i, a in enumerate(left) if 0 <= n - i < len(right)))
@@ -118,10 +114,16 @@ def convolve(left: list[sp.Expr], right: list[sp.Expr]) -> list[sp.Expr]:
     ]
 
 
-def in_distance(polynomial: list[Any], start: Any, slope: Any, growth: Any, one: Any) -> list[Any]:
-    """The coefficients in u of the numerator that x = (start + slope·u)/(1 + growth·u) gives, by Horner."""
+def in_distance(
+    polynomial: list[Coefficient],
+    start: Coefficient,
+    slope: Coefficient,
+    growth: Coefficient,
+    one: Coefficient,
+) -> list[Coefficient]:
+    """Return the numerator, as a polynomial in u, that x = (start + slope·u)/(1 + growth·u) gives."""
 
-    def times_linear(p: list[Any], a: Any, b: Any) -> list[Any]:
+    def times_linear(p: list[Coefficient], a: Coefficient, b: Coefficient) -> list[Coefficient]:
         return [p[0] * a, *(high * a + low * b for low, high in pairwise(p)), p[-1] * b]
 
     moved, scale = polynomial[-1:], [one]
@@ -131,14 +133,13 @@ def in_distance(polynomial: list[Any], start: Any, slope: Any, growth: Any, one:
     return moved
 
 
-def _split(polynomial: Any) -> Any:
-    """No time limit can interrupt FLINT, and it may take for ever on a large polynomial of high degree."""
-    hard = len(polynomial) > 60 and polynomial.total_degree() > 16
-    return polynomial.factor_squarefree() if hard else polynomial.factor()
-
-
 def exact(number: fmpq) -> sp.Rational:
+    """Return one of FLINT's rationals as SymPy's."""
     return sp.Rational(int(number.numerator), int(number.denominator))
+
+
+def _is_hard(polynomial: fmpq_mpoly) -> bool:
+    return len(polynomial) > HARD_TERMS and polynomial.total_degree() > HARD_DEGREE
 
 
 def _is_arithmetic(node: sp.Expr) -> bool:
@@ -147,7 +148,7 @@ def _is_arithmetic(node: sp.Expr) -> bool:
 
 
 def _powers(node: sp.Expr) -> Iterator[tuple[tuple[sp.Expr, sp.Expr], sp.Rational]]:
-    """A node as a product of (base^exponent)^n, each given as ((base, exponent), n)."""
+    """Yield the factors (base^exponent)^n of a node, each as ((base, exponent), n)."""
     base, exponent = as_power(node)
     for term in sp.Add.make_args(exponent):
         n, rest = term.as_coeff_Mul(rational=True)
@@ -156,10 +157,10 @@ def _powers(node: sp.Expr) -> Iterator[tuple[tuple[sp.Expr, sp.Expr], sp.Rationa
 
 
 class _Field:
-    """The rational functions of one formula's generators, as pairs of polynomials."""
+    """The rational functions of one formula's generators."""
 
     def __init__(self, expr: sp.Expr) -> None:
-        self.roots: dict[tuple[sp.Expr, sp.Expr], int] = {}
+        self.roots: dict[tuple[sp.Expr, sp.Expr], int] = {}  # each generator is this root of base^exponent
         self.collect(expr)
         keys = sorted(self.roots, key=lambda key: str(key[0]) if key[0].is_Symbol else "~")
         self.ring = fmpq_mpoly_ctx.get(("x", len(keys)), "lex")
@@ -178,40 +179,35 @@ class _Field:
             if n:
                 self.roots[base, exponent] = lcm(self.roots.get((base, exponent), 1), n.q)
 
-    def read(self, node: sp.Expr) -> tuple[Any, Any]:
+    def read(self, node: sp.Expr) -> Ratio:
         if node.is_Rational:
-            return self.ring.constant(fmpq(node.p, node.q)), self.one
+            return Ratio(self.ring.constant(fmpq(node.p, node.q)), self.one)
         if node.is_Pow and _is_arithmetic(node):
-            return self.power(self.read(node.base), int(node.exp))
+            return self.power(node.base, int(node.exp))
         parts = map(self.read, node.args) if _is_arithmetic(node) else self.generators(node)
-        top, bottom = next(parts)
-        for above, below in parts:
-            spend((len(top) + len(bottom)) * (len(above) + len(below)) // 4)
-            top, bottom = top * below + above * bottom if node.is_Add else top * above, bottom * below
-            common = top.gcd(bottom)
-            top, bottom = top / common, bottom / common
-            if len(top) + len(bottom) > MAX_TERMS:
-                raise _TooLarge
-        return top, bottom
+        total = next(parts)
+        for part in parts:
+            if (total := total + part if node.is_Add else total * part).size > MAX_TERMS:
+                raise NotComputed("the polynomials are too large")
+        return total
 
-    def generators(self, node: sp.Expr) -> Iterator[tuple[Any, Any]]:
+    def generators(self, node: sp.Expr) -> Iterator[Ratio]:
         for key, n in _powers(node):
             if key[1] == 1 and not key[0].is_Symbol and _is_arithmetic(key[0]):
-                yield self.power(self.read(key[0]), int(n // 1))
+                yield self.power(key[0], int(n // 1))
                 n %= 1
             if n:
-                yield self.power((self.variables[key], self.one), int(n * self.roots[key]))
+                power = self.variables[key] ** abs(int(n * self.roots[key]))
+                yield Ratio(power, self.one) if n > 0 else Ratio(self.one, power)
 
-    def power(self, quotient: tuple[Any, Any], n: int) -> tuple[Any, Any]:
-        top, bottom = quotient if n >= 0 else quotient[::-1]
-        if bottom.is_zero():
-            raise ZeroDivisionError
-        if comb(max(len(top), len(bottom)) + abs(n) - 1, abs(n)) > 20 * MAX_TERMS:
-            raise _TooLarge
-        return top ** abs(n), bottom ** abs(n)
+    def power(self, base: sp.Expr, n: int) -> Ratio:
+        ratio = self.read(base)
+        if comb(max(len(ratio.top), len(ratio.bottom)) + abs(n) - 1, abs(n)) > MAX_POWER_TERMS:
+            raise NotComputed("the polynomials are too large")
+        return ratio**n
 
-    def write(self, polynomial: Any) -> sp.Expr:
-        def monomial(degrees: tuple[int, ...]) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    def write(self, polynomial: fmpq_mpoly) -> sp.Expr:
+        def monomial(degrees: Iterable[SupportsInt]) -> Iterator[tuple[sp.Expr, sp.Expr]]:
             for (base, exponent), n in zip(self.variables, degrees, strict=True):
                 if n:
                     yield base, exponent * sp.Rational(int(n), self.roots[base, exponent])

@@ -23,7 +23,7 @@ from symgm.formula.rewrite import apply
 from symgm.numeric.compile import is_enclosed
 from symgm.symbolic.polynomials import exact
 from symgm.symbolic.prove.facts import SMALL, Recurrence, definition, recurrence
-from symgm.symbolic.prove.ratio import ONE, ZERO, Ratio, combination
+from symgm.symbolic.ratio import ONE, ZERO, Ratio, combination
 from symgm.symbolic.signs import SIGNS, Signs
 from symgm.symbolic.work import TERM_WORK, multiplied_out
 

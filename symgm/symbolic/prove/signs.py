@@ -24,7 +24,7 @@ from symgm.numeric.enclose import ball_at
 from symgm.symbolic.polynomials import in_distance
 from symgm.symbolic.prove.facts import bounds
 from symgm.symbolic.prove.normal_form import Algebra
-from symgm.symbolic.prove.ratio import MAX_FACTORED_DEGREE, ONE, ZERO, Ratio
+from symgm.symbolic.ratio import MAX_FACTORED_DEGREE, ONE, ZERO, Ratio
 from symgm.symbolic.signs import ANY, SIGNS, Signs, of_product, of_sum
 
 MAX_STEPS = 1500  # irreducible polynomials whose signs one Known may seek

@@ -27,8 +27,8 @@ from symgm.numeric.exact import Point, substitute
 from symgm.numeric.truth import is_positive
 from symgm.symbolic.limits.one_sided import OneSided
 from symgm.symbolic.prove.facts import smooth_if
-from symgm.symbolic.prove.ratio import ZERO, Ratio
 from symgm.symbolic.prove.signs import Impossible, Known
+from symgm.symbolic.ratio import ZERO, Ratio
 from symgm.symbolic.signs import SIGNS
 from symgm.symbolic.work import spend_on
 

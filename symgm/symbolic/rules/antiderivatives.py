@@ -57,7 +57,7 @@ def sine(p: Problem) -> sp.Expr | None:
         return None
     if not is_small_integer(n) or n < (-1 if term.away else 0):
         return None
-    phase = wave.args[0].xreplace({p.t: root}) + (sp.pi / 2 if isinstance(wave, sp.cos) else 0)
+    phase = p.at(wave.args[0], root) + (sp.pi / 2 if isinstance(wave, sp.cos) else 0)
 
     def at(x: sp.Expr) -> sp.Expr:  # of x^n·sin(wx + phase)
         if n < 0:
@@ -86,7 +86,7 @@ def gaussian(p: Problem) -> sp.Expr | None:
     else:
         share = -sum(side * error_function(scale * x) for x, side in ends) if ends else 2
     moments = [sp.sqrt(sp.pi) * share / (2 * scale)]
-    centred = sp.Mul(*(base**n for base, n in term.powers)).xreplace({p.t: p.t + m})
+    centred = p.at(sp.Mul(*(base**n for base, n in term.powers)), p.t + m)
     weights = coefficients(centred, p.t) or [sp.nan]
     for n in range(1, len(weights)):
         boundary = sp.Add(*(side * x ** (n - 1) * sp.exp(-c * x**2) for x, side in ends))

@@ -17,7 +17,7 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.nodes import Piecewise
 from symgm.formula.rewrite import relation
 from symgm.numeric.exact import Point, substitute
-from symgm.symbolic.domains import within
+from symgm.symbolic.domains import put_in, within
 from symgm.symbolic.polynomials import coefficients, factored, factors, is_zero
 from symgm.symbolic.prove.signs import Impossible, Known
 from symgm.symbolic.rules.problem import NoRule, OpenSign
@@ -147,16 +147,14 @@ def _where_zero(node: sp.Expr, where: Conditions, gap: sp.Expr, splits: int) -> 
     else:
         raise NoRule
     try:
-        needs = [substitute(need, point) for need in where.relations + where.domain]
+        rest = where.substituted(point, substitute)
         limits = [(t, substitute(a, point), substitute(b, point)) for t, a, b in node.limits]
         # substitute finds where the function is undefined, but does not enter a Piecewise or an integral.
-        f = node.function if x in node.variables else substitute(node.function, point).subs(point)
+        f = node.function if x in node.variables else put_in(substitute(node.function, point), point)
     except Undefined:
         return []
-    if sp.false in needs or (x in where.integers and point[x].is_Number and not point[x].is_Integer):
-        return []
-    rest = Conditions(tuple(need for need in needs if need.is_Relational), where.integers - {x})
-    if _is_contradictory(rest):
+    needs = tuple(need for need in rest.relations + rest.domain if need.is_Relational)
+    if rest.is_false or _is_contradictory(rest := Conditions(needs, where.integers - {x})):
         return []
     found = _tested(cases(_with_atoms(node.func(f, *limits), rest), rest, splits), _stated(gap, "="))
     return [case._replace(eliminated=(point, *case.eliminated)) for case in found]
@@ -166,7 +164,7 @@ def _with_atoms(node: sp.Expr, where: Conditions) -> sp.Expr:
     """Write 0^t as a Piecewise: where p = 0, a mass that holds p^t is an atom."""
     inside = where & within(isinstance(node, sp.Sum), node.limits[0])
     zeros = [z for z in node.atoms(sp.Pow) if z.base == 0 and -1 not in signs(z.exp, inside)]
-    return node.xreplace({z: Piecewise((1, sp.Eq(z.exp, 0)), (0, True)) for z in zeros})
+    return put_in(node, {z: Piecewise((1, sp.Eq(z.exp, 0)), (0, True)) for z in zeros})
 
 
 def _is_contradictory(where: Conditions) -> bool:

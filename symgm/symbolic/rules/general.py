@@ -3,6 +3,7 @@
 import sympy as sp
 from sympy.core.relational import Relational
 
+from symgm.symbolic.domains import put_in
 from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import Term, monomials, read_term
@@ -61,14 +62,14 @@ def pieces(p: Problem) -> sp.Expr | None:
             return parts
         sign *= 1 if p.high == sp.oo or (p.low != -sp.oo and p.positive(p.high - root)) else -1
     if isinstance(kink, sp.Piecewise):
-        piece = kink.xreplace({test: test.func(sign, 0)})
+        piece = put_in(kink, {test: test.func(sign, 0)})
     elif isinstance(kink, sp.Min | sp.Max):
         piece = kink.func(kink.args[(sign > 0) == isinstance(kink, sp.Min)], *kink.args[2:])
     else:
         piece = sign * gap if isinstance(kink, sp.Abs) else kink.func(sign, *kink.args[1:])
     if piece is sp.nan:  # no branch applies
         raise NoRule
-    return p.over(p.f.xreplace({kink: piece}))
+    return p.over(put_in(p.f, {kink: piece}))
 
 
 def _split(p: Problem, root: sp.Expr) -> sp.Expr | None:
@@ -80,7 +81,7 @@ def _split(p: Problem, root: sp.Expr) -> sp.Expr | None:
         return None
     if not is_whole(root, p.where):
         return p.over(p.f, high=sp.floor(root)) + p.over(p.f, low=sp.floor(root) + 1)
-    return p.over(p.f, high=root - 1) + p.f.xreplace({p.t: root}) + p.over(p.f, low=root + 1)
+    return p.over(p.f, high=root - 1) + p.at(p.f, root) + p.over(p.f, low=root + 1)
 
 
 @rule("Take the terms one by one")
@@ -120,9 +121,9 @@ def _divergence_at(end: sp.Expr, term: Term, p: Problem) -> int:
     for base, exponent in term.powers if explodes >= 0 else ():
         if (parts := monomials(base, p.t)) is None:
             return 0
-        power, coefficient = _dominant(parts, direction, p) if direction else (0, base.xreplace({p.t: end}))
+        power, coefficient = _dominant(parts, direction, p) if direction else (0, p.at(base, end))
         if is_zero(coefficient):
-            power, coefficient = 1, base.diff(p.t).xreplace({p.t: end}) * (1 if end == p.low else -1)
+            power, coefficient = 1, p.at(base.diff(p.t), end) * (1 if end == p.low else -1)
         elif not is_natural(exponent) and not p.sign(coefficient):
             raise NoRule
         order += power * exponent

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
+from symgm.symbolic.domains import put_in
 from symgm.symbolic.polynomials import coefficients, factored, is_zero
 from symgm.symbolic.rules.partial_fractions import apart, is_rational, value_at
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
@@ -84,7 +85,7 @@ def _read(p: Problem) -> tuple[sp.Expr, Series, list[tuple[sp.Expr, sp.Expr]]] |
             return None
         first *= term_at(base, t, p.low) ** n
         for argument, sign in gammas(base):
-            slope, start = argument.diff(t), argument.xreplace({t: p.low})
+            slope, start = argument.diff(t), p.at(argument, p.low)
             if not slope.is_Integer or abs(slope) > MAX_SLOPE:
                 return None
             # Γ(x + kj)/Γ(x) = (x)_kj and Γ(x − kj)/Γ(x) = (−1)^kj/(1 − x)_kj. Each splits into k factors.
@@ -114,7 +115,7 @@ def hypergeometric(p: Problem) -> sp.Expr | None:
         return p.over(p.f, low=p.low + 1)
     rest, factor = series.paired(t, rational=True)
     if not rest.upper and not rest.lower:
-        whole = first * factor.xreplace({t: t - p.low}) * sp.Mul(*(base**n for base, n in rational))
+        whole = first * p.at(factor, t - p.low) * sp.Mul(*(base**n for base, n in rational))
         return _as_rational(whole, rest.z, p)
     stops = [-a for a in series.upper if is_whole(a, p.where) and 1 not in signs(a, p.where)]
     last = _last_index(series, stops, p)
@@ -126,7 +127,7 @@ def hypergeometric(p: Problem) -> sp.Expr | None:
         return infinite(first * growth_of(rational, t)[0], p)
     polynomial = ONE
     for base, n in rational:
-        line = coefficients(base.xreplace({t: t + p.low}), t) or []
+        line = coefficients(p.at(base, t + p.low), t) or []
         if n > 0:
             polynomial *= value_at(line, t) ** n
         elif len(line) == 2 and is_positive(c := factored(line[0] / line[1]), p.where):
@@ -171,14 +172,14 @@ def _sum(series: Series, polynomial: sp.Expr, last: sp.Expr | None, p: Problem) 
     """Σ P(j)·term_j up to j = `last`, or without end."""
     t = p.t
     for back in sorted(int(b) - 1 for b in series.lower if is_small_integer(b) and b > 0):
-        earlier, moved = series.shifted(-back), polynomial.xreplace({t: t - back})
+        earlier, moved = series.shifted(-back), p.at(polynomial, t - back)
         if earlier.term(back) not in (0, sp.zoo, sp.nan):
             parts = [
                 (c, _theorem(s, n, p))
                 for c, s, n in _expanded(earlier, moved, None if last is None else last + back, t)
             ]
             if all(value is not None for _, value in parts):
-                before = sp.Add(*(earlier.term(j) * moved.xreplace({t: j}) for j in range(back)))
+                before = sp.Add(*(earlier.term(j) * p.at(moved, j) for j in range(back)))
                 return (sp.Add(*(c * value for c, value in parts)) - before) / earlier.term(back)
     if ONE not in series.lower:
         series = replace(series, upper=(ONE, *series.upper), lower=(ONE, *series.lower))
@@ -258,7 +259,7 @@ def _regular(value: sp.Expr, p: Problem) -> sp.Expr:
     """Cancel the gamma functions of a result, and rewrite those left that could meet a pole."""
     if not value.has(sp.gamma):
         return value
-    value = value.xreplace({f: as_gammas(f) for f in value.atoms(*GAMMA_LIKE)})
+    value = put_in(value, {f: as_gammas(f) for f in value.atoms(*GAMMA_LIKE)})
     arguments = sorted(
         (f.args[0] for f in value.atoms(sp.gamma)), key=lambda x: (x.as_coeff_Add()[0], str(x))
     )
@@ -266,7 +267,7 @@ def _regular(value: sp.Expr, p: Problem) -> sp.Expr:
     unsafe = [x for x in arguments if x not in safe]
     for x in unsafe:
         least = next(y for y in unsafe if is_small_integer(x - y))
-        value = value.xreplace({call("gamma", x): sp.rf(least, x - least) * call("gamma", least)})
+        value = put_in(value, {call("gamma", x): sp.rf(least, x - least) * call("gamma", least)})
     value = factored(value)
     for x in unsafe:  # 1/Γ(x) is (x)_n/Γ(x + n), which is 0 where it should be
         steps = [
@@ -275,7 +276,7 @@ def _regular(value: sp.Expr, p: Problem) -> sp.Expr:
             if is_positive(y, p.where) and is_whole(y - x, p.where)
         ]
         if (n := min((n for n in steps if -1 not in signs(n, p.where)), key=size, default=None)) is not None:
-            value = value.xreplace(
-                {call("gamma", x): call("gamma", x + n) / sp.rf(x, n, evaluate=n.is_Integer)}
+            value = put_in(
+                value, {call("gamma", x): call("gamma", x + n) / sp.rf(x, n, evaluate=n.is_Integer)}
             )
     return factored(value)

@@ -49,9 +49,7 @@ def dilogarithm(p: Problem) -> sp.Expr | None:
         if signs(1 - x, p.where) != {1}:
             return None
         if x != 0:
-            total += weight * (
-                sp.log(g.xreplace({p.t: end})) * sp.log(1 - x) + exponent * call("polylog", 2, x)
-            )
+            total += weight * (sp.log(p.at(g, end)) * sp.log(1 - x) + exponent * call("polylog", 2, x))
     return term.constant * total
 
 
@@ -62,8 +60,8 @@ def by_parts(p: Problem) -> sp.Expr | None:
         return None
     g, n, h = found
     for end, side, limits in ((p.low, 1, (p.t, p.high)), (p.high, -1, (p.low, p.t))):
-        if end not in INFINITE and is_positive(g.xreplace({p.t: end}), p.where):
-            tail = Integral(h.xreplace({p.t: p.u}), (p.u, *limits))
+        if end not in INFINITE and is_positive(p.at(g, end), p.where):
+            tail = Integral(p.at(h, p.u), (p.u, *limits))
             slope = factored((sp.log(g) ** n).diff(p.t))
-            return sp.log(g.xreplace({p.t: end})) ** n * p.over(h) + side * p.over(slope * tail)
+            return sp.log(p.at(g, end)) ** n * p.over(h) + side * p.over(slope * tail)
     return None

@@ -151,7 +151,7 @@ def partial_fractions(p: Problem) -> sp.Expr | None:
     )
     weight, rational, centre = term.constant * sp.exp(term.growth), [], p.low
     for base, n in term.powers:
-        at_end = any(is_zero(base.xreplace({t: end})) for end in (p.low, p.high) if end not in INFINITE)
+        at_end = any(is_zero(p.at(base, end)) for end in (p.low, p.high) if end not in INFINITE)
         if lowered and at_end:  # to 1/√, for which there are formulas with a pole
             weight, n = weight / sp.sqrt(base), n + sp.S.Half
         if is_rational([(base, n)], t) and (n >= 0 or lowered or not at_end):

@@ -14,7 +14,7 @@ import sympy as sp
 from symgm.formula.conditions import Conditions
 from symgm.formula.nodes import FUNCTIONS, Integral
 from symgm.formula.symbols import fresh_symbol
-from symgm.symbolic.domains import within
+from symgm.symbolic.domains import put_in, within
 from symgm.symbolic.signs import POSITIVE, ZERO, signs
 from symgm.symbolic.tidy import tidy
 
@@ -74,6 +74,10 @@ class Problem:
         """A new variable."""
         return new_variable(self.node, self.where)
 
+    def at(self, expr: sp.Expr, value: sp.Expr | int) -> sp.Expr:
+        """Return `expr` with this value for the variable."""
+        return put_in(expr, {self.t: sp.S(value)})
+
     def over(self, f: sp.Expr, low: sp.Expr | None = None, high: sp.Expr | None = None) -> sp.Expr:
         """The same kind of node for another function or range, with constant factors in front."""
         constant, rest = f.as_independent(self.t, as_Add=False)
@@ -87,7 +91,7 @@ class Problem:
         slope = t.diff(self.u)
         if (direction := signs(slope, inside)) not in ({1}, {-1}):
             raise NoRule
-        integrand = (self.f if f is None else f).xreplace({self.t: t}) * slope * min(direction)
+        integrand = self.at(self.f if f is None else f, t) * slope * min(direction)
         constant, rest = tidy(integrand, inside).as_independent(self.u, as_Add=False)
         return constant * Integral(rest, limits)
 
@@ -98,7 +102,7 @@ class Problem:
     def positive(self, expr: sp.Expr) -> bool:
         """Whether expr > 0."""
         expr = sp.S(expr)
-        near = expr.xreplace({EPSILON: sp.S.Zero})
+        near = put_in(expr, {EPSILON: sp.S.Zero})
         found = signs(near, self.where)
         if expr.has(EPSILON) and found == ZERO:
             raise NoRule

@@ -36,7 +36,7 @@ def _third_factor(term: Term, p: Problem) -> tuple[sp.Expr, sp.Expr, sp.Expr] | 
     [(base, n)] = extra
     if len(coefficients(base, p.t) or []) != 2 or (is_natural(n) and is_small_integer(n)):
         return None
-    return base.xreplace({p.t: p.low}), base.xreplace({p.t: p.high}), n
+    return p.at(base, p.low), p.at(base, p.high), n
 
 
 @rule("The Stieltjes transform of the arcsine law")

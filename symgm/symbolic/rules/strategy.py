@@ -7,7 +7,7 @@ this leads nowhere, the next rule is tried.
 import sympy as sp
 
 from symgm.formula.conditions import Conditions
-from symgm.formula.literal import put
+from symgm.symbolic.domains import put_in
 from symgm.symbolic.rules import (
     antiderivatives,
     general,
@@ -92,7 +92,7 @@ def solve(
     """`expr` with each integral and sum in closed form. Raises NoRule, or OpenSign."""
     found = {node: _solve_node(node, where, principal, path) for node in outermost(expr)}
     steps = tuple(step for closed in found.values() for step in closed.steps)
-    value = expr.xreplace({node: closed.expr for node, closed in found.items()})
+    value = put_in(expr, {node: closed.expr for node, closed in found.items()})
     if any(closed.expr in INFINITE for closed in found.values()):
         value = _infinite(expr, {node: x.expr for node, x in found.items() if x.expr in INFINITE}, where)
     elif not is_closed(value) or (value.has(sp.oo, -sp.oo) and value not in INFINITE):
@@ -111,7 +111,7 @@ def _infinite(expr: sp.Expr, divergent: dict[sp.Expr, sp.Expr], where: Condition
     x = sp.Dummy()
     found: set[int] = set()
     for node, value in divergent.items():
-        weight = expr.xreplace({node: x * sp.sign(value)}).diff(x)
+        weight = put_in(expr, {node: x * sp.sign(value)}).diff(x)
         possible = signs(weight, where)
         if weight.has(x, sp.Integral, sp.Sum) or possible == {0}:
             raise NoRule
@@ -157,4 +157,4 @@ def _prepared(node: sp.Expr, where: Conditions) -> sp.Expr:
     if not (t in where.all_symbols or sp.Tuple(low, high).has(t)):
         return node
     variable = new_variable(node, where)
-    return node.func(put(node.function, {t: variable}), (variable, low, high))
+    return node.func(put_in(node.function, {t: variable}), (variable, low, high))

@@ -4,6 +4,7 @@ from functools import reduce
 
 import sympy as sp
 
+from symgm.symbolic.domains import put_in
 from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
 from symgm.symbolic.rules.partial_fractions import is_rational
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
@@ -19,7 +20,7 @@ MAX_ROOT = 6  # the highest power of t that a denominator is rationalized for
 def reflection(p: Problem) -> sp.Expr | None:
     if p.low != -sp.oo:
         return None
-    mirrored = p.f.xreplace({p.t: -p.t})
+    mirrored = p.at(p.f, -p.t)
     if p.high != sp.oo:
         return p.over(mirrored, -p.high, sp.oo)
     half = p.over(p.f, sp.S.Zero)
@@ -32,7 +33,7 @@ def reflection(p: Problem) -> sp.Expr | None:
 @rule("Write hyperbolic functions as exponentials")
 def hyperbolic(p: Problem) -> sp.Expr | None:
     found = [f for f in p.f.atoms(sp.sinh, sp.cosh, sp.tanh, sp.coth, sp.sech, sp.csch) if f.has(p.t)]
-    return p.over(p.f.xreplace({f: f.rewrite(sp.exp) for f in found})) if found else None
+    return p.over(put_in(p.f, {f: f.rewrite(sp.exp) for f in found})) if found else None
 
 
 @rule("Substitute a square root")
@@ -172,7 +173,7 @@ def shift(p: Problem) -> sp.Expr | None:
     ]
     for base in sorted({power.base for power in inner} - {p.t}, key=str):
         if len(line := coefficients(base, p.t) or []) == 2 and line[0] != 0 and (sign := p.sign(line[1])):
-            ends = [sign * x if x in INFINITE else base.xreplace({p.t: x}) for x in (p.low, p.high)]
+            ends = [sign * x if x in INFINITE else p.at(base, x) for x in (p.low, p.high)]
             return p.substituted((p.u - line[0]) / line[1], ends[::sign])
     return None
 
@@ -199,7 +200,7 @@ def logarithm(p: Problem) -> sp.Expr | None:
     if len(logs) != 1 or len(parts := monomials(next(iter(logs)).args[0], p.t) or {}) != 1:
         return None
     [(k, c)], [log] = parts.items(), logs
-    f = split_powers(p.f.xreplace({log: p.u}), p.inside)
+    f = split_powers(put_in(p.f, {log: p.u}), p.inside)
     if k != 1 or monomials(f.as_independent(p.t, as_Add=False)[1], p.t) is None or not p.positive(c):
         return None
     ends = [x if x in INFINITE else -sp.oo if x == 0 else sp.log(c * x) for x in (p.low, p.high)]
@@ -221,7 +222,7 @@ def exponential(p: Problem) -> sp.Expr | None:
     t = -sp.log(p.u) / c
     lines = {x: coefficients(x.exp, p.t) or [] for x in p.f.atoms(sp.exp)}
     powers = {x: sp.exp(v[0]) * p.u ** tidy(-v[1] / c, p.where) for x, v in lines.items() if len(v) == 2}
-    return p.substituted(t, ends, p.f.xreplace(powers))
+    return p.substituted(t, ends, put_in(p.f, powers))
 
 
 @rule(exponential.name)

@@ -7,8 +7,8 @@ from itertools import pairwise
 import sympy as sp
 
 from symgm.errors import Undefined
-from symgm.formula.literal import put
 from symgm.numeric.exact import substitute
+from symgm.symbolic.domains import put_in
 from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
 from symgm.symbolic.rules.partial_fractions import Fraction, Polynomial, apart, is_rational, value_at
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
@@ -33,17 +33,17 @@ def term_at(f: sp.Expr, t: sp.Symbol, index: sp.Expr) -> sp.Expr:
     """f at an index, with binomial coefficients and beta functions of numbers worked out."""
     spend_on(f, 3)
     try:
-        value = put(substitute(f, {t: index}), {t: index})  # the first does not enter an undecided branch
+        value = put_in(substitute(f, {t: index}), {t: index})  # the first does not enter an undecided branch
     except Undefined:
         raise NoRule from None
     for node in value.atoms(sp.binomial, sp.RisingFactorial, sp.beta):
         a, b = node.args
         if isinstance(node, sp.beta):
-            value = value.xreplace({node: beta(a, b)})
+            value = put_in(value, {node: beta(a, b)})
         elif isinstance(node, sp.RisingFactorial) and is_small_integer(b):
-            value = value.xreplace({node: sp.rf(a, b)})
+            value = put_in(value, {node: sp.rf(a, b)})
         elif isinstance(node, sp.binomial) and is_small_integer(k := b if is_small_integer(b) else a - b):
-            value = value.xreplace({node: sp.ff(a, k) / sp.factorial(k) if k >= 0 else sp.S.Zero})
+            value = put_in(value, {node: sp.ff(a, k) / sp.factorial(k) if k >= 0 else sp.S.Zero})
     return value
 
 
@@ -191,7 +191,7 @@ def power_terms(p: Problem) -> sp.Expr | None:
         return None
     rest = sp.Mul(*(base**n for base, n in summand.powers if (base, n) not in special))
     total = sp.S.Zero
-    for k, coefficient in enumerate(coefficients(rest.xreplace({t: t - c}), t) or []):
+    for k, coefficient in enumerate(coefficients(p.at(rest, t - c), t) or []):
         if p.high != sp.oo:
             before = 0 if p.low + c == 1 else call("harmonic", p.low + c - 1, s - k)
             total += coefficient * (call("harmonic", p.high + c, s - k) - before)

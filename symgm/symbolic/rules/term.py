@@ -134,7 +134,7 @@ def _split_at_ends(base: sp.Expr, problem: Problem) -> list[sp.Expr]:
     """The two factors of a quadratic with an irrational root at an end, or else the base alone."""
     t, polynomial = problem.t, coefficients(base, problem.t) or []
     for end, side in ((problem.low, 1), (problem.high, -1)) if len(polynomial) == 3 else ():
-        if end not in INFINITE and is_zero(base.xreplace({t: end})):
+        if end not in INFINITE and is_zero(problem.at(base, end)):
             return [side * (t - end), side * (polynomial[2] * (t + end) + polynomial[1])]
     return [base]
 

@@ -1,34 +1,40 @@
-"""Ratios of polynomials with rational coefficients, in lowest terms, on FLINT.
+"""Rational functions with rational coefficients, in lowest terms, on FLINT.
 
-The unknowns are numbered. Sizes are checked before each product, since no time limit can interrupt FLINT.
+The unknowns are numbered. Sizes are checked before each product, since nothing can interrupt FLINT.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from math import comb
 
-from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
 
 from symgm.budget import spend
 from symgm.errors import NotComputed
 
-UNKNOWNS = 64
-MAX_TERMS = 20_000
-MAX_DEGREE = 2000
-MAX_FACTORED_DEGREE = 100
+UNKNOWNS = 64  # of the ring that the prover works in
+MAX_TERMS, MAX_DEGREE = 20_000, 2000  # beyond which a ratio raises NotComputed
+CANCELLING = 100  # a product is tried if it forms at most this many times MAX_TERMS terms
+MAX_FACTORED_DEGREE = 100  # beyond which only repeated factors are split off
+RATIO_WORK = 6  # of making a ratio, apart from its terms
+TERMS_A_UNIT, PRODUCTS_A_UNIT, BITS_A_UNIT = 4, 16, 1000  # what FLINT copies, multiplies or writes for a unit
 
 _RING = fmpq_mpoly_ctx.get(("k", UNKNOWNS), "lex")
 _ONE = _RING.constant(1)
 
 
 class Ratio:
-    """top/bottom, where the two have no common factor and the bottom's leading coefficient is 1."""
+    """top/bottom, where the two have no common factor and the bottom's leading coefficient is 1.
+
+    A polynomial of another ring than the prover's must be given its bottom.
+    """
 
     def __init__(self, top: fmpq_mpoly, bottom: fmpq_mpoly = _ONE) -> None:
         if bottom.is_zero():
             raise NotComputed("division by zero")
-        _check_size(len(top) + len(bottom), max(top.total_degree(), bottom.total_degree()))
-        spend(6 + (len(top) + len(bottom)) // 4)
+        self.size = len(top) + len(bottom)
+        _check_size(self.size, max(top.total_degree(), bottom.total_degree()))
+        spend(RATIO_WORK + self.size // TERMS_A_UNIT)
         if not bottom.is_one():
             common = top.gcd(bottom) * bottom.leading_coefficient()
             top, bottom = top / common, bottom / common
@@ -36,10 +42,12 @@ class Ratio:
 
     @staticmethod
     def of(number: int | fmpq) -> "Ratio":
+        """Return a constant of the prover's ring."""
         return Ratio(_RING.constant(number))
 
     @staticmethod
     def unknown(index: int) -> "Ratio":
+        """Return an unknown of the prover's ring."""
         if index >= UNKNOWNS:
             raise NotComputed("too many different functions")
         return Ratio(_RING.gen(index))
@@ -62,11 +70,11 @@ class Ratio:
 
     def __pow__(self, n: int) -> "Ratio":
         top, bottom = (self.top, self.bottom) if n >= 0 else (self.bottom, self.top)
-        _check_size(0, abs(n) * max(top.total_degree(), bottom.total_degree(), 1))
-        _check_size((terms := comb(max(len(top), len(bottom)) + abs(n) - 1, abs(n))) // 100, 0)
         if abs(n) > 1:
+            _check_size(0, abs(n) * max(int(top.total_degree()), int(bottom.total_degree()), 1))
+            _check_size((terms := comb(max(len(top), len(bottom)) + abs(n) - 1, abs(n))) // CANCELLING, 0)
             bits = max(c.height_bits() for c in (*top.coeffs(), *bottom.coeffs()))
-            spend(min(terms, MAX_TERMS) * abs(n) * bits // 1000)
+            spend(min(terms, MAX_TERMS) * abs(n) * bits // BITS_A_UNIT)
         return Ratio(top ** abs(n), bottom ** abs(n))
 
     def __eq__(self, other: object) -> bool:
@@ -88,14 +96,23 @@ class Ratio:
         both = zip(self.top.degrees(), self.bottom.degrees(), strict=True)
         return {index: int(max(pair)) for index, pair in enumerate(both) if pair[0] > 0 or pair[1]}
 
-    def factors(self) -> tuple[fmpq, list[tuple["Ratio", int]]]:
-        """A constant, and polynomials with their powers, which are negative for those of the bottom."""
-        (above, tops), (below, bottoms) = _factor(self.top), _factor(self.bottom)
+    def factors(
+        self, is_hard: Callable[[fmpq_mpoly], bool] = lambda p: p.total_degree() > MAX_FACTORED_DEGREE
+    ) -> tuple[fmpq, list[tuple["Ratio", int]]]:
+        """Return a constant, and polynomials with their powers, which are negative for those of the bottom.
+
+        Of a top or a bottom that `is_hard`, only the repeated factors are split off.
+        """
+        parts, one = (self.top, self.bottom), self.top.context().constant(1)
+        spend(
+            3 * RATIO_WORK + sum(len(p) * min(int(p.total_degree()), MAX_FACTORED_DEGREE) for p in parts) // 2
+        )
+        (above, tops), (below, bottoms) = (p.factor_squarefree() if is_hard(p) else p.factor() for p in parts)
         powers = [*tops, *((factor, -n) for factor, n in bottoms)]
-        return above / below, [(Ratio(factor), int(n)) for factor, n in powers]
+        return above / below, [(Ratio(factor, one), int(n)) for factor, n in powers]
 
     def coefficients(self, index: int) -> list["Ratio"]:
-        """The coefficients of the top as a polynomial in one unknown, from the constant term up."""
+        """Return the coefficients of the top as a polynomial in one unknown, from the constant term up."""
         found, rest = [], self.top
         while not rest.is_zero():
             rest, coefficient = divmod(rest, _RING.gen(index))
@@ -103,19 +120,19 @@ class Ratio:
         return found
 
     def derivative(self, index: int) -> "Ratio":
-        top = _times(self.top.derivative(index), self.bottom) - _times(
-            self.top, self.bottom.derivative(index)
-        )
-        return Ratio(top, _times(self.bottom, self.bottom))
+        """Return the partial derivative in one unknown."""
+        top, bottom = self.top, self.bottom
+        slope = _times(top.derivative(index), bottom) - _times(top, bottom.derivative(index))
+        return Ratio(slope, _times(bottom, bottom))
 
     def terms(self) -> Iterator[tuple[fmpq, dict[int, int]]]:
-        """The top's coefficients, each with the powers of the unknowns that it multiplies."""
+        """Yield the top's coefficients, each with the powers of the unknowns that it multiplies."""
         for powers, coefficient in self.top.terms():
             yield coefficient, {index: int(powers[index]) for index in self.degrees if powers[index]}
 
 
 def combination(target: Ratio, basis: Sequence[Ratio]) -> list[fmpq] | None:
-    """The rational weights with which independent ratios add up to `target`, if there are any."""
+    """Return the rational weights with which independent ratios add up to `target`, if there are any."""
     common = _ONE
     for ratio in (*basis, target):
         common = _times(common, ratio.bottom / common.gcd(ratio.bottom))
@@ -127,20 +144,13 @@ def combination(target: Ratio, basis: Sequence[Ratio]) -> list[fmpq] | None:
     return [echelon[i, len(basis)] for i in range(len(basis))]
 
 
-def _factor(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
-    spend(20 + len(polynomial) * min(abs(int(polynomial.total_degree())), MAX_FACTORED_DEGREE) // 2)
-    if polynomial.total_degree() > MAX_FACTORED_DEGREE:
-        return polynomial.factor_squarefree()
-    return polynomial.factor()
-
-
 def _times(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
-    _check_size(len(a) * len(b) // 100, 0)
-    spend(len(a) * len(b) // 16)
+    _check_size(len(a) * len(b) // CANCELLING, 0)
+    spend(len(a) * len(b) // PRODUCTS_A_UNIT)
     return a * b
 
 
-def _check_size(terms: int, degree: int) -> None:
+def _check_size(terms: int, degree: int | fmpz) -> None:
     if terms > MAX_TERMS or degree > MAX_DEGREE:
         raise NotComputed("the polynomials are too large")
 
