@@ -20,7 +20,7 @@ from symgm.formula.write.plain import to_text
 from symgm.heuristics.critical_points import along, grid, landmarks, short_rational
 from symgm.heuristics.estimate import compare_estimates
 from symgm.heuristics.sample_points import sample_points
-from symgm.numeric.enclose import ball_at, to_ball
+from symgm.numeric.enclose import ball_at, proving, to_ball
 from symgm.numeric.evaluate import evaluate
 from symgm.numeric.exact import Point
 from symgm.numeric.models.exact_constants import ball
@@ -86,7 +86,7 @@ def sign_fault(f: sp.Expr, support: sp.Tuple, discrete: bool, point: Point, thor
 
     A `thorough` search takes in the critical points and the far tails, and the other only a coarse grid.
     """
-    with working_precision(BITS):
+    with working_precision(BITS), proving():
         balls = {x: to_ball(value) for x, value in point.items()}
         low, high = ball(support[1], balls), ball(support[2], balls)
         places = grid(low, high)
@@ -110,7 +110,7 @@ def sign_fault(f: sp.Expr, support: sp.Tuple, discrete: bool, point: Point, thor
 
 def transform_fault(laplace: sp.Expr, s: sp.Symbol, point: Point) -> str | None:
     """Look for a difference in s of the wrong sign. A transform's alternate, by Bernstein's theorem."""
-    with working_precision(BITS):
+    with working_precision(BITS), proving():
         at = along(laplace, s, {x: to_ball(value) for x, value in point.items()})
         for start in (arb(4) ** power for power in TRANSFORM_SCALES):
             row = [at(start * (1 + arb(j) / 2)) for j in range(DIFFERENCES + 1)]

@@ -115,3 +115,8 @@ def test_a_wrong_derivative_of_a_jump_is_not_proved():
 def test_a_prior_cannot_depend_on_the_data(arguments):
     with pytest.raises(symgm.InputError):
         symgm.posterior(**arguments)
+
+
+def test_a_law_is_checked_with_an_integral_in_its_density():
+    law = "Density(exp(-t^3)/Integral(exp(-u^3), (u, 0, oo)), (t, 0, oo))"
+    assert symgm.table("E[tau^3]", where=f"tau ~ {law}", digits=5).rows[0][-1] == "0.33333"
