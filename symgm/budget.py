@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, wraps
+from inspect import CO_GENERATOR
 from math import inf
 from types import FrameType
 from typing import ParamSpec, TypeVar
@@ -99,7 +100,9 @@ def counting_calls() -> Iterator[None]:
     """Spend a unit on each call within SymPy, whose own algorithms count nothing. This halves their speed."""
 
     def count(frame: FrameType, event: str, argument: object) -> None:
-        if frame.f_globals.get("__name__", "").startswith("sympy"):
+        # A generator may be running only to be closed, where an exception is lost, and ends the tracing.
+        is_generator = frame.f_code.co_flags & CO_GENERATOR
+        if not is_generator and frame.f_globals.get("__name__", "").startswith("sympy"):
             spend(1)
 
     debugger = sys.gettrace()
