@@ -8,6 +8,7 @@ Use these inside `series_length`. See Neumaier, Taylor forms: use and limits (Re
 """
 
 from collections.abc import Callable, Iterable
+from math import isqrt
 from typing import Any
 
 from flint import arb, arb_poly, arb_series, ctx
@@ -121,6 +122,8 @@ class Taylor(Enclosing):
 
         def compose(series: arb_series) -> arb_series:
             outer, change = expand(series[0], ctx.cap), arb_series([0, *listed(series, ctx.cap)[1:]])
+            if change.length() > 2:  # Brent and Kung's composition takes about √n products
+                spend(isqrt(ctx.cap) * series_cost(ctx.cap))
             return arb_series(outer)(change) if change.length() else arb_series(outer[:1])
 
         return self.tight().map(compose)
