@@ -17,8 +17,7 @@ from symgm.formula.write.plain import to_text
 from symgm.laws.objects import entry_point, own_symbols
 from symgm.laws.resolve import resolve
 from symgm.numeric.truth import holds
-from symgm.symbolic import calculus as limits
-from symgm.symbolic.calculus import with_closed_forms
+from symgm.symbolic import calculus
 
 Source: TypeAlias = str | float | sp.Expr  # a formula as text, as a number or as a SymPy expression
 
@@ -36,7 +35,7 @@ def in_closed_form(formula: Source, where: object = "") -> sp.Expr:
     m**2/3
     """
     read = resolve(parse(formula, where))
-    found = simplified(with_closed_forms(read.written, read.where))
+    found = simplified(calculus.with_closed_forms(read.written, read.where))
     if left := found.atoms(sp.Integral, sp.Sum, sp.Product, sp.Limit, DerivativeAt):
         raise NotComputed(f"no rule gives {min(map(to_text, left))}")
     if found in (sp.nan, sp.zoo):
@@ -54,7 +53,7 @@ def limit(formula: Source, x: Source, to: Source, where: object = "", side: str 
     >>> limit("(1 + a/n)^n", "n", "oo")
     exp(a)
     """
-    return _asymptotically(limits.limit, formula, x, to, where, side)
+    return _asymptotically(calculus.limit, formula, x, to, where, side)
 
 
 @entry_point
@@ -68,7 +67,7 @@ def leading_term(
     >>> leading_term("x - 1 + exp(-x)", "x", 0)
     x**2/2
     """
-    return _asymptotically(limits.leading_term, formula, x, to, where, side)
+    return _asymptotically(calculus.leading_term, formula, x, to, where, side)
 
 
 @entry_point

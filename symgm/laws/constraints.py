@@ -23,8 +23,7 @@ from symgm.heuristics.sample_points import sample_points
 from symgm.laws.law import Law, Mass, Spread, T, Transform
 from symgm.numeric.exact import Point
 from symgm.numeric.truth import holds
-from symgm.symbolic.calculus import limit
-from symgm.symbolic.closed import partly_closed
+from symgm.symbolic.calculus import limit, with_closed_forms
 from symgm.symbolic.prove import prove_sign, prove_zero
 
 SIGN_POINTS, MASS_POINTS = 12, 3  # the ordinary points of the parameters at which each is tried
@@ -150,7 +149,7 @@ def check_part(part: Spread | Transform, constraints: Needs, name: str) -> None:
     for point in sample_points(where, parameters, SIGN_POINTS):
         refuse(_fault(part, point), point)
     total = simplified(part.expectation(sp.S.One, T, where)) if isinstance(part, Spread) else part.laplace
-    total = partly_closed(total, where).expr if parameters else total
+    total = simplified(with_closed_forms(total, where)) if parameters else total
     has_sign = isinstance(part, Spread) and prove_sign(part.f, where & part.support)
     has_mass = bool(parameters) and isinstance(part, Spread) and prove_zero(total - 1, where)
     points = () if has_sign and has_mass else trial_points(where, _searched(part, total), MASS_POINTS, T)

@@ -24,7 +24,7 @@ from symgm.laws.law import TAU, Atom, Density, Law, Mass, Part
 from symgm.laws.read import read_law
 from symgm.numeric.compile import is_costly
 from symgm.symbolic.calculus import with_closed_forms
-from symgm.symbolic.closed import partly_closed
+from symgm.symbolic.closed import closed_form
 from symgm.symbolic.domains import follows
 from symgm.symbolic.prove import prove_sign
 from symgm.symbolic.signs import signs
@@ -41,7 +41,8 @@ def expect(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, sympy: boo
     `sympy` allows SymPy's integrator, whose results are only checked at points and must not enter a proof.
     """
     definition = simplified(part.expectation(f, tau, where))
-    return Closed(definition, ()) if isinstance(part, Atom) else partly_closed(definition, where, sympy)
+    found = None if isinstance(part, Atom) else closed_form(definition, where, sympy)
+    return found or Closed(definition, ())
 
 
 @counted_cache(64)
