@@ -1,7 +1,8 @@
-"""The bundled documents use only what the manual offers, so that users can imitate them."""
+"""The bundled documents use only what the manual offers, and each public function has an example."""
 
 import ast
 import csv
+import inspect
 import re
 from decimal import Context, Decimal, DecimalTuple
 from pathlib import Path
@@ -34,3 +35,8 @@ def test_only_documented_attributes_are_used():
     own |= {node.target.id for node in NODES if isinstance(node, ast.AnnAssign)}
     used = {node.attr for node in NODES if isinstance(node, ast.Attribute)}
     assert used - foreign - own - set(documented) == set()
+
+
+def test_each_public_function_has_an_example():
+    functions = {name: x for name in symgm.__all__ if inspect.isfunction(x := getattr(symgm, name))}
+    assert [name for name, function in functions.items() if ">>> " not in (function.__doc__ or "")] == []
