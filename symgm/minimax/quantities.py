@@ -1,108 +1,120 @@
-"""The seven quantities of a law or a class, as formulas; and the true risks for Python's callers.
+"""The public functions for Bayes and minimax risks, and the seven quantities of a class as formulas.
 
-The true risks have no closed form. They are nodes that hold their problem, and are evaluated like any
-function.
+The true risks have no closed form. They are SymPy nodes that hold their problem, and are evaluated like any
+function. The solvers are imported late, since they need NumPy, which most commands do without.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sympy as sp
 from flint import arb, ctx
 
-from symgm.errors import NO_VALUE, InputError, NotComputed
+from symgm.errors import InputError
 from symgm.formula.literal import put
 from symgm.formula.nodes import Argmax
 from symgm.heuristics.estimate import admit_estimate
-from symgm.laws.law import Atom, Mass
+from symgm.laws.law import Atom
 from symgm.laws.prior_class import Ranging
-from symgm.minimax.bayes.bayes_rule import Rule, rule_of
-from symgm.minimax.bound.linear_bound import QUANTITIES, Bound, derive
-from symgm.minimax.brackets import outwards
-from symgm.minimax.problem import Problem, problem_of
+from symgm.minimax.bound.linear_bound import QUANTITIES, Bound, Input, derive
+from symgm.minimax.problem import RiskProblem, problem_of
 from symgm.numeric.enclose import GUARD_BITS
-from symgm.numeric.models.exact_constants import ball, exact
+from symgm.numeric.models.exact_constants import ball, rationals
 from symgm.numeric.route import Balls, SelfEnclosing
 
-if TYPE_CHECKING:  # these import NumPy, which most commands do without
-    from symgm.minimax.single import Peak
+if TYPE_CHECKING:
+    from symgm.minimax.bayes.bayes_rule import BayesRule
     from symgm.minimax.solution import Solution
 
 NAMES = (*QUANTITIES, "bayes_risk", "minimax_risk", "rho")
-TOLERANCE = 1e-9
-LEAST_TOLERANCE = 1e-120
+TOLERANCE, LEAST_TOLERANCE = 1e-9, 1e-120  # the default relative width of a bracket, and the least
 ROUNDING_BITS = 8  # beyond those asked for, so that a value seldom straddles a rounding boundary
 
 
 def quantity(bound: Bound, name: str) -> sp.Expr:
-    """One of NAMES, in symgm's own symbols."""
+    """Return the formula for one of NAMES, in symgm's own symbols."""
     if name in QUANTITIES:
         return bound.formula(name)
     if name == "bayes_risk" and not bound.family.is_single:
         raise InputError("bayes_risk is that of a single law; a class has a minimax_risk")
     problem = problem_of(bound)
-    first, *others = _parts(problem) if bound.family.is_single else [None]
+    first, *others = problem.parts if bound.family.is_single else [None]
     if isinstance(first, Atom) and not others:  # under a normal prior, the Bayes rule is linear
         risk = problem.dim * problem.noise * first.shift / (1 + first.shift)
     else:
-        risk = (BayesRisk if bound.family.is_single else MinimaxRisk)(_Held(problem), *problem.symbols)
+        risk = (BayesRisk if bound.family.is_single else MinimaxRisk)(_ProblemLeaf(problem), *problem.symbols)
     return bound.formula("linear_risk") / risk if name == "rho" else risk
 
 
-def bayes_risk(law: Any, where: Any = "", dim: Any = None, psi: Any = None, sigma: Any = None) -> sp.Expr:
-    """The Bayes risk of a law, as a formula in its parameters that `evaluate`, `table` and `plot` take."""
+def bayes_risk(
+    law: Input, where: Input = "", dim: Input = None, psi: Input = None, sigma: Input = None
+) -> sp.Expr:
+    """Return the Bayes risk of a law, as a formula in its parameters. The arguments are those of `derive`.
+
+    >>> bayes_risk("Point(3)", dim=2)
+    3/2
+    """
     return quantity(derive(law, "", where, dim, psi, sigma), "bayes_risk")
 
 
-def bayes_rule(law: Any, where: Any = "", dim: Any = None, psi: Any = None, sigma: Any = None) -> Rule:
-    """The Bayes rule of a law."""
+def bayes_rule(
+    law: Input, where: Input = "", dim: Input = None, psi: Input = None, sigma: Input = None
+) -> "BayesRule":
+    """Return the Bayes rule of a law with no free symbol. The arguments are those of `derive`.
+
+    >>> bayes_rule("Point(3)").share
+    3/4
+    """
+    from symgm.minimax.bayes.bayes_rule import rule_of
+
     problem = problem_of(bound := derive(law, "", where, dim, psi, sigma))
     if not bound.family.is_single:
         raise InputError("a Bayes rule is that of a single law; `minimax_solution` gives a class's rule")
     problem.require_numbers()
-    return rule_of(problem, [(part, sp.S.One) for part in _parts(problem)])
+    return rule_of(problem, [(part, sp.S.One) for part in problem.parts])
 
 
-def minimax_solution(law: Any, over: Any = "", *, tolerance: float = TOLERANCE, **model: Any) -> "Solution":
-    """The Γ-minimax risk, rule and least favorable mixture of a class, given as to or by `derive`."""
+def minimax_solution(
+    law: Input, over: Input = "", *, tolerance: float = TOLERANCE, **model: Input
+) -> "Solution":
+    """Return the Γ-minimax risk, rule and least favorable mixture of a class, given as to or by `derive`.
+
+    >>> round(float(minimax_solution("Bounded(1)").lower), 6)
+    0.4496
+    """
+    from symgm.minimax.solve import solve
+
     if not LEAST_TOLERANCE <= tolerance < 1:
         raise InputError(f"the tolerance must be at least {LEAST_TOLERANCE:g} and below 1, not {tolerance}")
-    return _solved(
-        problem_of(law if isinstance(law, Bound) else derive(law, over, **model)), float(tolerance)
-    )
+    return solve(problem_of(law if isinstance(law, Bound) else derive(law, over, **model)), float(tolerance))
 
 
-class _Held(sp.Atom):
-    """A problem as a leaf of a formula."""
-
+class _ProblemLeaf(sp.Atom):
     __slots__ = ("problem",)
-    problem: Problem
+    problem: RiskProblem
 
-    def __new__(cls, problem: Problem) -> "_Held":
-        held = super().__new__(cls)
-        held.problem = problem
-        return held
+    def __new__(cls, problem: RiskProblem) -> "_ProblemLeaf":
+        leaf = super().__new__(cls)
+        leaf.problem = problem
+        return leaf
 
-    def __getnewargs__(self) -> tuple[Problem]:
+    def __getnewargs__(self) -> tuple[RiskProblem]:
         return (self.problem,)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Held) and self.problem == other.problem
+        return isinstance(other, _ProblemLeaf) and self.problem == other.problem
 
     def __hash__(self) -> int:
         return hash(self.problem)
 
     def _hashable_content(self) -> tuple[str]:
-        """By which SymPy sorts; too slow for hashing."""
-        return (repr(self.problem),)
+        return (repr(self.problem),)  # SymPy sorts by this; it is too slow for hashing
 
-    def _sympystr(self, _: Any) -> str:
+    def _sympystr(self, _: object) -> str:
         return str(self.problem.family.law.written or self.problem.radius)
 
 
-class _Risk(sp.Expr, SelfEnclosing):
+class _RiskNode(sp.Expr, SelfEnclosing):
     """The arguments are the problem, and a formula for each of its symbols."""
 
     is_commutative = is_real = True
@@ -110,115 +122,73 @@ class _Risk(sp.Expr, SelfEnclosing):
     latex: str
 
     @property
-    def problem(self) -> Problem:
+    def problem(self) -> RiskProblem:
         return self.args[0].problem
 
-    def _sympystr(self, _: Any) -> str:
+    def _sympystr(self, _: object) -> str:
         return self.name
 
-    def _latex(self, _: Any) -> str:
+    def _latex(self, _: object) -> str:
         return self.latex
 
     def _eval_derivative(self, x: sp.Symbol) -> None:
-        """There is no formula for it."""
-
-    def _values(self, point: Balls) -> dict[sp.Symbol, arb]:
-        return {
-            x: point[arg] if arg in point else ball(arg, point)
-            for x, arg in zip(self.problem.symbols, self.args[1:], strict=True)
-        }
+        """Leave the derivative unevaluated."""
 
     def enclose(self, point: Balls) -> arb:
-        values = self._values(point)
-        if not all(
-            x.is_finite() and (x.is_exact() or x.rel_accuracy_bits() > ctx.prec // 2) for x in values.values()
-        ):
+        pairs = zip(self.problem.symbols, self.args[1:], strict=True)
+        values = {x: point[arg] if arg in point else ball(arg, point) for x, arg in pairs}
+        are_tight = (x.is_exact() or x.rel_accuracy_bits() > ctx.prec // 2 for x in values.values())
+        if not (all(x.is_finite() for x in values.values()) and all(are_tight)):
             return arb.nan()
-        return self._enclose(values, max(ctx.prec - GUARD_BITS, 16) + ROUNDING_BITS)
+        numbers = rationals({x: value.mid() for x, value in values.items()}) | rationals(values)
+        return self._enclose(values, numbers, max(ctx.prec - GUARD_BITS, 16) + ROUNDING_BITS)
 
-    def _enclose(self, values: Balls, bits: int) -> arb:
+    def _enclose(self, values: Balls, numbers: dict[sp.Symbol, sp.Expr], bits: int) -> arb:
+        """Return the risk, given the symbols' `values`, and `numbers` that are these or their midpoints."""
         raise NotImplementedError
 
 
-class BayesRisk(_Risk):
+class BayesRisk(_RiskNode):
     name, latex = "bayes_risk", r"r(\pi)"
 
-    def _enclose(self, values: Balls, bits: int) -> arb:
-        from symgm.minimax.single import enclose_risk
+    def _enclose(self, values: Balls, numbers: dict[sp.Symbol, sp.Expr], bits: int) -> arb:
+        from symgm.minimax.single import single_bayes_risk
 
-        problem = self.problem
-        kernel = replace(problem, dim=put(problem.dim, _rationals(values))).kernel()
-        return enclose_risk(kernel, _parts(problem), values, bits + 2) * ball(problem.noise, values)
+        problem = replace(self.problem, dim=put(self.problem.dim, numbers))
+        return single_bayes_risk(problem, values, bits + 2) * ball(problem.noise, values)
 
     def for_mpmath(self) -> sp.Expr | None:
-        """The same as a function of the mpmath route, if the law has finitely many values."""
+        """Return the same risk as a function of the mpmath route, if the law has finitely many values."""
         problem = self.problem.subs(dict(zip(self.problem.symbols, self.args[1:], strict=True)))
-        if not all(isinstance(part, Atom) for part in _parts(problem)):
+        if not all(isinstance(part, Atom) for part in problem.parts):
             return None
-        weights, taus = zip(*((part.weight, part.shift) for part in _parts(problem)), strict=True)
+        weights, taus = zip(*((part.weight, part.shift) for part in problem.parts), strict=True)
         return problem.noise * sp.Function("normal_mixture_risk")(problem.dim, weights, taus)
 
     def extremum(self, node: sp.Expr, point: Balls) -> arb | None:
-        """A Sup or Argmax of this node, where it can be proven."""
-        [(x, low, high)], discrete = (
-            node.limits,
-            all(isinstance(p, Atom | Mass) for p in _parts(self.problem)),
-        )
-        if not discrete or low.is_infinite or not all(map(_is_rational, point.values())):
+        from symgm.minimax.single import largest_bayes_risk
+
+        [(x, low, high)] = node.limits
+        if low.is_infinite or len(numbers := rationals(point)) < len(point):
             return None
-        numbers, bits = _rationals(point), ctx.prec - GUARD_BITS + ROUNDING_BITS
         low, high = put(low, numbers), put(high, numbers)
         inner = put(sp.Tuple(*self.args[1:]), {y: value for y, value in numbers.items() if y != x})
         problem = self.problem.subs(dict(zip(self.problem.symbols, inner, strict=True)))
         if sp.Tuple(problem.dim, problem.noise).has(x) or x not in problem.symbols or not low < high:
             return None
         family = replace(problem.family, ranges=(Ranging(x, low, high, False, False),))
-        try:
-            peak = _peak(replace(problem, family=family))
-            if isinstance(node, Argmax):
-                return ball(low, {}) + ball(peak.block.axes[0].span, {}) * peak.where(bits + 8)
-            return peak.value(bits + 2) * ball(problem.noise, {})
-        except NO_VALUE:
-            return None
+        bits = ctx.prec - GUARD_BITS + ROUNDING_BITS
+        return largest_bayes_risk(replace(problem, family=family), bits, isinstance(node, Argmax))
 
 
-class MinimaxRisk(_Risk):
+class MinimaxRisk(_RiskNode):
     name, latex = "minimax_risk", r"r_\Gamma"
 
-    def _enclose(self, values: Balls, bits: int) -> arb:
-        found = _solved(self.problem.subs(_rationals(values)), max(2.0**-bits, LEAST_TOLERANCE))
-        if not (found.certified and all(map(_is_rational, values.values()))):
+    def _enclose(self, values: Balls, numbers: dict[sp.Symbol, sp.Expr], bits: int) -> arb:
+        from symgm.minimax.solve import solve
+
+        found = solve(self.problem.subs(numbers), max(2.0**-bits, LEAST_TOLERANCE))
+        if not found.certified or numbers != rationals(values):
             admit_estimate()
-        if not found.high - found.low < found.low * arb(2) ** (ROUNDING_BITS - bits):
-            lower, upper = outwards(found.low, found.high, 17)
-            raise NotComputed(f"the minimax risk is only known to lie between {lower} and {upper}")
+        found.require_within(arb(2) ** (ROUNDING_BITS - bits), 17)
         return found.low.union(found.high)
-
-
-def _parts(problem: Problem) -> tuple:
-    return tuple(part.moved(problem.scale, sp.S.Zero) for part in problem.family.law.parts)
-
-
-def _is_rational(value: arb) -> bool:
-    return not isinstance(exact(value), arb)
-
-
-def _rationals(values: Balls) -> Mapping[sp.Symbol, sp.Rational]:
-    """The exact values, or else the balls' middles."""
-    found = {x: exact(value if _is_rational(value) else value.mid()) for x, value in values.items()}
-    return {x: sp.Rational(int(value.p), int(value.q)) for x, value in found.items()}
-
-
-@lru_cache(maxsize=16)
-def _solved(problem: Problem, tolerance: float) -> "Solution":
-    from symgm.minimax.solve import solve
-
-    return solve(problem, tolerance)
-
-
-@lru_cache(maxsize=16)
-def _peak(problem: Problem) -> "Peak":
-    from symgm.minimax.members.extreme_points import members_of
-    from symgm.minimax.single import Peak
-
-    return Peak(problem.kernel(), members_of(problem.family, problem.scale, apart=False).blocks[0])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -11,30 +12,33 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
+from symgm.errors import NotComputed
 from symgm.formula.literal import put
 from symgm.formula.symbols import symbol
-from symgm.minimax.bayes.bayes_rule import Rule, rule_of
-from symgm.minimax.brackets import outwards
-from symgm.minimax.least_favorable.column_generation import Mixture, by_branch
-from symgm.minimax.least_favorable.columns import Member, Space
-from symgm.minimax.members.extreme_points import Members
-from symgm.minimax.problem import Problem
+from symgm.minimax.bayes.bayes_rule import BayesRule, rule_of
+from symgm.minimax.least_favorable.columns import Columns
+from symgm.minimax.least_favorable.master_problem import Mixture
+from symgm.minimax.members.extreme_points import Member
+from symgm.minimax.problem import RiskProblem
 from symgm.numeric.enclose import proving
-from symgm.numeric.models.exact_constants import ball
-from symgm.numeric.rounding import to_mpf
+from symgm.numeric.models.exact_constants import ball, rationals
+from symgm.numeric.rounding import round_rational, to_mpf
 from symgm.precision import working_precision
 
+SPARE_BITS = 40  # of the working precision
 CURVE_POINTS = 160
+SHOWN_WEIGHT, SHOWN_FACTOR = 1e-6, 3  # an unbounded axis is drawn so many times as far as this weight lies
+BINDING = 1e-9  # the least multiplier, relative to the risk, of a constraint that binds
 
 
 class Weighted(NamedTuple):
-    """A member of the class, by the values of what ranges, and its share in the mixture."""
+    """A member of the class, by the values of the parameters that range, and its weight in the mixture."""
 
     at: Mapping[sp.Symbol, mpmath.mpf]
     weight: mpmath.mpf
 
 
-class Profile(NamedTuple):
+class RiskProfile(NamedTuple):
     """The rule's risk along one parameter, with all else at its worst; and where the mixture has weight."""
 
     parameter: sp.Symbol
@@ -51,9 +55,8 @@ class Solution:
     high: arb
     certified: bool
     closed: bool
-    problem: Problem
-    members: Members
-    space: Space
+    problem: RiskProblem
+    columns: Columns
     mixture: Mixture
 
     @property
@@ -66,109 +69,105 @@ class Solution:
 
     @property
     def has_costs(self) -> bool:
-        """Whether a bound on a mean binds."""
-        return bool(
-            (self.mixture.prices.astype(float) > 1e-9 * float(self.low / float(self.problem.noise))).any()
-        )
+        """Tell whether a bound on a mean binds."""
+        least = BINDING * float(self.low) / float(self.problem.noise)
+        return any(self.mixture.multipliers.astype(float) > least)
+
+    def require_within(self, tolerance: arb | float, digits: int, context: str = "") -> None:
+        """Raise NotComputed, quoting so many digits, unless the bracket is within the relative tolerance."""
+        if not self.high - self.low <= self.low * tolerance:
+            lower, upper = outwards(self.low, self.high, digits)
+            raise NotComputed(f"{context}the minimax risk is only known to lie between {lower} and {upper}")
 
     @cached_property
     def least_favorable(self) -> tuple[Weighted, ...]:
-        """A branch's blocks are independent, so their members may as well be paired in order."""
+        """Return the mixture as whole laws. The groups may be coupled at will, and are paired in order."""
         found: dict[tuple, arb] = {}  # members may coincide, once whole parameters are rounded
-        with working_precision(self.space.bits + 40), proving():
-            for blocks in by_branch(self.space):
-                own = [self._in_block(block) for block in blocks]
+        with working_precision(self.columns.bits + SPARE_BITS), proving():
+            for groups in self.columns.extremes.subfamilies:
+                own = [self._in_group(group) for group in groups]
                 totals = [list(accumulate(weight for _, weight in members)) for members in own]
                 cuts = sorted(x.mid() for total in totals for x in total[:-1])
                 for start, end in pairwise([arb(0), *cuts, *totals[0][-1:]]):
                     passed = [sum(x.mid() <= start for x in total[:-1]) for total in totals]
-                    at = self._names([members[i][0] for members, i in zip(own, passed, strict=True)])
+                    at = self._parameters([members[i][0] for members, i in zip(own, passed, strict=True)])
                     key = tuple((x, to_mpf(value)) for x, value in at.items())
                     found[key] = found.get(key, 0) + (end - start)
             mixture = [Weighted(dict(key), to_mpf(weight)) for key, weight in found.items()]
         return tuple(sorted((x for x in mixture if x.weight > 0), key=lambda x: list(x.at.values())))
 
     @cached_property
-    def rule(self) -> Rule:
-        """The rule whose worst risk is `upper`."""
+    def rule(self) -> BayesRule:
+        """Return the rule whose worst risk is at most `upper`."""
         parts = []
-        with working_precision(self.space.bits + 40), proving():
+        with working_precision(self.columns.bits + SPARE_BITS), proving():
             for member, weight in zip(self.mixture.members, self.mixture.weights, strict=True):
-                values = {x: _rational(s) for x, s in self.space.point(member).items()}
-                own = (part.subs(values) for part in self.space.blocks[member.block].parts)
-                parts += [(part, _rational(arb(weight))) for part in own]
+                own, point = self.columns.extremes.law(member, self.columns.bits)
+                values = rationals({x: s.mid() for x, s in point.items()})
+                parts += [(part.subs(values), sp.Rational(str(arb(weight).mid().fmpq()))) for part in own]
         return rule_of(self.problem, parts, self.cut)
 
     @cached_property
     def cut(self) -> sp.Expr:
-        """The ‖X‖²/σ² beyond which the rule must leave X alone, or ∞ if no member gets so far."""
-        space = self.space
-        with working_precision(space.bits + 40), proving():
-            members = (member for block in range(len(space.blocks)) for member in space.scan(block))
-            beyond = any(_spills(space, member) for member in members)
-        return sp.Rational(space.cut) ** 2 if beyond else sp.oo
+        """Return the ‖X‖²/σ² beyond which the rule must leave X alone, or ∞ if no member gets so far."""
+        columns, base = self.columns, self.columns.base
+        with working_precision(columns.bits + SPARE_BITS), proving():
+            for member in (m for group in range(len(columns.grids)) for m in columns.on_grid(group)):
+                weights, u = columns.float_prior(member)
+                scale, shift = base.scale_and_shift(u)
+                deviations = np.maximum((columns.cutoff - shift) / scale - np.sqrt(base.p + 2), 0)
+                # A rule that went on shrinking would lose up to ‖X‖² beyond the cutoff.
+                if weights @ (scale**2 * np.exp(deviations**2 / -2)) > 2.0 ** (4 - columns.bits):
+                    return sp.Rational(columns.cutoff) ** 2
+        return sp.oo
 
-    def profiles(self) -> Iterator[Profile]:
-        """One for each block of the mixture that has one parameter."""
-        space = self.space
-        with working_precision(space.bits + 40), proving(), np.errstate(all="ignore"):
-            column = self.mixture.column(space)
-            loss, risk = space.loss(column, self.mixture.prices), space.risk(column)
-            for block in sorted({m.block for m in self.mixture.members if len(m.place) == 1}):
-                own, axis = self._in_block(block), space.blocks[block].axes[0]
-                names = self.members.names[space.blocks[block].branch]
-                name = next(x for x, formula in names.items() if formula.has(axis.symbol))
-                rest = risk - space.column(max(own, key=lambda pair: pair[1].mid())[0]) @ loss
+    def profiles(self) -> Iterator[RiskProfile]:
+        """Yield the rule's risk along each group of the mixture that has one axis."""
+        for group in sorted({member.group for member in self.mixture.members if len(member.at) == 1}):
+            with working_precision(self.columns.bits + SPARE_BITS), proving(), np.errstate(all="ignore"):
+                profile = self._profile(group)
+            yield profile
 
-                def at(member: Member, name: sp.Symbol = name, rest: float = rest) -> tuple[float, float]:
-                    height = float(space.column(member) @ loss + rest) * float(self.problem.noise)
-                    return float(self._names([member])[symbol(name.name)]), height
+    def _profile(self, index: int) -> RiskProfile:
+        columns, own, group = self.columns, self._in_group(index), self.columns.extremes.groups[index]
+        loss = columns.loss(column := self.mixture.column(columns), self.mixture.multipliers)
+        others = columns.bayes_risk(column) - columns[max(own, key=lambda pair: pair[1].mid())[0]] @ loss
+        parameters, [axis] = columns.extremes.parameters[group.subfamily], group.axes
+        name = next(symbol(x.name) for x, formula in parameters.items() if formula.has(axis.symbol))
 
-                top = (
-                    1
-                    if axis.finite
-                    else 3 * max(1, *(float(m.place[0]) for m, weight in own if weight > 1e-6))
-                )
-                places = {*np.linspace(0, top, CURVE_POINTS), *(s for s in space.ticks[block][0] if s < top)}
-                values, risks = zip(*(at(Member(block, (float(s),))) for s in sorted(places)), strict=True)
-                marks = [(*at(member), float(weight)) for member, weight in own if member.place[0] <= top]
-                yield Profile(symbol(name.name), list(values), list(risks), marks)
+        def at(member: Member) -> tuple[float, float]:
+            risk = float(columns[member] @ loss + others) * float(self.problem.noise)
+            return float(self._parameters([member])[name]), risk
 
-    def _in_block(self, block: int) -> list[tuple[Member, arb]]:
+        furthest = max([1, *(float(member.at[0]) for member, weight in own if weight > SHOWN_WEIGHT)])
+        end = 1 if axis.finite else SHOWN_FACTOR * furthest
+        places = {*np.linspace(0, end, CURVE_POINTS), *(s for s in columns.grids[index][0] if s < end)}
+        values, risks = zip(*(at(Member(index, (float(s),))) for s in sorted(places)), strict=True)
+        marks = [(*at(member), float(weight)) for member, weight in own if member.at[0] <= end]
+        return RiskProfile(name, list(values), list(risks), marks)
+
+    def _in_group(self, group: int) -> list[tuple[Member, arb]]:
         pairs = zip(self.mixture.members, self.mixture.weights, strict=True)
-        return sorted(
-            ((m, arb(weight).mid()) for m, weight in pairs if m.block == block), key=lambda pair: pair[0]
-        )
+        return sorted(((m, arb(w).mid()) for m, w in pairs if m.group == group), key=lambda pair: pair[0])
 
-    def _names(self, members: list[Member]) -> dict[sp.Symbol, arb]:
-        """A parameter on which these members do not depend is put at the start of its range."""
-        blocks = [self.space.blocks[member.block] for member in members]
-        places = {
-            a.symbol: sp.Rational(s)
-            for b, m in zip(blocks, members, strict=True)
-            for a, s in zip(b.axes, m.place, strict=True)
-        }
-        names = self.members.names[blocks[0].branch]
-        if put(sp.Tuple(*names.values()), places).has(sp.zoo, sp.nan):  # at an open end
-            places = {x: _rational(s) for member in members for x, s in self.space.point(member).items()}
-        formulas = {symbol(x.name): put(f, places) for x, f in names.items()}
-        return {
-            x: ball(formula, dict.fromkeys(formula.free_symbols, arb(0))) for x, formula in formulas.items()
-        }
+    def _parameters(self, members: list[Member]) -> dict[sp.Symbol, arb]:
+        """Return the user's parameters at members of one subfamily. Other axes are taken at their starts."""
+        extremes, bits = self.columns.extremes, self.columns.bits
+        pairs = (pair for m in members for pair in zip(extremes.groups[m.group].axes, m.at, strict=True))
+        at = {axis.symbol: sp.Rational(s) for axis, s in pairs}
+        parameters = extremes.parameters[extremes.groups[members[0].group].subfamily]
+        if put(sp.Tuple(*parameters.values()), at).has(sp.zoo, sp.nan):  # at an open end
+            at = rationals({x: s.mid() for m in members for x, s in extremes.law(m, bits)[1].items()})
+        formulas = {symbol(x.name): put(formula, at) for x, formula in parameters.items()}
+        return {x: ball(f, dict.fromkeys(f.free_symbols, arb(0))) for x, f in formulas.items()}
 
     def __repr__(self) -> str:
         lower, upper = outwards(self.low, self.high, 12)
         return f"<{lower} ≤ minimax risk ≤ {upper}, {'certified' if self.certified else 'estimated'}>"
 
 
-def _rational(value: arb) -> sp.Rational:
-    exact = value.mid().fmpq()
-    return sp.Rational(int(exact.p), int(exact.q))
-
-
-def _spills(space: Space, member: Member) -> bool:
-    """Whether the cut matters to the member: a rule that shrinks costs it up to x² beyond there."""
-    weights, states = space.doubles(member)
-    stretch, shift = space.kernel.stretch_and_shift(states)
-    excess = np.maximum((space.cut - shift) / stretch - np.sqrt(space.kernel.p + 2), 0)
-    return bool(weights @ (stretch**2 * np.exp(excess**2 / -2)) > 2.0 ** (4 - space.bits))
+def outwards(low: arb, high: arb, digits: int) -> tuple[str, ...]:
+    """Return both ends of a bracket as text with so many digits, the lower rounded down and the upper up."""
+    ends = (low.lower().fmpq(), ROUND_FLOOR), (high.upper().fmpq(), ROUND_CEILING)
+    rounded = (Context(digits, direction).divide(int(x.p), int(x.q)) for x, direction in ends)
+    return tuple(round_rational(sp.Rational(*x.as_integer_ratio()), digits) for x in rounded)

@@ -13,8 +13,7 @@ from symgm.errors import InputError, Unreachable
 from symgm.formula.write.latex import to_latex
 from symgm.heuristics.estimate import approximate
 from symgm.minimax.bound.linear_bound import Bound
-from symgm.minimax.brackets import outwards
-from symgm.minimax.solution import Solution, Weighted
+from symgm.minimax.solution import Solution, Weighted, outwards
 from symgm.numeric.evaluate import evaluate
 from symgm.precision import bits_for, working_precision
 from symgm.render.plots import Curve, Mark, Plot

@@ -12,13 +12,16 @@ from hypothesis import strategies as st
 from symgm import Unreachable, bayes_risk, derive, minimax_solution, symbol
 from symgm.laws.law import Mass, T
 from symgm.minimax.bayes import brown
-from symgm.minimax.bayes.atoms import atoms
-from symgm.minimax.bayes.discrete_gauss import gram, strides
-from symgm.minimax.bayes.exponential_sums import ManyExponentials
-from symgm.minimax.bayes.marginals import Normals, balls
-from symgm.minimax.bayes.risk_function import RuleRisk
-from symgm.minimax.certify.worst_risk import Ceiling
-from symgm.minimax.members.extreme_points import members_of
+from symgm.minimax.bayes.arrays import balls
+from symgm.minimax.bayes.atoms import MAX_TERMS, DiscretePrior, discretize
+from symgm.minimax.bayes.discrete_gauss import gram_rule, sum_panels
+from symgm.minimax.bayes.exponential_sums import ExponentialSums
+from symgm.minimax.bayes.marginals import NormalPriors
+from symgm.minimax.bayes.risk_function import ExcessRisk
+from symgm.minimax.certify.worst_risk import WorstRisk
+from symgm.minimax.estimates.quadrature import approximate_prior
+from symgm.minimax.members.extreme_points import extreme_points
+from symgm.minimax.single import risk_by_variance
 from symgm.numeric.enclose import enclose
 from symgm.numeric.evaluate import evaluate
 from symgm.numeric.models.exact_constants import ball
@@ -32,7 +35,7 @@ def parts(law):
 @given(st.integers(1, 12), st.integers(13, 200))
 def test_grams_rule_sums_polynomials(count, length):
     with working_precision(100):
-        weights, nodes = gram(count, length, 100)
+        weights, nodes = gram_rule(count, length, 100)
         sums = [sum(k**j for k in range(length)) for j in range(2 * count + 1)]
         assert all((weights @ nodes**j).contains(sums[j]) for j in range(2 * count))
         assert weights @ nodes ** (2 * count) < sums[-1]
@@ -40,7 +43,7 @@ def test_grams_rule_sums_polynomials(count, length):
 
 @pytest.mark.parametrize("law", ["Zeta(1.5)", "YuleSimon(0.3)", "Poisson(900)", "NegativeBinomial(3, 0.01)"])
 @pytest.mark.parametrize("p", [1, 400])
-def test_each_stride_errs_by_no_more_than_it_says(law, p):
+def test_each_panel_errs_by_no_more_than_it_says(law, p):
     [part], shares = parts(law), []
 
     def f(k):
@@ -52,7 +55,7 @@ def test_each_stride_errs_by_no_more_than_it_says(law, p):
         return f(k) * (ratio * (1 - ratio).exp()) ** (arb(p) / 2)
 
     with working_precision(100):
-        for counts, places, start, end, error in islice(strides(part, {}, p, f, 12), 40):
+        for counts, places, start, end, error in islice(sum_panels(part, {}, p, f, 12), 40):
             if end < 2500:
                 missed = sum(map(term, balls(range(start, end)))) - sum(counts * balls(map(term, places)))
                 assert missed.abs_lower() <= error < 2.0**-12
@@ -64,12 +67,12 @@ def test_each_stride_errs_by_no_more_than_it_says(law, p):
     ("law", "p"), [("Zeta(1.2)", 1), ("YuleSimon(0.5)", 3), ("Geometric(0.002)", 2), ("Poisson(40000)", 1)]
 )
 def test_coarse_atoms_enclose_the_risk_but_only_with_their_remainders(law, p):
-    true, kernel = enclose(bayes_risk(law, dim=p), {}, 18).ball, Normals(p)
+    true, base = enclose(bayes_risk(law, dim=p), {}, 18).ball, NormalPriors(p)
     with working_precision(110):
-        prior = atoms(kernel, parts(law), {}, 10)
-        bare = prior._replace(rest=prior.rest.mid(), lost=arb(0))
-        assert prior.proven and brown.bayes_risk(kernel, prior, 60).contains(true)
-        assert not brown.bayes_risk(kernel, bare, 60).overlaps(true)
+        prior = discretize(base, parts(law), {}, 10)
+        bare = prior._replace(omitted_mass=prior.omitted_mass.mid(), omitted_density=arb(0))
+        assert prior.proven and brown.enclose_bayes_risk(base, prior, 60).contains(true)
+        assert not brown.enclose_bayes_risk(base, bare, 60).overlaps(true)
 
 
 @pytest.mark.parametrize(
@@ -83,33 +86,35 @@ def test_coarse_atoms_enclose_the_risk_but_only_with_their_remainders(law, p):
     ],
 )
 def test_the_proof_agrees_with_the_windowed_integral(law, p):
-    found, kernel = enclose(bayes_risk(law, dim=p), {}, 13), Normals(p)
+    found, base = enclose(bayes_risk(law, dim=p), {}, 13), NormalPriors(p)
     with working_precision(100):
-        other = brown.risk_by_variance(kernel, atoms(kernel, parts(law), {}, 50, 1), 50)
+        other = risk_by_variance(base, approximate_prior(base, parts(law), {}, 50, 1), 50)
     assert abs(found.ball - other) < p * 1e-12
 
 
-def test_strides_agree_with_every_term_to_40_digits():
+def test_panels_agree_with_every_term_to_40_digits():
     with working_precision(200):
-        one = atoms(Normals(2), parts("DiscreteUniform(1, 1200)"), {}, 140)
-        every = brown.Atoms(balls([fmpq(1, 1200)] * 1200), 1 / balls(range(2, 1202)), True)
-        short, full = (brown.bayes_risk(Normals(2), prior, 140) for prior in (one, every))
+        one = discretize(NormalPriors(2), parts("DiscreteUniform(1, 1200)"), {}, 140)
+        every = DiscretePrior(balls([fmpq(1, 1200)] * 1200), 1 / balls(range(2, 1202)), True)
+        short, full = (brown.enclose_bayes_risk(NormalPriors(2), prior, 140) for prior in (one, every))
     assert len(one.weights) < 400
     assert short.overlaps(full) and short.rad() < 1e-40
 
 
 def test_a_formula_whose_mass_falls_short_is_not_taken_for_a_distant_tail():
     with working_precision(80), pytest.raises(Unreachable, match="mass"):
-        atoms(Normals(1), [Mass(1 / (2 * sp.zeta(3) * T**3), sp.S.One, sp.oo)], {}, 30)
+        approximate_prior(
+            NormalPriors(1), [Mass(1 / (2 * sp.zeta(3) * T**3), sp.S.One, sp.oo)], {}, 30, MAX_TERMS
+        )
 
 
 @settings(max_examples=20)
 @given(st.integers(-5, 400), st.integers(0, 20))
-def test_many_exponentials_enclose_the_plain_sum(power, blur):
+def test_exponential_sums_enclose_the_plain_sum(power, blur):
     with working_precision(40):
         rates = balls(arb(2) ** (-k / 2) for k in range(400))
         heights, z = np.array([np.sqrt(rates), rates**3]), arb(2) ** (power / 2)
-        found = ManyExponentials(heights, rates)(balls([z * arb(1, 2.0 ** (-3 * blur - 1))]))[:, 0]
+        found = ExponentialSums(heights, rates)(balls([z * arb(1, 2.0 ** (-3 * blur - 1))]))[:, 0]
     with working_precision(200):
         assert all(map(arb.overlaps, found, heights @ np.exp(rates * -z)))
         assert blur < 15 or min(x.rel_accuracy_bits() for x in found) > 22
@@ -139,16 +144,16 @@ def true_risks(tau):
 )
 @pytest.mark.parametrize("bits", [8, 24])
 def test_the_proof_finds_the_worst_member_for_a_rule_that_is_not_minimax(law, over, values, logs, bits):
-    kernel, block = Normals(1), members_of(derive(law, over).family, sp.S.One).blocks[0]
-    k = np.arange(float(block.parts[0].low), 4000)
-    masses, risks = np.exp(logs(values[:, None], k)), true_risks(k * float(block.parts[0].scale))
+    base, group = NormalPriors(1), extreme_points(derive(law, over).family, sp.S.One).groups[0]
+    k = np.arange(float(group.parts[0].low), 4000)
+    masses, risks = np.exp(logs(values[:, None], k)), true_risks(k * float(group.parts[0].scale))
     worst = (masses @ risks / masses.sum(axis=1)).max()
     with working_precision(90):
-        prior = atoms(kernel, parts("Point(1)/2 + Point(1000)/2"), {}, 40)
-        ceiling = Ceiling(RuleRisk(kernel, brown.nodes(kernel, prior, 60.0, 40, True), bits), block, [])
-        top = float(ceiling.maximum(ceiling.whole(), arb(0)))
-        rough = ceiling._rough(ceiling.whole(), 3).top
-    assert 0 <= top - worst < max(2.0 ** (3 - bits), 2e-6) and worst < rough < 2
+        prior = discretize(base, parts("Point(1)/2 + Point(1000)/2"), {}, 40)
+        bounds = WorstRisk(ExcessRisk(base, brown.tabulate_rule(base, prior, 60.0, 40, True), bits), group)
+        top = float(bounds.maximum(group.box, arb(0)))
+        crude = bounds._crude(group.box, 3).top
+    assert 0 <= top - worst < max(2.0 ** (3 - bits), 2e-6) and worst < crude < 2
 
 
 @pytest.mark.parametrize(
@@ -173,17 +178,17 @@ def test_an_unbounded_scale_leaves_the_mass_at_0_in_place():
     assert found.certified and found.closed
 
 
-def test_a_short_listing_bounds_a_members_risk_only_with_its_remainders():
-    kernel, k = Normals(1), np.arange(1.0, 4000)
-    block = members_of(derive("Scaled(Zeta(s), 3)", "3<=s<=3.5").family, sp.S.One).blocks[0]
+def test_a_truncated_sum_bounds_a_members_risk_only_with_its_remainders():
+    base, k = NormalPriors(1), np.arange(1.0, 4000)
+    group = extreme_points(derive("Scaled(Zeta(s), 3)", "3<=s<=3.5").family, sp.S.One).groups[0]
     true = k**-3 @ true_risks(3 * k) / (k**-3).sum() - 1
     with working_precision(90):
-        prior = atoms(kernel, parts("Point(1)/2 + Point(1000)/2"), {}, 40)
-        ceiling = Ceiling(RuleRisk(kernel, brown.nodes(kernel, prior, 60.0, 40, True), 0), block, [])
-        [portion] = ceiling.portions
-        listing = portion.listing(ceiling.whole())
-        assert portion.value(listing._replace(beyond=arb(0), error=arb(0)), [arb(0)]) < true - 1e-5
-        assert true < portion.value(listing, [arb(0)]) < true + 0.1
+        prior = discretize(base, parts("Point(1)/2 + Point(1000)/2"), {}, 40)
+        bounds = WorstRisk(ExcessRisk(base, brown.tabulate_rule(base, prior, 60.0, 40, True), 0), group)
+        [part] = bounds.parts
+        terms = part.truncated_sum(group.box)
+        assert part.value(terms._replace(tail=arb(0), error=arb(0)), [arb(0)]) < true - 1e-5
+        assert true < part.value(terms, [arb(0)]) < true + 0.1
 
 
 def test_a_mass_function_is_taken_exactly_at_its_jumps():

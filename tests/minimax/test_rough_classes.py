@@ -114,7 +114,7 @@ def solved_as(monkeypatch, **fields):
     """A solution for a class with the bounds 1/3 and 1/2, had the search found these fields."""
     found = minimax_solution("Point(0)/2 + Point(t)/2", "0<=t<=2")
     monkeypatch.setattr(solve, "_solution", lambda *_: replace(found, **fields))
-    return solve.solve(found.problem, 1e-9)
+    return solve.solve.__wrapped__(found.problem, 1e-9)
 
 
 @pytest.mark.parametrize(
@@ -135,4 +135,4 @@ def test_a_wide_bracket_is_cut_back_to_the_bounds(monkeypatch):
 def test_a_ranging_mode_is_certified_only_if_both_its_bounds_are(monkeypatch, pooled, pinned):
     found, flags = minimax_solution("Unimodal(c, 0.5)", "0.4<=c<=0.7", tolerance=1e-3), [pinned, pooled]
     monkeypatch.setattr(solve, "_solution", lambda *_: replace(found, certified=flags.pop()))
-    assert solve.solve(found.problem, 1e-3).certified == (pooled and pinned)
+    assert solve.solve.__wrapped__(found.problem, 1e-3).certified == (pooled and pinned)

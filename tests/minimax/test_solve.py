@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 
 from symgm import InputError, Unreachable, bayes_risk, derive, minimax_solution, symbol
 from symgm.cli import run
-from symgm.minimax.bayes.atoms import atoms
-from symgm.minimax.bayes.brown import nodes
-from symgm.minimax.bayes.marginals import Normals
-from symgm.minimax.bayes.risk_function import RuleRisk
-from symgm.minimax.brackets import outwards
-from symgm.minimax.certify.worst_risk import Ceiling
-from symgm.minimax.members.extreme_points import members_of
+from symgm.minimax.bayes.atoms import discretize
+from symgm.minimax.bayes.brown import tabulate_rule
+from symgm.minimax.bayes.marginals import NormalPriors
+from symgm.minimax.bayes.risk_function import ExcessRisk
+from symgm.minimax.certify.worst_risk import WorstRisk
+from symgm.minimax.members.extreme_points import extreme_points
 from symgm.minimax.quantities import quantity
+from symgm.minimax.solution import outwards
 from symgm.numeric.evaluate import evaluate
 from symgm.precision import working_precision
 
@@ -91,11 +91,11 @@ def test_the_proof_finds_the_worst_member_for_a_rule_that_is_not_minimax():
         near, far = np.exp(-s / 4 + s / 2002) / 2**0.5, 1 / 1001**0.5
         return (near / 2 + far * 1000 / 1001) / (near + far)
 
-    kernel, block = Normals(1), members_of(derive("Point(t)", "0<=t<=300").family, sp.S.One).blocks[0]
+    base, group = NormalPriors(1), extreme_points(derive("Point(t)", "0<=t<=300").family, sp.S.One).groups[0]
     with working_precision(90):
-        prior = atoms(kernel, derive("Point(1)/2 + Point(1000)/2").family.law.parts, {}, 40)
-        ceiling = Ceiling(RuleRisk(kernel, nodes(kernel, prior, 400.0, 40, any_state=True), 40), block, [])
-        top = float(ceiling.maximum(ceiling.whole(), arb(0)))
+        prior = discretize(base, derive("Point(1)/2 + Point(1000)/2").family.law.parts, {}, 40)
+        bounds = WorstRisk(ExcessRisk(base, tabulate_rule(base, prior, 400.0, 40, every_u=True), 40), group)
+        top = float(bounds.maximum(group.box, arb(0)))
     assert 0 <= top - max(risk_under_normal(share, t) for t in np.arange(0, 60, 0.02)) < 1e-6
 
 

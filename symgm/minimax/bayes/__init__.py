@@ -1,1 +1,1 @@
-"""Bayes rules, their risk functions and their Bayes risks, for one prior."""
+"""The Bayes rule of one discrete prior, its Bayes risk and its risk function, all proven in Arb's balls."""

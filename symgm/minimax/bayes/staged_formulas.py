@@ -1,12 +1,7 @@
-"""Formulas in T and in a class's axes, compiled for many values of each.
-
-What depends on T alone is computed once for each term of a sum, and what depends on the axes alone once for
-each member. Axes are real balls, or else complex boxes.
-"""
+"""Formulas in a law's variable T and in its parameters, compiled for evaluation at many values of each."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
 
 import sympy as sp
 from flint import acb, arb, ctx
@@ -14,6 +9,7 @@ from flint import acb, arb, ctx
 from symgm.errors import NotComputed
 from symgm.formula.nodes import JUMPS
 from symgm.laws.law import T
+from symgm.minimax.bayes.arrays import Function
 from symgm.numeric.calculus.univariate import Curve
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.exact import substitute
@@ -22,62 +18,63 @@ from symgm.numeric.models.complex_box import Box
 from symgm.numeric.models.exact_constants import ball, rationals
 from symgm.numeric.route import Balls
 
-Term = Callable[[Sequence[arb]], list[Any]]  # from the `constants` of one value of T
 
-
-def function_of_t(formula: sp.Expr, point: Balls) -> Callable[[arb], arb]:
-    """No ball tells on which side of a jump T lies, as for floor(T/10) at 10, so it is then taken exactly."""
-    f, values, jumps = compile_ball(formula, (T, *point)), tuple(point.values()), formula.has(*JUMPS)
+def function_of_t(formula: sp.Expr, point: Balls) -> Function:
+    """Return the formula as a function of T, at the parameter values `point`."""
+    constant, formula = formula.as_independent(T, as_Add=False)  # which may be a costly integral
+    factor, jumps = ball(constant, point), formula.has(*JUMPS)
+    f, values = compile_ball(formula, (T, *point)), tuple(point.values())
 
     def at(t: arb) -> arb:
         value = f(t, *values)
-        if jumps and t.is_integer() and value.rel_accuracy_bits() < ctx.prec // 2:
-            return ball(substitute(formula, rationals(here := {T: t, **point})), here)
-        return value
+        if jumps and t.is_integer() and value.rel_accuracy_bits() < ctx.prec // 2:  # as floor(T/10) at 10
+            value = ball(substitute(formula, rationals(here := {T: t, **point})), here)
+        return factor * value
 
     return at
 
 
-class Separated:
-    def __init__(self, formulas: sp.Tuple, symbols: Sequence[sp.Symbol]) -> None:
-        self.formulas, self.symbols = formulas, tuple(symbols)
-        own, shared = dict[sp.Expr, sp.Symbol](), dict[sp.Basic, sp.Symbol]()
+class StagedFormulas:
+    """Formulas whose subexpressions in T alone, and in the `parameters` alone, are computed only once."""
 
-        def outline(node: sp.Basic) -> sp.Basic:
+    def __init__(self, formulas: sp.Tuple, parameters: Sequence[sp.Symbol]) -> None:
+        self.formulas, self.parameters = formulas, tuple(parameters)
+        in_t, in_parameters = dict[sp.Expr, sp.Symbol](), dict[sp.Basic, sp.Symbol]()
+
+        def with_names(node: sp.Basic) -> sp.Basic:
             if node.is_Rational or not (node.args or node.is_Symbol):
                 return node
             if isinstance(node, sp.Expr) and T not in node.free_symbols:
-                return shared.setdefault(node, sp.Dummy())
+                return in_parameters.setdefault(node, sp.Dummy())
             if isinstance(node, sp.Expr) and node.free_symbols == {T}:
-                return own.setdefault(node, sp.Dummy())
+                return in_t.setdefault(node, sp.Dummy())
             if isinstance(node, sp.Sum | sp.Integral):
                 raise NotComputed("a mass function's terms are sums or integrals")
-            return node.func(
-                *map(outline, node.args), **({} if isinstance(node, sp.Tuple) else {"evaluate": False})
-            )
+            options = {} if isinstance(node, sp.Tuple) else {"evaluate": False}
+            return node.func(*map(with_names, node.args), **options)
 
-        mixed = outline(formulas)
-        self.stages = (sp.Tuple(*shared), self.symbols), (mixed, (*shared.values(), *own.values()))
-        self._own = [function_of_t(formula, {}) for formula in own]
-        self._real = [compile_ball(*stage) for stage in self.stages]
+        rest = with_names(formulas), (*in_parameters.values(), *in_t.values())
+        self._stages = (sp.Tuple(*in_parameters), self.parameters), rest
+        self._in_t = [function_of_t(formula, {}) for formula in in_t]
+        self._real = [compile_ball(*stage) for stage in self._stages]
 
-    def constants(self, t: arb) -> list[arb]:
-        return [f(t) for f in self._own]
+    def at_t(self, t: arb) -> list[arb]:
+        """Return the values of the subexpressions in T alone."""
+        return [f(t) for f in self._in_t]
+
+    def at(self, values: Sequence[arb]) -> Callable[[Sequence[arb]], list[arb]]:
+        """Return the formulas at these values of the parameters, as a function of what `at_t` returns."""
+        shared, rest = self._real[0](*values), self._real[1]
+        return lambda in_t: rest(*shared, *in_t)
+
+    def on(self, regions: Sequence[acb]) -> Callable[[Sequence[arb]], list[acb]]:
+        """Return the same for complex parameters. Inconclusive is raised unless it is analytic in them."""
+        shared, rest = self._complex[0](*(Box(acb(0), 0, z) for z in regions)), self._complex[1]
+        return lambda in_t: [x.values() if isinstance(x, Box) else acb(x) for x in rest(*shared, *in_t)]
 
     @cached_property
-    def _complex(self) -> list[Callable[..., Any]]:
-        somewhere = dict.fromkeys((T, *self.symbols), arb(0.5))
-        if any(Curve(self.formulas, x, somewhere).opaque for x in self.symbols):
+    def _complex(self) -> list[Callable[..., list[Box | arb]]]:
+        somewhere = dict.fromkeys((T, *self.parameters), arb(0.5))
+        if any(Curve(self.formulas, x, somewhere).opaque for x in self.parameters):
             raise NotComputed("a law is not known to be analytic in its parameters")
-        return [compile_ball(*stage, FUNCTIONS) for stage in self.stages]
-
-    def at(self, values: Sequence[arb]) -> Term:
-        shared, mixed = self._real[0](*values), self._real[1]
-        return lambda constants: mixed(*shared, *constants)
-
-    def on(self, regions: Sequence[acb]) -> Term:
-        """Complex balls. Inconclusive unless the formulas are shown to be analytic there."""
-        shared, mixed = self._complex[0](*(Box(acb(0), 0, z) for z in regions)), self._complex[1]
-        return lambda constants: [
-            x.values() if isinstance(x, Box) else acb(x) for x in mixed(*shared, *constants)
-        ]
+        return [compile_ball(*stage, FUNCTIONS) for stage in self._stages]

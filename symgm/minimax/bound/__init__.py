@@ -1,1 +1,1 @@
-"""The linear risk, and the bound on what a linear rule loses (Vidakovic and DasGupta, Theorem 3.1)."""
+"""The linear risk, and the bound ρ* on what a linear rule loses, as exact formulas in a class's symbols."""

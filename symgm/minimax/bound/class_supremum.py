@@ -36,7 +36,7 @@ from symgm.laws.continuity import (
 from symgm.laws.law import TAU, Atom, Law, T
 from symgm.laws.prior_class import Ranging
 from symgm.laws.stochastic_order import Trend, rates_of, trend
-from symgm.minimax.bound.bound_limits import Approach
+from symgm.minimax.bound.bound_limits import RatioLimit
 from symgm.minimax.model import Model
 from symgm.numeric.compile import is_costly
 from symgm.numeric.enclose import ball_at, compare
@@ -48,13 +48,17 @@ from symgm.symbolic.steps import Step
 from symgm.symbolic.tidy import tidy
 
 MAX_LISTED = 200  # whole values that are compared one by one
+TIE_DIGITS = 20  # integrals that agree so far are both kept in a Max
+SIGN_POINTS, SIGN_BITS = 6, 100  # the samples that suggest which sign to prove
+
+Found = tuple[str, sp.Expr] | None  # a reason and the supremum over one range, if the method applies
 
 
 @dataclass
 class Supremum:
-    """`value`, which `solve` raises to its supremum over the `ranges`.
+    """The supremum of `value` over the `ranges`, innermost first. `solve` removes them and updates `value`.
 
-    It is the mean under `law`, or the `model`'s risk if there is one, or anything if `law` is None.
+    The value is the mean under `law` of τ, or of the `model`'s risk if there is one. With no law, it is any.
     """
 
     value: sp.Expr
@@ -66,17 +70,17 @@ class Supremum:
     inside: Conditions = field(default_factory=Conditions)  # `where`, and the ranges
 
     def solve(self) -> "Supremum":
-        """Afterwards `law` is the member that attains the supremum, unless some parameter still ranges."""
+        """Take the supremum, and return self. `law` is then fixed at each parameter where it is attained."""
         while self.ranges:
             # Where nothing jumps, what holds inside a range holds at its ends too.
             own = (r.conditions(not (r.whole or has_jumps(self._formulas, r.symbol))) for r in self.ranges)
             self.inside = reduce(Conditions.__and__, own, self.where)
-            r, end = self._widest() or (self.ranges[0], None)
+            r, end = self._widest_end() or (self.ranges[0], None)
             if r.symbol in self.value.free_symbols:
                 if not (found := self._by_shape(r) or self._by_listing(r)) and self._by_pieces(r):
                     break
-                found = found or self._by_growth(r) or self._by_core(r)
-                self._record([r], *(found or ("", searched(self.value, r))))
+                found = found or self._by_growth(r) or self._by_inner_formula(r)
+                self._record([r], *(found or ("", sup_node(self.value, r))))
             if self.law and r.symbol in self.law.symbols and self._depends_on_others(r):
                 self.law = None  # its order says nothing of a supremum whose range moves
             others = self._others(r.symbol)
@@ -91,28 +95,27 @@ class Supremum:
         return tuple(r for r in self.ranges if r.symbol != x)
 
     def _along(self, r: Ranging, interior: bool = False) -> Conditions:
-        """The conditions, with all real values in the range r: the way between whole ones leads over them."""
+        """Return the conditions while r's symbol takes all real values in r, or in its `interior`."""
         [own] = (other for other in self.ranges if other.symbol == r.symbol)
         stated = own.conditions().relations + own.conditions(True).relations
         rest = tuple(need for need in self.inside.relations if need not in stated)
         others = replace(self.inside, relations=rest, integers=self.inside.integers - {r.symbol})
         return others & r.real.conditions(interior)
 
-    def _beside(self, r: Ranging) -> Conditions:
-        """The conditions on all else, if r is the innermost range."""
+    def _without(self, r: Ranging) -> Conditions:
+        """Return the conditions on all other symbols, if r is the innermost range."""
         return self._along(Ranging(r.symbol, -sp.oo, sp.oo, True, True))
 
     def _record(self, ranges: Iterable[Ranging], reason: str, value: sp.Expr) -> None:
-        if value != (before := reduce(searched, ranges, self.value)):
+        if value != (before := reduce(sup_node, ranges, self.value)):
             self.steps.append(Step(reason[:1].upper() + reason[1:], before, value))
         self.value = value
 
-    def _widest(self) -> tuple[Ranging, sp.Expr] | None:
-        """The last range and its best end, if other ranges depend on it and widen towards that end."""
+    def _widest_end(self) -> tuple[Ranging, sp.Expr] | None:
+        """Return the last range and its best end, if other ranges depend on it and widen towards that end."""
         r = self.ranges[-1]
-        ends = [
-            (side, end) for q in self.ranges for side, end in ((-1, q.low), (1, q.high)) if end.has(r.symbol)
-        ]
+        all_ends = (pair for other in self.ranges for pair in ((-1, other.low), (1, other.high)))
+        ends = [(side, end) for side, end in all_ends if end.has(r.symbol)]
         if not ends or not all(is_continuous(end, r.symbol, self._along(r)) for _, end in ends):
             return None
         if found := self._trend(r):
@@ -127,95 +130,83 @@ class Supremum:
     def _depends_on_others(self, r: Ranging) -> bool:
         return sp.Tuple(r.low, r.high).has(*(other.symbol for other in self.ranges))
 
-    def _by_shape(self, r: Ranging) -> tuple[str, sp.Expr] | None:
+    def _by_shape(self, r: Ranging) -> Found:
+        """Use that the value is monotone, has a single turning point, or is convex."""
         x = r.symbol
         with suppress(*NO_VALUE):  # the value at an end has no rule, and is left to the search
             if found := self._trend(r):
                 how = "increasing" if found.direction > 0 else "decreasing"
                 end = r.high if found.direction > 0 else r.low
-                return f"{how} in {x} ({found.reason})", self._attain(r, end)
+                return f"{how} in {x} ({found.reason})", self._move_to(r, end)
             for turn in self._turning_points(r):
                 sides = [self._trend(r, relation(x, op, turn)) for op in "<>"]
                 if [side and side.direction for side in sides] == [1, -1]:
                     peak = smaller(larger(turn, r.low, self.inside), r.high, self.inside)
                     reason = f"increasing up to {x} = {to_text(turn)}, then decreasing"
                     if not r.whole:
-                        return reason, self._attain(r, peak)
+                        return reason, self._move_to(r, peak)
                     if peak.is_number and r.high.is_number and r.low.is_number:
-                        return reason, self._largest(
-                            self._at(r, k)[0] for k in (sp.floor(peak), sp.ceiling(peak))
-                        )
+                        nearest = sp.floor(peak), sp.ceiling(peak)
+                        return reason, self._largest(self._at(r, k)[0] for k in nearest)
                 if [side and side.direction for side in sides] == [-1, 1]:
                     return f"decreasing up to {x} = {to_text(turn)}, then increasing", self._larger_end(r)
             slope, interior = self._slope(r), self._along(r, True)
             # A cusp, at which the slope is not continuous, could bend it the other way.
-            if (
-                slope is not None
-                and _sign(_derivative(slope, x), interior) == 1
-                and is_continuous(slope, x, interior)
-            ):
+            if _proven_sign(_derivative(slope, x), interior) == 1 and is_continuous(slope, x, interior):
                 return f"convex in {x}, so largest at an end", self._larger_end(r)
         return None
 
-    def _by_listing(self, r: Ranging) -> tuple[str, sp.Expr] | None:
+    def _by_listing(self, r: Ranging) -> Found:
         if not (r.whole and (r.high - r.low).is_Integer and r.high - r.low <= MAX_LISTED):
             return None
-        members = (self._fixed(r.symbol, r.low + step) for step in range(r.high - r.low + 1))
+        members = (self._with_value(r.symbol, r.low + step) for step in range(r.high - r.low + 1))
         return f"the largest over each {r.symbol}", self._largest(x.value for x in members if x)
 
-    def _fixed(self, x: sp.Symbol, place: sp.Expr) -> "Supremum | None":
-        """At one value of x; None if there is no law. A closed form may fail where the law does not."""
+    def _with_value(self, x: sp.Symbol, place: sp.Expr) -> "Supremum | None":
+        """Return the problem at x = place, or None if there is no law there."""
         if self.law and not has_member(self.law.parts, x, place):
             return None
         law, value = self.law and self.law.subs({x: place}), value_at(self.value, x, place)
         if value is None and law and law.symbols <= self.inside.symbols | self.value.free_symbols:
-            value = partly_closed(
-                law.expectation(self.model.risk if self.model else TAU, TAU), self.inside
-            ).expr
+            function = self.model.risk if self.model else TAU  # a closed form may fail where the law does not
+            value = partly_closed(law.expectation(function, TAU), self.inside).expr
         return None if value is None else replace(self, value=value, ranges=self._others(x), law=law)
 
     def _by_pieces(self, r: Ranging) -> bool:
-        """Finish with the supremum on each piece of the innermost range, if it has any."""
-        if has_jumps(self._formulas, r.symbol) and any(
-            isinstance(end, sp.Min | sp.Max) and _is_open(r, end) for end in (r.low, r.high)
-        ):
+        """Tell whether the innermost range r has smooth pieces, and if so finish by solving on each."""
+        open_ends = (end for end in (r.low, r.high) if _is_open(r, end))
+        if has_jumps(self._formulas, r.symbol) and any(isinstance(end, sp.Min | sp.Max) for end in open_ends):
             raise NotComputed(f"the law jumps with {r.symbol}, so its range needs one bound on each side")
-        pieces = self._steps_of(r) or remainders(r, self._formulas) or cut(r, self._formulas, self._beside(r))
-        if [(piece, put(self._formulas, now)) for piece, now in pieces] == [(r, self._formulas)]:
+        pieces = self._as_whole_parameter(r) or remainders(r, self._formulas)
+        pieces = pieces or cut(r, self._formulas, self._without(r))
+        if [(piece, put(self._formulas, changes)) for piece, changes in pieces] == [(r, self._formulas)]:
             return False
         found = []
-        for piece, now in pieces:
-            where, value = self._along(piece), put(self.value, now)
-            law = self.law and replace(self.law.subs(now), where=where)
+        for piece, changes in pieces:
+            where, value = self._along(piece), put(self.value, changes)
+            law = self.law and replace(self.law.subs(changes), where=where)
             if value != self.value:  # a branch may have the closed form that the whole lacks
                 value = partly_closed(value, where).expr
             part = replace(self, value=value, ranges=(piece, *self._others(r.symbol)), law=law, steps=[])
-            if member := part._fixed(r.symbol, piece.low) if piece.low == piece.high else part:
+            if member := part._with_value(r.symbol, piece.low) if piece.low == piece.high else part:
                 found.append(member.solve())
         self.inside, self.law = self.where, found[0].law if len(found) == 1 else None
         self.steps += found[0].steps if len(found) == 1 else []
-        values = (x.value for x in found)
-        largest = self._largest(
-            value if value.has(Sup) else tidy(partly_closed(value, self.where).expr, self.where)
-            for value in values
-        )
-        self._record(self.ranges, f"piece by piece in {r.symbol}", largest)
+        where, values = self.where, (x.value for x in found)
+        tidied = (x if x.has(Sup) else tidy(partly_closed(x, where).expr, where) for x in values)
+        self._record(self.ranges, f"piece by piece in {r.symbol}", self._largest(tidied))
         return True
 
-    def _steps_of(self, r: Ranging) -> list[Piece]:
-        """If x acts only through the floor or ceiling of a monotone formula, it becomes that whole number."""
+    def _as_whole_parameter(self, r: Ranging) -> list[Piece]:
+        """Return a whole range, if r acts only through the floor or ceiling of a monotone formula."""
         x, formulas, interior = r.symbol, self._formulas, self._along(r, True)
         for node in () if r.whole else formulas.atoms(sp.floor, sp.ceiling):
             if formulas.xreplace({node: sp.Dummy()}).has(x) or node.has(T):
                 continue
             flip = 1 if isinstance(node, sp.floor) else -1  # ceiling(g) is −floor(−g)
             inner = replace(self, value=flip * node.args[0], law=None, model=None)
-            slope = inner._slope(r)
-            if (
-                slope is not None
-                and (way := _sign(slope, interior))
-                and prove_sign(way * slope, interior, True)
-            ):
+            way = _proven_sign(slope := inner._slope(r), interior)
+            if slope is not None and way and prove_sign(way * slope, interior, True):
                 with suppress(*NO_VALUE):
                     start, end = (r.low, r.high)[::way]
                     low, most = sp.floor(inner._at(r, start)[0]), inner._at(r, end)[0]
@@ -223,41 +214,40 @@ class Supremum:
                     return [(Ranging(x, low, high, low == -sp.oo, high == sp.oo, True), {node: flip * x})]
         return []
 
-    def _by_growth(self, r: Ranging) -> tuple[str, sp.Expr] | None:
-        """A risk is bounded, but a mean may grow without bound towards an open end."""
+    def _by_growth(self, r: Ranging) -> Found:
+        """Find that a mean grows without bound towards an open end. A risk never does."""
         for end in () if self.model or is_costly(self.value) else (r.low, r.high):
             with suppress(*NO_VALUE):
                 if _is_open(r, end) and self._at(r, end)[0] == sp.oo:
                     return f"unbounded as {r.symbol} tends to {to_text(end)}", sp.oo
         return None
 
-    def _by_core(self, r: Ranging) -> tuple[str, sp.Expr] | None:
-        """If x acts only through one formula that orders the laws, it is enough to search that formula."""
+    def _by_inner_formula(self, r: Ranging) -> Found:
+        """Maximize or minimize a formula that orders the laws, if r acts only through that."""
         x, formulas, u = r.symbol, self._formulas, sp.Dummy("u", real=True)
         if not self.law or all(isinstance(part, Atom) for part in self.law.parts):
             return None
         nodes = (node for node in sp.preorder_traversal(formulas[1:]) if isinstance(node, sp.Expr))
-        for core in dict.fromkeys(node for node in nodes if node.free_symbols == {x} and node != x):
-            constant, varying = core.as_independent(x, as_Add=True)
-            now = dict(zip(formulas, formulas.subs(varying, u - constant), strict=True))
-            if sp.Tuple(*now.values()).has(x) or not prove_sign(core, self.law.where & self.inside, True):
+        for inner in dict.fromkeys(node for node in nodes if node.free_symbols == {x} and node != x):
+            constant, varying = inner.as_independent(x, as_Add=True)
+            changes = dict(zip(formulas, formulas.subs(varying, u - constant), strict=True))
+            where = self.law.where & self.inside
+            if sp.Tuple(*changes.values()).has(x) or not prove_sign(inner, where, True):
                 continue
-            hull = Ranging(
-                u, sp.S.Zero, sp.S.One if prove_sign(1 - core, self.inside, True) else sp.oo, True, True
-            )
+            high = sp.S.One if prove_sign(1 - inner, self.inside, True) else sp.oo
+            hull, law = Ranging(u, sp.S.Zero, high, True, True), self.law.subs(changes)
             inside = self.inside & hull.conditions()
-            outer = replace(
-                self, value=now[self.value], law=self.law.subs(now), ranges=(hull,), inside=inside
-            )
+            outer = replace(self, value=changes[self.value], law=law, ranges=(hull,), inside=inside)
             if found := outer._trend(hull):
-                best = found.direction * Supremum(found.direction * core, (r,), self._beside(r)).solve().value
+                way = found.direction
+                best = way * Supremum(way * inner, (r,), self._without(r)).solve().value
                 with suppress(*NO_VALUE):
                     value = put(outer.value, {u: best}) if best.has(Sup) else outer._at(hull, best)[0]
-                    return f"monotone in {to_text(core)} ({found.reason})", value
+                    return f"monotone in {to_text(inner)} ({found.reason})", value
         return None
 
     def _largest(self, values: Iterable[sp.Expr]) -> sp.Expr:
-        """Those that need a search are left to be compared when they are evaluated."""
+        """Return the largest value. Those that hold a Sup are left to be compared when they are evaluated."""
         sought, known = sp.sift(list(dict.fromkeys(values)), lambda value: value.has(Sup), binary=True)
         if sp.oo in known:
             return sp.oo
@@ -267,23 +257,24 @@ class Supremum:
         return sp.Max(*best, *sought, evaluate=False)
 
     def _larger(self, a: sp.Expr, b: sp.Expr) -> sp.Expr:
-        """Integrals that seem equal are both kept, since more digits would cost much and settle nothing."""
-        if not (a - b).free_symbols and is_costly(a - b) and not compare(a, b, {}, 20).sign:
+        """Return the larger. Integrals that seem equal are both kept, as more digits would settle nothing."""
+        if not (a - b).free_symbols and is_costly(a - b) and not compare(a, b, {}, TIE_DIGITS).sign:
             return sp.Max(a, b, evaluate=False)
         return larger(a, b, self.inside)
 
     def _trend(self, r: Ranging, *side: sp.Basic) -> Trend | None:
+        """Return the direction in which the value is proven to move over r, where `side` holds."""
         x, where = r.symbol, self._along(r, True) & Conditions(side)
         if not sample_points(where, [x], 1):
             return None
         is_ordered = self.law and is_continuous_law(self.law, x, self._along(r))
         if self.law and is_ordered and (found := trend(self.law, x, where, bool(self.model))):
             return found
-        sign = _sign(self._slope(r), where)
+        sign = _proven_sign(self._slope(r), where)
         return Trend(sign, "sign of the derivative") if sign else None
 
     def _slope(self, r: Ranging) -> sp.Expr | None:
-        """The value's derivative, if the value is continuous. A risk is bounded, so it is if the law is."""
+        """Return the derivative if the value is continuous, as a bounded risk is if the law is."""
         x, along, slope = r.symbol, self._along(r), _derivative(self.value, r.symbol)
         law = self.law if self.model and not r.whole else None
         if slope is None or (law and law.symbols <= along.symbols and is_continuous_law(law, x, along)):
@@ -291,7 +282,7 @@ class Supremum:
         return slope if is_continuous(self.value, x, along) else None
 
     def _turning_points(self, r: Ranging) -> Iterator[sp.Expr]:
-        """The roots of the derivative's linear and quadratic factors."""
+        """Yield the roots of the derivative's linear and quadratic factors."""
         x, slope = r.symbol, _derivative(self.value, r.symbol)
         for base, power in [] if slope is None else factors(slope)[1]:
             if power > 0 and base.is_polynomial(x) and sp.degree(base, x) in (1, 2):
@@ -300,28 +291,28 @@ class Supremum:
     def _larger_end(self, r: Ranging) -> sp.Expr:
         return self._largest(self._at(r, end)[0] for end in (r.low, r.high))
 
-    def _attain(self, r: Ranging, end: sp.Expr) -> sp.Expr:
+    def _move_to(self, r: Ranging, end: sp.Expr) -> sp.Expr:
         value, regular = self._at(r, end)
         if regular and self.law:
             self.law = self.law.subs({r.symbol: end})
         return value
 
     def _at(self, r: Ranging, end: sp.Expr) -> tuple[sp.Expr, bool]:
-        """The value at a point of the range or at its end, and whether plain substitution gave it."""
+        """Return the value or limit at a point or end of r, and whether plain substitution gave it."""
         if _is_open(r, end) and isinstance(end, sp.Min | sp.Max):
-            return self._at_tightest(r, end), False
+            return self._at_min_or_max(r, end), False
         if not end.is_infinite:
             value = put(self.value, {r.symbol: end})
-            if not value.has(sp.nan, sp.zoo) and (not _is_open(r, end) or self._reaches(r, end)):
+            if not value.has(sp.nan, sp.zoo) and (not _is_open(r, end) or self._is_continuous_at(r, end)):
                 return tidy(value, self.inside), True
         toward = r.symbol, end, None if end.is_infinite else "+" if end == r.low else "-", self.inside
         if self.law and self.model:
-            inverse = Approach(1 / self.value, sp.S.One, self.law, self.model, *toward).value
+            inverse = RatioLimit(1 / self.value, sp.S.One, self.law, self.model, *toward).value
             return tidy(folded(1 / inverse), self.inside), False
         return limit(self.value, r.symbol, end, self.inside, toward[2]), False
 
-    def _at_tightest(self, r: Ranging, end: sp.Expr) -> sp.Expr:
-        """The law may degenerate at only some of the bounds. Those come last, and so take the ties."""
+    def _at_min_or_max(self, r: Ranging, end: sp.Expr) -> sp.Expr:
+        """Return a case for each bound in an open end. Those where the law degenerates take the ties."""
         side, tighter = ("low", ">") if end == r.low else ("high", "<")
         found = []
         for x in end.args:
@@ -331,8 +322,8 @@ class Supremum:
         cases = (sp.And(*(relation(x, tighter, y) for y in bounds[n + 1 :])) for n, x in enumerate(bounds))
         return sp.Piecewise(*zip(values, cases, strict=True))
 
-    def _reaches(self, r: Ranging, end: sp.Expr) -> bool:
-        """Whether the value is continuous up to and at an open end."""
+    def _is_continuous_at(self, r: Ranging, end: sp.Expr) -> bool:
+        """Tell whether the value is continuous up to and at an open end."""
         closed = self._along(r._replace(**{"low_open" if end == r.low else "high_open": False}))
         if is_continuous(self.value, r.symbol, closed):
             return True
@@ -350,21 +341,19 @@ def _is_open(r: Ranging, end: sp.Expr) -> bool:
 
 
 def _at_widest(inner: Ranging, r: Ranging, end: sp.Expr) -> Ranging:
-    """The union of the inner ranges as r tends to its end. An end that only approaches its place is open."""
+    """Return the union of the inner ranges as r tends to `end`. An end that is only approached is open."""
     x, widest = r.symbol, inner.subs({r.symbol: end})
 
     def approaches(moving: sp.Expr, kind: type[sp.Min | sp.Max]) -> bool:
         bounds = (put(bound, {x: end}) for bound in kind.make_args(moving) if bound.has(x))
         return _is_open(r, end) and any(bound in kind.make_args(put(moving, {x: end})) for bound in bounds)
 
-    return widest._replace(
-        low_open=inner.low_open or approaches(inner.low, sp.Max),
-        high_open=inner.high_open or approaches(inner.high, sp.Min),
-    )
+    low_open = inner.low_open or approaches(inner.low, sp.Max)
+    return widest._replace(low_open=low_open, high_open=inner.high_open or approaches(inner.high, sp.Min))
 
 
-def searched(value: sp.Expr, r: Ranging) -> sp.Expr:
-    """The Sup node. A function that may jump is given no value at an open end."""
+def sup_node(value: sp.Expr, r: Ranging) -> sp.Expr:
+    """Return the supremum over r as a Sup node. A function that may jump is given no value at an open end."""
     x = r.symbol
     if r.whole:
         return Sup(put(value, {x: sp.floor(x)}), (x, r.low, r.high))
@@ -374,24 +363,22 @@ def searched(value: sp.Expr, r: Ranging) -> sp.Expr:
 
 
 def _derivative(value: sp.Expr | None, x: sp.Symbol) -> sp.Expr | None:
-    """The derivative, apart from isolated special cases, if it is a plain formula."""
+    """Return the derivative, apart from isolated special cases, if it is a plain formula."""
     if value is None:
         return None
-    value = value.replace(
-        lambda node: isinstance(node, sp.Eq | sp.Ne), lambda node: sp.S(node.rel_op == "!=")
-    )
-    if has_jumps(value, x) or any(
-        x in node.free_symbols for node in value.atoms(sp.Integral, sp.Sum, Sup, *KINKS)
-    ):
+    value = value.replace(lambda node: isinstance(node, sp.Eq | sp.Ne), lambda eq: sp.S(eq.rel_op == "!="))
+    rough = value.atoms(sp.Integral, sp.Sum, Sup, *KINKS)
+    if has_jumps(value, x) or any(x in node.free_symbols for node in rough):
         return None
     derivative = value.diff(x)
     return None if derivative.has(sp.Derivative, sp.Subs, sp.meijerg) else derivative
 
 
-def _sign(value: sp.Expr | None, where: Conditions) -> int | None:
-    """Numbers suggest the sign, so that at most one proof is tried. Zero counts as positive."""
+def _proven_sign(value: sp.Expr | None, where: Conditions) -> int | None:
+    """Return 1 if value ≥ 0 is proven, −1 if value ≤ 0 is, or None. Samples say which proof to try."""
     if value is None:
         return None
-    balls = [ball_at(value, point, 100).ball for point in sample_points(where, value.free_symbols, 6)]
+    points = sample_points(where, value.free_symbols, SIGN_POINTS)
+    balls = [ball_at(value, point, SIGN_BITS).ball for point in points]
     signs = {1 if ball > 0 else -1 for ball in balls if ball > 0 or ball < 0} or {1}
     return sign if len(signs) == 1 and prove_sign((sign := signs.pop()) * value, where) else None

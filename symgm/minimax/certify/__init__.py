@@ -1,1 +1,5 @@
-"""Proven upper bounds on one rule's risk over a whole class of priors."""
+"""Proofs, in balls, of bounds on the risks over a whole class of discrete laws.
+
+What the search suggests arrives here as plain data, and is checked. A poor suggestion gives a wide bracket or
+NotComputed, and never a false one.
+"""

@@ -1,1 +1,1 @@
-"""Estimates, for laws that are not discrete."""
+"""Finitely many atoms in place of a law that bayes/ cannot discretize. Their error is only estimated."""

@@ -1,1 +1,1 @@
-"""The search for a least favorable prior, in double precision. Nothing here is proven."""
+"""The search for a least favorable prior, in doubles or in midpoints of balls. It only suggests one."""

@@ -1,83 +1,75 @@
-"""The axes along which a class's parameters range, and cells of them."""
+"""The axes along which a class's parameters range, and boxes in their product."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache, reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
-from flint import acb, arb
+from flint import acb, arb, fmpq
 
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put
-from symgm.heuristics.critical_points import along, grid, landmarks, sampled, turns
 from symgm.laws.prior_class import Ranging
-from symgm.numeric.compile import is_costly, is_enclosed
+from symgm.numeric.models.arithmetic import Inconclusive
+from symgm.numeric.models.exact_constants import ball
+from symgm.numeric.route import Balls
 
-MOST_TURNS = 12
-
-Sides = tuple[tuple[Any, Any], ...]  # of a cell: rationals, or None for ∞
+ParameterBox = tuple[tuple[fmpq, fmpq | None], ...]  # the ends on each axis, with None for ∞
+BoundedBox = tuple[tuple[fmpq, fmpq], ...]
 
 
 class Axis(NamedTuple):
-    """It runs from 0 to 1, or to ∞."""
+    """A coordinate s that runs from 0 to 1 if `finite`, and else to ∞. A parameter is its start + span·s."""
 
     symbol: sp.Symbol
     finite: bool
     low_open: bool
     high_open: bool
-    span: sp.Expr  # of the parameter, for each unit of the axis
+    span: sp.Expr
     whole: bool = False  # whether only the parameter's whole values are in the class
+
+    def leaves_out(self, s: arb | fmpq) -> bool:
+        """Tell whether s is an open end, where there may be no law."""
+        return (self.low_open and s == 0) or (self.high_open and s == 1)
 
 
 def interior(axes: Iterable[Axis]) -> Conditions:
+    """Return the conditions that each coordinate lies strictly between its ends."""
     ranges = (Ranging(a.symbol, sp.S.Zero, sp.S.One if a.finite else sp.oo, True, True) for a in axes)
     return reduce(Conditions.__and__, (r.conditions() for r in ranges), Conditions())
 
 
-def features(formulas: sp.Tuple, axes: Sequence[Axis], axis: Axis) -> Iterator[float]:
-    """Where some formula in the axes alone has a peak or a dip, and the slopes of those that are narrow."""
-    point, ends = {a.symbol: arb(0.5) for a in axes}, (arb(0), arb(1) if axis.finite else arb.pos_inf())
-    for formula in dict.fromkeys(_curved(formulas, set(point), axis.symbol)):
-        f = along(formula, axis.symbol, point)
-        seen = sampled(f, grid(*ends) + landmarks(formula, axis.symbol, *ends, point))
-        for _, (place, value), _ in turns(seen)[:MOST_TURNS]:
-            yield float(place)
-            for side in (-1, 1):
-                reach = side * min(place, ends[1] - place) / 8
-                slope = sampled(f, ((place + reach / 2**k).mid() for k in range(48)))[::-side]
-                shares = [(s, (y - slope[0].value) / (value - slope[0].value)) for s, y in slope]
-                steep = [float(s) for s, share in shares if 0.05 < share < 0.95]
-                yield from steep[:4] if steep and abs(steep[0] - place) < abs(reach) / 4 else ()
+def bounded(box: ParameterBox) -> BoundedBox:
+    """Return the box, or raise Inconclusive if it reaches to ∞."""
+    if len(sides := tuple((low, high) for low, high in box if high is not None)) < len(box):
+        raise Inconclusive
+    return sides
 
 
-def _curved(node: sp.Basic, symbols: set[sp.Symbol], x: sp.Symbol) -> Iterator[sp.Expr]:
-    """The largest quick formulas in just these symbols that are not linear in x."""
-    if x not in node.free_symbols or is_enclosed(node):
-        return
-    if not (isinstance(node, sp.Expr) and node.free_symbols <= symbols) or is_costly(node):
-        yield from (inner for arg in node.args for inner in _curved(arg, symbols, x))
-    elif not (node.is_polynomial(x) and not node.diff(x).has(x)):
-        yield node
+def centre_of(box: BoundedBox) -> BoundedBox:
+    """Return the box that holds only this one's centre."""
+    return tuple(((low + high) / 2, (low + high) / 2) for low, high in box)
 
 
-def unbounded(sides: Sides) -> tuple[bool, ...]:
-    return tuple(high is None for _, high in sides)
-
-
-def spanned(sides: Sides) -> list[arb]:
-    """Balls that hold each axis s, or 1/s if it is unbounded."""
-    ends = ((arb(low), arb(high)) if high is not None else (1 / arb(low), arb(0)) for low, high in sides)
+def real_balls(box: ParameterBox) -> list[arb]:
+    """Return a ball for each side of the box. It holds the coordinate s, or 1/s if the side is unbounded."""
+    ends = ((arb(low), arb(high)) if high is not None else (1 / arb(low), arb(0)) for low, high in box)
     return [a.union(b).nonnegative_part() for a, b in ends]
 
 
+def ball_on(formula: sp.Expr, symbols: Sequence[sp.Symbol], box: ParameterBox, fixed: Balls) -> arb:
+    """Return a ball that holds the formula's values on the box, with other symbols at `fixed` values."""
+    far = tuple(x for x, (_, high) in zip(symbols, box, strict=True) if high is None and formula.has(x))
+    point = {**fixed, **dict(zip(symbols, real_balls(box), strict=True))}
+    return ball(_inverted(formula, far) if far else formula, point)
+
+
 @lru_cache(maxsize=256)
-def inverted(formula: sp.Expr, symbols: tuple[sp.Symbol, ...], which: tuple[bool, ...]) -> sp.Expr:
-    """The formula, to be taken at the balls of `spanned`."""
-    far = {x: 1 / x for x, chosen in zip(symbols, which, strict=True) if chosen}
-    return sp.together(put(formula, far)) if far.keys() & formula.free_symbols else formula
+def _inverted(formula: sp.Expr, symbols: tuple[sp.Symbol, ...]) -> sp.Expr:
+    return sp.together(put(formula, {x: 1 / x for x in symbols}))
 
 
-def widened(sides: Sides, margin: arb) -> list[acb]:
-    """Complex boxes that reach so many half widths beyond the cell."""
-    halves = ((arb((a + b) / 2), arb((b - a) / 2)) for a, b in sides)
-    return [acb(x + arb(0, 1 + margin) * h, arb(0, margin) * h) for x, h in halves]
+def complex_balls(box: BoundedBox, margin: arb) -> list[acb]:
+    """Return a complex ball for each side, which reaches `margin` half widths beyond it in all directions."""
+    sides = ((arb((a + b) / 2), arb((b - a) / 2)) for a, b in box)
+    return [acb(middle + arb(0, 1 + margin) * half, arb(0, margin) * half) for middle, half in sides]

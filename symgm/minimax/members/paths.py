@@ -5,7 +5,7 @@ opposite one. Being continuous, it takes all its values on a path between the tw
 are the whole class. Without this, the worst members would form a curve, along which no bound could close.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -17,47 +17,47 @@ from symgm.minimax.members.axes import Axis, interior
 from symgm.symbolic.polynomials import factors
 from symgm.symbolic.prove import prove_sign
 
-MOST_AXES = 6
+MAX_AXES = 6  # all their subsets are tried
 
 
-class Path(NamedTuple):
-    """The new axis, and the old ones in terms of it."""
+class MonotonePath(NamedTuple):
+    """The new axis, and the old coordinates in terms of it."""
 
     axis: Axis
-    places: dict[sp.Symbol, sp.Expr]
+    coordinates: dict[sp.Symbol, sp.Expr]
 
 
-class Turn(NamedTuple):
+class TurningPoint(NamedTuple):
     """Where an axis must be cut, for the expression to be monotone on each side."""
 
     axis: Axis
     at: sp.Expr
 
 
-def shortcut(formulas: sp.Tuple, axes: Sequence[Axis]) -> Path | Turn | None:
-    for group in _groups(axes):
-        core = _core(formulas, {axis.symbol for axis in group})
-        if core is None or not all(is_continuous(core, axis.symbol, interior(group)) for axis in group):
+def find_path(formulas: sp.Tuple, axes: Sequence[Axis]) -> MonotonePath | TurningPoint | None:
+    """Return a path that can replace some of the formulas' axes, or a cut that may lead to one, or None."""
+    sizes = range(len(axes), 1, -1) if len(axes) <= MAX_AXES else ()
+    for some in (subset for size in sizes for subset in combinations(axes, size)):
+        common, inside = _common_expression(formulas, {axis.symbol for axis in some}), interior(some)
+        if common is None or not all(is_continuous(common, axis.symbol, inside) for axis in some):
             continue
-        directions = [_direction(core, axis.symbol, group) for axis in group]
+        directions = [
+            next((sign for sign in (1, -1) if all(prove_sign(sign * rate, inside) for rate in rates)), 0)
+            for rates in (rates_of(common, axis.symbol) for axis in some)
+        ]
         if all(directions):
-            return _path(group, directions)
-        if turn := next(_turns(core, group), None):
+            return _path(some, directions)
+        if turn := next(_turning_points(common, some), None):
             return turn
     return None
 
 
-def _groups(axes: Sequence[Axis]) -> Iterator[tuple[Axis, ...]]:
-    for size in range(len(axes), 1, -1) if len(axes) <= MOST_AXES else ():
-        yield from combinations(axes, size)
-
-
-def _core(node: sp.Basic, symbols: set[sp.Symbol]) -> sp.Expr | None:
-    """The least expression in just these symbols through which or its like they all occur."""
+def _common_expression(node: sp.Basic, symbols: set[sp.Symbol]) -> sp.Expr | None:
+    """Return the least e in just these symbols such that they occur only in multiples of e or of 1/e."""
     if not symbols <= node.free_symbols:
         return None
     args = [arg for arg in node.args if arg.free_symbols & symbols]
-    first, *others = (_core(arg, symbols) for arg in args)
+    first, *others = (_common_expression(arg, symbols) for arg in args)
     if first is not None and all(x is not None and _is_tied(x, first) for x in others):
         return first
     whole = node.func(*args) if node.is_Add or node.is_Mul else node
@@ -68,31 +68,25 @@ def _is_tied(one: sp.Expr, other: sp.Expr) -> bool:
     return bool(sp.cancel(one / other).is_number or sp.cancel(one * other).is_number)
 
 
-def _direction(core: sp.Expr, x: sp.Symbol, axes: Iterable[Axis]) -> int:
-    """1 or −1 if the core is shown to rise or fall with x, else 0."""
-    rates, where = rates_of(core, x), interior(axes)
-    return next((sign for sign in (1, -1) if all(prove_sign(sign * rate, where) for rate in rates)), 0)
-
-
-def _turns(core: sp.Expr, axes: Sequence[Axis]) -> Iterator[Turn]:
-    for factor in (factor for axis in axes for factor, _ in factors(core.diff(axis.symbol))[1]):
+def _turning_points(expr: sp.Expr, axes: Sequence[Axis]) -> Iterator[TurningPoint]:
+    """Yield the roots, inside an axis, of the linear factors of the partial derivatives."""
+    for factor in (factor for axis in axes for factor, _ in factors(expr.diff(axis.symbol))[1]):
         for axis, x in ((axis, axis.symbol) for axis in axes):
             if factor.free_symbols == {x} and factor.is_polynomial(x) and sp.degree(factor, x) == 1:
                 root = -factor.subs(x, 0) / factor.diff(x)
                 if 0 < root < (1 if axis.finite else sp.oo):
-                    yield Turn(axis, root)
+                    yield TurningPoint(axis, root)
 
 
-def _path(axes: Sequence[Axis], directions: Sequence[int]) -> Path:
-    """It is unbounded if any of the axes is, and then runs the same way as the first that is."""
+def _path(axes: Sequence[Axis], directions: Sequence[int]) -> MonotonePath:
+    """Return the diagonal. It is unbounded if any axis is, and then runs the same way as the first such."""
     t, far = sp.Dummy("s", real=True), [way for a, way in zip(axes, directions, strict=True) if not a.finite]
-    share, places, opens = t / (1 + t) if far else t, {}, list[tuple[bool, ...]]()
+    share, coordinates, open_ends = t / (1 + t) if far else t, {}, []
     for axis, direction in zip(axes, directions, strict=True):
-        ends = axis.low_open, axis.high_open or not axis.finite
-        if direction == (far or [1])[0]:
-            places[axis.symbol], opens = share if axis.finite else t, [*opens, ends]
-        else:
-            places[axis.symbol], opens = 1 - share if axis.finite else 1 / t, [*opens, ends[::-1]]
-    low_open, high_open = map(any, zip(*opens, strict=True))
+        forwards, backwards = (share, 1 - share) if axis.finite else (t, 1 / t)
+        way = 1 if direction == (far or [1])[0] else -1
+        coordinates[axis.symbol] = forwards if way > 0 else backwards
+        open_ends.append([axis.low_open, axis.high_open or not axis.finite][::way])
+    low_open, high_open = map(any, zip(*open_ends, strict=True))
     span = sp.Mul(*(1 + abs(axis.span) for axis in axes if axis.span.is_number))
-    return Path(Axis(t, not far, low_open, high_open and not far, span), places)
+    return MonotonePath(Axis(t, not far, low_open, high_open and not far, span), coordinates)
