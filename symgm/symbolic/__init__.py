@@ -1,1 +1,1 @@
-"""Named rules for integrals, sums, limits and expansions; tidying; proving."""
+"""Exact results only: closed forms by named rules, limits from expansions, tidying, and proofs."""

@@ -18,7 +18,8 @@ from symgm.formula.domain import lost_needs
 from symgm.formula.literal import literal, replaced
 from symgm.formula.nodes import DerivativeAt, Piecewise
 from symgm.formula.rewrite import relation
-from symgm.heuristics.limits import estimated_limit
+from symgm.heuristics.estimators.sampled_limits import sampled_limit
+from symgm.numeric.calculus.fallback import estimators
 from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.numeric.domains import NO_BRANCH, NotReal
 from symgm.numeric.models.exact_constants import ball, rationals
@@ -150,7 +151,8 @@ class PointwiseLimit(sp.Limit, SelfEnclosing):
         values = rationals(point)
         if len(values) == len(point) and (found := replaced(self, values).by_rule()) is not None:
             return ball(found, {})
-        return estimated_limit(self, point)
+        estimators()
+        return sampled_limit(self, point)
 
 
 class SequenceLimit(PointwiseLimit):

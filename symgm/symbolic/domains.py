@@ -16,6 +16,9 @@ from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.symbolic.signs import SIGNS, is_whole, signs
 from symgm.symbolic.tidy import gammas
 
+# SymPy sorts numbers by comparing them, which raises TypeError for NaN: a part that has no value.
+type(sp.nan).sort_key = lambda self, order=None: (sp.oo.sort_key()[0], (1, ()), (), sp.S.One)
+
 
 def put_in(expr: sp.Basic, values: Values) -> sp.Basic:
     """Return `put(expr, values)`, but with a condition decided only if its sides differ by a number.
@@ -44,7 +47,7 @@ def within(discrete: bool, limits: tuple[sp.Symbol, sp.Expr, sp.Expr]) -> Condit
 
 
 def follows(need: sp.Basic, where: Conditions) -> bool:
-    """Whether one of a formula's `needs_of` was shown to hold."""
+    """Tell whether one of a formula's `needs_of` was shown to hold."""
     if isinstance(need, sp.Or):
         return any(follows(part, where) for part in need.args)
     if isinstance(need.rhs, sp.floor):
@@ -57,7 +60,7 @@ def follows(need: sp.Basic, where: Conditions) -> bool:
 
 
 def keeps_domain(node: sp.Basic, where: Conditions) -> bool:
-    """Whether what is bound in a written formula has a value wherever it has one in the simplified form."""
+    """Tell whether what is bound in a written formula has a value wherever its simplified form has one."""
     for x, low, high in node.limits if isinstance(node, sp.Integral | sp.Sum) else ():
         inside = apart_from(where, {x}) & within(
             isinstance(node, sp.Sum), (x, simplified(low), simplified(high))
@@ -69,7 +72,7 @@ def keeps_domain(node: sp.Basic, where: Conditions) -> bool:
 
 
 def keeping_domain(value: sp.Expr, function: sp.Expr, x: sp.Symbol, where: Conditions) -> sp.Expr:
-    """The value of an integral, a sum or a limit in x, but only where the function's other parts have one."""
+    """Return the value of an integral, sum or limit in x, only where the function's other parts have one."""
     for part in partial_parts(function, {x}):
         if not all(follows(need, where) for need in needs_of(part)):
             value = where_defined(value, part)
@@ -77,7 +80,7 @@ def keeping_domain(value: sp.Expr, function: sp.Expr, x: sp.Symbol, where: Condi
 
 
 def loses_cases(value: sp.Expr, function: sp.Expr, x: sp.Symbol, where: Conditions) -> bool:
-    """Whether an integral's, a sum's or a limit's value no longer shows where a Piecewise in it has none."""
+    """Tell whether the value of an integral, sum or limit in x hides where a Piecewise in it has none."""
     dropped = function.free_symbols - value.free_symbols - {x}
     for cases in function.atoms(sp.Piecewise):
         needs = (need for pair in cases.args for need in needs_of(pair))
@@ -91,7 +94,7 @@ def loses_cases(value: sp.Expr, function: sp.Expr, x: sp.Symbol, where: Conditio
 
 
 def has_other_poles(closed: sp.Basic, written: sp.Basic, where: Conditions) -> bool:
-    """Whether the conditions may allow a pole of the closed formula that the written one lacks.
+    """Tell whether the conditions may allow a pole of the closed formula that the written one lacks.
 
     Denominators are not looked at, since a closed form has a case for each that can vanish.
     """
@@ -105,7 +108,7 @@ def has_other_poles(closed: sp.Basic, written: sp.Basic, where: Conditions) -> b
 
 
 def _poles(node: sp.Basic, where: Conditions) -> Iterator[tuple[type, sp.Expr]]:
-    """Each argument that may reach a pole of Γ, and each that may be 0 under a power or a logarithm."""
+    """Yield each argument that may reach a pole of Γ, and each that may be 0 under a power or a logarithm."""
     if is_enclosed(node) or not node.free_symbols:
         return
     if isinstance(node, sp.Piecewise):

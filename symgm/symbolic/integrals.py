@@ -19,7 +19,7 @@ from symgm.formula.rewrite import SMALL, is_huge_power, relation
 from symgm.heuristics.cross_checks import agree, seems_infinite
 from symgm.numeric.exact import substitute
 from symgm.symbolic.domains import keeps_domain, put_in
-from symgm.symbolic.polynomials import as_power, joined
+from symgm.symbolic.polynomials import as_power, joined_powers
 from symgm.symbolic.rules.cases import Case, as_piecewise, cases
 from symgm.symbolic.rules.problem import NoRule, is_closed, new_variable
 from symgm.symbolic.rules.values import INFINITE
@@ -57,7 +57,10 @@ def checked_value(node: sp.Expr, where: Conditions, methods: Sequence[Method] = 
     It is right wherever the node has a value and the conditions hold.
     """
     written = renamed(node, {})  # in symgm's own classes
-    node, where = _joined_powers(simplified(written)), where & Conditions(integers=_whole_limits(written))
+    node, where = (
+        _with_joined_powers(simplified(written)),
+        where & Conditions(integers=_whole_limits(written)),
+    )
     if _has_huge_powers(node) or not keeps_domain(written, where):
         return None
     if awkward := [x for x in _exponents(node).atoms(sp.Rational) if x.q > SMALL and node.function.has(x)]:
@@ -71,9 +74,9 @@ def checked_value(node: sp.Expr, where: Conditions, methods: Sequence[Method] = 
     return None
 
 
-def _joined_powers(node: sp.Expr) -> sp.Expr:
+def _with_joined_powers(node: sp.Expr) -> sp.Expr:
     """Return the node with t·t^a, which SymPy keeps apart, as t^(a+1), which the rules need."""
-    return node.func(sp.Mul(*joined(map(as_power, sp.Mul.make_args(node.function)))), *node.limits)
+    return node.func(sp.Mul(*joined_powers(map(as_power, sp.Mul.make_args(node.function)))), *node.limits)
 
 
 def _parts(node: sp.Expr) -> tuple[sp.Expr, sp.Expr]:

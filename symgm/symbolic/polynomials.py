@@ -15,6 +15,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from symgm.budget import counted_cache, spend
 from symgm.errors import NotComputed
+from symgm.numeric.calculus.univariate import convolve
 from symgm.symbolic.ratio import Ratio
 from symgm.symbolic.work import TERM_WORK, spend_on
 
@@ -50,10 +51,10 @@ def factors(expr: sp.Expr) -> tuple[sp.Expr, tuple[tuple[sp.Expr, int], ...]]:
 def factored(expr: sp.Expr) -> sp.Expr:
     """Return `expr` in lowest terms, as a product."""
     number, parts = factors(expr)
-    return product(number, *(base**n for base, n in parts))
+    return short_product(number, *(base**n for base, n in parts))
 
 
-def product(*parts: sp.Expr) -> sp.Expr:
+def short_product(*parts: sp.Expr) -> sp.Expr:
     """Return the product. A number is not multiplied into a lone sum, which that would lengthen."""
     number = sp.Mul(*(p for p in parts if p.is_Rational))
     rest = sp.Mul(*(p for p in parts if not p.is_Rational))
@@ -66,7 +67,7 @@ def as_power(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return expr.args if expr.is_Pow else (sp.E, expr.exp) if isinstance(expr, sp.exp) else (expr, sp.S.One)
 
 
-def joined(powers: Iterable[tuple[sp.Expr, sp.Expr]]) -> list[sp.Expr]:
+def joined_powers(powers: Iterable[tuple[sp.Expr, sp.Expr]]) -> list[sp.Expr]:
     """Return the powers, with those of one base multiplied together."""
     exponents: dict[sp.Expr, sp.Expr] = {}
     for base, exponent in powers:
@@ -103,15 +104,6 @@ def coefficients(expr: sp.Expr, x: sp.Expr) -> Polynomial | None:
     while len(total) > 1 and is_zero(total[-1]):
         total.pop()
     return total
-
-
-def convolve(left: Polynomial, right: Polynomial) -> Polynomial:
-    """Return the product of two polynomials."""
-    spend(TERM_WORK * len(left) * len(right) // 4)
-    return [
-        sp.Add(*(a * right[n - i] for i, a in enumerate(left) if 0 <= n - i < len(right)))
-        for n in range(len(left) + len(right) - 1)
-    ]
 
 
 def in_distance(
@@ -213,4 +205,4 @@ class _Field:
                     yield base, exponent * sp.Rational(int(n), self.roots[base, exponent])
 
         spend(TERM_WORK * len(polynomial))
-        return sp.Add(*(sp.Mul(exact(c), *joined(monomial(n))) for n, c in polynomial.terms()))
+        return sp.Add(*(sp.Mul(exact(c), *joined_powers(monomial(n))) for n, c in polynomial.terms()))

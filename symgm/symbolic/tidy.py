@@ -15,25 +15,27 @@ from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from symgm.budget import counted_cache
 from symgm.formula.conditions import Conditions
+from symgm.formula.literal import put
 from symgm.formula.nodes import Piecewise
 from symgm.formula.rewrite import apply
-from symgm.symbolic.polynomials import MAX_POWER, as_power, factors, joined, product
+from symgm.symbolic.polynomials import MAX_POWER, as_power, factors, joined_powers, short_product
 from symgm.symbolic.signs import ANY, NEGATIVE, POSITIVE, Signs, is_positive, signs
 from symgm.symbolic.work import spend_on
 
 LONG = 40  # the size from which more forms are worth trying
+CONJUGATE_TERMS = 4  # the most terms of two sums that are multiplied together
 GAMMA_LIKE = (sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.RisingFactorial)
 
 
 def tidy(expr: sp.Expr, where: Conditions) -> sp.Expr:
-    """A form of `expr` that is no longer, and equal to it wherever it is defined and the conditions hold."""
+    """Return a form of `expr` that is no longer, and equal wherever it is defined and the conditions hold."""
     if isinstance(expr, sp.Piecewise):
         return Piecewise(*((tidy(value, where), case) for value, case in expr.args))
     return min(_tidy(expr, where), expr, key=size)
 
 
 def size(expr: sp.Basic) -> int:
-    """The number of symbols, numbers and functions in the formula as written."""
+    """Return the number of symbols, numbers and functions in the formula as written."""
     if expr.is_Atom:
         return 1
     if expr.is_Pow and expr.exp == -1:
@@ -58,19 +60,22 @@ def _tidy(expr: sp.Expr, where: Conditions) -> sp.Expr:
     if min(map(size, forms)) > LONG and (plain.is_Add or plain.is_Mul):
         forms.append(_part_by_part(plain, where))
     best = min((form for form in forms if not form.has(sp.I)), key=size, default=expr)
-    return best.xreplace({f: split_powers(f, where) for f in _exponentials(best) if f.exp.is_Add})
+    return _with_split_exponentials(best, where)
 
 
-def _exponentials(expr: sp.Expr) -> Iterator[sp.Expr]:
-    if isinstance(expr, sp.exp):
-        yield expr
-    elif expr.is_Add or expr.is_Mul:
-        for arg in expr.args:
-            yield from _exponentials(arg)
+def _with_split_exponentials(expr: sp.Expr, where: Conditions) -> sp.Expr:
+    if isinstance(expr, sp.exp) and expr.exp.is_Add:
+        return split_powers(expr, where)
+    args = (
+        tuple(_with_split_exponentials(x, where) for x in expr.args)
+        if expr.is_Add or expr.is_Mul
+        else expr.args
+    )
+    return expr if args == expr.args else expr.func(*args)
 
 
 def _part_by_part(expr: sp.Expr, where: Conditions) -> sp.Expr:
-    """For what grows when it is put over one denominator."""
+    """Tidy each term or factor apart, for a formula that grows when it is put over one denominator."""
     if expr.is_Add:
         return sp.Add(*(tidy(term, where) for term in expr.args))
     sums = [tidy(factor, where) for factor in expr.args if factor.is_Add]
@@ -79,7 +84,9 @@ def _part_by_part(expr: sp.Expr, where: Conditions) -> sp.Expr:
 
 
 def _times(*parts: sp.Expr) -> sp.Expr:
-    return product(*joined(as_power(factor) for part in parts for factor in sp.Mul.make_args(part)))
+    return short_product(
+        *joined_powers(as_power(factor) for part in parts for factor in sp.Mul.make_args(part))
+    )
 
 
 def _is_infinite(expr: sp.Basic) -> bool:
@@ -89,7 +96,7 @@ def _is_infinite(expr: sp.Basic) -> bool:
 
 
 def split_powers(expr: sp.Expr, where: Conditions) -> sp.Expr:
-    """The same sums and products, of tidy functions and split powers."""
+    """Return the same sums and products, with their functions tidied and their powers split."""
     if expr.is_Add or expr.is_Mul:
         return expr.func(*(split_powers(arg, where) for arg in expr.args))
     if expr.is_Pow:
@@ -118,7 +125,7 @@ def _is_linear(expr: sp.Expr) -> bool:
 
 
 def positive_factors(expr: sp.Expr, where: Conditions) -> tuple[sp.Expr, list[tuple[sp.Expr, int]]]:
-    """`expr` as a rest, times whole powers of factors that were shown to be positive."""
+    """Return `expr` as a rest, times whole powers of factors that were shown to be positive."""
     rest, parts = factors(expr)
     found = []
     for base, n in parts:
@@ -134,7 +141,7 @@ def positive_factors(expr: sp.Expr, where: Conditions) -> tuple[sp.Expr, list[tu
 
 
 def _split_power(base: sp.Expr, exponent: sp.Expr, where: Conditions) -> sp.Expr:
-    """base^exponent, with each positive factor of the base under a power of its own."""
+    """Return base^exponent, with each positive factor of the base under a power of its own."""
     if base == 0 and is_positive(exponent, where):
         return sp.S.Zero
     rest, parts = positive_factors(base, where)
@@ -163,7 +170,7 @@ def _logarithm(argument: sp.Expr, where: Conditions) -> sp.Expr:
 
 
 def gammas(f: sp.Expr) -> list[tuple[sp.Expr, int]]:
-    """The arguments and exponents of the gamma functions whose product is f, one of GAMMA_LIKE."""
+    """Return the arguments and exponents of the gamma functions whose product is f, one of GAMMA_LIKE."""
     if isinstance(f, sp.gamma | sp.factorial):
         return [(f.args[0] + (1 if isinstance(f, sp.factorial) else 0), 1)]
     a, b = f.args
@@ -173,6 +180,7 @@ def gammas(f: sp.Expr) -> list[tuple[sp.Expr, int]]:
 
 
 def as_gammas(f: sp.Expr) -> sp.Expr:
+    """Return f, one of GAMMA_LIKE, as a quotient of gamma functions."""
     return sp.Mul(*(apply("gamma", [x]) ** n for x, n in gammas(f)))
 
 
@@ -182,9 +190,7 @@ def _merge_functions(expr: sp.Expr, where: Conditions) -> sp.Expr:
         return expr
     nodes = expr.atoms(*GAMMA_LIKE)
     opened = (f for f in nodes if len(nodes) > 1 or any(x.is_Integer for x in f.args) or not f.free_symbols)
-    expr = expr.xreplace(
-        {f: as_gammas(f) for f in opened if all(is_positive(x, where) for x, _ in gammas(f))}
-    )
+    expr = put(expr, {f: as_gammas(f) for f in opened if all(is_positive(x, where) for x, _ in gammas(f))})
     moves = {}
     for f, start, n in _shifted(expr.atoms(sp.gamma), 0, where):
         moves[f] = sp.rf(start.args[0], n) * start
@@ -192,11 +198,11 @@ def _merge_functions(expr: sp.Expr, where: Conditions) -> sp.Expr:
         moves[f] = start + sum(1 / (start.args[0] + j + 1) for j in range(n))
     tails = {f.args[0]: f for f in expr.atoms(sp.erfc)}
     moves |= {f: 2 - tails[-x] for x, f in tails.items() if -x in tails and x.could_extract_minus_sign()}
-    return expr.xreplace(moves)
+    return put(expr, moves)
 
 
 def _shifted(nodes: set[sp.Expr], bound: int, where: Conditions) -> Iterator[tuple[sp.Expr, sp.Expr, int]]:
-    """Each f(x + n), with the f(x) whose argument is the least above `bound` that differs by an integer n."""
+    """Yield (f(x + n), f(x), n), where n is whole and x is the least such argument above `bound`."""
     ordered = sorted(nodes, key=lambda f: f.args[0].as_coeff_Add()[0])
     for f in ordered:
         for start in ordered:
@@ -208,7 +214,7 @@ def _shifted(nodes: set[sp.Expr], bound: int, where: Conditions) -> Iterator[tup
 
 
 def _factored(expr: sp.Expr, where: Conditions) -> sp.Expr:
-    """One quotient, with its sums turned to be positive, and powers of one base joined."""
+    """Return one quotient, with its sums turned to be positive, and powers of one base joined."""
     number, parts = factors(expr)
     exponents: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
     for factor, n in parts:
@@ -224,17 +230,19 @@ def _factored(expr: sp.Expr, where: Conditions) -> sp.Expr:
     ):
         exponents[-loose] += exponents.pop(loose)
         number = -number
-    return product(number, *(base**exponent for base, exponent in exponents.items()))
+    return short_product(number, *(base**exponent for base, exponent in exponents.items()))
 
 
 def _sign_of_sum(total: sp.Expr, where: Conditions) -> Signs:
-    """Only looks depend on it, and for a sum of special functions it is slow and seldom found."""
+    """Return the signs of a sum, but do not seek those of special functions: only looks depend on them."""
     return signs(total, where) if _rank(total) < 2 else ANY
 
 
 def _join_conjugates(exponents: dict[sp.Expr, sp.Expr], where: Conditions) -> None:
-    """(x − 1)(x + 1) is shorter as x² − 1."""
-    for a, b in combinations([base for base in exponents if base.is_Add and len(base.args) < 5], 2):
+    """Multiply pairs of factors together in place, where that is shorter, as (x − 1)(x + 1) is."""
+    for a, b in combinations(
+        [base for base in exponents if base.is_Add and len(base.args) <= CONJUGATE_TERMS], 2
+    ):
         n = exponents[a]
         if n != exponents[b] or n == 0 or len(a.args) != len(b.args):
             continue
@@ -244,7 +252,7 @@ def _join_conjugates(exponents: dict[sp.Expr, sp.Expr], where: Conditions) -> No
 
 
 def _collected(expr: sp.Expr, where: Conditions) -> Iterator[sp.Expr]:
-    """Forms of a product in which its longest sum has one term for each product of special functions.
+    """Yield forms of a product whose longest sum has one term for each product of special functions.
 
     Exponentials go into the sum, so that exp(−x)·(x·exp(x) − 1) becomes x − exp(−x). Other factors may too.
     """
@@ -254,18 +262,18 @@ def _collected(expr: sp.Expr, where: Conditions) -> Iterator[sp.Expr]:
         return
     others = [part for part in parts if part is not longest]
     for inner in dict.fromkeys([tuple(part for part in others if isinstance(part, sp.exp)), tuple(others)]):
-        terms = [joined(map(as_power, (*inner, *sp.Mul.make_args(term)))) for term in longest.args]
+        terms = [joined_powers(map(as_power, (*inner, *sp.Mul.make_args(term)))) for term in longest.args]
         for rank in sorted({_rank(f) for term in terms for f in term} - {0}):
             groups = defaultdict(list)
             for term in terms:
                 special = [f for f in term if _rank(f) >= rank]
                 groups[sp.Mul(*special)].append(sp.Mul(*(f for f in term if f not in special)))
             total = (_times(_factored(sp.Add(*c), where), f) for f, c in groups.items())
-            yield product(*(part for part in others if part not in inner), sp.Add(*total))
+            yield short_product(*(part for part in others if part not in inner), sp.Add(*total))
 
 
 def _rank(expr: sp.Expr) -> int:
-    """0 for a rational function, 1 if it also holds roots, constants or exponentials, and 2 for the rest."""
+    """Return 0 for a rational function, 1 if it also holds roots, constants or exponentials, and else 2."""
     if expr.is_Pow or isinstance(expr, sp.exp):
         base, exponent = as_power(expr)
         return max(_rank(base), 0 if exponent.is_Integer and abs(exponent) <= MAX_POWER else 1)

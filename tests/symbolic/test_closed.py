@@ -10,18 +10,23 @@ import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from symgm.budget import work_done
 from symgm.formula.conditions import Conditions
 from symgm.formula.read import parse
 from symgm.formula.symbols import symbol
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.cross_checks import agree
 from symgm.heuristics.sample_points import sample_points
+from symgm.laws.resolve import resolve
 from symgm.numeric.enclose import compare
+from symgm.numeric.evaluate import evaluate
+from symgm.symbolic.calculus import with_closed_forms
 from symgm.symbolic.closed import closed_form
 from symgm.symbolic.rules import strategy as search
 from symgm.symbolic.rules.cases import as_piecewise, cases
 from symgm.symbolic.rules.problem import Rule, is_closed
 
+SOURCE = Path(__file__).parents[2] / "symgm"
 DATA = Path(__file__).parents[1] / "data"
 BARE = re.compile(r"(Density|Mass)\((.*), (\(t, .*\))\)")
 REFERENCES = [law for law in json.loads((DATA / "laws.json").read_text()) if BARE.fullmatch(law["law"])]
@@ -165,6 +170,50 @@ def test_sympy_comes_last_and_can_be_left_out():
     assert closed_form(node, where, sympy=False) is None
     found = closed_form(node, where)
     assert (found.expr, [step.name for step in found.steps]) == (sp.S.Half, ["SymPy's integrator"])
+    assert not found.is_by_rules
+    assert with_closed_forms(node, where) == node
+
+
+def test_no_proof_or_limit_can_reach_sympys_integrator():
+    for path in [*(SOURCE / "symbolic").rglob("*.py"), *(SOURCE / "claims").rglob("*.py")]:
+        text = path.read_text(encoding="utf-8")
+        assert path.name == "closed.py" or not re.search(r"import.*\bclosed_form\b|\.doit\(", text), path
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Integral(exp(-(t+a+b+c)^60), (t,0,oo))",
+        "Integral((exp(-t)-exp(-a*t))^40*(1+t+b)^30/t, (t,0,oo))",
+    ],
+)
+def test_an_expansion_that_would_not_end_is_refused(text):
+    assert closed(text, "a>0, b>0, c>0", sympy=False) is None
+
+
+def test_the_work_does_not_depend_on_what_is_cached():
+    def work():
+        before = work_done()
+        cases(*read("Integral(t^2*exp(-t/w)/(3+t)^2, (t,0,oo))", "w>0"))
+        return work_done() - before
+
+    assert work() == work() > 0
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Limit(Piecewise((0, k < 2), (Max((x - 1)/(x - 1)*k, x), True)), k, x)", "0"),
+        ("diff(Product(Piecewise(((x - x)/(x - x), x >= a), (1/x, True)), (a, 2, 3)), x, 2)", "6.0000"),
+        ("Sum(Piecewise((k, Piecewise((k, k != 1)) < 2), (x, True)), (k, 0, oo))", None),
+        ("Sum(Piecewise((2^-k, Sum(Piecewise((k, k != j)), (j, 2, 3)) >= 0), (0, True)), (k, 0, oo))", None),
+    ],
+)
+def test_a_part_without_a_value_causes_no_fault(text, expected):
+    formula = resolve(parse(text))
+    assert closed_form(formula.written, formula.where, sympy=False) is None
+    if expected:
+        assert evaluate(formula.written, {symbol("x"): sp.S.One}, 5).text == expected
 
 
 @pytest.mark.parametrize("wrong", ["s*(1+10^-12)", "Piecewise((s, s=floor(s)), (2*s, True))", "oo"])

@@ -80,6 +80,41 @@ def test_limits_that_do_not_exist_get_no_value():
         evaluate(resolve(formula).written, {}, 10)
 
 
+@pytest.mark.parametrize(
+    ("text", "to", "where", "expected"),
+    [
+        ("x^x", "0", "", 1),
+        ("x^a", "0", "0<a<1", 0),
+        ("x*besselk(1, x)", "0", "", 1),
+        ("sign(x - a)", "a", "x>a", 1),
+        ("Piecewise((x + 1, x > 0))", "0", "", 1),
+    ],
+)
+def test_a_side_without_values_is_left_out(text, to, where, expected):
+    assert find(limit, text, to, where) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "where"),
+    [
+        ("sign(x) + sqrt(x + 10^-40)", ""),
+        ("sign(x)", "x > -10^-40"),
+        ("sqrt(x - 10^-40)^2", ""),
+        ("sign(x) + sqrt(x + Abs(x)*a/100)", "a>0"),  # real on the left only from a = 100
+        ("sign(x) + x^(a/5)", "a>0"),
+    ],
+)
+def test_sample_points_do_not_decide_the_sides(text, where):
+    formula = parse(text, where)
+    with pytest.raises(Unreachable):
+        limit(formula.written, x, sp.S.Zero, formula.where)
+
+
+def test_an_estimate_leaves_out_a_side_without_values():
+    value = evaluate(resolve(parse("Limit(LambertW(x), x, -exp(-1))")).written, {}, 5)
+    assert (value.text, value.certified) == ("-1.0000", False)
+
+
 def test_a_wrong_expansion_is_caught_by_the_numbers(monkeypatch):
     monkeypatch.setattr(OneSided, "_ask", lambda self, question, expr: sp.Integer(2))
     with pytest.raises(Unreachable, match="do not bear out"):

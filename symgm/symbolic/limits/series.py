@@ -3,6 +3,7 @@
 A monomial is ε^a · L^b · (log L)^c · exp(q), where L = log(1/ε) and q is a sum of monomials that outgrow L.
 An expansion is a sum of monomials with coefficients, plus O(m) for each of its error monomials. Symbolic
 exponents leave monomials only partly ordered, so nothing is compared until a leading term is asked for.
+This is a part of the scale of logarithmico-exponential functions in Hardy, "Orders of Infinity" (1910).
 """
 
 from collections.abc import Callable, Iterable
@@ -15,6 +16,8 @@ from symgm.budget import spend
 from symgm.errors import NotComputed
 from symgm.symbolic.work import NODE_WORK, multiplied_out, spend_on, spend_on_expansion
 
+MULTIPLIED_POWER = 4  # a higher power goes through the binomial series
+
 
 class TooFewTerms(Exception):
     """The answer is hidden in the error term."""
@@ -25,6 +28,8 @@ class Ambiguous(Exception):
 
 
 class Monomial(NamedTuple):
+    """ε^power · L^log · (log L)^loglog · exp(exponent)."""
+
     power: sp.Expr = sp.S.Zero
     log: sp.Expr = sp.S.Zero
     exponent: frozenset = frozenset()  # of pairs (monomial, coefficient)
@@ -51,6 +56,8 @@ LOG, LOGLOG = Monomial(log=sp.S.One), Monomial(loglog=sp.S.One)
 
 
 class Series(NamedTuple):
+    """A coefficient for each monomial, plus O(m) for each monomial m in `errors`."""
+
     terms: dict[Monomial, sp.Expr]
     errors: frozenset[Monomial] = frozenset()
 
@@ -59,10 +66,12 @@ class Series(NamedTuple):
 
 
 def term(coefficient: sp.Expr | int, monomial: Monomial = ONE) -> Series:
+    """Return the expansion that is exactly one term."""
     return Series({monomial: sp.S(coefficient)} if coefficient != 0 else {})
 
 
 def _normal(expr: sp.Expr) -> sp.Expr:
+    """Return an exponent in a canonical form, so that equal monomials compare equal."""
     if expr.is_Atom:
         return expr
     spend_on_expansion(expr)
@@ -89,7 +98,7 @@ class Arithmetic:
         self.x, self.length, self.sign = x, length, sign
 
     def order(self, a: Monomial, b: Monomial = ONE) -> int:
-        """1 if a outgrows b, −1 if b outgrows a, else 0."""
+        """Return 1 if a outgrows b, −1 if b outgrows a, else 0."""
         spend(NODE_WORK)
         ratio = a.times(b.to(sp.S.NegativeOne)) if b != ONE else a
         if ratio.exponent and (growth := self.eventual_sign(Series(dict(ratio.exponent)))):
@@ -107,7 +116,7 @@ class Arithmetic:
         return self._pruned(pairs, {m.times(n) for m, n in errors})
 
     def power(self, base: Series, r: sp.Expr) -> Series:
-        if r.is_Integer and 0 < r <= 4:
+        if r.is_Integer and 0 < r <= MULTIPLIED_POWER:
             return base if r == 1 else self.multiply(base, self.power(base, r - 1))
         if r.is_Rational and r > 0 and not base.terms:
             return Series({}, frozenset(m.to(r) for m in base.errors))
@@ -138,7 +147,7 @@ class Arithmetic:
         )
 
     def limit(self, series: Series) -> sp.Expr:
-        """A finite value or ±∞."""
+        """Return the limit, which is finite or ±∞. Raises TooFewTerms if the error term hides it."""
         series = self._settled(series)
         if any(self.order(m) > 0 and self.sign(c) for m, c in series.terms.items()):
             return self.eventual_sign(series) * sp.oo
@@ -150,7 +159,7 @@ class Arithmetic:
         return self.sign(self.leading(series)[0])
 
     def leading(self, series: Series) -> tuple[sp.Expr, Monomial]:
-        """The term that outgrows all others. Its coefficient is 0 only if the whole is exactly 0."""
+        """Return the term that outgrows all others. Its coefficient is 0 only if the whole is exactly 0."""
         terms, errors = self._settled(series)
         terms = dict(terms)
         while terms:
@@ -169,7 +178,7 @@ class Arithmetic:
         return sp.S.Zero, ONE
 
     def _factored(self, series: Series, positive: bool) -> tuple[sp.Expr, Monomial, Series]:
-        """c, m and u in series = c·m·(1 + u), where u → 0."""
+        """Return c, m and u with series = c·m·(1 + u), where u → 0. If `positive`, c must be."""
         coefficient, monomial = self.leading(series)
         if coefficient == 0 or (positive and self.sign(coefficient) < 0):
             raise NotComputed("the formula is not real near the limit point")
@@ -184,7 +193,7 @@ class Arithmetic:
         )
 
     def _compose(self, small: Series, coefficient: Callable[[int], sp.Expr]) -> Series:
-        """The power series with these coefficients, at an expansion that tends to 0."""
+        """Return the power series with these coefficients, at an expansion that tends to 0."""
         errors = frozenset(m.to(sp.Integer(self.length)) for m in small.monomials())
         parts, power = [Series({}, errors)], term(1)
         for j in range(self.length):
@@ -207,6 +216,7 @@ class Arithmetic:
         return series if terms == series.terms else self._pruned(terms.items(), errors)
 
     def _pruned(self, pairs: Iterable[tuple[Monomial, sp.Expr]], errors: Iterable[Monomial]) -> Series:
+        """Return the sum of these terms and errors, without those that an error term covers."""
         largest = self._maximal(errors)
         terms = {m: c for m, c in _collect(pairs).items() if not any(self._within(m, e) for e in largest)}
         return Series(terms, frozenset(largest))
@@ -219,6 +229,7 @@ class Arithmetic:
         return largest
 
     def _within(self, a: Monomial, b: Monomial, strictly: bool = False) -> bool:
+        """Tell whether a is shown to be O(b), or o(b) if `strictly`."""
         try:
             return self.order(a, b) < (0 if strictly else 1)
         except Ambiguous:

@@ -1,4 +1,4 @@
-"""The prover: `goals` chooses a method, over the normal forms of `algebra` and the `signs` they can have."""
+"""The prover: `tactics` chooses a method, over a `normal_form` and the `signs` that this can have."""
 
 from symgm.symbolic.prove.tactics import prove_sign, prove_zero
 

@@ -27,7 +27,7 @@ from symgm.symbolic.ratio import ONE, ZERO, Ratio, combination
 from symgm.symbolic.signs import SIGNS, Signs
 from symgm.symbolic.work import TERM_WORK, multiplied_out
 
-MAX_FACTORED_BITS = 64
+MAX_FACTORED_BITS = 64  # of an integer whose logarithm is split over its primes
 _ORDER = sp.Dummy("v", real=True)
 
 
@@ -49,15 +49,18 @@ class Algebra:
         raise NotImplementedError
 
     def shown(self, expr: sp.Expr, operator: str) -> bool:
-        """Whether `expr operator 0` is certain."""
+        """Tell whether `expr operator 0` is certain."""
         return self.sign(self.ratio(expr)) <= SIGNS[operator]
 
     def ratio(self, expr: sp.Expr) -> Ratio:
+        """Return the normal form of a formula, and make any kernels that it needs."""
         if expr not in self.ratios:
             self.ratios[expr] = self.reduced(self._convert(expr))
         return self.ratios[expr]
 
     def expr(self, ratio: Ratio) -> sp.Expr:
+        """Return a normal form as a formula."""
+
         def written(polynomial: Ratio) -> sp.Expr:
             terms = (
                 (exact(c), *(self.kernels[i] ** n for i, n in at.items())) for c, at in polynomial.terms()
@@ -68,7 +71,7 @@ class Algebra:
         return written(Ratio(ratio.top)) / written(Ratio(ratio.bottom))
 
     def reduced(self, ratio: Ratio) -> Ratio:
-        """The same, with no power of a kernel that a relation can lower."""
+        """Return the same value, with no power of a kernel that a relation can lower."""
         for index, (n, value) in self.powers.items():
             if ratio.degrees.get(index, 0) >= n:
                 kernel = Ratio.unknown(index)
@@ -85,11 +88,12 @@ class Algebra:
         return self.reduced(reduce(add, terms, ZERO))
 
     def is_whole(self, ratio: Ratio) -> bool:
-        """Whether this is a polynomial with whole coefficients in whole symbols."""
+        """Tell whether this is a polynomial with whole coefficients in whole symbols."""
         whole = all(self.kernels[index] in self.integers for index in ratio.degrees)
         return whole and ratio.bottom.is_one() and all(c.q == 1 for c in ratio.top.coeffs())
 
     def _kernel(self, node: sp.Expr, power: tuple[int, Ratio] | None = None) -> Ratio:
+        """Return the unknown that stands for a node. `power` is (n, its nth power), if that is known."""
         if node not in self.kernels:
             self.kernels.append(node)
         if power:
@@ -143,6 +147,7 @@ class Algebra:
         return arg if arg.is_Atom else self.expr(self.ratio(arg))
 
     def _fork(self, ratio: Ratio) -> Signs:
+        """Return the ratio's signs. If they are open, note it as a candidate for a split into cases."""
         if len(signs := self.sign(ratio)) > 1:
             self.forks.append(self.expr(ratio))
         return signs
@@ -164,13 +169,14 @@ class Algebra:
         return reduce(mul, sizes, Ratio.of(abs(constant)))
 
     def _size(self, factor: Ratio) -> Ratio:
+        """Return the absolute value of an irreducible polynomial."""
         if not (signs := self.sign(factor)) >= SIGNS["!="]:
             return -factor if -1 in signs else factor
         self.forks.append(self.expr(factor))
         return self._kernel(sp.Abs(self.forks[-1], evaluate=False), (2, factor**2))
 
     def _log(self, ratio: Ratio) -> Ratio:
-        """The logarithm of the absolute value."""
+        """Return the logarithm of the absolute value."""
         constant, factors = ratio.factors()
         if constant == 0:
             raise NotComputed("the logarithm of 0")
@@ -194,7 +200,7 @@ class Algebra:
         return kernel
 
     def _root(self, value: Ratio, power: fmpq) -> Ratio:
-        """value^power, through one root of the value that is fine enough for all its powers so far."""
+        """Return value^power, through one root of the value that is fine enough for all its powers so far."""
         if power.q == 1:
             return value ** int(power.p)
         order, index = self.roots.get(value, (1, -1))
@@ -227,7 +233,7 @@ class Algebra:
         return self._kernel(sp.Pow(self.expr(base), self.expr(exponent), evaluate=False))
 
     def _circular(self, node: sp.Expr) -> Ratio:
-        """Sums of angles, and multiples of an angle already met, are taken apart."""
+        """Return a sine or a cosine, with sums of angles and multiples of earlier angles taken apart."""
         angle, angles = node.args[0], self.orders[("angle",)]
         multiples = (unit for unit in angles if (n := angle / unit).is_Integer and 1 < n <= SMALL)
         if (a := angle.args[0] if angle.is_Add else next(multiples, None)) is not None:
@@ -241,7 +247,7 @@ class Algebra:
         return cosine if isinstance(node, sp.cos) else self._kernel(node, (2, ONE - cosine**2))
 
     def _related_gamma(self, z: sp.Expr) -> sp.Expr | None:
-        """Γ(z) by the duplication or the reflection formula, if that leads to an argument already met."""
+        """Return Γ(z) by duplication or reflection (DLMF 5.5.5, 5.5.3), if that gives a known argument."""
         met = self.orders[("gamma",)]
         if z.free_symbols and any(multiplied_out(z - 2 * y).is_Integer for y in met):
             return 2 ** (z - 1) * sp.gamma(z / 2) * sp.gamma((z + 1) / 2) / sp.sqrt(sp.pi)
@@ -251,7 +257,7 @@ class Algebra:
         return None
 
     def _shifted(self, node: sp.Expr, rule: Recurrence) -> Ratio:
-        """One step of the recurrence towards the first order met that differs from this one by an integer."""
+        """Take one step of the recurrence towards the first order met that is an integer away."""
         name, before, after = type(node).__name__, node.args[: rule.position], node.args[rule.position + 1 :]
         order, met = node.args[rule.position], self.orders[(name, *before, *after)]
         first = next((other for other in met if (order - other).is_Integer), None)

@@ -1,7 +1,7 @@
 """Proving that a formula is zero, or has a sign. False always means "not shown".
 
 A proof speaks of the allowed points at which each part of the formula is defined and real. It is the
-formula's normal form (algebra.py) with the signs that this can have (signs.py); or a proof for each
+formula's normal form (normal_form.py) with the signs that this can have (signs.py); or a proof for each
 sign of what a kink or a branch depends on; or, for one symbol, enclosures over intervals; or a value at some
 point together with a proof that the formula grows away from there. Numbers only suggest what to try.
 """
@@ -32,66 +32,58 @@ from symgm.symbolic.ratio import ZERO, Ratio
 from symgm.symbolic.signs import SIGNS
 from symgm.symbolic.work import spend_on
 
-PROOF_WORK = 3 * MILLION
-MAX_EFFORT = 80  # a goal costs 1, and a derivative or a limit 8
-MAX_DEPTH = 6
+PROOF_WORK = 3 * MILLION  # for one proof
+MAX_EFFORT = 80  # of one proof, where each goal costs 1
+CALCULUS_EFFORT = 8  # of a derivative or a limit
+MAX_DEPTH = 6  # splits into cases and derivatives, one within another
 MAX_TERMS = 40  # of what is differentiated
+SAMPLES = 5  # points at which a goal must not seem false, before more is tried
 
 
 def prove_zero(expr: sp.Expr, where: Conditions) -> bool:
-    """Whether expr is 0 at every allowed point at which it is defined and real."""
+    """Tell whether expr is shown to be 0 at every allowed point at which it is defined and real."""
     return prove_relation(expr, "=", where)
 
 
 def prove_sign(expr: sp.Expr, where: Conditions, strict: bool = False) -> bool:
-    """Whether expr >= 0, or > 0 if `strict`, at every allowed point at which it is defined and real."""
+    """Tell whether expr >= 0, or > 0 if `strict`, is shown wherever it is allowed, defined and real."""
     return prove_relation(expr, ">" if strict else ">=", where)
 
 
 @counted_cache(maxsize=1024)
 def prove_relation(expr: sp.Expr, operator: str, where: Conditions) -> bool:
+    """Tell whether `expr operator 0` is shown, for "=", ">" or ">=", within PROOF_WORK."""
     if expr.is_Number:
         return expr is not sp.nan and int(sp.sign(expr)) in SIGNS[operator]
     where &= Conditions(domain=tuple(real_where(expr)))
     tied = set(tied_symbols(where, expr.free_symbols))
+    where = where.keeping(lambda need: need.free_symbols & tied)
     try:
         with work_limit(PROOF_WORK):
-            return _Proof().holds(
-                expr, operator, where.keeping(lambda need: need.free_symbols & tied), MAX_DEPTH
-            )
-    except (
-        *NO_VALUE,
-        _TooLong,
-        RecursionError,
-        OverflowError,
-        NoConvergence,
-    ):  # the last three are SymPy's
+            return _Proof().holds(expr, operator, where, MAX_DEPTH)
+    except (*NO_VALUE, _TooLong, RecursionError, OverflowError, NoConvergence):  # SymPy raises the last three
         return False
 
 
 def real_where(node: sp.Basic) -> Iterator[sp.Rel]:
-    """What a formula's logarithms and powers need in order to be real."""
+    """Yield what a formula's logarithms and powers need in order to be real."""
     if not (node.is_Add or node.is_Mul or node.is_Pow or node.is_Function) or isinstance(node, sp.Piecewise):
         return
     if isinstance(node, sp.log) and node.free_symbols:
         yield relation(node.args[0], ">", sp.S.Zero)
-    elif (
-        node.is_Pow
-        and node.exp.is_Rational
-        and node.free_symbols
-        and not (node.exp.is_Integer and node.exp > 0)
-    ):
+    elif node.is_Pow and node.exp.is_Rational and node.free_symbols and (node.exp < 0 or node.exp.q > 1):
         yield relation(node.base, "!=" if node.exp.is_Integer else ">" if node.exp < 0 else ">=", sp.S.Zero)
     for arg in () if is_enclosed(node) else node.args:
         yield from real_where(arg)
 
 
 def without_equations(where: Conditions) -> tuple[dict[sp.Symbol, sp.Expr], Conditions]:
-    """The symbols that linear equations fix, in terms of the others, and the conditions left on those."""
+    """Return the symbols that linear equations fix, in terms of the others, and the conditions on those."""
     for equation in (need for need in where.relations if isinstance(need, sp.Eq)):
-        for x in sorted(
+        symbols = sorted(
             equation.free_symbols, key=lambda x: (x in where.integers, x != equation.lhs, str(x))
-        ):
+        )
+        for x in symbols:
             for _, value in Conditions((equation,)).bounds_on(x):
                 left = where.keeping(partial(ne, equation))
                 if (left := left.substituted({x: value}, substitute)).is_false:
@@ -106,11 +98,11 @@ def _given(where: Conditions, left: sp.Expr, operator: str, right: sp.Expr = sp.
 
 
 class _TooLong(Exception):
-    """The attempt is given up."""
+    """The attempt is given up. Unlike NotComputed, this is not caught in order to try another tactic."""
 
 
 class _Proof:
-    """One attempt. It is limited by counting steps, so that it ends alike on every machine."""
+    """One attempt, which raises _TooLong once its effort is used up."""
 
     def __init__(self) -> None:
         self.effort = 0
@@ -121,7 +113,7 @@ class _Proof:
             raise _TooLong
 
     def holds(self, expr: sp.Expr, operator: str, where: Conditions, depth: int) -> bool:
-        """Whether `expr operator 0`, for "=", ">" or ">="."""
+        """Tell whether `expr operator 0` is shown, with at most `depth` nested splits and derivatives."""
         self._spend(1)
         spend_on(expr, 2)
         try:
@@ -135,7 +127,7 @@ class _Proof:
         if depth == 0 or any(map(is_enclosed, sp.preorder_traversal(expr))):
             return False
         is_rational = all(kernel.is_Symbol for kernel in known.kernels)  # then no more can be done
-        points = () if operator == "=" or is_rational else sample_points(where, expr.free_symbols, 5)
+        points = () if operator == "=" or is_rational else sample_points(where, expr.free_symbols, SAMPLES)
         if seems_negative(expr, points):
             return False
         if points and depth == MAX_DEPTH and self._by_intervals(expr, operator, where):
@@ -146,6 +138,7 @@ class _Proof:
         return bool(points) and self._is_monotone(known, expr, operator, points, depth - 1)
 
     def _by_intervals(self, expr: sp.Expr, operator: str, where: Conditions) -> bool:
+        """Tell whether enclosures over the range of its one symbol show the formula's sign."""
         if len(expr.free_symbols) != 1:
             return False
         [x] = expr.free_symbols
@@ -159,10 +152,10 @@ class _Proof:
     def _is_monotone(
         self, known: Known, expr: sp.Expr, operator: str, points: Sequence[Point], depth: int
     ) -> bool:
+        """Tell whether the formula is shown to grow, in some symbol, away from a point where it is >= 0."""
         where, core = known.where, known.core(known.ratio(expr), operator == ">")
-        for form in (
-            _with_kernel_alone(known, core) if core.number is None and len(core.top) <= MAX_TERMS else ()
-        ):
+        is_short = core.number is None and len(core.top) <= MAX_TERMS
+        for form in _with_kernel_alone(known, core) if is_short else ():
             f = known.expr(form)
             for x in (x for x in sorted(f.free_symbols, key=str) if _smoothness(f, x) is not None):
                 slope = known.derivative(form, x)
@@ -187,11 +180,11 @@ class _Proof:
         where: Conditions,
         depth: int,
     ) -> bool:
-        """Whether f starts at or above 0 at the anchor, and grows from there on one side.
+        """Tell whether f starts at or above 0 at the anchor, and grows from there on one side.
 
         The way to an allowed point need not be allowed, so of the conditions on x only far bounds are kept.
         """
-        self._spend(8)
+        self._spend(CALCULUS_EFFORT)
         beyond, before = (">", "<")[::side]
         far = tuple(relation(x, op, value) for op, value in where.bounds_on(x) if op[0] == before)
         way = where.keeping(lambda need: not need.has(x)) & Conditions(far)
@@ -207,7 +200,7 @@ class _Proof:
                 return self.holds(start, ">=", way, depth) and self.holds(slope, operator, way, depth)
             if not self.holds(slope, operator, way, depth):
                 return False
-            self._spend(8)
+            self._spend(CALCULUS_EFFORT)
             start = OneSided.of(f, x, simplified(anchor), side, way, prove_relation).solve(OneSided.limit)
             return self.holds(start, ">=", way, depth)
         except Impossible:
@@ -225,7 +218,7 @@ def _is_zero(known: Known, expr: sp.Expr) -> bool:
 
 
 def _with_kernel_alone(known: Known, core: Ratio) -> list[Ratio]:
-    """A multiple in which a function stands alone, so that the derivative lacks it; then the polynomial."""
+    """Return forms to differentiate: one in which a function stands alone, and so drops out; then `core`."""
     index = known.last_kernel(core)
     *_, leading = core.coefficients(index)
     if known.kernels[index].is_Symbol:
@@ -236,7 +229,7 @@ def _with_kernel_alone(known: Known, core: Ratio) -> list[Ratio]:
 
 
 def _anchors(known: Known, slope: Ratio, x: sp.Symbol) -> list[sp.Expr]:
-    """The ends of x's range, and where the slope's simple factors vanish."""
+    """Return points from which f may grow: zeros of the slope's simple factors, and the ends of x's range."""
     factors = (known.expr(factor) for factor, n in slope.factors()[1] if n > 0)
     flat = Conditions(tuple(relation(factor, "=", sp.S.Zero) for factor in factors))
     finite = [value for _, value in (*flat.bounds_on(x), *known.where.bounds_on(x)) if not value.is_infinite]
@@ -244,6 +237,7 @@ def _anchors(known: Known, slope: Ratio, x: sp.Symbol) -> list[sp.Expr]:
 
 
 def _smoothness(f: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Expr, str]] | None:
+    """Return the pairs (formula, operator) under which f is smooth in x, or None if they are not known."""
     needs = [smooth_if(node) for node in sp.preorder_traversal(f) if node.has(x)]
     needs += [None for node in f.atoms(sp.uppergamma) if node.args[0].has(x)]
     return None if None in needs else [need for group in needs for need in group or ()]

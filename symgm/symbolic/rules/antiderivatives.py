@@ -1,24 +1,26 @@
-"""Integrals that have an antiderivative: a power times 1, an exponential, a sine or a Gaussian."""
+"""Elementary rules, for a power times 1, an exponential, a sine, a Gaussian or a power of a logarithm."""
 
 import sympy as sp
 
-from symgm.symbolic.polynomials import coefficients
+from symgm.formula.nodes import Integral
+from symgm.symbolic.polynomials import as_power, coefficients, factored
 from symgm.symbolic.rules.partial_fractions import is_rational
-from symgm.symbolic.rules.problem import Problem, rule
+from symgm.symbolic.rules.problem import EPSILON, Problem, is_closed, rule
 from symgm.symbolic.rules.term import Linear, Term, read_term
 from symgm.symbolic.rules.values import INFINITE, call, is_natural, is_small_integer
-from symgm.symbolic.signs import is_positive
+from symgm.symbolic.signs import is_positive, signs
 from symgm.symbolic.tidy import tidy
+from symgm.symbolic.work import differentiate
 
 
 def _lone_factor(term: Term) -> Linear | None:
-    """The term's linear factor, or t⁰, if it has no other and no pole in the range."""
+    """Return the term's linear factor, or t⁰, if it has no other and no pole in the range."""
     factor, *more = term.linear or [Linear(sp.S.Zero, 1, sp.S.Zero)]
     return None if more or not factor.side else factor
 
 
 @rule("The power rule")
-def power(p: Problem) -> sp.Expr | None:
+def power_rule(p: Problem) -> sp.Expr | None:
     term = read_term(p)
     if not term.is_algebraic or (factor := _lone_factor(term)) is None or factor.exponent == -1:
         return None
@@ -28,7 +30,7 @@ def power(p: Problem) -> sp.Expr | None:
 
 
 @rule("The antiderivative of a power times an exponential")
-def exponential(p: Problem) -> sp.Expr | None:
+def times_exponential(p: Problem) -> sp.Expr | None:
     term = read_term(p)
     c, factor = term.rate, _lone_factor(term)
     if p.high == sp.oo or c == 0 or term.others or factor is None or not is_small_integer(factor.exponent):
@@ -48,7 +50,7 @@ def exponential(p: Problem) -> sp.Expr | None:
 
 
 @rule("The antiderivative of a power times a sine")
-def sine(p: Problem) -> sp.Expr | None:
+def times_sine(p: Problem) -> sp.Expr | None:
     term = read_term(p)
     if p.high == sp.oo or term.growth != 0 or len(term.others) != 1 or (factor := _lone_factor(term)) is None:
         return None
@@ -70,7 +72,7 @@ def sine(p: Problem) -> sp.Expr | None:
 
 @rule("Complete the square in the Gaussian integral")
 def gaussian(p: Problem) -> sp.Expr | None:
-    """A polynomial times exp(−c(t − m)²), on any range."""
+    """Integrate a polynomial times exp(−c(t − m)²) over any range, by a recurrence for the moments."""
     term = read_term(p)
     square, slope = term.growth_in(2, 1)
     if square == 0 or not is_rational(term.powers, p.t) or not all(is_natural(n) for _, n in term.powers):
@@ -93,3 +95,59 @@ def gaussian(p: Problem) -> sp.Expr | None:
         moments.append((boundary + (n - 1) * moments[n - 2]) / (2 * c))
     total = sp.Add(*(weight * moment for weight, moment in zip(weights, moments, strict=True)))
     return term.constant * sp.exp(c * m**2) * total
+
+
+def _logarithm(p: Problem) -> tuple[sp.Expr, int, sp.Expr] | None:
+    """Return (g, n, h) if the integrand is log(g)^n·h."""
+    for factor in sp.Mul.make_args(p.f):
+        base, n = as_power(factor)
+        if isinstance(base, sp.log) and base.has(p.t) and is_small_integer(n) and n > 0:
+            return base.args[0], int(n), p.f / factor
+    return None
+
+
+@rule("Differentiate with respect to an exponent")
+def from_power(p: Problem) -> sp.Expr | None:
+    if (found := _logarithm(p)) is None or p.f.has(EPSILON):
+        return None
+    g, n, h = found
+    value = p.solve(p.over(g**EPSILON * h))
+    if value in INFINITE or value.has(sp.Piecewise):
+        return None
+    value = differentiate(value, EPSILON, n)
+    return value.xreplace({EPSILON: sp.S.Zero}) if is_closed(value) else None  # SymPy works out ψ(1), too
+
+
+@rule("The integral for the dilogarithm")
+def dilogarithm(p: Problem) -> sp.Expr | None:
+    """Integrate log(c·(t − q)^±1)/(t − r) by DLMF 25.12.2, if (t − q)/(r − q) < 1 in the range."""
+    term, found = read_term(p), _logarithm(p)
+    if p.high == sp.oo or term.growth != 0 or found is None or found[1] != 1 or len(term.others) != 1:
+        return None
+    g, exponent = found[0], 1 if coefficients(found[0], p.t) else -1
+    line = coefficients(g**exponent, p.t) or []
+    if len(line) != 2 or [x.exponent for x in term.linear] != [-1] or not term.away:
+        return None
+    q, (r, side, _) = -line[0] / line[1], term.away[0]
+    total = sp.S.Zero
+    for end, weight in ((p.high, side), (p.low, -side)):
+        x = factored((end - q) / (r - q))
+        if signs(1 - x, p.where) != {1}:
+            return None
+        if x != 0:
+            total += weight * (sp.log(p.at(g, end)) * sp.log(1 - x) + exponent * call("polylog", 2, x))
+    return term.constant * total
+
+
+@rule("Integrate by parts")
+def by_parts(p: Problem) -> sp.Expr | None:
+    """Use ∫ G·h = G(end)·∫ h + ∫ G′(t)·∫ h from t to the other end, for G = log(g)^n with G(end) finite."""
+    if (found := _logarithm(p)) is None:
+        return None
+    g, n, h = found
+    for end, side, limits in ((p.low, 1, (p.t, p.high)), (p.high, -1, (p.low, p.t))):
+        if end not in INFINITE and is_positive(p.at(g, end), p.where):
+            tail = Integral(p.at(h, p.u), (p.u, *limits))
+            slope = factored((sp.log(g) ** n).diff(p.t))
+            return sp.log(p.at(g, end)) ** n * p.over(h) + side * p.over(slope * tail)
+    return None

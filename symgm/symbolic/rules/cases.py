@@ -21,13 +21,13 @@ from symgm.symbolic.domains import put_in, within
 from symgm.symbolic.polynomials import coefficients, factored, factors, is_zero
 from symgm.symbolic.prove.signs import Impossible, Known
 from symgm.symbolic.rules.problem import NoRule, OpenSign
-from symgm.symbolic.rules.strategy import solve
+from symgm.symbolic.rules.strategy import rewrite_fully
 from symgm.symbolic.rules.values import INFINITE
 from symgm.symbolic.signs import ZERO, signs
 from symgm.symbolic.steps import Closed
 from symgm.symbolic.tidy import tidy
 
-MAX_SPLITS = 5
+MAX_SPLITS = 5  # into cases, one within another
 
 
 class Case(NamedTuple):
@@ -46,11 +46,11 @@ class Case(NamedTuple):
 
 
 def cases(node: sp.Expr, where: Conditions, splits: int = 0) -> list[Case]:
-    """Disjoint cases that cover the conditions. Raises NoRule if more than a null set has no closed form."""
+    """Return disjoint cases that cover the conditions. Raises NoRule if more than a null set is unsolved."""
     if splits > MAX_SPLITS:
         raise NoRule
     try:
-        closed = solve(node, where)
+        closed = rewrite_fully(node, where)
     except OpenSign as question:
         gap = _open_factor(question.expr, where)
         if not gap.free_symbols or not gap.free_symbols <= node.free_symbols:
@@ -72,7 +72,7 @@ def cases(node: sp.Expr, where: Conditions, splits: int = 0) -> list[Case]:
 
 
 def as_piecewise(found: list[Case]) -> sp.Expr:
-    """One formula for all the cases. Those with one value share a branch, and the commonest comes last."""
+    """Return one formula for all cases. Those with one value share a branch; the commonest comes last."""
     groups: dict[sp.Expr, list[Case]] = {}
     for case in found:
         value = case.closed.expr
@@ -85,7 +85,7 @@ def as_piecewise(found: list[Case]) -> sp.Expr:
 
 
 def _is_covered(case: Case, general: sp.Expr) -> bool:
-    """Whether the general formula gives the value of a special case too."""
+    """Tell whether the general formula gives the value of a special case too."""
     if not case.eliminated or general in INFINITE:
         return False
     try:
@@ -98,7 +98,7 @@ def _is_covered(case: Case, general: sp.Expr) -> bool:
 
 
 def _open_factor(expr: sp.Expr, where: Conditions) -> sp.Expr:
-    """A factor that may or may not be positive."""
+    """Return a factor that may or may not be positive."""
     for base, _ in factors(expr)[1]:
         base = base.base if base.is_Pow else base
         if len(possible := signs(base, where)) > 1:
@@ -107,7 +107,7 @@ def _open_factor(expr: sp.Expr, where: Conditions) -> sp.Expr:
 
 
 def _stated(gap: sp.Expr, operator: str) -> Boolean:
-    """`gap operator 0` as one would write it: k > 1, not k − 1 > 0."""
+    """Return `gap operator 0` as one would write it: k > 1, not k − 1 > 0."""
     terms = sp.Add.make_args(sp.expand_mul(gap).as_content_primitive()[1])
     left = sp.Add(*(term for term in terms if not term.could_extract_minus_sign()))
     right = left - sp.Add(*terms)
@@ -118,7 +118,7 @@ def _stated(gap: sp.Expr, operator: str) -> Boolean:
 
 
 def _tested(found: list[Case], test: Boolean) -> list[Case]:
-    """The cases with one more test, unless they have a sharper one of the same two sides."""
+    """Return the cases with one more test, unless they have a sharper one of the same two sides."""
     return [
         case
         if any(set(other.args) == set(test.args) and other.rel_op != "!=" for other in case.tests)
@@ -128,6 +128,7 @@ def _tested(found: list[Case], test: Boolean) -> list[Case]:
 
 
 def _on_side(node: sp.Expr, where: Conditions, gap: sp.Expr, operator: str, splits: int) -> list[Case]:
+    """Return the cases in which `gap operator 0`."""
     test = _stated(gap, operator)
     narrower = where & Conditions((test,))
     if _is_contradictory(narrower):
@@ -138,7 +139,7 @@ def _on_side(node: sp.Expr, where: Conditions, gap: sp.Expr, operator: str, spli
 
 
 def _where_zero(node: sp.Expr, where: Conditions, gap: sp.Expr, splits: int) -> list[Case]:
-    """The cases in which gap = 0, found by eliminating a symbol. The conditions may leave none."""
+    """Return the cases in which gap = 0, found by eliminating a symbol. The conditions may leave none."""
     for x in sorted(gap.free_symbols, key=lambda x: (x in where.integers, x.name)):
         line = coefficients(gap, x) or []
         if len(line) == 2 and 0 not in signs(line[1], where):
@@ -176,7 +177,7 @@ def _is_contradictory(where: Conditions) -> bool:
 
 
 def _denominators(expr: sp.Basic) -> Iterator[sp.Expr]:
-    """The factors that the formula divides by, outside any Piecewise, each with a fixed choice of sign."""
+    """Yield the factors that the formula divides by, outside any Piecewise, each with a canonical sign."""
     if expr.is_Pow and expr.exp.is_Rational and expr.exp < 0:
         for base, n in factors(expr.base)[1]:
             if n > 0 and base.free_symbols:

@@ -26,7 +26,7 @@ def orientation(p: Problem) -> sp.Expr | None:
 
 
 @rule("The function is constant")
-def constant(p: Problem) -> sp.Expr | None:
+def constant_function(p: Problem) -> sp.Expr | None:
     if p.f.has(p.t):
         return None
     length = p.high - p.low + (1 if p.is_sum else 0)
@@ -43,7 +43,8 @@ def inner_first(p: Problem) -> sp.Expr | None:
 
 
 @rule("Take the function piece by piece")
-def pieces(p: Problem) -> sp.Expr | None:
+def piece_by_piece(p: Problem) -> sp.Expr | None:
+    """Split the range at the first kink or jump, or else put in the branch that applies throughout."""
     kinks = (x for x in sp.postorder_traversal(p.f) if isinstance(x, _KINKED) and x.has(p.t))
     if (kink := next(kinks, None)) is None:
         return None
@@ -73,7 +74,7 @@ def pieces(p: Problem) -> sp.Expr | None:
 
 
 def _split(p: Problem, root: sp.Expr) -> sp.Expr | None:
-    """The node as a sum over the parts of its range on the two sides of `root`, if that lies within."""
+    """Return the node as a sum over the two sides of `root`, if that lies within its range."""
     if not p.is_sum:
         inside = p.positive(root - p.low) and p.positive(p.high - root)
         return p.over(p.f, high=root) + p.over(p.f, low=root) if inside else None
@@ -86,7 +87,7 @@ def _split(p: Problem, root: sp.Expr) -> sp.Expr | None:
 
 @rule("Take the terms one by one")
 def linearity(p: Problem) -> sp.Expr | None:
-    """Multiplies out a sum that is no polynomial. Polynomials are left to the rules that know their roots."""
+    """Multiply out a sum that is no polynomial. Polynomials are left to the rules that know their roots."""
     for factor in sp.Mul.make_args(p.f):
         base, n = as_power(factor)
         if base.is_Add and is_small_integer(n) and n > 0 and coefficients(base, p.t) is None:
@@ -98,7 +99,7 @@ def linearity(p: Problem) -> sp.Expr | None:
 
 @rule("The integral diverges at an end of its range")
 def divergence(p: Problem) -> sp.Expr | None:
-    """Later rules rely on this one: it decides convergence for every form that they accept."""
+    """Return ±∞ if the integral diverges. Later rules rely on this for every form that they accept."""
     try:
         term = read_term(p)
     except NoRule:
@@ -110,7 +111,7 @@ def divergence(p: Problem) -> sp.Expr | None:
 
 
 def _divergence_at(end: sp.Expr, term: Term, p: Problem) -> int:
-    """The sign of the integrand near an end at which it is shown not to be integrable, or else 0."""
+    """Return the integrand's sign near an end at which it is shown not to be integrable, or else 0."""
     direction = 1 if end == sp.oo else -1 if end == 0 == p.low else 0
     growth = monomials(term.growth, p.t)
     if growth is None or end == -sp.oo:
@@ -136,7 +137,7 @@ def _divergence_at(end: sp.Expr, term: Term, p: Problem) -> int:
 
 
 def _dominant(parts: dict[sp.Expr, sp.Expr], direction: int, p: Problem) -> tuple[sp.Expr, sp.Expr]:
-    """The largest of several powers of t at ∞ (direction 1) or at 0 (−1), and its coefficient."""
+    """Return the largest of several powers of t at ∞ (direction 1) or at 0 (−1), and its coefficient."""
     best, *rest = parts
     for power in rest:
         best = power if p.positive(direction * (power - best)) else best

@@ -13,29 +13,29 @@ import sympy as sp
 
 from symgm.symbolic.domains import put_in
 from symgm.symbolic.polynomials import coefficients, factored, is_zero
-from symgm.symbolic.rules.partial_fractions import apart, is_rational, value_at
+from symgm.symbolic.rules.partial_fractions import apart, is_rational, polynomial_at
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.sums import (
     Summand,
     converges,
     differences,
+    divergent_sum,
     growth_of,
-    infinite,
     rational_sum,
     read_summand,
     term_at,
 )
 from symgm.symbolic.rules.term import irreducible_powers
-from symgm.symbolic.rules.values import HALF, call, hyper, is_natural, is_small_integer
+from symgm.symbolic.rules.values import HALF, call, hyper_value, is_natural, is_small_integer
 from symgm.symbolic.signs import is_positive, is_whole, signs
 from symgm.symbolic.tidy import GAMMA_LIKE, as_gammas, gammas, size, tidy
 
 ONE = sp.S.One
-MAX_SLOPE = 4
+MAX_SLOPE = 4  # the largest k in a factor Γ(x + kt)
 
 
 @dataclass(frozen=True)
-class Series:
+class HypergeometricTerms:
     """The terms z^j·Π(a)_j/Π(b)_j, with a in `upper` and b in `lower`. A factor 1/j! is a b of 1."""
 
     upper: tuple[sp.Expr, ...]
@@ -45,10 +45,14 @@ class Series:
     def term(self, j: int) -> sp.Expr:
         return self.z**j * sp.Mul(*(sp.rf(a, j) for a in self.upper), *(1 / sp.rf(b, j) for b in self.lower))
 
-    def shifted(self, by: int) -> "Series":
-        return Series(tuple(a + by for a in self.upper), tuple(b + by for b in self.lower), self.z)
+    def shifted(self, by: int) -> "HypergeometricTerms":
+        return HypergeometricTerms(
+            tuple(a + by for a in self.upper), tuple(b + by for b in self.lower), self.z
+        )
 
-    def paired(self, j: sp.Symbol, rational: bool, kept: sp.Expr | None = None) -> tuple["Series", sp.Expr]:
+    def paired(
+        self, j: sp.Symbol, rational: bool, kept: sp.Expr | None = None
+    ) -> tuple["HypergeometricTerms", sp.Expr]:
         """Take out each (a)_j/(b)_j that is a polynomial in j, or if `rational`, a rational function."""
         gaps = [
             (abs(a - b), str(a), a, b)
@@ -60,7 +64,7 @@ class Series:
         if not gaps:
             return self, ONE
         a, b = min(gaps, key=lambda gap: gap[:2])[2:]
-        rest, factor = Series(_without(self.upper, a), _without(self.lower, b), self.z).paired(
+        rest, factor = HypergeometricTerms(_without(self.upper, a), _without(self.lower, b), self.z).paired(
             j, rational, kept
         )
         return rest, factor * sp.rf(b + j, a - b) / sp.rf(b, a - b)
@@ -71,8 +75,8 @@ def _without(items: tuple[sp.Expr, ...], item: sp.Expr) -> tuple[sp.Expr, ...]:
     return items[:index] + items[index + 1 :]
 
 
-def _read(p: Problem) -> tuple[sp.Expr, Series, list[tuple[sp.Expr, sp.Expr]]] | None:
-    """The first term without its rational factors, the Series, and those factors."""
+def _read(p: Problem) -> tuple[sp.Expr, HypergeometricTerms, list[tuple[sp.Expr, sp.Expr]]] | None:
+    """Return the first term without its rational factors, the terms' ratios to it, and those factors."""
     summand, t = read_summand(p), p.t
     first, z, rational = summand.constant * summand.z**p.low, summand.z, []
     upper: list[sp.Expr] = []
@@ -92,7 +96,7 @@ def _read(p: Problem) -> tuple[sp.Expr, Series, list[tuple[sp.Expr, sp.Expr]]] |
             k, x, power = abs(slope), start if slope > 0 else 1 - start, sign * n * sp.sign(slope)
             (upper if power > 0 else lower).extend([sp.expand((x + i) / k) for i in range(k)] * abs(power))
             z *= (slope**k) ** power
-    return first, Series(tuple(upper), tuple(lower), factored(z)), rational
+    return first, HypergeometricTerms(tuple(upper), tuple(lower), factored(z)), rational
 
 
 @rule("Divide out the polynomial part")
@@ -101,13 +105,13 @@ def division(p: Problem) -> sp.Expr | None:
     if growth_of(rational, p.t)[1] < 0 or all(n > 0 for _, n in rational) or _read(p) is None:
         return None
     whole = sp.Mul(*(base**n for base, n in rational))
-    polynomial = value_at(apart(rational, p.t)[0], p.t)
+    polynomial = polynomial_at(apart(rational, p.t)[0], p.t)
     weight = factored(p.f / whole)
     return p.over(weight * polynomial) + p.over(weight * factored(whole - polynomial))
 
 
 @rule("Sum the hypergeometric series")
-def hypergeometric(p: Problem) -> sp.Expr | None:
+def hypergeometric_series(p: Problem) -> sp.Expr | None:
     if (found := _read(p)) is None:
         return None
     (first, series, rational), t = found, p.t
@@ -124,23 +128,23 @@ def hypergeometric(p: Problem) -> sp.Expr | None:
     if last is None and not _converges(series, rational, p):
         if not all(is_positive(x, p.where) for x in (series.z, *series.upper, *series.lower)):
             raise NoRule
-        return infinite(first * growth_of(rational, t)[0], p)
+        return divergent_sum(first * growth_of(rational, t)[0], p)
     polynomial = ONE
     for base, n in rational:
         line = coefficients(p.at(base, t + p.low), t) or []
         if n > 0:
-            polynomial *= value_at(line, t) ** n
+            polynomial *= polynomial_at(line, t) ** n
         elif len(line) == 2 and is_positive(c := factored(line[0] / line[1]), p.where):
             c, first = sp.expand(c), first * line[0] ** n
-            series = Series(series.upper + (c,) * -n, series.lower + (c + 1,) * -n, series.z)
+            series = HypergeometricTerms(series.upper + (c,) * -n, series.lower + (c + 1,) * -n, series.z)
         else:
             return None
     series, factor = series.paired(t, rational=False, kept=None if last is None else -last)
     return _regular(first * _sum(series, polynomial * factor, last, p), p)
 
 
-def _last_index(series: Series, stops: list[sp.Expr], p: Problem) -> sp.Expr | None:
-    """Where the series ends, if the range reaches that far and no later term can be revived by a pole."""
+def _last_index(series: HypergeometricTerms, stops: list[sp.Expr], p: Problem) -> sp.Expr | None:
+    """Return where the series ends, if the range reaches that far and no pole can revive a later term."""
     length = p.high - p.low
     if length in stops:
         return length
@@ -162,14 +166,14 @@ def _as_two_tails(p: Problem, stops: list[sp.Expr]) -> sp.Expr:
     return p.over(p.f, high=end) - p.over(p.f, p.high + 1, end)
 
 
-def _converges(series: Series, rational: list[tuple[sp.Expr, sp.Expr]], p: Problem) -> bool:
+def _converges(series: HypergeometricTerms, rational: list[tuple[sp.Expr, sp.Expr]], p: Problem) -> bool:
     if excess := len(series.upper) - len(series.lower):
         return excess < 0
     return converges(series.z, sp.Add(*series.upper) - sp.Add(*series.lower) + growth_of(rational, p.t)[1], p)
 
 
-def _sum(series: Series, polynomial: sp.Expr, last: sp.Expr | None, p: Problem) -> sp.Expr:
-    """Σ P(j)·term_j up to j = `last`, or without end."""
+def _sum(series: HypergeometricTerms, polynomial: sp.Expr, last: sp.Expr | None, p: Problem) -> sp.Expr:
+    """Return Σ P(j)·term_j up to j = `last`, or without end."""
     t = p.t
     for back in sorted(int(b) - 1 for b in series.lower if is_small_integer(b) and b > 0):
         earlier, moved = series.shifted(-back), p.at(polynomial, t - back)
@@ -187,16 +191,16 @@ def _sum(series: Series, polynomial: sp.Expr, last: sp.Expr | None, p: Problem) 
 
 
 def _expanded(
-    series: Series, polynomial: sp.Expr, last: sp.Expr | None, t: sp.Symbol
-) -> Iterator[tuple[sp.Expr, Series, sp.Expr | None]]:
-    """P in Newton's basis j(j − 1)…, each member of which shifts the series. The 1/j! becomes implicit."""
+    series: HypergeometricTerms, polynomial: sp.Expr, last: sp.Expr | None, t: sp.Symbol
+) -> Iterator[tuple[sp.Expr, HypergeometricTerms, sp.Expr | None]]:
+    """Yield the series that P gives in Newton's basis j(j − 1)…, with their weights and an implicit 1/j!."""
     bare = replace(series, lower=_without(series.lower, ONE))
     for k, difference in enumerate(differences(coefficients(polynomial, t) or [], sp.S.Zero)):
         if not is_zero(difference * bare.term(k)):
             yield difference * series.term(k), bare.shifted(k), None if last is None else last - k
 
 
-def _value(series: Series, last: sp.Expr | None, p: Problem) -> sp.Expr:
+def _value(series: HypergeometricTerms, last: sp.Expr | None, p: Problem) -> sp.Expr:
     if (value := _theorem(series, last, p)) is not None:
         return value
     for b in series.lower:  # no (b)_j may vanish before the series ends
@@ -205,11 +209,11 @@ def _value(series: Series, last: sp.Expr | None, p: Problem) -> sp.Expr:
             raise NoRule
     if last is None and series.z == 1 and len(series.upper) > len(series.lower):
         raise NoRule  # this is only another name for a slowly convergent sum
-    return hyper(list(series.upper), list(series.lower), series.z)
+    return hyper_value(list(series.upper), list(series.lower), series.z)
 
 
-def _theorem(series: Series, last: sp.Expr | None, p: Problem) -> sp.Expr | None:
-    """The sum of a hypergeometric series, if it is elementary or a quotient of gamma functions."""
+def _theorem(series: HypergeometricTerms, last: sp.Expr | None, p: Problem) -> sp.Expr | None:
+    """Return the sum of a hypergeometric series, if it is elementary or a quotient of gamma functions."""
     upper, lower, z = series.upper, series.lower, series.z
     if not lower and len(upper) == 1 and is_zero(1 - z):  # 0^n, whose coefficient vanishes if n < 0
         return sp.S.Zero if p.sign(upper[0]) else ONE
@@ -236,7 +240,7 @@ def _theorem(series: Series, last: sp.Expr | None, p: Problem) -> sp.Expr | None
 
 
 def _gauss(a: sp.Expr, b: sp.Expr, c: sp.Expr, last: sp.Expr | None, p: Problem) -> sp.Expr:
-    """₂F₁(a, b; c; 1). The finite case is Chu and Vandermonde's, which has a form for negative c."""
+    """Return ₂F₁(a, b; c; 1) by Gauss (DLMF 15.4.20), or if it ends and c < 1, by Chu and Vandermonde."""
     above, below = (c, c - a - b), (c - a, c - b)
     if last is not None and is_positive(1 - c, p.where):
         above, below = (1 - c + a, 1 - c + b), (1 - c, 1 - c + a + b)
@@ -244,7 +248,7 @@ def _gauss(a: sp.Expr, b: sp.Expr, c: sp.Expr, last: sp.Expr | None, p: Problem)
 
 
 def _with_pole(a: sp.Expr, c: sp.Expr, d: int, last: sp.Expr | None) -> sp.Expr:
-    """Σ (a)_j/((c)_j·(j + d)), by a recurrence in d that summation by parts gives."""
+    """Return Σ (a)_j/((c)_j·(j + d)), by a recurrence in d that summation by parts gives."""
     if a.is_Integer and 1 < a <= d:  # the recurrence would divide by 0, so start one term earlier
         return (c - 1) / (a - 1) * (_with_pole(a - 1, c - 1, d - 1, last) - ONE / (d - 1))
     if d > 1:

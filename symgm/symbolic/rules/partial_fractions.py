@@ -9,20 +9,20 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symgm.symbolic.polynomials import coefficients, convolve, factored, is_zero
+from symgm.numeric.calculus.univariate import convolve
+from symgm.symbolic.polynomials import Polynomial, coefficients, factored, is_zero
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import read_term
 from symgm.symbolic.rules.values import INFINITE, is_half_integer, is_small_integer
 from symgm.symbolic.tidy import tidy
 
-Polynomial = list[sp.Expr]
 Powers = Sequence[tuple[sp.Expr, sp.Expr]]
 
-MAX_DEGREE = 40
-SHORT_DEGREE = 12
+MAX_DEGREE = 40  # of the numerator and the denominator together
+SHORT_DEGREE = 12  # up to which partial fractions come before Euler's integral
 
 
-class Fraction(NamedTuple):
+class PartialFraction(NamedTuple):
     """top/bottom^n, where `bottom` is monic, of degree 1 or 2, and of higher degree than `top`."""
 
     top: Polynomial
@@ -30,16 +30,18 @@ class Fraction(NamedTuple):
     n: int
 
 
-def value_at(polynomial: Polynomial, t: sp.Expr) -> sp.Expr:
+def polynomial_at(polynomial: Polynomial, t: sp.Expr) -> sp.Expr:
+    """Return the polynomial's value at t."""
     return sp.Add(*(c * t**n for n, c in enumerate(polynomial)))
 
 
 def is_rational(powers: Powers, t: sp.Symbol) -> bool:
+    """Tell whether a product of powers (base, exponent) is a rational function of t with small exponents."""
     return all(is_small_integer(n) and coefficients(base, t) is not None for base, n in powers)
 
 
-def apart(powers: Powers, t: sp.Symbol) -> tuple[Polynomial, list[Fraction]]:
-    """A product of whole powers of coprime polynomials, as a polynomial plus partial fractions."""
+def apart(powers: Powers, t: sp.Symbol) -> tuple[Polynomial, list[PartialFraction]]:
+    """Return a product of whole powers of coprime polynomials as a polynomial and partial fractions."""
     top, bottoms, degree = [sp.S.One], [], 0
     for base, n in powers:
         polynomial = coefficients(base, t) or []
@@ -64,7 +66,7 @@ def apart(powers: Powers, t: sp.Symbol) -> tuple[Polynomial, list[Fraction]]:
                 sp.Add(*top[i : i + 1]) - sp.Add(*taken[i : i + 1]) for i in range(max(len(top), len(taken)))
             ]
             top = _divide(top, q)[0]
-            fractions += [Fraction(part, q, power)] if any(part) else []
+            fractions += [PartialFraction(part, q, power)] if any(part) else []
     return [factored(c) for c in top], fractions
 
 
@@ -76,7 +78,7 @@ def _product(polynomials: Sequence[Polynomial]) -> Polynomial:
 
 
 def _divide(top: Polynomial, monic: Polynomial) -> tuple[Polynomial, Polynomial]:
-    """The quotient and the remainder, neither of them empty."""
+    """Return the quotient and the remainder, neither of them empty."""
     degree = len(monic) - 1
     rest, quotient = top + [sp.S.Zero] * (degree + 1 - len(top)), []
     while len(rest) > degree:
@@ -86,6 +88,7 @@ def _divide(top: Polynomial, monic: Polynomial) -> tuple[Polynomial, Polynomial]
 
 
 def _inverse(residue: Polynomial, monic: Polynomial) -> Polynomial:
+    """Return the inverse of a residue modulo a linear or quadratic polynomial."""
     if len(residue) == 1:
         return [1 / residue[0]]
     (a, b), (c, d, _) = residue, monic
@@ -95,7 +98,7 @@ def _inverse(residue: Polynomial, monic: Polynomial) -> Polynomial:
 
 @rule("Partial fractions")
 def short_rational_function(p: Problem) -> sp.Expr | None:
-    """High powers are first left to Euler's integral, whose result is shorter."""
+    """Integrate only if the powers are low. Euler's integral gives a shorter result for high ones."""
     degree = sum(abs(n) for _, n in read_term(p).powers if n.is_Integer)
     return rational_function.apply(p) if degree <= SHORT_DEGREE else None
 
@@ -110,7 +113,7 @@ def rational_function(p: Problem) -> sp.Expr | None:
     parts = [side * c * end**n / n for n, c in enumerate(polynomial, 1) for end, side in ends]
     for top, bottom, n in fractions:
         # The part that is a multiple of the denominator's derivative. At ∞ the logarithms cancel.
-        values = [(value_at(bottom, end), side) for end, side in ends]
+        values = [(polynomial_at(bottom, end), side) for end, side in ends]
         ratio = factored(sp.Mul(*(q**side for q, side in values)))
         whole = (
             sp.log(p.sign(ratio) * ratio)
@@ -124,8 +127,8 @@ def rational_function(p: Problem) -> sp.Expr | None:
 
 
 def _arctangent(bottom: Polynomial, n: int, x: sp.Expr, p: Problem) -> sp.Expr:
-    """An antiderivative of 1/q^n at x, for a monic quadratic q."""
-    q = sp.S.Zero if x in INFINITE else factored(value_at(bottom, x))
+    """Return an antiderivative of 1/q^n at x, for a monic quadratic q."""
+    q = sp.S.Zero if x in INFINITE else factored(polynomial_at(bottom, x))
     middle = bottom[1] / 2
     h, gap = x + middle, factored(bottom[0] - middle**2)  # the denominator is h² + gap
     if p.positive(gap):
@@ -161,9 +164,9 @@ def partial_fractions(p: Problem) -> sp.Expr | None:
     roots = [factor.root for factor in term.linear if not factor.exponent.is_Integer]
     centre = roots[0] if len(roots) == 1 else centre
     polynomial, fractions = apart(rational, t)
-    moved = coefficients(value_at(polynomial, t + centre), t) or []
+    moved = coefficients(polynomial_at(polynomial, t + centre), t) or []
     parts = [factored(c) * (t - centre) ** n for n, c in enumerate(moved) if not is_zero(c)]
     parts += [
-        c * t**i / value_at(x.bottom, t) ** x.n for x in fractions for i, c in enumerate(x.top) if c != 0
+        c * t**i / polynomial_at(x.bottom, t) ** x.n for x in fractions for i, c in enumerate(x.top) if c != 0
     ]
     return sp.Add(*(p.over(weight * part) for part in parts)) if len(parts) > 1 else None

@@ -79,13 +79,13 @@ class Problem:
         return put_in(expr, {self.t: sp.S(value)})
 
     def over(self, f: sp.Expr, low: sp.Expr | None = None, high: sp.Expr | None = None) -> sp.Expr:
-        """The same kind of node for another function or range, with constant factors in front."""
+        """Return the same kind of node for another function or range, with constant factors in front."""
         constant, rest = f.as_independent(self.t, as_Add=False)
         limits = (self.t, self.low if low is None else low, self.high if high is None else high)
         return constant * self.node.func(rest, limits)
 
     def substituted(self, t: sp.Expr, ends: Iterable[sp.Expr | int], f: sp.Expr | None = None) -> sp.Expr:
-        """The integral in u, for a monotonic t(u). `ends` are the lower and the upper limit of u."""
+        """Return the integral in u, for a monotonic t(u). `ends` are the lower and the upper limit of u."""
         limits = (self.u, *(tidy(sp.S(end), self.where) for end in ends))
         inside = self.where & within(False, limits)
         slope = t.diff(self.u)
@@ -96,11 +96,11 @@ class Problem:
         return constant * Integral(rest, limits)
 
     def solve(self, expr: sp.Expr, principal: bool = False) -> sp.Expr:
-        """`expr` in closed form, with no steps recorded."""
+        """Return `expr` in closed form, with no steps recorded."""
         return self.solver(expr, self.where, principal or self.principal)
 
     def positive(self, expr: sp.Expr) -> bool:
-        """Whether expr > 0."""
+        """Tell whether expr > 0. If the conditions leave that open, the search is redone for each answer."""
         expr = sp.S(expr)
         near = put_in(expr, {EPSILON: sp.S.Zero})
         found = signs(near, self.where)
@@ -111,11 +111,14 @@ class Problem:
         raise OpenSign(near)
 
     def sign(self, expr: sp.Expr) -> int:
+        """Return −1, 0 or 1, in the same way."""
         return 1 if self.positive(expr) else -1 if self.positive(-expr) else 0
 
 
 @dataclass(frozen=True)
 class Rule:
+    """A way to rewrite an integral or a sum, with the name that a derivation shows."""
+
     name: str
     apply: Callable[[Problem], sp.Expr | None]
 
@@ -126,7 +129,7 @@ def rule(name: str) -> Callable[[Callable[[Problem], sp.Expr | None]], Rule]:
 
 
 def is_closed(expr: sp.Expr) -> bool:
-    """Whether the formula holds only real numbers and the functions of the formula language."""
+    """Tell whether the formula holds only real numbers and the functions of the formula language."""
     foreign = (sp.nan, sp.zoo, sp.I, sp.Integral, sp.Sum, sp.Derivative, sp.Limit)
     return not expr.has(*foreign) and all(isinstance(f, _LANGUAGE) for f in expr.atoms(sp.Function))
 

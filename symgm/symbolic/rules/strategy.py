@@ -12,9 +12,7 @@ from symgm.symbolic.rules import (
     antiderivatives,
     general,
     hypergeometric_sums,
-    logarithms,
     partial_fractions,
-    principal_values,
     representations,
     substitutions,
     sums,
@@ -25,41 +23,42 @@ from symgm.symbolic.signs import signs
 from symgm.symbolic.steps import Closed, Step
 from symgm.symbolic.work import spend_on
 
-MAX_DEPTH = 14
+MAX_DEPTH = 14  # rules that are applied one after another
+RULE_PASSES = 10  # over a node, which trying all the rules on it costs
 
 INTEGRAL_RULES = (
     general.orientation,
-    general.constant,
+    general.constant_function,
     general.inner_first,
-    general.pieces,
+    general.piece_by_piece,
     substitutions.hyperbolic,
     antiderivatives.gaussian,
     substitutions.exponential_on_line,
     substitutions.reflection,
     general.divergence,
-    antiderivatives.power,
+    antiderivatives.power_rule,
     partial_fractions.short_rational_function,
     representations.beta_integral,
     representations.gamma_integral,
     representations.tricomi,
-    antiderivatives.exponential,
-    antiderivatives.sine,
+    antiderivatives.times_exponential,
+    antiderivatives.times_sine,
     representations.kummer,
     representations.bessel,
     representations.arcsine,
     representations.sine_and_cosine_integrals,
     representations.parabolic_cylinder,
-    principal_values.gamma_transform,
+    representations.gamma_transform,
     substitutions.square_root,
     substitutions.power_of_variable,
     representations.euler,
-    principal_values.beta_transform,
+    representations.beta_transform,
     substitutions.half_line,
     partial_fractions.rational_function,
-    logarithms.from_power,
+    antiderivatives.from_power,
     substitutions.logarithm,
-    logarithms.dilogarithm,
-    logarithms.by_parts,
+    antiderivatives.dilogarithm,
+    antiderivatives.by_parts,
     general.linearity,
     substitutions.rationalized_power,
     partial_fractions.partial_fractions,
@@ -73,23 +72,23 @@ INTEGRAL_RULES = (
 SUM_RULES = (
     sums.natural_range,
     general.orientation,
-    general.constant,
+    general.constant_function,
     sums.few_terms,
     general.inner_first,
-    general.pieces,
+    general.piece_by_piece,
     sums.rational_terms,
     sums.power_terms,
     hypergeometric_sums.division,
-    hypergeometric_sums.hypergeometric,
+    hypergeometric_sums.hypergeometric_series,
     general.linearity,
     sums.many_terms,
 )
 
 
-def solve(
+def rewrite_fully(
     expr: sp.Expr, where: Conditions, principal: bool = False, path: tuple[sp.Expr, ...] = ()
 ) -> Closed:
-    """`expr` with each integral and sum in closed form. Raises NoRule, or OpenSign."""
+    """Return `expr` with each integral and sum in closed form. Raises NoRule, or OpenSign."""
     found = {node: _solve_node(node, where, principal, path) for node in outermost(expr)}
     steps = tuple(step for closed in found.values() for step in closed.steps)
     value = put_in(expr, {node: closed.expr for node, closed in found.items()})
@@ -101,13 +100,14 @@ def solve(
 
 
 def outermost(expr: sp.Basic) -> list[sp.Expr]:
+    """Return the integrals and sums in a formula that lie within no other."""
     if isinstance(expr, sp.Integral | sp.Sum):
         return [expr]
     return list(dict.fromkeys(node for arg in expr.args for node in outermost(arg)))
 
 
 def _infinite(expr: sp.Expr, divergent: dict[sp.Expr, sp.Expr], where: Conditions) -> sp.Expr:
-    """The value of a linear combination of nodes of which some diverge, if they all pull one way."""
+    """Return the value of a linear combination of nodes of which some diverge, all with one sign."""
     x = sp.Dummy()
     found: set[int] = set()
     for node, value in divergent.items():
@@ -124,15 +124,18 @@ def _infinite(expr: sp.Expr, divergent: dict[sp.Expr, sp.Expr], where: Condition
 
 
 def _solve_node(node: sp.Expr, where: Conditions, principal: bool, path: tuple[sp.Expr, ...]) -> Closed:
+    """Apply the first rule that leads to a closed form. `path` holds the nodes that this one came from."""
     if node in path or len(path) > MAX_DEPTH or any(len(limits) != 3 for limits in node.limits):
         raise NoRule
     path += (node,)
-    spend_on(node, 10)
-    problem = Problem(_prepared(node, where), where, lambda x, w, pv: solve(x, w, pv, path).expr, principal)
+    spend_on(node, RULE_PASSES)
+    problem = Problem(
+        _prepared(node, where), where, lambda x, w, pv: rewrite_fully(x, w, pv, path).expr, principal
+    )
     for rule in SUM_RULES if problem.is_sum else INTEGRAL_RULES:
         try:
             if (rewritten := rule.apply(problem)) is not None:
-                rest = solve(rewritten, where, principal, path)
+                rest = rewrite_fully(rewritten, where, principal, path)
                 return Closed(rest.expr, (Step(rule.name, node, rewritten), *rest.steps))
         except NoRule:
             if rule in _DECISIVE:
@@ -144,7 +147,7 @@ def _solve_node(node: sp.Expr, where: Conditions, principal: bool, path: tuple[s
 _DECISIVE = (
     general.orientation,
     general.inner_first,
-    general.pieces,
+    general.piece_by_piece,
     substitutions.exponential_on_line,
     substitutions.reflection,
     general.divergence,
@@ -152,7 +155,7 @@ _DECISIVE = (
 
 
 def _prepared(node: sp.Expr, where: Conditions) -> sp.Expr:
-    """The node with a variable of which the conditions and the limits say nothing."""
+    """Return the node with a variable of which the conditions and the limits say nothing."""
     [(t, low, high)] = node.limits
     if not (t in where.all_symbols or sp.Tuple(low, high).has(t)):
         return node

@@ -1,4 +1,4 @@
-"""Changes of variable and of range, which bring an integral to one of the kernels."""
+"""Changes of variable and of range, which bring an integral to one of those in representations.py."""
 
 from functools import reduce
 
@@ -38,7 +38,7 @@ def hyperbolic(p: Problem) -> sp.Expr | None:
 
 @rule("Substitute a square root")
 def square_root(p: Problem) -> sp.Expr | None:
-    """A rational function with the root of one linear factor, or of two, becomes rational."""
+    """Make a rational function with the root of one linear factor, or of two, rational."""
     term = read_term(p)
     roots = [factor for factor in term.linear if not is_small_integer(factor.exponent)]
     halves = all(is_half_integer(factor.exponent) for factor in roots)
@@ -61,7 +61,7 @@ def square_root(p: Problem) -> sp.Expr | None:
 
 @rule("Map the half-line onto the unit interval")
 def half_line(p: Problem) -> sp.Expr | None:
-    """This removes one linear factor: the one whose exponent is least easy to handle."""
+    """Map so as to remove one linear factor: the one whose exponent is hardest to handle."""
     term = read_term(p)
     outside = [factor for factor in term.away if factor.side and not is_natural(factor.exponent)]
     if p.high != sp.oo or term.growth != 0 or not all(is_natural(n) for _, n in term.others):
@@ -74,7 +74,7 @@ def half_line(p: Problem) -> sp.Expr | None:
 
 @rule("Write the range as a difference of two")
 def difference_of_tails(p: Problem) -> sp.Expr | None:
-    """Move one end to a branch point or to ∞, where the kernels want it."""
+    """Move one end to a branch point or to ∞, where the integral representations have theirs."""
     term = read_term(p)
     branches = [factor for factor in term.away if not is_small_integer(factor.exponent)]
     if p.high == sp.oo or not branches or not (is_natural(term.at_low) and is_natural(term.at_high)):
@@ -91,7 +91,7 @@ def difference_of_tails(p: Problem) -> sp.Expr | None:
 
 
 def _common_power(powers: set[sp.Expr]) -> sp.Expr | None:
-    """The greatest k of which all are whole multiples."""
+    """Return the greatest k of which all are whole multiples."""
     first = min(powers, key=str, default=None)
     ratios = [factored(power / first) for power in powers]
     if first is None or not all(ratio.is_Rational for ratio in ratios):
@@ -100,7 +100,7 @@ def _common_power(powers: set[sp.Expr]) -> sp.Expr | None:
 
 
 def _in_power(term: Term) -> tuple[sp.Expr, sp.Expr, list[tuple[sp.Expr, sp.Expr]]] | None:
-    """(k, g, rest) such that the term is g·Π rest, with g a power of t times a function of t^k."""
+    """Return (k, g, rest) such that the term is g·Π rest, with g a power of t times a function of t^k."""
     t, rest = term.t, []
     groups: dict[sp.Expr, sp.Expr] = {}  # (s − t)^a·(s + t)^a is a function of t²
     bases = []
@@ -123,6 +123,7 @@ def _in_power(term: Term) -> tuple[sp.Expr, sp.Expr, list[tuple[sp.Expr, sp.Expr
 
 
 def _power_substituted(p: Problem, k: sp.Expr, f: sp.Expr) -> sp.Expr:
+    """Return the integral of f over the problem's range, in u = t^k."""
     sign = p.sign(k)
     ends = [
         x**sign if x in INFINITE else (0 if sign > 0 else sp.oo) if x == 0 else x**k for x in (p.low, p.high)
@@ -180,7 +181,7 @@ def shift(p: Problem) -> sp.Expr | None:
 
 @rule("Measure from the centre of symmetry")
 def centre(p: Problem) -> sp.Expr | None:
-    """For a function of (t − c)² on a range that ends at c."""
+    """Substitute |t − c| in a function of (t − c)², on a range that ends at c."""
     term = read_term(p)
     square, slope = term.growth_in(2, 1)
     roots = [factor.root for factor in term.linear if not is_small_integer(factor.exponent)]
@@ -195,7 +196,7 @@ def centre(p: Problem) -> sp.Expr | None:
 
 @rule("Substitute the logarithm of the variable")
 def logarithm(p: Problem) -> sp.Expr | None:
-    """For a power of t times a function of log(ct), such as the moments of the lognormal law."""
+    """Substitute log(ct) in a power of t times a function of it, as in the lognormal law's moments."""
     logs = {x for x in p.f.atoms(sp.log) if x.has(p.t)}
     if len(logs) != 1 or len(parts := monomials(next(iter(logs)).args[0], p.t) or {}) != 1:
         return None
@@ -209,7 +210,7 @@ def logarithm(p: Problem) -> sp.Expr | None:
 
 @rule("Substitute an exponential")
 def exponential(p: Problem) -> sp.Expr | None:
-    """For a function of exp(−ct) that is more than a product of exponentials."""
+    """Substitute exp(−ct) in a function of it that is more than a product of exponentials."""
     rates = set()
     for base, n in map(as_power, sp.Mul.make_args(p.f)):
         for x in () if is_natural(n) and is_small_integer(n) else sp.Tuple(base, n).atoms(sp.exp):
@@ -227,5 +228,5 @@ def exponential(p: Problem) -> sp.Expr | None:
 
 @rule(exponential.name)
 def exponential_on_line(p: Problem) -> sp.Expr | None:
-    """Tried before the line is cut in two, since the halves are harder than the whole."""
+    """Substitute before the line is cut in two, since the halves are harder than the whole."""
     return exponential.apply(p) if p.low == -sp.oo else None

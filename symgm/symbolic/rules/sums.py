@@ -9,8 +9,8 @@ import sympy as sp
 from symgm.errors import Undefined
 from symgm.numeric.exact import substitute
 from symgm.symbolic.domains import put_in
-from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
-from symgm.symbolic.rules.partial_fractions import Fraction, Polynomial, apart, is_rational, value_at
+from symgm.symbolic.polynomials import Polynomial, as_power, coefficients, factored, is_zero
+from symgm.symbolic.rules.partial_fractions import PartialFraction, apart, is_rational, polynomial_at
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import irreducible_powers
 from symgm.symbolic.rules.values import INFINITE, beta, call, is_small_integer
@@ -18,11 +18,12 @@ from symgm.symbolic.signs import is_positive
 from symgm.symbolic.tidy import split_powers
 from symgm.symbolic.work import spend_on
 
-FEW_TERMS = 8
-MANY_TERMS = 300
+FEW_TERMS = 8  # that are added up before any other rule is tried, if there are parameters
+MANY_TERMS = 300  # that are added up otherwise
 
 
 def added_up(p: Problem, most: int) -> sp.Expr | None:
+    """Return the sum written out, if it has at most so many terms."""
     count = p.high - p.low + 1
     if not count.is_Integer or count > most:
         return None
@@ -30,7 +31,7 @@ def added_up(p: Problem, most: int) -> sp.Expr | None:
 
 
 def term_at(f: sp.Expr, t: sp.Symbol, index: sp.Expr) -> sp.Expr:
-    """f at an index, with binomial coefficients and beta functions of numbers worked out."""
+    """Return f at an index, with binomial coefficients and beta functions of numbers worked out."""
     spend_on(f, 3)
     try:
         value = put_in(substitute(f, {t: index}), {t: index})  # the first does not enter an undecided branch
@@ -59,7 +60,7 @@ def many_terms(p: Problem) -> sp.Expr | None:
 
 @dataclass(frozen=True)
 class Summand:
-    """constant·z^t·Π base^exponent."""
+    """A summand, read as constant · z^t · Π base^exponent over the `powers`."""
 
     constant: sp.Expr
     z: sp.Expr
@@ -68,6 +69,7 @@ class Summand:
 
 @lru_cache(maxsize=256)
 def read_summand(p: Problem) -> Summand:
+    """Return the problem's summand as a Summand, or raise NoRule."""
     constant, z = sp.S.One, sp.S.One
     exponents: dict[sp.Expr, sp.Expr] = {}
     for base, exponent in irreducible_powers(split_powers(p.f, p.inside), p.t):
@@ -84,7 +86,7 @@ def read_summand(p: Problem) -> Summand:
 
 
 def converges(z: sp.Expr, order: sp.Expr, p: Problem) -> bool:
-    """Whether Σ z^t·t^order converges. If not, z is positive, so that the sum is infinite."""
+    """Tell whether Σ z^t·t^order converges. If not, z is positive, so that the sum is infinite."""
     if z == 1 or (z == -1 and p.positive(-order)):
         return z == -1 or p.positive(-1 - order)
     if not p.positive(1 - z):
@@ -95,15 +97,15 @@ def converges(z: sp.Expr, order: sp.Expr, p: Problem) -> bool:
     raise NoRule
 
 
-def infinite(leading: sp.Expr, p: Problem) -> sp.Expr:
-    """The value of a divergent sum whose late terms have the sign of `leading`."""
+def divergent_sum(leading: sp.Expr, p: Problem) -> sp.Expr:
+    """Return the value of a divergent sum whose late terms have the sign of `leading`."""
     if not (sign := p.sign(leading)):
         raise NoRule
     return sign * sp.oo
 
 
 def growth_of(powers: list[tuple[sp.Expr, sp.Expr]], t: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
-    """(c, order) such that a product of powers of polynomials behaves as c·t^order."""
+    """Return (c, order) such that a product of powers of polynomials behaves as c·t^order."""
     parts = [(coefficients(base, t) or [], n) for base, n in powers]
     return sp.Mul(*(c[-1] ** n for c, n in parts)), sp.Add(*((len(c) - 1) * n for c, n in parts))
 
@@ -115,10 +117,10 @@ def rational_terms(p: Problem) -> sp.Expr | None:
 
 
 def rational_sum(summand: Summand, p: Problem) -> sp.Expr:
-    """The sum over the problem's range, as the tail from its first index minus the tail past its last."""
+    """Return the sum of z^t times a rational function, as the difference of two tails."""
     z, (leading, order) = summand.z, growth_of(list(summand.powers), p.t)
     if p.high == sp.oo and not converges(z, order, p):
-        return infinite(summand.constant * leading, p)
+        return divergent_sum(summand.constant * leading, p)
     polynomial, fractions = apart(summand.powers, p.t)
     if fractions and z != 1 and not converges(z, -sp.S.One, p):
         raise NoRule
@@ -131,8 +133,8 @@ def rational_sum(summand: Summand, p: Problem) -> sp.Expr:
 
 
 def differences(polynomial: Polynomial, start: sp.Expr) -> list[sp.Expr]:
-    """P, ΔP, Δ²P, … at `start`."""
-    row, found = [factored(value_at(polynomial, start + j)) for j in range(len(polynomial))], []
+    """Return P, ΔP, Δ²P, … at `start`."""
+    row, found = [factored(polynomial_at(polynomial, start + j)) for j in range(len(polynomial))], []
     while row:
         found.append(row[0])
         row = [factored(after - before) for before, after in pairwise(row)]
@@ -140,14 +142,14 @@ def differences(polynomial: Polynomial, start: sp.Expr) -> list[sp.Expr]:
 
 
 def _tail_of_polynomial(polynomial: Polynomial, z: sp.Expr, start: sp.Expr) -> sp.Expr:
-    """Σ z^j·P(start + j), or where that diverges, an expression with the same differences."""
+    """Return Σ z^j·P(start + j), or where that diverges, an expression with the same differences."""
     if z == 1:
         newton = enumerate(differences(polynomial, sp.S.Zero), 1)
         return -sp.Add(*(d * sp.ff(start, k) / sp.factorial(k) for k, d in newton))
     return sp.Add(*(d * z**k / (1 - z) ** (k + 1) for k, d in enumerate(differences(polynomial, start))))
 
 
-def _tail_of_pole(fraction: Fraction, z: sp.Expr, start: sp.Expr, p: Problem) -> sp.Expr:
+def _tail_of_pole(fraction: PartialFraction, z: sp.Expr, start: sp.Expr, p: Problem) -> sp.Expr:
     x = start + fraction.bottom[0]
     if len(fraction.bottom) > 2 or not is_positive(x, p.where):
         raise NoRule
@@ -155,7 +157,7 @@ def _tail_of_pole(fraction: Fraction, z: sp.Expr, start: sp.Expr, p: Problem) ->
 
 
 def _lerch(z: sp.Expr, s: sp.Expr, x: sp.Expr) -> sp.Expr:
-    """Σ z^j/(x + j)^s over j ≥ 0; at z = s = 1, less an infinite constant."""
+    """Return Lerch's Σ z^j/(x + j)^s over j ≥ 0 (DLMF 25.14.1); at z = s = 1, less an infinite constant."""
     shift = x.as_coeff_Add()[0]
     if z == 1 and s == 1 and shift.is_Integer and not is_small_integer(2 * x):
         return -call("harmonic", x - 1)
@@ -176,7 +178,7 @@ def _lerch(z: sp.Expr, s: sp.Expr, x: sp.Expr) -> sp.Expr:
 
 @rule("The series for the zeta function")
 def power_terms(p: Problem) -> sp.Expr | None:
-    """A polynomial times (t + c)^(−s)·z^t."""
+    """Sum a polynomial times (t + c)^(−s)·z^t, by the Hurwitz zeta function (DLMF 25.11.1) or Lerch's."""
     summand, t = read_summand(p), p.t
     special = [(base, n) for base, n in summand.powers if not is_rational([(base, n)], t) or n < 0]
     if len(special) != 1 or len(line := coefficients(special[0][0], t) or []) != 2:
@@ -186,7 +188,7 @@ def power_terms(p: Problem) -> sp.Expr | None:
         return None
     leading, order = growth_of(list(summand.powers), t)
     if p.high == sp.oo and not converges(z, order, p):
-        return infinite(summand.constant * leading, p)
+        return divergent_sum(summand.constant * leading, p)
     if p.high != sp.oo and (z != 1 or not c.is_Integer):
         return None
     rest = sp.Mul(*(base**n for base, n in summand.powers if (base, n) not in special))
@@ -202,7 +204,7 @@ def power_terms(p: Problem) -> sp.Expr | None:
 
 @rule("Leave out the terms that vanish")
 def natural_range(p: Problem) -> sp.Expr | None:
-    """A limit Max(0, n − k) may give way to 0, if a binomial coefficient vanishes below n − k."""
+    """Replace a limit Max(0, n − k) by 0, if a binomial coefficient vanishes below n − k."""
     factors = [as_power(factor) for factor in sp.Mul.make_args(p.f)]
     binomials = [base.args for base, n in factors if isinstance(base, sp.binomial) and n.is_positive]
     for limit, kind, side in ((p.low, sp.Max, 1), (p.high, sp.Min, -1)):

@@ -32,6 +32,8 @@ class Linear(NamedTuple):
 
 @dataclass(frozen=True)
 class Term:
+    """An integrand, read as constant · Π linear · exp(growth) · Π base^exponent over the `others`."""
+
     t: sp.Symbol
     constant: sp.Expr
     at_low: sp.Expr  # the exponent of t − low
@@ -56,18 +58,18 @@ class Term:
         return self.growth_in(1)[0]
 
     def growth_in(self, *powers: int) -> list[sp.Expr]:
-        """The coefficients of these powers of t in the exponential, or zeros if it holds any other."""
+        """Return the coefficients of these powers of t in the exponential, or zeros if it holds any other."""
         found = monomials(self.growth, self.t) or {}
         return [found.get(sp.S(n), sp.S.Zero) if set(found) <= set(powers) else sp.S.Zero for n in powers]
 
     def is_plain(self, count: int) -> bool:
-        """Whether its only factors besides the ends' and the exponential are `count` linear ones, outside."""
+        """Tell whether it has `count` linear factors with roots outside the range, and no `others`."""
         return not self.others and len(self.away) == count and all(factor.side for factor in self.away)
 
 
 @counted_cache(maxsize=1024)
 def monomials(expr: sp.Expr, t: sp.Symbol) -> dict[sp.Expr, sp.Expr] | None:
-    """{p: c} if `expr` is a sum of terms c·t^p, for any powers p."""
+    """Return {p: c} if `expr` is a sum of terms c·t^p, for any powers p."""
     found: dict[sp.Expr, sp.Expr] = {}
     for term in sp.Add.make_args(multiplied_out(expr, power_base=False, power_exp=False, log=False)):
         coefficient, part = term.as_independent(t, as_Add=False)
@@ -80,7 +82,7 @@ def monomials(expr: sp.Expr, t: sp.Symbol) -> dict[sp.Expr, sp.Expr] | None:
 
 
 def irreducible_powers(expr: sp.Expr, t: sp.Symbol) -> Iterator[tuple[sp.Expr, sp.Expr]]:
-    """`expr` as a product of powers, whose bases are factored as far as they hold t."""
+    """Yield `expr` as a product of powers, whose bases are factored as far as they hold t."""
     for factor in sp.Mul.make_args(expr):
         base, exponent = as_power(factor)
         if not (base.is_Add and base.has(t) and exponent.is_Integer):
@@ -96,7 +98,7 @@ def irreducible_powers(expr: sp.Expr, t: sp.Symbol) -> Iterator[tuple[sp.Expr, s
 
 @lru_cache(maxsize=256)
 def read_term(problem: Problem) -> Term:
-    """The integrand as a Term. Raises NoRule unless it is shown to have no pole or branch point inside."""
+    """Return the integrand as a Term. Raises NoRule unless it is shown to have no singularity inside."""
     spend_on(problem.f, 3)
     t, constant, growth = problem.t, sp.S.One, sp.S.Zero
     exponents: dict[sp.Expr, sp.Expr] = {}
@@ -131,7 +133,7 @@ def read_term(problem: Problem) -> Term:
 
 
 def _split_at_ends(base: sp.Expr, problem: Problem) -> list[sp.Expr]:
-    """The two factors of a quadratic with an irrational root at an end, or else the base alone."""
+    """Return the two factors of a quadratic with an irrational root at an end, or else the base alone."""
     t, polynomial = problem.t, coefficients(base, problem.t) or []
     for end, side in ((problem.low, 1), (problem.high, -1)) if len(polynomial) == 3 else ():
         if end not in INFINITE and is_zero(problem.at(base, end)):
@@ -140,7 +142,7 @@ def _split_at_ends(base: sp.Expr, problem: Problem) -> list[sp.Expr]:
 
 
 def _place(base: sp.Expr, exponent: sp.Expr, problem: Problem) -> tuple[sp.Expr, sp.Expr, int] | None:
-    """The scale, root and side of a linear base. None for any other that may stay as it is."""
+    """Return the scale, root and side of a linear base. None for any other that may stay as it is."""
     if exponent.has(problem.t):
         raise NoRule
     harmless = is_natural(exponent)

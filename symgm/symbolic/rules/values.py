@@ -11,23 +11,27 @@ FEW = 4  # factors or terms that are shorter written out
 
 
 def is_small_integer(n: sp.Expr) -> bool:
+    """Tell whether n is an integer for which a power or a product is worth writing out."""
     return bool(n.is_Integer and abs(n) <= MAX_POWER)
 
 
 def is_half_integer(n: sp.Expr) -> bool:
+    """Tell whether n is half of an odd small integer."""
     return not n.is_Integer and is_small_integer(2 * n)
 
 
 def is_natural(n: sp.Expr) -> bool:
+    """Tell whether n is one of 0, 1, 2, …"""
     return bool(n.is_Integer and n >= 0)
 
 
 def call(name: str, *args: sp.Expr | int | list) -> sp.Expr:
-    """A function of the formula language, which SymPy is kept from rewriting into complex or long forms."""
+    """Return a function of the formula language, which SymPy may not rewrite into complex or long forms."""
     return apply(name, [sp.S(arg) for arg in args])
 
 
 def beta(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    """Return the beta function B(a, b), in elementary terms where that is short."""
     for x, n in ((a, b), (b, a)):
         if n.is_Integer and 0 < n <= FEW:
             return sp.factorial(n - 1) / sp.rf(x, n)
@@ -36,8 +40,8 @@ def beta(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     return call("gamma", a) * call("gamma", b) / call("gamma", a + b)
 
 
-def hyper(upper: list[sp.Expr], lower: list[sp.Expr], z: sp.Expr) -> sp.Expr:
-    """The hypergeometric function, written out if it is a short polynomial."""
+def hyper_value(upper: list[sp.Expr], lower: list[sp.Expr], z: sp.Expr) -> sp.Expr:
+    """Return the hypergeometric function, written out if it is a short polynomial."""
     degree = min((-a for a in upper if is_natural(-sp.S(a))), default=sp.oo)
     if degree > FEW:
         return call("hyper", upper, lower, z)

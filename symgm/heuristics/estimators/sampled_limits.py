@@ -16,9 +16,8 @@ from symgm.budget import MILLION, work_limit
 from symgm.errors import NotComputed, OutOfWork, Undefined
 from symgm.formula.literal import replaced
 from symgm.formula.nodes import FUNCTIONS, JUMPS
-from symgm.heuristics.cross_checks import seems_undefined
-from symgm.heuristics.estimate import admit_estimate
 from symgm.numeric.compile import is_costly
+from symgm.numeric.enclose import compare
 from symgm.numeric.models.exact_constants import ball, rationals, reach
 from symgm.numeric.route import Balls
 from symgm.precision import working_precision
@@ -44,7 +43,7 @@ class LimitNode(Protocol):
     def by_rule(self) -> sp.Expr | None: ...
 
 
-def estimated_limit(node: LimitNode, point: Balls) -> arb:
+def sampled_limit(node: LimitNode, point: Balls) -> arb:
     """Return an interval that seems to hold the limit, at the precision in force; or raise NotComputed."""
     function, x, to, _ = node.args
     slow = (inner for outer in function.atoms(sp.log) for inner in outer.args[0].atoms(sp.log))
@@ -52,7 +51,6 @@ def estimated_limit(node: LimitNode, point: Balls) -> arb:
     alternating = (power.exp for power in powers if not ball(power.base, point) > 0)
     if any(part.has(x) for part in (*function.atoms(*_ERRATIC), *slow, *alternating)):
         raise NotComputed("no rule gives this limit, and it cannot be estimated")
-    admit_estimate()
     bits, samples, values = ctx.prec, [], rationals(point)
     fixed = replaced(node, values) if len(values) == len(point) else None
     depth = bits + CANCELLATION * reach(function, point)
@@ -78,9 +76,11 @@ def _sides(node: LimitNode, fixed: LimitNode | None) -> list[int]:
     if fixed is not None and len(signs) > 1:
         function, x, to, _ = fixed.args
         for sign in signs:
-            with suppress(NotComputed):
-                if seems_undefined(function, {x: to + sign * NEAR}):
-                    return [-sign]
+            try:
+                with suppress(NotComputed):
+                    compare(function, sp.S.Zero, {x: to + sign * NEAR}, 1)
+            except Undefined:
+                return [-sign]
     return signs
 
 
