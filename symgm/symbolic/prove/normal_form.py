@@ -20,6 +20,7 @@ from symgm.errors import NotComputed
 from symgm.formula.derivatives import differentiated
 from symgm.formula.nodes import FUNCTIONS
 from symgm.formula.rewrite import apply
+from symgm.formula.risks import Risk
 from symgm.numeric.compile import is_enclosed
 from symgm.symbolic.polynomials import exact
 from symgm.symbolic.prove.facts import SMALL, Recurrence, definition, recurrence
@@ -115,7 +116,7 @@ class Algebra:
             return self._branch(node)
         if isinstance(node, sp.Derivative) and (derivative := differentiated(node)) != node:
             return self.ratio(derivative)
-        if hasattr(node, "opened"):
+        if isinstance(node, Risk):
             return self.ratio(node.opened())
         return self._function(node) if node.is_Function and not is_enclosed(node) else self._kernel(node)
 
