@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symgm.formula.nodes import FUNCTIONS
+from symgm.functions import FUNCTIONS
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.enclose import ball_at
 from symgm.numeric.exact import Point

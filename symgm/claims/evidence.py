@@ -16,12 +16,12 @@ from symgm.claims.effort import CALCULUS, ELEMENTARY, FINITE_SUM, SPECIAL, effor
 from symgm.claims.relation import Relation
 from symgm.errors import NO_VALUE, Divergent, NotComputed, OutOfWork, Undefined
 from symgm.formula.conditions import Conditions
+from symgm.functions.engines import SIGNS
 from symgm.heuristics.estimate import approximate
 from symgm.heuristics.search.local_search import Trial
 from symgm.heuristics.search.simple_numbers import has_small_height
 from symgm.numeric.exact import Point
 from symgm.numeric.truth import allows, holds
-from symgm.symbolic.signs import SIGNS
 
 # The work allowed for one value of an integral or a sum: a base, plus a multiple of the costliest value so
 # far, up to a cap. A deep look is optional, and so gets less.

@@ -8,12 +8,12 @@ import sympy as sp
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import literal, replaced, simplified
 from symgm.formula.nodes import divergent_parts
+from symgm.functions.engines import SIGNS
 from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.numeric.exact import Point
 from symgm.symbolic.calculus import with_closed_forms
 from symgm.symbolic.domains import has_other_poles
 from symgm.symbolic.prove import prove_sign, prove_zero
-from symgm.symbolic.signs import SIGNS
 
 AGREEMENT = 50  # the least number of digits to which the sides of a confirmed equation agree
 

@@ -12,22 +12,24 @@ from sympy.logic.boolalg import Boolean
 
 from symgm.errors import InputError
 from symgm.formula.literal import divide, literal, power
-from symgm.formula.nodes import ALIASES, BINDERS, FUNCTIONS, Expectation, Piecewise
+from symgm.formula.nodes import BINDERS, Expectation, Piecewise
 from symgm.formula.rewrite import MAX_EXACT_DIGITS, TOO_LARGE, relation
 from symgm.formula.symbols import symbol
+from symgm.functions import ALIASES, FUNCTIONS
 
-MAX_LENGTH = 50_000
-MAX_DEPTH = 60
-MAX_DERIVATIVE = 20
+MAX_LENGTH = 50_000  # characters of one formula
+MAX_DEPTH = 60  # of nested brackets and calls
+MAX_DERIVATIVE = 20  # the highest order
 
 NUMBER = re.compile(r"(?P<whole>[0-9]+|(?=\.[0-9]))(?:\.(?P<part>[0-9]*))?(?:[eE](?P<power>[-+]?[0-9]+))?")
 CONSTANTS = {"pi": sp.pi, "e": sp.E, "oo": sp.oo}
 LOGIC = {"And": sp.And, "Or": sp.Or, "Not": sp.Not}
-OTHER_CALLS = ("Piecewise", "Limit", "diff", "E", "Eq", "Ne", "digamma")
+ROOTS = {"sqrt": 2, "cbrt": 3}
+OTHER_CALLS = ("Piecewise", "Limit", "diff", "E", "Eq", "Ne", "digamma", *ROOTS)
 
 
 def number(text: str) -> sp.Rational:
-    """The exact value of an unsigned decimal that NUMBER matches."""
+    """Return the exact value of an unsigned decimal that NUMBER matches."""
     whole, part, exponent = NUMBER.fullmatch(text).groups("")  # type: ignore[union-attr]
     if len(exponent) > 9 or max(abs(int(exponent or 0)), len(text)) > MAX_EXACT_DIGITS:
         raise InputError(TOO_LARGE)
@@ -48,18 +50,19 @@ class Builder:
         self.laws = laws
 
     def name(self, text: str) -> sp.Expr:
+        """Return the symbol or the constant that is spelt so."""
         named = symbol(text)
         return named if named in self.variables else CONSTANTS.get(named.name, named)
 
     def chain(self, sides: Sequence[sp.Expr], operators: Sequence[str]) -> Boolean:
-        """a < b <= c, as one condition."""
+        """Return a < b <= c as one condition."""
         links = [relation(a, op, b) for (a, b), op in zip(pairwise(sides), operators, strict=True)]
         return literal(sp.And, links)
 
     def call(self, name: str, args: Sequence[Any]) -> Any:
-        """name(*args), where brackets of several items are Tuples."""
+        """Return name(*args), where brackets of several items are Tuples."""
         name = ALIASES.get(name, name)
-        if name in FUNCTIONS:
+        if name in FUNCTIONS or name in ROOTS:
             return self._function(name, args)
         if name in BINDERS or name == "Limit":
             return _limit(args) if name == "Limit" else _binder(name, args)
@@ -84,7 +87,7 @@ class Builder:
         raise InputError(f"{name} is not a function; {hint}")
 
     def _function(self, name: str, args: Sequence[Any]) -> sp.Expr:
-        arities = FUNCTIONS[name].arities
+        arities = (1,) if name in ROOTS else FUNCTIONS[name].arities
         if name == "hyper":
             _expect(name, args, [sp.Tuple, sp.Tuple, sp.Expr], "([a, b], [c], z)")
             _expect(name, [*args[0], *args[1]], [sp.Expr] * (len(args[0]) + len(args[1])), "lists of numbers")
@@ -92,8 +95,8 @@ class Builder:
             wanted = " or ".join(map(str, arities)) if len(arities) < 3 else f"1 to {arities[-1]}"
             count = len(args) if len(args) in arities else arities[0]
             _expect(name, args, [sp.Expr] * count, f"{wanted} argument{'' if wanted == '1' else 's'}")
-        if name in ("sqrt", "cbrt"):
-            return power(args[0], sp.Rational(1, 2 if name == "sqrt" else 3))
+        if name in ROOTS:
+            return power(args[0], sp.Rational(1, ROOTS[name]))
         if name == "log" and len(args) == 2:
             return divide(self._function("log", args[:1]), self._function("log", args[1:]))
         return literal(FUNCTIONS[name].node, args)

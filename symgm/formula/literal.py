@@ -16,8 +16,9 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
 from symgm.budget import counted_cache, spend
-from symgm.formula.nodes import NAMES, OWN_CLASSES, DerivativeAt, Piecewise, bound_variables
+from symgm.formula.nodes import OWN_CLASSES, DerivativeAt, Piecewise, bound_variables
 from symgm.formula.rewrite import MAX_REWRITTEN_BITS, SMALL, bit_size, rewritten
+from symgm.functions import NAMES
 
 NodeClass = Any  # a SymPy class, whose constructors share no signature
 Values = Mapping[sp.Basic, sp.Basic]

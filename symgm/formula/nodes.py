@@ -1,33 +1,22 @@
-"""The functions of the formula language, and the nodes that SymPy lacks."""
+"""The nodes that SymPy lacks, or builds in a way that changes their meaning: binders, Piecewise and E[…].
 
-from collections import ChainMap
+The mathematical functions are in `symgm.functions`.
+"""
+
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core import evalf
-from sympy.core.function import ArgumentIndexError
 from sympy.core.relational import Relational
 from sympy.functions.elementary.piecewise import ExprCondPair
 
-from symgm.formula import risks
+from symgm.functions import RECORDS
+from symgm.functions.elementary import acot
 
-JUMPS = (sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling, sp.atan2, sp.acot)
-KINKS = (sp.Abs, sp.Min, sp.Max, sp.sign, sp.Heaviside, sp.floor, sp.ceiling)
-
-
-class hyperu(sp.Function):
-    """Tricomi's confluent hypergeometric function U(a, b, z)."""
-
-    nargs = 3
-
-    def fdiff(self, argindex: int = 3) -> sp.Expr:
-        if argindex != 3:
-            raise ArgumentIndexError(self, argindex)
-        a, b, z = self.args
-        return -a * hyperu(a + 1, b + 1, z)
+JUMPS = (sp.Piecewise, *(kind for kind, function in RECORDS.items() if function.jumps))
+KINKS = tuple(kind for kind, function in RECORDS.items() if function.branch or function.across_switches)
 
 
 class Expectation(sp.Function):
@@ -40,14 +29,6 @@ class Expectation(sp.Function):
 
     def _eval_evalf(self, bits: int) -> None:
         """Only symgm can evaluate this."""
-
-
-class acot(sp.acot):
-    """The inverse cotangent. SymPy's takes itself for an odd function, which it is not at 0."""
-
-    @classmethod
-    def eval(cls, x: sp.Expr) -> sp.Expr | None:
-        return sp.acot.eval(x) if x.is_Number else None
 
 
 class Branch(ExprCondPair):
@@ -118,11 +99,11 @@ class DerivativeAt(_Binder):
     """DerivativeAt(f, (x, a, n)): the nth derivative of f in x, at x = a."""
 
     def as_derivative(self) -> sp.Derivative:
-        """The derivative as a function of x."""
+        """Return the derivative as a function of x."""
         return sp.Derivative(self.function, self.limits[0][::2])
 
     def as_supremum(self) -> Sup:
-        """The same value as a supremum over one point, which the formula language can write."""
+        """Return the same value as a supremum over one point, which the formula language can write."""
         x, at, _ = self.limits[0]
         return Sup(self.as_derivative(), (x, at, at))
 
@@ -135,7 +116,7 @@ evalf.evalf_table.update(
 
 
 def without_open_ends(node: Sup | Argmax) -> tuple[sp.Expr, bool, bool]:
-    """A supremum's function, and whether its lower and its upper end are open.
+    """Return a supremum's function, and whether its lower and its upper end are open.
 
     An end is open if the function is a Piecewise whose one condition leaves that end out.
     """
@@ -150,14 +131,14 @@ def without_open_ends(node: Sup | Argmax) -> tuple[sp.Expr, bool, bool]:
 
 
 def bound_variables(node: sp.Basic) -> Sequence[sp.Symbol]:
-    """The variables that this one node binds."""
+    """Return the variables that this one node binds."""
     if isinstance(node, ExprWithLimits):
         return node.variables
     return node.args[1:2] if isinstance(node, sp.Limit) else ()
 
 
 def divergent_parts(node: sp.Basic) -> Iterator[sp.Expr]:
-    """The outermost parts that may diverge: integrals and the like, and closed forms with infinite cases."""
+    """Yield the outermost parts that may diverge: integrals and the like, and cases with infinite values."""
     kinds = ExprWithLimits, Expectation, sp.Limit
     if isinstance(node, sp.Piecewise):
         yield from [node] if node.has(*kinds, sp.oo, -sp.oo) else []
@@ -166,46 +147,6 @@ def divergent_parts(node: sp.Basic) -> Iterator[sp.Expr]:
     else:
         yield from (inner for arg in node.args for inner in divergent_parts(arg))
 
-
-@dataclass(frozen=True)
-class Function:
-    """A function of the language, and when SymPy may rewrite it as it is read.
-
-    `rewrite` is "always", "small" (exact values of large arguments take for ever), "symbolic" (on constants
-    SymPy decides in floating point), or "never" (it brings in complex numbers or long expansions).
-    """
-
-    node: Any
-    arities: tuple[int, ...]
-    rewrite: str
-
-
-def _declare(names: str, rewrite: str, *arities: int) -> dict[str, Function]:
-    nodes = ChainMap({"hyperu": hyperu, "acot": acot}, vars(risks), vars(sp))
-    return {name: Function(nodes[name], arities, rewrite) for name in names.split()}
-
-
-FUNCTIONS: dict[str, Function] = {
-    **_declare("exp sqrt cbrt sin cos tan cot sec csc asin acos atan acot asec acsc", "always", 1),
-    **_declare("sinh cosh tanh coth sech csch asinh acosh atanh acoth erf erfc erfi Si", "always", 1),
-    **_declare("log", "always", 1, 2),
-    **_declare("Abs sign floor ceiling", "symbolic", 1),
-    **_declare("Min Max", "symbolic", *range(1, 101)),
-    **_declare("factorial gamma", "small", 1),
-    **_declare("binomial rf", "small", 2),
-    **_declare("harmonic zeta", "never", 1, 2),
-    **_declare("Ei Ci loggamma LambertW", "never", 1),
-    **_declare("atan2 beta polygamma polylog uppergamma lowergamma expint", "never", 2),
-    **_declare("besseli besselk besselj bessely", "never", 2),
-    **_declare("hyper hyperu james_stein_risk james_stein_plus_risk", "never", 3),
-    **_declare("lindley_risk lindley_plus_risk", "never", 3),
-    **_declare("chi2_tail_moment", "never", 4),
-}
-NAMES = {function.node: name for name, function in FUNCTIONS.items()}
-
-ALIASES = {"ln": "log", "abs": "Abs", "min": "Min", "max": "Max", "ceil": "ceiling"} | {
-    f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "cot", "sinh", "cosh", "tanh")
-}
 
 # Nodes of the form name(f, (x, a, b)).
 BINDERS = {"Integral": Integral, "Sum": Sum, "Product": Product, "sup": Sup, "argmax": Argmax}

@@ -12,12 +12,14 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symgm.errors import InputError
-from symgm.formula.nodes import FUNCTIONS, NAMES, divergent_parts
+from symgm.formula.nodes import divergent_parts
+from symgm.functions import FUNCTIONS, NAMES
 
 MAX_EXACT_DIGITS = 100_000
 TOO_LARGE = f"an exact number may have at most {MAX_EXACT_DIGITS:,} digits"
-SMALL = 1000
+SMALL = 1000  # the largest argument, or denominator of an exponent, at which SymPy works out exact values
 MAX_REWRITTEN_BITS = 1000  # SymPy may test a function's argument for primality
+LARGEST_TRIED_FACTOR = 2**15  # of a base under a high root
 
 RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
 
@@ -35,17 +37,17 @@ sp.Integer._prop_handler["even"] = lambda n: n.p % 2 == 0
 
 
 def relation(left: sp.Expr, operator: str, right: sp.Expr) -> Boolean:
-    """The relation, left undecided: SymPy would decide it in floating point."""
+    """Return the relation, left undecided: SymPy would decide it in floating point."""
     return RELATIONS[operator](left, right, evaluate=False)
 
 
 def bit_size(number: sp.Rational) -> int:
-    """The number of bits in the numerator or the denominator, whichever is longer."""
+    """Return the number of bits in the numerator or the denominator, whichever is longer."""
     return max(abs(number.p), number.q).bit_length()
 
 
 def is_huge_power(base: sp.Expr, exponent: sp.Expr) -> bool:
-    """Whether SymPy would work out base^exponent as a number of too many digits."""
+    """Tell whether SymPy would work out base^exponent as a number of too many digits."""
     if not exponent.is_Rational:
         return False
     factors = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(base))
@@ -54,7 +56,7 @@ def is_huge_power(base: sp.Expr, exponent: sp.Expr) -> bool:
 
 
 def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
-    """base^exponent. For 18^0.999999999 SymPy would compute 3^999999998, so each prime is raised alone."""
+    """Return base^exponent. For 18^0.999999999 SymPy would compute 3^999999998, so each prime goes alone."""
     if base is sp.E:
         return apply("exp", [exponent])
     if is_huge_power(base, exponent):
@@ -62,20 +64,18 @@ def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     factor, rest = base.as_coeff_Mul(rational=True)
     if not (exponent.is_Rational and exponent.q > SMALL and factor):
         return base**exponent
-    primes = sp.factorrat(abs(factor), limit=2**15)
+    primes = sp.factorrat(abs(factor), limit=LARGEST_TRIED_FACTOR)
     return sp.Mul(
         (sp.sign(factor) * rest) ** exponent, *(sp.S(p) ** (n * exponent) for p, n in primes.items())
     )
 
 
 def apply(name: str, args: Sequence[Any]) -> sp.Expr:
-    """A function of FUNCTIONS at `args`, rewritten by SymPy only where that is quick and safe."""
+    """Return the function of this name at `args`, rewritten by SymPy only where that is quick and safe."""
     function = FUNCTIONS[name]
-    if name == "hyper":
-        return sp.hyper(*args, evaluate=False)  # cancelling parameters can turn a polynomial into a series
-    if name in ("Min", "Max") and sp.nan in args:
+    if function.node in (sp.Min, sp.Max) and sp.nan in args:
         return sp.nan
-    if name == "exp":
+    if function.node is sp.exp:
         for factor, rest in (term.as_coeff_Mul() for term in sp.Add.make_args(args[0])):
             if isinstance(rest, sp.log) and is_huge_power(rest.args[0], factor):
                 raise InputError(TOO_LARGE)
@@ -85,13 +85,13 @@ def apply(name: str, args: Sequence[Any]) -> sp.Expr:
         rewrite = all(arg.is_Number or (arg.free_symbols and len(args) == 1) for arg in args)
         rewrite = rewrite and all(part.free_symbols for part in divergent_parts(args[0]))
     else:
-        is_long = args[0].is_Rational and bit_size(args[0]) > MAX_REWRITTEN_BITS
-        rewrite = function.rewrite == "always" and not is_long
-    return function.node(*args) if rewrite else function.node(*args, evaluate=False)
+        rewrite = function.rewrite == "always"
+        rewrite = rewrite and not (args[0].is_Rational and bit_size(args[0]) > MAX_REWRITTEN_BITS)
+    return function.node(*args) if rewrite else function(*args)
 
 
 def rewritten(kind: Any, args: Sequence[Any]) -> sp.Basic:
-    """The node of this SymPy class with these arguments, simplified."""
+    """Return the node of this SymPy class with these arguments, simplified."""
     if kind is sp.Pow:
         return raised(*args)
     return apply(NAMES[kind], args) if kind in NAMES else kind(*args)

@@ -14,41 +14,41 @@ import mpmath
 import sympy as sp
 from mpmath.libmp import NoConvergence
 
+from symgm.budget import MILLION, spend, work_limit
 from symgm.errors import NO_VALUE, NotComputed
 from symgm.formula.derivatives import kinks_in
 from symgm.formula.nodes import JUMPS, Argmax, DerivativeAt, Sup
-from symgm.formula.risks import Risk
+from symgm.functions import RECORDS
 from symgm.heuristics import mpmath_methods as methods
 from symgm.timeout import time_limit
 
 Values = Mapping[sp.Symbol, Any]
 Compiled = Callable[[Values], Any]
 
-GUARD_DIGITS = 6
-DOUBLINGS = 6
-SECONDS = 10
+GUARD_DIGITS = 6  # beyond those asked for, at first
+DOUBLINGS = 6  # of the precision
+OPINION_WORK = 10 * MILLION  # after which there is no second opinion
+STOP_SECONDS = 120  # the outer stop, since one call of mpmath counts as one step however long it takes
+ARITHMETIC_WORK, ELEMENTARY_WORK, SPECIAL_WORK = 3, 10, 200  # of one operation at a low precision
+DOUBLING_BITS = 300  # that work grows as (1 + bits/DOUBLING_BITS)^1.5
 NO_OPINION = "mpmath gives no second opinion"
 
-_RENAMED = {"Abs": "fabs", "Pow": "power", "RisingFactorial": "rf", "LambertW": "lambertw", "ceiling": "ceil"}
-_RENAMED |= {"Ei": "ei", "Si": "si", "Ci": "ci", "uppergamma": "gammainc"}
-_OWN: dict[str, Any] = {
-    "Add": lambda mp, *terms: mp.fsum(terms),
-    "Mul": lambda mp, *factors: mp.fprod(factors),
-    "Tuple": lambda mp, *items: items,
-    "Min": lambda mp, *items: min(items),
-    "Max": lambda mp, *items: max(items),
-    "Not": lambda mp, truth: not truth,
-    "And": lambda mp, *truths: all(truths),
-    "Or": lambda mp, *truths: any(truths),
-    "lowergamma": lambda mp, a, x: mp.gammainc(a, 0, x),
-    "harmonic": lambda mp, n, s=1: mp.harmonic(n) if s == 1 else mp.zeta(s) - mp.zeta(s, n + 1),
-    "chi2_tail_moment": methods.chi2_tail_moment,
-    "normal_mixture_risk": methods.normal_mixture_risk,
+_OPERATIONS: dict[type, Any] = {
+    sp.Add: lambda mp, *terms: mp.fsum(terms),
+    sp.Mul: lambda mp, *factors: mp.fprod(factors),
+    sp.Pow: lambda mp, base, exponent: mp.power(base, exponent),
+    sp.Tuple: lambda mp, *items: items,
+    sp.Not: lambda mp, truth: not truth,
+    sp.And: lambda mp, *truths: all(truths),
+    sp.Or: lambda mp, *truths: any(truths),
+    sp.Function("normal_mixture_risk"): methods.normal_mixture_risk,
 }
 _RELATIONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 
 
 class Opinion(NamedTuple):
+    """mpmath's value, and whether it is the one that was expected."""
+
     value: mpmath.mpf
     agrees: bool
 
@@ -56,14 +56,14 @@ class Opinion(NamedTuple):
 def second_opinion(
     expr: sp.Expr, point: Mapping[sp.Symbol, sp.Expr], digits: int, is_right: Callable[[mpmath.mpf], bool]
 ) -> Opinion:
-    """mpmath's first value that `is_right`; or else the one on which it settles, to `digits` digits.
+    """Return mpmath's first value that `is_right`; or else the one on which it settles, to `digits` digits.
 
-    Raises Unreachable if mpmath has no route, or does not settle.
+    Raises NotComputed if mpmath has no route, or does not settle.
     """
     mp = _context(threading.get_ident())
     values, failure = [], "its values do not settle"
     try:
-        with time_limit(SECONDS):
+        with time_limit(STOP_SECONDS), work_limit(OPINION_WORK):
             function, exact = _compiled(expr, mp), {x: _compiled(value, mp) for x, value in point.items()}
             for doubling in range(DOUBLINGS + 1):
                 mp.dps = (digits + GUARD_DIGITS) << doubling
@@ -85,12 +85,12 @@ def second_opinion(
 
 @lru_cache(maxsize=64)
 def _context(thread: int) -> Any:
-    """One for each thread, so that its precision is nobody else's."""
+    """Return one for each thread, so that its precision is nobody else's."""
     return mpmath.MPContext()
 
 
 def _compiled(node: sp.Basic, mp: Any) -> Compiled:
-    """The node as a function of its symbols' values, at whatever precision `mp` has when it is called."""
+    """Return the node as a function of its symbols' values, at the precision that `mp` has at the call."""
     if node.is_Symbol:
         return operator.itemgetter(node)
     if node.is_Rational:
@@ -99,8 +99,6 @@ def _compiled(node: sp.Basic, mp: Any) -> Compiled:
         return lambda _: bool(node)
     if node.is_Number or node.is_NumberSymbol:
         return lambda _: mp.make_mpf(node._to_mpmath(mp.prec)._mpf_)
-    if isinstance(node, Risk):
-        return _compiled(node.opened(), mp)
     if hasattr(node, "for_mpmath") and (plain := node.for_mpmath()) is not None:
         return _compiled(plain, mp)
     if isinstance(node, sp.Piecewise):
@@ -122,18 +120,25 @@ def _compiled(node: sp.Basic, mp: Any) -> Compiled:
         for x, *ends in node.limits:
             body = partial(_over_range, mp, node, body, x, _compiled(sp.Tuple(*ends), mp))
         return body
-    function, arguments = _function(node, mp), [_compiled(argument, mp) for argument in node.args]
-    return lambda values: function(*[argument(values) for argument in arguments])
+    (function, work), arguments = _operation(node, mp), [_compiled(argument, mp) for argument in node.args]
+
+    def call(values: Values) -> Any:
+        spend(int(work * (1 + mp.prec / DOUBLING_BITS) ** 1.5))
+        return function(*[argument(values) for argument in arguments])
+
+    return call
 
 
-def _function(node: sp.Basic, mp: Any) -> Callable[..., Any]:
+def _operation(node: sp.Basic, mp: Any) -> tuple[Callable[..., Any], int]:
+    """Return what gives the node's value from those of its arguments, and its work."""
     if node.is_Relational:
-        return getattr(operator, _RELATIONS[node.rel_op])
-    for name in (kind.__name__ for kind in type(node).__mro__):
-        if name in _OWN:
-            return partial(_OWN[name], mp)
-        if hasattr(mp, name := _RENAMED.get(name, name)):
-            return getattr(mp, name)
+        return getattr(operator, _RELATIONS[node.rel_op]), ARITHMETIC_WORK
+    if function := RECORDS.get(type(node)):
+        own, work = function.mpmath or function.name, SPECIAL_WORK if function.slow else ELEMENTARY_WORK
+        if callable(own) or hasattr(mp, own):
+            return partial(own, mp) if callable(own) else getattr(mp, own), work
+    if kind := next((kind for kind in type(node).__mro__ if kind in _OPERATIONS), None):
+        return partial(_OPERATIONS[kind], mp), ELEMENTARY_WORK if node.is_Pow else ARITHMETIC_WORK
     raise NotComputed(f"it has no route to {getattr(node, 'name', type(node).__name__)}")
 
 

@@ -7,7 +7,7 @@ be infinite, and those of an integral, a sum or a product may be in either order
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from itertools import combinations, count, pairwise
+from itertools import combinations, pairwise
 
 from mpmath import MPContext, mpf
 
@@ -138,18 +138,6 @@ def _stationary_point(mp: MPContext, f: Function, low: mpf, high: mpf) -> mpf:
         return (above - below) / (abs(above) + abs(below) or 1) / unit
 
     return _root(mp, rise, low, high, 16 * unit**2) if rise(high) < 0 < rise(low) else None
-
-
-def chi2_tail_moment(mp: MPContext, j: mpf, p: mpf, C: mpf, lam: mpf) -> mpf:
-    """Return E[S^j; S > C], where S is central χ² with p + 2K degrees of freedom, and K is Poisson(λ/2)."""
-    total, weight = mp.zero, mp.exp(-lam / 2)
-    for k in count():
-        spend(mp.prec * 4)
-        term = weight * 2**j * mp.gammainc(p / 2 + k + j, max(C, 0) / 2) * mp.rgamma(p / 2 + k)
-        total, weight = total + term, weight * lam / (2 * k + 2)
-        if k > lam / 2 and term <= mp.eps * total:
-            break
-    return total
 
 
 def normal_mixture_risk(mp: MPContext, p: mpf, weights: tuple[mpf, ...], taus: tuple[mpf, ...]) -> mpf:

@@ -16,10 +16,11 @@ from symgm.formula.latex.identifiers import read_name
 from symgm.formula.latex.lexer import tokenize
 from symgm.formula.latex.parser import LatexParser
 from symgm.formula.literal import put, renamed, replaced, simplified
-from symgm.formula.nodes import FUNCTIONS, bound_variables
+from symgm.formula.nodes import bound_variables
 from symgm.formula.read import Chain, chain_of, reading_limit
 from symgm.formula.symbols import COUNTERS, symbol
 from symgm.formula.typed import TypedParser
+from symgm.functions import FUNCTIONS
 
 MAX_NODES = 5000  # of a formula with its definitions put in
 MAX_REPLACEMENTS = 10  # of one name in one formula, beyond which its definition is taken to be circular

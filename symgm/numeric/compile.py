@@ -4,7 +4,7 @@ Each distinct subexpression is computed once. Rationals stay exact until the cal
 precision then in force. The generated text holds only names made here, never anything of the user's.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -14,16 +14,16 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from symgm.errors import NotComputed
 from symgm.formula.derivatives import differentiated
+from symgm.functions.record import FUSIONS
 from symgm.numeric.route import SelfEnclosing
-from symgm.numeric.special import CONSTANTS, REAL
+from symgm.numeric.special import CONSTANTS, REAL, Operations
 
-Functions = Mapping[str, Callable[..., Any]]
-
+MOST_OPERANDS = 100  # in one line, since Python's compiler recurses once for each operator
 MULTIPLIED_OUT = 64  # Arb's power of a ball that holds 0 is NaN, and is slower for small exponents
 
 
 def is_enclosed(node: sp.Basic) -> bool:
-    """Whether the node is evaluated as a whole, from the values of its free symbols."""
+    """Tell whether the node is evaluated as a whole, from the values of its free symbols."""
     if isinstance(node, sp.Derivative):
         return differentiated(node).has(sp.Derivative) or is_costly(differentiated(node))
     return isinstance(node, ExprWithLimits | sp.Limit | SelfEnclosing)
@@ -31,19 +31,17 @@ def is_enclosed(node: sp.Basic) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_costly(expr: sp.Basic) -> bool:
-    """Whether there is an integral, a sum, a maximum or the like, which may also be only estimated."""
+    """Tell whether there is an integral, a sum, a maximum or the like, which may also be only estimated."""
     return any(map(is_enclosed, sp.preorder_traversal(expr)))
 
 
 def compile_ball(
-    expr: sp.Basic, symbols: Sequence[sp.Symbol], functions: Functions = REAL
+    expr: sp.Basic, symbols: Sequence[sp.Symbol], functions: Operations = REAL
 ) -> Callable[..., Any]:
-    """A function of one ball for each symbol. A condition compiles too, and gives True, False or None.
+    """Return a function of one ball for each symbol. A condition compiles too, to True, False or None.
 
-    `functions` maps the names of SymPy's classes to implementations; see REAL for "Pow", "sqrt", "hyper",
-    "Piecewise" and "enclosed". Constant subexpressions always use REAL. "log1p", "hyp2f1" and
-    "scaled_expint" are used only if they are there.
-
+    `functions` is the arithmetic; constant subexpressions always use REAL. A record's fusion, such as that of
+    log(1 + x), is applied if the arithmetic has the function that it brings in.
     A costly formula must be called with a route in force; `enclose.compile_proven` brings its own.
     """
     return (
@@ -59,49 +57,15 @@ def _compile_real(expr: sp.Basic, symbols: tuple[sp.Symbol, ...]) -> Callable[..
 
 
 def _sides(condition: sp.Basic) -> list[sp.Expr]:
-    """The formulas that a condition compares."""
+    """Return the formulas that a condition compares."""
     parts = condition.args
     return list(parts) if condition.is_Relational else [side for part in parts for side in _sides(part)]
 
 
-def _sharper(node: sp.Basic) -> tuple[Any, ...]:
-    """A function and its arguments that give the node with less loss of digits, if there are such."""
-    if isinstance(node, sp.hyper) and (len(node.ap), len(node.bq)) == (2, 1):
-        (a, b), (c,), z = node.args
-        return "hyp2f1", a, b, c, a - b, a - c, b - c, a + b - c, z
-    total = node.args[0] if isinstance(node, sp.log) else node
-    if total.is_Add and len(total.args) == 2 and total.args[0] == 1:
-        if total is not node:
-            return "log1p", total.args[1]
-        sign, rest = total.args[1].as_coeff_Mul()
-        if sign == -1 and isinstance(rest, sp.erf):
-            return "erfc", *rest.args
-    return ()
-
-
-def _scaled(factors: Sequence[sp.Expr]) -> list[sp.Expr]:
-    """A product's factors, with exp(z)·E_n(z) made one, and exp(z)·Γ(a, z) made z^a times that. For z > 0."""
-    for factor in factors:
-        call, k = factor.as_base_exp()
-        if not (isinstance(call, sp.expint | sp.uppergamma) and k.is_Integer and call.args[1].free_symbols):
-            continue
-        order, z = call.args
-        if (growth := sp.exp(k * z, evaluate=False)) not in factors:
-            continue
-        rest = list(factors)
-        for used in (factor, growth):
-            rest.remove(used)
-        if isinstance(call, sp.uppergamma):
-            powers = [x for x in rest if x.is_Pow and x.base == z]
-            rest = [x for x in rest if x not in powers]
-            rest.append(sp.Pow(z, k * order + sum(x.exp for x in powers), evaluate=False))
-            order = 1 - order
-        return _scaled([*rest, sp.Function("scaled_expint")(order, z) ** k])
-    return list(factors)
-
-
 class _Program:
-    def __init__(self, symbols: Sequence[sp.Symbol], functions: Functions) -> None:
+    """The lines of one compiled function, and the constants that they name."""
+
+    def __init__(self, symbols: Sequence[sp.Symbol], functions: Operations) -> None:
         self.symbols, self.functions = tuple(symbols), functions
         self.arguments = [f"x{index}" for index in range(len(symbols))]
         self.names: dict[sp.Basic, str] = dict(zip(symbols, self.arguments, strict=True))
@@ -138,39 +102,38 @@ class _Program:
             return f"{self.bind(CONSTANTS[node])}()"
         if node.is_Symbol:
             raise NotComputed(f"{node} has no value")
-        if (sharper := _sharper(node)) and sharper[0] in self.functions:
-            return self.call(node, sharper[0], *map(self.name, sharper[1:]))
+        for kind, fusion in FUSIONS.items():
+            if isinstance(node, fusion.kind) and self.functions[kind] and (fused := fusion.rewrite(node)):
+                return self.name(fused)
         if node.is_Add:
             return self.join(" + ", node.args)
         if node.is_Mul or (node.is_Pow and node.exp.is_Rational and node.exp < 0):
-            factors = sp.Mul.make_args(node)
-            return self.quotient(_scaled(factors) if "scaled_expint" in self.functions else factors)
+            return self.quotient(sp.Mul.make_args(node))
         if node.is_Pow:
             return self.power(node)
         if is_enclosed(node):
             point = ", ".join(f"{self.bind(x)}: {self.name(x)}" for x in node.free_symbols)
-            return self.call(node, "enclosed", self.bind(node), f"{{{point}}}")
+            return self.call(node, SelfEnclosing, self.bind(node), f"{{{point}}}")
         if isinstance(node, sp.Piecewise):
             functions = self.functions if node.free_symbols else REAL
             triples = ((*pair.args, sp.Tuple(*_sides(pair.cond))) for pair in node.args)
             branches = [tuple(compile_ball(x, self.symbols, functions) for x in triple) for triple in triples]
-            return self.call(node, "Piecewise", self.bind(branches), *self.arguments)
+            return self.call(node, sp.Piecewise, self.bind(branches), *self.arguments)
         if isinstance(node, sp.Tuple):
             return f"[{', '.join(map(self.name, node))}]"
         if isinstance(node, sp.Derivative):  # which has no value where its function has none
             return f"{self.name(differentiated(node))} + {self.join(' * ', [sp.S.Zero, node.expr])}"
-        return self.call(node, type(node).__name__, *map(self.name, node.args))
+        return self.call(node, type(node), *map(self.name, node.args))
 
-    def call(self, node: sp.Basic, function: str, *args: str) -> str:
-        functions = self.functions if node.free_symbols else REAL
-        if function not in functions:
-            raise NotComputed(f"{function} cannot be evaluated here")
-        return f"{self.bind(functions[function])}({', '.join(args)})"
+    def call(self, node: sp.Basic, kind: object, *args: str) -> str:
+        if (operation := (self.functions if node.free_symbols else REAL)[kind]) is None:
+            raise NotComputed(f"{type(node).__name__} cannot be evaluated here")
+        return f"{self.bind(operation)}({', '.join(args)})"
 
     def join(self, operator: str, nodes: Sequence[sp.Basic]) -> str:
         names = [self.name(node) for node in nodes]
-        while len(names) > 100:  # Python's compiler recurses once for each operator
-            names[:100] = [self.assign(operator.join(names[:100]))]
+        while len(names) > MOST_OPERANDS:
+            names[:MOST_OPERANDS] = [self.assign(operator.join(names[:MOST_OPERANDS]))]
         return operator.join(names)
 
     def quotient(self, factors: Sequence[sp.Expr]) -> str:
@@ -189,8 +152,8 @@ class _Program:
         if exponent == 1:
             return self.name(base)
         if exponent == sp.S.Half:
-            return self.call(node, "sqrt", self.name(base))
+            return self.call(node, sp.sqrt, self.name(base))
         if exponent.is_Integer and 1 < exponent <= MULTIPLIED_OUT:
             half = base if exponent < 4 else sp.Pow(base, exponent // 2, evaluate=False)
             return self.join(" * ", [half, half, base] if exponent % 2 else [half, half])
-        return self.call(node, "Pow", self.name(base), self.name(exponent))
+        return self.call(node, sp.Pow, self.name(base), self.name(exponent))

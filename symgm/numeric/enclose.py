@@ -12,13 +12,13 @@ from flint import arb, fmpq
 from symgm.budget import spend
 from symgm.errors import NotComputed, Undefined
 from symgm.numeric.calculus.dispatch import node_value
-from symgm.numeric.compile import Functions, compile_ball, is_costly, is_enclosed
+from symgm.numeric.compile import compile_ball, is_costly, is_enclosed
 from symgm.numeric.cost import evaluation_cost
-from symgm.numeric.domains import CHECKED, NO_BRANCH, NotReal, check_domain
+from symgm.numeric.domains import NO_BRANCH, NotReal, check_domain, has_domain
 from symgm.numeric.exact import Point, substitute
 from symgm.numeric.rounding import Decimals
 from symgm.numeric.route import Route, current_route
-from symgm.numeric.special import REAL
+from symgm.numeric.special import REAL, Operations
 from symgm.precision import RationalBall, bits_for, precisions, working_precision
 
 PER_EVALUATION = 10  # the work of setting the precision and the route, and of finding the compiled formula
@@ -62,7 +62,7 @@ def proving() -> Route:
 
 
 def compile_proven(
-    expr: sp.Basic, symbols: Sequence[sp.Symbol], functions: Functions = REAL
+    expr: sp.Basic, symbols: Sequence[sp.Symbol], functions: Operations = REAL
 ) -> Callable[..., Any]:
     """Return `compile_ball`'s function, made to work with no route in force. A closed form costs no more."""
     formula = compile_ball(expr, symbols, functions)
@@ -182,9 +182,9 @@ def raise_if_undefined(at: Callable[..., Any], expr: sp.Basic, point: Point, bit
         raise Undefined("the value is not real" if expr is sp.I else "the value is undefined")
     for arg in () if is_enclosed(expr) else _evaluated_parts(at, expr, point, bits):
         raise_if_undefined(at, arg, point, bits)
-    if (name := type(expr).__name__) in CHECKED:
+    if has_domain(expr):
         with working_precision(bits):
-            check_domain(name, at(sp.Tuple(*expr.args), point, bits).interval)
+            check_domain(expr, at(sp.Tuple(*expr.args), point, bits).interval)
 
 
 def _evaluated_parts(

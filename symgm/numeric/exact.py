@@ -20,7 +20,7 @@ from symgm.formula.nodes import Sum
 from symgm.formula.rewrite import SMALL, bit_size, is_huge_power, rewritten
 from symgm.numeric.compile import compile_ball, is_costly, is_enclosed
 from symgm.numeric.cost import PER_REWRITTEN_NODE
-from symgm.numeric.domains import CHECKED, NO_BRANCH, NotReal, check_domain
+from symgm.numeric.domains import NO_BRANCH, NotReal, check_domain, has_domain
 from symgm.precision import working_precision
 
 Point = Mapping[sp.Symbol, sp.Expr]
@@ -58,9 +58,9 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
         return node.func(gap, 0) if gap.is_Number and gap is not sp.nan else node.func(*args, evaluate=False)
     name = type(node).__name__
     numbers = [x for arg in args for x in (arg if isinstance(arg, sp.Tuple) else [arg])]
-    if name in CHECKED and not any(x.free_symbols for x in numbers):
+    if has_domain(node) and not any(x.free_symbols for x in numbers):
         with working_precision(64 + 2 * sum(bit_size(x) for x in sp.Tuple(*numbers).atoms(sp.Rational))):
-            check_domain(name, [_balls(arg) for arg in args])
+            check_domain(node, [_balls(arg) for arg in args])
     if node.is_Pow and (is_huge_power(*args) or _is_high_root(*args)):
         return node
     if (finite := _written_out(name, args)) is not None:

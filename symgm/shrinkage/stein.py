@@ -23,9 +23,9 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.literal import folded
 from symgm.formula.nodes import KINKS, Integral
 from symgm.formula.read import parse
-from symgm.formula.risks import chi2_density, chi2_moment, chi2_tail_moment
 from symgm.formula.symbols import symbols
 from symgm.formula.write.plain import to_text
+from symgm.functions.risks import chi2_density, chi2_moment, chi2_tail_moment
 from symgm.laws.constraints import requiring
 from symgm.laws.objects import entry_point, with_outer_stop
 from symgm.symbolic.calculus import leading_term, limit

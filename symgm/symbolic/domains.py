@@ -12,8 +12,9 @@ from symgm.formula.conditions import Conditions, apart_from
 from symgm.formula.domain import domain_of, lost_needs, needs_of, partial_parts
 from symgm.formula.literal import Values, literal, replaced, simplified, where_defined
 from symgm.formula.rewrite import relation, rewritten
+from symgm.functions.engines import SIGNS
 from symgm.numeric.compile import is_costly, is_enclosed
-from symgm.symbolic.signs import SIGNS, is_whole, signs
+from symgm.symbolic.signs import is_whole, signs
 from symgm.symbolic.tidy import gammas
 
 # SymPy sorts numbers by comparing them, which raises TypeError for NaN: a part that has no value.

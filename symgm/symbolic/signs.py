@@ -2,65 +2,107 @@
 
 Signs multiply and add through the formula. A sum that they leave open is factored. A polynomial is then
 rewritten in its distance from a symbol's bounds: with x = (low + high·u)/(1 + u), it is positive if each
-coefficient of a power of u is, and those have one symbol less.
+coefficient of a power of u is, and those have one symbol less. The prover (prove/signs.py) uses the
+same rule, and the same facts from the functions' records, on a normal form, which takes longer.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, reduce
+from itertools import product
+from typing import Generic, NamedTuple, TypeVar
 
 import sympy as sp
 
 from symgm.budget import counted_cache, spend
 from symgm.errors import NO_VALUE
 from symgm.formula.conditions import Bound, Conditions
-from symgm.formula.nodes import hyperu
+from symgm.functions import RECORDS
+from symgm.functions.engines import ANY, NEGATIVE, POSITIVE, SIGNS, ZERO, Signs, SignsOf
 from symgm.numeric.enclose import ball_at
 from symgm.symbolic.polynomials import as_power, coefficients, factors, in_distance
 
-Signs = frozenset[int]
-POSITIVE, NEGATIVE, ZERO, ANY = frozenset({1}), frozenset({-1}), frozenset({0}), frozenset({-1, 0, 1})
-SIGNS = {">": POSITIVE, ">=": POSITIVE | ZERO, "<": NEGATIVE, "<=": NEGATIVE | ZERO, "=": ZERO, "==": ZERO}
-SIGNS["!="] = POSITIVE | NEGATIVE
-
 MAX_SIZE = 40  # terms of a sum that is worth rewriting
 QUESTION_WORK = 200  # of one call of `signs`, on average
+CONSTANT_BITS = 128  # at which a constant's sign is read off its ball
 
-# Functions that are positive where the arguments at these places are.
-_POSITIVE_WITH = {sp.gamma: [0], sp.beta: [0, 1], sp.erfc: [], sp.cosh: [], sp.exp: [], sp.expint: [1]}
-_POSITIVE_WITH |= {sp.besselk: [1], sp.besseli: [0, 1], sp.uppergamma: [1], sp.lowergamma: [0, 1]}
-_POSITIVE_WITH |= {sp.RisingFactorial: [0, 1], hyperu: [0, 2]}
-_ODD_AND_RISING = (sp.erf, sp.erfi, sp.atan, sp.asin, sp.sinh, sp.tanh, sp.asinh, sp.atanh)
+Value = TypeVar("Value")  # a formula, or the prover's normal form of one
+
+
+class SideBound(NamedTuple, Generic[Value]):
+    """A bound on a variable."""
+
+    side: int  # the sign of variable − value, unless the two are equal
+    value: Value
+    closed: bool  # whether they can be
 
 
 def signs(expr: sp.Expr, where: Conditions) -> Signs:
-    """A subset of {−1, 0, 1} that holds the sign of `expr` wherever it is real and the conditions hold."""
+    """Return the signs, of −1, 0 and 1, that `expr` may have where it is real and the conditions hold."""
     spend(QUESTION_WORK)
     return _signs(expr, where, frozenset())
 
 
 def is_positive(expr: sp.Expr, where: Conditions) -> bool:
-    """Whether expr > 0 was shown."""
+    """Tell whether expr > 0 was shown."""
     return signs(expr, where) == POSITIVE
 
 
 def is_whole(expr: sp.Expr, where: Conditions) -> bool:
-    """Whether `expr` was shown to be an integer."""
+    """Tell whether `expr` was shown to be an integer."""
     if expr.is_Add or expr.is_Mul:
         return all(is_whole(arg, where) for arg in expr.args)
     return bool(expr.is_Integer or expr in where.integers or isinstance(expr, sp.floor | sp.ceiling))
 
 
 def of_product(parts: Iterable[Signs]) -> Signs:
+    """Return the signs of a product, from those of its factors."""
     return reduce(lambda left, right: frozenset(a * b for a in left for b in right), parts, POSITIVE)
 
 
 def of_sum(parts: Iterable[Signs]) -> Signs:
+    """Return the signs of a sum, from those of its terms."""
     total = ZERO
     for part in parts:
         if (1 in total and -1 in part) or (-1 in total and 1 in part):
             return ANY
         total = frozenset(a or b for a in total for b in part)
     return total
+
+
+def of_function(node: sp.Expr, signs_of: SignsOf) -> Signs:
+    """Return the signs that a call's record allows it, given a way to the signs of other formulas."""
+    function = RECORDS.get(type(node))
+    if function and function.increasing_from is not None:
+        return signs_of(node.args[0] - function.increasing_from)
+    return function.sign(signs_of, *node.args) if function and function.sign else ANY
+
+
+def of_polynomial(
+    coefficients: list[Value],
+    signs_of: Callable[[Value], Signs],
+    number: Callable[[int], Value],
+    start: SideBound[Value],
+    end: SideBound[Value] | None = None,
+) -> Signs:
+    """Return the signs of a polynomial whose variable has this bound, or lies between two.
+
+    They follow from its coefficients in u > 0, where the variable is start ± u or (start + end·u)/(1 + u).
+    """
+    slope, growth = (end.value, number(1)) if end else (number(start.side), number(0))
+    in_u = in_distance(coefficients, start.value, slope, growth, number(1))
+    if (inside := of_sum(map(signs_of, in_u))) == ANY:
+        return ANY
+    reached = [value for bound, value in ((start, in_u[0]), (end, in_u[-1])) if bound and bound.closed]
+    return inside.union(*map(signs_of, reached))
+
+
+def of_constant(expr: sp.Expr, bits: int = CONSTANT_BITS) -> Signs:
+    """Return the signs that a proven ball leaves to a formula without symbols."""
+    try:
+        ball = ball_at(expr, {}, bits).ball
+    except NO_VALUE:
+        return ANY
+    return POSITIVE if ball > 0 else NEGATIVE if ball < 0 else ANY
 
 
 def _power(base: Signs, exponent: sp.Expr) -> Signs:
@@ -98,9 +140,9 @@ def _attempts(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol]) -> I
     elif expr.is_Add:
         yield of_sum(map(of, expr.args))
     elif not expr.is_Symbol:
-        yield _of_function(expr, where, used)
+        yield of_function(expr, of)
     if not expr.free_symbols:
-        yield _of_number(expr)
+        yield of_constant(expr)
     yield from _from_relations(expr, where)
     if expr.is_Add and len(expr.args) <= MAX_SIZE:
         number, parts = factors(expr)
@@ -113,43 +155,8 @@ def _attempts(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol]) -> I
             yield from _from_bounds(expr, x, where, used | {x})
 
 
-def _of_number(expr: sp.Expr) -> Signs:
-    try:
-        ball = ball_at(expr, {}, 128).ball
-    except NO_VALUE:
-        return ANY
-    return POSITIVE if ball > 0 else NEGATIVE if ball < 0 else ANY
-
-
-def _of_function(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol]) -> Signs:
-    def positive(*args: sp.Expr) -> Signs:
-        return POSITIVE if all(_signs(arg, where, used) == POSITIVE for arg in args) else ANY
-
-    if isinstance(expr, sp.log):
-        return _signs(expr.args[0] - 1, where, used)
-    if isinstance(expr, (sp.sign, *_ODD_AND_RISING)):
-        return _signs(expr.args[0], where, used)
-    if isinstance(expr, sp.Abs):
-        return frozenset(map(abs, _signs(expr.args[0], where, used)))
-    if isinstance(expr, sp.Max | sp.Min):
-        pick, parts = max if isinstance(expr, sp.Max) else min, [_signs(x, where, used) for x in expr.args]
-        return reduce(lambda left, right: frozenset(pick(a, b) for a in left for b in right), parts)
-    if isinstance(expr, sp.gamma) and positive(-expr.args[0], expr.args[0] + 1) == POSITIVE:
-        return NEGATIVE
-    if isinstance(expr, sp.factorial):
-        return positive(expr.args[0] + 1)
-    if isinstance(expr, sp.binomial):
-        n, k = expr.args
-        return positive(n + 1, k + 1, n - k + 1)
-    if isinstance(expr, sp.zeta):
-        return positive(expr.args[0] - 1, *expr.args[1:])
-    return (
-        positive(*(expr.args[i] for i in _POSITIVE_WITH[expr.func])) if expr.func in _POSITIVE_WITH else ANY
-    )
-
-
 def _from_relations(expr: sp.Expr, where: Conditions) -> Iterator[Signs]:
-    """What follows from a stated relation whose two sides differ by ±expr plus a number."""
+    """Yield what follows from a stated relation whose two sides differ by ±expr plus a number."""
     for relation in where.relations + where.domain:
         if relation.is_Relational and relation.free_symbols == expr.free_symbols:
             for direction in (1, -1):
@@ -160,9 +167,10 @@ def _from_relations(expr: sp.Expr, where: Conditions) -> Iterator[Signs]:
 
 
 def _of_difference(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol]) -> Signs:
-    """The sign of A − B, where A and B have one sign, from A² − B² or from the logarithm of A/B."""
+    """Return the signs of A − B, where A and B have one sign, from A² − B² or from the logarithm of A/B."""
     for plus, minus in (expr.args, expr.args[::-1]) if len(expr.args) == 2 else ():
-        if isinstance(plus, (sp.log, *_ODD_AND_RISING)) and (-minus).func == plus.func:
+        function = RECORDS.get(type(plus))
+        if function and function.increasing_from is not None and (-minus).func == plus.func:
             return _signs(plus.args[0] - (-minus).args[0], where, used)
     rooted = [term for term in expr.args if any(_is_root(factor) for factor in sp.Mul.make_args(term))]
     if len(rooted) != 1 and len(expr.args) > 2:
@@ -199,34 +207,20 @@ def _from_bounds(
         and _signs(polynomial[1] ** 2 - 4 * polynomial[0] * polynomial[2], where, used) == NEGATIVE
     ):
         yield _signs(polynomial[2], where, used)
-    one, zero = sp.S.One, sp.S.Zero
-    lows, highs = (list(_ends(x, side, where, used)) for side in "><")
-    # Each way gives x as (top₀ + top₁u)/(1 + slope·u) for u > 0, and says if u = 0 or ∞ is allowed too.
-    ways = [([low, one], zero, closed, False) for low, closed in lows]
-    ways += [([high, -one], zero, closed, False) for high, closed in highs]
-    ways += [([low, high], one, at_low, at_high) for low, at_low in lows for high, at_high in highs]
-    for top, slope, at_zero, at_infinity in ways:
-        moved = in_distance(polynomial, top[0], top[1], slope, one)
-        found = of_sum(_signs(c, where, used) for c in moved)
-        for allowed, end in ((at_zero, moved[0]), (at_infinity, moved[-1])):
-            found |= _signs(end, where, used) if allowed and found != ANY else found
-        yield found
+    lows, highs = (list(_ends(x, side, where, used)) for side in (1, -1))
+    for ends in (*zip(lows), *zip(highs), *product(lows, highs)):
+        yield of_polynomial(polynomial, lambda part: _signs(part, where, used), sp.Integer, *ends)
 
 
-def _ends(
-    x: sp.Symbol, side: str, where: Conditions, used: frozenset[sp.Symbol]
-) -> Iterator[tuple[sp.Expr, bool]]:
-    """The lower (">") or upper bounds of x, and whether x may equal each."""
+def _ends(x: sp.Symbol, side: int, where: Conditions, used: frozenset[sp.Symbol]) -> Iterator[SideBound]:
+    """Yield the finite lower (side 1) or upper bounds of x that have none of the `used` symbols."""
+    strict = ">" if side > 0 else "<"
     for operator, value in _bounds(where, x):
-        if (
-            operator in (side, side + "=", "==")
-            and not value.free_symbols & used
-            and value not in (sp.oo, -sp.oo)
-        ):
-            if operator == side and x in where.integers and is_whole(value, where):
-                yield value + (1 if side == ">" else -1), True
-            else:
-                yield value, operator != side
+        is_usable = not value.free_symbols & used and value not in (sp.oo, -sp.oo)
+        if is_usable and operator == strict and x in where.integers and is_whole(value, where):
+            yield SideBound(side, value + side, True)
+        elif is_usable and operator in (strict, strict + "=", "=="):
+            yield SideBound(side, value, operator != strict)
 
 
 @lru_cache(maxsize=1024)

@@ -18,8 +18,9 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put
 from symgm.formula.nodes import Piecewise
 from symgm.formula.rewrite import apply
+from symgm.functions.engines import ANY, NEGATIVE, POSITIVE, Signs
 from symgm.symbolic.polynomials import MAX_POWER, as_power, factors, joined_powers, short_product
-from symgm.symbolic.signs import ANY, NEGATIVE, POSITIVE, Signs, is_positive, signs
+from symgm.symbolic.signs import is_positive, signs
 from symgm.symbolic.work import spend_on
 
 LONG = 40  # the size from which more forms are worth trying

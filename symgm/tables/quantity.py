@@ -17,11 +17,12 @@ from symgm.formula.literal import literal, put, replaced
 from symgm.formula.nodes import DerivativeAt, Expectation
 from symgm.formula.read import Formula
 from symgm.formula.rewrite import relation
+from symgm.functions import RECORDS
 from symgm.numeric.compile import is_costly
 from symgm.numeric.enclose import compile_proven
 from symgm.numeric.rounding import Target
 from symgm.parallel.pickling import dumps
-from symgm.tables.solutions import SLOW
+from symgm.tables.solutions import is_slow
 from symgm.tables.taylor_model import ON_MODELS, Model
 from symgm.tables.vectorized import ON_COLUMNS, sweep
 
@@ -69,7 +70,7 @@ class Quantity:
     @cached_property
     def domain(self) -> tuple[sp.Basic, ...]:
         """What the formula needs beyond a finite ball. A risk's ball may reach just below λ = 0."""
-        risks = [x for x in self.expr.atoms(sp.Function) if type(x).__name__.endswith(("_risk", "_moment"))]
+        risks = [x for x in self.expr.atoms(sp.Function) if type(x) in RECORDS and RECORDS[type(x)].lenient]
         shown = set(domain_of(self.expr)).difference(*map(domain_of, risks))
         return self._decidable(need for need in self.where.domain if need not in shown)
 
@@ -91,7 +92,7 @@ class Quantity:
 
     @cached_property
     def slow_calls(self) -> list[sp.Expr]:
-        return [x for x in sp.preorder_traversal(self.expr) if type(x).__name__ in SLOW]
+        return [x for x in sp.preorder_traversal(self.expr) if is_slow(x)]
 
     @cached_property
     def orders(self) -> frozenset[sp.Symbol]:

@@ -9,12 +9,19 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
 
-from flint import arb, arb_poly, arb_series, ctx
+import sympy as sp
+from flint import arb, arb_poly, arb_series
 
+from symgm.formula.rewrite import RELATIONS
+from symgm.functions import Function
 from symgm.functions.balls.holonomic import ONE, UNIT
-from symgm.tables.solutions import ON_BALLS, QUICK, SLOW, expansion
+from symgm.functions.balls.taylor import series_length
+from symgm.functions.exclusions import flattened
+from symgm.numeric.special import REAL, Branches, Operations
+from symgm.tables.solutions import expansion
 
-SHORT = 4  # terms
+SHORT = 4  # the most terms of a divisor that is kept apart, or of an argument that goes into an equation
+CAUCHY_RADII = [1.5**k for k in range(1, 24)]  # at which the terms that a composition cuts off are bounded
 
 
 class TooWide(Exception):
@@ -60,8 +67,9 @@ def _parts(x: Model | arb) -> tuple[arb_poly, arb_poly]:
 
 
 def as_polynomial(x: Model | arb) -> arb_poly:
+    """Return a polynomial that holds the model, with its divisor multiplied in."""
     top, bottom = _parts(x)
-    if len(bottom) == 1:
+    if len(bottom) == 1 or not isinstance(x, Model):
         return top * (1 / bottom[0])
     return _cut(top * _reciprocal(bottom, x.length), x.length)
 
@@ -83,24 +91,24 @@ def _reciprocal(divisor: arb_poly, length: int) -> arb_poly:
     return guess + guess(UNIT) * miss / (1 - miss)
 
 
-def _compose(name: str, parameters: Sequence[Any], inner: Model) -> Model:
+def _compose(kind: type, parameters: Sequence[Any], inner: Model) -> Model:
     """A short argument goes into the function's differential equation; a long one, into its expansion."""
     if len(inner.top) + len(inner.bottom) <= SHORT + 1 and (
-        terms := expansion(name, parameters, inner.top, inner.bottom)
+        terms := expansion(kind, parameters, inner.top, inner.bottom)
     ):
         return Model(arb_poly(terms), inner.length)
     argument = as_polynomial(inner)
     center = argument[0].mid()
     offset = argument - center
     radius = offset(UNIT).abs_upper()
-    terms = expansion(name, parameters, arb_poly([center, radius])) if 0 < radius < arb.pos_inf() else None
+    terms = expansion(kind, parameters, arb_poly([center, radius])) if 0 < radius < arb.pos_inf() else None
     if terms is None:
         raise TooWide
     return _substituted(_cut(arb_poly(terms), inner.length), offset * (1 / radius), inner.length)
 
 
 def _substituted(outer: arb_poly, inner: arb_poly, length: int) -> Model:
-    """outer(inner(t)), where inner's constant term is a small ball about 0.
+    """Return outer(inner(t)), where inner's constant term is a small ball about 0.
 
     Take the sizes of all coefficients. Cauchy's estimate at any radius over 1 then bounds the terms cut off.
     """
@@ -109,40 +117,45 @@ def _substituted(outer: arb_poly, inner: arb_poly, length: int) -> Model:
     drift, inner = inner[0], inner.right_shift(1).left_shift(1)
     outer_sizes, inner_sizes = (arb_poly(list(map(arb.abs_upper, p.coeffs()))) for p in (outer, inner))
     error = drift * outer_sizes.derivative()(inner_sizes(1) + abs(drift))
-    radii = (arb(1.5**k) for k in range(1, 24))
+    radii = map(arb, CAUCHY_RADII)
     cut = reduce(arb.min, (outer_sizes(inner_sizes(radius)) / radius**length for radius in radii))
     return Model(_truncated(arb_series.__call__, length, outer, inner) + (error + cut * UNIT), length)
 
 
 def _truncated(operation: Callable[..., arb_series], length: int, *args: arb_poly) -> arb_poly:
-    saved, ctx.cap = ctx.cap, length
-    try:
+    with series_length(length):
         return arb_poly(operation(*(arb_series(p.coeffs()) for p in args)).coeffs())
-    finally:
-        ctx.cap = saved
 
 
-def _apply(name: str, *args: Any) -> Any:
+def _sign(x: Model) -> arb:
+    if (span := as_polynomial(x)(UNIT)).contains(0):
+        raise TooWide
+    return span.sgn()
+
+
+def _function(function: Function, *args: Any) -> Any:
     *parameters, last = args
-    varies = Model in map(type, [*parameters[0], *parameters[1]] if name == "hyper" else parameters)
+    varies = Model in map(type, flattened(parameters))
     if not varies and type(last) is not Model:
-        return ON_BALLS[name](*args)
-    if name in _RELATIONS:
-        return ON_BALLS[name]((as_polynomial(args[0]) - as_polynomial(last))(UNIT), arb(0))
-    if name == "Pow" and type(last) is Model:
-        return _apply("exp", last * _apply("log", args[0]))
-    if name == "Abs":
-        if (span := as_polynomial(last)(UNIT)).contains(0):
-            raise TooWide
-        return last * span.sgn()
-    if name in ("Pow", "sqrt"):
-        return _compose("power", args[1:] or [arb(0.5)], args[0])
-    if varies or not (name in SLOW or name in QUICK):
+        return function.ball(*args)
+    if function.branch and not parameters:
+        return function.branch(_sign, last)
+    if varies or not function.equation:
         raise NoModel
-    return _compose(name, parameters, last)
+    return _compose(function.node, parameters, last)
 
 
-def _piecewise(branches: Sequence[Sequence[Callable[..., Any]]], *args: Any) -> Any:
+def _operation(kind: object, *args: Any) -> Any:
+    if Model not in map(type, args):
+        return REAL[kind](*args)
+    if kind in RELATIONS.values():
+        return REAL[kind]((as_polynomial(args[0]) - as_polynomial(args[1]))(UNIT), arb(0))
+    if kind is sp.Pow and type(args[1]) is Model:
+        return ON_MODELS[sp.exp](args[1] * ON_MODELS[sp.log](args[0]))
+    return _compose(sp.Pow, args[1:] or [arb(0.5)], args[0])  # a power or a square root
+
+
+def _piecewise(branches: Branches, *args: Any) -> Any:
     for value, condition, _ in branches:
         applies = condition(*args)
         if applies is None:
@@ -152,5 +165,7 @@ def _piecewise(branches: Sequence[Sequence[Callable[..., Any]]], *args: Any) -> 
     raise TooWide
 
 
-_RELATIONS = ("StrictLessThan", "StrictGreaterThan", "LessThan", "GreaterThan", "Equality", "Unequality")
-ON_MODELS = {name: partial(_apply, name) for name in ON_BALLS} | {"Piecewise": _piecewise}
+ON_MODELS = Operations(
+    {kind: partial(_operation, kind) for kind in REAL} | {sp.Piecewise: _piecewise},
+    lambda function: partial(_function, function),
+)

@@ -11,21 +11,22 @@ from functools import partial, reduce
 from itertools import accumulate, repeat
 from typing import Any
 
+import sympy as sp
 from flint import arb, arb_poly, ctx
 
-from symgm.functions.balls.expint import asymptotic, far_out
-from symgm.functions.balls.holonomic import polynomial
+from symgm.functions import Function
+from symgm.functions.balls.holonomic import HolonomicForm, polynomial
 from symgm.numeric.rounding import Target
+from symgm.numeric.special import REAL, Operations
 from symgm.precision import bits_for, working_precision
-from symgm.tables.solutions import ON_BALLS, SLOW, expansion
+from symgm.tables.solutions import expansion, holonomic_form
 
-GUARD_BITS = 26
+GUARD_BITS = 26  # beyond the digits asked for
+RETRIES = ((0, 0), (150, 0.25), (600, 1))  # each pass adds a + b·bits, for the points that are left
 SHARE = 1 / 6  # of the distance to a singular point, that an expansion covers on each side
 FEWEST, MOST = 8, 128  # points for one expansion
 STEPPED_BITS = 600  # from which exp costs much more than a few products
-MANY_BITS = 1500  # from which an expansion is so long that these functions' own series near 0 are quicker
-_QUICK_WITHIN = dict.fromkeys(("expint", "scaled_expint", "uppergamma"), 256)
-_QUICK_WITHIN |= dict.fromkeys(("erf", "erfc", "erfi", "Ei", "Si", "Ci"), 64)
+MANY_BITS = 1500  # from which an expansion is so long that a function's own series near 0 may be quicker
 _ONE = arb(1)
 
 
@@ -53,27 +54,24 @@ class Column(list):
     __radd__, __rmul__ = __add__, __mul__
 
 
-def _lifted(name: str) -> Callable[..., Any]:
-    function = ON_BALLS[name]
-
-    def on_columns(*args: Any) -> Any:
-        *parameters, last = args
-        if name == "hyper":  # its parameters come in two lists
-            parameters = [_each(lambda *row: row, *group) for group in parameters]
-        if name in SLOW and type(last) is Column and not any(type(x) is Column for x in parameters):
-            return _by_neighbors(name, parameters, last)
-        if name == "exp" and type(last) is Column and ctx.prec > STEPPED_BITS and len(last) >= FEWEST:
-            return _by_steps(last) or _each(function, last)
-        return _each(function, *parameters, last)
-
-    return on_columns
+def _on_columns(function: Function, *args: Any) -> Any:
+    *parameters, last = (_each(lambda *row: row, *x) if type(x) is list else x for x in args)
+    if type(last) is Column and not any(type(x) is Column for x in parameters):
+        if function.slow and (form := holonomic_form(function.node, parameters)):
+            return _by_neighbors(function, form, parameters, last)
+        if function.node is sp.exp and ctx.prec > STEPPED_BITS and len(last) >= FEWEST:
+            return _by_steps(last) or _each(function.ball, last)
+    return _each(function.ball, *parameters, last)
 
 
-ON_COLUMNS = {name: _lifted(name) for name in ON_BALLS}
+ON_COLUMNS = Operations(
+    {kind: partial(_each, operation) for kind, operation in REAL.items()},
+    lambda function: partial(_on_columns, function),
+)
 
 
 def _by_steps(zs: Column) -> Column | None:
-    """exp at equal steps, as on a grid, is a geometric progression."""
+    """Return exp at equal steps, as on a grid, as a geometric progression; or None if they are unequal."""
     if not (zs[1] - zs[0]).overlaps(step := (zs[-1] - zs[0]) / (len(zs) - 1)):
         return None
     first, step = zs[0].mid(), step.mid()
@@ -83,30 +81,29 @@ def _by_steps(zs: Column) -> Column | None:
     return Column(accumulate(repeat(step.exp(), len(zs) - 1), operator.mul, initial=arb(first, gap).exp()))
 
 
-def _by_neighbors(name: str, parameters: Sequence[Any], zs: Column) -> Column:
+def _by_neighbors(function: Function, form: HolonomicForm, parameters: Sequence[Any], zs: Column) -> Column:
     values: list[arb | None] = [None] * len(zs)
-    least = _QUICK_WITHIN.get(name, 0) if ctx.prec > MANY_BITS else 0
+    least = form.quick_within if ctx.prec > MANY_BITS else 0
     places = list(map(float, zs))
     order = sorted((i for i, x in enumerate(places) if least <= abs(x) < 1e100), key=places.__getitem__)
-    for start, stop, at in _shared(name, parameters, [places[i] for i in order]):
+    for start, stop, at in _shared(function.node, form, parameters, [places[i] for i in order]):
         for i in order[start:stop]:
             values[i] = at(zs[i])
-    function = ON_BALLS[name]
-    return Column([function(*parameters, z) if y is None else y for z, y in zip(zs, values, strict=True)])
+    ball = function.ball
+    return Column([ball(*parameters, z) if y is None else y for z, y in zip(zs, values, strict=True)])
 
 
 def _shared(
-    name: str, parameters: Sequence[Any], places: list[float]
+    kind: type, form: HolonomicForm, parameters: Sequence[Any], places: list[float]
 ) -> Iterator[tuple[int, int, Callable[[arb], arb | None]]]:
-    """Runs of the rising places, each with a quick way to the function's values there."""
-    rule, most = SLOW[name](*parameters), MOST // 3 if ctx.prec > MANY_BITS else MOST
-    start, end = 0, len(places)
-    if name == "scaled_expint" and parameters[0] > 0:  # far out, a Taylor polynomial reaches few neighbors
-        end = bisect_right(places, far_out(parameters[0]))
+    """Yield runs of the rising places, each with a quick way to the function's values there."""
+    start, end, most = 0, len(places), MOST // 3 if ctx.prec > MANY_BITS else MOST
+    if form.far:  # far out, a Taylor polynomial reaches few neighbors
+        end = bisect_right(places, form.far[0])
         for first in range(end, len(places) - FEWEST, MOST):
-            yield first, first + MOST, asymptotic(parameters[0], arb(places[first]))
-    while rule and start + FEWEST <= end:
-        far = places[start] + 2 * rule[0].reach(arb(places[start]), SHARE)
+            yield first, first + MOST, form.far[1](arb(places[first]))
+    while start + FEWEST <= end:
+        far = places[start] + 2 * form.equation.reach(arb(places[start]), SHARE)
         stop = bisect_right(places, far, start + 1, min(start + most, end))
         if stop - start < FEWEST:
             start += FEWEST // 2
@@ -114,7 +111,7 @@ def _shared(
         center = arb((places[start] + places[stop - 1]) / 2)
         radius = arb((places[stop - 1] - places[start]) / 2 + abs(places[start]) * 1e-14)
         with working_precision(ctx.prec + GUARD_BITS):  # the terms of a function that decays will cancel
-            terms = radius > 0 and expansion(name, parameters, arb_poly([center, radius]))
+            terms = radius > 0 and expansion(kind, parameters, arb_poly([center, radius]))
         if terms:
             yield start, stop, partial(_near, polynomial(terms), center, radius)
         start = stop
@@ -130,7 +127,7 @@ def sweep(
     to_ball: Callable[[Any], arb],
     target: Target,
 ) -> list[Any]:
-    """The answer at each point, or None where it takes more care.
+    """Return the answer at each point, or None where it takes more care.
 
     `formula` is compiled for ON_COLUMNS, and gives a value and the truths that it needs. `columns` hold the
     coordinates, in any form that `to_ball` reads.
@@ -138,8 +135,8 @@ def sweep(
     answers: list[Any] = [None] * len(columns[0])
     waiting: Sequence[int] = range(len(answers))
     bits = bits_for(target.digits) + GUARD_BITS
-    for extra in (0, 150 + bits // 4, 600 + bits):
-        with working_precision(bits + extra):
+    for fixed, share in RETRIES:
+        with working_precision(bits + fixed + int(share * bits)):
             values, *truths = formula(*(_balls([column[i] for i in waiting], to_ball) for column in columns))
             for truth in truths:
                 if not (all(truth) if type(truth) is Column else truth):

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm import InputError, parse, symbols, to_text
-from symgm.formula.nodes import FUNCTIONS
 from symgm.formula.read import parse_claim, parse_conditions, parse_law, parse_matrix
 from symgm.formula.write.latex import to_latex
+from symgm.functions import FUNCTIONS
 from symgm.numeric.truth import allows
 
 
@@ -94,6 +94,8 @@ FORMS = [
         if name != "hyper"
     ],
     *[
+        "sqrt({})",
+        "cbrt({})",
         "hyper([{}, {}], [{}], x)",
         "hyper([], [{}], {})",
         "Piecewise(({}, 0<x<1), ({}, x>2 | n=1), (1, True))",

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from symgm.errors import InputError
 from symgm.formula.read import parse
 from symgm.formula.symbols import symbol
+from symgm.functions.balls.taylor import series_length
+from symgm.functions.engines import Inconclusive
 from symgm.numeric.calculus.univariate import Curve
-from symgm.numeric.models.arithmetic import Inconclusive
-from symgm.numeric.models.coefficients import series_length
 from symgm.numeric.models.complex_box import Box
 from symgm.numeric.models.exact_constants import constant
 from symgm.numeric.models.germs import Germ
@@ -51,11 +51,15 @@ def scale_at(scale, large):
 
 def check_germ(curve, far, log_start, length):
     germ = curve.enclose(Germ.variable(far, arb(log_start), length))
+    compared = 0
     for beyond in (0.001, 0.7, 3):
         large = arb(log_start + beyond).exp().mid()
         true = value(curve, large if far else 1 / large)
         claimed = sum((term.weight * scale_at(term.scale, large) for term in germ.terms), arb(0))
-        assert not (true.is_finite() and claimed.is_finite()) or claimed.overlaps(true)
+        if true.is_finite():
+            assert claimed.is_finite() and claimed.overlaps(true)
+            compared += 1
+    assert compared, "a germ was given where the function has no value"
 
 
 def check_cell(curve, centre, radius):

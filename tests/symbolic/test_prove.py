@@ -4,18 +4,15 @@ from itertools import product
 
 import pytest
 import sympy as sp
-from flint import arb
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm.errors import InputError, Unreachable
 from symgm.formula.read import parse, parse_claim
-from symgm.formula.rewrite import relation
 from symgm.formula.symbols import symbols
 from symgm.numeric.enclose import ball_at
-from symgm.numeric.truth import allows, holds
+from symgm.numeric.truth import allows
 from symgm.symbolic.prove import prove_sign, prove_zero
-from symgm.symbolic.prove.facts import bounds, definition, recurrence
 from symgm.symbolic.prove.signs import Impossible, Known
 
 x, y, n = symbols("x y n")
@@ -82,48 +79,6 @@ def test_what_is_proved(claim, where):
 )
 def test_what_is_false_is_not_proved(claim, where):
     assert not proves(claim, where)
-
-
-FUNCTIONS = """
-tan(x) cot(x) sec(x) csc(x) acos(x) asin(x) atan(x) sin(x) cos(x) sinh(x) cosh(x) tanh(x) coth(x) sech(x)
-csch(x) asinh(x) acosh(x) atanh(x) erf(x) erfc(x) erfi(x) Si(x) Ei(x) exp(x) log(x) Abs(x) sign(x) floor(x)
-ceiling(x) x^y Max(x,y,1) Min(x,y) factorial(x) gamma(x) loggamma(x) beta(x,y) binomial(x,y) binomial(x,3)
-rf(x,y) harmonic(x) polygamma(0,x) polygamma(1,x) polygamma(2,x) zeta(x) expint(y,x) uppergamma(y,x)
-lowergamma(y,x) hyperu(y,2,x) hyperu(1,y,x) besseli(y,x) besselk(y,x) besselj(y,x) bessely(y,x)
-besseli(3/2,x) besselk(3/2,x) besselj(3/2,x) hyper([y],[2],x) hyper([y,3],[2],x) hyper([],[y],x)
-"""
-
-
-@pytest.mark.parametrize("text", FUNCTIONS.split())
-def test_the_facts_about_a_function_hold_numerically(text):
-    node, v, checked = parse(text).expr, sp.Dummy("v"), 0
-    for values in product(VALUES, VALUES if node.has(y) else VALUES[:1]):
-        point = dict(zip((x, y), values, strict=True))
-
-        def ball(expr, point=point):
-            return ball_at(expr, point, 100).ball
-
-        def shown(expr, operator, point=point):
-            return bool(holds(relation(expr, operator, sp.S.Zero), point))
-
-        if not ball(node).is_finite():
-            continue
-        zeros = [] if (defined := definition(node, shown)) is None else [node - defined]
-        if rule := recurrence(node, v, shown):
-            args, order = list(node.args), node.args[rule.position]
-            steps = (
-                weight
-                * node.func(*args[: rule.position], order + j, *args[rule.position + 1 :], evaluate=False)
-                for j, weight in enumerate(rule.weights)
-            )
-            zeros.append((sp.Add(*steps) - rule.rest).xreplace({v: order}))
-        for zero in filter(arb.is_finite, map(ball, zeros)):
-            checked += 1
-            assert zero.contains(0), point
-        for operator, bound in bounds(node, shown):
-            checked += 1
-            assert holds(relation(node, operator, bound), point) is not False, (point, operator, bound)
-    assert checked
 
 
 formulas = st.recursive(

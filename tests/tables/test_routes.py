@@ -18,7 +18,6 @@ from symgm.tables import taylor_model as models
 from symgm.tables.grid import Listed, text_to_ball
 from symgm.tables.lines import by_models
 from symgm.tables.quantity import Quantity
-from symgm.tables.solutions import ON_BALLS, QUICK, SLOW, expansion
 
 X = symbols("x")
 FORMULAS = [
@@ -33,32 +32,6 @@ FORMULAS = [
     "exp(-2*x)/expint(7/3, x)^2 + (1/x + 1/(x+1))/(2 - 1/x)",
     "x^3*exp(x)*uppergamma(-2, x) + exp(x/3)",
 ]
-
-
-def parameters_of(name, a, b):
-    if name == "hyp2f1":
-        return [a, b, arb(4), a - b, a - 4, b - 4, a + b - 4]
-    has_order = name.endswith(("expint", "gamma", "power")) or name.startswith("bessel")
-    return {"hyper": [[a, arb(1), b], [b + 1, arb(3)]], "hyperu": [a, b]}.get(name, [a] * has_order)
-
-
-@pytest.mark.parametrize("name", [*SLOW, *QUICK])
-@pytest.mark.parametrize(
-    ("top", "bottom"), [([1, 1 / 16], [1]), ([1, 1 / 16, 1 / 512], [1]), ([2], [2, -1 / 8])]
-)
-@settings(max_examples=4)
-@given(st.integers(1, 60), st.integers(1, 60), st.integers(8, 40), st.sampled_from([80, 300]))
-def test_an_expansion_holds_the_function_tightly(name, top, bottom, a, b, center, bits):
-    with working_precision(bits):
-        top, bottom = arb_poly(top) * (center / 64), arb_poly(bottom)
-        taylor = arb_poly(expansion(name, parameters_of(name, arb(a) / 7, arb(b) / 11), top, bottom))
-    with working_precision(3 * bits):
-        parameters = parameters_of(name, arb(a) / 7, arb(b) / 11)
-        for t in (-1, 0.375, 1):
-            z = top(t) / bottom(t)
-            true = z ** parameters[0] if name == "power" else ON_BALLS[name](*parameters, z)
-            assert taylor(arb(t)).overlaps(true)
-            assert taylor(arb(t)).rad() < (1 + abs(true)) * 2.0 ** (50 - bits)
 
 
 @pytest.mark.parametrize("formula", FORMULAS[:6])

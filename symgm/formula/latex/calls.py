@@ -9,35 +9,35 @@ from typing import Any
 
 import sympy as sp
 
-from symgm.formula.build import BINDERS, LOGIC, OTHER_CALLS
+from symgm.formula.build import BINDERS, LOGIC, OTHER_CALLS, ROOTS
 from symgm.formula.cursor import Token
 from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import is_partial
 from symgm.formula.latex.atoms import read_atom
 from symgm.formula.latex.grammar import Reader
-from symgm.formula.latex.identifiers import GREEK, LETTERS, is_letter, is_order, read_name
+from symgm.formula.latex.identifiers import GREEK, is_letter, is_order, read_name
 from symgm.formula.latex.lexer import CLOSING
 from symgm.formula.latex.numbers import check_adjacent, digits
 from symgm.formula.latex.operators import OPERATOR_SIGNS
 from symgm.formula.literal import add, divide, literal, multiply, negative, power, replaced, where_defined
-from symgm.formula.nodes import ALIASES, FUNCTIONS, DerivativeAt
+from symgm.formula.nodes import DerivativeAt
 from symgm.formula.symbols import COUNTERS, symbol
+from symgm.functions import ALIASES, FUNCTIONS
+from symgm.functions.record import LETTERS
 
 Make = Callable[[Sequence[Any]], sp.Expr]
 
-_WORDS = {"sgn": "sign", "arsinh": "asinh", "arcosh": "acosh", "artanh": "atanh"} | ALIASES
-_INDEXED = {"E": "expint", "I": "besseli", "K": "besselk", "J": "besselj", "Y": "bessely", "Li": "polylog"}
 _MEANS = ("Var", "var", r"\mathbb{V}", r"\mathbb{E}", "E")
 
 
 def function_named(word: str) -> str | None:
-    """The builder's name for the function that is spelt so."""
-    name = _WORDS.get(word, word)
-    return name if name != "E" and name in (*FUNCTIONS, *BINDERS, *LOGIC, *OTHER_CALLS) else None
+    """Return the builder's name for the function that is spelt so, or None."""
+    name = ALIASES.get(word, word)
+    return name if name in FUNCTIONS or (name != "E" and name in (*BINDERS, *LOGIC, *OTHER_CALLS)) else None
 
 
 def read_call(reader: Reader) -> sp.Expr | None:
-    """The call at the cursor, or None if there is none."""
+    """Read the call at the cursor, or return None if there is none."""
     token = reader.next
     for read in (_own, _term, _law, _named, _series, _harmonic, _lettered, _expectation, _probability):
         start = reader.index
@@ -48,14 +48,14 @@ def read_call(reader: Reader) -> sp.Expr | None:
 
 
 def _word(token: Token) -> str:
-    """The word that a token spells, if it could name a function."""
+    """Return the word that a token spells, if it could name a function."""
     if token.font:
         return token.text
     return "" if token.text[1:] in GREEK or token.text == r"\sqrt" else token.text[1:]
 
 
 def _at_bracket(reader: Reader) -> bool:
-    """Whether a bracket follows, after any primes or power."""
+    """Tell whether a bracket follows, after any primes or power."""
     ahead = 0
     while reader.peek(ahead).text == "'":
         ahead += 1
@@ -114,12 +114,12 @@ def _arguments(reader: Reader, token: Token, bare: bool) -> list[Any]:
 
 
 def _goes_on(reader: Reader) -> bool:
-    """As in \\sin(n+1)x."""
+    """Tell whether a plain factor follows directly, as in \\sin(n+1)x."""
     return reader.at_factor() and _is_plain(reader) and reader.next.before != ","
 
 
 def _bare_argument(reader: Reader, token: Token) -> sp.Expr:
-    """The argument in \\sin 2x or \\ln\\frac{a}{b}: letters and numbers in a row, or any one factor."""
+    """Read the argument in \\sin 2x or \\ln\\frac{a}{b}: letters and numbers in a row, or any one factor."""
     first = reader.next
     if first.text == "{":
         return reader.argument()
@@ -149,6 +149,7 @@ def _starts_anew(token: Token) -> bool:
 
 
 def _own(reader: Reader, token: Token) -> sp.Expr | None:
+    """Read a call of a function that the document has defined."""
     name = read_name(reader) if reader.functions else None
     if name is None or symbol(name) not in reader.functions or not _at_bracket(reader):
         return None
@@ -158,7 +159,7 @@ def _own(reader: Reader, token: Token) -> sp.Expr | None:
 
 
 def _term(reader: Reader, token: Token) -> sp.Expr | None:
-    """S_{n+1}, after S_n was defined. S_L is another name."""
+    """Read S_{n+1}, after S_n was defined. S_L is another name."""
     if token.text not in reader.sequences or reader.peek(1).text != "_" or _is_number(reader):
         return None
     if not all(part in COUNTERS or part in "m+-0123456789" for part in reader.spelling(2)):
@@ -185,12 +186,12 @@ def _named(reader: Reader, token: Token) -> sp.Expr | None:
         return None
     reader.advance()
     base = [reader.argument()] if name == "log" and reader.take("_") else []
-    bare = name in FUNCTIONS and 1 in FUNCTIONS[name].arities and name not in ("Min", "Max")
+    bare = name in ROOTS or (name in FUNCTIONS and {1} <= set(FUNCTIONS[name].arities) <= {1, 2})
     return _apply(reader, token, lambda args: reader.builder.call(name, [*args, *base]), bare)
 
 
 def _series(reader: Reader, token: Token) -> sp.Expr | None:
-    """pFq(a, b; c; z), where a dash stands for no parameters."""
+    """Read pFq(a, b; c; z), where a dash stands for no parameters."""
     if not re.fullmatch(r"\dF\d", token.text):
         return None
     reader.advance()
@@ -212,7 +213,7 @@ def _series(reader: Reader, token: Token) -> sp.Expr | None:
 
 
 def _is_number(reader: Reader) -> bool:
-    """Whether the name at the cursor is known to be a number."""
+    """Tell whether the name at the cursor is known to be a number."""
     start, name = reader.index, read_name(reader)
     reader.index = start
     return name is not None and symbol(name) in reader.builder.variables
@@ -230,21 +231,23 @@ def _harmonic(reader: Reader, token: Token) -> sp.Expr | None:
 
 
 def _lettered(reader: Reader, token: Token) -> sp.Expr | None:
-    """The special functions that are written as a letter."""
+    """Read a special function that is written as a letter."""
     letter = token.text.lstrip("\\")
-    known = (*_INDEXED, *(letter for letter, _ in LETTERS), "psi", "Phi", "phi")
-    if letter not in known or token.font in ("italic", "bare"):
+    known = {"psi", "Phi", "phi", *(own for own, _ in LETTERS)}
+    has_index = f"{letter}_" in known
+    if not (has_index or letter in known) or token.font in ("italic", "bare"):
         return None
     number, start = _is_number(reader), reader.index
     name = read_name(reader) or letter
     reader.index = start + 1
-    indexed = letter in _INDEXED and reader.take("_")
+    indexed = has_index and reader.take("_")
     index_at = reader.index
     reader.index += reader.span() if indexed else 0
-    if not _at_bracket(reader) or name.endswith("_star") or (letter in _INDEXED and not indexed):
+    if not _at_bracket(reader) or name.endswith("_star") or (has_index and not indexed):
         return None
     several = _is_list(reader)
-    if not several and (number or letter in ("B", "U", "gamma")):
+    needs_list = not has_index and letter not in ("psi", "Phi", "phi") and (letter, 1) not in LETTERS
+    if not several and (number or needs_list):
         return None
     if letter == "phi" and not reader.phi_is_normal:
         return None  # only beside Φ is it sure to be the normal density
@@ -260,7 +263,7 @@ def _lettered(reader: Reader, token: Token) -> sp.Expr | None:
 
 
 def _is_list(reader: Reader) -> bool:
-    """Whether the next round bracket holds a comma of its own."""
+    """Tell whether the next round bracket holds a comma of its own."""
     depth = 0
     for token in map(reader.peek, range(len(reader.tokens) - reader.index)):
         depth += (token.text == "(") - (token.text == ")")
@@ -289,14 +292,15 @@ def _special(reader: Reader, letter: str, args: list[Any]) -> sp.Expr:
         if letter == "phi":
             return divide(call("exp", [multiply(-sp.S.Half, power(x, sp.Integer(2)))]), sp.sqrt(2 * sp.pi))
         return multiply(sp.S.Half, call("erfc", [multiply(-1 / sp.sqrt(2), x)]))
-    name = "polygamma" if letter == "psi" else _INDEXED.get(letter) or LETTERS.get((letter, len(args)))
+    indexed = (name for (own, _), name in LETTERS.items() if own == f"{letter}_")
+    name = "polygamma" if letter == "psi" else next(indexed, LETTERS.get((letter, len(args))))
     if name is None:
         raise ValueError(f"{letter} is no known function of {len(args)} arguments")
     return call(name, args)
 
 
 def _expectation(reader: Reader, token: Token) -> sp.Expr | None:
-    """E[X], or E X: without square brackets it takes in the factors up to the next E."""
+    """Read E[X], or E X: without square brackets it takes in the factors up to the next E."""
     if not _is_mean(reader):
         return None
     reader.advance()
@@ -337,7 +341,7 @@ def _is_mean(reader: Reader) -> bool:
 
 
 def _probability(reader: Reader, token: Token) -> sp.Expr | None:
-    """P(event), which is the mean of the indicator 1{event}."""
+    """Read P(event), which is the mean of the indicator 1{event}."""
     plain = token.text == "P" and reader.builder.random and not _is_number(reader)
     if not (plain or token.text in (r"\mathbb{P}", r"\mathbb{1}")):
         return None

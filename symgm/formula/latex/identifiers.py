@@ -13,17 +13,6 @@ ACCENTS = ("hat", "bar", "tilde")
 _CIRCULAR = "sin cos tan cot sec csc arcsin arccos arctan"
 OPERATORS = frozenset(f"exp ln log {_CIRCULAR} sinh cosh tanh coth min max".split())
 
-# The functions that are written as a letter, by that letter and the number of arguments.
-LETTERS = {
-    ("Gamma", 1): "gamma",
-    ("Gamma", 2): "uppergamma",
-    ("gamma", 2): "lowergamma",
-    ("B", 2): "beta",
-    ("zeta", 1): "zeta",
-    ("zeta", 2): "zeta",
-    ("U", 3): "hyperu",
-}
-
 _PARTS = re.compile(
     rf"(?P<letter>{'|'.join(sorted(GREEK))}|[A-Za-z])(?:_(?P<accent>{'|'.join(ACCENTS)}))?"
     r"(?:(?P<number>[0-9]+)|_(?P<index>(?!star$)[A-Za-z0-9]+))?(?P<star>_star)?"
@@ -31,7 +20,7 @@ _PARTS = re.compile(
 
 
 def write_name(name: str, as_word: bool = False) -> str:
-    """A symbol's name as LaTeX."""
+    """Return a symbol's name as LaTeX; `as_word`, in italics with no accent or subscript."""
     parts = _PARTS.fullmatch(name)
     if as_word or not parts:
         return r"\mathit{" + re.sub(r"[^\w*'+-]", "?", name).replace("_", r"\_") + "}"
@@ -55,14 +44,14 @@ def read_name(cursor: Cursor) -> str | None:
 
 
 def is_letter(token: Token) -> bool:
-    """Whether the token is a letter, Latin or Greek, or a word."""
+    """Tell whether the token is a letter, Latin or Greek, or a word."""
     return (
         token.text[1:] in GREEK if token.text[:1] == "\\" else bool(re.fullmatch(r"[^\W\d_]\w*", token.text))
     )
 
 
 def _marks(cursor: Cursor) -> str | None:
-    """A name's subscript and star, which TeX takes in either order, as it does a subscript and a power."""
+    """Take a name's subscript and star, which TeX allows in either order, like a subscript and a power."""
     raised = 1 + cursor.span(1) if cursor.next.text == "^" else 0
     if raised and cursor.peek(raised).text == "_":
         start, end = cursor.index, cursor.index + raised + 1 + cursor.span(raised + 1)
@@ -84,7 +73,7 @@ def _marks(cursor: Cursor) -> str | None:
 
 
 def is_order(index: sp.Expr) -> bool:
-    """Whether E with this index is the exponential integral, and not an expectation such as E_θ."""
+    """Tell whether E with this index is the exponential integral, and not an expectation such as E_θ."""
     return not index.is_Symbol or bool(re.fullmatch(r"[a-z]|nu|alpha", index.name))
 
 

@@ -15,25 +15,17 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.printing.latex import LatexPrinter
 
 from symgm.formula.conditions import Conditions
-from symgm.formula.latex.identifiers import LETTERS, OPERATORS, is_order, write_name
+from symgm.formula.latex.identifiers import GREEK, OPERATORS, is_order, write_name
 from symgm.formula.nodes import DerivativeAt, Expectation, Sup, bound_variables, without_open_ends
 from symgm.formula.read import Chain
 from symgm.formula.symbols import COUNTERS, has_index
 from symgm.formula.write.term_order import OPEN_ENDED, factor_order, factors_of, is_negative, ordered_terms
+from symgm.functions import RECORDS
+from symgm.functions.record import LETTERS
 
-WIDE = 64  # visible characters
+WIDE = 64  # visible characters, beyond which a part is written so that TeX can break it
 RELATIONS = {"=": "=", "==": "=", "!=": r"\ne", "<": "<", "<=": r"\le", ">": ">", ">=": r"\ge"}
 
-# Each function's notation, by its name and its number of arguments; the last argument is put in brackets.
-_INDEXED = {
-    ("expint", 2): "E_{%s}",
-    ("besseli", 2): "I_{%s}",
-    ("besselk", 2): "K_{%s}",
-    ("besselj", 2): "J_{%s}",
-    ("bessely", 2): "Y_{%s}",
-    ("polylog", 2): r"\operatorname{Li}_{%s}",
-}
-_LETTERED = {name: letter for (letter, _), name in LETTERS.items()}
 _CONSTANTS = {
     sp.pi: r"\pi",
     sp.oo: r"\infty",
@@ -43,14 +35,17 @@ _CONSTANTS = {
     sp.zoo: r"\frac{1}{0}",
     sp.nan: r"\frac{0}{0}",
 }
-_FENCES = {"Abs": ("|", "|"), "floor": (r"\lfloor", r"\rfloor"), "ceiling": (r"\lceil", r"\rceil")}
-_RENAMED = {"log": "ln", "Min": "min", "Max": "max", "asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 _LARGE = (*OPEN_ENDED, sp.hyper, sp.Piecewise, sp.MatrixExpr)  # these stand beside a fraction
 _TALL = re.compile(r"\\(frac|int|sum|prod|binom|left|begin|lim|sup)")
 
 
 def to_latex(formula: Any) -> str:
-    """An expression, relation, matrix, Chain or Conditions as LaTeX, without dollar signs."""
+    r"""Return an expression, relation, matrix, Chain or Conditions as LaTeX, without dollar signs.
+
+    >>> from symgm import parse
+    >>> print(to_latex(parse("besselk(n, x)/gamma(n)").expr))
+    \frac{K_{n}(x)}{\Gamma(n)}
+    """
     if isinstance(formula, Chain):
         writer = _Writer(sp.Tuple(*formula.sides))
         sides = [
@@ -68,7 +63,7 @@ def to_latex(formula: Any) -> str:
 
 
 def decimal_latex(text: str) -> str:
-    """A decimal such as 1.50e-3, with the digits that it has."""
+    """Return a decimal such as 1.50e-3 as LaTeX, with the digits that it has."""
     return re.sub(r"[eE]\+?(-?)0*(\d+)$", r" \\times 10^{\1\2}", text)
 
 
@@ -85,7 +80,7 @@ def _fence(latex: str, opening: str = "(", closing: str = ")") -> str:
 
 
 def _with_one_root(top: list[sp.Expr], bottom: list[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr]]:
-    """SymPy's √2/(2√π) is 1/√(2π). Each list starts with a whole number, which is left out if it is 1."""
+    """Turn SymPy's √2/(2√π) into 1/√(2π). Each list starts with a whole number, which is dropped if 1."""
     for part in (top, bottom):
         roots = [
             factor for factor in top if factor.is_Pow and factor.base.is_Integer and factor.exp == sp.S.Half
@@ -126,12 +121,12 @@ class _Writer(LatexPrinter):
         return ", ".join(map(self._print, items))
 
     def operand(self, node: sp.Expr) -> str:
-        """What an operator such as a sum applies to."""
+        """Write what an operator such as a sum applies to."""
         latex = self._print(node)
         return _fence(latex) if node.is_Add or is_negative(node) else latex
 
     def base(self, node: sp.Expr) -> str:
-        """What a power or a factorial applies to."""
+        """Write what a power or a factorial applies to."""
         latex = self._print(node)
         letter = (node.is_Symbol or node is sp.pi) and not latex.endswith("*}")
         closed = isinstance(node, sp.gamma | sp.Abs | sp.binomial | sp.zeta | sp.erf | sp.uppergamma)
@@ -170,7 +165,7 @@ class _Writer(LatexPrinter):
     _print_MatMul = _print_Mul
 
     def product(self, expr: sp.Expr) -> str:
-        """A product or a quotient, without its sign."""
+        """Write a product or a quotient, without its sign."""
         factors = factors_of(expr)
         for letter in [factor for factor in factors if factor.is_Symbol]:  # SymPy keeps t·t^a apart
             if power := next(
@@ -228,37 +223,41 @@ class _Writer(LatexPrinter):
         return f"{self.base(base)}^{{{self.script(exponent)}}}"
 
     def function(self, node: sp.Expr, power: str = "") -> str:
-        name, args = type(node).__name__, node.args
-        if name in _FENCES:
-            return _fence(self._print(args[0]), *_FENCES[name])
-        if name == "exp" and "e" not in self.names:
-            exponent = self.script(args[0])
-            if not (_TALL.search(exponent) or _is_wide(exponent * 2)):
-                return f"e^{{{exponent}}}"
-        if name == "factorial":
-            return self.base(args[0]) + "!"
-        if name == "binomial":
-            return rf"\binom{{{self._print(args[0])}}}{{{self._print(args[1])}}}"
-        if name == "RisingFactorial":
-            return f"{_fence(self._print(args[0]))}_{{{self.script(args[1])}}}"
-        if name == "harmonic" and len(args) == 1:
-            return f"H_{{{self.script(args[0])}}}"
-        if isinstance(node, Expectation):
-            return r"\mathbb{E}" + _fence(self._print(args[0]), "[", "]")
-        head, args = self.head(name, args)
+        """Write a call, with `power` between its name and its bracket."""
+        function, args = RECORDS.get(type(node)), node.args
+        if function and function.fences:
+            return _fence(self._print(args[0]), *function.fences)
+        match node:
+            case sp.exp() if "e" not in self.names:
+                exponent = self.script(args[0])
+                if not (_TALL.search(exponent) or _is_wide(exponent * 2)):
+                    return f"e^{{{exponent}}}"
+            case sp.factorial():
+                return self.base(args[0]) + "!"
+            case sp.binomial():
+                return rf"\binom{{{self._print(args[0])}}}{{{self._print(args[1])}}}"
+            case sp.RisingFactorial():
+                return f"{_fence(self._print(args[0]))}_{{{self.script(args[1])}}}"
+            case sp.harmonic() if len(args) == 1:
+                return f"H_{{{self.script(args[0])}}}"
+            case Expectation():
+                return r"\mathbb{E}" + _fence(self._print(args[0]), "[", "]")
+        head, args = self.head(node)
         return head + power + _fence(self.listed(args))
 
-    def head(self, name: str, args: tuple[sp.Expr, ...]) -> tuple[str, tuple[sp.Expr, ...]]:
-        """How a function is written before its bracket, and the arguments that go into the bracket."""
+    def head(self, node: sp.Expr) -> tuple[str, tuple[sp.Expr, ...]]:
+        """Return how a function is written before its bracket, and the arguments that go into the bracket."""
+        function, args = RECORDS.get(type(node)), node.args
         taken = {x.split("_")[0].rstrip("0123456789") for x in self.names}
-        if name == "polygamma" and "psi" not in taken:
+        if isinstance(node, sp.polygamma) and "psi" not in taken:
             return r"\psi" + ("" if args[0] == 0 else f"^{{({self.script(args[0])})}}"), args[1:]
-        indexed = _INDEXED.get((name, len(args)))
-        if indexed and indexed[0] not in taken and (name != "expint" or is_order(args[0])):
-            return indexed % self.script(args[0]), args[1:]
-        if name in _LETTERED and (len(args) > 1 or _LETTERED[name] not in taken):
-            return write_name(_LETTERED[name]), args
-        name = _RENAMED.get(name, name)
+        letter, has_index, _ = (function.letter if function else "").partition("_")
+        written = write_name(letter) if len(letter) == 1 or letter in GREEK else rf"\operatorname{{{letter}}}"
+        if has_index and letter not in taken and (letter != "E" or is_order(args[0])):
+            return f"{written}_{{{self.script(args[0])}}}", args[1:]
+        if letter and not has_index and (len(args) > 1 or letter not in taken):
+            return written, args
+        name = (function.word or function.name) if function else type(node).__name__
         word = name.replace("_", r"\_")
         return "\\" + name if name in OPERATORS else rf"\operatorname{{{word}}}", args
 
@@ -344,11 +343,11 @@ def _bound(term: sp.Expr) -> set[sp.Symbol]:
 
 
 def _joint(before: sp.Expr, text: str) -> str:
-    """What goes between a factor and the next one's text."""
+    """Return what goes between a factor and the next one's text."""
     base = before.as_base_exp()[0]
     if text[0].isdigit() or (before.is_Number and text.startswith(r"\frac")):
         return r" \cdot "
     if (base.is_Symbol or base is sp.pi or before is sp.E) and re.match(r"\(|\\left\(|\\Bigl\(", text):
-        lettered = re.split(r"[_\d]", str(base))[0] in {*_LETTERED.values(), *"EIJKY", "psi", "phi", "Phi"}
-        return r" \cdot " if lettered else r"\,"
+        letters = {"psi", "phi", "Phi", *(letter.rstrip("_") for letter, _ in LETTERS)}
+        return r" \cdot " if re.split(r"[_\d]", str(base))[0] in letters else r"\,"
     return r"\, " if before.is_Function or re.match(r"\{\}|\\Gamma[(\\]|\\math[bi]", text) else " "

@@ -18,14 +18,19 @@ from symgm.precision import working_precision
 
 MANY_BITS = 600  # from which the series here is quicker than Arb's
 LEVELS = 8  # of the continued fraction, that are done at one precision
+CANCELLING_X, HIGH_ORDER = 6, 50  # beyond which Arb's own routine is not used as it is
+SERIES_ORDER = 60  # below which the series here is used
+GUARD_BITS, TRIES = 16, 5  # added to those that a method is known to lose; and how often that is doubled
 
 
 def expint(n: arb, x: arb) -> arb:
+    """Return E_n(x) (DLMF 8.19)."""
     bits, size, order = ctx.prec, float(x), float(n)
-    if not ((size > 6 or bits > MANY_BITS or order > 50) and x > 0 and n.is_finite() and x.is_finite()):
+    is_hard = size > CANCELLING_X or bits > MANY_BITS or order > HIGH_ORDER
+    if not (is_hard and x > 0 and n.is_finite() and x.is_finite()):
         return x.expint(n)
     method, extra = _method(n, size, bits)
-    for _ in range(5):
+    for _ in range(TRIES):
         with working_precision(bits + extra):
             value = method(n.mid(), x.mid())
         if value.rel_accuracy_bits() > bits - 8:
@@ -39,16 +44,16 @@ def expint(n: arb, x: arb) -> arb:
 
 
 def _method(n: arb, x: float, bits: int) -> tuple[Callable[[arb, arb], arb], int]:
-    """The quickest method, and the bits that it loses. Between its series, Arb would turn to quadrature."""
+    """Return the quickest method, and the bits that it loses. Between its series, Arb uses quadrature."""
     order = float(n)
     if x > far_out(n):
-        return _by_arb, 16
-    if order > max(50, 4 * x) and _steps_down(n, x, bits + 16) < order / 2:
-        return _from_lower_orders, 16
+        return _by_arb, GUARD_BITS
+    if order > max(HIGH_ORDER, 4 * x) and _steps_down(n, x, bits + GUARD_BITS) < order / 2:
+        return _from_lower_orders, GUARD_BITS
     if n > 0 and x > bits / 6:
-        return _continued_fraction, 16
-    lost = 16 + 3 * int(min(x, bits))
-    if bits > MANY_BITS and 0 < order < 60:
+        return _continued_fraction, GUARD_BITS
+    lost = GUARD_BITS + 3 * int(min(x, bits))
+    if bits > MANY_BITS and 0 < order < SERIES_ORDER:
         if (n + 0.5).is_integer():
             return _from_erfc, lost
         if simple := _simple_order(n):
@@ -57,12 +62,12 @@ def _method(n: arb, x: float, bits: int) -> tuple[Callable[[arb, arb], arb], int
 
 
 def far_out(n: arb) -> float:
-    """Beyond this x, the asymptotic series reaches the precision in force."""
+    """Return the x beyond which the asymptotic series reaches the precision in force."""
     return ctx.prec + 4 * abs(float(n))
 
 
 def asymptotic(n: arb, least: arb) -> Callable[[arb], arb]:
-    """exp(x)·E_n(x) for n, x > 0, tight from `least` on: Σ (−1)^k·(n)_k/x^(k+1) errs by under a term."""
+    """Return exp(x)·E_n(x) for n, x > 0, tight from `least` on. Σ (−1)^k·(n)_k/x^(k+1) errs by < 1 term."""
     terms, small = [arb(1)], arb(2) ** -ctx.prec
     while abs(terms[-1]) > small and n + len(terms) < least:
         terms.append(terms[-1] * (1 - n - len(terms)) / least)
@@ -113,7 +118,7 @@ def _from_erfc(n: arb, x: arb) -> arb:
 
 
 def _simple_order(n: arb) -> fmpq | None:
-    """A short fraction in the ball."""
+    """Return a short fraction in the ball, if there is one."""
     exact = Fraction(float(n))
     near = (fmpq(*x.as_integer_ratio()) for x in (exact.limit_denominator(10**6), exact))
     with working_precision(2 * ctx.prec):
@@ -153,6 +158,6 @@ def _block(p: int, q: int, start: int, width: int) -> tuple[arb_mat, arb, arb]:
 
 @lru_cache(maxsize=256)
 def _constant(p: int, q: int, bits: int) -> arb:
-    """Γ(1 − n) or, for a whole order, ψ(n)."""
+    """Return Γ(1 − n) or, for a whole order, ψ(n)."""
     with working_precision(bits):
         return arb.gamma_fmpq(fmpq(q - p, q)) if q > 1 else arb(p).digamma()

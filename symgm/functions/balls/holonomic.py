@@ -19,7 +19,10 @@ from symgm.precision import working_precision
 ZERO, ONE, Z = arb_poly(), arb_poly([1]), arb_poly([0, 1])
 UNIT = arb(0, 1)  # all of −1 ≤ t ≤ 1
 BATCH = 8  # terms between looks at their size
-MOST_STEPS = 3000
+MOST_STEPS = 3000  # of an analytic continuation
+STEP_SHARE, STEP = 0.4, 0.75  # its radius, of the way to a singular point; and its step, of that radius
+MANY_BITS = 600  # from which a polynomial is evaluated in rows
+TAPERED_BITS = 1000  # from which later terms are computed with fewer bits
 
 
 class Equation(NamedTuple):
@@ -29,7 +32,7 @@ class Equation(NamedTuple):
     singular: Sequence[complex] = ()
 
     def reach(self, z: arb, share: float) -> float:
-        """A radius about z: that share of the way to a singular point, or less where solutions grow fast."""
+        """Return a radius about z: that share of the way to a singular point; less if solutions grow fast."""
         *rest, leading = (abs(float((ONE * p)(z))) for p in self.coefficients)
         if not 1e-300 < leading < 1e300:
             return 0.0
@@ -38,8 +41,9 @@ class Equation(NamedTuple):
         return min(share * distance, (4 + ctx.prec / 100) / max(rate, 1e-300))
 
     def expand(self, top: arb_poly, bottom: arb_poly, initial: Sequence[arb]) -> tuple[list[arb], arb] | None:
-        """The coefficients of y(z) for z = top(t)/bottom(t), given y and its derivatives in z at t = 0, and a
-        bound on the error in it and in its derivatives in t. None if the interval is too long.
+        """Return the coefficients of y(top(t)/bottom(t)), and a bound on its and its derivatives' errors.
+
+        `initial` has y and its derivatives in z at t = 0. The result is None if the interval is too long.
         """
         order = len(self.coefficients) - 1
         ps, first = self._in_terms_of(top, bottom, initial)
@@ -56,7 +60,7 @@ class Equation(NamedTuple):
     def _in_terms_of(
         self, top: arb_poly, bottom: arb_poly, initial: Sequence[arb]
     ) -> tuple[list[arb_poly], list[arb]]:
-        """The coefficients of the equation in t, and the derivatives in t at 0, by the chain rule."""
+        """Return the coefficients of the equation in t, and the derivatives in t at 0, by the chain rule."""
         in_z = [(ONE * p).coeffs() for p in self.coefficients]
         degree, order = max(map(len, in_z)) - 1, len(in_z) - 1
         powers = [top**k * bottom ** (degree - k) for k in range(degree + 1)]
@@ -79,6 +83,23 @@ class Equation(NamedTuple):
                     below + 2,
                 )
         return ps, first
+
+
+class HolonomicForm(NamedTuple):
+    """A function as one solution of an equation, for tables."""
+
+    equation: Equation
+    derivatives: Callable[[arb, arb], list[arb]]  # from z and the value there: as many as fix the solution
+    quick_within: float = 0  # the |z| up to which the function's own series beats a very long polynomial
+    # The z from which an asymptotic series is better, and what makes that from the least z it must serve.
+    far: tuple[float, Callable[[arb], Callable[[arb], arb]]] | None = None
+
+
+def with_slope(
+    equation: Equation, slope: Callable[[arb, arb], arb], quick_within: float = 0
+) -> HolonomicForm:
+    """Return the solution y of a second-order equation whose derivative is slope(z, y)."""
+    return HolonomicForm(equation, lambda z, y: [y, slope(z, y)], quick_within)
 
 
 def _terms(ps: list[arb_poly], terms: list[arb], gain: arb) -> tuple[list[arb], arb] | None:
@@ -106,16 +127,16 @@ def _terms(ps: list[arb_poly], terms: list[arb], gain: arb) -> tuple[list[arb], 
             last = sum(map(arb.abs_upper, terms[-order - behind :]))
             if last * gain <= small:
                 padded, rest = terms + [zero] * (order + behind), range(start + BATCH, len(terms))
-                residual = sum(abs(sum(w(k) * padded[k + shift] for shift, w in links)) for k in rest)
+                residual = sum(abs(sum((w(k) * padded[k + i] for i, w in links), zero)) for k in rest)
                 return terms[behind:], (gain * residual).abs_upper()
-            if bits > 1000:  # later terms are small, and need fewer bits
+            if bits > TAPERED_BITS:
                 ctx.prec = min(bits, max(64, int(float((last / small).log()) * 1.45) + 128))
     return None
 
 
 def polynomial(terms: list[arb]) -> Callable[[arb], arb]:
-    """Σ terms[k]·t^k, for terms that fall to the precision in force."""
-    if ctx.prec < 600:
+    """Return Σ terms[k]·t^k as a function, for terms that fall to the precision in force."""
+    if ctx.prec < MANY_BITS:
         return arb_poly(terms)
     # Arb's dot product spends few bits on its small terms, so each row here runs from large to small.
     width = isqrt(len(terms)) + 1
@@ -130,31 +151,31 @@ def polynomial(terms: list[arb]) -> Callable[[arb], arb]:
 
 
 def hypergeometric(upper: Sequence[arb], lower: Sequence[arb]) -> Equation:
-    """Π(θ + b)·y′ = Π(θ + a)·y, where θ = z·d/dz."""
+    """Return the equation of pFq (DLMF 16.8.3): Π(θ + b)·y′ = Π(θ + a)·y, where θ = z·d/dz."""
 
     def product(constants: Sequence[arb]) -> list[arb_poly]:
         ps = [ONE]
         for c in constants:
-            ps = [Z * (p.derivative() + q) + p * c for p, q in zip([*ps, ZERO], [0, *ps], strict=True)]
+            ps = [Z * (p.derivative() + q) + p * c for p, q in zip([*ps, ZERO], [ZERO, *ps], strict=True)]
         return ps
 
-    left, right = [0, *product(lower)], product(upper)
-    right += [0] * (len(left) - len(right))
+    left, right = [ZERO, *product(lower)], product(upper)
+    right += [ZERO] * (len(left) - len(right))
     return Equation(
         [p - q for p, q in zip(left, right, strict=True)], (0, 1)[: 1 + (len(upper) > len(lower))]
     )
 
 
 def continued(equation: Equation, z: arb, values: list[arb], goal: arb) -> arb:
-    """The value at `goal` of the solution whose derivatives at z are `values`, by steps along the way."""
+    """Return the value at `goal` of the solution whose derivatives at z are `values`, step by step."""
     for _ in range(MOST_STEPS):
-        radius = arb(equation.reach(z, 0.4 / len(values)))
+        radius = arb(equation.reach(z, STEP_SHARE / len(values)))
         if not (radius > 0 and (found := equation.expand(arb_poly([z, radius]), ONE, values))):
             break
         taylor, error = arb_poly(found[0]), found[1] * UNIT
         if abs(t := (goal - z) / radius) < 1:
             return taylor(t) + error
-        after = (z + radius * (0.75 if t > 0 else -0.75)).mid()
+        after = (z + radius * (STEP if t > 0 else -STEP)).mid()
         values, t, z = [], (after - z) / radius, after
         for j in range(len(equation.coefficients) - 1):
             values.append((taylor(t) + error) / radius**j)

@@ -9,28 +9,35 @@ from symgm.functions.balls.expint import expint
 from symgm.functions.balls.holonomic import continued, hypergeometric
 from symgm.precision import working_precision
 
+SERIES_RADIUS = 0.9  # beyond which p+1Fp is continued along its differential equation
+LONG_SERIES, MOST_TERMS = 10**4, 10**6  # the z between which pFp is summed to a stated number of terms
+LARGE = 100  # the parameters and arguments from which Arb's ₁F₁ and γ turn to quadrature
+LARGE_UPPER, LARGEST_INCOMPLETE = 500, 10**5  # the a from which Γ(a, x) does; and the x up to which to sum
+LARGE_GAUSS, LARGEST_GAUSS = 50, 10**4  # the parameters between which ₂F₁ is summed here
+GAUSS_LEFT, GAUSS_RIGHT = (-20, -1), (0.7, 0.96)  # and the ranges of z
+CANCELLING = (1 / 8, 1 / 2)  # the arguments, as shares of the precision, at which K and U lose too many bits
+
 
 def hyper(upper: Sequence[arb], lower: Sequence[arb], z: arb) -> arb:
+    """Return pFq(upper; lower; z)."""
     if (len(upper), len(lower)) == (2, 1):
-        return z.hypgeom_2f1(*upper, *lower)
+        return z.hypgeom_2f1(upper[0], upper[1], lower[0])
     if (len(upper), len(lower)) == (1, 1):
         return _kummer(upper[0], lower[0], z)
-    if (
-        len(upper) == len(lower) + 1 > 2
-        and abs(z) > 0.9
-        and z < 1
-        and not any(a.is_integer() and a <= 0 for a in upper)
-    ):
+    is_polynomial = any(a.is_integer() and a <= 0 for a in upper)
+    if len(upper) == len(lower) + 1 > 2 and abs(z) > SERIES_RADIUS and z < 1 and not is_polynomial:
         start = arb(0.5 if z > 0 else -0.5)  # Arb has only the series, which is slow or diverges here
         return continued(hypergeometric(upper, lower), start, hyper_derivatives(upper, lower, start), z)
-    if len(upper) == len(lower) > 1 and z > 10**4 and z < 10**6:  # Arb would give up before the terms fall
+    if (
+        len(upper) == len(lower) > 1 and LONG_SERIES < z < MOST_TERMS
+    ):  # Arb would give up before the terms fall
         terms = int(float(z + 2 * (z * ctx.prec).sqrt() + 2 * z.min(sum(map(abs, [*upper, *lower])))))
         return acb(z).hypgeom(list(upper), list(lower), n=terms + ctx.prec).real
     return z.hypgeom(list(upper), list(lower))
 
 
 def hyper_derivatives(upper: Sequence[arb], lower: Sequence[arb], z: arb, first: int = 0) -> list[arb]:
-    """From the `first` on, up to the last that is needed to fix a solution of the function's equation."""
+    """Return the derivatives of pFq from the `first` on, as far as they fix a solution of its equation."""
     return [
         prod(a.rising(j) for a in upper)
         * hyper([a + j for a in upper], [b + j for b in lower], z)
@@ -40,7 +47,7 @@ def hyper_derivatives(upper: Sequence[arb], lower: Sequence[arb], z: arb, first:
 
 
 def _kummer(a: arb, b: arb, z: arb) -> arb:
-    if not (b > 100 and a > 0 and a < b and abs(z) > 100 and abs(z) < 4 * b.min(arb(250_000))):
+    if not (b > LARGE and 0 < a < b and LARGE < abs(z) < (4 * b).min(arb(MOST_TERMS))):
         return z.hypgeom_1f1(a, b)
     if z < 0:  # here Arb would turn to slow quadrature, though a series of positive terms does
         return z.exp() * _kummer(b - a, b, -z)
@@ -49,27 +56,31 @@ def _kummer(a: arb, b: arb, z: arb) -> arb:
 
 
 def lowergamma(a: arb, x: arb) -> arb:
-    if a > 100 and x > 100 and x < 2 * a and x < 1e5:
+    """Return γ(a, x)."""
+    if a > LARGE and LARGE < x < LARGEST_INCOMPLETE and x < 2 * a:
         return x**a * (-x).exp() / a * _kummer(arb(1), a + 1, x)
     return x.gamma_lower(a)
 
 
 def uppergamma(a: arb, x: arb) -> arb:
-    if a > 500 and x > 100 and x < a + 5 * a.sqrt() and x < 1e5:
+    """Return Γ(a, x)."""
+    if a > LARGE_UPPER and LARGE < x < LARGEST_INCOMPLETE and x < a + 5 * a.sqrt():
         return a.gamma() - lowergamma(a, x)
     return x**a * expint(1 - a, x) if x > 0 and a < 1 else x.gamma_upper(a)
 
 
 def besselk(n: arb, x: arb) -> arb:
-    if not (x > ctx.prec / 8 and x < ctx.prec / 2 and abs(n) < x):
+    """Return K_n(x)."""
+    if not (_cancels(x) and abs(n) < x):
         return x.bessel_k(n)
     return _between(arb.bessel_k, (x.upper(), n.abs_lower()), (x.lower(), n.abs_upper()), 2 * x + abs(n))
 
 
 def hyperu(a: arb, b: arb, z: arb) -> arb:
+    """Return U(a, b, z)."""
     if z.contains(0) and not (a.is_integer() and a <= 0):  # Arb gives a finite ball at the pole too
         return (1 - b).gamma() * (a - b + 1).rgamma() if z.is_zero() and b < 1 else arb.nan()
-    if not (z > ctx.prec / 8 and z < ctx.prec / 2 and a > 0 and a + abs(b) < z):
+    if not (_cancels(z) and a > 0 and a + abs(b) < z):
         return z.hypgeom_u(a, b)
     corners = (z.upper(), a.upper(), b.lower()), (z.lower(), a.lower(), b.upper())
     integrals = _between(
@@ -78,27 +89,32 @@ def hyperu(a: arb, b: arb, z: arb) -> arb:
     return integrals * a.rgamma()
 
 
+def _cancels(x: arb) -> bool:
+    return CANCELLING[0] * ctx.prec < x < CANCELLING[1] * ctx.prec
+
+
 def _between(monotone: Callable[..., arb], least: Sequence[arb], most: Sequence[arb], decay: arb) -> arb:
-    """For a function whose series cancels by about exp(decay). Arb turns to quadrature, which is a thousand
-    times slower, unless its arguments are exact and half its bits survive.
+    """Enclose a monotone function, whose series cancels by about exp(decay), from two corners.
+
+    Unless its arguments are exact and half its bits survive, Arb turns to quadrature, which is far slower.
     """
     with working_precision(ctx.prec + int(2.5 * float(decay))):
         return monotone(*least).union(monotone(*most))
 
 
 def gauss(a: arb, b: arb, c: arb, a_b: arb, a_c: arb, b_c: arb, ab_c: arb, z: arb) -> arb:
-    """₂F₁, told the exact differences of its parameters: Arb needs to know which are integers."""
+    """Return ₂F₁, given the exact differences of its parameters: Arb needs to know which are integers."""
     small, large = (a, b) if a < b else (b, a)
-    if small > 0 and large > 50 and large < c < 10**4:  # near |z| = 1, Arb would turn to slow quadrature
-        if -20 < z < -1:  # Pfaff's transformation makes the terms positive
+    if small > 0 and LARGE_GAUSS < large < c < LARGEST_GAUSS:  # near |z| = 1, Arb would use quadrature
+        if GAUSS_LEFT[0] < z < GAUSS_LEFT[1]:  # Pfaff's transformation makes the terms positive
             return (1 - z) ** -small * _summed(small, c - large, c, z / (z - 1))
-        if 0.7 < z < 0.96:
+        if GAUSS_RIGHT[0] < z < GAUSS_RIGHT[1]:
             return _summed(large, small, c, z)
     ab, ac, bc, abc = (gap.is_integer() for gap in (a_b, a_c, b_c, ab_c))
     return z.hypgeom_2f1(a, b, c, ab=ab, ac=ac, bc=bc, abc=abc)
 
 
 def _summed(a: arb, b: arb, c: arb, z: arb) -> arb:
-    """₂F₁ by its series, for 0 < z < 1. Arb bounds the tail only far out."""
+    """Return ₂F₁ by its series, for 0 < z < 1. Arb bounds the tail only far out."""
     terms = (ctx.prec + 2 * (abs(a - c) + abs(b - 1))) / (1 - z.mid())
     return acb(z).hypgeom([a, b], [c], n=int(float(terms))).real

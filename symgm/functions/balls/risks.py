@@ -9,15 +9,28 @@ method fails, and slowly, where p is large or a ball is wide.
 Below, a = p/2, x = C/2 and mean = λ/2.
 """
 
-from flint import acb, arb, ctx
+from collections.abc import Callable
+from typing import Any
 
-from symgm.formula.risks import stein_plus_risk, stein_risk
+from flint import acb, arb, ctx
 
 NAN = arb.nan()
 LARGEST = 10**6  # of a Poisson mean over whose likely values a sum has to run
+LARGEST_POWER = 1000  # of S
+
+
+def stein_risk(p: Any, C: Any, inverse_mean: Any) -> Any:
+    """Return the risk of (1 − C/S)·X, from E[1/S]."""
+    return p - C * (2 * (p - 2) - C) * inverse_mean
+
+
+def stein_plus_risk(p: Any, C: Any, lam: Any, tail: Callable[[int], Any]) -> Any:
+    """Return the risk of its positive part, from tail(j) = E[S^j; S > C]."""
+    return lam - tail(1) + 2 * p * tail(0) - C * (2 * (p - 2) - C) * tail(-1)
 
 
 def james_stein_risk(p: arb, C: arb, lam: arb) -> arb:
+    """Return the risk of (1 − C/S)·X in dimension p, at the noncentrality λ."""
     if not _allowed(p, C, lam):
         return NAN
     if C.is_zero():
@@ -26,22 +39,15 @@ def james_stein_risk(p: arb, C: arb, lam: arb) -> arb:
 
 
 def james_stein_plus_risk(p: arb, C: arb, lam: arb) -> arb:
+    """Return the same for the positive part of that rule."""
     if C <= 0:
         return james_stein_risk(p, C, lam)
     return stein_plus_risk(p, C, lam, lambda j: chi2_tail_moment(arb(j), p, C, lam))
 
 
-def lindley_risk(n: arb, C: arb, lam: arb) -> arb:
-    return 1 + james_stein_risk(n - 1, C, lam)
-
-
-def lindley_plus_risk(n: arb, C: arb, lam: arb) -> arb:
-    return 1 + james_stein_plus_risk(n - 1, C, lam)
-
-
 def chi2_tail_moment(j: arb, p: arb, C: arb, lam: arb) -> arb:
-    """E[S^j; S > C]."""
-    if not (_allowed(p, C, lam) and (-1000 < j < 0 or 0 <= j < 1000)):
+    """Return E[S^j; S > C]."""
+    if not (_allowed(p, C, lam) and (-LARGEST_POWER < j < 0 or 0 <= j < LARGEST_POWER)):
         return NAN
     if not C > 0 and not C <= 0:  # it falls as C grows
         return chi2_tail_moment(j, p, arb(0), lam).union(chi2_tail_moment(j, p, C.upper(), lam))
@@ -59,7 +65,7 @@ def _allowed(p: arb, C: arb, lam: arb) -> bool:
 
 
 def _moment(j: arb, a: arb, mean: arb, first: int) -> arb:
-    """E[S^j; K ≥ first]."""
+    """Return E[S^j; K ≥ first]."""
     if not first and (j == 0 or j == 1):
         return 2 * (a + mean) if j == 1 else arb(1)
     if not first and not mean.is_exact():  # it is monotone in λ
@@ -75,7 +81,7 @@ def _moment(j: arb, a: arb, mean: arb, first: int) -> arb:
 
 
 def _sum_below(j: arb, a: arb, x: arb, mean: arb, first: int) -> arb:
-    """The sum over k ≥ first of P(K = k)·γ(a + k + j, x)/Γ(a + k), to the absolute precision in force."""
+    """Return Σ P(K = k)·γ(a + k + j, x)/Γ(a + k) over k ≥ first, to the absolute precision in force."""
     small, least = arb(2) ** -ctx.prec, mean.lower().max(arb(0))
     k = max(first, _whole_part(least - (2 * least * ctx.prec).sqrt()))
     total = arb(0)
@@ -84,7 +90,7 @@ def _sum_below(j: arb, a: arb, x: arb, mean: arb, first: int) -> arb:
         total = total.union(largest * (-((least - k) ** 2) / (2 * least)).exp())
 
     def ratio(k: int) -> arb:
-        """A bound on each later term over the one before, since γ(s + 1, x) ≤ min(x, s)·γ(s, x)."""
+        """Bound each later term over the one before, by γ(s + 1, x) ≤ min(x, s)·γ(s, x)."""
         return mean * x.min(a + k + abs(j)) / ((k + 1) * (a + k))
 
     if not ((mean < LARGEST or ratio(k) < 0.99) and mean.rad() < 100):
@@ -104,7 +110,7 @@ def _sum_below(j: arb, a: arb, x: arb, mean: arb, first: int) -> arb:
 
 
 def _lower_gamma(shape: arb, j: arb, x: arb) -> tuple[arb, arb]:
-    """γ(s, x) and x^s·exp(−x) for s = shape + j, each divided by Γ(shape)."""
+    """Return γ(s, x) and x^s·exp(−x) for s = shape + j, each divided by Γ(shape)."""
     s = shape + j
     edge = (s * x.log() - x - shape.lgamma()).exp()
     if x - s > _spread(x):  # Γ(s, x) ≤ x^s·exp(−x)/(x − s)
@@ -120,7 +126,7 @@ def _lower_gamma(shape: arb, j: arb, x: arb) -> tuple[arb, arb]:
 
 
 def _spread(mean: arb) -> arb:
-    """How far past its mean a Poisson weight is below the precision. Only speed and width depend on it."""
+    """Return how far past its mean a Poisson weight is negligible. Only speed and width depend on it."""
     return (2 * mean.upper() * ctx.prec).sqrt() + ctx.prec
 
 

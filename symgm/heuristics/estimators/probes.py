@@ -10,11 +10,11 @@ from flint import arb
 from symgm.errors import NO_VALUE
 from symgm.formula.domain import is_partial, margin_of
 from symgm.formula.literal import replaced
+from symgm.functions.engines import Inconclusive
 from symgm.heuristics.critical_points import landmarks
 from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Curve
 from symgm.numeric.compile import is_enclosed
-from symgm.numeric.models.arithmetic import Inconclusive
 from symgm.numeric.models.exact_constants import reach
 from symgm.numeric.models.germs import Germ
 from symgm.precision import working_precision

@@ -12,6 +12,7 @@ from typing import Self
 import sympy as sp
 from flint import arb, ctx, fmpq
 
+from symgm.functions.engines import SIGNED, Inconclusive
 from symgm.heuristics.critical_points import short_rational
 from symgm.heuristics.estimators.probes import dies_away, missed_mass, opaque_at_origin, places_to_sample
 from symgm.numeric.calculus.breakpoints import Piece, gap_sign, segments
@@ -19,7 +20,6 @@ from symgm.numeric.calculus.quadrature import EndIntegral, Nodes, Panel, gauss_l
 from symgm.numeric.calculus.refine import Subrange, tolerance_for
 from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Curve
-from symgm.numeric.models.arithmetic import SIGNED, Inconclusive
 from symgm.numeric.models.exact_constants import ball, log2
 from symgm.numeric.route import Balls
 from symgm.precision import working_precision

@@ -15,7 +15,8 @@ from flint import arb, ctx
 from symgm.budget import MILLION, work_limit
 from symgm.errors import NotComputed, OutOfWork, Undefined
 from symgm.formula.literal import replaced
-from symgm.formula.nodes import FUNCTIONS, JUMPS
+from symgm.formula.nodes import JUMPS
+from symgm.functions import FUNCTIONS
 from symgm.numeric.compile import is_costly
 from symgm.numeric.enclose import compare
 from symgm.numeric.models.exact_constants import ball, rationals, reach

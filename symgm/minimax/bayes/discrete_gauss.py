@@ -20,11 +20,11 @@ from flint import arb, arb_poly, arb_series, ctx, fmpq
 
 from symgm.budget import spend
 from symgm.errors import NotComputed
+from symgm.functions.balls.taylor import listed, series_length
+from symgm.functions.engines import Inconclusive
 from symgm.laws.law import Mass, T
 from symgm.minimax.bayes.arrays import BallArray, Function, balls, midpoints
 from symgm.numeric.calculus.univariate import Curve
-from symgm.numeric.models.arithmetic import Inconclusive
-from symgm.numeric.models.coefficients import listed, series_length
 from symgm.numeric.models.exact_constants import ball, sharpened
 from symgm.numeric.models.taylor_form import Taylor
 from symgm.numeric.route import Balls

@@ -94,7 +94,7 @@ class NormalPriors(_Spherical):
 
         def at(u: arb) -> arb:
             [loss], [gain] = sums(balls([u]))
-            return REAL["Pow"](u.nonnegative_part(), arb(self.p) / 2) * (loss - u * gain)
+            return REAL[sp.Pow](u.nonnegative_part(), arb(self.p) / 2) * (loss - u * gain)
 
         return at
 

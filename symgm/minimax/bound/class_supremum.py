@@ -23,7 +23,7 @@ from symgm.heuristics.cross_checks import agree
 from symgm.heuristics.sample_points import sample_points
 from symgm.laws.constraints import larger, smaller
 from symgm.laws.continuity import (
-    Piece,
+    Subrange,
     cut,
     formulas_of,
     has_jumps,
@@ -197,7 +197,7 @@ class Supremum:
         self._record(self.ranges, f"piece by piece in {r.symbol}", self._largest(tidied))
         return True
 
-    def _as_whole_parameter(self, r: Ranging) -> list[Piece]:
+    def _as_whole_parameter(self, r: Ranging) -> list[Subrange]:
         """Return a whole range, if r acts only through the floor or ceiling of a monotone formula."""
         x, formulas, interior = r.symbol, self._formulas, self._along(r, True)
         for node in () if r.whole else formulas.atoms(sp.floor, sp.ceiling):

@@ -20,6 +20,7 @@ from flint import acb, arb, ctx, fmpq
 from symgm.budget import spend
 from symgm.errors import NO_VALUE, NotComputed
 from symgm.formula.literal import put
+from symgm.functions.engines import UNIT_INTERVAL, Inconclusive
 from symgm.laws.law import Mass, Part, T, log_derivative
 from symgm.minimax.bayes.arrays import Function, balls
 from symgm.minimax.bayes.atoms import FEW_TERMS
@@ -31,7 +32,6 @@ from symgm.minimax.members import axes
 from symgm.minimax.members.axes import BoundedBox, ParameterBox, bounded
 from symgm.minimax.members.extreme_points import TermGroup
 from symgm.numeric.calculus.dispatch import written_out
-from symgm.numeric.models.arithmetic import UNIT_INTERVAL, Inconclusive
 from symgm.numeric.models.exact_constants import rationals
 from symgm.precision import working_precision
 

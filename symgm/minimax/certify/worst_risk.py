@@ -17,6 +17,7 @@ from flint import arb, ctx, fmpq
 
 from symgm.budget import MILLION, spend, work_limit
 from symgm.errors import NotComputed
+from symgm.functions.engines import Inconclusive
 from symgm.minimax.bayes.arrays import BallArray, balls, midpoints
 from symgm.minimax.bayes.bernstein import LEBESGUE, de_casteljau, interpolation_scheme
 from symgm.minimax.bayes.risk_function import ExcessRisk
@@ -27,7 +28,6 @@ from symgm.minimax.members.axes import BoundedBox, ParameterBox, bounded
 from symgm.minimax.members.extreme_points import TermGroup
 from symgm.numeric.calculus.branch_and_bound import branch_and_bound
 from symgm.numeric.compile import compile_ball
-from symgm.numeric.models.arithmetic import Inconclusive
 from symgm.precision import working_precision
 
 PROOF_WORK = 60 * MILLION

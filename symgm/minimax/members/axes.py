@@ -9,8 +9,8 @@ from flint import acb, arb, fmpq
 
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put
+from symgm.functions.engines import Inconclusive
 from symgm.laws.prior_class import Ranging
-from symgm.numeric.models.arithmetic import Inconclusive
 from symgm.numeric.models.exact_constants import ball
 from symgm.numeric.route import Balls
 

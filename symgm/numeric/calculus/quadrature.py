@@ -19,13 +19,13 @@ from flint import acb, arb, ctx, fmpq
 from symgm.budget import spend
 from symgm.errors import NotComputed, Undefined
 from symgm.formula.literal import put, simplified
+from symgm.functions.balls.taylor import series_length
+from symgm.functions.engines import Inconclusive
 from symgm.numeric.calculus.breakpoints import Piece, gap_sign, pieces, segments
 from symgm.numeric.calculus.fallback import estimators
 from symgm.numeric.calculus.refine import PrecisionTooLow, Subrange, adaptive_total, tolerance_for
 from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Curve, expands_to_zero, has_opaque_parts
-from symgm.numeric.models.arithmetic import Inconclusive
-from symgm.numeric.models.coefficients import series_length
 from symgm.numeric.models.complex_box import Box
 from symgm.numeric.models.exact_constants import ball, is_infinite, log2
 from symgm.numeric.models.taylor_form import Taylor, full_length

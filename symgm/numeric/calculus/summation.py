@@ -15,14 +15,14 @@ from symgm.budget import spend
 from symgm.errors import NotComputed, Undefined
 from symgm.formula.literal import multiply, negative, replaced, simplified
 from symgm.formula.nodes import JUMPS, KINKS
+from symgm.functions.balls.taylor import series_length
+from symgm.functions.engines import Inconclusive
 from symgm.numeric.calculus.breakpoints import Piece
 from symgm.numeric.calculus.fallback import estimators
 from symgm.numeric.calculus.refine import Subrange, adaptive_total, tolerance_for
 from symgm.numeric.calculus.suprema import shown_positive
 from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Curve
-from symgm.numeric.models.arithmetic import Inconclusive
-from symgm.numeric.models.coefficients import series_length
 from symgm.numeric.models.exact_constants import Number, ball, constant, is_infinite, is_integer, value_at
 from symgm.numeric.models.taylor_form import Taylor, full_length
 from symgm.numeric.route import Balls

@@ -15,11 +15,11 @@ from flint import acb, acb_series, arb, arb_series, ctx, fmpq
 
 from symgm.budget import spend
 from symgm.errors import Divergent
+from symgm.functions.balls.taylor import series_length
+from symgm.functions.engines import SIGNED, UNIT_INTERVAL, Inconclusive
 from symgm.numeric.calculus.univariate import Curve
 from symgm.numeric.cost import series_cost
-from symgm.numeric.models.arithmetic import SIGNED, UNIT_INTERVAL, Inconclusive
 from symgm.numeric.models.asymptotic_scale import LOG, Scale, X, largest
-from symgm.numeric.models.coefficients import series_length
 from symgm.numeric.models.exact_constants import Number, is_integer, log2, pi, power, sign_of
 from symgm.numeric.models.germs import Germ, GermTerm
 from symgm.numeric.special import NAN, REAL
@@ -123,11 +123,11 @@ class Tail:
         for amplitude, (large, bounded, small), quarters in terms:
             shift, amplitude = bounded + small, amplitude * measure
             if not self.is_regular(large):
-                yield Oscillation(amplitude * (large + shift).apply("sin" if quarters else "cos"))
+                yield Oscillation(amplitude * (large + shift).apply(sp.sin if quarters else sp.cos))
                 continue
             [(scale, frequency, _)] = large.terms
-            for name, turned in (("cos", quarters), ("sin", quarters - 1)):
-                wave = Oscillation(amplitude * shift.apply(name), frequency, scale.power, turned)
+            for kind, turned in ((sp.cos, quarters), (sp.sin, quarters - 1)):
+                wave = Oscillation(amplitude * shift.apply(kind), frequency, scale.power, turned)
                 yield from _at_integers(wave) if self.discrete else [wave]
 
     def is_regular(self, phase: Germ) -> bool:
@@ -196,7 +196,7 @@ def _integral(scale: Scale, start: arb) -> arb:
         raise Inconclusive
     if q == 0:
         return start**-rate / rate
-    return log_start ** (q + 1) * REAL["expint"](arb(-q), log_start * rate)
+    return log_start ** (q + 1) * REAL[sp.expint](arb(-q), log_start * rate)
 
 
 def _upper_bound(scale: Scale, start: arb) -> arb:

@@ -19,9 +19,10 @@ from symgm.errors import NotComputed, Undefined
 from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import lost_needs
 from symgm.formula.literal import literal, multiply
+from symgm.functions.engines import Enclosing
 from symgm.numeric.compile import compile_ball, is_enclosed
 from symgm.numeric.cost import evaluation_cost, rewriting_cost
-from symgm.numeric.models.arithmetic import FUNCTIONS, PARAMETRIC, Enclosing
+from symgm.numeric.models.arithmetic import FUNCTIONS, can_enclose
 from symgm.numeric.models.exact_constants import Number, ball, constant, log2, sharpened
 from symgm.numeric.route import Balls
 from symgm.precision import RationalBall, working_precision
@@ -75,15 +76,6 @@ def has_opaque_parts(expr: sp.Expr, x: sp.Symbol) -> bool:
     return bool(_Outline(expr, x, sp.S.Zero).opaque)
 
 
-def _is_opaque(node: sp.Basic, x: sp.Symbol) -> bool:
-    name = type(node).__name__
-    if name in PARAMETRIC:
-        return any(x in arg.free_symbols for arg in node.args[:-1])
-    if name == "harmonic":
-        return any(x in arg.free_symbols for arg in node.args[1:])
-    return is_enclosed(node) or (isinstance(node, sp.Function) and name not in FUNCTIONS)
-
-
 def _separated(node: sp.Integral | sp.Sum, x: sp.Symbol) -> sp.Expr | None:
     """Return an inner integral or sum as a product, if x is only in a factor that can be taken out."""
     bound = set(node.variables)
@@ -126,7 +118,7 @@ class _Outline:
             return self.outline(differentiated(node))
         if isinstance(node, sp.Integral | sp.Sum) and (product := _separated(node, self.x)) is not None:
             return self.outline(product)
-        if _is_opaque(node, self.x):
+        if is_enclosed(node) or not can_enclose(node, self.x):
             return self.opaque.setdefault(node, sp.Dummy())
         if self.origin != 0 and (shifted := self.shifted(node)) is not None:
             return self.outline(shifted)

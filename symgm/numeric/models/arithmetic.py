@@ -1,278 +1,146 @@
 """The formula language on objects that stand for a function on a whole region.
 
-Three arithmetics enclose a function: on a complex box (boxes.py), on a real cell with its derivatives
-(taylor.py), and all the way to an end of its range (germs.py). Each supplies sums, products, powers, exp, log
-and the few PRIMITIVES. FUNCTIONS reduces everything else to those, once for all three.
+Three arithmetics enclose a function: on a complex box (complex_box.py), on a real cell with its derivatives
+(taylor_form.py), and all the way to an end of its range (germs.py). Each supplies sums, products, powers,
+exp and log, and applies the functions whose records have Taylor coefficients. FUNCTIONS reduces the others to
+those, once for all three, by their branches, representations and definitions.
 """
 
-from abc import ABC, abstractmethod
+import operator
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import reduce
-from typing import Any, Self
+from functools import lru_cache, partial, reduce
+from typing import Any
 
+import sympy as sp
 from flint import arb, fmpq
 
-from symgm.errors import NotComputed
-from symgm.numeric.models.exact_constants import Number, exact, is_integer, log, pi, power, sign_of
-from symgm.numeric.special import REAL
+from symgm.formula.rewrite import RELATIONS
+from symgm.functions import RECORDS, Function
+from symgm.functions.engines import HALF, SIGNS, Enclosing, Inconclusive, Number, inconclusive, sign_of
+from symgm.functions.exclusions import Criterion, Shape, flattened, placeholders, shape_of
+from symgm.numeric.domains import is_certain
+from symgm.numeric.models.exact_constants import constant, exact, log, power
+from symgm.numeric.special import REAL, Branches, Operation, Operations
 
-HALF = fmpq(1, 2)
-SIGNED, UNIT_INTERVAL = arb(0, 1), arb(0).union(arb(1))
-
-
-class Inconclusive(NotComputed):
-    """The function cannot be bounded on this region. On a smaller one it may be."""
-
-
-class Enclosing(ABC):
-    """A function that is defined and real on a region. An operation that may spoil that is Inconclusive."""
-
-    @abstractmethod
-    def lift(self, number: Number) -> Self:
-        """A constant function on the same region."""
-
-    @abstractmethod
-    def plus(self, other: Self) -> Self: ...
-
-    @abstractmethod
-    def times(self, other: Self) -> Self: ...
-
-    @abstractmethod
-    def power(self, exponent: Number) -> Self: ...
-
-    @abstractmethod
-    def exp(self) -> Self: ...
-
-    @abstractmethod
-    def log(self) -> Self: ...
-
-    @abstractmethod
-    def apply(self, name: str, *parameters: Any) -> Self:
-        """One of the PRIMITIVES, with this as its last argument."""
-
-    @abstractmethod
-    def span(self) -> arb:
-        """A ball that holds every value."""
-
-    def within(self, ball: arb) -> Self:
-        """A function of which only the range is known, if the arithmetic can hold one that is not smooth."""
-        raise Inconclusive
-
-    def sign(self) -> int:
-        sign = sign_of(self.span())
-        if sign is None:
-            raise Inconclusive
-        return sign
-
-    def exceeds(self, bound: Number | int) -> bool:
-        """Whether every value is certainly above the bound."""
-        try:
-            return (self - bound).sign() > 0
-        except Inconclusive:
-            return False
-
-    def like(self, other: Any) -> Self:
-        return other if isinstance(other, type(self)) else self.lift(other)
-
-    def __add__(self, other: Any) -> Self:
-        return self.plus(self.like(other))
-
-    def __mul__(self, other: Any) -> Self:
-        return self.times(self.like(other))
-
-    def __neg__(self) -> Self:
-        return self * -1
-
-    def __sub__(self, other: Any) -> Self:
-        return self + -other
-
-    def __rsub__(self, other: Any) -> Self:
-        return -self + other
-
-    def __truediv__(self, other: Any) -> Self:
-        return self * self.like(other).power(fmpq(-1))
-
-    def __rtruediv__(self, other: Any) -> Self:
-        return self.power(fmpq(-1)) * other
-
-    __radd__, __rmul__ = __add__, __mul__
+Value = Enclosing | Number
+Compiled = Callable[[Sequence[Any]], Any]  # a formula, as a function of the values of a call's arguments
 
 
 def sum_of_exponents(a: Any, b: Any) -> Any:
-    """Where None stands for no exponential factor."""
+    """Return a + b, where None stands for no exponential factor."""
     return a + b if a and b else a or b
 
 
-def _power(base: Any, exponent: Any) -> Any:
-    if not isinstance(exponent, Enclosing):
-        return base.power(exact(exponent))
-    return (exponent * (base.log() if isinstance(base, Enclosing) else log(base))).exp()
+def can_enclose(node: sp.Basic, x: sp.Symbol) -> bool:
+    """Tell whether the arithmetics have a rule for this one node, if its arguments vary with x."""
+    if (function := RECORDS.get(type(node))) is None:
+        return isinstance(node, sp.Piecewise) or not isinstance(node, sp.Function)
+    variables = {place % len(node.args) for place in function.variables}
+    fixed = (arg for place, arg in enumerate(node.args) if place not in variables)
+    return FUNCTIONS[type(node)] is not None and not any(x in arg.free_symbols for arg in fixed)
 
 
-def _gamma(z: Any, exponent: int = 1) -> Any:
-    """Γ(z) or its reciprocal."""
-    if not isinstance(z, Enclosing):
-        return exact(arb(z).gamma() if exponent > 0 else arb(z).rgamma())
-    if z.exceeds(0):
-        return (z.apply("loggamma") * exponent).exp()
-    reciprocal = (z * pi()).apply("sin") * (1 - z).apply("loggamma").exp() / pi()
-    return 1 / reciprocal if exponent > 0 else reciprocal
+def _power(base: Value, exponent: Value) -> Value:
+    if isinstance(exponent, Enclosing):
+        return (exponent * (base.log() if isinstance(base, Enclosing) else log(base))).exp()
+    return base.power(exact(exponent)) if isinstance(base, Enclosing) else power(base, exact(exponent))
 
 
-def _expint(order: Number, z: Enclosing) -> Enclosing:
-    return (-z).exp() * z.apply("hyperu", fmpq(1), 2 - order)
+def _sign(value: Value) -> int:
+    sign = value.sign() if isinstance(value, Enclosing) else sign_of(value)
+    return inconclusive() if sign is None else sign
 
 
-def _uppergamma(a: Number, z: Enclosing) -> Enclosing:
-    return z.power(a) * _expint(1 - a, z)
+def _compared(relation: str, left: Any, right: Any) -> bool:
+    return _sign(left - right) in SIGNS[relation]
 
 
-def _lowergamma(a: Number, z: Enclosing) -> Enclosing:
-    if z.exceeds(abs(a)):
-        return _gamma(a) - _uppergamma(a, z)
-    return z.power(a) * (-z).exp() * z.apply("hyper", [fmpq(1)], [a + 1]) / a
-
-
-def _erfc(z: Enclosing) -> Enclosing:
-    if z.exceeds(1):
-        return _uppergamma(HALF, z * z) * power(pi(), -HALF)
-    return 2 - _erfc(-z) if (-z).exceeds(1) else 1 - z.apply("erf")
-
-
-def _besselk(order: Number, z: Enclosing) -> Enclosing:
-    order = -order if order < 0 else order
-    scaled = (2 * z).apply("hyperu", order + HALF, 2 * order + 1)
-    return power(pi(), HALF) * (2 * z).power(order) * (-z).exp() * scaled
-
-
-def _harmonic(n: Enclosing, order: Number | int = 1) -> Enclosing:
-    if order == 1:
-        return (n + 1).apply("polygamma", fmpq(0)) + arb.const_euler()
-    return arb(order).zeta() - _hurwitz(order, n + 1)
-
-
-def _hurwitz(order: Number, z: Enclosing) -> Enclosing:
-    if not is_integer(order) or order < 2:
-        raise Inconclusive
-    return z.apply("polygamma", order - 1) * (-1) ** int(order) * _gamma(order, -1)
-
-
-def _asin(z: Enclosing) -> Enclosing:
-    return 2 * (z / (1 + ((1 - z) * (1 + z)).power(HALF))).apply("atan")
-
-
-def _asinh(z: Enclosing) -> Enclosing:
-    return -_asinh(-z) if (-z).exceeds(1) else (z + (z * z + 1).power(HALF)).log()
-
-
-def _tanh(z: Enclosing) -> Enclosing:
-    return -_tanh(-z) if z.exceeds(1) else 1 - 2 / ((2 * z).exp() + 1)
-
-
-def _sign(z: Enclosing) -> Enclosing:
-    try:
-        return z.lift(z.sign())
-    except Inconclusive:
-        return z.within(SIGNED)
-
-
-def _floor(z: Enclosing) -> Enclosing:
-    with suppress(Inconclusive):
-        nearest = exact((z.span().mid() + HALF).floor())
-        below = nearest - int((z - nearest).sign() < 0)
-        if (below + 1 - z).exceeds(0) and (z - below).sign() >= 0:
-            return z.lift(below)
-    return z - z.within(UNIT_INTERVAL)
-
-
-def _compared(test: Callable[[int], bool]) -> Callable[[Any, Any], bool]:
-    def relation(left: Any, right: Any) -> bool:
-        gap = left - right
-        sign = gap.sign() if isinstance(gap, Enclosing) else sign_of(gap)
-        if sign is None:
-            raise Inconclusive
-        return test(sign)
-
-    return relation
-
-
-_less = _compared(lambda sign: sign < 0)
-
-
-def _chosen(args: Sequence[Any], choose: Callable[[Any, Any], Any]) -> Enclosing:
-    return next(z for z in args if isinstance(z, Enclosing)).like(reduce(choose, args))
-
-
-def _piecewise(branches: Sequence[Sequence[Callable[..., Any]]], *args: Any) -> Enclosing:
+def _piecewise(branches: Branches, *args: Any) -> Enclosing:
     for value, condition, _ in branches:
         if condition(*args):
             return args[0].like(value(*args))
     raise Inconclusive
 
 
-def _primitive(name: str) -> Callable[..., Enclosing]:
-    return lambda *args: args[-1].apply(name, *args[:-1])
+def _of_record(function: Function) -> Operation | None:
+    if function.branch or function.across_switches:
+        return partial(_by_branch, function)
+    has_rule = function.representations or function.taylor or function.definition
+    return partial(_by_formula, function) if has_rule else None
 
 
-_AS_THEY_ARE = "sin cos atan erfi Si Ci LambertW loggamma polygamma besseli besselj bessely hyper hyperu"
-PRIMITIVES = (*_AS_THEY_ARE.split(), "erf", "Ei", "zeta")
+def _by_branch(function: Function, *args: Any) -> Value:
+    if (region := next((x for x in args if isinstance(x, Enclosing)), None)) is None:
+        return exact(function.ball(*map(arb, args)))
+    with suppress(Inconclusive):
+        if function.branch:
+            return region.like(function.branch(_sign, *args))
+    return function.across_switches(*args) if function.across_switches else inconclusive()
 
-# Functions of which only the last argument may vary.
-PARAMETRIC = frozenset(PRIMITIVES) | {"expint", "uppergamma", "lowergamma", "besselk"}
 
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: _primitive(name) for name in _AS_THEY_ARE.split()},
-    "Pow": _power,
-    "sqrt": lambda z: z.power(HALF),
-    "exp": lambda z: z.exp(),
-    "log": lambda z: z.log(),
-    "tan": lambda z: z.apply("sin") / z.apply("cos"),
-    "cot": lambda z: z.apply("cos") / z.apply("sin"),
-    "sec": lambda z: 1 / z.apply("cos"),
-    "csc": lambda z: 1 / z.apply("sin"),
-    "asin": _asin,
-    "acos": lambda z: pi() * HALF - _asin(z),
-    "acot": lambda z: (1 / z).apply("atan"),
-    "asec": lambda z: pi() * HALF - _asin(1 / z),
-    "acsc": lambda z: _asin(1 / z),
-    "sinh": lambda z: (z.exp() - (-z).exp()) / 2,
-    "cosh": lambda z: (z.exp() + (-z).exp()) / 2,
-    "sech": lambda z: 2 / (z.exp() + (-z).exp()),
-    "csch": lambda z: 2 / (z.exp() - (-z).exp()),
-    "tanh": _tanh,
-    "coth": lambda z: 1 / _tanh(z),
-    "asinh": _asinh,
-    "acosh": lambda z: (z + (z - 1).power(HALF) * (z + 1).power(HALF)).log(),
-    "atanh": lambda z: ((1 + z).log() - (1 - z).log()) / 2,
-    "acoth": lambda z: ((z + 1) / (z - 1)).log() / 2,
-    "erf": lambda z: 1 - _erfc(z) if (z * z).exceeds(1) else z.apply("erf"),
-    "erfc": _erfc,
-    "Ei": lambda z: z.apply("Ei") if z.sign() > 0 else -_expint(fmpq(1), -z),
-    "gamma": _gamma,
-    "factorial": lambda n: _gamma(n + 1),
-    "binomial": lambda n, k: _gamma(n + 1) * _gamma(k + 1, -1) * _gamma(n - k + 1, -1),
-    "RisingFactorial": lambda a, n: _gamma(a + n) * _gamma(a, -1),
-    "beta": lambda a, b: _gamma(a) * _gamma(b) * _gamma(a + b, -1),
-    "harmonic": _harmonic,
-    "zeta": lambda s, *z: _hurwitz(s, *z) if z else s.apply("zeta"),
-    "expint": _expint,
-    "uppergamma": _uppergamma,
-    "lowergamma": _lowergamma,
-    "besselk": _besselk,
-    "Abs": lambda z: z * _sign(z),
-    "sign": _sign,
-    "Heaviside": lambda z, at_zero: z.lift((at_zero, 1, 0)[z.sign()]),
-    "floor": _floor,
-    "ceiling": lambda z: -_floor(-z),
-    "Min": lambda *args: _chosen(args, lambda a, b: a if _less(a, b) else b),
-    "Max": lambda *args: _chosen(args, lambda a, b: b if _less(a, b) else a),
-    "Piecewise": _piecewise,
-    "StrictLessThan": _less,
-    "StrictGreaterThan": _compared(lambda sign: sign > 0),
-    "LessThan": _compared(lambda sign: sign <= 0),
-    "GreaterThan": _compared(lambda sign: sign >= 0),
-    "Equality": _compared(lambda sign: sign == 0),
-    "Unequality": _compared(lambda sign: sign != 0),
-    **{name: REAL[name] for name in ("Not", "And", "Or")},
-}
+def _by_formula(function: Function, *args: Any) -> Value:
+    if (region := next((x for x in args if isinstance(x, Enclosing)), None)) is None:
+        return exact(function.ball(*(list(map(arb, x)) if isinstance(x, list) else arb(x) for x in args)))
+    for formula, criteria in _formulas(function, shape_of(args)):
+        if all(_meets(relation, gap(args)) for gap, relation in criteria):
+            return region.like(formula(args))
+    if not function.taylor or any(isinstance(x, Enclosing) for x in flattened(args[:-1])):
+        raise Inconclusive
+    return region.apply(function.node, *args[:-1])
+
+
+def _meets(relation: str, gap: Value) -> bool:
+    if not isinstance(gap, Enclosing):
+        return is_certain(relation, arb(gap))
+    try:
+        return gap.sign() in SIGNS.get(relation, ())
+    except Inconclusive:
+        return False
+
+
+@lru_cache(maxsize=256)
+def _formulas(function: Function, shape: Shape) -> list[tuple[Compiled, list[tuple[Compiled, str]]]]:
+    """Return the formulas to try in turn, each with its criteria as pairs (gap, relation)."""
+    args = placeholders(shape)
+    cases = list(function.representations(*args)) if function.representations else []
+    if function.definition and not function.taylor:
+        cases.append((function.definition(*args),))
+    stated = [(formula, [Criterion(*criterion) for criterion in criteria]) for formula, *criteria in cases]
+    return [(_compiled(f, args), [(_compiled(x.gap, args), x.relation) for x in xs]) for f, xs in stated]
+
+
+def _compiled(node: sp.Basic, symbols: Sequence[sp.Basic]) -> Compiled:
+    """Unlike `compile_ball`, this keeps rationals exact, as the parameters of functions must be."""
+    if node in symbols:
+        return operator.itemgetter(symbols.index(node))
+    if node is sp.nan:
+        return lambda _: inconclusive()
+    if node.is_Rational:
+        number = fmpq(node.p, node.q)
+        return lambda _: number
+    if isinstance(node, sp.Expr) and not node.free_symbols:
+        return lambda _: constant(node, {})
+    is_square = node.is_Pow and node.exp == 2
+    parts = [_compiled(arg, symbols) for arg in ([node.base] * 2 if is_square else node.args)]
+    if isinstance(node, sp.Tuple):
+        return lambda args: [part(args) for part in parts]
+    if node.is_Add or node.is_Mul or is_square:
+        join = operator.add if node.is_Add else operator.mul
+        return lambda args: reduce(join, [part(args) for part in parts])
+    operation = FUNCTIONS[type(node)] or (lambda *_: inconclusive())
+    return lambda args: operation(*[part(args) for part in parts])
+
+
+FUNCTIONS = Operations(
+    {
+        sp.Pow: _power,
+        sp.sqrt: lambda z: _power(z, HALF),
+        sp.exp: lambda z: z.exp() if isinstance(z, Enclosing) else exact(arb(z).exp()),
+        sp.log: lambda z: z.log() if isinstance(z, Enclosing) else log(z),
+        sp.Piecewise: _piecewise,
+        **{kind: partial(_compared, relation) for relation, kind in RELATIONS.items()},
+        **{kind: REAL[kind] for kind in (sp.Not, sp.And, sp.Or)},
+    },
+    _of_record,
+)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from flint import arb, fmpq
 
-from symgm.numeric.models.arithmetic import Inconclusive
+from symgm.functions.engines import Inconclusive
 from symgm.numeric.models.exact_constants import Number, sign_of
 
 ZERO = fmpq(0)

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 from flint import arb, fmpq
 
 from symgm.budget import spend
-from symgm.numeric.models.arithmetic import HALF, UNIT_INTERVAL, Inconclusive
+from symgm.functions.balls.taylor import hyper_series
+from symgm.functions.engines import HALF, UNIT_INTERVAL, AsymptoticForm, Inconclusive
 from symgm.numeric.models.asymptotic_scale import LOG, ONE, Scale, X, largest, order
-from symgm.numeric.models.asymptotics import AsymptoticForm, primitive
-from symgm.numeric.models.coefficients import hyper_series
-from symgm.numeric.models.exact_constants import Number, exact, is_integer, log, power, sign_of, tracked
+from symgm.numeric.models.asymptotics import primitive
+from symgm.numeric.models.exact_constants import Number, exact, is_integer, log, pi, power, sign_of, tracked
 
 PER_TERM = 5  # the work of making a term and of sorting it into its place
 
@@ -184,5 +184,8 @@ class Germ(AsymptoticForm):
         *weights, last = (fmpq((-1) ** (k + 1), k) if k else fmpq(0) for k in range(self.length))
         return self.collected(terms) + small.series(weights, last / spread ** len(weights))
 
-    def apply(self, name: str, *parameters: Any) -> "Germ":
-        return primitive(name, parameters, self)
+    def apply(self, kind: type, *parameters: Any) -> "Germ":
+        return primitive(kind, parameters, self)
+
+    def pi(self) -> Number:
+        return pi()

@@ -14,9 +14,11 @@ from typing import Any
 from flint import arb, arb_poly, arb_series, ctx
 
 from symgm.budget import spend
+from symgm.functions.balls.taylor import listed
+from symgm.functions.engines import Enclosing, Inconclusive
 from symgm.numeric.cost import series_cost
-from symgm.numeric.models.arithmetic import Enclosing, Inconclusive, sum_of_exponents
-from symgm.numeric.models.coefficients import coefficients, listed
+from symgm.numeric.models.arithmetic import sum_of_exponents
+from symgm.numeric.models.coefficients import coefficients
 from symgm.numeric.models.exact_constants import Number, is_integer
 
 MOST_TERMS = 300  # beyond which narrower cells are quicker
@@ -114,8 +116,8 @@ class Taylor(Enclosing):
             raise Inconclusive
         return sum((near[k] * moment(k) for k in range(0, order, 2)), arb(0, error))
 
-    def apply(self, name: str, *parameters: Any) -> "Taylor":
-        return self.through(lambda z, length: coefficients(name, parameters, z, length))
+    def apply(self, kind: type, *parameters: Any) -> "Taylor":
+        return self.through(lambda z, length: coefficients(kind, parameters, z, length))
 
     def through(self, expand: Callable[[arb, int], list[arb]]) -> "Taylor":
         """Return f of this function, where `expand(ball, n)` gives n Taylor coefficients of f."""

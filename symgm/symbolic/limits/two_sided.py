@@ -16,6 +16,7 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.domain import is_partial, lost_needs
 from symgm.formula.literal import simplified
 from symgm.formula.nodes import JUMPS
+from symgm.functions.engines import SIGNS
 from symgm.heuristics.cross_checks import seems_undefined
 from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.compile import is_enclosed
@@ -26,7 +27,7 @@ from symgm.precision import working_precision
 from symgm.symbolic.domains import put_in
 from symgm.symbolic.limits.one_sided import OneSided
 from symgm.symbolic.prove.tactics import prove_relation, prove_zero
-from symgm.symbolic.signs import SIGNS, is_positive
+from symgm.symbolic.signs import is_positive
 
 SAMPLES = 3  # of the other symbols, at which a side is looked at
 SAMPLE_DIGITS = 30  # it is looked at 10^-30 from the point
@@ -131,7 +132,7 @@ def _is_ruled_out(side: OneSided) -> sp.Basic:
                 balls = [_ball_near(side, arg) for arg in node.args]
                 try:
                     with working_precision(DOMAIN_BITS):
-                        check_domain(type(node).__name__, balls)
+                        check_domain(node, balls)
                 except Undefined:
                     return sp.true
     return sp.false

@@ -18,14 +18,14 @@ from flint import fmpq, fmpz
 from symgm.budget import spend
 from symgm.errors import NotComputed
 from symgm.formula.derivatives import differentiated
-from symgm.formula.nodes import FUNCTIONS
 from symgm.formula.rewrite import apply
-from symgm.formula.risks import Risk
+from symgm.functions import FUNCTIONS
+from symgm.functions.engines import SIGNS, Signs
+from symgm.functions.record import WRITTEN_OUT, Recurrence
 from symgm.numeric.compile import is_enclosed
 from symgm.symbolic.polynomials import exact
-from symgm.symbolic.prove.facts import SMALL, Recurrence, definition, recurrence
+from symgm.symbolic.prove.facts import definition, recurrence
 from symgm.symbolic.ratio import ONE, ZERO, Ratio, combination
-from symgm.symbolic.signs import SIGNS, Signs
 from symgm.symbolic.work import TERM_WORK, multiplied_out
 
 MAX_FACTORED_BITS = 64  # of an integer whose logarithm is split over its primes
@@ -116,8 +116,6 @@ class Algebra:
             return self._branch(node)
         if isinstance(node, sp.Derivative) and (derivative := differentiated(node)) != node:
             return self.ratio(derivative)
-        if isinstance(node, Risk):
-            return self.ratio(node.opened())
         return self._function(node) if node.is_Function and not is_enclosed(node) else self._kernel(node)
 
     def _function(self, node: sp.Expr) -> Ratio:
@@ -236,7 +234,7 @@ class Algebra:
     def _circular(self, node: sp.Expr) -> Ratio:
         """Return a sine or a cosine, with sums of angles and multiples of earlier angles taken apart."""
         angle, angles = node.args[0], self.orders[("angle",)]
-        multiples = (unit for unit in angles if (n := angle / unit).is_Integer and 1 < n <= SMALL)
+        multiples = (unit for unit in angles if (n := angle / unit).is_Integer and 1 < n <= WRITTEN_OUT)
         if (a := angle.args[0] if angle.is_Add else next(multiples, None)) is not None:
             sin, cos, b = sp.sin, sp.cos, angle - a
             is_sine = isinstance(node, sin)
@@ -266,7 +264,7 @@ class Algebra:
             has_poles = name in ("gamma", "polygamma")
             met.append(first := (order % 1 or sp.Integer(has_poles)) if order.is_Rational else order)
         shift, span = 0 if order == first else order - first, len(rule.weights) - 1
-        if 0 <= shift < span or abs(shift) > SMALL:
+        if 0 <= shift < span or abs(shift) > WRITTEN_OUT:
             return self._kernel(node)
         own = 0 if shift < 0 else span
         *weights, rest = (x.xreplace({_ORDER: order - own}) for x in (*rule.weights, rule.rest))

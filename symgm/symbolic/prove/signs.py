@@ -3,29 +3,29 @@
 The form is factored, and each factor is seen as a polynomial in its last kernel v. If v lies between a and b,
 then v = (a + b·u)/(1 + u) for some u > 0; the signs of the coefficients in u, found in the same way, confine
 the sign of the factor. The bounds on a symbol come from the conditions, and those on a function from
-facts.py. Quadratics, square roots and polynomials in one symbol have rules of their own.
+its record. Quadratics, square roots and polynomials in one symbol have rules of their own.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import filterfalse, product
-from typing import NamedTuple
+from typing import Any
 
 import sympy as sp
 from flint import arb, fmpq_poly
 
 from symgm.budget import spend
-from symgm.errors import NotComputed, OnlyEstimated
+from symgm.errors import NotComputed
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import replaced, simplified
 from symgm.formula.rewrite import relation
+from symgm.functions.engines import ANY, SIGNS, Signs
 from symgm.numeric.compile import is_costly, is_enclosed
-from symgm.numeric.enclose import ball_at
-from symgm.symbolic.polynomials import in_distance
-from symgm.symbolic.prove.facts import bounds
+from symgm.symbolic.prove.facts import bounds, bounds_by_sign
 from symgm.symbolic.prove.normal_form import Algebra
-from symgm.symbolic.ratio import MAX_FACTORED_DEGREE, ONE, ZERO, Ratio
-from symgm.symbolic.signs import ANY, SIGNS, Signs, of_product, of_sum
+from symgm.symbolic.ratio import MAX_FACTORED_DEGREE, ZERO, Ratio
+from symgm.symbolic.signs import SideBound, of_constant, of_function, of_polynomial, of_product, of_sum
 
 MAX_STEPS = 1500  # irreducible polynomials whose signs one Known may seek
 STEP_WORK = 300  # of each
@@ -36,12 +36,6 @@ class Impossible(Exception):
     """No point meets the conditions."""
 
 
-class Bound(NamedTuple):
-    side: int  # the sign of kernel − value, unless the two are equal
-    value: Ratio
-    closed: bool
-
-
 class Known(Algebra):
     """What follows from some conditions."""
 
@@ -49,7 +43,7 @@ class Known(Algebra):
         super().__init__(where.integers)
         self.where, self.steps = where, 0
         self.signs: dict[Ratio, Signs] = {}
-        self.bounds: dict[int, list[Bound]] = defaultdict(list)
+        self.bounds: dict[int, list[SideBound[Ratio]]] = defaultdict(list)
         self.consulted: set[int] = set()  # the kernels whose own bounds have been added
         self.facts: dict[Ratio, Signs] = {}  # polynomials whose signs give no bound
         for need in sorted(filter(_is_usable, where.relations + where.domain), key=_size):
@@ -58,19 +52,20 @@ class Known(Algebra):
         self.ratios.clear()
 
     def sign_of(self, expr: sp.Expr) -> Signs:
-        """The formula's structure is tried first, since its normal form may hide that."""
+        """Return the formula's signs. Its structure is tried first, since the normal form may hide that."""
         signs = ANY
         if expr.is_Mul or expr.is_Add:
             signs = (of_product if expr.is_Mul else of_sum)(map(self.sign_of, expr.args))
         elif expr.is_Pow and expr.exp.is_Integer:
             signs = _power(self.sign_of(expr.base), int(expr.exp))
-        elif isinstance(expr, sp.log):
-            signs = self.sign_of(expr.args[0] - 1)
-        elif isinstance(expr, sp.exp) or (expr.is_Pow and self.sign_of(expr.base) == SIGNS[">"]):
-            signs = SIGNS[">"]
+        elif expr.is_Pow:
+            signs = SIGNS[">"] if self.sign_of(expr.base) == SIGNS[">"] else ANY
+        else:
+            signs = of_function(expr, self.sign_of)
         return signs if len(signs) == 1 else signs & self.sign(self.ratio(expr))
 
     def sign(self, ratio: Ratio) -> Signs:
+        """Return the signs that a normal form can have."""
         if (ratio := self.reduced(ratio)).number is not None:
             return frozenset([(ratio.number > 0) - (ratio.number < 0)])
         if ratio not in self.signs:
@@ -82,7 +77,7 @@ class Known(Algebra):
         return self.signs[ratio]
 
     def core(self, ratio: Ratio, strict: bool) -> Ratio:
-        """A polynomial that is positive (or, if not `strict`, nonnegative) only where the ratio is."""
+        """Return a polynomial that is positive (or, if not `strict`, nonnegative) only where the ratio is."""
         constant, factors = ratio.factors()
         core = Ratio.of((constant > 0) - (constant < 0))
         for factor, n in factors:
@@ -91,7 +86,7 @@ class Known(Algebra):
         return core
 
     def last_kernel(self, ratio: Ratio) -> int:
-        """Special functions go first, since their bounds are elementary; constants go last."""
+        """Return the kernel to eliminate: special functions first, whose bounds are elementary."""
 
         def rank(index: int) -> tuple[bool, bool, bool, int]:
             kernel = self.kernels[index]
@@ -121,15 +116,15 @@ class Known(Algebra):
         else:
             for side in (1, -1):
                 if -side not in of_product([signs, self.sign(slope)]):
-                    self._confine(index, Bound(side, -rest / slope, 0 in signs))
+                    self._confine(index, SideBound(side, -rest / slope, 0 in signs))
         self.signs.clear()
 
-    def _confine(self, index: int, bound: Bound) -> None:
+    def _confine(self, index: int, bound: SideBound[Ratio]) -> None:
         side, value, closed = bound
         if self.kernels[index] in self.integers and not closed and self.is_whole(value):
             value, closed = value + Ratio.of(side), True
         others = [other for other in self.bounds[index] if other.side != side]
-        self.bounds[index].append(Bound(side, value, closed))
+        self.bounds[index].append(SideBound(side, value, closed))
         for other in others:  # there must be room between the two
             self._learn(
                 Ratio.of(side) * (other.value - value), SIGNS[">=" if closed and other.closed else ">"]
@@ -141,7 +136,8 @@ class Known(Algebra):
         if self.steps > MAX_STEPS:
             raise NotComputed("the proof is too long")
         index = self.last_kernel(polynomial)
-        if not self.kernels[index].free_symbols and (signs := _constant_sign(self.expr(polynomial))) != ANY:
+        is_constant = not self.kernels[index].free_symbols
+        if is_constant and (signs := of_constant(self.expr(polynomial), CONSTANT_BITS)) != ANY:
             return signs
         coefficients = polynomial.coefficients(index)
         rules = (self._by_bounds, self._by_square_root, self._by_discriminant, self._by_roots)
@@ -153,13 +149,16 @@ class Known(Algebra):
             if quotient != ZERO and (remainder == ZERO or signs != SIGNS["!="]):
                 yield of_sum([of_product([self.sign(quotient), signs]), self.sign(remainder)])
 
-    def _bounds_on(self, index: int) -> list[Bound]:
+    def _bounds_on(self, index: int) -> list[SideBound[Ratio]]:
         if index not in self.consulted:
             self.consulted.add(index)
             kernel = self.kernels[index]
-            found = self._integrand_bounds(kernel) if is_enclosed(kernel) else bounds(kernel, self.shown)
+            if is_enclosed(kernel):
+                found = self._integrand_bounds(kernel)
+            else:
+                found = bounds(kernel, lambda formula: self.sign(self.ratio(formula)))
             self.bounds[index] += [
-                Bound(1 if op[0] == ">" else -1, self.ratio(x), "=" in op) for op, x in found
+                SideBound(1 if op[0] == ">" else -1, self.ratio(x), "=" in op) for op, x in found
             ]
         return self.bounds[index]
 
@@ -182,26 +181,16 @@ class Known(Algebra):
             signs = SIGNS["="]
         if not (endless or is_sum or self.shown(high - low, ">")):
             signs |= SIGNS["="]
-        yield from ((op, sp.S.Zero) for op in (">", "<", ">=", "<=") if signs <= SIGNS[op])
+        yield from bounds_by_sign(signs)
 
     def _by_bounds(self, index: int, coefficients: list[Ratio]) -> Iterator[Signs]:
         known = self._bounds_on(index)
         lows, highs = ([bound for bound in known if bound.side == side] for side in (1, -1))
+        between = partial(of_polynomial, coefficients, self.sign, Ratio.of)
         if not known:
-            yield self._between(coefficients, Bound(1, ZERO, True)) | self._between(
-                coefficients, Bound(-1, ZERO, True)
-            )
+            yield between(SideBound(1, ZERO, True)) | between(SideBound(-1, ZERO, True))
         for ends in product(lows, highs) if lows and highs else zip(known):
-            yield self._between(coefficients, *ends)
-
-    def _between(self, coefficients: list[Ratio], start: Bound, end: Bound | None = None) -> Signs:
-        """By the coefficients in u, where v = (start + end·u)/(1 + u), or start ± u with no end."""
-        slope, growth = (end.value, ONE) if end else (Ratio.of(start.side), ZERO)
-        in_u = in_distance(coefficients, start.value, slope, growth, ONE)
-        if (signs := of_sum(map(self.sign, in_u))) == ANY:
-            return ANY
-        ends = [value for bound, value in ((start, in_u[0]), (end, in_u[-1])) if bound and bound.closed]
-        return signs.union(*map(self.sign, ends))
+            yield between(*ends)
 
     def _by_square_root(self, index: int, coefficients: list[Ratio]) -> Iterator[Signs]:
         """a + b·v, where v² is known, has the sign of the term with the larger square."""
@@ -221,13 +210,14 @@ class Known(Algebra):
 
     def _by_roots(self, index: int, coefficients: list[Ratio]) -> Iterator[Signs]:
         """A polynomial in one kernel keeps its sign if all its real roots are out of the kernel's range."""
-        numbers = [c.number for c in coefficients]
-        if 2 < len(numbers) <= MAX_FACTORED_DEGREE and None not in numbers:
+        numbers = [c.number for c in coefficients if c.number is not None]
+        if 2 < len(numbers) == len(coefficients) <= MAX_FACTORED_DEGREE:
             ends = [
                 (side, value.number) for side, value, _ in self._bounds_on(index) if value.number is not None
             ]
             signs = self.sign(coefficients[-1])
-            for root, times in fmpq_poly(numbers).complex_roots():
+            roots: list[Any] = fmpq_poly(numbers).complex_roots()  # pairs, although the stub says balls
+            for root, times in roots:
                 if root.imag.is_zero():
                     beyond = [side for side, end in ends if side * (arb(end) - root.real) > 0]
                     if not beyond:
@@ -245,18 +235,10 @@ def _size(need: sp.Basic) -> int:
 
 
 def _gaps(need: sp.Rel) -> list[tuple[sp.Expr, str]]:
-    """The relation as pairs (formula, operator); |x| < a is two."""
+    """Return the relation as pairs (formula, operator); |x| < a is two."""
     if need.rel_op[0] in "<>" and isinstance(need.lts, sp.Abs):
         return [(need.gts + sign * need.lts.args[0], ">" + need.rel_op[1:]) for sign in (1, -1)]
     return [(need.lhs - need.rhs, need.rel_op)]
-
-
-def _constant_sign(constant: sp.Expr) -> Signs:
-    try:
-        ball = ball_at(constant, {}, CONSTANT_BITS).ball
-    except OnlyEstimated:
-        return ANY
-    return SIGNS[">"] if ball > 0 else SIGNS["<"] if ball < 0 else ANY
 
 
 def _narrowest(*findings: Iterable[Signs]) -> Signs:

@@ -20,6 +20,7 @@ from symgm.errors import NO_VALUE, Undefined
 from symgm.formula.conditions import Conditions, tied_symbols
 from symgm.formula.literal import simplified
 from symgm.formula.rewrite import relation
+from symgm.functions.engines import SIGNS
 from symgm.heuristics.cross_checks import seems_negative
 from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.compile import is_enclosed
@@ -29,7 +30,6 @@ from symgm.symbolic.limits.one_sided import OneSided
 from symgm.symbolic.prove.facts import smooth_if
 from symgm.symbolic.prove.signs import Impossible, Known
 from symgm.symbolic.ratio import ZERO, Ratio
-from symgm.symbolic.signs import SIGNS
 from symgm.symbolic.work import spend_on
 
 PROOF_WORK = 3 * MILLION  # for one proof

@@ -16,6 +16,7 @@ from symgm.errors import Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.nodes import Piecewise
 from symgm.formula.rewrite import relation
+from symgm.functions.engines import ZERO
 from symgm.numeric.exact import Point, substitute
 from symgm.symbolic.domains import put_in, within
 from symgm.symbolic.polynomials import coefficients, factored, factors, is_zero
@@ -23,7 +24,7 @@ from symgm.symbolic.prove.signs import Impossible, Known
 from symgm.symbolic.rules.problem import NoRule, OpenSign
 from symgm.symbolic.rules.strategy import rewrite_fully
 from symgm.symbolic.rules.values import INFINITE
-from symgm.symbolic.signs import ZERO, signs
+from symgm.symbolic.signs import signs
 from symgm.symbolic.steps import Closed
 from symgm.symbolic.tidy import tidy
 

@@ -12,10 +12,12 @@ from functools import cached_property
 import sympy as sp
 
 from symgm.formula.conditions import Conditions
-from symgm.formula.nodes import FUNCTIONS, Integral
+from symgm.formula.nodes import Integral
 from symgm.formula.symbols import fresh_symbol
+from symgm.functions import FUNCTIONS
+from symgm.functions.engines import POSITIVE, ZERO
 from symgm.symbolic.domains import put_in, within
-from symgm.symbolic.signs import POSITIVE, ZERO, signs
+from symgm.symbolic.signs import signs
 from symgm.symbolic.tidy import tidy
 
 # A small change of an exponent, by which an integral is differentiated. It never changes a strict sign.

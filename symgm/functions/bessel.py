@@ -1,0 +1,163 @@
+"""The Bessel functions J and Y (DLMF 10.2), and the modified ones I and K (DLMF 10.25)."""
+
+from collections.abc import Callable
+from functools import partial
+from math import comb, factorial
+
+import sympy as sp
+from flint import acb, arb, fmpq
+from sympy import S, exp, oo, pi, sqrt
+
+from symgm.functions.balls.holonomic import Equation, HolonomicForm, Z, with_slope
+from symgm.functions.balls.hypergeometric import besselk
+from symgm.functions.balls.taylor import strict
+from symgm.functions.engines import (
+    HALF,
+    SIGNED,
+    UNIT_INTERVAL,
+    Expansion,
+    Form,
+    Number,
+    inconclusive,
+    positive_if,
+)
+from symgm.functions.exclusions import Exclusion, cut, pole
+from symgm.functions.hypergeometric import U
+from symgm.functions.record import Recurrence, define
+
+WIDE_BALL, WIDE_BOX = 1 / 16, 1 / 2  # the radii from which Arb is slow and loose
+
+Ball = Callable[[arb, arb], arb]
+
+_bessel = partial(define, arities=[2], slow=True)
+_i, _j = strict(lambda n, x: x.bessel_i(n)), strict(lambda n, x: x.bessel_j(n))
+
+
+def _y(n: arb, x: arb) -> arb:
+    return x.bessel_y(n)
+
+
+def _first_kind(n: sp.Expr, x: sp.Expr) -> list[Exclusion]:
+    return [pole((x, "=", 0), (n, "<", 0), (n, "not in Z")), cut((x, "<", 0), (n, "not in Z"))]
+
+
+def _second_kind(n: sp.Expr, x: sp.Expr) -> list[Exclusion]:
+    return [pole((x, "=", 0)), cut((x, "<", 0))]
+
+
+def _elementary(n: sp.Expr, x: sp.Expr, first: sp.Expr, second: sp.Expr) -> sp.Expr | None:
+    """Return the function of order 1/2 or 3/2, given each of them divided by √(2/(πx))."""
+    return sqrt(2 / (pi * x)) * (first if n < 1 else second) if n in (S.Half, 3 * S.Half) else None
+
+
+def _taylor(ball: Ball, sign: int, order: Number, z: arb, length: int) -> list[arb]:
+    """Return the coefficients by 2f′ₙ = fₙ₋₁ + sign·fₙ₊₁ (DLMF 10.6.7 and 10.29.5)."""
+    values = [ball(arb(order + shift), z) for shift in range(1 - length, length)]
+    return [
+        sum((sign**j * comb(k, j) * values[length - 1 - k + 2 * j] for j in range(k + 1)), arb(0))
+        / (2**k * factorial(k))
+        for k in range(length)
+    ]
+
+
+def _i_from_ends(order: arb, z: arb) -> arb:
+    """Return I from the ends of a wide ball, since I rises and K falls."""
+    if not (z > 0 and z.rad() > WIDE_BALL and (order >= 0 or order < 0)):
+        return _i(order, z)
+    i, k = (ball(abs(order), z.lower()).union(ball(abs(order), z.upper())) for ball in (_i, besselk))
+    return i if order >= 0 else i - 2 * order.sin_pi() * k / arb.pi()
+
+
+def _on_box(function: Callable[..., acb], growth: arb, order: Number, z: acb) -> acb:
+    """Enclose I or J; on a wide box by DLMF 10.14.4, where `growth` is Re z or Im z."""
+    if not (z.rad() > WIDE_BOX and 2 * order >= -1):
+        return function(z, order)
+    radius = z.abs_upper() if order >= 0 else z.abs_lower()
+    size = (radius / 2) ** order * growth.abs_upper().exp() * arb(order + 1).rgamma()
+    return acb(SIGNED * size, SIGNED * size)
+
+
+def _near_zero(sign: int, order: Number, z: Form) -> Form:
+    series = (z * z * fmpq(sign, 4)).apply(sp.hyper, [], [order + 1])
+    return (z / 2).power(order) * series * arb(order + 1).rgamma()
+
+
+def _equation(ball: Ball, square: int, sign: int, n: arb) -> HolonomicForm:
+    """Return z²f″ + zf′ + (square·z² − n²)f = 0, with f′ₙ = n·fₙ/z + sign·fₙ₊₁."""
+    equation = Equation([square * Z * Z - n * n, Z, Z * Z], [0])
+    return with_slope(equation, lambda z, y: n * y / z + sign * ball(n + 1, z))
+
+
+def _i_expansion(near: Expansion, at: sp.Expr, n: sp.Expr, z: sp.Expr) -> sp.Expr | None:
+    if not near.at_edge(at, z):
+        return None
+    if at == oo:
+        return exp(z) / sqrt(2 * pi * z) * near.hypergeometric([S.Half + n, S.Half - n], [], 1 / (2 * z))
+    return (z / 2) ** n / sp.gamma(n + 1) * sp.hyper([], [n + 1], z**2 / 4)
+
+
+def _k_by_u(n: sp.Expr, z: sp.Expr) -> sp.Expr:
+    """DLMF 10.39.6."""
+    return sqrt(pi) * exp(-z) * sp.Pow(2 * z, n, evaluate=False) * U(n + S.Half, 2 * n + 1, 2 * z)
+
+
+def _k_identity(_: object, n: sp.Expr, x: sp.Expr) -> sp.Expr | None:
+    if n.could_extract_minus_sign():
+        return sp.besselk(-n, x, evaluate=False)
+    return _elementary(n, x, first := pi * exp(-x) / 2, first + first / x)
+
+
+_bessel(
+    sp.besselj,
+    "DLMF 10.2",
+    _j,
+    letter="J_",
+    domain=_first_kind,
+    identity=lambda shown, n, x: _elementary(n, x, sp.sin(x), sp.sin(x) / x - sp.cos(x)),
+    recurrence=lambda shown, v, n, x: Recurrence(0, (x, -2 * (v + 1), x)),
+    taylor=partial(_taylor, _j, -1),
+    on_box=lambda n, z: _on_box(acb.bessel_j, z.imag, n, z),
+    near_zero=partial(_near_zero, -1),
+    far_out=lambda n, z: z.within(SIGNED) if n >= 0 else inconclusive(),
+    equation=partial(_equation, _j, 1, -1),
+)
+_bessel(
+    sp.bessely,
+    "DLMF 10.2",
+    _y,
+    letter="Y_",
+    domain=_second_kind,
+    recurrence=lambda shown, v, n, x: Recurrence(0, (x, -2 * (v + 1), x)),
+    taylor=partial(_taylor, _y, -1),
+    on_box=lambda n, z: z.bessel_y(n),
+    equation=partial(_equation, _y, 1, -1),
+)
+_bessel(
+    sp.besseli,
+    "DLMF 10.25",
+    _i,
+    letter="I_",
+    domain=_first_kind,
+    expansion=_i_expansion,
+    identity=lambda shown, n, x: _elementary(n, x, sp.sinh(x), sp.cosh(x) - sp.sinh(x) / x),
+    recurrence=lambda shown, v, n, x: Recurrence(0, (x, -2 * (v + 1), -x)),
+    sign=lambda signs, n, x: positive_if(signs, n + 1, x),
+    taylor=partial(_taylor, _i_from_ends, 1),
+    on_box=lambda n, z: _on_box(acb.bessel_i, z.real, n, z),
+    near_zero=partial(_near_zero, 1),
+    # I(ν, z) ≤ I(0, z) ≤ eᶻ/(2√z) for ν ≥ 0, and the recurrence carries a bound down to ν > −1.
+    far_out=lambda n, z: z.within(2 * UNIT_INTERVAL) * z.exp() / z.power(HALF) if n > -1 else inconclusive(),
+    equation=partial(_equation, _i, -1, 1),
+)
+_bessel(
+    sp.besselk,
+    "DLMF 10.25",
+    besselk,
+    letter="K_",
+    domain=_second_kind,
+    representations=lambda n, z: [(_k_by_u(-n, z), (n, "<", 0)), (_k_by_u(n, z),)],
+    identity=_k_identity,
+    recurrence=lambda shown, v, n, x: Recurrence(0, (x, 2 * (v + 1), -x)),
+    sign=lambda signs, n, x: positive_if(signs, x),
+    equation=partial(_equation, besselk, -1, -1),
+)

@@ -1,0 +1,137 @@
+"""The risks of the James–Stein and Lindley rules (James and Stein, 1961, "Estimation with quadratic loss").
+
+Each risk is a combination of moments of S = ‖X‖², which is noncentral χ². The combinations are plain
+arithmetic, so they serve for formulas, balls and mpmath alike; shrinkage/stein.py derives them.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import ArgumentIndexError
+
+from symgm.budget import spend
+from symgm.functions.balls import risks as balls
+from symgm.functions.balls.risks import stein_plus_risk, stein_risk
+from symgm.functions.exclusions import Exclusion, pole
+from symgm.functions.record import RECORDS, define
+
+TERM_WORK = 200  # of one incomplete gamma function in mpmath, for each 100 bits
+
+_risk = partial(define, source="docs/shrinkage.md", arities=[3], lenient=True)  # a ball may reach below λ = 0
+
+
+def chi2_moment(j: sp.Expr, p: sp.Expr, lam: sp.Expr) -> sp.Expr:
+    """Return E[S^j], for j > −p/2."""
+    if j.is_Integer and j >= 0:
+        return sp.expand(
+            2**j * sum(sp.binomial(j, k) * sp.rf(p / 2 + k, j - k) * (lam / 2) ** k for k in range(j + 1))
+        )
+    if j.is_Integer:
+        central = 1 / sp.Mul(*(p - 2 * k for k in range(1, 1 - j)))
+    else:
+        central = 2**j * sp.gamma(p / 2 + j) / sp.gamma(p / 2)
+    return central if lam == 0 else central * sp.hyper([-j], [p / 2], -lam / 2)
+
+
+def chi2_density(s: sp.Expr, p: sp.Expr, lam: sp.Expr) -> sp.Expr:
+    """Return the density of S at s > 0."""
+    central = (s / 2) ** (p / 2 - 1) * sp.exp(-s / 2) / (2 * sp.gamma(p / 2))
+    return central if lam == 0 else central * sp.exp(-lam / 2) * sp.hyper([], [p / 2], lam * s / 4)
+
+
+class chi2_tail_moment(sp.Function):
+    """chi2_tail_moment(j, p, C, λ) = E[S^j; S > C]."""
+
+    nargs = 4
+
+    def fdiff(self, argindex: int = 4) -> sp.Expr:
+        j, p, C, lam = self.args
+        if argindex == 3:
+            return sp.Piecewise((-(C**j) * chi2_density(C, p, lam), C > 0), (0, True))
+        if argindex == 4:
+            return (chi2_tail_moment(j, p + 2, C, lam) - self) / 2
+        raise ArgumentIndexError(self, argindex)
+
+
+class Risk(sp.Function):
+    """A risk as a function of the dimension, C and the noncentrality. Its `identity` is in moments of S."""
+
+    nargs = 3
+
+    def _eval_derivative(self, x: sp.Symbol) -> sp.Expr | None:
+        identity = RECORDS[type(self)].identity
+        return sp.diff(identity(None, *self.args), x) if identity and not self.args[0].has(x) else None
+
+
+class james_stein_risk(Risk):
+    """The risk of (1 − C/‖x‖²)x, for p > 2."""
+
+
+class james_stein_plus_risk(Risk):
+    """The risk of the positive part of that rule."""
+
+
+class lindley_risk(Risk):
+    """The risk of the rule that shrinks n > 3 means to their average."""
+
+
+class lindley_plus_risk(Risk):
+    """The risk of the positive part of that rule."""
+
+
+def _tail_in_mpmath(mp: Any, j: Any, p: Any, C: Any, lam: Any) -> Any:
+    """S is central χ² with p + 2K degrees of freedom, where K is Poisson(λ/2)."""
+    total, weight = mp.zero, mp.exp(-lam / 2)
+    for k in count():
+        spend(TERM_WORK * (1 + mp.prec // 100))
+        term = weight * 2**j * mp.gammainc(p / 2 + k + j, max(C, 0) / 2) * mp.rgamma(p / 2 + k)
+        total, weight = total + term, weight * lam / (2 * k + 2)
+        if k > lam / 2 and term <= mp.eps * total:
+            break
+    return total
+
+
+def _domain(p: sp.Expr, lam: sp.Expr, *infinite: tuple) -> list[Exclusion]:
+    return [pole((p, "<=", 0)), pole((lam, "<", 0)), pole(*infinite)]
+
+
+def _with_lindleys(node: type, lindleys: type, ball: Callable, **rules: Any) -> None:
+    """Define a risk, and Lindley's, which is 1 more than that in one dimension less."""
+    own = _risk(node, ball=ball, **rules)
+    _risk(
+        lindleys,
+        ball=lambda n, *rest: 1 + ball(n - 1, *rest),
+        mpmath=lambda mp, n, *rest: 1 + rules["mpmath"](mp, n - 1, *rest),
+        domain=lambda n, *rest: own.domain(n - 1, *rest),
+        identity=lambda shown, n, *rest: 1 + rules["identity"](shown, n - 1, *rest),
+    )
+
+
+_risk(
+    chi2_tail_moment,
+    ball=balls.chi2_tail_moment,
+    arities=[4],
+    mpmath=_tail_in_mpmath,
+    domain=lambda j, p, C, lam: _domain(p, lam, (C, "<=", 0), (p / 2 + j, "<=", 0)),
+)
+_with_lindleys(
+    james_stein_risk,
+    lindley_risk,
+    balls.james_stein_risk,
+    mpmath=lambda mp, p, C, lam: stein_risk(p, C, mp.hyp1f1(1, p / 2, -lam / 2) / (p - 2)) if C else p,
+    domain=lambda p, C, lam: _domain(p, lam, (p, "<=", 2), (C, "!=", 0)),
+    identity=lambda shown, p, C, lam: stein_risk(p, C, chi2_moment(sp.S.NegativeOne, p, lam)),
+)
+_with_lindleys(
+    james_stein_plus_risk,
+    lindley_plus_risk,
+    balls.james_stein_plus_risk,
+    mpmath=lambda mp, p, C, lam: (
+        stein_plus_risk(p, C, lam, lambda j: _tail_in_mpmath(mp, j, p, C, lam)) if C else p
+    ),
+    domain=lambda p, C, lam: _domain(p, lam, (p, "<=", 2), (C, "<", 0)),
+    identity=lambda shown, p, C, lam: stein_plus_risk(p, C, lam, lambda j: chi2_tail_moment(j, p, C, lam)),
+)
