@@ -48,7 +48,7 @@ def command(
     kind, names = choose_kind(**data)
     if plot:
         check_picture_name(plot)
-    table = read_observations(file, kind, names, totals=not no_totals)
+    table = read_observations(file, kind, list(map(str, names)), totals=not no_totals)
     if table.left_out:
         click.echo(
             f"symgm: left out as notes or totals: line {', '.join(map(str, table.left_out))}", err=True
