@@ -5,7 +5,6 @@ A derivation module has a list `claims`, and its docstring's first line is its t
 what `derive` returned.
 """
 
-import runpy
 import sys
 import traceback
 from collections import Counter
@@ -17,6 +16,7 @@ from importlib import import_module
 from io import StringIO
 from itertools import count
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from symgm.claims.exhibits import Curves, Grid
@@ -163,12 +163,18 @@ def _load(path: Path) -> _File:
         if not (stated := list(manuscript_claims(path))):
             raise InputError(f"{path}: there is no displayed relation or marked table to check")
         return _File(path, {"__doc__": path.name, "claims": stated})
-    read_text(path)
+    source = read_text(path)
     if path.suffix.lower() != ".py":
         raise InputError(f"{path}: expected a derivation module (.py) or a manuscript (.tex)")
     run = Path.cwd(), next(_runs)
-    with _users_code(path):
-        module = runpy.run_path(str(path), run_name=f"<module {run[1]}>")  # threads must not share a name
+    name = f"<module {run[1]}>"  # runpy would change sys.argv, which threads share
+    sys.modules[name] = ModuleType(name)
+    (module := vars(sys.modules[name])).update(__file__=str(path))
+    try:
+        with _users_code(path):
+            exec(compile(source, str(path), "exec"), module)
+    finally:
+        del sys.modules[name]
     claims = module.get("claims")
     if not (claims and isinstance(claims, list | tuple) and all(isinstance(c, Claim) for c in claims)):
         raise InputError(f"{path}: a derivation module needs a list `claims` of Equal, Holds and the like")

@@ -186,11 +186,11 @@ def test_threads_get_the_results_that_one_thread_gets(tmp_path):
         lambda: symgm.derive("Uniform(0, m)", "0<m<=M").rho_star,
         lambda: symgm.verify(module),
     ]
-    before = sys.stdout, ctx.prec
+    before = sys.stdout, sys.argv[0], ctx.prec
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(lambda call: call(), calls * 3))
     assert found == [call() for call in calls] * 3
-    assert (sys.stdout, ctx.prec) == before
+    assert (sys.stdout, sys.argv[0], ctx.prec) == before
 
 
 def test_no_import_takes_the_precision():
