@@ -20,6 +20,7 @@ from symgm.functions.engines import ANY, SIGNS, ZERO
 Stated = tuple[sp.Expr, str] | tuple[sp.Expr, str, Any]  # a criterion, as a record writes it
 Shape = tuple[int | None, ...]  # for each argument: its length, if it is a list
 
+_LISTS = (list, tuple, sp.Tuple)
 _RELATIONS = {signs: relation for relation, signs in SIGNS.items()}
 _CLEAR_OF = {"<": ">", "<=": ">", ">": "<", ">=": "<", "=": "!=", "!=": "="}
 _CLEAR_OF |= {"in Z": "not in Z", "not in Z": "in Z", "in -N": "not in -N", "not in -N": "in -N"}
@@ -57,12 +58,12 @@ unknown = _exclusion("unknown")  # nothing is claimed there: it may have a value
 
 def flattened(args: Sequence[Any]) -> list[Any]:
     """Return the arguments, with the items of each list among them in its place."""
-    return [x for arg in args for x in (arg if isinstance(arg, list | tuple | sp.Tuple) else [arg])]
+    return [x for arg in args for x in (arg if isinstance(arg, _LISTS) else [arg])]
 
 
 def shape_of(args: Sequence[Any]) -> Shape:
     """Return what `placeholders` needs in order to imitate these arguments."""
-    return tuple(len(arg) if isinstance(arg, list | tuple | sp.Tuple) else None for arg in args)
+    return tuple([len(arg) if isinstance(arg, _LISTS) else None for arg in args])
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,7 @@ from symgm.errors import Undefined
 from symgm.formula.rewrite import RELATIONS
 from symgm.functions import RECORDS, Function
 from symgm.functions.engines import SIGNS, sign_of
-from symgm.functions.exclusions import Criterion, flattened
+from symgm.functions.exclusions import Criterion, Domain, flattened
 from symgm.functions.record import everywhere
 from symgm.numeric.compile import compile_ball
 
@@ -57,11 +57,16 @@ def is_analytic(function: Function, args: Sequence[Any]) -> bool:
     """Tell whether numbers or real balls, as arguments, certainly keep clear of all the exclusions."""
     if function.domain is everywhere:
         return True
-    domain, balls = function.domain_at(args), list(map(arb, flattened(args)))
-    return all(
-        any(_test(criterion, domain.symbols, True)(*balls) for criterion in exclusion.criteria)
-        for exclusion in domain.exclusions
-    )
+    balls = list(map(arb, flattened(args)))
+    for tests in _clearances(function.domain_at(args)):
+        if not (tests[0](*balls) or any(test(*balls) for test in tests[1:])):
+            return False
+    return True
+
+
+@lru_cache(maxsize=256)
+def _clearances(domain: Domain) -> list[list[Callable[..., bool]]]:
+    return [[_test(x.cleared(), domain.symbols) for x in criteria] for _, criteria in domain.exclusions]
 
 
 def is_certain(relation: str, gap: arb) -> bool:
@@ -70,9 +75,9 @@ def is_certain(relation: str, gap: arb) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _test(criterion: Criterion, symbols: tuple[sp.Symbol, ...], cleared: bool = False) -> Callable[..., bool]:
+def _test(criterion: Criterion, symbols: tuple[sp.Symbol, ...]) -> Callable[..., bool]:
     """Return a function of the symbols' balls, which is true only if the criterion holds all over them."""
-    value, relation, bound = criterion.cleared() if cleared else criterion
+    value, relation, bound = criterion
     if relation in SIGNS:
         return compile_ball(RELATIONS[relation](value, bound, evaluate=False), symbols)
     ball, is_member = compile_ball(value, symbols), _MEMBERSHIPS[relation]

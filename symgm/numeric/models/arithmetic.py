@@ -13,15 +13,18 @@ from functools import lru_cache, partial, reduce
 from typing import Any
 
 import sympy as sp
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 
+from symgm.budget import counted_cache
 from symgm.formula.rewrite import RELATIONS
 from symgm.functions import RECORDS, Function
 from symgm.functions.engines import HALF, SIGNS, Enclosing, Inconclusive, Number, inconclusive, sign_of
-from symgm.functions.exclusions import Criterion, Shape, flattened, placeholders, shape_of
+from symgm.functions.exclusions import Criterion, flattened, placeholders
 from symgm.numeric.domains import is_certain
 from symgm.numeric.models.exact_constants import constant, exact, log, power
 from symgm.numeric.special import REAL, Branches, Operation, Operations
+
+CACHED_PRECISIONS = 8  # at which each constant of a record's formulas is kept
 
 Value = Enclosing | Number
 Compiled = Callable[[Sequence[Any]], Any]  # a formula, as a function of the values of a call's arguments
@@ -65,27 +68,31 @@ def _piecewise(branches: Branches, *args: Any) -> Enclosing:
 
 def _of_record(function: Function) -> Operation | None:
     if function.branch or function.across_switches:
-        return partial(_by_branch, function)
+        return partial(_applied, _by_branch, function)
     has_rule = function.representations or function.taylor or function.definition
-    return partial(_by_formula, function) if has_rule else None
+    return partial(_applied, _by_formula, function) if has_rule else None
 
 
-def _by_branch(function: Function, *args: Any) -> Value:
-    if (region := next((x for x in args if isinstance(x, Enclosing)), None)) is None:
-        return exact(function.ball(*map(arb, args)))
+def _applied(rule: Callable[..., Enclosing], function: Function, *args: Any) -> Value:
+    """Return the function's value by the rule, or by its ball if no argument varies."""
+    for arg in reversed(args):
+        if isinstance(arg, Enclosing):
+            return rule(function, arg, args)
+    return exact(function.ball(*[list(map(arb, x)) if isinstance(x, list) else arb(x) for x in args]))
+
+
+def _by_branch(function: Function, region: Enclosing, args: Sequence[Any]) -> Enclosing:
     with suppress(Inconclusive):
         if function.branch:
             return region.like(function.branch(_sign, *args))
     return function.across_switches(*args) if function.across_switches else inconclusive()
 
 
-def _by_formula(function: Function, *args: Any) -> Value:
-    if (region := next((x for x in args if isinstance(x, Enclosing)), None)) is None:
-        return exact(function.ball(*(list(map(arb, x)) if isinstance(x, list) else arb(x) for x in args)))
-    for formula, criteria in _formulas(function, shape_of(args)):
+def _by_formula(function: Function, region: Enclosing, args: Sequence[Any]) -> Enclosing:
+    for formula, criteria in _formulas(function, len(args)):
         if all(_meets(relation, gap(args)) for gap, relation in criteria):
             return region.like(formula(args))
-    if not function.taylor or any(isinstance(x, Enclosing) for x in flattened(args[:-1])):
+    if not function.taylor or type(region) in map(type, flattened(args[:-1])):
         raise Inconclusive
     return region.apply(function.node, *args[:-1])
 
@@ -100,9 +107,9 @@ def _meets(relation: str, gap: Value) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _formulas(function: Function, shape: Shape) -> list[tuple[Compiled, list[tuple[Compiled, str]]]]:
+def _formulas(function: Function, count: int) -> list[tuple[Compiled, list[tuple[Compiled, str]]]]:
     """Return the formulas to try in turn, each with its criteria as pairs (gap, relation)."""
-    args = placeholders(shape)
+    args = placeholders((None,) * count)
     cases = list(function.representations(*args)) if function.representations else []
     if function.definition and not function.taylor:
         cases.append((function.definition(*args),))
@@ -120,9 +127,13 @@ def _compiled(node: sp.Basic, symbols: Sequence[sp.Basic]) -> Compiled:
         number = fmpq(node.p, node.q)
         return lambda _: number
     if isinstance(node, sp.Expr) and not node.free_symbols:
-        return lambda _: constant(node, {})
+        at_precision = counted_cache(CACHED_PRECISIONS)(lambda bits: constant(node, {}))
+        return lambda _: at_precision(ctx.prec)
     is_square = node.is_Pow and node.exp == 2
-    parts = [_compiled(arg, symbols) for arg in ([node.base] * 2 if is_square else node.args)]
+    operands = [node.base] * 2 if is_square else list(node.args)
+    if node.is_Mul and len(fixed := [x for x in operands if not x.free_symbols]) > 1:
+        operands = [sp.Mul(*fixed), *(x for x in operands if x.free_symbols)]
+    parts = [_compiled(operand, symbols) for operand in operands]
     if isinstance(node, sp.Tuple):
         return lambda args: [part(args) for part in parts]
     if node.is_Add or node.is_Mul or is_square:
