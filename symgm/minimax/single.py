@@ -9,8 +9,8 @@ from symgm.budget import counted_cache
 from symgm.errors import NO_VALUE
 from symgm.heuristics.estimate import admit_estimate
 from symgm.minimax.bayes.atoms import MAX_TERMS, DiscretePrior, is_discrete, tail_bits
-from symgm.minimax.bayes.brown import cutoff_for, enclose_bayes_risk, tabulate_marginal
-from symgm.minimax.bayes.marginals import NormalPriors, base_priors
+from symgm.minimax.bayes.brown import cutoff_for, enclose_bayes_risk, tabulate_rule
+from symgm.minimax.bayes.marginals import BasePriors, base_priors
 from symgm.minimax.certify.largest_bayes_risk import SPARE_BITS, LargestBayesRisk
 from symgm.minimax.estimates.quadrature import approximate_prior
 from symgm.minimax.least_favorable.single_member import WorstMemberSearch
@@ -26,7 +26,6 @@ SAFETY = 16  # an estimate's radius, over the difference between its two routes
 def single_bayes_risk(problem: RiskProblem, point: Balls, bits: int) -> arb:
     """Return the Bayes risk of the rescaled law at `point`. Without a proof, a second route must agree."""
     base, parts = base_priors(problem.dim), problem.parts
-    assert isinstance(base, NormalPriors)
     with working_precision(bits + SPARE_BITS):
         accuracy = (tail_bits(base.p, bits), MAX_TERMS) if is_discrete(parts) else (bits,)
         prior = approximate_prior(base, parts, point, *accuracy)
@@ -40,12 +39,12 @@ def single_bayes_risk(problem: RiskProblem, point: Balls, bits: int) -> arb:
         return risk + arb(0, (SAFETY * abs(other - risk.mid()) + base.p * arb(2) ** -bits).upper())
 
 
-def risk_by_variance(base: NormalPriors, prior: DiscretePrior, bits: int) -> arb:
+def risk_by_variance(base: BasePriors, prior: DiscretePrior, bits: int) -> arb:
     """Return p·E[1 − u] + E[x²·Var(u | x)], with u = 1/(1 + τ) and x = ‖X‖: the Bayes risk, without proof."""
-    marginal, cutoff = base.marginal(prior.weights, prior.atoms, rows=3), cutoff_for(base, prior, bits)
-    x, weights, (m, slope, curvature), _ = tabulate_marginal(base, prior, marginal, cutoff, bits, False)
+    rule = tabulate_rule(base, prior, cutoff_for(base, prior, bits), bits, rows=3)
+    x, (m, slope, curvature) = rule.x, rule.marginal
     variances = base.radial_factor(x) * x * x * (curvature - slope * slope / m)
-    return arb(base.p * (prior.weights @ (1 - prior.atoms)) + weights @ variances).mid()
+    return arb(base.p * (prior.weights @ (1 - prior.atoms)) + rule.weights @ variances).mid()
 
 
 def largest_bayes_risk(problem: RiskProblem, bits: int, argmax: bool) -> arb | None:

@@ -1,6 +1,6 @@
 """What the solver found, in the user's terms: the bracket, the least favorable mixture and its rule."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import cached_property
@@ -26,7 +26,7 @@ from symgm.numeric.rounding import round_rational, to_mpf
 from symgm.precision import working_precision
 
 SPARE_BITS = 40  # of the working precision
-CURVE_POINTS = 160
+CURVE_POINTS = 160  # of a profile, beside those of the grid
 SHOWN_WEIGHT, SHOWN_FACTOR = 1e-6, 3  # an unbounded axis is drawn so many times as far as this weight lies
 BINDING = 1e-9  # the least multiplier, relative to the risk, of a constraint that binds
 
@@ -121,12 +121,10 @@ class Solution:
                     return sp.Rational(columns.cutoff) ** 2
         return sp.oo
 
-    def profiles(self) -> Iterator[RiskProfile]:
-        """Yield the rule's risk along each group of the mixture that has one axis."""
-        for group in sorted({member.group for member in self.mixture.members if len(member.at) == 1}):
-            with working_precision(self.columns.bits + SPARE_BITS), proving(), np.errstate(all="ignore"):
-                profile = self._profile(group)
-            yield profile
+    def profiles(self) -> list[RiskProfile]:
+        """Return the rule's risk along each group of the mixture that has one axis."""
+        with working_precision(self.columns.bits + SPARE_BITS), proving(), np.errstate(all="ignore"):
+            return list(map(self._profile, sorted({m.group for m in self.mixture.members if len(m.at) == 1})))
 
     def _profile(self, index: int) -> RiskProfile:
         columns, own, group = self.columns, self._in_group(index), self.columns.extremes.groups[index]

@@ -33,10 +33,11 @@ from symgm.precision import bits_for, precisions, working_precision
 from symgm.timeout import time_limit
 
 SECONDS = 300  # the outer stop
-CHECK_WORK = 20 * MILLION  # for each of the bounds that a solution is checked against
+CHECK_WORK = 50 * MILLION  # for each of the bounds that a solution is checked against
 MAX_BITS = 450  # with which a tiny risk is told from 0
 SPARE_BITS = 48  # of the working precision
-MAX_SPLIT_ROUNDS = 12
+GRID_MARGIN, MARGIN = 256, 16  # by which the grids' laws, and all errors, stay below the tolerance
+MAX_SPLIT_ROUNDS = 12  # of splitting whole parameters
 RETRY_NODES = 8  # more on each panel, if the bracket stays open
 SECOND_ROUTE_BITS, SECOND_ROUTE_NODES = 10, 5  # more for the second of an estimate's two routes
 
@@ -101,8 +102,8 @@ def _solution(problem: RiskProblem, tolerance: float) -> Solution:
     base, splits = base_priors(problem.dim, problem.radius), Splits()
     for _ in range(MAX_SPLIT_ROUNDS):
         extremes = extreme_points(problem.family, problem.scale, splits)
-        columns = columns_on_grids(base, extremes, min(DOUBLE_BITS, ceil(log2(256 / tolerance))))
-        bits = ceil(log2(16 / tolerance / _risk_per_coordinate(columns)))
+        columns = columns_on_grids(base, extremes, min(DOUBLE_BITS, ceil(log2(GRID_MARGIN / tolerance))))
+        bits = ceil(log2(MARGIN / tolerance / _risk_per_coordinate(columns)))
         rough = columns.with_bits(max(columns.bits, min(bits, DOUBLE_BITS)))
         best, wanted = _attempt(problem, rough, bits, tolerance)
         if best.closed or wanted <= splits:
@@ -139,7 +140,7 @@ def _attempt(problem: RiskProblem, columns: Columns, bits: int, tolerance: float
         splits = frozenset(x for m in active if extremes.rounded(m) != m for x in extremes.splits_at(m))
         found, candidate = _candidate(columns, found, bits)
         if all(is_discrete(group.parts) for group in extremes.groups):
-            with suppress(*NO_VALUE), proving():
+            with suppress(*NO_VALUE), proving():  # a formula may also be Undefined at the edge of a box
                 proof = proven_bracket(base, extremes, candidate, bits)
         lower, upper = proof or _estimated_bracket(columns, found, bits)
         lower, upper = (lower * feasible_share(extremes, candidate)).lower(), upper.min(base.p).upper()
@@ -179,8 +180,8 @@ def _estimated_bracket(columns: Columns, found: Iterate, bits: int) -> tuple[arb
         finer.extend(columns.cutoff)
     for route in (columns, finer):
         loss = route.loss(column := mixture.column(route), mixture.multipliers)
-        worst = [highest({member: route[member] @ loss for member in maxima}) for maxima in found.maxima]
-        totals = (arb(sum(worst[group] for group in own)).mid() for own in columns.extremes.subfamilies)
+        risks = [{member: np.dot(route[member], loss) for member in maxima} for maxima in found.maxima]
+        totals = (arb(worst).mid() for worst in search.worst_risks(route, risks))
         brackets.append((arb(route.bayes_risk(column)), max(totals)))
     [(first_lower, first_upper), (lower, upper)], margin = brackets, columns.base.p * arb(2) ** (1 - bits)
     lower, upper = lower - 2 * abs(lower - first_lower), upper + 2 * abs(upper - first_upper)

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 BallArray = NDArray[np.object_]
 Reals = NDArray[Any]  # either of these; NumPy's stubs know no arithmetic on a union of element types
+Real = float | arb
 Function = Callable[[arb], arb]
 
-exp = np.frompyfunc(arb.exp, 1, 1)  # np.exp takes twice as long on balls
+exp: Callable[[BallArray], BallArray] = np.frompyfunc(arb.exp, 1, 1)  # np.exp takes twice as long
 
 
 def balls(values: Iterable[arb | fmpq | float]) -> BallArray:

@@ -56,13 +56,10 @@ def is_discrete(parts: Iterable[Part]) -> bool:
 
 def mixed(priors: Sequence[DiscretePrior], shares: Sequence[arb]) -> DiscretePrior:
     """Return the mixture of the priors with the weights `shares`."""
-    return DiscretePrior(
-        np.concatenate([prior.weights * share for prior, share in zip(priors, shares, strict=True)]),
-        np.concatenate([prior.atoms for prior in priors]),
-        all(prior.proven for prior in priors),
-        arb(balls(prior.omitted_mass for prior in priors) @ balls(shares)),
-        arb(balls(prior.omitted_density for prior in priors) @ balls(shares)),
-    )
+    weights, atoms, proven, masses, densities = zip(*priors, strict=True)
+    scaled = np.concatenate([own * share for own, share in zip(weights, shares, strict=True)])
+    omitted = (arb(balls(own) @ balls(shares)) for own in (masses, densities))
+    return DiscretePrior(scaled, np.concatenate(atoms), all(proven), *omitted)
 
 
 def discretize(
@@ -79,10 +76,9 @@ def discretize(
     """
     weights, priors = [ball(part.weight, point) for part in parts], []
     for part in (part for part, w in zip(parts, weights, strict=True) if not w.contains(0)):
-        if not (found := _of_part(base, part, point, bits, max_terms)):
-            if not fallback:
-                raise NotComputed("the law is not discrete, or has too many terms")
-            found = fallback(base, part, point, bits)
+        found = _of_part(base, part, point, bits, max_terms)
+        if not (found := found or (fallback(base, part, point, bits) if fallback else None)):
+            raise NotComputed("the law is not discrete, or has too many terms")
         priors.append(found)
     prior = mixed(priors, [weight for weight in weights if not weight.contains(0)])
     if not all(x.is_finite() for x in (*prior.weights, *prior.atoms)):

@@ -34,8 +34,7 @@ class BayesRule:
         if len(values) != self.dim:
             raise InputError(f"the rule is for {self.dim} coordinates, not {len(values)}")
         share = evaluate(self.share, {S: sp.Add(*(x * x for x in values))}, digits + 3).mpf
-        with mpmath.workdps(digits + 3):
-            return [share * x.p / x.q for x in values]
+        return [mpmath.fdiv(mpmath.fmul(share, x.p, exact=True), x.q, dps=digits + 3) for x in values]
 
     def __repr__(self) -> str:
         return f"<X times {to_text(self.share)}, where s = ‖X‖²>"

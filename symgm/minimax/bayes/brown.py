@@ -29,12 +29,11 @@ from symgm.numeric.calculus.quadrature import gauss_legendre
 from symgm.precision import working_precision
 
 MAJOR, MINOR, DISC = 2.125, 1.875, 2.25  # in half panels: the ellipse's semi-axes, and a radius around it
-MAX_KAPPA = 0.9
+MAX_KAPPA = 0.9  # a panel on which κ is larger is shortened
 FIRST_PANEL, LONGER, SHORTER = 1.6, 1.45, 0.65  # a length, and its factors after a success and a failure
-MAX_PANELS = 20_000
+MAX_PANELS, MAX_CUTOFF = 20_000, 1e150  # beyond these, a law is refused
 BOUND_BITS = 48  # the precision of M
 LOOSEST_BITS = 31  # a panel on which M exceeds about p·2^this is shortened, rather than given more nodes
-MAX_CUTOFF = 1e150
 
 
 class TabulatedRule(NamedTuple):
@@ -49,6 +48,7 @@ class TabulatedRule(NamedTuple):
     information: arb
     error: arb
     cutoff: float
+    marginal: list[BallArray]  # m, −m′, … at the nodes
 
     def step_bounds(self) -> tuple[BallArray, BallArray, BallArray]:
         """Return the widths and right ends of the gaps between nodes, and bounds on ψ there if h falls."""
@@ -64,11 +64,9 @@ def legendre_rule(count: int, bits: int) -> tuple[BallArray, BallArray]:
 
 
 def enclose_bayes_risk(base: BasePriors, prior: DiscretePrior, bits: int) -> arb:
-    """Return a ball that holds the prior's Bayes risk.
-
-    Far out, h is at least the least u, and Fisher information is subadditive. So the integral there is that
-    of the widest normal law alone, which has a closed form, plus at most those of the others.
-    """
+    """Return a ball that holds the prior's Bayes risk."""
+    # Far out, h is at least the least u, and Fisher information is subadditive. So the integral there is that
+    # of the widest normal law alone, which has a closed form, plus at most those of the others.
     widest = np.argmin(prior.atoms.astype(float))
     w, u = prior.weights[widest], prior.atoms[widest]
     others = prior._replace(weights=np.delete(prior.weights, widest), atoms=np.delete(prior.atoms, widest))
@@ -83,17 +81,14 @@ def enclose_bayes_risk(base: BasePriors, prior: DiscretePrior, bits: int) -> arb
 
 
 def bayes_risk_from(base: BasePriors, prior: DiscretePrior, rule: TabulatedRule) -> arb:
-    """Return a ball that holds the prior's Bayes risk, given its tabulated Bayes rule.
-
-    The upper end is the risk of that rule. The lower allows for the gain, at most p·u given u, that a better
-    rule could make beyond the cutoff and on the omitted mass.
-    """
+    """Return a ball that holds the prior's Bayes risk, given its tabulated Bayes rule."""
     p, omitted = base.p, prior.omitted_density
     risk = p * (prior.weights.sum() + prior.omitted_mass) - rule.information + arb(0, rule.error.upper())
     scale, shift = base.scale_and_shift(prior.atoms)
-    deviations = balls(y.max(0) for y in (rule.cutoff - shift) / scale - arb(p + 2).sqrt())
+    deviations = balls((y - arb(p + 2).sqrt()).max(0) for y in (rule.cutoff - shift) / scale)
     tail = p * (prior.weights / scale**2) @ np.exp(deviations**2 / -2)
     loss = 0 if omitted == 0 else omitted * base.excess_bound(*rule.step_bounds())
+    # A better rule could gain at most p·u, given u, beyond the cutoff and on the omitted mass.
     return (risk - tail - p * omitted).union(risk + loss)
 
 
@@ -109,20 +104,10 @@ def cutoff_for(base: BasePriors, prior: DiscretePrior, bits: int, widening: floa
 
 
 def tabulate_rule(
-    base: BasePriors, prior: DiscretePrior, cutoff: float, bits: int, every_u: bool = False
+    base: BasePriors, prior: DiscretePrior, cutoff: float, bits: int, every_u: bool = False, rows: int = 2
 ) -> TabulatedRule:
     """Return the prior's Bayes rule, at nodes that give its risk under the prior, or given `every_u`."""
-    marginal = base.marginal(prior.weights, prior.atoms)
-    x, weights, (m, slope), error = tabulate_marginal(base, prior, marginal, cutoff, bits, every_u)
-    psi = x * slope / m
-    information = (weights * x ** arb(base.p)) @ (psi * slope) * base.radial_factor(arb(1))
-    return TabulatedRule(x, weights, psi, information, error, cutoff)
-
-
-def tabulate_marginal(
-    base: BasePriors, prior: DiscretePrior, marginal: Marginal, cutoff: float, bits: int, every_u: bool
-) -> tuple[BallArray, BallArray, list[BallArray], arb]:
-    """Return the nodes and weights for `tabulate_rule`, the rows of `marginal` there, and the error bound."""
+    marginal = base.marginal(prior.weights, prior.atoms, rows)
     panels, error, bounds = [], arb(0), [partial(_bound_on_disc, base, marginal, every_u)]
     if isinstance(base, NormalPriors) and not every_u and 0 < len(prior.atoms) <= FEW_ATOMS:
         bounds.insert(0, partial(_bound_in_strip, base, marginal, reduce(arb.union, prior.atoms)))
@@ -133,8 +118,10 @@ def tabulate_marginal(
         enough = 4 * count + base.p.bit_length() + 12  # a panel with few nodes adds little to the integral
         with working_precision(ctx.prec if every_u else min(ctx.prec, enough)):
             panels.append([x, weights * half, *marginal(x * x * arb(0.5))])
-    x, weights, *rows = map(np.concatenate, zip(*panels, strict=True))
-    return x, weights, rows, error
+    x, weights, m, slope, *others = map(np.concatenate, zip(*panels, strict=True))
+    psi = x * slope / m
+    information = (weights * x ** arb(base.p)) @ (psi * slope) * base.radial_factor(arb(1))
+    return TabulatedRule(x, weights, psi, information, error, cutoff, [m, slope, *others])
 
 
 def _panels(

@@ -31,7 +31,7 @@ from symgm.numeric.route import Balls
 from symgm.precision import working_precision
 
 SHORTEST = 16  # a panel of this length is taken term by term
-MAX_SINGLE_TERMS, MAX_PANELS = 3000, 20_000
+MAX_SINGLE_TERMS, MAX_PANELS = 3000, 20_000  # beyond these, a mass function is too rough
 LONGER, SHORTER = 1.4, 0.6  # factors on a panel's length, after one with nodes to spare and after a failure
 TRIAL_ORDER = 6  # of a Taylor series, which is often enough to show that a panel is negligible
 END_BITS = 4000  # for the ends of a support, where the law may be singular
@@ -146,13 +146,11 @@ def gram_rule(count: int, length: int, bits: int) -> tuple[BallArray, BallArray]
 
 
 def golub_welsch(a: Sequence[arb], b: BallArray, steps: int) -> tuple[BallArray, arb_poly, arb_poly]:
-    """Return the approximate zeros of πₙ, and πₙ₋₁ and πₙ, where πₖ₊₁ = (x − a[k])·πₖ − b[k − 1]·πₖ₋₁.
-
-    The zeros are the eigenvalues of the Jacobi matrix (Golub and Welsch, 1969), after some Newton `steps`.
-    """
+    """Return the approximate zeros of πₙ, and πₙ₋₁ and πₙ, where πₖ₊₁ = (x − a[k])·πₖ − b[k − 1]·πₖ₋₁."""
     before, last = arb_poly([]), arb_poly([1])
     for centre, ratio in zip(a, [0, *b], strict=True):
         before, last = last, arb_poly([-centre, 1]) * last - before * ratio
+    # The eigenvalues of the Jacobi matrix (Golub and Welsch, 1969) are improved by Newton `steps`.
     jacobi = np.diag((balls(a) - a[0]).astype(float)) + np.diag(np.sqrt(b).astype(float), -1)
     roots, slope = balls(np.linalg.eigvalsh(jacobi)) + a[0], last.derivative()
     for _ in range(steps):

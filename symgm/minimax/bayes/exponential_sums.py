@@ -36,7 +36,7 @@ class ExponentialSums:
         batches = int((self.float_rates * np.abs([low, high]).max() < SMALL).sum()) // self.length
         batches *= bool(kept[: batches * self.length].sum() >= 2 * self.length)  # else the series is slower
         kept[: batches * self.length] = False
-        decay = arb_mat(kept.sum(), len(z), np.ravel(exp(np.outer(self.rates[kept], -z))).tolist())
+        decay = arb_mat(kept.sum(), len(z), exp(np.outer(self.rates[kept], -z).ravel()).tolist())
         sums = arb_mat(len(self.logs), kept.sum(), self.coefficients[:, kept].ravel().tolist()) * decay
         total = np.array(sums.tolist(), dtype=object) + (self._by_series(batches, z) if batches else 0)
         return total + abs(total) * arb(0, len(self.rates) * arb(2) ** -ctx.prec)

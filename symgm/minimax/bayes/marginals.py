@@ -29,9 +29,9 @@ Marginal = Callable[[BallArray], BallArray]  # from an array of z to the rows m,
 Densities = Callable[[Floats, Floats], tuple[Floats, Floats]]  # from weights and values of u to f and g
 Value = TypeVar("Value", arb, sp.Expr, Reals)
 
-MAX_DIMENSION = 100_000
-MAX_RADIUS = 20
+MAX_DIMENSION, MAX_RADIUS = 100_000, 20  # beyond these, a problem is refused
 FEW_ATOMS = 12  # with more, it pays to pick out the significant terms of m
+PANEL_LENGTH, PANEL_SHARE, SPHERE_PANEL = 0.5, 0.15, 0.75  # the least, the most over x, and that for spheres
 LEAST_LOG = -700  # of a density in doubles, since underflow is slow
 
 
@@ -65,7 +65,7 @@ class NormalPriors(_Spherical):
 
     def panel_length(self, x: float) -> float:
         """Return a length near x over which a dozen Gauss nodes give most rules' D to double precision."""
-        return max(0.5, x * min(0.15, 1.5 / sqrt(self.p)))
+        return max(PANEL_LENGTH, x * min(PANEL_SHARE, 1.5 / sqrt(self.p)))
 
     def scale_and_shift(self, u: Reals) -> tuple[Reals, Reals]:
         """Return a and b such that, given u, x ≤ a·‖Z‖ + b for a standard normal vector Z."""
@@ -82,7 +82,7 @@ class NormalPriors(_Spherical):
         return of
 
     def marginal(self, weights: BallArray, u: BallArray, rows: int = 2) -> Marginal:
-        """Return the function that encloses m and −m′ for a mixture, and m″ too if `rows` is 3."""
+        """Return the function that encloses m and −m′ for a mixture, and here m″ too if `rows` is 3."""
         at_zero, minus_u = weights * np.sqrt(u) ** self.p, -u[:, None]
         powers = np.array([at_zero * u**k for k in range(rows)])
         return (lambda z: powers @ exp(minus_u * z)) if len(u) <= FEW_ATOMS else ExponentialSums(powers, u)
@@ -149,7 +149,7 @@ class SpherePriors(_Spherical):
         return u * 2
 
     def panel_length(self, x: float) -> float:
-        return 0.75
+        return SPHERE_PANEL
 
     def scale_and_shift(self, u: Reals) -> tuple[Reals, Reals]:
         return 0 * u + 1, u
@@ -172,7 +172,7 @@ class SpherePriors(_Spherical):
 
         return of
 
-    def marginal(self, weights: BallArray, u: BallArray) -> Marginal:
+    def marginal(self, weights: BallArray, u: BallArray, rows: int = 2) -> Marginal:
         a, means, bits = arb(self.p) / 2, u * u / 2, ctx.prec
         terms, coefficients = weights * np.exp(-means), list[arb]()
 

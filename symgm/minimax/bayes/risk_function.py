@@ -5,7 +5,6 @@ many values or a maximum are wanted, it is interpolated on intervals in geometri
 All but a plain call and `size_bound` are meant for normal priors, where u = 1/(1 + τ).
 """
 
-from functools import cached_property
 from math import comb, floor, log, log1p, sqrt
 
 from flint import acb, arb, arb_poly, ctx
@@ -28,6 +27,11 @@ class ExcessRisk:
         self.unit = arb(2) ** (base.p.bit_length() - bits - 14)  # an error that is negligible
         # Times `complex_u_factor`, this bounds the sum at a complex u.
         self.size_bound = arb(rule.weights @ (abs(rule.psi) * (abs(rule.psi) + rule.x * 4 + 2))).upper() + 1
+        widths, x, psi = rule.step_bounds()
+        self.tail_factor = base.excess_bound(widths, x, psi)  # D(u) is at most this times density_bound(u)
+        self.uniform_bound = max(bound.abs_upper() for bound in psi) ** 2  # on ψ², and so on D at all real u
+        # Times sec(arg u)^(p/2), this bounds the integral D itself at a complex u with |u| ≤ 1.
+        self.complex_bound = arb(widths @ (psi * (psi + x * 2))).upper()
         self._sum = base.excess_risk(rule.x, rule.weights, rule.psi)
         self._half_width = min(HALF_WIDTH, HALF_WIDTH_TIMES_ROOT_P / sqrt(base.p))
         self._interpolants: dict[int, tuple[arb, arb, arb_poly]] = {}
@@ -35,22 +39,6 @@ class ExcessRisk:
 
     def __call__(self, u: arb) -> arb:
         return self._sum(u) + self.rule.error
-
-    @cached_property
-    def tail_factor(self) -> arb:
-        """Return b such that D(u) ≤ b·density_bound(u) for all u."""
-        return self.base.excess_bound(*self.rule.step_bounds())
-
-    @cached_property
-    def uniform_bound(self) -> arb:
-        """Return a bound on ψ², and so on D at all real u."""
-        return max(psi.abs_upper() for psi in self.rule.step_bounds()[2]) ** 2
-
-    @cached_property
-    def complex_bound(self) -> arb:
-        """Return b such that the integral D itself is at most b·sec(arg u)^(p/2) in size, where |u| ≤ 1."""
-        widths, x, psi = self.rule.step_bounds()
-        return arb(widths @ (psi * (psi + x * 2))).upper()
 
     def tail_bound(self, u: arb) -> arb:
         """Return a bound on D at u and at all smaller u, which tends to 0 with u."""

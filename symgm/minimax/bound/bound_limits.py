@@ -20,8 +20,7 @@ from symgm.errors import NO_VALUE, NotComputed
 from symgm.formula.conditions import Conditions, apart_from
 from symgm.formula.literal import folded, put
 from symgm.formula.rewrite import relation
-from symgm.heuristics.cross_checks import agree
-from symgm.heuristics.estimate import compare_estimates
+from symgm.heuristics.cross_checks import agree, seems_negative
 from symgm.heuristics.sample_points import sample_points
 from symgm.laws.constraints import is_shown
 from symgm.laws.law import TAU, Law, Mass, Part, Spread, T, Transform
@@ -35,6 +34,7 @@ from symgm.symbolic.tidy import tidy
 
 NEAR = (1, 2, 4, 8, 16, 32)  # a result from moments is checked at 10^-n from the end
 TOLERANCE = sp.Rational(1, 30)  # and must come so close at one of these points
+MASS_DIGITS = 10  # to which a limit of densities must be seen to have the mass 1
 
 
 class End(NamedTuple):
@@ -138,7 +138,7 @@ class RatioLimit:
         where = apart_from(self.where, {self.x})
         reached = Law(tuple(self._converged(part, size.value, where) for part in law.parts), where)
         total = reached.expectation(TAU**power, TAU)
-        if not agree(total, sp.S.One, where, count=3, digits=10):
+        if not agree(total, sp.S.One, where, count=3, digits=MASS_DIGITS):
             raise NotComputed("some mass escapes")
         oracle = self.model.mean_risk(reached, where).expr
         return self._checked(tidy(self._limit(self.linear / size.value) / oracle, where))
@@ -256,5 +256,5 @@ class RatioLimit:
         near = [sp.sign(self.to) * n if self.to.is_infinite else self.to + inward / n for n in steps]
         for point in sample_points(where, self.rho.free_symbols, 1):
             points = ({**point, self.x: put(x, point)} for x in near)
-            if not any(compare_estimates(vanishing**2, TOLERANCE**2, at, 3).sign < 0 for at in points):
+            if not seems_negative(vanishing**2 - TOLERANCE**2, points):
                 raise NotComputed("the numbers do not bear out the expansion")

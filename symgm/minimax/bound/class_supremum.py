@@ -1,7 +1,7 @@
-"""The supremum of an expectation over a class, one ranging parameter after another.
+"""The supremum of an expectation over a class of laws of τ, one ranging parameter after another.
 
-An end of a range is used only once the expectation is shown to move towards it, by an order of the laws or by
-the sign of its derivative. A single turning point is found likewise. Both need what they read to be shown
+An end of a range is used only once the expectation is shown to move towards it, by a stochastic order or by
+the sign of its derivative. A single turning point is found likewise. Both need the formulas to be proven
 continuous on the whole range, which is otherwise cut at its poles and jumps. What is left is a Sup node,
 which is evaluated to any precision by search.
 """
@@ -15,33 +15,23 @@ import sympy as sp
 
 from symgm.errors import NO_VALUE, InputError, NotComputed
 from symgm.formula.conditions import Conditions
-from symgm.formula.literal import folded, provided, put
+from symgm.formula.literal import folded, provided, put, simplified
 from symgm.formula.nodes import KINKS, Sup
 from symgm.formula.rewrite import relation
 from symgm.formula.write.plain import to_text
-from symgm.heuristics.cross_checks import agree
+from symgm.heuristics.cross_checks import agree, seems_negative
 from symgm.heuristics.sample_points import sample_points
+from symgm.laws import continuity
 from symgm.laws.constraints import larger, smaller
-from symgm.laws.continuity import (
-    Subrange,
-    cut,
-    formulas_of,
-    has_jumps,
-    has_member,
-    is_continuous,
-    is_continuous_law,
-    remainders,
-    value_at,
-)
+from symgm.laws.continuity import Subrange, formulas_of, has_jumps, is_continuous, is_continuous_law
 from symgm.laws.law import TAU, Atom, Law, T
 from symgm.laws.prior_class import Ranging
 from symgm.laws.stochastic_order import Trend, rates_of, trend
-from symgm.minimax.bound.bound_limits import RatioLimit
+from symgm.minimax.bound.bound_limits import MASS_DIGITS, RatioLimit
 from symgm.minimax.model import Model
 from symgm.numeric.compile import is_costly
-from symgm.numeric.enclose import ball_at, compare
-from symgm.symbolic.calculus import limit
-from symgm.symbolic.closed import partly_closed
+from symgm.numeric.enclose import compare
+from symgm.symbolic.calculus import limit, with_closed_forms
 from symgm.symbolic.polynomials import factors
 from symgm.symbolic.prove import prove_sign
 from symgm.symbolic.steps import Step
@@ -49,7 +39,7 @@ from symgm.symbolic.tidy import tidy
 
 MAX_LISTED = 200  # whole values that are compared one by one
 TIE_DIGITS = 20  # integrals that agree so far are both kept in a Max
-SIGN_POINTS, SIGN_BITS = 6, 100  # the samples that suggest which sign to prove
+SIGN_POINTS = 6  # the samples that suggest which sign to prove
 
 Found = tuple[str, sp.Expr] | None  # a reason and the supremum over one range, if the method applies
 
@@ -58,7 +48,7 @@ Found = tuple[str, sp.Expr] | None  # a reason and the supremum over one range, 
 class Supremum:
     """The supremum of `value` over the `ranges`, innermost first. `solve` removes them and updates `value`.
 
-    The value is the mean under `law` of τ, or of the `model`'s risk if there is one. With no law, it is any.
+    With a `law`, the value is its mean of τ, or of the `model`'s risk if given; else it is any formula.
     """
 
     value: sp.Expr
@@ -81,7 +71,8 @@ class Supremum:
                     break
                 found = found or self._by_growth(r) or self._by_inner_formula(r)
                 self._record([r], *(found or ("", sup_node(self.value, r))))
-            if self.law and r.symbol in self.law.symbols and self._depends_on_others(r):
+            is_nested = sp.Tuple(r.low, r.high).has(*(other.symbol for other in self.ranges))
+            if self.law and r.symbol in self.law.symbols and is_nested:
                 self.law = None  # its order says nothing of a supremum whose range moves
             others = self._others(r.symbol)
             self.ranges = others if end is None else tuple(_at_widest(other, r, end) for other in others)
@@ -127,12 +118,9 @@ class Supremum:
                     return r, end
         return None
 
-    def _depends_on_others(self, r: Ranging) -> bool:
-        return sp.Tuple(r.low, r.high).has(*(other.symbol for other in self.ranges))
-
     def _by_shape(self, r: Ranging) -> Found:
         """Use that the value is monotone, has a single turning point, or is convex."""
-        x = r.symbol
+        x, ends = r.symbol, (self._at(r, end)[0] for end in (r.low, r.high))
         with suppress(*NO_VALUE):  # the value at an end has no rule, and is left to the search
             if found := self._trend(r):
                 how = "increasing" if found.direction > 0 else "decreasing"
@@ -140,7 +128,7 @@ class Supremum:
                 return f"{how} in {x} ({found.reason})", self._move_to(r, end)
             for turn in self._turning_points(r):
                 sides = [self._trend(r, relation(x, op, turn)) for op in "<>"]
-                if [side and side.direction for side in sides] == [1, -1]:
+                if (directions := [side and side.direction for side in sides]) == [1, -1]:
                     peak = smaller(larger(turn, r.low, self.inside), r.high, self.inside)
                     reason = f"increasing up to {x} = {to_text(turn)}, then decreasing"
                     if not r.whole:
@@ -148,12 +136,12 @@ class Supremum:
                     if peak.is_number and r.high.is_number and r.low.is_number:
                         nearest = sp.floor(peak), sp.ceiling(peak)
                         return reason, self._largest(self._at(r, k)[0] for k in nearest)
-                if [side and side.direction for side in sides] == [-1, 1]:
-                    return f"decreasing up to {x} = {to_text(turn)}, then increasing", self._larger_end(r)
+                if directions == [-1, 1]:
+                    return f"decreasing up to {x} = {to_text(turn)}, then increasing", self._largest(ends)
             slope, interior = self._slope(r), self._along(r, True)
             # A cusp, at which the slope is not continuous, could bend it the other way.
             if _proven_sign(_derivative(slope, x), interior) == 1 and is_continuous(slope, x, interior):
-                return f"convex in {x}, so largest at an end", self._larger_end(r)
+                return f"convex in {x}, so largest at an end", self._largest(ends)
         return None
 
     def _by_listing(self, r: Ranging) -> Found:
@@ -164,12 +152,12 @@ class Supremum:
 
     def _with_value(self, x: sp.Symbol, place: sp.Expr) -> "Supremum | None":
         """Return the problem at x = place, or None if there is no law there."""
-        if self.law and not has_member(self.law.parts, x, place):
+        if self.law and not continuity.has_member(self.law.parts, x, place):
             return None
-        law, value = self.law and self.law.subs({x: place}), value_at(self.value, x, place)
+        law, value = self.law and self.law.subs({x: place}), continuity.value_at(self.value, x, place)
         if value is None and law and law.symbols <= self.inside.symbols | self.value.free_symbols:
             function = self.model.risk if self.model else TAU  # a closed form may fail where the law does not
-            value = partly_closed(law.expectation(function, TAU), self.inside).expr
+            value = simplified(with_closed_forms(law.expectation(function, TAU), self.inside))
         return None if value is None else replace(self, value=value, ranges=self._others(x), law=law)
 
     def _by_pieces(self, r: Ranging) -> bool:
@@ -177,8 +165,8 @@ class Supremum:
         open_ends = (end for end in (r.low, r.high) if _is_open(r, end))
         if has_jumps(self._formulas, r.symbol) and any(isinstance(end, sp.Min | sp.Max) for end in open_ends):
             raise NotComputed(f"the law jumps with {r.symbol}, so its range needs one bound on each side")
-        pieces = self._as_whole_parameter(r) or remainders(r, self._formulas)
-        pieces = pieces or cut(r, self._formulas, self._without(r))
+        pieces = self._as_whole_parameter(r) or continuity.remainders(r, self._formulas)
+        pieces = pieces or continuity.cut(r, self._formulas, self._without(r))
         if [(piece, put(self._formulas, changes)) for piece, changes in pieces] == [(r, self._formulas)]:
             return False
         found = []
@@ -186,14 +174,14 @@ class Supremum:
             where, value = self._along(piece), put(self.value, changes)
             law = self.law and replace(self.law.subs(changes), where=where)
             if value != self.value:  # a branch may have the closed form that the whole lacks
-                value = partly_closed(value, where).expr
+                value = simplified(with_closed_forms(value, where))
             part = replace(self, value=value, ranges=(piece, *self._others(r.symbol)), law=law, steps=[])
             if member := part._with_value(r.symbol, piece.low) if piece.low == piece.high else part:
                 found.append(member.solve())
         self.inside, self.law = self.where, found[0].law if len(found) == 1 else None
         self.steps += found[0].steps if len(found) == 1 else []
         where, values = self.where, (x.value for x in found)
-        tidied = (x if x.has(Sup) else tidy(partly_closed(x, where).expr, where) for x in values)
+        tidied = (x if x.has(Sup) else tidy(simplified(with_closed_forms(x, where)), where) for x in values)
         self._record(self.ranges, f"piece by piece in {r.symbol}", self._largest(tidied))
         return True
 
@@ -288,9 +276,6 @@ class Supremum:
             if power > 0 and base.is_polynomial(x) and sp.degree(base, x) in (1, 2):
                 yield from (root for root in sp.roots(base, x) if not root.has(sp.I))
 
-    def _larger_end(self, r: Ranging) -> sp.Expr:
-        return self._largest(self._at(r, end)[0] for end in (r.low, r.high))
-
     def _move_to(self, r: Ranging, end: sp.Expr) -> sp.Expr:
         value, regular = self._at(r, end)
         if regular and self.law:
@@ -333,7 +318,7 @@ class Supremum:
             return False
         # By Scheffé's lemma, densities that converge keep their expectations unless mass is lost.
         total = self.law.subs({r.symbol: end}).expectation(sp.S.One, TAU)
-        return not total.has(sp.nan, sp.zoo) and agree(total, sp.S.One, self.inside, count=1, digits=10)
+        return not total.has(sp.nan, sp.zoo) and agree(total, sp.S.One, self.inside, 1, MASS_DIGITS)
 
 
 def _is_open(r: Ranging, end: sp.Expr) -> bool:
@@ -379,6 +364,5 @@ def _proven_sign(value: sp.Expr | None, where: Conditions) -> int | None:
     if value is None:
         return None
     points = sample_points(where, value.free_symbols, SIGN_POINTS)
-    balls = [ball_at(value, point, SIGN_BITS).ball for point in points]
-    signs = {1 if ball > 0 else -1 for ball in balls if ball > 0 or ball < 0} or {1}
-    return sign if len(signs) == 1 and prove_sign((sign := signs.pop()) * value, where) else None
+    sign = next((sign for sign in (1, -1) if not seems_negative(sign * value, points)), None)
+    return sign if sign and prove_sign(sign * value, where) else None

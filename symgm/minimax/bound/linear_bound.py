@@ -41,8 +41,9 @@ Input = object  # text or SymPy objects
 
 QUANTITIES = ("mean", "linear_risk", "oracle_risk", "rho_star")
 TYPESET = dict(zip(QUANTITIES, (r"\sup \mathbb{E}[\tau]", "r_L", "r_O", r"\rho^*"), strict=True))
-SUPREMUM_WORK = 2 * MILLION  # to tell whether a mean without a closed form is infinite
-LIMIT_WORK = 4 * MILLION  # for a limit and its rate
+SUPREMUM_WORK = 5 * MILLION  # to tell whether a mean without a closed form is infinite
+LIMIT_WORK = 10 * MILLION  # for a limit and its rate
+SECONDS = 60  # the outer stop on either of these
 MAX_LIMIT_SYMBOLS = 3  # with more, no limits are listed
 
 
@@ -141,7 +142,7 @@ class Bound:
         mean, infinite = self._mean.value, self._mean.infinite
         if mean.has(Sup) and infinite is not sp.true:
             unbounded = relation(mean, "=", sp.oo)
-            with suppress(*NO_VALUE), work_limit(SUPREMUM_WORK):
+            with suppress(*NO_VALUE), time_limit(SECONDS), work_limit(SUPREMUM_WORK):
                 if not mean.free_symbols:
                     unbounded = sp.S(not enclose(mean, {}, 1).ball.is_finite())
             infinite = literal(sp.Or, [infinite, unbounded])
@@ -155,7 +156,7 @@ class Bound:
             return self._rho
         return self.model.risk_factor * (self._linear if name == "linear_risk" else self._oracle.value)
 
-    def limit(self, x: object, to: object) -> sp.Expr:
+    def limit(self, x: Input, to: Input) -> sp.Expr:
         """Return the limit of ρ* as x tends to `to`. SymPy's own `limit` is often wrong on such formulas."""
         return self._for_caller(self._ratio_limit(parse(x).expr, parse(to).expr).value)
 
@@ -165,12 +166,11 @@ class Bound:
         ends = []
         for x in self._limit_symbols if len(self._limit_symbols) <= MAX_LIMIT_SYMBOLS else ():
             for to in self._ends(x):
-                if (to.free_symbols and len(self._limit_symbols) > 1) or to.has(sp.Min, sp.Max):
-                    continue
-                if x in self.where.integers and not to.is_infinite:
+                is_entangled = (to.free_symbols and len(self._limit_symbols) > 1) or to.has(sp.Min, sp.Max)
+                if is_entangled or (x in self.where.integers and not to.is_infinite):
                     continue
                 ratio, value, rate = self._ratio_limit(x, to), None, None
-                with suppress(*NO_VALUE), work_limit(LIMIT_WORK):
+                with suppress(*NO_VALUE), time_limit(SECONDS), work_limit(LIMIT_WORK):
                     value = self._for_caller(ratio.value)
                     rate = self._for_caller(ratio.rate())
                 ends.append(End(self._for_caller(x), self._for_caller(to), value, rate))
@@ -259,9 +259,8 @@ class Bound:
     @cached_property
     def _oracle(self) -> Supremum:
         if self.family.bounded:
-            raise InputError(
-                "Theorem 3.1 is about laws of τ; `symgm minimax` solves classes of bounded priors"
-            )
+            hint = "`symgm minimax` solves classes of bounded priors"
+            raise InputError(f"Theorem 3.1 is about laws of τ; {hint}")
         law, where = self._best_member
         member = self.model.mean_risk(law, where, self._member_name)
         return Supremum(member.expr, self.family.ranges, self.where, law, self.model, [*member.steps]).solve()

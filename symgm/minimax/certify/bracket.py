@@ -2,7 +2,8 @@
 
 The mixture's Bayes risk is a lower bound, provided that it lies in the convex hull of the class. The worst
 risk of its Bayes rule over the class is an upper bound. By Lagrangian duality, a constraint E c ≤ 0 may be
-dropped from that maximum if λ·c is subtracted from the risk, for any multiplier λ ≥ 0.
+dropped from that maximum if λ·c is subtracted from the risk, for any multiplier λ ≥ 0. If the mixture
+misses a constraint slightly, part of it is moved; by concavity, the share that stays keeps its Bayes risk.
 """
 
 from collections.abc import Sequence
@@ -34,14 +35,9 @@ class Candidate(NamedTuple):
     targets: Sequence[arb]  # for each group, a worst risk that is low enough
 
 
-def proven_bracket(
-    base: BasePriors, extremes: ExtremePoints, candidate: Candidate, bits: int
-) -> tuple[arb, arb]:
-    """Return a lower and an upper bound on the minimax risk, or raise NotComputed.
-
-    The lower bound must still be multiplied by the candidate's `feasible_share`.
-    """
-    members, weights, multipliers, _, cutoff, law_bits, targets = candidate
+def proven_bracket(base: BasePriors, extremes: ExtremePoints, guess: Candidate, bits: int) -> tuple[arb, arb]:
+    """Return bounds on the minimax risk, of which the lower must be multiplied by the `feasible_share`."""
+    members, weights, multipliers, _, cutoff, law_bits, targets = guess
     if not all(x >= 0 for x in (*weights, *multipliers)) or any(extremes.rounded(m) != m for m in members):
         raise NotComputed("the suggested prior is not a mixture of members of the class")
 
@@ -61,15 +57,12 @@ def proven_bracket(
     return lower, upper
 
 
-def feasible_share(extremes: ExtremePoints, candidate: Candidate) -> arb:
-    """Return a share of the mixture that meets the constraints, if the rest is put on the slackest members.
-
-    By concavity, that prior has at least this share of the mixture's Bayes risk.
-    """
-    share, weights = arb(1), extremes.balanced(candidate.members, candidate.weights)
-    values = [extremes.constraints(member, candidate.law_bits) for member in candidate.members]
-    for i, member in enumerate(candidate.slackest):
+def feasible_share(extremes: ExtremePoints, guess: Candidate) -> arb:
+    """Return a share of the mixture that meets the constraints, if the rest goes to the slackest members."""
+    share, weights = arb(1), extremes.balanced(guess.members, guess.weights)
+    values = [extremes.constraints(member, guess.law_bits) for member in guess.members]
+    for i, member in enumerate(guess.slackest):
         if not (excess := arb(sum(w * own[i] for w, own in zip(weights, values, strict=True)))) <= 0:
-            slack = -extremes.constraints(extremes.rounded(member), candidate.law_bits)[i]
+            slack = -extremes.constraints(extremes.rounded(member), guess.law_bits)[i]
             share -= 2 * excess.upper() / slack if slack > 0 else 1  # the 2 is a margin
     return share.max(0)

@@ -69,7 +69,8 @@ class PartRisk:
         if isinstance(part, Mass):
             if sp.Tuple(part.low, part.high).free_symbols:
                 raise NotComputed("the ends of a law range")
-            self.f = part.f.replace(_is_short_harmonic, lambda node: node.rewrite(sp.Sum))
+            short = (x for x in part.f.atoms(sp.harmonic) if x.args[0] in range(MAX_WRITTEN + 1))
+            self.f = put(part.f, {x: x.rewrite(sp.Sum) for x in short if x.free_symbols})
             for x in (T, *self.symbols):  # complex balls cannot bound a Sum
                 self.f = written_out(self.f, x, {}, MAX_WRITTEN)
         self.f_varies, self.u_varies = (bool(x.free_symbols - {T}) for x in (self.f, self.u))
@@ -212,7 +213,3 @@ class PartRisk:
     def _quantiles(self) -> QuantileBounds:
         assert isinstance(self.part, Mass)
         return QuantileBounds(self.part, self.group.axes, self.risk.bits + 24)
-
-
-def _is_short_harmonic(node: sp.Basic) -> bool:
-    return isinstance(node, sp.harmonic) and node.args[0] in range(MAX_WRITTEN + 1) and not node.is_number

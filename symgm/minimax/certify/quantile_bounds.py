@@ -7,7 +7,7 @@ box. Failing that, or at an open end, they are only known to lie in the support.
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, tee
+from itertools import islice, takewhile, tee
 
 import sympy as sp
 from flint import arb, ctx, fmpq
@@ -23,7 +23,7 @@ from symgm.minimax.members.axes import Axis, ParameterBox, interior
 from symgm.numeric.models.exact_constants import ball
 from symgm.precision import working_precision
 
-ORDER_WORK = 5 * MILLION  # for the proof of an order
+ORDER_WORK = 10 * MILLION  # for the proof of an order
 MAX_STEPS = 4000  # of a distribution function
 
 Cdf = Iterator[tuple[int, arb]]  # increasing numbers k, each with P(T < k)
@@ -40,11 +40,8 @@ class QuantileBounds:
 
     def between(self, box: ParameterBox, below: arb, above: arb) -> tuple[int, int | None]:
         """Return bounds on all quantiles between the levels `below` and `above`, with None for ∞."""
-        first = self.first
-        for k, mass in self._extreme_cdf(box, -1):
-            if not mass <= below:
-                break
-            first = k
+        passed = takewhile(lambda step: step[1] <= below, self._extreme_cdf(box, -1))
+        first = max((k for k, _ in passed), default=self.first)
         stop = next((k for k, mass in self._extreme_cdf(box, 1) if mass >= above), self.stop)
         return first, None if stop is None else stop - 1
 

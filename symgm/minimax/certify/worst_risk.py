@@ -27,13 +27,14 @@ from symgm.minimax.members import axes
 from symgm.minimax.members.axes import BoundedBox, ParameterBox, bounded
 from symgm.minimax.members.extreme_points import TermGroup
 from symgm.numeric.calculus.branch_and_bound import branch_and_bound
-from symgm.numeric.compile import compile_ball
 from symgm.precision import working_precision
 
-PROOF_WORK = 60 * MILLION
+PROOF_WORK = 70 * MILLION  # for one bound
 MAX_DEPTH = 400  # halvings of each axis; next to a singular point, the bound may never come down
 LEAST_ERROR = 2**11  # that an interpolant aims at, in units of `ExcessRisk.unit`
 LOOSEST = 2**18  # a box whose complex bound exceeds the natural size by this factor is halved first
+ERROR_PER_ROOM = 32  # the distance of the risk below the level, over the error that an interpolant may have
+NEIGHBOURHOOD = 1 / 256  # the radius of the complex neighbourhood that is tried first for a small box
 
 
 class RiskBox(NamedTuple):
@@ -62,12 +63,10 @@ class WorstRisk:
 
     def __init__(self, risk: ExcessRisk, group: TermGroup, multipliers: Sequence[arb] = ()) -> None:
         self.risk, self.multipliers, self.p, self.unit = risk, balls(multipliers), risk.base.p, risk.unit
-        self.symbols = tuple(axis.symbol for axis in group.axes)
+        self.symbols, self.constraints = tuple(axis.symbol for axis in group.axes), group.constraints
         self.parts = [PartRisk(risk, group, part) for part in group.parts]
         weights = [part.weight for part in group.parts]
         self.weights = sp.Tuple(sp.Add(*weights), *weights)  # on p, and on each part's excess risk
-        self._weights = compile_ball(self.weights, self.symbols)
-        self._constraints = compile_ball(group.constraints, self.symbols)
         self._factors = StagedFormulas(self.weights + group.constraints, self.symbols)
 
     def maximum(self, box: ParameterBox, target: arb, give_up: bool = False) -> arb:
@@ -129,20 +128,19 @@ class WorstRisk:
         return turn if not failing or turn in failing else failing[0]
 
     def _crude(self, box: ParameterBox, depth: int) -> RiskBox:
-        """Bound the box in ball arithmetic. Constraints rise along an unbounded side, so are least first."""
-        values = axes.real_balls(box)
-        nearest = [arb(low) if high is None else x for x, (low, high) in zip(values, box, strict=True)]
-        weights = [axes.ball_on(weight, self.symbols, box, {}) for weight in self.weights]
-        top = self._total(weights, [part.crude_bound(box, depth) for part in self.parts], nearest)
+        """Bound the box in ball arithmetic. On an unbounded side, constraints are least at the start."""
+        starts = tuple((low, low if high is None else high) for low, high in box)
+        factors = [axes.ball_on(weight, self.symbols, box, {}) for weight in self.weights]
+        factors += [axes.ball_on(constraint, self.symbols, starts, {}) for constraint in self.constraints]
+        top = self._total(factors, [part.crude_bound(box, depth) for part in self.parts])
         return RiskBox(top.upper() if top.is_finite() else arb.pos_inf(), box, depth)
 
-    def _total(self, weights: Sequence[arb], excess_risks: Sequence[arb], values: Sequence[arb]) -> arb:
-        penalty = self.multipliers @ balls(self._constraints(*values))
-        return arb(balls(weights) @ balls([self.p, *excess_risks]) - penalty)
+    def _total(self, factors: Sequence[arb], excess_risks: Sequence[arb]) -> arb:
+        return arb(balls(factors) @ balls([self.p, *excess_risks, *-self.multipliers]))
 
     def _value(self, sums: list[TruncatedSum], values: Sequence[arb]) -> arb:
         excess_risks = [part.value(own, values) for part, own in zip(self.parts, sums, strict=True)]
-        return self._total(self._weights(*values), excess_risks, values)
+        return self._total(self._factors.at(values)([]), excess_risks)
 
     def _size(self, sums: list[TruncatedSum], box: BoundedBox, margin: arb) -> arb:
         """Return a bound on |_value| within `margin` half widths of the box; NaN unless it is analytic."""
@@ -156,7 +154,7 @@ class WorstRisk:
     def _interpolated(self, box: BoundedBox, level: arb | None) -> RiskBox:
         """Interpolate, at just enough points to tell the risk from `level`, if any; or raise Inconclusive."""
         sums, dim = [part.truncated_sum(box) for part in self.parts], len(box)
-        wide = 1 / arb(256 * max(b - a for a, b in box))  # a small box can afford a relatively wide margin
+        wide = NEIGHBOURHOOD / arb(max(b - a for a, b in box))
         for margin in (*(x.lower() for x in (wide, wide.sqrt()) if x > 4), arb(2)):
             size = self._size(sums, box, margin) * 2 * dim * LEBESGUE ** (dim - 1)
             if size < LOOSEST * self.risk.size_bound * (self.p + self.risk.size_bound):
@@ -165,7 +163,8 @@ class WorstRisk:
             raise Inconclusive
         probes = (list(map(arb, at)) for at in product(*((a, (a + b) / 2, b) for a, b in box)))
         room = arb(0) if level is None else min((level - self._value(sums, at)).mid() for at in probes)
-        allowed = _round_up(room / self.unit / 32) if room > self.unit * LEAST_ERROR * 64 else LEAST_ERROR
+        room /= self.unit
+        allowed = _round_up(room / ERROR_PER_ROOM) if room > 2 * ERROR_PER_ROOM * LEAST_ERROR else LEAST_ERROR
         needed = (size / self.unit / allowed).upper().log() / (2 * margin).log()
         points, to_bernstein = interpolation_scheme(float(needed))
         grid = product(*(points * arb(b - a) + arb(a) for a, b in box))

@@ -1,1 +1,4 @@
-"""Finitely many atoms in place of a law that bayes/ cannot discretize. Their error is only estimated."""
+"""Finitely many atoms in place of a law that bayes/ cannot discretize, from Gauss quadrature.
+
+Their error is only estimated, so a prior that comes from here is never marked `proven`.
+"""

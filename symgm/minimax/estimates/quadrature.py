@@ -7,7 +7,7 @@ formula is the same as summing it. The error is about 2^−bits, but that is not
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from math import ceil, log, pi, sqrt
 
@@ -34,9 +34,8 @@ from symgm.precision import precisions, working_precision
 
 Nodes = tuple[BallArray, BallArray]  # weights, and values of T
 
-MAX_PANELS = 20_000
+MAX_PANELS, LAST_EDGE = 20_000, 2**200  # beyond these, a density is refused
 FIRST_EDGES = (-32, -16, -8, -4, -2, 0, 2, 4, 8, 16, 32)  # of panels, in a variable that is like log T
-LAST_EDGE = 2**200
 SHARP_PEAK = 1000  # an edge at which the density is so many times that at a neighbour gets closer neighbours
 
 
@@ -73,15 +72,10 @@ def _has_heavy_tail(part: Mass, point: Balls) -> bool:
         return part.high == sp.oo and f(2 * far) * 4 > f(far)
 
 
-@dataclass
 class _AdaptiveRule:
-    base: BasePriors
-    shift: arb
-    scale: arb
-    bits: int
-
-    def __post_init__(self) -> None:
-        self.negligible = arb(2) ** (-self.bits - 3)
+    def __init__(self, base: BasePriors, shift: arb, scale: arb, bits: int) -> None:
+        self.base, self.shift, self.scale, self.bits = base, shift, scale, bits
+        self.negligible = arb(2) ** (-bits - 3)
 
     def atoms(self, t: BallArray) -> BallArray:
         return self.base.hyperparameter(t * self.scale + self.shift)

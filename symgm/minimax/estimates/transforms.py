@@ -17,7 +17,7 @@ from symgm.minimax.bayes.discrete_gauss import golub_welsch
 from symgm.minimax.bayes.marginals import BasePriors
 from symgm.precision import working_precision
 
-ROOT = 4
+ROOT = 4  # of u, in which the Gauss rule is taken
 MAX_BITS = 200  # a node is used for each bit
 BITS_PER_NODE, LEAST_ACCURACY = 9, 20  # the moments' bits, and those that must be left for a further node
 FEW_DIMENSIONS = 50  # in more, the data resolve τ so well that more nodes are needed

@@ -6,7 +6,7 @@ and the Bayes risk measures how far the mixture is from the best. This leaves cl
 merged and polished; in balls, if doubles are too coarse. Tolerances are absolute, and p is the dimension.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,12 +14,12 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
-from symgm.minimax.bayes.arrays import Floats, midpoints
+from symgm.minimax.bayes.arrays import Floats, Real, midpoints
 from symgm.minimax.bayes.atoms import DiscretePrior, mixed
 from symgm.minimax.bayes.brown import cutoff_for, tabulate_rule
 from symgm.minimax.estimates.quadrature import approximate_prior
 from symgm.minimax.least_favorable.columns import DOUBLE_BITS, TINY, BallColumns, Columns
-from symgm.minimax.least_favorable.grids import local_maxima
+from symgm.minimax.least_favorable.grids import Maxima, local_maxima
 from symgm.minimax.least_favorable.master_problem import Mixture, best_weights, polished
 from symgm.minimax.members.extreme_points import Member
 
@@ -29,6 +29,7 @@ MAX_FROM_GRID = 300  # members that join at once, after the second round
 POLISH_GAP, KEEP_INACTIVE_GAP = 1e-3, 1e-6  # relative gaps below which to polish, and with inactive members
 KEPT_WEIGHT, KEPT_SHARE, POLISHED_SHARE = 1e-8, 1e-4, 1e-3  # see `_has_share`; for inactive members
 MERGED, MERGED_ON_ONE_PEAK = 1.01, 6  # spacings within which members are merged
+ROUNDING = 1e-14  # by which a constraint may be positive at a feasible member
 WIDENING = 1.45  # over √2, since a cutoff harms only members with less than twice the variance expected
 
 
@@ -36,21 +37,26 @@ class Iterate(NamedTuple):
     """A mixture, its Bayes risk and its gap; and for each group, the local maxima of its rule's risk."""
 
     mixture: Mixture
-    risk: float
+    risk: Real
     gap: float
-    maxima: list[dict[Member, float]]
+    maxima: list[Maxima]
 
 
-def highest(risks: Mapping[Member, float]) -> float:
+def highest(risks: Maxima) -> Real:
     """Return the largest of the risks, which may be balls."""
     return max(risks.values(), key=lambda risk: arb(risk).mid())
+
+
+def worst_risks(columns: Columns, maxima: list[Maxima]) -> list[Real]:
+    """Return each subfamily's worst risk, from the local maxima of each group."""
+    return [sum(highest(maxima[group]) for group in own) for own in columns.extremes.subfamilies]
 
 
 def first_members(columns: Columns) -> list[Member]:
     """Return the feasible law on the grids with the largest oracle risk, as a member of each group."""
 
     def merit(member: Member) -> tuple[bool, arb]:
-        return max(columns.constraints(member), default=0) < 1e-14, columns.oracle_risk(member)
+        return max(columns.constraints(member), default=0) < ROUNDING, columns.oracle_risk(member)
 
     laws = ([max(columns.on_grid(group), key=merit) for group in own] for own in columns.extremes.subfamilies)
     return max(laws, key=lambda members: arb(sum(map(columns.oracle_risk, members))).mid())
@@ -91,15 +97,13 @@ def assess(columns: Columns, mixture: Mixture, tolerance: float) -> Iterate:
         local_maxima(columns, group, loss, [m for m in active if m.group == group], tolerance / 16)
         for group in range(len(columns.grids))
     ]
-    worst = [sum(highest(maxima[group]) for group in own) for own in columns.extremes.subfamilies]
-    return Iterate(mixture, risk, max(float(total - risk) for total in worst), maxima)
+    return Iterate(mixture, risk, max(float(worst - risk) for worst in worst_risks(columns, maxima)), maxima)
 
 
 def _violators(columns: Columns, found: Iterate) -> Iterator[Member]:
     """Yield the local maxima where, with the other groups at their worst, the Bayes risk is exceeded."""
-    subfamilies = columns.extremes.subfamilies
-    gaps = [(sum(highest(found.maxima[group]) for group in own) - found.risk, own) for own in subfamilies]
-    for gap, own in sorted(gaps, reverse=True)[:NEW_SUBFAMILIES]:
+    gaps = [worst - found.risk for worst in worst_risks(columns, found.maxima)]
+    for gap, own in sorted(zip(gaps, columns.extremes.subfamilies, strict=True))[::-1][:NEW_SUBFAMILIES]:
         for maxima in (found.maxima[group] for group in own):
             yield from (member for member, risk in maxima.items() if highest(maxima) - risk < gap)
 

@@ -16,7 +16,7 @@ import numpy as np
 from flint import arb
 
 from symgm.budget import spend
-from symgm.minimax.bayes.arrays import Floats, Reals, midpoints
+from symgm.minimax.bayes.arrays import Floats, Real, Reals, midpoints
 from symgm.minimax.bayes.atoms import DiscretePrior
 from symgm.minimax.bayes.brown import TabulatedRule
 from symgm.minimax.bayes.marginals import BasePriors
@@ -24,7 +24,8 @@ from symgm.minimax.estimates.quadrature import approximate_prior
 from symgm.minimax.members.extreme_points import ExtremePoints, Member
 
 DOUBLE_BITS = 46  # doubles resolve a risk to about p·2^−this
-PANEL_NODES = 12
+PANEL_NODES = 12  # of the Gauss–Legendre rule on each panel
+COVERED = 0.999  # the share of a member's data over which the panels must reach, for its column to count
 TINY = 1e-300  # keeps divisors from 0
 
 
@@ -37,6 +38,7 @@ class Columns:
         self.constraint_rows = slice(1, 1 + self.constraint_count)
         self.cutoff, self.x, self.weights = 0.0, self.numbers([]), self.numbers([])
         self.grids: list[list[list[float]]] = []  # for each axis of each group; the caller sets them
+        self.in_doubles = self  # the same columns, for quick comparisons on the grids
         self._priors: dict[Member, DiscretePrior] = {}
         self._columns: dict[Member, Reals] = {}
 
@@ -107,7 +109,7 @@ class Columns:
 
     def covers(self, member: Member) -> bool:
         """Tell whether the panels reach over nearly all of the member's data."""
-        return self.split(self[member])[0] @ self.weights > 0.999 * self[member][0]
+        return self.split(self[member])[0] @ self.weights > COVERED * self[member][0]
 
     def loss(self, column: Reals, multipliers: Reals | None = None) -> Reals:
         """Return the loss vector of this column's Bayes rule, minus the constraints times `multipliers`."""
@@ -117,8 +119,9 @@ class Columns:
         head = self.numbers([self.base.p, *penalties])
         return np.concatenate([head, self.weights * psi * psi, self.weights * psi * -2])
 
-    def bayes_risk(self, column: Reals) -> float:
-        return self.loss(column) @ column
+    def bayes_risk(self, column: Reals) -> Real:
+        """Return the Bayes risk of the mixture with this column."""
+        return np.dot(self.loss(column), column)
 
     def on_grid(self, group: int) -> list[Member]:
         """Return the group's members at all points of its grid."""
@@ -166,10 +169,6 @@ class Columns:
             second[i, j] = second[j, i] = (both - second[i, i] - second[j, j]) / 2
         return (first - inwards @ second) / step, second / step**2
 
-    @property
-    def in_doubles(self) -> "Columns":
-        return self
-
 
 class BallColumns(Columns):
     """Columns in balls, for more digits than doubles hold, at the nodes of a rule that is nearly the best."""
@@ -177,12 +176,8 @@ class BallColumns(Columns):
     def __init__(self, rough: Columns, bits: int, rule: TabulatedRule) -> None:
         super().__init__(rough.base, rough.extremes, bits)
         self.grids, self.cutoff, self.x, self.weights = rough.grids, rule.cutoff, rule.x, rule.weights
-        self._rough = rough.with_bits(DOUBLE_BITS)
-        self._rough._set_nodes(self.x.astype(float), self.weights.astype(float), self.cutoff)
-
-    @property
-    def in_doubles(self) -> Columns:
-        return self._rough
+        self.in_doubles = rough.with_bits(DOUBLE_BITS)
+        self.in_doubles._set_nodes(self.x.astype(float), self.weights.astype(float), self.cutoff)
 
     def numbers(self, values: Iterable[arb | float]) -> Reals:
         return midpoints(values)

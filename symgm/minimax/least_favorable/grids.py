@@ -5,7 +5,7 @@ laws at neighbouring points apart. A rule's risk is computed on the grid, and ea
 improved by Newton's method. In column generation this is called pricing. A narrow maximum can be missed.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise, product
 from math import prod, sqrt
@@ -18,17 +18,20 @@ from symgm.errors import NO_VALUE
 from symgm.heuristics.critical_points import along, grid, landmarks, sampled, turns
 from symgm.laws.continuity import formulas_of
 from symgm.laws.law import Atom, Mass, T
-from symgm.minimax.bayes.arrays import Floats, Reals
+from symgm.minimax.bayes.arrays import Floats, Real, Reals
 from symgm.minimax.bayes.marginals import BasePriors
 from symgm.minimax.least_favorable.columns import DOUBLE_BITS, TINY, Columns
 from symgm.minimax.members.extreme_points import ExtremePoints, Member, TermGroup
 from symgm.numeric.compile import is_costly, is_enclosed
 
+Maxima = dict[Member, Real]  # local maxima of a rule's risk, and its values there
+
 SPACING = 0.4  # between the laws at neighbouring points, on the variance-stabilized scale
 MAX_POINTS, MAX_COSTLY_POINTS = 1500, 200  # of a group's grid, if its parts are atoms and if they are not
 FAR_ENDS = (2.0**50, 2.0**25, 2.0**12)  # an unbounded axis ends at the first at which the law has a value
 MAX_RATIO, RATIO_UP_TO = 16, 2**24  # of a parameter at neighbouring points, while it is below the second
-MAX_TURNS = 12  # of one formula
+MAX_TURNS, FLANK_POINTS, FLANK_HALVINGS = 12, 4, 48  # of a formula; kept on a flank, and sampled there
+HOPELESS, HOPELESS_SPACING = 1 - 1e-10, 10  # beyond this oracle risk, the grid is so many times coarser
 MAX_STARTS, NEWTON_STEPS = 40, 30  # local maxima on a grid that are improved, and the steps for each
 
 
@@ -63,7 +66,8 @@ def _grids(columns: Columns, index: int, group: TermGroup) -> list[list[float]]:
             left, right = (_summary(columns, member(axis, s, others)) for s in (a, b))
             _, deviation, oracle_risk = np.minimum(left, right)
             blur = max(1, deviation) if fixed_atoms else 1  # wide laws then change smoothly
-            changes.append(abs(left - right)[:2].sum() / blur / (10 if oracle_risk > 1 - 1e-10 else 1))
+            coarser = HOPELESS_SPACING if oracle_risk > HOPELESS else 1
+            changes.append(abs(left - right)[:2].sum() / blur / coarser)
         return max(changes), axis, a, b
 
     grids = []
@@ -81,7 +85,7 @@ def _grids(columns: Columns, index: int, group: TermGroup) -> list[list[float]]:
 
 
 def _summary(columns: Columns, member: Member) -> Floats:
-    """Return the mean and deviation of the stabilized atoms, and the oracle risk, near 1 if no rule gains."""
+    """Return the mean and deviation of the stabilized atoms, and the oracle risk per coordinate."""
     weights, u = columns.float_prior(member)
     weights, positions = weights / (weights.sum() + TINY), columns.base.stabilized(u)
     mean = weights @ positions
@@ -99,10 +103,10 @@ def _features(group: TermGroup, axis: int) -> Iterator[float]:
             yield float(place)
             for side in (-1, 1):
                 width = side * min(place, ends[1] - place) / 8
-                flank = sampled(f, ((place + width / 2**k).mid() for k in range(48)))[::-side]
+                flank = sampled(f, ((place + width / 2**k).mid() for k in range(FLANK_HALVINGS)))[::-side]
                 shares = [(s, (y - flank[0].value) / (value - flank[0].value)) for s, y in flank]
                 steep = [float(s) for s, share in shares if 0.05 < share < 0.95]
-                yield from steep[:4] if steep and abs(steep[0] - place) < abs(width) / 4 else ()
+                yield from steep[:FLANK_POINTS] if steep and abs(steep[0] - place) < abs(width) / 4 else ()
 
 
 def _nonlinear_parts(node: sp.Basic, symbols: set[sp.Symbol], x: sp.Symbol) -> Iterator[sp.Expr]:
@@ -115,11 +119,9 @@ def _nonlinear_parts(node: sp.Basic, symbols: set[sp.Symbol], x: sp.Symbol) -> I
         yield node
 
 
-def local_maxima(
-    columns: Columns, group: int, loss: Reals, starts: Sequence[Member], small: float
-) -> dict[Member, float]:
+def local_maxima(columns: Columns, group: int, loss: Reals, starts: list[Member], small: float) -> Maxima:
     """Return the local maxima of a rule's risk, found from the grid and from `starts` to within `small`."""
-    maxima: dict[Member, float] = {}
+    maxima: Maxima = {}
     noise = small if columns.in_doubles is columns else columns.base.p * 2.0**-DOUBLE_BITS
     for start in (*_grid_maxima(columns.in_doubles, group, loss.astype(float), noise), *starts):
         if start not in starts or not any(columns.is_near(start, other, 1) for other in maxima):
@@ -143,9 +145,9 @@ def _grid_maxima(columns: Columns, group: int, loss: Floats, noise: float) -> li
     return [members[i] for i in dict.fromkeys([risks.argmax(), *best])]
 
 
-def _newton_ascent(columns: Columns, member: Member, loss: Reals, small: float) -> tuple[Member, float]:
+def _newton_ascent(columns: Columns, member: Member, loss: Reals, small: float) -> tuple[Member, Real]:
     """Return a local maximum and its risk, by Newton steps that are at most a spacing and go uphill."""
-    risk = columns[member] @ loss
+    risk = np.dot(columns[member], loss)
     for _ in range(NEWTON_STEPS if member.at else 0):
         gradient, hessian = ((x @ loss).astype(float) for x in columns.derivatives(member))
         free, step = columns.at_ends(member) * gradient <= 0, np.zeros(len(gradient))
@@ -154,7 +156,7 @@ def _newton_ascent(columns: Columns, member: Member, loss: Reals, small: float) 
         step[free] = vectors @ (slopes / (np.maximum(curvatures, abs(slopes)) + TINY))
         while gradient @ step > small:
             trial = columns.shifted(member, step)
-            if float((higher := columns[trial] @ loss) - risk) > 0:
+            if float((higher := np.dot(columns[trial], loss)) - risk) > 0:
                 member, risk = trial, higher
                 break
             step /= 4

@@ -23,7 +23,7 @@ from symgm.minimax.members.extreme_points import Member
 
 _Move = tuple[int, NDArray[np.bool_], slice]  # a member's index, its free axes, and their variables
 
-MAX_STEPS = 300
+MAX_STEPS, POLISH_STEPS = 300, 12  # of the two methods; polishing takes one more for each 10 bits
 FIRST_BARRIER, BARRIER_FACTOR = 0.1, 15  # its share of the risk at the start, and by what it is then divided
 TO_BOUNDARY, SHORTEST_STEP = 0.95, 1e-6  # the share of a weight that a step may remove; the line search's end
 DUAL_FALL, DUAL_SPREAD = 20, 1000  # factors by which a weight's dual may fall, and stray from barrier/w
@@ -86,16 +86,13 @@ def best_weights(columns: Columns, members: Sequence[Member], tolerance: float) 
 
 
 def polished(columns: Columns, mixture: Mixture, tolerance: float) -> Mixture | None:
-    """Return the mixture at a stationary point in its active members' weights and places, or else None.
-
-    Only the residuals need the columns' own arithmetic; the linear systems are solved in doubles.
-    """
+    """Return the mixture at a stationary point in its active members' weights and places, or else None."""
     active, (rows, totals) = np.flatnonzero(mixture.active), _balance(columns, mixture.members)
     slacks = -mixture.column(columns)[columns.constraint_rows].astype(float)
     binding = mixture.multipliers.astype(float) > slacks
     mixture = replace(mixture, multipliers=columns.numbers(mixture.multipliers * binding))
     duals, constraints = columns.numbers([0] * len(rows)), 1 + np.flatnonzero(binding)
-    for attempt in range(12 + columns.bits // 10):
+    for attempt in range(POLISH_STEPS + columns.bits // 10):
         members, w, column = list(mixture.members), mixture.weights.copy(), mixture.column(columns)
         loss, multipliers = columns.loss(column, mixture.multipliers), mixture.multipliers.copy()
         moves, directions, hessian = _directions(columns, mixture, loss)
@@ -104,7 +101,7 @@ def polished(columns: Columns, mixture: Mixture, tolerance: float) -> Mixture | 
         balance = np.hstack([(rows * w.astype(float))[:, active], np.zeros((len(rows), places))])
         jacobian = np.vstack([balance, directions[:, constraints].astype(float).T])
         residuals = np.append(totals - rows @ w, -column[constraints]).astype(float)
-        curvature = _curvature(columns, column, directions) - hessian
+        curvature = _curvature(columns, column, directions) - hessian  # only residuals need more than doubles
         step, change = _newton_step(curvature, jacobian, gradient, residuals)
         if not (size := abs(step).max(initial=0)) < DIVERGED:
             return None
@@ -112,9 +109,7 @@ def polished(columns: Columns, mixture: Mixture, tolerance: float) -> Mixture | 
         w[active] += w[active] * step[: len(active)]
         multipliers[binding] += change[len(rows) :]
         for i, free, own in moves:
-            shift = np.zeros(len(free))
-            shift[free] = step[own]
-            members[i] = columns.shifted(members[i], shift)
+            members[i] = columns.shifted(members[i], np.eye(len(free))[:, free] @ step[own])
         duals = columns.numbers(duals + change[: len(rows)])
         mixture = Mixture(tuple(members), columns.numbers(w), columns.numbers(multipliers), mixture.active)
         resolution = max(tolerance, 1e-12 * (w.dtype == float)) * abs(multipliers[binding].astype(float))

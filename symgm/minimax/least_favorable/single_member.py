@@ -26,7 +26,7 @@ class WorstMemberSearch:
         with working_precision(ROUGH_BITS + SPARE_BITS), np.errstate(all="ignore"):
             members = (columns := columns_on_grids(base, extremes, ROUGH_BITS + 8)).on_grid(0)
             columns.extend(max(cutoff_for(base, columns.prior(member), ROUGH_BITS) for member in members))
-            best = int(np.argmax([columns.bayes_risk(columns[member]) for member in members]))
+            best = int(np.argmax([float(columns.bayes_risk(columns[member])) for member in members]))
         if best == len(members) - 1 and not self.group.axes[0].finite:
             raise NotComputed("the Bayes risk rises for ever")
         around = (members[i] for i in (max(best - 1, 0), best, min(best + 1, len(members) - 1)))

@@ -30,7 +30,7 @@ from symgm.minimax.members.paths import MonotonePath, TurningPoint, find_path
 from symgm.numeric.models.exact_constants import ball
 from symgm.numeric.route import Balls
 
-MAX_SUBFAMILIES = 2000
+MAX_SUBFAMILIES = 2000  # a whole parameter with more values is relaxed, or else refused
 
 Splits = frozenset[tuple[sp.Symbol, sp.Expr]]  # pairs of a whole parameter x and k, for x ≤ k or x ≥ k + 1
 _Term = tuple[Part, sp.Tuple]  # a part of the law, and what it adds to each constraint
@@ -185,16 +185,13 @@ def extreme_points(
 
 
 def _terms(family: Family) -> tuple[list[_Term], tuple[Ranging, ...], _Units]:
-    """Return the terms and ranges, with a parameter z for each moment class, and a unit for each z.
-
-    An unbounded z is scaled by its unit, so that the coordinate 1 is the class's best member.
-    """
+    """Return the terms and ranges, with a parameter z for each moment class, and a unit for each z."""
     limited = [index for index, term in enumerate(family.classes) if term.most != sp.oo]
     terms = [(part, sp.Tuple(*[0] * len(limited))) for part in family.law.parts]
     ranges, units = [], {}
     for index, term in enumerate(family.classes):
         z = sp.Dummy("z" if len(family.classes) == 1 else f"z{index + 1}", real=True)
-        units[z] = term.best - term.low
+        units[z] = term.best - term.low  # so that on an unbounded axis, the best member is at 1
         high = term.low if units[z] == 0 and index in limited else term.high
         ranges.append(Ranging(z, term.low, high, False, False))
         for part in term.at(z):
@@ -205,10 +202,7 @@ def _terms(family: Family) -> tuple[list[_Term], tuple[Ranging, ...], _Units]:
 
 
 def tied_to_means(family: Family) -> list[Ranging]:
-    """Return the ranges that a constrained moment class moves with. Over them the constraint is too lax.
-
-    It should hold at each of their values, but the extreme points impose it only on average.
-    """
+    """Return the ranges that a moment class moves with. Its constraint holds only on average over them."""
     found = []
     for term, r in product((term for term in family.classes if term.most != sp.oo), family.ranges):
         x, span = r.symbol, r.high - r.low
