@@ -136,14 +136,14 @@ def _attempt(problem: RiskProblem, columns: Columns, bits: int, tolerance: float
     with working_precision(bits + SPARE_BITS):
         if bits > DOUBLE_BITS:
             columns, found = search.refine_in_balls(columns, found.mixture, bits)
-        active = found.mixture.only(found.mixture.active).members
+        active = found.mixture.restricted_to(found.mixture.active).members
         splits = frozenset(x for m in active if extremes.rounded(m) != m for x in extremes.splits_at(m))
         found, candidate = _candidate(columns, found, bits)
         if all(is_discrete(group.parts) for group in extremes.groups):
             with suppress(*NO_VALUE), proving():  # a formula may also be Undefined at the edge of a box
                 proof = proven_bracket(base, extremes, candidate, bits)
-        lower, upper = proof or _estimated_bracket(columns, found, bits)
-        lower, upper = (lower * feasible_share(extremes, candidate)).lower(), upper.min(base.p).upper()
+        lower, upper = proof or _estimated_bracket(columns, found, feasible_share(extremes, candidate), bits)
+        lower, upper = lower.lower(), upper.min(base.p).upper()
         closed, noise = upper - lower <= lower * tolerance, to_ball(problem.noise)
         low, high = (lower * noise).lower(), (upper * noise).upper()
     return Solution(low, high, bool(proof), closed, problem, columns, found.mixture), splits
@@ -169,8 +169,8 @@ def _candidate(columns: Columns, found: Iterate, bits: int) -> tuple[Iterate, Ca
     return found, Candidate(members, weights, multipliers, slackest, columns.cutoff, columns.bits, targets)
 
 
-def _estimated_bracket(columns: Columns, found: Iterate, bits: int) -> tuple[arb, arb]:
-    """Return the Bayes risk and the worst local maximum on finer nodes, widened by twice their change."""
+def _estimated_bracket(columns: Columns, found: Iterate, share: arb, bits: int) -> tuple[arb, arb]:
+    """Return `share` of the Bayes risk, and the worst risk, each widened by its change on finer nodes."""
     weights = columns.extremes.balanced(found.mixture.members, found.mixture.weights)
     mixture, brackets = replace(found.mixture, weights=columns.numbers(weights)), []
     if isinstance(columns, BallColumns):
@@ -185,4 +185,4 @@ def _estimated_bracket(columns: Columns, found: Iterate, bits: int) -> tuple[arb
         brackets.append((arb(route.bayes_risk(column)), max(totals)))
     [(first_lower, first_upper), (lower, upper)], margin = brackets, columns.base.p * arb(2) ** (1 - bits)
     lower, upper = lower - 2 * abs(lower - first_lower), upper + 2 * abs(upper - first_upper)
-    return lower.lower() - margin, upper.upper() + margin
+    return (lower.lower() - margin) * share, upper.upper() + margin

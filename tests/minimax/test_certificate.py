@@ -8,7 +8,7 @@ from symgm import derive, minimax_solution
 from symgm.budget import work_limit
 from symgm.errors import NotComputed, OutOfWork
 from symgm.minimax.bayes.marginals import NormalPriors
-from symgm.minimax.certify.bracket import Candidate, feasible_share, proven_bracket
+from symgm.minimax.certify.bracket import Candidate, proven_bracket
 from symgm.minimax.certify.largest_bayes_risk import LargestBayesRisk
 from symgm.minimax.members.extreme_points import Member, extreme_points
 from symgm.precision import working_precision
@@ -18,15 +18,15 @@ MOMENT_CLASS = "0.9*Point(1) + 0.1*MeanAtMost(5)"
 
 
 def bracket(law, over, places, weights, multipliers=()):
-    """The first group is the fixed atom, and the second is put at the places."""
+    """One group is the fixed atom, and the other is put at the places."""
     extremes = extreme_points(derive(law, over).family, sp.S.One)
-    members = [Member(0, ()), *(Member(1, (s,)) for s in places)]
+    fixed, moving = sorted(range(2), key=lambda i: len(extremes.groups[i].axes))
+    members = [Member(fixed, ()), *(Member(moving, (s,)) for s in places)]
     weights, multipliers = [arb(w) for w in (1, *weights)], [arb(x) for x in multipliers]
-    slackest = [Member(1, (0.0,))] * len(multipliers)
+    slackest = [Member(moving, (0.0,))] * len(multipliers)
     guess = Candidate(members, weights, multipliers, slackest, 60.0, 30, [arb(0)] * 2)
     with working_precision(80):
-        lower, upper = proven_bracket(NormalPriors(1), extremes, guess, 30)
-        return lower * feasible_share(extremes, guess), upper
+        return proven_bracket(NormalPriors(1), extremes, guess, 30)
 
 
 @pytest.mark.parametrize(

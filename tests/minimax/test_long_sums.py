@@ -151,8 +151,8 @@ def test_the_proof_finds_the_worst_member_for_a_rule_that_is_not_minimax(law, ov
     with working_precision(90):
         prior = discretize(base, parts("Point(1)/2 + Point(1000)/2"), {}, 40)
         bounds = WorstRisk(ExcessRisk(base, brown.tabulate_rule(base, prior, 60.0, 40, True), bits), group)
-        top = float(bounds.maximum(group.box, arb(0)))
-        crude = bounds._crude(group.box, 3).top
+        top = float(bounds.maximum(group.full_box, arb(0)))
+        crude = bounds._crude(group.full_box, 3).top
     assert 0 <= top - worst < max(2.0 ** (3 - bits), 2e-6) and worst < crude < 2
 
 
@@ -186,7 +186,7 @@ def test_a_truncated_sum_bounds_a_members_risk_only_with_its_remainders():
         prior = discretize(base, parts("Point(1)/2 + Point(1000)/2"), {}, 40)
         bounds = WorstRisk(ExcessRisk(base, brown.tabulate_rule(base, prior, 60.0, 40, True), 0), group)
         [part] = bounds.parts
-        terms = part.truncated_sum(group.box)
+        terms = part.truncated_sum(group.full_box)
         assert part.value(terms._replace(tail=arb(0), error=arb(0)), [arb(0)]) < true - 1e-5
         assert true < part.value(terms, [arb(0)]) < true + 0.1
 

@@ -95,7 +95,7 @@ def test_the_proof_finds_the_worst_member_for_a_rule_that_is_not_minimax():
     with working_precision(90):
         prior = discretize(base, derive("Point(1)/2 + Point(1000)/2").family.law.parts, {}, 40)
         bounds = WorstRisk(ExcessRisk(base, tabulate_rule(base, prior, 400.0, 40, every_u=True), 40), group)
-        top = float(bounds.maximum(group.box, arb(0)))
+        top = float(bounds.maximum(group.full_box, arb(0)))
     assert 0 <= top - max(risk_under_normal(share, t) for t in np.arange(0, 60, 0.02)) < 1e-6
 
 

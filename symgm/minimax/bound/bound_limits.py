@@ -68,13 +68,13 @@ class RatioLimit:
         """Return the limit of ρ*, or raise NotComputed."""
         converged = (partial(self._converged_limit, power) for power in (0, 1))
         others: list[Callable[[], sp.Expr]] = [self._squeezed_limit, *converged, self._mixed_limit]
-        return self._first(self._scaled_limit, lambda: self._limit(self._closed_form()), *others)
+        return self._first_of(self._scaled_limit, lambda: self._limit(self._closed_form()), *others)
 
     def rate(self) -> sp.Expr:
         """Return the leading term of ρ* − value, or of ρ* if the value is ∞; or raise NotComputed."""
-        return self._first(lambda: self._scaled_rate(always=True), self._expanded_rate, self._scaled_rate)
+        return self._first_of(lambda: self._scaled_rate(always=True), self._expanded_rate, self._scaled_rate)
 
-    def _first(self, *attempts: Callable[[], sp.Expr]) -> sp.Expr:
+    def _first_of(self, *attempts: Callable[[], sp.Expr]) -> sp.Expr:
         for attempt in attempts:
             with suppress(*NO_VALUE):
                 return attempt()
@@ -88,13 +88,13 @@ class RatioLimit:
             raise NotComputed("rho_star has no closed form")
         return self.rho
 
-    def _excess(self, rho: sp.Expr) -> sp.Expr:
+    def _minus_limit(self, rho: sp.Expr) -> sp.Expr:
         return rho - self.value.xreplace({sp.oo: sp.S.Zero})
 
     def _expanded_rate(self) -> sp.Expr:
         if self.rho.has(sp.floor):
             raise NotComputed("the cases would not be legible")
-        rate = leading_term(self._excess(self._closed_form()), self.x, self.to, self.where, self.side)
+        rate = leading_term(self._minus_limit(self._closed_form()), self.x, self.to, self.where, self.side)
         while isinstance(rate, sp.Piecewise) and len(rate.args) > 1 and rate.args[-1].expr == 0:
             rate = sp.Piecewise(*rate.args[:-1])  # ρ* is constant there, as when a weight is 0
         return rate
@@ -110,9 +110,9 @@ class RatioLimit:
             raise NotComputed("the next moment is infinite")
         where = oracle.finite(self.where)
         named = where & Conditions(tuple(relation(c, ">", sp.S.Zero) for c in self.constants))
-        excess = factored(self._excess(self.linear / oracle.value))
+        excess = factored(self._minus_limit(self.linear / oracle.value))
         rate = put(leading_term(excess, self.x, self.to, named, self.side), self.constants)
-        self._check(self._excess(self.rho) / rate - 1, where)
+        self._check(self._minus_limit(self.rho) / rate - 1, where)
         return sp.Piecewise((tidy(rate, where), ~oracle.infinite))
 
     def _squeezed_limit(self) -> sp.Expr:

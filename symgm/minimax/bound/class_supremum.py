@@ -70,7 +70,7 @@ class Supremum:
                 if not (found := self._by_shape(r) or self._by_listing(r)) and self._by_pieces(r):
                     break
                 found = found or self._by_growth(r) or self._by_inner_formula(r)
-                self._record([r], *(found or ("", sup_node(self.value, r))))
+                self._record_step([r], *(found or ("", sup_node(self.value, r))))
             is_nested = sp.Tuple(r.low, r.high).has(*(other.symbol for other in self.ranges))
             if self.law and r.symbol in self.law.symbols and is_nested:
                 self.law = None  # its order says nothing of a supremum whose range moves
@@ -97,7 +97,7 @@ class Supremum:
         """Return the conditions on all other symbols, if r is the innermost range."""
         return self._along(Ranging(r.symbol, -sp.oo, sp.oo, True, True))
 
-    def _record(self, ranges: Iterable[Ranging], reason: str, value: sp.Expr) -> None:
+    def _record_step(self, ranges: Iterable[Ranging], reason: str, value: sp.Expr) -> None:
         if value != (before := reduce(sup_node, ranges, self.value)):
             self.steps.append(Step(reason[:1].upper() + reason[1:], before, value))
         self.value = value
@@ -125,14 +125,14 @@ class Supremum:
             if found := self._trend(r):
                 how = "increasing" if found.direction > 0 else "decreasing"
                 end = r.high if found.direction > 0 else r.low
-                return f"{how} in {x} ({found.reason})", self._move_to(r, end)
+                return f"{how} in {x} ({found.reason})", self._fix_law_at(r, end)
             for turn in self._turning_points(r):
                 sides = [self._trend(r, relation(x, op, turn)) for op in "<>"]
                 if (directions := [side and side.direction for side in sides]) == [1, -1]:
                     peak = smaller(larger(turn, r.low, self.inside), r.high, self.inside)
                     reason = f"increasing up to {x} = {to_text(turn)}, then decreasing"
                     if not r.whole:
-                        return reason, self._move_to(r, peak)
+                        return reason, self._fix_law_at(r, peak)
                     if peak.is_number and r.high.is_number and r.low.is_number:
                         nearest = sp.floor(peak), sp.ceiling(peak)
                         return reason, self._largest(self._at(r, k)[0] for k in nearest)
@@ -182,7 +182,7 @@ class Supremum:
         self.steps += found[0].steps if len(found) == 1 else []
         where, values = self.where, (x.value for x in found)
         tidied = (x if x.has(Sup) else tidy(simplified(with_closed_forms(x, where)), where) for x in values)
-        self._record(self.ranges, f"piece by piece in {r.symbol}", self._largest(tidied))
+        self._record_step(self.ranges, f"piece by piece in {r.symbol}", self._largest(tidied))
         return True
 
     def _as_whole_parameter(self, r: Ranging) -> list[Subrange]:
@@ -276,7 +276,7 @@ class Supremum:
             if power > 0 and base.is_polynomial(x) and sp.degree(base, x) in (1, 2):
                 yield from (root for root in sp.roots(base, x) if not root.has(sp.I))
 
-    def _move_to(self, r: Ranging, end: sp.Expr) -> sp.Expr:
+    def _fix_law_at(self, r: Ranging, end: sp.Expr) -> sp.Expr:
         value, regular = self._at(r, end)
         if regular and self.law:
             self.law = self.law.subs({r.symbol: end})

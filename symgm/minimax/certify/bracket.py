@@ -36,9 +36,10 @@ class Candidate(NamedTuple):
 
 
 def proven_bracket(base: BasePriors, extremes: ExtremePoints, guess: Candidate, bits: int) -> tuple[arb, arb]:
-    """Return bounds on the minimax risk, of which the lower must be multiplied by the `feasible_share`."""
+    """Return a lower and an upper bound on the minimax risk, or raise NotComputed."""
     members, weights, multipliers, _, cutoff, law_bits, targets = guess
-    if not all(x >= 0 for x in (*weights, *multipliers)) or any(extremes.rounded(m) != m for m in members):
+    have_signs = all(x >= 0 for x in (*weights, *multipliers)) and cutoff > 0 and law_bits > 0
+    if not have_signs or any(extremes.rounded(m) != m for m in members):
         raise NotComputed("the suggested prior is not a mixture of members of the class")
 
     def discretized(accuracy: int) -> DiscretePrior:
@@ -49,19 +50,19 @@ def proven_bracket(base: BasePriors, extremes: ExtremePoints, guess: Candidate, 
     rule = tabulate_rule(base, prior, cutoff, bits, every_u=True)
     risk, lower, upper = ExcessRisk(base, rule, bits), bayes_risk_from(base, prior, rule).lower(), arb(0)
     for own in extremes.subfamilies:
-        groups = ((extremes.groups[i], targets[i]) for i in own)
-        upper = upper.max(sum(WorstRisk(risk, g, multipliers).maximum(g.box, target) for g, target in groups))
+        bounds = ((WorstRisk(risk, extremes.groups[i], multipliers), i) for i in own)
+        upper = upper.max(sum(x.maximum(extremes.groups[i].full_box, targets[i]) for x, i in bounds))
     if prior.omitted_density > 0 and upper - lower > base.p * arb(2) ** (3 - bits):
         with suppress(*NO_VALUE):
             lower = max(lower, enclose_bayes_risk(base, discretized(law_bits + FURTHER_BITS), bits).lower())
-    return lower, upper
+    return lower * feasible_share(extremes, guess), upper
 
 
 def feasible_share(extremes: ExtremePoints, guess: Candidate) -> arb:
     """Return a share of the mixture that meets the constraints, if the rest goes to the slackest members."""
     share, weights = arb(1), extremes.balanced(guess.members, guess.weights)
     values = [extremes.constraints(member, guess.law_bits) for member in guess.members]
-    for i, member in enumerate(guess.slackest):
+    for i, member in zip(range(len(values[0])), guess.slackest, strict=True):
         if not (excess := arb(sum(w * own[i] for w, own in zip(weights, values, strict=True)))) <= 0:
             slack = -extremes.constraints(extremes.rounded(member), guess.law_bits)[i]
             share -= 2 * excess.upper() / slack if slack > 0 else 1  # the 2 is a margin

@@ -37,7 +37,7 @@ class LargestBayesRisk:
         self.base, self.group, self.near = base, group, near
         with working_precision(ROUGH_BITS + SPARE_BITS):
             risk, worst = self._rule(suggest(near, 40), ROUGH_BITS)
-            [(low, high)], [(start, end)], level = near, group.box, risk.lower()
+            [(low, high)], [(start, end)], level = near, group.full_box, risk.lower()
             pending = [(a, b, worst) for a, b in ((start, low), (high, end)) if a != b]
             for _ in range(MAX_RULES):
                 if not pending:

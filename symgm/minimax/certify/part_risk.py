@@ -19,7 +19,7 @@ from flint import acb, arb, ctx, fmpq
 
 from symgm.budget import spend
 from symgm.errors import NO_VALUE, NotComputed
-from symgm.formula.literal import put
+from symgm.formula.literal import put, simplified
 from symgm.functions.engines import UNIT_INTERVAL, Inconclusive
 from symgm.laws.law import Mass, Part, T, log_derivative
 from symgm.minimax.bayes.arrays import Function, balls
@@ -72,7 +72,7 @@ class PartRisk:
             short = (x for x in part.f.atoms(sp.harmonic) if x.args[0] in range(MAX_WRITTEN + 1))
             self.f = put(part.f, {x: x.rewrite(sp.Sum) for x in short if x.free_symbols})
             for x in (T, *self.symbols):  # complex balls cannot bound a Sum
-                self.f = written_out(self.f, x, {}, MAX_WRITTEN)
+                self.f = simplified(written_out(self.f, x, {}, MAX_WRITTEN))
         self.f_varies, self.u_varies = (bool(x.free_symbols - {T}) for x in (self.f, self.u))
         self.interpolates = self.u_varies and (isinstance(part, Mass) or len(self.symbols) > 1)
         self.f_and_u = StagedFormulas(sp.Tuple(self.f, self.u), self.symbols)

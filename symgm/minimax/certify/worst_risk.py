@@ -4,6 +4,7 @@ On a box of the group's axes, the risk is interpolated at Chebyshev points, and 
 error from a crude bound on a complex neighbourhood. The interpolant never exceeds its largest Bernstein
 coefficient, which comes down to its maximum as the box is halved (bayes/bernstein.py). Where the risk is not
 analytic, as at an infinite end, or the box is too wide, a crude bound on the whole box has to do.
+A part of weight w adds w·(p + D) to the risk, where p is the dimension and part_risk.py bounds the mean D.
 """
 
 from collections.abc import Iterator, Sequence
@@ -45,17 +46,8 @@ class RiskBox(NamedTuple):
     depth: int
     bernstein: BallArray | None = None  # its coefficients, as integers in units of `ExcessRisk.unit`
     error: int = 0  # about that of the last interpolant, in the same units
-
-    @property
-    def attained(self) -> int:
-        """Return the interpolant's largest value at a corner, where it equals its coefficient."""
-        assert self.bernstein is not None
-        return self.bernstein[(slice(None, None, len(self.bernstein) - 1),) * len(self.box)].max()
-
-    @property
-    def is_tight(self) -> bool:
-        """Tell whether only a more accurate interpolant could lower `top`."""
-        return self.bernstein is not None and self.bernstein.max() - self.attained < self.error
+    attained: int = 0  # the interpolant's largest value at a corner, where it equals its coefficient
+    is_tight: bool = False  # whether only a more accurate interpolant could lower `top`
 
 
 class WorstRisk:
@@ -104,7 +96,7 @@ class WorstRisk:
 
     def _refined(self, old: RiskBox, level: arb) -> list[RiskBox]:
         """Return the box with an interpolant, if it has none and one can be had, and else its two halves."""
-        _, box, depth, bernstein, error = old
+        _, box, depth, bernstein, error, *_ = old
         spend(2000 + (0 if bernstein is None else bernstein.size * len(bernstein) // 4))
         if depth > MAX_DEPTH * len(box) or any(b is not None and (b - a) * 2**ctx.prec < a for a, b in box):
             raise NotComputed("the risk could not be bounded over the whole class")
@@ -114,7 +106,11 @@ class WorstRisk:
             return [self._crude(half, depth + 1) for half in _halves(box, self._axis_to_halve(box, depth))]
         axis = max(range(len(box)), key=lambda axis: abs(np.diff(bernstein, 2, axis)).max())
         halves = zip(_halves(box, axis), de_casteljau(bernstein, axis), strict=True)
-        return [RiskBox((self.unit * own.max()).upper(), half, 0, own, error) for half, own in halves]
+        return [self._with_interpolant(half, own, error) for half, own in halves]
+
+    def _with_interpolant(self, box: ParameterBox, bernstein: BallArray, error: int) -> RiskBox:
+        top, corner = bernstein.max(), bernstein[(slice(None, None, len(bernstein) - 1),) * len(box)].max()
+        return RiskBox((self.unit * top).upper(), box, 0, bernstein, error, corner, top - corner < error)
 
     def _axis_to_halve(self, box: ParameterBox, depth: int) -> int:
         """Return each axis in its turn, but prefer one along which the risk has no complex bound."""
@@ -136,14 +132,15 @@ class WorstRisk:
         return RiskBox(top.upper() if top.is_finite() else arb.pos_inf(), box, depth)
 
     def _total(self, factors: Sequence[arb], excess_risks: Sequence[arb]) -> arb:
+        """Return the penalized risk, from the values of `weights` and `constraints`, and of each part."""
         return arb(balls(factors) @ balls([self.p, *excess_risks, *-self.multipliers]))
 
-    def _value(self, sums: list[TruncatedSum], values: Sequence[arb]) -> arb:
+    def _risk_at(self, sums: list[TruncatedSum], values: Sequence[arb]) -> arb:
         excess_risks = [part.value(own, values) for part, own in zip(self.parts, sums, strict=True)]
         return self._total(self._factors.at(values)([]), excess_risks)
 
     def _size(self, sums: list[TruncatedSum], box: BoundedBox, margin: arb) -> arb:
-        """Return a bound on |_value| within `margin` half widths of the box; NaN unless it is analytic."""
+        """Return a bound on |risk| within `margin` half widths of the box; NaN unless it is analytic."""
         regions = axes.complex_balls(box, margin)
         with suppress(Inconclusive):
             sizes = [part.size(own, regions) for part, own in zip(self.parts, sums, strict=True)]
@@ -162,13 +159,13 @@ class WorstRisk:
         else:
             raise Inconclusive
         probes = (list(map(arb, at)) for at in product(*((a, (a + b) / 2, b) for a, b in box)))
-        room = arb(0) if level is None else min((level - self._value(sums, at)).mid() for at in probes)
+        room = arb(0) if level is None else min((level - self._risk_at(sums, at)).mid() for at in probes)
         room /= self.unit
         allowed = _round_up(room / ERROR_PER_ROOM) if room > 2 * ERROR_PER_ROOM * LEAST_ERROR else LEAST_ERROR
         needed = (size / self.unit / allowed).upper().log() / (2 * margin).log()
         points, to_bernstein = interpolation_scheme(float(needed))
         grid = product(*(points * arb(b - a) + arb(a) for a, b in box))
-        values = balls(self._value(sums, at) for at in grid)
+        values = balls(self._risk_at(sums, at) for at in grid)
         if not all(value.is_finite() for value in values):
             raise Inconclusive
         error = size * (2 * margin) ** -len(points) + max(x.rad() for x in values) * LEBESGUE**dim
@@ -177,7 +174,7 @@ class WorstRisk:
             for _ in box:
                 values = np.tensordot(values, to_bernstein, (0, 1))
             bernstein = np.frompyfunc(_round_up, 1, 1)((values + error) / self.unit)
-            return RiskBox((self.unit * bernstein.max()).upper(), box, 0, bernstein, allowed)
+            return self._with_interpolant(box, bernstein, allowed)
 
 
 def _round_up(x: arb) -> int:

@@ -36,6 +36,7 @@ Nodes = tuple[BallArray, BallArray]  # weights, and values of T
 
 MAX_PANELS, LAST_EDGE = 20_000, 2**200  # beyond these, a density is refused
 FIRST_EDGES = (-32, -16, -8, -4, -2, 0, 2, 4, 8, 16, 32)  # of panels, in a variable that is like log T
+FAR_TERM = arb(2**64)  # at which the decay of a mass function is measured
 SHARP_PEAK = 1000  # an edge at which the density is so many times that at a neighbour gets closer neighbours
 
 
@@ -53,7 +54,10 @@ def _of_part(base: BasePriors, part: Part, point: Balls, bits: int) -> DiscreteP
         laplace = compile_ball(sp.exp(-part.shift * T) * put(part.laplace, {T: part.scale * T}), (T, *point))
         return DiscretePrior(*transform_atoms(base, lambda s: laplace(s, *point.values()), bits), False)
     assert isinstance(part, Spread)
-    if heavy := isinstance(part, Mass) and _has_heavy_tail(part, point):  # so far out, τ is as good as ∞
+    with working_precision(ctx.prec + 64):  # terms that fall more slowly than 1/k² are too many to integrate
+        heavy = isinstance(part, Mass) and part.high == sp.oo
+        heavy = heavy and (f := function_of_t(part.f, point))(2 * FAR_TERM) * 4 > f(FAR_TERM)
+    if heavy:  # from here on, τ is as good as ∞
         part = replace(part, high=part.low + 4 ** (bits + 4) * int((1 / rule.scale).upper().fmpq().ceil()))
     weights, nodes = map(np.concatenate, zip(*rule.nodes(part, point), strict=True))
     kept = (weights > arb(2) ** -bits / (8 * len(weights))).astype(bool)
@@ -63,13 +67,6 @@ def _of_part(base: BasePriors, part: Part, point: Balls, bits: int) -> DiscreteP
     if not abs(weights.sum() - 1) < arb(2) ** (6 - bits):
         raise NotComputed(f"of a law's mass, {arb(weights.sum()).str(8, radius=False)} was found")
     return DiscretePrior(midpoints(weights), midpoints(rule.atoms(nodes)), False)
-
-
-def _has_heavy_tail(part: Mass, point: Balls) -> bool:
-    """Tell whether the terms seem to fall more slowly than 1/k², so that they are too many to integrate."""
-    with working_precision(ctx.prec + 64):
-        f, far = function_of_t(part.f, point), arb(2) ** 64
-        return part.high == sp.oo and f(2 * far) * 4 > f(far)
 
 
 class _AdaptiveRule:

@@ -78,7 +78,7 @@ def generate_columns(columns: Columns, tolerance: float) -> Iterate:
         if found.gap < tolerance:
             break
         kept = mixture.active | _has_share(columns, mixture, KEPT_SHARE) | (mixture.weights > KEPT_WEIGHT)
-        support = [*mixture.only(kept).members, *_violators(columns, found)]
+        support = [*mixture.restricted_to(kept).members, *_violators(columns, found)]
         present = {member.group for member in support}
         for own in filter(present.intersection, columns.extremes.subfamilies):  # each group needs a member
             support += [max(x, key=x.__getitem__) for x in (found.maxima[i] for i in own if i not in present)]
@@ -91,7 +91,7 @@ def generate_columns(columns: Columns, tolerance: float) -> Iterate:
 
 def assess(columns: Columns, mixture: Mixture, tolerance: float) -> Iterate:
     """Return the mixture with its Bayes risk, and its gap to well within `tolerance`."""
-    column, active = mixture.column(columns), mixture.only(mixture.active).members
+    column, active = mixture.column(columns), mixture.restricted_to(mixture.active).members
     loss, risk = columns.loss(column, mixture.multipliers), columns.bayes_risk(column)
     maxima = [
         local_maxima(columns, group, loss, [m for m in active if m.group == group], tolerance / 16)
@@ -146,14 +146,14 @@ def _merged(columns: Columns, found: Iterate) -> Mixture:
                 break
         else:
             peaks[i] = peak
-    return replace(mixture, members=tuple(members), weights=weights).only(weights > 0)
+    return replace(mixture, members=tuple(members), weights=weights).restricted_to(weights > 0)
 
 
 def _polish(columns: Columns, mixture: Mixture, tolerance: float, keep_inactive: bool) -> Iterate | None:
     """Polish ever larger parts of the mixture, and return the first that closes the gap, or else the best."""
     found, active, shaping = [], mixture.active, _has_share(columns, mixture, POLISHED_SHARE)
     for kept in dict.fromkeys(map(tuple, (active & shaping, active, active | (shaping & keep_inactive)))):
-        if any(kept) and (better := polished(columns, mixture.only(np.array(kept)), tolerance)):
+        if any(kept) and (better := polished(columns, mixture.restricted_to(np.array(kept)), tolerance)):
             found.append(assess(columns, better, tolerance))
             if found[-1].gap < tolerance:
                 break

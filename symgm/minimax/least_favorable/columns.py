@@ -74,6 +74,7 @@ class Columns:
         return arb(prior.weights @ self.base.oracle_risk(prior.atoms)).mid()
 
     def constraints(self, member: Member) -> Reals:
+        """Return what the member adds to each constraint."""
         return self.numbers(self.extremes.constraints(member, self.bits))
 
     def __getitem__(self, member: Member) -> Reals:

@@ -42,9 +42,10 @@ class Mixture:
     active: NDArray[np.bool_]
 
     def column(self, columns: Columns) -> Reals:
+        """Return the weighted sum of the members' columns."""
         return columns.numbers(self.weights) @ np.array([columns[member] for member in self.members])
 
-    def only(self, kept: NDArray[np.bool_]) -> "Mixture":
+    def restricted_to(self, kept: NDArray[np.bool_]) -> "Mixture":
         members = tuple(compress(self.members, kept))
         return Mixture(members, self.weights[kept], self.multipliers, self.active[kept])
 

@@ -54,7 +54,7 @@ class TermGroup:
     axes: tuple[Axis, ...]
 
     @property
-    def box(self) -> ParameterBox:
+    def full_box(self) -> ParameterBox:
         return tuple((fmpq(0), fmpq(1) if axis.finite else None) for axis in self.axes)
 
     def point(self, coordinates: Iterable[fmpq], bits: int) -> Balls:
