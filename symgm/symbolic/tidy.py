@@ -204,7 +204,7 @@ def _merge_functions(expr: sp.Expr, where: Conditions) -> sp.Expr:
 
 def _shifted(nodes: set[sp.Expr], bound: int, where: Conditions) -> Iterator[tuple[sp.Expr, sp.Expr, int]]:
     """Yield (f(x + n), f(x), n), where n is whole and x is the least such argument above `bound`."""
-    ordered = sorted(nodes, key=lambda f: f.args[0].as_coeff_Add()[0])
+    ordered = sorted(sp.ordered(nodes), key=lambda f: f.args[0].as_coeff_Add()[0])
     for f in ordered:
         for start in ordered:
             n = f.args[0] - start.args[0]

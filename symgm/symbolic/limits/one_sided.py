@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import sympy as sp
 
-from symgm.budget import MILLION, counting_calls, work_limit
+from symgm.budget import MILLION, counted_cache, counting_calls, work_limit
 from symgm.errors import NotComputed, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import simplified
@@ -113,9 +113,7 @@ class OneSided:
             self.signs[value] = self._find_sign(value)
         if (sign := self.signs[value]) is not None:
             return sign
-        value = tidy(value, self.where)
-        with work_limit(FACTOR_WORK), counting_calls():
-            value = sp.factor(value)
+        value = _factored(tidy(value, self.where))
         if value.is_Mul:
             return math.prod(map(self.sign, value.args))
         if value.is_Pow and (self.sign(value.base) > 0 or value.exp.is_Integer):
@@ -133,7 +131,7 @@ class OneSided:
     def _exclude_poles(self, value: sp.Expr) -> None:
         """Split off the parameters at which a coefficient has a pole of Γ that the formula lacks."""
         own = {node.args[0] for node in self.expr.atoms(sp.gamma)}
-        for z in (node.args[0] for node in value.atoms(sp.gamma) if node.free_symbols):
+        for z in sp.ordered(node.args[0] for node in value.atoms(sp.gamma) if node.free_symbols):
             while not any((gap := z - other).is_Integer and gap >= 0 for other in own) and self.sign(z) < 1:
                 if self.sign(z) == 0:
                     raise NotComputed("a coefficient of the expansion has a pole")
@@ -214,6 +212,12 @@ class OneSided:
         for point in sample_points(self.where, symbols, CHECK_POINTS):
             if not any(seems_small(vanishing, self.near(point, n), CHECK_BITS * n) for n in CHECK_DISTANCES):
                 raise NotComputed("the numbers do not bear out the expansion")
+
+
+@counted_cache(maxsize=1024)
+def _factored(value: sp.Expr) -> sp.Expr:
+    with work_limit(FACTOR_WORK), counting_calls():
+        return sp.factor(value)
 
 
 def _without(where: Conditions, x: sp.Symbol) -> Conditions:

@@ -59,10 +59,10 @@ class Series(NamedTuple):
     """A coefficient for each monomial, plus O(m) for each monomial m in `errors`."""
 
     terms: dict[Monomial, sp.Expr]
-    errors: frozenset[Monomial] = frozenset()
+    errors: tuple[Monomial, ...] = ()  # no set, whose order would change the work from run to run
 
-    def monomials(self) -> frozenset[Monomial]:
-        return self.errors.union(self.terms)
+    def monomials(self) -> tuple[Monomial, ...]:
+        return (*self.errors, *self.terms)
 
 
 def term(coefficient: sp.Expr | int, monomial: Monomial = ONE) -> Series:
@@ -107,19 +107,19 @@ class Arithmetic:
 
     def add(self, *parts: Series) -> Series:
         pairs = [pair for part in parts for pair in part.terms.items()]
-        return self._pruned(pairs, frozenset().union(*(part.errors for part in parts)))
+        return self._pruned(pairs, [m for part in parts for m in part.errors])
 
     def multiply(self, a: Series, b: Series) -> Series:
         spend(3 * NODE_WORK * len(a.terms) * len(b.terms))
         pairs = [(m.times(n), c * d) for (m, c), (n, d) in product(a.terms.items(), b.terms.items())]
         errors = [*product(a.errors, b.monomials()), *product(a.terms, b.errors)]
-        return self._pruned(pairs, {m.times(n) for m, n in errors})
+        return self._pruned(pairs, [m.times(n) for m, n in errors])
 
     def power(self, base: Series, r: sp.Expr) -> Series:
         if r.is_Integer and 0 < r <= MULTIPLIED_POWER:
             return base if r == 1 else self.multiply(base, self.power(base, r - 1))
         if r.is_Rational and r > 0 and not base.terms:
-            return Series({}, frozenset(m.to(r) for m in base.errors))
+            return Series({}, tuple(m.to(r) for m in base.errors))
         coefficient, monomial, rest = self._factored(base, positive=not r.is_Integer)
         binomial = self._compose(rest, lambda j: sp.Mul(*(r - i for i in range(j))) / sp.factorial(j))
         return self.multiply(term(coefficient**r, monomial.to(r)), binomial)
@@ -194,7 +194,7 @@ class Arithmetic:
 
     def _compose(self, small: Series, coefficient: Callable[[int], sp.Expr]) -> Series:
         """Return the power series with these coefficients, at an expansion that tends to 0."""
-        errors = frozenset(m.to(sp.Integer(self.length)) for m in small.monomials())
+        errors = tuple(m.to(sp.Integer(self.length)) for m in small.monomials())
         parts, power = [Series({}, errors)], term(1)
         for j in range(self.length):
             parts.append(self.multiply(term(coefficient(j)), power))
@@ -204,13 +204,13 @@ class Arithmetic:
 
     def _settled(self, series: Series) -> Series:
         """Turn terms that oscillate into errors, unless sin² + cos² = 1 steadies them."""
-        terms, errors = {}, set(series.errors)
+        terms, errors = {}, list(series.errors)
         for monomial, coefficient in series.terms.items():
             if coefficient.has(self.x):
                 squares = {sine**2: 1 - sp.cos(sine.args[0]) ** 2 for sine in coefficient.atoms(sp.sin)}
                 coefficient = multiplied_out(multiplied_out(coefficient).subs(squares))
             if coefficient.has(self.x):
-                errors.add(monomial)
+                errors.append(monomial)
             else:
                 terms[monomial] = coefficient
         return series if terms == series.terms else self._pruned(terms.items(), errors)
@@ -219,11 +219,11 @@ class Arithmetic:
         """Return the sum of these terms and errors, without those that an error term covers."""
         largest = self._maximal(errors)
         terms = {m: c for m, c in _collect(pairs).items() if not any(self._within(m, e) for e in largest)}
-        return Series(terms, frozenset(largest))
+        return Series(terms, tuple(largest))
 
     def _maximal(self, monomials: Iterable[Monomial]) -> list[Monomial]:
         largest: list[Monomial] = []
-        for m in sorted(monomials, key=lambda m: sp.default_sort_key(m.power)):
+        for m in sorted(dict.fromkeys(monomials), key=lambda m: sp.default_sort_key(m.power)):
             if not any(self._within(m, other, strictly=True) for other in largest):
                 largest = [other for other in largest if not self._within(other, m, strictly=True)] + [m]
         return largest
