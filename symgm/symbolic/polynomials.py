@@ -6,6 +6,7 @@ otherwise taken to be independent, which can miss a factor but never invents one
 """
 
 from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
 from itertools import pairwise
 from math import comb, lcm
 from typing import SupportsInt, TypeVar
@@ -24,6 +25,8 @@ MAX_TERMS = 1500  # beyond which multiplying out costs more than it can gain
 MAX_POWER_TERMS = 30_000  # that one power may form
 HARD_TERMS, HARD_DEGREE = 60, 16  # beyond both, FLINT may take for ever to factor
 SHORT = 4  # the coefficients of a longer product are factored, or they double in size each time
+
+_NAME = lru_cache(maxsize=256)(str)  # printing a symbol is slow
 
 Coefficient = TypeVar("Coefficient", sp.Expr, Ratio)
 Polynomial = list[sp.Expr]  # the coefficients of 1, x, x², …
@@ -154,8 +157,9 @@ class _Field:
     def __init__(self, expr: sp.Expr) -> None:
         self.roots: dict[tuple[sp.Expr, sp.Expr], int] = {}  # each generator is this root of base^exponent
         self.collect(expr)
-        keys = sorted(self.roots, key=lambda key: str(key[0]) if key[0].is_Symbol else "~")
+        keys = sorted(self.roots, key=lambda key: _NAME(key[0]) if key[0].is_Symbol else "~")
         self.ring = fmpq_mpoly_ctx.get(("x", len(keys)), "lex")
+        self.read = cache(self._read)
         self.one = self.ring.constant(1)
         self.variables = dict(zip(keys, self.ring.gens(), strict=True))
 
@@ -171,7 +175,7 @@ class _Field:
             if n:
                 self.roots[base, exponent] = lcm(self.roots.get((base, exponent), 1), n.q)
 
-    def read(self, node: sp.Expr) -> Ratio:
+    def _read(self, node: sp.Expr) -> Ratio:
         if node.is_Rational:
             return Ratio(self.ring.constant(fmpq(node.p, node.q)), self.one)
         if node.is_Pow and _is_arithmetic(node):

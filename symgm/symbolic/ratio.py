@@ -53,6 +53,8 @@ class Ratio:
         return Ratio(_RING.gen(index))
 
     def __add__(self, other: "Ratio") -> "Ratio":
+        if self.bottom == other.bottom:
+            return Ratio(self.top + other.top, self.bottom)
         top = _times(self.top, other.bottom) + _times(other.top, self.bottom)
         return Ratio(top, _times(self.bottom, other.bottom))
 
@@ -63,7 +65,8 @@ class Ratio:
         return self + -other
 
     def __mul__(self, other: "Ratio") -> "Ratio":
-        return Ratio(_times(self.top, other.top), _times(self.bottom, other.bottom))
+        bottom = self.bottom if other.bottom.is_one() else _times(self.bottom, other.bottom)
+        return Ratio(_times(self.top, other.top), bottom)
 
     def __truediv__(self, other: "Ratio") -> "Ratio":
         return self * other**-1
@@ -145,8 +148,9 @@ def combination(target: Ratio, basis: Sequence[Ratio]) -> list[fmpq] | None:
 
 
 def _times(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
-    _check_size(len(a) * len(b) // CANCELLING, 0)
-    spend(len(a) * len(b) // PRODUCTS_A_UNIT)
+    if (products := len(a) * len(b)) >= PRODUCTS_A_UNIT:
+        _check_size(products // CANCELLING, 0)
+        spend(products // PRODUCTS_A_UNIT)
     return a * b
 
 

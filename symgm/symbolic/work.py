@@ -18,6 +18,7 @@ NODE_WORK = 10  # of rebuilding one node of a formula
 TERM_WORK = 60  # of writing one term of a polynomial
 EXPANSION_WORK = 400  # of one term that `sympy.expand` forms, since it passes over each many times
 NODE_BITS = 256  # a number of so many bits counts as one more node
+LOW_ORDER = 3  # up to which a derivative costs a few passes over the formula
 COUNTLESS = 10**9  # terms, beyond which counting stops
 
 
@@ -39,7 +40,8 @@ def multiplied_out(expr: sp.Expr, **hints: bool) -> sp.Expr:
 
 def differentiate(expr: sp.Expr, x: sp.Symbol, order: int) -> sp.Expr:
     """Return `expr.diff(x, order)`. A higher derivative can grow exponentially, so its work is counted."""
-    with counting_calls() if order > 1 else nullcontext():
+    spend_on(expr, int(order) * LOW_ORDER)
+    with counting_calls() if order > LOW_ORDER else nullcontext():
         return expr.diff(x, order)
 
 
