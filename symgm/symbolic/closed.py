@@ -18,8 +18,6 @@ from symgm.symbolic.steps import BY_SYMPY, Closed, Step
 from symgm.symbolic.tidy import tidy
 from symgm.timeout import time_limit
 
-__all__ = ["Closed", "closed_form"]
-
 STOP_SECONDS = 120  # the outer stop of one call
 SYMPY_WORK = 2_300_000  # calls within SymPy's integrator, for one integral or sum
 SYMPY_POINTS = 8  # at which its result is checked
@@ -43,11 +41,6 @@ def closed_form(node: sp.Expr, where: Conditions, sympy: bool = True) -> Closed 
         found = {x: closed for x in outermost(written) if (closed := checked_value(x, where, methods))}
         steps = tuple(step for closed in found.values() for step in closed.steps)
         return Closed(put_in(written, {x: found[x].expr for x in found}), steps) if found else None
-
-
-def partly_closed(expr: sp.Expr, where: Conditions, sympy: bool = False) -> Closed:
-    """Return `closed_form`, or the formula as it is."""
-    return closed_form(expr, where, sympy) or Closed(expr, ())
 
 
 def _by_sympy(node: sp.Expr, where: Conditions) -> list[Case]:

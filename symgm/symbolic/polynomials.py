@@ -37,7 +37,7 @@ def factors(expr: sp.Expr) -> tuple[sp.Expr, tuple[tuple[sp.Expr, int], ...]]:
     """Return a number, and factors with whole exponents, whose product is `expr`. Only huge ones reduce."""
     if expr.is_Number:
         return expr, ()
-    if expr.has(sp.nan, sp.zoo):
+    if expr.is_Symbol or expr.has(sp.nan, sp.zoo):
         return sp.S.One, ((expr, 1),)
     spend_on(expr)
     field = _Field(expr)

@@ -76,7 +76,7 @@ class Ratio:
         if abs(n) > 1:
             _check_size(0, abs(n) * max(int(top.total_degree()), int(bottom.total_degree()), 1))
             _check_size((terms := comb(max(len(top), len(bottom)) + abs(n) - 1, abs(n))) // CANCELLING, 0)
-            bits = max(c.height_bits() for c in (*top.coeffs(), *bottom.coeffs()))
+            bits = max(map(fmpq.height_bits, top.coeffs() + bottom.coeffs()))
             spend(min(terms, MAX_TERMS) * abs(n) * bits // BITS_A_UNIT)
         return Ratio(top ** abs(n), bottom ** abs(n))
 

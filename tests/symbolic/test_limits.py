@@ -86,6 +86,7 @@ def test_limits_that_do_not_exist_get_no_value():
         ("x^x", "0", "", 1),
         ("x^a", "0", "0<a<1", 0),
         ("x*besselk(1, x)", "0", "", 1),
+        ("hyper([a, 1], [a + 2], x)", "1", "a>0", symbol("a") + 1),
         ("sign(x - a)", "a", "x>a", 1),
         ("Piecewise((x + 1, x > 0))", "0", "", 1),
     ],

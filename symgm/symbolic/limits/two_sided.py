@@ -9,21 +9,20 @@ from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
-from flint import arb
 
 from symgm.errors import NO_VALUE, Divergent, NotComputed, Undefined
 from symgm.formula.conditions import Conditions
-from symgm.formula.domain import is_partial, lost_needs
-from symgm.formula.literal import simplified
-from symgm.formula.nodes import JUMPS
+from symgm.formula.domain import lost_needs
+from symgm.formula.literal import replaced, simplified
+from symgm.formula.nodes import JUMPS, KINKS
+from symgm.functions import RECORDS
 from symgm.functions.engines import SIGNS
+from symgm.functions.exclusions import Criterion, flattened
 from symgm.heuristics.cross_checks import seems_undefined
 from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.compile import is_enclosed
-from symgm.numeric.domains import check_domain
-from symgm.numeric.enclose import ball_at, compare
+from symgm.numeric.enclose import compare
 from symgm.numeric.truth import allows
-from symgm.precision import working_precision
 from symgm.symbolic.domains import put_in
 from symgm.symbolic.limits.one_sided import OneSided
 from symgm.symbolic.prove.tactics import prove_relation, prove_zero
@@ -31,8 +30,7 @@ from symgm.symbolic.signs import is_positive
 
 SAMPLES = 3  # of the other symbols, at which a side is looked at
 SAMPLE_DIGITS = 30  # it is looked at 10^-30 from the point
-DOMAIN_BITS = 128  # of the balls that a function's domain is tested on
-MARGIN = 2.0**-10  # by which such a ball stays away from the whole numbers, and from ∞
+WHOLE = 10  # a parameter is looked for between two integers only up to this size
 
 
 def open_sides(
@@ -125,15 +123,9 @@ def _is_ruled_out(side: OneSided) -> sp.Basic:
     if not isinstance(side.expr, sp.Expr):
         return sp.S(not _holds(side, side.expr))
     for node in _evaluated_parts(side, side.expr):
-        if node in (sp.nan, sp.zoo):
-            return sp.true
-        if (node.is_Pow or node.is_Function) and is_partial(node) and not is_enclosed(node):
+        for criteria in _exclusions(node):
             with suppress(NotComputed):
-                balls = [_ball_near(side, arg) for arg in node.args]
-                try:
-                    with working_precision(DOMAIN_BITS):
-                        check_domain(node, balls)
-                except Undefined:
+                if all(_meets(side, criterion) for criterion in criteria):
                     return sp.true
     return sp.false
 
@@ -141,10 +133,7 @@ def _is_ruled_out(side: OneSided) -> sp.Basic:
 def _holds(side: OneSided, condition: sp.Basic) -> bool:
     """Tell whether a condition holds near the point. If not, it fails there."""
     if condition.is_Relational:
-        return (
-            side.eventual_sign(simplified(condition.lhs) - simplified(condition.rhs))
-            in SIGNS[condition.rel_op]
-        )
+        return _meets(side, Criterion(condition.lhs, condition.rel_op, condition.rhs))
     return bool(condition.func(*(_holds(side, part) for part in condition.args)))
 
 
@@ -164,25 +153,32 @@ def _evaluated_parts(side: OneSided, node: sp.Basic) -> Iterator[sp.Basic]:
     yield sp.nan
 
 
-def _ball_near(side: OneSided, arg: sp.Basic) -> arb | list:
-    """Return a ball that stands for a function's argument near the point, in a test of its domain.
+def _exclusions(node: sp.Basic) -> Iterator[list[Criterion]]:
+    """Yield each list of criteria on its arguments under which this one node has no real value."""
+    if node in (sp.nan, sp.zoo):
+        yield []
+    elif node.is_Pow:
+        if not node.exp.is_Integer:
+            yield [Criterion(node.base, "<"), Criterion(node.exp, "not in Z")]
+        if node.exp.is_Rational and node.exp < 0 and node.base.has(*JUMPS, *KINKS):  # 0 on one side
+            yield [Criterion(node.base, "=")]
+    elif function := RECORDS.get(type(node)):
+        domain = function.domain_at(node.args)
+        values = dict(zip(domain.symbols, flattened(node.args), strict=True))
+        for criteria in (criteria for kind, criteria in domain.exclusions if kind != "unknown"):
+            yield [x._replace(value=replaced(x.value, values)) for x in criteria]
 
-    A domain has its edges at whole numbers, so one ball within an interval between two stands for all of it.
-    """
-    if isinstance(arg, sp.Tuple):
-        return [_ball_near(side, part) for part in arg]
-    arg = simplified(arg)
-    at = side.limit_of(arg)
-    if at.is_infinite:  # without a jump, it runs through the fractions
-        far = int(sp.sign(at)) * (1 / MARGIN + 1 / 2)
-        return arb(far, 1 if arg.has(*JUMPS) else MARGIN)
-    if not at.free_symbols:
-        moves = side.eventual_sign(arg - at)
-        with working_precision(DOMAIN_BITS):
-            offset = arb(moves * MARGIN * bool(at.is_Integer), abs(moves) * 2.0**-DOMAIN_BITS)
-            return ball_at(at, {}, DOMAIN_BITS).ball + offset
-    for low, high in ((0, 1), (-1, 0), (1, 2), (1, sp.oo), (0, sp.oo), (-sp.oo, -1), (-sp.oo, 0)):
-        if is_positive(at - low, side.where) and is_positive(high - at, side.where):
-            start, end = float(max(low, -1 / MARGIN)), float(min(high, 1 / MARGIN))
-            return arb((start + end) / 2, (end - start) / 2 - MARGIN)
-    return arb(0, "inf")
+
+def _meets(side: OneSided, criterion: Criterion) -> bool:
+    """Tell whether the criterion is shown to hold near the point, except perhaps at isolated points."""
+    value, relation = simplified(criterion.value), criterion.relation
+    if relation in SIGNS:
+        return side.eventual_sign(value - simplified(sp.S(criterion.bound))) in SIGNS[relation]
+    if (at := side.limit_of(value)).is_infinite:
+        return relation.startswith("not") and not value.has(*JUMPS)
+    if side.eventual_sign(value - at) or (at.is_Rational and not at.is_Integer):
+        return relation.startswith("not")
+    if relation.startswith("in"):
+        return at.is_Integer and (relation == "in Z" or at <= 0)
+    gaps = [(0, sp.oo)] * (relation == "not in -N") + [(n, n + 1) for n in range(-WHOLE, WHOLE)]
+    return any(is_positive(at - low, side.where) and is_positive(high - at, side.where) for low, high in gaps)
