@@ -34,6 +34,8 @@ _SIGN_TESTS = {
 for _prefix in ("", "extended_"):
     sp.Integer._prop_handler.update({_prefix + fact: test for fact, test in _SIGN_TESTS.items()})
 sp.Integer._prop_handler["even"] = lambda n: n.p % 2 == 0
+# SymPy sorts numbers by comparing them, which raises TypeError for NaN: a part that has no value.
+type(sp.nan).sort_key = lambda self, order=None: (sp.oo.sort_key()[0], (1, ()), (), sp.S.One)
 
 
 def relation(left: sp.Expr, operator: str, right: sp.Expr) -> Boolean:

@@ -7,6 +7,7 @@ from flint import arb
 
 from symgm.heuristics.estimators.extrapolation import divided_differences, extrapolated_series
 from symgm.heuristics.estimators.sampled_integrals import sampled_end, sampled_piece
+from symgm.heuristics.estimators.sampled_limits import sampled_limit
 from symgm.heuristics.estimators.sampled_suprema import sampled_peaks
 from symgm.numeric.calculus.dispatch import node_value
 from symgm.numeric.calculus.fallback import EstimatingRoute, estimators
@@ -27,7 +28,13 @@ Approximation = Enclosure | Estimate
 def estimating() -> EstimatingRoute:
     """Return a context that allows estimates. Its caller must label what the block computes."""
     return EstimatingRoute(
-        node_value, sampled_piece, sampled_end, extrapolated_series, sampled_peaks, divided_differences
+        node_value,
+        sampled_piece,
+        sampled_end,
+        extrapolated_series,
+        sampled_peaks,
+        divided_differences,
+        sampled_limit,
     )
 
 

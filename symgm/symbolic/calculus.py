@@ -18,7 +18,6 @@ from symgm.formula.domain import lost_needs
 from symgm.formula.literal import literal, replaced
 from symgm.formula.nodes import DerivativeAt, Piecewise
 from symgm.formula.rewrite import relation
-from symgm.heuristics.estimators.sampled_limits import sampled_limit
 from symgm.numeric.calculus.fallback import estimators
 from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.numeric.domains import NO_BRANCH, NotReal
@@ -151,8 +150,7 @@ class PointwiseLimit(sp.Limit, SelfEnclosing):
         values = rationals(point)
         if len(values) == len(point) and (found := replaced(self, values).by_rule()) is not None:
             return ball(found, {})
-        estimators()
-        return sampled_limit(self, point)
+        return estimators().limit(self, point)
 
 
 class SequenceLimit(PointwiseLimit):

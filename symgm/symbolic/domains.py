@@ -17,9 +17,6 @@ from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.symbolic.signs import is_whole, signs
 from symgm.symbolic.tidy import gammas
 
-# SymPy sorts numbers by comparing them, which raises TypeError for NaN: a part that has no value.
-type(sp.nan).sort_key = lambda self, order=None: (sp.oo.sort_key()[0], (1, ()), (), sp.S.One)
-
 
 def put_in(expr: sp.Basic, values: Values) -> sp.Basic:
     """Return `put(expr, values)`, but with a condition decided only if its sides differ by a number.

@@ -24,6 +24,7 @@ class EstimatingRoute(Route):
     series: Callable[[Curve, Tail, int, Callable[[int, int], arb]], arb]
     peaks: Callable[[Piece, sp.Symbol, Balls], list[Peak]]
     derivative: Callable[[sp.Derivative, Balls], arb]
+    limit: Callable[[sp.Limit, Balls], arb]
     used: bool = False
 
 

@@ -10,7 +10,6 @@ from functools import reduce
 import sympy as sp
 from sympy import exp, log, oo
 
-from symgm.budget import spend
 from symgm.errors import NotComputed
 from symgm.formula.literal import simplified
 from symgm.functions import RECORDS, Function
@@ -18,7 +17,6 @@ from symgm.functions.engines import SIGNS, BigO, Expansion
 from symgm.functions.exclusions import Criterion
 from symgm.symbolic.limits.series import Ambiguous, Arithmetic, Series, term
 
-NODE_WORK = 300  # of expanding one node, for each term that is kept
 _Z = sp.Dummy("z")
 
 
@@ -32,7 +30,6 @@ class Expander(Expansion):
 
     def __call__(self, node: sp.Expr) -> Series:
         if node not in self.known:
-            spend(NODE_WORK * self.length)
             self.known[node] = self._expand(node)
         return self.known[node]
 
