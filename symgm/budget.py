@@ -21,6 +21,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 MILLION = 1_000_000
+CALLS_PER_UNIT, CALL_BATCH = 2, 256  # calls are charged in batches, which keeps the counting cheap
 
 
 class _Exhausted(BaseException):
@@ -97,13 +98,17 @@ def counted_cache(maxsize: int) -> Callable[[Callable[Arguments, Result]], Calla
 
 @contextmanager
 def counting_calls() -> Iterator[None]:
-    """Spend a unit on each call within SymPy, whose own algorithms count nothing. This halves their speed."""
+    """Count Python's calls as work, since SymPy's own algorithms count nothing. This halves their speed."""
+    calls = 0
 
     def count(frame: FrameType, event: str, argument: object) -> None:
-        # A generator may be running only to be closed, where an exception is lost, and ends the tracing.
-        is_generator = frame.f_code.co_flags & CO_GENERATOR
-        if not is_generator and frame.f_globals.get("__name__", "").startswith("sympy"):
-            spend(1)
+        nonlocal calls
+        # Only SymPy is interrupted, and not in a generator, which loses the exception if it is being closed.
+        if (calls := calls + 1) < CALL_BATCH or frame.f_code.co_flags & CO_GENERATOR:
+            return
+        if frame.f_globals.get("__name__", "").startswith("sympy"):
+            units, calls = calls // CALLS_PER_UNIT, 0
+            spend(units)
 
     debugger = sys.gettrace()
     sys.settrace(count)

@@ -43,7 +43,7 @@ def test_a_cached_result_costs_the_same_each_time():
 
 def test_sympy_never_escapes_its_limit():
     x = sp.Symbol("x")
-    for units in range(1, 200):
+    for units in range(1, 20_000, 100):
         clear_cache()
         with pytest.raises(OutOfWork), work_limit(units), counting_calls():
             sp.simplify(sp.sin(x) ** 2 + 1 / (x + 2))
