@@ -12,12 +12,8 @@ from symgm.timeout import uninterrupted
 MAX_DIGITS = 100_000
 
 _lock = threading.RLock()
-if hasattr(os, "register_at_fork"):  # so that no worker is forked while another thread holds the lock
-    os.register_at_fork(
-        before=_lock.acquire,
-        after_in_parent=_lock.release,
-        after_in_child=_lock._at_fork_reinit,  # type: ignore[attr-defined]
-    )
+if hasattr(os, "register_at_fork"):  # the user's program may fork while another thread holds the lock
+    os.register_at_fork(after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
 
 
 def bits_for(digits: int) -> int:

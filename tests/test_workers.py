@@ -156,9 +156,11 @@ def test_workers_may_have_workers(either_start):
 
 
 @pytest.mark.filterwarnings("ignore:This process")
-def test_a_process_of_the_users_pool_may_have_workers():
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply(symgm.check, ["x^2 >= 0"]).verdict == "proved"
+def test_the_users_pool_may_have_workers_though_forked_while_another_thread_held_the_precision():
+    with ThreadPoolExecutor(1) as thread, working_precision(100):
+        forked = thread.submit(multiprocessing.get_context("fork").Pool, 1).result(60)
+    with forked as pool:
+        assert pool.apply(symgm.check, ["pi > 3"]).verdict == "proved"
 
 
 def test_written_trees_and_balls_arrive_unchanged(either_start):
