@@ -33,7 +33,7 @@ def strict_unless_zero(shown: Shown, relation: str, gap: sp.Expr) -> str:
     return relation if shown(gap, "!=") else relation + "="
 
 
-def is_integer(number: Number) -> TypeGuard[fmpq]:
+def is_integer(number: Number | int) -> TypeGuard[fmpq]:
     """Tell whether the number is known exactly, and is whole."""
     return isinstance(number, fmpq) and number.q == 1
 

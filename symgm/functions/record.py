@@ -9,7 +9,7 @@ from flint import acb, arb
 from sympy.core.function import ArgumentIndexError
 
 from symgm.functions.balls.holonomic import HolonomicForm
-from symgm.functions.engines import SIGNS, Enclosing, Number, Signs
+from symgm.functions.engines import SIGNS, Enclosing, Number, Signs, inconclusive
 from symgm.functions.exclusions import Criterion, Domain, Exclusion, Stated, domain_for, shape_of
 
 WRITTEN_OUT = 60  # whole orders up to this are worth writing out in a proof
@@ -103,6 +103,11 @@ class Function:
     def __call__(self, *args: Any) -> sp.Expr:
         """Return the node with these arguments, which SymPy does not rewrite."""
         return self.node(*args, evaluate=False)
+
+    def coefficients(self, parameters: Sequence[Any], z: arb, length: int) -> list[arb]:
+        """Return so many finite Taylor coefficients over the ball z, or raise Inconclusive."""
+        found = self.taylor(*parameters, z, length) if self.taylor else inconclusive()
+        return found if all(map(arb.is_finite, found)) else inconclusive()
 
     def domain_at(self, args: Sequence[Any]) -> Domain:
         """Return the domain, for arguments of this number and form."""

@@ -5,8 +5,6 @@ Balls can never show that a value is exactly 0, lies exactly on a tie or a kink,
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from math import prod
-from typing import Any
 
 import sympy as sp
 from flint import arb, fmpq
@@ -16,8 +14,8 @@ from symgm.budget import spend
 from symgm.errors import NO_VALUE, Undefined
 from symgm.formula.derivatives import differentiated
 from symgm.formula.literal import literal
-from symgm.formula.nodes import Sum
 from symgm.formula.rewrite import SMALL, bit_size, is_huge_power, rewritten
+from symgm.functions import RECORDS
 from symgm.numeric.compile import compile_ball, is_costly, is_enclosed
 from symgm.numeric.cost import PER_REWRITTEN_NODE
 from symgm.numeric.domains import NO_BRANCH, NotReal, check_domain, has_domain
@@ -26,6 +24,7 @@ from symgm.precision import working_precision
 Point = Mapping[sp.Symbol, sp.Expr]
 
 SHORT_OPS, SHORT_POWER = 40, 9  # the size of a number, and the exponents in it, that are multiplied out
+SIGN_BITS = 256  # at which the sign of a number under Abs is read
 
 
 def substitute(node: sp.Basic, point: Point) -> sp.Basic:
@@ -63,7 +62,7 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
             check_domain(node, [_balls(arg) for arg in args])
     if node.is_Pow and (is_huge_power(*args) or _is_high_root(*args)):
         return node
-    if (finite := _written_out(name, args)) is not None:
+    if (finite := _written_out(node, args)) is not None:
         spend(PER_REWRITTEN_NODE * sum(map(bit_size, finite.atoms(sp.Rational))))
         return finite
     try:
@@ -100,41 +99,15 @@ def _balls(arg: sp.Basic) -> arb | list:
     return arb.nan()
 
 
-def _written_out(name: str, args: Sequence[sp.Basic]) -> sp.Expr | None:
-    """Return a special function as a sum or a product: mostly a finite one, which may then be rational."""
-
-    def counts(x: sp.Basic) -> bool:
-        return x.is_Integer and 0 <= x <= SMALL
-
-    call: list[Any] = [name, *args]
-    match call:
-        case "hyper", upper, lower, z if z.is_Rational and all(x.is_Rational for x in (*upper, *lower)):
-            if ends := [-a for a in upper if counts(-a)]:
-                total = sp.S.One
-                for k in reversed(range(min(ends))):
-                    total = 1 + total * z * prod(a + k for a in upper) / prod(b + k for b in (*lower, 1))
-                return total
-            if z == 1 and len(upper) > len(lower) > 1:  # Arb cannot bound so slow a series
-                k = sp.Dummy("k", real=True)
-                rising = [[sp.rf(x, k, evaluate=False) for x in xs] for xs in (upper, (*lower, 1))]
-                return Sum(sp.Mul(*rising[0]) / sp.Mul(*rising[1]), (k, 0, sp.oo))
-        case "hyperu", a, b, z if counts(-a) and b.is_Rational and z.is_Rational:
-            terms = (sp.binomial(-a, k) * sp.rf(b + k, -a - k) * (-z) ** k for k in range(1 - a))
-            return (-1) ** a * sum(terms)
-        case "beta", a, b if a.is_Rational and b.is_Rational and (counts(a) or counts(b)):
-            whole, other = (a, b) if counts(a) else (b, a)
-            return sp.factorial(whole - 1) / sp.rf(other, whole)
-        case "harmonic", n, *order if counts(n) and all(counts(abs(x)) for x in order):
-            return sp.Add(*(sp.Integer(k) ** -(order or [1])[0] for k in range(1, n + 1)))
-        case "zeta", s, *a if counts(-s) and all(x.is_Rational for x in a):
-            return -sp.bernoulli(1 - s, *(a or [1])) / (1 - s)
-        case "Abs", x if not (x.free_symbols or x.is_Number or is_costly(x)):
-            with working_precision(256):
-                ball = compile_ball(x, ())()
-            return x if ball > 0 else -x if ball < 0 else None
-        case "expint", n, x if x == 0 and n.is_Rational:
-            return 1 / (n - 1)
-    return None
+def _written_out(node: sp.Basic, args: Sequence[sp.Basic]) -> sp.Expr | None:
+    """Return a function as a sum or a product: mostly a finite one, which may then be rational."""
+    if isinstance(node, sp.Abs) and not ((x := args[0]).free_symbols or x.is_Number):
+        with working_precision(SIGN_BITS):
+            ball = compile_ball(x, ())()
+        return x if ball > 0 else -x if ball < 0 else None
+    function = RECORDS.get(type(node))
+    value = function.exact(*args) if function and function.exact else None
+    return literal(sp.Sum, value.args) if isinstance(value, sp.Sum) else value
 
 
 def _branch(node: sp.Piecewise, point: Point) -> sp.Basic:

@@ -15,10 +15,11 @@ from symgm.budget import spend
 from symgm.errors import NotComputed
 from symgm.formula.literal import add, collected, multiply, negative, replaced, simplified
 from symgm.formula.nodes import KINKS
+from symgm.functions.engines import sign_of
 from symgm.numeric.calculus.univariate import Curve, expands_to_zero, shifted_coefficients
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.cost import rewriting_cost
-from symgm.numeric.models.exact_constants import ball, constant, is_infinite, log2, sign_of
+from symgm.numeric.models.exact_constants import ball, constant, is_infinite, log2
 from symgm.numeric.route import Balls
 
 MOST_PERIODS = 200  # of a sine or a floor, whose zeros or jumps are all cut at

@@ -14,6 +14,7 @@ from symgm.errors import NO_VALUE, Divergent, NotComputed
 from symgm.formula.derivatives import between_kinks, differentiated, kinks_in, moving_singularities
 from symgm.formula.literal import collected, literal, replaced
 from symgm.formula.nodes import DerivativeAt
+from symgm.functions.engines import is_integer
 from symgm.numeric.calculus.breakpoints import Piece
 from symgm.numeric.calculus.fallback import estimators
 from symgm.numeric.calculus.quadrature import integral
@@ -22,7 +23,7 @@ from symgm.numeric.calculus.summation import product_of, sum_of
 from symgm.numeric.calculus.suprema import argmax, shown_positive, supremum
 from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.numeric.cost import rewriting_cost
-from symgm.numeric.models.exact_constants import ball, constant, is_infinite, is_integer, sharpened
+from symgm.numeric.models.exact_constants import ball, constant, is_infinite, sharpened
 from symgm.numeric.route import Balls, SelfEnclosing
 from symgm.precision import working_precision
 

@@ -14,13 +14,13 @@ from flint import arb, ctx, fmpq
 
 from symgm.errors import NotComputed
 from symgm.functions.balls.taylor import listed, series_length
-from symgm.functions.engines import Inconclusive
+from symgm.functions.engines import Inconclusive, sign_of
 from symgm.numeric.calculus.branch_and_bound import branch_and_bound
 from symgm.numeric.calculus.breakpoints import Segment
 from symgm.numeric.calculus.refine import PrecisionTooLow, tolerance_for
 from symgm.numeric.calculus.univariate import Curve
 from symgm.numeric.models.asymptotic_scale import largest
-from symgm.numeric.models.exact_constants import log2, sign_of
+from symgm.numeric.models.exact_constants import log2
 from symgm.numeric.models.germs import Germ
 from symgm.numeric.models.taylor_form import Taylor
 from symgm.numeric.special import NAN

@@ -14,16 +14,17 @@ from flint import arb, ctx, fmpq
 from symgm.budget import spend
 from symgm.errors import NotComputed, Undefined
 from symgm.formula.literal import multiply, negative, replaced, simplified
-from symgm.formula.nodes import JUMPS, KINKS
+from symgm.formula.nodes import JUMPS
+from symgm.functions import RECORDS
 from symgm.functions.balls.taylor import series_length
-from symgm.functions.engines import Inconclusive
+from symgm.functions.engines import Inconclusive, Number, is_integer
 from symgm.numeric.calculus.breakpoints import Piece
 from symgm.numeric.calculus.fallback import estimators
 from symgm.numeric.calculus.refine import Subrange, adaptive_total, tolerance_for
 from symgm.numeric.calculus.suprema import shown_positive
 from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Curve
-from symgm.numeric.models.exact_constants import Number, ball, constant, is_infinite, is_integer, value_at
+from symgm.numeric.models.exact_constants import ball, constant, is_infinite, value_at
 from symgm.numeric.models.taylor_form import Taylor, full_length
 from symgm.numeric.route import Balls
 
@@ -32,9 +33,6 @@ MOST_TERMS = 3_000_000  # that are added one by one
 FURTHEST_GERM = 2**200  # a series needs a germ from this index on
 SHORT_PRODUCT = 2000  # so many factors are simply multiplied
 FACTOR_BATCHES = (1, 8, 64, 512, 4096, 32_768)  # after each, those that are left are tested for positivity
-
-_ENTIRE = (sp.Add, sp.Mul, sp.exp, sp.sin, sp.cos, sp.binomial, *KINKS)
-_GAMMAS = (sp.gamma, sp.factorial, sp.beta, sp.rf, sp.harmonic, sp.polygamma, sp.log)  # finite if positive
 
 
 def sum_of(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
@@ -120,10 +118,13 @@ def _has_no_pole(piece: Piece, k: sp.Symbol, point: Balls) -> bool:
         inner, is_safe = node.base.args, True
     elif node.is_Pow:
         is_safe = any(map(is_above_0, (node.exp, node.base, -node.base)))
-    elif isinstance(node, _GAMMAS):
-        is_safe = all(is_above_0(arg) for arg in inner if arg.has(k))
+    elif isinstance(node, sp.binomial) or (isinstance(node, sp.rf) and inner[1] == k and is_above_0(k)):
+        is_safe = True  # a finite product
+    elif function := RECORDS.get(type(node)):
+        needs = (x for x in function.domain_at(inner).continuous_if(inner) if x.value.has(k))
+        is_safe = all(x.relation in (">", ">=", "!=", "not in -N") and is_above_0(x.gap) for x in needs)
     else:
-        is_safe = isinstance(node, _ENTIRE)
+        is_safe = node.is_Add or node.is_Mul
     return is_safe and all(_has_no_pole(Piece(arg, low, high), k, point) for arg in inner)
 
 

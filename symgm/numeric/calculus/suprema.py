@@ -11,14 +11,14 @@ from symgm.budget import counted_cache
 from symgm.errors import NotComputed, OnlyEstimated, Undefined
 from symgm.formula.literal import add, literal, replaced
 from symgm.formula.nodes import JUMPS, Sup, without_open_ends
-from symgm.functions.engines import Inconclusive
+from symgm.functions.engines import Inconclusive, is_integer
 from symgm.numeric.calculus.breakpoints import Piece, Segment, gap_sign, pieces, segments
 from symgm.numeric.calculus.fallback import estimators
 from symgm.numeric.calculus.maxima import Peak, proven_peaks, stays_positive
 from symgm.numeric.calculus.refine import PrecisionTooLow
 from symgm.numeric.calculus.univariate import Keyed, expands_to_zero
 from symgm.numeric.compile import is_costly
-from symgm.numeric.models.exact_constants import ball, constant, is_infinite, is_integer, rationals, value_at
+from symgm.numeric.models.exact_constants import ball, constant, is_infinite, rationals, value_at
 from symgm.numeric.route import Balls, Route, current_route
 from symgm.precision import working_precision
 

@@ -16,11 +16,11 @@ from flint import acb, acb_series, arb, arb_series, ctx, fmpq
 from symgm.budget import spend
 from symgm.errors import Divergent
 from symgm.functions.balls.taylor import series_length
-from symgm.functions.engines import SIGNED, UNIT_INTERVAL, Inconclusive
+from symgm.functions.engines import SIGNED, UNIT_INTERVAL, Inconclusive, Number, is_integer, sign_of
 from symgm.numeric.calculus.univariate import Curve
 from symgm.numeric.cost import series_cost
 from symgm.numeric.models.asymptotic_scale import LOG, Scale, X, largest
-from symgm.numeric.models.exact_constants import Number, is_integer, log2, pi, power, sign_of
+from symgm.numeric.models.exact_constants import log2, pi, power
 from symgm.numeric.models.germs import Germ, GermTerm
 from symgm.numeric.special import NAN, REAL
 

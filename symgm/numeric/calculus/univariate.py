@@ -19,11 +19,11 @@ from symgm.errors import NotComputed, Undefined
 from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import lost_needs
 from symgm.formula.literal import literal, multiply
-from symgm.functions.engines import Enclosing
+from symgm.functions.engines import Enclosing, Number
 from symgm.numeric.compile import compile_ball, is_enclosed
 from symgm.numeric.cost import evaluation_cost, rewriting_cost
 from symgm.numeric.models.arithmetic import FUNCTIONS, can_enclose
-from symgm.numeric.models.exact_constants import Number, ball, constant, log2, sharpened
+from symgm.numeric.models.exact_constants import ball, constant, log2, sharpened
 from symgm.numeric.route import Balls
 from symgm.precision import RationalBall, working_precision
 

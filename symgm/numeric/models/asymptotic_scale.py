@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from flint import arb, fmpq
 
-from symgm.functions.engines import Inconclusive
-from symgm.numeric.models.exact_constants import Number, sign_of
+from symgm.functions.engines import Inconclusive, Number, sign_of
 
 ZERO = fmpq(0)
 _Exponent = tuple[tuple["Scale", Number], ...]

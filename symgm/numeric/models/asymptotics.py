@@ -7,7 +7,6 @@ from flint import arb
 
 from symgm.functions import RECORDS
 from symgm.functions.engines import Form, Inconclusive
-from symgm.numeric.models.coefficients import coefficients
 
 
 def primitive(kind: type, parameters: Sequence[Any], z: Form) -> Form:
@@ -24,9 +23,9 @@ def primitive(kind: type, parameters: Sequence[Any], z: Form) -> Form:
     if not bounded.terms and function.near_zero:
         return function.near_zero(*parameters, z)
     order = z.length - 1
-    last = coefficients(kind, parameters, z.span(), order + 1)[order]
+    last = function.coefficients(parameters, z.span(), order + 1)[order]
     if not bounded.terms and function.maclaurin:
         return small.series(function.maclaurin(*parameters, order), last)
     if not all(term.steady for term in bounded.terms):
-        return z.within(coefficients(kind, parameters, z.span(), 1)[0])
-    return small.series(coefficients(kind, parameters, bounded.span(), order), last)
+        return z.within(function.coefficients(parameters, z.span(), 1)[0])
+    return small.series(function.coefficients(parameters, bounded.span(), order), last)

@@ -9,20 +9,19 @@ from functools import lru_cache, reduce
 from itertools import product
 from math import inf
 from operator import add, mul
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeGuard
 
 import sympy as sp
 from flint import arb, fmpq
 
 from symgm.budget import spend
 from symgm.formula.nodes import JUMPS
+from symgm.functions.engines import Number, is_integer, sign_of
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.cost import evaluation_cost
 from symgm.numeric.exact import substitute
 from symgm.numeric.route import Balls
 from symgm.precision import RationalBall
-
-Number: TypeAlias = fmpq | arb
 
 # A product of irrationals, each to a rational power. An int is a prime, to a power between 0 and 1.
 Product = frozenset[tuple[Hashable, fmpq]]
@@ -216,16 +215,6 @@ def value_at(expr: sp.Expr, x: sp.Symbol, place: sp.Expr, point: Balls) -> arb:
     known = rationals(point)
     expr = substitute(expr, {**known, x: substitute(place, known)})
     return arb(constant(expr, {**point, x: arb(constant(place, point))}))
-
-
-def is_integer(number: Number | int) -> TypeGuard[fmpq]:
-    """Tell whether the number is known exactly, and is an integer."""
-    return isinstance(number, fmpq) and number.q == 1
-
-
-def sign_of(number: Number) -> int | None:
-    """Return 1, 0 or −1; or None if the ball is too wide to tell."""
-    return 1 if number > 0 else -1 if number < 0 else 0 if number == 0 else None
 
 
 def is_infinite(number: Number) -> bool:

@@ -13,10 +13,18 @@ from flint import arb, fmpq
 
 from symgm.budget import spend
 from symgm.functions.balls.taylor import hyper_series
-from symgm.functions.engines import HALF, UNIT_INTERVAL, AsymptoticForm, Inconclusive
+from symgm.functions.engines import (
+    HALF,
+    UNIT_INTERVAL,
+    AsymptoticForm,
+    Inconclusive,
+    Number,
+    is_integer,
+    sign_of,
+)
 from symgm.numeric.models.asymptotic_scale import LOG, ONE, Scale, X, largest, order
 from symgm.numeric.models.asymptotics import primitive
-from symgm.numeric.models.exact_constants import Number, exact, is_integer, log, pi, power, sign_of, tracked
+from symgm.numeric.models.exact_constants import exact, log, pi, power, tracked
 
 PER_TERM = 5  # the work of making a term and of sorting it into its place
 

@@ -14,12 +14,11 @@ from typing import Any
 from flint import arb, arb_poly, arb_series, ctx
 
 from symgm.budget import spend
+from symgm.functions import RECORDS
 from symgm.functions.balls.taylor import listed
-from symgm.functions.engines import Enclosing, Inconclusive
+from symgm.functions.engines import Enclosing, Inconclusive, Number, is_integer
 from symgm.numeric.cost import series_cost
 from symgm.numeric.models.arithmetic import sum_of_exponents
-from symgm.numeric.models.coefficients import coefficients
-from symgm.numeric.models.exact_constants import Number, is_integer
 
 MOST_TERMS = 300  # beyond which narrower cells are quicker
 
@@ -117,7 +116,7 @@ class Taylor(Enclosing):
         return sum((near[k] * moment(k) for k in range(0, order, 2)), arb(0, error))
 
     def apply(self, kind: type, *parameters: Any) -> "Taylor":
-        return self.through(lambda z, length: coefficients(kind, parameters, z, length))
+        return self.through(lambda z, length: RECORDS[kind].coefficients(parameters, z, length))
 
     def through(self, expand: Callable[[arb, int], list[arb]]) -> "Taylor":
         """Return f of this function, where `expand(ball, n)` gives n Taylor coefficients of f."""
