@@ -48,8 +48,8 @@ def bounds_by_sign(signs: Signs) -> list[tuple[str, sp.Expr]]:
     return strict or weak
 
 
-def smooth_if(node: sp.Expr) -> list[tuple[sp.Expr, str]] | None:
-    """Return pairs (formula, relation to 0) that make the node smooth, if its parameters stay fixed.
+def smooth_if(node: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Expr, str]] | None:
+    """Return pairs (formula, relation to 0) that make this one node smooth in x.
 
     It is None for a function whose derivative is not elementary, since differentiating that leads nowhere.
     """
@@ -57,7 +57,8 @@ def smooth_if(node: sp.Expr) -> list[tuple[sp.Expr, str]] | None:
         return [(node.base, ">")] if not node.exp.is_Integer else [(node.base, "!=")] if node.exp < 0 else []
     if (function := RECORDS.get(type(node))) is None:
         return [] if node.is_Symbol or node.is_Add or node.is_Mul else None
-    return function.smooth_if(node.args) if _has_elementary_slope(function, shape_of(node.args)) else None
+    is_simple = _has_elementary_slope(function, shape_of(node.args)) and not sp.Tuple(*node.args[:-1]).has(x)
+    return function.smooth_if(node.args) if is_simple else None
 
 
 @lru_cache(maxsize=256)

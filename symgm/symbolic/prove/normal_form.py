@@ -18,8 +18,8 @@ from flint import fmpq, fmpz
 from symgm.budget import spend
 from symgm.errors import NotComputed
 from symgm.formula.derivatives import differentiated
-from symgm.formula.rewrite import apply
-from symgm.functions import FUNCTIONS
+from symgm.formula.rewrite import rewritten
+from symgm.functions import NAMES, RECORDS
 from symgm.functions.engines import SIGNS, Signs
 from symgm.functions.record import WRITTEN_OUT, Recurrence
 from symgm.numeric.compile import is_enclosed
@@ -120,22 +120,20 @@ class Algebra:
 
     def _function(self, node: sp.Expr) -> Ratio:
         spend(2 * TERM_WORK)
-        name = type(node).__name__
-        if name in ("log", "Abs"):
-            return (self._log if name == "log" else self._abs)(self.ratio(node.args[0]))
-        if name == "sign" and len(signs := self._fork(self.ratio(node.args[0]))) == 1:
+        kind = type(node)
+        if kind in (sp.log, sp.Abs):
+            return (self._log if kind is sp.log else self._abs)(self.ratio(node.args[0]))
+        if kind is sp.sign and len(signs := self._fork(self.ratio(node.args[0]))) == 1:
             return Ratio.of(*signs)
-        if name == "floor" and self.is_whole(self.ratio(node.args[0])):
+        if kind is sp.floor and self.is_whole(self.ratio(node.args[0])):
             return self.ratio(node.args[0])
-        if name in FUNCTIONS:
-            node = apply(name, [self._normal(arg) for arg in node.args])
-            if type(node).__name__ != name:
-                return self.ratio(node)
+        if kind in NAMES and type(node := rewritten(kind, list(map(self._normal, node.args)))) is not kind:
+            return self.ratio(node)
         if (defined := definition(node, self.shown)) is not None and defined != node:
             return self.ratio(defined)
-        if name in ("sin", "cos"):
+        if kind in (sp.sin, sp.cos):
             return self._circular(node)
-        if name == "gamma" and (related := self._related_gamma(node.args[0])) is not None:
+        if kind is sp.gamma and (related := self._related_gamma(node.args[0])) is not None:
             return self.ratio(related)
         rule = recurrence(node, _ORDER, self.shown)
         return self._shifted(node, rule) if rule else self._kernel(node)
@@ -247,7 +245,7 @@ class Algebra:
 
     def _related_gamma(self, z: sp.Expr) -> sp.Expr | None:
         """Return Γ(z) by duplication or reflection (DLMF 5.5.5, 5.5.3), if that gives a known argument."""
-        met = self.orders[("gamma",)]
+        met = self.orders[(sp.gamma,)]
         if z.free_symbols and any(multiplied_out(z - 2 * y).is_Integer for y in met):
             return 2 ** (z - 1) * sp.gamma(z / 2) * sp.gamma((z + 1) / 2) / sp.sqrt(sp.pi)
         is_new = not any((z - y).is_Integer for y in met)
@@ -257,11 +255,11 @@ class Algebra:
 
     def _shifted(self, node: sp.Expr, rule: Recurrence) -> Ratio:
         """Take one step of the recurrence towards the first order met that is an integer away."""
-        name, before, after = type(node).__name__, node.args[: rule.position], node.args[rule.position + 1 :]
-        order, met = node.args[rule.position], self.orders[(name, *before, *after)]
+        kind, before, after = type(node), node.args[: rule.position], node.args[rule.position + 1 :]
+        order, met = node.args[rule.position], self.orders[(kind, *before, *after)]
         first = next((other for other in met if (order - other).is_Integer), None)
         if first is None:
-            has_poles = name in ("gamma", "polygamma")
+            has_poles = (order, "not in -N", 0) in RECORDS[kind].domain_at(node.args).continuous_if(node.args)
             met.append(first := (order % 1 or sp.Integer(has_poles)) if order.is_Rational else order)
         shift, span = 0 if order == first else order - first, len(rule.weights) - 1
         if 0 <= shift < span or abs(shift) > WRITTEN_OUT:
@@ -269,6 +267,6 @@ class Algebra:
         own = 0 if shift < 0 else span
         *weights, rest = (x.xreplace({_ORDER: order - own}) for x in (*rule.weights, rule.rest))
         others = (
-            w * apply(name, [*before, order - own + j, *after]) for j, w in enumerate(weights) if j != own
+            w * rewritten(kind, [*before, order - own + j, *after]) for j, w in enumerate(weights) if j != own
         )
         return self.ratio(rest - sp.Add(*others)) / self.ratio(weights[own])

@@ -20,6 +20,7 @@ from symgm.errors import NO_VALUE, Undefined
 from symgm.formula.conditions import Conditions, tied_symbols
 from symgm.formula.literal import simplified
 from symgm.formula.rewrite import relation
+from symgm.functions import RECORDS
 from symgm.functions.engines import SIGNS
 from symgm.heuristics.cross_checks import seems_negative
 from symgm.heuristics.sample_points import sample_points
@@ -66,11 +67,12 @@ def prove_relation(expr: sp.Expr, operator: str, where: Conditions) -> bool:
 
 
 def real_where(node: sp.Basic) -> Iterator[sp.Rel]:
-    """Yield what a formula's logarithms and powers need in order to be real."""
+    """Yield what a formula's functions and powers need in order to be real."""
     if not (node.is_Add or node.is_Mul or node.is_Pow or node.is_Function) or isinstance(node, sp.Piecewise):
         return
-    if isinstance(node, sp.log) and node.free_symbols:
-        yield relation(node.args[0], ">", sp.S.Zero)
+    if function := RECORDS.get(type(node)):
+        needs = function.domain_at(node.args).necessary(node.args)
+        yield from (relation(*need) for need in needs if need.value.free_symbols)
     elif node.is_Pow and node.exp.is_Rational and node.free_symbols and (node.exp < 0 or node.exp.q > 1):
         yield relation(node.base, "!=" if node.exp.is_Integer else ">" if node.exp < 0 else ">=", sp.S.Zero)
     for arg in () if is_enclosed(node) else node.args:
@@ -238,8 +240,7 @@ def _anchors(known: Known, slope: Ratio, x: sp.Symbol) -> list[sp.Expr]:
 
 def _smoothness(f: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Expr, str]] | None:
     """Return the pairs (formula, operator) under which f is smooth in x, or None if they are not known."""
-    needs = [smooth_if(node) for node in sp.preorder_traversal(f) if node.has(x)]
-    needs += [None for node in f.atoms(sp.uppergamma) if node.args[0].has(x)]
+    needs = [smooth_if(node, x) for node in sp.preorder_traversal(f) if node.has(x)]
     return None if None in needs else [need for group in needs for need in group or ()]
 
 
