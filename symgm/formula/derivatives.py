@@ -10,6 +10,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from symgm.formula.literal import put, simplified
 from symgm.formula.nodes import JUMPS, Piecewise, bound_variables
 from symgm.formula.rewrite import relation
+from symgm.functions import RECORDS
 
 
 class _StepFunction(sp.Function):
@@ -23,9 +24,8 @@ def switches(node: sp.Basic) -> list[sp.Expr]:
     """Return the formulas at whose zeros this one node has a kink or a jump."""
     if node.is_Relational or isinstance(node, sp.Min | sp.Max):
         return [a - b for a, b in combinations(node.args, 2) if not (a.is_infinite or b.is_infinite)]
-    if isinstance(node, sp.floor | sp.ceiling):
-        return [node.args[0] - node]
-    return [node.args[0]] if isinstance(node, sp.Abs | sp.sign | sp.Heaviside | sp.atan2 | sp.acot) else []
+    criteria = RECORDS[type(node)].switches_at(node.args) if type(node) in RECORDS else []
+    return [x.value - node if x.relation == "in Z" else x.gap for x in criteria]  # as for x − floor(x)
 
 
 def kinks_in(expr: sp.Basic, x: sp.Symbol) -> Iterator[sp.Expr]:

@@ -33,7 +33,7 @@ SOLVER_WORK = 2 * MILLION  # of SymPy's solver, on one formula
 GUESS_POINTS, GUESS_BITS = 3, 100  # at which a formula's floor is guessed
 
 Need = tuple[sp.Expr, str]  # a formula, and its relation to 0: ">", ">=" or "!="
-Subrange = tuple[Ranging, dict[sp.Basic, sp.Basic]]  # a part of a range, and what each formula is on it
+RangePiece = tuple[Ranging, dict[sp.Basic, sp.Basic]]  # a part of a range, and what each formula is on it
 
 
 def is_continuous(node: sp.Basic, x: sp.Symbol, where: Conditions) -> bool:
@@ -83,12 +83,12 @@ def has_jumps(formula: sp.Basic, x: sp.Symbol) -> bool:
     return any(x in node.free_symbols for node in (*cases, *steps))
 
 
-def cut(r: Ranging, formulas: sp.Tuple, where: Conditions) -> list[Subrange]:
+def cut(r: Ranging, formulas: sp.Tuple, where: Conditions) -> list[RangePiece]:
     """Return the range in open pieces and single points, with a branch of each kink and jump chosen on each.
 
     A formula may have no value at a single point. With too many cuts, the range is left whole.
     """
-    x, found = r.symbol, list[Subrange]()
+    x, found = r.symbol, list[RangePiece]()
     own = sp.Tuple(*(formula for formula in formulas if x in formula.free_symbols))
     pending, cuts = [(r, own)], 0
     while pending and cuts <= MOST_CUTS:
@@ -104,7 +104,7 @@ def cut(r: Ranging, formulas: sp.Tuple, where: Conditions) -> list[Subrange]:
     return [(r, {})] if pending else found[::-1]
 
 
-def remainders(r: Ranging, formulas: sp.Tuple) -> list[Subrange]:
+def remainders(r: Ranging, formulas: sp.Tuple) -> list[RangePiece]:
     """Split a whole x as period·x + rest, if that does away with what repeats, as (−1)^x or floor(x/3) do."""
     x, k = r.symbol, sp.Dummy(integer=True)
 
@@ -112,7 +112,7 @@ def remainders(r: Ranging, formulas: sp.Tuple) -> list[Subrange]:
         signs = (node for node in expr.atoms(sp.Pow) if node.base.is_negative)
         return any(node.has(x, k) for node in (*signs, *expr.atoms(sp.sin, sp.cos, sp.floor, sp.ceiling)))
 
-    def piece(period: int, rest: int) -> Subrange:
+    def piece(period: int, rest: int) -> RangePiece:
         moved = formulas.xreplace({x: period * k + rest})
         moved = moved.xreplace({z: z.func(z.args[0].expand()) for z in moved.atoms(sp.sin, sp.cos)})
         own = r._replace(low=sp.ceiling((r.low - rest) / period), high=sp.floor((r.high - rest) / period))

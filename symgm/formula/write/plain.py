@@ -10,6 +10,7 @@ from sympy.printing.str import StrPrinter
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import multiply, negative, power
 from symgm.formula.read import Chain
+from symgm.functions import NAMES
 
 CHEAP_ARGUMENT = 100  # a function is quickly evaluated at a rational number of at most this size
 LONG_NUMBER = 30  # characters, from which a number in a claim is written with exponents if that is shorter
@@ -84,8 +85,8 @@ class _TypedPrinter(StrPrinter):
     def _print_Dummy(self, x: sp.Dummy) -> str:
         return x.name
 
-    def _print_RisingFactorial(self, node: sp.Expr) -> str:
-        return self.call("rf", *node.args)
+    def _print_Function(self, node: sp.Expr) -> str:
+        return self.call(NAMES.get(type(node), node.func.__name__), *node.args)
 
     def _print_Expectation(self, node: sp.Expr) -> str:
         return f"E[{self._print(node.args[0])}]"

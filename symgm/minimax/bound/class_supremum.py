@@ -23,7 +23,7 @@ from symgm.heuristics.cross_checks import agree, seems_negative
 from symgm.heuristics.sample_points import sample_points
 from symgm.laws import continuity
 from symgm.laws.constraints import larger, smaller
-from symgm.laws.continuity import Subrange, formulas_of, has_jumps, is_continuous, is_continuous_law
+from symgm.laws.continuity import RangePiece, formulas_of, has_jumps, is_continuous, is_continuous_law
 from symgm.laws.law import TAU, Atom, Law, T
 from symgm.laws.prior_class import Ranging
 from symgm.laws.stochastic_order import Trend, rates_of, trend
@@ -185,7 +185,7 @@ class Supremum:
         self._record_step(self.ranges, f"piece by piece in {r.symbol}", self._largest(tidied))
         return True
 
-    def _as_whole_parameter(self, r: Ranging) -> list[Subrange]:
+    def _as_whole_parameter(self, r: Ranging) -> list[RangePiece]:
         """Return a whole range, if r acts only through the floor or ceiling of a monotone formula."""
         x, formulas, interior = r.symbol, self._formulas, self._along(r, True)
         for node in () if r.whole else formulas.atoms(sp.floor, sp.ceiling):
