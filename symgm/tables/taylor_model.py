@@ -1,6 +1,6 @@
 """Taylor models: arithmetic on polynomials that hold a function.
 
-A Model is a polynomial in t with ball coefficients, which holds a function's value for every −1 ≤ t ≤ 1.
+A TaylorModel is a polynomial in t with ball coefficients, which holds a function's value for all −1 ≤ t ≤ 1.
 Running a compiled formula on the model of its variable gives a model of the formula: whatever is cut off on
 the way is bounded, and added to the radius of the constant term.
 """

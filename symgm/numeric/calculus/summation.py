@@ -18,12 +18,14 @@ from symgm.formula.nodes import JUMPS
 from symgm.functions import RECORDS
 from symgm.functions.balls.taylor import series_length
 from symgm.functions.engines import Inconclusive, Number, is_integer
+from symgm.functions.exclusions import Criterion
 from symgm.numeric.calculus.breakpoints import Piece
 from symgm.numeric.calculus.fallback import estimators
 from symgm.numeric.calculus.refine import Subrange, adaptive_total, tolerance_for
 from symgm.numeric.calculus.suprema import shown_positive
 from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.domains import is_certain
 from symgm.numeric.models.exact_constants import ball, constant, is_infinite, value_at
 from symgm.numeric.models.taylor_form import Taylor, full_length
 from symgm.numeric.route import Balls
@@ -111,6 +113,11 @@ def _has_no_pole(piece: Piece, k: sp.Symbol, point: Balls) -> bool:
     def is_above_0(expr: sp.Expr) -> bool:
         return shown_positive(Piece(expr, low, high), k, point) if expr.has(k) else ball(expr, point) > 0
 
+    def is_met(need: Criterion) -> bool:
+        if not need.value.has(k):
+            return is_certain(need.relation, ball(need.gap, point))
+        return need.relation in (">", ">=", "!=", "not in -N") and is_above_0(need.gap)
+
     if node.is_Atom or not node.has(k):
         return True
     inner = node.args
@@ -121,8 +128,7 @@ def _has_no_pole(piece: Piece, k: sp.Symbol, point: Balls) -> bool:
     elif isinstance(node, sp.binomial) or (isinstance(node, sp.rf) and inner[1] == k and is_above_0(k)):
         is_safe = True  # a finite product
     elif function := RECORDS.get(type(node)):
-        needs = (x for x in function.domain_at(inner).continuous_if(inner) if x.value.has(k))
-        is_safe = all(x.relation in (">", ">=", "!=", "not in -N") and is_above_0(x.gap) for x in needs)
+        is_safe = all(map(is_met, function.domain_at(inner).continuous_if(inner)))
     else:
         is_safe = node.is_Add or node.is_Mul
     return is_safe and all(_has_no_pole(Piece(arg, low, high), k, point) for arg in inner)
