@@ -49,7 +49,7 @@ def main() -> None:
     rows |= {
         f"symgm.{call}": ([sys.executable, "-c", f"import symgm; symgm.{call}"], None) for call in PYTHON
     }
-    paper = "from symgm.claims import run; run.BUNDLED = run.BUNDLED[:1]; from symgm.cli import main; main()"
+    paper = "from symgm import cli, documents; documents.BUNDLED = documents.BUNDLED[:1]; cli.main()"
     rows["symgm verify, the paper alone"] = [sys.executable, "-c", paper, "verify"], 25
     random = Random(0)
     for count in (18, 100_000):

@@ -17,16 +17,16 @@ ROOT = Path(__file__).parent.parent
 # A module belongs to the layer with the longest name that fits, and imports only from layers up to its own.
 LAYERS = """
     errors timeout budget parallel precision files datafile functions formula numeric heuristics
-    numeric.evaluate symbolic heuristics.search laws calculus claims manuscript documents
+    numeric.evaluate heuristics.law_checks symbolic heuristics.search laws calculus claims manuscript documents
     minimax minimax.model minimax.bound minimax.problem minimax.members minimax.bayes minimax.certify
-    minimax.estimates minimax.least_favorable minimax.solution minimax.single minimax.solve minimax.quantities
-    shrinkage tables render cli
+    minimax.estimates minimax.least_favorable minimax.bayes_rule minimax.solution minimax.single minimax.solve
+    minimax.quantities shrinkage tables render cli
 """.split()  # noqa: SIM905
 # `proved` and `certified` rest on these.
 TRUSTED = """
     errors timeout budget precision functions formula numeric symbolic laws claims.relation
     minimax.model minimax.bound minimax.problem minimax.members minimax.bayes minimax.certify
-    tables.taylor_model tables.piecewise_polynomial tables.vectorized
+    tables.taylor_model tables.piecewise_polynomial tables.vectorized tables.solutions
 """.split()  # noqa: SIM905
 LABELLING = "numeric.evaluate"  # which marks each value as proven or estimated, and is not trusted
 # Trusted code may ask these what to try, and let them reject a result.

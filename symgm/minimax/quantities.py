@@ -23,7 +23,7 @@ from symgm.numeric.models.exact_constants import ball, rationals
 from symgm.numeric.route import Balls, SelfEnclosing
 
 if TYPE_CHECKING:
-    from symgm.minimax.bayes.bayes_rule import BayesRule
+    from symgm.minimax.bayes_rule import BayesRule
     from symgm.minimax.solution import Solution
 
 NAMES = (*QUANTITIES, "bayes_risk", "minimax_risk", "rho")
@@ -65,7 +65,7 @@ def bayes_rule(
     >>> bayes_rule("Point(3)").share
     3/4
     """
-    from symgm.minimax.bayes.bayes_rule import rule_of
+    from symgm.minimax.bayes_rule import rule_of
 
     problem = problem_of(bound := derive(law, "", where, dim, psi, sigma))
     if not bound.family.is_single:

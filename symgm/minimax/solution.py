@@ -15,7 +15,7 @@ from flint import arb
 from symgm.errors import NotComputed
 from symgm.formula.literal import put
 from symgm.formula.symbols import symbol
-from symgm.minimax.bayes.bayes_rule import BayesRule, rule_of
+from symgm.minimax.bayes_rule import BayesRule, rule_of
 from symgm.minimax.least_favorable.columns import Columns
 from symgm.minimax.least_favorable.master_problem import Mixture
 from symgm.minimax.members.extreme_points import Member

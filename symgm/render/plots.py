@@ -1,7 +1,8 @@
 """Curves as PDF, SVG or PNG. This is the one module that uses matplotlib, and it leaves pyplot alone."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
@@ -14,6 +15,7 @@ RIGHT_SIDE = 0.6  # the share of the width beyond which a label stands to the le
 
 # No date goes into a file, so that the same plot gives the same bytes.
 _METADATA: dict[str, dict] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
+_drawing = threading.RLock()  # since matplotlib's settings and its parser are global
 _STYLE: dict = {"mathtext.fontset": "cm", "font.family": "serif", "svg.hashsalt": "symgm"}
 
 
@@ -55,11 +57,14 @@ def check_picture_name(path: str | Path) -> None:
         raise InputError(f"{path}: a plot's name must end in .pdf, .svg or .png")
 
 
-def _own_style() -> AbstractContextManager:
+@contextmanager
+def _own_style() -> Iterator[None]:
     """Use matplotlib's defaults and symgm's style, so that no setting of the user's can break a plot."""
     from matplotlib import rc_context, rcParamsDefault
 
-    return rc_context({key: rcParamsDefault[key] for key in rcParamsDefault if key != "backend"} | _STYLE)
+    defaults = {key: rcParamsDefault[key] for key in rcParamsDefault if key != "backend"}
+    with _drawing, rc_context(defaults | _STYLE):
+        yield
 
 
 def can_typeset(label: str) -> bool:

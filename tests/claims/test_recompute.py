@@ -9,7 +9,7 @@ from symgm import Equal, Holds, Rounded, bayes_risk
 from symgm.claims.recompute import recomputed
 from symgm.documents import Section
 from symgm.formula.read import parse_claim
-from symgm.heuristics import mpmath_backend
+from symgm.functions import FUNCTIONS
 from symgm.render.verdicts import write_sections
 
 
@@ -47,7 +47,7 @@ def test_a_wrong_last_digit_of_arb_would_be_noticed():
 
 
 def test_each_outcome_is_told_and_counted(monkeypatch):
-    monkeypatch.setitem(mpmath_backend._RENAMED, "erf", "erfc")
+    monkeypatch.setitem(vars(FUNCTIONS["erf"]), "mpmath", "erfc")
     agreed, differing, alone = verdicts = [
         Rounded("a", "pi", "3.14").check(),
         Rounded("b", "erf(1)", "0.85", correction="0.84").check(),

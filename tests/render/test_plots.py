@@ -1,10 +1,12 @@
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib
 import pytest
 
 from symgm.cli import run
 from symgm.render import curves
+from symgm.render.plots import can_typeset
 
 
 @pytest.fixture
@@ -89,3 +91,10 @@ def test_formats(suffix, start, tmp_path):
 def test_bad_input(arguments, drawn):
     assert run(["plot", "x", *arguments.split()]) == 2
     assert not drawn
+
+
+def test_threads_share_matplotlib_safely():
+    before, labels = dict(matplotlib.rcParams), [rf"$\frac{{x^{{{n}}}}}{{1+\rho}}$" for n in range(60)]
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(can_typeset, labels))
+    assert dict(matplotlib.rcParams) == before
