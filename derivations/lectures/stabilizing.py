@@ -11,11 +11,7 @@ from symgm import All, Claim, Equal, Skipped, exponential_family, limit, symbols
 
 a, c, K, mu, S, theta, u, z = symbols("a c K mu S theta u z")
 
-CUMULANTS = {
-    "Poisson": sp.exp(theta),
-    "Bernoulli": sp.log(1 + sp.exp(theta)),
-    "exponential": -sp.log(-theta),
-}
+CUMULANTS = {"Poisson": sp.exp(theta), "Bernoulli": sp.log(1 + sp.exp(theta)), "exponential": -sp.log(-theta)}
 families = {
     name: exponential_family(cumulant=V, where="theta<0" if name == "exponential" else "")
     for name, V in CUMULANTS.items()

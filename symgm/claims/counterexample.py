@@ -29,7 +29,7 @@ from symgm.heuristics.search.simple_numbers import has_small_height, height, rat
 from symgm.heuristics.search.trig_points import extremes_and_zeros, near_periods
 from symgm.numeric.compile import is_costly
 from symgm.numeric.exact import Point
-from symgm.symbolic.polynomials import exact
+from symgm.symbolic.polynomials import to_rational
 
 SIMPLE_POINTS = 100
 CHEAP_WORK = 0.2 * MILLION  # integrals and sums get DEEP_DIGITS and FAR only while no value has cost more
@@ -88,7 +88,7 @@ class Search(Evidence):
         for x in self.region.symbols if found.difference and found.difference.sign else ():
             for value in self._simpler(x, found.point):
                 try:
-                    point = self.region.moved(found.point, {x: exact(value)})
+                    point = self.region.moved(found.point, {x: to_rational(value)})
                     if point and not self._is_costly_repeat(point):
                         self.attempt(self.claim.closed, point)
                 except Counterexample as simpler:
@@ -171,7 +171,7 @@ class Search(Evidence):
         low, high, *_ = form.where.range_of(x)
         with suppress(*NO_VALUE), work_limit(ARGMAX_WORK):
             place = approximation_at(Argmax(excess, (x, low, high)), {}, ARGMAX_BITS).interval
-            if place.is_finite() and (point := self.region.complete({x: exact(place.mid().fmpq())})):
+            if place.is_finite() and (point := self.region.complete({x: to_rational(place.mid().fmpq())})):
                 self.attempt(form, point)
 
     def _seek_tiny_difference(self, form: Relation, point: Point) -> None:

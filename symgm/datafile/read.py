@@ -11,11 +11,7 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from symgm.datafile.numbers import (
-    NUMERAL,
-    PLAIN_SIGNS,
-    respelt,
-)
+from symgm.datafile.numbers import NUMERAL, PLAIN_SIGNS, respelt
 from symgm.datafile.sheet import Sheet, csv_reader, lines_of
 from symgm.errors import InputError
 from symgm.files import read_text

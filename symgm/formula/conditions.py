@@ -12,7 +12,7 @@ from symgm.formula.literal import Values, replaced
 from symgm.formula.nodes import Expectation
 
 
-class Bound(NamedTuple):
+class SymbolBound(NamedTuple):
     """One bound on a symbol: `symbol operator value`."""
 
     operator: str
@@ -91,7 +91,7 @@ class Conditions:
             self, relations=tuple(filter(wanted, self.relations)), domain=tuple(filter(wanted, self.domain))
         )
 
-    def bounds_on(self, x: sp.Symbol) -> Iterator[Bound]:
+    def bounds_on(self, x: sp.Symbol) -> Iterator[SymbolBound]:
         """Yield each relation that is linear in x with a numerical slope, solved for x, as by "<" or "=="."""
         for relation in self.relations + self.domain:
             if bound := _solved(relation, x):
@@ -140,16 +140,16 @@ def apart_from(where: Conditions, variables: Collection[sp.Symbol]) -> Condition
 
 
 @lru_cache(maxsize=4096)
-def _solved(relation: Boolean, x: sp.Symbol) -> Bound | None:
+def _solved(relation: Boolean, x: sp.Symbol) -> SymbolBound | None:
     if not (relation.is_Relational and x in relation.free_symbols):
         return None
     rest, part = (relation.lhs - relation.rhs).as_independent(x, as_Add=True)
     slope, variable = part.as_coeff_Mul()
     operator = relation.rel_op if slope > 0 else _FLIPPED[relation.rel_op]
-    return Bound(operator, -rest / slope) if variable == x else None
+    return SymbolBound(operator, -rest / slope) if variable == x else None
 
 
-def _sign_assumption(bounds: list[Bound], assuming: dict[sp.Symbol, sp.Symbol]) -> dict[str, bool]:
+def _sign_assumption(bounds: list[SymbolBound], assuming: dict[sp.Symbol, sp.Symbol]) -> dict[str, bool]:
     """Return the strongest of SymPy's assumptions on sign that one of a symbol's bounds implies."""
     weak: dict[str, bool] = {}
     for operator, bound in bounds:

@@ -16,7 +16,9 @@ from symgm.functions import RECORDS
 from symgm.functions.elementary import acot
 
 JUMPS = (sp.Piecewise, *(kind for kind, function in RECORDS.items() if function.jumps))
-KINKS = tuple(kind for kind, function in RECORDS.items() if function.branch or function.across_switches)
+KINKS: tuple[type[sp.Function], ...] = tuple(
+    kind for kind, function in RECORDS.items() if function.branch or function.across_switches
+)
 
 
 class Expectation(sp.Function):

@@ -38,7 +38,7 @@ def grid(low: arb, high: arb) -> list[arb]:
     )
 
 
-def landmarks(
+def critical_points(
     formula: sp.Basic, x: sp.Symbol, low: arb, high: arb, point: Balls, whole: bool = False
 ) -> list[arb]:
     """Return the places at which parts of the formula turn or change sign, and those midway between them.
@@ -49,13 +49,13 @@ def landmarks(
     coarse, found = grid(low, high), list[arb]()
     for part in dict.fromkeys(_parts(formula)):
         if x in part.free_symbols and part.free_symbols <= {x, *point} and not is_costly(part):
-            f = along(part, x, point)
+            f = function_of(part, x, point)
             seen = sampled(f, coarse + _with_middles(found))
             crossings = [
                 (a, b) for a, b in pairwise(s for s in seen if s.value != 0) if a.value * b.value < 0
             ]
             new = [_zero(f, a, b, finest) for a, b in crossings[:MOST_OF_A_PART]]
-            new += [_turn(f, bracket, finest) for bracket in turns(seen)[:MOST_OF_A_PART]]
+            new += [_turn(f, bracket, finest) for bracket in turning_points(seen)[:MOST_OF_A_PART]]
             found += [a for a in new if not any(abs(a - b) <= abs(a) * 2.0 ** (8 - ctx.prec) for b in found)]
     return _with_middles(found)
 
@@ -67,7 +67,7 @@ def short_rational(place: arb) -> sp.Rational:
     return value.limit_denominator(DENOMINATOR * max(1, value.q // max(1, abs(value.p))))
 
 
-def along(formula: sp.Expr, x: sp.Symbol, point: Balls) -> Callable[[arb], arb]:
+def function_of(formula: sp.Expr, x: sp.Symbol, point: Balls) -> Callable[[arb], arb]:
     """Return the formula as a function of x alone, with its other symbols at the point."""
     others = {y: value for y, value in point.items() if y != x}
     f = compile_ball(formula, (x, *others))
@@ -94,7 +94,7 @@ def distinct(samples: Iterable[Sample]) -> list[Sample]:
     return seen
 
 
-def turns(seen: Sequence[Sample]) -> list[Bracket]:
+def turning_points(seen: Sequence[Sample]) -> list[Bracket]:
     """Return each peak or dip between its neighbours; the highest peaks and the deepest dips come first."""
     trios = list(zip(seen, seen[1:], seen[2:], strict=False))
     trios.sort(key=lambda trio: trio[1].value.mid())

@@ -17,7 +17,7 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put
 from symgm.formula.nodes import JUMPS
 from symgm.formula.write.plain import to_text
-from symgm.heuristics.critical_points import along, grid, landmarks, short_rational
+from symgm.heuristics.critical_points import critical_points, function_of, grid, short_rational
 from symgm.heuristics.estimate import compare_estimates
 from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.enclose import ball_at, proving, to_ball
@@ -91,14 +91,14 @@ def sign_fault(f: sp.Expr, support: sp.Tuple, discrete: bool, point: Point, thor
         low, high = ball(support[1], balls), ball(support[2], balls)
         places = grid(low, high)
         if thorough:
-            places += landmarks(f, support[0], low, high, balls, discrete)
+            places += critical_points(f, support[0], low, high, balls, discrete)
         elif not (high - low).is_finite():
             places = [t for t in places if min(abs(t), t - low, high - t) < COARSE_REACH]
         if discrete:
             steps = (-1, 0, 1, 2) if thorough else (0, 1)
             wholes = dict.fromkeys(t.mid().fmpq().floor() + step for t in places for step in steps)
             places = [t for t in map(arb, wholes) if low <= t <= high]
-        at = along(f, support[0], balls)
+        at = function_of(f, support[0], balls)
         seen = [(t, at(t)) for t in places[:: 1 if thorough or discrete else 2]]
     for t, value in seen:
         if value < 0:
@@ -111,7 +111,7 @@ def sign_fault(f: sp.Expr, support: sp.Tuple, discrete: bool, point: Point, thor
 def transform_fault(laplace: sp.Expr, s: sp.Symbol, point: Point) -> str | None:
     """Look for a difference in s of the wrong sign. A transform's alternate, by Bernstein's theorem."""
     with working_precision(BITS), proving():
-        at = along(laplace, s, {x: to_ball(value) for x, value in point.items()})
+        at = function_of(laplace, s, {x: to_ball(value) for x, value in point.items()})
         for start in (arb(4) ** power for power in TRANSFORM_SCALES):
             row = [at(start * (1 + arb(j) / 2)) for j in range(DIFFERENCES + 1)]
             if all(value.is_nan() for value in row):
@@ -145,7 +145,9 @@ def _trial_values(
     ends = [_rational(end, point) for end in where.range_of(x)[:2]]
     with working_precision(BITS):
         balls = {y: to_ball(value) for y, value in point.items()}
-        places = list(map(short_rational, landmarks(formula, x, to_ball(ends[0]), to_ball(ends[1]), balls)))
+        places = list(
+            map(short_rational, critical_points(formula, x, to_ball(ends[0]), to_ball(ends[1]), balls))
+        )
     if x in where.integers:
         yield from (whole(place) for place in places for whole in (sp.floor, sp.ceiling))
         return

@@ -168,7 +168,7 @@ def _mixture_risk(mp: MPContext, bits: int, p: mpf, weights: tuple[mpf, ...], ta
     step = (last - first) / cells
     area = norm * step * mp.fsum(integrand(first + k * step) for k in range(cells))
     while True:
-        spend(cells * len(taus) * mp.prec)
+        spend(cells * len(taus) * (PER_VALUE + mp.prec // 8) // 2)
         change = (norm * step * mp.fsum(integrand(first + (k + 0.5) * step) for k in range(cells)) - area) / 2
         area, step, cells = area + change, step / 2, 2 * cells
         if change**2 <= mp.eps * area * (oracle + area):

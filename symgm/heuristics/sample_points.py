@@ -9,7 +9,7 @@ import sympy as sp
 from symgm.errors import NO_VALUE, NotComputed
 from symgm.formula.conditions import Conditions, tied_symbols
 from symgm.heuristics.estimate import approximate
-from symgm.numeric.exact import Point, substitute
+from symgm.numeric.exact import Point, exactly_at
 from symgm.numeric.rounding import to_mpf
 from symgm.numeric.truth import allows
 
@@ -61,7 +61,7 @@ def _pick(
     bounds: list[tuple[str, sp.Expr]], point: Point, step: sp.Rational, whole: bool, random: Random
 ) -> sp.Expr:
     """Return a value that seems to be within the bounds: `step` inside one of them, if there is room."""
-    ends = [(operator, substitute(value, point)) for operator, value in bounds]
+    ends = [(operator, exactly_at(value, point)) for operator, value in bounds]
     for operator, value in ends:
         if operator == "==":
             return value

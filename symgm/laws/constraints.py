@@ -20,7 +20,7 @@ from symgm.formula.rewrite import relation
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.law_checks import described, mass_fault, sign_fault, transform_fault, trial_points
 from symgm.heuristics.sample_points import sample_points
-from symgm.laws.law import Law, Mass, Spread, T, Transform
+from symgm.laws.law import DensityOrMass, Law, Mass, T, Transform
 from symgm.numeric.exact import Point
 from symgm.numeric.truth import holds
 from symgm.symbolic.calculus import limit, with_closed_forms
@@ -33,9 +33,9 @@ SEARCH_WORK = MILLION // 2  # for one search at a later point, where the paramet
 USUAL_BOUNDS = ((">", sp.S.Zero, sp.Rational(-1, 997)), ("<", sp.S.One, sp.Rational(998, 997)))
 
 
-def is_shown(condition: sp.Basic, where: Conditions) -> bool:
+def is_implied(condition: sp.Basic, where: Conditions) -> bool:
     """Tell whether an inequality was proved to follow from the conditions."""
-    gap, strict = gap_of(condition)
+    gap, strict = slack_of(condition)
     if gap.is_Rational:
         return bool(gap > 0 if strict else gap >= 0)
     if gap.is_number or gap.is_infinite:
@@ -43,7 +43,7 @@ def is_shown(condition: sp.Basic, where: Conditions) -> bool:
     return prove_sign(gap, where, strict)
 
 
-def gap_of(condition: sp.Basic) -> tuple[sp.Expr, bool]:
+def slack_of(condition: sp.Basic) -> tuple[sp.Expr, bool]:
     """Return an inequality's larger side less its smaller, and whether the inequality is strict."""
     gap = sp.S.Zero if condition.gts == condition.lts else condition.gts - condition.lts
     return gap, condition.rel_op in ("<", ">")
@@ -51,9 +51,9 @@ def gap_of(condition: sp.Basic) -> tuple[sp.Expr, bool]:
 
 def smaller(a: sp.Expr, b: sp.Expr, where: Conditions) -> sp.Expr:
     """Return Min(a, b), worked out if the conditions allow."""
-    if is_shown(relation(a, "<=", b), where):
+    if is_implied(relation(a, "<=", b), where):
         return a
-    return b if is_shown(relation(b, "<=", a), where) else sp.Min(a, b, evaluate=False)
+    return b if is_implied(relation(b, "<=", a), where) else sp.Min(a, b, evaluate=False)
 
 
 def larger(a: sp.Expr, b: sp.Expr, where: Conditions) -> sp.Expr:
@@ -75,7 +75,7 @@ def sign_condition(gap: sp.Expr, strict: bool, where: Conditions) -> sp.Basic:
 
 
 @dataclass
-class Needs:
+class Constraints:
     """The conditions `where`, which grow as input is read. Some sample point must always meet them."""
 
     where: Conditions
@@ -86,9 +86,9 @@ class Needs:
 
     def require(self, condition: sp.Basic, why: str) -> None:
         """Add an inequality, or raise InputError with the message `why` if it cannot be met."""
-        if is_shown(condition, self.where):
+        if is_implied(condition, self.where):
             return
-        gap, strict = gap_of(condition)
+        gap, strict = slack_of(condition)
         if gap.is_number or gap.is_infinite:
             raise InputError(why)
         self._add(Conditions((sign_condition(gap, strict, self.where),)), why)
@@ -114,7 +114,7 @@ class Needs:
 
 def requiring(where: Conditions, positive: sp.Expr, otherwise: str) -> Conditions:
     """Return the conditions with `positive` > 0, or raise InputError with the message `otherwise`."""
-    constraints = Needs(where)
+    constraints = Constraints(where)
     constraints.require(relation(positive, ">", sp.S.Zero), otherwise)
     return constraints.where
 
@@ -127,7 +127,7 @@ def check_weights(weights: list[sp.Expr], where: Conditions) -> None:
         raise InputError(f"the total mass must be 1, but the weights add up to {to_text(total)}")
 
 
-def check_part(part: Spread | Transform, constraints: Needs, name: str) -> None:
+def check_part(part: DensityOrMass | Transform, constraints: Constraints, name: str) -> None:
     """Raise InputError if the part, called `name`, is seen to be no law. May add to the constraints."""
     parameters = Law((part,)).symbols
     _bound_free_parameters(part, sorted(parameters - constraints.where.symbols, key=str), constraints)
@@ -141,17 +141,21 @@ def check_part(part: Spread | Transform, constraints: Needs, name: str) -> None:
 
     def check_mass(point: Point) -> None:
         mass = (
-            total if isinstance(part, Spread) else limit(put(total, point), T, sp.S.Zero, Conditions(), "+")
+            total
+            if isinstance(part, DensityOrMass)
+            else limit(put(total, point), T, sp.S.Zero, Conditions(), "+")
         )
         refuse(mass_fault(mass, point), point)
 
     point: Point
     for point in sample_points(where, parameters, SIGN_POINTS):
         refuse(_fault(part, point), point)
-    total = simplified(part.expectation(sp.S.One, T, where)) if isinstance(part, Spread) else part.laplace
+    total = (
+        simplified(part.expectation(sp.S.One, T, where)) if isinstance(part, DensityOrMass) else part.laplace
+    )
     total = simplified(with_closed_forms(total, where)) if parameters else total
-    has_sign = isinstance(part, Spread) and prove_sign(part.f, where & part.support)
-    has_mass = bool(parameters) and isinstance(part, Spread) and prove_zero(total - 1, where)
+    has_sign = isinstance(part, DensityOrMass) and prove_sign(part.f, where & part.support)
+    has_mass = bool(parameters) and isinstance(part, DensityOrMass) and prove_zero(total - 1, where)
     points = () if has_sign and has_mass else trial_points(where, _searched(part, total), MASS_POINTS, T)
     for index, point in enumerate(points):
         with suppress(*NO_VALUE), work_limit(SEARCH_WORK if index else FIRST_SEARCH_WORK):
@@ -163,24 +167,26 @@ def check_part(part: Spread | Transform, constraints: Needs, name: str) -> None:
                 check_mass(point)
 
 
-def _fault(part: Spread | Transform, point: Point, thorough: bool = False) -> str | None:
+def _fault(part: DensityOrMass | Transform, point: Point, thorough: bool = False) -> str | None:
     """Return why the part has a wrong sign at this point of its parameters, if a search shows that."""
     if isinstance(part, Transform):
         return transform_fault(part.laplace, T, point)
     return sign_fault(part.f, sp.Tuple(T, part.low, part.high), isinstance(part, Mass), point, thorough)
 
 
-def _searched(part: Spread | Transform, total: sp.Expr) -> sp.Tuple:
+def _searched(part: DensityOrMass | Transform, total: sp.Expr) -> sp.Tuple:
     """Return the formulas whose critical points are tried. One is where a kink meets the support's end."""
     cases = (case for case in total.atoms(sp.Rel) if case.free_symbols <= total.free_symbols)
     found = [*cases, *part.formulas.values()]
-    if isinstance(part, Spread):
+    if isinstance(part, DensityOrMass):
         kinks = (node for node in part.f.atoms(sp.Rel, *KINKS) if node.has(T))
         found += [put(x, {T: end}) for x in kinks for end in (part.low, part.high) if not end.is_infinite]
     return sp.Tuple(*(formula for formula in found if not formula.has(sp.nan, sp.zoo)))
 
 
-def _bound_free_parameters(part: Spread | Transform, free: list[sp.Symbol], constraints: Needs) -> None:
+def _bound_free_parameters(
+    part: DensityOrMass | Transform, free: list[sp.Symbol], constraints: Constraints
+) -> None:
     """Take each `free` parameter to be above 0, below 1, or not 0, if the law ends just there."""
 
     def fails(point: Point) -> bool:

@@ -18,12 +18,12 @@ from symgm.formula.nodes import JUMPS
 from symgm.formula.rewrite import relation
 from symgm.functions import RECORDS
 from symgm.heuristics.sample_points import sample_points
-from symgm.laws.constraints import is_shown
+from symgm.laws.constraints import is_implied
 from symgm.laws.law import Law, Part, T
-from symgm.laws.prior_class import Ranging
+from symgm.laws.prior_class import ParameterRange
 from symgm.numeric.compile import is_costly
 from symgm.numeric.enclose import ball_at
-from symgm.numeric.exact import substitute
+from symgm.numeric.exact import exactly_at
 from symgm.symbolic.prove import prove_sign
 
 MOST_CUTS = 40  # of one range
@@ -33,7 +33,9 @@ SOLVER_WORK = 2 * MILLION  # of SymPy's solver, on one formula
 GUESS_POINTS, GUESS_BITS = 3, 100  # at which a formula's floor is guessed
 
 Need = tuple[sp.Expr, str]  # a formula, and its relation to 0: ">", ">=" or "!="
-RangePiece = tuple[Ranging, dict[sp.Basic, sp.Basic]]  # a part of a range, and what each formula is on it
+RangePiece = tuple[
+    ParameterRange, dict[sp.Basic, sp.Basic]
+]  # a part of a range, and what each formula is on it
 
 
 def is_continuous(node: sp.Basic, x: sp.Symbol, where: Conditions) -> bool:
@@ -83,7 +85,7 @@ def has_jumps(formula: sp.Basic, x: sp.Symbol) -> bool:
     return any(x in node.free_symbols for node in (*cases, *steps))
 
 
-def cut(r: Ranging, formulas: sp.Tuple, where: Conditions) -> list[RangePiece]:
+def cut(r: ParameterRange, formulas: sp.Tuple, where: Conditions) -> list[RangePiece]:
     """Return the range in open pieces and single points, with a branch of each kink and jump chosen on each.
 
     A formula may have no value at a single point. With too many cuts, the range is left whole.
@@ -104,7 +106,7 @@ def cut(r: Ranging, formulas: sp.Tuple, where: Conditions) -> list[RangePiece]:
     return [(r, {})] if pending else found[::-1]
 
 
-def remainders(r: Ranging, formulas: sp.Tuple) -> list[RangePiece]:
+def remainders(r: ParameterRange, formulas: sp.Tuple) -> list[RangePiece]:
     """Split a whole x as period·x + rest, if that does away with what repeats, as (−1)^x or floor(x/3) do."""
     x, k = r.symbol, sp.Dummy(integer=True)
 
@@ -129,7 +131,7 @@ def remainders(r: Ranging, formulas: sp.Tuple) -> list[RangePiece]:
 def value_at(formula: sp.Basic, x: sp.Symbol, place: sp.Expr) -> sp.Basic | None:
     """Return the formula at this value of x, or None if it has no value there."""
     try:
-        value = put(substitute(formula, {x: place}), {x: place})
+        value = put(exactly_at(formula, {x: place}), {x: place})
     except Undefined:
         return None
     return None if value.has(sp.nan, sp.zoo, sp.AccumBounds) else value
@@ -141,7 +143,9 @@ def has_member(parts: Iterable[Part], x: sp.Symbol, place: sp.Expr) -> bool:
     return value_at(present, x, place) is not None
 
 
-def _changes(r: Ranging, formulas: sp.Tuple, where: Conditions) -> Iterator[dict | list[Ranging]]:
+def _changes(
+    r: ParameterRange, formulas: sp.Tuple, where: Conditions
+) -> Iterator[dict | list[ParameterRange]]:
     """Yield, innermost nodes first, a branch that holds throughout, or the parts of a cut range."""
     x, bound = r.symbol, formulas.atoms(sp.Symbol) - formulas.free_symbols | {T}
     for node in dict.fromkeys(sp.postorder_traversal(formulas)):
@@ -215,7 +219,7 @@ def _branch(node: sp.Basic, needs: list[Need], signs: list[int]) -> sp.Basic | N
     return sp.S(branch(known.__getitem__, *node.args)) if branch else None
 
 
-def _zeros(gap: sp.Expr, r: Ranging) -> list[sp.Expr]:
+def _zeros(gap: sp.Expr, r: ParameterRange) -> list[sp.Expr]:
     """Return some places at which the gap may vanish."""
     x = r.symbol
     if linear := [value for _, value in Conditions((relation(gap, "=", sp.S.Zero),)).bounds_on(x)]:
@@ -234,7 +238,7 @@ def _zeros(gap: sp.Expr, r: Ranging) -> list[sp.Expr]:
     return []
 
 
-def _is_member(place: sp.Expr, r: Ranging, where: Conditions) -> bool:
+def _is_member(place: sp.Expr, r: ParameterRange, where: Conditions) -> bool:
     if place in (r.low, r.high):
         return not (r.low_open if place == r.low else r.high_open)
-    return is_shown(relation(r.low, "<", place), where) and is_shown(relation(place, "<", r.high), where)
+    return is_implied(relation(r.low, "<", place), where) and is_implied(relation(place, "<", r.high), where)

@@ -19,7 +19,7 @@ from symgm.formula.nodes import Piecewise
 from symgm.formula.rewrite import relation
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.cross_checks import agree
-from symgm.laws.constraints import gap_of
+from symgm.laws.constraints import slack_of
 from symgm.laws.law import TAU, Atom, Density, Law, Mass, Part
 from symgm.laws.read import read_law
 from symgm.numeric.compile import is_costly
@@ -35,7 +35,7 @@ BOUNDARY_POINTS, BOUNDARY_DIGITS = 3, 10  # for checking the mass on the boundar
 Variables = Mapping[sp.Symbol, Law]  # each random variable comes before those in its law's parameters
 
 
-def expect(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, sympy: bool) -> Closed:
+def part_expectation(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, sympy: bool) -> Closed:
     """Return E f(τ) under one part, with its integral or sum left in if no closed form is found.
 
     `sympy` allows SymPy's integrator, whose results are only checked at points and must not enter a proof.
@@ -82,7 +82,7 @@ def _for_parameter(law: Law, x: sp.Symbol, own: Law, where: Conditions) -> Law:
         if x in law.where.integers and not inside.assumed(part.value)[0].is_integer:
             raise error
         for need in [need for need in law.where.relations if need.has(x) and need.rel_op != "!="]:
-            gap, strict = gap_of(need)
+            gap, strict = slack_of(need)
             if not (need.has(sp.oo, -sp.oo) or prove_sign(gap := put(gap, {x: part.value}), inside, strict)):
                 if not (prove_sign(gap, inside) and (wider := including_boundary({x: law}, need))):
                     raise error

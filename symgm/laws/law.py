@@ -25,7 +25,7 @@ from symgm.symbolic.signs import is_positive, signs
 
 T = sp.Dummy("t", real=True)
 TAU = sp.Dummy("tau", real=True)
-ROUGH = (*KINKS, *JUMPS)
+NON_SMOOTH = (*KINKS, *JUMPS)
 LARGEST_EXPANDED = 20  # number under a gamma function that SymPy may write out as a product of factors
 
 
@@ -98,7 +98,7 @@ class Atom(Part):
 
 
 @dataclass(frozen=True)
-class Spread(Part):
+class DensityOrMass(Part):
     """T lies between `low` and `high`, where it has the density or mass function `f`."""
 
     f: sp.Expr
@@ -120,7 +120,7 @@ class Spread(Part):
         return multiply(outside, node(term, (t, self.low, self.high)))
 
 
-class Density(Spread):
+class Density(DensityOrMass):
     """T is continuous."""
 
     @property
@@ -129,7 +129,7 @@ class Density(Spread):
         return log_derivative(self.f, T)
 
 
-class Mass(Spread):
+class Mass(DensityOrMass):
     """T is a whole number."""
 
     @property

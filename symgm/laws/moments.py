@@ -14,9 +14,9 @@ from symgm.errors import NO_VALUE
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import folded
 from symgm.formula.rewrite import relation
-from symgm.laws.constraints import is_shown, sign_condition
-from symgm.laws.expectation import expect
-from symgm.laws.law import ROUGH, TAU, Density, Law, Mass, Part, T, Transform, log_derivative
+from symgm.laws.constraints import is_implied, sign_condition
+from symgm.laws.expectation import part_expectation
+from symgm.laws.law import NON_SMOOTH, TAU, Density, Law, Mass, Part, T, Transform, log_derivative
 from symgm.symbolic.calculus import leading_term, limit
 from symgm.symbolic.steps import Step
 
@@ -48,7 +48,7 @@ def law_moment(law: Law, power: int, where: Conditions) -> Moment:
     for part in law.parts:
         found = moment(part, power, where)
         if found.infinite is not sp.false:
-            infinite |= found.infinite & decided(part.weight, True, where)
+            infinite |= found.infinite & positivity_condition(part.weight, True, where)
         value, steps = value + part.weight * found.value, steps + found.steps
     return Moment(value, infinite, steps)
 
@@ -63,7 +63,9 @@ def moment(part: Part, power: int, where: Conditions) -> Moment:
     if infinite is sp.true:
         return Moment(sp.S.Zero, infinite)
     # On the named laws, SymPy's slow integrator finds nothing that the rules miss.
-    found = expect(part, TAU**power, TAU, Moment(sp.S.Zero, infinite).finite(where), sympy=not part.named)
+    found = part_expectation(
+        part, TAU**power, TAU, Moment(sp.S.Zero, infinite).finite(where), sympy=not part.named
+    )
     value, also_infinite, _ = split_infinite(found.expr)
     return Moment(value, infinite | also_infinite, found.steps)
 
@@ -86,14 +88,14 @@ def split_infinite(value: sp.Expr) -> Moment:
     return Moment(sp.Piecewise(*finite[:-1], (finite[-1][0], True)), infinite)
 
 
-def decided(gap: sp.Expr, strict: bool, where: Conditions) -> Boolean:
+def positivity_condition(gap: sp.Expr, strict: bool, where: Conditions) -> Boolean:
     """Return the condition gap > 0, or gap ≥ 0 unless `strict`; true or false if the conditions settle it."""
     if isinstance(gap, sp.Piecewise):
         cases = sp.piecewise_exclusive(gap, skip_nan=True).args
-        return sp.Or(*(case & decided(value, strict, where) for value, case in cases))
-    if is_shown(relation(gap, ">" if strict else ">=", sp.S.Zero), where):
+        return sp.Or(*(case & positivity_condition(value, strict, where) for value, case in cases))
+    if is_implied(relation(gap, ">" if strict else ">=", sp.S.Zero), where):
         return sp.true
-    is_false = is_shown(relation(gap, "<=" if strict else "<", sp.S.Zero), where)
+    is_false = is_implied(relation(gap, "<=" if strict else "<", sp.S.Zero), where)
     return sp.false if is_false else sign_condition(gap, strict, where)
 
 
@@ -113,7 +115,7 @@ def _diverges(f: sp.Expr, elasticity: sp.Expr, end: sp.Expr, where: Conditions) 
     """Return where ∫f is shown to diverge at this end, at which `elasticity` tends to the index of f."""
     side = None if end == sp.oo else "+"
     try:
-        if f.has(*ROUGH) and leading_term(f, T, end, where, side) == 0:
+        if f.has(*NON_SMOOTH) and leading_term(f, T, end, where, side) == 0:
             return sp.false
         index = limit(elasticity, T, end, where, side)
         functions = [node for node in f.atoms(sp.Function) if node.has(T)]
@@ -122,4 +124,4 @@ def _diverges(f: sp.Expr, elasticity: sp.Expr, end: sp.Expr, where: Conditions) 
             borderline = limit(f * T**-index * sp.log(T), T, end, where) != 0
     except NO_VALUE:  # with no index, the integral itself must show whether it converges
         return sp.false
-    return decided(folded(index + 1 if end == sp.oo else -index - 1), not borderline, where)
+    return positivity_condition(folded(index + 1 if end == sp.oo else -index - 1), not borderline, where)

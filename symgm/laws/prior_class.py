@@ -12,13 +12,13 @@ from typing import NamedTuple
 import sympy as sp
 
 from symgm.errors import InputError
-from symgm.formula.conditions import Bound, Conditions
+from symgm.formula.conditions import Conditions, SymbolBound
 from symgm.formula.literal import put
 from symgm.formula.read import parse, parse_claim, parse_conditions, split_conditions
 from symgm.formula.rewrite import relation
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.law_checks import described, trial_points
-from symgm.laws.constraints import Needs, gap_of, is_shown, larger, smaller
+from symgm.laws.constraints import Constraints, is_implied, larger, slack_of, smaller
 from symgm.laws.law import Law, Part, T, remaining_conditions
 from symgm.laws.moment_classes import Bounded, MomentClass, Z
 from symgm.laws.read import read_parts
@@ -28,7 +28,7 @@ from symgm.symbolic.signs import is_whole
 POINTS = 16  # at which a condition that could not be proved is tried
 
 
-class Ranging(NamedTuple):
+class ParameterRange(NamedTuple):
     """A parameter and its range. An end is open if it was stated so, or if the law degenerates there."""
 
     symbol: sp.Symbol
@@ -38,16 +38,16 @@ class Ranging(NamedTuple):
     high_open: bool
     whole: bool = False
 
-    def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Ranging":
+    def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "ParameterRange":
         """Return the range with these values in its ends."""
         return self._replace(low=put(self.low, values), high=put(self.high, values))
 
     @property
-    def real(self) -> "Ranging":
+    def real(self) -> "ParameterRange":
         """The same range, with the values between the whole ones."""
         return self._replace(whole=False)
 
-    def around(self, place: sp.Expr) -> list["Ranging"]:
+    def around(self, place: sp.Expr) -> list["ParameterRange"]:
         """Return the parts below, at and above a place in the range, except those that are empty."""
         parts = [
             self._replace(high=place, high_open=True),
@@ -74,7 +74,7 @@ class Ranging(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Family:
+class PriorClass:
     """A member is `law` at some values in the `ranges`, plus a member of each of the `classes`.
 
     A range's ends may hold the parameters of later ranges. `where` speaks only of symbols that do not range,
@@ -82,7 +82,7 @@ class Family:
     """
 
     law: Law
-    ranges: tuple[Ranging, ...]
+    ranges: tuple[ParameterRange, ...]
     classes: tuple[MomentClass, ...]
     bounded: Bounded | None
     where: Conditions
@@ -98,9 +98,9 @@ class Family:
         parts = [*self.law.parts, *(part for term in self.classes for part in term.at(term.best))]
         return replace(self.law, parts=_like_parts_merged(parts))
 
-    def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Family":
+    def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "PriorClass":
         """Return the class at values of symbols that do not range, which must meet `where`."""
-        return Family(
+        return PriorClass(
             self.law.subs(values),
             tuple(r.subs(values) for r in self.ranges),
             tuple(term.subs(values) for term in self.classes),
@@ -117,12 +117,12 @@ def _like_parts_merged(parts: list[Part]) -> tuple[Part, ...]:
     return tuple(replace(part, weight=weight) for part, weight in weights.items())
 
 
-def read_family(law: object, over: object = "", where: object = "") -> Family:
+def read_prior_class(law: object, over: object = "", where: object = "") -> PriorClass:
     """Return the class in which the parameters of `law` range `over` intervals, under the conditions `where`.
 
     `over` is text such as "0<lambda<=Lambda", a triple (x, low, high), a relation, or a list of these.
     """
-    if isinstance(law, Family):
+    if isinstance(law, PriorClass):
         if over or where:
             raise InputError("a class that was read already has its ranges and conditions")
         return law
@@ -142,7 +142,7 @@ def read_family(law: object, over: object = "", where: object = "") -> Family:
         [part for part in mixture.parts if not isinstance(part, MomentClass | Bounded)]
     )
     inner = reduce(Conditions.__and__, (r.conditions() for r in nested), outer)
-    return Family(Law(parts, inner, mixture.written), nested, classes, bounded, outer)
+    return PriorClass(Law(parts, inner, mixture.written), nested, classes, bounded, outer)
 
 
 def _read_over(over: object) -> tuple[list[tuple[sp.Expr, ...]], Conditions]:
@@ -193,10 +193,10 @@ class _Elimination:
     def __init__(self, stated: Conditions, law: Law, ranging: list[sp.Symbol]) -> None:
         self.law, self.ranging = law, set(ranging)
         self.integers = set(law.where.integers)
-        self.stated = [r for r in stated.relations if not (r.has(sp.oo, -sp.oo) and is_shown(r, stated))]
+        self.stated = [r for r in stated.relations if not (r.has(sp.oo, -sp.oo) and is_implied(r, stated))]
         self.needed = [need for need in law.where.relations if need not in stated.relations]
 
-    def eliminate(self, x: sp.Symbol) -> Ranging:
+    def eliminate(self, x: sp.Symbol) -> ParameterRange:
         """Return the range of x, and replace the relations on x by those that leave room for it."""
         stated, self.stated = sp.sift(self.stated, lambda r: r.has(x), binary=True)
         needed, self.needed = sp.sift(self.needed, lambda r: r.has(x), binary=True)
@@ -218,27 +218,27 @@ class _Elimination:
             for above in (bound for bound in bounds if bound.operator[0] == "<"):
                 strict = (low_open or high_open) and x not in self.integers
                 self.stated.append(relation(below.value, "<" if strict else "<=", above.value))
-        return Ranging(x, low, high, low_open, high_open, x in self.integers)
+        return ParameterRange(x, low, high, low_open, high_open, x in self.integers)
 
     @staticmethod
-    def _stated_bound(x: sp.Symbol, condition: sp.Basic) -> Bound:
+    def _stated_bound(x: sp.Symbol, condition: sp.Basic) -> SymbolBound:
         bound = next(Conditions((condition,)).bounds_on(x), None)
         if bound is None or bound.operator[0] not in "<>":
             raise InputError(f"{x} ranges, so a condition on it must be a bound, unlike {to_text(condition)}")
         return bound
 
-    def _whole(self, bound: Bound) -> Bound:
+    def _whole(self, bound: SymbolBound) -> SymbolBound:
         """Return the closed bound that says the same of a whole number. A fixed name in it becomes whole."""
         operator, value = bound
         inward = 1 if operator[0] == ">" else -1
         names = value.free_symbols - self.ranging
         if is_whole(value, Conditions(integers=frozenset(self.integers | names))):
             self.integers |= names
-            return Bound(operator[0] + "=", value + inward * (len(operator) == 1))
+            return SymbolBound(operator[0] + "=", value + inward * (len(operator) == 1))
         nearest = sp.ceiling(-inward * value) - 1 if len(operator) == 1 else sp.floor(-inward * value)
-        return Bound(operator[0] + "=", -inward * nearest)
+        return SymbolBound(operator[0] + "=", -inward * nearest)
 
-    def _end(self, bounds: list[Bound], side: str) -> tuple[sp.Expr, bool]:
+    def _end(self, bounds: list[SymbolBound], side: str) -> tuple[sp.Expr, bool]:
         """Return the tightest bound on one side, ">" or "<", and whether it is open."""
         others = Conditions((*self.stated, *self.needed))
         end, tighter = (-sp.oo, larger) if side == ">" else (sp.oo, smaller)
@@ -249,19 +249,19 @@ class _Elimination:
     def _degenerates(self, needed: list[sp.Basic], x: sp.Symbol, end: sp.Expr, is_open: bool) -> bool:
         """Pass on what the law needs at this end, and tell whether the end is open."""
         for need in needed if not end.is_infinite else ():
-            gap, strict = (need.lhs**2, True) if need.rel_op == "!=" else gap_of(need)
+            gap, strict = (need.lhs**2, True) if need.rel_op == "!=" else slack_of(need)
             if (gap := put(gap, {x: end})) in (0, sp.zoo):
                 is_open = is_open or strict
             elif gap.free_symbols:
                 self.needed.append(relation(gap, ">" if strict and not is_open else ">=", sp.S.Zero))
         return is_open
 
-    def finish(self, ranges: tuple[Ranging, ...]) -> Conditions:
+    def finish(self, ranges: tuple[ParameterRange, ...]) -> Conditions:
         """Return the conditions on the fixed symbols. Raise InputError if a member is seen to be no law."""
         whole = self.law.where
         domain = tuple(need for need in whole.domain if not need.free_symbols & self.ranging)
         integers = frozenset(self.integers - self.ranging)
-        constraints = Needs(Conditions(integers=integers, laws=whole.laws, domain=domain))
+        constraints = Constraints(Conditions(integers=integers, laws=whole.laws, domain=domain))
         for need in (*self.stated, *self.needed):
             if need.rel_op in ("==", "!="):
                 constraints.where &= Conditions((need,))
@@ -269,7 +269,7 @@ class _Elimination:
                 constraints.require(need, f"the class is empty, as it needs {to_text(need)}")
         members = reduce(Conditions.__and__, (r.conditions() for r in ranges), constraints.where)
         for need in (need for need in whole.relations if need.free_symbols & self.ranging):
-            if need.rel_op != "!=" and is_shown(need, members):
+            if need.rel_op != "!=" and is_implied(need, members):
                 continue
             for point in trial_points(members, need.lhs - need.rhs, POINTS, T):
                 if holds(need, point) is False:

@@ -15,8 +15,8 @@ from symgm.formula.rewrite import relation
 from symgm.formula.symbols import symbol, symbols
 from symgm.formula.write.plain import to_text
 from symgm.laws.catalogue import LAWS, PARAMETERS, usage
-from symgm.laws.constraints import Needs, check_part, check_weights, is_shown, larger, smaller
-from symgm.laws.law import Atom, Density, Law, Mass, Part, Spread, T, Transform
+from symgm.laws.constraints import Constraints, check_part, check_weights, is_implied, larger, smaller
+from symgm.laws.law import Atom, Density, DensityOrMass, Law, Mass, Part, T, Transform
 from symgm.laws.moment_classes import CLASSES, Bounded, MomentClass
 from symgm.laws.objects import from_random_variable
 from symgm.symbolic.closed import closed_form
@@ -40,7 +40,7 @@ def read_law(source: object, where: object = "", signed: bool = False) -> Law:
 def read_parts(source: object, where: Conditions, signed: bool = False) -> Law:
     """Read a law as `read_law` does, but allow classes among its parts."""
     if isinstance(source, Law):
-        return replace(source, where=Needs(where & source.where).where)
+        return replace(source, where=Constraints(where & source.where).where)
     if isinstance(source, str):
         name = source.partition("(")[0].strip()  # gamma and beta would be read as functions
         if name.capitalize() in LAWS and not any(law in source for law in PARAMETERS):
@@ -49,12 +49,12 @@ def read_parts(source: object, where: Conditions, signed: bool = False) -> Law:
     else:
         formula = parse(from_random_variable(source), where)
         written, where = formula.expr, formula.where
-    reader = _Reader(Needs(where), signed=signed)
+    reader = _Reader(Constraints(where), signed=signed)
     parts = tuple(part for part in reader.mixture(written) if part.weight != 0)
-    plain = [part for part in parts if isinstance(part, Atom | Spread | Transform)]
+    plain = [part for part in parts if isinstance(part, Atom | DensityOrMass | Transform)]
     lows = list(map(_lower_end, plain))
     ends = (relation(x, ">=", sp.S.Zero) for x in lows if not x.is_Symbol or x in reader.ranged)
-    signed = signed and not all(is_shown(end, reader.constraints.where) for end in ends)
+    signed = signed and not all(is_implied(end, reader.constraints.where) for end in ends)
     for call in written.atoms(AppliedUndef) if signed else ():
         if call.name == "Normal" and call.args[-1].is_Pow and call.args[-1].exp == 2:
             raise InputError("Normal takes the standard deviation; with a variance, write N(mean, variance)")
@@ -68,7 +68,7 @@ def read_parts(source: object, where: Conditions, signed: bool = False) -> Law:
 class _Reader:
     """A recursive reader of one law. What the catalogue declares is `trusted`, since the tests check it."""
 
-    def __init__(self, constraints: Needs, trusted: bool = False, signed: bool = False) -> None:
+    def __init__(self, constraints: Constraints, trusted: bool = False, signed: bool = False) -> None:
         self.constraints, self.trusted, self.signed = constraints, trusted, signed
         alone = (need.free_symbols for need in constraints.where.relations if len(need.free_symbols) == 1)
         self.ranged = set().union(*alone)  # the symbols that have a bound of their own
@@ -124,7 +124,7 @@ class _Reader:
         if call.name == "Transform":
             if not support.is_Symbol:
                 raise InputError("Transform takes (L, s), where s is the name of L's variable")
-            part: Spread | Transform = Transform(put(_formula(f), {support: T}))
+            part: DensityOrMass | Transform = Transform(put(_formula(f), {support: T}))
         elif isinstance(support, sp.Tuple) and len(support) == 3 and support[0].is_Symbol:
             part = self.density_or_mass(call, put(_formula(f), {support[0]: T}), *map(_formula, support[1:]))
             if support[0] in sp.Tuple(*support[1:]).free_symbols:
@@ -135,7 +135,7 @@ class _Reader:
             check_part(part, self.constraints, to_text(call))
         return replace(part, named=self.trusted)
 
-    def density_or_mass(self, call: AppliedUndef, f: sp.Expr, low: sp.Expr, high: sp.Expr) -> Spread:
+    def density_or_mass(self, call: AppliedUndef, f: sp.Expr, low: sp.Expr, high: sp.Expr) -> DensityOrMass:
         discrete = call.name == "Mass"
         if not self.trusted:
             self.require(low, "<=" if discrete else "<", high, f"{to_text(call)} has no support")
@@ -166,10 +166,12 @@ class _Reader:
         kept = [part for part in (self.cut(part, a, b) for part in parts) if part.weight != 0]
         if not kept:
             raise InputError(empty)
-        if len(kept) == 1 and isinstance(kept[0], Spread):
+        if len(kept) == 1 and isinstance(kept[0], DensityOrMass):
             operator = "<=" if isinstance(kept[0], Mass) else "<"
             self.require(kept[0].low, operator, kept[0].high, empty)
-        elif any(isinstance(part, Spread) and not self.shown(part.low, "<=", part.high) for part in kept):
+        elif any(
+            isinstance(part, DensityOrMass) and not self.shown(part.low, "<=", part.high) for part in kept
+        ):
             raise InputError(f"state in the conditions which terms of {to_text(call)} reach between its ends")
         total = sp.Add(*(part.weight for part in kept))
         return [replace(part, weight=part.weight / total) for part in kept]
@@ -181,7 +183,7 @@ class _Reader:
             if not (inside or self.shown(part.shift, "<", a) or self.shown(b, "<", part.shift)):
                 raise InputError(f"state in the conditions whether {to_text(part.shift)} is cut off")
             return replace(part, weight=part.weight * int(inside))
-        if not isinstance(part, Spread):
+        if not isinstance(part, DensityOrMass):
             raise NotComputed("only atoms, densities and masses can be truncated")
         where = self.constraints.where
         low, high = (end if end.is_infinite else (end - part.shift) / part.scale for end in (a, b))
@@ -202,11 +204,11 @@ class _Reader:
         self.constraints.require(relation(left, operator, right), why)
 
     def shown(self, left: sp.Expr, operator: str, right: sp.Expr) -> bool:
-        return is_shown(relation(left, operator, right), self.constraints.where)
+        return is_implied(relation(left, operator, right), self.constraints.where)
 
 
 def _lower_end(part: Part) -> sp.Expr:
-    return part.value.subs(T, part.low if isinstance(part, Spread) else 0)
+    return part.value.subs(T, part.low if isinstance(part, DensityOrMass) else 0)
 
 
 def _terms(expr: sp.Basic) -> list[tuple[sp.Expr, AppliedUndef]]:

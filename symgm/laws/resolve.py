@@ -23,7 +23,7 @@ from symgm.formula.read import Chain, Formula
 from symgm.formula.rewrite import relation
 from symgm.formula.symbols import fresh_symbol
 from symgm.formula.write.plain import to_text
-from symgm.laws.constraints import is_shown
+from symgm.laws.constraints import is_implied
 from symgm.laws.expectation import (
     Variables,
     including_boundary,
@@ -213,7 +213,7 @@ class _Scope:
 
     def _is_met(self, need: sp.Basic) -> bool:
         """Tell whether a law's condition holds throughout the ranges of the bound variables."""
-        return need.rel_op == "!=" or is_shown(self._at_points(need), self.where)
+        return need.rel_op == "!=" or is_implied(self._at_points(need), self.where)
 
     def _at_points(self, need: sp.Basic) -> sp.Basic:
         """Return the condition at the points where derivatives are taken, since it matters only there."""

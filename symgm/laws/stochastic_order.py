@@ -15,7 +15,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from symgm.formula.conditions import Conditions
-from symgm.laws.law import ROUGH, Atom, Density, Law, Mass, Part, T, Transform, log_derivative
+from symgm.laws.law import NON_SMOOTH, Atom, Density, Law, Mass, Part, T, Transform, log_derivative
 from symgm.laws.moments import moment
 from symgm.symbolic.polynomials import factored
 from symgm.symbolic.prove import prove_sign
@@ -56,8 +56,8 @@ def _rules(
         contraction = [-velocity.diff(T) * part.scale]
     elif isinstance(part, Transform):
         yield "order of the Laplace transforms", [moved, -log_derivative(part.laplace, x)]
-    elif isinstance(part, Density | Mass) and not part.f.as_independent(T, as_Add=False)[1].has(*ROUGH):
-        ends = [part.scale * rate for end in (part.low, part.high) for rate in rates_of(end, x)]
+    elif isinstance(part, Density | Mass) and not part.f.as_independent(T, as_Add=False)[1].has(*NON_SMOOTH):
+        ends = [part.scale * rate for end in (part.low, part.high) for rate in end_derivatives(end, x)]
         mixed_slope = log_derivative(1 + part.slope, x) if isinstance(part, Mass) else part.slope.diff(x)
         yield "monotone likelihood ratio", [moved, part.scale * mixed_slope, *ends]
         if isinstance(part, Density) and moved == 0 and part.low == 0 and not any(ends):
@@ -65,15 +65,15 @@ def _rules(
             contraction = [-(T**n * mixed_slope).diff(T) for n in range(3)]
     for power, name in ((1, "tau"), (-1, "1/tau")) if risks_only and contraction and part.scale != 0 else ():
         found = moment(part, power, where)
-        if found.infinite is sp.false and not found.value.has(sp.Integral, sp.Sum, *ROUGH):
+        if found.infinite is sp.false and not found.value.has(sp.Integral, sp.Sum, *NON_SMOOTH):
             for rate in contraction:
                 yield f"convex order of {name}", [power * found.value.diff(x), power * rate]
 
 
-def rates_of(end: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+def end_derivatives(end: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
     """Return the derivative of an end in x; for a Min or a Max, those of all its arguments."""
     if isinstance(end, sp.Min | sp.Max):
-        return [rate for arg in end.args for rate in rates_of(arg, x)]
+        return [rate for arg in end.args for rate in end_derivatives(arg, x)]
     return [end.diff(x)]
 
 
@@ -85,7 +85,11 @@ def drift(part: Part, x: sp.Symbol) -> sp.Expr | None:
     if isinstance(part, Transform):
         stretch = factored(log_derivative(part.laplace, x) / (T * log_derivative(part.laplace, T)))
         return None if stretch.has(T, sp.nan) else moved + part.scale * stretch * T
-    if not isinstance(part, Density) or part.low.is_infinite or sp.Tuple(*part.formulas.values()).has(*ROUGH):
+    if (
+        not isinstance(part, Density)
+        or part.low.is_infinite
+        or sp.Tuple(*part.formulas.values()).has(*NON_SMOOTH)
+    ):
         return None
     # The continuity equation, ∂ₓ log f + v′ + v·∂ₜ log f = 0, for a velocity v = low′ + stretch·(T − low).
     start, offset = part.low.diff(x), T - part.low

@@ -16,8 +16,8 @@ from symgm.formula.nodes import Expectation
 from symgm.formula.read import parse, parse_matrix
 from symgm.formula.rewrite import relation
 from symgm.formula.write.plain import to_text
-from symgm.laws.constraints import Needs
-from symgm.laws.expectation import expect
+from symgm.laws.constraints import Constraints
+from symgm.laws.expectation import part_expectation
 from symgm.laws.law import TAU, Atom, Law
 from symgm.symbolic.prove import prove_zero
 from symgm.symbolic.steps import Closed, Step
@@ -63,7 +63,9 @@ class Model:
         total, steps = sp.S.Zero, []
         for weight, f in [(sp.S.One, self.risk)] if atomic else self._terms:
             by_eigenvalue = sp.degree(sp.denom(f), TAU) == 1
-            found = [expect(part, f, TAU, where, by_eigenvalue and not part.named) for part in law.parts]
+            found = [
+                part_expectation(part, f, TAU, where, by_eigenvalue and not part.named) for part in law.parts
+            ]
             risk = sp.Add(*(part.weight * x.expr for part, x in zip(law.parts, found, strict=True)))
             steps += [*(step for x in found for step in x.steps), Step(name, Expectation(f), risk)]
             total += weight * risk
@@ -121,7 +123,7 @@ def read_model(dim: object, psi: object, sigma: object, where: Conditions) -> Mo
     if len(set(sizes.values())) > 1:
         listed = ", ".join(f"{name} has size {p}" for name, p in sizes.items())
         raise InputError(f"the sizes differ: {listed}")
-    p, needs = next(iter(sizes.values()), sp.S.One), Needs(where)
+    p, needs = next(iter(sizes.values()), sp.S.One), Constraints(where)
     why = f"the dimension must be a whole number of at least 1, not {to_text(p)}"
     if p.is_infinite or p is sp.nan:
         raise InputError(why)
@@ -133,7 +135,7 @@ def read_model(dim: object, psi: object, sigma: object, where: Conditions) -> Mo
     return Model(p, given.get("Ψ", identity), given.get("Σ", identity), needs.where)
 
 
-def _require_positive_definite(name: str, matrix: sp.ImmutableMatrix, needs: Needs) -> None:
+def _require_positive_definite(name: str, matrix: sp.ImmutableMatrix, needs: Constraints) -> None:
     """Add Sylvester's criterion to `needs`, or raise InputError if it fails."""
     if matrix.has(sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I):
         raise InputError(f"the entries of {name} must be finite real numbers")

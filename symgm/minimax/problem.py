@@ -14,7 +14,7 @@ from symgm.formula.literal import put
 from symgm.formula.write.plain import to_text
 from symgm.laws.law import Atom, Density, Law, Part
 from symgm.laws.moment_classes import Z
-from symgm.laws.prior_class import Family, Ranging
+from symgm.laws.prior_class import ParameterRange, PriorClass
 from symgm.minimax.bound.linear_bound import Bound
 from symgm.symbolic.prove import prove_zero
 
@@ -26,7 +26,7 @@ class RiskProblem:
     The `bound` is that of the class as it was given, whose symbols have since taken the values in `point`.
     """
 
-    family: Family
+    family: PriorClass
     dim: sp.Expr
     noise: sp.Expr  # σ²
     scale: sp.Expr  # ψ/σ²
@@ -66,7 +66,9 @@ def problem_of(bound: Bound) -> RiskProblem:
         return RiskProblem(bound.family, bound.dim, noise, psi / noise, None, bound)
     r, radius, one = sp.Dummy("radius", real=True), bounded.radius, sp.S.One
     member = Density(one, sp.S.Zero, one, scale=r) if bounded.unimodal else Atom(shift=r)
-    family = Family(Law((member,)), (Ranging(r, sp.S.Zero, radius, False, False),), (), None, bound.where)
+    family = PriorClass(
+        Law((member,)), (ParameterRange(r, sp.S.Zero, radius, False, False),), (), None, bound.where
+    )
     return RiskProblem(family, bound.dim, one, one, radius, bound)
 
 

@@ -15,7 +15,7 @@ from symgm.formula.literal import put
 from symgm.formula.nodes import Argmax
 from symgm.heuristics.estimate import admit_estimate
 from symgm.laws.law import Atom
-from symgm.laws.prior_class import Ranging
+from symgm.laws.prior_class import ParameterRange
 from symgm.minimax.bound.linear_bound import QUANTITIES, Bound, Input, derive
 from symgm.minimax.problem import RiskProblem, problem_of
 from symgm.numeric.enclose import GUARD_BITS
@@ -176,7 +176,7 @@ class BayesRisk(_RiskNode):
         problem = self.problem.subs(dict(zip(self.problem.symbols, inner, strict=True)))
         if sp.Tuple(problem.dim, problem.noise).has(x) or x not in problem.symbols or not low < high:
             return None
-        family = replace(problem.family, ranges=(Ranging(x, low, high, False, False),))
+        family = replace(problem.family, ranges=(ParameterRange(x, low, high, False, False),))
         bits = ctx.prec - GUARD_BITS + ROUNDING_BITS
         return largest_bayes_risk(replace(problem, family=family), bits, isinstance(node, Argmax))
 

@@ -31,7 +31,7 @@ SHOWN_WEIGHT, SHOWN_FACTOR = 1e-6, 3  # an unbounded axis is drawn so many times
 BINDING = 1e-9  # the least multiplier, relative to the risk, of a constraint that binds
 
 
-class Weighted(NamedTuple):
+class WeightedMember(NamedTuple):
     """A member of the class, by the values of the parameters that range, and its weight in the mixture."""
 
     at: Mapping[sp.Symbol, mpmath.mpf]
@@ -68,7 +68,7 @@ class Solution:
         return to_mpf(self.high)
 
     @property
-    def has_costs(self) -> bool:
+    def has_binding_constraint(self) -> bool:
         """Tell whether a bound on a mean binds."""
         least = BINDING * float(self.low) / float(self.problem.noise)
         return any(self.mixture.multipliers.astype(float) > least)
@@ -80,7 +80,7 @@ class Solution:
             raise NotComputed(f"{context}the minimax risk is only known to lie between {lower} and {upper}")
 
     @cached_property
-    def least_favorable(self) -> tuple[Weighted, ...]:
+    def least_favorable(self) -> tuple[WeightedMember, ...]:
         """Return the mixture as whole laws. The groups may be coupled at will, and are paired in order."""
         found: dict[tuple, arb] = {}  # members may coincide, once whole parameters are rounded
         with working_precision(self.columns.bits + SPARE_BITS), proving():
@@ -93,7 +93,7 @@ class Solution:
                     at = self._parameters([members[i][0] for members, i in zip(own, passed, strict=True)])
                     key = tuple((x, to_mpf(value)) for x, value in at.items())
                     found[key] = found.get(key, 0) + (end - start)
-            mixture = [Weighted(dict(key), to_mpf(weight)) for key, weight in found.items()]
+            mixture = [WeightedMember(dict(key), to_mpf(weight)) for key, weight in found.items()]
         return tuple(sorted((x for x in mixture if x.weight > 0), key=lambda x: list(x.at.values())))
 
     @cached_property

@@ -17,7 +17,7 @@ from symgm.budget import MILLION, counted_cache, work_limit
 from symgm.errors import NO_VALUE, InputError, NotComputed
 from symgm.formula.symbols import symbol
 from symgm.heuristics.estimate import approximate, estimating
-from symgm.laws.prior_class import Ranging
+from symgm.laws.prior_class import ParameterRange
 from symgm.minimax.bayes.atoms import is_discrete
 from symgm.minimax.bayes.marginals import base_priors
 from symgm.minimax.certify.bracket import Candidate, feasible_share, proven_bracket
@@ -82,13 +82,13 @@ def _checked(found: Solution, tolerance: float) -> Solution:
     return found
 
 
-def _with_fixed_ranges(relaxed: Solution, tied: list[Ranging], tolerance: float) -> Solution:
+def _with_fixed_ranges(relaxed: Solution, tied: list[ParameterRange], tolerance: float) -> Solution:
     """Take the lower bound at one value of the `tied` ranges, where the bound on the mean holds exactly."""
     family, at = relaxed.problem.family, max(relaxed.least_favorable, key=lambda member: member.weight).at
 
-    def fixed(r: Ranging) -> Ranging:
+    def fixed(r: ParameterRange) -> ParameterRange:
         value = min(max(sp.Rational(str(at[symbol(r.symbol.name)])), r.low), r.high)
-        return Ranging(r.symbol, value, value, False, False)
+        return ParameterRange(r.symbol, value, value, False, False)
 
     ranges = tuple(fixed(r) if r in tied else r for r in family.ranges)
     inner = _solution(replace(relaxed.problem, family=replace(family, ranges=ranges)), tolerance / 2)

@@ -15,7 +15,7 @@ from symgm.numeric.calculus.dispatch import node_value
 from symgm.numeric.compile import compile_ball, is_costly, is_enclosed
 from symgm.numeric.cost import evaluation_cost
 from symgm.numeric.domains import NO_BRANCH, NotReal, check_domain, has_domain
-from symgm.numeric.exact import Point, substitute
+from symgm.numeric.exact import Point, exactly_at
 from symgm.numeric.rounding import Decimals
 from symgm.numeric.route import Route, current_route
 from symgm.numeric.special import REAL, Operations
@@ -102,7 +102,7 @@ def refinements(
     """Yield ever better values by `at`, with their precisions. Raise Undefined as soon as that is certain."""
     first = bits_for(digits) + GUARD_BITS
     yield at(expr, point, first), first
-    expr = substitute(expr, point)
+    expr = exactly_at(expr, point)
     last = first + (EXTRA_BITS_COSTLY if is_costly(expr) else EXTRA_BITS)
     for bits in islice(precisions(first, last), 1, None):
         found = at(expr, point, bits)

@@ -13,7 +13,7 @@ import sympy as sp
 
 from symgm.heuristics.estimate import Approximation, approximation_at
 from symgm.numeric.enclose import Enclosure, out_of_reach, refinements, short_decimal, to_ball
-from symgm.numeric.exact import Point, substitute
+from symgm.numeric.exact import Point, exactly_at
 from symgm.numeric.rounding import Decimals, Target, to_mpf
 from symgm.precision import working_precision
 
@@ -55,7 +55,7 @@ def settle(
             if answer is not None:
                 return answer, found
         suspect = short_decimal(ball, target.digits + 20) if is_zero and stage is not steps else None
-        if is_zero and suspect is not None and is_zero(substitute(expr, point) - suspect):
+        if is_zero and suspect is not None and is_zero(exactly_at(expr, point) - suspect):
             with working_precision(bits):
                 return target.rational(suspect), Enclosure(to_ball(suspect), suspect)
     raise out_of_reach(ball)

@@ -27,7 +27,7 @@ SHORT_OPS, SHORT_POWER = 40, 9  # the size of a number, and the exponents in it,
 SIGN_BITS = 256  # at which the sign of a number under Abs is read
 
 
-def substitute(node: sp.Basic, point: Point) -> sp.Basic:
+def exactly_at(node: sp.Basic, point: Point) -> sp.Basic:
     """Return the formula at `point`, worked out as far as is exact and cheap, or raise Undefined.
 
     Unlike `literal.put`, this visits only the branches that apply, and checks the domain of each function.
@@ -39,16 +39,16 @@ def substitute(node: sp.Basic, point: Point) -> sp.Basic:
     if is_enclosed(node):
         return node
     if isinstance(node, sp.Derivative):
-        substitute(node.expr, point)  # raises where the function itself has no value
-        return substitute(differentiated(node), point)
+        exactly_at(node.expr, point)  # raises where the function itself has no value
+        return exactly_at(differentiated(node), point)
     if isinstance(node, sp.Piecewise):
         return _branch(node, point)
     # One part can settle a condition though another is undefined, as in x < 0 | log(x) < 0.
     for arg in node.args if isinstance(node, sp.And | sp.Or) else ():
         with suppress(Undefined):
-            if (truth := substitute(arg, point)) is node.zero:
+            if (truth := exactly_at(arg, point)) is node.zero:
                 return truth
-    args = [substitute(arg, point) for arg in node.args]
+    args = [exactly_at(arg, point) for arg in node.args]
     if any(map(is_costly, args)):  # which may have no value, and so must not cancel
         return literal(node.func, args)
     if node.is_Relational:
@@ -112,9 +112,9 @@ def _written_out(node: sp.Basic, args: Sequence[sp.Basic]) -> sp.Expr | None:
 
 def _branch(node: sp.Piecewise, point: Point) -> sp.Basic:
     for value, condition in node.args:
-        applies = substitute(condition, point)
+        applies = exactly_at(condition, point)
         if applies is sp.true:
-            return substitute(value, point)
+            return exactly_at(value, point)
         if applies is not sp.false:
             return node
     raise NotReal(NO_BRANCH)

@@ -12,7 +12,7 @@ from symgm.numeric.calculus.suprema import shown_positive
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.cost import evaluation_cost
 from symgm.numeric.enclose import PER_EVALUATION, proving, to_ball
-from symgm.numeric.exact import Point, substitute
+from symgm.numeric.exact import Point, exactly_at
 from symgm.precision import precisions, working_precision
 
 FIRST_BITS, LAST_BITS = 64, 4096  # the precisions at which a condition is tried
@@ -26,7 +26,9 @@ def allows(where: Conditions, point: Point) -> bool:
     return all(holds(need, point) for need in needs if need.free_symbols <= point.keys())
 
 
-def is_positive(expr: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, strict: bool = True) -> bool:
+def is_positive_between(
+    expr: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, strict: bool = True
+) -> bool:
     """Tell whether `expr` > 0, or ≥ 0 unless `strict`, is proven for all low < x < high."""
     with proving():
         return shown_positive(Piece(expr, low, high), x, {}, strict)
@@ -42,5 +44,5 @@ def holds(condition: sp.Basic, point: Point) -> bool | None:
                 truth = compile_ball(condition, symbols)(*(to_ball(point[x]) for x in symbols))
             if truth is not None:
                 return truth
-            condition = substitute(condition, point)
+            condition = exactly_at(condition, point)
     return None

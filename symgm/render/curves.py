@@ -15,7 +15,7 @@ from symgm.numeric.enclose import Enclosure
 from symgm.numeric.evaluate import evaluate
 from symgm.numeric.rounding import Decimals
 from symgm.parallel import parallel_map
-from symgm.render.plots import Curve, Mark, Plot, can_typeset, check_picture_name, save_plot
+from symgm.render.plots import Mark, Plot, PlotCurve, can_typeset, check_picture_name, save_plot
 from symgm.render.table_layout import Tally, number_latex, typeset
 from symgm.tables.chunks import Missing
 from symgm.tables.pointwise import pointwise_value
@@ -108,7 +108,7 @@ def _plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool) -> Plot:
             given = [f"{names[i]} = {number_latex(text)}" for i, text in own.items()]
             xs, ys = ([_float(row[i], log) for row in rows] for i, log in ((along, log_x), (k, log_y)))
             plain = [plan.header[k]] * several + [*own.values()]
-            curves.append(Curve(_label([names[k]] * several + given, plain), xs, ys))
+            curves.append(PlotCurve(_label([names[k]] * several + given, plain), xs, ys))
             sources.append((curves[-1], quantity, along, rows))
     if all(math.isnan(x + y) for curve in curves for x, y in zip(curve.x, curve.y, strict=True)):
         raise NotComputed("no point has a value that these axes can show")
@@ -141,7 +141,7 @@ def _label(latex: list[str], plain: list[str]) -> str:
     return ", ".join(plain)[:LONGEST_PLAIN_LABEL].replace("$", r"\$")
 
 
-def _with_peak(curve: Curve, peak: _Maximum, name: str) -> Curve:
+def _with_peak(curve: PlotCurve, peak: _Maximum, name: str) -> PlotCurve:
     """Return the curve labelled with, and drawn through, its maximum, which may lie between the samples."""
     after = next((i for i, x in enumerate(curve.x) if x >= peak.mark.x), len(curve.x) - 1)
     if curve.x[after] > peak.mark.x:
@@ -160,7 +160,7 @@ def _maximum_or_reason(source: tuple) -> _Maximum | Unreachable | None:
         return error
 
 
-def _maximum(curve: Curve, quantity: Quantity, along: int, rows: list[Sequence[str]]) -> _Maximum | None:
+def _maximum(curve: PlotCurve, quantity: Quantity, along: int, rows: list[Sequence[str]]) -> _Maximum | None:
     """Return the proven maximum over the range of the coordinate `along`, or None if the curve is level."""
     texts = {at: row[along] for at, row in zip(curve.x, rows, strict=True) if not math.isnan(at)}
     shown = {at: y for at, y in zip(curve.x, curve.y, strict=True) if not math.isnan(at + y)}

@@ -18,8 +18,8 @@ from symgm.formula.write.latex import decimal_latex, to_latex
 from symgm.formula.write.plain import to_text
 from symgm.laws.catalogue import LAWS, usage
 from symgm.laws.moment_classes import CLASSES
-from symgm.minimax.bound.bound_limits import End
-from symgm.minimax.bound.linear_bound import QUANTITIES, TYPESET, Bound, Worst
+from symgm.minimax.bound.bound_limits import LimitAtEnd
+from symgm.minimax.bound.linear_bound import QUANTITIES, TYPESET, Bound, WorstCase
 from symgm.numeric.evaluate import Value, evaluate
 from symgm.render.table_formats import escape, write_table
 from symgm.timeout import time_limit
@@ -50,7 +50,7 @@ class _Topic(NamedTuple):
     stepwise: bool = False  # each remark then goes before its line
 
 
-def is_closed(expr: sp.Basic) -> bool:
+def has_closed_form(expr: sp.Basic) -> bool:
     """Tell whether the formula is free of integrals, sums, suprema and limits."""
     return not expr.has(sp.Integral, sp.Sum, Sup, sp.Limit)
 
@@ -96,7 +96,7 @@ def _notes(bound: Bound) -> Iterator[str]:
     if not _has_short_rule(bound):
         yield "The best linear rule is (I - Sigma*(Sigma + mean*Psi)^(-1))*X."
     for name in ("mean", "oracle_risk"):
-        if not is_closed(bound.formula(name)):
+        if not has_closed_form(bound.formula(name)):
             yield f"No closed form was found for {name}, but symgm table evaluates it to any precision."
 
 
@@ -108,17 +108,17 @@ def _over(bound: Bound) -> Iterator[Chain]:
 
 def _as_json(bound: Bound, digits: int) -> dict[str, object]:
     def formula(expr: sp.Expr) -> dict[str, object]:
-        return {"text": to_text(expr), "latex": to_latex(expr), "closed": is_closed(expr)}
+        return {"text": to_text(expr), "latex": to_latex(expr), "closed": has_closed_form(expr)}
 
     def valued(expr: sp.Expr, wanted: bool = True) -> dict[str, object]:
         found = _number(expr, digits) if wanted else None
         return formula(expr) | ({"value": found.text, "certified": found.certified} if found else {})
 
-    def limit(end: End) -> dict[str, object]:
+    def limit(end: LimitAtEnd) -> dict[str, object]:
         found = {name: formula(x) for name, x in (("value", end.value), ("rate", end.rate)) if x is not None}
         return {"symbol": to_text(end.symbol), "to": to_text(end.to), **(found if "value" in found else {})}
 
-    def peak(worst: Worst) -> dict[str, object]:
+    def peak(worst: WorstCase) -> dict[str, object]:
         value = valued(worst.value)
         return {"symbol": to_text(worst.symbol), "value": value, "at": valued(worst.at, "value" in value)}
 
@@ -169,7 +169,7 @@ def _setting(bound: Bound) -> Iterator[_Entry]:
             yield _Entry(symbol(name), "=", matrix)
 
 
-def _limit(end: End) -> Iterator[_Entry]:
+def _limit(end: LimitAtEnd) -> Iterator[_Entry]:
     when = f"as {to_text(end.symbol)} -> {to_text(end.to)}", rf"{to_latex(end.symbol)} \to {to_latex(end.to)}"
     if end.value is not None:
         yield _Entry(symbol("rho_star"), "->", end.value, when)

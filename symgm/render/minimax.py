@@ -13,10 +13,10 @@ from symgm.errors import InputError, Unreachable
 from symgm.formula.write.latex import to_latex
 from symgm.heuristics.estimate import approximate
 from symgm.minimax.bound.linear_bound import Bound
-from symgm.minimax.solution import Solution, Weighted, outwards
+from symgm.minimax.solution import Solution, WeightedMember, outwards
 from symgm.numeric.evaluate import evaluate
 from symgm.precision import bits_for, working_precision
-from symgm.render.plots import Curve, Mark, Plot
+from symgm.render.plots import Mark, Plot, PlotCurve
 from symgm.render.table_formats import Math, escape, write_table
 from symgm.timeout import time_limit
 
@@ -86,7 +86,7 @@ def _numbers(bound: Bound, solution: Solution, digits: int) -> dict[str, str]:
     return numbers
 
 
-def _as_json(member: Weighted, digits: int) -> dict[str, object]:
+def _as_json(member: WeightedMember, digits: int) -> dict[str, object]:
     at = {str(x): _short(value, digits) for x, value in member.at.items()}
     return {"at": next(iter(at.values())) if len(at) == 1 else at, "weight": _short(member.weight, digits)}
 
@@ -109,6 +109,8 @@ def risk_plot(solution: Solution) -> Plot:
     curves = []
     for name, values, risks, members in profiles:
         marks = [Mark(value, risk, f"{weight:.3g}") for value, risk, weight in members]
-        curves.append(Curve(f"${to_latex(name)}$" if len(profiles) > 1 else "", values, risks, marks))
-    label = "risk, less the price of the mean" if solution.has_costs else "risk of the minimax rule"
+        curves.append(PlotCurve(f"${to_latex(name)}$" if len(profiles) > 1 else "", values, risks, marks))
+    label = (
+        "risk, less the price of the mean" if solution.has_binding_constraint else "risk of the minimax rule"
+    )
     return Plot(curves, ", ".join(names), label, "The least favorable members, and their weights")

@@ -29,7 +29,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Curve:
+class PlotCurve:
     """A NaN among `y` leaves a gap. Without `line`, only the points are drawn."""
 
     label: str
@@ -43,7 +43,7 @@ class Curve:
 class Plot:
     """Labels may hold mathematics between $ signs."""
 
-    curves: Sequence[Curve]
+    curves: Sequence[PlotCurve]
     x_label: str = ""
     y_label: str = ""
     title: str = ""

@@ -7,10 +7,10 @@ from io import StringIO
 from typing import TextIO
 
 from symgm.numeric.rounding import round_rational
-from symgm.render.plots import Curve, Plot
+from symgm.render.plots import Plot, PlotCurve
 from symgm.render.table_formats import Label, escape, write_table
 from symgm.shrinkage.james_stein import Shrunk
-from symgm.shrinkage.observations import PROPORTIONS, Kind, Table
+from symgm.shrinkage.observations import PROPORTIONS, DataKind, ObservationTable
 
 DOUBLE_DIGITS = 17  # which determine a float
 
@@ -22,7 +22,7 @@ def summary(shrunk: Shrunk[str]) -> list[str]:
 
 
 def write_shrunk(
-    stream: TextIO, table: Table, shrunk: Shrunk[str], kind: Kind, digits: int, format: str
+    stream: TextIO, table: ObservationTable, shrunk: Shrunk[str], kind: DataKind, digits: int, format: str
 ) -> None:
     """Write the user's table with the estimates added, under the summary unless the format is CSV."""
     added = {}
@@ -47,16 +47,16 @@ def write_shrunk(
     write_table(stream, header, rows, format)
 
 
-def shrunk_plot(table: Table, shrunk: Shrunk[str], kind: Kind) -> Plot:
+def shrunk_plot(table: ObservationTable, shrunk: Shrunk[str], kind: DataKind) -> Plot:
     """Plot each estimate against its raw value, between the lines of no shrinkage and of full shrinkage."""
     seen = (round_rational(row.raw, DOUBLE_DIGITS) for row in table.observations)
     pairs = dict.fromkeys(zip(seen, shrunk.estimates, strict=True))
     raw, estimates = ([float(pair[i]) for pair in pairs] for i in (0, 1))
     ends = [min(raw), max(raw)]
     curves = [
-        Curve("estimates", raw, estimates, line=False),
-        Curve("not shrunk", ends, ends),
-        Curve("center", ends, [float(shrunk.center)] * 2),
+        PlotCurve("estimates", raw, estimates, line=False),
+        PlotCurve("not shrunk", ends, ends),
+        PlotCurve("center", ends, [float(shrunk.center)] * 2),
     ]
     return Plot(curves, f"raw {kind.name}", "shrunken estimate", shrunk.method.partition(",")[0])
 

@@ -10,7 +10,7 @@ from symgm.formula.build import NUMBER
 from symgm.formula.read import parse_number
 from symgm.formula.symbols import symbol
 from symgm.render.table_formats import ABSENT, Columns, Math, write_columns, write_table
-from symgm.tables.chunks import Block, Estimated, Missing, is_proven
+from symgm.tables.chunks import Chunk, Estimated, Missing, is_proven
 from symgm.tables.table import Plan
 
 MOST_COLUMNS = 10_000  # of a table that is turned or spread across
@@ -50,7 +50,7 @@ class Tally:
         self.missing, self.estimated, self.first = 0, 0, ""
         self.remarks: list[str] = []
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[Chunk]:
         done = 0
         for block in self.plan.blocks():
             for row in () if block.plain else block.rows():
@@ -86,7 +86,7 @@ def typeset(plan: Plan, name: str) -> str:
     return to_latex(put(shown, named))
 
 
-def write_values(stream: TextIO, plan: Plan, blocks: Iterable[Block], layout: Layout) -> None:
+def write_values(stream: TextIO, plan: Plan, blocks: Iterable[Chunk], layout: Layout) -> None:
     """Write a plan's blocks as they are computed. An estimate is marked by ≈, or in a column `certified`."""
     header, format = plan.header, layout.format
     if format == "latex":
@@ -109,7 +109,7 @@ def write_values(stream: TextIO, plan: Plan, blocks: Iterable[Block], layout: La
     return write_table(stream, header, marked, format)
 
 
-def _with_certified(block: Block, header: Sequence[str]) -> Columns:
+def _with_certified(block: Chunk, header: Sequence[str]) -> Columns:
     """Return the columns, with `certified` and, if a value is missing, `reason`."""
     if block.plain:
         return [*block.columns, [True] * len(block.columns[0])]
@@ -122,7 +122,7 @@ def _with_certified(block: Block, header: Sequence[str]) -> Columns:
     return [*values, list(map(is_proven, block.rows())), list(map(reason, block.rows()))]
 
 
-def _marked(block: Block) -> Columns:
+def _marked(block: Chunk) -> Columns:
     if block.plain:
         return block.columns
     return [["≈" + x if isinstance(x, Estimated) else x for x in column] for column in block.columns]

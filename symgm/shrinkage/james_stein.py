@@ -22,7 +22,15 @@ from flint import arb, ctx, fmpq
 from symgm.errors import InputError, NotComputed
 from symgm.numeric.rounding import Decimals, to_mpf
 from symgm.precision import bits_for, precisions, working_precision
-from symgm.shrinkage.observations import PROPORTIONS, VALUES, Kind, Number, Observation, choose_kind, exact
+from symgm.shrinkage.observations import (
+    PROPORTIONS,
+    VALUES,
+    DataKind,
+    Number,
+    Observation,
+    choose_kind,
+    exact,
+)
 
 Shown = TypeVar("Shown")
 
@@ -98,7 +106,7 @@ def shrink(
 
 def shrink_observations(
     observations: Sequence[Observation],
-    kind: Kind,
+    kind: DataKind,
     digits: int,
     constant: object = None,
     toward: object = None,
@@ -128,7 +136,7 @@ def _is_list(source: object) -> TypeGuard[Iterable[object]]:
     return isinstance(source, Iterable) and not isinstance(source, str | Mapping)
 
 
-def _target(toward: object, kind: Kind) -> fmpq:
+def _target(toward: object, kind: DataKind) -> fmpq:
     target = exact(toward, "the center")
     if (kind.lowest is not None and target < kind.lowest) or (kind.highest and target > kind.highest):
         raise InputError(f"the center cannot be {toward}, since a {kind.name} cannot")
@@ -145,7 +153,7 @@ def _constant(constant: object, rows: int, lost: int) -> fmpq:
     return C
 
 
-def _method(kind: Kind, equal: bool, C: fmpq, target: fmpq | None) -> str:
+def _method(kind: DataKind, equal: bool, C: fmpq, target: fmpq | None) -> str:
     lindley = f"positive-part {'Lindley' if target is None else 'James–Stein'} rule"
     unequal = "trials" if kind is PROPORTIONS else "variances"
     rule = lindley if equal else f"Fay–Herriot empirical Bayes rule for unequal {unequal}"
@@ -153,7 +161,7 @@ def _method(kind: Kind, equal: bool, C: fmpq, target: fmpq | None) -> str:
 
 
 def _fit(
-    rows: list[Observation], times: list[int], kind: Kind, C: fmpq, target: fmpq | None, digits: int
+    rows: list[Observation], times: list[int], kind: DataKind, C: fmpq, target: fmpq | None, digits: int
 ) -> tuple[str, str, list[str], list[str]]:
     """Return the center, the mean factor, and each row's factor and estimate."""
     z = [kind.forward(row.raw) for row in rows]

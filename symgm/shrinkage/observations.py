@@ -26,7 +26,7 @@ class Observation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Kind:
+class DataKind:
     """A kind of data. `observe` reads a row; `forward` and `back` map to and from the normal scale."""
 
     name: str
@@ -80,7 +80,7 @@ def _value(value: object, sd: object) -> Observation:
 
 
 # 2·asin(√y) is asin(2y − 1) + π/2. The shift changes no estimate, and saves digits where y is small.
-PROPORTIONS = Kind(
+PROPORTIONS = DataKind(
     "proportion",
     "√trials·arcsin(2y − 1)",
     _proportion,
@@ -89,15 +89,15 @@ PROPORTIONS = Kind(
     lowest=0,
     highest=1,
 )
-COUNTS = Kind(
+COUNTS = DataKind(
     "count", "2√(count + 3/8)", _count, lambda x: arb(x + OFFSET).sqrt(), lambda z: z * z - OFFSET, 0
 )
-VALUES = Kind("value", "the values themselves", _value, lambda x: x, lambda z: z)
+VALUES = DataKind("value", "the values themselves", _value, lambda x: x, lambda z: z)
 
 
 def choose_kind(
     successes: object, trials: object, counts: object, values: object, sd: object
-) -> tuple[Kind, list[object]]:
+) -> tuple[DataKind, list[object]]:
     """Return the kind of data that was given, and what was given for it."""
     given = {PROPORTIONS: [successes, trials], COUNTS: [counts], VALUES: [values, sd]}
     kinds = [kind for kind, parts in given.items() if any(x is not None for x in parts)]
@@ -106,7 +106,7 @@ def choose_kind(
     return kinds[0], given[kinds[0]]
 
 
-class Table(NamedTuple):
+class ObservationTable(NamedTuple):
     """A data file's columns, and the observations in its rows."""
 
     header: list[str]
@@ -116,7 +116,7 @@ class Table(NamedTuple):
     left_out: list[int]  # the numbers of the lines that are not data
 
 
-def read_observations(path: str, kind: Kind, names: list[str], totals: bool = True) -> Table:
+def read_observations(path: str, kind: DataKind, names: list[str], totals: bool = True) -> ObservationTable:
     """Read the columns `names` of a file. The second name may be a number, which holds for all rows."""
     fixed = [name for name in names[1:] if DECIMAL.fullmatch(name)]
     wanted = names[: len(names) - len(fixed)]
@@ -144,6 +144,6 @@ def read_observations(path: str, kind: Kind, names: list[str], totals: bool = Tr
     columns = list(zip(*rows, strict=True))
     used = [place for place, name in enumerate(sheet.header) if name or any(columns[place])]
     read = [place in sheet.columns.values() for place in used]
-    return Table(
+    return ObservationTable(
         [sheet.header[i] for i in used], [columns[i] for i in used], read, observations, sheet.left_out
     )

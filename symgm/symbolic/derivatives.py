@@ -16,7 +16,7 @@ from symgm.formula.domain import domain_of
 from symgm.formula.literal import add, divide, literal, negative, replaced, simplified, where_defined
 from symgm.formula.nodes import DerivativeAt, Piecewise, bound_variables
 from symgm.formula.rewrite import relation
-from symgm.numeric.exact import substitute
+from symgm.numeric.exact import exactly_at
 from symgm.symbolic.domains import within
 from symgm.symbolic.polynomials import factors
 from symgm.symbolic.signs import signs
@@ -109,7 +109,7 @@ def _with_special_points(
         is_solved = index < MAX_SOLVED_KINKS and not function.has(pending)
         for _, root in Conditions((is_zero,)).bounds_on(x) if is_solved else ():
             try:
-                substitute(function, {x: root})
+                exactly_at(function, {x: root})
                 found = limit(replaced(quotient, {x: root}), h, sp.S.Zero, where)
             except Undefined:
                 found = sp.oo

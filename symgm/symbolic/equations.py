@@ -12,7 +12,7 @@ import sympy as sp
 from symgm.formula.conditions import Conditions, tied_symbols
 from symgm.formula.literal import put
 from symgm.formula.rewrite import relation
-from symgm.symbolic.polynomials import coefficients
+from symgm.symbolic.polynomials import coefficients_in
 from symgm.symbolic.prove.tactics import prove_sign, real_where, without_equations
 
 
@@ -75,7 +75,7 @@ class SolvedConditions:
             self.where = replace(where, relations=tuple(needs), integers=where.integers | {choice})
             self.where &= Conditions(domain=tuple(real_where(root)))
             others = [[factor] for factor in factors]
-            if len(polynomial := coefficients(first, x) or []) not in (2, 3):
+            if len(polynomial := coefficients_in(first, x) or []) not in (2, 3):
                 self.inverted.append(equation)
                 self.unsolved += [] if found == roots and _is_invertible(first, x) else [equation]
             elif polynomial[-1].free_symbols:  # the formula fails where the leading coefficient vanishes
@@ -93,7 +93,7 @@ def special_values(parts: Iterable[sp.Expr], x: sp.Symbol) -> Iterator[sp.Expr]:
     [2, -2, 0, log(3)]
     """
     for part in parts:
-        match coefficients(part, x):
+        match coefficients_in(part, x):
             case [b, a]:
                 yield -b / a
             case [c, b, a]:

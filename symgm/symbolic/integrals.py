@@ -17,7 +17,7 @@ from symgm.formula.literal import renamed, simplified
 from symgm.formula.nodes import Argmax, DerivativeAt, Sup
 from symgm.formula.rewrite import SMALL, is_huge_power, relation
 from symgm.heuristics.cross_checks import agree, seems_infinite
-from symgm.numeric.exact import substitute
+from symgm.numeric.exact import exactly_at
 from symgm.symbolic.domains import keeps_domain, put_in
 from symgm.symbolic.polynomials import as_power, joined_powers
 from symgm.symbolic.rules.cases import Case, as_piecewise, cases
@@ -113,9 +113,9 @@ def _with_symbolic_exponent(node: sp.Expr, where: Conditions, number: sp.Rationa
     point = {x: fraction}
     roots = {
         z: put_in(z, point) for z in found.expr.atoms(sp.Pow) if z.exp.has(x)
-    }  # `substitute` leaves these
+    }  # `exactly_at` leaves these
     with suppress(*NO_VALUE):
-        if is_closed(value := constant * substitute(put_in(found.expr, roots), point)) and not value.has(x):
+        if is_closed(value := constant * exactly_at(put_in(found.expr, roots), point)) and not value.has(x):
             return _summary(node, value, found.steps)
     return None
 

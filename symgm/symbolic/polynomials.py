@@ -48,7 +48,7 @@ def factors(expr: sp.Expr) -> tuple[sp.Expr, tuple[tuple[sp.Expr, int], ...]]:
     parts = tuple((field.write(factor.top), n) for factor, n in powers)
     if any(base == 0 and n > 0 for base, n in parts):  # as √2·√2 − 2 is
         return sp.S.Zero, ()
-    return exact(number), parts
+    return to_rational(number), parts
 
 
 def factored(expr: sp.Expr) -> sp.Expr:
@@ -83,16 +83,16 @@ def is_zero(expr: sp.Expr) -> bool:
     return bool(factors(expr)[0] == 0)
 
 
-def coefficients(expr: sp.Expr, x: sp.Expr) -> Polynomial | None:
+def coefficients_in(expr: sp.Expr, x: sp.Expr) -> Polynomial | None:
     """Return the coefficients of 1, x, x², … if `expr` is a polynomial in x as written, and else None."""
     if not expr.has(x):
         return [expr]
     if expr == x:
         return [sp.S.Zero, sp.S.One]
     if expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp <= MAX_POWER:
-        parts = [coefficients(expr.base, x)] * int(expr.exp)
+        parts = [coefficients_in(expr.base, x)] * int(expr.exp)
     elif expr.is_Add or expr.is_Mul:
-        parts = [coefficients(arg, x) for arg in expr.args]
+        parts = [coefficients_in(arg, x) for arg in expr.args]
     else:
         return None
     total = [sp.S.Zero if expr.is_Add else sp.S.One]
@@ -128,7 +128,7 @@ def in_distance(
     return moved
 
 
-def exact(number: fmpq) -> sp.Rational:
+def to_rational(number: fmpq) -> sp.Rational:
     """Return one of FLINT's rationals as SymPy's."""
     return sp.Rational(int(number.numerator), int(number.denominator))
 
@@ -209,4 +209,4 @@ class _Field:
                     yield base, exponent * sp.Rational(int(n), self.roots[base, exponent])
 
         spend(TERM_WORK * len(polynomial))
-        return sp.Add(*(sp.Mul(exact(c), *joined_powers(monomial(n))) for n, c in polynomial.terms()))
+        return sp.Add(*(sp.Mul(to_rational(c), *joined_powers(monomial(n))) for n, c in polynomial.terms()))

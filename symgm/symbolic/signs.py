@@ -15,11 +15,11 @@ import sympy as sp
 
 from symgm.budget import counted_cache, spend
 from symgm.errors import NO_VALUE
-from symgm.formula.conditions import Bound, Conditions
+from symgm.formula.conditions import Conditions, SymbolBound
 from symgm.functions import RECORDS
 from symgm.functions.engines import ANY, NEGATIVE, POSITIVE, SIGNS, ZERO, Signs, SignsOf
 from symgm.numeric.enclose import ball_at
-from symgm.symbolic.polynomials import as_power, coefficients, factors, in_distance
+from symgm.symbolic.polynomials import as_power, coefficients_in, factors, in_distance
 
 MAX_SIZE = 40  # terms of a sum that is worth rewriting
 QUESTION_WORK = 200  # of one call of `signs`, on average
@@ -199,7 +199,7 @@ def _is_root(expr: sp.Expr) -> bool:
 def _from_bounds(
     expr: sp.Expr, x: sp.Symbol, where: Conditions, used: frozenset[sp.Symbol]
 ) -> Iterator[Signs]:
-    polynomial = coefficients(expr, x)
+    polynomial = coefficients_in(expr, x)
     if polynomial is None:
         return
     if (
@@ -224,5 +224,5 @@ def _ends(x: sp.Symbol, side: int, where: Conditions, used: frozenset[sp.Symbol]
 
 
 @lru_cache(maxsize=1024)
-def _bounds(where: Conditions, x: sp.Symbol) -> tuple[Bound, ...]:
+def _bounds(where: Conditions, x: sp.Symbol) -> tuple[SymbolBound, ...]:
     return tuple(where.bounds_on(x))

@@ -44,7 +44,7 @@ def is_proven(row: Sequence[str]) -> bool:
     return not any(isinstance(cell, Estimated | Missing) for cell in row)
 
 
-class Block(NamedTuple):
+class Chunk(NamedTuple):
     """Some rows, as columns of text: coordinates, then values. If `plain`, none is Estimated or Missing."""
 
     columns: list[list[str]]
@@ -103,7 +103,7 @@ class Job:
         return text if isinstance(enclosure, Enclosure) else Estimated(text)
 
 
-def chunks(job: Job, box: Box, executor: Executor | None) -> Iterator[Block]:
+def chunks(job: Job, box: Box, executor: Executor | None) -> Iterator[Chunk]:
     """Yield the rows of the box in order, computed by the executor or else on all cores."""
     rows = prod(map(len, box))
     most = min(MOST_ROWS, MOST_CHARACTERS // (job.target.digits * len(job.quantities)))
@@ -113,7 +113,7 @@ def chunks(job: Job, box: Box, executor: Executor | None) -> Iterator[Block]:
     boxes = _cut(box, 1 if job.costly else max(1, min(most, even)))
     for packed in _on_cores(job, boxes) if executor is None else _on_executor(job, boxes, executor):
         columns = [x.split("\n") if isinstance(x, str) else x for x in packed]
-        yield Block(columns, all(isinstance(x, str) for x in packed))
+        yield Chunk(columns, all(isinstance(x, str) for x in packed))
 
 
 def _cut(box: Box, size: int) -> Iterator[Box]:

@@ -18,7 +18,7 @@ from gmpy2 import mpz, pack, unpack
 from symgm.functions.balls.holonomic import UNIT
 from symgm.numeric.rounding import Decimals
 from symgm.precision import bits_for, working_precision
-from symgm.tables.taylor_model import Model, NoModel, TooWide, as_polynomial
+from symgm.tables.taylor_model import NoModel, TaylorModel, TooWide, as_polynomial
 
 FEWEST, MOST = 192, 4096  # rows of a piece: fewer do not repay a model, and more need too high a degree
 WIDEST = 10**50  # of a piece, in steps
@@ -34,7 +34,11 @@ _ALLOWED = arb(2.0**-SPARE_BITS)
 
 
 def values_on_line(
-    formula: Callable[[Model], Sequence[Any]], start: fmpq, step: fmpq, ns: Sequence[int], target: Decimals
+    formula: Callable[[TaylorModel], Sequence[Any]],
+    start: fmpq,
+    step: fmpq,
+    ns: Sequence[int],
+    target: Decimals,
 ) -> list[str | None]:
     """Return the texts at start + n·step for the rising `ns`, with None where no model settles them.
 
@@ -59,7 +63,7 @@ def values_on_line(
             rate, width = max(RATE, gained - log2(2 * half / min(width, safe))), 2 * half
             center, length = rows[0] + half, int(bits / rate * LENGTH_FACTOR) + EXTRA_TERMS
             try:
-                results = formula(Model(arb_poly([start + step * center, step * half]), length))
+                results = formula(TaylorModel(arb_poly([start + step * center, step * half]), length))
                 found, used, lacking = _rounded_values(results, _shifted(rows, -center), target)
                 gained = bits / used if found else min((bits - lacking) / length, FAILED_RATE * rate)
             except TooWide:

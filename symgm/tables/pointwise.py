@@ -14,7 +14,7 @@ from symgm.formula.write.plain import to_text
 from symgm.heuristics.estimate import Approximation
 from symgm.numeric.domains import NotReal
 from symgm.numeric.evaluate import settle
-from symgm.numeric.exact import Point, substitute
+from symgm.numeric.exact import Point, exactly_at
 from symgm.numeric.rounding import Target
 from symgm.numeric.truth import holds
 from symgm.tables.quantity import Quantity
@@ -56,7 +56,7 @@ def _diverges(quantity: Quantity, point: Point) -> bool:
     """Tell whether an expectation is infinite at the point. That is no gap, which a limit could fill."""
     for part in divergent_parts(quantity.expr) if all(x.is_finite for x in point.values()) else ():
         with suppress(Undefined):
-            if part.is_Piecewise and substitute(part, point) in (sp.oo, -sp.oo):
+            if part.is_Piecewise and exactly_at(part, point) in (sp.oo, -sp.oo):
                 return True
     return False
 

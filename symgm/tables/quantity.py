@@ -23,7 +23,7 @@ from symgm.numeric.enclose import compile_proven
 from symgm.numeric.rounding import Target
 from symgm.parallel.pickling import dumps
 from symgm.tables.solutions import is_slow
-from symgm.tables.taylor_model import ON_MODELS, Model
+from symgm.tables.taylor_model import ON_MODELS, TaylorModel
 from symgm.tables.vectorized import ON_COLUMNS, sweep
 
 if TYPE_CHECKING:
@@ -127,7 +127,9 @@ class Quantity:
             members.setdefault(key, []).append(i)
         return members.values()
 
-    def on_models(self, x: sp.Symbol, point: Sequence[Any], to_ball: ToBall, model: Model) -> Sequence[Any]:
+    def on_models(
+        self, x: sp.Symbol, point: Sequence[Any], to_ball: ToBall, model: TaylorModel
+    ) -> Sequence[Any]:
         """Return `checked` at the point, with a model in the place of x."""
         named = zip(self.symbols, point, strict=True)
         return self._on_models(*(model if y == x else to_ball(at) for y, at in named))

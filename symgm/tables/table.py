@@ -22,7 +22,7 @@ from symgm.formula.symbols import symbol
 from symgm.formula.write.plain import to_text
 from symgm.numeric.rounding import Decimals, to_mpf
 from symgm.precision import MAX_DIGITS, bits_for, working_precision
-from symgm.tables.chunks import Block, Box, Job, Missing, chunks, is_proven
+from symgm.tables.chunks import Box, Chunk, Job, Missing, chunks, is_proven
 from symgm.tables.grid import MAX_ROWS, read_axis, read_points, text_to_ball
 from symgm.tables.quantity import Quantity, Setting
 
@@ -59,7 +59,7 @@ class Plan:
     def __len__(self) -> int:
         return prod(map(len, self.box))
 
-    def blocks(self, executor: Executor | None = None) -> Iterator[Block]:
+    def blocks(self, executor: Executor | None = None) -> Iterator[Chunk]:
         """Compute the rows, and yield them in chunks."""
         return chunks(self.job, self.box, executor)
 

@@ -32,7 +32,7 @@ class NoModel(Exception):
     """A function has no rule here."""
 
 
-class Model:
+class TaylorModel:
     """A quotient of polynomials of at most `length` terms. Only a short divisor is kept apart."""
 
     def __init__(self, top: arb_poly, length: int, bottom: arb_poly = ONE) -> None:
@@ -40,36 +40,36 @@ class Model:
             top, bottom = top * _reciprocal(_cut(bottom, length), length), ONE
         self.top, self.bottom, self.length = _cut(top, length), bottom, length
 
-    def __add__(self, other: Any) -> "Model":
+    def __add__(self, other: Any) -> "TaylorModel":
         top, bottom = _parts(other)
-        return Model(self.top * bottom + top * self.bottom, self.length, self.bottom * bottom)
+        return TaylorModel(self.top * bottom + top * self.bottom, self.length, self.bottom * bottom)
 
-    def __mul__(self, other: Any) -> "Model":
+    def __mul__(self, other: Any) -> "TaylorModel":
         top, bottom = _parts(other)
-        return Model(self.top * top, self.length, self.bottom * bottom)
+        return TaylorModel(self.top * top, self.length, self.bottom * bottom)
 
-    def __truediv__(self, other: Any) -> "Model":
+    def __truediv__(self, other: Any) -> "TaylorModel":
         top, bottom = _parts(other)
-        return Model(self.top * bottom, self.length, self.bottom * top)
+        return TaylorModel(self.top * bottom, self.length, self.bottom * top)
 
-    def __rtruediv__(self, other: Any) -> "Model":
-        return Model(self.bottom * as_polynomial(other), self.length, self.top)
+    def __rtruediv__(self, other: Any) -> "TaylorModel":
+        return TaylorModel(self.bottom * as_polynomial(other), self.length, self.top)
 
     __radd__, __rmul__ = __add__, __mul__
 
 
-def _parts(x: Model | arb) -> tuple[arb_poly, arb_poly]:
-    if isinstance(x, Model):
+def _parts(x: TaylorModel | arb) -> tuple[arb_poly, arb_poly]:
+    if isinstance(x, TaylorModel):
         return x.top, x.bottom
     if not x.is_finite():
         raise TooWide
     return arb_poly([x]), ONE
 
 
-def as_polynomial(x: Model | arb) -> arb_poly:
+def as_polynomial(x: TaylorModel | arb) -> arb_poly:
     """Return a polynomial that holds the model, with its divisor multiplied in."""
     top, bottom = _parts(x)
-    if len(bottom) == 1 or not isinstance(x, Model):
+    if len(bottom) == 1 or not isinstance(x, TaylorModel):
         return top * (1 / bottom[0])
     return _cut(top * _reciprocal(bottom, x.length), x.length)
 
@@ -91,12 +91,12 @@ def _reciprocal(divisor: arb_poly, length: int) -> arb_poly:
     return guess + guess(UNIT) * miss / (1 - miss)
 
 
-def _compose(kind: type, parameters: Sequence[Any], inner: Model) -> Model:
+def _compose(kind: type, parameters: Sequence[Any], inner: TaylorModel) -> TaylorModel:
     """A short argument goes into the function's differential equation; a long one, into its expansion."""
     if len(inner.top) + len(inner.bottom) <= SHORT + 1 and (
         terms := expansion(kind, parameters, inner.top, inner.bottom)
     ):
-        return Model(arb_poly(terms), inner.length)
+        return TaylorModel(arb_poly(terms), inner.length)
     argument = as_polynomial(inner)
     center = argument[0].mid()
     offset = argument - center
@@ -107,19 +107,19 @@ def _compose(kind: type, parameters: Sequence[Any], inner: Model) -> Model:
     return _substituted(_cut(arb_poly(terms), inner.length), offset * (1 / radius), inner.length)
 
 
-def _substituted(outer: arb_poly, inner: arb_poly, length: int) -> Model:
+def _substituted(outer: arb_poly, inner: arb_poly, length: int) -> TaylorModel:
     """Return outer(inner(t)), where inner's constant term is a small ball about 0.
 
     Take the sizes of all coefficients. Cauchy's estimate at any radius over 1 then bounds the terms cut off.
     """
     if len(inner) <= 3:
-        return Model(outer(inner), length)
+        return TaylorModel(outer(inner), length)
     drift, inner = inner[0], inner.right_shift(1).left_shift(1)
     outer_sizes, inner_sizes = (arb_poly(list(map(arb.abs_upper, p.coeffs()))) for p in (outer, inner))
     error = drift * outer_sizes.derivative()(inner_sizes(1) + abs(drift))
     radii = map(arb, CAUCHY_RADII)
     cut = reduce(arb.min, (outer_sizes(inner_sizes(radius)) / radius**length for radius in radii))
-    return Model(_truncated(arb_series.__call__, length, outer, inner) + (error + cut * UNIT), length)
+    return TaylorModel(_truncated(arb_series.__call__, length, outer, inner) + (error + cut * UNIT), length)
 
 
 def _truncated(operation: Callable[..., arb_series], length: int, *args: arb_poly) -> arb_poly:
@@ -127,7 +127,7 @@ def _truncated(operation: Callable[..., arb_series], length: int, *args: arb_pol
         return arb_poly(operation(*(arb_series(p.coeffs()) for p in args)).coeffs())
 
 
-def _sign(x: Model) -> arb:
+def _sign(x: TaylorModel) -> arb:
     if (span := as_polynomial(x)(UNIT)).contains(0):
         raise TooWide
     return span.sgn()
@@ -135,8 +135,8 @@ def _sign(x: Model) -> arb:
 
 def _function(function: Function, *args: Any) -> Any:
     *parameters, last = args
-    varies = Model in map(type, flattened(parameters))
-    if not varies and type(last) is not Model:
+    varies = TaylorModel in map(type, flattened(parameters))
+    if not varies and type(last) is not TaylorModel:
         return function.ball(*args)
     if function.branch and not parameters:
         return function.branch(_sign, last)
@@ -146,11 +146,11 @@ def _function(function: Function, *args: Any) -> Any:
 
 
 def _operation(kind: object, *args: Any) -> Any:
-    if Model not in map(type, args):
+    if TaylorModel not in map(type, args):
         return REAL[kind](*args)
     if kind in RELATIONS.values():
         return REAL[kind]((as_polynomial(args[0]) - as_polynomial(args[1]))(UNIT), arb(0))
-    if kind is sp.Pow and type(args[1]) is Model:
+    if kind is sp.Pow and type(args[1]) is TaylorModel:
         return ON_MODELS[sp.exp](args[1] * ON_MODELS[sp.log](args[0]))
     return _compose(sp.Pow, args[1:] or [arb(0.5)], args[0])  # a power or a square root
 

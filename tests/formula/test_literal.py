@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from symgm import Unreachable, parse, symbols, to_latex, to_text
 from symgm.formula.domain import lost_needs
 from symgm.formula.literal import replaced
-from symgm.numeric.exact import substitute
+from symgm.numeric.exact import exactly_at
 
 x, y = symbols("x y")
 FORMULAS = st.recursive(
@@ -36,7 +36,7 @@ def exactly(text):
 
 def symgms(text):
     try:
-        value = substitute(parse(text).written, {x: sp.Rational(3, 7), y: sp.Integer(-2)})
+        value = exactly_at(parse(text).written, {x: sp.Rational(3, 7), y: sp.Integer(-2)})
     except Unreachable:
         return None
     return Fraction(value.p, value.q)

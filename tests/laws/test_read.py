@@ -12,7 +12,7 @@ from symgm.formula.write.plain import to_text
 from symgm.laws.catalogue import LAWS, PARAMETERS
 from symgm.laws.law import TAU, Transform
 from symgm.laws.moments import law_moment
-from symgm.laws.prior_class import read_family
+from symgm.laws.prior_class import read_prior_class
 from symgm.laws.read import read_law
 from symgm.numeric.enclose import compare
 
@@ -141,7 +141,7 @@ def test_named_transforms_pass_the_check_that_users_transforms_get(text):
 )
 def test_refusals_say_why(law, over, where, message):
     with pytest.raises(InputError, match=message):
-        read_family(law, over, where)
+        read_prior_class(law, over, where)
 
 
 SPIKE = "exp(-1e8*(a - 0.61)^2)"
@@ -171,7 +171,7 @@ SPIKE = "exp(-1e8*(a - 0.61)^2)"
 )
 def test_a_fault_in_a_small_part_of_a_range_is_found(law, over, message):
     with pytest.raises(InputError, match=message):
-        read_family(law, over)
+        read_prior_class(law, over)
 
 
 @pytest.mark.parametrize(
@@ -185,7 +185,7 @@ def test_a_fault_in_a_small_part_of_a_range_is_found(law, over, message):
     ],
 )
 def test_a_law_may_have_kinks_and_zeros_and_degenerate_at_an_end(law, over):
-    law = read_family(law, over).law
+    law = read_prior_class(law, over).law
     assert compare(law.expectation(sp.S.One, TAU), sp.S.One, {symgm.symbol("a"): sp.S.One}, 15).sign == 0
 
 
@@ -202,17 +202,17 @@ def test_a_law_may_have_kinks_and_zeros_and_degenerate_at_an_end(law, over):
     ],
 )
 def test_a_law_brings_its_conditions(law, over, conditions):
-    assert sorted(to_text(read_family(law, over).where).split(", ")) == sorted(conditions.split(", "))
+    assert sorted(to_text(read_prior_class(law, over).where).split(", ")) == sorted(conditions.split(", "))
 
 
 def test_ranges_nest_and_open_where_the_law_degenerates():
-    inner, outer = read_family("Uniform(a, b)", "0<=a<=b<=M").ranges
+    inner, outer = read_prior_class("Uniform(a, b)", "0<=a<=b<=M").ranges
     assert (to_text(inner.high), inner.low_open, inner.high_open) == ("b", False, True)
     assert (outer.low, to_text(outer.high), outer.high_open) == (0, "M", False)
 
 
 def test_a_family_pickles():
-    family = read_family("Poisson(x)/2 + Unimodal(1, 2)/2", "0<x<1")
+    family = read_prior_class("Poisson(x)/2 + Unimodal(1, 2)/2", "0<x<1")
     assert pickle.loads(pickle.dumps(family)) == family
 
 

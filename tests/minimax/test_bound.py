@@ -16,7 +16,7 @@ from symgm.heuristics.cross_checks import agree
 from symgm.laws.law import TAU
 from symgm.numeric.enclose import ball_at, compare
 from symgm.numeric.evaluate import evaluate
-from symgm.render.derivation import is_closed
+from symgm.render.derivation import has_closed_form
 
 CASES = json.loads((Path(__file__).parents[1] / "data" / "laws.json").read_text())
 
@@ -29,7 +29,7 @@ def same(expr, text, where=""):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_recorded_laws(case):
     bound = derive(case["law"], where=case["where"])
-    assert is_closed(bound.oracle_risk) == case["has_closed_form"]
+    assert has_closed_form(bound.oracle_risk) == case["has_closed_form"]
     for name in ("mean", "oracle_risk"):
         read_back = parse(to_text(bound.formula(name))).expr
         for point in case["points"]:

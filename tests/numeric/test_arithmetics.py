@@ -12,7 +12,7 @@ from symgm.formula.read import parse
 from symgm.formula.symbols import symbol
 from symgm.functions.balls.taylor import series_length
 from symgm.functions.engines import Inconclusive
-from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.calculus.univariate import Univariate
 from symgm.numeric.models.complex_box import Box
 from symgm.numeric.models.exact_constants import constant
 from symgm.numeric.models.germs import Germ
@@ -36,7 +36,7 @@ FUNCTIONS = _FUNCTIONS.split()
 
 
 def curve_of(text):
-    return Curve(parse(text).expr, x, {})
+    return Univariate(parse(text).expr, x, {})
 
 
 def value(curve, u):

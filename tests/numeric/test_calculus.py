@@ -19,7 +19,7 @@ from symgm.heuristics.estimate import Estimate, approximate, approximation_at, e
 from symgm.numeric.calculus.dispatch import Infinite
 from symgm.numeric.enclose import GUARD_BITS, Enclosure, ball_at, enclose
 from symgm.numeric.evaluate import evaluate
-from symgm.numeric.truth import is_positive
+from symgm.numeric.truth import is_positive_between
 from symgm.precision import bits_for, working_precision
 
 LAWS = json.loads((Path(__file__).parents[1] / "data" / "laws.json").read_text(encoding="utf-8"))
@@ -313,4 +313,4 @@ def test_any_zeta_tail(a, b):
     ],
 )
 def test_positivity(text, low, high, strict, holds):
-    assert is_positive(parse(text).expr, symbol("x"), sp.S(low), sp.S(high), strict) == holds
+    assert is_positive_between(parse(text).expr, symbol("x"), sp.S(low), sp.S(high), strict) == holds

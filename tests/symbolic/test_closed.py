@@ -181,10 +181,7 @@ def test_no_proof_or_limit_can_reach_sympys_integrator():
 
 @pytest.mark.parametrize(
     "text",
-    [
-        "Integral(exp(-(t+a+b+c)^60), (t,0,oo))",
-        "Integral((exp(-t)-exp(-a*t))^40*(1+t+b)^30/t, (t,0,oo))",
-    ],
+    ["Integral(exp(-(t+a+b+c)^60), (t,0,oo))", "Integral((exp(-t)-exp(-a*t))^40*(1+t+b)^30/t, (t,0,oo))"],
 )
 def test_an_expansion_that_would_not_end_is_refused(text):
     assert closed(text, "a>0, b>0, c>0", sympy=False) is None

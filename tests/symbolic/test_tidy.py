@@ -9,7 +9,7 @@ from symgm.errors import Unreachable
 from symgm.formula.read import parse
 from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.enclose import compare
-from symgm.symbolic.polynomials import coefficients, factored, is_zero
+from symgm.symbolic.polynomials import coefficients_in, factored, is_zero
 from symgm.symbolic.signs import signs
 from symgm.symbolic.tidy import size, tidy
 
@@ -94,5 +94,5 @@ def test_powers_of_one_thing_factor_together():
 
 def test_coefficients():
     x = parse("x").expr
-    assert coefficients(parse("(x+1)^2*(x-2)").expr, x) == [-2, -3, 0, 1]
-    assert coefficients(parse("x+1/x").expr, x) is None
+    assert coefficients_in(parse("(x+1)^2*(x-2)").expr, x) == [-2, -3, 0, 1]
+    assert coefficients_in(parse("x+1/x").expr, x) is None

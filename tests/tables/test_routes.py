@@ -41,7 +41,7 @@ def test_a_short_model_still_holds_the_formula(formula, center, length):
     """With few terms the bounds on what is cut off are all that keeps it true."""
     expr, line = parse(formula).expr, arb_poly([center / 64, 1 / 128])
     with working_precision(150):
-        model = compile_ball(expr, X, models.ON_MODELS)(models.Model(line, length))
+        model = compile_ball(expr, X, models.ON_MODELS)(models.TaylorModel(line, length))
         model = models.as_polynomial(model)
         for t in map(arb, (-1, -0.5, 1)):
             assert model(t).overlaps(compile_ball(expr, X)(line(t)))

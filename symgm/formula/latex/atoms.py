@@ -8,7 +8,7 @@ import sympy as sp
 from symgm.formula.cursor import Token
 from symgm.formula.latex.grammar import Reader
 from symgm.formula.latex.lexer import CLOSING, ENDS
-from symgm.formula.latex.numbers import digits, read_number
+from symgm.formula.latex.numbers import decimal_at, read_number
 from symgm.formula.latex.operators import read_between, read_fraction
 from symgm.formula.literal import power
 from symgm.formula.rewrite import RELATIONS
@@ -32,7 +32,7 @@ _HINTS = {
 def read_atom(reader: Reader) -> sp.Basic:
     """Read the atom at the cursor, without its power, or raise InputError if none starts there."""
     token = reader.next
-    if digits(reader):
+    if decimal_at(reader):
         return read_number(reader)
     if token.text in CLOSING:
         items = reader.items()

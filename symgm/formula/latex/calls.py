@@ -17,7 +17,7 @@ from symgm.formula.latex.atoms import read_atom
 from symgm.formula.latex.grammar import Reader
 from symgm.formula.latex.identifiers import GREEK, is_letter, is_order, read_name
 from symgm.formula.latex.lexer import CLOSING
-from symgm.formula.latex.numbers import check_adjacent, digits
+from symgm.formula.latex.numbers import check_adjacent, decimal_at
 from symgm.formula.latex.operators import OPERATOR_SIGNS
 from symgm.formula.literal import add, divide, literal, multiply, negative, power, replaced, where_defined
 from symgm.formula.nodes import DerivativeAt
@@ -141,7 +141,7 @@ def _bare_argument(reader: Reader, token: Token) -> sp.Expr:
 def _is_plain(reader: Reader) -> bool:
     token = reader.next
     special = token.font in ("upright", "text") or token.text in ("e", r"\Gamma")
-    return not special and (is_letter(token) or bool(digits(reader)))
+    return not special and (is_letter(token) or bool(decimal_at(reader)))
 
 
 def _starts_anew(token: Token) -> bool:

@@ -17,7 +17,7 @@ from symgm.formula.build import Builder, number
 from symgm.formula.cursor import Built, Parser, Reading, Token
 from symgm.formula.latex.identifiers import is_letter, read_name
 from symgm.formula.latex.lexer import CLOSING, ENDS
-from symgm.formula.latex.numbers import check_adjacent, digits, printed_decimal
+from symgm.formula.latex.numbers import check_adjacent, decimal_at, printed_decimal
 from symgm.formula.literal import add, divide, multiply, negative, power
 from symgm.formula.rewrite import RELATIONS
 from symgm.formula.symbols import symbol
@@ -186,7 +186,7 @@ class Reader(Parser):
         start = self.index
         self.advance()
         if read_name(self) is None:
-            self.index += len(digits(self))
+            self.index += len(decimal_at(self))
         opening, following = self.tokens[start], self.peek(1).text
         needed = following == "_" or (following in ("^", "!") and opening.before == ",")  # (a)_n, (ρ*)²
         found = self.next.text == "," or (self.next.text == CLOSING[opening.text] and not needed)
@@ -200,8 +200,8 @@ class Reader(Parser):
             return self.numbers(token, self.group())[0]
         if token.text in (r"\frac", r"\sqrt", r"\infty"):
             return self.atom()
-        if digits(self)[:1].isdigit():
-            if len(digits(self)) > 1 and not (more or self.peek(1).before):
+        if decimal_at(self)[:1].isdigit():
+            if len(decimal_at(self)) > 1 and not (more or self.peek(1).before):
                 raise self.error(token, "TeX takes one digit only; add braces")
             return self.build(token, number, self.advance().text)
         if not is_letter(token):

@@ -14,7 +14,7 @@ _IN_DECIMALS = {*"0123456789.+-e^{}", r"\cdot", r"\dots"}
 _PRINTED = re.compile(r"([-+]?\d*\.\d+)(\\dots)?(?:e([-+]?\d+)|\\cdot10\^(?:(\d)|\{([-+]?\d+)\}))?")
 
 
-def digits(cursor: Cursor) -> str:
+def decimal_at(cursor: Cursor) -> str:
     """Return the plain decimal at the cursor without taking it, or "". Thin spaces may group its digits."""
     text = ""
     while (token := cursor.peek(len(text))).text in (*"0123456789", "."):
@@ -29,7 +29,7 @@ def digits(cursor: Cursor) -> str:
 
 def read_number(cursor: Cursor) -> sp.Expr:
     """Read the decimal at the cursor, with an exponent if that is typed as in 1e-30."""
-    token, text = cursor.next, digits(cursor)
+    token, text = cursor.next, decimal_at(cursor)
     cursor.index += len(text)
     typed = NUMBER.match(cursor.text, token.position)
     if typed and typed["power"] and cursor.next.text == "e":
@@ -46,7 +46,7 @@ def check_adjacent(cursor: Cursor, left: sp.Basic) -> None:
     if token.text == r"\frac" and literal and token.before != ",":
         if "".join(cursor.spelling(1) + cursor.spelling(1 + cursor.span(1))).isdigit():
             raise cursor.error(token, "is this a mixed number or a product? Write + or \\cdot")
-    elif length := len(digits(cursor)):
+    elif length := len(decimal_at(cursor)):
         powered = cursor.peek(length).text == "^" and (token.before == "," or not literal)
         if not (powered or last.text in (*CLOSERS, "!")):
             raise cursor.error(token, "an operator such as \\cdot is missing before this number")

@@ -14,16 +14,16 @@ from symgm.heuristics.estimators.probes import dies_away, missed_mass, places_to
 from symgm.numeric.calculus.refine import tolerance_for
 from symgm.numeric.calculus.summation import MOST_TERMS
 from symgm.numeric.calculus.tails import Tail
-from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.calculus.univariate import Univariate
 from symgm.numeric.cost import series_cost
-from symgm.numeric.models.exact_constants import ball, sharpened
+from symgm.numeric.models.exact_constants import at_working_precision, ball
 from symgm.numeric.route import Balls
 from symgm.precision import RationalBall, working_precision
 
 MOST_DOUBLINGS = 10  # of the number of terms
 
 
-def extrapolated_series(curve: Curve, tail: Tail, first: int, finite: Callable[[int, int], arb]) -> arb:
+def extrapolated_series(curve: Univariate, tail: Tail, first: int, finite: Callable[[int, int], arb]) -> arb:
     """Return the sum from u = first on. The terms up to their last peak are added by `finite`.
 
     Two of Levin's, Richardson's and Euler's extrapolations must agree on the rest.
@@ -36,7 +36,7 @@ def extrapolated_series(curve: Curve, tail: Tail, first: int, finite: Callable[[
     return finite(first, start - 1) + _extrapolated(curve, tail, start)
 
 
-def _extrapolated(curve: Curve, tail: Tail, first: int) -> arb:
+def _extrapolated(curve: Univariate, tail: Tail, first: int) -> arb:
     bits, unit = ctx.prec, tolerance_for(arb(1))
     with working_precision(2 * bits + 32):
         curve, terms = curve.along(curve.expr), list[arb]()
@@ -64,7 +64,7 @@ def _extrapolations(terms: Sequence[arb], sums: Sequence[arb], bits: int) -> lis
     return [arb(sum(s * w for s, w in x)) / sum(w for _, w in x) for x in (euler, levin, richardson)]
 
 
-def _seems_convergent(curve: Curve, tail: Tail, start: int, tolerance: arb) -> bool:
+def _seems_convergent(curve: Univariate, tail: Tail, start: int, tolerance: arb) -> bool:
     """Look beyond `start`, since extrapolations also sum divergent series, and miss a second peak."""
     sizes = [max(curve(arb(start * k + j)).abs_upper() for j in (0, 1)) for k in (1, 2, 4, 16)]
     if not dies_away(tail, arb(start), sizes, 2):
@@ -78,7 +78,9 @@ def divided_differences(node: sp.Derivative, point: Balls) -> arb:
     function = sp.Derivative(node.expr, *others) if others else node.expr
     step = (abs(point[x].mid()) if point[x] != 0 else 1) * arb(2) ** -ctx.prec
     with working_precision((int(order) + 2) * ctx.prec):
-        point = {s: b if isinstance(b, RationalBall) else b.mid() for s, b in sharpened(point).items()}
+        point = {
+            s: b if isinstance(b, RationalBall) else b.mid() for s, b in at_working_precision(point).items()
+        }
         # Unequal steps on the two sides, or their errors might agree.
         offsets = [step.mid() * max(k, 3 * k) for k in range(-order, order + 1)]
         row = [ball(function, {**point, x: point[x] + h if h != 0 else point[x]}) for h in offsets]

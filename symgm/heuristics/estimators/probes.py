@@ -11,11 +11,11 @@ from symgm.errors import NO_VALUE
 from symgm.formula.domain import is_partial, margin_of
 from symgm.formula.literal import replaced
 from symgm.functions.engines import Inconclusive
-from symgm.heuristics.critical_points import landmarks
+from symgm.heuristics.critical_points import critical_points
 from symgm.numeric.calculus.tails import Tail
-from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.calculus.univariate import Univariate
 from symgm.numeric.compile import is_enclosed
-from symgm.numeric.models.exact_constants import reach
+from symgm.numeric.models.exact_constants import scale_bits
 from symgm.numeric.models.germs import Germ
 from symgm.precision import working_precision
 
@@ -24,15 +24,15 @@ REMOTE = 1024  # the logarithm of a place that is taken to be beyond every peak
 SURPRISE = 1024  # a bound this many times what the samples suggest means a peak between them
 
 
-def places_to_sample(curve: Curve, low: arb, high: arb, whole: bool = False) -> list[arb]:
+def places_to_sample(curve: Univariate, low: arb, high: arb, whole: bool = False) -> list[arb]:
     """Return where the formula may peak for low < x < high. Endless oscillations would give too many."""
     is_endless = not (low.is_finite() and high.is_finite())
     periodic = curve.expr.atoms(sp.sin, sp.cos, sp.tan, sp.floor, sp.ceiling) if is_endless else ()
     formula = replaced(curve.expr, {node: sp.Dummy() for node in periodic if node.has(curve.x)})
-    return landmarks(formula, curve.x, low, high, curve.point, whole)
+    return critical_points(formula, curve.x, low, high, curve.point, whole)
 
 
-def opaque_at_origin(curve: Curve) -> list[arb]:
+def opaque_at_origin(curve: Univariate) -> list[arb]:
     """Return the values of the opaque parts at u = 0; NaN if they have none."""
     with suppress(*NO_VALUE):
         return curve.opaque_at(arb(0))
@@ -44,9 +44,9 @@ def dies_away(tail: Tail, start: arb, sizes: Sequence[arb], factor: int) -> bool
     curve, germ = tail.whole, Germ.variable(tail.far, start.log(), 4)
     if not (all(b <= a for a, b in pairwise(sizes)) and factor * sizes[-1] <= sizes[0]):
         return False
-    further = range(2, 2 * min(reach(curve.expr, curve.point), 30) + 6, 2)
+    further = range(2, 2 * min(scale_bits(curve.expr, curve.point), 30) + 6, 2)
 
-    def is_negative(part: Curve, doublings: int) -> bool:
+    def is_negative(part: Univariate, doublings: int) -> bool:
         with working_precision(64):
             place = (start * 2**doublings).floor().mid()
             return part(place if tail.far else 1 / place) < 0

@@ -19,7 +19,7 @@ from symgm.numeric.calculus.breakpoints import Piece, gap_sign, segments
 from symgm.numeric.calculus.quadrature import EndIntegral, Nodes, Panel, gauss_legendre, node_count
 from symgm.numeric.calculus.refine import Subrange, tolerance_for
 from symgm.numeric.calculus.tails import Tail
-from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.calculus.univariate import Univariate
 from symgm.numeric.models.exact_constants import ball, log2
 from symgm.numeric.route import Balls
 from symgm.precision import working_precision
@@ -32,7 +32,7 @@ DEPTHS_PER_BIT = 4, 64  # by which an end's samples must fall, and must be negli
 def sampled_piece(piece: Piece, x: sp.Symbol, point: Balls) -> list[Subrange]:
     """Return the first subranges of an integrand with opaque parts, cut wherever it may peak."""
     (expr, low, high), found = piece, list[Subrange]()
-    places = places_to_sample(Curve(expr, x, point), ball(low, point), ball(high, point))
+    places = places_to_sample(Univariate(expr, x, point), ball(low, point), ball(high, point))
     cuts = [low]
     for place in map(short_rational, places):
         if gap_sign(place, cuts[-1], point) == gap_sign(high, place, point) == 1:

@@ -19,7 +19,7 @@ from symgm.formula.nodes import JUMPS
 from symgm.functions import FUNCTIONS
 from symgm.numeric.compile import is_costly
 from symgm.numeric.enclose import compare
-from symgm.numeric.models.exact_constants import ball, rationals, reach
+from symgm.numeric.models.exact_constants import ball, rationals, scale_bits
 from symgm.numeric.route import Balls
 from symgm.precision import working_precision
 
@@ -54,7 +54,7 @@ def sampled_limit(node: LimitNode, point: Balls) -> arb:
         raise NotComputed("no rule gives this limit, and it cannot be estimated")
     bits, samples, values = ctx.prec, [], rationals(point)
     fixed = replaced(node, values) if len(values) == len(point) else None
-    depth = bits + CANCELLATION * reach(function, point)
+    depth = bits + CANCELLATION * scale_bits(function, point)
     try:
         with working_precision(CANCELLATION * depth), work_limit(SAMPLING_WORK):
             # One distance is even and the other odd.

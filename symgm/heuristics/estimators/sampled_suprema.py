@@ -9,14 +9,14 @@ from flint import arb, ctx
 from symgm.budget import counted_cache
 from symgm.errors import NotComputed
 from symgm.formula.nodes import JUMPS
-from symgm.heuristics.critical_points import distinct, turns
+from symgm.heuristics.critical_points import distinct, turning_points
 from symgm.heuristics.estimators.probes import opaque_at_origin, places_to_sample
 from symgm.heuristics.local_maximum import Bracket, Sample, halved, vertex_offset
 from symgm.numeric.calculus.breakpoints import Piece, segments
 from symgm.numeric.calculus.maxima import INFINITY, Peak
 from symgm.numeric.calculus.refine import tolerance_for
-from symgm.numeric.calculus.univariate import Curve, Keyed
-from symgm.numeric.models.exact_constants import log2, point_key, reach
+from symgm.numeric.calculus.univariate import Keyed, Univariate
+from symgm.numeric.models.exact_constants import log2, point_key, scale_bits
 from symgm.numeric.route import Balls
 from symgm.precision import precisions, working_precision
 
@@ -39,16 +39,16 @@ def _scanned(at: Keyed[Balls], piece: Piece, x: sp.Symbol, bits: int) -> list[Pe
     sums = (node for node in piece.expr.atoms(sp.Sum, sp.Product) if x in node.free_symbols)
     if any(jump.has(x) for node in sums for jump in node.atoms(*JUMPS)):
         raise NotComputed("the function has too many jumps for its supremum to be estimated")
-    sample, halves = _Sampler(Curve(piece.expr, x, point)), segments(piece, x, point)
+    sample, halves = _Sampler(Univariate(piece.expr, x, point)), segments(piece, x, point)
     peaks, samples = [], [sample(halves[0].curve.position(arb(1)))]
-    depths = range(12, 21 + min(max(0, 2 * reach(piece.expr, point) - 12), 1000), 4)
+    depths = range(12, 21 + min(max(0, 2 * scale_bits(piece.expr, point) - 12), 1000), 4)
     for curve, far in halves:
         grid = (_FAR_GRID if far else _NEAR_GRID) + [arb(2) ** (k if far else -k) for k in depths]
         outward = [sample(curve.position(u)) for u in grid]
         peaks += _follow_to_end(sample, curve, far, outward, depths[-1])
         samples += outward
     samples += map(sample, places_to_sample(sample.curve, min(samples).place, max(samples).place))
-    brackets = [(a, b, c) for a, b, c in turns(distinct(samples)) if b.value > a.value]
+    brackets = [(a, b, c) for a, b, c in turning_points(distinct(samples)) if b.value > a.value]
     if len(brackets) > MOST_PEAKS:
         raise NotComputed("the function has too many peaks for its supremum to be estimated")
     peaks += [_peak_in(sample, bracket) for bracket in sorted(brackets)]
@@ -60,7 +60,7 @@ def _scanned(at: Keyed[Balls], piece: Piece, x: sp.Symbol, bits: int) -> list[Pe
 class _Sampler:
     """Samples a function to a given relative accuracy, starting from the precision that the last one took."""
 
-    def __init__(self, curve: Curve) -> None:
+    def __init__(self, curve: Univariate) -> None:
         self.curve, self.key, self.lost = curve, (curve.expr, curve.x, point_key(curve.point)), 0
 
     def __call__(self, x: arb, bits: int = SCAN_BITS) -> Sample:
@@ -78,14 +78,14 @@ class _Sampler:
 
 
 @counted_cache(maxsize=2048)  # so that a scan at a higher precision repeats only its last steps
-def _value(request: Keyed[tuple[Curve, arb]], bits: int) -> arb:
+def _value(request: Keyed[tuple[Univariate, arb]], bits: int) -> arb:
     curve, x = request.content
     with working_precision(bits):
         return curve.along(curve.expr)(x)  # constants may cancel too
 
 
 def _follow_to_end(
-    sample: _Sampler, curve: Curve, far: bool, outward: list[Sample], depth: int
+    sample: _Sampler, curve: Univariate, far: bool, outward: list[Sample], depth: int
 ) -> list[Peak]:
     """Return the limit at an end, if the samples rise towards it. New samples are added to `outward`."""
     bits, end = ctx.prec, INFINITY if far else arb(0)

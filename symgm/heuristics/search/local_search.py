@@ -17,7 +17,7 @@ from flint import arb, fmpq
 from symgm.heuristics.search.region import SearchRegion
 from symgm.heuristics.search.simple_numbers import has_small_height, height, rational
 from symgm.numeric.exact import Point
-from symgm.symbolic.polynomials import exact
+from symgm.symbolic.polynomials import to_rational
 
 GOLDEN_STEPS, GOLDEN_SHARE = 130, fmpq(3, 8)  # a short fraction near 0.382 keeps the points short
 BISECTIONS = 24
@@ -69,7 +69,8 @@ class LocalSearch:
             starts = [_lowest(simple), *ties[:1], _lowest(trials), simple[0]]
             ends = [self._sweep(start, share // len(symbols) + SHORT_SWEEP) for start in starts]
             middle = {
-                x: exact(sum((rational(t.point[x]) for t in simple), fmpq()) / len(simple)) for x in symbols
+                x: to_rational(sum((rational(t.point[x]) for t in simple), fmpq()) / len(simple))
+                for x in symbols
             }
             self.budget = max(self.budget, 0) + 4 * share
             for end in (ends[0], _lowest(ends[1:])):
@@ -81,7 +82,7 @@ class LocalSearch:
         for step in (sign * step for steps in rounds for step in steps for sign in (1, -1)):
             factor = 1
             for _ in range(WALK_STEPS):
-                trial = self._move(start.point, {x: exact(rational(start.point[x]) + factor * step)})
+                trial = self._move(start.point, {x: to_rational(rational(start.point[x]) + factor * step)})
                 if trial and trial.margin < start.margin:
                     start, factor = trial, 2 * factor
                 elif not (factor := factor // 4):
@@ -125,7 +126,7 @@ class LocalSearch:
             point = answers[inside].point
             for _ in range(min(BISECTIONS, self.budget // 4)):
                 middle = (inside + outside) / 2
-                trial = self._move(point, {x: exact(middle)})
+                trial = self._move(point, {x: to_rational(middle)})
                 inside, outside = (middle, outside) if trial else (inside, middle)
                 line = [*line, trial] if trial else line
         return _lowest([*line, *self._refine_minima(line, x)])
@@ -158,7 +159,7 @@ class LocalSearch:
             ):
                 return b
             value = middle + GOLDEN_SHARE * (high - middle if high - middle > middle - low else low - middle)
-            new = self._move(b.point, {x: exact(fmpq(round(value)) if whole else value)})
+            new = self._move(b.point, {x: to_rational(fmpq(round(value)) if whole else value)})
             if new is None or self.budget < 0 or (b.margin == 0 and step > GOLDEN_STEPS // 4):
                 break
             if new.by(measure) < b.by(measure):

@@ -20,13 +20,13 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import switches
 from symgm.formula.literal import put, simplified
 from symgm.heuristics.search.simple_numbers import BITS, SMALL_SIZE, has_small_height, height
-from symgm.numeric.calculus.tails import waves
+from symgm.numeric.calculus.tails import trigonometric_terms
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.enclose import ball_at
-from symgm.numeric.exact import Point, substitute
+from symgm.numeric.exact import Point, exactly_at
 from symgm.numeric.truth import allows, holds
 from symgm.symbolic.equations import SolvedConditions, special_values
-from symgm.symbolic.polynomials import exact
+from symgm.symbolic.polynomials import to_rational
 
 MAX_CRITICAL_POINTS = 12  # for each symbol
 MAX_DEGENERATE = 20_000  # the size of a value at which a sum or an integral degenerates
@@ -112,7 +112,7 @@ class SearchRegion:
             near = {x: [int(start[x]) + (n + 1) // 2 * (-1) ** n for n in range(2 * count)] for x in whole}
             length = round(count ** (1 / len(whole)))
             lines = (self._span(x, {}).select(map(fmpq, near[x]))[:length] for x in whole)
-            points = (dict(zip(whole, map(exact, values), strict=True)) for values in product(*lines))
+            points = (dict(zip(whole, map(to_rational, values), strict=True)) for values in product(*lines))
             yield from filter(None, (self.moved(start, point) for point in points))
 
     def corners(self, count: int) -> Iterator[Point]:
@@ -157,7 +157,7 @@ class SearchRegion:
     def complete(self, point: Point) -> Point | None:
         """Return the point with the fixed symbols' values added, or None if it is not allowed."""
         try:
-            whole = {**point, **{x: substitute(value, point) for x, value in self.solved.fixed.items()}}
+            whole = {**point, **{x: exactly_at(value, point) for x, value in self.solved.fixed.items()}}
         except NO_VALUE:
             return None
         is_extraneous = any(holds(equation, whole) is False for equation in self.solved.inverted)
@@ -188,7 +188,7 @@ class SearchRegion:
     def number(self, candidate: fmpq) -> sp.Expr:
         """Return the exact number, perhaps irrational, that a candidate stands for."""
         is_irrational = candidate.q.bit_length() > BITS // 2 and candidate in self._irrational
-        return self._irrational[candidate] if is_irrational else exact(candidate)
+        return self._irrational[candidate] if is_irrational else to_rational(candidate)
 
     def _span(self, x: sp.Symbol, point: Point) -> _Span:
         others = point.keys() - {x}
@@ -231,7 +231,7 @@ class SearchRegion:
         is_arithmetic = not value.has(sp.Function) and all(p.exp.is_Integer for p in value.atoms(sp.Pow))
         try:
             if is_exact := is_arithmetic or has_small_height(point):  # otherwise SymPy may be slow
-                value = substitute(value, point) if point else value
+                value = exactly_at(value, point) if point else value
             if value.is_Rational:
                 return fmpq(value.p, value.q)
             ball = ball_at(value, point, BITS).ball
@@ -268,4 +268,4 @@ def _inner_parts(formulas: sp.Basic) -> Iterator[sp.Expr]:
         parts = [*kinks(function, sums=True), *(f.args[0] - f.args[1] for f in function.atoms(sp.binomial))]
         ends += [ends[0] + 1, ends[0] + 2] if isinstance(node, sp.Sum) else []
         yield from (put(part, {x: end}) for part in parts for end in ends if not end.is_infinite)
-        yield from (phase.diff(x) for phase, _ in waves(function, x))
+        yield from (phase.diff(x) for phase, _ in trigonometric_terms(function, x))

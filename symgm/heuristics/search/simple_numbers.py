@@ -8,7 +8,7 @@ from flint import arb, fmpq
 
 from symgm.numeric.enclose import ball_at
 from symgm.numeric.exact import Point
-from symgm.symbolic.polynomials import exact
+from symgm.symbolic.polynomials import to_rational
 
 BITS = 200  # of a fraction that stands for an irrational number
 SMALL_DENOMINATOR, SMALL_SIZE = 12, 8
@@ -41,7 +41,9 @@ def recognized(ball: arb, denominator: int) -> Iterator[sp.Expr]:
     forms += [(x**2 / sp.pi, sign * sp.sqrt(sp.pi * x)), (x**2 * sp.pi, sign * sp.sqrt(x / sp.pi))]
     forms += [(sp.exp(x), sp.log(x)), (sp.log(sign * x), sign * sp.exp(x))]
     for inverse, form in forms if ball.is_finite() and abs(ball) < huge else ():
-        image = ball_at(inverse, {x: exact(ball.mid().fmpq())}, BITS).ball if abs(ball) > tiny else arb(0)
+        image = (
+            ball_at(inverse, {x: to_rational(ball.mid().fmpq())}, BITS).ball if abs(ball) > tiny else arb(0)
+        )
         if image.is_finite() and abs(image) < huge:
             guess = form.xreplace({x: sp.Rational(Fraction(float(image)).limit_denominator(denominator))})
             if (found := ball_at(guess, {}, BITS).ball).is_finite() and ball.overlaps(found):

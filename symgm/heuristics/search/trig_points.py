@@ -14,7 +14,7 @@ from symgm.heuristics.search.region import SearchRegion
 from symgm.heuristics.search.simple_numbers import rational
 from symgm.numeric.enclose import ball_at
 from symgm.numeric.exact import Point
-from symgm.symbolic.polynomials import coefficients
+from symgm.symbolic.polynomials import coefficients_in
 
 MAX_ANGLES = 4
 FREQUENCIES = 1e-20, 1e20  # the least and the greatest that are followed
@@ -50,7 +50,7 @@ def _linear_angles(sides: sp.Basic, x: sp.Symbol, point: Point) -> list[tuple[sp
     """Return the phase and the frequency of each angle that is linear in x, at the other symbols' values."""
     others, (least, most) = {y: value for y, value in point.items() if y != x}, FREQUENCIES
     angles = sorted({call.args[0] for call in sides.atoms(sp.sin, sp.cos, sp.tan) if call.has(x)}, key=str)
-    found = (coefficients(angle, x) for angle in angles if angle.free_symbols <= point.keys())
+    found = (coefficients_in(angle, x) for angle in angles if angle.free_symbols <= point.keys())
     lines = [(b.xreplace(others), a.xreplace(others)) for b, a in (x for x in found if x and len(x) == 2)]
     return [(b, a) for b, a in lines if _ball(b).is_finite() and least < abs(_ball(a)) < most][:MAX_ANGLES]
 

@@ -21,8 +21,8 @@ from symgm.minimax.bayes.discrete_gauss import sum_panels, support_ends
 from symgm.minimax.bayes.marginals import BasePriors, NormalPriors
 from symgm.minimax.bayes.staged_formulas import function_of_t
 from symgm.numeric.calculus.tails import Tail
-from symgm.numeric.calculus.univariate import Curve
-from symgm.numeric.models.exact_constants import ball, sharpened
+from symgm.numeric.calculus.univariate import Univariate
+from symgm.numeric.models.exact_constants import at_working_precision, ball
 from symgm.numeric.route import Balls
 from symgm.precision import working_precision
 
@@ -117,7 +117,7 @@ def _by_panels(base: NormalPriors, part: Mass, point: Balls, bits: int) -> Discr
     """Return the part's prior by discrete Gauss quadrature, or None if that fails."""
     with working_precision(ctx.prec + 2 * bits):  # far out, ratios of factorials cancel
         shift, scale = ball(part.shift, point), ball(part.scale, point)
-        f = function_of_t(part.f, sharpened(point))
+        f = function_of_t(part.f, at_working_precision(point))
 
     def summand_bound(k: arb) -> arb:
         return f(k) * 13 * (1 + shift + scale * k)  # a shrinking rule's risk is at most p·(1 + 3|1 + τ|)
@@ -142,7 +142,7 @@ def _may_be_tail(omitted: arb, part: Mass, point: Balls, start: int) -> bool:
     """Tell whether the mass from `start` on may be `omitted`. If not, the formula's total is not 1."""
     if part.high != sp.oo:
         return omitted > 0 and ball(part.high, point) >= start
-    tail = Tail(Curve(part.f, T, point), True, discrete=True).beyond(arb(start), 4)
+    tail = Tail(Univariate(part.f, T, point), True, discrete=True).beyond(arb(start), 4)
     return omitted > 0 if tail.is_nan() else omitted.overlaps(tail)
 
 

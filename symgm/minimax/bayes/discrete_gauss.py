@@ -24,8 +24,8 @@ from symgm.functions.balls.taylor import listed, series_length
 from symgm.functions.engines import Inconclusive
 from symgm.laws.law import Mass, T
 from symgm.minimax.bayes.arrays import BallArray, Function, balls, midpoints
-from symgm.numeric.calculus.univariate import Curve
-from symgm.numeric.models.exact_constants import ball, sharpened
+from symgm.numeric.calculus.univariate import Univariate
+from symgm.numeric.models.exact_constants import at_working_precision, ball
 from symgm.numeric.models.taylor_form import Taylor
 from symgm.numeric.route import Balls
 from symgm.precision import working_precision
@@ -56,7 +56,7 @@ def support_ends(low: sp.Expr, high: sp.Expr, point: Balls) -> tuple[arb, arb]:
     if low.is_infinite:
         raise NotComputed("a law's variable must be bounded below")
     with working_precision(END_BITS + ctx.prec):
-        return ball(low, sharpened(point)), ball(high, sharpened(point))
+        return ball(low, at_working_precision(point)), ball(high, at_working_precision(point))
 
 
 def support_range(part: Mass, point: Balls) -> tuple[int, int | None]:
@@ -85,7 +85,7 @@ def sum_panels(part: Mass, point: Balls, p: int, bound: Function, bits: int) -> 
         length, found = length if stop is None else min(length, stop - start), None
         if length > SHORTEST:
             with working_precision(64 + 2 * most + abs(start).bit_length()):
-                curve = Curve(log_f, T, sharpened(point))
+                curve = Univariate(log_f, T, at_working_precision(point))
                 found = _fewest_nodes(curve, p, bound, (low, start, length), most, arb(2) ** -bits)
             if found is None:
                 ratio *= SHORTER
@@ -103,7 +103,7 @@ def sum_panels(part: Mass, point: Balls, p: int, bound: Function, bits: int) -> 
 
 
 def _fewest_nodes(
-    log_f: Curve, p: int, bound: Function, panel: tuple[int, int, int], most: int, allowed: arb
+    log_f: Univariate, p: int, bound: Function, panel: tuple[int, int, int], most: int, allowed: arb
 ) -> tuple[int, arb] | None:
     """Return the fewest nodes that err by less than `allowed`, and their error; None if `most` do not."""
     low, start, length = panel

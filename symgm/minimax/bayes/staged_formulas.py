@@ -10,9 +10,9 @@ from symgm.errors import NotComputed
 from symgm.formula.nodes import JUMPS
 from symgm.laws.law import T
 from symgm.minimax.bayes.arrays import Function
-from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.calculus.univariate import Univariate
 from symgm.numeric.compile import compile_ball
-from symgm.numeric.exact import substitute
+from symgm.numeric.exact import exactly_at
 from symgm.numeric.models.arithmetic import FUNCTIONS
 from symgm.numeric.models.complex_box import Box
 from symgm.numeric.models.exact_constants import ball, rationals
@@ -28,7 +28,7 @@ def function_of_t(formula: sp.Expr, point: Balls) -> Function:
     def at(t: arb) -> arb:
         value = f(t, *values)
         if jumps and t.is_integer() and value.rel_accuracy_bits() < ctx.prec // 2:  # as floor(T/10) at 10
-            value = ball(substitute(formula, rationals(here := {T: t, **point})), here)
+            value = ball(exactly_at(formula, rationals(here := {T: t, **point})), here)
         return factor * value
 
     return at
@@ -75,6 +75,6 @@ class StagedFormulas:
     @cached_property
     def _complex(self) -> list[Callable[..., list[Box | arb]]]:
         somewhere = dict.fromkeys((T, *self.parameters), arb(0.5))
-        if any(Curve(self.formulas, x, somewhere).opaque for x in self.parameters):
+        if any(Univariate(self.formulas, x, somewhere).opaque for x in self.parameters):
             raise NotComputed("a law is not known to be analytic in its parameters")
         return [compile_ball(*stage, FUNCTIONS) for stage in self._stages]

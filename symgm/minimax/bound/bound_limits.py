@@ -22,8 +22,8 @@ from symgm.formula.literal import folded, put
 from symgm.formula.rewrite import relation
 from symgm.heuristics.cross_checks import agree, seems_negative
 from symgm.heuristics.sample_points import sample_points
-from symgm.laws.constraints import is_shown
-from symgm.laws.law import TAU, Law, Mass, Part, Spread, T, Transform
+from symgm.laws.constraints import is_implied
+from symgm.laws.law import TAU, DensityOrMass, Law, Mass, Part, T, Transform
 from symgm.laws.moments import Moment, law_moment, moment
 from symgm.laws.stochastic_order import drift
 from symgm.minimax.model import Model
@@ -37,7 +37,7 @@ TOLERANCE = sp.Rational(1, 30)  # and must come so close at one of these points
 MASS_DIGITS = 10  # to which a limit of densities must be seen to have the mass 1
 
 
-class End(NamedTuple):
+class LimitAtEnd(NamedTuple):
     """As `symbol` → `to`, ρ* → `value`, and ρ* − value ~ `rate` (or ρ* ~ rate, if the value is ∞).
 
     Either is None if it was not found.
@@ -149,14 +149,14 @@ class RatioLimit:
         def reached(f: sp.Expr, known: Conditions = where) -> sp.Expr:
             return limit(f, self.x, self.to, known, self.side) if f.has(self.x) else f
 
-        weight = part.weight if isinstance(part, Spread) else part.weight / size
+        weight = part.weight if isinstance(part, DensityOrMass) else part.weight / size
         part = replace(part, weight=reached(weight), shift=reached(part.shift), scale=reached(part.scale))
         if isinstance(part, Transform) or sp.Tuple(part.weight, part.scale, part.shift).has(sp.oo, -sp.oo):
             raise NotComputed("the law has no density to converge")
-        if not isinstance(part, Spread):
+        if not isinstance(part, DensityOrMass):
             return part
         part = replace(part, low=reached(part.low), high=reached(part.high))
-        if part.low == sp.oo or not is_shown(relation(part.low, "<", part.high), where):
+        if part.low == sp.oo or not is_implied(relation(part.low, "<", part.high), where):
             raise NotComputed("the support shrinks to a point")
         return replace(part, f=reached(part.f / size, where & part.support))
 

@@ -25,8 +25,8 @@ from symgm.laws import continuity
 from symgm.laws.constraints import larger, smaller
 from symgm.laws.continuity import RangePiece, formulas_of, has_jumps, is_continuous, is_continuous_law
 from symgm.laws.law import TAU, Atom, Law, T
-from symgm.laws.prior_class import Ranging
-from symgm.laws.stochastic_order import Trend, rates_of, trend
+from symgm.laws.prior_class import ParameterRange
+from symgm.laws.stochastic_order import Trend, end_derivatives, trend
 from symgm.minimax.bound.bound_limits import MASS_DIGITS, RatioLimit
 from symgm.minimax.model import Model
 from symgm.numeric.compile import is_costly
@@ -52,7 +52,7 @@ class Supremum:
     """
 
     value: sp.Expr
-    ranges: tuple[Ranging, ...]
+    ranges: tuple[ParameterRange, ...]
     where: Conditions
     law: Law | None = None
     model: Model | None = None
@@ -82,10 +82,10 @@ class Supremum:
     def _formulas(self) -> sp.Tuple:
         return sp.Tuple(self.value, *(formulas_of(self.law.parts) if self.law else ()))
 
-    def _others(self, x: sp.Symbol) -> tuple[Ranging, ...]:
+    def _others(self, x: sp.Symbol) -> tuple[ParameterRange, ...]:
         return tuple(r for r in self.ranges if r.symbol != x)
 
-    def _along(self, r: Ranging, interior: bool = False) -> Conditions:
+    def _along(self, r: ParameterRange, interior: bool = False) -> Conditions:
         """Return the conditions while r's symbol takes all real values in r, or in its `interior`."""
         [own] = (other for other in self.ranges if other.symbol == r.symbol)
         stated = own.conditions().relations + own.conditions(True).relations
@@ -93,16 +93,16 @@ class Supremum:
         others = replace(self.inside, relations=rest, integers=self.inside.integers - {r.symbol})
         return others & r.real.conditions(interior)
 
-    def _without(self, r: Ranging) -> Conditions:
+    def _without(self, r: ParameterRange) -> Conditions:
         """Return the conditions on all other symbols, if r is the innermost range."""
-        return self._along(Ranging(r.symbol, -sp.oo, sp.oo, True, True))
+        return self._along(ParameterRange(r.symbol, -sp.oo, sp.oo, True, True))
 
-    def _record_step(self, ranges: Iterable[Ranging], reason: str, value: sp.Expr) -> None:
+    def _record_step(self, ranges: Iterable[ParameterRange], reason: str, value: sp.Expr) -> None:
         if value != (before := reduce(sup_node, ranges, self.value)):
             self.steps.append(Step(reason[:1].upper() + reason[1:], before, value))
         self.value = value
 
-    def _widest_end(self) -> tuple[Ranging, sp.Expr] | None:
+    def _widest_end(self) -> tuple[ParameterRange, sp.Expr] | None:
         """Return the last range and its best end, if other ranges depend on it and widen towards that end."""
         r = self.ranges[-1]
         all_ends = (pair for other in self.ranges for pair in ((-1, other.low), (1, other.high)))
@@ -111,14 +111,14 @@ class Supremum:
             return None
         if found := self._trend(r):
             end = r.high if found.direction > 0 else r.low
-            widening = (side * rate for side, moving in ends for rate in rates_of(moving, r.symbol))
+            widening = (side * rate for side, moving in ends for rate in end_derivatives(moving, r.symbol))
             if all(prove_sign(found.direction * rate, self.inside) for rate in widening):
                 with suppress(*NO_VALUE):
                     self._at(r, end)  # a search over this range would have to come last
                     return r, end
         return None
 
-    def _by_shape(self, r: Ranging) -> Found:
+    def _by_shape(self, r: ParameterRange) -> Found:
         """Use that the value is monotone, has a single turning point, or is convex."""
         x, ends = r.symbol, (self._at(r, end)[0] for end in (r.low, r.high))
         with suppress(*NO_VALUE):  # the value at an end has no rule, and is left to the search
@@ -144,7 +144,7 @@ class Supremum:
                 return f"convex in {x}, so largest at an end", self._largest(ends)
         return None
 
-    def _by_listing(self, r: Ranging) -> Found:
+    def _by_listing(self, r: ParameterRange) -> Found:
         if not (r.whole and (r.high - r.low).is_Integer and r.high - r.low <= MAX_LISTED):
             return None
         members = (self._with_value(r.symbol, r.low + step) for step in range(r.high - r.low + 1))
@@ -160,7 +160,7 @@ class Supremum:
             value = simplified(with_closed_forms(law.expectation(function, TAU), self.inside))
         return None if value is None else replace(self, value=value, ranges=self._others(x), law=law)
 
-    def _by_pieces(self, r: Ranging) -> bool:
+    def _by_pieces(self, r: ParameterRange) -> bool:
         """Tell whether the innermost range r has smooth pieces, and if so finish by solving on each."""
         open_ends = (end for end in (r.low, r.high) if _is_open(r, end))
         if has_jumps(self._formulas, r.symbol) and any(isinstance(end, sp.Min | sp.Max) for end in open_ends):
@@ -185,7 +185,7 @@ class Supremum:
         self._record_step(self.ranges, f"piece by piece in {r.symbol}", self._largest(tidied))
         return True
 
-    def _as_whole_parameter(self, r: Ranging) -> list[RangePiece]:
+    def _as_whole_parameter(self, r: ParameterRange) -> list[RangePiece]:
         """Return a whole range, if r acts only through the floor or ceiling of a monotone formula."""
         x, formulas, interior = r.symbol, self._formulas, self._along(r, True)
         for node in () if r.whole else formulas.atoms(sp.floor, sp.ceiling):
@@ -199,10 +199,12 @@ class Supremum:
                     start, end = (r.low, r.high)[::way]
                     low, most = sp.floor(inner._at(r, start)[0]), inner._at(r, end)[0]
                     high = sp.ceiling(most) - 1 if _is_open(r, end) else sp.floor(most)
-                    return [(Ranging(x, low, high, low == -sp.oo, high == sp.oo, True), {node: flip * x})]
+                    return [
+                        (ParameterRange(x, low, high, low == -sp.oo, high == sp.oo, True), {node: flip * x})
+                    ]
         return []
 
-    def _by_growth(self, r: Ranging) -> Found:
+    def _by_growth(self, r: ParameterRange) -> Found:
         """Find that a mean grows without bound towards an open end. A risk never does."""
         for end in () if self.model or is_costly(self.value) else (r.low, r.high):
             with suppress(*NO_VALUE):
@@ -210,7 +212,7 @@ class Supremum:
                     return f"unbounded as {r.symbol} tends to {to_text(end)}", sp.oo
         return None
 
-    def _by_inner_formula(self, r: Ranging) -> Found:
+    def _by_inner_formula(self, r: ParameterRange) -> Found:
         """Maximize or minimize a formula that orders the laws, if r acts only through that."""
         x, formulas, u = r.symbol, self._formulas, sp.Dummy("u", real=True)
         if not self.law or all(isinstance(part, Atom) for part in self.law.parts):
@@ -223,7 +225,7 @@ class Supremum:
             if sp.Tuple(*changes.values()).has(x) or not prove_sign(inner, where, True):
                 continue
             high = sp.S.One if prove_sign(1 - inner, self.inside, True) else sp.oo
-            hull, law = Ranging(u, sp.S.Zero, high, True, True), self.law.subs(changes)
+            hull, law = ParameterRange(u, sp.S.Zero, high, True, True), self.law.subs(changes)
             inside = self.inside & hull.conditions()
             outer = replace(self, value=changes[self.value], law=law, ranges=(hull,), inside=inside)
             if found := outer._trend(hull):
@@ -250,7 +252,7 @@ class Supremum:
             return sp.Max(a, b, evaluate=False)
         return larger(a, b, self.inside)
 
-    def _trend(self, r: Ranging, *side: sp.Basic) -> Trend | None:
+    def _trend(self, r: ParameterRange, *side: sp.Basic) -> Trend | None:
         """Return the direction in which the value is proven to move over r, where `side` holds."""
         x, where = r.symbol, self._along(r, True) & Conditions(side)
         if not sample_points(where, [x], 1):
@@ -261,7 +263,7 @@ class Supremum:
         sign = _proven_sign(self._slope(r), where)
         return Trend(sign, "sign of the derivative") if sign else None
 
-    def _slope(self, r: Ranging) -> sp.Expr | None:
+    def _slope(self, r: ParameterRange) -> sp.Expr | None:
         """Return the derivative if the value is continuous, as a bounded risk is if the law is."""
         x, along, slope = r.symbol, self._along(r), _derivative(self.value, r.symbol)
         law = self.law if self.model and not r.whole else None
@@ -269,20 +271,20 @@ class Supremum:
             return slope
         return slope if is_continuous(self.value, x, along) else None
 
-    def _turning_points(self, r: Ranging) -> Iterator[sp.Expr]:
+    def _turning_points(self, r: ParameterRange) -> Iterator[sp.Expr]:
         """Yield the roots of the derivative's linear and quadratic factors."""
         x, slope = r.symbol, _derivative(self.value, r.symbol)
         for base, power in [] if slope is None else factors(slope)[1]:
             if power > 0 and base.is_polynomial(x) and sp.degree(base, x) in (1, 2):
                 yield from (root for root in sp.roots(base, x) if not root.has(sp.I))
 
-    def _fix_law_at(self, r: Ranging, end: sp.Expr) -> sp.Expr:
+    def _fix_law_at(self, r: ParameterRange, end: sp.Expr) -> sp.Expr:
         value, regular = self._at(r, end)
         if regular and self.law:
             self.law = self.law.subs({r.symbol: end})
         return value
 
-    def _at(self, r: Ranging, end: sp.Expr) -> tuple[sp.Expr, bool]:
+    def _at(self, r: ParameterRange, end: sp.Expr) -> tuple[sp.Expr, bool]:
         """Return the value or limit at a point or end of r, and whether plain substitution gave it."""
         if _is_open(r, end) and isinstance(end, sp.Min | sp.Max):
             return self._at_min_or_max(r, end), False
@@ -296,7 +298,7 @@ class Supremum:
             return tidy(folded(1 / inverse), self.inside), False
         return limit(self.value, r.symbol, end, self.inside, toward[2]), False
 
-    def _at_min_or_max(self, r: Ranging, end: sp.Expr) -> sp.Expr:
+    def _at_min_or_max(self, r: ParameterRange, end: sp.Expr) -> sp.Expr:
         """Return a case for each bound in an open end. Those where the law degenerates take the ties."""
         side, tighter = ("low", ">") if end == r.low else ("high", "<")
         found = []
@@ -307,7 +309,7 @@ class Supremum:
         cases = (sp.And(*(relation(x, tighter, y) for y in bounds[n + 1 :])) for n, x in enumerate(bounds))
         return sp.Piecewise(*zip(values, cases, strict=True))
 
-    def _is_continuous_at(self, r: Ranging, end: sp.Expr) -> bool:
+    def _is_continuous_at(self, r: ParameterRange, end: sp.Expr) -> bool:
         """Tell whether the value is continuous up to and at an open end."""
         closed = self._along(r._replace(**{"low_open" if end == r.low else "high_open": False}))
         if is_continuous(self.value, r.symbol, closed):
@@ -321,11 +323,11 @@ class Supremum:
         return not total.has(sp.nan, sp.zoo) and agree(total, sp.S.One, self.inside, 1, MASS_DIGITS)
 
 
-def _is_open(r: Ranging, end: sp.Expr) -> bool:
+def _is_open(r: ParameterRange, end: sp.Expr) -> bool:
     return (end == r.low and r.low_open) or (end == r.high and r.high_open)
 
 
-def _at_widest(inner: Ranging, r: Ranging, end: sp.Expr) -> Ranging:
+def _at_widest(inner: ParameterRange, r: ParameterRange, end: sp.Expr) -> ParameterRange:
     """Return the union of the inner ranges as r tends to `end`. An end that is only approached is open."""
     x, widest = r.symbol, inner.subs({r.symbol: end})
 
@@ -337,7 +339,7 @@ def _at_widest(inner: Ranging, r: Ranging, end: sp.Expr) -> Ranging:
     return widest._replace(low_open=low_open, high_open=inner.high_open or approaches(inner.high, sp.Min))
 
 
-def sup_node(value: sp.Expr, r: Ranging) -> sp.Expr:
+def sup_node(value: sp.Expr, r: ParameterRange) -> sp.Expr:
     """Return the supremum over r as a Sup node. A function that may jump is given no value at an open end."""
     x = r.symbol
     if r.whole:

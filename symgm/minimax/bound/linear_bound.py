@@ -24,12 +24,12 @@ from symgm.formula.rewrite import relation
 from symgm.formula.symbols import symbol
 from symgm.formula.write.latex import to_latex
 from symgm.formula.write.plain import to_text
-from symgm.laws.constraints import gap_of
+from symgm.laws.constraints import slack_of
 from symgm.laws.law import TAU, Law
-from symgm.laws.moments import Moment, decided, law_moment, split_infinite
+from symgm.laws.moments import Moment, law_moment, positivity_condition, split_infinite
 from symgm.laws.objects import own_symbols
-from symgm.laws.prior_class import Family, Ranging, read_family
-from symgm.minimax.bound.bound_limits import End, RatioLimit
+from symgm.laws.prior_class import ParameterRange, PriorClass, read_prior_class
+from symgm.minimax.bound.bound_limits import LimitAtEnd, RatioLimit
 from symgm.minimax.bound.class_supremum import Supremum, sup_node
 from symgm.minimax.model import MATRIX_SECONDS, Model, read_model
 from symgm.numeric.enclose import enclose
@@ -47,7 +47,7 @@ SECONDS = 60  # the outer stop on either of these
 MAX_LIMIT_SYMBOLS = 3  # with more, no limits are listed
 
 
-class Worst(NamedTuple):
+class WorstCase(NamedTuple):
     """The supremum of ρ* over one symbol, and its place, as formulas that evaluate to any precision."""
 
     symbol: sp.Symbol
@@ -65,7 +65,7 @@ def derive(
     >>> derive("Uniform(0, m)", over="0<m<=2").linear_risk
     1/2
     """
-    family = read_family(law, over, where)
+    family = read_prior_class(law, over, where)
     model = read_model(dim, psi, sigma, family.where)
     bounds = ((x, bound) for x in family.where.symbols for bound in family.where.bounds_on(x))
     fixed = {x: value for x, (operator, value) in bounds if operator == "==" and value.is_number}
@@ -77,7 +77,7 @@ def derive(
     return Bound(_with_largest_radius(family), model, own_symbols([law, over, where, dim, psi, sigma]))
 
 
-def _with_largest_radius(family: Family) -> Family:
+def _with_largest_radius(family: PriorClass) -> PriorClass:
     """Return a class of bounded priors at its largest radius, where it holds all those with smaller ones."""
     if not (family.bounded and family.ranges):
         return family
@@ -91,7 +91,7 @@ def _with_largest_radius(family: Family) -> Family:
 class Bound:
     """What Theorem 3.1 gives for a class and a model, found on demand and in the caller's own symbols."""
 
-    family: Family
+    family: PriorClass
     model: Model
     caller_symbols: Mapping[sp.Symbol, sp.Symbol] = field(default_factory=dict, compare=False)
 
@@ -161,7 +161,7 @@ class Bound:
         return self._for_caller(self._ratio_limit(parse(x).expr, parse(to).expr).value)
 
     @cached_property
-    def limits(self) -> tuple[End, ...]:
+    def limits(self) -> tuple[LimitAtEnd, ...]:
         """Return the limits and rates of ρ* at both ends of the range of each of `_limit_symbols`."""
         ends = []
         for x in self._limit_symbols if len(self._limit_symbols) <= MAX_LIMIT_SYMBOLS else ():
@@ -173,17 +173,17 @@ class Bound:
                 with suppress(*NO_VALUE), time_limit(SECONDS), work_limit(LIMIT_WORK):
                     value = self._for_caller(ratio.value)
                     rate = self._for_caller(ratio.rate())
-                ends.append(End(self._for_caller(x), self._for_caller(to), value, rate))
+                ends.append(LimitAtEnd(self._for_caller(x), self._for_caller(to), value, rate))
         return tuple(ends)
 
     @cached_property
-    def worst(self) -> Worst | None:
+    def worst(self) -> WorstCase | None:
         """Return the supremum of ρ*, if one real symbol bounds the class or is the law's only parameter."""
         if len(self._limit_symbols) != 1 or (x := self._limit_symbols[0]) in self.where.integers:
             return None
         (low, high), allowed = self._ends(x), self.where.range_of(x)
-        value = sup_node(self._rho, Ranging(x, low, high, allowed.low_open, allowed.high_open))
-        return Worst(self._for_caller(x), self._for_caller(value), self._for_caller(Argmax(*value.args)))
+        value = sup_node(self._rho, ParameterRange(x, low, high, allowed.low_open, allowed.high_open))
+        return WorstCase(self._for_caller(x), self._for_caller(value), self._for_caller(Argmax(*value.args)))
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
@@ -235,8 +235,10 @@ class Bound:
         if not condition.free_symbols & ranging:
             return condition
         if condition.is_Relational and condition.rel_op not in ("==", "!="):
-            gap, strict = gap_of(condition)
-            return decided(Supremum(gap, self.family.ranges, self.where).solve().value, strict, self.where)
+            gap, strict = slack_of(condition)
+            return positivity_condition(
+                Supremum(gap, self.family.ranges, self.where).solve().value, strict, self.where
+            )
         shares = [x for arg in condition.args for x in arg.free_symbols & ranging]
         unrelated = isinstance(condition, sp.And) and len(shares) == len(set(shares))
         if unrelated or isinstance(condition, sp.Or):

@@ -18,7 +18,7 @@ from flint import arb, ctx
 from symgm.budget import spend
 from symgm.errors import NotComputed
 from symgm.formula.literal import put
-from symgm.laws.law import Mass, Part, Spread, T, Transform
+from symgm.laws.law import DensityOrMass, Mass, Part, T, Transform
 from symgm.minimax.bayes.arrays import BallArray, Function, balls, midpoints
 from symgm.minimax.bayes.atoms import FEW_TERMS, DiscretePrior, discretize
 from symgm.minimax.bayes.brown import legendre_rule
@@ -53,7 +53,7 @@ def _of_part(base: BasePriors, part: Part, point: Balls, bits: int) -> DiscreteP
     if isinstance(part, Transform):
         laplace = compile_ball(sp.exp(-part.shift * T) * put(part.laplace, {T: part.scale * T}), (T, *point))
         return DiscretePrior(*transform_atoms(base, lambda s: laplace(s, *point.values()), bits), False)
-    assert isinstance(part, Spread)
+    assert isinstance(part, DensityOrMass)
     with working_precision(ctx.prec + 64):  # terms that fall more slowly than 1/k² are too many to integrate
         heavy = isinstance(part, Mass) and part.high == sp.oo
         heavy = heavy and (f := function_of_t(part.f, point))(2 * FAR_TERM) * 4 > f(FAR_TERM)
@@ -77,7 +77,7 @@ class _AdaptiveRule:
     def atoms(self, t: BallArray) -> BallArray:
         return self.base.hyperparameter(t * self.scale + self.shift)
 
-    def nodes(self, part: Spread, point: Balls) -> Iterator[Nodes]:
+    def nodes(self, part: DensityOrMass, point: Balls) -> Iterator[Nodes]:
         """Yield the nodes of each panel. A density is first cut at its kinks and jumps."""
         whole = Piece(part.f, part.low, part.high)
         for formula, a, b in [whole] if isinstance(part, Mass) else pieces(whole, T, point):

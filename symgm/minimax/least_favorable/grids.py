@@ -15,7 +15,7 @@ import sympy as sp
 from flint import arb
 
 from symgm.errors import NO_VALUE
-from symgm.heuristics.critical_points import along, grid, landmarks, sampled, turns
+from symgm.heuristics.critical_points import critical_points, function_of, grid, sampled, turning_points
 from symgm.laws.continuity import formulas_of
 from symgm.laws.law import Atom, Mass, T
 from symgm.minimax.bayes.arrays import Floats, Real, Reals
@@ -97,9 +97,9 @@ def _features(group: TermGroup, axis: int) -> Iterator[float]:
     x, point = group.axes[axis].symbol, {a.symbol: arb(0.5) for a in group.axes}
     ends = arb(0), arb(1) if group.axes[axis].finite else arb.pos_inf()
     for formula in dict.fromkeys(_nonlinear_parts(formulas_of(group.parts), set(point), x)):
-        f = along(formula, x, point)
-        seen = sampled(f, grid(*ends) + landmarks(formula, x, *ends, point))
-        for _, (place, value), _ in turns(seen)[:MAX_TURNS]:
+        f = function_of(formula, x, point)
+        seen = sampled(f, grid(*ends) + critical_points(formula, x, *ends, point))
+        for _, (place, value), _ in turning_points(seen)[:MAX_TURNS]:
             yield float(place)
             for side in (-1, 1):
                 width = side * min(place, ends[1] - place) / 8

@@ -10,7 +10,7 @@ from flint import acb, arb, fmpq
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put
 from symgm.functions.engines import Inconclusive
-from symgm.laws.prior_class import Ranging
+from symgm.laws.prior_class import ParameterRange
 from symgm.numeric.models.exact_constants import ball
 from symgm.numeric.route import Balls
 
@@ -35,7 +35,7 @@ class Axis(NamedTuple):
 
 def interior(axes: Iterable[Axis]) -> Conditions:
     """Return the conditions that each coordinate lies strictly between its ends."""
-    ranges = (Ranging(a.symbol, sp.S.Zero, sp.S.One if a.finite else sp.oo, True, True) for a in axes)
+    ranges = (ParameterRange(a.symbol, sp.S.Zero, sp.S.One if a.finite else sp.oo, True, True) for a in axes)
     return reduce(Conditions.__and__, (r.conditions() for r in ranges), Conditions())
 
 

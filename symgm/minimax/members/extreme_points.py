@@ -23,8 +23,8 @@ from symgm.errors import InputError, NotComputed
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put
 from symgm.laws.continuity import cut, formulas_of, has_member
-from symgm.laws.law import Atom, Law, Mass, Part, Spread, T
-from symgm.laws.prior_class import Family, Ranging
+from symgm.laws.law import Atom, DensityOrMass, Law, Mass, Part, T
+from symgm.laws.prior_class import ParameterRange, PriorClass
 from symgm.minimax.members.axes import Axis, ParameterBox
 from symgm.minimax.members.paths import MonotonePath, TurningPoint, find_path
 from symgm.numeric.models.exact_constants import ball
@@ -119,7 +119,7 @@ class _Subfamily:
     """A subfamily under construction, whose `ranges` have yet to be fixed or turned into `axes`."""
 
     terms: tuple[_Term, ...]
-    ranges: tuple[Ranging, ...]
+    ranges: tuple[ParameterRange, ...]
     parameters: Mapping[sp.Symbol, sp.Expr]
     axes: tuple[Axis, ...]
     splits: Splits
@@ -142,7 +142,9 @@ class _Subfamily:
         parts = [part for part, _ in self.terms]
         return (self.subs({x: value}) for value in values if has_member(parts, x, value))
 
-    def with_axis(self, r: Ranging, start: sp.Expr, span: sp.Expr, finite: bool, open_: bool) -> "_Subfamily":
+    def with_axis(
+        self, r: ParameterRange, start: sp.Expr, span: sp.Expr, finite: bool, open_: bool
+    ) -> "_Subfamily":
         s, whole = sp.Dummy("s", real=True), r.symbol in {x for x, _ in self.splits}
         moved = self.subs({r.symbol: start + span * s})
         axis = Axis(s, finite, open_, finite and r.high_open, span, whole)
@@ -164,7 +166,7 @@ class _Subfamily:
 
 
 def extreme_points(
-    family: Family, scale: sp.Expr, splits: Splits = frozenset(), decompose: bool = True
+    family: PriorClass, scale: sp.Expr, splits: Splits = frozenset(), decompose: bool = True
 ) -> ExtremePoints:
     """Return the extreme points of a class with no free symbol, with τ multiplied by `scale`.
 
@@ -184,7 +186,7 @@ def extreme_points(
     return ExtremePoints(tuple(groups), tuple(subfamily.parameters for subfamily in found))
 
 
-def _terms(family: Family) -> tuple[list[_Term], tuple[Ranging, ...], _Units]:
+def _terms(family: PriorClass) -> tuple[list[_Term], tuple[ParameterRange, ...], _Units]:
     """Return the terms and ranges, with a parameter z for each moment class, and a unit for each z."""
     limited = [index for index, term in enumerate(family.classes) if term.most != sp.oo]
     terms = [(part, sp.Tuple(*[0] * len(limited))) for part in family.law.parts]
@@ -193,15 +195,17 @@ def _terms(family: Family) -> tuple[list[_Term], tuple[Ranging, ...], _Units]:
         z = sp.Dummy("z" if len(family.classes) == 1 else f"z{index + 1}", real=True)
         units[z] = term.best - term.low  # so that on an unbounded axis, the best member is at 1
         high = term.low if units[z] == 0 and index in limited else term.high
-        ranges.append(Ranging(z, term.low, high, False, False))
+        ranges.append(ParameterRange(z, term.low, high, False, False))
         for part in term.at(z):
-            mean = put(part.value, {T: (part.low + part.high) / 2 if isinstance(part, Spread) else sp.S.Zero})
+            mean = put(
+                part.value, {T: (part.low + part.high) / 2 if isinstance(part, DensityOrMass) else sp.S.Zero}
+            )
             excess = part.weight * (mean - term.most) / (min(term.most, 1) if term.most.is_number else 1)
             terms.append((part, sp.Tuple(*(excess if i == index else 0 for i in limited))))
     return terms, (*ranges, *family.ranges), units
 
 
-def tied_to_means(family: Family) -> list[Ranging]:
+def tied_to_means(family: PriorClass) -> list[ParameterRange]:
     """Return the ranges that a moment class moves with. Its constraint holds only on average over them."""
     found = []
     for term, r in product((term for term in family.classes if term.most != sp.oo), family.ranges):
@@ -232,7 +236,7 @@ def _smooth_pieces(family: _Subfamily, index: int) -> Iterator[_Subfamily]:
         if is_step and put(formulas, branches) in at_cuts:
             continue
         if is_step and (middle := (piece.low + piece.high) / 2).is_finite:  # its ends belong to other members
-            piece = Ranging(x, middle, middle, False, False)
+            piece = ParameterRange(x, middle, middle, False, False)
         own = family.subs({old: new for old, new in branches.items() if old != x})
         yield from _smooth_pieces(replace(own, ranges=(*own.ranges[:index], piece, *later)), index + 1)
 
@@ -253,7 +257,7 @@ def _choices(family: _Subfamily, units: _Units, decompose: bool) -> Iterable[_Su
         others, splits = tuple(other for other in family.ranges if other != r), family.splits | {(x, high)}
         signs = (z for z in family.formulas.atoms(sp.Pow) if z.base.is_negative and z.exp.free_symbols == {x})
         real = family.subs({z: (-z.base) ** z.exp * sp.cos(sp.pi * z.exp) for z in signs})
-        relaxed = (Ranging(x, a, b, False, False) for a, b in spans)
+        relaxed = (ParameterRange(x, a, b, False, False) for a, b in spans)
         return [replace(real, ranges=(piece, *others), splits=splits) for piece in relaxed]
     if r.whole:
         if not (low.is_Integer and high.is_Integer):
@@ -278,8 +282,8 @@ def _merged_axes(family: _Subfamily) -> list[_Subfamily]:
                 family = family.subs({x: value})
             return [replace(family, axes=(*family.axes, axis))]
         case TurningPoint(Axis(x, finite, low_open, high_open), at):
-            below = Ranging(x, sp.S.Zero, at, low_open, False)
-            above = Ranging(x, at, sp.S.One if finite else sp.oo, False, high_open)
+            below = ParameterRange(x, sp.S.Zero, at, low_open, False)
+            above = ParameterRange(x, at, sp.S.One if finite else sp.oo, False, high_open)
             return [replace(family, ranges=(half,)) for half in (below, above)]
     return [family]
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from symgm.laws.continuity import is_continuous
-from symgm.laws.stochastic_order import rates_of
+from symgm.laws.stochastic_order import end_derivatives
 from symgm.minimax.members.axes import Axis, interior
 from symgm.symbolic.polynomials import factors
 from symgm.symbolic.prove import prove_sign
@@ -43,7 +43,7 @@ def find_path(formulas: sp.Tuple, axes: Sequence[Axis]) -> MonotonePath | Turnin
             continue
         directions = [
             next((sign for sign in (1, -1) if all(prove_sign(sign * rate, inside) for rate in rates)), 0)
-            for rates in (rates_of(common, axis.symbol) for axis in some)
+            for rates in (end_derivatives(common, axis.symbol) for axis in some)
         ]
         if all(directions):
             return _path(some, directions)

@@ -16,7 +16,7 @@ from symgm.errors import NotComputed
 from symgm.formula.literal import add, collected, multiply, negative, replaced, simplified
 from symgm.formula.nodes import KINKS
 from symgm.functions.engines import sign_of
-from symgm.numeric.calculus.univariate import Curve, expands_to_zero, shifted_coefficients
+from symgm.numeric.calculus.univariate import Univariate, expands_to_zero, shifted_coefficients
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.cost import rewriting_cost
 from symgm.numeric.models.exact_constants import ball, constant, is_infinite, log2
@@ -38,7 +38,7 @@ class Piece(NamedTuple):
 class Segment(NamedTuple):
     """A curve on 1 ≤ u < ∞ if `far`, else on 0 < u ≤ 1."""
 
-    curve: Curve
+    curve: Univariate
     far: bool
 
 
@@ -160,10 +160,10 @@ def segments(piece: Piece, x: sp.Symbol, point: Balls) -> list[Segment]:
     if not (is_infinite(a) or is_infinite(b)):
         half = (b - a) * fmpq(1, 2)
         ends = (low, half), (high, -half)
-        return [Segment(Curve(expr, x, point, end, unit), False) for end, unit in ends]
+        return [Segment(Univariate(expr, x, point, end, unit), False) for end, unit in ends]
     end, start, direction = (low, a, 1) if is_infinite(b) else (high, b, -1)
     if not arb(start).is_finite() or log2(arb(start)) > MOST_LIMIT_BITS:
         raise NotComputed("a limit is undefined, or too large")
     unit = direction * fmpq(2) ** int(max(log2(arb(start)), -1) + 1)
-    near = Curve(expr, x, point, end, unit - start)
-    return [Segment(near, False), Segment(Curve(expr, x, point, unit=unit), True)]
+    near = Univariate(expr, x, point, end, unit - start)
+    return [Segment(near, False), Segment(Univariate(expr, x, point, unit=unit), True)]

@@ -23,7 +23,7 @@ from symgm.numeric.calculus.summation import product_of, sum_of
 from symgm.numeric.calculus.suprema import argmax, shown_positive, supremum
 from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.numeric.cost import rewriting_cost
-from symgm.numeric.models.exact_constants import ball, constant, is_infinite, sharpened
+from symgm.numeric.models.exact_constants import at_working_precision, ball, constant, is_infinite
 from symgm.numeric.route import Balls, SelfEnclosing
 from symgm.precision import working_precision
 
@@ -72,7 +72,7 @@ def node_value(node: sp.Expr, point: Balls) -> arb:
         value = _METHODS[name](Piece(expr, low, high), x, point)
     except PrecisionTooLow:
         with working_precision(ctx.prec + RETRY_BITS):
-            value = _METHODS[name](Piece(expr, low, high), x, sharpened(point))
+            value = _METHODS[name](Piece(expr, low, high), x, at_working_precision(point))
     if name in ("Integral", "Sum", "Product") and is_infinite(value):
         error = Infinite(f"the {name.lower()} diverges to {'+oo' if value > 0 else '-oo'}")
         error.node, error.value = node, sp.oo if value > 0 else -sp.oo

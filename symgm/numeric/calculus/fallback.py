@@ -11,7 +11,7 @@ from symgm.numeric.calculus.breakpoints import Piece
 from symgm.numeric.calculus.maxima import Peak
 from symgm.numeric.calculus.refine import Subrange
 from symgm.numeric.calculus.tails import Tail
-from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.calculus.univariate import Univariate
 from symgm.numeric.route import Balls, Route, current_route
 
 
@@ -21,7 +21,7 @@ class EstimatingRoute(Route):
 
     integral: Callable[[Piece, sp.Symbol, Balls], list[Subrange]]
     end_integral: Callable[[Tail, fmpq], list[Subrange]]
-    series: Callable[[Curve, Tail, int, Callable[[int, int], arb]], arb]
+    series: Callable[[Univariate, Tail, int, Callable[[int, int], arb]], arb]
     peaks: Callable[[Piece, sp.Symbol, Balls], list[Peak]]
     derivative: Callable[[sp.Derivative, Balls], arb]
     limit: Callable[[sp.Limit, Balls], arb]

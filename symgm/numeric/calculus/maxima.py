@@ -18,7 +18,7 @@ from symgm.functions.engines import Inconclusive, sign_of
 from symgm.numeric.calculus.branch_and_bound import branch_and_bound
 from symgm.numeric.calculus.breakpoints import Segment
 from symgm.numeric.calculus.refine import PrecisionTooLow, tolerance_for
-from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.calculus.univariate import Univariate
 from symgm.numeric.models.asymptotic_scale import largest
 from symgm.numeric.models.exact_constants import log2
 from symgm.numeric.models.germs import Germ
@@ -49,7 +49,7 @@ class _Shape(NamedTuple):
     sign: int | None = None
 
 
-def _shape(curve: Curve, cell: arb, length: int = LENGTH) -> _Shape:
+def _shape(curve: Univariate, cell: arb, length: int = LENGTH) -> _Shape:
     """Expand the function on a cell. A wide one needs few bits, unless its slope is lost in them."""
     bits = 64 + 2 * max(0, cell.rel_accuracy_bits())
     if bits < ctx.prec:
@@ -61,7 +61,7 @@ def _shape(curve: Curve, cell: arb, length: int = LENGTH) -> _Shape:
     return _expanded(curve, cell, length)
 
 
-def _expanded(curve: Curve, cell: arb, length: int) -> _Shape:
+def _expanded(curve: Univariate, cell: arb, length: int) -> _Shape:
     shape = _Shape()
     with series_length(length), suppress(Inconclusive):
         function = curve.enclose(Taylor.variable(cell.mid(), cell.rad()))
@@ -76,7 +76,7 @@ def _expanded(curve: Curve, cell: arb, length: int) -> _Shape:
 class _InnerCell:
     """The region low ≤ u ≤ high. The function is at most `upper` there, and takes the value `seen`."""
 
-    def __init__(self, curve: Curve, low: fmpq, high: fmpq) -> None:
+    def __init__(self, curve: Univariate, low: fmpq, high: fmpq) -> None:
         self.curve, self.low, self.high = curve, low, high
         self.ball = arb(low).union(arb(high))
         self.shape = _shape(curve, self.ball) if not 0 < 4 * low < high else _Shape()
@@ -146,7 +146,7 @@ class _InnerCell:
 class _EndCell:
     """The region u ≥ 2^depth if `far`, and else 0 < u ≤ 2^−depth, bounded by `length` terms of its germ."""
 
-    def __init__(self, curve: Curve, far: bool, depth: int = 2, length: int = 4) -> None:
+    def __init__(self, curve: Univariate, far: bool, depth: int = 2, length: int = 4) -> None:
         self.curve, self.far, self.depth, self.length = curve, far, depth, length
         self.edge = fmpq(2) ** (depth if far else -depth)
         self.upper, self.seen, self.germ = INFINITY, NAN, None

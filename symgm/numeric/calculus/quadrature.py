@@ -25,7 +25,7 @@ from symgm.numeric.calculus.breakpoints import Piece, gap_sign, pieces, segments
 from symgm.numeric.calculus.fallback import estimators
 from symgm.numeric.calculus.refine import PrecisionTooLow, Subrange, adaptive_total, tolerance_for
 from symgm.numeric.calculus.tails import Tail
-from symgm.numeric.calculus.univariate import Curve, expands_to_zero, has_opaque_parts
+from symgm.numeric.calculus.univariate import Univariate, expands_to_zero, has_opaque_parts
 from symgm.numeric.models.complex_box import Box
 from symgm.numeric.models.exact_constants import ball, is_infinite, log2
 from symgm.numeric.models.taylor_form import Taylor, full_length
@@ -89,7 +89,7 @@ def node_count(least: float) -> int:
 class Panel:
     """The integral of a curve over low ≤ y ≤ high, where y is u; or log(u/base), if a base is given."""
 
-    def __init__(self, curve: Curve, low: fmpq, high: fmpq, base: fmpq | None = None) -> None:
+    def __init__(self, curve: Univariate, low: fmpq, high: fmpq, base: fmpq | None = None) -> None:
         self.curve, self.low, self.high, self.base = curve, low, high, base
         self.centre, self.half = arb((low + high) / 2), arb((high - low) / 2)
         self.length = self.half * abs(arb(curve.unit))
@@ -101,7 +101,7 @@ class Panel:
             self.value = 2 * self.length * self.at(self.centre + arb(0, self.half), self.opaque)
 
     @classmethod
-    def cover(cls, curve: Curve, far: bool, opaque: Sequence[arb] = ()) -> list[Subrange]:
+    def cover(cls, curve: Univariate, far: bool, opaque: Sequence[arb] = ()) -> list[Subrange]:
         """Return the first subranges of a segment: one panel if it is finite, and analytic at u = 0."""
         if not far:
             with suppress(Inconclusive):
@@ -183,7 +183,7 @@ class Panel:
         return [upper, type(self)(self.curve, self.low, middle, self.base)]
 
 
-def _toward_end(curve: Curve, far: bool, base: fmpq) -> list[Subrange]:
+def _toward_end(curve: Univariate, far: bool, base: fmpq) -> list[Subrange]:
     """Return subranges that cover u ≥ base if `far`, and else 0 < u ≤ base."""
     tail = Tail(curve, far)
     proven = [] if curve.opaque else EndIntegral(tail, base).split()

@@ -24,9 +24,9 @@ from symgm.numeric.calculus.fallback import estimators
 from symgm.numeric.calculus.refine import Subrange, adaptive_total, tolerance_for
 from symgm.numeric.calculus.suprema import shown_positive
 from symgm.numeric.calculus.tails import Tail
-from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.calculus.univariate import Univariate
 from symgm.numeric.domains import is_certain
-from symgm.numeric.models.exact_constants import ball, constant, is_infinite, value_at
+from symgm.numeric.models.exact_constants import ball, constant, exact_value_at, is_infinite
 from symgm.numeric.models.taylor_form import Taylor, full_length
 from symgm.numeric.route import Balls
 
@@ -73,7 +73,9 @@ def product_of(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
 
     def up_to(last: int) -> arb:  # no ball shows that a factor is exactly 0
         factors = enumerate(terms.each(first, last), first)
-        return value * prod(value_at(expr, k, sp.S(j), point) if f.contains(0) else f for j, f in factors)
+        return value * prod(
+            exact_value_at(expr, k, sp.S(j), point) if f.contains(0) else f for j, f in factors
+        )
 
     for count in FACTOR_BATCHES:
         if is_integer(b) and b - first < max(count, SHORT_PRODUCT):
@@ -138,7 +140,7 @@ class _Terms:
     """The terms of a sum, at k = direction·u. The methods take whole values of u, and include both ends."""
 
     def __init__(self, expr: sp.Expr, k: sp.Symbol, point: Balls, direction: int = 1) -> None:
-        self.curve, self.direction = Curve(expr, k, point, unit=direction), direction
+        self.curve, self.direction = Univariate(expr, k, point, unit=direction), direction
         self.added, self.jumps = 0, expr.has(*JUMPS)
 
     def finite(self, first: int, last: int) -> arb:
@@ -170,7 +172,7 @@ class _Terms:
             return term
         k = sp.Integer(u * self.direction)
         try:
-            return value_at(curve.expr, curve.x, k, curve.point)
+            return exact_value_at(curve.expr, curve.x, k, curve.point)
         except Undefined as error:
             raise Undefined(f"in the term with {curve.x} = {k}, {error}") from error
 

@@ -18,7 +18,7 @@ from symgm.numeric.calculus.maxima import Peak, proven_peaks, stays_positive
 from symgm.numeric.calculus.refine import PrecisionTooLow
 from symgm.numeric.calculus.univariate import Keyed, expands_to_zero
 from symgm.numeric.compile import is_costly
-from symgm.numeric.models.exact_constants import ball, constant, is_infinite, rationals, value_at
+from symgm.numeric.models.exact_constants import ball, constant, exact_value_at, is_infinite, rationals
 from symgm.numeric.route import Balls, Route, current_route
 from symgm.precision import working_precision
 
@@ -106,7 +106,7 @@ def _peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:
     may_jump = not (direction and _is_smooth(function, x))
     piece = piece._replace(expr=_if_constant(piece.expr if may_jump else function, x, point))
     if not direction:
-        return [Peak(ball(piece.low, point), value_at(piece.expr, x, piece.low, point))]
+        return [Peak(ball(piece.low, point), exact_value_at(piece.expr, x, piece.low, point))]
     parts = list(pieces(piece, x, point))
     cuts = [*(part.low for part in parts), piece.high] if may_jump else []
     peaks = list(_at_places(piece.expr, x, point, cuts, needed=piece.expr.has(*JUMPS)))
@@ -151,8 +151,8 @@ def _at_places(
         if not (place := ball(cut, point)).is_finite():
             continue
         try:
-            if (value := value_at(expr, x, cut, point)).is_nan():
-                value = value_at(_simplified_at(expr, x, cut, point), x, cut, point)
+            if (value := exact_value_at(expr, x, cut, point)).is_nan():
+                value = exact_value_at(_simplified_at(expr, x, cut, point), x, cut, point)
             if not (value.is_finite() or is_infinite(value)):
                 raise PrecisionTooLow(f"the function's value at {x} = {cut} cannot be computed")
             yield Peak(place, value)
@@ -183,7 +183,7 @@ def shown_positive(piece: Piece, x: sp.Symbol, point: Balls, strict: bool = True
         if gap_sign(piece.high, piece.low, point) != 1:
             return False
         parts = list(pieces(piece, x, point))
-        values = [value_at(piece.expr, x, part.low, point) for part in parts[1:]]
+        values = [exact_value_at(piece.expr, x, part.low, point) for part in parts[1:]]
         halves = (half for part in parts for half in segments(part, x, point))
         return all(x > 0 if strict else x >= 0 for x in values) and stays_positive(list(halves), strict)
     return False

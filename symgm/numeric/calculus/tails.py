@@ -17,10 +17,10 @@ from symgm.budget import spend
 from symgm.errors import Divergent
 from symgm.functions.balls.taylor import series_length
 from symgm.functions.engines import SIGNED, UNIT_INTERVAL, Inconclusive, Number, is_integer, sign_of
-from symgm.numeric.calculus.univariate import Curve
+from symgm.numeric.calculus.univariate import Univariate
 from symgm.numeric.cost import series_cost
 from symgm.numeric.models.asymptotic_scale import LOG, Scale, X, largest
-from symgm.numeric.models.exact_constants import log2, pi, power
+from symgm.numeric.models.exact_constants import exact_power, log2, pi
 from symgm.numeric.models.germs import Germ, GermTerm
 from symgm.numeric.special import NAN, REAL
 
@@ -29,7 +29,7 @@ TrigonometricSum = dict[tuple[sp.Expr, int], sp.Expr]
 
 
 @lru_cache(maxsize=512)
-def waves(expr: sp.Expr, x: sp.Symbol) -> TrigonometricSum:
+def trigonometric_terms(expr: sp.Expr, x: sp.Symbol) -> TrigonometricSum:
     """Return {(phase, q): amplitude}, with expr = Σ amplitude·cos(phase − qπ/2)."""
     plain = {(sp.S.Zero, 0): expr}
     if not any(x in node.free_symbols for node in expr.atoms(sp.sin, sp.cos)):
@@ -37,7 +37,7 @@ def waves(expr: sp.Expr, x: sp.Symbol) -> TrigonometricSum:
     if isinstance(expr, sp.sin | sp.cos):
         return {(expr.args[0], int(isinstance(expr, sp.sin))): sp.S.One}
     if expr.is_Add:
-        return _gathered(item for term in expr.args for item in waves(term, x).items())
+        return _gathered(item for term in expr.args for item in trigonometric_terms(term, x).items())
     is_power = expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp < MOST_HARMONICS
     if not (is_power or expr.is_Mul):
         return plain
@@ -46,7 +46,7 @@ def waves(expr: sp.Expr, x: sp.Symbol) -> TrigonometricSum:
         total = _gathered(
             ((a + sign * b, q + sign * r), first * second / 2)
             for (a, q), first in total.items()
-            for (b, r), second in waves(factor, x).items()
+            for (b, r), second in trigonometric_terms(factor, x).items()
             for sign in (1, -1)
         )
         if len(total) > MOST_HARMONICS:
@@ -77,9 +77,9 @@ class Oscillation(NamedTuple):
 class Tail:
     """The end of a curve, where X = u if `far` and X = 1/u if not. If `discrete`, X runs over integers."""
 
-    def __init__(self, curve: Curve, far: bool, discrete: bool = False) -> None:
+    def __init__(self, curve: Univariate, far: bool, discrete: bool = False) -> None:
         self.far, self.discrete = far, discrete
-        found = waves(curve.expr, curve.x)
+        found = trigonometric_terms(curve.expr, curve.x)
         self.quarters = [quarters for _, quarters in found]
         parts = sp.Tuple(*(part for (phase, _), amplitude in found.items() for part in (amplitude, phase)))
         self.whole = curve
@@ -163,7 +163,7 @@ class Tail:
 
 def _half_turns(frequency: Number) -> fmpq | None:
     """Return frequency/π, if it is known to be an integer."""
-    halves = frequency * power(pi(), fmpq(-1))
+    halves = frequency * exact_power(pi(), fmpq(-1))
     return halves if is_integer(halves) else None
 
 

@@ -23,7 +23,7 @@ from symgm.functions.engines import Enclosing, Number
 from symgm.numeric.compile import compile_ball, is_enclosed
 from symgm.numeric.cost import evaluation_cost, rewriting_cost
 from symgm.numeric.models.arithmetic import FUNCTIONS, can_enclose
-from symgm.numeric.models.exact_constants import ball, constant, log2, sharpened
+from symgm.numeric.models.exact_constants import at_working_precision, ball, constant, log2
 from symgm.numeric.route import Balls
 from symgm.precision import RationalBall, working_precision
 
@@ -149,7 +149,7 @@ class _Outline:
         return rest if expands_to_zero(terms[0]) else terms[0] + rest if len(terms) == 2 else None
 
 
-class Curve:
+class Univariate:
     """`expr` at x = origin + unit·u. A Tuple of formulas gives lists of values."""
 
     def __init__(
@@ -163,9 +163,9 @@ class Curve:
         self.constants = [constant(part, point) for part in self.outline.constants]
         self.balls = [RationalBall(c) if isinstance(c, fmpq) else arb(c) for c in self.constants]
 
-    def along(self, expr: sp.Basic) -> "Curve":
+    def along(self, expr: sp.Basic) -> "Univariate":
         """Return another formula on the same path, with its constants at the precision now in force."""
-        return Curve(expr, self.x, sharpened(self.point), self.origin, self.unit)
+        return Univariate(expr, self.x, at_working_precision(self.point), self.origin, self.unit)
 
     def position(self, u: arb) -> arb:
         return u * self.unit + self.start

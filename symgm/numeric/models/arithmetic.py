@@ -21,7 +21,7 @@ from symgm.functions import RECORDS, Function
 from symgm.functions.engines import HALF, SIGNS, Enclosing, Inconclusive, Number, inconclusive, sign_of
 from symgm.functions.exclusions import Criterion, flattened, placeholders
 from symgm.numeric.domains import is_certain
-from symgm.numeric.models.exact_constants import constant, exact, log, power
+from symgm.numeric.models.exact_constants import constant, exact_if_known, exact_log, exact_power
 from symgm.numeric.special import REAL, Branches, Operation, Operations
 
 CACHED_PRECISIONS = 8  # at which each constant of a record's formulas is kept
@@ -46,8 +46,12 @@ def can_enclose(node: sp.Basic, x: sp.Symbol) -> bool:
 
 def _power(base: Value, exponent: Value) -> Value:
     if isinstance(exponent, Enclosing):
-        return (exponent * (base.log() if isinstance(base, Enclosing) else log(base))).exp()
-    return base.power(exact(exponent)) if isinstance(base, Enclosing) else power(base, exact(exponent))
+        return (exponent * (base.log() if isinstance(base, Enclosing) else exact_log(base))).exp()
+    return (
+        base.power(exact_if_known(exponent))
+        if isinstance(base, Enclosing)
+        else exact_power(base, exact_if_known(exponent))
+    )
 
 
 def _sign(value: Value) -> int:
@@ -78,7 +82,9 @@ def _applied(rule: Callable[..., Enclosing], function: Function, *args: Any) -> 
     for arg in reversed(args):
         if isinstance(arg, Enclosing):
             return rule(function, arg, args)
-    return exact(function.ball(*[list(map(arb, x)) if isinstance(x, list) else arb(x) for x in args]))
+    return exact_if_known(
+        function.ball(*[list(map(arb, x)) if isinstance(x, list) else arb(x) for x in args])
+    )
 
 
 def _by_branch(function: Function, region: Enclosing, args: Sequence[Any]) -> Enclosing:
@@ -147,8 +153,8 @@ FUNCTIONS = Operations(
     {
         sp.Pow: _power,
         sp.sqrt: lambda z: _power(z, HALF),
-        sp.exp: lambda z: z.exp() if isinstance(z, Enclosing) else exact(arb(z).exp()),
-        sp.log: lambda z: z.log() if isinstance(z, Enclosing) else log(z),
+        sp.exp: lambda z: z.exp() if isinstance(z, Enclosing) else exact_if_known(arb(z).exp()),
+        sp.log: lambda z: z.log() if isinstance(z, Enclosing) else exact_log(z),
         sp.Piecewise: _piecewise,
         **{kind: partial(_compared, relation) for relation, kind in RELATIONS.items()},
         **{kind: REAL[kind] for kind in (sp.Not, sp.And, sp.Or)},

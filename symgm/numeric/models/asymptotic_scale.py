@@ -43,7 +43,7 @@ class Scale(NamedTuple):
 ONE, X, LOG = Scale(), Scale(fmpq(1)), Scale(log=fmpq(1))
 
 
-def order(a: Scale, b: Scale) -> int | None:
+def compare_scales(a: Scale, b: Scale) -> int | None:
     """Return the `growth` of a/b."""
     if a.exponent or b.exponent:
         return a.over(b).growth()
@@ -58,7 +58,7 @@ def _positive_part(number: Number) -> Number:
 def _merged(a: _Exponent, b: _Exponent) -> _Exponent:
     if not a or not b:
         return a or b
-    first = order(a[0][0], b[0][0])
+    first = compare_scales(a[0][0], b[0][0])
     if first is None:
         raise Inconclusive
     if first:

@@ -19,7 +19,7 @@ from symgm.formula.nodes import JUMPS
 from symgm.functions.engines import Number, is_integer, sign_of
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.cost import evaluation_cost
-from symgm.numeric.exact import substitute
+from symgm.numeric.exact import exactly_at
 from symgm.numeric.route import Balls
 from symgm.precision import RationalBall
 
@@ -109,7 +109,7 @@ def _is_short(number: Number) -> TypeGuard[fmpq]:
     return isinstance(number, fmpq) and number.height_bits() <= SHORT_BITS
 
 
-def exact(number: Number | int) -> Number:
+def exact_if_known(number: Number | int) -> Number:
     """Return the number as a rational, if it is known to be one."""
     if isinstance(number, int | fmpq):
         return fmpq(number)
@@ -122,7 +122,7 @@ def exact(number: Number | int) -> Number:
 
 def tracked(number: Number, key: Hashable = None) -> Number:
     """Return the number in a form that cancels against itself, and against others of the same key."""
-    number = exact(number)
+    number = exact_if_known(number)
     if isinstance(number, fmpq | Combination) or not number.is_finite():
         return number
     return Combination(number, {_single(("value", object() if key is None else key)): fmpq(1)})
@@ -133,7 +133,7 @@ def pi() -> Number:
     return tracked(arb.pi(), sp.pi)
 
 
-def log(number: Number) -> Number:
+def exact_log(number: Number) -> Number:
     """Return the logarithm; that of a short rational as a combination of those of primes."""
     ball = arb(number).log()
     if not (_is_short(number) and number > 0):
@@ -141,20 +141,20 @@ def log(number: Number) -> Number:
     return _combination(ball, [(_single(("log", prime)), count) for prime, count in _primes(number)])
 
 
-def power(base: Number, exponent: Number) -> Number:
+def exact_power(base: Number, exponent: Number) -> Number:
     """Return the power, exactly if the base is one product and the exponent a short rational."""
     ball, weights = arb(base) ** exponent, _weights(base)
     if not (weights and len(weights) == 1 and _is_short(exponent) and ball.is_finite()):
-        return exact(ball)
+        return exact_if_known(ball)
     [(factors, weight)] = weights.items()
     if (weight.height_bits() + 64 * len(factors)) * abs(exponent) > MOST_BITS:
-        return exact(ball)
+        return exact_if_known(ball)
     if is_integer(exponent):
         term = _reduced([(key, count * exponent) for key, count in factors], weight ** int(exponent))
     elif _is_short(weight) and weight > 0 and all(_is_positive(key) for key, _ in factors):
         term = _reduced([(key, count * exponent) for key, count in (*factors, *_primes(weight))], fmpq(1))
     else:
-        return exact(ball)
+        return exact_if_known(ball)
     return _combination(ball, [term])
 
 
@@ -174,16 +174,16 @@ def constant(expr: sp.Expr, point: Balls) -> Number:
         parts = [constant(part, point) for part in sp.Mul.make_args(rest)]
         return tracked(reduce(mul, parts), rest) * fmpq(factor.p, factor.q)
     if expr.is_Pow and expr.exp.is_Rational:
-        value = power(constant(expr.base, point), fmpq(expr.exp.p, expr.exp.q))
+        value = exact_power(constant(expr.base, point), fmpq(expr.exp.p, expr.exp.q))
         return tracked(value if arb(value).is_finite() else ball(expr, point), expr)
     if isinstance(expr, sp.log):
-        return tracked(log(constant(expr.args[0], point)), expr)
-    if isinstance(expr, JUMPS) and (branch := substitute(expr, rationals(point))).is_Rational:
+        return tracked(exact_log(constant(expr.args[0], point)), expr)
+    if isinstance(expr, JUMPS) and (branch := exactly_at(expr, rationals(point))).is_Rational:
         return fmpq(branch.p, branch.q)
     return tracked(point[expr] if expr in point else ball(expr, point), expr)
 
 
-def sharpened(point: Balls) -> Balls:
+def at_working_precision(point: Balls) -> Balls:
     """Return the point at the precision now in force, as far as it is known exactly."""
     return {x: RationalBall(b.rational) if isinstance(b, RationalBall) else b for x, b in point.items()}
 
@@ -201,19 +201,23 @@ def ball(expr: sp.Expr, point: Balls) -> arb:
 
 def rationals(point: Balls) -> dict[sp.Symbol, sp.Expr]:
     """Return the coordinates that are known exactly."""
-    return {x: sp.Rational(int(q.p), int(q.q)) for x, b in point.items() if isinstance(q := exact(b), fmpq)}
+    return {
+        x: sp.Rational(int(q.p), int(q.q))
+        for x, b in point.items()
+        if isinstance(q := exact_if_known(b), fmpq)
+    }
 
 
-def reach(expr: sp.Basic, point: Balls) -> int:
+def scale_bits(expr: sp.Basic, point: Balls) -> int:
     """Return how many binary orders from 1 the formula's numbers lie. Its features may lie as far out."""
     numbers = (*(ball(number, {}) for number in expr.atoms(sp.Rational)), *point.values())
     return int(max((abs(log2(n)) for n in numbers if n != 0 and n.is_finite()), default=0))
 
 
-def value_at(expr: sp.Expr, x: sp.Symbol, place: sp.Expr, point: Balls) -> arb:
+def exact_value_at(expr: sp.Expr, x: sp.Symbol, place: sp.Expr, point: Balls) -> arb:
     """Return the value at x = place by exact arithmetic, as a jump or a zero needs. A pole is Undefined."""
     known = rationals(point)
-    expr = substitute(expr, {**known, x: substitute(place, known)})
+    expr = exactly_at(expr, {**known, x: exactly_at(place, known)})
     return arb(constant(expr, {**point, x: arb(constant(place, point))}))
 
 

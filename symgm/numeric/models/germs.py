@@ -22,9 +22,9 @@ from symgm.functions.engines import (
     is_integer,
     sign_of,
 )
-from symgm.numeric.models.asymptotic_scale import LOG, ONE, Scale, X, largest, order
+from symgm.numeric.models.asymptotic_scale import LOG, ONE, Scale, X, compare_scales, largest
 from symgm.numeric.models.asymptotics import primitive
-from symgm.numeric.models.exact_constants import exact, log, pi, power, tracked
+from symgm.numeric.models.exact_constants import exact_if_known, exact_log, exact_power, pi, tracked
 
 PER_TERM = 5  # the work of making a term and of sorting it into its place
 
@@ -47,7 +47,7 @@ def _may_be_nonzero(term: GermTerm) -> bool:
 
 
 def _by_size(a: GermTerm, b: GermTerm) -> int:
-    return order(b.scale, a.scale) or 0
+    return compare_scales(b.scale, a.scale) or 0
 
 
 class Germ(AsymptoticForm):
@@ -69,7 +69,7 @@ class Germ(AsymptoticForm):
     def lift(self, number: Number) -> "Germ":
         if not arb(number).is_finite():
             raise Inconclusive
-        return self.of([] if number == 0 else [GermTerm(ONE, exact(number))])
+        return self.of([] if number == 0 else [GermTerm(ONE, exact_if_known(number))])
 
     def within(self, ball: arb) -> "Germ":
         return self.of([GermTerm(ONE, ball, False)])
@@ -81,7 +81,9 @@ class Germ(AsymptoticForm):
         spend(PER_TERM * (1 + len(terms)))
         for term in terms:
             last = kept[-1] if kept else None
-            if last and (not last.steady or len(kept) == self.length or not order(last.scale, term.scale)):
+            if last and (
+                not last.steady or len(kept) == self.length or not compare_scales(last.scale, term.scale)
+            ):
                 term = self.absorbed(kept.pop(), term)
             if _may_be_nonzero(term):
                 kept.append(term)
@@ -89,7 +91,7 @@ class Germ(AsymptoticForm):
 
     def absorbed(self, large: GermTerm, small: GermTerm) -> GermTerm:
         """Return one term that encloses the sum of two."""
-        gap = order(large.scale, small.scale)
+        gap = compare_scales(large.scale, small.scale)
         if gap == 0:
             return GermTerm(large.scale, large.weight + small.weight, large.steady and small.steady)
         ratio = small.scale.over(large.scale)
@@ -146,7 +148,7 @@ class Germ(AsymptoticForm):
         if not self.sign():
             raise Inconclusive
         first, *rest = self.terms
-        inverse = GermTerm(first.scale.to(-1), power(first.weight, fmpq(-1)), first.steady)
+        inverse = GermTerm(first.scale.to(-1), exact_power(first.weight, fmpq(-1)), first.steady)
         small = self.of([term.times(inverse) for term in rest])
         spread = 1 + small.span()
         if not spread > 0:
@@ -161,7 +163,7 @@ class Germ(AsymptoticForm):
         if first.weight < 0 and not is_integer(exponent):
             raise Inconclusive
         scale = first.scale.to(tracked(exponent)) if exponent != 0 else ONE
-        lead = self.of([GermTerm(scale, power(first.weight, exponent), first.steady)])
+        lead = self.of([GermTerm(scale, exact_power(first.weight, exponent), first.steady)])
         *weights, last = hyper_series([-exponent], [], self.length)
         return lead * (-small).series(weights, last * spread ** (exponent - len(weights)))
 
@@ -170,15 +172,15 @@ class Germ(AsymptoticForm):
         scale = ONE
         for term in large.terms:
             weight = tracked(term.weight) if term.steady else term.weight
-            gap = order(term.scale, LOG)
+            gap = compare_scales(term.scale, LOG)
             if gap == -1:
                 weight = weight * UNIT_INTERVAL * largest(term.scale.over(LOG), self.log_start)
             elif gap is None:
                 raise Inconclusive
             scale = scale.times(Scale(exponent=((term.scale, weight),)) if gap == 1 else Scale(weight))
-        steady = all(t.steady and order(t.scale, LOG) != -1 for t in large.terms)
+        steady = all(t.steady and compare_scales(t.scale, LOG) != -1 for t in large.terms)
         steady = steady and all(term.steady for term in bounded.terms)
-        lead = self.of([GermTerm(scale, exact(bounded.span().exp()), steady)])
+        lead = self.of([GermTerm(scale, exact_if_known(bounded.span().exp()), steady)])
         *weights, last = (fmpq(1, factorial(k)) for k in range(self.length if steady else 1))
         return lead * small.series(weights, last * small.span().exp())
 
@@ -187,7 +189,7 @@ class Germ(AsymptoticForm):
         if not weight > 0:
             raise Inconclusive
         terms = [GermTerm(*pair, steady) for pair in (*scale.exponent, (LOG, scale.power))]
-        terms.append(GermTerm(ONE, log(weight), steady))
+        terms.append(GermTerm(ONE, exact_log(weight), steady))
         terms.append(GermTerm(LOG.to(HALF), scale.log * UNIT_INTERVAL, False))  # 0 ≤ log L ≤ √L
         *weights, last = (fmpq((-1) ** (k + 1), k) if k else fmpq(0) for k in range(self.length))
         return self.collected(terms) + small.series(weights, last / spread ** len(weights))

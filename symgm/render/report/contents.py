@@ -16,7 +16,7 @@ from symgm.formula.latex.identifiers import GREEK
 from symgm.formula.read import Chain, parse, parse_claim, parse_conditions
 from symgm.formula.write.latex import decimal_latex, to_latex
 from symgm.minimax.bound.linear_bound import TYPESET
-from symgm.render.plots import Curve, Plot, can_typeset
+from symgm.render.plots import Plot, PlotCurve, can_typeset
 from symgm.render.report.blocks import (
     Display,
     Element,
@@ -173,7 +173,7 @@ def _figure(curves: Curves) -> Figure:
     drawn = []
     for label, formula in curves.curves.items():
         function = lambdify(formula, [curves.x])
-        drawn.append(Curve(_label(label), xs, [_height(function, x) for x in xs]))
+        drawn.append(PlotCurve(_label(label), xs, [_height(function, x) for x in xs]))
     plot = Plot(drawn, _label(f"${to_latex(curves.x)}$"), _label(curves.y_label))
     return Figure(_with_math(curves.title.rstrip(".") + "."), plot)
 

@@ -20,7 +20,7 @@ from symgm.formula.rewrite import relation
 from symgm.heuristics.cross_checks import seems_small
 from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.enclose import compare
-from symgm.numeric.exact import Point, substitute
+from symgm.numeric.exact import Point, exactly_at
 from symgm.symbolic.domains import put_in
 from symgm.symbolic.limits.expand import Expander
 from symgm.symbolic.limits.series import EPSILON, ONE, Ambiguous, Arithmetic, Series, TooFewTerms
@@ -199,7 +199,7 @@ class OneSided:
             yield 0, None
             return
         try:
-            where = self.where.substituted(root, substitute)
+            where = self.where.substituted(root, exactly_at)
         except Undefined:
             return
         if not where.is_false:
@@ -244,7 +244,7 @@ def _root(value: sp.Expr) -> dict[sp.Symbol, sp.Expr]:
 def _gives(general: sp.Expr | None, root: Point, special: sp.Expr | None) -> bool:
     """Tell whether the general answer, at the root, is the special one."""
     try:
-        return general is not None and substitute(general, root) == special
+        return general is not None and exactly_at(general, root) == special
     except Undefined:
         return False
 

@@ -23,7 +23,7 @@ from symgm.functions import NAMES, RECORDS
 from symgm.functions.engines import SIGNS, Signs
 from symgm.functions.record import WRITTEN_OUT, Recurrence
 from symgm.numeric.compile import is_enclosed
-from symgm.symbolic.polynomials import exact
+from symgm.symbolic.polynomials import to_rational
 from symgm.symbolic.prove.facts import definition, recurrence
 from symgm.symbolic.ratio import ONE, ZERO, Ratio, combination
 from symgm.symbolic.work import TERM_WORK, multiplied_out
@@ -64,7 +64,8 @@ class Algebra:
 
         def written(polynomial: Ratio) -> sp.Expr:
             terms = (
-                (exact(c), *(self.kernels[i] ** n for i, n in at.items())) for c, at in polynomial.terms()
+                (to_rational(c), *(self.kernels[i] ** n for i, n in at.items()))
+                for c, at in polynomial.terms()
             )
             return sp.Add(*(sp.Mul(*factors) for factors in terms))
 

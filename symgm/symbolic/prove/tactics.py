@@ -25,8 +25,8 @@ from symgm.functions.engines import SIGNS
 from symgm.heuristics.cross_checks import seems_negative
 from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.compile import is_enclosed
-from symgm.numeric.exact import Point, substitute
-from symgm.numeric.truth import is_positive
+from symgm.numeric.exact import Point, exactly_at
+from symgm.numeric.truth import is_positive_between
 from symgm.symbolic.limits.one_sided import OneSided
 from symgm.symbolic.prove.facts import smooth_if
 from symgm.symbolic.prove.signs import Impossible, Known
@@ -88,10 +88,10 @@ def without_equations(where: Conditions) -> tuple[dict[sp.Symbol, sp.Expr], Cond
         for x in symbols:
             for _, value in Conditions((equation,)).bounds_on(x):
                 left = where.keeping(partial(ne, equation))
-                if (left := left.substituted({x: value}, substitute)).is_false:
+                if (left := left.substituted({x: value}, exactly_at)).is_false:
                     raise Undefined("the conditions contradict each other")
                 values, left = without_equations(left)
-                return values | {x: substitute(value, values)}, left
+                return values | {x: exactly_at(value, values)}, left
     return {}, where
 
 
@@ -120,7 +120,7 @@ class _Proof:
         spend_on(expr, 2)
         try:
             values, where = without_equations(where)
-            expr = substitute(expr, values) if values else expr
+            expr = exactly_at(expr, values) if values else expr
             known = Known(where)
         except (Undefined, Impossible):
             return True  # there is no such point
@@ -147,7 +147,7 @@ class _Proof:
         low, high, *_ = where.keeping(lambda need: need.free_symbols == {x}).range_of(x)
         ends = (_given(where, x, "=", end) for end in (low, high) if not end.is_infinite)
         with suppress(*NO_VALUE):
-            inside = is_positive(expr, x, low, high, operator == ">")
+            inside = is_positive_between(expr, x, low, high, operator == ">")
             return inside and all(self.holds(expr, operator, end, 0) for end in ends)
         return False
 
@@ -198,7 +198,7 @@ class _Proof:
                 return False
             slope = side * known.expr(known.derivative(known.ratio(f), x))
             if not anchor.is_infinite and _is_smooth(f, x, Known(closed)):
-                start = substitute(f, {x: anchor})
+                start = exactly_at(f, {x: anchor})
                 return self.holds(start, ">=", way, depth) and self.holds(slope, operator, way, depth)
             if not self.holds(slope, operator, way, depth):
                 return False

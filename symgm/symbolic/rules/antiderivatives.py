@@ -3,7 +3,7 @@
 import sympy as sp
 
 from symgm.formula.nodes import Integral
-from symgm.symbolic.polynomials import as_power, coefficients, factored
+from symgm.symbolic.polynomials import as_power, coefficients_in, factored
 from symgm.symbolic.rules.partial_fractions import is_rational
 from symgm.symbolic.rules.problem import EPSILON, Problem, is_closed, rule
 from symgm.symbolic.rules.term import Linear, Term, read_term
@@ -89,7 +89,7 @@ def gaussian(p: Problem) -> sp.Expr | None:
         share = -sum(side * error_function(scale * x) for x, side in ends) if ends else 2
     moments = [sp.sqrt(sp.pi) * share / (2 * scale)]
     centred = p.at(sp.Mul(*(base**n for base, n in term.powers)), p.t + m)
-    weights = coefficients(centred, p.t) or [sp.nan]
+    weights = coefficients_in(centred, p.t) or [sp.nan]
     for n in range(1, len(weights)):
         boundary = sp.Add(*(side * x ** (n - 1) * sp.exp(-c * x**2) for x, side in ends))
         moments.append((boundary + (n - 1) * moments[n - 2]) / (2 * c))
@@ -124,8 +124,8 @@ def dilogarithm(p: Problem) -> sp.Expr | None:
     term, found = read_term(p), _logarithm(p)
     if p.high == sp.oo or term.growth != 0 or found is None or found[1] != 1 or len(term.others) != 1:
         return None
-    g, exponent = found[0], 1 if coefficients(found[0], p.t) else -1
-    line = coefficients(g**exponent, p.t) or []
+    g, exponent = found[0], 1 if coefficients_in(found[0], p.t) else -1
+    line = coefficients_in(g**exponent, p.t) or []
     if len(line) != 2 or [x.exponent for x in term.linear] != [-1] or not term.away:
         return None
     q, (r, side, _) = -line[0] / line[1], term.away[0]

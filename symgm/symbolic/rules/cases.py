@@ -17,9 +17,9 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.nodes import Piecewise
 from symgm.formula.rewrite import relation
 from symgm.functions.engines import ZERO
-from symgm.numeric.exact import Point, substitute
+from symgm.numeric.exact import Point, exactly_at
 from symgm.symbolic.domains import put_in, within
-from symgm.symbolic.polynomials import coefficients, factored, factors, is_zero
+from symgm.symbolic.polynomials import coefficients_in, factored, factors, is_zero
 from symgm.symbolic.prove.signs import Impossible, Known
 from symgm.symbolic.rules.problem import NoRule, OpenSign
 from symgm.symbolic.rules.strategy import rewrite_fully
@@ -91,7 +91,7 @@ def _is_covered(case: Case, general: sp.Expr) -> bool:
         return False
     try:
         value, *divisors = (
-            reduce(substitute, case.eliminated, x) for x in (general, *_denominators(general))
+            reduce(exactly_at, case.eliminated, x) for x in (general, *_denominators(general))
         )
     except Undefined:
         return False
@@ -142,17 +142,17 @@ def _on_side(node: sp.Expr, where: Conditions, gap: sp.Expr, operator: str, spli
 def _where_zero(node: sp.Expr, where: Conditions, gap: sp.Expr, splits: int) -> list[Case]:
     """Return the cases in which gap = 0, found by eliminating a symbol. The conditions may leave none."""
     for x in sorted(gap.free_symbols, key=lambda x: (x in where.integers, x.name)):
-        line = coefficients(gap, x) or []
+        line = coefficients_in(gap, x) or []
         if len(line) == 2 and 0 not in signs(line[1], where):
             point = {x: factored(-line[0] / line[1])}
             break
     else:
         raise NoRule
     try:
-        rest = where.substituted(point, substitute)
-        limits = [(t, substitute(a, point), substitute(b, point)) for t, a, b in node.limits]
+        rest = where.substituted(point, exactly_at)
+        limits = [(t, exactly_at(a, point), exactly_at(b, point)) for t, a, b in node.limits]
         # substitute finds where the function is undefined, but does not enter a Piecewise or an integral.
-        f = node.function if x in node.variables else put_in(substitute(node.function, point), point)
+        f = node.function if x in node.variables else put_in(exactly_at(node.function, point), point)
     except Undefined:
         return []
     needs = tuple(need for need in rest.relations + rest.domain if need.is_Relational)

@@ -4,7 +4,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from symgm.symbolic.domains import put_in
-from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
+from symgm.symbolic.polynomials import as_power, coefficients_in, factored, is_zero
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import Term, monomials, read_term
 from symgm.symbolic.rules.values import INFINITE, is_natural, is_small_integer
@@ -53,7 +53,7 @@ def piece_by_piece(p: Problem) -> sp.Expr | None:
         gap = test.lhs - test.rhs
     else:
         gap = kink.args[0] - kink.args[1] if isinstance(kink, sp.Min | sp.Max) else kink.args[0]
-    line = coefficients(positive_factors(gap, p.inside)[0], p.t) or []
+    line = coefficients_in(positive_factors(gap, p.inside)[0], p.t) or []
     if len(line) not in (1, 2):
         raise NoRule
     sign = p.sign(line[-1])
@@ -90,7 +90,7 @@ def linearity(p: Problem) -> sp.Expr | None:
     """Multiply out a sum that is no polynomial. Polynomials are left to the rules that know their roots."""
     for factor in sp.Mul.make_args(p.f):
         base, n = as_power(factor)
-        if base.is_Add and is_small_integer(n) and n > 0 and coefficients(base, p.t) is None:
+        if base.is_Add and is_small_integer(n) and n > 0 and coefficients_in(base, p.t) is None:
             spend_on_expansion(factor)
             terms = sp.Add.make_args(sp.expand_multinomial(factor, deep=False))
             return sp.Add(*(p.over(p.f / factor * term) for term in terms))

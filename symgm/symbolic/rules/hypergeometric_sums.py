@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from symgm.symbolic.domains import put_in
-from symgm.symbolic.polynomials import coefficients, factored, is_zero
+from symgm.symbolic.polynomials import coefficients_in, factored, is_zero
 from symgm.symbolic.rules.partial_fractions import apart, is_rational, polynomial_at
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.sums import (
@@ -131,7 +131,7 @@ def hypergeometric_series(p: Problem) -> sp.Expr | None:
         return divergent_sum(first * growth_of(rational, t)[0], p)
     polynomial = ONE
     for base, n in rational:
-        line = coefficients(p.at(base, t + p.low), t) or []
+        line = coefficients_in(p.at(base, t + p.low), t) or []
         if n > 0:
             polynomial *= polynomial_at(line, t) ** n
         elif len(line) == 2 and is_positive(c := factored(line[0] / line[1]), p.where):
@@ -195,7 +195,7 @@ def _expanded(
 ) -> Iterator[tuple[sp.Expr, HypergeometricTerms, sp.Expr | None]]:
     """Yield the series that P gives in Newton's basis j(j − 1)…, with their weights and an implicit 1/j!."""
     bare = replace(series, lower=_without(series.lower, ONE))
-    for k, difference in enumerate(differences(coefficients(polynomial, t) or [], sp.S.Zero)):
+    for k, difference in enumerate(differences(coefficients_in(polynomial, t) or [], sp.S.Zero)):
         if not is_zero(difference * bare.term(k)):
             yield difference * series.term(k), bare.shifted(k), None if last is None else last - k
 

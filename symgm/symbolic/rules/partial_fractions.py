@@ -10,7 +10,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from symgm.numeric.calculus.univariate import convolve
-from symgm.symbolic.polynomials import Polynomial, coefficients, factored, is_zero
+from symgm.symbolic.polynomials import Polynomial, coefficients_in, factored, is_zero
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import read_term
 from symgm.symbolic.rules.values import INFINITE, is_half_integer, is_small_integer
@@ -37,14 +37,14 @@ def polynomial_at(polynomial: Polynomial, t: sp.Expr) -> sp.Expr:
 
 def is_rational(powers: Powers, t: sp.Symbol) -> bool:
     """Tell whether a product of powers (base, exponent) is a rational function of t with small exponents."""
-    return all(is_small_integer(n) and coefficients(base, t) is not None for base, n in powers)
+    return all(is_small_integer(n) and coefficients_in(base, t) is not None for base, n in powers)
 
 
 def apart(powers: Powers, t: sp.Symbol) -> tuple[Polynomial, list[PartialFraction]]:
     """Return a product of whole powers of coprime polynomials as a polynomial and partial fractions."""
     top, bottoms, degree = [sp.S.One], [], 0
     for base, n in powers:
-        polynomial = coefficients(base, t) or []
+        polynomial = coefficients_in(base, t) or []
         degree += (len(polynomial) - 1) * abs(n)
         if degree > MAX_DEGREE or not polynomial or (n < 0 and len(polynomial) not in (2, 3)):
             raise NoRule
@@ -164,7 +164,7 @@ def partial_fractions(p: Problem) -> sp.Expr | None:
     roots = [factor.root for factor in term.linear if not factor.exponent.is_Integer]
     centre = roots[0] if len(roots) == 1 else centre
     polynomial, fractions = apart(rational, t)
-    moved = coefficients(polynomial_at(polynomial, t + centre), t) or []
+    moved = coefficients_in(polynomial_at(polynomial, t + centre), t) or []
     parts = [factored(c) * (t - centre) ** n for n, c in enumerate(moved) if not is_zero(c)]
     parts += [
         c * t**i / polynomial_at(x.bottom, t) ** x.n for x in fractions for i, c in enumerate(x.top) if c != 0

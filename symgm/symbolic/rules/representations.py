@@ -9,7 +9,7 @@ import sympy as sp
 
 from symgm.formula.nodes import Integral
 from symgm.formula.rewrite import relation
-from symgm.symbolic.polynomials import coefficients, is_zero
+from symgm.symbolic.polynomials import coefficients_in, is_zero
 from symgm.symbolic.rules.problem import Problem, rule
 from symgm.symbolic.rules.term import Term, monomials, read_term
 from symgm.symbolic.rules.values import (
@@ -48,7 +48,7 @@ def _third_factor(term: Term, p: Problem) -> tuple[sp.Expr, sp.Expr, sp.Expr] | 
     if term.growth != 0 or p.high == sp.oo or len(extra) != 1 or not all(x.side for x in term.away):
         return None
     [(base, n)] = extra
-    if len(coefficients(base, p.t) or []) != 2 or (is_natural(n) and is_small_integer(n)):
+    if len(coefficients_in(base, p.t) or []) != 2 or (is_natural(n) and is_small_integer(n)):
         return None
     return p.at(base, p.low), p.at(base, p.high), n
 
@@ -142,7 +142,7 @@ def sine_and_cosine_integrals(p: Problem) -> sp.Expr | None:
     if (p.low, p.high) != (0, sp.oo) or slope == 0 or term.away or len(term.others) != 1:
         return None
     [(base, n)] = term.others
-    square, middle, leading = x if len(x := coefficients(base, p.t) or []) == 3 else [0, 1, 0]
+    square, middle, leading = x if len(x := coefficients_in(base, p.t) or []) == 3 else [0, 1, 0]
     if n != -1 or middle != 0 or term.at_low not in (0, 1) or not is_positive(square / leading, p.where):
         return None
     z = tidy(sp.sqrt(square / leading), p.where)

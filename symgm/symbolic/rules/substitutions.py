@@ -5,7 +5,7 @@ from functools import reduce
 import sympy as sp
 
 from symgm.symbolic.domains import put_in
-from symgm.symbolic.polynomials import as_power, coefficients, factored, is_zero
+from symgm.symbolic.polynomials import as_power, coefficients_in, factored, is_zero
 from symgm.symbolic.rules.partial_fractions import is_rational
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import Term, monomials, read_term
@@ -105,7 +105,7 @@ def _in_power(term: Term) -> tuple[sp.Expr, sp.Expr, list[tuple[sp.Expr, sp.Expr
     groups: dict[sp.Expr, sp.Expr] = {}  # (s − t)^a·(s + t)^a is a function of t²
     bases = []
     for base, n in sorted(term.powers, key=lambda power: power[1].as_coeff_Add()[0]):
-        degree = len(coefficients(base, t) or []) - 1
+        degree = len(coefficients_in(base, t) or []) - 1
         if base == t or (is_small_integer(n) and (degree == 1 or (degree > 0 and n > 0))):
             rest.append((base, n))
         elif n.is_Integer:
@@ -155,7 +155,7 @@ def rationalized_power(p: Problem) -> sp.Expr | None:
     top = sp.S.One
     for base, n in rest:
         if base != t and n < 0:
-            shift, side = coefficients(base, t) or []
+            shift, side = coefficients_in(base, t) or []
             root = -shift * side
             top *= (side * sp.Add(*(t**j * root ** (k - 1 - j) for j in range(k)))) ** -n
             g *= (t**k - root**k) ** n
@@ -173,7 +173,7 @@ def shift(p: Problem) -> sp.Expr | None:
         x for f in split_powers(p.f, p.inside).atoms(sp.exp) for x in f.atoms(sp.Pow) if not is_natural(x.exp)
     ]
     for base in sorted({power.base for power in inner} - {p.t}, key=str):
-        if len(line := coefficients(base, p.t) or []) == 2 and line[0] != 0 and (sign := p.sign(line[1])):
+        if len(line := coefficients_in(base, p.t) or []) == 2 and line[0] != 0 and (sign := p.sign(line[1])):
             ends = [sign * x if x in INFINITE else p.at(base, x) for x in (p.low, p.high)]
             return p.substituted((p.u - line[0]) / line[1], ends[::sign])
     return None
@@ -214,14 +214,14 @@ def exponential(p: Problem) -> sp.Expr | None:
     rates = set()
     for base, n in map(as_power, sp.Mul.make_args(p.f)):
         for x in () if is_natural(n) and is_small_integer(n) else sp.Tuple(base, n).atoms(sp.exp):
-            if x.has(p.t) and len(line := coefficients(x.exp, p.t) or []) == 2:
+            if x.has(p.t) and len(line := coefficients_in(x.exp, p.t) or []) == 2:
                 rates.add(line[1])
     if (rate := _common_power(rates)) is None or not (sign := p.sign(rate)):
         return None
     c = sign * rate
     ends = [sp.exp(-x if x in INFINITE else -c * x) for x in (p.high, p.low)]
     t = -sp.log(p.u) / c
-    lines = {x: coefficients(x.exp, p.t) or [] for x in p.f.atoms(sp.exp)}
+    lines = {x: coefficients_in(x.exp, p.t) or [] for x in p.f.atoms(sp.exp)}
     powers = {x: sp.exp(v[0]) * p.u ** tidy(-v[1] / c, p.where) for x, v in lines.items() if len(v) == 2}
     return p.substituted(t, ends, put_in(p.f, powers))
 

@@ -7,9 +7,9 @@ from itertools import pairwise
 import sympy as sp
 
 from symgm.errors import Undefined
-from symgm.numeric.exact import substitute
+from symgm.numeric.exact import exactly_at
 from symgm.symbolic.domains import put_in
-from symgm.symbolic.polynomials import Polynomial, as_power, coefficients, factored, is_zero
+from symgm.symbolic.polynomials import Polynomial, as_power, coefficients_in, factored, is_zero
 from symgm.symbolic.rules.partial_fractions import PartialFraction, apart, is_rational, polynomial_at
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import irreducible_powers
@@ -34,7 +34,7 @@ def term_at(f: sp.Expr, t: sp.Symbol, index: sp.Expr) -> sp.Expr:
     """Return f at an index, with binomial coefficients and beta functions of numbers worked out."""
     spend_on(f, 3)
     try:
-        value = put_in(substitute(f, {t: index}), {t: index})  # the first does not enter an undecided branch
+        value = put_in(exactly_at(f, {t: index}), {t: index})  # the first does not enter an undecided branch
     except Undefined:
         raise NoRule from None
     for node in value.atoms(sp.binomial, sp.RisingFactorial, sp.beta):
@@ -73,7 +73,7 @@ def read_summand(p: Problem) -> Summand:
     constant, z = sp.S.One, sp.S.One
     exponents: dict[sp.Expr, sp.Expr] = {}
     for base, exponent in irreducible_powers(split_powers(p.f, p.inside), p.t):
-        line = coefficients(exponent, p.t) or []
+        line = coefficients_in(exponent, p.t) or []
         if len(line) == 1 and base.has(p.t):
             exponents[base] = exponents.get(base, 0) + exponent
         elif len(line) in (1, 2) and not base.has(p.t):
@@ -106,7 +106,7 @@ def divergent_sum(leading: sp.Expr, p: Problem) -> sp.Expr:
 
 def growth_of(powers: list[tuple[sp.Expr, sp.Expr]], t: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
     """Return (c, order) such that a product of powers of polynomials behaves as c·t^order."""
-    parts = [(coefficients(base, t) or [], n) for base, n in powers]
+    parts = [(coefficients_in(base, t) or [], n) for base, n in powers]
     return sp.Mul(*(c[-1] ** n for c, n in parts)), sp.Add(*((len(c) - 1) * n for c, n in parts))
 
 
@@ -181,7 +181,7 @@ def power_terms(p: Problem) -> sp.Expr | None:
     """Sum a polynomial times (t + c)^(−s)·z^t, by the Hurwitz zeta function (DLMF 25.11.1) or Lerch's."""
     summand, t = read_summand(p), p.t
     special = [(base, n) for base, n in summand.powers if not is_rational([(base, n)], t) or n < 0]
-    if len(special) != 1 or len(line := coefficients(special[0][0], t) or []) != 2:
+    if len(special) != 1 or len(line := coefficients_in(special[0][0], t) or []) != 2:
         return None
     c, s, z = line[0] / line[1], -special[0][1], summand.z
     if not is_positive(line[1], p.where) or not is_positive(p.low + c, p.where):
@@ -193,7 +193,7 @@ def power_terms(p: Problem) -> sp.Expr | None:
         return None
     rest = sp.Mul(*(base**n for base, n in summand.powers if (base, n) not in special))
     total = sp.S.Zero
-    for k, coefficient in enumerate(coefficients(p.at(rest, t - c), t) or []):
+    for k, coefficient in enumerate(coefficients_in(p.at(rest, t - c), t) or []):
         if p.high != sp.oo:
             before = 0 if p.low + c == 1 else call("harmonic", p.low + c - 1, s - k)
             total += coefficient * (call("harmonic", p.high + c, s - k) - before)

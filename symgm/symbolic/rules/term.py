@@ -11,7 +11,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from symgm.budget import counted_cache
-from symgm.symbolic.polynomials import as_power, coefficients, factored, factors, is_zero
+from symgm.symbolic.polynomials import as_power, coefficients_in, factored, factors, is_zero
 from symgm.symbolic.rules.problem import NoRule, Problem
 from symgm.symbolic.rules.values import INFINITE, is_natural
 from symgm.symbolic.signs import signs
@@ -134,7 +134,7 @@ def read_term(problem: Problem) -> Term:
 
 def _split_at_ends(base: sp.Expr, problem: Problem) -> list[sp.Expr]:
     """Return the two factors of a quadratic with an irrational root at an end, or else the base alone."""
-    t, polynomial = problem.t, coefficients(base, problem.t) or []
+    t, polynomial = problem.t, coefficients_in(base, problem.t) or []
     for end, side in ((problem.low, 1), (problem.high, -1)) if len(polynomial) == 3 else ():
         if end not in INFINITE and is_zero(problem.at(base, end)):
             return [side * (t - end), side * (polynomial[2] * (t + end) + polynomial[1])]
@@ -146,7 +146,7 @@ def _place(base: sp.Expr, exponent: sp.Expr, problem: Problem) -> tuple[sp.Expr,
     if exponent.has(problem.t):
         raise NoRule
     harmless = is_natural(exponent)
-    polynomial = coefficients(base, problem.t) or []
+    polynomial = coefficients_in(base, problem.t) or []
     if len(polynomial) == 2 and not (harmless and 0 in signs(polynomial[1], problem.where)):
         slope = polynomial[1]
         root = factored(-polynomial[0] / slope)
