@@ -19,7 +19,6 @@ record numerically, and docs/functions.md has a worked example. `exclusions` say
 from symgm.functions import (  # noqa: F401  (importing a family defines its records)
     bessel,
     elementary,
-    error_functions,
     exponential_integrals,
     gamma,
     hypergeometric,

@@ -8,19 +8,11 @@ import sympy as sp
 from flint import acb, arb, fmpq
 from sympy import S, exp, oo, pi, sqrt
 
+from symgm.functions import engines
 from symgm.functions.balls.holonomic import Equation, HolonomicForm, Z, with_slope
 from symgm.functions.balls.hypergeometric import besselk
 from symgm.functions.balls.taylor import strict
-from symgm.functions.engines import (
-    HALF,
-    SIGNED,
-    UNIT_INTERVAL,
-    Expansion,
-    Form,
-    Number,
-    inconclusive,
-    positive_if,
-)
+from symgm.functions.engines import HALF, SIGNED, UNIT_INTERVAL, Expansion, Form, Number, inconclusive
 from symgm.functions.exclusions import Exclusion, cut, pole
 from symgm.functions.hypergeometric import U
 from symgm.functions.record import Recurrence, define
@@ -29,7 +21,9 @@ WIDE_BALL, WIDE_BOX = 1 / 16, 1 / 2  # the radii from which Arb is slow and loos
 
 Ball = Callable[[arb, arb], arb]
 
-_bessel = partial(define, arities=[2], slow=True)
+_bessel = partial(define, source="DLMF 10.2", arities=[2], slow=True)
+_ordinary = partial(_bessel, recurrence=lambda shown, v, n, x: Recurrence(0, (x, -2 * (v + 1), x)))
+_modified = partial(_bessel, source="DLMF 10.25")
 _i, _j = strict(lambda n, x: x.bessel_i(n)), strict(lambda n, x: x.bessel_j(n))
 
 
@@ -107,41 +101,36 @@ def _k_identity(_: object, n: sp.Expr, x: sp.Expr) -> sp.Expr | None:
     return _elementary(n, x, first := pi * exp(-x) / 2, first + first / x)
 
 
-_bessel(
+_ordinary(
     sp.besselj,
-    "DLMF 10.2",
-    _j,
+    ball=_j,
     letter="J_",
     domain=_first_kind,
     identity=lambda shown, n, x: _elementary(n, x, sp.sin(x), sp.sin(x) / x - sp.cos(x)),
-    recurrence=lambda shown, v, n, x: Recurrence(0, (x, -2 * (v + 1), x)),
     taylor=partial(_taylor, _j, -1),
     on_box=lambda n, z: _on_box(acb.bessel_j, z.imag, n, z),
     near_zero=partial(_near_zero, -1),
     far_out=lambda n, z: z.within(SIGNED) if n >= 0 else inconclusive(),
     equation=partial(_equation, _j, 1, -1),
 )
-_bessel(
+_ordinary(
     sp.bessely,
-    "DLMF 10.2",
-    _y,
+    ball=_y,
     letter="Y_",
     domain=_second_kind,
-    recurrence=lambda shown, v, n, x: Recurrence(0, (x, -2 * (v + 1), x)),
     taylor=partial(_taylor, _y, -1),
     on_box=lambda n, z: z.bessel_y(n),
     equation=partial(_equation, _y, 1, -1),
 )
-_bessel(
+_modified(
     sp.besseli,
-    "DLMF 10.25",
-    _i,
+    ball=_i,
     letter="I_",
     domain=_first_kind,
     expansion=_i_expansion,
     identity=lambda shown, n, x: _elementary(n, x, sp.sinh(x), sp.cosh(x) - sp.sinh(x) / x),
     recurrence=lambda shown, v, n, x: Recurrence(0, (x, -2 * (v + 1), -x)),
-    sign=lambda signs, n, x: positive_if(signs, n + 1, x),
+    sign=lambda signs, n, x: engines.positive_if(signs, n + 1, x),
     taylor=partial(_taylor, _i_from_ends, 1),
     on_box=lambda n, z: _on_box(acb.bessel_i, z.real, n, z),
     near_zero=partial(_near_zero, 1),
@@ -149,15 +138,14 @@ _bessel(
     far_out=lambda n, z: z.within(2 * UNIT_INTERVAL) * z.exp() / z.power(HALF) if n > -1 else inconclusive(),
     equation=partial(_equation, _i, -1, 1),
 )
-_bessel(
+_modified(
     sp.besselk,
-    "DLMF 10.25",
-    besselk,
+    ball=besselk,
     letter="K_",
     domain=_second_kind,
     representations=lambda n, z: [(_k_by_u(-n, z), (n, "<", 0)), (_k_by_u(n, z),)],
     identity=_k_identity,
     recurrence=lambda shown, v, n, x: Recurrence(0, (x, 2 * (v + 1), -x)),
-    sign=lambda signs, n, x: positive_if(signs, x),
+    sign=lambda signs, n, x: engines.positive_if(signs, x),
     equation=partial(_equation, besselk, -1, -1),
 )

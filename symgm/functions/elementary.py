@@ -11,7 +11,7 @@ from flint import acb, arb, arb_series, fmpq_series
 from sympy import cos, cosh, exp, log, pi, sin, sinh, sqrt
 
 from symgm.functions.balls.holonomic import Equation, HolonomicForm, Z, with_slope
-from symgm.functions.balls.taylor import by_exact_series, by_series, strict
+from symgm.functions.balls.taylor import by_exact_series, by_series, from_arb, strict
 from symgm.functions.engines import ANY, HALF, POSITIVE, SIGNS, Shown, Signs, SignsOf, strict_unless_zero
 from symgm.functions.exclusions import Exclusion, cut, pole
 from symgm.functions.record import RECORDS, Fusion, OwnNode, define
@@ -78,11 +78,8 @@ _exponential(
 define(
     sp.LambertW,
     "DLMF 4.13, the principal branch",
-    arb.lambertw,
-    mpmath="lambertw",
+    **from_arb("lambertw"),
     domain=lambda x: [cut((x, "<", -exp(-1)))],
-    taylor=by_series(arb_series.lambertw),
-    on_box=acb.lambertw,
 )
 
 
@@ -98,21 +95,17 @@ def _poles_at(offset: sp.Expr) -> Callable[[sp.Expr], list[Exclusion]]:
 
 _circular(
     sin,
-    ball=arb.sin,
+    **from_arb("sin"),
     sign=_sine_sign,
     bounds=lambda shown, x: [(strict_unless_zero(shown, "<", x), x)] if shown(x, ">=") else [],
-    taylor=by_series(arb_series.sin),
-    on_box=acb.sin,
     maclaurin=by_exact_series(fmpq_series.sin),
     amplitude=1,
     equation=lambda: with_slope(Equation([1, 0, 1]), lambda z, _: z.cos()),
 )
 _circular(
     cos,
-    ball=arb.cos,
+    **from_arb("cos"),
     sign=lambda signs, x: _sine_sign(signs, x + pi / 2),
-    taylor=by_series(arb_series.cos),
-    on_box=acb.cos,
     maclaurin=by_exact_series(fmpq_series.cos),
     amplitude=1,
     equation=lambda: with_slope(Equation([1, 0, 1]), lambda z, _: -z.sin()),

@@ -1,4 +1,8 @@
-"""The incomplete gamma functions (DLMF 8), and the exponential, sine and cosine integrals (DLMF 6)."""
+"""The incomplete gamma functions (DLMF 8), and those that derive from them.
+
+These are the exponential, sine and cosine integrals (DLMF 6), and the error functions (DLMF 7). Far from 0 an
+error function is written by the tail, which keeps its digits.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,8 +14,8 @@ from sympy import EulerGamma, S, exp, log, oo, pi, sqrt
 from symgm.functions.balls import hypergeometric as balls
 from symgm.functions.balls.expint import asymptotic, expint, far_out
 from symgm.functions.balls.holonomic import Equation, HolonomicForm, Z, hypergeometric, with_slope
-from symgm.functions.balls.taylor import by_series
-from symgm.functions.engines import HALF, SIGNED, Expansion, Shown, positive_if
+from symgm.functions.balls.taylor import by_series, from_arb
+from symgm.functions.engines import HALF, POSITIVE, SIGNED, Expansion, Shown, positive_if
 from symgm.functions.exclusions import cut, pole, unknown
 from symgm.functions.gamma import GAMMA
 from symgm.functions.hypergeometric import HYPER, U
@@ -20,6 +24,8 @@ from symgm.functions.record import Fusion, OwnNode, Recurrence, define
 QUICK_EXPINT, QUICK_SERIES = 256, 64  # the |z| up to which `ball` beats a very long Taylor polynomial
 
 _incomplete = partial(define, arities=[2], slow=True)
+_circular_integral = partial(define, source="DLMF 6.2(ii)", slow=True)
+_error_function = partial(define, source="DLMF 7.2", rewrite="always", slow=True)
 
 
 class scaled_expint(OwnNode):
@@ -148,12 +154,10 @@ def _auxiliary(near: Expansion, z: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
 
 
 def _si_expansion(near: Expansion, at: sp.Expr, z: sp.Expr) -> sp.Expr | None:
-    if not at.is_infinite:
-        return (
-            z * near.hypergeometric([S.Half], [3 * S.Half] * 2, -(z**2) / 4) if near.sign(at) == 0 else None
-        )
-    f, g = _auxiliary(near, z)
-    return sp.sign(at) * pi / 2 - f * sp.cos(z) - g * sp.sin(z)
+    if at.is_infinite:
+        f, g = _auxiliary(near, z)
+        return sp.sign(at) * pi / 2 - f * sp.cos(z) - g * sp.sin(z)
+    return z * near.hypergeometric([S.Half], [3 * S.Half] * 2, -(z**2) / 4) if near.sign(at) == 0 else None
 
 
 def _ci_expansion(near: Expansion, at: sp.Expr, z: sp.Expr) -> sp.Expr | None:
@@ -186,31 +190,67 @@ define(
     equation=lambda: with_slope(Equation([0, 1 - Z, Z], [0]), lambda z, _: z.exp() / z, QUICK_SERIES),
     slow=True,
 )
-define(
+_circular_integral(
     sp.Si,
-    "DLMF 6.2(ii)",
-    arb.si,
+    **from_arb("si"),
     rewrite="always",
-    mpmath="si",
     expansion=_si_expansion,
     sign=lambda signs, x: signs(x),
-    taylor=by_series(arb_series.si),
-    on_box=acb.si,
     far_out=lambda z: z.pi() * HALF + z.within(2 * SIGNED) / z,
     odd=True,
     equation=lambda: _integral_of(arb.sin, arb.cos),
-    slow=True,
 )
-define(
+_circular_integral(
     sp.Ci,
-    "DLMF 6.2(ii)",
-    arb.ci,
-    mpmath="ci",
+    **from_arb("ci"),
     domain=lambda x: [pole((x, "=", 0)), cut((x, "<", 0))],
     expansion=_ci_expansion,
-    taylor=by_series(arb_series.ci),
-    on_box=acb.ci,
     far_out=lambda z: z.within(2 * SIGNED) / z,
     equation=lambda: _integral_of(arb.cos, lambda z: -z.sin()),
-    slow=True,
+)
+
+
+def _error_equation(sign: int, growth: int) -> HolonomicForm:
+    """Return the equation of the function whose derivative is sign·2·exp(growth·z²)/√π."""
+    ode, factor = Equation([0, -2 * growth * Z, 1]), 2 * sign
+    return with_slope(ode, lambda z, _: factor * (growth * z * z).exp() / arb.const_sqrt_pi(), QUICK_SERIES)
+
+
+def _by_tails(z: sp.Expr, right: int, left: int, factor: int) -> list[tuple]:
+    """Return the representations of what tends to `right` and `left`, with factor·erfc(z) left at +∞."""
+    tail, is_far = factor * UPPERGAMMA(S.Half, z**2) / sqrt(pi), (z**2, ">", 1)  # on a complex box too
+    return [(right + tail, (z, ">", 1), is_far), (left - tail, (z, "<", -1), is_far)]
+
+
+def _as_erfc(total: sp.Expr) -> sp.Expr | None:
+    sign, rest = total.args[-1].as_coeff_Mul()
+    is_match = len(total.args) == 2 and total.args[0] == 1 and sign == -1 and isinstance(rest, sp.erf)
+    return sp.erfc(*rest.args, evaluate=False) if is_match else None
+
+
+_error_function(
+    sp.erf,
+    **from_arb("erf"),
+    representations=lambda z: _by_tails(z, 1, -1, -1),
+    increasing_from=0,
+    bounds=lambda shown, x: [(">", -1), ("<", 1)],
+    equation=lambda: _error_equation(1, -1),
+)
+_error_function(
+    sp.erfc,
+    ball=arb.erfc,
+    representations=lambda z: [*_by_tails(z, 0, 2, 1), (1 - sp.erf(z),)],
+    fusion=Fusion(sp.Add, _as_erfc),
+    identity=lambda shown, x: 1 - sp.erf(x),
+    sign=lambda signs, x: POSITIVE,
+    equation=lambda: _error_equation(-1, -1),
+)
+_error_function(
+    sp.erfi,
+    **from_arb("erfi"),
+    expansion=lambda _, at, z: (
+        2 * z / sqrt(pi) * sp.hyper([S.Half], [3 * S.Half], z**2) if at.is_infinite else None
+    ),
+    increasing_from=0,
+    equation=lambda: _error_equation(1, 1),
 )

@@ -12,24 +12,9 @@ from flint import acb, arb, arb_series, fmpq
 from sympy import exp, log, oo, pi
 
 from symgm.errors import NotComputed
+from symgm.functions import engines
 from symgm.functions.balls.taylor import by_mean_value, by_series, from_ends, monotone_on_box, strict
-from symgm.functions.engines import (
-    ANY,
-    HALF,
-    NEGATIVE,
-    POSITIVE,
-    UNIT_INTERVAL,
-    BigO,
-    Expansion,
-    Form,
-    Inconclusive,
-    Number,
-    Shown,
-    Signs,
-    SignsOf,
-    is_integer,
-    positive_if,
-)
+from symgm.functions.engines import ANY, NEGATIVE, POSITIVE, Expansion, Form, Number, Signs, SignsOf
 from symgm.functions.exclusions import cut, pole, unknown
 from symgm.functions.record import OwnNode, Recurrence, define, is_count, is_short_integer
 
@@ -45,7 +30,7 @@ def _stirling(near: Expansion, z: sp.Expr, derivative: int = 0) -> sp.Expr:
     w = sp.Dummy("z")
     tail = sum(sp.bernoulli(k) / (k * (k - 1) * w ** (k - 1)) for k in range(2, near.length + 1, 2))
     series = ((w - sp.S.Half) * log(w) - w + log(2 * pi) / 2 + tail).diff(w, derivative)
-    return series.xreplace({w: z}) + BigO(z ** (-near.length - derivative))
+    return series.xreplace({w: z}) + engines.BigO(z ** (-near.length - derivative))
 
 
 def _bernoulli_terms(order: int, z: Form) -> Form:
@@ -54,7 +39,7 @@ def _bernoulli_terms(order: int, z: Form) -> Form:
         fmpq.bernoulli(2 * k) * fmpq(factorial(2 * k + order - 1), factorial(2 * k))
         for k in range(1, z.length // 2 + 2)
     )
-    return z.power(fmpq(-2)).series(weights, UNIT_INTERVAL * last) * z.power(fmpq(-2 - order))
+    return z.power(fmpq(-2)).series(weights, engines.UNIT_INTERVAL * last) * z.power(fmpq(-2 - order))
 
 
 def _gamma_expansion(near: Expansion, at: sp.Expr, z: sp.Expr) -> sp.Expr | None:
@@ -76,7 +61,7 @@ def _by_loggamma(z: sp.Expr, power: int) -> list[tuple]:
 
 def _loggamma_taylor(z: arb, length: int) -> list[arb]:
     if not z > 0:
-        raise Inconclusive
+        raise engines.Inconclusive
     found = from_ends(lambda end: by_series(arb_series.lgamma)(end, length), z)
     return found if z > 2 or z.is_exact() else [z.lgamma(), *found[1:]]  # its minimum may lie inside
 
@@ -104,7 +89,7 @@ LOGGAMMA = define(
     # |ψ(z) − log z| ≤ 1/Re z
     on_box=lambda z: by_mean_value(z.real.mid().lgamma(), abs(z.log()) + 1 / z.real.lower(), z),
     near_zero=lambda z: (z + 1).apply(sp.loggamma) - z.log(),
-    far_out=lambda z: (z - HALF) * z.log() - z + (2 * arb.pi()).log() / 2 + _bernoulli_terms(-1, z),
+    far_out=lambda z: (z - engines.HALF) * z.log() - z + (2 * arb.pi()).log() / 2 + _bernoulli_terms(-1, z),
 )
 
 
@@ -136,8 +121,8 @@ def _polygamma_on_box(order: Number, z: acb) -> acb:
 
 
 def _polygamma_far_out(order: Number, z: Form) -> Form:
-    if not is_integer(order) or order < 0:
-        raise Inconclusive
+    if not engines.is_integer(order) or order < 0:
+        raise engines.Inconclusive
     n = int(order)
     first = z.power(-order) * factorial(n - 1) if n else -z.log()
     return (first + z.power(-order - 1) * fmpq(factorial(n), 2) + _bernoulli_terms(n, z)) * (-1) ** (n + 1)
@@ -193,7 +178,7 @@ def _binomial_by_gammas(n: sp.Expr, k: sp.Expr) -> sp.Expr:
     return GAMMA(n + 1) / (GAMMA(k + 1) * GAMMA(n - k + 1))
 
 
-def _binomial_identity(shown: Shown, n: sp.Expr, k: sp.Expr) -> sp.Expr | None:
+def _binomial_identity(shown: engines.Shown, n: sp.Expr, k: sp.Expr) -> sp.Expr | None:
     if is_short_integer(k) and k >= 0:
         return sp.Mul(*(n - j for j in range(k))) / sp.factorial(k)
     return _binomial_by_gammas(n, k) if shown(n + 1, ">") else None
@@ -214,7 +199,7 @@ define(
     rewrite="small",
     domain=lambda n: [pole((n + 1, "in -N"))],
     definition=lambda n: GAMMA(n + 1),
-    sign=lambda signs, n: positive_if(signs, n + 1),
+    sign=lambda signs, n: engines.positive_if(signs, n + 1),
 )
 _quotient(
     sp.binomial,
@@ -224,7 +209,7 @@ _quotient(
     definition=_binomial_by_gammas,
     representations=lambda n, k: [(GAMMA(n + 1) * rgamma(k + 1) * rgamma(n - k + 1),)],
     identity=_binomial_identity,
-    sign=lambda signs, n, k: positive_if(signs, n + 1, k + 1, n - k + 1),
+    sign=lambda signs, n, k: engines.positive_if(signs, n + 1, k + 1, n - k + 1),
 )
 _quotient(
     sp.RisingFactorial,
@@ -235,7 +220,7 @@ _quotient(
     definition=lambda a, n: GAMMA(a + n) / GAMMA(a),
     representations=lambda a, n: [(GAMMA(a + n) * rgamma(a),)],
     identity=lambda shown, a, n: GAMMA(a + n) / GAMMA(a) if shown(a, ">") else None,
-    sign=lambda signs, a, n: positive_if(signs, a, n),
+    sign=lambda signs, a, n: engines.positive_if(signs, a, n),
 )
 _quotient(
     sp.beta,
@@ -247,5 +232,5 @@ _quotient(
     definition=lambda a, b: GAMMA(a) * GAMMA(b) / GAMMA(a + b),
     representations=lambda a, b: [(GAMMA(a) * GAMMA(b) * rgamma(a + b),)],
     exact=_exact_beta,
-    sign=positive_if,
+    sign=engines.positive_if,
 )

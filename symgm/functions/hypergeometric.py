@@ -12,29 +12,12 @@ import sympy as sp
 from flint import acb, arb, ctx, fmpq
 from sympy import exp, gamma, log, oo, polygamma
 
+from symgm.functions import engines
 from symgm.functions.balls import hypergeometric as balls
 from symgm.functions.balls.expint import expint
 from symgm.functions.balls.holonomic import HolonomicForm, hypergeometric, with_slope
 from symgm.functions.balls.taylor import from_ends, hyper_series, monotone_on_box, strict
-from symgm.functions.engines import (
-    ANY,
-    HALF,
-    POSITIVE,
-    SIGNED,
-    SIGNS,
-    UNIT_INTERVAL,
-    BigO,
-    Expansion,
-    Form,
-    Inconclusive,
-    Number,
-    Shown,
-    Signs,
-    SignsOf,
-    is_integer,
-    positive_if,
-    rising,
-)
+from symgm.functions.engines import ANY, POSITIVE, SIGNS, BigO, Expansion, Form, Number, positive_if, rising
 from symgm.functions.exclusions import Exclusion, cut, pole, unknown
 from symgm.functions.record import Function, Fusion, OwnNode, define, is_count
 from symgm.precision import working_precision
@@ -147,7 +130,7 @@ def _hyper_expansion(
     return None
 
 
-def _hyper_sign(signs: SignsOf, upper: sp.Tuple, lower: sp.Tuple, z: sp.Expr) -> Signs:
+def _hyper_sign(signs: engines.SignsOf, upper: sp.Tuple, lower: sp.Tuple, z: sp.Expr) -> engines.Signs:
     if positive_if(signs, *upper, *lower) == ANY:
         return ANY
     if len(lower) == 1 and len(upper) < 3 and any(signs(lower[0] - a) <= SIGNS[">="] for a in upper):
@@ -220,12 +203,8 @@ define(
 
 
 def _u_domain(a: sp.Expr, b: sp.Expr, z: sp.Expr) -> list[Exclusion]:
-    return [
-        pole((z, "=", 0), (b, ">=", 1), (a, "not in -N")),
-        cut((z, "<", 0), (a, "not in Z")),
-        cut((z, "<", 0), (a, ">", 0), (a - b + 1, "not in -N")),
-        unknown((z, "<=", 0)),
-    ]
+    cuts = cut((z, "<", 0), (a, "not in Z")), cut((z, "<", 0), (a, ">", 0), (a - b + 1, "not in -N"))
+    return [pole((z, "=", 0), (b, ">=", 1), (a, "not in -N")), *cuts, unknown((z, "<=", 0))]
 
 
 def _exact_u(a: sp.Expr, b: sp.Expr, z: sp.Expr) -> sp.Expr | None:
@@ -240,7 +219,7 @@ def _u_expansion(near: Expansion, at: sp.Expr, a: sp.Expr, b: sp.Expr, z: sp.Exp
     return z**-a * _by_barnes(near, a, a - b + 1, [], 1 / z) if near.at_edge(at, z) else None
 
 
-def _u_identity(shown: Shown, a: sp.Expr, b: sp.Expr, z: sp.Expr) -> sp.Expr | None:
+def _u_identity(shown: engines.Shown, a: sp.Expr, b: sp.Expr, z: sp.Expr) -> sp.Expr | None:
     if a not in (1, b) or not shown(z, ">"):
         return None
     power, order = (1 - b, b - 1) if a == 1 else (0, 1 - a)
@@ -269,7 +248,7 @@ def _by_kummers_equation(a: Number, b: Number, length: int, z: arb) -> list[arb]
 def _u_taylor(a: Number, b: Number, z: arb, length: int) -> list[arb]:
     """For a > 0, U is a Laplace transform (DLMF 13.4.4), and so all its derivatives are monotone."""
     if not z > 0:
-        raise Inconclusive
+        raise engines.Inconclusive
     at = partial(_by_kummers_equation, a, b, length)
     return from_ends(at, z) if a > 0 else at(z)
 
@@ -278,14 +257,14 @@ def _u_far_out(a: Number, b: Number, z: Form) -> Form:
     """By Taylor's theorem under that integral, the remainder lies between 0 and the first term left out."""
     excess = b - a - 1
     if not (a > 0 and excess < MOST_FAR_TERMS):
-        raise Inconclusive
+        raise engines.Inconclusive
     count = max(z.length, int(float(arb(excess).upper())) + 2)
     *weights, last = hyper_series([a, -excess], [], count)
-    return z.power(-a) * (-1 / z).series(weights, UNIT_INTERVAL * last)
+    return z.power(-a) * (-1 / z).series(weights, engines.UNIT_INTERVAL * last)
 
 
 def _u_near_zero(a: Number, b: Number, z: Form) -> Form:
-    if a > 0 and is_integer(b - a) and 0 < b - a < z.length:  # the expansion at infinity ends
+    if a > 0 and engines.is_integer(b - a) and 0 < b - a < z.length:  # the expansion at infinity ends
         return _u_far_out(a, b, z)
     if a == 1:
         return z.exp() * _expint_near_zero(2 - b, z)
@@ -293,18 +272,18 @@ def _u_near_zero(a: Number, b: Number, z: Form) -> Form:
         regular = z.apply(sp.hyper, [a], [b]) * (arb(1 - b).gamma() * arb(a - b + 1).rgamma())
         singular = z.apply(sp.hyper, [a - b + 1], [2 - b]) * (arb(b - 1).gamma() * arb(a).rgamma())
         return regular + singular * z.power(1 - b)
-    if not (a > 0 and is_integer(b)):
-        raise Inconclusive
-    return z.within(UNIT_INTERVAL) * _u_near_zero(a, b + RAISED_B, z)  # only a bound: U rises with b
+    if not (a > 0 and engines.is_integer(b)):
+        raise engines.Inconclusive
+    return z.within(engines.UNIT_INTERVAL) * _u_near_zero(a, b + RAISED_B, z)  # only a bound: U rises with b
 
 
 def _expint_near_zero(order: Number, z: Form) -> Form:
     """DLMF 8.19.8 and 8.19.10."""
-    count, nearest = z.length, (arb(order).mid() + HALF).floor()
+    count, nearest = z.length, (arb(order).mid() + engines.HALF).floor()
     weights = [fmpq(0) if order == k + 1 else 1 / ((order - k - 1) * factorial(k)) for k in range(count)]
-    gap = 1 if is_integer(order) else abs(order - nearest)
-    regular = (-z).series(weights, SIGNED * z.span().exp() / (gap * factorial(count)))
-    if is_integer(order) and order > 0:
+    gap = 1 if engines.is_integer(order) else abs(order - nearest)
+    regular = (-z).series(weights, engines.SIGNED * z.span().exp() / (gap * factorial(count)))
+    if engines.is_integer(order) and order > 0:
         return regular + (-z).power(order - 1) * arb(order).rgamma() * (arb(order).digamma() - z.log())
     return regular + z.power(order - 1) * arb(1 - order).gamma()
 

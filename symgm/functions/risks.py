@@ -26,9 +26,8 @@ _risk = partial(define, source="docs/shrinkage.md", arities=[3], lenient=True)  
 def chi2_moment(j: sp.Expr, p: sp.Expr, lam: sp.Expr) -> sp.Expr:
     """Return E[S^j], for j > −p/2."""
     if j.is_Integer and j >= 0:
-        return sp.expand(
-            2**j * sum(sp.binomial(j, k) * sp.rf(p / 2 + k, j - k) * (lam / 2) ** k for k in range(j + 1))
-        )
+        terms = (sp.binomial(j, k) * sp.rf(p / 2 + k, j - k) * (lam / 2) ** k for k in range(j + 1))
+        return sp.expand(2**j * sum(terms))
     if j.is_Integer:
         central = 1 / sp.Mul(*(p - 2 * k for k in range(1, 1 - j)))
     else:

@@ -23,11 +23,13 @@ def _hurwitz_representations(s: sp.Expr, a: sp.Expr) -> list[tuple]:
     return [((-1) ** s * POLYGAMMA(s - 1, a) / GAMMA(s), (s, "in Z"), (s, ">", 1)), (sp.nan,)]
 
 
+def _partial_sum(s: sp.Expr, last: int) -> sp.Expr:
+    return sp.Add(*(sp.Integer(k) ** -s for k in range(1, last + 1)))
+
+
 def _zeta_expansion(near: Expansion, at: sp.Expr, s: sp.Expr, a: sp.Expr | None = None) -> sp.Expr | None:
     if a is None and at == oo:
-        return sp.Add(*(sp.Integer(k) ** -s for k in range(1, near.length + 1))) + BigO(
-            (near.length + 1) ** -s
-        )
+        return _partial_sum(s, near.length) + BigO((near.length + 1) ** -s)
     if a is None:
         return 1 / (s - 1) + EulerGamma + BigO(s - 1) if at != -oo and near.sign(at - 1) == 0 else None
     if not near.at_edge(at, a):
@@ -73,9 +75,7 @@ def _harmonic_definition(n: sp.Expr, s: sp.Expr = S.One) -> sp.Expr:
 
 
 def _exact_harmonic(n: sp.Expr, s: sp.Expr = S.One) -> sp.Expr | None:
-    return (
-        sp.Add(*(sp.Integer(k) ** -s for k in range(1, n + 1))) if is_count(n) and is_count(abs(s)) else None
-    )
+    return _partial_sum(s, n) if is_count(n) and is_count(abs(s)) else None
 
 
 define(

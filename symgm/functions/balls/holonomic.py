@@ -78,10 +78,8 @@ class Equation(NamedTuple):
             elif j < order:
                 pairs = zip([*form, ZERO], [ZERO, *form], strict=True)
                 turn = below * slope.derivative()
-                form, below = (
-                    [square * ((a.derivative() + b) * slope - a * turn) for a, b in pairs],
-                    below + 2,
-                )
+                form = [square * ((a.derivative() + b) * slope - a * turn) for a, b in pairs]
+                below += 2
         return ps, first
 
 
@@ -161,9 +159,8 @@ def hypergeometric(upper: Sequence[arb], lower: Sequence[arb]) -> Equation:
 
     left, right = [ZERO, *product(lower)], product(upper)
     right += [ZERO] * (len(left) - len(right))
-    return Equation(
-        [p - q for p, q in zip(left, right, strict=True)], (0, 1)[: 1 + (len(upper) > len(lower))]
-    )
+    singular = (0, 1) if len(upper) > len(lower) else (0,)
+    return Equation([p - q for p, q in zip(left, right, strict=True)], singular)
 
 
 def continued(equation: Equation, z: arb, values: list[arb], goal: arb) -> arb:

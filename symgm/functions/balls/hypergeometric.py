@@ -28,9 +28,7 @@ def hyper(upper: Sequence[arb], lower: Sequence[arb], z: arb) -> arb:
     if len(upper) == len(lower) + 1 > 2 and abs(z) > SERIES_RADIUS and z < 1 and not is_polynomial:
         start = arb(0.5 if z > 0 else -0.5)  # Arb has only the series, which is slow or diverges here
         return continued(hypergeometric(upper, lower), start, hyper_derivatives(upper, lower, start), z)
-    if (
-        len(upper) == len(lower) > 1 and LONG_SERIES < z < MOST_TERMS
-    ):  # Arb would give up before the terms fall
+    if len(upper) == len(lower) > 1 and LONG_SERIES < z < MOST_TERMS:  # Arb would stop before the terms fall
         terms = int(float(z + 2 * (z * ctx.prec).sqrt() + 2 * z.min(sum(map(abs, [*upper, *lower])))))
         return acb(z).hypgeom(list(upper), list(lower), n=terms + ctx.prec).real
     return z.hypgeom(list(upper), list(lower))
@@ -83,10 +81,8 @@ def hyperu(a: arb, b: arb, z: arb) -> arb:
     if not (_cancels(z) and a > 0 and a + abs(b) < z):
         return z.hypgeom_u(a, b)
     corners = (z.upper(), a.upper(), b.lower()), (z.lower(), a.lower(), b.upper())
-    integrals = _between(
-        lambda z, a, b: z.hypgeom_u(a, b) * a.gamma(), *corners, z + (2 * a + abs(b)) * z.log()
-    )
-    return integrals * a.rgamma()
+    decay = z + (2 * a + abs(b)) * z.log()
+    return _between(lambda z, a, b: z.hypgeom_u(a, b) * a.gamma(), *corners, decay) * a.rgamma()
 
 
 def _cancels(x: arb) -> bool:

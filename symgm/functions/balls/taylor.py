@@ -40,6 +40,12 @@ def by_series(method: Callable[[arb_series], arb_series]) -> TaylorRule:
     return taylor
 
 
+def from_arb(name: str) -> dict[str, Any]:
+    """Return the fields of a function that Arb has for balls, series and boxes, under mpmath's name."""
+    taylor = by_series(getattr(arb_series, name))
+    return {"ball": getattr(arb, name), "mpmath": name, "taylor": taylor, "on_box": getattr(acb, name)}
+
+
 def by_exact_series(method: Callable[[fmpq_series], fmpq_series]) -> Callable[[int], list[fmpq]]:
     """Return the `maclaurin` rule of a function that FLINT has for rational power series."""
 
