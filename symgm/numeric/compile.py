@@ -4,7 +4,7 @@ Each distinct subexpression is computed once. Rationals stay exact until the cal
 precision then in force. The generated text holds only names made here, never anything of the user's.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -16,7 +16,7 @@ from symgm.errors import NotComputed
 from symgm.formula.derivatives import differentiated
 from symgm.functions.record import FUSIONS
 from symgm.numeric.route import SelfEnclosing
-from symgm.numeric.special import CONSTANTS, REAL, Operations
+from symgm.numeric.special import CONSTANTS, REAL, Operation, Operations
 
 MOST_OPERANDS = 100  # in one line, since Python's compiler recurses once for each operator
 MULTIPLIED_OUT = 64  # Arb's power of a ball that holds 0 is NaN, and is slower for small exponents
@@ -35,24 +35,19 @@ def is_costly(expr: sp.Basic) -> bool:
     return any(map(is_enclosed, sp.preorder_traversal(expr)))
 
 
-def compile_ball(
-    expr: sp.Basic, symbols: Sequence[sp.Symbol], functions: Operations = REAL
-) -> Callable[..., Any]:
+def compile_ball(expr: sp.Basic, symbols: Sequence[sp.Symbol], functions: Operations = REAL) -> Operation:
     """Return a function of one ball for each symbol. A condition compiles too, to True, False or None.
 
     `functions` is the arithmetic; constant subexpressions always use REAL. A record's fusion, such as that of
     log(1 + x), is applied if the arithmetic has the function that it brings in.
     A costly formula must be called with a route in force; `enclose.compile_proven` brings its own.
     """
-    return (
-        _compile_real(expr, tuple(symbols))
-        if functions is REAL
-        else _Program(symbols, functions).finish(expr)
-    )
+    symbols = tuple(symbols)
+    return _compile_real(expr, symbols) if functions is REAL else _Program(symbols, functions).finish(expr)
 
 
 @lru_cache(maxsize=1024)
-def _compile_real(expr: sp.Basic, symbols: tuple[sp.Symbol, ...]) -> Callable[..., Any]:
+def _compile_real(expr: sp.Basic, symbols: tuple[sp.Symbol, ...]) -> Operation:
     return _Program(symbols, REAL).finish(expr)
 
 
@@ -60,6 +55,10 @@ def _sides(condition: sp.Basic) -> list[sp.Expr]:
     """Return the formulas that a condition compares."""
     parts = condition.args
     return list(parts) if condition.is_Relational else [side for part in parts for side in _sides(part)]
+
+
+def _is_reciprocal(node: sp.Basic) -> bool:
+    return bool(node.is_Pow and node.exp.is_Rational and node.exp < 0)
 
 
 class _Program:
@@ -72,7 +71,7 @@ class _Program:
         self.scope: dict[str, Any] = {"arb": arb}
         self.lines: list[str] = []
 
-    def finish(self, expr: sp.Basic) -> Callable[..., Any]:
+    def finish(self, expr: sp.Basic) -> Operation:
         result = self.name(expr)
         body = "".join(f"    {line}\n" for line in self.lines)
         exec(f"def formula({', '.join(self.arguments)}):\n{body}    return {result}", self.scope)
@@ -107,7 +106,7 @@ class _Program:
                 return self.name(fused)
         if node.is_Add:
             return self.join(" + ", node.args)
-        if node.is_Mul or (node.is_Pow and node.exp.is_Rational and node.exp < 0):
+        if node.is_Mul or _is_reciprocal(node):
             return self.quotient(sp.Mul.make_args(node))
         if node.is_Pow:
             return self.power(node)
@@ -137,14 +136,8 @@ class _Program:
         return operator.join(names)
 
     def quotient(self, factors: Sequence[sp.Expr]) -> str:
-        above, below = [], []
-        for factor in factors:
-            if factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
-                below.append(
-                    factor.base if factor.exp == -1 else sp.Pow(factor.base, -factor.exp, evaluate=False)
-                )
-            else:
-                above.append(factor)
+        reciprocals, above = sp.sift(factors, _is_reciprocal, binary=True)
+        below = [x.base if x.exp == -1 else sp.Pow(x.base, -x.exp, evaluate=False) for x in reciprocals]
         return self.join(" * ", above or [sp.S.One]) + (f" / ({self.join(' * ', below)})" if below else "")
 
     def power(self, node: sp.Pow) -> str:

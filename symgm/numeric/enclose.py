@@ -18,7 +18,7 @@ from symgm.numeric.domains import NO_BRANCH, NotReal, check_domain, has_domain
 from symgm.numeric.exact import Point, exactly_at
 from symgm.numeric.rounding import Decimals
 from symgm.numeric.route import Route, current_route
-from symgm.numeric.special import REAL, Operations
+from symgm.numeric.special import REAL, Operation, Operations
 from symgm.precision import RationalBall, bits_for, precisions, working_precision
 
 PER_EVALUATION = 10  # the work of setting the precision and the route, and of finding the compiled formula
@@ -46,6 +46,7 @@ class Interval(Protocol):
 
 
 Found = TypeVar("Found", bound=Interval)
+Method = Callable[[sp.Expr, Point, int], Found]  # which evaluates once, at so many bits
 
 
 class Comparison(NamedTuple, Generic[Found]):
@@ -61,9 +62,7 @@ def proving() -> Route:
     return Route(node_value)
 
 
-def compile_proven(
-    expr: sp.Basic, symbols: Sequence[sp.Symbol], functions: Operations = REAL
-) -> Callable[..., Any]:
+def compile_proven(expr: sp.Basic, symbols: Sequence[sp.Symbol], functions: Operations = REAL) -> Operation:
     """Return `compile_ball`'s function, made to work with no route in force. A closed form costs no more."""
     formula = compile_ball(expr, symbols, functions)
 
@@ -96,9 +95,7 @@ def evaluated(expr: sp.Expr, point: Point, bits: int, route: Route) -> tuple[arb
     return ball, expr if expr.is_Number and expr is not sp.nan else None
 
 
-def refinements(
-    at: Callable[[sp.Expr, Point, int], Found], expr: sp.Expr, point: Point, digits: int
-) -> Iterator[tuple[Found, int]]:
+def refinements(at: Method[Found], expr: sp.Expr, point: Point, digits: int) -> Iterator[tuple[Found, int]]:
     """Yield ever better values by `at`, with their precisions. Raise Undefined as soon as that is certain."""
     first = bits_for(digits) + GUARD_BITS
     yield at(expr, point, first), first
@@ -130,7 +127,7 @@ def compare(left: sp.Expr, right: sp.Expr, point: Point, digits: int = 50) -> Co
 
 
 def compare_by(
-    at: Callable[[sp.Expr, Point, int], Found], left: sp.Expr, right: sp.Expr, point: Point, digits: int
+    at: Method[Found], left: sp.Expr, right: sp.Expr, point: Point, digits: int
 ) -> Comparison[Found]:
     """Compare the values that `at` gives, at ever higher precisions."""
     both = zip(refinements(at, left, point, digits), refinements(at, right, point, digits), strict=False)
@@ -176,7 +173,7 @@ def out_of_reach(ball: arb) -> NotComputed:
     return NotComputed(f"no more could be shown than {ball.str(20)}{tie}")
 
 
-def raise_if_undefined(at: Callable[..., Any], expr: sp.Basic, point: Point, bits: int) -> None:
+def raise_if_undefined(at: Method[Any], expr: sp.Basic, point: Point, bits: int) -> None:
     """Raise Undefined for an innermost function whose arguments, by `at`, are outside its real domain."""
     if expr in (sp.nan, sp.zoo, sp.I):
         raise Undefined("the value is not real" if expr is sp.I else "the value is undefined")
@@ -187,9 +184,7 @@ def raise_if_undefined(at: Callable[..., Any], expr: sp.Basic, point: Point, bit
             check_domain(expr, at(sp.Tuple(*expr.args), point, bits).interval)
 
 
-def _evaluated_parts(
-    at: Callable[..., Interval], node: sp.Basic, point: Point, bits: int
-) -> Sequence[sp.Basic]:
+def _evaluated_parts(at: Method[Interval], node: sp.Basic, point: Point, bits: int) -> Sequence[sp.Basic]:
     """Return the node's arguments; of a Piecewise, only the branch that certainly applies."""
     if not isinstance(node, sp.Piecewise):
         return node.args

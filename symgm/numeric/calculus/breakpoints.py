@@ -15,6 +15,7 @@ from symgm.budget import spend
 from symgm.errors import NotComputed
 from symgm.formula.literal import add, collected, multiply, negative, replaced, simplified
 from symgm.formula.nodes import KINKS
+from symgm.functions import RECORDS
 from symgm.functions.engines import sign_of
 from symgm.numeric.calculus.univariate import Univariate, expands_to_zero, shifted_coefficients
 from symgm.numeric.compile import is_enclosed
@@ -24,7 +25,7 @@ from symgm.numeric.route import Balls
 
 MOST_PERIODS = 200  # of a sine or a floor, whose zeros or jumps are all cut at
 MOST_LIMIT_BITS = 10_000  # the size of the finite limit of an infinite range
-_SINGULAR = (sp.log, sp.Abs, sp.sign, sp.Heaviside, sp.Ei, sp.Ci, sp.gamma)
+_SINGULAR = (sp.log, sp.Ei, sp.Ci, sp.gamma)  # whose pole at 0 is worth a breakpoint
 
 
 class Piece(NamedTuple):
@@ -80,7 +81,9 @@ def _switches(node: sp.Basic, x: sp.Symbol) -> tuple[tuple[sp.Basic, sp.Expr], .
     inner = tuple(pair for arg in node.args for pair in _switches(arg, x))
     if node.is_Relational or isinstance(node, sp.Min | sp.Max):
         return (*inner, (node, add(node.args[0], negative(node.args[1]))))
-    if isinstance(node, _SINGULAR) or (node.is_Pow and not (node.exp.is_Integer and node.exp > 0)):
+    function = RECORDS.get(type(node))
+    is_kink = function and function.branch and function.switches_at(node.args) == [(node.args[0], "=", 0)]
+    if is_kink or isinstance(node, _SINGULAR) or (node.is_Pow and not (node.exp.is_Integer and node.exp > 0)):
         return (*inner, (node, node.args[0]))
     if isinstance(node, sp.tan | sp.sec):
         return (*inner, (node, sp.cos(node.args[0], evaluate=False)))
@@ -149,6 +152,8 @@ def _branch(node: sp.Basic, argument: sp.Expr, x: sp.Symbol, point: Balls, piece
         return node.func(sign, 0)
     if isinstance(node, sp.Abs):
         return multiply(sp.Integer(sign), argument)
+    if branch := RECORDS[type(node)].branch:
+        return sp.S(branch(lambda _: sign, *node.args))
     step = ball(node, point).unique_fmpz()
     return None if step is None else sp.Integer(int(step))
 

@@ -19,9 +19,8 @@ from symgm.numeric.calculus.branch_and_bound import branch_and_bound
 from symgm.numeric.calculus.breakpoints import Segment
 from symgm.numeric.calculus.refine import PrecisionTooLow, tolerance_for
 from symgm.numeric.calculus.univariate import Univariate
-from symgm.numeric.models.asymptotic_scale import largest
 from symgm.numeric.models.exact_constants import log2
-from symgm.numeric.models.germs import Germ
+from symgm.numeric.models.germs import Germ, largest
 from symgm.numeric.models.taylor_form import Taylor
 from symgm.numeric.special import NAN
 from symgm.precision import working_precision

@@ -73,9 +73,8 @@ def product_of(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
 
     def up_to(last: int) -> arb:  # no ball shows that a factor is exactly 0
         factors = enumerate(terms.each(first, last), first)
-        return value * prod(
-            exact_value_at(expr, k, sp.S(j), point) if f.contains(0) else f for j, f in factors
-        )
+        exact = (exact_value_at(expr, k, sp.S(j), point) if f.contains(0) else f for j, f in factors)
+        return value * prod(exact)
 
     for count in FACTOR_BATCHES:
         if is_integer(b) and b - first < max(count, SHORT_PRODUCT):
@@ -215,12 +214,11 @@ class _Run:
             if not any(abs(terms.curve(arb(u))) < tolerance for u in (first, last)):
                 return terms.one_by_one(first, last)
         elif self.value.is_finite():
-            edge = arb(fmpq(self.count + 1, 2))
+            edge, accuracy = arb(fmpq(self.count + 1, 2)), tolerance_for(arb(1))
             with suppress(Inconclusive), series_length(full_length()):
                 # Powers of the distance from the centre add up to Bernoulli polynomials.
-                return self.expanded().total(
-                    lambda j: 2 * edge.bernoulli_poly(j + 1) / (j + 1), tolerance, tolerance_for(arb(1))
-                )
+                function = self.expanded()
+                return function.total(lambda j: 2 * edge.bernoulli_poly(j + 1) / (j + 1), tolerance, accuracy)
         middle = (first + last) // 2
         if first > 0 and last > 16 * first:  # then about the geometric mean
             middle = 2 ** ((first.bit_length() + last.bit_length() - 1) // 2)

@@ -19,9 +19,8 @@ from symgm.functions.balls.taylor import series_length
 from symgm.functions.engines import SIGNED, UNIT_INTERVAL, Inconclusive, Number, is_integer, sign_of
 from symgm.numeric.calculus.univariate import Univariate
 from symgm.numeric.cost import series_cost
-from symgm.numeric.models.asymptotic_scale import LOG, Scale, X, largest
 from symgm.numeric.models.exact_constants import exact_power, log2, pi
-from symgm.numeric.models.germs import Germ, GermTerm
+from symgm.numeric.models.germs import LOG, Germ, GermTerm, Scale, X, largest
 from symgm.numeric.special import NAN, REAL
 
 MOST_HARMONICS = 40  # the longest trigonometric sum that a product is multiplied out to
@@ -78,11 +77,10 @@ class Tail:
     """The end of a curve, where X = u if `far` and X = 1/u if not. If `discrete`, X runs over integers."""
 
     def __init__(self, curve: Univariate, far: bool, discrete: bool = False) -> None:
-        self.far, self.discrete = far, discrete
+        self.whole, self.far, self.discrete = curve, far, discrete
         found = trigonometric_terms(curve.expr, curve.x)
         self.quarters = [quarters for _, quarters in found]
         parts = sp.Tuple(*(part for (phase, _), amplitude in found.items() for part in (amplitude, phase)))
-        self.whole = curve
         self.parts = curve.along(parts) if any(phase != 0 for phase, _ in found) else None
         # Of the latest expansion: whether it oscillates, decays exponentially, or is a mere bound.
         self.oscillates = self.exponential = self.crude = False

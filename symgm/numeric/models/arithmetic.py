@@ -47,11 +47,8 @@ def can_enclose(node: sp.Basic, x: sp.Symbol) -> bool:
 def _power(base: Value, exponent: Value) -> Value:
     if isinstance(exponent, Enclosing):
         return (exponent * (base.log() if isinstance(base, Enclosing) else exact_log(base))).exp()
-    return (
-        base.power(exact_if_known(exponent))
-        if isinstance(base, Enclosing)
-        else exact_power(base, exact_if_known(exponent))
-    )
+    exponent = exact_if_known(exponent)
+    return base.power(exponent) if isinstance(base, Enclosing) else exact_power(base, exponent)
 
 
 def _sign(value: Value) -> int:
@@ -82,9 +79,8 @@ def _applied(rule: Callable[..., Enclosing], function: Function, *args: Any) -> 
     for arg in reversed(args):
         if isinstance(arg, Enclosing):
             return rule(function, arg, args)
-    return exact_if_known(
-        function.ball(*[list(map(arb, x)) if isinstance(x, list) else arb(x) for x in args])
-    )
+    balls = [list(map(arb, x)) if isinstance(x, list) else arb(x) for x in args]
+    return exact_if_known(function.ball(*balls))
 
 
 def _by_branch(function: Function, region: Enclosing, args: Sequence[Any]) -> Enclosing:

@@ -65,9 +65,8 @@ class Box(Enclosing):
                 gap = self.like(self.exponent or 0) - (other.exponent or 0)
                 if (size := gap.values().abs_upper()) < 1:  # then |(exp(z) − 1)/z − 1| ≤ 0.72·|z|
                     error = arb(0, size * 0.75)
-                    return (
-                        Box(self.offsets, self.slope, self.rest * acb(1 + error, error), other.exponent) * gap
-                    )
+                    rest = self.rest * acb(1 + error, error)
+                    return Box(self.offsets, self.slope, rest, other.exponent) * gap
             is_larger = self.size() >= other.size()
         else:
             is_larger = self.rest.abs_upper() >= other.rest.abs_upper()

@@ -43,18 +43,15 @@ class Combination(arb):
 
     def __add__(self, other: Any) -> Any:
         ball, theirs = super().__add__(other), _weights(other)
-        if theirs is None:
-            return ball
-        return _combination(ball, [*self.weights.items(), *theirs.items()])
+        return ball if theirs is None else _combination(ball, [*self.weights.items(), *theirs.items()])
 
     def __mul__(self, other: Any) -> Any:
         ball, theirs = super().__mul__(other), _weights(other)
         if theirs is None or min(len(theirs), len(self.weights)) > 1:
             return ball
         pairs = product(self.weights.items(), theirs.items())
-        return _combination(
-            ball, [_reduced([*a, *b], v * w) if b else (a, v * w) for (a, v), (b, w) in pairs]
-        )
+        terms = [_reduced([*a, *b], v * w) if b else (a, v * w) for (a, v), (b, w) in pairs]
+        return _combination(ball, terms)
 
     def __neg__(self) -> Any:
         return self * -1
@@ -201,11 +198,8 @@ def ball(expr: sp.Expr, point: Balls) -> arb:
 
 def rationals(point: Balls) -> dict[sp.Symbol, sp.Expr]:
     """Return the coordinates that are known exactly."""
-    return {
-        x: sp.Rational(int(q.p), int(q.q))
-        for x, b in point.items()
-        if isinstance(q := exact_if_known(b), fmpq)
-    }
+    values = {x: exact_if_known(value) for x, value in point.items()}
+    return {x: sp.Rational(int(q.p), int(q.q)) for x, q in values.items() if isinstance(q, fmpq)}
 
 
 def scale_bits(expr: sp.Basic, point: Balls) -> int:

@@ -12,21 +12,91 @@ from typing import Any, NamedTuple
 from flint import arb, fmpq
 
 from symgm.budget import spend
+from symgm.functions import RECORDS, engines
 from symgm.functions.balls.taylor import hyper_series
-from symgm.functions.engines import (
-    HALF,
-    UNIT_INTERVAL,
-    AsymptoticForm,
-    Inconclusive,
-    Number,
-    is_integer,
-    sign_of,
-)
-from symgm.numeric.models.asymptotic_scale import LOG, ONE, Scale, X, compare_scales, largest
-from symgm.numeric.models.asymptotics import primitive
+from symgm.functions.engines import HALF, UNIT_INTERVAL, Inconclusive, Number, is_integer, sign_of
 from symgm.numeric.models.exact_constants import exact_if_known, exact_log, exact_power, pi, tracked
 
 PER_TERM = 5  # the work of making a term and of sorting it into its place
+
+ZERO = fmpq(0)
+_Exponent = tuple[tuple["Scale", Number], ...]
+
+
+class Scale(NamedTuple):
+    """An order of growth as X → ∞: X^power · (log X)^log · exp(Σ weight·scale).
+
+    The scales in `exponent` grow faster than log X, and the fastest comes first.
+    """
+
+    power: Number = ZERO
+    log: Number = ZERO
+    exponent: _Exponent = ()
+
+    def times(self, other: "Scale") -> "Scale":
+        return Scale(self.power + other.power, self.log + other.log, _merged(self.exponent, other.exponent))
+
+    def to(self, power: Number | int) -> "Scale":
+        exponent = tuple((scale, weight * power) for scale, weight in self.exponent)
+        return Scale(self.power * power, self.log * power, exponent)
+
+    def over(self, other: "Scale") -> "Scale":
+        return self.times(other.to(-1))
+
+    def growth(self) -> int | None:
+        """Return 1 if it tends to ∞, −1 if to 0, 0 if it is 1; None if its balls are too wide to tell."""
+        if self.exponent:
+            return sign_of(self.exponent[0][1])
+        return sign_of(self.log if self.power == 0 else self.power)
+
+    def at_least_one(self) -> "Scale":
+        """Return a scale that is everywhere at least as large as both this one and 1."""
+        raised = [(scale, _positive_part(weight)) for scale, weight in self.exponent]
+        exponent = tuple((scale, weight) for scale, weight in raised if weight != 0)
+        return Scale(_positive_part(self.power), _positive_part(self.log), exponent)
+
+
+ONE, X, LOG = Scale(), Scale(fmpq(1)), Scale(log=fmpq(1))
+
+
+def compare_scales(a: Scale, b: Scale) -> int | None:
+    """Return the `growth` of a/b."""
+    if a.exponent or b.exponent:
+        return a.over(b).growth()
+    gap = a.power - b.power
+    return sign_of(a.log - b.log if gap == 0 else gap)
+
+
+def _positive_part(number: Number) -> Number:
+    return ZERO if number <= 0 else number if isinstance(number, fmpq) else number.upper()
+
+
+def _merged(a: _Exponent, b: _Exponent) -> _Exponent:
+    if not a or not b:
+        return a or b
+    first = compare_scales(a[0][0], b[0][0])
+    if first is None:
+        raise Inconclusive
+    if first:
+        return (a[0], *_merged(a[1:], b)) if first > 0 else (b[0], *_merged(a, b[1:]))
+    weight, rest = a[0][1] + b[0][1], _merged(a[1:], b[1:])
+    return rest if weight == 0 else ((a[0][0], weight), *rest)
+
+
+def largest(scale: Scale, log_start: arb) -> arb:
+    """Return an upper bound, for all X with log X ≥ log_start ≥ 1, on a scale that tends to 0."""
+    if scale.growth() != -1:
+        raise Inconclusive
+    if not scale.exponent:
+        where = log_start if scale.log <= 0 else log_start.max(arb(scale.log) / -scale.power)
+        return ((where * scale.power).exp() * where**scale.log).upper()
+    (fastest, rate), *slower = scale.exponent
+    for other, weight in (*slower, (LOG, scale.power), (LOG, scale.log)):  # log log X < log X
+        if not weight <= 0:
+            rate += _positive_part(weight) * largest(other.over(fastest), log_start)
+    if not rate < 0:
+        raise Inconclusive
+    return (rate / largest(fastest.to(-1), log_start)).exp().upper()
 
 
 class GermTerm(NamedTuple):
@@ -37,9 +107,8 @@ class GermTerm(NamedTuple):
     steady: bool = True
 
     def times(self, other: "GermTerm") -> "GermTerm":
-        return GermTerm(
-            self.scale.times(other.scale), self.weight * other.weight, self.steady and other.steady
-        )
+        steady = self.steady and other.steady
+        return GermTerm(self.scale.times(other.scale), self.weight * other.weight, steady)
 
 
 def _may_be_nonzero(term: GermTerm) -> bool:
@@ -50,7 +119,7 @@ def _by_size(a: GermTerm, b: GermTerm) -> int:
     return compare_scales(b.scale, a.scale) or 0
 
 
-class Germ(AsymptoticForm):
+class Germ(engines.AsymptoticForm):
     """A sum of at most `length` terms, largest first, of which only the last may be unsteady."""
 
     __slots__ = ("length", "log_start", "terms")
@@ -80,10 +149,8 @@ class Germ(AsymptoticForm):
         terms = sorted(filter(_may_be_nonzero, terms), key=cmp_to_key(_by_size))
         spend(PER_TERM * (1 + len(terms)))
         for term in terms:
-            last = kept[-1] if kept else None
-            if last and (
-                not last.steady or len(kept) == self.length or not compare_scales(last.scale, term.scale)
-            ):
+            is_closed = kept and (not kept[-1].steady or len(kept) == self.length)
+            if is_closed or (kept and not compare_scales(kept[-1].scale, term.scale)):
                 term = self.absorbed(kept.pop(), term)
             if _may_be_nonzero(term):
                 kept.append(term)
@@ -113,16 +180,13 @@ class Germ(AsymptoticForm):
 
     def sign(self) -> int:
         sign = sign_of(self.leading().weight)
-        if sign is None:
-            raise Inconclusive
-        return sign
+        return engines.inconclusive() if sign is None else sign
 
     def parts(self) -> tuple["Germ", "Germ", "Germ"]:
-        large, bounded, small = (
-            self.of([term for term in self.terms if term.scale.growth() in growths])
-            for growths in ((1, None), (0,), (-1,))
-        )
-        return large, bounded, small
+        def part(*growths: int | None) -> Germ:
+            return self.of([term for term in self.terms if term.scale.growth() in growths])
+
+        return part(1, None), part(0), part(-1)
 
     def plus(self, other: "Germ") -> "Germ":
         return self.collected([*self.terms, *other.terms])
@@ -195,7 +259,25 @@ class Germ(AsymptoticForm):
         return self.collected(terms) + small.series(weights, last / spread ** len(weights))
 
     def apply(self, kind: type, *parameters: Any) -> "Germ":
-        return primitive(kind, parameters, self)
+        """Expand by Taylor's theorem where the function is smooth, and otherwise by its record's rules."""
+        function, (large, bounded, small) = RECORDS[kind], self.parts()
+        if large.terms:
+            if function.odd and (-self).exceeds(0):
+                return -(-self).apply(kind, *parameters)
+            if function.far_out and self.exceeds(1):
+                return function.far_out(*parameters, self)
+            if function.amplitude:
+                return self.within(arb(0, function.amplitude))
+            raise Inconclusive
+        if not bounded.terms and function.near_zero:
+            return function.near_zero(*parameters, self)
+        order = self.length - 1
+        last = function.coefficients(parameters, self.span(), order + 1)[order]
+        if not bounded.terms and function.maclaurin:
+            return small.series(function.maclaurin(*parameters, order), last)
+        if not all(term.steady for term in bounded.terms):
+            return self.within(function.coefficients(parameters, self.span(), 1)[0])
+        return small.series(function.coefficients(parameters, bounded.span(), order), last)
 
     def pi(self) -> Number:
         return pi()

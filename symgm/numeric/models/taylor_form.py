@@ -116,13 +116,9 @@ class Taylor(Enclosing):
         return sum((near[k] * moment(k) for k in range(0, order, 2)), arb(0, error))
 
     def apply(self, kind: type, *parameters: Any) -> "Taylor":
-        return self.through(lambda z, length: RECORDS[kind].coefficients(parameters, z, length))
-
-    def through(self, expand: Callable[[arb, int], list[arb]]) -> "Taylor":
-        """Return f of this function, where `expand(ball, n)` gives n Taylor coefficients of f."""
-
         def compose(series: arb_series) -> arb_series:
-            outer, change = expand(series[0], ctx.cap), arb_series([0, *listed(series, ctx.cap)[1:]])
+            outer = RECORDS[kind].coefficients(parameters, series[0], ctx.cap)
+            change = arb_series([0, *listed(series, ctx.cap)[1:]])
             if change.length() > 2:  # Brent and Kung's composition takes about √n products
                 spend(isqrt(ctx.cap) * series_cost(ctx.cap))
             return arb_series(outer)(change) if change.length() else arb_series(outer[:1])
