@@ -87,9 +87,8 @@ class Conditions:
 
     def keeping(self, wanted: Callable[[Boolean], object]) -> "Conditions":
         """Return the conditions with only the relations and parts of the domain that `wanted` accepts."""
-        return replace(
-            self, relations=tuple(filter(wanted, self.relations)), domain=tuple(filter(wanted, self.domain))
-        )
+        relations, domain = tuple(filter(wanted, self.relations)), tuple(filter(wanted, self.domain))
+        return replace(self, relations=relations, domain=domain)
 
     def bounds_on(self, x: sp.Symbol) -> Iterator[SymbolBound]:
         """Yield each relation that is linear in x with a numerical slope, solved for x, as by "<" or "=="."""
@@ -106,23 +105,19 @@ class Conditions:
 
     def assumed(self, expr: sp.Basic) -> tuple[sp.Basic, dict[sp.Symbol, sp.Symbol]]:
         """Return `expr` in symbols with SymPy's assumptions of sign and wholeness, and the map back."""
-        return expr.xreplace(self._with_assumptions), {
-            new: old for old, new in self._with_assumptions.items()
-        }
+        back = {new: old for old, new in self._with_assumptions.items()}
+        return expr.xreplace(self._with_assumptions), back
 
     @cached_property
     def _with_assumptions(self) -> dict[sp.Symbol, sp.Symbol]:
         bounds = {x: list(self.bounds_on(x)) for x in self.all_symbols}
         assuming: dict[sp.Symbol, sp.Symbol] = {}
         while True:  # each round can only add facts, as when a > 0 and b > a make b positive
-            known = {
-                x: sp.Symbol(x.name, real=True, **facts)
-                for x in bounds
-                if (
-                    facts := _sign_assumption(bounds[x], assuming)
-                    | ({"integer": True} if x in self.integers else {})
-                )
-            }
+            known = {}
+            for x in bounds:
+                whole = {"integer": True} if x in self.integers else {}
+                if facts := _sign_assumption(bounds[x], assuming) | whole:
+                    known[x] = sp.Symbol(x.name, real=True, **facts)
             if known == assuming:
                 return assuming
             assuming = known

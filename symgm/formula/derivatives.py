@@ -48,9 +48,8 @@ def moving_singularities(expr: sp.Basic, x: sp.Symbol) -> Iterator[tuple[sp.Expr
     for node in expr.atoms(sp.Integral):
         for base in singular_bases(simplified(node.function), x):
             factors = (part.args[0] if isinstance(part, sp.Abs) else part for part in sp.Mul.make_args(base))
-            yield from (
-                (part, node.limits[0]) for part in factors if {x, *node.variables} <= part.free_symbols
-            )
+            moving = (part for part in factors if {x, *node.variables} <= part.free_symbols)
+            yield from ((part, node.limits[0]) for part in moving)
 
 
 def between_kinks(function: sp.Expr, x: sp.Symbol, order: int = 1) -> sp.Expr | None:

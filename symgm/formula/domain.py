@@ -15,9 +15,10 @@ from symgm.functions import RECORDS
 def domain_of(expr: sp.Basic) -> tuple[Boolean, ...]:
     """Return what the formula's roots, quotients, logarithms and the like need of its free symbols.
 
-    These conditions hold wherever it has a value. What only one branch of a Piecewise needs is left out.
+    These conditions hold wherever it has a value. What only one branch of a Piecewise needs is left out, and
+    so is |part| < ∞.
     """
-    return tuple(need for need in needs_of(expr) if not _is_finiteness(need))
+    return tuple(need for need in needs_of(expr) if not (need.is_Relational and need.rhs is sp.oo))
 
 
 def lost_needs(expr: sp.Basic) -> Iterator[Boolean]:
@@ -43,9 +44,8 @@ def is_partial(node: sp.Basic) -> bool:
     if node.is_Pow:
         return bool(list(own_needs(node)))
     if isinstance(node, sp.Piecewise):
-        return node.args[-1].cond is not sp.true or any(
-            map(is_partial, (x for arg in node.args for x in sp.preorder_traversal(arg)))
-        )
+        parts = (x for arg in node.args for x in sp.preorder_traversal(arg))
+        return node.args[-1].cond is not sp.true or any(map(is_partial, parts))
     if function := RECORDS.get(type(node)):
         return bool(function.domain_at(node.args).exclusions)
     return isinstance(node, sp.Expr) and bool(node.args) and not (node.is_Add or node.is_Mul)
@@ -103,7 +103,3 @@ def _unmet(value: sp.Expr, operator: str, bound: sp.Expr | int) -> Iterator[Bool
 
 def _finite(part: sp.Expr) -> Boolean:
     return relation(sp.Abs(part, evaluate=False), "<", sp.oo)
-
-
-def _is_finiteness(need: Boolean) -> bool:
-    return need.is_Relational and need.rhs is sp.oo

@@ -112,9 +112,8 @@ class DerivativeAt(_Binder):
 
 OWN_CLASSES = {own.__bases__[-1]: own for own in (Integral, Sum, Product, Piecewise, Branch, acot)}
 # SymPy's `evalf` finds its method by the exact class.
-evalf.evalf_table.update(
-    {own: evalf.evalf_table[x] for x, own in OWN_CLASSES.items() if x in evalf.evalf_table}
-)
+for _base in OWN_CLASSES.keys() & evalf.evalf_table.keys():
+    evalf.evalf_table[OWN_CLASSES[_base]] = evalf.evalf_table[_base]
 
 
 def without_open_ends(node: Sup | Argmax) -> tuple[sp.Expr, bool, bool]:
@@ -137,6 +136,11 @@ def bound_variables(node: sp.Basic) -> Sequence[sp.Symbol]:
     if isinstance(node, ExprWithLimits):
         return node.variables
     return node.args[1:2] if isinstance(node, sp.Limit) else ()
+
+
+def all_bound_variables(expr: sp.Basic) -> set[sp.Symbol]:
+    """Return the variables that any part of the formula binds."""
+    return {x for node in expr.atoms(ExprWithLimits, sp.Limit) for x in bound_variables(node)}
 
 
 def divergent_parts(node: sp.Basic) -> Iterator[sp.Expr]:

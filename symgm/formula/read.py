@@ -1,6 +1,7 @@
 """From what a user gives (typed text, LaTeX, SymPy objects or numbers) to formulas and conditions."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -19,8 +20,7 @@ from symgm.formula.build import CONSTANTS, MAX_DEPTH, MAX_LENGTH, NUMBER, Builde
 from symgm.formula.conditions import Conditions
 from symgm.formula.cursor import Reading
 from symgm.formula.domain import domain_of
-from symgm.formula.literal import simplified
-from symgm.formula.objects import from_sympy
+from symgm.formula.literal import renamed, simplified
 from symgm.formula.rewrite import relation
 from symgm.formula.symbols import COUNTERS, symbol
 from symgm.formula.typed import TypedParser
@@ -35,7 +35,11 @@ _IN_SET = re.compile(r"\s*\\in\s*\\math(?:bb|bf)\s*\{?([ZRN])\}?((?<=N)_0|(?<=N\
 _SETS = {"Z": " integer", "R": " real", "N": " positive integer", "N0": " nonnegative integer"}
 _FOLLOWS = re.compile(r"~|∼|\\sim(?![a-zA-Z])")
 _NORMAL = re.compile(r"(?:\\mathcal\s*(?:\{N\}|N)|^N)(?=\s*(?:\(|\\left|\\big))")
-_SIGNS = {"positive": ">", "nonnegative": ">="}
+# SymPy's assumptions, as how x compares with 0, and how x/divisor compares with its floor. In each table,
+# the first that holds implies the others that do.
+_SIGNS = {"zero": "=", "positive": ">", "negative": "<"}
+_SIGNS |= {"nonnegative": ">=", "nonpositive": "<=", "nonzero": "!="}
+_PARITIES = {"even": ("<=", 2), "odd": (">", 2), "noninteger": (">", 1)}
 
 
 @dataclass(frozen=True)
@@ -178,11 +182,9 @@ def _conditions(pieces: list[str], variables: set[sp.Symbol]) -> Conditions:
         if waiting and (stated.laws or not isinstance(subject, sp.Symbol)):
             break
         for x in [*waiting, subject]:
-            relations = tuple(
-                r.func(x, r.rhs, evaluate=False) if r.lhs == subject else r for r in stated.relations
-            )
+            about_x = (r.func(x, r.rhs, evaluate=False) if r.lhs == subject else r for r in stated.relations)
             integers = frozenset([x] if stated.integers else [])
-            conditions &= replace(stated, relations=relations, integers=integers)
+            conditions &= replace(stated, relations=tuple(about_x), integers=integers)
         waiting = []
     if waiting:
         raise InputError(f"“{waiting[0]}” is not a condition; write one like m>2 or n integer")
@@ -230,9 +232,8 @@ def chain_of(reading: Reading, where: Conditions, is_latex: bool = False) -> Cha
     sides = sp.Tuple(*reading.sides)
     simplified(sides)  # which refuses what is too large
     # In print, n → ∞ and its like run through the whole numbers.
-    counters = {
-        x.args[1] for x in sides.atoms(sp.Limit) if x.args[2].is_infinite and x.args[1].name in COUNTERS
-    }
+    unbounded = (x.args[1] for x in sides.atoms(sp.Limit) if x.args[2].is_infinite)
+    counters = {x for x in unbounded if x.name in COUNTERS}
     whole = frozenset(counters - sides.free_symbols - where.symbols if is_latex else ())
     return Chain(*reading, where & Conditions(integers=whole, domain=domain_of(sides)), is_latex)
 
@@ -272,10 +273,55 @@ def reading_limit(text: str, may_grow: bool = False) -> Iterator[None]:
 
 
 def _from_sympy(source: sp.Basic, where: Conditions) -> Chain:
-    parts = sp.Tuple(*source.args if source.is_Relational else [source])
-    sides, assumed = from_sympy(parts, {x: _exact(x) for x in source.atoms(sp.Float)})
+    """Read a SymPy object. Each assumption on a symbol becomes a condition, or is refused."""
+    formulas = sp.Tuple(*source.args if source.is_Relational else [source])
+    numbers = {x: _exact(x) for x in source.atoms(sp.Float)}
+    for node in sp.preorder_traversal(formulas):
+        if getattr(node, "is_Matrix", False) or (node.is_Symbol and not node.is_commutative):
+            raise InputError(f"{node} does not commute, so it cannot be read as a number")
+        if isinstance(node, sp.log | sp.LambertW) and node.args[1:]:
+            raise InputError(f"{node} has a base or a branch; write it with functions of one argument")
+        if isinstance(node, sp.Indexed):
+            raise InputError(f"{node} has an index, so it cannot be read as one number")
+    own: dict[sp.Symbol, sp.Symbol] = {}
+    assumed: dict[sp.Symbol, Conditions] = {}
+    sides = (node.args[3] for node in formulas.atoms(sp.Limit))  # a limit's side is a Symbol too
+    symbols = sorted(formulas.atoms(sp.Symbol).difference(sides), key=sp.default_sort_key)
+    names = Counter(symbol(x.name) for x in symbols if not x.is_Dummy)
+    for x in symbols:
+        is_plain = x.assumptions0 == symbol(x.name).assumptions0
+        if x.is_Dummy or (x not in formulas.free_symbols and names[symbol(x.name)] > 1):
+            own[x] = x if x.is_Dummy and is_plain else sp.Dummy(x.name, real=True)
+        else:
+            own[x] = symbol(x.name)
+        if x in formulas.free_symbols and not is_plain:
+            conditions = _assumed_conditions(x, own[x])
+            if assumed.setdefault(own[x], conditions) != conditions:
+                raise InputError(f"two symbols with different assumptions are called {x.name}")
+    formulas = renamed(formulas, {**own, **numbers})
+    # A bound variable's own range says more than its assumptions, except that it is a whole number.
+    whole = frozenset(new for x, new in own.items() if x.is_integer and new not in formulas.free_symbols)
+    where &= reduce(Conditions.__and__, assumed.values(), Conditions(integers=whole))
     operators = (source.rel_op.replace("==", "="),) if source.is_Relational else ()
-    return chain_of(Reading(tuple(sides), operators, (None,) * len(sides)), where & assumed)
+    return chain_of(Reading(tuple(formulas), operators, (None,) * len(formulas)), where)
+
+
+def _assumed_conditions(x: sp.Symbol, own: sp.Symbol) -> Conditions:
+    """Return conditions on `own` that say what x assumes. A symbol that assumes nothing is taken as real."""
+    facts = x.assumptions0
+    if facts.get("real") is False or (facts.get("complex") and "real" not in facts):
+        raise InputError(f"{x.name} is not assumed to be real, and symgm knows only real numbers")
+    real = sp.Dummy(**facts | {"real": True})
+    holding = ((name for name in group if getattr(real, f"is_{name}")) for group in (_SIGNS, _PARITIES))
+    sign, parity = (next(names, None) for names in holding)
+    stated = {sign: relation(own, _SIGNS[sign], sp.S.Zero)} if sign else {}
+    if parity:
+        operator, divisor = _PARITIES[parity]
+        stated[parity] = relation(own / divisor, operator, sp.floor(own / divisor, evaluate=False))
+    implied = sp.Dummy(real=True, **dict.fromkeys([*stated, *["integer"] * bool(real.is_integer)], True))
+    if lost := sorted(real.assumptions0.items() - implied.assumptions0.items(), key=lambda x: (not x[1], x)):
+        raise InputError(f"no condition can state the assumption {lost[0][0]}={lost[0][1]} of {x.name}")
+    return Conditions(tuple(stated.values()), frozenset([own] if real.is_integer else []))
 
 
 def _exact(source: object) -> sp.Basic:

@@ -67,9 +67,8 @@ def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if not (exponent.is_Rational and exponent.q > SMALL and factor):
         return base**exponent
     primes = sp.factorrat(abs(factor), limit=LARGEST_TRIED_FACTOR)
-    return sp.Mul(
-        (sp.sign(factor) * rest) ** exponent, *(sp.S(p) ** (n * exponent) for p, n in primes.items())
-    )
+    signed = (sp.sign(factor) * rest) ** exponent
+    return sp.Mul(signed, *(sp.S(p) ** (n * exponent) for p, n in primes.items()))
 
 
 def apply(name: str, args: Sequence[Any]) -> sp.Expr:

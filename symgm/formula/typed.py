@@ -32,9 +32,8 @@ class TypedParser(Parser):
     NEEDS_NUMBERS = "“%s” needs numbers, not lists or conditions"
 
     def __init__(self, text: str, builder: Builder) -> None:
-        tokens = [
-            Token(_SPELLINGS.get(m[0], m[0]), m.start(), kind=m.lastgroup) for m in _TOKEN.finditer(text)
-        ]
+        matches = _TOKEN.finditer(text)
+        tokens = [Token(_SPELLINGS.get(m[0], m[0]), m.start(), kind=m.lastgroup) for m in matches]
         super().__init__(text, tokens, builder)
 
     def unexpected(self) -> InputError:

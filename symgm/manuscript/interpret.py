@@ -15,12 +15,10 @@ from symgm.formula.literal import simplified
 from symgm.formula.read import Chain, parse_conditions
 from symgm.formula.rewrite import RELATIONS, relation
 from symgm.formula.symbols import COUNTERS
-from symgm.manuscript import intent_from_prose as prose
-from symgm.manuscript.display_rows import DEFINES
+from symgm.manuscript import intent
 from symgm.manuscript.environments import Passage
-from symgm.manuscript.intent_from_form import form_doubt, may_be_solved, range_doubt
 from symgm.manuscript.scope import Definition, Head, Scope, head_of, names_in
-from symgm.manuscript.statements import Statement, read_display
+from symgm.manuscript.statements import DEFINES, Statement, read_display
 from symgm.manuscript.tex_expand import TexToken
 from symgm.symbolic.prove import prove_zero
 
@@ -68,7 +66,7 @@ class Interpreter:
 
     def inline(self, passage: Passage) -> None:
         """Take note if an inline formula defines a function, or gives a name a new meaning. Check nothing."""
-        announced, definitions = prose.defines(passage), self.scope.definitions
+        announced, definitions = intent.defines(passage), self.scope.definitions
         for statement in read_display(passage.tokens, "$")[:1]:
             head = head_of(statement.sides[0])
             if not head or head.name in self.scope.where.symbols:
@@ -89,7 +87,7 @@ class Interpreter:
         """Return the finding for a display that is passed over, and forget what it plainly redefines."""
         statements, self.last_side = read_display(passage.tokens, passage.start.text), ""
         for statement in statements:
-            announced = prose.defines(passage) or any(item.sign == DEFINES for item in statement.relations)
+            announced = intent.defines(passage) or any(item.sign == DEFINES for item in statement.relations)
             if announced and (head := head_of(statement.sides[0])):
                 self.scope.definitions.pop(head.name, None)
         places = [item.at for statement in statements for item in statement.relations]
@@ -102,16 +100,14 @@ class Interpreter:
             statements[0].sides[0] = self.last_side
             statements[0].add_doubt("it may not carry on the display before it" if passage.before else None)
         self.last_side = statements[-1].sides[-1] if statements else ""
-        hints = (
-            *filter(_is_bound, _hints(prose.restrictions(passage))),
-            *self.supposed * prose.goes_on(passage),
-        )
-        announced, doubt = prose.defines(passage), prose.supposition(passage)
+        bounds = filter(_is_bound, _hints(intent.restrictions(passage)))
+        hints = (*bounds, *self.supposed * intent.goes_on(passage))
+        announced, doubt = intent.defines(passage), intent.supposition(passage)
         explaining = [statement for statement in statements if statement.after in ("where", "with")]
         early = {statement: self._findings(statement, announced=True) for statement in explaining}
         found = [f for each in statements for f in early.get(each) or self._findings(each, announced)]
         self.supposed = [_relation(f.chain) for f in found if f.chain and doubt] or list(hints)[:MAX_SUPPOSED]
-        weak_doubt, doubt = (None, doubt) if prose.is_firm(doubt or "") else (doubt, None)
+        weak_doubt, doubt = (None, doubt) if intent.is_firm(doubt or "") else (doubt, None)
         return [
             f._replace(doubt=f.doubt or doubt, hints=f.hints + hints, weak_doubt=weak_doubt) for f in found
         ]
@@ -149,9 +145,8 @@ class Interpreter:
         for place, item in enumerate(statement.relations):
             link = StatementLink(statement, place, where, (announced and place == 0) or item.sign == DEFINES)
             if item.at.text == "=:":  # the name is on the right
-                link = StatementLink(
-                    replace(statement, sides=link.sides[::-1], relations=[item]), 0, where, True
-                )
+                turned = replace(statement, sides=link.sides[::-1], relations=[item])
+                link = StatementLink(turned, 0, where, announced=True)
             try:
                 head = head_of(link.sides[0]) if item.sign in ("=", DEFINES) else None
                 is_definition = head and self._is_definable(head, link)
@@ -185,8 +180,8 @@ class Interpreter:
         chain, misread = self.scope.read(f"{left} {sign} {right}", link.where)
         if left != link.sides[0] and chain.sides[1].free_symbols - chain.sides[0].free_symbols:
             doubt = "what it tends to still varies"
-        doubt = statement.doubt or doubt or range_doubt(chain, link.where) or misread
-        form = form_doubt(chain, (left, right), link.place == 0, self.scope.definitions)
+        doubt = statement.doubt or doubt or intent.range_doubt(chain, link.where) or misread
+        form = intent.form_doubt(chain, (left, right), link.place == 0, self.scope.definitions)
         is_derivative = link.place and _DERIVATIVE.match(statement.sides[0]) and chain.sides[0].free_symbols
         if is_derivative and (sign, right) == ("=", "0"):
             form = "it may set a derivative to 0"
@@ -194,7 +189,7 @@ class Interpreter:
         if form and not doubt and sign == "=" and chain.sides[0].is_Atom:
             self.scope.values[chain.sides[0]] = _relation(chain)
         is_lone = len(statement.relations) == 1
-        solvable = is_lone and may_be_solved(chain, (left, right), self.scope.definitions)
+        solvable = is_lone and intent.may_be_solved(chain, (left, right), self.scope.definitions)
         return Finding(at, chain, doubt or form, (*hints, *_hints(statement.hints)), solvable=solvable)
 
     def _is_definable(self, head: Head, link: StatementLink) -> bool:
@@ -207,10 +202,9 @@ class Interpreter:
             chain, doubt = self.scope.read(link.sides[0], link.where)
         except InputError:
             return True
-        if head.name.name in ("B", "U", "zeta") and head.parameters:  # the author's own, if it is elementary
-            return link.announced or not re.search(
-                r"\\(?:Gamma|int|sum|prod|binom|zeta)|[!BUF]", link.sides[1]
-            )
+        if head.name.name in ("B", "U", "zeta") and head.parameters:  # which may be the author's own
+            is_elementary = not re.search(r"\\(?:Gamma|int|sum|prod|binom|zeta)|[!BUF]", link.sides[1])
+            return link.announced or is_elementary
         return chain.sides[0] == head.name or bool(doubt)
 
     def _define(self, head: Head, link: StatementLink) -> Finding | None:
@@ -264,7 +258,7 @@ class Interpreter:
                 if head.name in body.free_symbols or needed.difference(body.free_symbols, names_in(side)):
                     break  # it says something of the name, as E(X) = μ does, but does not define it
                 readable.append(replace(unknown, body=body, needs=needs, doubt=doubt or unsure))
-                if not (range_doubt(chain, known) or chain.printed[0]):
+                if not (intent.range_doubt(chain, known) or chain.printed[0]):
                     return readable[-1]
         return [*readable, unknown][0]
 

@@ -16,7 +16,7 @@ from symgm.formula.latex.identifiers import read_name
 from symgm.formula.latex.lexer import tokenize
 from symgm.formula.latex.parser import LatexParser
 from symgm.formula.literal import put, renamed, replaced, simplified
-from symgm.formula.nodes import bound_variables
+from symgm.formula.nodes import all_bound_variables
 from symgm.formula.read import Chain, chain_of, reading_limit
 from symgm.formula.symbols import COUNTERS, symbol
 from symgm.formula.typed import TypedParser
@@ -97,7 +97,8 @@ class Scope:
     def read(self, text: str, where: Conditions, keep: Sequence[sp.Symbol] = ()) -> tuple[Chain, str | None]:
         """Read LaTeX with the definitions put in, but for the names to `keep`; and return any doubt too."""
         builder = _DefinitionBuilder(self.definitions, names_in(text), where, keep)
-        parser, doubts = LatexParser(text, builder, builder.functions), builder.doubts
+        parser, doubts = LatexParser(text, builder), builder.doubts
+        parser.functions = builder.functions
         parser.phi_is_normal |= r"\Phi" in self.words
         for letter in {token.text for token, mark in pairwise(parser.tokens) if mark.text == "_"}:
             if sequence := self._sequence(letter.lstrip("\\")):
@@ -132,7 +133,7 @@ class Scope:
             times[name] += 1
             if times[name] > MAX_REPLACEMENTS:
                 raise InputError(f"{name} is defined in terms of itself")
-            if name in _bound(sp.Tuple(*chain.sides)):
+            if name in all_bound_variables(sp.Tuple(*chain.sides)):
                 raise InputError(f"{name} is defined at line {definition.line}, but varies here")
             chain = _with_values(chain, {name: definition.formula()}, definition.needs)
             doubt = doubt or definition.doubt
@@ -178,7 +179,7 @@ class _DefinitionBuilder(Builder):
         if not (fits and all(isinstance(arg, sp.Expr) for arg in args)):
             raise InputError(f"these are not the arguments that {name} has at line {definition.line}")
         values = dict(zip(parameters, args, strict=True)) if parameters != tuple(args) else {}
-        clashing = _bound(body) & sp.Tuple(*values.items()).free_symbols
+        clashing = all_bound_variables(body) & sp.Tuple(*values.items()).free_symbols
         if clashing & body.free_symbols:
             raise InputError(f"an argument of {name} has the name of a variable within its definition")
         body = renamed(body, {x: symbol(f"{x}_{name}") for x in clashing})
@@ -190,7 +191,7 @@ class _DefinitionBuilder(Builder):
 def _with_values(chain: Chain, values: dict[sp.Symbol, sp.Expr], needs: Sequence[sp.Basic]) -> Chain:
     """Return the chain with values put in, and with what they need of the symbols that stay free."""
     sides = tuple(_limited(replaced(side, values)) for side in chain.sides)
-    bound = _bound(sp.Tuple(*sides)) - sp.Tuple(*sides).free_symbols
+    bound = all_bound_variables(sp.Tuple(*sides)) - sp.Tuple(*sides).free_symbols
     values = {x: simplified(value) for x, value in values.items()}
     relations = (r.func(*(put(x, values) for x in r.args), evaluate=False) for r in chain.where.relations)
     needed = Conditions(domain=(*chain.where.domain, *needs)).substituted(values, put)
@@ -209,10 +210,6 @@ def names_in(text: str) -> list[sp.Symbol]:
         cursor.index = start
         names.append(read_name(cursor))
     return [symbol(name) for name in names if name]
-
-
-def _bound(expr: sp.Basic) -> set[sp.Symbol]:
-    return {x for node in sp.preorder_traversal(expr) for x in bound_variables(node)}
 
 
 def _limited(expr: sp.Expr) -> sp.Expr:

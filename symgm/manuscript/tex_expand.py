@@ -6,6 +6,7 @@ so that a formula which uses it is skipped.
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -176,10 +177,8 @@ class _Expander:
         """Give a name a meaning until its group ends; None leaves it unexpanded."""
         if self.command.text not in (r"\gdef", r"\xdef"):
             self.groups[-1].setdefault(name, self.macros.get(name))
-        needs_tex = macro and any(
-            _PROGRAMMING.fullmatch(token.text) and not token.final for token in macro.body
-        )
-        self.macros[name] = None if needs_tex else macro
+        commands = (token.text for token in macro.body if not token.final) if macro else ()
+        self.macros[name] = None if any(map(_PROGRAMMING.fullmatch, commands)) else macro
 
     def follow_groups(self, name: str) -> None:
         if name == "{" or name.startswith(r"\begin{"):
@@ -256,7 +255,8 @@ class _Expander:
             tokens.clear()
 
     def input(self) -> None:
-        name = text_of(self.until("}") if self.take("{") else list(iter(self.file_name_token, None)))
+        up_to_blank = takewhile(lambda token: not token.text.isspace(), iter(self.need, None))
+        name = text_of(self.until("}") if self.take("{") else list(up_to_blank))
         paths = (self.folder / f"{name}.tex", self.folder / name)
         path = next((path for path in paths if self.is_inside(path) and path.is_file()), None)
         if path is None:
@@ -265,10 +265,6 @@ class _Expander:
             raise self.command.error(f"{name} inputs itself")
         else:
             self.open(path)
-
-    def file_name_token(self) -> TexToken | None:
-        token = self.need()
-        return None if token.text.isspace() else token
 
     def is_inside(self, path: Path) -> bool:
         is_name = "\0" not in str(path) and len(path.name) < MAX_NAME
@@ -283,17 +279,14 @@ class _Expander:
 
 
 _COMMANDS = {
-    f"\\{name}": action
-    for names, action in (
-        ("newcommand renewcommand providecommand DeclareRobustCommand", _Expander.new_command),
-        ("newenvironment renewenvironment", _Expander.new_environment),
-        ("def gdef edef xdef", _Expander.plain_definition),
-        ("DeclareMathOperator", _Expander.new_operator),
-        ("DeclarePairedDelimiter", _Expander.new_delimiter),
-        ("let", _Expander.let),
-        ("newif", _Expander.new_switch),
-        ("input include subfile", _Expander.input),
-        ("endinput", _Expander.end_input),
-    )
-    for name in names.split()
+    **dict.fromkeys((r"\newcommand", r"\renewcommand"), _Expander.new_command),
+    **dict.fromkeys((r"\providecommand", r"\DeclareRobustCommand"), _Expander.new_command),
+    **dict.fromkeys((r"\newenvironment", r"\renewenvironment"), _Expander.new_environment),
+    **dict.fromkeys((r"\def", r"\gdef", r"\edef", r"\xdef"), _Expander.plain_definition),
+    **dict.fromkeys((r"\input", r"\include", r"\subfile"), _Expander.input),
+    r"\DeclareMathOperator": _Expander.new_operator,
+    r"\DeclarePairedDelimiter": _Expander.new_delimiter,
+    r"\let": _Expander.let,
+    r"\newif": _Expander.new_switch,
+    r"\endinput": _Expander.end_input,
 }

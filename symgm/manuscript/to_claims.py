@@ -26,7 +26,7 @@ from symgm.formula.nodes import divergent_parts
 from symgm.formula.read import Chain, Formula, parse_claim, parse_conditions
 from symgm.formula.write.plain import to_text
 from symgm.laws.resolve import resolve
-from symgm.manuscript import intent_from_prose as prose
+from symgm.manuscript import intent
 from symgm.manuscript.environments import Passage, find_passages
 from symgm.manuscript.interpret import Finding, Interpreter
 from symgm.manuscript.scope import Scope
@@ -159,7 +159,7 @@ class _ManuscriptReader(Interpreter):
         elif passage.kind == "inline":
             self.inline(passage)
         else:
-            if following and prose.explains(following):
+            if following and intent.explains(following):
                 self.inline(following)
             found = self.skip(passage) if self.skipping else self.display(passage)
             self.skipping = False

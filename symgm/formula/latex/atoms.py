@@ -6,9 +6,8 @@ from collections.abc import Callable
 import sympy as sp
 
 from symgm.formula.cursor import Token
-from symgm.formula.latex.grammar import Reader
+from symgm.formula.latex.grammar import Reader, decimal_at, read_number
 from symgm.formula.latex.lexer import CLOSING, ENDS
-from symgm.formula.latex.numbers import decimal_at, read_number
 from symgm.formula.latex.operators import read_between, read_fraction
 from symgm.formula.literal import power
 from symgm.formula.rewrite import RELATIONS

@@ -4,7 +4,6 @@ A letter is its usual function only if it is not known to be a number, or if its
 """
 
 import re
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import sympy as sp
@@ -14,18 +13,15 @@ from symgm.formula.cursor import Token
 from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import is_partial
 from symgm.formula.latex.atoms import read_atom
-from symgm.formula.latex.grammar import Reader
+from symgm.formula.latex.grammar import Function, Reader, check_adjacent, decimal_at
 from symgm.formula.latex.identifiers import GREEK, is_letter, is_order, read_name
 from symgm.formula.latex.lexer import CLOSING
-from symgm.formula.latex.numbers import check_adjacent, decimal_at
 from symgm.formula.latex.operators import OPERATOR_SIGNS
 from symgm.formula.literal import add, divide, literal, multiply, negative, power, replaced, where_defined
 from symgm.formula.nodes import DerivativeAt
 from symgm.formula.symbols import COUNTERS, symbol
 from symgm.functions import ALIASES, FUNCTIONS
 from symgm.functions.record import LETTERS
-
-Make = Callable[[Sequence[Any]], sp.Expr]
 
 _MEANS = ("Var", "var", r"\mathbb{V}", r"\mathbb{E}", "E")
 
@@ -64,7 +60,7 @@ def _at_bracket(reader: Reader) -> bool:
     return reader.peek(ahead + (reader.peek(ahead).text == "{")).text == "("
 
 
-def _apply(reader: Reader, token: Token, make: Make, bare: bool = False) -> sp.Expr:
+def _apply(reader: Reader, token: Token, make: Function, bare: bool = False) -> sp.Expr:
     """Read what follows a function's name: primes or a power, and the arguments."""
     primes = _primes(reader)
     if reader.next.text == "^" and re.fullmatch(r"'+|\(\d\)", marks := "".join(reader.spelling(1))):
@@ -82,16 +78,15 @@ def _apply(reader: Reader, token: Token, make: Make, bare: bool = False) -> sp.E
     return value if exponent is None else reader.build(token, power, value, exponent)
 
 
-def _derivative(make: Make, order: int, at: sp.Expr) -> sp.Expr:
+def _derivative(make: Function, order: int, at: sp.Expr) -> sp.Expr:
     x = sp.Dummy("x", real=True)
     function = make([x])
     if at.is_Symbol and not function.has(at):
         return literal(sp.Derivative, [replaced(function, {x: at}), (at, order)])
     rule = differentiated(sp.Derivative(function, (x, order)))
     if function.args == (x,) and not rule.has(sp.Derivative):
-        return replaced(
-            rule if rule.has(function) or not is_partial(function) else where_defined(rule, function), {x: at}
-        )
+        keeps_domain = rule.has(function) or not is_partial(function)
+        return replaced(rule if keeps_domain else where_defined(rule, function), {x: at})
     return DerivativeAt(function, (x, at, order))
 
 
@@ -170,12 +165,8 @@ def _term(reader: Reader, token: Token) -> sp.Expr | None:
 
 
 def _law(reader: Reader, token: Token) -> sp.Expr | None:
-    if not (
-        reader.builder.laws
-        and token.font
-        and (token.text[1:] or token.text == "N")
-        and reader.peek(1).text == "("
-    ):
+    is_word = token.font and (token.text[1:] or token.text == "N")
+    if not (reader.builder.laws and is_word and reader.peek(1).text == "("):
         return None
     return reader.call(reader.advance(), token.text, *reader.items())
 
@@ -316,11 +307,8 @@ def _expectation(reader: Reader, token: Token) -> sp.Expr | None:
         while reader.next.text != "^" and reader.at_factor() and not _is_mean(reader):
             value = multiply(*reader.numbers(token, value, reader.factor()))
     reader.numbers(token, value)
-    if (
-        reader.next.text == "^"
-        and "E" in token.text
-        and (whole or value.is_Add or reader.peek(-1).text == ")")
-    ):
+    is_unclear = whole or value.is_Add or reader.peek(-1).text == ")"
+    if reader.next.text == "^" and "E" in token.text and is_unclear:
         raise reader.error(reader.next, "is this power inside or outside the expectation? Add brackets")
     mean = reader.call(token, "E", value)
     if "E" in token.text:

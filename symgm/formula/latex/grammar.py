@@ -5,37 +5,35 @@ sum   = product {("+" | "-") product}          factor  = operator | (call | name
 
 The rules for operators, calls and atoms are functions of a Reader, each kind in a module of its own, and
 parser.py joins them to this core. Where readers would disagree (a/bc, 2\\frac12, f(x) for an unknown f), the
-text is refused, with its position.
+text is refused, with its position. The digits of a number are separate tokens, which are joined here.
 """
 
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from itertools import count, takewhile
 
 import sympy as sp
 
-from symgm.formula.build import Builder, number
-from symgm.formula.cursor import Built, Parser, Reading, Token
+from symgm.formula.build import NUMBER, Builder, number
+from symgm.formula.cursor import Built, Cursor, Parser, Reading, Token
 from symgm.formula.latex.identifiers import is_letter, read_name
-from symgm.formula.latex.lexer import CLOSING, ENDS
-from symgm.formula.latex.numbers import check_adjacent, decimal_at, printed_decimal
+from symgm.formula.latex.lexer import CLOSERS, CLOSING, ENDS
 from symgm.formula.literal import add, divide, multiply, negative, power
 from symgm.formula.rewrite import RELATIONS
 from symgm.formula.symbols import symbol
 
 Function = Callable[[Sequence[sp.Expr]], sp.Expr]
+_IN_DECIMALS = {*"0123456789.+-e^{}", r"\cdot", r"\dots"}
+_PRINTED = re.compile(r"([-+]?\d*\.\d+)(\\dots)?(?:e([-+]?\d+)|\\cdot10\^(?:(\d)|\{([-+]?\d+)\}))?")
 
 
 class Reader(Parser):
-    """Reads one text. A rule returns a formula, a condition, or a Tuple for a list in brackets.
+    """Reads one text. A rule returns a formula, a condition, or a Tuple for a list in brackets."""
 
-    `functions` are those that an author has defined, by their names.
-    """
-
-    def __init__(
-        self, text: str, tokens: list[Token], builder: Builder, functions: Mapping[sp.Symbol, Function]
-    ) -> None:
+    def __init__(self, text: str, tokens: list[Token], builder: Builder) -> None:
         super().__init__(text, tokens, builder)
-        self.functions = functions
+        self.functions: Mapping[sp.Symbol, Function] = {}  # those that an author has defined, by their names
         self.sequences: dict[str, Function] = {}  # the author's functions of an index, by their letters
         self.in_bars = False  # whether the next | closes an absolute value
         self.upright_d = any(t.text == "d" and t.font == "upright" for t in tokens)
@@ -61,7 +59,7 @@ class Reader(Parser):
     def chain(self) -> Reading:
         sides, operators, printed = list[sp.Basic](), list[Token](), list[str | None]()
         while True:
-            printed.append(printed_decimal(self, after_equals=bool(operators) and operators[-1].text == "="))
+            printed.append(_printed_decimal(self, after_equals=bool(operators) and operators[-1].text == "="))
             sides.append(self.sum())
             if not operators and self.take(r"\in"):
                 return self.interval(sides[0])
@@ -236,3 +234,53 @@ class Reader(Parser):
             items.append(self.nested(self.condition))
         self.close(opening, CLOSING[opening.text])
         return items
+
+
+def decimal_at(cursor: Cursor) -> str:
+    """Return the plain decimal at the cursor without taking it, or "". Thin spaces may group its digits."""
+    text = ""
+    while (token := cursor.peek(len(text))).text in (*"0123456789", "."):
+        run = "".join(cursor.peek(len(text) + i).text or " " for i in range(4)) if token.before else ""
+        grouped = token.before == "," and ("." in text or re.match(r"\d{3}(?![\d^])", run))
+        if text and token.before and not grouped:
+            break
+        text += token.text
+    match = re.match(r"\d*\.\d+|\d+", text)
+    return match[0] if match else ""
+
+
+def read_number(cursor: Cursor) -> sp.Expr:
+    """Read the decimal at the cursor, with an exponent if that is typed as in 1e-30."""
+    token, text = cursor.next, decimal_at(cursor)
+    cursor.index += len(text)
+    typed = NUMBER.match(cursor.text, token.position)
+    if typed and typed["power"] and cursor.next.text == "e":
+        if typed["power"][0] in "+-" and text != "1" and "." not in text:
+            raise cursor.error(token, "is this e an exponent? Write \\times 10^{…}, or add spaces")
+        text, cursor.index = typed[0], cursor.index + 1 + len(typed["power"])
+    return cursor.build(token, number, text)
+
+
+def check_adjacent(cursor: Cursor, left: sp.Basic) -> None:
+    """Refuse what only looks like a product: 2 3, x2 and the mixed number 2\\frac12."""
+    last, token = cursor.peek(-1), cursor.next
+    literal = last.text.isdigit() and isinstance(left, sp.Rational)
+    if token.text == r"\frac" and literal and token.before != ",":
+        if "".join(cursor.spelling(1) + cursor.spelling(1 + cursor.span(1))).isdigit():
+            raise cursor.error(token, "is this a mixed number or a product? Write + or \\cdot")
+    elif length := len(decimal_at(cursor)):
+        powered = cursor.peek(length).text == "^" and (token.before == "," or not literal)
+        if not (powered or last.text in (*CLOSERS, "!")):
+            raise cursor.error(token, "an operator such as \\cdot is missing before this number")
+
+
+def _printed_decimal(cursor: Cursor, after_equals: bool) -> str | None:
+    """Return the side at the cursor as typed text, if it is a lone decimal. After =, it may end in dots."""
+    tokens = list(takewhile(lambda token: token.text in _IN_DECIMALS, map(cursor.peek, count())))
+    match = _PRINTED.fullmatch("".join(token.text for token in tokens))
+    if not match or cursor.peek(len(tokens)).text not in ("", *RELATIONS):
+        return None
+    if match[2] and after_equals:
+        cursor.tokens.remove(next(token for token in tokens if token.text == r"\dots"))
+    power = match[3] or match[4] or match[5]
+    return match[1] + (f"e{power}" if power else "")

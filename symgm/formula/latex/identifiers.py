@@ -45,9 +45,8 @@ def read_name(cursor: Cursor) -> str | None:
 
 def is_letter(token: Token) -> bool:
     """Tell whether the token is a letter, Latin or Greek, or a word."""
-    return (
-        token.text[1:] in GREEK if token.text[:1] == "\\" else bool(re.fullmatch(r"[^\W\d_]\w*", token.text))
-    )
+    text = token.text
+    return text[1:] in GREEK if text[:1] == "\\" else bool(re.fullmatch(r"[^\W\d_]\w*", text))
 
 
 def _marks(cursor: Cursor) -> str | None:
@@ -58,14 +57,12 @@ def _marks(cursor: Cursor) -> str | None:
         cursor.tokens[start:end] = cursor.tokens[start + raised : end] + cursor.tokens[start : start + raised]
     marks = ""
     if cursor.next.text == "_":
-        parts = [
-            "_" if part == "," else part[1:] if part[1:] in GREEK | OPERATORS else part
-            for part in cursor.spelling(1)
-        ]
-        if not re.fullmatch(r"[^\W_]\w*", "".join(parts)):
+        parts = (part[1:] if part[1:] in GREEK | OPERATORS else part for part in cursor.spelling(1))
+        index = "".join("_" if part == "," else part for part in parts)
+        if not re.fullmatch(r"[^\W_]\w*", index):
             return None
         cursor.index += 1 + cursor.span(1)
-        marks = "_" + "".join(parts)
+        marks = "_" + index
     if cursor.next.text == "^" and cursor.spelling(1) == ["*"]:
         cursor.index += 1 + cursor.span(1)
         marks += "_star"

@@ -1,6 +1,5 @@
 """The parser of LaTeX formulas: the core of the grammar, joined to its operators, calls, names and atoms."""
 
-from collections.abc import Mapping
 from functools import partial
 
 import sympy as sp
@@ -9,7 +8,7 @@ from symgm.formula.build import Builder
 from symgm.formula.cursor import Reading
 from symgm.formula.latex.atoms import read_atom
 from symgm.formula.latex.calls import function_named, read_call
-from symgm.formula.latex.grammar import Function, Reader
+from symgm.formula.latex.grammar import Reader
 from symgm.formula.latex.identifiers import ACCENTS, GREEK, OPERATORS, is_letter, read_name
 from symgm.formula.latex.lexer import CLOSING, tokenize
 from symgm.formula.latex.operators import read_evaluation, read_operator
@@ -19,10 +18,8 @@ from symgm.formula.symbols import symbol
 class LatexParser(Reader):
     """Reads one LaTeX text, in which the author's `functions` may be called."""
 
-    def __init__(
-        self, text: str, builder: Builder, functions: Mapping[sp.Symbol, Function] | None = None
-    ) -> None:
-        super().__init__(text, tokenize(text, partial(_is_word, builder)), builder, functions or {})
+    def __init__(self, text: str, builder: Builder) -> None:
+        super().__init__(text, tokenize(text, partial(_is_word, builder)), builder)
 
     def read(self) -> Reading:
         """Read the whole text, and refuse it if a name might be a function as well as a number."""

@@ -16,26 +16,20 @@ from sympy.printing.latex import LatexPrinter
 
 from symgm.formula.conditions import Conditions
 from symgm.formula.latex.identifiers import GREEK, OPERATORS, is_order, write_name
-from symgm.formula.nodes import DerivativeAt, Expectation, Sup, bound_variables, without_open_ends
+from symgm.formula.nodes import DerivativeAt, Expectation, Sup, all_bound_variables, without_open_ends
 from symgm.formula.read import Chain
 from symgm.formula.symbols import COUNTERS, has_index
-from symgm.formula.write.term_order import OPEN_ENDED, factor_order, factors_of, is_negative, ordered_terms
+from symgm.formula.write.plain import is_slow_constant, to_text
 from symgm.functions import RECORDS
 from symgm.functions.record import LETTERS
 
 WIDE = 64  # visible characters, beyond which a part is written so that TeX can break it
 RELATIONS = {"=": "=", "==": "=", "!=": r"\ne", "<": "<", "<=": r"\le", ">": ">", ">=": r"\ge"}
 
-_CONSTANTS = {
-    sp.pi: r"\pi",
-    sp.oo: r"\infty",
-    -sp.oo: r"-\infty",
-    sp.I: r"\sqrt{-1}",
-    sp.EulerGamma: r"(-\psi(1))",
-    sp.zoo: r"\frac{1}{0}",
-    sp.nan: r"\frac{0}{0}",
-}
-_LARGE = (*OPEN_ENDED, sp.hyper, sp.Piecewise, sp.MatrixExpr)  # these stand beside a fraction
+_CONSTANTS = {sp.pi: r"\pi", sp.oo: r"\infty", -sp.oo: r"-\infty", sp.EulerGamma: r"(-\psi(1))"}
+_CONSTANTS |= {sp.I: r"\sqrt{-1}", sp.zoo: r"\frac{1}{0}", sp.nan: r"\frac{0}{0}"}  # these are not real
+_OPEN_ENDED = (ExprWithLimits, sp.Limit, sp.Derivative)  # each takes in the factors that follow it
+_LARGE = (*_OPEN_ENDED, sp.hyper, sp.Piecewise, sp.MatrixExpr)  # these stand beside a fraction
 _TALL = re.compile(r"\\(frac|int|sum|prod|binom|left|begin|lim|sup)")
 
 
@@ -48,10 +42,8 @@ def to_latex(formula: Any) -> str:
     """
     if isinstance(formula, Chain):
         writer = _Writer(sp.Tuple(*formula.sides))
-        sides = [
-            decimal_latex(text) if text else writer.doprint(side)
-            for side, text in zip(formula.sides, formula.printed, strict=True)
-        ]
+        pairs = zip(formula.sides, formula.printed, strict=True)
+        sides = [decimal_latex(text) if text else writer.doprint(side) for side, text in pairs]
         links = zip(formula.operators, sides[1:], strict=True)
         return sides[0] + "".join(f" {RELATIONS[operator]} {side}" for operator, side in links)
     if isinstance(formula, Conditions):
@@ -82,9 +74,7 @@ def _fence(latex: str, opening: str = "(", closing: str = ")") -> str:
 def _with_one_root(top: list[sp.Expr], bottom: list[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr]]:
     """Turn SymPy's √2/(2√π) into 1/√(2π). Each list starts with a whole number, which is dropped if 1."""
     for part in (top, bottom):
-        roots = [
-            factor for factor in top if factor.is_Pow and factor.base.is_Integer and factor.exp == sp.S.Half
-        ]
+        roots = [f for f in top if f.is_Pow and f.base.is_Integer and f.exp == sp.S.Half]
         if roots and sp.sqrt(sp.pi) in part and (part is top or bottom[0] % roots[0].base == 0):
             top.remove(roots[0])
             bottom[0] /= roots[0].base if part is bottom else 1
@@ -100,7 +90,8 @@ class _Writer(LatexPrinter):
     def __init__(self, formula: sp.Basic) -> None:
         super().__init__({"mat_str": "pmatrix", "mat_delim": ""})
         self.names = {x.name for x in formula.atoms(sp.Symbol)}
-        self.indices = _bound(formula).union(*(d.variables for d in formula.atoms(sp.Derivative)))
+        differentiated = {x for node in formula.atoms(sp.Derivative) for x in node.variables}
+        self.indices = all_bound_variables(formula) | differentiated
         self.integrates = formula.has(sp.Integral)
         self.small = False  # within an exponent or an index
 
@@ -123,7 +114,7 @@ class _Writer(LatexPrinter):
     def operand(self, node: sp.Expr) -> str:
         """Write what an operator such as a sum applies to."""
         latex = self._print(node)
-        return _fence(latex) if node.is_Add or is_negative(node) else latex
+        return _fence(latex) if node.is_Add or _is_negative(node) else latex
 
     def base(self, node: sp.Expr) -> str:
         """Write what a power or a factorial applies to."""
@@ -148,36 +139,34 @@ class _Writer(LatexPrinter):
         return r"\exp(1)" if "e" in self.names else "e"
 
     def _print_Add(self, expr: sp.Expr, order: Any = None) -> str:
-        terms, latex = ordered_terms(expr), ""
+        terms, latex = _ordered_terms(expr), ""
         for index, term in enumerate(terms):
-            sign = "-" if is_negative(term) else "+"
+            sign = "-" if _is_negative(term) else "+"
             text = self.product(term) if term.is_Mul or term.is_Rational else self._print(term).lstrip("-")
-            if term.is_Add or any(
-                x in later.free_symbols for x in _bound(term) for later in terms[index + 1 :]
-            ):
+            later = terms[index + 1 :]
+            if term.is_Add or any(x in y.free_symbols for x in all_bound_variables(term) for y in later):
                 text, sign = _fence(self._print(term)), "+"
             latex += f" {sign} {text}" if index else sign.strip("+") + text
         return latex
 
     def _print_Mul(self, expr: sp.Expr) -> str:
-        return ("-" if is_negative(expr) else "") + self.product(expr)
+        return ("-" if _is_negative(expr) else "") + self.product(expr)
 
     _print_MatMul = _print_Mul
 
     def product(self, expr: sp.Expr) -> str:
         """Write a product or a quotient, without its sign."""
-        factors = factors_of(expr)
+        factors = _factors_of(expr)
         for letter in [factor for factor in factors if factor.is_Symbol]:  # SymPy keeps t·t^a apart
-            if power := next(
-                (f for f in factors if f.is_Pow and f.base == letter and not f.exp.is_Rational), None
-            ):
+            powers = (f for f in factors if f.is_Pow and f.base == letter and not f.exp.is_Rational)
+            if power := next(powers, None):
                 factors.remove(letter)
                 factors[factors.index(power)] = letter ** (power.exp + 1)
         coefficient = abs(factors.pop(0)) if factors[0].is_Number else sp.S.One
         top, bottom = ([part] for part in coefficient.as_numer_denom())
         divides = expr.is_commutative and any(f.is_Pow and f.exp.is_Rational and f.exp < 0 for f in factors)
-        for factor in sorted(factors, key=factor_order):
-            if factor.is_Pow and is_negative(factor.exp) and (factor.exp.is_Rational or divides):
+        for factor in sorted(factors, key=_factor_order):
+            if factor.is_Pow and _is_negative(factor.exp) and (factor.exp.is_Rational or divides):
                 base, power = factor.args
                 bottom.append(base if power == -1 else sp.Pow(base, -power, evaluate=False))
             else:
@@ -186,9 +175,7 @@ class _Writer(LatexPrinter):
         if not bottom:
             return self.juxtaposed(top)
         numerical = len(bottom) == 1 and bottom[0].is_Number and not self.small
-        beside = [
-            factor for factor in top if isinstance(factor, _LARGE) or (numerical and factor.is_Function)
-        ]
+        beside = [f for f in top if isinstance(f, _LARGE) or (numerical and f.is_Function)]
         fraction = self.fraction([factor for factor in top if factor not in beside], bottom, not beside)
         return rf"{fraction}\, {self.juxtaposed(beside)}" if beside else fraction
 
@@ -198,7 +185,7 @@ class _Writer(LatexPrinter):
         if not (wide or (self.small and not _TALL.search(above + below))):
             return rf"\frac{{{above}}}{{{below}}}"
         above = _fence(above) if len(top) == 1 and top[0].is_Add else above
-        plain = len(bottom) == 1 and not isinstance(bottom[0], (sp.Add, sp.Mul, *OPEN_ENDED))
+        plain = len(bottom) == 1 and not isinstance(bottom[0], (sp.Add, sp.Mul, *_OPEN_ENDED))
         quotient = above + (r" \Big/ " if wide else "/") + (below if plain else _fence(below))
         return quotient if last else _fence(quotient)
 
@@ -206,7 +193,7 @@ class _Writer(LatexPrinter):
         latex = ""
         for index, factor in enumerate(factors):
             text = self._print(factor)
-            inner = isinstance(factor, OPEN_ENDED) and index < len(factors) - 1
+            inner = isinstance(factor, _OPEN_ENDED) and index < len(factors) - 1
             if factor.is_Add or factor.is_Mul or inner or text.startswith("-"):
                 text = _fence(text)
             latex += (_joint(factors[index - 1], text) if index else "") + text
@@ -266,11 +253,10 @@ class _Writer(LatexPrinter):
         return f"{{}}_{{{len(node.ap)}}}F_{{{len(node.bq)}}}" + _fence("; ".join(parts))
 
     def _print_Piecewise(self, node: sp.Piecewise) -> str:
-        rows = [
-            self._print(value)
-            + (r" & \text{otherwise}" if test == sp.true else rf" & \text{{if }} {self._print(test)}")
-            for value, test in node.args
-        ]
+        rows = []
+        for value, test in node.args:
+            when = r"\text{otherwise}" if test == sp.true else rf"\text{{if }} {self._print(test)}"
+            rows.append(f"{self._print(value)} & {when}")
         return r"\begin{cases} " + r" \\ ".join(rows) + r" \end{cases}"
 
     def _print_Relational(self, node: sp.Basic) -> str:
@@ -300,11 +286,8 @@ class _Writer(LatexPrinter):
         limits = [tuple(map(self.script, limit)) for limit in reversed(node.limits)]
         sign = r"\sum" if isinstance(node, sp.Sum) else r"\prod"
         body = self.operand(node.function)
-        if (
-            isinstance(node, sp.Product)
-            and node.function.is_Mul
-            and re.search(r"\\(?:cdot|sum|prod|int)|/", body)
-        ):
+        is_product = isinstance(node, sp.Product) and node.function.is_Mul
+        if is_product and re.search(r"\\(?:cdot|sum|prod|int)|/", body):
             body = rf"\left({body}\right)"
         return "".join(f"{sign}_{{{k}={a}}}^{{{b}}} " for k, a, b in limits) + body
 
@@ -338,10 +321,6 @@ class _Writer(LatexPrinter):
         return latex
 
 
-def _bound(term: sp.Expr) -> set[sp.Symbol]:
-    return {x for node in term.atoms(ExprWithLimits, sp.Limit) for x in bound_variables(node)}
-
-
 def _joint(before: sp.Expr, text: str) -> str:
     """Return what goes between a factor and the next one's text."""
     base = before.as_base_exp()[0]
@@ -351,3 +330,58 @@ def _joint(before: sp.Expr, text: str) -> str:
         letters = {"psi", "phi", "Phi", *(letter.rstrip("_") for letter, _ in LETTERS)}
         return r" \cdot " if re.split(r"[_\d]", str(base))[0] in letters else r"\,"
     return r"\, " if before.is_Function or re.match(r"\{\}|\\Gamma[(\\]|\\math[bi]", text) else " "
+
+
+def _factors_of(term: sp.Expr) -> list[sp.Expr]:
+    """Return a term's factors, including the scalars that a product of matrices holds as one product."""
+    return [factor for part in sp.Mul.make_args(term) for factor in sp.Mul.make_args(part)]
+
+
+def _is_negative(term: sp.Expr) -> bool:
+    """Tell whether the term is written with a minus sign in front."""
+    first = _factors_of(term)[0]
+    return bool(first.is_Number and first.is_extended_negative)
+
+
+def _factor_order(factor: sp.Expr) -> tuple:
+    """Return a key that sorts numbers, constants, letters, brackets, exponentials, functions, operators."""
+    if factor.is_Matrix:
+        return (8,)  # matrices keep their order
+    base, exponent = (factor, 1) if isinstance(factor, sp.exp) else factor.as_base_exp()
+    if base.is_Symbol:
+        return 2, base.name[0].isupper(), base.name not in GREEK or base.name == "sigma", 0, base.name
+    kinds = [(sp.Number, 0), (sp.NumberSymbol, 1), (sp.Add | sp.Mul, 3), (sp.exp, 4), (_OPEN_ENDED, 7)]
+    rank = next((rank for kind, rank in kinds if isinstance(base, kind)), 5)
+    root = exponent == sp.S.Half
+    return rank + (0.5 if root else 0), False, False, len(base.args), _sort_key(factor)
+
+
+def _sort_key(expr: sp.Expr) -> tuple:
+    """Return SymPy's own key, without evaluating the constants that could take for ever."""
+    costly = filter(is_slow_constant, sp.preorder_traversal(expr))
+    return sp.default_sort_key(expr.xreplace({node: sp.Symbol(to_text(node)) for node in costly}))
+
+
+def _degree(term: sp.Expr) -> sp.Expr | None:
+    """Return a monomial's degree, and None for any other term."""
+    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(term) if not factor.is_Number]
+    plain = all(base.is_Atom and power.is_Integer and power > 0 for base, power in powers)
+    return sum(power for _, power in powers) if plain else None
+
+
+def _ordered_terms(expr: sp.Add) -> list[sp.Expr]:
+    """Return the terms with the polynomial part first, as in 1 + t and n + 1, and a plus before a minus."""
+    constant = expr.as_coeff_Add()[0]
+    counting = all(x.name in COUNTERS for x in expr.free_symbols)
+    direction = 1 if constant.is_positive and not counting else -1
+
+    def order(term: sp.Expr) -> tuple:
+        degree = _degree(term)
+        names = sorted(x.name for x in term.free_symbols)
+        size = direction * degree if degree is not None else term.has(*_OPEN_ENDED)
+        return degree is None, size, _is_negative(term), names, _sort_key(term)
+
+    terms = sorted(expr.args, key=order)
+    first = next((term for term in terms if not _is_negative(term)), terms[0])
+    terms.remove(first)
+    return [first, *terms]

@@ -50,9 +50,8 @@ def is_slow_constant(node: sp.Basic) -> bool:
         return not node.free_symbols
     if not isinstance(node, sp.Function) or node.free_symbols:
         return False
-    return not (
-        isinstance(node, sp.log) or all(x.is_Rational and abs(x) <= CHEAP_ARGUMENT for x in node.args)
-    )
+    is_cheap = all(x.is_Rational and abs(x) <= CHEAP_ARGUMENT for x in node.args)
+    return not (is_cheap or isinstance(node, sp.log))
 
 
 class _TypedPrinter(StrPrinter):
