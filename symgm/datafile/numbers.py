@@ -7,6 +7,7 @@ NUMERAL = re.compile(r"[-+]?([0-9.,]*[0-9][.,]?)(?:[eE][-+]?[0-9]+)?")
 GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^\d{mark}]\d*)?") for mark in ",."}
 _SPACED = re.compile(r"([-+] ?)?(\d{1,3}([ '’]\d{3})+|\d*)([.,](\d{3} |\d{5} )*\d*)?(e[-+]?\d+)?")
 _EXPONENT = re.compile(r"(?<=[\d.,])(?:[dDE]| ?(?:[×·*x]|\\times) ?10\^)\{?([-+]?\d+)\}?$")
+_GUARDED = re.compile(r"""^'|^="(.*)"$|^\$([^a-z]*|[-\d.]+ ?\\times ?10\^[-{}\d]+)\$$""")
 _FRACTION = r"[-+]?{0} ?/ ?{0}".format(r"(?!0[0-9])[0-9]+(?:\.[0-9]+)?")  # but 01/02 is a date
 _FORMULA = re.compile(r"[*^√∞]|[^\W\deE]|(?<![\d. ])[eE]|[^\d. ] +[eE]")  # any letter but an exponent's
 PLAIN_SIGNS = str.maketrans(
@@ -18,12 +19,7 @@ def respelt(cell: str) -> str:
     """Return the cell with plain signs and exponent, and without spaces, a spreadsheet's guard or dollars."""
     if DECIMAL.fullmatch(cell):
         return cell
-    text = re.sub(
-        r"""^'|^="(.*)"$|^\$([^a-z]*|[-\d.]+ ?\\times ?10\^[-{}\d]+)\$$""",
-        r"\1\2",
-        cell.translate(PLAIN_SIGNS).strip(),
-    )
-    text = _EXPONENT.sub(r"e\1", text)
+    text = _EXPONENT.sub(r"e\1", _GUARDED.sub(r"\1\2", cell.translate(PLAIN_SIGNS).strip()))
     return re.sub(r"[ '’]", "", text) if _SPACED.fullmatch(text) else text
 
 
@@ -54,10 +50,8 @@ def with_point(text: str, mark: str | None, whole: bool) -> str:
     group = "." if mark == "," else ","
     lone_point = group == "." and not whole and re.fullmatch(r"\d+\.\d+", match[1])
     if group in text and (lone_point or not (mark and GROUPED[group].fullmatch(match[1]))):
-        raise ValueError(
-            f"is “{text}”, where “{group}” may mark decimals or thousands; "
-            "write all numbers with one decimal mark, and no thousands mark"
-        )
+        advice = "write all numbers with one decimal mark, and no thousands mark"
+        raise ValueError(f"is “{text}”, where “{group}” may mark decimals or thousands; {advice}")
     return without_grouping(text, mark)
 
 

@@ -66,9 +66,8 @@ def _possible_headers(
     text: str, separator: str, names: Sequence[str], spell: Callable[[str], str]
 ) -> Iterator[tuple[tuple[int, ...], int, tuple[str, ...]]]:
     """Yield a rank, a line number and the cells of each of the first lines. The header ranks highest."""
-    reader = csv_reader(
-        (line[:TITLE_LENGTH] for line in islice(lines_of(text), TITLE_LINES)), separator, strict=False
-    )
+    lines = (line[:TITLE_LENGTH] for line in islice(lines_of(text), TITLE_LINES))
+    reader = csv_reader(lines, separator, strict=False)
     try:
         records = [(reader.line_num, tuple(map(str.strip, row))) for row in reader if "".join(row).strip()]
     except csv.Error:

@@ -3,23 +3,17 @@
 import _csv
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from io import StringIO
 from itertools import chain, islice
+from math import isclose, nan
 from typing import NamedTuple
 
-from symgm.datafile.numbers import (
-    DECIMAL,
-    GROUPED,
-    NUMERAL,
-    decimal_mark_of,
-    respelt,
-    with_point,
-    without_grouping,
-)
-from symgm.datafile.totals import MAY_BE_TOTAL, Sums, is_total, sums_up, to_float
+from symgm.datafile import numbers
+from symgm.datafile.numbers import DECIMAL, GROUPED, NUMERAL, respelt
 from symgm.errors import InputError
 
 BLOCK_LINES = 1000  # read at a time, which is quick and needs little memory
@@ -29,6 +23,9 @@ _VALUE = re.compile(r"(?i)(?=.*\d)[\W\de]*|#?n/?a|nan|null|none|[-?.]+|#\S+[!?]"
 _RULE = re.compile(r"(:?[-=]{3,}:?)?|```\w*")
 _NOTE = re.compile(r"(?i)(notes?|sources?) ?[:.]|\(?\d+ (rows?|records?)\b")
 _MARKED = re.compile(rf"{_NOTE.pattern}|[#%*†‡©]|//")
+_TOTALS = "(?:sub|grand )?totals?|totale|sum|summe|somme|suma|(?:ins)?gesamt|mean|average|overall|all|pooled"
+_TOTAL = re.compile(rf"(?i)\W{{0,3}}({_TOTALS})( ?\(.*\))?\W{{0,3}}")
+_MAY_BE_TOTAL = re.compile(rf"\b(?:{_TOTALS}|combined)\b")
 
 
 class UnclearTotal(InputError):
@@ -66,7 +63,7 @@ class Sheet:
         places, width, comma = list(self.columns.values()), len(self.header), self._decimal_mark == ","
         clean = DECIMAL.pattern.replace(r"\.", "," if comma else r"\.")
         is_clean = re.compile("\n".join([clean] * len(places))).fullmatch
-        sums, number = Sums(len(places)), 0
+        sums, number = _Sums(len(places)), 0
         totals: list[tuple[int, list[str]]] = []
         for number, (line, cells, hinted) in enumerate(self._data(totals), 1):
             joined = "\n".join([cells[place] for place in places]) if len(cells) == width else ""
@@ -81,11 +78,10 @@ class Sheet:
             raise InputError(f"{self.path}:{self.start}: there are no rows under the header")
         for line, cells in totals:
             for text, column in zip(self._wanted(cells), sums.columns, strict=True):
-                stated = to_float(without_grouping(text, self._decimal_mark))
-                if NUMERAL.fullmatch(text) and not sums_up(stated, column, labelled=True):
-                    raise self._unclear_total(
-                        line, f"it is named like a total, but {text} is not its column's sum or mean"
-                    )
+                stated = _to_float(numbers.without_grouping(text, self._decimal_mark))
+                if NUMERAL.fullmatch(text) and not _sums_up(stated, column, labelled=True):
+                    why = f"it is named like a total, but {text} is not its column's sum or mean"
+                    raise self._unclear_total(line, why)
         if self.totals and (found := sums.total_among_rows(summed)):
             raise self._unclear_total(found, "it is the sum of other rows")
 
@@ -96,7 +92,7 @@ class Sheet:
         """
         doubtful: list[tuple[int, list[str], bool]] = []
         has_data, notes = False, []
-        has_hints = self.totals and bool(MAY_BE_TOTAL.search(self.text.lower()))
+        has_hints = self.totals and bool(_MAY_BE_TOTAL.search(self.text.lower()))
         for line, cells in self._records():
             first = cells[0] or next(filter(None, cells))
             if not first[0].isalnum() and all(map(_RULE.fullmatch, cells)):
@@ -108,8 +104,8 @@ class Sheet:
             if _MARKED.match(first) and self._is_note(cells):
                 notes.append(line)
                 continue
-            hinted = has_hints and bool(MAY_BE_TOTAL.search("\n".join(cells).lower()))
-            if (hinted and is_total(cells)) or first.startswith(("#", "%", "//")):
+            hinted = has_hints and bool(_MAY_BE_TOTAL.search("\n".join(cells).lower()))
+            if (hinted and _is_total(cells)) or first.startswith(("#", "%", "//")):
                 doubtful.append((line, cells, hinted))
                 continue
             if doubtful:
@@ -120,7 +116,7 @@ class Sheet:
             yield from doubtful
         else:
             for line, cells, hinted in doubtful:
-                if not (hinted and is_total(cells)):
+                if not (hinted and _is_total(cells)):
                     raise self._unclear_line(line, cells)
                 totals.append((line, cells))
         self.left_out[:] = sorted([*notes, *(line for line, _ in totals)])
@@ -148,9 +144,8 @@ class Sheet:
                     yield line, cells
                 line = self.start + reader.line_num + 1
         except csv.Error as error:
-            raise InputError(
-                f"{self.path}:{line}: a quote is not closed, or a cell is too long ({error})"
-            ) from None
+            cause = f"a quote is not closed, or a cell is too long ({error})"
+            raise InputError(f"{self.path}:{line}: {cause}") from None
 
     def _wanted(self, cells: list[str]) -> list[str]:
         return [respelt(cells[place]) if place < len(cells) else "" for place in self.columns.values()]
@@ -164,7 +159,7 @@ class Sheet:
             raise self.error(row, f"{counts}; put quotes around a cell that holds “{self.separator}”")
         for name, text in zip(self.columns, self._wanted(cells), strict=True):
             try:
-                row.values.append(with_point(text, self._decimal_mark, self.whole))
+                row.values.append(numbers.with_point(text, self._decimal_mark, self.whole))
             except ValueError as fault:
                 raise self.error(row, f"the cell of column {name} {fault}") from None
         return row
@@ -175,16 +170,12 @@ class Sheet:
         if "," not in self.text or (self.separator == "," and '"' not in self.text):
             return "."
         for _, cells in self._records():
-            for mark in filter(None, map(decimal_mark_of, self._wanted(cells))):
+            for mark in filter(None, map(numbers.decimal_mark_of, self._wanted(cells))):
                 return mark
         if self.separator == ",":
             return "." if self.whole else None
-        others = (
-            cell
-            for _, cells in self._records()
-            for cell in cells
-            if not GROUPED[","].fullmatch(cell.lstrip("-"))
-        )
+        written = chain.from_iterable(cells for _, cells in self._records())
+        others = (cell for cell in written if not GROUPED[","].fullmatch(cell.lstrip("-")))
         return "," if any(map(re.compile(r"-?[0-9]+,[0-9]+").fullmatch, others)) else None
 
     def _is_note(self, cells: list[str]) -> bool:
@@ -196,17 +187,15 @@ class Sheet:
         return any(cells[width:]) or not (any(values) or (len(cells) == width and not any(wanted)))
 
     def _unclear_line(self, line: int, cells: list[str]) -> InputError:
-        if self.totals and is_total(cells):
+        if self.totals and _is_total(cells):
             return self._unclear_total(line, "it is named like a total, but data follow")
-        return InputError(
-            f"{self.path}:{line}: “{next(filter(None, cells))[:60]}” may begin a comment or a row; "
-            "delete the line, or drop its first sign if it is data"
-        )
+        cause = f"“{next(filter(None, cells))[:60]}” may begin a comment or a row"
+        advice = "delete the line, or drop its first sign if it is data"
+        return InputError(f"{self.path}:{line}: {cause}; {advice}")
 
     def _unclear_total(self, line: int, why: str) -> UnclearTotal:
-        return UnclearTotal(
-            f"{self.path}:{line}: this row may be a total or data: {why}; delete it if it is a total"
-        )
+        cause = f"this row may be a total or data: {why}"
+        return UnclearTotal(f"{self.path}:{line}: {cause}; delete it if it is a total")
 
 
 def _blocks(text: str) -> Iterator[str]:
@@ -223,3 +212,67 @@ def csv_reader(lines: Iterable[str], separator: str, strict: bool) -> "_csv.Read
     if separator == " ":
         lines = (line.strip().replace("\t", " ") for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+class _Sums:
+    """The rows' numbers, kept to find a total among them."""
+
+    def __init__(self, width: int) -> None:
+        self.width, self.numbers, self.lines = width, array("d"), array("q")
+        self.hinted: list[int] = []
+        self.unlabelled: list[int] = []
+
+    @cached_property
+    def columns(self) -> list[Sequence[float]]:
+        return [self.numbers[place :: self.width] for place in range(self.width)]
+
+    def add(self, line: int, label: str, values: Sequence[str], hinted: bool) -> None:
+        """Keep one row, which is `hinted` if it has a word such as "total" or "all"."""
+        if hinted or not label:
+            (self.hinted if hinted else self.unlabelled).append(len(self.lines))
+        self.lines.append(line)
+        self.numbers.extend(map(_to_float, values))
+
+    def total_among_rows(self, summed: int) -> int | None:
+        """Return the line of a row that adds up others, where that is hardly chance. See Sheet.rows."""
+        count, columns = len(self.lines), self.columns[: summed or None]
+        # A label that stands out may also head or end a group, which reaches to the next such label.
+        marked = sorted(i for rows in (self.hinted, self.unlabelled) if 2 * len(rows) <= count for i in rows)
+        for before, i, after in zip([-1, *marked], marked, [*marked[1:], count], strict=False):
+            for start, stop in ((before + 1, i), (i + 1, after)):
+                if all(_sums_up(x[i], x[start:stop]) for x in columns):
+                    return self.lines[i]
+        suspects = set(marked)
+        if summed and count > 3:  # where signs differ, some row in the middle will often match by chance
+            largest = max(range(count), key=lambda i: abs(columns[0][i]))
+            suspects |= {0, count - 1, *[largest] * (min(columns[0]) >= 0)}
+        halves = [sum(x) / 2 for x in columns]
+        for i in sorted(suspects):
+            is_half = isclose(columns[0][i], halves[0])
+            if is_half and all(_sums_up(x[i], [*x[:i], *x[i + 1 :]]) for x in columns):
+                return self.lines[i]
+        return None
+
+
+def _is_total(cells: list[str]) -> bool:
+    """Tell whether the row's label is a word for a total."""
+    label = next((cell for cell in cells if cell and not NUMERAL.fullmatch(cell)), "")
+    return bool(_TOTAL.fullmatch(label))
+
+
+def _sums_up(stated: float, terms: Sequence[float], labelled: bool = False) -> bool:
+    """Tell whether `stated` is the terms' sum or, if `labelled` a total, their rounded sum or mean."""
+    total = sum(terms)
+    if not labelled:
+        return isclose(stated, total) and stated != 0 and sum(map(bool, terms)) > 1
+    places = next((n for n in range(300) if round(stated, n) == stated), 300)
+    return any(isclose(stated, x, abs_tol=10.0 ** -max(places, 1) / 2) for x in (total, total / len(terms)))
+
+
+def _to_float(text: str) -> float:
+    """Return the value of a decimal or a fraction, or NaN for a formula, which then matches no sum."""
+    top, _, bottom = text.partition("/")
+    try:
+        return float(top) / float(bottom or 1)
+    except (ValueError, ZeroDivisionError):
+        return nan

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -144,12 +143,11 @@ def _label(latex: list[str], plain: list[str]) -> str:
 def _with_peak(curve: PlotCurve, peak: _Maximum, name: str) -> PlotCurve:
     """Return the curve labelled with, and drawn through, its maximum, which may lie between the samples."""
     after = next((i for i, x in enumerate(curve.x) if x >= peak.mark.x), len(curve.x) - 1)
+    xs, ys = [*curve.x], [*curve.y]
     if curve.x[after] > peak.mark.x:
-        xs, ys = [*curve.x], [*curve.y]
         xs[after:after], ys[after:after] = [peak.mark.x], [peak.mark.y]
-        curve = replace(curve, x=xs, y=ys)
     label = f"{curve.label}:  max {peak.height} at {name} = {peak.place}".removeprefix(":  ")
-    return replace(curve, label=label, marks=[peak.mark])
+    return curve._replace(label=label, x=xs, y=ys, marks=[peak.mark])
 
 
 def _maximum_or_reason(source: tuple) -> _Maximum | Unreachable | None:

@@ -110,7 +110,6 @@ def risk_plot(solution: Solution) -> Plot:
     for name, values, risks, members in profiles:
         marks = [Mark(value, risk, f"{weight:.3g}") for value, risk, weight in members]
         curves.append(PlotCurve(f"${to_latex(name)}$" if len(profiles) > 1 else "", values, risks, marks))
-    label = (
-        "risk, less the price of the mean" if solution.has_binding_constraint else "risk of the minimax rule"
-    )
+    is_priced = solution.has_binding_constraint
+    label = "risk, less the price of the mean" if is_priced else "risk of the minimax rule"
     return Plot(curves, ", ".join(names), label, "The least favorable members, and their weights")

@@ -3,9 +3,9 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
+from typing import NamedTuple
 
 from symgm.errors import InputError
 from symgm.files import replacing
@@ -19,8 +19,7 @@ _drawing = threading.RLock()  # since matplotlib's settings and its parser are g
 _STYLE: dict = {"mathtext.fontset": "cm", "font.family": "serif", "svg.hashsalt": "symgm"}
 
 
-@dataclass(frozen=True)
-class Mark:
+class Mark(NamedTuple):
     """A labelled point on a curve."""
 
     x: float
@@ -28,8 +27,7 @@ class Mark:
     label: str = ""
 
 
-@dataclass(frozen=True)
-class PlotCurve:
+class PlotCurve(NamedTuple):
     """A NaN among `y` leaves a gap. Without `line`, only the points are drawn."""
 
     label: str
@@ -39,8 +37,7 @@ class PlotCurve:
     line: bool = True
 
 
-@dataclass(frozen=True)
-class Plot:
+class Plot(NamedTuple):
     """Labels may hold mathematics between $ signs."""
 
     curves: Sequence[PlotCurve]

@@ -53,11 +53,8 @@ def shrunk_plot(table: ObservationTable, shrunk: Shrunk[str], kind: DataKind) ->
     pairs = dict.fromkeys(zip(seen, shrunk.estimates, strict=True))
     raw, estimates = ([float(pair[i]) for pair in pairs] for i in (0, 1))
     ends = [min(raw), max(raw)]
-    curves = [
-        PlotCurve("estimates", raw, estimates, line=False),
-        PlotCurve("not shrunk", ends, ends),
-        PlotCurve("center", ends, [float(shrunk.center)] * 2),
-    ]
+    lines = [PlotCurve("not shrunk", ends, ends), PlotCurve("center", ends, [float(shrunk.center)] * 2)]
+    curves = [PlotCurve("estimates", raw, estimates, line=False), *lines]
     return Plot(curves, f"raw {kind.name}", "shrunken estimate", shrunk.method.partition(",")[0])
 
 

@@ -26,16 +26,10 @@ ABSENT: Any = object()  # a cell that JSON leaves out
 _NUMBER = re.compile(r"(≈?[-+]?(?=\.?[0-9])[0-9]*)(\.[0-9]*)?(?:[eE]([-+]?[0-9]+))?")
 _RUNS_IN_SPREADSHEET = re.compile(r"[=@\t\r]|[-+](?!(?:[\W\d]|(?<=[\d.])[eE])*$|oo$|[Ii]nf$)")
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # after \\, these two would be read as its options
-    "*": "{*}",
-}
+_WORDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
+_LATEX = {char: rf"\text{word}{{}}" for char, word in _WORDS.items()}
+_LATEX |= {char: "\\" + char for char in "&%$#_{}"}
+_LATEX |= {"[": "{[}", "*": "{*}"}  # after \\, these two would be read as its options
 _SIGN_NAMES = r"""
     − - ≤ \le ≥ \ge ≠ \ne ≈ \approx ≡ \equiv → \to ← \gets ↦ \mapsto ∞ \infty ∇ \nabla ∂ \partial √ \surd
     ‖ \| ∈ \in ∼ \sim ∑ \sum ∫ \int ∝ \propto ± \pm × \times · \cdot ′ {}' ″ {}'' 𝒢 \mathcal{G} ℝ \mathbf{R}

@@ -1,9 +1,8 @@
 """A computed table on the page: its layout, its labels, and the marks on cells that are not proven."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from symgm.errors import InputError
 from symgm.formula.build import NUMBER
@@ -14,17 +13,11 @@ from symgm.tables.chunks import Chunk, Estimated, Missing, is_proven
 from symgm.tables.table import Plan
 
 MOST_COLUMNS = 10_000  # of a table that is turned or spread across
-_QUANTITIES = {
-    "mean": "t0",
-    "linear_risk": "r_L",
-    "oracle_risk": "r_O",
-    "minimax_risk": "r_Gamma",
-    "bayes_risk": "r",
-}
+_RISKS = {"linear_risk": "r_L", "oracle_risk": "r_O", "minimax_risk": "r_Gamma", "bayes_risk": "r"}
+_QUANTITIES = {"mean": "t0", **_RISKS}
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """How a table is written: the axis, if any, that runs `across` the page, and whether it is turned."""
 
     format: str

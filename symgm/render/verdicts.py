@@ -2,11 +2,11 @@
 
 import json
 import shutil
-import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
+from textwrap import TextWrapper
 from typing import NamedTuple, TextIO
 
 from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
@@ -119,15 +119,12 @@ def _write_listing(stream: TextIO, listing: _Listing, format: str) -> None:
     if listing.header:
         write_table(stream, listing.header, listing.rows, format)
     elif format == "text":
-        stream.writelines(f"{_wrapped(text) if listing.title else text}\n" for [text] in listing.rows)
+        wrapper = TextWrapper(shutil.get_terminal_size((PAGE_WIDTH, 0)).columns, subsequent_indent="    ")
+        stream.writelines(f"{wrapper.fill(text) if listing.title else text}\n" for [text] in listing.rows)
     else:
         item = "- {}\n" if format == "markdown" else "{}\\par\n"
         stream.writelines(item.format(escape(text, format)) for [text] in listing.rows)
     stream.write("\n")
-
-
-def _wrapped(text: str) -> str:
-    return textwrap.fill(text, shutil.get_terminal_size((PAGE_WIDTH, 0)).columns, subsequent_indent="    ")
 
 
 def _described(verdict: Verdict) -> Iterable[str]:

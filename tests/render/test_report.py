@@ -10,7 +10,7 @@ from symgm.claims.verdict import OUTCOMES
 from symgm.cli import run
 from symgm.documents import Section
 from symgm.laws.catalogue import LAWS, usage
-from symgm.render.report.blocks import breakable_parts
+from symgm.render.report.blocks import Span
 from symgm.render.report.contents import compose
 from symgm.render.report.html import write_html
 from symgm.render.report.latex import write_latex
@@ -105,7 +105,7 @@ def test_without_tex_the_latex_is_kept_and_no_file_is_harmed(tmp_path, monkeypat
 
 
 def test_lines_break_only_outside_groups():
-    assert breakable_parts(r"\frac{a + b}{c} - \left( x + y \right) \le (u + v)") == [
+    assert Span("math", r"\frac{a + b}{c} - \left( x + y \right) \le (u + v)").breakable_parts() == [
         r"\frac{a + b}{c} - {}",
         r"\left( x + y \right) \le {}",
         "(u + v)",

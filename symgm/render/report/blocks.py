@@ -8,8 +8,6 @@ from symgm.render.plots import Plot
 
 DIGITS_A_LINE = 30  # of a long number, between two places where a line may break
 
-Style = Literal["plain", "math", "code", "note", "good", "bad", "struck", "newline"]
-
 _MARK = re.compile(
     r"\\Big[lr].|\\[{}]"  # these brackets need no partner on their line
     r"|(?P<open>\\(?:left|begin)\b\s*[(\[]?|[({\[])|(?P<close>\\(?:right|end)\b\s*[)\]]?|[)}\]])"
@@ -21,8 +19,18 @@ _MARK = re.compile(
 class Span(NamedTuple):
     """Text in a style. Only "math" is LaTeX; all else is escaped when it is written."""
 
-    style: Style
+    style: Literal["plain", "math", "code", "note", "good", "bad", "struck", "newline"]
     text: str = ""
+
+    def breakable_parts(self) -> list[str]:
+        """Cut a formula where a line may break: after the operators outside all groups and brackets."""
+        latex, found, depth, start = self.text, [], 0, 0
+        for match in _MARK.finditer(latex):
+            depth += bool(match["open"]) - bool(match["close"])
+            if depth == 0 and (match["infix"] or match["joint"]):
+                found.append(latex[start : match.end()] + ("{}" if match["infix"] else ""))
+                start = match.end()
+        return [*found, latex[start:]] if latex[start:] else found
 
 
 Text = Sequence[Span]
@@ -59,14 +67,3 @@ class Figure(NamedTuple):
 
 
 Element = Heading | Paragraph | Display | ReportTable | Figure
-
-
-def breakable_parts(latex: str) -> list[str]:
-    """Cut a formula where a line may break: after the operators outside all groups and brackets."""
-    found, depth, start = [], 0, 0
-    for match in _MARK.finditer(latex):
-        depth += bool(match["open"]) - bool(match["close"])
-        if depth == 0 and (match["infix"] or match["joint"]):
-            found.append(latex[start : match.end()] + ("{}" if match["infix"] else ""))
-            start = match.end()
-    return [*found, latex[start:]] if latex[start:] else found

@@ -17,17 +17,7 @@ from symgm.formula.read import Chain, parse, parse_claim, parse_conditions
 from symgm.formula.write.latex import decimal_latex, to_latex
 from symgm.minimax.bound.linear_bound import TYPESET
 from symgm.render.plots import Plot, PlotCurve, can_typeset
-from symgm.render.report.blocks import (
-    Display,
-    Element,
-    Figure,
-    Heading,
-    Paragraph,
-    ReportTable,
-    Span,
-    Style,
-    Text,
-)
+from symgm.render.report.blocks import Display, Element, Figure, Heading, Paragraph, ReportTable, Span, Text
 from symgm.render.verdicts import COPY_NOTE, count_table, mpmath_summary, tally, verdicts_of
 from symgm.symbolic.steps import Step
 from symgm.tables.lambdify import lambdify
@@ -47,7 +37,7 @@ _MEANINGS = (
 _STRUCK_OUT = ", recomputed. Where the print is wrong, it is struck out below the right number."
 _DECIMAL = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?", re.I)
 _NAMES = {"ρ*": r"\rho^*", "r_L": "r_L", "r_Γ": r"r_\Gamma", "t0": "t_0"}  # as the bundled prose spells them
-_STYLES: dict[str, Style] = {**dict.fromkeys(UPHELD, "good"), "refuted": "bad", "undecided": "bad"}
+_OUTCOMES = {x: Span("good" if x in UPHELD else "bad", x) for x in (*UPHELD, "refuted", "undecided")}
 _NEWLINE = Span("newline")
 
 
@@ -121,7 +111,7 @@ def _claim(verdict: Verdict) -> list[Text]:
     explained = verdict.reason and not (verdict.says and verdict.verdict == "proved")
     again = f"; mpmath gives {verdict.mpmath}" if verdict.mpmath and verdict.match else ""
     reason = [Span("note", _clipped(verdict.reason or "") + again)] if explained else []
-    outcome = Span(_STYLES.get(verdict.verdict, "plain"), verdict.verdict)
+    outcome = _OUTCOMES.get(verdict.verdict, Span("plain", verdict.verdict))
     return [[Span("code", verdict.id)], [outcome], [*said, *[_NEWLINE] * bool(said and reason), *reason]]
 
 

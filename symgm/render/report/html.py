@@ -12,17 +12,7 @@ from latex2mathml.converter import convert_to_element
 
 from symgm.files import replacing
 from symgm.render.plots import save_plot
-from symgm.render.report.blocks import (
-    Display,
-    Element,
-    Figure,
-    Heading,
-    Paragraph,
-    ReportTable,
-    Span,
-    Text,
-    breakable_parts,
-)
+from symgm.render.report.blocks import Display, Element, Figure, Heading, Paragraph, ReportTable, Span, Text
 
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
@@ -82,7 +72,7 @@ def _text(text: Text) -> str:
 
 def _span(span: Span) -> str:
     if span.style == "math":
-        return "".join(f'<span class="piece">{_mathml(piece)}</span>' for piece in breakable_parts(span.text))
+        return "".join(f'<span class="piece">{_mathml(piece)}</span>' for piece in span.breakable_parts())
     if span.style == "newline":
         return "<br>"
     text = escape(span.text)

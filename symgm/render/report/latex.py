@@ -16,17 +16,7 @@ from tempfile import TemporaryDirectory
 from symgm.errors import NotComputed
 from symgm.files import replacing
 from symgm.render.plots import save_plot
-from symgm.render.report.blocks import (
-    Display,
-    Element,
-    Figure,
-    Heading,
-    Paragraph,
-    ReportTable,
-    Span,
-    Text,
-    breakable_parts,
-)
+from symgm.render.report.blocks import Display, Element, Figure, Heading, Paragraph, ReportTable, Span, Text
 from symgm.render.table_formats import escape, within_math
 
 PREAMBLE = Path(__file__).with_name("report.tex")
@@ -122,7 +112,8 @@ def _text(text: Text) -> str:
 
 def _span(span: Span) -> str:
     if span.style == "math":
-        return "".join(rf"\piece{{{piece}}}" for piece in breakable_parts(within_math(span.text)))
+        pieces = Span("math", within_math(span.text)).breakable_parts()
+        return "".join(rf"\piece{{{piece}}}" for piece in pieces)
     if span.style == "newline":
         return r"\newline{}"
     run = CODE_RUN if span.style == "code" else TEXT_RUN
