@@ -13,11 +13,18 @@ from hypothesis import strategies as st
 import symgm
 from symgm.claims import decide as deciding
 from symgm.claims import relation as link
+from symgm.claims.verdict import Verdict
 from symgm.errors import InputError
 from symgm.formula.read import parse_claim
 
-with (Path(__file__).parent.parent / "data" / "claims.tsv").open(encoding="utf-8") as file:
-    CORPUS = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+DATA = Path(__file__).parent.parent / "data"
+CORPUS = [
+    row
+    for name in ("claims.tsv", "claims-referees.tsv")
+    for row in csv.DictReader(
+        (DATA / name).read_text("utf-8").splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE
+    )
+]
 SAMPLE = CORPUS[:22] + CORPUS[22::9]  # benchmarks/claims.py runs them all
 UPHELD = ("proved", "confirmed", "unrefuted")
 
@@ -29,6 +36,19 @@ def decide(claim, where="", digits=None):
 @pytest.mark.parametrize("row", SAMPLE, ids=lambda row: row["claim"][:60])
 def test_the_corpus(row):
     assert decide(row["claim"], row["where"]).verdict in (UPHELD if row["truth"] == "true" else ["refuted"])
+
+
+@pytest.mark.parametrize("part", range(4))
+def test_the_prover_alone_proves_no_false_claim(monkeypatch, part):
+    """The search would overrule most unsound proofs, and so hide them."""
+
+    def prove(claim, *_):
+        return Verdict("", "proved" if claim.is_provable() else "undecided")
+
+    monkeypatch.setattr(deciding, "judge", prove)
+    assert decide("x^2 >= 0").verdict == "proved"
+    false = [row for row in CORPUS if row["truth"] == "false"][part::4]
+    assert [row for row in false if decide(row["claim"], row["where"]).verdict == "proved"] == []
 
 
 @pytest.mark.parametrize(
