@@ -134,6 +134,8 @@ FUSIONS: dict[type, Fusion] = {}  # by the class that each brings in
 
 def define(node: Any, source: str, ball: Callable[..., arb], **facts: Any) -> Function:
     """Register and return the record of the SymPy class `node`. The `facts` are fields of Function."""
+    if "derivative" in facts and not issubclass(node, OwnNode):
+        raise TypeError(f"`derivative` is only for an OwnNode; SymPy differentiates {node.__name__} itself")
     function = RECORDS[node] = Function(node, source, ball, **{"name": node.__name__} | facts)
     if function.typed:
         FUNCTIONS[function.name], NAMES[node] = function, function.name

@@ -23,7 +23,7 @@ from symgm.functions import RECORDS
 from symgm.functions.balls.holonomic import HolonomicForm
 from symgm.functions.engines import ANY, POSITIVE, SIGNS, BigO, Inconclusive, sign_of
 from symgm.functions.exclusions import Criterion, cut, flattened, placeholders, pole, shape_of
-from symgm.functions.record import Fusion, Recurrence
+from symgm.functions.record import Fusion, Recurrence, define
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.domains import check_domain, is_analytic, is_certain
 from symgm.numeric.enclose import ball_at, to_ball
@@ -151,6 +151,13 @@ def check_mpmath(function):
                 yield is_close(acb(arb(str(mp.re(found))), arb(str(mp.im(found)))), y)
 
 
+class Failed(str):
+    """A failure that says what is wrong."""
+
+    def __bool__(self):
+        return False
+
+
 def check_domain_(function):
     """There is no value where it says so, and there is one wherever no exclusion can apply."""
     for args in points(function.node):
@@ -162,9 +169,9 @@ def check_domain_(function):
         ]
         try:
             check_domain(call(function, args), balls)
-            yield y.is_finite() or any(may_apply)
+            yield y.is_finite() or any(may_apply) or Failed(f"`domain` allows {args}, where `ball` is NaN")
         except Undefined:
-            yield y.is_nan()
+            yield y.is_nan() or Failed(f"`domain` excludes {args}, where `ball` has a value")
         if y.is_finite():
             yield all(map(meets, domain.necessary(args)))
 
@@ -399,7 +406,16 @@ def faults(function, facts=CHECKS):
 
 @pytest.mark.parametrize("function", dict.fromkeys(RECORDS.values()), ids=lambda function: function.name)
 def test_each_fact_holds(function):
-    assert faults(function) == {}
+    found = faults(function)
+    problems = {
+        fact: [x for x in truths if not x] or "compared at no point" for fact, truths in found.items()
+    }
+    assert not found, f"these facts of {function.name} disagree with `ball`: {problems}"
+
+
+def test_a_derivative_that_would_be_ignored_is_refused():
+    with pytest.raises(TypeError, match="only for an OwnNode"):
+        define(sp.li, "DLMF 6.2(i)", arb.li, derivative=lambda x: 2 / sp.log(x))
 
 
 def test_each_field_is_checked():
