@@ -467,7 +467,7 @@ def test_a_spoiled_fact_is_caught(kind, fact, changes, monkeypatch):
     monkeypatch.setitem(RECORDS, kind, spoiled := replace(RECORDS[kind], **changes))
     sp.core.cache.clear_cache()  # of derivatives
     try:
-        assert False in faults(spoiled, [fact])[fact]
+        assert not all(faults(spoiled, [fact])[fact])
     finally:
         sp.core.cache.clear_cache()
 
