@@ -12,7 +12,15 @@ BAR_WIDTH = 30  # characters
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
-where = click.option("--where", default="", metavar="CONDITIONS", help='Such as "m>2, n integer".')
+
+def _list_option(name: str, metavar: str, help: str) -> Decorator:
+    """Return an option whose value is a list with commas. If it is given again, the lists are joined."""
+    return click.option(
+        name, multiple=True, metavar=metavar, help=help, callback=lambda _, __, lists: ", ".join(lists)
+    )
+
+
+where = _list_option("--where", "CONDITIONS", 'Such as "m>2, n integer".')
 
 
 def format_option(*more: str) -> Decorator:
@@ -33,7 +41,7 @@ def model(command: Command) -> Command:
         click.option("--sigma", metavar="MATRIX", help="The covariance Σ of X."),
         click.option("--psi", metavar="MATRIX", help="The prior's Ψ, as [[2,1],[1,2]] or diag(1,4)."),
         click.option("--dim", metavar="P", help="The dimension p.  [default: 1]"),
-        click.option("--over", default="", metavar="RANGES", help='What ranges, as in "0<lambda<=Lambda".'),
+        _list_option("--over", "RANGES", 'What ranges, as in "0<lambda<=Lambda".'),
     ):
         command = option(command)
     return command

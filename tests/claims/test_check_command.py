@@ -36,6 +36,11 @@ def test_bad_input(capsys, claim):
     assert capsys.readouterr().err.startswith("symgm: ")
 
 
+def test_each_where_counts(capsys):
+    status, [fields] = claims(capsys, "x*y > 0", "--where", "x > 0", "--where", "y > 0")
+    assert (status, fields["verdict"]) == (0, "proved")
+
+
 def test_short_help(capsys):
     assert run(["check", "-h"]) == 0
     assert "Examples:" in capsys.readouterr().out

@@ -1,7 +1,8 @@
 """Discrete Gauss quadrature: a long sum over whole numbers from a few nodes, with a proven error.
 
-The sum is Σ F(k) with F = f·R, where f is a mass function, and R is the risk at τ = shift + scale·k of any
-shrinking rule in p dimensions. On a panel of consecutive numbers, the Gauss rule with n nodes errs by
+The sum is Σ F(k) with F = f·R. The mass function f must be smooth between the whole numbers too, and R is the
+risk at τ = shift + scale·k of any shrinking rule in p dimensions, of which only a bound is used.
+On a panel of consecutive numbers, the Gauss rule with n nodes errs by
 F⁽²ⁿ⁾(ξ)/(2n)!·‖πₙ‖² for some ξ in the panel, where πₙ is the monic Gram (discrete Chebyshev) polynomial; see
 Gautschi, Orthogonal Polynomials: Computation and Approximation. Taylor arithmetic bounds the derivatives of
 log f. Those of R follow from Cauchy's estimate, since at a complex τ the density of ‖X‖ grows by at most the
@@ -71,7 +72,8 @@ def sum_panels(part: Mass, point: Balls, p: int, bound: Function, bits: int) -> 
     """Yield panels upwards through the support, each with an error of at most 2^−bits.
 
     The part's scale must not be negative. `bound`(k) must be at least f(k)·|R|/sec^(p/2+1) at all complex τ
-    for which |1 + τ| is up to 4 times what it is at k.
+    for which |1 + τ| is up to 4 times what it is at k, a region that holds Cauchy's discs about the panel.
+    One secant is for the loss, and the others for the density. The caller bounds an infinite sum's tail.
     """
     low, stop = support_range(part, point)
     factors = (x.args if x.is_Pow and x.exp.is_Rational else (x, 1) for x in sp.Mul.make_args(part.f))
@@ -115,6 +117,7 @@ def _fewest_nodes(
         with series_length(order), suppress(Inconclusive):
             expansion = log_f.enclose(Taylor.variable(arb(0), arb(1)) * half + (half + start)).tight()
             slopes = [c.abs_upper() for c in listed(expansion.series[-1], order)[1:]]
+            # A majorant of F's Taylor series: that of f, times the geometric series of Cauchy's estimate.
             majorant = arb_series([0, *slopes]).exp() / arb_series([1, -half / (sine * (start - low))])
             norm = size * slopes[0].exp()
             for count in range(min((order + 1) // 2, length)):

@@ -1,10 +1,14 @@
 """A proven upper bound on one rule's risk over all members of a group of terms, by branch and bound.
 
-On a box of the group's axes, the risk is interpolated at Chebyshev points, and Cauchy's estimate bounds the
+A *group* is some terms of the class's mixture. Its members are indexed by real parameters, its *axes*, and
+each member is a weighted sum of *parts*: atoms, densities or mass functions (members/extreme_points.py).
+What is bounded is the penalized risk Σ wⱼ·(p + Dⱼ) − Σ μᵢ·cᵢ. Here wⱼ is a part's weight, p the dimension,
+Dⱼ the part's mean excess risk (part_risk.py), cᵢ a constraint, and μᵢ ≥ 0 its multiplier.
+
+On a box of the axes, the risk is interpolated at Chebyshev points, and Cauchy's estimate bounds the
 error from a crude bound on a complex neighbourhood. The interpolant never exceeds its largest Bernstein
 coefficient, which comes down to its maximum as the box is halved (bayes/bernstein.py). Where the risk is not
 analytic, as at an infinite end, or the box is too wide, a crude bound on the whole box has to do.
-A part of weight w adds w·(p + D) to the risk, where p is the dimension and part_risk.py bounds the mean D.
 """
 
 from collections.abc import Iterator, Sequence
@@ -32,9 +36,10 @@ from symgm.precision import working_precision
 
 PROOF_WORK = 70 * MILLION  # for one bound
 MAX_DEPTH = 400  # halvings of each axis; next to a singular point, the bound may never come down
-LEAST_ERROR = 2**11  # that an interpolant aims at, in units of `ExcessRisk.unit`
+LEAST_ERROR = 2**11  # the smallest error that an interpolant aims at, in units of `ExcessRisk.unit`
 LOOSEST = 2**18  # a box whose complex bound exceeds the natural size by this factor is halved first
 ERROR_PER_ROOM = 32  # the distance of the risk below the level, over the error that an interpolant may have
+GROWTH = 4  # an unbounded side is cut at this many times its start, plus 1
 NEIGHBOURHOOD = 1 / 256  # the radius of the complex neighbourhood that is tried first for a small box
 
 
@@ -45,8 +50,8 @@ class RiskBox(NamedTuple):
     box: ParameterBox
     depth: int
     bernstein: BallArray | None = None  # its coefficients, as integers in units of `ExcessRisk.unit`
-    error: int = 0  # about that of the last interpolant, in the same units
-    attained: int = 0  # the interpolant's largest value at a corner, where it equals its coefficient
+    error: int = 0  # about that of the last interpolant; it only steers, as the coefficients include it
+    attained: int = 0  # the largest coefficient at a corner: the value there, plus the error
     is_tight: bool = False  # whether only a more accurate interpolant could lower `top`
 
 
@@ -62,7 +67,10 @@ class WorstRisk:
         self._factors = StagedFormulas(self.weights + group.constraints, self.symbols)
 
     def maximum(self, box: ParameterBox, target: arb, give_up: bool = False) -> arb:
-        """Return a bound on the box, which is tight unless below `target` or, with `give_up`, above it."""
+        """Return an upper bound on the box, refined until it is at most `target` or is tight.
+
+        With `give_up`, refining also stops once the risk is seen to exceed `target`.
+        """
 
         def is_settled(best: RiskBox) -> bool:
             if best.top <= target or not best.box:
@@ -183,5 +191,5 @@ def _round_up(x: arb) -> int:
 
 def _halves(box: ParameterBox, axis: int) -> Iterator[ParameterBox]:
     low, high = box[axis]
-    middle = 4 * low + 1 if high is None else (low + high) / 2
+    middle = GROWTH * low + 1 if high is None else (low + high) / 2
     return ((*box[:axis], side, *box[axis + 1 :]) for side in ((low, middle), (middle, high)))
