@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from symgm.claims.decide import decide
-from symgm.formula.read import parse_claim
+from symgm.formula.general.read import parse_claim
 
 CORPUS = Path(__file__).parent.parent / "tests" / "data" / "claims.tsv"
 RIGHT = {"true": ("proved", "confirmed", "unrefuted"), "false": ("refuted",)}

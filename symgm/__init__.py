@@ -11,6 +11,7 @@ _EXPORTS = {
     "errors": "InputError Undefined Unreachable",
     "formula.symbols": "symbol symbols",
     "formula.read": "parse",
+    "formula.general.read": "parse_claim",
     "formula.write.plain": "to_text",
     "formula.write.latex": "to_latex",
     "minimax.bound.linear_bound": "derive",

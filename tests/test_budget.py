@@ -9,7 +9,7 @@ from sympy.core.cache import clear_cache
 from symgm.budget import counted_cache, counting_calls, spend, work_done, work_limit
 from symgm.claims.decide import decide
 from symgm.errors import NO_VALUE, OutOfTime, OutOfWork, Undefined
-from symgm.formula.read import parse_claim
+from symgm.formula.read import parse_scalar_claim
 
 
 def test_an_outer_limit_passes_the_handlers_inside_it():
@@ -57,7 +57,7 @@ def test_a_time_out_is_no_statement_about_a_value():
 @pytest.mark.parametrize("width", [100, 200])
 def test_a_slow_clock_changes_no_verdict(monkeypatch, width):
     """The sides differ only after hundreds of digits, which are sought only while values are cheap."""
-    claim = parse_claim(f"Sum(exp(-k^2/{width}), (k, -oo, oo)) = sqrt({width}*pi)")
+    claim = parse_scalar_claim(f"Sum(exp(-k^2/{width}), (k, -oo, oo)) = sqrt({width}*pi)")
     for clock in ("process_time", "thread_time", "perf_counter", "monotonic", "clock_gettime"):
         real = getattr(time, clock)
         monkeypatch.setattr(time, clock, lambda *args, real=real: 10 * real(*args))

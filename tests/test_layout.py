@@ -17,7 +17,7 @@ ROOT = Path(__file__).parent.parent
 # A module belongs to the layer with the longest name that fits, and imports only from layers up to its own.
 LAYERS = """
     errors timeout budget parallel precision files datafile functions formula numeric heuristics
-    numeric.evaluate heuristics.law_checks symbolic heuristics.search laws calculus claims manuscript
+    numeric.evaluate heuristics.law_checks symbolic heuristics.search laws calculus instances claims manuscript
     documents minimax minimax.model minimax.bound minimax.problem minimax.members minimax.bayes
     minimax.certify
     minimax.estimates minimax.least_favorable minimax.bayes_rule minimax.solution minimax.single minimax.solve
@@ -25,7 +25,7 @@ LAYERS = """
 """.split()  # noqa: SIM905
 # `proved` and `certified` rest on these.
 TRUSTED = """
-    errors timeout budget precision functions formula numeric symbolic laws claims.relation
+    errors timeout budget precision functions formula numeric symbolic laws instances claims.relation
     minimax.model minimax.bound minimax.problem minimax.members minimax.bayes minimax.certify
     tables.taylor_model tables.piecewise_polynomial tables.vectorized tables.solutions
 """.split()  # noqa: SIM905

@@ -17,7 +17,8 @@ from symgm.claims.verdict import Verdict
 from symgm.datafile.read import read_sheet
 from symgm.datafile.sheet import Row
 from symgm.errors import InputError, OutOfTime
-from symgm.formula.read import parse_claim
+from symgm.formula.general.read import parse_claim
+from symgm.formula.read import parse_scalar_claim
 from symgm.formula.symbols import symbol
 from symgm.formula.write.plain import to_text
 from symgm.laws.resolve import Closing, resolve
@@ -64,7 +65,7 @@ def check_table(
     """
     words = re.findall(r"(?<![\\\w])[A-Za-z]\w+", claim) if re.search(r"[\\$]", str(claim)) else []
     named = read_sheet(path, [], words).columns if words else []  # LaTeX would take them for products
-    chain = parse_claim(claim, where, CONSTANTS.union(map(symbol, named)))
+    chain = parse_scalar_claim(claim, where, CONSTANTS.union(map(symbol, named)))
     used, stated = sp.Tuple(*chain.sides).free_symbols, chain.where.symbols
     wanted = used - stated - CONSTANTS
     optional = (stated - {x for x, _ in chain.where.laws}) | (used & CONSTANTS)
@@ -74,7 +75,7 @@ def check_table(
     columns = {symbol(name): place for place, name in enumerate(sheet.columns)}
     for constant in CONSTANTS - stated - set(map(symbol, sheet.header)):
         columns.pop(constant, None)  # a column E does not redefine e
-    chain, rows = parse_claim(claim, where, columns), list(sheet.rows())
+    chain, rows = parse_scalar_claim(claim, where, columns), list(sheet.rows())
     resolve(chain, Closing.INNER)  # once, for forked workers to inherit
     error_at = replace(sheet, text="").error  # which a spawned worker is sent with each row
 

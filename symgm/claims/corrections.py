@@ -18,16 +18,16 @@ from symgm.precision import working_precision
 
 MAX_FLIPS = 60  # signs that are tried on each side
 MAX_FACTOR = 16  # of a factor's numerator and denominator
-_REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 def corrections(claim: Relation, found: Counterexample) -> Iterator[tuple[str, Relation]]:
     """Yield changes, each with its description, that make the relation true at the witness alone."""
     if (difference := found.difference) is None:
         return
-    if claim.operator in _REVERSED:
+    if claim.operator in REVERSED:
         if difference.sign:
-            yield "the inequality is reversed", replace(claim, operator=_REVERSED[claim.operator])
+            yield "the inequality is reversed", replace(claim, operator=REVERSED[claim.operator])
         else:
             yield "equality is allowed", replace(claim, operator=claim.operator + "=")
     if claim.operator != "=":

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 from flint import arb
@@ -25,6 +26,7 @@ from symgm.errors import (
     internal_fault,
 )
 from symgm.formula.conditions import Conditions, whole_line
+from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.literal import add, literal, replaced, simplified
 from symgm.formula.nodes import bound_variables
 from symgm.formula.read import Chain, parse_number
@@ -44,9 +46,14 @@ DEFINITION_WORK, DEFINITION_BITS = 3 * MILLION, 32  # to check a witness by nest
 GAMMA = symbol("gamma")
 
 
-def decide(chain: Chain, digits: int | None = None) -> Verdict:
+def decide(chain: Chain | GeneralClaim, digits: int | None = None) -> Verdict:
     """Return the verdict on a claim. Values are given to `digits` digits."""
-    verdict = _within_time(lambda: _decide_any_reading(chain, digits))
+    if isinstance(chain, GeneralClaim):
+        from symgm.claims.general.judge import judge_general  # which imports NumPy
+
+        verdict = _within_time(partial(judge_general, chain, digits))
+    else:
+        verdict = _within_time(partial(_decide_any_reading, chain, digits))
     where = ", ".join(filter(None, [to_text(chain.where), verdict.where]))
     return replace(verdict, read=to_text(chain), where=where or None)
 

@@ -16,7 +16,9 @@ from symgm.claims.recompute import recomputed
 from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
 from symgm.errors import InputError, Unreachable
 from symgm.formula.build import NUMBER
-from symgm.formula.read import Chain, parse, parse_claim
+from symgm.formula.general.hypotheses import GeneralClaim
+from symgm.formula.general.read import parse_claim, parse_equation
+from symgm.formula.read import Chain, parse
 from symgm.formula.symbols import symbol
 from symgm.formula.write.latex import to_latex
 from symgm.formula.write.plain import to_text
@@ -88,21 +90,19 @@ class Equal(_Stated):
         return self._as_erratum(found, self._against(derived, correction, digits), printed, correction)
 
     def _against(self, derived: Any, printed: Any, digits: int | None) -> Verdict:
-        if not _is_matrix(derived):
-            chain = self._chain(derived, printed)
-            verdict = recomputed(decide(chain, digits), chain)
-        elif not _is_matrix(printed) or derived.shape != printed.shape:
+        if not _has_entries(derived):
+            verdict = _decided(self._equation(derived, printed), digits)
+        elif not _has_entries(printed) or derived.shape != printed.shape:
             raise InputError(f"{self.id}: a matrix can only be compared with a matrix of the same shape")
         else:
             pairs = dict.fromkeys(zip(self._entries(derived), self._entries(printed), strict=True))
-            verdict = _worst([decide(self._chain(a, b), digits) for a, b in pairs])
+            verdict = _worst([decide(self._equation(a, b), digits) for a, b in pairs])
         return replace(verdict, printed=_text(printed))
 
-    def _chain(self, derived: Any, printed: Any) -> Chain:
-        left = parse(derived, self.where)
-        right = parse(printed, left.where)
-        decimal = printed.strip() if self.is_rounded(printed) else None
-        return Chain((left.written, right.written), ("=",), (None, decimal), right.where)
+    def _equation(self, derived: Any, printed: Any) -> Chain | GeneralClaim:
+        return parse_equation(
+            derived, printed, self.where, printed.strip() if self.is_rounded(printed) else None
+        )
 
     def is_rounded(self, printed: Any) -> bool:
         return _is_number(printed) and "." in printed
@@ -138,7 +138,7 @@ class Holds(_Stated):
 
     def _judge(self, digits: int | None) -> Verdict:
         chain = parse_claim(force(self.relation), self.where)
-        found = recomputed(decide(chain, digits), chain)
+        found = _decided(chain, digits)
         if self.correction is None:
             return found
         corrected = parse_claim(force(self.correction), self.where)
@@ -219,8 +219,14 @@ def force(formula: Any) -> Any:
     return formula() if callable(formula) and not isinstance(formula, sp.Basic) else formula
 
 
-def _is_matrix(formula: Any) -> bool:
-    return isinstance(formula, sp.MatrixBase | sp.MatrixExpr)
+def _decided(claim: Chain | GeneralClaim, digits: int | None) -> Verdict:
+    verdict = decide(claim, digits)
+    return recomputed(verdict, claim) if isinstance(claim, Chain) else verdict
+
+
+def _has_entries(formula: Any) -> bool:
+    """Tell whether the formula is a matrix of a given size, so that its entries can be listed."""
+    return isinstance(formula, sp.MatrixBase | sp.MatrixExpr) and not sp.Tuple(*formula.shape).free_symbols
 
 
 def _is_number(formula: Any) -> bool:

@@ -11,7 +11,7 @@ from gmpy2 import mpz
 from sympy.logic.boolalg import Boolean
 
 from symgm.errors import InputError
-from symgm.formula.literal import divide, literal, power
+from symgm.formula.literal import divide, literal, multiply, power
 from symgm.formula.nodes import BINDERS, Expectation, Piecewise
 from symgm.formula.rewrite import MAX_EXACT_DIGITS, TOO_LARGE, relation
 from symgm.formula.symbols import symbol
@@ -54,6 +54,14 @@ class Builder:
         named = symbol(text)
         return named if named in self.variables else CONSTANTS.get(named.name, named)
 
+    def product(self, *factors: sp.Expr) -> sp.Expr:
+        """Return the product of factors that were written in this order."""
+        return multiply(*factors)
+
+    def power(self, base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+        """Return a power that was written with a raised exponent."""
+        return power(base, exponent)
+
     def chain(self, sides: Sequence[sp.Expr], operators: Sequence[str]) -> Boolean:
         """Return a < b <= c as one condition."""
         links = [relation(a, op, b) for (a, b), op in zip(pairwise(sides), operators, strict=True)]
@@ -83,7 +91,10 @@ class Builder:
             return sp.Function(name)(*args)
         known = {known.lower(): known for known in (*FUNCTIONS, *BINDERS, *OTHER_CALLS) if known != "E"}
         close = get_close_matches(name.lower(), known, n=1, cutoff=0.75)
-        hint = f"did you mean {known[close[0]]}?" if close else f"for a product, write {name}*(…)"
+        hint = f"for a product, write {name}*(…)" + f", or add the condition “{name} function”" * (
+            len(name) == 1
+        )
+        hint = f"did you mean {known[close[0]]}?" if close else hint
         raise InputError(f"{name} is not a function; {hint}")
 
     def _function(self, name: str, args: Sequence[Any]) -> sp.Expr:

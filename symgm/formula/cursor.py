@@ -21,7 +21,7 @@ class Token(NamedTuple):
     position: int
     before: str = ""  # in LaTeX, " " after a blank in the source, and "," after a space that is printed
     font: str = ""  # of a word in LaTeX: "upright", "italic", "text", or "bare" if it is typed without any
-    kind: str | None = None  # in typed text: "number", "name", "side" or "sign"
+    kind: str | None = None  # in typed text: "number", "name", "side" or "sign"; in LaTeX, perhaps "bold"
 
 
 class Reading(NamedTuple):

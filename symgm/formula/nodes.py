@@ -54,7 +54,7 @@ class Piecewise(sp.Piecewise):
         return sp.Basic.__new__(cls, *branches)
 
 
-class _Binder(ExprWithLimits):
+class Binder(ExprWithLimits):
     """A node that binds one variable, and leaves its function as it is.
 
     SymPy's constructors move the conditions of an inner Piecewise to the outside, past what binds them.
@@ -73,31 +73,31 @@ class _Binder(ExprWithLimits):
         return (self.args[0].free_symbols - {x}).union(*(end.free_symbols for end in ends))
 
 
-class Integral(_Binder, sp.Integral):
+class Integral(Binder, sp.Integral):
     """Integral(f, (x, a, b))."""
 
 
-class Sum(_Binder, sp.Sum):
+class Sum(Binder, sp.Sum):
     """Sum(f, (k, a, b))."""
 
 
-class Product(_Binder, sp.Product):
+class Product(Binder, sp.Product):
     """Product(f, (k, a, b))."""
 
 
-class Sup(_Binder):
+class Sup(Binder):
     """Sup(f, (x, a, b)): the supremum of f over a ≤ x ≤ b."""
 
     is_number = False  # SymPy's Max and Min refuse a number that they cannot evaluate
 
 
-class Argmax(_Binder):
+class Argmax(Binder):
     """Argmax(f, (x, a, b)): where that supremum is reached."""
 
     is_number = False
 
 
-class DerivativeAt(_Binder):
+class DerivativeAt(Binder):
     """DerivativeAt(f, (x, a, n)): the nth derivative of f in x, at x = a."""
 
     def as_derivative(self) -> sp.Derivative:

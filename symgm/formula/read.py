@@ -33,8 +33,8 @@ READING_SECONDS = 30  # the outer stop
 _KIND = re.compile(r"(.*?\S)\s+(?:is\s+)?(?:an?\s+)?(?:(positive|nonnegative)\s+)?(integer|real)s?", re.S)
 _IN_SET = re.compile(r"\s*\\in\s*\\math(?:bb|bf)\s*\{?([ZRN])\}?((?<=N)_0|(?<=N\})_\{?0\}?)?$")
 _SETS = {"Z": " integer", "R": " real", "N": " positive integer", "N0": " nonnegative integer"}
-_FOLLOWS = re.compile(r"~|∼|\\sim(?![a-zA-Z])")
-_NORMAL = re.compile(r"(?:\\mathcal\s*(?:\{N\}|N)|^N)(?=\s*(?:\(|\\left|\\big))")
+FOLLOWS = re.compile(r"~|∼|\\sim(?![a-zA-Z])")
+_NORMAL = re.compile(r"(?:\\mathcal\s*(?:\{N\}|N)|^N)(?=\s*(?:[(_]|\\left|\\big))")
 # SymPy's assumptions, as how x compares with 0, and how x/divisor compares with its floor. In each table,
 # the first that holds implies the others that do.
 _SIGNS = {"zero": "=", "positive": ">", "negative": "<"}
@@ -87,7 +87,7 @@ def parse(source: object, where: object = "", variables: Iterable[sp.Symbol] = (
     return Formula(chain.sides[0], chain.where)
 
 
-def parse_claim(source: object, where: object = "", variables: Iterable[sp.Symbol] = ()) -> Chain:
+def parse_scalar_claim(source: object, where: object = "", variables: Iterable[sp.Symbol] = ()) -> Chain:
     """Read an identity, an inequality or a chain of them. The arguments are those of `parse`."""
     chain = _read(source, parse_conditions(where), variables)
     if not chain.operators:
@@ -145,10 +145,9 @@ def parse_conditions(source: object) -> Conditions:
         items = source.args if isinstance(source, sp.And) else source
         return reduce(Conditions.__and__, map(parse_conditions, items), Conditions())
     if not isinstance(source, str):
-        chain = parse_claim(source)
+        chain = parse_scalar_claim(source)
         return chain.where & _links(chain)
-    latex = re.fullmatch(r"\$([^$]*)\$", source.strip())
-    pieces = [f"${piece}$" for piece in split_conditions(latex[1])] if latex else split_conditions(source)
+    pieces = condition_pieces(source)
     # A constant's name is a symbol if it is compared with a plain number, as in 0<e<1 but not 0<x<e.
     names = {symbol(name) for name in CONSTANTS if name != "oo"}
     trial = _conditions(pieces, names)
@@ -157,6 +156,17 @@ def parse_conditions(source: object) -> Conditions:
     sides = [(r.lhs, r.rhs) for r in trial.relations] + [(r.rhs, r.lhs) for r in trial.relations]
     ranged = {x for x, other in sides if other.is_Number} | trial.integers | {x for x, _ in trial.laws}
     return _conditions(pieces, names & ranged)
+
+
+def condition_pieces(text: str) -> list[str]:
+    """Return each condition of a list, between dollar signs if the whole list is."""
+    latex = re.fullmatch(r"\$([^$]*)\$", text.strip())
+    return [f"${piece}$" for piece in split_conditions(latex[1])] if latex else split_conditions(text)
+
+
+def is_latex(text: str) -> bool:
+    """Tell whether a formula is LaTeX, and not typed."""
+    return "\\" in text or "$" in text
 
 
 def split_conditions(text: str) -> list[str]:
@@ -193,10 +203,9 @@ def _conditions(pieces: list[str], variables: set[sp.Symbol]) -> Conditions:
 
 def _condition(text: str, variables: set[sp.Symbol]) -> tuple[sp.Expr, Conditions | None]:
     """Return one condition's first side, and what it states; which is None for a bare name."""
-    if follows := _FOLLOWS.search(text):
-        name = _name(text[: follows.start()].strip("$ "), variables)
-        law = text[follows.end() :].strip("$ ")
-        law = _NORMAL.sub(r"\\mathrm{N}", law) if "\\" in law else law
+    if FOLLOWS.search(text):
+        subject, law = split_law(text)
+        name = _name(subject, variables)
         return name, Conditions(laws=((name, parse_law(law, variables)),))
     in_words = _IN_SET.sub(lambda m: _SETS[m[1] + ("0" if m[2] else "")], text.replace("$", ""))
     if kind := _KIND.fullmatch(in_words):
@@ -213,6 +222,12 @@ def _condition(text: str, variables: set[sp.Symbol]) -> tuple[sp.Expr, Condition
     return chain.sides[0], None
 
 
+def split_law(text: str) -> tuple[str, str]:
+    """Return the two sides of "X ~ law", with one spelling for the N of a normal law in LaTeX."""
+    subject, law = (side.strip("$ ") for side in FOLLOWS.split(text, 1))
+    return subject, _NORMAL.sub(r"\\mathrm{N}", law) if "\\" in law else law
+
+
 def _name(text: str, variables: set[sp.Symbol]) -> sp.Symbol:
     name = parse(text, variables=variables).expr
     if not isinstance(name, sp.Symbol):
@@ -227,15 +242,15 @@ def _links(chain: Chain) -> Conditions:
     return Conditions(tuple(links), domain=tuple(x for x in chain.where.domain if x not in domain_of(sides)))
 
 
-def chain_of(reading: Reading, where: Conditions, is_latex: bool = False) -> Chain:
+def chain_of(reading: Reading, where: Conditions, in_latex: bool = False) -> Chain:
     """Return a parser's reading under the conditions `where` and those that make its formulas real."""
     sides = sp.Tuple(*reading.sides)
     simplified(sides)  # which refuses what is too large
     # In print, n → ∞ and its like run through the whole numbers.
     unbounded = (x.args[1] for x in sides.atoms(sp.Limit) if x.args[2].is_infinite)
     counters = {x for x in unbounded if x.name in COUNTERS}
-    whole = frozenset(counters - sides.free_symbols - where.symbols if is_latex else ())
-    return Chain(*reading, where & Conditions(integers=whole, domain=domain_of(sides)), is_latex)
+    whole = frozenset(counters - sides.free_symbols - where.symbols if in_latex else ())
+    return Chain(*reading, where & Conditions(integers=whole, domain=domain_of(sides)), in_latex)
 
 
 def _read(
@@ -250,11 +265,10 @@ def _read(
     if len(source) > MAX_LENGTH:
         raise InputError(f"a formula may have at most {MAX_LENGTH:,} characters, not {len(source):,}")
     builder = Builder(where.symbols.union(variables), laws, dict(where.laws))
-    is_latex = "\\" in source or "$" in source
-    if is_latex:
+    if in_latex := is_latex(source):
         from symgm.formula.latex.parser import LatexParser  # slow to import
     with time_limit(READING_SECONDS), reading_limit(source):
-        return chain_of((LatexParser if is_latex else TypedParser)(source, builder).read(), where, is_latex)
+        return chain_of((LatexParser if in_latex else TypedParser)(source, builder).read(), where, in_latex)
 
 
 @contextmanager

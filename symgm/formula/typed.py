@@ -13,7 +13,7 @@ import sympy as sp
 from symgm.errors import InputError
 from symgm.formula.build import NUMBER, Builder, number
 from symgm.formula.cursor import Parser, Reading, Token
-from symgm.formula.literal import add, divide, multiply, negative, power
+from symgm.formula.literal import add, divide, negative
 from symgm.formula.nodes import bound_variables
 from symgm.formula.rewrite import RELATIONS
 from symgm.formula.symbols import has_index
@@ -72,7 +72,7 @@ class TypedParser(Parser):
         while token := self.take("*", "/"):
             _, factor = self.numbers(token, factors[0], self.signed())
             factors.append(factor if token.text == "*" else self.build(token, divide, sp.S.One, factor))
-        return factors[0] if len(factors) == 1 else multiply(*factors)
+        return factors[0] if len(factors) == 1 else self.builder.product(*factors)
 
     def signed(self) -> sp.Basic:
         self.descend()
@@ -84,7 +84,7 @@ class TypedParser(Parser):
             if token := self.take("!"):
                 value = self.call(token, "factorial", value)
             if token := self.take("^"):
-                value = self.build(token, power, *self.numbers(token, value, self.signed()))
+                value = self.build(token, self.builder.power, *self.numbers(token, value, self.signed()))
         self.depth -= 1
         return value
 

@@ -14,7 +14,7 @@ import sympy as sp
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions, SymbolBound
 from symgm.formula.literal import put
-from symgm.formula.read import parse, parse_claim, parse_conditions, split_conditions
+from symgm.formula.read import parse, parse_conditions, parse_scalar_claim, split_conditions
 from symgm.formula.rewrite import relation
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.law_checks import described, trial_points
@@ -160,7 +160,7 @@ def _read_over(over: object) -> tuple[list[tuple[sp.Expr, ...]], Conditions]:
     named: list[tuple[sp.Expr, ...]] = []
     for piece in split_conditions(over.replace("$", "")) if isinstance(over, str) else [over]:
         if parse_conditions(piece).relations and not parse_conditions(piece).integers:
-            chain = parse_claim(piece, conditions)
+            chain = parse_scalar_claim(piece, conditions)
             if {"=", "!="} & set(chain.operators):
                 raise InputError(f"a range is written like 0<lambda<=Lambda, not “{piece}”")
             named += [(side,) for side in chain.sides[1:-1]] or [chain.sides]

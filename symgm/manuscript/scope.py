@@ -104,7 +104,7 @@ class Scope:
             if sequence := self._sequence(letter.lstrip("\\")):
                 parser.sequences[letter] = partial(builder.apply, sequence)
         with reading_limit(text, may_grow=bool(builder.functions or parser.sequences)):
-            chain = chain_of(parser.read(), where & Conditions(domain=tuple(builder.needs)), is_latex=True)
+            chain = chain_of(parser.read(), where & Conditions(domain=tuple(builder.needs)), in_latex=True)
             if not all(isinstance(side, sp.Expr) for side in chain.sides):
                 raise InputError("a list or a matrix cannot be checked")
             chain, doubt = self._expanded(chain, keep)

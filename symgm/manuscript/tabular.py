@@ -13,7 +13,7 @@ from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
 from symgm.formula.latex.lexer import BRACED
 from symgm.formula.nodes import Expectation
-from symgm.formula.read import Chain, parse_claim
+from symgm.formula.read import Chain, parse_scalar_claim
 from symgm.formula.symbols import symbol
 from symgm.formula.write.plain import to_text
 from symgm.manuscript.environments import Passage, end_of
@@ -131,7 +131,7 @@ def typed_number(cell: str) -> str:
     if DECIMAL.fullmatch(typed):
         return typed
     with suppress(InputError):
-        chain = parse_claim(f"$0 = {cell}$")
+        chain = parse_scalar_claim(f"$0 = {cell}$")
         plain = chain.printed[1] or not re.search(r"\.|\d\s*\(", cell)  # 0.12 (0.03) is no product
         if plain and len(chain.sides) == 2 and not chain.sides[1].free_symbols:
             return chain.printed[1] or to_text(chain.sides[1])

@@ -23,7 +23,7 @@ from symgm.errors import InputError, OutOfTime, OutOfWork
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import simplified
 from symgm.formula.nodes import divergent_parts
-from symgm.formula.read import Chain, Formula, parse_claim, parse_conditions
+from symgm.formula.read import Chain, Formula, parse_conditions, parse_scalar_claim
 from symgm.formula.write.plain import to_text
 from symgm.laws.resolve import resolve
 from symgm.manuscript import intent
@@ -103,7 +103,7 @@ def _is_misprint(chain: Chain, verdict: Verdict) -> bool:
         return False
     if verdict.match:
         return not sp.Tuple(*chain.sides).free_symbols
-    left, right = map(simplified, parse_claim(verdict.correction, chain.where).sides)
+    left, right = map(simplified, parse_scalar_claim(verdict.correction, chain.where).sides)
     return bool(any(divergent_parts(left - right)) or sp.signsimp(left) != sp.signsimp(right))
 
 

@@ -9,7 +9,7 @@ from symgm.claims import decide as deciding
 from symgm.claims import relation as link
 from symgm.claims.decide import decide
 from symgm.claims.verdict import UPHELD
-from symgm.formula.read import parse_claim
+from symgm.formula.read import parse_scalar_claim
 from symgm.laws import expectation as expect
 
 DIE = "DiscreteUniform(1, 6)"
@@ -119,7 +119,7 @@ WITHOUT_VALUE = [
 
 
 def verdict(claim, where=""):
-    return decide(parse_claim(claim, where))
+    return decide(parse_scalar_claim(claim, where))
 
 
 @pytest.mark.parametrize(("claim", "where"), TRUE)

@@ -15,7 +15,7 @@ from symgm.claims import decide as deciding
 from symgm.claims import relation as link
 from symgm.claims.verdict import Verdict
 from symgm.errors import InputError
-from symgm.formula.read import parse_claim
+from symgm.formula.read import parse_scalar_claim
 
 DATA = Path(__file__).parent.parent / "data"
 CORPUS = [
@@ -30,7 +30,7 @@ UPHELD = ("proved", "confirmed", "unrefuted")
 
 
 def decide(claim, where="", digits=None):
-    return deciding.decide(parse_claim(claim, where), digits)
+    return deciding.decide(parse_scalar_claim(claim, where), digits)
 
 
 @pytest.mark.parametrize("row", SAMPLE, ids=lambda row: row["claim"][:60])
@@ -88,7 +88,7 @@ def test_witnesses_are_simple_and_exact(claim, where, witness):
     ],
 )
 def test_a_hidden_counterexample_is_found_and_mpmath_agrees(claim, where):
-    chain, verdict = parse_claim(claim, where), decide(claim, where)
+    chain, verdict = parse_scalar_claim(claim, where), decide(claim, where)
     point = {symgm.symbol(name): sp.Rational(text) for name, text in verdict.witness.items()}
     left, right = (side.subs(point).evalf(120) for side in chain.sides)
     assert all(need.subs(point) for need in chain.where.relations)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import symgm
 from symgm.claims.decide import decide
-from symgm.formula.read import parse_claim
+from symgm.formula.read import parse_scalar_claim
 
 HARMONIC = "Sum(1/k, (k, 1, oo))"
 POWER = "Integral(x^a, (x, 0, 1))"
@@ -86,7 +86,7 @@ CASES = {
     ("outcome", "claim", "where"), [(key, *case) for key in CASES for case in CASES[key]]
 )
 def test_the_verdict(outcome, claim, where):
-    assert decide(parse_claim(claim, where)).verdict == outcome
+    assert decide(parse_scalar_claim(claim, where)).verdict == outcome
 
 
 def test_the_end_of_a_product_must_be_clear():
@@ -112,11 +112,11 @@ def test_what_is_written_reads_back(text):
 )
 def test_a_doubtful_normal_law_is_refused(where, message):
     with pytest.raises(symgm.InputError, match=message):
-        decide(parse_claim("1 = 1", where))
+        decide(parse_scalar_claim("1 = 1", where))
 
 
 def test_a_long_number_is_echoed_as_it_was_typed():
-    verdict = decide(parse_claim("x < 1 - 1e-300", "0<x<1e-40"))
+    verdict = decide(parse_scalar_claim("x < 1 - 1e-300", "0<x<1e-40"))
     assert (verdict.read, verdict.where) == ("x < (1 - 1e-300)", "0 < x, x < 1e-40")
 
 
@@ -124,5 +124,5 @@ def test_a_long_number_is_echoed_as_it_was_typed():
 @given(st.lists(st.tuples(st.integers(-999, 999), st.integers(-90, 90)), min_size=1, max_size=3))
 def test_an_echoed_number_reads_back(terms):
     number = sum(digits * sp.Integer(10) ** power for digits, power in terms)
-    chain = parse_claim(f"({number})*x + y^({number}) + ({number})^y < {number}")
-    assert parse_claim(symgm.to_text(chain)).sides == chain.sides
+    chain = parse_scalar_claim(f"({number})*x + y^({number}) + ({number})^y < {number}")
+    assert parse_scalar_claim(symgm.to_text(chain)).sides == chain.sides

@@ -8,7 +8,7 @@ import pytest
 from symgm import Equal, Holds, Rounded, bayes_risk
 from symgm.claims.recompute import recomputed
 from symgm.documents import Section
-from symgm.formula.read import parse_claim
+from symgm.formula.read import parse_scalar_claim
 from symgm.functions import FUNCTIONS
 from symgm.render.verdicts import write_sections
 
@@ -38,12 +38,12 @@ def test_a_value_of_zero():
 def test_few_digits_shown_still_check_the_whole_print():
     found = Rounded("a", "pi", "3.141593").check(digits=3)
     assert found.mpmath == "3.1415926536"
-    assert recomputed(found, parse_claim("pi + 1e-5 = 3.141593")).verdict == "undecided"
+    assert recomputed(found, parse_scalar_claim("pi + 1e-5 = 3.141593")).verdict == "undecided"
 
 
 def test_a_wrong_last_digit_of_arb_would_be_noticed():
     found = replace(Rounded("a", "pi", "3.14").check(), value="3.1415926535897932384")
-    assert recomputed(found, parse_claim("pi = 3.14")).verdict == "undecided"
+    assert recomputed(found, parse_scalar_claim("pi = 3.14")).verdict == "undecided"
 
 
 def test_each_outcome_is_told_and_counted(monkeypatch):

@@ -10,7 +10,7 @@ import sympy as sp
 from symgm import All, Equal, Holds, Narrower, parse
 from symgm.claims.kinds import force
 from symgm.documents import bundled_modules
-from symgm.formula.read import parse_claim
+from symgm.formula.read import parse_scalar_claim
 
 OPPOSITE = {"!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
@@ -33,7 +33,7 @@ def leaves(claim):
 
 def spoiled(claim):
     if isinstance(claim, Holds):
-        chain = parse_claim(force(claim.relation), claim.where)
+        chain = parse_scalar_claim(force(claim.relation), claim.where)
         if chain.operators[0] == "=":
             return replace(claim, relation=replace(chain, sides=(chain.sides[0] + 1, *chain.sides[1:])))
         reverse = (OPPOSITE[chain.operators[0]], *chain.operators[1:])

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm import InputError, parse, symbols, to_text
-from symgm.formula.read import parse_claim, parse_conditions, parse_law, parse_matrix
+from symgm.formula.read import parse_conditions, parse_law, parse_matrix, parse_scalar_claim
 from symgm.formula.write.latex import to_latex
 from symgm.functions import FUNCTIONS
 from symgm.numeric.truth import allows
@@ -47,7 +47,7 @@ def test_conditions_settle_what_a_letter_is():
 
 
 def test_chains_keep_their_printed_numbers():
-    chain = parse_claim(r"x \leq 2.0 = \frac{y}{1.5} = -1.50\times10^{-3} = 3.14\ldots.")
+    chain = parse_scalar_claim(r"x \leq 2.0 = \frac{y}{1.5} = -1.50\times10^{-3} = 3.14\ldots.")
     assert chain.operators == ("<=", "=", "=", "=")
     assert chain.printed == (None, "2.0", None, "-1.50e-3", "3.14")
 

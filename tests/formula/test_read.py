@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from symgm import InputError, parse, symbol, symbols, to_text
 from symgm.errors import OutOfTime
-from symgm.formula.read import parse_claim, parse_conditions, parse_matrix, parse_number
+from symgm.formula.read import parse_conditions, parse_matrix, parse_number, parse_scalar_claim
 from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.truth import allows
 
@@ -57,7 +57,7 @@ def test_spellings_of_one_name():
 def test_numbers_are_exact():
     assert parse("0.1 + 1e-30").expr == sp.Rational(10**29 + 1, 10**30)
     assert parse_number(0.1) == parse_number("1/10")
-    assert parse_claim("x = -1.50e-3 < 2").printed == (None, "-1.50e-3", None)
+    assert parse_scalar_claim("x = -1.50e-3 < 2").printed == (None, "-1.50e-3", None)
 
 
 def test_a_long_decimal_exponent():

@@ -7,7 +7,7 @@ from flint import arb, arb_series
 
 from symgm import Undefined, lambdify, parse, symbols, table, to_latex, to_text
 from symgm.claims.decide import decide
-from symgm.formula.read import parse_claim
+from symgm.formula.read import parse_scalar_claim
 from symgm.functions import record
 from symgm.functions.balls.holonomic import Equation, Z, with_slope
 from symgm.functions.balls.taylor import listed, series_length
@@ -111,7 +111,7 @@ def test_it_is_integrated_with_proof():
     ],
 )
 def test_claims_about_it_are_decided(claim, where, verdict):
-    assert decide(parse_claim(claim, where)).verdict == verdict
+    assert decide(parse_scalar_claim(claim, where)).verdict == verdict
 
 
 @pytest.mark.parametrize(

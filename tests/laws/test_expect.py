@@ -4,7 +4,7 @@ import pytest
 import sympy as sp
 
 from symgm.errors import InputError, Unreachable
-from symgm.formula.read import parse, parse_claim
+from symgm.formula.read import parse, parse_scalar_claim
 from symgm.heuristics.cross_checks import agree
 from symgm.laws.resolve import Closing, resolve
 
@@ -33,7 +33,7 @@ def test_values(formula, where, value, closing):
 
 
 def test_the_definition_is_kept_on_request():
-    claim = parse_claim("E[tau] = lambda", "tau ~ Poisson(lambda)")
+    claim = parse_scalar_claim("E[tau] = lambda", "tau ~ Poisson(lambda)")
     assert resolve(claim, Closing.INNER).sides[0].has(sp.Sum)
     assert resolve(claim).sides[0] == claim.sides[1]
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm.errors import InputError, Unreachable
-from symgm.formula.read import parse, parse_claim
+from symgm.formula.read import parse, parse_scalar_claim
 from symgm.formula.symbols import symbols
 from symgm.numeric.enclose import ball_at
 from symgm.numeric.truth import allows
@@ -20,7 +20,7 @@ VALUES = [sp.Rational(text) for text in ("0", "1", "-1", "1/2", "-3/2", "2", "7/
 
 
 def proves(claim, where):
-    chain = parse_claim(claim, where)
+    chain = parse_scalar_claim(claim, where)
     (left, right), [operator] = chain.sides, chain.operators
     if operator == "=":
         return prove_zero(left - right, chain.where)

@@ -60,7 +60,7 @@ def _at_bracket(reader: Reader) -> bool:
     return reader.peek(ahead + (reader.peek(ahead).text == "{")).text == "("
 
 
-def _apply(reader: Reader, token: Token, make: Function, bare: bool = False) -> sp.Expr:
+def read_arguments(reader: Reader, token: Token, make: Function, bare: bool = False) -> sp.Expr:
     """Read what follows a function's name: primes or a power, and the arguments."""
     primes = _primes(reader)
     if reader.next.text == "^" and re.fullmatch(r"'+|\(\d\)", marks := "".join(reader.spelling(1))):
@@ -130,7 +130,7 @@ def _bare_argument(reader: Reader, token: Token) -> sp.Expr:
         clear = reader.next.text != "/" or _starts_anew(reader.peek(1)) or reader.peek(1).text == first.text
     if not clear:
         raise reader.error(reader.next, f"where does the argument of {token.text} end? Add brackets")
-    return multiply(*reader.numbers(token, *factors))
+    return reader.builder.product(*reader.numbers(token, *factors))
 
 
 def _is_plain(reader: Reader) -> bool:
@@ -150,7 +150,7 @@ def _own(reader: Reader, token: Token) -> sp.Expr | None:
         return None
     if symbol(name) in reader.builder.variables and not (reader.next.text == "(" and reader.holds_one_item()):
         return None  # a name that is defined as a number multiplies, except as in ρ*(T)
-    return _apply(reader, token, reader.functions[symbol(name)])
+    return read_arguments(reader, token, reader.functions[symbol(name)])
 
 
 def _term(reader: Reader, token: Token) -> sp.Expr | None:
@@ -178,7 +178,7 @@ def _named(reader: Reader, token: Token) -> sp.Expr | None:
     reader.advance()
     base = [reader.argument()] if name == "log" and reader.take("_") else []
     bare = name in ROOTS or (name in FUNCTIONS and {1} <= set(FUNCTIONS[name].arities) <= {1, 2})
-    return _apply(reader, token, lambda args: reader.builder.call(name, [*args, *base]), bare)
+    return read_arguments(reader, token, lambda args: reader.builder.call(name, [*args, *base]), bare)
 
 
 def _series(reader: Reader, token: Token) -> sp.Expr | None:
@@ -250,7 +250,7 @@ def _lettered(reader: Reader, token: Token) -> sp.Expr | None:
         raise reader.error(token, "an expectation takes its law from the conditions, not from an index")
     if not several:
         reader.conventions.append((name, token))
-    return _apply(reader, token, lambda args: _special(reader, letter, [*first, *args]))
+    return read_arguments(reader, token, lambda args: _special(reader, letter, [*first, *args]))
 
 
 def _is_list(reader: Reader) -> bool:

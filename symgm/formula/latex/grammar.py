@@ -19,7 +19,7 @@ from symgm.formula.build import NUMBER, Builder, number
 from symgm.formula.cursor import Built, Cursor, Parser, Reading, Token
 from symgm.formula.latex.identifiers import is_letter, read_name
 from symgm.formula.latex.lexer import CLOSERS, CLOSING, ENDS
-from symgm.formula.literal import add, divide, multiply, negative, power
+from symgm.formula.literal import add, divide, negative
 from symgm.formula.rewrite import RELATIONS
 from symgm.formula.symbols import symbol
 
@@ -112,7 +112,7 @@ class Reader(Parser):
 
     def multiplied(self, factors: list[tuple[Token, sp.Basic]]) -> sp.Basic:
         values = [value for _, value in factors]
-        return multiply(*self.numbers(factors[0][0], *values)) if values[1:] else values[0]
+        return self.builder.product(*self.numbers(factors[0][0], *values)) if values[1:] else values[0]
 
     def factors(self, first: sp.Basic | None = None) -> list[tuple[Token, sp.Basic]]:
         """Read a product's factors, each with its first token, which may be its * or its /."""
@@ -171,7 +171,7 @@ class Reader(Parser):
                 return self.positive_part(token, value)
             if inside[:1] == ["("] and inside.index(")" if ")" in inside else "(") == len(inside) - 1:
                 raise self.error(token, "an exponent in brackets marks a derivative or an index, not a power")
-            value = self.build(token, power, *self.numbers(token, value, self.argument()))
+            value = self.build(token, self.builder.power, *self.numbers(token, value, self.argument()))
         return value
 
     def positive_part(self, token: Token, value: sp.Basic) -> sp.Expr:

@@ -33,7 +33,7 @@ def read_operator(reader: Reader) -> sp.Expr | None:
         return _product(reader, token)
     if reader.take(r"\lim"):
         return _limit(reader, token)
-    if token.text == r"\frac" and _is_derivative(reader):
+    if token.text == r"\frac" and at_derivative(reader):
         return _derivative(reader, reader.advance())
     name = "\\" + reader.peek(1).text.lstrip("\\") if token.text == r"\arg" else token.text
     is_argument = token.text == r"\arg" or re.fullmatch(r"\\?arg ?(max|min)", token.text)
@@ -244,7 +244,8 @@ def _limit(reader: Reader, token: Token) -> sp.Expr:
     return reader.call(token, "Limit", body, x, point, *[side] * bool(side and point.is_finite))
 
 
-def _is_derivative(reader: Reader) -> bool:
+def at_derivative(reader: Reader) -> bool:
+    """Tell whether the fraction at the cursor is a derivative."""
     top, bottom = reader.spelling(1), reader.spelling(1 + reader.span(1))
     mark = reader.peek(1 + (reader.peek(1).text == "{"))
     if top[:1] != bottom[:1] or top[:1] not in (["d"], [r"\partial"]) or mark.font == "italic":
@@ -268,7 +269,7 @@ def _derivative(reader: Reader, token: Token) -> sp.Expr:
     reader.close(below, "}")
     if sum(variables[1::2]) != order:
         raise reader.error(token, "the orders above and below this derivative differ")
-    body = _differentiated(reader, variables[0]) if body is None else body
+    body = read_differentiated(reader, variables[0]) if body is None else body
     for x in variables[::2]:
         _check_indices(reader, token, body, x)
         if x not in body.free_symbols and (body.is_Symbol and body not in reader.functions):
@@ -276,7 +277,7 @@ def _derivative(reader: Reader, token: Token) -> sp.Expr:
     return reader.call(token, "diff", body, *variables)
 
 
-def _differentiated(reader: Reader, x: sp.Symbol) -> sp.Expr:
+def read_differentiated(reader: Reader, x: sp.Symbol) -> sp.Expr:
     """Read what d/dx applies to: a square bracket, or else the whole product."""
     start = reader.next
     [first] = reader.numbers(start, reader.signed())
@@ -287,4 +288,4 @@ def _differentiated(reader: Reader, x: sp.Symbol) -> sp.Expr:
     closed = start.text in CLOSING and x in others.free_symbols and rest.text != "/"
     if closed or others.has(sp.Derivative):
         raise reader.error(rest, "does the derivative take in this factor? Use square brackets")
-    return multiply(first, others)
+    return reader.builder.product(first, others)

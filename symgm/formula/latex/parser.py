@@ -1,11 +1,9 @@
 """The parser of LaTeX formulas: the core of the grammar, joined to its operators, calls, names and atoms."""
 
-from functools import partial
-
 import sympy as sp
 
 from symgm.formula.build import Builder
-from symgm.formula.cursor import Reading
+from symgm.formula.cursor import Reading, Token
 from symgm.formula.latex.atoms import read_atom
 from symgm.formula.latex.calls import function_named, read_call
 from symgm.formula.latex.grammar import Reader
@@ -19,7 +17,20 @@ class LatexParser(Reader):
     """Reads one LaTeX text, in which the author's `functions` may be called."""
 
     def __init__(self, text: str, builder: Builder) -> None:
-        super().__init__(text, tokenize(text, partial(_is_word, builder)), builder)
+        self.builder = builder
+        super().__init__(text, self.tokenized(text), builder)
+
+    def tokenized(self, text: str) -> list[Token]:
+        return tokenize(text, self.is_word)
+
+    def is_word(self, letters: str, following: str) -> bool:
+        """Tell whether a run of letters, with the character `following` it, is one word and not a product."""
+        if symbol(letters) in self.builder.variables:
+            return True
+        if following == "(" and (function_named(letters) or (self.builder.laws and len(letters) > 2)):
+            return True
+        prose = letters in ("and", "for") or (len(letters) > 4 and letters.isalpha() and "d" not in letters)
+        return prose or letters in GREEK or letters in OPERATORS or letters == "oo"
 
     def read(self) -> Reading:
         """Read the whole text, and refuse it if a name might be a function as well as a number."""
@@ -74,13 +85,3 @@ class LatexParser(Reader):
         else:
             self.as_numbers.add(value)
         return result
-
-
-def _is_word(builder: Builder, letters: str, following: str) -> bool:
-    """Tell whether a run of letters, with the character `following` it, is one word and not a product."""
-    if symbol(letters) in builder.variables:
-        return True
-    if following == "(" and (function_named(letters) or (builder.laws and len(letters) > 2)):
-        return True
-    prose = letters in ("and", "for") or (len(letters) > 4 and letters.isalpha() and "d" not in letters)
-    return prose or letters in GREEK or letters in OPERATORS or letters == "oo"

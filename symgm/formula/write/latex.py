@@ -7,14 +7,17 @@ is written with a slash and fixed brackets, so that TeX can break it.
 
 import re
 from collections.abc import Iterable
+from functools import singledispatch
 from typing import Any
 
 import sympy as sp
 from gmpy2 import mpz
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.printing.latex import LatexPrinter
+from sympy.printing.precedence import PRECEDENCE, precedence
 
 from symgm.formula.conditions import Conditions
+from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.latex.identifiers import GREEK, OPERATORS, is_order, write_name
 from symgm.formula.nodes import DerivativeAt, Expectation, Sup, all_bound_variables, without_open_ends
 from symgm.formula.read import Chain
@@ -33,6 +36,7 @@ _LARGE = (*_OPEN_ENDED, sp.hyper, sp.Piecewise, sp.MatrixExpr)  # these stand be
 _TALL = re.compile(r"\\(frac|int|sum|prod|binom|left|begin|lim|sup)")
 
 
+@singledispatch
 def to_latex(formula: Any) -> str:
     r"""Return an expression, relation, matrix, Chain or Conditions as LaTeX, without dollar signs.
 
@@ -41,17 +45,21 @@ def to_latex(formula: Any) -> str:
     \frac{K_{n}(x)}{\Gamma(n)}
     """
     if isinstance(formula, Chain):
-        writer = _Writer(sp.Tuple(*formula.sides))
-        pairs = zip(formula.sides, formula.printed, strict=True)
-        sides = [decimal_latex(text) if text else writer.doprint(side) for side, text in pairs]
-        links = zip(formula.operators, sides[1:], strict=True)
-        return sides[0] + "".join(f" {RELATIONS[operator]} {side}" for operator, side in links)
+        return chain_latex(formula, LatexWriter(sp.Tuple(*formula.sides)))
     if isinstance(formula, Conditions):
         integers = [rf"{to_latex(x)} \in \mathbb{{Z}}" for x in sorted(formula.integers, key=str)]
         laws = [rf"{to_latex(x)} \sim {to_latex(law)}" for x, law in formula.laws]
         return r",\ ".join([*map(to_latex, formula.relations), *integers, *laws])
     formula = sp.sympify(formula, strict=True)
-    return _Writer(formula).doprint(formula)
+    return LatexWriter(formula).doprint(formula)
+
+
+def chain_latex(chain: Chain | GeneralClaim, writer: "LatexWriter") -> str:
+    """Return a chain of relations, whose sides the writer writes."""
+    pairs = zip(chain.sides, chain.printed, strict=True)
+    sides = [decimal_latex(text) if text else writer.doprint(side) for side, text in pairs]
+    links = zip(chain.operators, sides[1:], strict=True)
+    return sides[0] + "".join(f" {RELATIONS[operator]} {side}" for operator, side in links)
 
 
 def decimal_latex(text: str) -> str:
@@ -63,7 +71,8 @@ def _is_wide(latex: str) -> bool:
     return len(re.sub(r"\\(?:left|right|frac)|[\s{}^_]|\\[a-zA-Z]+(?=[a-zA-Z])", "", latex)) > WIDE
 
 
-def _fence(latex: str, opening: str = "(", closing: str = ")") -> str:
+def fence(latex: str, opening: str = "(", closing: str = ")") -> str:
+    """Return the LaTeX in brackets of the size that it needs."""
     if _is_wide(latex):
         return rf"\Bigl{opening} {latex} \Bigr{closing}"
     if _TALL.search(latex) or (opening == "|" and "|" in latex):
@@ -82,7 +91,7 @@ def _with_one_root(top: list[sp.Expr], bottom: list[sp.Expr]) -> tuple[list[sp.E
     return [factor for factor in top if factor != 1], [factor for factor in bottom if factor != 1]
 
 
-class _Writer(LatexPrinter):
+class LatexWriter(LatexPrinter):
     """SymPy's printer is left only the matrices."""
 
     printmethod = None
@@ -114,14 +123,14 @@ class _Writer(LatexPrinter):
     def operand(self, node: sp.Expr) -> str:
         """Write what an operator such as a sum applies to."""
         latex = self._print(node)
-        return _fence(latex) if node.is_Add or _is_negative(node) else latex
+        return fence(latex) if node.is_Add or _is_negative(node) else latex
 
     def base(self, node: sp.Expr) -> str:
         """Write what a power or a factorial applies to."""
         latex = self._print(node)
         letter = (node.is_Symbol or node is sp.pi) and not latex.endswith("*}")
         closed = isinstance(node, sp.gamma | sp.Abs | sp.binomial | sp.zeta | sp.erf | sp.uppergamma)
-        return latex if letter or closed or (node.is_Integer and latex.isdigit()) else _fence(latex)
+        return latex if letter or closed or (node.is_Integer and latex.isdigit()) else fence(latex)
 
     def _print_Symbol(self, x: sp.Symbol, style: str = "") -> str:
         latex = write_name(x.name, as_word=any(has_index(x, index) for index in self.indices))
@@ -139,13 +148,13 @@ class _Writer(LatexPrinter):
         return r"\exp(1)" if "e" in self.names else "e"
 
     def _print_Add(self, expr: sp.Expr, order: Any = None) -> str:
-        terms, latex = _ordered_terms(expr), ""
+        terms, latex = ordered_terms(expr), ""
         for index, term in enumerate(terms):
             sign = "-" if _is_negative(term) else "+"
             text = self.product(term) if term.is_Mul or term.is_Rational else self._print(term).lstrip("-")
             later = terms[index + 1 :]
             if term.is_Add or any(x in y.free_symbols for x in all_bound_variables(term) for y in later):
-                text, sign = _fence(self._print(term)), "+"
+                text, sign = fence(self._print(term)), "+"
             latex += f" {sign} {text}" if index else sign.strip("+") + text
         return latex
 
@@ -184,10 +193,14 @@ class _Writer(LatexPrinter):
         wide = _is_wide(above) or _is_wide(below)
         if not (wide or (self.small and not _TALL.search(above + below))):
             return rf"\frac{{{above}}}{{{below}}}"
-        above = _fence(above) if len(top) == 1 and top[0].is_Add else above
-        plain = len(bottom) == 1 and not isinstance(bottom[0], (sp.Add, sp.Mul, *_OPEN_ENDED))
-        quotient = above + (r" \Big/ " if wide else "/") + (below if plain else _fence(below))
-        return quotient if last else _fence(quotient)
+        above = fence(above) if len(top) == 1 and top[0].is_Add else above
+        plain = (
+            len(bottom) == 1
+            and precedence(bottom[0]) > PRECEDENCE["Mul"]
+            and not isinstance(bottom[0], _OPEN_ENDED)
+        )
+        quotient = above + (r" \Big/ " if wide else "/") + (below if plain else fence(below))
+        return quotient if last else fence(quotient)
 
     def juxtaposed(self, factors: list[sp.Expr]) -> str:
         latex = ""
@@ -195,7 +208,7 @@ class _Writer(LatexPrinter):
             text = self._print(factor)
             inner = isinstance(factor, _OPEN_ENDED) and index < len(factors) - 1
             if factor.is_Add or factor.is_Mul or inner or text.startswith("-"):
-                text = _fence(text)
+                text = fence(text)
             latex += (_joint(factors[index - 1], text) if index else "") + text
         return latex or "1"
 
@@ -213,7 +226,7 @@ class _Writer(LatexPrinter):
         """Write a call, with `power` between its name and its bracket."""
         function, args = RECORDS.get(type(node)), node.args
         if function and function.fences:
-            return _fence(self._print(args[0]), *function.fences)
+            return fence(self._print(args[0]), *function.fences)
         match node:
             case sp.exp() if "e" not in self.names:
                 exponent = self.script(args[0])
@@ -224,13 +237,13 @@ class _Writer(LatexPrinter):
             case sp.binomial():
                 return rf"\binom{{{self._print(args[0])}}}{{{self._print(args[1])}}}"
             case sp.RisingFactorial():
-                return f"{_fence(self._print(args[0]))}_{{{self.script(args[1])}}}"
+                return f"{fence(self._print(args[0]))}_{{{self.script(args[1])}}}"
             case sp.harmonic() if len(args) == 1:
                 return f"H_{{{self.script(args[0])}}}"
             case Expectation():
-                return r"\mathbb{E}" + _fence(self._print(args[0]), "[", "]")
+                return r"\mathbb{E}" + fence(self._print(args[0]), "[", "]")
         head, args = self.head(node)
-        return head + power + _fence(self.listed(args))
+        return head + power + fence(self.listed(args))
 
     def head(self, node: sp.Expr) -> tuple[str, tuple[sp.Expr, ...]]:
         """Return how a function is written before its bracket, and the arguments that go into the bracket."""
@@ -250,7 +263,7 @@ class _Writer(LatexPrinter):
 
     def _print_hyper(self, node: sp.hyper) -> str:
         parts = [self.listed(part) or "-" for part in (node.ap, node.bq, [node.argument])]
-        return f"{{}}_{{{len(node.ap)}}}F_{{{len(node.bq)}}}" + _fence("; ".join(parts))
+        return f"{{}}_{{{len(node.ap)}}}F_{{{len(node.bq)}}}" + fence("; ".join(parts))
 
     def _print_Piecewise(self, node: sp.Piecewise) -> str:
         rows = []
@@ -263,19 +276,19 @@ class _Writer(LatexPrinter):
         return f"{self._print(node.lhs)} {RELATIONS[node.rel_op]} {self._print(node.rhs)}"
 
     def _print_And(self, node: sp.Basic) -> str:
-        parts = [self._print(x) if x.is_Relational else _fence(self._print(x)) for x in node.args]
+        parts = [self._print(x) if x.is_Relational else fence(self._print(x)) for x in node.args]
         return (r" \text{ and } " if isinstance(node, sp.And) else r" \text{ or } ").join(parts)
 
     _print_Or = _print_And
 
     def _print_Not(self, node: sp.Basic) -> str:
-        return r"\operatorname{Not}" + _fence(self.listed(node.args))
+        return r"\operatorname{Not}" + fence(self.listed(node.args))
 
     def _print_Identity(self, _: Any) -> str:
         return "I"
 
     def _print_Tuple(self, node: sp.Tuple) -> str:
-        return _fence(self.listed(node))
+        return fence(self.listed(node))
 
     def _print_Integral(self, node: sp.Integral) -> str:
         signs = [rf"\int_{{{self.script(a)}}}^{{{self.script(b)}}} " for _, a, b in reversed(node.limits)]
@@ -317,7 +330,7 @@ class _Writer(LatexPrinter):
         for x, order in node.variable_count:
             power = "" if order == 1 else f"^{{{order}}}"
             operator = rf"\frac{{\partial{power}}}{{\partial {self._print(x)}{power}}}"
-            latex = operator + _fence(latex, "[", "]")
+            latex = operator + fence(latex, "[", "]")
         return latex
 
 
@@ -369,7 +382,7 @@ def _degree(term: sp.Expr) -> sp.Expr | None:
     return sum(power for _, power in powers) if plain else None
 
 
-def _ordered_terms(expr: sp.Add) -> list[sp.Expr]:
+def ordered_terms(expr: sp.Add) -> list[sp.Expr]:
     """Return the terms with the polynomial part first, as in 1 + t and n + 1, and a plus before a minus."""
     constant = expr.as_coeff_Add()[0]
     counting = all(x.name in COUNTERS for x in expr.free_symbols)

@@ -1,6 +1,8 @@
 """Writing formulas as typed text, which every command reads back."""
 
 import re
+from collections.abc import Callable
+from functools import singledispatch
 
 import sympy as sp
 from gmpy2 import mpz
@@ -8,6 +10,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.printing.str import StrPrinter
 
 from symgm.formula.conditions import Conditions
+from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.literal import multiply, negative, power
 from symgm.formula.read import Chain
 from symgm.functions import NAMES
@@ -20,22 +23,26 @@ _CONSTANTS = {sp.E: "exp(1)", sp.I: "sqrt(-1)", sp.zoo: "(1/0)", sp.nan: "(0/0)"
 _CONSTANTS[sp.EulerGamma] = "(-polygamma(0, 1))"
 
 
-def to_text(formula: sp.Basic | sp.MatrixBase | Chain | Conditions) -> str:
+@singledispatch
+def to_text(formula: object) -> str:
     """Write an expression, a relation, a matrix, a Chain or Conditions as typed text.
 
     >>> to_text(sp.sqrt(2) * sp.Symbol("x") ** 2)
     'sqrt(2)*x^2'
     """
     if isinstance(formula, Chain):
-        pairs = zip(formula.sides, formula.printed, strict=True)
-        sides = [text or _written(side, _CompactPrinter) for side, text in pairs]
-        links = (f" {op} {side}" for op, side in zip(formula.operators, sides[1:], strict=True))
-        return sides[0] + "".join(links)
+        return chain_text(formula, lambda side: _written(side, CompactPrinter))
     if isinstance(formula, Conditions):
         integers = [f"{name} integer" for name in sorted(map(str, formula.integers))]
-        laws = [f"{name} ~ {_written(law, _CompactPrinter)}" for name, law in formula.laws]
-        return ", ".join([*(_written(x, _CompactPrinter) for x in formula.relations), *integers, *laws])
+        laws = [f"{name} ~ {_written(law, CompactPrinter)}" for name, law in formula.laws]
+        return ", ".join([*(_written(x, CompactPrinter) for x in formula.relations), *integers, *laws])
     return _written(formula, _TypedPrinter)
+
+
+def chain_text(chain: Chain | GeneralClaim, write: Callable[[sp.Basic], str]) -> str:
+    """Return a chain of relations, whose sides `write` writes."""
+    sides = [text or write(side) for side, text in zip(chain.sides, chain.printed, strict=True)]
+    return sides[0] + "".join(f" {op} {side}" for op, side in zip(chain.operators, sides[1:], strict=True))
 
 
 def _written(formula: sp.Basic, printer: type[StrPrinter]) -> str:
@@ -119,7 +126,7 @@ class _TypedPrinter(StrPrinter):
         return self._print(matrix.tolist())
 
 
-class _CompactPrinter(_TypedPrinter):
+class CompactPrinter(_TypedPrinter):
     """For claims and conditions, in which 1 − 1e-300 should not become 600 digits."""
 
     def _print_Rational(self, value: sp.Rational) -> str:

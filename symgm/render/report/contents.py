@@ -13,7 +13,7 @@ from symgm.claims.verdict import UPHELD, Verdict
 from symgm.documents import Section
 from symgm.errors import NO_VALUE, InputError
 from symgm.formula.latex.identifiers import GREEK
-from symgm.formula.read import Chain, parse, parse_claim, parse_conditions
+from symgm.formula.read import Chain, parse, parse_conditions, parse_scalar_claim
 from symgm.formula.write.latex import decimal_latex, to_latex
 from symgm.minimax.bound.linear_bound import TYPESET
 from symgm.render.plots import Plot, PlotCurve, can_typeset
@@ -127,7 +127,7 @@ def _printed(verdict: Verdict) -> Text:
     if verdict.printed and verdict.read and not (verdict.match or verdict.condition):
         with suppress(InputError):
             printed = parse(verdict.printed).expr
-            if printed.free_symbols and printed == parse_claim(verdict.read).sides[-1]:
+            if printed.free_symbols and printed == parse_scalar_claim(verdict.read).sides[-1]:
                 return [_NEWLINE, *_math(to_latex(printed))]
     return []
 
@@ -209,7 +209,7 @@ def _number(text: str | None) -> Text:
 
 def _formula(text: str) -> Chain | sp.Expr:
     try:
-        return parse_claim(text)
+        return parse_scalar_claim(text)
     except InputError:
         return parse(text).expr
 

@@ -1,0 +1,1 @@
+"""The verdict on a general claim, from its instances."""

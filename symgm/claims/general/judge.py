@@ -1,0 +1,71 @@
+"""From a general claim to its verdict. No instance can prove one, so at best it is confirmed or unrefuted."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from symgm.budget import MILLION, spend, work_limit
+from symgm.claims.general.corrections import general_corrections
+from symgm.claims.general.readings import other_readings
+from symgm.claims.general.search import InstanceSearch
+from symgm.claims.general.trial import InstanceTrial, Tester
+from symgm.claims.general.wording import refuted, upheld
+from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
+from symgm.errors import NO_VALUE, InputError, OutOfWork
+from symgm.formula.general.hypotheses import GeneralClaim
+from symgm.formula.general.meaning.interpret import interpret
+from symgm.formula.write.plain import to_text
+from symgm.instances.problem import GeneralProblem
+
+SCREENING_WORK = 0.12 * MILLION  # for trying corrections on the counterexample
+READING_WORK = 3000  # that is counted for interpreting one
+CORRECTION_WORK = 1.5 * MILLION  # for searching those that hold on it
+
+
+def judge_general(claim: GeneralClaim, digits: int | None) -> Verdict:
+    """Return the verdict of the claim's weakest link."""
+    explicit, verdicts = interpret(claim).explicit, []
+    for index in range(len(claim.operators)):
+        verdicts.append(_judge_link(_link(claim, index), _link(explicit, index), digits))
+        if verdicts[-1].verdict == "refuted":
+            break
+    index, worst = max(enumerate(verdicts), key=lambda pair: OUTCOMES.index(pair[1].verdict))
+    if len(claim.operators) == 1:
+        return worst
+    return replace(worst, reason=f"link {index + 1}, {to_text(_link(claim, index))}: {worst.reason}")
+
+
+def _link(claim: GeneralClaim, index: int) -> GeneralClaim:
+    pair = slice(index, index + 2)
+    return GeneralClaim(claim.sides[pair], (claim.operators[index],), claim.printed[pair], claim.where)
+
+
+def _judge_link(claim: GeneralClaim, explicit: GeneralClaim, digits: int | None) -> Verdict:
+    search = InstanceSearch(Tester(GeneralProblem(explicit), digits))
+    if (found := search.counterexample()) is None:
+        return upheld(search)
+    for words, problem, is_likely in other_readings(explicit):
+        other = InstanceSearch(Tester(problem, digits))
+        if other.counterexample() is None and (other.trials or other.lost):
+            if is_likely:
+                return replace(verdict := upheld(other), reason=f"{words}, {verdict.reason}")
+            return Verdict("", "undecided", f"it fails as it stands, but no counterexample was found {words}")
+    return _with_correction(claim, search.simplified(found), digits)
+
+
+def _with_correction(claim: GeneralClaim, found: InstanceTrial, digits: int | None) -> Verdict:
+    """Return the refutation, with the first correction that holds on its instance and is then upheld."""
+    verdict, candidates = refuted(found), []
+    with suppress(OutOfWork), work_limit(SCREENING_WORK):
+        for words, corrected in general_corrections(claim, found):
+            spend(READING_WORK)
+            with suppress(InputError, *NO_VALUE):
+                tester = Tester(GeneralProblem(interpret(corrected).explicit), digits)
+                if not tester.trial(found.instance.style, found.instance.drawn).fails:
+                    candidates.append((words, corrected, InstanceSearch(tester)))
+    with suppress(OutOfWork), work_limit(CORRECTION_WORK):
+        for words, corrected, search in candidates:
+            if search.counterexample() is None and upheld(search).verdict in UPHELD:
+                return replace(
+                    verdict, reason=f"{verdict.reason}; it holds if {words}", correction=to_text(corrected)
+                )
+    return verdict

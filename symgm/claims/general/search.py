@@ -1,0 +1,192 @@
+"""The search through the instances of a general claim: small ones first, then larger and stranger ones.
+
+An inequality's margin is then lowered by random changes of single numbers. A counterexample is simplified in
+the same way. The effort is counted in work, so that every machine tries the same instances.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from itertools import chain, cycle, product
+from random import Random
+from typing import cast
+
+from flint import fmpq
+
+from symgm.budget import MILLION, work_done, work_limit
+from symgm.claims.general.trial import InstanceTrial, Tester, Unresolved
+from symgm.errors import NO_VALUE, NotComputed, Undefined
+from symgm.formula.general.nodes import Call
+from symgm.heuristics.search.simple_numbers import height
+from symgm.instances.conditions import WEIGHTS
+from symgm.instances.constraints import NotMet
+from symgm.instances.draws import Pattern, Style
+from symgm.instances.instance import Slot
+
+
+def _styles(text: str) -> list[tuple[int, int, Pattern]]:
+    return [(int(size), int(spread), cast(Pattern, x)) for size, spread, x in map(str.split, text.split(","))]
+
+
+# Sizes, spreads and patterns. The first are nearly always tried, and the others while work is left.
+FIRST = _styles("""
+    2 2 plain, 2 3 positive, 2 2 sparse, 2 5 plain, 3 3 plain, 3 5 positive, 1 3 plain, 3 9 fractions,
+    4 9 plain, 2 3 curved, 4 4 positive, 5 9 plain""")
+FURTHER = _styles("""
+    3 2 sparse, 3 3 equal, 2 9 skewed, 1 9 fractions, 6 5 positive, 2 4 curved, 2 1 plain, 3 9 skewed,
+    4 2 equal, 2 9 fractions, 3 1 plain, 7 3 equal, 4 3 sparse, 2 3 curved, 3 4 plain, 2 2 equal, 5 3 sparse,
+    8 5 plain, 2 5 positive, 4 3 diagonal, 2 3 sparse""")
+LONG = _styles(",".join(f"{n} 3 {x}" for n, x in product((12, 30, 120), ("diagonal", "equal", "sparse"))))
+
+TRIAL_WORK, LONG_TRIAL_WORK = 1.5 * MILLION, 0.06 * MILLION  # for one instance, and for a long one
+FIRST_WORK = 4 * MILLION  # after which even the first instances are given up
+# For an equation, and else: the work and the number of further instances, and the work on long ones.
+EFFORT = {True: (0.1 * MILLION, 60, 0.06 * MILLION), False: (0.25 * MILLION, 400, 0.2 * MILLION)}
+FEW_INSTANCES, ENOUGH = 4, 12  # fewer than the first cannot uphold a claim
+SCARCE_WORK = 3 * MILLION  # the search goes on for so long, while not enough instances have counted
+CLIMB_WORK, CLIMB_STARTS, CLIMB_STEPS = 0.5 * MILLION, 4, 150
+SIMPLIFY_WORK = 0.15 * MILLION
+
+
+class InstanceSearch:
+    """Looks for an instance on which a link fails, and keeps a record of those on which it holds."""
+
+    def __init__(self, tester: Tester) -> None:
+        self.tester, self.problem = tester, tester.problem
+        self.trials: list[InstanceTrial] = []
+        self.outside: list[Undefined] = []  # why each instance that did not count lay outside the claim
+        self.lost: list[NotComputed] = []  # why each of the others gave no answer
+        self._solved_by = Counter[int]()  # the instances that each order of solving the conditions has given
+        self._work, self._count, self._long_work = EFFORT[tester.operator == "="]
+
+    def counterexample(self) -> InstanceTrial | None:
+        """Return an instance on which the link fails, or None if the search found none."""
+        return (
+            self._survey()
+            or self._try_long_ones()
+            or (None if self.tester.operator == "=" else self._climb())
+        )
+
+    def simplified(self, found: InstanceTrial) -> InstanceTrial:
+        """Return a counterexample with smaller sizes and simpler numbers, if they are quickly found."""
+        start, before = work_done(), None
+        while found is not before:
+            before = found
+            for slot in sorted(found.instance.drawn, key=lambda slot: not self.problem.is_size(slot[0])):
+                for value in self._simpler(slot, found.instance.drawn.get(slot, fmpq(0))):
+                    if work_done() - start > SIMPLIFY_WORK:
+                        return found
+                    trial = self._attempt(found.instance.style, {**found.instance.drawn, slot: value})
+                    if trial and trial.fails:
+                        found = trial
+                        break
+        return found
+
+    def _attempt(
+        self, style: Style, chosen: Mapping[Slot, fmpq], is_long: bool = False
+    ) -> InstanceTrial | None:
+        """Try an instance. Only the survey's own count against the claim if they give no answer."""
+        try:
+            with work_limit(LONG_TRIAL_WORK if is_long else TRIAL_WORK):
+                trial = self.tester.trial(style, chosen)
+        except NO_VALUE as error:
+            if isinstance(error, Undefined):
+                self.outside += [] if chosen or is_long else [error]
+            elif isinstance(error, Unresolved) or not (chosen or is_long):
+                self.lost.append(error)
+            return None
+        self.trials += [] if trial.fails else [trial]
+        return trial
+
+    def _survey(self) -> InstanceTrial | None:
+        start = work_done()
+        for seed, (size, spread, pattern) in enumerate(chain(FIRST, cycle(FURTHER))):
+            if not self._goes_on(seed, work_done() - start):
+                break
+            for order in self._orders(seed):
+                trial = self._attempt(Style(size, spread, self._pattern(pattern, seed), seed, order), {})
+                if trial and trial.fails:
+                    return trial
+                if trial and not trial.is_degenerate:
+                    self._solved_by[order] += 1
+                    break
+        return None
+
+    def _goes_on(self, seed: int, spent: int) -> bool:
+        counted = self._solved_by.total()
+        is_scarce = counted < FEW_INSTANCES or (counted < ENOUGH and len(self.outside) > len(self.lost))
+        if seed < len(FIRST):
+            return spent < FIRST_WORK
+        return spent < SCARCE_WORK if is_scarce else spent < self._work and len(self.trials) < self._count
+
+    def _pattern(self, pattern: Pattern, seed: int) -> Pattern:
+        """Return the pattern, or "curved" if polynomials give no answer, as in an improper integral."""
+        if not self.problem.claim.formulas.has(Call):
+            return "fractions" if pattern == "curved" else pattern
+        has_answer = any(trial.instance.style.pattern != "curved" for trial in self.trials)
+        return (
+            pattern
+            if seed < 3 or has_answer or any(isinstance(x, NotMet) for x in self.outside)
+            else "curved"
+        )
+
+    def _orders(self, seed: int) -> list[int]:
+        """Return the orders of solving for an instance. They take turns, until one has long failed."""
+        turns = [(seed // 2 + k) % len(self.tester.orders) for k in range(len(self.tester.orders))]
+        return (
+            turns if seed < 2 * len(FIRST) else [order for order in turns if self._solved_by[order]] or turns
+        )
+
+    def _try_long_ones(self) -> InstanceTrial | None:
+        """Try long data and large matrices, as far as they cost little, for claims like (Σx)² ≤ 10·Σx²."""
+        start, order = work_done(), max(self._solved_by, key=self._solved_by.__getitem__, default=0)
+        for seed, style in enumerate(
+            LONG if any(map(self.problem.is_size, self.problem.names)) else (), len(FIRST)
+        ):
+            if (trial := self._attempt(Style(*style, seed, order), {}, is_long=True)) and trial.fails:
+                return trial
+            if work_done() - start > self._long_work:
+                break
+        return None
+
+    def _climb(self) -> InstanceTrial | None:
+        """Lower the margin from the instances where it is least, and from some where the sides are equal."""
+        rng, start = Random(0), work_done()
+        ties = [trial for trial in self.trials if trial.margin.slack == 0]
+        others = sorted((x for x in self.trials if x.margin.slack > 0), key=lambda trial: trial.margin.slack)
+        # The least margins are often near a trivial equality, so some starts are taken at random.
+        starts = [*others[:CLIMB_STARTS], *rng.sample(others, min(CLIMB_STARTS, len(others))), *ties[-2:]]
+        for place, best in enumerate(starts, 1):
+            for _ in range(CLIMB_STEPS):
+                if work_done() - start > CLIMB_WORK * place / len(starts):
+                    break
+                if trial := self._attempt(best.instance.style, self._changed(best.instance.drawn, rng)):
+                    if trial.fails:
+                        return trial
+                    best = (
+                        trial if 0 < trial.margin.slack < best.margin.slack or not best.margin.slack else best
+                    )
+        return None
+
+    def _changed(self, drawn: Mapping[Slot, fmpq], rng: Random) -> dict[Slot, fmpq]:
+        """Return the numbers with one or two of them changed."""
+        numbers, slots = dict(drawn), [slot for slot in drawn if not self.problem.is_size(slot[0])]
+        for slot in rng.sample(slots, min(len(slots), rng.choice([1, 1, 2]))):
+            x, step = numbers[slot], fmpq(rng.choice([-1, 1]), rng.choice([1, 1, 2, 4, 10, 100]))
+            choices = [x + step, x + step, x * (1 + step / 2), x * fmpq(10) ** int(step.p)]
+            if self.problem.has(slot[0], "event", "integer"):
+                choices = [1 - x if self.problem.has(slot[0], "event") else x + step.p]
+            elif slot[0] != WEIGHTS:
+                choices += [-x, 0 * x, numbers[rng.choice(slots)]]
+            numbers[slot] = rng.choice(choices)
+        return numbers
+
+    def _simpler(self, slot: Slot, x: fmpq) -> list[fmpq]:
+        if self.problem.is_size(slot[0]):
+            return [size for size in dict.fromkeys([fmpq(2), fmpq((x / 2).floor()), x - 1]) if 2 <= size < x]
+        rounded = [fmpq((x * scale + fmpq(1, 2)).floor(), scale) for scale in (1, 10)]
+        values = (
+            [fmpq(1, k) for k in (2, 3, 4, 10)]
+            if slot[0] == WEIGHTS
+            else [*map(fmpq, (0, 1, -1, 2)), *rounded]
+        )
+        return [value for value in dict.fromkeys(values) if height(value) < height(x)]

@@ -1,0 +1,1 @@
+"""What the parser and the writer of LaTeX add for general claims."""

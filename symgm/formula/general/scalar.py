@@ -1,0 +1,51 @@
+"""Claims in the general notation that are only about numbers and named laws, and so can be proved."""
+
+import sympy as sp
+
+from symgm.formula.general import nodes
+from symgm.formula.general.hypotheses import GeneralClaim
+from symgm.formula.general.nodes import Average, Event, General, parts, rebuilt
+from symgm.formula.literal import add, divide, literal, multiply, negative, power
+from symgm.formula.nodes import Expectation, Piecewise
+
+_CONNECTIVES = {nodes.Both: sp.And, nodes.Either: sp.Or, nodes.Complement: sp.Not}
+_SCALAR = (Average, Event, nodes.MatrixProduct, nodes.MatrixPower, nodes.Differential)
+
+
+def is_scalar(claim: GeneralClaim) -> bool:
+    """Tell whether an interpreted claim needs no instances."""
+    with_laws = {x for x, _ in claim.where.laws}
+    for name, kind in claim.where.kinds.items():
+        if kind.words - {"integer", "real", *["random", "independent"] * (name in with_laws)}:
+            return False
+    given = (x for node in parts(claim.formulas, Average) for x in node.given)
+    is_plain = all(isinstance(node, _SCALAR) for node in parts(claim.formulas, General))
+    is_plain &= not claim.formulas.has(nodes.Largest, nodes.Smallest)
+    return is_plain and all(isinstance(x, Event) and not x.has(sp.Eq) for x in given)
+
+
+def as_scalar(formula: sp.Expr) -> sp.Expr:
+    """Return such a claim's side in scalar nodes, where E[…] is the only average."""
+    return rebuilt(formula, _scalar_node)
+
+
+def _scalar_node(node: sp.Basic) -> sp.Basic:
+    if isinstance(node, Event):
+        conditions = [arg.args[0].cond if isinstance(arg, Piecewise) else arg for arg in node.args]
+        conditions = [sp.S(bool(x)) if x.is_Number else x for x in conditions]
+        return Piecewise((1, literal(_CONNECTIVES.get(type(node), sp.And), conditions)), (0, True))
+    if isinstance(node, nodes.MatrixProduct | nodes.MatrixPower):
+        return (multiply if isinstance(node, nodes.MatrixProduct) else power)(*node.args)
+    if not isinstance(node, Average):
+        return node
+
+    def mean(f: sp.Expr) -> sp.Expr:
+        total = Expectation(multiply(f, *node.given))
+        return divide(total, Expectation(multiply(*node.given))) if node.given else total
+
+    first, second = node.args[0], node.args[node.operands - 1]
+    if isinstance(node, nodes.Variance):
+        return add(mean(power(first, sp.Integer(2))), negative(power(mean(first), sp.Integer(2))))
+    if isinstance(node, nodes.Covariance):
+        return add(mean(multiply(first, second)), negative(multiply(mean(first), mean(second))))
+    return mean(first)

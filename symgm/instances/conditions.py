@@ -1,0 +1,177 @@
+"""The conditions of a general claim for instances: which hold for all i or all x, and what they imply."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
+from typing import NamedTuple
+
+import sympy as sp
+
+from symgm.errors import InputError
+from symgm.formula.conditions import Conditions, apart_from, whole_line
+from symgm.formula.general import nodes
+from symgm.formula.general.hypotheses import GeneralClaim, Link
+from symgm.formula.general.nodes import (
+    Call,
+    Element,
+    MatrixProduct,
+    Subscripted,
+    Use,
+    name_of,
+    parts,
+    uses_in,
+)
+from symgm.formula.general.scalar import as_scalar
+from symgm.formula.general.write import general_text
+from symgm.formula.literal import literal, power, renamed, replaced, simplified
+from symgm.formula.nodes import all_bound_variables
+from symgm.formula.symbols import symbols
+from symgm.laws.expectation import random_variables
+
+WEIGHTS = sp.Dummy("weights", real=True)  # the name under which the outcomes' probabilities are drawn
+VARIABLES = symbols("s t u x y z")  # as a function's argument in a condition, one may mean "for all"
+_EACH = tuple(sp.Dummy(letter, real=True) for letter in "ijkl")
+
+
+class Condition(NamedTuple):
+    """A relation that holds for all its `indices` and `arguments` that meet the `guards`."""
+
+    link: Link
+    indices: tuple[sp.Symbol, ...] = ()
+    arguments: tuple[sp.Symbol, ...] = ()
+    guards: tuple[Link, ...] = ()
+
+    @property
+    def names(self) -> set[sp.Symbol]:
+        """The names whose values it restricts."""
+        own = self.link.sides.free_symbols - {*self.indices, *self.arguments}
+        return own | {WEIGHTS} if self.link.sides.has(nodes.Average) else own
+
+
+def conditions_of(claim: GeneralClaim, everywhere: bool) -> list[Condition]:
+    """Return the stated conditions, and those that words such as "orthogonal" stand for.
+
+    One on f(x), where the claim has an x too, holds at that x alone; or for all x, if `everywhere`.
+    """
+    free, found = sp.Tuple(*claim.sides).free_symbols, []
+    for link in (_of_members(link, claim) for link in (*claim.where.links, *_from_words(claim))):
+        arguments = (x for x in function_arguments(link, claim) if everywhere or x not in free)
+        found.append(Condition(link, _indices(link, claim), tuple(arguments)))
+    bound = {x for each in found for x in (*each.indices, *each.arguments)} - free
+    guards = [each.link for each in found if each.names & bound and not (each.indices or each.arguments)]
+
+    def guarded(each: Condition) -> Condition:
+        own = (x for x in guards if x.sides.free_symbols & bound <= {*each.indices, *each.arguments})
+        return each._replace(guards=tuple(own))
+
+    return [guarded(each) for each in found if each.link not in guards]
+
+
+def index_counts(claim: GeneralClaim) -> dict[sp.Symbol, int]:
+    """Return the number of indices of each of the data."""
+    return {node.args[0]: len(node.args) - 1 for node in parts(claim.formulas, Subscripted)}
+
+
+def function_arguments(link: Link, claim: GeneralClaim) -> list[sp.Symbol]:
+    """Return the variables, such as x, at which the link speaks of unknown functions."""
+    inside = sp.Tuple(*(call.args[2:] for call in parts(link.sides, Call))).free_symbols
+    inside &= link.sides.free_symbols - claim.names("random") - claim.names("data")
+    return [x for x in VARIABLES if x in inside]
+
+
+def _from_words(claim: GeneralClaim) -> Iterator[Link]:
+    for name, (words, shape) in claim.where.kinds.items():
+        if "orthogonal" in words and shape:
+            yield Link(MatrixProduct(nodes.Transpose(name), name), "=", nodes.Identity(shape[1]))
+        if "idempotent" in words:
+            yield Link(MatrixProduct(name, name), "=", name)
+        if "invertible" in words:
+            yield Link(nodes.Det(name), "!=", sp.S.Zero)
+        if {"disjoint", "data"} <= words:
+            yield Link(nodes.Both(*(Subscripted(name, i) for i in _EACH[:2])), "=", sp.S.Zero)
+    for names in claim.where.together("disjoint"):
+        yield from (Link(nodes.Both(a, b), "=", sp.S.Zero) for a, b in combinations(names, 2))
+
+
+def _of_members(link: Link, claim: GeneralClaim) -> Link:
+    """Return the link in which a sequence's bare name stands for each member, and ‖x‖ = c is squared."""
+    counts, iid, in_claim = index_counts(claim), claim.names("iid"), set(uses_in(sp.Tuple(*claim.sides)))
+    only_iid = link.sides.free_symbols & claim.names("random") <= iid  # then one member speaks for all
+    sequences = {x for x in counts if not (only_iid if x in iid else Use(x) in in_claim)}
+
+    def of_members(node: sp.Basic) -> sp.Basic:
+        if node in sequences:
+            return Subscripted(node, *_EACH[: counts[node]])
+        is_leaf = isinstance(node, Subscripted) or not node.args
+        return node if is_leaf else literal(node.func, list(map(of_members, node.args)))
+
+    left, right = map(of_members, link.sides)
+    if link.operator == "=" and isinstance(left, nodes.Norm) and right.is_Rational and right >= 0:
+        left, right = power(left, sp.Integer(2)), right**2
+    return Link(left, link.operator, right)
+
+
+def _indices(link: Link, claim: GeneralClaim) -> tuple[sp.Symbol, ...]:
+    """Return the indices for all of whose values the link holds. One that the claim has may be fixed."""
+    members = list(parts(link.sides, (Subscripted, Element)))
+    plain = dict.fromkeys(x for node in members for x in node.args[1:] if x in link.sides.free_symbols)
+    free = [x for x in plain if x not in claim.names("order") | claim.names("length")]
+    if len({node.args[0] for node in members}) > 1:  # no one means rᵢ = yᵢ − ȳ for just one i
+        return tuple(free)
+    is_general = link.operator != "=" or link.sides.has(nodes.Average)
+    in_claim = sp.Tuple(*claim.sides).free_symbols
+    return tuple(x for x in free if x not in in_claim or (is_general and x.name in ("i", "j")))
+
+
+def refuse_moving_definitions(claim: GeneralClaim) -> None:
+    """Refuse a derivative in μ under E[X] = μ, since an instance's X would not move with it."""
+    sides = sp.Tuple(*claim.sides)
+    moving = {name_of(node.args[1]) or node.args[1].args[0] for node in parts(sides, nodes.DIFFERENTIALS)}
+    for link in (x for x in claim.where.links if x.operator == "=" and not x.sides.has(Call)):
+        names = link.sides.free_symbols & sides.free_symbols - claim.names("integer")
+        if names & moving and len(names) > 1:
+            x, stated = min(names & moving, key=str), " = ".join(map(general_text, link.sides))
+            raise InputError(f"does the derivative in {x} respect {stated}? Put that into the claim")
+
+
+def with_random_definitions(claim: GeneralClaim) -> GeneralClaim:
+    """Return the claim in which a random Y that is defined, as by Y = Xβ + ε, gives way to its formula."""
+    where = claim.where
+    tied = {name for _, names in where.groups for name in names} | {name_of(x) for x, _ in where.laws}
+    plain = {
+        x
+        for x in claim.names("random") - tied
+        if where.kind(x).words <= {"random", "vector", "matrix", "data"}
+    }
+    for link in (link for link in where.links if link.operator == "="):
+        for defined, formula in (link.sides, link.sides[::-1]):
+            name, indices = name_of(defined), defined.args[1:]
+            is_whole = all(x.is_Symbol for x in indices) and bool(indices) == (name in claim.names("data"))
+            if name in plain - formula.free_symbols and is_whole:
+                rest = replace(claim, where=replace(where, links=tuple(x for x in where.links if x != link)))
+                return with_random_definitions(rest.changed(partial(_put_in, defined, formula)))
+    return claim
+
+
+def _put_in(defined: sp.Basic, formula: sp.Basic, node: sp.Basic) -> sp.Basic:
+    if name_of(node) != name_of(defined):
+        return (
+            literal(node.func, [_put_in(defined, formula, arg) for arg in node.args]) if node.args else node
+        )
+    bound = all_bound_variables(formula) - formula.free_symbols
+    apart = renamed(formula, {x: sp.Dummy(x.name, real=True) for x in bound})
+    indices = defined.args[1:]
+    return replaced(apart, dict(zip(indices, node.args[1:] or [sp.S.One] * len(indices), strict=True)))
+
+
+def with_conditions_of_laws(claim: GeneralClaim) -> GeneralClaim:
+    """Return the claim with what its laws need of their parameters, as Bernoulli(p) needs 0 ≤ p ≤ 1."""
+    with_laws = {name_of(x) for x, _ in claim.where.laws}
+    for law in (as_scalar(law) for _, law in claim.where.laws if law.free_symbols.isdisjoint(claim.arrays)):
+        if not law.has(nodes.General):
+            real = whole_line(sorted(law.free_symbols, key=str))
+            _, needs = random_variables(real & Conditions(laws=((_EACH[0], simplified(law)),)))
+            needs = apart_from(needs, with_laws)
+            claim = claim.assuming(map(Link.of, needs.relations)).declaring(needs.integers, "integer")
+    return claim
