@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import sympy as sp
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
 from sympy.logic.boolalg import Boolean
 
 from symgm.errors import InputError
+from symgm.formula.constants import has_sign
 from symgm.formula.nodes import divergent_parts
 from symgm.functions import FUNCTIONS, NAMES
 
@@ -19,6 +21,7 @@ MAX_EXACT_DIGITS = 100_000
 TOO_LARGE = f"an exact number may have at most {MAX_EXACT_DIGITS:,} digits"
 SMALL = 1000  # the largest argument, or denominator of an exponent, at which SymPy works out exact values
 MAX_REWRITTEN_BITS = 1000  # SymPy may test a function's argument for primality
+MAX_FACTORED_BITS = 4000  # of an integer under a root
 LARGEST_TRIED_FACTOR = 2**15  # of a base under a high root
 
 RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
@@ -34,8 +37,18 @@ _SIGN_TESTS = {
 for _prefix in ("", "extended_"):
     sp.Integer._prop_handler.update({_prefix + fact: test for fact, test in _SIGN_TESTS.items()})
 sp.Integer._prop_handler["even"] = lambda n: n.p % 2 == 0
+sp.Expr._eval_is_extended_positive_negative = has_sign
 # SymPy sorts numbers by comparing them, which raises TypeError for NaN: a part that has no value.
 type(sp.nan).sort_key = lambda self, order=None: (sp.oo.sort_key()[0], (1, ()), (), sp.S.One)
+
+
+def _integer_power(n: sp.Integer, r: sp.Expr, own: Any = sp.Integer._eval_power) -> sp.Expr | None:
+    """Leave an inexact root of a long integer as it is. SymPy would test the integer for primality."""
+    is_long_root = r.is_Rational and r > 0 and n.p >> MAX_FACTORED_BITS > 0
+    return None if is_long_root and not sp.integer_nthroot(n.p, r.q)[1] else own(n, r)
+
+
+sp.Integer._eval_power = _integer_power
 
 
 def relation(left: sp.Expr, operator: str, right: sp.Expr) -> Boolean:
@@ -71,6 +84,15 @@ def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     return sp.Mul(signed, *(sp.S(p) ** (n * exponent) for p, n in primes.items()))
 
 
+def _has_awkward_angle(arg: sp.Expr) -> bool:
+    """Tell whether this is ±sin(c) or the like, whose inverse SymPy would find by floating point."""
+    call = arg.as_coeff_Mul()[1]
+    if not (isinstance(call, TrigonometricFunction) and call.is_number):
+        return False
+    multiple, unit = call.args[0].as_coeff_Mul(rational=True)
+    return unit not in (1, sp.pi) or max(abs(multiple.p), multiple.q) > SMALL
+
+
 def apply(name: str, args: Sequence[Any]) -> sp.Expr:
     """Return the function of this name at `args`, rewritten by SymPy only where that is quick and safe."""
     function = FUNCTIONS[name]
@@ -88,6 +110,7 @@ def apply(name: str, args: Sequence[Any]) -> sp.Expr:
     else:
         rewrite = function.rewrite == "always"
         rewrite = rewrite and not (args[0].is_Rational and bit_size(args[0]) > MAX_REWRITTEN_BITS)
+        rewrite = rewrite and not _has_awkward_angle(args[0])
     return function.node(*args) if rewrite else function(*args)
 
 

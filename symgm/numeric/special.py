@@ -11,6 +11,7 @@ from typing import Any
 import sympy as sp
 from flint import arb
 
+from symgm.formula.constants import NAMED
 from symgm.functions import RECORDS, Function
 from symgm.numeric.route import SelfEnclosing, current_route
 
@@ -94,10 +95,7 @@ REAL = Operations(
 )
 
 CONSTANTS: dict[sp.Basic, Callable[[], Any]] = {
-    sp.pi: arb.pi,
-    sp.E: arb.const_e,
-    sp.EulerGamma: arb.const_euler,
-    sp.Catalan: arb.const_catalan,
+    **NAMED,
     sp.oo: arb.pos_inf,
     -sp.oo: arb.neg_inf,
     sp.I: arb.nan,
