@@ -16,7 +16,7 @@ from symgm.functions import engines
 from symgm.functions.balls.taylor import by_mean_value, by_series, from_ends, monotone_on_box, strict
 from symgm.functions.engines import ANY, NEGATIVE, POSITIVE, Expansion, Form, Number, Signs, SignsOf
 from symgm.functions.exclusions import cut, pole, unknown
-from symgm.functions.record import OwnNode, Recurrence, define, is_count, is_short_integer
+from symgm.functions.record import WRITTEN_OUT, OwnNode, Recurrence, define, is_count, is_short_integer
 
 MOST_FACTORS = 1000  # of a binomial coefficient that is computed as a product
 
@@ -42,10 +42,17 @@ def _bernoulli_terms(order: int, z: Form) -> Form:
     return z.power(fmpq(-2)).series(weights, engines.UNIT_INTERVAL * last) * z.power(fmpq(-2 - order))
 
 
+def _is_few_steps_below(near: Expansion, at: sp.Expr) -> bool:
+    """Tell whether the recurrence is the way from this point to a positive one."""
+    return near.sign(at) <= 0 and not (at.is_number and near.sign(at + WRITTEN_OUT) < 0)
+
+
 def _gamma_expansion(near: Expansion, at: sp.Expr, z: sp.Expr) -> sp.Expr | None:
     if at == -oo:
         raise NotComputed("no rule expands gamma here")
-    return exp(_stirling(near, z)) if at == oo else sp.gamma(z + 1) / z if near.sign(at) <= 0 else None
+    if at == oo:
+        return exp(_stirling(near, z))
+    return sp.gamma(z + 1) / z if _is_few_steps_below(near, at) else None
 
 
 def _gamma_sign(signs: SignsOf, x: sp.Expr) -> Signs:
@@ -133,7 +140,7 @@ def _polygamma_expansion(near: Expansion, at: sp.Expr, n: sp.Expr, z: sp.Expr) -
         raise NotComputed("no rule expands polygamma of this order")
     if at.is_infinite:
         return _stirling(near, z, n + 1) if at == oo else None
-    return sp.polygamma(n, z + 1) - _step(n, z) if near.sign(at) <= 0 else None
+    return sp.polygamma(n, z + 1) - _step(n, z) if _is_few_steps_below(near, at) else None
 
 
 def _step(n: sp.Expr, z: sp.Expr) -> sp.Expr:

@@ -59,6 +59,13 @@ def cell(formula, at):
         ("sup(atan2(x, -1), (x, -1, 0))", "", "pi", False),
         ("argmax(-james_stein_risk(5, 1e12*C, 1), (C, 0, oo))", "", "3e-12", False),
         ("argmax(expint(x, 50) + exp(-(x - 77.7)^2), (x, 0, 100))", "", "77.7", False),
+        ("sqrt(log(cos(1e-100))^2)", "", "5e-201", True),
+        ("sqrt(log(cos(1e-1000))^2)", "", "5e-2001", True),
+        ("asin(sin(10^200))", "", "1.32184559365", True),
+        ("atan(tan(10^200))", "", "-1.32184559365", True),
+        ("sqrt(10^9999 + 7)", "", "3.16227766017e4999", True),
+        ("Limit(x*gamma(x - 300), x, 0)", "", "1/300!", True),
+        ("Limit(x^2*polygamma(1, x - 300), x, 0)", "", "1", False),
     ],
 )
 def test_value(formula, at, expected, certified):
