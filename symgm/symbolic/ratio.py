@@ -110,6 +110,7 @@ class Ratio:
         spend(
             3 * RATIO_WORK + sum(len(p) * min(int(p.total_degree()), MAX_FACTORED_DEGREE) for p in parts) // 2
         )
+        spend(sum((c.height_bits() // BITS_A_UNIT) ** 2 for p in parts for c in p.coeffs()))
         (above, tops), (below, bottoms) = (p.factor_squarefree() if is_hard(p) else p.factor() for p in parts)
         powers = [*tops, *((factor, -n) for factor, n in bottoms)]
         return above / below, [(Ratio(factor, one), int(n)) for factor, n in powers]
