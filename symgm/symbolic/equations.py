@@ -57,9 +57,8 @@ class SolvedConditions:
         chooses between two roots.
         """
         where, difference = self.where, sp.factor(equation.lhs - equation.rhs)
-        bases = (
-            x.base if x.is_Pow and x.exp.is_positive else x for x in sp.Mul.make_args(sp.numer(difference))
-        )
+        above = (x for x in sp.Mul.make_args(difference) if not (x.is_Pow and x.exp.is_negative))
+        bases = (x.base if x.is_Pow and x.exp.is_positive else x for x in above)
         first, *factors = [base for base in bases if _may_vanish(base, where)] or [difference]
         for x in sorted(self._tied, key=lambda x: x in where.integers):
             found = [] if x in self.fixed else list(special_values([first], x))

@@ -186,6 +186,8 @@ def test_confirmed_says_where_and_is_repeatable():
         ("x = y", "sin(x) = sin(y)", "refuted"),
         ("x*y >= 0", "sqrt(x) = y", "unrefuted"),  # y = −1 would give x = 1, which is no solution
         ("x*y > 0", "sqrt(x) = y", "refuted"),
+        ("x = 1", "(x-1)*z^(-y) = 0", "undecided"),  # z = 0 is a solution too, if y < 0
+        ("x = 5", "(x-5)*(x-sqrt(x)) = 0", "refuted"),
     ],
 )
 def test_an_equation_among_the_conditions_gains_and_loses_no_solution(claim, where, verdict):
