@@ -4,6 +4,7 @@ SymPy reads them off two floating-point digits. So it takes c = log(cos(1e-100))
 into c. rewrite.py makes it ask `has_sign` instead.
 """
 
+from collections.abc import Callable
 from functools import reduce
 from operator import add, mul
 
@@ -16,7 +17,7 @@ from symgm.precision import working_precision
 SIGN_BITS = (64, 1024)  # the precisions that are tried
 
 NAMED = {sp.pi: arb.pi, sp.E: arb.const_e, sp.EulerGamma: arb.const_euler, sp.Catalan: arb.const_catalan}
-_OPERATORS = {sp.Add: add, sp.Mul: mul, sp.Pow: pow}
+_OPERATORS: dict[type, Callable[[arb, arb], arb]] = {sp.Add: add, sp.Mul: mul, sp.Pow: pow}
 
 
 def has_sign(expr: sp.Expr, positive: bool) -> bool | None:
