@@ -191,6 +191,11 @@ def _binomial_identity(shown: engines.Shown, n: sp.Expr, k: sp.Expr) -> sp.Expr 
     return _binomial_by_gammas(n, k) if shown(n + 1, ">") else None
 
 
+def _rising_by_gammas(a: sp.Expr, n: sp.Expr) -> sp.Expr:
+    """At a pole of Γ(a) the quotient is 0, which is wrong if a parameter can hold n still, as in (0)ₚₓ."""
+    return sp.nan if a.is_Integer and a <= 0 and len(n.free_symbols) > 1 else GAMMA(a + n) / GAMMA(a)
+
+
 def _exact_beta(a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
     whole, other = (a, b) if is_count(a) else (b, a)
     return sp.factorial(whole - 1) / sp.rf(other, whole) if is_count(whole) and other.is_Rational else None
@@ -224,7 +229,7 @@ _quotient(
     strict(arb.rising),
     name="rf",
     domain=lambda a, n: [pole((a + n, "in -N"), (a, "not in -N")), unknown((a + n, "in -N"))],
-    definition=lambda a, n: GAMMA(a + n) / GAMMA(a),
+    definition=_rising_by_gammas,
     representations=lambda a, n: [(GAMMA(a + n) * rgamma(a),)],
     identity=lambda shown, a, n: GAMMA(a + n) / GAMMA(a) if shown(a, ">") else None,
     sign=lambda signs, a, n: engines.positive_if(signs, a, n),
