@@ -19,7 +19,7 @@ from symgm.functions.balls.holonomic import HolonomicForm, hypergeometric, with_
 from symgm.functions.balls.taylor import from_ends, hyper_series, monotone_on_box, strict
 from symgm.functions.engines import ANY, POSITIVE, SIGNS, BigO, Expansion, Form, Number, positive_if, rising
 from symgm.functions.exclusions import Exclusion, cut, pole, unknown
-from symgm.functions.record import Function, Fusion, OwnNode, define, is_count
+from symgm.functions.record import Function, Fusion, OwnNode, define, is_count, is_short_integer
 from symgm.precision import working_precision
 
 MOST_FAR_TERMS = 1000  # that U's expansion at infinity may need before its remainder is bounded
@@ -35,6 +35,23 @@ class hyperu(OwnNode):
 
 class hyp2f1(OwnNode):
     """₂F₁, with the arguments a, b, c, a − b, a − c, b − c, a + b − c, z. The differences are exact."""
+
+
+def _uncancelled(
+    cls: type, upper: Any, lower: Any, z: sp.Expr, own: Any = sp.hyper.__new__, **options: Any
+) -> sp.Expr:
+    """Cancel only positive parameters, since another may be what ends the series."""
+    is_safe = all(sp.S(a).is_positive for a in set(upper) & set(lower))
+    return own(cls, upper, lower, z, evaluate=is_safe and options.get("evaluate", True))
+
+
+def _hyper_slope(node: sp.hyper, argindex: int = 3, own: Any = sp.hyper.fdiff) -> sp.Expr:
+    """The derivative is 0 where an upper parameter is, even if a lower one cancels that factor."""
+    lost = [a for a in node.ap if a.free_symbols and any(sp.cancel(a / b).is_number for b in node.bq)]
+    return sp.Piecewise(*((0, sp.Eq(a, 0)) for a in lost), (own(node, argindex), True))
+
+
+sp.hyper.__new__, sp.hyper.fdiff = staticmethod(_uncancelled), _hyper_slope
 
 
 def _is_pole(value: sp.Expr) -> bool:
@@ -115,7 +132,14 @@ def _hyper_expansion(
     near: Expansion, at: sp.Expr, upper: sp.Tuple, lower: sp.Tuple, z: sp.Expr
 ) -> sp.Expr | None:
     shape = len(upper), len(lower)
-    if not at.is_infinite and near.sign(at) == 0:
+    if any(map(_is_pole, lower)) and (ends := [-a for a in upper if is_short_integer(a) and a <= 0]):
+        return sp.Add(*(rising(upper, j) / rising([*lower, 1], j) * z**j for j in range(min(ends) + 1)))
+    is_origin = not at.is_infinite and near.sign(at) == 0
+    # Where a lower parameter is 0, −1, …, it may be a polynomial, for which the rules below fail.
+    doubtful = (b for b in lower if not is_origin or b.free_symbols & upper.free_symbols)
+    if any(_is_pole(b) if b.is_Rational else near.sign(b) <= 0 for b in doubtful):
+        return None
+    if is_origin:
         return near.hypergeometric(upper, lower, z)
     if shape == (1, 1) and at == -oo:  # Kummer's transformation
         return exp(z) * sp.hyper([lower[0] - upper[0]], lower, -z)

@@ -20,6 +20,11 @@ CANCELLING = (1 / 8, 1 / 2)  # the arguments, as shares of the precision, at whi
 
 def hyper(upper: Sequence[arb], lower: Sequence[arb], z: arb) -> arb:
     """Return pFq(upper; lower; z)."""
+    if ends := [-int(float(a)) for a in upper if a.is_integer() and -MOST_TERMS < a <= 0 and a in lower]:
+        total = arb(1)  # Arb would go on to the term 0/0
+        for k in reversed(range(min(ends))):
+            total = 1 + total * z * prod(a + k for a in upper) / prod(b + k for b in lower) / (k + 1)
+        return total
     if (len(upper), len(lower)) == (2, 1):
         return z.hypgeom_2f1(upper[0], upper[1], lower[0])
     if (len(upper), len(lower)) == (1, 1):
