@@ -17,9 +17,9 @@ ROOT = Path(__file__).parent.parent
 # A module belongs to the layer with the longest name that fits, and imports only from layers up to its own.
 LAYERS = """
     errors timeout budget parallel precision files datafile functions formula numeric heuristics
-    numeric.evaluate heuristics.law_checks symbolic heuristics.search laws calculus instances claims manuscript
-    documents minimax minimax.model minimax.bound minimax.problem minimax.members minimax.bayes
-    minimax.certify
+    numeric.evaluate heuristics.law_checks symbolic heuristics.search laws calculus instances claims
+    manuscript documents minimax minimax.model minimax.bound minimax.problem minimax.members
+    minimax.bayes minimax.certify
     minimax.estimates minimax.least_favorable minimax.bayes_rule minimax.solution minimax.single minimax.solve
     minimax.quantities shrinkage tables render cli
 """.split()  # noqa: SIM905

@@ -4,21 +4,9 @@ import sympy as sp
 
 from symgm import All, Equal, Holds, Skipped, normal_posterior, posterior, symbols
 
-a, k, x, m11, m12, m22 = symbols("a k x m11 m12 m22")
-theta, delta, m = (sp.ImmutableMatrix(symbols(f"{name}1 {name}2")) for name in ("theta", "delta", "m"))
-M = sp.Matrix([[m11, m12], [m12, m22]])
-DEFINITE = "m11>0, m11*m22>m12^2"
-
-
-def loss(estimate: sp.Matrix) -> sp.Expr:
-    return ((theta - estimate).T * M * (theta - estimate))[0]
-
-
-# The difference of two losses is linear in θ, so its posterior mean is its value at θ = m = E[θ | x].
-extra_loss = sp.expand(loss(delta) - loss(m))
-hessian = sp.hessian(extra_loss, theta)
-d1, d2 = delta - m
-squares = ((m11 * d1 + m12 * d2) ** 2 + (m11 * m22 - m12**2) * d2**2) / m11
+a, k, x = symbols("a k x")
+LOSS = r"\mathbb{{E}}[({0} - {1})' M ({0} - {1})]"
+THETA, RULE, POSTERIOR_MEAN = r"\theta", "d(X)", r"\mathbb{E}[\theta \mid X]"
 
 tilted = posterior("exp(a*theta)")
 
@@ -29,16 +17,19 @@ def risk(rule: sp.Expr) -> sp.Expr:
 
 
 claims = [
-    Skipped("posterior-density", "Bayes's theorem, which here is the definition of the posterior"),
-    All(
+    Holds(
+        "posterior-density",
+        r"\Pr(\theta = t \mid X = x)"
+        r" = \frac{\Pr(X = x \mid \theta = t) \Pr(\theta = t)}{\mathbb{E}[\Pr(X = x \mid \theta)]}",
+        where=r"X, \theta random",
+        says="Bayes's theorem, for laws with masses in place of densities.",
+    ),
+    Equal(
         "posterior-mean",
-        [
-            Equal("the extra loss is linear in θ", hessian, sp.zeros(2)),
-            Equal("its mean is a sum of squares", extra_loss.subs(dict(zip(theta, m, strict=True))), squares),
-            Holds("which is not negative", squares >= 0, where=DEFINITE),
-        ],
-        instances=True,
-        says="The posterior mean is Bayes for each positive definite M; shown for n = 2 and any prior.",
+        LOSS.format(THETA, RULE),
+        f"{LOSS.format(THETA, POSTERIOR_MEAN)} + {LOSS.format(POSTERIOR_MEAN, RULE)}",
+        where=r"M positive definite, d function, d vector, X, \theta random vector",
+        says="The posterior mean is Bayes for each positive definite M, since the last term is not negative.",
     ),
     Equal("exp-prior-mean", tilted.mean[0], "x + a", says="The prior exp(aθ) has posterior mean X + a."),
     Holds(

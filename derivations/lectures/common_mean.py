@@ -25,6 +25,22 @@ clipping: list[Claim] = [
     ),
 ]
 
+# Lindley's rule is x + g(x), where g(x) = −C·Px/‖Px‖² and P centers a vector.
+CENTERED = r"\left(x - \frac{\mathbf{1}\mathbf{1}'x}{n}\right)"
+SHIFT = rf"g function, g vector(n), g(x) = -C \frac{{{CENTERED}}}{{\|{CENTERED}\|^2}}, x vector(n), C real"
+stein: list[Claim] = [
+    Holds(
+        "Stein's lemma",
+        r"\mathbb{E}[(X - \theta)' g(X)] = \sigma^2\, \mathbb{E}[\nabla\cdot g(X)]",
+        where=r"g function, \theta vector, X \sim N(\theta, \sigma^2 I)",
+    ),
+    Holds(
+        "its estimate of the risk, in the data",
+        r"2\,\nabla\cdot g(x) + \|g(x)\|^2 = \frac{C^2 - 2C(n - 3)}{\sum_{i=1}^n (x_i - \bar x)^2}",
+        where=SHIFT,
+    ),
+]
+
 claims = [
     All(
         "lindley-dim",
@@ -38,6 +54,7 @@ claims = [
     All(
         "lindley-dominates",
         [
+            *stein,
             Equal("Stein's identity gives the risk", rule.risk, risk, where=THEOREM),
             Holds(
                 "its unbiased estimate is at most nσ²",

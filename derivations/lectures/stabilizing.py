@@ -54,8 +54,12 @@ claims = [
         instances=True,
         says="The mean of U is V′(θ).",
     ),
-    Skipped(
-        "sufficiency", "a general theorem about likelihoods (the factorization criterion), with no formula"
+    Equal(
+        "sufficiency",
+        r"\prod_{i=1}^K e^{\theta U(x_i) - V(\theta)} h(x_i)",
+        r"\exp\left(\theta \sum_{i=1}^K U(x_i) - K V(\theta)\right) \prod_{i=1}^K h(x_i)",
+        where="U, V, h function, theta real",
+        says="The likelihood factors through the sum of the U(xᵢ), which is therefore sufficient.",
     ),
     Equal(
         "info-V2",

@@ -1,7 +1,6 @@
 """Section 5: general covariance matrices.
 
-Along each eigenvector of Ψ the model is that of Section 3 with λτ for τ, so a statement for one eigenvalue λ
-holds for the sum over any number of them. Matrix forms are checked on a full 2 × 2 matrix of symbols.
+Along each eigenvector of Ψ the model is that of Section 3 with λτ for τ, which is how `derive` works.
 """
 
 import sympy as sp
@@ -24,29 +23,19 @@ from symgm.derivations.paper.model import (
     below,
     information,
     least_linear_risk,
-    normal_mean,
     over_line,
     phi,
     phi_p,
 )
 
-lam, p, r, t, t0, tau, theta, u, v, w, x = symbols("lambda p r t t0 tau theta u v w x")
-Psi, identity = sp.MatrixSymbol("Psi", 2, 2), sp.Identity(2)
-root = sp.ImmutableMatrix([[u, 0], [v, w]])  # any positive definite Ψ is such a root times its transpose
-psi, where = root * root.T, "u, w, t, t0 > 0"
+lam, p, r, t, t0, tau, theta, v, x = symbols("lambda p r t t0 tau theta v x")
+Psi, identity = sp.MatrixSymbol("Psi", p, p), sp.Identity(p)
 
-# X and θ in standard normal variables, and the rule Ax whose gradient vanishes.
-prior, noise, entries = (sp.Matrix(symbols(names)) for names in ("y1 y2", "z1 z2", "a1 a2 a3 a4"))
-parameter = sp.sqrt(t0) * root * prior
-observed = parameter + noise
-error = entries.reshape(2, 2) * observed - parameter
-risk = normal_mean(error.dot(error), *prior, *noise)
-gradient = entries.applyfunc(risk.diff)
-best = (-gradient.jacobian(entries).inv(method="DM") * gradient.subs(dict.fromkeys(entries, 0))).applyfunc(
-    sp.factor
-)
-least_risk = sp.factor(risk.xreplace(dict(zip(entries, best, strict=True))))
-covariance = (observed * observed.T).applyfunc(lambda entry: normal_mean(entry, *prior, *noise))
+# Given τ = t; and the worst prior for a linear rule, which has Eτ = t0.
+MODEL = r"\Psi positive definite matrix(p, p), \theta \sim N(0, {}\Psi), X \sim N(\theta, I)"
+GIVEN_TAU = MODEL.format("t") + ", t > 0"
+WORST = MODEL.format(r"\tau") + r", \tau random, \tau > 0, E[\tau] = t_0"
+BEST = r"(I + (t_0\Psi)^{-1})^{-1}"
 
 oracle = 1 - in_closed_form(information(phi_p(r**2, 1 + lam * tau, 1), 1), "lambda, tau > 0")
 
@@ -82,7 +71,7 @@ claims = [
                 phi(x, 1 + lam * t),
                 where="lambda, t > 0",
             ),
-            Equal("the covariance", covariance.subs(t0, t), identity + t * Psi, at={Psi: psi}, where=where),
+            Holds("the covariance", r"\operatorname{Var}(X) = I + t\Psi", where=GIVEN_TAU),
         ],
         says="Given τ = t, X is N(0, I + tΨ).",
     ),
@@ -96,25 +85,18 @@ claims = [
     ),
     Equal(
         "sec5-estimator",
-        sp.ImmutableMatrix(best.reshape(2, 2)),
-        sp.Inverse(sp.Inverse(identity + t0 * Psi)),
-        correction=sp.Inverse(identity + sp.Inverse(t0 * Psi)),
-        at={Psi: psi},
-        where=where,
+        r"\mathbb{E}[\theta X']\, \mathbb{E}[XX']^{-1}",  # which solves the normal equations
+        r"((I + t_0\Psi)^{-1})^{-1}",
+        correction=BEST,
+        where=WORST,
         says="The matrix of the best linear rule.",
     ),
-    All(
+    Equal(
         "eq28",
-        [
-            Equal(
-                "along one eigenvector",
-                least_linear_risk(lam * t0),
-                "1 - 1/(1 + t0*lambda)",
-                where="lambda, t0 > 0",
-            ),
-            Equal("2 × 2", least_risk, 2 - (sp.eye(2) + t0 * psi).inv(method="DM").trace(), where=where),
-        ],
-        says="r_L = p − tr((I + t0·Ψ)⁻¹).",
+        rf"\mathbb{{E}}\|{BEST} X - \theta\|^2",
+        r"p - \operatorname{tr}[(I + t_0\Psi)^{-1}]",
+        where=WORST,
+        says="The linear risk r_L.",
     ),
     All(
         "eq29",

@@ -10,28 +10,20 @@ from symgm.derivations.paper.model import (
     information,
     least_linear_risk,
     linear_bayes_risk,
-    normal_mean,
     on_instances,
     over_space,
-    phi,
     phi_p,
 )
 
-a, c, f, g, m0, m1, m2, mu, p, r, t, t0, v, w, x, z = symbols("a c f g m0 m1 m2 mu p r t t0 v w x z")
+c, f, g, p, r, t, t0, x = symbols("c f g p r t t0 x")
 
 # Averaging this over G, with c = (E g)/(E f), gives (E g)²/E f ≤ E(g²/f).
 tangent = [
     Holds("g²/f lies above its tangents", at_most(2 * c * g - c**2 * f, g**2 / f), where="f > 0"),
     Equal("the tangent at c = g/f", (2 * c * g - c**2 * f).subs(c, g / f), g**2 / f, where="f > 0"),
 ]
-
-
-def lemma_at_each_x(first: int, second: int) -> Claim:
-    parts = [(w, phi(x, 1 + first)), (1 - w, phi(x, 1 + second))]
-    mixture = sp.Add(*(weight * part for weight, part in parts))
-    average = sum(weight * part.diff(x) ** 2 / part for weight, part in parts)
-    relation = at_most(mixture.diff(x) ** 2 / mixture, average)
-    return Holds(f"τ = {first} or {second}", relation, where="0 < w < 1")
+# At each x, F is the density given τ, and G is its derivative.
+at_each_x = Holds("for any law of τ", r"\mathbb{E}[G]^2/\mathbb{E}[F] \le \mathbb{E}[G^2/F]", where="F > 0")
 
 
 def mixture_information(weights: dict[int, sp.Expr], dim: int) -> sp.Expr:
@@ -58,17 +50,25 @@ def browns_identity(weights: dict[int, sp.Expr], dim: int) -> Claim:
     )
 
 
-# Stein's unbiased estimate of the risk of the Bayes rule x + m′/m, in one coordinate. Weighted by the
-# marginal m, it integrates to 1 − I(m), since m integrates to 1 and m″ to 0.
-m = sp.Function("m")(x)
-score = m.diff(x) / m
-estimate = (1 + 2 * score.diff(x) + score**2).subs(m.diff(x, 2), m2).subs(m.diff(x), m1).subs(m, m0)
-stein = Equal("Stein's estimate, weighted by m", m0 * estimate, m0 + 2 * m2 - m1**2 / m0, where="m0 > 0")
+# Stein's lemma estimates the risk of the Bayes rule x + m′/m without bias. Weighted by the marginal m, the
+# estimate integrates to 1 − I(m), since m integrates to 1 and m″ to 0.
+stein = [
+    Holds(
+        "Stein's lemma",
+        r"\mathbb{E}\|X + g(X) - \theta\|^2 = p + \mathbb{E}[2\,\nabla\cdot g(X) + \|g(X)\|^2]",
+        where=r"g function, \theta vector(p), X \sim N(\theta, I)",
+    ),
+    Holds(
+        "its estimate for g = m′/m, weighted by m",
+        r"m(x)\left(1 + 2\frac{d}{dx}\left[\frac{m'(x)}{m(x)}\right] + \frac{m'(x)^2}{m(x)^2}\right)"
+        r" = m(x) + 2m''(x) - \frac{m'(x)^2}{m(x)}",
+        where="m function",
+    ),
+]
 
 half, tenth = sp.Rational(1, 2), sp.Rational(1, 10)
 rare, even, three = {1: 1 - tenth, 20: tenth}, {0: half, 4: half}, {0: half, 2: half - tenth, 9: tenth}
 
-posterior_loss = normal_mean((a - mu - sp.sqrt(v) * z) ** 2, z)  # of the estimate a, if θ | x has mean μ
 separate = sp.Max(bayes_risk("Point(2)"), bayes_risk("0.5*Point(0) + 0.5*Point(10)"), evaluate=False)
 
 claims = [
@@ -78,22 +78,16 @@ claims = [
         instances=True,
         says="Lemma 2.1: the information of a mixture is at most the mixture of the informations.",
     ),
-    All(
-        "eq9",
-        [*tangent, lemma_at_each_x(0, 3), lemma_at_each_x(1, 7)],
-        instances=True,
-        says="The same inequality at each x.",
-    ),
+    All("eq9", [*tangent, at_each_x], says="The same inequality at each x."),
     All(
         "eq10",
-        [stein, browns_identity(rare, 1)],
+        [*stein, browns_identity(rare, 1)],
         instances=True,
         says="Brown's identity: the Bayes risk is 1 less the information of the marginal.",
     ),
     All(
         "eq11",
         [
-            stein,
             Equal(
                 "a normal prior",
                 p * least_linear_risk(t),
@@ -108,7 +102,12 @@ claims = [
     All(
         "eq12",
         [
-            Holds("no estimate beats the posterior mean", at_most(v, posterior_loss), where="v > 0"),
+            Holds(
+                "no rule has less Bayes risk than the posterior mean",
+                r"\mathbb{E}[(d(X) - \theta)^2] = \mathbb{E}[\operatorname{Var}(\theta \mid X)]"
+                r" + \mathbb{E}[(d(X) - \mathbb{E}[\theta \mid X])^2]",
+                where=r"d function, X, \theta random",
+            ),
             *on_instances(lambda law, risk: at_most(risk, law.linear_risk)),
         ],
         instances=True,
@@ -138,6 +137,6 @@ claims = [
     ),
 ]
 
-steps = [
-    Step("Stein's risk estimate, times the marginal m0 with derivatives m1, m2", stein.derived, stein.printed)
-]
+m = sp.Function("m")(x)
+estimate = 1 + 2 * (m.diff(x) / m).diff(x) + (m.diff(x) / m) ** 2
+steps = [Step("Stein's risk estimate, times the marginal m", m * estimate, sp.expand(m * estimate))]

@@ -1,8 +1,4 @@
-"""Theorem 3.1: the bound ρ*.
-
-Squared norms and traces are sums over entries, so each matrix statement is shown for one entry, which proves
-it in any dimension. It is then checked on 3 × 3 matrices of symbols, which do not commute.
-"""
+"""Theorem 3.1: the bound ρ*."""
 
 import sympy as sp
 
@@ -14,14 +10,13 @@ from symgm.derivations.paper.model import (
     least_linear_risk,
     linear_bayes_risk,
     minimizer,
-    normal_mean,
     on_instances,
     over_line,
     phi,
     phi_p,
 )
 
-a, b, d, h, p, r, s, t, t0, tau, theta, u, x, z = symbols("a b d h p r s t t0 tau theta u x z")
+a, b, p, r, s, t, t0, tau, theta, u, x = symbols("a b p r s t t0 tau theta u x")
 where = "t > 0, p positive integer"
 
 # (a) The bound on r_Γ. In p dimensions, u is ‖θ‖², s is ‖x‖², and b is θ·x.
@@ -31,26 +26,14 @@ normal_information = information(phi_p(r**2, 1 + t))
 fisher = in_closed_form(normal_information, where)
 oracle = sp.factor(p - fisher).subs(t, tau)
 
-# (b) The linear rule. One entry a of A, with the entry d of I, adds this to the worst Bayes risk.
-entry_risk = normal_mean(((a - d) * sp.sqrt(t0) * theta + a * z) ** 2, theta, z)
-best = minimizer(entry_risk, a)
+# (b) The linear rule AX. The prior is any mixture of N(0, τI), and the worst one has Eτ = t0.
+GIVEN_THETA = r"A matrix, \theta vector, X \sim N(\theta, I)"
+PRIOR = r"\tau random, \tau > 0, \theta random vector, \theta \sim N(0, \tau I)"
+WORST = rf"A matrix, {PRIOR}, E[\tau] = t_0, X \sim N(\theta, I)"
+WORST_RISK = r"t_0 \|A - I\|^2 + \|A\|^2"
+MOVED_RISK = r"t_0 \|A + hD - I\|^2 + \|A + hD\|^2"  # D is the paper's dA
+LINEAR = "A, D matrix, t0 > 0"
 linear_risk = p * least_linear_risk(t0)
-
-A, identity = sp.MatrixSymbol("A", 3, 3), sp.Identity(3)
-entries, change = (
-    sp.ImmutableMatrix(3, 3, lambda i, j, n=n: symbol(f"{n}{i + 1}{j + 1}")) for n in ("A", "dA")
-)
-mean, noise = (sp.ImmutableMatrix(symbols(f"{n}1 {n}2 {n}3")) for n in ("theta", "z"))
-
-
-def square(matrix: sp.MatrixBase) -> sp.Expr:
-    return sp.Add(*(entry**2 for entry in matrix))
-
-
-risk = normal_mean(square(entries * (mean + noise) - mean), *noise)
-worst_risk = normal_mean(risk.xreplace({entry: sp.sqrt(t0) * entry for entry in mean}), *mean)
-moved = sp.Poly(worst_risk.xreplace(dict(zip(entries, entries + h * change, strict=True))), h)
-gradient = entries.applyfunc(worst_risk.diff)
 
 poisson = derive("Poisson(lambda)")
 sharper = on_instances(lambda law, risk: at_most(law.oracle_risk, risk))
@@ -104,61 +87,54 @@ claims = [
     All(
         "thm3.1-moments",
         [
-            Equal("a coordinate's mean given τ = t", normal_mean(sp.sqrt(t) * z, z), "0", where="t > 0"),
-            Equal("its square", over_line(theta**2 * phi(theta, t), theta), "t", where="t > 0"),
-            Equal("a product of two", normal_mean(t * theta * z, theta, z), "0", where="t > 0"),
+            Holds("the mean", r"\mathbb{E}[\theta] = 0", where=PRIOR),
+            Holds("the second moment", r"\mathbb{E}[\theta\theta'] = \mathbb{E}[\tau]\, I", where=PRIOR),
         ],
         says="θ has mean 0 and second moment (Eτ)I.",
     ),
-    All(
+    Holds(
         "thm3.1-risk",
-        [
-            Equal("a row of norm s and bias b", normal_mean((b + s * z) ** 2, z), "b^2 + s^2"),
-            Equal("3 × 3", risk, square((entries - sp.eye(3)) * mean) + square(entries)),
-        ],
-        says="The risk of Ax is ‖(A−I)θ‖² + ‖A‖².",
+        r"\mathbb{E}\|AX - \theta\|^2 = \|(A - I)\theta\|^2 + \|A\|^2",
+        where=GIVEN_THETA,
+        says="The risk of Ax.",
     ),
-    All(
-        "eq17",
-        [
-            Equal("one entry", entry_risk, "t0*(a-d)^2 + a^2", where="t0 > 0"),
-            Holds("it grows with Eτ", at_most(0, entry_risk.diff(t0))),
-            Equal("3 × 3", worst_risk, t0 * square(entries - sp.eye(3)) + square(entries), where="t0 > 0"),
-        ],
-        says="The worst Bayes risk of Ax is t0‖A−I‖² + ‖A‖².",
+    Equal(
+        "eq17", r"\mathbb{E}\|AX - \theta\|^2", WORST_RISK, where=WORST, says="The worst Bayes risk of Ax."
     ),
-    All(
+    Equal(
         "thm3.1-differential",
-        [
-            Equal("one entry", entry_risk.diff(a), "2*((1+t0)*a - t0*d)"),
-            Equal("3 × 3", moved.nth(1), 2 * (((1 + t0) * entries - t0 * sp.eye(3)).T * change).trace()),
-        ],
-        says="The first differential is 2 tr(((1+t0)A − t0·I)′dA).",
+        rf"\left.\frac{{d}}{{dh}}\left[{MOVED_RISK}\right]\right|_{{h=0}}",
+        r"2 \operatorname{tr}[((1 + t_0)A - t_0 I)' D]",
+        where=LINEAR,
+        says="The first differential, in the direction dA = D.",
     ),
     Equal(
         "thm3.1-stationary",
-        gradient / 2,
-        (1 - t0) * A - t0 * identity,
-        correction=(1 + t0) * A - t0 * identity,
-        where="t0 > 0",
+        rf"\frac12 \frac{{\partial}}{{\partial A}}\left[{WORST_RISK}\right]",
+        "(1 - t0)*A - t0*I",
+        correction="(1 + t0)*A - t0*I",
+        where=LINEAR,
         says="What vanishes at the best A.",
     ),
     All(
         "thm3.1-Astar",
         [
-            Equal("the best entry", best, "t0/(1+t0)*d", where="t0 > 0"),
+            Holds(
+                "the risk exceeds its value there by a square",
+                rf"{WORST_RISK} = \frac{{p\,t_0}}{{1 + t_0}}"
+                r" + (1 + t_0)\left\|A - \frac{t_0}{1 + t_0} I\right\|^2",
+                where="A matrix(p, p), t0 > 0",
+            ),
             Holds("x/(1+x) increases", below(0, (x / (1 + x)).diff(x)), where="x >= 0"),
         ],
         says="The best A is t0/(1+t0)·I.",
     ),
-    All(
+    Holds(
         "thm3.1-second-differential",
-        [
-            Equal("one entry", entry_risk.diff(a, 2), "2*(1+t0)"),
-            Equal("3 × 3", 2 * moved.nth(2), 2 * (1 + t0) * (change.T * change).trace()),
-            Holds("its sign", at_most(0, entry_risk.diff(a, 2) * h**2), where="t0 > 0"),
-        ],
-        says="The second differential is 2(1+t0) tr(dA′dA) ≥ 0.",
+        rf"\frac{{d^2}}{{dh^2}}\left[{MOVED_RISK}\right]"
+        r" = 2(1 + t_0) \operatorname{tr}(D'D) = 2(1 + t_0) \|D\|^2",
+        where=LINEAR,
+        says="The second differential, which is not negative.",
     ),
     Equal(
         "eq18", linear_risk, "p*t0/(1+t0)", where="t0 > 0, p positive integer", says="The linear risk r_L."
@@ -179,7 +155,7 @@ steps = [
     Step("its information in p dimensions", normal_information, fisher),
     Step("Brown's identity and Lemma 2.1", symbol("r_Gamma"), expectation(oracle), ">="),
     Step("the worst Bayes risk of aX", symbol("r"), sp.collect(p * linear_bayes_risk(a, t0), t0, sp.factor)),
-    Step("its minimizer", a, best.subs(d, 1)),
+    Step("its minimizer", a, minimizer(linear_bayes_risk(a, t0), a)),
     Step("its minimum", r_L, linear_risk),
     Step(
         "their ratio, at the law that makes the denominator largest",

@@ -32,6 +32,7 @@ from symgm.formula.nodes import bound_variables
 from symgm.formula.read import Chain, parse_number
 from symgm.formula.rewrite import relation
 from symgm.formula.symbols import symbol
+from symgm.formula.write.latex import to_latex
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.estimate import approximation_at
 from symgm.laws.expectation import random_variables
@@ -51,7 +52,7 @@ def decide(chain: Chain | GeneralClaim, digits: int | None = None) -> Verdict:
     if isinstance(chain, GeneralClaim):
         from symgm.claims.general.judge import judge_general  # which imports NumPy
 
-        verdict = _within_time(partial(judge_general, chain, digits))
+        verdict = replace(_within_time(partial(judge_general, chain, digits)), typeset=to_latex(chain))
     else:
         verdict = _within_time(partial(_decide_any_reading, chain, digits))
     where = ", ".join(filter(None, [to_text(chain.where), verdict.where]))

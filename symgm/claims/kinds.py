@@ -72,7 +72,7 @@ class _Stated(Claim):
 class Equal(_Stated):
     """What was derived equals what was printed.
 
-    Matrices are compared entry by entry, after `at` has put matrices in place of matrix symbols.
+    Matrices of a given size are compared entry by entry, after `at` has put matrices in place of symbols.
 
     >>> Equal("(3)", "Integral(t*exp(-t/b), (t, 0, oo))", "b^2", where="b>0").check().verdict
     'proved'
@@ -87,7 +87,8 @@ class Equal(_Stated):
         found = self._against(derived, printed, digits)
         if correction is None:
             return found
-        return self._as_erratum(found, self._against(derived, correction, digits), printed, correction)
+        shown = (self._as_printed(derived, x) for x in (printed, correction))
+        return self._as_erratum(found, self._against(derived, correction, digits), *shown)
 
     def _against(self, derived: Any, printed: Any, digits: int | None) -> Verdict:
         if not _has_entries(derived):
@@ -97,7 +98,16 @@ class Equal(_Stated):
         else:
             pairs = dict.fromkeys(zip(self._entries(derived), self._entries(printed), strict=True))
             verdict = _worst([decide(self._equation(a, b), digits) for a, b in pairs])
-        return replace(verdict, printed=_text(printed))
+        return replace(verdict, printed=_text(self._as_printed(derived, printed)))
+
+    def _as_printed(self, derived: Any, printed: Any) -> Any:
+        """Return the printed side in a form that can be written; one of a general claim needs its context."""
+        if _has_entries(derived) or _is_number(printed):
+            return printed
+        claim = self._equation(derived, printed)
+        return (
+            printed if isinstance(claim, Chain) else GeneralClaim(claim.sides[1:], (), (None,), claim.where)
+        )
 
     def _equation(self, derived: Any, printed: Any) -> Chain | GeneralClaim:
         return parse_equation(
@@ -234,7 +244,11 @@ def _is_number(formula: Any) -> bool:
 
 
 def _as_read(formula: Any, where: Any = "") -> Any:
-    return formula if isinstance(formula, sp.Basic | sp.MatrixBase | Chain) else parse(formula, where).expr
+    return (
+        formula
+        if isinstance(formula, sp.Basic | sp.MatrixBase | Chain | GeneralClaim)
+        else parse(formula, where).expr
+    )
 
 
 def _text(formula: Any) -> str:

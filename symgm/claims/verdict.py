@@ -35,6 +35,7 @@ class Verdict:
     condition: str | None = None  # the further condition under which alone the claim holds
     erratum: bool | None = None  # for a recorded erratum: whether it is refuted, and its correction checks
     latex: tuple[str, ...] = ()  # not in the JSON: what was printed, and its correction, typeset
+    typeset: str | None = None  # a general claim as it was read, in LaTeX
 
     @property
     def status(self) -> int:

@@ -210,9 +210,9 @@ class Chance:
 
     def resolved(self, formulas: sp.Tuple) -> sp.Tuple:
         """Return scalar formulas in which each E[…], derivative and limit is worked out or defined."""
+        spend(RESOLVING_WORK * numbers.summary(formulas).size)
         if not formulas.has(Expectation, DerivativeAt, sp.Limit, Sup):
             return formulas
-        spend(RESOLVING_WORK * sum(1 for _ in sp.preorder_traversal(formulas)))
         laws = tuple((x, law) for x, law in self.averaged.items() if formulas.has(Expectation))
         try:
             return sp.Tuple(*(resolve(Formula(x, Conditions(laws=laws))).written for x in formulas))

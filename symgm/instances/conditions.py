@@ -11,6 +11,7 @@ import sympy as sp
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions, apart_from, whole_line
 from symgm.formula.general import nodes
+from symgm.formula.general.build import differentials
 from symgm.formula.general.hypotheses import GeneralClaim, Link
 from symgm.formula.general.nodes import (
     Call,
@@ -25,7 +26,7 @@ from symgm.formula.general.nodes import (
 from symgm.formula.general.scalar import as_scalar
 from symgm.formula.general.write import general_text
 from symgm.formula.literal import literal, power, renamed, replaced, simplified
-from symgm.formula.nodes import all_bound_variables
+from symgm.formula.nodes import Sup, all_bound_variables
 from symgm.formula.symbols import symbols
 from symgm.laws.expectation import random_variables
 
@@ -135,34 +136,47 @@ def refuse_moving_definitions(claim: GeneralClaim) -> None:
             raise InputError(f"does the derivative in {x} respect {stated}? Put that into the claim")
 
 
-def with_random_definitions(claim: GeneralClaim) -> GeneralClaim:
-    """Return the claim in which a random Y that is defined, as by Y = Xβ + ε, gives way to its formula."""
-    where = claim.where
-    tied = {name for _, names in where.groups for name in names} | {name_of(x) for x, _ in where.laws}
-    plain = {
-        x
-        for x in claim.names("random") - tied
-        if where.kind(x).words <= {"random", "vector", "matrix", "data"}
-    }
-    for link in (link for link in where.links if link.operator == "="):
+def with_definitions(claim: GeneralClaim, everywhere: bool) -> GeneralClaim:
+    """Return the claim in which each function or random variable that is defined gives way to its formula."""
+    for link in (link for link in claim.where.links if link.operator == "="):
         for defined, formula in (link.sides, link.sides[::-1]):
-            name, indices = name_of(defined), defined.args[1:]
-            is_whole = all(x.is_Symbol for x in indices) and bool(indices) == (name in claim.names("data"))
-            if name in plain - formula.free_symbols and is_whole:
-                rest = replace(claim, where=replace(where, links=tuple(x for x in where.links if x != link)))
-                return with_random_definitions(rest.changed(partial(_put_in, defined, formula)))
+            if _defines(claim, defined, formula, everywhere):
+                links = tuple(other for other in claim.where.links if other != link)
+                rest = replace(claim, where=replace(claim.where, links=links))
+                return with_definitions(rest.changed(partial(_put_in, defined, formula)), everywhere)
     return claim
 
 
+def _defines(claim: GeneralClaim, defined: sp.Basic, formula: sp.Basic, everywhere: bool) -> bool:
+    """Tell whether `defined` = `formula` is like Y = Xβ + ε or g(x) = x², and its name is otherwise free."""
+    name, where = name_of(defined), claim.where
+    tied = {x for _, names in where.groups for x in names} | {name_of(x) for x, _ in where.laws}
+    words = where.kind(name).words - {"vector", "matrix", "data"}
+    if name in tied | formula.free_symbols or words not in ({"random"}, {"function"}):
+        return False
+    if not isinstance(defined, Call):
+        return all(x.is_Symbol for x in defined.args) and bool(defined.args) == (name in claim.names("data"))
+    _, order, *args = defined.args
+    is_explicit = bool(formula.args) and not formula.has(Call) and set(args) <= formula.free_symbols
+    is_for_all = everywhere or is_explicit or sp.Tuple(*claim.sides).free_symbols.isdisjoint(args)
+    return order == 0 and is_for_all and len(set(args) & set(VARIABLES)) == len(args)
+
+
 def _put_in(defined: sp.Basic, formula: sp.Basic, node: sp.Basic) -> sp.Basic:
+    args = [_put_in(defined, formula, arg) for arg in node.args[bool(name_of(node)) :]]
     if name_of(node) != name_of(defined):
-        return (
-            literal(node.func, [_put_in(defined, formula, arg) for arg in node.args]) if node.args else node
-        )
-    bound = all_bound_variables(formula) - formula.free_symbols
-    apart = renamed(formula, {x: sp.Dummy(x.name, real=True) for x in bound})
-    indices = defined.args[1:]
-    return replaced(apart, dict(zip(indices, node.args[1:] or [sp.S.One] * len(indices), strict=True)))
+        return literal(node.func, [*node.args[: len(node.args) - len(args)], *args]) if args else node
+    own = defined.args[1 + isinstance(defined, Call) :]
+    fresh = {
+        x: sp.Dummy(x.name, real=True) for x in {*own} | all_bound_variables(formula) - formula.free_symbols
+    }
+    body = renamed(formula, fresh)
+    if not isinstance(node, Call):
+        return replaced(body, dict(zip(map(fresh.get, own), args or [sp.S.One] * len(own), strict=True)))
+    if len(args) != len(own) + 1 or not args[0].is_Integer:
+        raise InputError(f"{general_text(node)} does not fit the definition of {general_text(defined)}")
+    body = differentials(body, *[fresh[own[0]]] * args[0])
+    return Sup(body, *((fresh[x], at, at) for x, at in zip(own, args[1:], strict=True)))
 
 
 def with_conditions_of_laws(claim: GeneralClaim) -> GeneralClaim:

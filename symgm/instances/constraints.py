@@ -26,7 +26,7 @@ from symgm.instances import numbers
 from symgm.instances.conditions import WEIGHTS, Condition
 from symgm.instances.draws import Bounds
 from symgm.instances.equations import solution
-from symgm.instances.evaluate import OUTSIDE, Evaluator, Place
+from symgm.instances.evaluate import OUTSIDE, InstanceEvaluator, Place
 from symgm.instances.instance import Index, Instance
 from symgm.instances.matrices import array
 from symgm.instances.numbers import UNDEFINED, ZERO, Number, Written, as_formula, variables_in
@@ -75,7 +75,7 @@ class Fitter:
 
     def __init__(self, instance: Instance, order: list[sp.Symbol]) -> None:
         self.instance, self.problem, self.order = instance, instance.problem, order
-        self.evaluator = Evaluator(instance)
+        self.evaluator = InstanceEvaluator(instance)
         self.is_degenerate = False  # whether an equation forced a whole matrix, vector or function to 0
         self._touched = defaultdict[tuple[sp.Symbol, int], set[int]](set)  # the values of each index of data
         self._tight = list(self._loose_bounds()) if instance.style.seed % 3 == 1 else []

@@ -7,7 +7,6 @@ given mean, covariances and variance, needs only linear equations and one square
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
 
 import sympy as sp
 from flint import fmpq
@@ -51,13 +50,13 @@ def _solved(equations: list[Number], start: Mapping[int, fmpq], fresh: Iterator[
 
 def _coefficients(gap: Number, unknowns: Mapping[int, fmpq]) -> list[Number]:
     """Return the coefficients of the gap's numerator, as a polynomial in the other variables."""
-    if isinstance(gap, Written):
-        parts = list(islice(sp.preorder_traversal(gap.formula), MAX_NODES))
-        if len(parts) < MAX_NODES and all(
-            x.is_Atom or isinstance(x, sp.Add | sp.Mul | sp.Pow) for x in parts
-        ):
-            spend(CLEARING_WORK)
-            gap = numbers.from_formula(sp.together(gap.formula).as_numer_denom()[0])
+    if (
+        isinstance(gap, Written)
+        and (own := numbers.summary(gap.formula)).is_algebraic
+        and own.size < MAX_NODES
+    ):
+        spend(CLEARING_WORK)
+        gap = numbers.from_formula(sp.together(gap.formula).as_numer_denom()[0])
     groups = defaultdict[tuple[int, ...], list[tuple[numbers.Monomial, fmpq]]](list)
     for (radicand, variables), c in numbers.terms_of(gap).items():
         own = tuple(x for x in variables if x in unknowns)

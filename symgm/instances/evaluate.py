@@ -11,6 +11,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import AppliedUndef
 
 from symgm.errors import NotComputed, OutOfWork, Undefined
+from symgm.formula.build import MAX_DERIVATIVE
 from symgm.formula.general import nodes
 from symgm.formula.general.nodes import Call, Element, Subscripted
 from symgm.formula.literal import replaced, simplified
@@ -18,6 +19,7 @@ from symgm.formula.nodes import Sup
 from symgm.instances import matrices, numbers, operations
 from symgm.instances.chance import Chance
 from symgm.instances.conditions import WEIGHTS
+from symgm.instances.derivatives import derivative_at
 from symgm.instances.instance import Index, Instance, Member
 from symgm.instances.joint_law import JointLaw
 from symgm.instances.matrices import Value, array, entrywise, product, transposed
@@ -25,6 +27,7 @@ from symgm.instances.numbers import HALF, ONE, UNDEFINED, ZERO, Number, Written
 from symgm.instances.smooth import SmoothFunctions
 
 MAX_ORDER, MAX_LENGTH = 40, 2000  # of a matrix, and of a sum
+_OF_SQUARES = {nodes.FROBENIUS, nodes.UNSAID_NORM}  # the norms whose even powers need no root
 
 
 class Place(NamedTuple):
@@ -48,7 +51,7 @@ class Place(NamedTuple):
 OUTSIDE = Place({}, {})
 
 
-class Evaluator:
+class InstanceEvaluator:
     """Evaluates formulas on one instance. A part with no value is UNDEFINED, or raises Undefined."""
 
     def __init__(self, instance: Instance) -> None:
@@ -99,7 +102,9 @@ class Evaluator:
                 return array([ONE] * self._order(node.args[0], place), (-1, 1))
             case nodes.BlockMatrix():
                 return operations.block_matrix([[self.value(x, place) for x in row] for row in node.args])
-            case sp.Pow(args=(nodes.Norm(args=(x,)), sp.Integer() as k)) if k % 2 == 0:  # which needs no root
+            case sp.Pow(args=(nodes.Norm(args=(x, *p)), sp.Integer() as k)) if (
+                k % 2 == 0 and {*p} <= _OF_SQUARES
+            ):
                 own = self.value(x, place)
                 return entrywise(numbers.power, matrices.total(own * own), array([fmpq(k.p // 2)]))
             case ExprWithLimits() | sp.Limit():
@@ -274,16 +279,12 @@ class Evaluator:
         f = nodes.Differential(f, x) if isinstance(node, nodes.Hessian | nodes.Laplacian) else f
         member = self._member_of(x.args[0] if isinstance(x, Element) else x, place)
         at = self.member(member, place)
-        if any(map(numbers.lacks_value, self.value(node.args[0], place).flat)):
-            raise Undefined("what is differentiated has no value")
 
         def moved(value: Value) -> Value:
             return self.value(f, place.where(member, value))
 
         entries = [self._entry(x, at, place)] if isinstance(x, Element) else list(np.ndindex(at.shape[-2:]))
-        slopes = [
-            operations.derivative(moved, at, entry, next(self.instance.variables), 1) for entry in entries
-        ]
+        slopes = [derivative_at(moved, at, entry, next(self.instance.variables)) for entry in entries]
         jacobian = np.concatenate(np.broadcast_arrays(*slopes), axis=-1)
         if isinstance(node, nodes.Differential) and slopes[1:]:
             return jacobian.reshape(*jacobian.shape[:-2], *at.shape[-2:])
@@ -293,14 +294,16 @@ class Evaluator:
         name, order, *args = node.args
         arguments = (x for arg in args for x in matrices.entries(self.value(arg, place)))
         at = np.concatenate(np.broadcast_arrays(*arguments), axis=-2)
-        function = partial(self.functions.value, name, self.shape(name))
-        if (count := self.whole(order, place)) < 0:
-            raise Undefined("a derivative has a negative order")
-        return (
-            operations.derivative(function, at, (0, 0), next(self.instance.variables), count)
-            if count
-            else function(at)
-        )
+        function: Callable[[Value], Value] = partial(self.functions.value, name, self.shape(name))
+        if not 0 <= (count := self.whole(order, place)) <= MAX_DERIVATIVE:
+            raise (
+                Undefined("a derivative has a negative order")
+                if count < 0
+                else OutOfWork("a derivative is too high")
+            )
+        for _ in range(count):
+            function = partial(derivative_at, function, entry=(0, 0), h=next(self.instance.variables))
+        return function(at)
 
     def _entry(self, node: Element, matrix: Value, place: Place) -> Index:
         row, column, *_ = (*(self.whole(index, place) - 1 for index in node.args[1:]), 0)

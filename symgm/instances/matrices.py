@@ -118,6 +118,8 @@ def determinant(matrix: Value) -> Value:
     """Return the determinant of one matrix, as a number."""
     if (own := _rational(matrix)) is not None:
         return array([own.det()])
+    if any(entry is UNDEFINED for entry in matrix.flat):
+        return array([UNDEFINED])
 
     @cache
     def minor(columns: tuple[int, ...]) -> Number:  # of the last rows; expanding needs no division
@@ -134,7 +136,9 @@ def inverse(matrix: Value) -> Value:
     """Return the inverse of one matrix. Its entries have no value if it is singular."""
     if (own := _rational(matrix)) is not None:
         return array(own.inv().entries() if own.det() else [UNDEFINED] * matrix.size, matrix.shape)
-    order, whole = len(matrix), determinant(matrix).item()
+    if (whole := determinant(matrix).item()) is UNDEFINED:
+        return array([UNDEFINED] * matrix.size, matrix.shape)
+    order = len(matrix)
     minors = ((i + j, np.delete(np.delete(matrix, j, 0), i, 1)) for i in range(order) for j in range(order))
     cofactors = (determinant(minor).item() * fmpq((-1) ** parity) for parity, minor in minors)
     return array([quotient(cofactor, whole) for cofactor in cofactors], matrix.shape)

@@ -5,21 +5,24 @@ be that of an integral or a derivative, a normal variable, or an unknown that a 
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from math import gcd, prod
 from operator import add as plus
 from operator import floordiv, mod
 from operator import mul as times
+from typing import NamedTuple
 
 import sympy as sp
 from flint import fmpq, fmpz
 
 from symgm.budget import spend
 from symgm.errors import NotComputed, OutOfWork
-from symgm.formula.domain import domain_of
+from symgm.formula.constants import constant_ball
 from symgm.formula.literal import add, literal, multiply, replaced
 from symgm.formula.literal import power as written_power
+from symgm.formula.nodes import DerivativeAt, Expectation, bound_variables
 from symgm.numeric.truth import holds
+from symgm.precision import working_precision
 
 Monomial = tuple[int, tuple[int, ...]]  # a whole number under a root, and the variables with repeats
 
@@ -27,6 +30,7 @@ ZERO, ONE, HALF = fmpq(0), fmpq(1), fmpq(1, 2)
 FACTOR_BITS = 12  # of the primes whose squares are taken out of a root
 MAX_POWER = 64  # a higher power of a polynomial is left as a formula
 MAX_BITS = 10**6  # of a power of a fraction
+SIGN_BITS = 64
 FORMULA_WORK = 25  # for each node of a formula that is built
 
 
@@ -104,8 +108,29 @@ def symbol_of(number: int) -> sp.Symbol:
 def variables_in(value: Number) -> set[int]:
     """Return the numbers of the free variables."""
     if isinstance(value, Written):
-        return {int(x.name[1:]) for x in value.formula.free_symbols}
+        return set(summary(value.formula).variables)
     return {x for _, variables in terms_of(value) for x in variables}
+
+
+class FormulaSummary(NamedTuple):
+    """A formula's free variables, its number of nodes as a tree, and whether it holds only arithmetic."""
+
+    variables: frozenset[int]
+    size: int
+    is_algebraic: bool
+
+
+@lru_cache(maxsize=2**16)
+def summary(formula: sp.Basic) -> FormulaSummary:
+    """Return a formula's summary. Parts are shared so often that walking the whole tree would be slow."""
+    parts = list(map(summary, formula.args))
+    if formula.is_Symbol or bound_variables(formula):
+        variables = frozenset(int(x.name[1:]) for x in formula.free_symbols if x.name[1:].isdigit())
+    else:
+        variables = frozenset().union(*(part.variables for part in parts))
+    is_arithmetic = formula.is_Rational or isinstance(formula, sp.Symbol | sp.Add | sp.Mul | sp.Pow)
+    is_algebraic = is_arithmetic and all(part.is_algebraic for part in parts)
+    return FormulaSummary(variables, 1 + sum(part.size for part in parts), is_algebraic)
 
 
 def terms_of(value: Number | int) -> Mapping[Monomial, fmpq]:
@@ -125,7 +150,7 @@ def from_terms(terms: Iterable[tuple[Monomial, fmpq]]) -> fmpq | Polynomial:
 
 
 def _sum(a: Number, b: Number) -> Number:
-    if isinstance(b, fmpq) and not b:
+    if a is UNDEFINED or (isinstance(b, fmpq) and not b):
         return a
     if isinstance(a, Written) or isinstance(b, Written):
         return _kept(add(as_formula(a), as_formula(b)))
@@ -135,7 +160,7 @@ def _sum(a: Number, b: Number) -> Number:
 
 def _product(a: Number, b: Number) -> Number:
     if isinstance(a, Written) or isinstance(b, Written):
-        return a if b == ONE else _kept(multiply(as_formula(a), as_formula(b)))
+        return a if a is UNDEFINED or b == ONE else _kept(multiply(as_formula(a), as_formula(b)))
     spend(2 + 2 * len(first := terms_of(a)) * len(second := terms_of(b)))
     return from_terms(
         ((r * s // (shared := gcd(r, s)) ** 2, tuple(sorted(xs + ys))), c * d * shared)
@@ -167,7 +192,7 @@ def from_formula(formula: sp.Expr) -> Number:
     """Return a scalar formula in the variables' symbols as a number."""
     if formula.is_Symbol:
         return variable(int(formula.name[1:]))
-    if formula.is_Add or formula.is_Mul or formula.is_Pow:
+    if formula.args and summary(formula).is_algebraic:
         parts = [from_formula(arg) for arg in formula.args]
         return power(*parts) if formula.is_Pow else reduce(plus if formula.is_Add else times, parts)
     return _kept(formula)
@@ -176,6 +201,8 @@ def from_formula(formula: sp.Expr) -> Number:
 def applied(kind: type, *args: Number) -> Number:
     """Return the function of this SymPy class at the arguments."""
     if any(arg is UNDEFINED for arg in args):
+        return UNDEFINED
+    if kind is sp.log and sign(args[0]) in (0, -1):
         return UNDEFINED
     if kind is sp.Abs and (own := sign(args[0])) is not None:
         return args[0] * fmpq(own)
@@ -237,24 +264,26 @@ def sign(value: Number) -> int | None:
     """Return −1, 0 or 1; or None if the number has variables, or no value, or is too near 0 to tell."""
     if isinstance(value, fmpq):
         return (value > 0) - (value < 0)
-    if value is UNDEFINED or variables_in(value) or (formula := as_formula(value)).has(sp.Limit):
+    if value is UNDEFINED or variables_in(value):
         return None
-    spend(10 * FORMULA_WORK)
+    formula = as_formula(value)
+    with working_precision(SIGN_BITS):
+        spend(FORMULA_WORK)
+        if (ball := constant_ball(formula)) > 0 or ball < 0:
+            return 1 if ball > 0 else -1
+    spend(FORMULA_WORK * (10 + summary(formula).size))
+    if formula.has(sp.Limit, DerivativeAt, Expectation):  # which only the scalar machinery resolves
+        return None
     positive = holds(sp.Gt(formula, 0, evaluate=False), {})
     return (
         1 if positive else -1 if positive is False and holds(sp.Lt(formula, 0, evaluate=False), {}) else None
     )
 
 
-def lacks_value(value: Number) -> bool:
-    """Tell whether a number is shown to have no value, whatever its variables are."""
-    needs = domain_of(value.formula) if isinstance(value, Written) else ()
-    return value is UNDEFINED or any(holds(need, {}) is False for need in needs if not need.free_symbols)
-
-
 def substituted(value: Number, values: Mapping[int, Number]) -> Number:
     """Return the number with `values` in place of some variables."""
     if isinstance(value, Written):
+        spend(summary(value.formula).size)
         return from_formula(replaced(value.formula, {symbol_of(x): as_formula(v) for x, v in values.items()}))
     return by_powers(value, values.keys(), lambda x, count: power(values[x], fmpq(count)))
 

@@ -1,6 +1,6 @@
 """The operations of general formulas, on the values of their arguments."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial, reduce
 
 import numpy as np
@@ -11,7 +11,7 @@ from symgm.errors import NotComputed
 from symgm.formula.general import nodes
 from symgm.formula.general.hypotheses import Link
 from symgm.formula.literal import literal
-from symgm.formula.nodes import DerivativeAt, Piecewise
+from symgm.formula.nodes import Piecewise
 from symgm.formula.rewrite import relation
 from symgm.functions.engines import SIGNS
 from symgm.instances import matrices, numbers
@@ -109,23 +109,6 @@ def bound(node: sp.Basic, x: int, f: Number, *ends: Number) -> Number:
     return Written(
         sp.Limit(function, *limits, node.args[3]) if is_limit else literal(node.func, [function, limits])
     )
-
-
-def derivative(
-    evaluate: Callable[[Value], Value], at: Value, entry: tuple[int, ...], h: int, order: int
-) -> Value:
-    """Return a derivative of `evaluate` in one entry of the value `at`, which the variable h is to move."""
-    step = np.full(at.shape[-2:], ZERO, object)
-    step[entry] = numbers.variable(h)
-
-    def at_0(f: Number) -> Number:
-        if isinstance(f, Written):
-            return f if f is UNDEFINED else Written(DerivativeAt(f.formula, (numbers.symbol_of(h), 0, order)))
-        for _ in range(order):
-            f = numbers.derivative(f, h)
-        return numbers.substituted(f, {h: ZERO})
-
-    return entrywise(at_0, evaluate(at + step))
 
 
 def indicator(operator: str, difference: Number) -> Number:

@@ -22,7 +22,9 @@ class GeneralProblem:
 
     def __init__(self, claim: GeneralClaim, everywhere: bool = False) -> None:
         conditions.refuse_moving_definitions(claim)
-        self.claim = claim = conditions.with_conditions_of_laws(conditions.with_random_definitions(claim))
+        self.claim = claim = conditions.with_conditions_of_laws(
+            conditions.with_definitions(claim, everywhere)
+        )
         self.sides, self.kind = sp.Tuple(*claim.sides), claim.where.kind
         self.random, self.arrays, self.counts = (
             claim.names("random"),

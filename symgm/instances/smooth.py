@@ -98,22 +98,25 @@ class SmoothFunctions:
     def have_their_shapes(self) -> bool:
         """Tell whether the numbers, as they were chosen or solved for, give the shapes that are said."""
         for (name, *_), terms in self.terms.items():
-            if (
-                shapes := self.instance.problem.shapes_of(name)
-            ) & _MONOTONE:  # strictly, to suit either sense
-                if {sign(x) for term in terms if term.phi.degree != 0 for x in (term.c, *term.a)} != {1}:
-                    return False
-            elif shapes and not {sign(term.c) for term in terms} <= {0, 1}:
+            shapes, varying = self.instance.problem.shapes_of(name), [x for x in terms if x.phi.degree != 0]
+            if shapes and not {sign(term.c) for term in terms} <= {0, 1}:
+                return False
+            # A monotone function is strictly so, which suits either sense of the word.
+            if shapes & _MONOTONE and {sign(a) for x in varying if x.c != ZERO for a in x.a} != {1}:
                 return False
         return True
 
     def _drawn(self, name: sp.Symbol, entry: Index, arity: int) -> Iterator[Ridge]:
         shapes, draws = self.instance.problem.shapes_of(name), self.instance.draws(name, entry, Bounds())
         profiles = self._profiles(name, arity, shapes)
+        rng = self.instance.random(name, entry, "terms")
+        kept = rng.choice([place for place, phi in enumerate(profiles) if phi.degree != 0] or [0])
         for place, phi in enumerate(profiles):
             c = next(draws) or fmpq(place + 1 == len(profiles) or phi.degree is None)
             b, a = next(draws), [next(draws) or fmpq(k == place % arity) for k in range(arity)]
-            c = abs(c) or ONE if shapes else c
+            if shapes:  # many terms would hide what a single one can do
+                is_left_out = rng.random() < 1 / 2 and place != kept
+                c = ZERO if is_left_out else abs(c) or ONE
             a = [abs(x) or ONE for x in a] if shapes & _MONOTONE else a
             # Conditions are solved for the c alone, in which they are usually linear.
             own = self.instance.number((name, entry, (arity, place, 0)), c)

@@ -9,13 +9,13 @@ from symgm.formula.literal import renamed, simplified
 from symgm.formula.symbols import fresh_symbol
 from symgm.formula.write.plain import to_text
 from symgm.instances import numbers
-from symgm.instances.evaluate import Evaluator
+from symgm.instances.evaluate import InstanceEvaluator
 from symgm.instances.instance import Index, Member
 from symgm.instances.matrices import Value, array, product
 from symgm.instances.numbers import ONE, ZERO, Number
 
 
-def described(evaluator: Evaluator, normals: Mapping[int, Number]) -> dict[str, str]:
+def described(evaluator: InstanceEvaluator, normals: Mapping[int, Number]) -> dict[str, str]:
     """Return the value of each name. Random variables that depend on one another have one joint entry.
 
     `normals` are the values that were given to the normal variables in random sides.
@@ -57,7 +57,7 @@ def _constant(name: sp.Symbol, members: dict[Index, Value]) -> dict[str, str]:
     return {_label(name, index): value_text(members[index]) for index in sorted(members)}
 
 
-def _dependent_groups(evaluator: Evaluator) -> list[tuple[set[int], list[Member]]]:
+def _dependent_groups(evaluator: InstanceEvaluator) -> list[tuple[set[int], list[Member]]]:
     """Return the groups of unknown variables that share sources of chance, each with those sources."""
     members, groups = evaluator.instance.members, list[tuple[set[int], list[Member]]]()
     for member in sorted(
@@ -70,7 +70,7 @@ def _dependent_groups(evaluator: Evaluator) -> list[tuple[set[int], list[Member]
     return groups
 
 
-def _joint_laws(evaluator: Evaluator) -> Iterator[tuple[str, str]]:
+def _joint_laws(evaluator: InstanceEvaluator) -> Iterator[tuple[str, str]]:
     for places, members in _dependent_groups(evaluator):
         weight = product([array([ONE]), *map(evaluator.joint_law.weights, places)])
         values = [
@@ -90,7 +90,7 @@ def _joint_laws(evaluator: Evaluator) -> Iterator[tuple[str, str]]:
         yield _listed(labels, "()") if labels[1:] else labels[0], law if len(chances) > 1 else min(chances)
 
 
-def _named_laws(evaluator: Evaluator, normals: Mapping[int, Number]) -> Iterator[tuple[str, str]]:
+def _named_laws(evaluator: InstanceEvaluator, normals: Mapping[int, Number]) -> Iterator[tuple[str, str]]:
     """Yield the variables with named laws in terms of z1, z2, …, if the witness needs these."""
     for name in evaluator.problem.laws if evaluator.is_mixed or normals else ():
         value = evaluator.member((name, ()))

@@ -11,11 +11,12 @@ from typing import NamedTuple, TextIO
 
 from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
 from symgm.documents import Section
-from symgm.render.table_formats import escape, write_table
+from symgm.render.table_formats import Math, escape, write_table
 
 PAGE_WIDTH = 110  # characters, where there is no terminal
 
-_COLUMNS = ("id", "verdict", "line", "row", "printed", "value", "mpmath", "match", "correction", "reason")
+_COLUMNS: tuple[str, ...] = ("id", "claim", "verdict", "line", "row", "printed", "value", "mpmath", "match")
+_COLUMNS += ("correction", "reason")
 _HEADINGS = {"markdown": "**{}**\n\n", "latex": "\\paragraph{{{}}}\\mbox{{}}\n\n", "text": "{}\n\n"}
 COPY_NOTE = "These are errors of this copy of the text; some may be the scan's."
 
@@ -37,8 +38,15 @@ def write_verdicts(stream: TextIO, verdicts: Sequence[Verdict], format: str) -> 
         stream.writelines(f"{line}\n" for verdict in verdicts for line in _described(verdict))
     else:
         fields = list(map(_fields, verdicts))
+        for field, verdict in zip(fields, verdicts, strict=True):
+            field["claim"] = (
+                Math(verdict.read or "", verdict.typeset) if verdict.typeset and format == "latex" else ""
+            )
         columns = [name for name in _COLUMNS if any(field.get(name) for field in fields)]
-        rows = ([str(field.get(name, "")) for name in columns] for field in fields)
+        rows = (
+            [x if isinstance(x := field.get(name, ""), str) else str(x) for name in columns]
+            for field in fields
+        )
         write_table(stream, columns, rows, format)
 
 

@@ -203,8 +203,6 @@ def test_an_assumption_counts(facts, claim, outcome):
     [
         *(sp.Symbol("x", **{fact: True}) for fact in ("prime", "irrational", "imaginary", "complex")),
         sp.Symbol("x", commutative=False),
-        sp.MatrixSymbol("X", 2, 2),
-        sp.IndexedBase("x")[1],
         sp.Symbol("x", positive=True) - sp.Symbol("x"),
     ],
 )

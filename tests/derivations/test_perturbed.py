@@ -10,7 +10,9 @@ import sympy as sp
 from symgm import All, Equal, Holds, Narrower, parse
 from symgm.claims.kinds import force
 from symgm.documents import bundled_modules
-from symgm.formula.read import parse_scalar_claim
+from symgm.formula.general.hypotheses import GeneralClaim
+from symgm.formula.general.read import parse_claim, parse_equation
+from symgm.formula.literal import multiply
 
 OPPOSITE = {"!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
@@ -31,9 +33,18 @@ def leaves(claim):
         )
 
 
+def spoiled_equation(chain):
+    """A number cannot be added to a matrix, so a side is scaled; and if it is 0, it is said not to be."""
+    if chain.sides[1] == 0:
+        return replace(chain, operators=("!=", *chain.operators[1:]))
+    return replace(chain, sides=(multiply(1 + sp.Rational(1, 10**6), chain.sides[0]), *chain.sides[1:]))
+
+
 def spoiled(claim):
     if isinstance(claim, Holds):
-        chain = parse_scalar_claim(force(claim.relation), claim.where)
+        chain = parse_claim(force(claim.relation), claim.where)
+        if chain.operators[0] == "=" and isinstance(chain, GeneralClaim):
+            return replace(claim, relation=spoiled_equation(chain))
         if chain.operators[0] == "=":
             return replace(claim, relation=replace(chain, sides=(chain.sides[0] + 1, *chain.sides[1:])))
         reverse = (OPPOSITE[chain.operators[0]], *chain.operators[1:])
@@ -46,6 +57,8 @@ def spoiled(claim):
     slightly = 1 + sp.Rational(1, 10**6)
     if isinstance(printed, sp.MatrixBase | sp.MatrixExpr):
         return replace(claim, printed=slightly * printed + sp.ones(*printed.shape).as_immutable() / 10**9)
+    if isinstance(chain := parse_equation(force(claim.derived), printed, claim.where, None), GeneralClaim):
+        return Holds(claim.id, spoiled_equation(chain))
     return replace(claim, printed=slightly * parse(printed, claim.where).expr + sp.Rational(1, 10**9))
 
 

@@ -17,17 +17,21 @@ from symgm.claims.relation import Relation
 from symgm.claims.verdict import Verdict
 from symgm.errors import NotComputed, Undefined
 from symgm.formula.conditions import Conditions
+from symgm.formula.constants import constant_ball
 from symgm.functions.engines import SIGNS
 from symgm.instances import numbers
 from symgm.instances.constraints import Fitter, NotMet, orders
 from symgm.instances.draws import Style
-from symgm.instances.evaluate import Evaluator
+from symgm.instances.evaluate import InstanceEvaluator
 from symgm.instances.instance import Instance, Slot
 from symgm.instances.matrices import Value, entrywise
 from symgm.instances.numbers import UNDEFINED, Number, Written, as_formula
 from symgm.instances.problem import GeneralProblem
+from symgm.numeric.enclose import is_tight
+from symgm.precision import bits_for, working_precision
 
 INSTANCE_WORK, COMPARISON_WORK = 150, 500  # that are counted for each instance, and for two scalar formulas
+BALL_WORK = 100  # for a plain evaluation of two formulas
 GENERIC = 101  # the denominator of the values at which normal variables are tried
 TINY = 1e-300  # stands for a margin that is not 0, but is too small for a float
 
@@ -46,7 +50,7 @@ class Margin(NamedTuple):
 class InstanceTrial(NamedTuple):
     """What an instance showed, at the outcome where the `margin` is least."""
 
-    evaluator: Evaluator
+    evaluator: InstanceEvaluator
     margin: Margin
     sides: tuple[Value, Value]
     is_random: bool  # whether the sides differ between outcomes
@@ -98,7 +102,7 @@ class Tester:
             evaluator, margin, worst, sides[0].ndim > 2, is_exact, fitter.is_degenerate, normals
         )
 
-    def _normal_values(self, evaluator: Evaluator, left: Value, right: Value) -> dict[int, Number]:
+    def _normal_values(self, evaluator: InstanceEvaluator, left: Value, right: Value) -> dict[int, Number]:
         """Return values for the continuous variables in random sides, at which no kink is likely to lie."""
         if not (variables := evaluator.chance.random_in(left, right)):
             return {}
@@ -107,7 +111,7 @@ class Tester:
         rng = evaluator.instance.random("normals")
         return {x: rng.randint(-2, 1) + fmpq(rng.randint(1, GENERIC - 1), GENERIC) for x in sorted(variables)}
 
-    def _margin(self, evaluator: Evaluator, left: Number, right: Number) -> Margin:
+    def _margin(self, evaluator: InstanceEvaluator, left: Number, right: Number) -> Margin:
         """Compare two numbers: exactly if they are fractions, and otherwise by the scalar machinery."""
         signs, printed = SIGNS[self.operator], self.problem.claim.printed
         text = (printed[1] or printed[0]) if self.operator == "=" else None
@@ -117,6 +121,8 @@ class Tester:
             share = (left - right) / (abs(left) + abs(right))
             size = max(abs(int(share.p) / int(share.q)), TINY)
             return Margin(size if numbers.sign(share) in signs else -size)
+        if not text and (margin := self._quick_margin(left, right)):
+            return margin
         spend(COMPARISON_WORK)
         sides = evaluator.chance.resolved(sp.Tuple(as_formula(left), as_formula(right)))
         if sides.free_symbols:
@@ -136,3 +142,15 @@ class Tester:
         except NotComputed as error:
             raise Unresolved(str(error)) from None
         return Margin(-max(size, TINY), verdict) if verdict.verdict == "refuted" else Margin(size)
+
+    def _quick_margin(self, left: Number, right: Number) -> Margin | None:
+        """Return the margin if one plain evaluation in balls shows that the link holds; and else None."""
+        spend(BALL_WORK)
+        digits = self.agreement if self.operator == "=" else MARGIN_DIGITS
+        with working_precision(2 * bits_for(digits)):
+            a, b = (constant_ball(as_formula(x)) for x in (left, right))
+            if self.operator == "=":
+                return Margin(0.0) if a.overlaps(b) and is_tight(a, digits) and is_tight(b, digits) else None
+            if (a > b and 1 in SIGNS[self.operator]) or (a < b and -1 in SIGNS[self.operator]):
+                return Margin(max(float(abs(a - b).mid() / (abs(a) + abs(b)).mid()), TINY))
+        return None

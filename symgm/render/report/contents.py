@@ -119,12 +119,14 @@ def _statement(verdict: Verdict) -> Text:
     if verdict.says or not verdict.read:
         return [*_prose(verdict.says or ""), *_printed(verdict)]
     where = [Span("plain", ", where "), *_typeset(verdict.where, parse_conditions)] if verdict.where else []
-    return [*_typeset(verdict.read), *where]
+    return [*(_math(verdict.typeset) if verdict.typeset else _typeset(verdict.read)), *where]
 
 
 def _printed(verdict: Verdict) -> Text:
     """Return the printed formula, if it is the very one that was checked, and not, say, a matrix."""
-    if verdict.printed and verdict.read and not (verdict.match or verdict.condition):
+    if verdict.typeset and not (verdict.erratum or verdict.condition):
+        return [_NEWLINE, *_math(verdict.typeset)]
+    if verdict.printed and verdict.read and not (verdict.match or verdict.condition or verdict.typeset):
         with suppress(InputError):
             printed = parse(verdict.printed).expr
             if printed.free_symbols and printed == parse_scalar_claim(verdict.read).sides[-1]:

@@ -139,7 +139,7 @@ class GeneralReader(LatexParser):
         if marks[:-1] not in ([], ["-"]) or marks[-1:] not in (["T"], ["'"]):
             return marks in ([TOP], ["-", TOP])
         if marks[-1] == "'":
-            return is_known
+            return self.has_matrices
         has_range = symbol("T") in self.builder.variables and not self.builder.has_array(symbol("T"))
         return not has_range and (is_known or (self.t_transposes and bool(base.free_symbols)))
 
