@@ -30,7 +30,9 @@ def solution(gaps: Sequence[Number], start: Mapping[int, fmpq], fresh: Iterator[
 
 def _solved(equations: list[Number], start: Mapping[int, fmpq], fresh: Iterator[int]) -> Values | None:
     point: Values = {}
-    while equations := [x for x in dict.fromkeys(substituted(x, point) for x in equations) if x != ZERO]:
+    while equations := [
+        x for x in dict.fromkeys(_without_root(substituted(x, point)) for x in equations) if x != ZERO
+    ]:
         unknowns = {x: numbers.variables_in(x) for x in equations}
         if not all(unknowns.values()):
             return None
@@ -48,12 +50,19 @@ def _solved(equations: list[Number], start: Mapping[int, fmpq], fresh: Iterator[
     return {**start, **point}
 
 
+def _without_root(equation: Number) -> Number:
+    """Return the equation without any square root that all its terms share."""
+    terms = numbers.terms_of(equation)
+    is_shared = len({radicand for radicand, _ in terms}) == 1
+    return numbers.from_terms(((1, own), c) for (_, own), c in terms.items()) if is_shared else equation
+
+
 def _coefficients(gap: Number, unknowns: Mapping[int, fmpq]) -> list[Number]:
     """Return the coefficients of the gap's numerator, as a polynomial in the other variables."""
     if (
         isinstance(gap, Written)
-        and (own := numbers.summary(gap.formula)).is_algebraic
-        and own.size < MAX_NODES
+        and (found := numbers.summary(gap.formula)).is_algebraic
+        and found.size < MAX_NODES
     ):
         spend(CLEARING_WORK)
         gap = numbers.from_formula(sp.together(gap.formula).as_numer_denom()[0])
@@ -83,7 +92,8 @@ def _nearest(equations: Sequence[Number], start: Values) -> Values | None:
                 step = quotient(substituted(equation, point), norm)
                 point |= {x: point[x] - step * scale[x] * slope for x, slope in row.items()}
                 done.append((row, norm))
-        if all(substituted(equation, point) == ZERO for equation in equations):
+        is_lost = scale is sizes and all(x == ZERO for x in point.values())  # as a sum of 0 does to one sign
+        if not is_lost and all(substituted(equation, point) == ZERO for equation in equations):
             return point
     return None
 

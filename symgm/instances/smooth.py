@@ -18,7 +18,7 @@ from symgm.instances.instance import Index, Instance
 from symgm.instances.matrices import Value, added, array, entrywise, product
 from symgm.instances.numbers import HALF, ONE, ZERO, Number, applied, power, sign
 
-MAX_DEGREE = 8, 4  # of a polynomial in one variable, and in several
+MAX_DEGREES = {1: 8, 2: 4, 3: 3}  # of a polynomial, by its number of variables; and 2 beyond these
 
 _MONOTONE = {"increasing", "decreasing"}
 _OPPOSITE = {"convex": "concave", "increasing": "decreasing", "positive": "negative"}
@@ -129,7 +129,7 @@ class SmoothFunctions:
 
     def _profiles(self, name: sp.Symbol, arity: int, shapes: Collection[str]) -> list[Profile]:
         size, _, pattern, seed, _ = self.instance.style
-        highest = min(size + (size > 2) * (seed % 3), MAX_DEGREE[arity > 1])
+        highest = min(size + (size > 2) * (seed % 3), MAX_DEGREES.get(arity, 2))
         degrees = [d for d in range(highest + 1) for _ in range(1 if arity == 1 or d == 0 else 2)]
         powers, curved = _with_shapes(list(map(monomial, degrees)), shapes), _with_shapes(CURVED, shapes)
         if not curved or (pattern != "curved" and any(phi.degree for phi in powers)):

@@ -23,7 +23,7 @@ def test_the_poisson_family_would_hide_an_erratum():
 
 def test_the_order_of_the_matrices_matters():
     claims = {claim.id: claim for claim in tweedie.claims}
-    Sigma, Gamma = tweedie.Sigma, tweedie.Gamma
-    assert not replace(claims["tweedie-cov"], correction=Sigma + Sigma * Sigma * tweedie.Hlog).check().erratum
-    [part] = claims["conjugate-cov"].parts
-    assert replace(part, printed=(Sigma + Gamma).I * Gamma * Sigma).check().verdict == "refuted"
+    swapped = r"\Sigma + \Sigma \Sigma (\nabla^2 \log g(x))"
+    assert not replace(claims["tweedie-cov"], correction=swapped).check().erratum
+    swapped = r"(\Sigma + \Gamma)^{-1} \Gamma \Sigma"
+    assert replace(claims["conjugate-cov"], printed=swapped).check().verdict == "refuted"

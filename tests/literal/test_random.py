@@ -1,12 +1,14 @@
 """symgm agrees with the literal interpreter on random formulas. `run.py` takes more seeds."""
 
 from collections import Counter
+from dataclasses import replace
 from fractions import Fraction
 from types import SimpleNamespace
 
 import pytest
 
 import symgm
+from literal import general
 from literal.compare import RIGHT, SHARES, WRONG, Mismatch, judge_value, judge_verdict
 from literal.generator import Case
 from literal.run import described, results
@@ -36,3 +38,19 @@ def test_a_wrong_verdict_is_noticed(monkeypatch, verdict, witness):
     monkeypatch.setattr(symgm, "check", lambda claim, where: wrong)
     with pytest.raises(Mismatch):
         judge_verdict(KINK, "Abs(x) = x", [KINK.point])
+
+
+@pytest.mark.parametrize("first", range(0, 105, 35))
+def test_no_general_claim_gets_a_wrong_verdict(first):
+    found = Counter(general.compare(seed) for seed in range(first, first + 35))
+    assert {sort for sort, verdict in found if verdict == "refuted"} == {sort for sort, _ in general.KINDS}
+    assert sum(count for (_, verdict), count in found.items() if verdict == "confirmed") > 5
+
+
+@pytest.mark.parametrize("change", [{"verdict": "confirmed"}, {"left": "12345"}])
+def test_a_wrong_general_verdict_is_noticed(monkeypatch, change):
+    seed = next(seed for seed in range(2, 100, 7) if general.compare(seed)[1] == "refuted")
+    check = symgm.check
+    monkeypatch.setattr(symgm, "check", lambda *args: replace(check(*args), **change))
+    with pytest.raises(AssertionError):
+        general.compare(seed)

@@ -6,7 +6,7 @@ the same way. The effort is counted in work, so that every machine tries the sam
 
 from collections import Counter
 from collections.abc import Mapping
-from itertools import chain, cycle, product
+from itertools import chain, cycle, islice, product
 from random import Random
 from typing import cast
 
@@ -30,19 +30,21 @@ def _styles(text: str) -> list[tuple[int, int, Pattern]]:
 # Sizes, spreads and patterns. The first are nearly always tried, and the others while work is left.
 FIRST = _styles("""
     2 2 plain, 2 3 positive, 2 2 sparse, 2 5 plain, 3 3 plain, 3 5 positive, 1 3 plain, 3 9 fractions,
-    4 9 plain, 2 3 curved, 4 4 positive, 5 9 plain""")
+    4 9 plain, 2 3 curved""")
 FURTHER = _styles("""
+    4 4 positive, 5 9 plain,
     3 2 sparse, 3 3 equal, 2 9 skewed, 1 9 fractions, 6 5 positive, 2 4 curved, 2 1 plain, 3 9 skewed,
     4 2 equal, 2 9 fractions, 3 1 plain, 7 3 equal, 4 3 sparse, 2 3 curved, 3 4 plain, 2 2 equal, 5 3 sparse,
     8 5 plain, 2 5 positive, 4 3 diagonal, 2 3 sparse""")
 LONG = _styles(",".join(f"{n} 3 {x}" for n, x in product((12, 30, 120), ("diagonal", "equal", "sparse"))))
 
-TRIAL_WORK, LONG_TRIAL_WORK = 1.5 * MILLION, 0.06 * MILLION  # for one instance, and for a long one
+# The work for one of the first instances, for a further one, and for a long one.
+TRIAL_WORK, FURTHER_TRIAL_WORK, LONG_TRIAL_WORK = 1.5 * MILLION, 0.2 * MILLION, 0.06 * MILLION
 FIRST_WORK = 4 * MILLION  # after which even the first instances are given up
 # For an equation, and else: the work and the number of further instances, and the work on long ones.
 EFFORT = {True: (0.1 * MILLION, 60, 0.06 * MILLION), False: (0.25 * MILLION, 400, 0.2 * MILLION)}
-FEW_INSTANCES, ENOUGH = 4, 12  # fewer than the first cannot uphold a claim
-SCARCE_WORK = 3 * MILLION  # the search goes on for so long, while not enough instances have counted
+FEW_INSTANCES, ENOUGH = 4, 10  # fewer than the first cannot uphold a claim
+SCARCE_WORK, MAX_SEEDS = 3 * MILLION, 1500  # the search goes on so long, while few instances have counted
 CLIMB_WORK, CLIMB_STARTS, CLIMB_STEPS = 0.5 * MILLION, 4, 150
 SIMPLIFY_WORK = 0.15 * MILLION
 
@@ -85,8 +87,9 @@ class InstanceSearch:
         self, style: Style, chosen: Mapping[Slot, fmpq], is_long: bool = False
     ) -> InstanceTrial | None:
         """Try an instance. Only the survey's own count against the claim if they give no answer."""
+        is_needed = style.seed < len(FIRST) or self._solved_by.total() < FEW_INSTANCES
         try:
-            with work_limit(LONG_TRIAL_WORK if is_long else TRIAL_WORK):
+            with work_limit(LONG_TRIAL_WORK if is_long else TRIAL_WORK if is_needed else FURTHER_TRIAL_WORK):
                 trial = self.tester.trial(style, chosen)
         except NO_VALUE as error:
             if isinstance(error, Undefined):
@@ -99,7 +102,7 @@ class InstanceSearch:
 
     def _survey(self) -> InstanceTrial | None:
         start = work_done()
-        for seed, (size, spread, pattern) in enumerate(chain(FIRST, cycle(FURTHER))):
+        for seed, (size, spread, pattern) in enumerate(islice(chain(FIRST, cycle(FURTHER)), MAX_SEEDS)):
             if not self._goes_on(seed, work_done() - start):
                 break
             for order in self._orders(seed):

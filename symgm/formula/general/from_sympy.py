@@ -5,14 +5,14 @@ from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symgm.errors import InputError
-from symgm.formula.conditions import Conditions
+from symgm.formula.conditions import Conditions, apart_from
 from symgm.formula.cursor import Reading
 from symgm.formula.general import nodes
 from symgm.formula.general.build import differentials, matrix_of
 from symgm.formula.general.hypotheses import Kind
 from symgm.formula.literal import add, literal
-from symgm.formula.nodes import Expectation, Sup
-from symgm.formula.read import parse
+from symgm.formula.nodes import Expectation, Sup, all_bound_variables
+from symgm.formula.read import Formula, parse
 from symgm.formula.symbols import symbol
 
 _SAME = {sp.Transpose: nodes.Transpose, sp.Adjoint: nodes.Transpose, sp.Trace: nodes.Trace}
@@ -26,13 +26,15 @@ def from_sympy(source: object) -> tuple[Reading, dict[sp.Symbol, Kind], Conditio
     is_relation = getattr(source, "is_Relational", False)
     sides = tuple(map(reader.converted, source.args if is_relation else [source]))  # type: ignore[attr-defined]
     operators = (source.rel_op.replace("==", "="),) if is_relation else ()  # type: ignore[attr-defined]
-    return Reading(sides, operators, (None,) * len(sides)), reader.kinds, reader.where
+    bound = all_bound_variables(sp.Tuple(*sides)) - sp.Tuple(*sides).free_symbols  # their limits say more
+    return Reading(sides, operators, (None,) * len(sides)), reader.kinds, apart_from(reader.where, bound)
 
 
 class _Converter:
     def __init__(self) -> None:
         self.kinds: dict[sp.Symbol, Kind] = {}
         self.where = Conditions()
+        self.atoms: dict[object, Formula] = {}  # so that a Dummy stays one symbol
 
     def converted(self, node: object) -> sp.Basic:
         if isinstance(node, sp.MatrixBase | sp.BlockMatrix):
@@ -46,10 +48,13 @@ class _Converter:
         if isinstance(node, sp.Idx | sp.IndexedBase):
             assumptions = {"integer": True} if isinstance(node, sp.Idx) else node.assumptions0
             return self.converted(sp.Symbol(node.name, **assumptions))
-        if not isinstance(node, sp.Basic) or isinstance(node, sp.Symbol | sp.Float):
-            formula = parse(node)
-            self.where &= formula.where
-            return formula.written
+        if not isinstance(node, sp.Basic):
+            return parse(node).written
+        if isinstance(node, sp.Symbol | sp.Float):
+            if node not in self.atoms:
+                self.atoms[node] = formula = parse(node)
+                self.where &= formula.where
+            return self.atoms[node].written
         if isinstance(node, sp.Limit):
             return sp.Limit(*map(self.converted, node.args[:3]), node.args[3])
         return self._with_arguments(node, [self.converted(arg) for arg in node.args]) if node.args else node

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from symgm.errors import InputError
 from symgm.formula.cursor import Reading
@@ -49,7 +50,7 @@ def _read(sources: Sequence[object], where: object, read_scalar: Callable[[], Ch
         scalar: Chain | InputError = read_scalar()
     except InputError as error:
         scalar = error
-    if isinstance(scalar, Chain) and not (_has_lawless_mean(scalar) or (in_latex and _has_power_t(scalar))):
+    if isinstance(scalar, Chain) and not (_has_unknowns(scalar) or (in_latex and _has_power_t(scalar))):
         return scalar
     try:
         with time_limit(READING_SECONDS):
@@ -57,7 +58,7 @@ def _read(sources: Sequence[object], where: object, read_scalar: Callable[[], Ch
             written = _general_claim(reader, sources)
             claim = interpret(written).claim
     except InputError:
-        if isinstance(scalar, Chain) and not _has_lawless_mean(scalar):
+        if isinstance(scalar, Chain) and not _has_unknowns(scalar):
             return scalar  # its T is a power, as in (1 + r)^T
         raise
     if reader.scalars is None or not is_scalar(claim):
@@ -82,8 +83,10 @@ def _general_claim(reader: HypothesesReader, sources: Sequence[object]) -> Gener
     return GeneralClaim(*readings[0], reader.hypotheses).declaring(reader.bold, "bold")
 
 
-def _has_lawless_mean(chain: Chain) -> bool:
-    """Tell whether E[…] holds a name that has no law and may be random."""
+def _has_unknowns(chain: Chain) -> bool:
+    """Tell whether E[…] holds a name that has no law and may be random, or SymPy has an unknown function."""
+    if sp.Tuple(*chain.sides, *chain.where.relations).has(AppliedUndef):
+        return True
     relations, in_laws = sp.Tuple(*chain.where.relations), sp.Tuple(*chain.where.laws).free_symbols
     lawless = sp.Tuple(*sp.Tuple(*chain.sides, relations).atoms(Expectation)).free_symbols - in_laws
     return any(is_capital(x) or relations.has(Expectation) for x in lawless)

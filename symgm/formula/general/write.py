@@ -60,7 +60,7 @@ def _declaration(kind: Kind, names: dict[sp.Basic, sp.Basic]) -> str:
     """Return the words that declare a kind, without those that others imply."""
     words = [x for x in (*_ADJECTIVES, "vector", "matrix", "function", "event") if x in kind.words]
     words = [x for x in words if not any(x in Kind().and_also(other).words for other in words if other != x)]
-    if not kind.shape or (kind.shape[0] == kind.shape[1] and kind.shape[0].is_Dummy):
+    if not kind.shape or (set(kind.shape) == names.keys() and len(names) == 1):
         return " ".join(words)
     noun, count = ("vector", 1) if "vector" in kind.words else ("matrix", 2)
     sizes = ", ".join(general_text(x.xreplace(names)) for x in kind.shape[:count])
