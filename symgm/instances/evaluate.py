@@ -216,7 +216,7 @@ class InstanceEvaluator:
     def _average(self, node: nodes.Average, place: Place) -> Value:
         events, given, zeros = list[Value](), list[Value](), list[Value]()
         for item in node.given:
-            if isinstance(item, nodes.Indicator) and isinstance(equation := item.args[0], sp.Eq):
+            if isinstance(item, nodes.Occurrence) and isinstance(equation := item.args[0], sp.Eq):
                 difference = self.value(equation.lhs, place) - self.value(equation.rhs, place)
                 if (own := self.chance.random_in(difference)) and self.chance.are_normal(own):
                     zeros.append(difference)

@@ -24,7 +24,14 @@ def combined(node: sp.Basic, args: list[Value]) -> Value:
     match node:
         case sp.Add():
             return reduce(added, args)
-        case sp.Mul() | nodes.MatrixProduct() | nodes.Both() | sp.And() | nodes.Indicator():
+        case (
+            sp.Mul()
+            | nodes.MatrixProduct()
+            | nodes.Both()
+            | sp.And()
+            | nodes.Indicator()
+            | nodes.Occurrence()
+        ):
             return product(args)
         case sp.Pow() | nodes.MatrixPower() if matrices.is_number(args[0]):
             return entrywise(numbers.power, *args)

@@ -11,7 +11,7 @@ from symgm.errors import InputError
 from symgm.formula.build import Builder
 from symgm.formula.general import nodes
 from symgm.formula.general.hypotheses import Kind
-from symgm.formula.general.nodes import DOT, FROBENIUS, Call, Indicator, MatrixPower, ordered_product
+from symgm.formula.general.nodes import DOT, FROBENIUS, Call, MatrixPower, Occurrence, ordered_product
 from symgm.formula.literal import power
 from symgm.formula.symbols import symbol
 
@@ -74,7 +74,7 @@ class GeneralBuilder(Builder):
         if name in ("inv", "inverse", "Inverse"):
             return MatrixPower(*_formulas(name, args, [1]), sp.S.NegativeOne)
         if name == "Indicator":
-            return Indicator(*map(_as_event_or_condition, args[:1])) if len(args) == 1 else event(sp.Tuple())
+            return nodes.Indicator(*_formulas(name, list(map(event, args)), [1]))
         if name in ("Sum", "Product") and len(args) == 2 and isinstance(args[1], sp.Symbol):
             args = [args[0], sp.Tuple(args[1], 1, DOT)]
         if capitalized in EXTREMES and len(args) == 2 and isinstance(args[1], sp.Tuple):
@@ -102,8 +102,10 @@ class GeneralBuilder(Builder):
 
 
 def event(item: Any) -> sp.Expr:
-    """Return a condition as its indicator, and a formula as it is."""
-    return item if isinstance(item := _as_event_or_condition(item), sp.Expr) else Indicator(item)
+    """Return a condition as an event, and a formula as it is."""
+    if not isinstance(item, sp.Expr | Boolean):
+        raise InputError("expected an event, such as A or X > 0")
+    return item if isinstance(item, sp.Expr) else Occurrence(item)
 
 
 def differentials(f: sp.Expr, *variables: sp.Expr) -> sp.Expr:
@@ -121,12 +123,6 @@ def matrix_of(rows: Any) -> sp.Expr:
     if len({len(row) for row in rows}) != 1 or not rows[0]:
         raise InputError("a matrix needs rows of one length, as in [[1, 2], [3, 4]]")
     return nodes.BlockMatrix(*(sp.Tuple(*_formulas("a matrix", row, [len(row)])) for row in rows))
-
-
-def _as_event_or_condition(item: Any) -> sp.Basic:
-    if not isinstance(item, sp.Expr | Boolean):
-        raise InputError("expected an event, such as A or X > 0")
-    return item
 
 
 def _is_variable(node: Any) -> bool:

@@ -134,8 +134,12 @@ class Event(General):
     """A node whose value is 1 where an event occurs, and 0 elsewhere."""
 
 
-class Indicator(Event):
-    """(condition,), or (A,) for an event A."""
+class Occurrence(Event):
+    """(condition,): the event that it holds."""
+
+
+class Indicator(General):
+    """(A,): an event's indicator. Where it is given, it is a variable, and the event need not occur."""
 
 
 class Both(Event):

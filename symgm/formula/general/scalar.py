@@ -4,12 +4,11 @@ import sympy as sp
 
 from symgm.formula.general import nodes
 from symgm.formula.general.hypotheses import GeneralClaim
-from symgm.formula.general.nodes import Average, Event, General, parts, rebuilt
-from symgm.formula.literal import add, divide, literal, multiply, negative, power
+from symgm.formula.general.nodes import Average, General, Occurrence, parts, rebuilt
+from symgm.formula.literal import add, divide, multiply, negative, power
 from symgm.formula.nodes import Expectation, Piecewise
 
-_CONNECTIVES = {nodes.Both: sp.And, nodes.Either: sp.Or, nodes.Complement: sp.Not}
-_SCALAR = (Average, Event, nodes.MatrixProduct, nodes.MatrixPower, nodes.Differential)
+_SCALAR = (Average, Occurrence, nodes.Indicator, nodes.MatrixProduct, nodes.MatrixPower, nodes.Differential)
 
 
 def is_scalar(claim: GeneralClaim) -> bool:
@@ -21,7 +20,7 @@ def is_scalar(claim: GeneralClaim) -> bool:
     given = (x for node in parts(claim.formulas, Average) for x in node.given)
     is_plain = all(isinstance(node, _SCALAR) for node in parts(claim.formulas, General))
     is_plain &= not claim.formulas.has(nodes.Largest, nodes.Smallest)
-    return is_plain and all(isinstance(x, Event) and not x.has(sp.Eq) for x in given)
+    return is_plain and all(isinstance(x, Occurrence) and not x.has(sp.Eq) for x in given)
 
 
 def as_scalar(formula: sp.Expr) -> sp.Expr:
@@ -30,10 +29,8 @@ def as_scalar(formula: sp.Expr) -> sp.Expr:
 
 
 def _scalar_node(node: sp.Basic) -> sp.Basic:
-    if isinstance(node, Event):
-        conditions = [arg.args[0].cond if isinstance(arg, Piecewise) else arg for arg in node.args]
-        conditions = [sp.S(bool(x)) if x.is_Number else x for x in conditions]
-        return Piecewise((1, literal(_CONNECTIVES.get(type(node), sp.And), conditions)), (0, True))
+    if isinstance(node, Occurrence | nodes.Indicator):
+        return Piecewise((1, node.args[0]), (0, True)) if isinstance(node, Occurrence) else node.args[0]
     if isinstance(node, nodes.MatrixProduct | nodes.MatrixPower):
         return (multiply if isinstance(node, nodes.MatrixProduct) else power)(*node.args)
     if not isinstance(node, Average):

@@ -17,7 +17,7 @@ TYPED_NAMES: dict[type, str] = {kind: name for name, (kind, _) in CALLS.items()}
 TYPED_NAMES |= {
     kind: name for table in (OVER_EVENTS, EXTREMES, AVERAGES) for name, kind in reversed(table.items())
 }
-TYPED_NAMES |= {nodes.Indicator: "Indicator", nodes.Differential: "diff"}
+TYPED_NAMES |= {nodes.Indicator: "Indicator", nodes.Occurrence: "Indicator", nodes.Differential: "diff"}
 _ADJECTIVES = (*sorted(SQUARE | CURVATURES), "disjoint", "independent", "iid", "random", "integer")
 
 
@@ -86,7 +86,8 @@ class _GeneralPrinter(OwnMethods, CompactPrinter):
         return ordered_terms(node)
 
     def _print_General(self, node: General) -> str:
-        return self.call(TYPED_NAMES[type(node)], *node.args)
+        args = (x.args[0] if isinstance(x, nodes.Occurrence) else x for x in node.args)
+        return self.call(TYPED_NAMES[type(node)], *args)
 
     def _print_Norm(self, node: General) -> str:
         index = ("fro" if x == FROBENIUS else x for x in node.args[1:] if x != UNSAID_NORM)
@@ -125,7 +126,7 @@ class _GeneralPrinter(OwnMethods, CompactPrinter):
         return f"{TYPED_NAMES[type(node)]}[{', '.join(operands)}{given}]"
 
     def _event(self, node: sp.Basic) -> str:
-        if not isinstance(node, nodes.Indicator) or isinstance(node.args[0], sp.Expr):
+        if not isinstance(node, nodes.Occurrence):
             return self._print(node)
         return f"({self._print(node.args[0])})" if node.has(sp.Or) else self._print(node.args[0])
 

@@ -7,8 +7,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symgm.formula.cursor import Built, Token
-from symgm.formula.general.build import AVERAGES, CALLS, SPELLINGS, GeneralBuilder, event, matrix_of
-from symgm.formula.general.nodes import Complement, Event, MatrixPower, Transpose, name_of
+from symgm.formula.general.build import AVERAGES, CALLS, SPELLINGS, GeneralBuilder, matrix_of
+from symgm.formula.general.nodes import Event, MatrixPower, Transpose, name_of
 from symgm.formula.latex.lexer import BRACED, CLOSING, tokenize
 from symgm.formula.latex.parser import LatexParser
 from symgm.formula.symbols import symbol
@@ -104,19 +104,16 @@ class GeneralReader(LatexParser):
         terms = [self._intersection(first)]
         while token := self.take(r"\cup"):
             terms.append(self._intersection(None))
-            terms = [self._of_events(token, "Or", *terms)] if self.next.text != r"\cup" else terms
+            terms = [self.call(token, "Or", *terms)] if self.next.text != r"\cup" else terms
         return terms[0]
 
     def _intersection(self, first: sp.Basic | None) -> sp.Basic:
         terms = [super().sum(first)]
         while token := self.take(r"\cap", r"\setminus"):
             other = super().sum()
-            terms.append(other if token.text == r"\cap" else self._of_events(token, "Not", other))
-            terms = [self._of_events(token, "And", *terms)] if self.next.text != r"\cap" else terms
+            terms.append(other if token.text == r"\cap" else self.call(token, "Not", other))
+            terms = [self.call(token, "And", *terms)] if self.next.text != r"\cap" else terms
         return terms[0]
-
-    def _of_events(self, token: Token, connective: str, *events: sp.Basic) -> sp.Expr:
-        return self.call(token, connective, *(self.build(token, event, each) for each in events))
 
     def raised(self, value: sp.Basic) -> sp.Basic:
         """Read any marks of transposition or of a complement, and then any power."""
@@ -128,7 +125,7 @@ class GeneralReader(LatexParser):
                 self.as_numbers.add(value)
                 value = Transpose(MatrixPower(value, sp.S.NegativeOne) if marks[1:] else value)
             elif marks in (["c"], ["C"]) and self._is_event(value):
-                value = Complement(event(value))
+                value = self.call(self.next, "Not", value)
             else:
                 break
             self.index += 1 if self.next.text == "'" else 1 + self.span(1)

@@ -113,17 +113,19 @@ class _GeneralWriter(OwnMethods, LatexWriter):
         )
 
     def _event(self, node: sp.Basic) -> str:
-        return self._print(node.args[0] if isinstance(node, nodes.Indicator) else node)
+        return self._print(node.args[0] if isinstance(node, nodes.Occurrence) else node)
 
     def _set(self, node: sp.Basic) -> str:
         """Write an event as an operand of a union or an intersection."""
-        if isinstance(node, nodes.Indicator) and not isinstance(node.args[0], sp.Expr):
+        if isinstance(node, nodes.Occurrence):
             return fence(self._event(node), r"\{", r"\}")
         is_closed = name_of(node) or isinstance(node, nodes.Complement)
         return self._event(node) if is_closed else fence(self._event(node))
 
     def _print_Indicator(self, node: General) -> str:
-        return r"\mathbf{1}_{" + fence(self._event(node), r"\{", r"\}") + "}"
+        return r"\mathbf{1}_{" + fence(self._event(node.args[0]), r"\{", r"\}") + "}"
+
+    _print_Occurrence = _print_Indicator
 
     def _print_Both(self, node: General) -> str:
         return (r" \cap " if isinstance(node, nodes.Both) else r" \cup ").join(map(self._set, node.args))

@@ -20,7 +20,15 @@ from symgm.formula.general.nodes import (
 from symgm.formula.nodes import Sup
 
 _OF_ARRAYS = (Transpose, nodes.Trace, nodes.Det, nodes.Norm, nodes.Inner, nodes.Element)
-_NUMBERS = (*_OF_ARRAYS[1:], nodes.Event, nodes.Probability, nodes.Divergence, nodes.Laplacian, sp.Function)
+_NUMBERS: tuple[type, ...] = (
+    *_OF_ARRAYS[1:],
+    nodes.Event,
+    nodes.Indicator,
+    nodes.Probability,
+    nodes.Divergence,
+    nodes.Laplacian,
+    sp.Function,
+)
 _ARRAYS = (Transpose, nodes.Identity, nodes.Ones, nodes.BlockMatrix, nodes.Hessian, nodes.Jacobian)
 
 

@@ -92,9 +92,9 @@ def _with_conventions(claim: GeneralClaim, node: sp.Basic) -> sp.Basic:
     if data_of(name) in events:
         return nodes.Complement(replaced(node, {name: data_of(name)}))
     if node in events and name.name == "Omega":
-        return nodes.Indicator(sp.true)
+        return nodes.Occurrence(sp.true)
     if len(node.args) == 3 and name.name in ("delta", "I") and claim.where.is_undeclared(name):
-        return nodes.Indicator(relation(node.args[1], "=", node.args[2]))
+        return nodes.Occurrence(relation(node.args[1], "=", node.args[2]))
     return node
 
 

@@ -32,7 +32,7 @@ def with_events(claim: GeneralClaim) -> GeneralClaim:
                 raise InputError(f"{name} is no event; write one such as {name} > 0, or say “{name} event”")
             events.add(name)
 
-    for node in parts(claim.formulas, (*EVENTS, nodes.Probability)):
+    for node in parts(claim.formulas, (*EVENTS, nodes.Probability, nodes.Indicator)):
         for operand in node.args if isinstance(node, nodes.Event) else node.args[:1]:
             mark(operand)
     for node in parts(claim.formulas, nodes.Probability):
