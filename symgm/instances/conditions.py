@@ -1,5 +1,6 @@
 """The conditions of a general claim for instances: which hold for all i or all x, and what they imply."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -32,6 +33,8 @@ from symgm.laws.expectation import random_variables
 
 WEIGHTS = sp.Dummy("weights", real=True)  # the name under which the outcomes' probabilities are drawn
 VARIABLES = symbols("s t u x y z")  # as a function's argument in a condition, one may mean "for all"
+_CONSTANT = re.compile(r"[a-dA-Z]|.*[\d_].*")  # as such an argument, a, b or x0 is one point
+_ANY = sp.Dummy("t", real=True)
 _EACH = tuple(sp.Dummy(letter, real=True) for letter in "ijkl")
 
 
@@ -75,10 +78,25 @@ def index_counts(claim: GeneralClaim) -> dict[sp.Symbol, int]:
 
 
 def function_arguments(link: Link, claim: GeneralClaim) -> list[sp.Symbol]:
-    """Return the variables, such as x, at which the link speaks of unknown functions."""
-    inside = sp.Tuple(*(call.args[2:] for call in parts(link.sides, Call))).free_symbols
-    inside &= link.sides.free_symbols - claim.names("random") - claim.names("data")
-    return [x for x in VARIABLES if x in inside]
+    """Return the variables, such as x, for all of whose values the link may speak of unknown functions."""
+    sides, where = sp.Tuple(*claim.sides), claim.where
+    bound = all_bound_variables(sides) - sides.free_symbols
+    equated = [x.sides for x in where.links if x.operator == "=" and not x.sides.has(Call)]
+    fixed = sp.Tuple(*equated, *where.laws).free_symbols - sides.free_symbols - bound
+    fixed |= claim.names("random") | claim.names("data") | claim.names("order") | claim.names("length")
+    return [
+        x
+        for x in sorted(_in_calls(link) - fixed, key=str)
+        if x in (*VARIABLES, _ANY, *bound) or not (link.operator == "=" or _CONSTANT.fullmatch(x.name))
+    ]
+
+
+def _in_calls(link: Link) -> set[sp.Symbol]:
+    """Return the free names that stand bare in the arguments of unknown functions, and are no indices."""
+    arguments = sp.Tuple(*(call.args[2:] for call in parts(link.sides, Call)))
+    indexed = sp.Tuple(*(node.args[1:] for node in parts(link.sides, (Subscripted, Element)))).free_symbols
+    bare = {use.name for use in uses_in(arguments) if not use.is_indexed}
+    return (bare & link.sides.free_symbols) - indexed - {call.args[0] for call in parts(link.sides, Call)}
 
 
 def _from_words(claim: GeneralClaim) -> Iterator[Link]:
@@ -100,8 +118,11 @@ def _of_members(link: Link, claim: GeneralClaim) -> Link:
     counts, iid, in_claim = index_counts(claim), claim.names("iid"), set(uses_in(sp.Tuple(*claim.sides)))
     only_iid = link.sides.free_symbols & claim.names("random") <= iid  # then one member speaks for all
     sequences = {x for x in counts if not (only_iid if x in iid else Use(x) in in_claim)}
+    variables = (sequences & _in_calls(link)) - claim.names("random") - claim.arrays  # f″(x) ≥ 0 beside xᵢ
 
     def of_members(node: sp.Basic) -> sp.Basic:
+        if {node} == variables:
+            return _ANY
         if node in sequences:
             return Subscripted(node, *_EACH[: counts[node]])
         is_leaf = isinstance(node, Subscripted) or not node.args
@@ -122,7 +143,8 @@ def _indices(link: Link, claim: GeneralClaim) -> tuple[sp.Symbol, ...]:
         return tuple(free)
     is_general = link.operator != "=" or link.sides.has(nodes.Average)
     in_claim = sp.Tuple(*claim.sides).free_symbols
-    return tuple(x for x in free if x not in in_claim or (is_general and x.name in ("i", "j")))
+    summed = {x for node in parts(sp.Tuple(*claim.sides), nodes.OVER_INDICES) for x in node.variables}
+    return tuple(x for x in free if x not in in_claim - summed or (is_general and x.name in ("i", "j")))
 
 
 def refuse_moving_definitions(claim: GeneralClaim) -> None:
@@ -157,9 +179,13 @@ def _defines(claim: GeneralClaim, defined: sp.Basic, formula: sp.Basic, everywhe
     if not isinstance(defined, Call):
         return all(x.is_Symbol for x in defined.args) and bool(defined.args) == (name in claim.names("data"))
     _, order, *args = defined.args
-    is_explicit = bool(formula.args) and not formula.has(Call) and set(args) <= formula.free_symbols
-    is_for_all = everywhere or is_explicit or sp.Tuple(*claim.sides).free_symbols.isdisjoint(args)
-    return order == 0 and is_for_all and len(set(args) & set(VARIABLES)) == len(args)
+    if order != 0 or len({x for x in args if x.is_Symbol and x not in claim.names("random")}) < len(args):
+        return False
+    is_crossing = not formula.args or (isinstance(formula, Call) and list(formula.args[2:]) == args)
+    if set(args) <= formula.free_symbols and not is_crossing:  # f(x) = x or f(x) = g(x) may hold at one x
+        return not any(_CONSTANT.fullmatch(x.name) for x in args)
+    is_for_all = everywhere or sp.Tuple(*claim.sides).free_symbols.isdisjoint(args)
+    return is_for_all and set(args) <= set(function_arguments(Link(defined, "=", formula), claim))
 
 
 def _put_in(defined: sp.Basic, formula: sp.Basic, node: sp.Basic) -> sp.Basic:

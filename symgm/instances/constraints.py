@@ -5,8 +5,9 @@ does, an instance counts only if all the conditions are then shown to hold on it
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import product
 from math import prod
 
@@ -18,7 +19,7 @@ from symgm.errors import NO_VALUE, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.general import nodes
 from symgm.formula.general.hypotheses import Link
-from symgm.formula.general.nodes import Element, Subscripted, name_of, parts
+from symgm.formula.general.nodes import Element, Subscripted, name_of, parts, rebuilt
 from symgm.formula.literal import simplified
 from symgm.formula.rewrite import relation
 from symgm.functions.engines import SIGNS
@@ -46,7 +47,6 @@ def orders(problem: GeneralProblem) -> list[list[sp.Symbol]]:
     equations = [x for x in problem.conditions if x.link.operator == "="]
     pairs = (pair for x in equations for pair in (x.link.sides, x.link.sides[::-1]))
     defined = {name_of(side) for side, other in pairs if name_of(side) not in other.free_symbols}
-    equated = set().union(*(x.names for x in equations))
     groups = defaultdict[str, list[sp.Symbol]](list)
     for x in sorted(
         problem.names, key=lambda x: (x in defined, x in problem.random, x not in problem.counts)
@@ -54,7 +54,7 @@ def orders(problem: GeneralProblem) -> list[list[sp.Symbol]]:
         if problem.is_size(x) or problem.has(x, "event"):
             groups["size" if problem.is_size(x) else "event"].append(x)
         elif problem.is_scalar(x):
-            groups["number" if x in equated else "free number"].append(x)
+            groups["number" if x in problem.equated else "free number"].append(x)
         else:
             groups["defined" if x in defined - problem.random else "other"].append(x)
     tied, last, others = groups["number"], groups["defined"], groups["other"]
@@ -65,9 +65,18 @@ def orders(problem: GeneralProblem) -> list[list[sp.Symbol]]:
         (*tied, *(others + last)[::-1]),
     ]
     found = [(WEIGHTS, *own) for own in found]
-    if WEIGHTS in equated:  # this keeps a law on the ends of its range, where extremes lie
+    if any(WEIGHTS in x.names for x in problem.conditions):  # this keeps a law on the ends of its range
         found.append((*tied, *others, *last, WEIGHTS))
     return [[*groups["size"], *groups["free number"], *groups["event"], *own] for own in dict.fromkeys(found)]
+
+
+@lru_cache(maxsize=64)
+def _different_indices(link: Link) -> list[tuple[sp.Basic, sp.Basic]]:
+    """Return the i and j of Cov[Xᵢ, Xⱼ] = 0, which speaks of different members; but = sᵢⱼ speaks of all."""
+    singles = [node for node in parts(link.sides, (Subscripted, Element)) if len(node.args) == 2]
+    elsewhere = rebuilt(link.sides, lambda x: x.args[0] if x in singles else x).free_symbols
+    pairs = ((a.args[1], b.args[1]) for a, b in product(singles, repeat=2) if a.args[0] == b.args[0])
+    return [(i, j) for i, j in pairs if i != j and not {i, j} <= elsewhere]
 
 
 class Fitter:
@@ -91,9 +100,7 @@ class Fitter:
             self._settle(name, owned[name])
             self._require(owned[name])
         if any(condition.indices for condition in problem.conditions):
-            self._touch(
-                sp.Tuple(problem.sides, *(x.link.sides for x in problem.conditions if not x.indices)), OUTSIDE
-            )
+            self._touch_all()
         for name in (x for x in self.order if x not in sizes):
             self._settle(name, owned[name])
         for name, side, condition in self._tight:
@@ -113,6 +120,9 @@ class Fitter:
     def _settle(self, name: sp.Symbol, conditions: Sequence[Condition]) -> None:
         """Solve the equations among the conditions for the numbers of one name, unless they hold already."""
         instance, equations = self.instance, [x for x in conditions if x.link.operator == "="]
+        if instance.style.pattern == "ends":
+            bounds = (x for x in conditions if x.link.operator in ("<=", ">=") and WEIGHTS in x.names)
+            equations += [x._replace(link=x.link._replace(operator="=")) for x in bounds]
         if self.problem.is_scalar(name):
             self.evaluator.value(name)
         if all(map(self._holds, equations)):
@@ -135,6 +145,17 @@ class Fitter:
         )
         self.is_degenerate |= len(slots) > 1 and not is_said and all(found[x] == ZERO for x in slots)
 
+    def _touch_all(self) -> None:
+        """Find the members that the claim speaks of, and those that conditions such as rᵢ = wᵢ·xᵢ add."""
+        conditions = self.problem.conditions
+        self._touch(
+            sp.Tuple(self.problem.sides, *(x.link.sides for x in conditions if not x.indices)), OUTSIDE
+        )
+        joining = [x for x in conditions if x.indices and len(x.names & self.problem.counts.keys()) > 1]
+        for condition in joining * len(joining):
+            for place in list(self._index_places(condition)):
+                self._touch(condition.link.sides, place)
+
     def _touch(self, node: sp.Basic, place: Place) -> None:
         """Find the members of the data that a formula speaks of, since "for all i" means those."""
         spend(2)
@@ -155,19 +176,20 @@ class Fitter:
             for arg in node.args[isinstance(node, Subscripted) :]:
                 self._touch(arg, place)
 
-    def _places(self, condition: Condition) -> Iterator[tuple[Place, Conditions]]:
-        """Yield each value of a condition's indices, with variables for its arguments, and what they meet."""
+    def _index_places(self, condition: Condition) -> Iterator[Place]:
+        """Yield each value of a condition's indices."""
         members = list(parts(condition.link.sides, (Subscripted, Element)))
-        ranges = [sorted({k for node in members for k in self._range(node, x)}) for x in condition.indices]
-        # Cov[Xᵢ, Xⱼ] = 0 speaks of different members.
-        singles = [node.args for node in members if len(node.args) == 2]
-        apart = [(i, j) for (x, i), (y, j) in product(singles, repeat=2) if x == y and i != j]
-        for values in product(*ranges):
+        apart = _different_indices(condition.link)
+        for values in product(*(self._range(members, x) for x in condition.indices)):
             at, place = dict(zip(condition.indices, values, strict=True)), OUTSIDE
-            if any(i in at and at[i] == at.get(j) for i, j in apart):
-                continue
             for index, value in at.items():
                 place = place.counting(index, value)
+            if not any(i in at and at[i] == at.get(j) for i, j in apart):
+                yield place
+
+    def _places(self, condition: Condition) -> Iterator[tuple[Place, Conditions]]:
+        """Yield each value of a condition's indices, with variables for its arguments, and what they meet."""
+        for place in self._index_places(condition):
             for x, shape in ((x, self.evaluator.shape(x)) for x in condition.arguments):
                 own = [numbers.variable(next(self.instance.variables)) for _ in range(prod(shape))]
                 place = place.where((x, ()), array(own, shape))
@@ -176,12 +198,25 @@ class Fitter:
                 needs = (relation(as_formula(gap), op, sp.S.Zero) for gap, op in gaps if variables_in(gap))
                 yield place, Conditions(tuple(needs))
 
-    def _range(self, node: sp.Basic, index: sp.Symbol) -> Iterator[int]:
-        for position in (position for position, own in enumerate(node.args[1:]) if own == index):
-            if isinstance(node, Subscripted):
-                yield from self._touched[node.args[0], position]
+    def _range(self, members: list[sp.Basic], index: sp.Symbol) -> list[int]:
+        """Return an index's values. In xᵢ ≤ xᵢ₊₁, they link the first member in the claim to the last."""
+        shifts = defaultdict[tuple[sp.Basic, int], set[int]](set)
+        for name, *indices in (node.args for node in members):
+            for position, own in ((k, x) for k, x in enumerate(indices) if x.has(index)):
+                if (shift := sp.Add(*sp.Add.make_args(own), -index)).is_Integer:
+                    shifts[name, position].add(int(shift))
+        found = set[int]()
+        for (name, position), own in shifts.items():
+            if name in self.problem.counts:
+                places: Collection[int] = self._touched[name, position]
             else:
-                yield from range(1, self.evaluator.value(node.args[0]).shape[position - 2] + 1)
+                places = range(1, self.evaluator.value(name).shape[position - 2] + 1)
+            if places and len(own) > 1:
+                spend(max(places) - min(places))
+                found.update(range(min(places) - min(own), max(places) - max(own) + 1))
+            else:
+                found.update(k - min(own) for k in places)
+        return sorted(found)
 
     def _gaps(self, link: Link, place: Place) -> list[Number]:
         return list((self.evaluator.value(link.left, place) - self.evaluator.value(link.right, place)).flat)

@@ -1,6 +1,7 @@
 """Drawing the numbers, sizes and matrices of an instance, in one of several styles."""
 
 from collections.abc import Collection, Iterator
+from itertools import count
 from random import Random
 from typing import Literal, NamedTuple
 
@@ -13,9 +14,20 @@ from symgm.instances import matrices
 from symgm.instances.matrices import Value, array
 from symgm.instances.numbers import ONE, ZERO
 
-# Whole numbers of both signs, or positive ones; fractions; mostly the same number, and that with diagonal
-# matrices; mostly 0; very different magnitudes; and fractions, with functions that are no polynomials.
-Pattern = Literal["plain", "positive", "fractions", "equal", "diagonal", "sparse", "skewed", "curved"]
+Pattern = Literal[
+    "plain",  # whole numbers of both signs
+    "positive",
+    "fractions",
+    "equal",  # mostly the same number
+    "diagonal",  # the same, with diagonal matrices
+    "triangular",  # matrices with entries only above the diagonal
+    "sparse",  # mostly 0
+    "skewed",  # of very different magnitudes
+    "ends",  # the ends of a range in turn, and bounds on moments are met with equality
+    "decaying",  # 1, 1/2, 1/3, …
+    "curved",  # fractions, with functions that are no polynomials
+    "steep",  # the same, but they change a hundred times as fast
+]
 
 NUMBER_WORK = 4  # for drawing one number
 PLAIN_SEEDS = 4  # the first instances, in which all sizes are the same and laws have the fewest points
@@ -43,21 +55,28 @@ class Bounds(NamedTuple):
     high: fmpq | None = None
     is_open: bool = False
 
+    def surround(self, x: fmpq) -> bool:
+        """Tell whether the number lies strictly between the ends."""
+        return (self.low is None or self.low < x) and (self.high is None or x < self.high)
+
 
 def draw_numbers(rng: Random, style: Style, bounds: Bounds, is_whole: bool, usual: fmpq) -> Iterator[fmpq]:
-    """Yield numbers of the style's pattern within the bounds. Where most are the same, they are `usual`."""
+    """Yield numbers of the style's pattern within the bounds. `usual` is the commonest, or the first."""
     size, spread, pattern, *_ = style
     near = (
         ZERO if not bounds.is_open else ONE if is_whole or pattern in ("plain", "positive") else NEAR_AN_END
     )
-    while True:
+    near = fmpq(1, 2) if pattern == "ends" and near == NEAR_AN_END else near
+    for turn in count():
         spend(NUMBER_WORK)
         x = fmpq(rng.randint(1 if pattern == "positive" else -spread, spread))
         if pattern in ("equal", "diagonal", "sparse") and rng.random() < 1 - 1 / size:
             x = ZERO if pattern == "sparse" else usual
         elif pattern == "skewed" and not is_whole:
             x *= fmpq(10) ** rng.randint(-2, 2)
-        elif pattern in ("fractions", "curved") and not is_whole:
+        elif pattern == "decaying" and not is_whole:
+            x = usual / (turn + 1)
+        elif pattern in ("fractions", "curved", "steep") and not is_whole:
             x /= rng.randint(2, 2 + spread)
         match bounds:
             case (None, None, _):
@@ -66,6 +85,8 @@ def draw_numbers(rng: Random, style: Style, bounds: Bounds, is_whole: bool, usua
                 yield low + (abs(x) or near)
             case (None, fmpq() as high, _):
                 yield high - (abs(x) or near)
+            case (fmpq() as low, fmpq() as high, False) if pattern == "ends":
+                yield (low, high)[turn % 2]
             case (fmpq() as low, fmpq() as high, _) if is_whole:
                 yield low + abs(x.p) % max(int((high - low).floor()) + 1, 1)
             case (fmpq() as low, fmpq() as high, _):
@@ -94,7 +115,9 @@ def with_structure(rng: Random, style: Style, drawn: Value, words: Collection[st
         drawn[-1] = drawn[0]
     if style.pattern == "diagonal" and min(rows, columns) > 1:
         drawn *= matrices.identity(max(rows, columns))[:rows, :columns]
-    thin = drawn[:, : rng.randint(1, max(rows - 1, 1))]
+    if style.pattern == "triangular" and rows == columns:
+        drawn = array([(x or ONE) if j > i else ZERO for (i, j), x in np.ndenumerate(drawn)], drawn.shape)
+    thin = drawn[:, : rng.randint(1, max(rows - (style.seed < PLAIN_SEEDS), 1))]
     if "idempotent" in words and rows > 1:
         wide = thin.T if "symmetric" in words else drawn[: thin.shape[1]]
         if matrices.determinant(wide @ thin).item() == ZERO:

@@ -27,6 +27,7 @@ from symgm.instances.numbers import HALF, ONE, UNDEFINED, ZERO, Number, Written
 from symgm.instances.smooth import SmoothFunctions
 
 MAX_ORDER, MAX_LENGTH = 40, 2000  # of a matrix, and of a sum
+MIXED_POWERS = (1, 2, 1, 1, 3)  # of a named law's variable, which in turn are added to an unknown one
 _OF_SQUARES = {nodes.FROBENIUS, nodes.UNSAID_NORM}  # the norms whose even powers need no root
 
 
@@ -169,20 +170,27 @@ class InstanceEvaluator:
         return self.chance.normal((name, index), mean, spread if law.name == "N" else spread * spread)
 
     def _mixed(self, name: sp.Symbol, index: Index, table: Value) -> Value:
-        """Return an unknown variable. In every other instance, one such depends on a named law's."""
-        seed, pairs = self.instance.style.seed, self.problem.mixable
-        mixed, other = pairs[seed // 2 % len(pairs)] if pairs and seed % 2 else (None, None)
-        if mixed != name or not self.problem.can_mix(name, other):
-            return table
-        own = self.chance.random_in(
-            self.member((other, index if len(index) == self.problem.counts.get(other) else ()))
-        )
-        if not own or self.chance.laws[max(own)].free_symbols:
-            return table
-        z, self.is_mixed = numbers.variable(max(own)), True
-        if self.problem.has(name, "event"):
-            return entrywise(partial(operations.indicator, ">"), table * array([z - HALF]))
-        return table + array([z * z if seed % 4 == 3 else z])
+        """Return an unknown variable. In every other instance, some depend on variables with named laws."""
+        problem, seed = self.problem, self.instance.style.seed
+        if problem.bounds_a_tie and seed % 5 == 4 and not problem.has(name, "integer", "event", "matrix"):
+            self.is_mixed = True
+            return table + array([self.chance.variable((name, index))])
+        for place, other in enumerate(problem.mixed_with(name, seed // 2) if seed % 2 else ()):
+            value = self.member((other, index if len(index) == problem.counts.get(other) else ()))
+            if not (own := self.chance.random_in(value)) or self.chance.laws[max(own)].free_symbols:
+                continue
+            slot = name, () if problem.has(name, "iid") else index, (-1, place)
+            drawn = fmpq(self.instance.random(*slot).randint(1, 3) * (-1 if seed % 6 == 5 else 1))
+            c, self.is_mixed = self.instance.number(slot, drawn, is_solvable=False), True
+            noise = c * numbers.power(numbers.variable(max(own)), fmpq(MIXED_POWERS[seed // 2 % 5]))
+            is_copy = value.shape == table.shape[-2:] and problem.laws[other].free_symbols.isdisjoint(
+                problem.random
+            )
+            if problem.has(name, "event"):
+                table = entrywise(partial(operations.indicator, ">"), table * array([noise - HALF]))
+            else:
+                table = table * ZERO + value if seed % 10 == 7 and is_copy else table + array([noise])
+        return table
 
     def _scalar_formula(self, node: sp.Basic, place: Place, make: Callable[[sp.Expr], Number]) -> Value:
         """Return `make` of a scalar formula or a law, with numbers in place of its names."""

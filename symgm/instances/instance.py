@@ -59,12 +59,16 @@ class Instance:
         return self.solved.get(slot, drawn)
 
     def draws(self, name: sp.Symbol, index: Index, bounds: Bounds) -> Iterator[fmpq]:
-        """Yield numbers for a member."""
+        """Yield numbers for a member. In every third instance, some lie about the claim's own numbers."""
         is_alike = self.style.pattern in ("equal", "diagonal")
         usual = fmpq(self.random(name).randint(1, self.style.spread)) if is_alike else ZERO
-        return draw_numbers(
-            self.random(name, index), self.style, bounds, self.problem.has(name, "integer"), usual
-        )
+        usual = fmpq(1, max(sum(index), 1)) if self.style.pattern == "decaying" else usual
+        rng, is_whole = self.random(name, index), self.problem.has(name, "integer")
+        thresholds = self.problem.thresholds if self.style.seed % 3 == 2 else []
+        near = (fmpq(x.p, x.q) + step for x in thresholds for step in (0, 0, 1, -1))
+        rare = [x for x in near if bounds.surround(x) and (x.q == 1 or not is_whole)]
+        for x in draw_numbers(rng, self.style, bounds, is_whole, usual):
+            yield rng.choice(rare) if rare and rng.random() < 1 / 2 else x
 
     def constant(self, name: sp.Symbol, index: Index, shape: tuple[int, int]) -> Value:
         """Draw the value of a member that is not random."""

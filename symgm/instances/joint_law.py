@@ -13,12 +13,16 @@ import numpy as np
 import sympy as sp
 from flint import fmpq
 
+from symgm.errors import OutOfWork
+from symgm.formula.general.nodes import Subscripted, parts
 from symgm.instances.conditions import WEIGHTS
 from symgm.instances.draws import PLAIN_SEEDS, Bounds
 from symgm.instances.instance import Index, Instance
 from symgm.instances.matrices import Value, array
 from symgm.instances.numbers import HALF, ONE, ZERO, Number, sign
 
+MAX_SOURCES = 30  # NumPy broadcasts arrays of at most 32 axes
+MAX_DIFFERENT = 6  # members of a sequence; the sample space has this number to its own power
 FAIR = -1  # in place of a clique's number, for a fair coin
 COINS = (1, 2, 3, 1, 2, 3, 4, 7)  # sets of three coins, as bits, from which each variable draws one
 
@@ -55,6 +59,8 @@ class JointLaw:
         if self._coins:
             table = [table[sum(at) % 2] for at in np.ndindex(*sizes)]
         self.sources += [source for source in sources if source not in self.sources]
+        if len(self.sources) > MAX_SOURCES:
+            raise OutOfWork("the sample space is too large")
         places = [self.sources.index(source) for source in sources]
         value = np.stack(table).reshape(*[1] * (max(places) + 1 - len(places)), *sizes, *shape)
         return np.moveaxis(value, range(-2 - len(places), -2), [-3 - place for place in places])
@@ -91,10 +97,20 @@ class JointLaw:
             sequences = [x for x in clique if self.problem.has_independent_members(x)]
             if name in sequences:
                 found.append(ChanceSource(number, index or (1,)))
-            elif name in clique:  # it may depend on the first two members of a sequence
-                firsts = {(k,) * counts.get(x, 1) for x in sequences for k in (1, 2)}
+            elif name in clique:  # it may depend on the first two members of a sequence, and on one more
+                firsts = {(k,) * counts.get(x, 1) for x in sequences for k in (1, 2, self._later_member)}
                 found += [ChanceSource(number, member) for member in ((), *sorted(firsts))]
         return found
+
+    @cached_property
+    def _later_member(self) -> int:
+        """In every other instance, an index that the claim names, by a number or by a letter."""
+        indices = (x for node in parts(self.problem.sides, Subscripted) for x in node.args[1:])
+        named = {int(x) for x in indices if x.is_Integer}
+        constants = (x for (name, _), x in self.instance.members.items() if self.problem.is_scalar(name))
+        named |= {int(x.p) for own in constants for x in own.flat if isinstance(x, fmpq) and x.q == 1}
+        later, seed = sorted(k for k in named if k > 2), self.style.seed
+        return later[seed // 2 % len(later)] if later and seed % 2 else 1
 
     @cached_property
     def _coins(self) -> Mapping[sp.Symbol, int]:
@@ -124,10 +140,12 @@ class JointLaw:
             return 2
         problem, (size, spread, _, seed, _) = self.problem, self.style
         clique = problem.cliques[source.clique]
-        equated = set().union(*(x.names for x in problem.conditions if x.link.operator == "="))
-        if equated & problem.arrays & set(clique):
+        if problem.equated & problem.arrays & set(clique):
             return size + 1 + seed % 2  # so that a covariance matrix can have full rank
         if any(map(problem.has_independent_members, clique)):  # whose outcomes multiply
+            if seed >= PLAIN_SEEDS and not any(map(problem.is_size, problem.names)):
+                members = set(parts(problem.sides, Subscripted))  # which can then all differ
+                return max(size + seed % 2, 2, len(members) * (len(members) <= MAX_DIFFERENT))
             return 2 + (size <= 4 and seed % 2) + (size == 2 and spread > 3)
         is_plain = len(problem.cliques) > 1 or seed < PLAIN_SEEDS
         return max(size if is_plain else size + (len(clique) - 1) * (seed % 3), 2)

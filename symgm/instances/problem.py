@@ -1,13 +1,14 @@
 """What all the instances of a general claim share: its names, its conditions, and what may depend on what."""
 
 from functools import cache, cached_property
-from itertools import combinations
+from itertools import combinations, product
 
 import sympy as sp
+from sympy.core.relational import Relational
 
 from symgm.errors import InputError
 from symgm.formula.general import nodes
-from symgm.formula.general.hypotheses import CURVATURES, SYMMETRIC, GeneralClaim
+from symgm.formula.general.hypotheses import SYMMETRIC, GeneralClaim
 from symgm.formula.general.nodes import Call, Element, Subscripted, Use, name_of, parts, uses_in
 from symgm.formula.nodes import all_bound_variables
 from symgm.instances import conditions
@@ -33,16 +34,20 @@ class GeneralProblem:
         )
         self.bound = all_bound_variables(claim.formulas)
         self.conditions = conditions.conditions_of(claim, everywhere)
+        self.equated = set().union(*(x.names for x in self.conditions if x.link.operator == "="))
         self.laws = {name_of(x): law for x, law in claim.where.laws}
         self.law_indices = {name_of(x): x.args[1:] or _free_indices(law) for x, law in claim.where.laws}
         if len(self.laws) < len(claim.where.laws) or not all(
             i.is_Symbol for x, _ in claim.where.laws for i in x.args[1:]
         ):
             raise InputError("a variable may have only one law, and the members of a sequence share theirs")
+        if any(law.has(sp.Tuple) for law in self.laws.values()):
+            raise InputError("a law that is given by its density can only stand in a scalar claim")
         self.in_laws = sp.Tuple(*self.laws.values()).free_symbols
         self.names = self._names()
         self._bare = {use.name for use in uses_in(self.sides) if use == Use(use.name)}
         self.structure, self.shapes_of = cache(self._structure), cache(self._shapes_of)
+        self.mixed_with = cache(self._mixed_with)
         self.reach = cache(
             lambda node: node.free_symbols | self.in_laws
         )  # the names that a value may depend on
@@ -84,12 +89,14 @@ class GeneralProblem:
         powers = parts(self.claim.formulas, (sp.Pow, nodes.MatrixPower))
         return words | {"rooted" for x in powers if x.args[0] == name and not x.args[1].is_Integer}
 
-    def _shapes_of(self, name: sp.Symbol) -> set[str]:
-        """Return the shapes with which a function is drawn: those that are said, and those likely to help."""
-        found = set(self.kind(name).words & CURVATURES)
-        for left, operator, right in (
-            x.link for x in self.conditions if x.arguments and x.link.operator[0] in "<>"
-        ):
+    def _shapes_of(self, name: sp.Symbol, beyond_guards: bool) -> set[str]:
+        """Return the shapes with which a function is drawn: those that are said, and those likely to help.
+
+        With `beyond_guards`, one that a condition asks for only on some range is had everywhere.
+        """
+        found = set(self.kind(name).words & {shape for pair in _SHAPES[1:] for shape in pair})
+        stated = (x.link for x in self.conditions if x.arguments and (beyond_guards or not x.guards))
+        for left, operator, right in (link for link in stated if link.operator[0] in "<>"):
             for call, other, above in ((left, right, ">"), (right, left, "<")):
                 if (
                     isinstance(call, Call)
@@ -101,8 +108,12 @@ class GeneralProblem:
         return found
 
     def are_independent(self, a: sp.Symbol, b: sp.Symbol) -> bool:
-        """Tell whether the conditions say that two different names are independent."""
-        return any({a, b} <= set(names) for names in self.claim.where.together("independent"))
+        """Tell whether two names are said to be independent, or variables whose laws depend on them are."""
+        pairs = ({x, y} for x, y in product(self._with_heirs(a), self._with_heirs(b)) if x != y or a == b)
+        return any(pair <= set(names) for pair in pairs for names in self.claim.where.together("independent"))
+
+    def _with_heirs(self, name: sp.Symbol) -> set[sp.Symbol]:
+        return {name}.union(*(self._with_heirs(x) for x, law in self.laws.items() if law.has(name)))
 
     def has_independent_members(self, name: sp.Symbol) -> bool:
         """Tell whether the members of a random sequence are independent of one another."""
@@ -135,11 +146,39 @@ class GeneralProblem:
         )
         return [(y, x) for y, x in pairs if not self.are_independent(x, y)]
 
-    def can_mix(self, y: sp.Symbol, x: sp.Symbol) -> bool:
+    @cached_property
+    def thresholds(self) -> list[sp.Rational]:
+        """The numbers that events compare with, and the ends of sums. Rare values lie about them."""
+        relations = (side for node in parts(self.sides, Relational) for side in node.args)
+        ends = (node.limits[0][2] for node in parts(self.sides, nodes.OVER_INDICES))
+        return sorted({x for x in (*relations, *ends) if x.is_Rational} - {0})
+
+    @cached_property
+    def bounds_a_tie(self) -> bool:
+        """Whether the claim is an inequality on something like P[X = Y], which continuous laws make 0."""
+        events = (node.args[0] for node in parts(self.sides, nodes.Probability))
+        return self.claim.operators != ("=",) and any(x.has(sp.Eq, sp.Ne) for x in events)
+
+    @cached_property
+    def highest_derivative(self) -> int:
+        """The highest order that is written as a number on a function."""
+        return max((int(x.args[1]) for x in parts(self.sides, Call) if x.args[1].is_Integer), default=0)
+
+    def _mixed_with(self, name: sp.Symbol, turn: int) -> list[sp.Symbol]:
+        """Return the variables with named laws on which an unknown one depends, in this turn.
+
+        Of two unknown variables that are independent, only one does so.
+        """
+        pairs = [pair for pair in self.mixable if self._can_mix(*pair)]
+        start, mixed = turn % max(len(pairs), 1), set[sp.Symbol]()
+        for y, _ in (*pairs[start:], *pairs[:start]):
+            if not any(self.are_independent(y, other) for other in mixed - {y}):
+                mixed.add(y)
+        return [x for y, x in pairs if y == name and y in mixed]
+
+    def _can_mix(self, y: sp.Symbol, x: sp.Symbol) -> bool:
         """Tell whether adding x's noise to such a y keeps all that is said of y, apart from its relations."""
-        if self.has(y, "integer", "matrix") or (
-            x in self.in_laws and any(self.are_independent(y, z) for z in self.laws)
-        ):
+        if self.has(y, "integer", "matrix"):
             return False
         return not self.has_independent_members(y) or self.counts.get(y, 0) == self.counts.get(x)
 

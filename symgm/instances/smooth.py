@@ -13,12 +13,14 @@ import numpy as np
 import sympy as sp
 from flint import fmpq
 
+from symgm.formula.build import MAX_DERIVATIVE
 from symgm.instances.draws import Bounds
 from symgm.instances.instance import Index, Instance
 from symgm.instances.matrices import Value, added, array, entrywise, product
 from symgm.instances.numbers import HALF, ONE, ZERO, Number, applied, power, sign
 
 MAX_DEGREES = {1: 8, 2: 4, 3: 3}  # of a polynomial, by its number of variables; and 2 beyond these
+STEEP = 100
 
 _MONOTONE = {"increasing", "decreasing"}
 _OPPOSITE = {"convex": "concave", "increasing": "decreasing", "positive": "negative"}
@@ -59,7 +61,8 @@ CURVED = (
     Profile(lambda u: applied(sp.exp, u), frozenset({"convex", "increasing", "positive"})),
     Profile(lambda u: applied(sp.sin, u), frozenset()),
     Profile(lambda u: applied(sp.exp, -u * u), frozenset({"positive"})),
-    Profile(lambda u: applied(sp.atan, u), frozenset({"increasing"})),
+    Profile(lambda u: applied(sp.atan, u) + fmpq(2), frozenset({"increasing", "positive"})),
+    Profile(lambda u: u * applied(sp.exp, -u * u), frozenset()),
     Profile(lambda u: power(u * u + ONE, HALF), frozenset({"convex", "positive"})),
     Profile(lambda u: power(u * u + ONE, HALF) + u, frozenset({"convex", "increasing", "positive"})),
 )
@@ -98,19 +101,28 @@ class SmoothFunctions:
     def have_their_shapes(self) -> bool:
         """Tell whether the numbers, as they were chosen or solved for, give the shapes that are said."""
         for (name, *_), terms in self.terms.items():
-            shapes, varying = self.instance.problem.shapes_of(name), [x for x in terms if x.phi.degree != 0]
+            shapes = self._shapes(name)
             if shapes and not {sign(term.c) for term in terms} <= {0, 1}:
                 return False
-            # A monotone function is strictly so, which suits either sense of the word.
-            if shapes & _MONOTONE and {sign(a) for x in varying if x.c != ZERO for a in x.a} != {1}:
+            signs = {sign(a) for x in terms if x.phi.degree != 0 and x.c != ZERO for a in x.a}
+            if shapes & _MONOTONE and signs != {1} and (signs or not self._may_be_constant(name)):
                 return False
         return True
 
+    def _shapes(self, name: sp.Symbol) -> set[str]:
+        return self.instance.problem.shapes_of(name, self.instance.style.seed % 4 == 0)
+
+    def _may_be_constant(self, name: sp.Symbol) -> bool:
+        """One that is called increasing may not, which suits either sense of that word."""
+        has = self.instance.problem.has
+        return has(name, "nondecreasing", "nonincreasing") or not has(name, *_MONOTONE)
+
     def _drawn(self, name: sp.Symbol, entry: Index, arity: int) -> Iterator[Ridge]:
-        shapes, draws = self.instance.problem.shapes_of(name), self.instance.draws(name, entry, Bounds())
+        shapes, draws = self._shapes(name), self.instance.draws(name, entry, Bounds())
         profiles = self._profiles(name, arity, shapes)
         rng = self.instance.random(name, entry, "terms")
         kept = rng.choice([place for place, phi in enumerate(profiles) if phi.degree != 0] or [0])
+        kept = -1 if self.instance.style.pattern == "sparse" and self._may_be_constant(name) else kept
         for place, phi in enumerate(profiles):
             c = next(draws) or fmpq(place + 1 == len(profiles) or phi.degree is None)
             b, a = next(draws), [next(draws) or fmpq(k == place % arity) for k in range(arity)]
@@ -118,6 +130,7 @@ class SmoothFunctions:
                 is_left_out = rng.random() < 1 / 2 and place != kept
                 c = ZERO if is_left_out else abs(c) or ONE
             a = [abs(x) or ONE for x in a] if shapes & _MONOTONE else a
+            a = [x * STEEP for x in a] if self.instance.style.pattern == "steep" else a
             # Conditions are solved for the c alone, in which they are usually linear.
             own = self.instance.number((name, entry, (arity, place, 0)), c)
             if arity == 1 and phi.degree is not None and not shapes:
@@ -130,12 +143,15 @@ class SmoothFunctions:
     def _profiles(self, name: sp.Symbol, arity: int, shapes: Collection[str]) -> list[Profile]:
         size, _, pattern, seed, _ = self.instance.style
         highest = min(size + (size > 2) * (seed % 3), MAX_DEGREES.get(arity, 2))
+        highest += max(min(self.instance.problem.highest_derivative, MAX_DERIVATIVE) - 2, 0)
         degrees = [d for d in range(highest + 1) for _ in range(1 if arity == 1 or d == 0 else 2)]
         powers, curved = _with_shapes(list(map(monomial, degrees)), shapes), _with_shapes(CURVED, shapes)
-        if not curved or (pattern != "curved" and any(phi.degree for phi in powers)):
+        if not curved or (pattern not in ("curved", "steep") and any(phi.degree for phi in powers)):
             return powers
         turn = seed + self.instance.problem.names.index(name) * (seed // len(CURVED))
-        return [curved[turn % len(curved)], *powers[: 2 * (seed % 4 == 1)]]
+        # Equations need coefficients to be solved for.
+        others = powers if name in self.instance.problem.equated else powers[: 2 * (seed % 4 == 1)]
+        return [curved[turn % len(curved)], *others]
 
 
 def _with_shapes(profiles: Collection[Profile], shapes: Collection[str]) -> list[Profile]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from symgm.budget import MILLION, spend, work_limit
 from symgm.claims.general.corrections import general_corrections
-from symgm.claims.general.readings import other_readings
+from symgm.claims.general.readings import name_for_all, other_readings
 from symgm.claims.general.search import InstanceSearch
 from symgm.claims.general.trial import InstanceTrial, Tester
 from symgm.claims.general.wording import refuted, upheld
@@ -49,6 +49,10 @@ def _judge_link(claim: GeneralClaim, explicit: GeneralClaim, digits: int | None)
             if is_likely:
                 return replace(verdict := upheld(other), reason=f"{words}, {verdict.reason}")
             return Verdict("", "undecided", f"it fails as it stands, but no counterexample was found {words}")
+    if name := name_for_all(search.problem):
+        return Verdict(
+            "", "undecided", f"it fails if the conditions hold at one {name}, but they may mean all"
+        )
     return _with_correction(claim, search.simplified(found), digits)
 
 

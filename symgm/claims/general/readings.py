@@ -8,10 +8,10 @@ from typing import NamedTuple
 import sympy as sp
 
 from symgm.formula.general.hypotheses import GeneralClaim, Kind
-from symgm.formula.general.nodes import UNSAID_NORM, Norm, parts, rebuilt
+from symgm.formula.general.nodes import UNSAID_NORM, Average, MatrixProduct, Mean, Norm, parts, rebuilt
 from symgm.formula.literal import replaced
-from symgm.formula.symbols import symbols
-from symgm.instances.conditions import function_arguments
+from symgm.formula.symbols import symbol, symbols
+from symgm.instances.conditions import VARIABLES, function_arguments
 from symgm.instances.problem import GeneralProblem
 
 ORDER_NAMES = symbols("n p d k m q r N")
@@ -31,12 +31,15 @@ def other_readings(claim: GeneralClaim) -> Iterator[OtherReading]:
     problem = GeneralProblem(claim)
     pointwise = [x.link for x in problem.conditions if function_arguments(x.link, claim) and not x.arguments]
     if pointwise:
-        words = f"if the conditions hold for all {function_arguments(pointwise[0], claim)[0]}"
-        is_likely = all(link.operator != "=" for link in pointwise)  # f′(x) = 0 is usually about one point
+        words = f"if the conditions hold for all {(x := function_arguments(pointwise[0], claim)[0])}"
+        # f′(x) = 0 is usually about one point.
+        is_likely = x in VARIABLES and all(link.operator != "=" for link in pointwise)
         yield OtherReading(words, GeneralProblem(claim, everywhere=True), is_likely)
     if any(node.args[1:] == (UNSAID_NORM,) for node in parts(claim.formulas, Norm)):
         spectral = GeneralProblem(claim.changed(partial(rebuilt, change=_as_spectral)))
         yield OtherReading("with the spectral norm, and not that of Frobenius", spectral, False)
+    if (wider := claim.changed(partial(rebuilt, change=partial(_with_wider_mean, problem)))) != claim:
+        yield OtherReading("if E covers the whole product after it", GeneralProblem(wider), False)
     for names in islice(_names_for_dimensions(problem), MAX_ORDERINGS):
         shapes = {
             x: replaced(sp.Tuple(*kind.shape), names).args
@@ -46,7 +49,47 @@ def other_readings(claim: GeneralClaim) -> Iterator[OtherReading]:
         named = claim.with_kinds({x: Kind(claim.where.kind(x).words, shape) for x, shape in shapes.items()})
         named = named.changed(partial(replaced, values=names)).declaring(names.values(), "order", "integer")
         words = " and ".join(f"{new} as the {_dimension(claim, old)}" for old, new in names.items())
-        yield OtherReading(f"with {words}", GeneralProblem(named), True)
+        is_likely = all(_is_usual(claim, new, old) for old, new in names.items())
+        yield OtherReading(f"with {words}", GeneralProblem(named), is_likely)
+
+
+def _is_usual(claim: GeneralClaim, name: sp.Symbol, dimension: sp.Symbol) -> bool:
+    """Tell whether the letter is usual for that dimension. An n alone seldom counts a matrix's columns."""
+    if name.name in "qr" or (name.name == "k" and name in claim.where.ranged - claim.names("integer")):
+        return False
+    is_of_columns = _dimension(claim, dimension).startswith("number of columns")
+    return not (name.name in "nN" and is_of_columns and symbol("m") not in claim.formulas.free_symbols)
+
+
+def name_for_all(problem: GeneralProblem) -> sp.Symbol | None:
+    """Return a name such as the t of P[X > t] ≤ e⁻ᵗ or the x of xᵀAx > 0, if the claim does not have it.
+
+    Instances meet such a condition at one value, but it is usually meant for all.
+    """
+    for condition in problem.conditions:
+        sides = condition.link.sides
+        within = sp.Tuple(*parts(sides, Average)).free_symbols
+        if condition.link.operator[0] in "<>":
+            within |= {
+                x for x in problem.claim.names("vector") if sides.count(x) > 1 and sides.has(MatrixProduct)
+            }
+        others = (x.link.sides for x in problem.conditions if x.link.operator == "=" and x is not condition)
+        fixed = sp.Tuple(problem.sides, *others).free_symbols | problem.in_laws | problem.random
+        loose = (
+            x for x in within & condition.names - fixed if not problem.has(x, "function", "data", "length")
+        )
+        if name := min(loose, key=str, default=None):
+            return name
+    return None
+
+
+def _with_wider_mean(problem: GeneralProblem, node: sp.Basic) -> sp.Basic:
+    """Return E(X − μ)(X − μ)ᵀ as one mean, as some books intend it."""
+    match node:
+        case MatrixProduct(args=(Mean(args=(first,)), *rest)) if first.is_Add or rest[0].has(sp.Add):
+            if not (rest[0].has(Average) or rest[0].free_symbols.isdisjoint(problem.random)):
+                return Mean(MatrixProduct(first, *rest))
+    return node
 
 
 def _as_spectral(node: sp.Basic) -> sp.Basic:
@@ -59,6 +102,7 @@ def _names_for_dimensions(problem: GeneralProblem) -> Iterator[dict[sp.Symbol, s
     """Yield the ways in which an n or a p, as in det(cA) = cⁿ·det(A), can be dimensions that have no name."""
     unnamed = [x for x in problem.names if x.is_Dummy and problem.has(x, "order")]
     real = {link.left for link in problem.claim.where.links if link.right is -sp.oo}
+    real |= sp.Tuple(*(node.args[1:] for node in parts(problem.sides, Norm))).free_symbols
     loose = [x for x in problem.names if x in ORDER_NAMES and x not in real and not problem.has(x, "order")]
     loose = list(filter(problem.is_scalar, loose))
     if len(unnamed) >= len(loose) > 0:

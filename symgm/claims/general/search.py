@@ -6,7 +6,7 @@ the same way. The effort is counted in work, so that every machine tries the sam
 
 from collections import Counter
 from collections.abc import Mapping
-from itertools import chain, cycle, islice, product
+from itertools import chain, cycle, islice
 from random import Random
 from typing import cast
 
@@ -21,6 +21,7 @@ from symgm.instances.conditions import WEIGHTS
 from symgm.instances.constraints import NotMet
 from symgm.instances.draws import Pattern, Style
 from symgm.instances.instance import Slot
+from symgm.instances.smooth import CURVED
 
 
 def _styles(text: str) -> list[tuple[int, int, Pattern]]:
@@ -30,19 +31,24 @@ def _styles(text: str) -> list[tuple[int, int, Pattern]]:
 # Sizes, spreads and patterns. The first are nearly always tried, and the others while work is left.
 FIRST = _styles("""
     2 2 plain, 2 3 positive, 2 2 sparse, 2 5 plain, 3 3 plain, 3 5 positive, 1 3 plain, 3 9 fractions,
-    4 9 plain, 2 3 curved""")
+    4 9 plain, 2 3 curved, 3 2 triangular""")
 FURTHER = _styles("""
-    4 4 positive, 5 9 plain,
+    4 4 positive, 5 9 plain, 4 2 triangular, 1 1 ends, 2 1 ends, 1 1 ends,
     3 2 sparse, 3 3 equal, 2 9 skewed, 1 9 fractions, 6 5 positive, 2 4 curved, 2 1 plain, 3 9 skewed,
     4 2 equal, 2 9 fractions, 3 1 plain, 7 3 equal, 4 3 sparse, 2 3 curved, 3 4 plain, 2 2 equal, 5 3 sparse,
     8 5 plain, 2 5 positive, 4 3 diagonal, 2 3 sparse""")
-LONG = _styles(",".join(f"{n} 3 {x}" for n, x in product((12, 30, 120), ("diagonal", "equal", "sparse"))))
+# Those for long data and large matrices, for laws on many points, and for functions in an inequality.
+LONG = _styles("""
+    12 3 diagonal, 12 3 equal, 12 3 sparse, 12 3 decaying, 30 3 diagonal, 30 3 equal, 30 3 sparse,
+    120 3 diagonal, 120 3 equal, 120 3 sparse""")
+FINE, STEEP = _styles("20 999 plain, 80 999 plain"), _styles("2 2 steep") * len(CURVED)
 
 # The work for one of the first instances, for a further one, and for a long one.
 TRIAL_WORK, FURTHER_TRIAL_WORK, LONG_TRIAL_WORK = 1.5 * MILLION, 0.2 * MILLION, 0.06 * MILLION
 FIRST_WORK = 4 * MILLION  # after which even the first instances are given up
 # For an equation, and else: the work and the number of further instances, and the work on long ones.
 EFFORT = {True: (0.1 * MILLION, 60, 0.06 * MILLION), False: (0.25 * MILLION, 400, 0.2 * MILLION)}
+GUARDED_EFFORT = 4  # times as much, where few functions obey a condition that is stated only on a range
 FEW_INSTANCES, ENOUGH = 4, 10  # fewer than the first cannot uphold a claim
 SCARCE_WORK, MAX_SEEDS = 3 * MILLION, 1500  # the search goes on so long, while few instances have counted
 CLIMB_WORK, CLIMB_STARTS, CLIMB_STEPS = 0.5 * MILLION, 4, 150
@@ -59,6 +65,8 @@ class InstanceSearch:
         self.lost: list[NotComputed] = []  # why each of the others gave no answer
         self._solved_by = Counter[int]()  # the instances that each order of solving the conditions has given
         self._work, self._count, self._long_work = EFFORT[tester.operator == "="]
+        if any(x.arguments and x.guards for x in self.problem.conditions):
+            self._work *= GUARDED_EFFORT
 
     def counterexample(self) -> InstanceTrial | None:
         """Return an instance on which the link fails, or None if the search found none."""
@@ -140,11 +148,12 @@ class InstanceSearch:
         )
 
     def _try_long_ones(self) -> InstanceTrial | None:
-        """Try long data and large matrices, as far as they cost little, for claims like (Σx)² ≤ 10·Σx²."""
+        """Try extreme instances, as far as they cost little, for claims like (Σx)² ≤ 10·Σx²."""
+        problem = self.problem
+        styles = LONG if any(map(problem.is_size, problem.names)) else FINE * bool(problem.unknown_laws)
+        styles = STEEP * (self.tester.operator != "=" and problem.sides.has(Call)) + styles
         start, order = work_done(), max(self._solved_by, key=self._solved_by.__getitem__, default=0)
-        for seed, style in enumerate(
-            LONG if any(map(self.problem.is_size, self.problem.names)) else (), len(FIRST)
-        ):
+        for seed, style in enumerate(styles, len(FIRST)):
             if (trial := self._attempt(Style(*style, seed, order), {}, is_long=True)) and trial.fails:
                 return trial
             if work_done() - start > self._long_work:

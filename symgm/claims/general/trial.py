@@ -21,7 +21,7 @@ from symgm.formula.constants import constant_ball
 from symgm.functions.engines import SIGNS
 from symgm.instances import numbers
 from symgm.instances.constraints import Fitter, NotMet, orders
-from symgm.instances.draws import Style
+from symgm.instances.draws import PLAIN_SEEDS, Style
 from symgm.instances.evaluate import InstanceEvaluator
 from symgm.instances.instance import Instance, Slot
 from symgm.instances.matrices import Value, entrywise
@@ -109,7 +109,12 @@ class Tester:
         if not (evaluator.chance.are_normal(variables) or (self.operator == "=" and (left == right).all())):
             raise NotComputed("sides that are random are only compared under normal or unknown laws")
         rng = evaluator.instance.random("normals")
-        return {x: rng.randint(-2, 1) + fmpq(rng.randint(1, GENERIC - 1), GENERIC) for x in sorted(variables)}
+        style = evaluator.instance.style
+        reach = 2 if style.seed < PLAIN_SEEDS else 10 ** rng.randint(1, 1 + style.spread // 4)
+        return {
+            x: rng.randrange(-reach, reach) + fmpq(rng.randrange(1, GENERIC), GENERIC)
+            for x in sorted(variables)
+        }
 
     def _margin(self, evaluator: InstanceEvaluator, left: Number, right: Number) -> Margin:
         """Compare two numbers: exactly if they are fractions, and otherwise by the scalar machinery."""
@@ -118,7 +123,7 @@ class Tester:
         if not text and left == right and not isinstance(left, Written):
             return Margin(0.0 if 0 in signs else -TINY)
         if not text and isinstance(left, fmpq) and isinstance(right, fmpq):
-            share = (left - right) / (abs(left) + abs(right))
+            share = (left - right) / (abs(left) + abs(right) + (left * right == 0))  # so that it still varies
             size = max(abs(int(share.p) / int(share.q)), TINY)
             return Margin(size if numbers.sign(share) in signs else -size)
         if not text and (margin := self._quick_margin(left, right)):

@@ -66,8 +66,8 @@ class GeneralBuilder(Builder):
             kind, counts = CALLS[name]
             if kind is nodes.Norm and list(args[1:]) == [symbol("fro")]:
                 return kind(*_formulas(name, args[:1], counts), FROBENIUS)
-            if kind is nodes.Norm and args[1:] and getattr(args[1], "is_negative", False):
-                raise InputError("a norm's index must be positive")
+            if kind is nodes.Norm and args[1:] and not self._is_norm_index(args[1]):
+                raise InputError("a norm's index must be a positive number, p, q, or a name with a range")
             if kind in nodes.DIFFERENTIALS and not (args[1:] and _is_variable(args[1])):
                 raise InputError(f"{name} takes (f, x), where x is a name")
             return kind(*_formulas(name, args, counts))
@@ -90,6 +90,12 @@ class GeneralBuilder(Builder):
         if name == "Matrix" and len(args) == 1:
             return matrix_of(args[0])
         return super().call(name, args)
+
+    def _is_norm_index(self, index: Any) -> bool:
+        """Tell whether the index is that of a p-norm, and not a matrix of weights or a word."""
+        if not isinstance(index, sp.Expr) or index.is_negative or self.has_array(index):
+            return False
+        return all(x.name in "pqr" or (x in self.variables and x.name.islower()) for x in index.free_symbols)
 
     def average(self, name: str, operands: Sequence[Any], given: Sequence[Any]) -> sp.Expr:
         """Return E, P, Var or Cov of the operands. In P and after the bar, a comma means "and"."""

@@ -47,7 +47,12 @@ class _Converter:
             )
         if isinstance(node, sp.Idx | sp.IndexedBase):
             assumptions = {"integer": True} if isinstance(node, sp.Idx) else node.assumptions0
-            return self.converted(sp.Symbol(node.name, **assumptions))
+            name = self.converted(sp.Symbol(node.name, **assumptions))
+            if isinstance(node, sp.Idx) and node.lower is not None:
+                self.where &= Conditions(
+                    (name >= self.converted(node.lower), name <= self.converted(node.upper))
+                )
+            return name
         if not isinstance(node, sp.Basic):
             return parse(node).written
         if isinstance(node, sp.Symbol | sp.Float):

@@ -11,10 +11,11 @@ Shape = tuple[sp.Expr, sp.Expr]
 
 SYMMETRIC = {"symmetric", "positive definite", "positive semidefinite", "diagonal"}
 SQUARE = SYMMETRIC | {"square", "orthogonal", "idempotent", "invertible"}
-CURVATURES = {"convex", "concave", "increasing", "decreasing"}
+CURVATURES = {"convex", "concave", "increasing", "decreasing", "nondecreasing", "nonincreasing"}
 # What each word implies.
 IMPLIED = dict.fromkeys(SQUARE, "matrix") | dict.fromkeys(CURVATURES, "function")
 IMPLIED |= {"iid": "random", "event": "random", "disjoint": "event"}
+IMPLIED |= {"nondecreasing": "increasing", "nonincreasing": "decreasing"}
 
 
 class Kind(NamedTuple):

@@ -176,6 +176,7 @@ class AllOf(Smallest):
 
 OVER_INDICES = (sp.Sum, sp.Product, Largest, Smallest)
 EVENTS = (Event, AnyOf, AllOf)
+ARRAYS = (Transpose, Identity, Ones, BlockMatrix, Hessian, Jacobian)  # whose values are no numbers
 DIFFERENTIALS = (Differential, Jacobian, Hessian, Divergence, Laplacian)
 
 

@@ -14,7 +14,7 @@ from symgm.formula.cursor import Reading
 from symgm.formula.general.build import GeneralBuilder
 from symgm.formula.general.from_sympy import from_sympy
 from symgm.formula.general.hypotheses import CURVATURES, IMPLIED, Hypotheses, Kind, Link
-from symgm.formula.general.nodes import Call, Subscripted, name_of
+from symgm.formula.general.nodes import Call, Subscripted, is_capital, name_of
 from symgm.formula.general.typed import GeneralTypedParser
 from symgm.formula.read import (
     FOLLOWS,
@@ -35,7 +35,6 @@ SYNONYMS |= {
     "differentiable": "function",
     "positive semi-definite": "positive semidefinite",
 }
-SYNONYMS |= {"nondecreasing": "increasing", "nonincreasing": "decreasing"}
 _CLASHES = ({"vector", "matrix"}, {"random", "function"}, {"event", "vector"}, {"event", "matrix"})
 
 _WORDS = sorted(
@@ -116,14 +115,29 @@ class HypothesesReader:
         if found := _IID_LAW.search(piece):
             self._declare([*names, piece[: found.start()]], ["iid"], [])
         own, words, dimensions = _declaration(piece)
-        if set(words) <= {"integer", "real", *SIGNS}:
+        if set(words) <= {"integer", "real", *SIGNS} and not ("integer" in words and "[" in piece):
             return False
+        if len(own) == 2:
+            self._check_pair(names, own, piece)
         self._declare([*names, *own], words, dimensions)
         return True
+
+    def _check_pair(self, names: list[str], pair: list[str], piece: str) -> None:
+        """Refuse "X, Y independent of Z", and a ⊥ that may mean "orthogonal"."""
+        if names:
+            raise InputError(f"which pairs are independent in “{names[-1]}, {piece}”? Name each by itself")
+        small = (x for x in self._names(pair) if not is_capital(x))
+        if (
+            "independent" not in piece
+            and sum("random" not in self.kinds.get(x, Kind()).words for x in small) > 1
+        ):
+            raise InputError(f"what does “{piece}” mean? Write “x, y independent”, or inner(x, y) = 0")
 
     def _declare(self, texts: list[str], words: list[str], dimensions: list[str]) -> None:
         names, sizes = self._names(texts), [parse(text).expr for text in dimensions]
         shape = (sizes[0], sp.S.One if "vector" in words else sizes[-1]) if sizes else None
+        if "orthogonal" in words and len(names) > 1 and not any(map(is_capital, names)):
+            raise InputError("“orthogonal” is said of a matrix; for two vectors, write inner(x, y) = 0")
         own = set(words) - SIGNS.keys() - ({"independent"} if len(names) > 1 else set())
         for name, has_index in names.items():
             self._note(name, *own, *["members"] * (has_index and Kind().and_also(*own).is_array), shape=shape)
@@ -171,7 +185,11 @@ class HypothesesReader:
                 self._note(x, "integer")
         else:
             sides, operators, _ = self._relation(piece)
-            for first in (*(self.read(name).sides[0] for name in names), sides[0]):
+            if any(map(_DOTS.fullmatch, names)):  # x₁, …, xₙ > 0 speaks of each xᵢ
+                subjects = [Subscripted(x, symbol("i")) for x in self._names(names)]
+            else:
+                subjects = [*(self.read(name).sides[0] for name in names), sides[0]]
+            for first in subjects:
                 pairs = zip(pairwise([first, *sides[1:]]), operators, strict=True)
                 self.links += [Link(left, operator, right) for (left, right), operator in pairs]
 

@@ -116,7 +116,8 @@ class _GeneralPrinter(OwnMethods, CompactPrinter):
 
     def _print_Call(self, node: General) -> str:
         name, order, *args = node.args
-        return self.call(name.name + ("'" * order if order.is_Integer else f"^({self._print(order)})"), *args)
+        marks = "'" * order if order in range(4) else f"^({self._print(order)})"
+        return self.call(name.name + marks, *args)
 
     def _print_Average(self, node: nodes.Average) -> str:
         operands = map(

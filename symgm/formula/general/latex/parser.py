@@ -11,7 +11,7 @@ from symgm.formula.general.build import CALLS, SPELLINGS, differentials
 from symgm.formula.general.latex.averages import read_average, read_one
 from symgm.formula.general.latex.grammar import NORM, ONE, TOP, GeneralReader
 from symgm.formula.general.latex.indices import read_indexed_name, read_indices, read_over_indices
-from symgm.formula.general.nodes import DOT, FROBENIUS, Call, Element, name_of, parts
+from symgm.formula.general.nodes import DOT, Call, Element, name_of, parts
 from symgm.formula.latex.calls import read_arguments
 from symgm.formula.latex.identifiers import ACCENTS, is_letter, read_name
 from symgm.formula.latex.lexer import CLOSING
@@ -93,9 +93,9 @@ class GeneralLatexParser(GeneralReader):
         if self.peek(raised).text != "_":
             return nodes.Norm(value)
         at, self.index = self.index, self.index + raised + 1
-        index = FROBENIUS if self.spelling() == ["F"] and self.advance() else self.argument()
+        index = symbol("fro") if self.spelling() == ["F"] and self.advance() else self.argument()
         self.tokens[at : self.index], self.index = self.tokens[at : at + raised], at
-        return nodes.Norm(value, index)
+        return self.call(token, "norm", value, index)
 
     def _matrix_call(self) -> sp.Expr | None:
         """Read tr(A), det A, and the other typed names as operators."""
@@ -107,10 +107,9 @@ class GeneralLatexParser(GeneralReader):
         if name == "divergence" and self._at_function():
             return self._differentiated(token, nodes.Divergence, DOT)
         if self.next.text in CLOSING or (self.next.text == "{" and self.peek(1).text in CLOSING):
-            is_round = self.next.text == "("
             value = read_arguments(self, token, lambda args: self.builder.call(name, args))
             result = self.raised(value)
-            if name == "trace" and is_round and not name_of(value.args[0]) and result.func is not value.func:
+            if name == "trace" and not name_of(value.args[0]) and result.func is not value.func:
                 raise self.error(token, "is the power inside or outside this trace? Add brackets")
             return result
         factors = [self.factor()]

@@ -29,7 +29,6 @@ _NUMBERS: tuple[type, ...] = (
     nodes.Laplacian,
     sp.Function,
 )
-_ARRAYS = (Transpose, nodes.Identity, nodes.Ones, nodes.BlockMatrix, nodes.Hessian, nodes.Jacobian)
 
 
 class Arrays:
@@ -57,9 +56,13 @@ class Arrays:
     def index_counts(self) -> dict[sp.Symbol, int]:
         """Return how many indices an entry of each bare array is likely to have."""
         bare = (name for name, is_indexed in self.found if not is_indexed)
-        return {x: 2 if is_capital(x) and x not in self.claim.names("vector") else 1 for x in bare}
+        vectors = self.claim.names("vector") | {x for x, _ in self.claim.where.laws}
+        return {x: 2 if is_capital(x) and x not in vectors else 1 for x in bare}
 
     def _spread(self, formulas: sp.Tuple) -> None:
+        for x, law in self.claim.where.laws:
+            if any(map(self._is_array, law.args)) and x not in self.claim.names("iid"):
+                self._mark(x)
         for node in sp.postorder_traversal(formulas):
             if isinstance(node, (*_OF_ARRAYS, nodes.Divergence, nodes.Jacobian)):
                 for operand in node.args[: 1 + isinstance(node, nodes.Inner)]:
@@ -86,7 +89,7 @@ class Arrays:
         if use := use_of(node):
             return use in self.found
         is_gradient = isinstance(node, nodes.Differential) and self._is_array(node.args[1])
-        return is_gradient or isinstance(node, _ARRAYS) or any(map(self._is_array, _operands(node)))
+        return is_gradient or isinstance(node, nodes.ARRAYS) or any(map(self._is_array, _operands(node)))
 
     def _is_plain(self, node: sp.Basic) -> bool:
         """Tell whether the node could be a vector, being a name or a sum of multiples of names."""

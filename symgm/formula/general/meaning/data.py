@@ -35,7 +35,7 @@ def with_subscripts(claim: GeneralClaim, arrays: Mapping[sp.Symbol, int]) -> Gen
     letters = {*"ijkn", *(x.name for x in sizes), *(x.name for x in claim.names("integer"))}
 
     def member(node: sp.Basic) -> sp.Basic:
-        is_own = not node.is_Symbol or claim.where.kind(node).words - {"bold"}
+        is_own = not node.is_Symbol or claim.where.kind(node).words - {"bold", "integer"}
         if is_own or not (found := _SUBSCRIPT.fullmatch(node.name)):
             return node
         base, text = symbol(found["base"] + (found["star"] or "")), found["digits"] or found["index"]
@@ -50,11 +50,17 @@ def with_subscripts(claim: GeneralClaim, arrays: Mapping[sp.Symbol, int]) -> Gen
             is_entry
             or is_mean
             or (summed & set(pieces) and text not in letters - summed)
-            or text in ("i", "j", "ij")
+            or set(text) <= {"i", "j"}
         ):
             return Subscripted(base, *(sp.Integer(x) if x.isdigit() else symbol(x) for x in pieces))
         return node
 
+    whole = {x: member(x) for x in claim.names("integer") if member(x) != x}
+    if single := [x for x, own in whole.items() if not all(index.is_Symbol for index in own.args)]:
+        raise InputError(f"{min(single, key=str)} cannot be whole alone; say it of all, as in “x_i integer”")
+    kinds = {x: kind for x, kind in claim.where.kinds.items() if x not in whole}
+    claim = replace(claim, where=replace(claim.where, kinds=kinds))
+    claim = claim.declaring({own.args[0] for own in whole.values()}, "integer")
     return claim.changed(lambda formula: rebuilt(formula, member))
 
 

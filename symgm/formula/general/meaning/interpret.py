@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 from functools import partial
+from graphlib import CycleError, TopologicalSorter
+from itertools import permutations
 from typing import NamedTuple
 
 import sympy as sp
@@ -14,6 +16,8 @@ from symgm.formula.general.meaning.data import Extents, data_of, with_data, with
 from symgm.formula.general.meaning.roles import with_events, with_random_names
 from symgm.formula.general.meaning.shaping import with_shapes
 from symgm.formula.general.nodes import MatrixPower, MatrixProduct, Subscripted, name_of, parts, rebuilt
+from symgm.formula.general.write import general_text
+from symgm.formula.latex.identifiers import GREEK
 from symgm.formula.literal import literal, replaced
 from symgm.formula.nodes import Expectation
 from symgm.formula.rewrite import relation
@@ -38,6 +42,7 @@ def interpret(claim: GeneralClaim) -> Meaning:
     claim = with_subscripts(claim, {})
     claim = with_events(with_subscripts(claim, Arrays(claim).index_counts()))
     claim = with_data(with_random_names(claim, {use.name for use in Arrays(claim).found}))
+    _check_laws(claim)
     explicit = _with_copies(claim).changed(Extents(claim.formulas, claim.names("data")).with_means)
     explicit = with_shapes(explicit.changed(partial(_with_conventions, claim)))
     explicit = _with_definite_covariances(_with_whole_numbers(explicit))
@@ -62,7 +67,11 @@ def _without_run_on_names(claim: GeneralClaim) -> GeneralClaim:
     """Read a typed AB, beside A and B, as their product in a condition; in the claim itself, refuse it."""
     letters = {x.name for x in claim.formulas.free_symbols | claim.where.kinds.keys()}
     undeclared = claim.formulas.free_symbols - claim.where.kinds.keys()
-    run_on = (x for x in undeclared if x.name[1:] and not x.name.islower() and set(x.name) <= letters)
+    run_on = [x for x in undeclared if x.name[1:] and not x.name.islower() and set(x.name) <= letters]
+    # A name such as ax that occurs just once, and in a condition, would make that condition say nothing.
+    lone = (x for x in undeclared if claim.formulas.count(x) == 1 and not sp.Tuple(*claim.sides).has(x))
+    pairs = (x for x in lone if len(x.name) == 2 and x.name.isalpha() and x.name not in GREEK)
+    run_on += [x for x in pairs if x.name[1] in letters]
     products = {x: MatrixProduct(*map(symbol, x.name)) for x in run_on}
     raised = {node.args[0] for node in parts(claim.formulas, (sp.Pow, MatrixPower, nodes.Transpose))}
     if unclear := products.keys() & (sp.Tuple(*claim.sides).free_symbols | raised):
@@ -71,11 +80,34 @@ def _without_run_on_names(claim: GeneralClaim) -> GeneralClaim:
     return claim.changed(partial(replaced, values=products))
 
 
+def _check_laws(claim: GeneralClaim) -> None:
+    """Refuse laws that depend on one another in a circle, and a dependence that the laws contradict."""
+    parents = {name_of(x): law.free_symbols for x, law in claim.where.laws}
+    try:
+        TopologicalSorter(parents).prepare()
+    except CycleError as error:
+        raise InputError(f"the law of {error.args[1][0]} depends on that variable itself") from None
+    for x, y in (pair for names in claim.where.together("independent") for pair in permutations(names, 2)):
+        if x in parents.get(y, ()):
+            raise InputError(f"{x} and {y} cannot be independent, since the law of {y} depends on {x}")
+    roots = {x for x, own in parents.items() if own.isdisjoint(claim.names("random"))}
+    for link in (link for link in claim.where.links if link.operator == "=" and 0 not in link.sides):
+        for node in parts(link.sides, (nodes.Mean, nodes.Covariance)):
+            pair = node.args if isinstance(node, nodes.Covariance) else node.args[0].args
+            is_joint = isinstance(node, nodes.Covariance) or isinstance(node.args[0], MatrixProduct)
+            if is_joint and len(set(pair)) == 2 and set(map(name_of, pair)) <= roots:
+                cause = "variables with named laws are independent; give them one law, as in N(mu, Sigma)"
+                raise InputError(f"{general_text(node)} cannot be set, since {cause}")
+
+
 def _with_copies(claim: GeneralClaim) -> GeneralClaim:
     """Return the claim in which the X and Y of "X, Y iid", if they have no indices, are X₁ and X₂."""
     for names in claim.where.together("iid"):
         if claim.names("data").isdisjoint(names):
             first, where = dict.fromkeys(names, names[0]), claim.where
+            for own in map(set, where.together("independent")):
+                if own & {*names} and own - {*names} and {*names} - own:
+                    raise InputError(f"say that all of {', '.join(map(str, names))} are independent, or none")
             laws = tuple(dict.fromkeys((first.get(x, x), law) for x, law in where.laws))
             groups = tuple((word, tuple(first.get(x, x) for x in own)) for word, own in where.groups)
             copies = {x: Subscripted(names[0], sp.Integer(i)) for i, x in enumerate(names, 1)}

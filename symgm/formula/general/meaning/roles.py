@@ -13,6 +13,8 @@ from symgm.formula.general.write import general_text
 from symgm.formula.latex.identifiers import GREEK
 from symgm.formula.nodes import all_bound_variables
 
+_VARIABLES = "NSTUVWXYZ"
+
 
 def with_events(claim: GeneralClaim) -> GeneralClaim:
     """Return the claim in which each name that stands where an event must is declared to be one."""
@@ -49,9 +51,9 @@ def with_events(claim: GeneralClaim) -> GeneralClaim:
 def with_random_names(claim: GeneralClaim, arrays: set[sp.Symbol]) -> GeneralClaim:
     """Return the claim in which each name that is meant to be random is declared to be so.
 
-    A capital within an average is random. But unless it is averaged or given all alone, it is a constant if
-    it has a range; if it is a Greek matrix; or if it also stands outside all averages, and is a matrix or
-    there are named laws.
+    A capital within an average is random. But a Greek matrix is not, and unless a capital is averaged or
+    given all alone, these are signs of a constant: it also stands outside all averages; it does so as a
+    matrix; there are named laws; it has a range. One is enough, but the letters usual for variables need two.
     """
     where, averages = claim.where, list(parts(claim.formulas, Average))
     random = claim.names("random") | claim.names("independent") | {name_of(x) for x, _ in where.laws}
@@ -61,7 +63,8 @@ def with_random_names(claim: GeneralClaim, arrays: set[sp.Symbol]) -> GeneralCla
     alone = {x for node in averages for arg in node.args if len(own := _names(arg)) == 1 for x in own}
     with_moments = {name_of(node.args[0]) for node in parts(where.formulas, Average)}
     outside = set(_outside_averages(claim.sides))
-    constant = {x for x in capitals & outside if x in arrays or where.laws} | where.ranged
+    signs = (outside, capitals if where.laws else set(), where.ranged, outside & arrays)
+    constant = {x for x in capitals if sum(x in own for own in signs) > (x.name[0] in _VARIABLES)}
     constant |= {x for x in capitals & arrays if x.name.split("_")[0].rstrip("0123456789") in GREEK}
     random |= (capitals & alone) | (inside & with_moments) | (capitals - constant)
     if not (random := random or capitals) and averages:

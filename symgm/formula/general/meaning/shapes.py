@@ -36,7 +36,8 @@ class Mismatch(InputError):
 class Shapes:
     """The shapes of the names that are arrays, and what has been learnt of their dimensions."""
 
-    def __init__(self) -> None:
+    def __init__(self, marks: set[sp.Symbol]) -> None:
+        self.marks = marks  # the letters that, above a matrix, may mean its transpose
         self.of_names: dict[sp.Symbol, Shape] = {}
         self.equal: dict[sp.Expr, sp.Expr] = {}  # each Dummy that was set equal to another dimension
         self.long: set[sp.Expr] = set()  # the dimensions that may not be set to 1
@@ -130,9 +131,17 @@ class Shapes:
             case nodes.MatrixProduct():
                 return self._product(node)
             case sp.Pow() | nodes.MatrixPower():
-                self.number(node.args[1], within=node)
-                return self.square(node)
+                self.number(mark := node.args[1], within=node)
+                if not self.is_number(shape := self.square(node)) and mark in self.marks:
+                    raise InputError(
+                        f"is {mark} a transpose or a power? Write \\top, or say “{mark} integer”"
+                    )
+                return shape
             case nodes.Transpose():
+                if node.free_symbols.isdisjoint(self.of_names) and not node.has(*nodes.ARRAYS[1:]):
+                    raise Mismatch(
+                        node, "a number is transposed; declare a vector, or give a power T a range"
+                    )
                 return (shape := self.of(node.args[0])) and shape[::-1]
             case nodes.Trace() | nodes.Det():
                 self.square(node)

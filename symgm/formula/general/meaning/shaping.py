@@ -41,7 +41,8 @@ class _Attempt:
     """One attempt to give a claim shapes, in which just these uses of names are `arrays`."""
 
     def __init__(self, claim: GeneralClaim, arrays: frozenset[Use]) -> None:
-        self.claim, self.where, self.arrays, self.shapes = claim, claim.where, arrays, Shapes()
+        self.claim, self.where, self.arrays = claim, claim.where, arrays
+        self.shapes = Shapes({symbol("t"), symbol("H")} - claim.where.ranged)
         self.unsaid: list[sp.Dummy] = []  # the upper limits of sums that were written without any
 
     def shaped(self) -> GeneralClaim:
@@ -57,6 +58,7 @@ class _Attempt:
         of_one_order = sorted((x for x in claim.names("matrix") if not self.where.kind(x).shape), key=str)
         for a, b in combinations(of_one_order, 2):
             shapes.unify(shapes.of_names[a][0], shapes.of_names[b][0])
+        self._tie_identities(claim)
         claim = claim.changed(self._with_meaning_of_bars)
         known = {x: shapes.known(x) for x in shapes.equal}
         unsaid = self._unsaid_limits(claim)
@@ -79,6 +81,14 @@ class _Attempt:
                 raise InputError(f"{name} is {min(square)}, so it must be square")
             self.shapes.long |= sp.Tuple(*shape).atoms(sp.Dummy)  # from an earlier interpretation
             return shape
+        plain = symbol(name.name.removesuffix("_star"))
+        if (
+            plain != name
+            and is_capital(name)
+            and self.where.is_undeclared(name)
+            and Use(plain) in self.arrays
+        ):
+            raise InputError(f"is the star of {name} a transpose? Write \\top, or say “{name} matrix”")
         rows = self.shapes.new(is_long=True)
         if "matrix" in words:
             return rows, rows
@@ -116,6 +126,18 @@ class _Attempt:
             return None if kind.is_array and count != 1 + ("matrix" in kind.words) else name
         return capital if is_undeclared and count == 2 and has_capital else None
 
+    def _tie_identities(self, claim: GeneralClaim) -> None:
+        """Give an I that stands alone, as in tr(I), the order of the claim's square matrices or vectors."""
+        known = self.shapes.known
+        shapes = [(known(rows), known(columns)) for rows, columns in self.shapes.of_names.values()]
+        dimensions = {x for shape in shapes for x in shape} - {ONE}
+        orders = {rows for rows, columns in shapes if rows == columns} or dimensions
+        for node in parts(claim.formulas, (nodes.Identity, nodes.Ones)):
+            if orders and known(node.args[0]).is_Dummy and known(node.args[0]) not in dimensions:
+                if len(orders) > 1:
+                    raise InputError("of which order is I or 1 here? Write it, as in I_n or ones(n)")
+                self.shapes.unify(node.args[0], *orders)
+
     def _with_meaning_of_bars(self, node: sp.Basic) -> sp.Basic:
         """Return the formula in which |A| is a determinant and |x| a norm, and a plain ‖A‖ is marked."""
         args = [self._with_meaning_of_bars(arg) for arg in node.args]
@@ -136,11 +158,15 @@ class _Attempt:
         elif is_claimed:
             self.shapes.number(*link.sides, within=link.sides)
         else:
-            for side in link.sides:  # a condition may bound each entry of a vector
-                self.shapes.column(link.sides, side)
+            # A condition may bound each entry of a vector.
+            lengths = [self.shapes.known(self.shapes.column(link.sides, side)) for side in link.sides]
+            if ONE not in lengths:
+                self.shapes.alike(link.sides, "{} is compared with {}")
 
     def _follow(self, x: sp.Expr, law: sp.Expr) -> None:
         shapes, within = self.shapes, sp.Tuple(x, law)
+        if isinstance(x, Element):
+            raise InputError(f"{x.args[0]} is an array; give it one law as a whole, as in X ~ N(mu, I)")
         if getattr(law, "name", "") == "N" and len(law.args) == 2:
             length, (mean, variance) = shapes.column(within, x), map(shapes.of, law.args)
             shapes.require(within, mean, (length, ONE), "the mean is {}, and the variable {}")
