@@ -178,16 +178,16 @@ class SearchRegion:
         if not critical:
             return self._grids[key]
         known = (root for root in self._critical[x] if root.free_symbols <= point.keys() - {x})
-        roots = sorted(value for root in known if (value := self._fraction(root, point)) is not None)
-        between = [(a + b) / 2 for a, b in pairwise(roots)]
+        roots = sorted(v for root in known if (v := self._fraction(root, point, apart=True)) is not None)
+        between = [self._between(a, b) for a, b in pairwise(roots)]
         nearby = [root + step for step in ((1, -1) if span.whole else _NEARBY) for root in roots]
         return span.select(
-            v for pair in zip_longest(self._grids[key], roots + between + nearby) for v in pair
+            v for pair in zip_longest(self._grids[key], [*roots, *between, *nearby]) for v in pair
         )
 
     def number(self, candidate: fmpq) -> sp.Expr:
         """Return the exact number, perhaps irrational, that a candidate stands for."""
-        is_irrational = candidate.q.bit_length() > BITS // 2 and candidate in self._irrational
+        is_irrational = not _is_short(candidate) and candidate in self._irrational
         return self._irrational[candidate] if is_irrational else to_rational(candidate)
 
     def _span(self, x: sp.Symbol, point: Point) -> _Span:
@@ -225,8 +225,11 @@ class SearchRegion:
             yield from (span.low + (span.high - span.low) * share for share in _SHARES)
         yield from (fmpq(0), *(end for end, _ in span.ends), *self._extremes)
 
-    def _fraction(self, value: sp.Expr, point: Point) -> fmpq | None:
-        """Return a bound or a critical point as a candidate, or None if it has no usable value."""
+    def _fraction(self, value: sp.Expr, point: Point, apart: bool = False) -> fmpq | None:
+        """Return a bound or a critical point as a candidate, or None if it has no usable value.
+
+        With `apart`, the fraction stands for no other number.
+        """
         point = {x: point[x] for x in value.free_symbols}
         is_arithmetic = not value.has(sp.Function) and all(p.exp.is_Integer for p in value.atoms(sp.Pow))
         try:
@@ -240,9 +243,25 @@ class SearchRegion:
         is_sharp = ball.is_finite() and ball.rel_accuracy_bits() > BITS // 2
         if not (is_sharp and abs(ball.mid().man_exp()[1]) < MAX_EXPONENT):
             return None
+        fraction = ball.mid().fmpq()
+        # π and π + 10⁻²⁰⁰ have the same nearest fraction, and so have 1 and exp(10⁻³⁰⁰).
+        is_apart = apart and is_exact and not ball.is_exact()
+        while is_apart and (_is_short(fraction) or self._irrational.get(fraction, value) != value):
+            fraction += min(abs(fraction), 1) / fmpq(3 * 2**BITS)
         if is_exact:
-            self._irrational[ball.mid().fmpq()] = value
-        return ball.mid().fmpq()
+            self._irrational.setdefault(fraction, value)
+        return fraction
+
+    def _between(self, a: fmpq, b: fmpq) -> fmpq | None:
+        """Return the candidate midway between two, however near the numbers that they stand for are."""
+        if not 0 < abs(a - b) * 2 ** (BITS // 2) < abs(a):
+            return (a + b) / 2
+        return self._fraction((self.number(a) + self.number(b)) / 2, {}, apart=True)
+
+
+def _is_short(fraction: fmpq) -> bool:
+    """Tell whether the fraction is too short to stand for an irrational number."""
+    return fraction.q.bit_length() <= BITS // 2
 
 
 def _coarse_first(values: list[fmpq]) -> list[fmpq]:

@@ -39,6 +39,7 @@ _BOLD = re.compile(
     |(?<=\{{)\\bf(?![a-zA-Z])(?P<rest>[^{{}}]*)""",
     re.X,
 )
+_SCRIPT = re.compile(r"[_^]\s*(?:\{[^{}]*\}|\w)")  # which is no vector, even within bold type
 
 
 class GeneralReader(LatexParser):
@@ -67,6 +68,9 @@ class GeneralReader(LatexParser):
             return (" " * (start - match.start()) + match.string[start:end]).ljust(len(match[0]))
 
         plain = re.sub(r"\|\|([^|]+)\|\|", r"\\|\1\\|", _BOLD.sub(unwrapped, text))  # at the same positions
+        bold -= {
+            at for script in _SCRIPT.finditer(plain) for at in range(*script.span()) if script.start() in bold
+        }
         tokens = []
         for token in tokenize(plain, self.is_word):
             spelt = (
