@@ -172,8 +172,8 @@ def is_latex(text: str) -> bool:
 def split_conditions(text: str) -> list[str]:
     """Return the pieces between the commas and semicolons that are outside all brackets."""
     pieces, depth, start = [], 0, 0
-    for match in re.finditer(r"\\.|[][(){},;]", text):
-        depth += (match[0] in "([{") - (match[0] in ")]}")
+    for match in re.finditer(r"\\[lr]angle|\\.|[][(){},;]", text):
+        depth += (match[0] in (*"([{", r"\langle")) - (match[0] in (*")]}", r"\rangle"))
         if match[0] in ",;" and depth == 0:
             pieces.append(text[start : match.start()])
             start = match.end()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import sympy as sp
@@ -22,6 +22,7 @@ from symgm.formula.general.nodes import (
     Use,
     name_of,
     parts,
+    rebuilt,
     uses_in,
 )
 from symgm.formula.general.scalar import as_scalar
@@ -45,6 +46,7 @@ class Condition(NamedTuple):
     indices: tuple[sp.Symbol, ...] = ()
     arguments: tuple[sp.Symbol, ...] = ()
     guards: tuple[Link, ...] = ()
+    apart: tuple[tuple[sp.Basic, sp.Basic], ...] = ()  # the pairs of indices that are to differ
 
     @property
     def names(self) -> set[sp.Symbol]:
@@ -56,12 +58,13 @@ class Condition(NamedTuple):
 def conditions_of(claim: GeneralClaim, everywhere: bool) -> list[Condition]:
     """Return the stated conditions, and those that words such as "orthogonal" stand for.
 
-    One on f(x), where the claim has an x too, holds at that x alone; or for all x, if `everywhere`.
+    One on f(x) or on xₙ, where the claim has that letter too, holds at that value alone; or, if
+    `everywhere`, wherever it may be meant to.
     """
     free, found = sp.Tuple(*claim.sides).free_symbols, []
     for link in (_of_members(link, claim) for link in (*claim.where.links, *_from_words(claim))):
-        arguments = (x for x in function_arguments(link, claim) if everywhere or x not in free)
-        found.append(Condition(link, _indices(link, claim), tuple(arguments)))
+        indices, arguments = _indices(link, claim, everywhere), function_arguments(link, claim, everywhere)
+        found.append(Condition(link, indices, tuple(arguments), apart=_different_indices(link, everywhere)))
     bound = {x for each in found for x in (*each.indices, *each.arguments)} - free
     guards = [each.link for each in found if each.names & bound and not (each.indices or each.arguments)]
 
@@ -69,7 +72,27 @@ def conditions_of(claim: GeneralClaim, everywhere: bool) -> list[Condition]:
         own = (x for x in guards if x.sides.free_symbols & bound <= {*each.indices, *each.arguments})
         return each._replace(guards=tuple(own))
 
+    # The range a ≤ x ≤ b is not empty.
+    rising = [x.rising for x in guards if x.operator[0] in "<>"]
+    ends = (Link(a.left, "<=", b.right) for a, b in product(rising, repeat=2) if a.right == b.left in bound)
+    found += [Condition(x) for x in ends if x.sides.free_symbols and x.sides.free_symbols.isdisjoint(bound)]
     return [guarded(each) for each in found if each.link not in guards]
+
+
+def _different_indices(link: Link, everywhere: bool) -> tuple[tuple[sp.Basic, sp.Basic], ...]:
+    """Return the i and j of Cov[Xᵢ, Xⱼ] = 0, which speaks of different members; but = sᵢⱼ speaks of all.
+
+    So may ≤ c and = σᵢσⱼ, if `everywhere`.
+    """
+    singles = [node for node in parts(link.sides, (Subscripted, Element)) if len(node.args) == 2]
+    elsewhere = rebuilt(link.sides, lambda x: x.args[0] if x in singles else x).free_symbols
+    is_of_both = link.operator == "=" and all(side.has(*singles) for side in link.sides)
+    if everywhere and 0 not in link.sides and (link.operator in ("<=", ">=") or is_of_both):
+        return ()
+    pairs = ((a.args[1], b.args[1]) for a, b in product(singles, repeat=2) if a.args[0] == b.args[0])
+    return tuple(
+        (i, j) for i, j in pairs if i != j and i.is_Symbol and j.is_Symbol and not {i, j} <= elsewhere
+    )
 
 
 def index_counts(claim: GeneralClaim) -> dict[sp.Symbol, int]:
@@ -77,18 +100,21 @@ def index_counts(claim: GeneralClaim) -> dict[sp.Symbol, int]:
     return {node.args[0]: len(node.args) - 1 for node in parts(claim.formulas, Subscripted)}
 
 
-def function_arguments(link: Link, claim: GeneralClaim) -> list[sp.Symbol]:
-    """Return the variables, such as x, for all of whose values the link may speak of unknown functions."""
+def function_arguments(link: Link, claim: GeneralClaim, everywhere: bool) -> list[sp.Symbol]:
+    """Return the variables, such as x, for all of whose values the link speaks of unknown functions."""
     sides, where = sp.Tuple(*claim.sides), claim.where
     bound = all_bound_variables(sides) - sides.free_symbols
     equated = [x.sides for x in where.links if x.operator == "=" and not x.sides.has(Call)]
     fixed = sp.Tuple(*equated, *where.laws).free_symbols - sides.free_symbols - bound
     fixed |= claim.names("random") | claim.names("data") | claim.names("order") | claim.names("length")
-    return [
-        x
-        for x in sorted(_in_calls(link) - fixed, key=str)
-        if x in (*VARIABLES, _ANY, *bound) or not (link.operator == "=" or _CONSTANT.fullmatch(x.name))
-    ]
+
+    def is_for_all(x: sp.Symbol) -> bool:
+        if x in (*VARIABLES, _ANY, *bound):
+            return everywhere or x not in sides.free_symbols
+        is_bound = link.operator != "=" and not _CONSTANT.fullmatch(x.name)
+        return everywhere and (is_bound or link.sides.count(x) > 1)  # as in f(θ) ≥ 0 and f(−v) = f(v)
+
+    return list(filter(is_for_all, sorted(_in_calls(link) - fixed, key=str)))
 
 
 def _in_calls(link: Link) -> set[sp.Symbol]:
@@ -134,17 +160,28 @@ def _of_members(link: Link, claim: GeneralClaim) -> Link:
     return Link(left, link.operator, right)
 
 
-def _indices(link: Link, claim: GeneralClaim) -> tuple[sp.Symbol, ...]:
+def _indices(link: Link, claim: GeneralClaim, everywhere: bool) -> tuple[sp.Symbol, ...]:
     """Return the indices for all of whose values the link holds. One that the claim has may be fixed."""
-    members = list(parts(link.sides, (Subscripted, Element)))
-    plain = dict.fromkeys(x for node in members for x in node.args[1:] if x in link.sides.free_symbols)
-    free = [x for x in plain if x not in claim.names("order") | claim.names("length")]
-    if len({node.args[0] for node in members}) > 1:  # no one means rᵢ = yᵢ − ȳ for just one i
-        return tuple(free)
+    members, sides = list(parts(link.sides, (Subscripted, Element))), sp.Tuple(*claim.sides)
+    written = (x for node in members for x in parts(sp.Tuple(*node.args[1:]), sp.Symbol))
+    letters = [x for x in dict.fromkeys(written) if x in link.sides.free_symbols - claim.names("order")]
+    summed = {x for node in parts(sides, nodes.OVER_INDICES) for x in node.variables}
     is_general = link.operator != "=" or link.sides.has(nodes.Average)
-    in_claim = sp.Tuple(*claim.sides).free_symbols
-    summed = {x for node in parts(sp.Tuple(*claim.sides), nodes.OVER_INDICES) for x in node.variables}
-    return tuple(x for x in free if x not in in_claim - summed or (is_general and x.name in ("i", "j")))
+    is_joining = len({node.args[0] for node in members}) > 1  # no one means rᵢ = yᵢ − ȳ for just one i
+
+    def is_for_all(x: sp.Symbol) -> bool:
+        if x in claim.names("random") or x in claim.names("data"):
+            return False
+        if everywhere and (is_general or is_joining or link.sides.count(x) > 1):
+            return x not in claim.names("length") or len(letters) == 1
+        if x in claim.names("length") or is_joining:
+            return x not in claim.names("length")
+        if x not in sides.free_symbols - summed:  # but x_N = 0 and x_k = max xᵢ speak of one member
+            is_extreme = link.sides.has(nodes.Largest, nodes.Smallest)
+            return is_general or not (is_extreme or x.name == "m" or nodes.is_capital(x))
+        return is_general and x.name in ("i", "j")
+
+    return tuple(filter(is_for_all, letters))
 
 
 def refuse_moving_definitions(claim: GeneralClaim) -> None:
@@ -181,11 +218,10 @@ def _defines(claim: GeneralClaim, defined: sp.Basic, formula: sp.Basic, everywhe
     _, order, *args = defined.args
     if order != 0 or len({x for x in args if x.is_Symbol and x not in claim.names("random")}) < len(args):
         return False
-    is_crossing = not formula.args or (isinstance(formula, Call) and list(formula.args[2:]) == args)
+    is_crossing = not formula.args or (isinstance(formula, Call) and formula.args[1:] == defined.args[1:])
     if set(args) <= formula.free_symbols and not is_crossing:  # f(x) = x or f(x) = g(x) may hold at one x
-        return not any(_CONSTANT.fullmatch(x.name) for x in args)
-    is_for_all = everywhere or sp.Tuple(*claim.sides).free_symbols.isdisjoint(args)
-    return is_for_all and set(args) <= set(function_arguments(Link(defined, "=", formula), claim))
+        return True
+    return set(args) <= set(function_arguments(Link(defined, "=", formula), claim, everywhere))
 
 
 def _put_in(defined: sp.Basic, formula: sp.Basic, node: sp.Basic) -> sp.Basic:

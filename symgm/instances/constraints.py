@@ -7,7 +7,6 @@ does, an instance counts only if all the conditions are then shown to hold on it
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from itertools import product
 from math import prod
 
@@ -15,11 +14,11 @@ import sympy as sp
 from flint import fmpq
 
 from symgm.budget import spend
-from symgm.errors import NO_VALUE, Undefined
+from symgm.errors import NO_VALUE, NotComputed, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.general import nodes
 from symgm.formula.general.hypotheses import Link
-from symgm.formula.general.nodes import Element, Subscripted, name_of, parts, rebuilt
+from symgm.formula.general.nodes import Element, Subscripted, name_of, parts
 from symgm.formula.literal import simplified
 from symgm.formula.rewrite import relation
 from symgm.functions.engines import SIGNS
@@ -68,15 +67,6 @@ def orders(problem: GeneralProblem) -> list[list[sp.Symbol]]:
     if any(WEIGHTS in x.names for x in problem.conditions):  # this keeps a law on the ends of its range
         found.append((*tied, *others, *last, WEIGHTS))
     return [[*groups["size"], *groups["free number"], *groups["event"], *own] for own in dict.fromkeys(found)]
-
-
-@lru_cache(maxsize=64)
-def _different_indices(link: Link) -> list[tuple[sp.Basic, sp.Basic]]:
-    """Return the i and j of Cov[Xᵢ, Xⱼ] = 0, which speaks of different members; but = sᵢⱼ speaks of all."""
-    singles = [node for node in parts(link.sides, (Subscripted, Element)) if len(node.args) == 2]
-    elsewhere = rebuilt(link.sides, lambda x: x.args[0] if x in singles else x).free_symbols
-    pairs = ((a.args[1], b.args[1]) for a, b in product(singles, repeat=2) if a.args[0] == b.args[0])
-    return [(i, j) for i, j in pairs if i != j and not {i, j} <= elsewhere]
 
 
 class Fitter:
@@ -178,13 +168,11 @@ class Fitter:
 
     def _index_places(self, condition: Condition) -> Iterator[Place]:
         """Yield each value of a condition's indices."""
-        members = list(parts(condition.link.sides, (Subscripted, Element)))
-        apart = _different_indices(condition.link)
-        for values in product(*(self._range(members, x) for x in condition.indices)):
+        for values in product(*(self._range(condition, x) for x in condition.indices)):
             at, place = dict(zip(condition.indices, values, strict=True)), OUTSIDE
             for index, value in at.items():
                 place = place.counting(index, value)
-            if not any(i in at and at[i] == at.get(j) for i, j in apart):
+            if not any(i in at and at[i] == at.get(j) for i, j in condition.apart):
                 yield place
 
     def _places(self, condition: Condition) -> Iterator[tuple[Place, Conditions]]:
@@ -198,24 +186,25 @@ class Fitter:
                 needs = (relation(as_formula(gap), op, sp.S.Zero) for gap, op in gaps if variables_in(gap))
                 yield place, Conditions(tuple(needs))
 
-    def _range(self, members: list[sp.Basic], index: sp.Symbol) -> list[int]:
+    def _range(self, condition: Condition, index: sp.Symbol) -> list[int]:
         """Return an index's values. In xᵢ ≤ xᵢ₊₁, they link the first member in the claim to the last."""
-        shifts = defaultdict[tuple[sp.Basic, int], set[int]](set)
-        for name, *indices in (node.args for node in members):
+        forms = defaultdict[tuple[sp.Basic, int], set[tuple[int, int]]](set)  # the a and b of each a·i + b
+        for name, *indices in (node.args for node in parts(condition.link.sides, (Subscripted, Element))):
             for position, own in ((k, x) for k, x in enumerate(indices) if x.has(index)):
-                if (shift := sp.Add(*sp.Add.make_args(own), -index)).is_Integer:
-                    shifts[name, position].add(int(shift))
+                b, one, two = (self.evaluator.whole(own, OUTSIDE.counting(index, k)) for k in range(3))
+                if not one - b == two - one != 0 or own.free_symbols & {*condition.indices} != {index}:
+                    raise NotComputed("a condition's index must be like 2i + 1, with one free letter")
+                forms[name, position].add((one - b, b))
         found = set[int]()
-        for (name, position), own in shifts.items():
+        for (name, position), own in forms.items():
             if name in self.problem.counts:
                 places: Collection[int] = self._touched[name, position]
             else:
                 places = range(1, self.evaluator.value(name).shape[position - 2] + 1)
             if places and len(own) > 1:
                 spend(max(places) - min(places))
-                found.update(range(min(places) - min(own), max(places) - max(own) + 1))
-            else:
-                found.update(k - min(own) for k in places)
+                places = range(min(places), max(places) + 1)
+            found |= set.intersection(*({(k - b) // a for k in places if (k - b) % a == 0} for a, b in own))
         return sorted(found)
 
     def _gaps(self, link: Link, place: Place) -> list[Number]:
@@ -296,6 +285,5 @@ class Fitter:
     def _inequalities(self) -> Iterator[Link]:
         """Yield the inequalities that are not to be made tight, each turned so that it rises."""
         for condition in self.problem.conditions:
-            left, operator, right = condition.link
-            if operator[0] in "<>" and all(condition != own for *_, own in self._tight):
-                yield condition.link if operator[0] == "<" else Link(right, operator.replace(">", "<"), left)
+            if condition.link.operator[0] in "<>" and all(condition != own for *_, own in self._tight):
+                yield condition.link.rising

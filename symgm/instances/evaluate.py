@@ -183,9 +183,7 @@ class InstanceEvaluator:
             drawn = fmpq(self.instance.random(*slot).randint(1, 3) * (-1 if seed % 6 == 5 else 1))
             c, self.is_mixed = self.instance.number(slot, drawn, is_solvable=False), True
             noise = c * numbers.power(numbers.variable(max(own)), fmpq(MIXED_POWERS[seed // 2 % 5]))
-            is_copy = value.shape == table.shape[-2:] and problem.laws[other].free_symbols.isdisjoint(
-                problem.random
-            )
+            is_copy = value.shape == table.shape[-2:] and problem.can_copy(name, other)
             if problem.has(name, "event"):
                 table = entrywise(partial(operations.indicator, ">"), table * array([noise - HALF]))
             else:

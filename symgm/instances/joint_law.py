@@ -140,7 +140,8 @@ class JointLaw:
             return 2
         problem, (size, spread, _, seed, _) = self.problem, self.style
         clique = problem.cliques[source.clique]
-        if problem.equated & problem.arrays & set(clique):
+        dependent = {x for x in problem.counts if not problem.has_independent_members(x)}
+        if problem.equated & (problem.arrays | dependent) & set(clique):
             return size + 1 + seed % 2  # so that a covariance matrix can have full rank
         if any(map(problem.has_independent_members, clique)):  # whose outcomes multiply
             if seed >= PLAIN_SEEDS and not any(map(problem.is_size, problem.names)):

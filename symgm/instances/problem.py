@@ -41,7 +41,7 @@ class GeneralProblem:
             i.is_Symbol for x, _ in claim.where.laws for i in x.args[1:]
         ):
             raise InputError("a variable may have only one law, and the members of a sequence share theirs")
-        if any(law.has(sp.Tuple) for law in self.laws.values()):
+        if any(isinstance(arg, sp.Tuple) for law in self.laws.values() for arg in law.args):
             raise InputError("a law that is given by its density can only stand in a scalar claim")
         self.in_laws = sp.Tuple(*self.laws.values()).free_symbols
         self.names = self._names()
@@ -164,6 +164,11 @@ class GeneralProblem:
         """The highest order that is written as a number on a function."""
         return max((int(x.args[1]) for x in parts(self.sides, Call) if x.args[1].is_Integer), default=0)
 
+    def can_copy(self, y: sp.Symbol, x: sp.Symbol) -> bool:
+        """Tell whether such a y may even be equal to x."""
+        varies = self.has(y, "iid") and self.laws[x].has(Subscripted, Element)
+        return not varies and self.laws[x].free_symbols.isdisjoint(self.random)
+
     def _mixed_with(self, name: sp.Symbol, turn: int) -> list[sp.Symbol]:
         """Return the variables with named laws on which an unknown one depends, in this turn.
 
@@ -178,7 +183,10 @@ class GeneralProblem:
 
     def _can_mix(self, y: sp.Symbol, x: sp.Symbol) -> bool:
         """Tell whether adding x's noise to such a y keeps all that is said of y, apart from its relations."""
-        if self.has(y, "integer", "matrix"):
+        is_normal = getattr(self.laws[x], "name", "") in ("N", "Normal")  # whose noise has one law for all i
+        if self.has(y, "integer", "matrix") or (
+            self.has(y, "iid") and self.laws[x].has(Subscripted) and not is_normal
+        ):
             return False
         return not self.has_independent_members(y) or self.counts.get(y, 0) == self.counts.get(x)
 

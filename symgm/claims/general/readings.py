@@ -8,10 +8,19 @@ from typing import NamedTuple
 import sympy as sp
 
 from symgm.formula.general.hypotheses import GeneralClaim, Kind
-from symgm.formula.general.nodes import UNSAID_NORM, Average, MatrixProduct, Mean, Norm, parts, rebuilt
+from symgm.formula.general.nodes import (
+    UNSAID_NORM,
+    Average,
+    MatrixProduct,
+    Mean,
+    Norm,
+    Probability,
+    parts,
+    rebuilt,
+)
 from symgm.formula.literal import replaced
 from symgm.formula.symbols import symbol, symbols
-from symgm.instances.conditions import VARIABLES, function_arguments
+from symgm.instances.conditions import VARIABLES, Condition
 from symgm.instances.problem import GeneralProblem
 
 ORDER_NAMES = symbols("n p d k m q r N")
@@ -29,17 +38,17 @@ class OtherReading(NamedTuple):
 def other_readings(claim: GeneralClaim) -> Iterator[OtherReading]:
     """Yield each other meaning of an explicit claim."""
     problem = GeneralProblem(claim)
-    pointwise = [x.link for x in problem.conditions if function_arguments(x.link, claim) and not x.arguments]
-    if pointwise:
-        words = f"if the conditions hold for all {(x := function_arguments(pointwise[0], claim)[0])}"
-        # f′(x) = 0 is usually about one point.
-        is_likely = x in VARIABLES and all(link.operator != "=" for link in pointwise)
-        yield OtherReading(words, GeneralProblem(claim, everywhere=True), is_likely)
+    if wider := _everywhere(claim, problem):
+        yield wider
+    for x in _lone_random_matrices(problem):
+        kind = claim.where.kind(x)
+        fixed = claim.with_kinds({x: kind._replace(words=kind.words - {"random"})})
+        yield OtherReading(f"if {x} is constant", GeneralProblem(fixed), False)
     if any(node.args[1:] == (UNSAID_NORM,) for node in parts(claim.formulas, Norm)):
         spectral = GeneralProblem(claim.changed(partial(rebuilt, change=_as_spectral)))
         yield OtherReading("with the spectral norm, and not that of Frobenius", spectral, False)
-    if (wider := claim.changed(partial(rebuilt, change=partial(_with_wider_mean, problem)))) != claim:
-        yield OtherReading("if E covers the whole product after it", GeneralProblem(wider), False)
+    if (whole := claim.changed(partial(rebuilt, change=partial(_with_wider_mean, problem)))) != claim:
+        yield OtherReading("if E covers the whole product after it", GeneralProblem(whole), False)
     for names in islice(_names_for_dimensions(problem), MAX_ORDERINGS):
         shapes = {
             x: replaced(sp.Tuple(*kind.shape), names).args
@@ -61,8 +70,36 @@ def _is_usual(claim: GeneralClaim, name: sp.Symbol, dimension: sp.Symbol) -> boo
     return not (name.name in "nN" and is_of_columns and symbol("m") not in claim.formulas.free_symbols)
 
 
+def _everywhere(claim: GeneralClaim, problem: GeneralProblem) -> OtherReading | None:
+    """Return the reading in which the conditions hold for all that they may, if that is a different one."""
+    wide, narrow = GeneralProblem(claim, everywhere=True), {x.link: x for x in problem.conditions}
+    if wide.conditions == problem.conditions:
+        return None
+    letters, is_likely = list[sp.Symbol](), True
+    for link, indices, arguments, _, apart in wide.conditions:
+        old = narrow.get(link, Condition(link))
+        new = [x for x in (*indices, *arguments) if x not in (*old.indices, *old.arguments)]
+        letters += new
+        # f′(x) = 0 is usually about one point, but a recursion or a moment is usually about all members.
+        is_likely &= all(x in VARIABLES and link.operator != "=" for x in new if x in arguments)
+        is_likely &= all(link.sides.count(x) > 1 or link.sides.has(Average) for x in new if x in indices)
+        is_likely &= apart == old.apart
+    words = f"if the conditions hold for all {letters[0] if letters else 'indices, equal ones too'}"
+    return OtherReading(words, wide, is_likely and bool(letters))
+
+
+def _lone_random_matrices(problem: GeneralProblem) -> list[sp.Symbol]:
+    """Return the random matrices of which no moment is taken alone, as the X of Var[Xβ + ε] may be."""
+    operands = (arg.free_symbols for node in parts(problem.claim.formulas, Average) for arg in node.args)
+    alone = {x for own in operands if len(own) == 1 for x in own}
+    tied = {x for _, names in problem.claim.where.groups for x in names}
+    leading = {node.args[0] for node in parts(problem.sides, MatrixProduct)} & problem.arrays
+    matrices = problem.claim.names("matrix") | leading
+    return [x for x in problem.unknown_laws if x in matrices - alone - tied]
+
+
 def name_for_all(problem: GeneralProblem) -> sp.Symbol | None:
-    """Return a name such as the t of P[X > t] ≤ e⁻ᵗ or the x of xᵀAx > 0, if the claim does not have it.
+    """Return a name such as the t of P[X > t] ≤ e⁻ᵗ, or an x in xᵀAx > 0 that the claim does not have.
 
     Instances meet such a condition at one value, but it is usually meant for all.
     """
@@ -74,7 +111,10 @@ def name_for_all(problem: GeneralProblem) -> sp.Symbol | None:
                 x for x in problem.claim.names("vector") if sides.count(x) > 1 and sides.has(MatrixProduct)
             }
         others = (x.link.sides for x in problem.conditions if x.link.operator == "=" and x is not condition)
-        fixed = sp.Tuple(problem.sides, *others).free_symbols | problem.in_laws | problem.random
+        in_claim = problem.sides.free_symbols
+        if condition.link.operator[0] in "<>" and sides.has(Probability):  # a bound on a tail
+            in_claim -= sides[0].free_symbols & sides[1].free_symbols
+        fixed = in_claim | sp.Tuple(*others).free_symbols | problem.in_laws | problem.random
         loose = (
             x for x in within & condition.names - fixed if not problem.has(x, "function", "data", "length")
         )

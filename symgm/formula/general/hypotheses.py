@@ -56,6 +56,11 @@ class Link(NamedTuple):
     def sides(self) -> sp.Tuple:
         return sp.Tuple(self.left, self.right)
 
+    @property
+    def rising(self) -> "Link":
+        """The same inequality, with its smaller side on the left."""
+        return Link(self.right, self.operator.replace(">", "<"), self.left) if ">" in self.operator else self
+
 
 @dataclass(frozen=True)
 class Hypotheses:

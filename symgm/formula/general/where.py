@@ -51,6 +51,7 @@ _IID_LAW = re.compile(
     r"\siid\s*(?:~|\\sim|(?=\s\S+\())|(?:~|\\sim)\s*iid\s|\\(?:overset|stackrel)\S*iid\S*\\sim\}"
 )
 _STATES = re.compile(r"[<>=~∼≤≥≠]|\\(?:[lg]e|[lg]t|ne|in|sim|subset)")
+_NORMAL_VECTOR = re.compile(r"^(?P<name>N|\\math(?:rm|cal)\{N\})_(?P<length>\{.*?\}|\w)")
 _DOTS = re.compile(r"\$?\s*(\\[lc]?dots|\.\.\.|…)\s*\$?")
 _RUN_ON = re.compile("[a-z]?[A-Z][A-Z]+[a-z]?|[a-z][A-Z]|(?!Xi|Pi)[A-Z][a-z]")  # a typed AB may be a product
 _T = symbol("T")
@@ -194,7 +195,9 @@ class HypothesesReader:
                 self.links += [Link(left, operator, right) for (left, right), operator in pairs]
 
     def _state_law(self, names: list[str], subject: str, text: str) -> None:
-        [law] = self.read(re.sub(r"^(N|\\mathrm\{N\})_(\{.*?\}|\w)", r"\1", text), laws=True).sides[:1]
+        if found := _NORMAL_VECTOR.match(text):
+            self._declare([*names, subject], ["vector"], [found["length"].strip("{}")])
+        [law] = self.read(_NORMAL_VECTOR.sub(r"\g<name>", text), laws=True).sides[:1]
         subjects = self._names([*names, subject])
         is_indexed = not names and any(subjects.values())  # as in Yᵢ ~ N(μᵢ, 1)
         self.laws += [(x, law) for x in (self.read(subject).sides[:1] if is_indexed else subjects)]

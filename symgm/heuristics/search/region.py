@@ -247,7 +247,7 @@ class SearchRegion:
         # π and π + 10⁻²⁰⁰ have the same nearest fraction, and so have 1 and exp(10⁻³⁰⁰).
         is_apart = apart and is_exact and not ball.is_exact()
         while is_apart and (_is_short(fraction) or self._irrational.get(fraction, value) != value):
-            fraction += min(abs(fraction), 1) / fmpq(3 * 2**BITS)
+            fraction += min(abs(fraction), fmpq(1)) / fmpq(3 * 2**BITS)
         if is_exact:
             self._irrational.setdefault(fraction, value)
         return fraction

@@ -56,6 +56,7 @@ class GeneralReader(LatexParser):
         self.summed: list[sp.Symbol] = []  # the indices of those that have been read
         marks = (token.kind == "bold" or token.text in _OF_MATRICES for token in self.tokens)
         has_t = t_transposes and re.search(r"\^\s*\{?-?T", text)
+        has_t = has_t or re.search(r"([A-Z])'\s*\1", text)  # X′X is no derivative
         self.has_matrices = bool(has_t or any(marks) or any(kind.is_array for kind in builder.kinds.values()))
 
     def tokenized(self, text: str) -> list[Token]:

@@ -18,6 +18,7 @@ from symgm.formula.general.nodes import (
     uses_in,
 )
 from symgm.formula.nodes import Sup
+from symgm.formula.symbols import symbol
 
 _OF_ARRAYS = (Transpose, nodes.Trace, nodes.Det, nodes.Norm, nodes.Inner, nodes.Element)
 _NUMBERS: tuple[type, ...] = (
@@ -49,15 +50,21 @@ class Arrays:
         identities = {use for use in uses_in(formulas) if claim.where.is_identity(use.name)} - self.numbers
         self.found |= identities & {use for _, law in claim.where.laws for use in uses_in(law)}
         self.certain, count = set(self.found), -1
+        for x, variance in _variances(claim):  # of which Σ and I are matrices
+            uses = set(uses_in(variance)) - self.numbers
+            if own := {use for use in uses if use in identities or use == Use(symbol("Sigma"))}:
+                self.found |= own | ({*filter(None, [use_of(x)])} - set(map(Use, claim.names("iid"))))
         while count < (count := len(self.found)):
             self._spread(formulas)
         self.found |= identities if self.found or formulas.has(nodes.BlockMatrix) else set()
 
     def index_counts(self) -> dict[sp.Symbol, int]:
         """Return how many indices an entry of each bare array is likely to have."""
-        bare = (name for name, is_indexed in self.found if not is_indexed)
+        bare = [name for name, is_indexed in self.found if not is_indexed]
         vectors = self.claim.names("vector") | {x for x, _ in self.claim.where.laws}
-        return {x: 2 if is_capital(x) and x not in vectors else 1 for x in bare}
+        vectors |= {x for x, _ in _variances(self.claim)}
+        counts = {x: 2 if is_capital(x) and x not in vectors else 1 for x in bare}
+        return {symbol(x.name.lower()): 2 for x in bare if counts[x] == 2} | counts  # a₁₂ is an entry of A
 
     def _spread(self, formulas: sp.Tuple) -> None:
         for x, law in self.claim.where.laws:
@@ -127,6 +134,15 @@ def _stated(claim: GeneralClaim) -> Iterator[Use]:
     for name in claim.arrays | claim.names("bold"):
         is_bare = name in claim.arrays or Use(name) in uses or name in doubly_indexed
         yield from [Use(name)] * is_bare + [Use(name, True)] * (name in of_members or not is_bare)
+
+
+def _variances(claim: GeneralClaim) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """Yield each variable whose variance a condition or a normal law gives, with that variance."""
+    yield from (
+        (x, law.args[1]) for x, law in claim.where.laws if getattr(law, "name", "") == "N" and law.args[1:]
+    )
+    for link in (x for x in claim.where.links if isinstance(x.left, nodes.Variance) and x.operator == "="):
+        yield link.left.args[0], link.right
 
 
 def _operands(node: sp.Basic) -> tuple[sp.Basic, ...]:

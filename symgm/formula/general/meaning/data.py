@@ -30,6 +30,7 @@ def with_subscripts(claim: GeneralClaim, arrays: Mapping[sp.Symbol, int]) -> Gen
     claim = claim.changed(lambda formula: rebuilt(formula, _as_differential))
     counts = dict.fromkeys(claim.names("iid") | claim.names("independent"), 1)
     counts |= {node.args[0]: len(node.args) - 1 for node in parts(claim.formulas, Subscripted)}
+    counts = dict.fromkeys(_sequences_by_letter(claim), 1) | counts
     summed = {x.name for node in parts(claim.formulas, OVER_INDICES) for x in node.variables}
     sizes = sp.Tuple(*(node.limits[0] for node in parts(claim.formulas, OVER_INDICES))).free_symbols
     letters = {*"ijkn", *(x.name for x in sizes), *(x.name for x in claim.names("integer"))}
@@ -62,6 +63,17 @@ def with_subscripts(claim: GeneralClaim, arrays: Mapping[sp.Symbol, int]) -> Gen
     claim = replace(claim, where=replace(claim.where, kinds=kinds))
     claim = claim.declaring({own.args[0] for own in whole.values()}, "integer")
     return claim.changed(lambda formula: rebuilt(formula, member))
+
+
+def _sequences_by_letter(claim: GeneralClaim) -> Iterator[sp.Symbol]:
+    """Yield the X of a condition on X_t, if X has another subscript too."""
+    free = claim.formulas.free_symbols
+    found = {x: own for x in free if (own := _SUBSCRIPT.fullmatch(x.name)) and claim.where.is_undeclared(x)}
+    for x in claim.where.formulas.free_symbols & found.keys():
+        base, letter = found[x]["base"], found[x]["index"]
+        is_index = letter in ("k", "m", "n") or (letter in ("s", "t") and symbol(letter) not in free)
+        if is_index and sum(own["base"] == base for own in found.values()) > 1:
+            yield symbol(base)
 
 
 def with_data(claim: GeneralClaim) -> GeneralClaim:

@@ -43,6 +43,7 @@ def interpret(claim: GeneralClaim) -> Meaning:
     claim = with_events(with_subscripts(claim, Arrays(claim).index_counts()))
     claim = with_data(with_random_names(claim, {use.name for use in Arrays(claim).found}))
     _check_laws(claim)
+    claim = _with_independent_parameters(claim)
     explicit = _with_copies(claim).changed(Extents(claim.formulas, claim.names("data")).with_means)
     explicit = with_shapes(explicit.changed(partial(_with_conventions, claim)))
     explicit = _with_definite_covariances(_with_whole_numbers(explicit))
@@ -88,8 +89,9 @@ def _check_laws(claim: GeneralClaim) -> None:
     except CycleError as error:
         raise InputError(f"the law of {error.args[1][0]} depends on that variable itself") from None
     for x, y in (pair for names in claim.where.together("independent") for pair in permutations(names, 2)):
-        if x in parents.get(y, ()):
-            raise InputError(f"{x} and {y} cannot be independent, since the law of {y} depends on {x}")
+        if shared := {x, *parents.get(x, ())} & parents.get(y, set()) & claim.names("random"):
+            cause = f"the law of {y} depends on {min(shared, key=str)}"
+            raise InputError(f"{x} and {y} cannot be independent, since {cause}")
     roots = {x for x, own in parents.items() if own.isdisjoint(claim.names("random"))}
     for link in (link for link in claim.where.links if link.operator == "=" and 0 not in link.sides):
         for node in parts(link.sides, (nodes.Mean, nodes.Covariance)):
@@ -98,6 +100,14 @@ def _check_laws(claim: GeneralClaim) -> None:
             if is_joint and len(set(pair)) == 2 and set(map(name_of, pair)) <= roots:
                 cause = "variables with named laws are independent; give them one law, as in N(mu, Sigma)"
                 raise InputError(f"{general_text(node)} cannot be set, since {cause}")
+
+
+def _with_independent_parameters(claim: GeneralClaim) -> GeneralClaim:
+    """Return the claim in which the random θᵢ of independent Xᵢ ~ N(θᵢ, 1) are independent, or iid, too."""
+    for x, law in claim.where.laws:
+        parameters = {node.args[0] for node in parts(law, Subscripted)} & claim.names("random")
+        claim = claim.declaring(parameters, *claim.where.kind(name_of(x)).words & {"iid", "independent"})
+    return claim
 
 
 def _with_copies(claim: GeneralClaim) -> GeneralClaim:

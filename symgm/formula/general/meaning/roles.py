@@ -62,7 +62,7 @@ def with_random_names(claim: GeneralClaim, arrays: set[sp.Symbol]) -> GeneralCla
     capitals = set(filter(is_capital, inside))
     alone = {x for node in averages for arg in node.args if len(own := _names(arg)) == 1 for x in own}
     with_moments = {name_of(node.args[0]) for node in parts(where.formulas, Average)}
-    outside = set(_outside_averages(claim.sides))
+    outside = set(_outside_averages([*claim.sides, *(x.sides for x in where.links if x.sides.has(Average))]))
     signs = (outside, capitals if where.laws else set(), where.ranged, outside & arrays)
     constant = {x for x in capitals if sum(x in own for own in signs) > (x.name[0] in _VARIABLES)}
     constant |= {x for x in capitals & arrays if x.name.split("_")[0].rstrip("0123456789") in GREEK}

@@ -124,7 +124,8 @@ class _Attempt:
             return None
         if Use(name) in self.arrays and not kind.words & {"iid", "independent"}:
             return None if kind.is_array and count != 1 + ("matrix" in kind.words) else name
-        return capital if is_undeclared and count == 2 and has_capital else None
+        is_entry = is_undeclared and count == 2 and Use(capital) in self.arrays and capital != name
+        return capital if is_entry and not self.where.is_identity(capital) else None
 
     def _tie_identities(self, claim: GeneralClaim) -> None:
         """Give an I that stands alone, as in tr(I), the order of the claim's square matrices or vectors."""
