@@ -48,10 +48,13 @@ class Section:
     exhibits: tuple[Grid | Curves, ...] = ()
 
 
-def verify(*files: str | Path, only: str = "", digits: int | None = None) -> list[Verdict]:
+def verify(
+    *files: str | Path, only: str = "", digits: int | None = None, root: str | Path | None = None
+) -> list[Verdict]:
     """Return the verdicts on derivation modules and manuscripts, or on the bundled documents by default.
 
-    Only claims whose ids contain `only` are checked. Printed numbers are recomputed to `digits` digits.
+    Only claims whose ids contain `only` are checked. Printed numbers are recomputed to `digits` digits. A
+    manuscript may read files under `root`: by default its git repository, or else its folder.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder, chdir(folder):
@@ -59,7 +62,9 @@ def verify(*files: str | Path, only: str = "", digits: int | None = None) -> lis
     ...     verify("mine.py")[0].verdict
     'proved'
     """
-    return [verdict for section in check_documents(files, only, digits) for verdict in section.verdicts]
+    return [
+        verdict for section in check_documents(files, only, digits, root=root) for verdict in section.verdicts
+    ]
 
 
 def check_documents(
@@ -68,10 +73,11 @@ def check_documents(
     digits: int | None = None,
     progress: Progress = lambda done, total: None,
     details: bool = False,
+    root: str | Path | None = None,
 ) -> list[Section]:
     """Check the claims whose ids contain `only`. With `details`, sections keep their steps and exhibits."""
     if files:
-        loaded = [_load(Path(file)) for file in files]  # all first, so that bad input shows at once
+        loaded = [_load(Path(file), root) for file in files]  # all first, so that bad input shows at once
         sections = [_check_file(file, only, digits, progress, details) for file in loaded]
     else:
         sections = list(_check_bundled(only, digits, progress, details))
@@ -156,11 +162,11 @@ def _check_file(file: _File, only: str, digits: int | None, progress: Progress, 
         return _section(str(file.path), file.module, verdicts, details)
 
 
-def _load(path: Path) -> _File:
+def _load(path: Path, root: str | Path | None = None) -> _File:
     if path.suffix.lower() == ".tex":
         from symgm.manuscript.to_claims import manuscript_claims
 
-        if not (stated := list(manuscript_claims(path))):
+        if not (stated := list(manuscript_claims(path, root))):
             raise InputError(f"{path}: there is no displayed relation or marked table to check")
         return _File(path, {"__doc__": path.name, "claims": stated})
     source = read_text(path)

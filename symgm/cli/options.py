@@ -21,6 +21,11 @@ def _list_option(name: str, metavar: str, help: str) -> Decorator:
 
 
 where = _list_option("--where", "CONDITIONS", 'Such as "m>2, n integer".')
+root_option = click.option(
+    "--root",
+    metavar="FOLDER",
+    help="A manuscript may read files from here down.  [default: its git repository, or else its folder]",
+)
 
 
 def format_option(*more: str) -> Decorator:

@@ -10,9 +10,10 @@ from symgm.cli import options
 @click.command("verify")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option("--only", default="", metavar="TEXT", help="Keep the claims whose ids contain this.")
+@options.root_option
 @options.digits_option(None)
 @options.format_option("csv")
-def command(files: tuple[str, ...], only: str, digits: int | None, format: str) -> int:
+def command(files: tuple[str, ...], only: str, root: str | None, digits: int | None, format: str) -> int:
     """Check every formula and number of a document.
 
     A FILE is a LaTeX manuscript (.tex) or a derivation module (.py). With none, the two bundled documents
@@ -28,6 +29,6 @@ def command(files: tuple[str, ...], only: str, digits: int | None, format: str) 
     from symgm.render.verdicts import write_sections
 
     with options.progress("checking") as progress:
-        sections = check_documents(files, only, digits, progress)
+        sections = check_documents(files, only, digits, progress, root=root)
     write_sections(sys.stdout, sections, format, list_all=bool(only))
     return exit_status(verdict for section in sections for verdict in section.verdicts)

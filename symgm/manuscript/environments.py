@@ -1,4 +1,4 @@
-"""Finding the displays, the tables and the comments to symgm among a manuscript's tokens."""
+"""Finding the displays, the tables, the divisions and the comments to symgm among a manuscript's tokens."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,10 +6,14 @@ from typing import Literal, NamedTuple
 
 from symgm.formula.build import MAX_LENGTH
 from symgm.formula.latex.lexer import BRACED
-from symgm.manuscript.tex_expand import DIRECTIVE, DISPLAY, UNREAD, TexToken, text_of
+from symgm.manuscript.tex_tokens import DIRECTIVE, DISPLAY, UNREAD, TexToken, text_of
 
 PROSE_TOKENS = 120  # looked at on either side of a formula
+HEADINGS = (r"\part", r"\chapter", r"\section", r"\subsection", r"\subsubsection")  # from the largest
 
+_SELF_CONTAINED = re.compile(
+    r"(?i)\\(?:begin|end)\{(?:exercise|problem|question|solution|proof|example)\*?\}"
+)
 _CLOSING = {r"\[": r"\]", r"\(": r"\)", "{": "}"}
 _TABULAR = re.compile(r"\\begin\{(tabular[x*]?|longtable)\}")
 
@@ -17,7 +21,7 @@ _TABULAR = re.compile(r"\\begin\{(tabular[x*]?|longtable)\}")
 class Passage(NamedTuple):
     """A part of a manuscript. `start` is its first token, and `before` and `after` the prose next to it."""
 
-    kind: Literal["comment", "display", "inline", "tabular"]
+    kind: Literal["comment", "display", "inline", "tabular", "division"]
     start: TexToken
     tokens: Sequence[TexToken] = ()
     before: str = ""
@@ -31,6 +35,8 @@ def find_passages(tokens: Sequence[TexToken]) -> Iterator[Passage]:
         token, index = tokens[index], index + 1
         if token.text.startswith((DIRECTIVE, UNREAD)):
             yield Passage("comment", token)
+        elif token.text in HEADINGS or _SELF_CONTAINED.fullmatch(token.text):
+            yield Passage("division", token)
         elif _TABULAR.fullmatch(token.text):  # its cells are then read as prose, too
             yield Passage("tabular", token, tokens[index : end_of(tokens, index, token)])
         elif token.text in ("$", r"\(") or DISPLAY.fullmatch(token.text):

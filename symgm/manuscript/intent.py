@@ -15,7 +15,7 @@ from symgm.formula.nodes import Expectation, divergent_parts
 from symgm.formula.read import Chain
 from symgm.formula.write.plain import to_text
 from symgm.manuscript.environments import Passage
-from symgm.manuscript.scope import Definitions, head_of, names_in
+from symgm.manuscript.scope import Definitions, Scope, head_of, names_in
 
 _TRANSCENDENTAL = (sp.exp, sp.log, sp.sin, sp.cos, sp.tan, sp.tanh, sp.erf, sp.erfc, sp.polygamma)
 _CALL = re.compile(r"e\s*\^|\\(exp|ln|log|(?:arc)?(?:sin|cos|tan|cot|sec|csc)|[pP]si|Phi|Gamma|operatorname)")
@@ -75,6 +75,8 @@ def form_doubt(chain: Chain, written: Sequence[str], opens: bool, defined: Defin
     for name, side, other, leads in zip(names, (left, right), (right, left), (opens, False), strict=True):
         if name == side and (leads or other.is_number) and not _could_follow(name, other, chain.where):
             return f"it gives {name} a value or a range"
+    if any({*need.args} == {left, right} for need in chain.where.relations if need.is_Relational):
+        return "it may be one of several cases"
     equals_number = chain.operators == ("=",) and right.is_number
     if equals_number and _cannot_be_constant(left, written[0], right, defined):
         return "it has the form of an equation to be solved"
@@ -97,6 +99,13 @@ def may_be_solved(chain: Chain, written: Sequence[str], defined: Definitions) ->
     is_alone = len(calls) == 1 == len(_CALL.findall(text))
     is_plain = all(side.is_polynomial() for side in sides) and not re.search(r"[(\[]|\\[a-z]*frac", text)
     return is_alone or is_plain or any(names.count(x) == 1 for x in sides.free_symbols)
+
+
+def possible_matrices(chain: Chain, written: str, stated: Conditions, scope: Scope) -> str:
+    """Return the list of capitals without a range, if there are several and the text speaks of matrices."""
+    names = sp.Tuple(*chain.sides).free_symbols | (set(names_in(written)) & scope.definitions.keys())
+    capitals = sorted(x.name for x in names - stated.symbols if x.name[0].isupper() and x.name != "T")
+    return ", ".join(capitals) if capitals[1:] and re.search("matri[xc]", scope.words) else ""
 
 
 def _could_follow(name: sp.Symbol, other: sp.Expr, where: Conditions) -> bool:

@@ -19,7 +19,7 @@ from symgm.manuscript import intent
 from symgm.manuscript.environments import Passage
 from symgm.manuscript.scope import Definition, Head, Scope, head_of, names_in
 from symgm.manuscript.statements import DEFINES, Statement, read_display
-from symgm.manuscript.tex_expand import TexToken
+from symgm.manuscript.tex_tokens import TexToken
 from symgm.symbolic.prove import prove_zero
 
 MAX_SUPPOSED = 10  # hints that are carried from one display to the next
@@ -40,6 +40,7 @@ class Finding(NamedTuple):
     hints: tuple[sp.Basic, ...] = ()
     weak_doubt: str | None = None
     solvable: bool = False  # by its form alone
+    of_matrices: tuple[str, str] | None = None  # its text, and those of its names that may be matrices
     undecided: bool = False  # whether it was not read through a fault of symgm's, or for lack of time
 
 
@@ -190,7 +191,9 @@ class Interpreter:
             self.scope.values[chain.sides[0]] = _relation(chain)
         is_lone = len(statement.relations) == 1
         solvable = is_lone and intent.may_be_solved(chain, (left, right), self.scope.definitions)
-        return Finding(at, chain, doubt or form, (*hints, *_hints(statement.hints)), solvable=solvable)
+        found = Finding(at, chain, doubt or form, (*hints, *_hints(statement.hints)), solvable=solvable)
+        names = intent.possible_matrices(chain, f"{left} {right}", link.where, self.scope)
+        return found._replace(of_matrices=(f"{left} {sign} {right}", names) if names else None)
 
     def _is_definable(self, head: Head, link: StatementLink) -> bool:
         """Tell whether the head could name something new, and not a variable or a known function."""

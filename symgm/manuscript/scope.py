@@ -21,6 +21,7 @@ from symgm.formula.read import Chain, chain_of, reading_limit
 from symgm.formula.symbols import COUNTERS, symbol
 from symgm.formula.typed import TypedParser
 from symgm.functions import FUNCTIONS
+from symgm.manuscript.environments import HEADINGS
 
 MAX_NODES = 5000  # of a formula with its definitions put in
 MAX_REPLACEMENTS = 10  # of one name in one formula, beyond which its definition is taken to be circular
@@ -86,6 +87,22 @@ class Scope:
     where: Conditions = field(default_factory=Conditions)
     definitions: Definitions = field(default_factory=dict)
     values: dict[sp.Symbol, sp.Basic] = field(default_factory=dict)  # such as u = 1 + t, where u has a range
+    # Those that are open, each with the definitions before it. The text before all headings is one too.
+    divisions: list[tuple[str, Definitions]] = field(default_factory=lambda: [(HEADINGS[-1], {})])
+
+    def divide(self, mark: str) -> None:
+        """Take note of a heading, or of the beginning or the end of an exercise, a proof or an example.
+
+        What was defined within one ends with it, unless a comment had given conditions for it.
+        """
+        rivals = HEADINGS[HEADINGS.index(mark) :] if mark in HEADINGS else [mark.replace("end", "begin", 1)]
+        ended = [place for place, (own, _) in enumerate(self.divisions) if own in rivals]
+        if ended and not mark.startswith(r"\begin"):
+            place = ended[0 if mark in HEADINGS else -1]
+            kept = {x: definition for x, definition in self.definitions.items() if definition.where.symbols}
+            self.definitions, self.divisions = self.divisions[place][1] | kept, self.divisions[:place]
+        if not mark.startswith(r"\end"):
+            self.divisions.append((mark, dict(self.definitions)))
 
     def enter(self, where: Conditions) -> None:
         """Take new conditions. A name that they give a range to is no longer what it was defined as."""

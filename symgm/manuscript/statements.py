@@ -14,7 +14,7 @@ from typing import NamedTuple
 from symgm.formula.latex.lexer import SPELLINGS
 from symgm.formula.rewrite import RELATIONS
 from symgm.manuscript.scope import names_in
-from symgm.manuscript.tex_expand import TexToken, text_of
+from symgm.manuscript.tex_tokens import TexToken, text_of
 
 DEFINES = ":="
 _INTRODUCES = re.compile(

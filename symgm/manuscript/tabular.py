@@ -18,7 +18,7 @@ from symgm.formula.symbols import symbol
 from symgm.formula.write.plain import to_text
 from symgm.manuscript.environments import Passage, end_of
 from symgm.manuscript.scope import Scope, head_of
-from symgm.manuscript.tex_expand import TexToken, text_of
+from symgm.manuscript.tex_tokens import TexToken, text_of
 
 Columns = dict[sp.Symbol, int]
 

@@ -21,6 +21,8 @@ from symgm.claims.kinds import Claim
 from symgm.claims.verdict import UPHELD, Verdict
 from symgm.errors import InputError, OutOfTime, OutOfWork
 from symgm.formula.conditions import Conditions
+from symgm.formula.general.hypotheses import GeneralClaim
+from symgm.formula.general.read import parse_claim
 from symgm.formula.literal import simplified
 from symgm.formula.nodes import divergent_parts
 from symgm.formula.read import Chain, Formula, parse_conditions, parse_scalar_claim
@@ -30,8 +32,10 @@ from symgm.manuscript import intent
 from symgm.manuscript.environments import Passage, find_passages
 from symgm.manuscript.interpret import Finding, Interpreter
 from symgm.manuscript.scope import Scope
+from symgm.manuscript.source_files import SourceFiles
 from symgm.manuscript.tabular import table_claim, table_rows, typed_number
-from symgm.manuscript.tex_expand import DIRECTIVE, UNREAD, TexToken, read_source
+from symgm.manuscript.tex_expand import read_source
+from symgm.manuscript.tex_tokens import DIRECTIVE, UNREAD, TexToken
 from symgm.timeout import time_limit
 
 DOUBTFUL_WORK = 3 * MILLION  # for a relation that may not be meant as a claim
@@ -70,6 +74,8 @@ class ManuscriptClaim(Claim):
             elif self.found.solvable and not (doubt or _is_misprint(chain, verdict)):
                 doubt = _has_solutions(chain)
             doubt = doubt or (self._hinted(chain) if verdict.verdict == "refuted" else None)
+            if verdict.verdict in UPHELD and (only_of_numbers := self._fails_for_matrices()):
+                return Verdict("", "skipped", only_of_numbers, read=to_text(chain))
             if doubt is None or verdict.verdict in UPHELD:
                 return verdict
         except OutOfTime as error:
@@ -77,6 +83,22 @@ class ManuscriptClaim(Claim):
         except (InputError, OutOfWork) as error:
             doubt = doubt or weak_doubt or str(error)
         return Verdict("", "skipped", doubt, read=to_text(chain))
+
+    def _fails_for_matrices(self) -> str | None:
+        """Return a doubt if its capitals may be matrices, and it then fails, as (AB)⁻¹ = A⁻¹B⁻¹ does."""
+        if not (found := self.found.of_matrices):
+            return None
+        text, names = found
+        try:
+            verdict = _decided(parse_claim(f"${text}$", f"{names} matrix"))
+        except InputError:  # they cannot be matrices here
+            return None
+        advice = f"if they are numbers, add “% symgm: where {names.replace(',', ' real,')} real”"
+        return (
+            None
+            if verdict.verdict in UPHELD
+            else f"it holds for numbers, but {names} may be matrices; {advice}"
+        )
 
     def _hinted(self, chain: Chain) -> str | None:
         """Return a doubt, unless the claim also fails under the conditions that the text suggests."""
@@ -89,7 +111,7 @@ class ManuscriptClaim(Claim):
         return None
 
 
-def _decided(chain: Chain, digits: int | None = None) -> Verdict:
+def _decided(chain: Chain | GeneralClaim, digits: int | None = None) -> Verdict:
     """Return the verdict, or raise OutOfTime if the clock decided it, since nothing may follow from that."""
     verdict = decide(chain, digits)
     if verdict.verdict == "undecided" and "time limit" in (verdict.reason or ""):
@@ -114,10 +136,10 @@ def _has_solutions(chain: Chain) -> str | None:
     return None
 
 
-def manuscript_claims(path: str | Path) -> list[Claim]:
-    """Return the claims of a manuscript, in order. An id is the file's name and the line."""
+def manuscript_claims(path: str | Path, root: str | Path | None = None) -> list[Claim]:
+    """Return the claims of a manuscript, whose inputs lie under `root`. An id is a file's name and a line."""
     claims, times = list[Claim](), Counter[str]()
-    for claim in _claims(read_source(Path(path))):
+    for claim in _claims(read_source(SourceFiles(Path(path), root))):
         place = f"{Path(claim.found.at.file).name}:{claim.line}"
         times[place] += 1
         claims.append(replace(claim, id=place + (f"#{times[place]}" if times[place] > 1 else "")))
@@ -153,6 +175,8 @@ class _ManuscriptReader(Interpreter):
             yield ManuscriptClaim("", Finding(start, None, start.text.removeprefix(UNREAD)))
         elif passage.kind == "comment":
             self.obey(start)
+        elif passage.kind == "division":
+            self.scope.divide(start.text)
         elif passage.kind == "tabular":
             while self.tables:
                 yield from _table_claims(self.tables.pop(0), passage, self.scope)

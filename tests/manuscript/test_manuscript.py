@@ -152,7 +152,8 @@ def test_bad_input_is_refused_with_its_place(paper, text, message):
 PIECES = r"""
 \[ \] $$ $ \begin{align} \end{align} \begin{tabular} \end{tabular} & \\ { } ( ) [ ] = = < := , . x x f(x) 1
 + \def\a \a #1 \newcommand \let \iffalse \else \fi \text{for} \text \quad \to \stackrel \left \label \dots
-\input \prod_{k=1}^2 \sim N(0,1)
+\input \prod_{k=1}^2 \sim N(0,1) \if \ifx \ifnum \unless \edef \frac \import \section
+\usepackage \end{document}
 """
 COMMENTS = ["% symgm: where x>0\n", "% symgm: skip\n", "% symgm: table x = 1\n", "\n\n"]
 

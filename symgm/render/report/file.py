@@ -13,11 +13,15 @@ _WRITERS = {".pdf": write_pdf, ".tex": write_latex, ".html": write_html, ".htm":
 
 
 def report(
-    output: str | Path, *files: str | Path, digits: int | None = None, progress: Progress = lambda *_: None
+    output: str | Path,
+    *files: str | Path,
+    digits: int | None = None,
+    progress: Progress = lambda *_: None,
+    root: str | Path | None = None,
 ) -> list[Verdict]:
     """Write the report on these files, or on the bundled documents, to `output`; and return the verdicts.
 
-    The name's ending, .pdf, .tex or .html, gives the format. `digits` is that of recomputed numbers.
+    The name's ending, .pdf, .tex or .html, gives the format. `digits` and `root` are as in `verify`.
 
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:
@@ -30,7 +34,7 @@ def report(
         raise InputError(f"{output}: a report's name must end in .pdf, .tex or .html")
     if not path.parent.is_dir():
         raise InputError(f"cannot write {output}: there is no folder {path.parent}")
-    sections = check_documents(files, digits=digits, progress=progress, details=True)
+    sections = check_documents(files, digits=digits, progress=progress, details=True, root=root)
     verdicts = [verdict for section in sections for verdict in section.verdicts]
     read = {*files, *(verdict.file for verdict in verdicts if verdict.file)}
     if path.exists() and any(map(path.samefile, read)):
