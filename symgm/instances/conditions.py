@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import combinations, product
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import sympy as sp
 
@@ -39,6 +39,11 @@ _ANY = sp.Dummy("t", real=True)
 _EACH = tuple(sp.Dummy(letter, real=True) for letter in "ijkl")
 
 
+# For what values a condition holds whose letter may be fixed: only as it must; for all, if it is a recursion
+# or bounds f(x); or for all, wherever that could be meant.
+Extent = Literal["least", "usual", "greatest"]
+
+
 class Condition(NamedTuple):
     """A relation that holds for all its `indices` and `arguments` that meet the `guards`."""
 
@@ -55,16 +60,15 @@ class Condition(NamedTuple):
         return own | {WEIGHTS} if self.link.sides.has(nodes.Average) else own
 
 
-def conditions_of(claim: GeneralClaim, everywhere: bool) -> list[Condition]:
+def conditions_of(claim: GeneralClaim, extent: Extent) -> list[Condition]:
     """Return the stated conditions, and those that words such as "orthogonal" stand for.
 
-    One on f(x) or on xₙ, where the claim has that letter too, holds at that value alone; or, if
-    `everywhere`, wherever it may be meant to.
+    One on f(x) or on xₙ, where the claim has that letter too, holds to the given `extent`.
     """
     free, found = sp.Tuple(*claim.sides).free_symbols, []
     for link in (_of_members(link, claim) for link in (*claim.where.links, *_from_words(claim))):
-        indices, arguments = _indices(link, claim, everywhere), function_arguments(link, claim, everywhere)
-        found.append(Condition(link, indices, tuple(arguments), apart=_different_indices(link, everywhere)))
+        indices, arguments = _indices(link, claim, extent), function_arguments(link, claim, extent)
+        found.append(Condition(link, indices, tuple(arguments), apart=_different_indices(link, extent)))
     bound = {x for each in found for x in (*each.indices, *each.arguments)} - free
     guards = [each.link for each in found if each.names & bound and not (each.indices or each.arguments)]
 
@@ -79,15 +83,15 @@ def conditions_of(claim: GeneralClaim, everywhere: bool) -> list[Condition]:
     return [guarded(each) for each in found if each.link not in guards]
 
 
-def _different_indices(link: Link, everywhere: bool) -> tuple[tuple[sp.Basic, sp.Basic], ...]:
+def _different_indices(link: Link, extent: Extent) -> tuple[tuple[sp.Basic, sp.Basic], ...]:
     """Return the i and j of Cov[Xᵢ, Xⱼ] = 0, which speaks of different members; but = sᵢⱼ speaks of all.
 
-    So may ≤ c and = σᵢσⱼ, if `everywhere`.
+    So do ≤ c and = σᵢσⱼ, at the greatest extent.
     """
     singles = [node for node in parts(link.sides, (Subscripted, Element)) if len(node.args) == 2]
     elsewhere = rebuilt(link.sides, lambda x: x.args[0] if x in singles else x).free_symbols
     is_of_both = link.operator == "=" and all(side.has(*singles) for side in link.sides)
-    if everywhere and 0 not in link.sides and (link.operator in ("<=", ">=") or is_of_both):
+    if extent == "greatest" and 0 not in link.sides and (link.operator in ("<=", ">=") or is_of_both):
         return ()
     pairs = ((a.args[1], b.args[1]) for a, b in product(singles, repeat=2) if a.args[0] == b.args[0])
     return tuple(
@@ -100,7 +104,7 @@ def index_counts(claim: GeneralClaim) -> dict[sp.Symbol, int]:
     return {node.args[0]: len(node.args) - 1 for node in parts(claim.formulas, Subscripted)}
 
 
-def function_arguments(link: Link, claim: GeneralClaim, everywhere: bool) -> list[sp.Symbol]:
+def function_arguments(link: Link, claim: GeneralClaim, extent: Extent) -> list[sp.Symbol]:
     """Return the variables, such as x, for all of whose values the link speaks of unknown functions."""
     sides, where = sp.Tuple(*claim.sides), claim.where
     bound = all_bound_variables(sides) - sides.free_symbols
@@ -109,12 +113,20 @@ def function_arguments(link: Link, claim: GeneralClaim, everywhere: bool) -> lis
     fixed |= claim.names("random") | claim.names("data") | claim.names("order") | claim.names("length")
 
     def is_for_all(x: sp.Symbol) -> bool:
-        if x in (*VARIABLES, _ANY, *bound):
-            return everywhere or x not in sides.free_symbols
         is_bound = link.operator != "=" and not _CONSTANT.fullmatch(x.name)
-        return everywhere and (is_bound or link.sides.count(x) > 1)  # as in f(θ) ≥ 0 and f(−v) = f(v)
+        if x in (*VARIABLES, _ANY, *bound):  # f′(x) = 0 is usually about one point
+            return x not in sides.free_symbols or extent == "greatest" or (extent == "usual" and is_bound)
+        is_identity = link.sides.count(x) > 1 and not _is_crossing(link)  # as f(−v) = f(v) is
+        return extent == "greatest" and (is_bound or is_identity)
 
     return list(filter(is_for_all, sorted(_in_calls(link) - fixed, key=str)))
+
+
+def _is_crossing(link: Link) -> bool:
+    """Tell whether the link is like f(a) = a or f(a) = g(a), which tell where two curves meet."""
+    calls = [side for side in link.sides if not side.is_Symbol]
+    is_plain = all(isinstance(x, Call) and all(arg.is_Symbol for arg in x.args[2:]) for x in calls)
+    return is_plain and len({x.args[1] for x in calls}) == 1
 
 
 def _in_calls(link: Link) -> set[sp.Symbol]:
@@ -160,7 +172,7 @@ def _of_members(link: Link, claim: GeneralClaim) -> Link:
     return Link(left, link.operator, right)
 
 
-def _indices(link: Link, claim: GeneralClaim, everywhere: bool) -> tuple[sp.Symbol, ...]:
+def _indices(link: Link, claim: GeneralClaim, extent: Extent) -> tuple[sp.Symbol, ...]:
     """Return the indices for all of whose values the link holds. One that the claim has may be fixed."""
     members, sides = list(parts(link.sides, (Subscripted, Element))), sp.Tuple(*claim.sides)
     written = (x for node in members for x in parts(sp.Tuple(*node.args[1:]), sp.Symbol))
@@ -172,8 +184,15 @@ def _indices(link: Link, claim: GeneralClaim, everywhere: bool) -> tuple[sp.Symb
     def is_for_all(x: sp.Symbol) -> bool:
         if x in claim.names("random") or x in claim.names("data"):
             return False
-        if everywhere and (is_general or is_joining or link.sides.count(x) > 1):
-            return x not in claim.names("length") or len(letters) == 1
+        own = [node for node in members if node.has(x)]
+        is_limit = any(node.limits[0].has(x) for node in parts(link.sides, nodes.OVER_INDICES))
+        is_recursion = is_limit or len({node.args[0] for node in own}) < len(set(own))
+        is_of_each = x not in claim.names("length") and any(x in node.args for node in own) and is_general
+        is_of_each &= len(letters) == 1 or link.sides.has(nodes.Average)
+        if (extent != "least" and is_recursion and len(letters) == 1) or (
+            extent == "greatest" and is_of_each
+        ):
+            return True
         if x in claim.names("length") or is_joining:
             return x not in claim.names("length")
         if x not in sides.free_symbols - summed:  # but x_N = 0 and x_k = max xᵢ speak of one member
@@ -195,18 +214,18 @@ def refuse_moving_definitions(claim: GeneralClaim) -> None:
             raise InputError(f"does the derivative in {x} respect {stated}? Put that into the claim")
 
 
-def with_definitions(claim: GeneralClaim, everywhere: bool) -> GeneralClaim:
+def with_definitions(claim: GeneralClaim, extent: Extent) -> GeneralClaim:
     """Return the claim in which each function or random variable that is defined gives way to its formula."""
     for link in (link for link in claim.where.links if link.operator == "="):
         for defined, formula in (link.sides, link.sides[::-1]):
-            if _defines(claim, defined, formula, everywhere):
+            if _defines(claim, defined, formula, extent):
                 links = tuple(other for other in claim.where.links if other != link)
                 rest = replace(claim, where=replace(claim.where, links=links))
-                return with_definitions(rest.changed(partial(_put_in, defined, formula)), everywhere)
+                return with_definitions(rest.changed(partial(_put_in, defined, formula)), extent)
     return claim
 
 
-def _defines(claim: GeneralClaim, defined: sp.Basic, formula: sp.Basic, everywhere: bool) -> bool:
+def _defines(claim: GeneralClaim, defined: sp.Basic, formula: sp.Basic, extent: Extent) -> bool:
     """Tell whether `defined` = `formula` is like Y = Xβ + ε or g(x) = x², and its name is otherwise free."""
     name, where = name_of(defined), claim.where
     tied = {x for _, names in where.groups for x in names} | {name_of(x) for x, _ in where.laws}
@@ -218,10 +237,21 @@ def _defines(claim: GeneralClaim, defined: sp.Basic, formula: sp.Basic, everywhe
     _, order, *args = defined.args
     if order != 0 or len({x for x in args if x.is_Symbol and x not in claim.names("random")}) < len(args):
         return False
-    is_crossing = not formula.args or (isinstance(formula, Call) and formula.args[1:] == defined.args[1:])
-    if set(args) <= formula.free_symbols and not is_crossing:  # f(x) = x or f(x) = g(x) may hold at one x
+    link = Link(defined, "=", formula)
+    if set(args) <= set(function_arguments(link, claim, extent)):
         return True
-    return set(args) <= set(function_arguments(Link(defined, "=", formula), claim, everywhere))
+    equations = [x for x in where.links if x.operator == "=" and {*x.sides} != {*link.sides}]
+    if (
+        _is_crossing(link)
+        or set(args) - formula.free_symbols
+        or any(name in map(name_of, x.sides) for x in equations)
+    ):
+        return False
+    # A scalar formula, as in f(a) = 1 − a or g(μ) = μ², may give just one value.
+    fixed = sp.Tuple(*(x.sides for x in equations), *where.laws).free_symbols
+    if formula.has(Call, Subscripted, nodes.Average, nodes.Trace, nodes.Norm, nodes.Transpose):
+        return True
+    return not any(_CONSTANT.fullmatch(x.name) or (x in fixed and not formula.has(sp.Function)) for x in args)
 
 
 def _put_in(defined: sp.Basic, formula: sp.Basic, node: sp.Basic) -> sp.Basic:

@@ -41,6 +41,10 @@ class NotMet(Undefined):
     """The instance does not meet the conditions."""
 
 
+class NotSolved(NotMet):
+    """No solution of the equations among them was found."""
+
+
 def orders(problem: GeneralProblem) -> list[list[sp.Symbol]]:
     """Return orders of the names, in one of which the equations can usually be solved. Sizes come first."""
     equations = [x for x in problem.conditions if x.link.operator == "="]
@@ -127,7 +131,7 @@ class Fitter:
         slots = {x: slot for slot, x in instance.unknowns.items()}
         found = solution(gaps, {x: instance.drawn[slot] for x, slot in slots.items()}, instance.variables)
         if found is None:
-            raise NotMet("the equations among the conditions were not solved")
+            raise NotSolved("the equations among the conditions were not solved")
         instance.solved |= {slots[x]: value for x, value in found.items()}
         is_said = any(
             name in map(name_of, x.link.sides) and 0 in x.link.sides and not x.link.sides.has(nodes.Call)

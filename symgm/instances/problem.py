@@ -19,13 +19,11 @@ _SHAPES = (("negative", "positive"), ("decreasing", "increasing"), ("concave", "
 
 
 class GeneralProblem:
-    """An explicit claim, prepared for instances. `everywhere` is as in `conditions_of`."""
+    """An explicit claim, prepared for instances. `extent` is as in `conditions_of`."""
 
-    def __init__(self, claim: GeneralClaim, everywhere: bool = False) -> None:
+    def __init__(self, claim: GeneralClaim, extent: conditions.Extent = "least") -> None:
         conditions.refuse_moving_definitions(claim)
-        self.claim = claim = conditions.with_conditions_of_laws(
-            conditions.with_definitions(claim, everywhere)
-        )
+        self.claim = claim = conditions.with_conditions_of_laws(conditions.with_definitions(claim, extent))
         self.sides, self.kind = sp.Tuple(*claim.sides), claim.where.kind
         self.random, self.arrays, self.counts = (
             claim.names("random"),
@@ -33,7 +31,7 @@ class GeneralProblem:
             conditions.index_counts(claim),
         )
         self.bound = all_bound_variables(claim.formulas)
-        self.conditions = conditions.conditions_of(claim, everywhere)
+        self.conditions = conditions.conditions_of(claim, extent)
         self.equated = set().union(*(x.names for x in self.conditions if x.link.operator == "="))
         self.laws = {name_of(x): law for x, law in claim.where.laws}
         self.law_indices = {name_of(x): x.args[1:] or _free_indices(law) for x, law in claim.where.laws}

@@ -100,7 +100,10 @@ class Scope:
         if ended and not mark.startswith(r"\begin"):
             place = ended[0 if mark in HEADINGS else -1]
             kept = {x: definition for x, definition in self.definitions.items() if definition.where.symbols}
-            self.definitions, self.divisions = self.divisions[place][1] | kept, self.divisions[:place]
+            before = self.divisions[place][1]
+            if mark in HEADINGS:  # a name that a section has defined anew may stay so
+                before = {x: own for x, own in before.items() if self.definitions.get(x) == own}
+            self.definitions, self.divisions = before | kept, self.divisions[:place]
         if not mark.startswith(r"\end"):
             self.divisions.append((mark, dict(self.definitions)))
 

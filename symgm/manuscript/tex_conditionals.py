@@ -14,28 +14,51 @@ BRACED_CONDITIONALS = {
     r"\iftoggle": r"(\w+)",
     r"\ifbool": r"(\w+)",
 }
+# Other commands with arguments that may or may not be carried out.
+WITH_BRANCHES = re.compile(
+    r"\\(?:DeclareOption|If[A-Z]\w+|@if.+|patchcmd|not(?:toggle|bool|blank)"
+    r"|if(?!defined$|csname$)(?:(?:un)?def|cs|str|blank|boolexp|num.|dim.)\w*)"
+)
+_NEEDS_FI = re.compile(
+    r"\\if(?:true|false|x|cat|num|dim|odd|case|[vhm]mode|defined|csname|pdf(?:tex)?|\w+[tT]e[xX])?"
+)
 _COMPARISONS = {"<": operator.lt, "=": operator.eq, ">": operator.gt}
-_INPUTS = re.compile(r"\\(?:input|include|subfile|(?:sub)?import)")
+_PRINTS = re.compile(rf"{DISPLAY.pattern}|\\(?:input|endinput|include|subfile|(?:sub)?import)")
+_ENDS = (r"\fi", r"\repeat")
 
 
 class Conditionals(Macros):
     """Decides conditionals, as far as the manuscript's own text does."""
 
     def opens_conditional(self, name: str) -> bool:
-        r"""Tell whether this token, which has just been read, needs a \fi. Those of packages take braces."""
+        r"""Tell whether this token, which has just been read, needs a \fi. Packages' tests take arguments."""
         if name in self.macros:
             return name in self.switches
         if not name.startswith(r"\if") or name == r"\iff" or name in BRACED_CONDITIONALS:
             return False
-        self.put_back(following := self.need())
-        return following.text != "{" or name in (r"\iftrue", r"\iffalse")
+        return bool(_NEEDS_FI.fullmatch(name)) or not (WITH_BRANCHES.fullmatch(name) or self.peek() in "{[")
 
     def conditional(self, is_negated: bool = False) -> None:
         """Carry out the conditional that is the current command."""
         if (truth := self._truth(self.command.text)) is None:
-            self._leave_out(self.passed_over(r"\fi"))
+            self.leave_out(self.passed_over())
         elif truth == is_negated:
-            self.passed_over(r"\else", r"\fi")
+            self.passed_over(r"\else")
+
+    def branches(self) -> list[TexToken]:
+        """Take all the groups in braces that come next."""
+        tokens: list[TexToken] = []
+        while self.peek() == "{":
+            opening, self.is_defining = self.need(blank=False), True
+            tokens += [opening, *self.until("}"), opening._replace(text="}")]
+        return tokens
+
+    def leave_out_displays(self) -> None:
+        """Drop the arguments of a macro that is not expanded if they hold a display, since it may hide it."""
+        if _prints(tokens := self.branches()):
+            self.leave_out(tokens)
+        elif tokens:
+            self.push(tokens)
 
     def braced_conditional(self) -> None:
         r"""Carry out \ifthenelse{\boolean{name}}{…}{…} and its like."""
@@ -44,46 +67,58 @@ class Conditionals(Macros):
         if found and (switch := self.macros.get(rf"\if{found[1]}")):
             self.push(first if text_of(switch.body) == r"\iftrue" else second)
         else:
-            self._leave_out([*first, *second])
+            self.leave_out([*first, *second])
 
     def optional_text(self, chosen: set[str]) -> None:
         r"""Carry out \opt{names}{…}, whose text is printed if one of the names has been `chosen`."""
         self.is_defining = True
         names, text = text_of(self.argument()).replace(" ", "").split(","), self.argument()
         if not chosen:
-            self._leave_out(text)
+            self.leave_out(text)
         elif chosen.intersection(names):
             self.push(text)
 
     def passed_over(self, *ends: str) -> list[TexToken]:
-        """Take the tokens up to one of the `ends` of this conditional, with any that are nested in it."""
-        tokens, depth = list[TexToken](), 0
-        while (token := self.need()).text not in ends or depth:
-            # One that is being declared here is not yet a conditional.
-            is_declared = [x.text for x in tokens[-2:] if not x.text.isspace()][-1:] == [r"\newif"]
-            depth += (not is_declared and self.opens_conditional(token.text)) - (token.text == r"\fi")
-            tokens.append(token)
-        return tokens
+        r"""Take the tokens up to this conditional's \fi or one of the `ends`, with any that are nested in it.
 
-    def _leave_out(self, tokens: Sequence[TexToken]) -> None:
-        """Drop text that may or may not be printed, and forget the macros that it may define."""
+        One that is not closed within its braces is only being quoted, and then nothing is taken.
+        """
+        tokens, words, depth, braces = list[TexToken](), list[str](), 0, 0
+        while braces >= 0 and (token := self.pop()):
+            if token.text in (*_ENDS, *ends) and not depth:
+                return tokens
+            is_named = words[-1:] == [r"\newif"] or r"\let" in words[-2:]
+            depth += (not is_named and self.opens_conditional(token.text)) - (token.text in _ENDS)
+            braces += (token.text == "{") - (token.text == "}") if self.command.text != r"\iffalse" else 0
+            tokens.append(token)
+            words += [token.text] * (not token.text.isspace())
+        self.push(tokens)
+        return []
+
+    def leave_out(self, tokens: Sequence[TexToken]) -> None:
+        """Drop text that may or may not be printed, and forget the macros and switches that it may set."""
         words = [token.text for token in tokens if token.text.strip() not in ("", "{", "*")]
         for command, name in pairwise([*words, ""]):
-            if command in DEFINERS and name.startswith("\\"):
-                self.define(name, None)
-            elif (switch := rf"\if{re.sub('(true|false)$', '', command[1:])}") in self.switches:
-                self.define(switch, None)
+            self.switches |= {name} if command == r"\newif" else set()
+            switches = {rf"\if{re.sub('(true|false)$', '', command[1:])}"} - {rf"\if{command[1:]}"}
+            switches |= {rf"\if{name}"} if command in DEFINERS else set()
+            for own in (switches & self.switches) | (
+                {name} if command in DEFINERS and name[:1] == "\\" else set()
+            ):
+                self.define(own, None)
+        if r"\endinput" in words:
+            self.end_file()
         # This mark keeps a formula around the conditional from being read without it.
         self.push([self.command._replace(text=r"\undecided", final=True)])
-        if any(DISPLAY.fullmatch(x) or _INPUTS.fullmatch(x) for x in words) or "$$" in "".join(words):
-            self.note_unread(f"only TeX can tell whether {self.command.text} holds, so its text was not read")
+        if _prints(tokens):
+            self.note_unread(f"only TeX can tell what {self.command.text} prints, so its text was not read")
 
     def _truth(self, name: str) -> bool | None:
         match name[3:]:
             case "true" | "false":
                 return name == r"\iftrue"
             case "defined":
-                return self._has_meaning(self.need(blank=False).text)
+                return self.is_defined(self.need(blank=False).text)
             case "x":
                 return self._are_alike(*self._two_tokens(expand=False))
             case "":
@@ -96,13 +131,10 @@ class Conditionals(Macros):
                 self.put_back(sign)
         return None
 
-    def _has_meaning(self, name: str) -> bool | None:
-        """Tell whether a command is defined; None if engines and classes are told apart by it."""
-        is_of_engine = re.search(r"@|^\\(?:pdf|XeTeX|directlua|lua|chapter$)", name)
-        return self.is_defined(name) or (None if is_of_engine and name != r"\@undefined" else False)
-
     def _are_alike(self, first: str, second: str) -> bool | None:
-        known = [self._has_meaning(x) if x[0] == "\\" and x != r"\empty" else True for x in (first, second)]
+        if {first, second} & {"{", "}", r"\csname"}:
+            return None
+        known = [self.is_defined(x) if x[0] == "\\" and x != r"\empty" else True for x in (first, second)]
         if first == second or False in known:
             return first == second or (None if None in known else known[0] == known[1])
         macros = [self.macros.get(x) for x in (first, second)]
@@ -113,7 +145,9 @@ class Conditionals(Macros):
     def _two_tokens(self, expand: bool) -> tuple[str, str]:
         """Take the two tokens that are compared. A blank counts, except after a command."""
         first = self._next_token(expand, blank=False).text
-        return first, self._next_token(expand, blank=first[0] != "\\").text
+        if (second := self._next_token(expand, blank=first[0] != "\\")).text == "}":
+            self.put_back(second)
+        return first, second.text
 
     def _next_token(self, expand: bool, blank: bool) -> TexToken:
         """Take one character or command."""
@@ -133,3 +167,9 @@ class Conditionals(Macros):
             digits += token.text
         self.put_back(token)
         return int(digits) if 0 < len(digits) < 11 else None
+
+
+def _prints(tokens: Sequence[TexToken]) -> bool:
+    """Tell whether the tokens hold a display, or a command that may bring one."""
+    texts = [token.text for token in tokens]
+    return any(map(_PRINTS.fullmatch, texts)) or ("$", "$") in pairwise(texts)

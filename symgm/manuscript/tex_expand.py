@@ -4,14 +4,16 @@ TeX is never run.
 """
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 from pathlib import Path
 
+from symgm.errors import InputError
 from symgm.manuscript.source_files import SourceFiles, source_text
-from symgm.manuscript.tex_conditionals import BRACED_CONDITIONALS, Conditionals
-from symgm.manuscript.tex_macros import DEFINERS, HIDDEN
-from symgm.manuscript.tex_tokens import TexToken, scan, text_of
+from symgm.manuscript.tex_conditionals import BRACED_CONDITIONALS, WITH_BRANCHES, Conditionals
+from symgm.manuscript.tex_macros import DEFINERS, HIDDEN, PERHAPS_HIDDEN
+from symgm.manuscript.tex_tokens import MAX_NESTING, TexToken, scan, text_of
 
 BEGIN, END = r"\begin{document}", r"\end{document}"
 # These take a macro as a whole argument, as in \frac1\twopi. A ^ or a \sqrt takes only its first token.
@@ -53,10 +55,11 @@ class _Expander(Conditionals):
         """Carry out a command and return True, or return False if it is to be printed."""
         name, self.command = token.text, token
         self.is_defining = name in DEFINERS or name in BRACED_CONDITIONALS
-        if self.macros.get(name) is HIDDEN:
-            while self.need().text != name.replace("begin", "end", 1):
-                pass
-        elif not token.final and (macro := self.macros.get(name)):
+        if (macro := self.macros.get(name)) is HIDDEN or macro is PERHAPS_HIDDEN:
+            end = name.replace("begin", "end", 1)
+            body = list(takewhile(lambda own: own.text != end, iter(self.need, None)))
+            self.leave_out(body if macro is PERHAPS_HIDDEN else [])
+        elif macro and not token.final:
             self.expand(macro)
         elif command := DEFINERS.get(name) or (name not in self.macros and _COMMANDS.get(name)):
             command(self)
@@ -65,7 +68,12 @@ class _Expander(Conditionals):
             self.optional_text(self.options)
         elif self.opens_conditional(name):
             self.conditional()
+        elif WITH_BRANCHES.fullmatch(name) and name not in self.macros:
+            tested = self.argument() if name.startswith(r"\if") else []  # which needs no braces
+            self.leave_out([*tested, *self.branches()])
         else:
+            if name in self.macros and not (macro or token.final or name.startswith((r"\begin", r"\end"))):
+                self.leave_out_displays()
             self.follow_groups(name)
             self.has_begun |= name == BEGIN
             self.awaited += [len(self.groups)] * 2 if _OF_TWO_ARGUMENTS.fullmatch(name) else []
@@ -92,7 +100,7 @@ class _Expander(Conditionals):
         self.conditional(is_negated=True)
 
     def end_branch(self) -> None:
-        self.passed_over(r"\fi")
+        self.passed_over()
 
     def input(self) -> None:
         up_to_blank = takewhile(lambda token: not token.text.isspace(), iter(self.need, None))
@@ -104,24 +112,47 @@ class _Expander(Conditionals):
         folder, name = self._file_name(self.argument()), self._file_name(self.argument())
         self._read(name, [own / folder for own in self._folders()])
 
+    def load_class(self) -> None:
+        """Read the preamble of the book, if this is one of its chapters."""
+        book, name = text_of(self.optional() or []), self._file_name(self.argument())
+        if name == "subfiles" and not self.has_begun:
+            self._read(book, [], only_preamble=True)
+
     def load_packages(self) -> None:
-        """Read the author's own packages, and the class if it is one's own. Others are not looked for."""
-        suffix = ".cls" if self.command.text == r"\documentclass" else ".sty"
-        option, names = text_of(self.optional() or []), self._file_name(self.argument()).split(",")
-        if names == ["subfiles"] and suffix == ".cls" and not self.has_begun:
-            self._read(option, [], only_preamble=True)  # a chapter by itself has the preamble of its book
+        """Read the author's own packages. Installed ones are not looked for."""
+        options, names = text_of(self.optional() or []), self._file_name(self.argument()).split(",")
         if names == ["optional"]:
-            self.options = set(option.replace(" ", "").split(",")) - {""}
-        for name in reversed(names):
-            path = self.files.find(name.strip(), [suffix], self._folders())
-            if path and path.resolve() not in self.seen:
-                self.open(path, self._folders())
+            self.options = set(options.replace(" ", "").split(",")) - {""}
+        for name in names:
+            path = self.files.find(name.strip(), [".sty"], self._folders())
+            if path and path.resolve() not in self.seen and len(self.seen) < MAX_NESTING:
+                self._read_package(path, self._folders())
+
+    def _read_package(self, path: Path, folders: list[Path]) -> None:
+        """Read a package by itself, so that one that needs more of TeX costs only its own macros."""
+        frames, tokens_left, depth, before = (
+            self.frames,
+            self.tokens_left,
+            len(self.groups),
+            dict(self.macros),
+        )
+        self.frames = []
+        try:
+            self.open(path, folders)
+            deque(self.tokens(), maxlen=0)
+        except InputError:
+            self.macros |= {x: None for x, macro in self.macros.items() if macro is not before.get(x)}
+        self.frames, self.tokens_left, self.groups = frames, tokens_left, self.groups[:depth]
+
+    def at_beginning(self) -> None:
+        self.push(self.argument())
 
     def _file_name(self, tokens: list[TexToken]) -> str:
         return text_of(self.expanded(tokens)).strip('"')
 
     def _folders(self) -> list[Path]:
-        return self.folders[next(file for _, file in reversed(self.frames) if file)]
+        files = (self.folders[file] for _, file in reversed(self.frames) if file)
+        return next(files, [self.files.main.parent])
 
     def _read(self, name: str, first: list[Path], only_preamble: bool = False) -> None:
         """Read an input. One that TeX would not find is sought beside the file that names it, and above."""
@@ -139,7 +170,8 @@ class _Expander(Conditionals):
         """Begin a file. Of one that is a whole document within another, only the body is read."""
         tokens = list(scan(source_text(path) + "\n\n", str(path)))
         texts = [token.text for token in tokens]
-        if BEGIN in texts and (only_preamble or self.has_begun):
+        is_document = next((text for text in texts if not text.isspace()), "") == r"\documentclass"
+        if BEGIN in texts and (only_preamble or (self.has_begun and is_document)):
             tokens = tokens[: texts.index(BEGIN)] if only_preamble else tokens[texts.index(BEGIN) + 1 :]
             self.parts.add(path.resolve())
         self.folders[path.resolve()] = folders
@@ -149,8 +181,11 @@ class _Expander(Conditionals):
 _COMMANDS: dict[str, Callable[[_Expander], None]] = {
     **dict.fromkeys((r"\input", r"\include", r"\subfile", r"\subfileinclude"), _Expander.input),
     **dict.fromkeys((r"\import", r"\subimport", r"\inputfrom", r"\subinputfrom"), _Expander.import_file),
-    **dict.fromkeys((r"\usepackage", r"\RequirePackage", r"\documentclass"), _Expander.load_packages),
+    **dict.fromkeys((r"\usepackage", r"\RequirePackage"), _Expander.load_packages),
+    r"\documentclass": _Expander.load_class,
+    r"\AtBeginDocument": _Expander.at_beginning,
     **dict.fromkeys(BRACED_CONDITIONALS, _Expander.braced_conditional),
+    r"\@gobble": lambda own: own.leave_out(own.argument()),
     r"\global": lambda _: None,
     r"\unless": _Expander.unless,
     r"\else": _Expander.end_branch,

@@ -8,15 +8,22 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from latex2mathml.symbols_parser import convert_symbol
+
 from symgm.formula.latex.identifiers import GREEK
 from symgm.manuscript.tex_tokens import TexToken, TokenStack, text_of
 
-_PROGRAMMING = re.compile(r"\\(?:[iI]f(?!f$).*|csname|expandafter|futurelet|.*@.+)")
-# Those of LaTeX's own commands that matter to a formula. Any other is taken to be undefined until it is.
+_PROGRAMMING = re.compile(r"\\(?:[iI]f(?!f$|thenelse|toggle|bool$).*|csname|expandafter|futurelet|.*@.+)")
+# Those of LaTeX's own commands that matter to a formula.
 _NAMES = """varepsilon vartheta varphi varrho infty partial nabla frac dfrac tfrac binom sqrt sum prod int lim
     sup inf max min exp log ln lg sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan det gcd Pr
     le leq ge geq ne neq cdot times bar hat tilde vec mathbb mathbf mathrm operatorname text relax"""
 _OF_LATEX = GREEK.union(_NAMES.split())
+# Those that an engine, a class or a common package may define.
+_OF_OTHERS = re.compile(
+    r"\\(?:(?!@undefined).*@.*|pdf.*|XeTeX.*|(?:direct)?lua.*|chapter|(?:sub)*section|proof|theorem|qed.*|.*ref|cite.*"
+    r"|url|math.+|text.+|bm|boldsymbol|coloneqq|[lr][vV]ert|align|includegraphics)"
+)
 
 
 class Macro(NamedTuple):
@@ -28,7 +35,8 @@ class Macro(NamedTuple):
     starred: bool = False  # whether a star may follow its name, to no effect
 
 
-HIDDEN, _UNDEFINED = Macro(()), Macro(())  # marks: an environment that prints nothing, and a lack of meaning
+# Marks, each known by its identity: an environment that prints nothing, one that may not, and no meaning.
+HIDDEN, PERHAPS_HIDDEN, _UNDEFINED = Macro(()), Macro(()), Macro(())
 
 
 class Macros(TokenStack):
@@ -39,11 +47,14 @@ class Macros(TokenStack):
         self.macros: dict[str, Macro | None] = {}
         self.groups: list[dict[str, Macro | None]] = [{}]  # what to restore at the end of each open group
         self.switches: set[str] = set()  # the author's own conditionals
+        self.spelt: set[str] = set()  # the names that \csname may have defined
         self.is_global = False  # whether \global has just been read
 
-    def is_defined(self, name: str) -> bool:
-        """Tell whether a command has a meaning here."""
-        return name in self.macros or name[1:] in _OF_LATEX
+    def is_defined(self, name: str) -> bool | None:
+        """Tell whether a command has a meaning here; None if that depends on what is installed."""
+        if name in self.macros or name[1:] in _OF_LATEX:
+            return True
+        return None if _OF_OTHERS.fullmatch(name) or convert_symbol(name) or name[1:] in self.spelt else False
 
     def expand(self, macro: Macro) -> None:
         """Read a macro's arguments, and put its body in their place."""
@@ -112,7 +123,7 @@ class Macros(TokenStack):
         return text_of(self.argument()).strip("{} ")
 
     def define_unless_provided(self, name: str, macro: Macro | None) -> None:
-        if not (self.command.text.lower().startswith(r"\provide") and self.is_defined(name)):
+        if not self.command.text.lower().startswith(r"\provide") or self.is_defined(name) is False:
             self.define(name, macro)
 
     def new_command(self) -> None:
@@ -131,8 +142,12 @@ class Macros(TokenStack):
         name, opening = self.name(), self.signature()
         words, begin = {token.text for token in opening.body}, rf"\begin{{{name}}}"
         has_end = self.command.text.endswith("ment")
-        is_hidden = bool(words & {r"\comment", r"\setbox"}) if has_end else r"\BODY" not in words
-        self.define(begin, HIDDEN if is_hidden else opening if has_end else None)
+        if not has_end:
+            self.define(begin, None if r"\BODY" in words else HIDDEN)
+        elif words & {r"\setbox", r"\iffalse", r"\comment"} - self.macros.keys():
+            self.define(begin, HIDDEN if words - {" "} == {r"\comment"} else PERHAPS_HIDDEN)
+        else:
+            self.define(begin, opening)
         self.define(rf"\end{{{name}}}", Macro(self.argument()) if has_end else None)
 
     def exclude_environment(self) -> None:
@@ -152,6 +167,7 @@ class Macros(TokenStack):
     def plain_definition(self) -> None:
         name = self.need(blank=False).text
         pattern = text_of(self.until("{")).split("#")
+        self.spelt |= {pattern[0].partition(r"\endcsname")[0]} if name == r"\csname" else set()
         ends = [part[1:].strip() for part in pattern[1:]]
         body, simple = self.until("}"), not pattern[0] and all(len(self.scanned(end)) <= 1 for end in ends)
         if self.command.text in (r"\edef", r"\xdef"):
@@ -164,7 +180,7 @@ class Macros(TokenStack):
         name = self.need(blank=False).text
         self.take("=")
         other = self.need(blank=False)
-        self.switches |= {name} if other.text in (r"\iftrue", r"\iffalse") else set()
+        self.switches |= {name} if other.text in (r"\iftrue", r"\iffalse", *self.switches) else set()
         self.define(name, self.macros.get(other.text) or Macro([other._replace(final=True)]))
 
     def new_switch(self) -> None:

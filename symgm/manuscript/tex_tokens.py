@@ -72,9 +72,9 @@ class TokenStack:
         self.push(tokens, path)
 
     def end_file(self) -> None:
-        """Read no more of the innermost file."""
+        """Read no more of the innermost file than the rest of this line."""
         for tokens in [tokens for tokens, file in self.frames if file][-1:]:
-            tokens.clear()
+            tokens[:] = [token for token in tokens if token.line == self.command.line]
 
     def scanned(self, text: str, final: bool = False) -> list[TexToken]:
         """Return a text's tokens, as if they stood where the command does."""
@@ -106,6 +106,11 @@ class TokenStack:
             if blank or not token.text.isspace():
                 return token
         raise self.command.error(f"the file ends within the arguments of {self.command.text}")
+
+    def peek(self) -> str:
+        """Return the next token that is not blank, without taking it; or a blank, at the end of all."""
+        texts = (token.text for tokens, _ in reversed(self.frames) for token in reversed(tokens))
+        return next((text for text in texts if not text.isspace()), " ")
 
     def take(self, text: str) -> bool:
         """Pass over the next token that is not blank if it is `text`, and tell whether it was."""

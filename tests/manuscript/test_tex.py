@@ -44,6 +44,10 @@ PROGRAMS = [
     r"\def\a{right}\edef\a{(\a)}\a",
     r"\NewDocumentCommand{\pick}{O{right} m}{#1}\pick{wrong}",
     r"\newcommand{\make}[2]{\newcommand{#1}{#2}}\make{\word}{right}\word",
+    r"\newif\ifa \atrue \let\ifb\ifa \ifb right\else wrong\fi",
+    r"\iffalse \ifdim{1pt}\fi wrong\fi right",
+    r"\newcount\n \loop\ifnum\n<3 \advance\n1 \repeat right",
+    r"\newboolean{c}\newcommand\hide[1]{\ifthenelse{\boolean{c}}{#1}{}}\hide{wrong}right",
     r"\providecommand{\nosuch}{right}\providecommand{\nosuch}{wrong}\nosuch",
 ]
 
@@ -92,6 +96,14 @@ def test_tex_itself_agrees(write, tmp_path):
         (r"\def\c{1} \ifpdf \def\c{2} \fi \[ \c = 2 \]", ["skipped"]),
         (r"\[ 1 \ifpdf + 1 \fi = 2 \]", ["skipped"]),
         (r"\newif\iflong \ifpdf \longtrue \fi \iflong \else \[ 1 = 2 \] \fi", ["skipped"]),
+        (r"\ifx\proof\undefined \def\c{1} \else \def\c{2} \fi \[ \c = 2 \]", ["skipped"]),
+        (
+            r"\ifdef\a{\[ 1 = 2 \]}{} \ifoot[a]{b} \patchcmd{\a}{\ifx\b}{}{}{} \[ 1 < 2 \]",
+            ["skipped", "proved"],
+        ),
+        (r"\newcommand\hide[1]{\ifnum\a>1 #1\fi} \hide{\[ 1 = 2 \]}", ["skipped"]),
+        (r"\newenvironment{a}{\ifpdf\comment\fi}{} \begin{a} \[ 1 = 2 \] \end{a}", ["skipped"]),
+        (r"\section{A} Let $c = 2$. \subsection{B} Let $c = 3$. \subsection{C} \[ c > 2 \]", ["skipped"]),
         # A definition ends with its division, unless a comment gave conditions for it.
         (r"\section{A} Let $m = 3$. \[ m < 4 \] \section{B} \[ m > 9 \]", ["proved", "skipped"]),
         (r"\section{A} Let $m = 3$. \subsection{B} \subsection{C} \[ m > 9 \]", ["refuted"]),
@@ -136,3 +148,9 @@ def test_a_stray_byte_costs_only_a_formula_that_holds_it(tmp_path):
     path.write_text(r"\[ 1 < 2 \]", encoding="utf-16")
     with pytest.raises(symgm.InputError, match="save the file as UTF-8"):
         verdicts(path)
+
+
+def test_a_package_that_needs_more_of_tex_costs_only_its_own_macros(write):
+    write("mine.sty", r"\def\c{1} \DeclareOption{old}{\end{document}} \def\a{\a} \a")
+    path = write("paper.tex", r"\usepackage{mine} \begin{document} \[ \c = 2 \] \[ 1 < 2 \]")
+    assert verdicts(path) == ["skipped", "proved"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice, permutations
+from itertools import islice, pairwise, permutations
 from typing import NamedTuple
 
 import sympy as sp
@@ -14,13 +14,12 @@ from symgm.formula.general.nodes import (
     MatrixProduct,
     Mean,
     Norm,
-    Probability,
+    Occurrence,
     parts,
     rebuilt,
 )
 from symgm.formula.literal import replaced
 from symgm.formula.symbols import symbol, symbols
-from symgm.instances.conditions import VARIABLES, Condition
 from symgm.instances.problem import GeneralProblem
 
 ORDER_NAMES = symbols("n p d k m q r N")
@@ -38,9 +37,8 @@ class OtherReading(NamedTuple):
 def other_readings(claim: GeneralClaim) -> Iterator[OtherReading]:
     """Yield each other meaning of an explicit claim."""
     problem = GeneralProblem(claim)
-    if wider := _everywhere(claim, problem):
-        yield wider
-    for x in _lone_random_matrices(problem):
+    yield from _with_wider_conditions(claim, problem)
+    for x in _design_matrices(problem):
         kind = claim.where.kind(x)
         fixed = claim.with_kinds({x: kind._replace(words=kind.words - {"random"})})
         yield OtherReading(f"if {x} is constant", GeneralProblem(fixed), False)
@@ -70,32 +68,30 @@ def _is_usual(claim: GeneralClaim, name: sp.Symbol, dimension: sp.Symbol) -> boo
     return not (name.name in "nN" and is_of_columns and symbol("m") not in claim.formulas.free_symbols)
 
 
-def _everywhere(claim: GeneralClaim, problem: GeneralProblem) -> OtherReading | None:
-    """Return the reading in which the conditions hold for all that they may, if that is a different one."""
-    wide, narrow = GeneralProblem(claim, everywhere=True), {x.link: x for x in problem.conditions}
-    if wide.conditions == problem.conditions:
-        return None
-    letters, is_likely = list[sp.Symbol](), True
-    for link, indices, arguments, _, apart in wide.conditions:
-        old = narrow.get(link, Condition(link))
-        new = [x for x in (*indices, *arguments) if x not in (*old.indices, *old.arguments)]
-        letters += new
-        # f′(x) = 0 is usually about one point, but a recursion or a moment is usually about all members.
-        is_likely &= all(x in VARIABLES and link.operator != "=" for x in new if x in arguments)
-        is_likely &= all(link.sides.count(x) > 1 or link.sides.has(Average) for x in new if x in indices)
-        is_likely &= apart == old.apart
-    words = f"if the conditions hold for all {letters[0] if letters else 'indices, equal ones too'}"
-    return OtherReading(words, wide, is_likely and bool(letters))
+def _with_wider_conditions(claim: GeneralClaim, narrow: GeneralProblem) -> Iterator[OtherReading]:
+    """Yield the readings in which conditions hold for all the values of a letter, and not for one."""
+    for wide, is_likely in (
+        (GeneralProblem(claim, "usual"), True),
+        (GeneralProblem(claim, "greatest"), False),
+    ):
+        if wide.conditions != narrow.conditions:
+            new = (x for x in wide.conditions if x not in narrow.conditions)
+            letters = ", ".join(sorted({x.name for own in new for x in (*own.indices, *own.arguments)}))
+            yield OtherReading(f"if the conditions hold for all {letters or 'arguments'}", wide, is_likely)
+        narrow = wide
 
 
-def _lone_random_matrices(problem: GeneralProblem) -> list[sp.Symbol]:
-    """Return the random matrices of which no moment is taken alone, as the X of Var[Xβ + ε] may be."""
+def _design_matrices(problem: GeneralProblem) -> list[sp.Symbol]:
+    """Return the random arrays that stand before a constant, and of which no moment is taken alone.
+
+    The X of Var[Xβ + ε] is one.
+    """
     operands = (arg.free_symbols for node in parts(problem.claim.formulas, Average) for arg in node.args)
     alone = {x for own in operands if len(own) == 1 for x in own}
     tied = {x for _, names in problem.claim.where.groups for x in names}
-    leading = {node.args[0] for node in parts(problem.sides, MatrixProduct)} & problem.arrays
-    matrices = problem.claim.names("matrix") | leading
-    return [x for x in problem.unknown_laws if x in matrices - alone - tied]
+    pairs = (pair for node in parts(problem.sides, MatrixProduct) for pair in pairwise(node.args))
+    leading = {x for x, following in pairs if following.is_Symbol and following not in problem.random}
+    return [x for x in problem.unknown_laws if x in (leading & problem.arrays) - alone - tied]
 
 
 def name_for_all(problem: GeneralProblem) -> sp.Symbol | None:
@@ -112,7 +108,11 @@ def name_for_all(problem: GeneralProblem) -> sp.Symbol | None:
             }
         others = (x.link.sides for x in problem.conditions if x.link.operator == "=" and x is not condition)
         in_claim = problem.sides.free_symbols
-        if condition.link.operator[0] in "<>" and sides.has(Probability):  # a bound on a tail
+        if (
+            condition.link.operator[0] in "<>"
+            and sides.has(Occurrence)
+            and _thresholds(problem.sides) - _thresholds(sides)
+        ):
             in_claim -= sides[0].free_symbols & sides[1].free_symbols
         fixed = in_claim | sp.Tuple(*others).free_symbols | problem.in_laws | problem.random
         loose = (
@@ -121,6 +121,11 @@ def name_for_all(problem: GeneralProblem) -> sp.Symbol | None:
         if name := min(loose, key=str, default=None):
             return name
     return None
+
+
+def _thresholds(formulas: sp.Tuple) -> set[sp.Basic]:
+    """Return what the events compare."""
+    return {side for node in parts(formulas, Occurrence) for side in node.args[0].args}
 
 
 def _with_wider_mean(problem: GeneralProblem, node: sp.Basic) -> sp.Basic:

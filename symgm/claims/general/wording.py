@@ -11,10 +11,11 @@ from symgm.claims.general.trial import InstanceTrial, Unresolved
 from symgm.claims.verdict import Verdict
 from symgm.errors import OutOfWork
 from symgm.formula.general.nodes import Call, parts
-from symgm.instances.constraints import NotMet
+from symgm.instances.constraints import NotMet, NotSolved
 from symgm.instances.witness import described, value_text
 
 MAX_LOST = 0.5  # instances without an answer, for each with one; the claim may fail on just those
+MAX_UNSOLVED = 30  # failures to solve the conditions, for each success; the rest were then lucky, and special
 LEAST_SIZE = 3  # that some instance must reach
 
 
@@ -51,6 +52,8 @@ def _lack_of_evidence(search: InstanceSearch, trials: list[InstanceTrial]) -> st
         and not is_improper
     ):
         return "many instances gave no answer"
+    if sum(isinstance(error, NotSolved) for error in search.outside) > MAX_UNSOLVED * len(trials):
+        return "only special instances met the conditions"
     unnamed = (x for x in problem.names if problem.is_size(x) and x.is_Dummy)
     is_small = any(all(trial.evaluator.whole(x) == 1 for trial in trials) for x in unnamed)
     if is_small or all(trial.instance.style.size < LEAST_SIZE for trial in trials):

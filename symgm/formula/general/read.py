@@ -8,7 +8,7 @@ from sympy.core.function import AppliedUndef
 
 from symgm.errors import InputError
 from symgm.formula.cursor import Reading
-from symgm.formula.general.hypotheses import GeneralClaim
+from symgm.formula.general.hypotheses import GeneralClaim, Hypotheses
 from symgm.formula.general.latex import write  # noqa: F401 - which teaches `to_latex` general claims
 from symgm.formula.general.meaning.interpret import interpret
 from symgm.formula.general.nodes import General, MatrixPower, MatrixProduct, is_capital, parts
@@ -84,10 +84,15 @@ def _general_claim(reader: HypothesesReader, sources: Sequence[object]) -> Gener
 
 
 def _has_unknowns(chain: Chain) -> bool:
-    """Tell whether E[…] holds a name that has no law and may be random, or SymPy has an unknown function."""
+    """Tell whether a name may be more than a number: a function, random without a law, or an I beside Σ."""
     if sp.Tuple(*chain.sides, *chain.where.relations).has(AppliedUndef):
         return True
     relations, in_laws = sp.Tuple(*chain.where.relations), sp.Tuple(*chain.where.laws).free_symbols
+    has_identity = any(
+        map(Hypotheses().is_identity, sp.Tuple(*chain.sides).free_symbols - chain.where.symbols)
+    )
+    if (has_identity and symbol("Sigma") in in_laws) or relations.has(Expectation(sp.E)):
+        return True
     lawless = sp.Tuple(*sp.Tuple(*chain.sides, relations).atoms(Expectation)).free_symbols - in_laws
     return any(is_capital(x) or relations.has(Expectation) for x in lawless)
 

@@ -24,7 +24,7 @@ class GeneralTypedParser(TypedParser):
             if opening := self.take("["):
                 indices = self.numbers(opening, *self.items(opening) or [None])
                 value = (Subscripted if value.is_Symbol else Element)(value, *indices)
-            elif self.builder.has_array(value) and (marks := self._transposition_marks()):
+            elif self._may_be_array(value) and (marks := self._transposition_marks()):
                 value, self.index = Transpose(value), self.index + marks
             else:
                 break
@@ -44,6 +44,13 @@ class GeneralTypedParser(TypedParser):
         if token.text in ("pi", "π", "e") and following == "[":
             return symbol(self.advance().text)
         return super().atom()
+
+    def _may_be_array(self, value: sp.Expr) -> bool:
+        """Tell whether the value holds an array, or is the X of a text that has X'*X."""
+        is_gram = (
+            value.is_Symbol and value.name.isupper() and f"{value}'*{value}" in self.text.replace(" ", "")
+        )
+        return is_gram or self.builder.has_array(value)
 
     def _transposition_marks(self) -> int:
         """Count the tokens of a ', a .T or a ^T at the cursor."""

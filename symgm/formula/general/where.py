@@ -52,6 +52,10 @@ _IID_LAW = re.compile(
 )
 _STATES = re.compile(r"[<>=~∼≤≥≠]|\\(?:[lg]e|[lg]t|ne|in|sim|subset)")
 _NORMAL_VECTOR = re.compile(r"^(?P<name>N|\\math(?:rm|cal)\{N\})_(?P<length>\{.*?\}|\w)")
+# An e that is averaged or defined is an error term, and not Euler's number.
+_ERROR_TERM = re.compile(
+    r"(?:E|[Vv]ar|[Cc]ov)\}?(?:\\left)?[(\[]\s*(?:\w\s*,\s*)?e\s*(?:[])|,]|\\mid|\\right)|^\$?e\s*="
+)
 _DOTS = re.compile(r"\$?\s*(\\[lc]?dots|\.\.\.|…)\s*\$?")
 _RUN_ON = re.compile("[a-z]?[A-Z][A-Z]+[a-z]?|[a-z][A-Z]|(?!Xi|Pi)[A-Z][a-z]")  # a typed AB may be a product
 _T = symbol("T")
@@ -70,6 +74,8 @@ class HypothesesReader:
             Conditions()
         )  # all but the declarations, if a scalar claim allows them
         self._numbers: set[sp.Symbol] = set()  # such as an e that has a range
+        if any(isinstance(piece, str) and _ERROR_TERM.search(piece) for piece in _pieces(where)):
+            self._note(symbol("e"))
         rest = [listed for listed in _listed(_pieces(where)) if not self._declares(*listed)]
         self.has_declarations = bool(self.kinds)
         for names, piece in rest:
