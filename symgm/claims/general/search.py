@@ -15,7 +15,7 @@ from flint import fmpq
 from symgm.budget import MILLION, work_done, work_limit
 from symgm.claims.general.trial import InstanceTrial, Tester, Unresolved
 from symgm.errors import NO_VALUE, NotComputed, Undefined
-from symgm.formula.general.nodes import Call
+from symgm.formula.general.nodes import Call, Occurrence
 from symgm.heuristics.search.simple_numbers import height
 from symgm.instances.conditions import WEIGHTS
 from symgm.instances.constraints import NotMet
@@ -46,6 +46,7 @@ FINE, STEEP = _styles("20 999 plain, 80 999 plain"), _styles("2 2 steep") * len(
 # The work for one of the first instances, for a further one, and for a long one.
 TRIAL_WORK, FURTHER_TRIAL_WORK, LONG_TRIAL_WORK = 1.5 * MILLION, 0.2 * MILLION, 0.06 * MILLION
 FIRST_WORK = 4 * MILLION  # after which even the first instances are given up
+COSTLY_FIRST_WORK = 0.06 * MILLION  # if the first instances took so much, a long one would not be finished
 # For an equation, and else: the work and the number of further instances, and the work on long ones.
 EFFORT = {True: (0.1 * MILLION, 60, 0.06 * MILLION), False: (0.25 * MILLION, 400, 0.2 * MILLION)}
 GUARDED_EFFORT = 4  # times as much, where few functions obey a condition that is stated only on a range
@@ -64,6 +65,7 @@ class InstanceSearch:
         self.outside: list[Undefined] = []  # why each instance that did not count lay outside the claim
         self.lost: list[NotComputed] = []  # why each of the others gave no answer
         self._solved_by = Counter[int]()  # the instances that each order of solving the conditions has given
+        self._first_work = 0.0  # that the first instances took
         self._work, self._count, self._long_work = EFFORT[tester.operator == "="]
         if any(x.arguments and x.guards for x in self.problem.conditions):
             self._work *= GUARDED_EFFORT
@@ -113,6 +115,7 @@ class InstanceSearch:
         for seed, (size, spread, pattern) in enumerate(islice(chain(FIRST, cycle(FURTHER)), MAX_SEEDS)):
             if not self._goes_on(seed, work_done() - start):
                 break
+            self._first_work = work_done() - start if seed <= len(FIRST) else self._first_work
             for order in self._orders(seed):
                 trial = self._attempt(Style(size, spread, self._pattern(pattern, seed), seed, order), {})
                 if trial and trial.fails:
@@ -150,7 +153,9 @@ class InstanceSearch:
     def _try_long_ones(self) -> InstanceTrial | None:
         """Try extreme instances, as far as they cost little, for claims like (Σx)² ≤ 10·Σx²."""
         problem = self.problem
-        styles = LONG if any(map(problem.is_size, problem.names)) else FINE * bool(problem.unknown_laws)
+        has_events = problem.sides.has(Occurrence)  # whose probabilities show how many points a law has
+        styles = LONG if any(map(problem.is_size, problem.names)) else FINE * has_events
+        styles = styles if self._first_work < COSTLY_FIRST_WORK else []
         styles = STEEP * (self.tester.operator != "=" and problem.sides.has(Call)) + styles
         start, order = work_done(), max(self._solved_by, key=self._solved_by.__getitem__, default=0)
         for seed, style in enumerate(styles, len(FIRST)):
