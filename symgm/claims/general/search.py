@@ -158,8 +158,9 @@ class InstanceSearch:
         styles = styles if self._first_work < COSTLY_FIRST_WORK else []
         styles = STEEP * (self.tester.operator != "=" and problem.sides.has(Call)) + styles
         start, order = work_done(), max(self._solved_by, key=self._solved_by.__getitem__, default=0)
-        for seed, style in enumerate(styles, len(FIRST)):
-            if (trial := self._attempt(Style(*style, seed, order), {}, is_long=True)) and trial.fails:
+        for seed, (size, spread, pattern) in enumerate(styles, len(FIRST)):
+            style = Style(size, spread, pattern, seed, order)
+            if (trial := self._attempt(style, {}, is_long=True)) and trial.fails:
                 return trial
             if work_done() - start > self._long_work:
                 break
