@@ -16,7 +16,7 @@ BRACED_CONDITIONALS = {
 }
 # Other commands with arguments that may or may not be carried out.
 WITH_BRANCHES = re.compile(
-    r"\\(?:DeclareOption|If[A-Z]\w+|@if.+|patchcmd|not(?:toggle|bool|blank)"
+    r"\\(?:If[A-Z]\w+|@if.+|patchcmd|not(?:toggle|bool|blank)"
     r"|if(?!defined$|csname$)(?:(?:un)?def|cs|str|blank|boolexp|num.|dim.)\w*)"
 )
 _NEEDS_FI = re.compile(

@@ -36,6 +36,8 @@ class _Expander(Conditionals):
         self.awaited: list[int] = []  # for each argument that a fraction still lacks, the depth of its group
         self.parts: set[Path] = set()  # the files that are documents of their own
         self.options: set[str] | None = None  # those of the package "optional", if it is loaded
+        self.chosen: set[str] = set()  # the options of the package that is being read
+        self.declared: dict[str, list[TexToken]] = {}  # and what it does for each that it knows
         self.has_begun = False  # whether the preamble is over
         self.command = TexToken("", str(files.main), 1)
         self.open(files.main, [files.main.parent])
@@ -113,36 +115,51 @@ class _Expander(Conditionals):
         self._read(name, [own / folder for own in self._folders()])
 
     def load_class(self) -> None:
-        """Read the preamble of the book, if this is one of its chapters."""
-        book, name = text_of(self.optional() or []), self._file_name(self.argument())
+        """Read the author's own class; or the preamble of the book, if this is one of its chapters."""
+        given, name = text_of(self.optional() or []), self._file_name(self.argument())
         if name == "subfiles" and not self.has_begun:
-            self._read(book, [], only_preamble=True)
+            self._read(given, [], only_preamble=True)
+        else:
+            self.chosen = _listed(given)  # the options of the class reach all packages
+            self._read_package(name, ".cls", set())
 
     def load_packages(self) -> None:
         """Read the author's own packages. Installed ones are not looked for."""
         options, names = text_of(self.optional() or []), self._file_name(self.argument()).split(",")
         if names == ["optional"]:
-            self.options = set(options.replace(" ", "").split(",")) - {""}
+            self.options = _listed(options)
         for name in names:
-            path = self.files.find(name.strip(), [".sty"], self._folders())
-            if path and path.resolve() not in self.seen and len(self.seen) < MAX_NESTING:
-                self._read_package(path, self._folders())
+            self._read_package(name.strip(), ".sty", _listed(options))
 
-    def _read_package(self, path: Path, folders: list[Path]) -> None:
+    def _read_package(self, name: str, suffix: str, options: set[str]) -> None:
         """Read a package by itself, so that one that needs more of TeX costs only its own macros."""
+        path = self.files.find(name, [suffix], folders := self._folders())
+        if not path or path.resolve() in self.seen or len(self.seen) > MAX_NESTING:
+            return
         frames, tokens_left, depth, before = (
             self.frames,
             self.tokens_left,
             len(self.groups),
             dict(self.macros),
         )
-        self.frames = []
+        outer, self.frames = (self.chosen, self.declared), []
+        self.chosen, self.declared = self.chosen | options, {}
         try:
             self.open(path, folders)
             deque(self.tokens(), maxlen=0)
         except InputError:
             self.macros |= {x: None for x, macro in self.macros.items() if macro is not before.get(x)}
         self.frames, self.tokens_left, self.groups = frames, tokens_left, self.groups[:depth]
+        self.chosen, self.declared = outer
+
+    def declare_option(self) -> None:
+        name = text_of(self.argument())
+        self.declared[name] = self.argument()
+
+    def run_options(self) -> None:
+        r"""Carry out the options that \ExecuteOptions lists, or else those that the author chose."""
+        names = _listed(text_of(self.argument())) if self.command.text == r"\ExecuteOptions" else self.chosen
+        self.push([token for name, code in self.declared.items() if name in names for token in code])
 
     def at_beginning(self) -> None:
         self.push(self.argument())
@@ -178,11 +195,17 @@ class _Expander(Conditionals):
         self.push_file(tokens, path.resolve())
 
 
+def _listed(text: str) -> set[str]:
+    return {name.strip() for name in text.split(",")} - {""}
+
+
 _COMMANDS: dict[str, Callable[[_Expander], None]] = {
     **dict.fromkeys((r"\input", r"\include", r"\subfile", r"\subfileinclude"), _Expander.input),
     **dict.fromkeys((r"\import", r"\subimport", r"\inputfrom", r"\subinputfrom"), _Expander.import_file),
     **dict.fromkeys((r"\usepackage", r"\RequirePackage"), _Expander.load_packages),
     r"\documentclass": _Expander.load_class,
+    **dict.fromkeys((r"\ExecuteOptions", r"\ProcessOptions"), _Expander.run_options),
+    r"\DeclareOption": _Expander.declare_option,
     r"\AtBeginDocument": _Expander.at_beginning,
     **dict.fromkeys(BRACED_CONDITIONALS, _Expander.braced_conditional),
     r"\@gobble": lambda own: own.leave_out(own.argument()),

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from latex2mathml.symbols_parser import convert_symbol
 
 from symgm.formula.latex.identifiers import GREEK
-from symgm.manuscript.tex_tokens import TexToken, TokenStack, text_of
+from symgm.manuscript.tex_tokens import DISPLAY, TexToken, TokenStack, text_of
 
 _PROGRAMMING = re.compile(r"\\(?:[iI]f(?!f$|thenelse|toggle|bool$).*|csname|expandafter|futurelet|.*@.+)")
 # Those of LaTeX's own commands that matter to a formula.
@@ -91,6 +91,8 @@ class Macros(TokenStack):
 
     def define(self, name: str, macro: Macro | None) -> None:
         """Give a name a meaning until its group ends; None leaves it unexpanded."""
+        if DISPLAY.fullmatch(name.replace(r"\end{", r"\begin{").replace("]", "[")):
+            return  # a class may lay out an equation in its own way, and it is still one
         if self.is_global or self.command.text in (r"\gdef", r"\xdef"):
             for group in self.groups:
                 group.pop(name, None)

@@ -71,6 +71,10 @@ TRUE = [
 ]
 
 FALSE = [
+    # Breakpoints stay apart, however near they are.
+    ("Piecewise((1, x<pi), (0, True)) = Piecewise((1, x<pi+10^-200), (0, True))", ""),
+    ("Piecewise((1, x<=pi), (0, True)) = Piecewise((1, x<pi+10^-60), (0, True))", ""),
+    ("Piecewise((1, x<=1), (0, True)) = Piecewise((1, x<exp(10^-300)), (0, True))", ""),
     # Laws keep their whole ranges.
     ("E[Abs(X)] = (a+b)/2", "X ~ Uniform(a, b)"),
     ("E[X] > 0", "X ~ Truncated(Uniform(-1, 1), a, 1/2), -1<a<1/4"),

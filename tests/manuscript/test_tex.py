@@ -150,6 +150,20 @@ def test_a_stray_byte_costs_only_a_formula_that_holds_it(tmp_path):
         verdicts(path)
 
 
+def test_a_class_brings_its_packages(write):
+    write("mine.cls", r"\RequirePackage{half}")
+    write("half.sty", r"\newcommand{\half}{\frac12}")
+    assert verdicts(write("paper.tex", r"\documentclass{mine} \[ \half < 1 \]")) == ["proved"]
+
+
+@pytest.mark.parametrize(("options", "expected"), [("", ["refuted"]), ("[final]", [])])
+def test_a_package_obeys_its_options(write, options, expected):
+    declared = r"\newif\ifdraft \DeclareOption{draft}{\drafttrue} \DeclareOption{final}{\draftfalse}"
+    write("mine.sty", declared + r"\ExecuteOptions{draft} \ProcessOptions \renewenvironment{equation}{}{}")
+    text = rf"\usepackage{options}{{mine}} \ifdraft \begin{{equation}} 1 = 2 \end{{equation}} \fi"
+    assert verdicts(write("paper.tex", text)) == expected
+
+
 def test_a_package_that_needs_more_of_tex_costs_only_its_own_macros(write):
     write("mine.sty", r"\def\c{1} \DeclareOption{old}{\end{document}} \def\a{\a} \a")
     path = write("paper.tex", r"\usepackage{mine} \begin{document} \[ \c = 2 \] \[ 1 < 2 \]")
