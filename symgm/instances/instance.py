@@ -65,7 +65,8 @@ class Instance:
         usual = fmpq(1, max(sum(index), 1)) if self.style.pattern == "decaying" else usual
         rng, is_whole = self.random(name, index), self.problem.has(name, "integer")
         thresholds = self.problem.thresholds if self.style.seed % 3 == 2 else []
-        near = (fmpq(x.p, x.q) + step for x in thresholds for step in (0, 0, 1, -1))
+        exact = (fmpq(x.p, x.q) for x in thresholds)
+        near = (y for x in exact for y in (x, x, x + 1, x - 1, -x, 3 * x))
         rare = [x for x in near if bounds.surround(x) and (x.q == 1 or not is_whole)]
         for x in draw_numbers(rng, self.style, bounds, is_whole, usual):
             yield rng.choice(rare) if rare and rng.random() < 1 / 2 else x

@@ -92,6 +92,8 @@ class Conditionals(Macros):
             braces += (token.text == "{") - (token.text == "}") if self.command.text != r"\iffalse" else 0
             tokens.append(token)
             words += [token.text] * (not token.text.isspace())
+        if ends and braces >= 0:
+            raise self.command.error(f"{self.command.text} is never closed by \\fi")
         self.push(tokens)
         return []
 

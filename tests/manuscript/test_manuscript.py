@@ -131,6 +131,7 @@ def test_a_doubtful_relation_that_runs_out_of_work_is_skipped(paper, monkeypatch
         (r"\newcommand\a[1]{\a{#1#1}} \a x", "expands without end"),
         (r"\def\a{\b x}\def\b{\a y} \a", "expands without end"),
         (r"\input{paper}", "inputs itself"),
+        (r"\iffalse \[ 1 = 2 \]", r"paper.tex:1: \\iffalse is never closed"),
         ("\n\\begin{align} x", r"paper.tex:2: \\begin\{align\} is never closed"),
         (r"\newcommand{\a}{", "the file ends within"),
         ("% symgm: were x>0", "not “were”"),

@@ -41,6 +41,7 @@ FURTHER = _styles("""
 LONG = _styles("""
     12 3 diagonal, 12 3 equal, 12 3 sparse, 12 3 decaying, 30 3 diagonal, 30 3 equal, 30 3 sparse,
     120 3 diagonal, 120 3 equal, 120 3 sparse""")
+HUGE = _styles(f"2 {10**12} positive, 2 {10**12} plain")  # for a bound by a large constant
 FINE, STEEP = _styles("20 999 plain, 80 999 plain"), _styles("2 2 steep") * len(CURVED)
 
 # The work for one of the first instances, for a further one, and for a long one.
@@ -156,7 +157,8 @@ class InstanceSearch:
         has_events = problem.sides.has(Occurrence)  # whose probabilities show how many points a law has
         styles = LONG if any(map(problem.is_size, problem.names)) else FINE * has_events
         styles = styles if self._first_work < COSTLY_FIRST_WORK else []
-        styles = STEEP * (self.tester.operator != "=" and problem.sides.has(Call)) + styles
+        if self.tester.operator != "=":
+            styles = HUGE + STEEP * problem.sides.has(Call) + styles
         start, order = work_done(), max(self._solved_by, key=self._solved_by.__getitem__, default=0)
         for seed, (size, spread, pattern) in enumerate(styles, len(FIRST)):
             style = Style(size, spread, pattern, seed, order)
