@@ -3,23 +3,22 @@
 Usage: python benchmarks/claims.py [FILE]. The truth of each claim is model-labelled.
 """
 
-import csv
 import statistics
 import sys
 import time
 from collections import Counter
 from pathlib import Path
 
+from corpus import DATA, RIGHT, read_claims
+
 from symgm.claims.decide import decide
 from symgm.formula.general.read import parse_claim
 
-CORPUS = Path(__file__).parent.parent / "tests" / "data" / "claims.tsv"
-RIGHT = {"true": ("proved", "confirmed", "unrefuted"), "false": ("refuted",)}
+CORPUS = DATA / "claims.tsv"
 
 
 def main(path: Path) -> int:
-    with path.open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    rows = read_claims(path)
     counts, seconds = Counter[str](), []
     for row in rows:
         start = time.process_time()

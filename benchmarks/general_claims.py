@@ -3,22 +3,20 @@
 Usage: python benchmarks/general_claims.py [FILE]. The truth of each claim is model-labelled.
 """
 
-import csv
 import json
 import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import median
 
+from corpus import DATA, RIGHT, read_claims
 from timing import SYMGM, import_seconds, timed
 
-CORPUS = Path(__file__).parent.parent / "tests" / "data" / "claims-general.tsv"
-RIGHT = {"true": ("proved", "confirmed", "unrefuted"), "false": ("refuted",)}
+CORPUS = DATA / "claims-general.tsv"
 
 
 def main(path: Path) -> int:
-    with path.open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    rows = read_claims(path)
     unit, counts, imports = import_seconds(), Counter[str](), defaultdict[str, list[float]](list)
     for row in rows:
         command = SYMGM, "check", "--where", row["where"], "--format", "json", "--", row["claim"]

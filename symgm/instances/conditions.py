@@ -67,7 +67,7 @@ def conditions_of(claim: GeneralClaim, extent: Extent) -> list[Condition]:
     """
     free, found = sp.Tuple(*claim.sides).free_symbols, []
     for link in (_of_members(link, claim) for link in (*claim.where.links, *_from_words(claim))):
-        indices, arguments = _indices(link, claim, extent), function_arguments(link, claim, extent)
+        indices, arguments = _indices(link, claim, extent), _arguments(link, claim, extent)
         found.append(Condition(link, indices, tuple(arguments), apart=_different_indices(link, extent)))
     bound = {x for each in found for x in (*each.indices, *each.arguments)} - free
     guards = [each.link for each in found if each.names & bound and not (each.indices or each.arguments)]
@@ -104,7 +104,7 @@ def index_counts(claim: GeneralClaim) -> dict[sp.Symbol, int]:
     return {node.args[0]: len(node.args) - 1 for node in parts(claim.formulas, Subscripted)}
 
 
-def function_arguments(link: Link, claim: GeneralClaim, extent: Extent) -> list[sp.Symbol]:
+def _arguments(link: Link, claim: GeneralClaim, extent: Extent) -> list[sp.Symbol]:
     """Return the variables, such as x, for all of whose values the link speaks of unknown functions."""
     sides, where = sp.Tuple(*claim.sides), claim.where
     bound = all_bound_variables(sides) - sides.free_symbols
@@ -113,11 +113,13 @@ def function_arguments(link: Link, claim: GeneralClaim, extent: Extent) -> list[
     fixed |= claim.names("random") | claim.names("data") | claim.names("order") | claim.names("length")
 
     def is_for_all(x: sp.Symbol) -> bool:
-        is_bound = link.operator != "=" and not _CONSTANT.fullmatch(x.name)
+        is_inequality = link.operator != "=" and not _CONSTANT.fullmatch(x.name)
         if x in (*VARIABLES, _ANY, *bound):  # f′(x) = 0 is usually about one point
-            return x not in sides.free_symbols or extent == "greatest" or (extent == "usual" and is_bound)
+            return (
+                x not in sides.free_symbols or extent == "greatest" or (extent == "usual" and is_inequality)
+            )
         is_identity = link.sides.count(x) > 1 and not _is_crossing(link)  # as f(−v) = f(v) is
-        return extent == "greatest" and (is_bound or is_identity)
+        return extent == "greatest" and (is_inequality or is_identity)
 
     return list(filter(is_for_all, sorted(_in_calls(link) - fixed, key=str)))
 
@@ -238,7 +240,7 @@ def _defines(claim: GeneralClaim, defined: sp.Basic, formula: sp.Basic, extent: 
     if order != 0 or len({x for x in args if x.is_Symbol and x not in claim.names("random")}) < len(args):
         return False
     link = Link(defined, "=", formula)
-    if set(args) <= set(function_arguments(link, claim, extent)):
+    if set(args) <= set(_arguments(link, claim, extent)):
         return True
     equations = [x for x in where.links if x.operator == "=" and {*x.sides} != {*link.sides}]
     if (

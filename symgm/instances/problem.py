@@ -107,11 +107,13 @@ class GeneralProblem:
 
     def are_independent(self, a: sp.Symbol, b: sp.Symbol) -> bool:
         """Tell whether two names are said to be independent, or variables whose laws depend on them are."""
-        pairs = ({x, y} for x, y in product(self._with_heirs(a), self._with_heirs(b)) if x != y or a == b)
+        pairs = (
+            {x, y} for x, y in product(self._with_dependents(a), self._with_dependents(b)) if x != y or a == b
+        )
         return any(pair <= set(names) for pair in pairs for names in self.claim.where.together("independent"))
 
-    def _with_heirs(self, name: sp.Symbol) -> set[sp.Symbol]:
-        return {name}.union(*(self._with_heirs(x) for x, law in self.laws.items() if law.has(name)))
+    def _with_dependents(self, name: sp.Symbol) -> set[sp.Symbol]:
+        return {name}.union(*(self._with_dependents(x) for x, law in self.laws.items() if law.has(name)))
 
     def has_independent_members(self, name: sp.Symbol) -> bool:
         """Tell whether the members of a random sequence are independent of one another."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from symgm.manuscript.tex_macros import DEFINERS, Macros
-from symgm.manuscript.tex_tokens import DISPLAY, TexToken, text_of
+from symgm.manuscript.tex_tokens import DISPLAY, TexToken, listed, text_of
 
 # The commands that take their branches in braces, and what names the switch within their first argument.
 BRACED_CONDITIONALS = {
@@ -72,10 +72,10 @@ class Conditionals(Macros):
     def optional_text(self, chosen: set[str]) -> None:
         r"""Carry out \opt{names}{…}, whose text is printed if one of the names has been `chosen`."""
         self.is_defining = True
-        names, text = text_of(self.argument()).replace(" ", "").split(","), self.argument()
+        names, text = listed(text_of(self.argument())), self.argument()
         if not chosen:
             self.leave_out(text)
-        elif chosen.intersection(names):
+        elif chosen & names:
             self.push(text)
 
     def passed_over(self, *ends: str) -> list[TexToken]:
@@ -101,13 +101,14 @@ class Conditionals(Macros):
         """Drop text that may or may not be printed, and forget the macros and switches that it may set."""
         words = [token.text for token in tokens if token.text.strip() not in ("", "{", "*")]
         for command, name in pairwise([*words, ""]):
-            self.switches |= {name} if command == r"\newif" else set()
-            switches = {rf"\if{re.sub('(true|false)$', '', command[1:])}"} - {rf"\if{command[1:]}"}
-            switches |= {rf"\if{name}"} if command in DEFINERS else set()
-            for own in (switches & self.switches) | (
-                {name} if command in DEFINERS and name[:1] == "\\" else set()
-            ):
-                self.define(own, None)
+            if command == r"\newif":
+                self.switches.add(name)
+            if command in DEFINERS and name.startswith("\\"):
+                self.define(name, None)
+            setter = re.fullmatch(r".(.*)(?:true|false)", command)  # as \drafttrue is of \ifdraft
+            stems = [*(setter.groups() if setter else ()), *[name] * (command in DEFINERS)]
+            for switch in {rf"\if{stem}" for stem in stems} & self.switches:
+                self.define(switch, None)
         if r"\endinput" in words:
             self.end_file()
         # This mark keeps a formula around the conditional from being read without it.
@@ -157,10 +158,7 @@ class Conditionals(Macros):
         while expand and not token.final and (macro := self.macros.get(token.text)):
             self.expand(macro)
             token = self.need()
-        if token.text.isalpha() and token.text[1:]:
-            self.put_back(token._replace(text=token.text[1:]))
-            token = token._replace(text=token.text[0])
-        return token
+        return self.first_letter(token)
 
     def _number(self) -> int | None:
         """Take a whole number that is written out, perhaps by macros."""

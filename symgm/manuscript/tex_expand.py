@@ -13,7 +13,7 @@ from symgm.errors import InputError
 from symgm.manuscript.source_files import SourceFiles, source_text
 from symgm.manuscript.tex_conditionals import BRACED_CONDITIONALS, WITH_BRANCHES, Conditionals
 from symgm.manuscript.tex_macros import DEFINERS, HIDDEN, PERHAPS_HIDDEN
-from symgm.manuscript.tex_tokens import MAX_NESTING, TexToken, scan, text_of
+from symgm.manuscript.tex_tokens import MAX_NESTING, TexToken, listed, scan, text_of
 
 BEGIN, END = r"\begin{document}", r"\end{document}"
 # These take a macro as a whole argument, as in \frac1\twopi. A ^ or a \sqrt takes only its first token.
@@ -120,16 +120,16 @@ class _Expander(Conditionals):
         if name == "subfiles" and not self.has_begun:
             self._read(given, [], only_preamble=True)
         else:
-            self.chosen = _listed(given)  # the options of the class reach all packages
+            self.chosen = listed(given)  # the options of the class reach all packages
             self._read_package(name, ".cls", set())
 
     def load_packages(self) -> None:
         """Read the author's own packages. Installed ones are not looked for."""
         options, names = text_of(self.optional() or []), self._file_name(self.argument()).split(",")
         if names == ["optional"]:
-            self.options = _listed(options)
+            self.options = listed(options)
         for name in names:
-            self._read_package(name.strip(), ".sty", _listed(options))
+            self._read_package(name.strip(), ".sty", listed(options))
 
     def _read_package(self, name: str, suffix: str, options: set[str]) -> None:
         """Read a package by itself, so that one that needs more of TeX costs only its own macros."""
@@ -158,7 +158,7 @@ class _Expander(Conditionals):
 
     def run_options(self) -> None:
         r"""Carry out the options that \ExecuteOptions lists, or else those that the author chose."""
-        names = _listed(text_of(self.argument())) if self.command.text == r"\ExecuteOptions" else self.chosen
+        names = listed(text_of(self.argument())) if self.command.text == r"\ExecuteOptions" else self.chosen
         self.push([token for name, code in self.declared.items() if name in names for token in code])
 
     def at_beginning(self) -> None:
@@ -193,10 +193,6 @@ class _Expander(Conditionals):
             self.parts.add(path.resolve())
         self.folders[path.resolve()] = folders
         self.push_file(tokens, path.resolve())
-
-
-def _listed(text: str) -> set[str]:
-    return {name.strip() for name in text.split(",")} - {""}
 
 
 _COMMANDS: dict[str, Callable[[_Expander], None]] = {

@@ -41,6 +41,11 @@ def text_of(tokens: Sequence[TexToken]) -> str:
     return re.sub("\0(?=[a-zA-Z])", " ", text).replace("\0", "").strip()
 
 
+def listed(text: str) -> set[str]:
+    """Return the names of a list with commas, such as a package's options."""
+    return {name.strip() for name in text.split(",")} - {""}
+
+
 def scan(text: str, file: str, line: int = 1) -> Iterator[TexToken]:
     """Yield the tokens of a text that begins at this line, without its comments."""
     for match in _TOKEN.finditer(text):
@@ -134,11 +139,15 @@ class TokenStack:
 
     def argument(self) -> list[TexToken]:
         """Take one token, or what a pair of braces holds."""
-        token = self.need(blank=False)
+        token = self.first_letter(self.need(blank=False))
+        return self.until("}") if token.text == "{" else [token]
+
+    def first_letter(self, token: TexToken) -> TexToken:
+        """Cut a word that was just taken down to its first letter, and put back the rest."""
         if token.text.isalpha() and len(token.text) > 1:
             self.put_back(token._replace(text=token.text[1:]))
-            token = token._replace(text=token.text[0])
-        return self.until("}") if token.text == "{" else [token]
+            return token._replace(text=token.text[0])
+        return token
 
     def optional(self) -> list[TexToken] | None:
         """Take what a pair of square brackets holds, if one comes next."""

@@ -43,7 +43,7 @@ def _judge_link(claim: GeneralClaim, explicit: GeneralClaim, digits: int | None)
     search = InstanceSearch(Tester(GeneralProblem(explicit), digits))
     if (found := search.counterexample()) is None:
         return upheld(search)
-    for words, problem, is_likely in other_readings(explicit):
+    for words, problem, is_likely in other_readings(explicit, search.problem):
         other = InstanceSearch(Tester(problem, digits))
         if other.counterexample() is None and (other.trials or other.lost):
             if is_likely:

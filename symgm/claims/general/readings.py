@@ -34,9 +34,8 @@ class OtherReading(NamedTuple):
     is_likely: bool
 
 
-def other_readings(claim: GeneralClaim) -> Iterator[OtherReading]:
-    """Yield each other meaning of an explicit claim."""
-    problem = GeneralProblem(claim)
+def other_readings(claim: GeneralClaim, problem: GeneralProblem) -> Iterator[OtherReading]:
+    """Yield each other meaning of an explicit claim, whose first one is the `problem`."""
     yield from _with_wider_conditions(claim, problem)
     for x in _design_matrices(problem):
         kind = claim.where.kind(x)
