@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import sympy as sp
 
@@ -58,6 +59,10 @@ def _lack_of_evidence(search: InstanceSearch, trials: list[InstanceTrial]) -> st
     is_small = any(all(trial.evaluator.whole(x) == 1 for trial in trials) for x in unnamed)
     if is_small or all(trial.instance.style.size < LEAST_SIZE for trial in trials):
         return "only the smallest instances gave an answer"
+    paired = problem.claim.where.together("iid")
+    for x, y in (pair for own in problem.cliques for pair in combinations(own, 2)):
+        if problem.has(x, "iid") and problem.has(y, "iid") and not any({x, y} <= {*own} for own in paired):
+            return f"{x} and {y} were only tried as iid pairs; say “{x}, {y} iid” or “{x}, {y} independent”"
     if problem.mixable and not any(trial.evaluator.is_mixed for trial in trials):
         return "only instances with independent variables gave an answer"
     return None
