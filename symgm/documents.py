@@ -24,6 +24,7 @@ from symgm.claims.kinds import Claim
 from symgm.claims.verdict import Verdict
 from symgm.errors import InputError, OutOfTime, Unreachable
 from symgm.files import read_text
+from symgm.manuscript.source.files import MARKDOWN
 from symgm.parallel import parallel_map
 from symgm.symbolic.steps import Step
 
@@ -163,7 +164,7 @@ def _check_file(file: _File, only: str, digits: int | None, progress: Progress, 
 
 
 def _load(path: Path, root: str | Path | None = None) -> _File:
-    if path.suffix.lower() == ".tex":
+    if path.suffix.lower() in (".tex", *MARKDOWN):
         from symgm.manuscript.to_claims import manuscript_claims
 
         if not (stated := list(manuscript_claims(path, root))):
@@ -171,7 +172,7 @@ def _load(path: Path, root: str | Path | None = None) -> _File:
         return _File(path, {"__doc__": path.name, "claims": stated})
     source = read_text(path)
     if path.suffix.lower() != ".py":
-        raise InputError(f"{path}: expected a derivation module (.py) or a manuscript (.tex)")
+        raise InputError(f"{path}: expected a derivation module (.py) or a manuscript (.tex, .md, .qmd, .Rmd or .ipynb)")
     run = Path.cwd(), next(_runs)
     name = f"<module {run[1]}>"  # runpy would change sys.argv, which threads share
     sys.modules[name] = ModuleType(name)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-Outcome = Literal["proved", "confirmed", "unrefuted", "skipped", "undecided", "refuted"]
+Outcome = Literal["proved", "confirmed", "unrefuted", "skipped", "undecided", "suspect", "refuted"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)  # best first
 UPHELD = OUTCOMES[:3]
 

@@ -16,9 +16,18 @@ from symgm.formula.nodes import Expectation
 from symgm.formula.read import Chain, parse_scalar_claim
 from symgm.formula.symbols import symbol
 from symgm.formula.write.plain import to_text
-from symgm.manuscript.environments import Passage, end_of
-from symgm.manuscript.scope import Scope, head_of
-from symgm.manuscript.tex_tokens import TexToken, text_of
+from symgm.manuscript.source.passages import Passage, end_of
+from symgm.formula.build import Builder
+from symgm.formula.literal import replaced
+from symgm.formula.read import chain_of, is_latex, reading_limit
+from symgm.formula.typed import TypedParser
+from symgm.functions import FUNCTIONS
+from symgm.manuscript.context.facts import Fact
+from symgm.manuscript.judging.stated import as_chain, as_formula, with_meanings
+from symgm.manuscript.notation.cursor import Vocabulary
+from symgm.manuscript.notation.parser import ManuscriptParser, read_sides
+from symgm.manuscript.notation.to_sympy import symbol_of
+from symgm.manuscript.source.tex_tokens import TexToken, text_of
 
 Columns = dict[sp.Symbol, int]
 
@@ -79,14 +88,14 @@ def _plain(cell: str) -> str:
     return cell
 
 
-def table_claim(text: str, rows: Sequence[TabularRow], scope: Scope) -> tuple[Chain, int, Columns]:
+def table_claim(text: str, rows: Sequence[TabularRow], where: Conditions, facts: Sequence[Fact]) -> tuple[Chain, int, Columns]:
     """Return a comment's claim, the index of the first row that names its symbols, and their columns."""
     failure = InputError("the table has no rows")
     for header, row in enumerate(rows[:HEADER_ROWS]):
         names = list(map(_column_name, row.cells))
         given = [name for name in names if name]
         try:
-            chain = scope.read_comment(text, given)
+            chain = _read_claim(text, where, facts, where.symbols.union(given))
             if not chain.operators:
                 raise InputError(f"a claim needs =, <, <=, > or >=, and “{text}” has none")
         except InputError as error:
@@ -95,7 +104,7 @@ def table_claim(text: str, rows: Sequence[TabularRow], scope: Scope) -> tuple[Ch
         free = sp.Tuple(*chain.sides).free_symbols
         # A symbol with a range needs no column, unless it is a whole side, or a heading seems to mean it.
         headed = {_column_name(word) for cell in row.cells for word in cell.split()}
-        missing = {x for x in free if x not in scope.where.symbols or x in headed or x in chain.sides}
+        missing = {x for x in free if x not in where.symbols or x in headed or x in chain.sides}
         missing = missing.difference(given) if free.intersection(given) else free
         if not missing and all(given.count(x) <= 1 for x in free):
             chain = replace(chain, where=_for_rows(chain, given))
@@ -105,6 +114,37 @@ def table_claim(text: str, rows: Sequence[TabularRow], scope: Scope) -> tuple[Ch
             names_text = ", ".join(sorted(map(str, missing or free)))
             failure = InputError(f"the table's header must name {names_text}, each once")
     raise failure
+
+
+def _read_claim(text: str, where: Conditions, facts: Sequence[Fact], kept: frozenset[sp.Symbol]) -> Chain:
+    """Read a table's claim, typed or in LaTeX, with the meanings of all names but for those to be `kept`."""
+    if is_latex(text):
+        numbers = frozenset(x.name if len(x.name) == 1 else f"\\{x.name}" for x in kept)
+        return as_chain(with_meanings(ManuscriptParser(text, Vocabulary(numbers=numbers)).read(), facts, kept).link, where)
+    with reading_limit(text, may_grow=True):
+        return chain_of(TypedParser(text, _DefinitionBuilder(where, facts, kept)).read(), where)
+
+
+class _DefinitionBuilder(Builder):
+    """Builds a typed formula, in which the names that the manuscript has defined stand for their meanings."""
+
+    def __init__(self, where: Conditions, facts: Sequence[Fact], kept: frozenset[sp.Symbol]) -> None:
+        super().__init__(kept, random=[x for x, _ in where.laws])
+        self.facts = facts
+        heads = [x.left for x in facts if x.is_definition]
+        self.names = {symbol_of(x): x for x in heads if x.kind == "name" and symbol_of(x) not in kept}
+        self.functions = {symbol_of(x.args[0]): x for x in heads if x.kind == "call"}
+
+    def name(self, text: str) -> sp.Expr:
+        head = self.names.get(symbol(text))
+        return as_formula(with_meanings(head, self.facts, self.variables).link) if head else super().name(text)
+
+    def call(self, name: str, args: Sequence[sp.Basic]) -> sp.Basic:
+        head = None if name in FUNCTIONS or name == "E" else self.functions.get(symbol(name))
+        if head is None or len(head.args) != len(args) + 1:
+            return super().call(name, args)
+        body = as_formula(with_meanings(head, self.facts, self.variables).link)
+        return replaced(body, dict(zip(map(symbol_of, head.args[1:]), args, strict=True)))
 
 
 def _for_rows(chain: Chain, given: Sequence[sp.Symbol]) -> Conditions:
@@ -120,8 +160,9 @@ def _column_name(cell: str) -> sp.Symbol | None:
     cell = re.sub(r"\s+\(\d+\)$|\s*\\eqref.*", "", cell)
     if re.fullmatch(r"\w[\w\\]+", cell) and not cell[0].isdigit():
         return symbol(cell)
-    head = head_of(cell)
-    return head and head.name
+    head = read_sides([cell], Vocabulary())[0][0].node
+    head = head.args[0] if head and head.kind == "call" else head
+    return symbol_of(head) if head and head.kind in ("name", "constant") else None
 
 
 def typed_number(cell: str) -> str:

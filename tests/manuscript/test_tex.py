@@ -8,9 +8,9 @@ import pytest
 
 import symgm
 from symgm.cli import run
-from symgm.manuscript.source_files import SourceFiles
-from symgm.manuscript.tex_expand import read_source
-from symgm.manuscript.tex_tokens import text_of
+from symgm.manuscript.source.files import SourceFiles
+from symgm.manuscript.source.tex_expand import read_source
+from symgm.manuscript.source.tex_tokens import text_of
 from symgm.manuscript.to_claims import manuscript_claims
 
 # Each prints the word "right", and none prints "wrong".

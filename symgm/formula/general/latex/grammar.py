@@ -42,6 +42,29 @@ _BOLD = re.compile(
 _SCRIPT = re.compile(r"[_^]\s*(?:\{[^{}]*\}|\w)")  # which is no vector, even within bold type
 
 
+def general_tokens(text: str, is_word: Callable[[str, str], bool]) -> list[Token]:
+    """Return the tokens, with one spelling for each new sign, and with bold ones marked as such."""
+    bold: set[int] = set()
+
+    def unwrapped(match: re.Match[str]) -> str:
+        start, end = match.span(match.lastgroup or 0)
+        bold.update(range(start, end))
+        return (" " * (start - match.start()) + match.string[start:end]).ljust(len(match[0]))
+
+    plain = re.sub(r"\|\|([^|]+)\|\|", r"\\|\1\\|", _BOLD.sub(unwrapped, text))  # at the same positions
+    bold -= {
+        at for script in _SCRIPT.finditer(plain) for at in range(*script.span()) if script.start() in bold
+    }
+    tokens = []
+    for token in tokenize(plain, is_word):
+        spelt = (
+            TOP if (token.text, bool(token.font)) == ("T", True) else _SAME.get(token.text, token.text)
+        )
+        spelt = ONE if spelt == "1" and token.position in bold else spelt
+        tokens.append(token._replace(text=spelt, kind="bold" if token.position in bold else None))
+    return [token for token in tokens if token.text not in _DROPPED]
+
+
 class GeneralReader(LatexParser):
     """Reads one text. If `t_transposes`, a superscript T does so on any base, and not only on an array."""
 
@@ -60,26 +83,7 @@ class GeneralReader(LatexParser):
         self.has_matrices = bool(has_t or any(marks) or any(kind.is_array for kind in builder.kinds.values()))
 
     def tokenized(self, text: str) -> list[Token]:
-        """Return the tokens, with one spelling for each new sign, and with bold ones marked as such."""
-        bold: set[int] = set()
-
-        def unwrapped(match: re.Match[str]) -> str:
-            start, end = match.span(match.lastgroup or 0)
-            bold.update(range(start, end))
-            return (" " * (start - match.start()) + match.string[start:end]).ljust(len(match[0]))
-
-        plain = re.sub(r"\|\|([^|]+)\|\|", r"\\|\1\\|", _BOLD.sub(unwrapped, text))  # at the same positions
-        bold -= {
-            at for script in _SCRIPT.finditer(plain) for at in range(*script.span()) if script.start() in bold
-        }
-        tokens = []
-        for token in tokenize(plain, self.is_word):
-            spelt = (
-                TOP if (token.text, bool(token.font)) == ("T", True) else _SAME.get(token.text, token.text)
-            )
-            spelt = ONE if spelt == "1" and token.position in bold else spelt
-            tokens.append(token._replace(text=spelt, kind="bold" if token.position in bold else None))
-        return [token for token in tokens if token.text not in _DROPPED]
+        return general_tokens(text, self.is_word)
 
     def is_word(self, letters: str, following: str) -> bool:
         is_call = following in "([" and following and letters in (*AVERAGES, *CALLS, *SPELLINGS)

@@ -10,15 +10,19 @@ from itertools import takewhile
 from pathlib import Path
 
 from symgm.errors import InputError
-from symgm.manuscript.source_files import SourceFiles, source_text
-from symgm.manuscript.tex_conditionals import BRACED_CONDITIONALS, WITH_BRANCHES, Conditionals
-from symgm.manuscript.tex_macros import DEFINERS, HIDDEN, PERHAPS_HIDDEN
-from symgm.manuscript.tex_tokens import MAX_NESTING, TexToken, listed, scan, text_of
+from symgm.manuscript.source.files import MARKDOWN, SourceFiles, source_text
+from symgm.manuscript.source.tex_conditionals import BRACED_CONDITIONALS, WITH_BRANCHES, Conditionals
+from symgm.manuscript.source.tex_macros import DEFINERS, HIDDEN, PERHAPS_HIDDEN
+from symgm.manuscript.source.tex_tokens import MAX_NESTING, TexToken, listed, scan, text_of
 
 BEGIN, END = r"\begin{document}", r"\end{document}"
 # These take a macro as a whole argument, as in \frac1\twopi. A ^ or a \sqrt takes only its first token.
 _OF_TWO_ARGUMENTS = re.compile(r"\\(?:[dtcs]?frac|nicefrac|[dt]?binom)")
-_GROUP_MARKS = (r"\begingroup", r"\endgroup")  # which print nothing, unlike braces
+# LaTeX's commands that print their argument as it is, or nothing.
+_WRAPPERS = r"""\def\ensuremath#1{#1}\def\mathchoice#1#2#3#4{#1}\def\xspace{}\def\aftergroup{}\def\mathopen{}
+\def\mathclose{}\def\mathrel#1{#1}\def\mathbin#1{#1}\def\mathord#1{#1}\def\smash#1{#1}\def\mathclap#1{#1}
+\newcommand\hyperref[2][]{#2}\def\cancel#1{#1}\def\vdotswithin#1{\vdots}"""
+_GROUP_MARKS = (r"\begingroup", r"\endgroup", r"\bgroup", r"\egroup")  # which print nothing, unlike braces
 
 
 def read_source(files: SourceFiles) -> list[TexToken]:
@@ -40,7 +44,9 @@ class _Expander(Conditionals):
         self.declared: dict[str, list[TexToken]] = {}  # and what it does for each that it knows
         self.has_begun = False  # whether the preamble is over
         self.command = TexToken("", str(files.main), 1)
+        self.included: set[str] | None = None  # the files of \includeonly
         self.open(files.main, [files.main.parent])
+        self.push(self.scanned(_WRAPPERS))
 
     def tokens(self) -> Iterator[TexToken]:
         while token := self.pop():
@@ -106,7 +112,12 @@ class _Expander(Conditionals):
 
     def input(self) -> None:
         up_to_blank = takewhile(lambda token: not token.text.isspace(), iter(self.need, None))
-        self._read(self._file_name(self.until("}") if self.take("{") else list(up_to_blank)), [])
+        name = self._file_name(self.until("}") if self.take("{") else list(up_to_blank))
+        if self.command.text != r"\include" or self.included is None or name in self.included:
+            self._read(name, [])
+
+    def include_only(self) -> None:
+        self.included = listed(self._file_name(self.argument()))
 
     def import_file(self) -> None:
         r"""Read \import{folder}{name}, within which inputs are sought in that folder first."""
@@ -185,7 +196,12 @@ class _Expander(Conditionals):
 
     def open(self, path: Path, folders: list[Path], only_preamble: bool = False) -> None:
         """Begin a file. Of one that is a whole document within another, only the body is read."""
-        tokens = list(scan(source_text(path) + "\n\n", str(path)))
+        if path.suffix.lower() in MARKDOWN:
+            from symgm.manuscript.source.markdown import markdown_tokens  # slow to import
+
+            tokens = markdown_tokens(source_text(path), path)
+        else:
+            tokens = list(scan(source_text(path) + "\n\n", str(path)))
         texts = [token.text for token in tokens]
         is_document = next((text for text in texts if not text.isspace()), "") == r"\documentclass"
         if BEGIN in texts and (only_preamble or (self.has_begun and is_document)):
@@ -199,6 +215,7 @@ _COMMANDS: dict[str, Callable[[_Expander], None]] = {
     **dict.fromkeys((r"\input", r"\include", r"\subfile", r"\subfileinclude"), _Expander.input),
     **dict.fromkeys((r"\import", r"\subimport", r"\inputfrom", r"\subinputfrom"), _Expander.import_file),
     **dict.fromkeys((r"\usepackage", r"\RequirePackage"), _Expander.load_packages),
+    r"\includeonly": _Expander.include_only,
     r"\documentclass": _Expander.load_class,
     **dict.fromkeys((r"\ExecuteOptions", r"\ProcessOptions"), _Expander.run_options),
     r"\DeclareOption": _Expander.declare_option,

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from symgm.manuscript.tex_macros import DEFINERS, Macros
-from symgm.manuscript.tex_tokens import DISPLAY, TexToken, listed, text_of
+from symgm.manuscript.source.tex_macros import DEFINERS, Macros
+from symgm.manuscript.source.tex_tokens import DISPLAY, TexToken, listed, text_of
 
 # The commands that take their branches in braces, and what names the switch within their first argument.
 BRACED_CONDITIONALS = {

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from latex2mathml.symbols_parser import convert_symbol
 
 from symgm.formula.latex.identifiers import GREEK
-from symgm.manuscript.tex_tokens import DISPLAY, TexToken, TokenStack, text_of
+from symgm.manuscript.source.tex_tokens import DISPLAY, TexToken, TokenStack, text_of
 
 _PROGRAMMING = re.compile(r"\\(?:[iI]f(?!f$|thenelse|toggle|bool$).*|csname|expandafter|futurelet|.*@.+)")
 # Those of LaTeX's own commands that matter to a formula.

@@ -6,6 +6,7 @@ from pathlib import Path
 from symgm.errors import InputError
 from symgm.files import read_text
 
+MARKDOWN = (".md", ".markdown", ".qmd", ".rmd", ".ipynb")
 MAX_PATH = 200  # characters of an input file's name, beyond which the system might refuse to look for it
 
 

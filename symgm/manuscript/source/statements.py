@@ -13,8 +13,7 @@ from typing import NamedTuple
 
 from symgm.formula.latex.lexer import SPELLINGS
 from symgm.formula.rewrite import RELATIONS
-from symgm.manuscript.scope import names_in
-from symgm.manuscript.tex_tokens import TexToken, text_of
+from symgm.manuscript.source.tex_tokens import TexToken, text_of
 
 DEFINES = ":="
 _INTRODUCES = re.compile(
@@ -31,15 +30,17 @@ _QUALIFIES = re.compile(  # a reason, such as "by parts" or "(Jensen)", does not
 _OTHER_RELATIONS = re.compile(
     r"\\(?:approx|simeq|sim|propto|to|mapsto|in|notin|su[bp]set(?:eq)?|ll|gg|\w+sim|asymp)"
 )
-_DEFINING = (r"\coloneqq", r"\coloneq", r"\triangleq")
+_DEFINING = (r"\coloneqq", r"\coloneq", r"\triangleq", r"\doteq", r"\defeq", r"\eqdef")
 _LOGIC = re.compile(r"\\(?:(?:L|R|Leftr|Longl|Longr|Longleftr)(?:eft|ight)arrow|iff|implies|exists)")
-_LAYOUT = re.compile(r"\\(begin|end)\{(aligned|alignedat|split|gathered|multlined|array)\}")
+_LAYOUT = re.compile(
+    r"\\(begin|end)\{(align(?:ed)?(?:at)?|split|gather(?:ed)?|multlined?|equation|(?:eqn)?array)\*?\}"
+)
 _TEXT = (r"\text", r"\textrm", r"\mbox", r"\hbox", r"\textnormal", r"\textit")
-_WITH_ARGUMENT = re.compile(r"\\(?:label|tag|vspace|eqref|ref|noalign|footnote|begin\{(?:array|alignedat)\})")
-_WRAPPING = re.compile(r"\\(?:boxed|lefteqn|mathrel|mathord|smash|shove(?:left|right))")
+_WITH_ARGUMENT = re.compile(r"\\(?:label|tag|vspace|eqref|ref|noalign|footnote|begin\{(?:array|align(?:ed)?at\*?)\})")
+_WRAPPING = re.compile(r"\\(?:boxed|lefteqn|shove(?:left|right))")
 _SILENT = re.compile(r"\\(?:nonumber|notag|qed|qedhere|Box|square|displaystyle|displaybreak|MoveEqLeft)")
 _OPTION = re.compile(r"\[(?:[-\d.]+[a-z]{2}|[-\d.]*\\(?:jot|\w+skip\w*)|[tbc])\]")  # as of a line break
-_OPENING, _CLOSING = ("(", "[", "{", r"\{", r"\begin{"), (")", "]", "}", r"\}", r"\end{")
+_OPENING, _CLOSING = ("(", "[", "{", r"\{", r"\begin{", r"\langle", r"\lbrace"), (")", "]", "}", r"\}", r"\end{", r"\rangle", r"\rbrace")
 _SPACES = (" ", "\n\n", r"\,", r"\;", r"\:", r"\!", "\\ ", "~")
 _GAPS = (r"\qquad", r"\hfill")
 _WIDE = (r"\;", "\\ ", "~")  # when doubled
@@ -47,6 +48,7 @@ _OPERATORS = ("+", "-", "/", r"\cdot", r"\times")
 _BEYOND_CONDITIONS = re.compile(
     r"[!*']|\\(?:ln|log|exp|int|sum|prod|lim|Gamma|mathbb|operatorname|star|(?:arc)?(?:sin|cos|tan))|\w\(\w\)"
 )
+_NAME = re.compile(r"(?:\\(?![lgn]eq?\b|left|right|[dt]?frac)[a-zA-Z]+|(?<![\\a-zA-Z])[a-zA-Z])(?:_\{?\\?\w+)?")
 _COUNTING = re.compile(r"(.+?)=\s*(\d+),(?:(\d+),)?(?:\d+,)*\\[lc]?dots[cb]?(?:,(.+))?")
 _BRACKETED = re.compile(r"(?:\\left)?\((.*?)(?:\\right)?\)", re.S)
 _LABEL = re.compile(r"[(\[]?\s*(?:(?<=\()(?:[\d.]+[a-z]?|\**)|\\text\w*\{(.*)\})\s*[])]?")
@@ -130,8 +132,11 @@ def _clauses(row: list[Item]) -> list[Clause]:
             is_inside = (item.text == "&" and not aligned) or _is_bridged(items, row[index + 1 : index + 4])
             aligned |= item.text == "&"
             clauses += [Clause("", [])] if items and not is_inside else []
-        elif item.text in (",", ";", "."):
-            clauses += [Clause(",", [])] if items else []
+        elif item.text in (",", ";", ".", ":"):
+            if item.text == ":" and not any(x.sign for x in items):  # after a model's or a hypothesis's name
+                clauses[-1] = Clause("under a hypothesis", [])
+            else:
+                clauses += [Clause(",", [])] if items else []
         elif items or item.text not in _SPACES:
             items.append(item)
     for _, items in clauses:
@@ -332,6 +337,8 @@ def read_display(tokens: Sequence[TexToken], environment: str) -> list[Statement
 def _carries_on(above: Statement, row: DisplayRow, environment: str) -> bool:
     clause = row.clauses[0]
     first = clause.items[0]
+    if not clause.signs and (row.clauses[1:] or first.text.startswith(r"\text")) and first.text not in _OPERATORS:
+        return above.sides[-1].endswith(_OPERATORS)  # or else it is the heading of a row, as in a table
     if first.sign or not (clause.signs and above.relations and above.sides[-1]):
         return True
     if first.text == "-" and not above.sides[-1].endswith(_OPERATORS):
@@ -379,5 +386,5 @@ def _condition(clause: Clause) -> str | None:
         return text if re.search(r"[<>=]|\\(?:[lgn]eq?|in)(?![a-z])", text) else None
     signs = set(clause.signs)
     compares = signs and signs <= RELATIONS.keys() - {"="} and not _BEYOND_CONDITIONS.search(text)
-    compares = compares and len(names := names_in(text)) == len(set(names))  # or else it is a second claim
+    compares = compares and len(names := _NAME.findall(text)) == len(set(names))  # or else it is a second claim
     return text if compares or signs in ({r"\in"}, {r"\sim"}) else None

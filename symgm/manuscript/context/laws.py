@@ -1,0 +1,170 @@
+"""Named laws as authors write them: X ∼ Bin(n, p), and the density N(x; μ, σ²)."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import sympy as sp
+
+from symgm.formula.read import parse_conditions, parse_law
+from symgm.laws.catalogue import LAWS
+from symgm.manuscript.context.facts import Rule, moment_rule, pattern_rule
+from symgm.manuscript.notation.cursor import Vocabulary
+from symgm.manuscript.notation.parser import ManuscriptParser
+from symgm.manuscript.notation.to_sympy import from_sympy
+from symgm.manuscript.notation.tree import (
+    AVERAGES,
+    EVENTS,
+    TWO,
+    Node,
+    add,
+    mul,
+    name,
+    neg,
+    power,
+    substituted,
+)
+from symgm.manuscript.notation.write import write
+
+# Authors' names for a law, and each convention for its parameters u and v, with the word that rules it in.
+_SPELLINGS = {
+    "N Normal Norm": {"": "Normal(u, sqrt(v))", "standard deviation": "Normal(u, v)"},
+    "Gam Gamma Ga": {"rate": "Gamma(u, 1/v)", "scale": "Gamma(u, v)"},
+    "Exp Exponential Expo": {"rate": "Gamma(1, 1/u)", "scale": "Gamma(1, u)"},
+    "Bet Beta Be": {"": "Beta(u, v)"},
+    "U Unif Uniform": {"": "Uniform(u, v)"},
+    "Bin Binom Binomial": {"": "Binomial(u, v)"},
+    "Bern Ber Bernoulli": {"": "Binomial(1, u)"},
+    "Po Poi Pois Poiss Poisson": {"": "Poisson(u)"},
+    "LogNormal Lognormal": {"": "LogNormal(u, sqrt(v))"},
+    "InvGamma IG InverseGamma": {"": "InverseGamma(u, v)"},
+}
+_CONVENTIONS = {word: own for words, own in _SPELLINGS.items() for word in words.split()}
+_U, _V, _T = name("u"), name("v"), name("t")
+_MULTIVARIATE = r"\frac{\exp(-\frac12 (t - u)^\top v^{-1} (t - u))}{\sqrt{\det(2 \pi v)}}"
+
+
+class Density(NamedTuple):
+    """A law's density or mass at t, between its `ends`; and what its parameters must obey."""
+
+    formula: Node
+    operator: str  # "integral" or "sum"
+    ends: tuple[Node, Node]
+    needs: tuple[Node, ...]
+    words: str = ""  # that say which convention this is, if there are several
+
+    def at(self, x: Node) -> Node:
+        """Return the density at x."""
+        return substituted(self.formula, {_VALUE: x})
+
+    def mean(self, f: Node, x: Node, upper: Node | None = None) -> Node:
+        """Return the mean of f, in which x has this law; or the part of it up to `upper`."""
+        body = mul(substituted(f, {x: _VALUE}), self.formula)
+        return Node(self.operator, "", body, _VALUE, self.ends[0], upper or self.ends[1])
+
+
+_VALUE = name(r"\xi^{\circ}")  # the variable of a density
+
+
+class StatedLaw(NamedTuple):
+    """X ∼ law, at a line."""
+
+    subject: Node
+    law: Node
+    line: int
+
+
+@cache
+def _template(typed: str) -> Density:
+    """Return the density of a law of the catalogue, whose parameters are formulas in u and v."""
+    call = parse_law(typed)
+    record = LAWS[call.name]
+    given = dict(zip(record.parameters.split(), call.args, strict=True))
+
+    def leaf(x: sp.Symbol) -> Node:
+        return from_sympy(given[x.name], lambda own: name(own.name)) if x.name in given else _VALUE
+
+    form = parse_law(record.law)
+    formula, low, high = (from_sympy(x, leaf) for x in (form.args[0], *form.args[1][1:]))
+    needs = [from_sympy(x, leaf) for x in parse_conditions(record.domain).relations]
+    plain = [x.with_args(_V, x.args[1]) if x.args[0].labels == {"v"} and x.name == ">" else x for x in needs]
+    plain = [x.with_args(_U, x.args[1]) if x.args[0].labels == {"u"} and x.name == ">" else x for x in plain]
+    return Density(formula, "sum" if form.name == "Mass" else "integral", (low, high), tuple(plain))
+
+
+def densities(head: Node, parameters: tuple[Node, ...], topics: frozenset[str]) -> list[Density]:
+    """Return the density of a named law by each convention that the text leaves open."""
+    conventions = _CONVENTIONS.get(head.letter, {}) if not head.args else {}
+    last = parameters[-1] if parameters else head
+    if "standard deviation" in conventions and last.letter not in (r"\sigma", "s"):
+        conventions = {"": conventions[""]}
+    if "rate" in conventions:
+        said = {"rate", "scale"} & topics or {"rate"} & {"rate" * (last.letter in (r"\lambda", r"\mu"))}
+        conventions = {word: typed for word, typed in conventions.items() if word in (said or conventions)}
+    found = []
+    for word, typed in conventions.items():
+        if len(set(re.findall(r"\b[uv]\b", typed))) == len(parameters):
+            own, values = _template(typed), dict(zip((_U, _V), parameters, strict=False))
+            low, high, formula, *needs = (substituted(x, values) for x in (*own.ends, own.formula, *own.needs))
+            words = f", with {write(last)} as its {word}" if word and len(conventions) > 1 and last.name != "1" else ""
+            found.append(Density(formula, own.operator, (low, high), tuple(x for x in needs if x.free), words))
+    return found
+
+
+def named_density_rules(link: Node, topics: frozenset[str]) -> Iterator[Rule]:
+    """Yield a rule for each convention by which calls such as N(x; μ, σ²) are densities."""
+    calls = [x for x in link.of_kind("call") if x.name[:1] in (";", "|")]
+    for choice in range(max((len(densities(x.args[0], x.args[2:], topics)) for x in calls), default=0)):
+
+        def density(call: Node, choice: int = choice) -> Density | None:
+            is_named = call.kind == "call" and call.name[:1] in (";", "|")
+            return (densities(call.args[0], call.args[2:], topics)[: choice + 1] or [None])[-1] if is_named else None
+
+        def rewritten(call: Node) -> Node | None:
+            if not (found := density(call)):
+                return None
+            if call.args[0].letter[0] == "N" and any(x.is_capital and x.letter != "N" for x in call.args[3].free):
+                values = dict(zip((_T, _U, _V), call.args[1:], strict=True))
+                return substituted(ManuscriptParser(_MULTIVARIATE, Vocabulary()).read(), values)
+            return found.at(call.args[1])
+
+        own = [found for call in calls if (found := density(call))]
+        needs = tuple(need for found in own for need in found.needs if need.args[0].kind != "name" or not need.args[0].is_capital)
+        yield pattern_rule(f"the usual density{own[0].words}", rewritten, needs)
+
+
+def law_rules(stated: StatedLaw, others: set[str], topics: frozenset[str]) -> Iterator[Rule]:
+    """Yield the rules that a variable's law gives. `others` are the labels of the other random variables."""
+    x, law = stated.subject, stated.law
+    for density in densities(law.args[0], law.args[1:], topics) if law.kind == "call" else ():
+        words = f"the law at line {stated.line}{density.words}"
+        yield pattern_rule(words, lambda node, own=density: _under_law(node, x, own, others), density.needs)
+        mean = law.args[1] if law.args[0].letter[0] == "N" else density.mean(x, x)
+        spread = law.args[2] if law.args[0].letter[0] == "N" and not density.words else density.mean(power(add(x, neg(mean)), TWO), x)
+        rules = [moment_rule(words, Node(kind, "", x), value) for kind, value in (("mean", mean), ("variance", spread))]
+        yield Rule(words, rules[0].targets, lambda node, only, own=rules: own[1].change(own[0].change(node, None), None), density.needs, is_definition=False)
+
+
+def _under_law(node: Node, x: Node, density: Density, others: set[str]) -> Node | None:
+    """Return an average of x alone, or its density f_X or its distribution function F_X, as a formula."""
+    if node.kind == "call" and len(node.args) == 2 and [y.name for y in node.args[0].args] == [x.name]:
+        letter, point = node.args[0].name, node.args[1]
+        return density.at(point) if letter in "fp" else density.mean(mul(), x, point) if letter == "F" else None
+    if node.kind not in AVERAGES or node.kind == "covariance" or node.args[1:] or node.labels & others:
+        return None
+    own, f = {y for y in node.free if y.name == x.name}, node.args[0]
+    if len(own) != 1 or f.of_kind(*AVERAGES, "transpose") or any(y.is_capital and y not in own and y.letter in "UVWXYZ" for y in f.free):
+        return None
+    [y] = own
+    if y != x and density.formula.free & {index for index in x.args if index.kind == "name"}:
+        return None
+    if node.kind == "probability":
+        if f.kind == "relation" and f.name == "=" and f.args[0] == y and density.operator == "sum":
+            return density.at(f.args[1])
+        if f.kind == "relation" and f.args[0] == y and f.name in ("<=", "<" if density.operator == "integral" else ""):
+            return density.mean(mul(), y, f.args[1])
+        return density.mean(Node("indicator", "", f), y) if f.kind in EVENTS else None
+    if node.kind == "mean":
+        return density.mean(f, y)
+    return add(density.mean(power(f, TWO), y), neg(power(density.mean(f, y), TWO)))

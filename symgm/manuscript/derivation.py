@@ -1,0 +1,112 @@
+"""A chain of relations with all that bears on it, and its steps, each of which is a claim."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import NamedTuple
+
+from symgm.formula.conditions import Conditions
+from symgm.formula.rewrite import RELATIONS
+from symgm.manuscript.context.conventions import usual_function
+from symgm.manuscript.context.facts import Fact
+from symgm.manuscript.context.scope import Context
+from symgm.manuscript.notation.cursor import Vocabulary
+from symgm.manuscript.notation.parser import Side, read_sides
+from symgm.manuscript.notation.tree import TWO, Node, relation
+from symgm.manuscript.notation.write import write
+from symgm.manuscript.source.statements import DEFINES, Statement
+from symgm.manuscript.source.tex_tokens import TexToken
+
+MOST_READINGS = 5  # of one relation, beside the likeliest
+APPROXIMATE, PROPORTIONAL, ALIKE = r"\approx", r"\propto", "~"
+
+
+@dataclass(frozen=True, eq=False)
+class Derivation:
+    """A statement, its sides as they were read, and the `context` that was in force."""
+
+    statement: Statement
+    sides: tuple[Side, ...]
+    vocabulary: Vocabulary
+    context: Context
+    sentence: int
+    _: KW_ONLY
+    is_announced: bool  # as a definition
+    supposition: str | None  # the doubt, if words make it a hypothesis or an equation
+    is_density: bool
+    is_at_infinity: bool  # whether its sentence speaks of large values
+    where: Conditions  # of the last comment
+    where_text: str
+    premises: tuple[Node, ...]  # the ranges that its own sentence gives
+    topics: frozenset[str]  # of the whole manuscript
+    functions: Mapping[str, Sequence[Fact]]  # with names that are words, from the whole manuscript
+    is_renewed: bool  # whether its first side is a name that a comment may have freed for a new meaning
+
+    def steps(self) -> Iterator["Step"]:
+        """Yield a step for each relation, but not for a definition that a chain only begins with."""
+        for place, item in enumerate(self.statement.relations):
+            step = Step(item.at, self, place)
+            if not (step.defined and self.statement.relations[1:] and not self.is_density):
+                yield step
+
+
+class Step(NamedTuple):
+    """The relation at a `place` in a derivation; or, with none, the `reason` why nothing is checked here."""
+
+    at: TexToken
+    derivation: Derivation | None
+    place: int = 0
+    reason: str = ""
+
+    @classmethod
+    def unread(cls, at: TexToken, reason: str) -> "Step":
+        """Return the step for a place that is passed over."""
+        return cls(at, None, reason=reason)
+
+    @property
+    def defined(self) -> Node | None:
+        """The name to which the relation gives a meaning, if it does."""
+        own = self.derivation
+        if own is None or (item := own.statement.relations[self.place]).sign not in ("=", DEFINES):
+            return None
+        left, right = (side.node for side in own.sides[self.place : self.place + 2])
+        left, right = (right, left) if item.at.text == "=:" else (left, right)
+        if left is None or (item.sign == "=" and self.place):
+            return None
+        head = left.args[0] if left.kind == "pow" and left.args[1] == TWO else left
+        is_head = head.kind == "name" or (head.kind == "call" and all(x.kind in ("name", "number") for x in head.args))
+        if not is_head or (right and head in right.parts):
+            return None
+        if item.sign == DEFINES or own.is_announced:
+            return left
+        label = (head.args[0] if head.kind == "call" else head).name
+        is_known = any(label in fact.left.labels or (head in fact.right.parts and head.kind == "name" and not fact.variables) for fact in own.context.facts)
+        is_known |= label in own.functions and any(x.line != own.statement.relations[0].at.line for x in own.functions[label])
+        is_usual = bool(usual_function(head)) or "|" in head.name or bool(head.kind == "call" and right and label in right.labels)
+        is_usual |= head.kind == "call" and (head.name[:1] == ";" or any(x.name == law.subject.name for x in head.args[0].args for law in own.context.laws))
+        return None if is_known or is_usual else left
+
+
+def link_at(derivation: Derivation, place: int, sides: Sequence[Side] = ()) -> Node | str:
+    """Return the relation at this place, or the reason why it is none that can be checked."""
+    statement = derivation.statement
+    item, (left, right) = statement.relations[place], sides or derivation.sides[place : place + 2]
+    sign = {DEFINES: "=", r"\simeq": APPROXIMATE, r"\sim": ALIKE}.get(item.sign, item.sign)
+    if sign == r"\to" and statement.limit:
+        texts = [rf"\lim_{{{statement.limit}}} \left[{statement.sides[place]}\right]", statement.sides[place + 1]]
+        (left, right), sign = read_sides(texts, derivation.vocabulary)[0], "="
+    are_laws = left.node and right.node and left.node.kind == right.node.kind == "call" and left.node.args[0] == right.node.args[0]
+    if sign not in (*RELATIONS, APPROXIMATE, PROPORTIONAL) and not (sign == ALIKE and are_laws):
+        return f"“{item.at.text}” states no identity or inequality"
+    if not (left.node and right.node):
+        return f"not read: {left.fault or right.fault}"
+    return relation(left.node, sign, right.node)
+
+
+def other_readings(derivation: Derivation, place: int) -> Iterator[tuple[str, Node]]:
+    """Yield the relation as it reads if one ambiguity is settled the other way, with the words that say which."""
+    ambiguities = dict.fromkeys(x for side in derivation.sides[place : place + 2] for x in side.ambiguities)
+    for words in list(ambiguities)[:MOST_READINGS]:
+        texts = derivation.statement.sides[place : place + 2]
+        sides = read_sides(texts, replace(derivation.vocabulary, other_way=words))[0]
+        if isinstance(link := link_at(derivation, place, sides), Node):
+            yield words, link

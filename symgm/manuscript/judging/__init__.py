@@ -1,0 +1,1 @@
+"""From one step of a derivation to its verdict."""

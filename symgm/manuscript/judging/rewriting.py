@@ -1,0 +1,118 @@
+"""The forms that a relation takes when the definitions and equations in scope are put into it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from symgm.manuscript.context.conventions import letter_of, mean_rules, usual_function, usual_rule
+from symgm.manuscript.context.facts import Fact, Rule
+from symgm.manuscript.context.laws import law_rules, named_density_rules
+from symgm.manuscript.derivation import Derivation
+from symgm.manuscript.notation.tree import AVERAGES, Node
+
+MOST_PARTS = 1500  # of a relation with its definitions put in
+MOST_RULES, MOST_FIRST_RULES = 8, 8  # that are applied one after another; and that are tried as the first
+
+Application = tuple[Rule, set[Node] | None]  # a rule, and the parts to which it was applied, if not to all
+
+
+class Rewriting(NamedTuple):
+    """A relation, and what was done to the written one to get it."""
+
+    link: Node
+    applied: tuple[Application, ...] = ()
+
+    def then(self, rule: Rule, only: set[Node] | None = None) -> "Rewriting":
+        """Return the relation with one more rule applied."""
+        return Rewriting(rule.change(self.link, only), (*self.applied, (rule, only)))
+
+    def again(self, link: Node) -> Node:
+        """Return another relation with the same done to it."""
+        for rule, only in self.applied:
+            link = rule.change(link, only)
+        return link
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [rule for rule, _ in self.applied]
+
+    @property
+    def facts(self) -> list[Fact]:
+        return [rule.fact for rule, _ in self.applied if rule.fact]
+
+
+def with_usual_functions(found: Rewriting, facts: Sequence[Fact]) -> Rewriting:
+    """Return the relation with Γ and its like as the known functions, unless the author has defined the letter."""
+    own = {letter_of(x.left) for x in facts if x.is_definition and x.is_announced and x.left.kind in ("name", "call")}
+    letters = {letter_of(x) for x in found.link.of_kind("call", "name") if usual_function(x)} - own
+    return found.then(usual_rule(letters)) if letters else found
+
+
+class Rewriter:
+    """Applies the rules that a derivation's context gives, the latest first."""
+
+    def __init__(self, derivation: Derivation, link: Node, facts: Sequence[Fact]) -> None:
+        context, self.sentence, self.facts = derivation.context, derivation.sentence, facts
+        topics, labels = context.known.topics, set(link.labels)
+        for fact in reversed([*facts, *facts]):  # twice, since a formula may come before those of its names
+            if not labels.isdisjoint(fact.left.labels if fact.is_definition else fact.left.labels | fact.right.labels):
+                labels |= fact.left.labels | fact.right.labels
+        near = [x for x in reversed(facts) if x.left.labels & labels or not x.is_definition]
+        self.rules = [rule for fact in near for rule in fact.rules()]
+        self.rules += named_density_rules(link, topics)
+        self.rules += mean_rules(Node("add", "", link, *(x.right for x in near)), context.usage.bare)
+        for law in reversed(context.laws):
+            if law.subject.name in labels or any(x.name == law.subject.name for x in link.of_kind("label")):
+                self.rules += law_rules(law, set(context.known.random) - {law.subject.name}, topics)
+
+    def rewritings(self, link: Node) -> Iterator[Rewriting]:
+        """Yield the relation, and then its forms, the likeliest first. None comes twice."""
+        seen = set[Node]()
+        for found in self._candidates(Rewriting(link)):
+            for own in (found, with_usual_functions(found, self.facts))[:: 1 if found.applied else -1]:
+                if own.link not in seen and own.link.size <= MOST_PARTS and not self._has_usual_functions(own):
+                    seen.add(own.link)
+                    yield own
+
+    def _has_usual_functions(self, found: Rewriting) -> bool:
+        """Tell whether letters are left as unknowns that surely are known functions."""
+        return any(letter_of(x) == r"\Gamma" and usual_function(x) for x in found.link.of_kind("call")) and with_usual_functions(found, self.facts) != found
+
+    def _candidates(self, start: Rewriting) -> Iterator[Rewriting]:
+        yield start
+        yield from self._one_sided(start)
+        yield self._all_defined(start)
+        applicable = (rule for rule in self.rules if self._may_apply(rule, start.link) and rule.targets(start.link))
+        for _, rule in zip(range(MOST_FIRST_RULES), applicable, strict=False):
+            yield (first := start.then(rule, None if rule.is_definition else rule.targets(start.link)))
+            yield from list(self._one_sided(first))[-1:]
+            yield self._all_defined(first)
+
+    def _may_apply(self, rule: Rule, link: Node) -> bool:
+        """Tell whether a value such as k = 0 still holds. One from afar does only if the step shows it in use."""
+        fact = rule.fact
+        if fact is None or not fact.is_value or fact.sentence >= self.sentence - 1:
+            return True
+        return (fact.left in link.args[0].free) != (fact.left in link.args[1].free) or fact.is_announced and fact.right.name != "0"
+
+    def _one_sided(self, found: Rewriting) -> Iterator[Rewriting]:
+        """Yield the forms that come of replacing, one after another, what only one side has."""
+        for _ in range(MOST_RULES):
+            if found.link.size > MOST_PARTS:
+                return
+            left, right = (set(side.parts) for side in found.link.args)
+            for rule in self.rules:
+                if rule.is_definition and found.rules.count(rule) < 1 and (only := rule.targets(found.link) - (left & right)):
+                    yield (found := found.then(rule, only))
+                    break
+            else:
+                return
+
+    def _all_defined(self, found: Rewriting) -> Rewriting:
+        """Return the form in which every name has been replaced by its latest formula."""
+        for _ in range(2 * MOST_RULES):
+            unused = (x for x in self.rules if x.is_definition and found.rules.count(x) < 1 + bool(x.fact and x.fact.left.kind not in AVERAGES and not x.fact.left.labels & x.fact.right.labels - {y.name for y in x.fact.variables}))
+            rule = next((x for x in unused if self._may_apply(x, found.link) and x.targets(found.link)), None)
+            if rule is None or found.link.size > MOST_PARTS:
+                break
+            found = found.then(rule)
+        return found

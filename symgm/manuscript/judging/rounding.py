@@ -1,0 +1,73 @@
+"""Worked arithmetic, whose numbers may have been rounded."""
+
+from decimal import Decimal
+from itertools import product
+from typing import Literal
+
+from flint import arb
+
+from symgm.manuscript.models.trials import Trial, tried
+from symgm.manuscript.notation.tree import Node, add, neg, number, relation, substituted
+
+MOST_NUMBERS = 7  # that are varied together
+
+Rounding = Literal["right", "possible", "wrong"]
+
+
+def _lone(side: Node) -> Node | None:
+    side = side.args[0] if side.kind == "neg" else side
+    side = side.args[0] if side.kind in ("div", "mul") and side.args[1].parts[1 if side.args[1].args else 0].name in ("10", "100") and (side.kind == "mul" or side.args[1].name == "100") else side
+    return side if side.kind == "number" else None
+
+
+def _digits(node: Node) -> int:
+    return len(Decimal(node.name).as_tuple().digits)
+
+
+def has_rounded_numbers(link: Node) -> bool:
+    """Tell whether the relation holds a decimal, or a whole number of several digits as one side."""
+    lone = [x for x in map(_lone, link.args) if x and _digits(x) > 1]
+    return bool(lone) or any("." in x.name for x in link.of_kind("number"))
+
+
+def rounding(link: Node, trial: Trial) -> Rounding:
+    """Tell whether the equation, which fails in this trial, holds for some numbers that round to its own.
+
+    It is "right" if only numbers of several digits need that, and "possible" if a 0.5 or a 12 does too.
+    """
+    numbers, lone = set(link.of_kind("number")), set(filter(None, map(_lone, link.args)))
+    decimals = {x for x in numbers if "." in x.name}
+    is_whole = not decimals and all(isinstance(x, arb) and x.contains_integer() for x in (trial.left, trial.right))
+    if is_whole:
+        return "wrong"
+    precise = {x for x in decimals if _digits(x) > 1 or x in lone} | {x for x in lone if _digits(x) > 2}
+    rough = decimals | {x for x in numbers if _digits(x) > (1 if x in lone else 2)}
+    if _can_hold(link, precise, lone, trial):
+        return "right"
+    return "possible" if len(rough) > MOST_NUMBERS or (rough != precise and _can_hold(link, rough, lone, trial)) else "wrong"
+
+
+def _can_hold(link: Node, numbers: set[Node], lone: set[Node], trial: Trial) -> bool:
+    """Tell whether left − right changes its sign among the ends of the numbers' ranges."""
+    if not 0 < len(numbers) <= MOST_NUMBERS:
+        return False
+    ends = []
+    for x in sorted(numbers, key=repr):
+        half = number(format(Decimal(5).scaleb(int(Decimal(x.name).as_tuple().exponent) - 1), "f"))
+        ends.append([(x, add(x, neg(half))), (x, add(x, half, *[half] * (x in lone and "." in x.name)))])  # a result may be cut off
+    signs = set()
+    for values in map(dict, product(*ends)):
+        left, right = (_with_numbers(side, values) for side in link.args)
+        if isinstance(trial.left, arb) and (found := tried(relation(left, "<=", right), trial.model)):
+            signs.add(found.holds)
+            if found.holds and not found.left < found.right:
+                return True
+        if len(signs) == 2:
+            return True
+    return False
+
+
+def _with_numbers(node: Node, values: dict[Node, Node]) -> Node:
+    if node.kind == "name":
+        return node
+    return values.get(node) or node.with_args(*(_with_numbers(x, values) for x in node.args))

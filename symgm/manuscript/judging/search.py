@@ -1,0 +1,146 @@
+"""Looking for a sense in which a relation holds: by itself, with its context, or in another reading."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from symgm.budget import MILLION, work_limit
+from symgm.errors import NotComputed, OutOfWork
+from symgm.manuscript.context.facts import Fact
+from symgm.manuscript.context.knowledge import Knowledge
+from symgm.manuscript.derivation import APPROXIMATE, Derivation
+from symgm.manuscript.judging.forms import Form, form_of
+from symgm.manuscript.judging.rewriting import Rewriter, Rewriting
+from symgm.manuscript.judging.rounding import has_rounded_numbers, rounding
+from symgm.manuscript.models.setting import Assumption, Setting
+from symgm.manuscript.models.trials import Evidence, evidence
+from symgm.manuscript.notation.tree import BINDERS, ZERO, Node, outline
+
+ATTEMPT_WORK, EXACT_WORK = 0.03 * MILLION, 0.25 * MILLION  # for one form of a relation
+MOST_EXACT = 4  # forms of one relation whose integrals are computed
+
+
+class Attempt(NamedTuple):
+    """One form of a relation, and what its trials have shown."""
+
+    written: Node
+    form: Form
+    rewriting: Rewriting
+    tested: Node
+    setting: Setting
+    evidence: Evidence
+    is_exact: bool = False
+    rounding: str = ""  # "right" or "possible", if it only holds within the rounding of its numbers
+
+    @property
+    def holds(self) -> bool:
+        return self.evidence.status == "holds" or self.rounding == "right"
+
+    @property
+    def is_formal(self) -> bool:
+        """Whether an operator was taken as a sum over a few points."""
+        return any(trial.model.is_formal for trial in self.evidence.trials)
+
+
+class Search:
+    """The attempts on one relation. `reason` says why the first of them that could not be made was not."""
+
+    def __init__(self, derivation: Derivation, link: Node, facts: Sequence[Fact], known: Knowledge) -> None:
+        self.derivation, self.link, self.known = derivation, link, known
+        self.rewriter = Rewriter(derivation, link, facts)
+        self.attempts: list[Attempt] = []
+        self.reason = ""
+        self._exact_left = MOST_EXACT
+
+    def holding(self, link: Node | None = None, most: int = 100) -> Attempt | None:
+        """Return the first attempt in which the relation, or this other reading of it, holds."""
+        link = link or self.link
+        waiting: list[Attempt] = []
+        for _, rewriting in zip(range(most), self.rewriter.rewritings(link), strict=False):
+            if attempt := self.attempt(link, rewriting):
+                if attempt.holds:
+                    return attempt
+                is_open = attempt.is_formal and is_computable(attempt.tested)
+                (waiting if is_open else self.attempts).append(attempt)
+        for attempt in sorted(waiting, key=lambda own: len(one_sided(own.tested)))[: self._exact_left]:
+            self._exact_left -= 1
+            if exact := self.attempt(link, attempt.rewriting, is_exact=True):
+                if exact.holds:
+                    return exact
+                self.attempts.append(exact)
+        return None
+
+    def attempt(self, link: Node, rewriting: Rewriting, is_exact: bool = False, assumed: Assumption = "") -> Attempt | None:
+        """Return what the trials of one form show, or None if they cannot be made."""
+        try:
+            with work_limit(EXACT_WORK if is_exact else ATTEMPT_WORK * (1 + 3 * (link.name != "="))):
+                return self._attempt(link, rewriting, is_exact, assumed)
+        except OutOfWork:
+            self.reason = self.reason or "it takes too much work to try"
+        except NotComputed as error:
+            self.reason = self.reason or str(error)
+        return None
+
+    def _attempt(self, link: Node, rewriting: Rewriting, is_exact: bool, assumed: Assumption) -> Attempt:
+        form = form_of(link, self.derivation)
+        tested = form.tested(rewriting.link)
+        needs = tuple(need for rule in rewriting.rules for need in rule.needs if need not in self.known.ranges)
+        valued = {fact.left for fact in rewriting.facts if fact.left.kind == "name"}
+        ranges = tuple(x for x in (*self.known.ranges, *needs) if valued.isdisjoint(x.free))
+        setting = Setting(tested.args, replace(self.known, ranges=ranges), assumed)
+        found = evidence(tested, setting, is_exact or form.needs_values)
+        attempt = Attempt(link, form, rewriting, tested, setting, found, is_exact or form.needs_values)
+        if form.needs_values and attempt.is_formal:
+            raise NotComputed("an O-term of an unknown function cannot be checked")
+        if found.status == "holds" and any(x.is_value for x in rewriting.facts) and ZERO not in link.args:
+            if all(getattr(trial.left, "is_zero", bool)() for trial in found.trials):
+                raise NotComputed("both sides vanish at the value that was given")
+        if found.status == "unknown":
+            self.reason = self.reason or found.reason
+        if found.status == "fails" and tested.name == "=" and has_rounded_numbers(tested) and not attempt.is_formal:
+            own = rounding(tested, found.trials[-1])
+            is_settled = not tested.free  # with symbols, one trial shows too little
+            return attempt._replace(rounding="" if own == "wrong" else own if is_settled else "possible")
+        return attempt
+
+    def excuse(self) -> str | None:
+        """Return the words for an unstated assumption under which the relation would hold, if there is one."""
+        for attempt in self.attempts:
+            if attempt.rounding:
+                return "it may be right within the rounding of its numbers"
+            if attempt.evidence.status == "partly" and attempt.tested.name == "=":
+                return "it holds for some values of its names, and the text does not say that they are meant"
+        for attempt in sorted(self.attempts, key=lambda own: len(one_sided(own.tested)))[:3]:
+            setting = attempt.setting
+            squares = [x for x in setting.names if setting.shapes.is_square(x) and not setting.shapes.is_symmetric(x)]
+            for assumed, applies in (
+                ("symmetric", bool(squares)),
+                ("independent", bool(setting.random) and not setting.is_independent),
+                ("continuous", bool(setting.random) and "relation" in setting.all.kinds),
+            ):
+                found = applies and self.attempt(attempt.written, attempt.rewriting, attempt.is_exact, assumed)
+                if found and found.holds:
+                    return f"it holds if its {'matrices' if assumed == 'symmetric' else 'variables'} are {assumed}, which the text does not say"
+        return None
+
+
+def one_sided(link: Node) -> frozenset[Node]:
+    """Return the names that only one side has, apart from indices."""
+    left, right = ({x.family: x for x in side.free if x.name not in "ijkl"} if side.kinds & {"sum", "product"} or True else {} for side in link.args)
+    left, right = ({x if not any(y.labels for y in x.args) else Node("name", x.family) for x in side.free} for side in link.args)
+    return frozenset(left ^ right)
+
+
+def is_computable(link: Node) -> bool:
+    """Tell whether some operator has limits, and a body in which no unknown varies."""
+    for node in link.of_kind(*BINDERS):
+        body, x = node.args[:2]
+        if not node.name and not any(x in part.free for part in body.of_kind("call", "opaque")) and not any(x in y.free for y in body.free if y != x):
+            return True
+    return False
+
+
+def is_trivial(link: Node) -> bool:
+    """Tell whether the sides are the same, but for the order of their terms and factors."""
+    return outline(link.args[0]) == outline(link.args[1])

@@ -1,0 +1,261 @@
+"""The slips of a pen that might have made a false relation out of a true one."""
+
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from flint import arb
+
+from symgm.errors import NO_VALUE
+from symgm.manuscript.models.model import precision_for
+from symgm.manuscript.models.trials import AGREEMENT, Trial
+from symgm.manuscript.notation.tree import (
+    AVERAGES,
+    BINDERS,
+    EULER,
+    ONE,
+    PI,
+    TWO,
+    Node,
+    add,
+    div,
+    factors_of,
+    function,
+    mul,
+    neg,
+    number,
+    power,
+    relation,
+    terms_of,
+)
+from symgm.manuscript.notation.write import write
+from symgm.precision import working_precision
+
+MOST_NAMES = 9  # that are tried in the place of another, or as a factor
+LARGEST_FACTOR = 16
+
+_REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+class Slip(NamedTuple):
+    """A repair: the relation in which the part `old`, on the `side` 0 or 1, has become `new`."""
+
+    kind: str
+    link: Node
+    side: int
+    old: Node
+    new: Node
+
+    @property
+    def words(self) -> str:
+        """What the repair is."""
+        if self.kind == "direction":
+            return "the inequality is reversed"
+        place = ("left", "right")[self.side]
+        if self.old.size > 25:
+            return f"{_NAMES[self.kind]} on the {place} is changed"
+        return f"{write(self.old)} on the {place} is {write(self.new)}"
+
+
+_NAMES = {"sign": "a sign", "factor": "a factor", "exponent": "an exponent", "function": "a function", "order": "the order", "number": "a number", "symbol": "a symbol", "lost": "a factor", "offset": "a term"}
+
+Change = Callable[[Node, Node], Iterator[Node]]  # from a part, and the node that holds it, to what it might be
+
+
+def slips(link: Node, trial: Trial, again: Callable[[Node], Node]) -> Iterator[Slip]:
+    """Yield the relations that are one slip away from this one, the commonest kinds first.
+
+    It fails in the `trial`, in which its parts are evaluated once `again` has put in their definitions.
+    """
+    if link.name in _REVERSED:
+        yield Slip("direction", relation(link.args[0], _REVERSED[link.name], link.args[1]), 1, link, link)
+        return
+    heads, shapes = {x.args[0] for x in link.of_kind("call")}, trial.model.setting.shapes
+    indices = {y for x in link.of_kind("name") for y in x.args} - {y for x in link.parts if x.kind != "name" for y in x.args[:1] + x.args[2:] if x.kind in BINDERS}
+    names = [x for x in dict.fromkeys(link.of_kind("name")) if x not in heads][: 2 * MOST_NAMES]
+    values = [x for x in names if x not in indices or x.name not in "ijkl"][:MOST_NAMES]
+    arrays = [x for x in values if x.family in shapes.kinds]
+    numbers = [x for x in values if x not in arrays]
+    squares = [x for x in dict.fromkeys(link.of_kind("pow")) if x.args[0] in values and x.args[1].size <= 2]
+    changes: list[tuple[str, Change]] = [
+        ("sign", _signs),
+        ("factor", _constant_factors),
+        ("exponent", _exponents),
+        ("function", _functions),
+        ("order", lambda node, parent: _orders(node, parent, arrays)),
+        ("number", _numbers),
+        ("offset", _offsets),
+        ("lost", lambda node, parent: _named_factors(node, parent, [*numbers, *(x for x in squares if x.args[0] in numbers)], [*arrays, *(x for x in squares if x.args[0] in arrays)])),
+        ("symbol", lambda node, parent: _symbols(node, parent, names, sorted(heads, key=repr), link)),
+    ]
+    for kind, change in changes:
+        for side in (1, 0):
+            for changed, old, new in _at_one_place(link.args[side], link, change):
+                yield Slip(kind, link.with_args(*(changed if k == side else link.args[k] for k in (0, 1))), side, old, new)
+        if kind == "number" and link.name == "=":
+            yield from _fitted_factors(link, trial, again, numbers)
+
+
+def _at_one_place(node: Node, parent: Node, change: Change) -> Iterator[tuple[Node, Node, Node]]:
+    """Yield the formula with the change made at one place, for each place; and the part before and after."""
+    for new in change(node, parent):
+        yield new, node, new
+    for place, arg in enumerate(node.args):
+        if not (place == 1 and (node.kind in BINDERS or node.kind == "derivative")) and node.kind != "opaque":
+            for changed, old, new in _at_one_place(arg, node, change):
+                whole = node.with_args(*node.args[:place], changed, *node.args[place + 1 :])
+                is_tiny = old.size == 1 and node.size < 8 and old.kind != "name" or node.kind == "name"
+                yield (whole, node, whole) if is_tiny and old == arg else (whole, old, new)
+
+
+def _is_term(node: Node, parent: Node) -> bool:
+    """Tell whether the part is a whole term, side, exponent or argument, to which a sign or a factor may belong."""
+    is_operand = parent.kind in ("function", "call", *AVERAGES) and not (parent.kind == "call" and node is parent.args[0])
+    is_whole = parent.kind in ("add", "relation") or (parent.kind == "pow" and node is parent.args[1])
+    return (is_whole or is_operand) and node.kind not in ("relation", "opaque", "and", "or", "label")
+
+
+def _signs(node: Node, parent: Node) -> Iterator[Node]:
+    if _is_term(node, parent):
+        yield neg(node)
+    if node.kind == "neg" and node.args[0].kind == "add":  # a bracket too many
+        yield add(neg(node.args[0].args[0]), *node.args[0].args[1:])
+
+
+def _scaled(node: Node, factor: Node) -> Node:
+    return neg(_scaled(node.args[0], factor)) if node.kind == "neg" else factor if node == ONE else mul(factor, *factors_of(node))
+
+
+def _constant_factors(node: Node, parent: Node) -> Iterator[Node]:
+    if node.kind == "mul":
+        for place in (k for k, x in enumerate(node.args) if not x.free and x.kind != "function"):
+            yield mul(*node.args[:place], *node.args[place + 1 :])
+    if node.kind == "div" and not node.args[1].free:
+        yield node.args[0]
+    if _is_term(node, parent) and node.free:
+        yield _scaled(node, TWO)
+        yield neg(div(node.args[0], TWO)) if node.kind == "neg" else div(node, TWO)
+
+
+def _exponents(node: Node, parent: Node) -> Iterator[Node]:
+    if node.kind == "pow" and node.args[0] != EULER:
+        yield node.args[0]
+    is_base = parent.kind == "pow" and node is parent.args[0]
+    is_value = parent.kind not in ("name", "upper") and not (parent.kind == "call" and node is parent.args[0])
+    if node.kind in ("name", "add", "call", "div", "sum", *AVERAGES) and is_value and not is_base and node.free:
+        yield power(node, TWO)
+        yield power(node, number(-1))
+    if node.kind == "function" and node.name == "sqrt":
+        yield node.args[0]
+    elif parent.kind == "div" and node is parent.args[1] and node.kind != "number":
+        yield function("sqrt", node)
+
+
+def _functions(node: Node, parent: Node) -> Iterator[Node]:
+    if (node.kind == "function" and node.name in ("log", "factorial")) or (node.kind == "pow" and node.args[0] == EULER):
+        yield node.args[-1]
+    if node.kind == "function" and node.name == "log" and node.args[0].kind == "add":
+        yield function("log", mul(*node.args[0].args))
+    if node.kind == "mul":  # a power that is inside a mean, or outside it, by mistake
+        return
+    if node.kind == "pow" and node.args[0].kind == "mean":
+        yield node.args[0].with_args(node.with_args(node.args[0].args[0], node.args[1]), *node.args[0].args[1:])
+    if node.kind == "mean" and node.args[0].kind == "pow" and node.args[0].args[0] != EULER:
+        yield power(node.with_args(node.args[0].args[0], *node.args[1:]), node.args[0].args[1])
+
+
+def _orders(node: Node, parent: Node, arrays: list[Node]) -> Iterator[Node]:
+    if node.kind == "div" and node.args[0] != ONE:
+        yield div(*node.args[::-1])
+    if node.kind == "add" and len(node.args) == 2 and node.args[1].kind == "neg" and parent.kind != "relation":
+        yield add(node.args[1].args[0], neg(node.args[0]))
+    places = [k for k, x in enumerate(node.args) if not x.free.isdisjoint(arrays)] if node.kind == "mul" else []
+    for i, j in ((i, j) for i in places for j in places if i < j and node.args[i] != node.args[j]):
+        yield mul(*(node.args[{i: j, j: i}.get(k, k)] for k in range(len(node.args))))
+    if node.kind == "transpose":
+        yield node.args[0]
+    elif node in arrays and parent.kind != "transpose":
+        yield Node("transpose", "", node)
+
+
+def _numbers(node: Node, parent: Node) -> Iterator[Node]:
+    if node.kind == "number" and node.name.isdigit() and parent.kind != "relation":
+        value = int(node.name)
+        choices = (value + 1, value - 1, 2 * value, value // 2 if value % 2 == 0 else 1, value + 2, value - 2)
+        yield from (number(x) for x in dict.fromkeys(choices) if x > 0 or (x == 0 and parent.kind in BINDERS))
+
+
+def _offsets(node: Node, parent: Node) -> Iterator[Node]:
+    is_argument = parent.kind in ("function", "call", "pow", *BINDERS) and node is not parent.args[0] or parent.kind == "function"
+    if node.kind == "add" and (kept := [x for x in node.args if x not in (ONE, neg(ONE))]) and len(kept) < len(node.args) and parent.kind != "relation":
+        yield add(*kept)
+    elif is_argument and node.free and node.size < 6:
+        yield add(*terms_of(node), ONE)
+        yield add(*terms_of(node), neg(ONE))
+
+
+def _named_factors(node: Node, parent: Node, numbers: list[Node], arrays: list[Node]) -> Iterator[Node]:
+    if node.kind == "mul":
+        for place in (k for k, x in enumerate(node.args) if x in numbers or x in arrays):
+            yield mul(*node.args[:place], *node.args[place + 1 :])
+    if parent.kind in ("add", "relation") and node.free:
+        for x in numbers:
+            yield _scaled(node, x)
+            yield div(node, x)
+    if arrays and parent.kind not in ("mul", "transpose", "pow") and not node.free.isdisjoint(arrays) and node.kind in ("mul", "name"):
+        factors = factors_of(node)
+        for x, place in ((x, place) for x in arrays if x.is_capital or x.kind == "pow" for place in range(len(factors) + 1)):
+            yield mul(*factors[:place], x, *factors[place:])
+
+
+def _symbols(node: Node, parent: Node, names: list[Node], heads: list[Node], link: Node) -> Iterator[Node]:
+    if node.kind == "name":
+        is_head = parent.kind == "call" and node is parent.args[0]
+        yield from (x for x in (heads if is_head else names) if x != node and (parent.kind != "name" or not x.args))
+    if node.kind == "call":
+        yield from (x for x in dict.fromkeys(link.of_kind("call")) if x.args[0] == node.args[0] and len(x.args) != len(node.args))
+
+
+def _fitted_factors(link: Node, trial: Trial, again: Callable[[Node], Node], names: list[Node]) -> Iterator[Slip]:
+    """Yield each repair in which a whole side or term gets the simple factor that makes the trial come right."""
+    if not (isinstance(trial.left, arb) and isinstance(trial.right, arb)):
+        return
+    model, found = trial.model, []
+    with working_precision(precision_for(model.setting)):
+        for side, gap in ((1, trial.left - trial.right), (0, trial.right - trial.left)):
+            whole = link.args[side]
+            for term in dict.fromkeys([whole, *terms_of(whole)]):
+                for unit in (ONE, PI, *names):
+                    try:
+                        value, scale = (model.value(again(relation(x, "=", x)).args[0]) for x in (term, unit))
+                    except NO_VALUE:
+                        continue
+                    if not (isinstance(value, arb) and isinstance(scale, arb)):
+                        continue
+                    for exponent in (0,) if unit == ONE else (1, -1, 2, -2):
+                        if ratio := _simple((1 + gap / value) / scale**exponent):
+                            new = _times(term, ratio, unit, exponent)
+                            changed = new if term is whole else add(*(new if x is term else x for x in whole.args))
+                            sides = (changed if k == side else link.args[k] for k in (0, 1))
+                            found.append(Slip("lost" if unit in names else "factor", link.with_args(*sides), side, term, new))
+    yield from found
+
+
+def _simple(value: arb) -> Fraction | None:
+    if not value.rad() < AGREEMENT or not abs(value) < LARGEST_FACTOR + 1:
+        return None
+    ratio = Fraction(float(value)).limit_denominator(LARGEST_FACTOR)
+    return ratio if ratio and abs(ratio.numerator) <= LARGEST_FACTOR and (value * ratio.denominator).contains(ratio.numerator) else None
+
+
+def _times(term: Node, ratio: Fraction, unit: Node, exponent: int) -> Node:
+    """Return the term times ratio·unit^exponent, with a number in front of it taken into that."""
+    ratio, term = (-ratio, term.args[0]) if term.kind == "neg" else (ratio, term)
+    top, bottom = (list(factors_of(x)) for x in (term.args if term.kind == "div" else (term, ONE)))
+    for factors, sign in ((top, 1), (bottom, -1)):
+        if factors[0].kind == "number" and factors[0].name.isdigit() and factors[0].name != "0":
+            ratio *= Fraction(int(factors.pop(0).name)) ** sign
+    (top if exponent > 0 else bottom).extend([unit if abs(exponent) == 1 else power(unit, TWO)] * bool(exponent))
+    top, bottom = ([number(abs(x))] * (abs(x) != 1) + own for x, own in ((ratio.numerator, top), (ratio.denominator, bottom)))
+    found = div(mul(*top), mul(*bottom)) if bottom else mul(*top)
+    return neg(found) if ratio < 0 else found

@@ -1,0 +1,92 @@
+"""Means and probabilities under a joint law of which nothing is known.
+
+Each random variable takes two or three values, and each simple event is one more variable. Their law is a
+mixture of two laws under which they are independent. A mean is a sum over all the outcomes of just those
+variables that its operand turns out to need.
+"""
+
+from collections.abc import Callable, Hashable
+from math import prod
+from typing import NamedTuple
+
+from flint import arb, fmpq
+
+from symgm.errors import NotComputed
+from symgm.manuscript.models.draws import Draws, Value
+
+MOST_OUTCOMES = 600  # of one mean
+
+
+class Variable(NamedTuple):
+    """A variable with so many `values`. Those of one `law` are alike, and those of one `group` may be dependent."""
+
+    key: Hashable
+    law: Hashable
+    group: Hashable
+    values: int
+
+
+Outcome = dict[Variable, int]
+
+
+class _Unassigned(Exception):
+    """The outcome does not yet say which value this variable takes."""
+
+
+class JointLaw:
+    """The law, and the outcome at which a formula is being evaluated, which is None outside all means."""
+
+    def __init__(self, draws: Draws) -> None:
+        self.draws = draws
+        self.outcome: Outcome | None = None
+        self.touched: list[Variable] = []  # those whose values have been asked for
+        self._masses: dict[Hashable, list[fmpq]] = {}
+
+    def value_of(self, variable: Variable) -> int:
+        """Return which of its values a variable takes."""
+        self.touched.append(variable)
+        if self.outcome is None:
+            return self.draws.bits(variable.key) % variable.values
+        if variable not in self.outcome:
+            raise _Unassigned(variable)
+        return self.outcome[variable]
+
+    def mean(self, operand: Callable[[], Value | None], given: Outcome, measure: Hashable) -> Value:
+        """Return the mean of the operand, over the outcomes that extend `given` and at which it is not None."""
+        outer, waiting, total, mass, count = self.outcome, [given], None, fmpq(0), 0
+        try:
+            while waiting:
+                self.outcome, count = waiting.pop(), count + 1
+                if count > MOST_OUTCOMES:
+                    raise NotComputed("it has too many random variables")
+                try:
+                    value = operand()
+                except _Unassigned as lacking:
+                    [variable] = lacking.args
+                    waiting += [{**self.outcome, variable: k} for k in range(variable.values)]
+                    continue
+                if value is not None:
+                    weight = self._probability(self.outcome, measure)
+                    total, mass = value * arb(weight) if total is None else total + value * arb(weight), mass + weight
+        finally:
+            self.outcome = outer
+        return arb.nan() if total is None else total / arb(mass)
+
+    def _probability(self, outcome: Outcome, measure: Hashable) -> fmpq:
+        groups: dict[Hashable, list[Variable]] = {}
+        for variable in outcome:
+            groups.setdefault(variable.group, []).append(variable)
+        if None in groups:  # which may depend on all the others
+            groups = {None: list(outcome)}
+        weights = self._weights((measure,), 2)
+        parts = (
+            [weight * prod(self._weights((measure, x.law, k), x.values)[outcome[x]] for x in own) for k, weight in enumerate(weights)]
+            for own in groups.values()
+        )
+        return prod((first + second for first, second in parts), start=fmpq(1))
+
+    def _weights(self, key: Hashable, count: int) -> list[fmpq]:
+        if key not in self._masses:
+            shares = [self.draws.share(key, k) for k in range(count)]
+            self._masses[key] = [share / sum(shares) for share in shares]
+        return self._masses[key]

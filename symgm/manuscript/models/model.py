@@ -1,0 +1,342 @@
+"""The enclosure of a manuscript's formula in one trial.
+
+An integral, an endless sum or an operator over a set is first taken as a sum over a few points with random
+weights. A step that holds for all such sums holds for the operator itself, and most steps of a derivation are
+of that kind. With `is_exact`, those that have limits and no unknown function are computed instead.
+"""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from functools import reduce
+
+import sympy as sp
+from flint import arb, arb_mat, fmpq
+
+from symgm.budget import spend
+from symgm.errors import NO_VALUE, InputError, NotComputed, Undefined
+from symgm.formula.build import number as exact_number
+from symgm.formula.read import Formula
+from symgm.heuristics.estimate import approximation_at
+from symgm.laws.resolve import Closing, resolve
+from symgm.manuscript.models import arithmetic
+from symgm.manuscript.models.arithmetic import plus, times, transposed
+from symgm.manuscript.models.chance import Variable
+from symgm.manuscript.models.draws import Draws, Value, key_of
+from symgm.manuscript.models.setting import Setting
+from symgm.manuscript.models.unknowns import Unknowns
+from symgm.manuscript.notation.operators import UNSAID, WHOLE
+from symgm.manuscript.notation.to_sympy import to_sympy
+from symgm.manuscript.notation.tree import AVERAGES, BINDERS, EULER, EVENTS, EXTREMA, INFINITY, PI, Node, neg
+from symgm.manuscript.notation.write import write
+
+BITS, STEP_BITS = 256, 110  # the precision, and that of the step of a difference quotient
+EXACT_BITS = 200  # for an integral that is computed
+MOST_TERMS = 2000
+VALUE_WORK, EXACT_WORK = 4, 3000
+
+_SIGNS = {"=": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
+
+
+def precision_for(setting: Setting) -> int:
+    """Return the working precision at which 50 digits of the relation's derivatives are left."""
+    return BITS + (STEP_BITS + 20) * setting.order
+
+
+def holds(difference: arb, sign: str) -> bool:
+    """Tell whether a difference has this relation to 0. One that is 0 to 50 digits counts as 0."""
+    if not (difference > 0 or difference < 0 or difference.rad() < 1e-50):
+        raise Undefined("a condition cannot be decided")
+    return (difference > 0) - (difference < 0) in _SIGNS[sign]
+
+
+class Model(Unknowns):
+    """One trial. `is_formal` tells whether an operator has been taken as a sum over a few points."""
+
+    def __init__(self, setting: Setting, draws: Draws, is_exact: bool = False) -> None:
+        super().__init__(setting, draws)
+        self.is_exact, self.is_formal = is_exact, False
+        self.varying: frozenset[str] = frozenset()  # the labels whose values are not those of the whole trial
+        self._values: dict[Hashable, Value] = {}
+
+    def value(self, node: Node) -> Value:
+        is_fixed = self.varying.isdisjoint(node.labels)
+        if is_fixed and (found := self._values.get(node)) is not None:
+            return found
+        spend(VALUE_WORK)
+        found = _METHODS[node.kind](self, node)
+        if is_fixed:
+            self._values[node] = found
+        return found
+
+    def _number(self, node: Node) -> arb:
+        value = exact_number(node.name)
+        return arb(fmpq(value.p, value.q))
+
+    def _symbol(self, node: Node) -> arb:
+        if node.name == r"\cdots" or node.kind == "label":
+            raise NotComputed(f"{node.name} is no number")
+        return {PI: arb.pi, EULER: arb.const_e, INFINITY: arb.pos_inf}.get(node, arb.const_euler)()
+
+    def _power(self, node: Node) -> Value:
+        base, exponent = node.args[0], self.number(node.args[1])
+        return exponent.exp() if base == EULER else arithmetic.raised(self.value(base), exponent)
+
+    def _function(self, node: Node) -> Value:
+        if node.name == "Abs":
+            return arithmetic.of_array("Abs", self.value(node.args[0]))
+        spend(VALUE_WORK * 3)
+        return arithmetic.known_function(node.name, [self.number(x) for x in node.args])
+
+    def _matrix(self, node: Node) -> Value:
+        width, entries = int(node.name), [self.number(x) for x in node.args]
+        return arb_mat(len(entries) // width, width, entries) if entries[1:] else entries[0]
+
+    def _cases(self, node: Node) -> Value:
+        for value, condition in zip(node.args[::2], [*node.args[1::2], None], strict=False):
+            if condition is None or self.occurs(condition):
+                return self.value(value)
+        return arb.nan()
+
+    def _no_number(self, node: Node) -> Value:
+        raise NotComputed(f"{write(node)} is no number")
+
+    @contextmanager
+    def _varied(self, labels: frozenset[str] | set[str]) -> Iterator[None]:
+        outer, self.varying = self.varying, self.varying | labels
+        try:
+            yield
+        finally:
+            self.varying = outer
+
+    def at(self, body: Node, x: Node, point: Value) -> Value:
+        """Return the body's value where the variable x is at the point."""
+        key, setting, varying = self.identity_of(x), self.setting, self.varying
+        outer = self.bound.get(key)
+        self.bound[key], self.varying = point, varying | {x.name}
+        if setting.order or setting.shapes.entries:
+            self.varying |= {y.name for y in setting.names if y.family in setting.dependent or y.family in setting.shapes.entries}
+        try:
+            return self.value(body)
+        finally:
+            self.varying = varying
+            if outer is None:
+                del self.bound[key]
+            else:
+                self.bound[key] = outer
+
+    def _derivative(self, node: Node) -> Value:
+        """Return a central difference, whose error is far below the digits that are compared."""
+        body, variable = node.args
+        [x, *others] = sorted(variable.free - {y for own in variable.free for z in own.args for y in z.free}, key=repr) or [variable]
+        if others or x.kind != "name" or x.name in self.setting.random:
+            raise NotComputed(f"a derivative in {write(variable)} is not read")
+        point, step = self.value(x), arb(2) ** -STEP_BITS
+
+        def slope(f: Node, direction: Value) -> Value:
+            rise = self.at(f, x, point + direction) - self.at(f, x, point - direction)
+            error = arb(0, 2.0 ** (30 - 2 * STEP_BITS))
+            parts = [y / (2 * step) for y in (rise.entries() if isinstance(rise, arb_mat) else [rise])]
+            parts = [y + error * (1 + abs(y)) for y in parts]
+            return arb_mat(rise.nrows(), rise.ncols(), parts) if isinstance(rise, arb_mat) else parts[0]
+
+        if isinstance(point, arb):
+            return slope(body, step) if x == variable else slope(body, step) / slope(variable, step)
+        rows, columns = point.nrows(), point.ncols()
+        units = (arb_mat(rows, columns, [step * (k == own) for k in range(rows * columns)]) for own in range(rows * columns))
+        slopes = [slope(body, unit) for unit in units]
+        if x != variable or any(isinstance(y, arb_mat) for y in slopes):
+            raise NotComputed("the layout of this derivative is not plain")
+        return arb_mat(rows, columns, slopes)
+
+    def _binder(self, node: Node) -> Value:
+        kind, (body, x, *limits) = node.kind, node.args
+        is_counted = node.name == ("" if kind in ("sum", "product") else WHOLE) and not is_endless(node)
+        if kind == "at" and not is_endless(node):
+            value = self.at(body, x, self.value(limits[0]))
+            if isinstance(value, arb_mat) or value.is_finite():
+                return value
+        if not is_counted and (self.is_exact or kind in ("limit", "at")) and (found := self._computed(node)) is not None:
+            return found
+        if is_counted:
+            first, last = map(self.whole, limits)
+            if last - first > MOST_TERMS:
+                raise NotComputed("a sum is too long")
+            if last < first and all(self.varying.isdisjoint(end.labels) for end in limits):
+                raise Undefined("a sum is empty")
+            points = [(arb(k), arb(1)) for k in range(first, last + 1)]
+        else:
+            points = self._points(node)
+        values = [self.at(body, x, point) for point, _ in points]
+        if kind in EXTREMA:
+            if not all(isinstance(y, arb) and y.is_finite() for y in values) or not values:
+                return arb.nan()
+            best = (max if kind.endswith("max") else min)(range(len(values)), key=lambda k: float(values[k]))
+            return points[best][0] if kind.startswith("arg") else values[best]
+        if kind == "product":
+            return reduce(times, values, arb(1))
+        return reduce(plus, (y * weight for y, (_, weight) in zip(values, points, strict=True)), arb(0))
+
+    def _points(self, node: Node) -> list[tuple[Value, arb]]:
+        """Return the points that stand for an operator's range, each with its weight."""
+        kind, (_, x, *limits), draws = node.kind, node.args, self.draws
+        count = 1 if kind in ("limit", "at") else 2 + (kind != "integral" and draws.seed % 2)
+        self.is_formal = True
+        if node.name not in ("", WHOLE) and kind != "limit":
+            domain = (node.name, *[key_of(self.argument(y)) for y in limits])
+            is_index = node.name == UNSAID and x.letter in "ijkl" and kind != "integral"
+            points = [arb(k + 1) if is_index else self.draw(x, (domain, k)) for k in range(count)]
+            return [(point, arb(draws.share(domain, k) if kind == "integral" else 1)) for k, point in enumerate(points)]
+        ends = [None if y in (INFINITY, neg(INFINITY)) else self.number(y) for y in limits]
+        key = (kind, node.name, *[write(y) if end is None else None for y, end in zip(limits, ends, strict=True)])
+        shares = [arb(draws.share(key, k)) for k in range(count)]
+        weights = [arb(1 if count == 1 else draws.share(key, -1 - k)) for k in range(count)]
+        low, high = (*ends, None)[:2]
+        if kind in ("sum", "product") or node.name == WHOLE or (count == 1 and low is None):
+            steps = [arb(k + draws.bits(key) % 2 * k + 3 * (count == 1)) for k in range(count)]
+            return list(zip([k if low is None else low + k for k in steps], weights, strict=True))
+        if low is not None and high is not None:
+            return [(low + (high - low) * t, weight * (high - low)) for t, weight in zip(shares, weights, strict=True)]
+        points = [low + t if low is not None else high - t if high is not None else 3 * t - 1 for t in shares]
+        return list(zip(points, weights, strict=True))
+
+    def _computed(self, node: Node) -> arb | None:
+        """Return the operator's true value, or None if it holds an unknown function or lacks its limits."""
+        if node.kinds & {*AVERAGES, "transpose"}:
+            return None
+        try:
+            expr = to_sympy(node, self._rational)
+        except InputError:
+            return None
+        spend(EXACT_WORK)
+        try:
+            if expr.has(sp.Limit, sp.Derivative):
+                expr = resolve(Formula(expr), Closing.INNER).written
+            return approximation_at(expr, {}, EXACT_BITS + (STEP_BITS + 20) * self.setting.order).interval
+        except (*NO_VALUE, InputError):  # it may have one at other values
+            return arb.nan()
+
+    def _rational(self, node: Node) -> sp.Expr:
+        """Return an unknown's value as the simplest fraction that it is, to the working precision."""
+        if isinstance(value := self.value(node), arb_mat) or not value.is_finite():
+            raise InputError("it is no number")
+        mantissa, exponent = value.mid().man_exp()
+        found = sp.Integer(int(mantissa)) * sp.Integer(2) ** int(exponent)
+        simple = found.limit_denominator(10**12) if not found.is_Integer else found
+        return simple if value.overlaps(arb(fmpq(simple.p, simple.q))) else found
+
+    def _average(self, node: Node) -> Value:
+        count, law = AVERAGES[node.kind], self.law
+        events, given, outer_probe = list[Node](), dict[Variable, int](), self.probe
+        for condition in node.args[count:]:
+            if condition.kind in (*EVENTS, "opaque") or condition.labels & self.setting.events:
+                events.append(condition)
+            elif condition.kind in ("name", "call") and self.probe is None:
+                start = len(law.touched)
+                with self._varied(self.setting.random):
+                    self.value(condition)
+                given |= {x: law.value_of(x) for x in law.touched[start:]}
+            else:
+                raise NotComputed(f"a mean given {write(condition)} is not read")
+        bound = [(key, key_of(value), value.mid().str(120) if self.setting.order and isinstance(value, arb) else 0) for key, value in self.bound.items()]
+        key = (node, frozenset(given.items()), *bound)
+        if key in self._values and not (self.setting.order and self.setting.shapes.found):
+            return self._values[key]
+
+        def mean(operand: Callable[[], Value]) -> Value:
+            return law.mean(lambda: operand() if all(map(self.occurs, events)) else None, given, node.name)
+
+        start, self.probe = len(law.touched), None
+        try:
+            with self._varied(self.setting.random):
+                found = self._moment(node, mean)
+        finally:
+            self.probe = outer_probe
+            del law.touched[start:]
+        self._values[key] = found
+        return found
+
+    def _moment(self, node: Node, mean: Callable[[Callable[[], Value]], Value]) -> Value:
+        first, second = node.args[0], node.args[AVERAGES[node.kind] - 1]
+        if node.kind == "probability":
+            return mean(lambda: arb(self.occurs(first)))
+        a = mean(lambda: self.value(first))
+        if node.kind == "mean":
+            return a
+        b = a if second == first else mean(lambda: self.value(second))
+        return mean(lambda: (self.value(first) - a) * transposed(self.value(second) - b))
+
+    def occurs(self, event: Node) -> bool:
+        """Tell whether an event occurs, or a condition holds."""
+        kind, args = event.kind, event.args
+        if kind in ("and", "mul", "or"):
+            return (any if kind == "or" else all)(map(self.occurs, args))
+        if kind == "not" or (kind == "pow" and args[1].name in ("c", "C")):
+            return not self.occurs(args[0])
+        if kind == "name" and event.name.startswith(r"\bar"):
+            return not self.occurs(Node("name", event.name[5:-1], *args))
+        is_random = not event.labels.isdisjoint(self.setting.random)
+        if kind == "relation" and (self.law.outcome is None or not is_random):
+            return holds(self.number(args[0]) - self.number(args[1]), event.name)
+        if kind not in ("relation", "name", "opaque", "call") or (self.law.outcome is None and kind != "name"):
+            raise NotComputed(f"the condition {write(event)} is not read")
+        if kind == "name":
+            key = self.identity_of(event)
+            return bool(self.law.value_of(Variable(key, key, key if self.setting.is_independent else None, 2)))
+        return self._simple_event(event)
+
+    def _simple_event(self, event: Node) -> bool:
+        """Tell whether an event such as X > x occurs. It is the same event if its terms are moved or scaled."""
+        start, values = len(self.law.touched), []
+        try:
+            for self.probe in range(3):
+                if event.kind == "relation":
+                    values.append(self.number(event.args[0]) - self.number(event.args[1]))
+                else:
+                    values.append(self.argument(event))
+        finally:
+            self.probe = None
+        groups = {x.group for x in self.law.touched[start:]}
+        sign, is_turned = event.name if event.kind == "relation" else "", False
+        if sign:
+            if not (all(x.is_finite() for x in values) and (values[0] > 0 or values[0] < 0)):
+                raise Undefined("an event has no value")
+            if values[0] < 0:
+                sign = sign.translate(str.maketrans("<>", "><"))
+            is_turned = sign in ("!=", ">", ">=")
+            sign = {"!=": "=", ">": "<=", ">=": "<"}.get(sign, sign)
+            is_continuous = self.setting.assumed == "continuous" or "continuous" in self.setting.known.topics
+            sign, values = "<" if sign == "<=" and is_continuous else sign, [x / values[0] for x in values]
+        if self.setting.order:
+            raise NotComputed("the derivative of a probability is not read")
+        key = (sign, *map(key_of, values))
+        return bool(self.law.value_of(Variable(key, key, groups.pop() if len(groups) == 1 else None, 2))) != is_turned
+
+
+def is_endless(node: Node) -> bool:
+    """Tell whether a limit of the operator is infinite."""
+    return any(INFINITY in end.parts for end in node.args[2:])
+
+
+_METHODS: dict[str, Callable[[Model, Node], Value]] = {
+    "number": Model._number,
+    **dict.fromkeys(("constant", "label"), Model._symbol),
+    "name": Model.named,
+    "call": Model.called,
+    "opaque": lambda own, node: own.unknown(node, node.name, [], [own.argument(x) for x in node.args] or [arb(0)]),
+    "add": lambda own, node: reduce(plus, map(own.value, node.args)),
+    "mul": lambda own, node: reduce(times, map(own.value, node.args)),
+    "neg": lambda own, node: -own.value(node.args[0]),
+    "div": lambda own, node: own.value(node.args[0]) / own.number(node.args[1]),
+    "pow": Model._power,
+    "function": Model._function,
+    "transpose": lambda own, node: transposed(own.value(node.args[0])),
+    **dict.fromkeys(("trace", "det", "norm"), lambda own, node: arithmetic.of_array(node.kind, own.value(node.args[0]), node.name)),
+    "inner": lambda own, node: arithmetic.of_array("trace", times(transposed(own.value(node.args[0])), own.value(node.args[1]))),
+    "matrix": Model._matrix,
+    "cases": Model._cases,
+    "indicator": lambda own, node: arb(own.occurs(node.args[0])),
+    "derivative": Model._derivative,
+    **dict.fromkeys((*EVENTS, "upper"), Model._no_number),
+    **dict.fromkeys(BINDERS, Model._binder),
+    **dict.fromkeys(AVERAGES, Model._average),
+}

@@ -1,0 +1,165 @@
+"""Trying a relation in several models, and saying what they show."""
+
+from collections.abc import Iterator
+from itertools import chain, cycle, islice
+from typing import Literal, NamedTuple
+
+from flint import arb, arb_mat
+
+from symgm.claims.wording import decimal
+from symgm.errors import NotComputed, OutOfWork, Undefined
+from symgm.manuscript.models.arithmetic import plus
+from symgm.manuscript.models.draws import GRID, Draws, Spread, Value
+from symgm.manuscript.models.model import Model, holds, precision_for
+from symgm.manuscript.models.setting import Setting
+from symgm.manuscript.notation.tree import ZERO, Node
+from symgm.manuscript.notation.write import write
+from symgm.precision import working_precision
+
+AGREEMENT = 1e-50
+WITNESS_DIGITS, WITNESS_NAMES = 6, 14
+# The trials that must agree: for a smooth equation, for one with kinks, and for an inequality.
+SMOOTH, ROUGH, INEQUALITY = 3, 14, 30
+
+_POSITIVE: tuple[Spread, ...] = ("unit", "large", "mixed")
+_ANY: tuple[Spread, ...] = ("signed", "wide", "signed", "close")
+
+
+class Trial(NamedTuple):
+    """A model, the two sides in it, and whether the relation holds there."""
+
+    model: Model
+    left: Value
+    right: Value
+    holds: bool
+
+
+class Evidence(NamedTuple):
+    """What the trials show. A relation that holds in some and fails in others holds "partly"."""
+
+    status: Literal["holds", "fails", "partly", "unknown"]
+    trials: list[Trial]
+    reason: str = ""  # why it is unknown
+
+
+def tried(link: Node, model: Model) -> Trial | None:
+    """Return what one model shows, or None if a side has no value in it or the sides are too close to tell."""
+    with working_precision(precision_for(model.setting)):
+        try:
+            left, right = map(model.value, link.args)
+            truth = _truth(link.name, left, right)
+        except (Undefined, ZeroDivisionError):
+            return None
+    return None if truth is None else Trial(model, left, right, truth)
+
+
+def _truth(sign: str, left: Value, right: Value) -> bool | None:
+    difference = plus(left, -right)
+    if isinstance(difference, arb_mat):
+        if sign != "=":
+            raise NotComputed("an inequality between matrices is not read")
+        gaps, size = difference.entries(), sum(map(abs, plus(left, right * 0).entries()), arb(0))
+    else:
+        gaps, size = [difference], abs(left)
+    if not all(x.is_finite() for x in gaps):
+        return None
+    if any(x > 0 or x < 0 for x in gaps):
+        return sign != "=" and holds(difference, sign)
+    is_tight = all(x.rad() <= AGREEMENT * (1 if size.contains(0) else size.lower()) for x in gaps)
+    return sign in ("=", "<=", ">=") if is_tight else None
+
+
+def models(setting: Setting, spreads: Iterator[Spread], is_exact: bool, first_seed: int = 0) -> Iterator[Model]:
+    """Yield a model of each spread, if it meets the ranges."""
+    for seed, spread in enumerate(spreads, first_seed):
+        model = Model(setting, Draws(seed, spread), is_exact)
+        with working_precision(precision_for(setting)):
+            try:
+                is_allowed = all(map(model.occurs, setting.ranges))
+            except Undefined:
+                is_allowed = False
+        if is_allowed:
+            yield model
+
+
+def evidence(link: Node, setting: Setting, is_exact: bool = False) -> Evidence:
+    """Try the relation until it fails, or has held often enough: first at positive values, and then at any."""
+    needed = INEQUALITY if link.name != "=" else ROUGH if setting.is_rough else SMOOTH
+    attempts = (2 if is_exact else 6) * needed + (4 if is_exact or not setting.ranges else 20)
+    if not setting.all.free and not setting.all.kinds & {"opaque", "sum", "integral"}:
+        needed = attempts = 1
+    trials: list[Trial] = []
+    try:
+        for spreads, wanted in ((_POSITIVE, needed), (_ANY, 1 + needed // 2)):
+            score, start = 0.0, len(trials)
+            for model in models(setting, islice(cycle(spreads), attempts if not start else 2 * wanted + 1), is_exact, 100 * bool(start)):
+                if trial := tried(link, model):
+                    trials.append(trial)
+                    if not trial.holds:
+                        return Evidence("partly" if any(x.holds and not _is_empty(x, link) for x in trials) else "fails", trials)
+                    score += 0.4 if _is_empty(trial, link) else 1
+                    if score >= wanted:
+                        break
+            if not start and score < needed and (needed > 1 or not trials):
+                return Evidence("unknown", trials, "too few values were found at which both sides are real")
+            if needed == 1 or (is_exact and not setting.is_rough and link.name == "=" and not setting.known.reals):
+                break
+    except OutOfWork:
+        raise
+    except NotComputed as error:
+        return Evidence("unknown", trials, str(error))
+    return Evidence("holds", trials)
+
+
+def _is_empty(trial: Trial, link: Node) -> bool:
+    """Tell whether both sides vanish, which may only be because a factor does."""
+    return ZERO not in link.args and isinstance(trial.left, arb) and trial.left.is_zero()
+
+
+def failures(link: Node, setting: Setting, is_exact: bool, count: int) -> list[Trial]:
+    """Return so many trials of different spreads, if the relation fails in each; and else none."""
+    found = []
+    for model in models(setting, islice(cycle(_POSITIVE), 6 * count), is_exact):
+        if (trial := tried(link, model)) and not _is_empty(trial, link):
+            if trial.holds:
+                return []
+            found.append(trial)
+        if len(found) == count:
+            return found
+    return []
+
+
+def witness(link: Node, setting: Setting, is_exact: bool) -> Trial | None:
+    """Return a trial in which the relation fails, with simple numbers if some are quickly found."""
+    spreads = chain[Spread](["simple"] * 8, _POSITIVE * 6, _ANY * 10)
+    trials = (tried(link, model) for model in models(setting, spreads, is_exact))
+    return next((trial for trial in trials if trial and not trial.holds), None)
+
+
+def named_values(trial: Trial) -> dict[str, str]:
+    """Return the values that a trial gave to the unknowns. A random variable has a list of them."""
+    model, found = trial.model, dict[str, list[str]]()
+    with working_precision(precision_for(model.setting)):
+        for key, (node, args) in model.shown.items():
+            if node.kind == "name" and node.name[0] != "#" and "probe" not in repr(key):
+                count = sum(x.kind != "label" for x in node.args)
+                if model.setting.is_smooth and args:
+                    found[node.name] = ["a smooth function"]
+                    continue
+                texts = iter(map(value_text, args[:count]))
+                label = write(node.with_args(*(x if x.kind == "label" else Node("label", next(texts)) for x in node.args)))
+                label += f"({', '.join(map(value_text, args[count:]))})" if args[count:] else ""
+                found.setdefault(label, []).append(value_text(model.drawn[key]))
+    return {label: " or ".join(texts) for label, texts in sorted(found.items())[: 4 * WITNESS_NAMES]}
+
+
+def value_text(value: Value) -> str:
+    """Return a value as the fraction that it plainly is, or else to a few digits."""
+    if isinstance(value, arb_mat):
+        rows = [[value_text(value[i, j]) for j in range(value.ncols())] for i in range(value.nrows())]
+        return "[" + ", ".join(row[0] if len(row) == 1 else f"[{', '.join(row)}]" for row in rows) + "]"
+    with working_precision(256):
+        for denominator in (*range(1, 61), GRID) if value.rad() < AGREEMENT and abs(value) < 10**9 else ():
+            if (top := (value * denominator).unique_fmpz()) is not None:
+                return f"{top}/{denominator}" if denominator > 1 else str(top)
+    return decimal(value, WITNESS_DIGITS)

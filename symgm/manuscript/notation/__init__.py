@@ -1,0 +1,1 @@
+"""Formulas as authors write them. Whatever is no arithmetic and no known operator is an unknown."""

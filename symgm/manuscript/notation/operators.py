@@ -1,0 +1,402 @@
+"""Reading the operators of a manuscript: sums, integrals, limits, extrema, derivatives and averages."""
+
+import re
+
+from symgm.formula.cursor import Token
+from symgm.formula.latex.identifiers import is_letter
+from symgm.formula.rewrite import RELATIONS
+from symgm.manuscript.notation.cursor import COUNTING_LETTERS, OPENING, ManuscriptCursor
+from symgm.manuscript.notation.names import at_name, read_arguments, read_name, separators_of
+from symgm.manuscript.notation.tree import (
+    AVERAGES,
+    INFINITY,
+    ONE,
+    Node,
+    add,
+    mul,
+    name,
+    neg,
+    power,
+    relation,
+)
+
+MAX_ORDER = 6  # of a derivative
+UNSAID, WHOLE = "unsaid", "whole"  # as a binder's name: it has no limits; it is an extremum over whole numbers
+
+_RANGING = {r"\sum": "sum", r"\prod": "product", r"\max": "max", r"\sup": "max", r"\min": "min", r"\inf": "min"}
+_AVERAGES = {
+    "mean": r"\mathbb{E} E",
+    "variance": r"\mathbb{V} V Var var",
+    "covariance": r"\mathbb{C} Cov cov",
+    "probability": r"\mathbb{P} P Pr Prob",
+}
+_AVERAGE_OF = {sign: kind for kind, signs in _AVERAGES.items() for sign in signs.split()}
+_OF_EVENTS = {*RELATIONS, r"\in", r"\cap", r"\cup", r"\notin"}
+
+
+def read_operator(cursor: ManuscriptCursor) -> Node | None:
+    """Read the operator at the cursor and what it applies to, or return None if there is none."""
+    text = cursor.next.text
+    if text in (r"\int", r"\iint"):
+        return _integral(cursor, cursor.advance())
+    if text == r"\lim" or (text == "lim" and cursor.peek(1).text == "_"):
+        return _limit(cursor, cursor.advance())
+    if text == r"\frac" and _at_derivative(cursor):
+        return _derivative(cursor)
+    if text in (r"\nabla", r"\partial") and cursor.peek(1).text == "_":
+        cursor.index += 2
+        x = cursor.argument()
+        return Node("derivative", "", _differentiated(cursor), x)
+    if text.lstrip("\\") == "arg" and cursor.peek(1).text.lstrip("\\") in ("max", "min"):
+        cursor.advance()
+        text = "arg" + cursor.next.text.lstrip("\\")
+    kind = text.replace(" ", "").lstrip("\\") if re.fullmatch(r"\\?arg ?m(ax|in)", text) else _RANGING.get(text)
+    if kind in ("sum", "product") or (kind and cursor.peek(1).text == "_"):
+        return _over_range(cursor, cursor.advance(), kind or "")
+    return None
+
+
+def _scripts(cursor: ManuscriptCursor) -> dict[str, tuple[int, int]]:
+    """Pass over what stands below and above an operator, and return where each begins and ends."""
+    found = {}
+    while mark := cursor.take("_", "^"):
+        length = cursor.span()
+        if length == 1 and cursor.next.text in (r"\frac", r"\sqrt", r"\hat", r"\bar"):
+            start = cursor.index
+            cursor.argument()
+            length, cursor.index = cursor.index - start, start
+        is_braced = cursor.next.text == "{"
+        found[mark.text] = (cursor.index + is_braced, cursor.index + length - is_braced)
+        cursor.index += length
+    return found
+
+
+def _read_at(cursor: ManuscriptCursor, place: tuple[int, int]) -> Node:
+    """Read the tokens of a script, without moving the cursor."""
+    back, cursor.index = cursor.index, place[0]
+    following = cursor.tokens[place[1] : place[1] + 1]
+    cursor.tokens[place[1] : place[1] + 1] = [token._replace(text="}") for token in following]
+    found = cursor.attempt(cursor.condition, place[1]) or cursor.opaque(place[1])
+    cursor.tokens[place[1] : place[1] + 1], cursor.index = following, back
+    return found
+
+
+def _over_range(cursor: ManuscriptCursor, token: Token, kind: str) -> Node:
+    scripts = _scripts(cursor)
+    high = _read_at(cursor, scripts["^"]) if "^" in scripts else None
+    ranges = _ranges(cursor, token, kind, scripts["_"], high) if "_" in scripts else []
+    is_counted = kind in ("sum", "product")
+    cursor.used["summed"] |= {x.name for x, *_ in ranges if is_counted}
+    factors = cursor.factors()
+    if not ranges:
+        indices = (index for _, x in factors for part in x.of_kind("name") for index in part.args)
+        index = next((x for x in indices if x.kind == "name" and x.name in "ijkt"), None)
+        if index is None:
+            raise cursor.error(token, "“%s” needs its variable below it")
+        ranges = [(index, "" if high else UNSAID, [ONE, high] if high else [], None)]
+    body, rest = _operand(cursor, ranges[0][0], factors, is_narrow=kind != "sum")
+    for x, domain, limits, condition in reversed(ranges):
+        if condition and kind != "sum":
+            body = Node("cases", "", body, condition, *([ONE] if kind == "product" else []))
+        elif condition:
+            body = mul(Node("indicator", "", condition), body)
+        body = Node(kind, domain, body, x, *limits)
+    return mul(body, *rest)
+
+
+Range = tuple[Node, str, list[Node], Node | None]  # the variable, a set's text, the limits, and a condition
+
+
+def _ranges(cursor: ManuscriptCursor, token: Token, kind: str, place: tuple[int, int], high: Node | None) -> list[Range]:
+    """Read what stands below a sum or an extremum: i = 1, or i, j, or i ≠ j, or 1 ≤ i ≤ n, or x ∈ A."""
+    back, cursor.index, variables = cursor.index, place[0], list[Node]()
+    while at_name(cursor) and cursor.index < place[1]:
+        variables.append(read_name(cursor)[0] if place[1] > place[0] + 1 else name(cursor.advance().text))
+        if not (cursor.take(",") or variables[-1].name in COUNTING_LETTERS):
+            break
+    rest, cursor.index = cursor.index, back
+    is_counted = kind in ("sum", "product") or bool(variables and variables[0].name in "ijk")
+    domain = "" if kind in ("sum", "product") or not is_counted else WHOLE
+    if variables and rest == place[1]:
+        return [(x, domain if high else UNSAID, [ONE, high] if high else [], None) for x in variables]
+    if variables and cursor.tokens[rest].text == "=" and (low := _read_at(cursor, (rest + 1, place[1]))):
+        if low.kind != "opaque" and high:
+            return [(x, domain, [low, high], None) for x in variables]
+    below = _read_at(cursor, place)
+    links = below.args if below.kind == "and" else (below,)
+    if all(link.kind == "relation" and link.name != "=" for link in links):
+        if found := _between(cursor, links, high, domain, is_counted):
+            return found
+    if not variables or high or any(x.kind != "name" for x in variables):
+        raise cursor.error(token, "the range of this “%s” cannot be read")
+    if [x.text for x in cursor.tokens[rest : place[1]]] == [r"\in", r"\mathbb{R}"] and not is_counted:
+        return [(x, "", [neg(INFINITY), INFINITY], None) for x in variables]
+    cursor.index = rest
+    members, cursor.index = cursor.opaque(place[1]), back
+    return [(x, members.name, list(members.args), None) for x in variables]
+
+
+def _between(
+    cursor: ManuscriptCursor, links: tuple[Node, ...], high: Node | None, domain: str, is_counted: bool
+) -> list[Range]:
+    """Return the ranges that inequalities give, or none if they name no variable."""
+    first, last = links[0], links[-1]
+    x = first.args[len(links) > 1]
+    if x.kind != "name" or len(links) > 2:
+        return []
+    other = first.args[1]
+    if len(links) == 1 and is_counted and other.kind == "name" and other.name in "ijkl" and x.name in "ijkl":
+        is_open = other.name in cursor.used["summed"] | cursor.used["bare"] or other.name in _earlier(cursor)
+        limits, own = ([ONE, high], domain) if high else ([], UNSAID)
+        return [*[(other, own, limits, None)] * (not is_open), (x, own, limits, first)]
+    if not is_counted:  # an open end is kept as a condition
+        if len(links) == 1 and first.name[0] != ">":
+            return []
+        ends = [first.args[0], last.args[1]] if len(links) > 1 else [other, INFINITY]
+        strict = [link for link in links if link.name in "<>"]
+        return [(x, "", ends, Node("and", "", *strict) if strict else None)]
+    if len(links) == 1:
+        low = add(other, ONE) if first.name == ">" else other
+        return [(x, domain, [low, high or INFINITY], None)] if first.name[0] == ">" else []
+    if first.name[0] != "<" or last.name[0] != "<":
+        return []
+    low = add(first.args[0], ONE) if first.name == "<" else first.args[0]
+    return [(x, domain, [low, add(last.args[1], neg(ONE)) if last.name == "<" else last.args[1]], None)]
+
+
+def _earlier(cursor: ManuscriptCursor) -> set[str]:
+    start = max((at for at in range(cursor.index) if cursor.tokens[at].text in _RANGING), default=0)
+    return {token.text for token in cursor.tokens[:start]}
+
+
+def _operand(
+    cursor: ManuscriptCursor, x: Node, factors: list[tuple[Token, Node]], is_narrow: bool = False
+) -> tuple[Node, list[Node]]:
+    """Return what an operator over x applies to, and the factors after that.
+
+    It takes in all the later terms up to the last that holds x. If it `is_narrow`, it leaves out the last
+    factors that lack x and are set apart.
+    """
+    values, end = [value for _, value in factors], len(factors)
+    last = max((place for place, value in enumerate(values) if x in value.free), default=0)
+    if is_narrow and last + 1 < end:
+        start = factors[last + 1][0]
+        is_apart = start.text in (r"\cdot", r"\prod") or start.before == ","
+        end = last + 1 if is_apart != cursor.is_other_way("an operator's last factors read the other way") else end
+    terms, kept, back = [mul(*values[:end])], 1, cursor.index
+    while end == len(values) and (sign := cursor.take("+", "-")):
+        start, depth = cursor.index, cursor.depth
+        later = cursor.tokens[start:]
+        if all(token.text != x.letter for token in later) or cursor.next.text in (*_RANGING, r"\lim", r"\int"):
+            break
+        term = mul(*(value for _, value in cursor.factors()))
+        terms.append(term if sign.text == "+" else neg(term))
+        kept, back, cursor.depth = (*((len(terms), cursor.index) if x in term.free else (kept, back)), depth)
+    if kept > 1 and cursor.is_other_way("an operator that ends at the next + or −"):
+        raise cursor.error(cursor.next, "this reading leaves the variable free")
+    cursor.index = back
+    return add(*terms[:kept]), values[end:]
+
+
+def at_differential(cursor: ManuscriptCursor) -> bool:
+    """Tell whether the dx of an open integral follows."""
+    token = cursor.next
+    is_letter_d = token.text == "d" and token.font != "italic" and at_name(cursor, 1) and cursor.peek(1).text != "d"
+    is_word = token.font == "upright" and len(token.text) == 2 and token.text[0] == "d"
+    return bool(cursor.open_integrals) and (is_letter_d or is_word)
+
+
+def read_differential(cursor: ManuscriptCursor) -> Node:
+    """Read dx, and return x; or dF(x), and return the call."""
+    if (token := cursor.advance()).text != "d":
+        return name(token.text[1])
+    x, raised = read_name(cursor)
+    cursor.used["integrated"].add(x.name)
+    if raised or x.kind != "name":
+        raise cursor.error(token, "this differential cannot be read")
+    if cursor.next.text == "(" and cursor.next.before != "," and x.is_capital:
+        separators, arguments = read_arguments(cursor)
+        return Node("call", separators, name(rf"\mathrm{{d}}{x.name}", *x.args), *arguments)
+    return x
+
+
+def _integral(cursor: ManuscriptCursor, token: Token) -> Node:
+    scripts, waiting = _scripts(cursor), len(cursor.differentials)
+    ends = [_read_at(cursor, scripts[mark]) for mark in "_^" if mark in scripts]
+    ends = [end.args[1] if end.kind == "relation" and end.name == "=" and ends[1:] else end for end in ends]
+    cursor.open_integrals += 1
+    if at_differential(cursor):  # ∫dx, and the physicists' ∫dx f
+        x = read_differential(cursor)
+        cursor.open_integrals -= 1
+        body = mul(*(value for _, value in cursor.factors())) if cursor.at_factor() else ONE
+    else:
+        body = cursor.nested(cursor.formula)
+        if not (cursor.differentials[waiting:] or at_differential(cursor)):
+            raise cursor.error(token, "this integral has no differential, such as \\,dx")
+        x = cursor.differentials.pop() if cursor.differentials[waiting:] else read_differential(cursor)
+        if token.text == r"\iint" and at_differential(cursor):
+            body, x = Node("integral", UNSAID, body, x), read_differential(cursor)
+        cursor.open_integrals -= 1
+    if x.kind == "call":  # a measure, which is taken as an unknown weight
+        body, x = mul(body, x), x.args[1]
+    if x.kind != "name" or (ends and "_" not in scripts):
+        raise cursor.error(token, "this integral cannot be read")
+    if len(ends) != 1:
+        return Node("integral", "" if ends else UNSAID, body, x, *ends)
+    if ends[0] == name(r"\mathbb{R}"):
+        return Node("integral", "", body, x, neg(INFINITY), INFINITY)
+    back, cursor.index = cursor.index, scripts["_"][0]
+    members, cursor.index = cursor.opaque(scripts["_"][1]), back
+    return Node("integral", members.name, body, x, *members.args)
+
+
+def _limit(cursor: ManuscriptCursor, token: Token) -> Node:
+    start, end = _scripts(cursor).get("_", (0, 0))
+    texts = [part.text for part in cursor.tokens[start:end]]
+    arrow = next((text for text in texts if text in (r"\to", r"\downarrow", r"\uparrow")), None)
+    if arrow is None:
+        raise cursor.error(token, "a limit needs x \\to a below it")
+    side = {r"\downarrow": "+", r"\uparrow": "-"}.get(arrow, "")
+    if texts[-1] in "+-":
+        side, end = texts[-1], end - 1 - (texts[-2] == "^")
+    middle = start + texts.index(arrow)
+    x, point = _read_at(cursor, (start, middle)), _read_at(cursor, (middle + 1, end))
+    if x.kind != "name" or point.kind == "opaque":
+        raise cursor.error(token, "what stands below this limit cannot be read")
+    return Node("limit", side, _operand(cursor, x, cursor.factors())[0], x, point)
+
+
+def read_evaluation(cursor: ManuscriptCursor, body: Node) -> Node:
+    """Read the limits of F|_a^b or [F]_a^b. Unless it is named, the variable is that of an integral nearby."""
+    token, scripts = cursor.next, _scripts(cursor)
+    ends = [_read_at(cursor, scripts[mark]) for mark in "_^" if mark in scripts]
+    named = {end.args[0] for end in ends if end.kind == "relation" and end.name == "="}
+    integrated = {x for x in body.free if x.name in cursor.vocabulary.near.integrated | cursor.used["integrated"]}
+    unranged = {x for x in body.free if x.family not in cursor.vocabulary.numbers}
+    choices = [x for own in (named, integrated, body.free, unranged) if len(own) == 1 for x in own]
+    if not choices or choices[0].kind != "name" or "_" not in scripts or not (named or ends[1:]):
+        raise cursor.error(token, "which variable takes these limits? Name it, as in _{t=0}")
+    low, *high = (Node("at", "", body, choices[0], x.args[1] if x.kind == "relation" else x) for x in ends)
+    return add(high[0], neg(low)) if high else low
+
+
+def _at_derivative(cursor: ManuscriptCursor) -> bool:
+    top, bottom = cursor.spelling(1), cursor.spelling(1 + cursor.span(1))
+    if top[:1] != bottom[:1] or top[:1] not in (["d"], [r"\partial"]) or len(bottom) < 2:
+        return False
+    return not {"+", "-"} & {*top[1:2], bottom[1]} and bottom[1] not in ("^", "_")
+
+
+def _derivative(cursor: ManuscriptCursor) -> Node:
+    """Read d/dx f or df/dx, of any order, or in several variables."""
+    token, opening = cursor.advance(), cursor.take("{")
+    mark = cursor.advance().text
+    order = cursor.argument() if cursor.take("^") else ONE
+    body = cursor.nested(cursor.formula) if opening and cursor.next.text != "}" else None
+    if opening:
+        cursor.close(opening, "}")
+    below, variables = cursor.advance(), list[Node]()
+    while cursor.take(mark):
+        x, raised = read_name(cursor) if at_name(cursor) else (cursor.factor(), [])
+        times = raised[0] if raised and isinstance(raised[0], Node) else ONE
+        if times.kind != "number" or not times.name.isdigit() or int(times.name) > MAX_ORDER or "T" in raised:
+            raise cursor.error(token, "this derivative cannot be read")
+        variables += [x] * int(times.name) if order != ONE else [x if times == ONE else power(x, times)]
+    cursor.close(below, "}")
+    if order.name != str(len(variables)):
+        raise cursor.error(token, "the orders above and below this derivative differ")
+    body = body or _differentiated(cursor)
+    for x in variables:
+        body = Node("derivative", "", body, x)
+    return body
+
+
+def _differentiated(cursor: ManuscriptCursor) -> Node:
+    """Read what d/dx applies to: a bracket, or else the whole product."""
+    start, is_bracket = cursor.index, cursor.next.text in OPENING
+    first = cursor.factor() if cursor.next.text != "-" else None
+    if first and cursor.at_factor():
+        is_closed = is_bracket and cursor.tokens[start].text == "["
+        if is_closed != cursor.is_other_way("a derivative's last factors read the other way"):
+            return first
+    cursor.index = start
+    return mul(*(value for _, value in cursor.factors()))
+
+
+def average_at(cursor: ManuscriptCursor) -> str | None:
+    """Return the kind of the average whose sign is at the cursor, or None."""
+    token, vocabulary = cursor.next, cursor.vocabulary
+    kind = _AVERAGE_OF.get(token.text.removeprefix("\\") if token.text[1:] in _AVERAGE_OF else token.text)
+    if kind is None or len(token.text) > 1:
+        return kind
+    ahead = 1
+    while cursor.peek(ahead).text in ("_", "^"):
+        ahead += 1 + cursor.span(ahead + 1)
+    is_set_apart = token.font in ("upright", "text") or token.kind == "bold"
+    if cursor.peek(ahead).text not in ("(", "[", r"\{"):
+        is_next = at_name(cursor, ahead) or cursor.peek(ahead).text in (r"\frac", "|", r"\lvert")
+        is_known = token.font == "upright" or ("E" in vocabulary.far.called and ahead == 1)
+        return kind if kind == "mean" and is_next and is_known and token.text not in vocabulary.numbers else None
+    if token.text in vocabulary.numbers or (token.text in vocabulary.near.bare and kind != "mean"):
+        return None
+    end, own = cursor.bracket(ahead)
+    inside = cursor.tokens[cursor.index + ahead + 1 : end]
+    has_variable = any(x.text == r"\hat" or (is_letter(x) and x.text.isupper()) or x.font for x in inside)
+    if kind == "probability":
+        return kind if has_variable or any(x.text in _OF_EVENTS for x in inside) else None
+    is_listed = any(cursor.tokens[at].text in ",;" for at in separators_of(cursor, own)[:1])
+    if kind == "variance":
+        return kind if (is_set_apart or has_variable) and not is_listed and ahead == 1 else None
+    is_integral = ahead > 1 and not has_variable and cursor.peek(2).text in "123456789nk"  # as in E₁(x)
+    return None if is_listed or is_integral else kind
+
+
+def read_average(cursor: ManuscriptCursor, kind: str) -> Node:
+    """Read an average. Without square brackets, E takes in the factors up to the next one."""
+    token, scripts = cursor.advance(), _scripts(cursor)
+    exponent = _read_at(cursor, scripts["^"]) if "^" in scripts else None
+    below = "".join(x.text for x in cursor.tokens[slice(*scripts.get("_", (0, 0)))])
+    cursor.used["called"] |= {"E"} if kind == "mean" else set()
+    opening = cursor.next.text
+    if opening not in ("(", "[", r"\{"):
+        factors = [cursor.factor()]
+        while cursor.at_factor() and not average_at(cursor) and cursor.next.before != ",":
+            factors.append(cursor.factor())
+        separators, items = "", [mul(*factors)]
+    else:
+        separators, items = read_arguments(cursor)
+    count = 1 + len(re.match(",*", separators)[0])  # type: ignore[index]
+    operands, given = items[:count], items[count:]
+    if kind == "probability" and operands[1:]:
+        operands = [Node("and", "", *operands)]
+    kind = "variance" if kind == "covariance" and len(operands) == 1 else kind
+    if len(operands) != AVERAGES[kind] or (kind != "probability" and operands[0].kind == "opaque"):
+        raise cursor.error(token, "what “%s” applies to cannot be read")
+    if kind == "mean" and cursor.next.text == "^" and not given and cursor.spelling(1)[-1] not in ("T", r"\top"):
+        is_inside = operands[0].kind == "add" and opening == "("  # E(X − μ)² is the mean of the square
+        if is_inside != cursor.is_other_way("the power of a mean read the other way, inside or outside it"):
+            cursor.advance()
+            operands = [power(operands[0], cursor.argument())]
+    found = Node(kind, below, *operands, *given)
+    return power(found, exponent) if exponent else found
+
+
+def read_indicator(cursor: ManuscriptCursor) -> Node | None:
+    """Read 1{x > 0}, 1_A or I(x > 0); or return None if no event follows the sign at the cursor."""
+    ahead = 1 + (cursor.peek(1).text == "_")
+    if cursor.peek(ahead).text not in OPENING:
+        return None
+    end, own = cursor.bracket(ahead)
+    if len(own) == 1 and cursor.tokens[own[0]].text in OPENING:
+        ahead, own = ahead + 1, cursor.bracket(ahead + 1)[1]
+    if not any(cursor.tokens[at].text in _OF_EVENTS for at in own):
+        return None
+    cursor.index += ahead
+    events, cursor.index = read_arguments(cursor)[1], end + 1
+    return Node("indicator", "", events[0] if len(events) == 1 else Node("and", "", *events))
+
+
+def links_of(sides: list[Node], signs: list[str]) -> Node:
+    """Return a < b ≤ c as one event."""
+    links = [relation(a, sign, b) for a, sign, b in zip(sides, signs, sides[1:], strict=False)]
+    return links[0] if len(links) == 1 else Node("and", "", *links)

@@ -1,0 +1,226 @@
+"""Going through a manuscript's sentences in order, to find its chains of relations and the context of each."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from symgm.errors import InputError
+from symgm.formula.conditions import Conditions
+from symgm.formula.rewrite import RELATIONS
+from symgm.manuscript.context import prose
+from symgm.manuscript.context.declarations import declared, declared_by_words
+from symgm.manuscript.context.facts import Fact
+from symgm.manuscript.context.scope import Context, Scope, topics_of
+from symgm.manuscript.derivation import Derivation, Step
+from symgm.manuscript.models.shapes import evident_arrays
+from symgm.manuscript.notation.cursor import OF_MATRICES, Usage, Vocabulary
+from symgm.manuscript.notation.parser import Side, read_sides
+from symgm.manuscript.notation.to_sympy import symbol_of
+from symgm.manuscript.notation.tree import ATOMS, Node
+from symgm.manuscript.source.passages import Passage
+from symgm.manuscript.source.statements import DEFINES, Statement, read_display
+from symgm.manuscript.source.tex_tokens import TexToken, text_of
+
+_TRANSPOSING = re.compile(r"(?<![a-zA-Z])([A-Z])\}?(?:\^\{?(t)\}?|(')|\^\{?\\(prime)\}?)\s*(?:\\\w+\{)?\1(?![a-z])")
+_STATES = re.compile(r"[=<>~]|\\(?:[lgn]eq?|in|sim|to|rightarrow|coloneqq|equiv|doteq|triangleq|[lg]eqslant)(?![a-z])")
+
+
+class ManuscriptReader:
+    """Reads sentence by sentence. `where` holds the conditions of the last comment."""
+
+    def __init__(self, passages: Sequence[Passage]) -> None:
+        self.scope, self.where, self.is_skipping = Scope(), Conditions(), False
+        self.where_text = ""
+        self.last_side = ""  # which a display that starts with a relation carries on
+        self.topics = topics_of(" ".join(x.before for x in passages if x.kind == "words"))
+        formulas = " ".join(text_of(x.tokens) for x in passages if x.kind == "display")
+        self.topics |= {"normal"} if r"\Phi" in formulas and r"\phi" in formulas else set()
+        marks = {next(filter(None, found[1:])) for found in _TRANSPOSING.findall(formulas)}
+        self.transposes = frozenset("'" if mark == "prime" else mark for mark in marks)
+        self.functions: dict[str, list[Fact]] = {}  # those whose names are words, wherever they are defined
+        self._conditions_of: dict[Node, Conditions] = {}  # under which each name got its first formula
+        self._words, self._is_at_infinity = "", False
+        self._premises: list[Node] = []  # the ranges that the sentence at hand has given
+
+    @property
+    def context(self) -> Context:
+        return self.scope.context
+
+    def begin_sentence(self, words: str, formulas: Sequence[Passage]) -> None:
+        """Take note of what a sentence says, before any of its displays is read."""
+        self._words, self._premises = words, self._premises if re.match(r"\s*(?:Then|Hence|Thus|There)", words) else []
+        self.scope.context = self.context.knowing(topics=topics_of(words))
+        inline = [x for x in formulas if x.kind == "inline"]
+        self._is_at_infinity = "large" in words or any(token.text == r"\infty" for x in inline for token in x.tokens)
+        names = [x for passage in inline for x in self._names(passage)] if prose.independence(words)[0] else []
+        self.scope.context = declared_by_words(self.context, words, names)
+
+    def inline(self, passage: Passage) -> None:
+        """Take note of what an inline formula says. It is not checked."""
+        text, words = text_of(passage.tokens), prose.description(passage)
+        if words:
+            self.scope.context = self.context.described(self._names(passage), words)
+        if not _STATES.search(text):
+            return
+        for statement in read_display(passage.tokens, "$"):
+            is_premise, is_announced = prose.gives(passage) or prose.explains(passage), prose.defines(passage)
+            sides = self._sides(statement)[0]
+            self._declare(statement, sides, is_premise)
+            facts = self._facts(statement, sides, passage, is_announced)
+            self._remember([x for x in facts if is_premise or is_announced or x.right.free])
+
+    def display(self, passage: Passage, later: Sequence[Passage]) -> Iterator[Step]:
+        """Yield a display's steps. `later` are the formulas after it in its sentence, which may explain it."""
+        self.scope.go_on()
+        statements = read_display(passage.tokens, passage.start.text)
+        if statements and not statements[0].sides[0] and self.last_side:
+            statements[0].sides[0] = self.last_side
+            statements[0].add_doubt("it may not carry on the display before it" if passage.before.strip("¶ ") else None)
+        self.last_side = statements[-1].sides[-1] if statements else ""
+        if self.is_skipping:
+            self.is_skipping = False
+            yield Step.unread(([x.at for s in statements for x in s.relations] or [passage.start])[0], "a comment says to skip it")
+            announced = [x for x in statements if prose.defines(passage) or any(y.sign == DEFINES for y in x.relations)]
+            heads = {side.node for x in announced for side in self._sides(x)[0][:1]}
+            self.scope.context = replace(self.context, facts=tuple(x for x in self.context.facts if x.left not in heads))
+            return
+        for other in (x for x in later if x.kind == "inline" and (prose.explains(x) or prose.description(x))):
+            self.inline(other)
+        ahead = [(x, passage) for x in statements[1:] if x.after in ("where", "with") or self._is_place(x)]
+        for other in (x for x in later if x.kind == "display" and prose.explains(x)):
+            ahead += [(x, other) for x in read_display(other.tokens, other.start.text)]
+        explained = [x for statement, own in ahead for x in self._facts(statement, self._sides(statement)[0], own, True)]
+        for place, statement in enumerate(statements):
+            if statements[place + 1 :] and self.where.symbols and self._is_place(statements[place + 1]):
+                statement.conditions.append(" = ".join(statements[place + 1].sides))
+            is_own = any(statement is x for x, _ in ahead)
+            if not statement.relations:
+                yield Step.unread(statement.start, "it states no relation")
+            elif not (is_own and self._is_place(statement)):
+                yield from self._steps(statement, passage, [] if is_own else explained, statements)
+
+    def _is_place(self, statement: Statement) -> bool:
+        """Tell whether it is like the x = 0 of "A = B, x = 0", where a comment gives x a range."""
+        if statement.after not in ("", "where", "with") or [x.sign for x in statement.relations] != ["="]:
+            return False
+        left, right = (side.node for side in self._sides(statement)[0])
+        return bool(left and right and left.kind == "name" and symbol_of(left) in self.where.symbols and left not in right.free)
+
+    def _steps(self, statement: Statement, passage: Passage, explained: list[Fact], beside: list[Statement]) -> Iterator[Step]:
+        sides, vocabulary = self._sides(statement)
+        nodes = [side.node for side in sides if side.node]
+        self.scope.context = replace(self.context, usage=self.context.usage | vocabulary.near)
+        self.scope.context = self.context.knowing(arrays={x: kind for x, kind in evident_arrays(nodes) if x not in self.context.known.arrays})
+        premises, outer = list(self._premises), self.context
+        for text in (*statement.conditions, *statement.hints):
+            for condition in read_display(_tokens(text, statement.start), "$"):
+                own = self._sides(condition)[0]
+                if not self._declare(condition, own, True) and text in statement.conditions:
+                    explained = [*explained, *(found := self._facts(condition, own, passage, False))]
+                    statement.add_doubt(None if found else "its side conditions could not be read")
+        is_announced = prose.defines(passage) or statement.after in ("where", "with")
+        derivation = Derivation(
+            statement,
+            tuple(sides),
+            vocabulary,
+            self.context.with_facts(explained),
+            passage.sentence,
+            is_announced=is_announced,
+            supposition=prose.supposition(passage) if beside[0] is statement or not statement.after else None,
+            is_density=prose.speaks_of_density(passage),
+            is_at_infinity=self._is_at_infinity,
+            where=self.where,
+            where_text=self.where_text,
+            premises=tuple(self._premises),
+            topics=self.topics,
+            functions=self.functions,
+            is_renewed=self._is_renewed(nodes),
+        )
+        self._premises = premises
+        self.scope.context = replace(self.context, known=replace(self.context.known, ranges=outer.known.ranges)) if statement.conditions and self.where.symbols else self.context
+        yield from derivation.steps()
+        is_hypothesis = statement.doubt and "hypothesis" in statement.doubt
+        self._declare(statement, sides, bool(derivation.supposition or is_announced))
+        if not is_hypothesis:
+            self._remember(self._facts(statement, sides, passage, is_announced or derivation.is_renewed))
+
+    def _is_renewed(self, nodes: list[Node]) -> bool:
+        """Tell whether a name's second formula may be a new meaning, since a comment has changed its example."""
+        old = self._conditions_of.get(nodes[0]) if nodes else None
+        if old is None or not old.symbols or not any(x.left == nodes[0] for x in self.context.facts):
+            return False
+        return old is not self.where and (old == self.where or self.where & old != self.where)
+
+    def _remember(self, facts: list[Fact]) -> None:
+        for fact in facts:
+            if fact.is_announced or all(x.left != fact.left for x in self.context.facts):
+                self._conditions_of[fact.left] = self.where
+            head = fact.left.args[0] if fact.left.kind == "call" else fact.left
+            if fact.variables and fact.left.kind == "call" and len(head.letter) > 2 and head.letter[0] != "\\":
+                self.functions.setdefault(head.name, []).append(fact)
+        self.scope.lasting.update(facts if self.where.symbols else ())
+        self.scope.context = self.context.with_facts(facts)
+
+    def _declare(self, statement: Statement, sides: Sequence[Side], is_premise: bool) -> bool:
+        """Take note of a range, a shape or a law, and tell whether the statement is one."""
+        before = self.context
+        found = declared(before, statement, sides, self._words, self._vocabulary(Usage()))
+        if found is None:
+            return False
+        new = [x for x in found.known.ranges if x not in before.known.ranges]
+        if self.where.symbols and new:  # a comment overrules the text, beyond the sentence at hand
+            found = replace(found, known=replace(found.known, ranges=before.known.ranges))
+        self._premises += new if is_premise else []
+        self.scope.context = found if is_premise or not new else before
+        return True
+
+    def _facts(self, statement: Statement, sides: Sequence[Side], passage: Passage, is_announced: bool) -> list[Fact]:
+        """Return the equations of a chain that are worth keeping: from its first side, and from any lone unknown."""
+        signs, nodes, facts = [x.sign for x in statement.relations], [side.node for side in sides], []
+        if statement.doubt and "qualify" in statement.doubt and "\\" not in statement.doubt:
+            return []
+        start = 0
+        for end in (k for k in range(len(nodes)) if k == len(signs) or signs[k] not in ("=", DEFINES)):
+            own = [k for k in range(start, end + 1) if nodes[k]]
+            heads = [k for k in own[1:] if nodes[k].kind in ATOMS and nodes[k].kind != "name" or k == end and nodes[k].kind == "name" and (nodes[own[0]].kind != "name" and len(own) > 2 or statement.relations[k - 1].at.text == "=:")]
+            pairs = [(k, own[0] if k == end else own[-1]) for k in heads] + [(own[0], k) for k in dict.fromkeys([*own[1:2], *own[-2:]]) if k != own[0]]
+            for left, right in pairs:
+                item = statement.relations[max(left, right) - 1]
+                is_named = item.at.text == "=:" and left > right
+                announced = is_named or (left == 0 and (is_announced or signs[0] == DEFINES))
+                line = statement.relations[start].at.line
+                facts.append(Fact(nodes[left], nodes[right], line, passage.sentence, announced))
+            start = end + 1
+        return [x for x in facts if x.left != x.right and x.left.free | x.right.free]
+
+    def _vocabulary(self, near: Usage, has_matrices: bool = False) -> Vocabulary:
+        context = self.context
+        numbers = {x.left.family for x in context.facts if x.left.kind == "name" and x.left.letter in ("e", r"\pi")}
+        numbers |= {x.family for need in context.known.ranges for x in need.args if x.kind == "name" and x.letter in ("e", r"\pi") and not all(y.free for y in need.args)}
+        numbers |= {"e"} & (context.known.arrays.keys() | context.known.random)
+        numbers |= {_family(x.name) for x in self.where.symbols}
+        usage = context.usage | Usage(called=frozenset("E")) if self.where.laws or context.laws else context.usage
+        return Vocabulary(near, usage, frozenset(numbers), self.transposes, has_matrices)
+
+    def _sides(self, statement: Statement) -> tuple[list[Side], Vocabulary]:
+        has_matrices = any(map(OF_MATRICES.search, statement.sides))
+        return read_sides(statement.sides, self._vocabulary(Usage(), has_matrices))
+
+    def _names(self, passage: Passage) -> list[Node]:
+        """Return the names that an inline formula lists, or that stand at its beginning."""
+        text = _STATES.split(text_of(passage.tokens))[0]
+        pieces = re.split(r",(?![^{}()]*[})])", text)[:8] if len(text) < 80 else []
+        sides = (read_sides([piece], self._vocabulary(Usage()))[0][0].node for piece in pieces)
+        return [x for x in sides if x and x.kind == "name"]
+
+
+def _tokens(text: str, at: TexToken) -> list[TexToken]:
+    from symgm.manuscript.source.tex_tokens import scan
+
+    return list(scan(text, at.file, at.line))
+
+
+def _family(typed: str) -> str:
+    """Return the family of a name as a comment types it, if that is a plain letter."""
+    return typed if len(typed) == 1 else f"\\{typed}"

@@ -1,0 +1,1 @@
+"""From the files of a manuscript to its passages and statements, as they would be printed."""

@@ -1,0 +1,128 @@
+"""Finding the formulas, the tables, the divisions and the comments to symgm among a manuscript's tokens."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from symgm.formula.build import MAX_LENGTH
+from symgm.formula.latex.lexer import BRACED
+from symgm.manuscript.source.tex_tokens import DIRECTIVE, DISPLAY, UNREAD, TexToken, text_of
+
+PROSE_LENGTH = 300  # characters that are kept on either side of a formula
+INLINE, SHOWN = "$", "¶"  # what stands for an inline formula, and for a display, in a sentence's words
+# From the largest. The last is for an exercise that only its bold first word sets apart.
+HEADINGS = (r"\part", r"\chapter", r"\section", r"\subsection", r"\subsubsection", r"\subsubsubsection")
+
+_SELF_CONTAINED = re.compile(
+    r"(?i)\\(?:begin|end)\{(?:ex|exer|exercise|problem|prob|question|solution|soln?|answer|proof|example)\*?\}"
+)
+_CLOSING = {r"\[": r"\]", r"\(": r"\)", "{": "}"}
+_TABULAR = re.compile(r"\\begin\{(tabular[x*]?|longtable)\}")
+_UNPRINTED = re.compile(r"\\(?:label|index|cite\w*|\w*ref|includegraphics|[hv]space|addcontentsline)")
+_ABBREVIATION = re.compile(r"(?i)(?:\b[a-z]|\b(?:eqs?|eqn|cf|resp|vs|sec|fig|thm|ch|al))$")
+_ENDS_SENTENCE = re.compile(r"\.\s*(?:\\(?:[,;:! ]|\\|label\{[^{}]*\}|end\{\w+\}|[a-z]+)\s*|[~}])*$")
+
+
+class Passage(NamedTuple):
+    """A part of a manuscript, whose first token is `start`.
+
+    A formula has the number of its `sentence`, and the words of that `before` and `after` it.
+    """
+
+    kind: Literal["comment", "display", "inline", "tabular", "division", "words"]
+    start: TexToken
+    tokens: Sequence[TexToken] = ()
+    before: str = ""
+    after: str = ""
+    sentence: int = 0
+
+
+def find_passages(tokens: Sequence[TexToken]) -> Iterator[Passage]:
+    """Yield the passages in order. A display with a comment inside is two displays.
+
+    Each sentence also yields its "words", as `before`, ahead of its formulas.
+    """
+    for count, (words, found) in enumerate(_sentences(tokens)):
+        yield from [Passage("words", found[0][1].start if found else tokens[0], before=words, sentence=count)] * bool(words.strip())
+        for at, passage in found:
+            before, after = words[max(at - PROSE_LENGTH, 0) : at], words[at + 1 : at + PROSE_LENGTH]
+            passage = passage._replace(before=before.strip(), after=after.strip(), sentence=count)
+            yield from _around_comments(passage) if passage.kind == "display" else [passage]
+
+
+def _sentences(tokens: Sequence[TexToken]) -> Iterator[tuple[str, list[tuple[int, Passage]]]]:
+    """Yield each sentence's words, and its passages with their places among those."""
+    words, found, index, is_paused = "", list[tuple[int, Passage]](), 0, False
+    while index < len(tokens):
+        token, (passage, index) = tokens[index], _passage_at(tokens, index)
+        text = token.text
+        # After a display or a blank line, a sentence goes on unless a capital follows.
+        is_over = is_paused and (text[0].isupper() or bool(passage and passage.kind == "division"))
+        if is_over or text in (r"\item", *HEADINGS) or _SELF_CONTAINED.fullmatch(text):
+            yield words, found
+            words, found, is_paused = "", [], False
+        if passage:
+            found.append((len(words), passage))
+            words += {"inline": INLINE, "display": SHOWN}.get(passage.kind, "")
+            is_paused = passage.kind == "display"
+        elif text.isspace() or text in ("~", "\\ ", "\\\\"):
+            words, is_paused = words + " " * (words[-1:] != " "), is_paused or text == "\n\n"
+        elif text[0] != "\\" and text not in "{}":
+            words, is_paused = words + text, False
+        is_stop = text == "." and not _ABBREVIATION.search(words[-5:-1]) and text_of(tokens[index : index + 1]) in "}"
+        if is_stop or (passage and passage.kind != "tabular" and _ENDS_SENTENCE.search(text_of(passage.tokens[-12:]))):
+            yield words, found
+            words, found, is_paused = "", [], False
+    yield words, found
+
+
+def _passage_at(tokens: Sequence[TexToken], index: int) -> tuple[Passage | None, int]:
+    """Return the passage that starts at this index, if any does, and the index at which to go on."""
+    token, index = tokens[index], index + 1
+    if token.text[0] not in "\\$%":
+        return None, index
+    if token.text.startswith((DIRECTIVE, UNREAD)):
+        return Passage("comment", token), index
+    if token.text in HEADINGS or _SELF_CONTAINED.fullmatch(token.text):
+        return Passage("division", token), index
+    if _TABULAR.fullmatch(token.text):  # its cells are then read as prose, too
+        return Passage("tabular", token, tokens[index : end_of(tokens, index, token)]), index
+    if _UNPRINTED.fullmatch(token.text) and text_of(tokens[index : index + 1]) == "{":
+        ends = (at + 1 for at in range(index, min(index + 40, len(tokens))) if tokens[at].text == "}")
+        return None, next(ends, index) if "$" not in text_of(tokens[index : index + 40]).split("}")[0] else index
+    if token.text not in ("$", r"\(") and not DISPLAY.fullmatch(token.text):
+        return None, index
+    double = token.text == "$" == text_of(tokens[index : index + 1])
+    is_inline = token.text in ("$", r"\(") and not double
+    end = end_of(tokens, index + double, token, braced=token.text == "$" and is_inline)
+    if end - index > MAX_LENGTH:
+        raise token.error(f"a formula may have at most {MAX_LENGTH:,} tokens")
+    return Passage("inline" if is_inline else "display", token, tokens[index + double : end]), end + 1 + double
+
+
+def end_of(tokens: Sequence[TexToken], start: int, opening: TexToken, braced: bool = True) -> int:
+    """Return the index, from `start` on, of the token that closes `opening`, or of a paragraph's end for $.
+
+    Unless `braced`, braces are not matched, so that a missing one costs only its own display.
+    """
+    closing = _CLOSING.get(opening.text, opening.text.replace("begin", "end", 1))
+    depth = 0
+    for index in range(start, len(tokens)):
+        text = tokens[index].text
+        is_inline = text == "$" and not braced and text_of(tokens[index + 1 : index + 2]) != "$"
+        ends_paragraph = text == "\n\n" and braced and closing == "$"
+        if ends_paragraph or (text == closing and depth <= 0 and not is_inline):
+            return index
+        depth += (text == opening.text != "$") - (text == closing != "$")
+        depth += (text == "{") - (text == "}") if braced and closing != "}" else 0
+    raise opening.error(f"{opening.text} is never closed")
+
+
+def _around_comments(display: Passage) -> Iterator[Passage]:
+    marks = [index for index, token in enumerate(display.tokens) if token.text.startswith(DIRECTIVE)]
+    for start, end in zip([-1, *marks], [*marks, len(display.tokens)], strict=True):
+        if start >= 0:
+            yield Passage("comment", display.tokens[start], sentence=display.sentence)
+        body = display.tokens[start + 1 : end]
+        if re.sub(rf"\\label{BRACED}|\s", "", text_of(body)):
+            yield display._replace(tokens=body, before=display.before if start < 0 else "")
