@@ -36,6 +36,8 @@ class Verdict:
     erratum: bool | None = None  # for a recorded erratum: whether it is refuted, and its correction checks
     latex: tuple[str, ...] = ()  # not in the JSON: what was printed, and its correction, typeset
     typeset: str | None = None  # a general claim as it was read, in LaTeX
+    source: str | None = None  # a manuscript's flagged relation as it was written, with its macros expanded
+    unread: Literal["text", "formula"] | None = None  # what part of a manuscript could not be read here
 
     @property
     def status(self) -> int:

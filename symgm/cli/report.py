@@ -13,7 +13,7 @@ from symgm.cli import options
 def command(files: tuple[str, ...], output: str, root: str | None, digits: int | None) -> int:
     """Write what `verify` finds as a paper: errata, derivations, recomputed tables and figures.
 
-    A FILE is a LaTeX manuscript (.tex) or a derivation module (.py). With none, the report is on the two
+    A FILE is a manuscript or a derivation module, as for `verify`. With none, the report is on the two
     bundled documents. A PDF needs pdflatex.
 
     \b

@@ -10,14 +10,15 @@ from symgm.cli import options
 @click.command("verify")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option("--only", default="", metavar="TEXT", help="Keep the claims whose ids contain this.")
+@click.option("--verbose", "-v", is_flag=True, help="List every claim, the skipped ones too.")
 @options.root_option
 @options.digits_option(None)
 @options.format_option("csv")
-def command(files: tuple[str, ...], only: str, root: str | None, digits: int | None, format: str) -> int:
+def command(files: tuple[str, ...], only: str, verbose: bool, root: str | None, digits: int | None, format: str) -> int:
     """Check every formula and number of a document.
 
-    A FILE is a LaTeX manuscript (.tex) or a derivation module (.py). With none, the two bundled documents
-    are re-derived and checked.
+    A FILE is a manuscript (.tex, .md, .qmd, .Rmd or .ipynb) or a derivation module (.py). With none, the two
+    bundled documents are re-derived and checked.
 
     \b
     Examples:
@@ -30,5 +31,5 @@ def command(files: tuple[str, ...], only: str, root: str | None, digits: int | N
 
     with options.progress("checking") as progress:
         sections = check_documents(files, only, digits, progress, root=root)
-    write_sections(sys.stdout, sections, format, list_all=bool(only))
+    write_sections(sys.stdout, sections, format, list_all=verbose or bool(only))
     return exit_status(verdict for section in sections for verdict in section.verdicts)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import NamedTuple
 
-from symgm.formula.conditions import Conditions
 from symgm.formula.rewrite import RELATIONS
+from symgm.manuscript.context.comments import Comment
 from symgm.manuscript.context.conventions import usual_function
 from symgm.manuscript.context.facts import Fact
 from symgm.manuscript.context.scope import Context
@@ -32,10 +32,9 @@ class Derivation:
     _: KW_ONLY
     is_announced: bool  # as a definition
     supposition: str | None  # the doubt, if words make it a hypothesis or an equation
-    is_density: bool
+    density: str  # "density" or "mass", if its sentence calls it such a function
     is_at_infinity: bool  # whether its sentence speaks of large values
-    where: Conditions  # of the last comment
-    where_text: str
+    comment: Comment  # the last one
     premises: tuple[Node, ...]  # the ranges that its own sentence gives
     topics: frozenset[str]  # of the whole manuscript
     functions: Mapping[str, Sequence[Fact]]  # with names that are words, from the whole manuscript
@@ -45,7 +44,7 @@ class Derivation:
         """Yield a step for each relation, but not for a definition that a chain only begins with."""
         for place, item in enumerate(self.statement.relations):
             step = Step(item.at, self, place)
-            if not (step.defined and self.statement.relations[1:] and not self.is_density):
+            if not (step.defined and self.statement.relations[1:] and not self.density):
                 yield step
 
 
@@ -58,8 +57,8 @@ class Step(NamedTuple):
     reason: str = ""
 
     @classmethod
-    def unread(cls, at: TexToken, reason: str) -> "Step":
-        """Return the step for a place that is passed over."""
+    def passed_over(cls, at: TexToken, reason: str) -> "Step":
+        """Return the step for a place at which nothing is checked."""
         return cls(at, None, reason=reason)
 
     @property

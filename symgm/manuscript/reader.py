@@ -9,6 +9,7 @@ from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
 from symgm.formula.rewrite import RELATIONS
 from symgm.manuscript.context import prose
+from symgm.manuscript.context.comments import Comment
 from symgm.manuscript.context.declarations import declared, declared_by_words
 from symgm.manuscript.context.facts import Fact
 from symgm.manuscript.context.scope import Context, Scope, topics_of
@@ -20,18 +21,17 @@ from symgm.manuscript.notation.to_sympy import symbol_of
 from symgm.manuscript.notation.tree import ATOMS, Node
 from symgm.manuscript.source.passages import Passage
 from symgm.manuscript.source.statements import DEFINES, Statement, read_display
-from symgm.manuscript.source.tex_tokens import TexToken, text_of
+from symgm.manuscript.source.tex_tokens import scan, text_of
 
 _TRANSPOSING = re.compile(r"(?<![a-zA-Z])([A-Z])\}?(?:\^\{?(t)\}?|(')|\^\{?\\(prime)\}?)\s*(?:\\\w+\{)?\1(?![a-z])")
 _STATES = re.compile(r"[=<>~]|\\(?:[lgn]eq?|in|sim|to|rightarrow|coloneqq|equiv|doteq|triangleq|[lg]eqslant)(?![a-z])")
 
 
 class ManuscriptReader:
-    """Reads sentence by sentence. `where` holds the conditions of the last comment."""
+    """Reads sentence by sentence. `comment` holds the conditions of the last comment."""
 
     def __init__(self, passages: Sequence[Passage]) -> None:
-        self.scope, self.where, self.is_skipping = Scope(), Conditions(), False
-        self.where_text = ""
+        self.scope, self.comment, self.is_skipping = Scope(), Comment(), False
         self.last_side = ""  # which a display that starts with a relation carries on
         self.topics = topics_of(" ".join(x.before for x in passages if x.kind == "words"))
         formulas = " ".join(text_of(x.tokens) for x in passages if x.kind == "display")
@@ -46,6 +46,11 @@ class ManuscriptReader:
     @property
     def context(self) -> Context:
         return self.scope.context
+
+    @property
+    def where(self) -> Conditions:
+        """The last comment's conditions on numbers."""
+        return self.comment.scalars
 
     def begin_sentence(self, words: str, formulas: Sequence[Passage]) -> None:
         """Take note of what a sentence says, before any of its displays is read."""
@@ -80,7 +85,7 @@ class ManuscriptReader:
         self.last_side = statements[-1].sides[-1] if statements else ""
         if self.is_skipping:
             self.is_skipping = False
-            yield Step.unread(([x.at for s in statements for x in s.relations] or [passage.start])[0], "a comment says to skip it")
+            yield Step.passed_over(([x.at for s in statements for x in s.relations] or [passage.start])[0], "a comment says to skip it")
             announced = [x for x in statements if prose.defines(passage) or any(y.sign == DEFINES for y in x.relations)]
             heads = {side.node for x in announced for side in self._sides(x)[0][:1]}
             self.scope.context = replace(self.context, facts=tuple(x for x in self.context.facts if x.left not in heads))
@@ -96,7 +101,7 @@ class ManuscriptReader:
                 statement.conditions.append(" = ".join(statements[place + 1].sides))
             is_own = any(statement is x for x, _ in ahead)
             if not statement.relations:
-                yield Step.unread(statement.start, "it states no relation")
+                yield Step.passed_over(statement.start, "it states no relation")
             elif not (is_own and self._is_place(statement)):
                 yield from self._steps(statement, passage, [] if is_own else explained, statements)
 
@@ -114,7 +119,7 @@ class ManuscriptReader:
         self.scope.context = self.context.knowing(arrays={x: kind for x, kind in evident_arrays(nodes) if x not in self.context.known.arrays})
         premises, outer = list(self._premises), self.context
         for text in (*statement.conditions, *statement.hints):
-            for condition in read_display(_tokens(text, statement.start), "$"):
+            for condition in read_display(list(scan(text, statement.start.file, statement.start.line)), "$"):
                 own = self._sides(condition)[0]
                 if not self._declare(condition, own, True) and text in statement.conditions:
                     explained = [*explained, *(found := self._facts(condition, own, passage, False))]
@@ -128,10 +133,9 @@ class ManuscriptReader:
             passage.sentence,
             is_announced=is_announced,
             supposition=prose.supposition(passage) if beside[0] is statement or not statement.after else None,
-            is_density=prose.speaks_of_density(passage),
+            density=prose.density(passage),
             is_at_infinity=self._is_at_infinity,
-            where=self.where,
-            where_text=self.where_text,
+            comment=self.comment,
             premises=tuple(self._premises),
             topics=self.topics,
             functions=self.functions,
@@ -172,7 +176,7 @@ class ManuscriptReader:
         if self.where.symbols and new:  # a comment overrules the text, beyond the sentence at hand
             found = replace(found, known=replace(found.known, ranges=before.known.ranges))
         self._premises += new if is_premise else []
-        self.scope.context = found if is_premise or not new else before
+        self.scope.context = found if is_premise or not new or found.laws != before.laws else before
         return True
 
     def _facts(self, statement: Statement, sides: Sequence[Side], passage: Passage, is_announced: bool) -> list[Fact]:
@@ -213,12 +217,6 @@ class ManuscriptReader:
         pieces = re.split(r",(?![^{}()]*[})])", text)[:8] if len(text) < 80 else []
         sides = (read_sides([piece], self._vocabulary(Usage()))[0][0].node for piece in pieces)
         return [x for x in sides if x and x.kind == "name"]
-
-
-def _tokens(text: str, at: TexToken) -> list[TexToken]:
-    from symgm.manuscript.source.tex_tokens import scan
-
-    return list(scan(text, at.file, at.line))
 
 
 def _family(typed: str) -> str:

@@ -16,6 +16,7 @@ from symgm.errors import InputError, OutOfTime, Unreachable, internal_fault
 from symgm.formula.conditions import Conditions
 from symgm.formula.read import Chain, Formula, parse_conditions
 from symgm.laws.resolve import resolve
+from symgm.manuscript.context.comments import Comment
 from symgm.manuscript.derivation import Step
 from symgm.manuscript.judging.judge import judge_step
 from symgm.manuscript.reader import ManuscriptReader
@@ -38,7 +39,7 @@ class ManuscriptClaim(Claim):
     chain: Chain | None = None
     cells: Mapping[sp.Symbol, str] | None = None
     row: int | None = None
-    is_undecided: bool = False  # whether it was not read through a fault of symgm's, or for lack of time
+    verdict: Verdict | None = None  # if reading has already settled it
 
     @property
     def line(self) -> int:
@@ -49,8 +50,8 @@ class ManuscriptClaim(Claim):
 
     def _judge(self, digits: int | None) -> Verdict:
         try:
-            if self.is_undecided:
-                return Verdict("", "undecided", self.step.reason)
+            if self.verdict:
+                return self.verdict
             if self.chain and self.cells:
                 return decide_row(self.chain, self.cells, digits)
             with time_limit(SECONDS):
@@ -62,19 +63,19 @@ class ManuscriptClaim(Claim):
         except Unreachable:
             raise
         except Exception as error:  # noqa: BLE001 - it costs this relation only
-            import os
-            if os.environ.get("RAISE"): raise
             return Verdict("", "undecided", internal_fault(error))
 
 
 def manuscript_claims(path: str | Path, root: str | Path | None = None) -> list[Claim]:
     """Return the claims of a manuscript, whose inputs lie under `root`. An id is a file's name and a line."""
-    claims, times = list[Claim](), Counter[str]()
+    claims, times = list[ManuscriptClaim](), Counter[str]()
     for claim in _claims(list(find_passages(read_source(SourceFiles(Path(path), root))))):
         place = f"{Path(claim.step.at.file).name}:{claim.line}"
         times[place] += 1
         claims.append(replace(claim, id=place + (f"#{times[place]}" if times[place] > 1 else "")))
-    return claims
+    if len(claims) == 1 and (only := claims[0]).verdict and "never closed" in (only.verdict.reason or ""):
+        raise only.step.at.error(only.verdict.reason or "")
+    return [*claims]
 
 
 def _claims(passages: Sequence[Passage]) -> Iterator[ManuscriptClaim]:
@@ -86,7 +87,7 @@ def _claims(passages: Sequence[Passage]) -> Iterator[ManuscriptClaim]:
                 claims = [x for place in range(len(sentence)) for x in reader.read(sentence, place)]
         except OutOfTime as error:  # what follows could rest on a definition or a range that was not read
             reason = f"{error}, so the manuscript was read no further"
-            yield ManuscriptClaim("", Step.unread(sentence[0].start, reason), is_undecided=True)
+            yield ManuscriptClaim("", Step(sentence[0].start, None), verdict=Verdict("", "undecided", reason))
             return
         yield from claims
     if reader.tables:
@@ -104,7 +105,8 @@ class _CommentedReader(ManuscriptReader):
     def read(self, sentence: Sequence[Passage], place: int) -> Iterator[ManuscriptClaim]:
         passage, start = sentence[place], sentence[place].start
         if passage.kind == "comment" and start.text.startswith(UNREAD):
-            yield ManuscriptClaim("", Step.unread(start, start.text.removeprefix(UNREAD)))
+            verdict = Verdict("", "skipped", start.text.removeprefix(UNREAD), unread="text")
+            yield ManuscriptClaim("", Step(start, None), verdict=verdict)
         elif passage.kind == "comment":
             self.obey(start)
         elif passage.kind == "division":
@@ -125,7 +127,10 @@ class _CommentedReader(ManuscriptReader):
             text = re.sub(r"(?<!\\)\b(?:eps|varepsilon)\b", "epsilon", text)
         word, comment = word.rstrip(":,."), directive._replace(text=text.split("%")[0].strip(" ."))
         if word == "where":
-            self.where = _conditions(comment)
+            try:
+                self.comment = Comment.read(comment.text)
+            except InputError as error:
+                raise comment.error(str(error)) from None
         elif word == "table":
             self.tables.append(comment)
         elif word == "skip":
@@ -148,14 +153,4 @@ class _CommentedReader(ManuscriptReader):
                 cells = {x: typed_number(row.cells[index]) for x, index in columns.items()}
                 yield ManuscriptClaim("", Step(row.start, None), chain=chain, cells=cells, row=number)
             except InputError as error:
-                yield ManuscriptClaim("", Step.unread(row.start, str(error)), row=number)
-
-
-def _conditions(comment: TexToken) -> Conditions:
-    try:
-        where = parse_conditions(comment.text.replace(" and ", ", "))
-        if where.laws:
-            resolve(Formula(sp.S.Zero, where))  # a misspelt law is an error here, once
-    except InputError as error:
-        raise comment.error(str(error)) from None
-    return where
+                yield ManuscriptClaim("", Step.passed_over(row.start, str(error)), row=number)

@@ -60,7 +60,10 @@ def write_sections(stream: TextIO, sections: Sequence[Section], format: str, lis
         for listing in _listings(document, list(group), list_all):
             if listing.rows:
                 _write_listing(stream, listing, format)
-    stream.writelines(f"{escape(line, format)}\n" for line in (*mpmath_summary(verdicts), tally(verdicts)))
+    lines = [*mpmath_summary(verdicts), tally(verdicts)]
+    if not list_all and any(x.verdict == "skipped" and x.line for x in verdicts):
+        lines.insert(-1, "--verbose lists every relation, and says why each skipped one is.")
+    stream.writelines(f"{escape(line, format)}\n" for line in lines)
 
 
 def verdicts_of(sections: Iterable[Section]) -> list[Verdict]:
@@ -116,9 +119,23 @@ def _listings(document: str, sections: Sequence[Section], list_all: bool) -> Ite
     yield _Listing(f"Wrong numbers.{note}", ["claim", "printed", "correct", "units off"], numbers)
     narrower = [[f"{v.id}: {v.says or ''} Holds only {v.condition}."] for v in verdicts if v.condition]
     yield _Listing("Narrower than stated.", [], narrower)
-    quiet = (*UPHELD, "skipped") if bundled else UPHELD
+    is_manuscript = not bundled and not document.endswith(".py")
+    quiet = (*UPHELD, "skipped") if bundled or is_manuscript else UPHELD
     rest = [v for v in verdicts if list_all or v.erratum is False or not (v.erratum or v.verdict in quiet)]
     yield _Listing("", [], [["\n".join(_described(verdict))] for verdict in rest])
+    yield _Listing("Not read.", [], [] if list_all else [[line] for line in unread_places(verdicts)])
+
+
+def unread_places(verdicts: Sequence[Verdict]) -> list[str]:
+    """Return a line for each stretch of a manuscript that was not read, and one for each file's formulas."""
+    lines = [f"{v.file}:{v.line}: {v.reason}" for v in verdicts if v.unread == "text"]
+    files: dict[str | None, list[str]] = {}
+    for verdict in (v for v in verdicts if v.unread == "formula"):
+        files.setdefault(verdict.file, []).append(str(verdict.line))
+    for file, numbers in files.items():
+        listed = ", ".join(dict.fromkeys(numbers))
+        lines.append(f"{file}: the notation at line{'s' * (',' in listed)} {listed}")
+    return lines
 
 
 def _write_listing(stream: TextIO, listing: _Listing, format: str) -> None:

@@ -36,6 +36,7 @@ class Rule(NamedTuple):
     needs: tuple[Node, ...] = ()  # the ranges that come with it
     fact: "Fact | None" = None  # None for a convention
     is_definition: bool = True  # whether it replaces a name by its meaning, and solves nothing
+    is_guess: bool = False  # whether it may bear out a relation, but never be held against one
 
 
 @dataclass(frozen=True)
@@ -73,12 +74,13 @@ class Fact:
         """Whether it gives the meaning of its left side."""
         return self.left.kind in ATOMS and self.left not in self.right.parts and self.left.labels != frozenset()
 
-    def rules(self) -> Iterator[Rule]:
+    def rules(self, is_latest: bool = True) -> Iterator[Rule]:
         """Yield the ways to use it: as a definition, as a moment of a variable, or solved for an unknown."""
         words = f"line {self.line}"
         if self.is_definition:
             yield Rule(words, self._instances, self._put_in, self.needs, self)
-        if self.left.kind in ("mean", "variance") and len(self.left.args) == 1 and self.left.args[0].kind == "name":
+        is_moment = self.left.kind in ("mean", "variance") and [x.kind for x in self.left.args] == ["name"]
+        if is_moment and is_latest and self.left.args[0] not in self.right.free:
             yield moment_rule(words, self.left, self.right, self)
         if not (self.is_definition and (self.variables or self.left.kind in ("name", "call"))):
             yield Rule(words, self._solvable, self._solved_in, self.needs, self, is_definition=False)
@@ -87,9 +89,10 @@ class Fact:
         if not self.left.labels - {x.name for x in self.variables} <= node.labels:
             return set()
         candidates = node.free if self.left.kind == "name" else node.of_kind(self.left.kind)
-        found = {x for x in candidates if matched(self.left, x, self.variables) is not None}
+        alike = (x for x in set(candidates) if x.kind != "name" or x.name == self.left.name)
+        found = {x for x in alike if x is self.left or (self.variables and matched(self.left, x, self.variables) is not None)}
         # The μ₀ in the formula for μₙ is no instance of it, and the f of f(x) is no name by itself.
-        heads = {x.args[0] for x in node.of_kind("call")} if self.left.kind == "name" else set()
+        heads = {x.args[0] for x in node.of_kind("call")} if found and self.left.kind == "name" else set()
         return {x for x in found if (x == self.left or x not in self.right.parts) and (x not in heads or self.right.labels)}
 
     def _put_in(self, node: Node, only: set[Node] | None) -> Node:
@@ -116,21 +119,22 @@ class Fact:
 
 def replaced(node: Node, parts: set[Node], replacement: Callable[[Node], Node]) -> Node:
     """Return the formula with these parts replaced, also where they hold a bound variable, as f(t) may."""
-    if not any(part.labels <= node.labels for part in parts):
+    if node in parts:
+        return replacement(node)
+    if parts.isdisjoint(node.parts):
         return node
-    if node.kind == "call" and node not in parts and node.args[0] in parts:
+    if node.kind == "call" and node.args[0] in parts:
         # A name that was defined by a formula in T is called, as in ρ(2).
         body, arguments = replacement(node.args[0]), [replaced(x, parts, replacement) for x in node.args[1:]]
         if body.free >= set(arguments):
             return body
-        return substituted(body, {min(body.free, key=repr): arguments[0]}) if len(body.free) == len(arguments) == 1 else node
-    if node.kind == "derivative" and node not in parts and (x := node.args[1]) in parts:
-        return Node("at", "", node.with_args(replaced(node.args[0], parts - {x}, replacement), x), x, replacement(x))
-    if node.kind in BINDERS and node not in parts:
-        body, x, *limits = node.args
-        return node.with_args(replaced(body, parts - {x}, replacement), x, *(replaced(y, parts, replacement) for y in limits))
-    inner = node if node.kind == "name" and node in parts else node.with_args(*[replaced(x, parts, replacement) for x in node.args]) if node not in parts else node
-    return replacement(node) if node in parts else inner
+        is_plain = len(body.free) == len(arguments) == 1
+        return substituted(body, dict(zip(body.free, arguments, strict=True))) if is_plain else node
+    if node.kind not in (*BINDERS, "derivative"):
+        return node.with_args(*[replaced(x, parts, replacement) for x in node.args])
+    body, x, *limits = node.args
+    found = node.with_args(replaced(body, parts - {x}, replacement), x, *(replaced(y, parts, replacement) for y in limits))
+    return Node("at", "", found, x, replacement(x)) if node.kind == "derivative" and x in parts else found
 
 
 def moment_rule(words: str, moment: Node, value: Node, fact: Fact | None = None) -> Rule:

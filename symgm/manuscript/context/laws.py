@@ -107,7 +107,7 @@ def densities(head: Node, parameters: tuple[Node, ...], topics: frozenset[str]) 
         if len(set(re.findall(r"\b[uv]\b", typed))) == len(parameters):
             own, values = _template(typed), dict(zip((_U, _V), parameters, strict=False))
             low, high, formula, *needs = (substituted(x, values) for x in (*own.ends, own.formula, *own.needs))
-            words = f", with {write(last)} as its {word}" if word and len(conventions) > 1 and last.name != "1" else ""
+            words = f", with ${write(last)}$ as its {word}" if word and len(conventions) > 1 and last.name != "1" else ""
             found.append(Density(formula, own.operator, (low, high), tuple(x for x in needs if x.free), words))
     return found
 

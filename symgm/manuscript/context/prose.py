@@ -34,6 +34,8 @@ _GIVING = re.compile(
     r"(?i)\b(?:for|when|if|at|with|where|since|as|because|using|that|\w*(?:let|set|put|tak|choos|fix|substitut"
     r"|plugg?|suppos|assum|writ)\w*)(?: in)?,? (?:\$(?:, ?| and |, and ))*$"
 )
+_DENSITY = re.compile(r"(?i)(?P<density>densit|\bp\.?d\.?f\b)|(?P<mass>\bp\.?m\.?f\b|mass function)")
+_NOT_A_DENSITY = re.compile(r"(?i)spectral|proportional|up to|normali[sz]|improper|kernel|joint|\blog|\bnot\b")
 _INDEPENDENT = re.compile(r"(?i)(?<!not )(?<!non-)(?<!ally )(?<!arly )\bindependen|\bi\.? ?i\.? ?d\b")
 _IDENTICAL = re.compile(r"(?i)identically|\bi\.? ?i\.? ?d\b")
 
@@ -66,9 +68,11 @@ def supposition(display: Passage) -> str | None:
     return found and f"with “{found[0].strip(' :,').replace('$', '…')}”, it may be an equation or a condition"
 
 
-def speaks_of_density(display: Passage) -> bool:
-    """Tell whether its sentence calls the display a density or a mass function."""
-    return bool(re.search(r"(?i)densit|\bp\.?[dm]\.?f\b|mass function", display.before.rpartition("¶")[2]))
+def density(display: Passage) -> str:
+    """Return "density" or "mass" if its sentence calls the display such a function, and else ""."""
+    words = display.before.rpartition("¶")[2]
+    found = _DENSITY.search(words)
+    return found.lastgroup or "" if found and not _NOT_A_DENSITY.search(words) else ""
 
 
 def independence(words: str) -> tuple[bool, bool]:

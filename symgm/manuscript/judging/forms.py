@@ -44,7 +44,7 @@ def form_of(link: Node, derivation: Derivation) -> Form:
     """Return the form of a relation. Raise NotComputed if its sense is not plain."""
     if link.name == PROPORTIONAL:
         variables = _variables(link, derivation)
-        return Form(lambda own: _proportional(with_limits(own), variables), f"as functions of {', '.join(map(write, variables))}")
+        return Form(lambda own: _proportional(with_limits(own), variables), f"as functions of ${', '.join(map(write, variables))}$")
     if link.name == "=" and (orders := [x for side in link.args for x in terms_of(side) if _order(x)]):
         return _asymptotic(orders, derivation)
     unsaid = {x.args[1] for x in link.of_kind("integral") if x.name == UNSAID}
@@ -105,7 +105,7 @@ def _asymptotic(orders: list[Node], derivation: Derivation) -> Form:
             return relation(limit, "=", ZERO)
         return relation(Node("indicator", "", relation(function("Abs", limit), "<", _BOUND)), "=", ONE)
 
-    return Form(tested, rf"as {write(x)} \to {write(point)}", needs_values=True)
+    return Form(tested, rf"as ${write(x)} \to {write(point)}$", needs_values=True)
 
 
 def _differentiated(link: Node, x: Node) -> Node:

@@ -1,13 +1,15 @@
 """The forms that a relation takes when the definitions and equations in scope are put into it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from symgm.manuscript.context.conventions import letter_of, mean_rules, usual_function, usual_rule
+from symgm.manuscript.context.expectations import density_rules
 from symgm.manuscript.context.facts import Fact, Rule
 from symgm.manuscript.context.laws import law_rules, named_density_rules
 from symgm.manuscript.derivation import Derivation
-from symgm.manuscript.notation.tree import AVERAGES, Node
+from symgm.manuscript.notation.tree import AVERAGES, Node, relation
 
 MOST_PARTS = 1500  # of a relation with its definitions put in
 MOST_RULES, MOST_FIRST_RULES = 8, 8  # that are applied one after another; and that are tried as the first
@@ -57,9 +59,11 @@ class Rewriter:
             if not labels.isdisjoint(fact.left.labels if fact.is_definition else fact.left.labels | fact.right.labels):
                 labels |= fact.left.labels | fact.right.labels
         near = [x for x in reversed(facts) if x.left.labels & labels or not x.is_definition]
-        self.rules = [rule for fact in near for rule in fact.rules()]
+        latest = {fact.left: fact for fact in reversed(near)}
+        self.rules = [rule for fact in near for rule in fact.rules(latest[fact.left] is fact)]
         self.rules += named_density_rules(link, topics)
         self.rules += mean_rules(Node("add", "", link, *(x.right for x in near)), context.usage.bare)
+        self.guesses = list(density_rules(link))
         for law in reversed(context.laws):
             if law.subject.name in labels or any(x.name == law.subject.name for x in link.of_kind("label")):
                 self.rules += law_rules(law, set(context.known.random) - {law.subject.name}, topics)
@@ -72,6 +76,18 @@ class Rewriter:
                 if own.link not in seen and own.link.size <= MOST_PARTS and not self._has_usual_functions(own):
                     seen.add(own.link)
                     yield own
+
+    def jointly(self, link: Node) -> Rewriting:
+        """Return the relation with the latest equations eliminated one after another, as in a linear system."""
+        found = Rewriting(link)
+        for fact in [x for x in self.facts if not x.variables][: -MOST_RULES - 1 : -1]:
+            left, right = found.again(relation(fact.left, "=", fact.right)).args
+            rules = replace(fact, left=left, right=right).rules() if left.size + right.size < MOST_PARTS else ()
+            if rule := next((x for x in rules if x.targets(found.link)), None):
+                found = found.then(rule, rule.targets(found.link))
+            if found.link.size > MOST_PARTS:
+                return Rewriting(link)
+        return found
 
     def _has_usual_functions(self, found: Rewriting) -> bool:
         """Tell whether letters are left as unknowns that surely are known functions."""
@@ -86,6 +102,9 @@ class Rewriter:
             yield (first := start.then(rule, None if rule.is_definition else rule.targets(start.link)))
             yield from list(self._one_sided(first))[-1:]
             yield self._all_defined(first)
+        for rule in self.guesses:
+            yield (first := start.then(rule))
+            yield from list(self._one_sided(first))[-1:]
 
     def _may_apply(self, rule: Rule, link: Node) -> bool:
         """Tell whether a value such as k = 0 still holds. One from afar does only if the step shows it in use."""

@@ -14,11 +14,12 @@ from symgm.manuscript.judging.forms import Form, form_of
 from symgm.manuscript.judging.rewriting import Rewriter, Rewriting
 from symgm.manuscript.judging.rounding import has_rounded_numbers, rounding
 from symgm.manuscript.models.setting import Assumption, Setting
+from symgm.manuscript.models.shapes import shape_key
 from symgm.manuscript.models.trials import Evidence, evidence
 from symgm.manuscript.notation.tree import BINDERS, ZERO, Node, outline
 
-ATTEMPT_WORK, EXACT_WORK = 0.03 * MILLION, 0.25 * MILLION  # for one form of a relation
-MOST_EXACT = 4  # forms of one relation whose integrals are computed
+ATTEMPT_WORK, EXACT_WORK = 0.03 * MILLION, 0.12 * MILLION  # for one form of a relation
+MOST_EXACT = 3  # forms of one relation whose integrals are computed
 
 
 class Attempt(NamedTuple):
@@ -58,12 +59,18 @@ class Search:
         link = link or self.link
         waiting: list[Attempt] = []
         for _, rewriting in zip(range(most), self.rewriter.rewritings(link), strict=False):
-            if attempt := self.attempt(link, rewriting):
+            if _is_promising(rewriting) and (attempt := self.attempt(link, rewriting)):
                 if attempt.holds:
                     return attempt
-                is_open = attempt.is_formal and is_computable(attempt.tested)
-                (waiting if is_open else self.attempts).append(attempt)
-        for attempt in sorted(waiting, key=lambda own: len(one_sided(own.tested)))[: self._exact_left]:
+                if attempt.setting.shapes.may_take_order and (ordered := self.attempt(link, rewriting, assumed="order")):
+                    if ordered.holds:
+                        return ordered
+                    attempt = ordered
+                if not (attempt.is_formal and is_computable(attempt.tested)):
+                    self.attempts.append(attempt)
+                elif not all(own_names(rewriting.link)) and distance(rewriting.link) < 4:
+                    waiting.append(attempt)
+        for attempt in sorted(waiting, key=lambda own: distance(own.rewriting.link))[: self._exact_left]:
             self._exact_left -= 1
             if exact := self.attempt(link, attempt.rewriting, is_exact=True):
                 if exact.holds:
@@ -111,7 +118,7 @@ class Search:
                 return "it may be right within the rounding of its numbers"
             if attempt.evidence.status == "partly" and attempt.tested.name == "=":
                 return "it holds for some values of its names, and the text does not say that they are meant"
-        for attempt in sorted(self.attempts, key=lambda own: len(one_sided(own.tested)))[:3]:
+        for attempt in sorted(self.attempts, key=lambda own: distance(own.rewriting.link))[:2]:
             setting = attempt.setting
             squares = [x for x in setting.names if setting.shapes.is_square(x) and not setting.shapes.is_symmetric(x)]
             for assumed, applies in (
@@ -124,12 +131,29 @@ class Search:
                     return f"it holds if its {'matrices' if assumed == 'symmetric' else 'variables'} are {assumed}, which the text does not say"
         return None
 
+    def joint_excuse(self) -> str | None:
+        """Return the words for it, if the relation follows from several equations in scope together."""
+        rewriting = self.rewriter.jointly(self.link)
+        found = rewriting.facts[1:] and self.attempt(self.link, rewriting)
+        lines = ", ".join(dict.fromkeys(str(x.line) for x in rewriting.facts))
+        return f"it may follow from the lines {lines} together" if found and found.holds else None
 
-def one_sided(link: Node) -> frozenset[Node]:
-    """Return the names that only one side has, apart from indices."""
-    left, right = ({x.family: x for x in side.free if x.name not in "ijkl"} if side.kinds & {"sum", "product"} or True else {} for side in link.args)
-    left, right = ({x if not any(y.labels for y in x.args) else Node("name", x.family) for x in side.free} for side in link.args)
-    return frozenset(left ^ right)
+
+def own_names(link: Node) -> tuple[set[object], set[object]]:
+    """Return the names that only the left side has, and those that only the right has. xᵢ and xⱼ are one."""
+    left, right = ({shape_key(x) for x in side.free} for side in link.args)
+    return left - right, right - left
+
+
+def distance(link: Node) -> int:
+    """Return the number of names that only one side has."""
+    return sum(map(len, own_names(link)))
+
+
+def _is_promising(rewriting: Rewriting) -> bool:
+    """Tell whether the form is worth trying. One in which each side has names of its own all but never holds."""
+    count = sum(bool(rule.words) for rule in rewriting.rules)
+    return not count or not all(own_names(rewriting.link)) or (distance(rewriting.link) == 2 and count == 1)
 
 
 def is_computable(link: Node) -> bool:

@@ -1,5 +1,6 @@
 """The slips of a pen that might have made a false relation out of a true one."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
@@ -47,6 +48,13 @@ class Slip(NamedTuple):
     new: Node
 
     @property
+    def name(self) -> Node | None:
+        """The name that the repair has put in or taken out as a factor."""
+        counts = Counter(self.old.of_kind("name"))
+        counts.subtract(self.new.of_kind("name"))
+        return next((x for x, count in counts.items() if count), None)
+
+    @property
     def words(self) -> str:
         """What the repair is."""
         if self.kind == "direction":
@@ -54,7 +62,7 @@ class Slip(NamedTuple):
         place = ("left", "right")[self.side]
         if self.old.size > 25:
             return f"{_NAMES[self.kind]} on the {place} is changed"
-        return f"{write(self.old)} on the {place} is {write(self.new)}"
+        return f"${write(self.old)}$ on the {place} is ${write(self.new)}$"
 
 
 _NAMES = {"sign": "a sign", "factor": "a factor", "exponent": "an exponent", "function": "a function", "order": "the order", "number": "a number", "symbol": "a symbol", "lost": "a factor", "offset": "a term"}
@@ -77,6 +85,7 @@ def slips(link: Node, trial: Trial, again: Callable[[Node], Node]) -> Iterator[S
     arrays = [x for x in values if x.family in shapes.kinds]
     numbers = [x for x in values if x not in arrays]
     squares = [x for x in dict.fromkeys(link.of_kind("pow")) if x.args[0] in values and x.args[1].size <= 2]
+    alike = list(dict.fromkeys([*again(link).of_kind("name"), *link.of_kind("call")]))
     changes: list[tuple[str, Change]] = [
         ("sign", _signs),
         ("factor", _constant_factors),
@@ -86,7 +95,7 @@ def slips(link: Node, trial: Trial, again: Callable[[Node], Node]) -> Iterator[S
         ("number", _numbers),
         ("offset", _offsets),
         ("lost", lambda node, parent: _named_factors(node, parent, [*numbers, *(x for x in squares if x.args[0] in numbers)], [*arrays, *(x for x in squares if x.args[0] in arrays)])),
-        ("symbol", lambda node, parent: _symbols(node, parent, names, sorted(heads, key=repr), link)),
+        ("symbol", lambda node, parent: _symbols(node, parent, names, alike)),
     ]
     for kind, change in changes:
         for side in (1, 0):
@@ -100,12 +109,14 @@ def _at_one_place(node: Node, parent: Node, change: Change) -> Iterator[tuple[No
     """Yield the formula with the change made at one place, for each place; and the part before and after."""
     for new in change(node, parent):
         yield new, node, new
+    if node.kind == "opaque" or (node.kind, node.name) == ("relation", "="):
+        return  # P(S = 2) and P(2S = 2) are two probabilities, and not one slip apart
     for place, arg in enumerate(node.args):
-        if not (place == 1 and (node.kind in BINDERS or node.kind == "derivative")) and node.kind != "opaque":
-            for changed, old, new in _at_one_place(arg, node, change):
-                whole = node.with_args(*node.args[:place], changed, *node.args[place + 1 :])
-                is_tiny = old.size == 1 and node.size < 8 and old.kind != "name" or node.kind == "name"
-                yield (whole, node, whole) if is_tiny and old == arg else (whole, old, new)
+        is_variable = place == 1 and (node.kind in BINDERS or node.kind == "derivative")
+        for changed, old, new in () if is_variable else _at_one_place(arg, node, change):
+            whole = node.with_args(*node.args[:place], changed, *node.args[place + 1 :])
+            is_tiny = old == arg and old.size == 1 and node.size < 8 and old.kind != "name"
+            yield (whole, node, whole) if is_tiny else (whole, old, new)
 
 
 def _is_term(node: Node, parent: Node) -> bool:
@@ -144,7 +155,7 @@ def _exponents(node: Node, parent: Node) -> Iterator[Node]:
     is_value = parent.kind not in ("name", "upper") and not (parent.kind == "call" and node is parent.args[0])
     if node.kind in ("name", "add", "call", "div", "sum", *AVERAGES) and is_value and not is_base and node.free:
         yield power(node, TWO)
-        yield power(node, number(-1))
+        yield from [power(node, number(-1))] * (node.kind != "div")
     if node.kind == "function" and node.name == "sqrt":
         yield node.args[0]
     elif parent.kind == "div" and node is parent.args[1] and node.kind != "number":
@@ -182,7 +193,10 @@ def _numbers(node: Node, parent: Node) -> Iterator[Node]:
     if node.kind == "number" and node.name.isdigit() and parent.kind != "relation":
         value = int(node.name)
         choices = (value + 1, value - 1, 2 * value, value // 2 if value % 2 == 0 else 1, value + 2, value - 2)
-        yield from (number(x) for x in dict.fromkeys(choices) if x > 0 or (x == 0 and parent.kind in BINDERS))
+        if parent.kind in BINDERS and node is not parent.args[0]:
+            yield from [number(1 - value)] * (value < 2 and node is parent.args[2])
+        else:
+            yield from (number(x) for x in dict.fromkeys(choices) if x > 0)
 
 
 def _offsets(node: Node, parent: Node) -> Iterator[Node]:
@@ -199,21 +213,21 @@ def _named_factors(node: Node, parent: Node, numbers: list[Node], arrays: list[N
         for place in (k for k, x in enumerate(node.args) if x in numbers or x in arrays):
             yield mul(*node.args[:place], *node.args[place + 1 :])
     if parent.kind in ("add", "relation") and node.free:
-        for x in numbers:
-            yield _scaled(node, x)
-            yield div(node, x)
+        yield from (_scaled(node, x) for x in numbers)
+        yield from (div(node, x) for x in numbers if x not in node.parts)
     if arrays and parent.kind not in ("mul", "transpose", "pow") and not node.free.isdisjoint(arrays) and node.kind in ("mul", "name"):
         factors = factors_of(node)
         for x, place in ((x, place) for x in arrays if x.is_capital or x.kind == "pow" for place in range(len(factors) + 1)):
             yield mul(*factors[:place], x, *factors[place:])
 
 
-def _symbols(node: Node, parent: Node, names: list[Node], heads: list[Node], link: Node) -> Iterator[Node]:
-    if node.kind == "name":
-        is_head = parent.kind == "call" and node is parent.args[0]
-        yield from (x for x in (heads if is_head else names) if x != node and (parent.kind != "name" or not x.args))
-    if node.kind == "call":
-        yield from (x for x in dict.fromkeys(link.of_kind("call")) if x.args[0] == node.args[0] and len(x.args) != len(node.args))
+def _symbols(node: Node, parent: Node, names: list[Node], alike: list[Node]) -> Iterator[Node]:
+    """Yield the other `names`; and those of the `alike` that differ from it only in indices or arguments."""
+    if node in names and parent.kind != "name" and not (parent.kind == "call" and node is parent.args[0]):
+        yield from (x for x in names if x != node)
+        yield from (x for x in alike if x not in names and x.kind == "name" and x.family == node.family)
+    elif node.kind == "call":
+        yield from (x for x in alike if x.kind == "call" and x.args[0] == node.args[0] and x.name != node.name)
 
 
 def _fitted_factors(link: Node, trial: Trial, again: Callable[[Node], Node], names: list[Node]) -> Iterator[Slip]:
@@ -225,14 +239,14 @@ def _fitted_factors(link: Node, trial: Trial, again: Callable[[Node], Node], nam
         for side, gap in ((1, trial.left - trial.right), (0, trial.right - trial.left)):
             whole = link.args[side]
             for term in dict.fromkeys([whole, *terms_of(whole)]):
-                for unit in (ONE, PI, *names):
+                for unit in (ONE, PI, *(names if term is whole else ())):
                     try:
                         value, scale = (model.value(again(relation(x, "=", x)).args[0]) for x in (term, unit))
                     except NO_VALUE:
                         continue
                     if not (isinstance(value, arb) and isinstance(scale, arb)):
                         continue
-                    for exponent in (0,) if unit == ONE else (1, -1, 2, -2):
+                    for exponent in (0,) if unit == ONE else (1, 2) if unit in term.parts else (1, -1, 2, -2):
                         if ratio := _simple((1 + gap / value) / scale**exponent):
                             new = _times(term, ratio, unit, exponent)
                             changed = new if term is whole else add(*(new if x is term else x for x in whole.args))

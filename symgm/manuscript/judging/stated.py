@@ -16,13 +16,19 @@ from symgm.errors import InputError, OutOfTime
 from symgm.formula.conditions import Conditions
 from symgm.formula.cursor import Reading
 from symgm.formula.general.hypotheses import GeneralClaim
+from symgm.formula.general.read import parse_claim
+from symgm.formula.rewrite import RELATIONS
+from symgm.manuscript.context.comments import Comment
+from symgm.manuscript.context.conventions import usual_function
+from symgm.manuscript.models.setting import Setting
+from symgm.manuscript.models.shapes import is_identity
 from symgm.formula.nodes import Expectation
 from symgm.formula.read import Chain, chain_of, parse_conditions
 from symgm.formula.symbols import COUNTERS
 from symgm.manuscript.context.facts import Fact
 from symgm.manuscript.judging.rewriting import MOST_PARTS, Rewriting, with_usual_functions
 from symgm.manuscript.notation.to_sympy import symbol_of, to_sympy
-from symgm.manuscript.notation.tree import Node
+from symgm.manuscript.notation.tree import ZERO, Node, relation
 from symgm.manuscript.notation.write import write
 
 MOST_DEFINITIONS = 40  # that are put into one relation
@@ -34,6 +40,49 @@ def decided(chain: Chain | GeneralClaim, digits: int | None = None) -> Verdict:
     if verdict.verdict == "undecided" and "time limit" in (verdict.reason or ""):
         raise OutOfTime(verdict.reason)
     return verdict
+
+
+def as_claim(link: Node, comment: Comment, conditions: Sequence[str], facts: Sequence[Fact]) -> Chain | GeneralClaim | None:
+    """Return the relation as a claim, or None if something about it is left open. It may raise InputError.
+
+    `conditions` are those of its own display.
+    """
+    if link.name not in RELATIONS:
+        return None
+    if comment.general and (named := comment.general.kinds.keys() & {*map(symbol_of, link.free)}):
+        kept = frozenset(comment.general.kinds) | comment.general.formulas.free_symbols
+        link = with_meanings(link, facts, kept).link
+        is_open = any(symbol_of(x) not in kept and not is_identity(x) for x in link.free)
+        where = [comment.text, *(f"${x}$" for x in conditions)]
+        return None if is_open or not named else parse_claim(f"${write(link)}$", where)
+    if not comment and len(link.free) > len(link.of_kind("call")):
+        return None
+    if not comment:  # an author's own Γ must not be taken for the usual one
+        facts = [x for x in facts if x.is_announced and x.left.kind == "call" and usual_function(x.left)]
+    stated = with_side_conditions(comment.scalars, conditions) if comment else Conditions()
+    chain = as_chain(with_meanings(link, facts, stated.symbols).link, stated)
+    return None if unranged(chain, stated) else chain
+
+
+def abstracted(link: Node, setting: Setting) -> Chain:
+    """Return a relation as a scalar claim, with a symbol for each unknown; or raise InputError."""
+    symbols = dict[Node, sp.Symbol]()
+
+    def leaf(node: Node) -> sp.Expr:
+        if node.kind != "name" or any(x.labels for x in node.args):
+            raise InputError("an unknown function is no symbol")
+        return symbols.setdefault(node, symbol_of(node))
+
+    if link.kinds & {"derivative", "integral", "limit", "sum", "product"} and link.name == "=":
+        raise InputError("its proof would take long")
+    sides = tuple(to_sympy(side, leaf) for side in link.args)
+    positive = [relation(x, ">", ZERO) for x in symbols if setting.is_positive(x, False)]
+    needs = [to_sympy(x, leaf) for x in (*setting.ranges, *positive) if x.kinds.isdisjoint(("call", "opaque"))]
+    if len(set(symbols.values())) < len(symbols):
+        raise InputError("two names are typed alike")
+    whole = frozenset(typed for x, typed in symbols.items() if x.family in setting.integers)
+    where = Conditions(tuple(x for x in needs if x is not sp.true), whole)
+    return chain_of(Reading(sides, (link.name,), (None, None)), where)
 
 
 def with_side_conditions(where: Conditions, texts: Sequence[str]) -> Conditions:

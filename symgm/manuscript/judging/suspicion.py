@@ -1,25 +1,30 @@
 """Whether a relation that fails looks like a slip.
 
 An equation to be solved, a model or an assumption fails too. But no small change makes one of those into an
-identity, unless it makes the two sides the same; while a step of algebra that is one change from an identity was
-meant as that identity.
+identity, except one that leaves it empty: the sides become the same, a term vanishes, or a mean has nothing left
+to average. A step of algebra that is one change from an identity with some content was meant as that identity.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import NamedTuple
 
-from symgm.budget import MILLION, work_limit
-from symgm.errors import NO_VALUE, NotComputed, OutOfWork
-from symgm.manuscript.derivation import Derivation
-from symgm.manuscript.judging.rewriting import Rewriting
-from symgm.manuscript.judging.search import Attempt, Search, is_trivial, one_sided
-from symgm.manuscript.judging.slips import Slip, slips
-from symgm.manuscript.models.trials import failures, tried
-from symgm.manuscript.notation.tree import AVERAGES, BINDERS, Node, outline, terms_of
+from flint import arb
 
-SLIP_WORK, EXACT_SLIP_WORK = 0.08 * MILLION, 0.3 * MILLION  # for the repairs of one form of a relation
-MOST_FORMS = 3
+from symgm.budget import MILLION, work_limit
+from symgm.errors import NotComputed, OutOfWork
+from symgm.manuscript.judging.search import Attempt, Search, distance, is_trivial, own_names
+from symgm.manuscript.judging.slips import Slip, slips
+from symgm.manuscript.models.shapes import shape_key
+from symgm.manuscript.models.trials import Trial, failures, tried
+from symgm.manuscript.notation.tree import AVERAGES, BINDERS, ONE, ZERO, Node, relation, substituted, terms_of
+
+SLIP_WORK, EXACT_SLIP_WORK = 0.06 * MILLION, 0.15 * MILLION  # for the repairs of one form of a relation
+MOST_FORMS = 2
+OPERATORS = (*BINDERS, *AVERAGES, "derivative")
+
+_STRONG = ("sign", "factor", "exponent", "order", "function")  # the slips that no unstated fact would mimic
 
 
 class Suspicion(NamedTuple):
@@ -30,49 +35,124 @@ class Suspicion(NamedTuple):
     repaired: Attempt
 
 
-def find_slip(search: Search, derivation: Derivation, place: int) -> Suspicion | None:
-    """Return the first repair under which a relation holds, if that was likely what its author meant."""
-    failed = [x for x in search.attempts if x.evidence.status == "fails" and _may_be_identity(x)]
-    for attempt in sorted(failed, key=lambda x: (len(one_sided(x.tested)), len(x.rewriting.facts)))[:MOST_FORMS]:
-        with suppress(NotComputed), work_limit(EXACT_SLIP_WORK if attempt.is_exact else SLIP_WORK):
-            if trials := failures(attempt.tested, attempt.setting, attempt.is_exact, 2):
-                for slip in slips(attempt.written, trials[-1], attempt.rewriting.again):
-                    if _is_plausible(slip, attempt) and (found := _repaired(search, attempt, slip, trials)):
-                        return Suspicion(attempt, slip, found)
+def find_slip(search: Search, is_total: bool = False) -> Suspicion | None:
+    """Return the first repair under which a relation holds, if that was likely what its author meant.
+
+    If the relation `is_total`, as in ∫f = 1, only f can hold the slip.
+    """
+    failed = [x for x in search.attempts if x.evidence.status == "fails" and _may_be_identity(x, search)]
+    failed.sort(key=lambda x: (distance(x.rewriting.link), len(x.rewriting.facts)))
+
+    def chosen(own: Iterator[Slip]) -> Iterator[Slip]:
+        return filter(None, (_within_total(x, search.link) for x in own)) if is_total else own
+
+    for attempt in failed[:MOST_FORMS]:
+        # Most repairs hold whatever the integrals are, and are found far sooner without computing those.
+        is_paired = attempt.is_exact and all(x.of_kind(*BINDERS) for x in attempt.tested.args)
+        formal = is_paired and search.attempt(attempt.written, attempt.rewriting, assumed=attempt.setting.assumed)
+        if found := (formal and _first_repair(search, formal, chosen)) or _first_repair(search, attempt, chosen):
+            return found._replace(failed=attempt)
     return None
 
 
-def _may_be_identity(attempt: Attempt) -> bool:
+def harmless_slip(search: Search, found: Attempt) -> Suspicion | None:
+    """Return a wrong sign or factor in a step that holds all the same, since its context makes that term 0."""
+    bare = next((x for x in search.attempts if not x.rewriting.rules and x.evidence.status == "fails"), None)
+    if bare is None or bare.written.name != "=" or any(x.is_value for x in found.rewriting.facts):
+        return None
+    if distance(bare.written) or bare.is_exact or bare.form.words or bare.written.size < 20:
+        return None
+    return _first_repair(search, bare, lambda own: takewhile(lambda x: x.kind in ("sign", "factor"), own))
+
+
+def _first_repair(
+    search: Search, attempt: Attempt, chosen: Callable[[Iterator[Slip]], Iterator[Slip]]
+) -> Suspicion | None:
+    with suppress(NotComputed), work_limit(EXACT_SLIP_WORK if attempt.is_exact else SLIP_WORK):
+        if trials := failures(attempt.tested, attempt.setting, attempt.is_exact, 2):
+            for slip in chosen(slips(attempt.written, trials[-1], attempt.rewriting.again)):
+                if _is_plausible(slip, attempt) and (found := _repaired(search, attempt, slip, trials)):
+                    return Suspicion(attempt, slip, found)
+    return None
+
+
+def _within_total(slip: Slip, link: Node) -> Slip | None:
+    """Return the repair as one of the formula under the operator, or None if it is none."""
+    total, changed = link.args[0], slip.link.args[0]
+    if slip.side or slip.kind in ("symbol", "offset") or slip.name:
+        return None
+    if total in changed.parts:  # a factor
+        body = substituted(changed, {total: total.args[0]})
+        is_factor = slip.kind == "factor"
+        return slip._replace(link=link.with_args(total.with_args(body, *total.args[1:]), ONE)) if is_factor else None
+    return slip if changed.kind == total.kind and changed.args[1:] == total.args[1:] else None
+
+
+def _may_be_identity(attempt: Attempt, search: Search) -> bool:
     """Tell whether the sides are alike enough to have been meant as equal for all values."""
-    link = attempt.rewriting.link
-    has_operator = not link.kinds.isdisjoint((*BINDERS, *AVERAGES, "derivative"))
-    if not all(side.free for side in link.args) and not has_operator:
+    link, rules = attempt.rewriting.link, attempt.rewriting.rules
+    if any(rule.is_guess for rule in rules):
         return False
-    left, right = (one_sided(link) & {x if not any(y.labels for y in x.args) else Node("name", x.family) for x in side.free} for side in link.args)
-    return len(right) <= 1 or not left
+    if link.name in "<=>=" and link.name != "=":
+        is_known = link.kinds.isdisjoint(("call", "opaque"))
+        return is_known and not rules and not attempt.setting.ranges and min(x.size for x in link.args) > 2
+    if rules and "cases" in attempt.written.kinds:
+        return False
+    solved = [x.fact for x in rules if x.fact and not x.is_definition and x.fact.left.kind not in AVERAGES]
+    if solved[1:] or any(x.sentence < search.derivation.sentence - 3 for x in solved):
+        return False
+    if not all(side.free for side in link.args) and link.kinds.isdisjoint(OPERATORS):
+        return not link.free and not rules
+    old, new = own_names(link)
+    return len(new) <= 1 or (not old and len(new) == 2)
 
 
 def _is_plausible(slip: Slip, attempt: Attempt) -> bool:
-    return True
+    """Tell whether the repair is one that the relation's form and its context leave room for."""
+    link, facts, old, new = attempt.written, attempt.rewriting.facts, slip.old, slip.new
+    if ZERO in link.args and slip.kind not in ("sign", "direction"):
+        return False
+    is_worked = not attempt.rewriting.link.free or (not link.args[slip.side].free and slip.kind == "number")
+    if is_worked and facts and slip.kind != "sign":
+        return False  # with numbers alone, some change always fits
+    if slip.kind == "lost":  # a name that only one side has may be 1, or stand for a factor that was dropped
+        is_shared = slip.name and all(shape_key(slip.name) not in own for own in own_names(attempt.rewriting.link))
+        return not slip.name or bool(is_shared and len(facts) < 2)
+    if slip.kind != "symbol":
+        return slip.kind in _STRONG or len(facts) < 2
+    if old.kind == "call":  # whose arguments must be strangers to the other side
+        strangers = own_names(attempt.rewriting.link)[slip.side]
+        return not facts and "|" not in old.name + new.name and any(shape_key(x) in strangers for x in old.free)
+    bound = {x.args[1] for x in link.of_kind(*BINDERS, "derivative")}
+    are_alike = old.letter.lower() == new.letter.lower()
+    is_given = any("|" in x.name and old in x.args for x in link.of_kind("call"))
+    is_random = not {old.name, new.name}.isdisjoint(attempt.setting.random)
+    if old.free & bound != new.free & bound or (old.name == new.name and old.args == new.args[::-1]):
+        return False
+    return (are_alike and len(facts) < 2) or not (facts or is_given or is_random)
 
 
-def _repaired(search: Search, attempt: Attempt, slip: Slip, trials: list) -> Attempt | None:
-    """Return the attempt in which the repaired relation holds, if it does, and says something."""
+def _repaired(search: Search, attempt: Attempt, slip: Slip, trials: Sequence[Trial]) -> Attempt | None:
+    """Return the attempt in which the repaired relation holds, if it does, and has some content."""
     link = attempt.rewriting.again(slip.link)
     try:
         tested = attempt.form.tested(link)
         if not all((found := tried(tested, trial.model)) and found.holds for trial in trials):
             return None
+        if is_trivial(link) or is_trivial(slip.link) or any(_vanishing(slip, attempt, trials[0])):
+            return None
     except OutOfWork:
         raise
     except NotComputed:
         return None
-    if is_trivial(link) or _cancels(slip.link):
-        return None
-    found = search.attempt(slip.link, attempt.rewriting._replace(link=link), attempt.is_exact)
+    found = search.attempt(slip.link, attempt.rewriting._replace(link=link), attempt.is_exact, attempt.setting.assumed)
     return found if found and found.evidence.status == "holds" else None
 
 
-def _cancels(link: Node) -> bool:
-    """Tell whether the repair has left a part that is x − x or x/x."""
-    return False
+def _vanishing(slip: Slip, attempt: Attempt, trial: Trial) -> Iterator[bool]:
+    """Yield, for each term that the repair has changed, whether it is now 0."""
+    side = slip.link.args[slip.side]
+    for term in {*terms_of(side), side} - {*terms_of(attempt.written.args[slip.side])}:
+        if slip.link.args[1 - slip.side] != ZERO or term != side:
+            found = tried(attempt.rewriting.again(relation(term, "=", ZERO)), trial.model)
+            yield bool(found and found.holds and isinstance(found.left, arb))

@@ -1,28 +1,22 @@
-"""Verdicts on steps, in words."""
+"""Verdicts on steps, in words. Where a relation holds or is suspect, formulas stand between dollar signs."""
 
 from dataclasses import replace
 
-import sympy as sp
-
-from symgm.claims.verdict import Verdict
-from symgm.errors import InputError
-from symgm.formula.conditions import Conditions
-from symgm.formula.cursor import Reading
-from symgm.formula.read import Chain, chain_of
-from symgm.formula.symbols import symbol
-from symgm.manuscript.judging.search import Attempt, Search
+from symgm.claims.verdict import Outcome, Verdict
+from symgm.manuscript.judging.search import Attempt
 from symgm.manuscript.judging.suspicion import Suspicion
 from symgm.manuscript.models.trials import named_values, value_text, witness
-from symgm.manuscript.notation.to_sympy import symbol_of, to_sympy
-from symgm.manuscript.notation.tree import ZERO, Node, relation
+from symgm.manuscript.notation.tree import Node, relation
 from symgm.manuscript.notation.write import write
 
 SHOWN_VALUES = 8  # of a witness, in a reason
+_FORMAL = "with random weights in place of each integral, limit or endless sum"
 
 
 def sense(attempt: Attempt, reading: str = "") -> str:
     """Return the words that say how the relation was taken, such as "with line 12"."""
-    given = [x for x in dict.fromkeys([reading, *(rule.words for rule in attempt.rewriting.rules)]) if x]
+    order = "the matrices' order as the letter for it" * (attempt.setting.assumed == "order")
+    given = [x for x in dict.fromkeys([reading, order, *(x.words for x in attempt.rewriting.rules)]) if x]
     listed = " and ".join(filter(None, [", ".join(given[:-1]), *given[-1:]]))
     return ", ".join(filter(None, [attempt.form.words, listed and f"with {listed}"]))
 
@@ -30,65 +24,68 @@ def sense(attempt: Attempt, reading: str = "") -> str:
 def conditions(attempt: Attempt) -> str | None:
     """Return what the names were taken to be."""
     setting, shapes = attempt.setting, attempt.setting.shapes
-    groups = {
-        "matrix": [x for x in setting.names if shapes.kinds.get(x.family) == "matrix" and shapes.of(x) and not shapes.is_symmetric(x)],
-        "positive definite": [x for x in setting.names if shapes.is_square(x) and shapes.is_symmetric(x)],
-        "vector": [x for x in setting.names if shapes.kinds.get(x.family) == "vector" and shapes.of(x)],
-        "independent" if setting.is_independent else "random": [Node("name", x) for x in sorted(setting.random - setting.events)],
-    }
-    kinds = [f"{', '.join(dict.fromkeys(map(write, names)))} {word}" for word, names in groups.items() if names]
-    return ", ".join([*kinds, *map(write, setting.ranges)]) or None
+    groups: dict[str, list[Node]] = {}
+    for x in filter(shapes.of, setting.names):
+        is_definite = shapes.is_square(x) and shapes.is_symmetric(x)
+        groups.setdefault("positive definite" if is_definite else shapes.kinds.get(x.family, ""), []).append(x)
+    variables = [Node("name", x) for x in sorted(setting.random - setting.events)]
+    groups["independent" if setting.is_independent else "random"] = variables
+    listed = {word: ", ".join(dict.fromkeys(map(write, names))) for word, names in groups.items()}
+    kinds = [f"${names}$ {word}" for word, names in listed.items() if word and names]
+    return ", ".join([*kinds, *(f"${write(x)}$" for x in setting.ranges)]) or None
 
 
 def upheld(attempt: Attempt, reading: str, is_proved: bool = False) -> Verdict:
     """Return the verdict on a relation that has held in all its trials."""
     count, text = len(attempt.evidence.trials), write(attempt.written)
+    outcome: Outcome = "proved" if is_proved else "confirmed"
     if attempt.rounding:
-        outcome, reason = "confirmed", "it is right within the rounding of its numbers"
-    elif is_proved:
-        outcome, reason = "proved", "it holds"
+        reason = "it is right within the rounding of its numbers"
+    elif is_proved or not (attempt.tested.free or attempt.tested.name == "="):
+        reason = "it holds"
     elif attempt.tested.name == "=":
-        outcome, reason = "confirmed", "the sides agree to 50 digits" + f" at all {count} points tried" * (count > 1)
+        reason = "the sides agree to 50 digits" + f" at all {count} points tried" * (count > 1)
     else:
-        outcome, reason = ("unrefuted", f"no proof was found, but it holds at all {count} points tried") if attempt.tested.free else ("confirmed", "it holds")
-    reason += ", with random weights in place of each integral, limit or endless sum" * attempt.is_formal
+        outcome, reason = "unrefuted", f"no proof was found, but it holds at all {count} points tried"
     given = sense(attempt, reading)
-    reason = f"{given}, {reason}" if given else None if is_proved else reason
-    return Verdict("", outcome, reason, read=text, typeset=text, where=conditions(attempt))
+    words = ", ".join(filter(None, [given, reason, _FORMAL * attempt.is_formal]))
+    is_plain = is_proved and not given
+    return Verdict("", outcome, None if is_plain else words, read=text, typeset=text, where=conditions(attempt))
 
 
-def suspect(suspicion: Suspicion, search: Search) -> Verdict:
+def suspect(suspicion: Suspicion) -> Verdict:
     """Return the verdict on a relation that is one slip from holding."""
-    failed, slip, _ = suspicion
+    failed = suspicion.failed
     trial = witness(failed.tested, failed.setting, failed.is_exact) or failed.evidence.trials[-1]
     values, left, right = named_values(trial), value_text(trial.left), value_text(trial.right)
-    listed = [f"{x} = {value}" for x, value in values.items()]
-    place = f"at {', '.join(listed[:SHOWN_VALUES])}{', …' * (len(listed) > SHOWN_VALUES)}, " if listed else ""
-    is_compared = failed.tested.args == failed.rewriting.link.args or not failed.form.words
-    sides = f"the left side is {left} and the right side is {right}" if is_compared and failed.written.name != "~" else "it fails"
-    weights = " (with random weights in place of each integral or endless sum)" * trial.model.is_formal
-    reason = ", ".join(filter(None, [sense(failed), f"{place}{sides}{weights}; it holds if {slip.words}"]))
-    text, repaired = write(failed.written), write(slip.link)
-    return Verdict("", "suspect", reason, read=text, typeset=text, where=conditions(failed), witness=values or {"left": left, "right": right}, left=left, right=right, correction=repaired, latex=(text, repaired))
+    listed = [f"${x}$ = {value}" for x, value in values.items()]
+    place = f"at {', '.join(listed[:SHOWN_VALUES])}{', …' * (len(listed) > SHOWN_VALUES)}" if listed else ""
+    is_compared = (failed.tested.args == failed.rewriting.link.args or not failed.form.words) and failed.written.name != "~"
+    sides = f"the left side is {left} and the right side is {right}" if is_compared else "it fails"
+    reason = ", ".join(filter(None, [sense(failed), _FORMAL * trial.model.is_formal, place, sides]))
+    text, shown = write(failed.written), values or {"left": left, "right": right}
+    found = Verdict("", "suspect", reason, read=text, typeset=text, witness=shown, left=left, right=right)
+    return with_repair(replace(found, where=conditions(failed)), suspicion)
 
 
-def abstracted(attempt: Attempt) -> Chain:
-    """Return a relation as a scalar claim, with a symbol for each unknown; or raise InputError."""
-    setting, symbols = attempt.setting, dict[Node, sp.Symbol]()
+def harmless(suspicion: Suspicion, holding: Attempt) -> Verdict:
+    """Return the verdict on a step with a slip in a term that its context makes 0."""
+    verdict = suspect(suspicion)
+    return replace(verdict, reason=f"it holds {sense(holding)}, but only as a term is then 0; {verdict.reason}")
 
-    def leaf(node: Node) -> sp.Expr:
-        if node.kind != "name" or any(x.labels for x in node.args):
-            raise InputError("an unknown function is no symbol")
-        return symbols.setdefault(node, symbol_of(node))
 
-    if setting.all.kinds & {"derivative", "integral", "limit", "sum", "product"} and attempt.tested.name == "=":
-        raise InputError("its proof would take long")
-    sides = tuple(to_sympy(side, leaf) for side in attempt.tested.args)
-    positive = [relation(x, ">", ZERO) for x in symbols if setting.is_positive(x, False)]
-    needs = [x for x in (*setting.ranges, *positive) if x.kinds.isdisjoint(("call", "opaque"))]
-    relations = tuple(to_sympy(need, leaf) for need in needs)
-    if len(set(symbols.values())) < len(symbols):
-        raise InputError("two names are typed alike")
-    whole = [x for x in symbols if x.family in setting.integers]
-    where = Conditions(tuple(x for x in relations if x is not sp.true), frozenset(symbols[x] for x in whole))
-    return chain_of(Reading(sides, (attempt.tested.name,), (None, None)), where)
+def with_repair(verdict: Verdict, suspicion: Suspicion) -> Verdict:
+    """Return the verdict with the repair under which its relation holds."""
+    written, repaired, reason = write(suspicion.failed.written), write(suspicion.slip.link), verdict.reason or ""
+    reason = f"{reason.partition('; it holds if')[0]}; it holds if {suspicion.slip.words}"
+    return replace(verdict, reason=reason, correction=repaired, latex=(written, repaired))
+
+
+def normalized(verdict: Verdict, definition: Node, repaired: Node | None = None) -> Verdict:
+    """Return the verdict on a density's total as one on its `definition`."""
+    reason = f"as a density, it must have ${verdict.typeset}$: {verdict.reason}"
+    verdict = replace(verdict, reason=reason, read=write(definition), typeset=write(definition))
+    if repaired is None:
+        return verdict
+    correction = write(relation(definition.args[0], "=", repaired.args[0].args[0]))
+    return replace(verdict, correction=correction, latex=(write(definition), correction))

@@ -92,7 +92,7 @@ def known_function(typed: str, args: list[arb]) -> arb:
     """Return a known function's value, which is NaN if there is none."""
     if typed == "sqrt":
         return args[0].sqrt()
-    if typed != "log" and not all(abs(x) < LARGEST_ARGUMENT for x in args):
+    if typed not in ("log", "gamma", "atan", "Abs") and not all(abs(x) < LARGEST_ARGUMENT for x in args):
         return arb.nan()
     # Where an argument such as 3·(1/3) is a whole number, it must be known as one.
     args = [arb(whole) if x.rad() < 1e-60 and (whole := x.unique_fmpz()) is not None else x for x in args]

@@ -6,16 +6,19 @@ of that kind. With `is_exact`, those that have limits and no unknown function ar
 """
 
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
-from functools import reduce
+from contextlib import contextmanager, nullcontext, suppress
+from functools import lru_cache, reduce
+from itertools import product
 
 import sympy as sp
 from flint import arb, arb_mat, fmpq
 
-from symgm.budget import spend
+from symgm.budget import counting_calls, spend
 from symgm.errors import NO_VALUE, InputError, NotComputed, Undefined
 from symgm.formula.build import number as exact_number
+from symgm.formula.literal import replaced
 from symgm.formula.read import Formula
+from symgm.formula.symbols import symbol
 from symgm.heuristics.estimate import approximation_at
 from symgm.laws.resolve import Closing, resolve
 from symgm.manuscript.models import arithmetic
@@ -26,14 +29,18 @@ from symgm.manuscript.models.setting import Setting
 from symgm.manuscript.models.unknowns import Unknowns
 from symgm.manuscript.notation.operators import UNSAID, WHOLE
 from symgm.manuscript.notation.to_sympy import to_sympy
-from symgm.manuscript.notation.tree import AVERAGES, BINDERS, EULER, EVENTS, EXTREMA, INFINITY, PI, Node, neg
+from symgm.manuscript.notation.tree import ATOMS, AVERAGES, BINDERS, EULER, EVENTS, EXTREMA, INFINITY, PI, Node, neg
 from symgm.manuscript.notation.write import write
+from symgm.precision import working_precision
 
 BITS, STEP_BITS = 256, 110  # the precision, and that of the step of a difference quotient
 EXACT_BITS = 200  # for an integral that is computed
 MOST_TERMS = 2000
-VALUE_WORK, EXACT_WORK = 4, 3000
+VALUE_WORK, EXACT_WORK = 5, 3000
 
+LIMIT_BITS, NEARNESS = 4000, (450, 602)  # a limit is first tried at 2⁴⁵⁰ and 2⁶⁰², or at their inverses
+
+_SIDES = {"": (1, -1), "+": (1,), "-": (-1,)}
 _SIGNS = {"=": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
 
 
@@ -155,6 +162,8 @@ class Model(Unknowns):
             value = self.at(body, x, self.value(limits[0]))
             if isinstance(value, arb_mat) or value.is_finite():
                 return value
+        if kind in ("limit", "at") and (found := self._settled(node)) is not None:
+            return found
         if not is_counted and (self.is_exact or kind in ("limit", "at")) and (found := self._computed(node)) is not None:
             return found
         if is_counted:
@@ -199,19 +208,43 @@ class Model(Unknowns):
         points = [low + t if low is not None else high - t if high is not None else 3 * t - 1 for t in shares]
         return list(zip(points, weights, strict=True))
 
+    def _settled(self, node: Node) -> arb | None:
+        """Return a limit as the value on which its formula has settled very near the point, or else None."""
+        body, x, point = node.args
+        if not body.kinds.isdisjoint((*ATOMS - {"name"}, "cases", "indicator")) or self.setting.order:
+            return None
+        if self.setting.shapes.found or any(x in y.free and y != x for y in body.free):
+            return None
+        signs = {INFINITY: (1,), neg(INFINITY): (-1,)}.get(point) or _SIDES[node.name]
+        finer, values = Model(self.setting, self.draws), []
+        finer.bound, finer.varying = dict(self.bound), self.varying
+        with working_precision(LIMIT_BITS), suppress(Undefined):
+            for sign, bits in product(signs, NEARNESS):
+                far = sign * arb(2) ** bits * arb(bits).sqrt()
+                values.append(finer.at(body, x, far if is_endless(node) else finer.number(point) + 1 / far))
+            real = [y for y in values if y.is_finite()]
+            if len(real) in (2, 4) and values[0].is_finite() and values[1].is_finite():
+                error = max((abs(y - real[1]).upper() for y in real), key=float)
+                return real[1] + arb(0, 2 * error) if error < 1e-60 else None
+        return None
+
     def _computed(self, node: Node) -> arb | None:
         """Return the operator's true value, or None if it holds an unknown function or lacks its limits."""
         if node.kinds & {*AVERAGES, "transpose"}:
             return None
         try:
-            expr = to_sympy(node, self._rational)
+            expr, unknowns = _as_sympy(node)
+            point = {x: self._rational(own) for own, x in unknowns.items()}
         except InputError:
             return None
         spend(EXACT_WORK)
+        is_symbolic = not node.kinds.isdisjoint(("limit", "at", "derivative"))
         try:
-            if expr.has(sp.Limit, sp.Derivative):
-                expr = resolve(Formula(expr), Closing.INNER).written
-            return approximation_at(expr, {}, EXACT_BITS + (STEP_BITS + 20) * self.setting.order).interval
+            with counting_calls() if is_symbolic or node.kinds & {"cases", "indicator"} else nullcontext():
+                if is_symbolic:
+                    is_limit = node.kinds.isdisjoint(("integral", "sum", "derivative"))
+                    expr = resolve(Formula(replaced(expr, point) if is_limit else expr), Closing.INNER).written
+                return approximation_at(expr, point, EXACT_BITS + (STEP_BITS + 20) * self.setting.order).interval
         except (*NO_VALUE, InputError):  # it may have one at other values
             return arb.nan()
 
@@ -310,6 +343,13 @@ class Model(Unknowns):
             raise NotComputed("the derivative of a probability is not read")
         key = (sign, *map(key_of, values))
         return bool(self.law.value_of(Variable(key, key, groups.pop() if len(groups) == 1 else None, 2))) != is_turned
+
+
+@lru_cache(256)
+def _as_sympy(node: Node) -> tuple[sp.Expr, dict[Node, sp.Symbol]]:
+    """Return the formula with a symbol for each unknown, and those symbols; or raise InputError."""
+    symbols: dict[Node, sp.Symbol] = {}
+    return to_sympy(node, lambda x: symbols.setdefault(x, symbol(f"unknown{len(symbols)}"))), symbols
 
 
 def is_endless(node: Node) -> bool:

@@ -11,13 +11,13 @@ from symgm.manuscript.notation.operators import WHOLE
 from symgm.manuscript.notation.tree import AVERAGES, BINDERS, EVENTS, EXTREMA, PLACEHOLDER, Node, number
 
 # What an author may have had in mind without saying so; and, last, what the capitals may be.
-Assumption = Literal["", "symmetric", "independent", "continuous", "matrices"]
+Assumption = Literal["", "symmetric", "independent", "continuous", "order", "matrices"]
 
 _POSITIVE = {"n", "N", r"\sigma", r"\tau", r"\lambda", r"\nu", r"\pi"}  # by custom
 _DENSITIES = {"p", "q", "f", r"\pi", "P"}
 _VARIABLES = {*"xyzuvwe", r"\epsilon"}  # the small letters that are usual for random variables
 _CONSTANTS = {*"abcknm", r"\mu", r"\sigma", r"\alpha"}
-_KINKED = {"Abs", "Max", "Min", "floor", "ceiling", "sign", "binomial", "asin", "acos", "atan"}
+_KINKED = {"Abs", "Max", "Min", "floor", "ceiling", "sign", "binomial"}
 _REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -27,6 +27,8 @@ class Setting:
     def __init__(self, sides: Sequence[Node], known: Knowledge, assumed: Assumption = "") -> None:
         self.all, self.known, self.assumed = Node("add", "", *sides), known, assumed
         self.shapes = Shapes(sides, known, assumed == "matrices")
+        if assumed == "order":
+            self.shapes.take_order()
         self.names = sorted(set(self.all.of_kind("name")), key=repr)
         self.order = _order(self.all) if "derivative" in self.all.kinds else 0
         self.is_smooth = bool(self.order)  # whether unknown functions must be
@@ -36,7 +38,9 @@ class Setting:
     @cached_property
     def is_rough(self) -> bool:
         """Whether the relation could hold on one part of its range and fail on another."""
-        has_kinks = any(x.name in _KINKED for x in self.all.of_kind("function"))
+        functions = self.all.of_kind("function")
+        has_kinks = any(x.name in _KINKED for x in functions)
+        has_kinks |= any(x.name in ("asin", "acos", "atan") and x.args[0].kind != "name" for x in functions)
         return has_kinks or not self.all.kinds.isdisjoint(("cases", "indicator", "norm", *EXTREMA))
 
     @cached_property

@@ -78,6 +78,8 @@ class Shapes:
 
     def __init__(self, sides: Sequence[Node], known: Knowledge, are_capitals_matrices: bool = False) -> None:
         self.known, self.found = known, dict[object, Shape]()
+        self._orders = {x for side in sides for x in side.free if x.name in "npkdND" and not x.args}
+        self._orders |= {name(x.args[0].name) for side in sides for x in side.free if is_identity(x) and x.args}
         self.entries: dict[str, Node] = {}  # by the family of xᵢ, the array x
         names = {x for side in sides for x in side.of_kind("name")}
         families = {x.family for x in names}
@@ -122,6 +124,21 @@ class Shapes:
     def dimensions(self) -> set[Node]:
         """The names of all the dimensions."""
         return {self._root(x) for shape in self.found.values() for x in shape if self._root(x).kind == "name"}
+
+    @property
+    def may_take_order(self) -> bool:
+        """Whether there is one letter such as n, and square matrices of one order that the text has not stated."""
+        return len(self._orders) == 1 and bool(self.found) and len(self._unstated) == 1
+
+    def take_order(self) -> None:
+        """Let that letter be that order, as it is in det(cA) = cⁿ det(A)."""
+        if self.may_take_order:
+            self._join(*self._unstated, *self._orders)
+
+    @property
+    def _unstated(self) -> set[Node]:
+        roots = ((self._root(rows), self._root(columns)) for rows, columns in self.found.values())
+        return {rows for rows, columns in roots if rows == columns and rows.name[0] == "#"}
 
     def _fit(self, sides: Sequence[Node]) -> None:
         self.found, self.entries, self._parents, self._count = {}, {}, dict[Node, Node](), 0

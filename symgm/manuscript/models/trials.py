@@ -12,7 +12,7 @@ from symgm.manuscript.models.arithmetic import plus
 from symgm.manuscript.models.draws import GRID, Draws, Spread, Value
 from symgm.manuscript.models.model import Model, holds, precision_for
 from symgm.manuscript.models.setting import Setting
-from symgm.manuscript.notation.tree import ZERO, Node
+from symgm.manuscript.notation.tree import ATOMS, BINDERS, ZERO, Node
 from symgm.manuscript.notation.write import write
 from symgm.precision import working_precision
 
@@ -42,14 +42,22 @@ class Evidence(NamedTuple):
     reason: str = ""  # why it is unknown
 
 
-def tried(link: Node, model: Model) -> Trial | None:
-    """Return what one model shows, or None if a side has no value in it or the sides are too close to tell."""
+def tried(link: Node, model: Model, is_strict: bool = False) -> Trial | None:
+    """Return what one model shows, or None if a side has no value in it or the sides are too close to tell.
+
+    If it `is_strict`, an equation fails where just one of its sides is a real number.
+    """
     with working_precision(precision_for(model.setting)):
         try:
+            cheap = [model.value(x) for x in link.args if model.is_exact and x.kinds.isdisjoint(BINDERS)]
+            if any(isinstance(x, arb) and not x.is_finite() for x in cheap):
+                return None  # before an integral is tried that may diverge
             left, right = map(model.value, link.args)
             truth = _truth(link.name, left, right)
         except (Undefined, ZeroDivisionError):
             return None
+    if is_strict and isinstance(left, arb) and isinstance(right, arb) and left.is_finite() != right.is_finite():
+        truth = False
     return None if truth is None else Trial(model, left, right, truth)
 
 
@@ -101,6 +109,8 @@ def evidence(link: Node, setting: Setting, is_exact: bool = False) -> Evidence:
                     if score >= wanted:
                         break
             if not start and score < needed and (needed > 1 or not trials):
+                if not trials and (lopsided := _lopsided(link, setting)):
+                    return Evidence("fails", lopsided)
                 return Evidence("unknown", trials, "too few values were found at which both sides are real")
             if needed == 1 or (is_exact and not setting.is_rough and link.name == "=" and not setting.known.reals):
                 break
@@ -109,6 +119,17 @@ def evidence(link: Node, setting: Setting, is_exact: bool = False) -> Evidence:
     except NotComputed as error:
         return Evidence("unknown", trials, str(error))
     return Evidence("holds", trials)
+
+
+def _lopsided(link: Node, setting: Setting) -> list[Trial]:
+    """Return two trials in which one side of an elementary equation is real, if the other never is."""
+    is_elementary = all(x.name in ("log", "sqrt") for x in link.of_kind("function"))
+    if link.name != "=" or not is_elementary or setting.shapes.found or link.kinds & (ATOMS - {"name"}):
+        return []
+    spreads = chain[Spread](_POSITIVE * 4, _ANY * 6)
+    trials = [found for model in models(setting, spreads, False) if (found := tried(link, model, True))]
+    ends = {(x.left.is_finite(), x.right.is_finite()) for x in trials}
+    return trials[:2] if trials[2:] and ends in ({(True, False)}, {(False, True)}) else []
 
 
 def _is_empty(trial: Trial, link: Node) -> bool:
@@ -126,7 +147,7 @@ def failures(link: Node, setting: Setting, is_exact: bool, count: int) -> list[T
             found.append(trial)
         if len(found) == count:
             return found
-    return []
+    return [] if found else _lopsided(link, setting)
 
 
 def witness(link: Node, setting: Setting, is_exact: bool) -> Trial | None:
@@ -158,6 +179,8 @@ def value_text(value: Value) -> str:
     if isinstance(value, arb_mat):
         rows = [[value_text(value[i, j]) for j in range(value.ncols())] for i in range(value.nrows())]
         return "[" + ", ".join(row[0] if len(row) == 1 else f"[{', '.join(row)}]" for row in rows) + "]"
+    if not value.is_finite():
+        return "no real number"
     with working_precision(256):
         for denominator in (*range(1, 61), GRID) if value.rad() < AGREEMENT and abs(value) < 10**9 else ():
             if (top := (value * denominator).unique_fmpz()) is not None:

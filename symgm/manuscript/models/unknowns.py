@@ -146,12 +146,14 @@ class Unknowns(ABC):
     def _integer(self, family: str, key: Hashable, low: arb | None, high: arb | None) -> arb:
         """Return a small whole number. Different names get different ones, as far as their ranges allow."""
         draws, families = self.draws, self.setting.integers
-        if family.endswith("_") or self.setting.random:
-            value = 2 + draws.bits(key) % (2 if self.setting.random and not self.setting.shapes.found else 3)
-        if not family.endswith("_") and (not self.setting.random or self.setting.shapes.found):
-            order = sorted(families, key=lambda other: draws.bits(other))
-            value = 2 + order.index(family) + (0 if self.setting.shapes.found else draws.seed % 3)
-        if self.setting.is_rough and draws.spread in ("signed", "wide") and not self.setting.random and family[0] != "#":
+        if family.endswith("_") or family not in families:
+            value = 2 + draws.bits(key) % 3
+        elif self.setting.random and not self.setting.shapes.found:  # each term doubles the outcomes
+            value = (2, 3, 1, 4)[(draws.seed + families.index(family)) % 4]
+        else:
+            place = sorted(families, key=draws.bits).index(family)
+            value = 2 + place + (draws.seed % 3 if place or not self.setting.shapes.found else draws.seed % 2 * (draws.seed % 3 > 0))
+        if self.setting.is_rough and draws.spread in ("signed", "wide") and not (self.setting.random or self.setting.shapes.found):
             value = 1 + draws.bits(key) % 7
         first = None if low is None else int(low.mid().ceil().mid().fmpz())
         last = None if high is None else int(high.mid().floor().mid().fmpz())

@@ -35,6 +35,7 @@ _REWRITES = [
         (r"\\mathrm\{T\}(?=\s*(?:\\left)?\()(?<![{^]\\mathrm\{T\})", "T"),
         (r"\\left\s*\.((?:(?!\\left\s*\.).)*?)\\right\s*(?:\||\\vert)(?!\s*[_^])", r"\1\\mid "),
         (r"\\underline(?![a-z])", r"\\vec"),
+        (r"(\\(?:operatorname|mathrm)\{\w+)\{(\w)\}(?=\w*\})", r"\1\2"),
         (r"\.\s*\.\s*\.|\\dots[bcm](?![a-z])|…", r"\\dots "),
         (r"\\left\s*\\langle|\\left\s*<", r"\\langle "),
         (r"\\right\s*\\rangle|\\right\s*>", r"\\rangle "),

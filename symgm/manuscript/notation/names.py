@@ -13,6 +13,7 @@ SEPARATORS = (",", ";", GIVEN, r"\|")
 
 _OTHER_LETTERS = re.compile(r"\\math(?:cal|bb)\{\w+\}|\\(?:varpi|varsigma|hbar|imath|jmath)")
 _MARKS = {"*": "*", "'": r"\prime", r"\dagger": r"\dagger", "+": "+", "-": "-", r"\circ": r"\circ"}
+_ALL = (r"\bullet", ".")  # in the place of an index that has been summed over
 _FUNCTION_LETTERS = {*"fghFG", r"\Phi", r"\phi", r"\psi", r"\Gamma", r"\zeta", r"\ell"}
 _NUMBER_LETTERS = {*"abckmnN", r"\alpha", r"\beta", r"\gamma", r"\lambda", r"\sigma", r"\theta", r"\epsilon"}
 
@@ -21,6 +22,8 @@ def at_name(cursor: ManuscriptCursor, ahead: int = 0) -> bool:
     """Tell whether a name starts so far ahead."""
     token = cursor.peek(ahead)
     is_phrase = bool(token.font) and bool(re.fullmatch(r"[a-zA-Z][\w .-]*", token.text))
+    if token.text == r"\nabla":  # ∇g is one more unknown
+        return is_letter(cursor.peek(ahead + 1)) or cursor.peek(ahead + 1).text in ACCENTS
     return is_letter(token) or is_phrase or token.text in ACCENTS or bool(_OTHER_LETTERS.fullmatch(token.text))
 
 
@@ -41,9 +44,9 @@ def read_base(cursor: ManuscriptCursor) -> Node:
         label = rf"\mathrm{{{re.sub(r'[^a-zA-Z0-9]+', '', label)}}}"
     elif not (label.isascii() and (label[0] == "\\" or label.isalpha())):
         raise cursor.error(token, "“%s” is not notation that symgm reads")
-    if label == r"\Delta" and _is_increment(cursor):
-        inner = read_base(cursor)
-        return name(rf"\Delta {inner.name}", *inner.args)
+    if label == r"\nabla" or (label == r"\Delta" and _is_increment(cursor)):
+        inner = cursor.nested(lambda: read_base(cursor))
+        return name(rf"{label} {inner.name}", *inner.args) if inner.kind == "name" else inner
     return name(rf"\boldsymbol{{{label}}}" if token.kind == "bold" else label)
 
 
@@ -125,9 +128,9 @@ def read_indices(cursor: ManuscriptCursor) -> list[Node]:
     cuts = [cursor.index, *(at for at in own if cursor.tokens[at].text == ","), end - 1]
     for start, stop in zip(cuts, cuts[1:], strict=False):
         cursor.index, texts = start + 1, [token.text for token in cursor.tokens[start + 1 : stop]]
-        is_short = all(is_letter(x) or x.text.isdigit() for x in cursor.tokens[start + 1 : stop])
+        is_short = all(is_letter(x) or x.text.isdigit() or x.text in _ALL for x in cursor.tokens[start + 1 : stop])
         singles = [_index(cursor, text) for text in texts] if is_short else []
-        if len(singles) > 2 and any(x.kind == "label" for x in singles):
+        if len(singles) > 2 and any(x.kind == "label" and x.name != _ALL[0] for x in singles):
             indices.append(Node("label", rf"\mathrm{{{_plain(''.join(texts))}}}"))
         elif singles and not (len(cuts) > 2 and "".join(texts).isdigit()):
             indices += singles
@@ -138,6 +141,8 @@ def read_indices(cursor: ManuscriptCursor) -> list[Node]:
 
 
 def _index(cursor: ManuscriptCursor, text: str) -> Node:
+    if text in _ALL:
+        return Node("label", _ALL[0])
     if text.isdigit():
         return number(text)
     if text in COUNTING_LETTERS or text in cursor.vocabulary.near.summed or text in cursor.used["summed"]:
@@ -203,7 +208,7 @@ def _is_called(cursor: ManuscriptCursor, found: Node, raised: list[Node | str]) 
 
 
 def _is_other_way(cursor: ManuscriptCursor, found: Node) -> bool:
-    return cursor.is_other_way(f"the bracket after {found.name} read the other way, as a factor or an argument")
+    return cursor.is_other_way(f"the bracket after ${found.name}$ read the other way, as a factor or an argument")
 
 
 def _holds_one_item(cursor: ManuscriptCursor, end: int) -> bool:

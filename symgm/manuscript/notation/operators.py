@@ -341,7 +341,7 @@ def average_at(cursor: ManuscriptCursor) -> str | None:
         return None
     end, own = cursor.bracket(ahead)
     inside = cursor.tokens[cursor.index + ahead + 1 : end]
-    has_variable = any(x.text == r"\hat" or (is_letter(x) and x.text.isupper()) or x.font for x in inside)
+    has_variable = any(x.text in (r"\hat", r"\tilde") or (is_letter(x) and x.text.isupper()) or x.font for x in inside)
     if kind == "probability":
         return kind if has_variable or any(x.text in _OF_EVENTS for x in inside) else None
     is_listed = any(cursor.tokens[at].text in ",;" for at in separators_of(cursor, own)[:1])

@@ -298,7 +298,9 @@ class ManuscriptParser(ManuscriptCursor):
         if text == r"\langle":
             sides = [self.nested(self.formula), *([self.nested(self.formula)] if self.take(",") else [])]
             self.close(token, r"\rangle")
-            return Node("inner" if sides[1:] else "mean", "", *sides)
+            law = "".join(self.spelling(1)) if self.next.text == "_" and not sides[1:] else ""
+            self.index += 1 + self.span(1) if law else 0
+            return Node("inner" if sides[1:] else "mean", law, *sides)
         if text in (r"\begin{cases}", r"\begin{pmatrix}"):
             return self._rows(token)
         self.index -= 1

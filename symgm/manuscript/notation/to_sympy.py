@@ -23,7 +23,7 @@ _BUILDER = Builder()
 
 def symbol_of(node: Node) -> sp.Symbol:
     r"""Return a name as it is typed in a comment: theta_hat_n for \hat\theta_n."""
-    accents = re.findall(r"\\(hat|bar|tilde|d?dot|check|breve|boldsymbol|mathcal|mathbb|Delta) ?[{ ]", node.name)
+    accents = re.findall(r"\\(hat|bar|tilde|d?dot|check|breve|boldsymbol|mathcal|mathbb|Delta|nabla) ?[{ ]", node.name)
     indices = ["".join(re.findall(r"\w+|[-+]", write(x).replace(r"\mathrm", ""))) for x in node.args]
     index = ("" if all(len(x) == 1 for x in indices) else "_").join(indices)
     marks = re.findall(r"[a-zA-Z]+|[*+-]|\d", node.name.partition("^")[2].replace(r"\mathrm", ""))

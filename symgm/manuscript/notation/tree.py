@@ -24,7 +24,8 @@ each of the hundreds of repairs that are tried on a false step.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from threading import Lock
+from weakref import WeakValueDictionary
 
 from symgm.budget import spend
 
@@ -33,30 +34,47 @@ EXTREMA = ("max", "min", "argmax", "argmin")
 BINDERS = ("sum", "product", "integral", "limit", "at", *EXTREMA)
 ATOMS = frozenset(("name", "call", "opaque", "derivative", *AVERAGES, *BINDERS))  # arithmetic stops at these
 EVENTS = ("relation", "and", "or", "not")
-NODE_WORK = 3
+NODE_WORK = 4
+
+_NODES: "WeakValueDictionary[tuple, Node]" = WeakValueDictionary()
+_CREATING = Lock()
 
 
 class Node:
-    """One node, which is never changed. `labels` are those of all the names in it, and `size` counts it."""
+    """One node, which is never changed. Equal trees are one object, so that comparing them costs nothing."""
 
-    def __init__(self, kind: str, name: str = "", *args: "Node") -> None:
+    __slots__ = ("__weakref__", "_parts", "args", "family", "free", "kind", "kinds", "labels", "letter", "name", "size")
+
+    kind: str
+    name: str
+    args: tuple["Node", ...]
+    size: int  # the number of its parts
+    kinds: frozenset[str]  # of all its parts
+    labels: frozenset[str]  # of all the names in it
+    free: frozenset["Node"]  # the names in it that nothing binds, those of functions and of indices included
+    family: str  # what xᵢ, x₁ and xₙ have in common, and x has not
+    letter: str  # a name without its accents, font and marks
+    _parts: tuple["Node", ...]
+
+    def __new__(cls, kind: str, name: str = "", *args: "Node") -> "Node":
         spend(NODE_WORK)
-        self.kind, self.name, self.args = kind, name, args
-        self.size: int = 1 + sum([arg.size for arg in args])
-        own = frozenset([name] if kind == "name" else ())
-        self.labels: frozenset[str] = own.union(*[arg.labels for arg in args])
-        self._hash = hash((kind, name, args))
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    def __eq__(self, other: object) -> bool:
-        if self is other or not isinstance(other, Node) or self._hash != other._hash:
-            return self is other
-        return (self.kind, self.name, self.args) == (other.kind, other.name, other.args)
+        if (node := _NODES.get((kind, name, args))) is not None:
+            return node
+        node = super().__new__(cls)
+        node.kind, node.name, node.args, node._parts = kind, name, args, ()
+        node.size, node.family = 1 + sum([arg.size for arg in args]), name + "_" * len(args)
+        node.letter = name and name.partition("^")[0].rpartition("{")[2].rstrip("}")
+        node.kinds = frozenset([kind]).union(*[arg.kinds for arg in args])
+        node.labels = frozenset([name] if kind == "name" else ()).union(*[arg.labels for arg in args])
+        inner = [arg.free for arg in args]
+        if kind in BINDERS:
+            inner[:2] = [inner[0] - {args[1]}]
+        node.free = frozenset([node] if kind == "name" else ()).union(*inner)
+        with _CREATING:
+            return _NODES.setdefault((kind, name, args), node)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Node, (self.kind, self.name, *self.args)  # another process hashes text differently
+        return Node, (self.kind, self.name, *self.args)
 
     def __repr__(self) -> str:
         return f"{self.kind}({', '.join(filter(None, [self.name, *map(repr, self.args)]))})"
@@ -65,33 +83,11 @@ class Node:
         """Return the same node with other arguments."""
         return self if args == self.args else Node(self.kind, self.name, *args)
 
-    @cached_property
+    @property
     def parts(self) -> tuple["Node", ...]:
         """This node and all those within it, in the order of the text."""
-        return (self, *[part for arg in self.args for part in arg.parts])
-
-    @cached_property
-    def kinds(self) -> frozenset[str]:
-        """The kinds of all its parts."""
-        return frozenset([self.kind]).union(*[arg.kinds for arg in self.args])
-
-    @cached_property
-    def free(self) -> frozenset["Node"]:
-        """The names in it that nothing binds, those of functions and of indices included."""
-        inner = [arg.free for arg in self.args]
-        if self.kind in BINDERS:
-            inner[:2] = [inner[0] - {self.args[1]}]
-        return frozenset([self] if self.kind == "name" else ()).union(*inner)
-
-    @cached_property
-    def family(self) -> str:
-        """What xᵢ, x₁ and xₙ have in common, and x has not."""
-        return self.name + "_" * len(self.args)
-
-    @cached_property
-    def letter(self) -> str:
-        r"""A name without its accents, font and marks: "\beta" for a bold β̂*."""
-        return self.name.partition("^")[0].rpartition("{")[2].rstrip("}")
+        self._parts = self._parts or (self, *[part for arg in self.args for part in arg.parts])
+        return self._parts
 
     @property
     def is_capital(self) -> bool:

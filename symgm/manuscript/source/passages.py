@@ -86,7 +86,8 @@ def _passage_at(tokens: Sequence[TexToken], index: int) -> tuple[Passage | None,
     if token.text in HEADINGS or _SELF_CONTAINED.fullmatch(token.text):
         return Passage("division", token), index
     if _TABULAR.fullmatch(token.text):  # its cells are then read as prose, too
-        return Passage("tabular", token, tokens[index : end_of(tokens, index, token)]), index
+        end = end_of(tokens, index, token)
+        return Passage("tabular", token, tokens[index:end]) if end else _unclosed(token), index
     if _UNPRINTED.fullmatch(token.text) and text_of(tokens[index : index + 1]) == "{":
         ends = (at + 1 for at in range(index, min(index + 40, len(tokens))) if tokens[at].text == "}")
         return None, next(ends, index) if "$" not in text_of(tokens[index : index + 40]).split("}")[0] else index
@@ -94,28 +95,38 @@ def _passage_at(tokens: Sequence[TexToken], index: int) -> tuple[Passage | None,
         return None, index
     double = token.text == "$" == text_of(tokens[index : index + 1])
     is_inline = token.text in ("$", r"\(") and not double
-    end = end_of(tokens, index + double, token, braced=token.text == "$" and is_inline)
-    if end - index > MAX_LENGTH:
-        raise token.error(f"a formula may have at most {MAX_LENGTH:,} tokens")
+    end = end_of(tokens, index + double, token, token.text == "$" and is_inline, MAX_LENGTH)
+    if end is None:
+        return _unclosed(token._replace(text=token.text * (1 + double))), index + double
     return Passage("inline" if is_inline else "display", token, tokens[index + double : end]), end + 1 + double
 
 
-def end_of(tokens: Sequence[TexToken], start: int, opening: TexToken, braced: bool = True) -> int:
-    """Return the index, from `start` on, of the token that closes `opening`, or of a paragraph's end for $.
+def _unclosed(opening: TexToken) -> Passage:
+    reason = f"{opening.text} is never closed, or holds over {MAX_LENGTH:,} tokens"
+    return Passage("comment", opening._replace(text=UNREAD + reason))
 
-    Unless `braced`, braces are not matched, so that a missing one costs only its own display.
+
+def end_of(
+    tokens: Sequence[TexToken], start: int, opening: TexToken, braced: bool = True, most: int = 10**6
+) -> int | None:
+    """Return the index of the token that closes `opening`, among the `most` from `start` on; or None.
+
+    A paragraph's end closes $. Unless `braced`, braces are not matched, so that a missing one costs only its
+    own display.
     """
     closing = _CLOSING.get(opening.text, opening.text.replace("begin", "end", 1))
     depth = 0
-    for index in range(start, len(tokens)):
+    for index in range(start, min(len(tokens), start + most)):
         text = tokens[index].text
+        if not braced and (text == "\n\n" if closing == "$" else text == opening.text):
+            return None  # a display holds no other, and $$ no blank line
         is_inline = text == "$" and not braced and text_of(tokens[index + 1 : index + 2]) != "$"
         ends_paragraph = text == "\n\n" and braced and closing == "$"
         if ends_paragraph or (text == closing and depth <= 0 and not is_inline):
             return index
         depth += (text == opening.text != "$") - (text == closing != "$")
         depth += (text == "{") - (text == "}") if braced and closing != "}" else 0
-    raise opening.error(f"{opening.text} is never closed")
+    return None
 
 
 def _around_comments(display: Passage) -> Iterator[Passage]:

@@ -233,6 +233,11 @@ class _ItemReader:
             return None
         if text.endswith("intertext") and self.argument():
             text = "\\\\"
+        elif text == "." and text_of(self.rest[:-5:-1]).replace(" ", "").startswith(".."):
+            for _ in range(2):
+                self.take(" ")
+                self.take(".")
+            text = r"\dots"
         elif (text == "." and self.next.isdigit()) or (text in (r"\left", r"\right") and self.next == "."):
             text += self.rest.pop().text  # not a full stop
         elif text in ("_", "^") and self.next in _TEXT:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
+from pathlib import Path
 
 import sympy as sp
 
@@ -18,7 +19,7 @@ from symgm.formula.write.latex import decimal_latex, to_latex
 from symgm.minimax.bound.linear_bound import TYPESET
 from symgm.render.plots import Plot, PlotCurve, can_typeset
 from symgm.render.report.blocks import Display, Element, Figure, Heading, Paragraph, ReportTable, Span, Text
-from symgm.render.verdicts import COPY_NOTE, count_table, mpmath_summary, tally, verdicts_of
+from symgm.render.verdicts import COPY_NOTE, count_table, mpmath_summary, tally, unread_places, verdicts_of
 from symgm.symbolic.steps import Step
 from symgm.tables.lambdify import lambdify
 
@@ -34,10 +35,15 @@ _MEANINGS = (
     "tried; it may still fail elsewhere. A claim is refuted if the enclosures of its two sides are apart at "
     "a witness. Of an undecided or a skipped claim, nothing is asserted."
 )
+_SUSPECT = (
+    "A relation is suspect if it fails as it stands, and would hold but for one slip. The text may still "
+    "excuse it, and the repair that is shown is only one of those that would do."
+)
 _STRUCK_OUT = ", recomputed. Where the print is wrong, it is struck out below the right number."
 _DECIMAL = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?", re.I)
 _NAMES = {"ρ*": r"\rho^*", "r_L": "r_L", "r_Γ": r"r_\Gamma", "t0": "t_0"}  # as the bundled prose spells them
 _OUTCOMES = {x: Span("good" if x in UPHELD else "bad", x) for x in (*UPHELD, "refuted", "undecided")}
+_OUTCOMES["suspect"] = Span("bad", "suspect")
 _NEWLINE = Span("newline")
 
 
@@ -52,7 +58,8 @@ def compose(sections: Sequence[Section]) -> Iterator[Element]:
         yield Heading(1, _prose(name))
         if len(group) > 1:
             yield _summary([(section.title, section.verdicts) for section in group])
-        yield from _findings(verdicts_of(group))
+        own = verdicts_of(group)
+        yield from _flagged(own) if any(x.line for x in own) else _findings(own)
         for section in group:
             yield from _section(section, "All claims" if name.endswith(section.title) else section.title)
 
@@ -61,6 +68,32 @@ def _summary(groups: Sequence[tuple[str, Sequence[Verdict]]]) -> ReportTable:
     header, *rows = (_cells(*row) for row in count_table(groups, "–"))
     shares = [VERDICT_SHARE] * (len(header) - 1)
     return ReportTable([], header, rows, [1 - sum(shares), *shares])
+
+
+def _flagged(verdicts: Sequence[Verdict]) -> Iterator[Element]:
+    """Yield each relation of a manuscript that needs its author's eye, and then the places that were not read."""
+    flagged = [x for x in verdicts if x.verdict in ("refuted", "suspect")]
+    yield Heading(2, _prose("Flagged relations"))
+    if not flagged:
+        yield Paragraph(_prose("None was refuted, and none is suspect."))
+    elif any(x.verdict == "suspect" for x in flagged):
+        yield Paragraph(_prose(_SUSPECT))
+    for verdict in flagged:
+        place = f"{Path(verdict.file or '').name}, line {verdict.line}: "
+        yield Heading(3, [Span("plain", place), _OUTCOMES[verdict.verdict]])
+        yield Display(_prose("It was read as"), _statement(verdict))
+        if verdict.source:
+            yield Paragraph([Span("note", "The source has "), Span("code", _clipped(verdict.source))])
+        witness, _, repair = (verdict.reason or "").partition("; it holds if ")
+        said = _with_math if verdict.verdict == "suspect" else _prose
+        yield Paragraph([Span("plain", "Witness: "), *said(f"{witness}.")])
+        if verdict.latex:
+            yield Display([Span("plain", "Repair: it holds if "), *_with_math(f"{repair}:")], _math(verdict.latex[1]))
+        elif repair or verdict.correction:
+            yield Paragraph(_prose(f"Repair: it holds if {repair}." if repair else f"Repair: {verdict.correction}."))
+    if places := unread_places(verdicts):
+        yield Heading(2, _prose("Not read"))
+        yield from (Paragraph([Span("plain", _clipped(line))]) for line in places)
 
 
 def _findings(verdicts: Sequence[Verdict]) -> Iterator[Element]:
@@ -111,6 +144,8 @@ def _claim(verdict: Verdict) -> list[Text]:
     explained = verdict.reason and not (verdict.says and verdict.verdict == "proved")
     again = f"; mpmath gives {verdict.mpmath}" if verdict.mpmath and verdict.match else ""
     reason = [Span("note", _clipped(verdict.reason or "") + again)] if explained else []
+    if explained and verdict.line and verdict.verdict in (*UPHELD, "suspect"):
+        reason = [x._replace(style="note") if x.style == "plain" else x for x in _with_math(verdict.reason or "")]
     outcome = _OUTCOMES.get(verdict.verdict, Span("plain", verdict.verdict))
     return [[Span("code", verdict.id)], [outcome], [*said, *[_NEWLINE] * bool(said and reason), *reason]]
 
@@ -118,7 +153,10 @@ def _claim(verdict: Verdict) -> list[Text]:
 def _statement(verdict: Verdict) -> Text:
     if verdict.says or not verdict.read:
         return [*_prose(verdict.says or ""), *_printed(verdict)]
-    where = [Span("plain", ", where "), *_typeset(verdict.where, parse_conditions)] if verdict.where else []
+    text = verdict.where or ""
+    is_worded = bool(verdict.line) and text.startswith("$")
+    conditions = _with_math(text) if is_worded else _typeset(text, parse_conditions) if text else []
+    where = [Span("plain", ", where "), *conditions] if text else []
     return [*(_math(verdict.typeset) if verdict.typeset else _typeset(verdict.read)), *where]
 
 

@@ -1,0 +1,89 @@
+"""A density that is defined should integrate to 1, and a mass function should sum to 1."""
+
+import re
+from typing import NamedTuple
+
+from symgm.manuscript.context.knowledge import Knowledge
+from symgm.manuscript.derivation import Derivation
+from symgm.manuscript.models.setting import Setting
+from symgm.manuscript.notation.tree import (
+    AVERAGES,
+    BINDERS,
+    INFINITY,
+    ONE,
+    ZERO,
+    Node,
+    add,
+    neg,
+    relation,
+)
+
+_LINE, _HALF_LINE = (neg(INFINITY), INFINITY), (ZERO, INFINITY)
+
+
+class Total(NamedTuple):
+    """The claim that a formula has the total 1. Only one whose range `is_stated` can be held against it."""
+
+    link: Node
+    is_stated: bool
+
+
+def totals(derivation: Derivation, head: Node, formula: Node, known: Knowledge) -> list[Total]:
+    """Return the totals of which one is 1 if `head = formula` defines a density, the likeliest first."""
+    x = _variable(head, derivation)
+    if x is None or x not in formula.free or not formula.kinds.isdisjoint((*BINDERS, *AVERAGES, "opaque")):
+        return []
+    if formula.kind == "cases" and len(formula.args) % 2 == 0:
+        formula = formula.with_args(*formula.args, ZERO)
+    counted = (y for y in formula.of_kind("function") if y.name in ("factorial", "binomial"))
+    is_mass = head.kind == "probability" or derivation.density == "mass" or x.family in known.integers
+    is_mass |= any(x in y.free for y in counted)
+    own = [need for need in derivation.premises if x in need.free]
+    ends = _ends(x, own, is_mass) if own else None
+    if ends:
+        choices = [ends]
+    elif is_mass:
+        tops = [y.args[0] for y in formula.of_kind("function") if y.name == "binomial" and y.args[1] == x]
+        choices = [(ZERO, top) for top in tops[:1] if x not in top.free] or [_HALF_LINE, (ONE, INFINITY)]
+    else:
+        choices = [_LINE] if formula.kind == "cases" else _usual_ranges(formula, x)
+    is_whole = formula.kind == "cases" or (choices == [_LINE] and _is_even(formula, x))
+    is_stated = bool(derivation.density) and bool(ends or (is_whole and not is_mass))
+    kind = "sum" if is_mass else "integral"
+    return [Total(relation(Node(kind, "", formula, x, *own), "=", ONE), is_stated) for own in choices]
+
+
+def _variable(head: Node, derivation: Derivation) -> Node | None:
+    """Return the x of f(x), of Gamma(x; a, b) or of P(X = x), if that may be a density."""
+    if head.kind == "probability" and (event := head.args[0]).kind == "relation" and event.name == "=":
+        return event.args[1] if event.args[1].kind == "name" else None
+    if head.kind != "call" or head.name[:1] in (",", "_") or head.args[1].kind != "name":
+        return None
+    letter = head.args[0].letter
+    is_usual = letter in ("f", "p", r"\pi") or (head.name and re.fullmatch("[A-Z][a-z]{2}.*", letter))
+    return head.args[1] if is_usual or (derivation.density and not head.args[0].is_capital) else None
+
+
+def _ends(x: Node, ranges: list[Node], is_mass: bool) -> tuple[Node, Node] | None:
+    """Return the ends that the ranges give to x, or None if some range is not that plain."""
+    bounds = Setting([x], Knowledge(ranges=tuple(ranges))).bounds.get(x.family, [])
+    ends = dict(zip("><", _HALF_LINE if is_mass else _LINE, strict=True))
+    for sign, end in bounds:
+        ends[sign[0]] = add(end, ONE if sign == ">" else neg(ONE)) if is_mass and sign in "<>" else end
+    return (ends[">"], ends["<"]) if len(ranges) <= len(bounds) == len({x[0] for x, _ in bounds}) else None
+
+
+def _is_even(formula: Node, x: Node) -> bool:
+    """Tell whether x stands only within squares and absolute values, as in a density on the whole line."""
+    if (formula.kind == "pow" and formula.args[1].name == "2") or formula.name == "Abs":
+        return True
+    return formula != x and all(_is_even(arg, x) for arg in formula.args)
+
+
+def _usual_ranges(formula: Node, x: Node) -> list[tuple[Node, Node]]:
+    if _is_even(formula, x):
+        return [_LINE]
+    if add(ONE, neg(x)) in formula.parts:
+        return [(ZERO, ONE)]
+    is_power = any(x in y.args[0].free and y.args[1].free for y in formula.of_kind("pow"))
+    return [_HALF_LINE] if is_power or x in formula.args else [_HALF_LINE, _LINE]
