@@ -172,7 +172,9 @@ def _load(path: Path, root: str | Path | None = None) -> _File:
         return _File(path, {"__doc__": path.name, "claims": stated})
     source = read_text(path)
     if path.suffix.lower() != ".py":
-        raise InputError(f"{path}: expected a derivation module (.py) or a manuscript (.tex, .md, .qmd, .Rmd or .ipynb)")
+        raise InputError(
+            f"{path}: expected a derivation module (.py) or a manuscript (.tex, .md, .qmd, .Rmd or .ipynb)"
+        )
     run = Path.cwd(), next(_runs)
     name = f"<module {run[1]}>"  # runpy would change sys.argv, which threads share
     sys.modules[name] = ModuleType(name)

@@ -14,7 +14,9 @@ from symgm.cli import options
 @options.root_option
 @options.digits_option(None)
 @options.format_option("csv")
-def command(files: tuple[str, ...], only: str, verbose: bool, root: str | None, digits: int | None, format: str) -> int:
+def command(
+    files: tuple[str, ...], only: str, verbose: bool, root: str | None, digits: int | None, format: str
+) -> int:
     """Check every formula and number of a document.
 
     A FILE is a manuscript (.tex, .md, .qmd, .Rmd or .ipynb) or a derivation module (.py). With none, the two

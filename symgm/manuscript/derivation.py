@@ -12,7 +12,6 @@ from symgm.manuscript.context.scope import Context
 from symgm.manuscript.notation.cursor import Vocabulary
 from symgm.manuscript.notation.parser import Side, read_sides
 from symgm.manuscript.notation.tree import TWO, Node, relation
-from symgm.manuscript.notation.write import write
 from symgm.manuscript.source.statements import DEFINES, Statement
 from symgm.manuscript.source.tex_tokens import TexToken
 
@@ -72,16 +71,31 @@ class Step(NamedTuple):
         if left is None or (item.sign == "=" and self.place):
             return None
         head = left.args[0] if left.kind == "pow" and left.args[1] == TWO else left
-        is_head = head.kind == "name" or (head.kind == "call" and all(x.kind in ("name", "number") for x in head.args))
+        is_head = head.kind == "name" or (
+            head.kind == "call" and all(x.kind in ("name", "number") for x in head.args)
+        )
         if not is_head or (right and head in right.parts):
             return None
         if item.sign == DEFINES or own.is_announced:
             return left
         label = (head.args[0] if head.kind == "call" else head).name
-        is_known = any(label in fact.left.labels or (head in fact.right.parts and head.kind == "name" and not fact.variables) for fact in own.context.facts)
-        is_known |= label in own.functions and any(x.line != own.statement.relations[0].at.line for x in own.functions[label])
-        is_usual = bool(usual_function(head)) or "|" in head.name or bool(head.kind == "call" and right and label in right.labels)
-        is_usual |= head.kind == "call" and (head.name[:1] == ";" or any(x.name == law.subject.name for x in head.args[0].args for law in own.context.laws))
+        is_known = any(
+            label in fact.left.labels
+            or (head in fact.right.parts and head.kind == "name" and not fact.variables)
+            for fact in own.context.facts
+        )
+        is_known |= label in own.functions and any(
+            x.line != own.statement.relations[0].at.line for x in own.functions[label]
+        )
+        is_usual = (
+            bool(usual_function(head))
+            or "|" in head.name
+            or bool(head.kind == "call" and right and label in right.labels)
+        )
+        is_usual |= head.kind == "call" and (
+            head.name[:1] == ";"
+            or any(x.name == law.subject.name for x in head.args[0].args for law in own.context.laws)
+        )
         return None if is_known or is_usual else left
 
 
@@ -91,9 +105,17 @@ def link_at(derivation: Derivation, place: int, sides: Sequence[Side] = ()) -> N
     item, (left, right) = statement.relations[place], sides or derivation.sides[place : place + 2]
     sign = {DEFINES: "=", r"\simeq": APPROXIMATE, r"\sim": ALIKE}.get(item.sign, item.sign)
     if sign == r"\to" and statement.limit:
-        texts = [rf"\lim_{{{statement.limit}}} \left[{statement.sides[place]}\right]", statement.sides[place + 1]]
+        texts = [
+            rf"\lim_{{{statement.limit}}} \left[{statement.sides[place]}\right]",
+            statement.sides[place + 1],
+        ]
         (left, right), sign = read_sides(texts, derivation.vocabulary)[0], "="
-    are_laws = left.node and right.node and left.node.kind == right.node.kind == "call" and left.node.args[0] == right.node.args[0]
+    are_laws = (
+        left.node
+        and right.node
+        and left.node.kind == right.node.kind == "call"
+        and left.node.args[0] == right.node.args[0]
+    )
     if sign not in (*RELATIONS, APPROXIMATE, PROPORTIONAL) and not (sign == ALIKE and are_laws):
         return f"“{item.at.text}” states no identity or inequality"
     if not (left.node and right.node):

@@ -2,12 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
-from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
-from symgm.formula.rewrite import RELATIONS
 from symgm.manuscript.context import prose
 from symgm.manuscript.context.comments import Comment
 from symgm.manuscript.context.declarations import declared, declared_by_words
@@ -23,8 +20,12 @@ from symgm.manuscript.source.passages import Passage
 from symgm.manuscript.source.statements import DEFINES, Statement, read_display
 from symgm.manuscript.source.tex_tokens import scan, text_of
 
-_TRANSPOSING = re.compile(r"(?<![a-zA-Z])([A-Z])\}?(?:\^\{?(t)\}?|(')|\^\{?\\(prime)\}?)\s*(?:\\\w+\{)?\1(?![a-z])")
-_STATES = re.compile(r"[=<>~]|\\(?:[lgn]eq?|in|sim|to|rightarrow|coloneqq|equiv|doteq|triangleq|[lg]eqslant)(?![a-z])")
+_TRANSPOSING = re.compile(
+    r"(?<![a-zA-Z])([A-Z])\}?(?:\^\{?(t)\}?|(')|\^\{?\\(prime)\}?)\s*(?:\\\w+\{)?\1(?![a-z])"
+)
+_STATES = re.compile(
+    r"[=<>~]|\\(?:[lgn]eq?|in|sim|to|rightarrow|coloneqq|equiv|doteq|triangleq|[lg]eqslant)(?![a-z])"
+)
 
 
 class ManuscriptReader:
@@ -54,11 +55,18 @@ class ManuscriptReader:
 
     def begin_sentence(self, words: str, formulas: Sequence[Passage]) -> None:
         """Take note of what a sentence says, before any of its displays is read."""
-        self._words, self._premises = words, self._premises if re.match(r"\s*(?:Then|Hence|Thus|There)", words) else []
+        self._words, self._premises = (
+            words,
+            self._premises if re.match(r"\s*(?:Then|Hence|Thus|There)", words) else [],
+        )
         self.scope.context = self.context.knowing(topics=topics_of(words))
         inline = [x for x in formulas if x.kind == "inline"]
-        self._is_at_infinity = "large" in words or any(token.text == r"\infty" for x in inline for token in x.tokens)
-        names = [x for passage in inline for x in self._names(passage)] if prose.independence(words)[0] else []
+        self._is_at_infinity = "large" in words or any(
+            token.text == r"\infty" for x in inline for token in x.tokens
+        )
+        names = (
+            [x for passage in inline for x in self._names(passage)] if prose.independence(words)[0] else []
+        )
         self.scope.context = declared_by_words(self.context, words, names)
 
     def inline(self, passage: Passage) -> None:
@@ -81,21 +89,34 @@ class ManuscriptReader:
         statements = read_display(passage.tokens, passage.start.text)
         if statements and not statements[0].sides[0] and self.last_side:
             statements[0].sides[0] = self.last_side
-            statements[0].add_doubt("it may not carry on the display before it" if passage.before.strip("¶ ") else None)
+            statements[0].add_doubt(
+                "it may not carry on the display before it" if passage.before.strip("¶ ") else None
+            )
         self.last_side = statements[-1].sides[-1] if statements else ""
         if self.is_skipping:
             self.is_skipping = False
-            yield Step.passed_over(([x.at for s in statements for x in s.relations] or [passage.start])[0], "a comment says to skip it")
-            announced = [x for x in statements if prose.defines(passage) or any(y.sign == DEFINES for y in x.relations)]
+            yield Step.passed_over(
+                ([x.at for s in statements for x in s.relations] or [passage.start])[0],
+                "a comment says to skip it",
+            )
+            announced = [
+                x for x in statements if prose.defines(passage) or any(y.sign == DEFINES for y in x.relations)
+            ]
             heads = {side.node for x in announced for side in self._sides(x)[0][:1]}
-            self.scope.context = replace(self.context, facts=tuple(x for x in self.context.facts if x.left not in heads))
+            self.scope.context = replace(
+                self.context, facts=tuple(x for x in self.context.facts if x.left not in heads)
+            )
             return
         for other in (x for x in later if x.kind == "inline" and (prose.explains(x) or prose.description(x))):
             self.inline(other)
         ahead = [(x, passage) for x in statements[1:] if x.after in ("where", "with") or self._is_place(x)]
         for other in (x for x in later if x.kind == "display" and prose.explains(x)):
             ahead += [(x, other) for x in read_display(other.tokens, other.start.text)]
-        explained = [x for statement, own in ahead for x in self._facts(statement, self._sides(statement)[0], own, True)]
+        explained = [
+            x
+            for statement, own in ahead
+            for x in self._facts(statement, self._sides(statement)[0], own, True)
+        ]
         for place, statement in enumerate(statements):
             if statements[place + 1 :] and self.where.symbols and self._is_place(statements[place + 1]):
                 statement.conditions.append(" = ".join(statements[place + 1].sides))
@@ -110,13 +131,23 @@ class ManuscriptReader:
         if statement.after not in ("", "where", "with") or [x.sign for x in statement.relations] != ["="]:
             return False
         left, right = (side.node for side in self._sides(statement)[0])
-        return bool(left and right and left.kind == "name" and symbol_of(left) in self.where.symbols and left not in right.free)
+        return bool(
+            left
+            and right
+            and left.kind == "name"
+            and symbol_of(left) in self.where.symbols
+            and left not in right.free
+        )
 
-    def _steps(self, statement: Statement, passage: Passage, explained: list[Fact], beside: list[Statement]) -> Iterator[Step]:
+    def _steps(
+        self, statement: Statement, passage: Passage, explained: list[Fact], beside: list[Statement]
+    ) -> Iterator[Step]:
         sides, vocabulary = self._sides(statement)
         nodes = [side.node for side in sides if side.node]
         self.scope.context = replace(self.context, usage=self.context.usage | vocabulary.near)
-        self.scope.context = self.context.knowing(arrays={x: kind for x, kind in evident_arrays(nodes) if x not in self.context.known.arrays})
+        self.scope.context = self.context.knowing(
+            arrays={x: kind for x, kind in evident_arrays(nodes) if x not in self.context.known.arrays}
+        )
         premises, outer = list(self._premises), self.context
         for text in (*statement.conditions, *statement.hints):
             for condition in read_display(list(scan(text, statement.start.file, statement.start.line)), "$"):
@@ -142,7 +173,11 @@ class ManuscriptReader:
             is_renewed=self._is_renewed(nodes),
         )
         self._premises = premises
-        self.scope.context = replace(self.context, known=replace(self.context.known, ranges=outer.known.ranges)) if statement.conditions and self.where.symbols else self.context
+        self.scope.context = (
+            replace(self.context, known=replace(self.context.known, ranges=outer.known.ranges))
+            if statement.conditions and self.where.symbols
+            else self.context
+        )
         yield from derivation.steps()
         is_hypothesis = statement.doubt and "hypothesis" in statement.doubt
         self._declare(statement, sides, bool(derivation.supposition or is_announced))
@@ -161,7 +196,12 @@ class ManuscriptReader:
             if fact.is_announced or all(x.left != fact.left for x in self.context.facts):
                 self._conditions_of[fact.left] = self.where
             head = fact.left.args[0] if fact.left.kind == "call" else fact.left
-            if fact.variables and fact.left.kind == "call" and len(head.letter) > 2 and head.letter[0] != "\\":
+            if (
+                fact.variables
+                and fact.left.kind == "call"
+                and len(head.letter) > 2
+                and head.letter[0] != "\\"
+            ):
                 self.functions.setdefault(head.name, []).append(fact)
         self.scope.lasting.update(facts if self.where.symbols else ())
         self.scope.context = self.context.with_facts(facts)
@@ -179,7 +219,9 @@ class ManuscriptReader:
         self.scope.context = found if is_premise or not new or found.laws != before.laws else before
         return True
 
-    def _facts(self, statement: Statement, sides: Sequence[Side], passage: Passage, is_announced: bool) -> list[Fact]:
+    def _facts(
+        self, statement: Statement, sides: Sequence[Side], passage: Passage, is_announced: bool
+    ) -> list[Fact]:
         """Return the equations of a chain that are worth keeping: from its first side, and from any lone unknown."""
         signs, nodes, facts = [x.sign for x in statement.relations], [side.node for side in sides], []
         if statement.doubt and "qualify" in statement.doubt and "\\" not in statement.doubt:
@@ -187,8 +229,22 @@ class ManuscriptReader:
         start = 0
         for end in (k for k in range(len(nodes)) if k == len(signs) or signs[k] not in ("=", DEFINES)):
             own = [k for k in range(start, end + 1) if nodes[k]]
-            heads = [k for k in own[1:] if nodes[k].kind in ATOMS and nodes[k].kind != "name" or k == end and nodes[k].kind == "name" and (nodes[own[0]].kind != "name" and len(own) > 2 or statement.relations[k - 1].at.text == "=:")]
-            pairs = [(k, own[0] if k == end else own[-1]) for k in heads] + [(own[0], k) for k in dict.fromkeys([*own[1:2], *own[-2:]]) if k != own[0]]
+            heads = [
+                k
+                for k in own[1:]
+                if (nodes[k].kind in ATOMS and nodes[k].kind != "name")
+                or (
+                    k == end
+                    and nodes[k].kind == "name"
+                    and (
+                        (nodes[own[0]].kind != "name" and len(own) > 2)
+                        or statement.relations[k - 1].at.text == "=:"
+                    )
+                )
+            ]
+            pairs = [(k, own[0] if k == end else own[-1]) for k in heads] + [
+                (own[0], k) for k in dict.fromkeys([*own[1:2], *own[-2:]]) if k != own[0]
+            ]
             for left, right in pairs:
                 item = statement.relations[max(left, right) - 1]
                 is_named = item.at.text == "=:" and left > right
@@ -200,11 +256,20 @@ class ManuscriptReader:
 
     def _vocabulary(self, near: Usage, has_matrices: bool = False) -> Vocabulary:
         context = self.context
-        numbers = {x.left.family for x in context.facts if x.left.kind == "name" and x.left.letter in ("e", r"\pi")}
-        numbers |= {x.family for need in context.known.ranges for x in need.args if x.kind == "name" and x.letter in ("e", r"\pi") and not all(y.free for y in need.args)}
+        numbers = {
+            x.left.family for x in context.facts if x.left.kind == "name" and x.left.letter in ("e", r"\pi")
+        }
+        numbers |= {
+            x.family
+            for need in context.known.ranges
+            for x in need.args
+            if x.kind == "name" and x.letter in ("e", r"\pi") and not all(y.free for y in need.args)
+        }
         numbers |= {"e"} & (context.known.arrays.keys() | context.known.random)
         numbers |= {_family(x.name) for x in self.where.symbols}
-        usage = context.usage | Usage(called=frozenset("E")) if self.where.laws or context.laws else context.usage
+        usage = (
+            context.usage | Usage(called=frozenset("E")) if self.where.laws or context.laws else context.usage
+        )
         return Vocabulary(near, usage, frozenset(numbers), self.transposes, has_matrices)
 
     def _sides(self, statement: Statement) -> tuple[list[Side], Vocabulary]:

@@ -10,23 +10,22 @@ import sympy as sp
 
 from symgm.datafile.numbers import DECIMAL
 from symgm.errors import InputError
+from symgm.formula.build import Builder
 from symgm.formula.conditions import Conditions
 from symgm.formula.latex.lexer import BRACED
-from symgm.formula.nodes import Expectation
-from symgm.formula.read import Chain, parse_scalar_claim
-from symgm.formula.symbols import symbol
-from symgm.formula.write.plain import to_text
-from symgm.manuscript.source.passages import Passage, end_of
-from symgm.formula.build import Builder
 from symgm.formula.literal import replaced
-from symgm.formula.read import chain_of, is_latex, reading_limit
+from symgm.formula.nodes import Expectation
+from symgm.formula.read import Chain, chain_of, is_latex, parse_scalar_claim, reading_limit
+from symgm.formula.symbols import symbol
 from symgm.formula.typed import TypedParser
+from symgm.formula.write.plain import to_text
 from symgm.functions import FUNCTIONS
 from symgm.manuscript.context.facts import Fact
 from symgm.manuscript.judging.stated import as_chain, as_formula, with_meanings
 from symgm.manuscript.notation.cursor import Vocabulary
 from symgm.manuscript.notation.parser import ManuscriptParser, read_sides
 from symgm.manuscript.notation.to_sympy import symbol_of
+from symgm.manuscript.source.passages import Passage, end_of
 from symgm.manuscript.source.tex_tokens import TexToken, text_of
 
 Columns = dict[sp.Symbol, int]
@@ -56,7 +55,11 @@ def table_rows(tabular: Passage) -> Iterator[TabularRow]:
     tokens, spanning = list(tabular.tokens), dict[int, str]()
     for _ in range(2 if tabular.start.text[-2] in "x*" else 1):  # the width and the columns
         opening = next((index for index, token in enumerate(tokens) if token.text == "{"), None)
-        tokens = tokens if opening is None else tokens[(end_of(tokens, opening + 1, tokens[opening]) or opening) + 1 :]
+        tokens = (
+            tokens
+            if opening is None
+            else tokens[(end_of(tokens, opening + 1, tokens[opening]) or opening) + 1 :]
+        )
     for row in _split(tokens, ("\\\\", r"\tabularnewline", r"\cr")):
         texts = [text_of(cell) for cell in _split(row, ("&",))]
         cells = list(map(_plain, texts))
@@ -88,7 +91,9 @@ def _plain(cell: str) -> str:
     return cell
 
 
-def table_claim(text: str, rows: Sequence[TabularRow], where: Conditions, facts: Sequence[Fact]) -> tuple[Chain, int, Columns]:
+def table_claim(
+    text: str, rows: Sequence[TabularRow], where: Conditions, facts: Sequence[Fact]
+) -> tuple[Chain, int, Columns]:
     """Return a comment's claim, the index of the first row that names its symbols, and their columns."""
     failure = InputError("the table has no rows")
     for header, row in enumerate(rows[:HEADER_ROWS]):
@@ -120,7 +125,9 @@ def _read_claim(text: str, where: Conditions, facts: Sequence[Fact], kept: froze
     """Read a table's claim, typed or in LaTeX, with the meanings of all names but for those to be `kept`."""
     if is_latex(text):
         numbers = frozenset(x.name if len(x.name) == 1 else f"\\{x.name}" for x in kept)
-        return as_chain(with_meanings(ManuscriptParser(text, Vocabulary(numbers=numbers)).read(), facts, kept).link, where)
+        return as_chain(
+            with_meanings(ManuscriptParser(text, Vocabulary(numbers=numbers)).read(), facts, kept).link, where
+        )
     with reading_limit(text, may_grow=True):
         return chain_of(TypedParser(text, _DefinitionBuilder(where, facts, kept)).read(), where)
 
@@ -137,7 +144,9 @@ class _DefinitionBuilder(Builder):
 
     def name(self, text: str) -> sp.Expr:
         head = self.names.get(symbol(text))
-        return as_formula(with_meanings(head, self.facts, self.variables).link) if head else super().name(text)
+        return (
+            as_formula(with_meanings(head, self.facts, self.variables).link) if head else super().name(text)
+        )
 
     def call(self, name: str, args: Sequence[sp.Basic]) -> sp.Basic:
         head = None if name in FUNCTIONS or name == "E" else self.functions.get(symbol(name))

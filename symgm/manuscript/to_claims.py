@@ -13,9 +13,7 @@ from symgm.claims.decide import SECONDS, decide_row
 from symgm.claims.kinds import Claim
 from symgm.claims.verdict import Verdict
 from symgm.errors import InputError, OutOfTime, Unreachable, internal_fault
-from symgm.formula.conditions import Conditions
-from symgm.formula.read import Chain, Formula, parse_conditions
-from symgm.laws.resolve import resolve
+from symgm.formula.read import Chain
 from symgm.manuscript.context.comments import Comment
 from symgm.manuscript.derivation import Step
 from symgm.manuscript.judging.judge import judge_step
@@ -119,7 +117,9 @@ class _CommentedReader(ManuscriptReader):
         elif passage.kind == "inline":
             self.inline(passage)
         else:
-            yield from (ManuscriptClaim("", step) for step in self.display(passage, sentence[place + 1 : place + 12]))
+            yield from (
+                ManuscriptClaim("", step) for step in self.display(passage, sentence[place + 1 : place + 12])
+            )
 
     def obey(self, directive: TexToken) -> None:
         word, text = (*directive.text.removeprefix(DIRECTIVE).split(maxsplit=1), "", "")[:2]

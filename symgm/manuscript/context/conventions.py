@@ -40,7 +40,9 @@ def usual_function(node: Node) -> Node | None:
     if head.name == "()":
         return function("rf", *args, *indices) if len(indices) == 1 else None
     if letter == "psi" and len(args) == 1 and len(indices) <= 1:
-        order = indices[0].args[0] if indices and indices[0].kind == "upper" else indices[0] if indices else ZERO
+        order = (
+            indices[0].args[0] if indices and indices[0].kind == "upper" else indices[0] if indices else ZERO
+        )
         return function("polygamma", order, *args)
     if letter in ("Phi", "phi") and len(args) == 1 and not indices:
         if letter == "Phi":
@@ -92,7 +94,11 @@ def with_limits(link: Node) -> Node:
     binders = link.of_kind(*BINDERS)
     if all(x.name != UNSAID for x in binders):
         return link
-    said = {(x.kind == "integral", x.args[1]): x for x in binders if x.name != UNSAID and x.kind in ("sum", "product", "integral")}
+    said = {
+        (x.kind == "integral", x.args[1]): x
+        for x in binders
+        if x.name != UNSAID and x.kind in ("sum", "product", "integral")
+    }
     count = next((x for x in map(name, "nN") if x in link.free or r"\bar" in "".join(link.labels)), None)
 
     def filled(node: Node) -> Node:

@@ -10,16 +10,20 @@ from symgm.manuscript.context.laws import StatedLaw, densities
 from symgm.manuscript.context.scope import Context
 from symgm.manuscript.notation.cursor import Vocabulary
 from symgm.manuscript.notation.parser import Side, read_sides
-from symgm.manuscript.notation.tree import INFINITY, ONE, ZERO, Node, neg, relation
+from symgm.manuscript.notation.tree import INFINITY, ONE, Node, relation
 from symgm.manuscript.source.statements import Statement
 
 _ORDERS = ("<", "<=", ">", ">=", "!=")
 _SPACE = re.compile(r"\\math(?:bb|bf|rm|cal)\s*\{?([RNZ])\}?\s*(?:\^\s*(\{.*\}|\w|\+)|_\s*\{?(.*?)\}?)?")
-_COUNTED = re.compile(r"(?:\\left)?\\(?:\{|lbrace)\s*(\d+)\s*,.*(?:dots|\.\.\.)\s*(?:,(.*?))?(?:\\right)?\\(?:\}|rbrace)")
+_COUNTED = re.compile(
+    r"(?:\\left)?\\(?:\{|lbrace)\s*(\d+)\s*,.*(?:dots|\.\.\.)\s*(?:,(.*?))?(?:\\right)?\\(?:\}|rbrace)"
+)
 _COMMA = re.compile(r",(?![^{}()]*[})])")
 
 
-def declared(context: Context, statement: Statement, sides: Sequence[Side], words: str, vocabulary: Vocabulary) -> Context | None:
+def declared(
+    context: Context, statement: Statement, sides: Sequence[Side], words: str, vocabulary: Vocabulary
+) -> Context | None:
     """Return the context with the range, the shape or the law that the statement gives; or None if it gives none."""
 
     def read(*texts: str) -> list[Node | None]:
@@ -31,26 +35,46 @@ def declared(context: Context, statement: Statement, sides: Sequence[Side], word
     subjects = [x for x in ([nodes[0]] if nodes[0] else read(*_COMMA.split(statement.sides[0])[:8])) if x]
     names = [x for x in subjects if x.kind == "name"]
     if signs[-1] == r"\sim" and names and (law := nodes[-1]):
-        is_iid = "iid" in (statement.relations[-1].doubt or "").replace(".", "").lower() or "dots" in statement.sides[0]
+        is_iid = (
+            "iid" in (statement.relations[-1].doubt or "").replace(".", "").lower()
+            or "dots" in statement.sides[0]
+        )
         return _with_law(context, names, law, statement.start.line, words + " iid" * is_iid)
     if signs == [r"\in"] and names:
         if space := _SPACE.fullmatch(statement.sides[1]):
-            shape = read(*(space[2] or "").strip("{}").split(r"\times")) if space[2] not in (None, "+", "{+}") else []
+            shape = (
+                read(*(space[2] or "").strip("{}").split(r"\times"))
+                if space[2] not in (None, "+", "{+}")
+                else []
+            )
             return _in_space(context, names, space, shape)
         if counted := _COUNTED.fullmatch(statement.sides[1]):
             low, high = read(counted[1], counted[2] or r"\infty")
-            ranges = [relation(a, "<=", b) for x in names for a, b in ((low, x), (x, high)) if a and b and b != INFINITY]
+            ranges = [
+                relation(a, "<=", b)
+                for x in names
+                for a, b in ((low, x), (x, high))
+                if a and b and b != INFINITY
+            ]
             return context.with_ranges(ranges).knowing(integers={x.family for x in names})
         [interval] = read(rf"x \in {statement.sides[1]}")
         if not interval or interval.kind != "and":
             return context if not re.search(r"[(\[]", statement.sides[1][:6]) else None
-        nodes, signs = [interval.args[0].args[0], None, interval.args[1].args[1]], [x.name for x in interval.args]
+        nodes, signs = (
+            [interval.args[0].args[0], None, interval.args[1].args[1]],
+            [x.name for x in interval.args],
+        )
         chains = [[nodes[0], x, nodes[2]] for x in names]
     else:
         chains = [[x, *nodes[1:]] for x in subjects]
     if not chains or not set(signs) <= set(_ORDERS) or None in chains[0]:
         return None
-    links = (relation(a, sign, b) for own in chains for (a, b), sign in zip(pairwise(own), signs, strict=True) if a and b)
+    links = (
+        relation(a, sign, b)
+        for own in chains
+        for (a, b), sign in zip(pairwise(own), signs, strict=True)
+        if a and b
+    )
     ranges = [x for x in links if _is_range(x)]
     bounded = any(INFINITY in x.parts for own in chains for x in own if x)
     return context.with_ranges(ranges) if ranges or bounded else None
@@ -58,16 +82,38 @@ def declared(context: Context, statement: Statement, sides: Sequence[Side], word
 
 def _is_range(link: Node) -> bool:
     """Tell whether it is like n ≥ 3, a < b or |x| < 1. Other inequalities are more often facts being used."""
-    is_plain = link.kinds <= {"relation", "name", "label", "number", "constant", "add", "mul", "neg", "div", "function", "call", "pow"}
+    is_plain = link.kinds <= {
+        "relation",
+        "name",
+        "label",
+        "number",
+        "constant",
+        "add",
+        "mul",
+        "neg",
+        "div",
+        "function",
+        "call",
+        "pow",
+    }
     lone = (x.args[0] if x.kind == "pow" or x.name == "Abs" else x for x in link.args)
-    has_subject = any(x.kind == "name" or (x.kind == "call" and not other.free) for x, other in zip(lone, link.args[::-1], strict=True))
+    has_subject = any(
+        x.kind == "name" or (x.kind == "call" and not other.free)
+        for x, other in zip(lone, link.args[::-1], strict=True)
+    )
     is_apart = not link.args[0].free & link.args[1].free
     return is_plain and has_subject and is_apart and INFINITY not in link.parts and link.size < 14
 
 
 def _in_space(context: Context, names: list[Node], space: re.Match[str], shape: list[Node | None]) -> Context:
     if not shape:
-        sign = "positive" if "+" in space[0] or ">" in space[0] else "nonnegative" if space[1] == "N" or space[3] else ""
+        sign = (
+            "positive"
+            if "+" in space[0] or ">" in space[0]
+            else "nonnegative"
+            if space[1] == "N" or space[3]
+            else ""
+        )
         return context.described(names, f"{sign} {'real' if space[1] == 'R' else 'integer'}")
     found = context.described(names, "matrix" if shape[1:] and ONE not in shape else "vector")
     sizes = [x for x in (*shape, ONE)[:2] if x and x.kind in ("name", "number")]
@@ -79,7 +125,9 @@ def _with_law(context: Context, names: list[Node], law: Node, line: int, words: 
     is_independent, is_alike = prose.independence(words)
     labels = frozenset(x.name for x in names)
     if is_independent:
-        context = replace(context, known=replace(context.known, independent=(*context.known.independent[-8:], labels)))
+        context = replace(
+            context, known=replace(context.known, independent=(*context.known.independent[-8:], labels))
+        )
     is_alike |= all(x.args for x in names) and not any(index in law.free for x in names for index in x.args)
     for x in names:
         is_listed = "iid" in words and x.args and sum(y.name == x.name for y in names) > 1
@@ -91,7 +139,9 @@ def _with_law(context: Context, names: list[Node], law: Node, line: int, words: 
             matrices = {x: "matrix" for x in arrays if x[0] != "I"}
             return context.knowing(arrays=vectors | matrices, symmetric=set(matrices))
     own = densities(law.args[0], law.args[1:], context.known.topics) if law.kind == "call" else []
-    needs = [x for density in own[:1] for x in density.needs if _is_range(x) and x not in context.known.ranges]
+    needs = [
+        x for density in own[:1] for x in density.needs if _is_range(x) and x not in context.known.ranges
+    ]
     context = replace(context, known=replace(context.known, ranges=(*context.known.ranges, *needs)))
     return context.knowing(identical=labels if is_alike else set())
 
@@ -100,8 +150,14 @@ def declared_by_words(context: Context, words: str, names: Sequence[Node]) -> Co
     """Return the context with the independence that a sentence states of the names in it."""
     is_independent, is_alike = prose.independence(words)
     if not is_independent:
-        kept = tuple(group for group in context.known.independent if group)  # "by independence" has had its day
-        return replace(context, known=replace(context.known, independent=kept)) if frozenset() in context.known.independent else context
+        kept = tuple(
+            group for group in context.known.independent if group
+        )  # "by independence" has had its day
+        return (
+            replace(context, known=replace(context.known, independent=kept))
+            if frozenset() in context.known.independent
+            else context
+        )
     labels = frozenset(x.name for x in names if x.is_capital or x.args or x.name in context.known.random)
     known = replace(context.known, independent=(*context.known.independent[-8:], labels))
     return replace(context, known=known).knowing(identical=labels if is_alike else set())

@@ -33,11 +33,17 @@ def density_rules(link: Node) -> Iterator[Rule]:
             factors.remove(density)
             if variable not in (rest := mul(*factors)).free and rest.kinds.isdisjoint(("sum", "integral")):
                 return Node("mean", "", substituted(rest, {node.args[1]: variable}))
-        found = node.with_args(*map(change, node.args)) if not node.kinds.isdisjoint(("sum", "integral")) else node
+        found = (
+            node.with_args(*map(change, node.args))
+            if not node.kinds.isdisjoint(("sum", "integral"))
+            else node
+        )
         return div(found, node.with_args(density, *node.args[1:])) if density else found
 
     if targets(link):
-        yield Rule("each density as one with the total 1", targets, change, is_definition=False, is_guess=True)
+        yield Rule(
+            "each density as one with the total 1", targets, change, is_definition=False, is_guess=True
+        )
 
 
 def _factors(node: Node) -> Iterator[Node]:
@@ -54,7 +60,9 @@ def _density(operator: Node) -> Node | None:
     for factor in _factors(body):
         if factor.kind == "call" and factor.args[0].letter in _DENSITIES and factor.name[:1] != ",":
             found += [factor] * (factor.args[1] == x and all(x not in y.free for y in factor.args[2:]))
-        elif factor.kind == "probability" and operator.kind == "sum" and (event := factor.args[0]).name == "=":
+        elif (
+            factor.kind == "probability" and operator.kind == "sum" and (event := factor.args[0]).name == "="
+        ):
             found += [factor] * (event.args[1] == x and x not in event.args[0].free)
     named = [y for y in found if y.kind == "probability" or y.args[0].letter != "g"]
     return own[0] if len(own := named or found) == 1 else None
@@ -63,6 +71,10 @@ def _density(operator: Node) -> Node | None:
 def _variable(density: Node, x: Node, random: list[Node]) -> Node | None:
     """Return the random variable whose density this is, if the relation shows that."""
     if density.kind == "probability":
-        return density.args[0].args[0] if not density.args[1:] and density.args[0].args[0].kind == "name" else None
+        return (
+            density.args[0].args[0]
+            if not density.args[1:] and density.args[0].args[0].kind == "name"
+            else None
+        )
     said = [y.name for y in density.args[0].args] or [x.name.upper()]
     return next((y for y in random if [y.name] == said and not y.args and not density.name), None)

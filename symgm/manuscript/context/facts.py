@@ -62,7 +62,9 @@ class Fact:
         if left.kind in AVERAGES:
             places += [index for x in left.free for index in x.args if index.name in "ij"]
         found = {x for x in places if x.kind == "name"}
-        return frozenset(x for x in found if x in self.right.free or left.kind in AVERAGES and x.name in "ij")
+        return frozenset(
+            x for x in found if x in self.right.free or (left.kind in AVERAGES and x.name in "ij")
+        )
 
     @property
     def is_value(self) -> bool:
@@ -72,7 +74,9 @@ class Fact:
     @property
     def is_definition(self) -> bool:
         """Whether it gives the meaning of its left side."""
-        return self.left.kind in ATOMS and self.left not in self.right.parts and self.left.labels != frozenset()
+        return (
+            self.left.kind in ATOMS and self.left not in self.right.parts and self.left.labels != frozenset()
+        )
 
     def rules(self, is_latest: bool = True) -> Iterator[Rule]:
         """Yield the ways to use it: as a definition, as a moment of a variable, or solved for an unknown."""
@@ -90,10 +94,18 @@ class Fact:
             return set()
         candidates = node.free if self.left.kind == "name" else node.of_kind(self.left.kind)
         alike = (x for x in set(candidates) if x.kind != "name" or x.name == self.left.name)
-        found = {x for x in alike if x is self.left or (self.variables and matched(self.left, x, self.variables) is not None)}
+        found = {
+            x
+            for x in alike
+            if x is self.left or (self.variables and matched(self.left, x, self.variables) is not None)
+        }
         # The μ₀ in the formula for μₙ is no instance of it, and the f of f(x) is no name by itself.
         heads = {x.args[0] for x in node.of_kind("call")} if found and self.left.kind == "name" else set()
-        return {x for x in found if (x == self.left or x not in self.right.parts) and (x not in heads or self.right.labels)}
+        return {
+            x
+            for x in found
+            if (x == self.left or x not in self.right.parts) and (x not in heads or self.right.labels)
+        }
 
     def _put_in(self, node: Node, only: set[Node] | None) -> Node:
         return replaced(node, self._instances(node) if only is None else only, self._instance)
@@ -133,7 +145,9 @@ def replaced(node: Node, parts: set[Node], replacement: Callable[[Node], Node]) 
     if node.kind not in (*BINDERS, "derivative"):
         return node.with_args(*[replaced(x, parts, replacement) for x in node.args])
     body, x, *limits = node.args
-    found = node.with_args(replaced(body, parts - {x}, replacement), x, *(replaced(y, parts, replacement) for y in limits))
+    found = node.with_args(
+        replaced(body, parts - {x}, replacement), x, *(replaced(y, parts, replacement) for y in limits)
+    )
     return Node("at", "", found, x, replacement(x)) if node.kind == "derivative" and x in parts else found
 
 
@@ -192,10 +206,18 @@ def _undone(node: Node, place: int, value: Node) -> Node | None:
     if node.kind == "add":
         return add(value, *map(neg, (*before, *after)))
     if node.kind == "mul" and value != ZERO:
-        return mul(*[power(mul(*before), inverse)] * bool(before), value, *[power(mul(*after), inverse)] * bool(after))
+        return mul(
+            *[power(mul(*before), inverse)] * bool(before),
+            value,
+            *[power(mul(*after), inverse)] * bool(after),
+        )
     if node.kind == "mul":  # a product of unknowns can vanish in several ways
         others = mul(*before, *after)
-        return ZERO if not others.free or not others.of_kind("add") and node.args[place].kind != "name" else None
+        return (
+            ZERO
+            if not others.free or (not others.of_kind("add") and node.args[place].kind != "name")
+            else None
+        )
     if node.kind == "div":
         return div(before[0], value) if place else mul(value, after[0])
     if node.kind in ("neg", "transpose"):
@@ -217,4 +239,10 @@ def _degree(node: Node, x: Node) -> int:
     degrees = [_degree(arg, x) for arg in node.args]
     if node.kind in ("add", "neg", "mul"):
         return sum(degrees) if node.kind == "mul" else max(degrees)
-    return degrees[0] if node.kind in ("div", "sum") and not any(degrees[1:]) and (node.kind == "div" or node.args[1] not in x.free) else 2
+    return (
+        degrees[0]
+        if node.kind in ("div", "sum")
+        and not any(degrees[1:])
+        and (node.kind == "div" or node.args[1] not in x.free)
+        else 2
+    )

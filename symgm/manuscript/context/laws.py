@@ -106,9 +106,17 @@ def densities(head: Node, parameters: tuple[Node, ...], topics: frozenset[str]) 
     for word, typed in conventions.items():
         if len(set(re.findall(r"\b[uv]\b", typed))) == len(parameters):
             own, values = _template(typed), dict(zip((_U, _V), parameters, strict=False))
-            low, high, formula, *needs = (substituted(x, values) for x in (*own.ends, own.formula, *own.needs))
-            words = f", with ${write(last)}$ as its {word}" if word and len(conventions) > 1 and last.name != "1" else ""
-            found.append(Density(formula, own.operator, (low, high), tuple(x for x in needs if x.free), words))
+            low, high, formula, *needs = (
+                substituted(x, values) for x in (*own.ends, own.formula, *own.needs)
+            )
+            words = (
+                f", with ${write(last)}$ as its {word}"
+                if word and len(conventions) > 1 and last.name != "1"
+                else ""
+            )
+            found.append(
+                Density(formula, own.operator, (low, high), tuple(x for x in needs if x.free), words)
+            )
     return found
 
 
@@ -119,18 +127,29 @@ def named_density_rules(link: Node, topics: frozenset[str]) -> Iterator[Rule]:
 
         def density(call: Node, choice: int = choice) -> Density | None:
             is_named = call.kind == "call" and call.name[:1] in (";", "|")
-            return (densities(call.args[0], call.args[2:], topics)[: choice + 1] or [None])[-1] if is_named else None
+            return (
+                (densities(call.args[0], call.args[2:], topics)[: choice + 1] or [None])[-1]
+                if is_named
+                else None
+            )
 
         def rewritten(call: Node) -> Node | None:
             if not (found := density(call)):
                 return None
-            if call.args[0].letter[0] == "N" and any(x.is_capital and x.letter != "N" for x in call.args[3].free):
+            if call.args[0].letter[0] == "N" and any(
+                x.is_capital and x.letter != "N" for x in call.args[3].free
+            ):
                 values = dict(zip((_T, _U, _V), call.args[1:], strict=True))
                 return substituted(ManuscriptParser(_MULTIVARIATE, Vocabulary()).read(), values)
             return found.at(call.args[1])
 
         own = [found for call in calls if (found := density(call))]
-        needs = tuple(need for found in own for need in found.needs if need.args[0].kind != "name" or not need.args[0].is_capital)
+        needs = tuple(
+            need
+            for found in own
+            for need in found.needs
+            if need.args[0].kind != "name" or not need.args[0].is_capital
+        )
         yield pattern_rule(f"the usual density{own[0].words}", rewritten, needs)
 
 
@@ -141,20 +160,39 @@ def law_rules(stated: StatedLaw, others: set[str], topics: frozenset[str]) -> It
         words = f"the law at line {stated.line}{density.words}"
         yield pattern_rule(words, lambda node, own=density: _under_law(node, x, own, others), density.needs)
         mean = law.args[1] if law.args[0].letter[0] == "N" else density.mean(x, x)
-        spread = law.args[2] if law.args[0].letter[0] == "N" and not density.words else density.mean(power(add(x, neg(mean)), TWO), x)
-        rules = [moment_rule(words, Node(kind, "", x), value) for kind, value in (("mean", mean), ("variance", spread))]
-        yield Rule(words, rules[0].targets, lambda node, only, own=rules: own[1].change(own[0].change(node, None), None), density.needs, is_definition=False)
+        spread = (
+            law.args[2]
+            if law.args[0].letter[0] == "N" and not density.words
+            else density.mean(power(add(x, neg(mean)), TWO), x)
+        )
+        rules = [
+            moment_rule(words, Node(kind, "", x), value)
+            for kind, value in (("mean", mean), ("variance", spread))
+        ]
+        yield Rule(
+            words,
+            rules[0].targets,
+            lambda node, only, own=rules: own[1].change(own[0].change(node, None), None),
+            density.needs,
+            is_definition=False,
+        )
 
 
 def _under_law(node: Node, x: Node, density: Density, others: set[str]) -> Node | None:
     """Return an average of x alone, or its density f_X or its distribution function F_X, as a formula."""
     if node.kind == "call" and len(node.args) == 2 and [y.name for y in node.args[0].args] == [x.name]:
         letter, point = node.args[0].name, node.args[1]
-        return density.at(point) if letter in "fp" else density.mean(mul(), x, point) if letter == "F" else None
+        return (
+            density.at(point) if letter in "fp" else density.mean(mul(), x, point) if letter == "F" else None
+        )
     if node.kind not in AVERAGES or node.kind == "covariance" or node.args[1:] or node.labels & others:
         return None
     own, f = {y for y in node.free if y.name == x.name}, node.args[0]
-    if len(own) != 1 or f.of_kind(*AVERAGES, "transpose") or any(y.is_capital and y not in own and y.letter in "UVWXYZ" for y in f.free):
+    if (
+        len(own) != 1
+        or f.of_kind(*AVERAGES, "transpose")
+        or any(y.is_capital and y not in own and y.letter in "UVWXYZ" for y in f.free)
+    ):
         return None
     [y] = own
     if y != x and density.formula.free & {index for index in x.args if index.kind == "name"}:
@@ -162,7 +200,11 @@ def _under_law(node: Node, x: Node, density: Density, others: set[str]) -> Node 
     if node.kind == "probability":
         if f.kind == "relation" and f.name == "=" and f.args[0] == y and density.operator == "sum":
             return density.at(f.args[1])
-        if f.kind == "relation" and f.args[0] == y and f.name in ("<=", "<" if density.operator == "integral" else ""):
+        if (
+            f.kind == "relation"
+            and f.args[0] == y
+            and f.name in ("<=", "<" if density.operator == "integral" else "")
+        ):
             return density.mean(mul(), y, f.args[1])
         return density.mean(Node("indicator", "", f), y) if f.kind in EVENTS else None
     if node.kind == "mean":

@@ -35,7 +35,9 @@ _GIVING = re.compile(
     r"|plugg?|suppos|assum|writ)\w*)(?: in)?,? (?:\$(?:, ?| and |, and ))*$"
 )
 _DENSITY = re.compile(r"(?i)(?P<density>densit|\bp\.?d\.?f\b)|(?P<mass>\bp\.?m\.?f\b|mass function)")
-_NOT_A_DENSITY = re.compile(r"(?i)spectral|proportional|up to|normali[sz]|improper|kernel|joint|\blog|\bnot\b")
+_NOT_A_DENSITY = re.compile(
+    r"(?i)spectral|proportional|up to|normali[sz]|improper|kernel|joint|\blog|\bnot\b"
+)
 _INDEPENDENT = re.compile(r"(?i)(?<!not )(?<!non-)(?<!ally )(?<!arly )\bindependen|\bi\.? ?i\.? ?d\b")
 _IDENTICAL = re.compile(r"(?i)identically|\bi\.? ?i\.? ?d\b")
 
@@ -48,13 +50,20 @@ def description(passage: Passage) -> str:
 
 def defines(passage: Passage) -> bool:
     """Tell whether the words before a formula announce a definition."""
-    before = re.sub(r"(?:\$(?:,| and|, and) ?)+$", "", passage.before[-120:]) if passage.kind == "inline" else passage.before[-120:]
+    before = (
+        re.sub(r"(?:\$(?:,| and|, and) ?)+$", "", passage.before[-120:])
+        if passage.kind == "inline"
+        else passage.before[-120:]
+    )
     return bool(_DEFINING.search(before.strip() + "$" * (passage.kind == "inline")))
 
 
 def explains(passage: Passage) -> bool:
     """Tell whether a formula says what a name in the display before it stands for."""
-    return bool(re.search(r"¶[^¶]*\b(?:where|with|since|because|using)\b|¶[ ,]*for\b", passage.before)) and "equality" not in passage.before
+    return (
+        bool(re.search(r"¶[^¶]*\b(?:where|with|since|because|using)\b|¶[ ,]*for\b", passage.before))
+        and "equality" not in passage.before
+    )
 
 
 def gives(passage: Passage) -> bool:

@@ -42,13 +42,20 @@ class Context:
         subjects = {x.family for need in ranges for side in need.args for x in _subjects(side)}
         if not subjects:
             return self
-        numbered = {x.family for need in ranges if not all(side.free for side in need.args) for x in need.free}
+        numbered = {
+            x.family for need in ranges if not all(side.free for side in need.args) for x in need.free
+        }
         kept = (
             need
             for need in self.known.ranges
-            if subjects.isdisjoint(own := {x.family for x in need.free}) or (len(own) == 1 and own.isdisjoint(numbered))
+            if subjects.isdisjoint(own := {x.family for x in need.free})
+            or (len(own) == 1 and own.isdisjoint(numbered))
         )
-        known = replace(self.known, ranges=tuple(dict.fromkeys([*kept, *ranges]))[-MOST_RANGES:], reals=self.known.reals - subjects)
+        known = replace(
+            self.known,
+            ranges=tuple(dict.fromkeys([*kept, *ranges]))[-MOST_RANGES:],
+            reals=self.known.reals - subjects,
+        )
         facts = tuple(x for x in self.facts if not (x.is_value and x.left.family in subjects))
         return replace(self, known=known, facts=facts)
 
@@ -62,7 +69,15 @@ class Context:
         facts = list(self.facts)
         for fact in new:
             is_reset = fact.is_announced or fact.is_value
-            facts = [x for x in facts if x.left != fact.left or (x.right != fact.right and (x.line == fact.line or not (fact.is_announced or (is_reset and x.is_value))))]
+            facts = [
+                x
+                for x in facts
+                if x.left != fact.left
+                or (
+                    x.right != fact.right
+                    and (x.line == fact.line or not (fact.is_announced or (is_reset and x.is_value)))
+                )
+            ]
             own = [x for x in facts if (x.left == fact.left if fact.is_definition else not x.is_definition)]
             if len(own) >= (MOST_FORMULAS if fact.is_definition else MOST_EQUATIONS):
                 facts.remove(own[fact.is_definition])  # a name's first formula is its meaning
@@ -71,29 +86,49 @@ class Context:
 
     def without(self, families: set[str]) -> "Context":
         """Return the context in which these names have no formulas."""
-        return replace(self, facts=tuple(x for x in self.facts if x.left.kind != "name" or x.left.family not in families))
+        return replace(
+            self, facts=tuple(x for x in self.facts if x.left.kind != "name" or x.left.family not in families)
+        )
 
     def described(self, names: Sequence[Node], words: str) -> "Context":
         """Return the context in which the names are what the words say, such as "positive integers"."""
         families, found = {x.family for x in names}, self
         if kind := re.search("matri|vector", words):
-            found = found.knowing(arrays=dict.fromkeys(families, "matrix" if kind[0] == "matri" else "vector"))
+            found = found.knowing(
+                arrays=dict.fromkeys(families, "matrix" if kind[0] == "matri" else "vector")
+            )
         if re.search("symmetric|definite|covariance|precision|correlation|diagonal", words):
-            found = found.knowing(symmetric=families, arrays=dict.fromkeys(families, "matrix") if "definite" in words else {})
+            found = found.knowing(
+                symmetric=families, arrays=dict.fromkeys(families, "matrix") if "definite" in words else {}
+            )
         if "random" in words:
             return found.knowing(random={x.name for x in names})
-        if kind or "definite" in words or not re.search("scalar|integer|number|real|positive|negative", words):
+        if (
+            kind
+            or "definite" in words
+            or not re.search("scalar|integer|number|real|positive|negative", words)
+        ):
             return found
         if sign := re.search("positive|non-?negative|natural", words):
-            found = found.with_ranges([relation(x, ">=" if sign[0].startswith("non") else ">", ZERO) for x in names])
+            found = found.with_ranges(
+                [relation(x, ">=" if sign[0].startswith("non") else ">", ZERO) for x in names]
+            )
         elif "real" in words:
             ranges = tuple(x for x in found.known.ranges if families.isdisjoint(y.family for y in x.free))
-            found = replace(found.without(families), known=replace(found.known, ranges=ranges)).knowing(reals=families)
-        return found.knowing(scalars=families, integers=families if re.search("integer|whole|natural", words) else set())
+            found = replace(found.without(families), known=replace(found.known, ranges=ranges)).knowing(
+                reals=families
+            )
+        return found.knowing(
+            scalars=families, integers=families if re.search("integer|whole|natural", words) else set()
+        )
 
 
 def _subjects(side: Node) -> list[Node]:
-    side = side.args[0] if side.kind == "call" or (side.kind, side.name) in (("function", "Abs"), ("pow", "")) else side
+    side = (
+        side.args[0]
+        if side.kind == "call" or (side.kind, side.name) in (("function", "Abs"), ("pow", ""))
+        else side
+    )
     return [side] if side.kind == "name" else []
 
 
@@ -123,7 +158,9 @@ class Scope:
             # A name that a section has defined anew may stay so.
             facts = [x for x in before.facts if x in now.facts or mark not in HEADINGS]
             facts += [x for x in now.facts if x in self.lasting and x not in facts]
-            self.context = replace(before, facts=tuple(facts), usage=now.usage if mark not in HEADINGS[:2] else Usage())
+            self.context = replace(
+                before, facts=tuple(facts), usage=now.usage if mark not in HEADINGS[:2] else Usage()
+            )
             self._posed = None if mark in HEADINGS else now
         if not mark.startswith(r"\end"):
             self._divisions.append((mark, self.context))

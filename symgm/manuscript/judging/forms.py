@@ -44,15 +44,29 @@ def form_of(link: Node, derivation: Derivation) -> Form:
     """Return the form of a relation. Raise NotComputed if its sense is not plain."""
     if link.name == PROPORTIONAL:
         variables = _variables(link, derivation)
-        return Form(lambda own: _proportional(with_limits(own), variables), f"as functions of ${', '.join(map(write, variables))}$")
+        return Form(
+            lambda own: _proportional(with_limits(own), variables),
+            f"as functions of ${', '.join(map(write, variables))}$",
+        )
     if link.name == "=" and (orders := [x for side in link.args for x in terms_of(side) if _order(x)]):
         return _asymptotic(orders, derivation)
     unsaid = {x.args[1] for x in link.of_kind("integral") if x.name == UNSAID}
     if link.name == "=" and len(unsaid) == 1 and (x := min(unsaid, key=repr)) in link.free:
         return Form(lambda own: _differentiated(own, x), "up to a constant")
-    if all(side.kind in ("and", "or", "not") or side.is_capital for side in link.args) and link.kinds & {"and", "or"}:
-        return Form(lambda own: own.with_args(*(Node("probability", "", side) for side in own.args)), "as events")
-    return Form(lambda own: relation(*with_limits(own).args[:1], "=" if own.name in (ALIKE, APPROXIMATE) else own.name, with_limits(own).args[1]))
+    if all(side.kind in ("and", "or", "not") or side.is_capital for side in link.args) and link.kinds & {
+        "and",
+        "or",
+    }:
+        return Form(
+            lambda own: own.with_args(*(Node("probability", "", side) for side in own.args)), "as events"
+        )
+    return Form(
+        lambda own: relation(
+            *with_limits(own).args[:1],
+            "=" if own.name in (ALIKE, APPROXIMATE) else own.name,
+            with_limits(own).args[1],
+        )
+    )
 
 
 def _variables(link: Node, derivation: Derivation) -> list[Node]:
@@ -65,7 +79,9 @@ def _variables(link: Node, derivation: Derivation) -> list[Node]:
         found = sorted(link.args[1].free, key=repr)
     heads = {x.args[0] for x in link.of_kind("call")}
     found = [x for x in found if x not in heads]
-    if not found or any(x.kind != "name" or x not in link.args[1].free or any(y.labels for y in x.args) for x in found):
+    if not found or any(
+        x.kind != "name" or x not in link.args[1].free or any(y.labels for y in x.args) for x in found
+    ):
         raise NotComputed("it is not plain in which variable the sides are proportional")
     return found
 
@@ -80,7 +96,14 @@ def _proportional(link: Node, variables: list[Node]) -> Node:
 def _order(term: Node) -> Node | None:
     """Return a term such as O(h²) or −o(1) without its sign, and None for any other."""
     term = term.args[0] if term.kind == "neg" else term
-    return term if term.kind == "call" and len(term.args) == 2 and term.args[0].name in ("O", "o", r"\mathcal{O}") and not term.args[0].args else None
+    return (
+        term
+        if term.kind == "call"
+        and len(term.args) == 2
+        and term.args[0].name in ("O", "o", r"\mathcal{O}")
+        and not term.args[0].args
+        else None
+    )
 
 
 def _asymptotic(orders: list[Node], derivation: Derivation) -> Form:
@@ -91,7 +114,10 @@ def _asymptotic(orders: list[Node], derivation: Derivation) -> Form:
     if len(choices) != 1 or len({_order(x) for x in orders}) > 1:
         raise NotComputed("it is not plain in which limit the O-terms are meant")
     [x] = choices
-    is_below = any(x in part.args[1].free or (part.kind == "pow" and part.args[1].kind == "neg") for part in scale.of_kind("div", "pow"))
+    is_below = any(
+        x in part.args[1].free or (part.kind == "pow" and part.args[1].kind == "neg")
+        for part in scale.of_kind("div", "pow")
+    )
     said = derivation.statement.limit or ""
     point = INFINITY if large or is_below or "infty" in said or derivation.is_at_infinity else ZERO
 
@@ -117,7 +143,9 @@ def _differentiated(link: Node, x: Node) -> Node:
         slope = substituted(node.args[0], {x: _POINT})
         return add(mul(slope, add(x, neg(_POINT))), Node("call", "", name(r"\mathrm{constant}"), slope))
 
-    sides = (substituted(substituted(rebuilt(side, tangent), {x: PLACEHOLDER}), {_POINT: x}) for side in link.args)
+    sides = (
+        substituted(substituted(rebuilt(side, tangent), {x: PLACEHOLDER}), {_POINT: x}) for side in link.args
+    )
     return link.with_args(*(primed(side, 1, x) for side in sides))
 
 

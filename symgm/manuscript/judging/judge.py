@@ -87,7 +87,9 @@ class StepJudge:
         """The earlier equation that this one only says again, and so is no evidence for it."""
         link, sides = self.link, set(map(outline, self.link.args))
         alike = (x for x in self.derivation.context.facts if x.left.labels | x.right.labels == link.labels)
-        return next((x for x in alike if link.name == "=" and {outline(x.left), outline(x.right)} == sides), None)
+        return next(
+            (x for x in alike if link.name == "=" and {outline(x.left), outline(x.right)} == sides), None
+        )
 
     @cached_property
     def search(self) -> Search:
@@ -125,7 +127,9 @@ class StepJudge:
             return self._as_density() or _skipped(reason)
         if suspicion := self.suspicion:
             failed = suspicion.failed.rewriting
-            letter = any(not x.words for x in failed.rules) and excuses.own_letter(self.derivation, self.link, self.facts)
+            letter = any(not x.words for x in failed.rules) and excuses.own_letter(
+                self.derivation, self.link, self.facts
+            )
             excuse = letter or self.search.joint_excuse()
             return _skipped(excuse) if excuse else self._unless_reported() or wording.suspect(suspicion)
         return self._as_density() or _skipped(self._why_unchecked())
@@ -171,7 +175,9 @@ class StepJudge:
                 reason = f"it holds for numbers, but {', '.join(capitals)} may be matrices"
                 return _skipped(f"{reason}; if they are numbers, add “{comment}”")
         setting = found.setting
-        if not (found.rounding or setting.shapes.found or setting.random or found.form.words or found.is_formal):
+        if not (
+            found.rounding or setting.shapes.found or setting.random or found.form.words or found.is_formal
+        ):
             with suppress(InputError, OutOfWork), work_limit(PROOF_WORK if is_equation else SEARCH_WORK):
                 strict = stated.decided(stated.abstracted(found.tested, setting), digits)
                 if strict.verdict == "proved":
@@ -205,7 +211,9 @@ class StepJudge:
                 return wording.normalized(wording.suspect(suspicion), self.link, suspicion.slip.link)
         return None
 
-    def _refuted(self, claim: Chain | GeneralClaim, verdict: Verdict, found: Attempt | None, reading: str) -> Verdict:
+    def _refuted(
+        self, claim: Chain | GeneralClaim, verdict: Verdict, found: Attempt | None, reading: str
+    ) -> Verdict:
         """Return the refutation, unless something excuses the failure."""
         if found and (found.rounding or (reading and not self.link.free)):
             return wording.upheld(found, reading)

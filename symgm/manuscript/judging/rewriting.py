@@ -44,7 +44,11 @@ class Rewriting(NamedTuple):
 
 def with_usual_functions(found: Rewriting, facts: Sequence[Fact]) -> Rewriting:
     """Return the relation with Γ and its like as the known functions, unless the author has defined the letter."""
-    own = {letter_of(x.left) for x in facts if x.is_definition and x.is_announced and x.left.kind in ("name", "call")}
+    own = {
+        letter_of(x.left)
+        for x in facts
+        if x.is_definition and x.is_announced and x.left.kind in ("name", "call")
+    }
     letters = {letter_of(x) for x in found.link.of_kind("call", "name") if usual_function(x)} - own
     return found.then(usual_rule(letters)) if letters else found
 
@@ -56,7 +60,9 @@ class Rewriter:
         context, self.sentence, self.facts = derivation.context, derivation.sentence, facts
         topics, labels = context.known.topics, set(link.labels)
         for fact in reversed([*facts, *facts]):  # twice, since a formula may come before those of its names
-            if not labels.isdisjoint(fact.left.labels if fact.is_definition else fact.left.labels | fact.right.labels):
+            if not labels.isdisjoint(
+                fact.left.labels if fact.is_definition else fact.left.labels | fact.right.labels
+            ):
                 labels |= fact.left.labels | fact.right.labels
         near = [x for x in reversed(facts) if x.left.labels & labels or not x.is_definition]
         latest = {fact.left: fact for fact in reversed(near)}
@@ -73,7 +79,11 @@ class Rewriter:
         seen = set[Node]()
         for found in self._candidates(Rewriting(link)):
             for own in (found, with_usual_functions(found, self.facts))[:: 1 if found.applied else -1]:
-                if own.link not in seen and own.link.size <= MOST_PARTS and not self._has_usual_functions(own):
+                if (
+                    own.link not in seen
+                    and own.link.size <= MOST_PARTS
+                    and not self._has_usual_functions(own)
+                ):
                     seen.add(own.link)
                     yield own
 
@@ -82,7 +92,9 @@ class Rewriter:
         found = Rewriting(link)
         for fact in [x for x in self.facts if not x.variables][: -MOST_RULES - 1 : -1]:
             left, right = found.again(relation(fact.left, "=", fact.right)).args
-            rules = replace(fact, left=left, right=right).rules() if left.size + right.size < MOST_PARTS else ()
+            rules = (
+                replace(fact, left=left, right=right).rules() if left.size + right.size < MOST_PARTS else ()
+            )
             if rule := next((x for x in rules if x.targets(found.link)), None):
                 found = found.then(rule, rule.targets(found.link))
             if found.link.size > MOST_PARTS:
@@ -91,13 +103,18 @@ class Rewriter:
 
     def _has_usual_functions(self, found: Rewriting) -> bool:
         """Tell whether letters are left as unknowns that surely are known functions."""
-        return any(letter_of(x) == r"\Gamma" and usual_function(x) for x in found.link.of_kind("call")) and with_usual_functions(found, self.facts) != found
+        return (
+            any(letter_of(x) == r"\Gamma" and usual_function(x) for x in found.link.of_kind("call"))
+            and with_usual_functions(found, self.facts) != found
+        )
 
     def _candidates(self, start: Rewriting) -> Iterator[Rewriting]:
         yield start
         yield from self._one_sided(start)
         yield self._all_defined(start)
-        applicable = (rule for rule in self.rules if self._may_apply(rule, start.link) and rule.targets(start.link))
+        applicable = (
+            rule for rule in self.rules if self._may_apply(rule, start.link) and rule.targets(start.link)
+        )
         for _, rule in zip(range(MOST_FIRST_RULES), applicable, strict=False):
             yield (first := start.then(rule, None if rule.is_definition else rule.targets(start.link)))
             yield from list(self._one_sided(first))[-1:]
@@ -111,7 +128,9 @@ class Rewriter:
         fact = rule.fact
         if fact is None or not fact.is_value or fact.sentence >= self.sentence - 1:
             return True
-        return (fact.left in link.args[0].free) != (fact.left in link.args[1].free) or fact.is_announced and fact.right.name != "0"
+        return (fact.left in link.args[0].free) != (fact.left in link.args[1].free) or (
+            fact.is_announced and fact.right.name != "0"
+        )
 
     def _one_sided(self, found: Rewriting) -> Iterator[Rewriting]:
         """Yield the forms that come of replacing, one after another, what only one side has."""
@@ -120,7 +139,11 @@ class Rewriter:
                 return
             left, right = (set(side.parts) for side in found.link.args)
             for rule in self.rules:
-                if rule.is_definition and found.rules.count(rule) < 1 and (only := rule.targets(found.link) - (left & right)):
+                if (
+                    rule.is_definition
+                    and found.rules.count(rule) < 1
+                    and (only := rule.targets(found.link) - (left & right))
+                ):
                     yield (found := found.then(rule, only))
                     break
             else:
@@ -129,7 +152,18 @@ class Rewriter:
     def _all_defined(self, found: Rewriting) -> Rewriting:
         """Return the form in which every name has been replaced by its latest formula."""
         for _ in range(2 * MOST_RULES):
-            unused = (x for x in self.rules if x.is_definition and found.rules.count(x) < 1 + bool(x.fact and x.fact.left.kind not in AVERAGES and not x.fact.left.labels & x.fact.right.labels - {y.name for y in x.fact.variables}))
+            unused = (
+                x
+                for x in self.rules
+                if x.is_definition
+                and found.rules.count(x)
+                < 1
+                + bool(
+                    x.fact
+                    and x.fact.left.kind not in AVERAGES
+                    and not x.fact.left.labels & x.fact.right.labels - {y.name for y in x.fact.variables}
+                )
+            )
             rule = next((x for x in unused if self._may_apply(x, found.link) and x.targets(found.link)), None)
             if rule is None or found.link.size > MOST_PARTS:
                 break

@@ -7,7 +7,7 @@ from typing import Literal
 from flint import arb
 
 from symgm.manuscript.models.trials import Trial, tried
-from symgm.manuscript.notation.tree import Node, add, neg, number, relation, substituted
+from symgm.manuscript.notation.tree import Node, add, neg, number, relation
 
 MOST_NUMBERS = 7  # that are varied together
 
@@ -16,7 +16,13 @@ Rounding = Literal["right", "possible", "wrong"]
 
 def _lone(side: Node) -> Node | None:
     side = side.args[0] if side.kind == "neg" else side
-    side = side.args[0] if side.kind in ("div", "mul") and side.args[1].parts[1 if side.args[1].args else 0].name in ("10", "100") and (side.kind == "mul" or side.args[1].name == "100") else side
+    side = (
+        side.args[0]
+        if side.kind in ("div", "mul")
+        and side.args[1].parts[1 if side.args[1].args else 0].name in ("10", "100")
+        and (side.kind == "mul" or side.args[1].name == "100")
+        else side
+    )
     return side if side.kind == "number" else None
 
 
@@ -37,14 +43,20 @@ def rounding(link: Node, trial: Trial) -> Rounding:
     """
     numbers, lone = set(link.of_kind("number")), set(filter(None, map(_lone, link.args)))
     decimals = {x for x in numbers if "." in x.name}
-    is_whole = not decimals and all(isinstance(x, arb) and x.contains_integer() for x in (trial.left, trial.right))
+    is_whole = not decimals and all(
+        isinstance(x, arb) and x.contains_integer() for x in (trial.left, trial.right)
+    )
     if is_whole:
         return "wrong"
     precise = {x for x in decimals if _digits(x) > 1 or x in lone} | {x for x in lone if _digits(x) > 2}
     rough = decimals | {x for x in numbers if _digits(x) > (1 if x in lone else 2)}
     if _can_hold(link, precise, lone, trial):
         return "right"
-    return "possible" if len(rough) > MOST_NUMBERS or (rough != precise and _can_hold(link, rough, lone, trial)) else "wrong"
+    return (
+        "possible"
+        if len(rough) > MOST_NUMBERS or (rough != precise and _can_hold(link, rough, lone, trial))
+        else "wrong"
+    )
 
 
 def _can_hold(link: Node, numbers: set[Node], lone: set[Node], trial: Trial) -> bool:
@@ -54,7 +66,9 @@ def _can_hold(link: Node, numbers: set[Node], lone: set[Node], trial: Trial) -> 
     ends = []
     for x in sorted(numbers, key=repr):
         half = number(format(Decimal(5).scaleb(int(Decimal(x.name).as_tuple().exponent) - 1), "f"))
-        ends.append([(x, add(x, neg(half))), (x, add(x, half, *[half] * (x in lone and "." in x.name)))])  # a result may be cut off
+        ends.append(
+            [(x, add(x, neg(half))), (x, add(x, half, *[half] * (x in lone and "." in x.name)))]
+        )  # a result may be cut off
     signs = set()
     for values in map(dict, product(*ends)):
         left, right = (_with_numbers(side, values) for side in link.args)

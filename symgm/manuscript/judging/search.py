@@ -1,7 +1,6 @@
 """Looking for a sense in which a relation holds: by itself, with its context, or in another reading."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from symgm.budget import MILLION, work_limit
 from symgm.errors import NotComputed, OutOfWork
 from symgm.manuscript.context.facts import Fact
 from symgm.manuscript.context.knowledge import Knowledge
-from symgm.manuscript.derivation import APPROXIMATE, Derivation
+from symgm.manuscript.derivation import Derivation
 from symgm.manuscript.judging.forms import Form, form_of
 from symgm.manuscript.judging.rewriting import Rewriter, Rewriting
 from symgm.manuscript.judging.rounding import has_rounded_numbers, rounding
@@ -62,7 +61,9 @@ class Search:
             if _is_promising(rewriting) and (attempt := self.attempt(link, rewriting)):
                 if attempt.holds:
                     return attempt
-                if attempt.setting.shapes.may_take_order and (ordered := self.attempt(link, rewriting, assumed="order")):
+                if attempt.setting.shapes.may_take_order and (
+                    ordered := self.attempt(link, rewriting, assumed="order")
+                ):
                     if ordered.holds:
                         return ordered
                     attempt = ordered
@@ -78,7 +79,9 @@ class Search:
                 self.attempts.append(exact)
         return None
 
-    def attempt(self, link: Node, rewriting: Rewriting, is_exact: bool = False, assumed: Assumption = "") -> Attempt | None:
+    def attempt(
+        self, link: Node, rewriting: Rewriting, is_exact: bool = False, assumed: Assumption = ""
+    ) -> Attempt | None:
         """Return what the trials of one form show, or None if they cannot be made."""
         try:
             with work_limit(EXACT_WORK if is_exact else ATTEMPT_WORK * (1 + 3 * (link.name != "="))):
@@ -92,7 +95,9 @@ class Search:
     def _attempt(self, link: Node, rewriting: Rewriting, is_exact: bool, assumed: Assumption) -> Attempt:
         form = form_of(link, self.derivation)
         tested = form.tested(rewriting.link)
-        needs = tuple(need for rule in rewriting.rules for need in rule.needs if need not in self.known.ranges)
+        needs = tuple(
+            need for rule in rewriting.rules for need in rule.needs if need not in self.known.ranges
+        )
         valued = {fact.left for fact in rewriting.facts if fact.left.kind == "name"}
         ranges = tuple(x for x in (*self.known.ranges, *needs) if valued.isdisjoint(x.free))
         setting = Setting(tested.args, replace(self.known, ranges=ranges), assumed)
@@ -105,7 +110,12 @@ class Search:
                 raise NotComputed("both sides vanish at the value that was given")
         if found.status == "unknown":
             self.reason = self.reason or found.reason
-        if found.status == "fails" and tested.name == "=" and has_rounded_numbers(tested) and not attempt.is_formal:
+        if (
+            found.status == "fails"
+            and tested.name == "="
+            and has_rounded_numbers(tested)
+            and not attempt.is_formal
+        ):
             own = rounding(tested, found.trials[-1])
             is_settled = not tested.free  # with symbols, one trial shows too little
             return attempt._replace(rounding="" if own == "wrong" else own if is_settled else "possible")
@@ -120,13 +130,17 @@ class Search:
                 return "it holds for some values of its names, and the text does not say that they are meant"
         for attempt in sorted(self.attempts, key=lambda own: distance(own.rewriting.link))[:2]:
             setting = attempt.setting
-            squares = [x for x in setting.names if setting.shapes.is_square(x) and not setting.shapes.is_symmetric(x)]
+            squares = [
+                x for x in setting.names if setting.shapes.is_square(x) and not setting.shapes.is_symmetric(x)
+            ]
             for assumed, applies in (
                 ("symmetric", bool(squares)),
                 ("independent", bool(setting.random) and not setting.is_independent),
                 ("continuous", bool(setting.random) and "relation" in setting.all.kinds),
             ):
-                found = applies and self.attempt(attempt.written, attempt.rewriting, attempt.is_exact, assumed)
+                found = applies and self.attempt(
+                    attempt.written, attempt.rewriting, attempt.is_exact, assumed
+                )
                 if found and found.holds:
                     return f"it holds if its {'matrices' if assumed == 'symmetric' else 'variables'} are {assumed}, which the text does not say"
         return None
@@ -160,7 +174,11 @@ def is_computable(link: Node) -> bool:
     """Tell whether some operator has limits, and a body in which no unknown varies."""
     for node in link.of_kind(*BINDERS):
         body, x = node.args[:2]
-        if not node.name and not any(x in part.free for part in body.of_kind("call", "opaque")) and not any(x in y.free for y in body.free if y != x):
+        if (
+            not node.name
+            and not any(x in part.free for part in body.of_kind("call", "opaque"))
+            and not any(x in y.free for y in body.free if y != x)
+        ):
             return True
     return False
 

@@ -65,9 +65,21 @@ class Slip(NamedTuple):
         return f"${write(self.old)}$ on the {place} is ${write(self.new)}$"
 
 
-_NAMES = {"sign": "a sign", "factor": "a factor", "exponent": "an exponent", "function": "a function", "order": "the order", "number": "a number", "symbol": "a symbol", "lost": "a factor", "offset": "a term"}
+_NAMES = {
+    "sign": "a sign",
+    "factor": "a factor",
+    "exponent": "an exponent",
+    "function": "a function",
+    "order": "the order",
+    "number": "a number",
+    "symbol": "a symbol",
+    "lost": "a factor",
+    "offset": "a term",
+}
 
-Change = Callable[[Node, Node], Iterator[Node]]  # from a part, and the node that holds it, to what it might be
+Change = Callable[
+    [Node, Node], Iterator[Node]
+]  # from a part, and the node that holds it, to what it might be
 
 
 def slips(link: Node, trial: Trial, again: Callable[[Node], Node]) -> Iterator[Slip]:
@@ -79,7 +91,9 @@ def slips(link: Node, trial: Trial, again: Callable[[Node], Node]) -> Iterator[S
         yield Slip("direction", relation(link.args[0], _REVERSED[link.name], link.args[1]), 1, link, link)
         return
     heads, shapes = {x.args[0] for x in link.of_kind("call")}, trial.model.setting.shapes
-    indices = {y for x in link.of_kind("name") for y in x.args} - {y for x in link.parts if x.kind != "name" for y in x.args[:1] + x.args[2:] if x.kind in BINDERS}
+    indices = {y for x in link.of_kind("name") for y in x.args} - {
+        y for x in link.parts if x.kind != "name" for y in x.args[:1] + x.args[2:] if x.kind in BINDERS
+    }
     names = [x for x in dict.fromkeys(link.of_kind("name")) if x not in heads][: 2 * MOST_NAMES]
     values = [x for x in names if x not in indices or x.name not in "ijkl"][:MOST_NAMES]
     arrays = [x for x in values if x.family in shapes.kinds]
@@ -94,13 +108,27 @@ def slips(link: Node, trial: Trial, again: Callable[[Node], Node]) -> Iterator[S
         ("order", lambda node, parent: _orders(node, parent, arrays)),
         ("number", _numbers),
         ("offset", _offsets),
-        ("lost", lambda node, parent: _named_factors(node, parent, [*numbers, *(x for x in squares if x.args[0] in numbers)], [*arrays, *(x for x in squares if x.args[0] in arrays)])),
+        (
+            "lost",
+            lambda node, parent: _named_factors(
+                node,
+                parent,
+                [*numbers, *(x for x in squares if x.args[0] in numbers)],
+                [*arrays, *(x for x in squares if x.args[0] in arrays)],
+            ),
+        ),
         ("symbol", lambda node, parent: _symbols(node, parent, names, alike)),
     ]
     for kind, change in changes:
         for side in (1, 0):
             for changed, old, new in _at_one_place(link.args[side], link, change):
-                yield Slip(kind, link.with_args(*(changed if k == side else link.args[k] for k in (0, 1))), side, old, new)
+                yield Slip(
+                    kind,
+                    link.with_args(*(changed if k == side else link.args[k] for k in (0, 1))),
+                    side,
+                    old,
+                    new,
+                )
         if kind == "number" and link.name == "=":
             yield from _fitted_factors(link, trial, again, numbers)
 
@@ -121,7 +149,9 @@ def _at_one_place(node: Node, parent: Node, change: Change) -> Iterator[tuple[No
 
 def _is_term(node: Node, parent: Node) -> bool:
     """Tell whether the part is a whole term, side, exponent or argument, to which a sign or a factor may belong."""
-    is_operand = parent.kind in ("function", "call", *AVERAGES) and not (parent.kind == "call" and node is parent.args[0])
+    is_operand = parent.kind in ("function", "call", *AVERAGES) and not (
+        parent.kind == "call" and node is parent.args[0]
+    )
     is_whole = parent.kind in ("add", "relation") or (parent.kind == "pow" and node is parent.args[1])
     return (is_whole or is_operand) and node.kind not in ("relation", "opaque", "and", "or", "label")
 
@@ -134,7 +164,13 @@ def _signs(node: Node, parent: Node) -> Iterator[Node]:
 
 
 def _scaled(node: Node, factor: Node) -> Node:
-    return neg(_scaled(node.args[0], factor)) if node.kind == "neg" else factor if node == ONE else mul(factor, *factors_of(node))
+    return (
+        neg(_scaled(node.args[0], factor))
+        if node.kind == "neg"
+        else factor
+        if node == ONE
+        else mul(factor, *factors_of(node))
+    )
 
 
 def _constant_factors(node: Node, parent: Node) -> Iterator[Node]:
@@ -153,7 +189,12 @@ def _exponents(node: Node, parent: Node) -> Iterator[Node]:
         yield node.args[0]
     is_base = parent.kind == "pow" and node is parent.args[0]
     is_value = parent.kind not in ("name", "upper") and not (parent.kind == "call" and node is parent.args[0])
-    if node.kind in ("name", "add", "call", "div", "sum", *AVERAGES) and is_value and not is_base and node.free:
+    if (
+        node.kind in ("name", "add", "call", "div", "sum", *AVERAGES)
+        and is_value
+        and not is_base
+        and node.free
+    ):
         yield power(node, TWO)
         yield from [power(node, number(-1))] * (node.kind != "div")
     if node.kind == "function" and node.name == "sqrt":
@@ -163,14 +204,18 @@ def _exponents(node: Node, parent: Node) -> Iterator[Node]:
 
 
 def _functions(node: Node, parent: Node) -> Iterator[Node]:
-    if (node.kind == "function" and node.name in ("log", "factorial")) or (node.kind == "pow" and node.args[0] == EULER):
+    if (node.kind == "function" and node.name in ("log", "factorial")) or (
+        node.kind == "pow" and node.args[0] == EULER
+    ):
         yield node.args[-1]
     if node.kind == "function" and node.name == "log" and node.args[0].kind == "add":
         yield function("log", mul(*node.args[0].args))
     if node.kind == "mul":  # a power that is inside a mean, or outside it, by mistake
         return
     if node.kind == "pow" and node.args[0].kind == "mean":
-        yield node.args[0].with_args(node.with_args(node.args[0].args[0], node.args[1]), *node.args[0].args[1:])
+        yield node.args[0].with_args(
+            node.with_args(node.args[0].args[0], node.args[1]), *node.args[0].args[1:]
+        )
     if node.kind == "mean" and node.args[0].kind == "pow" and node.args[0].args[0] != EULER:
         yield power(node.with_args(node.args[0].args[0], *node.args[1:]), node.args[0].args[1])
 
@@ -178,9 +223,16 @@ def _functions(node: Node, parent: Node) -> Iterator[Node]:
 def _orders(node: Node, parent: Node, arrays: list[Node]) -> Iterator[Node]:
     if node.kind == "div" and node.args[0] != ONE:
         yield div(*node.args[::-1])
-    if node.kind == "add" and len(node.args) == 2 and node.args[1].kind == "neg" and parent.kind != "relation":
+    if (
+        node.kind == "add"
+        and len(node.args) == 2
+        and node.args[1].kind == "neg"
+        and parent.kind != "relation"
+    ):
         yield add(node.args[1].args[0], neg(node.args[0]))
-    places = [k for k, x in enumerate(node.args) if not x.free.isdisjoint(arrays)] if node.kind == "mul" else []
+    places = (
+        [k for k, x in enumerate(node.args) if not x.free.isdisjoint(arrays)] if node.kind == "mul" else []
+    )
     for i, j in ((i, j) for i in places for j in places if i < j and node.args[i] != node.args[j]):
         yield mul(*(node.args[{i: j, j: i}.get(k, k)] for k in range(len(node.args))))
     if node.kind == "transpose":
@@ -200,8 +252,15 @@ def _numbers(node: Node, parent: Node) -> Iterator[Node]:
 
 
 def _offsets(node: Node, parent: Node) -> Iterator[Node]:
-    is_argument = parent.kind in ("function", "call", "pow", *BINDERS) and node is not parent.args[0] or parent.kind == "function"
-    if node.kind == "add" and (kept := [x for x in node.args if x not in (ONE, neg(ONE))]) and len(kept) < len(node.args) and parent.kind != "relation":
+    is_argument = (
+        parent.kind in ("function", "call", "pow", *BINDERS) and node is not parent.args[0]
+    ) or parent.kind == "function"
+    if (
+        node.kind == "add"
+        and (kept := [x for x in node.args if x not in (ONE, neg(ONE))])
+        and len(kept) < len(node.args)
+        and parent.kind != "relation"
+    ):
         yield add(*kept)
     elif is_argument and node.free and node.size < 6:
         yield add(*terms_of(node), ONE)
@@ -215,9 +274,16 @@ def _named_factors(node: Node, parent: Node, numbers: list[Node], arrays: list[N
     if parent.kind in ("add", "relation") and node.free:
         yield from (_scaled(node, x) for x in numbers)
         yield from (div(node, x) for x in numbers if x not in node.parts)
-    if arrays and parent.kind not in ("mul", "transpose", "pow") and not node.free.isdisjoint(arrays) and node.kind in ("mul", "name"):
+    if (
+        arrays
+        and parent.kind not in ("mul", "transpose", "pow")
+        and not node.free.isdisjoint(arrays)
+        and node.kind in ("mul", "name")
+    ):
         factors = factors_of(node)
-        for x, place in ((x, place) for x in arrays if x.is_capital or x.kind == "pow" for place in range(len(factors) + 1)):
+        for x, place in (
+            (x, place) for x in arrays if x.is_capital or x.kind == "pow" for place in range(len(factors) + 1)
+        ):
             yield mul(*factors[:place], x, *factors[place:])
 
 
@@ -227,10 +293,14 @@ def _symbols(node: Node, parent: Node, names: list[Node], alike: list[Node]) -> 
         yield from (x for x in names if x != node)
         yield from (x for x in alike if x not in names and x.kind == "name" and x.family == node.family)
     elif node.kind == "call":
-        yield from (x for x in alike if x.kind == "call" and x.args[0] == node.args[0] and x.name != node.name)
+        yield from (
+            x for x in alike if x.kind == "call" and x.args[0] == node.args[0] and x.name != node.name
+        )
 
 
-def _fitted_factors(link: Node, trial: Trial, again: Callable[[Node], Node], names: list[Node]) -> Iterator[Slip]:
+def _fitted_factors(
+    link: Node, trial: Trial, again: Callable[[Node], Node], names: list[Node]
+) -> Iterator[Slip]:
     """Yield each repair in which a whole side or term gets the simple factor that makes the trial come right."""
     if not (isinstance(trial.left, arb) and isinstance(trial.right, arb)):
         return
@@ -249,9 +319,19 @@ def _fitted_factors(link: Node, trial: Trial, again: Callable[[Node], Node], nam
                     for exponent in (0,) if unit == ONE else (1, 2) if unit in term.parts else (1, -1, 2, -2):
                         if ratio := _simple((1 + gap / value) / scale**exponent):
                             new = _times(term, ratio, unit, exponent)
-                            changed = new if term is whole else add(*(new if x is term else x for x in whole.args))
+                            changed = (
+                                new if term is whole else add(*(new if x is term else x for x in whole.args))
+                            )
                             sides = (changed if k == side else link.args[k] for k in (0, 1))
-                            found.append(Slip("lost" if unit in names else "factor", link.with_args(*sides), side, term, new))
+                            found.append(
+                                Slip(
+                                    "lost" if unit in names else "factor",
+                                    link.with_args(*sides),
+                                    side,
+                                    term,
+                                    new,
+                                )
+                            )
     yield from found
 
 
@@ -259,7 +339,13 @@ def _simple(value: arb) -> Fraction | None:
     if not value.rad() < AGREEMENT or not abs(value) < LARGEST_FACTOR + 1:
         return None
     ratio = Fraction(float(value)).limit_denominator(LARGEST_FACTOR)
-    return ratio if ratio and abs(ratio.numerator) <= LARGEST_FACTOR and (value * ratio.denominator).contains(ratio.numerator) else None
+    return (
+        ratio
+        if ratio
+        and abs(ratio.numerator) <= LARGEST_FACTOR
+        and (value * ratio.denominator).contains(ratio.numerator)
+        else None
+    )
 
 
 def _times(term: Node, ratio: Fraction, unit: Node, exponent: int) -> Node:
@@ -269,7 +355,12 @@ def _times(term: Node, ratio: Fraction, unit: Node, exponent: int) -> Node:
     for factors, sign in ((top, 1), (bottom, -1)):
         if factors[0].kind == "number" and factors[0].name.isdigit() and factors[0].name != "0":
             ratio *= Fraction(int(factors.pop(0).name)) ** sign
-    (top if exponent > 0 else bottom).extend([unit if abs(exponent) == 1 else power(unit, TWO)] * bool(exponent))
-    top, bottom = ([number(abs(x))] * (abs(x) != 1) + own for x, own in ((ratio.numerator, top), (ratio.denominator, bottom)))
+    (top if exponent > 0 else bottom).extend(
+        [unit if abs(exponent) == 1 else power(unit, TWO)] * bool(exponent)
+    )
+    top, bottom = (
+        [number(abs(x))] * (abs(x) != 1) + own
+        for x, own in ((ratio.numerator, top), (ratio.denominator, bottom))
+    )
     found = div(mul(*top), mul(*bottom)) if bottom else mul(*top)
     return neg(found) if ratio < 0 else found

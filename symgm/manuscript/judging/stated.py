@@ -17,16 +17,16 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.cursor import Reading
 from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.general.read import parse_claim
-from symgm.formula.rewrite import RELATIONS
-from symgm.manuscript.context.comments import Comment
-from symgm.manuscript.context.conventions import usual_function
-from symgm.manuscript.models.setting import Setting
-from symgm.manuscript.models.shapes import is_identity
 from symgm.formula.nodes import Expectation
 from symgm.formula.read import Chain, chain_of, parse_conditions
+from symgm.formula.rewrite import RELATIONS
 from symgm.formula.symbols import COUNTERS
+from symgm.manuscript.context.comments import Comment
+from symgm.manuscript.context.conventions import usual_function
 from symgm.manuscript.context.facts import Fact
 from symgm.manuscript.judging.rewriting import MOST_PARTS, Rewriting, with_usual_functions
+from symgm.manuscript.models.setting import Setting
+from symgm.manuscript.models.shapes import is_identity
 from symgm.manuscript.notation.to_sympy import symbol_of, to_sympy
 from symgm.manuscript.notation.tree import ZERO, Node, relation
 from symgm.manuscript.notation.write import write
@@ -42,7 +42,9 @@ def decided(chain: Chain | GeneralClaim, digits: int | None = None) -> Verdict:
     return verdict
 
 
-def as_claim(link: Node, comment: Comment, conditions: Sequence[str], facts: Sequence[Fact]) -> Chain | GeneralClaim | None:
+def as_claim(
+    link: Node, comment: Comment, conditions: Sequence[str], facts: Sequence[Fact]
+) -> Chain | GeneralClaim | None:
     """Return the relation as a claim, or None if something about it is left open. It may raise InputError.
 
     `conditions` are those of its own display.
@@ -77,7 +79,9 @@ def abstracted(link: Node, setting: Setting) -> Chain:
         raise InputError("its proof would take long")
     sides = tuple(to_sympy(side, leaf) for side in link.args)
     positive = [relation(x, ">", ZERO) for x in symbols if setting.is_positive(x, False)]
-    needs = [to_sympy(x, leaf) for x in (*setting.ranges, *positive) if x.kinds.isdisjoint(("call", "opaque"))]
+    needs = [
+        to_sympy(x, leaf) for x in (*setting.ranges, *positive) if x.kinds.isdisjoint(("call", "opaque"))
+    ]
     if len(set(symbols.values())) < len(symbols):
         raise InputError("two names are typed alike")
     whole = frozenset(typed for x, typed in symbols.items() if x.family in setting.integers)
@@ -113,7 +117,9 @@ def with_meanings(node: Node, facts: Sequence[Fact], kept: frozenset[sp.Symbol])
             return found
         if (found := found.then(rule)).link.size > MOST_PARTS:
             raise InputError(f"with its definitions put in, it has over {MOST_PARTS:,} parts")
-    raise InputError(f"{write(rule.fact.left)} is defined in terms of itself" if rule and rule.fact else "it is too large")
+    raise InputError(
+        f"{write(rule.fact.left)} is defined in terms of itself" if rule and rule.fact else "it is too large"
+    )
 
 
 def as_formula(node: Node) -> sp.Expr:
@@ -135,7 +141,9 @@ def as_chain(found: Node, where: Conditions) -> Chain:
     if any(x.kind != "relation" for x in links) or any(a.args[1] != b.args[0] for a, b in pairwise(links)):
         raise InputError(f"a claim needs =, <, <=, > or >=, and “{write(found)}” has none")
     sides = [links[0].args[0], *(x.args[1] for x in links)]
-    reading = Reading(tuple(map(as_formula, sides)), tuple(x.name for x in links), tuple(map(_printed, sides)))
+    reading = Reading(
+        tuple(map(as_formula, sides)), tuple(x.name for x in links), tuple(map(_printed, sides))
+    )
     return chain_of(reading, where, in_latex=True)
 
 
@@ -143,7 +151,12 @@ def _printed(side: Node) -> str | None:
     """Return a side as typed text, if it is a lone decimal."""
     if side.kind == "neg":
         return (text := _printed(side.args[0])) and f"-{text}"
-    if side.kind == "mul" and len(side.args) == 2 and side.args[1].kind == "pow" and side.args[1].args[0].name == "10":
+    if (
+        side.kind == "mul"
+        and len(side.args) == 2
+        and side.args[1].kind == "pow"
+        and side.args[1].args[0].name == "10"
+    ):
         text, exponent = _printed(side.args[0]), write(side.args[1].args[1])
         return f"{text}e{exponent}" if text and exponent.lstrip("-").isdigit() else None
     return side.name if side.kind == "number" and "." in side.name else None
@@ -159,5 +172,8 @@ def unranged(chain: Chain, where: Conditions) -> list[sp.Symbol]:
 def has_solutions(chain: Chain) -> bool:
     """Tell whether each side of the equation is the larger somewhere."""
     with suppress(InputError):
-        return all(decided(replace(chain, operators=(sign,), printed=(None, None))).verdict == "refuted" for sign in ("<=", ">="))
+        return all(
+            decided(replace(chain, operators=(sign,), printed=(None, None))).verdict == "refuted"
+            for sign in ("<=", ">=")
+        )
     return True

@@ -49,8 +49,12 @@ def find_slip(search: Search, is_total: bool = False) -> Suspicion | None:
     for attempt in failed[:MOST_FORMS]:
         # Most repairs hold whatever the integrals are, and are found far sooner without computing those.
         is_paired = attempt.is_exact and all(x.of_kind(*BINDERS) for x in attempt.tested.args)
-        formal = is_paired and search.attempt(attempt.written, attempt.rewriting, assumed=attempt.setting.assumed)
-        if found := (formal and _first_repair(search, formal, chosen)) or _first_repair(search, attempt, chosen):
+        formal = is_paired and search.attempt(
+            attempt.written, attempt.rewriting, assumed=attempt.setting.assumed
+        )
+        if found := (formal and _first_repair(search, formal, chosen)) or _first_repair(
+            search, attempt, chosen
+        ):
             return found._replace(failed=attempt)
     return None
 
@@ -84,7 +88,11 @@ def _within_total(slip: Slip, link: Node) -> Slip | None:
     if total in changed.parts:  # a factor
         body = substituted(changed, {total: total.args[0]})
         is_factor = slip.kind == "factor"
-        return slip._replace(link=link.with_args(total.with_args(body, *total.args[1:]), ONE)) if is_factor else None
+        return (
+            slip._replace(link=link.with_args(total.with_args(body, *total.args[1:]), ONE))
+            if is_factor
+            else None
+        )
     return slip if changed.kind == total.kind and changed.args[1:] == total.args[1:] else None
 
 
@@ -116,13 +124,17 @@ def _is_plausible(slip: Slip, attempt: Attempt) -> bool:
     if is_worked and facts and slip.kind != "sign":
         return False  # with numbers alone, some change always fits
     if slip.kind == "lost":  # a name that only one side has may be 1, or stand for a factor that was dropped
-        is_shared = slip.name and all(shape_key(slip.name) not in own for own in own_names(attempt.rewriting.link))
+        is_shared = slip.name and all(
+            shape_key(slip.name) not in own for own in own_names(attempt.rewriting.link)
+        )
         return not slip.name or bool(is_shared and len(facts) < 2)
     if slip.kind != "symbol":
         return slip.kind in _STRONG or len(facts) < 2
     if old.kind == "call":  # whose arguments must be strangers to the other side
         strangers = own_names(attempt.rewriting.link)[slip.side]
-        return not facts and "|" not in old.name + new.name and any(shape_key(x) in strangers for x in old.free)
+        return (
+            not facts and "|" not in old.name + new.name and any(shape_key(x) in strangers for x in old.free)
+        )
     bound = {x.args[1] for x in link.of_kind(*BINDERS, "derivative")}
     are_alike = old.letter.lower() == new.letter.lower()
     is_given = any("|" in x.name and old in x.args for x in link.of_kind("call"))
@@ -145,7 +157,9 @@ def _repaired(search: Search, attempt: Attempt, slip: Slip, trials: Sequence[Tri
         raise
     except NotComputed:
         return None
-    found = search.attempt(slip.link, attempt.rewriting._replace(link=link), attempt.is_exact, attempt.setting.assumed)
+    found = search.attempt(
+        slip.link, attempt.rewriting._replace(link=link), attempt.is_exact, attempt.setting.assumed
+    )
     return found if found and found.evidence.status == "holds" else None
 
 

@@ -27,7 +27,9 @@ def conditions(attempt: Attempt) -> str | None:
     groups: dict[str, list[Node]] = {}
     for x in filter(shapes.of, setting.names):
         is_definite = shapes.is_square(x) and shapes.is_symmetric(x)
-        groups.setdefault("positive definite" if is_definite else shapes.kinds.get(x.family, ""), []).append(x)
+        groups.setdefault("positive definite" if is_definite else shapes.kinds.get(x.family, ""), []).append(
+            x
+        )
     variables = [Node("name", x) for x in sorted(setting.random - setting.events)]
     groups["independent" if setting.is_independent else "random"] = variables
     listed = {word: ", ".join(dict.fromkeys(map(write, names))) for word, names in groups.items()}
@@ -50,7 +52,9 @@ def upheld(attempt: Attempt, reading: str, is_proved: bool = False) -> Verdict:
     given = sense(attempt, reading)
     words = ", ".join(filter(None, [given, reason, _FORMAL * attempt.is_formal]))
     is_plain = is_proved and not given
-    return Verdict("", outcome, None if is_plain else words, read=text, typeset=text, where=conditions(attempt))
+    return Verdict(
+        "", outcome, None if is_plain else words, read=text, typeset=text, where=conditions(attempt)
+    )
 
 
 def suspect(suspicion: Suspicion) -> Verdict:
@@ -60,7 +64,9 @@ def suspect(suspicion: Suspicion) -> Verdict:
     values, left, right = named_values(trial), value_text(trial.left), value_text(trial.right)
     listed = [f"${x}$ = {value}" for x, value in values.items()]
     place = f"at {', '.join(listed[:SHOWN_VALUES])}{', …' * (len(listed) > SHOWN_VALUES)}" if listed else ""
-    is_compared = (failed.tested.args == failed.rewriting.link.args or not failed.form.words) and failed.written.name != "~"
+    is_compared = (
+        failed.tested.args == failed.rewriting.link.args or not failed.form.words
+    ) and failed.written.name != "~"
     sides = f"the left side is {left} and the right side is {right}" if is_compared else "it fails"
     reason = ", ".join(filter(None, [sense(failed), _FORMAL * trial.model.is_formal, place, sides]))
     text, shown = write(failed.written), values or {"left": left, "right": right}
@@ -71,12 +77,18 @@ def suspect(suspicion: Suspicion) -> Verdict:
 def harmless(suspicion: Suspicion, holding: Attempt) -> Verdict:
     """Return the verdict on a step with a slip in a term that its context makes 0."""
     verdict = suspect(suspicion)
-    return replace(verdict, reason=f"it holds {sense(holding)}, but only as a term is then 0; {verdict.reason}")
+    return replace(
+        verdict, reason=f"it holds {sense(holding)}, but only as a term is then 0; {verdict.reason}"
+    )
 
 
 def with_repair(verdict: Verdict, suspicion: Suspicion) -> Verdict:
     """Return the verdict with the repair under which its relation holds."""
-    written, repaired, reason = write(suspicion.failed.written), write(suspicion.slip.link), verdict.reason or ""
+    written, repaired, reason = (
+        write(suspicion.failed.written),
+        write(suspicion.slip.link),
+        verdict.reason or "",
+    )
     reason = f"{reason.partition('; it holds if')[0]}; it holds if {suspicion.slip.words}"
     return replace(verdict, reason=reason, correction=repaired, latex=(written, repaired))
 

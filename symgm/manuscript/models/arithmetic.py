@@ -6,8 +6,16 @@ from symgm.errors import NotComputed, Undefined
 from symgm.functions import FUNCTIONS
 from symgm.manuscript.models.draws import Value
 
-MOST_MATRIX_POWER = 50
+MOST_MATRIX_POWER, LARGEST_WHOLE = 50, 2**52
 LARGEST_ARGUMENT = 10**6  # of a special function, beyond which Arb may take long
+
+
+def whole_number(value: arb) -> int | None:
+    """Return the whole number that a tight enclosure holds, if any."""
+    if not (value.rad() < 1e-40 and abs(value) < LARGEST_WHOLE):
+        return None
+    nearest = round(float(value))  # FLINT's own test aborts the process on a huge or a tiny number
+    return nearest if value.contains(nearest) else None
 
 
 def plus(a: Value, b: Value) -> Value:
@@ -40,16 +48,16 @@ def transposed(value: Value) -> Value:
 
 def raised(base: Value, exponent: arb) -> Value:
     """Return the power. A matrix has whole powers, and a square root if it is positive definite."""
-    whole = exponent.unique_fmpz() if exponent.rad() < 1e-40 else None
+    whole = whole_number(exponent)
     if isinstance(base, arb):
         if whole is not None:
-            return base ** int(whole) if abs(whole) < 2**62 else arb.nan()
+            return base**whole
         return base if base.is_zero() and exponent > 0 else base**exponent
-    if whole is None and (2 * exponent).is_integer():
+    if whole is None and whole_number(2 * exponent) is not None:
         return raised(_square_root(base), 2 * exponent)
     if whole is None or abs(whole) > MOST_MATRIX_POWER or base.nrows() != base.ncols():
         raise Undefined("this power of a matrix has no value")
-    return (_inverse(base) if whole < 0 else base) ** abs(int(whole))
+    return (_inverse(base) if whole < 0 else base) ** abs(whole)
 
 
 def _inverse(matrix: arb_mat) -> arb_mat:
@@ -85,7 +93,9 @@ def of_array(kind: str, value: Value, index: str = "") -> arb:
     sizes = [abs(x) for x in value.entries()]
     if index == r"\infty":
         return max(sizes, key=float)
-    return sum(sizes, arb(0)) if index == "1" else sum((x * x for x in sizes), arb(0)).nonnegative_part().sqrt()
+    return (
+        sum(sizes, arb(0)) if index == "1" else sum((x * x for x in sizes), arb(0)).nonnegative_part().sqrt()
+    )
 
 
 def known_function(typed: str, args: list[arb]) -> arb:
@@ -95,7 +105,7 @@ def known_function(typed: str, args: list[arb]) -> arb:
     if typed not in ("log", "gamma", "atan", "Abs") and not all(abs(x) < LARGEST_ARGUMENT for x in args):
         return arb.nan()
     # Where an argument such as 3·(1/3) is a whole number, it must be known as one.
-    args = [arb(whole) if x.rad() < 1e-60 and (whole := x.unique_fmpz()) is not None else x for x in args]
+    args = [x if (whole := whole_number(x)) is None else arb(whole) for x in args]
     if typed[0].isdigit():
         return args[-1].hypgeom(args[: int(typed[0])], args[int(typed[0]) : -1])
     return FUNCTIONS[typed].ball(*args)

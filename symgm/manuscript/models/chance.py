@@ -67,7 +67,10 @@ class JointLaw:
                     continue
                 if value is not None:
                     weight = self._probability(self.outcome, measure)
-                    total, mass = value * arb(weight) if total is None else total + value * arb(weight), mass + weight
+                    total, mass = (
+                        value * arb(weight) if total is None else total + value * arb(weight),
+                        mass + weight,
+                    )
         finally:
             self.outcome = outer
         return arb.nan() if total is None else total / arb(mass)
@@ -80,7 +83,10 @@ class JointLaw:
             groups = {None: list(outcome)}
         weights = self._weights((measure,), 2)
         parts = (
-            [weight * prod(self._weights((measure, x.law, k), x.values)[outcome[x]] for x in own) for k, weight in enumerate(weights)]
+            [
+                weight * prod(self._weights((measure, x.law, k), x.values)[outcome[x]] for x in own)
+                for k, weight in enumerate(weights)
+            ]
             for own in groups.values()
         )
         return prod((first + second for first, second in parts), start=fmpq(1))

@@ -52,7 +52,9 @@ class Draws(NamedTuple):
 
     def smooth(self, key: Hashable, args: Sequence[arb]) -> arb:
         """Return a factor near 1 that varies smoothly with each argument."""
-        waves = [(x * self.share(key, place) + self.share(key, -1 - place)).sin() for place, x in enumerate(args)]
+        waves = [
+            (x * self.share(key, place) + self.share(key, -1 - place)).sin() for place, x in enumerate(args)
+        ]
         return 1 + (sum(waves, arb(self.share(key))).sin() + sum(waves, arb(0)) / len(waves)) / 5
 
 
@@ -60,6 +62,8 @@ def key_of(value: Value) -> Hashable:
     """Return what two enclosures of one number have in common."""
     if isinstance(value, arb_mat):
         keys, width = tuple(map(key_of, value.entries())), value.ncols()
-        is_plain = all(x == (0.0 if k % (width + 1) or width != value.nrows() else keys[0]) for k, x in enumerate(keys))
+        is_plain = all(
+            x == (0.0 if k % (width + 1) or width != value.nrows() else keys[0]) for k, x in enumerate(keys)
+        )
         return keys[0] if is_plain else keys  # a multiple of I, or a zero, is also a number
     return 0.0 if value.contains(0) else float(value)

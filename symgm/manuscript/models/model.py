@@ -29,7 +29,18 @@ from symgm.manuscript.models.setting import Setting
 from symgm.manuscript.models.unknowns import Unknowns
 from symgm.manuscript.notation.operators import UNSAID, WHOLE
 from symgm.manuscript.notation.to_sympy import to_sympy
-from symgm.manuscript.notation.tree import ATOMS, AVERAGES, BINDERS, EULER, EVENTS, EXTREMA, INFINITY, PI, Node, neg
+from symgm.manuscript.notation.tree import (
+    ATOMS,
+    AVERAGES,
+    BINDERS,
+    EULER,
+    EVENTS,
+    EXTREMA,
+    INFINITY,
+    PI,
+    Node,
+    neg,
+)
 from symgm.manuscript.notation.write import write
 from symgm.precision import working_precision
 
@@ -121,7 +132,11 @@ class Model(Unknowns):
         outer = self.bound.get(key)
         self.bound[key], self.varying = point, varying | {x.name}
         if setting.order or setting.shapes.entries:
-            self.varying |= {y.name for y in setting.names if y.family in setting.dependent or y.family in setting.shapes.entries}
+            self.varying |= {
+                y.name
+                for y in setting.names
+                if y.family in setting.dependent or y.family in setting.shapes.entries
+            }
         try:
             return self.value(body)
         finally:
@@ -134,7 +149,9 @@ class Model(Unknowns):
     def _derivative(self, node: Node) -> Value:
         """Return a central difference, whose error is far below the digits that are compared."""
         body, variable = node.args
-        [x, *others] = sorted(variable.free - {y for own in variable.free for z in own.args for y in z.free}, key=repr) or [variable]
+        [x, *others] = sorted(
+            variable.free - {y for own in variable.free for z in own.args for y in z.free}, key=repr
+        ) or [variable]
         if others or x.kind != "name" or x.name in self.setting.random:
             raise NotComputed(f"a derivative in {write(variable)} is not read")
         point, step = self.value(x), arb(2) ** -STEP_BITS
@@ -149,7 +166,10 @@ class Model(Unknowns):
         if isinstance(point, arb):
             return slope(body, step) if x == variable else slope(body, step) / slope(variable, step)
         rows, columns = point.nrows(), point.ncols()
-        units = (arb_mat(rows, columns, [step * (k == own) for k in range(rows * columns)]) for own in range(rows * columns))
+        units = (
+            arb_mat(rows, columns, [step * (k == own) for k in range(rows * columns)])
+            for own in range(rows * columns)
+        )
         slopes = [slope(body, unit) for unit in units]
         if x != variable or any(isinstance(y, arb_mat) for y in slopes):
             raise NotComputed("the layout of this derivative is not plain")
@@ -164,7 +184,11 @@ class Model(Unknowns):
                 return value
         if kind in ("limit", "at") and (found := self._settled(node)) is not None:
             return found
-        if not is_counted and (self.is_exact or kind in ("limit", "at")) and (found := self._computed(node)) is not None:
+        if (
+            not is_counted
+            and (self.is_exact or kind in ("limit", "at"))
+            and (found := self._computed(node)) is not None
+        ):
             return found
         if is_counted:
             first, last = map(self.whole, limits)
@@ -194,9 +218,16 @@ class Model(Unknowns):
             domain = (node.name, *[key_of(self.argument(y)) for y in limits])
             is_index = node.name == UNSAID and x.letter in "ijkl" and kind != "integral"
             points = [arb(k + 1) if is_index else self.draw(x, (domain, k)) for k in range(count)]
-            return [(point, arb(draws.share(domain, k) if kind == "integral" else 1)) for k, point in enumerate(points)]
+            return [
+                (point, arb(draws.share(domain, k) if kind == "integral" else 1))
+                for k, point in enumerate(points)
+            ]
         ends = [None if y in (INFINITY, neg(INFINITY)) else self.number(y) for y in limits]
-        key = (kind, node.name, *[write(y) if end is None else None for y, end in zip(limits, ends, strict=True)])
+        key = (
+            kind,
+            node.name,
+            *[write(y) if end is None else None for y, end in zip(limits, ends, strict=True)],
+        )
         shares = [arb(draws.share(key, k)) for k in range(count)]
         weights = [arb(1 if count == 1 else draws.share(key, -1 - k)) for k in range(count)]
         low, high = (*ends, None)[:2]
@@ -204,7 +235,10 @@ class Model(Unknowns):
             steps = [arb(k + draws.bits(key) % 2 * k + 3 * (count == 1)) for k in range(count)]
             return list(zip([k if low is None else low + k for k in steps], weights, strict=True))
         if low is not None and high is not None:
-            return [(low + (high - low) * t, weight * (high - low)) for t, weight in zip(shares, weights, strict=True)]
+            return [
+                (low + (high - low) * t, weight * (high - low))
+                for t, weight in zip(shares, weights, strict=True)
+            ]
         points = [low + t if low is not None else high - t if high is not None else 3 * t - 1 for t in shares]
         return list(zip(points, weights, strict=True))
 
@@ -243,8 +277,12 @@ class Model(Unknowns):
             with counting_calls() if is_symbolic or node.kinds & {"cases", "indicator"} else nullcontext():
                 if is_symbolic:
                     is_limit = node.kinds.isdisjoint(("integral", "sum", "derivative"))
-                    expr = resolve(Formula(replaced(expr, point) if is_limit else expr), Closing.INNER).written
-                return approximation_at(expr, point, EXACT_BITS + (STEP_BITS + 20) * self.setting.order).interval
+                    expr = resolve(
+                        Formula(replaced(expr, point) if is_limit else expr), Closing.INNER
+                    ).written
+                return approximation_at(
+                    expr, point, EXACT_BITS + (STEP_BITS + 20) * self.setting.order
+                ).interval
         except (*NO_VALUE, InputError):  # it may have one at other values
             return arb.nan()
 
@@ -253,6 +291,8 @@ class Model(Unknowns):
         if isinstance(value := self.value(node), arb_mat) or not value.is_finite():
             raise InputError("it is no number")
         mantissa, exponent = value.mid().man_exp()
+        if abs(exponent) > LIMIT_BITS:
+            raise InputError("it is too large or too small")
         found = sp.Integer(int(mantissa)) * sp.Integer(2) ** int(exponent)
         simple = found.limit_denominator(10**12) if not found.is_Integer else found
         return simple if value.overlaps(arb(fmpq(simple.p, simple.q))) else found
@@ -270,7 +310,10 @@ class Model(Unknowns):
                 given |= {x: law.value_of(x) for x in law.touched[start:]}
             else:
                 raise NotComputed(f"a mean given {write(condition)} is not read")
-        bound = [(key, key_of(value), value.mid().str(120) if self.setting.order and isinstance(value, arb) else 0) for key, value in self.bound.items()]
+        bound = [
+            (key, key_of(value), value.mid().str(120) if self.setting.order and isinstance(value, arb) else 0)
+            for key, value in self.bound.items()
+        ]
         key = (node, frozenset(given.items()), *bound)
         if key in self._values and not (self.setting.order and self.setting.shapes.found):
             return self._values[key]
@@ -310,11 +353,15 @@ class Model(Unknowns):
         is_random = not event.labels.isdisjoint(self.setting.random)
         if kind == "relation" and (self.law.outcome is None or not is_random):
             return holds(self.number(args[0]) - self.number(args[1]), event.name)
-        if kind not in ("relation", "name", "opaque", "call") or (self.law.outcome is None and kind != "name"):
+        if kind not in ("relation", "name", "opaque", "call") or (
+            self.law.outcome is None and kind != "name"
+        ):
             raise NotComputed(f"the condition {write(event)} is not read")
         if kind == "name":
             key = self.identity_of(event)
-            return bool(self.law.value_of(Variable(key, key, key if self.setting.is_independent else None, 2)))
+            return bool(
+                self.law.value_of(Variable(key, key, key if self.setting.is_independent else None, 2))
+            )
         return self._simple_event(event)
 
     def _simple_event(self, event: Node) -> bool:
@@ -342,7 +389,10 @@ class Model(Unknowns):
         if self.setting.order:
             raise NotComputed("the derivative of a probability is not read")
         key = (sign, *map(key_of, values))
-        return bool(self.law.value_of(Variable(key, key, groups.pop() if len(groups) == 1 else None, 2))) != is_turned
+        return (
+            bool(self.law.value_of(Variable(key, key, groups.pop() if len(groups) == 1 else None, 2)))
+            != is_turned
+        )
 
 
 @lru_cache(256)
@@ -362,7 +412,9 @@ _METHODS: dict[str, Callable[[Model, Node], Value]] = {
     **dict.fromkeys(("constant", "label"), Model._symbol),
     "name": Model.named,
     "call": Model.called,
-    "opaque": lambda own, node: own.unknown(node, node.name, [], [own.argument(x) for x in node.args] or [arb(0)]),
+    "opaque": lambda own, node: own.unknown(
+        node, node.name, [], [own.argument(x) for x in node.args] or [arb(0)]
+    ),
     "add": lambda own, node: reduce(plus, map(own.value, node.args)),
     "mul": lambda own, node: reduce(times, map(own.value, node.args)),
     "neg": lambda own, node: -own.value(node.args[0]),
@@ -370,8 +422,13 @@ _METHODS: dict[str, Callable[[Model, Node], Value]] = {
     "pow": Model._power,
     "function": Model._function,
     "transpose": lambda own, node: transposed(own.value(node.args[0])),
-    **dict.fromkeys(("trace", "det", "norm"), lambda own, node: arithmetic.of_array(node.kind, own.value(node.args[0]), node.name)),
-    "inner": lambda own, node: arithmetic.of_array("trace", times(transposed(own.value(node.args[0])), own.value(node.args[1]))),
+    **dict.fromkeys(
+        ("trace", "det", "norm"),
+        lambda own, node: arithmetic.of_array(node.kind, own.value(node.args[0]), node.name),
+    ),
+    "inner": lambda own, node: arithmetic.of_array(
+        "trace", times(transposed(own.value(node.args[0])), own.value(node.args[1]))
+    ),
     "matrix": Model._matrix,
     "cases": Model._cases,
     "indicator": lambda own, node: arb(own.occurs(node.args[0])),

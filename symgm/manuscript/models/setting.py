@@ -32,7 +32,11 @@ class Setting:
         self.names = sorted(set(self.all.of_kind("name")), key=repr)
         self.order = _order(self.all) if "derivative" in self.all.kinds else 0
         self.is_smooth = bool(self.order)  # whether unknown functions must be
-        self.joint = {x.args[0].family for x in self.all.of_kind("call") if "|" in x.name and x.args[0].letter in _DENSITIES}
+        self.joint = {
+            x.args[0].family
+            for x in self.all.of_kind("call")
+            if "|" in x.name and x.args[0].letter in _DENSITIES
+        }
         self.random = self._random() if not self.all.kinds.isdisjoint(AVERAGES) else set()
 
     @cached_property
@@ -53,9 +57,16 @@ class Setting:
             elif part.args[0] == number(-1) or part.name in ("factorial", "binomial"):
                 places += [x for x in part.free if x.letter in "ijklmnN" or part.kind == "pow"]
         varying = {x.args[1].family for x in self.all.of_kind("derivative", "integral")}
-        rounded = {x.family for part in self.all.of_kind("function") if part.name in ("floor", "ceiling") for x in part.free}
+        rounded = {
+            x.family
+            for part in self.all.of_kind("function")
+            if part.name in ("floor", "ceiling")
+            for x in part.free
+        }
         found = {x.family for place in places for x in place.free} | {x.name for x in self.shapes.dimensions}
-        found = found - varying - rounded | (self.known.integers | {"n"} - rounded) & {x.family for x in self.names}
+        found = found - varying - rounded | (self.known.integers | {"n"} - rounded) & {
+            x.family for x in self.names
+        }
         return sorted(found - self.known.reals)
 
     @cached_property
@@ -71,8 +82,12 @@ class Setting:
         for need in (need for need in self.known.ranges if need.name in _REVERSED):
             for x, other, sign in ((*need.args, need.name), (*need.args[::-1], _REVERSED[need.name])):
                 if x.kind == "function" and x.name == "Abs" and sign[0] == "<" and x.args[0].kind == "name":
-                    found.setdefault(x.args[0].family, []).extend([(sign, other), (">", Node("neg", "", other))])
-                elif (x := x.args[0] if x.kind == "call" else x).kind == "name" and x.name not in other.labels:
+                    found.setdefault(x.args[0].family, []).extend(
+                        [(sign, other), (">", Node("neg", "", other))]
+                    )
+                elif (
+                    x := x.args[0] if x.kind == "call" else x
+                ).kind == "name" and x.name not in other.labels:
                     found.setdefault(x.family, []).append((sign, other))
         return found
 
@@ -105,7 +120,9 @@ class Setting:
         """Whether all its random names are independent. Of a mean or an estimate that is never assumed."""
         plain = {x for x in self.random if not re.search("bar|hat", x)}
         groups = [group or plain for group in self.known.independent]
-        return (self.assumed == "independent" and self.random == plain) or any(self.random <= x for x in groups)
+        return (self.assumed == "independent" and self.random == plain) or any(
+            self.random <= x for x in groups
+        )
 
     @cached_property
     def outcomes(self) -> int:
@@ -118,7 +135,9 @@ class Setting:
         fixed = {x.name for y in self.names for index in y.args for x in index.free}
         fixed |= {x.args[1].name for x in self.all.of_kind(*BINDERS)}
         heads = {x.args[0].name for x in self.all.of_kind("call")}
-        inside = {x for node in averages for x in node.free if x.name not in fixed or x.name in self.known.random}
+        inside = {
+            x for node in averages for x in node.free if x.name not in fixed or x.name in self.known.random
+        }
         letters = {x.letter for x in inside}
         compared = {x for node in self.all.of_kind("relation") for x in node.labels}
 
@@ -135,7 +154,9 @@ class Setting:
         found = {x.name for x in inside if is_usual(x)}
         found |= {x.name for node in averages for x in node.args[AVERAGES[node.kind] :] if x.kind == "name"}
         for part in (part for node in reversed(averages) for part in node.args[: AVERAGES[node.kind]]):
-            own = [x for x in part.free if x in inside and (x.letter not in _CONSTANTS or x.name not in outside)]
+            own = [
+                x for x in part.free if x in inside and (x.letter not in _CONSTANTS or x.name not in outside)
+            ]
             if found.isdisjoint(part.labels):
                 found |= {x.name for x in own if x.name not in outside} or {x.name for x in own}
         return found
@@ -158,4 +179,6 @@ def _event_names(node: Node) -> Iterator[str]:
 
 def _order(node: Node) -> int:
     """Return the greatest number of derivatives that lie within one another."""
-    return (node.kind == "derivative") + max((_order(x) for x in node.args if "derivative" in x.kinds), default=0)
+    return (node.kind == "derivative") + max(
+        (_order(x) for x in node.args if "derivative" in x.kinds), default=0
+    )

@@ -62,7 +62,11 @@ def evident_scalars(sides: Iterable[Node]) -> set[str]:
             places += part.args
         elif part.kind in BINDERS and not part.name:
             places += part.args[2:]
-    is_plain = (x for x in places if x.kinds <= {"name", "label", "number", "constant", "add", "mul", "neg", "div", "pow"})
+    is_plain = (
+        x
+        for x in places
+        if x.kinds <= {"name", "label", "number", "constant", "add", "mul", "neg", "div", "pow"}
+    )
     return {x.family for place in is_plain for x in place.free}
 
 
@@ -79,7 +83,9 @@ class Shapes:
     def __init__(self, sides: Sequence[Node], known: Knowledge, are_capitals_matrices: bool = False) -> None:
         self.known, self.found = known, dict[object, Shape]()
         self._orders = {x for side in sides for x in side.free if x.name in "npkdND" and not x.args}
-        self._orders |= {name(x.args[0].name) for side in sides for x in side.free if is_identity(x) and x.args}
+        self._orders |= {
+            name(x.args[0].name) for side in sides for x in side.free if is_identity(x) and x.args
+        }
         self.entries: dict[str, Node] = {}  # by the family of xᵢ, the array x
         names = {x for side in sides for x in side.of_kind("name")}
         families = {x.family for x in names}
@@ -227,7 +233,9 @@ class Shapes:
         is_counted = all(x.name in "ij" or x in self._limits for x in node.args) and node.args
         if whole and is_counted and whole.family in self.kinds and node.family not in self.evident:
             shape = self._name(whole) or (ONE, ONE)
-            if "\\" not in node.name.replace(node.letter, "") and (len(node.args) == 2 or self._root(shape[1]) == ONE or not whole.is_capital):
+            if "\\" not in node.name.replace(node.letter, "") and (
+                len(node.args) == 2 or self._root(shape[1]) == ONE or not whole.is_capital
+            ):
                 for index, dimension in zip(node.args, shape, strict=False):
                     self._join(dimension, self._limits.get(index, dimension))
                 self.entries[node.family] = whole
@@ -237,7 +245,11 @@ class Shapes:
             rows = self._fresh()
             shape = rows, ONE if kind == "vector" else rows if self.is_symmetric(node) else self._fresh()
             stated = self.known.shapes.get(node.family, ())
-            stated = (node.args[0], ONE) if node.name == ONES and node.args and node.args[0].kind == "name" else stated
+            stated = (
+                (node.args[0], ONE)
+                if node.name == ONES and node.args and node.args[0].kind == "name"
+                else stated
+            )
             for own, given in zip(shape, stated, strict=False):
                 self._join(own, given)
             self.found[shape_key(node)] = shape
@@ -268,7 +280,11 @@ class Shapes:
         if kind in ("call", "opaque"):
             for arg in args[kind == "call" :]:
                 self._shape(arg)
-            return self._name(args[0]) if kind == "call" and args[0].family in self.kinds and not is_identity(args[0]) else None
+            return (
+                self._name(args[0])
+                if kind == "call" and args[0].family in self.kinds and not is_identity(args[0])
+                else None
+            )
         if kind in ("add", "cases"):
             return self._same(args if kind == "add" else args[::2])
         if kind == "mul":
@@ -286,7 +302,9 @@ class Shapes:
                 raise NotComputed("the layout of this derivative is not plain")
             return value or variable
         if kind in BINDERS:
-            self._limits |= {args[1]: args[3]} if kind == "sum" and args[2:3] == (ONE,) and args[3].kind == "name" else {}
+            self._limits |= (
+                {args[1]: args[3]} if kind == "sum" and args[2:3] == (ONE,) and args[3].kind == "name" else {}
+            )
             variable = self._shape(args[1])
             body = self._square(args[0]) if kind == "product" else self._shape(args[0])
             if kind == "at":
@@ -318,7 +336,9 @@ class Shapes:
         shape = self._shape(args[0]) if kind == "function" else self._array(args[0])
         if kind == "transpose":
             return shape and shape[::-1]
-        is_plain_identity = all(is_identity(x) and not x.args for term in terms_of(args[0]) for x in factors_of(term)[-1:])
+        is_plain_identity = all(
+            is_identity(x) and not x.args for term in terms_of(args[0]) for x in factors_of(term)[-1:]
+        )
         if shape and is_plain_identity:
             raise NotComputed("the order of I is not stated")
         if shape and kind != "norm" and not (kind == "function" and self._root(shape[1]) == ONE):

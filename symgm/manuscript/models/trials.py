@@ -8,7 +8,7 @@ from flint import arb, arb_mat
 
 from symgm.claims.wording import decimal
 from symgm.errors import NotComputed, OutOfWork, Undefined
-from symgm.manuscript.models.arithmetic import plus
+from symgm.manuscript.models.arithmetic import plus, whole_number
 from symgm.manuscript.models.draws import GRID, Draws, Spread, Value
 from symgm.manuscript.models.model import Model, holds, precision_for
 from symgm.manuscript.models.setting import Setting
@@ -56,7 +56,12 @@ def tried(link: Node, model: Model, is_strict: bool = False) -> Trial | None:
             truth = _truth(link.name, left, right)
         except (Undefined, ZeroDivisionError):
             return None
-    if is_strict and isinstance(left, arb) and isinstance(right, arb) and left.is_finite() != right.is_finite():
+    if (
+        is_strict
+        and isinstance(left, arb)
+        and isinstance(right, arb)
+        and left.is_finite() != right.is_finite()
+    ):
         truth = False
     return None if truth is None else Trial(model, left, right, truth)
 
@@ -77,7 +82,9 @@ def _truth(sign: str, left: Value, right: Value) -> bool | None:
     return sign in ("=", "<=", ">=") if is_tight else None
 
 
-def models(setting: Setting, spreads: Iterator[Spread], is_exact: bool, first_seed: int = 0) -> Iterator[Model]:
+def models(
+    setting: Setting, spreads: Iterator[Spread], is_exact: bool, first_seed: int = 0
+) -> Iterator[Model]:
     """Yield a model of each spread, if it meets the ranges."""
     for seed, spread in enumerate(spreads, first_seed):
         model = Model(setting, Draws(seed, spread), is_exact)
@@ -100,11 +107,19 @@ def evidence(link: Node, setting: Setting, is_exact: bool = False) -> Evidence:
     try:
         for spreads, wanted in ((_POSITIVE, needed), (_ANY, 1 + needed // 2)):
             score, start = 0.0, len(trials)
-            for model in models(setting, islice(cycle(spreads), attempts if not start else 2 * wanted + 1), is_exact, 100 * bool(start)):
+            for model in models(
+                setting,
+                islice(cycle(spreads), attempts if not start else 2 * wanted + 1),
+                is_exact,
+                100 * bool(start),
+            ):
                 if trial := tried(link, model):
                     trials.append(trial)
                     if not trial.holds:
-                        return Evidence("partly" if any(x.holds and not _is_empty(x, link) for x in trials) else "fails", trials)
+                        return Evidence(
+                            "partly" if any(x.holds and not _is_empty(x, link) for x in trials) else "fails",
+                            trials,
+                        )
                     score += 0.4 if _is_empty(trial, link) else 1
                     if score >= wanted:
                         break
@@ -112,7 +127,9 @@ def evidence(link: Node, setting: Setting, is_exact: bool = False) -> Evidence:
                 if not trials and (lopsided := _lopsided(link, setting)):
                     return Evidence("fails", lopsided)
                 return Evidence("unknown", trials, "too few values were found at which both sides are real")
-            if needed == 1 or (is_exact and not setting.is_rough and link.name == "=" and not setting.known.reals):
+            if needed == 1 or (
+                is_exact and not setting.is_rough and link.name == "=" and not setting.known.reals
+            ):
                 break
     except OutOfWork:
         raise
@@ -168,7 +185,11 @@ def named_values(trial: Trial) -> dict[str, str]:
                     found[node.name] = ["a smooth function"]
                     continue
                 texts = iter(map(value_text, args[:count]))
-                label = write(node.with_args(*(x if x.kind == "label" else Node("label", next(texts)) for x in node.args)))
+                label = write(
+                    node.with_args(
+                        *(x if x.kind == "label" else Node("label", next(texts)) for x in node.args)
+                    )
+                )
                 label += f"({', '.join(map(value_text, args[count:]))})" if args[count:] else ""
                 found.setdefault(label, []).append(value_text(model.drawn[key]))
     return {label: " or ".join(texts) for label, texts in sorted(found.items())[: 4 * WITNESS_NAMES]}
@@ -183,6 +204,6 @@ def value_text(value: Value) -> str:
         return "no real number"
     with working_precision(256):
         for denominator in (*range(1, 61), GRID) if value.rad() < AGREEMENT and abs(value) < 10**9 else ():
-            if (top := (value * denominator).unique_fmpz()) is not None:
+            if (top := whole_number(value * denominator)) is not None:
                 return f"{top}/{denominator}" if denominator > 1 else str(top)
     return decimal(value, WITNESS_DIGITS)

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from flint import arb, arb_mat
 
 from symgm.errors import NotComputed, Undefined
+from symgm.manuscript.models.arithmetic import whole_number
 from symgm.manuscript.models.chance import JointLaw, Variable
 from symgm.manuscript.models.draws import Draws, Value, key_of
 from symgm.manuscript.models.setting import Setting
@@ -39,10 +40,9 @@ class Unknowns(ABC):
 
     def whole(self, node: Node) -> int:
         """Return the value of a formula that must be a whole number."""
-        value = self.number(node)
-        if not value.rad() < 1e-9 or (found := value.unique_fmpz()) is None:
+        if (found := whole_number(self.number(node))) is None:
             raise Undefined("a limit or an index is no whole number")
-        return int(found)
+        return found
 
     def indices(self, node: Node) -> tuple[Hashable, list[arb]]:
         """Return what tells a name from the others of its label, and the values of its indices."""
@@ -91,14 +91,20 @@ class Unknowns(ABC):
     def unknown(self, node: Node, label: Hashable, indices: list[arb], args: Sequence[Value]) -> Value:
         """Return the value of the name `node`, with these values of its indices and arguments."""
         setting, place = self.setting, tuple(map(key_of, indices))
-        varying = [y for x in (*indices, *args) for y in (x.entries() if isinstance(x, arb_mat) else [x])] if setting.is_smooth else []
+        varying = (
+            [y for x in (*indices, *args) for y in (x.entries() if isinstance(x, arb_mat) else [x])]
+            if setting.is_smooth
+            else []
+        )
         is_smooth = bool(varying) and node.family not in setting.integers
         key: tuple = (label,) if is_smooth else (label, place, *map(key_of, args))
         if node.name in setting.random:
             is_alike = node.name in setting.known.identical and not args
             own = (label, place, *map(key_of, args))
             key = (node.name,) if is_alike else key
-            variable = Variable(own, key, own if setting.is_independent and not args else None, setting.outcomes)
+            variable = Variable(
+                own, key, own if setting.is_independent and not args else None, setting.outcomes
+            )
             if self.probe is None:
                 key = (*key, self.law.value_of(variable))
             else:
@@ -112,7 +118,11 @@ class Unknowns(ABC):
         if not is_smooth:
             return value
         value = value * self.draws.smooth(key, varying)
-        return value + self.draw(node, (key, 1), True) * self.draws.smooth((key, 1), varying) if isinstance(value, arb_mat) else value
+        return (
+            value + self.draw(node, (key, 1), True) * self.draws.smooth((key, 1), varying)
+            if isinstance(value, arb_mat)
+            else value
+        )
 
     def draw(self, node: Node, key: Hashable, is_called: bool = False) -> Value:
         """Return a new value of the name's kind, within its range."""
@@ -136,7 +146,11 @@ class Unknowns(ABC):
             for sign, bound in self.setting.bounds[family]:
                 if all(x.family not in self._drawing and not x.args for x in bound.free):
                     end, old = self.number(bound), ends.get(sign[0])
-                    end += (1 if sign == ">" else -1) / arb(2) if family in self.setting.integers and sign in "<>" else 0
+                    end += (
+                        (1 if sign == ">" else -1) / arb(2)
+                        if family in self.setting.integers and sign in "<>"
+                        else 0
+                    )
                     if end.is_finite() and (old is None or (end > old) == (sign[0] == ">")):
                         ends[sign[0]] = end
         finally:
@@ -152,11 +166,23 @@ class Unknowns(ABC):
             value = (2, 3, 1, 4)[(draws.seed + families.index(family)) % 4]
         else:
             place = sorted(families, key=draws.bits).index(family)
-            value = 2 + place + (draws.seed % 3 if place or not self.setting.shapes.found else draws.seed % 2 * (draws.seed % 3 > 0))
-        if self.setting.is_rough and draws.spread in ("signed", "wide") and not (self.setting.random or self.setting.shapes.found):
+            value = (
+                2
+                + place
+                + (
+                    draws.seed % 3
+                    if place or not self.setting.shapes.found
+                    else draws.seed % 2 * (draws.seed % 3 > 0)
+                )
+            )
+        if (
+            self.setting.is_rough
+            and draws.spread in ("signed", "wide")
+            and not (self.setting.random or self.setting.shapes.found)
+        ):
             value = 1 + draws.bits(key) % 7
-        first = None if low is None else int(low.mid().ceil().mid().fmpz())
-        last = None if high is None else int(high.mid().floor().mid().fmpz())
+        first = None if low is None else whole_number(low.mid().ceil())
+        last = None if high is None else whole_number(high.mid().floor())
         if first is not None and last is not None and not first <= value <= last:
             return arb(first + draws.bits(key) % max(last - first + 1, 1))
         if first is not None and value < first:

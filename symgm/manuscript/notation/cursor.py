@@ -16,7 +16,9 @@ from symgm.manuscript.notation.tree import Node, name
 OPENING = {"(": ")", "[": "]", r"\{": r"\}", "{": "}"}
 ACCENTS = (r"\hat", r"\bar", r"\tilde", r"\dot", r"\ddot", r"\check", r"\breve")
 COUNTING_LETTERS = frozenset("ijklmnt")  # in a subscript, these are indices, and other letters only labels
-OF_MATRICES = re.compile(r"[A-Z)}]\s*\^\s*\{?(?:-1|[Tt]\b|\\top|\\intercal|\\math\w+\{T)|\\det|\b[tT]r\b|\\mathbf|\\boldsymbol")
+OF_MATRICES = re.compile(
+    r"[A-Z)}]\s*\^\s*\{?(?:-1|[Tt]\b|\\top|\\intercal|\\math\w+\{T)|\\det|\b[tT]r\b|\\mathbf|\\boldsymbol"
+)
 
 _WORDS = frozenset("Var var Cov cov Corr corr Pr Prob tr Tr det diag se sd and or for if".split())  # noqa: SIM905
 # Other ways to write the same, beyond those that the lexer knows.
@@ -59,7 +61,9 @@ class Usage:
     integrated: frozenset[str] = frozenset()
 
     def __or__(self, other: "Usage") -> "Usage":
-        return Usage(*(own | theirs for own, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
+        return Usage(
+            *(own | theirs for own, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
 
 
 @dataclass(frozen=True)
@@ -174,7 +178,9 @@ class ManuscriptCursor(Cursor, ABC):
         if not letters.isalpha() or len(letters) < 3 or letters[1:] in _WORDS or "d" in letters[-2::-2]:
             return False
         if letters.isupper():
-            return self.has_matrices == self.is_other_way(f"{letters} read the other way, as a word or a product")
+            return self.has_matrices == self.is_other_way(
+                f"{letters} read the other way, as a word or a product"
+            )
         return letters[1:].islower() and (len(letters) > 4 or (following == "(" and len(letters) > 3))
 
 

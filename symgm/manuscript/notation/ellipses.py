@@ -54,7 +54,12 @@ def _filled(kind: str, items: list[Node], at: int, width: int) -> list[Node] | N
     else:
         is_alternating = earlier is not None and (earlier.kind == "neg") != (first.kind == "neg")
         is_falling = end.kind == "number" and start.kind != "number"
-        is_falling |= bool(start.labels) and start.labels < end.labels and terms_of(end)[1:2] != () and terms_of(end)[1].kind == "neg"
+        is_falling |= (
+            bool(start.labels)
+            and start.labels < end.labels
+            and terms_of(end)[1:2] != ()
+            and terms_of(end)[1].kind == "neg"
+        )
         step = None if is_alternating else Fraction(-1 if is_falling else 1)
     if not step or step.denominator != 1 or (not after and not _goes_back(before, template, start, step)):
         return None
@@ -62,8 +67,15 @@ def _filled(kind: str, items: list[Node], at: int, width: int) -> list[Node] | N
         limits, value = (start, end if after else INFINITY), _STEPS
     else:
         count = div(add(end, neg(start)), number(int(step))) if after else INFINITY
-        limits, value = (number(0), count), add(start, neg(_STEPS) if step == -1 else mul(number(int(step)), _STEPS))
-    return [*before[:-width], Node(kind, "", substituted(template, {_HOLE: value}), _STEPS, *limits), *after[width:]]
+        limits, value = (
+            (number(0), count),
+            add(start, neg(_STEPS) if step == -1 else mul(number(int(step)), _STEPS)),
+        )
+    return [
+        *before[:-width],
+        Node(kind, "", substituted(template, {_HOLE: value}), _STEPS, *limits),
+        *after[width:],
+    ]
 
 
 def _goes_back(terms: list[Node], template: Node, start: Node, step: Fraction) -> bool:
@@ -98,7 +110,11 @@ def _pattern(first: Node, other: Node) -> tuple[Node, Node, Node] | None:
 def _is_count(node: Node) -> bool:
     """Tell whether the node is like 3, n − 1 or 2k + 1."""
     is_linear = node.kinds <= {"number", "name", "add", "neg", "mul"}
-    return is_linear and not any(x.args for x in node.free) and all(x.args[0].kind == "number" for x in node.of_kind("mul"))
+    return (
+        is_linear
+        and not any(x.args for x in node.free)
+        and all(x.args[0].kind == "number" for x in node.of_kind("mul"))
+    )
 
 
 def _difference(a: Node, b: Node) -> Fraction | None:

@@ -24,7 +24,9 @@ def at_name(cursor: ManuscriptCursor, ahead: int = 0) -> bool:
     is_phrase = bool(token.font) and bool(re.fullmatch(r"[a-zA-Z][\w .-]*", token.text))
     if token.text == r"\nabla":  # ∇g is one more unknown
         return is_letter(cursor.peek(ahead + 1)) or cursor.peek(ahead + 1).text in ACCENTS
-    return is_letter(token) or is_phrase or token.text in ACCENTS or bool(_OTHER_LETTERS.fullmatch(token.text))
+    return (
+        is_letter(token) or is_phrase or token.text in ACCENTS or bool(_OTHER_LETTERS.fullmatch(token.text))
+    )
 
 
 def read_base(cursor: ManuscriptCursor) -> Node:
@@ -38,7 +40,9 @@ def read_base(cursor: ManuscriptCursor) -> Node:
             cursor.index = cursor.tokens.index(token)
             return cursor.opaque(end)
         letter, raised, marks = inner.name.partition("^")
-        return inner if inner.kind != "name" else name(f"{token.text}{{{letter}}}{raised}{marks}", *inner.args)
+        return (
+            inner if inner.kind != "name" else name(f"{token.text}{{{letter}}}{raised}{marks}", *inner.args)
+        )
     label = token.text
     if token.font and len(label) > 1:
         label = rf"\mathrm{{{re.sub(r'[^a-zA-Z0-9]+', '', label)}}}"
@@ -128,7 +132,9 @@ def read_indices(cursor: ManuscriptCursor) -> list[Node]:
     cuts = [cursor.index, *(at for at in own if cursor.tokens[at].text == ","), end - 1]
     for start, stop in zip(cuts, cuts[1:], strict=False):
         cursor.index, texts = start + 1, [token.text for token in cursor.tokens[start + 1 : stop]]
-        is_short = all(is_letter(x) or x.text.isdigit() or x.text in _ALL for x in cursor.tokens[start + 1 : stop])
+        is_short = all(
+            is_letter(x) or x.text.isdigit() or x.text in _ALL for x in cursor.tokens[start + 1 : stop]
+        )
         singles = [_index(cursor, text) for text in texts] if is_short else []
         if len(singles) > 2 and any(x.kind == "label" and x.name != _ALL[0] for x in singles):
             indices.append(Node("label", rf"\mathrm{{{_plain(''.join(texts))}}}"))
@@ -158,7 +164,11 @@ def read_named(cursor: ManuscriptCursor, base: Node | None = None) -> Node:
         return found
     is_constant = not found.args and found.name in ("e", r"\pi") and "T" not in raised
     is_constant &= found.name not in cursor.vocabulary.numbers or (found.name == "e" and bool(raised))
-    if (is_constant and found.name == "e" and raised) or "T" in raised or not _is_called(cursor, found, raised):
+    if (
+        (is_constant and found.name == "e" and raised)
+        or "T" in raised
+        or not _is_called(cursor, found, raised)
+    ):
         cursor.used["bare"] |= {found.family} if cursor.next.text not in OPENING or raised else set()
         return with_raised({"e": EULER, r"\pi": PI}[found.name] if is_constant else found, raised)
     if raised == [number(-1)]:
@@ -168,7 +178,9 @@ def read_named(cursor: ManuscriptCursor, base: Node | None = None) -> Node:
     order = marks.count(r"\prime") if not marks.replace(r"\prime", "").strip("{}") else 0
     if not (order and len(arguments) == 1):
         return with_raised(Node("call", separators, found, *arguments), raised)
-    return with_raised(primed(Node("call", "", name(letter, *found.args), PLACEHOLDER), order, *arguments), raised)
+    return with_raised(
+        primed(Node("call", "", name(letter, *found.args), PLACEHOLDER), order, *arguments), raised
+    )
 
 
 def primed(body: Node, order: int, at: Node) -> Node:
@@ -189,7 +201,9 @@ def _is_called(cursor: ManuscriptCursor, found: Node, raised: list[Node | str]) 
     is_bare = family in vocabulary.near.bare or family in vocabulary.numbers
     is_word = found.name.startswith((r"\mathrm", r"\mathcal"))
     if cursor.next.text == "(" and _holds_one_item(cursor, end):
-        is_unclear = is_bare or (bool(raised) and family not in vocabulary.far.called | vocabulary.near.called)
+        is_unclear = is_bare or (
+            bool(raised) and family not in vocabulary.far.called | vocabulary.near.called
+        )
         is_raised = end + 1 < len(cursor.tokens) and cursor.tokens[end + 1].text in ("^", "!")
         is_likely = not (is_bare and (is_raised or raised))
         cursor.used["called"] |= {family} if is_likely else set()
@@ -208,7 +222,9 @@ def _is_called(cursor: ManuscriptCursor, found: Node, raised: list[Node | str]) 
 
 
 def _is_other_way(cursor: ManuscriptCursor, found: Node) -> bool:
-    return cursor.is_other_way(f"the bracket after ${found.name}$ read the other way, as a factor or an argument")
+    return cursor.is_other_way(
+        f"the bracket after ${found.name}$ read the other way, as a factor or an argument"
+    )
 
 
 def _holds_one_item(cursor: ManuscriptCursor, end: int) -> bool:
@@ -216,7 +232,9 @@ def _holds_one_item(cursor: ManuscriptCursor, end: int) -> bool:
     start, cursor.index = cursor.index, cursor.index + 1
     while cursor.next.text in ACCENTS:
         cursor.advance()
-    cursor.index += len(decimal_at(cursor)) or (cursor.span() if at_name(cursor) or cursor.index > start + 1 else 0)
+    cursor.index += len(decimal_at(cursor)) or (
+        cursor.span() if at_name(cursor) or cursor.index > start + 1 else 0
+    )
     while cursor.next.text in ("_", "'") or (cursor.next.text == "^" and cursor.spelling(1) == ["*"]):
         cursor.index += 1 if cursor.next.text == "'" else 1 + cursor.span(1)
     if cursor.next.text == "(" and cursor.peek(-1).text in _FUNCTION_LETTERS:

@@ -21,9 +21,19 @@ from symgm.manuscript.notation.tree import (
 )
 
 MAX_ORDER = 6  # of a derivative
-UNSAID, WHOLE = "unsaid", "whole"  # as a binder's name: it has no limits; it is an extremum over whole numbers
+UNSAID, WHOLE = (
+    "unsaid",
+    "whole",
+)  # as a binder's name: it has no limits; it is an extremum over whole numbers
 
-_RANGING = {r"\sum": "sum", r"\prod": "product", r"\max": "max", r"\sup": "max", r"\min": "min", r"\inf": "min"}
+_RANGING = {
+    r"\sum": "sum",
+    r"\prod": "product",
+    r"\max": "max",
+    r"\sup": "max",
+    r"\min": "min",
+    r"\inf": "min",
+}
 _AVERAGES = {
     "mean": r"\mathbb{E} E",
     "variance": r"\mathbb{V} V Var var",
@@ -50,7 +60,9 @@ def read_operator(cursor: ManuscriptCursor) -> Node | None:
     if text.lstrip("\\") == "arg" and cursor.peek(1).text.lstrip("\\") in ("max", "min"):
         cursor.advance()
         text = "arg" + cursor.next.text.lstrip("\\")
-    kind = text.replace(" ", "").lstrip("\\") if re.fullmatch(r"\\?arg ?m(ax|in)", text) else _RANGING.get(text)
+    kind = (
+        text.replace(" ", "").lstrip("\\") if re.fullmatch(r"\\?arg ?m(ax|in)", text) else _RANGING.get(text)
+    )
     if kind in ("sum", "product") or (kind and cursor.peek(1).text == "_"):
         return _over_range(cursor, cursor.advance(), kind or "")
     return None
@@ -107,7 +119,9 @@ def _over_range(cursor: ManuscriptCursor, token: Token, kind: str) -> Node:
 Range = tuple[Node, str, list[Node], Node | None]  # the variable, a set's text, the limits, and a condition
 
 
-def _ranges(cursor: ManuscriptCursor, token: Token, kind: str, place: tuple[int, int], high: Node | None) -> list[Range]:
+def _ranges(
+    cursor: ManuscriptCursor, token: Token, kind: str, place: tuple[int, int], high: Node | None
+) -> list[Range]:
     """Read what stands below a sum or an extremum: i = 1, or i, j, or i ≠ j, or 1 ≤ i ≤ n, or x ∈ A."""
     back, cursor.index, variables = cursor.index, place[0], list[Node]()
     while at_name(cursor) and cursor.index < place[1]:
@@ -182,12 +196,20 @@ def _operand(
     if is_narrow and last + 1 < end:
         start = factors[last + 1][0]
         is_apart = start.text in (r"\cdot", r"\prod") or start.before == ","
-        end = last + 1 if is_apart != cursor.is_other_way("an operator's last factors read the other way") else end
+        end = (
+            last + 1
+            if is_apart != cursor.is_other_way("an operator's last factors read the other way")
+            else end
+        )
     terms, kept, back = [mul(*values[:end])], 1, cursor.index
     while end == len(values) and (sign := cursor.take("+", "-")):
         start, depth = cursor.index, cursor.depth
         later = cursor.tokens[start:]
-        if all(token.text != x.letter for token in later) or cursor.next.text in (*_RANGING, r"\lim", r"\int"):
+        if all(token.text != x.letter for token in later) or cursor.next.text in (
+            *_RANGING,
+            r"\lim",
+            r"\int",
+        ):
             break
         term = mul(*(value for _, value in cursor.factors()))
         terms.append(term if sign.text == "+" else neg(term))
@@ -201,7 +223,9 @@ def _operand(
 def at_differential(cursor: ManuscriptCursor) -> bool:
     """Tell whether the dx of an open integral follows."""
     token = cursor.next
-    is_letter_d = token.text == "d" and token.font != "italic" and at_name(cursor, 1) and cursor.peek(1).text != "d"
+    is_letter_d = (
+        token.text == "d" and token.font != "italic" and at_name(cursor, 1) and cursor.peek(1).text != "d"
+    )
     is_word = token.font == "upright" and len(token.text) == 2 and token.text[0] == "d"
     return bool(cursor.open_integrals) and (is_letter_d or is_word)
 
@@ -271,7 +295,9 @@ def read_evaluation(cursor: ManuscriptCursor, body: Node) -> Node:
     token, scripts = cursor.next, _scripts(cursor)
     ends = [_read_at(cursor, scripts[mark]) for mark in "_^" if mark in scripts]
     named = {end.args[0] for end in ends if end.kind == "relation" and end.name == "="}
-    integrated = {x for x in body.free if x.name in cursor.vocabulary.near.integrated | cursor.used["integrated"]}
+    integrated = {
+        x for x in body.free if x.name in cursor.vocabulary.near.integrated | cursor.used["integrated"]
+    }
     unranged = {x for x in body.free if x.family not in cursor.vocabulary.numbers}
     choices = [x for own in (named, integrated, body.free, unranged) if len(own) == 1 for x in own]
     if not choices or choices[0].kind != "name" or "_" not in scripts or not (named or ends[1:]):
@@ -336,12 +362,16 @@ def average_at(cursor: ManuscriptCursor) -> str | None:
     if cursor.peek(ahead).text not in ("(", "[", r"\{"):
         is_next = at_name(cursor, ahead) or cursor.peek(ahead).text in (r"\frac", "|", r"\lvert")
         is_known = token.font == "upright" or ("E" in vocabulary.far.called and ahead == 1)
-        return kind if kind == "mean" and is_next and is_known and token.text not in vocabulary.numbers else None
+        return (
+            kind if kind == "mean" and is_next and is_known and token.text not in vocabulary.numbers else None
+        )
     if token.text in vocabulary.numbers or (token.text in vocabulary.near.bare and kind != "mean"):
         return None
     end, own = cursor.bracket(ahead)
     inside = cursor.tokens[cursor.index + ahead + 1 : end]
-    has_variable = any(x.text in (r"\hat", r"\tilde") or (is_letter(x) and x.text.isupper()) or x.font for x in inside)
+    has_variable = any(
+        x.text in (r"\hat", r"\tilde") or (is_letter(x) and x.text.isupper()) or x.font for x in inside
+    )
     if kind == "probability":
         return kind if has_variable or any(x.text in _OF_EVENTS for x in inside) else None
     is_listed = any(cursor.tokens[at].text in ",;" for at in separators_of(cursor, own)[:1])
@@ -372,7 +402,12 @@ def read_average(cursor: ManuscriptCursor, kind: str) -> Node:
     kind = "variance" if kind == "covariance" and len(operands) == 1 else kind
     if len(operands) != AVERAGES[kind] or (kind != "probability" and operands[0].kind == "opaque"):
         raise cursor.error(token, "what “%s” applies to cannot be read")
-    if kind == "mean" and cursor.next.text == "^" and not given and cursor.spelling(1)[-1] not in ("T", r"\top"):
+    if (
+        kind == "mean"
+        and cursor.next.text == "^"
+        and not given
+        and cursor.spelling(1)[-1] not in ("T", r"\top")
+    ):
         is_inside = operands[0].kind == "add" and opening == "("  # E(X − μ)² is the mean of the square
         if is_inside != cursor.is_other_way("the power of a mean read the other way, inside or outside it"):
             cursor.advance()

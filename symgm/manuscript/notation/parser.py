@@ -49,7 +49,9 @@ _ENDS = {*ENDS, *_SET_SIGNS, r"\mid", r"\rVert", r"\rangle", r"\wedge", r"\vee",
 _FENCES = {"|": ("|", "Abs"), r"\lvert": (r"\rvert", "Abs"), r"\lfloor": (r"\rfloor", "floor")}
 _FENCES |= {r"\lceil": (r"\rceil", "ceiling")}
 _OF_MATRICES = {"tr": "trace", "Tr": "trace", "trace": "trace", "det": "det"}
-_DEPENDS = re.compile(r"[(\[|]|\\\{|\^\{?[Tt]|_\{?[a-hp-su-z\\]")  # what may be read otherwise once the usage is known
+_DEPENDS = re.compile(
+    r"[(\[|]|\\\{|\^\{?[Tt]|_\{?[a-hp-su-z\\]"
+)  # what may be read otherwise once the usage is known
 _OTHERWISE = re.compile(r"(?i)(?:otherwise|else(?:where)?|o\.?w)[.,]?")
 
 
@@ -141,7 +143,9 @@ class ManuscriptParser(ManuscriptCursor):
     def _is_below_slash(self, below: list[Node]) -> bool:
         is_likely = self.next.before != "," and (at_name(self) or self.next.text == r"\sqrt")
         is_likely &= self.next.text != "e" and below[-1].kind != "add"
-        return is_likely != self.is_other_way("the factors after a slash read the other way, above or below it")
+        return is_likely != self.is_other_way(
+            "the factors after a slash read the other way, above or below it"
+        )
 
     def _signed(self) -> Node:
         return neg(self.factor()) if self._is_negative() else self.factor()
@@ -171,10 +175,15 @@ class ManuscriptParser(ManuscriptCursor):
                 value = function("factorial", value)
             elif token.text != "'" and spelt == ["+"]:
                 value, self.index = function("Max", value, ZERO), self.index + self.span()
-            elif token.text == "_":  # an entry of a matrix, a rising factorial, or some notation of the author's
+            elif (
+                token.text == "_"
+            ):  # an entry of a matrix, a rising factorial, or some notation of the author's
                 value = Node("call", "_", name("()", *names.read_indices(self)), value)
             elif marks := names.transposition(self, spelt, value):
-                value, self.index = names.with_raised(value, marks), self.index + self.span() * (token.text == "^")
+                value, self.index = (
+                    names.with_raised(value, marks),
+                    self.index + self.span() * (token.text == "^"),
+                )
             elif token.text == "'":
                 raise self.error(token, "in which variable is this derivative? Write it as a fraction")
             else:
@@ -271,7 +280,12 @@ class ManuscriptParser(ManuscriptCursor):
     def _command(self, token: Token) -> Node:
         text = token.text
         if text == r"\frac":
-            if self.next.text == "{" and self.open_integrals and self.peek(1).text == "d" and at_name(self, 2):
+            if (
+                self.next.text == "{"
+                and self.open_integrals
+                and self.peek(1).text == "d"
+                and at_name(self, 2)
+            ):
                 opening = self.advance()
                 self.differentials.append(operators.read_differential(self))
                 self.close(opening, "}")
@@ -332,7 +346,9 @@ class ManuscriptParser(ManuscriptCursor):
                 self.take(".", ";")
         self.close(opening, closing)
         if "cases" in closing:
-            rows = [[value, Node("and", "", *needs)] if needs[1:] else [value, *needs] for value, *needs in rows]
+            rows = [
+                [value, Node("and", "", *needs)] if needs[1:] else [value, *needs] for value, *needs in rows
+            ]
         if len({len(row) for row in rows[: -1 if "cases" in closing else None]}) > 1:
             raise self.error(opening, "these rows differ in length")
         items = [item for row in rows for item in row]
@@ -353,8 +369,16 @@ class ManuscriptParser(ManuscriptCursor):
             return None
         start, token = self.index, self.advance()
         base = self.argument() if typed == "log" and self.take("_") else None
-        if word == "log" and not base and not any(at_name(self, k) for k in range(len(self.tokens) - self.index) if self.peek(k).text != "e"):
-            base = next((number(x) for x in (2, 10) if self.is_other_way(f"logarithms to the base {x}")), None)
+        if (
+            word == "log"
+            and not base
+            and not any(
+                at_name(self, k) for k in range(len(self.tokens) - self.index) if self.peek(k).text != "e"
+            )
+        ):
+            base = next(
+                (number(x) for x in (2, 10) if self.is_other_way(f"logarithms to the base {x}")), None
+            )
         order = 0
         while self.take("'"):
             order += 1
@@ -365,7 +389,9 @@ class ManuscriptParser(ManuscriptCursor):
                 return None
             typed, exponent = f"a{typed}", None
         args = self._function_arguments(token, typed)
-        if typed in FUNCTIONS and len(args) not in FUNCTIONS[typed].arities or any(x.kind == "opaque" for x in args):
+        if (typed in FUNCTIONS and len(args) not in FUNCTIONS[typed].arities) or any(
+            x.kind == "opaque" for x in args
+        ):
             raise self.error(token, "the arguments of “%s” cannot be read")
         if typed in _OF_MATRICES:
             value = Node(typed, "", *args[:1])
@@ -382,12 +408,20 @@ class ManuscriptParser(ManuscriptCursor):
             start, args = self.index, read_arguments(self)[1]
             may_go_on = self.next.text in ("^", "!") or (typed in ("sin", "cos", "tan") and at_name(self))
             is_likely = typed == "log" and self.next.text == "^" and args[0].kind in ("add", "div", "mul")
-            if args[1:] or not may_go_on or is_likely == self.is_other_way(f"the end of {token.text} read the other way"):
+            if (
+                args[1:]
+                or not may_go_on
+                or is_likely == self.is_other_way(f"the end of {token.text} read the other way")
+            ):
                 return args
             self.index = start
         factors = [self._signed()]
         while self.at_factor() and not self._starts_anew():
-            is_likely = self.next.before != "," and self.next.text != "(" and factors[-1].kind in ("name", "number", "constant", "pow")
+            is_likely = (
+                self.next.before != ","
+                and self.next.text != "("
+                and factors[-1].kind in ("name", "number", "constant", "pow")
+            )
             is_likely &= self.next.text != "e" and (typed in _OF_MATRICES or not self.next.font)
             if is_likely == self.is_other_way(f"the end of {token.text} read the other way"):
                 break
@@ -401,7 +435,9 @@ class ManuscriptParser(ManuscriptCursor):
     def _starts_anew(self) -> bool:
         word = self.next.text.removeprefix("\\")
         is_function = word not in GREEK and word != "sqrt" and bool(function_named(word))
-        return is_function or word in ("sum", "prod", "int", "lim", "dots") or bool(operators.average_at(self))
+        return (
+            is_function or word in ("sum", "prod", "int", "lim", "dots") or bool(operators.average_at(self))
+        )
 
 
 class Side(NamedTuple):
@@ -420,7 +456,10 @@ def read_sides(texts: Sequence[str], vocabulary: Vocabulary) -> tuple[list[Side]
     found = [_read(text, vocabulary) for text in texts]
     if vocabulary.near == Usage():
         vocabulary = replace(vocabulary, near=reduce(Usage.__or__, (usage for _, usage in found), Usage()))
-        found = [_read(text, vocabulary) if _DEPENDS.search(text) else own for text, own in zip(texts, found, strict=True)]
+        found = [
+            _read(text, vocabulary) if _DEPENDS.search(text) else own
+            for text, own in zip(texts, found, strict=True)
+        ]
     return [side for side, _ in found], vocabulary
 
 

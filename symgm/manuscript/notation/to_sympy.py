@@ -23,7 +23,9 @@ _BUILDER = Builder()
 
 def symbol_of(node: Node) -> sp.Symbol:
     r"""Return a name as it is typed in a comment: theta_hat_n for \hat\theta_n."""
-    accents = re.findall(r"\\(hat|bar|tilde|d?dot|check|breve|boldsymbol|mathcal|mathbb|Delta|nabla) ?[{ ]", node.name)
+    accents = re.findall(
+        r"\\(hat|bar|tilde|d?dot|check|breve|boldsymbol|mathcal|mathbb|Delta|nabla) ?[{ ]", node.name
+    )
     indices = ["".join(re.findall(r"\w+|[-+]", write(x).replace(r"\mathrm", ""))) for x in node.args]
     index = ("" if all(len(x) == 1 for x in indices) else "_").join(indices)
     marks = re.findall(r"[a-zA-Z]+|[*+-]|\d", node.name.partition("^")[2].replace(r"\mathrm", ""))
@@ -52,7 +54,9 @@ def to_sympy(node: Node, leaf: Callable[[Node], sp.Expr], bound: frozenset[Node]
         return leaf(node)
     with _refusals():
         if kind in BINDERS or kind == "derivative":
-            return _binder(node, to_sympy(args[0], leaf, bound | {args[1]}), list(map(inner, args[2:])), inner)
+            return _binder(
+                node, to_sympy(args[0], leaf, bound | {args[1]}), list(map(inner, args[2:])), inner
+            )
         return _operation(node, list(map(inner, args)))
 
 
@@ -112,7 +116,9 @@ def _binder(node: Node, body: sp.Expr, limits: list[sp.Expr], inner: Callable[[N
         return Sup(body, (x, *limits * 2))
     if kind in ("limit", "at"):
         # A limit also fills gaps such as that of x·log(x) at 0.
-        return _BUILDER.call("Limit", [body, x, *limits, *[node.name] * bool(node.name and limits[0].is_finite)])
+        return _BUILDER.call(
+            "Limit", [body, x, *limits, *[node.name] * bool(node.name and limits[0].is_finite)]
+        )
     if kind in _CALLS:
         return _BUILDER.call(_CALLS[kind], [body, sp.Tuple(x, *limits)])
     sign = sp.Integer(1 if kind.endswith("max") else -1)

@@ -43,7 +43,19 @@ _CREATING = Lock()
 class Node:
     """One node, which is never changed. Equal trees are one object, so that comparing them costs nothing."""
 
-    __slots__ = ("__weakref__", "_parts", "args", "family", "free", "kind", "kinds", "labels", "letter", "name", "size")
+    __slots__ = (
+        "__weakref__",
+        "_parts",
+        "args",
+        "family",
+        "free",
+        "kind",
+        "kinds",
+        "labels",
+        "letter",
+        "name",
+        "size",
+    )
 
     kind: str
     name: str

@@ -100,7 +100,7 @@ def _power(base: Node, exponent: str) -> str:
     if base == EULER and len(exponent) > 12:
         return rf"\exp{_bracketed(exponent)}"
     text = _within(base, "add", "neg", "mul", "div", "pow", "transpose", *_OPEN_ENDED)
-    if base.kind == "name" and re.search(r"\^|'", text) or base.name in ("log", "factorial"):
+    if (base.kind == "name" and re.search(r"\^|'", text)) or base.name in ("log", "factorial"):
         text = _bracketed(text)
     return f"{text}^{_script(exponent)}"
 
@@ -128,7 +128,9 @@ def _call(node: Node) -> str:
         return _bracketed(texts[1]) + texts[0].removeprefix("()")
     if kind == "call":
         signs = ["", *({"|": r" \mid "}.get(sign, f"{sign} ") for sign in node.name)]
-        return texts[0] + _bracketed("".join(sign + text for sign, text in zip(signs, texts[1:], strict=False)))
+        return texts[0] + _bracketed(
+            "".join(sign + text for sign, text in zip(signs, texts[1:], strict=False))
+        )
     count = AVERAGES.get(kind, len(texts))
     inside = r" \mid ".join(filter(None, (", ".join(texts[:count]), ", ".join(texts[count:]))))
     below = _text("\0".join(re.findall(r"\\[a-zA-Z]+|.", node.name)), ()) if kind in AVERAGES else ""
@@ -156,7 +158,9 @@ def _binder(node: Node) -> str:
         scripts = f"_{{{f'{variable}=' * (node.kind != 'integral')}{ends[0]}}}^{{{ends[1]}}}"
     else:
         scripts = rf"_{{{ends[0]} \le {variable} \le {ends[1]}}}"
-    return f"{_NAMES[node.kind]}{scripts} {_within(body, 'add', 'neg')}" + rf"\,d{variable}" * (node.kind == "integral")
+    return f"{_NAMES[node.kind]}{scripts} {_within(body, 'add', 'neg')}" + rf"\,d{variable}" * (
+        node.kind == "integral"
+    )
 
 
 def _rows(node: Node) -> str:

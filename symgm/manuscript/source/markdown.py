@@ -33,14 +33,18 @@ _SPAN = re.compile(
     r"|\{\{<\s*include\s+(?P<file>\S+)\s*>\}\}",
     re.S,
 )
-_HIDDEN = re.compile(r"^ *(:::+) *\{[^}\n]*\.content-hidden(?![^}\n]*(?:when|unless))[^}\n]*\}.*?^ *\1 *$", re.S | re.M)
+_HIDDEN = re.compile(
+    r"^ *(:::+) *\{[^}\n]*\.content-hidden(?![^}\n]*(?:when|unless))[^}\n]*\}.*?^ *\1 *$", re.S | re.M
+)
 _MACRO = re.compile(r"\\(?:(?:re)?newcommand|def|DeclareMathOperator)\b.*")
 _LEAD = re.compile(r"(?i)(?:exercise|problem|question|example)\b|(?P<proof>proof|solution)\b")
 
 
 def markdown_tokens(text: str, path: Path) -> list[TexToken]:
     """Return the tokens of a document, whose file's name says whether it is a notebook."""
-    cells = _cells(text, path) if path.suffix.lower() == ".ipynb" else [(text, range(1, text.count("\n") + 2))]
+    cells = (
+        _cells(text, path) if path.suffix.lower() == ".ipynb" else [(text, range(1, text.count("\n") + 2))]
+    )
     return [
         token._replace(file=str(path), line=lines[min(token.line, len(lines) - 1)])
         for source, lines in cells
@@ -72,10 +76,14 @@ def _cells(text: str, path: Path) -> Iterator[tuple[str, Sequence[int]]]:
     try:
         for cell in (cell for cell in decoder.decode(text)["cells"] if cell["cell_type"] == "markdown"):
             pieces = [cell["source"]] if isinstance(cell["source"], str) else cell["source"]
-            lines = [1 + bisect(breaks, x.offset) for x in pieces for _ in range(x.count("\n") + (x is pieces[-1]))]
+            lines = [
+                1 + bisect(breaks, x.offset) for x in pieces for _ in range(x.count("\n") + (x is pieces[-1]))
+            ]
             yield "".join(pieces), lines or [1]
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}:{error.lineno}: this is no notebook, since it is not JSON: {error.msg}") from None
+        raise InputError(
+            f"{path}:{error.lineno}: this is no notebook, since it is not JSON: {error.msg}"
+        ) from None
     except (TypeError, KeyError, AttributeError, RecursionError):
         raise InputError(f"{path}: this is no Jupyter notebook of version 4, with a list of cells") from None
 
@@ -103,7 +111,11 @@ def _spans(spans: list[Token], source: str, first_line: int) -> Iterator[TexToke
         yield TexToken(r"\begin{proof}" if lead["proof"] else HEADINGS[-1], "", line)
     for span in spans:
         if span.type != "formula":
-            words = re.sub(r"[\\{}$%#]", " ", span.content) if span.type == "text" else " " * ("break" in span.type)
+            words = (
+                re.sub(r"[\\{}$%#]", " ", span.content)
+                if span.type == "text"
+                else " " * ("break" in span.type)
+            )
             yield from scan(words, "", line)
             continue
         found: re.Match[str] = span.meta["match"]
@@ -150,7 +162,9 @@ def _lines_with_formulas(state: StateBlock, start: int, end: int, silent: bool) 
         if opening[0][0] == "`":
             at = max(state.src.find(opening[0], opening.end(), stop) + len(opening[0]), opening.end())
         elif found := _SPAN.match(state.src, opening.start(), state.eMarks[end - 1]):
-            if found.lastgroup in ("shown", "bracketed") and re.search(r"\n\s*\n\s*[A-Z][a-z]+ \w+ |\n *```", found[0]):
+            if found.lastgroup in ("shown", "bracketed") and re.search(
+                r"\n\s*\n\s*[A-Z][a-z]+ \w+ |\n *```", found[0]
+            ):
                 return False  # it is never closed, and must not take the text after it
             at, stop = found.end(), max(stop, state.eMarks[bisect(state.eMarks, found.end() - 1, start, end)])
         else:

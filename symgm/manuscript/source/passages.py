@@ -43,7 +43,9 @@ def find_passages(tokens: Sequence[TexToken]) -> Iterator[Passage]:
     Each sentence also yields its "words", as `before`, ahead of its formulas.
     """
     for count, (words, found) in enumerate(_sentences(tokens)):
-        yield from [Passage("words", found[0][1].start if found else tokens[0], before=words, sentence=count)] * bool(words.strip())
+        yield from [
+            Passage("words", found[0][1].start if found else tokens[0], before=words, sentence=count)
+        ] * bool(words.strip())
         for at, passage in found:
             before, after = words[max(at - PROSE_LENGTH, 0) : at], words[at + 1 : at + PROSE_LENGTH]
             passage = passage._replace(before=before.strip(), after=after.strip(), sentence=count)
@@ -69,8 +71,14 @@ def _sentences(tokens: Sequence[TexToken]) -> Iterator[tuple[str, list[tuple[int
             words, is_paused = words + " " * (words[-1:] != " "), is_paused or text == "\n\n"
         elif text[0] != "\\" and text not in "{}":
             words, is_paused = words + text, False
-        is_stop = text == "." and not _ABBREVIATION.search(words[-5:-1]) and text_of(tokens[index : index + 1]) in "}"
-        if is_stop or (passage and passage.kind != "tabular" and _ENDS_SENTENCE.search(text_of(passage.tokens[-12:]))):
+        is_stop = (
+            text == "."
+            and not _ABBREVIATION.search(words[-5:-1])
+            and text_of(tokens[index : index + 1]) in "}"
+        )
+        if is_stop or (
+            passage and passage.kind != "tabular" and _ENDS_SENTENCE.search(text_of(passage.tokens[-12:]))
+        ):
             yield words, found
             words, found, is_paused = "", [], False
     yield words, found
@@ -90,7 +98,9 @@ def _passage_at(tokens: Sequence[TexToken], index: int) -> tuple[Passage | None,
         return Passage("tabular", token, tokens[index:end]) if end else _unclosed(token), index
     if _UNPRINTED.fullmatch(token.text) and text_of(tokens[index : index + 1]) == "{":
         ends = (at + 1 for at in range(index, min(index + 40, len(tokens))) if tokens[at].text == "}")
-        return None, next(ends, index) if "$" not in text_of(tokens[index : index + 40]).split("}")[0] else index
+        return None, next(ends, index) if "$" not in text_of(tokens[index : index + 40]).split("}")[
+            0
+        ] else index
     if token.text not in ("$", r"\(") and not DISPLAY.fullmatch(token.text):
         return None, index
     double = token.text == "$" == text_of(tokens[index : index + 1])
@@ -98,7 +108,9 @@ def _passage_at(tokens: Sequence[TexToken], index: int) -> tuple[Passage | None,
     end = end_of(tokens, index + double, token, token.text == "$" and is_inline, MAX_LENGTH)
     if end is None:
         return _unclosed(token._replace(text=token.text * (1 + double))), index + double
-    return Passage("inline" if is_inline else "display", token, tokens[index + double : end]), end + 1 + double
+    return Passage(
+        "inline" if is_inline else "display", token, tokens[index + double : end]
+    ), end + 1 + double
 
 
 def _unclosed(opening: TexToken) -> Passage:

@@ -36,11 +36,16 @@ _LAYOUT = re.compile(
     r"\\(begin|end)\{(align(?:ed)?(?:at)?|split|gather(?:ed)?|multlined?|equation|(?:eqn)?array)\*?\}"
 )
 _TEXT = (r"\text", r"\textrm", r"\mbox", r"\hbox", r"\textnormal", r"\textit")
-_WITH_ARGUMENT = re.compile(r"\\(?:label|tag|vspace|eqref|ref|noalign|footnote|begin\{(?:array|align(?:ed)?at\*?)\})")
+_WITH_ARGUMENT = re.compile(
+    r"\\(?:label|tag|vspace|eqref|ref|noalign|footnote|begin\{(?:array|align(?:ed)?at\*?)\})"
+)
 _WRAPPING = re.compile(r"\\(?:boxed|lefteqn|shove(?:left|right))")
 _SILENT = re.compile(r"\\(?:nonumber|notag|qed|qedhere|Box|square|displaystyle|displaybreak|MoveEqLeft)")
 _OPTION = re.compile(r"\[(?:[-\d.]+[a-z]{2}|[-\d.]*\\(?:jot|\w+skip\w*)|[tbc])\]")  # as of a line break
-_OPENING, _CLOSING = ("(", "[", "{", r"\{", r"\begin{", r"\langle", r"\lbrace"), (")", "]", "}", r"\}", r"\end{", r"\rangle", r"\rbrace")
+_OPENING, _CLOSING = (
+    ("(", "[", "{", r"\{", r"\begin{", r"\langle", r"\lbrace"),
+    (")", "]", "}", r"\}", r"\end{", r"\rangle", r"\rbrace"),
+)
 _SPACES = (" ", "\n\n", r"\,", r"\;", r"\:", r"\!", "\\ ", "~")
 _GAPS = (r"\qquad", r"\hfill")
 _WIDE = (r"\;", "\\ ", "~")  # when doubled
@@ -48,7 +53,9 @@ _OPERATORS = ("+", "-", "/", r"\cdot", r"\times")
 _BEYOND_CONDITIONS = re.compile(
     r"[!*']|\\(?:ln|log|exp|int|sum|prod|lim|Gamma|mathbb|operatorname|star|(?:arc)?(?:sin|cos|tan))|\w\(\w\)"
 )
-_NAME = re.compile(r"(?:\\(?![lgn]eq?\b|left|right|[dt]?frac)[a-zA-Z]+|(?<![\\a-zA-Z])[a-zA-Z])(?:_\{?\\?\w+)?")
+_NAME = re.compile(
+    r"(?:\\(?![lgn]eq?\b|left|right|[dt]?frac)[a-zA-Z]+|(?<![\\a-zA-Z])[a-zA-Z])(?:_\{?\\?\w+)?"
+)
 _COUNTING = re.compile(r"(.+?)=\s*(\d+),(?:(\d+),)?(?:\d+,)*\\[lc]?dots[cb]?(?:,(.+))?")
 _BRACKETED = re.compile(r"(?:\\left)?\((.*?)(?:\\right)?\)", re.S)
 _LABEL = re.compile(r"[(\[]?\s*(?:(?<=\()(?:[\d.]+[a-z]?|\**)|\\text\w*\{(.*)\})\s*[])]?")
@@ -342,7 +349,11 @@ def read_display(tokens: Sequence[TexToken], environment: str) -> list[Statement
 def _carries_on(above: Statement, row: DisplayRow, environment: str) -> bool:
     clause = row.clauses[0]
     first = clause.items[0]
-    if not clause.signs and (row.clauses[1:] or first.text.startswith(r"\text")) and first.text not in _OPERATORS:
+    if (
+        not clause.signs
+        and (row.clauses[1:] or first.text.startswith(r"\text"))
+        and first.text not in _OPERATORS
+    ):
         return above.sides[-1].endswith(_OPERATORS)  # or else it is the heading of a row, as in a table
     if first.sign or not (clause.signs and above.relations and above.sides[-1]):
         return True
@@ -391,5 +402,7 @@ def _condition(clause: Clause) -> str | None:
         return text if re.search(r"[<>=]|\\(?:[lgn]eq?|in)(?![a-z])", text) else None
     signs = set(clause.signs)
     compares = signs and signs <= RELATIONS.keys() - {"="} and not _BEYOND_CONDITIONS.search(text)
-    compares = compares and len(names := _NAME.findall(text)) == len(set(names))  # or else it is a second claim
+    compares = compares and len(names := _NAME.findall(text)) == len(
+        set(names)
+    )  # or else it is a second claim
     return text if compares or signs in ({r"\in"}, {r"\sim"}) else None

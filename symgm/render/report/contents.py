@@ -88,9 +88,13 @@ def _flagged(verdicts: Sequence[Verdict]) -> Iterator[Element]:
         said = _with_math if verdict.verdict == "suspect" else _prose
         yield Paragraph([Span("plain", "Witness: "), *said(f"{witness}.")])
         if verdict.latex:
-            yield Display([Span("plain", "Repair: it holds if "), *_with_math(f"{repair}:")], _math(verdict.latex[1]))
+            yield Display(
+                [Span("plain", "Repair: it holds if "), *_with_math(f"{repair}:")], _math(verdict.latex[1])
+            )
         elif repair or verdict.correction:
-            yield Paragraph(_prose(f"Repair: it holds if {repair}." if repair else f"Repair: {verdict.correction}."))
+            yield Paragraph(
+                _prose(f"Repair: it holds if {repair}." if repair else f"Repair: {verdict.correction}.")
+            )
     if places := unread_places(verdicts):
         yield Heading(2, _prose("Not read"))
         yield from (Paragraph([Span("plain", _clipped(line))]) for line in places)
@@ -145,7 +149,9 @@ def _claim(verdict: Verdict) -> list[Text]:
     again = f"; mpmath gives {verdict.mpmath}" if verdict.mpmath and verdict.match else ""
     reason = [Span("note", _clipped(verdict.reason or "") + again)] if explained else []
     if explained and verdict.line and verdict.verdict in (*UPHELD, "suspect"):
-        reason = [x._replace(style="note") if x.style == "plain" else x for x in _with_math(verdict.reason or "")]
+        reason = [
+            x._replace(style="note") if x.style == "plain" else x for x in _with_math(verdict.reason or "")
+        ]
     outcome = _OUTCOMES.get(verdict.verdict, Span("plain", verdict.verdict))
     return [[Span("code", verdict.id)], [outcome], [*said, *[_NEWLINE] * bool(said and reason), *reason]]
 

@@ -57,9 +57,7 @@ def general_tokens(text: str, is_word: Callable[[str, str], bool]) -> list[Token
     }
     tokens = []
     for token in tokenize(plain, is_word):
-        spelt = (
-            TOP if (token.text, bool(token.font)) == ("T", True) else _SAME.get(token.text, token.text)
-        )
+        spelt = TOP if (token.text, bool(token.font)) == ("T", True) else _SAME.get(token.text, token.text)
         spelt = ONE if spelt == "1" and token.position in bold else spelt
         tokens.append(token._replace(text=spelt, kind="bold" if token.position in bold else None))
     return [token for token in tokens if token.text not in _DROPPED]
