@@ -124,7 +124,7 @@ def link_at(derivation: Derivation, place: int, sides: Sequence[Side] = ()) -> N
 
 
 def other_readings(derivation: Derivation, place: int) -> Iterator[tuple[str, Node]]:
-    """Yield the relation as it reads if one ambiguity is settled the other way, with the words that say which."""
+    """Yield the relation with one ambiguity settled the other way, and the words that say which."""
     ambiguities = dict.fromkeys(x for side in derivation.sides[place : place + 2] for x in side.ambiguities)
     for words in list(ambiguities)[:MOST_READINGS]:
         texts = derivation.statement.sides[place : place + 2]

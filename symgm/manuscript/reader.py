@@ -1,4 +1,4 @@
-"""Going through a manuscript's sentences in order, to find its chains of relations and the context of each."""
+"""Going through a manuscript's sentences in order, to find its chains of relations and their contexts."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from dataclasses import replace
 from symgm.formula.conditions import Conditions
 from symgm.manuscript.context import prose
 from symgm.manuscript.context.comments import Comment
-from symgm.manuscript.context.declarations import declared, declared_by_words
+from symgm.manuscript.context.declarations import declared, declared_by_words, facts_of
 from symgm.manuscript.context.facts import Fact
 from symgm.manuscript.context.scope import Context, Scope, topics_of
 from symgm.manuscript.derivation import Derivation, Step
@@ -15,7 +15,7 @@ from symgm.manuscript.models.shapes import evident_arrays
 from symgm.manuscript.notation.cursor import OF_MATRICES, Usage, Vocabulary
 from symgm.manuscript.notation.parser import Side, read_sides
 from symgm.manuscript.notation.to_sympy import symbol_of
-from symgm.manuscript.notation.tree import ATOMS, Node
+from symgm.manuscript.notation.tree import Node
 from symgm.manuscript.source.passages import Passage
 from symgm.manuscript.source.statements import DEFINES, Statement, read_display
 from symgm.manuscript.source.tex_tokens import scan, text_of
@@ -80,11 +80,11 @@ class ManuscriptReader:
             is_premise, is_announced = prose.gives(passage) or prose.explains(passage), prose.defines(passage)
             sides = self._sides(statement)[0]
             self._declare(statement, sides, is_premise)
-            facts = self._facts(statement, sides, passage, is_announced)
+            facts = facts_of(statement, sides, passage.sentence, is_announced)
             self._remember([x for x in facts if is_premise or is_announced or x.right.free])
 
     def display(self, passage: Passage, later: Sequence[Passage]) -> Iterator[Step]:
-        """Yield a display's steps. `later` are the formulas after it in its sentence, which may explain it."""
+        """Yield a display's steps. The `later` formulas of its sentence may explain it."""
         self.scope.go_on()
         statements = read_display(passage.tokens, passage.start.text)
         if statements and not statements[0].sides[0] and self.last_side:
@@ -95,17 +95,7 @@ class ManuscriptReader:
         self.last_side = statements[-1].sides[-1] if statements else ""
         if self.is_skipping:
             self.is_skipping = False
-            yield Step.passed_over(
-                ([x.at for s in statements for x in s.relations] or [passage.start])[0],
-                "a comment says to skip it",
-            )
-            announced = [
-                x for x in statements if prose.defines(passage) or any(y.sign == DEFINES for y in x.relations)
-            ]
-            heads = {side.node for x in announced for side in self._sides(x)[0][:1]}
-            self.scope.context = replace(
-                self.context, facts=tuple(x for x in self.context.facts if x.left not in heads)
-            )
+            yield self._skipped(passage, statements)
             return
         for other in (x for x in later if x.kind == "inline" and (prose.explains(x) or prose.description(x))):
             self.inline(other)
@@ -115,7 +105,7 @@ class ManuscriptReader:
         explained = [
             x
             for statement, own in ahead
-            for x in self._facts(statement, self._sides(statement)[0], own, True)
+            for x in facts_of(statement, self._sides(statement)[0], own.sentence, True)
         ]
         for place, statement in enumerate(statements):
             if statements[place + 1 :] and self.where.symbols and self._is_place(statements[place + 1]):
@@ -126,18 +116,24 @@ class ManuscriptReader:
             elif not (is_own and self._is_place(statement)):
                 yield from self._steps(statement, passage, [] if is_own else explained, statements)
 
+    def _skipped(self, passage: Passage, statements: list[Statement]) -> Step:
+        """Return the step for a skipped display. The names that it defines lose their meanings."""
+        for statement in statements:
+            if prose.defines(passage) or any(x.sign == DEFINES for x in statement.relations):
+                head = self._sides(statement)[0][0].node
+                kept = tuple(x for x in self.context.facts if x.left != head)
+                self.scope.context = replace(self.context, facts=kept)
+        signs = (x.at for statement in statements for x in statement.relations)
+        return Step.passed_over(next(signs, passage.start), "a comment says to skip it")
+
     def _is_place(self, statement: Statement) -> bool:
         """Tell whether it is like the x = 0 of "A = B, x = 0", where a comment gives x a range."""
         if statement.after not in ("", "where", "with") or [x.sign for x in statement.relations] != ["="]:
             return False
         left, right = (side.node for side in self._sides(statement)[0])
-        return bool(
-            left
-            and right
-            and left.kind == "name"
-            and symbol_of(left) in self.where.symbols
-            and left not in right.free
-        )
+        if not (left and right) or left.kind != "name":
+            return False
+        return symbol_of(left) in self.where.symbols and left not in right.free
 
     def _steps(
         self, statement: Statement, passage: Passage, explained: list[Fact], beside: list[Statement]
@@ -153,7 +149,7 @@ class ManuscriptReader:
             for condition in read_display(list(scan(text, statement.start.file, statement.start.line)), "$"):
                 own = self._sides(condition)[0]
                 if not self._declare(condition, own, True) and text in statement.conditions:
-                    explained = [*explained, *(found := self._facts(condition, own, passage, False))]
+                    explained = [*explained, *(found := facts_of(condition, own, passage.sentence, False))]
                     statement.add_doubt(None if found else "its side conditions could not be read")
         is_announced = prose.defines(passage) or statement.after in ("where", "with")
         derivation = Derivation(
@@ -173,19 +169,18 @@ class ManuscriptReader:
             is_renewed=self._is_renewed(nodes),
         )
         self._premises = premises
-        self.scope.context = (
-            replace(self.context, known=replace(self.context.known, ranges=outer.known.ranges))
-            if statement.conditions and self.where.symbols
-            else self.context
-        )
+        if statement.conditions and self.where.symbols:  # under a comment, they end with their display
+            self.scope.context = self.context.with_only(outer.known.ranges)
         yield from derivation.steps()
         is_hypothesis = statement.doubt and "hypothesis" in statement.doubt
         self._declare(statement, sides, bool(derivation.supposition or is_announced))
         if not is_hypothesis:
-            self._remember(self._facts(statement, sides, passage, is_announced or derivation.is_renewed))
+            self._remember(
+                facts_of(statement, sides, passage.sentence, is_announced or derivation.is_renewed)
+            )
 
     def _is_renewed(self, nodes: list[Node]) -> bool:
-        """Tell whether a name's second formula may be a new meaning, since a comment has changed its example."""
+        """Tell whether a name's second formula may be a new meaning, since the comment has changed."""
         old = self._conditions_of.get(nodes[0]) if nodes else None
         if old is None or not old.symbols or not any(x.left == nodes[0] for x in self.context.facts):
             return False
@@ -196,12 +191,8 @@ class ManuscriptReader:
             if fact.is_announced or all(x.left != fact.left for x in self.context.facts):
                 self._conditions_of[fact.left] = self.where
             head = fact.left.args[0] if fact.left.kind == "call" else fact.left
-            if (
-                fact.variables
-                and fact.left.kind == "call"
-                and len(head.letter) > 2
-                and head.letter[0] != "\\"
-            ):
+            is_word = len(head.letter) > 2 and head.letter[0] != "\\"
+            if is_word and fact.variables and fact.left.kind == "call":
                 self.functions.setdefault(head.name, []).append(fact)
         self.scope.lasting.update(facts if self.where.symbols else ())
         self.scope.context = self.context.with_facts(facts)
@@ -214,45 +205,10 @@ class ManuscriptReader:
             return False
         new = [x for x in found.known.ranges if x not in before.known.ranges]
         if self.where.symbols and new:  # a comment overrules the text, beyond the sentence at hand
-            found = replace(found, known=replace(found.known, ranges=before.known.ranges))
+            found = found.with_only(before.known.ranges)
         self._premises += new if is_premise else []
         self.scope.context = found if is_premise or not new or found.laws != before.laws else before
         return True
-
-    def _facts(
-        self, statement: Statement, sides: Sequence[Side], passage: Passage, is_announced: bool
-    ) -> list[Fact]:
-        """Return the equations of a chain that are worth keeping: from its first side, and from any lone unknown."""
-        signs, nodes, facts = [x.sign for x in statement.relations], [side.node for side in sides], []
-        if statement.doubt and "qualify" in statement.doubt and "\\" not in statement.doubt:
-            return []
-        start = 0
-        for end in (k for k in range(len(nodes)) if k == len(signs) or signs[k] not in ("=", DEFINES)):
-            own = [k for k in range(start, end + 1) if nodes[k]]
-            heads = [
-                k
-                for k in own[1:]
-                if (nodes[k].kind in ATOMS and nodes[k].kind != "name")
-                or (
-                    k == end
-                    and nodes[k].kind == "name"
-                    and (
-                        (nodes[own[0]].kind != "name" and len(own) > 2)
-                        or statement.relations[k - 1].at.text == "=:"
-                    )
-                )
-            ]
-            pairs = [(k, own[0] if k == end else own[-1]) for k in heads] + [
-                (own[0], k) for k in dict.fromkeys([*own[1:2], *own[-2:]]) if k != own[0]
-            ]
-            for left, right in pairs:
-                item = statement.relations[max(left, right) - 1]
-                is_named = item.at.text == "=:" and left > right
-                announced = is_named or (left == 0 and (is_announced or signs[0] == DEFINES))
-                line = statement.relations[start].at.line
-                facts.append(Fact(nodes[left], nodes[right], line, passage.sentence, announced))
-            start = end + 1
-        return [x for x in facts if x.left != x.right and x.left.free | x.right.free]
 
     def _vocabulary(self, near: Usage, has_matrices: bool = False) -> Vocabulary:
         context = self.context

@@ -19,7 +19,7 @@ from symgm.manuscript.notation.tree import Node, name
 
 @dataclass(frozen=True, eq=False)
 class Comment:
-    """The conditions on numbers. If the `text` also speaks of matrices or the like, all of it is `general`."""
+    """The conditions on numbers. If the `text` also speaks of matrices or the like, it is `general`."""
 
     scalars: Conditions = field(default_factory=Conditions)
     general: Hypotheses | None = None

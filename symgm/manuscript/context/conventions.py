@@ -22,7 +22,7 @@ from symgm.manuscript.notation.tree import (
     rebuilt,
 )
 
-# The topic that the text must mention before a relation that fails with the usual function is held against it.
+# The text must mention the topic before a failure with the usual function is held against a relation.
 TOPIC_OF = {r"\psi": "digamma", r"\Phi": "normal", r"\phi": "normal", "H": "harmonic", "()": "rising"}
 TOPIC_OF |= dict.fromkeys("IJKY", "Bessel")
 
@@ -67,7 +67,7 @@ def letter_of(node: Node) -> str:
 
 
 def mean_rules(link: Node, indexed: frozenset[str]) -> Iterator[Rule]:
-    """Yield the rule by which x̄ is the mean of the xᵢ, if the text has such data. `indexed` are its families."""
+    """Yield the rule by which x̄ is the mean of the xᵢ, if those are among the `indexed` families."""
     sums = link.of_kind("sum")
     families = indexed | {x.family for x in link.of_kind("name")}
 

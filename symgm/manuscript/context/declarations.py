@@ -1,17 +1,18 @@
-"""Ranges, shapes and laws, as the formulas in and around a display state them."""
+"""Equations, ranges, shapes and laws, as the formulas in and around a display state them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from symgm.manuscript.context import prose
+from symgm.manuscript.context.facts import Fact
 from symgm.manuscript.context.laws import StatedLaw, densities
 from symgm.manuscript.context.scope import Context
 from symgm.manuscript.notation.cursor import Vocabulary
 from symgm.manuscript.notation.parser import Side, read_sides
-from symgm.manuscript.notation.tree import INFINITY, ONE, Node, relation
-from symgm.manuscript.source.statements import Statement
+from symgm.manuscript.notation.tree import ATOMS, INFINITY, ONE, Node, relation
+from symgm.manuscript.source.statements import DEFINES, Statement
 
 _ORDERS = ("<", "<=", ">", ">=", "!=")
 _SPACE = re.compile(r"\\math(?:bb|bf|rm|cal)\s*\{?([RNZ])\}?\s*(?:\^\s*(\{.*\}|\w|\+)|_\s*\{?(.*?)\}?)?")
@@ -21,10 +22,39 @@ _COUNTED = re.compile(
 _COMMA = re.compile(r",(?![^{}()]*[})])")
 
 
+def facts_of(statement: Statement, sides: Sequence[Side], sentence: int, is_announced: bool) -> list[Fact]:
+    """Return the equations of a chain that are worth keeping: of its first side, or of a lone unknown."""
+    if statement.doubt and "qualify" in statement.doubt and "\\" not in statement.doubt:
+        return []
+    items, facts = statement.relations, []
+    is_announced |= bool(items) and items[0].sign == DEFINES
+    breaks = [place for place, item in enumerate(items) if item.sign not in ("=", DEFINES)]
+    for before, end in pairwise([-1, *breaks, len(items)]):
+        nodes = {k: node for k in range(before + 1, end + 1) if (node := sides[k].node)}
+        is_named = end > 0 and items[end - 1].at.text == "=:"
+        for left, right in _worth_keeping(nodes, end, is_named):
+            announced = (is_named and left == end) or (is_announced and left == 0)
+            facts.append(Fact(nodes[left], nodes[right], items[before + 1].at.line, sentence, announced))
+    return [x for x in facts if x.left != x.right and x.left.free | x.right.free]
+
+
+def _worth_keeping(nodes: dict[int, Node], end: int, is_named: bool) -> Iterator[tuple[int, int]]:
+    """Yield the places of pairs among equal sides. If it `is_named`, the side at the `end` names them."""
+    if len(nodes) < 2:
+        return
+    first, *later = nodes
+    ends_in_name = is_named or (nodes[first].kind != "name" and len(later) > 1)
+    for place in later:
+        kind = nodes[place].kind
+        if (place == end and ends_in_name) if kind == "name" else kind in ATOMS:
+            yield place, first if place == end else later[-1]
+    yield from ((first, place) for place in dict.fromkeys([later[0], *later[-2:]]))
+
+
 def declared(
     context: Context, statement: Statement, sides: Sequence[Side], words: str, vocabulary: Vocabulary
 ) -> Context | None:
-    """Return the context with the range, the shape or the law that the statement gives; or None if it gives none."""
+    """Return the context with the range, the shape or the law that the statement gives, or else None."""
 
     def read(*texts: str) -> list[Node | None]:
         return [side.node for side in read_sides(texts, vocabulary)[0]]
@@ -142,7 +172,7 @@ def _with_law(context: Context, names: list[Node], law: Node, line: int, words: 
     needs = [
         x for density in own[:1] for x in density.needs if _is_range(x) and x not in context.known.ranges
     ]
-    context = replace(context, known=replace(context.known, ranges=(*context.known.ranges, *needs)))
+    context = context.with_only((*context.known.ranges, *needs))
     return context.knowing(identical=labels if is_alike else set())
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial, reduce
 from typing import NamedTuple
 
 import sympy as sp
@@ -127,11 +127,8 @@ def named_density_rules(link: Node, topics: frozenset[str]) -> Iterator[Rule]:
 
         def density(call: Node, choice: int = choice) -> Density | None:
             is_named = call.kind == "call" and call.name[:1] in (";", "|")
-            return (
-                (densities(call.args[0], call.args[2:], topics)[: choice + 1] or [None])[-1]
-                if is_named
-                else None
-            )
+            own = densities(call.args[0], call.args[2:], topics) if is_named else []
+            return own[: choice + 1][-1] if own else None
 
         def rewritten(call: Node) -> Node | None:
             if not (found := density(call)):
@@ -158,7 +155,7 @@ def law_rules(stated: StatedLaw, others: set[str], topics: frozenset[str]) -> It
     x, law = stated.subject, stated.law
     for density in densities(law.args[0], law.args[1:], topics) if law.kind == "call" else ():
         words = f"the law at line {stated.line}{density.words}"
-        yield pattern_rule(words, lambda node, own=density: _under_law(node, x, own, others), density.needs)
+        yield pattern_rule(words, partial(_under_law, x=x, density=density, others=others), density.needs)
         mean = law.args[1] if law.args[0].letter[0] == "N" else density.mean(x, x)
         spread = (
             law.args[2]
@@ -172,10 +169,14 @@ def law_rules(stated: StatedLaw, others: set[str], topics: frozenset[str]) -> It
         yield Rule(
             words,
             rules[0].targets,
-            lambda node, only, own=rules: own[1].change(own[0].change(node, None), None),
+            partial(_in_turn, rules),
             density.needs,
             is_definition=False,
         )
+
+
+def _in_turn(rules: list[Rule], node: Node, only: set[Node] | None) -> Node:
+    return reduce(lambda found, rule: rule.change(found, None), rules, node)
 
 
 def _under_law(node: Node, x: Node, density: Density, others: set[str]) -> Node | None:

@@ -17,18 +17,22 @@ _AFTER = re.compile(
 )
 _LINKS = re.compile(r"(?i).*\b(?:of|with|to|in|for|from|by|and|is|are|an?|the|any|all) ")
 _DEFINING = re.compile(
-    r"(?i)(?:\b(?:let|put|set|take|choose|where|consider|(?:re)?define[ds]?|denote[ds]?)(?: now| instead| by| as)?"
+    r"(?i)(?:\b(?:let|put|set|take|choose|where|consider|(?:re)?define[ds]?|denote[ds]?)"
+    r"(?: now| instead| by| as)?"
     r"|\b(?:define|denote)\b[^.,;]* (?:by|as)|\b(?:writ(?:e|ing)|[sl]etting|putting|with)(?=\$))[ :,]*\$?$"
 )
 _SUPPOSING = re.compile(
-    r"(?i)\b(?:solv(?:es?|ing)|(?:solutions?|roots?) (?:of|to)|such that|subject to|iff?|when(?:ever)?|suppose"
+    r"(?i)\b(?:solv(?:es?|ing)|(?:solutions?|roots?) (?:of|to)"
+    r"|such that|subject to|iff?|when(?:ever)?|suppose"
     r"|assum(?:e|ing)|not true|false|(?:large|small|some) \$|for \$ (?:\w+ly )?(?:large|small))"
     r"(?: that| enough)?(?: (?:the|an?) equation)?(?:,? we \w+)?[ :,]*$"
     r"|\b(?:set|equat)\w* [^.,]*to (?:zero|\$)[^$¶]{0,30}$"
 )
 _DENYING = re.compile(
-    r"(?i)[, ]*(?:which |and this |but this )?(?:holds )?(?:(?:is |an? |\w+ly )*(?:absurd|impossible|contradict|false)"
-    r"|fails|cannot|has (?:\w+ ){1,3}(?:root|solution)|(?:if and )?only\b|for (?:[\w$]+ ){0,3}(?:large|small|some)\b)"
+    r"(?i)[, ]*(?:which |and this |but this )?(?:holds )?"
+    r"(?:(?:is |an? |\w+ly )*(?:absurd|impossible|contradict|false)"
+    r"|fails|cannot|has (?:\w+ ){1,3}(?:root|solution)|(?:if and )?only\b"
+    r"|for (?:[\w$]+ ){0,3}(?:large|small|some)\b)"
 )
 _GIVING = re.compile(
     r"(?i)\b(?:for|when|if|at|with|where|since|as|because|using|that|\w*(?:let|set|put|tak|choos|fix|substitut"

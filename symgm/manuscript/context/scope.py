@@ -59,6 +59,10 @@ class Context:
         facts = tuple(x for x in self.facts if not (x.is_value and x.left.family in subjects))
         return replace(self, known=known, facts=facts)
 
+    def with_only(self, ranges: Iterable[Node]) -> "Context":
+        """Return the context in which these are all the ranges."""
+        return replace(self, known=replace(self.known, ranges=tuple(ranges)))
+
     def with_law(self, law: StatedLaw) -> "Context":
         """Return the context in which a variable has this law, and no other."""
         laws = (*(x for x in self.laws if x.subject.name != law.subject.name), law)

@@ -28,8 +28,9 @@ class Total(NamedTuple):
     is_stated: bool
 
 
-def totals(derivation: Derivation, head: Node, formula: Node, known: Knowledge) -> list[Total]:
-    """Return the totals of which one is 1 if `head = formula` defines a density, the likeliest first."""
+def totals(derivation: Derivation, definition: Node, known: Knowledge) -> list[Total]:
+    """Return the totals of which one is 1 if the definition is that of a density, the likeliest first."""
+    head, formula = definition.args
     x = _variable(head, derivation)
     if x is None or x not in formula.free or not formula.kinds.isdisjoint((*BINDERS, *AVERAGES, "opaque")):
         return []

@@ -29,7 +29,7 @@ def doubt_of(own: Derivation, place: int, link: Node) -> str | None:
 
 
 def own_letter(own: Derivation, link: Node, facts: Sequence[Fact]) -> str | None:
-    """Return a doubt if a letter such as ψ was taken as the usual function, of which the text never speaks."""
+    """Return a doubt if a letter such as ψ was taken as a usual function that the text never names."""
     defined = {letter_of(x.left) for x in facts if x.left.kind in ("name", "call")}
     for letter in sorted({letter_of(x) for x in link.of_kind("call", "name") if usual_function(x)} - defined):
         if TOPIC_OF.get(letter) not in (None, *own.topics):

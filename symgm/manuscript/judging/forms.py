@@ -1,4 +1,4 @@
-"""Relations that are no plain equations, and the equations that say the same: ∝, O(·) and indefinite integrals."""
+"""Plain equations that say the same as relations with ∝, O(·) or indefinite integrals."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -53,24 +53,18 @@ def form_of(link: Node, derivation: Derivation) -> Form:
     unsaid = {x.args[1] for x in link.of_kind("integral") if x.name == UNSAID}
     if link.name == "=" and len(unsaid) == 1 and (x := min(unsaid, key=repr)) in link.free:
         return Form(lambda own: _differentiated(own, x), "up to a constant")
-    if all(side.kind in ("and", "or", "not") or side.is_capital for side in link.args) and link.kinds & {
-        "and",
-        "or",
-    }:
-        return Form(
-            lambda own: own.with_args(*(Node("probability", "", side) for side in own.args)), "as events"
-        )
-    return Form(
-        lambda own: relation(
-            *with_limits(own).args[:1],
-            "=" if own.name in (ALIKE, APPROXIMATE) else own.name,
-            with_limits(own).args[1],
-        )
-    )
+    are_events = all(side.kind in ("and", "or", "not") or side.is_capital for side in link.args)
+    if are_events and link.kinds & {"and", "or"}:
+        return Form(lambda own: own.with_args(*(Node("probability", "", x) for x in own.args)), "as events")
+    return Form(_plain)
+
+
+def _plain(link: Node) -> Node:
+    return Node("relation", "=" if link.name in (ALIKE, APPROXIMATE) else link.name, *with_limits(link).args)
 
 
 def _variables(link: Node, derivation: Derivation) -> list[Node]:
-    """Return the names in which the sides are proportional: those of the chain's density, or else all on the right."""
+    """Return the names in which the sides are proportional: the density's, or else all on the right."""
     head = derivation.sides[0].node
     if head and head.kind == "call":
         count = 1 + len(head.name) - len(head.name.lstrip(","))

@@ -60,7 +60,7 @@ class StepJudge:
 
     @cached_property
     def facts(self) -> list[Fact]:
-        """The equations in scope, and the functions that are defined elsewhere; but not the chain's result."""
+        """The equations in scope and the functions defined elsewhere, but not the chain's own result."""
         own, line = self.derivation, self.derivation.statement.relations[0].at.line
         labels, found = set(self.link.labels), list[Fact]()
         for _ in range(3):
@@ -203,7 +203,7 @@ class StepJudge:
         own = self.derivation
         if self.step.place or self.link.name != "=" or own.statement.doubt:
             return None
-        for total in totals(own, *self.link.args, self.known):
+        for total in totals(own, self.link, self.known):
             search = Search(own, total.link, [x for x in self.facts if x.is_announced], self.known)
             if found := search.holding(most=2):
                 return wording.normalized(wording.upheld(found, ""), self.link)
@@ -267,4 +267,4 @@ class StepJudge:
             return self.search.reason or "it could not be computed"
         if left.kind in ATOMS and link.name == "=" and left not in link.args[1].parts and not self.step.place:
             return f"it gives a formula for {write(left)}, which nothing before it implies"
-        return "it does not hold for all values, and no one slip explains that; it may rest on what the text says"
+        return "it is no identity, and no one slip explains that; it may rest on what the text says"

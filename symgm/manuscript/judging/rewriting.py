@@ -43,7 +43,7 @@ class Rewriting(NamedTuple):
 
 
 def with_usual_functions(found: Rewriting, facts: Sequence[Fact]) -> Rewriting:
-    """Return the relation with Γ and its like as the known functions, unless the author has defined the letter."""
+    """Return the relation with Γ and its like as known functions, unless the author defines the letter."""
     own = {
         letter_of(x.left)
         for x in facts
@@ -88,7 +88,7 @@ class Rewriter:
                     yield own
 
     def jointly(self, link: Node) -> Rewriting:
-        """Return the relation with the latest equations eliminated one after another, as in a linear system."""
+        """Return the relation with the latest equations eliminated in turn, as in a linear system."""
         found = Rewriting(link)
         for fact in [x for x in self.facts if not x.variables][: -MOST_RULES - 1 : -1]:
             left, right = found.again(relation(fact.left, "=", fact.right)).args
@@ -124,7 +124,7 @@ class Rewriter:
             yield from list(self._one_sided(first))[-1:]
 
     def _may_apply(self, rule: Rule, link: Node) -> bool:
-        """Tell whether a value such as k = 0 still holds. One from afar does only if the step shows it in use."""
+        """Tell whether a value such as k = 0 still holds. An old one does only if the step uses it."""
         fact = rule.fact
         if fact is None or not fact.is_value or fact.sentence >= self.sentence - 1:
             return True

@@ -6,6 +6,7 @@ from typing import Literal
 
 from flint import arb
 
+from symgm.manuscript.models.arithmetic import as_number
 from symgm.manuscript.models.trials import Trial, tried
 from symgm.manuscript.notation.tree import Node, add, neg, number, relation
 
@@ -74,7 +75,7 @@ def _can_hold(link: Node, numbers: set[Node], lone: set[Node], trial: Trial) -> 
         left, right = (_with_numbers(side, values) for side in link.args)
         if isinstance(trial.left, arb) and (found := tried(relation(left, "<=", right), trial.model)):
             signs.add(found.holds)
-            if found.holds and not found.left < found.right:
+            if found.holds and not as_number(found.left) < as_number(found.right):
                 return True
         if len(signs) == 2:
             return True

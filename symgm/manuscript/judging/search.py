@@ -14,8 +14,8 @@ from symgm.manuscript.judging.rewriting import Rewriter, Rewriting
 from symgm.manuscript.judging.rounding import has_rounded_numbers, rounding
 from symgm.manuscript.models.setting import Assumption, Setting
 from symgm.manuscript.models.shapes import shape_key
-from symgm.manuscript.models.trials import Evidence, evidence
-from symgm.manuscript.notation.tree import BINDERS, ZERO, Node, outline
+from symgm.manuscript.models.trials import Evidence, evidence, is_empty
+from symgm.manuscript.notation.tree import BINDERS, Node, outline
 
 ATTEMPT_WORK, EXACT_WORK = 0.03 * MILLION, 0.12 * MILLION  # for one form of a relation
 MOST_EXACT = 3  # forms of one relation whose integrals are computed
@@ -105,9 +105,9 @@ class Search:
         attempt = Attempt(link, form, rewriting, tested, setting, found, is_exact or form.needs_values)
         if form.needs_values and attempt.is_formal:
             raise NotComputed("an O-term of an unknown function cannot be checked")
-        if found.status == "holds" and any(x.is_value for x in rewriting.facts) and ZERO not in link.args:
-            if all(getattr(trial.left, "is_zero", bool)() for trial in found.trials):
-                raise NotComputed("both sides vanish at the value that was given")
+        is_valued = found.status == "holds" and any(x.is_value for x in rewriting.facts)
+        if is_valued and all(is_empty(trial, link) for trial in found.trials):
+            raise NotComputed("both sides vanish at the value that was given")
         if found.status == "unknown":
             self.reason = self.reason or found.reason
         if (
@@ -122,7 +122,7 @@ class Search:
         return attempt
 
     def excuse(self) -> str | None:
-        """Return the words for an unstated assumption under which the relation would hold, if there is one."""
+        """Return the words for an unstated assumption under which the relation would hold, if any."""
         for attempt in self.attempts:
             if attempt.rounding:
                 return "it may be right within the rounding of its numbers"
@@ -133,16 +133,18 @@ class Search:
             squares = [
                 x for x in setting.names if setting.shapes.is_square(x) and not setting.shapes.is_symmetric(x)
             ]
-            for assumed, applies in (
-                ("symmetric", bool(squares)),
-                ("independent", bool(setting.random) and not setting.is_independent),
-                ("continuous", bool(setting.random) and "relation" in setting.all.kinds),
-            ):
+            possible: dict[Assumption, bool] = {
+                "symmetric": bool(squares),
+                "independent": bool(setting.random) and not setting.is_independent,
+                "continuous": bool(setting.random) and "relation" in setting.all.kinds,
+            }
+            for assumed, applies in possible.items():
                 found = applies and self.attempt(
                     attempt.written, attempt.rewriting, attempt.is_exact, assumed
                 )
                 if found and found.holds:
-                    return f"it holds if its {'matrices' if assumed == 'symmetric' else 'variables'} are {assumed}, which the text does not say"
+                    things = "matrices" if assumed == "symmetric" else "variables"
+                    return f"it holds if its {things} are {assumed}, which the text does not say"
         return None
 
     def joint_excuse(self) -> str | None:
@@ -165,7 +167,7 @@ def distance(link: Node) -> int:
 
 
 def _is_promising(rewriting: Rewriting) -> bool:
-    """Tell whether the form is worth trying. One in which each side has names of its own all but never holds."""
+    """Tell whether the form is worth trying. It all but never holds if each side has names of its own."""
     count = sum(bool(rule.words) for rule in rewriting.rules)
     return not count or not all(own_names(rewriting.link)) or (distance(rewriting.link) == 2 and count == 1)
 

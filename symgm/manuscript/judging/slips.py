@@ -148,7 +148,7 @@ def _at_one_place(node: Node, parent: Node, change: Change) -> Iterator[tuple[No
 
 
 def _is_term(node: Node, parent: Node) -> bool:
-    """Tell whether the part is a whole term, side, exponent or argument, to which a sign or a factor may belong."""
+    """Tell whether the part is a whole term, side, exponent or argument, and so may take a sign."""
     is_operand = parent.kind in ("function", "call", *AVERAGES) and not (
         parent.kind == "call" and node is parent.args[0]
     )
@@ -301,7 +301,7 @@ def _symbols(node: Node, parent: Node, names: list[Node], alike: list[Node]) -> 
 def _fitted_factors(
     link: Node, trial: Trial, again: Callable[[Node], Node], names: list[Node]
 ) -> Iterator[Slip]:
-    """Yield each repair in which a whole side or term gets the simple factor that makes the trial come right."""
+    """Yield each repair in which a side or a term gets the simple factor that makes the trial hold."""
     if not (isinstance(trial.left, arb) and isinstance(trial.right, arb)):
         return
     model, found = trial.model, []

@@ -90,7 +90,7 @@ def abstracted(link: Node, setting: Setting) -> Chain:
 
 
 def with_side_conditions(where: Conditions, texts: Sequence[str]) -> Conditions:
-    """Return a comment's conditions with a display's own, in which n is taken to be whole; or raise InputError."""
+    """Return a comment's conditions with a display's own, in which n is whole; or raise InputError."""
     stated = parse_conditions([f"${text}$" for text in texts])
     whole = {x for x in stated.symbols - where.symbols if x.name in {*COUNTERS, "m", "N"}}
     return where & stated & Conditions(integers=frozenset(whole))
@@ -136,7 +136,7 @@ def as_formula(node: Node) -> sp.Expr:
 
 
 def as_chain(found: Node, where: Conditions) -> Chain:
-    """Return a scalar relation, or a chain of them, as a claim under these conditions; or raise InputError."""
+    """Return a scalar relation, or a chain, as a claim under these conditions; or raise InputError."""
     links = found.args if found.kind == "and" else (found,)
     if any(x.kind != "relation" for x in links) or any(a.args[1] != b.args[0] for a, b in pairwise(links)):
         raise InputError(f"a claim needs =, <, <=, > or >=, and “{write(found)}” has none")

@@ -1,8 +1,8 @@
 """Whether a relation that fails looks like a slip.
 
 An equation to be solved, a model or an assumption fails too. But no small change makes one of those into an
-identity, except one that leaves it empty: the sides become the same, a term vanishes, or a mean has nothing left
-to average. A step of algebra that is one change from an identity with some content was meant as that identity.
+identity, except one that leaves it empty: the sides become the same, a term vanishes, or a mean has nothing
+left to average. A step that is one change from an identity with some content was meant as that identity.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -60,7 +60,7 @@ def find_slip(search: Search, is_total: bool = False) -> Suspicion | None:
 
 
 def harmless_slip(search: Search, found: Attempt) -> Suspicion | None:
-    """Return a wrong sign or factor in a step that holds all the same, since its context makes that term 0."""
+    """Return a wrong sign or factor in a step that still holds, since its context makes that term 0."""
     bare = next((x for x in search.attempts if not x.rewriting.rules and x.evidence.status == "fails"), None)
     if bare is None or bare.written.name != "=" or any(x.is_value for x in found.rewriting.facts):
         return None
@@ -149,7 +149,7 @@ def _repaired(search: Search, attempt: Attempt, slip: Slip, trials: Sequence[Tri
     link = attempt.rewriting.again(slip.link)
     try:
         tested = attempt.form.tested(link)
-        if not all((found := tried(tested, trial.model)) and found.holds for trial in trials):
+        if not all((own := tried(tested, trial.model)) and own.holds for trial in trials):
             return None
         if is_trivial(link) or is_trivial(slip.link) or any(_vanishing(slip, attempt, trials[0])):
             return None

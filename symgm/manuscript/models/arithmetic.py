@@ -20,14 +20,25 @@ def whole_number(value: arb) -> int | None:
 
 def plus(a: Value, b: Value) -> Value:
     """Return the sum. A number beside a matrix is a multiple of the identity, or else zero."""
-    if isinstance(a, arb_mat) == isinstance(b, arb_mat):
-        if isinstance(a, arb_mat) and (a.nrows(), a.ncols()) != (b.nrows(), b.ncols()):
-            raise Undefined("the shapes do not fit")
-        return a + b
-    matrix, scale = (a, b) if isinstance(a, arb_mat) else (b, a)
-    if matrix.nrows() != matrix.ncols() and not scale.is_zero():
+    if isinstance(a, arb):
+        return a + b if isinstance(b, arb) else plus(b, a)
+    if isinstance(b, arb) and b.is_zero():
+        return a
+    if (a.nrows(), a.ncols()) != ((a.ncols(), a.nrows()) if isinstance(b, arb) else (b.nrows(), b.ncols())):
         raise Undefined("the shapes do not fit")
-    return matrix if scale.is_zero() else matrix + scale
+    return a + b
+
+
+def as_number(value: Value) -> arb:
+    """Return the value, which must be no matrix."""
+    if isinstance(value, arb_mat):
+        raise Undefined("a matrix stands where a number must")
+    return value
+
+
+def entries(value: Value) -> list[arb]:
+    """Return the entries of a matrix, or the number alone."""
+    return value.entries() if isinstance(value, arb_mat) else [value]
 
 
 def times(a: Value, b: Value) -> Value:
@@ -107,5 +118,5 @@ def known_function(typed: str, args: list[arb]) -> arb:
     # Where an argument such as 3·(1/3) is a whole number, it must be known as one.
     args = [x if (whole := whole_number(x)) is None else arb(whole) for x in args]
     if typed[0].isdigit():
-        return args[-1].hypgeom(args[: int(typed[0])], args[int(typed[0]) : -1])
+        return args[-1].hypgeom([*args[: int(typed[0])]], [*args[int(typed[0]) : -1]])
     return FUNCTIONS[typed].ball(*args)

@@ -18,7 +18,7 @@ MOST_OUTCOMES = 600  # of one mean
 
 
 class Variable(NamedTuple):
-    """A variable with so many `values`. Those of one `law` are alike, and those of one `group` may be dependent."""
+    """A variable with so many `values`. Those of one `law` are alike, and of one `group` dependent."""
 
     key: Hashable
     law: Hashable
@@ -52,7 +52,7 @@ class JointLaw:
         return self.outcome[variable]
 
     def mean(self, operand: Callable[[], Value | None], given: Outcome, measure: Hashable) -> Value:
-        """Return the mean of the operand, over the outcomes that extend `given` and at which it is not None."""
+        """Return the operand's mean over the outcomes that extend `given` and at which it is not None."""
         outer, waiting, total, mass, count = self.outcome, [given], None, fmpq(0), 0
         try:
             while waiting:

@@ -1,4 +1,4 @@
-"""Values for the unknowns. Each is a fixed function of a seed, the name and its arguments, so none is stored."""
+"""Values for the unknowns. Each is a fixed function of a seed, the name and its arguments."""
 
 from collections.abc import Hashable, Sequence
 from hashlib import blake2b
@@ -44,11 +44,11 @@ class Draws(NamedTuple):
 
     def within(self, value: fmpq, low: arb | None, high: arb | None, key: Hashable) -> arb:
         """Return the value if it lies between the ends, and else a number that does."""
-        if (low is None or low < value) and (high is None or high > value):
-            return arb(value)
         if low is not None and high is not None:
-            return low + (high - low) * self.share(key)
-        return low + abs(value) if low is not None else high - abs(value)
+            return arb(value) if low < value and high > value else low + (high - low) * self.share(key)
+        if low is not None and not low < value:
+            return low + abs(value)
+        return high - abs(value) if high is not None and not high > value else arb(value)
 
     def smooth(self, key: Hashable, args: Sequence[arb]) -> arb:
         """Return a factor near 1 that varies smoothly with each argument."""

@@ -22,7 +22,7 @@ from symgm.formula.symbols import symbol
 from symgm.heuristics.estimate import approximation_at
 from symgm.laws.resolve import Closing, resolve
 from symgm.manuscript.models import arithmetic
-from symgm.manuscript.models.arithmetic import plus, times, transposed
+from symgm.manuscript.models.arithmetic import as_number, entries, plus, times, transposed
 from symgm.manuscript.models.chance import Variable
 from symgm.manuscript.models.draws import Draws, Value, key_of
 from symgm.manuscript.models.setting import Setting
@@ -106,8 +106,8 @@ class Model(Unknowns):
         return arithmetic.known_function(node.name, [self.number(x) for x in node.args])
 
     def _matrix(self, node: Node) -> Value:
-        width, entries = int(node.name), [self.number(x) for x in node.args]
-        return arb_mat(len(entries) // width, width, entries) if entries[1:] else entries[0]
+        width, values = int(node.name), [self.number(x) for x in node.args]
+        return arb_mat(len(values) // width, width, values) if values[1:] else values[0]
 
     def _cases(self, node: Node) -> Value:
         for value, condition in zip(node.args[::2], [*node.args[1::2], None], strict=False):
@@ -159,12 +159,14 @@ class Model(Unknowns):
         def slope(f: Node, direction: Value) -> Value:
             rise = self.at(f, x, point + direction) - self.at(f, x, point - direction)
             error = arb(0, 2.0 ** (30 - 2 * STEP_BITS))
-            parts = [y / (2 * step) for y in (rise.entries() if isinstance(rise, arb_mat) else [rise])]
+            parts = [y / (2 * step) for y in entries(rise)]
             parts = [y + error * (1 + abs(y)) for y in parts]
             return arb_mat(rise.nrows(), rise.ncols(), parts) if isinstance(rise, arb_mat) else parts[0]
 
         if isinstance(point, arb):
-            return slope(body, step) if x == variable else slope(body, step) / slope(variable, step)
+            return (
+                slope(body, step) if x == variable else slope(body, step) / as_number(slope(variable, step))
+            )
         rows, columns = point.nrows(), point.ncols()
         units = (
             arb_mat(rows, columns, [step * (k == own) for k in range(rows * columns)])
@@ -173,7 +175,7 @@ class Model(Unknowns):
         slopes = [slope(body, unit) for unit in units]
         if x != variable or any(isinstance(y, arb_mat) for y in slopes):
             raise NotComputed("the layout of this derivative is not plain")
-        return arb_mat(rows, columns, slopes)
+        return arb_mat(rows, columns, [*map(as_number, slopes)])
 
     def _binder(self, node: Node) -> Value:
         kind, (body, x, *limits) = node.kind, node.args
@@ -196,18 +198,20 @@ class Model(Unknowns):
                 raise NotComputed("a sum is too long")
             if last < first and all(self.varying.isdisjoint(end.labels) for end in limits):
                 raise Undefined("a sum is empty")
-            points = [(arb(k), arb(1)) for k in range(first, last + 1)]
+            points: list[tuple[Value, arb]] = [(arb(k), arb(1)) for k in range(first, last + 1)]
         else:
             points = self._points(node)
         values = [self.at(body, x, point) for point, _ in points]
         if kind in EXTREMA:
             if not all(isinstance(y, arb) and y.is_finite() for y in values) or not values:
                 return arb.nan()
-            best = (max if kind.endswith("max") else min)(range(len(values)), key=lambda k: float(values[k]))
+            best = (max if kind.endswith("max") else min)(
+                range(len(values)), key=lambda k: float(as_number(values[k]))
+            )
             return points[best][0] if kind.startswith("arg") else values[best]
         if kind == "product":
-            return reduce(times, values, arb(1))
-        return reduce(plus, (y * weight for y, (_, weight) in zip(values, points, strict=True)), arb(0))
+            return reduce(times, [arb(1), *values])
+        return reduce(plus, [arb(0), *(y * weight for y, (_, weight) in zip(values, points, strict=True))])
 
     def _points(self, node: Node) -> list[tuple[Value, arb]]:
         """Return the points that stand for an operator's range, each with its weight."""
@@ -255,7 +259,8 @@ class Model(Unknowns):
         with working_precision(LIMIT_BITS), suppress(Undefined):
             for sign, bits in product(signs, NEARNESS):
                 far = sign * arb(2) ** bits * arb(bits).sqrt()
-                values.append(finer.at(body, x, far if is_endless(node) else finer.number(point) + 1 / far))
+                near = far if is_endless(node) else finer.number(point) + 1 / far
+                values.append(as_number(finer.at(body, x, near)))
             real = [y for y in values if y.is_finite()]
             if len(real) in (2, 4) and values[0].is_finite() and values[1].is_finite():
                 error = max((abs(y - real[1]).upper() for y in real), key=float)
@@ -365,14 +370,14 @@ class Model(Unknowns):
         return self._simple_event(event)
 
     def _simple_event(self, event: Node) -> bool:
-        """Tell whether an event such as X > x occurs. It is the same event if its terms are moved or scaled."""
+        """Tell whether an event such as X > x occurs. Moving or scaling its terms leaves it the same."""
         start, values = len(self.law.touched), []
         try:
             for self.probe in range(3):
                 if event.kind == "relation":
                     values.append(self.number(event.args[0]) - self.number(event.args[1]))
                 else:
-                    values.append(self.argument(event))
+                    values.append(as_number(self.argument(event)))
         finally:
             self.probe = None
         groups = {x.group for x in self.law.touched[start:]}

@@ -80,7 +80,9 @@ class Setting:
         """For each family, the signs and the formulas that bound it."""
         found: dict[str, list[tuple[str, Node]]] = {}
         for need in (need for need in self.known.ranges if need.name in _REVERSED):
-            for x, other, sign in ((*need.args, need.name), (*need.args[::-1], _REVERSED[need.name])):
+            for x, other, sign in zip(
+                need.args, need.args[::-1], (need.name, _REVERSED[need.name]), strict=True
+            ):
                 if x.kind == "function" and x.name == "Abs" and sign[0] == "<" and x.args[0].kind == "name":
                     found.setdefault(x.args[0].family, []).extend(
                         [(sign, other), (">", Node("neg", "", other))]
@@ -99,7 +101,7 @@ class Setting:
     @cached_property
     def dependent(self) -> dict[str, Node]:
         """For each y of a dy/dx, its x; and so for each name of a derivative that lacks its variable."""
-        found = {}
+        found = dict[str, Node]()
         for part in self.all.of_kind("derivative"):
             body, x = part.args
             if x != PLACEHOLDER and not body.free & x.free:

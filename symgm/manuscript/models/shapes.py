@@ -133,7 +133,7 @@ class Shapes:
 
     @property
     def may_take_order(self) -> bool:
-        """Whether there is one letter such as n, and square matrices of one order that the text has not stated."""
+        """Whether there is one letter such as n, and square matrices of one order that is not stated."""
         return len(self._orders) == 1 and bool(self.found) and len(self._unstated) == 1
 
     def take_order(self) -> None:

@@ -8,7 +8,7 @@ from flint import arb, arb_mat
 
 from symgm.claims.wording import decimal
 from symgm.errors import NotComputed, OutOfWork, Undefined
-from symgm.manuscript.models.arithmetic import plus, whole_number
+from symgm.manuscript.models.arithmetic import as_number, entries, plus, whole_number
 from symgm.manuscript.models.draws import GRID, Draws, Spread, Value
 from symgm.manuscript.models.model import Model, holds, precision_for
 from symgm.manuscript.models.setting import Setting
@@ -67,17 +67,13 @@ def tried(link: Node, model: Model, is_strict: bool = False) -> Trial | None:
 
 
 def _truth(sign: str, left: Value, right: Value) -> bool | None:
-    difference = plus(left, -right)
-    if isinstance(difference, arb_mat):
-        if sign != "=":
-            raise NotComputed("an inequality between matrices is not read")
-        gaps, size = difference.entries(), sum(map(abs, plus(left, right * 0).entries()), arb(0))
-    else:
-        gaps, size = [difference], abs(left)
+    gaps, size = entries(plus(left, -right)), sum(map(abs, entries(left)), arb(0))
+    if gaps[1:] and sign != "=":
+        raise NotComputed("an inequality between matrices is not read")
     if not all(x.is_finite() for x in gaps):
         return None
     if any(x > 0 or x < 0 for x in gaps):
-        return sign != "=" and holds(difference, sign)
+        return sign != "=" and holds(gaps[0], sign)
     is_tight = all(x.rad() <= AGREEMENT * (1 if size.contains(0) else size.lower()) for x in gaps)
     return sign in ("=", "<=", ">=") if is_tight else None
 
@@ -98,7 +94,7 @@ def models(
 
 
 def evidence(link: Node, setting: Setting, is_exact: bool = False) -> Evidence:
-    """Try the relation until it fails, or has held often enough: first at positive values, and then at any."""
+    """Try the relation until it fails or has held often enough, at positive values and then at any."""
     needed = INEQUALITY if link.name != "=" else ROUGH if setting.is_rough else SMOOTH
     attempts = (2 if is_exact else 6) * needed + (4 if is_exact or not setting.ranges else 20)
     if not setting.all.free and not setting.all.kinds & {"opaque", "sum", "integral"}:
@@ -117,10 +113,10 @@ def evidence(link: Node, setting: Setting, is_exact: bool = False) -> Evidence:
                     trials.append(trial)
                     if not trial.holds:
                         return Evidence(
-                            "partly" if any(x.holds and not _is_empty(x, link) for x in trials) else "fails",
+                            "partly" if any(x.holds and not is_empty(x, link) for x in trials) else "fails",
                             trials,
                         )
-                    score += 0.4 if _is_empty(trial, link) else 1
+                    score += 0.4 if is_empty(trial, link) else 1
                     if score >= wanted:
                         break
             if not start and score < needed and (needed > 1 or not trials):
@@ -145,11 +141,11 @@ def _lopsided(link: Node, setting: Setting) -> list[Trial]:
         return []
     spreads = chain[Spread](_POSITIVE * 4, _ANY * 6)
     trials = [found for model in models(setting, spreads, False) if (found := tried(link, model, True))]
-    ends = {(x.left.is_finite(), x.right.is_finite()) for x in trials}
+    ends = {(as_number(x.left).is_finite(), as_number(x.right).is_finite()) for x in trials}
     return trials[:2] if trials[2:] and ends in ({(True, False)}, {(False, True)}) else []
 
 
-def _is_empty(trial: Trial, link: Node) -> bool:
+def is_empty(trial: Trial, link: Node) -> bool:
     """Tell whether both sides vanish, which may only be because a factor does."""
     return ZERO not in link.args and isinstance(trial.left, arb) and trial.left.is_zero()
 
@@ -158,7 +154,7 @@ def failures(link: Node, setting: Setting, is_exact: bool, count: int) -> list[T
     """Return so many trials of different spreads, if the relation fails in each; and else none."""
     found = []
     for model in models(setting, islice(cycle(_POSITIVE), 6 * count), is_exact):
-        if (trial := tried(link, model)) and not _is_empty(trial, link):
+        if (trial := tried(link, model)) and not is_empty(trial, link):
             if trial.holds:
                 return []
             found.append(trial)

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from flint import arb, arb_mat
 
 from symgm.errors import NotComputed, Undefined
-from symgm.manuscript.models.arithmetic import whole_number
+from symgm.manuscript.models.arithmetic import as_number, entries, whole_number
 from symgm.manuscript.models.chance import JointLaw, Variable
 from symgm.manuscript.models.draws import Draws, Value, key_of
 from symgm.manuscript.models.setting import Setting
@@ -34,9 +34,7 @@ class Unknowns(ABC):
 
     def number(self, node: Node) -> arb:
         """Return the enclosure of a formula that must be a number."""
-        if isinstance(value := self.value(node), arb_mat):
-            raise Undefined("a matrix stands where a number must")
-        return value
+        return as_number(self.value(node))
 
     def whole(self, node: Node) -> int:
         """Return the value of a formula that must be a whole number."""
@@ -76,7 +74,7 @@ class Unknowns(ABC):
             return self.unknown(head, (label, len(args)), values, args)
         given = args[1 + min(node.name.replace(";", "|").find("|") % 99, len(args)) :]
         top, bottom = (self._joint(head, label, values, own) for own in (args, given))
-        return top / bottom
+        return top / as_number(bottom)
 
     def argument(self, node: Node) -> Value:
         """Return a function's argument as a number, even if it is a relation."""
@@ -91,11 +89,7 @@ class Unknowns(ABC):
     def unknown(self, node: Node, label: Hashable, indices: list[arb], args: Sequence[Value]) -> Value:
         """Return the value of the name `node`, with these values of its indices and arguments."""
         setting, place = self.setting, tuple(map(key_of, indices))
-        varying = (
-            [y for x in (*indices, *args) for y in (x.entries() if isinstance(x, arb_mat) else [x])]
-            if setting.is_smooth
-            else []
-        )
+        varying = [y for x in (*indices, *args) for y in entries(x)] if setting.is_smooth else []
         is_smooth = bool(varying) and node.family not in setting.integers
         key: tuple = (label,) if is_smooth else (label, place, *map(key_of, args))
         if node.name in setting.random:
@@ -194,9 +188,9 @@ class Unknowns(ABC):
             raise NotComputed("its matrices are too large")
         draws, shapes = self.draws, self.setting.shapes
         is_square = shapes.is_square(node)
-        entries = [draws.bits(key, k) for k in range(rows * columns)]
+        bits = [draws.bits(key, k) for k in range(rows * columns)]
         scale = 1 if draws.spread == "simple" else 47
-        found = arb_mat(rows, columns, [arb(x % (4 * scale) - scale) / scale for x in entries])
+        found = arb_mat(rows, columns, [arb(x % (4 * scale) - scale) / scale for x in bits])
         if not is_square:
             return found
         is_symmetric = shapes.is_symmetric(node) or self.setting.assumed == "symmetric"
@@ -206,7 +200,7 @@ class Unknowns(ABC):
         return found + (0 if draws.spread in ("signed", "wide") else 2 * rows)
 
     def _constant(self, node: Node) -> Value:
-        """Return a column of ones, or an identity matrix, which is the number 1 if its order is not stated."""
+        """Return a column of ones, or an identity matrix, which is 1 if its order is not stated."""
         if not (shape := self.setting.shapes.of(node)):
             return arb(1)
         rows, columns = map(self.whole, shape)

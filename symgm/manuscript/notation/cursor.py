@@ -151,7 +151,7 @@ class ManuscriptCursor(Cursor, ABC):
 
     def bracket(self, ahead: int = 0) -> tuple[int, list[int]]:
         """Return the index of the token that closes the bracket so far ahead, and those of its own tokens."""
-        depth, own = 0, []
+        depth, own = 0, list[int]()
         for index in range(self.index + ahead, len(self.tokens)):
             text = self.tokens[index].text
             depth -= text in OPENING.values() or text.startswith((r"\end", r"\rangle"))

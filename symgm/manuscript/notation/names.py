@@ -1,5 +1,6 @@
 r"""Reading names and calls: x′, \hat\beta_{t+1}, Δs, p(x | y) and Bias(T) are all unknowns."""
 
+import itertools
 import re
 
 from symgm.formula.latex.grammar import decimal_at
@@ -34,9 +35,9 @@ def read_base(cursor: ManuscriptCursor) -> Node:
     token = cursor.advance()
     if token.text in ACCENTS:
         is_braced, end = cursor.next.text == "{", cursor.index + cursor.span()
-        if not is_braced and at_name(cursor):
-            inner = cursor.nested(lambda: read_base(cursor))
-        elif (inner := cursor.attempt(cursor.argument, end)) is None or inner.kind != "name":
+        is_bare = not is_braced and at_name(cursor)
+        inner = cursor.nested(lambda: read_base(cursor)) if is_bare else cursor.attempt(cursor.argument, end)
+        if inner is None or (inner.kind != "name" and not is_bare):
             cursor.index = cursor.tokens.index(token)
             return cursor.opaque(end)
         letter, raised, marks = inner.name.partition("^")
@@ -60,7 +61,7 @@ def _is_increment(cursor: ManuscriptCursor) -> bool:
 
 
 def read_name(cursor: ManuscriptCursor, base: Node | None = None) -> tuple[Node, list[Node | str]]:
-    """Read a name with its indices and marks. Return it, and the exponents and "T"s that stood among those."""
+    """Read a name with its indices and marks. Return it, and the exponents and "T"s among those."""
     found, raised = base or read_base(cursor), list[Node | str]()
     while found.kind == "name" and cursor.next.text in ("_", "^", "'"):
         token = cursor.advance()
@@ -130,7 +131,7 @@ def read_indices(cursor: ManuscriptCursor) -> list[Node]:
         return [_index(cursor, cursor.advance().text)]
     indices, own = list[Node](), cursor.bracket()[1]
     cuts = [cursor.index, *(at for at in own if cursor.tokens[at].text == ","), end - 1]
-    for start, stop in zip(cuts, cuts[1:], strict=False):
+    for start, stop in itertools.pairwise(cuts):
         cursor.index, texts = start + 1, [token.text for token in cursor.tokens[start + 1 : stop]]
         is_short = all(
             is_letter(x) or x.text.isdigit() or x.text in _ALL for x in cursor.tokens[start + 1 : stop]
@@ -228,7 +229,7 @@ def _is_other_way(cursor: ManuscriptCursor, found: Node) -> bool:
 
 
 def _holds_one_item(cursor: ManuscriptCursor, end: int) -> bool:
-    """Tell whether the bracket holds just a number, a name or a call, and so would be needless in a product."""
+    """Tell whether the bracket holds just a number, a name or a call, which no product would bracket."""
     start, cursor.index = cursor.index, cursor.index + 1
     while cursor.next.text in ACCENTS:
         cursor.advance()
@@ -257,10 +258,10 @@ def separators_of(cursor: ManuscriptCursor, own: list[int]) -> list[int]:
 
 
 def read_arguments(cursor: ManuscriptCursor) -> tuple[str, list[Node]]:
-    """Read a bracket. Return a sign for each separator in it, and its items; one that cannot be read is opaque."""
+    """Read a bracket, and return its separators and its items. An item that is not read is opaque."""
     end, own = cursor.bracket()
     cuts, items = [cursor.index, *separators_of(cursor, own), end], []
-    for start, stop in zip(cuts, cuts[1:], strict=False):
+    for start, stop in itertools.pairwise(cuts):
         separator, cursor.index = cursor.tokens[stop], start + 1
         cursor.tokens[stop] = separator._replace(text=",")  # so that no bar opens there
         item = cursor.attempt(lambda: cursor.nested(cursor.condition), stop)

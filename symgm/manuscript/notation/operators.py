@@ -133,14 +133,14 @@ def _ranges(
     domain = "" if kind in ("sum", "product") or not is_counted else WHOLE
     if variables and rest == place[1]:
         return [(x, domain if high else UNSAID, [ONE, high] if high else [], None) for x in variables]
-    if variables and cursor.tokens[rest].text == "=" and (low := _read_at(cursor, (rest + 1, place[1]))):
-        if low.kind != "opaque" and high:
-            return [(x, domain, [low, high], None) for x in variables]
+    low = _read_at(cursor, (rest + 1, place[1])) if variables and cursor.tokens[rest].text == "=" else None
+    if low and low.kind != "opaque" and high:
+        return [(x, domain, [low, high], None) for x in variables]
     below = _read_at(cursor, place)
     links = below.args if below.kind == "and" else (below,)
-    if all(link.kind == "relation" and link.name != "=" for link in links):
-        if found := _between(cursor, links, high, domain, is_counted):
-            return found
+    are_inequalities = all(link.kind == "relation" and link.name != "=" for link in links)
+    if are_inequalities and (found := _between(cursor, links, high, domain, is_counted)):
+        return found
     if not variables or high or any(x.kind != "name" for x in variables):
         raise cursor.error(token, "the range of this “%s” cannot be read")
     if [x.text for x in cursor.tokens[rest : place[1]]] == [r"\in", r"\mathbb{R}"] and not is_counted:
@@ -203,8 +203,7 @@ def _operand(
         )
     terms, kept, back = [mul(*values[:end])], 1, cursor.index
     while end == len(values) and (sign := cursor.take("+", "-")):
-        start, depth = cursor.index, cursor.depth
-        later = cursor.tokens[start:]
+        later, depth = cursor.tokens[cursor.index :], cursor.depth
         if all(token.text != x.letter for token in later) or cursor.next.text in (
             *_RANGING,
             r"\lim",
@@ -291,7 +290,7 @@ def _limit(cursor: ManuscriptCursor, token: Token) -> Node:
 
 
 def read_evaluation(cursor: ManuscriptCursor, body: Node) -> Node:
-    """Read the limits of F|_a^b or [F]_a^b. Unless it is named, the variable is that of an integral nearby."""
+    """Read the limits of F|_a^b or [F]_a^b. An unnamed variable is that of an integral nearby."""
     token, scripts = cursor.next, _scripts(cursor)
     ends = [_read_at(cursor, scripts[mark]) for mark in "_^" if mark in scripts]
     named = {end.args[0] for end in ends if end.kind == "relation" and end.name == "="}

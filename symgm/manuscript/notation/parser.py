@@ -1,7 +1,7 @@
 """The parser of a manuscript's formulas.
 
 The parser of `symgm check` refuses what could be read in two ways, since its user can write it again. An
-author cannot be asked. So this one takes the likelier reading, and names the ambiguity, so that its caller can
+author cannot be asked. So this one takes the likelier reading, and names the ambiguity, so that a caller can
 have the text read the other way too.
 """
 
@@ -226,9 +226,9 @@ class ManuscriptParser(ManuscriptCursor):
             return self._number()
         if kind := operators.average_at(self):
             return operators.read_average(self, kind)
-        if word in _OF_MATRICES or (len(word) > 1 and word not in GREEK and text != r"\sqrt"):
-            if found := self._known_function(word):
-                return found
+        is_word = len(word) > 1 and word not in GREEK and text != r"\sqrt"
+        if is_word and (found := self._known_function(word)):
+            return found
         if at_name(self):
             return read_named(self)
         if text in ("(", "[", r"\{"):
@@ -441,7 +441,7 @@ class ManuscriptParser(ManuscriptCursor):
 
 
 class Side(NamedTuple):
-    """A formula as it was read, and the ambiguities that were met; or the `fault` that kept it from being read."""
+    """A formula as it was read, and the ambiguities that were met; or the `fault` that stopped that."""
 
     node: Node | None
     ambiguities: tuple[str, ...] = ()

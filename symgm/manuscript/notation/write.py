@@ -72,7 +72,7 @@ def _bracketed(text: str) -> str:
 
 
 def _name(node: Node) -> str:
-    letter, raised, marks = node.name.partition("^")
+    letter, _raised, marks = node.name.partition("^")
     below = [write(x) for x in node.args if x.kind != "upper"]
     above = "".join([marks[1:-1], *(write(x) for x in node.args if x.kind == "upper")])
     subscript = ("" if all(len(x) == 1 for x in below) else ",").join(below)

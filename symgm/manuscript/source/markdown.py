@@ -12,6 +12,7 @@ from functools import cache
 from json.decoder import scanstring  # type: ignore[attr-defined]
 from json.scanner import py_make_scanner  # type: ignore[attr-defined]
 from pathlib import Path
+from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
@@ -75,7 +76,7 @@ def _cells(text: str, path: Path) -> Iterator[tuple[str, Sequence[int]]]:
     decoder.scan_once = py_make_scanner(decoder)  # type: ignore[attr-defined]
     try:
         for cell in (cell for cell in decoder.decode(text)["cells"] if cell["cell_type"] == "markdown"):
-            pieces = [cell["source"]] if isinstance(cell["source"], str) else cell["source"]
+            pieces: list[Any] = [cell["source"]] if isinstance(cell["source"], str) else cell["source"]
             lines = [
                 1 + bisect(breaks, x.offset) for x in pieces for _ in range(x.count("\n") + (x is pieces[-1]))
             ]
@@ -156,7 +157,7 @@ def _span(state: StateInline, silent: bool) -> bool:
 
 
 def _lines_with_formulas(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Take a line that opens a display or a comment, with all those up to its end, as a rule of markdown-it."""
+    """Take the lines from the start of a display or a comment to its end, as a rule of markdown-it."""
     at, stop = state.bMarks[start], state.eMarks[start]
     while opening := _OPENING.search(state.src, at, stop):
         if opening[0][0] == "`":

@@ -71,7 +71,7 @@ def _summary(groups: Sequence[tuple[str, Sequence[Verdict]]]) -> ReportTable:
 
 
 def _flagged(verdicts: Sequence[Verdict]) -> Iterator[Element]:
-    """Yield each relation of a manuscript that needs its author's eye, and then the places that were not read."""
+    """Yield each flagged relation of a manuscript, and then the places that were not read."""
     flagged = [x for x in verdicts if x.verdict in ("refuted", "suspect")]
     yield Heading(2, _prose("Flagged relations"))
     if not flagged:
