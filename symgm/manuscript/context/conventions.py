@@ -38,7 +38,8 @@ def usual_function(node: Node) -> Node | None:
     indices = [name(x.name) if x.kind == "label" else x for x in head.args]
     letter = head.letter.lstrip("\\") if head.name in (head.letter, rf"\mathrm{{{head.letter}}}") else ""
     if head.name == "()":
-        return function("rf", *args, *indices) if len(indices) == 1 else None
+        is_entry = args[0].kind == "mul" and any(x.is_capital for x in args[0].args)  # as in (Ax)ᵢ
+        return function("rf", *args, *indices) if len(indices) == 1 and not is_entry else None
     if letter == "psi" and len(args) == 1 and len(indices) <= 1:
         order = (
             indices[0].args[0] if indices and indices[0].kind == "upper" else indices[0] if indices else ZERO
@@ -84,6 +85,20 @@ def mean_rules(link: Node, indexed: frozenset[str]) -> Iterator[Rule]:
 
     if any(label.startswith(r"\bar{") for label in link.labels):
         yield pattern_rule("a bar as the mean", rewritten)
+
+
+def inverse_rules(link: Node) -> Iterator[Rule]:
+    """Yield the rule by which F(F⁻¹(p)) and F⁻¹(F(p)) are p, if the relation has such an inverse."""
+
+    def rewritten(node: Node) -> Node | None:
+        if node.kind != "call" or node.args[2:] or (inner := node.args[1]).kind != "call" or inner.args[2:]:
+            return None
+        first, second = sorted((node.args[0], inner.args[0]), key=lambda x: len(x.name))
+        is_undone = second.name == f"{first.name}^{{-1}}" and first.args == second.args
+        return inner.args[1] if is_undone else None
+
+    if any(label.endswith("^{-1}") for label in link.labels):
+        yield pattern_rule("a function that undoes its inverse", rewritten)
 
 
 def with_limits(link: Node) -> Node:

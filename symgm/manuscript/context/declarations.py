@@ -167,7 +167,10 @@ def _with_law(context: Context, names: list[Node], law: Node, line: int, words: 
         if arrays := {x.family for x in factors if x.kind == "name" and x.is_capital and x.letter != "N"}:
             vectors = {x.family: "vector" for x in (*names, law.args[1]) if x.kind == "name"}
             matrices = {x: "matrix" for x in arrays if x[0] != "I"}
-            return context.knowing(arrays=vectors | matrices, symmetric=set(matrices))
+            is_alone = (
+                len(matrices) == 1 and "transpose" not in law.args[2].kinds
+            )  # the A of AAᵀ is any matrix
+            return context.knowing(arrays=vectors | matrices, symmetric=set(matrices if is_alone else ()))
     own = densities(law.args[0], law.args[1:], context.known.topics) if law.kind == "call" else []
     needs = [
         x for density in own[:1] for x in density.needs if _is_range(x) and x not in context.known.ranges

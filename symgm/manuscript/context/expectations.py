@@ -59,7 +59,10 @@ def _density(operator: Node) -> Node | None:
     found = []
     for factor in _factors(body):
         if factor.kind == "call" and factor.args[0].letter in _DENSITIES and factor.name[:1] != ",":
-            found += [factor] * (factor.args[1] == x and all(x not in y.free for y in factor.args[2:]))
+            is_entry = len(factor.args[0].args) > 1  # as pᵢⱼ(n) is, of a Markov chain
+            found += [factor] * (
+                factor.args[1] == x and not is_entry and all(x not in y.free for y in factor.args[2:])
+            )
         elif (
             factor.kind == "probability" and operator.kind == "sum" and (event := factor.args[0]).name == "="
         ):

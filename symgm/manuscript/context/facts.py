@@ -24,6 +24,7 @@ from symgm.manuscript.notation.tree import (
     number,
     power,
     substituted,
+    terms_of,
 )
 
 
@@ -189,6 +190,8 @@ def _isolated(left: Node, right: Node, x: Node) -> Node | None:
         gap = add(left, neg(right))
         if _degree(gap, x) != 1 or not gap.kinds.isdisjoint(("transpose", "trace", "det")):
             return None
+        if all(x in term.parts or term == ZERO for side in (left, right) for term in terms_of(side)):
+            return None  # ax = bx says that a = b, far more often than that x = 0
         at_zero, at_one = (substituted(gap, {x: value}) for value in (ZERO, ONE))
         return div(at_zero, add(at_zero, neg(at_one)))
     left, right = (left, right) if x in left.parts else (right, left)

@@ -122,32 +122,26 @@ def densities(head: Node, parameters: tuple[Node, ...], topics: frozenset[str]) 
 
 def named_density_rules(link: Node, topics: frozenset[str]) -> Iterator[Rule]:
     """Yield a rule for each convention by which calls such as N(x; μ, σ²) are densities."""
-    calls = [x for x in link.of_kind("call") if x.name[:1] in (";", "|")]
-    for choice in range(max((len(densities(x.args[0], x.args[2:], topics)) for x in calls), default=0)):
+    choices = [own for call in link.of_kind("call") if (own := _named_densities(call, topics))]
+    for choice in range(max(map(len, choices), default=0)):
+        chosen = [own[: choice + 1][-1] for own in choices]
+        needs = tuple(need for density in chosen for need in density.needs if not need.args[0].is_capital)
+        words = next((density.words for density in chosen if density.words), "")
+        yield pattern_rule(f"the usual density{words}", partial(_as_formula, choice, topics), needs)
 
-        def density(call: Node, choice: int = choice) -> Density | None:
-            is_named = call.kind == "call" and call.name[:1] in (";", "|")
-            own = densities(call.args[0], call.args[2:], topics) if is_named else []
-            return own[: choice + 1][-1] if own else None
 
-        def rewritten(call: Node) -> Node | None:
-            if not (found := density(call)):
-                return None
-            if call.args[0].letter[0] == "N" and any(
-                x.is_capital and x.letter != "N" for x in call.args[3].free
-            ):
-                values = dict(zip((_T, _U, _V), call.args[1:], strict=True))
-                return substituted(ManuscriptParser(_MULTIVARIATE, Vocabulary()).read(), values)
-            return found.at(call.args[1])
+def _named_densities(node: Node, topics: frozenset[str]) -> list[Density]:
+    is_named = node.kind == "call" and node.name[:1] in (";", "|")
+    return densities(node.args[0], node.args[2:], topics) if is_named else []
 
-        own = [found for call in calls if (found := density(call))]
-        needs = tuple(
-            need
-            for found in own
-            for need in found.needs
-            if need.args[0].kind != "name" or not need.args[0].is_capital
-        )
-        yield pattern_rule(f"the usual density{own[0].words}", rewritten, needs)
+
+def _as_formula(choice: int, topics: frozenset[str], call: Node) -> Node | None:
+    if not (own := _named_densities(call, topics)):
+        return None
+    if call.args[0].letter[0] == "N" and any(x.is_capital and x.letter != "N" for x in call.args[3].free):
+        values = dict(zip((_T, _U, _V), call.args[1:], strict=True))
+        return substituted(ManuscriptParser(_MULTIVARIATE, Vocabulary()).read(), values)
+    return own[: choice + 1][-1].at(call.args[1])
 
 
 def law_rules(stated: StatedLaw, others: set[str], topics: frozenset[str]) -> Iterator[Rule]:

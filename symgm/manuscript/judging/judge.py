@@ -14,11 +14,11 @@ from symgm.manuscript.context.knowledge import Knowledge
 from symgm.manuscript.derivation import APPROXIMATE, Derivation, Step, link_at, other_readings
 from symgm.manuscript.judging import excuses, stated, wording
 from symgm.manuscript.judging.densities import totals
-from symgm.manuscript.judging.search import Attempt, Search, is_trivial
+from symgm.manuscript.judging.search import Attempt, Search, distance, is_trivial
 from symgm.manuscript.judging.suspicion import Suspicion, find_slip, harmless_slip
 from symgm.manuscript.models.shapes import evident_scalars
 from symgm.manuscript.notation.to_sympy import symbol_of
-from symgm.manuscript.notation.tree import ATOMS, Node, outline, relation
+from symgm.manuscript.notation.tree import ATOMS, BINDERS, Node, outline, relation
 from symgm.manuscript.notation.write import write
 
 DOUBTFUL_WORK = 3 * MILLION  # for a relation that may not be meant as a claim
@@ -50,6 +50,19 @@ def _skipped(reason: str) -> Verdict:
 
 def _is_range(link: Node) -> bool:
     return bool(link.free) and all(x.kind in ("name", "call") or not x.free for x in link.args)
+
+
+def _presumed(found: Attempt) -> Fact | None:
+    """Return the earlier equation, if the relation holds only because that stated the same of its sum."""
+    said = (x for x in found.rewriting.facts if x.left in found.written.args and x.left.kind in BINDERS)
+    return next(said, None) if is_trivial(found.tested) and distance(found.written) < 2 else None
+
+
+def _is_condition(found: Attempt) -> bool:
+    """Tell whether an inequality, such as P(B) > 0, holds only because the unknowns that are drawn obey it."""
+    link = found.tested
+    is_unknown = not link.kinds.isdisjoint(("call", "opaque", "probability"))
+    return is_unknown and link.name in "<>" and any(not side.free for side in link.args)
 
 
 class StepJudge:
@@ -118,11 +131,12 @@ class StepJudge:
         found, reading = self._holding()
         if claim and strict and strict.verdict == "refuted":
             return self._refuted(claim, strict, found, reading)
-        if found and not (found.rewriting.facts and self.repeated):
+        repeated = self.repeated or (found and _presumed(found))
+        if found and not (found.rewriting.facts and repeated):
             harmless = None if reading or self.doubt else harmless_slip(self.search, found)
             return wording.harmless(harmless, found) if harmless else self._upheld(found, reading, digits)
-        if self.repeated:
-            return _skipped(f"it repeats line {self.repeated.line}")
+        if repeated and ((found and self.repeated) or self.doubt or not self.suspicion):
+            return _skipped(f"it repeats line {repeated.line}")
         if reason := self.doubt or self.search.excuse():
             return self._as_density() or _skipped(reason)
         if suspicion := self.suspicion:
@@ -166,7 +180,7 @@ class StepJudge:
             return _skipped("it says what a mean is")
         if written.name == APPROXIMATE and not found.rounding and found.tested.free:
             return _skipped(self.doubt or "")
-        if not is_equation and _is_range(found.tested):
+        if not is_equation and (_is_range(found.tested) or _is_condition(found)):
             return _skipped("it gives a range")
         if capitals := self._possible_matrices(found):
             other = self.search.attempt(written, found.rewriting, assumed="matrices")

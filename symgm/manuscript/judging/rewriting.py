@@ -4,7 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from symgm.manuscript.context.conventions import letter_of, mean_rules, usual_function, usual_rule
+from symgm.manuscript.context.conventions import (
+    inverse_rules,
+    letter_of,
+    mean_rules,
+    usual_function,
+    usual_rule,
+)
 from symgm.manuscript.context.expectations import density_rules
 from symgm.manuscript.context.facts import Fact, Rule
 from symgm.manuscript.context.laws import law_rules, named_density_rules
@@ -69,6 +75,7 @@ class Rewriter:
         self.rules = [rule for fact in near for rule in fact.rules(latest[fact.left] is fact)]
         self.rules += named_density_rules(link, topics)
         self.rules += mean_rules(Node("add", "", link, *(x.right for x in near)), context.usage.bare)
+        self.rules += inverse_rules(link)
         self.guesses = list(density_rules(link))
         for law in reversed(context.laws):
             if law.subject.name in labels or any(x.name == law.subject.name for x in link.of_kind("label")):
@@ -90,7 +97,8 @@ class Rewriter:
     def jointly(self, link: Node) -> Rewriting:
         """Return the relation with the latest equations eliminated in turn, as in a linear system."""
         found = Rewriting(link)
-        for fact in [x for x in self.facts if not x.variables][: -MOST_RULES - 1 : -1]:
+        usable = [x for x in self.facts if not x.variables or x.left in link.parts]
+        for fact in usable[: -MOST_RULES - 1 : -1]:
             left, right = found.again(relation(fact.left, "=", fact.right)).args
             rules = (
                 replace(fact, left=left, right=right).rules() if left.size + right.size < MOST_PARTS else ()

@@ -13,7 +13,6 @@ from symgm.manuscript.judging.forms import Form, form_of
 from symgm.manuscript.judging.rewriting import Rewriter, Rewriting
 from symgm.manuscript.judging.rounding import has_rounded_numbers, rounding
 from symgm.manuscript.models.setting import Assumption, Setting
-from symgm.manuscript.models.shapes import shape_key
 from symgm.manuscript.models.trials import Evidence, evidence, is_empty
 from symgm.manuscript.notation.tree import BINDERS, Node, outline
 
@@ -105,9 +104,9 @@ class Search:
         attempt = Attempt(link, form, rewriting, tested, setting, found, is_exact or form.needs_values)
         if form.needs_values and attempt.is_formal:
             raise NotComputed("an O-term of an unknown function cannot be checked")
-        is_valued = found.status == "holds" and any(x.is_value for x in rewriting.facts)
-        if is_valued and all(is_empty(trial, link) for trial in found.trials):
-            raise NotComputed("both sides vanish at the value that was given")
+        is_special = any(x.fact and (x.fact.is_value or not x.is_definition) for x in rewriting.rules)
+        if is_special and found.status == "holds" and all(is_empty(trial, link) for trial in found.trials):
+            raise NotComputed("both sides vanish at the value that an earlier equation gives")
         if found.status == "unknown":
             self.reason = self.reason or found.reason
         if (
@@ -155,9 +154,15 @@ class Search:
         return f"it may follow from the lines {lines} together" if found and found.holds else None
 
 
+def name_key(node: Node) -> object:
+    """Return what x, xᵢ and xⱼ have in common, and x₁ has not."""
+    return node.name if all(index.labels for index in node.args) else node
+
+
 def own_names(link: Node) -> tuple[set[object], set[object]]:
-    """Return the names that only the left side has, and those that only the right has. xᵢ and xⱼ are one."""
-    left, right = ({shape_key(x) for x in side.free} for side in link.args)
+    """Return the keys of the names that only the left side has, and of those that only the right has."""
+    indices = {index for x in link.free for index in x.args if index.name in ("i", "j")}
+    left, right = ({name_key(x) for x in side.free - indices} for side in link.args)
     return left - right, right - left
 
 

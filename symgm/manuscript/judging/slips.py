@@ -8,6 +8,7 @@ from typing import NamedTuple
 from flint import arb
 
 from symgm.errors import NO_VALUE
+from symgm.manuscript.context.facts import replaced
 from symgm.manuscript.models.model import precision_for
 from symgm.manuscript.models.trials import AGREEMENT, Trial
 from symgm.manuscript.notation.tree import (
@@ -35,6 +36,7 @@ from symgm.precision import working_precision
 MOST_NAMES = 9  # that are tried in the place of another, or as a factor
 LARGEST_FACTOR = 16
 
+_REPEATED = ("exponent", "symbol")  # an author who has written σ² for σ may well do so twice
 _REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -121,7 +123,7 @@ def slips(link: Node, trial: Trial, again: Callable[[Node], Node]) -> Iterator[S
     ]
     for kind, change in changes:
         for side in (1, 0):
-            for changed, old, new in _at_one_place(link.args[side], link, change):
+            for changed, old, new in _at_any_places(link.args[side], link, change, kind in _REPEATED):
                 yield Slip(
                     kind,
                     link.with_args(*(changed if k == side else link.args[k] for k in (0, 1))),
@@ -131,6 +133,18 @@ def slips(link: Node, trial: Trial, again: Callable[[Node], Node]) -> Iterator[S
                 )
         if kind == "number" and link.name == "=":
             yield from _fitted_factors(link, trial, again, numbers)
+
+
+def _at_any_places(
+    side: Node, link: Node, change: Change, may_repeat: bool
+) -> Iterator[tuple[Node, Node, Node]]:
+    """Yield each change at one place; and, if it `may_repeat`, at all the places that have the same part."""
+    seen = set[tuple[Node, Node]]()
+    for changed, old, new in _at_one_place(side, link, change):
+        yield changed, old, new
+        if may_repeat and old.free and side.parts.count(old) > 1 and (old, new) not in seen:
+            seen.add((old, new))
+            yield replaced(side, {old}, {old: new}.__getitem__), old, new
 
 
 def _at_one_place(node: Node, parent: Node, change: Change) -> Iterator[tuple[Node, Node, Node]]:

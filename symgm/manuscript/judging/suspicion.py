@@ -14,14 +14,23 @@ from flint import arb
 
 from symgm.budget import MILLION, work_limit
 from symgm.errors import NotComputed, OutOfWork
-from symgm.manuscript.judging.search import Attempt, Search, distance, is_trivial, own_names
+from symgm.manuscript.judging.search import Attempt, Search, distance, is_trivial, name_key, own_names
 from symgm.manuscript.judging.slips import Slip, slips
-from symgm.manuscript.models.shapes import shape_key
 from symgm.manuscript.models.trials import Trial, failures, tried
-from symgm.manuscript.notation.tree import AVERAGES, BINDERS, ONE, ZERO, Node, relation, substituted, terms_of
+from symgm.manuscript.notation.tree import (
+    ATOMS,
+    AVERAGES,
+    BINDERS,
+    ONE,
+    ZERO,
+    Node,
+    relation,
+    substituted,
+    terms_of,
+)
 
 SLIP_WORK, EXACT_SLIP_WORK = 0.06 * MILLION, 0.15 * MILLION  # for the repairs of one form of a relation
-MOST_FORMS = 2
+PART_WORK, MOST_FORMS = 1500, 2
 OPERATORS = (*BINDERS, *AVERAGES, "derivative")
 
 _STRONG = ("sign", "factor", "exponent", "order", "function")  # the slips that no unstated fact would mimic
@@ -72,7 +81,10 @@ def harmless_slip(search: Search, found: Attempt) -> Suspicion | None:
 def _first_repair(
     search: Search, attempt: Attempt, chosen: Callable[[Iterator[Slip]], Iterator[Slip]]
 ) -> Suspicion | None:
-    with suppress(NotComputed), work_limit(EXACT_SLIP_WORK if attempt.is_exact else SLIP_WORK):
+    work = EXACT_SLIP_WORK if attempt.is_exact else SLIP_WORK
+    if not distance(attempt.written):  # a long step with the same names on both sides is worth more
+        work = max(work, min(attempt.written.size, 300) * PART_WORK)
+    with suppress(NotComputed), work_limit(work):
         if trials := failures(attempt.tested, attempt.setting, attempt.is_exact, 2):
             for slip in chosen(slips(attempt.written, trials[-1], attempt.rewriting.again)):
                 if _is_plausible(slip, attempt) and (found := _repaired(search, attempt, slip, trials)):
@@ -120,12 +132,14 @@ def _is_plausible(slip: Slip, attempt: Attempt) -> bool:
     link, facts, old, new = attempt.written, attempt.rewriting.facts, slip.old, slip.new
     if ZERO in link.args and slip.kind not in ("sign", "direction"):
         return False
-    is_worked = not attempt.rewriting.link.free or (not link.args[slip.side].free and slip.kind == "number")
+    is_worked = not attempt.rewriting.link.free or (
+        not link.args[slip.side].free and slip.kind in ("number", "factor")
+    )
     if is_worked and facts and slip.kind != "sign":
         return False  # with numbers alone, some change always fits
     if slip.kind == "lost":  # a name that only one side has may be 1, or stand for a factor that was dropped
         is_shared = slip.name and all(
-            shape_key(slip.name) not in own for own in own_names(attempt.rewriting.link)
+            name_key(slip.name) not in own for own in own_names(attempt.rewriting.link)
         )
         return not slip.name or bool(is_shared and len(facts) < 2)
     if slip.kind != "symbol":
@@ -133,15 +147,20 @@ def _is_plausible(slip: Slip, attempt: Attempt) -> bool:
     if old.kind == "call":  # whose arguments must be strangers to the other side
         strangers = own_names(attempt.rewriting.link)[slip.side]
         return (
-            not facts and "|" not in old.name + new.name and any(shape_key(x) in strangers for x in old.free)
+            not facts and "|" not in old.name + new.name and any(name_key(x) in strangers for x in old.free)
         )
     bound = {x.args[1] for x in link.of_kind(*BINDERS, "derivative")}
     are_alike = old.letter.lower() == new.letter.lower()
     is_given = any("|" in x.name and old in x.args for x in link.of_kind("call"))
     is_random = not {old.name, new.name}.isdisjoint(attempt.setting.random)
-    if old.free & bound != new.free & bound or (old.name == new.name and old.args == new.args[::-1]):
+    is_freed = old.free & bound != new.free & bound and (old.letter == new.letter or not are_alike)
+    if is_freed or new in old.args or (old.name == new.name and old.args == new.args[::-1]):
         return False
-    return (are_alike and len(facts) < 2) or not (facts or is_given or is_random)
+    strangers = own_names(attempt.rewriting.link)
+    is_renamed = strangers[slip.side] == {name_key(old)} and strangers[1 - slip.side] == {name_key(new)}
+    return ((are_alike or (is_renamed and not is_random)) and len(facts) < 2) or not (
+        facts or is_given or is_random
+    )
 
 
 def _repaired(search: Search, attempt: Attempt, slip: Slip, trials: Sequence[Trial]) -> Attempt | None:
@@ -151,7 +170,7 @@ def _repaired(search: Search, attempt: Attempt, slip: Slip, trials: Sequence[Tri
         tested = attempt.form.tested(link)
         if not all((own := tried(tested, trial.model)) and own.holds for trial in trials):
             return None
-        if is_trivial(link) or is_trivial(slip.link) or any(_vanishing(slip, attempt, trials[0])):
+        if _is_copy(slip, attempt, link) or _vanishes(slip, attempt, trials):
             return None
     except OutOfWork:
         raise
@@ -163,10 +182,24 @@ def _repaired(search: Search, attempt: Attempt, slip: Slip, trials: Sequence[Tri
     return found if found and found.evidence.status == "holds" else None
 
 
-def _vanishing(slip: Slip, attempt: Attempt, trial: Trial) -> Iterator[bool]:
-    """Yield, for each term that the repair has changed, whether it is now 0."""
+def _is_copy(slip: Slip, attempt: Attempt, link: Node) -> bool:
+    """Tell whether the repaired relation, which the rules have made into `link`, would only say a thing again.
+
+    A second formula for a name may be meant to differ from the first. A substitution within a formula is not.
+    """
+    is_substitution = min(side.size for side in slip.link.args) > 8 and slip.link.args[0].kind not in ATOMS
+    return is_trivial(slip.link) or (
+        is_trivial(link) and not (is_substitution or attempt.rewriting.facts[1:])
+    )
+
+
+def _vanishes(slip: Slip, attempt: Attempt, trials: Sequence[Trial]) -> bool:
+    """Tell whether some term that the repair has changed is now 0."""
     side = slip.link.args[slip.side]
-    for term in {*terms_of(side), side} - {*terms_of(attempt.written.args[slip.side])}:
-        if slip.link.args[1 - slip.side] != ZERO or term != side:
-            found = tried(attempt.rewriting.again(relation(term, "=", ZERO)), trial.model)
-            yield bool(found and found.holds and isinstance(found.left, arb))
+    for term in dict.fromkeys([*terms_of(side), side]):
+        if term in terms_of(attempt.written.args[slip.side]) or (term == side and ZERO in slip.link.args):
+            continue
+        link = attempt.rewriting.again(relation(term, "=", ZERO))
+        if all((own := tried(link, x.model)) and own.holds and isinstance(own.left, arb) for x in trials):
+            return True
+    return False

@@ -43,7 +43,8 @@ class Setting:
     def is_rough(self) -> bool:
         """Whether the relation could hold on one part of its range and fail on another."""
         functions = self.all.of_kind("function")
-        has_kinks = any(x.name in _KINKED for x in functions)
+        matrices = {x for x in self.names if self.shapes.is_square(x)}  # whose bars are determinants
+        has_kinks = any(x.name in _KINKED and x.args[0] not in matrices for x in functions)
         has_kinks |= any(x.name in ("asin", "acos", "atan") and x.args[0].kind != "name" for x in functions)
         return has_kinks or not self.all.kinds.isdisjoint(("cases", "indicator", "norm", *EXTREMA))
 
@@ -154,6 +155,9 @@ class Setting:
             return (x.is_capital and len(x.letter) == 1) or "hat" in x.name or is_small
 
         found = {x.name for x in inside if is_usual(x)}
+        laws = [re.fullmatch(r"[pq]\((\\?\w+)(?:[|)]|\\mid).*", x.name) for x in averages]
+        named = {law[1] if law else "" for law in laws}  # the S of a mean under p(S)
+        found = named if named <= {x.name for x in inside} else found
         found |= {x.name for node in averages for x in node.args[AVERAGES[node.kind] :] if x.kind == "name"}
         for part in (part for node in reversed(averages) for part in node.args[: AVERAGES[node.kind]]):
             own = [

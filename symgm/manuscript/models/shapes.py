@@ -46,6 +46,10 @@ def evident_arrays(sides: Iterable[Node]) -> Iterator[tuple[str, str]]:
     """Yield the family and the kind of each name that is bold, transposed, or under a trace or a norm."""
     for side in sides:
         marked = [arg for part in side.of_kind(*OF_ARRAYS[:-1]) for arg in part.args]
+        barred = (
+            x for part in side.of_kind("function") if part.name == "Abs" for x in factors_of(part.args[0])
+        )
+        marked += [x for x in barred if x.letter in _COVARIANCES]
         for x in (*marked, *(x for x in side.free if "boldsymbol" in x.name)):
             x = x.args[0] if x.kind in ("call", "pow") else x
             if x.kind == "name" and x.name != ONES:
@@ -276,7 +280,7 @@ class Shapes:
         if kind == "name":
             return self._name(node)
         if kind == "call" and node.name == "_":
-            raise NotComputed("an entry of a matrix in brackets is not read")
+            return self._entry(node)
         if kind in ("call", "opaque"):
             for arg in args[kind == "call" :]:
                 self._shape(arg)
@@ -321,6 +325,15 @@ class Shapes:
             return self._shape(args[0])
         for arg in args:
             (self._number if kind == "function" else self._shape)(arg)
+        return None
+
+    def _entry(self, node: Node) -> Shape | None:
+        """Fit an entry such as (Ax)ᵢ, which is a number."""
+        indices, shape = node.args[0].args, self._array(node.args[1])
+        if not shape or len(indices) != 1 + (self._root(shape[1]) != ONE):
+            raise NotComputed("it is not plain what this subscript of a bracket means")
+        for index, dimension in zip(indices, shape, strict=False):
+            self._join(dimension, self._limits.get(index, dimension))
         return None
 
     def _of_arrays(self, node: Node) -> Shape | None:

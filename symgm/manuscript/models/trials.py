@@ -147,7 +147,7 @@ def _lopsided(link: Node, setting: Setting) -> list[Trial]:
 
 def is_empty(trial: Trial, link: Node) -> bool:
     """Tell whether both sides vanish, which may only be because a factor does."""
-    return ZERO not in link.args and isinstance(trial.left, arb) and trial.left.is_zero()
+    return ZERO not in link.args and all(x.contains(0) for x in entries(trial.left))
 
 
 def failures(link: Node, setting: Setting, is_exact: bool, count: int) -> list[Trial]:

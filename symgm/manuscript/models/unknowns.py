@@ -69,6 +69,8 @@ class Unknowns(ABC):
     def called(self, node: Node) -> Value:
         """Return the value of an unknown function. A conditional density is a quotient of joint ones."""
         head, *arguments = node.args
+        if node.name == "_" and self.setting.shapes.found:
+            return self._entry(self.value(arguments[0]), [self.whole(x) for x in head.args])
         (label, values), args = self.indices(head), [self.argument(x) for x in arguments]
         if head.family not in self.setting.joint:
             return self.unknown(head, (label, len(args)), values, args)

@@ -101,7 +101,10 @@ class ManuscriptParser(ManuscriptCursor):
                 terms = [*kept, operators.read_evaluation(self, add(*terms[len(kept) :]))]
         found = add(*self._filled("sum", terms, start))
         if token := self.take(r"\wedge", r"\vee"):
-            return function("Min" if token.text == r"\wedge" else "Max", found, self.nested(self.formula))
+            other, is_meet = self.nested(self.formula), token.text == r"\wedge"
+            if {found.letter, other.letter} <= set("ABCDEF"):  # which are events
+                return Node("and" if is_meet else "or", "", found, other)
+            return function("Min" if is_meet else "Max", found, other)
         return found
 
     def _is_negative(self) -> bool:
