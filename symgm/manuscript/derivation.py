@@ -39,15 +39,15 @@ class Derivation:
     functions: Mapping[str, Sequence[Fact]]  # with names that are words, from the whole manuscript
     is_renewed: bool  # whether its first side is a name that a comment may have freed for a new meaning
 
-    def steps(self) -> Iterator["Step"]:
+    def steps(self) -> Iterator["ChainStep"]:
         """Yield a step for each relation, but not for a definition that a chain only begins with."""
         for place, item in enumerate(self.statement.relations):
-            step = Step(item.at, self, place)
+            step = ChainStep(item.at, self, place)
             if not (step.defined and self.statement.relations[1:] and not self.density):
                 yield step
 
 
-class Step(NamedTuple):
+class ChainStep(NamedTuple):
     """The relation at a `place` in a derivation; or, with none, the `reason` why nothing is checked here."""
 
     at: TexToken
@@ -56,7 +56,7 @@ class Step(NamedTuple):
     reason: str = ""
 
     @classmethod
-    def passed_over(cls, at: TexToken, reason: str) -> "Step":
+    def passed_over(cls, at: TexToken, reason: str) -> "ChainStep":
         """Return the step for a place at which nothing is checked."""
         return cls(at, None, reason=reason)
 

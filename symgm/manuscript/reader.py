@@ -10,7 +10,7 @@ from symgm.manuscript.context.comments import Comment
 from symgm.manuscript.context.declarations import declared, declared_by_words, facts_of
 from symgm.manuscript.context.facts import Fact
 from symgm.manuscript.context.scope import Context, Scope, topics_of
-from symgm.manuscript.derivation import Derivation, Step
+from symgm.manuscript.derivation import ChainStep, Derivation
 from symgm.manuscript.models.shapes import evident_arrays
 from symgm.manuscript.notation.cursor import OF_MATRICES, Usage, Vocabulary
 from symgm.manuscript.notation.parser import Side, read_sides
@@ -83,7 +83,7 @@ class ManuscriptReader:
             facts = facts_of(statement, sides, passage.sentence, is_announced)
             self._remember([x for x in facts if is_premise or is_announced or x.right.free])
 
-    def display(self, passage: Passage, later: Sequence[Passage]) -> Iterator[Step]:
+    def display(self, passage: Passage, later: Sequence[Passage]) -> Iterator[ChainStep]:
         """Yield a display's steps. The `later` formulas of its sentence may explain it."""
         self.scope.go_on()
         statements = read_display(passage.tokens, passage.start.text)
@@ -112,11 +112,11 @@ class ManuscriptReader:
                 statement.conditions.append(" = ".join(statements[place + 1].sides))
             is_own = any(statement is x for x, _ in ahead)
             if not statement.relations:
-                yield Step.passed_over(statement.start, "it states no relation")
+                yield ChainStep.passed_over(statement.start, "it states no relation")
             elif not (is_own and self._is_place(statement)):
                 yield from self._steps(statement, passage, [] if is_own else explained, statements)
 
-    def _skipped(self, passage: Passage, statements: list[Statement]) -> Step:
+    def _skipped(self, passage: Passage, statements: list[Statement]) -> ChainStep:
         """Return the step for a skipped display. The names that it defines lose their meanings."""
         for statement in statements:
             if prose.defines(passage) or any(x.sign == DEFINES for x in statement.relations):
@@ -124,7 +124,7 @@ class ManuscriptReader:
                 kept = tuple(x for x in self.context.facts if x.left != head)
                 self.scope.context = replace(self.context, facts=kept)
         signs = (x.at for statement in statements for x in statement.relations)
-        return Step.passed_over(next(signs, passage.start), "a comment says to skip it")
+        return ChainStep.passed_over(next(signs, passage.start), "a comment says to skip it")
 
     def _is_place(self, statement: Statement) -> bool:
         """Tell whether it is like the x = 0 of "A = B, x = 0", where a comment gives x a range."""
@@ -137,7 +137,7 @@ class ManuscriptReader:
 
     def _steps(
         self, statement: Statement, passage: Passage, explained: list[Fact], beside: list[Statement]
-    ) -> Iterator[Step]:
+    ) -> Iterator[ChainStep]:
         sides, vocabulary = self._sides(statement)
         nodes = [side.node for side in sides if side.node]
         self.scope.context = replace(self.context, usage=self.context.usage | vocabulary.near)

@@ -15,7 +15,7 @@ from symgm.claims.verdict import Verdict
 from symgm.errors import InputError, OutOfTime, Unreachable, internal_fault
 from symgm.formula.read import Chain
 from symgm.manuscript.context.comments import Comment
-from symgm.manuscript.derivation import Step
+from symgm.manuscript.derivation import ChainStep
 from symgm.manuscript.judging.judge import judge_step
 from symgm.manuscript.reader import ManuscriptReader
 from symgm.manuscript.source.files import SourceFiles
@@ -32,7 +32,7 @@ SENTENCE_SECONDS = 120  # the outer stop on reading one sentence
 class ManuscriptClaim(Claim):
     """A step as a claim. That of a table's row has a `chain`, and its `cells` by their columns' names."""
 
-    step: Step
+    step: ChainStep
     _: KW_ONLY
     chain: Chain | None = None
     cells: Mapping[sp.Symbol, str] | None = None
@@ -85,7 +85,9 @@ def _claims(passages: Sequence[Passage]) -> Iterator[ManuscriptClaim]:
                 claims = [x for place in range(len(sentence)) for x in reader.read(sentence, place)]
         except OutOfTime as error:  # what follows could rest on a definition or a range that was not read
             reason = f"{error}, so the manuscript was read no further"
-            yield ManuscriptClaim("", Step(sentence[0].start, None), verdict=Verdict("", "undecided", reason))
+            yield ManuscriptClaim(
+                "", ChainStep(sentence[0].start, None), verdict=Verdict("", "undecided", reason)
+            )
             return
         yield from claims
     if reader.tables:
@@ -104,7 +106,7 @@ class _CommentedReader(ManuscriptReader):
         passage, start = sentence[place], sentence[place].start
         if passage.kind == "comment" and start.text.startswith(UNREAD):
             verdict = Verdict("", "skipped", start.text.removeprefix(UNREAD), unread="text")
-            yield ManuscriptClaim("", Step(start, None), verdict=verdict)
+            yield ManuscriptClaim("", ChainStep(start, None), verdict=verdict)
         elif passage.kind == "comment":
             self.obey(start)
         elif passage.kind == "division":
@@ -151,6 +153,6 @@ class _CommentedReader(ManuscriptReader):
                 if len(row.cells) != len(headings):
                     raise InputError(f"this row has {len(row.cells)} cells, and the header {len(headings)}")
                 cells = {x: typed_number(row.cells[index]) for x, index in columns.items()}
-                yield ManuscriptClaim("", Step(row.start, None), chain=chain, cells=cells, row=number)
+                yield ManuscriptClaim("", ChainStep(row.start, None), chain=chain, cells=cells, row=number)
             except InputError as error:
-                yield ManuscriptClaim("", Step.passed_over(row.start, str(error)), row=number)
+                yield ManuscriptClaim("", ChainStep.passed_over(row.start, str(error)), row=number)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from symgm import InputError
 from symgm.cli import run
 from symgm.errors import OutOfTime
-from symgm.manuscript.scope import Scope
+from symgm.manuscript.reader import ManuscriptReader
 from symgm.manuscript.to_claims import manuscript_claims
 
 MANUSCRIPTS = Path(__file__).parent.parent / "data" / "manuscripts"
@@ -30,7 +30,9 @@ def verdicts(path):
     return [claim.check() for claim in manuscript_claims(path)]
 
 
-@pytest.mark.parametrize("name", ["mixtures.tex", "styles.tex", "habits.tex", "wording.tex", "equations.tex"])
+@pytest.mark.parametrize(
+    "name", ["mixtures.tex", "styles.tex", "habits.tex", "wording.tex", "equations.tex", "uncommented.tex"]
+)
 def test_each_line_gets_the_verdicts_that_its_comment_lists(name):
     lines = (MANUSCRIPTS / name).read_text(encoding="utf-8").splitlines()
     expected = {n: line.split("% =>")[1].split() for n, line in enumerate(lines, 1) if "% =>" in line}
@@ -52,10 +54,10 @@ def test_messages_name_the_file_and_line_even_of_an_input(paper, capsys):
 
 
 def test_the_suggested_comment_lets_a_skipped_display_be_checked(paper):
-    text = "% symgm: where a>0\n{}\n\\[ (a+b)^2 = a^2 + b^2 \\]"
+    text = "{}\nFor matrices, \\[ (AB)^2 = A^2 B^2 \\]"
     [skipped] = verdicts(paper(text.replace("{}", "")))
     [checked] = verdicts(paper(text.replace("{}", skipped.reason.split("“")[1].split("”")[0])))
-    assert (skipped.verdict, checked.verdict) == ("skipped", "refuted")
+    assert (skipped.verdict, checked.verdict) == ("skipped", "proved")
 
 
 def test_a_usual_letter_is_trusted_once_the_text_names_its_function(paper):
@@ -91,37 +93,42 @@ def test_definitions_cannot_grow_without_bound(paper):
     doubling = "".join(rf"\[ a_{{{n + 1}}} = \sin a_{{{n}}} + \cos a_{{{n}}} \]" for n in range(14))
     found = verdicts(paper(doubling + r"\[ b = 9^9 \] \[ 9^b = 1 \] \[ u = v \] \[ v = 2u \] \[ u > 1 \]"))
     assert {verdict.verdict for verdict in found} == {"skipped"}
-    assert any("over 5,000 parts" in verdict.reason for verdict in found)
+    stated = verdicts(paper("% symgm: where a_0>0\n" + doubling + r"\[ a_{14}^2 < 3 \]"))
+    assert "over 1,500 parts" in stated[-1].reason
 
 
 def test_nothing_is_judged_after_a_definition_that_ran_out_of_time(paper, monkeypatch):
-    def read(scope, text, *args, **options):
-        if "7" in text:
+    def display(reader, passage, later):
+        if any(token.text == "7" for token in passage.tokens):
             raise OutOfTime("the time limit was reached")
-        return original(scope, text, *args, **options)
+        return original(reader, passage, later)
 
-    original, path = Scope.read, paper(r"\[ c = 2 \] \[ c < 3 \] Let \[ c = 7 \] and so \[ c > 5 \]")
+    path = paper(r"Let \[ c = 2. \] Then \[ c < 3. \] Let \[ c = 7. \] So \[ c > 5. \]")
     assert [verdict.verdict for verdict in verdicts(path)] == ["skipped", "proved", "skipped", "proved"]
-    monkeypatch.setattr(Scope, "read", read)
+    original = ManuscriptReader.display
+    monkeypatch.setattr(ManuscriptReader, "display", display)
     assert [verdict.verdict for verdict in verdicts(path)] == ["skipped", "proved", "undecided"]
 
 
-@pytest.mark.parametrize("stated", ["", "% symgm: where x>0\n"])
-def test_a_relation_that_runs_out_of_time_is_undecided_even_if_doubtful(paper, monkeypatch, stated):
+@pytest.mark.parametrize("text", [r"\[ 2^2 = 2 + 1 \]", "% symgm: where x>0\n\\[ x^2 = x + 1 \\]"])
+def test_a_relation_that_runs_out_of_time_is_undecided_even_if_doubtful(paper, monkeypatch, text):
     def endless(*_):
         while True:
             pass
 
     monkeypatch.setattr("symgm.claims.decide.resolve", endless)
     monkeypatch.setattr("symgm.claims.decide.SECONDS", 0.01)
-    assert [verdict.verdict for verdict in verdicts(paper(stated + r"\[ x^2 = x + 1 \]"))] == ["undecided"]
+    assert [verdict.verdict for verdict in verdicts(paper(text))] == ["undecided"]
 
 
-def test_a_doubtful_relation_that_runs_out_of_work_is_skipped(paper, monkeypatch):
+def test_a_relation_whose_trials_run_out_of_work_is_skipped(paper, monkeypatch):
     path = paper(r"\[ (x+1)^2 = x^2 + 2x + 1 \]")
     assert verdicts(path)[0].verdict == "proved"
-    monkeypatch.setattr("symgm.manuscript.to_claims.DOUBTFUL_WORK", 0)
-    assert verdicts(path)[0].verdict == "skipped"
+    monkeypatch.setattr("symgm.manuscript.judging.search.ATTEMPT_WORK", 0)
+    assert (verdicts(path)[0].verdict, verdicts(path)[0].reason) == (
+        "skipped",
+        "it takes too much work to try",
+    )
 
 
 @pytest.mark.parametrize(

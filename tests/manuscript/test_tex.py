@@ -106,7 +106,7 @@ def test_tex_itself_agrees(write, tmp_path):
         (r"\section{A} Let $c = 2$. \subsection{B} Let $c = 3$. \subsection{C} \[ c > 2 \]", ["skipped"]),
         # A definition ends with its division, unless a comment gave conditions for it.
         (r"\section{A} Let $m = 3$. \[ m < 4 \] \section{B} \[ m > 9 \]", ["proved", "skipped"]),
-        (r"\section{A} Let $m = 3$. \subsection{B} \subsection{C} \[ m > 9 \]", ["refuted"]),
+        (r"\section{A} Let $m = 3$. \subsection{B} \subsection{C} \[ 2m > 9 \]", ["suspect"]),
         (r"Let $m = 3$. \begin{example} Let $m = 5$. \[ m > 4 \] \end{example} \[ m < 4 \]", ["proved"] * 2),
         ("% symgm: where x>0\n" + r"\section{A} Let $y = 2x$. \section{B} \[ y < x \]", ["refuted"]),
         # What may be a matrix is not proved as a number.

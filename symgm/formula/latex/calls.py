@@ -19,7 +19,7 @@ from symgm.formula.latex.lexer import CLOSING
 from symgm.formula.latex.operators import OPERATOR_SIGNS
 from symgm.formula.literal import add, divide, literal, multiply, negative, power, replaced, where_defined
 from symgm.formula.nodes import DerivativeAt
-from symgm.formula.symbols import COUNTERS, symbol
+from symgm.formula.symbols import symbol
 from symgm.functions import ALIASES, FUNCTIONS
 from symgm.functions.record import LETTERS
 
@@ -35,7 +35,7 @@ def function_named(word: str) -> str | None:
 def read_call(reader: Reader) -> sp.Expr | None:
     """Read the call at the cursor, or return None if there is none."""
     token = reader.next
-    for read in (_own, _term, _law, _named, _series, _harmonic, _lettered, _expectation, _probability):
+    for read in (_law, _named, _series, _harmonic, _lettered, _expectation, _probability):
         start = reader.index
         if (value := read(reader, token)) is not None:
             return value
@@ -141,27 +141,6 @@ def _is_plain(reader: Reader) -> bool:
 
 def _starts_anew(token: Token) -> bool:
     return bool(function_named(_word(token))) or token.text in (*OPERATOR_SIGNS, r"\mathbb{E}", r"\Gamma")
-
-
-def _own(reader: Reader, token: Token) -> sp.Expr | None:
-    """Read a call of a function that the document has defined."""
-    name = read_name(reader) if reader.functions else None
-    if name is None or symbol(name) not in reader.functions or not _at_bracket(reader):
-        return None
-    if symbol(name) in reader.builder.variables and not (reader.next.text == "(" and reader.holds_one_item()):
-        return None  # a name that is defined as a number multiplies, except as in ρ*(T)
-    return read_arguments(reader, token, reader.functions[symbol(name)])
-
-
-def _term(reader: Reader, token: Token) -> sp.Expr | None:
-    """Read S_{n+1}, after S_n was defined. S_L is another name."""
-    if token.text not in reader.sequences or reader.peek(1).text != "_" or _is_number(reader):
-        return None
-    if not all(part in COUNTERS or part in "m+-0123456789" for part in reader.spelling(2)):
-        return None
-    reader.index += 2
-    index = reader.argument()
-    return None if reader.next.text == "(" else reader.build(token, reader.sequences[token.text], [index])
 
 
 def _law(reader: Reader, token: Token) -> sp.Expr | None:

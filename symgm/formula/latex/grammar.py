@@ -10,7 +10,7 @@ text is refused, with its position. The digits of a number are separate tokens, 
 
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import count, takewhile
 
 import sympy as sp
@@ -33,8 +33,6 @@ class Reader(Parser):
 
     def __init__(self, text: str, tokens: list[Token], builder: Builder) -> None:
         super().__init__(text, tokens, builder)
-        self.functions: Mapping[sp.Symbol, Function] = {}  # those that an author has defined, by their names
-        self.sequences: dict[str, Function] = {}  # the author's functions of an index, by their letters
         self.in_bars = False  # whether the next | closes an absolute value
         self.upright_d = any(t.text == "d" and t.font == "upright" for t in tokens)
         self.phi_is_normal = any(t.text == r"\Phi" for t in tokens)

@@ -77,7 +77,7 @@ def read_evaluation(reader: Reader, term: sp.Basic, earlier: list[sp.Expr]) -> s
 def read_between(reader: Reader, token: Token, body: sp.Basic) -> sp.Expr:
     """Read _a^b, and return body(b) − body(a). Unless named, as in _{t=a}, the variable has no range."""
     [body] = reader.numbers(token, body)
-    variables = body.free_symbols - reader.builder.variables - reader.functions.keys() or body.free_symbols
+    variables = body.free_symbols - reader.builder.variables or body.free_symbols
     ends: dict[str, sp.Expr] = {}
     while mark := reader.take(*{"_", "^"} - ends.keys()):
         if "=" in reader.spelling():
@@ -146,7 +146,7 @@ def _bind(reader: Reader, token: Token, name: str, body: sp.Basic, limits: tuple
 
 def _check_indices(reader: Reader, token: Token, body: sp.Expr, x: sp.Symbol) -> None:
     """Refuse λ_i under an operator over i, unless it is defined or is spelt as one word."""
-    for name in sorted(body.free_symbols - reader.functions.keys(), key=str):
+    for name in sorted(body.free_symbols, key=str):
         if has_index(name, x) and not any(other.text == name.name for other in reader.tokens):
             raise reader.error(token, f"{name} varies with {x}, but no formula says how")
 
@@ -272,7 +272,7 @@ def _derivative(reader: Reader, token: Token) -> sp.Expr:
     body = read_differentiated(reader, variables[0]) if body is None else body
     for x in variables[::2]:
         _check_indices(reader, token, body, x)
-        if x not in body.free_symbols and (body.is_Symbol and body not in reader.functions):
+        if x not in body.free_symbols and body.is_Symbol:
             raise reader.error(token, f"no formula says how {body} depends on {x}")
     return reader.call(token, "diff", body, *variables)
 

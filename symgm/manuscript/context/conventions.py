@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from symgm.functions.record import LETTERS
-from symgm.manuscript.context.facts import Rule, pattern_rule
+from symgm.manuscript.context.facts import Substitution, pattern_rule
 from symgm.manuscript.notation.operators import UNSAID
 from symgm.manuscript.notation.tree import (
     BINDERS,
@@ -53,7 +53,7 @@ def usual_function(node: Node) -> Node | None:
     return function(typed, *indices, *args) if typed and all(x.kind != "upper" for x in indices) else None
 
 
-def usual_rule(letters: set[str]) -> Rule:
+def usual_rule(letters: set[str]) -> Substitution:
     """Return the rule that gives these letters their usual meanings."""
 
     def rewritten(node: Node) -> Node | None:
@@ -67,7 +67,7 @@ def letter_of(node: Node) -> str:
     return (node.args[0] if node.kind == "call" else node).letter
 
 
-def mean_rules(link: Node, indexed: frozenset[str]) -> Iterator[Rule]:
+def mean_rules(link: Node, indexed: frozenset[str]) -> Iterator[Substitution]:
     """Yield the rule by which x̄ is the mean of the xᵢ, if those are among the `indexed` families."""
     sums = link.of_kind("sum")
     families = indexed | {x.family for x in link.of_kind("name")}
@@ -87,7 +87,7 @@ def mean_rules(link: Node, indexed: frozenset[str]) -> Iterator[Rule]:
         yield pattern_rule("a bar as the mean", rewritten)
 
 
-def inverse_rules(link: Node) -> Iterator[Rule]:
+def inverse_rules(link: Node) -> Iterator[Substitution]:
     """Yield the rule by which F(F⁻¹(p)) and F⁻¹(F(p)) are p, if the relation has such an inverse."""
 
     def rewritten(node: Node) -> Node | None:

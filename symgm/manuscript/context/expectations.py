@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from symgm.manuscript.context.facts import Rule
+from symgm.manuscript.context.facts import Substitution
 from symgm.manuscript.notation.tree import (
     AVERAGES,
     INFINITY,
@@ -19,7 +19,7 @@ _DENSITIES = ("f", "g", "p", "q", r"\pi")
 _SUPPORTS = ((neg(INFINITY), INFINITY), (ZERO, INFINITY))
 
 
-def density_rules(link: Node) -> Iterator[Rule]:
+def density_rules(link: Node) -> Iterator[Substitution]:
     """Yield the rule by which ∫ h(x) f(x) dx is E[h(X)], or at least is h if that is constant."""
     random = sorted({x for y in link.of_kind(*AVERAGES) for x in y.free if x.is_capital}, key=repr)
 
@@ -41,7 +41,7 @@ def density_rules(link: Node) -> Iterator[Rule]:
         return div(found, node.with_args(density, *node.args[1:])) if density else found
 
     if targets(link):
-        yield Rule(
+        yield Substitution(
             "each density as one with the total 1", targets, change, is_definition=False, is_guess=True
         )
 

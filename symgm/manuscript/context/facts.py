@@ -28,7 +28,7 @@ from symgm.manuscript.notation.tree import (
 )
 
 
-class Rule(NamedTuple):
+class Substitution(NamedTuple):
     """One way to rewrite a formula. `change` takes the formula, and the only parts to change, if not all."""
 
     words: str  # that say what was put in
@@ -79,16 +79,16 @@ class Fact:
             self.left.kind in ATOMS and self.left not in self.right.parts and self.left.labels != frozenset()
         )
 
-    def rules(self, is_latest: bool = True) -> Iterator[Rule]:
+    def rules(self, is_latest: bool = True) -> Iterator[Substitution]:
         """Yield the ways to use it: as a definition, as a moment of a variable, or solved for an unknown."""
         words = f"line {self.line}"
         if self.is_definition:
-            yield Rule(words, self._instances, self._put_in, self.needs, self)
+            yield Substitution(words, self._instances, self._put_in, self.needs, self)
         is_moment = self.left.kind in ("mean", "variance") and [x.kind for x in self.left.args] == ["name"]
         if is_moment and is_latest and self.left.args[0] not in self.right.free:
             yield moment_rule(words, self.left, self.right, self)
         if not (self.is_definition and (self.variables or self.left.kind in ("name", "call"))):
-            yield Rule(words, self._solvable, self._solved_in, self.needs, self, is_definition=False)
+            yield Substitution(words, self._solvable, self._solved_in, self.needs, self, is_definition=False)
 
     def _instances(self, node: Node) -> set[Node]:
         if not self.left.labels - {x.name for x in self.variables} <= node.labels:
@@ -152,7 +152,7 @@ def replaced(node: Node, parts: set[Node], replacement: Callable[[Node], Node]) 
     return Node("at", "", found, x, replacement(x)) if node.kind == "derivative" and x in parts else found
 
 
-def moment_rule(words: str, moment: Node, value: Node, fact: Fact | None = None) -> Rule:
+def moment_rule(words: str, moment: Node, value: Node, fact: Fact | None = None) -> Substitution:
     """Return the rule that shifts or scales a random variable, so that its mean or variance is the value."""
     x = moment.args[0]
     indices = frozenset(index for index in x.args if index.kind == "name")
@@ -167,10 +167,12 @@ def moment_rule(words: str, moment: Node, value: Node, fact: Fact | None = None)
             return add(y, neg(mean), wanted)
         return add(mean, mul(add(y, neg(mean)), function("sqrt", div(wanted, moment.with_args(y)))))
 
-    return Rule(words, targets, lambda node, only: replaced(node, targets(node), moved), (), fact)
+    return Substitution(words, targets, lambda node, only: replaced(node, targets(node), moved), (), fact)
 
 
-def pattern_rule(words: str, rewritten: Callable[[Node], Node | None], needs: tuple[Node, ...] = ()) -> Rule:
+def pattern_rule(
+    words: str, rewritten: Callable[[Node], Node | None], needs: tuple[Node, ...] = ()
+) -> Substitution:
     """Return the rule that replaces each part for which `rewritten` gives a formula."""
 
     def targets(node: Node) -> set[Node]:
@@ -180,7 +182,7 @@ def pattern_rule(words: str, rewritten: Callable[[Node], Node | None], needs: tu
         inner = node.with_args(*map(partial(change, only=only), node.args))
         return (rewritten(inner) if only is None or node in only else None) or inner
 
-    return Rule(words, targets, change, needs)
+    return Substitution(words, targets, change, needs)
 
 
 def _isolated(left: Node, right: Node, x: Node) -> Node | None:

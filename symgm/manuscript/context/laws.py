@@ -9,7 +9,7 @@ import sympy as sp
 
 from symgm.formula.read import parse_conditions, parse_law
 from symgm.laws.catalogue import LAWS
-from symgm.manuscript.context.facts import Rule, moment_rule, pattern_rule
+from symgm.manuscript.context.facts import Substitution, moment_rule, pattern_rule
 from symgm.manuscript.notation.cursor import Vocabulary
 from symgm.manuscript.notation.parser import ManuscriptParser
 from symgm.manuscript.notation.to_sympy import from_sympy
@@ -45,7 +45,7 @@ _U, _V, _T = name("u"), name("v"), name("t")
 _MULTIVARIATE = r"\frac{\exp(-\frac12 (t - u)^\top v^{-1} (t - u))}{\sqrt{\det(2 \pi v)}}"
 
 
-class Density(NamedTuple):
+class NamedDensity(NamedTuple):
     """A law's density or mass at t, between its `ends`; and what its parameters must obey."""
 
     formula: Node
@@ -76,7 +76,7 @@ class StatedLaw(NamedTuple):
 
 
 @cache
-def _template(typed: str) -> Density:
+def _template(typed: str) -> NamedDensity:
     """Return the density of a law of the catalogue, whose parameters are formulas in u and v."""
     call = parse_law(typed)
     record = LAWS[call.name]
@@ -90,10 +90,10 @@ def _template(typed: str) -> Density:
     needs = [from_sympy(x, leaf) for x in parse_conditions(record.domain).relations]
     plain = [x.with_args(_V, x.args[1]) if x.args[0].labels == {"v"} and x.name == ">" else x for x in needs]
     plain = [x.with_args(_U, x.args[1]) if x.args[0].labels == {"u"} and x.name == ">" else x for x in plain]
-    return Density(formula, "sum" if form.name == "Mass" else "integral", (low, high), tuple(plain))
+    return NamedDensity(formula, "sum" if form.name == "Mass" else "integral", (low, high), tuple(plain))
 
 
-def densities(head: Node, parameters: tuple[Node, ...], topics: frozenset[str]) -> list[Density]:
+def densities(head: Node, parameters: tuple[Node, ...], topics: frozenset[str]) -> list[NamedDensity]:
     """Return the density of a named law by each convention that the text leaves open."""
     conventions = _CONVENTIONS.get(head.letter, {}) if not head.args else {}
     last = parameters[-1] if parameters else head
@@ -115,12 +115,12 @@ def densities(head: Node, parameters: tuple[Node, ...], topics: frozenset[str]) 
                 else ""
             )
             found.append(
-                Density(formula, own.operator, (low, high), tuple(x for x in needs if x.free), words)
+                NamedDensity(formula, own.operator, (low, high), tuple(x for x in needs if x.free), words)
             )
     return found
 
 
-def named_density_rules(link: Node, topics: frozenset[str]) -> Iterator[Rule]:
+def named_density_rules(link: Node, topics: frozenset[str]) -> Iterator[Substitution]:
     """Yield a rule for each convention by which calls such as N(x; μ, σ²) are densities."""
     choices = [own for call in link.of_kind("call") if (own := _named_densities(call, topics))]
     for choice in range(max(map(len, choices), default=0)):
@@ -130,7 +130,7 @@ def named_density_rules(link: Node, topics: frozenset[str]) -> Iterator[Rule]:
         yield pattern_rule(f"the usual density{words}", partial(_as_formula, choice, topics), needs)
 
 
-def _named_densities(node: Node, topics: frozenset[str]) -> list[Density]:
+def _named_densities(node: Node, topics: frozenset[str]) -> list[NamedDensity]:
     is_named = node.kind == "call" and node.name[:1] in (";", "|")
     return densities(node.args[0], node.args[2:], topics) if is_named else []
 
@@ -144,7 +144,7 @@ def _as_formula(choice: int, topics: frozenset[str], call: Node) -> Node | None:
     return own[: choice + 1][-1].at(call.args[1])
 
 
-def law_rules(stated: StatedLaw, others: set[str], topics: frozenset[str]) -> Iterator[Rule]:
+def law_rules(stated: StatedLaw, others: set[str], topics: frozenset[str]) -> Iterator[Substitution]:
     """Yield the rules that a variable's law gives. `others` are the labels of the other random variables."""
     x, law = stated.subject, stated.law
     for density in densities(law.args[0], law.args[1:], topics) if law.kind == "call" else ():
@@ -160,7 +160,7 @@ def law_rules(stated: StatedLaw, others: set[str], topics: frozenset[str]) -> It
             moment_rule(words, Node(kind, "", x), value)
             for kind, value in (("mean", mean), ("variance", spread))
         ]
-        yield Rule(
+        yield Substitution(
             words,
             rules[0].targets,
             partial(_in_turn, rules),
@@ -169,11 +169,11 @@ def law_rules(stated: StatedLaw, others: set[str], topics: frozenset[str]) -> It
         )
 
 
-def _in_turn(rules: list[Rule], node: Node, only: set[Node] | None) -> Node:
+def _in_turn(rules: list[Substitution], node: Node, only: set[Node] | None) -> Node:
     return reduce(lambda found, rule: rule.change(found, None), rules, node)
 
 
-def _under_law(node: Node, x: Node, density: Density, others: set[str]) -> Node | None:
+def _under_law(node: Node, x: Node, density: NamedDensity, others: set[str]) -> Node | None:
     """Return an average of x alone, or its density f_X or its distribution function F_X, as a formula."""
     if node.kind == "call" and len(node.args) == 2 and [y.name for y in node.args[0].args] == [x.name]:
         letter, point = node.args[0].name, node.args[1]

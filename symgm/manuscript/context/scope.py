@@ -72,16 +72,7 @@ class Context:
         """Return the context with more equations. An announced one ends the earlier meanings of its name."""
         facts = list(self.facts)
         for fact in new:
-            is_reset = fact.is_announced or fact.is_value
-            facts = [
-                x
-                for x in facts
-                if x.left != fact.left
-                or (
-                    x.right != fact.right
-                    and (x.line == fact.line or not (fact.is_announced or (is_reset and x.is_value)))
-                )
-            ]
+            facts = [x for x in facts if not _is_ended(x, fact)]
             own = [x for x in facts if (x.left == fact.left if fact.is_definition else not x.is_definition)]
             if len(own) >= (MOST_FORMULAS if fact.is_definition else MOST_EQUATIONS):
                 facts.remove(own[fact.is_definition])  # a name's first formula is its meaning
@@ -125,6 +116,14 @@ class Context:
         return found.knowing(
             scalars=families, integers=families if re.search("integer|whole|natural", words) else set()
         )
+
+
+def _is_ended(old: Fact, new: Fact) -> bool:
+    """Tell whether a new equation takes the place of an old one. Those of one chain all stay."""
+    if old.left != new.left:
+        return False
+    is_later = (old.line, old.sentence) != (new.line, new.sentence)
+    return old.right == new.right or (is_later and (new.is_announced or (new.is_value and old.is_value)))
 
 
 def _subjects(side: Node) -> list[Node]:

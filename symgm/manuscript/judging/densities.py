@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from symgm.manuscript.context.knowledge import Knowledge
 from symgm.manuscript.derivation import Derivation
-from symgm.manuscript.models.setting import Setting
+from symgm.manuscript.models.setting import NameKinds
 from symgm.manuscript.notation.tree import (
     AVERAGES,
     BINDERS,
@@ -67,7 +67,7 @@ def _variable(head: Node, derivation: Derivation) -> Node | None:
 
 def _ends(x: Node, ranges: list[Node], is_mass: bool) -> tuple[Node, Node] | None:
     """Return the ends that the ranges give to x, or None if some range is not that plain."""
-    bounds = Setting([x], Knowledge(ranges=tuple(ranges))).bounds.get(x.family, [])
+    bounds = NameKinds([x], Knowledge(ranges=tuple(ranges))).bounds.get(x.family, [])
     ends = dict(zip("><", _HALF_LINE if is_mass else _LINE, strict=True))
     for sign, end in bounds:
         ends[sign[0]] = add(end, ONE if sign == ">" else neg(ONE)) if is_mass and sign in "<>" else end

@@ -12,15 +12,16 @@ from symgm.manuscript.notation.tree import (
     INFINITY,
     ONE,
     PLACEHOLDER,
+    TWO,
     ZERO,
     Node,
     add,
     div,
-    function,
     mul,
     name,
     neg,
     number,
+    power,
     rebuilt,
     relation,
     substituted,
@@ -29,7 +30,6 @@ from symgm.manuscript.notation.tree import (
 from symgm.manuscript.notation.write import write
 
 _LARGE = ("n", "N", "m", "k", "T")  # the letters that tend to infinity, unless the text says otherwise
-_BOUND = number(10**12)
 
 
 class Form(NamedTuple):
@@ -120,10 +120,11 @@ def _asymptotic(orders: list[Node], derivation: Derivation) -> Form:
         if not _order(terms_of(link.args[1])[-1]) and not any(map(_order, terms_of(link.args[1]))):
             raise NotComputed("an O-term has been dropped")
         kept = next(filter(None, map(_order, terms_of(link.args[1]))))
-        limit = Node("limit", "+", div(add(left, neg(right)), kept.args[1]), x, point)
+        square = power(div(add(left, neg(right)), kept.args[1]), TWO)
+        limit = Node("limit", "+", div(square, add(ONE, square)), x, point)  # which is 1 if it is unbounded
         if is_little:
             return relation(limit, "=", ZERO)
-        return relation(Node("indicator", "", relation(function("Abs", limit), "<", _BOUND)), "=", ONE)
+        return relation(Node("indicator", "", relation(limit, "<", ONE)), "=", ONE)
 
     return Form(tested, rf"as ${write(x)} \to {write(point)}$", needs_values=True)
 

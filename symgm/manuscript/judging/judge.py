@@ -11,10 +11,10 @@ from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.read import Chain
 from symgm.manuscript.context.facts import Fact
 from symgm.manuscript.context.knowledge import Knowledge
-from symgm.manuscript.derivation import APPROXIMATE, Derivation, Step, link_at, other_readings
+from symgm.manuscript.derivation import APPROXIMATE, ChainStep, Derivation, link_at, other_readings
 from symgm.manuscript.judging import excuses, stated, wording
 from symgm.manuscript.judging.densities import totals
-from symgm.manuscript.judging.search import Attempt, Search, distance, is_trivial
+from symgm.manuscript.judging.search import Attempt, StepSearch, distance, is_trivial
 from symgm.manuscript.judging.suspicion import Suspicion, find_slip, harmless_slip
 from symgm.manuscript.models.shapes import evident_scalars
 from symgm.manuscript.notation.to_sympy import symbol_of
@@ -28,7 +28,7 @@ SEARCH_WORK = 0.3 * MILLION  # for a counterexample to an inequality that the tr
 FLAGGED = ("suspect", "refuted")
 
 
-def judge_step(step: Step, digits: int | None) -> Verdict:
+def judge_step(step: ChainStep, digits: int | None) -> Verdict:
     """Return the verdict on a step."""
     if step.derivation is None:
         return _skipped(step.reason)
@@ -53,13 +53,13 @@ def _is_range(link: Node) -> bool:
 
 
 def _presumed(found: Attempt) -> Fact | None:
-    """Return the earlier equation, if the relation holds only because that stated the same of its sum."""
+    """Return the earlier equation, if the relation holds only as that said the same of its sum."""
     said = (x for x in found.rewriting.facts if x.left in found.written.args and x.left.kind in BINDERS)
     return next(said, None) if is_trivial(found.tested) and distance(found.written) < 2 else None
 
 
 def _is_condition(found: Attempt) -> bool:
-    """Tell whether an inequality, such as P(B) > 0, holds only because the unknowns that are drawn obey it."""
+    """Tell whether an inequality, such as P(B) > 0, holds only as the drawn unknowns happen to obey it."""
     link = found.tested
     is_unknown = not link.kinds.isdisjoint(("call", "opaque", "probability"))
     return is_unknown and link.name in "<>" and any(not side.free for side in link.args)
@@ -68,7 +68,7 @@ def _is_condition(found: Attempt) -> bool:
 class StepJudge:
     """Judges the relation `link` of one step."""
 
-    def __init__(self, step: Step, derivation: Derivation, link: Node) -> None:
+    def __init__(self, step: ChainStep, derivation: Derivation, link: Node) -> None:
         self.step, self.derivation, self.link = step, derivation, link
 
     @cached_property
@@ -96,6 +96,12 @@ class StepJudge:
         return own.comment.overruling(own.context.known, names, own.premises)
 
     @cached_property
+    def values(self) -> dict[Node, Node]:
+        """The numbers that the text has given to the relation's names, unless a comment is in force."""
+        given = (x for x in self.facts if x.is_value and x.is_announced and x.left in self.link.free)
+        return {} if self.derivation.comment else {x.left: x.right for x in given}
+
+    @cached_property
     def repeated(self) -> Fact | None:
         """The earlier equation that this one only says again, and so is no evidence for it."""
         link, sides = self.link, set(map(outline, self.link.args))
@@ -105,8 +111,8 @@ class StepJudge:
         )
 
     @cached_property
-    def search(self) -> Search:
-        return Search(self.derivation, self.link, self.facts, self.known)
+    def search(self) -> StepSearch:
+        return StepSearch(self.derivation, self.link, self.facts, self.known)
 
     @cached_property
     def doubt(self) -> str | None:
@@ -125,7 +131,7 @@ class StepJudge:
             return _skipped("it repeats a range")
         claim, strict = self._as_stated(digits)
         if strict and strict.verdict in UPHELD:
-            return strict
+            return wording.at_values(strict, self.link, self.values) if self.values else strict
         if strict and strict.verdict == "undecided" and not self.doubt and self.derivation.comment:
             return strict
         found, reading = self._holding()
@@ -218,7 +224,7 @@ class StepJudge:
         if self.step.place or self.link.name != "=" or own.statement.doubt:
             return None
         for total in totals(own, self.link, self.known):
-            search = Search(own, total.link, [x for x in self.facts if x.is_announced], self.known)
+            search = StepSearch(own, total.link, [x for x in self.facts if x.is_announced], self.known)
             if found := search.holding(most=2):
                 return wording.normalized(wording.upheld(found, ""), self.link)
             if total.is_stated and not search.excuse() and (suspicion := find_slip(search, is_total=True)):
@@ -233,7 +239,9 @@ class StepJudge:
             return wording.upheld(found, reading)
         if excuse := self._excuse(claim, found, reading):
             return replace(_skipped(excuse), read=verdict.read, typeset=verdict.typeset)
-        if self.link.free and not verdict.correction and self.suspicion:
+        if self.values:
+            verdict = wording.at_values(verdict, self.link, self.values)
+        elif self.link.free and not verdict.correction and self.suspicion:
             verdict = wording.with_repair(verdict, self.suspicion)
         return self._unless_reported() or verdict
 
@@ -245,7 +253,10 @@ class StepJudge:
         if found and (reading or own.premises or any(rule.words for rule in found.rewriting.rules)):
             sense = wording.sense(found, reading) or "under the conditions of its sentence"
             return f"it fails as it stands, but holds {sense}"
-        if any(x.rounding for x in self.search.attempts):
+        if self.values and _is_range(link):
+            return "it may be a condition"
+        worked = [x for x in self.search.attempts if not x.tested.free] or self.search.attempts
+        if any(x.rounding for x in worked):
             return "it may be right within the rounding of its numbers"
         if own.is_renewed and not place:
             return f"{write(link.args[0])} may have a new meaning here"
@@ -263,7 +274,7 @@ class StepJudge:
         own, place = self.derivation, self.step.place - 1
         if place < 0 or isinstance(link := link_at(own, place), str) or {link.name, self.link.name} != {"="}:
             return None
-        before = StepJudge(Step(own.statement.relations[place].at, own, place), own, link)
+        before = StepJudge(ChainStep(own.statement.relations[place].at, own, place), own, link)
         if before.verdict(None).verdict not in FLAGGED:
             return None
         sides = [x.slip.side if x else None for x in (before.suspicion, self.suspicion)]

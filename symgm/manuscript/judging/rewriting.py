@@ -12,7 +12,7 @@ from symgm.manuscript.context.conventions import (
     usual_rule,
 )
 from symgm.manuscript.context.expectations import density_rules
-from symgm.manuscript.context.facts import Fact, Rule
+from symgm.manuscript.context.facts import Fact, Substitution
 from symgm.manuscript.context.laws import law_rules, named_density_rules
 from symgm.manuscript.derivation import Derivation
 from symgm.manuscript.notation.tree import AVERAGES, Node, relation
@@ -20,7 +20,9 @@ from symgm.manuscript.notation.tree import AVERAGES, Node, relation
 MOST_PARTS = 1500  # of a relation with its definitions put in
 MOST_RULES, MOST_FIRST_RULES = 8, 8  # that are applied one after another; and that are tried as the first
 
-Application = tuple[Rule, set[Node] | None]  # a rule, and the parts to which it was applied, if not to all
+Application = tuple[
+    Substitution, set[Node] | None
+]  # a rule, and the parts to which it was applied, if not to all
 
 
 class Rewriting(NamedTuple):
@@ -29,7 +31,7 @@ class Rewriting(NamedTuple):
     link: Node
     applied: tuple[Application, ...] = ()
 
-    def then(self, rule: Rule, only: set[Node] | None = None) -> "Rewriting":
+    def then(self, rule: Substitution, only: set[Node] | None = None) -> "Rewriting":
         """Return the relation with one more rule applied."""
         return Rewriting(rule.change(self.link, only), (*self.applied, (rule, only)))
 
@@ -40,7 +42,7 @@ class Rewriting(NamedTuple):
         return link
 
     @property
-    def rules(self) -> list[Rule]:
+    def rules(self) -> list[Substitution]:
         return [rule for rule, _ in self.applied]
 
     @property
@@ -131,7 +133,7 @@ class Rewriter:
             yield (first := start.then(rule))
             yield from list(self._one_sided(first))[-1:]
 
-    def _may_apply(self, rule: Rule, link: Node) -> bool:
+    def _may_apply(self, rule: Substitution, link: Node) -> bool:
         """Tell whether a value such as k = 0 still holds. An old one does only if the step uses it."""
         fact = rule.fact
         if fact is None or not fact.is_value or fact.sentence >= self.sentence - 1:

@@ -7,7 +7,7 @@ from typing import Literal
 from flint import arb
 
 from symgm.manuscript.models.arithmetic import as_number
-from symgm.manuscript.models.trials import Trial, tried
+from symgm.manuscript.models.trials import TrialResult, tried
 from symgm.manuscript.notation.tree import Node, add, neg, number, relation
 
 MOST_NUMBERS = 7  # that are varied together
@@ -37,7 +37,7 @@ def has_rounded_numbers(link: Node) -> bool:
     return bool(lone) or any("." in x.name for x in link.of_kind("number"))
 
 
-def rounding(link: Node, trial: Trial) -> Rounding:
+def rounding(link: Node, trial: TrialResult) -> Rounding:
     """Tell whether the equation, which fails in this trial, holds for some numbers that round to its own.
 
     It is "right" if only numbers of several digits need that, and "possible" if a 0.5 or a 12 does too.
@@ -60,7 +60,7 @@ def rounding(link: Node, trial: Trial) -> Rounding:
     )
 
 
-def _can_hold(link: Node, numbers: set[Node], lone: set[Node], trial: Trial) -> bool:
+def _can_hold(link: Node, numbers: set[Node], lone: set[Node], trial: TrialResult) -> bool:
     """Tell whether left − right changes its sign among the ends of the numbers' ranges."""
     if not 0 < len(numbers) <= MOST_NUMBERS:
         return False

@@ -12,8 +12,8 @@ from symgm.manuscript.derivation import Derivation
 from symgm.manuscript.judging.forms import Form, form_of
 from symgm.manuscript.judging.rewriting import Rewriter, Rewriting
 from symgm.manuscript.judging.rounding import has_rounded_numbers, rounding
-from symgm.manuscript.models.setting import Assumption, Setting
-from symgm.manuscript.models.trials import Evidence, evidence, is_empty
+from symgm.manuscript.models.setting import Assumption, NameKinds
+from symgm.manuscript.models.trials import TrialSummary, evidence, is_empty
 from symgm.manuscript.notation.tree import BINDERS, Node, outline
 
 ATTEMPT_WORK, EXACT_WORK = 0.03 * MILLION, 0.12 * MILLION  # for one form of a relation
@@ -27,8 +27,8 @@ class Attempt(NamedTuple):
     form: Form
     rewriting: Rewriting
     tested: Node
-    setting: Setting
-    evidence: Evidence
+    setting: NameKinds
+    evidence: TrialSummary
     is_exact: bool = False
     rounding: str = ""  # "right" or "possible", if it only holds within the rounding of its numbers
 
@@ -42,7 +42,7 @@ class Attempt(NamedTuple):
         return any(trial.model.is_formal for trial in self.evidence.trials)
 
 
-class Search:
+class StepSearch:
     """The attempts on one relation. `reason` says why the first of them that could not be made was not."""
 
     def __init__(self, derivation: Derivation, link: Node, facts: Sequence[Fact], known: Knowledge) -> None:
@@ -99,7 +99,7 @@ class Search:
         )
         valued = {fact.left for fact in rewriting.facts if fact.left.kind == "name"}
         ranges = tuple(x for x in (*self.known.ranges, *needs) if valued.isdisjoint(x.free))
-        setting = Setting(tested.args, replace(self.known, ranges=ranges), assumed)
+        setting = NameKinds(tested.args, replace(self.known, ranges=ranges), assumed)
         found = evidence(tested, setting, is_exact or form.needs_values)
         attempt = Attempt(link, form, rewriting, tested, setting, found, is_exact or form.needs_values)
         if form.needs_values and attempt.is_formal:

@@ -10,7 +10,7 @@ from flint import arb
 from symgm.errors import NO_VALUE
 from symgm.manuscript.context.facts import replaced
 from symgm.manuscript.models.model import precision_for
-from symgm.manuscript.models.trials import AGREEMENT, Trial
+from symgm.manuscript.models.trials import AGREEMENT, TrialResult
 from symgm.manuscript.notation.tree import (
     AVERAGES,
     BINDERS,
@@ -84,7 +84,7 @@ Change = Callable[
 ]  # from a part, and the node that holds it, to what it might be
 
 
-def slips(link: Node, trial: Trial, again: Callable[[Node], Node]) -> Iterator[Slip]:
+def slips(link: Node, trial: TrialResult, again: Callable[[Node], Node]) -> Iterator[Slip]:
     """Yield the relations that are one slip away from this one, the commonest kinds first.
 
     It fails in the `trial`, in which its parts are evaluated once `again` has put in their definitions.
@@ -195,7 +195,8 @@ def _constant_factors(node: Node, parent: Node) -> Iterator[Node]:
         yield node.args[0]
     if _is_term(node, parent) and node.free:
         yield _scaled(node, TWO)
-        yield neg(div(node.args[0], TWO)) if node.kind == "neg" else div(node, TWO)
+        if TWO not in factors_of(node.args[0] if node.kind == "neg" else node):
+            yield neg(div(node.args[0], TWO)) if node.kind == "neg" else div(node, TWO)
 
 
 def _exponents(node: Node, parent: Node) -> Iterator[Node]:
@@ -313,7 +314,7 @@ def _symbols(node: Node, parent: Node, names: list[Node], alike: list[Node]) -> 
 
 
 def _fitted_factors(
-    link: Node, trial: Trial, again: Callable[[Node], Node], names: list[Node]
+    link: Node, trial: TrialResult, again: Callable[[Node], Node], names: list[Node]
 ) -> Iterator[Slip]:
     """Yield each repair in which a side or a term gets the simple factor that makes the trial hold."""
     if not (isinstance(trial.left, arb) and isinstance(trial.right, arb)):

@@ -25,7 +25,7 @@ from symgm.manuscript.context.comments import Comment
 from symgm.manuscript.context.conventions import usual_function
 from symgm.manuscript.context.facts import Fact
 from symgm.manuscript.judging.rewriting import MOST_PARTS, Rewriting, with_usual_functions
-from symgm.manuscript.models.setting import Setting
+from symgm.manuscript.models.setting import NameKinds
 from symgm.manuscript.models.shapes import is_identity
 from symgm.manuscript.notation.to_sympy import symbol_of, to_sympy
 from symgm.manuscript.notation.tree import ZERO, Node, relation
@@ -57,16 +57,16 @@ def as_claim(
         is_open = any(symbol_of(x) not in kept and not is_identity(x) for x in link.free)
         where = [comment.text, *(f"${x}$" for x in conditions)]
         return None if is_open or not named else parse_claim(f"${write(link)}$", where)
-    if not comment and len(link.free) > len(link.of_kind("call")):
-        return None
     if not comment:  # an author's own Γ must not be taken for the usual one
-        facts = [x for x in facts if x.is_announced and x.left.kind == "call" and usual_function(x.left)]
+        facts = [x for x in facts if x.is_announced and (x.is_value or usual_function(x.left))]
+        if len(link.free - {x.left for x in facts}) > len(link.of_kind("call")):
+            return None
     stated = with_side_conditions(comment.scalars, conditions) if comment else Conditions()
     chain = as_chain(with_meanings(link, facts, stated.symbols).link, stated)
     return None if unranged(chain, stated) else chain
 
 
-def abstracted(link: Node, setting: Setting) -> Chain:
+def abstracted(link: Node, setting: NameKinds) -> Chain:
     """Return a relation as a scalar claim, with a symbol for each unknown; or raise InputError."""
     symbols = dict[Node, sp.Symbol]()
 

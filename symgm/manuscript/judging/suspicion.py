@@ -14,9 +14,9 @@ from flint import arb
 
 from symgm.budget import MILLION, work_limit
 from symgm.errors import NotComputed, OutOfWork
-from symgm.manuscript.judging.search import Attempt, Search, distance, is_trivial, name_key, own_names
+from symgm.manuscript.judging.search import Attempt, StepSearch, distance, is_trivial, name_key, own_names
 from symgm.manuscript.judging.slips import Slip, slips
-from symgm.manuscript.models.trials import Trial, failures, tried
+from symgm.manuscript.models.trials import TrialResult, failures, tried
 from symgm.manuscript.notation.tree import (
     ATOMS,
     AVERAGES,
@@ -44,7 +44,7 @@ class Suspicion(NamedTuple):
     repaired: Attempt
 
 
-def find_slip(search: Search, is_total: bool = False) -> Suspicion | None:
+def find_slip(search: StepSearch, is_total: bool = False) -> Suspicion | None:
     """Return the first repair under which a relation holds, if that was likely what its author meant.
 
     If the relation `is_total`, as in ∫f = 1, only f can hold the slip.
@@ -68,7 +68,7 @@ def find_slip(search: Search, is_total: bool = False) -> Suspicion | None:
     return None
 
 
-def harmless_slip(search: Search, found: Attempt) -> Suspicion | None:
+def harmless_slip(search: StepSearch, found: Attempt) -> Suspicion | None:
     """Return a wrong sign or factor in a step that still holds, since its context makes that term 0."""
     bare = next((x for x in search.attempts if not x.rewriting.rules and x.evidence.status == "fails"), None)
     if bare is None or bare.written.name != "=" or any(x.is_value for x in found.rewriting.facts):
@@ -79,7 +79,7 @@ def harmless_slip(search: Search, found: Attempt) -> Suspicion | None:
 
 
 def _first_repair(
-    search: Search, attempt: Attempt, chosen: Callable[[Iterator[Slip]], Iterator[Slip]]
+    search: StepSearch, attempt: Attempt, chosen: Callable[[Iterator[Slip]], Iterator[Slip]]
 ) -> Suspicion | None:
     work = EXACT_SLIP_WORK if attempt.is_exact else SLIP_WORK
     if not distance(attempt.written):  # a long step with the same names on both sides is worth more
@@ -108,7 +108,7 @@ def _within_total(slip: Slip, link: Node) -> Slip | None:
     return slip if changed.kind == total.kind and changed.args[1:] == total.args[1:] else None
 
 
-def _may_be_identity(attempt: Attempt, search: Search) -> bool:
+def _may_be_identity(attempt: Attempt, search: StepSearch) -> bool:
     """Tell whether the sides are alike enough to have been meant as equal for all values."""
     link, rules = attempt.rewriting.link, attempt.rewriting.rules
     if any(rule.is_guess for rule in rules):
@@ -156,14 +156,16 @@ def _is_plausible(slip: Slip, attempt: Attempt) -> bool:
     is_freed = old.free & bound != new.free & bound and (old.letter == new.letter or not are_alike)
     if is_freed or new in old.args or (old.name == new.name and old.args == new.args[::-1]):
         return False
-    strangers = own_names(attempt.rewriting.link)
-    is_renamed = strangers[slip.side] == {name_key(old)} and strangers[1 - slip.side] == {name_key(new)}
+    apart = own_names(attempt.rewriting.link)
+    is_renamed = apart[slip.side] == {name_key(old)} and apart[1 - slip.side] == {name_key(new)}
     return ((are_alike or (is_renamed and not is_random)) and len(facts) < 2) or not (
         facts or is_given or is_random
     )
 
 
-def _repaired(search: Search, attempt: Attempt, slip: Slip, trials: Sequence[Trial]) -> Attempt | None:
+def _repaired(
+    search: StepSearch, attempt: Attempt, slip: Slip, trials: Sequence[TrialResult]
+) -> Attempt | None:
     """Return the attempt in which the repaired relation holds, if it does, and has some content."""
     link = attempt.rewriting.again(slip.link)
     try:
@@ -183,9 +185,9 @@ def _repaired(search: Search, attempt: Attempt, slip: Slip, trials: Sequence[Tri
 
 
 def _is_copy(slip: Slip, attempt: Attempt, link: Node) -> bool:
-    """Tell whether the repaired relation, which the rules have made into `link`, would only say a thing again.
+    """Tell whether the repaired relation, which the rules have made into `link`, would be a mere copy.
 
-    A second formula for a name may be meant to differ from the first. A substitution within a formula is not.
+    A name's second formula may be meant to differ from its first, but a substitution is not.
     """
     is_substitution = min(side.size for side in slip.link.args) > 8 and slip.link.args[0].kind not in ATOMS
     return is_trivial(slip.link) or (
@@ -193,7 +195,7 @@ def _is_copy(slip: Slip, attempt: Attempt, link: Node) -> bool:
     )
 
 
-def _vanishes(slip: Slip, attempt: Attempt, trials: Sequence[Trial]) -> bool:
+def _vanishes(slip: Slip, attempt: Attempt, trials: Sequence[TrialResult]) -> bool:
     """Tell whether some term that the repair has changed is now 0."""
     side = slip.link.args[slip.side]
     for term in dict.fromkeys([*terms_of(side), side]):

@@ -1,5 +1,6 @@
 """Verdicts on steps, in words. Where a relation holds or is suspect, formulas stand between dollar signs."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from symgm.claims.verdict import Outcome, Verdict
@@ -72,6 +73,14 @@ def suspect(suspicion: Suspicion) -> Verdict:
     text, shown = write(failed.written), values or {"left": left, "right": right}
     found = Verdict("", "suspect", reason, read=text, typeset=text, witness=shown, left=left, right=right)
     return with_repair(replace(found, where=conditions(failed)), suspicion)
+
+
+def at_values(verdict: Verdict, link: Node, values: Mapping[Node, Node]) -> Verdict:
+    """Return the verdict on a relation at the values that the text gave, and may since have changed."""
+    witness, text = {write(x): write(value) for x, value in values.items()}, write(link)
+    place = ", ".join(f"${x} = {value}$" for x, value in witness.items())
+    verdict = replace(verdict, reason=f"at {place}, {verdict.reason or 'it holds'}", read=text, typeset=text)
+    return replace(verdict, verdict="suspect", witness=witness) if verdict.verdict == "refuted" else verdict
 
 
 def harmless(suspicion: Suspicion, holding: Attempt) -> Verdict:

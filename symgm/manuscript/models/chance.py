@@ -33,7 +33,7 @@ class _Unassigned(Exception):
     """The outcome does not yet say which value this variable takes."""
 
 
-class JointLaw:
+class UnknownLaw:
     """The law, and the outcome at which a formula is being evaluated, which is None outside all means."""
 
     def __init__(self, draws: Draws) -> None:

@@ -25,7 +25,7 @@ from symgm.manuscript.models import arithmetic
 from symgm.manuscript.models.arithmetic import as_number, entries, plus, times, transposed
 from symgm.manuscript.models.chance import Variable
 from symgm.manuscript.models.draws import Draws, Value, key_of
-from symgm.manuscript.models.setting import Setting
+from symgm.manuscript.models.setting import NameKinds
 from symgm.manuscript.models.unknowns import Unknowns
 from symgm.manuscript.notation.operators import UNSAID, WHOLE
 from symgm.manuscript.notation.to_sympy import to_sympy
@@ -55,7 +55,7 @@ _SIDES = {"": (1, -1), "+": (1,), "-": (-1,)}
 _SIGNS = {"=": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
 
 
-def precision_for(setting: Setting) -> int:
+def precision_for(setting: NameKinds) -> int:
     """Return the working precision at which 50 digits of the relation's derivatives are left."""
     return BITS + (STEP_BITS + 20) * setting.order
 
@@ -67,10 +67,10 @@ def holds(difference: arb, sign: str) -> bool:
     return (difference > 0) - (difference < 0) in _SIGNS[sign]
 
 
-class Model(Unknowns):
+class RandomModel(Unknowns):
     """One trial. `is_formal` tells whether an operator has been taken as a sum over a few points."""
 
-    def __init__(self, setting: Setting, draws: Draws, is_exact: bool = False) -> None:
+    def __init__(self, setting: NameKinds, draws: Draws, is_exact: bool = False) -> None:
         super().__init__(setting, draws)
         self.is_exact, self.is_formal = is_exact, False
         self.varying: frozenset[str] = frozenset()  # the labels whose values are not those of the whole trial
@@ -254,7 +254,7 @@ class Model(Unknowns):
         if self.setting.shapes.found or any(x in y.free and y != x for y in body.free):
             return None
         signs = {INFINITY: (1,), neg(INFINITY): (-1,)}.get(point) or _SIDES[node.name]
-        finer, values = Model(self.setting, self.draws), []
+        finer, values = RandomModel(self.setting, self.draws), []
         finer.bound, finer.varying = dict(self.bound), self.varying
         with working_precision(LIMIT_BITS), suppress(Undefined):
             for sign, bits in product(signs, NEARNESS):
@@ -412,11 +412,11 @@ def is_endless(node: Node) -> bool:
     return any(INFINITY in end.parts for end in node.args[2:])
 
 
-_METHODS: dict[str, Callable[[Model, Node], Value]] = {
-    "number": Model._number,
-    **dict.fromkeys(("constant", "label"), Model._symbol),
-    "name": Model.named,
-    "call": Model.called,
+_METHODS: dict[str, Callable[[RandomModel, Node], Value]] = {
+    "number": RandomModel._number,
+    **dict.fromkeys(("constant", "label"), RandomModel._symbol),
+    "name": RandomModel.named,
+    "call": RandomModel.called,
     "opaque": lambda own, node: own.unknown(
         node, node.name, [], [own.argument(x) for x in node.args] or [arb(0)]
     ),
@@ -424,8 +424,8 @@ _METHODS: dict[str, Callable[[Model, Node], Value]] = {
     "mul": lambda own, node: reduce(times, map(own.value, node.args)),
     "neg": lambda own, node: -own.value(node.args[0]),
     "div": lambda own, node: own.value(node.args[0]) / own.number(node.args[1]),
-    "pow": Model._power,
-    "function": Model._function,
+    "pow": RandomModel._power,
+    "function": RandomModel._function,
     "transpose": lambda own, node: transposed(own.value(node.args[0])),
     **dict.fromkeys(
         ("trace", "det", "norm"),
@@ -434,11 +434,11 @@ _METHODS: dict[str, Callable[[Model, Node], Value]] = {
     "inner": lambda own, node: arithmetic.of_array(
         "trace", times(transposed(own.value(node.args[0])), own.value(node.args[1]))
     ),
-    "matrix": Model._matrix,
-    "cases": Model._cases,
+    "matrix": RandomModel._matrix,
+    "cases": RandomModel._cases,
     "indicator": lambda own, node: arb(own.occurs(node.args[0])),
-    "derivative": Model._derivative,
-    **dict.fromkeys((*EVENTS, "upper"), Model._no_number),
-    **dict.fromkeys(BINDERS, Model._binder),
-    **dict.fromkeys(AVERAGES, Model._average),
+    "derivative": RandomModel._derivative,
+    **dict.fromkeys((*EVENTS, "upper"), RandomModel._no_number),
+    **dict.fromkeys(BINDERS, RandomModel._binder),
+    **dict.fromkeys(AVERAGES, RandomModel._average),
 }

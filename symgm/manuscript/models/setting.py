@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from symgm.manuscript.context.knowledge import Knowledge
-from symgm.manuscript.models.shapes import Shapes
+from symgm.manuscript.models.shapes import ArrayShapes
 from symgm.manuscript.notation.operators import WHOLE
 from symgm.manuscript.notation.tree import AVERAGES, BINDERS, EVENTS, EXTREMA, PLACEHOLDER, Node, number
 
@@ -21,12 +21,12 @@ _KINKED = {"Abs", "Max", "Min", "floor", "ceiling", "sign", "binomial"}
 _REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
-class Setting:
+class NameKinds:
     """The kinds of the names in these `sides`, from what is `known`, from their use, and from custom."""
 
     def __init__(self, sides: Sequence[Node], known: Knowledge, assumed: Assumption = "") -> None:
         self.all, self.known, self.assumed = Node("add", "", *sides), known, assumed
-        self.shapes = Shapes(sides, known, assumed == "matrices")
+        self.shapes = ArrayShapes(sides, known, assumed == "matrices")
         if assumed == "order":
             self.shapes.take_order()
         self.names = sorted(set(self.all.of_kind("name")), key=repr)

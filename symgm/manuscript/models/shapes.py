@@ -78,7 +78,7 @@ def _is_small(node: Node) -> bool:
     return node.kind == "name" and not node.is_capital
 
 
-class Shapes:
+class ArrayShapes:
     """The shapes of a relation's names. Raises NotComputed if none fit.
 
     With `are_capitals_matrices`, each capital that could be a matrix is one.

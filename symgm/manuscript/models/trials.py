@@ -10,8 +10,8 @@ from symgm.claims.wording import decimal
 from symgm.errors import NotComputed, OutOfWork, Undefined
 from symgm.manuscript.models.arithmetic import as_number, entries, plus, whole_number
 from symgm.manuscript.models.draws import GRID, Draws, Spread, Value
-from symgm.manuscript.models.model import Model, holds, precision_for
-from symgm.manuscript.models.setting import Setting
+from symgm.manuscript.models.model import RandomModel, holds, precision_for
+from symgm.manuscript.models.setting import NameKinds
 from symgm.manuscript.notation.tree import ATOMS, BINDERS, ZERO, Node
 from symgm.manuscript.notation.write import write
 from symgm.precision import working_precision
@@ -25,24 +25,24 @@ _POSITIVE: tuple[Spread, ...] = ("unit", "large", "mixed")
 _ANY: tuple[Spread, ...] = ("signed", "wide", "signed", "close")
 
 
-class Trial(NamedTuple):
+class TrialResult(NamedTuple):
     """A model, the two sides in it, and whether the relation holds there."""
 
-    model: Model
+    model: RandomModel
     left: Value
     right: Value
     holds: bool
 
 
-class Evidence(NamedTuple):
+class TrialSummary(NamedTuple):
     """What the trials show. A relation that holds in some and fails in others holds "partly"."""
 
     status: Literal["holds", "fails", "partly", "unknown"]
-    trials: list[Trial]
+    trials: list[TrialResult]
     reason: str = ""  # why it is unknown
 
 
-def tried(link: Node, model: Model, is_strict: bool = False) -> Trial | None:
+def tried(link: Node, model: RandomModel, is_strict: bool = False) -> TrialResult | None:
     """Return what one model shows, or None if a side has no value in it or the sides are too close to tell.
 
     If it `is_strict`, an equation fails where just one of its sides is a real number.
@@ -63,7 +63,7 @@ def tried(link: Node, model: Model, is_strict: bool = False) -> Trial | None:
         and left.is_finite() != right.is_finite()
     ):
         truth = False
-    return None if truth is None else Trial(model, left, right, truth)
+    return None if truth is None else TrialResult(model, left, right, truth)
 
 
 def _truth(sign: str, left: Value, right: Value) -> bool | None:
@@ -79,11 +79,11 @@ def _truth(sign: str, left: Value, right: Value) -> bool | None:
 
 
 def models(
-    setting: Setting, spreads: Iterator[Spread], is_exact: bool, first_seed: int = 0
-) -> Iterator[Model]:
+    setting: NameKinds, spreads: Iterator[Spread], is_exact: bool, first_seed: int = 0
+) -> Iterator[RandomModel]:
     """Yield a model of each spread, if it meets the ranges."""
     for seed, spread in enumerate(spreads, first_seed):
-        model = Model(setting, Draws(seed, spread), is_exact)
+        model = RandomModel(setting, Draws(seed, spread), is_exact)
         with working_precision(precision_for(setting)):
             try:
                 is_allowed = all(map(model.occurs, setting.ranges))
@@ -93,13 +93,13 @@ def models(
             yield model
 
 
-def evidence(link: Node, setting: Setting, is_exact: bool = False) -> Evidence:
+def evidence(link: Node, setting: NameKinds, is_exact: bool = False) -> TrialSummary:
     """Try the relation until it fails or has held often enough, at positive values and then at any."""
     needed = INEQUALITY if link.name != "=" else ROUGH if setting.is_rough else SMOOTH
     attempts = (2 if is_exact else 6) * needed + (4 if is_exact or not setting.ranges else 20)
     if not setting.all.free and not setting.all.kinds & {"opaque", "sum", "integral"}:
         needed = attempts = 1
-    trials: list[Trial] = []
+    trials: list[TrialResult] = []
     try:
         for spreads, wanted in ((_POSITIVE, needed), (_ANY, 1 + needed // 2)):
             score, start = 0.0, len(trials)
@@ -112,7 +112,7 @@ def evidence(link: Node, setting: Setting, is_exact: bool = False) -> Evidence:
                 if trial := tried(link, model):
                     trials.append(trial)
                     if not trial.holds:
-                        return Evidence(
+                        return TrialSummary(
                             "partly" if any(x.holds and not is_empty(x, link) for x in trials) else "fails",
                             trials,
                         )
@@ -121,8 +121,10 @@ def evidence(link: Node, setting: Setting, is_exact: bool = False) -> Evidence:
                         break
             if not start and score < needed and (needed > 1 or not trials):
                 if not trials and (lopsided := _lopsided(link, setting)):
-                    return Evidence("fails", lopsided)
-                return Evidence("unknown", trials, "too few values were found at which both sides are real")
+                    return TrialSummary("fails", lopsided)
+                return TrialSummary(
+                    "unknown", trials, "too few values were found at which both sides are real"
+                )
             if needed == 1 or (
                 is_exact and not setting.is_rough and link.name == "=" and not setting.known.reals
             ):
@@ -130,11 +132,11 @@ def evidence(link: Node, setting: Setting, is_exact: bool = False) -> Evidence:
     except OutOfWork:
         raise
     except NotComputed as error:
-        return Evidence("unknown", trials, str(error))
-    return Evidence("holds", trials)
+        return TrialSummary("unknown", trials, str(error))
+    return TrialSummary("holds", trials)
 
 
-def _lopsided(link: Node, setting: Setting) -> list[Trial]:
+def _lopsided(link: Node, setting: NameKinds) -> list[TrialResult]:
     """Return two trials in which one side of an elementary equation is real, if the other never is."""
     is_elementary = all(x.name in ("log", "sqrt") for x in link.of_kind("function"))
     if link.name != "=" or not is_elementary or setting.shapes.found or link.kinds & (ATOMS - {"name"}):
@@ -145,12 +147,12 @@ def _lopsided(link: Node, setting: Setting) -> list[Trial]:
     return trials[:2] if trials[2:] and ends in ({(True, False)}, {(False, True)}) else []
 
 
-def is_empty(trial: Trial, link: Node) -> bool:
+def is_empty(trial: TrialResult, link: Node) -> bool:
     """Tell whether both sides vanish, which may only be because a factor does."""
     return ZERO not in link.args and all(x.contains(0) for x in entries(trial.left))
 
 
-def failures(link: Node, setting: Setting, is_exact: bool, count: int) -> list[Trial]:
+def failures(link: Node, setting: NameKinds, is_exact: bool, count: int) -> list[TrialResult]:
     """Return so many trials of different spreads, if the relation fails in each; and else none."""
     found = []
     for model in models(setting, islice(cycle(_POSITIVE), 6 * count), is_exact):
@@ -163,14 +165,14 @@ def failures(link: Node, setting: Setting, is_exact: bool, count: int) -> list[T
     return [] if found else _lopsided(link, setting)
 
 
-def witness(link: Node, setting: Setting, is_exact: bool) -> Trial | None:
+def witness(link: Node, setting: NameKinds, is_exact: bool) -> TrialResult | None:
     """Return a trial in which the relation fails, with simple numbers if some are quickly found."""
     spreads = chain[Spread](["simple"] * 8, _POSITIVE * 6, _ANY * 10)
     trials = (tried(link, model) for model in models(setting, spreads, is_exact))
     return next((trial for trial in trials if trial and not trial.holds), None)
 
 
-def named_values(trial: Trial) -> dict[str, str]:
+def named_values(trial: TrialResult) -> dict[str, str]:
     """Return the values that a trial gave to the unknowns. A random variable has a list of them."""
     model, found = trial.model, dict[str, list[str]]()
     with working_precision(precision_for(model.setting)):

@@ -7,9 +7,9 @@ from flint import arb, arb_mat
 
 from symgm.errors import NotComputed, Undefined
 from symgm.manuscript.models.arithmetic import as_number, entries, whole_number
-from symgm.manuscript.models.chance import JointLaw, Variable
+from symgm.manuscript.models.chance import UnknownLaw, Variable
 from symgm.manuscript.models.draws import Draws, Value, key_of
-from symgm.manuscript.models.setting import Setting
+from symgm.manuscript.models.setting import NameKinds
 from symgm.manuscript.models.shapes import is_identity
 from symgm.manuscript.notation.parser import ONES
 from symgm.manuscript.notation.tree import Node
@@ -20,8 +20,8 @@ MOST_ENTRIES = 400  # of a matrix
 class Unknowns(ABC):
     """Gives each unknown its value. `bound` holds the variables of the operators that are being evaluated."""
 
-    def __init__(self, setting: Setting, draws: Draws) -> None:
-        self.setting, self.draws, self.law = setting, draws, JointLaw(draws)
+    def __init__(self, setting: NameKinds, draws: Draws) -> None:
+        self.setting, self.draws, self.law = setting, draws, UnknownLaw(draws)
         self.bound: dict[Hashable, Value] = {}
         self.drawn: dict[Hashable, Value] = {}
         self.shown: dict[Hashable, tuple[Node, list[Value]]] = {}  # what each of those is the value of

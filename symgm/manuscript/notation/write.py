@@ -41,7 +41,7 @@ def write(node: Node) -> str:
     if kind == "name":
         return _name(node)
     if kind == "add":
-        terms = (_within(x, "add") if x.kind != "neg" else write(x) for x in args)
+        terms = (_term(x, args[place + 1 :]) for place, x in enumerate(args))
         return " + ".join(terms).replace("+ -", "- ")
     if kind == "neg":
         return "-" + _within(args[0], "add", "neg")
@@ -60,6 +60,13 @@ def write(node: Node) -> str:
     if kind in ("matrix", "cases"):
         return _rows(node)
     return _call(node)
+
+
+def _term(node: Node, later: tuple[Node, ...]) -> str:
+    """Return a term, in brackets if an operator in it would seem to take in the `later` ones."""
+    if any(x.args[1] in term.free for x in node.of_kind("sum", "product") for term in later):
+        return _bracketed(write(node))
+    return _within(node, "add")
 
 
 def _within(node: Node, *kinds: str) -> str:

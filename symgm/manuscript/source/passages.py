@@ -76,9 +76,9 @@ def _sentences(tokens: Sequence[TexToken]) -> Iterator[tuple[str, list[tuple[int
             and not _ABBREVIATION.search(words[-5:-1])
             and text_of(tokens[index : index + 1]) in "}"
         )
-        if is_stop or (
-            passage and passage.kind != "tabular" and _ENDS_SENTENCE.search(text_of(passage.tokens[-12:]))
-        ):
+        if passage and passage.kind != "tabular":  # what is said after a division must not end with it
+            is_stop = passage.kind == "division" or bool(_ENDS_SENTENCE.search(text_of(passage.tokens[-12:])))
+        if is_stop:
             yield words, found
             words, found, is_paused = "", [], False
     yield words, found

@@ -33,12 +33,10 @@ _MEANINGS = (
     "that held at every point tried, a true inequality between numbers, or a printed number that is right "
     "to its last digit. An inequality with symbols is unrefuted if it has no proof, but held at every point "
     "tried; it may still fail elsewhere. A claim is refuted if the enclosures of its two sides are apart at "
-    "a witness. Of an undecided or a skipped claim, nothing is asserted."
+    "a witness. A relation in a manuscript is suspect if it fails as it stands, but would hold without one "
+    "slip. Of an undecided or a skipped claim, nothing is asserted."
 )
-_SUSPECT = (
-    "A relation is suspect if it fails as it stands, and would hold but for one slip. The text may still "
-    "excuse it, and the repair that is shown is only one of those that would do."
-)
+_SUSPECT = "The text may still excuse a suspect relation, and its repair is only one of those that would do."
 _STRUCK_OUT = ", recomputed. Where the print is wrong, it is struck out below the right number."
 _DECIMAL = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?", re.I)
 _NAMES = {"ρ*": r"\rho^*", "r_L": "r_L", "r_Γ": r"r_\Gamma", "t0": "t_0"}  # as the bundled prose spells them
