@@ -32,7 +32,7 @@ class Derivation:
     is_announced: bool  # as a definition
     supposition: str | None  # the doubt, if words make it a hypothesis or an equation
     density: str  # "density" or "mass", if its sentence calls it such a function
-    is_at_infinity: bool  # whether its sentence speaks of large values
+    tends_to: Node | None  # 0 or ∞, if its sentence speaks of such a limit
     comment: Comment  # the last one
     premises: tuple[Node, ...]  # the ranges that its own sentence gives
     topics: frozenset[str]  # of the whole manuscript

@@ -15,10 +15,10 @@ from symgm.manuscript.models.shapes import evident_arrays
 from symgm.manuscript.notation.cursor import OF_MATRICES, Usage, Vocabulary
 from symgm.manuscript.notation.parser import Side, read_sides
 from symgm.manuscript.notation.to_sympy import symbol_of
-from symgm.manuscript.notation.tree import Node
+from symgm.manuscript.notation.tree import INFINITY, ZERO, Node
 from symgm.manuscript.source.passages import Passage
-from symgm.manuscript.source.statements import DEFINES, Statement, read_display
-from symgm.manuscript.source.tex_tokens import scan, text_of
+from symgm.manuscript.source.statements import DEFINES, Statement, counted_out, read_display
+from symgm.manuscript.source.tex_tokens import TexToken, scan, text_of
 
 _TRANSPOSING = re.compile(
     r"(?<![a-zA-Z])([A-Z])\}?(?:\^\{?(t)\}?|(')|\^\{?\\(prime)\}?)\s*(?:\\\w+\{)?\1(?![a-z])"
@@ -26,6 +26,8 @@ _TRANSPOSING = re.compile(
 _STATES = re.compile(
     r"[=<>~]|\\(?:[lgn]eq?|in|sim|to|rightarrow|coloneqq|equiv|doteq|triangleq|[lg]eqslant)(?![a-z])"
 )
+_TO_ZERO = re.compile(r"\\(?:to|rightarrow|downarrow)\s*0")
+_LARGE = re.compile(r"large|\\infty")
 
 
 class ManuscriptReader:
@@ -41,7 +43,8 @@ class ManuscriptReader:
         self.transposes = frozenset("'" if mark == "prime" else mark for mark in marks)
         self.functions: dict[str, list[Fact]] = {}  # those whose names are words, wherever they are defined
         self._conditions_of: dict[Node, Conditions] = {}  # under which each name got its first formula
-        self._words, self._is_at_infinity = "", False
+        self._tends_to: Node | None = None  # the limit of which the sentence at hand speaks
+        self._case: set[Node | Fact] = set()  # the ranges and the values that hold only for now
         self._premises: list[Node] = []  # the ranges that the sentence at hand has given
 
     @property
@@ -55,33 +58,50 @@ class ManuscriptReader:
 
     def begin_sentence(self, words: str, formulas: Sequence[Passage]) -> None:
         """Take note of what a sentence says, before any of its displays is read."""
-        self._words, self._premises = (
-            words,
-            self._premises if re.match(r"\s*(?:Then|Hence|Thus|There)", words) else [],
-        )
-        self.scope.context = self.context.knowing(topics=topics_of(words))
+        if not prose.goes_on(words):
+            self._end_case()
         inline = [x for x in formulas if x.kind == "inline"]
-        self._is_at_infinity = "large" in words or any(
-            token.text == r"\infty" for x in inline for token in x.tokens
+        texts = " ".join(text_of(x.tokens) for x in inline)
+        self._tends_to = (
+            ZERO if _TO_ZERO.search(texts) else INFINITY if _LARGE.search(words + texts) else None
         )
-        names = (
-            [x for passage in inline for x in self._names(passage)] if prose.independence(words)[0] else []
+        context = self.context.knowing(topics=topics_of(words))
+        self.scope.context = declared_by_words(
+            context,
+            words,
+            lambda place: [x for passage in inline[place : place + 1] for x in self._names(passage)],
         )
-        self.scope.context = declared_by_words(self.context, words, names)
+
+    def _end_case(self) -> None:
+        """Forget the values and the ranges that held only in a case that "if" or "when" had named."""
+        if self._case:
+            facts = tuple(x for x in self.context.facts if x not in self._case)
+            ranges = (x for x in self.context.known.ranges if x not in self._case)
+            self.scope.context = replace(self.context, facts=facts).with_only(ranges)
+        self._premises, self._case = [], set()
 
     def inline(self, passage: Passage) -> None:
         """Take note of what an inline formula says. It is not checked."""
-        text, words = text_of(passage.tokens), prose.description(passage)
-        if words:
+        if words := prose.description(passage):
             self.scope.context = self.context.described(self._names(passage), words)
-        if not _STATES.search(text):
+        if not _STATES.search(text_of(passage.tokens)) or prose.is_denied(passage):
             return
-        for statement in read_display(passage.tokens, "$"):
-            is_premise, is_announced = prose.gives(passage) or prose.explains(passage), prose.defines(passage)
-            sides = self._sides(statement)[0]
+        is_premise, is_announced = prose.gives(passage) or prose.explains(passage), prose.defines(passage)
+        for statement in _statements(text_of(passage.tokens), passage.start):
+            sides, old = self._sides(statement)[0], self.context.known.ranges
             self._declare(statement, sides, is_premise)
             facts = facts_of(statement, sides, passage.sentence, is_announced)
-            self._remember([x for x in facts if is_premise or is_announced or x.right.free])
+            facts = [
+                x
+                for x in facts
+                if is_premise or is_announced or (x.right.free and x.left.size + x.right.size > 2)
+            ]
+            self._remember(facts)
+            if prose.is_conditional(passage):
+                self._case.update(
+                    x for x in self.context.known.ranges if x not in old and not self.context.laws
+                )
+                self._case.update(x for x in facts if x.is_value or x.right.kind == "name")
 
     def display(self, passage: Passage, later: Sequence[Passage]) -> Iterator[ChainStep]:
         """Yield a display's steps. The `later` formulas of its sentence may explain it."""
@@ -146,7 +166,7 @@ class ManuscriptReader:
         )
         premises, outer = list(self._premises), self.context
         for text in (*statement.conditions, *statement.hints):
-            for condition in read_display(list(scan(text, statement.start.file, statement.start.line)), "$"):
+            for condition in _statements(text, statement.start):
                 own = self._sides(condition)[0]
                 if not self._declare(condition, own, True) and text in statement.conditions:
                     explained = [*explained, *(found := facts_of(condition, own, passage.sentence, False))]
@@ -161,7 +181,7 @@ class ManuscriptReader:
             is_announced=is_announced,
             supposition=prose.supposition(passage) if beside[0] is statement or not statement.after else None,
             density=prose.density(passage),
-            is_at_infinity=self._is_at_infinity,
+            tends_to=self._tends_to,
             comment=self.comment,
             premises=tuple(self._premises),
             topics=self.topics,
@@ -200,14 +220,18 @@ class ManuscriptReader:
     def _declare(self, statement: Statement, sides: Sequence[Side], is_premise: bool) -> bool:
         """Take note of a range, a shape or a law, and tell whether the statement is one."""
         before = self.context
-        found = declared(before, statement, sides, self._words, self._vocabulary(Usage()))
+        found = declared(before, statement, sides, self._vocabulary(Usage()))
         if found is None:
             return False
         new = [x for x in found.known.ranges if x not in before.known.ranges]
         if self.where.symbols and new:  # a comment overrules the text, beyond the sentence at hand
             found = found.with_only(before.known.ranges)
         self._premises += new if is_premise else []
-        self.scope.context = found if is_premise or not new or found.laws != before.laws else before
+        if not (is_premise or found.laws != before.laws):  # it may still end a range that it contradicts
+            turned = {(x.args[0], x.args[1], x.name[0] == "<") for x in new}
+            kept = (x for x in before.known.ranges if (x.args[0], x.args[1], x.name[0] == ">") not in turned)
+            found = before.with_only(kept) if new else found
+        self.scope.context = found
         return True
 
     def _vocabulary(self, near: Usage, has_matrices: bool = False) -> Vocabulary:
@@ -238,6 +262,13 @@ class ManuscriptReader:
         pieces = re.split(r",(?![^{}()]*[})])", text)[:8] if len(text) < 80 else []
         sides = (read_sides([piece], self._vocabulary(Usage()))[0][0].node for piece in pieces)
         return [x for x in sides if x and x.kind == "name"]
+
+
+def _statements(text: str, at: TexToken) -> list[Statement]:
+    """Return each statement of a list such as "x > 0, y > 0" or "k = 1, 2, …"."""
+    found = read_display(list(scan(counted_out(text) or text, at.file, at.line)), "$")
+    texts = dict.fromkeys(condition for statement in found for condition in statement.conditions)
+    return [*found, *(x for own in texts for x in read_display(list(scan(own, at.file, at.line)), "$"))]
 
 
 def _family(typed: str) -> str:

@@ -80,7 +80,13 @@ def mean_rules(link: Node, indexed: frozenset[str]) -> Iterator[Substitution]:
             return None
         own = [x for x in sums if not x.name and base in x.args[0].labels and x.args[2] == ONE]
         own = own or [x for x in sums if not x.name and x.args[2] == ONE]
-        count = name(node.args[0].name) if node.args else own[0].args[3] if own else name("n")
+        count = (
+            name(node.args[0].name)
+            if node.args
+            else own[0].args[3]
+            if own and own[0].args[3].kind == "name"
+            else name("n")
+        )
         return div(Node("sum", "", name(base, index), index, ONE, count), count)
 
     if any(label.startswith(r"\bar{") for label in link.labels):

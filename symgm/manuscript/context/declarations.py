@@ -1,7 +1,7 @@
 """Equations, ranges, shapes and laws, as the formulas in and around a display state them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -11,11 +11,13 @@ from symgm.manuscript.context.laws import StatedLaw, densities
 from symgm.manuscript.context.scope import Context
 from symgm.manuscript.notation.cursor import Vocabulary
 from symgm.manuscript.notation.parser import Side, read_sides
-from symgm.manuscript.notation.tree import ATOMS, INFINITY, ONE, Node, relation
+from symgm.manuscript.notation.tree import ATOMS, INFINITY, ONE, Node, factors_of, relation
 from symgm.manuscript.source.statements import DEFINES, Statement
 
+MOST_GROUPS = 8  # of independent variables, that are kept
+
 _ORDERS = ("<", "<=", ">", ">=", "!=")
-_SPACE = re.compile(r"\\math(?:bb|bf|rm|cal)\s*\{?([RNZ])\}?\s*(?:\^\s*(\{.*\}|\w|\+)|_\s*\{?(.*?)\}?)?")
+_SPACE = re.compile(r"\\math(?:bb|bf|rm|cal)\s*\{?([RNZC])\}?\s*(?:\^\s*(\{.*\}|\w|\+)|_\s*\{?(.*?)\}?)?")
 _COUNTED = re.compile(
     r"(?:\\left)?\\(?:\{|lbrace)\s*(\d+)\s*,.*(?:dots|\.\.\.)\s*(?:,(.*?))?(?:\\right)?\\(?:\}|rbrace)"
 )
@@ -52,7 +54,7 @@ def _worth_keeping(nodes: dict[int, Node], end: int, is_named: bool) -> Iterator
 
 
 def declared(
-    context: Context, statement: Statement, sides: Sequence[Side], words: str, vocabulary: Vocabulary
+    context: Context, statement: Statement, sides: Sequence[Side], vocabulary: Vocabulary
 ) -> Context | None:
     """Return the context with the range, the shape or the law that the statement gives, or else None."""
 
@@ -69,7 +71,7 @@ def declared(
             "iid" in (statement.relations[-1].doubt or "").replace(".", "").lower()
             or "dots" in statement.sides[0]
         )
-        return _with_law(context, names, law, statement.start.line, words + " iid" * is_iid)
+        return _with_law(context, names, law, statement.start.line, is_iid)
     if signs == [r"\in"] and names:
         if space := _SPACE.fullmatch(statement.sides[1]):
             shape = (
@@ -136,6 +138,8 @@ def _is_range(link: Node) -> bool:
 
 
 def _in_space(context: Context, names: list[Node], space: re.Match[str], shape: list[Node | None]) -> Context:
+    if space[1] == "C":
+        return context.knowing(complex={x.family for x in names})
     if not shape:
         sign = (
             "positive"
@@ -151,46 +155,36 @@ def _in_space(context: Context, names: list[Node], space: re.Match[str], shape: 
     return found.knowing(shapes={x.family: (sizes[0], sizes[1]) for x in names if is_plain})
 
 
-def _with_law(context: Context, names: list[Node], law: Node, line: int, words: str) -> Context:
-    is_independent, is_alike = prose.independence(words)
-    labels = frozenset(x.name for x in names)
-    if is_independent:
-        context = replace(
-            context, known=replace(context.known, independent=(*context.known.independent[-8:], labels))
-        )
-    is_alike |= all(x.args for x in names) and not any(index in law.free for x in names for index in x.args)
+def _with_law(context: Context, names: list[Node], law: Node, line: int, is_listed: bool) -> Context:
+    """Return the context with X ∼ law. If the variables are listed with dots or as iid, all the Xᵢ have it."""
+    labels, known = frozenset(x.name for x in names), context.known
+    if is_listed:
+        context = replace(context, known=replace(known, independent=(*known.independent, labels)))
     for x in names:
-        is_listed = "iid" in words and x.args and sum(y.name == x.name for y in names) > 1
-        context = context.with_law(StatedLaw(Node("name", x.name) if is_listed else x, law, line))
+        is_one_of_many = is_listed and x.args and sum(y.name == x.name for y in names) > 1
+        context = context.with_law(StatedLaw(Node("name", x.name) if is_one_of_many else x, law, line))
     if law.kind == "call" and law.args[0].letter in ("N", "Normal") and len(law.args) == 3:
-        factors = law.args[2].args if law.args[2].kind == "mul" else law.args[2:]
-        if arrays := {x.family for x in factors if x.kind == "name" and x.is_capital and x.letter != "N"}:
+        capitals = {x.family for x in factors_of(law.args[2]) if x.kind == "name" and x.is_capital} - {"N"}
+        if capitals:
             vectors = {x.family: "vector" for x in (*names, law.args[1]) if x.kind == "name"}
-            matrices = {x: "matrix" for x in arrays if x[0] != "I"}
-            is_alone = (
-                len(matrices) == 1 and "transpose" not in law.args[2].kinds
-            )  # the A of AAᵀ is any matrix
+            matrices = {x: "matrix" for x in capitals if x[0] != "I"}
+            is_alone = len(matrices) == 1 and "transpose" not in law.args[2].kinds  # unlike the A of AAᵀ
             return context.knowing(arrays=vectors | matrices, symmetric=set(matrices if is_alone else ()))
-    own = densities(law.args[0], law.args[1:], context.known.topics) if law.kind == "call" else []
-    needs = [
-        x for density in own[:1] for x in density.needs if _is_range(x) and x not in context.known.ranges
-    ]
-    context = context.with_only((*context.known.ranges, *needs))
-    return context.knowing(identical=labels if is_alike else set())
+    own = densities(law.args[0], law.args[1:], known) if law.kind == "call" else []
+    needs = [x for density in own[:1] for x in density.needs if _is_range(x) and x not in known.ranges]
+    indices = [index for x in names for index in x.args]
+    is_alike = is_listed or (indices and all(x.labels and x not in law.free for x in indices))
+    return context.with_only((*known.ranges, *needs)).knowing(identical=labels if is_alike else None)
 
 
-def declared_by_words(context: Context, words: str, names: Sequence[Node]) -> Context:
-    """Return the context with the independence that a sentence states of the names in it."""
-    is_independent, is_alike = prose.independence(words)
-    if not is_independent:
-        kept = tuple(
-            group for group in context.known.independent if group
-        )  # "by independence" has had its day
-        return (
-            replace(context, known=replace(context.known, independent=kept))
-            if frozenset() in context.known.independent
-            else context
-        )
-    labels = frozenset(x.name for x in names if x.is_capital or x.args or x.name in context.known.random)
-    known = replace(context.known, independent=(*context.known.independent[-8:], labels))
-    return replace(context, known=known).knowing(identical=labels if is_alike else set())
+def declared_by_words(context: Context, words: str, names: Callable[[int], list[Node]]) -> Context:
+    """Return the context with the independence that a sentence states. `names` are those of each formula."""
+    groups = [group for group in context.known.independent if group]  # "by independence" lasts one sentence
+    lists = list(prose.independent_formulas(words))
+    if prose.speaks_of_dependence(words) and not lists:
+        spoken_of = {x.name for place in range(words.count("$")) for x in names(place)}
+        groups = [group for group in groups if len(group & spoken_of) < min(2, len(group))]
+    new = [frozenset(x.name for place in places for x in names(place)) for places in lists]
+    new = [group for group, places in zip(new, lists, strict=True) if group or not places]
+    context = replace(context, known=replace(context.known, independent=(*groups[-MOST_GROUPS:], *new)))
+    return context.knowing(identical=frozenset().union(*new) if prose.speaks_of_one_law(words) else None)

@@ -1,8 +1,10 @@
 """Sums and integrals against a density that has no formula: its total is 1, and they are means."""
 
+import re
 from collections.abc import Iterator
 
 from symgm.manuscript.context.facts import Substitution
+from symgm.manuscript.notation.operators import UNSAID
 from symgm.manuscript.notation.tree import (
     AVERAGES,
     INFINITY,
@@ -16,6 +18,7 @@ from symgm.manuscript.notation.tree import (
 )
 
 _DENSITIES = ("f", "g", "p", "q", r"\pi")
+_SPACE, _SPACES = re.compile(r"\\math(?:cal|bb)"), (r"\Omega", r"\Theta")  # other sets may be parts of these
 _SUPPORTS = ((neg(INFINITY), INFINITY), (ZERO, INFINITY))
 
 
@@ -54,7 +57,8 @@ def _factors(node: Node) -> Iterator[Node]:
 def _density(operator: Node) -> Node | None:
     """Return the one factor like f(x), p(x | y) or P(X = x) of an operator that may run over all of x."""
     body, x, *limits = operator.args
-    if not operator.name and tuple(limits) not in _SUPPORTS:
+    is_all = operator.name == UNSAID or _SPACE.search(operator.name) or any(y.name in _SPACES for y in limits)
+    if not (is_all if operator.name else tuple(limits) in _SUPPORTS):
         return None
     found = []
     for factor in _factors(body):

@@ -19,6 +19,10 @@ class Knowledge:
     arrays: Mapping[str, str] = field(default_factory=dict)  # "vector" or "matrix"
     shapes: Mapping[str, Shape] = field(default_factory=dict)
     symmetric: frozenset[str] = frozenset()
+    indefinite: frozenset[str] = frozenset()  # those that are said to be symmetric, and no more
+    asymmetric: frozenset[str] = frozenset()  # those whose description leaves no room for custom
+    complex: frozenset[str] = frozenset()
+    roles: Mapping[str, str] = field(default_factory=dict)  # of a law's parameters, such as "rate"
     random: frozenset[str] = frozenset()
     independent: tuple[frozenset[str], ...] = ()  # groups; an empty one speaks of whatever is at hand
     identical: frozenset[str] = frozenset()  # in their laws
@@ -28,7 +32,10 @@ class Knowledge:
 # The words that show each topic.
 TOPICS = {
     "matrices": "matri[xc]",
-    "continuous": r"continuous|densit",
+    "continuous": r"continuous(?:ly)? (?:random|distrib|variable)|densit",
+    "discrete": r"discrete|poisson|binomial|bernoulli|geometric|mass function|markov chain",
+    "random effects": r"random (?:effect|intercept|slope)",
+    "weights": r"weighted (?:mean|average)",
     "normal": r"normal|gaussian",
     "digamma": "(?:di|tri|poly)gamma",
     "harmonic": "harmonic",

@@ -10,6 +10,7 @@ import sympy as sp
 from symgm.formula.read import parse_conditions, parse_law
 from symgm.laws.catalogue import LAWS
 from symgm.manuscript.context.facts import Substitution, moment_rule, pattern_rule
+from symgm.manuscript.context.knowledge import Knowledge
 from symgm.manuscript.notation.cursor import Vocabulary
 from symgm.manuscript.notation.parser import ManuscriptParser
 from symgm.manuscript.notation.to_sympy import from_sympy
@@ -93,15 +94,30 @@ def _template(typed: str) -> NamedDensity:
     return NamedDensity(formula, "sum" if form.name == "Mass" else "integral", (low, high), tuple(plain))
 
 
-def densities(head: Node, parameters: tuple[Node, ...], topics: frozenset[str]) -> list[NamedDensity]:
+def _possible(conventions: list[str], last: Node, known: Knowledge) -> list[str]:
+    """Return the conventions that the text leaves open for a law's `last` parameter."""
+    role = known.roles.get(last.family)
+    if "standard deviation" in conventions:
+        return (
+            conventions[1:] if role == "deviation" else conventions[: 1 + (last.letter in (r"\sigma", "s"))]
+        )
+    if role in ("rate", "scale", "mean"):
+        return ["rate" if role == "rate" else "scale"]
+    said = [word for word in conventions if word in known.topics]
+    return said or (["rate"] if last.letter in (r"\lambda", r"\mu") else conventions)
+
+
+def has_number(x: Node) -> bool:
+    """Tell whether a name is like X₁, and so stands for one variable."""
+    return any(index.kind == "number" for index in x.args)
+
+
+def densities(head: Node, parameters: tuple[Node, ...], known: Knowledge) -> list[NamedDensity]:
     """Return the density of a named law by each convention that the text leaves open."""
     conventions = _CONVENTIONS.get(head.letter, {}) if not head.args else {}
     last = parameters[-1] if parameters else head
-    if "standard deviation" in conventions and last.letter not in (r"\sigma", "s"):
-        conventions = {"": conventions[""]}
-    if "rate" in conventions:
-        said = {"rate", "scale"} & topics or {"rate"} & {"rate" * (last.letter in (r"\lambda", r"\mu"))}
-        conventions = {word: typed for word, typed in conventions.items() if word in (said or conventions)}
+    if len(conventions) > 1:
+        conventions = {word: conventions[word] for word in _possible(list(conventions), last, known)}
     found = []
     for word, typed in conventions.items():
         if len(set(re.findall(r"\b[uv]\b", typed))) == len(parameters):
@@ -111,7 +127,7 @@ def densities(head: Node, parameters: tuple[Node, ...], topics: frozenset[str]) 
             )
             words = (
                 f", with ${write(last)}$ as its {word}"
-                if word and len(conventions) > 1 and last.name != "1"
+                if word and last.name != "1" and (len(conventions) > 1 or "deviation" in word)
                 else ""
             )
             found.append(
@@ -120,23 +136,23 @@ def densities(head: Node, parameters: tuple[Node, ...], topics: frozenset[str]) 
     return found
 
 
-def named_density_rules(link: Node, topics: frozenset[str]) -> Iterator[Substitution]:
+def named_density_rules(link: Node, known: Knowledge) -> Iterator[Substitution]:
     """Yield a rule for each convention by which calls such as N(x; μ, σ²) are densities."""
-    choices = [own for call in link.of_kind("call") if (own := _named_densities(call, topics))]
+    choices = [own for call in link.of_kind("call") if (own := _named_densities(call, known))]
     for choice in range(max(map(len, choices), default=0)):
         chosen = [own[: choice + 1][-1] for own in choices]
         needs = tuple(need for density in chosen for need in density.needs if not need.args[0].is_capital)
         words = next((density.words for density in chosen if density.words), "")
-        yield pattern_rule(f"the usual density{words}", partial(_as_formula, choice, topics), needs)
+        yield pattern_rule(f"the usual density{words}", partial(_as_formula, choice, known), needs)
 
 
-def _named_densities(node: Node, topics: frozenset[str]) -> list[NamedDensity]:
+def _named_densities(node: Node, known: Knowledge) -> list[NamedDensity]:
     is_named = node.kind == "call" and node.name[:1] in (";", "|")
-    return densities(node.args[0], node.args[2:], topics) if is_named else []
+    return densities(node.args[0], node.args[2:], known) if is_named else []
 
 
-def _as_formula(choice: int, topics: frozenset[str], call: Node) -> Node | None:
-    if not (own := _named_densities(call, topics)):
+def _as_formula(choice: int, known: Knowledge, call: Node) -> Node | None:
+    if not (own := _named_densities(call, known)):
         return None
     if call.args[0].letter[0] == "N" and any(x.is_capital and x.letter != "N" for x in call.args[3].free):
         values = dict(zip((_T, _U, _V), call.args[1:], strict=True))
@@ -144,10 +160,10 @@ def _as_formula(choice: int, topics: frozenset[str], call: Node) -> Node | None:
     return own[: choice + 1][-1].at(call.args[1])
 
 
-def law_rules(stated: StatedLaw, others: set[str], topics: frozenset[str]) -> Iterator[Substitution]:
+def law_rules(stated: StatedLaw, others: set[str], known: Knowledge) -> Iterator[Substitution]:
     """Yield the rules that a variable's law gives. `others` are the labels of the other random variables."""
     x, law = stated.subject, stated.law
-    for density in densities(law.args[0], law.args[1:], topics) if law.kind == "call" else ():
+    for density in densities(law.args[0], law.args[1:], known) if law.kind == "call" else ():
         words = f"the law at line {stated.line}{density.words}"
         yield pattern_rule(words, partial(_under_law, x=x, density=density, others=others), density.needs)
         mean = law.args[1] if law.args[0].letter[0] == "N" else density.mean(x, x)
@@ -186,11 +202,11 @@ def _under_law(node: Node, x: Node, density: NamedDensity, others: set[str]) -> 
     if (
         len(own) != 1
         or f.of_kind(*AVERAGES, "transpose")
-        or any(y.is_capital and y not in own and y.letter in "UVWXYZ" for y in f.free)
+        or any(y.is_capital and y not in own and y.letter in "STUVWXYZ" for y in f.free)
     ):
         return None
     [y] = own
-    if y != x and density.formula.free & {index for index in x.args if index.kind == "name"}:
+    if y != x and (has_number(x) or not density.formula.free.isdisjoint(x.args)):
         return None
     if node.kind == "probability":
         if f.kind == "relation" and f.name == "=" and f.args[0] == y and density.operator == "sum":

@@ -1,19 +1,22 @@
 """What the words around a formula say of it. Only plain wording, within its own sentence, is heeded."""
 
 import re
+from collections.abc import Iterator
 
 from symgm.manuscript.source.passages import Passage
 
 _OTHERS = r"(?:[$¶](?:, ?| and | or |, and | ))*"  # the formulas of a list before this one
 _WORD = r"(?:[\w$-]+,? )"
+LAW_NAMES = "poisson|binomial|geometric|normal|gaussian|uniform|exponential"
+_ROLES = "rate|scale|mean|standard deviation"  # of a law's parameter
 _NOUNS = (
-    r"matri(?:x|ces)|vectors?|scalars?|random variables?|integers?|(?:real |whole |natural )?numbers?|reals?"
-    r"|constants?|positive|non-?negative|symmetric|invertible|definite"
+    r"matri(?:x|ces)|vectors?|scalars?|random (?!number)\w+|integers?|(?:real |whole |natural )?numbers?|reals?"
+    rf"|constants?|positive|(?:non-?)?negative|symmetric|invertible|definite|general|arbitrary|{_ROLES}"
 )
 _BEFORE = re.compile(rf"(?i)({_WORD}{{0,3}}?(?:{_NOUNS})),? {_OTHERS}$")
 _AFTER = re.compile(
-    rf"(?i)(?:(?:,| and| or|, and)? ?\$)* ?(?:is|are|be|denotes?|as) (?:an? |the |any |two )?"
-    rf"((?:(?!of |with |and |in |to |for |from )[\w$-]+,? ){{0,4}}(?:{_NOUNS}))\b"
+    rf"(?i)(?:(?:,| and| or|, and)? ?\$)* ?(?:is|are|(?:now )?be|denotes?|as) (?:an? |the |any |two )?"
+    rf"((?:(?!of |with |and |in |to |for |from )[\w$-]+,? ){{0,4}}(?:{_NOUNS}|{LAW_NAMES}))\b"
 )
 _LINKS = re.compile(r"(?i).*\b(?:of|with|to|in|for|from|by|and|is|are|an?|the|any|all) ")
 _DEFINING = re.compile(
@@ -42,13 +45,31 @@ _DENSITY = re.compile(r"(?i)(?P<density>densit|\bp\.?d\.?f\b)|(?P<mass>\bp\.?m\.
 _NOT_A_DENSITY = re.compile(
     r"(?i)spectral|proportional|up to|normali[sz]|improper|kernel|joint|\blog|\bnot\b"
 )
-_INDEPENDENT = re.compile(r"(?i)(?<!not )(?<!non-)(?<!ally )(?<!arly )\bindependen|\bi\.? ?i\.? ?d\b")
-_IDENTICAL = re.compile(r"(?i)identically|\bi\.? ?i\.? ?d\b")
+_LIST = r"\$(?:(?:, ?| and |, and )\$)*"
+_IID = r"\bi\.? ?i\.? ?d\b\.?"
+_ADJECTIVE = (
+    rf"(?<!not )(?<!n't )(?<!non-)(?<!wise )(?<!rily )(?<!nally )(?<!arly )(?:\bindependent(?:ly)?\b|{_IID})"
+    r"(?! (?:of|given|conditional\w*|increments|innovations|pairs|variable\b))"
+)
+_PLAIN_WORDS = r"(?:(?!(?:of|with|in|to|for|from|on|let|then|so|if)\b)[\w-]+,? )"
+_INDEPENDENT = re.compile(
+    rf"(?i)(?P<subjects>{_LIST}),? (?:(?:are|be|is) )?{_PLAIN_WORDS}{{0,3}}?{_ADJECTIVE}"
+    rf"|{_ADJECTIVE},? {_PLAIN_WORDS}{{0,6}}?(?P<objects>{_LIST})"
+    r"|(?<!\$, )(?<!\$ and )(?P<pair>\$ (?:is |be )?independent of \$)"
+    rf"|(?<!nal )(?<!wise )(?<!ear )\bindependence\b(?! of [a-z]* ?increments)|\bare {_ADJECTIVE}"
+)
+_DEPENDENT = re.compile(r"(?i)(?<!un)correlat|\bdependent|(?:not|n't) (?:\w+ly )?independent")
+_CONDITIONAL = re.compile(r"(?i)\b(?:if|when(?:ever)?|at|case)\b[^.;]*$")
+_GOING_ON = re.compile(r"\s*(?:Then|Hence|Thus|There|So\b|This|That|We (?:get|have|obtain|find))")
+_IDENTICAL = re.compile(rf"(?i)(?<!not )identically|{_IID}")
 
 
 def description(passage: Passage) -> str:
     """Return the words that say what an inline formula is, such as "positive definite matrices"."""
-    before, after = _BEFORE.search(f"{passage.before[-120:]} "), _AFTER.match(passage.after[:120])
+    before, after = (
+        _BEFORE.search(f"{passage.before[-120:]} "),
+        _AFTER.match(f" {passage.after[:120]}".replace(" ,", ",")),
+    )
     return " ".join([_LINKS.sub("", before[1]) if before else "", after[1] if after else ""]).lower().strip()
 
 
@@ -88,6 +109,36 @@ def density(display: Passage) -> str:
     return found.lastgroup or "" if found and not _NOT_A_DENSITY.search(words) else ""
 
 
-def independence(words: str) -> tuple[bool, bool]:
-    """Tell whether a sentence says that its variables are independent, and whether that they are alike."""
-    return bool(_INDEPENDENT.search(words)), bool(_IDENTICAL.search(words))
+def is_conditional(passage: Passage) -> bool:
+    """Tell whether an inline formula only names a case, as after "if" or "when"."""
+    return bool(_CONDITIONAL.search(passage.before[-60:].rpartition("¶")[2])) and not defines(passage)
+
+
+def goes_on(words: str) -> bool:
+    """Tell whether a sentence draws on the case that the one before it has named."""
+    return bool(_GOING_ON.match(words))
+
+
+def is_denied(passage: Passage) -> bool:
+    """Tell whether the words after a formula say that it is false, or holds only somewhere."""
+    return bool(_DENYING.match(passage.after))
+
+
+def independent_formulas(words: str) -> Iterator[range]:
+    """Yield the places, among a sentence's inline formulas, of each list that it calls independent.
+
+    The list is empty if the sentence does not say which variables it means, as in "by independence".
+    """
+    for found in _INDEPENDENT.finditer(words):
+        start, end = found.span(found.lastgroup) if found.lastgroup else (0, 0)
+        yield range(words.count("$", 0, start), words.count("$", 0, end))
+
+
+def speaks_of_dependence(words: str) -> bool:
+    """Tell whether a sentence may say that its variables are not independent."""
+    return bool(_DEPENDENT.search(words))
+
+
+def speaks_of_one_law(words: str) -> bool:
+    """Tell whether a sentence says that its variables are identically distributed."""
+    return bool(_IDENTICAL.search(words))

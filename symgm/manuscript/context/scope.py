@@ -4,23 +4,25 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from symgm.manuscript.context.conventions import letter_of
 from symgm.manuscript.context.facts import Fact
 from symgm.manuscript.context.knowledge import TOPICS, Knowledge
-from symgm.manuscript.context.laws import StatedLaw
+from symgm.manuscript.context.laws import StatedLaw, has_number
+from symgm.manuscript.context.prose import LAW_NAMES
 from symgm.manuscript.notation.cursor import Usage
 from symgm.manuscript.notation.tree import ZERO, Node, relation
-from symgm.manuscript.source.passages import HEADINGS
+from symgm.manuscript.source.passages import HEADINGS, RESULTS
 
 MOST_FORMULAS, MOST_EQUATIONS = 4, 4  # that are kept of one name; and of those that define nothing
 MOST_RANGES = 40
 
-_TOPICS = re.compile("(?i)" + "|".join(f"(?P<{topic}>{words})" for topic, words in TOPICS.items()))
+_TOPICS = re.compile("(?i)" + "|".join(f"({words})" for words in TOPICS.values()))
 _ANSWERS = re.compile(r"(?i)\\begin\{(?:sol|answer|proof)")
 
 
 def topics_of(words: str) -> frozenset[str]:
     """Return those of TOPICS that the words mention."""
-    return frozenset(found.lastgroup or "" for found in _TOPICS.finditer(words))
+    return frozenset(list(TOPICS)[(found.lastindex or 1) - 1] for found in _TOPICS.finditer(words))
 
 
 @dataclass(frozen=True)
@@ -38,35 +40,30 @@ class Context:
         return replace(self, known=replace(self.known, **merged)) if merged else self
 
     def with_ranges(self, ranges: Sequence[Node]) -> "Context":
-        """Return the context in which these inequalities replace the earlier ones on the same names."""
+        """Return the context in which these inequalities replace the earlier ones of their sort.
+
+        So λ > 0 replaces λ < 1, and t > λ replaces t < λ; but neither replaces the other.
+        """
         subjects = {x.family for need in ranges for side in need.args for x in _subjects(side)}
-        if not subjects:
-            return self
-        numbered = {
-            x.family for need in ranges if not all(side.free for side in need.args) for x in need.free
-        }
-        kept = (
-            need
-            for need in self.known.ranges
-            if subjects.isdisjoint(own := {x.family for x in need.free})
-            or (len(own) == 1 and own.isdisjoint(numbered))
-        )
-        known = replace(
-            self.known,
-            ranges=tuple(dict.fromkeys([*kept, *ranges]))[-MOST_RANGES:],
-            reals=self.known.reals - subjects,
-        )
+        new = {(family, _is_numeric(need)) for need in ranges for family in subjects & _families(need)}
+        kept = (x for x in self.known.ranges if all((y, _is_numeric(x)) not in new for y in _families(x)))
+        found = self.with_only(tuple(dict.fromkeys([*kept, *ranges]))[-MOST_RANGES:])
         facts = tuple(x for x in self.facts if not (x.is_value and x.left.family in subjects))
-        return replace(self, known=known, facts=facts)
+        return replace(found, known=replace(found.known, reals=self.known.reals - subjects), facts=facts)
 
     def with_only(self, ranges: Iterable[Node]) -> "Context":
         """Return the context in which these are all the ranges."""
         return replace(self, known=replace(self.known, ranges=tuple(ranges)))
 
     def with_law(self, law: StatedLaw) -> "Context":
-        """Return the context in which a variable has this law, and no other."""
-        laws = (*(x for x in self.laws if x.subject.name != law.subject.name), law)
-        return replace(self, laws=laws).knowing(random={law.subject.name})
+        """Return the context in which a variable has this law, and no other. X₁ and X₂ are two variables."""
+        x = law.subject
+        numbered = [y for y in self.laws if y.subject != x and has_number(y.subject) and has_number(x)]
+        laws = (*(y for y in self.laws if y.subject.name != x.name or y in numbered), law)
+        known = replace(
+            self.known, identical=self.known.identical - {x.name} if has_number(x) else self.known.identical
+        )
+        return replace(self, laws=laws, known=known).knowing(random={x.name})
 
     def with_facts(self, new: Iterable[Fact]) -> "Context":
         """Return the context with more equations. An announced one ends the earlier meanings of its name."""
@@ -80,42 +77,58 @@ class Context:
         return replace(self, facts=tuple(facts))
 
     def without(self, families: set[str]) -> "Context":
-        """Return the context in which these names have no formulas."""
-        return replace(
-            self, facts=tuple(x for x in self.facts if x.left.kind != "name" or x.left.family not in families)
-        )
+        """Return the context in which these names have no formulas and no ranges."""
+        facts = tuple(x for x in self.facts if x.left.kind != "name" or x.left.family not in families)
+        kept = (x for x in self.known.ranges if families.isdisjoint(_families(x)))
+        return replace(self, facts=facts).with_only(kept)
 
     def described(self, names: Sequence[Node], words: str) -> "Context":
         """Return the context in which the names are what the words say, such as "positive integers"."""
         families, found = {x.family for x in names}, self
-        if kind := re.search("matri|vector", words):
-            found = found.knowing(
-                arrays=dict.fromkeys(families, "matrix" if kind[0] == "matri" else "vector")
-            )
-        if re.search("symmetric|definite|covariance|precision|correlation|diagonal", words):
-            found = found.knowing(
-                symmetric=families, arrays=dict.fromkeys(families, "matrix") if "definite" in words else {}
-            )
-        if "random" in words:
-            return found.knowing(random={x.name for x in names})
-        if (
-            kind
-            or "definite" in words
-            or not re.search("scalar|integer|number|real|positive|negative", words)
-        ):
+        if role := re.search("(rate|scale|mean|deviation)$", words):
+            return found.knowing(roles=dict.fromkeys(families, role[1]))
+        if re.search("(?:general|arbitrary)$", words):
+            return replace(found, facts=tuple(x for x in self.facts if not (x.is_value and x.left in names)))
+        if law := re.search(f"(?:{LAW_NAMES})$", words):  # which ends any other law
+            initial = law[0].replace("gaussian", "normal")[0]
+            own = (x for x in self.laws if x.subject not in names or letter_of(x.law)[:1].lower() == initial)
+            found = replace(found, laws=tuple(own))
+        if law or "random" in words:
+            found = found.knowing(random={x.name for x in names})
+        if re.search("matri|vector|definite|symmetric", words):
+            return found._with_arrays(families, words)
+        if "random" in words or not re.search("scalar|integer|number|real|positive|negative", words):
             return found
-        if sign := re.search("positive|non-?negative|natural", words):
-            found = found.with_ranges(
-                [relation(x, ">=" if sign[0].startswith("non") else ">", ZERO) for x in names]
-            )
+        if sign := re.search("positive|(?:non-?)?negative|natural", words):
+            order = ">=" if sign[0].startswith("non") else "<" if sign[0] == "negative" else ">"
+            found = found.with_ranges([relation(x, order, ZERO) for x in names])
         elif "real" in words:
-            ranges = tuple(x for x in found.known.ranges if families.isdisjoint(y.family for y in x.free))
-            found = replace(found.without(families), known=replace(found.known, ranges=ranges)).knowing(
-                reals=families
-            )
-        return found.knowing(
-            scalars=families, integers=families if re.search("integer|whole|natural", words) else set()
+            found = found.without(families).knowing(reals=families)
+        is_whole = re.search("integer|whole|natural", words)
+        return found.knowing(scalars=families, integers=families if is_whole else None)
+
+    def _with_arrays(self, families: set[str], words: str) -> "Context":
+        if "vector" in words:
+            return self.knowing(arrays=dict.fromkeys(families, "vector"))
+        found = self.knowing(
+            arrays=dict.fromkeys(families, "matrix") if re.search("matri|definite", words) else None
         )
+        if re.search(r"(?:non|skew|anti|\ba)-? ?symmetric|cross", words):
+            known = replace(found.known, symmetric=found.known.symmetric - families)
+            return replace(found, known=known).knowing(asymmetric=families)
+        if re.search("(?<!negative )(?<!in)definite|covariance|precision|correlation", words):
+            return found.knowing(symmetric=families)
+        if re.search("symmetric|diagonal|definite", words):
+            return found.knowing(symmetric=families, indefinite=families)
+        return found.knowing(asymmetric={x for x in families if "Sigma" not in x})
+
+
+def _families(node: Node) -> set[str]:
+    return {x.family for x in node.free}
+
+
+def _is_numeric(need: Node) -> bool:
+    return not all(side.free for side in need.args)
 
 
 def _is_ended(old: Fact, new: Fact) -> bool:
@@ -160,7 +173,11 @@ class Scope:
             before, self._divisions = self._divisions[place][1], self._divisions[:place]
             # A name that a section has defined anew may stay so.
             facts = [x for x in before.facts if x in now.facts or mark not in HEADINGS]
-            facts += [x for x in now.facts if x in self.lasting and x not in facts]
+            is_result = (
+                mark.removeprefix(r"\end{").rstrip("*}") in RESULTS
+            )  # whose formulas stay, unlike its hypotheses
+            kept = (x for x in now.facts if x in self.lasting or (is_result and not x.is_value))
+            facts += [x for x in kept if x not in facts]
             self.context = replace(
                 before, facts=tuple(facts), usage=now.usage if mark not in HEADINGS[:2] else Usage()
             )

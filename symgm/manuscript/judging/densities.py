@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 from symgm.manuscript.context.knowledge import Knowledge
 from symgm.manuscript.derivation import Derivation
+from symgm.manuscript.judging.search import Attempt
+from symgm.manuscript.models.model import is_endless
 from symgm.manuscript.models.setting import NameKinds
+from symgm.manuscript.models.trials import tried
 from symgm.manuscript.notation.tree import (
     AVERAGES,
     BINDERS,
@@ -14,7 +17,10 @@ from symgm.manuscript.notation.tree import (
     ZERO,
     Node,
     add,
+    div,
+    mul,
     neg,
+    number,
     relation,
 )
 
@@ -52,6 +58,16 @@ def totals(derivation: Derivation, definition: Node, known: Knowledge) -> list[T
     is_stated = bool(derivation.density) and bool(ends or (is_whole and not is_mass))
     kind = "sum" if is_mass else "integral"
     return [Total(relation(Node(kind, "", formula, x, *own), "=", ONE), is_stated) for own in choices]
+
+
+def is_ever_negative(total: Attempt) -> bool:
+    """Tell whether the formula whose total is 1 is negative at one of a few points between finite ends."""
+    if (operator := total.tested.args[0]).kind != "integral" or is_endless(operator):
+        return False
+    body, x, low, high = operator.args
+    points = (add(low, div(mul(number(k), add(high, neg(low))), number(10))) for k in (1, 3, 5, 7, 9))
+    signs = (relation(Node("at", "", body, x, point), "<", ZERO) for point in points)
+    return any((found := tried(sign, total.evidence.trials[0].model)) and found.holds for sign in signs)
 
 
 def _variable(head: Node, derivation: Derivation) -> Node | None:

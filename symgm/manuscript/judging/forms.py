@@ -113,7 +113,7 @@ def _asymptotic(orders: list[Node], derivation: Derivation) -> Form:
         for part in scale.of_kind("div", "pow")
     )
     said = derivation.statement.limit or ""
-    point = INFINITY if large or is_below or "infty" in said or derivation.is_at_infinity else ZERO
+    point = derivation.tends_to or (INFINITY if large or is_below or "infty" in said else ZERO)
 
     def tested(link: Node) -> Node:
         left, right = (add(*(term for term in terms_of(side) if not _order(term))) for side in link.args)

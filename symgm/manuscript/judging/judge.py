@@ -9,16 +9,18 @@ from symgm.claims.verdict import UPHELD, Verdict
 from symgm.errors import InputError, OutOfWork
 from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.read import Chain
+from symgm.manuscript.context.conventions import usual_function
 from symgm.manuscript.context.facts import Fact
 from symgm.manuscript.context.knowledge import Knowledge
 from symgm.manuscript.derivation import APPROXIMATE, ChainStep, Derivation, link_at, other_readings
 from symgm.manuscript.judging import excuses, stated, wording
-from symgm.manuscript.judging.densities import totals
+from symgm.manuscript.judging.densities import is_ever_negative, totals
 from symgm.manuscript.judging.search import Attempt, StepSearch, distance, is_trivial
 from symgm.manuscript.judging.suspicion import Suspicion, find_slip, harmless_slip
 from symgm.manuscript.models.shapes import evident_scalars
+from symgm.manuscript.notation.cursor import EXCUSING
 from symgm.manuscript.notation.to_sympy import symbol_of
-from symgm.manuscript.notation.tree import ATOMS, BINDERS, Node, outline, relation
+from symgm.manuscript.notation.tree import ATOMS, AVERAGES, BINDERS, ONE, ZERO, Node, outline, relation
 from symgm.manuscript.notation.write import write
 
 DOUBTFUL_WORK = 3 * MILLION  # for a relation that may not be meant as a claim
@@ -52,17 +54,13 @@ def _is_range(link: Node) -> bool:
     return bool(link.free) and all(x.kind in ("name", "call") or not x.free for x in link.args)
 
 
-def _presumed(found: Attempt) -> Fact | None:
-    """Return the earlier equation, if the relation holds only as that said the same of its sum."""
-    said = (x for x in found.rewriting.facts if x.left in found.written.args and x.left.kind in BINDERS)
-    return next(said, None) if is_trivial(found.tested) and distance(found.written) < 2 else None
-
-
 def _is_condition(found: Attempt) -> bool:
     """Tell whether an inequality, such as P(B) > 0, holds only as the drawn unknowns happen to obey it."""
     link = found.tested
-    is_unknown = not link.kinds.isdisjoint(("call", "opaque", "probability"))
-    return is_unknown and link.name in "<>" and any(not side.free for side in link.args)
+    has_number = any(not side.free for side in link.args)
+    if link.name in ("<", ">"):  # the trials have no degenerate laws
+        return bool(link.of_kind(*AVERAGES)) or (has_number and bool(link.of_kind("call", "opaque")))
+    return has_number and not link.kinds.isdisjoint(AVERAGES) and not {ZERO, ONE} & set(link.args)
 
 
 class StepJudge:
@@ -137,12 +135,17 @@ class StepJudge:
         found, reading = self._holding()
         if claim and strict and strict.verdict == "refuted":
             return self._refuted(claim, strict, found, reading)
-        repeated = self.repeated or (found and _presumed(found))
-        if found and not (found.rewriting.facts and repeated):
+        if found and self.repeated and found.rewriting.facts:
+            return _skipped(f"it repeats line {self.repeated.line}")
+        if found and (doubtful := self._doubtful_premise(found)):
+            return _skipped(f"it holds with line {doubtful.line}, but that is no identity")
+        if found and reading and (reading in EXCUSING or self.suspicion):
+            return _skipped(f"it fails as it stands, but holds {wording.sense(found, reading)}")
+        if found:
             harmless = None if reading or self.doubt else harmless_slip(self.search, found)
             return wording.harmless(harmless, found) if harmless else self._upheld(found, reading, digits)
-        if repeated and ((found and self.repeated) or self.doubt or not self.suspicion):
-            return _skipped(f"it repeats line {repeated.line}")
+        if self.repeated and (self.doubt or not self.suspicion):
+            return _skipped(f"it repeats line {self.repeated.line}")
         if reason := self.doubt or self.search.excuse():
             return self._as_density() or _skipped(reason)
         if suspicion := self.suspicion:
@@ -177,6 +180,21 @@ class StepJudge:
             del self.search.attempts[count:]
         return None, ""
 
+    def _doubtful_premise(self, found: Attempt) -> Fact | None:
+        """Return an equation that was used, if it has the form of an identity and yet fails in its trials."""
+        for fact in dict.fromkeys(found.rewriting.facts):
+            link = relation(fact.left, "=", fact.right)
+            is_computed = fact.left.kind in (*BINDERS, *AVERAGES) or usual_function(fact.left)
+            is_known = all(map(usual_function, link.of_kind("call")))
+            has_same_names = link.free and distance(link) <= len(link.of_kind("call")[:1])
+            if is_computed and is_known and has_same_names and not fact.is_announced:
+                search = StepSearch(
+                    self.derivation, link, [x for x in self.facts if x.is_announced], self.known
+                )
+                if not search.holding(most=3) and any(x.evidence.status == "fails" for x in search.attempts):
+                    return fact
+        return None
+
     def _upheld(self, found: Attempt, reading: str, digits: int | None) -> Verdict:
         """Return the verdict on what holds in its trials: proved if a proof is quickly found."""
         written, is_equation = found.written, found.tested.name == "="
@@ -184,6 +202,10 @@ class StepJudge:
             return _skipped("its sides are the same")
         if is_trivial(found.tested) and any(x.is_guess for x in found.rewriting.rules):
             return _skipped("it says what a mean is")
+        if is_trivial(found.tested) and not (
+            found.rewriting.rules or is_trivial(written) or found.form.words
+        ):
+            return _skipped("its sides differ only in limits that one of them leaves out")
         if written.name == APPROXIMATE and not found.rounding and found.tested.free:
             return _skipped(self.doubt or "")
         if not is_equation and (_is_range(found.tested) or _is_condition(found)):
@@ -223,10 +245,16 @@ class StepJudge:
         own = self.derivation
         if self.step.place or self.link.name != "=" or own.statement.doubt:
             return None
+        if not self.step.defined and any("the law" in wording.sense(x) for x in self.search.attempts):
+            return None  # the text says more of it than that it is a density
         for total in totals(own, self.link, self.known):
             search = StepSearch(own, total.link, [x for x in self.facts if x.is_announced], self.known)
             if found := search.holding(most=2):
-                return wording.normalized(wording.upheld(found, ""), self.link)
+                return (
+                    None
+                    if is_ever_negative(found)
+                    else wording.normalized(wording.upheld(found, ""), self.link)
+                )
             if total.is_stated and not search.excuse() and (suspicion := find_slip(search, is_total=True)):
                 return wording.normalized(wording.suspect(suspicion), self.link, suspicion.slip.link)
         return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 from symgm.manuscript.context.conventions import (
@@ -13,9 +14,10 @@ from symgm.manuscript.context.conventions import (
 )
 from symgm.manuscript.context.expectations import density_rules
 from symgm.manuscript.context.facts import Fact, Substitution
-from symgm.manuscript.context.laws import law_rules, named_density_rules
+from symgm.manuscript.context.knowledge import Knowledge
+from symgm.manuscript.context.laws import StatedLaw, law_rules, named_density_rules
 from symgm.manuscript.derivation import Derivation
-from symgm.manuscript.notation.tree import AVERAGES, Node, relation
+from symgm.manuscript.notation.tree import AVERAGES, Node, factors_of, relation
 
 MOST_PARTS = 1500  # of a relation with its definitions put in
 MOST_RULES, MOST_FIRST_RULES = 8, 8  # that are applied one after another; and that are tried as the first
@@ -46,6 +48,12 @@ class Rewriting(NamedTuple):
         return [rule for rule, _ in self.applied]
 
     @property
+    def is_consistent(self) -> bool:
+        """Whether no parameter was taken both as a rate and as a scale."""
+        said = {rule.words for rule in self.rules}
+        return all(x.replace("its rate", "its scale") not in said for x in said if "its rate" in x)
+
+    @property
     def facts(self) -> list[Fact]:
         return [rule.fact for rule, _ in self.applied if rule.fact]
 
@@ -61,12 +69,24 @@ def with_usual_functions(found: Rewriting, facts: Sequence[Fact]) -> Rewriting:
     return found.then(usual_rule(letters)) if letters else found
 
 
+def _with_roles(known: Knowledge, laws: Sequence[StatedLaw], facts: Sequence[Fact]) -> Knowledge:
+    """Return the knowledge that β is a rate, if X has a law whose last parameter it is, and E[X] = α/β."""
+    roles = dict(known.roles)
+    for stated, fact in product(laws, facts):
+        last = stated.law.args[-1] if stated.law.args else stated.law
+        if fact.left == Node("mean", "", stated.subject):
+            top, bottom = fact.right.args if fact.right.kind == "div" else (fact.right, None)
+            if last == bottom or last in factors_of(top):
+                roles.setdefault(last.family, "rate" if last == bottom else "scale")
+    return replace(known, roles=roles)
+
+
 class Rewriter:
     """Applies the rules that a derivation's context gives, the latest first."""
 
     def __init__(self, derivation: Derivation, link: Node, facts: Sequence[Fact]) -> None:
         context, self.sentence, self.facts = derivation.context, derivation.sentence, facts
-        topics, labels = context.known.topics, set(link.labels)
+        known, labels = _with_roles(context.known, context.laws, facts), set(link.labels)
         for fact in reversed([*facts, *facts]):  # twice, since a formula may come before those of its names
             if not labels.isdisjoint(
                 fact.left.labels if fact.is_definition else fact.left.labels | fact.right.labels
@@ -75,13 +95,14 @@ class Rewriter:
         near = [x for x in reversed(facts) if x.left.labels & labels or not x.is_definition]
         latest = {fact.left: fact for fact in reversed(near)}
         self.rules = [rule for fact in near for rule in fact.rules(latest[fact.left] is fact)]
-        self.rules += named_density_rules(link, topics)
-        self.rules += mean_rules(Node("add", "", link, *(x.right for x in near)), context.usage.bare)
-        self.rules += inverse_rules(link)
+        self.rules += named_density_rules(link, known)
+        if "weights" not in known.topics:
+            self.rules += mean_rules(Node("add", "", link, *(x.right for x in near)), context.usage.bare)
+        self.rules += inverse_rules(link) if "discrete" not in known.topics else ()
         self.guesses = list(density_rules(link))
         for law in reversed(context.laws):
             if law.subject.name in labels or any(x.name == law.subject.name for x in link.of_kind("label")):
-                self.rules += law_rules(law, set(context.known.random) - {law.subject.name}, topics)
+                self.rules += law_rules(law, set(context.known.random) - {law.subject.name}, known)
 
     def rewritings(self, link: Node) -> Iterator[Rewriting]:
         """Yield the relation, and then its forms, the likeliest first. None comes twice."""
@@ -89,7 +110,8 @@ class Rewriter:
         for found in self._candidates(Rewriting(link)):
             for own in (found, with_usual_functions(found, self.facts))[:: 1 if found.applied else -1]:
                 if (
-                    own.link not in seen
+                    own.is_consistent
+                    and own.link not in seen
                     and own.link.size <= MOST_PARTS
                     and not self._has_usual_functions(own)
                 ):
@@ -134,13 +156,11 @@ class Rewriter:
             yield from list(self._one_sided(first))[-1:]
 
     def _may_apply(self, rule: Substitution, link: Node) -> bool:
-        """Tell whether a value such as k = 0 still holds. An old one does only if the step uses it."""
+        """Tell whether a value such as k = 0 still holds. An old one does only if the step shows it in use."""
         fact = rule.fact
-        if fact is None or not fact.is_value or fact.sentence >= self.sentence - 1:
+        if fact is None or not fact.is_value or fact.sentence >= self.sentence - fact.is_announced:
             return True
-        return (fact.left in link.args[0].free) != (fact.left in link.args[1].free) or (
-            fact.is_announced and fact.right.name != "0"
-        )
+        return not all(fact.left in side.free for side in link.args)
 
     def _one_sided(self, found: Rewriting) -> Iterator[Rewriting]:
         """Yield the forms that come of replacing, one after another, what only one side has."""
@@ -162,20 +182,17 @@ class Rewriter:
     def _all_defined(self, found: Rewriting) -> Rewriting:
         """Return the form in which every name has been replaced by its latest formula."""
         for _ in range(2 * MOST_RULES):
-            unused = (
-                x
-                for x in self.rules
-                if x.is_definition
-                and found.rules.count(x)
-                < 1
-                + bool(
-                    x.fact
-                    and x.fact.left.kind not in AVERAGES
-                    and not x.fact.left.labels & x.fact.right.labels - {y.name for y in x.fact.variables}
-                )
-            )
+            unused = (x for x in self.rules if x.is_definition and found.rules.count(x) < _most_uses(x))
             rule = next((x for x in unused if self._may_apply(x, found.link) and x.targets(found.link)), None)
             if rule is None or found.link.size > MOST_PARTS:
                 break
             found = found.then(rule)
         return found
+
+
+def _most_uses(rule: Substitution) -> int:
+    """Return 2 for a definition that may be needed again, once others have been put in; 1 for a recursion."""
+    fact = rule.fact
+    if fact is None or fact.left.kind in AVERAGES:
+        return 1
+    return 1 if fact.left.labels & fact.right.labels - {x.name for x in fact.variables} else 2

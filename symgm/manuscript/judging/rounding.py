@@ -16,15 +16,17 @@ Rounding = Literal["right", "possible", "wrong"]
 
 
 def _lone(side: Node) -> Node | None:
+    """Return the number that a side is, such as the 1.5 of −1.5, of 1.5 × 10³ and of 1.5%."""
     side = side.args[0] if side.kind == "neg" else side
-    side = (
-        side.args[0]
-        if side.kind in ("div", "mul")
-        and side.args[1].parts[1 if side.args[1].args else 0].name in ("10", "100")
-        and (side.kind == "mul" or side.args[1].name == "100")
-        else side
-    )
+    is_scaled = side.kind == "mul" and number(10) in (side.args[1], *side.args[1].args[:1])
+    if is_scaled or (side.kind == "div" and side.args[1].name == "100"):
+        side = side.args[0]
     return side if side.kind == "number" else None
+
+
+def _looks_rounded(x: Node) -> bool:
+    """Tell whether a decimal is unlike those that are chosen, such as 2.5, 1.05, 12.0 and 0.99."""
+    return _digits(x) > 3 or (_digits(x) > 1 and x.name[-1] not in "05" and not x.name.endswith("99"))
 
 
 def _digits(node: Node) -> int:
@@ -49,9 +51,9 @@ def rounding(link: Node, trial: TrialResult) -> Rounding:
     )
     if is_whole:
         return "wrong"
-    precise = {x for x in decimals if _digits(x) > 1 or x in lone} | {x for x in lone if _digits(x) > 2}
+    precise = {x for x in decimals if _looks_rounded(x) or x in lone} | {x for x in lone if _digits(x) > 2}
     rough = decimals | {x for x in numbers if _digits(x) > (1 if x in lone else 2)}
-    if _can_hold(link, precise, lone, trial):
+    if _can_hold(link, precise, lone if precise <= lone else set(), trial):
         return "right"
     return (
         "possible"

@@ -13,8 +13,8 @@ from symgm.manuscript.judging.forms import Form, form_of
 from symgm.manuscript.judging.rewriting import Rewriter, Rewriting
 from symgm.manuscript.judging.rounding import has_rounded_numbers, rounding
 from symgm.manuscript.models.setting import Assumption, NameKinds
-from symgm.manuscript.models.trials import TrialSummary, evidence, is_empty
-from symgm.manuscript.notation.tree import BINDERS, Node, outline
+from symgm.manuscript.models.trials import TOO_FEW, TrialSummary, evidence, is_empty
+from symgm.manuscript.notation.tree import AVERAGES, BINDERS, ZERO, Node, outline
 
 ATTEMPT_WORK, EXACT_WORK = 0.03 * MILLION, 0.12 * MILLION  # for one form of a relation
 MOST_EXACT = 3  # forms of one relation whose integrals are computed
@@ -92,6 +92,8 @@ class StepSearch:
         return None
 
     def _attempt(self, link: Node, rewriting: Rewriting, is_exact: bool, assumed: Assumption) -> Attempt:
+        if any(x.family in self.known.complex for x in link.free):
+            raise NotComputed("complex numbers are not read")
         form = form_of(link, self.derivation)
         tested = form.tested(rewriting.link)
         needs = tuple(
@@ -99,14 +101,20 @@ class StepSearch:
         )
         valued = {fact.left for fact in rewriting.facts if fact.left.kind == "name"}
         ranges = tuple(x for x in (*self.known.ranges, *needs) if valued.isdisjoint(x.free))
-        setting = NameKinds(tested.args, replace(self.known, ranges=ranges), assumed)
+        setting = NameKinds(tested.args, replace(self.known, ranges=ranges), assumed, tested.name != "=")
         found = evidence(tested, setting, is_exact or form.needs_values)
+        if found.reason == TOO_FEW and setting.ranges:  # which may be those of several cases
+            wider = NameKinds(tested.args, replace(self.known, ranges=needs), assumed, setting.is_compared)
+            if (own := evidence(tested, wider, is_exact or form.needs_values)).status == "holds":
+                setting, found = wider, own
         attempt = Attempt(link, form, rewriting, tested, setting, found, is_exact or form.needs_values)
         if form.needs_values and attempt.is_formal:
             raise NotComputed("an O-term of an unknown function cannot be checked")
         is_special = any(x.fact and (x.fact.is_value or not x.is_definition) for x in rewriting.rules)
         if is_special and found.status == "holds" and all(is_empty(trial, link) for trial in found.trials):
             raise NotComputed("both sides vanish at the value that an earlier equation gives")
+        if found.status == "holds" and attempt.is_formal and not _is_free_of_weights(attempt):
+            return attempt._replace(evidence=TrialSummary("unknown", found.trials))
         if found.status == "unknown":
             self.reason = self.reason or found.reason
         if (
@@ -135,6 +143,7 @@ class StepSearch:
             possible: dict[Assumption, bool] = {
                 "symmetric": bool(squares),
                 "independent": bool(setting.random) and not setting.is_independent,
+                "identically distributed": any(x.args and x.name in setting.random for x in setting.names),
                 "continuous": bool(setting.random) and "relation" in setting.all.kinds,
             }
             for assumed, applies in possible.items():
@@ -152,6 +161,21 @@ class StepSearch:
         found = rewriting.facts[1:] and self.attempt(self.link, rewriting)
         lines = ", ".join(dict.fromkeys(str(x.line) for x in rewriting.facts))
         return f"it may follow from the lines {lines} together" if found and found.holds else None
+
+
+def _is_free_of_weights(attempt: Attempt) -> bool:
+    """Tell whether a relation that held for a few weighted points holds for the operators themselves.
+
+    A bound on one operator's size need not, nor a strict inequality, nor the exchange of a limit and a mean.
+    """
+    link = attempt.tested
+    inner = [y for x in link.of_kind("integral", *AVERAGES) for y in x.of_kind("limit")]
+    if inner and any(x.args[0].of_kind("integral", *AVERAGES) for x in link.of_kind("limit")):
+        return False
+    if link.name == "=":
+        return True
+    are_both = all(side.of_kind(*BINDERS) or side == ZERO for side in link.args)
+    return link.name in ("<=", ">=") and (are_both or any(x.is_guess for x in attempt.rewriting.rules))
 
 
 def name_key(node: Node) -> object:

@@ -7,7 +7,7 @@ from symgm.claims.verdict import Outcome, Verdict
 from symgm.manuscript.judging.search import Attempt
 from symgm.manuscript.judging.suspicion import Suspicion
 from symgm.manuscript.models.trials import named_values, value_text, witness
-from symgm.manuscript.notation.tree import Node, relation
+from symgm.manuscript.notation.tree import ZERO, Node, relation
 from symgm.manuscript.notation.write import write
 
 SHOWN_VALUES = 8  # of a witness, in a reason
@@ -35,7 +35,10 @@ def conditions(attempt: Attempt) -> str | None:
     groups["independent" if setting.is_independent else "random"] = variables
     listed = {word: ", ".join(dict.fromkeys(map(write, names))) for word, names in groups.items()}
     kinds = [f"${names}$ {word}" for word, names in listed.items() if word and names]
-    return ", ".join([*kinds, *(f"${write(x)}$" for x in setting.ranges)]) or None
+    is_signed = setting.is_compared or bool(setting.all.of_kind("function"))  # or else signs do not matter
+    usual = (x for x in setting.names if is_signed and setting.is_positive(x, False) and not shapes.of(x))
+    ranges = [*setting.ranges, *(relation(x, ">", ZERO) for x in usual if x.name not in setting.random)]
+    return ", ".join([*kinds, *(f"${write(x)}$" for x in ranges)]) or None
 
 
 def upheld(attempt: Attempt, reading: str, is_proved: bool = False) -> Verdict:
@@ -103,10 +106,14 @@ def with_repair(verdict: Verdict, suspicion: Suspicion) -> Verdict:
 
 
 def normalized(verdict: Verdict, definition: Node, repaired: Node | None = None) -> Verdict:
-    """Return the verdict on a density's total as one on its `definition`."""
-    reason = f"as a density, it must have ${verdict.typeset}$: {verdict.reason}"
-    verdict = replace(verdict, reason=reason, read=write(definition), typeset=write(definition))
+    """Return the verdict on a density's total. If that is 1, nothing more is said of the `definition`."""
     if repaired is None:
-        return verdict
+        return replace(
+            verdict,
+            reason=f"this is the total of the density ${write(definition.args[0])}$; {verdict.reason}",
+        )
+    reason, text = f"as a density, it must have ${verdict.typeset}$: {verdict.reason}", write(definition)
     correction = write(relation(definition.args[0], "=", repaired.args[0].args[0]))
-    return replace(verdict, correction=correction, latex=(write(definition), correction))
+    return replace(
+        verdict, reason=reason, read=text, typeset=text, correction=correction, latex=(text, correction)
+    )

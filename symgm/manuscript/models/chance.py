@@ -93,6 +93,7 @@ class UnknownLaw:
 
     def _weights(self, key: Hashable, count: int) -> list[fmpq]:
         if key not in self._masses:
-            shares = [self.draws.share(key, k) for k in range(count)]
+            skew = 4 if self.draws.spread == "wide" else 1  # so that some events are rare
+            shares = [self.draws.share(key, k) ** skew for k in range(count)]
             self._masses[key] = [share / sum(shares) for share in shares]
         return self._masses[key]

@@ -51,6 +51,7 @@ VALUE_WORK, EXACT_WORK = 5, 3000
 
 LIMIT_BITS, NEARNESS = 4000, (450, 602)  # a limit is first tried at 2⁴⁵⁰ and 2⁶⁰², or at their inverses
 
+_REACH = {"large": 7, "mixed": 3, "wide": 20, "signed": 3}  # of the points that stand for an endless range
 _SIDES = {"": (1, -1), "+": (1,), "-": (-1,)}
 _SIGNS = {"=": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
 
@@ -73,6 +74,7 @@ class RandomModel(Unknowns):
     def __init__(self, setting: NameKinds, draws: Draws, is_exact: bool = False) -> None:
         super().__init__(setting, draws)
         self.is_exact, self.is_formal = is_exact, False
+        self.has_diverged = False  # whether an integral or a sum was found to have no finite value
         self.varying: frozenset[str] = frozenset()  # the labels whose values are not those of the whole trial
         self._values: dict[Hashable, Value] = {}
 
@@ -221,7 +223,10 @@ class RandomModel(Unknowns):
         if node.name not in ("", WHOLE) and kind != "limit":
             domain = (node.name, *[key_of(self.argument(y)) for y in limits])
             is_index = node.name == UNSAID and x.letter in "ijkl" and kind != "integral"
-            points = [arb(k + 1) if is_index else self.draw(x, (domain, k)) for k in range(count)]
+            # The members of a set of indices are whole, and differ from those of any other set.
+            first = 1 if is_index else 1 + draws.bits(domain) % 89
+            is_whole = is_index or (x.family in self.setting.integers and x.family not in self.setting.bounds)
+            points = [arb(first + k) if is_whole else self.draw(x, (domain, k)) for k in range(count)]
             return [
                 (point, arb(draws.share(domain, k) if kind == "integral" else 1))
                 for k, point in enumerate(points)
@@ -243,7 +248,11 @@ class RandomModel(Unknowns):
                 (low + (high - low) * t, weight * (high - low))
                 for t, weight in zip(shares, weights, strict=True)
             ]
-        points = [low + t if low is not None else high - t if high is not None else 3 * t - 1 for t in shares]
+        reach = _REACH.get(draws.spread, 1)
+        if low is not None:
+            points = [low + reach * t for t in shares]
+        else:
+            points = [reach * (3 * t - 1) if high is None else high - reach * t for t in shares]
         return list(zip(points, weights, strict=True))
 
     def _settled(self, node: Node) -> arb | None:
@@ -285,11 +294,12 @@ class RandomModel(Unknowns):
                     expr = resolve(
                         Formula(replaced(expr, point) if is_limit else expr), Closing.INNER
                     ).written
-                return approximation_at(
-                    expr, point, EXACT_BITS + (STEP_BITS + 20) * self.setting.order
-                ).interval
-        except (*NO_VALUE, InputError):  # it may have one at other values
+                found = approximation_at(expr, point, EXACT_BITS + (STEP_BITS + 20) * self.setting.order)
+        except (*NO_VALUE, InputError) as error:  # it may have one at other values
+            self.has_diverged |= isinstance(error, Undefined)
             return arb.nan()
+        self.has_diverged |= not found.interval.is_finite()
+        return found.interval
 
     def _rational(self, node: Node) -> sp.Expr:
         """Return an unknown's value as the simplest fraction that it is, to the working precision."""
@@ -389,8 +399,8 @@ class RandomModel(Unknowns):
                 sign = sign.translate(str.maketrans("<>", "><"))
             is_turned = sign in ("!=", ">", ">=")
             sign = {"!=": "=", ">": "<=", ">=": "<"}.get(sign, sign)
-            is_continuous = self.setting.assumed == "continuous" or "continuous" in self.setting.known.topics
-            sign, values = "<" if sign == "<=" and is_continuous else sign, [x / values[0] for x in values]
+            sign = "<" if sign == "<=" and self.setting.is_continuous else sign
+            values = [x / values[0] for x in values]
         if self.setting.order:
             raise NotComputed("the derivative of a probability is not read")
         key = (sign, *map(key_of, values))

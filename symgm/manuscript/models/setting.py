@@ -11,7 +11,9 @@ from symgm.manuscript.notation.operators import WHOLE
 from symgm.manuscript.notation.tree import AVERAGES, BINDERS, EVENTS, EXTREMA, PLACEHOLDER, Node, number
 
 # What an author may have had in mind without saying so; and, last, what the capitals may be.
-Assumption = Literal["", "symmetric", "independent", "continuous", "order", "matrices"]
+Assumption = Literal[
+    "", "symmetric", "independent", "identically distributed", "continuous", "order", "matrices"
+]
 
 _POSITIVE = {"n", "N", r"\sigma", r"\tau", r"\lambda", r"\nu", r"\pi"}  # by custom
 _DENSITIES = {"p", "q", "f", r"\pi", "P"}
@@ -24,7 +26,10 @@ _REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 class NameKinds:
     """The kinds of the names in these `sides`, from what is `known`, from their use, and from custom."""
 
-    def __init__(self, sides: Sequence[Node], known: Knowledge, assumed: Assumption = "") -> None:
+    def __init__(
+        self, sides: Sequence[Node], known: Knowledge, assumed: Assumption = "", is_compared: bool = False
+    ) -> None:
+        self.is_compared = is_compared  # whether the relation is an inequality
         self.all, self.known, self.assumed = Node("add", "", *sides), known, assumed
         self.shapes = ArrayShapes(sides, known, assumed == "matrices")
         if assumed == "order":
@@ -52,23 +57,19 @@ class NameKinds:
     def integers(self) -> list[str]:
         """The families of the names that are whole numbers, dimensions included."""
         places = [index for x in self.names for index in x.args if index.kind != "label"]
-        for part in self.all.of_kind("sum", "product", "pow", "function", *EXTREMA):
+        for part in self.all.of_kind("sum", "product", "pow", "function", "indicator", *EXTREMA):
             if part.kind in BINDERS and part.name == ("" if part.kind in ("sum", "product") else WHOLE):
                 places += part.args[2:]
             elif part.args[0] == number(-1) or part.name in ("factorial", "binomial"):
                 places += [x for x in part.free if x.letter in "ijklmnN" or part.kind == "pow"]
+            elif part.kind == "indicator":
+                places += [x for x in part.free if x.name in "ij"]
         varying = {x.args[1].family for x in self.all.of_kind("derivative", "integral")}
-        rounded = {
-            x.family
-            for part in self.all.of_kind("function")
-            if part.name in ("floor", "ceiling")
-            for x in part.free
-        }
-        found = {x.family for place in places for x in place.free} | {x.name for x in self.shapes.dimensions}
-        found = found - varying - rounded | (self.known.integers | {"n"} - rounded) & {
-            x.family for x in self.names
-        }
-        return sorted(found - self.known.reals)
+        steps = (x for x in self.all.of_kind("function") if x.name in ("floor", "ceiling"))
+        rounded = {x.family for step in steps for x in step.free}
+        used = {x.family for place in places for x in place.free} | {x.name for x in self.shapes.dimensions}
+        said = (self.known.integers | ({"n"} - rounded)) & {x.family for x in self.names}
+        return sorted(((used - varying - rounded) | said) - self.known.reals)
 
     @cached_property
     def ranges(self) -> list[Node]:
@@ -97,7 +98,28 @@ class NameKinds:
     def is_positive(self, node: Node, is_called: bool) -> bool:
         """Tell whether custom makes the name positive, as it does a variance or a density."""
         is_usual = node.letter in (_DENSITIES if is_called else _POSITIVE) and node.family not in self.bounds
-        return is_usual and node.family not in self.known.reals
+        return is_usual and node.family not in self.known.reals and node.family not in self._signed
+
+    @cached_property
+    def _signed(self) -> set[str]:
+        """The families of the names that stand alone between bars, and so may be negative."""
+        barred = (x.args[0] for x in self.all.of_kind("function") if x.name == "Abs")
+        return {(x.args[0] if x.kind == "call" else x).family for x in barred}
+
+    @cached_property
+    def is_continuous(self) -> bool:
+        """Whether a random variable takes no one value with a positive probability."""
+        topics = self.known.topics
+        return self.assumed == "continuous" or ("continuous" in topics and "discrete" not in topics)
+
+    @cached_property
+    def subscripts(self) -> set[str]:
+        """The families of the free indices that only pick an entry, and so must lie within each sum."""
+        binders = self.all.of_kind("sum", "product")
+        indices = [index for x in self.names for index in x.args if index in self.all.free]
+        indices += [x for part in self.all.of_kind("indicator") for x in part.free & self.all.free]
+        counted = {y for x in binders for end in x.args[2:] for y in end.free}
+        return {x.family for x in indices if binders and x.name in "ijl" and x not in counted}
 
     @cached_property
     def dependent(self) -> dict[str, Node]:
@@ -147,12 +169,15 @@ class NameKinds:
         def is_usual(x: Node) -> bool:
             if x.name in self.known.random or x.name in self.events:
                 return x.name not in outside or not self.shapes.of(x) or not x.is_capital
+            if re.search("hat|tilde", x.name):  # an estimate
+                return True
             if x.name in outside:
-                return x.letter in "XYZ" and not self.shapes.of(x)
+                return x.letter in "STUVWXYZ" and not self.shapes.of(x)
             if x.name in heads:
-                return x.letter in "XYZNW" or "hat" in x.name
+                return x.letter in "XYZNW"
             is_small = x.letter in _VARIABLES and x.letter.upper() not in letters and x.name not in compared
-            return (x.is_capital and len(x.letter) == 1) or "hat" in x.name or is_small
+            is_effect = bool(x.args) and "random effects" in self.known.topics
+            return (x.is_capital and len(x.letter) == 1) or is_small or is_effect
 
         found = {x.name for x in inside if is_usual(x)}
         laws = [re.fullmatch(r"[pq]\((\\?\w+)(?:[|)]|\\mid).*", x.name) for x in averages]

@@ -100,6 +100,9 @@ class ArrayShapes:
         if not (self.kinds or shown or has_marks or has_identity or are_capitals_matrices):
             return
         self.scalars = (evident_scalars(sides) | known.scalars) - shown.keys()
+        matrices = {x for x, kind in self.kinds.items() if kind == "matrix" and x not in known.scalars}
+        if matrices & self.scalars and len({x.family for x in names if x.is_capital}) > 1:
+            raise NotComputed("a function of a matrix is not read, and matrices need not commute")
         self.kinds = {x: kind for x, kind in self.kinds.items() if x not in self.scalars}
         self.kinds = shown | self.kinds
         self.evident = set(self.kinds)
@@ -125,10 +128,10 @@ class ArrayShapes:
         return bool((shape := self.of(node)) and shape[0] == shape[1])
 
     def is_symmetric(self, node: Node) -> bool:
-        """Tell whether the text, or custom, makes the name a covariance matrix or the like."""
-        is_off_diagonal = len(set(node.args)) > 1 and all(x.kind == "number" for x in node.args)
-        is_usual = node.letter in _COVARIANCES and node not in self.transposed and not is_off_diagonal
-        return is_usual or node.family in self.known.symmetric
+        """Tell whether the text, or custom, makes the name a covariance matrix or the like. Σ₁₂ is none."""
+        is_usual = node.letter in _COVARIANCES and node not in self.transposed
+        is_usual &= node.family not in self.known.asymmetric
+        return (is_usual or node.family in self.known.symmetric) and len(set(node.args)) < 2
 
     @property
     def dimensions(self) -> set[Node]:

@@ -20,6 +20,7 @@ AGREEMENT = 1e-50
 WITNESS_DIGITS, WITNESS_NAMES = 6, 14
 # The trials that must agree: for a smooth equation, for one with kinks, and for an inequality.
 SMOOTH, ROUGH, INEQUALITY = 3, 14, 30
+TOO_FEW = "too few values were found at which both sides are real"
 
 _POSITIVE: tuple[Spread, ...] = ("unit", "large", "mixed")
 _ANY: tuple[Spread, ...] = ("signed", "wide", "signed", "close")
@@ -95,7 +96,10 @@ def models(
 
 def evidence(link: Node, setting: NameKinds, is_exact: bool = False) -> TrialSummary:
     """Try the relation until it fails or has held often enough, at positive values and then at any."""
-    needed = INEQUALITY if link.name != "=" else ROUGH if setting.is_rough else SMOOTH
+    is_on_whole_line = (
+        not is_exact and bool(link.free) and {x.family for x in link.free} <= setting.known.reals
+    )
+    needed = INEQUALITY if link.name != "=" else ROUGH if setting.is_rough or is_on_whole_line else SMOOTH
     attempts = (2 if is_exact else 6) * needed + (4 if is_exact or not setting.ranges else 20)
     if not setting.all.free and not setting.all.kinds & {"opaque", "sum", "integral"}:
         needed = attempts = 1
@@ -109,7 +113,10 @@ def evidence(link: Node, setting: NameKinds, is_exact: bool = False) -> TrialSum
                 is_exact,
                 100 * bool(start),
             ):
-                if trial := tried(link, model):
+                trial = tried(link, model, is_strict=is_on_whole_line)
+                if trial is None and model.has_diverged and _has_ranges(setting):
+                    return TrialSummary("unknown", trials, "it diverges for some values in the stated ranges")
+                if trial:
                     trials.append(trial)
                     if not trial.holds:
                         return TrialSummary(
@@ -122,9 +129,7 @@ def evidence(link: Node, setting: NameKinds, is_exact: bool = False) -> TrialSum
             if not start and score < needed and (needed > 1 or not trials):
                 if not trials and (lopsided := _lopsided(link, setting)):
                     return TrialSummary("fails", lopsided)
-                return TrialSummary(
-                    "unknown", trials, "too few values were found at which both sides are real"
-                )
+                return TrialSummary("unknown", trials, TOO_FEW)
             if needed == 1 or (
                 is_exact and not setting.is_rough and link.name == "=" and not setting.known.reals
             ):
@@ -134,6 +139,14 @@ def evidence(link: Node, setting: NameKinds, is_exact: bool = False) -> TrialSum
     except NotComputed as error:
         return TrialSummary("unknown", trials, str(error))
     return TrialSummary("holds", trials)
+
+
+def _has_ranges(setting: NameKinds) -> bool:
+    """Tell whether the text or custom gives a range to each name, so that all values in it are claimed."""
+    said = setting.bounds.keys() | setting.known.reals
+    return bool(said & {x.family for x in setting.all.free}) and all(
+        x.family in said or setting.is_positive(x, False) for x in setting.all.free
+    )
 
 
 def _lopsided(link: Node, setting: NameKinds) -> list[TrialResult]:

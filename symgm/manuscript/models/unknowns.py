@@ -95,7 +95,8 @@ class Unknowns(ABC):
         is_smooth = bool(varying) and node.family not in setting.integers
         key: tuple = (label,) if is_smooth else (label, place, *map(key_of, args))
         if node.name in setting.random:
-            is_alike = node.name in setting.known.identical and not args
+            is_alike = node.name in setting.known.identical or setting.assumed == "identically distributed"
+            is_alike &= not args
             own = (label, place, *map(key_of, args))
             key = (node.name,) if is_alike else key
             variable = Variable(
@@ -127,7 +128,7 @@ class Unknowns(ABC):
             return self._array(node, key, *map(self.whole, shape))
         low, high = self._ends(node.family) if node.family in setting.bounds else (None, None)
         if node.family in setting.integers:
-            return self._integer(node.family, key, low, high)
+            return self._integer(node, key, low, high)
         is_positive = setting.is_positive(node, is_called) and node.name not in setting.random
         value = draws.number(key, is_positive)
         if node.name in setting.random and not is_called:  # so that a mean has no sign by chance
@@ -153,30 +154,23 @@ class Unknowns(ABC):
             self._drawing.discard(family)
         return ends.get(">"), ends.get("<")
 
-    def _integer(self, family: str, key: Hashable, low: arb | None, high: arb | None) -> arb:
+    def _integer(self, node: Node, key: Hashable, low: arb | None, high: arb | None) -> arb:
         """Return a small whole number. Different names get different ones, as far as their ranges allow."""
-        draws, families = self.draws, self.setting.integers
-        if family.endswith("_") or family not in families:
+        draws, setting, family = self.draws, self.setting, node.family
+        families, has_arrays = setting.integers, bool(setting.shapes.found)
+        if family in setting.subscripts:
+            value = 1 + draws.bits(key) % 2
+        elif family.endswith("_") or node.name in setting.random:
             value = 2 + draws.bits(key) % 3
-        elif self.setting.random and not self.setting.shapes.found:  # each term doubles the outcomes
+        elif setting.random and not has_arrays:  # each term doubles the outcomes
             value = (2, 3, 1, 4)[(draws.seed + families.index(family)) % 4]
+        elif draws.spread == "wide" and setting.is_compared:
+            value = 1 + draws.bits(key) % (9 if has_arrays or len(setting.all.of_kind("sum")) > 2 else 40)
+        elif draws.spread in ("signed", "wide") and setting.is_rough and not has_arrays:
+            value = 1 + draws.bits(key) % 7
         else:
             place = sorted(families, key=draws.bits).index(family)
-            value = (
-                2
-                + place
-                + (
-                    draws.seed % 3
-                    if place or not self.setting.shapes.found
-                    else draws.seed % 2 * (draws.seed % 3 > 0)
-                )
-            )
-        if (
-            self.setting.is_rough
-            and draws.spread in ("signed", "wide")
-            and not (self.setting.random or self.setting.shapes.found)
-        ):
-            value = 1 + draws.bits(key) % 7
+            value = 2 + place + (draws.seed % 3 if place or not has_arrays else draws.seed % 6 in (1, 5))
         first = None if low is None else whole_number(low.mid().ceil())
         last = None if high is None else whole_number(high.mid().floor())
         if first is not None and last is not None and not first <= value <= last:
@@ -196,6 +190,12 @@ class Unknowns(ABC):
         if not is_square:
             return found
         is_symmetric = shapes.is_symmetric(node) or self.setting.assumed == "symmetric"
+        if (
+            is_symmetric
+            and node.family in self.setting.known.indefinite
+            and draws.spread in ("signed", "wide")
+        ):
+            return found + found.transpose()
         if is_symmetric:
             return found * found.transpose() / rows + 1
         # Mostly with a positive determinant, so that its logarithm is real.

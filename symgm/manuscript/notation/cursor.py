@@ -20,6 +20,13 @@ OF_MATRICES = re.compile(
     r"[A-Z)}]\s*\^\s*\{?(?:-1|[Tt]\b|\\top|\\intercal|\\math\w+\{T)|\\det|\b[tT]r\b|\\mathbf|\\boldsymbol"
 )
 
+# Other readings that may excuse a relation but never uphold it, since common slips look just like them.
+EXCUSING = OPERATOR_END, DERIVATIVE_END, SLASH_END = (
+    "an operator's last factors read the other way",
+    "a derivative's last factors read the other way",
+    "the factors after a slash read the other way, above or below it",
+)
+
 _WORDS = frozenset("Var var Cov cov Corr corr Pr Prob tr Tr det diag se sd and or for if".split())  # noqa: SIM905
 # Other ways to write the same, beyond those that the lexer knows.
 _REWRITES = [

@@ -69,6 +69,8 @@ def read_name(cursor: ManuscriptCursor, base: Node | None = None) -> tuple[Node,
         length = 0 if token.text == "'" else cursor.span()
         if token.text == "_":
             found = found.with_args(*read_indices(cursor), *found.args)
+            if spelt[0] == "(" and spelt[-1] == ")":  # an order statistic is not one of the Xᵢ
+                found = _marked(found, r"\mathrm{ord}")
         elif marks := transposition(cursor, spelt, found):
             cursor.index += length
             raised += marks

@@ -5,7 +5,13 @@ import re
 from symgm.formula.cursor import Token
 from symgm.formula.latex.identifiers import is_letter
 from symgm.formula.rewrite import RELATIONS
-from symgm.manuscript.notation.cursor import COUNTING_LETTERS, OPENING, ManuscriptCursor
+from symgm.manuscript.notation.cursor import (
+    COUNTING_LETTERS,
+    DERIVATIVE_END,
+    OPENING,
+    OPERATOR_END,
+    ManuscriptCursor,
+)
 from symgm.manuscript.notation.names import at_name, read_arguments, read_name, separators_of
 from symgm.manuscript.notation.tree import (
     AVERAGES,
@@ -136,10 +142,11 @@ def _ranges(
     low = _read_at(cursor, (rest + 1, place[1])) if variables and cursor.tokens[rest].text == "=" else None
     if low and low.kind != "opaque" and high:
         return [(x, domain, [low, high], None) for x in variables]
+    taken = cursor.used["summed"] | cursor.used["bare"] | _earlier(cursor)
     below = _read_at(cursor, place)
     links = below.args if below.kind == "and" else (below,)
     are_inequalities = all(link.kind == "relation" and link.name != "=" for link in links)
-    if are_inequalities and (found := _between(cursor, links, high, domain, is_counted)):
+    if are_inequalities and (found := _between(links, high, domain, is_counted, taken)):
         return found
     if not variables or high or any(x.kind != "name" for x in variables):
         raise cursor.error(token, "the range of this “%s” cannot be read")
@@ -151,16 +158,16 @@ def _ranges(
 
 
 def _between(
-    cursor: ManuscriptCursor, links: tuple[Node, ...], high: Node | None, domain: str, is_counted: bool
+    links: tuple[Node, ...], high: Node | None, domain: str, is_counted: bool, taken: set[str]
 ) -> list[Range]:
-    """Return the ranges that inequalities give, or none if they name no variable."""
+    """Return the ranges that inequalities give, if any. In i < j both vary, unless the letter j is `taken`."""
     first, last = links[0], links[-1]
     x = first.args[len(links) > 1]
     if x.kind != "name" or len(links) > 2:
         return []
     other = first.args[1]
     if len(links) == 1 and is_counted and other.kind == "name" and other.name in "ijkl" and x.name in "ijkl":
-        is_open = other.name in cursor.used["summed"] | cursor.used["bare"] or other.name in _earlier(cursor)
+        is_open = other.name in taken or other.name < x.name
         limits, own = ([ONE, high], domain) if high else ([], UNSAID)
         return [*[(other, own, limits, None)] * (not is_open), (x, own, limits, first)]
     if not is_counted:  # an open end is kept as a condition
@@ -196,11 +203,7 @@ def _operand(
     if is_narrow and last + 1 < end:
         start = factors[last + 1][0]
         is_apart = start.text in (r"\cdot", r"\prod") or start.before == ","
-        end = (
-            last + 1
-            if is_apart != cursor.is_other_way("an operator's last factors read the other way")
-            else end
-        )
+        end = last + 1 if is_apart != cursor.is_other_way(OPERATOR_END) else end
     terms, kept, back = [mul(*values[:end])], 1, cursor.index
     while end == len(values) and (sign := cursor.take("+", "-")):
         later, depth = cursor.tokens[cursor.index :], cursor.depth
@@ -342,7 +345,7 @@ def _differentiated(cursor: ManuscriptCursor) -> Node:
     first = cursor.factor() if cursor.next.text != "-" else None
     if first and cursor.at_factor():
         is_closed = is_bracket and cursor.tokens[start].text == "["
-        if is_closed != cursor.is_other_way("a derivative's last factors read the other way"):
+        if is_closed != cursor.is_other_way(DERIVATIVE_END):
             return first
     cursor.index = start
     return mul(*(value for _, value in cursor.factors()))
@@ -408,7 +411,10 @@ def read_average(cursor: ManuscriptCursor, kind: str) -> Node:
         and cursor.spelling(1)[-1] not in ("T", r"\top")
     ):
         is_inside = operands[0].kind == "add" and opening == "("  # E(X − μ)² is the mean of the square
-        if is_inside != cursor.is_other_way("the power of a mean read the other way, inside or outside it"):
+        is_plain = operands[0].kind in ("name", "pow")  # whose brackets would be needless
+        if not is_plain and is_inside != cursor.is_other_way(
+            "the power of a mean read the other way, inside or outside it"
+        ):
             cursor.advance()
             operands = [power(operands[0], cursor.argument())]
     found = Node(kind, below, *operands, *given)

@@ -21,7 +21,7 @@ from symgm.formula.latex.lexer import ENDS
 from symgm.formula.rewrite import RELATIONS
 from symgm.functions import FUNCTIONS
 from symgm.manuscript.notation import names, operators
-from symgm.manuscript.notation.cursor import ManuscriptCursor, Usage, Vocabulary
+from symgm.manuscript.notation.cursor import SLASH_END, ManuscriptCursor, Usage, Vocabulary
 from symgm.manuscript.notation.ellipses import DOTS, without_dots
 from symgm.manuscript.notation.names import at_name, read_arguments, read_named
 from symgm.manuscript.notation.tree import (
@@ -146,9 +146,7 @@ class ManuscriptParser(ManuscriptCursor):
     def _is_below_slash(self, below: list[Node]) -> bool:
         is_likely = self.next.before != "," and (at_name(self) or self.next.text == r"\sqrt")
         is_likely &= self.next.text != "e" and below[-1].kind != "add"
-        return is_likely != self.is_other_way(
-            "the factors after a slash read the other way, above or below it"
-        )
+        return is_likely != self.is_other_way(SLASH_END)
 
     def _signed(self) -> Node:
         return neg(self.factor()) if self._is_negative() else self.factor()
@@ -456,6 +454,10 @@ def read_sides(texts: Sequence[str], vocabulary: Vocabulary) -> tuple[list[Side]
 
     How the statement uses its names is found by a first reading, unless the vocabulary already says so.
     """
+    for letter in ("epsilon", "phi", "theta"):  # the lexer takes each pair for one letter
+        if all(re.search(rf"\\{own}(?![a-z])", " ".join(texts)) for own in (letter, f"var{letter}")):
+            fault = rf"\{letter} and \var{letter} may or may not be one name"
+            return [Side(None, fault=fault)] * len(texts), vocabulary
     found = [_read(text, vocabulary) for text in texts]
     if vocabulary.near == Usage():
         vocabulary = replace(vocabulary, near=reduce(Usage.__or__, (usage for _, usage in found), Usage()))

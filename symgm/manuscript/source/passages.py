@@ -13,9 +13,14 @@ INLINE, SHOWN = "$", "¶"  # what stands for an inline formula, and for a displa
 # From the largest. The last is for an exercise that only its bold first word sets apart.
 HEADINGS = (r"\part", r"\chapter", r"\section", r"\subsection", r"\subsubsection", r"\subsubsubsection")
 
+RESULTS = ("theorem", "thm", "lemma", "lem", "proposition", "prop", "corollary", "cor", "remark")
+
 _SELF_CONTAINED = re.compile(
-    r"(?i)\\(?:begin|end)\{(?:ex|exer|exercise|problem|prob|question|solution|soln?|answer|proof|example)\*?\}"
+    r"(?i)\\(?:begin|end)\{(?:ex|exer|exercise|problem|prob|question|solution|soln?|answer|proof|example|"
+    + "|".join(RESULTS)
+    + r")\*?\}"
 )
+_ASIDES = (r"\footnote", r"\caption", r"\marginpar", r"\sout", r"\todo")  # they say nothing of the main text
 _CLOSING = {r"\[": r"\]", r"\(": r"\)", "{": "}"}
 _TABULAR = re.compile(r"\\begin\{(tabular[x*]?|longtable)\}")
 _UNPRINTED = re.compile(r"\\(?:label|index|cite\w*|\w*ref|includegraphics|[hv]space|addcontentsline)")
@@ -96,6 +101,10 @@ def _passage_at(tokens: Sequence[TexToken], index: int) -> tuple[Passage | None,
     if _TABULAR.fullmatch(token.text):  # its cells are then read as prose, too
         end = end_of(tokens, index, token)
         return Passage("tabular", token, tokens[index:end]) if end else _unclosed(token), index
+    if token.text in _ASIDES and text_of(tokens[index : index + 1]) == "{":
+        end = end_of(tokens, index + 1, tokens[index], most=MAX_LENGTH)
+        is_plain = end and not re.search(rf"\$\$|{DISPLAY.pattern}", text_of(tokens[index:end]))
+        return None, end + 1 if end and (is_plain or token.text == r"\sout") else index
     if _UNPRINTED.fullmatch(token.text) and text_of(tokens[index : index + 1]) == "{":
         ends = (at + 1 for at in range(index, min(index + 40, len(tokens))) if tokens[at].text == "}")
         return None, next(ends, index) if "$" not in text_of(tokens[index : index + 40]).split("}")[

@@ -387,15 +387,23 @@ def _attach_clause(clause: Clause, row: list[Statement]) -> Statement | None:
     return later
 
 
+def counted_out(text: str) -> str | None:
+    """Return the conditions that a text such as "k = 1, 2, …, n" states, or None if it is no such text."""
+    if not (counting := _COUNTING.fullmatch(re.sub(r"\s*,\s*", ",", text))):
+        return None
+    name, first, second, last = counting.groups()
+    if second is not None and int(second) != int(first) + 1:
+        return None
+    return rf"{name} \in \mathbb{{Z}}, {first} \le {name}" + (rf" \le {last}" if last else "")
+
+
 def _condition(clause: Clause) -> str | None:
     """Return the clause as conditions that can be parsed, or None if it is no condition."""
     bracketed = None if clause.signs else _BRACKETED.fullmatch(clause.text)
     text = bracketed[1] if bracketed else clause.text
     text = re.sub(r"\\in\s*\\mathbb\s*\{?R\}?[_^]\{?(?:\+|>0)\}?", ">0", text)
-    if counting := _COUNTING.fullmatch(re.sub(r"\s*,\s*", ",", text)):
-        name, first, second, last = counting.groups()
-        if second is None or int(second) == int(first) + 1:
-            return rf"{name} \in \mathbb{{Z}}, {first} \le {name}" + (rf" \le {last}" if last else "")
+    if counted := counted_out(text):
+        return counted
     if _INTRODUCES.fullmatch(clause.words) and clause.items:
         return text if clause.signs or bracketed else rf"{text} \in \mathbb{{R}}"
     if bracketed:
