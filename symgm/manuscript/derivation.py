@@ -87,11 +87,8 @@ class ChainStep(NamedTuple):
         is_known |= label in own.functions and any(
             x.line != own.statement.relations[0].at.line for x in own.functions[label]
         )
-        is_usual = (
-            bool(usual_function(head))
-            or "|" in head.name
-            or bool(head.kind == "call" and right and label in right.labels)
-        )
+        is_usual = bool(usual_function(head)) or "|" in head.name
+        is_usual |= bool(head.kind == "call" and right and label in right.labels)  # a recursion
         is_usual |= head.kind == "call" and (
             head.name[:1] == ";"
             or any(x.name == law.subject.name for x in head.args[0].args for law in own.context.laws)
@@ -110,12 +107,8 @@ def link_at(derivation: Derivation, place: int, sides: Sequence[Side] = ()) -> N
             statement.sides[place + 1],
         ]
         (left, right), sign = read_sides(texts, derivation.vocabulary)[0], "="
-    are_laws = (
-        left.node
-        and right.node
-        and left.node.kind == right.node.kind == "call"
-        and left.node.args[0] == right.node.args[0]
-    )
+    heads = [x.node.args[0] for x in (left, right) if x.node and x.node.kind == "call"]
+    are_laws = len(heads) == 2 and heads[0] == heads[1]
     if sign not in (*RELATIONS, APPROXIMATE, PROPORTIONAL) and not (sign == ALIKE and are_laws):
         return f"“{item.at.text}” states no identity or inequality"
     if not (left.node and right.node):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from symgm.formula.conditions import Conditions
 from symgm.manuscript.context import prose
@@ -66,11 +67,7 @@ class ManuscriptReader:
             ZERO if _TO_ZERO.search(texts) else INFINITY if _LARGE.search(words + texts) else None
         )
         context = self.context.knowing(topics=topics_of(words))
-        self.scope.context = declared_by_words(
-            context,
-            words,
-            lambda place: [x for passage in inline[place : place + 1] for x in self._names(passage)],
-        )
+        self.scope.context = declared_by_words(context, words, [partial(self._names, x) for x in inline])
 
     def _end_case(self) -> None:
         """Forget the values and the ranges that held only in a case that "if" or "when" had named."""
@@ -91,11 +88,8 @@ class ManuscriptReader:
             sides, old = self._sides(statement)[0], self.context.known.ranges
             self._declare(statement, sides, is_premise)
             facts = facts_of(statement, sides, passage.sentence, is_announced)
-            facts = [
-                x
-                for x in facts
-                if is_premise or is_announced or (x.right.free and x.left.size + x.right.size > 2)
-            ]
+            if not (is_premise or is_announced):  # a bare k = 0 or x = y only names a case
+                facts = [x for x in facts if x.right.free and x.left.size + x.right.size > 2]
             self._remember(facts)
             if prose.is_conditional(passage):
                 self._case.update(
@@ -239,12 +233,10 @@ class ManuscriptReader:
         numbers = {
             x.left.family for x in context.facts if x.left.kind == "name" and x.left.letter in ("e", r"\pi")
         }
-        numbers |= {
-            x.family
-            for need in context.known.ranges
-            for x in need.args
-            if x.kind == "name" and x.letter in ("e", r"\pi") and not all(y.free for y in need.args)
-        }
+        bounded = (
+            x for need in context.known.ranges if not all(y.free for y in need.args) for x in need.args
+        )
+        numbers |= {x.family for x in bounded if x.kind == "name" and x.letter in ("e", r"\pi")}
         numbers |= {"e"} & (context.known.arrays.keys() | context.known.random)
         numbers |= {_family(x.name) for x in self.where.symbols}
         usage = (

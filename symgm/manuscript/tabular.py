@@ -55,11 +55,8 @@ def table_rows(tabular: Passage) -> Iterator[TabularRow]:
     tokens, spanning = list(tabular.tokens), dict[int, str]()
     for _ in range(2 if tabular.start.text[-2] in "x*" else 1):  # the width and the columns
         opening = next((index for index, token in enumerate(tokens) if token.text == "{"), None)
-        tokens = (
-            tokens
-            if opening is None
-            else tokens[(end_of(tokens, opening + 1, tokens[opening]) or opening) + 1 :]
-        )
+        if opening is not None:
+            tokens = tokens[(end_of(tokens, opening + 1, tokens[opening]) or opening) + 1 :]
     for row in _split(tokens, ("\\\\", r"\tabularnewline", r"\cr")):
         texts = [text_of(cell) for cell in _split(row, ("&",))]
         cells = list(map(_plain, texts))

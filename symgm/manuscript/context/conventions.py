@@ -80,13 +80,8 @@ def mean_rules(link: Node, indexed: frozenset[str]) -> Iterator[Substitution]:
             return None
         own = [x for x in sums if not x.name and base in x.args[0].labels and x.args[2] == ONE]
         own = own or [x for x in sums if not x.name and x.args[2] == ONE]
-        count = (
-            name(node.args[0].name)
-            if node.args
-            else own[0].args[3]
-            if own and own[0].args[3].kind == "name"
-            else name("n")
-        )
+        limits = [x.args[3] for x in own[:1] if x.args[3].kind == "name"]
+        count = name(node.args[0].name) if node.args else (*limits, name("n"))[0]
         return div(Node("sum", "", name(base, index), index, ONE, count), count)
 
     if any(label.startswith(r"\bar{") for label in link.labels):

@@ -11,7 +11,7 @@ from symgm.manuscript.context.laws import StatedLaw, densities
 from symgm.manuscript.context.scope import Context
 from symgm.manuscript.notation.cursor import Vocabulary
 from symgm.manuscript.notation.parser import Side, read_sides
-from symgm.manuscript.notation.tree import ATOMS, INFINITY, ONE, Node, factors_of, relation
+from symgm.manuscript.notation.tree import ARITHMETIC, ATOMS, INFINITY, ONE, Node, factors_of, relation
 from symgm.manuscript.source.statements import DEFINES, Statement
 
 MOST_GROUPS = 8  # of independent variables, that are kept
@@ -74,11 +74,8 @@ def declared(
         return _with_law(context, names, law, statement.start.line, is_iid)
     if signs == [r"\in"] and names:
         if space := _SPACE.fullmatch(statement.sides[1]):
-            shape = (
-                read(*(space[2] or "").strip("{}").split(r"\times"))
-                if space[2] not in (None, "+", "{+}")
-                else []
-            )
+            sizes = space[2].strip("{}") if space[2] else "+"
+            shape = read(*sizes.split(r"\times")) if sizes != "+" else []
             return _in_space(context, names, space, shape)
         if counted := _COUNTED.fullmatch(statement.sides[1]):
             low, high = read(counted[1], counted[2] or r"\infty")
@@ -114,20 +111,7 @@ def declared(
 
 def _is_range(link: Node) -> bool:
     """Tell whether it is like n ≥ 3, a < b or |x| < 1. Other inequalities are more often facts being used."""
-    is_plain = link.kinds <= {
-        "relation",
-        "name",
-        "label",
-        "number",
-        "constant",
-        "add",
-        "mul",
-        "neg",
-        "div",
-        "function",
-        "call",
-        "pow",
-    }
+    is_plain = link.kinds <= {*ARITHMETIC, "relation", "function", "call"}
     lone = (x.args[0] if x.kind == "pow" or x.name == "Abs" else x for x in link.args)
     has_subject = any(
         x.kind == "name" or (x.kind == "call" and not other.free)
@@ -141,13 +125,8 @@ def _in_space(context: Context, names: list[Node], space: re.Match[str], shape: 
     if space[1] == "C":
         return context.knowing(complex={x.family for x in names})
     if not shape:
-        sign = (
-            "positive"
-            if "+" in space[0] or ">" in space[0]
-            else "nonnegative"
-            if space[1] == "N" or space[3]
-            else ""
-        )
+        sign = "nonnegative" if space[1] == "N" or space[3] else ""
+        sign = "positive" if "+" in space[0] or ">" in space[0] else sign
         return context.described(names, f"{sign} {'real' if space[1] == 'R' else 'integer'}")
     found = context.described(names, "matrix" if shape[1:] and ONE not in shape else "vector")
     sizes = [x for x in (*shape, ONE)[:2] if x and x.kind in ("name", "number")]
@@ -156,7 +135,7 @@ def _in_space(context: Context, names: list[Node], space: re.Match[str], shape: 
 
 
 def _with_law(context: Context, names: list[Node], law: Node, line: int, is_listed: bool) -> Context:
-    """Return the context with X ∼ law. If the variables are listed with dots or as iid, all the Xᵢ have it."""
+    """Return the context with X ∼ law. If they are listed with dots or as iid, all the Xᵢ have it."""
     labels, known = frozenset(x.name for x in names), context.known
     if is_listed:
         context = replace(context, known=replace(known, independent=(*known.independent, labels)))
@@ -177,14 +156,14 @@ def _with_law(context: Context, names: list[Node], law: Node, line: int, is_list
     return context.with_only((*known.ranges, *needs)).knowing(identical=labels if is_alike else None)
 
 
-def declared_by_words(context: Context, words: str, names: Callable[[int], list[Node]]) -> Context:
-    """Return the context with the independence that a sentence states. `names` are those of each formula."""
+def declared_by_words(context: Context, words: str, names: Sequence[Callable[[], list[Node]]]) -> Context:
+    """Return the context with the independence that a sentence states. `names` reads each formula's."""
     groups = [group for group in context.known.independent if group]  # "by independence" lasts one sentence
     lists = list(prose.independent_formulas(words))
     if prose.speaks_of_dependence(words) and not lists:
-        spoken_of = {x.name for place in range(words.count("$")) for x in names(place)}
+        spoken_of = {x.name for read in names for x in read()}
         groups = [group for group in groups if len(group & spoken_of) < min(2, len(group))]
-    new = [frozenset(x.name for place in places for x in names(place)) for places in lists]
-    new = [group for group, places in zip(new, lists, strict=True) if group or not places]
+    new = [frozenset(x.name for read in names[places] for x in read()) for places in lists]
+    new = [group for group, places in zip(new, lists, strict=True) if group or not places.stop]
     context = replace(context, known=replace(context.known, independent=(*groups[-MOST_GROUPS:], *new)))
     return context.knowing(identical=frozenset().union(*new) if prose.speaks_of_one_law(words) else None)

@@ -36,11 +36,7 @@ def density_rules(link: Node) -> Iterator[Substitution]:
             factors.remove(density)
             if variable not in (rest := mul(*factors)).free and rest.kinds.isdisjoint(("sum", "integral")):
                 return Node("mean", "", substituted(rest, {node.args[1]: variable}))
-        found = (
-            node.with_args(*map(change, node.args))
-            if not node.kinds.isdisjoint(("sum", "integral"))
-            else node
-        )
+        found = node.with_args(*map(change, node.args)) if node.of_kind("sum", "integral") else node
         return div(found, node.with_args(density, *node.args[1:])) if density else found
 
     if targets(link):
@@ -78,10 +74,7 @@ def _density(operator: Node) -> Node | None:
 def _variable(density: Node, x: Node, random: list[Node]) -> Node | None:
     """Return the random variable whose density this is, if the relation shows that."""
     if density.kind == "probability":
-        return (
-            density.args[0].args[0]
-            if not density.args[1:] and density.args[0].args[0].kind == "name"
-            else None
-        )
+        variable = density.args[0].args[0]
+        return variable if variable.kind == "name" and not density.args[1:] else None
     said = [y.name for y in density.args[0].args] or [x.name.upper()]
     return next((y for y in random if [y.name] == said and not y.args and not density.name), None)

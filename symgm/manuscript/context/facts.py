@@ -211,18 +211,12 @@ def _undone(node: Node, place: int, value: Node) -> Node | None:
     if node.kind == "add":
         return add(value, *map(neg, (*before, *after)))
     if node.kind == "mul" and value != ZERO:
-        return mul(
-            *[power(mul(*before), inverse)] * bool(before),
-            value,
-            *[power(mul(*after), inverse)] * bool(after),
-        )
+        left, right = ([power(mul(*own), inverse)] if own else [] for own in (before, after))
+        return mul(*left, value, *right)
     if node.kind == "mul":  # a product of unknowns can vanish in several ways
         others = mul(*before, *after)
-        return (
-            ZERO
-            if not others.free or (not others.of_kind("add") and node.args[place].kind != "name")
-            else None
-        )
+        is_likely = node.args[place].kind != "name" and not others.of_kind("add")
+        return ZERO if is_likely or not others.free else None
     if node.kind == "div":
         return div(before[0], value) if place else mul(value, after[0])
     if node.kind in ("neg", "transpose"):
@@ -244,10 +238,5 @@ def _degree(node: Node, x: Node) -> int:
     degrees = [_degree(arg, x) for arg in node.args]
     if node.kind in ("add", "neg", "mul"):
         return sum(degrees) if node.kind == "mul" else max(degrees)
-    return (
-        degrees[0]
-        if node.kind in ("div", "sum")
-        and not any(degrees[1:])
-        and (node.kind == "div" or node.args[1] not in x.free)
-        else 2
-    )
+    is_linear = node.kind == "div" or (node.kind == "sum" and node.args[1] not in x.free)
+    return degrees[0] if is_linear and not any(degrees[1:]) else 2

@@ -125,11 +125,8 @@ def densities(head: Node, parameters: tuple[Node, ...], known: Knowledge) -> lis
             low, high, formula, *needs = (
                 substituted(x, values) for x in (*own.ends, own.formula, *own.needs)
             )
-            words = (
-                f", with ${write(last)}$ as its {word}"
-                if word and last.name != "1" and (len(conventions) > 1 or "deviation" in word)
-                else ""
-            )
+            is_unusual = word and last.name != "1" and (len(conventions) > 1 or "deviation" in word)
+            words = f", with ${write(last)}$ as its {word}" if is_unusual else ""
             found.append(
                 NamedDensity(formula, own.operator, (low, high), tuple(x for x in needs if x.free), words)
             )
@@ -167,22 +164,13 @@ def law_rules(stated: StatedLaw, others: set[str], known: Knowledge) -> Iterator
         words = f"the law at line {stated.line}{density.words}"
         yield pattern_rule(words, partial(_under_law, x=x, density=density, others=others), density.needs)
         mean = law.args[1] if law.args[0].letter[0] == "N" else density.mean(x, x)
-        spread = (
-            law.args[2]
-            if law.args[0].letter[0] == "N" and not density.words
-            else density.mean(power(add(x, neg(mean)), TWO), x)
-        )
+        is_variance = law.args[0].letter[0] == "N" and not density.words
+        spread = law.args[2] if is_variance else density.mean(power(add(x, neg(mean)), TWO), x)
         rules = [
             moment_rule(words, Node(kind, "", x), value)
             for kind, value in (("mean", mean), ("variance", spread))
         ]
-        yield Substitution(
-            words,
-            rules[0].targets,
-            partial(_in_turn, rules),
-            density.needs,
-            is_definition=False,
-        )
+        yield Substitution(words, rules[0].targets, partial(_in_turn, rules), density.needs, None, False)
 
 
 def _in_turn(rules: list[Substitution], node: Node, only: set[Node] | None) -> Node:

@@ -10,7 +10,8 @@ _WORD = r"(?:[\w$-]+,? )"
 LAW_NAMES = "poisson|binomial|geometric|normal|gaussian|uniform|exponential"
 _ROLES = "rate|scale|mean|standard deviation"  # of a law's parameter
 _NOUNS = (
-    r"matri(?:x|ces)|vectors?|scalars?|random (?!number)\w+|integers?|(?:real |whole |natural )?numbers?|reals?"
+    r"matri(?:x|ces)|vectors?|scalars?|random (?!number)\w+|integers?|reals?"
+    r"|(?:real |whole |natural )?numbers?"
     rf"|constants?|positive|(?:non-?)?negative|symmetric|invertible|definite|general|arbitrary|{_ROLES}"
 )
 _BEFORE = re.compile(rf"(?i)({_WORD}{{0,3}}?(?:{_NOUNS})),? {_OTHERS}$")
@@ -75,11 +76,9 @@ def description(passage: Passage) -> str:
 
 def defines(passage: Passage) -> bool:
     """Tell whether the words before a formula announce a definition."""
-    before = (
-        re.sub(r"(?:\$(?:,| and|, and) ?)+$", "", passage.before[-120:])
-        if passage.kind == "inline"
-        else passage.before[-120:]
-    )
+    before = passage.before[-120:]
+    if passage.kind == "inline":
+        before = re.sub(r"(?:\$(?:,| and|, and) ?)+$", "", before)
     return bool(_DEFINING.search(before.strip() + "$" * (passage.kind == "inline")))
 
 
@@ -124,14 +123,14 @@ def is_denied(passage: Passage) -> bool:
     return bool(_DENYING.match(passage.after))
 
 
-def independent_formulas(words: str) -> Iterator[range]:
+def independent_formulas(words: str) -> Iterator[slice]:
     """Yield the places, among a sentence's inline formulas, of each list that it calls independent.
 
     The list is empty if the sentence does not say which variables it means, as in "by independence".
     """
     for found in _INDEPENDENT.finditer(words):
         start, end = found.span(found.lastgroup) if found.lastgroup else (0, 0)
-        yield range(words.count("$", 0, start), words.count("$", 0, end))
+        yield slice(words.count("$", 0, start), words.count("$", 0, end))
 
 
 def speaks_of_dependence(words: str) -> bool:

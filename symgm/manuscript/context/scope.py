@@ -140,11 +140,8 @@ def _is_ended(old: Fact, new: Fact) -> bool:
 
 
 def _subjects(side: Node) -> list[Node]:
-    side = (
-        side.args[0]
-        if side.kind == "call" or (side.kind, side.name) in (("function", "Abs"), ("pow", ""))
-        else side
-    )
+    if side.kind in ("call", "pow") or side.name == "Abs":
+        side = side.args[0]
     return [side] if side.kind == "name" else []
 
 

@@ -30,6 +30,7 @@ from symgm.manuscript.notation.tree import (
 from symgm.manuscript.notation.write import write
 
 _LARGE = ("n", "N", "m", "k", "T")  # the letters that tend to infinity, unless the text says otherwise
+_ORDERS = (name("O"), name("o"), name(r"\mathcal{O}"))
 
 
 class Form(NamedTuple):
@@ -90,14 +91,8 @@ def _proportional(link: Node, variables: list[Node]) -> Node:
 def _order(term: Node) -> Node | None:
     """Return a term such as O(h²) or −o(1) without its sign, and None for any other."""
     term = term.args[0] if term.kind == "neg" else term
-    return (
-        term
-        if term.kind == "call"
-        and len(term.args) == 2
-        and term.args[0].name in ("O", "o", r"\mathcal{O}")
-        and not term.args[0].args
-        else None
-    )
+    is_order = term.kind == "call" and len(term.args) == 2 and term.args[0] in _ORDERS
+    return term if is_order else None
 
 
 def _asymptotic(orders: list[Node], derivation: Derivation) -> Form:

@@ -250,11 +250,8 @@ class StepJudge:
         for total in totals(own, self.link, self.known):
             search = StepSearch(own, total.link, [x for x in self.facts if x.is_announced], self.known)
             if found := search.holding(most=2):
-                return (
-                    None
-                    if is_ever_negative(found)
-                    else wording.normalized(wording.upheld(found, ""), self.link)
-                )
+                verdict = wording.normalized(wording.upheld(found, ""), self.link)
+                return None if is_ever_negative(found) else verdict
             if total.is_stated and not search.excuse() and (suspicion := find_slip(search, is_total=True)):
                 return wording.normalized(wording.suspect(suspicion), self.link, suspicion.slip.link)
         return None

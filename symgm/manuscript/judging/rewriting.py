@@ -156,7 +156,7 @@ class Rewriter:
             yield from list(self._one_sided(first))[-1:]
 
     def _may_apply(self, rule: Substitution, link: Node) -> bool:
-        """Tell whether a value such as k = 0 still holds. An old one does only if the step shows it in use."""
+        """Tell whether a value such as k = 0 still holds. An old one does only if the step uses it."""
         fact = rule.fact
         if fact is None or not fact.is_value or fact.sentence >= self.sentence - fact.is_announced:
             return True

@@ -55,11 +55,8 @@ def rounding(link: Node, trial: TrialResult) -> Rounding:
     rough = decimals | {x for x in numbers if _digits(x) > (1 if x in lone else 2)}
     if _can_hold(link, precise, lone if precise <= lone else set(), trial):
         return "right"
-    return (
-        "possible"
-        if len(rough) > MOST_NUMBERS or (rough != precise and _can_hold(link, rough, lone, trial))
-        else "wrong"
-    )
+    is_possible = len(rough) > MOST_NUMBERS or (rough != precise and _can_hold(link, rough, lone, trial))
+    return "possible" if is_possible else "wrong"
 
 
 def _can_hold(link: Node, numbers: set[Node], lone: set[Node], trial: TrialResult) -> bool:

@@ -105,8 +105,8 @@ class StepSearch:
         found = evidence(tested, setting, is_exact or form.needs_values)
         if found.reason == TOO_FEW and setting.ranges:  # which may be those of several cases
             wider = NameKinds(tested.args, replace(self.known, ranges=needs), assumed, setting.is_compared)
-            if (own := evidence(tested, wider, is_exact or form.needs_values)).status == "holds":
-                setting, found = wider, own
+            if (again := evidence(tested, wider, is_exact or form.needs_values)).status == "holds":
+                setting, found = wider, again
         attempt = Attempt(link, form, rewriting, tested, setting, found, is_exact or form.needs_values)
         if form.needs_values and attempt.is_formal:
             raise NotComputed("an O-term of an unknown function cannot be checked")

@@ -9,6 +9,7 @@ from flint import arb
 
 from symgm.errors import NO_VALUE
 from symgm.manuscript.context.facts import replaced
+from symgm.manuscript.models.arithmetic import as_number
 from symgm.manuscript.models.model import precision_for
 from symgm.manuscript.models.trials import AGREEMENT, TrialResult
 from symgm.manuscript.notation.tree import (
@@ -124,13 +125,7 @@ def slips(link: Node, trial: TrialResult, again: Callable[[Node], Node]) -> Iter
     for kind, change in changes:
         for side in (1, 0):
             for changed, old, new in _at_any_places(link.args[side], link, change, kind in _REPEATED):
-                yield Slip(
-                    kind,
-                    link.with_args(*(changed if k == side else link.args[k] for k in (0, 1))),
-                    side,
-                    old,
-                    new,
-                )
+                yield Slip(kind, _with_side(link, side, changed), side, old, new)
         if kind == "number" and link.name == "=":
             yield from _fitted_factors(link, trial, again, numbers)
 
@@ -178,13 +173,9 @@ def _signs(node: Node, parent: Node) -> Iterator[Node]:
 
 
 def _scaled(node: Node, factor: Node) -> Node:
-    return (
-        neg(_scaled(node.args[0], factor))
-        if node.kind == "neg"
-        else factor
-        if node == ONE
-        else mul(factor, *factors_of(node))
-    )
+    if node.kind == "neg":
+        return neg(_scaled(node.args[0], factor))
+    return factor if node == ONE else mul(factor, *factors_of(node))
 
 
 def _constant_factors(node: Node, parent: Node) -> Iterator[Node]:
@@ -317,50 +308,46 @@ def _fitted_factors(
     link: Node, trial: TrialResult, again: Callable[[Node], Node], names: list[Node]
 ) -> Iterator[Slip]:
     """Yield each repair in which a side or a term gets the simple factor that makes the trial hold."""
+
+    def value(node: Node) -> arb:
+        try:
+            return as_number(trial.model.value(again(relation(node, "=", node)).args[0]))
+        except NO_VALUE:
+            return arb.nan()
+
     if not (isinstance(trial.left, arb) and isinstance(trial.right, arb)):
         return
-    model, found = trial.model, []
-    with working_precision(precision_for(model.setting)):
+    found = []
+    with working_precision(precision_for(trial.model.setting)):
         for side, gap in ((1, trial.left - trial.right), (0, trial.right - trial.left)):
             whole = link.args[side]
-            for term in dict.fromkeys([whole, *terms_of(whole)]):
-                for unit in (ONE, PI, *(names if term is whole else ())):
-                    try:
-                        value, scale = (model.value(again(relation(x, "=", x)).args[0]) for x in (term, unit))
-                    except NO_VALUE:
-                        continue
-                    if not (isinstance(value, arb) and isinstance(scale, arb)):
-                        continue
-                    for exponent in (0,) if unit == ONE else (1, 2) if unit in term.parts else (1, -1, 2, -2):
-                        if ratio := _simple((1 + gap / value) / scale**exponent):
-                            new = _times(term, ratio, unit, exponent)
-                            changed = (
-                                new if term is whole else add(*(new if x is term else x for x in whole.args))
-                            )
-                            sides = (changed if k == side else link.args[k] for k in (0, 1))
-                            found.append(
-                                Slip(
-                                    "lost" if unit in names else "factor",
-                                    link.with_args(*sides),
-                                    side,
-                                    term,
-                                    new,
-                                )
-                            )
+            for term, unit, exponent in _units(whole, names):
+                if ratio := _simple((1 + gap / value(term)) / value(unit) ** exponent):
+                    new = _times(term, ratio, unit, exponent)
+                    changed = new if term is whole else add(*(new if x is term else x for x in whole.args))
+                    kind = "lost" if unit in names else "factor"
+                    found.append(Slip(kind, _with_side(link, side, changed), side, term, new))
     yield from found
+
+
+def _units(side: Node, names: list[Node]) -> Iterator[tuple[Node, Node, int]]:
+    """Yield a side and its terms, each with the powers of π or of a name that it may have lost."""
+    for term in dict.fromkeys([side, *terms_of(side)]):
+        yield term, ONE, 0
+        for unit in (PI, *(names if term is side else ())):
+            yield from ((term, unit, k) for k in ((1, 2) if unit in term.parts else (1, -1, 2, -2)))
+
+
+def _with_side(link: Node, side: int, changed: Node) -> Node:
+    return link.with_args(link.args[0], changed) if side else link.with_args(changed, link.args[1])
 
 
 def _simple(value: arb) -> Fraction | None:
     if not value.rad() < AGREEMENT or not abs(value) < LARGEST_FACTOR + 1:
         return None
     ratio = Fraction(float(value)).limit_denominator(LARGEST_FACTOR)
-    return (
-        ratio
-        if ratio
-        and abs(ratio.numerator) <= LARGEST_FACTOR
-        and (value * ratio.denominator).contains(ratio.numerator)
-        else None
-    )
+    is_simple = ratio and abs(ratio.numerator) <= LARGEST_FACTOR
+    return ratio if is_simple and (value * ratio.denominator).contains(ratio.numerator) else None
 
 
 def _times(term: Node, ratio: Fraction, unit: Node, exponent: int) -> Node:

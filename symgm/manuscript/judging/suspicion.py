@@ -100,11 +100,8 @@ def _within_total(slip: Slip, link: Node) -> Slip | None:
     if total in changed.parts:  # a factor
         body = substituted(changed, {total: total.args[0]})
         is_factor = slip.kind == "factor"
-        return (
-            slip._replace(link=link.with_args(total.with_args(body, *total.args[1:]), ONE))
-            if is_factor
-            else None
-        )
+        repaired = link.with_args(total.with_args(body, *total.args[1:]), ONE)
+        return slip._replace(link=repaired) if is_factor else None
     return slip if changed.kind == total.kind and changed.args[1:] == total.args[1:] else None
 
 

@@ -96,11 +96,8 @@ def harmless(suspicion: Suspicion, holding: Attempt) -> Verdict:
 
 def with_repair(verdict: Verdict, suspicion: Suspicion) -> Verdict:
     """Return the verdict with the repair under which its relation holds."""
-    written, repaired, reason = (
-        write(suspicion.failed.written),
-        write(suspicion.slip.link),
-        verdict.reason or "",
-    )
+    written, repaired = write(suspicion.failed.written), write(suspicion.slip.link)
+    reason = verdict.reason or ""
     reason = f"{reason.partition('; it holds if')[0]}; it holds if {suspicion.slip.words}"
     return replace(verdict, reason=reason, correction=repaired, latex=(written, repaired))
 

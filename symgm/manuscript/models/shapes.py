@@ -9,6 +9,7 @@ from symgm.errors import NotComputed
 from symgm.manuscript.context.knowledge import Knowledge, Shape
 from symgm.manuscript.notation.parser import ONES
 from symgm.manuscript.notation.tree import (
+    ARITHMETIC,
     AVERAGES,
     BINDERS,
     ONE,
@@ -66,11 +67,7 @@ def evident_scalars(sides: Iterable[Node]) -> set[str]:
             places += part.args
         elif part.kind in BINDERS and not part.name:
             places += part.args[2:]
-    is_plain = (
-        x
-        for x in places
-        if x.kinds <= {"name", "label", "number", "constant", "add", "mul", "neg", "div", "pow"}
-    )
+    is_plain = (x for x in places if x.kinds <= ARITHMETIC)
     return {x.family for place in is_plain for x in place.free}
 
 
@@ -252,11 +249,8 @@ class ArrayShapes:
             rows = self._fresh()
             shape = rows, ONE if kind == "vector" else rows if self.is_symmetric(node) else self._fresh()
             stated = self.known.shapes.get(node.family, ())
-            stated = (
-                (node.args[0], ONE)
-                if node.name == ONES and node.args and node.args[0].kind == "name"
-                else stated
-            )
+            if node.name == ONES and node.args and node.args[0].kind == "name":
+                stated = node.args[0], ONE
             for own, given in zip(shape, stated, strict=False):
                 self._join(own, given)
             self.found[shape_key(node)] = shape
@@ -287,11 +281,8 @@ class ArrayShapes:
         if kind in ("call", "opaque"):
             for arg in args[kind == "call" :]:
                 self._shape(arg)
-            return (
-                self._name(args[0])
-                if kind == "call" and args[0].family in self.kinds and not is_identity(args[0])
-                else None
-            )
+            is_array = kind == "call" and args[0].family in self.kinds and not is_identity(args[0])
+            return self._name(args[0]) if is_array else None
         if kind in ("add", "cases"):
             return self._same(args if kind == "add" else args[::2])
         if kind == "mul":

@@ -162,7 +162,7 @@ def _lopsided(link: Node, setting: NameKinds) -> list[TrialResult]:
 
 def is_empty(trial: TrialResult, link: Node) -> bool:
     """Tell whether both sides vanish, which may only be because a factor does."""
-    return ZERO not in link.args and all(x.contains(0) for x in entries(trial.left))
+    return ZERO not in link.args and all(x.contains(0) for side in (trial.left, trial.right) for x in entries(side))
 
 
 def failures(link: Node, setting: NameKinds, is_exact: bool, count: int) -> list[TrialResult]:
@@ -196,11 +196,8 @@ def named_values(trial: TrialResult) -> dict[str, str]:
                     found[node.name] = ["a smooth function"]
                     continue
                 texts = iter(map(value_text, args[:count]))
-                label = write(
-                    node.with_args(
-                        *(x if x.kind == "label" else Node("label", next(texts)) for x in node.args)
-                    )
-                )
+                indices = (x if x.kind == "label" else Node("label", next(texts)) for x in node.args)
+                label = write(node.with_args(*indices))
                 label += f"({', '.join(map(value_text, args[count:]))})" if args[count:] else ""
                 found.setdefault(label, []).append(value_text(model.drawn[key]))
     return {label: " or ".join(texts) for label, texts in sorted(found.items())[: 4 * WITNESS_NAMES]}

@@ -115,11 +115,9 @@ class Unknowns(ABC):
         if not is_smooth:
             return value
         value = value * self.draws.smooth(key, varying)
-        return (
-            value + self.draw(node, (key, 1), True) * self.draws.smooth((key, 1), varying)
-            if isinstance(value, arb_mat)
-            else value
-        )
+        if isinstance(value, arb_mat):  # so that its entries do not all vary in proportion
+            value += self.draw(node, (key, 1), True) * self.draws.smooth((key, 1), varying)
+        return value
 
     def draw(self, node: Node, key: Hashable, is_called: bool = False) -> Value:
         """Return a new value of the name's kind, within its range."""
@@ -143,11 +141,8 @@ class Unknowns(ABC):
             for sign, bound in self.setting.bounds[family]:
                 if all(x.family not in self._drawing and not x.args for x in bound.free):
                     end, old = self.number(bound), ends.get(sign[0])
-                    end += (
-                        (1 if sign == ">" else -1) / arb(2)
-                        if family in self.setting.integers and sign in "<>"
-                        else 0
-                    )
+                    if family in self.setting.integers and sign in "<>":
+                        end += 0.5 if sign == ">" else -0.5
                     if end.is_finite() and (old is None or (end > old) == (sign[0] == ">")):
                         ends[sign[0]] = end
         finally:

@@ -54,12 +54,8 @@ def _filled(kind: str, items: list[Node], at: int, width: int) -> list[Node] | N
     else:
         is_alternating = earlier is not None and (earlier.kind == "neg") != (first.kind == "neg")
         is_falling = end.kind == "number" and start.kind != "number"
-        is_falling |= (
-            bool(start.labels)
-            and start.labels < end.labels
-            and terms_of(end)[1:2] != ()
-            and terms_of(end)[1].kind == "neg"
-        )
+        is_reduced = any(term.kind == "neg" for term in terms_of(end)[1:2])  # as in n ⋯ (n − k + 1)
+        is_falling |= is_reduced and bool(start.labels) and start.labels < end.labels
         step = None if is_alternating else Fraction(-1 if is_falling else 1)
     if not step or step.denominator != 1 or (not after and not _goes_back(before, template, start, step)):
         return None
@@ -110,11 +106,8 @@ def _pattern(first: Node, other: Node) -> tuple[Node, Node, Node] | None:
 def _is_count(node: Node) -> bool:
     """Tell whether the node is like 3, n − 1 or 2k + 1."""
     is_linear = node.kinds <= {"number", "name", "add", "neg", "mul"}
-    return (
-        is_linear
-        and not any(x.args for x in node.free)
-        and all(x.args[0].kind == "number" for x in node.of_kind("mul"))
-    )
+    is_linear &= all(x.args[0].kind == "number" for x in node.of_kind("mul"))
+    return is_linear and not any(x.args for x in node.free)
 
 
 def _difference(a: Node, b: Node) -> Fraction | None:

@@ -160,7 +160,7 @@ def _ranges(
 def _between(
     links: tuple[Node, ...], high: Node | None, domain: str, is_counted: bool, taken: set[str]
 ) -> list[Range]:
-    """Return the ranges that inequalities give, if any. In i < j both vary, unless the letter j is `taken`."""
+    """Return the ranges that inequalities give, if any. In i < j both vary, unless j is `taken`."""
     first, last = links[0], links[-1]
     x = first.args[len(links) > 1]
     if x.kind != "name" or len(links) > 2:
@@ -207,11 +207,8 @@ def _operand(
     terms, kept, back = [mul(*values[:end])], 1, cursor.index
     while end == len(values) and (sign := cursor.take("+", "-")):
         later, depth = cursor.tokens[cursor.index :], cursor.depth
-        if all(token.text != x.letter for token in later) or cursor.next.text in (
-            *_RANGING,
-            r"\lim",
-            r"\int",
-        ):
+        starts_anew = cursor.next.text in (*_RANGING, r"\lim", r"\int")
+        if starts_anew or all(token.text != x.letter for token in later):
             break
         term = mul(*(value for _, value in cursor.factors()))
         terms.append(term if sign.text == "+" else neg(term))

@@ -370,13 +370,8 @@ class ManuscriptParser(ManuscriptCursor):
             return None
         start, token = self.index, self.advance()
         base = self.argument() if typed == "log" and self.take("_") else None
-        if (
-            word == "log"
-            and not base
-            and not any(
-                at_name(self, k) for k in range(len(self.tokens) - self.index) if self.peek(k).text != "e"
-            )
-        ):
+        letters = (k for k in range(len(self.tokens) - self.index) if self.peek(k).text != "e")
+        if word == "log" and not base and not any(at_name(self, k) for k in letters):  # worked arithmetic
             base = next(
                 (number(x) for x in (2, 10) if self.is_other_way(f"logarithms to the base {x}")), None
             )

@@ -33,6 +33,7 @@ AVERAGES = {"mean": 1, "variance": 1, "probability": 1, "covariance": 2}  # with
 EXTREMA = ("max", "min", "argmax", "argmin")
 BINDERS = ("sum", "product", "integral", "limit", "at", *EXTREMA)
 ATOMS = frozenset(("name", "call", "opaque", "derivative", *AVERAGES, *BINDERS))  # arithmetic stops at these
+ARITHMETIC = frozenset(("name", "label", "number", "constant", "add", "mul", "neg", "div", "pow"))
 EVENTS = ("relation", "and", "or", "not")
 NODE_WORK = 4
 

@@ -112,11 +112,8 @@ def _spans(spans: list[Token], source: str, first_line: int) -> Iterator[TexToke
         yield TexToken(r"\begin{proof}" if lead["proof"] else HEADINGS[-1], "", line)
     for span in spans:
         if span.type != "formula":
-            words = (
-                re.sub(r"[\\{}$%#]", " ", span.content)
-                if span.type == "text"
-                else " " * ("break" in span.type)
-            )
+            words = span.content if span.type == "text" else " " * ("break" in span.type)
+            words = re.sub(r"[\\{}$%#]", " ", words)
             yield from scan(words, "", line)
             continue
         found: re.Match[str] = span.meta["match"]

@@ -147,12 +147,8 @@ class _Expander(Conditionals):
         path = self.files.find(name, [suffix], folders := self._folders())
         if not path or path.resolve() in self.seen or len(self.seen) > MAX_NESTING:
             return
-        frames, tokens_left, depth, before = (
-            self.frames,
-            self.tokens_left,
-            len(self.groups),
-            dict(self.macros),
-        )
+        frames, tokens_left = self.frames, self.tokens_left
+        depth, before = len(self.groups), dict(self.macros)
         outer, self.frames = (self.chosen, self.declared), []
         self.chosen, self.declared = self.chosen | options, {}
         try:
