@@ -1,10 +1,11 @@
-"""From a LaTeX document to claims, in these stages.
+"""From a manuscript to claims and their verdicts, in these stages.
 
-source_files   the files that may be read
-tex_expand     these, as `tex_tokens`, with `tex_macros` expanded and `tex_conditionals` decided
-environments   the tokens, as passages: displays, inline formulas, tables and comments to symgm
-statements     a display, as chains of relations with their side conditions
-interpret      each relation, as a definition for the `scope` or as a finding, with any doubts of its `intent`
-tabular        a marked table, as a claim and its rows
-to_claims      the findings, as claims that can be checked
+source       TeX or Markdown, as tokens; those as passages; and each display as chains of relations
+notation     one side of a relation, as a tree in which whatever is no known operator is an unknown
+context      what the text has said of the names: kinds, ranges, laws and equations
+reader       goes through the sentences, and gives each chain its context, as a `derivation`
+models       random values for all the unknowns, and the enclosures of the sides at them
+judging      the verdict on one step: it holds in some form, one slip explains it, or it is passed over
+tabular      a marked table, as a claim and its rows
+to_claims    the steps and the rows, as claims that can be checked in parallel
 """

@@ -93,7 +93,7 @@ def test_definitions_cannot_grow_without_bound(paper):
     doubling = "".join(rf"\[ a_{{{n + 1}}} = \sin a_{{{n}}} + \cos a_{{{n}}} \]" for n in range(14))
     found = verdicts(paper(doubling + r"\[ b = 9^9 \] \[ 9^b = 1 \] \[ u = v \] \[ v = 2u \] \[ u > 1 \]"))
     assert {verdict.verdict for verdict in found} == {"skipped"}
-    stated = verdicts(paper("% symgm: where a_0>0\n" + doubling + r"\[ a_{14} < 1.3 \]"))
+    stated = verdicts(paper("% symgm: where a_0>0\n" + doubling + r"\[ a_{14}^2 = 2 a_0 \]"))
     assert stated[-1].verdict == "skipped"
 
 

@@ -43,7 +43,9 @@ def judge_step(step: ChainStep, digits: int | None) -> Verdict:
     if verdict.verdict in FLAGGED:
         left, right = step.derivation.statement.sides[step.place : step.place + 2]
         verdict = replace(verdict, source=f"{left} {step.at.text} {right}")
-    return verdict if verdict.read else replace(verdict, read=write(link), typeset=write(link))
+    if verdict.read and (step.derivation.comment or step.derivation.comment.general or link.free):
+        return verdict
+    return replace(verdict, read=write(link), typeset=write(link))  # and not as SymPy has simplified it
 
 
 def _skipped(reason: str) -> Verdict:

@@ -75,6 +75,10 @@ class UnknownLaw:
             self.outcome = outer
         return arb.nan() if total is None else total / arb(mass)
 
+    def marginal(self, variable: Variable, value: int, measure: Hashable) -> fmpq:
+        """Return the probability that a variable takes this one of its values."""
+        return self._probability({variable: value}, measure)
+
     def _probability(self, outcome: Outcome, measure: Hashable) -> fmpq:
         groups: dict[Hashable, list[Variable]] = {}
         for variable in outcome:

@@ -12,7 +12,7 @@ from symgm.manuscript.models.arithmetic import as_number, entries, plus, whole_n
 from symgm.manuscript.models.draws import GRID, Draws, Spread, Value
 from symgm.manuscript.models.model import RandomModel, holds, precision_for
 from symgm.manuscript.models.setting import NameKinds
-from symgm.manuscript.notation.tree import ATOMS, BINDERS, ZERO, Node
+from symgm.manuscript.notation.tree import ATOMS, AVERAGES, BINDERS, ZERO, Node
 from symgm.manuscript.notation.write import write
 from symgm.precision import working_precision
 
@@ -162,7 +162,9 @@ def _lopsided(link: Node, setting: NameKinds) -> list[TrialResult]:
 
 def is_empty(trial: TrialResult, link: Node) -> bool:
     """Tell whether both sides vanish, which may only be because a factor does."""
-    return ZERO not in link.args and all(x.contains(0) for side in (trial.left, trial.right) for x in entries(side))
+    return ZERO not in link.args and all(
+        x.contains(0) for side in (trial.left, trial.right) for x in entries(side)
+    )
 
 
 def failures(link: Node, setting: NameKinds, is_exact: bool, count: int) -> list[TrialResult]:
@@ -188,6 +190,7 @@ def witness(link: Node, setting: NameKinds, is_exact: bool) -> TrialResult | Non
 def named_values(trial: TrialResult) -> dict[str, str]:
     """Return the values that a trial gave to the unknowns. A random variable has a list of them."""
     model, found = trial.model, dict[str, list[str]]()
+    measures = {x.name for x in model.setting.all.of_kind(*AVERAGES)}
     with working_precision(precision_for(model.setting)):
         for key, (node, args) in model.shown.items():
             if node.kind == "name" and node.name[0] != "#" and "probe" not in repr(key):
@@ -199,7 +202,11 @@ def named_values(trial: TrialResult) -> dict[str, str]:
                 indices = (x if x.kind == "label" else Node("label", next(texts)) for x in node.args)
                 label = write(node.with_args(*indices))
                 label += f"({', '.join(map(value_text, args[count:]))})" if args[count:] else ""
-                found.setdefault(label, []).append(value_text(model.drawn[key]))
+                text = value_text(model.drawn[key])
+                if key in model.outcomes and len(measures) == 1:
+                    chance = model.law.marginal(*model.outcomes[key], min(measures))
+                    text += f" (probability {value_text(arb(chance))})"
+                found.setdefault(label, []).append(text)
     return {label: " or ".join(texts) for label, texts in sorted(found.items())[: 4 * WITNESS_NAMES]}
 
 

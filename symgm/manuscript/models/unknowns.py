@@ -25,6 +25,7 @@ class Unknowns(ABC):
         self.bound: dict[Hashable, Value] = {}
         self.drawn: dict[Hashable, Value] = {}
         self.shown: dict[Hashable, tuple[Node, list[Value]]] = {}  # what each of those is the value of
+        self.outcomes: dict[Hashable, tuple[Variable, int]] = {}  # of those that a random variable takes
         self.probe: int | None = None  # an outcome outside the law, at which events are told apart
         self._drawing: set[str] = set()
 
@@ -104,6 +105,7 @@ class Unknowns(ABC):
             )
             if self.probe is None:
                 key = (*key, self.law.value_of(variable))
+                self.outcomes[key] = variable, key[-1]
             else:
                 key = (own, "probe", self.probe)
                 self.law.touched.append(variable)
