@@ -16,7 +16,7 @@ from symgm.manuscript.models.shapes import evident_arrays
 from symgm.manuscript.notation.cursor import OF_MATRICES, Usage, Vocabulary
 from symgm.manuscript.notation.parser import Side, read_sides
 from symgm.manuscript.notation.to_sympy import symbol_of
-from symgm.manuscript.notation.tree import INFINITY, ZERO, Node
+from symgm.manuscript.notation.tree import INFINITY, ZERO, Node, name
 from symgm.manuscript.source.passages import Passage
 from symgm.manuscript.source.statements import DEFINES, Statement, counted_out, read_display
 from symgm.manuscript.source.tex_tokens import TexToken, scan, text_of
@@ -68,6 +68,18 @@ class ManuscriptReader:
         )
         context = self.context.knowing(topics=topics_of(words))
         self.scope.context = declared_by_words(context, words, [partial(self._names, x) for x in inline])
+        self._remember(list(self._moments(words, inline)))
+
+    def _moments(self, words: str, inline: Sequence[Passage]) -> Iterator[Fact]:
+        """Yield E[X] = μ and the like, for "X has mean μ". Of X₁, …, Xₙ that is said for each Xᵢ."""
+        for kind, place in prose.stated_moments(words):
+            subjects = [x for passage in inline[:place] for x in self._names(passage) if x.letter in "UVWXYZ"]
+            for passage in inline[place : place + 1] if len({x.name for x in subjects}) == 1 else ():
+                text = _STATES.split(text_of(passage.tokens))[0]
+                x = name(subjects[0].name, *[name("i")] * bool(subjects[0].args))
+                value = read_sides([text], self._vocabulary(Usage()))[0][0].node
+                if value and x.name not in value.labels and (subjects[1:] or x == subjects[0]):
+                    yield Fact(Node(kind, "", x), value, passage.start.line, passage.sentence)
 
     def _end_case(self) -> None:
         """Forget the values and the ranges that held only in a case that "if" or "when" had named."""

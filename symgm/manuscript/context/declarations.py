@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from symgm.manuscript.context import prose
 from symgm.manuscript.context.facts import Fact
-from symgm.manuscript.context.laws import StatedLaw, densities
+from symgm.manuscript.context.laws import StatedLaw, as_call, densities
 from symgm.manuscript.context.scope import Context
 from symgm.manuscript.notation.cursor import Vocabulary
 from symgm.manuscript.notation.parser import Side, read_sides
@@ -71,7 +71,7 @@ def declared(
             "iid" in (statement.relations[-1].doubt or "").replace(".", "").lower()
             or "dots" in statement.sides[0]
         )
-        return _with_law(context, names, law, statement.start.line, is_iid)
+        return _with_law(context, names, as_call(law), statement.start.line, is_iid)
     if signs == [r"\in"] and names:
         if space := _SPACE.fullmatch(statement.sides[1]):
             sizes = space[2].strip("{}") if space[2] else "+"

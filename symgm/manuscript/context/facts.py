@@ -38,6 +38,7 @@ class Substitution(NamedTuple):
     fact: "Fact | None" = None  # None for a convention
     is_definition: bool = True  # whether it replaces a name by its meaning, and solves nothing
     is_guess: bool = False  # whether it may bear out a relation, but never be held against one
+    is_excuse: bool = False  # whether it is so unlikely that it may only keep a relation from being flagged
 
 
 @dataclass(frozen=True)
@@ -91,22 +92,21 @@ class Fact:
             yield Substitution(words, self._solvable, self._solved_in, self.needs, self, is_definition=False)
 
     def _instances(self, node: Node) -> set[Node]:
+        """Return the parts that it gives a formula for. After ℓ(p) = …, the ℓ of dℓ/dp is one."""
         if not self.left.labels - {x.name for x in self.variables} <= node.labels:
             return set()
-        candidates = node.free if self.left.kind == "name" else node.of_kind(self.left.kind)
-        alike = (x for x in set(candidates) if x.kind != "name" or x.name == self.left.name)
-        found = {
-            x
-            for x in alike
-            if x is self.left or (self.variables and matched(self.left, x, self.variables) is not None)
-        }
+        if self.left.kind != "name":
+            alike = set(node.of_kind(self.left.kind))
+        else:
+            alike = {x for x in node.free if x.name == self.left.name}
+        found = {x for x in alike if matched(self.left, x, self.variables) is not None}
         # The μ₀ in the formula for μₙ is no instance of it, and the f of f(x) is no name by itself.
-        heads = {x.args[0] for x in node.of_kind("call")} if found and self.left.kind == "name" else set()
-        return {
-            x
-            for x in found
-            if (x == self.left or x not in self.right.parts) and (x not in heads or self.right.labels)
-        }
+        found = {x for x in found if x == self.left or x not in self.right.parts}
+        if self.left.kind == "name" and not self.right.labels:
+            return found - {x.args[0] for x in node.of_kind("call")}
+        if self.left.kind == "call" and not alike:
+            return {self.left.args[0]} & {x.args[0] for x in node.of_kind("derivative")}
+        return found
 
     def _put_in(self, node: Node, only: set[Node] | None) -> Node:
         return replaced(node, self._instances(node) if only is None else only, self._instance)

@@ -33,8 +33,9 @@ class Knowledge:
 TOPICS = {
     "matrices": "matri[xc]",
     "continuous": r"continuous(?:ly)? (?:random|distrib|variable)|densit",
-    "discrete": r"discrete|poisson|binomial|bernoulli|geometric|mass function|markov chain",
+    "discrete": r"discrete|poisson|binomial|geometric|mass function|markov chain",
     "random effects": r"random (?:effect|intercept|slope)",
+    "binary": r"binary|indicator|dummy|bernoulli|0 or 1",
     "weights": r"weighted (?:mean|average)",
     "normal": r"normal|gaussian",
     "digamma": "(?:di|tri|poly)gamma",

@@ -9,6 +9,7 @@ import sympy as sp
 
 from symgm.formula.read import parse_conditions, parse_law
 from symgm.laws.catalogue import LAWS
+from symgm.manuscript.context.conventions import letter_of
 from symgm.manuscript.context.facts import Substitution, moment_rule, pattern_rule
 from symgm.manuscript.context.knowledge import Knowledge
 from symgm.manuscript.notation.cursor import Vocabulary
@@ -17,6 +18,7 @@ from symgm.manuscript.notation.to_sympy import from_sympy
 from symgm.manuscript.notation.tree import (
     AVERAGES,
     EVENTS,
+    ONE,
     TWO,
     Node,
     add,
@@ -28,18 +30,23 @@ from symgm.manuscript.notation.tree import (
 )
 from symgm.manuscript.notation.write import write
 
-# Authors' names for a law, and each convention for its parameters u and v, with the word that rules it in.
+# Authors' names for a law, and each convention for its parameters u and v, by what that makes the last one.
 _SPELLINGS = {
-    "N Normal Norm": {"": "Normal(u, sqrt(v))", "standard deviation": "Normal(u, v)"},
+    "N Normal Norm": {
+        "variance": "Normal(u, sqrt(v))",
+        "standard deviation": "Normal(u, v)",
+        "precision": "Normal(u, 1/sqrt(v))",
+    },
+    "LogNormal Lognormal": {"variance": "LogNormal(u, sqrt(v))", "standard deviation": "LogNormal(u, v)"},
     "Gam Gamma Ga": {"rate": "Gamma(u, 1/v)", "scale": "Gamma(u, v)"},
     "Exp Exponential Expo": {"rate": "Gamma(1, 1/u)", "scale": "Gamma(1, u)"},
+    "InvGamma IG InverseGamma": {"scale": "InverseGamma(u, v)", "rate": "InverseGamma(u, 1/v)"},
+    "U Unif Uniform": {"upper end": "Uniform(u, v)", "largest whole value": "DiscreteUniform(u, v)"},
+    "Chisq": {"": "Gamma(u/2, 2)"},
     "Bet Beta Be": {"": "Beta(u, v)"},
-    "U Unif Uniform": {"": "Uniform(u, v)"},
     "Bin Binom Binomial": {"": "Binomial(u, v)"},
     "Bern Ber Bernoulli": {"": "Binomial(1, u)"},
     "Po Poi Pois Poiss Poisson": {"": "Poisson(u)"},
-    "LogNormal Lognormal": {"": "LogNormal(u, sqrt(v))"},
-    "InvGamma IG InverseGamma": {"": "InverseGamma(u, v)"},
 }
 _CONVENTIONS = {word: own for words, own in _SPELLINGS.items() for word in words.split()}
 _U, _V, _T = name("u"), name("v"), name("t")
@@ -54,6 +61,7 @@ class NamedDensity(NamedTuple):
     ends: tuple[Node, Node]
     needs: tuple[Node, ...]
     words: str = ""  # that say which convention this is, if there are several
+    is_likely: bool = True
 
     def at(self, x: Node) -> Node:
         """Return the density at x."""
@@ -94,17 +102,34 @@ def _template(typed: str) -> NamedDensity:
     return NamedDensity(formula, "sum" if form.name == "Mass" else "integral", (low, high), tuple(plain))
 
 
-def _possible(conventions: list[str], last: Node, known: Knowledge) -> list[str]:
-    """Return the conventions that the text leaves open for a law's `last` parameter."""
-    role = known.roles.get(last.family)
-    if "standard deviation" in conventions:
-        return (
-            conventions[1:] if role == "deviation" else conventions[: 1 + (last.letter in (r"\sigma", "s"))]
-        )
-    if role in ("rate", "scale", "mean"):
-        return ["rate" if role == "rate" else "scale"]
-    said = [word for word in conventions if word in known.topics]
-    return said or (["rate"] if last.letter in (r"\lambda", r"\mu") else conventions)
+def _conventions(words: list[str], last: Node, known: Knowledge) -> dict[str, bool]:
+    """Return the conventions that are possible for a law's `last` parameter, and whether each is likely."""
+    role = {"mean": "scale", "deviation": "standard deviation"}.get(
+        said := known.roles.get(last.family, ""), said
+    )
+    if role in words or last == ONE:
+        return {role if role in words else words[0]: True}
+    if words[0] == "rate":
+        likely = {*words} & known.topics or ({"rate"} if last.letter in (r"\lambda", r"\mu") else {*words})
+        return {word: word in likely for word in sorted(words, key=lambda word: word not in likely)}
+    if words[0] == "variance" and last.kind not in ("name", "number"):  # such as σ² or σ²/n
+        return {"variance": True}
+    if words[0] == "upper end" and not (last.kind == "number" or last.name in "nN"):
+        return {"upper end": True}
+    is_deviation = last.letter in (r"\sigma", "s")
+    return {word: word == words[0] or (is_deviation and "deviation" in word) for word in words}
+
+
+def as_call(law: Node) -> Node:
+    """Return a law as a call of its name, which χ²ₖ and χ²(k) are not."""
+    if law.kind != "pow" or law.args[1] != TWO or letter_of(base := law.args[0]) != r"\chi":
+        return law
+    degrees = (
+        base.args[1:]
+        if base.kind == "call"
+        else [name(x.name) if x.kind == "label" else x for x in base.args]
+    )
+    return Node("call", "", name(r"\mathrm{Chisq}"), *degrees)
 
 
 def has_number(x: Node) -> bool:
@@ -113,23 +138,21 @@ def has_number(x: Node) -> bool:
 
 
 def densities(head: Node, parameters: tuple[Node, ...], known: Knowledge) -> list[NamedDensity]:
-    """Return the density of a named law by each convention that the text leaves open."""
-    conventions = _CONVENTIONS.get(head.letter, {}) if not head.args else {}
-    last = parameters[-1] if parameters else head
-    if len(conventions) > 1:
-        conventions = {word: conventions[word] for word in _possible(list(conventions), last, known)}
-    found = []
-    for word, typed in conventions.items():
-        if len(set(re.findall(r"\b[uv]\b", typed))) == len(parameters):
-            own, values = _template(typed), dict(zip((_U, _V), parameters, strict=False))
-            low, high, formula, *needs = (
-                substituted(x, values) for x in (*own.ends, own.formula, *own.needs)
-            )
-            is_unusual = word and last.name != "1" and (len(conventions) > 1 or "deviation" in word)
-            words = f", with ${write(last)}$ as its {word}" if is_unusual else ""
-            found.append(
-                NamedDensity(formula, own.operator, (low, high), tuple(x for x in needs if x.free), words)
-            )
+    """Return the density of a named law by each convention that the text leaves open, the likeliest first."""
+    spelt = _CONVENTIONS.get(head.letter, {}) if parameters and not head.args else {}
+    if not spelt or len(set(re.findall(r"\b[uv]\b", min(spelt.values())))) != len(parameters):
+        return []
+    found, last = [], parameters[-1]
+    for word, is_likely in _conventions(list(spelt), last, known).items():
+        own, values = _template(spelt[word]), dict(zip((_U, _V), parameters, strict=False))
+        low, high, formula, *needs = (substituted(x, values) for x in (*own.ends, own.formula, *own.needs))
+        words = (
+            ""
+            if word in ("", "variance", "upper end") or last == ONE
+            else f", with ${write(last)}$ as its {word}"
+        )
+        needed = tuple(x for x in needs if x.free)
+        found.append(NamedDensity(formula, own.operator, (low, high), needed, words, is_likely))
     return found
 
 
@@ -140,7 +163,8 @@ def named_density_rules(link: Node, known: Knowledge) -> Iterator[Substitution]:
         chosen = [own[: choice + 1][-1] for own in choices]
         needs = tuple(need for density in chosen for need in density.needs if not need.args[0].is_capital)
         words = next((density.words for density in chosen if density.words), "")
-        yield pattern_rule(f"the usual density{words}", partial(_as_formula, choice, known), needs)
+        rule = pattern_rule(f"the usual density{words}", partial(_as_formula, choice, known), needs)
+        yield rule._replace(is_excuse=not all(density.is_likely for density in chosen))
 
 
 def _named_densities(node: Node, known: Knowledge) -> list[NamedDensity]:
@@ -161,16 +185,15 @@ def law_rules(stated: StatedLaw, others: set[str], known: Knowledge) -> Iterator
     """Yield the rules that a variable's law gives. `others` are the labels of the other random variables."""
     x, law = stated.subject, stated.law
     for density in densities(law.args[0], law.args[1:], known) if law.kind == "call" else ():
-        words = f"the law at line {stated.line}{density.words}"
-        yield pattern_rule(words, partial(_under_law, x=x, density=density, others=others), density.needs)
-        mean = law.args[1] if law.args[0].letter[0] == "N" else density.mean(x, x)
-        is_variance = law.args[0].letter[0] == "N" and not density.words
-        spread = law.args[2] if is_variance else density.mean(power(add(x, neg(mean)), TWO), x)
-        rules = [
-            moment_rule(words, Node(kind, "", x), value)
-            for kind, value in (("mean", mean), ("variance", spread))
-        ]
-        yield Substitution(words, rules[0].targets, partial(_in_turn, rules), density.needs, None, False)
+        words, is_normal = f"the law at line {stated.line}{density.words}", law.args[0].letter[0] == "N"
+        rule = pattern_rule(words, partial(_under_law, x=x, density=density, others=others), density.needs)
+        yield rule._replace(is_excuse=not density.is_likely)
+        if density.is_likely:  # among other variables, only its mean and its variance are kept
+            mean = law.args[1] if is_normal else density.mean(x, x)
+            spread = density.mean(power(add(x, neg(mean)), TWO), x)
+            moments = {"mean": mean, "variance": law.args[2] if is_normal and not density.words else spread}
+            rules = [moment_rule(words, Node(kind, "", x), value) for kind, value in moments.items()]
+            yield Substitution(words, rules[0].targets, partial(_in_turn, rules), density.needs, None, False)
 
 
 def _in_turn(rules: list[Substitution], node: Node, only: set[Node] | None) -> Node:
@@ -194,6 +217,8 @@ def _under_law(node: Node, x: Node, density: NamedDensity, others: set[str]) -> 
     ):
         return None
     [y] = own
+    if not y.free <= node.free:  # a sum over the Xᵢ holds several variables
+        return None
     if y != x and (has_number(x) or not density.formula.free.isdisjoint(x.args)):
         return None
     if node.kind == "probability":

@@ -8,7 +8,7 @@ from symgm.manuscript.source.passages import Passage
 _OTHERS = r"(?:[$¶](?:, ?| and | or |, and | ))*"  # the formulas of a list before this one
 _WORD = r"(?:[\w$-]+,? )"
 LAW_NAMES = "poisson|binomial|geometric|normal|gaussian|uniform|exponential"
-_ROLES = "rate|scale|mean|standard deviation"  # of a law's parameter
+_ROLES = "rate|scale|mean|standard deviation|precision"  # of a law's parameter
 _NOUNS = (
     r"matri(?:x|ces)|vectors?|scalars?|random (?!number)\w+|integers?|reals?"
     r"|(?:real |whole |natural )?numbers?"
@@ -35,8 +35,14 @@ _SUPPOSING = re.compile(
 _DENYING = re.compile(
     r"(?i)[, ]*(?:which |and this |but this )?(?:holds )?"
     r"(?:(?:is |an? |\w+ly )*(?:absurd|impossible|contradict|false)"
+    r"|(?:\. )?(?:(?:this|that|it) (?:is |does )(?:an? )?(?:not|wrong|false|contradict)|[\w ]*\bno solution)"
     r"|fails|cannot|has (?:\w+ ){1,3}(?:root|solution)|(?:if and )?only\b"
     r"|for (?:[\w$]+ ){0,3}(?:large|small|some)\b)"
+)
+# Words anywhere in a sentence that leave its display unclaimed, or make its = mean something else.
+_UNCLAIMED = re.compile(
+    r"(?i)\b(?:would|mistake|tempting|true or false|whether|contradiction|modulo|in binary|the field"
+    r"|diverges|ignoring|dropping|up to an?)\b|\?"
 )
 _GIVING = re.compile(
     r"(?i)\b(?:for|when|if|at|with|where|since|as|because|using|that|\w*(?:let|set|put|tak|choos|fix|substitut"
@@ -44,7 +50,8 @@ _GIVING = re.compile(
 )
 _DENSITY = re.compile(r"(?i)(?P<density>densit|\bp\.?d\.?f\b)|(?P<mass>\bp\.?m\.?f\b|mass function)")
 _NOT_A_DENSITY = re.compile(
-    r"(?i)spectral|proportional|up to|normali[sz]|improper|kernel|joint|\blog|\bnot\b"
+    r"(?i)spectral|mass dens|l.vy|symmetric|piece|prior|inflated|(?:survival|characteristic) function"
+    r"|proportional|up to|normali[sz]|improper|kernel|joint|\blog|\bnot\b"
 )
 _LIST = r"\$(?:(?:, ?| and |, and )\$)*"
 _IID = r"\bi\.? ?i\.? ?d\b\.?"
@@ -58,6 +65,11 @@ _INDEPENDENT = re.compile(
     rf"|{_ADJECTIVE},? {_PLAIN_WORDS}{{0,6}}?(?P<objects>{_LIST})"
     r"|(?<!\$, )(?<!\$ and )(?P<pair>\$ (?:is |be )?independent of \$)"
     rf"|(?<!nal )(?<!wise )(?<!ear )\bindependence\b(?! of [a-z]* ?increments)|\bare {_ADJECTIVE}"
+)
+_MOMENTS = re.compile(
+    r"(?:with|has|have|having) (?:a |the )?(?:common |finite )?(?:mean|expectation|expected value)"
+    r" (?P<mean>\$)"
+    r"(?:,? and (?:a )?(?:common |finite )?variance (?P<variance>\$))?"
 )
 _DEPENDENT = re.compile(r"(?i)(?<!un)correlat|\bdependent|(?:not|n't) (?:\w+ly )?independent")
 _CONDITIONAL = re.compile(r"(?i)\b(?:if|when(?:ever)?|at|case)\b[^.;]*$")
@@ -96,16 +108,18 @@ def gives(passage: Passage) -> bool:
 
 
 def supposition(display: Passage) -> str | None:
-    """Return a doubt if its sentence makes the display a hypothesis, an equation or an asymptotic claim."""
+    """Return a doubt if the words around the display make it a hypothesis, an equation or no claim at all."""
     found = _SUPPOSING.search(display.before[-120:]) or _DENYING.match(display.after)
+    found = found or _UNCLAIMED.search(display.before.rpartition("¶")[2])
     return found and f"with “{found[0].strip(' :,').replace('$', '…')}”, it may be an equation or a condition"
 
 
 def density(display: Passage) -> str:
-    """Return "density" or "mass" if its sentence calls the display such a function, and else ""."""
+    """Return "density" or "mass" if its sentence calls the display the whole of such a function."""
     words = display.before.rpartition("¶")[2]
-    found = _DENSITY.search(words)
-    return found.lastgroup or "" if found and not _NOT_A_DENSITY.search(words) else ""
+    is_piece = words.endswith("$ and") or re.match(r"and [$¶]", display.after)
+    found = None if is_piece or _NOT_A_DENSITY.search(words) else _DENSITY.search(words)
+    return found.lastgroup or "" if found else ""
 
 
 def is_conditional(passage: Passage) -> bool:
@@ -131,6 +145,14 @@ def independent_formulas(words: str) -> Iterator[slice]:
     for found in _INDEPENDENT.finditer(words):
         start, end = found.span(found.lastgroup) if found.lastgroup else (0, 0)
         yield slice(words.count("$", 0, start), words.count("$", 0, end))
+
+
+def stated_moments(words: str) -> Iterator[tuple[str, int]]:
+    """Yield "mean" or "variance", with the place of the sentence's inline formula that gives it."""
+    for found in _MOMENTS.finditer(words):
+        yield from (
+            (kind, words.count("$", 0, found.start(kind))) for kind in ("mean", "variance") if found[kind]
+        )
 
 
 def speaks_of_dependence(words: str) -> bool:

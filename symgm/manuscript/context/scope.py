@@ -85,7 +85,7 @@ class Context:
     def described(self, names: Sequence[Node], words: str) -> "Context":
         """Return the context in which the names are what the words say, such as "positive integers"."""
         families, found = {x.family for x in names}, self
-        if role := re.search("(rate|scale|mean|deviation)$", words):
+        if role := re.search("(rate|scale|mean|deviation|precision)$", words):
             return found.knowing(roles=dict.fromkeys(families, role[1]))
         if re.search("(?:general|arbitrary)$", words):
             return replace(found, facts=tuple(x for x in self.facts if not (x.is_value and x.left in names)))

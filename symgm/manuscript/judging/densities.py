@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from symgm.manuscript.context.conventions import usual_function
 from symgm.manuscript.context.knowledge import Knowledge
 from symgm.manuscript.derivation import Derivation
 from symgm.manuscript.judging.search import Attempt
@@ -56,6 +57,10 @@ def totals(derivation: Derivation, definition: Node, known: Knowledge) -> list[T
         choices = [_LINE] if formula.kind == "cases" else _usual_ranges(formula, x)
     is_whole = formula.kind == "cases" or (choices == [_LINE] and _is_even(formula, x))
     is_stated = bool(derivation.density) and bool(ends or (is_whole and not is_mass))
+    # A name that shapes no power of x may be a constant to be found, as in c·x².
+    powers = [y for y in formula.of_kind("pow", "function") if x in y.free]
+    heads = {y.args[0] for y in formula.of_kind("call") if usual_function(y)}
+    is_stated &= formula.free <= {x, *heads, *(y for part in powers for y in part.free)}
     kind = "sum" if is_mass else "integral"
     return [Total(relation(Node(kind, "", formula, x, *own), "=", ONE), is_stated) for own in choices]
 

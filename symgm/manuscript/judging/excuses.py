@@ -11,6 +11,8 @@ from symgm.manuscript.notation.to_sympy import symbol_of
 from symgm.manuscript.notation.tree import AVERAGES, BINDERS, Node
 from symgm.manuscript.notation.write import write
 
+TABLE_ERROR = 0.003  # of a value of Φ whose argument was rounded to two decimals, or 1.96 to 2
+
 _LINEAR = {"relation", "constant", "number", "name", "add", "neg", "div", "mul"}
 
 
@@ -42,9 +44,12 @@ def gives_value(own: Derivation, place: int, link: Node, chain: Chain, facts: Se
     """Return a doubt if the relation may give a name its value, as u = 1 + t and p ≥ 3 do."""
     left, right = chain.sides
     constants = [x for x in link.of_kind("constant") if x.name != r"\infty"]
-    is_far = bool(link.free) or not left.is_number or abs(left - right) > abs(left) / 20
-    if len(constants) == 1 and link.kinds <= _LINEAR and is_far:
+    is_linear = len(constants) == 1 and link.kinds <= _LINEAR
+    if is_linear and (link.free or not left.is_number or abs(left - right) > abs(left) / 20):
         return f"{constants[0].name} may not be the constant here"
+    is_looked_up = r"\Phi" in link.labels and len(link.free) == 1 and any(chain.printed)
+    if is_looked_up and abs(left - right) < TABLE_ERROR:
+        return "it is as near as a printed table of the normal law may come"
     if not link.free and r"\%" in "".join(own.statement.sides):
         return "its percentages may not be meant as fractions"
     written = {symbol_of(x) for x in link.free}

@@ -17,16 +17,28 @@ from symgm.manuscript.judging import excuses, stated, wording
 from symgm.manuscript.judging.densities import is_ever_negative, totals
 from symgm.manuscript.judging.search import Attempt, StepSearch, distance, is_trivial
 from symgm.manuscript.judging.suspicion import Suspicion, find_slip, harmless_slip
+from symgm.manuscript.models.arithmetic import as_number
 from symgm.manuscript.models.shapes import evident_scalars
 from symgm.manuscript.notation.cursor import EXCUSING
 from symgm.manuscript.notation.to_sympy import symbol_of
-from symgm.manuscript.notation.tree import ATOMS, AVERAGES, BINDERS, ONE, ZERO, Node, outline, relation
+from symgm.manuscript.notation.tree import (
+    ARITHMETIC,
+    ATOMS,
+    AVERAGES,
+    BINDERS,
+    ONE,
+    ZERO,
+    Node,
+    outline,
+    relation,
+)
 from symgm.manuscript.notation.write import write
 
 DOUBTFUL_WORK = 3 * MILLION  # for a relation that may not be meant as a claim
 STATED_WORK = 1000 * MILLION  # for one under a comment's conditions
 PROOF_WORK = 0.03 * MILLION  # for a proof of what the trials have confirmed
 SEARCH_WORK = 0.3 * MILLION  # for a counterexample to an inequality that the trials have upheld
+FAR_OFF = 0.1  # the relative error beyond which ≈ is suspect
 FLAGGED = ("suspect", "refuted")
 
 
@@ -141,7 +153,8 @@ class StepJudge:
             return _skipped(f"it repeats line {self.repeated.line}")
         if found and (doubtful := self._doubtful_premise(found)):
             return _skipped(f"it holds with line {doubtful.line}, but that is no identity")
-        if found and reading and (reading in EXCUSING or self.suspicion):
+        is_unlikely = found and any(rule.is_excuse for rule in found.rewriting.rules)
+        if found and (is_unlikely or (reading and (reading in EXCUSING or self.suspicion))):
             return _skipped(f"it fails as it stands, but holds {wording.sense(found, reading)}")
         if found:
             harmless = None if reading or self.doubt else harmless_slip(self.search, found)
@@ -252,10 +265,12 @@ class StepJudge:
         for total in totals(own, self.link, self.known):
             search = StepSearch(own, total.link, [x for x in self.facts if x.is_announced], self.known)
             if found := search.holding(most=2):
-                verdict = wording.normalized(wording.upheld(found, ""), self.link)
+                verdict = wording.normalized(found, self.link)
                 return None if is_ever_negative(found) else verdict
-            if total.is_stated and not search.excuse() and (suspicion := find_slip(search, is_total=True)):
-                return wording.normalized(wording.suspect(suspicion), self.link, suspicion.slip.link)
+            failed = [x for x in search.attempts if not x.is_formal and x.evidence.status == "fails"]
+            if total.is_stated and failed and not (own.supposition or search.excuse()):
+                suspicion = find_slip(search, is_total=True)
+                return wording.unnormalized(failed[0], self.link, suspicion)
         return None
 
     def _refuted(
@@ -264,6 +279,8 @@ class StepJudge:
         """Return the refutation, unless something excuses the failure."""
         if found and (found.rounding or (reading and not self.link.free)):
             return wording.upheld(found, reading)
+        if not found and self._is_far_off():
+            return wording.at_values(verdict, self.link, self.values)
         if excuse := self._excuse(claim, found, reading):
             return replace(_skipped(excuse), read=verdict.read, typeset=verdict.typeset)
         if self.values:
@@ -271,6 +288,18 @@ class StepJudge:
         elif self.link.free and not verdict.correction and self.suspicion:
             verdict = wording.with_repair(verdict, self.suspicion)
         return self._unless_reported() or verdict
+
+    def _is_far_off(self) -> bool:
+        """Tell whether plain arithmetic is said to be ≈ a decimal that is off by far more than rounding."""
+        own, (left, right) = self.derivation, self.link.args
+        is_worked = (
+            left.kinds <= {*ARITHMETIC, "function"} and left.free <= self.values.keys() and left.size > 1
+        )
+        if self.link.name != APPROXIMATE or not is_worked or right.kind != "number" or "." not in right.name:
+            return False
+        trials = [x.evidence.trials[-1] for x in self.search.attempts if x.is_wrong_number]
+        is_off = any(abs(as_number(x.left) / as_number(x.right) - 1) > FAR_OFF for x in trials)
+        return is_off and not (own.supposition or own.statement.doubt)
 
     def _excuse(self, claim: Chain | GeneralClaim, found: Attempt | None, reading: str) -> str | None:
         """Return why a relation that is false as it was stated may still be no error."""

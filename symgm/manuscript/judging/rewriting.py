@@ -49,9 +49,9 @@ class Rewriting(NamedTuple):
 
     @property
     def is_consistent(self) -> bool:
-        """Whether no parameter was taken both as a rate and as a scale."""
-        said = {rule.words for rule in self.rules}
-        return all(x.replace("its rate", "its scale") not in said for x in said if "its rate" in x)
+        """Whether each law was used in one way only, and by one convention."""
+        said = {(rule.words, rule.is_definition) for rule in self.rules if rule.words.startswith("the law")}
+        return len(said) == len({words.partition(",")[0] for words, _ in said})
 
     @property
     def facts(self) -> list[Fact]:
@@ -87,6 +87,7 @@ class Rewriter:
     def __init__(self, derivation: Derivation, link: Node, facts: Sequence[Fact]) -> None:
         context, self.sentence, self.facts = derivation.context, derivation.sentence, facts
         known, labels = _with_roles(context.known, context.laws, facts), set(link.labels)
+        labels |= {x.letter for x in link.free if x.name.startswith(r"\bar")}  # x̄ brings in the xᵢ
         for fact in reversed([*facts, *facts]):  # twice, since a formula may come before those of its names
             if not labels.isdisjoint(
                 fact.left.labels if fact.is_definition else fact.left.labels | fact.right.labels
@@ -97,7 +98,9 @@ class Rewriter:
         self.rules = [rule for fact in near for rule in fact.rules(latest[fact.left] is fact)]
         self.rules += named_density_rules(link, known)
         if "weights" not in known.topics:
-            self.rules += mean_rules(Node("add", "", link, *(x.right for x in near)), context.usage.bare)
+            self.rules += mean_rules(
+                Node("add", "", link, *(y for x in near for y in (x.left, x.right))), context.usage.bare
+            )
         self.rules += inverse_rules(link) if "discrete" not in known.topics else ()
         self.guesses = list(density_rules(link))
         for law in reversed(context.laws):

@@ -6,9 +6,10 @@ from typing import Literal
 
 from flint import arb
 
+from symgm.manuscript.notation.tree import BINDERS
 from symgm.manuscript.models.arithmetic import as_number
 from symgm.manuscript.models.trials import TrialResult, tried
-from symgm.manuscript.notation.tree import Node, add, neg, number, relation
+from symgm.manuscript.notation.tree import ZERO, Node, add, neg, number, relation
 
 MOST_NUMBERS = 7  # that are varied together
 
@@ -34,9 +35,24 @@ def _digits(node: Node) -> int:
 
 
 def has_rounded_numbers(link: Node) -> bool:
-    """Tell whether the relation holds a decimal, or a whole number of several digits as one side."""
-    lone = [x for x in map(_lone, link.args) if x and _digits(x) > 1]
-    return bool(lone) or any("." in x.name for x in link.of_kind("number"))
+    """Tell whether the relation holds a decimal, or has a whole number as one side."""
+    return any(map(_lone, link.args)) or any("." in x.name for x in link.of_kind("number"))
+
+
+def _is_cut_short(link: Node, trial: TrialResult) -> bool:
+    """Tell whether a whole number may be the other side rounded, as 7/2 = 3 and 7,006,652 = 7,000,000 are."""
+    for side, own, other in zip(link.args, (trial.left, trial.right), (trial.right, trial.left), strict=True):
+        if (
+            side.kind == "number"
+            and side.name.isdigit()
+            and side != ZERO
+            and not (link.free or link.of_kind(*BINDERS))
+        ):
+            zeros = len(side.name) - len(side.name.rstrip("0"))
+            unit = 10**zeros / 2 if zeros > 2 else 1 if int(side.name) > 2 else 1e-6
+            if abs(as_number(own) - as_number(other)) < unit:
+                return True
+    return False
 
 
 def rounding(link: Node, trial: TrialResult) -> Rounding:
@@ -50,13 +66,13 @@ def rounding(link: Node, trial: TrialResult) -> Rounding:
         isinstance(x, arb) and x.contains_integer() for x in (trial.left, trial.right)
     )
     if is_whole:
-        return "wrong"
+        return "possible" if _is_cut_short(link, trial) else "wrong"
     precise = {x for x in decimals if _looks_rounded(x) or x in lone} | {x for x in lone if _digits(x) > 2}
     rough = decimals | {x for x in numbers if _digits(x) > (1 if x in lone else 2)}
     if _can_hold(link, precise, lone if precise <= lone else set(), trial):
         return "right"
     is_possible = len(rough) > MOST_NUMBERS or (rough != precise and _can_hold(link, rough, lone, trial))
-    return "possible" if is_possible else "wrong"
+    return "possible" if is_possible or _is_cut_short(link, trial) else "wrong"
 
 
 def _can_hold(link: Node, numbers: set[Node], lone: set[Node], trial: TrialResult) -> bool:

@@ -37,6 +37,11 @@ class Attempt(NamedTuple):
         return self.evidence.status == "holds" or self.rounding == "right"
 
     @property
+    def is_wrong_number(self) -> bool:
+        """Whether it has no names left, and fails by more than the rounding of its numbers."""
+        return self.evidence.status == "fails" and not (self.tested.free or self.rounding)
+
+    @property
     def is_formal(self) -> bool:
         """Whether an operator was taken as a sum over a few points."""
         return any(trial.model.is_formal for trial in self.evidence.trials)
@@ -82,8 +87,13 @@ class StepSearch:
         self, link: Node, rewriting: Rewriting, is_exact: bool = False, assumed: Assumption = ""
     ) -> Attempt | None:
         """Return what the trials of one form show, or None if they cannot be made."""
+        # An inequality needs many trials, and a mean of a sum has many outcomes.
+        has_sample = any(x.of_kind("sum") for x in rewriting.link.of_kind(*AVERAGES))
+        is_long = link.name != "=" or (
+            has_sample and len(rewriting.rules) < 3 and distance(rewriting.link) < 2
+        )
         try:
-            with work_limit(EXACT_WORK if is_exact else ATTEMPT_WORK * (1 + 3 * (link.name != "="))):
+            with work_limit(EXACT_WORK if is_exact else ATTEMPT_WORK * (4 if is_long else 1)):
                 return self._attempt(link, rewriting, is_exact, assumed)
         except OutOfWork:
             self.reason = self.reason or "it takes too much work to try"
@@ -110,9 +120,9 @@ class StepSearch:
         attempt = Attempt(link, form, rewriting, tested, setting, found, is_exact or form.needs_values)
         if form.needs_values and attempt.is_formal:
             raise NotComputed("an O-term of an unknown function cannot be checked")
-        is_special = any(x.fact and (x.fact.is_value or not x.is_definition) for x in rewriting.rules)
+        is_special = any(x.words for x in rewriting.rules)
         if is_special and found.status == "holds" and all(is_empty(trial, link) for trial in found.trials):
-            raise NotComputed("both sides vanish at the value that an earlier equation gives")
+            raise NotComputed("both sides vanish once the earlier lines are put in")
         if found.status == "holds" and attempt.is_formal and not _is_free_of_weights(attempt):
             return attempt._replace(evidence=TrialSummary("unknown", found.trials))
         if found.status == "unknown":
@@ -140,9 +150,12 @@ class StepSearch:
             squares = [
                 x for x in setting.names if setting.shapes.is_square(x) and not setting.shapes.is_symmetric(x)
             ]
+            # An author who writes a covariance or a conditional mean does not assume independence.
+            averages = attempt.written.of_kind(*AVERAGES)
+            is_marginal = bool(setting.random) and all(len(x.args) == 1 for x in averages)
             possible: dict[Assumption, bool] = {
                 "symmetric": bool(squares),
-                "independent": bool(setting.random) and not setting.is_independent,
+                "independent": is_marginal and not setting.is_independent,
                 "identically distributed": any(x.args and x.name in setting.random for x in setting.names),
                 "continuous": bool(setting.random) and "relation" in setting.all.kinds,
             }

@@ -146,8 +146,8 @@ def _at_one_place(node: Node, parent: Node, change: Change) -> Iterator[tuple[No
     """Yield the formula with the change made at one place, for each place; and the part before and after."""
     for new in change(node, parent):
         yield new, node, new
-    if node.kind == "opaque" or (node.kind, node.name) == ("relation", "="):
-        return  # P(S = 2) and P(2S = 2) are two probabilities, and not one slip apart
+    if node.kind == "opaque" or (node.kind == "relation" and (node.name == "=" or change is _signs)):
+        return  # P(S = 2) and P(2S = 2) are two probabilities, and so are P(Z > z) and P(−Z > z)
     for place, arg in enumerate(node.args):
         is_variable = place == 1 and (node.kind in BINDERS or node.kind == "derivative")
         for changed, old, new in () if is_variable else _at_one_place(arg, node, change):
@@ -161,7 +161,9 @@ def _is_term(node: Node, parent: Node) -> bool:
     is_operand = parent.kind in ("function", "call", *AVERAGES) and not (
         parent.kind == "call" and node is parent.args[0]
     )
-    is_whole = parent.kind in ("add", "relation") or (parent.kind == "pow" and node is parent.args[1])
+    is_whole = parent.kind in ("add", "relation", "matrix") or (
+        parent.kind == "pow" and node is parent.args[1]
+    )
     return (is_whole or is_operand) and node.kind not in ("relation", "opaque", "and", "or", "label")
 
 
@@ -216,8 +218,9 @@ def _functions(node: Node, parent: Node) -> Iterator[Node]:
         yield node.args[-1]
     if node.kind == "function" and node.name == "log" and node.args[0].kind == "add":
         yield function("log", mul(*node.args[0].args))
-    if node.kind == "mul":  # a power that is inside a mean, or outside it, by mistake
-        return
+    if node.kind == "add" and parent.kind == "div" and len(node.args) == 2 and node.args[1].kind != "neg":
+        yield mul(*node.args)
+    # A power may be inside a mean, or outside it, by mistake.
     if node.kind == "pow" and node.args[0].kind == "mean":
         yield node.args[0].with_args(
             node.with_args(node.args[0].args[0], node.args[1]), *node.args[0].args[1:]
@@ -229,6 +232,9 @@ def _functions(node: Node, parent: Node) -> Iterator[Node]:
 def _orders(node: Node, parent: Node, arrays: list[Node]) -> Iterator[Node]:
     if node.kind == "div" and node.args[0] != ONE:
         yield div(*node.args[::-1])
+    if node.kind == "div" and node.args[0].kind == "mul" and node.args[1].kind in ("call", "probability"):
+        top, bottom = node.args  # as in Bayes' rule
+        yield from (div(mul(*(bottom if y == x else y for y in top.args)), x) for x in top.args)
     if (
         node.kind == "add"
         and len(node.args) == 2
@@ -278,7 +284,7 @@ def _named_factors(node: Node, parent: Node, numbers: list[Node], arrays: list[N
         for place in (k for k, x in enumerate(node.args) if x in numbers or x in arrays):
             yield mul(*node.args[:place], *node.args[place + 1 :])
     if parent.kind in ("add", "relation") and node.free:
-        yield from (_scaled(node, x) for x in numbers)
+        yield from (_scaled(node, x) for x in numbers if x not in factors_of(node))
         yield from (div(node, x) for x in numbers if x not in node.parts)
     if (
         arrays

@@ -25,7 +25,6 @@ from symgm.manuscript.notation.tree import (
     ZERO,
     Node,
     relation,
-    substituted,
     terms_of,
 )
 
@@ -53,7 +52,7 @@ def find_slip(search: StepSearch, is_total: bool = False) -> Suspicion | None:
     failed.sort(key=lambda x: (distance(x.rewriting.link), len(x.rewriting.facts)))
 
     def chosen(own: Iterator[Slip]) -> Iterator[Slip]:
-        return filter(None, (_within_total(x, search.link) for x in own)) if is_total else own
+        return (x for x in own if not is_total or _within_total(x, search.link))
 
     for attempt in failed[:MOST_FORMS]:
         # Most repairs hold whatever the integrals are, and are found far sooner without computing those.
@@ -64,8 +63,17 @@ def find_slip(search: StepSearch, is_total: bool = False) -> Suspicion | None:
         if found := (formal and _first_repair(search, formal, chosen)) or _first_repair(
             search, attempt, chosen
         ):
-            return found._replace(failed=attempt)
+            return None if _is_property(attempt) else found._replace(failed=attempt)
     return None
+
+
+def _is_property(attempt: Attempt) -> bool:
+    """Tell whether one slip would make the sides the same. It then says that f is even, or H idempotent."""
+    link, trial = attempt.written, attempt.evidence.trials[-1]
+    if link.name != "=" or abs(link.args[0].size - link.args[1].size) > min(x.size for x in link.args) + 2:
+        return False
+    changes = takewhile(lambda x: x.kind in _STRONG, slips(link, trial, attempt.rewriting.again))
+    return any(is_trivial(x.link) for x in changes)
 
 
 def harmless_slip(search: StepSearch, found: Attempt) -> Suspicion | None:
@@ -86,29 +94,32 @@ def _first_repair(
         work = max(work, min(attempt.written.size, 300) * PART_WORK)
     with suppress(NotComputed), work_limit(work):
         if trials := failures(attempt.tested, attempt.setting, attempt.is_exact, 2):
-            for slip in chosen(slips(attempt.written, trials[-1], attempt.rewriting.again)):
+            possible = chosen(slips(attempt.written, trials[-1], attempt.rewriting.again))
+            if attempt.is_exact:  # first those that leave the integrals as they are, which cost nothing more
+                known = set(attempt.written.of_kind(*BINDERS))
+                possible = iter(
+                    sorted(possible, key=lambda x: not known.issuperset(x.link.of_kind(*BINDERS)))
+                )
+            for slip in possible:
                 if _is_plausible(slip, attempt) and (found := _repaired(search, attempt, slip, trials)):
                     return Suspicion(attempt, slip, found)
     return None
 
 
-def _within_total(slip: Slip, link: Node) -> Slip | None:
-    """Return the repair as one of the formula under the operator, or None if it is none."""
+def _within_total(slip: Slip, link: Node) -> bool:
+    """Tell whether the repair is one of the formula under the operator, or a factor of it."""
     total, changed = link.args[0], slip.link.args[0]
-    if slip.side or slip.kind in ("symbol", "offset") or slip.name:
-        return None
-    if total in changed.parts:  # a factor
-        body = substituted(changed, {total: total.args[0]})
-        is_factor = slip.kind == "factor"
-        repaired = link.with_args(total.with_args(body, *total.args[1:]), ONE)
-        return slip._replace(link=repaired) if is_factor else None
-    return slip if changed.kind == total.kind and changed.args[1:] == total.args[1:] else None
+    if slip.side or slip.kind == "symbol":
+        return False
+    if total in changed.parts:
+        return slip.kind in ("factor", "lost")
+    return changed.kind == total.kind and changed.args[1:] == total.args[1:] and not slip.name
 
 
 def _may_be_identity(attempt: Attempt, search: StepSearch) -> bool:
     """Tell whether the sides are alike enough to have been meant as equal for all values."""
     link, rules = attempt.rewriting.link, attempt.rewriting.rules
-    if any(rule.is_guess for rule in rules):
+    if any(rule.is_guess or rule.is_excuse for rule in rules):
         return False
     if link.name in "<=>=" and link.name != "=":
         is_known = link.kinds.isdisjoint(("call", "opaque"))
@@ -129,6 +140,14 @@ def _is_plausible(slip: Slip, attempt: Attempt) -> bool:
     link, facts, old, new = attempt.written, attempt.rewriting.facts, slip.old, slip.new
     if ZERO in link.args and slip.kind not in ("sign", "direction"):
         return False
+    if (
+        slip.kind == "exponent"
+        and "binary" in attempt.setting.known.topics
+        and "name" in (old.kind, new.kind)
+    ):
+        return False  # y² may be y
+    if any(x.args[0] in x.args[1:] for x in slip.link.of_kind("mean")):
+        return False
     is_worked = not attempt.rewriting.link.free or (
         not link.args[slip.side].free and slip.kind in ("number", "factor")
     )
@@ -138,7 +157,9 @@ def _is_plausible(slip: Slip, attempt: Attempt) -> bool:
         is_shared = slip.name and all(
             name_key(slip.name) not in own for own in own_names(attempt.rewriting.link)
         )
-        return not slip.name or bool(is_shared and len(facts) < 2)
+        return (
+            not slip.name or bool(is_shared and len(facts) < 2) or (link.args[1] == ONE and attempt.is_exact)
+        )
     if slip.kind != "symbol":
         return slip.kind in _STRONG or len(facts) < 2
     if old.kind == "call":  # whose arguments must be strangers to the other side
@@ -149,7 +170,7 @@ def _is_plausible(slip: Slip, attempt: Attempt) -> bool:
     bound = {x.args[1] for x in link.of_kind(*BINDERS, "derivative")}
     are_alike = old.letter.lower() == new.letter.lower()
     is_given = any("|" in x.name and old in x.args for x in link.of_kind("call"))
-    is_random = not {old.name, new.name}.isdisjoint(attempt.setting.random)
+    is_random = not {old.name, new.name}.isdisjoint(attempt.setting.random | attempt.setting.known.random)
     is_freed = old.free & bound != new.free & bound and (old.letter == new.letter or not are_alike)
     if is_freed or new in old.args or (old.name == new.name and old.args == new.args[::-1]):
         return False

@@ -7,7 +7,7 @@ from symgm.claims.verdict import Outcome, Verdict
 from symgm.manuscript.judging.search import Attempt
 from symgm.manuscript.judging.suspicion import Suspicion
 from symgm.manuscript.models.trials import named_values, value_text, witness
-from symgm.manuscript.notation.tree import ZERO, Node, relation
+from symgm.manuscript.notation.tree import ZERO, Node, relation, substituted
 from symgm.manuscript.notation.write import write
 
 SHOWN_VALUES = 8  # of a witness, in a reason
@@ -63,7 +63,11 @@ def upheld(attempt: Attempt, reading: str, is_proved: bool = False) -> Verdict:
 
 def suspect(suspicion: Suspicion) -> Verdict:
     """Return the verdict on a relation that is one slip from holding."""
-    failed = suspicion.failed
+    return with_repair(failing(suspicion.failed), suspicion)
+
+
+def failing(failed: Attempt) -> Verdict:
+    """Return the verdict that a relation is suspect, with a witness."""
     trial = witness(failed.tested, failed.setting, failed.is_exact) or failed.evidence.trials[-1]
     values, left, right = named_values(trial), value_text(trial.left), value_text(trial.right)
     listed = [f"${x}$ = {value}" for x, value in values.items()]
@@ -75,15 +79,18 @@ def suspect(suspicion: Suspicion) -> Verdict:
     reason = ", ".join(filter(None, [sense(failed), _FORMAL * trial.model.is_formal, place, sides]))
     text, shown = write(failed.written), values or {"left": left, "right": right}
     found = Verdict("", "suspect", reason, read=text, typeset=text, witness=shown, left=left, right=right)
-    return with_repair(replace(found, where=conditions(failed)), suspicion)
+    return replace(found, where=conditions(failed))
 
 
 def at_values(verdict: Verdict, link: Node, values: Mapping[Node, Node]) -> Verdict:
     """Return the verdict on a relation at the values that the text gave, and may since have changed."""
     witness, text = {write(x): write(value) for x, value in values.items()}, write(link)
-    place = ", ".join(f"${x} = {value}$" for x, value in witness.items())
-    verdict = replace(verdict, reason=f"at {place}, {verdict.reason or 'it holds'}", read=text, typeset=text)
-    return replace(verdict, verdict="suspect", witness=witness) if verdict.verdict == "refuted" else verdict
+    if place := ", ".join(f"${x} = {value}$" for x, value in witness.items()):
+        verdict = replace(verdict, reason=f"at {place}, {verdict.reason or 'it holds'}")
+    if verdict.verdict == "refuted":
+        shown = witness or {"left": verdict.value or verdict.left or "", "right": write(link.args[1])}
+        verdict = replace(verdict, verdict="suspect", witness=shown)
+    return replace(verdict, read=text, typeset=text)
 
 
 def harmless(suspicion: Suspicion, holding: Attempt) -> Verdict:
@@ -102,15 +109,21 @@ def with_repair(verdict: Verdict, suspicion: Suspicion) -> Verdict:
     return replace(verdict, reason=reason, correction=repaired, latex=(written, repaired))
 
 
-def normalized(verdict: Verdict, definition: Node, repaired: Node | None = None) -> Verdict:
-    """Return the verdict on a density's total. If that is 1, nothing more is said of the `definition`."""
-    if repaired is None:
-        return replace(
-            verdict,
-            reason=f"this is the total of the density ${write(definition.args[0])}$; {verdict.reason}",
-        )
-    reason, text = f"as a density, it must have ${verdict.typeset}$: {verdict.reason}", write(definition)
-    correction = write(relation(definition.args[0], "=", repaired.args[0].args[0]))
-    return replace(
-        verdict, reason=reason, read=text, typeset=text, correction=correction, latex=(text, correction)
-    )
+def normalized(total: Attempt, definition: Node) -> Verdict:
+    """Return the verdict on a density's total, which is 1. Nothing more is said of the `definition`."""
+    verdict = upheld(total, "")
+    return replace(verdict, reason=f"this is the total of ${write(definition.args[0])}$; {verdict.reason}")
+
+
+def unnormalized(total: Attempt, definition: Node, suspicion: Suspicion | None) -> Verdict:
+    """Return the verdict on the definition of a density whose total is not 1, with any repair."""
+    verdict, text = failing(suspicion.failed if suspicion else total), write(definition)
+    reason = f"as a density, it must have ${verdict.typeset}$: {verdict.reason}"
+    verdict = replace(verdict, reason=reason, read=text, typeset=text)
+    if suspicion is None:
+        return verdict
+    repaired = suspicion.slip.link.args[0]
+    bodies = {x: x.args[0] for x in repaired.of_kind("sum", "integral")[:1]}
+    correction = write(relation(definition.args[0], "=", substituted(repaired, bodies)))
+    reason = f"{reason}; it holds if the density is changed"
+    return replace(verdict, reason=reason, correction=correction, latex=(text, correction))

@@ -39,7 +39,9 @@ from symgm.manuscript.notation.tree import (
     INFINITY,
     PI,
     Node,
+    name,
     neg,
+    substituted,
 )
 from symgm.manuscript.notation.write import write
 from symgm.precision import working_precision
@@ -412,9 +414,21 @@ class RandomModel(Unknowns):
 
 @lru_cache(256)
 def _as_sympy(node: Node) -> tuple[sp.Expr, dict[Node, sp.Symbol]]:
-    """Return the formula with a symbol for each unknown, and those symbols; or raise InputError."""
-    symbols: dict[Node, sp.Symbol] = {}
-    return to_sympy(node, lambda x: symbols.setdefault(x, symbol(f"unknown{len(symbols)}"))), symbols
+    """Return the formula with a symbol for each unknown, and those symbols; or raise InputError.
+
+    An inner operator that does not vary with an outer one is an unknown too, so that it is computed once.
+    """
+    bound = {x.args[1] for x in node.of_kind(*BINDERS, "derivative")}
+    inner = dict.fromkeys(
+        x for x in node.of_kind("integral", "sum") if x != node and bound.isdisjoint(x.free)
+    )
+    names = {x: name(f"#{place}") for place, x in enumerate(inner)}
+    parts, symbols = {own: x for x, own in names.items()}, dict[Node, sp.Symbol]()
+
+    def leaf(x: Node) -> sp.Symbol:
+        return symbols.setdefault(parts.get(x, x), symbol(f"unknown{len(symbols)}"))
+
+    return to_sympy(substituted(node, names), leaf), symbols
 
 
 def is_endless(node: Node) -> bool:

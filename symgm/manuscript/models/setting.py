@@ -110,7 +110,9 @@ class NameKinds:
     def is_continuous(self) -> bool:
         """Whether a random variable takes no one value with a positive probability."""
         topics = self.known.topics
-        return self.assumed == "continuous" or ("continuous" in topics and "discrete" not in topics)
+        return self.assumed == "continuous" or (
+            "continuous" in topics and topics.isdisjoint(("discrete", "binary"))
+        )
 
     @cached_property
     def subscripts(self) -> set[str]:

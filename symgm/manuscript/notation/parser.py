@@ -28,6 +28,7 @@ from symgm.manuscript.notation.tree import (
     EULER,
     INFINITY,
     ONE,
+    PI,
     PLACEHOLDER,
     ZERO,
     Node,
@@ -389,6 +390,9 @@ class ManuscriptParser(ManuscriptCursor):
             x.kind == "opaque" for x in args
         ):
             raise self.error(token, "the arguments of “%s” cannot be read")
+        is_angle = typed in ("sin", "cos", "tan") and args[0].kind == "number"
+        if is_angle and self.is_other_way("angles in degrees"):
+            args = [div(mul(args[0], PI), number(180))]
         if typed in _OF_MATRICES:
             value = Node(typed, "", *args[:1])
         else:

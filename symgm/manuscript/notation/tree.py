@@ -226,6 +226,8 @@ def outline(node: Node) -> object:
     """Return what stays the same if terms and factors are sorted, and signs and divisions are moved."""
     if node.kind == "add":
         return "add", frozenset(_counted([outline(term) for term in _flat_terms(node)]))
+    if node.kind == "pow" and node.args[1] in (ONE, TWO):
+        return outline(mul(*[node.args[0]] * int(node.args[1].name)))
     if node.kind not in ("mul", "div", "neg"):
         return node.kind, node.name, tuple(map(outline, node.args))
     factors = [(outline(x), up) for x, up in _flat_factors(node, True) if x != ONE and x is not _MINUS]

@@ -47,12 +47,16 @@ def find_passages(tokens: Sequence[TexToken]) -> Iterator[Passage]:
 
     Each sentence also yields its "words", as `before`, ahead of its formulas.
     """
-    for count, (words, found) in enumerate(_sentences(tokens)):
+    sentences = list(_sentences(tokens))
+    for count, (words, found) in enumerate(sentences):
+        following = "".join(own for own, _ in sentences[count + 1 : count + 2])[:PROSE_LENGTH]
         yield from [
             Passage("words", found[0][1].start if found else tokens[0], before=words, sentence=count)
         ] * bool(words.strip())
         for at, passage in found:
             before, after = words[max(at - PROSE_LENGTH, 0) : at], words[at + 1 : at + PROSE_LENGTH]
+            if passage.kind == "display" and not after.strip():  # the next sentence may deny it
+                after = f". {following.strip()}"
             passage = passage._replace(before=before.strip(), after=after.strip(), sentence=count)
             yield from _around_comments(passage) if passage.kind == "display" else [passage]
 
