@@ -138,7 +138,9 @@ class ManuscriptReader:
                 statement.conditions.append(" = ".join(statements[place + 1].sides))
             is_own = any(statement is x for x, _ in ahead)
             if not statement.relations:
-                yield ChainStep.passed_over(statement.start, "it states no relation")
+                is_open = (text := statement.sides[0]).count("{") != text.count("}") and _STATES.search(text)
+                reason = "not read: its braces do not match" if is_open else "it states no relation"
+                yield ChainStep.passed_over(statement.start, reason)
             elif not (is_own and self._is_place(statement)):
                 yield from self._steps(statement, passage, [] if is_own else explained, statements)
 

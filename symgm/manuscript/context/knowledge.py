@@ -36,6 +36,7 @@ TOPICS = {
     "discrete": r"discrete|poisson|binomial|geometric|mass function|markov chain",
     "random effects": r"random (?:effect|intercept|slope)",
     "binary": r"binary|indicator|dummy|bernoulli|0 or 1",
+    "projections": r"idempotent|projection|hat matrix",
     "weights": r"weighted (?:mean|average)",
     "normal": r"normal|gaussian",
     "digamma": "(?:di|tri|poly)gamma",

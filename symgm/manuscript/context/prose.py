@@ -41,8 +41,8 @@ _DENYING = re.compile(
 )
 # Words anywhere in a sentence that leave its display unclaimed, or make its = mean something else.
 _UNCLAIMED = re.compile(
-    r"(?i)\b(?:would|mistake|tempting|true or false|whether|contradiction|modulo|in binary|the field"
-    r"|diverges|ignoring|dropping|up to an?)\b|\?"
+    r"(?i)\b(?:would|mistake|fallacy|find the error|tempting|true or false|whether|contradiction|modulo"
+    r"|in binary|the field|diverges|ignoring|dropping|up to an?)\b|\?"
 )
 _GIVING = re.compile(
     r"(?i)\b(?:for|when|if|at|with|where|since|as|because|using|that|\w*(?:let|set|put|tak|choos|fix|substitut"

@@ -1,6 +1,7 @@
 """Why the failure of a relation may show no error: its words, its signs or its very form make it no claim."""
 
 from collections.abc import Sequence
+from itertools import permutations
 
 from symgm.formula.read import Chain
 from symgm.manuscript.context.conventions import TOPIC_OF, letter_of, usual_function
@@ -8,10 +9,11 @@ from symgm.manuscript.context.facts import Fact
 from symgm.manuscript.derivation import APPROXIMATE, Derivation
 from symgm.manuscript.judging import stated
 from symgm.manuscript.notation.to_sympy import symbol_of
-from symgm.manuscript.notation.tree import AVERAGES, BINDERS, Node
+from symgm.manuscript.notation.tree import ARITHMETIC, AVERAGES, BINDERS, EULER, PI, TWO, Node, name
 from symgm.manuscript.notation.write import write
 
 TABLE_ERROR = 0.003  # of a value of Φ whose argument was rounded to two decimals, or 1.96 to 2
+SCALES = (2, 3, 5, 6, 9)  # the powers of 10 in which authors state rates and totals
 
 _LINEAR = {"relation", "constant", "number", "name", "add", "neg", "div", "mul"}
 
@@ -43,15 +45,11 @@ def own_letter(own: Derivation, link: Node, facts: Sequence[Fact]) -> str | None
 def gives_value(own: Derivation, place: int, link: Node, chain: Chain, facts: Sequence[Fact]) -> str | None:
     """Return a doubt if the relation may give a name its value, as u = 1 + t and p ≥ 3 do."""
     left, right = chain.sides
-    constants = [x for x in link.of_kind("constant") if x.name != r"\infty"]
-    is_linear = len(constants) == 1 and link.kinds <= _LINEAR
-    if is_linear and (link.free or not left.is_number or abs(left - right) > abs(left) / 20):
-        return f"{constants[0].name} may not be the constant here"
-    is_looked_up = r"\Phi" in link.labels and len(link.free) == 1 and any(chain.printed)
-    if is_looked_up and abs(left - right) < TABLE_ERROR:
-        return "it is as near as a printed table of the normal law may come"
-    if not link.free and r"\%" in "".join(own.statement.sides):
-        return "its percentages may not be meant as fractions"
+    if not link.free - {name(r"\Phi")} and link.kinds <= {*ARITHMETIC, "relation", "call", "function"}:
+        if excuse := _of_arithmetic(own, link, chain):
+            return excuse
+    elif len(constants := {PI, EULER} & {*link.parts}) == 1 and link.kinds <= _LINEAR:
+        return f"{constants.pop().name} may not be the constant here"
     written = {symbol_of(x) for x in link.free}
     for side, other, leads in ((left, right, not place), (right, left, False)):
         is_tied = any(x.has(side) and x.free_symbols & other.free_symbols for x in chain.where.relations)
@@ -65,6 +63,39 @@ def gives_value(own: Derivation, place: int, link: Node, chain: Chain, facts: Se
     if link.name == "=" and link.free and link.args[1].name == "0" and head and "derivative" in head.kinds:
         return "it may set a derivative to 0"
     return None
+
+
+def _of_arithmetic(own: Derivation, link: Node, chain: Chain) -> str | None:
+    """Return a doubt if plain arithmetic that fails may use a table, a unit, or π or e as a variable."""
+    left, right = chain.sides
+    if not (left.is_number and right.is_number and left.is_finite and right.is_finite):
+        return None
+    if link.free and any(chain.printed) and abs(left - right) < TABLE_ERROR:
+        return "it is as near as a printed table of the normal law may come"
+    if r"\%" in "".join(own.statement.sides) and "add" in link.kinds:
+        return "its percentages may not be meant as fractions"
+    if link.name == "=" and any(
+        abs(a * 10**k - b) < abs(b) / 100 for k in SCALES for a, b in permutations(chain.sides)
+    ):
+        return "one side may be in percent, thousands or millions"
+    is_exponential = any(x.args[0] == EULER and x.args[1] != TWO for x in link.of_kind("pow"))
+    letters = [x for x in link.of_kind("constant") if x == PI or (x == EULER and not is_exponential)]
+    if letters and not link.of_kind("call", "function") and abs(left - right) > abs(left) / 20:
+        return f"{letters[0].name} may not be the constant here"
+    return None
+
+
+def may_be_own_function(link: Node, chain: Chain) -> bool:
+    """Tell whether a value such as Γ(1) = 0.6 is so far off that its letter may be another function."""
+    call, value = link.args
+    if (
+        call.kind != "call"
+        or value.kind != "number"
+        or (letter_of(call) == r"\Gamma" and "." not in value.name)
+    ):
+        return False
+    left, right = chain.sides
+    return bool(left.is_number and abs(left - right) > abs(left) / 5)
 
 
 def is_to_be_solved(own: Derivation, link: Node, chain: Chain) -> bool:

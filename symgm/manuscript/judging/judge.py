@@ -45,12 +45,12 @@ FLAGGED = ("suspect", "refuted")
 def judge_step(step: ChainStep, digits: int | None) -> Verdict:
     """Return the verdict on a step."""
     if step.derivation is None:
-        return _skipped(step.reason)
+        return _not_checked(step.reason)
     link = link_at(step.derivation, step.place)
     if isinstance(link, str) and step.defined:
         return _skipped(f"it defines {write(step.defined)}")
     if isinstance(link, str):
-        return replace(_skipped(link), unread="formula" if link.startswith("not read") else None)
+        return _not_checked(link)
     verdict = StepJudge(step, step.derivation, link).verdict(digits)
     if verdict.verdict in FLAGGED:
         left, right = step.derivation.statement.sides[step.place : step.place + 2]
@@ -62,6 +62,10 @@ def judge_step(step: ChainStep, digits: int | None) -> Verdict:
 
 def _skipped(reason: str) -> Verdict:
     return Verdict("", "skipped", reason)
+
+
+def _not_checked(reason: str) -> Verdict:
+    return replace(_skipped(reason), unread="formula" if reason.startswith("not read") else None)
 
 
 def _is_range(link: Node) -> bool:
@@ -283,7 +287,15 @@ class StepJudge:
             return wording.at_values(verdict, self.link, self.values)
         if excuse := self._excuse(claim, found, reading):
             return replace(_skipped(excuse), read=verdict.read, typeset=verdict.typeset)
-        if self.values:
+        is_uncertain = isinstance(claim, Chain) and excuses.may_be_own_function(self.link, claim)
+        if (
+            self.link.kinds <= {*ARITHMETIC, "relation"}
+            and "multiplied" in (verdict.reason or "")
+            and not self.link.free
+        ):
+            reason = (verdict.reason or "").partition("; it holds if")[0]  # some factor always fits numbers
+            verdict = replace(verdict, reason=reason, correction=None, latex=())
+        if self.values or (is_uncertain and not self.derivation.comment):
             verdict = wording.at_values(verdict, self.link, self.values)
         elif self.link.free and not verdict.correction and self.suspicion:
             verdict = wording.with_repair(verdict, self.suspicion)

@@ -6,10 +6,9 @@ from typing import Literal
 
 from flint import arb
 
-from symgm.manuscript.notation.tree import BINDERS
 from symgm.manuscript.models.arithmetic import as_number
 from symgm.manuscript.models.trials import TrialResult, tried
-from symgm.manuscript.notation.tree import ZERO, Node, add, neg, number, relation
+from symgm.manuscript.notation.tree import BINDERS, Node, add, neg, number, relation
 
 MOST_NUMBERS = 7  # that are varied together
 
@@ -42,14 +41,9 @@ def has_rounded_numbers(link: Node) -> bool:
 def _is_cut_short(link: Node, trial: TrialResult) -> bool:
     """Tell whether a whole number may be the other side rounded, as 7/2 = 3 and 7,006,652 = 7,000,000 are."""
     for side, own, other in zip(link.args, (trial.left, trial.right), (trial.right, trial.left), strict=True):
-        if (
-            side.kind == "number"
-            and side.name.isdigit()
-            and side != ZERO
-            and not (link.free or link.of_kind(*BINDERS))
-        ):
+        if side.kind == "number" and side.name.isdigit() and not (link.free or link.of_kind(*BINDERS)):
             zeros = len(side.name) - len(side.name.rstrip("0"))
-            unit = 10**zeros / 2 if zeros > 2 else 1 if int(side.name) > 2 else 1e-6
+            unit = 10**zeros / 2 if zeros > 2 else 1 if int(side.name) > 2 else 5e-5
             if abs(as_number(own) - as_number(other)) < unit:
                 return True
     return False

@@ -30,6 +30,7 @@ from symgm.manuscript.notation.tree import (
 
 SLIP_WORK, EXACT_SLIP_WORK = 0.06 * MILLION, 0.15 * MILLION  # for the repairs of one form of a relation
 PART_WORK, MOST_FORMS = 1500, 2
+MOST_COPIED = 60  # parts of a relation that may state a property
 OPERATORS = (*BINDERS, *AVERAGES, "derivative")
 
 _STRONG = ("sign", "factor", "exponent", "order", "function")  # the slips that no unstated fact would mimic
@@ -68,12 +69,12 @@ def find_slip(search: StepSearch, is_total: bool = False) -> Suspicion | None:
 
 
 def _is_property(attempt: Attempt) -> bool:
-    """Tell whether one slip would make the sides the same. It then says that f is even, or H idempotent."""
-    link, trial = attempt.written, attempt.evidence.trials[-1]
-    if link.name != "=" or abs(link.args[0].size - link.args[1].size) > min(x.size for x in link.args) + 2:
+    """Tell whether one slip would make it a mere copy. It then states a property, or another case."""
+    if attempt.written.name != "=" or attempt.rewriting.link.size > MOST_COPIED:
         return False
-    changes = takewhile(lambda x: x.kind in _STRONG, slips(link, trial, attempt.rewriting.again))
-    return any(is_trivial(x.link) for x in changes)
+    again, trial = attempt.rewriting.again, attempt.evidence.trials[-1]
+    changes = takewhile(lambda x: x.kind != "symbol", slips(attempt.written, trial, again))
+    return any(_is_copy(x, attempt, again(x.link)) for x in changes)
 
 
 def harmless_slip(search: StepSearch, found: Attempt) -> Suspicion | None:
@@ -95,10 +96,10 @@ def _first_repair(
     with suppress(NotComputed), work_limit(work):
         if trials := failures(attempt.tested, attempt.setting, attempt.is_exact, 2):
             possible = chosen(slips(attempt.written, trials[-1], attempt.rewriting.again))
-            if attempt.is_exact:  # first those that leave the integrals as they are, which cost nothing more
-                known = set(attempt.written.of_kind(*BINDERS))
+            if attempt.is_exact or attempt.setting.random:  # those that change no operator cost least
+                known = set(attempt.written.of_kind(*OPERATORS))
                 possible = iter(
-                    sorted(possible, key=lambda x: not known.issuperset(x.link.of_kind(*BINDERS)))
+                    sorted(possible, key=lambda x: not known.issuperset(x.link.of_kind(*OPERATORS)))
                 )
             for slip in possible:
                 if _is_plausible(slip, attempt) and (found := _repaired(search, attempt, slip, trials)):
@@ -146,6 +147,14 @@ def _is_plausible(slip: Slip, attempt: Attempt) -> bool:
         and "name" in (old.kind, new.kind)
     ):
         return False  # y² may be y
+    is_of_matrices = slip.kind in ("lost", "exponent") and attempt.setting.shapes.found
+    if (
+        is_of_matrices
+        and "projections" in attempt.setting.known.topics
+        and new.free == old.free
+        and not facts
+    ):
+        return False  # P² may be P
     if any(x.args[0] in x.args[1:] for x in slip.link.of_kind("mean")):
         return False
     is_worked = not attempt.rewriting.link.free or (

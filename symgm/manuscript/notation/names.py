@@ -46,7 +46,7 @@ def read_base(cursor: ManuscriptCursor) -> Node:
         )
     label = token.text
     if token.font and len(label) > 1:
-        label = rf"\mathrm{{{re.sub(r'[^a-zA-Z0-9]+', '', label)}}}"
+        label = rf"\mathrm{{{_plain(label)}}}"
     elif not (label.isascii() and (label[0] == "\\" or label.isalpha())):
         raise cursor.error(token, "“%s” is not notation that symgm reads")
     if label == r"\nabla" or (label == r"\Delta" and _is_increment(cursor)):
@@ -92,7 +92,8 @@ def _marked(found: Node, marks: str) -> Node:
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"[^a-zA-Z0-9]+", "", text)
+    """Return a label's letters and digits. Those beyond ASCII become their codes, and so stay apart."""
+    return "".join(x if x.isascii() else f"U{ord(x):04X}" for x in text if x.isalnum())
 
 
 def _is_word(cursor: ManuscriptCursor, length: int) -> bool:

@@ -22,7 +22,7 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 
 from symgm.errors import InputError
 from symgm.manuscript.source.passages import HEADINGS
-from symgm.manuscript.source.tex_tokens import DIRECTIVE, DISPLAY, TexToken, scan
+from symgm.manuscript.source.tex_tokens import DIRECTIVE, DISPLAY, UNREAD, TexToken, scan
 
 _ENVIRONMENT = DISPLAY.pattern.partition("|")[2]
 _OPENING = re.compile(rf"`+|\\\\|\\\$|\$\$|\\\[|<!--|<(?:pre|script|style|code)\b|{_ENVIRONMENT}")
@@ -35,7 +35,14 @@ _SPAN = re.compile(
     re.S,
 )
 _HIDDEN = re.compile(
-    r"^ *(:::+) *\{[^}\n]*\.content-hidden(?![^}\n]*(?:when|unless))[^}\n]*\}.*?^ *\1 *$", re.S | re.M
+    r"^ *(:::+) *(?:\{[^}\n]*\.|\.?)(?:content-)?hidden(?![^\n]*(?:when|unless))[^\n]*\n.*?^ *\1 *$"
+    r"|<div[^>]*(?:display: ?none| hidden)[^>]*>.*?</div>|(?<!~)~~(?=[^\s~])[^~\n]*~~",
+    re.S | re.M,
+)
+_LABEL = re.compile(r"\(\\#eq:[\w/-]+\)|^:(?:label|name|nowrap):.*", re.M)  # of bookdown, and of MyST
+_PROSE_FENCE = re.compile(  # one that holds no code
+    r"\{(?:prf:)?(?:theorem|lemma|corollary|proposition|definition|example|exercise|proof|solution|remark"
+    r"|note|admonition|=(?:la)?tex)\b"
 )
 _MACRO = re.compile(r"\\(?:(?:re)?newcommand|def|DeclareMathOperator)\b.*")
 _LEAD = re.compile(r"(?i)(?:exercise|problem|question|example)\b|(?P<proof>proof|solution)\b")
@@ -49,7 +56,7 @@ def markdown_tokens(text: str, path: Path) -> list[TexToken]:
     return [
         token._replace(file=str(path), line=lines[min(token.line, len(lines) - 1)])
         for source, lines in cells
-        for token in _blocks(_HIDDEN.sub(_only_macros, source))
+        for token in _blocks(_LABEL.sub("", _HIDDEN.sub(_only_macros, source)))
     ]
 
 
@@ -101,6 +108,10 @@ def _blocks(source: str) -> Iterator[TexToken]:
             yield from scan("\n".join(_MACRO.findall(block.content)), "", line)
         elif block.type == "fence" and block.info.strip() in ("math", "{math}"):
             yield from _formula(r"\[", block.content, line + 1)
+        elif block.type == "fence" and _PROSE_FENCE.match(block.info.strip()):
+            yield from _blocks("\n" * (line + 1) + block.content)
+        elif block.type == "code_block" and "$$" in block.content:
+            yield TexToken(f"{UNREAD}a display here is indented as code", "", line)
         elif block.type == "inline":
             yield from _spans(block.children or [], block.content, line)
             yield TexToken("\n\n", "", line)
@@ -112,6 +123,8 @@ def _spans(spans: list[Token], source: str, first_line: int) -> Iterator[TexToke
         yield TexToken(r"\begin{proof}" if lead["proof"] else HEADINGS[-1], "", line)
     for span in spans:
         if span.type != "formula":
+            if span.type == "text" and "$$" in span.content and "$$" in source.replace(r"\$", ""):
+                yield TexToken(f"{UNREAD}$$ is not closed within its paragraph", "", line)
             words = span.content if span.type == "text" else " " * ("break" in span.type)
             words = re.sub(r"[\\{}$%#]", " ", words)
             yield from scan(words, "", line)
@@ -161,7 +174,7 @@ def _lines_with_formulas(state: StateBlock, start: int, end: int, silent: bool) 
             at = max(state.src.find(opening[0], opening.end(), stop) + len(opening[0]), opening.end())
         elif found := _SPAN.match(state.src, opening.start(), state.eMarks[end - 1]):
             if found.lastgroup in ("shown", "bracketed") and re.search(
-                r"\n\s*\n\s*[A-Z][a-z]+ \w+ |\n *```", found[0]
+                r"\n\s*\n\s*(?:[A-Z][a-z]+ \w+ |#+ )|\n *```", found[0]
             ):
                 return False  # it is never closed, and must not take the text after it
             at, stop = found.end(), max(stop, state.eMarks[bisect(state.eMarks, found.end() - 1, start, end)])

@@ -110,7 +110,9 @@ def _prose_doubt(words: str) -> str | None:
 def _rows_of(tokens: Sequence[TexToken], environment: str) -> Iterator[DisplayRow]:
     """Yield the rows of a display that hold anything. `environment` is the token that opened it."""
     source = _ItemReader(tokens)
-    if "alignat" in environment or "IEEE" in environment:
+    if "empheq" in environment and source.next == "[":
+        source.group()
+    if re.search("alignat|IEEE|empheq", environment):
         source.argument()
     rows: list[list[Item]] = [[]]
     for item in source:

@@ -21,7 +21,8 @@ _OF_TWO_ARGUMENTS = re.compile(r"\\(?:[dtcs]?frac|nicefrac|[dt]?binom)")
 # LaTeX's commands that print their argument as it is, or nothing.
 _WRAPPERS = r"""\def\ensuremath#1{#1}\def\mathchoice#1#2#3#4{#1}\def\xspace{}\def\aftergroup{}\def\mathopen{}
 \def\mathclose{}\def\mathrel#1{#1}\def\mathbin#1{#1}\def\mathord#1{#1}\def\smash#1{#1}\def\mathclap#1{#1}
-\newcommand\hyperref[2][]{#2}\def\cancel#1{#1}\def\vdotswithin#1{\vdots}"""
+\newcommand\hyperref[2][]{#2}\def\cancel#1{#1}\def\vdotswithin#1{\vdots}\def\phantom#1{}\def\hphantom#1{}
+\newcommand\deleted[2][]{}\newcommand\added[2][]{#2}\newcommand\replaced[3][]{#2}"""
 _GROUP_MARKS = (r"\begingroup", r"\endgroup", r"\bgroup", r"\egroup")  # which print nothing, unlike braces
 
 

@@ -31,8 +31,9 @@ class Macro(NamedTuple):
 
     body: Sequence[TexToken]
     ends: Sequence[str] = ()  # for each argument, the token that ends it, or "" for a plain one
-    default: Sequence[TexToken] | None = None  # of an optional first argument
+    default: Sequence[TexToken] | None = None  # of an optional argument
     starred: bool = False  # whether a star may follow its name, to no effect
+    optional_at: int = 0  # the number of arguments before the optional one
 
 
 # Marks, each known by its identity: an environment that prints nothing, one that may not, and no meaning.
@@ -61,10 +62,11 @@ class Macros(TokenStack):
         if macro.starred:
             self.take("*")
         args = []
-        if macro.default is not None:
-            given = self.optional()
-            args = [macro.default if given is None else given]
-        args += [self.until(end) if end else self.argument() for end in macro.ends[len(args) :]]
+        for place, end in enumerate(macro.ends):
+            if macro.default is not None and place == macro.optional_at:
+                args.append(macro.default if (given := self.optional()) is None else given)
+            else:
+                args.append(self.until(end) if end else self.argument())
         tokens: list[TexToken] = []
         for text, _, _, final in macro.body:
             if text[0] == "#" and text[1:].isdigit() and int(text[1:]) <= len(args):
@@ -132,12 +134,14 @@ class Macros(TokenStack):
         self.define_unless_provided(self.name(), self.signature())
 
     def new_document_command(self) -> None:
-        """Read \\NewDocumentCommand, whose arguments may be mandatory, and the first one optional."""
+        """Read \\NewDocumentCommand, whose arguments may be mandatory, and one of them optional."""
         name, kinds, body = self.name(), text_of(self.argument()), self.argument()
-        found = re.fullmatch(r"(?:O\{(?P<default>.*)\})?(?P<rest>[\s+m]*)", kinds)
-        default = None if not found or found["default"] is None else self.scanned(found["default"])
-        count = (found["rest"].count("m") if found else 0) + (default is not None)
-        self.define_unless_provided(name, Macro(body, [""] * count, default) if found else None)
+        macro = None
+        if found := re.fullmatch(r"(?P<first>[\s+m]*)(?:O\{(?P<default>.*)\})?(?P<rest>[\s+m]*)", kinds):
+            default = None if found["default"] is None else self.scanned(found["default"])
+            count = (found["first"] + found["rest"]).count("m") + (default is not None)
+            macro = Macro(body, [""] * count, default, optional_at=found["first"].count("m"))
+        self.define_unless_provided(name, macro)
 
     def new_environment(self) -> None:
         """Read \\newenvironment, or \\NewEnviron, which hides its text unless it uses \\BODY."""

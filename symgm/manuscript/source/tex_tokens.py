@@ -12,10 +12,12 @@ SPARE_TOKENS, GROWTH = 300_000, 20  # what macros may produce: so many, and so m
 DIRECTIVE, UNREAD = "%symgm:", "%unread:"  # how the tokens start that stand for no TeX
 
 DISPLAY = re.compile(
-    r"\\\[|\\begin\{(equation|displaymath|align|alignat|flalign|gather|multline|(?:IEEE)?eqnarray|dmath)\*?\}"
+    r"\\\[|\\begin\{(equation|displaymath|align|alignat|flalign|gather|multline|(?:IEEE)?eqnarray"
+    r"|dmath|empheq)\*?\}"
 )
 _TOKEN = re.compile(
-    r"(?P<verbatim>\\begin\{(?P<name>[vV]erbatim\*?|comment|lstlisting|minted)\}(?s:.*?)(?:\\end\{(?P=name)\}|\Z)"
+    r"(?P<verbatim>\\begin\{(?P<name>[vV]erbatim\*?|comment|lstlisting|minted|alltt|S(?:in|out)put)\}"
+    r"(?s:.*?)(?:\\end\{(?P=name)\}|\Z)"
     r"|\\(?:verb\*?|lstinline)(?P<mark>[^a-zA-Z*{\[]).*?(?P=mark)|\\(?:url|href)\{[^{}\n]*\})"
     r"|%+[ \t]*symgm[ \t]*:(?P<directive>.*)|(?P<comment>%.*\n?[ \t]*)"
     r"|\\(?:begin|end)\s*\{[a-zA-Z]+\*?\}|\\[a-zA-Z@]+|\\(?s:.)|#+[1-9]|\s+|[a-zA-Z]+|."
