@@ -21,7 +21,7 @@ from timing import SYMGM, import_seconds, timed
 PROOFS = "StatProofBook/StatProofBook.github.io"
 # Each document's repository on GitHub, commit and path. A slice takes some of the pages, in a fixed shuffle.
 DEVELOPMENT = [
-    (PROOFS, "721652a3bc", slice(0, 200)),
+    (PROOFS, "721652a3bc", slice(0, 330)),
     ("noudald/all-of-statistics", "fc9b311393", "main.tex"),
     ("ndvanforeest/queueing_book", "1c96aed853", "tex_files/queueing_book.tex"),
     ("gecrooks/fieldguide", "8f63e80ee1", "FieldGuide.tex"),
@@ -31,7 +31,7 @@ DEVELOPMENT = [
     ("davidwhogg/GaussianProductRefactor", "216032d2d1", "paper/products.tex"),
 ]
 HELD_OUT = [
-    (PROOFS, "721652a3bc", slice(200, None)),
+    (PROOFS, "721652a3bc", slice(330, None)),
     ("duvenaud/phd-thesis", "62ff4d61f2", "thesis.tex"),
     ("stephens999/ash", "14f8561570", "papers/PoissssonBinomial_etc02.tex"),
     ("tdunning/t-digest", "7905f3d2ad", "docs/proofs/sizing.tex"),

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm import InputError
+from symgm.claims.verdict import UPHELD
 from symgm.cli import run
 from symgm.errors import OutOfTime
 from symgm.manuscript.reader import ManuscriptReader
@@ -42,6 +44,27 @@ def test_each_line_gets_the_verdicts_that_its_comment_lists(name):
             "true" if verdict.verdict in ("proved", "confirmed", "unrefuted") else verdict.verdict
         )
     assert found == expected
+
+
+@pytest.mark.parametrize("name", ["not_upheld.tex", "flags.tex"])
+def test_each_line_is_upheld_or_flagged_as_its_comment_says(name):
+    lines = (MANUSCRIPTS / name).read_text(encoding="utf-8").splitlines()
+    found = defaultdict(set)
+    for verdict in verdicts(MANUSCRIPTS / name):
+        found[verdict.line].add(verdict.verdict)
+    wrong = []
+    for number, line in enumerate(lines, 1):
+        if said := re.search(r" % (true|false|quiet|unproved)$", line):
+            is_upheld, is_flagged = (bool(found[number] & {*x}) for x in (UPHELD, ("suspect", "refuted")))
+            is_right = {
+                "true": is_upheld,
+                "false": is_flagged,
+                "quiet": not is_flagged,
+                "unproved": not is_upheld,
+            }
+            wrong += [line] * (not found[number] or "undecided" in found[number] or not is_right[said[1]])
+    assert len(found) > 50
+    assert wrong == []
 
 
 def test_messages_name_the_file_and_line_even_of_an_input(paper, capsys):

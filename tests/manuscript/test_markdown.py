@@ -38,7 +38,7 @@ Code such as `$$ 1 = 3 $$` is no formula, and \$5 is a price. <!-- $$ 1 = 4 $$ -
 <!-- symgm: where x>0 -->
 \begin{equation} \log x \ge x - 1 \end{equation}
 """
-EXPECTED = [(8, "proved"), (22, "proved"), (25, "suspect"), (30, "refuted")]
+EXPECTED = [(8, "proved"), (17, "skipped"), (22, "proved"), (25, "suspect"), (30, "refuted")]
 
 
 def verdicts(path, text):
@@ -73,6 +73,21 @@ def test_a_notebook_gives_the_lines_of_its_file(tmp_path):
 def test_a_broken_notebook_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         verdicts(tmp_path / "notes.ipynb", text)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("\\begin{equation}\n2+2=5 (\\#eq:x)\n\\end{equation}", [(2, "refuted")]),
+        ("```{theorem}\n$$3+3=7$$\n```", [(2, "refuted")]),
+        ("```{math}\n:label: one\n3+3=7\n```", [(3, "refuted")]),
+        ("::: {.hidden}\n$$1=2$$\n:::\n\n~~$$1=3$$~~\n\n$$2=2$$", [(7, "proved")]),
+        ('<div style="display:none">\n$$1=2$$\n</div>\n\n$$2=2$$', [(5, "proved")]),
+        ("$$1=2\n\n# Next\n\n$$2=2$$", [(1, "skipped"), (5, "proved")]),
+    ],
+)
+def test_labels_blocks_and_hidden_text_of_common_dialects(tmp_path, text, expected):
+    assert verdicts(tmp_path / "notes.Rmd", text) == expected
 
 
 def test_macros_and_included_files_are_followed(tmp_path):

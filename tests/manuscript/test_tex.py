@@ -109,6 +109,9 @@ def test_tex_itself_agrees(write, tmp_path):
         (r"\section{A} Let $m = 3$. \subsection{B} \subsection{C} \[ 2m > 9 \]", ["suspect"]),
         (r"Let $m = 3$. \begin{example} Let $m = 5$. \[ m > 4 \] \end{example} \[ m < 4 \]", ["proved"] * 2),
         ("% symgm: where x>0\n" + r"\section{A} Let $y = 2x$. \section{B} \[ y < x \]", ["refuted"]),
+        (r"\NewDocumentCommand{\pw}{m O{2}}{#1^#2} \[ \pw{3} = 9 \] \[ \pw{2}[3] = 8 \]", ["proved"] * 2),
+        (r"\phantom{$$ 1 = 2 $$} \deleted{\[ 1 = 3 \]} \[ 2 \phantom{+1} = 2 \]", ["proved"]),
+        (r"\begin{empheq}[box=\fbox]{align} 7 + 7 &= 14 \end{empheq}", ["proved"]),
         # What may be a matrix is not proved as a number.
         (r"For matrices, \[ (AB)^2 = A^2 B^2 \] \[ A(B + C) = AB + AC \]", ["skipped", "proved"]),
         (r"For numbers, \[ (AB)^2 = A^2 B^2 \]", ["proved"]),

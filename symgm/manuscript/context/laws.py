@@ -114,8 +114,6 @@ def _conventions(words: list[str], last: Node, known: Knowledge) -> dict[str, bo
         return {word: word in likely for word in sorted(words, key=lambda word: word not in likely)}
     if words[0] == "variance" and last.kind not in ("name", "number"):  # such as σ² or σ²/n
         return {"variance": True}
-    if words[0] == "upper end" and not (last.kind == "number" or last.name in "nN"):
-        return {"upper end": True}
     is_deviation = last.letter in (r"\sigma", "s")
     return {word: word == words[0] or (is_deviation and "deviation" in word) for word in words}
 

@@ -80,7 +80,8 @@ def _of_arithmetic(own: Derivation, link: Node, chain: Chain) -> str | None:
         return "one side may be in percent, thousands or millions"
     is_exponential = any(x.args[0] == EULER and x.args[1] != TWO for x in link.of_kind("pow"))
     letters = [x for x in link.of_kind("constant") if x == PI or (x == EULER and not is_exponential)]
-    if letters and not link.of_kind("call", "function") and abs(left - right) > abs(left) / 20:
+    is_lone = letters and not all(letters[0] in side.parts for side in link.args)
+    if is_lone and not link.of_kind("call", "function") and abs(left - right) > abs(left) / 20:
         return f"{letters[0].name} may not be the constant here"
     return None
 

@@ -180,6 +180,8 @@ def _is_plausible(slip: Slip, attempt: Attempt) -> bool:
     are_alike = old.letter.lower() == new.letter.lower()
     is_given = any("|" in x.name and old in x.args for x in link.of_kind("call"))
     is_random = not {old.name, new.name}.isdisjoint(attempt.setting.random | attempt.setting.known.random)
+    if is_random and old.letter != new.letter and are_alike:  # as where X is given to be x
+        return False
     is_freed = old.free & bound != new.free & bound and (old.letter == new.letter or not are_alike)
     if is_freed or new in old.args or (old.name == new.name and old.args == new.args[::-1]):
         return False
@@ -216,10 +218,10 @@ def _is_copy(slip: Slip, attempt: Attempt, link: Node) -> bool:
 
     A name's second formula may be meant to differ from its first, but a substitution is not.
     """
-    is_substitution = min(side.size for side in slip.link.args) > 8 and slip.link.args[0].kind not in ATOMS
-    return is_trivial(slip.link) or (
-        is_trivial(link) and not (is_substitution or attempt.rewriting.facts[1:])
-    )
+    facts, sides = attempt.rewriting.facts, attempt.written.args
+    is_restated = sides[0].kind in ATOMS - {*BINDERS} or any(x.left in sides for x in facts)
+    is_substitution = facts[1:] or (min(side.size for side in sides) > 8 and not is_restated)
+    return is_trivial(slip.link) or (is_trivial(link) and not is_substitution)
 
 
 def _vanishes(slip: Slip, attempt: Attempt, trials: Sequence[TrialResult]) -> bool:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from flint import arb, fmpq
 
 from symgm.errors import NotComputed
+from symgm.manuscript.models.arithmetic import plus
 from symgm.manuscript.models.draws import Draws, Value
 
 MOST_OUTCOMES = 600  # of one mean
@@ -53,7 +54,8 @@ class UnknownLaw:
 
     def mean(self, operand: Callable[[], Value | None], given: Outcome, measure: Hashable) -> Value:
         """Return the operand's mean over the outcomes that extend `given` and at which it is not None."""
-        outer, waiting, total, mass, count = self.outcome, [given], None, fmpq(0), 0
+        total: Value = arb(0)
+        outer, waiting, mass, count = self.outcome, [given], fmpq(0), 0
         try:
             while waiting:
                 self.outcome, count = waiting.pop(), count + 1
@@ -67,13 +69,10 @@ class UnknownLaw:
                     continue
                 if value is not None:
                     weight = self._probability(self.outcome, measure)
-                    total, mass = (
-                        value * arb(weight) if total is None else total + value * arb(weight),
-                        mass + weight,
-                    )
+                    total, mass = plus(total, value * arb(weight)), mass + weight
         finally:
             self.outcome = outer
-        return arb.nan() if total is None else total / arb(mass)
+        return total / arb(mass)
 
     def marginal(self, variable: Variable, value: int, measure: Hashable) -> fmpq:
         """Return the probability that a variable takes this one of its values."""

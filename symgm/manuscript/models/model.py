@@ -356,7 +356,7 @@ class RandomModel(Unknowns):
         if node.kind == "mean":
             return a
         b = a if second == first else mean(lambda: self.value(second))
-        return mean(lambda: (self.value(first) - a) * transposed(self.value(second) - b))
+        return mean(lambda: plus(self.value(first), -a) * transposed(plus(self.value(second), -b)))
 
     def occurs(self, event: Node) -> bool:
         """Tell whether an event occurs, or a condition holds."""

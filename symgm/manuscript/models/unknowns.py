@@ -91,6 +91,8 @@ class Unknowns(ABC):
 
     def unknown(self, node: Node, label: Hashable, indices: list[arb], args: Sequence[Value]) -> Value:
         """Return the value of the name `node`, with these values of its indices and arguments."""
+        if any(y.contains(0) and not y.rad() < 1e-9 for x in (*indices, *args) for y in entries(x)):
+            raise Undefined("an argument has no value")
         setting, place = self.setting, tuple(map(key_of, indices))
         varying = [y for x in (*indices, *args) for y in entries(x)] if setting.is_smooth else []
         is_smooth = bool(varying) and node.family not in setting.integers

@@ -64,6 +64,7 @@ def find_passages(tokens: Sequence[TexToken]) -> Iterator[Passage]:
 def _sentences(tokens: Sequence[TexToken]) -> Iterator[tuple[str, list[tuple[int, Passage]]]]:
     """Yield each sentence's words, and its passages with their places among those."""
     words, found, index, is_paused = "", list[tuple[int, Passage]](), 0, False
+    title_end = -1  # a heading's title is a sentence of its own
     while index < len(tokens):
         token, (passage, index) = tokens[index], _passage_at(tokens, index)
         text = token.text
@@ -87,7 +88,9 @@ def _sentences(tokens: Sequence[TexToken]) -> Iterator[tuple[str, list[tuple[int
         )
         if passage and passage.kind != "tabular":  # what is said after a division must not end with it
             is_stop = passage.kind == "division" or bool(_ENDS_SENTENCE.search(text_of(passage.tokens[-12:])))
-        if is_stop:
+        if text in HEADINGS and text_of(tokens[index : index + 1]) == "{":
+            title_end = end_of(tokens, index + 1, tokens[index], most=PROSE_LENGTH) or -1
+        if is_stop or index == title_end + 1:
             yield words, found
             words, found, is_paused = "", [], False
     yield words, found
