@@ -345,8 +345,10 @@ class StepJudge:
         before = StepJudge(ChainStep(own.statement.relations[place].at, own, place), own, link)
         if before.verdict(None).verdict not in FLAGGED:
             return None
-        sides = [x.slip.side if x else None for x in (before.suspicion, self.suspicion)]
-        if sides == [1, 0] or self.search.holding(relation(link.args[0], "=", self.link.args[1]), most=6):
+        starts = [link.args[0], *([before.suspicion.slip.link.args[1]] if before.suspicion else [])]
+        links = (relation(start, "=", self.link.args[1]) for start in dict.fromkeys(starts))
+        is_shared = [x.slip.side if x else None for x in (before.suspicion, self.suspicion)] == [1, 0]
+        if is_shared or any(StepSearch(own, x, self.facts, self.known).holding(most=6) for x in links):
             return _skipped(f"it fails only through the slip at line {before.step.at.line}")
         return None
 

@@ -24,6 +24,7 @@ from symgm.manuscript.notation.tree import (
     ONE,
     ZERO,
     Node,
+    outline,
     relation,
     terms_of,
 )
@@ -64,17 +65,17 @@ def find_slip(search: StepSearch, is_total: bool = False) -> Suspicion | None:
         if found := (formal and _first_repair(search, formal, chosen)) or _first_repair(
             search, attempt, chosen
         ):
-            return None if _is_property(attempt) else found._replace(failed=attempt)
+            return None if _is_property(search, attempt) else found._replace(failed=attempt)
     return None
 
 
-def _is_property(attempt: Attempt) -> bool:
+def _is_property(search: StepSearch, attempt: Attempt) -> bool:
     """Tell whether one slip would make it a mere copy. It then states a property, or another case."""
     if attempt.written.name != "=" or attempt.rewriting.link.size > MOST_COPIED:
         return False
     again, trial = attempt.rewriting.again, attempt.evidence.trials[-1]
     changes = takewhile(lambda x: x.kind != "symbol", slips(attempt.written, trial, again))
-    return any(_is_copy(x, attempt, again(x.link)) for x in changes)
+    return any(_is_copy(search, x, attempt, again(x.link)) for x in changes)
 
 
 def harmless_slip(search: StepSearch, found: Attempt) -> Suspicion | None:
@@ -127,6 +128,9 @@ def _may_be_identity(attempt: Attempt, search: StepSearch) -> bool:
         return is_known and not rules and not attempt.setting.ranges and min(x.size for x in link.args) > 2
     if rules and "cases" in attempt.written.kinds:
         return False
+    operators = [(bool(side.of_kind(*BINDERS)), "limit" in side.kinds) for side in link.args]
+    if attempt.is_formal and operators[0] != operators[1]:
+        return False  # the random weights alone may have made it fail
     solved = [x.fact for x in rules if x.fact and not x.is_definition and x.fact.left.kind not in AVERAGES]
     if solved[1:] or any(x.sentence < search.derivation.sentence - 3 for x in solved):
         return False
@@ -169,7 +173,9 @@ def _is_plausible(slip: Slip, attempt: Attempt) -> bool:
         return (
             not slip.name or bool(is_shared and len(facts) < 2) or (link.args[1] == ONE and attempt.is_exact)
         )
-    if slip.kind != "symbol":
+    if slip.kind == "exponent" and slip.name and slip.name not in slip.link.free:
+        return False  # and so may one in an exponent
+    if slip.kind != "symbol" and not old.kind == new.kind == "name":
         return slip.kind in _STRONG or len(facts) < 2
     if old.kind == "call":  # whose arguments must be strangers to the other side
         strangers = own_names(attempt.rewriting.link)[slip.side]
@@ -186,6 +192,8 @@ def _is_plausible(slip: Slip, attempt: Attempt) -> bool:
     if is_freed or new in old.args or (old.name == new.name and old.args == new.args[::-1]):
         return False
     apart = own_names(attempt.rewriting.link)
+    if all(name_key(x) in apart[slip.side] for x in (old, new)):
+        return False  # both would cancel, as they do under a hypothesis that they are equal
     is_renamed = apart[slip.side] == {name_key(old)} and apart[1 - slip.side] == {name_key(new)}
     return ((are_alike or (is_renamed and not is_random)) and len(facts) < 2) or not (
         facts or is_given or is_random
@@ -201,7 +209,7 @@ def _repaired(
         tested = attempt.form.tested(link)
         if not all((own := tried(tested, trial.model)) and own.holds for trial in trials):
             return None
-        if _is_copy(slip, attempt, link) or _vanishes(slip, attempt, trials):
+        if _is_copy(search, slip, attempt, link) or _vanishes(slip, attempt, trials):
             return None
     except OutOfWork:
         raise
@@ -213,12 +221,15 @@ def _repaired(
     return found if found and found.evidence.status == "holds" else None
 
 
-def _is_copy(slip: Slip, attempt: Attempt, link: Node) -> bool:
+def _is_copy(search: StepSearch, slip: Slip, attempt: Attempt, link: Node) -> bool:
     """Tell whether the repaired relation, which the rules have made into `link`, would be a mere copy.
 
     A name's second formula may be meant to differ from its first, but a substitution is not.
     """
     facts, sides = attempt.rewriting.facts, attempt.written.args
+    left, right = slip.link.args
+    if any(x.left == left and outline(x.right) == outline(right) for x in search.rewriter.facts):
+        return True
     is_restated = sides[0].kind in ATOMS - {*BINDERS} or any(x.left in sides for x in facts)
     is_substitution = facts[1:] or (min(side.size for side in sides) > 8 and not is_restated)
     return is_trivial(slip.link) or (is_trivial(link) and not is_substitution)

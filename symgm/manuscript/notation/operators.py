@@ -286,6 +286,7 @@ def _limit(cursor: ManuscriptCursor, token: Token) -> Node:
     x, point = _read_at(cursor, (start, middle)), _read_at(cursor, (middle + 1, end))
     if x.kind != "name" or point.kind == "opaque":
         raise cursor.error(token, "what stands below this limit cannot be read")
+    cursor.used["summed"].add(x.name)  # so that it is an index, as in lim Iₚ
     return Node("limit", side, _operand(cursor, x, cursor.factors())[0], x, point)
 
 
@@ -340,8 +341,9 @@ def _differentiated(cursor: ManuscriptCursor) -> Node:
     """Read what d/dx applies to: a bracket, or else the whole product."""
     start, is_bracket = cursor.index, cursor.next.text in OPENING
     first = cursor.factor() if cursor.next.text != "-" else None
-    if first and cursor.at_factor():
-        is_closed = is_bracket and cursor.tokens[start].text == "["
+    is_dotted = bool(first and first.kind == "call" and cursor.next.text == r"\cdot")
+    if first and (is_dotted or cursor.at_factor()):
+        is_closed = is_dotted or (is_bracket and cursor.tokens[start].text == "[")
         if is_closed != cursor.is_other_way(DERIVATIVE_END):
             return first
     cursor.index = start
