@@ -25,6 +25,7 @@ from symgm.manuscript.notation.tree import (
 # The text must mention the topic before a failure with the usual function is held against a relation.
 TOPIC_OF = {r"\psi": "digamma", r"\Phi": "normal", r"\phi": "normal", "H": "harmonic", "()": "rising"}
 TOPIC_OF |= dict.fromkeys("IJKY", "Bessel")
+BAR = "a bar as the mean"
 
 
 def usual_function(node: Node) -> Node | None:
@@ -85,7 +86,7 @@ def mean_rules(link: Node, indexed: frozenset[str]) -> Iterator[Substitution]:
         return div(Node("sum", "", name(base, index), index, ONE, count), count)
 
     if any(label.startswith(r"\bar{") for label in link.labels):
-        yield pattern_rule("a bar as the mean", rewritten)
+        yield pattern_rule(BAR, rewritten)
 
 
 def inverse_rules(link: Node) -> Iterator[Substitution]:

@@ -36,7 +36,8 @@ def facts_of(statement: Statement, sides: Sequence[Side], sentence: int, is_anno
         is_named = end > 0 and items[end - 1].at.text == "=:"
         for left, right in _worth_keeping(nodes, end, is_named):
             announced = (is_named and left == end) or (is_announced and left == 0)
-            facts.append(Fact(nodes[left], nodes[right], items[before + 1].at.line, sentence, announced))
+            at = items[before + 1].at
+            facts.append(Fact(nodes[left], nodes[right], at.line, sentence, announced, file=at.file))
     return [x for x in facts if x.left != x.right and x.left.free | x.right.free]
 
 

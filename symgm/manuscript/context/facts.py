@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
 from typing import NamedTuple
 
 from symgm.manuscript.notation.tree import (
@@ -50,7 +51,7 @@ class Fact:
     line: int
     sentence: int
     is_announced: bool = False
-    needs: tuple[Node, ...] = ()
+    file: str = ""
 
     @cached_property
     def variables(self) -> frozenset[Node]:
@@ -80,16 +81,18 @@ class Fact:
             self.left.kind in ATOMS and self.left not in self.right.parts and self.left.labels != frozenset()
         )
 
-    def rules(self, is_latest: bool = True) -> Iterator[Substitution]:
+    def rules(self, is_latest: bool = True, file: str = "") -> Iterator[Substitution]:
         """Yield the ways to use it: as a definition, as a moment of a variable, or solved for an unknown."""
-        words = f"line {self.line}"
+        words = f"line {self.line}" + f" of {Path(self.file).name}" * bool(
+            file and self.file not in ("", file)
+        )
         if self.is_definition:
-            yield Substitution(words, self._instances, self._put_in, self.needs, self)
+            yield Substitution(words, self._instances, self._put_in, (), self)
         is_moment = self.left.kind in ("mean", "variance") and [x.kind for x in self.left.args] == ["name"]
         if is_moment and is_latest and self.left.args[0] not in self.right.free:
             yield moment_rule(words, self.left, self.right, self)
         if not (self.is_definition and (self.variables or self.left.kind in ("name", "call"))):
-            yield Substitution(words, self._solvable, self._solved_in, self.needs, self, is_definition=False)
+            yield Substitution(words, self._solvable, self._solved_in, (), self, is_definition=False)
 
     def _instances(self, node: Node) -> set[Node]:
         """Return the parts that it gives a formula for. After ℓ(p) = …, the ℓ of dℓ/dp is one."""

@@ -9,7 +9,7 @@ from symgm.claims.verdict import UPHELD, Verdict
 from symgm.errors import InputError, OutOfWork
 from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.read import Chain
-from symgm.manuscript.context.conventions import usual_function
+from symgm.manuscript.context.conventions import BAR, usual_function
 from symgm.manuscript.context.facts import Fact
 from symgm.manuscript.context.knowledge import Knowledge
 from symgm.manuscript.derivation import APPROXIMATE, ChainStep, Derivation, link_at, other_readings
@@ -219,7 +219,7 @@ class StepJudge:
         written, is_equation = found.written, found.tested.name == "="
         if is_trivial(written) and written.free and any(side.kind in ATOMS for side in written.args):
             return _skipped("its sides are the same")
-        if is_trivial(found.tested) and any(x.is_guess for x in found.rewriting.rules):
+        if is_trivial(found.tested) and any(x.is_guess or x.words == BAR for x in found.rewriting.rules[:1]):
             return _skipped("it says what a mean is")
         if is_trivial(found.tested) and not (
             found.rewriting.rules or is_trivial(written) or found.form.words

@@ -95,7 +95,11 @@ class Rewriter:
                 labels |= fact.left.labels | fact.right.labels
         near = [x for x in reversed(facts) if x.left.labels & labels or not x.is_definition]
         latest = {fact.left: fact for fact in reversed(near)}
-        self.rules = [rule for fact in near for rule in fact.rules(latest[fact.left] is fact)]
+        self.rules = [
+            rule
+            for fact in near
+            for rule in fact.rules(latest[fact.left] is fact, derivation.statement.start.file)
+        ]
         self.rules += named_density_rules(link, known)
         if "weights" not in known.topics:
             self.rules += mean_rules(

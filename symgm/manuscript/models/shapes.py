@@ -148,7 +148,7 @@ class ArrayShapes:
     @property
     def _unstated(self) -> set[Node]:
         roots = ((self._root(rows), self._root(columns)) for rows, columns in self.found.values())
-        return {rows for rows, columns in roots if rows == columns and rows.name[0] == "#"}
+        return {rows for rows, columns in roots if rows == columns and rows.name.startswith("#")}
 
     def _fit(self, sides: Sequence[Node]) -> None:
         self.found, self.entries, self._parents, self._count = {}, {}, dict[Node, Node](), 0
@@ -165,8 +165,10 @@ class ArrayShapes:
         return dimension
 
     def _join(self, a: Node, b: Node) -> None:
-        a, b = sorted((self._root(a), self._root(b)), key=lambda x: (x.kind == "name", x.name[0] == "#"))
-        if a != b and b.name[0] != "#":
+        a, b = sorted(
+            (self._root(a), self._root(b)), key=lambda x: (x.kind == "name", x.name.startswith("#"))
+        )
+        if a != b and not b.name.startswith("#"):
             raise NotComputed(f"it needs the dimensions {write(a)} and {write(b)} to be equal")
         if a != b:
             self._parents[b] = a

@@ -377,6 +377,7 @@ def average_at(cursor: ManuscriptCursor) -> str | None:
         return kind if has_variable or any(x.text in _OF_EVENTS for x in inside) else None
     is_listed = any(cursor.tokens[at].text in ",;" for at in separators_of(cursor, own)[:1])
     if kind == "variance":
+        has_variable &= [x.text for x in inside] not in (["N"], ["T"])  # V(N) is more often a value
         return kind if (is_set_apart or has_variable) and not is_listed and ahead == 1 else None
     is_integral = ahead > 1 and not has_variable and cursor.peek(2).text in "123456789nk"  # as in E₁(x)
     return None if is_listed or is_integral else kind
