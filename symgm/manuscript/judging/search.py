@@ -13,8 +13,9 @@ from symgm.manuscript.judging.forms import Form, form_of
 from symgm.manuscript.judging.rewriting import Rewriter, Rewriting
 from symgm.manuscript.judging.rounding import has_rounded_numbers, rounding
 from symgm.manuscript.models.setting import Assumption, NameKinds
-from symgm.manuscript.models.trials import TOO_FEW, TrialSummary, evidence, is_empty
-from symgm.manuscript.notation.tree import AVERAGES, BINDERS, ZERO, Node, outline
+from symgm.manuscript.models.shapes import ArrayShapes
+from symgm.manuscript.models.trials import TOO_FEW, TrialSummary, evidence, is_empty, tried
+from symgm.manuscript.notation.tree import AVERAGES, BINDERS, ZERO, Node, outline, relation
 
 ATTEMPT_WORK, EXACT_WORK = 0.03 * MILLION, 0.12 * MILLION  # for one form of a relation
 MOST_EXACT = 3  # forms of one relation whose integrals are computed
@@ -120,9 +121,8 @@ class StepSearch:
         attempt = Attempt(link, form, rewriting, tested, setting, found, is_exact or form.needs_values)
         if form.needs_values and attempt.is_formal:
             raise NotComputed("an O-term of an unknown function cannot be checked")
-        is_special = any(x.words for x in rewriting.rules)
-        if is_special and found.status == "holds" and all(is_empty(trial, link) for trial in found.trials):
-            raise NotComputed("both sides vanish once the earlier lines are put in")
+        if found.status == "holds" and _is_degenerate(attempt):
+            raise NotComputed("it holds only in a degenerate case of the earlier lines")
         if found.status == "holds" and attempt.is_formal and not _is_free_of_weights(attempt):
             return attempt._replace(evidence=TrialSummary("unknown", found.trials))
         if found.status == "unknown":
@@ -174,6 +174,22 @@ class StepSearch:
         found = rewriting.facts[1:] and self.attempt(self.link, rewriting)
         lines = ", ".join(dict.fromkeys(str(x.line) for x in rewriting.facts))
         return f"it may follow from the lines {lines} together" if found and found.holds else None
+
+
+def _is_degenerate(attempt: Attempt) -> bool:
+    """Tell whether rewriting has made both sides 0, or was solved by making a name 0 or a matrix square."""
+    link, rewriting, trials = attempt.written, attempt.rewriting, attempt.evidence.trials
+    is_rewritten = attempt.form.words or any(rule.words for rule in rewriting.rules)
+    if is_rewritten and all(is_empty(trial, link) for trial in trials):
+        return True
+    solved = [x for rule, parts in rewriting.applied if not rule.is_definition for x in parts or ()]
+    for x in (x for x in solved if x.kind == "name"):
+        if (found := tried(rewriting.again(relation(x, "=", ZERO)), trials[0].model)) and found.holds:
+            return True
+    if not (solved and (shapes := attempt.setting.shapes).found):
+        return False
+    written = ArrayShapes(link.args, attempt.setting.known)
+    return any(written.of(x) and shapes.is_square(x) and not written.is_square(x) for x in link.free)
 
 
 def _is_free_of_weights(attempt: Attempt) -> bool:

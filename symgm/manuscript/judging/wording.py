@@ -7,7 +7,7 @@ from symgm.claims.verdict import Outcome, Verdict
 from symgm.manuscript.judging.search import Attempt
 from symgm.manuscript.judging.suspicion import Suspicion
 from symgm.manuscript.models.trials import named_values, value_text, witness
-from symgm.manuscript.notation.tree import ZERO, Node, relation, substituted
+from symgm.manuscript.notation.tree import ONE, ZERO, Node, relation, substituted
 from symgm.manuscript.notation.write import write
 
 SHOWN_VALUES = 8  # of a witness, in a reason
@@ -28,9 +28,9 @@ def conditions(attempt: Attempt) -> str | None:
     groups: dict[str, list[Node]] = {}
     for x in filter(shapes.of, setting.names):
         is_definite = shapes.is_square(x) and shapes.is_symmetric(x)
-        groups.setdefault("positive definite" if is_definite else shapes.kinds.get(x.family, ""), []).append(
-            x
-        )
+        kind = "row vector" if (shapes.of(x) or ())[:1] == (ONE,) else shapes.kinds.get(x.family, "")
+        is_definite &= x.family not in setting.known.indefinite
+        groups.setdefault("positive definite" if is_definite else kind, []).append(x)
     variables = [Node("name", x) for x in sorted(setting.random - setting.events)]
     groups["independent" if setting.is_independent else "random"] = variables
     listed = {word: ", ".join(dict.fromkeys(map(write, names))) for word, names in groups.items()}

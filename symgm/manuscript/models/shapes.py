@@ -12,6 +12,7 @@ from symgm.manuscript.notation.tree import (
     ARITHMETIC,
     AVERAGES,
     BINDERS,
+    DOT,
     ONE,
     ZERO,
     Node,
@@ -258,7 +259,7 @@ class ArrayShapes:
             self.found[shape_key(node)] = shape
         return self._collapsed(self.found[shape_key(node)]) if kind else None
 
-    def _product(self, factors: tuple[Node, ...]) -> Shape | None:
+    def _product(self, factors: tuple[Node, ...], is_dotted: bool) -> Shape | None:
         shapes, found = [self._shape(x) for x in factors], None
         for place, (factor, shape) in enumerate(zip(factors, shapes, strict=True)):
             if not shape and any(shapes) and not any(x.family in self.kinds for x in factor.free):
@@ -267,7 +268,7 @@ class ArrayShapes:
                 if found and self._root(found[1]) != ONE and is_last and factor.kind != "div":
                     self._promote(factor)
             if shape and found:
-                are_columns = self._root(found[1]) == self._root(shape[1]) == ONE  # as in u · v
+                are_columns = is_dotted and self._root(found[1]) == self._root(shape[1]) == ONE
                 self._join(found[not are_columns], shape[0])
                 found = None if are_columns else self._collapsed((found[0], shape[1]))
             else:
@@ -288,7 +289,7 @@ class ArrayShapes:
         if kind in ("add", "cases"):
             return self._same(args if kind == "add" else args[::2])
         if kind == "mul":
-            return self._product(args)
+            return self._product(args, node.name == DOT)
         if kind == "pow" and args[0].is_capital and args[1] == number(-1) and self.kinds:
             self._promote(args[0], is_capital=True)
         if kind in ("div", "pow"):

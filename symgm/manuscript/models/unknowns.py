@@ -127,7 +127,7 @@ class Unknowns(ABC):
         """Return a new value of the name's kind, within its range."""
         setting, draws = self.setting, self.draws
         if node.kind == "name" and (shape := setting.shapes.of(node)):
-            return self._array(node, key, *map(self.whole, shape))
+            return self._array(node, key, *self._dimensions(shape))
         low, high = self._ends(node.family) if node.family in setting.bounds else (None, None)
         if node.family in setting.integers:
             return self._integer(node, key, low, high)
@@ -178,9 +178,15 @@ class Unknowns(ABC):
             return arb(first + value - 2)
         return arb(last - value + 2 if last is not None and value > last else value)
 
-    def _array(self, node: Node, key: Hashable, rows: int, columns: int) -> arb_mat:
-        if not 0 < rows * columns <= MOST_ENTRIES:
+    def _dimensions(self, shape: tuple[Node, Node]) -> tuple[int, int]:
+        rows, columns = map(self.whole, shape)
+        if min(rows, columns) < 1:  # on which FLINT would abort the process
+            raise Undefined("a dimension is not positive")
+        if rows * columns > MOST_ENTRIES:
             raise NotComputed("its matrices are too large")
+        return rows, columns
+
+    def _array(self, node: Node, key: Hashable, rows: int, columns: int) -> arb_mat:
         draws, shapes = self.draws, self.setting.shapes
         is_square = shapes.is_square(node)
         bits = [draws.bits(key, k) for k in range(rows * columns)]
@@ -204,9 +210,7 @@ class Unknowns(ABC):
         """Return a column of ones, or an identity matrix, which is 1 if its order is not stated."""
         if not (shape := self.setting.shapes.of(node)):
             return arb(1)
-        rows, columns = map(self.whole, shape)
-        if not 0 < rows * columns <= MOST_ENTRIES:
-            raise NotComputed("its matrices are too large")
+        rows, columns = self._dimensions(shape)
         return arb_mat(rows, columns, [1] * rows) if node.name == ONES else arb_mat(rows, columns) + 1
 
     def _entry(self, array: Value, place: list[int]) -> arb:

@@ -25,6 +25,7 @@ from symgm.manuscript.notation.cursor import SLASH_END, ManuscriptCursor, Usage,
 from symgm.manuscript.notation.ellipses import DOTS, without_dots
 from symgm.manuscript.notation.names import at_name, read_arguments, read_named
 from symgm.manuscript.notation.tree import (
+    DOT,
     EULER,
     INFINITY,
     ONE,
@@ -93,7 +94,7 @@ class ManuscriptParser(ManuscriptCursor):
         start, terms = self.next, list[Node]()
         while not terms or (self.next.text in "+-" and self.next.text and not self.differentials):
             is_negative = self._is_negative()
-            term = mul(*(value for _, value in self.factors()))
+            term = _with_dots(self.factors())
             terms.append(neg(term) if is_negative and term != DOTS else term)
             if self._at_evaluation_bar():
                 self.advance()
@@ -438,6 +439,18 @@ class ManuscriptParser(ManuscriptCursor):
         return (
             is_function or word in ("sum", "prod", "int", "lim", "dots") or bool(operators.average_at(self))
         )
+
+
+def _with_dots(factors: list[tuple[Token, Node]]) -> Node:
+    """Return the product. It is named DOT if it has a u · v, which may be an inner product."""
+    values = [value for _, value in factors]
+    may_be_vector = [x.kind == "add" or (x.kind == "name" and not x.is_capital) for x in values]
+    is_dotted = any(
+        token.text == r"\cdot" and all(may_be_vector[k - 1 : k + 1])
+        for k, (token, _) in enumerate(factors)
+        if k
+    )
+    return Node("mul", DOT, *values) if is_dotted else mul(*values)
 
 
 class Side(NamedTuple):

@@ -35,6 +35,7 @@ BINDERS = ("sum", "product", "integral", "limit", "at", *EXTREMA)
 ATOMS = frozenset(("name", "call", "opaque", "derivative", *AVERAGES, *BINDERS))  # arithmetic stops at these
 ARITHMETIC = frozenset(("name", "label", "number", "constant", "add", "mul", "neg", "div", "pow"))
 EVENTS = ("relation", "and", "or", "not")
+DOT = "dot"  # as the name of a product: it may be an inner one
 NODE_WORK = 4
 
 _NODES: "WeakValueDictionary[tuple, Node]" = WeakValueDictionary()
@@ -207,7 +208,10 @@ def matched(pattern: Node, node: Node, variables: frozenset[Node]) -> dict[Node,
         if wanted in variables:
             return values.setdefault(wanted, found) == found and found.kind not in ("label", *EVENTS)
         is_alike = wanted.kind == found.kind and len(wanted.args) == len(found.args)
-        is_alike &= wanted.name == found.name or wanted.kind == "call"  # ; and | are used for one another
+        is_alike &= wanted.name == found.name or wanted.kind in (
+            "call",
+            "mul",
+        )  # ; and | are used for one another
         return is_alike and all(map(fits, wanted.args, found.args))
 
     return values if fits(pattern, node) else None
