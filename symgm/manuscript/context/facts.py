@@ -74,7 +74,13 @@ class Fact:
         """Whether it gives a name a number, as k = 0 does."""
         return self.left.kind == "name" and not self.right.free
 
-    @property
+    @cached_property
+    def is_result(self) -> bool:
+        """Whether its left side is a thing computed, such as an integral or Γ(a + 1), and no mere name."""
+        is_head = self.left.kind == "call" and all(x.kind == "name" for x in self.left.args)
+        return not (self.is_announced or self.left.kind == "name" or is_head)
+
+    @cached_property
     def is_definition(self) -> bool:
         """Whether it gives the meaning of its left side."""
         return (

@@ -14,7 +14,7 @@ from symgm.manuscript.notation.tree import ZERO, Node, relation
 from symgm.manuscript.source.passages import HEADINGS, RESULTS
 
 MOST_FORMULAS, MOST_EQUATIONS = 4, 4  # that are kept of one name; and of those that define nothing
-MOST_RANGES = 40
+MOST_RANGES = MOST_RESULTS = 40  # so that the cost of a step does not grow with the text before it
 
 _TOPICS = re.compile("(?i)" + "|".join(f"({words})" for words in TOPICS.values()))
 _ANSWERS = re.compile(r"(?i)\\begin\{(?:sol|answer|proof)")
@@ -74,7 +74,8 @@ class Context:
             if len(own) >= (MOST_FORMULAS if fact.is_definition else MOST_EQUATIONS):
                 facts.remove(own[fact.is_definition])  # a name's first formula is its meaning
             facts.append(fact)
-        return replace(self, facts=tuple(facts))
+        old = set([x for x in facts if x.is_result][:-MOST_RESULTS])
+        return replace(self, facts=tuple(x for x in facts if not (old and x.is_result and x in old)))
 
     def without(self, families: set[str]) -> "Context":
         """Return the context in which these names have no formulas and no ranges."""

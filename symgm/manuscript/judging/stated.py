@@ -105,8 +105,10 @@ def with_meanings(node: Node, facts: Sequence[Fact], kept: frozenset[sp.Symbol])
     definitions = [x for x in definitions if x.left.kind == "call" or symbol_of(x.left) not in kept]
     labels = {(x.left.args[0] if x.left.kind == "call" else x.left).name for x in definitions}
 
+    announced = [x for x in facts if x.is_announced and x.left.kind == "call"]
+
     def lacking(fact: Fact) -> tuple[int, bool]:
-        own = with_usual_functions(Rewriting(fact.right), facts).link
+        own = with_usual_functions(Rewriting(fact.right), announced).link
         names = [x for x in own.free - fact.variables if x.name not in labels and symbol_of(x) not in kept]
         return len(names), own.kind == "number" and "." in own.name
 

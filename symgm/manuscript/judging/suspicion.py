@@ -185,7 +185,8 @@ def _is_plausible(slip: Slip, attempt: Attempt) -> bool:
     bound = {x.args[1] for x in link.of_kind(*BINDERS, "derivative")}
     are_alike = old.letter.lower() == new.letter.lower()
     is_given = any("|" in x.name and old in x.args for x in link.of_kind("call"))
-    is_random = not {old.name, new.name}.isdisjoint(attempt.setting.random | attempt.setting.known.random)
+    random = attempt.setting.random | attempt.setting.known.random
+    is_random = bool(link.of_kind(*AVERAGES)) and not random.isdisjoint((old.name, new.name))
     if is_random and old.letter != new.letter and are_alike:  # as where X is given to be x
         return False
     is_freed = old.free & bound != new.free & bound and (old.letter == new.letter or not are_alike)
