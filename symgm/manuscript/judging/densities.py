@@ -44,7 +44,9 @@ def totals(derivation: Derivation, definition: Node, known: Knowledge) -> list[T
     if formula.kind == "cases" and len(formula.args) % 2 == 0:
         formula = formula.with_args(*formula.args, ZERO)
     counted = (y for y in formula.of_kind("function") if y.name in ("factorial", "binomial"))
-    is_mass = head.kind == "probability" or derivation.density == "mass" or x.family in known.integers
+    is_mass = (
+        head.kind == "probability" or derivation.density == "mass" or x.family in {*known.integers, *"jkn"}
+    )
     is_mass |= any(x in y.free for y in counted)
     own = [need for need in derivation.premises if x in need.free]
     ends = _ends(x, own, is_mass) if own else None

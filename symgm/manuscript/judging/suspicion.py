@@ -21,9 +21,11 @@ from symgm.manuscript.notation.tree import (
     ATOMS,
     AVERAGES,
     BINDERS,
+    EULER,
     ONE,
     ZERO,
     Node,
+    name,
     outline,
     relation,
     terms_of,
@@ -125,7 +127,15 @@ def _may_be_identity(attempt: Attempt, search: StepSearch) -> bool:
         return False
     if link.name in "<=>=" and link.name != "=":
         is_known = link.kinds.isdisjoint(("call", "opaque"))
-        return is_known and not rules and not attempt.setting.ranges and min(x.size for x in link.args) > 2
+        return (
+            is_known
+            and not rules
+            and not attempt.setting.ranges
+            and all(x.size > 2 and x.free for x in link.args)
+        )
+    indices = {index for x in link.of_kind("name") for index in x.args}
+    if name("i") in link.free - indices and EULER in link.parts:
+        return False  # i may be the imaginary unit
     if rules and "cases" in attempt.written.kinds:
         return False
     operators = [(bool(side.of_kind(*BINDERS)), "limit" in side.kinds) for side in link.args]
@@ -161,9 +171,8 @@ def _is_plausible(slip: Slip, attempt: Attempt) -> bool:
         return False  # P² may be P
     if any(x.args[0] in x.args[1:] for x in slip.link.of_kind("mean")):
         return False
-    is_worked = not attempt.rewriting.link.free or (
-        not link.args[slip.side].free and slip.kind in ("number", "factor")
-    )
+    has_number = slip.kind in ("number", "factor") and not all(side.free for side in link.args)
+    is_worked = has_number or not attempt.rewriting.link.free
     if is_worked and facts and slip.kind != "sign":
         return False  # with numbers alone, some change always fits
     if slip.kind == "lost":  # a name that only one side has may be 1, or stand for a factor that was dropped

@@ -356,7 +356,7 @@ class RandomModel(Unknowns):
         if node.kind == "mean":
             return a
         b = a if second == first else mean(lambda: self.value(second))
-        return mean(lambda: plus(self.value(first), -a) * transposed(plus(self.value(second), -b)))
+        return mean(lambda: times(plus(self.value(first), -a), transposed(plus(self.value(second), -b))))
 
     def occurs(self, event: Node) -> bool:
         """Tell whether an event occurs, or a condition holds."""
@@ -401,6 +401,8 @@ class RandomModel(Unknowns):
                 sign = sign.translate(str.maketrans("<>", "><"))
             is_turned = sign in ("!=", ">", ">=")
             sign = {"!=": "=", ">": "<=", ">=": "<"}.get(sign, sign)
+            if sign == "=" and self.setting.assumed == "continuous":
+                return is_turned
             sign = "<" if sign == "<=" and self.setting.is_continuous else sign
             values = [x / values[0] for x in values]
         if self.setting.order:

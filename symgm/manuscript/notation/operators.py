@@ -142,6 +142,11 @@ def _ranges(
     low = _read_at(cursor, (rest + 1, place[1])) if variables and cursor.tokens[rest].text == "=" else None
     if low and low.kind != "opaque" and high:
         return [(x, domain, [low, high], None) for x in variables]
+    commas = [at for at in range(rest, place[1]) if cursor.tokens[at].text == ","]
+    if low and high and len(commas) == len(variables) == 1:  # j = 1, j ≠ i
+        low, condition = _read_at(cursor, (rest + 1, commas[0])), _read_at(cursor, (commas[0] + 1, place[1]))
+        if low.kind != "opaque" and condition.kind == "relation" and condition.name != "=":
+            return [(variables[0], domain, [low, high], condition)]
     taken = cursor.used["summed"] | cursor.used["bare"] | _earlier(cursor)
     below = _read_at(cursor, place)
     links = below.args if below.kind == "and" else (below,)
