@@ -171,6 +171,8 @@ def _is_plausible(slip: Slip, attempt: Attempt) -> bool:
         return False  # P² may be P
     if any(x.args[0] in x.args[1:] for x in slip.link.of_kind("mean")):
         return False
+    if any(x.args[0] == ONE and x not in link.parts for x in slip.link.of_kind("pow")):
+        return False  # a power of 1 is a constant that was dropped
     has_number = slip.kind in ("number", "factor") and not all(side.free for side in link.args)
     is_worked = has_number or not attempt.rewriting.link.free
     if is_worked and facts and slip.kind != "sign":
