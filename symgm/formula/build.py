@@ -1,8 +1,8 @@
 """What the two readers share: numbers, names and calls, checked and built as they were written."""
 
 import re
-from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
@@ -11,7 +11,9 @@ from gmpy2 import mpz
 from sympy.logic.boolalg import Boolean
 
 from symgm.errors import InputError
-from symgm.formula.literal import divide, literal, multiply, power
+from symgm.formula import nodes
+from symgm.formula.hints import hint_for
+from symgm.formula.literal import add, divide, literal, multiply, negative, power
 from symgm.formula.nodes import BINDERS, Expectation, Piecewise
 from symgm.formula.rewrite import MAX_EXACT_DIGITS, TOO_LARGE, relation
 from symgm.formula.symbols import symbol
@@ -20,12 +22,19 @@ from symgm.functions import ALIASES, FUNCTIONS
 MAX_LENGTH = 50_000  # characters of one formula
 MAX_DEPTH = 60  # of nested brackets and calls
 MAX_DERIVATIVE = 20  # the highest order
+MAX_TERMS = 100  # of a series
 
 NUMBER = re.compile(r"(?P<whole>[0-9]+|(?=\.[0-9]))(?:\.(?P<part>[0-9]*))?(?:[eE](?P<power>[-+]?[0-9]+))?")
-CONSTANTS = {"pi": sp.pi, "e": sp.E, "oo": sp.oo}
+CONSTANTS = {"pi": sp.pi, "e": sp.E, "oo": sp.oo, "EulerGamma": sp.EulerGamma, "Catalan": sp.Catalan}
+CONSTANTS["gamma_E"] = sp.EulerGamma  # as it is written in LaTeX
 LOGIC = {"And": sp.And, "Or": sp.Or, "Not": sp.Not}
 ROOTS = {"sqrt": 2, "cbrt": 3}
-OTHER_CALLS = ("Piecewise", "Limit", "diff", "E", "Eq", "Ne", "digamma", *ROOTS)
+LAW_CALLS = {kind.name: kind for kind in (nodes.Pdf, nodes.Cdf, nodes.Quantile)}
+RULE_CALLS = {kind.name: kind for kind in (nodes.RuleShare, nodes.RuleRisk)}
+MINIMA = {"inf": "sup", "argmin": "argmax"}
+OTHER_CALLS: tuple[str, ...] = ("Piecewise", "Limit", "diff", "E", "Eq", "Ne", "digamma", "series")
+OTHER_CALLS += ("shrinkage_risk", *ROOTS, *LAW_CALLS, *RULE_CALLS, *MINIMA)
+AVERAGES = {"E": "E", "P": "P", "Pr": "P", "Var": "Var", "var": "Var", "Cov": "Cov", "cov": "Cov"}
 
 
 def number(text: str) -> sp.Rational:
@@ -53,6 +62,15 @@ class Builder:
         """Return the symbol or the constant that is spelt so."""
         named = symbol(text)
         return named if named in self.variables else CONSTANTS.get(named.name, named)
+
+    @contextmanager
+    def arguments_of(self, name: str) -> Iterator[None]:
+        """Return a context in which the arguments of this function are read. Those of some hold a law."""
+        outer, self.laws = self.laws, self.laws or name in LAW_CALLS
+        try:
+            yield
+        finally:
+            self.laws = outer
 
     def product(self, *factors: sp.Expr) -> sp.Expr:
         """Return the product of factors that were written in this order."""
@@ -87,15 +105,39 @@ class Builder:
             return Expectation(args[0]) if name == "E" else literal(sp.polygamma, [sp.S.Zero, args[0]])
         if name == "diff":
             return _derivative(args)
+        if name in MINIMA:
+            found = _binder(MINIMA[name], args, name)
+            return found if name == "argmin" else negative(found)
+        if name in LAW_CALLS:
+            _expect(name, args, [sp.Expr] * 2, f"a law and a number, as in {name}(Normal(0, 1), 0.9)")
+            if nodes.has_undefined_function(args[1]):
+                raise InputError(f"{name} takes the law first, and then a number")
+            return LAW_CALLS[name](*args)
+        if name in RULE_CALLS:
+            _expect(name, args, [sp.Expr], "one argument")
+            return RULE_CALLS[name](*args)
+        if name == "shrinkage_risk":
+            usage = "(h, s, p, lambda), where s is the name of ‖x‖² in h"
+            _expect(name, args, [sp.Expr, sp.Symbol, sp.Expr, sp.Expr], usage)
+            return nodes.ShrinkageRisk(args[0], args[1:])
+        if name == "series":
+            return _series(args)
         if self.laws and not any(isinstance(arg, str) for arg in args):
             return sp.Function(name)(*args)
-        known = {known.lower(): known for known in (*FUNCTIONS, *BINDERS, *OTHER_CALLS) if known != "E"}
-        close = get_close_matches(name.lower(), known, n=1, cutoff=0.75)
-        hint = f"for a product, write {name}*(…)" + f", or add the condition “{name} function”" * (
-            len(name) == 1
-        )
-        hint = f"did you mean {known[close[0]]}?" if close else hint
-        raise InputError(f"{name} is not a function; {hint}")
+        known = (x for x in (*FUNCTIONS, *BINDERS, *OTHER_CALLS) if x != "E")
+        raise InputError(f"{name} is not a function; {hint_for(name, known)}")
+
+    def average(self, name: str, operands: Sequence[Any], given: Sequence[Any]) -> sp.Expr:
+        """Return E, P, Var or Cov of the operands. In P and after the bar, a comma means "and"."""
+        name = AVERAGES[name]
+        _expect(f"a bar in {name}", given, [Boolean] * len(given), "an event after it, such as X > 0")
+        if name == "P":
+            _expect(name, operands, [Boolean] * max(len(operands), 1), "an event, such as X > 0")
+            operands = [indicator(literal(sp.And, operands))]
+        count = 2 if name == "Cov" and operands[1:] else 1
+        _expect(name, operands, [sp.Expr] * count, "two formulas" if name == "Cov" else "one formula")
+        operands = [*operands] * (2 // count if name in ("Var", "Cov") else 1)
+        return moment(operands, [indicator(literal(sp.And, given))] if given else [])
 
     def _function(self, name: str, args: Sequence[Any]) -> sp.Expr:
         arities = (1,) if name in ROOTS else FUNCTIONS[name].arities
@@ -113,6 +155,26 @@ class Builder:
         return literal(FUNCTIONS[name].node, args)
 
 
+def indicator(event: Boolean) -> sp.Expr:
+    """Return the formula that is 1 where the event happens, and 0 elsewhere."""
+    return Piecewise((1, event), (0, True))
+
+
+def moment(operands: Sequence[sp.Expr], given: Sequence[sp.Expr]) -> sp.Expr:
+    """Return the mean of one formula, or the covariance of two, given the events with these indicators."""
+
+    def mean(f: sp.Expr) -> sp.Expr:
+        total = Expectation(multiply(f, *given))
+        return divide(total, Expectation(multiply(*given))) if given else total
+
+    def times(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+        return power(a, sp.Integer(2)) if a == b else multiply(a, b)
+
+    if not operands[1:]:
+        return mean(operands[0])
+    return add(mean(times(*operands)), negative(times(*map(mean, operands))))
+
+
 def _expect(name: str, args: Sequence[Any], kinds: Sequence[type], usage: str) -> None:
     def fits(arg: Any, kind: type) -> bool:
         return isinstance(arg, kind) and not (kind is Boolean and isinstance(arg, sp.Symbol))
@@ -121,16 +183,29 @@ def _expect(name: str, args: Sequence[Any], kinds: Sequence[type], usage: str) -
         raise InputError(f"{name} takes {usage}")
 
 
-def _binder(name: str, args: Sequence[Any]) -> sp.Expr:
+def _binder(kind: str, args: Sequence[Any], name: str = "") -> sp.Expr:
+    """Return the node of this kind. If it is called by another `name`, it is that of −f."""
     usage = "(f, (x, a, b)), where x is a name"
-    _expect(name, args, [sp.Expr] + [sp.Tuple] * max(len(args) - 1, 1), usage)
-    node = args[0]
+    _expect(name or kind, args, [sp.Expr] + [sp.Tuple] * max(len(args) - 1, 1), usage)
+    node = negative(args[0]) if name else args[0]
+    if kind in ("argmax", "findroot") and args[2:]:
+        raise InputError(f"{name or kind} takes one variable")
     for limits in args[1:]:
-        _expect(name, limits, [sp.Symbol, sp.Expr, sp.Expr], usage)
+        _expect(name or kind, limits, [sp.Symbol, sp.Expr, sp.Expr], usage)
         if node is sp.nan:
-            raise InputError(f"the first argument of {name} is undefined")
-        node = BINDERS[name](node, limits)
+            raise InputError(f"the first argument of {name or kind} is undefined")
+        node = BINDERS[kind](node, limits)
     return node
+
+
+def _series(args: Sequence[Any]) -> sp.Expr:
+    usage = f"(f, x, a, n), where x is a name and n is a number of terms from 1 to {MAX_TERMS}"
+    _expect("series", args, [sp.Expr, sp.Symbol, sp.Expr, sp.Integer], usage)
+    if not 1 <= args[3] <= MAX_TERMS:
+        raise InputError(f"series takes {usage}")
+    if args[2].has(args[1]):
+        raise InputError(f"the point that {args[1]} tends to may not depend on {args[1]}")
+    return nodes.LeadingTerms(*args)
 
 
 def _limit(args: Sequence[Any]) -> sp.Expr:

@@ -7,7 +7,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symgm.formula.literal import literal, simplified
-from symgm.formula.nodes import bound_variables
+from symgm.formula.nodes import LawCall, bound_variables
 from symgm.formula.rewrite import RELATIONS, relation
 from symgm.functions import RECORDS
 
@@ -69,6 +69,8 @@ def needs_of(expr: sp.Basic) -> tuple[Boolean, ...]:
     """Return all that the formula needs of its free symbols. What no relation states is |part| < ∞."""
     if isinstance(expr, sp.Piecewise):
         return (_finite(expr),) if is_partial(expr) else ()
+    if isinstance(expr, LawCall):  # whose law states its own needs when it is read
+        return (*needs_of(expr.args[1]), _finite(expr))
     bound = set(bound_variables(expr))
     inner_needs = (need for arg in expr.args for need in needs_of(arg) if not need.free_symbols & bound)
     return tuple(dict.fromkeys([*inner_needs, *own_needs(expr)]))

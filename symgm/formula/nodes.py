@@ -9,6 +9,7 @@ from typing import Any
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core import evalf
+from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.functions.elementary.piecewise import ExprCondPair
 
@@ -21,16 +22,91 @@ KINKS: tuple[type[sp.Function], ...] = tuple(
 )
 
 
-class Expectation(sp.Function):
-    """E[f], under the laws that the conditions state."""
+class Deferred(sp.Function):
+    """A call that stands for another formula, which is put in once the conditions are known."""
 
-    nargs = 1
+    name: str  # as it is typed
+    is_number = False
 
     def _eval_derivative(self, x: sp.Symbol) -> None:
-        """Left undone, since the law may depend on x."""
+        """Left undone, since a law may depend on x."""
 
     def _eval_evalf(self, bits: int) -> None:
         """Only symgm can evaluate this."""
+
+
+class Expectation(Deferred):
+    """E[f], under the laws that the conditions state."""
+
+    name, nargs = "E", 1
+
+
+class LawCall(Deferred):
+    """A function of a law and a number. The law is written with undefined functions."""
+
+    nargs = 2
+
+    @property
+    def free_symbols(self) -> set[sp.Symbol]:
+        return law_symbols(self.args[0]) | self.args[1].free_symbols
+
+
+class Pdf(LawCall):
+    """The density of a continuous law, or the mass function of a discrete one."""
+
+    name = "pdf"
+
+
+class Cdf(LawCall):
+    """P[X ≤ x]."""
+
+    name = "cdf"
+
+
+class Quantile(LawCall):
+    """The least x with P[X ≤ x] ≥ q."""
+
+    name = "quantile"
+
+
+class LeadingTerms(Deferred):
+    """LeadingTerms(f, x, a, n): the sum of the n leading terms of f as x → a, which is a function of x."""
+
+    name, nargs = "series", 4
+
+
+class RuleShare(Deferred):
+    """The share of X that a law's Bayes rule, or a class's Γ-minimax rule, keeps at ‖X‖² = s."""
+
+    name, nargs = "rule_share", 1
+
+
+class RuleRisk(Deferred):
+    """The risk of that rule at ‖θ‖² = λ."""
+
+    name, nargs = "rule_risk", 1
+
+
+def has_undefined_function(expr: sp.Basic) -> bool:
+    """Tell whether a law or an unknown function stands in the formula, other than as the law of a call."""
+    args = expr.args[1:] if isinstance(expr, LawCall) else expr.args
+    return isinstance(expr, AppliedUndef) or any(map(has_undefined_function, args))
+
+
+def own_variable(law: sp.Basic) -> sp.Symbol | None:
+    """Return the t of Density(f, (t, a, b)), Mass(f, (t, a, b)) or Transform(L, t); None for any other."""
+    if not (isinstance(law, AppliedUndef) and law.name in ("Density", "Mass", "Transform") and law.args[1:]):
+        return None
+    t = law.args[1][0] if isinstance(law.args[1], sp.Tuple) and law.args[1] else law.args[1]
+    return t if t.is_Symbol else None
+
+
+def law_symbols(law: sp.Basic) -> set[sp.Symbol]:
+    """Return the free symbols of a written law, without its own variable and the names of its parameters."""
+    if isinstance(law, LawCall) or not law.has(AppliedUndef):
+        return law.free_symbols
+    parts = (arg.rhs if isinstance(arg, sp.Eq) else arg for arg in law.args)
+    return set().union(*map(law_symbols, parts)) - {own_variable(law)}
 
 
 class Branch(ExprCondPair):
@@ -97,6 +173,18 @@ class Argmax(Binder):
     is_number = False
 
 
+class Root(Binder):
+    """Root(f, (x, a, b)): the one zero of f in a ≤ x ≤ b."""
+
+    is_number = False
+
+
+class ShrinkageRisk(Binder):
+    """ShrinkageRisk(h, (s, p, λ)): the risk at ‖θ‖² = λ of the rule h·x in p dimensions, where s = ‖x‖²."""
+
+    is_number = False
+
+
 class DerivativeAt(Binder):
     """DerivativeAt(f, (x, a, n)): the nth derivative of f in x, at x = a."""
 
@@ -145,7 +233,7 @@ def all_bound_variables(expr: sp.Basic) -> set[sp.Symbol]:
 
 def divergent_parts(node: sp.Basic) -> Iterator[sp.Expr]:
     """Yield the outermost parts that may diverge: integrals and the like, and cases with infinite values."""
-    kinds = ExprWithLimits, Expectation, sp.Limit
+    kinds = ExprWithLimits, Deferred, sp.Limit
     if isinstance(node, sp.Piecewise):
         yield from [node] if node.has(*kinds, sp.oo, -sp.oo) else []
     elif isinstance(node, kinds):
@@ -156,3 +244,4 @@ def divergent_parts(node: sp.Basic) -> Iterator[sp.Expr]:
 
 # Nodes of the form name(f, (x, a, b)).
 BINDERS = {"Integral": Integral, "Sum": Sum, "Product": Product, "sup": Sup, "argmax": Argmax}
+BINDERS["findroot"] = Root

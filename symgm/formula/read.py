@@ -16,7 +16,7 @@ from sympy.core.function import AppliedUndef
 
 from symgm.budget import MILLION, counting_calls, work_limit
 from symgm.errors import InputError, OutOfWork
-from symgm.formula.build import CONSTANTS, MAX_DEPTH, MAX_LENGTH, NUMBER, Builder, number
+from symgm.formula.build import MAX_DEPTH, MAX_LENGTH, NUMBER, Builder, number
 from symgm.formula.conditions import Conditions
 from symgm.formula.cursor import Reading
 from symgm.formula.domain import domain_of
@@ -149,7 +149,7 @@ def parse_conditions(source: object) -> Conditions:
         return chain.where & _links(chain)
     pieces = condition_pieces(source)
     # A constant's name is a symbol if it is compared with a plain number, as in 0<e<1 but not 0<x<e.
-    names = {symbol(name) for name in CONSTANTS if name != "oo"}
+    names = {symbol(name) for name in ("e", "pi", "gamma_E")}
     trial = _conditions(pieces, names)
     if not names & trial.symbols:
         return trial

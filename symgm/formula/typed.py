@@ -11,7 +11,7 @@ from collections.abc import Callable
 import sympy as sp
 
 from symgm.errors import InputError
-from symgm.formula.build import NUMBER, Builder, number
+from symgm.formula.build import AVERAGES, NUMBER, Builder, number
 from symgm.formula.cursor import Parser, Reading, Token
 from symgm.formula.literal import add, divide, negative
 from symgm.formula.nodes import bound_variables
@@ -101,11 +101,30 @@ class TypedParser(Parser):
             return self.build(token, number, token.text)
         if token.kind == "side":
             return token.text[1]
-        if opening := self.take("[" if token.text == "E" else "("):
-            return self.without_bound_subscripts(token, self.call(token, token.text, *self.items(opening)))
+        if self.is_average(token):
+            return self.average(token, self.advance())
+        if opening := self.take(*"(" * (token.text != "E")):
+            with self.builder.arguments_of(token.text):
+                items = self.items(opening)
+            return self.without_bound_subscripts(token, self.call(token, token.text, *items))
         if token.text == "E" and self.next.text == "(":
             raise self.error(token, "write E[…] for an expectation, or E*(…) for a product")
         return sp.true if token.text == "True" else self.builder.name(token.text)
+
+    def is_average(self, token: Token) -> bool:
+        """Tell whether the name just read starts E[…] or the like. Only E[…] does so without a law."""
+        brackets = "[(" if self.builder.random else "[" * (token.text == "E")
+        return token.text in AVERAGES and self.next.text in tuple(brackets)
+
+    def average(self, token: Token, opening: Token) -> sp.Expr:
+        """Read the brackets of E[…] and its like, in which a bar means "given"."""
+        lists: list[list[sp.Basic]] = []
+        while not lists or (len(lists) == 1 and self.take("|")):
+            lists.append([self.joined("&", "And", self.comparison)])
+            while self.take(","):
+                lists[-1].append(self.joined("&", "And", self.comparison))
+        self.close(opening, _CLOSING[opening.text])
+        return self.build(token, self.builder.average, token.text, lists[0], lists[1] if lists[1:] else [])
 
     def without_bound_subscripts(self, token: Token, node: sp.Basic) -> sp.Basic:
         """Return the node, unless it is a sum or a limit over i that would take x_i for a constant."""

@@ -22,6 +22,7 @@ from symgm.functions import (  # noqa: F401  (importing a family defines its rec
     exponential_integrals,
     gamma,
     hypergeometric,
+    normal,
     piecewise,
     risks,
     zeta,

@@ -175,6 +175,14 @@ def _hyper_on_box(upper: list[Any], lower: list[Any], z: acb) -> acb:
     return z.hypgeom_1f1(*upper, *lower) if len(upper) == len(lower) == 1 else z.hypgeom(upper, lower)
 
 
+def _hyper_far_out(upper: Sequence[Number], lower: Sequence[Number], z: Form) -> Form:
+    """Bound ₀F₁(; b; z). It falls as b grows, is cosh(2√z) at b = 1/2, and is below 1 + z·₀F₁(; b + 1; z)/b."""
+    if upper or len(lower) != 1 or not lower[0] > 0:
+        raise engines.Inconclusive
+    bound = z.within(engines.UNIT_INTERVAL) * (2 * z.power(engines.HALF)).exp()
+    return bound if lower[0] >= engines.HALF else bound * (1 + z / lower[0])
+
+
 def _hyper_equation(upper: Sequence[arb], lower: Sequence[arb]) -> HolonomicForm | None:
     if len(upper) > len(lower) + 1:
         return None
@@ -195,6 +203,7 @@ HYPER = define(
     taylor=_hyper_taylor,
     on_box=_hyper_on_box,
     maclaurin=hyper_series,
+    far_out=_hyper_far_out,
     equation=_hyper_equation,
     slow=True,
 )

@@ -18,7 +18,17 @@ from symgm.budget import counted_cache
 from symgm.errors import InputError, NotComputed
 from symgm.formula.conditions import Conditions, whole_line
 from symgm.formula.literal import add, literal, negative, provided, put, replaced, simplified
-from symgm.formula.nodes import Argmax, DerivativeAt, Expectation, Sup, bound_variables, without_open_ends
+from symgm.formula.nodes import (
+    Argmax,
+    DerivativeAt,
+    Expectation,
+    LeadingTerms,
+    Root,
+    ShrinkageRisk,
+    Sup,
+    bound_variables,
+    without_open_ends,
+)
 from symgm.formula.read import Chain, Formula
 from symgm.formula.rewrite import relation
 from symgm.formula.symbols import fresh_symbol
@@ -33,6 +43,7 @@ from symgm.laws.expectation import (
 )
 from symgm.numeric.calculus.dispatch import written_out
 from symgm.numeric.compile import is_enclosed
+from symgm.symbolic import calculus
 from symgm.symbolic.calculus import PointwiseLimit, SequenceLimit, approaching, derivative_value, limit_value
 from symgm.symbolic.derivatives import neighbourhood
 from symgm.symbolic.domains import within
@@ -100,6 +111,10 @@ class _Scope:
             return self._derivative(node)
         if type(node) is sp.Limit:
             return self._limit(node)
+        if isinstance(node, LeadingTerms):
+            return self._series(node)
+        if isinstance(node, ShrinkageRisk):
+            return self._shrinkage_risk(node)
         if isinstance(node, Sup | Argmax) and node.variables[0] in self.outer.integers:
             if not self._takes_conditions(node):
                 raise NotComputed(
@@ -128,7 +143,7 @@ class _Scope:
         (own, scope), (low, high) = self._binding(x), map(self.resolved, ends)
         is_discrete = isinstance(node, sp.Sum | sp.Product)
         first, last = simplified(low), simplified(high)
-        if isinstance(node, Sup | Argmax):  # whose range holds its ends, as a sum's does
+        if isinstance(node, Sup | Argmax | Root):  # whose range holds its ends, as a sum's does
             inside = replace(within(True, (own, first, last)), integers=frozenset())
         else:
             inside = within(is_discrete, (own, first, last))
@@ -169,6 +184,24 @@ class _Scope:
         function = written_out(function, own, {}, FEW_TERMS)
         pointwise = (SequenceLimit if near.integers else PointwiseLimit)(function, own, to, side)
         return limit_value(pointwise, self.where) if self.closing else pointwise
+
+    def _series(self, node: LeadingTerms) -> sp.Expr:
+        function, x, to, count = node.args
+        (own, scope), to = self._binding(x, always_new=True), self.resolved(to)
+        near = approaching(own, simplified(to), "+", sp.S.Half)
+        scope = replace(scope, closing=Closing.ALL, approaching=self.approaching | {own})
+        function = written_out(scope._within(near).resolved(function), own, {}, FEW_TERMS)
+        return replaced(
+            calculus.series(function, own, simplified(to), int(count), self.where), {own: self.resolved(x)}
+        )
+
+    def _shrinkage_risk(self, node: ShrinkageRisk) -> sp.Expr:
+        from symgm.laws.rule_risk import risk_formula
+
+        x, *rest = node.limits[0]
+        (own, scope), (dim, noncentrality) = self._binding(x), map(self.resolved, rest)
+        share = scope._within(within(False, (own, sp.S.Zero, sp.oo))).resolved(node.function)
+        return risk_formula(share, own, dim, noncentrality, self.where, self.closing is Closing.ALL)
 
     def _derivative(self, node: DerivativeAt) -> sp.Expr:
         x, at, order = node.limits[0]

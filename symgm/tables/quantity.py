@@ -14,7 +14,7 @@ from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
 from symgm.formula.domain import domain_of
 from symgm.formula.literal import literal, put, replaced
-from symgm.formula.nodes import DerivativeAt, Expectation
+from symgm.formula.nodes import Deferred, DerivativeAt, ShrinkageRisk
 from symgm.formula.read import Formula
 from symgm.formula.rewrite import relation
 from symgm.functions import RECORDS
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 ToBall = Callable[[Any], arb]  # reads a coordinate
 GROUP_BY_ORDER, GROUP_BY_OTHER = 8, 256  # the mean size of groups that repays grouping by a coordinate
+_RESOLVED = (Deferred, ShrinkageRisk, sp.Limit, sp.Derivative, DerivativeAt)
 _WEAK = {"<": "<=", ">": ">="}
 
 
@@ -174,7 +175,7 @@ class Setting:
 
 def _resolved(formula: Formula) -> tuple[Formula, sp.Expr | None]:
     may_be_whole = formula.where.integers and is_costly(formula.written)
-    is_open = formula.where.laws or formula.written.has(Expectation, sp.Limit, sp.Derivative, DerivativeAt)
+    is_open = formula.where.laws or formula.written.has(*_RESOLVED)
     if not (is_open or may_be_whole):
         return formula, None
     from symgm.laws.resolve import Closing, resolve  # slow to import

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
 
 from symgm.errors import InputError
 from symgm.formula.cursor import Reading
@@ -14,7 +13,7 @@ from symgm.formula.general.meaning.interpret import interpret
 from symgm.formula.general.nodes import General, MatrixPower, MatrixProduct, is_capital, parts
 from symgm.formula.general.scalar import as_scalar, is_scalar
 from symgm.formula.general.where import HypothesesReader
-from symgm.formula.nodes import Expectation
+from symgm.formula.nodes import Expectation, has_undefined_function
 from symgm.formula.read import READING_SECONDS, Chain, chain_of, is_latex, parse, parse_scalar_claim
 from symgm.formula.symbols import symbol
 from symgm.timeout import time_limit
@@ -85,7 +84,7 @@ def _general_claim(reader: HypothesesReader, sources: Sequence[object]) -> Gener
 
 def _has_unknowns(chain: Chain) -> bool:
     """Tell whether a name may be more than a number: a function, random without a law, or an I beside Σ."""
-    if sp.Tuple(*chain.sides, *chain.where.relations).has(AppliedUndef):
+    if has_undefined_function(sp.Tuple(*chain.sides, *chain.where.relations)):
         return True
     relations, in_laws = sp.Tuple(*chain.where.relations), sp.Tuple(*chain.where.laws).free_symbols
     has_identity = any(

@@ -2,11 +2,11 @@
 
 import sympy as sp
 
+from symgm.formula.build import indicator, moment
 from symgm.formula.general import nodes
 from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.general.nodes import Average, General, Occurrence, parts, rebuilt
-from symgm.formula.literal import add, divide, multiply, negative, power
-from symgm.formula.nodes import Expectation, Piecewise
+from symgm.formula.literal import multiply, power
 
 _SCALAR = (Average, Occurrence, nodes.Indicator, nodes.MatrixProduct, nodes.MatrixPower, nodes.Differential)
 
@@ -30,19 +30,10 @@ def as_scalar(formula: sp.Expr) -> sp.Expr:
 
 def _scalar_node(node: sp.Basic) -> sp.Basic:
     if isinstance(node, Occurrence | nodes.Indicator):
-        return Piecewise((1, node.args[0]), (0, True)) if isinstance(node, Occurrence) else node.args[0]
+        return indicator(node.args[0]) if isinstance(node, Occurrence) else node.args[0]
     if isinstance(node, nodes.MatrixProduct | nodes.MatrixPower):
         return (multiply if isinstance(node, nodes.MatrixProduct) else power)(*node.args)
     if not isinstance(node, Average):
         return node
-
-    def mean(f: sp.Expr) -> sp.Expr:
-        total = Expectation(multiply(f, *node.given))
-        return divide(total, Expectation(multiply(*node.given))) if node.given else total
-
-    first, second = node.args[0], node.args[node.operands - 1]
-    if isinstance(node, nodes.Variance):
-        return add(mean(power(first, sp.Integer(2))), negative(power(mean(first), sp.Integer(2))))
-    if isinstance(node, nodes.Covariance):
-        return add(mean(multiply(first, second)), negative(multiply(mean(first), mean(second))))
-    return mean(first)
+    operands = node.args[: node.operands]
+    return moment(operands * 2 if isinstance(node, nodes.Variance) else operands, node.given)

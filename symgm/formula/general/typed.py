@@ -38,7 +38,7 @@ class GeneralTypedParser(TypedParser):
         if token.text in AVERAGES and (
             following == "(" or (following == "[" and not self.builder.has_array(name))
         ):
-            return self._average(self.advance(), self.advance())
+            return self.average(self.advance(), self.advance())
         if (token.text, following) == ("[", "["):
             return self.build(token, matrix_of, super().atom())
         if token.text in ("pi", "π", "e") and following == "[":
@@ -71,13 +71,3 @@ class GeneralTypedParser(TypedParser):
         if order != 0 and args[1:]:
             raise self.error(token, "primes mark the derivative of a function of one argument")
         return Call(name, order, *args)
-
-    def _average(self, token: Token, opening: Token) -> sp.Expr:
-        """Read E[…] and its like, in which a bar means "given"."""
-        lists: list[list[sp.Basic]] = []
-        while not lists or (len(lists) == 1 and self.take("|")):
-            lists.append([self.joined("&", "And", self.comparison)])
-            while self.take(","):
-                lists[-1].append(self.joined("&", "And", self.comparison))
-        self.close(opening, "]" if opening.text == "[" else ")")
-        return self.build(token, self.builder.average, token.text, lists[0], lists[1] if lists[1:] else [])

@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy as sp
 
-from symgm.formula.build import BINDERS, LOGIC, OTHER_CALLS, ROOTS
+from symgm.formula.build import BINDERS, LOGIC, OTHER_CALLS, ROOTS, indicator
 from symgm.formula.cursor import Token
 from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import is_partial
@@ -157,7 +157,8 @@ def _named(reader: Reader, token: Token) -> sp.Expr | None:
     reader.advance()
     base = [reader.argument()] if name == "log" and reader.take("_") else []
     bare = name in ROOTS or (name in FUNCTIONS and {1} <= set(FUNCTIONS[name].arities) <= {1, 2})
-    return read_arguments(reader, token, lambda args: reader.builder.call(name, [*args, *base]), bare)
+    with reader.builder.arguments_of(name):
+        return read_arguments(reader, token, lambda args: reader.builder.call(name, [*args, *base]), bare)
 
 
 def _series(reader: Reader, token: Token) -> sp.Expr | None:
@@ -319,5 +320,4 @@ def _probability(reader: Reader, token: Token) -> sp.Expr | None:
     event = reader.call(token, "And", *reader.items())
     if braced:
         reader.close(braced, "}")
-    indicator = reader.call(token, "Piecewise", sp.Tuple(1, event), sp.Tuple(0, True))
-    return indicator if token.text == r"\mathbb{1}" else reader.call(token, "E", indicator)
+    return indicator(event) if token.text == r"\mathbb{1}" else reader.call(token, "E", indicator(event))

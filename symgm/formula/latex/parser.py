@@ -71,7 +71,12 @@ class LatexParser(Reader):
         if name is None:
             raise self.error(token, "only a letter can take an accent, and only letters and digits an index")
         value = sp.oo if name == "oo" else self.builder.name(name)
-        if token.font not in ("", "italic") and value not in (*self.builder.variables, sp.E, sp.oo):
+        if token.font not in ("", "italic") and value not in (
+            *self.builder.variables,
+            sp.E,
+            sp.oo,
+            sp.Catalan,
+        ):
             hint = "; write \\%s" if token.text in GREEK else ""
             raise self.error(token, f"“%s” is no known name or function{hint}")
         if self.peek(-1).text.isdigit() and self.next.text.isdigit() and not self.next.before:

@@ -29,7 +29,8 @@ from symgm.functions.record import LETTERS
 WIDE = 64  # visible characters, beyond which a part is written so that TeX can break it
 RELATIONS = {"=": "=", "==": "=", "!=": r"\ne", "<": "<", "<=": r"\le", ">": ">", ">=": r"\ge"}
 
-_CONSTANTS = {sp.pi: r"\pi", sp.oo: r"\infty", -sp.oo: r"-\infty", sp.EulerGamma: r"(-\psi(1))"}
+_CONSTANTS = {sp.pi: r"\pi", sp.oo: r"\infty", -sp.oo: r"-\infty"}
+_CONSTANTS |= {sp.EulerGamma: r"\gamma_{\mathrm{E}}", sp.Catalan: r"\mathrm{Catalan}"}
 _CONSTANTS |= {sp.I: r"\sqrt{-1}", sp.zoo: r"\frac{1}{0}", sp.nan: r"\frac{0}{0}"}  # these are not real
 _OPEN_ENDED = (ExprWithLimits, sp.Limit, sp.Derivative)  # each takes in the factors that follow it
 _LARGE = (*_OPEN_ENDED, sp.hyper, sp.Piecewise, sp.MatrixExpr)  # these stand beside a fraction
@@ -257,7 +258,7 @@ class LatexWriter(LatexPrinter):
             return f"{written}_{{{self.script(args[0])}}}", args[1:]
         if letter and not has_index and (len(args) > 1 or letter not in taken):
             return written, args
-        name = (function.word or function.name) if function else type(node).__name__
+        name = (function.word or function.name) if function else getattr(node, "name", type(node).__name__)
         word = name.replace("_", r"\_")
         return "\\" + name if name in OPERATORS else rf"\operatorname{{{word}}}", args
 
@@ -319,6 +320,12 @@ class LatexWriter(LatexPrinter):
         return self._print(node.as_supremum())
 
     _print_Argmax = _print_Sup
+
+    def _print_Root(self, node: sp.Expr) -> str:
+        return r"\operatorname{findroot}" + fence(self.listed(node.args))
+
+    def _print_ShrinkageRisk(self, node: sp.Expr) -> str:
+        return r"\operatorname{shrinkage\_risk}" + fence(self.listed([node.function, *node.limits[0]]))
 
     def _print_Limit(self, node: sp.Limit) -> str:
         body, x, to, side = node.args

@@ -12,6 +12,7 @@ from sympy.printing.str import StrPrinter
 from symgm.formula.conditions import Conditions
 from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.literal import multiply, negative, power
+from symgm.formula.nodes import Deferred
 from symgm.formula.read import Chain
 from symgm.functions import NAMES
 
@@ -20,7 +21,6 @@ LONG_NUMBER = 30  # characters, from which a number in a claim is written with e
 
 # The language has no names for these.
 _CONSTANTS = {sp.E: "exp(1)", sp.I: "sqrt(-1)", sp.zoo: "(1/0)", sp.nan: "(0/0)"}
-_CONSTANTS[sp.EulerGamma] = "(-polygamma(0, 1))"
 
 
 @singledispatch
@@ -86,13 +86,14 @@ class _TypedPrinter(StrPrinter):
     def _print_Exp1(self, constant: sp.Expr) -> str:
         return _CONSTANTS[constant]
 
-    _print_ImaginaryUnit = _print_ComplexInfinity = _print_NaN = _print_EulerGamma = _print_Exp1
+    _print_ImaginaryUnit = _print_ComplexInfinity = _print_NaN = _print_Exp1
 
     def _print_Dummy(self, x: sp.Dummy) -> str:
         return x.name
 
     def _print_Function(self, node: sp.Expr) -> str:
-        return self.call(NAMES.get(type(node), node.func.__name__), *node.args)
+        name = node.name if isinstance(node, Deferred) else NAMES.get(type(node), node.func.__name__)
+        return self.call(name, *node.args)
 
     def _print_Expectation(self, node: sp.Expr) -> str:
         return f"E[{self._print(node.args[0])}]"
@@ -104,6 +105,12 @@ class _TypedPrinter(StrPrinter):
         return self.call(type(node).__name__.lower(), *node.args)
 
     _print_Argmax = _print_Sup
+
+    def _print_Root(self, node: sp.Expr) -> str:
+        return self.call("findroot", *node.args)
+
+    def _print_ShrinkageRisk(self, node: sp.Expr) -> str:
+        return self.call("shrinkage_risk", node.function, *node.limits[0])
 
     def _print_hyper(self, node: sp.hyper) -> str:
         return self.call("hyper", list(node.ap), list(node.bq), node.argument)
