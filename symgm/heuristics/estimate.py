@@ -8,6 +8,7 @@ from flint import arb
 from symgm.heuristics.estimators.extrapolation import divided_differences, extrapolated_series
 from symgm.heuristics.estimators.sampled_integrals import sampled_end, sampled_piece
 from symgm.heuristics.estimators.sampled_limits import sampled_limit
+from symgm.heuristics.estimators.sampled_roots import sampled_zeros
 from symgm.heuristics.estimators.sampled_suprema import sampled_peaks
 from symgm.numeric.calculus.dispatch import node_value
 from symgm.numeric.calculus.fallback import EstimatingRoute, estimators
@@ -33,6 +34,7 @@ def estimating() -> EstimatingRoute:
         sampled_end,
         extrapolated_series,
         sampled_peaks,
+        sampled_zeros,
         divided_differences,
         sampled_limit,
     )

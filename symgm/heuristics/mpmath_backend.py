@@ -17,7 +17,7 @@ from mpmath.libmp import NoConvergence
 from symgm.budget import MILLION, spend, work_limit
 from symgm.errors import NO_VALUE, NotComputed
 from symgm.formula.derivatives import kinks_in
-from symgm.formula.nodes import JUMPS, Argmax, DerivativeAt, Sup
+from symgm.formula.nodes import JUMPS, Argmax, DerivativeAt, Root, Sup
 from symgm.functions import RECORDS
 from symgm.heuristics import mpmath_methods as methods
 from symgm.timeout import time_limit
@@ -114,8 +114,8 @@ def _compiled(node: sp.Basic, mp: Any) -> Compiled:
             body = partial(_derivative, mp, body, x, int(order))
         return body
     if isinstance(node, Sup | Argmax) and any(jump.has(*node.variables) for jump in node.atoms(*JUMPS)):
-        raise NotComputed("it has no route to the maximum of a function with jumps")
-    if isinstance(node, sp.Integral | sp.Sum | sp.Product | Sup | Argmax):
+        raise NotComputed("it has no route to the extremum of a function with jumps")
+    if isinstance(node, sp.Integral | sp.Sum | sp.Product | Sup | Argmax | Root):
         body = _compiled(node.function, mp)
         for x, *ends in node.limits:
             body = partial(_over_range, mp, node, body, x, _compiled(sp.Tuple(*ends), mp))
@@ -156,6 +156,8 @@ def _over_range(mp: Any, node: sp.Expr, body: Compiled, x: sp.Symbol, ends: Comp
         known = {*values, x}
         switches = [_compiled(g, mp) for g in set(kinks_in(node.function, x)) if g.free_symbols <= known]
         return methods.integral(mp, f, low, high, [partial(_with, g, values, x) for g in switches])
+    if isinstance(node, Root):
+        return methods.zero(mp, f, low, high)
     if isinstance(node, Sup):
         return methods.maximum(mp, f, low, high)[0]
     if isinstance(node, Argmax):

@@ -1,4 +1,4 @@
-"""Integrals, sums, maxima and risks in mpmath. Nothing here is proven, and nothing uses Arb.
+"""Integrals, sums, zeros, maxima and risks in mpmath. Nothing here is proven, and nothing uses Arb.
 
 Each function takes an mpmath context first, and works at its precision. Scans grow finer with it. Limits may
 be infinite, and those of an integral, a sum or a product may be in either order.
@@ -78,6 +78,39 @@ def _mode(mp: MPContext, f: Function, low: mpf, high: mpf) -> mpf:
 
 def _root(mp: MPContext, f: Function, low: mpf, high: mpf, tolerance: mpf) -> mpf:
     return mp.findroot(f, (low, high), solver="anderson", tol=tolerance, maxsteps=mp.prec, verify=False)
+
+
+def zero(mp: MPContext, f: Function, low: mpf, high: mpf) -> mpf:
+    """Return the one zero that a scan shows; NaN if it shows none or several."""
+    remote = (
+        side * mp.ldexp(1, way << k) for k in range(4, mp.prec // 32) for way in (1, -1) for side in (1, -1)
+    )
+    places = {low, high, *_grid(mp, low, high), *([mp.zero] if low < 0 < high else [])}
+    found: list[mpf] = []
+    for more in ((), remote):  # which may be slow, and so are tried last
+        places |= {x for x in more if low < x < high}
+        scan = [(x, y) for x in sorted(places) if (y := _real_value(mp, f, x)) is not None]
+        changes = [(a, b) for a, b in pairwise(pair for pair in scan if pair[1]) if a[1] * b[1] < 0]
+        for (a, before), (b, after) in changes:
+            while (b - a) * 16 > min(abs(a), abs(b)) and (middle := _middle(mp, a, b)) not in (a, b):
+                a, b = (middle, b) if _counted(mp, f)(middle) * before > 0 else (a, middle)
+                if not f(middle):
+                    a = b = middle
+            size = min(abs(before), abs(after))
+            share = (
+                _root(mp, lambda t, a=a, b=b, size=size: f(a + t * (b - a)) / size, 0, 1, mp.eps)
+                if b > a
+                else 0
+            )
+            if abs(f(place := a + share * (b - a))) <= size * mp.sqrt(mp.eps):  # no jump, and no pole
+                found.append(place)
+        if found := found or [x for x, y in scan if not y]:
+            break
+    return found[0] if len(found) == 1 else mp.nan
+
+
+def _middle(mp: MPContext, a: mpf, b: mpf) -> mpf:
+    return mp.zero if a * b < 0 else mp.sign(a) * mp.sqrt(a * b) if a * b else (a + b) / 256
 
 
 def maximum(mp: MPContext, f: Function, low: mpf, high: mpf) -> tuple[mpf, mpf]:

@@ -121,6 +121,8 @@ class _Scope:
                     f"does the supremum run over whole numbers? Its {node.variables[0]} needs its own name"
                 )
             return self._over_whole_numbers(node)
+        if isinstance(node, Root) and node.variables[0] in self.outer.integers:
+            raise NotComputed(f"findroot runs over the reals, but {node.variables[0]} is said to be whole")
         if bound_variables(node) and not isinstance(node, sp.Limit):
             return self._over_range(node)
         args = [self.resolved(arg) for arg in node.args]

@@ -14,7 +14,7 @@ from symgm.budget import MILLION, work_limit
 from symgm.errors import NO_VALUE, InputError
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import renamed, simplified
-from symgm.formula.nodes import Argmax, DerivativeAt, Sup
+from symgm.formula.nodes import Argmax, DerivativeAt, Root, Sup
 from symgm.formula.rewrite import SMALL, is_huge_power, relation
 from symgm.heuristics.cross_checks import agree, seems_infinite
 from symgm.numeric.exact import exactly_at
@@ -41,7 +41,7 @@ class Method(NamedTuple):
 
 
 def _by_rules(node: sp.Expr, where: Conditions) -> list[Case]:
-    if node.has(sp.Derivative, DerivativeAt, sp.Limit, Sup, Argmax):  # the rules substitute freely
+    if node.has(sp.Derivative, DerivativeAt, sp.Limit, Sup, Argmax, Root):  # the rules substitute freely
         raise NoRule
     with suppress(InputError), work_limit(RULE_WORK):  # which is raised for a power too large to write out
         return cases(node, where)

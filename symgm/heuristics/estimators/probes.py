@@ -10,11 +10,13 @@ from flint import arb
 from symgm.errors import NO_VALUE
 from symgm.formula.domain import is_partial, margin_of
 from symgm.formula.literal import replaced
+from symgm.functions import RECORDS
 from symgm.functions.engines import Inconclusive
 from symgm.heuristics.critical_points import critical_points
 from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Univariate
 from symgm.numeric.compile import is_enclosed
+from symgm.numeric.models.arithmetic import can_enclose
 from symgm.numeric.models.exact_constants import scale_bits
 from symgm.numeric.models.germs import Germ
 from symgm.precision import working_precision
@@ -29,6 +31,11 @@ def places_to_sample(curve: Univariate, low: arb, high: arb, whole: bool = False
     is_endless = not (low.is_finite() and high.is_finite())
     periodic = curve.expr.atoms(sp.sin, sp.cos, sp.tan, sp.floor, sp.ceiling) if is_endless else ()
     formula = replaced(curve.expr, {node: sp.Dummy() for node in periodic if node.has(curve.x)})
+    # A special function of a varying parameter is too slow for the fine grid, so only its arguments go there.
+    slow = [node for node in formula.atoms(sp.Function) if not can_enclose(node, curve.x)]
+    masks = {node: sp.Dummy() for node in slow if type(node) in RECORDS and RECORDS[type(node)].slow}
+    inside = (arg for node in sp.ordered(masks) for arg in node.args)
+    formula = sp.Tuple(*(replaced(part, masks) for part in (*inside, formula)))
     return critical_points(formula, curve.x, low, high, curve.point, whole)
 
 

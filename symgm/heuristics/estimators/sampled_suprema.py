@@ -33,15 +33,20 @@ def sampled_peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:
     return _scanned(Keyed(point_key(point), point), piece, x, ctx.prec)
 
 
+def scan_depths(piece: Piece, x: sp.Symbol, point: Balls) -> range:
+    """Return the k for which a scan goes on to u = 2^±k. Raise NotComputed if no scan would do."""
+    sums = (node for node in piece.expr.atoms(sp.Sum, sp.Product) if x in node.free_symbols)
+    if any(jump.has(x) for node in sums for jump in node.atoms(*JUMPS)):
+        raise NotComputed("the function has too many jumps to be judged from samples")
+    return range(12, 21 + min(max(0, 2 * scale_bits(piece.expr, point) - 12), 1000), 4)
+
+
 @counted_cache(maxsize=16)  # so that sup and argmax share a scan
 def _scanned(at: Keyed[Balls], piece: Piece, x: sp.Symbol, bits: int) -> list[Peak]:
     point = at.content
-    sums = (node for node in piece.expr.atoms(sp.Sum, sp.Product) if x in node.free_symbols)
-    if any(jump.has(x) for node in sums for jump in node.atoms(*JUMPS)):
-        raise NotComputed("the function has too many jumps for its supremum to be estimated")
-    sample, halves = _Sampler(Univariate(piece.expr, x, point)), segments(piece, x, point)
+    depths = scan_depths(piece, x, point)
+    sample, halves = Sampler(Univariate(piece.expr, x, point)), segments(piece, x, point)
     peaks, samples = [], [sample(halves[0].curve.position(arb(1)))]
-    depths = range(12, 21 + min(max(0, 2 * scale_bits(piece.expr, point) - 12), 1000), 4)
     for curve, far in halves:
         grid = (_FAR_GRID if far else _NEAR_GRID) + [arb(2) ** (k if far else -k) for k in depths]
         outward = [sample(curve.position(u)) for u in grid]
@@ -50,22 +55,28 @@ def _scanned(at: Keyed[Balls], piece: Piece, x: sp.Symbol, bits: int) -> list[Pe
     samples += map(sample, places_to_sample(sample.curve, min(samples).place, max(samples).place))
     brackets = [(a, b, c) for a, b, c in turning_points(distinct(samples)) if b.value > a.value]
     if len(brackets) > MOST_PEAKS:
-        raise NotComputed("the function has too many peaks for its supremum to be estimated")
+        raise NotComputed("the function has too many peaks or dips for its extremum to be estimated")
     peaks += [_peak_in(sample, bracket) for bracket in sorted(brackets)]
     if not all(any(not peak.value < each.value for peak in peaks) for each in samples):
-        raise NotComputed("the function is too flat, or too rough, for its supremum to be estimated")
+        raise NotComputed("the function is too flat, or too rough, for its extremum to be estimated")
     return peaks
 
 
-class _Sampler:
+class Sampler:
     """Samples a function to a given relative accuracy, starting from the precision that the last one took."""
 
-    def __init__(self, curve: Univariate) -> None:
+    def __init__(self, curve: Univariate, bits: int = SCAN_BITS) -> None:
         self.curve, self.key, self.lost = curve, (curve.expr, curve.x, point_key(curve.point)), 0
+        self.bits = bits
 
-    def __call__(self, x: arb, bits: int = SCAN_BITS) -> Sample:
+    def at_precision(self, x: arb, bits: int) -> arb:
+        """Return the value that one evaluation gives."""
+        return _value(Keyed((self.key, x.mid().man_exp()), (self.curve, x.mid())), bits)
+
+    def __call__(self, x: arb, bits: int = 0) -> Sample:
+        bits = bits or self.bits
         for extra in (min(self.lost, 48) + 12, *precisions(64, 1024, 4)):
-            value = _value(Keyed((self.key, x.mid().man_exp()), (self.curve, x.mid())), bits + extra)
+            value = self.at_precision(x, bits + extra)
             if is_accurate := value.rel_accuracy_bits() >= bits:
                 self.lost = max(bits + extra - value.rel_accuracy_bits() - 9, 0)
             if is_accurate or (value.is_finite() and extra > 12 + ctx.prec):
@@ -85,7 +96,7 @@ def _value(request: Keyed[tuple[Univariate, arb]], bits: int) -> arb:
 
 
 def _follow_to_end(
-    sample: _Sampler, curve: Univariate, far: bool, outward: list[Sample], depth: int
+    sample: Sampler, curve: Univariate, far: bool, outward: list[Sample], depth: int
 ) -> list[Peak]:
     """Return the limit at an end, if the samples rise towards it. New samples are added to `outward`."""
     bits, end = ctx.prec, INFINITY if far else arb(0)
@@ -106,10 +117,10 @@ def _follow_to_end(
             return [Peak(curve.position(end), value.union(last))]
         if value < last:
             return []
-    raise NotComputed(f"the function rises towards {curve.place(end)} with no clear limit")
+    raise NotComputed(f"the extremum seems to lie towards {curve.place(end)}, with no clear limit")
 
 
-def _peak_in(sample: _Sampler, bracket: Bracket) -> Peak:
+def _peak_in(sample: Sampler, bracket: Bracket) -> Peak:
     """Halve the bracket, take Newton's steps at rising precision, and check that both sides are lower."""
     left, middle, right = bracket
     drop = middle.value - left.value.max(right.value)
@@ -133,4 +144,4 @@ def _peak_in(sample: _Sampler, bracket: Bracket) -> Peak:
         rise = (c - a) * (c - a) / (2 * value - a - c)  # 8 times that of the parabola through the three
         if a < value and c < value and rise.is_finite():
             return Peak(x + arb(0, step.upper()), value + arb(0, rise.abs_upper()))
-    raise NotComputed(f"the peak near {sample.curve.place(x)} is not smooth enough to be estimated")
+    raise NotComputed(f"the extremum near {sample.curve.place(x)} is not smooth enough to be estimated")

@@ -57,7 +57,7 @@ def pieces(piece: Piece, x: sp.Symbol, point: Balls) -> Iterator[Piece]:
     expr, low, high = piece
     for node, argument in ((x, x), *_switches(expr, x)):
         spend(2 * rewriting_cost(argument))
-        zeros = _zeros(simplified(argument), x, point, piece)
+        zeros = written_zeros(simplified(argument), x, point, piece)
         sides = [(gap_sign(zero, low, point), gap_sign(high, zero, point)) for zero in zeros or ()]
         inner = [zero for zero, side in zip(zeros or (), sides, strict=True) if side == (1, 1)]
         if inner:
@@ -93,21 +93,30 @@ def _switches(node: sp.Basic, x: sp.Symbol) -> tuple[tuple[sp.Basic, sp.Expr], .
     return inner
 
 
-def _zeros(expr: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> list[sp.Expr] | None:
+def written_zeros(expr: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> list[sp.Expr] | None:
     """Return at least all the points of the piece where `expr` may vanish or change sign; None if unknown."""
     if x not in expr.free_symbols or isinstance(expr, sp.exp):
         return []
     if expr.is_Mul:
-        found = [_zeros(factor, x, point, piece) for factor in expr.args]
+        found = [written_zeros(factor, x, point, piece) for factor in expr.args]
         return None if None in found else [zero for zeros in found for zero in zeros or ()]
     if isinstance(expr, sp.log):
-        return _zeros(expr.args[0] - 1, x, point, piece)
+        return written_zeros(expr.args[0] - 1, x, point, piece)
     if isinstance(expr, sp.Abs) or (expr.is_Pow and x not in expr.exp.free_symbols):
-        return _zeros(expr.args[0], x, point, piece)
+        return written_zeros(expr.args[0], x, point, piece)
     if isinstance(expr, sp.sin | sp.cos):
         shift = sp.S.Half if isinstance(expr, sp.cos) else 0
         return _periodic(expr.args[0] / sp.pi + shift, x, point, piece)
     terms = _polynomial(expr, x)
+    if terms is None and expr.is_Add:
+        fixed, varying = expr.as_independent(x, as_Add=True)
+        factor, exponent = varying.as_coeff_exponent(x)
+        if exponent.is_Rational and not factor.has(x) and constant(piece.low, point) >= 0:  # as 1 − t/√x
+            side = sign_of(constant(-fixed * factor, point))
+            return None if side is None else [sp.S.Zero, *[(-fixed / factor) ** (1 / exponent)] * (side > 0)]
+        top, bottom = expr.as_numer_denom()
+        if bottom.has(x):
+            return written_zeros(multiply(top, bottom), x, point, piece)
     if terms is None or len(terms) > 3 or not sign_of(constant(terms[-1], point)):
         return None
     if len(terms) == 2:

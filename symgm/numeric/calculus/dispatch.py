@@ -1,4 +1,4 @@
-"""The value of an integral, a sum, a product, a supremum or a derivative, at the precision in force.
+"""The value of an integral, a sum, a product, a supremum, a root or a derivative, at the precision in force.
 
 docs/calculus.md says which of them are proven. For the others, the methods turn to `fallback.estimators`.
 """
@@ -19,6 +19,7 @@ from symgm.numeric.calculus.breakpoints import Piece
 from symgm.numeric.calculus.fallback import estimators
 from symgm.numeric.calculus.quadrature import integral
 from symgm.numeric.calculus.refine import PrecisionTooLow
+from symgm.numeric.calculus.roots import root
 from symgm.numeric.calculus.summation import product_of, sum_of
 from symgm.numeric.calculus.suprema import argmax, shown_positive, supremum
 from symgm.numeric.compile import is_costly, is_enclosed
@@ -31,6 +32,7 @@ RETRY_BITS = 300  # added once, where a pole cannot be told from a spike, or one
 SHORT_SUM = 200  # an inner sum of so many terms is written out
 
 _METHODS = {"Integral": integral, "Sum": sum_of, "Product": product_of, "Sup": supremum, "Argmax": argmax}
+_METHODS["Root"] = root
 
 
 class Infinite(Divergent):

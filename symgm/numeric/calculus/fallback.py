@@ -23,6 +23,7 @@ class EstimatingRoute(Route):
     end_integral: Callable[[Tail, fmpq], list[Subrange]]
     series: Callable[[Univariate, Tail, int, Callable[[int, int], arb]], arb]
     peaks: Callable[[Piece, sp.Symbol, Balls], list[Peak]]
+    zeros: Callable[[Piece, sp.Symbol, Balls], list[arb]]
     derivative: Callable[[sp.Derivative, Balls], arb]
     limit: Callable[[sp.Limit, Balls], arb]
     used: bool = False

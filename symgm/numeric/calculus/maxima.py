@@ -39,6 +39,11 @@ class Peak(NamedTuple):
     value: arb
 
 
+def short_place(place: arb) -> arb:
+    """Return the nearest short binary number, at which a value may be exact."""
+    return ((place.mid() * SHORT_PLACE + 0.5).floor().mid() / SHORT_PLACE).mid()
+
+
 class _Shape(NamedTuple):
     """The first Taylor coefficients at a cell's centre, and over the cell. NaN where they are unknown."""
 
@@ -72,7 +77,7 @@ def _expanded(curve: Univariate, cell: arb, length: int) -> _Shape:
     return shape
 
 
-class _InnerCell:
+class InnerCell:
     """The region low ≤ u ≤ high. The function is at most `upper` there, and takes the value `seen`."""
 
     def __init__(self, curve: Univariate, low: fmpq, high: fmpq) -> None:
@@ -128,10 +133,10 @@ class _InnerCell:
 
     def snapped(self, place: arb) -> arb:
         """Return the peak's exact place if that is a short binary number, so that a supremum of 0 shows."""
-        short = ((place.mid() * SHORT_PLACE + 0.5).floor().mid() / SHORT_PLACE).mid()
+        short = short_place(place)
         return short if place.contains(short) and _shape(self.curve, short, 3).near[1].is_zero() else place
 
-    def parts(self) -> list["_Region"]:
+    def parts(self) -> list["Region"]:
         low, high = self.low, self.high
         if self.is_tiny() or (high < 2 * low and self.seems_undefined()):
             place = self.curve.place(self.ball)
@@ -139,10 +144,10 @@ class _InnerCell:
         middle = (low + high) / 2
         if high > 4 * low:
             middle = fmpq(2) ** (int(log2(arb(low)) + log2(arb(high))) // 2 - 1)
-        return [_InnerCell(self.curve, low, middle), _InnerCell(self.curve, middle, high)]
+        return [InnerCell(self.curve, low, middle), InnerCell(self.curve, middle, high)]
 
 
-class _EndCell:
+class EndCell:
     """The region u ≥ 2^depth if `far`, and else 0 < u ≤ 2^−depth, bounded by `length` terms of its germ."""
 
     def __init__(self, curve: Univariate, far: bool, depth: int = 2, length: int = 4) -> None:
@@ -185,39 +190,39 @@ class _EndCell:
             return [Peak(place, self.seen if self.excess == 0 else self.upper.union(best))]
         return None
 
-    def parts(self) -> list["_Region"]:
+    def parts(self) -> list["Region"]:
         if self.depth > DEEPEST:
             raise Inconclusive
         depth = self.depth + max(1, self.depth // 2)
         length = self.length if self.excess is not None else min(self.length + 2, 16 if self.germ else 10)
-        end = _EndCell(self.curve, self.far, depth, length)
-        return [_InnerCell(self.curve, *sorted((self.edge, end.edge))), end]
+        end = EndCell(self.curve, self.far, depth, length)
+        return [InnerCell(self.curve, *sorted((self.edge, end.edge))), end]
 
 
-_Region = _InnerCell | _EndCell
+Region = InnerCell | EndCell
 
 
-def _regions(segments: Iterable[Segment]) -> Iterator[_Region]:
+def _regions(segments: Iterable[Segment]) -> Iterator[Region]:
     for curve, far in segments:
         if curve.opaque:
             raise Inconclusive
-        end = _EndCell(curve, far)
-        yield from (end, _InnerCell(curve, *sorted((end.edge, fmpq(1)))))
+        end = EndCell(curve, far)
+        yield from (end, InnerCell(curve, *sorted((end.edge, fmpq(1)))))
 
 
 def proven_peaks(segments: Iterable[Segment]) -> list[Peak]:
     """Return every place where the supremum may be. Raise Inconclusive if some part cannot be bounded."""
     peaks, best = list[Peak](), -INFINITY
 
-    def admitted(regions: Iterable[_Region]) -> Iterator[_Region]:
+    def admitted(regions: Iterable[Region]) -> Iterator[Region]:
         nonlocal best
         for region in regions:
             best = max(best, region.seen.lower()) if region.seen.is_finite() else best
             yield region
 
-    def branch(region: _Region) -> Iterable[_Region]:
+    def branch(region: Region) -> Iterable[Region]:
         nonlocal best
-        if best == INFINITY and (isinstance(region, _InnerCell) or region.depth > DEEPEST):
+        if best == INFINITY and (isinstance(region, InnerCell) or region.depth > DEEPEST):
             return ()  # all that is still sought is a second unbounded end
         if (found := region.peaks(best)) is None:
             return admitted(region.parts())
@@ -227,7 +232,7 @@ def proven_peaks(segments: Iterable[Segment]) -> list[Peak]:
 
     regions, steps = admitted(_regions(segments)), MOST_REGIONS + 4 * ctx.prec
     if branch_and_bound(regions, lambda x: x.upper, lambda x: x.upper < best, branch, steps) is None:
-        raise NotComputed("the search for the supremum needs too many subdivisions")
+        raise NotComputed("the search for the extremum needs too many subdivisions")
     return peaks
 
 

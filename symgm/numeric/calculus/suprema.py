@@ -41,7 +41,7 @@ def argmax(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
         return place
     sharp = {each.str(6, radius=False) for each in places if each.rel_accuracy_bits() > 20}
     where = ", ".join(sorted(sharp)[:5]) or "a plateau"
-    raise PrecisionTooLow(f"the supremum is reached at more than one point, as far as can be told ({where})")
+    raise PrecisionTooLow(f"the extremum is reached at more than one point, as far as can be told ({where})")
 
 
 def _highest_peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:
@@ -72,7 +72,7 @@ def _among_whole_numbers(piece: Piece, k: sp.Symbol, point: Balls) -> list[Peak]
             raise Undefined("the function has no value at any whole number of the range")
         a, b = ranges.pop()
         if b - a < few:
-            peaks += _at_places(expr, k, point, [sp.Integer(j) for j in range(a, b + 1)], needed=True)
+            peaks += values_at(expr, k, point, [sp.Integer(j) for j in range(a, b + 1)], needed=True)
             continue
         [top, *_] = _highest_peaks(Piece(expr, a, b), k, point)
         if is_infinite(top.place):
@@ -101,7 +101,7 @@ def _peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:
     if direction is None:
         raise PrecisionTooLow("the ends of the range cannot be told apart")
     if direction < 0:
-        raise Undefined("the range of the supremum is empty")
+        raise Undefined("the range of the extremum is empty")
     function = without_open_ends(Sup(piece.expr, (x, *piece[1:])))[0]
     may_jump = not (direction and _is_smooth(function, x))
     piece = piece._replace(expr=_if_constant(piece.expr if may_jump else function, x, point))
@@ -109,7 +109,7 @@ def _peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:
         return [Peak(ball(piece.low, point), exact_value_at(piece.expr, x, piece.low, point))]
     parts = list(pieces(piece, x, point))
     cuts = [*(part.low for part in parts), piece.high] if may_jump else []
-    peaks = list(_at_places(piece.expr, x, point, cuts, needed=piece.expr.has(*JUMPS)))
+    peaks = list(values_at(piece.expr, x, point, cuts, needed=piece.expr.has(*JUMPS)))
     halves = [half for part in parts for half in segments(part, x, point)]
     # Constants are evaluated before the cache is asked, so that it cannot hide an estimate among them.
     numbers = tuple(arb(n).repr() for curve, _ in halves for n in (curve.start, curve.unit, *curve.balls))
@@ -139,7 +139,7 @@ def _if_constant(expr: sp.Expr, x: sp.Symbol, point: Balls) -> sp.Expr:
     return expr if level.has(x) else level
 
 
-def _at_places(
+def values_at(
     expr: sp.Expr, x: sp.Symbol, point: Balls, places: Sequence[sp.Expr], needed: bool
 ) -> Iterator[Peak]:
     """Yield the values at the finite places, but for those that certainly do not exist.
