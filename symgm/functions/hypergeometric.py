@@ -24,6 +24,7 @@ from symgm.precision import working_precision
 
 MOST_FAR_TERMS = 1000  # that U's expansion at infinity may need before its remainder is bounded
 RECURRENCE_BITS = ((1, 32), (2, 128), (4, 2048))  # precisions a·bits + b for U's Taylor coefficients
+MOST_RECURRENCES = 6  # on the parameters of ₁F₁ at infinity; each doubles the work
 RAISED_B = fmpq(1, 16)  # by which b is moved off the logarithmic case of U at 0
 
 
@@ -163,10 +164,14 @@ def _hyper_sign(signs: engines.SignsOf, upper: sp.Tuple, lower: sp.Tuple, z: sp.
 
 
 def _hyper_taylor(upper: Sequence[Number], lower: Sequence[Number], z: arb, length: int) -> list[arb]:
-    return [
-        weight * balls.hyper([arb(a + k) for a in upper], [arb(b + k) for b in lower], z)
-        for k, weight in enumerate(hyper_series(upper, lower, length))
-    ]
+    def at(z: arb) -> list[arb]:
+        return [
+            weight * balls.hyper([arb(a + k) for a in upper], [arb(b + k) for b in lower], z)
+            for k, weight in enumerate(hyper_series(upper, lower, length))
+        ]
+
+    is_monotone = len(upper) == len(lower) == 1 and 0 < upper[0] < lower[0]  # with all its derivatives
+    return from_ends(at, z) if is_monotone and z.rad() > balls.WIDE else at(z)
 
 
 def _hyper_on_box(upper: list[Any], lower: list[Any], z: acb) -> acb:
@@ -176,11 +181,35 @@ def _hyper_on_box(upper: list[Any], lower: list[Any], z: acb) -> acb:
 
 
 def _hyper_far_out(upper: Sequence[Number], lower: Sequence[Number], z: Form) -> Form:
-    """Bound ₀F₁(; b; z). It falls as b grows, is cosh(2√z) at b = 1/2, and is below 1 + z·₀F₁(; b + 1; z)/b."""
+    """Bound ₁F₁ or ₀F₁. The latter falls as b grows, is cosh(2√z) at b = 1/2, and has a recurrence in b."""
+    if len(upper) == len(lower) == 1:
+        return z.exp() * _kummer_far_left([lower[0] - upper[0]], lower, -z)
     if upper or len(lower) != 1 or not lower[0] > 0:
         raise engines.Inconclusive
-    bound = z.within(engines.UNIT_INTERVAL) * (2 * z.power(engines.HALF)).exp()
-    return bound if lower[0] >= engines.HALF else bound * (1 + z / lower[0])
+    rate = arb(2) if lower[0] >= engines.HALF else 2 + 2 / arb(lower[0]).sqrt()
+    return (z.within(engines.UNIT_INTERVAL * rate) * z.power(engines.HALF)).exp()
+
+
+def _kummer_far_left(upper: Sequence[Number], lower: Sequence[Number], z: Form) -> Form:
+    """Bound ₁F₁(a; a + c; −x). If a, c > 0, it is Γ(a + c)/Γ(c)/x^a times a mean that tends to 1.
+
+    That is E[(1 − G/x)^(c − 1); G < x] for a gamma variable G of shape a, by Euler's integral. Other a and c
+    are brought there by DLMF 13.3.4.
+    """
+    if not (len(upper) == len(lower) == 1 and lower[0] > 0):
+        raise engines.Inconclusive
+    a, b, c, x = upper[0], lower[0], lower[0] - upper[0], -z
+    if a == 0 or c == 0:
+        return z.like(1) if a == 0 else z.exp()
+    if -MOST_RECURRENCES < c < 0:
+        return _kummer_far_left([a - 1], [b], z) + z / b * _kummer_far_left([a], [b + 1], z)
+    if -MOST_RECURRENCES < a < 0:
+        return _kummer_far_left([a + 1], [b], z) - z / b * _kummer_far_left([a + 1], [b + 1], z)
+    if not (a > 0 and c > 0):
+        raise engines.Inconclusive
+    beyond_half = z.within(engines.UNIT_INTERVAL * 2 * arb(a).rgamma() / c) * x.power(a) * (z / 2).exp()
+    mean = 1 + z.within(engines.SIGNED * a * (c + 2)) / x + beyond_half
+    return x.power(-a) * mean * (arb(b).gamma() * arb(c).rgamma())
 
 
 def _hyper_equation(upper: Sequence[arb], lower: Sequence[arb]) -> HolonomicForm | None:
@@ -202,8 +231,10 @@ HYPER = define(
     sign=_hyper_sign,
     taylor=_hyper_taylor,
     on_box=_hyper_on_box,
+    detrended=lambda upper, lower, z: balls.detrended([*map(arb, upper)], [*map(arb, lower)], z),
     maclaurin=hyper_series,
     far_out=_hyper_far_out,
+    far_left=_kummer_far_left,
     equation=_hyper_equation,
     slow=True,
 )

@@ -89,9 +89,13 @@ class Function:
     variables: Sequence[int] = (-1,)  # the places of the arguments that may vary there
     taylor: Callable[..., list[arb]] | None = None  # (ps, z, length) the coefficients, over all of the ball z
     on_box: Callable[..., acb] | None = None  # (ps, z) the analytic continuation, on a box within the domain
+    # (ps, z) gives (rate, box) if the function is within exp(rate·z)·box there, or else None. Unlike `on_box`,
+    # this can divide on a box over which the function grows by a large factor.
+    detrended: Callable[..., tuple[arb, acb] | None] | None = None
     maclaurin: Callable[..., list[Number]] | None = None  # (ps, length) the exact coefficients at 0
     near_zero: Callable[..., Any] | None = None  # (ps, AsymptoticForm) as z → 0, if it is singular there
     far_out: Callable[..., Any] | None = None  # (ps, AsymptoticForm) as z → +∞, for z > 1
+    far_left: Callable[..., Any] | None = None  # the same as z → −∞, for z < −1
     odd: bool = False  # then `far_out` serves for −∞ too
     amplitude: int | None = None  # a bound on its absolute value, if it has no limit at infinity
     across_switches: Callable[..., Enclosing] | None = None  # (Enclosing) where no one `branch` applies

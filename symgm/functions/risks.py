@@ -10,13 +10,17 @@ from itertools import count
 from typing import Any
 
 import sympy as sp
+from flint import arb, arb_series
 from sympy.core.function import ArgumentIndexError
 
 from symgm.budget import spend
 from symgm.functions.balls import risks as balls
 from symgm.functions.balls.risks import stein_plus_risk, stein_risk
+from symgm.functions.balls.taylor import listed, series_length
+from symgm.functions.engines import ANY, HALF, SIGNED, SIGNS, UNIT_INTERVAL, Form, Number, positive_if
 from symgm.functions.exclusions import Exclusion, pole
-from symgm.functions.record import RECORDS, define
+from symgm.functions.hypergeometric import HYPER
+from symgm.functions.record import RECORDS, OwnNode, define
 
 TERM_WORK = 200  # of one incomplete gamma function in mpmath, for each 100 bits
 
@@ -35,10 +39,19 @@ def chi2_moment(j: sp.Expr, p: sp.Expr, lam: sp.Expr) -> sp.Expr:
     return central if lam == 0 else central * sp.hyper([-j], [p / 2], -lam / 2)
 
 
-def chi2_density(s: sp.Expr, p: sp.Expr, lam: sp.Expr) -> sp.Expr:
-    """Return the density of S at s > 0."""
+def _density(p: sp.Expr, lam: sp.Expr, s: sp.Expr) -> sp.Expr:
     central = (s / 2) ** (p / 2 - 1) * sp.exp(-s / 2) / (2 * sp.gamma(p / 2))
     return central if lam == 0 else central * sp.exp(-lam / 2) * sp.hyper([], [p / 2], lam * s / 4)
+
+
+class chi2_density(OwnNode):
+    """chi2_density(p, λ, s) is the density of S at s > 0. It has far better bounds than its factors."""
+
+    nargs = 3
+
+    def fdiff(self, argindex: int = 3) -> sp.Expr:
+        p, lam, s = self.args
+        return (chi2_density(p + 2, lam, s) - self) / 2 if argindex == 2 else super().fdiff(argindex)
 
 
 class chi2_tail_moment(sp.Function):
@@ -49,7 +62,7 @@ class chi2_tail_moment(sp.Function):
     def fdiff(self, argindex: int = 4) -> sp.Expr:
         j, p, C, lam = self.args
         if argindex == 3:
-            return sp.Piecewise((-(C**j) * chi2_density(C, p, lam), C > 0), (0, True))
+            return sp.Piecewise((-(C**j) * _density(p, lam, C), C > 0), (0, True))
         if argindex == 4:
             return (chi2_tail_moment(j, p + 2, C, lam) - self) / 2
         raise ArgumentIndexError(self, argindex)
@@ -93,6 +106,27 @@ def _tail_in_mpmath(mp: Any, j: Any, p: Any, C: Any, lam: Any) -> Any:
     return total
 
 
+def _central_factors(p: Number, lam: Number, s: Form) -> Form:
+    """Return the density without its factor ₀F₁(; p/2; λs/4)."""
+    constant = (-arb(lam) / 2).exp() * (arb(p) / 2).rgamma() / 2
+    return (s / 2).power(p / 2 - 1) * (-s / 2).exp() * constant
+
+
+def _density_far_out(p: Number, lam: Number, s: Form) -> Form:
+    """The factor ₀F₁ lies between 1 and exp(√(λs)·(1 + √(2/p))). For λ < 0, that only bounds its size."""
+    rate = UNIT_INTERVAL * arb(lam).abs_upper().sqrt() * (1 if p >= 1 else 1 + (2 / arb(p)).sqrt())
+    bessel = (s.within(rate) * s.power(HALF)).exp()
+    return _central_factors(p, lam, s) * (bessel if lam >= 0 else bessel * s.within(SIGNED))
+
+
+def _density_taylor(p: Number, lam: Number, s: arb, length: int) -> list[arb]:
+    a, rate = arb(p) / 2, arb(lam) / 4
+    with series_length(length):
+        x, bessel = arb_series([s, 1]) / 2, HYPER.coefficients([[], [a]], rate * s, length)
+        central = ((a - 1) * x.log() - x - (2 * rate + a.lgamma())).exp() / 2
+        return listed(central * arb_series([c * rate**k if k else c for k, c in enumerate(bessel)]), length)
+
+
 def _domain(p: sp.Expr, lam: sp.Expr, *infinite: tuple) -> list[Exclusion]:
     return [pole((p, "<=", 0)), pole((lam, "<", 0)), pole(*infinite)]
 
@@ -109,6 +143,24 @@ def _with_lindleys(node: type, lindleys: type, ball: Callable, **rules: Any) -> 
     )
 
 
+_risk(
+    chi2_density,
+    ball=balls.chi2_density,
+    lenient=False,
+    mpmath=lambda mp, p, lam, s: (
+        (s / 2) ** (p / 2 - 1) * mp.exp(-(s + lam) / 2) * mp.hyp0f1(p / 2, lam * s / 4) * mp.rgamma(p / 2) / 2
+    ),
+    domain=lambda p, lam, s: [pole((p, "<=", 0)), pole((s, "<=", 0))],  # so λ = 0 is no edge
+    definition=_density,
+    derivative=lambda p, lam, s: (
+        ((p - 2 - s) * chi2_density(p, lam, s) + lam * chi2_density(p + 2, lam, s)) / (2 * s)
+    ),
+    sign=lambda signs, p, lam, s: positive_if(signs, p, s) if signs(lam) <= SIGNS[">="] else ANY,
+    taylor=_density_taylor,
+    on_box=lambda p, lam, s: balls.chi2_density_on_box(arb(p), arb(lam), s),
+    near_zero=lambda p, lam, s: _central_factors(p, lam, s) * (s * lam / 4).apply(sp.hyper, [], [p / 2]),
+    far_out=_density_far_out,
+)
 _risk(
     chi2_tail_moment,
     ball=balls.chi2_tail_moment,

@@ -1,6 +1,7 @@
 """The hypergeometric family on Arb balls: Arb's own routines, and other routes where those fail or crawl."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from math import prod
 
 from flint import acb, arb, ctx
@@ -11,7 +12,9 @@ from symgm.precision import working_precision
 
 SERIES_RADIUS = 0.9  # beyond which p+1Fp is continued along its differential equation
 LONG_SERIES, MOST_TERMS = 10**4, 10**6  # the z between which pFp is summed to a stated number of terms
-LARGE = 100  # the parameters and arguments from which Arb's ₁F₁ and γ turn to quadrature
+LARGE = 100  # the parameters and arguments from which Arb's γ turns to quadrature
+WIDE = 2.0**-20  # the relative radius from which a ball is taken by its ends
+LARGE_KUMMER = 8  # those from which its ₁F₁ does so too, or loses all its digits
 LARGE_UPPER, LARGEST_INCOMPLETE = 500, 10**5  # the a from which Γ(a, x) does; and the x up to which to sum
 LARGE_GAUSS, LARGEST_GAUSS = 50, 10**4  # the parameters between which ₂F₁ is summed here
 GAUSS_LEFT, GAUSS_RIGHT = (-20, -1), (0.7, 0.96)  # and the ranges of z
@@ -29,6 +32,8 @@ def hyper(upper: Sequence[arb], lower: Sequence[arb], z: arb) -> arb:
         return z.hypgeom_2f1(upper[0], upper[1], lower[0])
     if (len(upper), len(lower)) == (1, 1):
         return _kummer(upper[0], lower[0], z)
+    if not upper and len(lower) == 1 and lower[0] > 0 and z > ctx.prec**2 // 4:
+        return _large_0f1(lower[0], z)
     is_polynomial = any(a.is_integer() and a <= 0 for a in upper)
     if len(upper) == len(lower) + 1 > 2 and abs(z) > SERIES_RADIUS and z < 1 and not is_polynomial:
         start = arb(0.5 if z > 0 else -0.5)  # Arb has only the series, which is slow or diverges here
@@ -49,10 +54,50 @@ def hyper_derivatives(upper: Sequence[arb], lower: Sequence[arb], z: arb, first:
     ]
 
 
+def detrended(upper: Sequence[arb], lower: Sequence[arb], z: acb) -> tuple[arb, acb] | None:
+    """Return a rate, and a box that holds exp(−rate·z)·F(z), for F = ₁F₁ with 0 < a < b or ₀F₁ with b > 0.
+
+    Let φ(ζ) be F(c + ζ)/F(c) without its exponential trend at the real centre c, and let |ζ| ≤ R. For ₁F₁ it
+    is the moment generating function of a variable with mean 0, so that |φ − 1| ≤ φ(R) + φ(−R) − 2. The zeros
+    of ₀F₁ are all below −b, and by its product over them, |log φ| ≤ |(log F)″(c)|·R²/(2 − 2R/(b + c)).
+    """
+    if not (len(lower) == 1 and len(upper) < 2 and lower[0] > 0 and all(0 < a < lower[0] for a in upper)):
+        return None
+    centre, [b] = z.real.mid(), lower
+    radius = (z - centre).abs_upper()
+    if not (upper or (centre >= 0 and radius < b + centre)):
+        return None
+    value, slope = hyper_derivatives(upper, lower, centre)
+    if not (trend := slope / value).is_finite():
+        return None
+    if upper:
+        ends = (hyper(upper, lower, centre + step) * (-trend * step).exp() for step in (radius, -radius))
+        error = sum(ends) / value - 2
+    else:
+        bend = trend * trend - hyper([], [b + 2], centre) / (b * (b + 1) * value)
+        error = (bend * radius * radius / (2 - 2 * radius / (b + centre))).expm1()
+    drift = arb(0, (radius * trend.rad()).upper())
+    if z.imag.is_zero():  # log F is convex for ₁F₁, and concave for ₀F₁
+        box = acb(arb(1).union(1 + error if upper else 1 / (1 + error)) * drift.exp())
+    else:
+        box = (1 + error * acb(arb(0, 1), arb(0, 1))) * acb(drift, drift).exp()
+    box *= value * (-trend.mid() * centre).exp()
+    return (trend.mid(), box) if box.is_finite() else None
+
+
+def _large_0f1(b: arb, z: arb) -> arb:
+    """Return ₀F₁ for b, z > 0, by Bessel's asymptotic series unless that cancels too much."""
+    largest = (b * b / 4 + z).sqrt() - b / 2  # the index of the largest term
+    if b * b < 16 * z.sqrt() or not largest < MOST_TERMS:
+        return z.hypgeom_0f1(b)
+    terms = int(float(largest + 2 * (largest * ctx.prec).sqrt())) + ctx.prec
+    return acb(z).hypgeom([], [b], n=terms).real
+
+
 def _kummer(a: arb, b: arb, z: arb) -> arb:
-    if not (b > LARGE and 0 < a < b and LARGE < abs(z) < (4 * b).min(arb(MOST_TERMS))):
+    if not (b > LARGE_KUMMER and 0 < a < b and LARGE_KUMMER < abs(z) < (4 * b + LARGE).min(arb(MOST_TERMS))):
         return z.hypgeom_1f1(a, b)
-    if z < 0:  # here Arb would turn to slow quadrature, though a series of positive terms does
+    if z < 0:  # so that the terms are positive
         return z.exp() * _kummer(b - a, b, -z)
     terms = int(float((z + a - b).max(0) + 2 * (z * ctx.prec).sqrt())) + ctx.prec
     return acb(z).hypgeom([a], [b], n=terms + int(float(b.min(z)))).real  # Arb bounds a tail only past z
@@ -60,6 +105,11 @@ def _kummer(a: arb, b: arb, z: arb) -> arb:
 
 def lowergamma(a: arb, x: arb) -> arb:
     """Return γ(a, x)."""
+    if a > 0 and x.is_finite() and x.rad() > WIDE * abs(x.mid()) and not x < 0:  # Arb would crawl
+        is_real = x >= 0 or a.is_integer()
+        inner = [arb(0)] if x.contains(0) else []  # it is monotone on each side of 0
+        ends = (lowergamma(a, end) for end in (x.lower(), x.upper(), *inner))
+        return reduce(arb.union, ends) if is_real else arb.nan()
     if a > LARGE and LARGE < x < LARGEST_INCOMPLETE and x < 2 * a:
         return x**a * (-x).exp() / a * _kummer(arb(1), a + 1, x)
     return x.gamma_lower(a)

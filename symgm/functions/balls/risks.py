@@ -14,6 +14,8 @@ from typing import Any
 
 from flint import acb, arb, ctx
 
+from symgm.functions.balls.hypergeometric import hyper
+
 NAN = arb.nan()
 LARGEST = 10**6  # of a Poisson mean over whose likely values a sum has to run
 LARGEST_POWER = 1000  # of S
@@ -43,6 +45,34 @@ def james_stein_plus_risk(p: arb, C: arb, lam: arb) -> arb:
     if C <= 0:
         return james_stein_risk(p, C, lam)
     return stein_plus_risk(p, C, lam, lambda j: chi2_tail_moment(arb(j), p, C, lam))
+
+
+def chi2_density(p: arb, lam: arb, s: arb) -> arb:
+    """Return the density of S at s."""
+    if not (p > 0 and s > 0):
+        return NAN
+    a, x = p / 2, s / 2
+    return ((a - 1) * x.log() - x - lam / 2 - a.lgamma()).exp() * hyper([], [a], lam * x / 2) / 2
+
+
+def chi2_density_on_box(p: arb, lam: arb, s: acb) -> acb:
+    """Return a box about 0 that holds the density f at all these complex s, whose real parts are positive.
+
+    As in each central density, |f(s)| ≤ f(|s|)·exp((|s| − Re s)/2). And f(r) is r^(a − 1) times a log-concave
+    function, which lies below its tangent at the r that is nearest to the mode.
+    """
+    growth, lam = (-lam).max(0), abs(lam)  # for λ < 0, the terms of the Poisson sum have the same sizes
+    low, high, height = s.abs_lower(), s.abs_upper(), s.imag.abs_upper()
+    r = (p + lam - 2).max(low).min(high).mid()
+    value = chi2_density(p, lam, r)
+    slope = (lam * chi2_density(p + 2, lam, r) / (r * value) - 1) / 2
+    rise = arb(0)
+    for end in (low, high):
+        rise = rise.max(slope * (end - r) + (p / 2 - 1) * (end / r - 1 if p > 2 else (end / r).log()))
+    rise += growth
+    rise += 0 if p > 2 or p <= 2 else p.rad() * (high / low)  # at p = 2, either form may be the larger
+    bound = (value * (rise + height.min(height * height / (2 * s.real.lower())) / 2).exp()).abs_upper()
+    return acb(arb(0, bound), arb(0, bound)) if bound.is_finite() and s.real > 0 else acb(NAN)
 
 
 def chi2_tail_moment(j: arb, p: arb, C: arb, lam: arb) -> arb:

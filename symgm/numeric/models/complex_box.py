@@ -97,4 +97,6 @@ class Box(Enclosing):
         function, z = RECORDS[kind], self.values()
         if not (function.on_box and z.is_finite() and is_analytic(function, [*parameters, z.real])):
             raise Inconclusive
+        if function.detrended and (found := function.detrended(*parameters, z)):
+            return (self * found[0]).exp() * self.lift(found[1])
         return self.lift(function.on_box(*parameters, z))

@@ -266,6 +266,8 @@ class Germ(engines.AsymptoticForm):
                 return -(-self).apply(kind, *parameters)
             if function.far_out and self.exceeds(1):
                 return function.far_out(*parameters, self)
+            if function.far_left and (-self).exceeds(1):
+                return function.far_left(*parameters, self)
             if function.amplitude:
                 return self.within(arb(0, function.amplitude))
             raise Inconclusive
