@@ -14,15 +14,17 @@ _EXPORTS = {
     "formula.general.read": "parse_claim",
     "formula.write.plain": "to_text",
     "formula.write.latex": "to_latex",
-    "minimax.bound.linear_bound": "derive",
-    "laws.objects": (
-        "Arcsine Bernoulli Beta BetaBinomial BetaPrime Between Binomial Bounded BoundedUnimodal "
-        "CauchyMixing Chi ChiSquared Density DiscreteUniform Exponential FisherF Frechet Gamma Geometric "
-        "HalfCauchy HalfNormal HorseshoeMixing Hypergeometric InverseChiSquared InverseGamma "
-        "InverseGaussian Kumaraswamy LaplaceMixing Levy LogLogistic LogNormal LogUniform Logarithmic "
-        "LogisticMixing Lomax MarchenkoPastur Mass Maxwell MeanAtMost Nakagami NegativeBinomial Normal "
-        "Pareto Point Poisson Power Rayleigh Scaled SechMixing Semicircle Shifted Stable StudentMixing "
-        "Symmetric SymmetricUnimodal Transform Triangular Truncated Uniform Unimodal Weibull YuleSimon Zeta"
+    "derivation": "derive",
+    "distributions": (
+        "distribution Distribution Arcsine Bernoulli Beta BetaBinomial BetaPrime Between Binomial Bounded "
+        "BoundedUnimodal Cauchy CauchyMixing Chi ChiSquared Density DiscreteUniform Exponential FisherF "
+        "Frechet Gamma Geometric Gumbel HalfCauchy HalfNormal HorseshoeMixing Hypergeometric "
+        "InverseChiSquared InverseGamma InverseGaussian Kumaraswamy Laplace LaplaceMixing Levy LogLogistic "
+        "LogNormal LogUniform Logarithmic Logistic LogisticMixing Lomax MarchenkoPastur Mass Maxwell "
+        "MeanAtMost Nakagami NegativeBinomial NoncentralBeta NoncentralChiSquared NoncentralF NoncentralT "
+        "Normal Pareto Point Poisson Power Rayleigh Scaled SechMixing Semicircle Shifted Stable "
+        "StudentMixing StudentT Symmetric SymmetricUnimodal Transform Triangular Truncated Uniform Unimodal "
+        "Weibull YuleSimon Zeta "
     ),
     "claims.check": "check check_table",
     "calculus": "argmax expectation in_closed_form leading_term limit substitute sup",

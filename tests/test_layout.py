@@ -20,8 +20,10 @@ LAYERS = """
     numeric.evaluate heuristics.law_checks symbolic heuristics.search laws calculus instances claims
     manuscript documents minimax minimax.model minimax.bound minimax.problem minimax.members
     minimax.bayes minimax.certify
-    minimax.estimates minimax.least_favorable minimax.bayes_rule minimax.solution minimax.single minimax.solve
-    minimax.quantities shrinkage tables render cli
+    minimax.estimates minimax.least_favorable minimax.nodes minimax.rule_accuracy
+    minimax.bayes_rule minimax.solution minimax.single minimax.solve
+    minimax.true_rule minimax.quantities derivation shrinkage tables claims.check distributions
+    render cli
 """.split()  # noqa: SIM905
 # `proved` and `certified` rest on these.
 TRUSTED = """

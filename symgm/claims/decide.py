@@ -35,7 +35,6 @@ from symgm.formula.symbols import symbol
 from symgm.formula.write.latex import to_latex
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.estimate import approximation_at
-from symgm.laws.expectation import random_variables
 from symgm.laws.resolve import Closing, resolve
 from symgm.numeric.exact import Point
 from symgm.numeric.truth import allows
@@ -73,7 +72,7 @@ def _within_time(find: Callable[[], Verdict]) -> Verdict:
 
 
 def _decide_any_reading(chain: Chain, digits: int | None) -> Verdict:
-    verdict = _with_signed_ends(chain, digits) or _decide(chain, {}, digits)
+    verdict = _decide(chain, {}, digits)
     for other, reading, is_likely in _other_readings(chain) if verdict.verdict == "refuted" else ():
         if (found := _decide(other, {}, digits)).verdict != "refuted":
             outcome = "unrefuted" if found.verdict in UPHELD and not is_likely else found.verdict
@@ -82,22 +81,6 @@ def _decide_any_reading(chain: Chain, digits: int | None) -> Verdict:
         values = {name: getattr(verdict, name) for name in ("left", "right", "value", "printed")}
         verdict = replace(verdict, witness={name: text for name, text in values.items() if text})
     return verdict
-
-
-def _with_signed_ends(chain: Chain, digits: int | None) -> Verdict | None:
-    """Return the verdict if a law's lower end, such as a in Uniform(a, b), is allowed to be negative.
-
-    If a side then lacks a value, the claim was meant for ends at 0 or above, and the result is None.
-    """
-    with suppress(InputError, *NO_VALUE):
-        implied = _implied(chain.where, random_variables(chain.where)[1]).relations
-        ends = [need for need in implied if need.lhs.is_Symbol and need.rel_op == ">=" and need.rhs == 0]
-        wider = chain.where & whole_line(sorted((need.lhs for need in ends), key=str))
-        if not all(follows(need, random_variables(wider)[1]) for need in ends):
-            found = _decide(replace(chain, where=wider), {}, digits)
-            has_values = found.left and found.right and not {found.left, found.right} & {"oo", "-oo"}
-            return found if found.verdict == "proved" or (found.verdict == "refuted" and has_values) else None
-    return None
 
 
 def _other_readings(chain: Chain) -> Iterator[tuple[Chain, str, bool]]:

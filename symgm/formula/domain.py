@@ -7,7 +7,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symgm.formula.literal import literal, simplified
-from symgm.formula.nodes import LawCall, bound_variables
+from symgm.formula.nodes import LawCall, LeadingTerms, RuleRisk, RuleShare, ShrinkageRisk, bound_variables
 from symgm.formula.rewrite import RELATIONS, relation
 from symgm.functions import RECORDS
 
@@ -16,9 +16,10 @@ def domain_of(expr: sp.Basic) -> tuple[Boolean, ...]:
     """Return what the formula's roots, quotients, logarithms and the like need of its free symbols.
 
     These conditions hold wherever it has a value. What only one branch of a Piecewise needs is left out, and
-    so is |part| < ∞.
+    so are |part| < ∞ and what cannot be evaluated as it is written.
     """
-    return tuple(need for need in needs_of(expr) if not (need.is_Relational and need.rhs is sp.oo))
+    plain = (need for need in needs_of(expr) if not need.has(LawCall, LeadingTerms, ShrinkageRisk))
+    return tuple(need for need in plain if not (need.is_Relational and need.rhs is sp.oo))
 
 
 def lost_needs(expr: sp.Basic) -> Iterator[Boolean]:
@@ -94,6 +95,11 @@ def own_needs(node: sp.Basic) -> Iterator[Boolean]:
             yield from _unmet(*need)
         yield from () if domain.is_exact else [_finite(node)]
     elif is_partial(node):
+        if isinstance(node, ShrinkageRisk):
+            yield from _unmet(simplified(node.limits[0][1]), ">", 0)
+            yield from _unmet(simplified(node.limits[0][2]), ">=", 0)
+        elif isinstance(node, RuleShare | RuleRisk):
+            yield from _unmet(simplified(node.args[0]), ">=", 0)
         yield _finite(node)
 
 

@@ -149,6 +149,20 @@ def _in_limits(limits: sp.Basic, bound: set[sp.Symbol], values: Values, make: Ma
     return replaced(limits, values, make)
 
 
+def in_language(expr: sp.Basic) -> sp.Basic:
+    """Return the formula with each node that cannot be typed replaced by the formula that it stands for."""
+
+    def unevaluated(kind: NodeClass, args: Sequence[sp.Basic]) -> sp.Basic:
+        return kind(*args, evaluate=False) if kind is sp.Pow else literal(kind, args)
+
+    own = (x for x in sp.preorder_traversal(expr) if hasattr(x, "as_written"))
+    return (
+        replaced(expr, values, unevaluated)
+        if (values := {x: in_language(x.as_written()) for x in own})
+        else expr
+    )
+
+
 def at_own_variables(node: sp.Derivative) -> sp.Expr:
     """Return the derivative with each variable set apart from the point at which it is taken."""
     function = node.expr

@@ -93,7 +93,7 @@ def has_undefined_function(expr: sp.Basic) -> bool:
     return isinstance(expr, AppliedUndef) or any(map(has_undefined_function, args))
 
 
-def own_variable(law: sp.Basic) -> sp.Symbol | None:
+def own_variable(law: sp.Basic | None) -> sp.Symbol | None:
     """Return the t of Density(f, (t, a, b)), Mass(f, (t, a, b)) or Transform(L, t); None for any other."""
     if not (isinstance(law, AppliedUndef) and law.name in ("Density", "Mass", "Transform") and law.args[1:]):
         return None

@@ -18,10 +18,12 @@ record numerically, and docs/functions.md has a worked example. `exclusions` say
 
 from symgm.functions import (  # noqa: F401  (importing a family defines its records)
     bessel,
+    distributions,
     elementary,
     exponential_integrals,
     gamma,
     hypergeometric,
+    incomplete_beta,
     normal,
     piecewise,
     risks,

@@ -12,8 +12,19 @@ from sympy import cos, cosh, exp, log, pi, sin, sinh, sqrt
 
 from symgm.functions.balls.holonomic import Equation, HolonomicForm, Z, with_slope
 from symgm.functions.balls.taylor import by_exact_series, by_series, from_arb, strict
-from symgm.functions.engines import ANY, HALF, POSITIVE, SIGNS, Shown, Signs, SignsOf, strict_unless_zero
-from symgm.functions.exclusions import Exclusion, cut, pole
+from symgm.functions.engines import (
+    ANY,
+    HALF,
+    POSITIVE,
+    SIGNS,
+    Expansion,
+    Shown,
+    Signs,
+    SignsOf,
+    positive_if,
+    strict_unless_zero,
+)
+from symgm.functions.exclusions import Exclusion, cut, pole, unknown
 from symgm.functions.record import RECORDS, Fusion, OwnNode, define
 
 _exponential = partial(define, source="DLMF 4.2", rewrite="always")
@@ -24,6 +35,17 @@ _inverse = partial(define, source="DLMF 4.23 and 4.37", rewrite="always")
 
 class log1p(OwnNode):
     """log(1 + x), which keeps its digits for small x."""
+
+
+class large_power(OwnNode):
+    """A power of a positive number that SymPy must not write out, as it would have too many digits."""
+
+    def as_written(self) -> sp.Expr:
+        return sp.Pow(*self.args, evaluate=False)
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        base, exponent = self.args
+        return exponent * large_power(base, exponent - 1) if argindex == 1 else self * log(base)
 
 
 class acot(sp.acot):
@@ -76,9 +98,24 @@ _exponential(
     equation=lambda: with_slope(Equation([0, 1, Z + 1], [-1]), lambda z, _: 1 / (1 + z)),
 )
 define(
+    large_power,
+    "DLMF 4.2(iv)",
+    lambda base, exponent: base**exponent if base > 0 or (base.is_zero() and exponent > 0) else arb.nan(),
+    typed=False,
+    arities=[2],
+    variables=[0, 1],
+    mpmath="power",
+    domain=lambda base, exponent: [unknown((base, "<=", 0))],
+    representations=lambda base, exponent: [(exp(exponent * log(base), evaluate=False),)],
+    sign=lambda signs, base, exponent: positive_if(signs, base),
+)
+define(
     sp.LambertW,
     "DLMF 4.13, the principal branch",
     **from_arb("lambertw"),
+    expansion=lambda near, at, z: (
+        z * near.power_series(lambda j: (-1 - j) ** j / sp.factorial(j + 1), z) if at == 0 else None
+    ),
     domain=lambda x: [cut((x, "<", -exp(-1)))],
 )
 
@@ -89,6 +126,12 @@ def _sine_sign(signs: SignsOf, x: sp.Expr) -> Signs:
     return POSITIVE | signs(x) | signs(pi - x)
 
 
+def _circular_expansion(first: int, near: Expansion, at: sp.Expr, z: sp.Expr) -> sp.Expr:
+    """Expand the derivative of the sine that has the order `first`."""
+    cycle = sin(at), cos(at), -sin(at), -cos(at)
+    return near.power_series(lambda j: cycle[(first + j) % 4] / sp.factorial(j), z - at)
+
+
 def _poles_at(offset: sp.Expr) -> Callable[[sp.Expr], list[Exclusion]]:
     return lambda x: [pole((x / pi + offset, "in Z"))]
 
@@ -96,6 +139,7 @@ def _poles_at(offset: sp.Expr) -> Callable[[sp.Expr], list[Exclusion]]:
 _circular(
     sin,
     **from_arb("sin"),
+    expansion=partial(_circular_expansion, 0),
     sign=_sine_sign,
     bounds=lambda shown, x: [(strict_unless_zero(shown, "<", x), x)] if shown(x, ">=") else [],
     maclaurin=by_exact_series(fmpq_series.sin),
@@ -105,6 +149,7 @@ _circular(
 _circular(
     cos,
     **from_arb("cos"),
+    expansion=partial(_circular_expansion, 1),
     sign=lambda signs, x: _sine_sign(signs, x + pi / 2),
     maclaurin=by_exact_series(fmpq_series.cos),
     amplitude=1,

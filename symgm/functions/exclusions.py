@@ -56,6 +56,11 @@ cut = _exclusion("cut")  # it is not real there
 unknown = _exclusion("unknown")  # nothing is claimed there: it may have a value, or it is not implemented
 
 
+def between(low: int, high: int, z: sp.Expr) -> list[Exclusion]:
+    """Return the domain of a function that is infinite at both ends of a range, and not real outside it."""
+    return [pole((z, "=", low)), pole((z, "=", high)), cut((z, "<", low)), cut((z, ">", high))]
+
+
 def flattened(args: Sequence[Any]) -> list[Any]:
     """Return the arguments, with the items of each list among them in its place."""
     return [x for arg in args for x in (arg if isinstance(arg, _LISTS) else [arg])]

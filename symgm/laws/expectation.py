@@ -7,27 +7,27 @@ integrand has one sign or E|f| is finite.
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 
 import sympy as sp
 
 from symgm.budget import counted_cache
 from symgm.errors import NO_VALUE, InputError
 from symgm.formula.conditions import Conditions, apart_from, whole_line
-from symgm.formula.domain import needs_of
-from symgm.formula.literal import add, multiply, put, simplified, where_defined
-from symgm.formula.nodes import Piecewise
+from symgm.formula.literal import add, put, simplified, where_defined
 from symgm.formula.rewrite import relation
 from symgm.formula.write.plain import to_text
+from symgm.functions.distributions import chance
 from symgm.heuristics.cross_checks import agree
 from symgm.laws.constraints import slack_of
+from symgm.laws.distribution import almost_surely, weighted
+from symgm.laws.events import by_distribution, is_indicator, with_sums_merged
 from symgm.laws.law import TAU, Atom, Density, Law, Mass, Part
 from symgm.laws.read import read_law
 from symgm.numeric.compile import is_costly
 from symgm.symbolic.calculus import with_closed_forms
 from symgm.symbolic.closed import closed_form
-from symgm.symbolic.domains import follows
 from symgm.symbolic.prove import prove_sign
-from symgm.symbolic.signs import signs
 from symgm.symbolic.steps import Closed
 
 BOUNDARY_POINTS, BOUNDARY_DIGITS = 3, 10  # for checking the mass on the boundary of a law's domain
@@ -58,7 +58,7 @@ def random_variables(stated: Conditions) -> tuple[Variables, Conditions]:
     where &= whole_line(written)  # so that they may be negative
     waiting = {}
     for x, source in written.items():
-        waiting[x] = read_law(source, where, signed=not x.name.startswith("tau"))
+        waiting[x] = read_law(source, where, signed=True)
         where = waiting[x].where
     while waiting:
         # An event in a continuous variable has a smoother chance, so those are averaged out first.
@@ -166,25 +166,37 @@ def _iterated(
     f: sp.Expr, laws: Variables, where: Conditions, inner: bool, outer: bool
 ) -> tuple[sp.Expr, bool]:
     """Return the iterated mean, and whether some variable cancelled before its turn."""
-    cancels = False
-    for tau, law in laws.items():
+    cancels, is_event = False, is_indicator(f)
+    f, laws = with_sums_merged(f, laws, where) if inner and is_event else (f, laws)
+    left = dict(laws)
+    while left:
+        tau = _easiest(f, left) if is_event else next(iter(left))
+        law = left.pop(tau)
         if tau in f.free_symbols:
             others = [x for x in laws if x != tau]
             known = where & law.where & _nonnegative(others, laws, where)
             waiting = (f.free_symbols | law.symbols).intersection(others)
-            f = add(*(_weighted(part, f, tau, known, inner if waiting else outer) for part in law.parts))
+            closed = inner if waiting else outer
+            sure = reduce(Conditions.__and__, (almost_surely(laws[x], x) for x in waiting), known)
+            found = by_distribution(f, tau, law, sure) if closed else None
+            f = add(*(_share(part, f, tau, known, closed) for part in law.parts)) if found is None else found
+            f = chance(f) if is_event and closed and waiting and is_costly(f) else f
             cancels |= not waiting <= simplified(f).free_symbols
     return f, cancels
 
 
-def _weighted(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, closed: bool) -> sp.Expr:
-    """Return one part's share of the mean, which is 0 where it has no weight, whatever f is there."""
+def _easiest(f: sp.Expr, laws: Variables) -> sp.Symbol:
+    """Return the variable to average an event over: a continuous one, in as few relations as may be."""
+
+    def effort(x: sp.Symbol) -> tuple[bool, int]:
+        is_discrete = not any(isinstance(part, Density) for part in laws[x].parts)
+        return is_discrete, f.count(x)
+
+    return min((x for x in laws if not any(x in law.symbols for law in laws.values())), key=effort)
+
+
+def _share(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, closed: bool) -> sp.Expr:
     value = part.expectation(f, tau, where)
-    if closed and not isinstance(part, Atom):
-        value = with_closed_forms(value, where)
-    share = multiply(part.weight, value)
-    if 0 not in signs(part.weight, where) or is_costly(value):
-        return share
-    if not value.has(sp.oo, -sp.oo, sp.zoo, sp.nan) and all(follows(x, where) for x in needs_of(value)):
-        return share
-    return Piecewise((sp.S.Zero, relation(part.weight, "=", sp.S.Zero)), (share, sp.true))
+    return weighted(
+        part, with_closed_forms(value, where) if closed and not isinstance(part, Atom) else value, where
+    )

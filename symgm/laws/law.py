@@ -49,6 +49,7 @@ class Part:
     shift: sp.Expr = sp.S.Zero
     scale: sp.Expr = sp.S.One
     named: bool = field(default=False, compare=False)  # from the catalogue, and not the user's own
+    source: sp.Basic | None = None  # the named law whose short formulas describe T, before any truncation
 
     @property
     def value(self) -> sp.Expr:

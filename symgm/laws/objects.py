@@ -9,10 +9,9 @@ from typing import Any, ParamSpec, TypeVar
 import sympy as sp
 
 from symgm.errors import InputError
-from symgm.formula.literal import put
+from symgm.formula.literal import in_language, put
 from symgm.formula.read import parse, parse_law
 from symgm.formula.symbols import symbol
-from symgm.laws.catalogue import PARAMETERS, usage
 from symgm.timeout import time_limit
 
 Arguments = ParamSpec("Arguments")
@@ -21,26 +20,13 @@ Result = TypeVar("Result")
 STOP_SECONDS = 120  # the outer stop of one call
 
 
-def constructor(name: str) -> Callable[..., sp.Expr]:
-    """Return the function that writes the law or class `name` as an expression, to be weighted and added.
-
-    Its arguments are numbers, text, SymPy expressions or laws, by place or by name; `lam` stands for lambda.
-
-    >>> from symgm import Gamma, Point, derive
-    >>> derive(Point(1) / 2 + Gamma(shape=3, rate="r") / 2).mean
-    1/2 + 3/(2*r)
-    """
-
-    def law(*args: object, **named: object) -> sp.Expr:
-        keywords = [
-            sp.Eq(symbol("lambda" if key in ("lam", "lambda_") else key), _argument(value), evaluate=False)
-            for key, value in named.items()
-        ]
-        return sp.Function(name)(*map(_argument, args), *keywords)
-
-    law.__name__ = law.__qualname__ = name
-    law.__doc__ = f"Return {usage(name)} as an expression.\n" + str(constructor.__doc__).partition("\n")[2]
-    return law
+def law_call(name: str, *args: object, **named: object) -> sp.Expr:
+    """Return a written law or class. Its arguments are numbers, text, SymPy expressions or laws."""
+    keywords = [
+        sp.Eq(symbol("lambda" if key in ("lam", "lambda_") else key), _argument(value), evaluate=False)
+        for key, value in named.items()
+    ]
+    return sp.Function(name)(*map(_argument, args), *keywords)
 
 
 def _argument(value: object) -> sp.Basic:
@@ -100,7 +86,12 @@ class _Respelt:
 
 
 def from_random_variable(source: object) -> object:
-    """Return the law of a·X + b, for a variable X of sympy.stats. Anything else is returned as it is."""
+    """Return the written law of a Distribution, or of a·X + b for a variable X of sympy.stats.
+
+    Anything else is returned as it is.
+    """
+    if isinstance(source, sp.Basic):
+        source = in_language(source)
     if "sympy.stats" not in sys.modules or not isinstance(source, sp.Expr):
         return source
     variables = source.atoms(sys.modules["sympy.stats.rv"].RandomSymbol)
@@ -112,25 +103,19 @@ def from_random_variable(source: object) -> object:
     if variables or value.diff(t).has(t) or not hasattr(distribution, "set"):
         raise InputError(f"expected one sympy.stats variable X, or a*X + b, not {source}")
     if x.pspace.is_Finite and not getattr(distribution, "is_symbolic", False):
-        law = sp.Add(*(chance * constructor("Point")(at) for at, chance in distribution.dict.items()))
+        law = sp.Add(*(chance * law_call("Point", at) for at, chance in distribution.dict.items()))
     elif x.pspace.is_Finite:
-        law = constructor("Mass")(_inside(distribution.pmf(t)), (t, distribution.low, distribution.high))
+        law = law_call("Mass", _inside(distribution.pmf(t)), (t, distribution.low, distribution.high))
     else:
         support = t, distribution.set.inf, distribution.set.sup
         f = distribution.pdf(t)
         f = _inside(f) if distribution.set in (sp.S.Naturals, sp.S.Naturals0) else f
-        law = constructor("Density" if x.pspace.is_Continuous else "Mass")(f, support)
+        law = law_call("Density" if x.pspace.is_Continuous else "Mass", f, support)
     if value.diff(t) != 1:
-        law = constructor("Scaled")(law, value.diff(t))
-    return law if value.subs(t, 0) == 0 else constructor("Shifted")(law, value.subs(t, 0))
+        law = law_call("Scaled", law, value.diff(t))
+    return law if value.subs(t, 0) == 0 else law_call("Shifted", law, value.subs(t, 0))
 
 
 def _inside(f: sp.Expr) -> sp.Expr:
     """Return a density or a mass function without the branch that makes it 0 outside its support."""
     return f.args[0].expr if isinstance(f, sp.Piecewise) and f.args[1:] == ((0, True),) else f
-
-
-def __getattr__(name: str) -> Callable[..., sp.Expr]:
-    if name not in PARAMETERS:
-        raise AttributeError(f"there is no law called {name!r}")
-    return constructor(name)

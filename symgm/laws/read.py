@@ -1,35 +1,34 @@
 """From a law as it is written to its parts, refusing what is no law."""
 
 from dataclasses import replace
-from difflib import get_close_matches
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symgm.errors import InputError, NotComputed
-from symgm.formula.build import Builder
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put, simplified
 from symgm.formula.read import parse, parse_conditions, parse_law
-from symgm.formula.rewrite import relation
+from symgm.formula.rewrite import relation, rewritten
 from symgm.formula.symbols import symbol, symbols
 from symgm.formula.write.plain import to_text
-from symgm.laws.catalogue import LAWS, PARAMETERS, usage
+from symgm.laws.catalogue import CDFS, LAWS, PARAMETERS, usage
 from symgm.laws.constraints import Constraints, check_part, check_weights, is_implied, larger, smaller
+from symgm.laws.distribution import kept_chance
 from symgm.laws.law import Atom, Density, DensityOrMass, Law, Mass, Part, T, Transform
 from symgm.laws.moment_classes import CLASSES, Bounded, MomentClass
 from symgm.laws.objects import from_random_variable
+from symgm.laws.written import arguments_of, at_parameters, real_formula, suggestion, terms_of
 from symgm.symbolic.closed import closed_form
 from symgm.symbolic.prove import prove_zero
 
 MAX_PARTS = 1000  # of one mixture
-SPELLING_CUTOFF = 0.65  # how alike a law's name must be to a misspelt one, to be suggested
 
 
 def read_law(source: object, where: object = "", signed: bool = False) -> Law:
     """Read one law from text, a SymPy expression or a sympy.stats variable. Its conditions include `where`.
 
-    A `signed` law may reach below 0, though a lower end such as a in Uniform(a, b) only if it has a range.
+    A `signed` law may reach below 0. Any other is one of τ ≥ 0, and brings the conditions that make it so.
     """
     law = read_parts(source, parse_conditions(where), signed)
     if any(isinstance(part, MomentClass | Bounded) for part in law.parts):
@@ -44,7 +43,7 @@ def read_parts(source: object, where: Conditions, signed: bool = False) -> Law:
     if isinstance(source, str):
         name = source.partition("(")[0].strip()  # gamma and beta would be read as functions
         if name.capitalize() in LAWS and not any(law in source for law in PARAMETERS):
-            raise InputError(f"{name} is not a known law; {_suggestion(name)}")
+            raise InputError(f"{name} is not a known law; {suggestion(name)}")
         written = parse_law(source, where.symbols)
     else:
         formula = parse(from_random_variable(source), where)
@@ -52,16 +51,13 @@ def read_parts(source: object, where: Conditions, signed: bool = False) -> Law:
     reader = _Reader(Constraints(where), signed=signed)
     parts = tuple(part for part in reader.mixture(written) if part.weight != 0)
     plain = [part for part in parts if isinstance(part, Atom | DensityOrMass | Transform)]
-    lows = list(map(_lower_end, plain))
-    ends = (relation(x, ">=", sp.S.Zero) for x in lows if not x.is_Symbol or x in reader.ranged)
-    signed = signed and not all(is_implied(end, reader.constraints.where) for end in ends)
-    for call in written.atoms(AppliedUndef) if signed else ():
+    is_signed = signed and not all(reader.shown(_lower_end(part), ">=", sp.S.Zero) for part in plain)
+    for call in written.atoms(AppliedUndef) if is_signed else ():
         if call.name == "Normal" and call.args[-1].is_Pow and call.args[-1].exp == 2:
             raise InputError("Normal takes the standard deviation; with a variance, write N(mean, variance)")
-    for part, least in zip(plain, lows, strict=True):
-        if not signed or isinstance(part, Transform):
-            why = f"τ may not be negative, but this law reaches down to {to_text(least)}"
-            reader.require(least, ">=", sp.S.Zero, why)
+    for part in (part for part in plain if not signed or isinstance(part, Transform)):
+        why = f"τ may not be negative, but this law reaches down to {to_text(_lower_end(part))}"
+        reader.require(_lower_end(part), ">=", sp.S.Zero, why)
     return Law(parts, reader.constraints.where, written)
 
 
@@ -70,18 +66,16 @@ class _Reader:
 
     def __init__(self, constraints: Constraints, trusted: bool = False, signed: bool = False) -> None:
         self.constraints, self.trusted, self.signed = constraints, trusted, signed
-        alone = (need.free_symbols for need in constraints.where.relations if len(need.free_symbols) == 1)
-        self.ranged = set().union(*alone)  # the symbols that have a bound of their own
 
     def mixture(self, expr: sp.Basic) -> list[Part]:
         """Return the parts of a weighted sum of laws."""
-        terms = _terms(expr)
+        terms = terms_of(expr)
         if len(terms) > MAX_PARTS:
             raise InputError(f"a mixture may have at most {MAX_PARTS:,} terms")
         parts = []
         for weight, call in terms:
             why = f"a weight may not be negative, but {to_text(call)} has the weight {to_text(weight)}"
-            self.require(_formula(weight), ">=", sp.S.Zero, why)
+            self.require(real_formula(weight), ">=", sp.S.Zero, why)
             parts += [replace(part, weight=weight * part.weight) for part in self.call(call)]
         check_weights([weight for weight, _ in terms], self.constraints.where)
         if len(parts) > 1 and any(isinstance(part, Bounded) for part in parts):
@@ -95,19 +89,20 @@ class _Reader:
             self.require(variance, ">", sp.S.Zero, f"{to_text(call)} needs a variance > 0")
             assumed, back = self.constraints.where.assumed(variance)
             call = sp.Function("Normal")(mean, sp.sqrt(assumed).xreplace(back))
-        name, args = call.name, _arguments(call)
+        name, args = call.name, arguments_of(call)
         if name in ("Density", "Mass", "Transform"):
             return [self.users_own(call, *args)]
         if name in ("Scaled", "Shifted", "Truncated"):
-            return self.transformed(call, self.mixture(args[0]), *map(_formula, args[1:]))
+            return self.transformed(call, self.mixture(args[0]), *map(real_formula, args[1:]))
         values = dict(zip(symbols(PARAMETERS[name]), map(_finite, args), strict=True))
         if name == "Point":
             return [Atom(shift=args[0])]
         self.require_domain(call, LAWS[name].domain if name in LAWS else CLASSES[name][1], values)
         if name in CLASSES:
             return [CLASSES[name][2](*args)]
-        declared = put(parse_law(LAWS[name].law), {**values, symbol("t"): T})
-        return _Reader(self.constraints, trusted=True).mixture(declared)
+        declared = at_parameters(parse_law(LAWS[name].law), {**values, symbol("t"): T}, rewritten)
+        parts = _Reader(self.constraints, trusted=True, signed=self.signed).mixture(declared)
+        return [replace(x, source=call.func(*args)) for x in parts] if self.signed and name in CDFS else parts
 
     def require_domain(self, call: AppliedUndef, domain: str, values: dict[sp.Symbol, sp.Expr]) -> None:
         conditions = parse_conditions(domain)
@@ -124,9 +119,11 @@ class _Reader:
         if call.name == "Transform":
             if not support.is_Symbol:
                 raise InputError("Transform takes (L, s), where s is the name of L's variable")
-            part: DensityOrMass | Transform = Transform(put(_formula(f), {support: T}))
+            part: DensityOrMass | Transform = Transform(put(real_formula(f), {support: T}))
         elif isinstance(support, sp.Tuple) and len(support) == 3 and support[0].is_Symbol:
-            part = self.density_or_mass(call, put(_formula(f), {support[0]: T}), *map(_formula, support[1:]))
+            part = self.density_or_mass(
+                call, put(real_formula(f), {support[0]: T}), *map(real_formula, support[1:])
+            )
             if support[0] in sp.Tuple(*support[1:]).free_symbols:
                 raise InputError(f"the ends of the support may not depend on {support[0]}")
         else:
@@ -158,10 +155,7 @@ class _Reader:
         """Return the law given that a ≤ τ ≤ b."""
         empty = f"{to_text(call)} keeps no mass"
         self.require(a, "<", b, f"{to_text(call)} needs a < b")
-        # A lower end with no range of its own is taken to lie within a law that starts at 0.
-        is_free = a.is_Symbol and a not in self.ranged
-        is_unranged = is_free and all(self.shown(_lower_end(x), ">=", sp.S.Zero) for x in parts)
-        if a.free_symbols and (is_unranged or not self.signed):
+        if a.free_symbols and not self.signed:
             self.require(a, ">=", sp.S.Zero, f"{to_text(call)} needs a >= 0")
         kept = [part for part in (self.cut(part, a, b) for part in parts) if part.weight != 0]
         if not kept:
@@ -190,15 +184,17 @@ class _Reader:
         if isinstance(part, Mass):
             (low, high), back = where.assumed(sp.Tuple(low, high))
             low, high = sp.ceiling(low).xreplace(back), sp.floor(high).xreplace(back)
-        part = replace(part, low=larger(part.low, low, where), high=smaller(part.high, high, where))
+        part = replace(
+            part, named=False, low=larger(part.low, low, where), high=smaller(part.high, high, where)
+        )
         if self.shown(part.high, "<" if isinstance(part, Mass) else "<=", part.low):
             return replace(part, weight=sp.S.Zero)
-        chance = simplified(part.expectation(sp.S.One, T, where))
+        chance = simplified(kept_chance(part, where) if part.source else part.expectation(sp.S.One, T, where))
         if found := closed_form(chance, where, sympy=False):
             chance = found.expr
         if prove_zero(chance, where):
             return replace(part, weight=sp.S.Zero)
-        return replace(part, weight=part.weight * chance, f=part.f / chance, named=False)
+        return replace(part, weight=part.weight * chance, f=part.f / chance)
 
     def require(self, left: sp.Expr, operator: str, right: sp.Expr, why: str) -> None:
         self.constraints.require(relation(left, operator, right), why)
@@ -211,61 +207,7 @@ def _lower_end(part: Part) -> sp.Expr:
     return part.value.subs(T, part.low if isinstance(part, DensityOrMass) else 0)
 
 
-def _terms(expr: sp.Basic) -> list[tuple[sp.Expr, AppliedUndef]]:
-    """Return the weights and laws of a weighted sum, with brackets multiplied out."""
-    if isinstance(expr, AppliedUndef):
-        return [(sp.S.One, expr)]
-    if expr.is_Add:
-        return [term for arg in expr.args for term in _terms(arg)]
-    laws = [arg for arg in expr.args if any(map(_is_law, arg.atoms(AppliedUndef)))]
-    laws = laws or [arg for arg in expr.args if arg.has(AppliedUndef)]
-    if expr.is_Mul and len(laws) == 1:
-        factor = sp.Mul(*(x for x in expr.args if x != laws[0]))
-        return [(weight * factor, law) for weight, law in _terms(laws[0])]
-    name = expr.name if expr.is_Symbol else type(expr).__name__ if expr.is_Function else ""
-    hint = _suggestion(name) or "a mixture is a weighted sum, such as (1-eps)*Point(1) + eps*Poisson(2)"
-    raise InputError(f"{to_text(expr)} is not a law; {hint}")
-
-
-def _is_law(call: AppliedUndef) -> bool:
-    return call.name in (*PARAMETERS, "N")
-
-
-def _suggestion(name: str) -> str:
-    known = {known.lower(): known for known in PARAMETERS}
-    spelt = name.lower().replace("_", "")
-    close = [x for x in (spelt, f"{spelt}mixing") if x in known]
-    close = close or get_close_matches(spelt, known, n=2, cutoff=SPELLING_CUTOFF)
-    return f"did you mean {' or '.join(usage(known[x]) for x in close)}?" if close else ""
-
-
-def _arguments(call: AppliedUndef) -> list[sp.Basic]:
-    """Return the arguments in their declared order, whether given by place or by name."""
-    if call.name not in PARAMETERS:
-        hint = _suggestion(call.name) or "`symgm derive --list` shows those that are"
-        raise InputError(f"{call.name} is not a known law; {hint}")
-    names = PARAMETERS[call.name].split()
-    by_name, by_place = sp.sift(call.args, lambda arg: isinstance(arg, sp.Eq), binary=True)
-    given = list(zip(names, by_place, strict=False))
-    for name, value in ((str(arg.lhs), arg.rhs) for arg in by_name):
-        given.append(("scale", 1 / _formula(value)) if name == "rate" and "scale" in names else (name, value))
-    if len(given) != len(call.args) or sorted(name for name, _ in given) != sorted(names):
-        raise InputError(f"“{to_text(call)}” does not fit {usage(call.name)}: give each parameter once")
-    return [dict(given)[name] for name in names]
-
-
-def _formula(arg: sp.Basic) -> sp.Expr:
-    """Return the argument, or raise InputError unless it is a real formula."""
-    if not isinstance(arg, sp.Expr) or arg.has(sp.nan, sp.zoo, sp.I):
-        raise InputError(f"expected a real formula, not “{to_text(arg)}”")
-    for call in arg.atoms(AppliedUndef):
-        if _is_law(call):
-            raise InputError(f"expected a formula, not the law {to_text(call)}")
-        Builder().call(call.name, call.args)  # refuses, and suggests a function
-    return arg
-
-
 def _finite(arg: sp.Basic) -> sp.Expr:
-    if _formula(arg).is_infinite:
+    if real_formula(arg).is_infinite:
         raise InputError("a law's parameters must be finite")
     return arg

@@ -9,31 +9,40 @@ it does not.
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import reduce
 from typing import Any, TypeVar
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symgm.budget import counted_cache
-from symgm.errors import InputError, NotComputed
-from symgm.formula.conditions import Conditions, whole_line
+from symgm.errors import InputError, NotComputed, Undefined
+from symgm.formula.conditions import Conditions, apart_from, whole_line
 from symgm.formula.literal import add, literal, negative, provided, put, replaced, simplified
 from symgm.formula.nodes import (
     Argmax,
+    Cdf,
+    Deferred,
     DerivativeAt,
     Expectation,
+    LawCall,
     LeadingTerms,
+    Quantile,
     Root,
+    RuleRisk,
+    RuleShare,
     ShrinkageRisk,
     Sup,
     bound_variables,
+    own_variable,
     without_open_ends,
 )
 from symgm.formula.read import Chain, Formula
 from symgm.formula.rewrite import relation
 from symgm.formula.symbols import fresh_symbol
 from symgm.formula.write.plain import to_text
-from symgm.laws.constraints import is_implied
+from symgm.laws.constraints import Constraints, is_implied
+from symgm.laws.distribution import almost_surely, cases, density, probability
 from symgm.laws.expectation import (
     Variables,
     including_boundary,
@@ -41,8 +50,11 @@ from symgm.laws.expectation import (
     random_variables,
     weakened,
 )
+from symgm.laws.quantiles import allowed_probabilities, quantile
+from symgm.laws.read import read_law
+from symgm.laws.written import with_formulas, with_values
 from symgm.numeric.calculus.dispatch import written_out
-from symgm.numeric.compile import is_enclosed
+from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.symbolic import calculus
 from symgm.symbolic.calculus import PointwiseLimit, SequenceLimit, approaching, derivative_value, limit_value
 from symgm.symbolic.derivatives import neighbourhood
@@ -71,11 +83,44 @@ def resolve(source: Resolvable, closing: Closing = Closing.ALL) -> Resolvable:
 
 @counted_cache(64)  # each row of a table asks again
 def _resolved(sides: sp.Tuple, stated: Conditions, closing: Closing) -> tuple[sp.Tuple, Conditions]:
+    stated = _with_plain_conditions(stated, closing)
     variables, where = random_variables(stated)
+    where = _with_brought_conditions(sides, where, frozenset(variables))
     resolved = _Scope(sides, stated, where, variables, where, closing).resolved(sides)
     if outside := resolved.free_symbols & variables.keys():
         raise InputError(f"{min(map(str, outside))} is random, so it may only stand inside E[…]")
     return resolved, where
+
+
+def _with_plain_conditions(stated: Conditions, closing: Closing) -> Conditions:
+    """Return the conditions with formulas for the pdf, cdf and quantile that stand in them."""
+    whole = sp.Tuple(*stated.relations, *(law for _, law in stated.laws))
+    if not whole.has(LawCall):
+        return stated
+    random = frozenset(x for x, _ in stated.laws)
+    plain = replace(stated, laws=()).keeping(lambda need: not need.has(LawCall))
+    where = _with_brought_conditions(whole, plain, random)
+    scope = _Scope(whole, plain, where, {}, where, closing)
+    relations = tuple(scope.resolved(need) for need in stated.relations if need.has(LawCall))
+    return where & Conditions(relations, laws=tuple((x, scope.law(law)) for x, law in stated.laws))
+
+
+def _with_brought_conditions(node: sp.Basic, where: Conditions, bound: frozenset[sp.Symbol]) -> Conditions:
+    """Add what the laws of pdf, cdf and quantile need of the free symbols, unless they stand in a branch."""
+    if isinstance(node, sp.Piecewise) or not node.has(LawCall):
+        return where
+    own = {*bound_variables(node), own_variable(node)} - {None}
+    for arg in node.args:
+        where = _with_brought_conditions(arg, where, bound | own)
+    if not isinstance(node, LawCall) or node.args[0].has(Deferred, sp.Derivative, sp.Limit):
+        return where
+    law = read_law(with_formulas(node.args[0], lambda f, _: simplified(f)), apart_from(where, bound), True)
+    needs = Constraints(where & apart_from(law.where, bound))
+    q = simplified(node.args[1])
+    if isinstance(node, Quantile) and q.free_symbols and not (q.free_symbols & bound or is_costly(q)):
+        for need in () if q.has(Deferred) else allowed_probabilities(law, q):
+            needs.require(need, f"{to_text(node)} needs {to_text(need)}")
+    return needs.where
 
 
 @dataclass(frozen=True)
@@ -111,8 +156,17 @@ class _Scope:
             return self._derivative(node)
         if type(node) is sp.Limit:
             return self._limit(node)
+        if isinstance(node, LawCall):
+            return self._of_law(node)
+        if node.is_Add and (found := self._with_upper_tail(node)) is not None:
+            return found
         if isinstance(node, LeadingTerms):
             return self._series(node)
+        if isinstance(node, RuleShare | RuleRisk):
+            raise InputError(
+                f'{node.name} needs a law or a class: give table, plot or check one, as in --law "Poisson(2)". '
+                "The risk of a rule that you write yourself is shrinkage_risk(h, s, p, lambda)"
+            )
         if isinstance(node, ShrinkageRisk):
             return self._shrinkage_risk(node)
         if isinstance(node, Sup | Argmax) and node.variables[0] in self.outer.integers:
@@ -127,6 +181,53 @@ class _Scope:
             return self._over_range(node)
         args = [self.resolved(arg) for arg in node.args]
         return node if tuple(args) == node.args else literal(node.func, args)
+
+    def law(self, written: sp.Expr) -> sp.Expr:
+        """Return a written law with its formulas resolved."""
+        own = {t: sp.Dummy(t.name, real=True) for t in map(own_variable, written.atoms(AppliedUndef)) if t}
+
+        def formula(f: sp.Basic, call: AppliedUndef | None) -> sp.Basic:
+            if call is None or not (t := own_variable(call)):
+                return simplified(self.resolved(f))
+            inside = whole_line([own[t]])
+            if f == call.args[0] and len(limits := call.args[1].args) == 3:
+                low, high = (simplified(self.resolved(end)) for end in limits[1:])
+                inside &= within(call.name == "Mass", (own[t], low, high))
+            scope = replace(self, where=self.where & inside, own={**self.own, t: own[t]})
+            return simplified(scope.resolved(f))
+
+        return with_formulas(written, formula)
+
+    def _of_law(self, node: LawCall, is_upper: bool = False) -> sp.Expr:
+        """Return a pdf, a cdf or a quantile, with no value where the law's conditions may fail."""
+        written, x = self.law(node.args[0]), self.resolved(node.args[1])
+        free = sp.Tuple(written, x).free_symbols & self.variables.keys()
+        known = reduce(Conditions.__and__, (almost_surely(self.variables[y], y) for y in free), self.where)
+        law = read_law(written, known, signed=True)
+        needs = [need for need in law.where.relations if need not in known.relations]
+        needs += [
+            relation(n, "=", literal(sp.floor, [n])) for n in sp.ordered(law.where.integers - known.integers)
+        ]
+        if isinstance(node, Quantile):
+            needs += allowed_probabilities(law, x)
+            if cases(known, (sp.S.One, literal(sp.And, needs))) is sp.nan:
+                raise Undefined(
+                    f"{to_text(node)} has no value: no least x has so large a probability below it"
+                )
+            value = quantile(law, x, law.where)
+        elif isinstance(node, Cdf):
+            value = probability(law, ">" if is_upper else "<=", x, law.where, closed=bool(self.closing))
+        else:
+            value = density(law, x, law.where)
+        return cases(known, (value, literal(sp.And, needs)))
+
+    def _with_upper_tail(self, total: sp.Add) -> sp.Expr | None:
+        """Return a sum that holds 1 − cdf with the upper tail for it, since that keeps its digits."""
+        for term in total.args if total.args[0].is_Rational and total.args[0] > 0 else ():
+            if isinstance(lower := negative(term), Cdf):
+                rest = (self.resolved(x) for x in total.args if x is not term)
+                return add(-sp.S.One, *rest, self._of_law(lower, is_upper=True))
+        return None
 
     def _binding(self, x: sp.Symbol, always_new: bool = False) -> tuple[sp.Symbol, "_Scope"]:
         """Return the variable for a bound name, which is the name if nothing else has it, and its scope."""
@@ -203,7 +304,7 @@ class _Scope:
         x, *rest = node.limits[0]
         (own, scope), (dim, noncentrality) = self._binding(x), map(self.resolved, rest)
         share = scope._within(within(False, (own, sp.S.Zero, sp.oo))).resolved(node.function)
-        return risk_formula(share, own, dim, noncentrality, self.where, self.closing is Closing.ALL)
+        return risk_formula(share, own, dim, noncentrality, self.where, self.closing >= Closing.INNER)
 
     def _derivative(self, node: DerivativeAt) -> sp.Expr:
         x, at, order = node.limits[0]
@@ -220,7 +321,7 @@ class _Scope:
         return resolved if is_numerical else derivative_value(resolved, self.where)
 
     def _expectation(self, f: sp.Expr) -> sp.Expr:
-        laws = tuple((x, _renamed(law, self.own)) for x, law in self.stated.laws if x not in self.own)
+        laws = tuple((x, with_values(law, self.own)) for x, law in self.stated.laws if x not in self.own)
         if not self.stated.laws:
             raise InputError(f"E[{to_text(f)}] needs a law in the conditions, such as tau ~ Poisson(lambda)")
         variables, where = self.variables, self.where
@@ -256,10 +357,3 @@ class _Scope:
         for x, at in reversed(list(self.points.items())):
             sides = put(sides, {x: at})
         return need.func(*sides, evaluate=False)
-
-
-def _renamed(law: sp.Expr, names: Mapping[sp.Symbol, sp.Symbol]) -> sp.Expr:
-    """Return the law in other symbols. In Binomial(n=3, p=p), only the second p is a symbol."""
-    keywords = (arg for call in law.atoms(AppliedUndef) for arg in call.args if isinstance(arg, sp.Eq))
-    kept = {word: relation(word.lhs, "=", replaced(word.rhs, names)) for word in keywords}
-    return replaced(law, {**names, **kept})

@@ -14,6 +14,7 @@ Source: Stein, Estimation of the mean of a multivariate normal distribution, Ann
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cmp_to_key
 from itertools import pairwise
 from typing import NamedTuple
@@ -55,6 +56,7 @@ def risk_formula(
     own, wider = (chi2_density(p, noncentrality, s) for p in (dim, add(dim, sp.S(2))))
     loss = add(multiply(s, power(share, sp.S(2)), own), multiply(sp.S(-2), noncentrality, share, wider))
     risk = add(noncentrality, Integral(loss, (s, 0, sp.oo)))
+    where = replace(where, domain=())  # or the result would have values outside that domain
     needs = _unproved([relation(dim, ">", sp.S.Zero), relation(noncentrality, ">=", sp.S.Zero)], where)
     if closed and sp.false not in needs:
         with suppress(*NO_VALUE), work_limit(CLOSING_WORK):

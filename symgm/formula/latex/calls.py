@@ -204,7 +204,7 @@ def _harmonic(reader: Reader, token: Token) -> sp.Expr | None:
 def _lettered(reader: Reader, token: Token) -> sp.Expr | None:
     """Read a special function that is written as a letter."""
     letter = token.text.lstrip("\\")
-    known = {"psi", "Phi", "phi", *(own for own, _ in LETTERS)}
+    known = {"psi", "phi", *(own for own, _ in LETTERS)}
     has_index = f"{letter}_" in known
     if not (has_index or letter in known) or token.font in ("italic", "bare"):
         return None
@@ -217,13 +217,17 @@ def _lettered(reader: Reader, token: Token) -> sp.Expr | None:
     if not _at_bracket(reader) or name.endswith("_star") or (has_index and not indexed):
         return None
     several = _is_list(reader)
-    needs_list = not has_index and letter not in ("psi", "Phi", "phi") and (letter, 1) not in LETTERS
+    needs_list = not has_index and letter not in ("psi", "phi") and (letter, 1) not in LETTERS
     if not several and (number or needs_list):
         return None
     if letter == "phi" and not reader.phi_is_normal:
         return None  # only beside Φ is it sure to be the normal density
     reader.index = index_at
     first = [reader.argument()] if indexed else []
+    if letter == "Phi" and reader.next.text == "^" and reader.spelling(1) == ["-", "1"]:
+        reader.index += 1 + reader.span(1)
+        normal = sp.Function("Normal")(0, 1)
+        return read_arguments(reader, token, lambda args: reader.builder.call("quantile", [normal, *args]))
     if letter == "psi":
         first = [_polygamma_order(reader)]
     if letter == "E" and not is_order(first[0]):
@@ -259,10 +263,8 @@ def _primes(reader: Reader) -> int:
 
 def _special(reader: Reader, letter: str, args: list[Any]) -> sp.Expr:
     call = reader.builder.call
-    if letter in ("Phi", "phi") and len(args) == 1 and isinstance(x := args[0], sp.Expr):
-        if letter == "phi":
-            return divide(call("exp", [multiply(-sp.S.Half, power(x, sp.Integer(2)))]), sp.sqrt(2 * sp.pi))
-        return multiply(sp.S.Half, call("erfc", [multiply(-1 / sp.sqrt(2), x)]))
+    if letter == "phi" and len(args) == 1 and isinstance(x := args[0], sp.Expr):
+        return divide(call("exp", [multiply(-sp.S.Half, power(x, sp.Integer(2)))]), sp.sqrt(2 * sp.pi))
     indexed = (name for (own, _), name in LETTERS.items() if own == f"{letter}_")
     name = "polygamma" if letter == "psi" else next(indexed, LETTERS.get((letter, len(args))))
     if name is None:

@@ -62,7 +62,8 @@ _TOKEN = re.compile(
     rf"""(?P<blank>\s+|\\!|\\(?:(?:display|text|script)style|(?:no)?limits|nonumber|notag|boxed|ensuremath
             |allowbreak|mathop|mathopen|mathclose|xspace|qed|qedhere|Box|square|blacksquare){_END}
             |\\operatorname\*?(?=\{{\\)
-            |\\(?:label|tag\*?|[hv]?phantom|(?:text)?color){BRACED}|\\(?:begin|end)\{{{_LAYOUTS}\}}|\\(?:left|right)\s*\.)
+            |\\(?:label|tag\*?|[hv]?phantom|(?:text)?color){BRACED}|\\(?:begin|end)\{{{_LAYOUTS}\}}|\\(?:left|
+            right)\s*\.)
     |(?P<space>\\[,;:>\s]|~|\\(?:(?:neg)?(?:thin|med|thick|en)space){_END}|\\hspace\*?{BRACED})
     |(?P<series>(?:\{{\}}|(?<![\w}})]))_(?P<p>\d|\{{\d\}})\s*(?:\\!)?(?:F|\\mathrm\{{F\}})_(?P<q>\d|\{{\d\}}))
     |(?P<empty>\{{\s*\}}(?!\s*[_^]))

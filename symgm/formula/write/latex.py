@@ -19,7 +19,15 @@ from sympy.printing.precedence import PRECEDENCE, precedence
 from symgm.formula.conditions import Conditions
 from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.latex.identifiers import GREEK, OPERATORS, is_order, write_name
-from symgm.formula.nodes import DerivativeAt, Expectation, Sup, all_bound_variables, without_open_ends
+from symgm.formula.literal import in_language
+from symgm.formula.nodes import (
+    DerivativeAt,
+    Expectation,
+    Quantile,
+    Sup,
+    all_bound_variables,
+    without_open_ends,
+)
 from symgm.formula.read import Chain
 from symgm.formula.symbols import COUNTERS, has_index
 from symgm.formula.write.plain import is_slow_constant, to_text
@@ -51,14 +59,14 @@ def to_latex(formula: Any) -> str:
         integers = [rf"{to_latex(x)} \in \mathbb{{Z}}" for x in sorted(formula.integers, key=str)]
         laws = [rf"{to_latex(x)} \sim {to_latex(law)}" for x, law in formula.laws]
         return r",\ ".join([*map(to_latex, formula.relations), *integers, *laws])
-    formula = sp.sympify(formula, strict=True)
+    formula = in_language(sp.sympify(formula, strict=True))
     return LatexWriter(formula).doprint(formula)
 
 
 def chain_latex(chain: Chain | GeneralClaim, writer: "LatexWriter") -> str:
     """Return a chain of relations, whose sides the writer writes."""
     pairs = zip(chain.sides, chain.printed, strict=True)
-    sides = [decimal_latex(text) if text else writer.doprint(side) for side, text in pairs]
+    sides = [decimal_latex(text) if text else writer.doprint(in_language(side)) for side, text in pairs]
     links = zip(chain.operators, sides[1:], strict=True)
     return sides[0] + "".join(f" {RELATIONS[operator]} {side}" for operator, side in links)
 
@@ -241,6 +249,8 @@ class LatexWriter(LatexPrinter):
                 return f"{fence(self._print(args[0]))}_{{{self.script(args[1])}}}"
             case sp.harmonic() if len(args) == 1:
                 return f"H_{{{self.script(args[0])}}}"
+            case Quantile() if args[0] == sp.Function("Normal")(0, 1) and "Phi" not in self.names:
+                return r"\Phi^{-1}" + fence(self._print(args[1]))
             case Expectation():
                 return r"\mathbb{E}" + fence(self._print(args[0]), "[", "]")
         head, args = self.head(node)
@@ -347,7 +357,7 @@ def _joint(before: sp.Expr, text: str) -> str:
     if text[0].isdigit() or (before.is_Number and text.startswith(r"\frac")):
         return r" \cdot "
     if (base.is_Symbol or base is sp.pi or before is sp.E) and re.match(r"\(|\\left\(|\\Bigl\(", text):
-        letters = {"psi", "phi", "Phi", *(letter.rstrip("_") for letter, _ in LETTERS)}
+        letters = {"psi", "phi", *(letter.rstrip("_") for letter, _ in LETTERS)}
         return r" \cdot " if re.split(r"[_\d]", str(base))[0] in letters else r"\,"
     return r"\, " if before.is_Function or re.match(r"\{\}|\\Gamma[(\\]|\\math[bi]", text) else " "
 

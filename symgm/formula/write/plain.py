@@ -11,7 +11,7 @@ from sympy.printing.str import StrPrinter
 
 from symgm.formula.conditions import Conditions
 from symgm.formula.general.hypotheses import GeneralClaim
-from symgm.formula.literal import multiply, negative, power
+from symgm.formula.literal import in_language, multiply, negative, power
 from symgm.formula.nodes import Deferred
 from symgm.formula.read import Chain
 from symgm.functions import NAMES
@@ -46,6 +46,7 @@ def chain_text(chain: Chain | GeneralClaim, write: Callable[[sp.Basic], str]) ->
 
 
 def _written(formula: sp.Basic, printer: type[StrPrinter]) -> str:
+    formula = in_language(formula) if isinstance(formula, sp.Basic) else formula
     # SymPy orders terms by evaluating their constants, which can take for ever.
     order = "none" if any(map(is_slow_constant, sp.preorder_traversal(formula))) else None
     return printer({"order": order}).doprint(formula).replace("**", "^")

@@ -25,6 +25,7 @@ from symgm.numeric.calculus.refine import Subrange, adaptive_total, tolerance_fo
 from symgm.numeric.calculus.suprema import shown_positive
 from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Univariate
+from symgm.numeric.compile import is_costly
 from symgm.numeric.domains import is_certain
 from symgm.numeric.models.exact_constants import ball, constant, exact_value_at, is_infinite
 from symgm.numeric.models.taylor_form import Taylor, full_length
@@ -141,6 +142,7 @@ class _Terms:
     def __init__(self, expr: sp.Expr, k: sp.Symbol, point: Balls, direction: int = 1) -> None:
         self.curve, self.direction = Univariate(expr, k, point, unit=direction), direction
         self.added, self.jumps = 0, expr.has(*JUMPS)
+        self.is_bounded = bool(self.curve.bounds) or not self.curve.opaque
 
     def finite(self, first: int, last: int) -> arb:
         is_short = last - first < SHORT
@@ -149,7 +151,7 @@ class _Terms:
     def infinite(self, first: int) -> arb:
         curve = self.curve
         tail = Tail(curve.along(_with_cosines(curve.expr, curve.x, curve.point)), True, discrete=True)
-        parts = [] if curve.opaque else _Remainder(self, tail, first).split()
+        parts = _Remainder(self, tail, first).split() if self.is_bounded else []
         if parts and not (tail.crude and _is_too_crude(tail, first)):
             return adaptive_total(parts, "sum")
         return estimators().series(curve, tail, first, self.finite)
@@ -198,22 +200,26 @@ class _Run:
     def __init__(self, terms: _Terms, first: int, last: int) -> None:
         self.terms, self.first, self.last, self.count = terms, first, last, last - first + 1
         self.value = arb.nan()
-        if self.count > SHORT // 4 and not terms.curve.opaque:
+        if self.count > SHORT // 4 and terms.is_bounded:
             with series_length(3), suppress(Inconclusive):
                 self.value = self.count * self.expanded().span()
 
     def expanded(self) -> Taylor:
         centre, radius = arb(fmpq(self.first + self.last, 2)), arb(fmpq(self.count - 1, 2))
-        return self.terms.curve.enclose(Taylor.variable(centre, radius.upper()))
+        curve = self.terms.curve
+        is_quick = curve.opaque and not is_costly(curve.expr)
+        ranges = curve.opaque_at(arb(self.first).union(arb(self.last))) if is_quick else curve.bounds
+        ranges = [x if x.is_finite() else bound for x, bound in zip(ranges, curve.bounds, strict=True)]
+        return curve.enclose(Taylor.variable(centre, radius.upper()), ranges)
 
     def refine(self, tolerance: arb) -> arb | list[Subrange]:
         terms, first, last = self.terms, self.first, self.last
-        if self.count <= SHORT or terms.curve.opaque:
+        if self.count <= SHORT or not terms.is_bounded:
             return terms.one_by_one(first, last)
         if self.count <= LONG:
             if not any(abs(terms.curve(arb(u))) < tolerance for u in (first, last)):
                 return terms.one_by_one(first, last)
-        elif self.value.is_finite():
+        elif self.value.is_finite() and not terms.curve.opaque:
             edge, accuracy = arb(fmpq(self.count + 1, 2)), tolerance_for(arb(1))
             with suppress(Inconclusive), series_length(full_length()):
                 # Powers of the distance from the centre add up to Bernoulli polynomials.

@@ -112,7 +112,7 @@ class Tail:
         """Yield oscillations that add up to the function times |du/dX|, for log X ≥ log_start."""
         u = Germ.variable(self.far, log_start, length)
         measure = u.lift(fmpq(1)) if self.far else u * u
-        germs = self.parts.enclose(u) if self.parts and not opaque else []
+        germs = self.parts.enclose(u) if self.parts and not self.whole.opaque else []
         phases = [phase.parts() for phase in germs[1::2]]
         if not any(large.terms for large, _, _ in phases):
             yield Oscillation(self.whole.enclose(u, opaque) * measure)

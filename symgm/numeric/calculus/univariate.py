@@ -19,7 +19,8 @@ from symgm.errors import NotComputed, Undefined
 from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import lost_needs
 from symgm.formula.literal import literal, multiply
-from symgm.functions.engines import Enclosing, Number
+from symgm.functions.distributions import TailProbability, chance
+from symgm.functions.engines import UNIT_INTERVAL, Enclosing, Number
 from symgm.numeric.compile import compile_ball, is_enclosed
 from symgm.numeric.cost import evaluation_cost, rewriting_cost
 from symgm.numeric.models.arithmetic import FUNCTIONS, can_enclose
@@ -163,6 +164,12 @@ class Univariate:
         self.constants = [constant(part, point) for part in self.outline.constants]
         self.balls = [RationalBall(c) if isinstance(c, fmpq) else arb(c) for c in self.constants]
 
+    @cached_property
+    def bounds(self) -> list[arb]:
+        """Balls that hold the opaque parts everywhere, if all of them are probabilities."""
+        are_chances = all(isinstance(part, TailProbability | chance) for part in self.opaque)
+        return [UNIT_INTERVAL] * len(self.opaque) if are_chances else []
+
     def along(self, expr: sp.Basic) -> "Univariate":
         """Return another formula on the same path, with its constants at the precision now in force."""
         return Univariate(expr, self.x, at_working_precision(self.point), self.origin, self.unit)
@@ -200,5 +207,6 @@ class Univariate:
         spend(3 * self.cost + self.outline.overhead)
         offset = u if self.unit == 1 else u * self.unit
         x = offset if self.start == 0 else offset + self.start
-        value = self.outline.enclosing(x, offset, *map(u.like, opaque), *self.constants)
+        inner = map(u.like, opaque) if opaque else map(u.within, self.bounds)
+        value = self.outline.enclosing(x, offset, *inner, *self.constants)
         return list(map(u.like, value)) if isinstance(value, list) else u.like(value)
