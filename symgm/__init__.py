@@ -27,7 +27,7 @@ _EXPORTS = {
         "Weibull YuleSimon Zeta "
     ),
     "claims.check": "check check_table",
-    "calculus": "argmax expectation in_closed_form leading_term limit substitute sup",
+    "calculus": "argmax argmin expectation findroot in_closed_form inf leading_term limit substitute sup",
     "symbolic.steps": "Step",
     "claims.verdict": "Verdict",
     "claims.kinds": "All Claim Equal Holds Narrower Rounded Skipped",

@@ -13,7 +13,7 @@ from symgm.formula.read import Formula, parse, parse_law
 from symgm.formula.symbols import fresh_symbol
 from symgm.laws.catalogue import PARAMETERS, usage
 from symgm.laws.distribution import Support, support
-from symgm.laws.objects import from_random_variable, law_call, own_symbols, with_outer_stop
+from symgm.laws.objects import WrappedLaw, from_random_variable, law_call, own_symbols, with_outer_stop
 from symgm.laws.read import read_law
 from symgm.laws.resolve import resolve
 from symgm.numeric.rounding import Decimals, to_mpf
@@ -23,7 +23,7 @@ from symgm.tables.quantity import Quantity
 DIGITS = 17  # the least that are computed, so that all are right which mpmath shows by default
 
 
-class Distribution(sp.Expr):
+class Distribution(WrappedLaw):
     """A law, or a class of laws. It may be weighted, added to others, and given to any function of symgm.
 
     A method returns an mpmath number if no symbol is left, and otherwise a formula.
@@ -38,10 +38,6 @@ class Distribution(sp.Expr):
 
     _op_priority = 20.0  # above SymPy's own, so that a weight times a law is a Distribution again
     is_commutative, is_number = True, False
-
-    def as_written(self) -> sp.Expr:
-        """Return the law in undefined functions, such as Poisson(m)."""
-        return self.args[0]
 
     def _sympystr(self, printer: Any) -> str:
         return printer._print(self.args[0])

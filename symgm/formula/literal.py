@@ -98,7 +98,7 @@ def _joined(kind: NodeClass, args: Sequence[sp.Expr]) -> sp.Expr:
         return number
     # The public `evaluate=False` is up to five times slower, and shares its nodes through a cache.
     node = kind._from_args(others if number is kind.identity else [number, *others])
-    if node.is_Mul and number == 0:  # SymPy would find that 0·x is not even, and so not 0
+    if kind is sp.Mul and node.is_Mul and number == 0:  # SymPy would find that 0·x is not even, and so not 0
         node._assumptions = node._assumptions.copy()
         node._assumptions.update(even=None, odd=None)
     return node

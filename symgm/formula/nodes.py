@@ -15,6 +15,7 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 
 from symgm.functions import RECORDS
 from symgm.functions.elementary import acot
+from symgm.functions.incomplete_beta import betainc_regularized
 
 JUMPS = (sp.Piecewise, *(kind for kind, function in RECORDS.items() if function.jumps))
 KINKS: tuple[type[sp.Function], ...] = tuple(
@@ -198,7 +199,9 @@ class DerivativeAt(Binder):
         return Sup(self.as_derivative(), (x, at, at))
 
 
-OWN_CLASSES = {own.__bases__[-1]: own for own in (Integral, Sum, Product, Piecewise, Branch, acot)}
+OWN_CLASSES = {
+    own.__bases__[-1]: own for own in (Integral, Sum, Product, Piecewise, Branch, acot, betainc_regularized)
+}
 # SymPy's `evalf` finds its method by the exact class.
 for _base in OWN_CLASSES.keys() & evalf.evalf_table.keys():
     evalf.evalf_table[OWN_CLASSES[_base]] = evalf.evalf_table[_base]

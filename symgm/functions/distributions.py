@@ -23,7 +23,7 @@ from symgm.functions.balls.taylor import by_mean_value, from_ends, listed, serie
 from symgm.functions.engines import AsymptoticForm, Enclosing, Expansion, Inconclusive, Number
 from symgm.functions.exclusions import Exclusion, between, cut, pole, unknown
 from symgm.functions.hypergeometric import HYPER, hyperu
-from symgm.functions.record import OwnNode, define
+from symgm.functions.record import FUNCTIONS, OwnNode, define
 
 FEW_TERMS, MOST_EXACT_BITS = 12, 2_000_000  # of a tail that is written out as a sum; and of an exact value
 
@@ -132,18 +132,31 @@ def _is_whole(a: sp.Expr, most: float) -> bool:
 
 
 def _gamma_terms(most: float, a: sp.Expr, x: sp.Expr) -> tuple[int, sp.Expr] | None:
+    if x == 0:
+        return LOWER, sp.S.Zero
     return (UPPER, sp.exp(-x) * _terms(a, lambda k: x / k)) if _is_whole(a, most) else None
 
 
 def _beta_prime_terms(most: float, a: sp.Expr, b: sp.Expr, x: sp.Expr) -> tuple[int, sp.Expr] | None:
-    if a == b and x == 1:
-        return UPPER, sp.S.Half
+    if x == 0 or (a == b and x == 1):
+        return LOWER, x / 2
     sides = (UPPER, a, b, 1 / (1 + x)), (LOWER, b, a, x / (1 + x))
     is_short = not (x.is_Rational and (a + b).is_Rational) or a + b <= max(most, 1000)
     if not (is_short and (whole := [side for side in sides if _is_whole(side[1], most)])):
         return None
     side, count, other, share = min(whole, key=lambda side: side[1])
     return side, share**other * _terms(count, lambda k: (other + k - 1) * (1 - share) / k)
+
+
+def _student_terms(most: float, df: sp.Expr, x: sp.Expr) -> tuple[int, sp.Expr] | None:
+    """Abramowitz and Stegun, 26.7.3 and 26.7.4."""
+    if x == 0 or not _is_whole(df, min(most + 1, FEW_TERMS)):
+        return (LOWER, sp.S.Half) if x == 0 else None
+    odd, share = df % 2, df / (df + x * x)
+    total = _terms(df // 2, lambda k: share * (2 * k - 1 + odd) / (2 * k + odd)) if df > 1 else 0
+    if odd:
+        return LOWER, sp.S.Half + (sp.atan(x / sp.sqrt(df)) + x * share * total / sp.sqrt(df)) / sp.pi
+    return LOWER, (1 + x * total / sp.sqrt(df + x * x)) / 2
 
 
 def _terms(count: sp.Expr, ratio: Callable[[int], sp.Expr]) -> sp.Expr:
@@ -197,6 +210,14 @@ class Family:
         found = [unknown((side**2, "!=", 1)), *(pole((a, "<=", 0)) for a in parameters[: self.shapes])]
         return found + [pole((mean, "<", 0)) for mean in parameters[self.shapes :] if not self.mirror]
 
+    def sign(self, signs: engines.SignsOf, side: sp.Expr, *args: sp.Expr) -> engines.Signs:
+        """Return the signs of a tail, which is positive within the support if the parameters are allowed."""
+        means, needed = args[self.shapes : self.count], [*args[: self.shapes], *args[self.count :]]
+        is_allowed = side in (LOWER, UPPER) and (self.mirror or all(-1 not in signs(x) for x in means))
+        return (
+            engines.positive_if(signs, *needed[: 1 if self.mirror else None]) if is_allowed else engines.ANY
+        )
+
     def slope(self, side: Any, *args: Any) -> Any:
         """Return the derivative of a tail. Student's densities have their cuts on the imaginary axis."""
         *parameters, x = args
@@ -248,8 +269,6 @@ class Family:
 
     def written_out(self, most: float, side: sp.Expr, *args: sp.Expr) -> sp.Expr | None:
         """Return the tail as a sum of at most so many terms, if it is one."""
-        if args[-1] == 0 and (self.count == 1 or not self.mirror):
-            return sp.S.Half if self.mirror else sp.Integer(int(side == UPPER))
         found = self.as_sum(most, *args) if self.as_sum else None
         return found and (found[1] if side == found[0] else 1 - found[1])
 
@@ -315,12 +334,12 @@ def _with_records(name: str, family: Family) -> type[TailProbability]:
             *family.exclusions(*args[:-1]),
             *[cut((args[-1], "<", 0))] * (not family.mirror),
         ],
-        representations=mirrored,
+        representations=mirrored if family.mirror else None,
         derivative=family.slope,
-        exact=family.exact,
-        expansion=family.expansion,
-        identity=family.identity,
-        sign=lambda signs, *args: engines.POSITIVE if family.mirror else engines.positive_if(signs, args[-1]),
+        exact=family.exact if family.as_sum else None,
+        expansion=family.expansion if family.far_out else None,
+        identity=family.identity if family.as_sum else None,
+        sign=family.sign,
         bounds=lambda shown, *args: [(">=", 0), ("<" if family.mirror or shown(args[-1], ">") else "<=", 1)],
         taylor=family.taylor,
         on_box=family.on_box,
@@ -333,7 +352,7 @@ def _with_records(name: str, family: Family) -> type[TailProbability]:
         mpmath=partial(in_mpmath.quantile, family.in_mpmath, bool(family.mirror)),
         domain=lambda *args: [*family.exclusions(*args[:-1]), *between(0, 1, args[-1])],
         derivative=lambda *args: 1 / family.slope(*args[:-1], inverse(*args)),
-        sign=None if family.mirror else lambda signs, *args: engines.POSITIVE,
+        sign=None if family.mirror else lambda signs, *args: family.sign(signs, *args, 1 - args[-1]),
         taylor=family.quantile_taylor,
         on_box=family.quantile_on_box,
     )
@@ -342,7 +361,7 @@ def _with_records(name: str, family: Family) -> type[TailProbability]:
 
 def _usual_beta(side: sp.Expr, a: sp.Expr, b: sp.Expr, x: sp.Expr) -> sp.Expr:
     share = sp.cancel(x / (1 + x)) if x.is_rational_function() else x / (1 + x)
-    return sp.betainc_regularized(a, b, *((0, share) if side == LOWER else (share, 1)), evaluate=False)
+    return FUNCTIONS["betainc_regularized"](a, b, *((0, share) if side == LOWER else (share, 1)))
 
 
 GAMMA_TAIL = _with_records(
@@ -395,6 +414,7 @@ STUDENT_TAIL = _with_records(
         guess=lambda z, df: _student_guess(z, df, tails.ZERO),
         in_mpmath=lambda mp, side, df, x: in_mpmath.noncentral_student_tail(mp, side, df, 0, x),
         mirror=lambda df: [df],
+        as_sum=_student_terms,
         far_out=lambda df, x: _beta_prime_near_zero(df / 2, _half(df), df / (x * x)) / 2,
     ),
 )
@@ -420,7 +440,7 @@ NONCENTRAL_BETA_PRIME_TAIL = _with_records(
         count=3,
         tail=tails.noncentral_beta_prime_tail,
         density=lambda a, b, mean, x: (
-            _beta_prime_density(a, b, x) * _hyper([a + b], [a], (1 - 1 / (1 + x)) * mean) * _exp(-mean)
+            _beta_prime_density(a, b, x) * _hyper([a + b], [a], x * _power(1 + x, -1) * mean) * _exp(-mean)
         ),
         guess=lambda z, a, b, m: (
             _beta_prime_guess(z, (a + m) ** 2 / (a + 2 * m), b) + ((a + 2 * m) / (a + m)).log()

@@ -13,6 +13,12 @@ from symgm.functions.record import define
 _incomplete = partial(define, source="DLMF 8.17", arities=[4], variables=[2, 3])
 
 
+class betainc_regularized(sp.betainc_regularized):
+    """SymPy's function, whose own constructor takes no `evaluate`."""
+
+    __new__ = staticmethod(sp.Function.__new__)
+
+
 def _tail(side: int, a: arb, b: arb, x: arb) -> arb:
     return beta_prime_tail(-side, b, a, (1 - x) / x) if x > 0.5 else beta_prime_tail(side, a, b, x / (1 - x))
 
@@ -67,7 +73,7 @@ def _identity(shown: object, a: sp.Expr, b: sp.Expr, start: sp.Expr, end: sp.Exp
 
 
 REGULARIZED = _incomplete(
-    sp.betainc_regularized,
+    betainc_regularized,
     ball=_regularized,
     mpmath=lambda mp, *args: mp.betainc(*args, regularized=True),
     domain=_domain,

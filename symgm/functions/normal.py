@@ -54,7 +54,7 @@ ERFCINV = define(
     _erfcinv,
     mpmath=_erfcinv_in_mpmath,
     domain=lambda z: between(0, 2, z),
-    representations=lambda z: [(-sp.erfcinv(2 - z, evaluate=False), (z, ">", sp.Rational(3, 2)))],
+    representations=lambda z: [(-sp.erfcinv(2 - z, evaluate=False), (z, ">", sp.Rational(5, 4)))],
     identity=lambda shown, z: sp.erfinv(1 - z, evaluate=False),
     sign=lambda signs, z: signs(1 - z),
     taylor=lambda z, length: inverse_series(_erfc_slope, _erfcinv(z), length),

@@ -6,6 +6,7 @@ digits.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
-from symgm.errors import InputError, NotComputed
+from symgm.errors import NO_VALUE, InputError, NotComputed
 from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import between_kinks
 from symgm.formula.domain import is_partial, needs_of
@@ -23,6 +24,7 @@ from symgm.formula.literal import (
     literal,
     multiply,
     negative,
+    renamed,
     replaced,
     simplified,
     where_defined,
@@ -39,7 +41,7 @@ from symgm.laws.law import Atom, Density, DensityOrMass, Law, Mass, Part, T
 from symgm.laws.written import at_parameters
 from symgm.numeric.compile import is_costly
 from symgm.numeric.truth import holds
-from symgm.symbolic.calculus import with_closed_forms
+from symgm.symbolic.calculus import limit, with_closed_forms
 from symgm.symbolic.domains import follows
 from symgm.symbolic.signs import is_whole, signs
 
@@ -174,14 +176,27 @@ def _part_density(part: Part, x: sp.Expr, others: Sequence[Part], where: Conditi
         return ZERO
     if isinstance(part, DensityOrMass):
         value = at_parameters(part.f, {T: t})
+        if (
+            isinstance(part, Density)
+            and not t.is_infinite
+            and (end := simplified(t)) in (part.low, part.high)
+        ):
+            with suppress(*NO_VALUE):
+                value = limit(part.f, T, end, where, "+" if end == part.low else "-")
     else:
-        value = of_source(part, between_kinks(declared_tail(_source(part).name, -1), symbol("t")), t)
+        value = of_source(part, between_kinks(declared_tail(source_of(part).name, -1), symbol("t")), t)
     return cases(
         where, (value if isinstance(part, Mass) else divide(value, part.scale), test), (ZERO, sp.true)
     )
 
 
-def _source(part: Part) -> AppliedUndef:
+def has_short_cdf(part: Part) -> bool:
+    """Tell whether the catalogue gives the distribution function of the part, or of what it truncates."""
+    return part.source is not None and part.source.name in CDFS
+
+
+def source_of(part: Part) -> AppliedUndef:
+    """Return the part's named law. Raise NotComputed for a user's Transform, which has none."""
     if part.source is None:
         raise NotComputed(
             "a law that is given by its Transform has moments, but no pdf, cdf or quantile here"
@@ -205,10 +220,10 @@ def _chance(part: Part, operator: str, x: sp.Expr, where: Conditions, closed: bo
             t if is_whole(simplified(t), where) else literal(sp.ceiling if is_left_limit else sp.floor, [t])
         )
         t = add(whole, -ONE) if is_left_limit else whole
-    if part.source is None and isinstance(part, DensityOrMass):
+    if isinstance(part, DensityOrMass) and not has_short_cdf(part):
         inside = _by_definition(part, side, t, where, closed)
     elif part.named or not isinstance(part, DensityOrMass):
-        inside = of_source(part, declared_tail(_source(part).name, side), t)
+        inside = of_source(part, declared_tail(source_of(part).name, side), t)
     else:
         inside = _between(part, *((t, part.high) if side > 0 else (_before(part), t)), where)
         inside = divide(inside, kept_chance(part, where))
@@ -251,22 +266,19 @@ def _between(part: DensityOrMass, start: sp.Expr, end: sp.Expr, where: Condition
 
 def source_tail(part: DensityOrMass, side: int, t: sp.Expr, where: Conditions) -> sp.Expr:
     """Return a tail of the part's named law at any t, as it was before a truncation."""
-    low, high = (of_source(part, end, t) for end in declared_range(_source(part).name))
+    low, high = (of_source(part, end, t) for end in declared_range(source_of(part).name))
     before = relation(t, "<" if isinstance(part, Mass) else "<=", low)
     outside = (sp.Integer(int(side > 0)), before), (sp.Integer(int(side < 0)), relation(t, ">=", high))
     if (value := cases(where, *outside, (T, sp.true))).is_Number:
         return value
-    return cases(where, *outside, (of_source(part, declared_tail(_source(part).name, side), t), sp.true))
+    return cases(where, *outside, (of_source(part, declared_tail(source_of(part).name, side), t), sp.true))
 
 
 def of_source(part: Part, formula: sp.Expr, t: sp.Expr) -> sp.Expr:
     """Return a formula from the catalogue at the parameters of the part's named law, and at t."""
-    values = dict(zip(symbols(PARAMETERS[_source(part).name]), _source(part).args, strict=True))
+    values = dict(zip(symbols(PARAMETERS[source_of(part).name]), source_of(part).args, strict=True))
     own = {x: sp.Dummy(x.name, real=True) for node in formula.atoms(Sum, Integral) for x in node.variables}
-    found = at_parameters(formula.xreplace(own) if own else formula, {**values, symbol("t"): t})
-    tails = found.atoms(distributions.TailProbability)
-    short = {x: x.family.written_out(distributions.FEW_TERMS / 4, *x.args) for x in tails if x.free_symbols}
-    return replaced(found, {x: value for x, value in short.items() if value is not None})
+    return at_parameters(renamed(formula, own) if own else formula, {**values, symbol("t"): t})
 
 
 @lru_cache(maxsize=128)

@@ -17,7 +17,7 @@ from symgm.formula.domain import is_partial, lost_needs
 from symgm.formula.literal import add, literal, multiply, negative, replaced, simplified
 from symgm.formula.nodes import Piecewise
 from symgm.formula.rewrite import relation
-from symgm.laws.distribution import ONE, ZERO, cases, density, probability
+from symgm.laws.distribution import ONE, ZERO, cases, density, has_short_cdf, probability
 from symgm.laws.law import Atom, Law, Mass
 from symgm.laws.read import read_law
 from symgm.symbolic.polynomials import coefficients_in
@@ -84,8 +84,8 @@ def _sum_of(*laws: Law) -> sp.Expr | None:
 
 def by_distribution(f: sp.Expr, x: sp.Symbol, law: Law, where: Conditions) -> sp.Expr | None:
     """Return the mean of f over x, if x stands only in indicators, or one of them fixes it; else None."""
-    if not any(part.source for part in law.parts) or not all(
-        p.source or isinstance(p, Atom) for p in law.parts
+    if not (short := list(filter(has_short_cdf, law.parts))) or not all(
+        part in short or isinstance(part, Atom) for part in law.parts
     ):
         return None
     own, others = sp.sift(sp.Mul.make_args(f), lambda y: x in y.free_symbols and is_indicator(y), binary=True)

@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 import sympy as sp
 
 from symgm.errors import InputError
-from symgm.formula.literal import in_language, put
+from symgm.formula.literal import put
 from symgm.formula.read import parse, parse_law
 from symgm.formula.symbols import symbol
 from symgm.timeout import time_limit
@@ -18,6 +18,13 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 STOP_SECONDS = 120  # the outer stop of one call
+
+
+class WrappedLaw(sp.Expr):
+    """The base of `Distribution`. Its one argument is the law in undefined functions, such as Poisson(m)."""
+
+    def as_written(self) -> sp.Expr:
+        return self.args[0]
 
 
 def law_call(name: str, *args: object, **named: object) -> sp.Expr:
@@ -91,7 +98,7 @@ def from_random_variable(source: object) -> object:
     Anything else is returned as it is.
     """
     if isinstance(source, sp.Basic):
-        source = in_language(source)
+        source = source.replace(lambda node: isinstance(node, WrappedLaw), lambda node: node.args[0])
     if "sympy.stats" not in sys.modules or not isinstance(source, sp.Expr):
         return source
     variables = source.atoms(sys.modules["sympy.stats.rv"].RandomSymbol)

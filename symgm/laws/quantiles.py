@@ -11,7 +11,7 @@ import sympy as sp
 from flint import arb, ctx
 
 from symgm.budget import spend
-from symgm.errors import NotComputed, Undefined
+from symgm.errors import NotComputed
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import add, multiply, negative, replaced, simplified
 from symgm.formula.nodes import Quantile
@@ -25,6 +25,8 @@ from symgm.laws.catalogue import LAWS, QUANTILES
 from symgm.laws.distribution import ONE, ZERO, cases, part_range, part_support, probability
 from symgm.laws.law import Atom, Density, Law, Mass
 from symgm.laws.written import with_values
+from symgm.numeric.calculus.breakpoints import Piece
+from symgm.numeric.calculus.suprema import shown_positive
 from symgm.numeric.compile import is_costly
 from symgm.numeric.exact import exactly_at
 from symgm.numeric.models.exact_constants import at_working_precision, ball, rationals
@@ -60,7 +62,7 @@ def quantile(law: Law, q: sp.Expr, where: Conditions) -> sp.Expr:
 
 def _by_inversion(part: Density, q: sp.Expr, where: Conditions) -> sp.Expr | None:
     """Return the quantile of the part's own variable, if its distribution function can be solved for that."""
-    if part.source is None:
+    if not distribution.has_short_cdf(part):
         inside = where & within(False, (X, part.low, part.high))
         lower = probability(Law((Density(part.f, part.low, part.high),)), "<=", X, inside)
         found = None if is_costly(lower) else isolate(simplified(lower), X, Q, inside)
@@ -70,7 +72,7 @@ def _by_inversion(part: Density, q: sp.Expr, where: Conditions) -> sp.Expr | Non
         side = distribution.far_side(part, where)
         first, last = (distribution.source_tail(part, side, end, where) for end in (part.low, part.high))
         level = add(multiply(add(ONE, negative(q)), first), multiply(q, last))
-    found = _declared_inverse(part.source.name, side)
+    found = _declared_inverse(distribution.source_of(part).name, side)
     return found and distribution.of_source(part, found, level)
 
 
@@ -173,14 +175,22 @@ class _Solver:
         try:
             for end in map(self.at, self.search.ends):
                 self.narrow(end)
-            for lattice in self.search.lattices if self.rest != 0 else ():
-                self.search_lattice(*map(self.at, lattice))
             if self.high == sp.oo and self.rest == 0:
-                raise Undefined("the distribution function never reaches 1")
+                raise NotComputed("the distribution function was not found to reach 1")
+            for lattice in self.search.lattices:
+                self.search_lattice(*map(self.at, lattice))
             is_atom = self.search.density == 0 or (self.high != sp.oo and self.is_atom())
         except _TooClose:
             return arb.nan()
-        return ball(self.high, self.point) if is_atom else self.between()
+        if is_atom:
+            return ball(self.high, self.point)
+        wanted = ctx.prec
+        for bits in precisions(wanted, wanted + CLOSE_BITS * (not is_costly(self.search.at_most)), 4):
+            with working_precision(bits):
+                self.point = at_working_precision(self.point)
+                if (found := self.between()).rel_accuracy_bits() > 0.8 * wanted:
+                    break
+        return found
 
     def sign(self, forms: list[sp.Expr], place: sp.Expr) -> int:
         """Return the sign at a place of a formula that is given in several forms."""
@@ -237,21 +247,16 @@ class _Solver:
         """Tell whether the distribution function stays below q right up to `high`."""
         sign = self.sign([add(self.at(self.search.below), negative(self.q))], self.high)
         if sign == 0:  # then it must still be rising there
-            high = ball(self.high, self.point)
-            return self.value(self.at(self.search.density), high + arb(0, arb(2) ** -ctx.prec)) > 0
+            just_below = add(self.high, -(sp.S.Half**ctx.prec))
+            return shown_positive(
+                Piece(self.at(self.search.density), just_below, self.high), self.x, self.point
+            )
         return sign < 0
 
     def between(self) -> arb:
         low, high = (ball(end, self.point) for end in (self.low, self.high))
         tail = partial(self.value, self.at(self.search.above if self.side > 0 else self.search.at_most))
         level = ball(self.rest if self.side > 0 else self.q, self.point)
-        if (
-            high.is_finite() and self.sign(self.excess, self.high) == 0
-        ):  # as where a gap in the support begins
-            for share in (0.9, 0.45, 0.2):
-                near = (high - abs(high) * arb(2) ** -int(share * ctx.prec)).mid()
-                if self.side * (tail(near) - level) > 0:
-                    return near.union(high)
         density = partial(self.value, self.at(self.search.density))
         found = inverses.quantile(tail, density, self.side, level, inverses.Support(low, high), arb(0), 8)
         return found if low < found < high else arb.nan()

@@ -12,9 +12,9 @@ from symgm.formula.read import parse, parse_conditions, parse_law
 from symgm.formula.rewrite import relation, rewritten
 from symgm.formula.symbols import symbol, symbols
 from symgm.formula.write.plain import to_text
-from symgm.laws.catalogue import CDFS, LAWS, PARAMETERS, usage
+from symgm.laws.catalogue import CDFS, LAWS, PARAMETERS, SUPPORTS, usage
 from symgm.laws.constraints import Constraints, check_part, check_weights, is_implied, larger, smaller
-from symgm.laws.distribution import kept_chance
+from symgm.laws.distribution import has_short_cdf, kept_chance
 from symgm.laws.law import Atom, Density, DensityOrMass, Law, Mass, Part, T, Transform
 from symgm.laws.moment_classes import CLASSES, Bounded, MomentClass
 from symgm.laws.objects import from_random_variable
@@ -102,7 +102,8 @@ class _Reader:
             return [CLASSES[name][2](*args)]
         declared = at_parameters(parse_law(LAWS[name].law), {**values, symbol("t"): T}, rewritten)
         parts = _Reader(self.constraints, trusted=True, signed=self.signed).mixture(declared)
-        return [replace(x, source=call.func(*args)) for x in parts] if self.signed and name in CDFS else parts
+        is_described = self.signed and (name in CDFS or name in SUPPORTS)
+        return [replace(part, source=call.func(*args)) for part in parts] if is_described else parts
 
     def require_domain(self, call: AppliedUndef, domain: str, values: dict[sp.Symbol, sp.Expr]) -> None:
         conditions = parse_conditions(domain)
@@ -189,7 +190,9 @@ class _Reader:
         )
         if self.shown(part.high, "<" if isinstance(part, Mass) else "<=", part.low):
             return replace(part, weight=sp.S.Zero)
-        chance = simplified(kept_chance(part, where) if part.source else part.expectation(sp.S.One, T, where))
+        chance = simplified(
+            kept_chance(part, where) if has_short_cdf(part) else part.expectation(sp.S.One, T, where)
+        )
         if found := closed_form(chance, where, sympy=False):
             chance = found.expr
         if prove_zero(chance, where):

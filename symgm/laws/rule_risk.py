@@ -31,6 +31,8 @@ from symgm.formula.rewrite import relation
 from symgm.formula.write.plain import to_text
 from symgm.functions.risks import chi2_density, chi2_moment, chi2_tail_moment
 from symgm.laws.constraints import is_implied
+from symgm.numeric.compile import is_costly
+from symgm.symbolic.calculus import with_closed_forms
 from symgm.symbolic.prove import prove_sign, prove_zero
 
 CLOSING_WORK = 3 * MILLION  # to find a closed form
@@ -53,6 +55,9 @@ def risk_formula(
 
     With `closed`, the result has a closed form wherever one is quickly found, and is an integral elsewhere.
     """
+    if closed and is_costly(share):  # quadrature within quadrature is slow, and only gives an estimate
+        plain = with_closed_forms(share, where & Conditions((relation(s, ">", sp.S.Zero),)))
+        share = share if is_costly(plain) else plain
     own, wider = (chi2_density(p, noncentrality, s) for p in (dim, add(dim, sp.S(2))))
     loss = add(multiply(s, power(share, sp.S(2)), own), multiply(sp.S(-2), noncentrality, share, wider))
     risk = add(noncentrality, Integral(loss, (s, 0, sp.oo)))

@@ -6,7 +6,7 @@ which the first check compares with mpmath.
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice, pairwise, starmap
 from math import factorial
 from random import Random
@@ -21,6 +21,7 @@ from symgm.errors import NO_VALUE, Undefined
 from symgm.formula.literal import literal
 from symgm.functions import RECORDS
 from symgm.functions.balls.holonomic import HolonomicForm
+from symgm.functions.distributions import StandardLaw, TailQuantile
 from symgm.functions.engines import ANY, POSITIVE, SIGNS, BigO, Inconclusive, sign_of
 from symgm.functions.exclusions import Criterion, cut, flattened, placeholders, pole, shape_of
 from symgm.functions.record import Fusion, Recurrence, define
@@ -30,7 +31,8 @@ from symgm.numeric.enclose import ball_at, to_ball
 from symgm.numeric.models.germs import Germ
 from symgm.precision import working_precision
 from symgm.symbolic.limits.expand import Expander
-from symgm.symbolic.limits.series import EPSILON, Arithmetic, TooFewTerms, term
+from symgm.symbolic.limits.monomials import EPSILON
+from symgm.symbolic.limits.series import Arithmetic, TooFewTerms
 from symgm.symbolic.prove.facts import bounds
 from symgm.symbolic.signs import of_function
 from symgm.tables.solutions import expansion
@@ -51,7 +53,22 @@ def hyper_arguments(draw, shapes=((0, 1), (1, 1), (2, 1), (1, 0), (2, 0), (1, 2)
     return *(sp.Tuple(*(draw() for _ in range(n))) for n in draw(shapes)), draw()
 
 
+def law_arguments(kind, draw):
+    last = draw(SHARES) if issubclass(kind, TailQuantile) else draw()
+    return draw([sp.S.One, -sp.S.One]), *(draw() for _ in range(kind.family.count)), last
+
+
 ARGUMENTS = {"hyper": hyper_arguments, "hyp2f1": gauss_arguments, "log": lambda draw: (draw(),)}
+SHARES = list(sp.S("0, 1, 2/7, 5/8, 1/2, 1/40"))
+for kind, record in RECORDS.items():
+    if issubclass(kind, StandardLaw):
+        ARGUMENTS[record.name] = partial(law_arguments, kind)
+ARGUMENTS["betainc"] = ARGUMENTS["betainc_regularized"] = lambda draw: (
+    draw(),
+    draw(),
+    draw(SHARES),
+    draw(SHARES),
+)
 # A formula that each fusion applies to.
 FUSED = {
     "log1p": ["log(1 + x^2)"],
@@ -333,16 +350,16 @@ def check_expansion(function):
     small = sp.Rational(1, 4001)
     for parameters in list(dict.fromkeys(seen))[: 7 if function.name == "hyper" else 3]:
         for z in (X, -X, 1 - X, 1 + X, 1 / X, -1 / X):
-            near = Expander(Arithmetic(X, 3, lambda c: sign_of(ball(c)) or 0), term(1, EPSILON))
+            arithmetic = Arithmetic(X, 3, lambda c: sign_of(ball(c)) or 0)
+            near = Expander(arithmetic, arithmetic.term(sp.S.One, EPSILON))
             with suppress(*NO_VALUE, TooFewTerms):
                 formula = function.expansion(near, near.limit(z), *parameters, z)
                 true = value(function, [*parameters, z.subs(X, small)])
                 if formula is not None and true.is_finite():
-                    remainders = list(formula.atoms(BigO))
-                    bands = {x: sp.Dummy() for x in remainders}
-                    at = compile_ball(formula.xreplace(bands), (X, *bands.values()))
-                    sizes = [ball_at(x.args[0], {X: small}, BITS).ball * arb(0, 1000) for x in remainders]
-                    claimed = at(to_ball(small), *sizes)
+                    terms, errors = near(formula)
+                    known = sp.Add(*(arithmetic.field.written(c) * m.written(X, 1) for m, c in terms.items()))
+                    sizes = (ball_at(m.written(X, 1), {X: small}, BITS).ball * arb(0, 1000) for m in errors)
+                    claimed = sum(sizes, ball_at(known, {X: small}, BITS).ball)
                     yield from [claimed.overlaps(true)] if claimed.is_finite() else []
 
 

@@ -60,7 +60,12 @@ def quantile(
         with working_precision(bits + lost + size_bits(y)):
             spend(30)
             x, scale = support.place(y)
-            y, value = support.coordinate(x := x.mid()), tail(x)
+            if not (exact := support.coordinate(x := x.mid())).is_finite():  # too near an end for these bits
+                if bits == last:
+                    return NAN
+                bits = last
+                continue
+            y, value = exact, tail(x)
             gap = side * (value - q)  # which falls as x grows
             step = gap / (slope := density(x) * scale)
             progress = min(_bits(gap / q), _bits(step))
@@ -72,7 +77,7 @@ def quantile(
                     return x if step.is_zero() else support.place(y + step)[0]
                 step = gap / slope
             if not (gap > 0 or gap < 0):
-                if bits == last or not y.is_finite():
+                if bits == last:
                     break
                 y, bits = y.mid(), min(2 * bits, last)
                 continue

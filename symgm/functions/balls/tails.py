@@ -87,12 +87,22 @@ def _are_allowed(positive: Sequence[arb], nonnegative: Sequence[arb]) -> bool:
 
 
 def _gamma_attempts(side: int, a: arb, x: arb) -> Iterator[arb]:
-    if side == LOWER and (a < MODERATE or 2 * x < a):
-        yield x.gamma_lower(a, regularized=1)
-    if a < MODERATE**3 and (a < MODERATE or 2 * x >= a):
-        yield _either(side, UPPER, x.gamma_upper(a, regularized=1))
-    if side == UPPER and (a < MODERATE or 2 * x < a):
-        yield 1 - x.gamma_lower(a, regularized=1)
+    if a < MODERATE:
+        for known in (side, -side):
+            yield _either(side, known, (x.gamma_upper if known == UPPER else x.gamma_lower)(a, regularized=1))
+    elif x > a - 3 * a.sqrt():
+        if a < MODERATE**3:
+            yield _either(side, UPPER, x.gamma_upper(a, regularized=1))
+    elif a < MODERATE**2 or x < 0.9 * a:  # DLMF 8.7.1
+        total, term, shape, small = ONE, ONE, a, arb(2) ** -ctx.prec
+        while term > small:
+            spend(4)
+            for _ in range(8):
+                shape += 1
+                term *= x / shape
+                total += term
+        total += _geometric(term, x / shape).union(ZERO) if x < shape else NAN
+        yield _either(side, LOWER, total * (a * x.log() - x - (a + 1).lgamma()).exp())
 
 
 def _gamma_integral(side: int, a: arb, x: arb) -> arb:
