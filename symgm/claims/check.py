@@ -4,7 +4,7 @@ The work is done in workers, since only they can be stopped inside FLINT.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ from symgm.datafile.read import read_sheet
 from symgm.datafile.sheet import Row
 from symgm.errors import InputError, OutOfTime
 from symgm.formula.general.read import parse_claim
-from symgm.formula.read import parse_scalar_claim
+from symgm.formula.read import Chain, Formula, parse_scalar_claim
 from symgm.formula.symbols import symbol
 from symgm.formula.write.plain import to_text
 from symgm.laws.resolve import Closing, resolve
@@ -33,17 +33,21 @@ class TableVerdicts(NamedTuple):
     left_out: list[int]  # the lines that are notes or totals
 
 
-def check(claim: Any, where: Any = "", digits: int | None = None) -> Verdict:
+def check(claim: Any, where: Any = "", digits: int | None = None, **setting: Any) -> Verdict:
     """Return the verdict on an identity, an inequality or a chain, given as text, LaTeX or a SymPy relation.
 
-    `where` states the conditions. Values in the verdict have `digits` significant digits.
+    `where` states the conditions. Values in the verdict have `digits` significant digits. `law`, `over`,
+    `dim`, `psi` and `sigma` are as in `derive`, and let the claim use rho_star, rule_risk and the like.
 
     >>> check("log(1+x) >= x/(1+x)", where="x > -1").verdict
     'proved'
     """
-    chain = parse_claim(claim, where)
+    if _is_given(setting):
+        chain = _with_quantities(written := parse_scalar_claim(claim, where), setting)
+    else:
+        chain = written = parse_claim(claim, where)
     [found] = parallel_map(partial(decide, digits=digits), [chain], HARD_SECONDS)
-    return replace(_in_time(found), id="claim", read=to_text(chain))
+    return replace(_in_time(found), id="claim", read=to_text(written))
 
 
 def check_table(
@@ -52,6 +56,7 @@ def check_table(
     where: Any = "",
     digits: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    **setting: Any,
 ) -> TableVerdicts:
     """Return a verdict for each row of a file, which needs a column for each symbol that has no condition.
 
@@ -65,7 +70,7 @@ def check_table(
     """
     words = re.findall(r"(?<![\\\w])[A-Za-z]\w+", claim) if re.search(r"[\\$]", str(claim)) else []
     named = read_sheet(path, [], words).columns if words else []  # LaTeX would take them for products
-    chain = parse_scalar_claim(claim, where, CONSTANTS.union(map(symbol, named)))
+    chain = _with_quantities(parse_scalar_claim(claim, where, CONSTANTS.union(map(symbol, named))), setting)
     used, stated = sp.Tuple(*chain.sides).free_symbols, chain.where.symbols
     wanted = used - stated - CONSTANTS
     optional = (stated - {x for x, _ in chain.where.laws}) | (used & CONSTANTS)
@@ -75,7 +80,8 @@ def check_table(
     columns = {symbol(name): place for place, name in enumerate(sheet.columns)}
     for constant in CONSTANTS - stated - set(map(symbol, sheet.header)):
         columns.pop(constant, None)  # a column E does not redefine e
-    chain, rows = parse_scalar_claim(claim, where, columns), list(sheet.rows())
+    written, rows = parse_scalar_claim(claim, where, columns), list(sheet.rows())
+    chain = _with_quantities(written, setting)
     resolve(chain, Closing.INNER)  # once, for forked workers to inherit
     error_at = replace(sheet, text="").error  # which a spawned worker is sent with each row
 
@@ -85,7 +91,7 @@ def check_table(
         except InputError as error:
             raise error_at(row, str(error)) from None
 
-    verdicts, read = [], to_text(chain)
+    verdicts, read = [], to_text(written)
     for row, found in zip(rows, parallel_map(judge, rows, HARD_SECONDS), strict=True):
         placed = replace(
             _in_time(found), id=f"row {row.number}", file=str(path), line=row.line, row=row.number
@@ -93,6 +99,21 @@ def check_table(
         verdicts.append(replace(placed, read=read))
         progress(len(verdicts), len(rows))
     return TableVerdicts(verdicts, sheet.left_out)
+
+
+def _is_given(setting: Mapping[str, Any]) -> bool:
+    return any(value is not None and not (isinstance(value, str) and not value) for value in setting.values())
+
+
+def _with_quantities(chain: Chain, setting: Mapping[str, Any]) -> Chain:
+    """Return the claim with the quantities of the setting's law for their names."""
+    if not _is_given(setting):
+        return chain
+    from symgm.tables.quantity import Setting  # slow to import
+
+    sides = Formula(sp.Tuple(*chain.sides), chain.where)
+    [sides] = Setting(**setting).with_quantities([sides], replace(chain.where, domain=()), set())
+    return replace(chain, sides=sides.written.args, where=sides.where)
 
 
 def _in_time(found: Verdict | OutOfTime) -> Verdict:

@@ -21,6 +21,7 @@ def _list_option(name: str, metavar: str, help: str) -> Decorator:
 
 
 where = _list_option("--where", "CONDITIONS", 'Such as "m>2, n integer".')
+law = click.option("--law", metavar="LAW", help="Lets formulas use rho_star, rule_risk and other quantities.")
 root_option = click.option(
     "--root",
     metavar="FOLDER",

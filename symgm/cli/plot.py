@@ -13,6 +13,7 @@ from symgm.cli.table import finish, split_at, tabulated, without_options
 @click.option("--log-x", is_flag=True, help="A logarithmic horizontal axis.")
 @click.option("--log-y", is_flag=True, help="A logarithmic vertical axis.")
 @click.option("--no-maximum", is_flag=True, help="Do not mark each curve's maximum.")
+@click.option("--y-label", metavar="TEXT", help="The vertical axis's label, with any mathematics in $…$.")
 @click.option("-o", "--output", required=True, metavar="FILE", help="A .pdf, .svg or .png file.")
 def command(
     formulas: tuple[str, ...], at: tuple[str, ...], no_maximum: bool, output: str, **rest: Any

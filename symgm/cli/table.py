@@ -19,7 +19,7 @@ def tabulated(command: options.Command) -> options.Command:
     """Add the options that `table` and `plot` share: the formulas, the points and the law."""
     command = options.where(options.model(command))
     for option in (
-        click.option("--law", metavar="LAW", help="Lets formulas use mean, rho_star and other quantities."),
+        options.law,
         click.option("--points", metavar="FILE", help="A CSV file with a column for each name."),
         click.option("--at", multiple=True, metavar="NAME=VALUES", help="Such as n=2,3 or x=0.1:2:0.1."),
         click.argument("formulas", nargs=-1, required=True, metavar="[NAME=]FORMULA..."),

@@ -89,7 +89,7 @@ class Function:
     variables: Sequence[int] = (-1,)  # the places of the arguments that may vary there
     taylor: Callable[..., list[arb]] | None = None  # (ps, z, length) the coefficients, over all of the ball z
     on_box: Callable[..., acb] | None = None  # (ps, z) the analytic continuation, on a box within the domain
-    # (ps, z) gives (rate, box) if the function is within exp(rate·z)·box there, or else None. Unlike `on_box`,
+    # (ps, z) gives (rate, box) if the function is in exp(rate·z)·box there, or else None. Unlike `on_box`,
     # this can divide on a box over which the function grows by a large factor.
     detrended: Callable[..., tuple[arb, acb] | None] | None = None
     maclaurin: Callable[..., list[Number]] | None = None  # (ps, length) the exact coefficients at 0

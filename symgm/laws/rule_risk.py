@@ -25,12 +25,13 @@ from symgm.budget import MILLION, work_limit
 from symgm.errors import NO_VALUE, NotComputed
 from symgm.formula.conditions import Conditions
 from symgm.formula.domain import lost_needs
-from symgm.formula.literal import add, folded, multiply, power, provided, simplified
+from symgm.formula.literal import add, folded, multiply, power, provided, replaced, simplified, where_defined
 from symgm.formula.nodes import KINKS, Integral, Piecewise
 from symgm.formula.rewrite import relation
 from symgm.formula.write.plain import to_text
 from symgm.functions.risks import chi2_density, chi2_moment, chi2_tail_moment
 from symgm.laws.constraints import is_implied
+from symgm.numeric.calculus.univariate import has_opaque_parts
 from symgm.numeric.compile import is_costly
 from symgm.symbolic.calculus import with_closed_forms
 from symgm.symbolic.prove import prove_sign, prove_zero
@@ -55,12 +56,13 @@ def risk_formula(
 
     With `closed`, the result has a closed form wherever one is quickly found, and is an integral elsewhere.
     """
-    if closed and is_costly(share):  # quadrature within quadrature is slow, and only gives an estimate
-        plain = with_closed_forms(share, where & Conditions((relation(s, ">", sp.S.Zero),)))
-        share = share if is_costly(plain) else plain
+    share = _without_integrals(share, s, where) if closed and is_costly(share) else share
     own, wider = (chi2_density(p, noncentrality, s) for p in (dim, add(dim, sp.S(2))))
     loss = add(multiply(s, power(share, sp.S(2)), own), multiply(sp.S(-2), noncentrality, share, wider))
     risk = add(noncentrality, Integral(loss, (s, 0, sp.oo)))
+    if has_opaque_parts(share, s) and noncentrality != 0:  # for large λ, samples would miss a pole at 0
+        central = multiply(s, power(share, sp.S(2)), chi2_density(dim, 0, s))
+        risk = where_defined(risk, Integral(central, (s, 0, 1)))
     where = replace(where, domain=())  # or the result would have values outside that domain
     needs = _unproved([relation(dim, ">", sp.S.Zero), relation(noncentrality, ">=", sp.S.Zero)], where)
     if closed and sp.false not in needs:
@@ -81,6 +83,20 @@ def first_jump(pieces: Sequence[SmoothPiece], s: sp.Symbol, where: Conditions) -
     """Return the first s at which the share was not shown to be continuous, if there is one."""
     steps = ((left.formula - right.formula, left.high) for left, right in pairwise(pieces))
     return next((cut for step, cut in steps if not prove_zero(step.subs(s, cut), where)), None)
+
+
+def _without_integrals(share: sp.Expr, s: sp.Symbol, where: Conditions) -> sp.Expr:
+    """Return the share with closed forms for its integrals and sums, which would make the risk an estimate.
+
+    A closed form with several special functions is not used, since they may cancel too much for large s.
+    """
+    forms = {}
+    for node in share.atoms(sp.Integral, sp.Sum):
+        form = with_closed_forms(node, where & Conditions((relation(s, ">", sp.S.Zero),)))
+        calls = (x for x in form.atoms(sp.Function) if not isinstance(x, sp.exp | sp.log | sp.Piecewise))
+        if not is_costly(form) and sum(x.has(s) for x in calls) < 2:
+            forms[node] = form
+    return share if has_opaque_parts(plain := replaced(share, forms), s) else plain
 
 
 def _unproved(needs: Sequence[sp.Basic], where: Conditions) -> list[sp.Basic]:

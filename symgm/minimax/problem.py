@@ -3,8 +3,8 @@
 With Σ = σ²I and Ψ = ψI (model.py), the risks are σ² times those of the law of τ·ψ/σ² under Σ = Ψ = I.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
@@ -33,6 +33,7 @@ class RiskProblem:
     radius: sp.Expr | None
     bound: Bound = field(compare=False, repr=False)
     point: Mapping[sp.Symbol, sp.Expr] = field(default_factory=dict, compare=False, repr=False)
+    cut: sp.Expr = sp.oo  # the ‖X‖²/σ² beyond which a single law's Bayes rule is to leave X alone
 
     @property
     def parts(self) -> tuple[Part, ...]:
@@ -51,7 +52,12 @@ class RiskProblem:
     def subs(self, values: Mapping[sp.Symbol, sp.Expr]) -> "RiskProblem":
         dim, noise, scale = (put(x, values) for x in (self.dim, self.noise, self.scale))
         radius, point = None if self.radius is None else put(self.radius, values), {**self.point, **values}
-        return RiskProblem(self.family.subs(values), dim, noise, scale, radius, self.bound, point)
+        return RiskProblem(self.family.subs(values), dim, noise, scale, radius, self.bound, point, self.cut)
+
+    def with_law(self, parts: Sequence[Part], cut: sp.Expr) -> "RiskProblem":
+        """Return the same model with one law, whose parts are rescaled already."""
+        family = PriorClass(Law(tuple(parts)), (), (), None, Conditions())
+        return replace(self, family=family, scale=sp.S.One, cut=cut)
 
     def require_numbers(self) -> None:
         """Raise InputError if some symbol has no value."""

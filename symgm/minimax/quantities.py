@@ -1,7 +1,7 @@
-"""The public functions for Bayes and minimax risks, and the seven quantities of a class as formulas.
+"""The public functions for Bayes and minimax risks, and the quantities of a class as formulas.
 
-The true risks have no closed form. They are SymPy nodes that hold their problem, and are evaluated like any
-function. The solvers are imported late, since they need NumPy, which most commands do without.
+The true risks have no closed form, and are nodes as in nodes.py. The solvers are imported late, since they
+need NumPy, which most commands do without.
 """
 
 from dataclasses import replace
@@ -11,16 +11,18 @@ import sympy as sp
 from flint import arb, ctx
 
 from symgm.errors import InputError
-from symgm.formula.literal import put
-from symgm.formula.nodes import Argmax
+from symgm.formula.literal import provided, put
+from symgm.formula.nodes import Argmax, RuleRisk, RuleShare
+from symgm.formula.rewrite import relation
 from symgm.heuristics.estimate import admit_estimate
 from symgm.laws.law import Atom
 from symgm.laws.prior_class import ParameterRange
 from symgm.minimax.bound.linear_bound import QUANTITIES, Bound, Input, derive
+from symgm.minimax.nodes import ROUNDING_BITS, RiskNode, RuleNode
 from symgm.minimax.problem import RiskProblem, problem_of
 from symgm.numeric.enclose import GUARD_BITS
 from symgm.numeric.models.exact_constants import ball, rationals
-from symgm.numeric.route import Balls, SelfEnclosing
+from symgm.numeric.route import Balls
 
 if TYPE_CHECKING:
     from symgm.minimax.bayes_rule import BayesRule
@@ -28,7 +30,6 @@ if TYPE_CHECKING:
 
 NAMES = (*QUANTITIES, "bayes_risk", "minimax_risk", "rho")
 TOLERANCE, LEAST_TOLERANCE = 1e-9, 1e-120  # the default relative width of a bracket, and the least
-ROUNDING_BITS = 8  # beyond those asked for, so that a value seldom straddles a rounding boundary
 
 
 def quantity(bound: Bound, name: str) -> sp.Expr:
@@ -42,8 +43,20 @@ def quantity(bound: Bound, name: str) -> sp.Expr:
     if isinstance(first, Atom) and not others:  # under a normal prior, the Bayes rule is linear
         risk = problem.dim * problem.noise * first.shift / (1 + first.shift)
     else:
-        risk = (BayesRisk if bound.family.is_single else MinimaxRisk)(_ProblemLeaf(problem), *problem.symbols)
+        risk = (BayesRisk if bound.family.is_single else MinimaxRisk).of(problem)
     return bound.formula("linear_risk") / risk if name == "rho" else risk
+
+
+def rule_quantity(bound: Bound, call: RuleShare | RuleRisk) -> sp.Expr:
+    """Return the formula for a call, of the law's Bayes rule or else of the class's Γ-minimax rule."""
+    from symgm.minimax.bayes_rule import risk_of_law, share_formula
+
+    problem, [at], is_risk = problem_of(bound), call.args, isinstance(call, RuleRisk)
+    if not bound.family.is_single:
+        return (MinimaxRuleRisk if is_risk else MinimaxRuleShare).of(problem, at)
+    if is_risk:
+        return risk_of_law(problem, at)
+    return provided(share_formula(problem, at), [relation(at, ">=", sp.S.Zero)])
 
 
 def bayes_risk(
@@ -65,13 +78,13 @@ def bayes_rule(
     >>> bayes_rule("Point(3)").share
     3/4
     """
-    from symgm.minimax.bayes_rule import rule_of
+    from symgm.minimax.bayes_rule import BayesRule
 
     problem = problem_of(bound := derive(law, "", where, dim, psi, sigma))
     if not bound.family.is_single:
         raise InputError("a Bayes rule is that of a single law; `minimax_solution` gives a class's rule")
     problem.require_numbers()
-    return rule_of(problem, [(part, sp.S.One) for part in problem.parts])
+    return BayesRule(problem)
 
 
 def minimax_solution(
@@ -89,66 +102,7 @@ def minimax_solution(
     return solve(problem_of(law if isinstance(law, Bound) else derive(law, over, **model)), float(tolerance))
 
 
-class _ProblemLeaf(sp.Atom):
-    __slots__ = ("problem",)
-    problem: RiskProblem
-
-    def __new__(cls, problem: RiskProblem) -> "_ProblemLeaf":
-        leaf = super().__new__(cls)
-        leaf.problem = problem
-        return leaf
-
-    def __getnewargs__(self) -> tuple[RiskProblem]:
-        return (self.problem,)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _ProblemLeaf) and self.problem == other.problem
-
-    def __hash__(self) -> int:
-        return hash(self.problem)
-
-    def _hashable_content(self) -> tuple[str]:
-        return (repr(self.problem),)  # SymPy sorts by this; it is too slow for hashing
-
-    def _sympystr(self, _: object) -> str:
-        return str(self.problem.family.law.written or self.problem.radius)
-
-
-class _RiskNode(sp.Expr, SelfEnclosing):
-    """The arguments are the problem, and a formula for each of its symbols."""
-
-    is_commutative = is_real = True
-    name: str
-    latex: str
-
-    @property
-    def problem(self) -> RiskProblem:
-        return self.args[0].problem
-
-    def _sympystr(self, _: object) -> str:
-        return self.name
-
-    def _latex(self, _: object) -> str:
-        return self.latex
-
-    def _eval_derivative(self, x: sp.Symbol) -> None:
-        """Leave the derivative unevaluated."""
-
-    def enclose(self, point: Balls) -> arb:
-        pairs = zip(self.problem.symbols, self.args[1:], strict=True)
-        values = {x: point[arg] if arg in point else ball(arg, point) for x, arg in pairs}
-        are_tight = (x.is_exact() or x.rel_accuracy_bits() > ctx.prec // 2 for x in values.values())
-        if not (all(x.is_finite() for x in values.values()) and all(are_tight)):
-            return arb.nan()
-        numbers = rationals({x: value.mid() for x, value in values.items()}) | rationals(values)
-        return self._enclose(values, numbers, max(ctx.prec - GUARD_BITS, 16) + ROUNDING_BITS)
-
-    def _enclose(self, values: Balls, numbers: dict[sp.Symbol, sp.Expr], bits: int) -> arb:
-        """Return the risk, given the symbols' `values`, and `numbers` that are these or their midpoints."""
-        raise NotImplementedError
-
-
-class BayesRisk(_RiskNode):
+class BayesRisk(RiskNode):
     name, latex = "bayes_risk", r"r(\pi)"
 
     def _enclose(self, values: Balls, numbers: dict[sp.Symbol, sp.Expr], bits: int) -> arb:
@@ -181,7 +135,7 @@ class BayesRisk(_RiskNode):
         return largest_bayes_risk(replace(problem, family=family), bits, isinstance(node, Argmax))
 
 
-class MinimaxRisk(_RiskNode):
+class MinimaxRisk(RiskNode):
     name, latex = "minimax_risk", r"r_\Gamma"
 
     def _enclose(self, values: Balls, numbers: dict[sp.Symbol, sp.Expr], bits: int) -> arb:
@@ -192,3 +146,23 @@ class MinimaxRisk(_RiskNode):
             admit_estimate()
         found.require_within(arb(2) ** (ROUNDING_BITS - bits), 17)
         return found.low.union(found.high)
+
+
+class MinimaxRuleValue(RuleNode):
+    """A value of the class's Γ-minimax rule."""
+
+    def _rescaled(self, problem: RiskProblem, values: Balls, at: arb, bits: int) -> arb:
+        from symgm.minimax.true_rule import minimax_rule_value
+
+        numbers = rationals({x: value.mid() for x, value in values.items()}) | rationals(values)
+        if numbers != rationals(values):
+            admit_estimate()
+        return minimax_rule_value(problem.subs(numbers), self.is_risk, at, bits)
+
+
+class MinimaxRuleShare(MinimaxRuleValue):
+    name, is_risk = "rule_share", False
+
+
+class MinimaxRuleRisk(MinimaxRuleValue):
+    name, is_risk = "rule_risk", True

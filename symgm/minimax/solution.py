@@ -1,7 +1,7 @@
 """What the solver found, in the user's terms: the bracket, the least favorable mixture and its rule."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -15,7 +15,8 @@ from flint import arb
 from symgm.errors import NotComputed
 from symgm.formula.literal import put
 from symgm.formula.symbols import symbol
-from symgm.minimax.bayes_rule import BayesRule, rule_of
+from symgm.laws.law import Part
+from symgm.minimax.bayes_rule import BayesRule
 from symgm.minimax.least_favorable.columns import Columns
 from symgm.minimax.least_favorable.master_problem import Mixture
 from symgm.minimax.members.extreme_points import Member
@@ -23,6 +24,7 @@ from symgm.minimax.problem import RiskProblem
 from symgm.numeric.enclose import proving
 from symgm.numeric.models.exact_constants import ball, rationals
 from symgm.numeric.rounding import round_rational, to_mpf
+from symgm.numeric.route import Balls
 from symgm.precision import working_precision
 
 SPARE_BITS = 40  # of the working precision
@@ -58,6 +60,7 @@ class Solution:
     problem: RiskProblem
     columns: Columns
     mixture: Mixture
+    regret: arb  # a bound on the mixture's mean of |true minimax rule − its own Bayes rule|²/σ², or NaN
 
     @property
     def lower(self) -> mpmath.mpf:
@@ -104,8 +107,15 @@ class Solution:
             for member, weight in zip(self.mixture.members, self.mixture.weights, strict=True):
                 own, point = self.columns.extremes.law(member, self.columns.bits)
                 values = rationals({x: s.mid() for x, s in point.items()})
-                parts += [(part.subs(values), sp.Rational(str(arb(weight).mid().fmpq()))) for part in own]
-        return rule_of(self.problem, parts, self.cut)
+                share = sp.Rational(str(arb(weight).mid().fmpq()))
+                parts += [replace(part, weight=part.weight * share).subs(values) for part in own if share]
+        return BayesRule(self.problem.with_law(parts, self.cut), found=True)
+
+    def members(self) -> list[tuple[tuple[Part, ...], Balls, arb]]:
+        """Return the parts, parameters and weight of each member, as they went into the lower bound."""
+        extremes, members = self.columns.extremes, self.mixture.members
+        pairs = zip(members, extremes.balanced(members, self.mixture.weights), strict=True)
+        return [(*extremes.law(member, self.columns.bits), weight) for member, weight in pairs if weight != 0]
 
     @cached_property
     def cut(self) -> sp.Expr:

@@ -92,7 +92,8 @@ def _with_fixed_ranges(relaxed: Solution, tied: list[ParameterRange], tolerance:
 
     ranges = tuple(fixed(r) if r in tied else r for r in family.ranges)
     inner = _solution(replace(relaxed.problem, family=replace(family, ranges=ranges)), tolerance / 2)
-    both = replace(relaxed, low=inner.low, certified=relaxed.certified and inner.certified, closed=True)
+    certified = relaxed.certified and inner.certified
+    both = replace(relaxed, low=inner.low, certified=certified, closed=True, regret=arb.nan())
     both.require_within(tolerance, 12, f"as {tied[0].symbol} ranges, ")
     return both
 
@@ -142,11 +143,13 @@ def _attempt(problem: RiskProblem, columns: Columns, bits: int, tolerance: float
         if all(is_discrete(group.parts) for group in extremes.groups):
             with suppress(*NO_VALUE), proving():  # a formula may also be Undefined at the edge of a box
                 proof = proven_bracket(base, extremes, candidate, bits)
-        lower, upper = proof or _estimated_bracket(columns, found, feasible_share(extremes, candidate), bits)
+        share = feasible_share(extremes, candidate)
+        lower, upper = proof or _estimated_bracket(columns, found, share, bits)
         lower, upper = lower.lower(), upper.min(base.p).upper()
         closed, noise = upper - lower <= lower * tolerance, to_ball(problem.noise)
         low, high = (lower * noise).lower(), (upper * noise).upper()
-    return Solution(low, high, bool(proof), closed, problem, columns, found.mixture), splits
+        regret = ((upper - lower) / share).abs_upper()
+    return Solution(low, high, bool(proof), closed, problem, columns, found.mixture, regret), splits
 
 
 def _candidate(columns: Columns, found: Iterate, bits: int) -> tuple[Iterate, Candidate]:

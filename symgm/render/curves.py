@@ -1,19 +1,21 @@
 """A computed table as curves, with their labels and maxima."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from symgm.budget import MILLION, work_limit
-from symgm.errors import NO_VALUE, InputError, NotComputed, Unreachable
+from symgm.errors import NO_VALUE, InputError, NotComputed, OnlyEstimated, Unreachable
 from symgm.formula.nodes import Argmax, Sup
 from symgm.formula.read import parse_number
 from symgm.formula.write.plain import to_text
-from symgm.numeric.enclose import Enclosure
+from symgm.numeric.enclose import GUARD_BITS, Enclosure, ball_at
 from symgm.numeric.evaluate import evaluate
 from symgm.numeric.rounding import Decimals
 from symgm.parallel import parallel_map
+from symgm.precision import bits_for
 from symgm.render.plots import Mark, Plot, PlotCurve, can_typeset, check_picture_name, save_plot
 from symgm.render.table_layout import Tally, number_latex, typeset
 from symgm.tables.chunks import Missing
@@ -47,12 +49,14 @@ def plot(
     log_x: bool = False,
     log_y: bool = False,
     maxima: bool = True,
+    y_label: str | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
     **setting: Any,
 ) -> Tally:
     """Draw what `table` would tabulate, as a .pdf, .svg or .png file. The result counts missing values.
 
     With `maxima`, each curve's proven maximum is marked. `progress` is told how many points are done.
+    A `y_label` may hold mathematics between $ signs.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -63,7 +67,10 @@ def plot(
     axes = [(x, _sampled(values, log_x)) for x, values in (at.items() if isinstance(at, Mapping) else at)]
     plan = plan_table(formulas, axes, points, Decimals(DIGITS), where, Setting(**setting))
     tally = Tally(plan, progress)
-    save_plot(_plot_values(tally, log_x, log_y, maxima), output)
+    if y_label and not can_typeset(y_label):
+        raise InputError(f"the label “{y_label}” cannot be typeset")
+    drawing = _plot_values(tally, log_x, log_y, maxima)
+    save_plot(drawing if y_label is None else drawing._replace(y_label=y_label), output)
     return tally
 
 
@@ -95,7 +102,7 @@ def _plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool) -> Plot:
         groups.setdefault(tuple(row[i] for i in others), []).append(row)
         if len(groups) * len(plan.formulas) > MOST_CURVES:
             raise InputError(f"a plot may have at most {MOST_CURVES} curves")
-    names, several = [typeset(plan, name) for name in plan.header], len(plan.formulas) > 1
+    names, several = [_upright(typeset(plan, name)) for name in plan.header], len(plan.formulas) > 1
     curves, sources, drawn = [], [], set()
     for key, rows in groups.items():
         rows.sort(key=lambda row: _float(row[along]))
@@ -131,6 +138,12 @@ def _float(text: str, positive: bool = False) -> float:
     except ValueError:  # a fraction, say
         number = float(evaluate(parse_number(text), {}, 17).mpf)
     return number if abs(number) < LARGEST and (number > 0 or not positive) else math.nan
+
+
+def _upright(latex: str) -> str:
+    """Return a column's LaTeX, but a name that is a word, such as James_Stein, as upright text."""
+    word = re.fullmatch(r"\\mathit\{([A-Za-z0-9\\_]+)\}", latex)
+    return rf"\mathrm{{{word[1]}}}".replace("\\_", "\\ ") if word else latex
 
 
 def _label(latex: list[str], plain: list[str]) -> str:
@@ -181,6 +194,10 @@ def _maximum(curve: PlotCurve, quantity: Quantity, along: int, rows: list[Sequen
         _need(not others, "several points are equally high, as far as can be told")
         return _Maximum(Mark(at, shown[at]), texts[at], value(at)[0])
     limits = (x, *(parse_number(texts[end(texts)]) for end in (min, max)))
+    try:  # before any work goes into an estimate
+        ball_at(Sup(quantity.expr, limits), point, bits_for(LABEL_DIGITS) + GUARD_BITS)
+    except OnlyEstimated:
+        raise NotComputed("it could only be estimated") from None
     place, height = (evaluate(f(quantity.expr, limits), point, LABEL_DIGITS) for f in (Argmax, Sup))
     _need(place.certified and height.certified, "it could only be estimated")
     at, top = float(place.mpf), float(height.mpf)

@@ -11,7 +11,9 @@ from flint import arb
 from symgm.budget import MILLION, work_limit
 from symgm.errors import InputError, Unreachable
 from symgm.formula.write.latex import to_latex
+from symgm.formula.write.plain import to_text
 from symgm.heuristics.estimate import approximate
+from symgm.minimax.bayes_rule import SHOWN_DIGITS
 from symgm.minimax.bound.linear_bound import Bound
 from symgm.minimax.solution import Solution, WeightedMember, outwards
 from symgm.numeric.evaluate import evaluate
@@ -28,6 +30,9 @@ JSON_DIGITS = 12  # of places and weights, at least
 PLACE_DIGITS = 5  # shown to a reader, since the bracket depends but little on the rest
 
 _COMPARED = ("linear_risk", "oracle_risk", "rho_star")
+_ROUNDED = (
+    f"It keeps this share of X at the squared length s, with constants rounded to {SHOWN_DIGITS} digits:"
+)
 
 
 def write_solution(stream: TextIO, bound: Bound, solution: Solution, format: str, digits: int) -> None:
@@ -62,6 +67,15 @@ def _write_mixture(stream: TextIO, solution: Solution, format: str, digits: int)
     if solution.cut != sp.oo:
         rule += f", but leaves X alone if its squared length exceeds {_cut(solution, digits)}"
     stream.write(f"\n{escape(rule, format)}.\n")
+    if (share := solution.rule.rounded) is not None:
+        stream.write(f"{escape(_ROUNDED, format)}\n\n{_displayed(share, format)}\n")
+
+
+def _displayed(share: sp.Expr, format: str) -> str:
+    if format == "text":
+        return f"    h(s) ≈ {to_text(share)}"
+    latex = rf"h(s) \approx {to_latex(share)}"
+    return rf"\[ {latex} \]" if format == "latex" else f"$$ {latex} $$"
 
 
 def _numbers(bound: Bound, solution: Solution, digits: int) -> dict[str, str]:

@@ -20,18 +20,22 @@ from sympy import ImmutableMatrix as Matrix
 
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
-from symgm.formula.nodes import Integral
+from symgm.formula.literal import multiply, put
+from symgm.formula.nodes import Integral, RuleRisk
 from symgm.formula.read import parse, parse_conditions, parse_matrix
 from symgm.formula.rewrite import relation
-from symgm.formula.symbols import symbol
+from symgm.formula.symbols import fresh_symbol, symbol, symbols
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.sample_points import sample_points
 from symgm.laws.constraints import requiring
 from symgm.laws.objects import entry_point, with_outer_stop
 from symgm.laws.read import read_law
+from symgm.laws.rule_risk import risk_formula
+from symgm.minimax.bound.linear_bound import derive
+from symgm.minimax.quantities import rule_quantity
 from symgm.symbolic.calculus import limit
 from symgm.symbolic.closed import closed_form
-from symgm.symbolic.prove import prove_sign
+from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.symbolic.tidy import tidy
 
 
@@ -43,6 +47,7 @@ class Posterior:
     sigma: Matrix
     where: Conditions
     has_prior: bool = True  # a marginal that was merely given may have none
+    mixing: object = None  # the law of τ, if the prior is N(0, τI)
 
     @property
     def x(self) -> Matrix:
@@ -79,6 +84,28 @@ class Posterior:
                 raise InputError(f"no prior has this marginal: {fault}")
             needs.append(relation(minor, ">=", sp.S.Zero))
         return matrix.applyfunc(lambda entry: sp.Piecewise((entry, sp.And(*needs))))
+
+    @cached_property
+    @with_outer_stop
+    def risk(self) -> sp.Expr:
+        """E‖mean − θ‖², in λ = ‖θ‖² if the rule was shown to treat all directions alike, and else in θ."""
+        x, noise, (s, lam) = self.x, self.sigma[0], symbols("s lambda")
+        if lam in self.marginal.free_symbols:
+            raise InputError("lambda is to stand for ‖θ‖², so the prior needs another name for it")
+        if self.sigma == noise * sp.eye(p := len(x)):
+            if self.mixing is not None:
+                bound = derive(self.mixing, "", self.where, None, None, self.sigma)
+                return rule_quantity(bound, RuleRisk(lam))
+            mirrored = self.mean[0] + put(self.mean[0], {x[0]: -x[0]})
+            turns = [x[0] * self.mean[i] - x[i] * self.mean[0] for i in range(1, p)]
+            if all(prove_zero(f, self.where) for f in turns or [mirrored]):
+                s, norm = fresh_symbol([s.name], self.marginal), sp.Dummy(positive=True)
+                share = put(self.mean[0] / x[0], {**dict.fromkeys(x, sp.S.Zero), x[0]: norm})
+                share = put(share, {norm: sp.sqrt(noise * s)})
+                return multiply(noise, risk_formula(share, s, sp.S(p), lam / noise, self.where, True))
+        theta = _coordinates("theta", p)
+        risk = sp.Add(*(gap**2 for gap in self.mean - theta)) * _normal_density(x - theta, self.sigma)
+        return Integral(risk, *((coordinate, -sp.oo, sp.oo) for coordinate in x))
 
     @with_outer_stop
     def expected_loss(self, loss: object = None) -> sp.Expr:
@@ -124,7 +151,7 @@ def posterior(
     if mixing is not None:
         law, tau = read_law(mixing, known), sp.Dummy(positive=True)
         given_tau = _normal_density(x, covariance + tau * sp.eye(covariance.rows))
-        return Posterior(law.expectation(given_tau, tau), covariance, law.where)
+        return Posterior(law.expectation(given_tau, tau), covariance, law.where, mixing=mixing)
     if isinstance(prior, Mapping):
         return _from_points(prior, covariance, known)
     density = _only_in(theta, parse(prior, known, theta).expr)

@@ -13,8 +13,8 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
 from symgm.formula.domain import domain_of
-from symgm.formula.literal import literal, put, replaced
-from symgm.formula.nodes import Deferred, DerivativeAt, ShrinkageRisk
+from symgm.formula.literal import literal, put, replaced, simplified
+from symgm.formula.nodes import Deferred, DerivativeAt, RuleRisk, RuleShare, ShrinkageRisk
 from symgm.formula.read import Formula
 from symgm.formula.rewrite import relation
 from symgm.functions import RECORDS
@@ -163,14 +163,20 @@ class Setting:
 
         Each formula comes with its definition, if closed forms have been put into it.
         """
+        return list(map(_resolved, self.with_quantities(formulas, where, taken)))
+
+    def with_quantities(
+        self, formulas: Sequence[Formula], where: Conditions, taken: set[sp.Symbol]
+    ) -> Sequence[Formula]:
+        """Return the formulas with the quantities for their names, under the conditions of the class."""
         if self.law is not None:
             from symgm.minimax.bound.linear_bound import derive  # slow to import
 
             bound = derive(self.law, self.over, replace(where, laws=()), self.dim, self.psi, self.sigma)
-            formulas = [_with_quantities(bound, taken, formula) for formula in formulas]
-        elif self.over or any(x is not None for x in (self.dim, self.psi, self.sigma)):
+            return [_with_quantities(bound, taken, formula) for formula in formulas]
+        if self.over or any(x is not None for x in (self.dim, self.psi, self.sigma)):
             raise InputError("--over, --dim, --psi and --sigma need a --law")
-        return list(map(_resolved, formulas))
+        return formulas
 
 
 def _resolved(formula: Formula) -> tuple[Formula, sp.Expr | None]:
@@ -180,16 +186,25 @@ def _resolved(formula: Formula) -> tuple[Formula, sp.Expr | None]:
         return formula, None
     from symgm.laws.resolve import Closing, resolve  # slow to import
 
+    # No limit may stand in for a risk in 0 dimensions.
+    dims = {
+        relation(simplified(x.limits[0][1]), ">", sp.S.Zero) for x in formula.written.atoms(ShrinkageRisk)
+    }
+    stated = Conditions(tuple(need for need in formula.where.domain if need in dims and need.free_symbols))
+    formula = replace(formula, where=formula.where & stated)
     closed, defined = resolve(formula), resolve(formula, Closing.NONE)
     return closed, None if closed == defined else defined.written
 
 
 def _with_quantities(bound: "Bound", taken: set[sp.Symbol], formula: Formula) -> Formula:
     """Return the formula with the class's quantities for their names, under the class's conditions."""
-    from symgm.minimax.quantities import NAMES, quantity
+    from symgm.minimax.quantities import NAMES, quantity, rule_quantity
 
     taken = taken | bound.family.law.symbols | bound.where.symbols
     named = {x: quantity(bound, x.name) for x in formula.written.free_symbols - taken if x.name in NAMES}
+    for call in sp.postorder_traversal(sp.Tuple(formula.written, *formula.where.domain)):  # inner ones first
+        if isinstance(call, RuleShare | RuleRisk):
+            named[call] = rule_quantity(bound, call.func(replaced(call.args[0], named)))
     expr = replaced(formula.written, named)
     # A range that has shrunk to one point, as 0 < m ≤ M has at M = 0, still has a limit.
     widths = {sign * (r.high - r.low) for r in bound.family.ranges for sign in (1, -1)}

@@ -102,7 +102,7 @@ def _of_part(base: BasePriors, part: Part, point: Balls, bits: int, max_terms: i
         return DiscretePrior(balls([1]), balls([base.hyperparameter(shift)]), True)
     if not isinstance(part, Mass):
         return None
-    terms = _largest_terms(part, point, bits, min(max_terms, FEW_TERMS))
+    terms = _largest_terms(part, point, bits, min(max_terms, max(FEW_TERMS, bits)))
     if not terms and max_terms > FEW_TERMS:
         if isinstance(base, NormalPriors) and scale > 0 and (found := _by_panels(base, part, point, bits)):
             return found

@@ -28,7 +28,9 @@ def _scheme(n: int, bits: int) -> tuple[BallArray, BallArray]:
     with working_precision(bits + 6 * n):
         points = balls((1 + arb.cos_pi_fmpq(fmpq(2 * k + 1, 2 * n))) / 2 for k in range(n))
         basis = arb_mat([[comb(n - 1, j) * x**j * (1 - x) ** (n - 1 - j) for j in range(n)] for x in points])
-        return points, balls(basis.inv().entries()).reshape(n, n)
+        identity = arb_mat([[int(i == j) for j in range(n)] for i in range(n)])
+        inverse = basis.solve(identity, algorithm="precond")  # elimination in balls would lose far more
+        return points, balls(inverse.entries()).reshape(n, n)
 
 
 def de_casteljau(coefficients: BallArray, axis: int) -> tuple[BallArray, ...]:

@@ -156,14 +156,30 @@ def _bound_in_strip(base: NormalPriors, marginal: Marginal, u: arb, x: arb, half
     return base.radial_factor(far) * (far * u.abs_upper()) ** 2 * m / phase.cos()
 
 
+class DiscBound(NamedTuple):
+    """A bound on |ψ| about a panel, which is NaN if m may vanish there; and what it was found from."""
+
+    psi: arb
+    m: arb
+    h: arb
+    kappa: arb
+    curvature: arb
+
+
+def shrinkage_on_disc(base: BasePriors, marginal: Marginal, x: arb, half: arb) -> DiscBound:
+    """Return the bound on the ellipse about the panel x ± half."""
+    [m], [slope], *_ = marginal(balls([x * x / 2]))
+    points, factors, curvature = base.detrending(x, h := slope / m, half * DISC)
+    kappa = (marginal(points)[0] @ factors / m - 2).abs_upper()
+    psi = abs(x * h) + curvature * half * MAJOR + kappa / (1 - kappa) / (half * (DISC - MAJOR))  # by Cauchy
+    return DiscBound(psi if kappa < MAX_KAPPA else arb.nan(), m, h, kappa, curvature)
+
+
 def _bound_on_disc(base: BasePriors, marginal: Marginal, every_u: bool, x: arb, half: arb) -> arb:
     """Return M on the panel x ± half, for ψ²·f or for ψ²·f − 2ψ·g given `every_u`; NaN if m may vanish."""
-    [m], [slope], *_ = marginal(balls([x * x / 2]))
-    p, h, major = base.p, slope / m, half * MAJOR
-    points, factors, curvature = base.detrending(x, h, half * DISC)
-    if not (kappa := (marginal(points)[0] @ factors / m - 2).abs_upper()) < MAX_KAPPA:
-        return arb.nan()
-    psi = abs(x * h) + curvature * major + kappa / (1 - kappa) / (half * (DISC - MAJOR))  # Cauchy, for φ′
+    (psi, m, h, kappa, curvature), p, major = shrinkage_on_disc(base, marginal, x, half), base.p, half * MAJOR
+    if psi.is_nan():
+        return psi
     if not every_u:
         trend = abs((p - 1) / x - x * h) * major + ((p - 1) / (x * x) + curvature) * major * major / 2
         return psi * psi * base.radial_factor(x) * m * (1 + kappa) * trend.exp()

@@ -124,9 +124,10 @@ class NormalPriors(_Spherical):
             return arb.nan()
         return 3 * (1 + (u.imag.abs_upper() / u.real.lower()) ** 2) ** (arb(self.p) / 4)
 
-    def rule_integrands(self, tau: sp.Expr, s: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    @staticmethod
+    def rule_integrands(p: sp.Expr, tau: sp.Expr, s: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """Return formulas in s = x² whose means over the law are m·(1 − h) and m, up to a common factor."""
-        m = (1 + tau) ** sp.Rational(-self.p, 2) * sp.exp(-s / (2 * (1 + tau)))
+        m = (1 + tau) ** (-p / 2) * sp.exp(-s / (2 * (1 + tau)))
         return tau / (1 + tau) * m, m
 
 
@@ -222,9 +223,10 @@ class SpherePriors(_Spherical):
     def complex_u_factor(self, u: acb) -> arb:
         return (u.imag.abs_upper() ** 2 / 2).exp() * (1 + abs(u))
 
-    def rule_integrands(self, u: sp.Expr, s: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-        a, z, factor = sp.Rational(self.p, 2), u**2 * s / 4, sp.exp(-(u**2) / 2)
-        return factor * u**2 / self.p * sp.hyper([], [a + 1], z), factor * sp.hyper([], [a], z)
+    @staticmethod
+    def rule_integrands(p: sp.Expr, u: sp.Expr, s: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        a, z, factor = p / 2, u**2 * s / 4, sp.exp(-(u**2) / 2)
+        return factor * u**2 / p * sp.hyper([], [a + 1], z), factor * sp.hyper([], [a], z)
 
 
 BasePriors = NormalPriors | SpherePriors

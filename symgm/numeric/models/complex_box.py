@@ -63,7 +63,9 @@ class Box(Enclosing):
         if self.exponent or other.exponent:
             if self.slope == other.slope and self.rest == -other.rest:  # as in sinh, which cancels near 0
                 gap = self.like(self.exponent or 0) - (other.exponent or 0)
-                if (size := gap.values().abs_upper()) < 1:  # then |(exp(z) − 1)/z − 1| ≤ 0.72·|z|
+                size = (values := gap.values()).abs_upper()
+                # Then |(exp(z) − 1)/z − 1| ≤ 0.72·|z|. That does not shrink with the box, as a kink needs.
+                if size < 1 and (size < 16 * values.rad() or size < 2.0**-NARROW_BITS):
                     error = arb(0, size * 0.75)
                     rest = self.rest * acb(1 + error, error)
                     return Box(self.offsets, self.slope, rest, other.exponent) * gap
