@@ -334,6 +334,9 @@ class LatexWriter(LatexPrinter):
     def _print_Root(self, node: sp.Expr) -> str:
         return r"\operatorname{findroot}" + fence(self.listed(node.args))
 
+    def _print_RiskNode(self, node: sp.Expr) -> str:
+        return node._latex(self)
+
     def _print_ShrinkageRisk(self, node: sp.Expr) -> str:
         return r"\operatorname{shrinkage\_risk}" + fence(self.listed([node.function, *node.limits[0]]))
 
