@@ -1,35 +1,51 @@
-"""Closed forms of Eτ and E[τ/(1+τ)] by symgm, SymPy and Maxima: how many are right, and how long they take.
+"""Closed forms by symgm, SymPy and Maxima: how many are right, and how long they take.
 
-    python benchmarks/closed_forms.py
+    python benchmarks/closed_forms.py [questions | laws]
+
+The questions are those of tests/data/closed-forms.tsv and textbook-forms.tsv, but for series, roots and
+peaks. symgm runs all of `derive`, with its checks and its shortening. SymPy is given the question as plain
+integrals, sums and limits, and only has to do these. An answer is right if it is free of them, and has the
+reference value at one point.
 
 The laws are the bare densities and masses of tests/data/laws.json, with symbolic parameters and their
-conditions. A tool gets a law right if both results are free of integrals and sums and match the reference
-values at all three points. Times are processor seconds in a fresh process, without start-up. symgm's
-include its numerical check. "Raw" results hold Meijer's G or complex numbers; they count as right.
+conditions. A tool gets a law right if both Eτ and E[τ/(1+τ)] are free of integrals and sums and match the
+reference values at all three points. "Raw" results hold Meijer's G or complex numbers; they count as right.
+
+Times are processor seconds in a fresh process, without start-up. symgm's include its numerical checks.
 """
 
+import csv
 import json
 import re
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import sympy as sp
 
+from symgm.derivation import derive
 from symgm.errors import OutOfTime, Unreachable
 from symgm.formula.conditions import Conditions
+from symgm.formula.nodes import OWN_CLASSES, Argmax, LeadingTerms, Root, Sup
 from symgm.formula.read import parse
 from symgm.formula.symbols import symbol
 from symgm.formula.write.plain import to_text
+from symgm.functions.distributions import TailProbability, TailQuantile
+from symgm.functions.normal import Phi
+from symgm.heuristics.sample_points import sample_points
+from symgm.laws.resolve import Closing, resolve
 from symgm.numeric.evaluate import evaluate
 from symgm.parallel import parallel_map
 from symgm.symbolic.closed import closed_form
 from symgm.timeout import time_limit
 
-SECONDS = 6  # for one law
+DATA = Path(__file__).parents[1] / "tests/data"
+SECONDS, QUESTION_SECONDS = 6, 10  # for one law, and for one question
 QUANTITIES = {"mean": "t", "oracle_risk": "t/(1+t)"}
 MAXIMA = """display2d: false$ linel: 10000$ fpprec: 40$ load(simplify_sum)$
 :lisp (defun retrieve (question flag) (merror "question"))
@@ -50,6 +66,14 @@ class Law(NamedTuple):
     expected: list[float]  # point by point, each quantity
 
 
+class Question(NamedTuple):
+    file: str
+    formula: str
+    where: str
+    point: dict[sp.Symbol, sp.Expr]
+    value: float
+
+
 class Outcome(NamedTuple):
     verdict: str
     seconds: float
@@ -57,7 +81,7 @@ class Outcome(NamedTuple):
 
 def read_laws() -> list[Law]:
     laws = []
-    for law in json.loads((Path(__file__).parents[1] / "tests/data/laws.json").read_text()):
+    for law in json.loads((DATA / "laws.json").read_text()):
         if (bare := re.fullmatch(r"(Density|Mass)\((.*), (\(t, .*\))\)", law["law"])) and law[
             "has_closed_form"
         ]:
@@ -151,7 +175,95 @@ def by_maxima(law: Law) -> Outcome:
     return Outcome(judged([complex(float(x)) for x in numbers], law), seconds)
 
 
-def main() -> None:
+def read_questions() -> list[Question]:
+    questions = []
+    for name in ("closed-forms.tsv", "textbook-forms.tsv"):
+        with (DATA / name).open(encoding="utf-8") as file:
+            for row in csv.DictReader(file, delimiter="\t"):
+                formula = parse(row["formula"], row["where"])
+                if "at" in row:
+                    pairs = (pair.split("=") for pair in row["at"].split("; "))
+                    point, value = {symbol(x): sp.Rational(v) for x, v in pairs}, float(row["value"])
+                else:
+                    plain = resolve(formula, Closing.NONE)
+                    point = sample_points(plain.where, plain.written.free_symbols, 3)[-1]
+                    value = float(
+                        evaluate(resolve(parse(row["textbook"], plain.where)).written, point, 15).mpf
+                    )
+                if not formula.written.has(LeadingTerms, Root, Sup, Argmax):
+                    questions.append(Question(name, row["formula"], row["where"], point, value))
+    return questions
+
+
+def matches(value: complex, question: Question) -> str:
+    return "right" if abs(value - question.value) <= 1e-9 * abs(question.value) else "wrong or singular"
+
+
+def derived_by_symgm(question: Question) -> Outcome:
+    start = time.process_time()
+    found = derive(question.formula, where=question.where)
+    seconds = time.process_time() - start
+    value = float(evaluate(found.result, question.point, 15).mpf)
+    return Outcome(matches(value, question) if found.closed else "none", seconds)
+
+
+def for_sympy(expr: sp.Basic) -> sp.Basic:
+    """The formula in SymPy's own classes."""
+    if not expr.args:
+        return expr
+    args = [for_sympy(arg) for arg in expr.args]
+    if isinstance(expr, Phi):
+        return (1 + sp.erf(args[0] / sp.sqrt(2))) / 2
+    if isinstance(expr, TailProbability):
+        side, *parameters, x = args
+        t, low = sp.Dummy(real=True), -sp.oo if expr.family.mirror else 0
+        density = for_sympy(expr.family.density(*parameters, t))
+        return sp.Integral(density, (t, low, x) if side < 0 else (t, x, sp.oo))
+    if isinstance(expr, sp.Limit):
+        return sp.Limit(*args[:3])
+    return {own: base for base, own in OWN_CLASSES.items()}.get(expr.func, expr.func)(*args)
+
+
+def derived_by_sympy(question: Question) -> Outcome:
+    plain = resolve(parse(question.formula, question.where), Closing.NONE)
+    start, seconds = time.process_time(), float(QUESTION_SECONDS)
+    try:
+        with time_limit(QUESTION_SECONDS):
+            assumed, back = plain.where.assumed(for_sympy(plain.written))
+            found = assumed.doit().xreplace(back)
+        seconds = time.process_time() - start
+        with time_limit(SECONDS):
+            if (exact := found.subs(question.point)).has(sp.Integral, sp.Sum, sp.Limit, TailQuantile):
+                return Outcome("none", seconds)
+            return Outcome(matches(complex(exact.evalf(30, maxn=2000)), question), seconds)
+    except OutOfTime:
+        return Outcome("out of time", seconds)
+    except Exception:  # noqa: BLE001 - SymPy gives up with errors of every kind
+        return Outcome("none", time.process_time() - start)
+
+
+def compare_questions() -> None:
+    questions = read_questions()
+    ours, theirs = (
+        [next(parallel_map(tool, [x], 3 * QUESTION_SECONDS)) for x in questions]
+        for tool in (derived_by_symgm, derived_by_sympy)
+    )
+    print(f"{'question':62}{'symgm':28}SymPy")
+    for question, *row in zip(questions, ours, theirs, strict=True):
+        print(f"{question.formula[:60]:62}" + "".join(f"{x.seconds:6.2f} s  {x.verdict:18}" for x in row))
+    for name in dict.fromkeys(x.file for x in questions):
+        pairs = [(a, b) for x, a, b in zip(questions, ours, theirs, strict=True) if x.file == name]
+        both = [(a.seconds, b.seconds) for a, b in pairs if b.verdict == "right"]
+        own, other = map(sum, zip(*both, strict=True))
+        print(
+            f"\n{name}: of {len(pairs)}, symgm gets {sum(a.verdict == 'right' for a, _ in pairs)} right",
+            end="",
+        )
+        print(f" and SymPy {len(both)}. On these SymPy takes {other:.2f} s and symgm {own:.2f} s:")
+        print(f"{other / own:.1f} times as fast in all, {median(b / a for a, b in both):.1f} at the median")
+
+
+def compare_laws() -> None:
     laws = read_laws()
     tools: dict[str, Callable[[Law], Outcome]] = {"symgm": by_symgm, "SymPy": by_sympy}
     if shutil.which("maxima"):
@@ -176,4 +288,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or ["questions", "laws"]:
+        {"questions": compare_questions, "laws": compare_laws}[part]()

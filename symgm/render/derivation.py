@@ -2,14 +2,15 @@
 
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple, TextIO, TypeAlias
 
 import sympy as sp
 
 from symgm.budget import MILLION, work_limit
-from symgm.errors import NO_VALUE, OutOfTime
+from symgm.derivation import Derived, is_closed_form
+from symgm.errors import NO_VALUE, OutOfTime, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.nodes import Sup
 from symgm.formula.read import Chain
@@ -22,6 +23,7 @@ from symgm.minimax.bound.bound_limits import LimitAtEnd
 from symgm.minimax.bound.linear_bound import QUANTITIES, TYPESET, Bound, WorstCase
 from symgm.numeric.evaluate import Value, evaluate
 from symgm.render.table_formats import escape, write_table
+from symgm.symbolic.steps import Step
 from symgm.timeout import time_limit
 
 NUMBER_WORK = 10 * MILLION  # for each number; one that needs more is left out
@@ -50,17 +52,42 @@ class _Topic(NamedTuple):
     stepwise: bool = False  # each remark then goes before its line
 
 
-def has_closed_form(expr: sp.Basic) -> bool:
-    """Tell whether the formula is free of integrals, sums, suprema and limits."""
-    return not expr.has(sp.Integral, sp.Sum, Sup, sp.Limit)
+def write_derived(stream: TextIO, derived: Derived, format: str, digits: int = 10) -> bool:
+    """Write a formula's closed form and its steps. Return False if its value could not be computed."""
+    derived = derived.as_printed()
+    wanted = not derived.result.free_symbols
+    value = _number(derived.result, digits, must_exist=True) if wanted else None
+    notes = [*derived.notes, *["No closed form was found; this is the reduced form."] * (not derived.closed)]
+    notes += ["Its value could not be computed."] * (wanted and value is None)
+    if format == "json":
+        report: dict[str, object] = {"formula": _formula(derived.formula), "where": to_text(derived.where)}
+        report |= {"result": _formula(derived.result), **_with_digits(value), "notes": notes}
+        _write_json(stream, report | {"steps": _steps_as_json(derived.steps)})
+    else:
+        lines = [_Entry(derived.formula, "=", derived.result)]
+        if value and value.text != to_text(derived.result):
+            lines.append(_Entry(("", ""), "≈", _digits(value)))
+        where = [_Entry(("", ""), "", derived.where)] if derived.where.symbols else []
+        _write_topics(
+            stream, [_Topic("Result", lines, notes), _Topic("Where", where), _steps(derived.steps)], format
+        )
+    return value is not None or not wanted
 
 
 def write_bound(stream: TextIO, bound: Bound, format: str, digits: int = 10) -> None:
     """Write the derivation of a bound, with the values of formulas without symbols to `digits` digits."""
     if format == "json":
-        stream.write(json.dumps(_as_json(bound, digits), indent=2, ensure_ascii=False) + "\n")
-        return
-    sections = [section for section in _sections(bound, digits) if section.lines or section.notes]
+        _write_json(stream, _as_json(bound, digits))
+    else:
+        _write_topics(stream, _sections(bound, digits), format)
+
+
+def _write_json(stream: TextIO, report: dict[str, object]) -> None:
+    stream.write(json.dumps(report, indent=2, ensure_ascii=False) + "\n")
+
+
+def _write_topics(stream: TextIO, topics: Iterable[_Topic], format: str) -> None:
+    sections = [section for section in topics if section.lines or section.notes]
     blocks = (_as_text(section) if format == "text" else _typeset(section, format) for section in sections)
     stream.write("\n\n".join("\n".join(block) for block in blocks) + "\n")
 
@@ -72,15 +99,16 @@ def write_catalogue(stream: TextIO, format: str) -> None:
     write_table(stream, ("name", "where", "definition"), ((usage(row[0]), *row[1:]) for row in rows), format)
 
 
-def _number(expr: sp.Expr, digits: int) -> Value | None:
+def _number(expr: sp.Expr, digits: int, must_exist: bool = False) -> Value | None:
     """Return the value of a formula without symbols, or None. If only time was lacking, tell the user."""
     try:
-        with time_limit(NUMBER_SECONDS), work_limit(NUMBER_WORK):
+        with time_limit(NUMBER_SECONDS), work_limit(NUMBER_WORK * (1 + 9 * must_exist)):
             return None if expr.free_symbols else evaluate(expr, {}, digits)
     except OutOfTime as error:
         print(f"symgm: no value for {to_text(expr)}: {error}", file=sys.stderr)
-    except NO_VALUE:
-        pass
+    except NO_VALUE as error:
+        if must_exist and isinstance(error, Undefined):
+            raise
     return None
 
 
@@ -96,7 +124,7 @@ def _notes(bound: Bound) -> Iterator[str]:
     if not _has_short_rule(bound):
         yield "The best linear rule is (I - Sigma*(Sigma + mean*Psi)^(-1))*X."
     for name in ("mean", "oracle_risk"):
-        if not has_closed_form(bound.formula(name)):
+        if not is_closed_form(bound.formula(name)):
             yield f"No closed form was found for {name}, but symgm table evaluates it to any precision."
 
 
@@ -106,16 +134,33 @@ def _over(bound: Bound) -> Iterator[Chain]:
         yield Chain((r.low, r.symbol, r.high), operators, (None,) * 3)
 
 
-def _as_json(bound: Bound, digits: int) -> dict[str, object]:
-    def formula(expr: sp.Expr) -> dict[str, object]:
-        return {"text": to_text(expr), "latex": to_latex(expr), "closed": has_closed_form(expr)}
+def _formula(expr: sp.Expr) -> dict[str, object]:
+    return {"text": to_text(expr), "latex": to_latex(expr), "closed": is_closed_form(expr)}
 
+
+def _with_digits(value: Value | None) -> dict[str, object]:
+    return {"value": value.text, "certified": value.certified} if value else {}
+
+
+def _steps_as_json(steps: Sequence[Step]) -> list[dict[str, object]]:
+    return [
+        {"name": s.name, "left": _formula(s.left), "relation": s.relation, "right": _formula(s.right)}
+        for s in steps
+    ]
+
+
+def _steps(steps: Sequence[Step]) -> _Topic:
+    return _Topic(
+        "Steps", [_Entry(x.left, x.relation, x.right, _words(x.name)) for x in steps], stepwise=True
+    )
+
+
+def _as_json(bound: Bound, digits: int) -> dict[str, object]:
     def valued(expr: sp.Expr, wanted: bool = True) -> dict[str, object]:
-        found = _number(expr, digits) if wanted else None
-        return formula(expr) | ({"value": found.text, "certified": found.certified} if found else {})
+        return _formula(expr) | _with_digits(_number(expr, digits) if wanted else None)
 
     def limit(end: LimitAtEnd) -> dict[str, object]:
-        found = {name: formula(x) for name, x in (("value", end.value), ("rate", end.rate)) if x is not None}
+        found = {name: _formula(x) for name, x in (("value", end.value), ("rate", end.rate)) if x is not None}
         return {"symbol": to_text(end.symbol), "to": to_text(end.to), **(found if "value" in found else {})}
 
     def peak(worst: WorstCase) -> dict[str, object]:
@@ -128,15 +173,12 @@ def _as_json(bound: Bound, digits: int) -> dict[str, object]:
         "where": to_text(bound.where),
         "dim": to_text(bound.dim),
         **{name: valued(bound.formula(name)) for name in QUANTITIES},
-        "linear_rule": formula(bound.linear_rule) if _has_short_rule(bound) else None,
+        "linear_rule": _formula(bound.linear_rule) if _has_short_rule(bound) else None,
         "limits": [limit(end) for end in bound.limits if end.value is not None],
         "limits_not_found": [limit(end) for end in bound.limits if end.value is None],
         "worst": bound.worst and peak(bound.worst),
         "notes": list(_notes(bound)),
-        "steps": [
-            {"name": s.name, "left": formula(s.left), "relation": s.relation, "right": formula(s.right)}
-            for s in bound.steps
-        ],
+        "steps": _steps_as_json(bound.steps),
     }
 
 
@@ -154,8 +196,7 @@ def _sections(bound: Bound, digits: int) -> Iterator[_Topic]:
     lines = [line for end in bound.limits for line in _limit(end)]
     yield _Topic("Limits", lines, [f"Not found as {', '.join(missing)}."] if missing else [])
     yield _worst(bound, digits)
-    steps = [_Entry(step.left, step.relation, step.right, _words(step.name)) for step in bound.steps]
-    yield _Topic("Steps", steps, stepwise=True)
+    yield _steps(bound.steps)
 
 
 def _setting(bound: Bound) -> Iterator[_Entry]:

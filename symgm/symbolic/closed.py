@@ -4,6 +4,8 @@ This is the only module that calls SymPy's integrator, whose results are merely 
 `symgm.symbolic` imports it, so they cannot reach a proof or a limit. Those use `calculus.with_closed_forms`.
 """
 
+from functools import partial
+
 import sympy as sp
 
 from symgm.budget import counting_calls, work_limit
@@ -20,6 +22,7 @@ from symgm.timeout import time_limit
 
 STOP_SECONDS = 120  # the outer stop of one call
 SYMPY_WORK = 2_300_000  # calls within SymPy's integrator, for one integral or sum
+QUICK_WORK = 500_000  # the same, where a reduced form will do
 SYMPY_POINTS = 8  # at which its result is checked
 
 
@@ -43,11 +46,16 @@ def closed_form(node: sp.Expr, where: Conditions, sympy: bool = True) -> Closed 
         return Closed(put_in(written, {x: found[x].expr for x in found}), steps) if found else None
 
 
-def _by_sympy(node: sp.Expr, where: Conditions) -> list[Case]:
+def by_sympy(node: sp.Expr, where: Conditions) -> Closed | None:
+    """Return what SymPy's integrator quickly finds for one integral or sum, if that passes the check."""
+    return checked_value(node, where, (Method(partial(_by_sympy, work=QUICK_WORK), SYMPY_POINTS),))
+
+
+def _by_sympy(node: sp.Expr, where: Conditions, work: int = SYMPY_WORK) -> list[Case]:
     if node.function.has(sp.Integral, sp.Sum) and node.has(sp.Piecewise):
         raise NoRule
     try:
-        with work_limit(SYMPY_WORK), counting_calls():
+        with work_limit(work), counting_calls():
             assumed, back = where.assumed(node)
             value = assumed.doit().xreplace(back)
     except Exception:  # noqa: BLE001 - SymPy gives up with errors of every kind

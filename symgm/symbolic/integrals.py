@@ -12,19 +12,23 @@ import sympy as sp
 
 from symgm.budget import MILLION, work_limit
 from symgm.errors import NO_VALUE, InputError
-from symgm.formula.conditions import Conditions
-from symgm.formula.literal import renamed, simplified
-from symgm.formula.nodes import Argmax, DerivativeAt, Root, Sup
+from symgm.formula.conditions import Conditions, apart_from
+from symgm.formula.literal import renamed, replaced, simplified
+from symgm.formula.nodes import Argmax, DerivativeAt, Root, Sup, all_bound_variables
 from symgm.formula.rewrite import SMALL, is_huge_power, relation
-from symgm.heuristics.cross_checks import agree, seems_infinite
+from symgm.heuristics.cross_checks import agree, confirms, seems_infinite, seems_undefined
+from symgm.heuristics.sample_points import sample_points
+from symgm.numeric.compile import is_costly
 from symgm.numeric.exact import exactly_at
-from symgm.symbolic.domains import keeps_domain, put_in
-from symgm.symbolic.polynomials import as_power, joined_powers
+from symgm.symbolic.domains import keeps_domain, put_in, within
+from symgm.symbolic.polynomials import as_power, coefficients_in, joined_powers
 from symgm.symbolic.rules.cases import Case, as_piecewise, cases
-from symgm.symbolic.rules.problem import NoRule, is_closed, new_variable
+from symgm.symbolic.rules.problem import NoRule, OpenSign, is_closed, new_variable
+from symgm.symbolic.rules.strategy import by_tails
 from symgm.symbolic.rules.values import INFINITE
+from symgm.symbolic.signs import signs
 from symgm.symbolic.steps import Closed, Step
-from symgm.symbolic.tidy import GAMMA_LIKE
+from symgm.symbolic.tidy import GAMMA_LIKE, log_of_product, tidy
 
 RULE_WORK = 5 * MILLION  # of the rules' search, over all cases
 CHECK_WORK = 10 * MILLION  # of comparing a result with its definition
@@ -57,10 +61,9 @@ def checked_value(node: sp.Expr, where: Conditions, methods: Sequence[Method] = 
     It is right wherever the node has a value and the conditions hold.
     """
     written = renamed(node, {})  # in symgm's own classes
-    node, where = (
-        _with_joined_powers(simplified(written)),
-        where & Conditions(integers=_whole_limits(written)),
-    )
+    where &= Conditions(integers=_whole_limits(written))
+    written = without_idle_cases(written, where)
+    node = _with_joined_powers(simplified(written))
     if _has_huge_powers(node) or not keeps_domain(written, where):
         return None
     if awkward := [x for x in _exponents(node).atoms(sp.Rational) if x.q > SMALL and node.function.has(x)]:
@@ -71,6 +74,59 @@ def checked_value(node: sp.Expr, where: Conditions, methods: Sequence[Method] = 
             with work_limit(CHECK_WORK):
                 checked = [_checked(x, written if x.node == node else x.node, points) for x in found]
                 return _joined(node, checked)
+    return None
+
+
+def without_idle_cases(node: sp.Expr, where: Conditions) -> sp.Expr:
+    """Drop the cases of equality that never apply in the range, or under an integral at only one point.
+
+    A derivative has such a case for each factor that could vanish.
+    """
+    if len(node.limits) > 1 or len(node.limits[0]) < 3 or not node.function.has(sp.Eq, sp.Ne):
+        return node
+    t, low, high = limits = simplified(node.limits[0])
+    inside = apart_from(where, {t})
+    if -1 not in signs(high - low, where):
+        inside &= within(isinstance(node, sp.Sum), limits)
+    truths = {}
+    for test in node.function.atoms(sp.Eq, sp.Ne):
+        gap = simplified(test.lhs - test.rhs)
+        line = coefficients_in(gap, t) or [] if isinstance(node, sp.Integral) else []
+        is_own = gap.has(t) and not gap.free_symbols & all_bound_variables(node.function)
+        if is_own and 0 not in signs(line[1] if len(line) == 2 else gap, inside):
+            truths[test] = sp.S(isinstance(test, sp.Ne))
+    return node.func(replaced(node.function, truths), *node.limits)
+
+
+def lacks_value(node: sp.Expr, where: Conditions) -> bool:
+    """Tell whether an integral was shown to be ∞ − ∞ wherever the conditions hold."""
+    with suppress(NoRule, OpenSign, InputError, *NO_VALUE), work_limit(RULE_WORK):
+        return by_tails(_with_joined_powers(simplified(node)), where) is sp.nan
+    return False
+
+
+def reduced(node: sp.Expr, where: Conditions) -> Closed | None:
+    """Return an integral or sum as those of its terms that have closed forms, and a simpler rest."""
+    [(t, low, high)], f = simplified(node).limits, simplified(node.function)
+    if -1 in signs(high - low, where) or is_costly(f) or not keeps_domain(node, where):
+        return None
+    inside, found, rest = where & within(isinstance(node, sp.Sum), (t, low, high)), [], []
+    with suppress(NoRule, OpenSign, InputError, *NO_VALUE), work_limit(RULE_WORK):
+        f = put_in(f, {x: log_of_product(x.args[0], inside) for x in f.atoms(sp.log) if x.has(t)})
+        sums = [x for x in sp.Mul.make_args(f) if x.is_Add and coefficients_in(x, t) is None]
+        for term in sums[0].args if sums else ():
+            part = checked_value(node.func(f / sums[0] * term, *node.limits), where)
+            if part is None or part.expr.has(sp.Piecewise, *INFINITE):
+                rest.append(term)
+            else:
+                found.append(part)
+        f = tidy(f / sums[0] * sp.Add(*rest) if found else simplified(node.function), inside)
+        constant, f = f.as_independent(t, as_Add=False)
+        value = sp.Add(
+            *(part.expr for part in found), constant * node.func(f, (t, low, high)) if constant != 0 else 0
+        )
+        name = "Take out the constant factors" + ", and the terms that have closed forms" * bool(found)
+        return Closed(value, (Step(name, node, value),)) if value != node else None
     return None
 
 
@@ -140,14 +196,20 @@ def _passes(case: Case, definition: sp.Expr, points: int) -> bool:
     value = case.closed.expr
     if not value.free_symbols <= definition.free_symbols:
         return False
+    if value is sp.nan:
+        return all(
+            seems_undefined(definition, x) for x in sample_points(case.where, definition.free_symbols, 1)
+        )
     if value in INFINITE:
         return seems_infinite(definition, value, case.where, points)
-    return value == case.node or agree(definition, value, case.where, points, CHECK_DIGITS)
+    # Only a rule has shown that the function has no pole, which the quick comparison could miss.
+    compare = confirms if case.closed.is_by_rules else agree
+    return value == case.node or compare(definition, value, case.where, points, CHECK_DIGITS)
 
 
 def _joined(node: sp.Expr, found: list[Case]) -> Closed:
     """Return one closed form for all the cases."""
-    if not found:  # the conditions contradict each other
+    if all(case.closed.expr is sp.nan for case in found):  # or the conditions contradict each other
         raise NoRule
     expr, general = as_piecewise(found), found[-1]
     steps = general.closed.steps

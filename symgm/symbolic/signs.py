@@ -139,6 +139,8 @@ def _attempts(expr: sp.Expr, where: Conditions, used: frozenset[sp.Symbol]) -> I
         yield _power(of(expr.base), expr.exp)
     elif expr.is_Add:
         yield of_sum(map(of, expr.args))
+        for whole in (x for x in expr.args if isinstance(x, sp.floor)):  # which exceeds its argument less 1
+            yield POSITIVE if -1 not in of(expr - whole + whole.args[0] - 1) else ANY
     elif not expr.is_Symbol:
         yield of_function(expr, of)
     if not expr.free_symbols:

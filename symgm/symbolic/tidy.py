@@ -170,6 +170,27 @@ def _logarithm(argument: sp.Expr, where: Conditions) -> sp.Expr:
     return sp.log(argument)
 
 
+def log_of_product(argument: sp.Expr, where: Conditions) -> sp.Expr:
+    """Return the logarithm as a sum, with a term for each factor that is shown to be positive."""
+    total, rest = sp.S.Zero, sp.S.One
+    for factor in sp.Mul.make_args(argument):
+        base, exponent = as_power(factor)
+        if base.is_Add or (base.is_Mul and exponent != 1 and is_positive(base, where)):
+            left, parts = positive_factors(base, where)
+            if exponent.is_Integer or is_positive(left, where):
+                rest *= left**exponent
+                terms = (n * (sp.log(x) if x.is_Add else log_of_product(x, where)) for x, n in parts)
+                total += exponent * sp.Add(*terms)
+                continue
+        if not is_positive(base, where):
+            rest *= factor
+        elif base.is_Rational:
+            total += exponent * (sp.log(base.p) - sp.log(base.q))
+        else:
+            total += exponent * (sp.log(base) if exponent == 1 else log_of_product(base, where))
+    return total + sp.log(rest)
+
+
 def gammas(f: sp.Expr) -> list[tuple[sp.Expr, int]]:
     """Return the arguments and exponents of the gamma functions whose product is f, one of GAMMA_LIKE."""
     if isinstance(f, sp.gamma | sp.factorial):
@@ -197,6 +218,11 @@ def _merge_functions(expr: sp.Expr, where: Conditions) -> sp.Expr:
         moves[f] = sp.rf(start.args[0], n) * start
     for f, start, n in _shifted({f for f in expr.atoms(sp.harmonic) if len(f.args) == 1}, -1, where):
         moves[f] = start + sum(1 / (start.args[0] + j + 1) for j in range(n))
+    psi = [f for f in expr.atoms(sp.polygamma) if f.args[0].is_Integer and f.args[0] >= 0]
+    for order in {f.args[0] for f in psi}:
+        for f, start, n in _shifted({f for f in psi if f.args[0] == order}, 0, where):
+            steps = ((start.args[1] + j) ** (-order - 1) for j in range(n))
+            moves[f] = start + (-1) ** order * sp.factorial(order) * sp.Add(*steps) if n > 0 else f
     tails = {f.args[0]: f for f in expr.atoms(sp.erfc)}
     moves |= {f: 2 - tails[-x] for x, f in tails.items() if -x in tails and x.could_extract_minus_sign()}
     return put(expr, moves)
@@ -204,11 +230,11 @@ def _merge_functions(expr: sp.Expr, where: Conditions) -> sp.Expr:
 
 def _shifted(nodes: set[sp.Expr], bound: int, where: Conditions) -> Iterator[tuple[sp.Expr, sp.Expr, int]]:
     """Yield (f(x + n), f(x), n), where n is whole and x is the least such argument above `bound`."""
-    ordered = sorted(sp.ordered(nodes), key=lambda f: f.args[0].as_coeff_Add()[0])
+    ordered = sorted(sp.ordered(nodes), key=lambda f: f.args[-1].as_coeff_Add()[0])
     for f in ordered:
         for start in ordered:
-            n = f.args[0] - start.args[0]
-            if n.is_Integer and abs(n) <= MAX_POWER and is_positive(start.args[0] - bound, where):
+            n = f.args[-1] - start.args[-1]
+            if n.is_Integer and abs(n) <= MAX_POWER and is_positive(start.args[-1] - bound, where):
                 if n > 0 or (n < 0 and bound == 0):
                     yield f, start, int(n)
                 break

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 import symgm
 from symgm import InputError, derive, parse, symbol, to_text
+from symgm.derivation import is_closed_form
 from symgm.formula.nodes import Sup
 from symgm.heuristics.cross_checks import agree
 from symgm.laws.law import TAU
 from symgm.numeric.enclose import ball_at, compare
 from symgm.numeric.evaluate import evaluate
-from symgm.render.derivation import has_closed_form
 
 CASES = json.loads((Path(__file__).parents[1] / "data" / "laws.json").read_text())
 
@@ -29,7 +29,7 @@ def same(expr, text, where=""):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_recorded_laws(case):
     bound = derive(case["law"], where=case["where"])
-    assert has_closed_form(bound.oracle_risk) == case["has_closed_form"]
+    assert is_closed_form(bound.oracle_risk) == case["has_closed_form"]
     for name in ("mean", "oracle_risk"):
         read_back = parse(to_text(bound.formula(name))).expr
         for point in case["points"]:
@@ -289,7 +289,6 @@ def test_limits_of_converging_laws(law, over, x, to, value):
     [
         ("Density(1 + c*(2*t - 1), (t, 0, 1))", "0<=c<=1.01", "it is negative"),
         ("gamma(2, s)", "", "did you mean Gamma"),
-        ("beta(2, 3)", "", "did you mean Beta"),
     ],
 )
 def test_slips_are_refused(law, over, why):

@@ -166,7 +166,7 @@ def test_a_long_decimal_as_a_shape():
 
 
 def test_sympy_comes_last_and_can_be_left_out():
-    node, where = read("Integral(x*exp(-x)*sin(x), (x,0,oo))")
+    node, where = read("Integral(sin(x)*cos(x), (x,0,pi/2))")
     assert closed_form(node, where, sympy=False) is None
     found = closed_form(node, where)
     assert (found.expr, [step.name for step in found.steps]) == (sp.S.Half, ["SymPy's integrator"])

@@ -1,16 +1,14 @@
-"""Elementary rules, for a power times 1, an exponential, a sine, a Gaussian or a power of a logarithm."""
+"""Elementary rules, for a power times 1, an exponential, a sine or a Gaussian."""
 
 import sympy as sp
 
-from symgm.formula.nodes import Integral
-from symgm.symbolic.polynomials import as_power, coefficients_in, factored
+from symgm.symbolic.polynomials import coefficients_in
 from symgm.symbolic.rules.partial_fractions import is_rational
-from symgm.symbolic.rules.problem import EPSILON, Problem, is_closed, rule
+from symgm.symbolic.rules.problem import Problem, rule
 from symgm.symbolic.rules.term import Linear, Term, read_term
 from symgm.symbolic.rules.values import INFINITE, call, is_natural, is_small_integer
-from symgm.symbolic.signs import is_positive, signs
+from symgm.symbolic.signs import is_positive
 from symgm.symbolic.tidy import tidy
-from symgm.symbolic.work import differentiate
 
 
 def _lone_factor(term: Term) -> Linear | None:
@@ -95,59 +93,3 @@ def gaussian(p: Problem) -> sp.Expr | None:
         moments.append((boundary + (n - 1) * moments[n - 2]) / (2 * c))
     total = sp.Add(*(weight * moment for weight, moment in zip(weights, moments, strict=True)))
     return term.constant * sp.exp(c * m**2) * total
-
-
-def _logarithm(p: Problem) -> tuple[sp.Expr, int, sp.Expr] | None:
-    """Return (g, n, h) if the integrand is log(g)^n·h."""
-    for factor in sp.Mul.make_args(p.f):
-        base, n = as_power(factor)
-        if isinstance(base, sp.log) and base.has(p.t) and is_small_integer(n) and n > 0:
-            return base.args[0], int(n), p.f / factor
-    return None
-
-
-@rule("Differentiate with respect to an exponent")
-def from_power(p: Problem) -> sp.Expr | None:
-    if (found := _logarithm(p)) is None or p.f.has(EPSILON):
-        return None
-    g, n, h = found
-    value = p.solve(p.over(g**EPSILON * h))
-    if value in INFINITE or value.has(sp.Piecewise):
-        return None
-    value = differentiate(value, EPSILON, n)
-    return value.xreplace({EPSILON: sp.S.Zero}) if is_closed(value) else None  # SymPy works out ψ(1), too
-
-
-@rule("The integral for the dilogarithm")
-def dilogarithm(p: Problem) -> sp.Expr | None:
-    """Integrate log(c·(t − q)^±1)/(t − r) by DLMF 25.12.2, if (t − q)/(r − q) < 1 in the range."""
-    term, found = read_term(p), _logarithm(p)
-    if p.high == sp.oo or term.growth != 0 or found is None or found[1] != 1 or len(term.others) != 1:
-        return None
-    g, exponent = found[0], 1 if coefficients_in(found[0], p.t) else -1
-    line = coefficients_in(g**exponent, p.t) or []
-    if len(line) != 2 or [x.exponent for x in term.linear] != [-1] or not term.away:
-        return None
-    q, (r, side, _) = -line[0] / line[1], term.away[0]
-    total = sp.S.Zero
-    for end, weight in ((p.high, side), (p.low, -side)):
-        x = factored((end - q) / (r - q))
-        if signs(1 - x, p.where) != {1}:
-            return None
-        if x != 0:
-            total += weight * (sp.log(p.at(g, end)) * sp.log(1 - x) + exponent * call("polylog", 2, x))
-    return term.constant * total
-
-
-@rule("Integrate by parts")
-def by_parts(p: Problem) -> sp.Expr | None:
-    """Use ∫ G·h = G(end)·∫ h + ∫ G′(t)·∫ h from t to the other end, for G = log(g)^n with G(end) finite."""
-    if (found := _logarithm(p)) is None:
-        return None
-    g, n, h = found
-    for end, side, limits in ((p.low, 1, (p.t, p.high)), (p.high, -1, (p.low, p.t))):
-        if end not in INFINITE and is_positive(p.at(g, end), p.where):
-            tail = Integral(p.at(h, p.u), (p.u, *limits))
-            slope = factored((sp.log(g) ** n).diff(p.t))
-            return sp.log(p.at(g, end)) ** n * p.over(h) + side * p.over(slope * tail)
-    return None

@@ -19,14 +19,16 @@ from symgm.formula.rewrite import relation
 from symgm.functions.engines import ZERO
 from symgm.numeric.exact import Point, exactly_at
 from symgm.symbolic.domains import put_in, within
+from symgm.symbolic.inverse import isolate
 from symgm.symbolic.polynomials import coefficients_in, factored, factors, is_zero
 from symgm.symbolic.prove.signs import Impossible, Known
+from symgm.symbolic.rules.general import divergence
 from symgm.symbolic.rules.problem import NoRule, OpenSign
-from symgm.symbolic.rules.strategy import rewrite_fully
+from symgm.symbolic.rules.strategy import by_tails, rewrite_fully
 from symgm.symbolic.rules.values import INFINITE
 from symgm.symbolic.signs import signs
-from symgm.symbolic.steps import Closed
-from symgm.symbolic.tidy import tidy
+from symgm.symbolic.steps import Closed, Step
+from symgm.symbolic.tidy import split_powers, tidy
 
 MAX_SPLITS = 5  # into cases, one within another
 
@@ -51,7 +53,7 @@ def cases(node: sp.Expr, where: Conditions, splits: int = 0) -> list[Case]:
     if splits > MAX_SPLITS:
         raise NoRule
     try:
-        closed = rewrite_fully(node, where)
+        closed = _solved(node, where)
     except OpenSign as question:
         gap = _open_factor(question.expr, where)
         if not gap.free_symbols or not gap.free_symbols <= node.free_symbols:
@@ -63,26 +65,36 @@ def cases(node: sp.Expr, where: Conditions, splits: int = 0) -> list[Case]:
             try:
                 found = _where_zero(node, where & unequal, gap, splits + 1)
             except NoRule:
-                found = [Case((_stated(gap, "="),), node, where, Closed(node, ()))]
+                found = [Case((stated(gap, "="),), node, where, Closed(node, ()))]
             special += found
-            unequal &= Conditions((_stated(gap, "!="),))
+            unequal &= Conditions((stated(gap, "!="),))
     if unequal.relations:
         where &= unequal
         value = tidy(value, where)
     return [*special, Case(unequal.relations, node, where, replace(closed, expr=value))]
 
 
+def _solved(node: sp.Expr, where: Conditions) -> Closed:
+    try:
+        return rewrite_fully(node, where)
+    except NoRule:
+        if (value := by_tails(node, where)) is None:
+            raise
+        return Closed(value, (Step(divergence.name, node, value),) if value in INFINITE else ())
+
+
 def as_piecewise(found: list[Case]) -> sp.Expr:
     """Return one formula for all cases. Those with one value share a branch; the commonest comes last."""
     groups: dict[sp.Expr, list[Case]] = {}
-    for case in found:
+    valued = [case for case in found if case.closed.expr is not sp.nan]
+    for case in valued:
         value = case.closed.expr
         same = (other for other in groups if value not in INFINITE and is_zero(other - value))
         groups.setdefault(next(same, value), []).append(case)
     *first, last = sorted(groups, key=lambda x: (any(case.is_open for case in groups[x]), len(groups[x])))
-    first = [x for x in first if not all(_is_covered(case, last) for case in groups[x])]
-    branches = [(x, sp.Or(*(sp.And(*case.tests) for case in groups[x]))) for x in first]
-    return Piecewise(*branches, (last, True))
+    first = [x for x in first if valued != found or not all(_is_covered(case, last) for case in groups[x])]
+    *branches, final = [(x, sp.Or(*(sp.And(*case.tests) for case in groups[x]))) for x in (*first, last)]
+    return Piecewise(*branches, (last, True) if valued == found else final)
 
 
 def _is_covered(case: Case, general: sp.Expr) -> bool:
@@ -107,13 +119,17 @@ def _open_factor(expr: sp.Expr, where: Conditions) -> sp.Expr:
     raise NoRule
 
 
-def _stated(gap: sp.Expr, operator: str) -> Boolean:
+def stated(gap: sp.Expr, operator: str) -> Boolean:
     """Return `gap operator 0` as one would write it: k > 1, not k − 1 > 0."""
     terms = sp.Add.make_args(sp.expand_mul(gap).as_content_primitive()[1])
     left = sp.Add(*(term for term in terms if not term.could_extract_minus_sign()))
     right = left - sp.Add(*terms)
     if not left.free_symbols:
-        left, right, operator = right, left, {">": "<", "<=": ">="}.get(operator, operator)
+        left, right, operator = (
+            right,
+            left,
+            {">": "<", "<=": ">=", "<": ">", ">=": "<="}.get(operator, operator),
+        )
     number, left = left.as_coeff_Add() if not right.free_symbols else (0, left)
     return relation(left, operator, right - number)
 
@@ -130,9 +146,9 @@ def _tested(found: list[Case], test: Boolean) -> list[Case]:
 
 def _on_side(node: sp.Expr, where: Conditions, gap: sp.Expr, operator: str, splits: int) -> list[Case]:
     """Return the cases in which `gap operator 0`."""
-    test = _stated(gap, operator)
+    test = stated(gap, operator)
     narrower = where & Conditions((test,))
-    if _is_contradictory(narrower):
+    if is_contradictory(narrower):
         return []
     if signs(gap, narrower) == ZERO:
         return _where_zero(node, where, gap, splits)
@@ -141,13 +157,15 @@ def _on_side(node: sp.Expr, where: Conditions, gap: sp.Expr, operator: str, spli
 
 def _where_zero(node: sp.Expr, where: Conditions, gap: sp.Expr, splits: int) -> list[Case]:
     """Return the cases in which gap = 0, found by eliminating a symbol. The conditions may leave none."""
+    test = stated(gap, "=")
     for x in sorted(gap.free_symbols, key=lambda x: (x in where.integers, x.name)):
         line = coefficients_in(gap, x) or []
         if len(line) == 2 and 0 not in signs(line[1], where):
             point = {x: factored(-line[0] / line[1])}
             break
     else:
-        raise NoRule
+        x, root = _isolated(gap, where)
+        point, test = {x: root}, relation(x, "=", root)
     try:
         rest = where.substituted(point, exactly_at)
         limits = [(t, exactly_at(a, point), exactly_at(b, point)) for t, a, b in node.limits]
@@ -156,10 +174,19 @@ def _where_zero(node: sp.Expr, where: Conditions, gap: sp.Expr, splits: int) -> 
     except Undefined:
         return []
     needs = tuple(need for need in rest.relations + rest.domain if need.is_Relational)
-    if rest.is_false or _is_contradictory(rest := Conditions(needs, where.integers - {x})):
+    if rest.is_false or is_contradictory(rest := Conditions(needs, where.integers - {x})):
         return []
-    found = _tested(cases(_with_atoms(node.func(f, *limits), rest), rest, splits), _stated(gap, "="))
+    f = split_powers(f, rest) if f.has(sp.exp) and isinstance(node, sp.Sum) else f  # so that a ratio 1 shows
+    found = _tested(cases(_with_atoms(node.func(f, *limits), rest), rest, splits), test)
     return [case._replace(eliminated=(point, *case.eliminated)) for case in found]
+
+
+def _isolated(gap: sp.Expr, where: Conditions) -> tuple[sp.Symbol, sp.Expr]:
+    """Return the one value of a symbol at which a formula such as exp(m) − 1 can vanish."""
+    for x in sorted(gap.free_symbols - where.integers, key=str):
+        if (root := isolate(gap, x, sp.S.Zero, where)) is not None and root.is_Rational:
+            return x, root
+    raise NoRule
 
 
 def _with_atoms(node: sp.Expr, where: Conditions) -> sp.Expr:
@@ -169,7 +196,8 @@ def _with_atoms(node: sp.Expr, where: Conditions) -> sp.Expr:
     return put_in(node, {z: Piecewise((1, sp.Eq(z.exp, 0)), (0, True)) for z in zeros})
 
 
-def _is_contradictory(where: Conditions) -> bool:
+def is_contradictory(where: Conditions) -> bool:
+    """Tell whether it was shown that no point meets the conditions."""
     try:
         Known(where)
     except Impossible:

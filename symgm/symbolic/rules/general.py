@@ -4,15 +4,17 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from symgm.symbolic.domains import put_in
-from symgm.symbolic.polynomials import as_power, coefficients_in, factored, is_zero
+from symgm.symbolic.polynomials import as_power, coefficients_in, is_zero
+from symgm.symbolic.rules.crossings import crossings
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import Term, monomials, read_term
 from symgm.symbolic.rules.values import INFINITE, is_natural, is_small_integer
 from symgm.symbolic.signs import is_whole, signs
-from symgm.symbolic.tidy import positive_factors, tidy
+from symgm.symbolic.tidy import tidy
 from symgm.symbolic.work import spend_on_expansion
 
-_KINKED = (sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.Piecewise)
+_CONTINUOUS = (sp.Abs, sp.Min, sp.Max)
+_KINKED = (*_CONTINUOUS, sp.sign, sp.Heaviside, sp.Piecewise)
 
 
 @rule("The range is empty or reversed")
@@ -53,24 +55,29 @@ def piece_by_piece(p: Problem) -> sp.Expr | None:
         gap = test.lhs - test.rhs
     else:
         gap = kink.args[0] - kink.args[1] if isinstance(kink, sp.Min | sp.Max) else kink.args[0]
-    line = coefficients_in(positive_factors(gap, p.inside)[0], p.t) or []
-    if len(line) not in (1, 2):
-        raise NoRule
-    sign = p.sign(line[-1])
-    if len(line) == 2:
-        root = factored(-line[0] / line[1])
+    sign, roots = crossings(gap, p)
+
+    def with_sign(sign: int) -> sp.Expr:
+        if isinstance(kink, sp.Piecewise):
+            piece = put_in(kink, {test: test.func(sign, 0)})
+        elif isinstance(kink, sp.Min | sp.Max):
+            piece = kink.func(kink.args[(sign > 0) == isinstance(kink, sp.Min)], *kink.args[2:])
+        else:
+            piece = sign * gap if isinstance(kink, sp.Abs) else kink.func(sign, *kink.args[1:])
+        if piece is sp.nan:  # no branch applies
+            raise NoRule
+        return put_in(p.f, {kink: piece})
+
+    for root in roots:
+        if not p.is_sum and roots.count(root) % 2 == 0:  # one point is nothing to an integral
+            continue
         if (parts := _split(p, root)) is not None:
+            if p.is_sum and len(roots) == 1 and isinstance(kink, _CONTINUOUS) and not is_whole(root, p.where):
+                last = sp.floor(root)  # the signs would not show on which side of the root this lies
+                return p.over(with_sign(-sign), high=last) + p.over(with_sign(sign), low=last + 1)
             return parts
         sign *= 1 if p.high == sp.oo or (p.low != -sp.oo and p.positive(p.high - root)) else -1
-    if isinstance(kink, sp.Piecewise):
-        piece = put_in(kink, {test: test.func(sign, 0)})
-    elif isinstance(kink, sp.Min | sp.Max):
-        piece = kink.func(kink.args[(sign > 0) == isinstance(kink, sp.Min)], *kink.args[2:])
-    else:
-        piece = sign * gap if isinstance(kink, sp.Abs) else kink.func(sign, *kink.args[1:])
-    if piece is sp.nan:  # no branch applies
-        raise NoRule
-    return p.over(put_in(p.f, {kink: piece}))
+    return p.over(with_sign(sign))
 
 
 def _split(p: Problem, root: sp.Expr) -> sp.Expr | None:
@@ -95,6 +102,12 @@ def linearity(p: Problem) -> sp.Expr | None:
             terms = sp.Add.make_args(sp.expand_multinomial(factor, deep=False))
             return sp.Add(*(p.over(p.f / factor * term) for term in terms))
     return None
+
+
+@rule(linearity.name)
+def linearity_on_line(p: Problem) -> sp.Expr | None:
+    """Take the terms before the line is cut in two, since the halves are harder than the whole."""
+    return linearity.apply(p) if p.low == -sp.oo else None
 
 
 @rule("The integral diverges at an end of its range")

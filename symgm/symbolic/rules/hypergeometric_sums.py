@@ -242,7 +242,7 @@ def _theorem(series: HypergeometricTerms, last: sp.Expr | None, p: Problem) -> s
 def _gauss(a: sp.Expr, b: sp.Expr, c: sp.Expr, last: sp.Expr | None, p: Problem) -> sp.Expr:
     """Return ₂F₁(a, b; c; 1) by Gauss (DLMF 15.4.20), or if it ends and c < 1, by Chu and Vandermonde."""
     above, below = (c, c - a - b), (c - a, c - b)
-    if last is not None and is_positive(1 - c, p.where):
+    if last is not None and any(is_positive(1 - c - n, p.where) for n in (0, last)):
         above, below = (1 - c + a, 1 - c + b), (1 - c, 1 - c + a + b)
     return sp.Mul(*(call("gamma", x) for x in above)) / sp.Mul(*(call("gamma", x) for x in below))
 

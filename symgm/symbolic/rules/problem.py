@@ -6,7 +6,7 @@ search starts again once for each answer.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import sympy as sp
@@ -15,15 +15,16 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.nodes import Integral
 from symgm.formula.symbols import fresh_symbol
 from symgm.functions import FUNCTIONS
+from symgm.functions.distributions import StandardLaw
 from symgm.functions.engines import POSITIVE, ZERO
 from symgm.symbolic.domains import put_in, within
 from symgm.symbolic.signs import signs
 from symgm.symbolic.tidy import tidy
 
-# A small change of an exponent, by which an integral is differentiated. It never changes a strict sign.
-EPSILON = sp.Dummy("epsilon", real=True)
+# Small changes of exponents, by which an integral is differentiated. They never change a strict sign.
+EPSILONS = tuple(sp.Dummy("epsilon", real=True) for _ in range(3))
 
-_LANGUAGE = (*(f.node for f in FUNCTIONS.values() if isinstance(f.node, type)), sp.Piecewise)
+_LANGUAGE = (*(f.node for f in FUNCTIONS.values() if isinstance(f.node, type)), sp.Piecewise, StandardLaw)
 
 
 class NoRule(Exception):
@@ -80,6 +81,10 @@ class Problem:
         """Return `expr` with this value for the variable."""
         return put_in(expr, {self.t: sp.S(value)})
 
+    def of(self, f: sp.Expr) -> "Problem":
+        """Return the problem with another function, such as a factor that `read_term` is to read."""
+        return replace(self, node=self.node.func(f, *self.node.limits))
+
     def over(self, f: sp.Expr, low: sp.Expr | None = None, high: sp.Expr | None = None) -> sp.Expr:
         """Return the same kind of node for another function or range, with constant factors in front."""
         constant, rest = f.as_independent(self.t, as_Add=False)
@@ -104,9 +109,9 @@ class Problem:
     def positive(self, expr: sp.Expr) -> bool:
         """Tell whether expr > 0. If the conditions leave that open, the search is redone for each answer."""
         expr = sp.S(expr)
-        near = put_in(expr, {EPSILON: sp.S.Zero})
+        near = put_in(expr, dict.fromkeys(EPSILONS, sp.S.Zero))
         found = signs(near, self.where)
-        if expr.has(EPSILON) and found == ZERO:
+        if expr.has(*EPSILONS) and found == ZERO:
             raise NoRule
         if found == POSITIVE or 1 not in found:
             return found == POSITIVE

@@ -7,7 +7,6 @@ in order to substitute t², and never appear in a step. A multiple pole is the d
 
 import sympy as sp
 
-from symgm.formula.nodes import Integral
 from symgm.formula.rewrite import relation
 from symgm.symbolic.polynomials import coefficients_in, is_zero
 from symgm.symbolic.rules.problem import Problem, rule
@@ -186,6 +185,37 @@ def parabolic_cylinder(p: Problem) -> sp.Expr | None:
     return term.constant * sp.Add(*parts) / 2
 
 
+@rule("The characteristic function of a gamma, normal or Cauchy law")
+def fourier(p: Problem) -> sp.Expr | None:
+    waves = [x for x in sp.Mul.make_args(p.f) if isinstance(x, sp.sin | sp.cos) and x.has(p.t)]
+    if p.high != sp.oo or len(waves) != 1 or len(line := coefficients_in(waves[0].args[0], p.t) or []) != 2:
+        return None
+    [wave], w, term = waves, line[1], read_term(p.of(p.f / waves[0]))
+    square, slope = term.growth_in(2, 1)
+    if p.low != -sp.oo:
+        a = term.at_low + 1
+        if square != 0 or not term.is_plain(0) or not (p.positive(-slope) and p.positive(a)):
+            return None
+        scale = term.constant * sp.exp(slope * p.low) * call("gamma", a) / (slope**2 + w**2) ** (a / 2)
+        start, turn = p.at(wave.args[0], p.low), a * sp.atan(-w / slope)
+        if not is_small_integer(a):
+            return scale * wave.func(start + turn)
+        terms = (
+            sp.binomial(a, j) * w**j * (-slope) ** (a - j) * wave.func(start + j * sp.pi / 2)
+            for j in range(a + 1)
+        )
+        return scale * sp.Add(*terms) / (slope**2 + w**2) ** (a / 2)
+    if not term.powers and p.positive(-square):
+        scale = sp.sqrt(-sp.pi / square) * sp.exp((w**2 - slope**2) / (4 * square))
+        return term.constant * scale * p.at(wave, -slope / (2 * square))
+    if term.growth == 0 and [n for _, n in term.powers] == [-1]:
+        c, b, a = found if len(found := coefficients_in(term.powers[0][0], p.t) or []) == 3 else [0, 0, 0]
+        if p.positive(4 * a * c - b**2) and p.positive(a):
+            width = sp.sqrt(4 * a * c - b**2) / (2 * a)
+            return term.constant * sp.pi / (a * width) * sp.exp(-width * abs(w)) * p.at(wave, -b / (2 * a))
+    return None
+
+
 @rule("Frullani's integral")
 def frullani(p: Problem) -> sp.Expr | None:
     """Integrate Σ c·t^(−n−1)·exp(−rt), whose terms diverge at 0 while their sum does not."""
@@ -193,7 +223,7 @@ def frullani(p: Problem) -> sp.Expr | None:
         return None
     total, poles = sp.S.Zero, sp.S.Zero
     for part in sp.Add.make_args(multiplied_out(p.f)):
-        term = read_term(Problem(Integral(part, *p.node.limits), p.where, p.solver))
+        term = read_term(p.of(part))
         slope, n = term.rate, -term.at_low - 1
         if slope == 0 or not term.is_plain(0) or not is_small_integer(n) or not p.positive(-slope):
             return None

@@ -12,10 +12,13 @@ from symgm.symbolic.rules import (
     antiderivatives,
     general,
     hypergeometric_sums,
+    logarithms,
+    normal,
     partial_fractions,
     representations,
     substitutions,
     sums,
+    tails,
 )
 from symgm.symbolic.rules.problem import NoRule, OpenSign, Problem, is_closed, new_variable
 from symgm.symbolic.rules.values import INFINITE
@@ -32,8 +35,18 @@ INTEGRAL_RULES = (
     general.inner_first,
     general.piece_by_piece,
     substitutions.hyperbolic,
+    tails.quantile,
+    logarithms.expansion,
+    normal.tail_probabilities,
     antiderivatives.gaussian,
+    normal.orthant,
+    tails.probability_transform,
+    normal.stein,
+    logarithms.poisson,
+    representations.fourier,
+    substitutions.standardized,
     substitutions.exponential_on_line,
+    general.linearity_on_line,
     substitutions.reflection,
     general.divergence,
     antiderivatives.power_rule,
@@ -49,16 +62,22 @@ INTEGRAL_RULES = (
     representations.sine_and_cosine_integrals,
     representations.parabolic_cylinder,
     representations.gamma_transform,
+    tails.termwise,
     substitutions.square_root,
+    tails.student,
     substitutions.power_of_variable,
     representations.euler,
     representations.beta_transform,
     substitutions.half_line,
     partial_fractions.rational_function,
-    antiderivatives.from_power,
+    logarithms.from_power,
+    logarithms.bose,
     substitutions.logarithm,
-    antiderivatives.dilogarithm,
-    antiderivatives.by_parts,
+    logarithms.incomplete_log_moment,
+    logarithms.dilogarithm,
+    tails.by_parts,
+    tails.against_distribution,
+    tails.incomplete_gamma,
     general.linearity,
     substitutions.rationalized_power,
     partial_fractions.partial_fractions,
@@ -76,6 +95,7 @@ SUM_RULES = (
     sums.few_terms,
     general.inner_first,
     general.piece_by_piece,
+    logarithms.expansion,
     sums.rational_terms,
     sums.power_terms,
     hypergeometric_sums.division,
@@ -97,6 +117,22 @@ def rewrite_fully(
     elif not is_closed(value) or (value.has(sp.oo, -sp.oo) and value not in INFINITE):
         raise NoRule
     return Closed(value, steps)
+
+
+def by_tails(node: sp.Expr, where: Conditions) -> sp.Expr | None:
+    """Return ±∞ or NaN for an integral over the line whose ends settle that. Raises NoRule, or OpenSign.
+
+    NaN stands for ∞ − ∞, as in the mean of Cauchy's law.
+    """
+    if not isinstance(node, sp.Integral) or node.limits[0][1:] != (-sp.oo, sp.oo) or len(node.limits) > 1:
+        return None
+    t = node.variables[0]
+    halves = (_prepared(node.func(put_in(node.function, {t: x}), (t, 0, sp.oo)), where) for x in (t, -t))
+    problems = [Problem(half, where, lambda expr, *_: expr) for half in halves]
+    ends = {general.divergence.apply(problem) for problem in problems} - {None}
+    if len(ends) == 1 and len({sign for p in problems for sign in signs(p.f, p.inside)}) > 1:
+        return None
+    return sp.Add(*ends) if ends else None
 
 
 def outermost(expr: sp.Basic) -> list[sp.Expr]:

@@ -179,6 +179,28 @@ def shift(p: Problem) -> sp.Expr | None:
     return None
 
 
+@rule("Standardize the variable")
+def standardized(p: Problem) -> sp.Expr | None:
+    """Remove a location and a scale from a function of exp((t − m)/s), or a location from one of (t − m)²."""
+    if p.high != sp.oo and p.low != -sp.oo:
+        return None
+    found = []
+    for base, n in map(as_power, sp.Mul.make_args(p.f)):
+        if is_natural(n) or not sp.Tuple(base, n).has(p.t):
+            continue
+        for x in sp.ordered(sp.Tuple(base, n).atoms(sp.exp)):
+            if len(line := coefficients_in(x.exp, p.t) or []) == 2:
+                found.append((-line[0] / line[1], 1 / line[1]))
+        if len(line := coefficients_in(base, p.t) or []) == 3 and (p.low == -sp.oo or not n.is_Integer):
+            found.append((-line[1] / (2 * line[2]), sp.S.One))
+    if not found or any(is_zero(middle) for middle, _ in found):
+        return None
+    middle, scale = map(factored, found[0])
+    scale *= p.sign(scale)
+    ends = [x if x in INFINITE else (x - middle) / scale for x in (p.low, p.high)]
+    return p.substituted(middle + scale * p.u, ends)
+
+
 @rule("Measure from the centre of symmetry")
 def centre(p: Problem) -> sp.Expr | None:
     """Substitute |t − c| in a function of (t − c)², on a range that ends at c."""
@@ -196,16 +218,19 @@ def centre(p: Problem) -> sp.Expr | None:
 
 @rule("Substitute the logarithm of the variable")
 def logarithm(p: Problem) -> sp.Expr | None:
-    """Substitute log(ct) in a power of t times a function of it, as in the lognormal law's moments."""
-    logs = {x for x in p.f.atoms(sp.log) if x.has(p.t)}
-    if len(logs) != 1 or len(parts := monomials(next(iter(logs)).args[0], p.t) or {}) != 1:
+    """Substitute log(at + b) in a power of that line times a function of it, as in the lognormal law."""
+    logs = [x for x in p.f.atoms(sp.log) if len(coefficients_in(x.args[0], p.t) or []) == 2]
+    if len(logs) != 1:
         return None
-    [(k, c)], [log] = parts.items(), logs
-    f = split_powers(put_in(p.f, {log: p.u}), p.inside)
-    if k != 1 or monomials(f.as_independent(p.t, as_Add=False)[1], p.t) is None or not p.positive(c):
+    g = logs[0].args[0]
+    intercept, slope = coefficients_in(g, p.t) or []
+    side = -1 if is_positive(1 - g, p.inside) else 1  # so that u is positive, if it has one sign
+    f = split_powers(put_in(p.f, {logs[0]: side * p.u}), p.inside)
+    if monomials(f.as_independent(p.t, as_Add=False)[1], p.t) is None or not (sign := p.sign(slope)):
         return None
-    ends = [x if x in INFINITE else -sp.oo if x == 0 else sp.log(c * x) for x in (p.low, p.high)]
-    return p.substituted(sp.exp(p.u) / c, ends, f)
+    values = [sp.oo if x in INFINITE else factored(p.at(g, x)) for x in (p.low, p.high)]
+    ends = [side * (x if x in INFINITE else -sp.oo if x == 0 else sp.log(x)) for x in values]
+    return p.substituted((sp.exp(side * p.u) - intercept) / slope, ends[:: sign * side], f)
 
 
 @rule("Substitute an exponential")
@@ -221,9 +246,17 @@ def exponential(p: Problem) -> sp.Expr | None:
     c = sign * rate
     ends = [sp.exp(-x if x in INFINITE else -c * x) for x in (p.high, p.low)]
     t = -sp.log(p.u) / c
-    lines = {x: coefficients_in(x.exp, p.t) or [] for x in p.f.atoms(sp.exp)}
-    powers = {x: sp.exp(v[0]) * p.u ** tidy(-v[1] / c, p.where) for x, v in lines.items() if len(v) == 2}
-    return p.substituted(t, ends, put_in(p.f, powers))
+
+    def in_powers(f: sp.Expr) -> sp.Expr:
+        """Write the linear part of each exponent as a power of u."""
+        if not isinstance(f, sp.exp):
+            return put_in(f, {x: in_powers(x) for x in f.atoms(sp.exp) if x.has(p.t)})
+        terms = sp.Add.make_args(sp.expand_mul(f.exp))
+        linear, rest = sp.sift(terms, lambda x: len(coefficients_in(x, p.t) or []) in (1, 2), binary=True)
+        intercept, slope, *_ = *(coefficients_in(sp.Add(*linear), p.t) or []), sp.S.Zero
+        return sp.exp(intercept + in_powers(sp.Add(*rest))) * p.u ** tidy(-slope / c, p.where)
+
+    return p.substituted(t, ends, in_powers(p.f))
 
 
 @rule(exponential.name)
