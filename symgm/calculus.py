@@ -10,8 +10,8 @@ from typing import TypeAlias
 import sympy as sp
 
 from symgm.errors import InputError, NotComputed, Undefined
-from symgm.formula.literal import put, renamed, simplified
-from symgm.formula.nodes import Argmax, DerivativeAt, Expectation, Sup, bound_variables
+from symgm.formula.literal import negative, put, renamed, simplified
+from symgm.formula.nodes import Argmax, DerivativeAt, Expectation, Root, Sup, bound_variables
 from symgm.formula.read import parse
 from symgm.formula.write.plain import to_text
 from symgm.laws.objects import entry_point, own_symbols
@@ -116,6 +116,28 @@ def argmax(formula: Source, over: Sequence[Source]) -> sp.Expr:
     return Argmax(*_over_range(formula, over))
 
 
+def inf(formula: Source, over: Sequence[Source]) -> sp.Expr:
+    """Return the infimum of the formula, as `sup` returns the supremum."""
+    function, limits = _over_range(formula, over)
+    return negative(Sup(negative(function), limits))
+
+
+def argmin(formula: Source, over: Sequence[Source]) -> sp.Expr:
+    """Return the place at which `inf(formula, over)` is reached, as an expression."""
+    function, limits = _over_range(formula, over)
+    return Argmax(negative(function), limits)
+
+
+def findroot(formula: Source, over: Sequence[Source]) -> sp.Expr:
+    """Return the one zero of the formula in a ≤ x ≤ b, where `over` is (x, a, b), as an expression.
+
+    >>> from symgm import lambdify
+    >>> lambdify(findroot("x^2 - 4", ("x", 0, "oo")))()
+    2.0
+    """
+    return Root(*_over_range(formula, over))
+
+
 def expectation(formula: Source) -> sp.Expr:
     """Return E[formula] as an expression. The laws come from the conditions under which it is then used.
 
@@ -156,7 +178,7 @@ def _expression(source: Source, own: Mapping[sp.Symbol, sp.Symbol]) -> sp.Expr:
 
 
 def _over_range(formula: Source, over: Sequence[Source]) -> tuple[sp.Expr, list[sp.Expr]]:
-    """Return the function and the limits of a supremum."""
+    """Return the function and the limits of a supremum or a root."""
     if not isinstance(over, tuple | list | sp.Tuple) or len(over) != 3:
         raise InputError(f"the range is a triple (x, a, b), not {over!r}")
     name, own = _name(over[0]), own_symbols([formula, *over])

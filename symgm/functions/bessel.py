@@ -10,7 +10,7 @@ from sympy import S, exp, oo, pi, sqrt
 
 from symgm.functions import engines
 from symgm.functions.balls.holonomic import Equation, HolonomicForm, Z, with_slope
-from symgm.functions.balls.hypergeometric import besselk
+from symgm.functions.balls.hypergeometric import besselk, detrended
 from symgm.functions.balls.taylor import strict
 from symgm.functions.engines import HALF, SIGNED, UNIT_INTERVAL, Expansion, Form, Number, inconclusive
 from symgm.functions.exclusions import Exclusion, cut, pole
@@ -58,8 +58,9 @@ def _i_from_ends(order: arb, z: arb) -> arb:
     """Return I from the ends of a wide ball, since I rises and K falls."""
     if not (z > 0 and z.rad() > WIDE_BALL and (order >= 0 or order < 0)):
         return _i(order, z)
-    i, k = (ball(abs(order), z.lower()).union(ball(abs(order), z.upper())) for ball in (_i, besselk))
-    return i if order >= 0 else i - 2 * order.sin_pi() * k / arb.pi()
+    both = (ball(abs(order), z.lower()).union(ball(abs(order), z.upper())) for ball in (_i, besselk))
+    i = next(both)
+    return i if order >= 0 or order.is_integer() else i - 2 * order.sin_pi() * next(both) / arb.pi()
 
 
 def _on_box(function: Callable[..., acb], growth: arb, order: Number, z: acb) -> acb:
@@ -76,6 +77,29 @@ def _near_zero(sign: int, order: Number, z: Form) -> Form:
     return (z / 2).power(order) * series * arb(order + 1).rgamma()
 
 
+def _i_detrended(order: Number, z: acb) -> tuple[arb, acb] | None:
+    """DLMF 10.39.5."""
+    n = arb(order)
+    if not (z.real > 0 and (found := detrended([n + HALF], [2 * n + 1], 2 * z))):
+        return None
+    return 2 * found[0] - 1, found[1] * (z / 2) ** n * (n + 1).rgamma()
+
+
+def _i_far_out(order: Number, z: Form) -> Form:
+    """I(ν, z) ≤ I(0, z) ≤ eᶻ/(2√z) for ν ≥ 0, and the recurrence carries a bound down to ν > −1.
+
+    Further out, DLMF 10.39.5 gives a lower bound too, so that I can divide.
+    """
+    if not order > -1:
+        return inconclusive()
+    if not z.exceeds(16 * (order + 3) ** 2):
+        return z.within(2 * UNIT_INTERVAL) * z.exp() / z.power(HALF)
+    if not order > -HALF:
+        return _i_far_out(order + 2, z) + _i_far_out(order + 1, z) * (2 * order + 2) / z
+    kummer = (-2 * z).apply(sp.hyper, [order + HALF], [2 * order + 1])
+    return (z / 2).power(order) * z.exp() * kummer * arb(order + 1).rgamma()
+
+
 def _equation(ball: Ball, square: int, sign: int, n: arb) -> HolonomicForm:
     """Return z²f″ + zf′ + (square·z² − n²)f = 0, with f′ₙ = n·fₙ/z + sign·fₙ₊₁."""
     equation = Equation([square * Z * Z - n * n, Z, Z * Z], [0])
@@ -86,8 +110,27 @@ def _i_expansion(near: Expansion, at: sp.Expr, n: sp.Expr, z: sp.Expr) -> sp.Exp
     if not near.at_edge(at, z):
         return None
     if at == oo:
-        return exp(z) / sqrt(2 * pi * z) * near.hypergeometric([S.Half + n, S.Half - n], [], 1 / (2 * z))
-    return (z / 2) ** n / sp.gamma(n + 1) * sp.hyper([], [n + 1], z**2 / 4)
+        total = exp(z) * near.hypergeometric([S.Half + n, S.Half - n], [], 1 / (2 * z))
+        if (n - S.Half).is_Integer:  # that series ends, and so the next one shows (DLMF 10.49.8)
+            total -= (
+                sp.sin(pi * n) * exp(-z) * near.hypergeometric([S.Half + n, S.Half - n], [], -1 / (2 * z))
+            )
+        return total / sqrt(2 * pi * z)
+    return _by_power_series(1, n, z)
+
+
+def _by_power_series(sign: int, n: sp.Expr, z: sp.Expr) -> sp.Expr:
+    """Return I if the sign is 1, and J if it is −1."""
+    if n.is_Integer and n < 0:
+        return sign**-n * _by_power_series(sign, -n, z)
+    return (z / 2) ** n / sp.gamma(n + 1) * sp.hyper([], [n + 1], sign * z**2 / 4)
+
+
+def _k_expansion(near: Expansion, at: sp.Expr, n: sp.Expr, z: sp.Expr) -> sp.Expr | None:
+    """DLMF 10.27.4, which has shorter coefficients than the route through U."""
+    if not (at == 0 and n.is_Rational and n.q > 2 and near.at_edge(at, z)):
+        return None
+    return sum(sp.gamma(v) * (z / 2) ** -v * sp.hyper([], [1 - v], z**2 / 4) for v in (n, -n)) / 2
 
 
 def _k_by_u(n: sp.Expr, z: sp.Expr) -> sp.Expr:
@@ -106,6 +149,9 @@ _ordinary(
     ball=_j,
     letter="J_",
     domain=_first_kind,
+    expansion=lambda near, at, n, z: (
+        _by_power_series(-1, n, z) if at == 0 and near.eventual_sign(z) > 0 else None
+    ),
     identity=lambda shown, n, x: _elementary(n, x, sp.sin(x), sp.sin(x) / x - sp.cos(x)),
     taylor=partial(_taylor, _j, -1),
     on_box=lambda n, z: _on_box(acb.bessel_j, z.imag, n, z),
@@ -134,8 +180,8 @@ _modified(
     taylor=partial(_taylor, _i_from_ends, 1),
     on_box=lambda n, z: _on_box(acb.bessel_i, z.real, n, z),
     near_zero=partial(_near_zero, 1),
-    # I(ν, z) ≤ I(0, z) ≤ eᶻ/(2√z) for ν ≥ 0, and the recurrence carries a bound down to ν > −1.
-    far_out=lambda n, z: z.within(2 * UNIT_INTERVAL) * z.exp() / z.power(HALF) if n > -1 else inconclusive(),
+    detrended=_i_detrended,
+    far_out=_i_far_out,
     equation=partial(_equation, _i, -1, 1),
 )
 _modified(
@@ -144,6 +190,7 @@ _modified(
     letter="K_",
     domain=_second_kind,
     representations=lambda n, z: [(_k_by_u(-n, z), (n, "<", 0)), (_k_by_u(n, z),)],
+    expansion=_k_expansion,
     identity=_k_identity,
     recurrence=lambda shown, v, n, x: Recurrence(0, (x, 2 * (v + 1), -x)),
     sign=lambda signs, n, x: engines.positive_if(signs, x),

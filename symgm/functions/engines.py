@@ -161,13 +161,13 @@ class Expansion(ABC):
     def eventual_sign(self, formula: sp.Expr) -> int:
         """Return the sign that the formula has near the limit point."""
 
+    @abstractmethod
     def power_series(self, coefficient: Callable[[int], sp.Expr], small: sp.Expr) -> sp.Expr:
         """Return Σ coefficient(j)·small^j with its remainder, for a formula that tends to 0."""
-        return sp.Add(*(coefficient(j) * small**j for j in range(self.length))) + BigO(small**self.length)
 
+    @abstractmethod
     def hypergeometric(self, upper: Sequence[Any], lower: Sequence[Any], small: sp.Expr) -> sp.Expr:
-        """Return the same for the hypergeometric series with these parameters."""
-        return self.power_series(lambda j: rising(upper, j) / rising([*lower, 1], j), small)
+        """Return the same for the hypergeometric series with these parameters. It is exact if it ends."""
 
     def at_edge(self, at: sp.Expr, z: sp.Expr) -> bool:
         """Tell whether z, which tends to `at`, goes to 0 or ∞. Raises NotComputed unless it is positive."""

@@ -27,10 +27,13 @@ class rgamma(OwnNode):
 
 def _stirling(near: Expansion, z: sp.Expr, derivative: int = 0) -> sp.Expr:
     """Return log Γ(z), or one of its derivatives, as z → ∞."""
+
+    def weight(j: int) -> sp.Expr:
+        return sp.bernoulli(j + 1) * factorial(j + derivative - 1) / factorial(j + 1) if j else sp.S.Zero
+
     w = sp.Dummy("z")
-    tail = sum(sp.bernoulli(k) / (k * (k - 1) * w ** (k - 1)) for k in range(2, near.length + 1, 2))
-    series = ((w - sp.S.Half) * log(w) - w + log(2 * pi) / 2 + tail).diff(w, derivative)
-    return series.xreplace({w: z}) + engines.BigO(z ** (-near.length - derivative))
+    first = ((w - sp.S.Half) * log(w) - w + log(2 * pi) / 2).diff(w, derivative).xreplace({w: z})
+    return first + (-1 / z) ** derivative * near.power_series(weight, 1 / z)
 
 
 def _bernoulli_terms(order: int, z: Form) -> Form:
@@ -140,6 +143,8 @@ def _polygamma_expansion(near: Expansion, at: sp.Expr, n: sp.Expr, z: sp.Expr) -
         raise NotComputed("no rule expands polygamma of this order")
     if at.is_infinite:
         return _stirling(near, z, n + 1) if at == oo else None
+    if near.sign(at) > 0:
+        return near.power_series(lambda j: sp.polygamma(n + j, at) / factorial(j), z - at)
     return sp.polygamma(n, z + 1) - _step(n, z) if _is_few_steps_below(near, at) else None
 
 

@@ -27,6 +27,8 @@ RECURRENCE_BITS = ((1, 32), (2, 128), (4, 2048))  # precisions a·bits + b for U
 MOST_RECURRENCES = 6  # on the parameters of ₁F₁ at infinity; each doubles the work
 RAISED_B = fmpq(1, 16)  # by which b is moved off the logarithmic case of U at 0
 
+_LOG = sp.Dummy("L")  # in a coefficient of an expansion, the logarithm of the argument
+
 
 class hyperu(OwnNode):
     """Tricomi's confluent hypergeometric function U(a, b, z)."""
@@ -74,28 +76,30 @@ def _by_barnes(near: Expansion, a: sp.Expr, b: sp.Expr, lower: Sequence[sp.Expr]
         return sp.Add(*(rising([a, b], j) / rising([*lower, 1], j) * (-w) ** j for j in range(degree + 1)))
     if near.sign(b - a) < 0:
         a, b = b, a
-    gap, terms = sp.expand(b - a), range(near.length)
+    gap = sp.expand(b - a)
 
     def weight(a: sp.Expr, b: sp.Expr, j: int) -> sp.Expr:
-        return (-1) ** j * rising([a], j) / (factorial(j) * gamma(b)) * w ** (-a - j)
+        return (-1) ** j * rising([a], j) / (factorial(j) * gamma(b))
 
     def simple(a: sp.Expr, b: sp.Expr, j: int) -> sp.Expr:
         return weight(a, b, j) * gamma(b - a - j) * sp.Mul(*(_gamma_ratio(c, a + j) for c in lower))
 
     def double(j: int) -> sp.Expr:
-        residue = log(w) + polygamma(0, j + 1) + polygamma(0, j - gap + 1) - polygamma(0, a + j)
+        residue = _LOG + polygamma(0, j + 1) + polygamma(0, j - gap + 1) - polygamma(0, a + j)
         for c in lower:
             z = sp.expand(c - a - j)
             regular = (residue - polygamma(0, z)) * _gamma_ratio(c, a + j)
             residue = gamma(c) * (-1) ** z * sp.factorial(-z) if _is_pole(z) else regular
         return weight(a, b, j) * (-1) ** (j - gap) / sp.factorial(j - gap) * residue
 
-    ahead = [near.sign(gap - j) for j in terms]
+    ahead = [near.sign(gap - j) for j in range(near.length)]
     remainder = BigO(w ** (-a - near.length) * log(w))
     if 0 in ahead:
-        return sp.Add(*(simple(a, b, j) if j < gap else double(j) for j in terms)) + remainder
-    second = [simple(b, a, j) for j in terms] if -1 in ahead else [BigO(w**-b * log(w))]
-    return sp.Add(*(simple(a, b, j) for j in terms), *second) + remainder
+        both = [simple(a, b, j) if j < gap else double(j) for j in range(near.length)]
+        plain = near.power_series(lambda j: both[j].xreplace({_LOG: 0}), 1 / w)
+        return w**-a * (plain + log(w) * near.power_series(lambda j: both[j].diff(_LOG), 1 / w)) + remainder
+    second = w**-b * near.power_series(partial(simple, b, a), 1 / w) if -1 in ahead else BigO(w**-b * log(w))
+    return w**-a * near.power_series(partial(simple, a, b), 1 / w) + second + remainder
 
 
 def _hyper_domain(upper: sp.Tuple, lower: sp.Tuple, z: sp.Expr) -> list[Exclusion]:
@@ -133,7 +137,7 @@ def _hyper_expansion(
     near: Expansion, at: sp.Expr, upper: sp.Tuple, lower: sp.Tuple, z: sp.Expr
 ) -> sp.Expr | None:
     shape = len(upper), len(lower)
-    if any(map(_is_pole, lower)) and (ends := [-a for a in upper if is_short_integer(a) and a <= 0]):
+    if ends := [-a for a in upper if is_short_integer(a) and a <= 0]:
         return sp.Add(*(rising(upper, j) / rising([*lower, 1], j) * z**j for j in range(min(ends) + 1)))
     is_origin = not at.is_infinite and near.sign(at) == 0
     # Where a lower parameter is 0, −1, …, it may be a polynomial, for which the rules below fail.
@@ -147,7 +151,14 @@ def _hyper_expansion(
     if shape == (1, 1) and at == oo:
         (a,), (b,) = upper, lower
         growing = gamma(b) / gamma(a) * exp(z) * z ** (a - b) * near.hypergeometric([b - a, 1 - a], [], 1 / z)
-        return growing + BigO(z**-a)
+        if _is_pole(b - a):
+            return growing
+        if not a.is_Integer:
+            return growing + BigO(z**-a)
+        # The first series ends, and so the second one shows (DLMF 13.7.2).
+        return growing + _gamma_ratio(b, a) * (-z) ** -a * near.hypergeometric([a, a - b + 1], [], -1 / z)
+    if shape == (0, 1) and at == oo:
+        return gamma(lower[0]) * z ** ((1 - lower[0]) / 2) * sp.besseli(lower[0] - 1, 2 * sp.sqrt(z))
     if shape == (2, 1) and at == -oo:
         return _by_barnes(near, upper[0], upper[1], lower, -z)
     if shape == (2, 1) and at != oo and near.sign(1 - at) == 0 and near.eventual_sign(1 - z) > 0:  # Pfaff's

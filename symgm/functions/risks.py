@@ -17,7 +17,19 @@ from symgm.budget import spend
 from symgm.functions.balls import risks as balls
 from symgm.functions.balls.risks import stein_plus_risk, stein_risk
 from symgm.functions.balls.taylor import listed, series_length
-from symgm.functions.engines import ANY, HALF, SIGNED, SIGNS, UNIT_INTERVAL, Form, Number, positive_if
+from symgm.functions.engines import (
+    ANY,
+    HALF,
+    SIGNED,
+    SIGNS,
+    UNIT_INTERVAL,
+    BigO,
+    Expansion,
+    Form,
+    Number,
+    positive_if,
+    rising,
+)
 from symgm.functions.exclusions import Exclusion, pole
 from symgm.functions.hypergeometric import HYPER
 from symgm.functions.record import RECORDS, OwnNode, define
@@ -106,6 +118,25 @@ def _tail_in_mpmath(mp: Any, j: Any, p: Any, C: Any, lam: Any) -> Any:
     return total
 
 
+def _tail_expansion(near: Expansion, at: sp.Expr, *args: sp.Expr) -> sp.Expr | None:
+    """Expand in λ: at 0 by the Poisson mixture, and at ∞ as the whole moment, as S > C is all but sure."""
+    j, p, C, lam = args
+    if not near.at_edge(at, lam) or near.sign(C) <= 0:
+        return None
+    if at == sp.oo:
+        return chi2_moment(j, p, lam) + BigO(sp.exp(-lam / 4)) if near.sign(p / 2 + j) > 0 else None
+
+    def upper(a: sp.Expr) -> sp.Expr:  # brought down to one order, so that the terms of a risk combine
+        if not ((steps := a - p / 2).is_Integer and steps >= 0):
+            return sp.uppergamma(a, C / 2, evaluate=False)
+        return (a - 1) * upper(a - 1) + (C / 2) ** (a - 1) * sp.exp(-C / 2)
+
+    def weight(k: int) -> sp.Expr:
+        return upper(p / 2 + k + j) / (sp.gamma(p / 2) * rising([p / 2, 1], k))
+
+    return 2**j * sp.exp(-lam / 2) * near.power_series(weight, lam / 2)
+
+
 def _central_factors(p: Number, lam: Number, s: Form) -> Form:
     """Return the density without its factor ₀F₁(; p/2; λs/4)."""
     constant = (-arb(lam) / 2).exp() * (arb(p) / 2).rgamma() / 2
@@ -166,6 +197,7 @@ _risk(
     ball=balls.chi2_tail_moment,
     arities=[4],
     mpmath=_tail_in_mpmath,
+    expansion=_tail_expansion,
     domain=lambda j, p, C, lam: _domain(p, lam, (C, "<=", 0), (p / 2 + j, "<=", 0)),
 )
 _with_lindleys(

@@ -82,35 +82,29 @@ def _root(mp: MPContext, f: Function, low: mpf, high: mpf, tolerance: mpf) -> mp
 
 def zero(mp: MPContext, f: Function, low: mpf, high: mpf) -> mpf:
     """Return the one zero that a scan shows; NaN if it shows none or several."""
-    remote = (
-        side * mp.ldexp(1, way << k) for k in range(4, mp.prec // 32) for way in (1, -1) for side in (1, -1)
-    )
-    places = {low, high, *_grid(mp, low, high), *([mp.zero] if low < 0 < high else [])}
-    found: list[mpf] = []
-    for more in ((), remote):  # which may be slow, and so are tried last
-        places |= {x for x in more if low < x < high}
+    remote = [mp.ldexp(1, way << k) for k in range(4, min(mp.prec // 16, 11)) for way in (1, -1)]
+    places = {low, high, *_grid(mp, low, high)}
+    for more in ([mp.zero], remote):  # which may be slow, and so are tried last
+        places |= {side * x for x in more for side in (1, -1) if low < side * x < high}
         scan = [(x, y) for x in sorted(places) if (y := _real_value(mp, f, x)) is not None]
-        changes = [(a, b) for a, b in pairwise(pair for pair in scan if pair[1]) if a[1] * b[1] < 0]
-        for (a, before), (b, after) in changes:
-            while (b - a) * 16 > min(abs(a), abs(b)) and (middle := _middle(mp, a, b)) not in (a, b):
-                a, b = (middle, b) if _counted(mp, f)(middle) * before > 0 else (a, middle)
-                if not f(middle):
-                    a = b = middle
-            size = min(abs(before), abs(after))
-            share = (
-                _root(mp, lambda t, a=a, b=b, size=size: f(a + t * (b - a)) / size, 0, 1, mp.eps)
-                if b > a
-                else 0
-            )
-            if abs(f(place := a + share * (b - a))) <= size * mp.sqrt(mp.eps):  # no jump, and no pole
-                found.append(place)
+        changes = [(a, b) for (a, y), (b, z) in pairwise(pair for pair in scan if pair[1]) if y * z < 0]
+        found = [x for a, b in changes if (x := _crossing(mp, _counted(mp, f), a, b)) is not None]
         if found := found or [x for x, y in scan if not y]:
             break
     return found[0] if len(found) == 1 else mp.nan
 
 
-def _middle(mp: MPContext, a: mpf, b: mpf) -> mpf:
-    return mp.zero if a * b < 0 else mp.sign(a) * mp.sqrt(a * b) if a * b else (a + b) / 256
+def _crossing(mp: MPContext, f: Function, a: mpf, b: mpf) -> mpf:
+    """Return where f changes sign between the two; None if that is a jump or a pole."""
+    before, size = f(a), min(abs(f(a)), abs(f(b)))
+    while (b - a) * 16 > min(abs(a), abs(b)):
+        middle = mp.zero if a * b < 0 else mp.sign(a) * mp.sqrt(a * b) if a * b else (a + b) / 256
+        if not (value := _real_value(mp, f, middle)):
+            return None if value is None else middle
+        a, b = (middle, b) if value * before > 0 else (a, middle)
+    scale = abs(f(b) - f(a))
+    place = a + (b - a) * _root(mp, lambda t: f(a + t * (b - a)) / scale, mp.zero, mp.one, mp.eps)
+    return place if abs(f(place)) <= size * mp.sqrt(mp.eps) else None
 
 
 def maximum(mp: MPContext, f: Function, low: mpf, high: mpf) -> tuple[mpf, mpf]:

@@ -201,6 +201,8 @@ class _Scope:
     def _of_law(self, node: LawCall, is_upper: bool = False) -> sp.Expr:
         """Return a pdf, a cdf or a quantile, with no value where the law's conditions may fail."""
         written, x = self.law(node.args[0]), self.resolved(node.args[1])
+        if x.has(sp.nan, sp.zoo):
+            return sp.nan
         free = sp.Tuple(written, x).free_symbols & self.variables.keys()
         known = reduce(Conditions.__and__, (almost_surely(self.variables[y], y) for y in free), self.where)
         law = read_law(written, known, signed=True)
@@ -291,12 +293,12 @@ class _Scope:
     def _series(self, node: LeadingTerms) -> sp.Expr:
         function, x, to, count = node.args
         (own, scope), to = self._binding(x, always_new=True), self.resolved(to)
-        near = approaching(own, simplified(to), "+", sp.S.Half)
+        whole = Conditions(integers=frozenset([own] if x in self.where.integers and to.is_infinite else []))
+        near = approaching(own, simplified(to), "+", sp.S.Half) & whole
         scope = replace(scope, closing=Closing.ALL, approaching=self.approaching | {own})
         function = written_out(scope._within(near).resolved(function), own, {}, FEW_TERMS)
-        return replaced(
-            calculus.series(function, own, simplified(to), int(count), self.where), {own: self.resolved(x)}
-        )
+        terms = calculus.series(function, own, simplified(to), int(count), self.where & whole)
+        return replaced(terms, {own: self.resolved(x)})
 
     def _shrinkage_risk(self, node: ShrinkageRisk) -> sp.Expr:
         from symgm.laws.rule_risk import risk_formula

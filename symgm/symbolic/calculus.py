@@ -1,4 +1,4 @@
-"""Exact values of limits, derivatives, integrals and sums, nested in any way.
+"""Exact values of limits, series, derivatives, integrals and sums, nested in any way.
 
 A limit needs closed forms for what it holds, a derivative at a kink is a limit, and either may stand inside
 the other. This module ties them together; those below it each do one operation. All results come from symgm's
@@ -11,7 +11,7 @@ import sympy as sp
 from flint import arb
 
 from symgm.budget import counted_cache
-from symgm.errors import NO_VALUE, Divergent, Undefined
+from symgm.errors import NO_VALUE, Divergent, NotComputed, OutOfWork, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import lost_needs
@@ -27,6 +27,7 @@ from symgm.symbolic.derivatives import derivative_formula, neighbourhood
 from symgm.symbolic.domains import follows, keeping_domain, loses_cases
 from symgm.symbolic.integrals import checked_value
 from symgm.symbolic.limits.one_sided import OneSided
+from symgm.symbolic.limits.terms import leading_terms
 from symgm.symbolic.limits.two_sided import common_limit, open_sides
 
 NEAR = sp.Rational(1, 10**6)  # the relative distance from a limit point within which a formula must be real
@@ -78,6 +79,19 @@ def leading_term(
 ) -> sp.Expr:
     """Return a simple formula whose ratio to `expr` tends to 1; from above, if both sides are allowed."""
     return _sides(expr, x, to, where, side)[0].solve(OneSided.leading_term)
+
+
+def series(expr: sp.Expr, x: sp.Symbol, to: sp.Expr, count: int, where: Conditions) -> sp.Expr:
+    """Return the sum of the `count` leading nonzero terms as x tends `to` ±∞, or to a point from above.
+
+    If there are fewer, it is all of them. It is a Piecewise if their order depends on the other symbols.
+    """
+    function = with_closed_forms(differentiated(expr), where & approaching(x, to, "+", sp.S.Half))
+    [side] = open_sides(function, x, to, where, "+")
+    try:
+        return side.solve(lambda case: leading_terms(case, count, approaching(x, case.to, "+", NEAR)))
+    except (OutOfWork, RecursionError):
+        raise NotComputed(f"{count} terms of this series take too much work; ask for fewer") from None
 
 
 def _sides(expr: sp.Expr, x: sp.Symbol, to: sp.Expr, where: Conditions, side: str | None) -> list[OneSided]:

@@ -358,7 +358,9 @@ def check_expansion(function):
                 if formula is not None and true.is_finite():
                     terms, errors = near(formula)
                     known = sp.Add(*(arithmetic.field.written(c) * m.written(X, 1) for m, c in terms.items()))
-                    sizes = (ball_at(m.written(X, 1), {X: small}, BITS).ball * arb(0, 1000) for m in errors)
+                    weights = (ball_at(arithmetic.field.written(c), {X: small}, BITS) for c in terms.values())
+                    band = arb(0, 1000) * max([arb(1), *(weight.ball.abs_upper() for weight in weights)])
+                    sizes = (ball_at(m.written(X, 1), {X: small}, BITS).ball * band for m in errors)
                     claimed = sum(sizes, ball_at(known, {X: small}, BITS).ball)
                     yield from [claimed.overlaps(true)] if claimed.is_finite() else []
 

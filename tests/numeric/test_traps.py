@@ -34,8 +34,8 @@ def cell(formula, at):
         ("Limit(besseli(a, x)/x, x, 0)", "a=-1", "1/2", False),
         ("Limit(n*erfc(sqrt(log(n)) - log(4*pi*log(n))/(4*sqrt(log(n)))), n, oo)", "", "2", True),
         ("Limit((1 - exp(-exp(-x)))*exp(x) + exp(-exp(x)), x, oo)", "", "1", True),
-        ("Limit(james_stein_risk(5, 3, x/1e100), x, oo)", "", "5", False),
-        ("Limit(james_stein_risk(5, 3, x), x, 0)", "", "2", False),
+        ("Limit(5 - expint(2 + x/1e100, 0), x, oo)", "", "5", False),
+        ("Limit(2*expint(2 + x, 0), x, 0)", "", "2", False),
         ("Sum(Piecewise((1, Abs(k/n - p) <= 0.1), (0, True)), (k, 0, n))", "n=10 p=0.3", "3", True),
         ("Limit(Sum(sin(k)/k, (k, 1, n)), n, oo)", "", "(pi - 1)/2", True),
         (

@@ -123,6 +123,6 @@ def test_a_wrong_expansion_is_caught_by_the_numbers(monkeypatch):
 
 
 def test_a_limit_without_a_rule_is_only_an_estimate():
-    formula = parse("Limit(x*LambertW(1/x), x, oo)")
+    formula = parse("Limit(expint(2 + 1/x, 0), x, oo)")
     value = evaluate(resolve(formula).written, {}, 10)
     assert (value.text, value.certified) == ("1.000000000", False)

@@ -32,8 +32,9 @@ def places_to_sample(curve: Univariate, low: arb, high: arb, whole: bool = False
     periodic = curve.expr.atoms(sp.sin, sp.cos, sp.tan, sp.floor, sp.ceiling) if is_endless else ()
     formula = replaced(curve.expr, {node: sp.Dummy() for node in periodic if node.has(curve.x)})
     # A special function of a varying parameter is too slow for the fine grid, so only its arguments go there.
-    slow = [node for node in formula.atoms(sp.Function) if not can_enclose(node, curve.x)]
-    masks = {node: sp.Dummy() for node in slow if type(node) in RECORDS and RECORDS[type(node)].slow}
+    calls = ((node, RECORDS.get(type(node))) for node in formula.atoms(sp.Function))
+    slow = (node for node, function in calls if function and (function.slow or not function.typed))
+    masks = {node: sp.Dummy() for node in slow if not can_enclose(node, curve.x)}
     inside = (arg for node in sp.ordered(masks) for arg in node.args)
     formula = sp.Tuple(*(replaced(part, masks) for part in (*inside, formula)))
     return critical_points(formula, curve.x, low, high, curve.point, whole)

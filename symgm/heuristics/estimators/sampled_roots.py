@@ -4,6 +4,7 @@ The grid is geometric towards the ends, and holds the formula's critical points.
 back short of 0, or head for it at an end, they are followed until they clearly stay away or cross it.
 """
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import sympy as sp
@@ -19,7 +20,7 @@ from symgm.heuristics.local_maximum import Bracket, Sample, halved
 from symgm.numeric.calculus.bracketing import Crossing, narrowed
 from symgm.numeric.calculus.breakpoints import Piece, segments
 from symgm.numeric.calculus.univariate import Keyed, Univariate
-from symgm.numeric.models.exact_constants import point_key
+from symgm.numeric.models.exact_constants import point_key, scale_bits
 from symgm.numeric.route import Balls
 from symgm.precision import working_precision
 
@@ -49,9 +50,7 @@ def sampled_zeros(piece: Piece, x: sp.Symbol, point: Balls) -> list[arb]:
     if len(crossings) == 1:
         zero = narrowed(recorded, crossings[0])
         if len(crossings := _crossings(samples, sample)) == 1:  # the new samples may show more
-            step = (2 * zero.rad()).max(abs(zero) * arb(2) ** (8 - ctx.prec)).mid()
-            near, far = (abs(value(zero.mid() + h) - value(zero.mid() - h)) for h in (step, WIDER * step))
-            if not far > 8 * near.mid():
+            if not _passes_through(value, zero):
                 place = sample.curve.place(zero)
                 raise NotComputed(f"the function seems to jump across 0 at {place}, and a jump is no zero")
             return [zero]
@@ -59,27 +58,46 @@ def sampled_zeros(piece: Piece, x: sp.Symbol, point: Balls) -> list[arb]:
         return [narrowed(value, crossing) for crossing in crossings[:2]]
 
 
+def _passes_through(f: Callable[[arb], arb], zero: arb) -> bool:
+    """Tell whether the values just beside the ball differ in sign, and are as small as continuity needs."""
+    step = (2 * zero.rad()).max(abs(zero) * arb(2) ** (8 - ctx.prec)).mid()
+    (a, b), (c, d) = ((f(zero.mid() - h), f(zero.mid() + h)) for h in (step, WIDER * step))
+    return not a * b > 0 and abs(d - c) > 8 * abs(b - a).mid()
+
+
 @counted_cache(maxsize=16)  # so that a higher precision repeats only the last steps
 def _scanned(at: Keyed[Balls], piece: Piece, x: sp.Symbol) -> list[Sample]:
     point = at.content
-    depths = scan_depths(piece, x, point)
+    depths, reach = scan_depths(piece, x, point), arb(4) ** scale_bits(piece.expr, point)
     sample, halves = Sampler(Univariate(piece.expr, x, point), SIGN_BITS), segments(piece, x, point)
     samples = [sample(halves[0].curve.position(arb(1)))]
     for curve, far in halves:
-        outward = [sample(curve.position(u)) for u in (_FAR_GRID if far else _NEAR_GRID)]
+        outward: list[Sample] = []
+        for u in _FAR_GRID if far else _NEAR_GRID:
+            if not (far and _has_levelled(outward, reach)):
+                outward.append(sample(curve.position(u)))
         last = arb.nan() if far else curve(arb(0), opaque_at_origin(curve))
         has_end = last.is_finite() and bool(sign_of(last))
         for depth in depths:
-            if has_end and abs(outward[-1].place - curve.start) * 64 < abs(curve.start):
+            if has_end and abs(outward[-1].place - curve.start) * 64 < abs(arb(curve.start)):
                 break  # on the scale of the end itself, the grid is fine enough
+            if far and _has_levelled(outward, reach):
+                break
             outward.append(sample(_towards_end(curve, far, depth)))
         if has_end and (outward[-1].value * last < 0 or abs(outward[-1].value - last) * 4 < abs(last)):
             outward.append(Sample(arb(curve.start).mid(), last))
-        else:
+        elif not (far and _has_levelled(outward, reach)):
             _follow_to_end(sample, curve, far, outward, depths[-1])
         samples += outward
-    places = [each.place for each in samples]
-    return samples + [sample(place) for place in places_to_sample(sample.curve, min(places), max(places))]
+    low, high = sorted(_towards_end(curve, far, depths[-1]).mid() for curve, far in halves)
+    return samples + [sample(place) for place in places_to_sample(sample.curve, low, high)]
+
+
+def _has_levelled(outward: list[Sample], reach: arb) -> bool:
+    """Tell whether the last samples agree, beyond the formula's own scale. Further ones may be very slow."""
+    last = [each.value for each in outward[-3:]]
+    is_beyond = len(last) == 3 and abs(outward[-1].place) > reach
+    return is_beyond and all(abs(value - last[-1]) * 2**SIGN_BITS < 4 * abs(value) for value in last)
 
 
 def _towards_end(curve: Univariate, far: bool, depth: int) -> arb:

@@ -135,8 +135,8 @@ def _peak_in(sample: Sampler, bracket: Bracket) -> Peak:
         with working_precision(needed + int(max(log2(x) - log2(width), 0))):
             step = width * arb(2) ** (-accuracy // 2)
             a, b, c = (sample(x + k * step, needed).value for k in (-1, 0, 1))
-            if a + c < 2 * b:
-                x = (x + step * vertex_offset(a, b, c)).mid()
+            if a + c < 2 * b and (offset := vertex_offset(a, b, c)).is_finite():
+                x = (x + step * offset).mid()
     value = sample(x, bits).value
     for lost in (16, 24, 40):
         step = width * arb(2) ** (lost - bits // 2)

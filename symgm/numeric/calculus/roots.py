@@ -36,6 +36,9 @@ from symgm.precision import working_precision
 
 EXTRA_BITS = (0, 300, 1200, 4800)  # that are tried in turn, where a sign cannot be told
 NARROW, NARROWEST = 4, 400  # the relative widths, in bits, from and up to which a stubborn cell is examined
+WIDE_CELL = 4  # towards MOST_REGIONS, a wide cell counts as so many narrow ones
+PLAIN_DEPTH = 5  # the halvings of a cell at an end, before a germ takes its place
+ZERO = fmpq(0)
 SHORT_BITS = 64  # the height of a fraction that is tried as a multiple zero or a pole
 PROBE_DEPTHS = (0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024)  # a sign is sought at u = 2^±depth
 SHIFT = sp.Rational(1, 1021)  # of the variable, if the zero cannot be told from 0
@@ -91,7 +94,7 @@ def _only_zero(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
             if has_opaque_parts(part.expr, x):
                 found += _zeros_by_slope(part, x, point)
                 continue
-            search = _Search(part, x, point)
+            search = _ZeroSearch(part, x, point)
             if (cut := search.run(enough=2 - len(found))) is None:
                 found += search.zeros(2 - len(found))
                 continue
@@ -193,7 +196,7 @@ class _Cell(NamedTuple):
         return self.clear or self.monotone
 
 
-class _Search:
+class _ZeroSearch:
     """The zeros strictly inside a piece. `cells` covers it in order, from one end to the other."""
 
     def __init__(self, piece: Piece, x: sp.Symbol, point: Balls) -> None:
@@ -201,11 +204,9 @@ class _Search:
         self.first, self.second = halves = segments(piece, x, point)
         self.cells: list[_Cell] = []
         for curve, far in halves:
-            if not far and (whole := self.examined(InnerCell(curve, fmpq(0), fmpq(1)))).is_settled:
-                self.cells.append(whole)
-            else:
-                end = EndCell(curve, far)
-                self.cells += self.in_order([end, InnerCell(curve, *sorted((end.edge, fmpq(1))))])
+            self.cells += self.in_order(
+                _with_germ(curve, far, 0) if far else [InnerCell(curve, ZERO, fmpq(1))]
+            )
 
     def descends(self, curve: Univariate) -> bool:
         """Tell whether u falls along the cells of this segment."""
@@ -216,8 +217,13 @@ class _Search:
         return [self.examined(region) for region in regions[:: -1 if self.descends(regions[0].curve) else 1]]
 
     def examined(self, region: Region) -> _Cell:
-        self.count += 1
-        if (sign := region.sign()) == 0:
+        self.count += (
+            1 if isinstance(region, InnerCell) and region.ball.rel_accuracy_bits() > 16 else WIDE_CELL
+        )
+        sign = region.sign()
+        if sign is None and isinstance(region, InnerCell) and region.seen.contains(0):
+            sign = sign_of(region.curve(region.ball))  # its Taylor form may have too few bits
+        if sign == 0:
             edge = region.high if isinstance(region, InnerCell) else region.edge
             raise Undefined(f"the function is 0 on a whole stretch, near {region.curve.place(arb(edge))}")
         if sign:
@@ -226,7 +232,7 @@ class _Search:
             if region.values.is_finite() or region.ball.rel_accuracy_bits() < NARROW:
                 return _Cell(region, monotone=bool(sign_of(region.shape.wide[1])))
             return _Cell(region, clear=self.has_only_a_pole(region))
-        closed = None if region.far else self.examined(InnerCell(region.curve, fmpq(0), region.edge))
+        closed = None if region.far else self.examined(InnerCell(region.curve, ZERO, region.edge))
         return closed if closed and closed.is_settled else _Cell(region)
 
     @cached_property
@@ -244,14 +250,14 @@ class _Search:
             if len(list(self.crossings())) >= enough:
                 break
             if self.count > MOST_REGIONS:
-                raise NotComputed("the search for the zero needs too many subdivisions")
-            for region in unsettled:
-                if isinstance(region, InnerCell) and (cut := self.breakpoint_in(region)) is not None:
+                raise Inconclusive
+            for region in (region for region in unsettled if isinstance(region, InnerCell) and region.low):
+                if (cut := self.breakpoint_in(region)) is not None:
                     return cut
             self.cells = [
                 part
                 for cell in self.cells
-                for part in ([cell] if cell.is_settled else self.in_order(cell.region.parts()))
+                for part in ([cell] if cell.is_settled else self.in_order(_parts(cell.region)))
             ]
         return None
 
@@ -259,6 +265,9 @@ class _Search:
         """Return a place in the cell at which the function is exactly 0 or has no value, if one is found."""
         (value, slope, _), bits = cell.shape.near, cell.ball.rel_accuracy_bits()
         is_lost = all(each.is_finite() and each.contains(0) for each in (value, slope))
+        if value.contains(0) and not is_lost:
+            edges = (cell.curve(arb(u)) for u in (cell.low, cell.high))
+            is_lost = all(each.is_finite() and sign_of(each) is None for each in edges)
         if bits < NARROW and not is_lost:
             return None
         for place in self.short_places(cell):
@@ -270,7 +279,7 @@ class _Search:
         if is_lost or bits > NARROWEST or (cell.is_tiny() and cell.values.is_finite()):
             where = cell.curve.place(cell.ball)
             error = NotComputed if bits > NARROWEST else PrecisionTooLow
-            raise error(f"it cannot be told how many zeros lie near {where}, where no slope shows")
+            raise error(f"it cannot be told how many zeros lie near {where}")
         return None
 
     @cached_property
@@ -318,6 +327,25 @@ class _Search:
             is_short = place.contains(short := short_place(place)) and crossing.holds(short)
             found.append(short if is_short and function(short).is_zero() else place)
         return found
+
+
+def _parts(region: Region) -> list[Region]:
+    """Split a region. At a finite end, a few plain cells are tried first, since a germ costs far more."""
+    if isinstance(region, EndCell) or region.low:
+        return region.parts()
+    depth = region.high.q.bit_length() - 1
+    if depth < PLAIN_DEPTH and sign_of(region.curve(arb(0))):
+        return [
+            InnerCell(region.curve, ZERO, half := region.high / 2),
+            InnerCell(region.curve, half, region.high),
+        ]
+    return _with_germ(region.curve, False, depth)
+
+
+def _with_germ(curve: Univariate, far: bool, depth: int) -> list[Region]:
+    """Return regions that cover the end of a segment from u = 2^±depth on."""
+    end = EndCell(curve, far, depth + 2, length=2)
+    return [end, InnerCell(curve, *sorted((end.edge, fmpq(2) ** (depth if far else -depth))))]
 
 
 def _simplest(span: arb) -> fmpq | None:

@@ -23,7 +23,8 @@ from symgm.numeric.enclose import compare
 from symgm.numeric.exact import Point, exactly_at
 from symgm.symbolic.domains import put_in
 from symgm.symbolic.limits.expand import Expander
-from symgm.symbolic.limits.series import EPSILON, ONE, Ambiguous, Arithmetic, Series, TooFewTerms
+from symgm.symbolic.limits.monomials import EPSILON, ONE, Monomial
+from symgm.symbolic.limits.series import Ambiguous, Arithmetic, Series, TooFewTerms
 from symgm.symbolic.signs import signs
 from symgm.symbolic.tidy import tidy
 from symgm.symbolic.work import spend_on
@@ -32,6 +33,7 @@ LIMIT_WORK = 10 * MILLION  # for one side, over all cases
 FACTOR_WORK = 2 * MILLION  # calls within SymPy, to factor a coefficient whose sign is open
 LENGTHS = (1, 2, 3, 4, 6, 9, 14)  # the numbers of terms of each series that are tried in turn
 ZERO_TEST_LENGTH = 3  # if so many terms cancel, the formula may be 0
+FEW_SYMBOLS = 8  # that are numbered in alphabetical order
 MAX_CASES_DEEP = 5  # splits into cases, one within another
 SIGN_POINTS, SIGN_DIGITS = 3, 15  # of the numbers that suggest a coefficient's sign
 CHECK_POINTS = 2  # values of the other symbols at which a result is checked
@@ -78,7 +80,7 @@ class OneSided:
     def limit(self) -> sp.Expr:
         """Return the limit. Like the methods below, this raises Ambiguous unless it is called by `solve`."""
         value = tidy(self.limit_of(self.expr), self.where)
-        self._exclude_poles(value)
+        self.exclude_poles(value)
         if value.is_infinite:
             self._check(self.expr / self.leading_term() - 1)
         else:
@@ -88,13 +90,24 @@ class OneSided:
     def leading_term(self) -> sp.Expr:
         """Return a coefficient times a monomial in x, whose ratio to the formula tends to 1."""
         coefficient, monomial = self._ask(Arithmetic.leading, self.expr)
-        distance = self.direction * (self.x - self.to) if self.to.is_finite else -self.direction * self.x
-        epsilon = sp.Dummy(positive=True)
-        sign = 1 if self.to.is_finite else -1
-        written = sp.powdenest(monomial.written(epsilon**sign, -sign * sp.log(epsilon)))
-        leading = tidy(coefficient, self.where) * put_in(written, {epsilon: distance})
+        leading = tidy(coefficient, self.where) * self.written(monomial)
         self._check(self.expr / leading - 1 if leading != 0 else self.expr)
         return leading
+
+    def written(self, monomial: Monomial) -> sp.Expr:
+        """Return the monomial as a formula in x."""
+        if self.to.is_infinite:
+            return monomial.written(-self.direction * self.x, -1)
+        return monomial.written(self.direction * (self.x - self.to), 1)
+
+    def expander(self, length: int) -> Expander:
+        """Return what expands formulas on this side, to so many terms of each infinite series."""
+        arithmetic, sign = Arithmetic(self.x, length, self.sign), sp.Integer(self.direction)
+        for symbol in sorted(self.expr.free_symbols - {self.x}, key=str)[:FEW_SYMBOLS]:
+            arithmetic.field.read(symbol)  # in this order, a factor comes out as a − b and not as b − a
+        if self.to.is_infinite:
+            return Expander(arithmetic, arithmetic.term(-sign, ONE.over(EPSILON)))
+        return Expander(arithmetic, arithmetic.add(arithmetic.term(self.to), arithmetic.term(sign, EPSILON)))
 
     def limit_of(self, expr: sp.Expr) -> sp.Expr:
         """Return the limit of any formula on this side, neither tidied nor checked."""
@@ -109,7 +122,7 @@ class OneSided:
         if value.is_Number:
             return int(sp.sign(value))
         if value not in self.signs:
-            self._exclude_poles(value)
+            self.exclude_poles(value)
             self.signs[value] = self._find_sign(value)
         if (sign := self.signs[value]) is not None:
             return sign
@@ -128,7 +141,7 @@ class OneSided:
         x = to + self.direction * epsilon if self.to.is_finite else -self.direction / epsilon
         return {**point, self.x: x}
 
-    def _exclude_poles(self, value: sp.Expr) -> None:
+    def exclude_poles(self, value: sp.Expr) -> None:
         """Split off the parameters at which a coefficient has a pole of Γ that the formula lacks."""
         own = {node.args[0] for node in self.expr.atoms(sp.gamma)}
         for z in sp.ordered(node.args[0] for node in value.atoms(sp.gamma) if node.free_symbols):
@@ -154,13 +167,11 @@ class OneSided:
 
     def _ask(self, question: Callable[[Arithmetic, Series], Answer], expr: sp.Expr) -> Answer:
         """Expand the formula to ever more terms, until they answer the question."""
-        sign = sp.Integer(self.direction)
-        x = {ONE: self.to, EPSILON: sign} if self.to.is_finite else {EPSILON.to(sp.S.NegativeOne): -sign}
         for length in LENGTHS:
             spend_on(expr, length)
-            arithmetic = Arithmetic(self.x, length, self.sign)
+            arithmetic = (expander := self.expander(length)).arithmetic
             try:
-                return question(arithmetic, Expander(arithmetic, arithmetic.add(Series(x)))(expr))
+                return question(arithmetic, expander(expr))
             except TooFewTerms:
                 if length == ZERO_TEST_LENGTH and self.prove(expr, "=", self.where):
                     return question(arithmetic, Series({}))

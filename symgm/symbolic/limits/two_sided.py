@@ -23,7 +23,7 @@ from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.compile import is_enclosed
 from symgm.numeric.enclose import compare
 from symgm.numeric.truth import allows
-from symgm.symbolic.domains import put_in
+from symgm.symbolic.domains import follows, put_in
 from symgm.symbolic.limits.one_sided import OneSided
 from symgm.symbolic.prove.tactics import prove_relation, prove_zero
 from symgm.symbolic.signs import is_positive
@@ -43,7 +43,8 @@ def open_sides(
     to = simplified(to)
     directions = [-int(sp.sign(to))] if to.is_infinite else {"+": [1], "-": [-1], None: [1, -1]}[side]
     sides = [OneSided.of(written, x, to, direction, where, prove_relation) for direction in directions]
-    hidden = any(True for _ in lost_needs(written))  # so that the expansion would not notice an unreal part
+    # The expansion would not notice an unreal part that simplifying has removed.
+    hidden = not all(follows(need, Conditions()) for need in lost_needs(written))
     if len(sides) > 1 or hidden:
         sides = [side for side in sides if _is_open(side, written, where, hidden)]
     if not sides:
