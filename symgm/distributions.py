@@ -6,6 +6,7 @@ from typing import Any
 import mpmath
 import sympy as sp
 
+from symgm.derivation import derive_formula
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put, simplified
 from symgm.formula.nodes import Cdf, Expectation, LawCall, Pdf, Quantile
@@ -69,7 +70,7 @@ class Distribution(WrappedLaw):
 
     @property
     def mean(self) -> sp.Expr:
-        """E[X], exactly. It holds an integral or a sum if it has no closed form."""
+        """E[X], in closed form or else as an integral or a sum. Raises Undefined if there is none."""
         return self._moment(Expectation)
 
     @property
@@ -107,7 +108,7 @@ class Distribution(WrappedLaw):
         law = self._read()
         x = fresh_symbol("XYZ", law.written)
         where = law.where & Conditions(laws=((x, law.expr),))
-        return self._for_caller(resolve(Formula(of(x), where)).written)
+        return self._for_caller(derive_formula(Formula(of(x), where)).result)
 
 
 def distribution(law: object) -> Distribution:

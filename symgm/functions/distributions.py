@@ -24,6 +24,7 @@ from symgm.functions.engines import AsymptoticForm, Enclosing, Expansion, Inconc
 from symgm.functions.exclusions import Exclusion, between, cut, pole, unknown
 from symgm.functions.hypergeometric import HYPER, hyperu
 from symgm.functions.record import FUNCTIONS, OwnNode, define
+from symgm.precision import working_precision
 
 FEW_TERMS, MOST_EXACT_BITS = 12, 2_000_000  # of a tail that is written out as a sum; and of an exact value
 
@@ -167,12 +168,6 @@ def _terms(count: sp.Expr, ratio: Callable[[int], sp.Expr]) -> sp.Expr:
     return sp.Add(*terms)
 
 
-def _probit(side: int, q: arb) -> arb:
-    """Return about the standard normal quantile of a tail with q ≤ 1/2 (Abramowitz and Stegun, 26.2.22)."""
-    t = (-2 * q.log()).sqrt()
-    return side * (t - (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t)))
-
-
 def _gamma_guess(z: arb, a: arb) -> arb:
     """Wilson and Hilferty's cube, where that is positive."""
     cube = 1 - 1 / (9 * a) + z / (3 * a.sqrt())
@@ -180,11 +175,24 @@ def _gamma_guess(z: arb, a: arb) -> arb:
 
 
 def _beta_prime_guess(z: arb, a: arb, b: arb) -> arb:
-    return (a / b).log() + z * (1 / a + 1 / b).sqrt() + (z * z + 2) * (1 / b - 1 / a) / 6 * int(a > 1 < b)
+    """Cornish and Fisher's expansion (Abramowitz and Stegun, 26.5.22), where it applies."""
+    if not (a > 0.75 < b and abs(z) < 5):
+        return (a / b).log() + z * (1 / a + 1 / b).sqrt()
+    first, second, bend = 1 / (2 * a - 1), 1 / (2 * b - 1), (z * z - 3) / 6
+    mean = 2 / (first + second)
+    return (
+        (a / b).log()
+        + 2 * z * (mean + bend).sqrt() / mean
+        + 2 * (second - first) * (bend + 5 / 6 - 2 / (3 * mean))
+    )
 
 
 def _student_guess(z: arb, df: arb, shift: arb) -> arb:
-    return (shift + z * (1 + ((shift + z) ** 2 + 1) / (2 * df)).sqrt()).asinh()
+    """The first terms of the expansion in 1/df (Abramowitz and Stegun, 26.7.5, for the central law)."""
+    if not (df > 1 and abs(z) < 5):
+        return (shift + z).asinh()
+    first = (z**3 + z + (2 * z * z + 1) * shift + z * shift * shift) / (4 * df)
+    return (shift + z + first + z * (3 + z * z * (16 + 5 * z * z)) / (96 * df * df)).asinh()
 
 
 @dataclass(frozen=True)
@@ -290,7 +298,8 @@ class Family:
         if tails.accuracy(inverses.smaller_side(LOWER, q)[1]) < 2 * tails.LOST_BITS:
             return from_ends(lambda end: [self.quantile(side, *parameters, end)], q)[0]
         way, q = inverses.smaller_side(_whole(side), q)
-        start = self.guess(_probit(way, q) if q != tails.HALF else tails.ZERO, *parameters)
+        with working_precision(inverses.FIRST_BITS + tails.size_bits(*parameters)):
+            start = self.guess(way * (2 * q).mid().erfcinv() * 2**0.5, *parameters)
         support = inverses.Support() if self.mirror else inverses.Support(tails.ZERO)
         tail, density = partial(self.tail, way, *parameters), partial(self.density, *parameters)
         if not start.is_finite():

@@ -49,8 +49,8 @@ def quantile(
 ) -> arb:
     """Return the x at which the continuous `tail` on this side is q.
 
-    The search starts at the coordinate `start`, and expects the density to lose `lost` bits. Newton's
-    method runs on the logarithm of the tail, within a bracket, at a precision that grows with its progress.
+    The search starts at the coordinate `start`, and expects the density to lose `lost` bits. Halley's
+    method runs within a bracket, at a precision that grows with its progress.
     An interval Newton step proves the result. Where none does, the bracket is returned.
     """
     wanted = accuracy(q)
@@ -69,21 +69,24 @@ def quantile(
             gap = side * (value - q)  # which falls as x grows
             step = gap / (slope := density(x) * scale)
             progress = min(_bits(gap / q), _bits(step))
-            if bits == last and (2 * progress > wanted or gap.contains(0)) and step.is_finite():
+            is_noise = gap.rel_accuracy_bits() < 8 or gap.is_zero()
+            if bits == last and (2 * progress > wanted or is_noise) and step.is_finite():
                 around = y + arb(0, 2 * step.abs_upper())
                 places, scales = support.place(around)
-                step = gap / (density(places) * scales)
-                if around.contains(y + step) and (gap.contains(0) or _bits(arb(0, step.rad())) > wanted):
-                    return x if step.is_zero() else support.place(y + step)[0]
-                step = gap / slope
-            if not (gap > 0 or gap < 0):
+                proven = gap / (density(places) * scales)
+                if around.contains(y + proven) and proven.rad() <= max(8 * step.rad(), arb(2) ** -wanted):
+                    return x if proven.is_zero() else support.place(y + proven)[0]
+            if is_noise:
                 if bits == last:
                     break
                 y, bits = y.mid(), min(2 * bits, last)
                 continue
             low, high = (y, high) if gap > 0 else (low, y)
-            if progress < 8:  # on this scale both light and heavy tails are nearly straight
+            if progress < 3:  # on this scale both light and heavy tails are nearly straight
                 step = side * value * value.log() * (value.log() / q.log()).log() / slope
+            else:  # Halley's step, with the slope halfway
+                x, scale = support.place(y + step.mid() / 2)
+                step, progress = gap / (density(x) * scale), progress * 3 // 2
             following = (y + step.mid()).mid() if step.rel_accuracy_bits() > 2 else NAN
             is_closed = low.is_finite() and high.is_finite()
             if is_closed and not (low < following < high and 2 * abs(step) < previous):
@@ -93,8 +96,8 @@ def quantile(
             if not low < following < high and bits == last:
                 break
             y, previous = following, abs(following - y).mid()
-            bits = min(max(bits, FIRST_BITS + _bits(previous), 4 * progress + GUARD_BITS), last)
-            bits = last if 3 * bits > 2 * last and bits > FIRST_BITS + 8 else bits
+            bits = min(max(bits, FIRST_BITS + _bits(previous), 6 * progress + GUARD_BITS), last)
+            bits = last if 4 * progress > wanted else bits
     return _bracket(tail, side, q, support, y)
 
 

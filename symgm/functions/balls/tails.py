@@ -114,7 +114,7 @@ def _gamma_integral(side: int, a: arb, x: arb) -> arb:
 
 
 def _beta_attempts(side: int, a: arb, b: arb, x: arb) -> Iterator[arb]:
-    for known in (side, -side):
+    for known in (LOWER, UPPER) if x < 1 else (UPPER, LOWER):  # the shorter series first
         first, second, share = (a, b, x / (1 + x)) if known == LOWER else (b, a, 1 / (1 + x))
         if a + b < MODERATE and share < NEAR_1:
             yield _either(side, known, share.beta_lower(first, second, regularized=1))
@@ -128,10 +128,10 @@ def _series_length(a: arb, b: arb, x: arb) -> int | None:
     """Return after about how many terms Σ (a + b)ₙ·xⁿ/(a + 1)ₙ is negligible; None if they are too many."""
     if not (a + b < MODERATE**6 and 2.0**-1000 < x < NEAR_1):
         return 8 if (a + b) * x < arb(2) ** -ctx.prec else None
-    top, bottom, rate, terms = float(a + b), float(a + 1), float(x.log()), 16
+    top, bottom, rate, terms = float(a + b), float(a + 1), float(x.log()), ctx.prec // 4
+    goal = lgamma(top) - lgamma(bottom) - ctx.prec * log(2)
     while terms < LONGEST_SERIES + 8 * ctx.prec:
-        size = lgamma(top + terms) - lgamma(top) - lgamma(bottom + terms) + lgamma(bottom) + terms * rate
-        if size < -ctx.prec * log(2):
+        if lgamma(top + terms) - lgamma(bottom + terms) + terms * rate < goal:
             return terms
         terms += terms // 4
     return None
