@@ -42,10 +42,8 @@ def check(claim: Any, where: Any = "", digits: int | None = None, **setting: Any
     >>> check("log(1+x) >= x/(1+x)", where="x > -1").verdict
     'proved'
     """
-    if _is_given(setting):
-        chain = _with_quantities(written := parse_scalar_claim(claim, where), setting)
-    else:
-        chain = written = parse_claim(claim, where)
+    written = (parse_scalar_claim if _is_given(setting) else parse_claim)(claim, where)
+    chain = _with_quantities(written, setting) if isinstance(written, Chain) else written
     [found] = parallel_map(partial(decide, digits=digits), [chain], HARD_SECONDS)
     return replace(_in_time(found), id="claim", read=to_text(written))
 

@@ -23,41 +23,42 @@ STEP_BITS = 32  # a tolerance has a multiple of so many bits, so that the rows o
 FIRST_MARGIN = 16  # bits of the first tolerance, beyond twice those that are wanted
 MOST_BITS = 384  # of a tolerance
 SOLVING_WORK = 25 * MILLION  # for one solution
-RETRIES = 1  # at a smaller tolerance, after a bracket that did not close
-FEW_BITS = 10  # of a value, below which nothing is said to be known
+MOST_TRIES = 4  # after which no smaller tolerance is tried
+FEW_BITS = 14  # of a value, below which nothing is said to be known
 
 
 def minimax_rule_value(problem: RiskProblem, is_risk: bool, at: arb, bits: int) -> arb:
     """Return the risk at λ = `at` or the share at s = `at`, in the rescaled model, or raise NotComputed."""
-    wanted, failures = 2.0 * bits + FIRST_MARGIN, 0
-    while True:
-        steps = min(STEP_BITS * ceil(wanted / STEP_BITS), MOST_BITS)
+    steps, tried = _stepped(2 * bits + FIRST_MARGIN), dict[int, arb]()
+    while steps not in tried:
         if isinstance(solution := _attempt(problem, steps), str):
             raise NotComputed(f"the minimax rule needs the minimax risk to twice as many digits: {solution}")
         if solution.regret.is_nan():
-            raise NotComputed(
-                "no mixture of the class was shown to be least favorable, so its rule is unknown"
-            )
+            raise NotComputed("no mixture of the class was shown to be least favorable")
         if not solution.certified:
             admit_estimate()
         source = Source((problem, steps), solution.members)
         found = bayes_rule_value(problem, source, is_risk, at, bits + 4, solution.regret)
-        lacking = log2(found.regret) - log2(found.value.mid()) + bits
-        wanted, failures = steps + 2 * lacking, failures + (not solution.closed)
-        is_last = steps == MOST_BITS or failures > RETRIES or not wanted < 2 * MOST_BITS
-        if lacking <= (ROUNDING_BITS if is_last else 0):
+        tried[steps], lacking = found.ball, log2(found.regret) - log2(found.value.mid()) + bits
+        if lacking <= 0:
             return found.ball
-        if is_last:
-            raise NotComputed(_reason(found.ball, solution.closed))
-        wanted = wanted if solution.closed else steps + 1
+        if solution.closed and len(tried) < MOST_TRIES and steps + 2 * lacking < 2 * MOST_BITS:
+            steps = _stepped(steps + 2 * lacking)
+        elif not solution.closed:  # a search that fails at one tolerance may succeed at the next
+            steps = _stepped(steps + (1 if len(tried) == 1 and lacking < STEP_BITS else 0))
+            steps = _stepped(min(tried) - STEP_BITS) if steps in tried else steps
+    best = max(tried.values(), key=arb.rel_accuracy_bits)
+    if (known := best.rel_accuracy_bits()) >= bits - ROUNDING_BITS:
+        return best
+    if known < FEW_BITS:
+        raise NotComputed(
+            "no least favorable mixture was found that fixes the rule here; it may not be unique"
+        )
+    raise NotComputed(f"the bracket on the minimax risk fixes only about {known * 3 // 10 - 2} digits here")
 
 
-def _reason(ball: arb, closed: bool) -> str:
-    if not closed:
-        return "the minimax risk was not bracketed to twice as many digits, as its rule needs; ask for fewer"
-    if ball.rel_accuracy_bits() > FEW_BITS:
-        return f"here the minimax rule is only known to {int(ball.rel_accuracy_bits() * 0.3) - 1} digits"
-    return "the least favorable mixture puts too few data here to fix a minimax rule; there may be several"
+def _stepped(bits: float) -> int:
+    return min(STEP_BITS * max(ceil(bits / STEP_BITS), 1), MOST_BITS)
 
 
 @counted_cache(maxsize=16)

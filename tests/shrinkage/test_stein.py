@@ -37,9 +37,10 @@ def test_the_risk_of_a_bayes_rule_for_three_points():
     assert float(evaluate(risk, {lam: sp.S.Zero}, 10).mpf) == pytest.approx(at_zero, rel=1e-8)
 
 
-def test_the_risk_of_the_horseshoe():
-    rule = shrinkage_rule(bayes_rule("HorseshoeMixing(1)").share, dim=1)
-    assert evaluate(rule.risk, {lam: sp.Integer(9)}, 6).text == "1.78614"
+def test_the_risk_of_a_rule_with_an_integral():
+    rule = shrinkage_rule("Integral(exp(-t)/(1+t), (t, 0, s))", dim=1)
+    closed = shrinkage_rule("e*(expint(1, 1) - expint(1, 1+s))", dim=1)
+    assert len({evaluate(x.risk, {lam: sp.Integer(9)}, 6).text for x in (rule, closed)}) == 1
 
 
 def test_the_constants_that_dominate():

@@ -169,20 +169,21 @@ def refine_in_balls(rough: Columns, mixture: Mixture, bits: int) -> tuple[Column
     for power in (0,) if mixture.active.all() else (1, 0.5, 0):  # inactive weights add to the gap
         factors = np.where(mixture.active, 1, 2.0 ** (power * (DOUBLE_BITS - bits)))
         starts.append(replace(mixture, weights=mixture.weights * factors))
-    for start in starts:
+    # Last, let the rule stop sooner. Far out it may do badly for want of members too light for doubles.
+    for start, widening in [*((start, WIDENING) for start in starts), (starts[-1], 1)]:
         start = replace(start, weights=midpoints(start.weights), multipliers=midpoints(start.multipliers))
-        columns = ball_columns(rough, start, bits)
+        columns = ball_columns(rough, start, bits, widening)
         tried.append((columns, _polish(columns, start, tolerance, True) or assess(columns, start, tolerance)))
         if tried[-1][1].gap < tolerance:
             break
     return min(tried, key=lambda pair: pair[1].gap)
 
 
-def ball_columns(rough: Columns, mixture: Mixture, bits: int) -> BallColumns:
+def ball_columns(rough: Columns, mixture: Mixture, bits: int, widening: float = WIDENING) -> BallColumns:
     """Return columns in balls, at nodes that suit this mixture's Bayes rule."""
     base, extremes, cutoff = rough.base, rough.extremes, rough.cutoff
     priors = [approximate_prior(base, *extremes.law(member, rough.bits), bits) for member in mixture.members]
     prior = mixed(priors, extremes.balanced(mixture.members, mixture.weights))
     if rough.constraint_count or cutoff_for(base, prior, bits) > cutoff:  # else keep to what was tried
-        cutoff = cutoff_for(base, prior, bits, WIDENING)
+        cutoff = cutoff_for(base, prior, bits, widening)
     return BallColumns(rough, bits, tabulate_rule(base, prior, cutoff, bits, every_u=True))
