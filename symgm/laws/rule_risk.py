@@ -25,7 +25,17 @@ from symgm.budget import MILLION, work_limit
 from symgm.errors import NO_VALUE, NotComputed
 from symgm.formula.conditions import Conditions
 from symgm.formula.domain import lost_needs
-from symgm.formula.literal import add, folded, multiply, power, provided, replaced, simplified, where_defined
+from symgm.formula.literal import (
+    add,
+    divide,
+    folded,
+    multiply,
+    power,
+    provided,
+    replaced,
+    simplified,
+    where_defined,
+)
 from symgm.formula.nodes import KINKS, Integral, Piecewise
 from symgm.formula.rewrite import relation
 from symgm.formula.write.plain import to_text
@@ -57,6 +67,7 @@ def risk_formula(
     With `closed`, the result has a closed form wherever one is quickly found, and is an integral elsewhere.
     """
     share = _without_integrals(share, s, where) if closed and is_costly(share) else share
+    share = _without_bessel(share, s, where & Conditions((relation(dim, ">", sp.S.Zero),)))
     own, wider = (chi2_density(p, noncentrality, s) for p in (dim, add(dim, sp.S(2))))
     loss = add(multiply(s, power(share, sp.S(2)), own), multiply(sp.S(-2), noncentrality, share, wider))
     risk = add(noncentrality, Integral(loss, (s, 0, sp.oo)))
@@ -97,6 +108,17 @@ def _without_integrals(share: sp.Expr, s: sp.Symbol, where: Conditions) -> sp.Ex
         if not is_costly(form) and sum(x.has(s) for x in calls) < 2:
             forms[node] = form
     return share if has_opaque_parts(plain := replaced(share, forms), s) else plain
+
+
+def _without_bessel(share: sp.Expr, s: sp.Symbol, where: Conditions) -> sp.Expr:
+    """Return the share with ₀F₁ for Bessel's I, since ratios of high order are then bounded far better."""
+    forms = {}
+    for node in share.atoms(sp.besseli):
+        n, half = node.args[0], divide(node.args[1], sp.S(2))
+        if half.has(s) and not _unproved([relation(n, ">", sp.S.NegativeOne)], where):
+            series = sp.hyper([], [n + 1], multiply(half, half), evaluate=False)
+            forms[node] = divide(multiply(power(half, n), series), sp.gamma(n + 1, evaluate=False))
+    return replaced(share, forms)
 
 
 def _unproved(needs: Sequence[sp.Basic], where: Conditions) -> list[sp.Basic]:

@@ -73,6 +73,7 @@ ARGUMENTS["betainc"] = ARGUMENTS["betainc_regularized"] = lambda draw: (
 FUSED = {
     "log1p": ["log(1 + x^2)"],
     "erfc": ["1 - erf(x)"],
+    "Phi": ["1 - Phi(2*x)"],
     "hyp2f1": ["hyper([1/3, 2], [5/2], -x)"],
     "scaled_expint": ["3*exp(x)*expint(7/3, x)", "x^3*exp(2*x)*uppergamma(-1/2, x)^2"],
 }
@@ -342,6 +343,21 @@ def germ_agrees(function, far):
                     yield from [claimed.overlaps(true)] if (claimed + true).is_finite() else []
 
 
+def check_far_left(function):
+    for args in points(function.node):
+        with suppress(Inconclusive):
+            germ = function.far_left(*rationals(args[:-1]), -Germ.variable(True, arb(4), 3))
+            claimed = sum((x.weight * scale_at(x.scale, arb(60)) for x in germ.terms), arb(0))
+            yield claimed.overlaps(value(function, [*args[:-1], arb(-60)]))
+
+
+def check_detrended(function):
+    for args in points(function.node):
+        parameters, z = rationals(args[:-1]), acb(21, 2)
+        if found := function.detrended(*parameters, acb(arb(20, 2), arb(0, 2))):
+            yield (found[1] * (found[0] * z).exp()).overlaps(function.on_box(*parameters, z))
+
+
 def check_expansion(function):
     """Near 0, ±1 and ±∞, what the expansion leaves out must be within a constant of its remainder."""
     seen = list(dict.fromkeys(args[:-1] for args, _ in defined(function, None)))
@@ -385,6 +401,7 @@ def check_fusion(function):
         at = {X: sp.Rational(5, 3)}
         inner = value(function, [arg.xreplace(at) for arg in own.args])
         outer = compile_ball(fused.xreplace({own: (y := sp.Dummy())}), (X, y))(to_ball(at[X]), inner)
+        node = node.replace(function.node, function.definition) if function.definition else node
         yield is_close(outer, arb(str(node.xreplace(at).evalf(30))))
 
 

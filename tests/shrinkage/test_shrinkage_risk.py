@@ -104,6 +104,12 @@ def test_an_integral_with_a_closed_form_is_certified():
     assert (found.text, found.certified) == (value(HARMONIC, 5, 10).text, True)
 
 
+@pytest.mark.parametrize("p", [1, 200])
+def test_a_ratio_of_bessel_functions(p):
+    found = value("besseli(p/2, 2*sqrt(s))/besseli(p/2-1, 2*sqrt(s))/sqrt(s)", p, 3, 10)
+    assert found.text == value("2/p*hyper([], [p/2+1], s)/hyper([], [p/2], s)", p, 3, 10).text
+
+
 def test_claims_about_risks():
     claim = "shrinkage_risk(1-(p-2)/s, s, p, l) = james_stein_risk(p, p-2, l)"
     assert (check(claim).verdict, check(claim, "p>2").verdict) == ("confirmed", "proved")
