@@ -117,13 +117,23 @@ def argmax(formula: Source, over: Sequence[Source]) -> sp.Expr:
 
 
 def inf(formula: Source, over: Sequence[Source]) -> sp.Expr:
-    """Return the infimum of the formula, as `sup` returns the supremum."""
+    """Return the infimum of the formula, as `sup` returns the supremum.
+
+    >>> from symgm import lambdify
+    >>> lambdify(inf("x*(x - 1)", ("x", 0, 1)))()
+    -0.25
+    """
     function, limits = _over_range(formula, over)
     return negative(Sup(negative(function), limits))
 
 
 def argmin(formula: Source, over: Sequence[Source]) -> sp.Expr:
-    """Return the place at which `inf(formula, over)` is reached, as an expression."""
+    """Return the place at which `inf(formula, over)` is reached, as an expression.
+
+    >>> from symgm import lambdify
+    >>> lambdify(argmin("x*(x - 1)", ("x", 0, 1)))()
+    0.5
+    """
     function, limits = _over_range(formula, over)
     return Argmax(negative(function), limits)
 

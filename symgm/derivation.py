@@ -334,7 +334,8 @@ class _Work:
 def _shortened(region: Region) -> Region:
     """Return the region with a shorter value, if that agrees with the long one."""
     _, where, value = region
-    if value is sp.nan or value in INFINITE or is_costly(value) or (short := shortest(value, where)) == value:
+    is_plain = not (value.has(sp.nan, sp.Piecewise) or value in INFINITE or is_costly(value))
+    if not is_plain or (short := shortest(value, where)) == value:
         return region
     with suppress(*NO_VALUE):
         points = sample_points(where, value.free_symbols, POINTS)

@@ -26,6 +26,7 @@ from symgm.symbolic.signs import signs
 from symgm.symbolic.tidy import positive_factors, size, split_powers, tidy
 
 MAX_TESTS = 8  # one within another; beyond them the cases stay where they are
+MAX_CHOICES = 4  # a formula with more Piecewise parts would only grow by being split
 _OPPOSITE = {"==": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
@@ -41,6 +42,12 @@ def regions(
     expr: sp.Expr, where: Conditions, close: Callable[[sp.Expr, Conditions], sp.Expr], tests: tuple = ()
 ) -> list[Region]:
     """Split a written formula by its cases. Once it has none, `close` may replace parts, and add more."""
+    if (
+        not (is_costly(expr) or expr.has(sp.Dummy))
+        and len(expr.atoms(sp.Piecewise)) > MAX_CHOICES
+        and not tests
+    ):
+        return [Region(tests, where, expr)]
     while (test := next(_tests(expr), None)) is not None and len(tests) < MAX_TESTS:
         if (truth := _truth(test, where)) is None:
             plain = _plain(simplified(test), where)
@@ -70,6 +77,7 @@ def _tests(node: sp.Basic) -> Iterator[Relational]:
 def _plain(test: Relational, where: Conditions) -> Relational:
     """Return the test without factors that are known to be positive: x < m, for (x − m)/s < 0."""
     gap = positive_factors(test.lhs - test.rhs, where)[0]
+    test = test if test.lhs.free_symbols else test.reversed
     return min(test, stated(gap, test.rel_op.replace("==", "=")), key=size) if gap.free_symbols else test
 
 

@@ -31,7 +31,7 @@ from symgm.symbolic.work import multiplied_out, spend, spend_on
 
 SHORTENING_WORK = 3 * MILLION
 MAX_TERMS = 12  # of a polynomial in which squares are looked for
-SHORT = 5  # symbols, up to which a formula without special functions is left as it is
+SHORT = 4  # symbols, up to which a formula without special functions is left as it is
 # What a function counts for, beyond its symbols, since it is less familiar than what could replace it.
 _OBSCURITY = {sp.hyper: 40, hyperu: 30, sp.lowergamma: 8, sp.uppergamma: 8, sp.expint: 9, TailProbability: 12}
 _OBSCURITY |= {
@@ -82,7 +82,9 @@ def length(expr: sp.Expr) -> int:
             f, sp.log
         )
         extra += 30 * _is_normal(f)
-    return size(expr) + extra
+    below = [x.base for x in expr.atoms(sp.Pow) if x.exp == -1 and x.base.is_Add]
+    extra += sum(x.is_Pow and x.exp == -1 for x in expr.args) if expr.is_Add else 0  # for the 1 of 1/x
+    return size(expr) + extra + 4 * sum(sp.denom(term) != 1 for x in below for term in x.args)
 
 
 def _is_normal(f: sp.Expr) -> bool:
@@ -136,7 +138,8 @@ def _expanded_logarithms(expr: sp.Expr, where: Conditions) -> sp.Expr:
 
 def _other_tails(expr: sp.Expr, where: Conditions) -> sp.Expr:
     kinds = {sp.lowergamma: "uppergamma", sp.uppergamma: "lowergamma"}
-    calls = (f for f in expr.atoms(*kinds) if is_positive(f.args[0], where))
+    turned = sp.lowergamma if expr.has(sp.lowergamma) else sp.uppergamma
+    calls = (f for f in expr.atoms(turned) if is_positive(f.args[0], where))
     return put(expr, {f: call("gamma", f.args[0]) - call(kinds[f.func], *f.args) for f in calls})
 
 
@@ -236,8 +239,9 @@ def _grouped(expr: sp.Expr, where: Conditions) -> sp.Expr:
     for weight, group in by_weight.items():
         pairs = (((_rational_part if f == 1 else tidy)(n * weight, where), f) for n, f in group)
         apart = sp.Add(*(short_product(*sp.Mul.make_args(c), f) for c, f in pairs))
-        together = _joined_logarithms(group, where)
-        parts.append(min(apart, short_product(*sp.Mul.make_args(tidy(weight, where)), together), key=size))
+        unit = sp.gcd([n for n, _ in group])
+        together, weight = _joined_logarithms([(n / unit, f) for n, f in group], where), unit * weight
+        parts.append(min(apart, short_product(*sp.Mul.make_args(tidy(weight, where)), together), key=length))
     return sp.Add(*parts)
 
 
@@ -270,9 +274,20 @@ def _polished(expr: sp.Expr, where: Conditions) -> sp.Expr:
         return expr
     args = tuple((_argument if expr.is_Function else _polished)(x, where) for x in expr.args)
     best = expr if args == expr.args else short_product(*args) if expr.is_Mul else rewritten(expr.func, args)
+    if best.is_Mul:
+        best = min(best, _with_joined_powers(best), key=size)
     if isinstance(best, sp.gamma) and is_whole(n := best.args[0] - 1, where) and size(n) < size(n + 1):
         return call("factorial", n)
     return _with_squares(best) if best.is_Add else _with_beta(best, where) if best.is_Mul else best
+
+
+def _with_joined_powers(product: sp.Expr) -> sp.Expr:
+    """Multiply the powers of one base together, as in (p − 1)·(1 − p)^n."""
+    powers = list(map(as_power, product.args))
+    bases = [base for base, n in powers if not n.is_Integer]
+    turned = [(base, n) for base, n in powers if base.is_Add and n.is_Integer and -base in bases]
+    powers = [(-base if (base, n) in turned else base, n) for base, n in powers]
+    return short_product(*joined_powers(powers), *(sp.S.NegativeOne**n for _, n in turned))
 
 
 def _argument(x: sp.Expr, where: Conditions) -> sp.Expr:
@@ -311,7 +326,7 @@ def _with_squares(best: sp.Expr) -> sp.Expr:
     rest = [x for x in best.args if x not in terms]
     choices = (names for count in (1, 2) for names in combinations(symbols, count))
     for part in dict.fromkeys(tuple(x for x in terms if x.has(*names)) for names in choices):
-        if len(part) > 1 and size(product := factored(sp.Add(*part))) < size(sp.Add(*part)) - 1:
+        if len(part) > 1 and size(product := factored(sp.Add(*part))) < size(sp.Add(*part)):
             others = sp.Add(*(x for x in terms if x not in part))
             best = min(best, sp.Add(product, min(others, factored(others), key=size), *rest), key=size)
     return best

@@ -16,7 +16,7 @@ from symgm.symbolic.domains import within
 from symgm.symbolic.inverse import isolate
 from symgm.symbolic.polynomials import factored, factors
 from symgm.symbolic.rules.values import FEW, HALF, call, hyper_value, is_half_integer, is_natural
-from symgm.symbolic.signs import is_positive, signs
+from symgm.symbolic.signs import is_positive, is_whole, signs
 from symgm.symbolic.tidy import size, tidy
 
 MAX_ORDER = 12  # of a function that is written out by a recurrence
@@ -37,7 +37,7 @@ def without_hyper(expr: sp.Expr, where: Conditions) -> sp.Expr:
     """Return a written formula with a case of its own for the argument 0, where only that keeps a `hyper`."""
     moves = {}
     for f in expr.atoms(sp.hyper) if not is_costly(expr) else ():
-        if 0 in signs(z := simplified(f.argument), where):
+        if 0 in signs(z := simplified(f.argument), where) and in_familiar_functions(f, where).has(sp.hyper):
             is_zero = relation(
                 sp.Mul(*(x for x, n in factors(z)[1] if n > 0 and 0 in signs(x, where))), "=", sp.S.Zero
             )
@@ -60,6 +60,12 @@ def _forms(f: sp.Expr, where: Conditions) -> Iterator[sp.Expr]:
     elif isinstance(f, sp.expint) and is_positive(f.args[1], where):
         if is_positive(1 - f.args[0], where) or (is_half_integer(f.args[0]) and f.args[0] < FEW):
             yield f.args[1] ** (f.args[0] - 1) * call("uppergamma", 1 - f.args[0], f.args[1])
+    elif isinstance(f, sp.lowergamma | sp.uppergamma) and f.args[1] == 0 and is_positive(f.args[0], where):
+        yield call("gamma", f.args[0]) if isinstance(f, sp.uppergamma) else sp.S.Zero
+    elif isinstance(f, sp.erfcinv) and f.args[0] == 1:
+        yield sp.S.Zero
+    elif f.is_Pow and f.base == -1 and is_whole(f.exp / 2, where):
+        yield sp.S.One
     elif isinstance(f, sp.lowergamma | sp.uppergamma) and _is_low(2 * f.args[0]):
         yield _incomplete_gamma(isinstance(f, sp.uppergamma), *f.args)
     elif isinstance(f, sp.uppergamma) and is_half_integer(f.args[0]) and -FEW < f.args[0] < 0:
@@ -132,7 +138,7 @@ def _kummer(a: sp.Expr, c: sp.Expr, z: sp.Expr, where: Conditions) -> Iterator[s
     elif is_half_integer(a) and abs(a) < FEW and _is_low(2 * c) and signs(z, where) in ({1}, {-1}):
         side = min(signs(z, where))
         yield put(_contiguous(a, c, side), {_Z: side * z})
-    elif c == 2 * a and is_positive(z, where):  # DLMF 13.6.9
+    elif c == 2 * a and (c == 1 or is_positive(z, where)):  # DLMF 13.6.9
         yield (
             call("gamma", a + HALF) * sp.exp(z / 2) * (z / 4) ** (HALF - a) * call("besseli", a - HALF, z / 2)
         )

@@ -43,8 +43,11 @@ def from_power(p: Problem) -> sp.Expr | None:
     value = p.solve(p.over(g**epsilon * h))
     if value in INFINITE or value.has(sp.Piecewise):
         return None
-    value = differentiate(value, epsilon, n)
-    return value.xreplace({epsilon: sp.S.Zero}) if is_closed(value) else None  # SymPy works out ψ(1), too
+    if not is_closed(value := differentiate(value, epsilon, n)):
+        return None
+    value = put_in(value, {epsilon: sp.S.Zero})
+    known = (x for x in value.atoms(sp.polygamma) if is_small_integer(2 * x.args[1]))  # as ψ(1) is, and ψ(½)
+    return put_in(value, {x: sp.polygamma(*x.args) for x in known})
 
 
 @rule("Poisson's integral for the half-plane")
@@ -54,7 +57,10 @@ def poisson(p: Problem) -> sp.Expr | None:
     if (p.low, p.high) != (-sp.oo, sp.oo) or len(calls) != 1:
         return None
     constant, rest = (p.f / calls[0]).as_independent(p.t, as_Add=False)
-    above, below = (coefficients_in(x, p.t) or [] for x in (calls[0].args[0], factored(1 / rest)))
+    argument = calls[0].args[0]
+    if isinstance(argument, sp.Abs) and isinstance(calls[0], sp.log):
+        constant, argument = constant / 2, argument.args[0] ** 2
+    above, below = (coefficients_in(x, p.t) or [] for x in (argument, factored(1 / rest)))
     if len(above) != (3 if isinstance(calls[0], sp.log) else 2) or len(below) != 3:
         return None
     b, s = _complex_root(below, p)

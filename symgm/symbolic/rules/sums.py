@@ -14,7 +14,7 @@ from symgm.symbolic.rules.partial_fractions import PartialFraction, apart, is_ra
 from symgm.symbolic.rules.problem import NoRule, Problem, rule
 from symgm.symbolic.rules.term import irreducible_powers
 from symgm.symbolic.rules.values import INFINITE, beta, call, is_small_integer
-from symgm.symbolic.signs import is_positive
+from symgm.symbolic.signs import is_positive, is_whole
 from symgm.symbolic.tidy import split_powers
 from symgm.symbolic.work import spend_on
 
@@ -213,3 +213,9 @@ def natural_range(p: Problem) -> sp.Expr | None:
             if any(is_zero(x - side * (p.t - dropped)) for n, k in binomials for x in (k, n - k)):
                 return p.over(p.f, low=kept) if side > 0 else p.over(p.f, high=kept)
     return None
+
+
+@rule("The index is a whole number")
+def whole_parts(p: Problem) -> sp.Expr | None:
+    found = {x: x.args[0] for x in p.f.atoms(sp.floor, sp.ceiling) if is_whole(x.args[0], p.inside)}
+    return p.over(put_in(p.f, found)) if found else None

@@ -15,7 +15,15 @@ from symgm.symbolic.rules.values import HALF, INFINITE, beta, call, is_natural, 
 from symgm.symbolic.signs import is_positive, signs
 from symgm.symbolic.tidy import tidy
 
-_INTEGRALS = (TailProbability, sp.lowergamma, sp.uppergamma, Phi, sp.atan, sp.asin)  # of elementary functions
+_INTEGRALS = (
+    TailProbability,
+    sp.lowergamma,
+    sp.uppergamma,
+    sp.expint,
+    Phi,
+    sp.atan,
+    sp.asin,
+)  # of elementary functions
 
 
 @rule("Substitute the quantile")
@@ -60,20 +68,23 @@ def probability_transform(p: Problem) -> sp.Expr | None:
 
 @rule("The tail of Student's law")
 def student(p: Problem) -> sp.Expr | None:
-    """Integrate a polynomial times (t² + c)^−n from any point to ∞, by a recurrence for the moments."""
+    """Integrate a polynomial times (t² + c)^−n up to ∞ or another point, by a recurrence for the moments."""
     term = read_term(p)
     special = [(base, -n) for base, n in term.powers if not (is_natural(n) and is_small_integer(n))]
-    if p.high != sp.oo or p.low == 0 or term.growth != 0 or len(special) != 1:
+    if (p.low, p.high) == (0, sp.oo) or term.growth != 0 or len(special) != 1:
         return None
-    [(base, n)], x = special, p.low
+    [(base, n)] = special
     c, middle, leading = found if len(found := coefficients_in(base, p.t) or []) == 3 else [0, 1, 0]
     weights = coefficients_in(sp.Mul(*(b**m for b, m in term.powers if b != base)), p.t)
-    if middle != 0 or weights is None or not (is_positive(c, p.where) and is_positive(leading, p.where)):
+    df, ends = sp.expand_mul(2 * n - 1), [(x, side) for x, side in ((p.low, 1), (p.high, -1)) if x != sp.oo]
+    if middle != 0 or weights is None or not all(is_positive(x, p.where) for x in (c, leading, df)):
         return None
-    c, df = c / leading, sp.expand_mul(2 * n - 1)
-    moments = [c ** (HALF - n) * beta(HALF, df / 2) * STUDENT_TAIL(1, df, tidy(x * sp.sqrt(df / c), p.where))]
+    c /= leading
+    tails = (side * STUDENT_TAIL(1, df, tidy(x * sp.sqrt(df / c), p.where)) for x, side in ends)
+    moments = [c ** (HALF - n) * beta(HALF, df / 2) * sp.Add(*tails)]
     for k in range(1, len(weights)):
-        moments.append((x ** (k - 1) * (x**2 + c) ** (1 - n) + (k - 1) * c * moments[k - 2]) / (df - k))
+        boundary = sp.Add(*(side * x ** (k - 1) * (x**2 + c) ** (1 - n) for x, side in ends))
+        moments.append((boundary + (k - 1) * c * moments[k - 2]) / (df - k))
     return term.constant * leading**-n * sp.Add(*(w * m for w, m in zip(weights, moments, strict=True)))
 
 
@@ -98,12 +109,11 @@ def against_distribution(p: Problem) -> sp.Expr | None:
     if not calls or sp.Tuple(*calls[0].args[:-1]).has(p.t) or p.low in INFINITE:
         return None
     factor, h = calls[0], p.f / calls[0]
-    is_upper = isinstance(factor, sp.uppergamma) or (
-        isinstance(factor, TailProbability) and factor.args[0] == 1
-    )
-    slope = factor.args[-1].diff(p.t)
     # If G falls to 0 at ∞, Tonelli's theorem allows that end too.
-    falls = p.high == sp.oo and is_upper and not slope.has(p.t) and is_positive(slope, p.where)
+    is_upper = isinstance(factor, sp.uppergamma | sp.expint)
+    is_upper |= isinstance(factor, TailProbability) and factor.args[0] == 1
+    slope = factor.args[-1].diff(p.t) * (1 if is_upper else -1 if isinstance(factor, Phi) else 0)
+    falls = p.high == sp.oo and not slope.has(p.t) and is_positive(slope, p.where)
     falls = falls and len(signs(h, p.inside)) == 1
     start = sp.S.Zero if falls else p.at(factor, p.low)
     tail = Integral(p.at(h, p.u), (p.u, p.t, p.low if falls else p.high))
@@ -118,6 +128,13 @@ def against_distribution(p: Problem) -> sp.Expr | None:
 def incomplete_gamma(p: Problem) -> sp.Expr | None:
     """Apply DLMF 8.5.1, whose series has positive terms."""
     for f in sp.Mul.make_args(p.f):
+        if isinstance(f, Phi) and len(coefficients_in(square := f.args[0] ** 2, p.t) or []) == 2:
+            scale, root = f.args[0].as_independent(p.t, as_Add=False)
+            if is_positive(root, p.inside):  # Φ(c·√t) is a tail of the χ² law
+                return (
+                    p.over(p.f / f) / 2
+                    + p.sign(scale) * p.over(p.f / f * GAMMA_TAIL(-1, HALF, square / 2)) / 2
+                )
         if isinstance(f, GAMMA_TAIL | sp.lowergamma | sp.uppergamma) and p.high == sp.oo:
             a, x = f.args[-2:]
             if a.has(p.t) or not x.has(p.t) or not (is_positive(a, p.where) and is_positive(x, p.inside)):
