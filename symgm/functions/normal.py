@@ -11,11 +11,19 @@ from symgm.functions.balls.inverses import inverse_on_box, inverse_series
 from symgm.functions.balls.taylor import from_ends
 from symgm.functions.engines import Form
 from symgm.functions.exclusions import between
-from symgm.functions.record import OwnNode, define
+from symgm.functions.record import Fusion, OwnNode, define
 
 
 class Phi(OwnNode):
     """The distribution function of the standard normal law."""
+
+
+def _as_upper_tail(total: sp.Expr) -> sp.Expr | None:
+    """Return Φ(−x) for 1 − Φ(x), whose terms cancel far out."""
+    match total.args:
+        case (sp.S.One, sp.Mul(args=(sp.S.NegativeOne, Phi(args=(x,))))):
+            return Phi(sp.Mul(-1, x, evaluate=False))
+    return None
 
 
 def _erfcinv(z: arb) -> arb:
@@ -44,6 +52,7 @@ define(
     lambda x: (-x / arb(2).sqrt()).erfc() / 2,
     letter="Phi",
     mpmath="ncdf",
+    fusion=Fusion(sp.Add, _as_upper_tail),
     definition=lambda x: sp.erfc(-x / sqrt(2), evaluate=False) / 2,
     derivative=lambda x: exp(-(x**2) / 2) / sqrt(2 * pi),
     sign=lambda signs, x: engines.POSITIVE,
