@@ -35,7 +35,7 @@ from symgm.formula.symbols import symbol
 from symgm.formula.write.latex import to_latex
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.estimate import approximation_at
-from symgm.laws.resolve import Closing, resolve
+from symgm.laws.resolve import Closing, plain_conditions, resolve
 from symgm.numeric.exact import Point
 from symgm.numeric.truth import allows
 from symgm.symbolic.domains import follows
@@ -109,6 +109,7 @@ def decide_row(chain: Chain, cells: Mapping[sp.Symbol, str], digits: int | None 
     given = {x: parse_number(text.removeprefix("+")) for x, text in cells.items()}
     decimals = {x: text for x, text in cells.items() if DECIMAL.fullmatch(text)}
     printed = tuple(decimals.get(side, text) for side, text in zip(chain.sides, chain.printed, strict=True))
+    chain = replace(chain, where=plain_conditions(chain.where))
     if not allows(replace(chain.where, domain=()), given):
         return Verdict("", "skipped", f"the row does not meet the conditions {to_text(chain.where)}")
     if not allows(chain.where, given):

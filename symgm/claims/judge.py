@@ -137,15 +137,19 @@ def _remark_on_domain(claim: Relation) -> str:
         for need in (need for need in needs if holds(need, point) is False):
             if need.is_Relational and holds(relation(need.lhs, "=", need.rhs), point):
                 continue  # only an edge
-            is_half_real = any(
-                approximation_at(x, point, 64).interval.is_finite() for x in claim.closed.sides
-            )
+            is_half_real = any(_has_value(side, point) for side in claim.closed.sides)
             if claim.operator == "=" and need.free_symbols <= where.symbols and is_half_real:
                 raise NotComputed(
                     f"{at(point)}which is allowed, a side is not real; it needs {to_text(need)}"
                 )
             return ", wherever the formulas are real"
     return ""
+
+
+def _has_value(side: sp.Expr, point: Point) -> bool:
+    with suppress(Undefined):
+        return approximation_at(side, point, 64).interval.is_finite()
+    return False
 
 
 def _refuted(found: Counterexample, digits: int) -> Verdict:

@@ -109,17 +109,23 @@ class TypedParser(Parser):
             return self.without_bound_subscripts(token, self.call(token, token.text, *items))
         if token.text == "E" and self.next.text == "(":
             raise self.error(token, "write E[…] for an expectation, or E*(…) for a product")
+        if token.text in AVERAGES and self.next.text == "[" and len(token.text) > 2:
+            raise self.error(token, "%s[…] needs a law in the conditions, such as X ~ Poisson(lambda)")
         return sp.true if token.text == "True" else self.builder.name(token.text)
 
     def is_average(self, token: Token) -> bool:
-        """Tell whether the name just read starts E[…] or the like. Only E[…] does so without a law."""
-        brackets = "[(" if self.builder.random else "[" * (token.text == "E")
+        """Tell whether the name just read starts E[…] or the like. Without a law, only E[ and P[ do."""
+        brackets = "[(" if self.builder.random else "[" * (token.text in ("E", "P"))
         return token.text in AVERAGES and self.next.text in tuple(brackets)
 
     def average(self, token: Token, opening: Token) -> sp.Expr:
         """Read the brackets of E[…] and its like, in which a bar means "given"."""
         lists: list[list[sp.Basic]] = []
+        is_bracketed = self.next.text == "("
         while not lists or (len(lists) == 1 and self.take("|")):
+            is_like_or = is_bracketed and (self.peek(-2).text, self.next.text) == (")", "(")
+            if lists and is_like_or and isinstance(lists[0][-1], sp.Rel):
+                raise self.error(self.peek(-1), "is this “or” or “given”? Write Or(…), or drop the brackets")
             lists.append([self.joined("&", "And", self.comparison)])
             while self.take(","):
                 lists[-1].append(self.joined("&", "And", self.comparison))

@@ -22,6 +22,7 @@ from symgm.laws.constraints import Constraints, is_implied, larger, slack_of, sm
 from symgm.laws.law import Law, Part, T, remaining_conditions
 from symgm.laws.moment_classes import Bounded, MomentClass, Z
 from symgm.laws.read import read_parts
+from symgm.laws.resolve import plain_law
 from symgm.numeric.truth import holds
 from symgm.symbolic.signs import is_whole
 
@@ -128,7 +129,7 @@ def read_prior_class(law: object, over: object = "", where: object = "") -> Prio
         return law
     named, ranges = _read_over(over)
     stated = parse_conditions(where) & ranges
-    mixture = read_parts(law, stated)
+    mixture = read_parts(plain_law(law, stated), stated)
     pending = _ranging(named, mixture)
     elimination = _Elimination(stated, mixture, pending)
     real = [x for x in pending if x not in mixture.where.integers]

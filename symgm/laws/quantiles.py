@@ -258,5 +258,5 @@ class _Solver:
         tail = partial(self.value, self.at(self.search.above if self.side > 0 else self.search.at_most))
         level = ball(self.rest if self.side > 0 else self.q, self.point)
         density = partial(self.value, self.at(self.search.density))
-        found = inverses.quantile(tail, density, self.side, level, inverses.Support(low, high), arb(0), 8)
+        found = inverses.quantile(tail, density, self.side, level, inverses.OpenRange(low, high), arb(0), 8)
         return found if low < found < high else arb.nan()

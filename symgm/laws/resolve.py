@@ -37,10 +37,11 @@ from symgm.formula.nodes import (
     own_variable,
     without_open_ends,
 )
-from symgm.formula.read import Chain, Formula
+from symgm.formula.read import Chain, Formula, parse_law
 from symgm.formula.rewrite import relation
 from symgm.formula.symbols import fresh_symbol
 from symgm.formula.write.plain import to_text
+from symgm.functions.distributions import TailQuantile
 from symgm.laws.constraints import Constraints, is_implied
 from symgm.laws.distribution import almost_surely, cases, density, probability
 from symgm.laws.expectation import (
@@ -50,6 +51,8 @@ from symgm.laws.expectation import (
     random_variables,
     weakened,
 )
+from symgm.laws.law import TAU
+from symgm.laws.objects import from_random_variable
 from symgm.laws.quantiles import allowed_probabilities, quantile
 from symgm.laws.read import read_law
 from symgm.laws.written import with_formulas, with_values
@@ -83,7 +86,7 @@ def resolve(source: Resolvable, closing: Closing = Closing.ALL) -> Resolvable:
 
 @counted_cache(64)  # each row of a table asks again
 def _resolved(sides: sp.Tuple, stated: Conditions, closing: Closing) -> tuple[sp.Tuple, Conditions]:
-    stated = _with_plain_conditions(stated, closing)
+    stated = plain_conditions(stated, closing)
     variables, where = random_variables(stated)
     where = _with_brought_conditions(sides, where, frozenset(variables))
     resolved = _Scope(sides, stated, where, variables, where, closing).resolved(sides)
@@ -92,7 +95,15 @@ def _resolved(sides: sp.Tuple, stated: Conditions, closing: Closing) -> tuple[sp
     return resolved, where
 
 
-def _with_plain_conditions(stated: Conditions, closing: Closing) -> Conditions:
+def plain_law(law: object, where: Conditions) -> object:
+    """Return a law, with formulas for any pdf, cdf or quantile that stands in it."""
+    written = parse_law(law, where.symbols) if isinstance(law, str) else from_random_variable(law)
+    if not (isinstance(written, sp.Basic) and written.has(LawCall)):
+        return law
+    return plain_conditions(where & Conditions(laws=((TAU, written),))).laws[-1][1]
+
+
+def plain_conditions(stated: Conditions, closing: Closing = Closing.ALL) -> Conditions:
     """Return the conditions with formulas for the pdf, cdf and quantile that stand in them."""
     whole = sp.Tuple(*stated.relations, *(law for _, law in stated.laws))
     if not whole.has(LawCall):
@@ -164,7 +175,8 @@ class _Scope:
             return self._series(node)
         if isinstance(node, RuleShare | RuleRisk):
             raise InputError(
-                f'{node.name} needs a law or a class: give table, plot or check one, as in --law "Poisson(2)". '
+                f"{node.name} needs a law or a class: give table, plot or check one, "
+                'as in --law "Poisson(2)". '
                 "The risk of a rule that you write yourself is shrinkage_risk(h, s, p, lambda)"
             )
         if isinstance(node, ShrinkageRisk):
@@ -256,7 +268,9 @@ class _Scope:
                 inside = replace(inside, relations=())  # the range may run backwards
         function = scope._within(inside).resolved(node.function)
         is_point = isinstance(node, Sup) and low == high and not low.is_infinite
-        return replaced(function, {own: low}) if is_point else node.func(function, (own, low, high))
+        found = replaced(function, {own: low}) if is_point else node.func(function, (own, low, high))
+        is_slow = self.closing is Closing.ALL and function.has(TailQuantile)  # by quadrature, near 0 and 1
+        return calculus.with_closed_forms(found, self.where) if is_slow else found
 
     def _takes_conditions(self, node: sp.Expr) -> bool:
         """Tell whether conditions on the name that the node binds can only be meant for its variable."""
@@ -325,7 +339,9 @@ class _Scope:
     def _expectation(self, f: sp.Expr) -> sp.Expr:
         laws = tuple((x, with_values(law, self.own)) for x, law in self.stated.laws if x not in self.own)
         if not self.stated.laws:
-            raise InputError(f"E[{to_text(f)}] needs a law in the conditions, such as tau ~ Poisson(lambda)")
+            raise InputError(
+                f"{to_text(Expectation(f))} needs a law in the conditions, such as tau ~ Poisson(lambda)"
+            )
         variables, where = self.variables, self.where
         if laws != self.stated.laws:
             variables, where = random_variables(replace(where, laws=laws))

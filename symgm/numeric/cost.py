@@ -51,6 +51,6 @@ def _operations(node: sp.Basic) -> dict[sp.Basic, tuple[float, float]]:
     elif isinstance(node, _LIKE_GAMMA):
         kind = _GAMMA
     else:
-        is_elementary = any("functions.elementary" in base.__module__ for base in type(node).__mro__)
+        is_elementary = any("functions.elementary" in str(base.__module__) for base in type(node).__mro__)
         kind = _ELEMENTARY if is_elementary else _SPECIAL
     return {node: kind} | {part: own for arg in node.args for part, own in _operations(arg).items()}

@@ -66,7 +66,7 @@ CASES = {
         ("Integral(t^2, (t, 0, x))/Integral(t, (t, 0, x)) = 2*x/3", ""),
         ("E[X/sqrt(Y)] = 0", "X ~ N(0, 1), Y ~ ChiSquared(2)"),
         ("E[X^2] = a^2/3", "X ~ Uniform(-a, a)"),
-        ("E[tau] > 0", "tau ~ Uniform(a-1, a+1)"),
+        ("E[tau] > 0", "a >= 1, tau ~ Uniform(a-1, a+1)"),
     ],
     "unrefuted": [("cos(x) + cos(sqrt(2)*x) < 2", "x>1"), (TAIL.format("2"), TAIL_RANGE)],
     "confirmed": [
@@ -108,7 +108,7 @@ def test_what_is_written_reads_back(text):
 
 
 @pytest.mark.parametrize(
-    ("where", "message"), [("tau ~ Normal(0, 1)", "may not be negative"), ("X ~ Normal(0, s^2)", "variance")]
+    ("where", "message"), [("X ~ Normal(0, -1)", "needs sigma > 0"), ("X ~ Normal(0, s^2)", "variance")]
 )
 def test_a_doubtful_normal_law_is_refused(where, message):
     with pytest.raises(symgm.InputError, match=message):

@@ -23,6 +23,10 @@ class airy(record.OwnNode):
     """Ai(x) with the index n = 0, and its derivative with n = 1."""
 
 
+class inverf(record.OwnNode):
+    """The inverse error function, defined anew."""
+
+
 def inverse_series(z, length):
     """The coefficients of erfinv, by reverting those of erf."""
     with series_length(length + 1):
@@ -35,12 +39,15 @@ def new_records():
     registers = (record.RECORDS, record.FUNCTIONS, record.NAMES, record.ALIASES, record.LETTERS)
     saved = [dict(register) for register in registers]
     record.define(
-        sp.erfinv,
+        inverf,
         "DLMF 7.17",
         lambda x: x.erfinv() if abs(x) < 1 else arb.nan(),
-        word="inverf",
+        word="ierf",
+        mpmath="erfinv",
+        derivative=lambda x: sp.sqrt(sp.pi) * sp.exp(inverf(x) ** 2) / 2,
         domain=lambda x: [pole((x, "=", -1)), pole((x, "=", 1)), cut((x, "<", -1)), cut((x, ">", 1))],
         increasing_from=0,
+        identity=lambda shown, x: x if x == 0 else None,
         taylor=inverse_series,
     )
     record.define(
@@ -61,13 +68,13 @@ def new_records():
 
 
 def test_it_is_read_and_written():
-    for text, latex in (("erfinv(x)", r"\operatorname{inverf}(x)"), ("airy(n, x)", "A_{n}(x)")):
+    for text, latex in (("inverf(x)", r"\operatorname{ierf}(x)"), ("airy(n, x)", "A_{n}(x)")):
         node = parse(text).written
         assert (to_text(node), to_latex(node), parse(f"${latex}$").written) == (text, latex, node)
 
 
 def test_it_is_evaluated_by_both_routes():
-    function = lambdify("erfinv(x) + airy(0, x)", digits=20)
+    function = lambdify("inverf(x) + airy(0, x)", digits=20)
     with mpmath.workdps(30):
         true = mpmath.erfinv(0.5) + mpmath.airyai(0.5)
         assert abs(function("1/2") - true) < 1e-19 and abs(function.by_mpmath("1/2") - true) < 1e-19
@@ -81,33 +88,33 @@ def test_it_is_tabulated():
     ]
 
 
-@pytest.mark.parametrize(("formula", "reason"), [("erfinv(2)", "is not real"), ("erfinv(-1)", "is infinite")])
+@pytest.mark.parametrize(("formula", "reason"), [("inverf(2)", "is not real"), ("inverf(-1)", "is infinite")])
 def test_it_says_why_it_has_no_value(formula, reason):
-    with pytest.raises(Undefined, match=f"erfinv {reason}"):
+    with pytest.raises(Undefined, match=f"inverf {reason}"):
         evaluate(parse(formula).written, {}, 15)
 
 
 def test_its_domain_gives_conditions_and_continuity():
     (x,) = symbols("x")
-    assert list(map(to_text, parse("erfinv(x)").where.domain)) == ["x > -1", "x < 1"]
+    assert list(map(to_text, parse("inverf(x)").where.domain)) == ["x > -1", "x < 1"]
     inside, across = (parse("x", where).where for where in ("0 < x < 1", "0 < x < 2"))
-    assert is_continuous(sp.erfinv(x), x, inside) and not is_continuous(sp.erfinv(x), x, across)
+    assert is_continuous(inverf(x), x, inside) and not is_continuous(inverf(x), x, across)
 
 
 def test_it_is_integrated_with_proof():
-    found = evaluate(parse("Integral(erfinv(x), (x, 0, 1/2))").written, {}, 15)
-    exact = evaluate(parse("(1 - exp(-erfinv(1/2)^2))/sqrt(pi)").written, {}, 15)
+    found = evaluate(parse("Integral(inverf(x), (x, 0, 1/2))").written, {}, 15)
+    exact = evaluate(parse("(1 - exp(-inverf(1/2)^2))/sqrt(pi)").written, {}, 15)
     assert found.certified and found.text == exact.text
 
 
 @pytest.mark.parametrize(
     ("claim", "where", "verdict"),
     [
-        ("Limit(erfinv(x)/x, x, 0) = sqrt(pi)/2", "", "proved"),
+        ("Limit(inverf(x)/x, x, 0) = sqrt(pi)/2", "", "proved"),
         ("Limit((airy(0, x) - airy(0, 0))/x, x, 0) = airy(1, 0)", "", "proved"),
         ("diff(airy(0, x), x, 2) = x*airy(0, x)", "", "proved"),
-        ("erfinv(x*y)*log(y) < 0", "x > 0, 0 < y < 1", "proved"),
-        ("erfinv(x) < x", "0 < x < 1", "refuted"),
+        ("inverf(x*y)*log(y) < 0", "x > 0, 0 < y < 1", "proved"),
+        ("inverf(x) < x", "0 < x < 1", "refuted"),
     ],
 )
 def test_claims_about_it_are_decided(claim, where, verdict):

@@ -86,6 +86,9 @@ def _has_unknowns(chain: Chain) -> bool:
     """Tell whether a name may be more than a number: a function, random without a law, or an I beside Σ."""
     if has_undefined_function(sp.Tuple(*chain.sides, *chain.where.relations)):
         return True
+    divisors = (x.base for x in sp.Tuple(*chain.sides).atoms(sp.Pow) if x.exp == -1)
+    if any(isinstance(x, Expectation) and x.has(sp.Eq) for x in divisors):  # given an event that may be null
+        return True
     relations, in_laws = sp.Tuple(*chain.where.relations), sp.Tuple(*chain.where.laws).free_symbols
     has_identity = any(
         map(Hypotheses().is_identity, sp.Tuple(*chain.sides).free_symbols - chain.where.symbols)

@@ -251,6 +251,8 @@ class LatexWriter(LatexPrinter):
                 return f"H_{{{self.script(args[0])}}}"
             case Quantile() if args[0] == sp.Function("Normal")(0, 1) and "Phi" not in self.names:
                 return r"\Phi^{-1}" + fence(self._print(args[1]))
+            case Expectation() if node.event is not None:
+                return r"\mathbb{P}" + fence(self._print(node.event))
             case Expectation():
                 return r"\mathbb{E}" + fence(self._print(args[0]), "[", "]")
         head, args = self.head(node)

@@ -97,6 +97,8 @@ class _TypedPrinter(StrPrinter):
         return self.call(name, *node.args)
 
     def _print_Expectation(self, node: sp.Expr) -> str:
+        if (event := node.event) is not None:
+            return f"P[({self._print(event)})]" if isinstance(event, sp.Or) else f"P[{self._print(event)}]"
         return f"E[{self._print(node.args[0])}]"
 
     def _print_DerivativeAt(self, node: sp.Expr) -> str:

@@ -16,7 +16,7 @@ MOST_STEPS = 200  # beside one for each bit, which bisection needs
 Density = Callable[[Any], Any]
 
 
-class Support(NamedTuple):
+class OpenRange(NamedTuple):
     """The open range from `low` to `high`, with a coordinate y that runs over the whole line."""
 
     low: arb = arb.neg_inf()
@@ -45,7 +45,7 @@ class Support(NamedTuple):
 
 
 def quantile(
-    tail: Callable[[arb], arb], density: Density, side: int, q: arb, support: Support, start: arb, lost: int
+    tail: Callable[[arb], arb], density: Density, side: int, q: arb, support: OpenRange, start: arb, lost: int
 ) -> arb:
     """Return the x at which the continuous `tail` on this side is q.
 
@@ -109,7 +109,7 @@ def _bits(ball: arb) -> int:
     return max(0, min(int(-exponent - mantissa.bit_length()), 10**6)) if mantissa else 10**6
 
 
-def _bracket(tail: Callable[[arb], arb], side: int, q: arb, support: Support, y: arb) -> arb:
+def _bracket(tail: Callable[[arb], arb], side: int, q: arb, support: OpenRange, y: arb) -> arb:
     """Return two close points between which the tail passes q, as where the density vanishes; or NaN."""
     for share in (0.9, 0.5, 0.3, 0.1):
         distance = arb(2) ** -int(share * ctx.prec) * (1 + abs(y))
