@@ -97,7 +97,10 @@ def _resolved(sides: sp.Tuple, stated: Conditions, closing: Closing) -> tuple[sp
 
 def plain_law(law: object, where: Conditions) -> object:
     """Return a law, with formulas for any pdf, cdf or quantile that stands in it."""
-    written = parse_law(law, where.symbols) if isinstance(law, str) else from_random_variable(law)
+    try:
+        written = parse_law(law, where.symbols) if isinstance(law, str) else from_random_variable(law)
+    except InputError:
+        return law  # the reader of laws has the better hint, as for gamma(2, s)
     if not (isinstance(written, sp.Basic) and written.has(LawCall)):
         return law
     return plain_conditions(where & Conditions(laws=((TAU, written),))).laws[-1][1]
