@@ -25,6 +25,7 @@ from symgm.formula.nodes import (
     LeadingTerms,
     Piecewise,
     Root,
+    ShrinkageRisk,
     Sup,
     bound_variables,
     has_undefined_function,
@@ -163,10 +164,13 @@ def is_closed_form(expr: sp.Basic) -> bool:
 def derive_formula(source: object, where: object = "") -> Derived:
     """Return the closed form of a formula, or else its reduced form. Raises Undefined if it has no value."""
     read = parse(source, where)
-    definition, staged = (_at_fixed_values(resolve(read, x)) for x in (Closing.NONE, Closing.INNER))
+    definition = _at_fixed_values(resolve(read, Closing.NONE))
+    closing = Closing.ALL if read.written.has(ShrinkageRisk) else Closing.INNER  # which has rules of its own
+    is_staged = closing is Closing.ALL or _has_stages(definition.written)
+    staged = _at_fixed_values(resolve(read, closing)) if is_staged else definition
     work = _Work(definition.written, is_nested=definition.written != staged.written)
     work.record("Write out the definition", read.written, definition.written)
-    work.record("Take the limits and the inner means", definition.written, staged.written)
+    work.record("Work out the limits, the risks and the inner means", definition.written, staged.written)
     known = _outside_means(staged.where)
     with suppress(NotComputed):
         if is_contradictory(Conditions(known.relations, known.integers)):
@@ -195,6 +199,12 @@ def derive_formula(source: object, where: object = "") -> Derived:
 
 def _changed(step: Step, change: Callable[[sp.Expr], sp.Expr]) -> Step:
     return replace(step, left=change(step.left), right=change(step.right))
+
+
+def _has_stages(definition: sp.Expr) -> bool:
+    """Tell whether there is a limit, or one integral or the like within another."""
+    nodes = filter(is_enclosed, sp.preorder_traversal(definition))
+    return any(isinstance(x, sp.Limit) or is_costly(x.args[0]) for x in nodes)
 
 
 def _at_fixed_values(formula: Formula) -> Formula:

@@ -50,6 +50,9 @@ def piece_by_piece(p: Problem) -> sp.Expr | None:
     kinks = (x for x in sp.postorder_traversal(p.f) if isinstance(x, _KINKED) and x.has(p.t))
     if (kink := next(kinks, None)) is None:
         return None
+    if isinstance(kink, sp.Piecewise):  # whose cases may end at the smaller of two parameters
+        inner = (x for pair in kink.args for x in sp.postorder_traversal(pair.cond))
+        kink = next((x for x in inner if isinstance(x, sp.Min | sp.Max)), kink)
     if isinstance(kink, sp.Piecewise):
         test = min(kink.atoms(Relational), key=str)
         gap = test.lhs - test.rhs

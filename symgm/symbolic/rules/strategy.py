@@ -38,6 +38,7 @@ INTEGRAL_RULES = (
     substitutions.hyperbolic,
     tails.quantile,
     logarithms.expansion,
+    tails.elementary_tails,
     normal.tail_probabilities,
     antiderivatives.gaussian,
     normal.orthant,

@@ -11,7 +11,7 @@ from symgm.symbolic.polynomials import coefficients_in, factored
 from symgm.symbolic.rules.logarithms import logarithm_in
 from symgm.symbolic.rules.problem import Problem, is_closed, rule
 from symgm.symbolic.rules.term import read_term
-from symgm.symbolic.rules.values import HALF, INFINITE, beta, call, is_natural, is_small_integer
+from symgm.symbolic.rules.values import FEW, HALF, INFINITE, beta, call, is_natural, is_small_integer
 from symgm.symbolic.signs import is_positive, signs
 from symgm.symbolic.tidy import tidy
 
@@ -50,6 +50,13 @@ def quantile(p: Problem) -> sp.Expr | None:
     return p.substituted(
         (level - line[0]) / line[1], ends[:: sign * rising], put_in(p.f, {inverse: p.u / scale})
     )
+
+
+@rule("Write out the distribution function")
+def elementary_tails(p: Problem) -> sp.Expr | None:
+    sums = {x: x.family.written_out(FEW, *x.args) for x in p.f.atoms(TailProbability) if x.has(p.t)}
+    found = {x: tidy(value, p.inside) for x, value in sums.items() if value is not None}
+    return p.over(put_in(p.f, found)) if found else None
 
 
 @rule("Substitute the distribution function")
