@@ -44,7 +44,7 @@ class Expectation(Deferred):
     @property
     def event(self) -> sp.Basic | None:
         """The event of which this is the probability, if it is one."""
-        branches = self.args[0].args if isinstance(self.args[0], sp.Piecewise) else ()
+        branches = list(self.args[0].args) if isinstance(self.args[0], sp.Piecewise) else []
         return (
             branches[0].cond if [x.expr for x in branches] == [1, 0] and branches[1].cond == sp.true else None
         )

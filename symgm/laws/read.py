@@ -5,6 +5,7 @@ from dataclasses import replace
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from symgm.budget import counted_cache
 from symgm.errors import InputError, NotComputed
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put, simplified
@@ -23,6 +24,8 @@ from symgm.symbolic.closed import closed_form
 from symgm.symbolic.prove import prove_zero
 
 MAX_PARTS = 1000  # of one mixture
+
+_declared_law, _declared_domain = counted_cache(128)(parse_law), counted_cache(128)(parse_conditions)
 
 
 def read_law(source: object, where: object = "", signed: bool = False) -> Law:
@@ -100,13 +103,13 @@ class _Reader:
         self.require_domain(call, LAWS[name].domain if name in LAWS else CLASSES[name][1], values)
         if name in CLASSES:
             return [CLASSES[name][2](*args)]
-        declared = at_parameters(parse_law(LAWS[name].law), {**values, symbol("t"): T}, rewritten)
+        declared = at_parameters(_declared_law(LAWS[name].law), {**values, symbol("t"): T}, rewritten)
         parts = _Reader(self.constraints, trusted=True, signed=self.signed).mixture(declared)
         is_described = self.signed and (name in CDFS or name in SUPPORTS)
         return [replace(part, source=call.func(*args)) for part in parts] if is_described else parts
 
     def require_domain(self, call: AppliedUndef, domain: str, values: dict[sp.Symbol, sp.Expr]) -> None:
-        conditions = parse_conditions(domain)
+        conditions = _declared_domain(domain)
         fault = "an empty class" if call.name in CLASSES else "no law"
         why = f"{to_text(call)} is {fault}: {usage(call.name)} needs"
         for x in sorted(conditions.integers, key=str):

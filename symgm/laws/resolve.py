@@ -216,7 +216,7 @@ class _Scope:
     def _of_law(self, node: LawCall, is_upper: bool = False) -> sp.Expr:
         """Return a pdf, a cdf or a quantile, with no value where the law's conditions may fail."""
         written, x = self.law(node.args[0]), self.resolved(node.args[1])
-        if x.has(sp.nan, sp.zoo):
+        if simplified(x).has(sp.nan, sp.zoo):
             return sp.nan
         free = sp.Tuple(written, x).free_symbols & self.variables.keys()
         known = reduce(Conditions.__and__, (almost_surely(self.variables[y], y) for y in free), self.where)

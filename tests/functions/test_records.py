@@ -491,6 +491,8 @@ SPOILED = [
     (sp.atan, "maclaurin", {"maclaurin": RECORDS[sp.sin].maclaurin}),
     (sp.Ei, "near_zero", shifted(sp.Ei, "near_zero")),
     (sp.loggamma, "far_out", shifted(sp.loggamma, "far_out")),
+    (sp.hyper, "far_left", {"far_left": lambda upper, lower, z: z}),
+    (sp.besseli, "detrended", {"detrended": lambda order, z: (arb(1), acb(1))}),
     (sp.Ci, "expansion", {"expansion": lambda near, at, z: sp.log(z) + BigO(z**2) if at == 0 else None}),
     (sp.cos, "equation", {"equation": lambda: HolonomicForm(RECORDS[sp.sin].equation()[0], wrong_start)}),
     (sp.erfc, "fusion", {"fusion": Fusion(sp.Add, lambda total: sp.erfc(2 * X))}),

@@ -232,7 +232,7 @@ def _incomplete_beta(f: sp.Expr, where: Conditions) -> Iterator[sp.Expr]:
 def _quantile(f: TailQuantile, where: Conditions) -> Iterator[sp.Expr]:
     """Yield a quantile in other functions, if the tail is one in which the variable stands just once."""
     (side, *parameters, q), x = f.args, sp.Dummy(real=True)
-    [tail] = (kind for kind in TailProbability.__subclasses__() if kind.inverse is f.func)
+    tail = f.tail
     if tail is STUDENT_TAIL and parameters == [2]:
         yield side * (1 - 2 * q) / sp.sqrt(2 * q * (1 - q))
     inside = where & within(False, (x, -sp.oo if f.family.mirror else sp.S.Zero, sp.oo))

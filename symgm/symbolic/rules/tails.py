@@ -1,5 +1,7 @@
 """Rules for distribution functions and quantiles under an integral, and for integrals that are tails."""
 
+from typing import Any
+
 import sympy as sp
 
 from symgm.formula.nodes import Integral, Sum
@@ -36,7 +38,7 @@ def quantile(p: Problem) -> sp.Expr | None:
     if len(line := coefficients_in(argument, p.t) or []) != 2 or not (sign := p.sign(line[1])):
         return None
     if isinstance(inverse, TailQuantile):
-        [tail] = (x for x in TailProbability.__subclasses__() if x.inverse is inverse.func)
+        tail: Any = inverse.tail
         scale, level, rising = sp.S.One, tail(*fixed, p.u), -fixed[0]
         extremes = dict(
             zip((0, 1), (-sp.oo if tail.family.mirror else sp.S.Zero, sp.oo)[::rising], strict=True)
