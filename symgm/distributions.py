@@ -13,10 +13,10 @@ from symgm.formula.nodes import Cdf, Expectation, LawCall, Pdf, Quantile
 from symgm.formula.read import Formula, parse, parse_law
 from symgm.formula.symbols import fresh_symbol
 from symgm.laws.catalogue import PARAMETERS, usage
-from symgm.laws.distribution import Support, support
+from symgm.laws.distribution import Support, require_reached_ends, support
 from symgm.laws.objects import WrappedLaw, from_random_variable, law_call, own_symbols, with_outer_stop
 from symgm.laws.read import read_law
-from symgm.laws.resolve import resolve
+from symgm.laws.resolve import plain_law, resolve
 from symgm.numeric.rounding import Decimals, to_mpf
 from symgm.tables.pointwise import pointwise_value
 from symgm.tables.quantity import Quantity
@@ -82,8 +82,9 @@ class Distribution(WrappedLaw):
     @with_outer_stop
     def support(self) -> Support:
         """The least and the greatest value, or their limits."""
-        law = self._read()
-        return Support(*map(self._for_caller, support(read_law(law.expr, law.where, signed=True))))
+        read = self._read()
+        require_reached_ends(law := read_law(plain_law(read.expr, read.where), read.where, signed=True))
+        return Support(*map(self._for_caller, support(law)))
 
     def _read(self, where: object = "") -> Formula:
         return parse(self.args[0], where)

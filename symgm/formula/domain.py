@@ -69,7 +69,8 @@ def margin_of(node: sp.Basic) -> sp.Expr | None:
 def needs_of(expr: sp.Basic) -> tuple[Boolean, ...]:
     """Return all that the formula needs of its free symbols. What no relation states is |part| < ∞."""
     if isinstance(expr, sp.Piecewise):
-        return (_finite(expr),) if is_partial(expr) else ()
+        first = expr.args[0].cond  # which is always evaluated
+        return (*(needs_of(first) if first.is_Relational else ()), _finite(expr)) if is_partial(expr) else ()
     if isinstance(expr, LawCall):  # whose law states its own needs when it is read
         return (*needs_of(expr.args[1]), _finite(expr))
     bound = set(bound_variables(expr))

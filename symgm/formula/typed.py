@@ -121,11 +121,7 @@ class TypedParser(Parser):
     def average(self, token: Token, opening: Token) -> sp.Expr:
         """Read the brackets of E[…] and its like, in which a bar means "given"."""
         lists: list[list[sp.Basic]] = []
-        is_bracketed = self.next.text == "("
         while not lists or (len(lists) == 1 and self.take("|")):
-            is_like_or = is_bracketed and (self.peek(-2).text, self.next.text) == (")", "(")
-            if lists and is_like_or and isinstance(lists[0][-1], sp.Rel):
-                raise self.error(self.peek(-1), "is this “or” or “given”? Write Or(…), or drop the brackets")
             lists.append([self.joined("&", "And", self.comparison)])
             while self.take(","):
                 lists[-1].append(self.joined("&", "And", self.comparison))

@@ -7,6 +7,7 @@ beta prime.
 """
 
 from functools import partial
+from typing import Any
 
 import sympy as sp
 from flint import fmpq
@@ -24,6 +25,9 @@ class StandardLaw(OwnNode):
     """A function of a standard law. The arguments are the side, the law's parameters and the variable."""
 
     family: Family
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"({printer._print(self.as_written())})"
 
 
 class TailProbability(StandardLaw):

@@ -21,6 +21,7 @@ from symgm.numeric.cost import evaluation_cost
 from symgm.numeric.route import Balls
 
 MOST_OF_A_PART = 24  # the zeros, and the turning points, that are taken from one part
+WIDE = 2**20  # the width from which a range gets points on absolute scales too
 DENOMINATOR = 10**18  # the largest that a short fraction has
 _POWERS = [2 ** (k / 4) for k in (*range(-160, 161), 200, 300, 400)]
 _SHARES = sorted(
@@ -30,12 +31,15 @@ _SHARES = sorted(
 
 def grid(low: arb, high: arb) -> list[arb]:
     """Return points throughout a range, on every scale near its ends."""
-    if low.is_finite() and high.is_finite():
-        return [(low + (high - low) * share).mid() for share in _SHARES]
     starts = [(end, side) for end, side in ((low, 1), (high, -1)) if end.is_finite()]
-    return sorted(
-        (end + side * x).mid() for end, side in starts or [(arb(0), 1), (arb(0), -1)] for x in _POWERS
-    )
+    from_0 = [(arb(0), 1), (arb(0), -1)]
+    if len(starts) < 2:
+        return sorted((end + side * x).mid() for end, side in starts or from_0 for x in _POWERS)
+    places = [(low + (high - low) * share).mid() for share in _SHARES]
+    if high - low > WIDE:  # its shares would pass over all numbers of ordinary size
+        ordinary = ((end + side * x).mid() for end, side in starts + from_0 for x in _POWERS[::2])
+        places = sorted(places + [place for place in ordinary if low < place < high])
+    return places
 
 
 def critical_points(

@@ -150,7 +150,7 @@ CDFS = {
     "Arcsine": "2*asin(sqrt((t-a)/(b-a)))/pi",
     "Beta": "beta_prime_tail(-1, a, b, t/(1-t))",
     "BetaPrime": "beta_prime_tail(-1, a, b, t)",
-    "Binomial": "beta_prime_tail(1, t+1, n-t, p/(1-p))",
+    "Binomial": "Piecewise((0, p = 1), (beta_prime_tail(1, t+1, n-t, p/(1-p)), True))",
     "Cauchy": "1/2 + atan(t)/pi",
     "DiscreteUniform": "(t-a+1)/(b-a+1)",
     "Exponential": "1 - exp(-t/scale)",
@@ -171,7 +171,7 @@ CDFS = {
     "Lomax": "1 - (1 + t/scale)^(-shape)",
     "Maxwell": "gamma_tail(-1, 3/2, t^2/(2*scale^2))",
     "Nakagami": "gamma_tail(-1, shape, shape*t^2/spread)",
-    "NegativeBinomial": "beta_prime_tail(-1, r, t+1, p/(1-p))",
+    "NegativeBinomial": "Piecewise((1, p = 1), (beta_prime_tail(-1, r, t+1, p/(1-p)), True))",
     "NoncentralBeta": "noncentral_beta_prime_tail(-1, a, b, lambda/2, t/(1-t))",
     "NoncentralChiSquared": "noncentral_gamma_tail(-1, df/2, lambda/2, t/2)",
     "NoncentralF": "noncentral_beta_prime_tail(-1, df1/2, df2/2, lambda/2, t)",
@@ -198,6 +198,13 @@ CDFS = {
 }
 # The quantiles, at the probability t, that do not follow by solving one of those for its variable.
 QUANTILES = {"Laplace": "Piecewise((log(2*t), t < 1/2), (-log(2 - 2*t), True))"}
+# The edges of a domain at which the law is a single point. They count only where they are asked for.
+DEGENERATE = {
+    "Binomial": {"0 < p": "0", "p < 1": "n", "n > 0": "0"},
+    "Geometric": {"p < 1": "1"},
+    "NegativeBinomial": {"p < 1": "0"},
+    "Poisson": {"lambda > 0": "0"},
+}
 # The supports that are narrower than the range in the definition.
 SUPPORTS = {"Hypergeometric": ("Max(0, n+K-N)", "Min(n, K)")}
 

@@ -24,6 +24,7 @@ from symgm.formula.literal import (
     literal,
     multiply,
     negative,
+    put,
     renamed,
     replaced,
     simplified,
@@ -41,8 +42,9 @@ from symgm.laws.law import Atom, Density, DensityOrMass, Law, Mass, Part, T
 from symgm.laws.written import at_parameters
 from symgm.numeric.compile import is_costly
 from symgm.numeric.truth import holds
-from symgm.symbolic.calculus import limit, with_closed_forms
+from symgm.symbolic.calculus import leading_term, limit, with_closed_forms
 from symgm.symbolic.domains import follows
+from symgm.symbolic.prove import prove_sign
 from symgm.symbolic.signs import is_whole, signs
 
 ZERO, ONE = sp.S.Zero, sp.S.One
@@ -83,6 +85,21 @@ def support(law: Law) -> Support:
     return Support(_extreme(sp.Min, lows, law.where), _extreme(sp.Max, highs, law.where))
 
 
+def require_reached_ends(law: Law) -> None:
+    """Raise NotComputed unless a user's own parts are shown to have mass up to both of their ends."""
+    for part in (part for part in law.parts if not (part.named or part.source or isinstance(part, Atom))):
+        if not isinstance(part, DensityOrMass):
+            source_of(part)
+            continue
+        for end, side in ((part.low, "+"), (part.high, "-")):
+            is_point = isinstance(part, Mass) and not end.is_infinite
+            near = put(part.f, {T: end}) if is_point else leading_term(part.f, T, end, law.where, side)
+            if not prove_sign(near, law.where & part.support, strict=True):
+                raise NotComputed(
+                    f"the law was not shown to have mass near {to_text(end)}, the end of its range"
+                )
+
+
 def part_support(part: Part) -> Support:
     """Return the ends of one part's support."""
     return Support(*(end if end.is_infinite else part.shift + part.scale * end for end in part_range(part)))
@@ -118,7 +135,7 @@ def almost_surely(law: Law, x: sp.Symbol) -> Conditions:
         for part in law.parts
     )
     finite = (bound for bound in bounds if not any(side.is_infinite for side in bound.args))
-    return Conditions(tuple(finite), frozenset([x] * is_integer))
+    return Conditions((*finite, *[relation(x, "!=", ZERO)] * (operator == "<")), frozenset([x] * is_integer))
 
 
 def cases(where: Conditions, *branches: Case) -> sp.Expr:
@@ -143,15 +160,18 @@ def _is_certain(test: Boolean, where: Conditions) -> bool:
 
 def _mixed(parts: Sequence[Part], values: Sequence[sp.Expr], x: sp.Expr, where: Conditions) -> sp.Expr:
     """Return the weighted sum, which has a value only where x has one."""
-    total = add(*(weighted(part, value, where) for part, value in zip(parts, values, strict=True)))
+    total = add(*(weighted(part, value, where, True) for part, value in zip(parts, values, strict=True)))
     is_lost = any(map(is_partial, sp.preorder_traversal(x))) and not total.has(x)
     return where_defined(total, x) if is_lost and not all(follows(n, where) for n in needs_of(x)) else total
 
 
-def weighted(part: Part, value: sp.Expr, where: Conditions) -> sp.Expr:
-    """Return the part's weight times a value, which is 0 where it has no weight, whatever the value is."""
+def weighted(part: Part, value: sp.Expr, where: Conditions, is_final: bool = False) -> sp.Expr:
+    """Return the part's weight times a value, which is 0 where it has no weight, whatever the value is.
+
+    An integral or a sum is left bare for the rules, unless its form `is_final`.
+    """
     share = multiply(part.weight, value)
-    if 0 not in signs(part.weight, where) or is_costly(value):
+    if 0 not in signs(part.weight, where) or (is_costly(value) and not is_final):
         return share
     if not value.has(sp.oo, -sp.oo, sp.zoo, sp.nan) and all(follows(x, where) for x in needs_of(value)):
         return share
@@ -169,9 +189,10 @@ def _part_density(part: Part, x: sp.Expr, others: Sequence[Part], where: Conditi
     inside = [relation(x, ">=" if isinstance(part, DensityOrMass) else ">", low), relation(x, "<=", high)]
     if isinstance(part, Mass):
         inside.append(relation(t, "=", literal(sp.floor, [t])))
-    for other in others if isinstance(part, Density) else ():
-        if part_support(other).low == high:  # a point where two parts meet counts once
-            inside.append(literal(sp.Or, [relation(x, "<", high), relation(other.weight, "=", ZERO)]))
+    for other in others if isinstance(part, Density) and high != sp.oo else ():
+        if other is not part:  # a point where two parts meet counts once
+            apart = relation(high, "!=", part_support(other).low), relation(other.weight, "=", ZERO)
+            inside.append(literal(sp.Or, [relation(x, "<", high), *apart]))
     if not cases(where, (ONE, test := literal(sp.And, inside)), (ZERO, sp.true)):
         return ZERO
     if isinstance(part, DensityOrMass):
@@ -223,7 +244,7 @@ def _chance(part: Part, operator: str, x: sp.Expr, where: Conditions, closed: bo
     if isinstance(part, DensityOrMass) and not has_short_cdf(part):
         inside = _by_definition(part, side, t, where, closed)
     elif part.named or not isinstance(part, DensityOrMass):
-        inside = of_source(part, declared_tail(source_of(part).name, side), t)
+        inside = _tail_within(part, side, t, where)
     else:
         inside = _between(part, *((t, part.high) if side > 0 else (_before(part), t)), where)
         inside = divide(inside, kept_chance(part, where))
@@ -271,7 +292,12 @@ def source_tail(part: DensityOrMass, side: int, t: sp.Expr, where: Conditions) -
     outside = (sp.Integer(int(side > 0)), before), (sp.Integer(int(side < 0)), relation(t, ">=", high))
     if (value := cases(where, *outside, (T, sp.true))).is_Number:
         return value
-    return cases(where, *outside, (of_source(part, declared_tail(source_of(part).name, side), t), sp.true))
+    return cases(where, *outside, (_tail_within(part, side, t, where), sp.true))
+
+
+def _tail_within(part: Part, side: int, t: sp.Expr, where: Conditions) -> sp.Expr:
+    found = of_source(part, declared_tail(source_of(part).name, side), t)
+    return cases(where, *found.args) if isinstance(found, sp.Piecewise) else found
 
 
 def of_source(part: Part, formula: sp.Expr, t: sp.Expr) -> sp.Expr:

@@ -13,13 +13,14 @@ from symgm.budget import spend
 from symgm.errors import NotComputed
 from symgm.formula.build import indicator
 from symgm.formula.conditions import Conditions
-from symgm.formula.domain import is_partial, lost_needs
+from symgm.formula.domain import is_partial, lost_needs, needs_of
 from symgm.formula.literal import add, literal, multiply, negative, replaced, simplified
 from symgm.formula.nodes import Piecewise
 from symgm.formula.rewrite import relation
-from symgm.laws.distribution import ONE, ZERO, cases, density, has_short_cdf, probability
+from symgm.laws.distribution import ONE, ZERO, almost_surely, cases, density, has_short_cdf, probability
 from symgm.laws.law import Atom, Law, Mass
 from symgm.laws.read import read_law
+from symgm.symbolic.domains import follows
 from symgm.symbolic.polynomials import coefficients_in
 from symgm.symbolic.signs import signs
 
@@ -90,7 +91,8 @@ def by_distribution(f: sp.Expr, x: sp.Symbol, law: Law, where: Conditions) -> sp
         return None
     own, others = sp.sift(sp.Mul.make_args(f), lambda y: x in y.free_symbols and is_indicator(y), binary=True)
     tests = [factor.args[0].cond for factor in own]
-    if not tests or any(True for test in tests for _ in lost_needs(test)):
+    sure = where & almost_surely(law, x)
+    if not tests or not all(follows(need, sure) for test in tests for need in needs_of(test)):
         return None
     try:
         found = [case for _, case in zip(range(MOST_CASES + 1), _cases(tests, x, where), strict=False)]

@@ -15,6 +15,7 @@ from symgm.budget import counted_cache
 from symgm.errors import NO_VALUE, InputError
 from symgm.formula.conditions import Conditions, apart_from, whole_line
 from symgm.formula.literal import add, put, simplified, where_defined
+from symgm.formula.nodes import bound_variables
 from symgm.formula.rewrite import relation
 from symgm.formula.write.plain import to_text
 from symgm.functions.distributions import chance
@@ -121,6 +122,14 @@ def joint_expectation(f: sp.Expr, laws: Variables, where: Conditions, inner: boo
     """
     mean = _iterated(f, laws, where, inner, outer)[0]
     known = where & _nonnegative(laws, laws, where)
+    groups = sp.sift(sp.Add.make_args(simplified(f)), lambda term: frozenset(term.free_symbols & laws.keys()))
+    if (
+        len(groups.keys() - {frozenset()}) > 1
+        and _may_be_infinite(mean)
+        and not _has_one_sign(simplified(f), known)
+    ):
+        # An infinite mean over one variable swallows the terms in the others, even if theirs is −∞.
+        return add(*(joint_expectation(sp.Add(*own), laws, where, inner, outer) for own in groups.values()))
     terms = [term for term in sp.Add.make_args(simplified(f)) if _is_joint(term, laws)]
     if not terms or _has_one_sign(simplified(f), known):  # by Tonelli's theorem
         return mean
@@ -139,6 +148,11 @@ def joint_expectation(f: sp.Expr, laws: Variables, where: Conditions, inner: boo
     if _iterated(f, laws, where, True, False)[1] if is_unknown else square.has(sp.oo, sp.zoo, sp.nan):
         return where_defined(mean, _iterated(sp.Abs(f), laws, where, inner, outer)[0])
     return mean
+
+
+def _may_be_infinite(value: sp.Basic) -> bool:
+    parts = value.args[:1] if bound_variables(value) else value.args
+    return value in (sp.oo, -sp.oo) or any(map(_may_be_infinite, parts))
 
 
 def _has_one_sign(f: sp.Expr, where: Conditions) -> bool:
@@ -179,7 +193,7 @@ def _iterated(
             closed = inner if waiting else outer
             sure = reduce(Conditions.__and__, (almost_surely(laws[x], x) for x in waiting), known)
             found = by_distribution(f, tau, law, sure) if closed else None
-            f = add(*(_share(part, f, tau, known, closed) for part in law.parts)) if found is None else found
+            f = add(*(_share(part, f, tau, sure, closed) for part in law.parts)) if found is None else found
             f = chance(f) if is_event and closed and waiting and is_costly(f) else f
             cancels |= not waiting <= simplified(f).free_symbols
     return f, cancels
@@ -197,6 +211,6 @@ def _easiest(f: sp.Expr, laws: Variables) -> sp.Symbol:
 
 def _share(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, closed: bool) -> sp.Expr:
     value = part.expectation(f, tau, where)
-    return weighted(
-        part, with_closed_forms(value, where) if closed and not isinstance(part, Atom) else value, where
-    )
+    if not closed or isinstance(part, Atom):
+        return weighted(part, value, where)
+    return weighted(part, with_closed_forms(value, where), where, is_final=True)

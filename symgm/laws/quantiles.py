@@ -18,13 +18,14 @@ from symgm.formula.nodes import Quantile
 from symgm.formula.read import parse_conditions, parse_law
 from symgm.formula.rewrite import relation
 from symgm.formula.symbols import symbol
+from symgm.formula.write.plain import to_text
 from symgm.functions.balls import inverses
 from symgm.functions.engines import sign_of
 from symgm.laws import distribution
 from symgm.laws.catalogue import LAWS, QUANTILES
 from symgm.laws.distribution import ONE, ZERO, cases, part_range, part_support, probability
 from symgm.laws.law import Atom, Density, Law, Mass
-from symgm.laws.written import with_values
+from symgm.laws.written import at_parameters, with_values
 from symgm.numeric.calculus.breakpoints import Piece
 from symgm.numeric.calculus.suprema import shown_positive
 from symgm.numeric.compile import is_costly
@@ -35,7 +36,7 @@ from symgm.precision import precisions, working_precision
 from symgm.symbolic.calculus import with_closed_forms
 from symgm.symbolic.domains import within
 from symgm.symbolic.inverse import isolate
-from symgm.symbolic.prove import prove_zero
+from symgm.symbolic.prove import prove_sign, prove_zero
 
 X, Q = sp.Dummy("x", real=True), sp.Dummy("q", real=True)
 CLOSE_BITS = 8192  # beyond the precision in force, at which a jump is still compared with q
@@ -44,7 +45,9 @@ MOST_DOUBLINGS = 4000  # in the search for a whole number
 
 def allowed_probabilities(law: Law, q: sp.Expr) -> tuple[sp.Basic, ...]:
     """Return the conditions under which there may be a least x with P[X ≤ x] ≥ q."""
-    is_bounded = any(part_support(part).high != sp.oo for part in law.parts)
+    is_bounded = any(
+        part_support(part).high != sp.oo or not (part.named or part.source) for part in law.parts
+    )
     return relation(q, ">", ZERO), relation(q, "<=" if is_bounded else "<", ONE)
 
 
@@ -99,6 +102,7 @@ class _Search(NamedTuple):
     density: sp.Expr  # of the continuous parts
     ends: tuple[sp.Expr, ...]  # the atoms, and the finite ends of the parts
     lattices: tuple[tuple[sp.Expr, ...], ...]  # of each mass function: its shift and scale, and T's range
+    is_steady: bool  # whether the law has one density, which is positive throughout its range
 
 
 def _search(law: Law, names: tuple[sp.Symbol, ...], where: Conditions) -> _Search:
@@ -108,9 +112,12 @@ def _search(law: Law, names: tuple[sp.Symbol, ...], where: Conditions) -> _Searc
     ends = {end for part in law.parts for end in part_support(part) if not end.is_infinite}
     lattices = ((x.shift, x.scale, *part_range(x)) for x in law.parts if isinstance(x, Mass))
     slope = distribution.continuous_density(law, X, where)
-    return _Search(
-        law.written, names, X, at_most, above, below, slope, (ZERO, *sp.ordered(ends)), (*lattices,)
+    part, *others = law.parts
+    is_steady = not (others or isinstance(part, Mass)) and (
+        not isinstance(part, Density) or part.named or prove_sign(part.f, where & part.support, strict=True)
     )
+    places = ZERO, *sp.ordered(ends)
+    return _Search(law.written, names, X, at_most, above, below, slope, places, (*lattices,), is_steady)
 
 
 class _SearchLeaf(sp.Atom):
@@ -143,6 +150,13 @@ class SearchedQuantile(sp.Expr, SelfEnclosing):
         return Quantile(
             with_values(leaf.search.written, dict(zip(leaf.search.symbols, values, strict=True))), q
         )
+
+    @property
+    def may_jump(self) -> bool:  # type: ignore[override]
+        return not self.args[0].search.is_steady
+
+    def _sympystr(self, _: object) -> str:
+        return to_text(self)
 
     def _eval_derivative(self, x: sp.Symbol) -> None:
         """Leave the derivative unevaluated."""
@@ -197,7 +211,10 @@ class _Solver:
         if (sign := sign_of(self.value(forms[0], ball(place, self.point)))) is not None:
             return sign
         known = rationals(self.point)
-        exact = [exactly_at(replaced(form, {self.x: place}), known) for form in forms]
+        exact = [
+            exactly_at(at_parameters(form, {**known, self.x: replaced(place, known)}), known)
+            for form in forms
+        ]
         for step, bits in enumerate(precisions(ctx.prec, ctx.prec + CLOSE_BITS, 4)):
             with working_precision(bits):
                 if (sign := sign_of(ball(exact[0], at_working_precision(self.point)))) is not None:

@@ -1,5 +1,6 @@
 """From a law as it is written to its parts, refusing what is no law."""
 
+from collections.abc import Container
 from dataclasses import replace
 
 import sympy as sp
@@ -13,8 +14,16 @@ from symgm.formula.read import parse, parse_conditions, parse_law
 from symgm.formula.rewrite import relation, rewritten
 from symgm.formula.symbols import symbol, symbols
 from symgm.formula.write.plain import to_text
-from symgm.laws.catalogue import CDFS, LAWS, PARAMETERS, SUPPORTS, usage
-from symgm.laws.constraints import Constraints, check_part, check_weights, is_implied, larger, smaller
+from symgm.laws.catalogue import CDFS, DEGENERATE, LAWS, PARAMETERS, SUPPORTS, usage
+from symgm.laws.constraints import (
+    Constraints,
+    check_part,
+    check_weights,
+    is_implied,
+    larger,
+    slack_of,
+    smaller,
+)
 from symgm.laws.distribution import has_short_cdf, kept_chance
 from symgm.laws.law import Atom, Density, DensityOrMass, Law, Mass, Part, T, Transform
 from symgm.laws.moment_classes import CLASSES, Bounded, MomentClass
@@ -25,6 +34,7 @@ from symgm.symbolic.prove import prove_zero
 
 MAX_PARTS = 1000  # of one mixture
 
+Parameters = dict[sp.Symbol, sp.Expr]
 _declared_law, _declared_domain = counted_cache(128)(parse_law), counted_cache(128)(parse_conditions)
 
 
@@ -100,7 +110,11 @@ class _Reader:
         values = dict(zip(symbols(PARAMETERS[name]), map(_finite, args), strict=True))
         if name == "Point":
             return [Atom(shift=args[0])]
-        self.require_domain(call, LAWS[name].domain if name in LAWS else CLASSES[name][1], values)
+        edges = self.allowed_edges(name, values)
+        self.require_domain(call, LAWS[name].domain if name in LAWS else CLASSES[name][1], values, edges)
+        for need, point in edges.items():
+            if put(slack_of(need)[0], values) == 0:
+                return [Atom(shift=put(point, values))]
         if name in CLASSES:
             return [CLASSES[name][2](*args)]
         declared = at_parameters(_declared_law(LAWS[name].law), {**values, symbol("t"): T}, rewritten)
@@ -108,13 +122,23 @@ class _Reader:
         is_described = self.signed and (name in CDFS or name in SUPPORTS)
         return [replace(part, source=call.func(*args)) for part in parts] if is_described else parts
 
-    def require_domain(self, call: AppliedUndef, domain: str, values: dict[sp.Symbol, sp.Expr]) -> None:
+    def allowed_edges(self, name: str, values: Parameters) -> dict[sp.Basic, sp.Expr]:
+        """Return the degenerate edges that the conditions reach, as `m >= 0` does, each with its point."""
+        edges = {}
+        for text, point in DEGENERATE.get(name, {}).items() if self.signed else ():
+            [need] = _declared_domain(text).relations
+            gap = put(slack_of(need)[0], values)
+            if self.shown(gap, ">=", sp.S.Zero) and not self.shown(gap, ">", sp.S.Zero):
+                edges[need] = _declared_law(point)
+        return edges
+
+    def require_domain(self, call: AppliedUndef, domain: str, values: Parameters, edges: Container) -> None:
         conditions = _declared_domain(domain)
         fault = "an empty class" if call.name in CLASSES else "no law"
         why = f"{to_text(call)} is {fault}: {usage(call.name)} needs"
         for x in sorted(conditions.integers, key=str):
             self.constraints.require_whole(values[x], f"{why} a whole number {x}")
-        for need in conditions.relations:
+        for need in (need for need in conditions.relations if need not in edges):
             sides = (put(side, values) for side in need.args)
             self.constraints.require(need.func(*sides, evaluate=False), f"{why} {to_text(need)}")
 

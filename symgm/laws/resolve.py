@@ -27,6 +27,7 @@ from symgm.formula.nodes import (
     Expectation,
     LawCall,
     LeadingTerms,
+    Piecewise,
     Quantile,
     Root,
     RuleRisk,
@@ -42,6 +43,7 @@ from symgm.formula.rewrite import relation
 from symgm.formula.symbols import fresh_symbol
 from symgm.formula.write.plain import to_text
 from symgm.functions.distributions import TailQuantile
+from symgm.heuristics.sample_points import sample_points
 from symgm.laws.constraints import Constraints, is_implied
 from symgm.laws.distribution import almost_surely, cases, density, probability
 from symgm.laws.expectation import (
@@ -51,7 +53,7 @@ from symgm.laws.expectation import (
     random_variables,
     weakened,
 )
-from symgm.laws.law import TAU
+from symgm.laws.law import TAU, Atom, Mass
 from symgm.laws.objects import from_random_variable
 from symgm.laws.quantiles import allowed_probabilities, quantile
 from symgm.laws.read import read_law
@@ -62,6 +64,8 @@ from symgm.symbolic import calculus
 from symgm.symbolic.calculus import PointwiseLimit, SequenceLimit, approaching, derivative_value, limit_value
 from symgm.symbolic.derivatives import neighbourhood
 from symgm.symbolic.domains import within
+from symgm.symbolic.polynomials import as_power
+from symgm.symbolic.prove import prove_sign
 from symgm.symbolic.signs import signs
 
 FEW_TERMS = 30  # of a sum that is differentiated, or taken to its limit, term by term
@@ -89,7 +93,11 @@ def _resolved(sides: sp.Tuple, stated: Conditions, closing: Closing) -> tuple[sp
     stated = plain_conditions(stated, closing)
     variables, where = random_variables(stated)
     where = _with_brought_conditions(sides, where, frozenset(variables))
-    resolved = _Scope(sides, stated, where, variables, where, closing).resolved(sides)
+    brought: list[sp.Basic] = []
+    resolved = _Scope(sides, stated, where, variables, where, closing, brought=brought).resolved(sides)
+    where &= Conditions(tuple(brought))
+    if brought and not sample_points(where, sp.Tuple(*brought).free_symbols, 1):
+        raise NotComputed("at all the values that were tried, a term of the series is 0")
     if outside := resolved.free_symbols & variables.keys():
         raise InputError(f"{min(map(str, outside))} is random, so it may only stand inside E[…]")
     return resolved, where
@@ -154,11 +162,14 @@ class _Scope:
     own: Mapping[sp.Symbol, sp.Symbol] = field(default_factory=dict)
     points: Mapping[sp.Symbol, sp.Expr] = field(default_factory=dict)
     approaching: frozenset[sp.Symbol] = frozenset()  # those that a limit binds
+    brought: list[sp.Basic] | None = None  # collects conditions that the whole formula is to be given
 
     def resolved(self, node: sp.Basic) -> sp.Basic:
         """Return the node, which stands at this place, resolved."""
         if not node.args:
             return self.own.get(node, node)
+        if node.is_Pow and node.exp == -1 and isinstance(node.base, Expectation):
+            self._require_chance(node.base.event)
         if isinstance(node, Expectation):
             return self._expectation(self.resolved(node.args[0]))
         if isinstance(node, sp.Derivative):
@@ -246,6 +257,16 @@ class _Scope:
                 return add(-sp.S.One, *rest, self._of_law(lower, is_upper=True))
         return None
 
+    def _require_chance(self, given: sp.Basic | None) -> None:
+        """Refuse to condition on the value of a continuous variable, an event that has no probability."""
+        for test in (
+            test for test in sp.And.make_args(sp.true if given is None else given) if isinstance(test, sp.Eq)
+        ):
+            for x in sp.ordered(test.free_symbols & self.variables.keys()):
+                if not any(isinstance(part, Atom | Mass) for part in self.variables[x].parts):
+                    how = "weight by the density there, as in E[Y*pdf(LAW, c)]/E[pdf(LAW, c)]"
+                    raise NotComputed(f"{x} is continuous, so {to_text(test)} has no probability; {how}")
+
     def _binding(self, x: sp.Symbol, always_new: bool = False) -> tuple[sp.Symbol, "_Scope"]:
         """Return the variable for a bound name, which is the name if nothing else has it, and its scope."""
         taken = self.whole.free_symbols | self.stated.symbols | self.where.all_symbols
@@ -315,7 +336,23 @@ class _Scope:
         scope = replace(scope, closing=Closing.ALL, approaching=self.approaching | {own})
         function = written_out(scope._within(near).resolved(function), own, {}, FEW_TERMS)
         terms = calculus.series(function, own, simplified(to), int(count), self.where & whole)
-        return replaced(terms, {own: self.resolved(x)})
+        return replaced(self._without_zero_terms(terms, own), {own: self.resolved(x)})
+
+    def _without_zero_terms(self, terms: sp.Expr, x: sp.Symbol) -> sp.Expr:
+        """Keep a series to the parameters at which none of its terms is 0, since others would move up."""
+        if isinstance(terms, sp.Piecewise):
+            branches = (
+                (replace(self, brought=None)._without_zero_terms(f, x), test) for f, test in terms.args
+            )
+            return Piecewise(*branches)
+        parts = (part for term in sp.Add.make_args(simplified(terms)) for part in sp.Mul.make_args(term))
+        bases = dict.fromkeys(base for base, n in map(as_power, parts) if not (base.has(x) or n.is_negative))
+        needs = [relation(a, "!=", sp.S.Zero) for a in bases if a.free_symbols and 0 in signs(a, self.where)]
+        needs = [need for need in needs if not prove_sign(need.lhs**2, self.where, strict=True)]
+        if self.brought is None or not sp.Tuple(*needs).free_symbols <= self.whole.free_symbols:
+            return provided(terms, needs)
+        self.brought.extend(needs)
+        return terms
 
     def _shrinkage_risk(self, node: ShrinkageRisk) -> sp.Expr:
         from symgm.laws.rule_risk import risk_formula

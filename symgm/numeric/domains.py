@@ -15,7 +15,7 @@ from symgm.functions.exclusions import Criterion, Domain, flattened
 from symgm.functions.record import everywhere
 from symgm.numeric.compile import compile_ball
 
-NO_BRANCH = "no branch applies, as at a kink of what is differentiated"
+NO_BRANCH = "no branch applies, as where a law or a mean does not exist, or at a kink of a derivative"
 
 _MEMBERSHIPS: dict[str, Callable[[arb], bool]] = {
     "in Z": arb.is_integer,

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import sympy as sp
 from flint import arb
 
+from symgm.errors import NotComputed
 from symgm.timeout import uninterrupted
 
 Balls = Mapping[sp.Symbol, arb]
@@ -18,6 +19,8 @@ Balls = Mapping[sp.Symbol, arb]
 
 class SelfEnclosing:
     """A base class for SymPy nodes that know their own numerical method."""
+
+    may_jump = False  # as its symbols move, at places that no sample would show
 
     def enclose(self, point: Balls) -> arb:
         """Return the node's value at the precision in force, given a ball for each of its free symbols."""
@@ -41,6 +44,13 @@ class Route:
     @uninterrupted
     def __exit__(self, *_: object) -> None:
         _in_force.reset(self.token)
+
+
+def require_no_hidden_jumps(expr: sp.Basic, x: sp.Symbol) -> None:
+    """Raise NotComputed if a part of the formula may jump unseen as x moves, so that it cannot be sampled."""
+    for node in sp.preorder_traversal(expr):
+        if getattr(node, "may_jump", False) and x in node.free_symbols:
+            raise NotComputed(f"the {node.name} may jump as {x} moves, at places that are not known")
 
 
 _in_force: ContextVar[Route] = ContextVar("route, which `proving` or `estimating` must set")

@@ -22,7 +22,7 @@ from symgm.numeric.calculus.fallback import estimators
 from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.numeric.domains import NO_BRANCH, NotReal
 from symgm.numeric.models.exact_constants import ball, rationals
-from symgm.numeric.route import Balls, SelfEnclosing
+from symgm.numeric.route import Balls, SelfEnclosing, require_no_hidden_jumps
 from symgm.symbolic.derivatives import derivative_formula, neighbourhood
 from symgm.symbolic.domains import follows, keeping_domain, loses_cases
 from symgm.symbolic.integrals import checked_value
@@ -164,6 +164,7 @@ class PointwiseLimit(sp.Limit, SelfEnclosing):
         values = rationals(point)
         if len(values) == len(point) and (found := replaced(self, values).by_rule()) is not None:
             return ball(found, {})
+        require_no_hidden_jumps(*self.args[:2])
         return estimators().limit(self, point)
 
 

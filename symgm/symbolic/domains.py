@@ -85,6 +85,7 @@ def loses_cases(value: sp.Expr, function: sp.Expr, x: sp.Symbol, where: Conditio
         lost = [need for need in needs if need.free_symbols & dropped or not need.free_symbols]
         parts = (part for pair in cases.args for part in pair.args)
         lost += [need for part in parts for need in lost_needs(part) if x not in need.free_symbols]
+        lost += [need for pair in cases.args for need in needs_of(pair.cond) if x not in need.free_symbols]
         has_gap = cases.args[-1].cond is not sp.true and any(pair.cond.has(*dropped) for pair in cases.args)
         if has_gap or not all(follows(need, where) for need in lost):
             return True

@@ -184,6 +184,11 @@ def test_binomial_quantiles_at_exact_jumps(n, p, k):
         ("quantile(Uniform(-1, 0)/2 + Uniform(2, 3)/2, 1/2 + 1e-200)", "2"),
         ("quantile(0.3*Point(0) + 0.7*Gamma(2, 1), 0.3)", "0"),
         ("quantile(Normal(-1, 1)/2 + Normal(1, 1)/2, 1/2)", "0"),
+        (
+            "cdf(Binomial(3, 0), 0) + pdf(Binomial(3, 1), 3) + cdf(Poisson(0), 0.5)",
+            "3",
+        ),
+        ("quantile(Geometric(1e-30), 1/2)", "693147180559945309417232121458"),
         ("pdf(Triangular(0, 4, 1), 1)", "0.5"),
         ("pdf(LogNormal(0, 1), 0) + pdf(Exponential(2), 0)", "0.5"),
         ("betainc_regularized(2, 3, 0.2, 1) + betainc(2, 3, 0, 1/2)*192", "11.8192"),
@@ -239,8 +244,14 @@ def test_probabilities_of_several_variables(event, where, true):
         ("cdf(Transform(1/(1+s), s), 1)", Unreachable, "given by its Transform"),
         ("cdf(Gaussian(0, 1), 1)", InputError, r"did you mean Normal\(mu, sigma\)"),
         ("StudentT(3)", InputError, r"if it is a law, write cdf\(StudentT"),
-        ("P[(X > 1) | (X < -1)]", InputError, "“or” or “given”"),
         ("Var[X]", InputError, "needs a law"),
+        ("Integral(quantile(Binomial(2, 1/3), q), (q, 0, 1))", Unreachable, "may jump"),
+        ("findroot(quantile(Binomial(100, p), 0.95) - 200*p, (p, 0.01, 0.5))", Unreachable, "may jump"),
+        (
+            "findroot(Integral(exp(-t^3-t*x), (t, 0, 1)) - 1/2 + exp(-1e6*(x-7.3)^2), (x, 0, oo))",
+            Unreachable,
+            "more than one",
+        ),
         ("qt(0.9, 3)", InputError, r"quantile\(StudentT"),
         ("normcdf(1)", InputError, r"cdf\(Normal"),
     ],
@@ -280,12 +291,46 @@ def test_what_is_written_reads_back(formula):
         ("quantile(ChiSquared(10), 0.95) = 18.317", "", "refuted"),
         ("P[X > c] = 0.05", "X ~ ChiSquared(3), c = quantile(ChiSquared(3), 0.95)", "confirmed"),
         ("E[X | X + Y = 5] = 5/2", "X ~ N(0, 1), Y ~ N(0, 1)", "confirmed"),
+        ("P[X = 0] < 1", "X ~ Binomial(3, p), 0 <= p <= 1", "refuted"),
+        ("pdf(Poisson(m), 0) < 1", "m >= 0", "refuted"),
+        ("pdf(Uniform(0, 1)/2 + Uniform(a, a+1)/2, 1) = 1/2", "a = 1", "proved"),
         ("E[tau] >= 0", "tau ~ Uniform(a, b)", "refuted"),
         ("E[tau^2] = 1", "tau ~ Normal(0, 1)", "proved"),
     ],
 )
 def test_claims(claim, where, verdict):
     assert symgm.check(claim, where).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("formula", "where", "at"),
+    [
+        ("E[X - Y]", "X ~ Pareto(1, 1), Y ~ Pareto(1, 1)", {}),
+        ("E[X + Y]", "X ~ Pareto(1, 1), Y ~ Cauchy(0, 1)", {}),
+        ("P[X/Y = 7]", "X ~ Binomial(2, 1/2), Y ~ Binomial(2, 1/2)", {}),
+        ("P[X/Y > 1]", "X ~ Poisson(1), Y ~ Poisson(1)", {}),
+        ("P[X/a > 1]", "X ~ Normal(1, 1)", {"a": 0}),
+        ("P[X/a > 1, X > 0]", "X ~ Normal(1, 1)", {"a": 0}),
+        ("series(exp(a*x) - 1 - x, x, 0, 1)", "", {"a": 1, "x": 1}),
+        ("E[Y | X = 1]", "X ~ Normal(Y, 1), Y ~ Normal(0, 1)", {}),
+    ],
+)
+def test_no_value_is_given(formula, where, at):
+    with pytest.raises(Unreachable):
+        lambdify(formula, list(at), where=where).value(*at.values())
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        "Mass(binomial(3, t)/8, (t, 0, 10))",
+        "Density(Max(0, 1-Abs(t)), (t, -oo, oo))",
+        "Transform(exp(-s), s)",
+    ],
+)
+def test_a_declared_range_is_not_taken_for_the_support(law):
+    with pytest.raises(Unreachable):
+        _ = symgm.distribution(law).support
 
 
 def test_a_law_is_an_object():

@@ -14,6 +14,7 @@ import pytest
 from symgm import lambdify, table
 from symgm.cli import run
 from symgm.errors import OutOfTime
+from symgm.numeric.domains import NO_BRANCH
 from symgm.tables import chunks
 
 HARD = list(
@@ -47,7 +48,7 @@ def test_values_that_trip_mpmath(case):
         ("x^2", "0.35", 0, "0.122"),
         ("exp(-x)", "1e30", 0, "2.48e-434294481903251827651128918917"),
         ("diff(x*Abs(x) + x, x)", 0, 0, "1.00"),
-        ("diff(Abs(x - y), x)", 1, 1, "undefined: no branch applies, as at a kink of what is differentiated"),
+        ("diff(Abs(x - y), x)", 1, 1, f"undefined: {NO_BRANCH}"),
         ("x/y", 0, 0, "undefined: division by zero"),
         ("x*y/(x^2+y^2)", 0, 0, "undefined: division by zero"),
         ("Abs(x)/x", 0, 0, "undefined: division by zero"),

@@ -25,7 +25,7 @@ from symgm.numeric.calculus.suprema import argmax, shown_positive, supremum
 from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.numeric.cost import rewriting_cost
 from symgm.numeric.models.exact_constants import at_working_precision, ball, constant, is_infinite
-from symgm.numeric.route import Balls, SelfEnclosing
+from symgm.numeric.route import Balls, SelfEnclosing, require_no_hidden_jumps
 from symgm.precision import working_precision
 
 RETRY_BITS = 300  # added once, where a pole cannot be told from a spike, or one peak from another
@@ -68,6 +68,8 @@ def node_value(node: sp.Expr, point: Balls) -> arb:
         expr = replaced(expr, {limits[0]: x})
     if name not in ("Sum", "Product"):
         expr = collected(written_out(expr, x, point))
+    if name not in ("Sum", "Product") or sp.Tuple(low, high).has(sp.oo, -sp.oo):
+        require_no_hidden_jumps(expr, x)
     if name == "Integral":  # so that the derivatives' kinks are found
         expr = differentiated(expr)
     try:
@@ -96,6 +98,8 @@ def _derivative(node: sp.Derivative, point: Balls) -> arb:
                 raise NotComputed("no rule gives the derivative here")
         if (value := ball(rule, around)).is_finite():
             return value
+    for x in node.variables:
+        require_no_hidden_jumps(node.expr, x)
     return estimators().derivative(node, point)
 
 
