@@ -240,7 +240,7 @@ class _Work:
     reason: str = ""  # why there is no value
 
     def record(self, name: str, left: sp.Expr, right: sp.Expr) -> sp.Expr:
-        if left != right:
+        if left != right and to_text(left) != to_text(right):
             self.steps.append(Step(name, left, right))
         return right
 
@@ -249,7 +249,11 @@ class _Work:
         if not is_costly(node) or node in self.tried:
             return node
         if not (is_enclosed(node) or bound_variables(node)):
-            return literal(node.func, [self.close(arg, where) for arg in node.args])
+            args = [self.close(arg, where) for arg in node.args]
+            if node.is_Relational and sp.Tuple(*args).has(_DIVERGES):  # which is no number to compare
+                self.tried.add(node)
+                return node
+            return literal(node.func, args)
         if isinstance(node, sp.Integral | sp.Sum | Sup | Argmax | Root):
             value = self._over_range(node, where)
         else:

@@ -7,8 +7,8 @@ from itertools import combinations
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from symgm.formula.literal import put, simplified
-from symgm.formula.nodes import JUMPS, Piecewise, bound_variables
+from symgm.formula.literal import put, replaced, simplified
+from symgm.formula.nodes import JUMPS, DerivativeAt, Piecewise, Sup, bound_variables
 from symgm.formula.rewrite import relation
 from symgm.functions import RECORDS
 
@@ -18,6 +18,14 @@ class _StepFunction(sp.Function):
 
     def _eval_derivative(self, x: sp.Symbol) -> sp.Expr:
         return sp.S.Zero
+
+
+def as_written(node: DerivativeAt) -> sp.Expr:
+    """Return the same value in the formula language: a derivative, or its supremum over one point."""
+    x, at, order = node.limits[0]
+    if at.is_Symbol and not node.function.has(at):
+        return sp.Derivative(replaced(node.function, {x: at}), (at, order))
+    return Sup(node.as_derivative(), (x, at, at))
 
 
 def switches(node: sp.Basic) -> list[sp.Expr]:

@@ -201,11 +201,6 @@ class DerivativeAt(Binder):
         """Return the derivative as a function of x."""
         return sp.Derivative(self.function, self.limits[0][::2])
 
-    def as_supremum(self) -> Sup:
-        """Return the same value as a supremum over one point, which the formula language can write."""
-        x, at, _ = self.limits[0]
-        return Sup(self.as_derivative(), (x, at, at))
-
 
 OWN_CLASSES = {
     own.__bases__[-1]: own for own in (Integral, Sum, Product, Piecewise, Branch, acot, betainc_regularized)

@@ -48,6 +48,11 @@ def with_sums_merged(
     """Return f and the laws with one variable for two, if only their sum matters and it has a named law."""
     parameters = set().union(*(law.symbols for law in laws.values()))
     plain = [x for x in laws if x in f.free_symbols - parameters and not laws[x].symbols & laws.keys()]
+    if len(squares := _laws_of_squares(f, {x: laws[x] for x in plain})) > 1:
+        own = {x: read_law(law, where, signed=True) for x, law in squares.items()}
+        found = with_sums_merged(replaced(f, {x**2: x for x in own}), {**laws, **own}, where)
+        if len(found[1]) < len(laws):
+            return found
     for x, y in combinations(plain, 2):
         if (total := _sum_of(laws[x], laws[y])) is None or any(True for _ in lost_needs(f)):
             continue
@@ -56,6 +61,22 @@ def with_sums_merged(
             merged = {z: law for z, law in laws.items() if z != y} | {x: read_law(total, where, signed=True)}
             return with_sums_merged(replaced(f, {y: ZERO}), merged, where)
     return f, laws
+
+
+def _laws_of_squares(f: sp.Expr, laws: Mapping[sp.Symbol, Law]) -> dict[sp.Symbol, sp.Expr]:
+    """Return the law of x² for the normal variables x that f holds only as squares, all of one family."""
+    sources = {x: _source(law) for x, law in laws.items() if not replaced(f, {x**2: ONE}).has(x)}
+    normals = {x: law.args for x, law in sources.items() if law is not None and law.name == "Normal"}
+    if all(mean == 0 for mean, _ in normals.values()):
+        return {x: sp.Function("Gamma")(sp.S.Half, 2 * sd**2) for x, (_, sd) in normals.items()}
+    noncentral = sp.Function("NoncentralChiSquared")
+    return {x: noncentral(1, mean**2) for x, (mean, sd) in normals.items() if sd == 1}
+
+
+def _source(law: Law) -> sp.Expr | None:
+    """Return the named law that this one is, with no shift or scale, or None."""
+    part, *others = law.parts
+    return part.source if not others and part.named and (part.shift, part.scale) == (0, 1) else None
 
 
 def _linear_parts(node: sp.Basic, *variables: sp.Symbol) -> Iterator[sp.Basic]:
@@ -71,11 +92,10 @@ def _linear_parts(node: sp.Basic, *variables: sp.Symbol) -> Iterator[sp.Basic]:
 
 
 def _sum_of(*laws: Law) -> sp.Expr | None:
-    parts = [part for law in laws for part in law.parts]
-    if len(parts) != 2 or not all(x.named and x.source and (x.shift, x.scale) == (0, 1) for x in parts):
+    if not all(sources := list(map(_source, laws))):
         return None
     gammas = {"Exponential": lambda scale: sp.Function("Gamma")(1, scale)}
-    first, second = (gammas.get(x.name, x.func)(*x.args) for x in (part.source for part in parts) if x)
+    first, second = (gammas.get(x.name, x.func)(*x.args) for x in sources if x)
     if first.name != second.name or not (places := ADDITIVE.get(first.name)):
         return None
     pairs = list(enumerate(zip(first.args, second.args, strict=True)))

@@ -14,7 +14,7 @@ from symgm.budget import counted_cache
 from symgm.errors import NO_VALUE, Divergent, NotComputed, OutOfWork, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import differentiated
-from symgm.formula.domain import lost_needs
+from symgm.formula.domain import lost_needs, needs_of
 from symgm.formula.literal import literal, replaced
 from symgm.formula.nodes import DerivativeAt, Piecewise
 from symgm.formula.rewrite import relation
@@ -48,14 +48,38 @@ def with_closed_forms(expr: sp.Basic, where: Conditions) -> sp.Basic:
         x, at, _ = expr.limits[0]
         for function in (with_closed_forms(expr.function, neighbourhood(where, x, at)), expr.function):
             value = derivative_value(expr.func(function, *expr.limits), where)
-            if not isinstance(value, DerivativeAt):
-                return with_closed_forms(value, where)
+            if isinstance(value, DerivativeAt):
+                continue
+            value = with_closed_forms(value, where)
+            if not _has_improper_part(function, x) or _is_one_formula(value, function, x, at):
+                return value
     if isinstance(expr, PointwiseLimit) and not expr.free_symbols:
         with suppress(*NO_VALUE):
             return value if (value := limit_value(expr, where)).is_finite is not False else expr
     if is_enclosed(expr) or not is_costly(expr):
         return expr
     return literal(expr.func, [with_closed_forms(arg, where) for arg in expr.args])
+
+
+def _has_improper_part(function: sp.Expr, x: sp.Symbol) -> bool:
+    """Tell whether x stands under an endless sum or an improper integral, where Leibniz's rule may fail."""
+    nodes = function.atoms(sp.Integral, sp.Sum, sp.Product)
+    return any(node.function.has(x) and _may_be_improper(node) for node in nodes)
+
+
+def _may_be_improper(node: sp.Expr) -> bool:
+    """Tell whether the range is infinite, or an integrand was not shown to have a value for every real t."""
+    needs = needs_of(node.function) if isinstance(node, sp.Integral) else ()
+    is_singular = any(need.has(*node.variables) and not follows(need, Conditions()) for need in needs)
+    return is_singular or sp.Tuple(*node.limits).has(sp.oo, -sp.oo)
+
+
+def _is_one_formula(value: sp.Expr, function: sp.Expr, x: sp.Symbol, at: sp.Expr) -> bool:
+    """Tell whether the differentiated integrals and sums all closed, finite and without special points."""
+    rest = replaced(
+        value, {replaced(node, {x: at}): sp.S.One for node in function.atoms(sp.Integral, sp.Sum)}
+    )
+    return not is_costly(rest) and not rest.has(sp.Piecewise, sp.oo, -sp.oo)
 
 
 def limit(

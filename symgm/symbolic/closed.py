@@ -10,12 +10,14 @@ import sympy as sp
 
 from symgm.budget import counting_calls, work_limit
 from symgm.formula.conditions import Conditions
+from symgm.formula.domain import needs_of
 from symgm.formula.literal import renamed
-from symgm.symbolic.domains import put_in
+from symgm.symbolic.domains import follows, put_in, within
 from symgm.symbolic.integrals import BY_RULES, Method, checked_value
 from symgm.symbolic.rules.cases import Case
 from symgm.symbolic.rules.problem import NoRule, is_closed
 from symgm.symbolic.rules.strategy import outermost
+from symgm.symbolic.signs import signs
 from symgm.symbolic.steps import BY_SYMPY, Closed, Step
 from symgm.symbolic.tidy import tidy
 from symgm.timeout import time_limit
@@ -54,6 +56,9 @@ def by_sympy(node: sp.Expr, where: Conditions) -> Closed | None:
 def _by_sympy(node: sp.Expr, where: Conditions, work: int = SYMPY_WORK) -> list[Case]:
     if node.function.has(sp.Integral, sp.Sum) and node.has(sp.Piecewise):
         raise NoRule
+    # SymPy integrates across poles. Where a parameter moves them, the points of the check could miss that.
+    if node.free_symbols and not _is_defined_throughout(node, where):
+        raise NoRule
     try:
         with work_limit(work), counting_calls():
             assumed, back = where.assumed(node)
@@ -64,3 +69,15 @@ def _by_sympy(node: sp.Expr, where: Conditions, work: int = SYMPY_WORK) -> list[
         raise NoRule
     value = tidy(value, where)
     return [Case((), node, where, Closed(value, (Step(BY_SYMPY, node, value),)))]
+
+
+def _is_defined_throughout(node: sp.Expr, where: Conditions) -> bool:
+    """Tell whether the function was shown to have a value everywhere inside the range, run either way."""
+    if len(node.limits) > 1 or node.function.has(sp.Integral, sp.Sum):
+        return not any(needs_of(x) for x in node.atoms(sp.Pow, sp.Function))
+    [(t, a, b)] = node.limits
+    needs = [need for need in needs_of(node.function) if need.has(t)]
+    ranges = [(t, low, high) for low, high in ((a, b), (b, a)) if 1 in signs(high - low, where)] or [
+        (t, a, b)
+    ]
+    return all(follows(need, where & within(isinstance(node, sp.Sum), x)) for x in ranges for need in needs)

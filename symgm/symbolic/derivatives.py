@@ -12,12 +12,12 @@ import sympy as sp
 from symgm.errors import NotComputed, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import between_kinks, kinks_in, moving_singularities, singular_bases
-from symgm.formula.domain import domain_of
+from symgm.formula.domain import domain_of, needs_of
 from symgm.formula.literal import add, divide, literal, negative, replaced, simplified, where_defined
 from symgm.formula.nodes import DerivativeAt, Piecewise, bound_variables
 from symgm.formula.rewrite import relation
 from symgm.numeric.exact import exactly_at
-from symgm.symbolic.domains import within
+from symgm.symbolic.domains import follows, within
 from symgm.symbolic.polynomials import factors
 from symgm.symbolic.signs import signs
 
@@ -66,7 +66,15 @@ def derivative_formula(
         gaps = list(dict.fromkeys([*gaps, *special_points(before, rule)]))
         value = _with_special_points(value, rule, gaps, x, where, limit, pending)
     # Where the function has a gap, a table gives the derivative's limit only if the lower ones have limits.
+    lower = [part for part in lower if not _is_total_integral(part)]
     return replaced(reduce(where_defined, lower, value if gaps else whole), {x: at})
+
+
+def _is_total_integral(node: sp.Expr) -> bool:
+    """Tell whether this is an integral over a finite range whose parts have values at all real arguments."""
+    if not isinstance(node, sp.Integral) or node.has(sp.oo, -sp.oo):
+        return False
+    return all(follows(need, Conditions()) for part in node.args for need in needs_of(part))
 
 
 def _switches(expr: sp.Expr, x: sp.Symbol) -> Iterator[sp.Expr]:

@@ -28,8 +28,7 @@ def extremum(node: sp.Expr, where: Conditions) -> Closed | None:
     """Return the value of a Sup, an Argmax or a Root, or None if the conditions do not settle it."""
     with suppress(NoRule, OpenSign, InputError, *NO_VALUE), work_limit(SEARCH_WORK):
         p = Problem(simplified(node), where, lambda expr, *_: expr)
-        needs = (need for need in needs_of(node.function) if need.has(p.t))
-        if is_costly(p.f) or p.f.has(sp.Piecewise, *KINKS) or not all(follows(x, p.inside) for x in needs):
+        if is_costly(p.f) or p.f.has(sp.Piecewise, *KINKS) or not p.is_continuous(node.function):
             return None
         if p.positive(p.high - p.low) and (step := (_root if isinstance(node, Root) else _peak)(p)):
             return Closed(step.right, (replace(step, left=node),))

@@ -350,3 +350,12 @@ def test_a_law_is_an_object():
     assert symgm.Pareto(1, 1).mean == sp.oo
     with pytest.raises(Undefined):
         _ = symgm.Cauchy(0, 1).mean
+
+
+@pytest.mark.parametrize(("m", "s"), [(0, 1), (0, 3), (2, 1)])
+def test_a_sum_of_normal_squares_agrees_with_the_integral_over_the_disc(m, s):
+    def chord(x):
+        return mp.npdf(x, m, s) * (2 * mp.ncdf(mp.sqrt(4 - x**2), 0, s) - 1)
+
+    found = value("P[X^2 + Y^2 < 4]", f"X ~ Normal({m}, {s}), Y ~ Normal(0, {s})")
+    assert is_close(found, mp.quad(chord, [-2, 0, 2]))

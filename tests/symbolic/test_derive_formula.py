@@ -228,3 +228,42 @@ def test_the_command_prints_no_result_if_there_is_none(capsys, arguments, status
     assert run(["derive", *arguments]) == status
     out, err = capsys.readouterr()
     assert err and not out
+
+
+@pytest.mark.parametrize(
+    ("formula", "where"),
+    [
+        ("E[1/(X - a)^2]", "X ~ Uniform(2, 3)"),
+        ("Integral(1/cos(x)^2, (x, 0, a/10))", ""),
+        ("Integral(tan(x), (x, 0, a/1000))", ""),
+        ("Sum(1/((k - a)*(k - a + 1)), (k, 100, oo))", ""),
+        ("sup(acot(x - a), (x, 0, 1))", ""),
+        ("E[atan(1/(X - a))]", "X ~ Uniform(0, 1), a > 0"),
+    ],
+)
+def test_no_one_formula_is_given_across_a_pole_or_a_jump_that_a_parameter_moves(formula, where):
+    assert not derive(formula, where=where).closed
+
+
+def test_a_jump_is_not_integrated_by_parts():
+    assert symgm.check("E[atan(1/(X - a))] < 0", "X ~ Uniform(0, 1), a > 0").verdict == "refuted"
+
+
+def test_an_improper_integral_is_not_differentiated_under_its_sign():
+    formula = "diff(Integral(a^3*exp(-a^2*x)/(1 + exp(-x^3)), (x, 0, oo)), a)"  # the integral is a + O(a³)
+    result = resolve(parse(to_text(derive(formula).result))).written
+    assert float(evaluate(result, {symbol("a"): sp.S.Zero}, 10).text) == 1
+
+
+def test_a_proper_integral_is_differentiated_by_the_rule_of_leibniz():
+    assert to_text(derive("diff(Integral(exp(sin(t)), (t, 0, x)), x)").result) == "exp(sin(x))"
+    assert derive("diff(Sum(sin(k*x)/k, (k, 1, oo)), x)").result.has(sp.sin)
+
+
+def test_a_divergent_mean_does_not_choose_a_case():
+    assert not derive("Piecewise((1, E[X] > c), (0, True))", where="X ~ InverseGamma(a, b)").closed
+
+
+def test_a_tail_that_takes_over_far_out_is_not_estimated_away():
+    with pytest.raises(NotComputed, match="converge"):
+        derive("shrinkage_risk(1 + exp(s/4 - 150), s, 3, 3)").value()

@@ -17,6 +17,7 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE, precedence
 
 from symgm.formula.conditions import Conditions
+from symgm.formula.derivatives import as_written
 from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.latex.identifiers import GREEK, OPERATORS, is_order, write_name
 from symgm.formula.literal import in_language
@@ -329,7 +330,7 @@ class LatexWriter(LatexPrinter):
         return f"{name}_{{{over}}} {self.operand(function)}"
 
     def _print_DerivativeAt(self, node: DerivativeAt) -> str:
-        return self._print(node.as_supremum())
+        return self._print(as_written(node))
 
     _print_Argmax = _print_Sup
 

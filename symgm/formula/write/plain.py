@@ -10,6 +10,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.printing.str import StrPrinter
 
 from symgm.formula.conditions import Conditions
+from symgm.formula.derivatives import as_written
 from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.literal import in_language, multiply, negative, power
 from symgm.formula.nodes import Deferred
@@ -102,7 +103,7 @@ class _TypedPrinter(StrPrinter):
         return f"E[{self._print(node.args[0])}]"
 
     def _print_DerivativeAt(self, node: sp.Expr) -> str:
-        return self._print(node.as_supremum())
+        return self._print(as_written(node))
 
     def _print_Sup(self, node: sp.Expr) -> str:
         return self.call(type(node).__name__.lower(), *node.args)

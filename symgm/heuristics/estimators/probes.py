@@ -23,6 +23,7 @@ from symgm.precision import working_precision
 
 GERM_LENGTH = 6  # the terms with which a tail is bounded
 REMOTE = 1024  # the logarithm of a place that is taken to be beyond every peak
+STEADY = 0.99  # remote samples that keep this share of their size do not die away
 SURPRISE = 1024  # a bound this many times what the samples suggest means a peak between them
 
 
@@ -54,17 +55,23 @@ def dies_away(tail: Tail, start: arb, sizes: Sequence[arb], factor: int) -> bool
         return False
     further = range(2, 2 * min(scale_bits(curve.expr, curve.point), 30) + 6, 2)
 
-    def is_negative(part: Univariate, doublings: int) -> bool:
-        with working_precision(64):
+    def sample(part: Univariate, doublings: int, bits: int = 64) -> arb:
+        """Return the value times the distance u, so many doublings further out."""
+        with working_precision(bits):
             place = (start * 2**doublings).floor().mid()
-            return part(place if tail.far else 1 / place) < 0
+            return part(u := place if tail.far else 1 / place) * u
+
+    with suppress(Inconclusive, *NO_VALUE):  # a tiny term may take over far beyond the samples
+        remote = [] if curve.opaque else [abs(sample(curve, k, 192)) for k in further[-3:]]
+        if len(remote) > 1 and all(b > a * STEADY for a, b in pairwise(remote)):
+            return False
 
     def has_values(part: sp.Expr) -> bool:
         with suppress(Inconclusive):
             if (margin := margin_of(part)) is not None:
                 argument = curve.along(margin)
                 if argument.opaque:
-                    return not any(is_negative(argument, k) for k in further)
+                    return not any(sample(argument, k) < 0 for k in further)
                 if not margin.has(curve.x) or argument.enclose(germ).exceeds(0):
                     return True
         with suppress(Inconclusive):

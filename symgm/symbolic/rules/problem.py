@@ -12,12 +12,13 @@ from functools import cached_property
 import sympy as sp
 
 from symgm.formula.conditions import Conditions
-from symgm.formula.nodes import Integral
+from symgm.formula.domain import needs_of
+from symgm.formula.nodes import JUMPS, Integral
 from symgm.formula.symbols import fresh_symbol
 from symgm.functions import FUNCTIONS
 from symgm.functions.distributions import StandardLaw
 from symgm.functions.engines import POSITIVE, ZERO
-from symgm.symbolic.domains import put_in, within
+from symgm.symbolic.domains import follows, put_in, within
 from symgm.symbolic.signs import signs
 from symgm.symbolic.tidy import tidy
 
@@ -76,6 +77,11 @@ class Problem:
     def u(self) -> sp.Symbol:
         """A new variable."""
         return new_variable(self.node, self.where)
+
+    def is_continuous(self, f: sp.Expr) -> bool:
+        """Tell whether `f` was shown to have a value, and no jump, everywhere inside the range."""
+        needs = (need for need in needs_of(f) if need.has(self.t))
+        return not any(x.has(self.t) for x in f.atoms(*JUMPS)) and all(follows(x, self.inside) for x in needs)
 
     def at(self, expr: sp.Expr, value: sp.Expr | int) -> sp.Expr:
         """Return `expr` with this value for the variable."""

@@ -100,7 +100,7 @@ def student(p: Problem) -> sp.Expr | None:
 @rule("Integrate by parts")
 def by_parts(p: Problem) -> sp.Expr | None:
     """Use ∫ G·h = G(end)·∫ h + ∫ G′(t)·∫ h from t to the other end, for G = log(g)^n with G(end) finite."""
-    if (found := logarithm_in(p)) is None:
+    if (found := logarithm_in(p)) is None or not p.is_continuous(found[0]):
         return None
     g, n, h = found
     for end, side, limits in ((p.low, 1, (p.t, p.high)), (p.high, -1, (p.low, p.t))):
@@ -118,6 +118,8 @@ def against_distribution(p: Problem) -> sp.Expr | None:
     if not calls or sp.Tuple(*calls[0].args[:-1]).has(p.t) or p.low in INFINITE:
         return None
     factor, h = calls[0], p.f / calls[0]
+    if not p.is_continuous(factor.args[-1]):
+        return None
     # If G falls to 0 at ∞, Tonelli's theorem allows that end too.
     is_upper = isinstance(factor, sp.uppergamma | sp.expint)
     is_upper |= isinstance(factor, TailProbability) and factor.args[0] == 1
