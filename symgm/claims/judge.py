@@ -102,13 +102,13 @@ def _require_evidence(search: Search) -> None:
     if search.claim.has_ranges:  # so that no lost point is excused by lying outside the domain
         lost = [(point, error) for point, error in lost if has_small_height(point)]
         answered = sum(has_small_height(trial.point) for trial in search.trials)
-    # An integral or a series that is out of reach at a simple point may diverge there.
-    may_diverge = (
-        search.claim.operator == "="
-        and search.claim.has_ranges
-        and effort_for(search.claim.sides) is CALCULUS
-    )
-    fatal = [failure for failure in lost if may_diverge and not isinstance(failure[1], OutOfWork)]
+    # Where an integral or a series is out of reach at a simple point, it may diverge or its formula change.
+    may_differ = search.claim.operator == "=" and effort_for(search.claim.sides) is CALCULUS
+    fatal = [
+        (point, error)
+        for point, error in lost
+        if may_differ and has_small_height(point) and not isinstance(error, OutOfWork)
+    ]
     if len(lost) > answered and (answered < FEW_TRIALS or search.claim.has_ranges):
         fatal += lost
     for point, error in fatal if search.trials else [*fatal, *search.failures]:

@@ -7,6 +7,7 @@ from itertools import combinations
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
+from symgm.formula.domain import margin_of
 from symgm.formula.literal import put, replaced, simplified
 from symgm.formula.nodes import JUMPS, DerivativeAt, Piecewise, Sup, bound_variables
 from symgm.formula.rewrite import relation
@@ -54,10 +55,21 @@ def moving_singularities(expr: sp.Basic, x: sp.Symbol) -> Iterator[tuple[sp.Expr
     The integrand can jump there, as (t − x)/|t − x| does, and Leibniz's rule would miss the jump.
     """
     for node in expr.atoms(sp.Integral):
-        for base in singular_bases(simplified(node.function), x):
+        function = simplified(node.function)
+        poles = (
+            pole for call in sp.ordered(function.atoms(sp.Function)) if (pole := _poles_of(call)) is not None
+        )
+        for base in (*singular_bases(function, x), *poles):
             factors = (part.args[0] if isinstance(part, sp.Abs) else part for part in sp.Mul.make_args(base))
             moving = (part for part in factors if {x, *node.variables} <= part.free_symbols)
             yield from ((part, node.limits[0]) for part in moving)
+
+
+def _poles_of(call: sp.Function) -> sp.Expr | None:
+    """Return a formula that vanishes wherever the argument reaches a pole, if a simple one is known."""
+    if isinstance(call, sp.tan | sp.sec | sp.cot | sp.csc):
+        return (sp.cos if isinstance(call, sp.tan | sp.sec) else sp.sin)(*call.args, evaluate=False)
+    return margin_of(call)
 
 
 def between_kinks(function: sp.Expr, x: sp.Symbol, order: int = 1) -> sp.Expr | None:

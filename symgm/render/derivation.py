@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple, TextIO, TypeAlias
 
@@ -23,7 +24,7 @@ from symgm.minimax.bound.bound_limits import LimitAtEnd
 from symgm.minimax.bound.linear_bound import QUANTITIES, TYPESET, Bound, WorstCase
 from symgm.numeric.evaluate import Value, evaluate
 from symgm.render.table_formats import escape, write_table
-from symgm.symbolic.steps import Step
+from symgm.symbolic.steps import BY_SYMPY, Step
 from symgm.timeout import time_limit
 
 NUMBER_WORK = 10 * MILLION  # for each number; one that needs more is left out
@@ -57,6 +58,8 @@ def write_derived(stream: TextIO, derived: Derived, format: str, digits: int = 1
     derived = derived.as_printed()
     wanted = not derived.result.free_symbols
     value = _number(derived.result, digits, must_exist=True) if wanted else None
+    if value and any(BY_SYMPY in step.name for step in derived.steps):  # which is no proof
+        value = replace(value, certified=False)
     notes = [*derived.notes, *["No closed form was found; this is the reduced form."] * (not derived.closed)]
     notes += ["Its value could not be computed."] * (wanted and value is None)
     if format == "json":

@@ -14,9 +14,9 @@ from symgm.budget import counted_cache
 from symgm.errors import NO_VALUE, Divergent, NotComputed, OutOfWork, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import differentiated
-from symgm.formula.domain import lost_needs, needs_of
+from symgm.formula.domain import domain_of, lost_needs, needs_of
 from symgm.formula.literal import literal, replaced
-from symgm.formula.nodes import DerivativeAt, Piecewise
+from symgm.formula.nodes import JUMPS, DerivativeAt, Piecewise
 from symgm.formula.rewrite import relation
 from symgm.numeric.calculus.fallback import estimators
 from symgm.numeric.compile import is_costly, is_enclosed
@@ -47,11 +47,7 @@ def with_closed_forms(expr: sp.Basic, where: Conditions) -> sp.Basic:
     if isinstance(expr, DerivativeAt):
         x, at, _ = expr.limits[0]
         for function in (with_closed_forms(expr.function, neighbourhood(where, x, at)), expr.function):
-            value = derivative_value(expr.func(function, *expr.limits), where)
-            if isinstance(value, DerivativeAt):
-                continue
-            value = with_closed_forms(value, where)
-            if not _has_improper_part(function, x) or _is_one_formula(value, function, x, at):
+            if (value := _closed_derivative(expr.func(function, *expr.limits), where)) is not None:
                 return value
     if isinstance(expr, PointwiseLimit) and not expr.free_symbols:
         with suppress(*NO_VALUE):
@@ -61,10 +57,30 @@ def with_closed_forms(expr: sp.Basic, where: Conditions) -> sp.Basic:
     return literal(expr.func, [with_closed_forms(arg, where) for arg in expr.args])
 
 
-def _has_improper_part(function: sp.Expr, x: sp.Symbol) -> bool:
-    """Tell whether x stands under an endless sum or an improper integral, where Leibniz's rule may fail."""
-    nodes = function.atoms(sp.Integral, sp.Sum, sp.Product)
-    return any(node.function.has(x) and _may_be_improper(node) for node in nodes)
+def _closed_derivative(node: DerivativeAt, where: Conditions) -> sp.Expr | None:
+    """Return the derivative with closed forms for its parts, or None if no rule is known to give it.
+
+    Leibniz's rule may fail under an endless sum or an improper integral. It is trusted there only if it gives
+    one finite and continuous closed form all around the point.
+    """
+    function, (x, at, order) = node.function, node.limits[0]
+    totals = function.atoms(sp.Integral, sp.Sum, sp.Product)
+    if not any(part.function.has(x) and _may_be_improper(part) for part in totals):
+        value = derivative_value(node, where)
+        return None if isinstance(value, DerivativeAt) else with_closed_forms(value, where)
+    y = sp.Dummy(x.name, real=True)
+    near = neighbourhood(where, y, at)
+    if at.is_Rational:
+        step = NEAR * (abs(at) or 1)
+        near &= Conditions((relation(y, ">", at - step), relation(y, "<", at + step)))
+    if isinstance(value := derivative_value(node.func(function, (x, y, order)), near), DerivativeAt):
+        return None
+    value = with_closed_forms(value, near)
+    rest = replaced(value, {replaced(part, {x: y}): sp.S.One for part in totals})
+    if is_costly(rest) or rest.has(*JUMPS, sp.oo, -sp.oo):
+        return None
+    needs = (need for need in domain_of(rest) if need.has(y))
+    return replaced(value, {y: at}) if all(follows(need, near) for need in needs) else None
 
 
 def _may_be_improper(node: sp.Expr) -> bool:

@@ -10,10 +10,14 @@ import sympy as sp
 
 from symgm.budget import counting_calls, work_limit
 from symgm.formula.conditions import Conditions
+from symgm.formula.derivatives import kinks_in, singular_bases
 from symgm.formula.domain import needs_of
 from symgm.formula.literal import renamed
+from symgm.formula.nodes import JUMPS, KINKS
+from symgm.formula.rewrite import relation
 from symgm.symbolic.domains import follows, put_in, within
 from symgm.symbolic.integrals import BY_RULES, Method, checked_value
+from symgm.symbolic.polynomials import coefficients_in
 from symgm.symbolic.rules.cases import Case
 from symgm.symbolic.rules.problem import NoRule, is_closed
 from symgm.symbolic.rules.strategy import outermost
@@ -56,8 +60,7 @@ def by_sympy(node: sp.Expr, where: Conditions) -> Closed | None:
 def _by_sympy(node: sp.Expr, where: Conditions, work: int = SYMPY_WORK) -> list[Case]:
     if node.function.has(sp.Integral, sp.Sum) and node.has(sp.Piecewise):
         raise NoRule
-    # SymPy integrates across poles. Where a parameter moves them, the points of the check could miss that.
-    if node.free_symbols and not _is_defined_throughout(node, where):
+    if not _is_smooth_throughout(node, where):
         raise NoRule
     try:
         with work_limit(work), counting_calls():
@@ -67,17 +70,27 @@ def _by_sympy(node: sp.Expr, where: Conditions, work: int = SYMPY_WORK) -> list[
         raise NoRule from None
     if not is_closed(value) or value.has(sp.Piecewise):  # sampling might miss a wrong branch
         raise NoRule
+    if value.atoms(sp.tan, sp.cot) and value.free_symbols:  # such an antiderivative may hold for one period
+        raise NoRule
     value = tidy(value, where)
     return [Case((), node, where, Closed(value, (Step(BY_SYMPY, node, value),)))]
 
 
-def _is_defined_throughout(node: sp.Expr, where: Conditions) -> bool:
-    """Tell whether the function was shown to have a value everywhere inside the range, run either way."""
-    if len(node.limits) > 1 or node.function.has(sp.Integral, sp.Sum):
-        return not any(needs_of(x) for x in node.atoms(sp.Pow, sp.Function))
+def _is_smooth_throughout(node: sp.Expr, where: Conditions) -> bool:
+    """Tell whether the function was shown to have no pole inside the range, and no kink but at a linear test.
+
+    SymPy integrates across poles and jumps, and solves a periodic test for one period. The check could miss
+    either, far out or at other values of a parameter.
+    """
+    f = node.function
+    if len(node.limits) > 1 or f.has(sp.Integral, sp.Sum):
+        return not (f.has(*JUMPS, *KINKS) or any(map(needs_of, f.atoms(sp.Pow, sp.Function))))
     [(t, a, b)] = node.limits
-    needs = [need for need in needs_of(node.function) if need.has(t)]
-    ranges = [(t, low, high) for low, high in ((a, b), (b, a)) if 1 in signs(high - low, where)] or [
-        (t, a, b)
-    ]
-    return all(follows(need, where & within(isinstance(node, sp.Sum), x)) for x in ranges for need in needs)
+    if any(x.has(t) for x in f.atoms(sp.acot, sp.atan2)):
+        return False
+    bends = (gap for gap in kinks_in(f, t) if len(coefficients_in(gap, t) or []) != 2)
+    needs = [need for need in needs_of(f) if need.has(t)]
+    needs += [relation(gap, "!=", sp.S.Zero) for gap in (*bends, *singular_bases(f, t))]
+    ranges = [(t, low, high) for low, high in ((a, b), (b, a)) if 1 in signs(high - low, where)]
+    insides = [where & within(isinstance(node, sp.Sum), x) for x in ranges or [(t, a, b)]]
+    return all(follows(need, inside) for inside in insides for need in needs)

@@ -238,6 +238,13 @@ def test_the_command_prints_no_result_if_there_is_none(capsys, arguments, status
         ("Integral(tan(x), (x, 0, a/1000))", ""),
         ("Sum(1/((k - a)*(k - a + 1)), (k, 100, oo))", ""),
         ("sup(acot(x - a), (x, 0, 1))", ""),
+        ("Integral(t*acot(t - a), (t, 20, 21))", ""),
+        ("Integral(Abs(sin(t)), (t, 0, a))", "a > 0"),
+        ("Integral(cos(t)*sqrt(sin(t)^2), (t, 0, a/100))", ""),
+        ("P[sin(X) > 0]", "X ~ Uniform(0, a)"),
+        ("diff(Integral(atan(tan(t - a)), (t, 0, 1)), a)", ""),
+        ("diff(Sum(cos(a*k)/k^2, (k, 1, oo)), a)", "a = 0"),
+        ("diff(Integral(a^3*exp(-a^2*t)*tanh(t), (t, 0, oo)), a)", "a = 0"),
         ("E[atan(1/(X - a))]", "X ~ Uniform(0, 1), a > 0"),
     ],
 )
@@ -267,3 +274,20 @@ def test_a_divergent_mean_does_not_choose_a_case():
 def test_a_tail_that_takes_over_far_out_is_not_estimated_away():
     with pytest.raises(NotComputed, match="converge"):
         derive("shrinkage_risk(1 + exp(s/4 - 150), s, 3, 3)").value()
+
+
+def test_a_periodic_event_counts_in_every_period():
+    found = derive("P[sin(X) > 0]", where="X ~ Exponential(1/10)").value(35)
+    with mpmath.workdps(40):
+        assert abs(found - 1 / (1 + mpmath.exp(-10 * mpmath.pi))) < 1e-34
+
+
+def test_an_identity_is_not_confirmed_from_the_points_that_are_within_reach():
+    # Where a jump lies in the range, the derivative is π − 1.
+    assert symgm.check("diff(Integral(atan(tan(t - a)), (t, 0, 1)), a) = -1").verdict == "undecided"
+
+
+def test_digits_that_rest_on_the_integrator_of_sympy_are_not_certified(capsys):
+    assert run(["derive", "Integral(sin(x)^3*cos(x)^2, (x, 0, 1))", "--format", "json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert any(BY_SYMPY in step["name"] for step in report["steps"]) and not report["certified"]
