@@ -68,3 +68,25 @@ def test_each_run_gives_the_same_findings():
     ]
     assert b"suspect" in outputs[0]
     assert outputs[0] == outputs[1]
+
+
+@pytest.mark.parametrize(("divisor", "verdict"), [("x", "skipped"), ("2", "confirmed")])
+def test_an_integral_may_be_split_only_into_parts_that_converge(tmp_path, capsys, divisor, verdict):
+    whole, first, second = (
+        rf"\int_0^\infty \frac{{{f}}}{{{divisor}}} dx" for f in ("e^{-ax}-e^{-bx}", "e^{-ax}", "e^{-bx}")
+    )
+    (tmp_path / "split.tex").write_text(rf"\[ {whole} = {first} - {second} \]", encoding="utf-8")
+    run(["verify", str(tmp_path / "split.tex"), "--format", "json"])
+    assert [x["verdict"] for x in json.loads(capsys.readouterr().out)["claims"]] == [verdict]
+
+
+@pytest.mark.parametrize(("index", "is_upheld"), [(2, True), (3, False)])
+def test_independence_does_not_reach_a_variable_that_is_defined_by_another(
+    tmp_path, capsys, index, is_upheld
+):
+    text = "Let $X_1$ and $X_2$ be independent random variables, and $X_3 = X_1$. Then "
+    (tmp_path / "means.tex").write_text(
+        text + rf"\[ E[X_1 X_{index}] = E[X_1]E[X_{index}] \]", encoding="utf-8"
+    )
+    run(["verify", str(tmp_path / "means.tex"), "--format", "json"])
+    assert (json.loads(capsys.readouterr().out)["claims"][-1]["verdict"] == "confirmed") == is_upheld

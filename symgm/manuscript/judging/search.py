@@ -1,6 +1,7 @@
 """Looking for a sense in which a relation holds: by itself, with its context, or in another reading."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from symgm.manuscript.judging.rewriting import Rewriter, Rewriting
 from symgm.manuscript.judging.rounding import has_rounded_numbers, rounding
 from symgm.manuscript.models.setting import Assumption, NameKinds
 from symgm.manuscript.models.shapes import ArrayShapes
-from symgm.manuscript.models.trials import TOO_FEW, TrialSummary, evidence, is_empty, tried
+from symgm.manuscript.models.trials import TOO_FEW, TrialSummary, always_diverges, evidence, is_empty, tried
 from symgm.manuscript.notation.tree import AVERAGES, BINDERS, ZERO, Node, outline, relation
 
 ATTEMPT_WORK, EXACT_WORK = 0.03 * MILLION, 0.12 * MILLION  # for one form of a relation
@@ -54,6 +55,12 @@ class StepSearch:
     def __init__(self, derivation: Derivation, link: Node, facts: Sequence[Fact], known: Knowledge) -> None:
         self.derivation, self.link, self.known = derivation, link, known
         self.rewriter = Rewriter(derivation, link, facts)
+        # Independence is stated of a letter, and does not reach an X₃ that is defined by X₁.
+        self._dependent = {
+            x.left
+            for x in facts
+            if x.left.kind == "name" and x.left.args and any(y.name == x.left.name for y in x.right.free)
+        }
         self.attempts: list[Attempt] = []
         self.reason = ""
         self._exact_left = MOST_EXACT
@@ -95,7 +102,10 @@ class StepSearch:
         )
         try:
             with work_limit(EXACT_WORK if is_exact else ATTEMPT_WORK * (4 if is_long else 1)):
-                return self._attempt(link, rewriting, is_exact, assumed)
+                found = self._attempt(link, rewriting, is_exact, assumed)
+            if found.holds and found.is_formal and _splits_divergent(found):
+                raise NotComputed("it holds term by term, but one of its integrals or sums diverges")
+            return found
         except OutOfWork:
             self.reason = self.reason or "it takes too much work to try"
         except NotComputed as error:
@@ -113,6 +123,8 @@ class StepSearch:
         valued = {fact.left for fact in rewriting.facts if fact.left.kind == "name"}
         ranges = tuple(x for x in (*self.known.ranges, *needs) if valued.isdisjoint(x.free))
         setting = NameKinds(tested.args, replace(self.known, ranges=ranges), assumed, tested.name != "=")
+        if setting.is_independent and any(x.name in setting.random for x in self._dependent & tested.free):
+            raise NotComputed("a variable is defined by others that are said to be independent")
         found = evidence(tested, setting, is_exact or form.needs_values)
         if found.reason == TOO_FEW and setting.ranges:  # which may be those of several cases
             wider = NameKinds(tested.args, replace(self.known, ranges=needs), assumed, setting.is_compared)
@@ -205,6 +217,16 @@ def _is_free_of_weights(attempt: Attempt) -> bool:
         return True
     are_both = all(side.of_kind(*BINDERS) or side == ZERO for side in link.args)
     return link.name in ("<=", ">=") and (are_both or any(x.is_guess for x in attempt.rewriting.rules))
+
+
+def _splits_divergent(attempt: Attempt) -> bool:
+    """Tell whether an integral or a series is split into parts that have no values when they are computed."""
+    link = attempt.tested
+    if not is_computable(link) or len({len(side.of_kind("integral", "sum")) for side in link.args}) < 2:
+        return False
+    with suppress(NotComputed), work_limit(EXACT_WORK):
+        return always_diverges(link, attempt.setting)
+    return False
 
 
 def name_key(node: Node) -> object:

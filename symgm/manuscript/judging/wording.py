@@ -54,7 +54,9 @@ def upheld(attempt: Attempt, reading: str, is_proved: bool = False) -> Verdict:
     else:
         outcome, reason = "unrefuted", f"no proof was found, but it holds at all {count} points tried"
     given = sense(attempt, reading)
-    words = ", ".join(filter(None, [given, reason, _FORMAL * attempt.is_formal]))
+    words = ", ".join(
+        filter(None, [given, reason, f"{_FORMAL}, provided that these converge" * attempt.is_formal])
+    )
     is_plain = is_proved and not given
     return Verdict(
         "", outcome, None if is_plain else words, read=text, typeset=text, where=conditions(attempt)

@@ -141,6 +141,12 @@ def evidence(link: Node, setting: NameKinds, is_exact: bool = False) -> TrialSum
     return TrialSummary("holds", trials)
 
 
+def always_diverges(link: Node, setting: NameKinds) -> bool:
+    """Tell whether an operator diverges in each of a few trials in which the operators are computed."""
+    own = list(models(setting, islice(cycle(_POSITIVE), SMOOTH), True))
+    return bool(own) and all(tried(link, model) is None and model.has_diverged for model in own)
+
+
 def _has_ranges(setting: NameKinds) -> bool:
     """Tell whether the text or custom gives a range to each name, so that all values in it are claimed."""
     said = setting.bounds.keys() | setting.known.reals
