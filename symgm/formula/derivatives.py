@@ -66,7 +66,7 @@ def moving_singularities(expr: sp.Basic, x: sp.Symbol) -> Iterator[tuple[sp.Expr
 
 
 def _poles_of(call: sp.Function) -> sp.Expr | None:
-    """Return a formula that vanishes wherever the argument reaches a pole, if a simple one is known."""
+    """Return a formula that vanishes at the poles of the call, or at the edge of its domain; or None."""
     if isinstance(call, sp.tan | sp.sec | sp.cot | sp.csc):
         return (sp.cos if isinstance(call, sp.tan | sp.sec) else sp.sin)(*call.args, evaluate=False)
     return margin_of(call)

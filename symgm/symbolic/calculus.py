@@ -90,14 +90,6 @@ def _may_be_improper(node: sp.Expr) -> bool:
     return is_singular or sp.Tuple(*node.limits).has(sp.oo, -sp.oo)
 
 
-def _is_one_formula(value: sp.Expr, function: sp.Expr, x: sp.Symbol, at: sp.Expr) -> bool:
-    """Tell whether the differentiated integrals and sums all closed, finite and without special points."""
-    rest = replaced(
-        value, {replaced(node, {x: at}): sp.S.One for node in function.atoms(sp.Integral, sp.Sum)}
-    )
-    return not is_costly(rest) and not rest.has(sp.Piecewise, sp.oo, -sp.oo)
-
-
 def limit(
     expr: sp.Expr,
     x: sp.Symbol,
