@@ -29,7 +29,7 @@ LAYERS = """
 TRUSTED = """
     errors timeout budget precision functions formula numeric symbolic laws instances claims.relation
     minimax.model minimax.bound minimax.problem minimax.members minimax.bayes minimax.certify
-    tables.taylor_model tables.piecewise_polynomial tables.vectorized tables.solutions
+    tables.taylor_model tables.piecewise_polynomial tables.vectorized tables.regions tables.revisits
 """.split()  # noqa: SIM905
 LABELLING = "numeric.evaluate"  # which marks each value as proven or estimated, and is not trusted
 # Trusted code may ask these what to try, and let them reject a result.

@@ -67,8 +67,9 @@ def _on_box(function: Callable[..., acb], growth: arb, order: Number, z: acb) ->
     """Enclose I or J; on a wide box by DLMF 10.14.4, where `growth` is Re z or Im z."""
     if not (z.rad() > WIDE_BOX and 2 * order >= -1):
         return function(z, order)
-    radius = z.abs_upper() if order >= 0 else z.abs_lower()
-    size = (radius / 2) ** order * growth.abs_upper().exp() * arb(order + 1).rgamma()
+    power = (z.abs_upper() / 2) ** order
+    power = power if order >= 0 else power.max((z.abs_lower() / 2) ** order)
+    size = power * growth.abs_upper().exp() * arb(order + 1).rgamma()
     return acb(SIGNED * size, SIGNED * size)
 
 

@@ -58,7 +58,7 @@ from symgm.laws.objects import from_random_variable
 from symgm.laws.quantiles import allowed_probabilities, quantile
 from symgm.laws.read import read_law
 from symgm.laws.written import with_formulas, with_values
-from symgm.numeric.calculus.dispatch import written_out
+from symgm.numeric.calculus.operands import written_out
 from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.symbolic import calculus
 from symgm.symbolic.calculus import PointwiseLimit, SequenceLimit, approaching, derivative_value, limit_value

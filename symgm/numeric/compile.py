@@ -106,7 +106,9 @@ class _Program:
                 return self.name(fused)
         if node.is_Add:
             return self.join(" + ", node.args)
-        if node.is_Mul or _is_reciprocal(node):
+        if node.is_Mul and self.functions.by_factors:
+            return self.join(" * ", node.args)
+        if node.is_Mul or (_is_reciprocal(node) and not self.functions.by_factors):
             return self.quotient(sp.Mul.make_args(node))
         if node.is_Pow:
             return self.power(node)

@@ -24,12 +24,18 @@ Branches = Sequence[Sequence[Operation]]  # of a Piecewise: its values, its cond
 class Operations(dict[object, Any]):
     """An arithmetic for the compiler: what does the work of each SymPy class, or None if nothing does.
 
-    `own` has the keys of REAL. `of_record` gives the operation for any other function.
+    `own` has the keys of REAL. `of_record` gives the operation for any other function. If `by_factors`, a
+    quotient is a product of negative powers, and is not made one division.
     """
 
-    def __init__(self, own: Mapping[Any, Operation], of_record: Callable[[Function], Operation | None]):
+    def __init__(
+        self,
+        own: Mapping[Any, Operation],
+        of_record: Callable[[Function], Operation | None],
+        by_factors: bool = False,
+    ):
         super().__init__(own)
-        self.of_record = of_record
+        self.of_record, self.by_factors = of_record, by_factors
 
     def __missing__(self, kind: Any) -> Operation | None:
         return self.of_record(RECORDS[kind]) if kind in RECORDS else None

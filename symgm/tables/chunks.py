@@ -2,10 +2,11 @@
 
 import pickle
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from math import prod
 from typing import NamedTuple
@@ -16,14 +17,17 @@ from symgm.numeric.enclose import Enclosure
 from symgm.numeric.rounding import Decimals
 from symgm.parallel import AHEAD, cores, parallel_map
 from symgm.parallel.pickling import dumps
-from symgm.tables.grid import Axis, Progression, text_to_ball
+from symgm.tables.grid import Axis, Listed, Progression, text_to_ball
 from symgm.tables.lines import by_models
 from symgm.tables.pointwise import pointwise_value
 from symgm.tables.quantity import Quantity
+from symgm.tables.regions import FEWEST_ROWS
 
 MOST_ROWS, MOST_CHARACTERS = 16384, 2_000_000  # of a chunk, which bounds memory
 FEWEST_CHARACTERS, ROW_CHARACTERS = 2000, 10  # that repay a chunk; and what a row counts beside its digits
-CHUNKS_A_CORE = 4  # on a grid, so that the cores finish together
+CHUNKS_A_CORE, COSTLY_CHUNKS_A_CORE = 4, 2  # on a grid, so that the cores finish together
+COSTLY_ROWS = 400  # that repay a chunk, if they can share an integral or the like
+MOST_POINTWISE = 16  # costly cells that a chunk works out singly; more become chunks of their own
 CHUNKS_AT_ONCE = 10_000  # that are listed for the workers
 RETRY_PARTS = 128  # into which a chunk is cut that ran out of time
 SECONDS = 20  # the outer stop for a chunk or a cell, which it gets again for each DIGITS_A_PERIOD digits
@@ -55,7 +59,8 @@ class Chunk(NamedTuple):
 
 
 Box = tuple[Axis, ...]  # all combinations of these axes' points, the last varying fastest
-Packed = list[str | list[str]]  # the columns; a plain one is joined, since that is much quicker to send
+# The columns. A plain one is joined, since that is much quicker to send. An empty cell is still to be done.
+Packed = list[str | list[str]]
 
 
 @dataclass(frozen=True)
@@ -84,9 +89,12 @@ class Job:
             part, swept = [[column[i] for i in waiting] for column in coordinates], [None] * len(waiting)
             with suppress(Exception):
                 swept = quantity.sweep(part, text_to_ball, self.target)
+            later = quantity.costly and swept.count(None) > MOST_POINTWISE
             for i, text in zip(waiting, swept, strict=True):
-                cells[i] = text or self._cell(quantity, [column[i] for column in coordinates])
-        return "\n".join(cells) if all(type(cells[i]) is str for i in waiting) else cells
+                cells[i] = text or (
+                    "" if later else self._cell(quantity, [column[i] for column in coordinates])
+                )
+        return "\n".join(cells) if all(type(cells[i]) is str and cells[i] for i in waiting) else cells
 
     def _cell(self, quantity: Quantity, texts: list[str]) -> str:
         try:
@@ -110,10 +118,31 @@ def chunks(job: Job, box: Box, executor: Executor | None) -> Iterator[Chunk]:
     # Each chunk of scattered points needs models all over their range, so there are few such chunks.
     shares = cores() * (CHUNKS_A_CORE if any(isinstance(axis, Progression) for axis in box) else 1)
     even = max(-(-rows // shares), FEWEST_CHARACTERS // (ROW_CHARACTERS + job.target.digits))
-    boxes = _cut(box, 1 if job.costly else max(1, min(most, even)))
-    for packed in _on_cores(job, boxes) if executor is None else _on_executor(job, boxes, executor):
+    if job.costly:
+        is_shared = rows >= 2 * FEWEST_ROWS and not all(x.pointwise_only for x in job.quantities if x.costly)
+        even = (
+            max(-(-rows // (cores() * COSTLY_CHUNKS_A_CORE)), min(COSTLY_ROWS, -(-rows // cores())))
+            if is_shared
+            else 1
+        )
+    run = _on_cores if executor is None else partial(_on_executor, executor=executor)
+    for packed in run(job, _cut(box, max(1, min(most, even)))):
         columns = [x.split("\n") if isinstance(x, str) else x for x in packed]
-        yield Chunk(columns, all(isinstance(x, str) for x in packed))
+        if not (plain := all(isinstance(x, str) for x in packed)):
+            _complete(job, columns, run)
+        yield Chunk(columns, plain)
+
+
+def _complete(
+    job: Job, columns: list[list[str]], run: Callable[[Job, Iterator[Box]], Iterator[Packed]]
+) -> None:
+    """Work out the cells that a chunk left, each as a chunk of its own, with its own time limit."""
+    symbols = job.quantities[0].symbols
+    for quantity, cells in zip(job.quantities, columns[len(symbols) :], strict=True):
+        rows = [i for i, cell in enumerate(cells) if not cell]
+        boxes = ((Listed.of(symbols, [[column[i] for column in columns[: len(symbols)]]]),) for i in rows)
+        for i, (*_, done) in zip(rows, run(Job((quantity,), job.target), boxes), strict=True):
+            cells[i] = done if isinstance(done, str) else done[0]
 
 
 def _cut(box: Box, size: int) -> Iterator[Box]:

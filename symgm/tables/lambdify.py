@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
@@ -9,20 +10,23 @@ import mpmath
 import sympy as sp
 from flint import arb, fmpq
 
-from symgm.errors import InputError, NotComputed, Unreachable
+from symgm.errors import NO_VALUE, InputError, NotComputed, Unreachable
 from symgm.formula.read import parse, parse_conditions, parse_number
 from symgm.formula.rewrite import MAX_EXACT_DIGITS
 from symgm.formula.symbols import symbol, symbols
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.estimate import Approximation
 from symgm.heuristics.mpmath_backend import second_opinion
-from symgm.numeric.enclose import Enclosure, compile_proven, to_ball
+from symgm.numeric.compile import compile_ball
+from symgm.numeric.enclose import Enclosure, to_ball
 from symgm.numeric.evaluate import Value
 from symgm.numeric.rounding import Decimals, Doubles, Mpfs, Target, to_mpf
+from symgm.numeric.route import Route
 from symgm.precision import bits_for, precisions, working_precision
 from symgm.tables.grid import text_to_ball
 from symgm.tables.pointwise import pointwise_value
 from symgm.tables.quantity import Quantity, Setting
+from symgm.tables.revisits import VisitedCells
 
 GUARD_BITS = 28  # beyond the digits, at the first attempt
 MOST_GROWTH = 4  # of that precision, before a point is left to pointwise evaluation
@@ -66,7 +70,8 @@ class Evaluator:
         self._target: Target = Doubles() if digits is None else Mpfs(digits)
         bits = bits_for(self._target.digits) + GUARD_BITS
         self._precisions = () if quantity.costly else tuple(precisions(bits, MOST_GROWTH * bits))
-        self._formula = compile_proven(quantity.checked, self.variables)
+        self._formula = compile_ball(quantity.checked, self.variables)
+        self._visited = VisitedCells()
 
     def __reduce__(self) -> tuple:
         return Evaluator, (self.quantity, self.digits)
@@ -87,11 +92,11 @@ class Evaluator:
                     return answer
         if any(isinstance(x, list | tuple) or getattr(x, "ndim", 0) for x in args):
             return self._on_arrays(args)
-        return self._pointwise(args, self._target)[0]
+        return self._at_point(args, self._target)[0]
 
     def value(self, *args: Any) -> Value:
         """Return the correctly rounded text at one point, and whether it is certified or estimated."""
-        text, found = self._pointwise(args, Decimals(self.digits or DOUBLE_DIGITS))
+        text, found = self._at_point(args, Decimals(self.digits or DOUBLE_DIGITS))
         return Value(text, to_mpf(found.interval), isinstance(found, Enclosure))
 
     def by_mpmath(self, *args: Any) -> mpmath.mpf:
@@ -110,6 +115,17 @@ class Evaluator:
 
     def _point(self, args: Sequence[Any]) -> dict[sp.Symbol, sp.Expr]:
         return dict(zip(self.variables, map(_exact, args), strict=True))
+
+    def _at_point(self, args: Sequence[Any], target: Target) -> tuple[Any, Approximation]:
+        """Return the answer and its enclosure, from the work of earlier calls if that serves."""
+        if self.quantity.costly and not self.quantity.pointwise_only and len(args) == len(self.variables):
+            with working_precision(bits_for(target.digits) + GUARD_BITS), suppress(*NO_VALUE):
+                balls = list(map(_ball, args))
+                with Route(self._visited.value):
+                    value, *truths = self._formula(*balls)
+                if value.is_finite() and all(truths) and (answer := target.ball(value)) is not None:
+                    return answer, Enclosure(value)
+        return self._pointwise(args, target)
 
     def _pointwise(self, args: Sequence[Any], target: Target) -> tuple[Any, Approximation]:
         point = self._point(args)

@@ -20,17 +20,19 @@ from symgm.formula.rewrite import relation
 from symgm.functions import RECORDS
 from symgm.numeric.compile import is_costly
 from symgm.numeric.enclose import compile_proven
+from symgm.numeric.models.solutions import is_slow
 from symgm.numeric.rounding import Target
 from symgm.parallel.pickling import dumps
-from symgm.tables.solutions import is_slow
+from symgm.tables.regions import ON_REGIONS, can_share
 from symgm.tables.taylor_model import ON_MODELS, TaylorModel
-from symgm.tables.vectorized import ON_COLUMNS, sweep
+from symgm.tables.vectorized import sweep
 
 if TYPE_CHECKING:
     from symgm.minimax.bound.linear_bound import Bound
 
 ToBall = Callable[[Any], arb]  # reads a coordinate
-GROUP_BY_ORDER, GROUP_BY_OTHER = 8, 256  # the mean size of groups that repays grouping by a coordinate
+# The mean size of groups that repays grouping by a coordinate.
+GROUP_BY_ORDER, GROUP_IF_COSTLY, GROUP_BY_OTHER = 8, 48, 256
 _RESOLVED = (Deferred, ShrinkageRisk, sp.Limit, sp.Derivative, DerivativeAt)
 _WEAK = {"<": "<=", ">": ">="}
 
@@ -63,6 +65,11 @@ class Quantity:
         return is_costly(self.checked[0])
 
     @cached_property
+    def pointwise_only(self) -> bool:
+        """Whether there is a costly part that no two rows can share."""
+        return not can_share(self.checked)
+
+    @cached_property
     def stated(self) -> tuple[sp.Basic, ...]:
         """The conditions outside which there is no value."""
         whole = (relation(x, "=", sp.floor(x, evaluate=False)) for x in sorted(self.where.integers, key=str))
@@ -85,7 +92,7 @@ class Quantity:
 
     @cached_property
     def _on_columns(self) -> Callable[..., Any]:
-        return compile_proven(self.checked, self.symbols, ON_COLUMNS)
+        return compile_proven(self.checked, self.symbols, ON_REGIONS)
 
     @cached_property
     def _on_models(self) -> Callable[..., Any]:
@@ -97,28 +104,29 @@ class Quantity:
 
     @cached_property
     def orders(self) -> frozenset[sp.Symbol]:
-        """The symbols in special functions' parameters. Points share an expansion only if these agree."""
-        return frozenset(x for call in self.slow_calls for arg in call.args[:-1] for x in arg.free_symbols)
+        """The symbols in special functions' parameters and sums' limits. Points share work if these agree."""
+        parameters = [arg for call in self.slow_calls for arg in call.args[:-1]]
+        limits = [end for node in self.expr.atoms(sp.Sum) for _, *ends in node.limits for end in ends]
+        return frozenset(sp.Tuple(*parameters, *limits).free_symbols)
 
     def sweep(self, columns: Sequence[Sequence[Any]], to_ball: ToBall, target: Target) -> list:
         """Return the answers that ball arithmetic alone settles at these points, and None for the others."""
         answers = [None] * (len(columns[0]) if columns else 1)
-        for group in () if self.costly or not columns else self.groups(columns):
+        for group in () if self.pointwise_only or not columns else self.groups(columns):
             part = [[column[i] for i in group] for column in columns]
-            for i, answer in zip(group, sweep(self._on_columns, part, to_ball, target), strict=True):
+            for i, answer in zip(
+                group, sweep(self._on_columns, part, to_ball, target, self.costly), strict=True
+            ):
                 answers[i] = answer
         return answers
 
     def groups(self, columns: Sequence[Sequence[Any]]) -> Iterable[Sequence[int]]:
         """Return the indices of points that agree in the orders, and in other coordinates with few values."""
         count, keys, groups = len(columns[0]), [], 1
-        named = zip(self.symbols, columns, strict=True)
-        for x, column in sorted(named, key=lambda pair: pair[0] not in self.orders):
-            distinct = len(set(column))
-            if (
-                distinct > 1
-                and groups * distinct * (GROUP_BY_ORDER if x in self.orders else GROUP_BY_OTHER) <= count
-            ):
+        counted = zip(self.symbols, columns, (len(set(column)) for column in columns), strict=True)
+        for x, column, distinct in sorted(counted, key=lambda each: (each[0] not in self.orders, each[2])):
+            least = GROUP_BY_ORDER if x in self.orders else GROUP_IF_COSTLY if self.costly else GROUP_BY_OTHER
+            if distinct > 1 and groups * distinct * least <= count:
                 keys.append(column)
                 groups *= distinct
         if not keys:

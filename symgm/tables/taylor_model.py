@@ -17,8 +17,8 @@ from symgm.functions import Function
 from symgm.functions.balls.holonomic import ONE, UNIT
 from symgm.functions.balls.taylor import series_length
 from symgm.functions.exclusions import flattened
+from symgm.numeric.models.solutions import expansion
 from symgm.numeric.special import REAL, Branches, Operations
-from symgm.tables.solutions import expansion
 
 SHORT = 4  # the most terms of a divisor that is kept apart, or of an argument that goes into an equation
 CAUCHY_RADII = [1.5**k for k in range(1, 24)]  # at which the terms that a composition cuts off are bounded

@@ -29,13 +29,13 @@ from symgm.numeric.compile import compile_ball
 from symgm.numeric.domains import check_domain, is_analytic, is_certain
 from symgm.numeric.enclose import ball_at, to_ball
 from symgm.numeric.models.germs import Germ
+from symgm.numeric.models.solutions import expansion
 from symgm.precision import working_precision
 from symgm.symbolic.limits.expand import Expander
 from symgm.symbolic.limits.monomials import EPSILON
 from symgm.symbolic.limits.series import Arithmetic, TooFewTerms
 from symgm.symbolic.prove.facts import bounds
 from symgm.symbolic.signs import of_function
-from symgm.tables.solutions import expansion
 
 BITS, SAMPLES = 120, 40
 NUMBERS = list(sp.S("0, 1, -1, 2, -2, 3, 1/2, 3/2, -1/2, -3/2, 7/3, -1/5, 2/7, -17/4, 9, 11/10, 5/8"))

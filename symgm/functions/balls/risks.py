@@ -61,7 +61,8 @@ def chi2_density_on_box(p: arb, lam: arb, s: acb) -> acb:
     As in each central density, |f(s)| ≤ f(|s|)·exp((|s| − Re s)/2). And f(r) is r^(a − 1) times a log-concave
     function, which lies below its tangent at the r that is nearest to the mode.
     """
-    growth, lam = (-lam).max(0), abs(lam)  # for λ < 0, the terms of the Poisson sum have the same sizes
+    # But for the factor exp(−λ/2), the terms of the Poisson sum rise with |λ|.
+    growth, lam = (lam.abs_upper() - lam.lower()) / 2, lam.abs_upper()
     low, high, height = s.abs_lower(), s.abs_upper(), s.imag.abs_upper()
     r = (p + lam - 2).max(low).min(high).mid()
     value = chi2_density(p, lam, r)

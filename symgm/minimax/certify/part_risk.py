@@ -31,7 +31,7 @@ from symgm.minimax.certify.quantile_bounds import QuantileBounds
 from symgm.minimax.members import axes
 from symgm.minimax.members.axes import BoundedBox, ParameterBox, bounded
 from symgm.minimax.members.extreme_points import TermGroup
-from symgm.numeric.calculus.dispatch import written_out
+from symgm.numeric.calculus.operands import written_out
 from symgm.numeric.models.exact_constants import rationals
 from symgm.precision import working_precision
 

@@ -52,23 +52,25 @@ def gap_sign(a: sp.Expr, b: sp.Expr, point: Balls) -> int | None:
     return 0 if sign is None and expands_to_zero(a - b) else sign
 
 
-def pieces(piece: Piece, x: sp.Symbol, point: Balls) -> Iterator[Piece]:
-    """Yield the pieces between breakpoints, in order. 0 is always one, as the commonest singular point."""
+def pieces(piece: Piece, x: sp.Symbol, point: Balls, at_zero: bool = True) -> Iterator[Piece]:
+    """Yield the pieces between breakpoints, in order. As a rule 0 is one, as the commonest singular point."""
     expr, low, high = piece
-    for node, argument in ((x, x), *_switches(expr, x)):
+    for node, argument in (*[(x, x)] * at_zero, *_switches(expr, x)):
         spend(2 * rewriting_cost(argument))
         zeros = written_zeros(simplified(argument), x, point, piece)
         sides = [(gap_sign(zero, low, point), gap_sign(high, zero, point)) for zero in zeros or ()]
         inner = [zero for zero, side in zip(zeros or (), sides, strict=True) if side == (1, 1)]
         if inner:
             cut = inner[len(inner) // 2]
-            yield from pieces(Piece(expr, low, cut), x, point)
-            yield from pieces(Piece(expr, cut, high), x, point)
+            yield from pieces(Piece(expr, low, cut), x, point, at_zero)
+            yield from pieces(Piece(expr, cut, high), x, point, at_zero)
             return
         if zeros is not None and not any(None in side for side in sides):
             branch = _branch(node, argument, x, point, piece)
             if branch is not None:
-                yield from pieces(Piece(collected(replaced(expr, {node: branch})), low, high), x, point)
+                yield from pieces(
+                    Piece(collected(replaced(expr, {node: branch})), low, high), x, point, at_zero
+                )
                 return
     yield piece
 
@@ -144,13 +146,20 @@ def _periodic(expr: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> list[s
     return [(n - terms[0]) / terms[1] for n in range(first, last + 1)]
 
 
+def inner_point(piece: Piece, point: Balls) -> arb:
+    """Return a ball that holds a point strictly inside the piece."""
+    low, high = (arb(constant(end, point)) for end in (piece.low, piece.high))
+    if not (is_infinite(low) or is_infinite(high)):
+        return (low + high) / 2
+    beyond = (sum(2 * end.abs_upper() for end in (low, high) if not is_infinite(end)) + arb(1)).upper()
+    return beyond if is_infinite(high) else -beyond
+
+
 def _branch(node: sp.Basic, argument: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> sp.Basic | None:
     """Return what a kink is on a piece in which its argument keeps one sign; None if `node` is no kink."""
     if not (node.is_Relational or isinstance(node, KINKS)):
         return None
-    low, high = (arb(constant(end, point)) for end in (piece.low, piece.high))
-    inside = 2 * low + 1 if is_infinite(high) else 2 * high - 1 if is_infinite(low) else (low + high) / 2
-    point = {**point, x: inside}
+    point = {**point, x: inner_point(piece, point)}
     sign = sign_of(ball(argument, point))
     if not sign:
         return None

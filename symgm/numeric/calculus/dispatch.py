@@ -9,27 +9,22 @@ from itertools import product
 import sympy as sp
 from flint import arb, ctx
 
-from symgm.budget import spend
 from symgm.errors import NO_VALUE, Divergent, NotComputed
-from symgm.formula.derivatives import between_kinks, differentiated, kinks_in, moving_singularities
-from symgm.formula.literal import collected, literal, replaced
+from symgm.formula.derivatives import between_kinks, kinks_in, moving_singularities
 from symgm.formula.nodes import DerivativeAt
-from symgm.functions.engines import is_integer
 from symgm.numeric.calculus.breakpoints import Piece
 from symgm.numeric.calculus.fallback import estimators
+from symgm.numeric.calculus.operands import operands
 from symgm.numeric.calculus.quadrature import integral
 from symgm.numeric.calculus.refine import PrecisionTooLow
 from symgm.numeric.calculus.roots import root
 from symgm.numeric.calculus.summation import product_of, sum_of
 from symgm.numeric.calculus.suprema import argmax, shown_positive, supremum
-from symgm.numeric.compile import is_costly, is_enclosed
-from symgm.numeric.cost import rewriting_cost
-from symgm.numeric.models.exact_constants import at_working_precision, ball, constant, is_infinite
+from symgm.numeric.models.exact_constants import at_working_precision, ball, is_infinite
 from symgm.numeric.route import Balls, SelfEnclosing, require_no_hidden_jumps
 from symgm.precision import working_precision
 
 RETRY_BITS = 300  # added once, where a pole cannot be told from a spike, or one peak from another
-SHORT_SUM = 200  # an inner sum of so many terms is written out
 
 _METHODS = {"Integral": integral, "Sum": sum_of, "Product": product_of, "Sup": supremum, "Argmax": argmax}
 _METHODS["Root"] = root
@@ -53,30 +48,19 @@ def node_value(node: sp.Expr, point: Balls) -> arb:
     if isinstance(node, DerivativeAt):
         x, at, _ = node.limits[0]
         return _derivative(node.as_derivative(), {**point, x: point[at] if at in point else ball(at, point)})
-    *inner, limits = getattr(node, "limits", [()])
+    *_, limits = getattr(node, "limits", [()])
     name = type(node).__name__
     if len(limits) != 3 or name not in _METHODS:
         raise NotComputed(f"this {name} has no numerical value")
     knows_its_peak = name in ("Sup", "Argmax") and isinstance(node.function, SelfEnclosing)
     if knows_its_peak and (found := node.function.extremum(node, point)) is not None:
         return found
-    expr = node.func(node.function, *inner) if inner else node.function
-    spend(2 * rewriting_cost(expr))
-    expr, (x, low, high) = collected(expr), limits
-    if x in point:  # the name is also free, in a limit
-        x = sp.Dummy(x.name, real=True)
-        expr = replaced(expr, {limits[0]: x})
-    if name not in ("Sum", "Product"):
-        expr = collected(written_out(expr, x, point))
-    if name not in ("Sum", "Product") or sp.Tuple(low, high).has(sp.oo, -sp.oo):
-        require_no_hidden_jumps(expr, x)
-    if name == "Integral":  # so that the derivatives' kinks are found
-        expr = differentiated(expr)
+    piece, x = operands(node, point)
     try:
-        value = _METHODS[name](Piece(expr, low, high), x, point)
+        value = _METHODS[name](piece, x, point)
     except PrecisionTooLow:
         with working_precision(ctx.prec + RETRY_BITS):
-            value = _METHODS[name](Piece(expr, low, high), x, at_working_precision(point))
+            value = _METHODS[name](piece, x, at_working_precision(point))
     if name in ("Integral", "Sum", "Product") and is_infinite(value):
         error = Infinite(f"the {name.lower()} diverges to {'+oo' if value > 0 else '-oo'}")
         error.node, error.value = node, sp.oo if value > 0 else -sp.oo
@@ -114,21 +98,3 @@ def _is_regular(function: sp.Expr, x: sp.Symbol, point: Balls, around: Balls) ->
         if not (is_known and any(shown_positive(way, t, point) for way in ways)):
             return False
     return True
-
-
-def written_out(node: sp.Basic, x: sp.Symbol, point: Balls, most: int = SHORT_SUM) -> sp.Basic:
-    """Write out the sums and products that depend on x and have at most `most` terms, so that kinks show."""
-    if x not in node.free_symbols or not is_costly(node):
-        return node
-    if not is_enclosed(node):
-        return literal(node.func, [written_out(arg, x, point, most) for arg in node.args])
-    if isinstance(node, sp.Sum | sp.Product) and len(node.limits) == 1:
-        k, *ends = node.limits[0]
-        if sp.Tuple(*ends).free_symbols <= point.keys():
-            a, b = (constant(end, point) for end in ends)
-            if is_integer(a) and is_integer(b) and -1 <= b - a <= most:
-                spend(int(b - a + 1) * rewriting_cost(node.function))
-                terms = [replaced(node.function, {k: sp.Integer(j)}) for j in range(int(a), int(b) + 1)]
-                terms = [written_out(term, x, point, most // len(terms)) for term in terms]
-                return literal(sp.Add if isinstance(node, sp.Sum) else sp.Mul, terms)
-    return node

@@ -194,7 +194,10 @@ class EndCell:
         if self.depth > DEEPEST:
             raise Inconclusive
         depth = self.depth + max(1, self.depth // 2)
-        length = self.length if self.excess is not None else min(self.length + 2, 16 if self.germ else 10)
+        # More terms are of use only if those that there are have cancelled.
+        leads = [term for term in self.germ.terms if term.scale.growth() != 0][:1] if self.germ else []
+        is_clear = self.excess is not None or any(term.steady and sign_of(term.weight) for term in leads)
+        length = self.length if is_clear else min(self.length + 2, 16 if self.germ else 10)
         end = EndCell(self.curve, self.far, depth, length)
         return [InnerCell(self.curve, *sorted((self.edge, end.edge))), end]
 

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from math import ceil
+from operator import mul
 from typing import Self
 
 import sympy as sp
@@ -107,7 +108,14 @@ class Panel:
             with suppress(Inconclusive):
                 curve.enclose(Box(acb(0), 0, acb(arb(0, ORIGIN_RADIUS))), opaque)
                 return [cls(curve, fmpq(0), fmpq(1))]
-        return _toward_end(curve, far, fmpq(1))
+        return cls.toward_end(curve, far, fmpq(1))
+
+    @classmethod
+    def toward_end(cls, curve: Univariate, far: bool, base: fmpq) -> list[Subrange]:
+        """Return subranges that cover u ≥ base if `far`, and else 0 < u ≤ base."""
+        tail = Tail(curve, far)
+        proven = [] if curve.opaque else EndIntegral(tail, base).split()
+        return proven or estimators().end_integral(tail, base)
 
     def opaque_ranges(self) -> list[arb]:
         """Return the ranges of the curve's opaque parts. Only a panel that estimates has any."""
@@ -133,27 +141,55 @@ class Panel:
     def by_rule(self, rule: Nodes) -> arb:
         """Return the rule's weighted sum, without its truncation error."""
         spend(2 * len(rule) * self.curve.cost)
-        at, centre, half = self.at, self.centre, self.half
+        centre, half = self.centre, self.half
         with working_precision(self.bits):
-            return self.length * sum(w * (at(centre + half * x) + at(centre - half * x)) for x, w in rule)
+            steps = [half * x for x, _ in rule]
+            us = [*(centre + step for step in steps), *(centre - step for step in steps)]
+            if self.base is not None:
+                us = list(map(arb(self.base).__mul__, map(arb.exp, us)))
+            values = self.curve.at_each(us)
+            values = values if self.base is None else map(mul, values, us)
+            return self.length * sum(map(mul, [w for _, w in rule] * 2, values))
+
+    def ellipse(self) -> acb:
+        """Return a box of offsets from the centre, which holds the ellipse."""
+        return acb(*(arb(0, self.half * axis) for axis in SEMI_AXES))
+
+    def gauss_order(self, bound: acb, tolerance: arb) -> tuple[int, arb] | None:
+        """Return a number of nodes and its error, from the bound on the ellipse; None to halve instead."""
+        error = self.length * bound.abs_upper() * fmpq(64 * RHO**2, 15 * (RHO**2 - 1))
+        if not (nodes := (log2(error) - log2(tolerance) + 2) / BITS_PER_NODE) <= ctx.prec / 3 + 8:
+            return None
+        return (count := node_count(max(nodes, 1))), (error / RHO ** (2 * count)).upper()
 
     def refine(self, tolerance: arb) -> arb | list[Subrange]:
-        bound = self.on_box(acb(*(arb(0, self.half * axis) for axis in SEMI_AXES)))
+        bound = self.on_box(self.ellipse())
         with suppress(Inconclusive):
             if bound.is_finite():
                 if (sample := self.length * self.at(self.centre)).is_finite():
                     tolerance = max(tolerance, tolerance_for(sample), sample.rad())
-                error = self.length * bound.abs_upper() * fmpq(64 * RHO**2, 15 * (RHO**2 - 1))
-                nodes = (log2(error) - log2(tolerance) + 2) / BITS_PER_NODE
-                if nodes <= ctx.prec / 3 + 8:  # beyond that, two halves take fewer nodes
-                    return self.by_gauss(node_count(max(nodes, 1)), error, tolerance)
-            elif self.base is not None and not self.opaque and NARROW <= self.half <= WIDEST_TAYLOR:
+                if order := self.gauss_order(bound, tolerance):
+                    return self.by_gauss(*order, tolerance)
+            elif self.needs_taylor():
                 return self.by_taylor(tolerance)
         return self.halves()
 
     def by_gauss(self, nodes: int, error: arb, tolerance: arb) -> arb:
-        """Return the integral by Gauss's rule, given that it errs by at most error/ρ^(2·nodes)."""
-        return self.by_rule(gauss_legendre(nodes, ctx.prec)) + arb(0, (error / RHO ** (2 * nodes)).upper())
+        """Return the integral by Gauss's rule, given the bound on its error."""
+        return self.by_rule(gauss_legendre(nodes, ctx.prec)) + arb(0, error)
+
+    def nodes(self, count: int) -> list[tuple[arb, arb]]:
+        """Return the values of u and the weights of Gauss's rule, for an integral over x."""
+        rule = gauss_legendre(count, ctx.prec)
+        with working_precision(self.bits):
+            offsets = [*((-x, w) for x, w in rule), *reversed(rule)]
+            pairs = [(self.u(self.centre + self.half * x), self.length * w) for x, w in offsets]
+            return pairs if self.base is None else [(u, w * u) for u, w in pairs]
+
+    def needs_taylor(self) -> bool:
+        """Tell whether the panel is narrow, and a few more halvings would not give a bound on the ellipse."""
+        is_narrow = self.base is not None and not self.opaque and NARROW <= self.half <= WIDEST_TAYLOR
+        return is_narrow and not self.on_box(self.ellipse() / 8).is_finite()
 
     def by_taylor(self, tolerance: arb) -> arb:
         """Integrate a Taylor polynomial, which is slower, but sees the cancellation in 1/(1 − cos x) at 0."""
@@ -179,15 +215,8 @@ class Panel:
             raise PrecisionTooLow(f"the integrand is unbounded, undefined or not real near {place}")
         upper = type(self)(self.curve, middle, self.high, self.base)
         if self.base is None and self.low == 0 and middle < fmpq(1, 4):
-            return [upper, *_toward_end(self.curve, False, middle)]
+            return [upper, *self.toward_end(self.curve, False, middle)]
         return [upper, type(self)(self.curve, self.low, middle, self.base)]
-
-
-def _toward_end(curve: Univariate, far: bool, base: fmpq) -> list[Subrange]:
-    """Return subranges that cover u ≥ base if `far`, and else 0 < u ≤ base."""
-    tail = Tail(curve, far)
-    proven = [] if curve.opaque else EndIntegral(tail, base).split()
-    return proven or estimators().end_integral(tail, base)
 
 
 class EndIntegral:

@@ -94,7 +94,7 @@ def _only_zero(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
             if has_opaque_parts(part.expr, x):
                 found += _zeros_by_slope(part, x, point)
                 continue
-            search = _ZeroSearch(part, x, point)
+            search = ZeroSearch(part, x, point)
             if (cut := search.run(enough=2 - len(found))) is None:
                 found += search.zeros(2 - len(found))
                 continue
@@ -125,7 +125,7 @@ def _listed(x: sp.Symbol, places: Sequence[arb]) -> str:
     return f"two lie near {x} = {first.mid().str(6, radius=False)}"
 
 
-def _sign_at(expr: sp.Expr, x: sp.Symbol, place: sp.Expr, point: Balls) -> int | None:
+def sign_at(expr: sp.Expr, x: sp.Symbol, place: sp.Expr, point: Balls) -> int | None:
     """Return the sign at a place that is written down; None if the function has no value there."""
     if place.is_infinite or not (at := arb(constant(place, point))).is_finite():
         return None
@@ -141,7 +141,7 @@ def _sign_at(expr: sp.Expr, x: sp.Symbol, place: sp.Expr, point: Balls) -> int |
 
 
 def _vanishes_at(expr: sp.Expr, x: sp.Symbol, place: sp.Expr, point: Balls) -> bool:
-    return _sign_at(expr, x, place, point) == 0
+    return sign_at(expr, x, place, point) == 0
 
 
 def _zeros_by_slope(piece: Piece, x: sp.Symbol, point: Balls) -> list[arb]:
@@ -152,7 +152,7 @@ def _zeros_by_slope(piece: Piece, x: sp.Symbol, point: Balls) -> list[arb]:
     if not way:
         raise Inconclusive
     ends = [
-        (end, k * way, _sign_at(piece.expr, x, end, point)) for end, k in ((piece.low, -1), (piece.high, 1))
+        (end, k * way, sign_at(piece.expr, x, end, point)) for end, k in ((piece.low, -1), (piece.high, 1))
     ]
     if any(sign not in (None, needed) for _, needed, sign in ends):
         return []
@@ -196,11 +196,11 @@ class _Cell(NamedTuple):
         return self.clear or self.monotone
 
 
-class _ZeroSearch:
+class ZeroSearch:
     """The zeros strictly inside a piece. `cells` covers it in order, from one end to the other."""
 
-    def __init__(self, piece: Piece, x: sp.Symbol, point: Balls) -> None:
-        self.piece, self.x, self.point, self.count = piece, x, point, 0
+    def __init__(self, piece: Piece, x: sp.Symbol, point: Balls, most: int = MOST_REGIONS) -> None:
+        self.piece, self.x, self.point, self.count, self.most = piece, x, point, 0, most
         self.first, self.second = halves = segments(piece, x, point)
         self.cells: list[_Cell] = []
         for curve, far in halves:
@@ -249,7 +249,7 @@ class _ZeroSearch:
         while unsettled := [cell.region for cell in self.cells if not cell.is_settled]:
             if len(list(self.crossings())) >= enough:
                 break
-            if self.count > MOST_REGIONS:
+            if self.count > self.most:
                 raise Inconclusive
             for region in (region for region in unsettled if isinstance(region, InnerCell) and region.low):
                 if (cut := self.breakpoint_in(region)) is not None:
@@ -274,7 +274,7 @@ class _ZeroSearch:
             with suppress(PrecisionTooLow):
                 is_inner = gap_sign(place, self.piece.low, self.point) == 1
                 is_inner = is_inner and gap_sign(self.piece.high, place, self.point) == 1
-                if is_inner and not _sign_at(self.piece.expr, self.x, place, self.point):
+                if is_inner and not sign_at(self.piece.expr, self.x, place, self.point):
                     return place
         if is_lost or bits > NARROWEST or (cell.is_tiny() and cell.values.is_finite()):
             where = cell.curve.place(cell.ball)
@@ -316,7 +316,7 @@ class _ZeroSearch:
         curve = cell.curve
         u = arb(cell.low if (side < 0) != self.descends(curve) else cell.high)
         if u.is_zero():
-            return arb(curve.start), _sign_at(self.piece.expr, self.x, curve.origin, self.point)
+            return arb(curve.start), sign_at(self.piece.expr, self.x, curve.origin, self.point)
         return curve.position(u), self.cells[index + side].sign or sign_of(curve(u))
 
     def zeros(self, most: int) -> list[arb]:

@@ -40,11 +40,19 @@ FACTOR_BATCHES = (1, 8, 64, 512, 4096, 32_768)  # after each, those that are lef
 
 def sum_of(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
     """Return the sum over whole k, whose limits may be infinite; ±∞ if it certainly tends there."""
-    if (whole := _whole_limits(piece, point, "sum")) is None:
+    if (whole := whole_limits(piece, point, "sum")) is None:
         return arb.nan()
-    (expr, low, high), (a, b) = piece, whole
+    runs = runs_of_terms(piece, k, point, *whole)
+    return sum((terms.infinite(a) if b is None else terms.finite(a, b) for terms, a, b in runs), arb(0))
+
+
+def runs_of_terms(
+    piece: Piece, k: sp.Symbol, point: Balls, a: Number, b: Number
+) -> list[tuple["Terms", int, int | None]]:
+    """Return one or two runs that add up to the sum from a to b, each with its first and last u, if any."""
+    expr, low, high = piece
     if b < a - 1:  # as in SymPy, so that Σ(a, b) + Σ(b + 1, c) = Σ(a, c) always
-        return sum_of(Piece(negative(expr), high + 1, low - 1), k, point)
+        return runs_of_terms(Piece(negative(expr), high + 1, low - 1), k, point, b + 1, a - 1)
     for factor in sp.Mul.make_args(expr):
         if (n := _last_index(factor, k, point)) is not None:
             others = multiply(*(other for other in sp.Mul.make_args(expr) if other != factor))
@@ -55,22 +63,22 @@ def sum_of(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
                 b = last
             if is_infinite(a) or is_infinite(b):
                 raise NotComputed(f"where one factor is 0, another may have a pole in {k}")
-    if is_integer(a) and is_integer(b):
-        return _Terms(expr, k, point).finite(int(a), int(b))
-    up = arb(0) if is_integer(b) else _Terms(expr, k, point).infinite(int(a) if is_integer(a) else 0)
-    return up if is_integer(a) else up + _Terms(expr, k, point, -1).infinite(-int(b) if is_integer(b) else 1)
+    if is_integer(a):
+        return [(Terms(expr, k, point), int(a), int(b) if is_integer(b) else None)]
+    down = Terms(expr, k, point, -1), -int(b) if is_integer(b) else 1, None
+    return [down] if is_integer(b) else [(Terms(expr, k, point), 0, None), down]
 
 
 def product_of(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
     """Return the product over whole k: factor by factor, until those that are left are positive."""
-    if (whole := _whole_limits(piece, point, "product")) is None:
+    if (whole := whole_limits(piece, point, "product")) is None:
         return arb.nan()
     (expr, low, high), (a, b) = piece, whole
     if b < a - 1:
         return 1 / product_of(Piece(expr, high + 1, low - 1), k, point)
     if not is_integer(a):
         raise NotComputed("a product needs a first factor")
-    terms, first, value = _Terms(expr, k, point), int(a), arb(1)
+    terms, first, value = Terms(expr, k, point), int(a), arb(1)
 
     def up_to(last: int) -> arb:  # no ball shows that a factor is exactly 0
         factors = enumerate(terms.each(first, last), first)
@@ -87,7 +95,7 @@ def product_of(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
     raise NotComputed("the factors of the product were not shown to become positive")
 
 
-def _whole_limits(piece: Piece, point: Balls, name: str) -> tuple[Number, Number] | None:
+def whole_limits(piece: Piece, point: Balls, name: str) -> tuple[Number, Number] | None:
     """Return the limits of a sum or a product, each an integer or ±∞; None if that cannot be told."""
     a, b = constant(piece.low, point), constant(piece.high, point)
     for end in (a, b):
@@ -136,7 +144,7 @@ def _has_no_pole(piece: Piece, k: sp.Symbol, point: Balls) -> bool:
     return is_safe and all(_has_no_pole(Piece(arg, low, high), k, point) for arg in inner)
 
 
-class _Terms:
+class Terms:
     """The terms of a sum, at k = direction·u. The methods take whole values of u, and include both ends."""
 
     def __init__(self, expr: sp.Expr, k: sp.Symbol, point: Balls, direction: int = 1) -> None:
@@ -146,15 +154,18 @@ class _Terms:
 
     def finite(self, first: int, last: int) -> arb:
         is_short = last - first < SHORT
-        return self.one_by_one(first, last) if is_short else adaptive_total([_Run(self, first, last)], "sum")
+        return self.one_by_one(first, last) if is_short else adaptive_total([Run(self, first, last)], "sum")
+
+    def tail(self) -> Tail:
+        curve = self.curve
+        return Tail(curve.along(_with_cosines(curve.expr, curve.x, curve.point)), True, discrete=True)
 
     def infinite(self, first: int) -> arb:
-        curve = self.curve
-        tail = Tail(curve.along(_with_cosines(curve.expr, curve.x, curve.point)), True, discrete=True)
+        tail = self.tail()
         parts = _Remainder(self, tail, first).split() if self.is_bounded else []
         if parts and not (tail.crude and _is_too_crude(tail, first)):
             return adaptive_total(parts, "sum")
-        return estimators().series(curve, tail, first, self.finite)
+        return estimators().series(self.curve, tail, first, self.finite)
 
     def one_by_one(self, first: int, last: int) -> arb:
         self.added += last - first + 1
@@ -164,11 +175,11 @@ class _Terms:
 
     def each(self, first: int, last: int) -> Iterator[arb]:
         spend((last - first + 1) * self.curve.cost)
-        return map(self.term, range(first, last + 1))
+        return map(self.checked, range(first, last + 1), self.curve.at_each(map(arb, range(first, last + 1))))
 
-    def term(self, u: int) -> arb:
-        """Return one term, by exact arithmetic where balls fail, as on a jump. A pole raises Undefined."""
-        curve, term = self.curve, self.curve.uncounted(arb(u))
+    def checked(self, u: int, term: arb) -> arb:
+        """Return the term, by exact arithmetic if its ball fails, as on a jump. A pole raises Undefined."""
+        curve = self.curve
         if term.is_finite() and (not self.jumps or term.rel_accuracy_bits() > ctx.prec / 2):
             return term
         k = sp.Integer(u * self.direction)
@@ -194,10 +205,10 @@ def _with_cosines(node: sp.Basic, k: sp.Symbol, point: Balls) -> sp.Basic:
     return node
 
 
-class _Run:
+class Run:
     """The sum of a block of consecutive terms."""
 
-    def __init__(self, terms: _Terms, first: int, last: int) -> None:
+    def __init__(self, terms: Terms, first: int, last: int) -> None:
         self.terms, self.first, self.last, self.count = terms, first, last, last - first + 1
         self.value = arb.nan()
         if self.count > SHORT // 4 and terms.is_bounded:
@@ -225,16 +236,20 @@ class _Run:
                 # Powers of the distance from the centre add up to Bernoulli polynomials.
                 function = self.expanded()
                 return function.total(lambda j: 2 * edge.bernoulli_poly(j + 1) / (j + 1), tolerance, accuracy)
+        return [*self.halves()]
+
+    def halves(self) -> list["Run"]:
+        terms, first, last = self.terms, self.first, self.last
         middle = (first + last) // 2
         if first > 0 and last > 16 * first:  # then about the geometric mean
             middle = 2 ** ((first.bit_length() + last.bit_length() - 1) // 2)
-        return [_Run(terms, first, middle), _Run(terms, middle + 1, last)]
+        return [Run(terms, first, middle), Run(terms, middle + 1, last)]
 
 
 class _Remainder:
     """The sum of the terms from `first` on, from `length` terms of their germ."""
 
-    def __init__(self, terms: _Terms, tail: Tail, first: int, length: int = 0) -> None:
+    def __init__(self, terms: Terms, tail: Tail, first: int, length: int = 0) -> None:
         self.terms, self.tail, self.first, self.length = terms, tail, first, length
         self.value = tail.beyond(arb(first), length) if length else arb.nan()
 
@@ -252,7 +267,7 @@ class _Remainder:
                 return []
             rest.length = min(rest.length, 10)  # more terms seldom help here, and are slow
             rest = rest.deeper()
-        return [_Run(self.terms, self.first, rest.first - 1), rest]
+        return [Run(self.terms, self.first, rest.first - 1), rest]
 
     def refine(self, tolerance: arb) -> list[Subrange]:
         if self.first.bit_length() >= 4 * ctx.prec or not (parts := self.split()):

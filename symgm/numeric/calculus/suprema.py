@@ -64,7 +64,7 @@ def _among_whole_numbers(piece: Piece, k: sp.Symbol, point: Balls) -> list[Peak]
         raise Inconclusive
     ranges = [[sp.Integer(int(end)) if is_integer(end) else sp.oo * float(end) for end in (low, high)]]
     peaks: list[Peak] = []
-    few = MOST_WHOLE if high - low < MOST_WHOLE and not _is_smooth(expr, k) else FEW_WHOLE
+    few = MOST_WHOLE if high - low < MOST_WHOLE and not is_smooth(expr, k) else FEW_WHOLE
     for _ in range(MOST_SPLITS):
         if not ranges and peaks:
             return peaks
@@ -85,7 +85,7 @@ def _among_whole_numbers(piece: Piece, k: sp.Symbol, point: Balls) -> list[Peak]
     raise Inconclusive
 
 
-def _is_smooth(expr: sp.Expr, x: sp.Symbol) -> bool:
+def is_smooth(expr: sp.Expr, x: sp.Symbol) -> bool:
     """Tell whether the formula is plainly free of jumps in x. One can hide in an integral, or in 0^x."""
     powers = (power.base for power in expr.atoms(sp.Pow) if power.exp.has(x))
     return not (expr.has(*JUMPS) or is_costly(expr)) and all(base.is_positive for base in powers)
@@ -103,7 +103,7 @@ def _peaks(piece: Piece, x: sp.Symbol, point: Balls) -> list[Peak]:
     if direction < 0:
         raise Undefined("the range of the extremum is empty")
     function = without_open_ends(Sup(piece.expr, (x, *piece[1:])))[0]
-    may_jump = not (direction and _is_smooth(function, x))
+    may_jump = not (direction and is_smooth(function, x))
     piece = piece._replace(expr=_if_constant(piece.expr if may_jump else function, x, point))
     if not direction:
         return [Peak(ball(piece.low, point), exact_value_at(piece.expr, x, piece.low, point))]

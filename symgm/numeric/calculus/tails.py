@@ -24,6 +24,7 @@ from symgm.numeric.models.germs import LOG, Germ, GermTerm, Scale, X, largest
 from symgm.numeric.special import NAN, REAL
 
 MOST_HARMONICS = 40  # the longest trigonometric sum that a product is multiplied out to
+BOUND_LENGTH = 2  # the terms of a germ that are tried first
 TrigonometricSum = dict[tuple[sp.Expr, int], sp.Expr]
 
 
@@ -84,12 +85,17 @@ class Tail:
         self.parts = curve.along(parts) if any(phase != 0 for phase, _ in found) else None
         # Of the latest expansion: whether it oscillates, decays exponentially, or is a mere bound.
         self.oscillates = self.exponential = self.crude = False
+        self.may_be_exponential = True
 
     def beyond(self, start: arb, length: int, opaque: Sequence[arb] = ()) -> arb:
         """Return the integral or sum over X ≥ start, from `length` terms: ±∞ if it diverges, NaN if unknown.
 
         `opaque` gives the ranges of the curve's opaque parts. An endless oscillation raises Divergent.
         """
+        if length > BOUND_LENGTH and self.may_be_exponential:  # which is only bounded, by any number of terms
+            if (bound := self.beyond(start, BOUND_LENGTH, opaque)).is_finite() and self.exponential:
+                return bound
+            self.may_be_exponential = not bound.is_finite()
         self.exponential = self.crude = False
         try:
             found = list(self.expanded(start.log(), length, opaque))

@@ -5,10 +5,10 @@ rewritten in x − origin, so that they keep their accuracy there. Parts that th
 (inner integrals, say) are *opaque*: only their values at points are known.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import zip_longest
+from itertools import repeat, tee, zip_longest
 from typing import Any, Generic, TypeVar
 
 import sympy as sp
@@ -18,7 +18,7 @@ from symgm.budget import spend
 from symgm.errors import NotComputed, Undefined
 from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import lost_needs
-from symgm.formula.literal import literal, multiply
+from symgm.formula.literal import literal, multiply, power, replaced
 from symgm.functions.distributions import TailProbability, chance
 from symgm.functions.engines import UNIT_INTERVAL, Enclosing, Number
 from symgm.numeric.compile import compile_ball, is_enclosed
@@ -89,6 +89,19 @@ def _separated(node: sp.Integral | sp.Sum, x: sp.Symbol) -> sp.Expr | None:
     return None if x in inner.free_symbols or x in bound else multiply(*outside, inner)
 
 
+def _reciprocals(divisor: sp.Expr) -> list[sp.Expr]:
+    """Return the reciprocals of a product's or a power's factors, which have the same domain; or nothing.
+
+    A box about a product may hold 0, and so fail to divide, where those about its factors do not.
+    """
+
+    def is_power(x: sp.Expr) -> bool:
+        return bool(x.is_Pow and x.exp.is_Rational and x.exp > 0)
+
+    factors = sp.Mul.make_args(divisor) if divisor.is_Mul or is_power(divisor) else ()
+    return [power(x.base, -x.exp) if is_power(x) else power(x, sp.S.NegativeOne) for x in factors]
+
+
 @lru_cache(maxsize=512)
 class _Outline:
     """The formula with symbols in place of its constant and its opaque parts, compiled."""
@@ -109,6 +122,11 @@ class _Outline:
     def enclosing(self) -> Callable[..., Any]:
         return compile_ball(self.expr, self.symbols, FUNCTIONS)
 
+    @cached_property
+    def restored(self) -> sp.Expr:
+        """The formula in x and the offset, with its constant and its opaque parts put back."""
+        return replaced(self.expr, {name: part for part, name in (self.constants | self.opaque).items()})
+
     def varies(self, node: sp.Basic) -> bool:
         return not node.free_symbols.isdisjoint((self.x, self.offset))
 
@@ -125,6 +143,8 @@ class _Outline:
             return self.outline(shifted)
         if node.is_Atom:
             return node
+        if node.is_Pow and node.exp == -1 and (factors := _reciprocals(node.base)):
+            return self.outline(multiply(*factors))
         if node.is_Pow and node.exp in _SIMPLE_POWERS:
             return sp.Pow(self.outline(node.base), node.exp, evaluate=False)
         if node.is_Add or node.is_Mul:
@@ -201,6 +221,14 @@ class Univariate:
         if self.opaque and not opaque:
             opaque = self.opaque_at(u)
         return self.outline.real(offset + self.start, offset, *opaque, *self.balls)
+
+    def at_each(self, us: Iterable[arb]) -> Iterable[arb]:
+        """Return the same as `uncounted` for each u, with less overhead."""
+        if self.opaque:
+            return map(self.uncounted, us)
+        offsets, xs = tee(us if self.unit == 1 else map(arb(self.unit).__mul__, us))
+        xs = xs if self.start == 0 else map(arb(self.start).__add__, xs)
+        return map(self.outline.real, xs, offsets, *map(repeat, self.balls))
 
     def enclose(self, u: Enclosing, opaque: Sequence[arb] = ()) -> Any:
         """Return the function in the arithmetic of `u`, given the ranges of the opaque parts."""

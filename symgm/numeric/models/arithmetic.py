@@ -156,4 +156,5 @@ FUNCTIONS = Operations(
         **{kind: REAL[kind] for kind in (sp.Not, sp.And, sp.Or)},
     },
     _of_record,
+    by_factors=True,
 )

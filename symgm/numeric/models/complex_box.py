@@ -29,7 +29,7 @@ class Box(Enclosing):
 
     def values(self, slope: Any = 0) -> acb:
         """Return the function divided by exp(slope·d)."""
-        box = self.over(None)
+        box = self if self.exponent is None else self.over(None)
         return box.rest if box.slope == slope else box.rest * (box.offsets * (box.slope - slope)).exp()
 
     def over(self, exponent: "Box | None") -> "Box":
@@ -59,6 +59,21 @@ class Box(Enclosing):
     def lift(self, number: Number | acb) -> "Box":
         return Box(self.offsets, 0, acb(number))
 
+    def __add__(self, other: Any) -> "Box":
+        if self.exponent is None and self.slope == 0:  # the commonest case, which needs no choice
+            if type(other) is not Box:
+                return Box(self.offsets, 0, self.rest + other)
+            if other.exponent is None and other.slope == 0:
+                return Box(self.offsets, 0, self.rest + other.rest)
+        return self.plus(other if type(other) is Box else self.lift(other))
+
+    def __mul__(self, other: Any) -> "Box":
+        if type(other) is Box:
+            return self.times(other)
+        return Box(self.offsets, self.slope, self.rest * other, self.exponent)
+
+    __radd__, __rmul__ = __add__, __mul__
+
     def plus(self, other: "Box") -> "Box":
         if self.exponent or other.exponent:
             if self.slope == other.slope and self.rest == -other.rest:  # as in sinh, which cancels near 0
@@ -83,7 +98,10 @@ class Box(Enclosing):
     def power(self, exponent: Number) -> "Box":
         if not (is_integer(exponent) or self.rest.real > 0):
             raise Inconclusive
-        rest = 1 / self.rest if exponent == -1 else self.rest ** acb(exponent)
+        if is_integer(exponent) and exponent < 0:  # the box of a power may hold 0 where the base's does not
+            rest = 1 / self.rest if exponent == -1 else (1 / self.rest) ** acb(-exponent)
+        else:
+            rest = self.rest ** acb(exponent)
         return Box(self.offsets, self.slope * arb(exponent), rest, self.exponent and self.exponent * exponent)
 
     def exp(self) -> "Box":

@@ -226,7 +226,7 @@ class Germ(engines.AsymptoticForm):
         first, small, spread = self.factored()
         if first.weight < 0 and not is_integer(exponent):
             raise Inconclusive
-        scale = first.scale.to(tracked(exponent)) if exponent != 0 else ONE
+        scale = ONE if exponent == 0 else first.scale.to(tracked(exponent))  # a ball about 0 is neither
         lead = self.of([GermTerm(scale, exact_power(first.weight, exponent), first.steady)])
         *weights, last = hyper_series([-exponent], [], self.length)
         return lead * (-small).series(weights, last * spread ** (exponent - len(weights)))

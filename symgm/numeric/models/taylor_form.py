@@ -88,7 +88,7 @@ class Taylor(Enclosing):
     def power(self, exponent: Number) -> "Taylor":
         factor = self.factor().tight()
         value = factor.series[-1][0]
-        if value > 0 and exponent != -1:
+        if value > 0 and not (is_integer(exponent) and exponent == -1):
             return (self.log() * exponent).exp()
         if not is_integer(exponent) or (exponent < 0 and value.contains(0)):
             raise Inconclusive

@@ -1,0 +1,86 @@
+"""From an integral, a sum, a root or a maximum, and a region, to the function that gives its values there."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from math import inf
+from typing import NamedTuple
+
+import sympy as sp
+from flint import arb, ctx
+
+from symgm.budget import work_done, work_limit
+from symgm.errors import NO_VALUE
+from symgm.formula.nodes import Argmax, Root, Sup
+from symgm.numeric.calculus.operands import operands
+from symgm.numeric.calculus.refine import tolerance_for
+from symgm.numeric.models.exact_constants import ball
+from symgm.numeric.route import Balls
+from symgm.numeric.uniform.integrals import integral_rule
+from symgm.numeric.uniform.interpolation import values_along
+from symgm.numeric.uniform.sums import sum_rule
+from symgm.numeric.uniform.weighted_sum import UniformRule
+from symgm.numeric.uniform.zeros import LocalMaxima, Points, only_zero
+from symgm.precision import working_precision
+
+SHARED = (sp.Integral, sp.Sum, Root, Sup, Argmax)
+ROUGH_BITS = 24  # of a value that only sets a tolerance
+MOST_PARTS = 256  # each subrange may use up a rule's tolerance, which is therefore divided by this
+WORK_A_BIT = 10_000  # the most that the analysis of one region may take
+
+Values = Callable[[Points, int], list[arb]]  # from rows in the order of their first Column, and their number
+
+
+class Solver(NamedTuple):
+    """The `values` in a region, the `cost` of one by a weighted sum, and the `work` of the analysis."""
+
+    values: Values
+    cost: int
+    work: int
+
+
+def solver_for(
+    node: sp.Expr,
+    region: Balls,
+    varying: tuple[sp.Symbol, ...],
+    size: Callable[[], arb | None],
+    most_work: float = inf,
+) -> Solver | None:
+    """Return the method for a region, if there is one. A rule's tolerance is relative to `size()`."""
+    least = size() if isinstance(node, sp.Integral | sp.Sum) else arb(0)
+    before, cost = work_done(), 0
+    if least is None:
+        return None
+    with suppress(*NO_VALUE), work_limit(min(most_work, WORK_A_BIT * ctx.prec)):
+        if isinstance(node, Root):
+            values: Values = only_zero(*operands(node, region), region)
+        elif isinstance(node, Sup | Argmax):
+            values = partial(
+                LocalMaxima(*operands(node, region), region), place_wanted=isinstance(node, Argmax)
+            )
+        else:
+            rule = rule_for(node, region, varying, tolerance_for(least) / MOST_PARTS)
+            values, cost = partial(_by_rule, rule, varying), sum(part.cost for part in rule.parts)
+        return Solver(values, cost, work_done() - before)
+    return None
+
+
+def rule_for(node: sp.Expr, region: Balls, varying: tuple[sp.Symbol, ...], tolerance: arb) -> UniformRule:
+    """Return the rule for an integral or a sum, or raise NotComputed."""
+    make = integral_rule if isinstance(node, sp.Integral) else sum_rule
+    return make(*operands(node, region), region, varying, tolerance)
+
+
+def _by_rule(rule: UniformRule, varying: tuple[sp.Symbol, ...], point: Points, _: int) -> list[arb]:
+    columns = [point[x] for x in varying]
+    return (
+        values_along(rule, *columns) if len(columns) == 1 else list(map(rule.at, zip(*columns, strict=True)))
+    )
+
+
+def rough_size(node: sp.Expr, point: Balls) -> arb | None:
+    """Return about the absolute value at a point, by the route in force; None if it is 0 or not found."""
+    with suppress(*NO_VALUE), working_precision(ROUGH_BITS):
+        if (value := ball(node, point)).is_finite() and not value.is_zero():
+            return value.abs_upper()
+    return None

@@ -1,0 +1,175 @@
+"""A quadrature rule's sum over its nodes, as a function of the parameters.
+
+What depends on the node alone is computed once. The sum is a closed form, so it can be bounded at complex
+values of a parameter, which the integral that it stands for cannot.
+"""
+
+import operator
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache, reduce
+from typing import NamedTuple
+
+import sympy as sp
+from flint import acb, arb
+
+from symgm.budget import spend
+from symgm.formula.literal import literal, multiply
+from symgm.functions import RECORDS
+from symgm.functions.engines import Inconclusive
+from symgm.numeric.calculus.univariate import Univariate, has_opaque_parts
+from symgm.numeric.compile import compile_ball
+from symgm.numeric.cost import evaluation_cost
+from symgm.numeric.models.arithmetic import FUNCTIONS, can_enclose
+from symgm.numeric.models.columns import ON_COLUMNS, Column, spread
+from symgm.numeric.models.complex_box import Box
+from symgm.numeric.special import Operation
+from symgm.precision import working_precision
+
+GROUP = 8  # neighboring nodes that share one bound
+PER_BOX = 12  # the cost of a value on a box, over that on a ball
+
+
+@lru_cache(maxsize=256)
+class _Stages:
+    """A formula as outer·weight·mixed. The first has no node, the second no parameter that varies.
+
+    In `mixed`, each part that is free of those parameters has a name, and is one of the `fixed` formulas.
+    """
+
+    def __init__(self, expr: sp.Expr, nodes: tuple[sp.Symbol, ...], varying: tuple[sp.Symbol, ...]) -> None:
+        self.nodes, self.varying, self.fixed = nodes, varying, dict[sp.Basic, sp.Symbol]()
+        factors = sp.Mul.make_args(expr)
+        moving, weight = sp.sift(factors, self.varies, binary=True)
+        outer, mixed = sp.sift(moving, lambda x: x.free_symbols.isdisjoint(nodes), binary=True)
+        self.mixed, self.outer = self.named(multiply(*mixed)), self.named(multiply(*outer))
+        self.others = tuple(expr.free_symbols.difference(nodes, varying))
+        once = sp.Tuple(multiply(*weight), *self.fixed)
+        self.once = compile_ball(once, (*nodes, *self.others), ON_COLUMNS)
+        self.each_time = compile_ball(sp.Tuple(self.outer, self.mixed), self.symbols, ON_COLUMNS)
+
+    @property
+    def symbols(self) -> tuple[sp.Symbol, ...]:
+        return (*self.varying, *self.fixed.values())
+
+    @cached_property
+    def on_boxes(self) -> list[Operation]:
+        """The outer and the mixed formula, for a complex value of the one parameter; or nothing."""
+        parts = self.outer, self.mixed
+        is_analytic = len(self.varying) == 1 and not any(has_opaque_parts(x, *self.varying) for x in parts)
+        return [compile_ball(x, self.symbols, FUNCTIONS) for x in parts] if is_analytic else []
+
+    def varies(self, node: sp.Basic) -> bool:
+        return not node.free_symbols.isdisjoint(self.varying)
+
+    def named(self, node: sp.Basic) -> sp.Basic:
+        if node.is_Rational or node in self.varying:
+            return node
+        if isinstance(node, sp.Expr) and not self.varies(node):
+            return self.fixed.setdefault(node, sp.Dummy())
+        args = node.args
+        if node.is_Add or node.is_Mul:
+            moving, still = sp.sift(args, self.varies, binary=True)
+            args = [*moving, literal(node.func, still)]
+        return literal(node.func, [self.named(arg) for arg in args]) if args else node
+
+
+def _separable(node: sp.Basic, varying: Sequence[sp.Symbol]) -> sp.Basic:
+    """Return an analytic integrand in a form that has more parts free of the parameters.
+
+    A power becomes an exponential, and a function of which they are parameters becomes its definition.
+    """
+    if not node.args or node.free_symbols.isdisjoint(varying):
+        return node
+    args = [_separable(arg, varying) for arg in node.args]
+    if node.is_Pow and node.base.free_symbols.isdisjoint(varying) and node.base.free_symbols:
+        return literal(sp.exp, [multiply(args[1], literal(sp.log, [node.base]))])
+    definition = RECORDS[type(node)].definition if type(node) in RECORDS else None
+    if definition and not all(can_enclose(node, x) for x in varying):
+        return definition(*args)
+    return literal(node.func, args)
+
+
+@lru_cache(maxsize=256)
+def _integrand(expr: sp.Expr, varying: tuple[sp.Symbol, ...]) -> sp.Expr:
+    return _separable(expr, varying)
+
+
+class WeightedSum:
+    """Σ weight·curve(u) over the nodes `us`, as a function of the `varying` symbols of the curve's point."""
+
+    def __init__(
+        self, curve: Univariate, us: Column, weights: Sequence[arb], varying: tuple[sp.Symbol, ...], bits: int
+    ) -> None:
+        """The nodes may need more `bits` than the values. A sum's terms have nodes with a `step`."""
+        expr, outline = curve.outline.restored, curve.outline
+        expr = _integrand(expr, varying) if us.step is None else expr
+        self.stages = stages = _Stages(expr, (outline.x, outline.offset), varying)
+        with working_precision(bits):
+            offsets = us * arb(curve.unit)
+            others = (curve.point[x] for x in stages.others)
+            weight, *self.fixed = stages.once(offsets + arb(curve.start), offsets, *others)
+        self.weights = list(map(operator.mul, weights, spread(weight, len(us))))
+        self.cost = len(us) * evaluation_cost(stages.mixed)
+        spend(len(us) * curve.cost)
+
+    def __call__(self, values: Sequence[arb]) -> arb:
+        spend(self.cost)
+        outer, mixed = self.stages.each_time(*values, *self.fixed)
+        return outer * sum(map(operator.mul, self.weights, spread(mixed, len(self.weights))))
+
+    def on_box(self, box: acb) -> acb:
+        """Return the range for all values of the one parameter in a box. It is analytic there."""
+        if not self.stages.on_boxes:
+            raise Inconclusive
+        (outer, mixed), z = self.stages.on_boxes, Box(acb(0), 0, box)
+
+        def part(start: int, stop: int) -> acb:
+            spend(PER_BOX * self.cost // len(self.weights))
+            if (start, stop) not in self._groups:
+                self._groups[start, stop] = self._group(start, stop)
+            (above, below), fixed = self._groups[start, stop]
+            with suppress(*[Inconclusive] * (stop - start > 1)):
+                values = z.like(mixed(z, *fixed)).values()
+                return above * values + below * values
+            return part(start, middle := (start + stop) // 2) + part(middle, stop)
+
+        count = len(self.weights)
+        total = sum((part(start, min(start + GROUP, count)) for start in range(0, count, GROUP)), acb(0))
+        scalars = (x[0] if type(x) is Column else x for x in self.fixed)  # the outer factor has no others
+        return total * z.like(outer(z, *scalars)).values()
+
+    @cached_property
+    def _groups(self) -> dict[tuple[int, int], tuple[tuple[arb, arb], list[arb]]]:
+        return {}
+
+    def _group(self, start: int, stop: int) -> tuple[tuple[arb, arb], list[arb]]:
+        """Return the sums of the positive and of the negative weights, and the ranges of the fixed parts."""
+        weights = self.weights[start:stop]
+        totals = arb(sum(w.max(0) for w in weights)), arb(sum(w.min(0) for w in weights))
+        return totals, [reduce(arb.union, x[start:stop]) if type(x) is Column else x for x in self.fixed]
+
+
+class UniformRule(NamedTuple):
+    """Throughout a region, an integral or a sum is the total of the `parts`, plus a number in `rest`."""
+
+    parts: Sequence[WeightedSum]
+    rest: arb
+
+    def __add__(self, other: "UniformRule") -> "UniformRule":  # type: ignore[override]
+        return UniformRule([*self.parts, *other.parts], self.rest + other.rest)
+
+    def at(self, values: Sequence[arb]) -> arb:
+        """Return the value, given one for each parameter that varies."""
+        return self.weighted_sum(values) + self.rest
+
+    def weighted_sum(self, values: Sequence[arb]) -> arb:
+        """Return the value without the `rest`."""
+        return sum((part(values) for part in self.parts), arb(0))
+
+    def on_box(self, box: acb) -> acb:
+        """Return its range on a box of the one parameter. Raise Inconclusive unless it is analytic."""
+        return sum((part.on_box(box) for part in self.parts), acb(0))
+
+
+NO_NODES = UniformRule((), arb(0))
