@@ -9,6 +9,7 @@ from flint import acb, arb, fmpq
 from sympy import S, exp, oo, pi, sqrt
 
 from symgm.functions import engines
+from symgm.functions.balls.bessel import besseli
 from symgm.functions.balls.holonomic import Equation, HolonomicForm, Z, with_slope
 from symgm.functions.balls.hypergeometric import besselk, detrended
 from symgm.functions.balls.taylor import strict
@@ -24,7 +25,7 @@ Ball = Callable[[arb, arb], arb]
 _bessel = partial(define, source="DLMF 10.2", arities=[2], slow=True)
 _ordinary = partial(_bessel, recurrence=lambda shown, v, n, x: Recurrence(0, (x, -2 * (v + 1), x)))
 _modified = partial(_bessel, source="DLMF 10.25")
-_i, _j = strict(lambda n, x: x.bessel_i(n)), strict(lambda n, x: x.bessel_j(n))
+_i, _j = strict(besseli), strict(lambda n, x: x.bessel_j(n))
 
 
 def _y(n: arb, x: arb) -> arb:

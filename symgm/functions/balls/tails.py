@@ -14,6 +14,7 @@ from flint import acb, arb, arb_poly, arb_series, ctx
 
 from symgm.budget import spend
 from symgm.errors import NotComputed
+from symgm.functions.balls.large_shape import near_mean
 from symgm.functions.balls.taylor import listed, series_length
 from symgm.precision import working_precision
 
@@ -87,13 +88,20 @@ def _are_allowed(positive: Sequence[arb], nonnegative: Sequence[arb]) -> bool:
 
 
 def _gamma_attempts(side: int, a: arb, x: arb) -> Iterator[arb]:
+    if a > MODERATE**2:
+        known = UPPER if x > a else LOWER
+        with working_precision(ctx.prec + size_bits(a.lgamma())):
+            tail = near_mean(known, a, x)
+        yield _either(side, known, tail)
     if a < MODERATE:
         for known in (side, -side):
             yield _either(side, known, (x.gamma_upper if known == UPPER else x.gamma_lower)(a, regularized=1))
+    elif x > 1.1 * a and (a > ctx.prec or x > 4 * ctx.prec):
+        yield _either(side, UPPER, _falling_series(a, x) * ((a - 1) * x.log() - x - a.lgamma()).exp())
     elif x > a - 3 * a.sqrt():
         if a < MODERATE**3:
             yield _either(side, UPPER, x.gamma_upper(a, regularized=1))
-    elif a < MODERATE**2 or x < 0.9 * a:  # DLMF 8.7.1
+    elif a < 4 * ctx.prec**2 or x < 0.9 * a:  # DLMF 8.7.1
         total, term, shape, small = ONE, ONE, a, arb(2) ** -ctx.prec
         while term > small:
             spend(4)
@@ -103,6 +111,21 @@ def _gamma_attempts(side: int, a: arb, x: arb) -> Iterator[arb]:
                 total += term
         total += _geometric(term, x / shape).union(ZERO) if x < shape else NAN
         yield _either(side, LOWER, total * (a * x.log() - x - (a + 1).lgamma()).exp())
+
+
+def _falling_series(a: arb, x: arb) -> arb:
+    """Return Γ(a, x)·exp(x)/x^(a−1) for x > a, by DLMF 8.11.2.
+
+    Once a has fallen to s, the rest is a term times E[(1 + T/x)^(s−1)], where T is standard exponential.
+    """
+    total, term, shape, small = ZERO, ONE, a, arb(2) ** -ctx.prec
+    while abs(term) > small and shape > -x:
+        spend(4)
+        for _ in range(8):
+            total += term
+            shape -= 1
+            term *= shape / x
+    return total + (term / (1 - shape.max(ZERO) / x)).union(ZERO)
 
 
 def _gamma_integral(side: int, a: arb, x: arb) -> arb:
