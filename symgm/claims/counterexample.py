@@ -1,8 +1,9 @@
 """The search for a counterexample: which points are tried, and in which order.
 
 After a few simple points come a grid over the whole region, both sides of each kink, and the extremes of
-sines and cosines. An inequality's margin is then minimized, and followed along rays. Last, where the sides
-agree, a tiny difference is sought. The choice of points is heuristic; evidence.py decides what each shows.
+sines and cosines. An inequality's margin is then minimized along each axis. Where the sides agree, a tiny
+difference is sought. Last, the margin is followed in all symbols at once, to magnitudes and orders that the
+grid does not reach. The choice of points is heuristic; evidence.py decides what each shows.
 """
 
 from collections.abc import Iterable, Iterator
@@ -16,17 +17,26 @@ from flint import fmpq
 
 from symgm.budget import MILLION, work_limit
 from symgm.claims.difference import difference_at
-from symgm.claims.effort import CALCULUS, ELEMENTARY, FINITE_SUM, effort_for
+from symgm.claims.effort import (
+    CALCULUS,
+    ELEMENTARY,
+    FINITE_SUM,
+    effort_for,
+    has_limited_orders,
+    is_affordable,
+)
 from symgm.claims.evidence import MARGIN_DIGITS, Counterexample, Evidence
 from symgm.claims.relation import Relation
-from symgm.errors import NO_VALUE, Undefined
+from symgm.errors import NO_VALUE, InputError, OutOfWork, Undefined
 from symgm.formula.conditions import Conditions, tied_symbols
 from symgm.formula.nodes import Argmax
 from symgm.heuristics.estimate import approximation_at
 from symgm.heuristics.search.local_search import LocalSearch, VanishingMargin
+from symgm.heuristics.search.margins import Margins
 from symgm.heuristics.search.region import SearchRegion, kinks
 from symgm.heuristics.search.simple_numbers import has_small_height, height, rational, recognized
 from symgm.heuristics.search.trig_points import extremes_and_zeros, near_periods
+from symgm.heuristics.search.valleys import Valleys
 from symgm.numeric.compile import is_costly
 from symgm.numeric.exact import Point
 from symgm.symbolic.polynomials import to_rational
@@ -37,7 +47,10 @@ DEEP_DIGITS = (120, 260, 550, 1100)  # the last two only without symbols
 FAR = [sign * sp.Integer(10) ** n for n in (4, -5, 8, -10, 16) for sign in (1, -1)]
 MAX_KINKS, KINK_POINTS = 4, 6  # kinks that are crossed, and simple points before their sign is proved
 STARTS = 3  # trials from which a kink is crossed, or at which a tiny difference is sought
-RAYS, RAY_MARGIN = 24, 0.9999  # a ray is followed while the relative margin is below this
+VALLEY_POINTS = 30  # no point gets more than this fraction of the work for valleys
+LONE_REACH = 10_000  # the power of ten to which a lone symbol of an elementary formula is followed
+ROOT_REACH = 20  # the same where an equation is solved by a root, since SymPy factors what is under it
+VALLEY_FAILURES = 6  # points that seem to be counterexamples, before the search gives up confirming one
 ARGMAX_WORK, ARGMAX_BITS = 5 * MILLION, 100
 FINE_DECADES = range(9, 1000)  # a written number of such a size adds magnitudes of its own to the grid
 MAX_DENOMINATOR = 10**4  # of a point at which a margin vanishes
@@ -64,16 +77,21 @@ class Search(Evidence):
         """Run the whole search, for each solution of the equations among the conditions."""
         form = _balanced(self.claim.closed)
         effort = effort_for(form.sides)
+        self.postponed = []
         if self.region.symbols:
             self._search_region(form)
         ties = [] if form.is_strict else [trial.point for trial in self.trials if trial.margin == 0]
         for point in ties[: 1 if effort is CALCULUS or not self.region.symbols else STARTS]:
-            self._seek_tiny_difference(form, point)
+            with suppress(InputError):  # an exact power at the point may be too long to write out
+                self._seek_tiny_difference(form, point)
         has_short_reach = effort is CALCULUS or (effort is FINITE_SUM and form.operator != "=")
         for x in self.region.symbols if has_short_reach and self.trials else ():
             points = (self.region.moved(self.trials[0].point, {x: value}) for value in FAR)
             if not all(self._attempt_if_cheap(form, point) for point in points if point):
                 break
+        if form.operator not in ("=", "!=") and self.region.symbols and self.trials:
+            self._follow_valleys(form)
+        self.verify_postponed()
         for where in self.region.solved.branches:
             with suppress(Undefined):  # the conditions rule this branch out
                 claim = replace(self.claim, where=Conditions(domain=self.claim.where.domain) & where)
@@ -106,15 +124,39 @@ class Search(Evidence):
         for point in extremes_and_zeros(self.region, form.sides, self.trials[0].point) if self.trials else ():
             self.probe(form, point)
         if form.operator != "=" and self.trials:
-            local = LocalSearch(self.region, partial(self.attempt, form), effort.descent)
+            # Valleys are followed later and far more cheaply, but that finds no point of equality.
+            is_left_to_valleys = (
+                len(self.region.symbols) > 1 and form.operator != "!=" and effort is not CALCULUS
+            )
+            budget = effort.descent // ((2 if form.is_strict else 8) if is_left_to_valleys else 1)
+            local = LocalSearch(self.region, partial(self.attempt, form), budget)
             for vanishing in local.run(self.trials[:]):
                 self._identify(form, vanishing)
             if effort is not CALCULUS:
-                self._go_far(form, local)
+                self._line_up_sines(form, local)
             if form.operator != "!=" and effort is ELEMENTARY and len(self.trials[0].point) == 1:
                 self._try_global_minimum(form)
         for point in self.region.lattice(effort.lattice):
             self.attempt(form, point)
+
+    def _follow_valleys(self, form: Relation) -> None:
+        """Follow the margin by quick values, and try the relation in earnest where it seems to fail."""
+        if has_limited_orders(form.sides) and effort_for(self.claim.sides) is FINITE_SUM:
+            form = _balanced(self.claim)  # its terms can be added further than its closed form reaches
+        effort, self.tries_large_orders = effort_for(form.sides), True
+        reach = LONE_REACH if effort is ELEMENTARY and len(self.region.symbols) == 1 else effort.reach
+        if any(
+            not x.exp.is_Integer for value in self.region.solved.fixed.values() for x in value.atoms(sp.Pow)
+        ):
+            reach = min(reach, ROOT_REACH)
+        sides = form.sides if form.operator[0] == "<" else sp.Tuple(form.right, form.left)
+        most, affordable = effort.valleys / VALLEY_POINTS, partial(is_affordable, sides, large=True)
+        valleys = Valleys(self.region, Margins(self.region, sides, affordable, effort.bits, most), reach)
+        for point in islice(valleys.failures(effort.valleys), VALLEY_FAILURES):
+            self.attempt(form, point, deep=True)
+        with suppress(OutOfWork), work_limit(4 * most):  # so that the verdict says how far the search went
+            for point in valleys.furthest():
+                self.probe(replace(form, digits=max(form.digits, effort.bits // 4)), point)
 
     def _try_grid(self, form: Relation) -> None:
         """Widen the region to the magnitudes that suit the relation, and try points all over it."""
@@ -154,16 +196,12 @@ class Search(Evidence):
         elif point := self.region.moved(vanishing.point, {vanishing.x: value}):
             self.try_equality(form, point)
 
-    def _go_far(self, form: Relation, local: LocalSearch) -> None:
-        """Walk by near-periods; and scale the symbols together, which shows a tail bound's wrong rate."""
+    def _line_up_sines(self, form: Relation, local: LocalSearch) -> None:
+        """Walk by near-periods, which lines up sines that have no common period."""
         simple = [trial for trial in self.trials if trial.margin > 0 and has_small_height(trial.point)]
         simple.sort(key=lambda trial: trial.margin)
         for x, start in product(self.region.symbols, simple[:2]):
             local.walk(start, x, near_periods(form.sides, x, start.point, x in form.where.integers))
-        for ray in self.region.rays([trial.point for trial in simple], RAYS):
-            for point in ray:
-                if not ((trial := self.probe(form, point)) and trial.relative < RAY_MARGIN):
-                    break
 
     def _try_global_minimum(self, form: Relation) -> None:
         """Try the margin's minimum as branch and bound finds it, which no narrow dip escapes."""

@@ -20,6 +20,7 @@ from symgm.functions.engines import SIGNS
 from symgm.heuristics.estimate import approximate
 from symgm.heuristics.search.local_search import Trial
 from symgm.heuristics.search.simple_numbers import has_small_height
+from symgm.numeric.enclose import ball_at
 from symgm.numeric.exact import Point
 from symgm.numeric.truth import allows, holds
 
@@ -32,6 +33,7 @@ MARGIN_DIGITS = 12  # to which the sides of an inequality are first compared
 WITNESS_DIGITS, ESTIMATE_DIGITS = 10, 20  # further digits to confirm a difference, and one that is estimated
 WRITTEN_TRIES = 6  # points at which the formulas as written may be tried, if the search used other forms
 LONGEST_SUM = 2000  # that is added up where its closed form has no value
+LONG_WITNESS = 20_000  # terms, beyond which a shorter counterexample is sought before one is verified
 ALWAYS_TRIED = 3  # points, even if their special functions have huge orders
 
 
@@ -53,6 +55,9 @@ class Evidence:
         self.unresolved: Point | None = None  # where it seemed to fail, which could not be shown
         self.certified = True  # whether no trial rests on an estimate
         self.costliest = 0  # the most work that a trial has taken
+        self.tries_large_orders = False
+        # While this is a list, it takes the failures that would need very long sums to be verified.
+        self.postponed: list[tuple[Point, Difference]] | None = None
         self._has_written_value = False
 
     def attempt(self, form: Relation, point: Point, deep: bool = False) -> Trial | None:
@@ -63,7 +68,9 @@ class Evidence:
         if any(isinstance(error, OutOfWork) and point == costly for costly, error in self.failures):
             return None
         try:
-            if len(self.trials) >= ALWAYS_TRIED and not is_affordable(form.sides, point):
+            if len(self.trials) >= ALWAYS_TRIED and not is_affordable(
+                form.sides, lambda x: ball_at(x, point, 64).ball, self.tries_large_orders
+            ):
                 return None
             found = self._measure(form, point, deep)
         except NO_VALUE as error:
@@ -97,6 +104,12 @@ class Evidence:
             if self._is_broken(found := self._resolve_tie(form, point, is_suspect=True)):
                 self._verify(point, found)
 
+    def verify_postponed(self) -> None:
+        """Verify the postponed failure that has the shortest sums, and postpone no more."""
+        postponed, self.postponed = self.postponed, None
+        if postponed:
+            self._verify(*min(postponed, key=lambda failure: self._length(failure[0])))
+
     def require_as_written(self) -> None:
         """Raise NotComputed unless the formulas as written bear out the relation at some point."""
         points, first = [trial.point for trial in self.trials] or [self.unresolved or {}], len(self.failures)
@@ -106,6 +119,12 @@ class Evidence:
         if not self._has_written_value:
             cause = f": {self.failures[-1][1]}" if self.failures[first:] else ""
             raise NotComputed(f"the formulas could be evaluated only in a rewritten form{cause}")
+
+    def _length(self, point: Point) -> int:
+        """Return the largest value of a symbol in the limits of the sums and products as written."""
+        limits = (limit for node in self.claim.sides.atoms(sp.Sum, sp.Product) for limit in node.limits)
+        values = (point.get(x, sp.S.Zero) for limit in limits for x in limit.free_symbols)
+        return max((abs(value.p) for value in values if value.is_Integer), default=0)
 
     def _is_broken(self, found: Difference) -> bool:
         return found.sign not in SIGNS[self.claim.operator] and (found.sign != 0 or found.exact)
@@ -144,6 +163,9 @@ class Evidence:
 
     def _verify(self, point: Point, seen: Difference) -> None:
         """Refute if the formulas as written show the same. An estimate must recur at a higher precision."""
+        if self.postponed is not None and self._length(point) > LONG_WITNESS:
+            self.postponed.append((point, seen))
+            return
         claim, deep = self.claim, seen.sign != 0
         with suppress(*NO_VALUE), work_limit(WITNESS_WORK):
             stated = (need for need in claim.where.relations if need.free_symbols <= point.keys())

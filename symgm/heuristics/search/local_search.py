@@ -1,14 +1,13 @@
 """Local minimization of an inequality's margin, since it may fail only in a narrow window.
 
 From several starts, one symbol at a time runs through its candidates (coordinate descent). Each local minimum
-is narrowed by golden-section search, and each edge of the domain is approached by bisection. A valley that
-follows no axis is then followed by the simplex method of Nelder and Mead (1965). The margin is minimized both
-as it is and relative to the sides, since either can hide a minimum of the other. All points are exact.
+is narrowed by golden-section search, and each edge of the domain is approached by bisection. The margin is
+minimized both as it is and relative to the sides, since either can hide a minimum of the other.
+All points are exact. A valley that follows no axis is left to valleys.py.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice, pairwise
-from math import exp, inf
 from typing import NamedTuple
 
 import sympy as sp
@@ -27,7 +26,6 @@ FLAT = 1.01  # a minimum is narrow enough once its neighbours are within this fa
 VANISHING = 1e-8  # a margin that has fallen by this factor seems to reach 0
 GAIN = 0.8  # sweeps go on while each lowers the margin by this factor
 SHORT_SWEEP = 4  # candidates for each symbol
-SIMPLEX_STEP, SIMPLEX_REACH, SIMPLEX_GRID = 0.2, 20, 2**40  # first edge; largest coordinate; denominator
 
 
 class Trial(NamedTuple):
@@ -68,13 +66,9 @@ class LocalSearch:
             ties = [trial for trial in simple if trial.margin == 0]
             starts = [_lowest(simple), *ties[:1], _lowest(trials), simple[0]]
             ends = [self._sweep(start, share // len(symbols) + SHORT_SWEEP) for start in starts]
-            middle = {
-                x: to_rational(sum((rational(t.point[x]) for t in simple), fmpq()) / len(simple))
-                for x in symbols
-            }
-            self.budget = max(self.budget, 0) + 4 * share
+            self.budget = max(self.budget, 0) + 2 * share
             for end in (ends[0], _lowest(ends[1:])):
-                self._sweeps(self._simplex(self._sweeps(end), middle, share))
+                self._sweeps(end)
         return self.vanishing
 
     def walk(self, start: Trial, x: sp.Symbol, rounds: Iterable[Sequence[fmpq]]) -> None:
@@ -92,16 +86,6 @@ class LocalSearch:
         self.budget -= 1
         moved = self.region.moved(point, values)
         return None if moved is None else self.attempt(moved)
-
-    def _towards(self, goal: Point, inside: Point) -> Point:
-        """Return the goal, or the last allowed values on the way to it, so that a curved edge is followed."""
-        if self.region.moved(inside, goal) or not self.region.moved(inside, {}):
-            return goal
-        near, far = {x: inside[x] for x in goal}, goal
-        for _ in range(BISECTIONS):
-            middle = {x: (near[x] + far[x]) / 2 for x in goal}
-            near, far = (middle, far) if self.region.moved(inside, middle) else (near, middle)
-        return near
 
     def _sweeps(self, start: Trial) -> Trial:
         """Repeat short sweeps for as long as they gain much."""
@@ -169,40 +153,6 @@ class LocalSearch:
         if b.by(measure) < VANISHING * depth and not whole:
             self.vanishing.append(VanishingMargin(b.point, x, arb(low).union(arb(high))))
         return b
-
-    def _simplex(self, start: Trial, inside: Point, count: int) -> Trial:
-        """Run Nelder–Mead on the logarithms of the factors by which the real symbols move."""
-        whole = self.region.where.integers & start.point.keys()
-        symbols = [x for x in self.region.symbols if x not in whole and start.point[x] != 0]
-        found, stop = [start], self.budget - count
-
-        def vertex(logs: list[float]) -> tuple[float, list[float]]:
-            factors = (
-                sp.Rational(round(exp(min(t, SIMPLEX_REACH)) * SIMPLEX_GRID), SIMPLEX_GRID) for t in logs
-            )
-            goal = {x: start.point[x] * f for x, f in zip(symbols, factors, strict=True)}
-            allowed = self._towards(goal, {**start.point, **{x: inside[x] for x in goal}})
-            trial = self._move(start.point, allowed)
-            found.extend(filter(None, [trial]))
-            return float(trial.relative.log()) if trial and trial.margin > 0 else inf, logs
-
-        def along(origin: list[float], end: list[float], t: float) -> tuple[float, list[float]]:
-            return vertex([a + t * (b - a) for a, b in zip(origin, end, strict=True)])
-
-        n = len(symbols)
-        simplex = (
-            [vertex([-SIMPLEX_STEP * (i == j) for j in range(n)]) for i in range(n + 1)] if n > 1 else []
-        )
-        while simplex and self.budget > stop:
-            *kept, (worst, far) = sorted(simplex)
-            center = [sum(logs[j] for _, logs in kept) / n for j in range(n)]
-
-            new = along(center, far, -1)
-            if not kept[0] <= new < kept[-1]:
-                new = min(new, along(center, far, -2)) if new < kept[0] else along(center, far, 0.5)
-            shrunk = (along(kept[0][1], logs, 0.5) for _, logs in [*kept[1:], (worst, far)])
-            simplex = [*kept, new] if new[0] < worst else [kept[0], *shrunk]
-        return _lowest(found)
 
 
 def _lowest(trials: Iterable[Trial]) -> Trial:

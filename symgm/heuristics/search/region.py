@@ -7,7 +7,6 @@ of the claim's linear and quadratic parts, since kinks, peaks, poles and cases o
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import islice, pairwise, product, zip_longest
 from random import Random
 from typing import NamedTuple
@@ -33,7 +32,6 @@ MAX_DEGENERATE = 20_000  # the size of a value at which a sum or an integral deg
 MAX_EXPONENT = 2000  # the binary exponent of a bound or a critical point
 DRAWS, SPARE_DRAWS = 8, 100  # random draws for each point that is asked for, and besides those
 CRITICAL_CHANCE, DIAGONAL_CHANCE = 0.2, 0.1  # that a draw includes critical points, or repeats a coordinate
-RAY_FACTORS = (4, 16, 64, 256, 1024)
 _STEPS = [fmpq(n, 2) for n in range(1, 13)] + [fmpq(1, 3), fmpq(1, 4), fmpq(3, 4), fmpq(7, 3), fmpq(8)]
 _WHOLE_STEPS = [fmpq(n) for n in range(1, 41)]
 _SHARES = [fmpq(n, 20) for n in range(1, 20)] + [fmpq(1, 3), fmpq(2, 3)]  # of a bounded range
@@ -89,9 +87,7 @@ class SearchRegion:
         self.symbols, self.where = self.solved.free, self.solved.where
         self._bounds = {x: list(self.where.bounds_on(x)) for x in self.symbols}
         parts = list(dict.fromkeys(kinks(sp.Tuple(*self.where.relations, *formulas), sums=True)))
-        self._critical = {
-            x: list(islice(special_values(parts, x), MAX_CRITICAL_POINTS)) for x in self.symbols
-        }
+        self.critical = {x: list(islice(special_values(parts, x), MAX_CRITICAL_POINTS)) for x in self.symbols}
         self._scales = [fmpq(10) ** (sign * n) for n in decades for sign in (1, -1)]
         if len(decades) > 3:
             self._scales += [m * fmpq(10) ** n for n in range(-3, 4) for m in _MANTISSAS]
@@ -120,9 +116,7 @@ class SearchRegion:
         for start in self.points(1) if len(self.symbols) > 1 else ():
             step = min(self._scales)
             edges = [[(x, self.number(v)) for v in self._span(x, start).edges(step)] for x in self.symbols]
-            critical = [
-                [(x, v) for v in self._critical[x] if v.is_number and v.is_real] for x in self.symbols
-            ]
+            critical = [[(x, v) for v in self.critical[x] if v.is_number and v.is_real] for x in self.symbols]
             moves = [[move] for moves in edges for move in moves]
             for choices in (edges, critical):
                 moves += map(list, islice(product(*filter(None, choices)), count))
@@ -140,19 +134,6 @@ class SearchRegion:
                     moves += [(x, value + step) for step in ((0, 1, -1, 2) if is_remote else (0,))]
             moved = (self.moved(start, {x: self.number(value)}) for x, value in dict.fromkeys(moves))
             yield from islice(filter(None, moved), count)
-
-    def rays(self, starts: Iterable[Point], count: int) -> Iterator[Iterator[Point]]:
-        """Yield up to `count` rays from the starts, on which all unbounded or all whole symbols grow."""
-        seen: set[frozenset[tuple[sp.Symbol, sp.Expr]]] = set()
-        for start in starts if len(self.symbols) > 1 else ():
-            spans = {x: self._span(x, {}) for x in self.symbols if start[x].is_Rational and start[x]}
-            free = [x for x, span in spans.items() if (span.high if start[x] > 0 else span.low) is None]
-            for group in filter(None, (free, [x for x in free if x in self.where.integers])):
-                key = frozenset((x, start[x] / start[group[0]] if x in group else start[x]) for x in start)
-                if key not in seen and len(seen) < count:
-                    seen.add(key)
-                    moves = [{x: start[x] * factor for x in group} for factor in RAY_FACTORS]
-                    yield filter(None, map(partial(self.moved, start), moves))
 
     def complete(self, point: Point) -> Point | None:
         """Return the point with the fixed symbols' values added, or None if it is not allowed."""
@@ -177,7 +158,7 @@ class SearchRegion:
             self._grids[key] = span.select([*first, *_coarse_first(spread)])
         if not critical:
             return self._grids[key]
-        known = (root for root in self._critical[x] if root.free_symbols <= point.keys() - {x})
+        known = (root for root in self.critical[x] if root.free_symbols <= point.keys() - {x})
         roots = sorted(v for root in known if (v := self._fraction(root, point, apart=True)) is not None)
         between = [self._between(a, b) for a, b in pairwise(roots)]
         nearby = [root + step for step in ((1, -1) if span.whole else _NEARBY) for root in roots]
