@@ -6,6 +6,7 @@ from random import Random
 import mpmath
 import pytest
 import sympy as sp
+from flint import arb
 from mpmath import binomial, exp, gammainc, log, mpf, sin, sqrt
 
 from symgm.claims.counterexample import Search
@@ -13,6 +14,8 @@ from symgm.claims.evidence import Counterexample
 from symgm.claims.relation import Relation
 from symgm.formula.general.read import parse_claim
 from symgm.heuristics.search.coordinates import coordinate_systems, point_at
+from symgm.heuristics.search.long_sums import quick_value
+from symgm.precision import working_precision
 
 
 def search_for(claim, where):
@@ -46,6 +49,11 @@ FALSE = {
         "Sum(binomial(n,k)*p^k*(1-p)^(n-k)/(k+1),(k,0,n)) < 0.99999/((n+1)*p)",
         "n integer, n>=1, 0<p<1/1000",
         lambda n, p: 1000 * p < 1 and (1 - p) ** (n + 1) < 1e-5,
+    ),
+    "after a hundred million terms": (
+        "Sum(1/(k^2+x^2),(k,1,n)) < 1.5707/x",
+        "n integer, n>=1, x>0",
+        lambda n, x: (mpmath.psi(0, 1 + 1j * x) - mpmath.psi(0, n + 1 + 1j * x)).imag > 1.5707,
     ),
     "at a large order": (
         "uppergamma(a,a-0.333333)/gamma(a) > 1/2",
@@ -95,6 +103,19 @@ def test_a_true_inequality_survives_and_is_followed_far(claim, where):
     search.try_everything()
     assert search.unresolved is None
     assert any(abs(x) > 10**9 for trial in search.trials for x in trial.point.values())
+
+
+@pytest.mark.parametrize("n", [1, 300, 12_345, 10**9 + 7, 10**25])
+def test_quick_sums_agree_with_closed_forms(n):
+    k = sp.Symbol("k")
+    with working_precision(128):
+        for node, value in [
+            (sp.Sum(1 / k, (k, 1, n)), arb(n + 1).digamma() + arb.const_euler()),
+            (sp.Sum(k * (n - k), (k, 0, n)), arb(n**3 - n) / 6),
+            (sp.Product(1 + 1 / k, (k, 1, n)), arb(n + 1)),
+        ]:
+            found = quick_value(node, {})
+            assert found.overlaps(value) and found.rel_accuracy_bits() > 25
 
 
 def test_coordinates_keep_within_linear_conditions_in_every_order():

@@ -6,6 +6,7 @@ the relative change in one constant or one term that would break the inequality 
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from math import inf
 from typing import Any
 
@@ -16,6 +17,7 @@ from symgm.budget import spend, work_limit
 from symgm.errors import NO_VALUE, OutOfWork
 from symgm.formula.literal import add, literal, multiply
 from symgm.heuristics.estimate import estimating
+from symgm.heuristics.search.long_sums import quick_value
 from symgm.heuristics.search.region import SearchRegion
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.cost import evaluation_cost
@@ -63,7 +65,7 @@ class Margins:
         if is_costly or not all(x.is_finite() for x in point):
             return UNKNOWN
         try:
-            with work_limit(self._most_work), estimating():
+            with work_limit(self._most_work), replace(estimating(), value=quick_value):
                 for bits in precisions(self._bits, self._most_bits):
                     with working_precision(bits):
                         if (found := self._measure(point, nudged)) is not None:
