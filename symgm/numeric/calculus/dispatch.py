@@ -3,6 +3,7 @@
 docs/calculus.md says which of them are proven. For the others, the methods turn to `fallback.estimators`.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import product
 
@@ -22,12 +23,19 @@ from symgm.numeric.calculus.summation import product_of, sum_of
 from symgm.numeric.calculus.suprema import argmax, shown_positive, supremum
 from symgm.numeric.models.exact_constants import at_working_precision, ball, is_infinite
 from symgm.numeric.route import Balls, SelfEnclosing, require_no_hidden_jumps
+from symgm.numeric.uniform.nested import nested_value
 from symgm.precision import working_precision
 
 RETRY_BITS = 300  # added once, where a pole cannot be told from a spike, or one peak from another
 
-_METHODS = {"Integral": integral, "Sum": sum_of, "Product": product_of, "Sup": supremum, "Argmax": argmax}
-_METHODS["Root"] = root
+_METHODS: dict[str, Callable[[Piece, sp.Symbol, Balls], arb]] = {
+    "Integral": integral,
+    "Sum": sum_of,
+    "Product": product_of,
+    "Sup": supremum,
+    "Argmax": argmax,
+    "Root": root,
+}
 
 
 class Infinite(Divergent):
@@ -56,6 +64,8 @@ def node_value(node: sp.Expr, point: Balls) -> arb:
     if knows_its_peak and (found := node.function.extremum(node, point)) is not None:
         return found
     piece, x = operands(node, point)
+    if name in ("Integral", "Sum") and (value := nested_value(node, piece, x, point)) is not None:
+        return value
     try:
         value = _METHODS[name](piece, x, point)
     except PrecisionTooLow:

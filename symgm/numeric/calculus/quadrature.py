@@ -7,7 +7,7 @@ and Approximation Practice, Theorem 19.3). Towards an end the variable is log u,
 singularities are smooth and all scales look alike.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from math import ceil
@@ -44,7 +44,16 @@ DEEPEST_OSCILLATING, LONGEST_OSCILLATING = 100, 60  # up to this depth, so many 
 Nodes = Sequence[tuple[arb, arb]]  # the positive nodes of a symmetric rule on [−1, 1], with their weights
 
 
-def integral(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
+def plain_subranges(piece: Piece, x: sp.Symbol, point: Balls) -> list[Subrange]:
+    """Return the first subranges of a piece between breakpoints."""
+    if has_opaque_parts(piece.expr, x):
+        return estimators().integral(piece, x, point)
+    return [each for curve, far in segments(piece, x, point) for each in Panel.cover(curve, far)]
+
+
+def integral(
+    piece: Piece, x: sp.Symbol, point: Balls, subranges: Callable[..., list[Subrange]] = plain_subranges
+) -> arb:
     """Return the integral over x, whose limits may be in either order; ±∞ if it certainly tends there."""
     expr, low, high = piece
     direction = gap_sign(high, low, point)
@@ -56,14 +65,8 @@ def integral(piece: Piece, x: sp.Symbol, point: Balls) -> arb:
     parts = list(pieces(piece if direction > 0 else Piece(expr, high, low), x, point))
     if any(part.expr is sp.nan for part in parts):  # no branch of a Piecewise applies
         raise Undefined("the integrand is undefined, or not real, on a part of the range")
-    value = adaptive_total([each for part in parts for each in _subranges(part, x, point)], "integral")
+    value = adaptive_total([each for part in parts for each in subranges(part, x, point)], "integral")
     return arb(0) if value.is_finite() and value.contains(0) and _is_odd(piece, x) else direction * value
-
-
-def _subranges(piece: Piece, x: sp.Symbol, point: Balls) -> list[Subrange]:
-    if has_opaque_parts(piece.expr, x):
-        return estimators().integral(piece, x, point)
-    return [each for curve, far in segments(piece, x, point) for each in Panel.cover(curve, far)]
 
 
 def _is_odd(piece: Piece, x: sp.Symbol) -> bool:
@@ -129,13 +132,19 @@ class Panel:
         value = self.curve.uncounted(u := self.u(y), opaque)
         return value if self.base is None else value * u
 
-    def on_box(self, offsets: acb) -> acb:
-        """Return the range of the same on a complex box around the centre; NaN unless it is analytic."""
+    def u_on_box(self, offsets: acb) -> Box:
+        if self.base is None:
+            return Box(offsets, 0, offsets + self.centre)
+        return Box(offsets, 1, acb(self.u(self.centre)))
+
+    def on_box(self, offsets: acb, curve: Univariate | None = None, opaque: Sequence[acb] = ()) -> acb:
+        """Return the range of the same on a complex box around the centre; NaN unless it is analytic.
+
+        Another `curve` on the same path may be given, with the ranges of its `opaque` parts.
+        """
         with suppress(Inconclusive), working_precision(self.bits):
-            if self.base is None:
-                return self.curve.enclose(Box(offsets, 0, offsets + self.centre), self.opaque).values()
-            u = Box(offsets, 1, acb(self.u(self.centre)))
-            return (self.curve.enclose(u, self.opaque) * u).values()
+            function = (curve or self.curve).enclose(u := self.u_on_box(offsets), opaque or self.opaque)
+            return (function if self.base is None else function * u).values()
         return acb(arb.nan())
 
     def by_rule(self, rule: Nodes) -> arb:

@@ -12,7 +12,7 @@ from itertools import repeat, tee, zip_longest
 from typing import Any, Generic, TypeVar
 
 import sympy as sp
-from flint import arb, ctx, fmpq
+from flint import acb, arb, ctx, fmpq
 
 from symgm.budget import spend
 from symgm.errors import NotComputed, Undefined
@@ -230,7 +230,7 @@ class Univariate:
         xs = xs if self.start == 0 else map(arb(self.start).__add__, xs)
         return map(self.outline.real, xs, offsets, *map(repeat, self.balls))
 
-    def enclose(self, u: Enclosing, opaque: Sequence[arb] = ()) -> Any:
+    def enclose(self, u: Enclosing, opaque: Sequence[arb | acb] = ()) -> Any:
         """Return the function in the arithmetic of `u`, given the ranges of the opaque parts."""
         spend(3 * self.cost + self.outline.overhead)
         offset = u if self.unit == 1 else u * self.unit

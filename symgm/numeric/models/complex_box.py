@@ -13,6 +13,7 @@ from symgm.functions import RECORDS
 from symgm.functions.engines import Enclosing, Inconclusive, Number, is_integer
 from symgm.numeric.domains import is_analytic
 from symgm.numeric.models.arithmetic import sum_of_exponents
+from symgm.numeric.models.wide_boxes import box_exp, box_power, box_product
 
 NARROW_BITS = 30  # the accuracy from which an exponent's own rest counts as a constant
 
@@ -30,7 +31,11 @@ class Box(Enclosing):
     def values(self, slope: Any = 0) -> acb:
         """Return the function divided by exp(slope·d)."""
         box = self if self.exponent is None else self.over(None)
-        return box.rest if box.slope == slope else box.rest * (box.offsets * (box.slope - slope)).exp()
+        return (
+            box.rest
+            if box.slope == slope
+            else box_product(box.rest, box_exp(box.offsets * (box.slope - slope)))
+        )
 
     def over(self, exponent: "Box | None") -> "Box":
         """Return the function divided by exp(exponent), with the rest of its exponential multiplied in."""
@@ -43,7 +48,7 @@ class Box(Enclosing):
                 error = arb(0, reach * (reach + 2.0 ** (2 - NARROW_BITS)))  # with the width of the rest
                 rest = (left.rest * acb(1 + error, error)).exp()
                 return Box(self.offsets, self.slope + left.rest.real * left.slope, self.rest * rest)
-        return Box(self.offsets, self.slope, self.rest * left.values().exp())
+        return Box(self.offsets, self.slope, box_product(self.rest, box_exp(left.values())))
 
     def size(self) -> arb:
         """Return about the logarithm of the largest value, but for the slope."""
@@ -70,7 +75,7 @@ class Box(Enclosing):
     def __mul__(self, other: Any) -> "Box":
         if type(other) is Box:
             return self.times(other)
-        return Box(self.offsets, self.slope, self.rest * other, self.exponent)
+        return Box(self.offsets, self.slope, box_product(self.rest, acb(other)), self.exponent)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -93,15 +98,12 @@ class Box(Enclosing):
 
     def times(self, other: "Box") -> "Box":
         exponent = sum_of_exponents(self.exponent, other.exponent)
-        return Box(self.offsets, self.slope + other.slope, self.rest * other.rest, exponent)
+        return Box(self.offsets, self.slope + other.slope, box_product(self.rest, other.rest), exponent)
 
     def power(self, exponent: Number) -> "Box":
         if not (is_integer(exponent) or self.rest.real > 0):
             raise Inconclusive
-        if is_integer(exponent) and exponent < 0:  # the box of a power may hold 0 where the base's does not
-            rest = 1 / self.rest if exponent == -1 else (1 / self.rest) ** acb(-exponent)
-        else:
-            rest = self.rest ** acb(exponent)
+        rest = box_power(self.rest, exponent)
         return Box(self.offsets, self.slope * arb(exponent), rest, self.exponent and self.exponent * exponent)
 
     def exp(self) -> "Box":

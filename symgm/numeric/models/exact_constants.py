@@ -20,6 +20,7 @@ from symgm.functions.engines import Number, is_integer, sign_of
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.cost import evaluation_cost
 from symgm.numeric.exact import exactly_at
+from symgm.numeric.models.wide_boxes import WIDE_BITS
 from symgm.numeric.route import Balls
 from symgm.precision import RationalBall
 
@@ -140,7 +141,9 @@ def exact_log(number: Number) -> Number:
 
 def exact_power(base: Number, exponent: Number) -> Number:
     """Return the power, exactly if the base is one product and the exponent a short rational."""
-    ball, weights = arb(base) ** exponent, _weights(base)
+    ball, weights = arb(base), _weights(base)
+    is_wide = ball.rel_accuracy_bits() <= WIDE_BITS and not ball.contains(0)  # then it is monotone
+    ball = (ball.lower() ** exponent).union(ball.upper() ** exponent) if is_wide else ball**exponent
     if not (weights and len(weights) == 1 and _is_short(exponent) and ball.is_finite()):
         return exact_if_known(ball)
     [(factors, weight)] = weights.items()

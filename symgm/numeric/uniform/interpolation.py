@@ -5,7 +5,7 @@ polynomial through n such points errs by at most 4·M/((ρ − 1)·ρ^(n − 1))
 Approximation Practice, Theorems 4.1 and 8.2; the aliasing is the same for the points of the first kind).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from math import ceil, inf
@@ -17,6 +17,7 @@ from flint import acb, arb, arb_mat, arb_poly, ctx, fmpq, fmpz_poly
 from symgm.budget import spend
 from symgm.functions.engines import Inconclusive
 from symgm.numeric.calculus.refine import tolerance_for
+from symgm.numeric.models.complex_box import Box
 from symgm.numeric.models.exact_constants import log2
 from symgm.numeric.uniform.weighted_sum import UniformRule
 from symgm.precision import working_precision
@@ -76,14 +77,14 @@ def in_powers(coefficients: Sequence[arb], negligible: arb) -> arb_poly:
         return sum(terms, arb_poly([arb(0, error.upper())]))
 
 
-def _fewest_points(on_box: Callable[[acb], acb], stretch: Stretch, tolerance: arb) -> tuple[float, arb]:
+def _fewest_points(rule: UniformRule, stretch: Stretch, tolerance: arb) -> tuple[float, arb]:
     """Return a number of points that interpolates within the tolerance, or ∞, and the bound on its error."""
     best = inf, arb.nan()
     with suppress(Inconclusive):
         for rho in ELLIPSES:
             axes = ((stretch.radius * fmpq(rho * rho + sign, 2 * rho)).upper() for sign in (1, -1))
             box = acb(*(arb(0, axis) for axis in axes)) + stretch.centre
-            size = on_box(box).abs_upper() * fmpq(4 * rho, rho - 1)
+            size = rule.on_box(Box(acb(0), 0, box)).abs_upper() * fmpq(4 * rho, rho - 1)
             if not (least := (log2(size) - log2(tolerance)) / float_log2(rho)) < best[0] - 2:
                 break
             best = (count := 2 * ceil(max(least, 1) / 2)), (size / arb(rho) ** count).upper()
@@ -96,7 +97,7 @@ def values_along(rule: UniformRule, xs: Sequence[arb]) -> list[arb]:
         sizes = [rule.weighted_sum([xs[k * (len(xs) - 1) // 2]]).abs_upper() for k in range(3)]
         stretch, count, tolerance = Stretch.around(xs), inf, tolerance_for(min(sizes))
         if all(size < min(sizes) * 2**WIDEST_BITS for size in sizes) and stretch.radius > 0:
-            count, error = _fewest_points(rule.on_box, stretch, tolerance)
+            count, error = _fewest_points(rule, stretch, tolerance)
         if count <= min(MOST_POINTS, len(xs) / SAVING):
             with working_precision(ctx.prec + GUARD_BITS):
                 values = [rule.weighted_sum([x]) for x in stretch.points(int(count))]

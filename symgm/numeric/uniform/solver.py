@@ -14,7 +14,7 @@ from symgm.errors import NO_VALUE
 from symgm.formula.nodes import Argmax, Root, Sup
 from symgm.numeric.calculus.operands import operands
 from symgm.numeric.calculus.refine import tolerance_for
-from symgm.numeric.models.exact_constants import ball
+from symgm.numeric.models.exact_constants import ball, scale_bits
 from symgm.numeric.route import Balls
 from symgm.numeric.uniform.integrals import integral_rule
 from symgm.numeric.uniform.interpolation import values_along
@@ -78,9 +78,16 @@ def _by_rule(rule: UniformRule, varying: tuple[sp.Symbol, ...], point: Points, _
     )
 
 
+def rough_value(node: sp.Expr, point: Balls, extra_bits: int = 0) -> arb:
+    """Return a few bits of the value by the route in force. A small number in it may cancel as many more."""
+    bits = ROUGH_BITS + extra_bits + min(scale_bits(node, point), ctx.prec)
+    with work_limit(WORK_A_BIT * ctx.prec), working_precision(bits):
+        return ball(node, point)
+
+
 def rough_size(node: sp.Expr, point: Balls) -> arb | None:
-    """Return about the absolute value at a point, by the route in force; None if it is 0 or not found."""
-    with suppress(*NO_VALUE), working_precision(ROUGH_BITS):
-        if (value := ball(node, point)).is_finite() and not value.is_zero():
+    """Return about the absolute value at a point; None if it is 0 or is not found."""
+    with suppress(*NO_VALUE):
+        if (value := rough_value(node, point)).is_finite() and not value.is_zero():
             return value.abs_upper()
     return None

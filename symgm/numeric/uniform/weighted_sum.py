@@ -118,11 +118,11 @@ class WeightedSum:
         outer, mixed = self.stages.each_time(*values, *self.fixed)
         return outer * sum(map(operator.mul, self.weights, spread(mixed, len(self.weights))))
 
-    def on_box(self, box: acb) -> acb:
+    def on_box(self, z: Box) -> acb:
         """Return the range for all values of the one parameter in a box. It is analytic there."""
         if not self.stages.on_boxes:
             raise Inconclusive
-        (outer, mixed), z = self.stages.on_boxes, Box(acb(0), 0, box)
+        outer, mixed = self.stages.on_boxes
 
         def part(start: int, stop: int) -> acb:
             spend(PER_BOX * self.cost // len(self.weights))
@@ -167,9 +167,9 @@ class UniformRule(NamedTuple):
         """Return the value without the `rest`."""
         return sum((part(values) for part in self.parts), arb(0))
 
-    def on_box(self, box: acb) -> acb:
+    def on_box(self, z: Box) -> acb:
         """Return its range on a box of the one parameter. Raise Inconclusive unless it is analytic."""
-        return sum((part.on_box(box) for part in self.parts), acb(0))
+        return sum((part.on_box(z) for part in self.parts), acb(0))
 
 
 NO_NODES = UniformRule((), arb(0))

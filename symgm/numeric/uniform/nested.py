@@ -1,0 +1,170 @@
+"""Double integrals and sums, with a proven error.
+
+On each panel of the outer integral, its variable is a parameter of the inner one. So that becomes a weighted
+sum, which is analytic, plus a small rest, and the panel's own error is bounded as for any closed form. The
+terms of an outer sum are taken one by one. The outer ends are bounded by a majorant.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import sympy as sp
+from flint import acb, arb, ctx, fmpq
+
+from symgm.budget import MILLION, work_limit
+from symgm.errors import NO_VALUE
+from symgm.functions.engines import SIGNED, Inconclusive, inconclusive
+from symgm.numeric.calculus.breakpoints import Piece, segments
+from symgm.numeric.calculus.quadrature import NARROW, Panel, integral, plain_subranges
+from symgm.numeric.calculus.refine import Subrange, tolerance_for
+from symgm.numeric.calculus.summation import SHORT, Terms, runs_of_terms, whole_limits
+from symgm.numeric.calculus.tails import BOUND_LENGTH, Tail
+from symgm.numeric.calculus.univariate import Univariate
+from symgm.numeric.models.exact_constants import log2
+from symgm.numeric.route import Balls, Route, current_route
+from symgm.numeric.uniform.integrals import BoundedEnd
+from symgm.numeric.uniform.interpolation import Stretch
+from symgm.numeric.uniform.majorant import Span, majorant
+from symgm.numeric.uniform.solver import rough_value, rule_for
+from symgm.precision import working_precision
+
+WORK_AT_128_BITS = 12 * MILLION  # after which the value is left to an estimate; it grows as the square
+INNER_BITS = 24  # by which an inner value is more accurate than the panel needs
+PANEL_WORK = 2000  # for each bit: the most that one inner rule may take
+MOST_OUTER_TERMS = 4096  # of a series
+LEEWAY = 16  # an inner value's range is widened by this part of its size, which bounds the slope in it
+
+
+def nested_value(node: sp.Expr, piece: Piece, x: sp.Symbol, point: Balls) -> arb | None:
+    """Return the value if the function holds integrals or sums that depend on x, and there is a proof."""
+    inner = Univariate(piece.expr, x, point).opaque if piece.expr.has(sp.Integral, sp.Sum) else ()
+    if not inner or not all(
+        isinstance(part, sp.Integral | sp.Sum) and len(part.limits) == 1 for part in inner
+    ):
+        return None
+    if isinstance(node, sp.Sum) and not sp.Tuple(piece.low, piece.high).has(sp.oo, -sp.oo):
+        return None  # its terms are simply added
+    without_estimators = Route(current_route().value)
+    with suppress(*NO_VALUE), without_estimators, work_limit(WORK_AT_128_BITS * (ctx.prec / 128) ** 2):
+        if isinstance(node, sp.Integral):
+            return integral(piece, x, point, _subranges)
+        runs = runs_of_terms(piece, x, point, *whole_limits(piece, point, "sum") or inconclusive())
+        return sum(
+            (terms.finite(a, b) if b is not None else _series(terms, a) for terms, a, b in runs), arb(0)
+        )
+    return None
+
+
+def _series(terms: Terms, first: int) -> arb:
+    curve, stop = terms.curve, max(SHORT // 2, first + 1)
+    span = Span(sp.S(stop), sp.oo, True) if terms.direction > 0 else Span(-sp.oo, sp.S(-stop), True)
+    tail = Tail(curve.along(majorant(curve.expr, curve.x, span, curve.point)), True, discrete=True)
+    total = terms.one_by_one(first, stop - 1)
+    if not abs(tail.beyond(arb(stop + MOST_OUTER_TERMS), BOUND_LENGTH)) <= tolerance_for(total):
+        raise Inconclusive
+    while not abs(rest := tail.beyond(arb(stop), BOUND_LENGTH)) <= tolerance_for(total):
+        if stop > first + 2 * MOST_OUTER_TERMS:
+            raise Inconclusive
+        total, stop = total + terms.one_by_one(stop, stop + stop // 2 - 1), stop + stop // 2
+    return total + SIGNED * rest
+
+
+class _Majorant(Univariate):
+    """A bound on the `function` along its segment. It is NaN if none was found."""
+
+    def __init__(self, function: Univariate, bound: sp.Expr) -> None:
+        super().__init__(bound, function.x, function.point, function.origin, function.unit)
+        self.function = function
+
+
+def _subranges(piece: Piece, x: sp.Symbol, point: Balls) -> list[Subrange]:
+    halves, bound = segments(piece, x, point), sp.nan
+    if not halves[0].curve.opaque:
+        return plain_subranges(piece, x, point)
+    with suppress(*NO_VALUE):
+        bound = majorant(piece.expr, x, Span(piece.low, piece.high, False), point)
+    found = list[Subrange]()
+    for curve, far in halves:
+        bounded = _Majorant(curve, bound)
+        found += (
+            _OuterPanel.toward_end(bounded, True, fmpq(1))
+            if far
+            else [_OuterPanel(bounded, fmpq(0), fmpq(1))]
+        )
+    return found
+
+
+class _OuterEnd(BoundedEnd):
+    def rest(self) -> arb:
+        return SIGNED * super().rest()
+
+    def panel(self, low: int, high: int) -> Panel:
+        return _OuterPanel(self.tail.whole, fmpq(low), fmpq(high), self.base)
+
+
+class _OuterPanel(Panel):
+    """A panel whose `curve`, and so whose first `value`, is only the majorant."""
+
+    curve: _Majorant
+
+    def __init__(self, curve: Univariate, low: fmpq, high: fmpq, base: fmpq | None = None) -> None:
+        super().__init__(curve, low, high, base)
+        self.value = SIGNED * self.value
+
+    @classmethod
+    def toward_end(cls, curve: Univariate, far: bool, base: fmpq) -> list[Subrange]:
+        return (curve.expr is not sp.nan and _OuterEnd(Tail(curve, far), base).split()) or inconclusive()
+
+    def refine(self, tolerance: arb) -> arb | list[Subrange]:
+        with suppress(*NO_VALUE):
+            return self.by_inner_rules(tolerance)
+        return self.halves() if self.half > NARROW / 4 else inconclusive()
+
+    def by_inner_rules(self, tolerance: arb) -> arb:
+        function, extra = self.curve.function, self.bits - ctx.prec
+        with working_precision(self.bits):
+            centre, *ends = (self.u(self.centre + self.half * t) for t in (0, -1, 1))
+            middle, region = (
+                function.position(centre),
+                Stretch.around(list(map(function.position, ends))).ball,
+            )
+        rough = [rough_value(part, {**function.point, function.x: middle}, extra) for part in function.opaque]
+        with working_precision(self.bits):
+            mass = self.length * function(centre, rough) * (1 if self.base is None else centre)
+        if not (tolerance := max(tolerance, tolerance_for(mass))) < arb.pos_inf():
+            raise Inconclusive
+        bits = int(min(max(log2(mass) - log2(tolerance), -4 * ctx.prec), ctx.prec)) + INNER_BITS
+        precision = max(bits, INNER_BITS) + INNER_BITS // 2 + extra
+        with working_precision(precision), work_limit(PANEL_WORK * (ctx.prec + 128)):
+            point, varying = {**function.point, function.x: region}, (function.x,)
+            errors = (value.abs_upper() * arb(2) ** -bits for value in rough)
+            rules = [
+                rule_for(part, point, varying, error)
+                for part, error in zip(function.opaque, errors, strict=True)
+            ]
+            places = self.u_on_box(self.ellipse()) * function.unit + function.start
+            ranges = [rule.on_box(places) for rule in rules]
+            leeways = [
+                (abs(each) / LEEWAY + 2 * abs(rule.rest)).abs_upper()
+                for each, rule in zip(ranges, rules, strict=True)
+            ]
+            widened = [
+                each + acb(SIGNED, SIGNED) * leeway for each, leeway in zip(ranges, leeways, strict=True)
+            ]
+            bound, on_line = (
+                self.on_box(box, function, widened) for box in (self.ellipse(), acb(SIGNED * self.half))
+            )
+        count, error = self.gauss_order(bound, tolerance) or inconclusive()
+        for rule, leeway in zip(rules, leeways, strict=True):  # by Cauchy's estimate in the inner value
+            slope = on_line.abs_upper() / (leeway - rule.rest.abs_upper())
+            error += 2 * self.length * slope * rule.rest.abs_upper() if slope > 0 else inconclusive()
+        if not error < 4 * tolerance:
+            raise Inconclusive
+        nodes = self.nodes(count)
+        with working_precision(precision):
+            inner: Sequence[list[arb]] = [
+                [rule.weighted_sum([function.position(u)]) for rule in rules] for u, _ in nodes
+            ]
+            return sum(
+                (w * function(u, values) for (u, w), values in zip(nodes, inner, strict=True)), SIGNED * error
+            )
