@@ -27,8 +27,7 @@ def single_bayes_risk(problem: RiskProblem, point: Balls, bits: int) -> arb:
     """Return the Bayes risk of the rescaled law at `point`. Without a proof, a second route must agree."""
     base, parts = base_priors(problem.dim), problem.parts
     with working_precision(bits + SPARE_BITS):
-        accuracy = (tail_bits(base.p, bits), MAX_TERMS) if is_discrete(parts) else (bits,)
-        prior = approximate_prior(base, parts, point, *accuracy)
+        prior = approximate_prior(base, parts, point, tail_bits(base.p, bits), MAX_TERMS)
         if prior.is_exact and (prior.atoms == 1).all():  # θ is 0
             return arb(0)
         risk = enclose_bayes_risk(base, prior, bits)

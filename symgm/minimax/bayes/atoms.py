@@ -1,8 +1,9 @@
-"""A discrete law as a prior with finitely many atoms, and a proven bound on what that changes in any risk.
+"""A law as a prior with finitely many atoms, and a proven bound on what that changes in any risk.
 
 A mass function f is listed outwards from its mode until the mass left is negligible. If that takes many
 terms, long runs of them are replaced by discrete Gauss quadrature, up to where the mass left is too small or
-too far out to matter. A part is the law of shift + scale·T, and the atoms are values of the hyperparameter u.
+too far out to matter. A density is replaced by the nodes of Gauss's rule. A part is the law of
+shift + scale·T, and the atoms are values of the hyperparameter u.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -15,13 +16,15 @@ from flint import arb, ctx
 
 from symgm.budget import spend
 from symgm.errors import NO_VALUE, NotComputed, Undefined
-from symgm.laws.law import Atom, Mass, Part, T
+from symgm.laws.law import Atom, Density, Mass, Part, T
 from symgm.minimax.bayes.arrays import BallArray, Function, balls
+from symgm.minimax.bayes.density_gauss import density_nodes
 from symgm.minimax.bayes.discrete_gauss import sum_panels, support_ends
 from symgm.minimax.bayes.marginals import BasePriors, NormalPriors
 from symgm.minimax.bayes.staged_formulas import function_of_t
 from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Univariate
+from symgm.numeric.enclose import proving
 from symgm.numeric.models.exact_constants import at_working_precision, ball
 from symgm.numeric.route import Balls
 from symgm.precision import working_precision
@@ -72,7 +75,8 @@ def discretize(
 ) -> DiscretePrior:
     """Return the prior of the parts at the parameter values `point`, with an error of about 2^−bits.
 
-    A part that is not discrete, or needs over `max_terms` terms, goes to `fallback` or raises NotComputed.
+    A part for which that is not proven goes to `fallback`, or raises NotComputed. So do all densities and long
+    sums, if `max_terms` is no more than FEW_TERMS.
     """
     weights, priors = [ball(part.weight, point) for part in parts], []
     for part in (part for part, w in zip(parts, weights, strict=True) if not w.contains(0)):
@@ -101,7 +105,8 @@ def _of_part(base: BasePriors, part: Part, point: Balls, bits: int, max_terms: i
     if isinstance(part, Atom) or scale.is_zero():
         return DiscretePrior(balls([1]), balls([base.hyperparameter(shift)]), True)
     if not isinstance(part, Mass):
-        return None
+        is_wanted = isinstance(part, Density) and isinstance(base, NormalPriors) and max_terms > FEW_TERMS
+        return _of_density(base, part, point, bits) if is_wanted and scale > 0 else None
     terms = _largest_terms(part, point, bits, min(max_terms, max(FEW_TERMS, bits)))
     if not terms and max_terms > FEW_TERMS:
         if isinstance(base, NormalPriors) and scale > 0 and (found := _by_panels(base, part, point, bits)):
@@ -111,6 +116,16 @@ def _of_part(base: BasePriors, part: Part, point: Balls, bits: int, max_terms: i
         return None
     omitted = 1 - terms[0].sum()
     return DiscretePrior(terms[0], base.hyperparameter(terms[1] * scale + shift), True, omitted, omitted)
+
+
+def _of_density(base: BasePriors, part: Part, point: Balls, bits: int) -> DiscretePrior | None:
+    """Return the part's prior by Gauss's rule with a proven error, or None if that fails."""
+    assert isinstance(part, Density)
+    with suppress(*NO_VALUE), proving():
+        masses, taus, error = density_nodes(part, point, base.p, bits)
+        omitted = 1 - sum(masses) + arb(0, error)
+        return DiscretePrior(balls(masses), base.hyperparameter(balls(taus)), True, omitted, error)
+    return None
 
 
 def _by_panels(base: NormalPriors, part: Mass, point: Balls, bits: int) -> DiscretePrior | None:

@@ -4,7 +4,7 @@ The panels and their errors are those of calculus/quadrature.py. An end of the r
 term, since the terms would differ from point to point. It is pushed out until it is negligible.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple, Self
 
@@ -33,11 +33,17 @@ def integral_rule(
     piece: Piece, x: sp.Symbol, region: Balls, varying: tuple[sp.Symbol, ...], tolerance: arb
 ) -> UniformRule:
     """Return a rule whose error is about the absolute `tolerance`, or raise NotComputed."""
+    return covered(first_subranges(piece, x, region, varying), tolerance).rule(varying)
+
+
+def first_subranges(
+    piece: Piece, x: sp.Symbol, region: Balls, varying: Sequence[sp.Symbol]
+) -> list[Subrange]:
+    """Return panels and ends that cover the range, or raise Inconclusive."""
     if has_opaque_parts(piece.expr, x):
         raise Inconclusive
     halves = (half for part in fixed_pieces(piece, x, region, varying) for half in segments(part, x, region))
-    subranges = [each for curve, far in halves for each in UniformPanel.cover(curve, far)]
-    return covered(subranges, tolerance).rule(varying)
+    return [each for curve, far in halves for each in UniformPanel.cover(curve, far)]
 
 
 def fixed_pieces(
@@ -109,8 +115,13 @@ class Cover(NamedTuple):
         return rule
 
 
-def covered(subranges: Iterable[Subrange], tolerance: arb) -> Cover:
-    """Split the subranges until each is negligible, or has a Gauss rule that is within the tolerance."""
+def covered(
+    subranges: Iterable[Subrange], tolerance: arb, factor: Callable[[Panel], arb | int] = lambda _: 1
+) -> Cover:
+    """Split the subranges until each is negligible, or has a Gauss rule that is within the tolerance.
+
+    The rules also serve for the integrand times any function that `factor` bounds on the ellipses.
+    """
     pending, rest = list(subranges), arb(0)
     panels, negligible = list[tuple[Panel, int]](), list[Subrange]()
     for _ in range(MOST_SUBRANGES + SUBRANGES_PER_BIT * ctx.prec):
@@ -125,7 +136,7 @@ def covered(subranges: Iterable[Subrange], tolerance: arb) -> Cover:
         elif not isinstance(part, Panel):
             assert isinstance(part, EndIntegral)
             pending += part.refine(tolerance)
-        elif order := part.gauss_order(part.on_box(part.ellipse()), tolerance):
+        elif order := part.gauss_order(part.on_box(part.ellipse()) * factor(part), tolerance):
             panels.append((part, order[0]))
             rest += arb(0, order[1])
         elif part.half > NARROWEST and isinstance(halves := part.halves(), list):
