@@ -14,6 +14,7 @@ from sympy import exp, gamma, log, oo, polygamma
 
 from symgm.functions import engines
 from symgm.functions.balls import hypergeometric as balls
+from symgm.functions.balls.bessel_series import hyper_at_many
 from symgm.functions.balls.expint import expint
 from symgm.functions.balls.holonomic import HolonomicForm, hypergeometric, with_slope
 from symgm.functions.balls.taylor import from_ends, hyper_series, monotone_on_box, strict
@@ -247,6 +248,7 @@ HYPER = define(
     far_out=_hyper_far_out,
     far_left=_kummer_far_left,
     equation=_hyper_equation,
+    at_many=hyper_at_many,
     slow=True,
 )
 

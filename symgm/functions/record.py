@@ -102,6 +102,7 @@ class Function:
 
     # Tables.
     equation: Callable[..., HolonomicForm | None] | None = None  # (ps) as balls
+    at_many: Callable[..., list[arb] | None] | None = None  # (ps, zs) the balls, if there is a quicker way
     slow: bool = False  # whether `ball` costs so much that a few neighbors should share a Taylor polynomial
 
     def __call__(self, *args: Any) -> sp.Expr:

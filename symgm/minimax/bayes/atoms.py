@@ -75,7 +75,7 @@ def discretize(
 ) -> DiscretePrior:
     """Return the prior of the parts at the parameter values `point`, with an error of about 2^−bits.
 
-    A part for which that is not proven goes to `fallback`, or raises NotComputed. So do all densities and long
+    A part for which that is not proven goes to `fallback`, or raises NotComputed. So do densities and long
     sums, if `max_terms` is no more than FEW_TERMS.
     """
     weights, priors = [ball(part.weight, point) for part in parts], []

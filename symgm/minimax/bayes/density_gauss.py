@@ -1,8 +1,8 @@
 """Gauss's rule for a density of τ, with a proven error in the mean risk of every shrinking rule.
 
 The risk R(τ) is analytic in τ. Where Re(1 + τ) > 1/2, the density of ‖X‖ grows by at most the factor
-sec(arg(1 + τ))^(p/2), and so |R − p| ≤ 18·p·|1 + τ|·sec^(p/2 + 1). That bound goes into each panel's error. The
-same error covers the marginal density, as in discrete_gauss.py.
+sec(arg(1 + τ))^(p/2), and so |R − p| ≤ 18·p·|1 + τ|·sec^(p/2 + 1). That bound goes into each panel's error.
+The same error covers the marginal density, as in discrete_gauss.py.
 """
 
 from typing import NamedTuple

@@ -20,6 +20,7 @@ from flint import arb, ctx
 
 from symgm.budget import spend
 from symgm.errors import NotComputed
+from symgm.functions.balls.bessel_series import hyper_at_many
 from symgm.functions.balls.hypergeometric import hyper
 from symgm.functions.balls.risks import chi2_density
 from symgm.minimax.bayes.arrays import BallArray, Function, balls
@@ -56,6 +57,7 @@ class RuleOfPrior:
         self.radius = 0 if isinstance(base, NormalPriors) else base.max_radius  # so that |ψ| ≤ x + radius
         self.marginal = base.marginal(prior.weights, prior.atoms)
         self._sizes: dict[tuple[float, float], arb] = {}
+        self._missed: dict[tuple[float, float], arb] = {}
         self._nodes: dict[tuple[float, float, int], tuple[BallArray, ...]] = {}
 
     def share(self, s: arb, regret: arb) -> RuleValue:
@@ -80,10 +82,12 @@ class RuleOfPrior:
             total += self._integral(left, right, lam)
             chance = (2 * ((left - centre).max(centre - 1 - right).max(0) ** 2 / -2).exp()).min(1)
             # Two rules' losses differ by at most their distance times this.
-            lever, missing = 2 * (right + self.radius + norm), self._missing(x, half)
+            if (left, right) not in self._missed:
+                self._missed[left, right] = self._missing(x, half)
+            lever, missing = 2 * (right + self.radius + norm), self._missed[left, right]
             omission += chance * lever * right * self._share_error(missing)
             if regret != 0:
-                ratio = self._ratio(lambda y: (-lam / 2).exp() * _bessel(p, lam * y * y / 4), x, half)
+                ratio = self._ratio(lambda y: (-lam / 2).exp() * _bessels(p, [lam * y * y / 4])[0], x, half)
                 distance = (regret * ratio / (1 - missing)).sqrt() if missing < 1 else arb.pos_inf()
                 lost += lever * chance.sqrt() * distance
         return RuleValue(total, omission, lost)
@@ -107,6 +111,7 @@ class RuleOfPrior:
 
     def _integral(self, left: float, right: float, lam: arb) -> arb:
         """Return one panel's part of the risk."""
+        p = self.base.p
         middle, half, bound = (arb(right) + left) / 2, (arb(right) - left) / 2, self._sizes[left, right]
         size = (
             5
@@ -122,11 +127,13 @@ class RuleOfPrior:
             s = (x := nodes * half + middle) * x
             m, slope = self.marginal(s / 2)
             h = slope / m
-            self._nodes[key] = s, (scaled := weights * x * h * (2 * half)) * s * (h - 2), scaled * 2
+            # The density in p + 2 dimensions is s/p times that in p, but for the factors that hold λ.
+            scaled = weights * x * h * (2 * half) * balls(chi2_density(arb(p), arb(0), y) for y in s) * s
+            self._nodes[key] = s, scaled * (h - 2), scaled * 2 / p
         spend(count * NODE_WORK * (1 + ctx.prec // 256))
-        (s, own, wider), p = self._nodes[key], arb(self.base.p)
-        total = own @ balls(chi2_density(p, lam, y) for y in s)
-        total += 0 if lam == 0 else lam * (wider @ balls(chi2_density(p + 2, lam, y) for y in s))
+        s, own, wider = self._nodes[key]
+        zs = list(s * (lam / 4))
+        total = (own @ _bessels(p, zs) + lam * (wider @ _bessels(p + 2, zs))) * (-lam / 2).exp()
         return total + arb(0, (size * arb(16) ** -count).abs_upper())
 
     def _ratio(self, convex: Function, x: arb, half: arb) -> arb:
@@ -173,5 +180,6 @@ class RuleOfPrior:
         return 2 * n * ((regret / weight).sqrt() + remainder) + remainder if weight > 0 else arb.pos_inf()
 
 
-def _bessel(p: int, z: arb) -> arb:
-    return hyper([], [arb(p) / 2], z)
+def _bessels(p: int, zs: list[arb]) -> BallArray:
+    lower = [arb(p) / 2]
+    return balls(hyper_at_many([], lower, zs) or (hyper([], lower, z) for z in zs))

@@ -93,6 +93,8 @@ def _on_columns(function: Function, *args: Any) -> Any:
             return _by_recurrence(function, args)
     *parameters, last = (each(lambda *row: row, *x) if type(x) is list else x for x in args)
     if type(last) is Column and not any(type(x) is Column for x in parameters):
+        if function.at_many and (values := function.at_many(*parameters, last)):
+            return Column(values)
         if function.slow and (form := holonomic_form(function.node, parameters)):
             return _by_neighbors(function, form, parameters, last)
         if function.node is sp.exp and ctx.prec > STEPPED_BITS and len(last) >= FEWEST:
