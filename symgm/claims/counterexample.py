@@ -154,9 +154,11 @@ class Search(Evidence):
         valleys = Valleys(self.region, Margins(self.region, sides, affordable, effort.bits, most), reach)
         for point in islice(valleys.failures(effort.valleys), VALLEY_FAILURES):
             self.attempt(form, point, deep=True)
-        with suppress(OutOfWork), work_limit(4 * most):  # so that the verdict says how far the search went
-            for point in valleys.furthest():
-                self.probe(replace(form, digits=max(form.digits, effort.bits // 4)), point)
+        # Far out, the sides of a sharp inequality share many digits.
+        precise = form if is_costly(sides) else replace(form, digits=max(form.digits, effort.bits // 4))
+        for point in valleys.furthest():  # so that the verdict says how far the search went
+            with suppress(OutOfWork), work_limit(2 * most):
+                self.probe(precise, point)
 
     def _try_grid(self, form: Relation) -> None:
         """Widen the region to the magnitudes that suit the relation, and try points all over it."""

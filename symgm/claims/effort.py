@@ -12,6 +12,7 @@ from symgm.functions import FUNCTIONS
 from symgm.numeric.compile import is_enclosed
 
 MAX_ORDERS = 5000  # at larger orders one call into FLINT can take minutes, and cannot be interrupted
+ORDER_WORK = 300  # that such a call takes even at small orders
 
 
 class Effort(NamedTuple):
@@ -74,8 +75,8 @@ def is_affordable(sides: sp.Tuple, value: Callable[[sp.Expr], arb], large: bool)
     for call, orders, is_quick in _orders(sides):
         if not (large and is_quick and all(value(arg) >= 0 for arg in call.args)):
             total += sum(abs(value(order)) for order in orders)
-    if total < MAX_ORDERS:  # their series have about so many terms, which FLINT does not count
-        spend(int(float(total)) // 2)
+    if 0 < total < MAX_ORDERS:  # their series have about so many terms, which FLINT does not count
+        spend(ORDER_WORK * has_limited_orders(sides) + int(float(total)) // 2)
     return not total > MAX_ORDERS
 
 

@@ -135,6 +135,7 @@ class Evidence:
         base, factor, cap = DEEP_WORK if deep else POINT_WORK
         work = min(base + factor * self.costliest, cap) if deep or self.trials else cap
         is_limited = effort not in (ELEMENTARY, SPECIAL) and (deep or self._has_other_points)
+        is_limited |= effort is SPECIAL and self._has_other_points and form.operator != "="  # at large orders
         with work_limit(work) if is_limited else nullcontext():
             try:  # integrals are not looked at past agreement; their deep looks ask for more digits
                 digits = None if form.operator == "=" else MARGIN_DIGITS
