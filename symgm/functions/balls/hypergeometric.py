@@ -17,7 +17,6 @@ LONG_SERIES, MOST_TERMS = 10**4, 10**6  # the z between which pFp is summed to a
 LARGE = 100  # the parameters and arguments from which Arb's γ turns to quadrature
 WIDE = 2.0**-20  # the relative radius from which a ball is taken by its ends
 LARGE_KUMMER = 8  # those from which its ₁F₁ does so too, or loses all its digits
-LARGE_UPPER, LARGEST_INCOMPLETE = 500, 2000  # the a from which Γ(a, x) does; and from which both are tails
 LARGE_GAUSS, LARGEST_GAUSS = 50, 10**4  # the parameters between which ₂F₁ is summed here
 GAUSS_LEFT, GAUSS_RIGHT = (-20, -1), (0.7, 0.96)  # and the ranges of z
 CANCELLING = (1 / 8, 1 / 2)  # the arguments, as shares of the precision, at which K and U lose too many bits
@@ -112,19 +111,15 @@ def lowergamma(a: arb, x: arb) -> arb:
         inner = [arb(0)] if x.contains(0) else []  # it is monotone on each side of 0
         ends = (lowergamma(a, end) for end in (x.lower(), x.upper(), *inner))
         return reduce(arb.union, ends) if is_real else arb.nan()
-    if a > LARGEST_INCOMPLETE and x >= 0 and x.is_finite():
+    if a > LARGE and x >= 0 and x.is_finite():
         return a.gamma() * gamma_tail(LOWER, a, x)
-    if a > LARGE and LARGE < x < 2 * a:
-        return x**a * (-x).exp() / a * _kummer(arb(1), a + 1, x)
     return x.gamma_lower(a)
 
 
 def uppergamma(a: arb, x: arb) -> arb:
     """Return Γ(a, x)."""
-    if a > LARGEST_INCOMPLETE and x >= 0 and x.is_finite():
+    if a > LARGE and x >= 0 and x.is_finite():
         return a.gamma() * gamma_tail(UPPER, a, x)
-    if a > LARGE_UPPER and LARGE < x < a + 5 * a.sqrt():
-        return a.gamma() - lowergamma(a, x)
     return x**a * expint(1 - a, x) if x > 0 and a < 1 else x.gamma_upper(a)
 
 

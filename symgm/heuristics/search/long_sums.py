@@ -25,7 +25,7 @@ LOW_BITS, DEGREES = 128, (20, 40)  # of the polynomials, up to that precision an
 MOST_TERMS = 2**110
 
 
-class _Block(NamedTuple):
+class _EstimatedBlock(NamedTuple):
     """The sum of 2^`level` terms. The blocks with the most doubt come first."""
 
     priority: arb
@@ -58,15 +58,17 @@ def quick_value(node: sp.Expr, point: Balls) -> arb:
 def _estimate(terms: Callable[[list[int]], list[arb]], first: int, last: int) -> arb:
     degree, count = DEGREES[ctx.prec > LOW_BITS], last - first + 1
 
-    def block(start: int, level: int) -> _Block:
+    def block(start: int, level: int) -> _EstimatedBlock:
         if 2**level < degree**2 // 2:  # too few for the points to be distinct
-            return _Block(arb(0), start, level, sum(terms(list(range(start, start + 2**level))), arb(0)))
+            return _EstimatedBlock(
+                arb(0), start, level, sum(terms(list(range(start, start + 2**level))), arb(0))
+            )
         places, fine, coarse = _rule(level, degree)
         found = terms([start + place for place in places])
         value, size = sum(map(mul, fine, found), arb(0)), sum(map(abs, map(mul, fine, found)), arb(0))
         gap = (value - sum(map(mul, coarse, found[::2]))).abs_lower()
         doubt = (gap * (gap / size.abs_upper()).sqrt()).mid() if gap > 0 else arb(0)  # as in QUADPACK
-        return _Block(-doubt, start, level, value)
+        return _EstimatedBlock(-doubt, start, level, value)
 
     levels = (level for level in range(count.bit_length()) if count >> level & 1)
     blocks = [block(first + count % 2**level, level) for level in levels]
