@@ -69,6 +69,7 @@ class _Rows:
         self.places = [list(map(float, point[x])) for x in self.varying]
         self.found, self.sizes = Column([NAN] * count), dict[int, arb | None]()
         self.allowed: float = inf
+        self.failures = 0  # since the last success; each raises the number of rows that is worth a try
 
     def values(self) -> Column:
         finite = (map(arb.is_finite, spread(x, len(self.found))) for x in self.point.values())
@@ -84,19 +85,26 @@ class _Rows:
         return [rows[: len(rows) // 2], rows[len(rows) // 2 :]]
 
     def solve(self, rows: list[int], depth: int, solver: Solver | None = None) -> None:
-        if len(rows) < FEWEST_ROWS:
+        if len(rows) < FEWEST_ROWS + self.failures * (solver is None):
             return
-        if solver := solver or self.solver(rows):
-            if self.solved_in_halves(rows, depth, solver):
-                return
-            rows = sorted(rows, key=self.places[0].__getitem__)
-            with suppress(*NO_VALUE):
-                for i, value in zip(rows, solver.values(self.at(rows), len(rows)), strict=True):
-                    self.found[i] = value
-        elif depth % PROBED_DEPTHS == 0 and not self.single_row_succeeds(rows):
+        if (solver := solver or self.solver(rows)) and self.solved_in_halves(rows, depth, solver):
             return
-        for half in self.halves([i for i in rows if not self.found[i].is_finite()], depth):
+        self.failures = 0 if self.evaluate(rows, solver) else self.failures + 1
+        rows = [i for i in rows if not self.found[i].is_finite()]
+        if not rows or (self.failures and depth % PROBED_DEPTHS == 0 and not self.single_row_succeeds(rows)):
+            return
+        for half in self.halves(rows, depth):
             self.solve(half, depth + 1)
+
+    def evaluate(self, rows: list[int], solver: Solver | None) -> bool:
+        """Store the values at these rows, and tell whether there are any."""
+        rows = sorted(rows, key=self.places[0].__getitem__)
+        with suppress(*NO_VALUE):
+            for i, value in zip(
+                rows, solver.values(self.at(rows), len(rows)) if solver else (), strict=False
+            ):
+                self.found[i] = value if value.is_finite() else self.found[i]
+        return solver is not None and any(self.found[i].is_finite() for i in rows)
 
     def solved_in_halves(self, rows: list[int], depth: int, solver: Solver) -> bool:
         """Solve the halves instead if that saves nodes, of which a wide region's loose bounds need more."""
@@ -112,10 +120,11 @@ class _Rows:
     def single_row_succeeds(self, rows: list[int]) -> bool:
         """Tell whether narrower regions may help. What a single row takes then limits the work on each."""
         self.allowed = inf
-        solvers = (self.solver([rows[len(rows) * k // 8]]) for k in (4, 1, 7))
-        if solver := next(filter(None, solvers), None):
-            self.allowed = TIMES_A_ROW * solver.work
-        return solver is not None
+        for row in ([rows[len(rows) * k // 8]] for k in (4, 1, 7)):
+            if (solver := self.solver(row)) and self.evaluate(row, solver):
+                self.allowed = TIMES_A_ROW * solver.work
+                return True
+        return False
 
     def solver(self, rows: Sequence[int]) -> Solver | None:
         region = {x: Stretch.around(y).ball if type(y) is Column else y for x, y in self.at(rows).items()}

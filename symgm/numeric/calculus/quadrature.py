@@ -250,7 +250,7 @@ class EndIntegral:
             depth = max(2, depth + 1)  # since each oscillation takes nodes
             length = length if tail.exponential else min(length + 5, LONGEST_OSCILLATING)
         else:
-            depth = max(8, 2 * depth)
+            depth = max(5 if tail.far else 8, 2 * depth)
             length = min(length if tail.exponential else length + 2, 12 + ctx.prec // 100)
         return type(self)(tail, self.base, depth, length)
 

@@ -8,13 +8,14 @@ import operator
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sympy as sp
-from flint import acb, arb
+from flint import acb, arb, ctx
 
 from symgm.budget import spend
 from symgm.formula.literal import literal, multiply
+from symgm.formula.nodes import JUMPS
 from symgm.functions import RECORDS
 from symgm.functions.engines import Inconclusive
 from symgm.numeric.calculus.univariate import Univariate, has_opaque_parts
@@ -23,6 +24,7 @@ from symgm.numeric.cost import evaluation_cost
 from symgm.numeric.models.arithmetic import FUNCTIONS, can_enclose
 from symgm.numeric.models.columns import ON_COLUMNS, Column, spread
 from symgm.numeric.models.complex_box import Box
+from symgm.numeric.models.exact_constants import exact_value_at
 from symgm.numeric.special import Operation
 from symgm.precision import working_precision
 
@@ -44,8 +46,8 @@ class _Stages:
         outer, mixed = sp.sift(moving, lambda x: x.free_symbols.isdisjoint(nodes), binary=True)
         self.mixed, self.outer = self.named(multiply(*mixed)), self.named(multiply(*outer))
         self.others = tuple(expr.free_symbols.difference(nodes, varying))
-        once = sp.Tuple(multiply(*weight), *self.fixed)
-        self.once = compile_ball(once, (*nodes, *self.others), ON_COLUMNS)
+        self.formulas = sp.Tuple(multiply(*weight), *self.fixed)
+        self.once = compile_ball(self.formulas, (*nodes, *self.others), ON_COLUMNS)
         self.each_time = compile_ball(sp.Tuple(self.outer, self.mixed), self.symbols, ON_COLUMNS)
 
     @property
@@ -95,6 +97,14 @@ def _integrand(expr: sp.Expr, varying: tuple[sp.Symbol, ...]) -> sp.Expr:
     return _separable(expr, varying)
 
 
+def _mended(values: Any, formula: sp.Expr, curve: Univariate, ks: Column) -> Any:
+    """Return a formula's values at whole numbers, by exact arithmetic where balls fail, as on a jump."""
+    for i, value in enumerate(values) if type(values) is Column else ():
+        if not value.is_finite() or (value.rel_accuracy_bits() < ctx.prec // 2 and formula.has(*JUMPS)):
+            values[i] = exact_value_at(formula, curve.x, sp.Integer(int(ks[i].unique_fmpz())), curve.point)
+    return values
+
+
 class WeightedSum:
     """Σ weight·curve(u) over the nodes `us`, as a function of the `varying` symbols of the curve's point."""
 
@@ -108,7 +118,13 @@ class WeightedSum:
         with working_precision(bits):
             offsets = us * arb(curve.unit)
             others = (curve.point[x] for x in stages.others)
-            weight, *self.fixed = stages.once(offsets + arb(curve.start), offsets, *others)
+            found = stages.once(xs := offsets + arb(curve.start), offsets, *others)
+        if us.step is not None:
+            found = [
+                _mended(column, formula, curve, xs)
+                for column, formula in zip(found, stages.formulas, strict=True)
+            ]
+        weight, *self.fixed = found
         self.weights = list(map(operator.mul, weights, spread(weight, len(us))))
         self.cost = len(us) * evaluation_cost(stages.mixed)
         spend(len(us) * curve.cost)

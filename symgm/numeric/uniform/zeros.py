@@ -9,19 +9,21 @@ zero of the derivative or at an end, and each point compares those candidates fo
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
+from itertools import product
 from typing import Any
 
 import sympy as sp
-from flint import arb, ctx
+from flint import arb, ctx, fmpq
 
 from symgm.budget import spend
 from symgm.formula.derivatives import between_kinks, kinks_in
-from symgm.formula.literal import add, collected, literal, multiply, simplified, where_defined
+from symgm.formula.literal import add, collected, literal, multiply, replaced, simplified, where_defined
 from symgm.formula.nodes import Sup, without_open_ends
 from symgm.functions.engines import Inconclusive, inconclusive
+from symgm.functions.record import FUSIONS
 from symgm.numeric.calculus.bracketing import Crossing, narrowed
-from symgm.numeric.calculus.breakpoints import Piece, Segment, gap_sign, inner_point, pieces
-from symgm.numeric.calculus.maxima import EndCell
+from symgm.numeric.calculus.breakpoints import Piece, Segment, gap_sign, inner_point, pieces, segments
+from symgm.numeric.calculus.maxima import EndCell, InnerCell
 from symgm.numeric.calculus.roots import ZeroSearch, sign_at
 from symgm.numeric.calculus.suprema import is_smooth
 from symgm.numeric.calculus.univariate import has_opaque_parts
@@ -39,7 +41,7 @@ MOST_CELLS = 600  # that are examined for one piece, as ZeroSearch counts them
 MOST_STEPS = 30  # of Newton's method
 STEP_BITS = 6  # the ball X is so much narrower than half the precision, which one step doubles
 ROWS_A_POINT = 6  # from which first guesses are interpolated
-END_DEPTHS = (2, 4, 8, 16, 64)  # at which a germ is asked for the limit at an end
+END_DEPTHS = (2, 3, 4, 8, 32)  # at which a germ is asked for a bound or a limit at an end
 
 
 class BracketedZero:
@@ -139,6 +141,11 @@ class LocalMaxima:
         function = without_open_ends(Sup(piece.expr, (x, piece.low, piece.high)))[0]
         if not is_smooth(function, x) or any(kinks_in(function, x)):
             raise Inconclusive
+        # A tail such as 1 − Φ(x) is made one function first, or its terms would part and then cancel.
+        sums = product(function.atoms(sp.Add), (each for each in FUSIONS.values() if each.kind is sp.Add))
+        tails = {node: tail for node, each in sums if (tail := each.rewrite(node))}
+        function = collected(replaced(function, tails))
+        piece = _without_low_tails(piece._replace(expr=function), x, region)
         slope = _scaled_slope(function, x, {**region, x: inner_point(piece, region)})
         searches = _searches(piece._replace(expr=where_defined(slope, function)), x, region)
         cells = [cell for search in searches for cell in search.cells]
@@ -169,6 +176,27 @@ class LocalMaxima:
             zip(*values, strict=True), zip(*(spread(x, count) for x in places), strict=True), strict=True
         )
         return [_highest_place(*row) if place_wanted else _highest(row[0]) for row in rows]
+
+
+def _without_low_tails(piece: Piece, x: sp.Symbol, region: Balls) -> Piece:
+    """Return the range without the infinite ends on which the function stays below a value that it takes.
+
+    The sign of the slope does not matter there, and may be hard to find.
+    """
+    parts = pieces(piece, x, region) if gap_sign(piece.high, piece.low, region) == 1 else ()
+    halves = [half for part in parts for half in segments(part, x, region) if not half.curve.opaque]
+    samples = (
+        curve(arb(2) ** (depth if far else -depth)) for curve, far in halves for depth in range(END_DEPTHS[2])
+    )
+    best = max((value.lower() for value in samples if value.is_finite()), default=NAN)
+    for curve in (curve for curve, far in halves if far and best.is_finite()):
+        if depth := next((depth for depth in END_DEPTHS if EndCell(curve, True, depth, 2).upper < best), 0):
+            edge, step = fmpq(2) ** depth, fmpq(3, 4)
+            while edge > 2 and InnerCell(curve, edge * step, edge).upper < best:
+                edge *= step
+            end = sp.Rational(str(edge * curve.unit))
+            piece = piece._replace(high=end) if end > 0 else piece._replace(low=end)
+    return piece
 
 
 def _highest(values: Sequence[arb]) -> arb:
