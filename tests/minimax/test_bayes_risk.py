@@ -35,7 +35,7 @@ def brown(pairs, p):
 def test_known_risks_to_36_digits(row):
     found = value(row["law"], 36, dim=row["dim"])
     assert found.text == row["bayes_risk"]
-    assert found.certified == ("Uniform" not in row["law"])
+    assert found.certified
 
 
 @given(

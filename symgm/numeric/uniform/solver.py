@@ -12,8 +12,10 @@ from flint import arb, ctx
 from symgm.budget import work_done, work_limit
 from symgm.errors import NO_VALUE
 from symgm.formula.nodes import Argmax, Root, Sup
+from symgm.functions import RECORDS
 from symgm.numeric.calculus.operands import operands
 from symgm.numeric.calculus.refine import tolerance_for
+from symgm.numeric.models.arithmetic import can_enclose
 from symgm.numeric.models.exact_constants import ball, scale_bits
 from symgm.numeric.route import Balls
 from symgm.numeric.uniform.integrals import integral_rule
@@ -47,6 +49,8 @@ def solver_for(
     most_work: float = inf,
 ) -> Solver | None:
     """Return the method for a region, if there is one. A rule's tolerance is relative to `size()`."""
+    if _has_varying_order(node, varying):
+        return None
     least = size() if isinstance(node, sp.Integral | sp.Sum) else arb(0)
     before, cost = work_done(), 0
     if least is None:
@@ -63,6 +67,20 @@ def solver_for(
             values, cost = partial(_by_rule, rule, varying), sum(part.cost for part in rule.parts)
         return Solver(values, cost, work_done() - before)
     return None
+
+
+def _has_varying_order(node: sp.Expr, varying: tuple[sp.Symbol, ...]) -> bool:
+    """Tell whether a special function's parameter varies. Arb's bounds for a wide one are loose, and slow."""
+    calls = (
+        call
+        for call in node.function.atoms(sp.Function)
+        if type(call) in RECORDS and call.has(*node.variables)
+    )
+    return any(
+        not RECORDS[type(call)].definition and call.has(x) and not can_enclose(call, x)
+        for call in calls
+        for x in varying
+    )
 
 
 def rule_for(node: sp.Expr, region: Balls, varying: tuple[sp.Symbol, ...], tolerance: arb) -> UniformRule:
