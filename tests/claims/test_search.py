@@ -94,7 +94,8 @@ def test_a_counterexample_is_found(claim, where, fails):
     ("claim", "where"),
     [
         ("(n-3)*(n-4) + x^2 >= 0", "n integer"),  # which fails between two whole numbers
-        ("a*b <= a^p/p + b^q/q", "a>0, b>0, p>1, q>1, 1/p+1/q = 1"),  # whose ties have very long powers
+        ("a*b <= a^p/p + b^q/q", "a>0, b>0, p>1, q>1, 1/p+1/q = 1"),
+        ("binomial(2*n,n) <= 4^n/sqrt(pi*(n+1/4))", "n integer, n>=1"),  # whose ties have very long powers
         ("uppergamma(a,a-1/3)/gamma(a) > 1/2", "a>=1"),
     ],
 )
