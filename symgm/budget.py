@@ -50,6 +50,11 @@ def work_done() -> int:
     return _account.spent
 
 
+def work_left() -> float:
+    """Return the units that the nearest limit still allows."""
+    return _account.allowed - _account.spent
+
+
 class work_limit:
     """`with work_limit(units):` raises OutOfWork if the block spends more. Enclosing limits apply too.
 

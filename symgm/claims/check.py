@@ -44,7 +44,7 @@ def check(claim: Any, where: Any = "", digits: int | None = None, **setting: Any
     """
     written = (parse_scalar_claim if _is_given(setting) else parse_claim)(claim, where)
     chain = _with_quantities(written, setting) if isinstance(written, Chain) else written
-    [found] = parallel_map(partial(decide, digits=digits), [chain], HARD_SECONDS)
+    [found] = parallel_map(partial(decide, digits=digits, explain=True), [chain], HARD_SECONDS)
     return replace(_in_time(found), id="claim", read=to_text(written))
 
 

@@ -10,6 +10,7 @@ from flint import arb
 
 from symgm.budget import MILLION, work_limit
 from symgm.claims.difference import required_agreement
+from symgm.claims.explain import steps_of
 from symgm.claims.judge import judge
 from symgm.claims.printed_digits import DIGITS, judge_printed, judge_printed_everywhere, last_place
 from symgm.claims.relation import Relation
@@ -46,16 +47,21 @@ DEFINITION_WORK, DEFINITION_BITS = 3 * MILLION, 32  # to check a witness by nest
 GAMMA = symbol("gamma")
 
 
-def decide(chain: Chain | GeneralClaim, digits: int | None = None) -> Verdict:
-    """Return the verdict on a claim. Values are given to `digits` digits."""
+def decide(chain: Chain | GeneralClaim, digits: int | None = None, explain: bool = False) -> Verdict:
+    """Return the verdict on a claim, with its proof if it is to `explain`. Values have `digits` digits."""
     if isinstance(chain, GeneralClaim):
         from symgm.claims.general.judge import judge_general  # which imports NumPy
 
         verdict = replace(_within_time(partial(judge_general, chain, digits)), typeset=to_latex(chain))
     else:
-        verdict = _within_time(partial(_decide_any_reading, chain, digits))
+        verdict = _within_time(lambda: _explained(_decide_any_reading(chain, digits), explain))
     where = ", ".join(filter(None, [to_text(chain.where), verdict.where]))
-    return replace(verdict, read=to_text(chain), where=where or None)
+    return replace(verdict, read=to_text(chain), where=where or None, arguments=())
+
+
+def _explained(verdict: Verdict, explain: bool) -> Verdict:
+    is_wanted = explain and verdict.verdict == "proved" and verdict.arguments
+    return replace(verdict, proof=steps_of(verdict.arguments) if is_wanted else None, arguments=())
 
 
 def _within_time(find: Callable[[], Verdict]) -> Verdict:
@@ -114,7 +120,7 @@ def decide_row(chain: Chain, cells: Mapping[sp.Symbol, str], digits: int | None 
         return Verdict("", "skipped", f"the row does not meet the conditions {to_text(chain.where)}")
     if not allows(chain.where, given):
         return Verdict("", "undecided", "a formula is undefined, or not real, for this row")
-    verdict = _within_time(lambda: _decide(replace(chain, printed=printed), given, digits))
+    verdict = _within_time(lambda: _explained(_decide(replace(chain, printed=printed), given, digits), False))
     witness = {**(verdict.witness or {}), **{str(x): text for x, text in cells.items()}}
     return replace(verdict, witness=witness) if verdict.verdict == "refuted" else verdict
 
@@ -135,6 +141,7 @@ def _decide(chain: Chain, given: Point, digits: int | None) -> Verdict:
     except NO_VALUE as error:
         return Verdict("", "undecided", str(error))
     worst = max(verdicts, key=lambda verdict: (OUTCOMES.index(verdict.verdict), bool(verdict.match)))
+    worst = replace(worst, arguments=tuple(x for verdict in verdicts for x in verdict.arguments))
     if len(chain.operators) > 1 and worst.verdict != "proved":
         index = verdicts.index(worst)
         worst = replace(worst, reason=f"link {index + 1}, {to_text(_link(chain, index))}: {worst.reason}")

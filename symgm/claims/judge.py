@@ -1,7 +1,8 @@
 """The verdict on one relation.
 
-It is first tried at a few points, then given to the prover, and, if there is no proof, searched hard for a
-counterexample. Numbers have the last word: a proof counts only if they agree with it.
+It is first tried at a few points, then given to the quick prover, and, if there is no proof, searched hard
+for a counterexample. If there is none, an inequality goes to all the methods of proof. Numbers have the last
+word: a proof counts only if they agree with it.
 """
 
 from collections.abc import Sequence
@@ -12,12 +13,12 @@ from itertools import islice
 import sympy as sp
 from flint import arb
 
-from symgm.budget import MILLION, work_limit
+from symgm.budget import MILLION, work_left, work_limit
 from symgm.claims.corrections import corrections
 from symgm.claims.counterexample import Search
 from symgm.claims.effort import CALCULUS, effort_for
 from symgm.claims.evidence import Counterexample
-from symgm.claims.relation import Relation
+from symgm.claims.relation import Argument, Relation
 from symgm.claims.verdict import Verdict
 from symgm.claims.wording import at, decimal, named
 from symgm.errors import NO_VALUE, NotComputed, OutOfWork, Undefined
@@ -30,6 +31,7 @@ from symgm.heuristics.sample_points import sample_points
 from symgm.heuristics.search.simple_numbers import has_small_height, rational
 from symgm.numeric.exact import Point
 from symgm.numeric.truth import holds
+from symgm.symbolic.prove.tactics import QUICK, THOROUGH
 
 CORRECTION_WORK, CORRECTIONS = 5 * MILLION, 3  # for all the corrections that are tried, and their number
 POINTS_LISTED = 12
@@ -55,16 +57,19 @@ def _upheld(search: Search) -> Verdict:
     is_one_point = search.region.solved.is_one_point
     # Where only one point is allowed, enclosures that lie apart are a proof.
     is_settled = is_one_point and search.certified and any(t.margin > 0 for t in search.trials)
-    is_proved = is_settled or claim.is_provable()
-    if is_proved and search.region.symbols and effort_for(claim.closed.sides) is not CALCULUS:
+    argument = Argument(claim, None, is_closed=False) if is_settled else claim.argument(QUICK)
+    if argument and search.region.symbols and effort_for(claim.closed.sides) is not CALCULUS:
         search.try_simple_points(4)
-    if not (is_proved and search.trials):
+    if not (argument and search.trials):
         search.try_everything()
+    # The long search for a proof comes last, and is left out where a limit on work could cut it short.
+    if not argument and claim.operator != "=" and work_left() > 2 * THOROUGH.work:
+        argument = claim.argument(THOROUGH)
     is_too_close = search.unresolved is not None and claim.is_strict  # for numbers, but not for a proof
-    if is_proved and (is_too_close or (search.trials and search.unresolved is None)):
+    if argument and (is_too_close or (search.trials and search.unresolved is None)):
         search.require_as_written()
         remark = _remark_on_domain(claim) or _remark_on_poles(search)
-        return Verdict("", "proved", f"it holds{remark}" if remark else None)
+        return Verdict("", "proved", f"it holds{remark}" if remark else None, arguments=(argument,))
     _require_evidence(search)
     search.require_as_written()
     points = list({tuple(trial.point.items()): trial.point for trial in search.trials}.values())

@@ -230,7 +230,7 @@ def force(formula: Any) -> Any:
 
 
 def _decided(claim: Chain | GeneralClaim, digits: int | None) -> Verdict:
-    verdict = decide(claim, digits)
+    verdict = decide(claim, digits, explain=True)
     return recomputed(verdict, claim) if isinstance(claim, Chain) else verdict
 
 

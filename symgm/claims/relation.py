@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -13,7 +14,8 @@ from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.numeric.exact import Point
 from symgm.symbolic.calculus import with_closed_forms
 from symgm.symbolic.domains import has_other_poles
-from symgm.symbolic.prove import prove_sign, prove_zero
+from symgm.symbolic.prove.proof import Goal, Proof, because
+from symgm.symbolic.prove.tactics import QUICK, Reach, find_proof
 
 AGREEMENT = 50  # the least number of digits to which the sides of a confirmed equation agree
 
@@ -62,24 +64,52 @@ class Relation:
         return self if closed == self.sides else self.with_sides(closed)
 
     def is_provable(self) -> bool:
-        """Tell whether the relation was proved at every allowed point. False only means that it was not."""
+        """Tell whether the relation is quickly proved at every allowed point. It may be true all the same."""
+        return self.argument(QUICK) is not None
+
+    def argument(self, reach: Reach) -> "Argument | None":
+        """Return a proof for all allowed points, or None if none is found within reach."""
         left, right = self.closed.sides
         if loses_divergence(left) or loses_divergence(right):
-            return False
+            return None
+        # Induction needs the sums themselves, whose closed forms may be hard to bound.
+        is_finite = not reach.is_quick and _has_only_finite_totals(self.sides)
+        if is_finite and (proof := self._proof(simplified(self.left), simplified(self.right), reach)):
+            return Argument(self, proof, is_closed=False)
         # A proof says nothing of the points at which only a closed form has no value.
         if is_costly(self.sides) and has_other_poles(self.closed.sides, self.sides, self.where):
-            return False
+            return None
         if {left, right} & {sp.oo, -sp.oo}:
-            return left == right and not self.is_strict
+            same = Proof(Goal(sp.S.Zero, "=", self.where), because("Both sides are {}.", left))
+            return Argument(self, same) if left == right and not self.is_strict else None
+        return Argument(self, proof) if (proof := self._proof(left, right, reach)) else None
+
+    def _proof(self, left: sp.Expr, right: sp.Expr, reach: Reach) -> Proof | None:
         if self.operator == "=":
-            return prove_zero(left - right, self.where)
-        signs = SIGNS[self.operator] - {0}
-        return any(prove_sign(sign * (left - right), self.where, self.is_strict) for sign in signs)
+            return find_proof(Goal(left - right, "=", self.where), reach)
+        operator, signs = ">" if self.is_strict else ">=", SIGNS[self.operator] - {0}
+        goals = (Goal(sign * (left - right), operator, self.where) for sign in signs)
+        return next(filter(None, (find_proof(goal, reach) for goal in goals)), None)
 
     def is_provable_at(self, point: Point, operator: str = "=") -> bool:
         """Tell whether `left operator right` was proved at the point."""
         left, right = replaced(self.sides, point)
         return Relation(left, operator, right, Conditions()).is_provable()
+
+
+class Argument(NamedTuple):
+    """Why a relation holds: a proof for the difference of its sides, or none if enclosures lie apart."""
+
+    claim: Relation
+    proof: Proof | None
+    is_closed: bool = True  # whether closed forms were put in first
+
+
+def _has_only_finite_totals(sides: sp.Tuple) -> bool:
+    totals = [node for node in sp.preorder_traversal(sides) if is_enclosed(node)]
+    return bool(totals) and all(
+        isinstance(x, sp.Sum | sp.Product) and not x.has(sp.oo, -sp.oo) for x in totals
+    )
 
 
 def loses_divergence(side: sp.Expr) -> bool:

@@ -2,11 +2,22 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 Outcome = Literal["proved", "confirmed", "unrefuted", "skipped", "undecided", "suspect", "refuted"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)  # best first
 UPHELD = OUTCOMES[:3]
+
+
+@dataclass(frozen=True)
+class ProofStep:
+    """One step of a proof: `claim` holds under the conditions `where`, for a `reason`."""
+
+    step: int
+    claim: str
+    where: str
+    reason: str
+    typeset: tuple[tuple[bool, str], ...]  # the whole step in pieces, each LaTeX (True) or plain words
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,8 @@ class Verdict:
     left: str | None = None  # the two sides at the witness
     right: str | None = None
     points: tuple[Mapping[str, str], ...] | None = None  # where a claim without a proof was tried
+    proof: tuple[ProofStep, ...] | None = None
+    arguments: tuple[Any, ...] = ()  # only within `decide`: what becomes the proof, if that is wanted
     correction: str | None = None
     condition: str | None = None  # the further condition under which alone the claim holds
     erratum: bool | None = None  # for a recorded erratum: whether it is refuted, and its correction checks

@@ -36,6 +36,21 @@ def _stirling(near: Expansion, z: sp.Expr, derivative: int = 0) -> sp.Expr:
     return first + (-1 / z) ** derivative * near.power_series(weight, 1 / z)
 
 
+def _stirling_bounds(shown: engines.Shown, order: int, z: sp.Expr, n: int = -1) -> list[tuple[str, sp.Expr]]:
+    """Bound ψ⁽ⁿ⁾(z), or log Γ(z) if n is −1, by two successive partial sums of Stirling's series.
+
+    The series is poor near 0, so at the odd orders it is taken at z + 1.
+    """
+    if not shown(z, ">"):
+        return []
+    w, shift, length = sp.Dummy(positive=True), order % 2, order // 2 + order % 2
+    terms = [sp.bernoulli(2 * k) / (2 * k * (2 * k - 1)) / w ** (2 * k - 1) for k in range(1, length + 2)]
+    sums = ((w - sp.S.Half) * log(w) - w + log(2 * pi) / 2 + sum(terms[:k]) for k in (length, length + 1))
+    bounds = ((x.subs(w, w + shift) - shift * log(w)) for x in sums)
+    relations = "><" if (length + n) % 2 else "<>"  # by the sign of the first term that is left out
+    return [(op, x.diff(w, n + 1).xreplace({w: z})) for op, x in zip(relations, bounds, strict=True)]
+
+
 def _bernoulli_terms(order: int, z: Form) -> Form:
     """Enclose the terms with Bernoulli numbers in Stirling's series for ψ⁽ⁿ⁾; the order −1 is log Γ."""
     *weights, last = (
@@ -95,6 +110,7 @@ LOGGAMMA = define(
     arb.lgamma,
     domain=lambda x: [pole((x, "in -N")), cut((x, "<", 0))],
     definition=lambda x: log(GAMMA(x)),
+    approximations=_stirling_bounds,
     taylor=_loggamma_taylor,
     # |ψ(z) − log z| ≤ 1/Re z
     on_box=lambda z: by_mean_value(z.real.mid().lgamma(), abs(z.log()) + 1 / z.real.lower(), z),
@@ -171,6 +187,9 @@ POLYGAMMA = define(
         Recurrence(1, (-sp.S.One, sp.S.One), _step(n, v)) if is_short_integer(n) and n >= 0 else None
     ),
     sign=_polygamma_sign,
+    approximations=lambda shown, order, n, x: (
+        _stirling_bounds(shown, order, x, int(n)) if is_short_integer(n) and n >= 0 else []
+    ),
     taylor=_polygamma_taylor,
     on_box=_polygamma_on_box,
     near_zero=lambda n, z: (z + 1).apply(sp.polygamma, n) + (-z).power(-n - 1) * arb(n + 1).gamma(),

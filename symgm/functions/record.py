@@ -84,6 +84,8 @@ class Function:
     sign: Callable[..., Signs] | None = None  # (signs, …); it may leave out 0 only where there is a value
     increasing_from: int | None = None  # where it is 0, if it increases strictly throughout
     bounds: Callable[..., Iterable[tuple[str, Any]]] | None = None  # (shown, …) pairs such as ("<", 1)
+    # (shown, order, …) the same, but sharper and longer for each of the orders 0, 1, 2, …
+    approximations: Callable[..., Iterable[tuple[str, sp.Expr]]] | None = None
 
     # Enclosures on a region. Each rule may raise Inconclusive.
     variables: Sequence[int] = (-1,)  # the places of the arguments that may vary there

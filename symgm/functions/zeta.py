@@ -6,7 +6,7 @@ from sympy import EulerGamma, S, log, oo
 
 from symgm.errors import NotComputed
 from symgm.functions.balls.taylor import by_series, strict
-from symgm.functions.engines import UNIT_INTERVAL, BigO, Expansion, positive_if, rising
+from symgm.functions.engines import UNIT_INTERVAL, BigO, Expansion, Shown, positive_if, rising
 from symgm.functions.exclusions import Exclusion, cut, pole, unknown
 from symgm.functions.gamma import GAMMA, POLYGAMMA, hurwitz_zeta
 from symgm.functions.record import define, is_count, is_short_integer
@@ -74,6 +74,16 @@ def _harmonic_definition(n: sp.Expr, s: sp.Expr = S.One) -> sp.Expr:
     return POLYGAMMA(0, n + 1) + EulerGamma if s == 1 else sp.zeta(s) - sp.zeta(s, n + 1)
 
 
+def _harmonic_bounds(shown: Shown, order: int, n: sp.Expr, s: sp.Expr = S.One) -> list[tuple[str, sp.Expr]]:
+    """The sum lies between successive partial sums of the Euler–Maclaurin series (DLMF 2.10(i))."""
+    if not (shown(n, ">") and shown(s, ">") and shown(s - 1, "!=")):
+        return []
+    terms = [sp.zeta(s, evaluate=False) + n ** (1 - s) / (1 - s) + n**-s / 2]
+    for k in range(2, 2 * order + 4, 2):
+        terms.append(-sp.bernoulli(k) / sp.factorial(k) * rising([s], k - 1) * n ** (1 - s - k))
+    return list(zip("><" if order % 2 else "<>", (sum(terms[:-1]), sum(terms)), strict=True))
+
+
 def _exact_harmonic(n: sp.Expr, s: sp.Expr = S.One) -> sp.Expr | None:
     return _partial_sum(s, n) if is_count(n) and is_count(abs(s)) else None
 
@@ -89,6 +99,7 @@ define(
     representations=lambda n, s=S.One: [(_harmonic_definition(n), (s, "=", 1))],
     exact=_exact_harmonic,
     identity=lambda shown, n, *s: None if s else _harmonic_definition(n),
+    approximations=_harmonic_bounds,
     variables=[0],
 )
 

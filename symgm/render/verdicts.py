@@ -4,12 +4,11 @@ import json
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
 from itertools import groupby
 from textwrap import TextWrapper
 from typing import NamedTuple, TextIO
 
-from symgm.claims.verdict import OUTCOMES, UPHELD, Verdict
+from symgm.claims.verdict import OUTCOMES, UPHELD, ProofStep, Verdict
 from symgm.documents import Section
 from symgm.render.table_formats import Math, escape, write_table
 
@@ -35,7 +34,7 @@ def write_verdicts(stream: TextIO, verdicts: Sequence[Verdict], format: str) -> 
         json.dump({"claims": list(map(_fields, verdicts))}, stream, ensure_ascii=False, indent=1)
         stream.write("\n")
     elif format == "text":
-        stream.writelines(f"{line}\n" for verdict in verdicts for line in _described(verdict))
+        stream.writelines(f"{line}\n" for verdict in verdicts for line in _described(verdict, True))
     else:
         fields = list(map(_fields, verdicts))
         for field, verdict in zip(fields, verdicts, strict=True):
@@ -48,6 +47,24 @@ def write_verdicts(stream: TextIO, verdicts: Sequence[Verdict], format: str) -> 
             for field in fields
         )
         write_table(stream, columns, rows, format)
+        for proof in (verdict.proof for verdict in verdicts if verdict.proof and format != "csv"):
+            stream.write(_proof_list(proof, format))
+
+
+def _proof_list(proof: Sequence[ProofStep], format: str) -> str:
+    """Return the steps as a numbered list in LaTeX or Markdown."""
+    if format == "markdown":
+        return "\n" + "".join(f"{step.step}. {escape(_sentence(step), format)}\n" for step in proof)
+    items = "".join(f"\\item {_typeset(step)}\n" for step in proof)
+    return f"\n\\noindent\\emph{{Proof.}}\n\\begin{{enumerate}}\n{items}\\end{{enumerate}}\n"
+
+
+def _sentence(step: ProofStep) -> str:
+    return f"{step.claim}{', for ' * bool(step.where)}{step.where}. {step.reason}"
+
+
+def _typeset(step: ProofStep) -> str:
+    return "".join(escape(Math("", text) if is_math else text, "latex") for is_math, text in step.typeset)
 
 
 def write_sections(stream: TextIO, sections: Sequence[Section], format: str, list_all: bool = False) -> None:
@@ -102,7 +119,13 @@ def mpmath_summary(verdicts: Sequence[Verdict]) -> list[str]:
 
 
 def _fields(verdict: Verdict) -> dict[str, object]:
-    return {name: value for name, value in asdict(verdict).items() if value is not None and name != "latex"}
+    fields = {name: value for name, value in vars(verdict).items() if value is not None}
+    if verdict.proof:
+        keys = ("step", "claim", "where", "reason")
+        fields["proof"] = [
+            {**{key: getattr(x, key) for key in keys}, "latex": _typeset(x)} for x in verdict.proof
+        ]
+    return {name: value for name, value in fields.items() if name not in ("latex", "arguments")}
 
 
 def _listings(document: str, sections: Sequence[Section], list_all: bool) -> Iterator[_Listing]:
@@ -152,7 +175,7 @@ def _write_listing(stream: TextIO, listing: _Listing, format: str) -> None:
     stream.write("\n")
 
 
-def _described(verdict: Verdict) -> Iterable[str]:
+def _described(verdict: Verdict, with_proof: bool = False) -> Iterable[str]:
     """Yield a verdict's lines: one that editors can jump from, and then the details."""
     place = f"{verdict.file}:{verdict.line}" if verdict.file and verdict.line else verdict.id
     if verdict.row and not verdict.line:
@@ -166,3 +189,6 @@ def _described(verdict: Verdict) -> Iterable[str]:
     for label, text in details.items():
         if text:
             yield f"    {label}{text}"
+    for step in (verdict.proof or ()) if with_proof else ():
+        yield f"    {step.step}. {step.claim}{', for ' * bool(step.where)}{step.where}"
+        yield f"       {step.reason}"

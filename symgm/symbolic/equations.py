@@ -13,7 +13,9 @@ from symgm.formula.conditions import Conditions, tied_symbols
 from symgm.formula.literal import put
 from symgm.formula.rewrite import relation
 from symgm.symbolic.polynomials import coefficients_in
-from symgm.symbolic.prove.tactics import prove_sign, real_where, without_equations
+from symgm.symbolic.prove import prove_sign
+from symgm.symbolic.prove.facts import real_where
+from symgm.symbolic.prove.methods.cases import without_equations
 
 
 class SolvedConditions:

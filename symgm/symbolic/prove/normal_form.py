@@ -72,6 +72,45 @@ class Algebra:
         spend(TERM_WORK * (len(ratio.top) + len(ratio.bottom)))
         return written(Ratio(ratio.top)) / written(Ratio(ratio.bottom))
 
+    def written(self, ratio: Ratio) -> sp.Expr:
+        """Return a normal form as a short formula: a sum of products of functions, with factored weights."""
+        groups: dict[Ratio, Ratio] = defaultdict(lambda: ZERO)
+        for c, at in ratio.terms():
+            powers = [(self.kernels[i].is_Symbol, Ratio.unknown(i) ** n) for i, n in at.items()]
+            functions, symbols = (
+                reduce(mul, (x for own, x in powers if own == kind), ONE) for kind in (0, 1)
+            )
+            groups[functions] += symbols * Ratio.of(c)
+        below = Ratio(ratio.bottom)
+        if any(len(x.top) > 1 and not self.is_rational(x) for x, _ in below.factors()[1]):
+            return self.written(Ratio(ratio.top)) / self.factored(below)
+        return sp.Add(*(self.factored(functions * weight / below) for functions, weight in groups.items()))
+
+    def factored(self, ratio: Ratio) -> sp.Expr:
+        """Return a normal form as a product."""
+        constant, factors = ratio.factors()
+        is_plain = (len(x.top) == 1 or self.is_rational(x) for x, _ in factors)
+        pairs = zip(factors, is_plain, strict=True)
+        return sp.Mul(
+            to_rational(constant),
+            *((self.expr(x) if plain else self.written(x)) ** n for (x, n), plain in pairs),
+        )
+
+    def is_rational(self, ratio: Ratio) -> bool:
+        """Tell whether all the kernels are symbols."""
+        return all(self.kernels[index].is_Symbol for index in ratio.degrees)
+
+    def moving(self, ratio: Ratio, x: sp.Symbol) -> list[int]:
+        """Return the kernels of the ratio that depend on x."""
+        return [index for index in ratio.degrees if self.kernels[index].has(x)]
+
+    def linear_in(self, polynomial: Ratio, x: sp.Symbol) -> list[Ratio] | None:
+        """Return a and b, which are free of x, if the polynomial is a + b·x."""
+        match self.moving(polynomial, x):
+            case [index] if self.kernels[index] == x and polynomial.degrees[index] == 1:
+                return polynomial.coefficients(index)
+        return None
+
     def reduced(self, ratio: Ratio) -> Ratio:
         """Return the same value, with no power of a kernel that a relation can lower."""
         for index, (n, value) in self.powers.items():
@@ -85,8 +124,7 @@ class Algebra:
         return ratio
 
     def derivative(self, ratio: Ratio, x: sp.Symbol) -> Ratio:
-        moving = [index for index in ratio.degrees if self.kernels[index].has(x)]
-        terms = (ratio.derivative(index) * self.ratio(self.kernels[index].diff(x)) for index in moving)
+        terms = (ratio.derivative(i) * self.ratio(self.kernels[i].diff(x)) for i in self.moving(ratio, x))
         return self.reduced(reduce(add, terms, ZERO))
 
     def is_whole(self, ratio: Ratio) -> bool:
@@ -108,7 +146,7 @@ class Algebra:
         if node.is_Add or node.is_Mul:
             return reduce(add if node.is_Add else mul, map(self.ratio, node.args))
         if node is sp.E or isinstance(node, sp.exp):
-            return self._exp(self.ratio(node.args[0]) if node.args else ONE)
+            return self.exp(self.ratio(node.args[0]) if node.args else ONE)
         if node.is_Number or node in (sp.I, sp.zoo) or isinstance(node, sp.exp_polar):
             raise NotComputed("only exact real numbers have a normal form")
         if node.is_Pow:
@@ -123,7 +161,7 @@ class Algebra:
         spend(2 * TERM_WORK)
         kind = type(node)
         if kind in (sp.log, sp.Abs):
-            return (self._log if kind is sp.log else self._abs)(self.ratio(node.args[0]))
+            return (self.log if kind is sp.log else self._abs)(self.ratio(node.args[0]))
         if kind is sp.sign and len(signs := self._fork(self.ratio(node.args[0]))) == 1:
             return Ratio.of(*signs)
         if kind is sp.floor and self.is_whole(self.ratio(node.args[0])):
@@ -173,7 +211,7 @@ class Algebra:
         self.forks.append(self.expr(factor))
         return self._kernel(sp.Abs(self.forks[-1], evaluate=False), (2, factor**2))
 
-    def _log(self, ratio: Ratio) -> Ratio:
+    def log(self, ratio: Ratio) -> Ratio:
         """Return the logarithm of the absolute value."""
         constant, factors = ratio.factors()
         if constant == 0:
@@ -188,11 +226,18 @@ class Algebra:
                 self.exponentials[self.logs[size]] = size
         return reduce(add, (Ratio.of(n) * self.logs[size] for size, n in parts), ZERO)
 
-    def _exp(self, exponent: Ratio) -> Ratio:
+    def exp(self, exponent: Ratio) -> Ratio:
+        """Return the exponential, as a product of powers of earlier ones if it is one."""
         if exponent == ZERO:
             return ONE
         if (weights := combination(exponent, list(self.exponentials))) is not None:
             return reduce(mul, map(self._root, list(self.exponentials.values()), weights))
+        for index in exponent.degrees:  # exp(a + 2·log b) is b²·exp(a)
+            own = Ratio.unknown(index)
+            if isinstance(self.kernels[index], sp.log) and (weight := exponent.derivative(index).number):
+                return self._root(self.exponentials[own], weight) * self.exp(
+                    exponent - Ratio.of(weight) * own
+                )
         kernel = self._kernel(sp.E if exponent == ONE else sp.exp(self.expr(exponent), evaluate=False))
         self.exponentials[exponent], self.logs[kernel] = kernel, exponent
         return kernel
@@ -221,7 +266,7 @@ class Algebra:
             return ZERO
         signs = self._fork(base) if exponent.number is None else self.sign(base)
         if signs == SIGNS[">"] or (exponent.number is not None and 1 in signs):
-            return self._exp(exponent * self._log(base))
+            return self.exp(exponent * self.log(base))
         if signs == SIGNS["<"] and self.is_whole(exponent):
             odd = (sp.Mul(*(self.kernels[i] for i in at)) for c, at in exponent.terms() if c.p % 2)
             turns = (-ONE if n == 1 else self._kernel(sp.Pow(-1, n), (2, ONE)) for n in odd)

@@ -7,16 +7,17 @@ its record. Quadratics, square roots and polynomials in one symbol have rules of
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import filterfalse, product
+from math import prod
 from typing import Any
 
 import sympy as sp
 from flint import arb, fmpq_poly
 
 from symgm.budget import spend
-from symgm.errors import NotComputed
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import replaced, simplified
 from symgm.formula.rewrite import relation
@@ -27,7 +28,9 @@ from symgm.symbolic.prove.normal_form import Algebra
 from symgm.symbolic.ratio import MAX_FACTORED_DEGREE, ZERO, Ratio
 from symgm.symbolic.signs import SideBound, of_constant, of_function, of_polynomial, of_product, of_sum
 
-MAX_STEPS = 1500  # irreducible polynomials whose signs one Known may seek
+MAX_STEPS = 600  # irreducible polynomials whose signs one question may lead to
+FIRST_STEPS, ROUNDING = 30, 1e-9  # after which numbers are consulted; and their relative error
+HIGH_DEGREE = 30
 STEP_WORK = 300  # of each
 CONSTANT_BITS = 256  # at which a constant's sign is read off its ball
 
@@ -37,11 +40,17 @@ class Impossible(Exception):
 
 
 class Known(Algebra):
-    """What follows from some conditions."""
+    """What follows from some conditions.
 
-    def __init__(self, where: Conditions) -> None:
+    `values` gives a formula's values at some allowed points. No sign is sought for what changes sign there.
+    """
+
+    def __init__(self, where: Conditions, values: Callable[[sp.Expr], list[arb]] | None = None) -> None:
         super().__init__(where.integers)
-        self.where, self.steps = where, 0
+        self.where, self.values = where, values
+        self.steps = self.depth = self.first_step = 0
+        self.rules: dict[Ratio, str] = {}  # the last rule that narrowed each polynomial's signs
+        self.seen: dict[int, list[float]] = {}  # each kernel's values
         self.signs: dict[Ratio, Signs] = {}
         self.bounds: dict[int, list[SideBound[Ratio]]] = defaultdict(list)
         self.consulted: set[int] = set()  # the kernels whose own bounds have been added
@@ -131,17 +140,47 @@ class Known(Algebra):
             )
 
     def _irreducible(self, polynomial: Ratio) -> Signs:
+        self.first_step = self.first_step if self.depth else self.steps
         self.steps += 1
+        if self.steps - self.first_step > MAX_STEPS or self._changes_sign(polynomial):
+            return ANY
         spend(STEP_WORK)
-        if self.steps > MAX_STEPS:
-            raise NotComputed("the proof is too long")
+        self.depth += 1
+        try:
+            return self._by_rules(polynomial)
+        finally:
+            self.depth -= 1
+
+    def _changes_sign(self, polynomial: Ratio) -> bool:
+        """Tell whether the polynomial seems to take both signs. That only ends the search for its sign."""
+        if self.values is None or self.steps < FIRST_STEPS:
+            return False
+        for index in polynomial.degrees.keys() - self.seen.keys():
+            self.seen[index] = list(map(float, self.values(self.kernels[index])))
+        terms, signs = [(float(arb(c)), at.items()) for c, at in polynomial.terms()], set()
+        for point in range(len(next(iter(self.seen.values())))):
+            spend(len(terms))
+            with suppress(OverflowError):
+                parts = [prod((self.seen[i][point] ** n for i, n in at), start=c) for c, at in terms]
+                if abs(total := sum(parts)) > ROUNDING * sum(map(abs, parts)):
+                    signs.add(total > 0)
+            if len(signs) == 2:
+                return True
+        return False
+
+    def _by_rules(self, polynomial: Ratio) -> Signs:
         index = self.last_kernel(polynomial)
         is_constant = not self.kernels[index].free_symbols
         if is_constant and (signs := of_constant(self.expr(polynomial), CONSTANT_BITS)) != ANY:
             return signs
         coefficients = polynomial.coefficients(index)
         rules = (self._by_bounds, self._by_square_root, self._by_discriminant, self._by_roots)
-        return _narrowest(self._by_facts(polynomial), *(rule(index, coefficients) for rule in rules))
+        findings = [self._by_facts(polynomial), *(rule(index, coefficients) for rule in rules)]
+        signs = ANY
+        for rule, found in zip(("_by_facts", *(rule.__name__ for rule in rules)), findings, strict=True):
+            if (narrower := _narrowest([signs], found)) != signs:
+                signs, self.rules[polynomial] = narrower, rule
+        return signs
 
     def _by_facts(self, ratio: Ratio) -> Iterator[Signs]:
         for fact, signs in list(self.facts.items()) if ratio.bottom.is_one() else ():
@@ -149,7 +188,8 @@ class Known(Algebra):
             if quotient != ZERO and (remainder == ZERO or signs != SIGNS["!="]):
                 yield of_sum([of_product([self.sign(quotient), signs]), self.sign(remainder)])
 
-    def _bounds_on(self, index: int) -> list[SideBound[Ratio]]:
+    def bounds_on(self, index: int) -> list[SideBound[Ratio]]:
+        """Return the bounds on a kernel, from the conditions and from its function's record."""
         if index not in self.consulted:
             self.consulted.add(index)
             kernel = self.kernels[index]
@@ -184,7 +224,9 @@ class Known(Algebra):
         yield from bounds_by_sign(signs)
 
     def _by_bounds(self, index: int, coefficients: list[Ratio]) -> Iterator[Signs]:
-        known = self._bounds_on(index)
+        known = self.bounds_on(index)
+        if len(coefficients) > HIGH_DEGREE:  # so high a power of a long bound would take all the work
+            known = [bound for bound in known if len(bound.value.top) < 2 and bound.value.size < 3]
         lows, highs = ([bound for bound in known if bound.side == side] for side in (1, -1))
         between = partial(of_polynomial, coefficients, self.sign, Ratio.of)
         if not known:
@@ -213,7 +255,7 @@ class Known(Algebra):
         numbers = [c.number for c in coefficients if c.number is not None]
         if 2 < len(numbers) == len(coefficients) <= MAX_FACTORED_DEGREE:
             ends = [
-                (side, value.number) for side, value, _ in self._bounds_on(index) if value.number is not None
+                (side, value.number) for side, value, _ in self.bounds_on(index) if value.number is not None
             ]
             signs = self.sign(coefficients[-1])
             roots: list[Any] = fmpq_poly(numbers).complex_roots()  # pairs, although the stub says balls

@@ -1,16 +1,15 @@
-"""Proving that a formula is zero, or has a sign. False always means "not shown".
+"""Proving that a formula is zero, or has a sign. No proof always means "not shown".
 
-A proof speaks of the allowed points at which each part of the formula is defined and real. It is the
-formula's normal form (normal_form.py) with the signs that this can have (signs.py); or a proof for each
-sign of what a kink or a branch depends on; or, for one symbol, enclosures over intervals; or a value at some
-point together with a proof that the formula grows away from there. Numbers only suggest what to try.
+A goal is first tried by the signs that its normal form can have. Otherwise each of the `methods` may reduce
+it to subgoals. All the goals that are open wait in one queue, the simplest and least derived first, so that a
+short proof is found before much is spent on a long one. Numbers only suggest what to try.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from operator import ne
+import heapq
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
 
 import sympy as sp
 from mpmath.libmp import NoConvergence
@@ -18,27 +17,88 @@ from mpmath.libmp import NoConvergence
 from symgm.budget import MILLION, counted_cache, work_limit
 from symgm.errors import NO_VALUE, Undefined
 from symgm.formula.conditions import Conditions, tied_symbols
-from symgm.formula.literal import simplified
 from symgm.formula.rewrite import relation
-from symgm.functions import RECORDS
 from symgm.functions.engines import SIGNS
-from symgm.heuristics.cross_checks import seems_negative
-from symgm.heuristics.sample_points import sample_points
-from symgm.numeric.compile import is_enclosed
-from symgm.numeric.exact import Point, exactly_at
-from symgm.numeric.truth import is_positive_between
-from symgm.symbolic.limits.one_sided import OneSided
-from symgm.symbolic.prove.facts import smooth_if
+from symgm.numeric.compile import is_costly
+from symgm.symbolic.prove.facts import real_where
+from symgm.symbolic.prove.methods import algebraic, calculus, cases, enclosures, forms, induction
+from symgm.symbolic.prove.proof import (
+    BY_SIGNS,
+    NO_POINT,
+    SOLVED,
+    Attempt,
+    Goal,
+    Proof,
+    Reason,
+    because,
+    listed,
+)
 from symgm.symbolic.prove.signs import Impossible, Known
-from symgm.symbolic.ratio import ZERO, Ratio
+from symgm.symbolic.prove.subject import Subject
+from symgm.symbolic.ratio import ZERO
 from symgm.symbolic.work import spend_on
 
-PROOF_WORK = 3 * MILLION  # for one proof
-MAX_EFFORT = 80  # of one proof, where each goal costs 1
-CALCULUS_EFFORT = 8  # of a derivative or a limit
-MAX_DEPTH = 6  # splits into cases and derivatives, one within another
-MAX_TERMS = 40  # of what is differentiated
-SAMPLES = 5  # points at which a goal must not seem false, before more is tried
+YIELDING = 3.5  # the further wait of a goal that has been reduced without a toll
+GIVING_UP = (*NO_VALUE, RecursionError, OverflowError, NoConvergence)  # SymPy raises the last three
+_FAILURES = (Impossible, *GIVING_UP)
+
+
+class Tactic(NamedTuple):
+    """A method, how long it waits in the queue, what it adds to the wait of its subgoals, and its work."""
+
+    method: Callable[[Subject], Iterator[Attempt | Reason]]
+    wait: float
+    toll: float
+    work: float = MILLION // 2
+
+
+class Reach(NamedTuple):
+    """The tactics of a search, in the order of their waits, and its limits on work and on goals."""
+
+    tactics: tuple[Tactic, ...]
+    work: int
+    goals: int
+    sign_work: int  # for the signs of one goal's normal form
+
+    @property
+    def is_quick(self) -> bool:
+        return self == QUICK
+
+
+_KINKS = Tactic(cases.by_kinks, 0.5, 0.5)
+_MONOTONICITY = Tactic(calculus.by_monotonicity, 1.5, 1.5)
+QUICK = Reach(
+    (Tactic(enclosures.by_enclosures, 0, 0, 2 * MILLION), _KINKS, _MONOTONICITY), 3 * MILLION, 40, 3 * MILLION
+)
+THOROUGH = Reach(
+    (
+        Tactic(cases.by_equation, 0, 0),
+        Tactic(cases.by_intervals, 0, 0),
+        Tactic(induction.by_induction, 0, 1),
+        Tactic(enclosures.by_enclosures, 0, 0, MILLION // 6),
+        _KINKS,
+        Tactic(enclosures.by_boxes, 0.5, 1, MILLION // 20),
+        Tactic(induction.by_first_values, 0.5, 0.3),
+        Tactic(cases.by_factors, 0.5, 0.5),
+        Tactic(algebraic.by_decision_procedure, 1, 0, MILLION),
+        Tactic(forms.by_logarithms, 1, 1),
+        Tactic(forms.by_substitution, 1, 0, MILLION // 5),
+        _MONOTONICITY,
+        Tactic(enclosures.by_taylor, 1.5, 0.5),
+        Tactic(forms.by_bounds, 2, 1.5),
+        Tactic(enclosures.by_boxes, 3, 1, MILLION // 3),
+        Tactic(calculus.by_single_peak, 3, 1.5),
+        Tactic(calculus.by_first_zero, 3, 1),
+        Tactic(induction.by_descent, 3, 1.5),
+        Tactic(cases.by_sides_of_zero, 4, 1.5),
+        Tactic(forms.by_smaller_side, 4, 1.5),
+        Tactic(enclosures.by_enclosures, 7, 0, 2 * MILLION),
+        Tactic(enclosures.by_boxes, 8, 1, 2 * MILLION),
+    ),
+    work=6 * MILLION,
+    goals=200,
+    sign_work=MILLION // 3,
+)
 
 
 def prove_zero(expr: sp.Expr, where: Conditions) -> bool:
@@ -51,164 +111,169 @@ def prove_sign(expr: sp.Expr, where: Conditions, strict: bool = False) -> bool:
     return prove_relation(expr, ">" if strict else ">=", where)
 
 
-@counted_cache(maxsize=1024)
 def prove_relation(expr: sp.Expr, operator: str, where: Conditions) -> bool:
-    """Tell whether `expr operator 0` is shown, for "=", ">" or ">=", within PROOF_WORK."""
-    if expr.is_Number:
-        return expr is not sp.nan and int(sp.sign(expr)) in SIGNS[operator]
-    where &= Conditions(domain=tuple(real_where(expr)))
-    tied = set(tied_symbols(where, expr.free_symbols))
-    where = where.keeping(lambda need: need.free_symbols & tied)
+    """Tell whether `expr operator 0` is shown by the quick tactics, for "=", ">" or ">="."""
+    return find_proof(Goal(expr, operator, where), QUICK) is not None
+
+
+@counted_cache(maxsize=1024)
+def find_proof(goal: Goal, reach: Reach) -> Proof | None:
+    """Return a proof of the goal, or None if none is found within reach."""
+    if goal.expr.is_Number:
+        return Proof(goal, BY_SIGNS) if _is_true_number(goal) else None
     try:
-        with work_limit(PROOF_WORK):
-            return _Proof().holds(expr, operator, where, MAX_DEPTH)
-    except (*NO_VALUE, _TooLong, RecursionError, OverflowError, NoConvergence):  # SymPy raises the last three
-        return False
+        with work_limit(reach.work):
+            return _ProofSearch(reach).run(goal)
+    except GIVING_UP:
+        return None
 
 
-def real_where(node: sp.Basic) -> Iterator[sp.Rel]:
-    """Yield what a formula's functions and powers need in order to be real."""
-    if not (node.is_Add or node.is_Mul or node.is_Pow or node.is_Function) or isinstance(node, sp.Piecewise):
-        return
-    if function := RECORDS.get(type(node)):
-        needs = function.domain_at(node.args).necessary(node.args)
-        yield from (relation(*need) for need in needs if need.value.free_symbols)
-    elif node.is_Pow and node.exp.is_Rational and node.free_symbols and (node.exp < 0 or node.exp.q > 1):
-        yield relation(node.base, "!=" if node.exp.is_Integer else ">" if node.exp < 0 else ">=", sp.S.Zero)
-    for arg in () if is_enclosed(node) else node.args:
-        yield from real_where(arg)
+def _is_true_number(goal: Goal) -> bool:
+    return goal.expr.is_Number and goal.expr is not sp.nan and int(sp.sign(goal.expr)) in SIGNS[goal.operator]
 
 
-def without_equations(where: Conditions) -> tuple[dict[sp.Symbol, sp.Expr], Conditions]:
-    """Return the symbols that linear equations fix, in terms of the others, and the conditions on those."""
-    for equation in (need for need in where.relations if isinstance(need, sp.Eq)):
-        symbols = sorted(
-            equation.free_symbols, key=lambda x: (x in where.integers, x != equation.lhs, str(x))
-        )
-        for x in symbols:
-            for _, value in Conditions((equation,)).bounds_on(x):
-                left = where.keeping(partial(ne, equation))
-                if (left := left.substituted({x: value}, exactly_at)).is_false:
-                    raise Undefined("the conditions contradict each other")
-                values, left = without_equations(left)
-                return values | {x: exactly_at(value, values)}, left
-    return {}, where
+@dataclass(eq=False)
+class _OpenGoal:
+    """A goal in the queue. `waiting` are the attempts that need it, each with its own goal and distance."""
+
+    goal: Goal
+    distance: float  # the sum of the tolls on the way to it
+    waiting: list[tuple["_OpenGoal", Attempt, float]] = field(default_factory=list)
+    subject: Subject | None = None
+    solved: Reason | None = None  # the substitution that turned the goal into the subject
+    proof: Proof | None = None
 
 
-def _given(where: Conditions, left: sp.Expr, operator: str, right: sp.Expr = sp.S.Zero) -> Conditions:
-    return Conditions((relation(left, operator, right),)) & where
+class _ProofSearch:
+    def __init__(self, reach: Reach) -> None:
+        self.reach, self.order = reach, count()
+        self.goals: dict[Goal, _OpenGoal] = {}
+        self.queue: list[tuple[float, int, _OpenGoal, int]] = []  # the last is a tactic, or −1 for the signs
 
+    def run(self, goal: Goal) -> Proof | None:
+        self.root, begun = self._opened(goal, 0), 0
+        while self.queue and self.root.proof is None and begun <= self.reach.goals:
+            wait, _, node, stage = heapq.heappop(self.queue)
+            if not self._is_needed(node, set()):
+                if node.proof is None:  # so that it is begun afresh if it is needed again
+                    self.goals.pop(node.goal, None)
+                continue
+            begun, before = begun + (stage < 0), len(self.goals)
+            is_open = self._begin(node) if stage < 0 else self._apply(node, self.reach.tactics[stage])
+            if is_open and stage + 1 < len(self.reach.tactics):
+                wait += self.reach.tactics[stage + 1].wait - (stage >= 0 and self.reach.tactics[stage].wait)
+                if stage >= 0 and len(self.goals) > before:  # the surer its subgoals, the longer it waits
+                    wait += max(YIELDING - 2 * self.reach.tactics[stage].toll, 0.5)
+                heapq.heappush(self.queue, (wait, -next(self.order), node, stage + 1))
+        return self.root.proof
 
-class _TooLong(Exception):
-    """The attempt is given up. Unlike NotComputed, this is not caught in order to try another tactic."""
+    def _opened(self, goal: Goal, distance: float) -> _OpenGoal:
+        where = goal.where & Conditions(domain=tuple(real_where(goal.expr)))
+        tied = set(tied_symbols(where, goal.expr.free_symbols))
+        # The conditions on other symbols matter only if they are contradictory, as those of a case may be.
+        if not self.goals or _is_true_number(goal):
+            goal = goal._replace(where=where.keeping(lambda need: need.free_symbols & tied))
+        if goal not in self.goals:
+            self.goals[goal] = node = _OpenGoal(goal, distance)
+            wait = distance + _difficulty(goal)
+            heapq.heappush(self.queue, (wait, next(self.order), node, -1))
+        return self.goals[goal]
 
+    def _is_needed(self, node: _OpenGoal, seen: set[_OpenGoal]) -> bool:
+        if node.proof is not None or node in seen:
+            return False
+        seen.add(node)
+        return node is self.root or any(self._is_needed(owner, seen) for owner, *_ in node.waiting)
 
-class _Proof:
-    """One attempt, which raises _TooLong once its effort is used up."""
-
-    def __init__(self) -> None:
-        self.effort = 0
-
-    def _spend(self, effort: int) -> None:
-        self.effort += effort
-        if self.effort > MAX_EFFORT:
-            raise _TooLong
-
-    def holds(self, expr: sp.Expr, operator: str, where: Conditions, depth: int) -> bool:
-        """Tell whether `expr operator 0` is shown, with at most `depth` nested splits and derivatives."""
-        self._spend(1)
+    def _begin(self, node: _OpenGoal) -> bool:
+        """Put in what linear equations fix, and try the signs. Tell whether to try other tactics."""
+        expr, operator, where = node.goal
+        if _is_true_number(node.goal):
+            return self._close(node, BY_SIGNS)
         spend_on(expr, 2)
         try:
-            values, where = without_equations(where)
-            expr = exactly_at(expr, values) if values else expr
-            known = Known(where)
-        except (Undefined, Impossible):
-            return True  # there is no such point
-        if _is_zero(known, expr) if operator == "=" else known.sign_of(expr) <= SIGNS[operator]:
-            return True
-        if depth == 0 or any(map(is_enclosed, sp.preorder_traversal(expr))):
+            values, where = cases.without_equations(where)
+            expr = cases.put_exactly(expr, values) if values else expr
+        except Undefined:
+            return self._close(node, NO_POINT)
+        except GIVING_UP:
             return False
-        is_rational = all(kernel.is_Symbol for kernel in known.kernels)  # then no more can be done
-        points = () if operator == "=" or is_rational else sample_points(where, expr.free_symbols, SAMPLES)
-        if seems_negative(expr, points):
+        node.subject = subject = Subject(Goal(expr, operator, where), prove_relation)
+        if values:
+            node.solved = listed(relation(x, "=", value) for x, value in values.items())
+        is_plain = not is_costly(expr)
+
+        def seems_false() -> bool:
+            return is_plain and operator != "=" and not subject.seems_true(expr)
+
+        if node is not self.root and seems_false():
             return False
-        if points and depth == MAX_DEPTH and self._by_intervals(expr, operator, where):
-            return True
-        if known.forks:
-            fork = min(known.forks, key=sp.count_ops)
-            return all(self.holds(expr, operator, _given(where, fork, op), depth - 1) for op in "><=")
-        return bool(points) and self._is_monotone(known, expr, operator, points, depth - 1)
-
-    def _by_intervals(self, expr: sp.Expr, operator: str, where: Conditions) -> bool:
-        """Tell whether enclosures over the range of its one symbol show the formula's sign."""
-        if len(expr.free_symbols) != 1:
-            return False
-        [x] = expr.free_symbols
-        low, high, *_ = where.keeping(lambda need: need.free_symbols == {x}).range_of(x)
-        ends = (_given(where, x, "=", end) for end in (low, high) if not end.is_infinite)
-        with suppress(*NO_VALUE):
-            inside = is_positive_between(expr, x, low, high, operator == ">")
-            return inside and all(self.holds(expr, operator, end, 0) for end in ends)
-        return False
-
-    def _is_monotone(
-        self, known: Known, expr: sp.Expr, operator: str, points: Sequence[Point], depth: int
-    ) -> bool:
-        """Tell whether the formula is shown to grow, in some symbol, away from a point where it is >= 0."""
-        where, core = known.where, known.core(known.ratio(expr), operator == ">")
-        is_short = core.number is None and len(core.top) <= MAX_TERMS
-        for form in _with_kernel_alone(known, core) if is_short else ():
-            f = known.expr(form)
-            for x in (x for x in sorted(f.free_symbols, key=str) if _smoothness(f, x) is not None):
-                slope = known.derivative(form, x)
-                for anchor in _anchors(known, slope, x):
-                    away = -sp.sign(anchor) if anchor.is_infinite else x - anchor
-                    if seems_negative(away * known.expr(slope), points):
-                        continue
-                    signs = known.sign_of(away)
-                    if all(
-                        self._rises(f, x, anchor, side, operator, where, depth) for side in signs - {0}
-                    ) and (0 not in signs or self.holds(expr, operator, _given(where, away, "="), depth)):
-                        return True
-        return False
-
-    def _rises(
-        self,
-        f: sp.Expr,
-        x: sp.Symbol,
-        anchor: sp.Expr,
-        side: int,
-        operator: str,
-        where: Conditions,
-        depth: int,
-    ) -> bool:
-        """Tell whether f starts at or above 0 at the anchor, and grows from there on one side.
-
-        The way to an allowed point need not be allowed, so of the conditions on x only far bounds are kept.
-        """
-        self._spend(CALCULUS_EFFORT)
-        beyond, before = (">", "<")[::side]
-        far = tuple(relation(x, op, value) for op, value in where.bounds_on(x) if op[0] == before)
-        way = where.keeping(lambda need: not need.has(x)) & Conditions(far)
-        way = replace(way, integers=where.integers - {x})
-        closed, way = (_given(way, x, op, anchor) for op in (beyond + "=", beyond))
         try:
-            known = Known(way)
-            if not _is_smooth(f, x, known):
-                return False
-            slope = side * known.expr(known.derivative(known.ratio(f), x))
-            if not anchor.is_infinite and _is_smooth(f, x, Known(closed)):
-                start = exactly_at(f, {x: anchor})
-                return self.holds(start, ">=", way, depth) and self.holds(slope, operator, way, depth)
-            if not self.holds(slope, operator, way, depth):
-                return False
-            self._spend(CALCULUS_EFFORT)
-            start = OneSided.of(f, x, simplified(anchor), side, way, prove_relation).solve(OneSided.limit)
-            return self.holds(start, ">=", way, depth)
+            with work_limit(self.reach.sign_work):
+                known = subject.known
+                if _is_zero(known, expr) if operator == "=" else known.sign_of(expr) <= SIGNS[operator]:
+                    return self._close(node, BY_SIGNS)
         except Impossible:
-            return True
-        except NO_VALUE:
+            return self._close(node, NO_POINT)
+        except GIVING_UP:
+            subject.forget()
+            return not self.reach.is_quick and not seems_false()
+        if self.reach.is_quick and (
+            not is_plain or (all(x.is_Symbol for x in known.kernels) and not known.forks)
+        ):
             return False
+        return not (node is self.root and seems_false())
+
+    def _apply(self, node: _OpenGoal, tactic: Tactic) -> bool:
+        """Start the attempts that one tactic suggests, and tell whether the goal is still open."""
+        assert node.subject is not None
+        if node.goal.operator == "=" and tactic is not _KINKS:
+            return True
+        if is_costly(node.subject.expr) != (tactic.method is induction.by_induction):
+            return True
+        found = []
+        try:
+            with work_limit(tactic.work):
+                for attempt in tactic.method(node.subject):
+                    found.append(attempt)
+        except _FAILURES:  # the conditions that are impossible may be those of a subgoal
+            node.subject.forget()
+        for attempt in found:
+            if isinstance(attempt, Reason):
+                return self._close(node, attempt)
+            self._resume(node, attempt, node.distance + tactic.toll, None)
+        return node.proof is None
+
+    def _resume(self, owner: _OpenGoal, attempt: Attempt, distance: float, proof: Proof | None) -> None:
+        """Run an attempt until it needs a goal that has no proof yet, or is complete."""
+        while owner.proof is None:
+            try:
+                needed = self._opened(attempt.send(proof) if proof else next(attempt), distance)
+            except StopIteration as done:
+                self._close(owner, done.value)
+                return
+            except _FAILURES:
+                return
+            if (proof := needed.proof) is None:
+                needed.waiting.append((owner, attempt, distance))
+                return
+
+    def _close(self, node: _OpenGoal, reason: Reason) -> bool:
+        """Record the proof, and resume the attempts that waited for it. The goal is then not open."""
+        if node.subject and node.solved:
+            reason = because(SOLVED, node.solved, Proof(node.subject.goal, reason))
+        node.proof = Proof(node.goal, reason)
+        for owner, attempt, distance in node.waiting:
+            self._resume(owner, attempt, (distance + owner.distance) / 2, node.proof)  # it has come far
+        return False
+
+
+def _difficulty(goal: Goal) -> float:
+    """Return how long a goal waits: more for each symbol and for each function of one, and for its length."""
+    nodes = {node for node in sp.preorder_traversal(goal.expr) if node.free_symbols}
+    functions = sum(bool(x.is_Function or (x.is_Pow and not x.exp.is_Rational)) for x in nodes)
+    symbols = len(goal.expr.free_symbols) - sum(isinstance(need, sp.Eq) for need in goal.where.relations)
+    return max(symbols, 0) * 0.5 + functions / 3 + len(nodes) / 25
 
 
 def _is_zero(known: Known, expr: sp.Expr) -> bool:
@@ -217,33 +282,3 @@ def _is_zero(known: Known, expr: sp.Expr) -> bool:
     if known.orders:  # a second reading knows all the angles and the arguments of Γ that occur
         known.ratios.clear()
     return known.ratio(expr) == ZERO or (SIGNS["="] in known.facts.values() and known.shown(expr, "="))
-
-
-def _with_kernel_alone(known: Known, core: Ratio) -> list[Ratio]:
-    """Return forms to differentiate: one in which a function stands alone, and so drops out; then `core`."""
-    index = known.last_kernel(core)
-    *_, leading = core.coefficients(index)
-    if known.kernels[index].is_Symbol:
-        return []
-    if leading.number is not None or known.sign(leading) not in (SIGNS["<"], SIGNS[">"]):
-        return [core]
-    return [core / leading * Ratio.of(*known.sign(leading)), core]
-
-
-def _anchors(known: Known, slope: Ratio, x: sp.Symbol) -> list[sp.Expr]:
-    """Return points from which f may grow: zeros of the slope's simple factors, and the ends of x's range."""
-    factors = (known.expr(factor) for factor, n in slope.factors()[1] if n > 0)
-    flat = Conditions(tuple(relation(factor, "=", sp.S.Zero) for factor in factors))
-    finite = [value for _, value in (*flat.bounds_on(x), *known.where.bounds_on(x)) if not value.is_infinite]
-    return list(dict.fromkeys([*finite, sp.S.Zero, sp.S.One, sp.oo, -sp.oo]))
-
-
-def _smoothness(f: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Expr, str]] | None:
-    """Return the pairs (formula, operator) under which f is smooth in x, or None if they are not known."""
-    needs = [smooth_if(node, x) for node in sp.preorder_traversal(f) if node.has(x)]
-    return None if None in needs else [need for group in needs for need in group or ()]
-
-
-def _is_smooth(f: sp.Expr, x: sp.Symbol, known: Known) -> bool:
-    needs = _smoothness(f, x)
-    return needs is not None and all(known.sign_of(expr) <= SIGNS[op] for expr, op in needs)

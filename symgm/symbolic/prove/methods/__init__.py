@@ -1,0 +1,1 @@
+"""The methods of proof. Each takes a `Subject`, and yields a reason, or attempts with subgoals."""
