@@ -141,10 +141,10 @@ def _decide(chain: Chain, given: Point, digits: int | None) -> Verdict:
     except NO_VALUE as error:
         return Verdict("", "undecided", str(error))
     worst = max(verdicts, key=lambda verdict: (OUTCOMES.index(verdict.verdict), bool(verdict.match)))
-    worst = replace(worst, arguments=tuple(x for verdict in verdicts for x in verdict.arguments))
     if len(chain.operators) > 1 and worst.verdict != "proved":
         index = verdicts.index(worst)
         worst = replace(worst, reason=f"link {index + 1}, {to_text(_link(chain, index))}: {worst.reason}")
+    worst = replace(worst, arguments=tuple(x for verdict in verdicts for x in verdict.arguments))
     return worst if given else replace(worst, where=to_text(_implied(chain.where, _context(resolved, {}))))
 
 

@@ -18,7 +18,7 @@ from symgm.functions.exclusions import Exclusion, cut, pole
 from symgm.functions.hypergeometric import U
 from symgm.functions.record import Recurrence, define
 
-WIDE_BALL, WIDE_BOX = 1 / 16, 1 / 2  # the radii from which Arb is slow and loose
+WIDE_BALL, WIDE_BOX = 2**-16, 1 / 2  # the radii from which Arb is slow and loose
 
 Ball = Callable[[arb, arb], arb]
 
@@ -56,7 +56,9 @@ def _taylor(ball: Ball, sign: int, order: Number, z: arb, length: int) -> list[a
 
 
 def _i_from_ends(order: arb, z: arb) -> arb:
-    """Return I from the ends of a wide ball, since I rises and K falls."""
+    """Return I from the ends of a wide ball, since I rises and K falls. Arb can take seconds over one."""
+    if z < 0 and z.rad() > WIDE_BALL and order.is_integer():
+        return order.cos_pi() * _i_from_ends(order, -z)
     if not (z > 0 and z.rad() > WIDE_BALL and (order >= 0 or order < 0)):
         return _i(order, z)
     both = (ball(abs(order), z.lower()).union(ball(abs(order), z.upper())) for ball in (_i, besselk))
@@ -172,7 +174,7 @@ _ordinary(
 )
 _modified(
     sp.besseli,
-    ball=_i,
+    ball=lambda n, x: _i_from_ends(n, x) if n.is_exact() else _i(n, x),
     letter="I_",
     domain=_first_kind,
     expansion=_i_expansion,

@@ -196,13 +196,13 @@ def test_an_equation_among_the_conditions_gains_and_loses_no_solution(claim, whe
 
 
 def test_numbers_overrule_a_proof(monkeypatch):
-    monkeypatch.setattr(link, "prove_zero", lambda *_: True)
+    monkeypatch.setattr(link, "find_proof", lambda *_: True)
     assert decide("Abs(x) = x").verdict == "refuted"
 
 
 def test_the_time_limit_ends_in_undecided(monkeypatch):
     monkeypatch.setattr(deciding, "SECONDS", 0.01)
-    monkeypatch.setattr(link, "prove_zero", lambda *_: all(iter(lambda: True, False)))
+    monkeypatch.setattr(link, "find_proof", lambda *_: all(iter(lambda: True, False)))
     verdict = decide("sin(x)^2 = 1 - cos(x)^2")
     assert (verdict.verdict, verdict.reason) == ("undecided", "the time limit of 0.01 s was reached")
 

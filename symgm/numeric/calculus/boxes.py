@@ -28,7 +28,7 @@ WIDE = 16  # a range whose ends differ by a larger factor is cut at their geomet
 Face = tuple[sp.Symbol, int]  # a symbol, and 1 for its lower end or −1 for its upper
 
 
-class Cover(NamedTuple):
+class BoxCover(NamedTuple):
     """So many boxes cover the allowed points. On some, the formula only grows away from the `faces`."""
 
     boxes: int
@@ -37,7 +37,7 @@ class Cover(NamedTuple):
 
 def cover(
     expr: sp.Expr, symbols: Sequence[sp.Symbol], ends: Mapping[Face, sp.Expr], where: Conditions, strict: bool
-) -> Cover | None:
+) -> BoxCover | None:
     """Return a cover that shows expr > 0, or ≥ 0 unless `strict`, if the same is shown on its faces; or None.
 
     `ends` are constant bounds that the conditions imply. The caller must limit the work.
@@ -56,7 +56,7 @@ def cover(
                 stack += [
                     ([*box[:place], x, *box[place + 1 :]], depth + 1) for x in ((middle, high), (low, middle))
                 ]
-        return Cover(boxes, list(search.faces))
+        return BoxCover(boxes, list(search.faces))
 
 
 def _middle(span: Span) -> float:
