@@ -28,6 +28,7 @@ LAYERS = """
 # `proved` and `certified` rest on these.
 TRUSTED = """
     errors timeout budget precision functions formula numeric symbolic laws instances claims.relation
+    claims.general.means
     minimax.model minimax.bound minimax.problem minimax.members minimax.bayes minimax.certify
     tables.taylor_model tables.piecewise_polynomial tables.vectorized tables.regions tables.revisits
 """.split()  # noqa: SIM905

@@ -6,6 +6,7 @@ from symgm import All, Equal, Holds, derive, symbols
 from symgm.derivations.paper.model import at_most, below, least_linear_risk, p, t, t0, x
 
 c, w = symbols("c w")
+ANY_LAW = "tau random, tau >= 0"
 gain = least_linear_risk(x)  # x/(1+x)
 
 two_points = derive("(1-w)*Point(a) + w*Point(b)", where="0 < w < 1, 0 < a < b")
@@ -38,17 +39,22 @@ claims = [
         "eq20-second",
         [
             above_the_mean,
+            Holds("any law", "P[tau >= E[tau]]*E[tau]/(1+E[tau]) <= E[tau/(1+tau)]", where=ANY_LAW),
             Holds("two points", at_most(two_points.rho_star, 1 / w), where=two_points.where),
             Holds("uniform", at_most(uniform.rho_star, 2), where=uniform.where),
             Holds("exponential", at_most(exponential.rho_star, sp.E), where=exponential.where),
         ],
-        instances=True,
         says="ρ* ≤ 1/inf P(τ ≥ Eτ).",
     ),
     All(
         "rem3.2-footnote",
         [
-            Holds("where X ≥ c, f(X) = y is at least f(c) = b", "1 <= y/b", where="0 < b <= y"),
+            # Y is f(X), and b is f(c). That f does not decrease gives Y ≥ b wherever X ≥ c.
+            Holds(
+                "any law, and any such f",
+                "P[X >= c] <= E[Y]/b",
+                where="b > 0, Y >= Piecewise((b, X >= c), (0, True))",
+            ),
             Holds("exponential X, f(x) = x²", "exp(-c/s) <= E[X^2]/c^2", where="c > 0, X ~ Exponential(s)"),
             Holds(
                 "uniform X, f(x) = x/(1+x)",
@@ -56,7 +62,6 @@ claims = [
                 where="0 < c < 1, X ~ Uniform(0, 1)",
             ),
         ],
-        instances=True,
         says="P(X ≥ c) ≤ E f(X)/f(c) for nonnegative nondecreasing f.",
     ),
     Equal(
@@ -75,6 +80,7 @@ claims = [
                 at_most(gain, gain.subs(x, c) + gain.diff(x).subs(x, c) * (x - c)),
                 where="x >= 0, c > 0",
             ),
+            Holds("any law", "E[tau/(1+tau)] <= E[tau]/(1+E[tau])", where=ANY_LAW),
             Holds("two points", at_most(1, two_points.rho_star), where=two_points.where),
         ],
         says="ρ* ≥ 1, by Jensen's inequality.",

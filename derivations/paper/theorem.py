@@ -37,7 +37,7 @@ linear_risk = p * least_linear_risk(t0)
 
 poisson = derive("Poisson(lambda)")
 sharper = on_instances(lambda law, risk: at_most(law.oracle_risk, risk))
-convex = Holds("Lemma 2.1's key step", "g^2/f >= 2*c*g - c^2*f", where="f > 0")
+convex = Holds("Lemma 2.1 at each x, for any law", "E[G]^2/E[F] <= E[G^2/F]", where="F > 0")
 
 claims = [
     All(

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 import sympy as sp
 from flint import arb
@@ -52,7 +51,8 @@ def decide(chain: Chain | GeneralClaim, digits: int | None = None, explain: bool
     if isinstance(chain, GeneralClaim):
         from symgm.claims.general.judge import judge_general  # which imports NumPy
 
-        verdict = replace(_within_time(partial(judge_general, chain, digits)), typeset=to_latex(chain))
+        verdict = _within_time(lambda: _explained(judge_general(chain, digits), explain))
+        verdict = replace(verdict, typeset=to_latex(chain))
     else:
         verdict = _within_time(lambda: _explained(_decide_any_reading(chain, digits), explain))
     where = ", ".join(filter(None, [to_text(chain.where), verdict.where]))

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from operator import ne
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sympy as sp
 
@@ -13,6 +14,7 @@ from symgm.budget import MILLION, work_limit
 from symgm.claims.relation import Argument, Relation
 from symgm.claims.verdict import ProofStep
 from symgm.formula.conditions import Conditions
+from symgm.formula.literal import power, replaced
 from symgm.formula.read import Chain
 from symgm.formula.write.latex import to_latex
 from symgm.formula.write.plain import to_text
@@ -26,8 +28,9 @@ from symgm.symbolic.prove.signs import Impossible
 from symgm.symbolic.prove.tactics import GIVING_UP
 
 WORDING_WORK = MILLION  # to find again the normal form of one step
-EVIDENT = "evident"
-_ASIDE, _F = re.compile(rf" \(({EVIDENT}(, )?)*\)"), sp.Symbol("f")
+EVIDENT, EQUALITY = "evident", "an equality"
+_ASIDE = re.compile(rf"at least (?=0 \({EQUALITY}\))| \((({EVIDENT}|{EQUALITY})(, )?)*\)")
+_F = sp.Symbol("f")
 
 Found = TypeVar("Found")
 
@@ -35,8 +38,10 @@ Found = TypeVar("Found")
 def steps_of(arguments: Sequence[Argument]) -> tuple[ProofStep, ...]:
     """Return the steps that prove each link of a chain in turn."""
     writer = _ProofWriter()
-    for claim, proof, is_closed in arguments:
-        closed = list(_closed_forms(claim.sides, claim.where)) if is_closed else []
+    for claim, proof, is_closed, written in arguments:
+        pairs = (pair for pair in zip(written, claim.sides, strict=False) if pair[0] != pair[1])
+        closed = [because("By definition or by expansion, {}.", _equation(*pair)) for pair in pairs]
+        closed += _closed_forms(claim.sides, claim.where) if is_closed else ()
         if proof is None:
             reason = because("Enclosures of the two sides, in ball arithmetic, lie apart.")
         elif proof.reason == BY_SIGNS and claim.operator == "=":
@@ -52,9 +57,27 @@ def steps_of(arguments: Sequence[Argument]) -> tuple[ProofStep, ...]:
             writer.cited(proof)
             writer.write_pending()
             continue
-        writer.pending.append((claim, listed([*closed, reason], " ")))
+        writer.pending.append(
+            (claim.with_sides(sp.Tuple(*written)) if written else claim, listed([*closed, reason], " "))
+        )
         writer.write_pending()
     return tuple(writer.steps)
+
+
+def _equation(left: sp.Expr, right: sp.Expr) -> Chain:
+    return Chain((left, right), ("=",), (None, None))
+
+
+def _with_powers(part: Any) -> Any:
+    """Return a formula, or conditions, with b^q for the normal form's exp(q·log b)."""
+    if isinstance(part, Conditions):
+        return replace(part, relations=tuple(map(_with_powers, part.relations)))
+    powers = {}
+    for node in part.atoms(sp.exp) if isinstance(part, sp.Basic) else ():
+        logs = [x for x in sp.Mul.make_args(node.exp) if isinstance(x, sp.log)]
+        if len(logs) == 1:
+            powers[node] = power(logs[0].args[0], node.exp / logs[0])
+    return replaced(part, powers) if powers else part
 
 
 def _closed_forms(node: sp.Basic, where: Conditions) -> Iterator[Reason]:
@@ -65,7 +88,7 @@ def _closed_forms(node: sp.Basic, where: Conditions) -> Iterator[Reason]:
         found = checked_value(node, where) if isinstance(node, sp.Integral | sp.Sum) else None
         names = dict.fromkeys(step.name for step in found.steps) if found else ()
         rules = because(" ({})", listed(names, "; ")) if names else ""
-        yield because("By rule{}, {}.", rules, Chain((node, value), ("=",), (None, None)))
+        yield because("By rule{}, {}.", rules, _equation(node, value))
 
 
 def _worded(find: Callable[[], Found], otherwise: Found) -> Found:
@@ -103,7 +126,7 @@ class _ProofWriter:
             if reason.words == SOLVED and isinstance(inner := reason.parts[-1], Proof):
                 return self.cited(inner)
             if reason == BY_SIGNS and shown.expr.is_Number and self.pending:
-                return EVIDENT
+                return EVIDENT if shown.expr else EQUALITY
             reason = _worded(partial(why_signed, shown), reason) if reason == BY_SIGNS else reason
             self.pending.append((Relation(shown.expr, goal.operator, sp.S.Zero, goal.where), reason))
             self.numbers[goal] = len(self.pending)
@@ -112,8 +135,9 @@ class _ProofWriter:
     def write_pending(self) -> None:
         while len(self.steps) < len(self.pending):
             claim, reason = self.pending[len(self.steps)]
-            chain = Chain((claim.left, claim.right), (claim.operator,), (None, None))
-            where, parts = _worded(partial(_fewest, claim.where), claim.where), self._parts(reason)
+            chain = Chain((_with_powers(claim.left), claim.right), (claim.operator,), (None, None))
+            where = _with_powers(_worded(partial(_fewest, claim.where), claim.where))
+            parts = self._parts(reason)
             words = "".join(x if isinstance(x, str) else to_text(x) for x in parts)
             whole = [chain, *([", for ", where] if to_text(where) else []), ". ", *parts]
             typeset = tuple((False, x) if isinstance(x, str) else (True, to_latex(x)) for x in whole)
@@ -134,4 +158,4 @@ class _ProofWriter:
             for words in re.split(r"(\{\}|\$f\$)", part.words):
                 yield from self._flat(next(inner) if words == "{}" else _F if words == "$f$" else words)
         else:
-            yield self.cited(part) if isinstance(part, Proof) else part
+            yield self.cited(part) if isinstance(part, Proof) else _with_powers(part)

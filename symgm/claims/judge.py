@@ -13,7 +13,7 @@ from itertools import islice
 import sympy as sp
 from flint import arb
 
-from symgm.budget import MILLION, work_left, work_limit
+from symgm.budget import MILLION, work_limit
 from symgm.claims.corrections import corrections
 from symgm.claims.counterexample import Search
 from symgm.claims.effort import CALCULUS, effort_for
@@ -43,7 +43,8 @@ def judge(claim: Relation, digits: int, written: Sequence[sp.Expr] = ()) -> Verd
     """Return the verdict, or raise NotComputed. Given the sides as `written`, also seek a correction."""
     search = Search(claim)
     try:
-        return _upheld(search)
+        verdict = _upheld(search)
+        return replace(verdict, arguments=tuple(x._replace(written=written) for x in verdict.arguments))
     except Counterexample as counterexample:
         found = search.simplest(counterexample)
     verdict = _refuted(found, digits)
@@ -63,7 +64,7 @@ def _upheld(search: Search) -> Verdict:
     if not (argument and search.trials):
         search.try_everything()
     # The long search for a proof comes last, and is left out where a limit on work could cut it short.
-    if not argument and claim.operator != "=" and work_left() > 2 * THOROUGH.work:
+    if not argument and claim.operator != "=" and THOROUGH.is_affordable():
         argument = claim.argument(THOROUGH)
     is_too_close = search.unresolved is not None and claim.is_strict  # for numbers, but not for a proof
     if argument and (is_too_close or (search.trials and search.unresolved is None)):

@@ -1,5 +1,6 @@
 """One relation between two formulas, and its proof. Nothing here is estimated or sampled."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -103,6 +104,7 @@ class Argument(NamedTuple):
     claim: Relation
     proof: Proof | None
     is_closed: bool = True  # whether closed forms were put in first
+    written: Sequence[sp.Expr] = ()  # the sides before their expectations and limits were resolved
 
 
 def _has_only_finite_totals(sides: sp.Tuple) -> bool:

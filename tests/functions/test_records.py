@@ -283,6 +283,16 @@ def check_bounds(function):
             yield sign_of(y - ball(bound)) in (None, *SIGNS[relation])
 
 
+def check_approximations(function):
+    def shown(formula, relation):
+        return signs(formula) <= SIGNS[relation]
+
+    for args, y in defined(function):
+        for order in range(4):
+            for relation, bound in function.approximations(shown, order, *args):
+                yield sign_of(y - ball(bound)) in (None, *SIGNS[relation])
+
+
 def check_odd(function):
     for args, y in defined(function):
         yield value(function, [*args[:-1], -args[-1]]).overlaps(-y)
@@ -485,6 +495,7 @@ SPOILED = [
     (sp.gamma, "sign", {"sign": lambda signs, x: POSITIVE}),
     (sp.cosh, "increasing_from", {"increasing_from": 0}),
     (sp.erf, "bounds", {"bounds": lambda shown, x: [("<", x)]}),
+    (sp.loggamma, "approximations", {"approximations": lambda shown, order, x: [("<", x - 1)]}),
     (sp.cos, "odd", {"odd": True}),
     (sp.Si, "taylor", {"taylor": RECORDS[sp.sin].taylor}),
     (sp.sin, "on_box", {"on_box": lambda z: z.sin() + 0.01}),

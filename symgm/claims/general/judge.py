@@ -1,10 +1,11 @@
-"""From a general claim to its verdict. No instance can prove one, so at best it is confirmed or unrefuted."""
+"""From a general claim to its verdict. No instance can prove one; only an argument by means does."""
 
 from contextlib import suppress
 from dataclasses import replace
 
 from symgm.budget import MILLION, spend, work_limit
 from symgm.claims.general.corrections import general_corrections
+from symgm.claims.general.means import argument_by_means
 from symgm.claims.general.readings import name_for_all, other_readings
 from symgm.claims.general.search import InstanceSearch
 from symgm.claims.general.trial import InstanceTrial, Tester
@@ -15,6 +16,8 @@ from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.general.meaning.interpret import interpret
 from symgm.formula.write.plain import to_text
 from symgm.instances.problem import GeneralProblem
+from symgm.symbolic.prove.signs import Impossible
+from symgm.symbolic.prove.tactics import THOROUGH
 
 SCREENING_WORK = 0.12 * MILLION  # for trying corrections on the counterexample
 READING_WORK = 3000  # that is counted for interpreting one
@@ -31,6 +34,8 @@ def judge_general(claim: GeneralClaim, digits: int | None) -> Verdict:
     index, worst = max(enumerate(verdicts), key=lambda pair: OUTCOMES.index(pair[1].verdict))
     if len(claim.operators) == 1:
         return worst
+    if worst.verdict == "proved":
+        return replace(worst, arguments=tuple(x for verdict in verdicts for x in verdict.arguments))
     return replace(worst, reason=f"link {index + 1}, {to_text(_link(claim, index))}: {worst.reason}")
 
 
@@ -42,7 +47,7 @@ def _link(claim: GeneralClaim, index: int) -> GeneralClaim:
 def _judge_link(claim: GeneralClaim, explicit: GeneralClaim, digits: int | None) -> Verdict:
     search = InstanceSearch(Tester(GeneralProblem(explicit), digits))
     if (found := search.counterexample()) is None:
-        return upheld(search)
+        return _proved_if_possible(upheld(search), explicit)
     for words, problem, is_likely in other_readings(explicit, search.problem):
         other = InstanceSearch(Tester(problem, digits))
         if other.counterexample() is None and (other.trials or other.lost):
@@ -54,6 +59,14 @@ def _judge_link(claim: GeneralClaim, explicit: GeneralClaim, digits: int | None)
             "", "undecided", f"it fails if the conditions hold at one {name}, but they may mean all"
         )
     return _with_correction(claim, search.simplified(found), digits)
+
+
+def _proved_if_possible(verdict: Verdict, explicit: GeneralClaim) -> Verdict:
+    with suppress(Impossible, *NO_VALUE):
+        may_try = verdict.verdict == "unrefuted" and THOROUGH.is_affordable()
+        if may_try and (argument := argument_by_means(explicit, THOROUGH)):
+            return Verdict("", "proved", arguments=(argument,))
+    return verdict
 
 
 def _with_correction(claim: GeneralClaim, found: InstanceTrial, digits: int | None) -> Verdict:

@@ -10,7 +10,7 @@ from pathlib import Path
 import sympy as sp
 
 from symgm.claims.exhibits import Curves, Grid
-from symgm.claims.verdict import UPHELD, Verdict
+from symgm.claims.verdict import UPHELD, ProofStep, Verdict
 from symgm.documents import Section
 from symgm.errors import NO_VALUE, InputError
 from symgm.formula.latex.identifiers import GREEK
@@ -134,11 +134,22 @@ def _section(section: Section, title: str) -> Iterator[Element]:
     shown = {x for grid in grids for row in grid.rows for x in row if x in by_id and by_id[x].match}
     if rows := [_claim(verdict) for verdict in section.verdicts if verdict.id not in shown]:
         yield ReportTable([], _cells("claim", "verdict", "statement"), rows, (0.2, 0.125, 0.675))
+    for verdict in (x for x in section.verdicts if x.proof and _is_worth_printing(x.proof)):
+        yield Heading(3, [Span("plain", "Proof of "), Span("code", verdict.id)])
+        for step in verdict.proof or ():
+            pieces = (_math(text) if is_math else [Span("plain", text)] for is_math, text in step.typeset)
+            yield Display([Span("plain", f"Step {step.step}:")], [span for piece in pieces for span in piece])
     if section.steps:
         yield Heading(3, _prose("Derivation"))
     yield from (_step(number, step) for number, step in enumerate(section.steps, 1))
     for exhibit in section.exhibits:
         yield _grid(exhibit, by_id) if isinstance(exhibit, Grid) else _figure(exhibit)
+
+
+def _is_worth_printing(proof: Sequence[ProofStep]) -> bool:
+    """Tell whether a proof says more than that the sides are the same, and its formulas fit on a page."""
+    fits = all(len(text) <= LONGEST_FORMULA for step in proof for _, text in step.typeset)
+    return fits and (len(proof) > 1 or not proof[0].reason.startswith("The sides"))
 
 
 def _claim(verdict: Verdict) -> list[Text]:

@@ -10,6 +10,7 @@ from symgm.symbolic.prove.proof import Goal, Reason, because, listed
 from symgm.symbolic.prove.signs import Known
 from symgm.symbolic.prove.subject import Subject
 from symgm.symbolic.ratio import ZERO, Ratio
+from symgm.symbolic.signs import of_product
 
 MOST_TERMS = 60  # of a normal form that is written out
 _OPERATORS = {signs: operator for operator, signs in SIGNS.items()}
@@ -89,11 +90,14 @@ def _sign_of(known: Known, factor: Ratio) -> Reason:
     index = known.last_kernel(factor)
     if (words := _RULES.get(known.rules.get(factor, ""))) is None:
         return because("{}", stated)
+    is_linear = known.rules[factor] == "_by_bounds" and factor.degrees[index] == 1
+    useful = of_product([known.sign(factor), known.sign(factor.derivative(index))]) if is_linear else ANY
     bounds = [
         relation(known.kernels[index], (">" if side > 0 else "<") + "=" * closed, known.written(value))
         for side, value, closed in known.bounds_on(index)
+        if side in useful
     ]
-    if known.rules[factor] == "_by_bounds" and factor.degrees[index] == 1 and bounds:
+    if is_linear and bounds:
         return because("{}, since {}", stated, listed(dict.fromkeys(bounds), " and "))
     ends = because("its bounds, {}", listed(dict.fromkeys(bounds), " and ")) if bounds else "0"
     return because("{}, " + words, stated, known.kernels[index], ends)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import sympy as sp
 from mpmath.libmp import NoConvergence
 
-from symgm.budget import MILLION, counted_cache, work_limit
+from symgm.budget import MILLION, counted_cache, work_left, work_limit
 from symgm.errors import NO_VALUE, Undefined
 from symgm.formula.conditions import Conditions, tied_symbols
 from symgm.formula.rewrite import relation
@@ -63,6 +63,10 @@ class Reach(NamedTuple):
     @property
     def is_quick(self) -> bool:
         return self == QUICK
+
+    def is_affordable(self) -> bool:
+        """Tell whether the search leaves room within any limit on work that is in force."""
+        return work_left() > 2 * self.work
 
 
 _KINKS = Tactic(cases.by_kinks, 0.5, 0.5)

@@ -167,7 +167,9 @@ def _from_anchor(
 
 
 def _range(x: sp.Symbol, *bounds: Bound) -> Conditions | Reason:
-    where = within(Conditions(), x, *(bound._replace(closed=False) for bound in bounds))
+    where = within(
+        Conditions(), x, *(bound._replace(closed=False) for bound in sorted(bounds, key=lambda b: -b.side))
+    )
     return where if where.relations else because("all {}", x)
 
 

@@ -9,13 +9,14 @@ import sympy as sp
 
 from symgm.errors import NotComputed, Undefined
 from symgm.formula.conditions import Conditions
-from symgm.formula.literal import Values, simplified
+from symgm.formula.literal import Values, replaced, simplified
 from symgm.formula.rewrite import relation
 from symgm.functions.engines import NEGATIVE, POSITIVE, SIGNS
 from symgm.numeric.compile import is_costly
 from symgm.numeric.domains import NotReal
 from symgm.numeric.exact import exactly_at
 from symgm.numeric.truth import holds
+from symgm.symbolic.domains import put_in
 from symgm.symbolic.prove.proof import Attempt, Goal, because, listed, proofs_of, reduction
 from symgm.symbolic.prove.signs import Known
 from symgm.symbolic.prove.subject import Subject, within
@@ -28,11 +29,13 @@ MOST_KINKS = 3  # in a condition that is solved
 def put_exactly(node: sp.Basic, values: Values) -> sp.Basic:
     """Return `exactly_at`, but raise Undefined only if that is certain. SymPy takes √(−x²) for not real."""
     try:
-        return exactly_at(node, values)
+        found = exactly_at(node, values)
     except NotReal:
         if any(values.get(x, x).free_symbols for x in node.free_symbols):
             raise NotComputed("the formula may be real at some points") from None
         raise
+    left = () if is_costly(found) else found.atoms(sp.Piecewise)  # whose branch is still open
+    return replaced(found, {x: put_in(x, values) for x in left}) if left else found
 
 
 def without_equations(where: Conditions) -> tuple[dict[sp.Symbol, sp.Expr], Conditions]:
