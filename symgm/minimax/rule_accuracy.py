@@ -1,8 +1,9 @@
 """The share and the risk of a law's Bayes rule, from as many atoms as the point calls for.
 
 Far out, the rule depends on values of τ that the law hardly ever takes. So the law is taken to more and more
-bits, until what is left out is proven not to matter. If it is not discrete, that is until two quadrature
-rules agree, which have different nodes and leave out different tails; the result is then an estimate.
+bits, until what is left out is proven not to matter. If there is no such proof, that is until two
+quadrature rules agree, which have different nodes and leave out different tails. The result is then an
+estimate.
 """
 
 from collections.abc import Callable, Hashable, Sequence

@@ -403,6 +403,17 @@ def check_equation(function):
                 yield found.overlaps(true) and found.rad() < (1 + abs(true)) * 2.0 ** (50 - BITS)
 
 
+def check_at_many(function):
+    """It gives the balls that `ball` gives, and as tightly."""
+    for lower, zs in (([0.5], [0, 1e-9, 0.7, 33, 5000, 1e6]), ([40], [2, 900])):
+        found = function.at_many([], list(map(arb, lower)), list(map(arb, zs)))
+        for z, y in zip(zs, found, strict=True):
+            yield (
+                y.overlaps(function.ball([], list(map(arb, lower)), arb(z)))
+                and y.rel_accuracy_bits() > BITS - 16
+            )
+
+
 def check_fusion(function):
     for text in FUSED[function.name]:
         node = parse(text).expr
@@ -506,6 +517,7 @@ SPOILED = [
     (sp.besseli, "detrended", {"detrended": lambda order, z: (arb(1), acb(1))}),
     (sp.Ci, "expansion", {"expansion": lambda near, at, z: sp.log(z) + BigO(z**2) if at == 0 else None}),
     (sp.cos, "equation", {"equation": lambda: HolonomicForm(RECORDS[sp.sin].equation()[0], wrong_start)}),
+    (sp.hyper, "at_many", {"at_many": lambda upper, lower, zs: [z.cosh() for z in zs]}),
     (sp.erfc, "fusion", {"fusion": Fusion(sp.Add, lambda total: sp.erfc(2 * X))}),
     (sp.besselk, "notation", {"letter": "J_"}),
 ]

@@ -38,16 +38,16 @@ def assert_agrees(law, atoms, p, lam):
 
 
 @pytest.mark.parametrize(
-    ("law", "dim", "lam", "digits", "certified"),
+    ("law", "dim", "lam", "digits"),
     [
-        ("0.9*Point(1) + 0.1*Point(20)", 2, 9, "2.60568454274355949868068623253", True),
-        ("Poisson(2)", 3, 5, "2.08812638041238249361265640137", True),
-        ("HorseshoeMixing(1)", 1, 9, "1.78614020885443836744434613654", False),
+        ("0.9*Point(1) + 0.1*Point(20)", 2, 9, "2.60568454274355949868068623253"),
+        ("Poisson(2)", 3, 5, "2.08812638041238249361265640137"),
+        ("HorseshoeMixing(1)", 1, 9, "1.78614020885443836744434613654"),
     ],
 )
-def test_known_risks_to_30_digits(law, dim, lam, digits, certified):
+def test_known_risks_to_30_digits(law, dim, lam, digits):
     found = value(f"rule_risk({lam})", 30, law=law, dim=dim)
-    assert (found.text, found.certified) == (digits, certified)
+    assert (found.text, found.certified) == (digits, True)
 
 
 @settings(max_examples=3)

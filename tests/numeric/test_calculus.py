@@ -83,6 +83,8 @@ Integral(diff(exp(-x^2) + exp(-x^2/21), x)/(exp(-x^2) + exp(-x^2/21))^(1/2), (x,
 Integral(x*exp(-x^2/2)*erfc(-x/sqrt(2)), (x, -oo, oo)) = sqrt(2)
 Integral(x*exp(-x^2)*besseli(0, x), (x, 0, oo)) = exp(1/4)/2
 Integral(Integral(exp(-x-y)*x*y, (y, 0, oo)), (x, 0, oo)) = 1
+Integral(exp(-x)*Integral(exp(-y^2), (y, 0, x)), (x, 0, oo)) = sqrt(pi)/2*exp(1/4)*erfc(1/2)
+Integral(Integral(exp(-x-y)/(1+x+y), (y, 0, oo)), (x, 0, oo)) = 1 - e*expint(1, 1)
 Sum(factorial(2*k)/factorial(2*k+4), (k, 1, oo)) = 2*log(2)/3 - 11/24
 Sum(exp(-200)*200^k/factorial(k)/(k+1), (k, 0, oo)) = (1-exp(-200))/200
 Sum(exp(-1e7)*1e7^k/factorial(k), (k, 0, oo)) = 1
@@ -135,8 +137,6 @@ def test_certified(identity):
     "identity",
     lines("""
 Integral(Integral(sqrt(1-x^2-y^2), (y, 0, sqrt(1-x^2))), (x, 0, 1)) = pi/6
-Integral(exp(-x)*Integral(exp(-y^2), (y, 0, x)), (x, 0, oo)) = sqrt(pi)/2*exp(1/4)*erfc(1/2)
-Integral(Integral(exp(-x-y)/(1+x+y), (y, 0, oo)), (x, 0, oo)) = 1 - e*expint(1, 1)
 Integral(polylog(2, x), (x, 0, 1)) = pi^2/6 - 1
 Integral(hyper([1/2, 1/2], [1], x), (x, 0, 1)) = 4/pi
 Sum(zeta(k, 3), (k, 2, oo)) = 1/2

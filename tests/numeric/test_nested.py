@@ -16,7 +16,7 @@ from symgm.numeric.enclose import enclose, proving
 from symgm.numeric.models import wide_boxes
 from symgm.numeric.models.exact_constants import ball
 from symgm.numeric.rounding import to_mpf
-from symgm.numeric.uniform.majorant import Span, majorant
+from symgm.numeric.uniform.majorant import VariableRange, majorant
 from symgm.precision import working_precision
 
 [X] = symbols("x")
@@ -70,7 +70,7 @@ def test_a_majorant_is_above_the_inner_integral(inner):
     node = parse(f"Integral({inner}, (y, -oo, oo))").written
     [y] = node.variables
     with working_precision(64), proving():
-        bound = majorant(node, X, Span(sp.S.Zero, sp.oo, False), {})
+        bound = majorant(node, X, VariableRange(sp.S.Zero, sp.oo, False), {})
         for x in (0.01, 1, 7):
             function = sp.lambdify(y, node.function.doit().subs(X, x), "mpmath")
             size = mpmath.quad(lambda t, f=function: abs(f(t)), [-mpmath.inf, 0, x, mpmath.inf])

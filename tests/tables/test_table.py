@@ -154,7 +154,7 @@ def test_json_says_what_is_missing(capsys):
 
 def test_an_estimate_is_marked_in_every_format(capsys):
     for format, mark in (("json", '"certified": false'), ("csv", "false"), ("text", "≈0.250")):
-        arguments = ["Integral(Integral(x^y/log(16), (x, 0, 1)), (y, 0, 1))", "--digits", "3"]
+        arguments = ["Sum(zeta(k, 3)/2, (k, 2, oo))", "--digits", "3"]
         assert run(["table", *arguments, "--format", format]) == 0
         assert mark in capsys.readouterr().out
 

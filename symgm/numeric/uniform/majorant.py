@@ -49,7 +49,7 @@ BELOW_TWO = (
 _NONNEGATIVE, _NONPOSITIVE = SIGNS[">="], SIGNS["<="]
 
 
-class Span(NamedTuple):
+class VariableRange(NamedTuple):
     """The values of a variable. The ends are among them only if it is `whole`."""
 
     low: sp.Expr
@@ -57,7 +57,7 @@ class Span(NamedTuple):
     whole: bool
 
 
-def majorant(expr: sp.Expr, x: sp.Symbol, span: Span, point: Balls) -> sp.Expr:
+def majorant(expr: sp.Expr, x: sp.Symbol, span: VariableRange, point: Balls) -> sp.Expr:
     """Return a formula that is at least |expr| on the span, or raise NotComputed."""
     return add(*_Bounds({x: span}, point).upper(expr))
 
@@ -74,7 +74,7 @@ def _rounded_up(value: arb) -> sp.Expr:
 class _Bounds:
     """Bounds on the `spans` of one or two variables. Each is a product of factors in one variable."""
 
-    def __init__(self, spans: dict[sp.Symbol, Span], point: Balls) -> None:
+    def __init__(self, spans: dict[sp.Symbol, VariableRange], point: Balls) -> None:
         self.spans, self.point, self.known = spans, point, dict[sp.Expr, Signs]()
 
     def variables(self, expr: sp.Basic) -> set[sp.Symbol]:
@@ -268,7 +268,7 @@ class _Bounds:
             piece = on_fixed_range(piece, y) if not is_sum else inconclusive()
         if gap_sign(piece.high, piece.low, self.point) != 1:
             raise Inconclusive
-        both = _Bounds({**self.spans, y: Span(piece.low, piece.high, is_sum)}, self.point)
+        both = _Bounds({**self.spans, y: VariableRange(piece.low, piece.high, is_sum)}, self.point)
         in_y, in_x = sp.sift(
             set(both.simple_parts(piece.expr)), lambda part: y in part.free_symbols, binary=True
         )

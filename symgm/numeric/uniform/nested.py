@@ -24,7 +24,7 @@ from symgm.numeric.models.exact_constants import log2
 from symgm.numeric.route import Balls, Route, current_route
 from symgm.numeric.uniform.integrals import BoundedEnd
 from symgm.numeric.uniform.interpolation import Stretch
-from symgm.numeric.uniform.majorant import Span, majorant
+from symgm.numeric.uniform.majorant import VariableRange, majorant
 from symgm.numeric.uniform.solver import rough_value, rule_for
 from symgm.precision import working_precision
 
@@ -57,7 +57,11 @@ def nested_value(node: sp.Expr, piece: Piece, x: sp.Symbol, point: Balls) -> arb
 
 def _series(terms: Terms, first: int) -> arb:
     curve, stop = terms.curve, max(SHORT // 2, first + 1)
-    span = Span(sp.S(stop), sp.oo, True) if terms.direction > 0 else Span(-sp.oo, sp.S(-stop), True)
+    span = (
+        VariableRange(sp.S(stop), sp.oo, True)
+        if terms.direction > 0
+        else VariableRange(-sp.oo, sp.S(-stop), True)
+    )
     tail = Tail(curve.along(majorant(curve.expr, curve.x, span, curve.point)), True, discrete=True)
     total = terms.one_by_one(first, stop - 1)
     if not abs(tail.beyond(arb(stop + MOST_OUTER_TERMS), BOUND_LENGTH)) <= tolerance_for(total):
@@ -82,7 +86,7 @@ def _subranges(piece: Piece, x: sp.Symbol, point: Balls) -> list[Subrange]:
     if not halves[0].curve.opaque:
         return plain_subranges(piece, x, point)
     with suppress(*NO_VALUE):
-        bound = majorant(piece.expr, x, Span(piece.low, piece.high, False), point)
+        bound = majorant(piece.expr, x, VariableRange(piece.low, piece.high, False), point)
     found = list[Subrange]()
     for curve, far in halves:
         bounded = _Majorant(curve, bound)
