@@ -38,6 +38,10 @@ def test_the_corpus(row):
     assert decide(row["claim"], row["where"]).verdict in (UPHELD if row["truth"] == "true" else ["refuted"])
 
 
+def test_an_infinite_mean_is_not_a_formula_without_a_value():
+    assert decide("E[exp(t*X^2)] = 1/sqrt(1-2*t)", "X ~ Normal(0,1), t<1").verdict not in UPHELD
+
+
 @pytest.mark.parametrize("part", range(4))
 def test_the_prover_alone_proves_no_false_claim(monkeypatch, part):
     """The search would overrule most unsound proofs, and so hide them."""
