@@ -29,6 +29,7 @@ from symgm.formula.write.plain import to_text
 from symgm.heuristics.estimate import approximation_at
 from symgm.heuristics.sample_points import sample_points
 from symgm.heuristics.search.simple_numbers import has_small_height, rational
+from symgm.numeric.calculus.dispatch import Infinite
 from symgm.numeric.exact import Point
 from symgm.numeric.models.exact_constants import is_infinite
 from symgm.numeric.truth import holds
@@ -155,9 +156,10 @@ def _remark_on_domain(claim: Relation) -> str:
 
 def _has_value(side: sp.Expr, point: Point) -> bool:
     """Tell whether the side is real at the point, or is certainly infinite, as a mean may be."""
-    with suppress(Undefined):
+    try:
         return (value := approximation_at(side, point, 64).interval).is_finite() or is_infinite(value)
-    return False
+    except Undefined as error:
+        return isinstance(error, Infinite)
 
 
 def _refuted(found: Counterexample, digits: int) -> Verdict:
