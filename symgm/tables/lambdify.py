@@ -146,7 +146,10 @@ class Evaluator:
         results = np.empty(arrays[0].size, dtype=float if self.digits is None else object)
         for start in range(0, results.size, BATCH):
             columns = [array.flat[start : start + BATCH].tolist() for array in arrays]
-            for i, answer in enumerate(self.quantity.sweep(columns, _ball, self._target)):
+            answers = [None] * len(columns[0])
+            with suppress(*NO_VALUE):  # as from a constant that can only be estimated
+                answers = self.quantity.sweep(columns, _ball, self._target)
+            for i, answer in enumerate(answers):
                 if answer is None:
                     answer, _ = self._pointwise([column[i] for column in columns], self._target)
                 results[start + i] = answer

@@ -4,7 +4,7 @@ The rows are halved until the methods of numeric/uniform succeed on the region t
 leaves without a value is NaN, and so goes to pointwise evaluation.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from math import inf
 from typing import Any
@@ -13,13 +13,14 @@ import sympy as sp
 from flint import arb, ctx
 
 from symgm.errors import NO_VALUE
-from symgm.formula.literal import replaced
+from symgm.formula.literal import literal
+from symgm.formula.nodes import bound_variables
 from symgm.numeric.compile import compile_ball, is_enclosed
 from symgm.numeric.models.columns import ON_COLUMNS, Column, spread, taken
 from symgm.numeric.route import SelfEnclosing, current_route
 from symgm.numeric.special import NAN, Operations
 from symgm.numeric.uniform.interpolation import Stretch
-from symgm.numeric.uniform.solver import SHARED, Solver, rough_size, solver_for
+from symgm.numeric.uniform.solver import SHARED, Solver, has_varying_order, rough_size, solver_for
 from symgm.numeric.uniform.zeros import Points
 
 FEWEST_ROWS = 4  # that repay the analysis of a region
@@ -42,19 +43,22 @@ def _at_rows(node: sp.Expr, point: Points) -> Any:
         with suppress(*NO_VALUE):
             return current_route().value(node, point)
         return NAN
-    if inner := {part: sp.Dummy(real=True) for part in _inner_constants(node, set(point))}:
+    inner: dict[sp.Basic, sp.Symbol] = {}
+    args = [_with_parameters(arg, set(point).difference(bound_variables(node)), inner) for arg in node.args]
+    if inner:
+        node = literal(node.func, args)
         values = compile_ball(sp.Tuple(*inner), tuple(point), ON_REGIONS)(*point.values())
-        node, point = replaced(node, inner), point | dict(zip(inner.values(), values, strict=True))
+        point = point | dict(zip(inner.values(), values, strict=True))
         return _at_rows(node, {x: point[x] for x in node.free_symbols})
     return _Rows(node, point, count).values()
 
 
-def _inner_constants(node: sp.Basic, symbols: set[sp.Symbol]) -> Iterator[sp.Basic]:
-    """Yield the inner integrals and the like that depend only on these symbols. They become parameters."""
-    symbols = symbols.difference(node.variables if isinstance(node, SHARED) else ())
-    for part in node.args:
-        is_constant = is_enclosed(part) and part.free_symbols <= symbols
-        yield from [part] if is_constant else _inner_constants(part, symbols)
+def _with_parameters(part: sp.Basic, free: set[sp.Symbol], found: dict[sp.Basic, sp.Symbol]) -> sp.Basic:
+    """Name the inner integrals, and the functions that wide balls do not suit, in these symbols alone."""
+    if part.free_symbols <= free and (is_enclosed(part) or has_varying_order(part, free)):
+        return found.setdefault(part, sp.Dummy(real=True))
+    args = [_with_parameters(arg, free.difference(bound_variables(part)), found) for arg in part.args]
+    return part if tuple(args) == part.args else literal(part.func, args)
 
 
 ON_REGIONS = Operations({**ON_COLUMNS, SelfEnclosing: _at_rows}, ON_COLUMNS.of_record)

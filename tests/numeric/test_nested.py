@@ -13,6 +13,7 @@ from symgm import parse, symbols
 from symgm.errors import NO_VALUE
 from symgm.laws.resolve import Closing, resolve
 from symgm.numeric.enclose import enclose, proving
+from symgm.numeric.evaluate import evaluate
 from symgm.numeric.models import wide_boxes
 from symgm.numeric.models.exact_constants import ball
 from symgm.numeric.rounding import to_mpf
@@ -32,6 +33,7 @@ from symgm.precision import working_precision
         ("Integral(1/Integral(1/(x+y)^2, (y, 0, 1)), (x, 1, 2))", "", "23/6"),
         ("Integral(Sum(x^k/factorial(k)/(1+k), (k, 0, oo))*x, (x, 0, 1))", "", "e - 2"),
         ("Sum(Sum(1/(factorial(j)*factorial(k)*(1+j+k)), (k, 0, oo)), (j, 0, oo))", "", "(e^2-1)/2"),
+        ("Integral(exp(-x)*Integral(exp(9*x/10), (x, 0, x)), (x, 0, oo))", "", "10"),
         ("E[1/(1+X+Y)]", "X ~ Poisson(1), Y ~ Poisson(2)", "(1-exp(-3))/3"),
         ("E[cos(X+Y)]", "X ~ N(0, 1), Y ~ N(1, 1)", "cos(1)/e"),
         ("E[X/(X+Y)]", "X ~ Gamma(3/2, 1), Y ~ Gamma(5/2, 1)", "3/8"),
@@ -48,12 +50,25 @@ def test_a_double_integral_or_sum_is_enclosed(formula, where, exact):
         "Integral(Integral(1/(x+y)^2, (y, 0, 1)), (x, 0, 1))",
         "Integral(Integral(exp(-x-y+x*y/100), (y, 0, oo)), (x, 0, oo))",
         "Integral(Integral(exp(-x)*sqrt(500-x-y), (y, 0, 1)), (x, 0, oo))",
+        "Integral(Integral(x, (x, 0, x))/(1+x^2), (x, 0, oo))",
+        "Sum(2^(-k)*exp(-Integral(y^(300-k), (y, 0, 1))^2), (k, 1, oo))",
         "Sum(Sum(sin(1/((j-100)^2+k^2))/2^(j+k), (k, 0, oo)), (j, 0, oo))",
     ],
 )
 def test_one_without_a_value_gets_no_enclosure(formula):
     with pytest.raises(NO_VALUE):
         enclose(parse(formula).written, {}, 5)
+
+
+@pytest.mark.parametrize(
+    ("formula", "text"),
+    [
+        ("Integral(Integral(Max(y-x, 0), (y, 0, 1)), (x, 0, 3))", "0.166667"),
+        ("Integral(Integral(uppergamma(x, 1)*exp(-x*y), (y, 0, 1)), (x, 1, 2))", "0.266884"),
+    ],
+)
+def test_where_the_proof_fails_there_is_still_a_value(formula, text):
+    assert evaluate(parse(formula).written, {}, 6).text == text
 
 
 @pytest.mark.parametrize(

@@ -115,6 +115,23 @@ def test_long_tables_agree_with_closed_forms(formula, exact):
             )
 
 
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "Sum((-1)^k*(2+(-1)^k)/(k+a)^3, (k, 1, oo))",
+        "Sum(Integral(exp(a*t^2), (t, 0, 1))*Sum(Integral(exp(a*t^2), (t, 0, 1))*k, (a, 1, 2)), (k, 1, 3))",
+        "Sum(a/k^2*Sum(1/j, (j, 1, k)), (k, 1, 20))",
+        "Integral(besselk(a, x), (x, 1, 2))",
+        "Integral(exp(-x*besselk(a, 1)), (x, 1, 2))",
+        "a*Integral(besselj(x, 1), (x, 0, 1))",
+    ],
+)
+def test_an_array_gets_the_values_of_its_entries(formula):
+    """These have a second sign, a name that is bound again, an inner sum, a varying order, or an estimate."""
+    places = [k / 8 for k in range(4, 14)]
+    assert list(lambdify(formula)(places))[::3] == [lambdify(formula)(a) for a in places[::3]]
+
+
 def test_a_table_says_why_for_the_rows_without_a_value():
     """More rows are left than one chunk works out singly."""
     formulas = {"v": "Integral(x^a, (x, 0, 1))", "w": "Sum(1/k^2, (k, 1, 3))*a"}

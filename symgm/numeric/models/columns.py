@@ -22,6 +22,7 @@ from symgm.functions.engines import Inconclusive
 from symgm.functions.exclusions import placeholders
 from symgm.numeric.compile import compile_ball
 from symgm.numeric.models.solutions import expansion, holonomic_form
+from symgm.numeric.route import SelfEnclosing
 from symgm.numeric.special import NAN, REAL, Branches, Operation, Operations
 from symgm.precision import working_precision
 
@@ -165,9 +166,13 @@ def _piecewise(branches: Branches, *args: Any) -> Any:
     return values
 
 
+def _enclosed(node: sp.Expr, point: dict[sp.Symbol, Any]) -> Any:
+    return each(lambda *row: REAL[SelfEnclosing](node, dict(zip(point, row, strict=True))), *point.values())
+
+
 ON_COLUMNS = Operations(
     {kind: partial(each, operation) for kind, operation in REAL.items()}
-    | {sp.Pow: _power, sp.Piecewise: _piecewise},
+    | {sp.Pow: _power, sp.Piecewise: _piecewise, SelfEnclosing: _enclosed},
     lambda function: partial(_on_columns, function),
 )
 

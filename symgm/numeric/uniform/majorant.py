@@ -23,6 +23,7 @@ from symgm.functions.normal import Phi
 from symgm.numeric.calculus.breakpoints import Piece, gap_sign
 from symgm.numeric.calculus.operands import operands
 from symgm.numeric.calculus.suprema import shown_positive
+from symgm.numeric.calculus.univariate import has_opaque_parts
 from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.numeric.models.exact_constants import ball
 from symgm.numeric.route import Balls
@@ -59,7 +60,8 @@ class VariableRange(NamedTuple):
 
 def majorant(expr: sp.Expr, x: sp.Symbol, span: VariableRange, point: Balls) -> sp.Expr:
     """Return a formula that is at least |expr| on the span, or raise NotComputed."""
-    return add(*_Bounds({x: span}, point).upper(expr))
+    bound = add(*_Bounds({x: span}, point).upper(expr))
+    return inconclusive() if has_opaque_parts(bound, x) else bound
 
 
 def _absolute(expr: sp.Expr) -> sp.Expr:
@@ -224,7 +226,8 @@ class _Bounds:
     def exponential(self, exponent: sp.Expr) -> sp.Expr:
         """Return a product that is at least exp(exponent)."""
         if not self.is_simple(exponent):
-            if any(x.exp.is_Number and abs(x.exp) > MOST_DEGREE for x in exponent.atoms(sp.Pow)):
+            is_long = any(x.exp.is_Number and abs(x.exp) > MOST_DEGREE for x in exponent.atoms(sp.Pow))
+            if is_long or len(self.spans) == 1:  # then it holds an integral, which may have no value
                 raise Inconclusive
             exponent = sp.expand(simplified(exponent), power_base=False, power_exp=False, log=False)
         simple, mixed = sp.sift(sp.Add.make_args(exponent), self.is_simple, binary=True)
@@ -236,7 +239,7 @@ class _Bounds:
     def split(self, term: sp.Expr, others: Sequence[sp.Expr]) -> list[sp.Expr]:
         """Return terms in one variable whose sum is at least c·p(x)·q(y), given the exponent's `others`."""
         factors = sp.Mul.make_args(term)
-        if len(self.spans) < 2 or not all(map(self.is_simple, factors)):
+        if not all(map(self.is_simple, factors)):
             raise Inconclusive
         c, p, q = (
             multiply(*(f for f in factors if self.variables(f) == set(xs))) for xs in ([], *zip(self.spans))
@@ -263,7 +266,8 @@ class _Bounds:
         return [multiply(half, weight, p, p), divide(multiply(half, q, q), weight)]
 
     def of_inner(self, node: sp.Expr) -> list[sp.Expr]:
-        [x], (piece, y), is_sum = self.spans, operands(node, self.point), isinstance(node, Sum)
+        [x], is_sum = self.spans, isinstance(node, Sum)
+        piece, y = operands(node, {**self.point, x: arb.nan()})  # so that y is not x, if they have one name
         if sp.Tuple(piece.low, piece.high).has(x):
             piece = on_fixed_range(piece, y) if not is_sum else inconclusive()
         if gap_sign(piece.high, piece.low, self.point) != 1:

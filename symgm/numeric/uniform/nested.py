@@ -135,7 +135,7 @@ class _OuterPanel(Panel):
         rough = [rough_value(part, {**function.point, function.x: middle}, extra) for part in function.opaque]
         with working_precision(self.bits):
             mass = self.length * function(centre, rough) * (1 if self.base is None else centre)
-        if not (tolerance := max(tolerance, tolerance_for(mass))) < arb.pos_inf():
+        if not (mass.is_finite() and (tolerance := max(tolerance, tolerance_for(mass))) > 0):
             raise Inconclusive
         bits = int(min(max(log2(mass) - log2(tolerance), -4 * ctx.prec), ctx.prec)) + INNER_BITS
         precision = max(bits, INNER_BITS) + INNER_BITS // 2 + extra

@@ -1,6 +1,6 @@
 """From an integral, a sum, a root or a maximum, and a region, to the function that gives its values there."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from math import inf
@@ -13,6 +13,7 @@ from symgm.budget import work_done, work_limit
 from symgm.errors import NO_VALUE
 from symgm.formula.nodes import Argmax, Root, Sup
 from symgm.functions import RECORDS
+from symgm.functions.engines import Inconclusive
 from symgm.numeric.calculus.operands import operands
 from symgm.numeric.calculus.refine import tolerance_for
 from symgm.numeric.models.arithmetic import can_enclose
@@ -49,7 +50,7 @@ def solver_for(
     most_work: float = inf,
 ) -> Solver | None:
     """Return the method for a region, if there is one. A rule's tolerance is relative to `size()`."""
-    if _has_varying_order(node, varying):
+    if _any_order_varies(node, varying):
         return None
     least = size() if isinstance(node, sp.Integral | sp.Sum) else arb(0)
     before, cost = work_done(), 0
@@ -69,23 +70,21 @@ def solver_for(
     return None
 
 
-def _has_varying_order(node: sp.Expr, varying: tuple[sp.Symbol, ...]) -> bool:
+def has_varying_order(call: sp.Basic, varying: Iterable[sp.Symbol]) -> bool:
     """Tell whether a special function's parameter varies. Arb's bounds for a wide one are loose, and slow."""
-    calls = (
-        call
-        for call in node.function.atoms(sp.Function)
-        if type(call) in RECORDS and call.has(*node.variables)
-    )
-    return any(
-        not RECORDS[type(call)].definition and call.has(x) and not can_enclose(call, x)
-        for call in calls
-        for x in varying
-    )
+    is_special = type(call) in RECORDS and not RECORDS[type(call)].definition
+    return is_special and any(x in call.free_symbols and not can_enclose(call, x) for x in varying)
+
+
+def _any_order_varies(node: sp.Expr, varying: tuple[sp.Symbol, ...]) -> bool:
+    return any(has_varying_order(call, varying) for call in node.atoms(sp.Function))
 
 
 def rule_for(node: sp.Expr, region: Balls, varying: tuple[sp.Symbol, ...], tolerance: arb) -> UniformRule:
     """Return the rule for an integral or a sum, or raise NotComputed."""
     make = integral_rule if isinstance(node, sp.Integral) else sum_rule
+    if _any_order_varies(node, varying):
+        raise Inconclusive
     return make(*operands(node, region), region, varying, tolerance)
 
 

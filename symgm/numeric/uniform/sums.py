@@ -21,7 +21,7 @@ from math import comb, prod
 import sympy as sp
 from flint import acb, arb, ctx, fmpq, fmpq_poly
 
-from symgm.formula.literal import replaced, simplified
+from symgm.formula.literal import multiply, simplified
 from symgm.functions.engines import HALF, SIGNED, Inconclusive, inconclusive
 from symgm.numeric.calculus.breakpoints import Piece
 from symgm.numeric.calculus.quadrature import Panel
@@ -146,9 +146,11 @@ def _smooth_tail(
 def _alternating_tail(terms: Terms, sign: sp.Expr, m: int, start: int, tolerance: arb) -> UniformRule:
     """Bound what 2m averages of the partial sums from N − m on leave out. The discs have the radius k/4."""
     curve, base, tail = terms.curve, fmpq(start - m - 1), terms.tail()
+    others = list(sp.Mul.make_args(curve.expr))
+    others.remove(sign)  # any other sign in the term has no bound on a box
     if not (simplified(sign.exp) - curve.x).is_Integer:
         raise Inconclusive
-    smooth, share = curve.along(replaced(curve.expr, {sign: sp.S.One})), arb(2 * m + 1) / base + 0.25
+    smooth, share = curve.along(multiply(*others)), arb(2 * m + 1) / base + 0.25
     rest, depth = arb(0), 0
     while depth < DEEPEST:
         panel = Panel(smooth, fmpq(depth), fmpq(deeper := depth + 1 + depth // 2), base)

@@ -19,7 +19,7 @@ from symgm.formula.nodes import JUMPS
 from symgm.functions import RECORDS
 from symgm.functions.engines import Inconclusive
 from symgm.numeric.calculus.univariate import Univariate, has_opaque_parts
-from symgm.numeric.compile import compile_ball
+from symgm.numeric.compile import compile_ball, is_enclosed
 from symgm.numeric.cost import evaluation_cost
 from symgm.numeric.models.arithmetic import FUNCTIONS, can_enclose
 from symgm.numeric.models.columns import ON_COLUMNS, Column, spread
@@ -69,6 +69,8 @@ class _Stages:
             return node
         if isinstance(node, sp.Expr) and not self.varies(node):
             return self.fixed.setdefault(node, sp.Dummy())
+        if is_enclosed(node):  # whose parts have a bound variable
+            raise Inconclusive
         args = node.args
         if node.is_Add or node.is_Mul:
             moving, still = sp.sift(args, self.varies, binary=True)
@@ -81,7 +83,7 @@ def _separable(node: sp.Basic, varying: Sequence[sp.Symbol]) -> sp.Basic:
 
     A power becomes an exponential, and a function of which they are parameters becomes its definition.
     """
-    if not node.args or node.free_symbols.isdisjoint(varying):
+    if not node.args or is_enclosed(node) or node.free_symbols.isdisjoint(varying):
         return node
     args = [_separable(arg, varying) for arg in node.args]
     if node.is_Pow and node.base.free_symbols.isdisjoint(varying) and node.base.free_symbols:
