@@ -3,6 +3,7 @@
 import doctest
 import re
 import shlex
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -49,8 +50,22 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
             names = test.globs
 
 
+def prose_of(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors_of(page):
+    """The anchors that GitHub gives to the page's headings. It numbers those that repeat."""
+    headings = re.findall(r"^#+ (.+)$", prose_of(page), re.M)
+    names = Counter(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)
+    return {f"{name}-{i}" if i else name for name, count in names.items() for i in range(count)}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
-        assert (page.parent / target).exists(), target
+    prose = re.sub(r"`[^`\n]*`", "", prose_of(page))
+    for link in re.findall(r"\]\((?!https?:)([^)]+)", prose):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors_of(target), link
