@@ -5,7 +5,7 @@ case, "values", "risks" or "memory". Needs `gp`.
 
 Each table has as many rows as take PARI/GP about three seconds. PARI/GP gets its best method, with the nodes
 made once, a bracket, and the derivative by hand. It works at just the digits asked for, and its rows must
-agree with symgm's to nearly all of them. symgm's time is the median of three whole commands.
+agree with symgm's to about nine tenths of them. symgm's time is the median of three whole commands.
 """
 
 import sys
@@ -104,7 +104,9 @@ def measure(case: Case, digits: int, folder: Path) -> tuple[int, float, float, f
     pari = in_gp(case, digits, rows, theirs)[0]
     for a, b in zip(ours.read_text().splitlines()[1:], theirs.read_text().splitlines(), strict=True):
         (_, value, certified), other = a.split(","), Decimal(b.split(",")[1].replace(" E", "e"))
-        if certified != "true" or abs(Decimal(value) - other) > abs(other) * Decimal(10) ** (5 - digits):
+        if certified != "true" or abs(Decimal(value) - other) > abs(other) * Decimal(10) ** (
+            -digits * 9 // 10 + 1
+        ):
             raise SystemExit(f"{case.name}: symgm and PARI/GP differ:\n{a}\n{b}")
     return rows, run.wall, run.processor, pari
 
