@@ -132,7 +132,9 @@ class _Rows:
 
     def solver(self, rows: Sequence[int]) -> Solver | None:
         region = {x: Stretch.around(y).ball if type(y) is Column else y for x, y in self.at(rows).items()}
-        return solver_for(self.node, region, self.varying, lambda: self.least_size(rows), self.allowed)
+        return solver_for(
+            self.node, region, self.varying, lambda: self.least_size(rows), self.allowed, ON_REGIONS
+        )
 
     def least_size(self, rows: Sequence[int]) -> arb | None:
         """Return the size of the smallest value, as far as the rows at the region's edges show it."""

@@ -35,6 +35,7 @@ FORMULAS = {
     "Sum(exp(-(k-a)^2)*floor(k/3), (k, -oo, oo))": "1",
     "findroot(x^3 - 3*x - a, (x, -oo, oo))": "2",
     "findroot(x*exp(x) - a, (x, -1, 2))": "0",
+    "findroot(Integral(exp(-t^4), (t, 0, x)) - a, (x, 0, oo))": "0",
     "findroot(1/x - a, (x, -5, 5))": "0.2",
     "argmax(exp(-x^2) + a*exp(-(x-5)^2), (x, -oo, oo))": "1",
     "sup(exp(-x^2) + a*exp(-(x-5)^2), (x, -oo, oo))": "1",
@@ -155,3 +156,7 @@ def test_repeated_calls_get_the_digits_of_single_ones(formula):
         expected = alone(function.quantity, [text], Decimals(20))
         assert found in (expected, type(expected))
     assert any(function._visited.solvers.values())
+
+
+def test_a_students_tail_has_a_value_at_the_lowest_precision():
+    assert lambdify("cdf(NoncentralT(5, a), 1)", digits=1).value(2).text == "0.2"

@@ -56,6 +56,10 @@ def _monotone(
     return _at_corners(lambda *corner: _monotone(quick, slow, side, corner, rises), args, rises)
 
 
+def _are_wide(*args: arb) -> bool:
+    return accuracy(*args) < 2 * LOST_BITS and not all(map(arb.is_exact, args))
+
+
 def _at_corners(function: Callable[..., arb], args: Sequence[arb], rises: str) -> arb:
     corners = (
         [x.upper() if way == sign else x.lower() for x, way in zip(args, rises, strict=True)] for sign in "+-"
@@ -236,7 +240,7 @@ def noncentral_gamma_tail(side: int, a: arb, mean: arb, x: arb) -> arb:
     """Return a tail of the gamma law with the shape a + K, where K is Poisson with this mean."""
     if not _are_allowed([a], [mean, x]):
         return NAN
-    if accuracy(a, mean, x) < 2 * LOST_BITS:
+    if _are_wide(a, mean, x):
         return _at_corners(lambda *corner: noncentral_gamma_tail(side, *corner), (a, mean, x), "--+")
     if x.is_zero() or mean.is_zero():
         return gamma_tail(side, a, x)
@@ -254,7 +258,7 @@ def noncentral_beta_prime_tail(side: int, a: arb, b: arb, mean: arb, x: arb, off
     """
     if not _are_allowed([a, b], [mean, x]):
         return NAN
-    if accuracy(a, b, mean, x) < 2 * LOST_BITS and offset.is_zero():
+    if _are_wide(a, b, mean, x) and offset.is_zero():
         return _at_corners(lambda *corner: noncentral_beta_prime_tail(side, *corner), (a, b, mean, x), "-+-+")
     if x.is_zero() or mean.is_zero():
         return beta_prime_tail(side, a, b, x)
@@ -271,7 +275,7 @@ def noncentral_student_tail(side: int, df: arb, shift: arb, x: arb) -> arb:
     """Return a tail of the law of (Z + shift)/√(χ²/df), by the series of Guenther (1978)."""
     if not (_are_allowed([df], []) and shift.is_finite() and x.is_finite()):
         return NAN
-    if accuracy(shift, x) < 2 * LOST_BITS:
+    if _are_wide(shift, x):
         return _at_corners(lambda *corner: noncentral_student_tail(side, df, *corner), (shift, x), "-+")
     if x < 0:
         return noncentral_student_tail(-side, df, -shift, -x)
@@ -279,7 +283,7 @@ def noncentral_student_tail(side: int, df: arb, shift: arb, x: arb) -> arb:
         return (-side * shift / arb(2).sqrt()).erfc() / 2
     if shift.is_zero():
         return _either(side, UPPER, beta_prime_tail(UPPER, HALF, df / 2, x * x / df) / 2)
-    if accuracy(df) < 2 * LOST_BITS:
+    if _are_wide(df):
         return HALF + arb(0, HALF)
     args = HALF, df / 2, shift * shift / 2, x * x / df
     even, odd = (noncentral_beta_prime_tail(side, *args, offset) for offset in (ZERO, HALF))

@@ -21,7 +21,7 @@ from symgm.errors import NO_VALUE, NotComputed, Undefined
 from symgm.formula.derivatives import between_kinks, kinks_in
 from symgm.formula.literal import add, collected, negative, replaced, simplified, where_defined
 from symgm.formula.nodes import JUMPS
-from symgm.functions.engines import Inconclusive, sign_of
+from symgm.functions.engines import Inconclusive, inconclusive, sign_of
 from symgm.numeric.calculus.bracketing import Crossing, narrowed
 from symgm.numeric.calculus.breakpoints import Piece, gap_sign, pieces, segments, written_zeros
 from symgm.numeric.calculus.fallback import estimators
@@ -146,11 +146,7 @@ def _vanishes_at(expr: sp.Expr, x: sp.Symbol, place: sp.Expr, point: Balls) -> b
 
 def _zeros_by_slope(piece: Piece, x: sp.Symbol, point: Balls) -> list[arb]:
     """Return the inner zero, if any, of a monotone function whose integrals hold x only in limits."""
-    function, slope = Univariate(piece.expr, x, point), _slope(piece.expr, x)
-    ways = ((1, slope), (-1, negative(slope)))
-    way = next((way for way, rise in ways if shown_positive(piece._replace(expr=rise), x, point)), 0)
-    if not way:
-        raise Inconclusive
+    function, way = Univariate(piece.expr, x, point), monotone_direction(piece, x, point)
     ends = [
         (end, k * way, sign_at(piece.expr, x, end, point)) for end, k in ((piece.low, -1), (piece.high, 1))
     ]
@@ -166,6 +162,14 @@ def _zeros_by_slope(piece: Piece, x: sp.Symbol, point: Balls) -> list[arb]:
             raise Inconclusive
         places.append(place)
     return [narrowed(function, Crossing(places[0], places[1], way))]
+
+
+def monotone_direction(piece: Piece, x: sp.Symbol, point: Balls) -> int:
+    """Return the sign that the slope has throughout, if the integrals hold x only in their limits."""
+    slope = _slope(piece.expr, x)
+    ways = ((1, slope), (-1, negative(slope)))
+    found = (way for way, rise in ways if shown_positive(piece._replace(expr=rise), x, point))
+    return next(found, 0) or inconclusive()
 
 
 def _slope(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:

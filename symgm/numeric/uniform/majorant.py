@@ -28,9 +28,9 @@ from symgm.numeric.compile import is_costly, is_enclosed
 from symgm.numeric.models.exact_constants import ball
 from symgm.numeric.route import Balls
 from symgm.numeric.uniform.integrals import on_fixed_range
+from symgm.numeric.uniform.solver import ROUGH_BITS
 from symgm.precision import working_precision
 
-ROUGH_BITS = 24  # of the constants in a bound
 MOST_TERMS = 24  # of a bound
 MOST_DEGREE = 4  # of a power in an exponent that is multiplied out
 LOG_POWER = sp.Rational(1, 8)  # |log u| ≤ (u^ε + u^−ε)/ε for each ε > 0

@@ -17,8 +17,10 @@ from symgm.functions.engines import Inconclusive
 from symgm.numeric.calculus.operands import operands
 from symgm.numeric.calculus.refine import tolerance_for
 from symgm.numeric.models.arithmetic import can_enclose
+from symgm.numeric.models.columns import ON_COLUMNS
 from symgm.numeric.models.exact_constants import ball, scale_bits
 from symgm.numeric.route import Balls
+from symgm.numeric.special import Operations
 from symgm.numeric.uniform.integrals import integral_rule
 from symgm.numeric.uniform.interpolation import values_along
 from symgm.numeric.uniform.sums import sum_rule
@@ -27,7 +29,7 @@ from symgm.numeric.uniform.zeros import LocalMaxima, Points, only_zero
 from symgm.precision import working_precision
 
 SHARED = (sp.Integral, sp.Sum, Root, Sup, Argmax)
-ROUGH_BITS = 24  # of a value that only sets a tolerance
+ROUGH_BITS = 32  # of a value that only sets a tolerance
 MOST_PARTS = 256  # each subrange may use up a rule's tolerance, which is therefore divided by this
 WORK_A_BIT = 10_000  # the most that the analysis of one region may take
 
@@ -48,8 +50,12 @@ def solver_for(
     varying: tuple[sp.Symbol, ...],
     size: Callable[[], arb | None],
     most_work: float = inf,
+    arithmetic: Operations = ON_COLUMNS,
 ) -> Solver | None:
-    """Return the method for a region, if there is one. A rule's tolerance is relative to `size()`."""
+    """Return the method for a region, if there is one. A rule's tolerance is relative to `size()`.
+
+    The `arithmetic` evaluates the integrals in a function whose root is sought.
+    """
     if _any_order_varies(node, varying):
         return None
     least = size() if isinstance(node, sp.Integral | sp.Sum) else arb(0)
@@ -58,7 +64,7 @@ def solver_for(
         return None
     with suppress(*NO_VALUE), work_limit(min(most_work, WORK_A_BIT * ctx.prec)):
         if isinstance(node, Root):
-            values: Values = only_zero(*operands(node, region), region)
+            values: Values = only_zero(*operands(node, region), region, arithmetic)
         elif isinstance(node, Sup | Argmax):
             values = partial(
                 LocalMaxima(*operands(node, region), region), place_wanted=isinstance(node, Argmax)

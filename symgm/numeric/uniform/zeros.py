@@ -24,7 +24,7 @@ from symgm.functions.record import FUSIONS
 from symgm.numeric.calculus.bracketing import Crossing, narrowed
 from symgm.numeric.calculus.breakpoints import Piece, Segment, gap_sign, inner_point, pieces, segments
 from symgm.numeric.calculus.maxima import EndCell, InnerCell
-from symgm.numeric.calculus.roots import ZeroSearch, sign_at
+from symgm.numeric.calculus.roots import ZeroSearch, monotone_direction, root, sign_at
 from symgm.numeric.calculus.suprema import is_smooth
 from symgm.numeric.calculus.univariate import has_opaque_parts
 from symgm.numeric.compile import compile_ball
@@ -32,14 +32,16 @@ from symgm.numeric.cost import evaluation_cost
 from symgm.numeric.models.columns import ON_COLUMNS, Column, spread, taken
 from symgm.numeric.models.exact_constants import ball
 from symgm.numeric.route import Balls
-from symgm.numeric.special import NAN
+from symgm.numeric.special import NAN, Operations
 from symgm.numeric.uniform.interpolation import Stretch, chebyshev_coefficients, in_powers
+from symgm.precision import working_precision
 
 Points = dict[sp.Symbol, Any]  # a Column for each parameter that varies, and a ball for each of the others
 
 MOST_CELLS = 600  # that are examined for one piece, as ZeroSearch counts them
 MOST_STEPS = 30  # of Newton's method
 STEP_BITS = 6  # the ball X is so much narrower than half the precision, which one step doubles
+START_BITS = 40  # of a first guess that takes integrals
 ROWS_A_POINT = 6  # from which first guesses are interpolated
 END_DEPTHS = (2, 3, 4, 8, 32)  # at which a germ is asked for a bound or a limit at an end
 
@@ -47,11 +49,18 @@ END_DEPTHS = (2, 3, 4, 8, 32)  # at which a germ is asked for a bound or a limit
 class BracketedZero:
     """The one zero of a function in a bracket, on which it is smooth and monotone for the whole region."""
 
-    def __init__(self, expr: sp.Expr, x: sp.Symbol, symbols: Sequence[sp.Symbol], crossing: Crossing) -> None:
+    def __init__(
+        self,
+        expr: sp.Expr,
+        x: sp.Symbol,
+        region: Balls,
+        crossing: Crossing,
+        arithmetic: Operations = ON_COLUMNS,
+    ) -> None:
         slope = between_kinks(expr, x)
         if slope is None or has_opaque_parts(slope, x):
             raise Inconclusive
-        self.function, self.slope = (compile_ball(f, (x, *symbols), ON_COLUMNS) for f in (expr, slope))
+        self.function, self.slope = (compile_ball(f, (x, *region), arithmetic) for f in (expr, slope))
         self.crossing = crossing._replace(low=crossing.low.upper(), high=crossing.high.lower())
         self.cost = evaluation_cost(expr) + evaluation_cost(slope)
 
@@ -59,10 +68,13 @@ class BracketedZero:
         """Return the zero at each row, or NaN. If just one parameter varies, it must rise."""
         args = list(point.values())
         varying = [i for i, arg in enumerate(args) if type(arg) is Column]
-        middle = [arg[count // 2] if type(arg) is Column else arg for arg in args]
-        start = narrowed(lambda x: self.function(x, *middle), self.crossing).mid()
+        start = self.start({y: arg[count // 2] if type(arg) is Column else arg for y, arg in point.items()})
         guesses = self.interpolated(args, varying[0], start) if len(varying) == 1 else [start] * count
         return self.newton(args, guesses)
+
+    def start(self, point: Balls) -> arb:
+        """Return about the zero at one row."""
+        return narrowed(lambda x: self.function(x, *point.values()), self.crossing).mid()
 
     def interpolated(self, args: list[Any], place: int, start: arb) -> list[arb]:
         """Return guesses that are good to half the precision, from the zeros at Chebyshev's points."""
@@ -105,13 +117,18 @@ class BracketedZero:
                     zeros[rows[i]] = step
                 elif step.is_finite() and not value.contains(0):
                     left.append(i)
-                    guesses.append(
-                        (step if low < step < high else (x + (high if step > x else low)) / 2).mid()
-                    )
+                    guesses.append(_damped(x, step.mid(), high if step > x else low))
             if not left:
                 break
             rows, args = [rows[i] for i in left], [taken(arg, left) for arg in args]
         return zeros
+
+
+def _damped(x: arb, step: arb, end: arb) -> arb:
+    """Return Newton's next guess, but go at most halfway to the bracket's end, or a few times as far out."""
+    farthest = ((x + end) / 2 if end.is_finite() else x + end.sgn() * (1 + 2 * abs(x))).mid()
+    is_inside = abs(step - x) < abs((end if end.is_finite() else farthest) - x)
+    return step if is_inside else farthest
 
 
 def _searches(piece: Piece, x: sp.Symbol, region: Balls) -> list[ZeroSearch]:
@@ -124,14 +141,35 @@ def _searches(piece: Piece, x: sp.Symbol, region: Balls) -> list[ZeroSearch]:
     return searches
 
 
-def only_zero(piece: Piece, x: sp.Symbol, region: Balls) -> BracketedZero:
-    """Return the one zero in the closed range, or raise NotComputed unless it stays within a smooth part."""
-    searches = _searches(piece, x, region)
-    cuts = [*(search.piece.low for search in searches), piece.high]
-    found = [(search.piece.expr, crossing) for search in searches for crossing in search.crossings()]
-    if len(found) != 1 or any(sign_at(piece.expr, x, cut, region) == 0 for cut in cuts):
-        raise Inconclusive
-    return BracketedZero(found[0][0], x, tuple(region), found[0][1])
+class _ZeroOfIntegral(BracketedZero):
+    """The zero, if any, of a function that is monotone on its whole range, which serves as the bracket."""
+
+    def __init__(self, piece: Piece, x: sp.Symbol, region: Balls, arithmetic: Operations) -> None:
+        low, high = (ball(end, region) for end in (piece.low, piece.high))
+        super().__init__(
+            piece.expr, x, region, Crossing(low, high, monotone_direction(piece, x, region)), arithmetic
+        )
+        self.piece, self.x = piece, x
+
+    def start(self, point: Balls) -> arb:
+        with working_precision(START_BITS):
+            return root(self.piece, self.x, point).mid()
+
+
+def only_zero(piece: Piece, x: sp.Symbol, region: Balls, arithmetic: Operations) -> BracketedZero:
+    """Return the one zero in the closed range, or raise NotComputed unless it stays within a smooth part.
+
+    The `arithmetic` on columns is for the integrals whose limit is x, as in a quantile.
+    """
+    if has_opaque_parts(piece.expr, x):
+        cuts = [piece.low, piece.high]
+        zero: BracketedZero = _ZeroOfIntegral(piece, x, region, arithmetic)
+    else:
+        searches = _searches(piece, x, region)
+        cuts = [*(search.piece.low for search in searches), piece.high]
+        found = [(search.piece.expr, crossing) for search in searches for crossing in search.crossings()]
+        zero = BracketedZero(found[0][0], x, region, found[0][1]) if len(found) == 1 else inconclusive()
+    return inconclusive() if any(sign_at(piece.expr, x, cut, region) == 0 for cut in cuts) else zero
 
 
 class LocalMaxima:
@@ -156,7 +194,7 @@ class LocalMaxima:
             raise Inconclusive  # a pole, or a peak that may lie at a cut
         self.function = compile_ball(function, (x, *region), ON_COLUMNS)
         crossings = (crossing for search in searches for crossing in search.crossings())
-        self.peaks = [BracketedZero(slope, x, tuple(region), each) for each in crossings if each.sign < 0]
+        self.peaks = [BracketedZero(slope, x, region, each) for each in crossings if each.sign < 0]
         self.ends = list(_rising_ends(searches, function, x, region))
 
     def __call__(self, point: Points, count: int, place_wanted: bool) -> list[arb]:
