@@ -6,7 +6,7 @@ Names are imported when first used, so that the command line starts without SymP
 from importlib import import_module
 from typing import Any
 
-# One line a module: where each public name lives.
+# One line a module: where each public name lives. __init__.pyi lists the same names for editors.
 _EXPORTS = {
     "errors": "InputError Undefined Unreachable",
     "formula.symbols": "symbol symbols",

@@ -23,7 +23,7 @@ LAYERS = """
     minimax.estimates minimax.least_favorable minimax.nodes minimax.rule_accuracy
     minimax.bayes_rule minimax.solution minimax.single minimax.solve
     minimax.true_rule minimax.quantities derivation shrinkage tables claims.check distributions
-    render cli
+    render cli __main__
 """.split()  # noqa: SIM905
 # `proved` and `certified` rest on these.
 TRUSTED = """
@@ -161,6 +161,21 @@ def test_every_package_is_listed_for_the_wheel():
 
 def test_every_public_name_exists():
     assert all(getattr(symgm, name) is not None for name in symgm.__all__)
+
+
+def test_editors_are_told_each_public_name():
+    stub = ast.parse((ROOT / "symgm" / "__init__.pyi").read_text(encoding="utf-8")).body
+    imported = {
+        x.asname: node.module for node in stub if isinstance(node, ast.ImportFrom) for x in node.names
+    }
+    laws = {node.target.id: "symgm.distributions" for node in stub if isinstance(node, ast.AnnAssign)}
+    del imported[None]
+    assert imported | laws == {name: f"symgm.{module}" for name, module in symgm._HOMES.items()}
+
+
+def test_the_package_runs_as_a_module():
+    ran = subprocess.run([sys.executable, "-m", "symgm", "nonsense"], capture_output=True, text=True)
+    assert ran.returncode == 2 and "Usage: symgm" in ran.stderr
 
 
 def test_help_needs_no_sympy():
