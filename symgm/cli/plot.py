@@ -12,15 +12,19 @@ from symgm.cli.table import finish, split_at, tabulated, without_options
 @tabulated
 @click.option("--log-x", is_flag=True, help="A logarithmic horizontal axis.")
 @click.option("--log-y", is_flag=True, help="A logarithmic vertical axis.")
-@click.option("--no-maximum", is_flag=True, help="Do not mark each curve's maximum.")
-@click.option("--y-label", metavar="TEXT", help="The vertical axis's label, with any mathematics in $…$.")
+@click.option("--no-maximum", is_flag=True, help="Do not mark a maximum that lies inside the range.")
+@click.option("--x-label", metavar="TEXT", help="The horizontal axis's label.  [default: the name]")
+@click.option("--y-label", metavar="TEXT", help="The vertical axis's label.  [default: the formulas]")
+@click.option("--title", metavar="TEXT", help="The title.  [default: the names that have one value]")
+@click.option("--legend", multiple=True, metavar="TEXT", help="A curve's name; give it once for each curve.")
 @click.option("-o", "--output", required=True, metavar="FILE", help="A .pdf, .svg or .png file.")
 def command(
     formulas: tuple[str, ...], at: tuple[str, ...], no_maximum: bool, output: str, **rest: Any
 ) -> int:
     """Draw formulas against the name that has the most values, with a curve for each value of the others.
 
-    A range without a step, start:stop, gives 201 points, evenly spaced on the axis.
+    A range without a step, start:stop, gives 201 points, evenly spaced on the axis. Labels, the title and the
+    legend's names may hold mathematics between $ signs.
 
     \b
     Examples:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from os import PathLike
 from typing import Any, NamedTuple
 
 from symgm.budget import MILLION, work_limit
@@ -16,7 +16,16 @@ from symgm.numeric.evaluate import evaluate
 from symgm.numeric.rounding import Decimals
 from symgm.parallel import parallel_map
 from symgm.precision import bits_for
-from symgm.render.plots import Mark, Plot, PlotCurve, can_typeset, check_picture_name, save_plot
+from symgm.render.plots import (
+    Mark,
+    Plot,
+    PlotCurve,
+    can_typeset,
+    check_picture_name,
+    draw,
+    picture,
+    save_plot,
+)
 from symgm.render.table_layout import Tally, number_latex, typeset
 from symgm.tables.chunks import Missing
 from symgm.tables.pointwise import pointwise_value
@@ -27,6 +36,8 @@ DIGITS, LABEL_DIGITS = 8, 5  # of the points, and of a maximum in the legend
 INTERVALS = 200  # into which a range without a step is cut
 MOST_CURVES, MOST_POINTS = 40, 10**6
 LONGEST_LABEL, LONGEST_PLAIN_LABEL = 120, 60  # characters of LaTeX, and of the text that stands in for it
+LONGEST_OWN_LABEL = 500  # characters of a label that the user gives
+LONGEST_LIST = 40  # visible characters of several formulas that label one axis
 LARGEST = 1e300  # that an axis can show
 SAME_PLACE, SAME_HEIGHT = 1e-11, 1e-8  # relative differences that are taken for rounding, at a maximum
 MAXIMUM_WORK = 5 * MILLION  # to prove one curve's maximum
@@ -39,39 +50,81 @@ class _Maximum(NamedTuple):
     height: str
 
 
+class Plotted(Tally):
+    """What `plot` returns. It counts the `missing` values, and has the `notes()` that the command prints."""
+
+    drawing: Plot | None = None  # unless it is on the caller's axes, which show it already
+
+    def __repr__(self) -> str:
+        return f"<{'; '.join([f'a plot of {len(self.plan):,} points', *self.notes()])}>"
+
+    def _repr_png_(self) -> bytes | None:
+        return picture(self.drawing, ".png") if self.drawing else None
+
+
 def plot(
-    output: str | Path,
-    formulas: Any,
+    output: Any = None,
+    formulas: Any = None,
     at: Mapping[Any, Any] | Sequence[tuple[Any, Any]] = (),
     *,
-    points: str | Path | None = None,
+    ax: Any = None,
+    points: Any = None,
     where: Any = "",
     log_x: bool = False,
     log_y: bool = False,
     maxima: bool = True,
+    x_label: str | None = None,
     y_label: str | None = None,
+    title: str | None = None,
+    legend: str | Sequence[str] = (),
     progress: Callable[[int, int], None] = lambda done, total: None,
     **setting: Any,
-) -> Tally:
-    """Draw what `table` would tabulate, as a .pdf, .svg or .png file. The result counts missing values.
+) -> Plotted:
+    """Draw what `table` would tabulate, as a .pdf, .svg or .png file, or on the matplotlib axes `ax`.
 
-    With `maxima`, each curve's proven maximum is marked. `progress` is told how many points are done.
-    A `y_label` may hold mathematics between $ signs.
+    The file's name may be left out, as in plot("erfc(x)", {"x": "0:3"}); a notebook shows the result.
+    With `maxima`, each curve's proven maximum is marked if it lies inside the range. `legend` has a name for
+    each curve. These names, the labels and the title may hold mathematics between $ signs.
+    `progress` is told how many points are done.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     plot(Path(folder, "tail.svg"), "erfc(x)", {"x": "0:3"}, log_y=True).missing
+    ...     plot(f"{folder}/tail.svg", "erfc(x)", {"x": "0:3"}, log_y=True).missing
     0
     """
-    check_picture_name(output)
+    if output is not None and not _names_file(output, formulas, at):
+        output, formulas, at = None, output, at if formulas is None else formulas
+    if output is not None:
+        check_picture_name(output)
+    if not (ax is None or hasattr(ax, "plot")):
+        raise InputError(f"ax must be one of matplotlib's Axes, not a {type(ax).__name__}")
+    names = [legend] if isinstance(legend, str) else list(map(str, legend))
+    labels: dict[str, Any] = {"x_label": x_label, "y_label": y_label, "title": title}
+    labels = {place: text for place, text in labels.items() if text is not None}
+    for text in (*labels.values(), *names):
+        if len(text) > LONGEST_OWN_LABEL or not can_typeset(text):
+            cause = "it is too long, or has LaTeX between $ signs that matplotlib does not know"
+            raise InputError(f"the label “{text[:LONGEST_PLAIN_LABEL]}” cannot be typeset: {cause}")
     axes = [(x, _sampled(values, log_x)) for x, values in (at.items() if isinstance(at, Mapping) else at)]
-    plan = plan_table(formulas, axes, points, Decimals(DIGITS), where, Setting(**setting))
-    tally = Tally(plan, progress)
-    if y_label and not can_typeset(y_label):
-        raise InputError(f"the label “{y_label}” cannot be typeset")
-    drawing = _plot_values(tally, log_x, log_y, maxima)
-    save_plot(drawing if y_label is None else drawing._replace(y_label=y_label), output)
+    plan = plan_table(
+        [] if formulas is None else formulas, axes, points, Decimals(DIGITS), where, Setting(**setting)
+    )
+    tally = Plotted(plan, progress)
+    drawing = _plot_values(tally, log_x, log_y, maxima, names)._replace(**labels)
+    if output is not None:
+        save_plot(drawing, output)
+    if ax is None:
+        tally.drawing = drawing
+    else:  # what the caller has written on the axes outranks a default
+        present = {"x_label": ax.get_xlabel(), "y_label": ax.get_ylabel(), "title": ax.get_title()}
+        draw(drawing._replace(**{place: text for place, text in present.items() if text} | labels), ax)
     return tally
+
+
+def _names_file(first: Any, second: Any, third: Any) -> bool:
+    """Tell whether the first argument of `plot` is a file's name. No formula ends in a point and letters."""
+    has_suffix = isinstance(first, str) and re.search(r"\.[A-Za-z]+$", first)
+    return bool(isinstance(first, PathLike) or has_suffix or (second is not None and third))
 
 
 def _sampled(values: Any, log: bool) -> Any:
@@ -88,7 +141,7 @@ def _sampled(values: Any, log: bool) -> Any:
     return [to_text(low), *(f"{x:.10g}" for x in inner), to_text(high)]
 
 
-def _plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool) -> Plot:
+def _plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool, legend: list[str]) -> Plot:
     """Compute the table, and return its curves against the name that has the most values."""
     plan = tally.plan
     if not 1 < len(plan) <= MOST_POINTS:
@@ -108,7 +161,7 @@ def _plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool) -> Plot:
         rows.sort(key=lambda row: _float(row[along]))
         for k, quantity in enumerate(plan.job.quantities, count):
             own = {i: text for i, text in zip(others, key, strict=True) if quantity.expr.has(plan.symbols[i])}
-            if (same := (k, *own.values(), *((row[along], row[k]) for row in rows))) in drawn:
+            if (same := (k, *own.values(), *((row[along], row[k]) for row in rows))) in drawn and not legend:
                 continue  # as ρ* is for each p
             drawn.add(same)
             given = [f"{names[i]} = {number_latex(text)}" for i, text in own.items()]
@@ -118,13 +171,19 @@ def _plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool) -> Plot:
             sources.append((curves[-1], quantity, along, rows))
     if all(math.isnan(x + y) for curve in curves for x, y in zip(curve.x, curve.y, strict=True)):
         raise NotComputed("no point has a value that these axes can show")
+    if legend:
+        if len(legend) != len(curves):
+            raise InputError(f"the legend needs a name for each curve: {len(curves)}, and not {len(legend)}")
+        curves = [curve._replace(label=name) for curve, name in zip(curves, legend, strict=True)]
     x_label = _label([names[along]], [plan.header[along]])
     for i, peak in enumerate(parallel_map(_maximum_or_reason, sources, MAXIMUM_SECONDS) if maxima else ()):
         if isinstance(peak, _Maximum):
             curves[i] = _with_peak(curves[i], peak, x_label)
         elif peak:
             tally.remarks.append(f"no maximum is marked on curve {i + 1}: {peak}")
-    y_label = "" if several else _label(names[count:], plan.header[count:])
+    y_label = _label(names[count:], plan.header[count:])
+    if several and len(re.sub(r"\\[a-zA-Z]+|[\s{}^_$]", "", y_label)) > LONGEST_LIST:
+        y_label = "value"  # the legend names the formulas
     fixed = [f"{names[i]} = {number_latex(rows[0][i])}" for i in range(count) if distinct[i] == 1]
     return Plot(curves, x_label, y_label, _label(fixed, []), log_x, log_y)
 
@@ -172,7 +231,10 @@ def _maximum_or_reason(source: tuple) -> _Maximum | Unreachable | None:
 
 
 def _maximum(curve: PlotCurve, quantity: Quantity, along: int, rows: list[Sequence[str]]) -> _Maximum | None:
-    """Return the proven maximum over the range of the coordinate `along`, or None if the curve is level."""
+    """Return the proven maximum over the range of the coordinate `along`.
+
+    It is None if the curve is level, or highest at an end, where the range and not the formula decides.
+    """
     texts = {at: row[along] for at, row in zip(curve.x, rows, strict=True) if not math.isnan(at)}
     shown = {at: y for at, y in zip(curve.x, curve.y, strict=True) if not math.isnan(at + y)}
     if len(set(shown.values())) < 2:
@@ -192,7 +254,9 @@ def _maximum(curve: PlotCurve, quantity: Quantity, along: int, rows: list[Sequen
         top = max(shown.values())
         at, *others = (at for at, y in shown.items() if y == top)
         _need(not others, "several points are equally high, as far as can be told")
-        return _Maximum(Mark(at, shown[at]), texts[at], value(at)[0])
+        return (
+            _Maximum(Mark(at, shown[at]), texts[at], value(at)[0]) if min(texts) < at < max(texts) else None
+        )
     limits = (x, *(parse_number(texts[end(texts)]) for end in (min, max)))
     try:  # before any work goes into an estimate
         ball_at(Sup(quantity.expr, limits), point, bits_for(LABEL_DIGITS) + GUARD_BITS)
@@ -202,6 +266,8 @@ def _maximum(curve: PlotCurve, quantity: Quantity, along: int, rows: list[Sequen
     _need(place.certified and height.certified, "it could only be estimated")
     at, top = float(place.mpf), float(height.mpf)
     at = next((sample for sample in texts if math.isclose(sample, at, rel_tol=SAME_PLACE)), at)
+    if not min(texts) < at < max(texts):
+        return None
     # A supremum is no maximum if it lies outside the conditions, at a pole, or just beside a jump.
     tolerance = SAME_HEIGHT * (abs(top) + top - min(shown.values()))
     is_reached = abs(top) < LARGEST and abs(value(at)[1] - top) <= tolerance

@@ -1,22 +1,26 @@
 """Curves as PDF, SVG or PNG. This is the one module that uses matplotlib, and it leaves pyplot alone."""
 
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import cycle
+from io import BytesIO
+from itertools import cycle, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from symgm.errors import InputError
 from symgm.files import replacing
 
 INCHES, DOTS_AN_INCH = (6.4, 4), 150  # the size of a picture
 RIGHT_SIDE = 0.6  # the share of the width beyond which a label stands to the left of its mark
+DASHES = ("-", "--", "-.", ":")  # which tell curves apart in black and white
 
 # No date goes into a file, so that the same plot gives the same bytes.
 _METADATA: dict[str, dict] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
 _drawing = threading.RLock()  # since matplotlib's settings and its parser are global
 _STYLE: dict = {"mathtext.fontset": "cm", "font.family": "serif", "svg.hashsalt": "symgm"}
+_STYLE |= {"pdf.fonttype": 42}  # journals refuse matplotlib's default, Type 3
 
 
 class Mark(NamedTuple):
@@ -66,40 +70,56 @@ def _own_style() -> Iterator[None]:
 
 def can_typeset(label: str) -> bool:
     """Tell whether matplotlib, which knows only a part of LaTeX, can draw the label."""
+    from matplotlib.cbook import is_math_text
     from matplotlib.mathtext import MathTextParser
 
     try:
         with _own_style():
-            MathTextParser("path").parse(label)
-    except ValueError:
+            for line in filter(is_math_text, label.split("\n")):
+                MathTextParser("path").parse(line)
+    except (ValueError, RecursionError):
         return False
     return True
 
 
 def save_plot(plot: Plot, path: str | Path) -> None:
     """Draw the plot, in the format that the file's suffix names."""
+    check_picture_name(path)
+    content = picture(plot, Path(path).suffix.lower())
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def picture(plot: Plot, suffix: str) -> bytes:
+    """Return the contents of a .pdf, .svg or .png file that shows the plot in symgm's own style."""
     from matplotlib.figure import Figure
 
-    check_picture_name(path)
     with _own_style():
         figure = Figure(figsize=INCHES, layout="constrained")
-        axes = figure.add_subplot(title=plot.title, xlabel=plot.x_label, ylabel=plot.y_label)
-        axes.set(xscale="log" if plot.log_x else "linear", yscale="log" if plot.log_y else "linear")
-        lines = []
-        for curve, dashes in zip(plot.curves, cycle(("-", "--", "-.", ":")), strict=False):
-            lines += axes.plot(curve.x, curve.y, dashes if curve.line else "o", linewidth=1.5, markersize=4)
-            for mark in curve.marks:
-                axes.plot(mark.x, mark.y, "o", color=lines[-1].get_color(), markersize=5)
-        axes.margins(x=0.02, y=0.08)
-        axes.autoscale_view()
-        for mark in (mark for curve in plot.curves for mark in curve.marks):
-            on_right = axes.transLimits.transform(axes.transScale.transform((mark.x, mark.y)))[0] > RIGHT_SIDE
-            place: dict = {"xytext": (-4 if on_right else 4, 5), "ha": "right" if on_right else "left"}
-            axes.annotate(mark.label, (mark.x, mark.y), textcoords="offset points", fontsize=8, **place)
+        axes = figure.add_subplot(xmargin=0.02, ymargin=0.08)
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
-        if any(curve.label for curve in plot.curves):
-            axes.legend(lines, [curve.label for curve in plot.curves], frameon=False)
-        suffix = Path(path).suffix.lower()
-        with replacing(path) as draft:
-            figure.savefig(draft, format=suffix[1:], dpi=DOTS_AN_INCH, metadata=_METADATA[suffix])
+        draw(plot, axes)
+        content = BytesIO()
+        figure.savefig(content, format=suffix[1:], dpi=DOTS_AN_INCH, metadata=_METADATA[suffix])
+    return content.getvalue()
+
+
+def draw(plot: Plot, axes: Any) -> None:
+    """Add the plot to matplotlib's axes. Their style and their earlier curves stay as they are."""
+    settings = {"title": plot.title, "xlabel": plot.x_label, "ylabel": plot.y_label}
+    settings |= {"xscale": "log" * plot.log_x, "yscale": "log" * plot.log_y}
+    axes.set(**{name: value for name, value in settings.items() if value})
+    earlier = sum(line.get_linestyle() != "None" for line in axes.lines)
+    for curve, dashes in zip(plot.curves, islice(cycle(DASHES), earlier, None), strict=False):
+        label = re.sub("^_", " _", curve.label) or None  # matplotlib hides a name that begins with _
+        [line] = axes.plot(curve.x, curve.y, dashes if curve.line else "o", markersize=4, label=label)
+        for mark in curve.marks:
+            axes.plot(mark.x, mark.y, "o", color=line.get_color(), markersize=5)
+    axes.autoscale_view()
+    for mark in (mark for curve in plot.curves for mark in curve.marks if mark.label):
+        on_right = axes.transLimits.transform(axes.transScale.transform((mark.x, mark.y)))[0] > RIGHT_SIDE
+        place: dict = {"xytext": (-4 if on_right else 4, 5), "ha": "right" if on_right else "left"}
+        axes.annotate(mark.label, (mark.x, mark.y), textcoords="offset points", fontsize=8, **place)
+    if any(curve.label for curve in plot.curves):
+        axes.legend(frameon=False)

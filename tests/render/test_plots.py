@@ -3,7 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib
 import pytest
+from matplotlib.figure import Figure
 
+import symgm
 from symgm.cli import run
 from symgm.render import curves
 from symgm.render.plots import can_typeset
@@ -34,8 +36,7 @@ def test_the_maximum_of_a_flat_top_is_not_sought_only_beside_its_first_sample(dr
     [
         (["exp(-x^2)+2*exp(-1e4*(x-3.02)^2)", "--at", "x=-5:5"], "max 2.0001 at $x$ = 3.0200"),
         (["x+9*exp(-1e8*(x-0.3333)^2)", "--at", "x=0:1"], "max 9.3333 at $x$ = 0.33330"),
-        (["x^2", "--at", "x=-1:2"], "max 4.0000 at $x$ = 2.0000"),
-        (["sin(x)/x", "--at", "x=0:5"], "max 1.0000 at $x$ = 0"),
+        (["sin(x)/x", "--at", "x=-5:5"], "max 1.0000 at $x$ = 0"),
         (["x*exp(-x/2.4)", "--at", "x=0:9:1", "--where", "x integer"], "max 0.86920 at $x$ = 2"),
     ],
 )
@@ -98,3 +99,28 @@ def test_threads_share_matplotlib_safely():
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(can_typeset, labels))
     assert dict(matplotlib.rcParams) == before
+
+
+@pytest.mark.parametrize("arguments", ["x^2 --at x=-1:2", "sin(x)/x --at x=0:5", "x --at x=0:4:1"])
+def test_a_maximum_at_an_end_is_not_marked(arguments, drawn, capsys):
+    assert run(["plot", *arguments.split(), "-o", "x.pdf"]) == 0
+    assert drawn[0].curves[0].marks == () and "maximum" not in capsys.readouterr().err
+
+
+def test_labels(drawn):
+    command = ["plot", "2*x", "x^2", "--at", "x=0:1", "-o", "x.pdf"]
+    own = ["--x-label=$t$", "--y-label=risk", "--title=5% & $2", "--legend=a, b", "--legend=_c"]
+    assert [run(command), run([*command, *own])] == [0, 0]
+    assert [plot[1:4] for plot in drawn] == [("$x$", "$2 x$, $x^{2}$", ""), ("$t$", "risk", "5% & $2")]
+    assert [curve.label for curve in drawn[1].curves] == ["a, b", "_c"]
+    assert [run([*command, *bad]) for bad in (["--legend", "one"], ["--title", r"$\nonsense$"])] == [2, 2]
+
+
+def test_drawing_on_the_callers_axes():
+    axes = Figure().add_subplot(ylabel="mine", yscale="log")
+    axes.plot([0, 1], [1, 1], label="level")
+    assert symgm.plot("exp(x)", {"x": "0:1"}, ax=axes, legend="growth")._repr_png_() is None
+    symgm.plot("exp(-x)", at={"x": "0:1"}, ax=axes, title="Both")
+    assert [line.get_ydata()[-1] for line in axes.lines] == pytest.approx([1, math.e, 1 / math.e])
+    assert [text.get_text() for text in axes.get_legend().get_texts()] == ["level", "growth"]
+    assert (axes.get_ylabel(), axes.get_yscale(), axes.get_title()) == ("mine", "log", "Both")
