@@ -47,19 +47,31 @@ def read_sheet(
     if not candidates:
         raise InputError(f"{path}: the file holds no table")
     _, separator, line, header = max(candidates, key=lambda candidate: candidate[0])
-    places = _places(header, names, spell)
-    for name, found in places.items():
-        if len(found) > 1:
-            raise InputError(f"{path}:{line}: {len(found)} columns could be {name}; rename all but one")
-    if missing := [name for name in needed or (() if places else names) if name not in places]:
-        shown = ", ".join(filter(None, header))[:200]
-        raise InputError(f"{path}:{line}: no column is called {' or '.join(missing)}; the header has {shown}")
+    columns = column_places(f"{path}:{line}", header, needed, names, spell)
     if len(header) == 1:
         separator = ";"  # so that 0,5 is one cell
     if separator != " ":
         text = re.sub(rf'" +(?=[{separator}\n]|$)', '"', text)
-    columns = {name: places[name][0] for name in names if name in places}
     return Sheet(str(path), header, columns, separator, line, whole, totals, text)
+
+
+def column_places(
+    source: str,
+    header: Sequence[str],
+    needed: Sequence[str],
+    optional: Sequence[str],
+    spell: Callable[[str], str],
+) -> dict[str, int]:
+    """Return the place in the header of each name that it has. Messages begin with the `source`."""
+    names = list(dict.fromkeys([*needed, *optional]))
+    places = _places(header, names, spell)
+    for name, found in places.items():
+        if len(found) > 1:
+            raise InputError(f"{source}: {len(found)} columns could be {name}; rename all but one")
+    if missing := [name for name in needed or (() if places else names) if name not in places]:
+        shown = ", ".join(filter(None, header))[:200]
+        raise InputError(f"{source}: no column is called {' or '.join(missing)}; the header has {shown}")
+    return {name: places[name][0] for name in names if name in places}
 
 
 def _possible_headers(

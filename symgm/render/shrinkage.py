@@ -10,7 +10,7 @@ from symgm.numeric.rounding import round_rational
 from symgm.render.plots import Plot, PlotCurve
 from symgm.render.table_formats import Label, escape, write_table
 from symgm.shrinkage.james_stein import Shrunk
-from symgm.shrinkage.observations import PROPORTIONS, DataKind, ObservationTable
+from symgm.shrinkage.observations import PROPORTIONS, RATES, DataKind, ObservationTable
 
 DOUBLE_DIGITS = 17  # which determine a float
 
@@ -22,12 +22,12 @@ def summary(shrunk: Shrunk[str]) -> list[str]:
 
 
 def write_shrunk(
-    stream: TextIO, table: ObservationTable, shrunk: Shrunk[str], kind: DataKind, digits: int, format: str
+    stream: TextIO, table: ObservationTable, shrunk: Shrunk[str], kind: DataKind, format: str
 ) -> None:
     """Write the user's table with the estimates added, under the summary unless the format is CSV."""
     added = {}
-    if kind is PROPORTIONS:
-        added["proportion"] = [round_rational(row.raw, digits) for row in table.observations]
+    if kind in (PROPORTIONS, RATES):
+        added[kind.name] = [round_rational(raw, shrunk.digits) for raw in shrunk.raw]
     added |= {} if shrunk.equal else {"factor": shrunk.factors}
     added |= {"estimate": shrunk.estimates}
     header = [*_distinct(table.header, {*added}), *added]
@@ -47,9 +47,9 @@ def write_shrunk(
     write_table(stream, header, rows, format)
 
 
-def shrunk_plot(table: ObservationTable, shrunk: Shrunk[str], kind: DataKind) -> Plot:
+def shrunk_plot(shrunk: Shrunk[str], kind: DataKind) -> Plot:
     """Plot each estimate against its raw value, between the lines of no shrinkage and of full shrinkage."""
-    seen = (round_rational(row.raw, DOUBLE_DIGITS) for row in table.observations)
+    seen = (round_rational(raw, DOUBLE_DIGITS) for raw in shrunk.raw)
     pairs = dict.fromkeys(zip(seen, shrunk.estimates, strict=True))
     raw, estimates = ([float(pair[i]) for pair in pairs] for i in (0, 1))
     ends = [min(raw), max(raw)]

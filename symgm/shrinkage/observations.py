@@ -1,12 +1,14 @@
 """The kinds of data that can be shrunk, each with a scale on which it is near normal with known variance."""
 
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeAlias
 
 from flint import arb, fmpq
 
+from symgm.datafile.frames import cells_of, frame_columns, is_column
 from symgm.datafile.numbers import DECIMAL
 from symgm.datafile.read import read_sheet
 from symgm.datafile.sheet import UnclearTotal
@@ -16,13 +18,14 @@ Number: TypeAlias = fmpq | arb  # exact for as long as that is possible
 
 LONGEST = 1000  # characters of a number, and its largest exponent
 OFFSET = fmpq(3, 8)  # flattens the variance of a Poisson count's root; see variance_stabilizing.py
+_INFINITE = re.compile(r"(?i)\+?(inf|infinity|oo|∞)")
 
 
 class Observation(NamedTuple):
     """One row of data."""
 
     raw: fmpq  # on the data's own scale
-    variance: fmpq  # on the normal scale
+    variance: fmpq | None  # on the normal scale; None if it is infinite
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class DataKind:
     back: Callable[[Number], Number]
     lowest: int | None = None
     highest: int | None = None
+    unequal: str = "variances"  # what differs if the rows are not equally precise
 
 
 def exact(source: object, what: str) -> fmpq:
@@ -73,10 +77,22 @@ def _count(count: object) -> Observation:
     return Observation(_whole(count, "the count"), fmpq(1, 4))
 
 
-def _value(value: object, sd: object) -> Observation:
-    if (spread := exact(sd, "the standard deviation")) <= 0:
-        raise InputError(f"the standard deviation must be positive, not {sd}")
-    return Observation(exact(value, "the value"), spread * spread)
+def _rate(count: object, exposure: object) -> Observation:
+    if (size := exact(exposure, "the exposure")) <= 0:
+        raise InputError(f"the exposure must be positive, not {exposure}")
+    return Observation(_whole(count, "the count") / size, 1 / (4 * size))
+
+
+def _value(what: str, power: int, value: object, spread: object) -> Observation:
+    """Read a value whose variance is this `power` of its `spread`, which is called `what` in messages."""
+    size = None if _INFINITE.fullmatch(str(spread).strip()) else exact(spread, what)
+    if size is not None and size < 0:
+        raise InputError(f"{what} cannot be negative, but is {spread}")
+    return Observation(exact(value, "the value"), None if size is None else size**power)
+
+
+def _root_scale(offset: fmpq) -> dict[str, Any]:
+    return {"forward": lambda x: arb(x + offset).sqrt(), "back": lambda z: z * z - offset}
 
 
 # 2·asin(√y) is asin(2y − 1) + π/2. The shift changes no estimate, and saves digits where y is small.
@@ -88,22 +104,64 @@ PROPORTIONS = DataKind(
     lambda z: (arb(z) / 2).sin() ** 2,
     lowest=0,
     highest=1,
+    unequal="trials",
 )
-COUNTS = DataKind(
-    "count", "2√(count + 3/8)", _count, lambda x: arb(x + OFFSET).sqrt(), lambda z: z * z - OFFSET, 0
+COUNTS = DataKind("count", "2√(count + 3/8)", _count, **_root_scale(OFFSET), lowest=0)
+RATES = replace(
+    COUNTS, name="rate", scale="2√(exposure·(rate + 3/(8·mean exposure)))", observe=_rate, unequal="exposures"
 )
-VALUES = DataKind("value", "the values themselves", _value, lambda x: x, lambda z: z)
+VALUES = DataKind(
+    "value", "the values themselves", partial(_value, "the standard deviation", 2), lambda x: x, lambda z: z
+)
+_KINDS = {
+    ("successes", "trials"): PROPORTIONS,
+    ("counts",): COUNTS,
+    ("counts", "exposure"): RATES,
+    ("values", "sd"): VALUES,
+    ("values", "variances"): replace(VALUES, observe=partial(_value, "the variance", 1)),
+}
 
 
-def choose_kind(
-    successes: object, trials: object, counts: object, values: object, sd: object
-) -> tuple[DataKind, list[object]]:
-    """Return the kind of data that was given, and what was given for it."""
-    given = {PROPORTIONS: [successes, trials], COUNTS: [counts], VALUES: [values, sd]}
-    kinds = [kind for kind, parts in given.items() if any(x is not None for x in parts)]
-    if len(kinds) != 1 or any(x is None for x in given[kinds[0]]):
-        raise InputError("give successes and trials, or counts, or values and sd")
-    return kinds[0], given[kinds[0]]
+def choose_kind(**options: Any) -> tuple[DataKind, list[Any]]:
+    """Return the kind of data that the options of `shrink` give, and what they give for it."""
+    given = {name for name, value in options.items() if value is not None}
+    for names, kind in _KINDS.items():
+        if given == set(names):
+            return kind, [options[name] for name in names]
+    raise InputError(
+        "give successes and trials, or counts with or without exposure, or values and either sd or variances"
+    )
+
+
+def on_common_scale(kind: DataKind, observations: Sequence[Observation]) -> DataKind:
+    """Return the kind with the scale that suits these rows.
+
+    All rates get one offset, that of a count with the mean exposure. An offset for each row would raise the
+    rates of small exposures, and could make an estimate negative.
+    """
+    if kind is not RATES:
+        return kind
+    exposures = [1 / (4 * row.variance) for row in observations if row.variance is not None]
+    return replace(kind, **_root_scale(OFFSET * len(exposures) / sum(exposures, fmpq(0))))
+
+
+def listed_observations(frame: Any, kind: DataKind, parts: list[Any]) -> list[Observation]:
+    """Read lists of numbers, or the named columns of a data frame. The second may be one number for all."""
+    if frame is not None:
+        names = [x for x in parts if isinstance(x, str) and not DECIMAL.fullmatch(x)]
+        named = frame_columns(frame, names)
+        parts = [named.get(x, x) if isinstance(x, str) else x for x in parts]
+    data = cells_of(parts[0])
+    columns = [data, *(cells_of(x) if is_column(x) else [str(x)] * len(data) for x in parts[1:])]
+    if len(data) != len(columns[-1]):
+        raise InputError(f"the two lists differ in length: {len(data)} and {len(columns[-1])}")
+    observe, observations = cache(kind.observe), []
+    for number, cells in enumerate(zip(*columns, strict=True), 1):
+        try:
+            observations.append(observe(*cells))
+        except InputError as error:
+            raise InputError(f"row {number}: {error}") from None
+    return observations
 
 
 class ObservationTable(NamedTuple):
@@ -122,7 +180,7 @@ def read_observations(path: str, kind: DataKind, names: list[str], totals: bool 
     wanted = names[: len(names) - len(fixed)]
     if len(set(wanted)) < len(wanted):
         raise InputError(f"the column {names[0]} is given twice")
-    sheet = read_sheet(path, wanted, whole=kind is not VALUES, totals=totals)
+    sheet = read_sheet(path, wanted, whole=kind in (PROPORTIONS, COUNTS), totals=totals)
     for number in fixed:
         if number in sheet.header:
             raise InputError(
@@ -131,7 +189,7 @@ def read_observations(path: str, kind: DataKind, names: list[str], totals: bool 
         kind.observe(0, number)  # so that its fault is not blamed on a row
     observe, observations, rows = cache(kind.observe), [], []
     try:
-        for row in sheet.rows(summed=1 if kind is VALUES else len(wanted)):
+        for row in sheet.rows(summed=1 if kind.lowest is None else len(wanted)):
             try:
                 observations.append(observe(*row.values, *fixed))
             except InputError as error:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal
 from itertools import chain, groupby, islice
-from pathlib import Path
+from os import PathLike, fspath
 from typing import Any
 
 import sympy as sp
@@ -193,13 +193,18 @@ def _whole_part(number: sp.Expr) -> int:
 
 
 def read_points(
-    path: str | Path, wanted: Iterable[sp.Symbol], optional: Iterable[sp.Symbol]
+    source: Any, wanted: Iterable[sp.Symbol], optional: Iterable[sp.Symbol]
 ) -> tuple[Listed, list[int]]:
-    """Return the rows of a file, and the lines of notes or totals that were left out."""
+    """Return the rows of a file or a data frame, and the lines of notes or totals that were left out."""
+    from symgm.datafile.frames import frame_columns
     from symgm.datafile.read import read_sheet
 
     needed, others = (sorted(x.name for x in group) for group in (wanted, optional))
-    sheet = read_sheet(path, needed, others, spell=lambda heading: symbol(heading).name)
+    if not isinstance(source, str | PathLike):
+        columns = frame_columns(source, needed, others, _spelt)
+        cells = (_tidy_column(name, column) for name, column in columns.items())
+        return Listed.of(map(symbol, columns), zip(*cells, strict=True)), []
+    sheet = read_sheet(fspath(source), needed, others, _spelt)
 
     def rows() -> Iterable[Sequence[str]]:
         for row in sheet.rows():
@@ -215,3 +220,15 @@ def read_points(
     plain = sheet.plain_columns()
     points = rows() if plain is None else chain.from_iterable(map(tidied, plain))
     return Listed.of(map(symbol, sheet.columns), points), sheet.left_out
+
+
+def _spelt(heading: str) -> str:
+    return symbol(heading).name
+
+
+def _tidy_column(name: str, cells: list[str]) -> Iterable[str]:
+    for number, cell in enumerate(cells, 1):
+        try:
+            yield _tidy(re.sub("^(-?)inf$", r"\1oo", cell) if cell.endswith("inf") else cell)
+        except InputError as error:
+            raise InputError(f"the frame: row {number}: column {name}: {error}") from None

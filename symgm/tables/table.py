@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from math import prod
 from operator import and_
-from pathlib import Path
 from typing import Any
 
 import mpmath
@@ -67,7 +66,7 @@ class Plan:
 def plan_table(
     sources: Any,
     at: Sequence[tuple[Any, Any]],
-    points: str | Path | None,
+    points: Any,
     target: Decimals,
     where: Any,
     setting: Setting,
@@ -179,7 +178,7 @@ def table(
     formulas: Any,
     at: Mapping[Any, Any] | None = None,
     *,
-    points: str | Path | None = None,
+    points: Any = None,
     digits: int | None = None,
     decimals: int | None = None,
     where: Any = "",
@@ -189,6 +188,7 @@ def table(
     """Tabulate one formula, a list of them, or a dictionary of them by name.
 
     `at` gives each name's values, as numbers or as text such as "0.1:2:0.1"; the last name varies fastest.
+    `points` lists them row by row instead, as the name of a CSV file or as a data frame.
     `law`, `over`, `dim`, `psi` and `sigma` are as in `derive`, and let formulas use rho_star and the like.
     The work goes to all cores, or to `executor`.
 

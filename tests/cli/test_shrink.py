@@ -102,7 +102,7 @@ def test_any_label_compiles(shrink, tmp_path):
         ("1,5\nn/a,5\n", HITS, "row 2: the number of successes must be a number"),
         ("1,5\n2,5\n3,5\n4,5\n10,20\n", HITS, "data.csv:6: this row may be a total"),
         ("1,5\n2\n", HITS, "row 2: the cell of column at_bats is empty"),
-        ("1,5\n", ["--values", "hits", "--sd", "-1"], "symgm: the standard deviation must be positive"),
+        ("1,5\n", ["--values", "hits", "--sd", "-1"], "symgm: the standard deviation cannot be negative"),
         ("1,5\n", ["--successes", "hits"], "give successes and trials"),
         ("1,5\n", [*HITS, "--plot", "plot.gif"], ".pdf, .svg or .png"),
     ],
@@ -110,3 +110,16 @@ def test_any_label_compiles(shrink, tmp_path):
 def test_bad_input(shrink, rows, arguments, message):
     status, out, err = shrink("hits,at_bats\n" + rows, *arguments)
     assert (status, out) == (2, "") and message in err
+
+
+def test_variances_and_exposures(shrink):
+    text = "study,yi,vi,se\nA,1,0,0\nB,9,4,2\nC,-4,9,3\nD,6,0.25,0.5\nE,30,Inf,∞\n"
+    by_variance, by_sd = (
+        json.loads(shrink(text, "--values", "yi", *x, "--format", "json")[1])
+        for x in (["--variances", "vi"], ["--sd", "se"])
+    )
+    estimates = [row["estimate"] for row in by_variance["rows"]]
+    assert estimates == [row["estimate"] for row in by_sd["rows"]]
+    assert (estimates[0], estimates[-1]) == ("1.000000000", by_sd["center"])
+    out = shrink("x;t\n3;1,5\n9;2\n0;0,5\n40;8\n", "--counts", "x", "--exposure", "t", "--format", "csv")[1]
+    assert [float(row["rate"]) for row in csv.DictReader(out.splitlines())] == [2, 4.5, 0, 5]

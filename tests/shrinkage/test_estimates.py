@@ -94,7 +94,12 @@ def test_zeros_ties_and_cancellation():
         ({"successes": [1] * 4, "trials": [5] * 3}, "differ in length"),
         ({"values": [1, float("nan"), 3, 4], "sd": 1}, "row 2: the value must be a number"),
         ({"values": [1, "1e99999", 3, 4], "sd": 1}, "exponent"),
-        ({"values": [1, 2, 3, 4], "sd": 0}, "positive"),
+        ({"values": [1, 2, 3, 4], "sd": -1}, "cannot be negative"),
+        ({"values": [1, 2, 3, 4], "variances": [1, 1, 1, "-inf"]}, "row 4: the variance must be a number"),
+        ({"values": [1, 2, 3, 4], "sd": [1, 1, 1, "inf"]}, "there are 3 of finite variance"),
+        ({"values": [1, 2, 3, 4], "sd": 1, "variances": 1}, "either sd or variances"),
+        ({"counts": [1, 2, 3, 4], "exposure": [1, 0, 1, 1]}, "row 2: the exposure must be positive"),
+        ({"data": {"x": [1, 2, 3, 4]}, "counts": "y"}, "no column is called y"),
         ({"values": [1, 2, 3, 4]}, "give successes"),
         ({"counts": [1, 2, 3, 4], "constant": 3}, "at most 2"),
         ({"successes": [1] * 4, "trials": 5, "toward": 2}, "center cannot"),
@@ -103,3 +108,52 @@ def test_zeros_ties_and_cancellation():
 def test_bad_data(given, message):
     with pytest.raises(InputError, match=message):
         shrink(**given)
+
+
+@pytest.mark.parametrize("toward", [None, 2])
+@pytest.mark.parametrize(
+    ("values", "sd"),
+    [
+        ([1, 9, -4, 6, 12], [0, 1, 2, 3, 1]),
+        ([2, 9, -4, 6, 12], [0, 0, 2, 3, 1]),
+        ([2, 2, 3, 1, 2.5], [0, 0, 2, 3, 1]),
+        ([2, 5, 5, 5, 5], [0, 1, 1, 1, 1]),
+        ([1, 9, -4, 6, 12], [0] * 5),
+        (list(range(120)), list(range(120))),
+    ],
+)
+def test_a_value_without_error_is_kept_and_counts_as_in_the_limit(values, sd, toward):
+    found = shrink(values=values, sd=sd, toward=toward)
+    near = shrink(values=values, sd=[x or 1e-20 for x in sd], toward=toward)
+    assert floats([found.center, *found.estimates]) == pytest.approx(floats([near.center, *near.estimates]))
+    assert (found.estimates[0], found.factors[0]) == (values[0], 1)
+
+
+@pytest.mark.parametrize("variances", [[4] * 4, [1, 4, 9, 2]])
+def test_a_value_of_infinite_variance_gets_the_center_and_moves_nothing(variances):
+    found = shrink(values=[1, 9, -4, 6, 1000], variances=[*variances, float("inf")])
+    without = shrink(values=[1, 9, -4, 6], variances=variances)
+    assert found.estimates == [*without.estimates, without.center] and found.factors[-1] == 0
+
+
+def test_rates_agree_with_counts_and_do_not_depend_on_the_unit():
+    counts, exposure = [0, 3, 9, 20, 4], np.array([1, 20, 5, 8, 2])
+    rates = np.array(floats(shrink(counts=counts, exposure=2.5).estimates))
+    assert 2.5 * rates == pytest.approx(floats(shrink(counts=counts).estimates))
+    years, months = (floats(shrink(counts=counts, exposure=exposure * k).estimates) for k in (1, 12))
+    assert years == pytest.approx(12 * np.array(months))
+
+
+@pytest.mark.parametrize(("mean_count", "shape"), [(2, 1), (2, 10), (10, 1), (10, 10), (100, 10)])
+def test_rates_with_unequal_exposures_come_near_the_bayes_rule(mean_count, shape):
+    """The true rates are gamma with mean 1, so the Bayes rule is known. Exposures differ a thousandfold."""
+    random, losses = np.random.default_rng(19), np.zeros(3)
+    for _ in range(40):
+        exposure, rates = np.exp(random.normal(0, 1.5, 40)), random.gamma(shape, 1 / shape, 40)
+        exposure *= mean_count / exposure.mean()
+        counts = random.poisson(exposure * rates)
+        found, raw = shrink(counts=counts, exposure=exposure), counts / exposure
+        estimates = np.array(floats(found.estimates))
+        assert all((estimates - raw) * (estimates - float(found.center)) <= 0)
+        losses += ((np.array([raw, estimates, (counts + shape) / (exposure + shape)]) - rates) ** 2).sum(1)
+    assert losses[1] < 0.7 * losses[0] and losses[1] < 1.6 * losses[2]

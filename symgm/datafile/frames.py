@@ -1,0 +1,37 @@
+"""Reading the columns of a data frame, such as that of pandas, without importing its library."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from symgm.datafile.read import column_places
+from symgm.errors import InputError
+
+
+def frame_columns(
+    frame: Any, wanted: Sequence[str], optional: Sequence[str] = (), spell: Callable[[str], str] = str
+) -> dict[str, list[str]]:
+    """Return the cells of the columns `wanted`, and of those `optional` ones that the frame has, as text.
+
+    A dictionary of columns will do for a frame. Every row is data. `spell` is as in `read_sheet`.
+    """
+    if not (isinstance(frame, Mapping) or hasattr(frame, "columns")):
+        raise InputError(f"expected a file's name or a data frame, not a {type(frame).__name__}")
+    labels = list(getattr(frame, "columns", frame))
+    places = column_places("the frame", list(map(str, labels)), wanted, optional, spell)
+    columns = {name: cells_of(frame[labels[place]]) for name, place in places.items()}
+    if len(lengths := set(map(len, columns.values()))) != 1 or 0 in lengths:
+        raise InputError("the frame needs at least one row, and columns of one length")
+    return columns
+
+
+def is_column(source: object) -> bool:
+    """Tell whether this is several values, and not one."""
+    is_one = isinstance(source, str | Mapping) or getattr(source, "ndim", 1) != 1
+    return hasattr(source, "__iter__") and not is_one
+
+
+def cells_of(column: Any) -> list[str]:
+    """Return a column's values as text. A float of any width stands for its shortest decimal."""
+    if not is_column(column):
+        raise InputError(f"expected a list of numbers, not {column!r:.60}")
+    return list(map(str, column.to_numpy() if hasattr(column, "to_numpy") else column))
