@@ -16,7 +16,7 @@ import symgm
 ROOT = Path(__file__).parent.parent
 # A module belongs to the layer with the longest name that fits, and imports only from layers up to its own.
 LAYERS = """
-    errors timeout budget parallel precision files datafile functions formula numeric heuristics
+    errors timeout budget parallel precision files display datafile functions formula numeric heuristics
     numeric.evaluate heuristics.law_checks symbolic heuristics.search laws calculus instances claims
     manuscript documents minimax minimax.model minimax.bound minimax.problem minimax.members
     minimax.bayes minimax.certify
@@ -27,7 +27,7 @@ LAYERS = """
 """.split()  # noqa: SIM905
 # `proved` and `certified` rest on these.
 TRUSTED = """
-    errors timeout budget precision functions formula numeric symbolic laws instances claims.relation
+    errors timeout budget precision display functions formula numeric symbolic laws instances claims.relation
     claims.general.means
     minimax.model minimax.bound minimax.problem minimax.members minimax.bayes minimax.certify
     tables.taylor_model tables.piecewise_polynomial tables.vectorized tables.regions tables.revisits

@@ -1,9 +1,9 @@
-"""Reading the columns of a data frame, such as that of pandas, without importing its library."""
+"""Data frames, in and out. Any library's frame is read, and pandas is imported only to make one."""
 
 from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from symgm.datafile.read import column_places
 from symgm.errors import InputError
 
 
@@ -14,6 +14,8 @@ def frame_columns(
 
     A dictionary of columns will do for a frame. Every row is data. `spell` is as in `read_sheet`.
     """
+    from symgm.datafile.read import column_places  # slow to import
+
     if not (isinstance(frame, Mapping) or hasattr(frame, "columns")):
         raise InputError(f"expected a file's name or a data frame, not a {type(frame).__name__}")
     labels = list(getattr(frame, "columns", frame))
@@ -35,3 +37,22 @@ def cells_of(column: Any) -> list[str]:
     if not is_column(column):
         raise InputError(f"expected a list of numbers, not {column!r:.60}")
     return list(map(str, column.to_numpy() if hasattr(column, "to_numpy") else column))
+
+
+def frame_of(columns: Mapping[str, Sequence[str]], index: Any = None) -> Any:
+    """Return a pandas frame of decimals given as text. A column has floats if they lose no digit."""
+    try:
+        import pandas
+    except ImportError:
+        raise ImportError("to_pandas needs pandas; install it with: pip install pandas") from None
+    return pandas.DataFrame({name: _numbers(texts) for name, texts in columns.items()}, index=index)
+
+
+def _numbers(texts: Sequence[str]) -> Sequence[object]:
+    try:
+        decimals = list(map(Decimal, texts))
+    except InvalidOperation:  # an exponent of 19 digits or more
+        return texts
+    floats = list(map(float, texts))
+    is_kept = all(x.is_nan() or x == Decimal(repr(y)) for x, y in zip(decimals, floats, strict=True))
+    return floats if is_kept else decimals

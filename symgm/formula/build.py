@@ -12,8 +12,9 @@ from sympy.logic.boolalg import Boolean
 
 from symgm.errors import InputError
 from symgm.formula import nodes
+from symgm.formula.abbreviations import moment
 from symgm.formula.hints import hint_for
-from symgm.formula.literal import add, divide, literal, multiply, negative, power
+from symgm.formula.literal import divide, literal, multiply, negative, power
 from symgm.formula.nodes import BINDERS, Expectation, Piecewise
 from symgm.formula.rewrite import MAX_EXACT_DIGITS, TOO_LARGE, relation
 from symgm.formula.symbols import symbol
@@ -136,8 +137,7 @@ class Builder:
             operands = [indicator(literal(sp.And, operands))]
         count = 2 if name == "Cov" and operands[1:] else 1
         _expect(name, operands, [sp.Expr] * count, "two formulas" if name == "Cov" else "one formula")
-        operands = [*operands] * (2 // count if name in ("Var", "Cov") else 1)
-        return moment(operands, [indicator(literal(sp.And, given))] if given else [])
+        return moment(operands, [indicator(literal(sp.And, given))] if given else [], name in ("Var", "Cov"))
 
     def _function(self, name: str, args: Sequence[Any]) -> sp.Expr:
         arities = (1,) if name in ROOTS else FUNCTIONS[name].arities
@@ -158,21 +158,6 @@ class Builder:
 def indicator(event: Boolean) -> sp.Expr:
     """Return the formula that is 1 where the event happens, and 0 elsewhere."""
     return Piecewise((1, event), (0, True))
-
-
-def moment(operands: Sequence[sp.Expr], given: Sequence[sp.Expr]) -> sp.Expr:
-    """Return the mean of one formula, or the covariance of two, given the events with these indicators."""
-
-    def mean(f: sp.Expr) -> sp.Expr:
-        total = Expectation(multiply(f, *given))
-        return divide(total, Expectation(multiply(*given))) if given else total
-
-    def times(a: sp.Expr, b: sp.Expr) -> sp.Expr:
-        return power(a, sp.Integer(2)) if a == b else multiply(a, b)
-
-    if not operands[1:]:
-        return mean(operands[0])
-    return add(mean(times(*operands)), negative(times(*map(mean, operands))))
 
 
 def _expect(name: str, args: Sequence[Any], kinds: Sequence[type], usage: str) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symgm.display import displayed
 from symgm.formula.literal import Values, replaced
 from symgm.formula.nodes import Expectation
 
@@ -31,6 +32,7 @@ class Range(NamedTuple):
 _FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
+@displayed
 @dataclass(frozen=True)
 class Conditions:
     """Stated relations, integers and laws, and the `domain` on which the formulas as written are real.

@@ -39,15 +39,49 @@ class Deferred(sp.Function):
 class Expectation(Deferred):
     """E[f], under the laws that the conditions state."""
 
-    name, nargs = "E", 1
+    name, nargs, operands = "E", 1, 1
 
     @property
     def event(self) -> sp.Basic | None:
         """The event of which this is the probability, if it is one."""
-        branches = list(self.args[0].args) if isinstance(self.args[0], sp.Piecewise) else []
-        return (
-            branches[0].cond if [x.expr for x in branches] == [1, 0] and branches[1].cond == sp.true else None
-        )
+        return _indicated(self.args[0]) if self.name == "E" else None
+
+    @property
+    def given(self) -> list[sp.Basic]:
+        """The events behind the bar, of which only an Abbreviation has any."""
+        pairs = ((x, _indicated(x)) for x in self.args[self.operands :])
+        return [sp.Ne(x, 0, evaluate=False) if event is None else event for x, event in pairs]
+
+
+class Abbreviation(Expectation):
+    """A formula in means that is kept as it was written, until `abbreviations.py` spells it out.
+
+    Its arguments are its `operands`, and then the indicator of each event that is given.
+    """
+
+    nargs: Any = None
+
+
+class MeanGiven(Abbreviation):
+    """E[f | A], or P[B | A] if f is the indicator of B."""
+
+
+class VarianceOf(Abbreviation):
+    """Var[f], or Var[f | A]."""
+
+    name = "Var"
+
+
+class CovarianceOf(Abbreviation):
+    """Cov[f, g], or Cov[f, g | A]."""
+
+    name, operands = "Cov", 2
+
+
+def _indicated(node: sp.Basic) -> sp.Basic | None:
+    """Return the event of which the formula is the indicator, if it is one."""
+    branches = list(node.args) if isinstance(node, sp.Piecewise) else []
+    return branches[0].cond if [x.expr for x in branches] == [1, 0] and branches[1].cond == sp.true else None
 
 
 class LawCall(Deferred):

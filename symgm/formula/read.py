@@ -15,7 +15,9 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symgm.budget import MILLION, counting_calls, work_limit
+from symgm.display import displayed
 from symgm.errors import InputError, OutOfWork
+from symgm.formula.abbreviations import spelt_out
 from symgm.formula.build import MAX_DEPTH, MAX_LENGTH, NUMBER, Builder, number
 from symgm.formula.conditions import Conditions
 from symgm.formula.cursor import Reading
@@ -42,6 +44,7 @@ _SIGNS |= {"nonnegative": ">=", "nonpositive": "<=", "nonzero": "!="}
 _PARITIES = {"even": ("<=", 2), "odd": (">", 2), "noninteger": (">", 1)}
 
 
+@displayed
 @dataclass(frozen=True)
 class Formula:
     """A formula as it was `written`, and the conditions on its symbols."""
@@ -55,6 +58,7 @@ class Formula:
         return simplified(self.written)
 
 
+@displayed
 @dataclass(frozen=True)
 class Chain:
     """Sides as they were written, joined by =, !=, <, <=, > or >=.
@@ -237,14 +241,14 @@ def _name(text: str, variables: set[sp.Symbol]) -> sp.Symbol:
 
 def _links(chain: Chain) -> Conditions:
     """Return a chain's relations in simplified form, with the domain that simplifying lost."""
-    sides = simplified(sp.Tuple(*chain.sides))
+    sides = simplified(spelt_out(sp.Tuple(*chain.sides)))
     links = (relation(a, op, b) for (a, b), op in zip(pairwise(sides), chain.operators, strict=True))
     return Conditions(tuple(links), domain=tuple(x for x in chain.where.domain if x not in domain_of(sides)))
 
 
 def chain_of(reading: Reading, where: Conditions, in_latex: bool = False) -> Chain:
     """Return a parser's reading under the conditions `where` and those that make its formulas real."""
-    sides = sp.Tuple(*reading.sides)
+    sides = spelt_out(sp.Tuple(*reading.sides))
     simplified(sides)  # which refuses what is too large
     # In print, n → ∞ and its like run through the whole numbers.
     unbounded = (x.args[1] for x in sides.atoms(sp.Limit) if x.args[2].is_infinite)

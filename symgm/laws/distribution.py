@@ -14,6 +14,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
+from symgm.display import displayed
 from symgm.errors import NO_VALUE, InputError, NotComputed
 from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import between_kinks
@@ -51,6 +52,7 @@ ZERO, ONE = sp.S.Zero, sp.S.One
 Case = tuple[sp.Expr, Boolean]
 
 
+@displayed
 class Support(NamedTuple):
     """The least and the greatest value of a law, or their limits."""
 

@@ -17,9 +17,11 @@ from sympy.core.function import AppliedUndef
 
 from symgm.budget import counted_cache
 from symgm.errors import InputError, NotComputed, Undefined
+from symgm.formula.abbreviations import spelt_out
 from symgm.formula.conditions import Conditions, apart_from, whole_line
 from symgm.formula.literal import add, literal, negative, provided, put, replaced, simplified
 from symgm.formula.nodes import (
+    Abbreviation,
     Argmax,
     Cdf,
     Deferred,
@@ -83,7 +85,7 @@ class Closing(IntEnum):
 def resolve(source: Resolvable, closing: Closing = Closing.ALL) -> Resolvable:
     """Return the formula or claim with no E[…], Limit or diff left, and with its laws' conditions added."""
     sides = sp.Tuple(*source.sides) if isinstance(source, Chain) else sp.Tuple(source.written)
-    resolved, where = _resolved(sides, source.where, closing)
+    resolved, where = _resolved(spelt_out(sides), source.where, closing)
     new: dict[str, Any] = {"sides": resolved.args} if isinstance(source, Chain) else {"written": resolved[0]}
     return replace(source, where=where, **new)
 
@@ -168,6 +170,8 @@ class _Scope:
         """Return the node, which stands at this place, resolved."""
         if not node.args:
             return self.own.get(node, node)
+        if isinstance(node, Abbreviation):  # as in a law's parameter
+            return self.resolved(spelt_out(node))
         if node.is_Pow and node.exp == -1 and isinstance(node.base, Expectation):
             self._require_chance(node.base.event)
         if isinstance(node, Expectation):

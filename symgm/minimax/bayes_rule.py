@@ -8,6 +8,7 @@ import mpmath
 import sympy as sp
 from flint import arb
 
+from symgm.display import displayed
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import divide, literal, provided, simplified
@@ -30,6 +31,7 @@ SHORT_NUMBER = 40  # the largest numerator or denominator that is then left exac
 LONGEST_TEXT = 600  # characters of a share that is still worth showing
 
 
+@displayed
 @dataclass(frozen=True, repr=False)
 class BayesRule:
     """δ(X) = share·X, for the one law of the `problem`. If that came from a search, it is `found`."""

@@ -12,6 +12,7 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
+from symgm.display import displayed
 from symgm.errors import NotComputed
 from symgm.formula.literal import put
 from symgm.formula.symbols import symbol
@@ -49,6 +50,7 @@ class RiskProfile(NamedTuple):
     marks: list[tuple[float, float, float]]  # value, risk, weight
 
 
+@displayed
 @dataclass(frozen=True, repr=False)
 class Solution:
     """lower ≤ r_Γ ≤ upper: proven if `certified`, else estimated; within the tolerance if `closed`."""

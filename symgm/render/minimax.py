@@ -10,11 +10,11 @@ from flint import arb
 
 from symgm.budget import MILLION, work_limit
 from symgm.errors import InputError, Unreachable
-from symgm.formula.write.latex import to_latex
+from symgm.formula.write.latex import decimal_latex, ordered_terms, to_latex
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.estimate import approximate
 from symgm.minimax.bayes_rule import SHOWN_DIGITS
-from symgm.minimax.bound.linear_bound import Bound
+from symgm.minimax.bound.linear_bound import TYPESET, Bound
 from symgm.minimax.solution import Solution, WeightedMember, outwards
 from symgm.numeric.evaluate import evaluate
 from symgm.precision import bits_for, working_precision
@@ -28,11 +28,16 @@ NEGLIGIBLE_WEIGHT = 1e-8  # a member with less is listed only in JSON
 GUARD_BITS, GUARD_DIGITS = 64, 3  # beyond those that are shown, for the ends of a bracket
 JSON_DIGITS = 12  # of places and weights, at least
 PLACE_DIGITS = 5  # shown to a reader, since the bracket depends but little on the rest
+SHORT_BOUND, LINE_DIGITS = 28, 75  # characters of a bound of which two fit on a line, and of which one does
+LONG_SHARE, LONG_SUM = 110, 75  # typed characters of a quotient, and of a sum, that fit on a line
 
 _COMPARED = ("linear_risk", "oracle_risk", "rho_star")
-_ROUNDED = (
-    f"It keeps this share of X at the squared length s, with constants rounded to {SHOWN_DIGITS} digits:"
-)
+_TYPESET = TYPESET | {"minimax_risk": r"r_\Gamma", "rho": r"\rho"}
+_MEANINGS = {
+    "linear_risk": "the best linear rule's risk",
+    "oracle_risk": "the oracle's risk",
+    "rho_star": r"the upper bound on $\rho$",
+}
 
 
 def write_solution(stream: TextIO, bound: Bound, solution: Solution, format: str, digits: int) -> None:
@@ -44,38 +49,110 @@ def write_solution(stream: TextIO, bound: Bound, solution: Solution, format: str
         found = {**numbers, "certified": solution.certified, "least_favorable": mixture, **cut}
         stream.write(json.dumps(found, indent=2) + "\n")
         return
-    rows = [("minimax_risk", numbers["lower"], numbers["upper"])]
-    rows += [("rho", numbers["rho_lower"], numbers["rho_upper"])] if "rho_lower" in numbers else []
-    standing = "certified" if solution.certified else "estimated"
-    write_table(stream, [standing, "at least", "at most"], rows, format)
-    if others := [(name, numbers[name]) for name in _COMPARED if name in numbers]:
-        stream.write("\n")
-        write_table(stream, ["to compare", "value"], others, format)
-    if solution.least_favorable[0].at:
-        _write_mixture(stream, solution, format, digits)
+    brackets = {"minimax_risk": ("lower", "upper"), "rho": ("rho_lower", "rho_upper")}
+    rows = [(_named(x), numbers[low], numbers[high]) for x, (low, high) in brackets.items() if low in numbers]
+    others = [(_named(name), numbers[name]) for name in _COMPARED if name in numbers]
+    if format == "latex":
+        stream.write(_bounds_latex(rows, others, solution.certified))
+    else:
+        write_table(
+            stream, ["certified" if solution.certified else "estimated", "at least", "at most"], rows, format
+        )
+        if others:
+            stream.write("\n")
+            write_table(stream, ["to compare", "value"], others, format)
+    write_mixture(stream, solution, format, digits)
 
 
-def _write_mixture(stream: TextIO, solution: Solution, format: str, digits: int) -> None:
+def _named(name: str) -> Math:
+    return Math(name, _TYPESET[name])
+
+
+def _bounds_latex(rows: list[tuple[Math, str, str]], others: list[tuple[Math, str]], certified: bool) -> str:
+    """Return the brackets and the bounds to compare as two displays. A long bracket takes two lines."""
+    lines = []
+    for name, *ends in rows:
+        low, high = map(decimal_latex, ends)
+        is_long = len(low) > SHORT_BOUND
+        lines += (
+            [rf"{name.latex} &\ge {low}", rf"{name.latex} &\le {high}"]
+            if is_long
+            else [rf"{low} &\le {name.latex} \le {high}"]
+        )
+    has_rho = rows[1:]
+    subject = r"The $\Gamma$-minimax risk $r_\Gamma$" + r" and the ratio $\rho = r_L/r_\Gamma$" * len(has_rho)
+    text = f"{subject} {'are' if has_rho else 'is'} {'proven' if certified else 'estimated'} to satisfy\n"
+    text += _aligned(lines)
+    if others:
+        *first, last = (_MEANINGS[name] for name, _ in others)
+        text += (
+            f"For comparison, {', '.join(first)}{' and ' * bool(first)}{last} {'are' if first else 'is'}\n"
+        )
+        values = ((name.latex, decimal_latex(x).replace("oo", r"\infty")) for name, x in others)
+        text += _aligned([rf"{name} &\approx {value}" for name, value in values])
+    return "% needs \\usepackage{amsmath}\n" + text
+
+
+def _aligned(lines: list[str]) -> str:
+    small = max(map(len, lines)) > LINE_DIGITS
+    body = "\\begin{align*}\n" + ", \\\\\n".join(lines) + ".\n\\end{align*}"
+    return f"{{\\tiny\n{body}}}\n" if small else body + "\n"
+
+
+def write_mixture(stream: TextIO, solution: Solution, format: str, digits: int) -> None:
+    """Write the least favorable mixture and its rule, unless the class is one law."""
+    if not solution.least_favorable[0].at:
+        return
     shown = [member for member in solution.least_favorable if member.weight >= NEGLIGIBLE_WEIGHT]
     title = "The least favorable mixture"
     if left_out := len(solution.least_favorable) - len(shown):
-        title += f", but for {left_out} of weight under {NEGLIGIBLE_WEIGHT:g}"
-    stream.write(f"\n{escape(title, format)}:\n\n")
+        title += f", but for {left_out} of weight under {_inline(f'{NEGLIGIBLE_WEIGHT:g}', format)}"
+    opening, closing = ("\\begin{center}\n", "\\end{center}\n") if format == "latex" else ("\n", "")
+    stream.write(f"\n{title}:\n{opening}")
     cells = ([_short(x, PLACE_DIGITS) for x in (*at.values(), weight)] for at, weight in shown)
     write_table(stream, [*(Math(str(x), to_latex(x)) for x in shown[0].at), "weight"], cells, format)
     rule = "The minimax rule is this mixture's Bayes rule"
+    X, s = (_inline(name, format) for name in "Xs")
     if solution.cut != sp.oo:
-        rule += f", but leaves X alone if its squared length exceeds {_cut(solution, digits)}"
-    stream.write(f"\n{escape(rule, format)}.\n")
+        rule += (
+            f", but leaves {X} alone if its squared length exceeds {_inline(_cut(solution, digits), format)}"
+        )
+    stream.write(f"{closing}\n{rule}.\n")
     if (share := solution.rule.rounded) is not None:
-        stream.write(f"{escape(_ROUNDED, format)}\n\n{_displayed(share, format)}\n")
+        rounded = f"with constants rounded to {SHOWN_DIGITS} digits"
+        stream.write(
+            f"It keeps this share of {X} at the squared length {s}, {rounded}:\n{_displayed(share, format)}\n"
+        )
+
+
+def _inline(text: str, format: str) -> str:
+    """Return a letter or a decimal as it stands in a sentence."""
+    return escape(Math(text, decimal_latex(text)), format)
 
 
 def _displayed(share: sp.Expr, format: str) -> str:
     if format == "text":
-        return f"    h(s) ≈ {to_text(share)}"
-    latex = rf"h(s) \approx {to_latex(share)}"
-    return rf"\[ {latex} \]" if format == "latex" else f"$$ {latex} $$"
+        return f"\n    h(s) ≈ {to_text(share)}"
+    top, bottom = sp.fraction(share)
+    if len(to_text(share)) <= LONG_SHARE or not (top.is_Add and bottom.is_Add):
+        lines = [rf"h(s) &\approx {to_latex(share)}"]
+    else:  # a fraction cannot be broken across lines, but its two sums can
+        lines = [r"h(s) &\approx N(s)/D(s),", *_sum_lines("N(s)", top), *_sum_lines("D(s)", bottom)]
+    body = " \\\\\n".join(lines)
+    if format == "latex":
+        return f"\\begin{{align*}}\n{body}\n\\end{{align*}}"
+    return f"\n$$\n\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n$$"
+
+
+def _sum_lines(name: str, total: sp.Add) -> list[str]:
+    lines, used = [f"{name} &="], 0
+    for place, term in enumerate(ordered_terms(total)):
+        latex, size = to_latex(term), len(to_text(term))
+        if place and used + size > LONG_SUM:
+            lines, used = [*lines, r"&\quad"], 0
+        lines[-1] += f" {'+ ' * (place > 0 and not latex.startswith('-'))}{latex}"
+        used += size
+    return lines
 
 
 def _numbers(bound: Bound, solution: Solution, digits: int) -> dict[str, str]:

@@ -43,6 +43,9 @@ _LIKE_LATIN = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο‐‑", "ABEZHIKMNOPTXo--",
 _KNOWN_TO_TEX = re.compile("[ -~¡-ÿĀ-ĥĨ-ķĹ-ľŁ-ňŊ-ťŨ-žȘ-ț‘’“”„‚‹›–—…†‡•‰€]")
 _ONLY_IN_T1 = "«»ÐðÞþĄąĐđĘęĮįŊŋŲų„‚‹›"  # which is not LaTeX's default font encoding
 _MARKDOWN = {char: "\\" + char for char in "\\`*_[]|$~"} | {"<": "&lt;", "&": "&amp;", "\n": " "}
+# Within mathematics, a bar would end a Markdown table's cell, and a < might open a tag.
+_MATH_WORDS = {r"\|": r"\Vert{}", "|": r"\vert{}", "<": r"\lt{}", "\n": " ", "$": "", r"\$": ""}
+_NOT_IN_MARKDOWN = r"(?<!\\)\\[|$]|[|<$\n]"
 _TRANSLATIONS = {"markdown": str.maketrans(_MARKDOWN), "text": {10: " "}}
 
 
@@ -51,7 +54,7 @@ class Label(str):
 
 
 class Math(str):
-    """A cell that is typeset as `latex` in LaTeX, and is plain text elsewhere."""
+    """A cell that is typeset as `latex` in LaTeX and Markdown, and is plain text elsewhere."""
 
     latex: str
 
@@ -68,6 +71,8 @@ def escape(text: str, format: str) -> str:
     if format == "csv":
         text = "'" + text if _RUNS_IN_SPREADSHEET.match(text) else text
         return '"' + text.replace('"', '""') + '"' if re.search(r'[",\n\r]', text) else text
+    if format == "markdown" and isinstance(text, Math):
+        return f"${re.sub(_NOT_IN_MARKDOWN, lambda sign: _MATH_WORDS[sign[0]], text.latex).strip()}$"
     if format != "latex":
         return text.translate(_TRANSLATIONS[format])
     if isinstance(text, Math):

@@ -92,14 +92,14 @@ def write_values(stream: TextIO, plan: Plan, blocks: Iterable[Chunk], layout: La
         return write_table(stream, [*header, "certified"], judged, format)
     if not (layout.across or layout.transpose):
         return write_columns(stream, header, map(_marked, blocks), format)
-    marked: Iterator[Sequence[str]] = (row for x in map(_marked, blocks) for row in zip(*x, strict=True))
+    rows: Iterator[Sequence[str]] = (row for x in map(_marked, blocks) for row in zip(*x, strict=True))
     if layout.across:
-        header, marked = _across(plan, header, marked)
+        header, rows = _across(plan, header, rows)
     if layout.transpose:
         _check_width(len(plan) // (len(plan.box[-1]) if layout.across else 1))
-        header, *others = map(list, zip(header, *marked, strict=True))
-        marked = iter(others)
-    return write_table(stream, header, marked, format)
+        header, *others = map(list, zip(header, *rows, strict=True))
+        rows = iter(others)
+    return write_table(stream, header, rows, format)
 
 
 def _with_certified(block: Chunk, header: Sequence[str]) -> Columns:
@@ -118,7 +118,12 @@ def _with_certified(block: Chunk, header: Sequence[str]) -> Columns:
 def _marked(block: Chunk) -> Columns:
     if block.plain:
         return block.columns
-    return [["≈" + x if isinstance(x, Estimated) else x for x in column] for column in block.columns]
+    return list(map(marked, block.columns))
+
+
+def marked(cells: Sequence[str]) -> list[str]:
+    """Return the cells with ≈ before each estimate."""
+    return ["≈" + x if isinstance(x, Estimated) else x for x in cells]
 
 
 def _check_width(columns: int) -> None:

@@ -23,8 +23,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import mpmath
 from flint import arb, ctx, fmpq
 
+from symgm.datafile.frames import frame_of
+from symgm.display import displayed
 from symgm.errors import InputError, NotComputed
-from symgm.numeric.rounding import Decimals, to_mpf
+from symgm.numeric.rounding import Decimals, round_rational, to_mpf
 from symgm.precision import bits_for, precisions, working_precision
 from symgm.shrinkage.observations import (
     VALUES,
@@ -46,6 +48,7 @@ NEWTON_MARGIN = 2**20  # how far below the tolerance the error of the last Newto
 EXACT_GROUPS = 100  # with more different variances, exact weights would have huge denominators
 
 
+@displayed
 @dataclass(frozen=True)
 class Shrunk(Generic[Shown]):
     """The center and the estimates on the data's own scale, each row's factor, and their mean `factor`."""
@@ -59,6 +62,14 @@ class Shrunk(Generic[Shown]):
     raw: list[fmpq] = field(repr=False, compare=False)  # each row's own proportion, count, rate or value
     digits: int = field(repr=False)
     index: Any = field(default=None, repr=False, compare=False)  # the labels of a data frame's rows
+    texts: Any = field(default=None, repr=False, compare=False)  # the same result with its numbers as text
+
+    def to_pandas(self) -> Any:
+        """Return a pandas frame with the columns raw, factor and estimate, and with the data's own index."""
+        raw = [round_rational(x, self.digits) for x in self.raw]
+        return frame_of(
+            {"raw": raw, "factor": self.texts.factors, "estimate": self.texts.estimates}, self.index
+        )
 
 
 class _Group(NamedTuple):
@@ -118,7 +129,9 @@ def shrink(
         (center, factor), factors, estimates = ([to_mpf(arb(x)) for x in group] for group in groups)
     index = getattr(parts[0] if data is None else data, "index", None)  # that of a list is a method
     labels = None if callable(index) else index
-    return replace(texts, center=center, factor=factor, factors=factors, estimates=estimates, index=labels)
+    return replace(
+        texts, center=center, factor=factor, factors=factors, estimates=estimates, index=labels, texts=texts
+    )
 
 
 def shrink_observations(

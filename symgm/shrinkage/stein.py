@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symgm.display import displayed
 from symgm.errors import InputError, NotComputed, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import add
@@ -32,6 +33,7 @@ from symgm.symbolic.prove import prove_sign
 s, lam = symbols("s lambda")
 
 
+@displayed
 class Constants(NamedTuple):
     """The rule dominates X for each constant between `low` and `high`, and `best` has the least risk."""
 
@@ -40,6 +42,7 @@ class Constants(NamedTuple):
     best: sp.Expr
 
 
+@displayed
 @dataclass(frozen=True)
 class ShrinkageRule:
     """A rule's risks, as formulas in s and λ that hold under `where`. `kept` coordinates are not shrunk."""

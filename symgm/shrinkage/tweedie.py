@@ -18,6 +18,7 @@ from itertools import combinations
 import sympy as sp
 from sympy import ImmutableMatrix as Matrix
 
+from symgm.display import displayed
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import multiply, put
@@ -39,6 +40,7 @@ from symgm.symbolic.prove import prove_sign, prove_zero
 from symgm.symbolic.tidy import tidy
 
 
+@displayed
 @dataclass(frozen=True)
 class Posterior:
     """The posterior's moments, as matrices of formulas in x that hold under `where`."""

@@ -24,6 +24,7 @@ import sympy as sp
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
 from symgm.budget import MILLION, counting_calls, work_limit
+from symgm.display import displayed
 from symgm.errors import NO_VALUE, InputError, NotComputed, OutOfWork, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.nodes import Integral
@@ -56,6 +57,7 @@ QUADRATIC = {
 }
 
 
+@displayed
 class Offsets(NamedTuple):
     """The constants in F((S + a)/(K + c))."""
 
@@ -63,6 +65,7 @@ class Offsets(NamedTuple):
     c: sp.Expr
 
 
+@displayed
 @dataclass(frozen=True)
 class ExponentialFamily:
     """A family that was `given` by a formula in θ or in μ. Each result is derived when it is asked for."""

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from symgm.display import displayed
+
 BY_SYMPY = "SymPy's integrator"  # the name of the only step that no rule of symgm justifies
 
 
+@displayed
 @dataclass(frozen=True)
 class Step:
     """`left relation right`, for the reason that `name` gives. Each step can be checked on its own.

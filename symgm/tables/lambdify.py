@@ -10,6 +10,7 @@ import mpmath
 import sympy as sp
 from flint import arb, fmpq
 
+from symgm.display import displayed
 from symgm.errors import NO_VALUE, InputError, NotComputed, Unreachable
 from symgm.formula.read import parse, parse_conditions, parse_number
 from symgm.formula.rewrite import MAX_EXACT_DIGITS
@@ -52,11 +53,15 @@ def lambdify(
     if len(set(names)) < len(names):
         raise InputError("a variable is named twice")
     stated = parse_conditions(where)
-    [(resolved, definition)] = Setting(**setting).resolve([parse(formula, stated, names)], stated, set(names))
+    read = parse(formula, stated, names)
+    [(resolved, definition)] = Setting(**setting).resolve([read], stated, set(names))
     names = sorted(resolved.written.free_symbols, key=str) if variables is None else names
-    return Evaluator(Quantity(resolved.written, resolved.where, tuple(names), definition), digits)
+    return Evaluator(
+        Quantity(resolved.written, resolved.where, tuple(names), definition), digits, read.written
+    )
 
 
+@displayed
 class Evaluator:
     """A formula as a function of numbers, text such as "pi/3", or NumPy arrays, which are broadcast.
 
@@ -64,8 +69,8 @@ class Evaluator:
     Unreachable, with the reason.
     """
 
-    def __init__(self, quantity: Quantity, digits: int | None) -> None:
-        self.quantity, self.digits = quantity, digits
+    def __init__(self, quantity: Quantity, digits: int | None, written: sp.Expr) -> None:
+        self.quantity, self.digits, self.written = quantity, digits, written
         self.variables = quantity.symbols
         self._target: Target = Doubles() if digits is None else Mpfs(digits)
         bits = bits_for(self._target.digits) + GUARD_BITS
@@ -74,10 +79,10 @@ class Evaluator:
         self._visited = VisitedCells()
 
     def __reduce__(self) -> tuple:
-        return Evaluator, (self.quantity, self.digits)
+        return Evaluator, (self.quantity, self.digits, self.written)
 
     def __repr__(self) -> str:
-        return f"<function of ({', '.join(map(str, self.variables))}): {to_text(self.quantity.expr)}>"
+        return f"<function of ({', '.join(map(str, self.variables))}): {to_text(self.written)}>"
 
     def __call__(self, *args: Any) -> Any:
         if len(args) != len(self.variables):

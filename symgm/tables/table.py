@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from math import prod
 from operator import and_
@@ -13,6 +13,8 @@ import mpmath
 import sympy as sp
 from flint import arb
 
+from symgm.datafile.frames import frame_of
+from symgm.display import displayed, rendered
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import replaced
@@ -147,12 +149,14 @@ def read_target(digits: int | None, decimals: int | None) -> Decimals:
     return Decimals(decimals, fixed=True)
 
 
+@displayed
 @dataclass(frozen=True)
 class Table:
     """Rows of text. A cell that is not proven is Estimated, and one without a value is Missing."""
 
     header: list[str]
     rows: list[tuple[str, ...]]
+    plan: Plan = field(repr=False, compare=False)
 
     @property
     def certified(self) -> list[bool]:
@@ -168,6 +172,29 @@ class Table:
         longest = max(len(text) for row in self.rows for text in row)
         with working_precision(4 * longest + 64):
             return [None if isinstance(text, Missing) else to_mpf(_ball(text)) for text in texts]
+
+    def to_latex(self) -> str:
+        """Return the table as `symgm table --format latex` writes it, to go into a paper."""
+        return rendered(self, "table_latex")
+
+    def to_pandas(self) -> Any:
+        """Return a pandas frame with these columns and `certified`. A missing value is NaN.
+
+        A column holds floats, unless they would lose a digit. It then holds Decimals.
+        """
+        columns = {name: [row[i] for row in self.rows] for i, name in enumerate(self.header)}
+        numbers = {name: list(map(_decimal_text, texts)) for name, texts in columns.items()}
+        return frame_of(numbers).assign(certified=self.certified)
+
+
+def _decimal_text(cell: str) -> str:
+    """Return a cell as Decimal reads it. A coordinate such as pi/2 becomes the nearest float."""
+    if isinstance(cell, Missing):
+        return "nan"
+    if re.fullmatch(r"-?oo|[-+.e0-9]+", cell):
+        return cell.replace("oo", "inf")
+    with working_precision(128):
+        return repr(float(text_to_ball(cell)))
 
 
 def _ball(text: str) -> arb:
@@ -197,4 +224,4 @@ def table(
     """
     target = read_target(digits, decimals)
     plan = plan_table(formulas, list((at or {}).items()), points, target, where, Setting(**setting))
-    return Table(plan.header, [row for block in plan.blocks(executor) for row in block.rows()])
+    return Table(plan.header, [row for block in plan.blocks(executor) for row in block.rows()], plan)

@@ -1,10 +1,13 @@
 """From SymPy's matrix expressions, indexed names and undefined functions to the nodes of general claims."""
 
+from typing import Any
+
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symgm.errors import InputError
+from symgm.formula.abbreviations import spelt_out
 from symgm.formula.conditions import Conditions, apart_from
 from symgm.formula.cursor import Reading
 from symgm.formula.general import nodes
@@ -20,12 +23,12 @@ _SAME |= {sp.Determinant: nodes.Det, sp.Identity: nodes.Identity, Expectation: n
 _SAME |= {sp.MatPow: nodes.MatrixPower, sp.MatAdd: sp.Add}
 
 
-def from_sympy(source: object) -> tuple[Reading, dict[sp.Symbol, Kind], Conditions]:
+def from_sympy(source: Any) -> tuple[Reading, dict[sp.Symbol, Kind], Conditions]:
     """Return a formula or a relation as it is read, the kinds of its names, and their assumptions."""
-    reader = _Converter()
+    reader, source = _Converter(), spelt_out(source) if isinstance(source, sp.Basic) else source
     is_relation = getattr(source, "is_Relational", False)
-    sides = tuple(map(reader.converted, source.args if is_relation else [source]))  # type: ignore[attr-defined]
-    operators = (source.rel_op.replace("==", "="),) if is_relation else ()  # type: ignore[attr-defined]
+    sides = tuple(map(reader.converted, source.args if is_relation else [source]))
+    operators = (source.rel_op.replace("==", "="),) if is_relation else ()
     bound = all_bound_variables(sp.Tuple(*sides)) - sp.Tuple(*sides).free_symbols  # their limits say more
     return Reading(sides, operators, (None,) * len(sides)), reader.kinds, apart_from(reader.where, bound)
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from symgm.display import displayed
+
 Shape = tuple[sp.Expr, sp.Expr]
 
 SYMMETRIC = {"symmetric", "positive definite", "positive semidefinite", "diagonal"}
@@ -106,6 +108,7 @@ class Hypotheses:
         return is_spelt and self.is_undeclared(name) and name not in self.ranged
 
 
+@displayed
 @dataclass(frozen=True)
 class GeneralClaim:
     """A chain of relations as it was written, with its conditions. `printed` is as in a Chain."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symgm.errors import InputError
+from symgm.formula.abbreviations import spelt_out
 from symgm.formula.cursor import Reading
 from symgm.formula.general.hypotheses import GeneralClaim, Hypotheses
 from symgm.formula.general.latex import write  # noqa: F401 - which teaches `to_latex` general claims
@@ -86,7 +87,7 @@ def _has_unknowns(chain: Chain) -> bool:
     """Tell whether a name may be more than a number: a function, random without a law, or an I beside Σ."""
     if has_undefined_function(sp.Tuple(*chain.sides, *chain.where.relations)):
         return True
-    divisors = (x.base for x in sp.Tuple(*chain.sides).atoms(sp.Pow) if x.exp == -1)
+    divisors = (x.base for x in spelt_out(sp.Tuple(*chain.sides)).atoms(sp.Pow) if x.exp == -1)
     if any(isinstance(x, Expectation) and x.has(sp.Eq) for x in divisors):  # given an event that may be null
         return True
     relations, in_laws = sp.Tuple(*chain.where.relations), sp.Tuple(*chain.where.laws).free_symbols

@@ -2,7 +2,8 @@
 
 import sympy as sp
 
-from symgm.formula.build import indicator, moment
+from symgm.formula.abbreviations import moment
+from symgm.formula.build import indicator
 from symgm.formula.general import nodes
 from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.general.nodes import Average, General, Occurrence, parts, rebuilt
@@ -24,7 +25,7 @@ def is_scalar(claim: GeneralClaim) -> bool:
 
 
 def as_scalar(formula: sp.Expr) -> sp.Expr:
-    """Return such a claim's side in scalar nodes, where E[…] is the only average."""
+    """Return such a claim's side in scalar nodes."""
     return rebuilt(formula, _scalar_node)
 
 
@@ -35,5 +36,4 @@ def _scalar_node(node: sp.Basic) -> sp.Basic:
         return (multiply if isinstance(node, nodes.MatrixProduct) else power)(*node.args)
     if not isinstance(node, Average):
         return node
-    operands = node.args[: node.operands]
-    return moment(operands * 2 if isinstance(node, nodes.Variance) else operands, node.given)
+    return moment(node.args[: node.operands], node.given, isinstance(node, nodes.Variance | nodes.Covariance))

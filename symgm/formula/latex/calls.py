@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy as sp
 
-from symgm.formula.build import BINDERS, LOGIC, OTHER_CALLS, ROOTS, indicator
+from symgm.formula.build import AVERAGES, BINDERS, LOGIC, OTHER_CALLS, ROOTS, indicator
 from symgm.formula.cursor import Token
 from symgm.formula.derivatives import differentiated
 from symgm.formula.domain import is_partial
@@ -17,12 +17,13 @@ from symgm.formula.latex.grammar import Function, Reader, check_adjacent, decima
 from symgm.formula.latex.identifiers import GREEK, is_letter, is_order, read_name
 from symgm.formula.latex.lexer import CLOSING
 from symgm.formula.latex.operators import OPERATOR_SIGNS
-from symgm.formula.literal import add, divide, literal, multiply, negative, power, replaced, where_defined
+from symgm.formula.literal import divide, literal, multiply, power, replaced, where_defined
 from symgm.formula.nodes import DerivativeAt
 from symgm.formula.symbols import symbol
 from symgm.functions import ALIASES, FUNCTIONS
 from symgm.functions.record import LETTERS
 
+AVERAGE_SIGNS = {r"\mathbb{E}": "E", r"\mathbb{P}": "P", r"\mathbb{V}": "Var"}
 _MEANS = ("Var", "var", r"\mathbb{V}", r"\mathbb{E}", "E")
 
 
@@ -35,7 +36,7 @@ def function_named(word: str) -> str | None:
 def read_call(reader: Reader) -> sp.Expr | None:
     """Read the call at the cursor, or return None if there is none."""
     token = reader.next
-    for read in (_law, _named, _series, _harmonic, _lettered, _expectation, _probability):
+    for read in (_law, _named, _series, _harmonic, _lettered, _with_lists, _expectation, _probability):
         start = reader.index
         if (value := read(reader, token)) is not None:
             return value
@@ -272,6 +273,28 @@ def _special(reader: Reader, letter: str, args: list[Any]) -> sp.Expr:
     return call(name, args)
 
 
+def _with_lists(reader: Reader, token: Token) -> sp.Expr | None:
+    """Read Cov(X, Y), or an average with events behind \\mid, where a symbol has a law."""
+    name = AVERAGE_SIGNS.get(token.text, token.text)
+    if not (reader.builder.random and name in AVERAGES and reader.peek(1).text in CLOSING) or _is_number(
+        reader
+    ):
+        return None
+    reader.advance()
+    if AVERAGES[name] != "Cov" and r"\mid" not in (
+        reader.peek(i).text for i in range(reader.bracket_length())
+    ):
+        reader.index -= 1
+        return None
+    opening, lists = reader.advance(), list[list[sp.Basic]]()
+    while not lists or (len(lists) == 1 and reader.take(r"\mid")):
+        lists.append([reader.nested(reader.condition)])
+        while reader.take(","):
+            lists[-1].append(reader.nested(reader.condition))
+    reader.close(opening, CLOSING[opening.text])
+    return reader.build(token, reader.builder.average, name, lists[0], lists[1] if lists[1:] else [])
+
+
 def _expectation(reader: Reader, token: Token) -> sp.Expr | None:
     """Read E[X], or E X: without square brackets it takes in the factors up to the next E."""
     if not _is_mean(reader):
@@ -292,10 +315,7 @@ def _expectation(reader: Reader, token: Token) -> sp.Expr | None:
     is_unclear = whole or value.is_Add or reader.peek(-1).text == ")"
     if reader.next.text == "^" and "E" in token.text and is_unclear:
         raise reader.error(reader.next, "is this power inside or outside the expectation? Add brackets")
-    mean = reader.call(token, "E", value)
-    if "E" in token.text:
-        return mean
-    return add(reader.call(token, "E", power(value, sp.Integer(2))), negative(power(mean, sp.Integer(2))))
+    return reader.build(token, reader.builder.average, "E" if "E" in token.text else "Var", [value], [])
 
 
 def _is_mean(reader: Reader) -> bool:

@@ -87,6 +87,14 @@ class Reader(Parser):
             raise self.error(first, "a mix of “and” and “or” needs brackets")
         return self.call(first, words.pop().title(), *parts) if words else parts[0]
 
+    def bracket_length(self) -> int:
+        """Count the tokens of the bracket at the cursor, with both its ends."""
+        depth = length = 0
+        while not length or (depth > 0 and self.peek(length).text):
+            text = self.peek(length).text
+            depth, length = depth + (text in CLOSING) - (text in CLOSING.values()), length + 1
+        return length
+
     def formula(self) -> sp.Expr:
         """Read a sum that may not be a list or a condition."""
         return self.numbers(self.next, self.sum())[0]

@@ -14,7 +14,7 @@ from symgm.formula.symbols import symbol
 
 CLOSING = {"(": ")", "[": "]", r"\{": r"\}"}
 CLOSERS = (*CLOSING.values(), "}", r"\rvert", r"\rfloor", r"\rceil")
-_INFIX = r"+ - * / , . ; & \\ \cdot \div \in \to \uparrow \downarrow \over \choose and or"
+_INFIX = r"\mid + - * / , . ; & \\ \cdot \div \in \to \uparrow \downarrow \over \choose and or"
 ENDS = {"", r"\end{cases}", r"\end{pmatrix}", *RELATIONS, *CLOSERS, *_INFIX.split()}  # these start no factor
 
 _SAME = {

@@ -252,10 +252,12 @@ class LatexWriter(LatexPrinter):
                 return f"H_{{{self.script(args[0])}}}"
             case Quantile() if args[0] == sp.Function("Normal")(0, 1) and "Phi" not in self.names:
                 return r"\Phi^{-1}" + fence(self._print(args[1]))
-            case Expectation() if node.event is not None:
-                return r"\mathbb{P}" + fence(self._print(node.event))
             case Expectation():
-                return r"\mathbb{E}" + fence(self._print(args[0]), "[", "]")
+                given = rf" \mid {self.listed(node.given)}" if node.given else ""
+                if node.event is not None:
+                    return r"\mathbb{P}" + fence(self._print(node.event) + given)
+                name = r"\mathbb{E}" if node.name == "E" else rf"\operatorname{{{node.name}}}"
+                return name + fence(self.listed(args[: node.operands]) + given, "[", "]")
         head, args = self.head(node)
         return head + power + fence(self.listed(args))
 

@@ -98,9 +98,15 @@ class _TypedPrinter(StrPrinter):
         return self.call(name, *node.args)
 
     def _print_Expectation(self, node: sp.Expr) -> str:
-        if (event := node.event) is not None:
-            return f"P[({self._print(event)})]" if isinstance(event, sp.Or) else f"P[{self._print(event)}]"
-        return f"E[{self._print(node.args[0])}]"
+        def listed(parts: list[sp.Basic]) -> str:  # the bar of "or" is not that of "given"
+            return ", ".join(f"({self._print(x)})" if isinstance(x, sp.Or) else self._print(x) for x in parts)
+
+        name, operands = (
+            (node.name, node.args[: node.operands]) if node.event is None else ("P", [node.event])
+        )
+        return f"{name}[{' | '.join(map(listed, filter(None, [operands, node.given])))}]"
+
+    _print_MeanGiven = _print_VarianceOf = _print_CovarianceOf = _print_Expectation
 
     def _print_DerivativeAt(self, node: sp.Expr) -> str:
         return self._print(as_written(node))

@@ -6,18 +6,17 @@ from symgm.formula.cursor import Token
 from symgm.formula.general.build import AVERAGES
 from symgm.formula.general.latex.grammar import GIVEN, GeneralReader
 from symgm.formula.general.nodes import Identity, Ones, name_of
+from symgm.formula.latex.calls import AVERAGE_SIGNS
 from symgm.formula.latex.lexer import CLOSING, ENDS
 from symgm.formula.rewrite import RELATIONS
 from symgm.formula.symbols import symbol
-
-_SIGNS = {r"\mathbb{E}": "E", r"\mathbb{P}": "P", r"\mathbb{V}": "Var"}
 
 
 def average_at(reader: GeneralReader) -> str | None:
     """Return the typed name of the average whose sign is at the cursor, or None."""
     token, following = reader.next, reader.peek(1).text
-    if token.text in _SIGNS or (token.text[1:] in AVERAGES.keys() - {"P"} and token.text[0] == "\\"):
-        return _SIGNS.get(token.text, token.text[1:])
+    if token.text in AVERAGE_SIGNS or (token.text[1:] in AVERAGES.keys() - {"P"} and token.text[0] == "\\"):
+        return AVERAGE_SIGNS.get(token.text, token.text[1:])
     if token.text not in AVERAGES or token.font == "italic":
         return None
     if token.font or (token.text == "E" and following == "["):

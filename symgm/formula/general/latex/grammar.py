@@ -9,7 +9,7 @@ from sympy.logic.boolalg import Boolean
 from symgm.formula.cursor import Built, Token
 from symgm.formula.general.build import AVERAGES, CALLS, SPELLINGS, GeneralBuilder, matrix_of
 from symgm.formula.general.nodes import Event, MatrixPower, Transpose, name_of
-from symgm.formula.latex.lexer import BRACED, CLOSING, tokenize
+from symgm.formula.latex.lexer import BRACED, tokenize
 from symgm.formula.latex.parser import LatexParser
 from symgm.formula.symbols import symbol
 
@@ -18,7 +18,7 @@ _SAME = {r"\intercal": TOP, "⊤": TOP, r"\Vert": NORM, r"\lVert": NORM, "‖": 
 _SAME |= {r"\subset": "<=", r"\subseteq": "<=", r"\emptyset": "0", r"\varnothing": "0", r"\complement": "c"}
 _SAME |= {"∩": r"\cap", "∪": r"\cup", r"\backslash": r"\setminus"}
 _DROPPED = (r"\middle", r"\bigm", r"\Bigm", r"\mathsf", r"\rm", r"\sf")
-_ENDS = (GIVEN, r"\rVert", r"\rangle", r"\cap", r"\cup", r"\setminus")
+_ENDS = (r"\rVert", r"\rangle", r"\cap", r"\cup", r"\setminus")
 _OF_MATRICES = {
     TOP,
     NORM,
@@ -97,14 +97,6 @@ class GeneralReader(LatexParser):
         value = super().nested(read)
         self.in_norm = outer
         return value
-
-    def bracket_length(self) -> int:
-        """Count the tokens of the bracket at the cursor, with both its ends."""
-        depth = length = 0
-        while not length or (depth > 0 and self.peek(length).text):
-            text = self.peek(length).text
-            depth, length = depth + (text in CLOSING) - (text in CLOSING.values()), length + 1
-        return length
 
     def sum(self, first: sp.Basic | None = None) -> sp.Basic:
         """Read a sum, or a union of intersections of events."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from symgm.errors import InputError
+from symgm.formula.abbreviations import spelt_out
 from symgm.formula.general import nodes
 from symgm.formula.general.hypotheses import GeneralClaim, Kind
 from symgm.formula.general.meaning.arrays import Arrays
@@ -38,7 +39,7 @@ class Meaning(NamedTuple):
 
 def interpret(claim: GeneralClaim) -> Meaning:
     """Return the meaning of a claim as it was read. Raise InputError if it has none, or is ambiguous."""
-    claim = _without_run_on_names(claim.changed(partial(rebuilt, change=_as_mean)))
+    claim = _without_run_on_names(claim.changed(lambda formula: rebuilt(spelt_out(formula), _as_mean)))
     claim = with_subscripts(claim, {})
     claim = with_events(with_subscripts(claim, Arrays(claim).index_counts()))
     claim = with_data(with_random_names(claim, {use.name for use in Arrays(claim).found}))
