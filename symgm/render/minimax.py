@@ -1,6 +1,7 @@
 """A solved minimax problem as text, JSON, Markdown or LaTeX, and as a picture."""
 
 import json
+import re
 import sys
 from typing import TextIO
 
@@ -28,7 +29,7 @@ NEGLIGIBLE_WEIGHT = 1e-8  # a member with less is listed only in JSON
 GUARD_BITS, GUARD_DIGITS = 64, 3  # beyond those that are shown, for the ends of a bracket
 JSON_DIGITS = 12  # of places and weights, at least
 PLACE_DIGITS = 5  # shown to a reader, since the bracket depends but little on the rest
-SHORT_BOUND, LINE_DIGITS = 28, 75  # characters of a bound of which two fit on a line, and of which one does
+SHORT_BOUND, LINE_DIGITS = 28, 50  # characters of a bound of which two fit on a line, and digits on one line
 LONG_SHARE, LONG_SUM = 110, 75  # typed characters of a quotient, and of a sum, that fit on a line
 
 _COMPARED = ("linear_risk", "oracle_risk", "rho_star")
@@ -71,32 +72,30 @@ def _named(name: str) -> Math:
 def _bounds_latex(rows: list[tuple[Math, str, str]], others: list[tuple[Math, str]], certified: bool) -> str:
     """Return the brackets and the bounds to compare as two displays. A long bracket takes two lines."""
     lines = []
-    for name, *ends in rows:
-        low, high = map(decimal_latex, ends)
-        is_long = len(low) > SHORT_BOUND
-        lines += (
-            [rf"{name.latex} &\ge {low}", rf"{name.latex} &\le {high}"]
-            if is_long
-            else [rf"{low} &\le {name.latex} \le {high}"]
-        )
-    has_rho = rows[1:]
-    subject = r"The $\Gamma$-minimax risk $r_\Gamma$" + r" and the ratio $\rho = r_L/r_\Gamma$" * len(has_rho)
-    text = f"{subject} {'are' if has_rho else 'is'} {'proven' if certified else 'estimated'} to satisfy\n"
-    text += _aligned(lines)
+    for name, low, high in rows:
+        if len(low) > SHORT_BOUND:
+            lines += [rf"{name.latex} &\ge {_broken(low)}", rf"{name.latex} &\le {_broken(high)}"]
+        else:
+            lines.append(rf"{_broken(low)} &\le {name.latex} \le {_broken(high)}")
+    subject = r"The $\Gamma$-minimax risk $r_\Gamma$ "
+    subject += r"and the ratio $\rho = r_L/r_\Gamma$ are" if rows[1:] else "is"
+    text = f"{subject} {'proven' if certified else 'estimated'} to satisfy\n{_aligned(lines)}"
     if others:
         *first, last = (_MEANINGS[name] for name, _ in others)
-        text += (
-            f"For comparison, {', '.join(first)}{' and ' * bool(first)}{last} {'are' if first else 'is'}\n"
-        )
-        values = ((name.latex, decimal_latex(x).replace("oo", r"\infty")) for name, x in others)
-        text += _aligned([rf"{name} &\approx {value}" for name, value in values])
+        subject = f"{', '.join(first)} and {last} are" if first else f"{last} is"
+        values = [rf"{name.latex} &\approx {_broken(value)}" for name, value in others]
+        text += f"For comparison, {subject}\n{_aligned(values)}"
     return "% needs \\usepackage{amsmath}\n" + text
 
 
+def _broken(number: str) -> str:
+    """Return a decimal for an aligned display, on as many lines as it needs."""
+    latex = decimal_latex(number).replace("oo", r"\infty")
+    return re.sub(rf"\d{{{LINE_DIGITS}}}(?=\d)", r"\g<0> \\\\ &\\qquad ", latex)
+
+
 def _aligned(lines: list[str]) -> str:
-    small = max(map(len, lines)) > LINE_DIGITS
-    body = "\\begin{align*}\n" + ", \\\\\n".join(lines) + ".\n\\end{align*}"
-    return f"{{\\tiny\n{body}}}\n" if small else body + "\n"
+    return "\\begin{align*}\n" + ", \\\\\n".join(lines) + ".\n\\end{align*}\n"
 
 
 def write_mixture(stream: TextIO, solution: Solution, format: str, digits: int) -> None:

@@ -11,9 +11,10 @@ from typing import Any
 import sympy as sp
 
 from symgm.formula.conditions import Conditions
-from symgm.formula.general.hypotheses import GeneralClaim
+from symgm.formula.general.hypotheses import GeneralClaim, Hypotheses
 from symgm.formula.read import Chain, Formula
 from symgm.formula.write.latex import RELATIONS, decimal_latex, to_latex
+from symgm.formula.write.plain import to_text
 from symgm.minimax.bayes_rule import BayesRule
 from symgm.minimax.solution import Solution, outwards
 from symgm.numeric.rounding import round_rational
@@ -45,6 +46,8 @@ def _math(latex: str) -> str:
 
 
 def _where(conditions: Any) -> str:
+    if isinstance(conditions, Hypotheses):  # which are partly words
+        return f", where {_words(text)}" if (text := to_text(conditions)) else ""
     return f", where {_math(latex)}" if (latex := to_latex(conditions)) else ""
 
 

@@ -136,3 +136,19 @@ x n e d E H \pi \Gamma \psi 0 1 23 . , ; + - / ^ _ ! ' = < ( ) [ ] { } | & \\ \,
 def test_any_text_is_read_or_refused(pieces):
     with contextlib.suppress(InputError):
         assert isinstance(parse("$" + " ".join(pieces) + "$").expr, sp.Expr)
+
+
+@pytest.mark.parametrize(
+    ("typed", "latex"),
+    [
+        ("Var[X]", r"\operatorname{Var}[X]"),
+        ("Cov[X, X^2 | X > 0]", r"\operatorname{Cov}[X, X^{2} \mid X > 0]"),
+        ("E[X | X > 0]", r"\mathbb{E}[X \mid X > 0]"),
+        ("P[X > 1 | X > 0]", r"\mathbb{P}(X > 1 \mid X > 0)"),
+        ("cdf(Normal(0, 1), x)", r"\operatorname{cdf}(\operatorname{Normal}(0, 1), x)"),
+    ],
+)
+def test_averages_are_printed_as_they_were_written(typed, latex):
+    for source in (typed, latex):
+        written = parse(source, "X ~ N(0, 1)").written
+        assert (to_text(written), to_latex(written)) == (typed, latex)
