@@ -19,7 +19,7 @@ import sympy as sp
 
 from symgm.budget import MILLION
 from symgm.claims.relation import Relation
-from symgm.errors import NO_VALUE
+from symgm.errors import Unreachable
 from symgm.formula.read import parse_scalar_claim
 from symgm.symbolic.prove.tactics import THOROUGH
 
@@ -174,7 +174,7 @@ def is_proved(claim, where, work=THOROUGH.work):
     relation = Relation(chain.sides[0], chain.operators[0], chain.sides[1], chain.where)
     try:
         return relation.argument(THOROUGH._replace(work=work)) is not None
-    except NO_VALUE:
+    except Unreachable:
         return False
 
 

@@ -56,6 +56,7 @@ def test_what_is_proved(claim, where):
         ("binomial(n, k) > 0", "n integer, k integer, n>=1, 1<=k, k<=n+1"),  # where 1/Γ is 0
         ("Sum(1/k^2, (k, 1, n)) < 2 - 1/n", "n integer, n>=1"),  # the first case
         ("Sum(1/k, (k, 1, n)) <= 100", "n integer, n>=1"),
+        ("Piecewise((x, (x+9<0) | (log(x)<0)), (1, True)) > 0", ""),  # a test that has no value
         ("x*exp(y) + y^2 > 0", "0<=x<=1, 0<=y<=1"),  # a corner
         ("log(x) + 1e-9/(1e-9-x) < x", "x>0"),  # a pole beside the end
         ("exp(x*y) > 1", "x>0, y>=0"),  # a slope that is 0 all the way

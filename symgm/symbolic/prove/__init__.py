@@ -1,4 +1,4 @@
-"""The prover: `tactics` chooses a method, over a `normal_form` and the `signs` that this can have."""
+"""The prover: `tactics` chooses among the `methods`, over a `normal_form` and the `signs` that it can have."""
 
 from symgm.symbolic.prove.tactics import prove_sign, prove_zero
 

@@ -16,6 +16,7 @@ from symgm.functions.engines import SIGNS, Signs
 from symgm.numeric.compile import is_costly
 from symgm.numeric.enclose import ball_at
 from symgm.numeric.models.intervals import span_of
+from symgm.symbolic.prove.methods.forms import functions_in
 from symgm.symbolic.prove.proof import Reason, because, listed
 from symgm.symbolic.prove.subject import Subject
 from symgm.symbolic.ratio import Ratio
@@ -45,6 +46,9 @@ def by_decision_procedure(subject: Subject) -> Iterator[Reason]:
                 constraints.append((ratio, signs))
                 used += said
                 unknowns += [other for other in ratio.degrees if other not in unknowns]
+    kinds = {index in known.powers for index in functions_in(subject, subject.core)}
+    if len(kinds) > 1 and any(known.kernels[index].is_Pow for index in subject.core.degrees):
+        return  # a root beside a function that is only bounded seldom gives a proof, and may stall z3
     if _is_small(constraints, len(unknowns)) and _is_impossible(constraints):
         words = "It has the sign of {}. The decision procedure of z3 for polynomials shows that sign{}."
         yield because(words, known.written(subject.core), because(", given {}", listed(used)) if used else "")

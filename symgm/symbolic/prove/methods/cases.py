@@ -67,8 +67,10 @@ def by_signs_of(subject: Subject, fork: sp.Expr) -> Attempt:
 def by_kinks(subject: Subject) -> Iterator[Attempt]:
     """Split by the sign that an absolute value, a maximum, a branch or the base of a power depends on."""
     subject.known.ratio(subject.expr)
-    if subject.known.forks:
-        yield by_signs_of(subject, min(subject.known.forks, key=sp.count_ops))
+    # A test of a Piecewise may lack a value where another settles it, as in x < 0 | log(x) < 0.
+    forks = [x for x in subject.known.forks if not subject.expr.has(sp.And, sp.Or) or subject.is_defined(x)]
+    if forks:
+        yield by_signs_of(subject, min(forks, key=sp.count_ops))
 
 
 def by_sides_of_zero(subject: Subject) -> Iterator[Attempt]:
