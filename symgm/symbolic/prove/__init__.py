@@ -1,4 +1,4 @@
-"""The prover: `tactics` chooses among the `methods`, over a `normal_form` and the `signs` that it can have."""
+"""The prover: `tactics` chooses among the `methods`, over a `normal_form` and its `signs`."""
 
 from symgm.symbolic.prove.tactics import prove_sign, prove_zero
 
