@@ -21,7 +21,7 @@ from typing import Any
 
 from symgm.claims.exhibits import Curves, Grid
 from symgm.claims.kinds import Claim
-from symgm.claims.verdict import Verdict
+from symgm.claims.verdict import Verdict, Verdicts
 from symgm.errors import InputError, OutOfTime, Unreachable
 from symgm.files import read_text
 from symgm.manuscript.source.files import MARKDOWN
@@ -63,9 +63,8 @@ def verify(
     ...     verify("mine.py")[0].verdict
     'proved'
     """
-    return [
-        verdict for section in check_documents(files, only, digits, root=root) for verdict in section.verdicts
-    ]
+    sections = check_documents(files, only, digits, root=root)
+    return Verdicts(verdict for section in sections for verdict in section.verdicts)
 
 
 def check_documents(

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from symgm.claims.decide import SECONDS, decide, decide_row
-from symgm.claims.verdict import Verdict
+from symgm.claims.verdict import Verdict, Verdicts
 from symgm.datafile.read import read_sheet
 from symgm.datafile.sheet import Row
+from symgm.display import displayed
 from symgm.errors import InputError, OutOfTime
 from symgm.formula.general.read import parse_claim
 from symgm.formula.read import Chain, Formula, parse_scalar_claim
@@ -28,6 +29,7 @@ HARD_SECONDS = SECONDS + 10  # after which a worker is killed, if the claim's ow
 CONSTANTS = {symbol("e"), symbol("pi")}  # unless a column has such a name
 
 
+@displayed
 class TableVerdicts(NamedTuple):
     verdicts: list[Verdict]
     left_out: list[int]  # the lines that are notes or totals
@@ -96,7 +98,7 @@ def check_table(
         )
         verdicts.append(replace(placed, read=read))
         progress(len(verdicts), len(rows))
-    return TableVerdicts(verdicts, sheet.left_out)
+    return TableVerdicts(Verdicts(verdicts), sheet.left_out)
 
 
 def _is_given(setting: Mapping[str, Any]) -> bool:

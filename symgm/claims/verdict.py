@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+from symgm.display import displayed
+
 Outcome = Literal["proved", "confirmed", "unrefuted", "skipped", "undecided", "suspect", "refuted"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)  # best first
 UPHELD = OUTCOMES[:3]
@@ -20,6 +22,7 @@ class ProofStep:
     typeset: tuple[tuple[bool, str], ...]  # the whole step in pieces, each LaTeX (True) or plain words
 
 
+@displayed
 @dataclass(frozen=True)
 class Verdict:
     """A claim's verdict. Numbers and formulas are text, and each field that is set is a key of the JSON."""
@@ -58,6 +61,11 @@ class Verdict:
         if self.verdict == "undecided":
             return 3
         return int(self.verdict == "refuted" if self.erratum is None else not self.erratum)
+
+
+@displayed
+class Verdicts(list[Verdict]):
+    """A list of verdicts, which a notebook shows as a count and the claims that need attention."""
 
 
 def exit_status(verdicts: Iterable[Verdict]) -> int:

@@ -10,6 +10,8 @@ from typing import Any
 
 import sympy as sp
 
+from symgm.claims.check import TableVerdicts
+from symgm.claims.verdict import UPHELD, Verdict, Verdicts
 from symgm.formula.conditions import Conditions
 from symgm.formula.general.hypotheses import GeneralClaim, Hypotheses
 from symgm.formula.read import Chain, Formula
@@ -21,6 +23,7 @@ from symgm.numeric.rounding import round_rational
 from symgm.render.minimax import write_mixture
 from symgm.render.table_formats import Label, Math, escape, write_table
 from symgm.render.table_layout import Layout, marked, typeset, write_values
+from symgm.render.verdicts import tally, verdict_paragraph
 from symgm.shrinkage.james_stein import Shrunk
 from symgm.shrinkage.stein import ShrinkageRule
 from symgm.shrinkage.tweedie import Posterior
@@ -31,6 +34,7 @@ from symgm.tables.lambdify import Evaluator
 from symgm.tables.table import Table
 
 END_ROWS = 15  # that are shown at each end of a long table
+MOST_VERDICTS = 100  # that are shown of a list
 BRACKET_DIGITS = 12
 
 
@@ -66,6 +70,21 @@ def _table(header: Sequence[str], count: int, row: Any) -> str:
 
 def _paragraphs(parts: Iterable[str]) -> str:
     return "\n\n".join(part.strip("\n") for part in parts if part)
+
+
+@as_markdown.register
+def _verdict(verdict: Verdict) -> str:
+    return verdict_paragraph(verdict, "markdown")
+
+
+@as_markdown.register
+def _verdicts(result: Verdicts | TableVerdicts) -> str:
+    verdicts = result.verdicts if isinstance(result, TableVerdicts) else result
+    is_short = len(verdicts) <= END_ROWS
+    shown = [x for x in verdicts if is_short or x.verdict not in (*UPHELD, "skipped")]
+    more = f"{len(shown) - MOST_VERDICTS:,} more need attention." * (len(shown) > MOST_VERDICTS)
+    paragraphs = (verdict_paragraph(x, "markdown", with_proof=False) for x in shown[:MOST_VERDICTS])
+    return _paragraphs([tally(verdicts), *paragraphs, more])
 
 
 @as_markdown.register

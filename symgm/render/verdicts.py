@@ -14,8 +14,10 @@ from symgm.render.table_formats import Math, escape, write_table
 
 PAGE_WIDTH = 110  # characters, where there is no terminal
 
-_COLUMNS: tuple[str, ...] = ("id", "claim", "verdict", "line", "row", "printed", "value", "mpmath", "match")
+_COLUMNS: tuple[str, ...] = ("id", "verdict", "line", "row", "printed", "value", "mpmath", "match")
 _COLUMNS += ("correction", "reason")
+_ON_A_PAGE = ("row", "verdict", "printed", "value", "match")  # the columns that fit
+_BOLD = {"markdown": "**{}**", "latex": "\\textbf{{{}}}"}
 _HEADINGS = {"markdown": "**{}**\n\n", "latex": "\\paragraph{{{}}}\\mbox{{}}\n\n", "text": "{}\n\n"}
 COPY_NOTE = "These are errors of this copy of the text; some may be the scan's."
 
@@ -26,6 +28,7 @@ class _Listing(NamedTuple):
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    verdicts: Sequence[Verdict] = ()  # which the rows describe, and which LaTeX typesets instead
 
 
 def write_verdicts(stream: TextIO, verdicts: Sequence[Verdict], format: str) -> None:
@@ -35,13 +38,12 @@ def write_verdicts(stream: TextIO, verdicts: Sequence[Verdict], format: str) -> 
         stream.write("\n")
     elif format == "text":
         stream.writelines(f"{line}\n" for verdict in verdicts for line in _described(verdict, True))
+    elif format == "latex" and not all(verdict.match and verdict.row for verdict in verdicts):
+        stream.write("\n".join(verdict_paragraph(verdict, format) for verdict in verdicts))
     else:
         fields = list(map(_fields, verdicts))
-        for field, verdict in zip(fields, verdicts, strict=True):
-            field["claim"] = (
-                Math(verdict.read or "", verdict.typeset) if verdict.typeset and format == "latex" else ""
-            )
-        columns = [name for name in _COLUMNS if any(field.get(name) for field in fields)]
+        wanted = _ON_A_PAGE if format == "latex" else _COLUMNS
+        columns = [name for name in wanted if any(field.get(name) for field in fields)]
         rows = (
             [x if isinstance(x := field.get(name, ""), str) else str(x) for name in columns]
             for field in fields
@@ -51,20 +53,43 @@ def write_verdicts(stream: TextIO, verdicts: Sequence[Verdict], format: str) -> 
             stream.write(_proof_list(proof, format))
 
 
+def verdict_paragraph(verdict: Verdict, format: str, with_proof: bool = True) -> str:
+    """Return a verdict in LaTeX or Markdown, with its claim typeset, and then its details."""
+    from symgm.render.statements import explanation, set_latex, set_typed, statement, written
+
+    place = "" if verdict.id == "claim" else escape(f"{_place(verdict)}: ", format)
+    outcome = _BOLD[format].format(verdict.verdict)
+    lines = [": ".join(filter(None, [place + outcome, written(statement(verdict), format)]))]
+    lines.append(written(explanation(verdict), format))
+    if verdict.value and verdict.value not in (verdict.reason or ""):
+        lines.append(escape(f"value: {verdict.value}", format))
+    if verdict.erratum and verdict.printed and not verdict.match:
+        printed = set_latex(verdict.latex[0]) if verdict.latex else set_typed(verdict.printed)
+        lines.append(f"printed: {written(printed, format)}")
+    if verdict.latex:
+        lines.append(f"correction: {written(set_latex(verdict.latex[1]), format)}")
+    elif verdict.correction and not verdict.line and not verdict.match:
+        lines.append(f"correction: {written(set_typed(verdict.correction), format)}")
+    elif verdict.correction:  # a printed number keeps its digits, and a manuscript's formula its notation
+        lines.append(escape(f"correction: {verdict.correction}", format))
+    joint = "\\\\\n" if format == "latex" else "  \n"
+    proof = _proof_list(verdict.proof, format) if verdict.proof and with_proof else ""
+    paragraph = joint.join(filter(None, lines))
+    if format == "latex":
+        paragraph = f"\\begin{{flushleft}}\n{paragraph}\n\\end{{flushleft}}"
+    return f"{paragraph}\n{proof}"
+
+
 def _proof_list(proof: Sequence[ProofStep], format: str) -> str:
     """Return the steps as a numbered list in LaTeX or Markdown."""
     if format == "markdown":
-        return "\n" + "".join(f"{step.step}. {escape(_sentence(step), format)}\n" for step in proof)
+        return "\n" + "".join(f"{step.step}. {_typeset(step, format)}\n" for step in proof)
     items = "".join(f"\\item {_typeset(step)}\n" for step in proof)
     return f"\n\\noindent\\emph{{Proof.}}\n\\begin{{enumerate}}\n{items}\\end{{enumerate}}\n"
 
 
-def _sentence(step: ProofStep) -> str:
-    return f"{step.claim}{', for ' * bool(step.where)}{step.where}. {step.reason}"
-
-
-def _typeset(step: ProofStep) -> str:
-    return "".join(escape(Math("", text) if is_math else text, "latex") for is_math, text in step.typeset)
+def _typeset(step: ProofStep, format: str = "latex") -> str:
+    return "".join(escape(Math("", text) if is_math else text, format) for is_math, text in step.typeset)
 
 
 def write_sections(stream: TextIO, sections: Sequence[Section], format: str, list_all: bool = False) -> None:
@@ -135,17 +160,18 @@ def _listings(document: str, sections: Sequence[Section], list_all: bool) -> Ite
         header, *rows = count_table([(section.title, section.verdicts) for section in sections], "")
         yield _Listing(document, header, rows)
     errata = [verdict for verdict in verdicts if verdict.erratum]
+    wrong = [verdict for verdict in errata if not verdict.match]
     numbers = [[v.id, v.printed or "", v.correction or "", v.units or ""] for v in errata if v.match]
-    formulas = [[v.id, v.printed or "", v.correction or ""] for v in errata if not v.match]
+    formulas = [[v.id, v.printed or "", v.correction or ""] for v in wrong]
     note = f" {COPY_NOTE}" if bundled else ""
-    yield _Listing(f"Wrong formulas.{note}", ["claim", "printed", "correct"], formulas)
+    yield _Listing(f"Wrong formulas.{note}", ["claim", "printed", "correct"], formulas, wrong)
     yield _Listing(f"Wrong numbers.{note}", ["claim", "printed", "correct", "units off"], numbers)
     narrower = [[f"{v.id}: {v.says or ''} Holds only {v.condition}."] for v in verdicts if v.condition]
     yield _Listing("Narrower than stated.", [], narrower)
     is_manuscript = not bundled and not document.endswith(".py")
     quiet = (*UPHELD, "skipped") if bundled or is_manuscript else UPHELD
     rest = [v for v in verdicts if list_all or v.erratum is False or not (v.erratum or v.verdict in quiet)]
-    yield _Listing("", [], [["\n".join(_described(verdict))] for verdict in rest])
+    yield _Listing("", [], [["\n".join(_described(verdict))] for verdict in rest], rest)
     yield _Listing("Not read.", [], [] if list_all else [[line] for line in unread_places(verdicts)])
 
 
@@ -164,7 +190,9 @@ def unread_places(verdicts: Sequence[Verdict]) -> list[str]:
 def _write_listing(stream: TextIO, listing: _Listing, format: str) -> None:
     if listing.title:
         stream.write(_HEADINGS[format].format(escape(listing.title, format)))
-    if listing.header:
+    if listing.verdicts and format == "latex":
+        stream.writelines(verdict_paragraph(verdict, format, False) for verdict in listing.verdicts)
+    elif listing.header:
         write_table(stream, listing.header, listing.rows, format)
     elif format == "text":
         wrapper = TextWrapper(shutil.get_terminal_size((PAGE_WIDTH, 0)).columns, subsequent_indent="    ")
@@ -175,14 +203,17 @@ def _write_listing(stream: TextIO, listing: _Listing, format: str) -> None:
     stream.write("\n")
 
 
+def _place(verdict: Verdict) -> str:
+    if verdict.file and verdict.line:
+        return f"{verdict.file}:{verdict.line}"
+    return f"row {verdict.row}" if verdict.row and not verdict.line else verdict.id
+
+
 def _described(verdict: Verdict, with_proof: bool = False) -> Iterable[str]:
     """Yield a verdict's lines: one that editors can jump from, and then the details."""
-    place = f"{verdict.file}:{verdict.line}" if verdict.file and verdict.line else verdict.id
-    if verdict.row and not verdict.line:
-        place = f"row {verdict.row}"
     subject = verdict.says or verdict.read
     where = f", where {verdict.where}" if verdict.where and not verdict.says else ""
-    yield ": ".join(filter(None, (place, verdict.verdict, subject and subject + where)))
+    yield ": ".join(filter(None, (_place(verdict), verdict.verdict, subject and subject + where)))
     value = verdict.value if verdict.value and verdict.value not in (verdict.reason or "") else None
     again = verdict.mpmath if verdict.match else None  # or else the reason has it
     details = {"": verdict.reason, "value: ": value, "by mpmath: ": again, "correction: ": verdict.correction}

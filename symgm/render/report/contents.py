@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
@@ -12,19 +11,29 @@ import sympy as sp
 from symgm.claims.exhibits import Curves, Grid
 from symgm.claims.verdict import UPHELD, ProofStep, Verdict
 from symgm.documents import Section
-from symgm.errors import NO_VALUE, InputError
+from symgm.errors import NO_VALUE
 from symgm.formula.latex.identifiers import GREEK
-from symgm.formula.read import Chain, parse, parse_conditions, parse_scalar_claim
+from symgm.formula.read import Chain
 from symgm.formula.write.latex import decimal_latex, to_latex
 from symgm.minimax.bound.linear_bound import TYPESET
 from symgm.render.plots import Plot, PlotCurve, can_typeset
 from symgm.render.report.blocks import Display, Element, Figure, Heading, Paragraph, ReportTable, Span, Text
+from symgm.render.statements import (
+    LONGEST_FORMULA,
+    NAMES,
+    NEWLINE,
+    _clipped,
+    explanation,
+    prose,
+    set_latex,
+    set_typed,
+    statement,
+    with_math,
+)
 from symgm.render.verdicts import COPY_NOTE, count_table, mpmath_summary, tally, unread_places, verdicts_of
 from symgm.symbolic.steps import Step
 from symgm.tables.lambdify import lambdify
 
-LONGEST_FORMULA = 2500  # characters of LaTeX; a table's row cannot run over a page
-LONGEST_TEXT = 1500  # characters of prose, likewise
 SAMPLES = 160  # steps along a figure's curve
 VERDICT_SHARE = 0.125  # of the line's width, for a column that is headed by a verdict
 
@@ -39,21 +48,19 @@ _MEANINGS = (
 _SUSPECT = "The text may still excuse a suspect relation, and its repair is only one of those that would do."
 _STRUCK_OUT = ", recomputed. Where the print is wrong, it is struck out below the right number."
 _DECIMAL = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?", re.I)
-_NAMES = {"ρ*": r"\rho^*", "r_L": "r_L", "r_Γ": r"r_\Gamma", "t0": "t_0"}  # as the bundled prose spells them
 _OUTCOMES = {x: Span("good" if x in UPHELD else "bad", x) for x in (*UPHELD, "refuted", "undecided")}
 _OUTCOMES["suspect"] = Span("bad", "suspect")
-_NEWLINE = Span("newline")
 
 
 def compose(sections: Sequence[Section]) -> Iterator[Element]:
     """Yield the report's blocks, in order."""
     documents = [(name, list(group)) for name, group in groupby(sections, lambda section: section.document)]
-    yield Heading(0, _prose("Verification report"))
+    yield Heading(0, prose("Verification report"))
     verdicts = verdicts_of(sections)
-    yield Paragraph(_prose(" ".join([tally(verdicts), *mpmath_summary(verdicts), _MEANINGS])))
+    yield Paragraph(prose(" ".join([tally(verdicts), *mpmath_summary(verdicts), _MEANINGS])))
     yield _summary([(name, verdicts_of(group)) for name, group in documents])
     for name, group in documents:
-        yield Heading(1, _prose(name))
+        yield Heading(1, prose(name))
         if len(group) > 1:
             yield _summary([(section.title, section.verdicts) for section in group])
         own = verdicts_of(group)
@@ -71,30 +78,30 @@ def _summary(groups: Sequence[tuple[str, Sequence[Verdict]]]) -> ReportTable:
 def _flagged(verdicts: Sequence[Verdict]) -> Iterator[Element]:
     """Yield each flagged relation of a manuscript, and then the places that were not read."""
     flagged = [x for x in verdicts if x.verdict in ("refuted", "suspect")]
-    yield Heading(2, _prose("Flagged relations"))
+    yield Heading(2, prose("Flagged relations"))
     if not flagged:
-        yield Paragraph(_prose("None was refuted, and none is suspect."))
+        yield Paragraph(prose("None was refuted, and none is suspect."))
     elif any(x.verdict == "suspect" for x in flagged):
-        yield Paragraph(_prose(_SUSPECT))
+        yield Paragraph(prose(_SUSPECT))
     for verdict in flagged:
         place = f"{Path(verdict.file or '').name}, line {verdict.line}: "
         yield Heading(3, [Span("plain", place), _OUTCOMES[verdict.verdict]])
-        yield Display(_prose("It was read as"), _statement(verdict))
+        yield Display(prose("It was read as"), statement(verdict))
         if verdict.source:
             yield Paragraph([Span("note", "The source has "), Span("code", _clipped(verdict.source))])
         witness, _, repair = (verdict.reason or "").partition("; it holds if ")
-        said = _with_math if verdict.verdict == "suspect" else _prose
+        said = with_math if verdict.verdict == "suspect" else prose
         yield Paragraph([Span("plain", "Witness: "), *said(f"{witness}.")])
         if verdict.latex:
             yield Display(
-                [Span("plain", "Repair: it holds if "), *_with_math(f"{repair}:")], _math(verdict.latex[1])
+                [Span("plain", "Repair: it holds if "), *with_math(f"{repair}:")], set_latex(verdict.latex[1])
             )
         elif repair or verdict.correction:
             yield Paragraph(
-                _prose(f"Repair: it holds if {repair}." if repair else f"Repair: {verdict.correction}.")
+                prose(f"Repair: it holds if {repair}." if repair else f"Repair: {verdict.correction}.")
             )
     if places := unread_places(verdicts):
-        yield Heading(2, _prose("Not read"))
+        yield Heading(2, prose("Not read"))
         yield from (Paragraph([Span("plain", _clipped(line))]) for line in places)
 
 
@@ -102,9 +109,9 @@ def _findings(verdicts: Sequence[Verdict]) -> Iterator[Element]:
     """Yield the errata, with printed and correct side by side; and what holds more narrowly than stated."""
     wrong = [verdict for verdict in verdicts if verdict.verdict == "refuted"]
     if wrong:
-        yield Heading(2, _prose("Errata"))
+        yield Heading(2, prose("Errata"))
     if wrong and not any(verdict.file for verdict in verdicts):
-        yield Paragraph(_prose(COPY_NOTE))
+        yield Paragraph(prose(COPY_NOTE))
     if rows := [[[Span("code", v.id)], *_printed_and_correct(v)] for v in wrong if not v.match]:
         corrected = all(v.correction for v in wrong if not v.match)
         header = _cells("formula", "printed", "correct" if corrected else "correct, or where it fails")
@@ -114,21 +121,21 @@ def _findings(verdicts: Sequence[Verdict]) -> Iterator[Element]:
         header = _cells("number", "printed", "correct", "value", "units off")
         yield ReportTable([], header, rows, (0.27, 0.15, 0.15, 0.32, 0.11))
     if narrower := [verdict for verdict in verdicts if verdict.condition]:
-        yield Heading(2, _prose("Narrower than stated"))
-        rows = [[[Span("code", v.id)], _statement(v), _prose(v.condition or "")] for v in narrower]
+        yield Heading(2, prose("Narrower than stated"))
+        rows = [[[Span("code", v.id)], statement(v), prose(v.condition or "")] for v in narrower]
         yield ReportTable([], _cells("claim", "statement", "holds only"), rows, (0.2, 0.4, 0.4))
 
 
 def _printed_and_correct(verdict: Verdict) -> tuple[Text, Text]:
     if verdict.latex:
-        return _math(verdict.latex[0]), _math(verdict.latex[1])
+        return set_latex(verdict.latex[0]), set_latex(verdict.latex[1])
     printed = verdict.printed if verdict.erratum else verdict.read
-    correct = _typeset(verdict.correction) if verdict.correction else [Span("note", verdict.reason or "")]
-    return _typeset(printed) if printed else _statement(verdict), correct
+    correct = set_typed(verdict.correction) if verdict.correction else [Span("note", verdict.reason or "")]
+    return set_typed(printed) if printed else statement(verdict), correct
 
 
 def _section(section: Section, title: str) -> Iterator[Element]:
-    yield Heading(2, _prose(title))
+    yield Heading(2, prose(title))
     by_id = {verdict.id: verdict for verdict in section.verdicts}
     grids = [exhibit for exhibit in section.exhibits if isinstance(exhibit, Grid)]
     shown = {x for grid in grids for row in grid.rows for x in row if x in by_id and by_id[x].match}
@@ -137,10 +144,10 @@ def _section(section: Section, title: str) -> Iterator[Element]:
     for verdict in (x for x in section.verdicts if x.proof and _is_worth_printing(x.proof)):
         yield Heading(3, [Span("plain", "Proof of "), Span("code", verdict.id)])
         for step in verdict.proof or ():
-            pieces = (_math(text) if is_math else [Span("plain", text)] for is_math, text in step.typeset)
+            pieces = (set_latex(text) if is_math else [Span("plain", text)] for is_math, text in step.typeset)
             yield Display([Span("plain", f"Step {step.step}:")], [span for piece in pieces for span in piece])
     if section.steps:
-        yield Heading(3, _prose("Derivation"))
+        yield Heading(3, prose("Derivation"))
     yield from (_step(number, step) for number, step in enumerate(section.steps, 1))
     for exhibit in section.exhibits:
         yield _grid(exhibit, by_id) if isinstance(exhibit, Grid) else _figure(exhibit)
@@ -153,38 +160,10 @@ def _is_worth_printing(proof: Sequence[ProofStep]) -> bool:
 
 
 def _claim(verdict: Verdict) -> list[Text]:
-    said = _statement(verdict)
-    explained = verdict.reason and not (verdict.says and verdict.verdict == "proved")
-    again = f"; mpmath gives {verdict.mpmath}" if verdict.mpmath and verdict.match else ""
-    reason = [Span("note", _clipped(verdict.reason or "") + again)] if explained else []
-    if explained and verdict.line and verdict.verdict in (*UPHELD, "suspect"):
-        reason = [
-            x._replace(style="note") if x.style == "plain" else x for x in _with_math(verdict.reason or "")
-        ]
+    said = statement(verdict)
+    reason = explanation(verdict)
     outcome = _OUTCOMES.get(verdict.verdict, Span("plain", verdict.verdict))
-    return [[Span("code", verdict.id)], [outcome], [*said, *[_NEWLINE] * bool(said and reason), *reason]]
-
-
-def _statement(verdict: Verdict) -> Text:
-    if verdict.says or not verdict.read:
-        return [*_prose(verdict.says or ""), *_printed(verdict)]
-    text = verdict.where or ""
-    is_worded = bool(verdict.line) and text.startswith("$")
-    conditions = _with_math(text) if is_worded else _typeset(text, parse_conditions) if text else []
-    where = [Span("plain", ", where "), *conditions] if text else []
-    return [*(_math(verdict.typeset) if verdict.typeset else _typeset(verdict.read)), *where]
-
-
-def _printed(verdict: Verdict) -> Text:
-    """Return the printed formula, if it is the very one that was checked, and not, say, a matrix."""
-    if verdict.typeset and not (verdict.erratum or verdict.condition):
-        return [_NEWLINE, *_math(verdict.typeset)]
-    if verdict.printed and verdict.read and not (verdict.match or verdict.condition or verdict.typeset):
-        with suppress(InputError):
-            printed = parse(verdict.printed).expr
-            if printed.free_symbols and printed == parse_scalar_claim(verdict.read).sides[-1]:
-                return [_NEWLINE, *_math(to_latex(printed))]
-    return []
+    return [[Span("code", verdict.id)], [outcome], [*said, *[NEWLINE] * bool(said and reason), *reason]]
 
 
 def _step(number: int, step: Step) -> Display:
@@ -193,23 +172,23 @@ def _step(number: int, step: Step) -> Display:
     latex = latex.replace(to_latex(step.left), left, 1) if left else latex
     name = re.sub(r"^[a-z](?=[a-z])", lambda letter: letter[0].upper(), step.name)
     greek = {x.name: to_latex(x) for x in step.left.atoms(sp.Symbol) if x.name in GREEK - {"gamma", "beta"}}
-    return Display(_prose(f"{number}. {name}:", _NAMES | greek), _math(latex))
+    return Display(prose(f"{number}. {name}:", NAMES | greek), set_latex(latex))
 
 
 def _grid(grid: Grid, by_id: Mapping[str, Verdict]) -> ReportTable:
     def cell(text: str) -> Text:
         verdict = by_id.get(text)
         if verdict is None:
-            return _number(text) if _DECIMAL.fullmatch(text) else _with_math(text)
+            return _number(text) if _DECIMAL.fullmatch(text) else with_math(text)
         if verdict.match == "off":
             correct = (verdict.correction or verdict.value or "no value").replace("-", "−")
-            return [Span("bad", correct), _NEWLINE, Span("struck", (verdict.printed or "").replace("-", "−"))]
+            return [Span("bad", correct), NEWLINE, Span("struck", (verdict.printed or "").replace("-", "−"))]
         return _number(verdict.printed) if verdict.match else [Span("note", verdict.verdict)]
 
     rows = [list(map(cell, row)) for row in grid.rows]
-    marked = any(_NEWLINE in cell for row in rows for cell in row)
+    marked = any(NEWLINE in cell for row in rows for cell in row)
     note = _STRUCK_OUT if marked else "."
-    return ReportTable(_with_math(grid.title.rstrip(".") + note), list(map(_with_math, grid.header)), rows)
+    return ReportTable(with_math(grid.title.rstrip(".") + note), list(map(with_math, grid.header)), rows)
 
 
 def _figure(curves: Curves) -> Figure:
@@ -220,7 +199,7 @@ def _figure(curves: Curves) -> Figure:
         function = lambdify(formula, [curves.x])
         drawn.append(PlotCurve(_label(label), xs, [_height(function, x) for x in xs]))
     plot = Plot(drawn, _label(f"${to_latex(curves.x)}$"), _label(curves.y_label))
-    return Figure(_with_math(curves.title.rstrip(".") + "."), plot)
+    return Figure(with_math(curves.title.rstrip(".") + "."), plot)
 
 
 def _height(function: Callable[[float], float], x: float) -> float:
@@ -235,43 +214,8 @@ def _label(text: str) -> str:
 
 
 def _cells(*texts: str) -> list[Text]:
-    return list(map(_prose, texts))
-
-
-def _clipped(text: str) -> str:
-    return text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + " …"
-
-
-def _prose(text: str, names: Mapping[str, str] = _NAMES) -> Text:
-    """Set text, in which the `names` become the formulas that they stand for."""
-    parts = re.split(rf"(?<![\w\\/.-])({'|'.join(map(re.escape, names))})(?![\w(]|\.\w)", _clipped(text))
-    return [Span("math", names[x]) if i % 2 else Span("plain", x) for i, x in enumerate(parts) if x]
-
-
-def _with_math(text: str) -> Text:
-    """Set an exhibit's text, in which mathematics stands between dollar signs."""
-    parts = re.split(r"\$([^$]+)\$", text)
-    return [span for index, part in enumerate(parts) for span in (_math(part) if index % 2 else _prose(part))]
-
-
-def _math(latex: str) -> Text:
-    return [Span("math", latex) if len(latex) <= LONGEST_FORMULA else Span("note", "(too long to set)")]
+    return list(map(prose, texts))
 
 
 def _number(text: str | None) -> Text:
-    return _math(decimal_latex(text)) if text and _DECIMAL.fullmatch(text) else _prose(text or "")
-
-
-def _formula(text: str) -> Chain | sp.Expr:
-    try:
-        return parse_scalar_claim(text)
-    except InputError:
-        return parse(text).expr
-
-
-def _typeset(text: str, read: Callable[[str], object] = _formula) -> Text:
-    """Set typed text as mathematics; or as it is, if it uses names that only its own module knows."""
-    try:
-        return _math(to_latex(read(text)))
-    except InputError:
-        return [Span("code", _clipped(text))]
+    return set_latex(decimal_latex(text)) if text and _DECIMAL.fullmatch(text) else prose(text or "")

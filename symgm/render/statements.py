@@ -1,0 +1,101 @@
+"""Claims, reasons and formulas as runs of words and mathematics, which any format can then write."""
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+
+import sympy as sp
+
+from symgm.claims.verdict import UPHELD, Verdict
+from symgm.errors import InputError
+from symgm.formula.read import Chain, parse, parse_conditions, parse_scalar_claim
+from symgm.formula.write.latex import to_latex
+from symgm.render.report.blocks import Span, Text
+from symgm.render.table_formats import Math, escape
+
+LONGEST_FORMULA = 2500  # characters of LaTeX; a table's row cannot run over a page
+LONGEST_TEXT = 1500  # characters of prose, likewise
+NAMES = {"ρ*": r"\rho^*", "r_L": "r_L", "r_Γ": r"r_\Gamma", "t0": "t_0"}  # as the bundled prose spells them
+NEWLINE = Span("newline")
+
+
+def statement(verdict: Verdict) -> Text:
+    """Return the claim that the verdict is about, with its conditions."""
+    if verdict.says or not verdict.read:
+        return [*prose(verdict.says or ""), *_printed(verdict)]
+    text = verdict.where or ""
+    is_worded = bool(verdict.line) and text.startswith("$")
+    conditions = with_math(text) if is_worded else set_typed(text, parse_conditions) if text else []
+    read = partial(_formula, where="" if is_worded else text)
+    where = [Span("plain", ", where "), *conditions] if text else []
+    return [*(set_latex(verdict.typeset) if verdict.typeset else set_typed(verdict.read, read)), *where]
+
+
+def explanation(verdict: Verdict) -> Text:
+    """Return the reason for a verdict, unless it adds nothing."""
+    explained = verdict.reason and not (verdict.says and verdict.verdict == "proved")
+    again = f"; mpmath gives {verdict.mpmath}" if verdict.mpmath and verdict.match else ""
+    reason = [Span("note", _clipped(verdict.reason or "") + again)] if explained else []
+    if explained and verdict.line and verdict.verdict in (*UPHELD, "suspect"):
+        reason = [
+            x._replace(style="note") if x.style == "plain" else x for x in with_math(verdict.reason or "")
+        ]
+    return reason
+
+
+def _printed(verdict: Verdict) -> Text:
+    """Return the printed formula, if it is the very one that was checked, and not, say, a matrix."""
+    if verdict.typeset and not (verdict.erratum or verdict.condition):
+        return [NEWLINE, *set_latex(verdict.typeset)]
+    if verdict.printed and verdict.read and not (verdict.match or verdict.condition or verdict.typeset):
+        with suppress(InputError):
+            printed = parse(verdict.printed).expr
+            if printed.free_symbols and printed == parse_scalar_claim(verdict.read).sides[-1]:
+                return [NEWLINE, *set_latex(to_latex(printed))]
+    return []
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + " …"
+
+
+def prose(text: str, names: Mapping[str, str] = NAMES) -> Text:
+    """Set text, in which the `names` become the formulas that they stand for."""
+    parts = re.split(rf"(?<![\w\\/.-])({'|'.join(map(re.escape, names))})(?![\w(]|\.\w)", _clipped(text))
+    return [Span("math", names[x]) if i % 2 else Span("plain", x) for i, x in enumerate(parts) if x]
+
+
+def with_math(text: str) -> Text:
+    """Set an exhibit's text, in which mathematics stands between dollar signs."""
+    parts = re.split(r"\$([^$]+)\$", text)
+    return [
+        span for index, part in enumerate(parts) for span in (set_latex(part) if index % 2 else prose(part))
+    ]
+
+
+def set_latex(latex: str) -> Text:
+    """Set a formula, unless it could not fit on a page."""
+    return [Span("math", latex) if len(latex) <= LONGEST_FORMULA else Span("note", "(too long to set)")]
+
+
+def _formula(text: str, where: str = "") -> Chain | sp.Expr:
+    with suppress(InputError):
+        return parse_scalar_claim(text)
+    with suppress(InputError):
+        return parse_scalar_claim(text, where)  # Var is read only where there is a law
+    return parse(text).expr
+
+
+def set_typed(text: str, read: Callable[[str], object] = _formula) -> Text:
+    """Set typed text as mathematics; or as it is, if it uses names that only its own module knows."""
+    try:
+        return set_latex(to_latex(read(text)))
+    except InputError:
+        return [Span("code", _clipped(text))]
+
+
+def written(text: Text, format: str) -> str:
+    """Return the run as LaTeX or Markdown, with all but its mathematics escaped."""
+    pieces = (Math("", x.text) if x.style == "math" else " " if x == NEWLINE else x.text for x in text)
+    return "".join(escape(piece, format) for piece in pieces)

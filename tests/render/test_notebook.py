@@ -1,0 +1,80 @@
+"""Results in a notebook, and as data frames."""
+
+from decimal import Decimal
+from pathlib import Path
+
+import nbclient
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+
+import symgm
+from symgm import InputError
+
+EXAMPLE = Path(__file__).parents[2] / "docs" / "example.ipynb"
+
+
+def test_the_example_runs_in_a_kernel_and_every_result_is_typeset(tmp_path):
+    notebook = nbformat.read(EXAMPLE, 4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    nbclient.execute(notebook, cwd=str(tmp_path))
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert [x.text for x in outputs if x.get("name") == "stderr"] == []
+    shown = [x.data for x in outputs if "data" in x]
+    assert len(shown) == 8 and all(data.keys() - {"text/plain"} for data in shown)
+    assert any(r"| $M$ | $r_{L}$ | $r_{O}$ | $\rho^{*}$ |" in data.get("text/markdown", "") for data in shown)
+    assert any("image/png" in data for data in shown) and (tmp_path / "rho.pdf").exists()
+
+
+@pytest.mark.parametrize(
+    ("make", "part"),
+    [
+        (
+            lambda: symgm.check("Var[X] = 2", "X ~ N(0, 1)"),
+            r"**refuted**: $\operatorname{Var}[X] = 2$, where",
+        ),
+        (lambda: symgm.check("exp(x) >= 1 + x"), "\n1. $"),
+        (lambda: symgm.verify(only="info-V2"), "Checked 1 of 1"),
+        (lambda: symgm.parse("x/2", "x>0"), r"$\frac{x}{2}$, where $x > 0$"),
+        (lambda: symgm.parse_claim("trace(A) = 0", "A matrix"), r"\operatorname{tr}"),
+        (lambda: symgm.derive("Integral(x, (x, 0, a))").steps[0], r"\int_{0}^{a}"),
+        (lambda: symgm.lambdify("Var[a*X]", where="X ~ N(0, 1)"), r"\mapsto \operatorname{Var}[a X]"),
+        (lambda: symgm.Poisson(2).support, r"high = $\infty$"),
+        (lambda: symgm.table("Abs(x)", {"x": "1:99:1"}), r"| $x$ | $\vert{}x\vert{}$ |"),
+        (lambda: symgm.table("x + 1", {"x": "1:99:1"}), "99 rows"),
+        (lambda: symgm.bayes_rule("Point(1)"), r"h(s) = \frac{1}{2}"),
+        (lambda: symgm.shrinkage_rule("1 - C/s"), r"h(s) = 1 - \frac{C}{s}"),
+        (lambda: symgm.shrinkage_rule("1 - C/s").constants("C"), "best = $p - 2$"),
+        (lambda: symgm.exponential_family("Poisson"), r"V(\theta) = e^{\theta}"),
+        (lambda: symgm.posterior("exp(a*theta)"), r"g(x) \propto"),
+        (lambda: symgm.shrink(counts=pd.Series([1, 5, 9, 30], ["<b>|", *"BCD"])), r"| &lt;b>\| | 1.0"),
+    ],
+)
+def test_results_display_as_mathematics(make, part):
+    assert part in make()._repr_markdown_()
+
+
+def test_a_frame_loses_no_digit():
+    frame = symgm.table(["a=exp(-x)", "b=log(x)"], {"x": [-1, 1000, "1/4"]}, digits=5).to_pandas()
+    assert list(frame.x) == [-1, 1000, 0.25] and list(frame.certified) == [False, True, True]
+    assert frame.a[1] == Decimal("5.0760e-435") and np.isnan(frame.b[0]) and frame.b[1] == 6.9078
+
+
+def test_points_come_from_a_frame_in_its_order():
+    frame = pd.DataFrame({"note": ["Total", "#"], "λ": np.array([0.1, np.inf], np.float32)}, index=[7, 3])
+    assert symgm.table("exp(-lambda)", points=frame, digits=3).rows == [("0.1", "0.905"), ("oo", "0")]
+    with pytest.raises(InputError, match="row 2: column x"):
+        symgm.table("x + 1", points=pd.DataFrame({"x": [1, None]}))
+
+
+def test_shrunken_rows_keep_the_frames_index(tmp_path):
+    frame = pd.DataFrame({"x": [0, 3, 9, 20], "t": [1, 2.5, 5, 8]}, index=[9, 2, 4, 1])
+    frame.to_csv(path := tmp_path / "data.csv")
+    found = symgm.shrink(frame, counts="x", exposure="t")
+    assert (
+        found
+        == symgm.shrink(path, counts="x", exposure="t")
+        == symgm.shrink(counts=frame.x, exposure=frame.t)
+    )
+    assert found.to_pandas().raw.to_dict() == (frame.x / frame.t).to_dict()
