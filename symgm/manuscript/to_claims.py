@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import groupby
 from pathlib import Path
@@ -81,7 +82,8 @@ def _claims(passages: Sequence[Passage]) -> Iterator[ManuscriptClaim]:
     for _, group in groupby(passages, lambda passage: passage.sentence):
         sentence = list(group)
         try:
-            with time_limit(SENTENCE_SECONDS):
+            is_prose = all(x.kind == "words" for x in sentence)  # which is read faster than a timer starts
+            with nullcontext() if is_prose else time_limit(SENTENCE_SECONDS):
                 claims = [x for place in range(len(sentence)) for x in reader.read(sentence, place)]
         except OutOfTime as error:  # what follows could rest on a definition or a range that was not read
             reason = f"{error}, so the manuscript was read no further"

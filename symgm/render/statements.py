@@ -36,7 +36,7 @@ def explanation(verdict: Verdict) -> Text:
     """Return the reason for a verdict, unless it adds nothing."""
     explained = verdict.reason and not (verdict.says and verdict.verdict == "proved")
     again = f"; mpmath gives {verdict.mpmath}" if verdict.mpmath and verdict.match else ""
-    reason = [Span("note", _clipped(verdict.reason or "") + again)] if explained else []
+    reason = [Span("note", clipped(verdict.reason or "") + again)] if explained else []
     if explained and verdict.line and verdict.verdict in (*UPHELD, "suspect"):
         reason = [
             x._replace(style="note") if x.style == "plain" else x for x in with_math(verdict.reason or "")
@@ -56,13 +56,14 @@ def _printed(verdict: Verdict) -> Text:
     return []
 
 
-def _clipped(text: str) -> str:
+def clipped(text: str) -> str:
+    """Return the text, cut short if it could not fit on a page."""
     return text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + " …"
 
 
 def prose(text: str, names: Mapping[str, str] = NAMES) -> Text:
     """Set text, in which the `names` become the formulas that they stand for."""
-    parts = re.split(rf"(?<![\w\\/.-])({'|'.join(map(re.escape, names))})(?![\w(]|\.\w)", _clipped(text))
+    parts = re.split(rf"(?<![\w\\/.-])({'|'.join(map(re.escape, names))})(?![\w(]|\.\w)", clipped(text))
     return [Span("math", names[x]) if i % 2 else Span("plain", x) for i, x in enumerate(parts) if x]
 
 
@@ -92,7 +93,7 @@ def set_typed(text: str, read: Callable[[str], object] = _formula) -> Text:
     try:
         return set_latex(to_latex(read(text)))
     except InputError:
-        return [Span("code", _clipped(text))]
+        return [Span("code", clipped(text))]
 
 
 def written(text: Text, format: str) -> str:

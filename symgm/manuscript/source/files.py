@@ -7,6 +7,7 @@ from symgm.errors import InputError
 from symgm.files import read_text
 
 MARKDOWN = (".md", ".markdown", ".qmd", ".rmd", ".ipynb")
+MAX_TEXT = 10**7  # characters of one file's text, which is some 3,000 pages
 MAX_PATH = 200  # characters of an input file's name, beyond which the system might refuse to look for it
 
 
@@ -33,4 +34,12 @@ class SourceFiles:
 def source_text(path: Path) -> str:
     """Return a file's text, in which a stray byte becomes a sign that no formula may hold."""
     text = read_text(path, errors="replace")
+    if path.suffix.lower() != ".ipynb":  # most of which may be pictures
+        check_length(len(text), path)
     return read_text(path) if "\0" in text else text  # which is no UTF-8 at all, and is refused
+
+
+def check_length(characters: int, path: Path) -> None:
+    """Refuse a text that is too long to be read in minutes."""
+    if characters > MAX_TEXT:
+        raise InputError(f"{path}: its text has {characters:,} characters, and at most {MAX_TEXT:,} are read")

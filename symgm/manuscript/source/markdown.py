@@ -21,6 +21,7 @@ from markdown_it.token import Token
 from mdit_py_plugins.front_matter import front_matter_plugin
 
 from symgm.errors import InputError
+from symgm.manuscript.source.files import check_length
 from symgm.manuscript.source.passages import HEADINGS
 from symgm.manuscript.source.tex_tokens import DIRECTIVE, DISPLAY, UNREAD, TexToken, scan
 
@@ -50,9 +51,9 @@ _LEAD = re.compile(r"(?i)(?:exercise|problem|question|example)\b|(?P<proof>proof
 
 def markdown_tokens(text: str, path: Path) -> list[TexToken]:
     """Return the tokens of a document, whose file's name says whether it is a notebook."""
-    cells = (
-        _cells(text, path) if path.suffix.lower() == ".ipynb" else [(text, range(1, text.count("\n") + 2))]
-    )
+    is_notebook = path.suffix.lower() == ".ipynb"
+    cells = list(_cells(text, path)) if is_notebook else [(text, range(1, text.count("\n") + 2))]
+    check_length(sum(len(source) for source, _ in cells), path)
     return [
         token._replace(file=str(path), line=lines[min(token.line, len(lines) - 1)])
         for source, lines in cells

@@ -22,7 +22,7 @@ from symgm.render.statements import (
     LONGEST_FORMULA,
     NAMES,
     NEWLINE,
-    _clipped,
+    clipped,
     explanation,
     prose,
     set_latex,
@@ -88,7 +88,7 @@ def _flagged(verdicts: Sequence[Verdict]) -> Iterator[Element]:
         yield Heading(3, [Span("plain", place), _OUTCOMES[verdict.verdict]])
         yield Display(prose("It was read as"), statement(verdict))
         if verdict.source:
-            yield Paragraph([Span("note", "The source has "), Span("code", _clipped(verdict.source))])
+            yield Paragraph([Span("note", "The source has "), Span("code", clipped(verdict.source))])
         witness, _, repair = (verdict.reason or "").partition("; it holds if ")
         said = with_math if verdict.verdict == "suspect" else prose
         yield Paragraph([Span("plain", "Witness: "), *said(f"{witness}.")])
@@ -102,7 +102,7 @@ def _flagged(verdicts: Sequence[Verdict]) -> Iterator[Element]:
             )
     if places := unread_places(verdicts):
         yield Heading(2, prose("Not read"))
-        yield from (Paragraph([Span("plain", _clipped(line))]) for line in places)
+        yield from (Paragraph([Span("plain", clipped(line))]) for line in places)
 
 
 def _findings(verdicts: Sequence[Verdict]) -> Iterator[Element]:
