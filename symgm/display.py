@@ -18,3 +18,9 @@ def displayed(kind: Kind) -> Kind:
     """Make Jupyter and Quarto show the class's objects as Markdown with mathematics."""
     kind._repr_markdown_ = lambda result: rendered(result, "as_markdown")  # type: ignore[attr-defined]
     return kind
+
+
+def own_latex(node: object, printer: object, exp: str | None = None) -> str:
+    """Write a node of symgm's for SymPy's LaTeX printer, which gives a function its power as `exp`."""
+    latex = import_module("symgm.formula.write.latex").to_latex(node)
+    return latex if exp is None else rf"\left({latex}\right)^{{{exp}}}"

@@ -7,6 +7,7 @@ import mpmath
 import sympy as sp
 
 from symgm.derivation import derive_formula
+from symgm.display import own_latex
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put, simplified
 from symgm.formula.nodes import Cdf, Expectation, LawCall, Pdf, Quantile
@@ -43,7 +44,7 @@ class Distribution(WrappedLaw):
     def _sympystr(self, printer: Any) -> str:
         return printer._print(self.args[0])
 
-    _latex = _sympystr
+    _latex = own_latex
 
     def __add__(self, other: Any) -> "Distribution":
         return Distribution(self.args[0] + from_random_variable(other))

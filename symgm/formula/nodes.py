@@ -13,6 +13,7 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.functions.elementary.piecewise import ExprCondPair
 
+from symgm.display import own_latex
 from symgm.functions import RECORDS
 from symgm.functions.elementary import acot
 from symgm.functions.incomplete_beta import betainc_regularized
@@ -27,7 +28,7 @@ class Deferred(sp.Function):
     """A call that stands for another formula, which is put in once the conditions are known."""
 
     name: str  # as it is typed
-    is_number = False
+    is_number, _latex = False, own_latex
 
     def _eval_derivative(self, x: sp.Symbol) -> None:
         """Left undone, since a law may depend on x."""
@@ -207,25 +208,26 @@ class Product(Binder, sp.Product):
 class Sup(Binder):
     """Sup(f, (x, a, b)): the supremum of f over a ≤ x ≤ b."""
 
+    _latex = own_latex
     is_number = False  # SymPy's Max and Min refuse a number that they cannot evaluate
 
 
 class Argmax(Binder):
     """Argmax(f, (x, a, b)): where that supremum is reached."""
 
-    is_number = False
+    is_number, _latex = False, own_latex
 
 
 class Root(Binder):
     """Root(f, (x, a, b)): the one zero of f in a ≤ x ≤ b."""
 
-    is_number = False
+    is_number, _latex = False, own_latex
 
 
 class ShrinkageRisk(Binder):
     """ShrinkageRisk(h, (s, p, λ)): the risk at ‖θ‖² = λ of the rule h·x in p dimensions, where s = ‖x‖²."""
 
-    is_number = False
+    is_number, _latex = False, own_latex
 
 
 class DerivativeAt(Binder):

@@ -8,6 +8,7 @@ import sympy as sp
 from flint import acb, arb
 from sympy.core.function import ArgumentIndexError
 
+from symgm.display import own_latex
 from symgm.functions.balls.holonomic import HolonomicForm
 from symgm.functions.engines import SIGNS, Enclosing, Number, Signs, inconclusive
 from symgm.functions.exclusions import Criterion, Domain, Exclusion, Stated, domain_for, shape_of
@@ -156,6 +157,8 @@ def define(node: Any, source: str, ball: Callable[..., arb], **facts: Any) -> Fu
 
 class OwnNode(sp.Function):
     """The base of the classes that SymPy lacks. It differentiates them by their records."""
+
+    _latex = own_latex
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         derivative = RECORDS[type(self)].derivative

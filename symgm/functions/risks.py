@@ -14,6 +14,7 @@ from flint import arb, arb_series
 from sympy.core.function import ArgumentIndexError
 
 from symgm.budget import spend
+from symgm.display import own_latex
 from symgm.functions.balls import risks as balls
 from symgm.functions.balls.risks import stein_plus_risk, stein_risk
 from symgm.functions.balls.taylor import listed, series_length
@@ -69,6 +70,8 @@ class chi2_density(OwnNode):
 class chi2_tail_moment(sp.Function):
     """chi2_tail_moment(j, p, C, λ) = E[S^j; S > C]."""
 
+    _latex = own_latex
+
     nargs = 4
 
     def fdiff(self, argindex: int = 4) -> sp.Expr:
@@ -82,6 +85,8 @@ class chi2_tail_moment(sp.Function):
 
 class Risk(sp.Function):
     """A risk as a function of the dimension, C and the noncentrality. Its `identity` is in moments of S."""
+
+    _latex = own_latex
 
     nargs = 3
 

@@ -78,3 +78,9 @@ def test_shrunken_rows_keep_the_frames_index(tmp_path):
         == symgm.shrink(counts=frame.x, exposure=frame.t)
     )
     assert found.to_pandas().raw.to_dict() == (frame.x / frame.t).to_dict()
+
+
+@pytest.mark.parametrize("text", ["Var[X]", "sup(x, (x, 0, a))", "james_stein_risk(3, 1, l)", "P[X > 1]"])
+def test_sympy_displays_symgms_own_nodes_as_symgm_writes_them(text):
+    formula = symgm.parse(text, "X ~ N(0, 1)").expr
+    assert symgm.to_latex(formula) in (formula**2)._repr_latex_()
