@@ -57,7 +57,8 @@ class Expectation(Deferred):
 class Abbreviation(Expectation):
     """A formula in means that is kept as it was written, until `abbreviations.py` spells it out.
 
-    Its arguments are its `operands`, and then the indicator of each event that is given.
+    Its arguments are its `operands`, and then the indicator of each event that is given. It is not the mean
+    of its first argument, so code that looks inside an Expectation must spell it out first.
     """
 
     nargs: Any = None

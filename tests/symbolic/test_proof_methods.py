@@ -93,6 +93,7 @@ def test_each_step_reads_back_and_holds(claim, where):
     [
         ("E[exp(X)] >= exp(E[X])", "", True),
         ("P[Abs(X-E[X]) >= c] <= Var[X]/c^2", "c>0", True),
+        ("Var[X] <= E[Abs(X)]", "X random", False),
         ("E[exp(X)] > exp(E[X])", "", False),
         ("P[X >= c] <= E[X]/c", "c>0, X>=-1e-9", False),
         ("E[X*Y] >= E[X]*E[Y]", "X>0, Y>0", False),

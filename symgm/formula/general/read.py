@@ -12,7 +12,7 @@ from symgm.formula.general.hypotheses import GeneralClaim, Hypotheses
 from symgm.formula.general.latex import write  # noqa: F401 - which teaches `to_latex` general claims
 from symgm.formula.general.meaning.interpret import interpret
 from symgm.formula.general.nodes import General, MatrixPower, MatrixProduct, is_capital, parts
-from symgm.formula.general.scalar import as_scalar, is_scalar
+from symgm.formula.general.scalar import as_written_scalar, is_scalar
 from symgm.formula.general.where import HypothesesReader
 from symgm.formula.nodes import Expectation, has_undefined_function
 from symgm.formula.read import READING_SECONDS, Chain, chain_of, is_latex, parse, parse_scalar_claim
@@ -68,7 +68,7 @@ def _read(sources: Sequence[object], where: object, read_scalar: Callable[[], Ch
     is_ordinary = all(isinstance(x, MatrixProduct | MatrixPower) for x in parts(written.formulas, General))
     if is_ordinary and not reader.has_declarations:
         raise scalar
-    reading = Reading(tuple(map(as_scalar, written.sides)), written.operators, written.printed)
+    reading = Reading(tuple(map(as_written_scalar, written.sides)), written.operators, written.printed)
     return chain_of(reading, reader.scalars, in_latex)
 
 

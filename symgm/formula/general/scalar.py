@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from symgm.formula.abbreviations import moment
+from symgm.formula.abbreviations import moment, spelt_out
 from symgm.formula.build import indicator
 from symgm.formula.general import nodes
 from symgm.formula.general.hypotheses import GeneralClaim
@@ -25,7 +25,12 @@ def is_scalar(claim: GeneralClaim) -> bool:
 
 
 def as_scalar(formula: sp.Expr) -> sp.Expr:
-    """Return such a claim's side in scalar nodes."""
+    """Return such a claim's side in scalar nodes, where E[f] is the only average."""
+    return spelt_out(as_written_scalar(formula))
+
+
+def as_written_scalar(formula: sp.Expr) -> sp.Expr:
+    """Return the same with Var, Cov and conditional means left as they are, for a reader."""
     return rebuilt(formula, _scalar_node)
 
 
