@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from pickle import loads
 from typing import Any
 
 import mpmath
@@ -23,6 +24,7 @@ from symgm.numeric.enclose import Enclosure, to_ball
 from symgm.numeric.evaluate import Value
 from symgm.numeric.rounding import Decimals, Doubles, Mpfs, Target, to_mpf
 from symgm.numeric.route import Route
+from symgm.parallel.pickling import dumps
 from symgm.precision import bits_for, precisions, working_precision
 from symgm.tables.grid import text_to_ball
 from symgm.tables.pointwise import pointwise_value
@@ -79,7 +81,7 @@ class Evaluator:
         self._visited = VisitedCells()
 
     def __reduce__(self) -> tuple:
-        return Evaluator, (self.quantity, self.digits, self.written)
+        return _unpickled, (self.quantity, self.digits, dumps(self.written))  # or SymPy would rewrite it
 
     def __repr__(self) -> str:
         return f"<function of ({', '.join(map(str, self.variables))}): {to_text(self.written)}>"
@@ -159,6 +161,10 @@ class Evaluator:
                     answer, _ = self._pointwise([column[i] for column in columns], self._target)
                 results[start + i] = answer
         return results.reshape(arrays[0].shape)
+
+
+def _unpickled(quantity: Quantity, digits: int | None, written: bytes) -> Evaluator:
+    return Evaluator(quantity, digits, loads(written))
 
 
 def _exact(number: Any) -> sp.Expr:
