@@ -34,6 +34,12 @@ from symgm.precision import working_precision
         ("Integral(Sum(x^k/factorial(k)/(1+k), (k, 0, oo))*x, (x, 0, 1))", "", "e - 2"),
         ("Sum(Sum(1/(factorial(j)*factorial(k)*(1+j+k)), (k, 0, oo)), (j, 0, oo))", "", "(e^2-1)/2"),
         ("Integral(exp(-x)*Integral(exp(9*x/10), (x, 0, x)), (x, 0, oo))", "", "10"),
+        ("Integral(Integral(Abs(x-y)*exp(y), (y, 0, 1)), (x, 0, 1))", "", "3*e/2 - 7/2"),
+        (
+            "Integral(Integral(Max(2*x, y)*(1+x), (y, 0, 1)), (x, 0, 1/2))",
+            "",
+            "41/96",
+        ),
         ("E[1/(1+X+Y)]", "X ~ Poisson(1), Y ~ Poisson(2)", "(1-exp(-3))/3"),
         ("E[cos(X+Y)]", "X ~ N(0, 1), Y ~ N(1, 1)", "cos(1)/e"),
         ("E[X/(X+Y)]", "X ~ Gamma(3/2, 1), Y ~ Gamma(5/2, 1)", "3/8"),

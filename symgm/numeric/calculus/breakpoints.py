@@ -95,6 +95,15 @@ def _switches(node: sp.Basic, x: sp.Symbol) -> tuple[tuple[sp.Basic, sp.Expr], .
     return inner
 
 
+def linear_kinks(expr: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Expr, sp.Expr]] | None:
+    """Return the place of each kink or jump, and its argument's slope; None unless all are linear in x."""
+    kinks = (
+        argument for node, argument in _switches(expr, x) if node.is_Relational or isinstance(node, KINKS)
+    )
+    lines = [_polynomial(simplified(argument), x) or [] for argument in kinks]
+    return [(-c / b, b) for c, b in lines] if all(len(line) == 2 for line in lines) else None
+
+
 def written_zeros(expr: sp.Expr, x: sp.Symbol, point: Balls, piece: Piece) -> list[sp.Expr] | None:
     """Return at least all the points of the piece where `expr` may vanish or change sign; None if unknown."""
     if x not in expr.free_symbols or isinstance(expr, sp.exp):

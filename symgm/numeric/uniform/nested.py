@@ -7,17 +7,22 @@ terms of an outer sum are taken one by one. The outer ends are bounded by a majo
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import combinations
 
 import sympy as sp
 from flint import acb, arb, ctx, fmpq
 
 from symgm.budget import MILLION, work_limit
 from symgm.errors import NO_VALUE
+from symgm.formula.literal import add, replaced, simplified
+from symgm.formula.nodes import Integral
 from symgm.functions.engines import SIGNED, Inconclusive, inconclusive
-from symgm.numeric.calculus.breakpoints import Piece, segments
+from symgm.numeric.calculus.breakpoints import Piece, gap_sign, inner_point, linear_kinks, pieces, segments
+from symgm.numeric.calculus.operands import operands
 from symgm.numeric.calculus.quadrature import NARROW, Panel, integral, plain_subranges
 from symgm.numeric.calculus.refine import Subrange, tolerance_for
 from symgm.numeric.calculus.summation import SHORT, Terms, runs_of_terms, whole_limits
+from symgm.numeric.calculus.suprema import shown_positive
 from symgm.numeric.calculus.tails import BOUND_LENGTH, Tail
 from symgm.numeric.calculus.univariate import Univariate
 from symgm.numeric.models.exact_constants import log2
@@ -81,10 +86,34 @@ class _Majorant(Univariate):
         self.function = function
 
 
+def _cut_at_kinks(node: sp.Integral, outer: Piece, x: sp.Symbol, point: Balls) -> sp.Expr:
+    """Return an inner integral as a sum of smooth ones, if its kinks keep their order on the outer range.
+
+    A panel could not tell that order next to an end at which a kink meets a limit, as x does in |x − y|.
+    """
+    inside = {**point, x: inner_point(outer, point)}
+    piece, y = operands(node, inside)
+    kinks = linear_kinks(piece.expr, y)
+    if not kinks or any(slope.has(x) for _, slope in kinks) or gap_sign(piece.high, piece.low, inside) != 1:
+        return node
+    parts = list(pieces(piece, y, inside, at_zero=False))
+    places = {*(place for place, _ in kinks), *(part.low for part in parts), piece.high} - {sp.oo, -sp.oo}
+    for a, b in combinations(places, 2):
+        if (gap := simplified(a - b)).has(x):
+            sign = gap_sign(a, b, inside)
+            if not (sign and shown_positive(outer._replace(expr=sign * gap), x, point)):
+                return node
+    return add(*(Integral(part.expr, (y, part.low, part.high)) for part in parts if part.expr != 0))
+
+
 def _subranges(piece: Piece, x: sp.Symbol, point: Balls) -> list[Subrange]:
-    halves, bound = segments(piece, x, point), sp.nan
+    inner = (node for node in Univariate(piece.expr, x, point).opaque if isinstance(node, sp.Integral))
+    smooth = piece._replace(
+        expr=replaced(piece.expr, {node: _cut_at_kinks(node, piece, x, point) for node in inner})
+    )
+    halves, bound = segments(smooth, x, point), sp.nan
     if not halves[0].curve.opaque:
-        return plain_subranges(piece, x, point)
+        return plain_subranges(smooth, x, point)
     with suppress(*NO_VALUE):
         bound = majorant(piece.expr, x, VariableRange(piece.low, piece.high, False), point)
     found = list[Subrange]()
