@@ -93,7 +93,7 @@ def _cut_at_kinks(node: sp.Integral, outer: Piece, x: sp.Symbol, point: Balls) -
     """
     inside = {**point, x: inner_point(outer, point)}
     piece, y = operands(node, inside)
-    kinks = linear_kinks(piece.expr, y)
+    kinks = None if piece.low.is_infinite and piece.high.is_infinite else linear_kinks(piece.expr, y)
     if not kinks or any(slope.has(x) for _, slope in kinks) or gap_sign(piece.high, piece.low, inside) != 1:
         return node
     parts = list(pieces(piece, y, inside, at_zero=False))
