@@ -13,7 +13,8 @@ import sympy as sp
 from symgm.budget import MILLION, work_limit
 from symgm.claims.relation import Argument, Relation
 from symgm.claims.verdict import ProofStep
-from symgm.formula.conditions import Conditions
+from symgm.formula.conditions import Conditions, tied_symbols
+from symgm.formula.domain import domain_of
 from symgm.formula.literal import power, replaced
 from symgm.formula.read import Chain
 from symgm.formula.write.latex import to_latex
@@ -23,6 +24,7 @@ from symgm.symbolic.calculus import with_closed_forms
 from symgm.symbolic.domains import follows
 from symgm.symbolic.integrals import checked_value
 from symgm.symbolic.prove.evident import shortest, why_equal, why_signed
+from symgm.symbolic.prove.facts import real_where
 from symgm.symbolic.prove.proof import BY_SIGNS, NO_POINT, SOLVED, Goal, Proof, Reason, because, listed
 from symgm.symbolic.prove.signs import Impossible
 from symgm.symbolic.prove.tactics import GIVING_UP
@@ -108,6 +110,20 @@ def _fewest(where: Conditions) -> Conditions:
     return where
 
 
+def _with_domain(goal: Goal, shown: sp.Expr) -> Conditions:
+    """Return the conditions and those parts of the domain that the formula as shown does not imply."""
+    own = Conditions(domain=tuple(real_where(_with_powers(shown))))
+    whole = goal.where & Conditions(domain=tuple(real_where(goal.expr)))
+    tied, where = set(tied_symbols(whole, shown.free_symbols)), goal.where
+    for need in whole.domain:
+        is_plain = need.is_Relational and not need.has(sp.oo, -sp.oo) and need.free_symbols & tied
+        if is_plain and need not in own.domain + domain_of(_with_powers(shown)):
+            others = Conditions(where.relations, where.integers) & own
+            if not _worded(partial(follows, need, others), False):
+                where &= Conditions((need,))
+    return where
+
+
 class _ProofWriter:
     """Numbers each proof when it is first mentioned, and writes them in that order."""
 
@@ -128,7 +144,9 @@ class _ProofWriter:
             if reason == BY_SIGNS and shown.expr.is_Number and self.pending:
                 return EVIDENT if shown.expr else EQUALITY
             reason = _worded(partial(why_signed, shown), reason) if reason == BY_SIGNS else reason
-            self.pending.append((Relation(shown.expr, goal.operator, sp.S.Zero, goal.where), reason))
+            self.pending.append(
+                (Relation(shown.expr, goal.operator, sp.S.Zero, _with_domain(goal, shown.expr)), reason)
+            )
             self.numbers[goal] = len(self.pending)
         return f"step {self.numbers[goal]}"
 

@@ -66,6 +66,28 @@ def test_what_is_false_is_not_proved(claim, where):
     assert not is_proved(claim, where, MILLION // 2)
 
 
+@pytest.mark.parametrize(
+    ("claim", "where"),
+    [
+        ("(z-1)^2 > 0", "gamma(z)*gamma(3-z) > 0"),
+        ("(z-1)^2*Piecewise((1, gamma(z)*gamma(3-z)>1/2), (2, True)) > 0", "0<z<3"),
+        ("x^2 > 0", "besseli(0,x) + besseli(2,x) > 0"),
+        ("x > 0", "besseli(1/2,x) < 1"),
+        ("besselj(0,x) + besselj(2,x) <= 0", "x>=0, x<=0"),
+        ("sign(x^2)*Piecewise((1, besseli(0,x) + besseli(2,x) > 0), (0, True)) = 1", "x>=0"),
+        ("(a+b)^2 > 0", "beta(a,b) < 1"),
+        ("x^2 > 0", "Piecewise((1, x^3+x=0 | 1/x<0), (2, True)) < 3"),
+    ],
+)
+def test_a_pole_that_the_formulas_lack_loses_no_point(claim, where):
+    assert not is_proved(claim, where, MILLION // 2)
+
+
+def test_a_step_states_the_domain_that_it_inherits():
+    for step in decide(parse_scalar_claim("x*log(x) - x*log(y) >= x - y", ""), explain=True).proof:
+        assert decide(parse_scalar_claim(step.claim, step.where)).verdict == "proved"
+
+
 @pytest.mark.parametrize("seed", range(24))
 def test_a_miss_by_a_hair_is_not_proved(seed):
     claim, where, _ = false_inequality(seed)
@@ -98,6 +120,7 @@ def test_each_step_reads_back_and_holds(claim, where):
         ("P[X >= c] <= E[X]/c", "c>0, X>=-1e-9", False),
         ("E[X*Y] >= E[X]*E[Y]", "X>0, Y>0", False),
         ("E[X^3] >= E[X]^3", "E[X]>0", False),
+        ("E[X*E[Y]] >= E[X]", "X>0, Y>0, m integer", False),
     ],
 )
 def test_means_are_compared_by_an_inequality_at_each_outcome(claim, where, is_true):

@@ -31,7 +31,7 @@ def argument_by_means(claim: GeneralClaim, reach: Reach) -> Argument | None:
     """Return a proof of an explicit inequality between numbers and means, or None if none is found."""
     if claim.operators[0][0] not in "<>" or not _is_about_means(claim):
         return None
-    random, means = claim.names("random"), _Means(claim.formulas)
+    random, means = claim.names("random"), _Means(sp.Tuple(claim.formulas, *claim.where.kinds))
     left, right = (means.named(as_scalar(side)) for side in claim.sides)
     stated = (
         relation(means.named(as_scalar(a)), op, means.named(as_scalar(b))) for a, op, b in claim.where.links

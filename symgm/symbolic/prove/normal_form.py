@@ -32,6 +32,10 @@ MAX_FACTORED_BITS = 64  # of an integer whose logarithm is split over its primes
 _ORDER = sp.Dummy("v", real=True)
 
 
+def _divisors(expr: sp.Expr) -> set[sp.Expr]:
+    return {x.base for x in expr.atoms(sp.Pow) if x.exp.is_Rational and x.exp < 0}
+
+
 class Algebra:
     """The kernels of one proof. A subclass knows the conditions, and so gives `sign`."""
 
@@ -45,6 +49,8 @@ class Algebra:
         self.roots: dict[Ratio, tuple[int, int]] = {}  # the order of a value's finest root, and its kernel
         self.orders: dict[tuple, list[sp.Expr]] = defaultdict(list)  # at which each function is a kernel
         self.forks: list[sp.Expr] = []  # formulas whose signs would have allowed more
+        # A rewriting may have a pole that the function lacks. Only an identity extends to it by continuity.
+        self.may_add_poles = self.has_added_poles = False
 
     def sign(self, ratio: Ratio) -> Signs:
         raise NotImplementedError
@@ -168,7 +174,10 @@ class Algebra:
             return self.ratio(node.args[0])
         if kind in NAMES and type(node := rewritten(kind, list(map(self._normal, node.args)))) is not kind:
             return self.ratio(node)
-        if (defined := definition(node, self.shown)) is not None and defined != node:
+        is_rewritten = (defined := definition(node, self.shown)) is not None and defined != node
+        if is_rewritten and (
+            len(node.args) == 1 or self._may_divide_by(_divisors(defined) - _divisors(node))
+        ):
             return self.ratio(defined)
         if kind in (sp.sin, sp.cos):
             return self._circular(node)
@@ -176,6 +185,16 @@ class Algebra:
             return self.ratio(related)
         rule = recurrence(node, _ORDER, self.shown)
         return self._shifted(node, rule) if rule else self._kernel(node)
+
+    def _may_divide_by(self, divisors: set[sp.Expr]) -> bool:
+        """Tell whether a function may be rewritten with these divisors, which must be finite and not 0."""
+        ordered = sorted((x for x in divisors if x.free_symbols), key=str)
+        needs = ((x.args[0], ">") if isinstance(x, sp.gamma) else (x, "!=") for x in ordered)
+        unshown = [gap for gap, operator in needs if not self.shown(gap, operator)]
+        if unshown and (not self.may_add_poles or any(self.shown(gap, "=") for gap in unshown)):
+            return False
+        self.has_added_poles |= bool(unshown)
+        return True
 
     def _normal(self, arg: sp.Basic) -> sp.Basic:
         if isinstance(arg, sp.Tuple):
@@ -296,7 +315,10 @@ class Algebra:
             return 2 ** (z - 1) * sp.gamma(z / 2) * sp.gamma((z + 1) / 2) / sp.sqrt(sp.pi)
         is_new = not any((z - y).is_Integer for y in met)
         if is_new and any((z + y).is_Integer for y in met) and not z.free_symbols & self.integers:
-            return sp.pi / (sp.sin(sp.pi * z) * sp.gamma(1 - z, evaluate=False))
+            other = sp.gamma(1 - z, evaluate=False)
+            has_same_poles = any((z + y).is_Integer and z + y <= 1 for y in met)
+            if has_same_poles or self._may_divide_by({other}):
+                return sp.pi / (sp.sin(sp.pi * z) * other)
         return None
 
     def _shifted(self, node: sp.Expr, rule: Recurrence) -> Ratio:
@@ -304,14 +326,16 @@ class Algebra:
         kind, before, after = type(node), node.args[: rule.position], node.args[rule.position + 1 :]
         order, met = node.args[rule.position], self.orders[(kind, *before, *after)]
         first = next((other for other in met if (order - other).is_Integer), None)
+        has_poles = (order, "not in -N", 0) in RECORDS[kind].domain_at(node.args).continuous_if(node.args)
         if first is None:
-            has_poles = (order, "not in -N", 0) in RECORDS[kind].domain_at(node.args).continuous_if(node.args)
             met.append(first := (order % 1 or sp.Integer(has_poles)) if order.is_Rational else order)
         shift, span = 0 if order == first else order - first, len(rule.weights) - 1
         if 0 <= shift < span or abs(shift) > WRITTEN_OUT:
             return self._kernel(node)
         own = 0 if shift < 0 else span
         *weights, rest = (x.xreplace({_ORDER: order - own}) for x in (*rule.weights, rule.rest))
+        if not (has_poles or self._may_divide_by({weights[own]})):
+            return self._kernel(node)
         others = (
             w * rewritten(kind, [*before, order - own + j, *after]) for j, w in enumerate(weights) if j != own
         )

@@ -41,7 +41,9 @@ class Subject:
 
     @cached_property
     def known(self) -> Known:
-        return Known(self.where, lambda kernel: self.trials.values(kernel))
+        known = Known(self.where, lambda kernel: self.trials.values(kernel))
+        known.may_add_poles = self.operator == "="
+        return known
 
     @cached_property
     def trials(self) -> Trials:

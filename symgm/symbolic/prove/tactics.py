@@ -285,4 +285,6 @@ def _is_zero(known: Known, expr: sp.Expr) -> bool:
         return True
     if known.orders:  # a second reading knows all the angles and the arguments of Γ that occur
         known.ratios.clear()
-    return known.ratio(expr) == ZERO or (SIGNS["="] in known.facts.values() and known.shown(expr, "="))
+    if known.ratio(expr) == ZERO:
+        return True
+    return SIGNS["="] in known.facts.values() and not known.has_added_poles and known.shown(expr, "=")

@@ -68,7 +68,11 @@ def by_kinks(subject: Subject) -> Iterator[Attempt]:
     """Split by the sign that an absolute value, a maximum, a branch or the base of a power depends on."""
     subject.known.ratio(subject.expr)
     # A test of a Piecewise may lack a value where another settles it, as in x < 0 | log(x) < 0.
-    forks = [x for x in subject.known.forks if not subject.expr.has(sp.And, sp.Or) or subject.is_defined(x)]
+    read = sp.Tuple(
+        subject.expr, *(x for x in subject.where.relations + subject.where.domain if x.is_Relational)
+    )
+    are_defined = not (read.has(sp.And, sp.Or) or subject.known.has_added_poles)
+    forks = [x for x in subject.known.forks if are_defined or subject.is_defined(x)]
     if forks:
         yield by_signs_of(subject, min(forks, key=sp.count_ops))
 
