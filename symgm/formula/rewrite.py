@@ -48,7 +48,16 @@ def _integer_power(n: sp.Integer, r: sp.Expr, own: Any = sp.Integer._eval_power)
     return None if is_long_root and not sp.integer_nthroot(n.p, r.q)[1] else own(n, r)
 
 
+def _product_power(product: sp.Mul, r: sp.Expr, own: Any = sp.Mul._eval_power) -> sp.Expr | None:
+    """Leave √(x²·y) as it is. SymPy would make it |x|·√y, which has no value where x = 0 and y < 0."""
+    is_root = r.is_Rational and r.q > 1 and r.p > 0
+    taken_out = (x for x in product.args if is_root and x.free_symbols and x.is_extended_nonnegative)
+    may_vanish = any(not x.is_extended_positive for x in taken_out)
+    return None if may_vanish and not product.is_extended_nonnegative else own(product, r)
+
+
 sp.Integer._eval_power = _integer_power
+sp.Mul._eval_power = _product_power
 
 
 def relation(left: sp.Expr, operator: str, right: sp.Expr) -> Boolean:

@@ -83,6 +83,11 @@ def test_a_pole_that_the_formulas_lack_loses_no_point(claim, where):
     assert not is_proved(claim, where, MILLION // 2)
 
 
+@pytest.mark.parametrize(("claim", "where"), [("y + sqrt(x^2*y) >= 0", ""), ("y + sqrt(x*y) >= 0", "x=z^2")])
+def test_the_root_of_a_product_is_real_where_one_factor_is_zero(claim, where):
+    assert not is_proved(claim, where, MILLION // 2)
+
+
 def test_a_step_states_the_domain_that_it_inherits():
     for step in decide(parse_scalar_claim("x*log(x) - x*log(y) >= x - y", ""), explain=True).proof:
         assert decide(parse_scalar_claim(step.claim, step.where)).verdict == "proved"

@@ -27,7 +27,7 @@ MOST_KINKS = 3  # in a condition that is solved
 
 
 def put_exactly(node: sp.Basic, values: Values) -> sp.Basic:
-    """Return `exactly_at`, but raise Undefined only if that is certain. SymPy takes √(−x²) for not real."""
+    """Return `exactly_at`, but raise Undefined only if that is certain."""
     try:
         found = exactly_at(node, values)
     except NotReal:
