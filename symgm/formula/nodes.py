@@ -13,6 +13,7 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.functions.elementary.piecewise import ExprCondPair
 
+from symgm.display import own_latex
 from symgm.functions import RECORDS
 from symgm.functions.elementary import acot
 from symgm.functions.incomplete_beta import betainc_regularized
@@ -27,7 +28,7 @@ class Deferred(sp.Function):
     """A call that stands for another formula, which is put in once the conditions are known."""
 
     name: str  # as it is typed
-    is_number = False
+    is_number, _latex = False, own_latex
 
     def _eval_derivative(self, x: sp.Symbol) -> None:
         """Left undone, since a law may depend on x."""
@@ -39,15 +40,50 @@ class Deferred(sp.Function):
 class Expectation(Deferred):
     """E[f], under the laws that the conditions state."""
 
-    name, nargs = "E", 1
+    name, nargs, operands = "E", 1, 1
 
     @property
     def event(self) -> sp.Basic | None:
         """The event of which this is the probability, if it is one."""
-        branches = list(self.args[0].args) if isinstance(self.args[0], sp.Piecewise) else []
-        return (
-            branches[0].cond if [x.expr for x in branches] == [1, 0] and branches[1].cond == sp.true else None
-        )
+        return _indicated(self.args[0]) if self.name == "E" else None
+
+    @property
+    def given(self) -> list[sp.Basic]:
+        """The events behind the bar, of which only an Abbreviation has any."""
+        pairs = ((x, _indicated(x)) for x in self.args[self.operands :])
+        return [sp.Ne(x, 0, evaluate=False) if event is None else event for x, event in pairs]
+
+
+class Abbreviation(Expectation):
+    """A formula in means that is kept as it was written, until `abbreviations.py` spells it out.
+
+    Its arguments are its `operands`, and then the indicator of each event that is given. It is not the mean
+    of its first argument, so code that looks inside an Expectation must spell it out first.
+    """
+
+    nargs: Any = None
+
+
+class MeanGiven(Abbreviation):
+    """E[f | A], or P[B | A] if f is the indicator of B."""
+
+
+class VarianceOf(Abbreviation):
+    """Var[f], or Var[f | A]."""
+
+    name = "Var"
+
+
+class CovarianceOf(Abbreviation):
+    """Cov[f, g], or Cov[f, g | A]."""
+
+    name, operands = "Cov", 2
+
+
+def _indicated(node: sp.Basic) -> sp.Basic | None:
+    """Return the event of which the formula is the indicator, if it is one."""
+    branches = list(node.args) if isinstance(node, sp.Piecewise) else []
+    return branches[0].cond if [x.expr for x in branches] == [1, 0] and branches[1].cond == sp.true else None
 
 
 class LawCall(Deferred):
@@ -173,25 +209,26 @@ class Product(Binder, sp.Product):
 class Sup(Binder):
     """Sup(f, (x, a, b)): the supremum of f over a ≤ x ≤ b."""
 
+    _latex = own_latex
     is_number = False  # SymPy's Max and Min refuse a number that they cannot evaluate
 
 
 class Argmax(Binder):
     """Argmax(f, (x, a, b)): where that supremum is reached."""
 
-    is_number = False
+    is_number, _latex = False, own_latex
 
 
 class Root(Binder):
     """Root(f, (x, a, b)): the one zero of f in a ≤ x ≤ b."""
 
-    is_number = False
+    is_number, _latex = False, own_latex
 
 
 class ShrinkageRisk(Binder):
     """ShrinkageRisk(h, (s, p, λ)): the risk at ‖θ‖² = λ of the rule h·x in p dimensions, where s = ‖x‖²."""
 
-    is_number = False
+    is_number, _latex = False, own_latex
 
 
 class DerivativeAt(Binder):

@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from pickle import loads
 from typing import Any
 
 import mpmath
 import sympy as sp
 from flint import arb, fmpq
 
+from symgm.display import displayed
 from symgm.errors import NO_VALUE, InputError, NotComputed, Unreachable
 from symgm.formula.read import parse, parse_conditions, parse_number
 from symgm.formula.rewrite import MAX_EXACT_DIGITS
@@ -22,6 +24,7 @@ from symgm.numeric.enclose import Enclosure, to_ball
 from symgm.numeric.evaluate import Value
 from symgm.numeric.rounding import Decimals, Doubles, Mpfs, Target, to_mpf
 from symgm.numeric.route import Route
+from symgm.parallel.pickling import dumps
 from symgm.precision import bits_for, precisions, working_precision
 from symgm.tables.grid import text_to_ball
 from symgm.tables.pointwise import pointwise_value
@@ -52,11 +55,15 @@ def lambdify(
     if len(set(names)) < len(names):
         raise InputError("a variable is named twice")
     stated = parse_conditions(where)
-    [(resolved, definition)] = Setting(**setting).resolve([parse(formula, stated, names)], stated, set(names))
+    read = parse(formula, stated, names)
+    [(resolved, definition)] = Setting(**setting).resolve([read], stated, set(names))
     names = sorted(resolved.written.free_symbols, key=str) if variables is None else names
-    return Evaluator(Quantity(resolved.written, resolved.where, tuple(names), definition), digits)
+    return Evaluator(
+        Quantity(resolved.written, resolved.where, tuple(names), definition), digits, read.written
+    )
 
 
+@displayed
 class Evaluator:
     """A formula as a function of numbers, text such as "pi/3", or NumPy arrays, which are broadcast.
 
@@ -64,8 +71,8 @@ class Evaluator:
     Unreachable, with the reason.
     """
 
-    def __init__(self, quantity: Quantity, digits: int | None) -> None:
-        self.quantity, self.digits = quantity, digits
+    def __init__(self, quantity: Quantity, digits: int | None, written: sp.Expr) -> None:
+        self.quantity, self.digits, self.written = quantity, digits, written
         self.variables = quantity.symbols
         self._target: Target = Doubles() if digits is None else Mpfs(digits)
         bits = bits_for(self._target.digits) + GUARD_BITS
@@ -74,10 +81,10 @@ class Evaluator:
         self._visited = VisitedCells()
 
     def __reduce__(self) -> tuple:
-        return Evaluator, (self.quantity, self.digits)
+        return _unpickled, (self.quantity, self.digits, dumps(self.written))  # or SymPy would rewrite it
 
     def __repr__(self) -> str:
-        return f"<function of ({', '.join(map(str, self.variables))}): {to_text(self.quantity.expr)}>"
+        return f"<function of ({', '.join(map(str, self.variables))}): {to_text(self.written)}>"
 
     def __call__(self, *args: Any) -> Any:
         if len(args) != len(self.variables):
@@ -154,6 +161,10 @@ class Evaluator:
                     answer, _ = self._pointwise([column[i] for column in columns], self._target)
                 results[start + i] = answer
         return results.reshape(arrays[0].shape)
+
+
+def _unpickled(quantity: Quantity, digits: int | None, written: bytes) -> Evaluator:
+    return Evaluator(quantity, digits, loads(written))
 
 
 def _exact(number: Any) -> sp.Expr:

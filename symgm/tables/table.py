@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from math import prod
 from operator import and_
-from pathlib import Path
 from typing import Any
 
 import mpmath
 import sympy as sp
 from flint import arb
 
+from symgm.datafile.frames import frame_of
+from symgm.display import displayed, rendered
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import replaced
@@ -67,7 +68,7 @@ class Plan:
 def plan_table(
     sources: Any,
     at: Sequence[tuple[Any, Any]],
-    points: str | Path | None,
+    points: Any,
     target: Decimals,
     where: Any,
     setting: Setting,
@@ -148,12 +149,14 @@ def read_target(digits: int | None, decimals: int | None) -> Decimals:
     return Decimals(decimals, fixed=True)
 
 
+@displayed
 @dataclass(frozen=True)
 class Table:
     """Rows of text. A cell that is not proven is Estimated, and one without a value is Missing."""
 
     header: list[str]
     rows: list[tuple[str, ...]]
+    plan: Plan = field(repr=False, compare=False)
 
     @property
     def certified(self) -> list[bool]:
@@ -170,6 +173,29 @@ class Table:
         with working_precision(4 * longest + 64):
             return [None if isinstance(text, Missing) else to_mpf(_ball(text)) for text in texts]
 
+    def to_latex(self) -> str:
+        """Return the table as `symgm table --format latex` writes it, to go into a paper."""
+        return rendered(self, "table_latex")
+
+    def to_pandas(self) -> Any:
+        """Return a pandas frame with these columns and `certified`. A missing value is NaN.
+
+        A column holds floats, unless they would lose a digit. It then holds Decimals.
+        """
+        columns = {name: [row[i] for row in self.rows] for i, name in enumerate(self.header)}
+        numbers = {name: list(map(_decimal_text, texts)) for name, texts in columns.items()}
+        return frame_of(numbers).assign(certified=self.certified)
+
+
+def _decimal_text(cell: str) -> str:
+    """Return a cell as Decimal reads it. A coordinate such as pi/2 becomes the nearest float."""
+    if isinstance(cell, Missing):
+        return "nan"
+    if re.fullmatch(r"-?oo|[-+.e0-9]+", cell):
+        return cell.replace("oo", "inf")
+    with working_precision(128):
+        return repr(float(text_to_ball(cell)))
+
 
 def _ball(text: str) -> arb:
     return arb(text.replace("oo", "inf")) if re.fullmatch(r"-?oo|[-+.e0-9]+", text) else text_to_ball(text)
@@ -179,7 +205,7 @@ def table(
     formulas: Any,
     at: Mapping[Any, Any] | None = None,
     *,
-    points: str | Path | None = None,
+    points: Any = None,
     digits: int | None = None,
     decimals: int | None = None,
     where: Any = "",
@@ -189,6 +215,7 @@ def table(
     """Tabulate one formula, a list of them, or a dictionary of them by name.
 
     `at` gives each name's values, as numbers or as text such as "0.1:2:0.1"; the last name varies fastest.
+    `points` lists them row by row instead, as the name of a CSV file or as a data frame.
     `law`, `over`, `dim`, `psi` and `sigma` are as in `derive`, and let formulas use rho_star and the like.
     The work goes to all cores, or to `executor`.
 
@@ -197,4 +224,4 @@ def table(
     """
     target = read_target(digits, decimals)
     plan = plan_table(formulas, list((at or {}).items()), points, target, where, Setting(**setting))
-    return Table(plan.header, [row for block in plan.blocks(executor) for row in block.rows()])
+    return Table(plan.header, [row for block in plan.blocks(executor) for row in block.rows()], plan)

@@ -56,6 +56,7 @@ def test_what_is_proved(claim, where):
         ("binomial(n, k) > 0", "n integer, k integer, n>=1, 1<=k, k<=n+1"),  # where 1/Γ is 0
         ("Sum(1/k^2, (k, 1, n)) < 2 - 1/n", "n integer, n>=1"),  # the first case
         ("Sum(1/k, (k, 1, n)) <= 100", "n integer, n>=1"),
+        ("Piecewise((x, (x+9<0) | (log(x)<0)), (1, True)) > 0", ""),  # a test that has no value
         ("x*exp(y) + y^2 > 0", "0<=x<=1, 0<=y<=1"),  # a corner
         ("log(x) + 1e-9/(1e-9-x) < x", "x>0"),  # a pole beside the end
         ("exp(x*y) > 1", "x>0, y>=0"),  # a slope that is 0 all the way
@@ -63,6 +64,33 @@ def test_what_is_proved(claim, where):
 )
 def test_what_is_false_is_not_proved(claim, where):
     assert not is_proved(claim, where, MILLION // 2)
+
+
+@pytest.mark.parametrize(
+    ("claim", "where"),
+    [
+        ("(z-1)^2 > 0", "gamma(z)*gamma(3-z) > 0"),
+        ("(z-1)^2*Piecewise((1, gamma(z)*gamma(3-z)>1/2), (2, True)) > 0", "0<z<3"),
+        ("x^2 > 0", "besseli(0,x) + besseli(2,x) > 0"),
+        ("x > 0", "besseli(1/2,x) < 1"),
+        ("besselj(0,x) + besselj(2,x) <= 0", "x>=0, x<=0"),
+        ("sign(x^2)*Piecewise((1, besseli(0,x) + besseli(2,x) > 0), (0, True)) = 1", "x>=0"),
+        ("(a+b)^2 > 0", "beta(a,b) < 1"),
+        ("x^2 > 0", "Piecewise((1, x^3+x=0 | 1/x<0), (2, True)) < 3"),
+    ],
+)
+def test_a_pole_that_the_formulas_lack_loses_no_point(claim, where):
+    assert not is_proved(claim, where, MILLION // 2)
+
+
+@pytest.mark.parametrize(("claim", "where"), [("y + sqrt(x^2*y) >= 0", ""), ("y + sqrt(x*y) >= 0", "x=z^2")])
+def test_the_root_of_a_product_is_real_where_one_factor_is_zero(claim, where):
+    assert not is_proved(claim, where, MILLION // 2)
+
+
+def test_a_step_states_the_domain_that_it_inherits():
+    for step in decide(parse_scalar_claim("x*log(x) - x*log(y) >= x - y", ""), explain=True).proof:
+        assert decide(parse_scalar_claim(step.claim, step.where)).verdict == "proved"
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -92,10 +120,12 @@ def test_each_step_reads_back_and_holds(claim, where):
     [
         ("E[exp(X)] >= exp(E[X])", "", True),
         ("P[Abs(X-E[X]) >= c] <= Var[X]/c^2", "c>0", True),
+        ("Var[X] <= E[Abs(X)]", "X random", False),
         ("E[exp(X)] > exp(E[X])", "", False),
         ("P[X >= c] <= E[X]/c", "c>0, X>=-1e-9", False),
         ("E[X*Y] >= E[X]*E[Y]", "X>0, Y>0", False),
         ("E[X^3] >= E[X]^3", "E[X]>0", False),
+        ("E[X*E[Y]] >= E[X]", "X>0, Y>0, m integer", False),
     ],
 )
 def test_means_are_compared_by_an_inequality_at_each_outcome(claim, where, is_true):

@@ -6,12 +6,13 @@ from dataclasses import replace
 import sympy as sp
 
 from symgm.errors import InputError
+from symgm.formula.abbreviations import spelt_out
 from symgm.formula.cursor import Reading
 from symgm.formula.general.hypotheses import GeneralClaim, Hypotheses
 from symgm.formula.general.latex import write  # noqa: F401 - which teaches `to_latex` general claims
 from symgm.formula.general.meaning.interpret import interpret
 from symgm.formula.general.nodes import General, MatrixPower, MatrixProduct, is_capital, parts
-from symgm.formula.general.scalar import as_scalar, is_scalar
+from symgm.formula.general.scalar import as_written_scalar, is_scalar
 from symgm.formula.general.where import HypothesesReader
 from symgm.formula.nodes import Expectation, has_undefined_function
 from symgm.formula.read import READING_SECONDS, Chain, chain_of, is_latex, parse, parse_scalar_claim
@@ -67,7 +68,7 @@ def _read(sources: Sequence[object], where: object, read_scalar: Callable[[], Ch
     is_ordinary = all(isinstance(x, MatrixProduct | MatrixPower) for x in parts(written.formulas, General))
     if is_ordinary and not reader.has_declarations:
         raise scalar
-    reading = Reading(tuple(map(as_scalar, written.sides)), written.operators, written.printed)
+    reading = Reading(tuple(map(as_written_scalar, written.sides)), written.operators, written.printed)
     return chain_of(reading, reader.scalars, in_latex)
 
 
@@ -86,7 +87,7 @@ def _has_unknowns(chain: Chain) -> bool:
     """Tell whether a name may be more than a number: a function, random without a law, or an I beside Σ."""
     if has_undefined_function(sp.Tuple(*chain.sides, *chain.where.relations)):
         return True
-    divisors = (x.base for x in sp.Tuple(*chain.sides).atoms(sp.Pow) if x.exp == -1)
+    divisors = (x.base for x in spelt_out(sp.Tuple(*chain.sides)).atoms(sp.Pow) if x.exp == -1)
     if any(isinstance(x, Expectation) and x.has(sp.Eq) for x in divisors):  # given an event that may be null
         return True
     relations, in_laws = sp.Tuple(*chain.where.relations), sp.Tuple(*chain.where.laws).free_symbols

@@ -27,7 +27,7 @@ MOST_KINKS = 3  # in a condition that is solved
 
 
 def put_exactly(node: sp.Basic, values: Values) -> sp.Basic:
-    """Return `exactly_at`, but raise Undefined only if that is certain. SymPy takes √(−x²) for not real."""
+    """Return `exactly_at`, but raise Undefined only if that is certain."""
     try:
         found = exactly_at(node, values)
     except NotReal:
@@ -67,8 +67,14 @@ def by_signs_of(subject: Subject, fork: sp.Expr) -> Attempt:
 def by_kinks(subject: Subject) -> Iterator[Attempt]:
     """Split by the sign that an absolute value, a maximum, a branch or the base of a power depends on."""
     subject.known.ratio(subject.expr)
-    if subject.known.forks:
-        yield by_signs_of(subject, min(subject.known.forks, key=sp.count_ops))
+    # A test of a Piecewise may lack a value where another settles it, as in x < 0 | log(x) < 0.
+    read = sp.Tuple(
+        subject.expr, *(x for x in subject.where.relations + subject.where.domain if x.is_Relational)
+    )
+    are_defined = not (read.has(sp.And, sp.Or) or subject.known.has_added_poles)
+    forks = [x for x in subject.known.forks if are_defined or subject.is_defined(x)]
+    if forks:
+        yield by_signs_of(subject, min(forks, key=sp.count_ops))
 
 
 def by_sides_of_zero(subject: Subject) -> Iterator[Attempt]:
