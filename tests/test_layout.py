@@ -1,4 +1,4 @@
-"""The rules of docs/architecture.md: imports run one way, and what proves is kept apart from what guesses."""
+"""The rules of docs/methods.md: imports run one way, and what proves is kept apart from what guesses."""
 
 import ast
 import re

@@ -12,7 +12,7 @@ tabulated and checked at points. Each further field of `record.Function` opens o
     equation                                fast tables
 
 The fields are lambdas, so importing a record builds no formula. tests/functions checks every fact of every
-record numerically, and docs/functions.md has a worked example. `exclusions` says how a domain is stated,
+record numerically, and docs/methods.md has a worked example. `exclusions` says how a domain is stated,
 `engines` what a rule may ask of the engine that calls it, and `balls` holds the longer algorithms on balls.
 """
 

@@ -37,7 +37,7 @@ from symgm.functions.record import RECORDS, OwnNode, define
 
 TERM_WORK = 200  # of one incomplete gamma function in mpmath, for each 100 bits
 
-_risk = partial(define, source="docs/shrinkage.md", arities=[3], lenient=True)  # a ball may reach below λ = 0
+_risk = partial(define, source="docs/reference.md", arities=[3], lenient=True)  # a ball may reach below λ = 0
 
 
 def chi2_moment(j: sp.Expr, p: sp.Expr, lam: sp.Expr) -> sp.Expr:

@@ -1,6 +1,6 @@
 """The value of an integral, a sum, a product, a supremum, a root or a derivative, at the precision in force.
 
-docs/calculus.md says which of them are proven. For the others, the methods turn to `fallback.estimators`.
+docs/reference.md says which of them are proven. For the others, the methods turn to `fallback.estimators`.
 """
 
 from collections.abc import Callable
