@@ -180,6 +180,12 @@ RISKS = {
 
 
 def main(only: str, folder: Path) -> None:
+    # Memory comes first, since a child's peak starts from this process's size.
+    for case in (TUNED[1], TUNED[6]) if only in "memory" else ():
+        runs = (
+            timed(*command(case.formula, "0", "10", rows, 30, folder / "long.csv")) for rows in (10**5, 10**6)
+        )
+        print(f"{case.name}, 10⁵ and 10⁶ rows:", ", ".join(f"{run.megabytes:.0f} MB" for run in runs))
     tables(only, folder)
     for formula, rival in TWO_PARAMETERS.items() if only in "values" else ():
         print(f"| `{formula}` |", " | ".join(f"{x:.2f}" for x in values(formula, rival)), "|", flush=True)
@@ -188,11 +194,6 @@ def main(only: str, folder: Path) -> None:
             timed(*command(formula, "0", "40", 200, 15, folder / "risk.csv"), *options) for _ in range(3)
         )
         print(f"{name}: {runs[1].wall / import_seconds():.1f} imports")
-    for case in (TUNED[1], TUNED[6]) if only in "memory" else ():
-        runs = (
-            timed(*command(case.formula, "0", "10", rows, 30, folder / "long.csv")) for rows in (10**5, 10**6)
-        )
-        print(f"{case.name}, 10⁵ and 10⁶ rows:", ", ".join(f"{run.megabytes:.0f} MB" for run in runs))
 
 
 if __name__ == "__main__":

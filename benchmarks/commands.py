@@ -30,7 +30,7 @@ COMMANDS = {
     'minimax "Bounded(10)"': None,
     "shrink 18.csv --successes hits --trials trials": None,
     "shrink 100000.csv --successes hits --trials trials": None,
-    "verify": 40,
+    "verify": 30,
     "report -o report.pdf": None,
 }
 PYTHON = (

@@ -104,7 +104,7 @@ def write_sections(stream: TextIO, sections: Sequence[Section], format: str, lis
                 _write_listing(stream, listing, format)
     lines = [*mpmath_summary(verdicts), tally(verdicts)]
     if not list_all and any(x.verdict == "skipped" and x.line for x in verdicts):
-        lines.insert(-1, "--verbose lists every relation, and says why each skipped one is.")
+        lines.insert(-1, "--verbose lists every relation, with the reason for each one that is skipped.")
     stream.writelines(f"{escape(line, format)}\n" for line in lines)
 
 
