@@ -70,6 +70,7 @@ def test_one_without_a_value_gets_no_enclosure(formula):
     ("formula", "text"),
     [
         ("Integral(Integral(Max(y-x, 0), (y, 0, 1)), (x, 0, 3))", "0.166667"),
+        ("Integral(Integral(Max(y, 1/2, 10*x-8), (y, 0, 1)), (x, 0, 1))", "0.720833"),
         ("Integral(Integral(uppergamma(x, 1)*exp(-x*y), (y, 0, 1)), (x, 1, 2))", "0.266884"),
     ],
 )

@@ -97,6 +97,8 @@ def _switches(node: sp.Basic, x: sp.Symbol) -> tuple[tuple[sp.Basic, sp.Expr], .
 
 def linear_kinks(expr: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Expr, sp.Expr]] | None:
     """Return the place of each kink or jump, and its argument's slope; None unless all are linear in x."""
+    if any(len(node.args) > 2 for node in expr.atoms(sp.Min, sp.Max)):  # whose other kinks show only later
+        return None
     kinks = (
         argument for node, argument in _switches(expr, x) if node.is_Relational or isinstance(node, KINKS)
     )

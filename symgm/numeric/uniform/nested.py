@@ -92,7 +92,7 @@ def _cut_at_kinks(node: sp.Integral, outer: Piece, x: sp.Symbol, point: Balls) -
     A panel could not tell that order next to an end at which a kink meets a limit, as x does in |x − y|.
     """
     inside = {**point, x: inner_point(outer, point)}
-    piece, y = operands(node, inside)
+    piece, y = operands(node, {**point, x: arb.nan()})  # so that nothing is written out for one x alone
     kinks = None if piece.low.is_infinite and piece.high.is_infinite else linear_kinks(piece.expr, y)
     if not kinks or any(slope.has(x) for _, slope in kinks) or gap_sign(piece.high, piece.low, inside) != 1:
         return node

@@ -6,7 +6,6 @@ values of a parameter, which the integral that it stands for cannot.
 
 import operator
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property, lru_cache, reduce
 from typing import Any, NamedTuple
 
@@ -129,6 +128,7 @@ class WeightedSum:
         weight, *self.fixed = found
         self.weights = list(map(operator.mul, weights, spread(weight, len(us))))
         self.cost = len(us) * evaluation_cost(stages.mixed)
+        self._groups: dict[tuple[int, int], tuple[tuple[arb, arb], list[arb]]] = {}
         spend(len(us) * curve.cost)
 
     def __call__(self, values: Sequence[arb]) -> arb:
@@ -147,19 +147,18 @@ class WeightedSum:
             if (start, stop) not in self._groups:
                 self._groups[start, stop] = self._group(start, stop)
             (above, below), fixed = self._groups[start, stop]
-            with suppress(*[Inconclusive] * (stop - start > 1)):
+            try:
                 values = z.like(mixed(z, *fixed)).values()
-                return above * values + below * values
-            return part(start, middle := (start + stop) // 2) + part(middle, stop)
+            except Inconclusive:
+                if stop - start == 1:
+                    raise
+                return part(start, middle := (start + stop) // 2) + part(middle, stop)
+            return above * values + below * values
 
         count = len(self.weights)
         total = sum((part(start, min(start + GROUP, count)) for start in range(0, count, GROUP)), acb(0))
         scalars = (x[0] if type(x) is Column else x for x in self.fixed)  # the outer factor has no others
         return total * z.like(outer(z, *scalars)).values()
-
-    @cached_property
-    def _groups(self) -> dict[tuple[int, int], tuple[tuple[arb, arb], list[arb]]]:
-        return {}
 
     def _group(self, start: int, stop: int) -> tuple[tuple[arb, arb], list[arb]]:
         """Return the sums of the positive and of the negative weights, and the ranges of the fixed parts."""
