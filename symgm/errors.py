@@ -24,6 +24,10 @@ class OutOfWork(NotComputed):
     """A computation used up the work that it was allowed."""
 
 
+class TooLarge(NotComputed, OverflowError):
+    """An exact number would have too many digits. A reader reports that as an InputError."""
+
+
 class Undefined(Unreachable):
     """The value certainly does not exist as a real number."""
 

@@ -27,7 +27,7 @@ from symgm.claims.effort import (
 )
 from symgm.claims.evidence import MARGIN_DIGITS, Counterexample, Evidence
 from symgm.claims.relation import Relation
-from symgm.errors import NO_VALUE, InputError, OutOfWork, Undefined
+from symgm.errors import NO_VALUE, OutOfWork, TooLarge, Undefined
 from symgm.formula.conditions import Conditions, tied_symbols
 from symgm.formula.nodes import Argmax
 from symgm.heuristics.estimate import approximation_at
@@ -82,7 +82,7 @@ class Search(Evidence):
             self._search_region(form)
         ties = [] if form.is_strict else [trial.point for trial in self.trials if trial.margin == 0]
         for point in ties[: 1 if effort is CALCULUS or not self.region.symbols else STARTS]:
-            with suppress(InputError):  # an exact power at the point may be too long to write out
+            with suppress(TooLarge):
                 self._seek_tiny_difference(form, point)
         has_short_reach = effort is CALCULUS or (effort is FINITE_SUM and form.operator != "=")
         for x in self.region.symbols if has_short_reach and self.trials else ():

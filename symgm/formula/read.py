@@ -16,7 +16,7 @@ from sympy.core.function import AppliedUndef
 
 from symgm.budget import MILLION, counting_calls, work_limit
 from symgm.display import displayed
-from symgm.errors import InputError, OutOfWork
+from symgm.errors import InputError, OutOfWork, TooLarge
 from symgm.formula.abbreviations import spelt_out
 from symgm.formula.build import MAX_DEPTH, MAX_LENGTH, NUMBER, Builder, number
 from symgm.formula.conditions import Conditions
@@ -249,7 +249,10 @@ def _links(chain: Chain) -> Conditions:
 def chain_of(reading: Reading, where: Conditions, in_latex: bool = False) -> Chain:
     """Return a parser's reading under the conditions `where` and those that make its formulas real."""
     sides = spelt_out(sp.Tuple(*reading.sides))
-    simplified(sides)  # which refuses what is too large
+    try:
+        simplified(sides)
+    except TooLarge as error:
+        raise InputError(str(error)) from None
     # In print, n → ∞ and its like run through the whole numbers.
     unbounded = (x.args[1] for x in sides.atoms(sp.Limit) if x.args[2].is_infinite)
     counters = {x for x in unbounded if x.name in COUNTERS}

@@ -12,7 +12,7 @@ import sympy as sp
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 from sympy.logic.boolalg import Boolean
 
-from symgm.errors import InputError
+from symgm.errors import TooLarge
 from symgm.formula.constants import has_sign
 from symgm.formula.nodes import divergent_parts
 from symgm.functions import FUNCTIONS, NAMES
@@ -84,7 +84,7 @@ def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if base is sp.E:
         return apply("exp", [exponent])
     if is_huge_power(base, exponent):
-        raise InputError(TOO_LARGE)
+        raise TooLarge(TOO_LARGE)
     factor, rest = base.as_coeff_Mul(rational=True)
     if not (exponent.is_Rational and exponent.q > SMALL and factor):
         return base**exponent
@@ -110,7 +110,7 @@ def apply(name: str, args: Sequence[Any]) -> sp.Expr:
     if function.node is sp.exp:
         for factor, rest in (term.as_coeff_Mul() for term in sp.Add.make_args(args[0])):
             if isinstance(rest, sp.log) and is_huge_power(rest.args[0], factor):
-                raise InputError(TOO_LARGE)
+                raise TooLarge(TOO_LARGE)
     if function.rewrite == "small":
         rewrite = all(arg.is_Rational and abs(arg) <= SMALL for arg in args)
     elif function.rewrite == "symbolic":

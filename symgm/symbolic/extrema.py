@@ -6,7 +6,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symgm.budget import MILLION, work_limit
-from symgm.errors import NO_VALUE, InputError
+from symgm.errors import NO_VALUE
 from symgm.formula.conditions import Conditions
 from symgm.formula.domain import needs_of
 from symgm.formula.literal import simplified
@@ -26,7 +26,7 @@ SEARCH_WORK = MILLION
 
 def extremum(node: sp.Expr, where: Conditions) -> Closed | None:
     """Return the value of a Sup, an Argmax or a Root, or None if the conditions do not settle it."""
-    with suppress(NoRule, OpenSign, InputError, *NO_VALUE), work_limit(SEARCH_WORK):
+    with suppress(NoRule, OpenSign, *NO_VALUE), work_limit(SEARCH_WORK):
         p = Problem(simplified(node), where, lambda expr, *_: expr)
         if is_costly(p.f) or p.f.has(sp.Piecewise, *KINKS) or not p.is_continuous(node.function):
             return None

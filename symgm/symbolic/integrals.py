@@ -11,7 +11,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from symgm.budget import MILLION, work_limit
-from symgm.errors import NO_VALUE, InputError
+from symgm.errors import NO_VALUE
 from symgm.formula.conditions import Conditions, apart_from
 from symgm.formula.literal import renamed, replaced, simplified
 from symgm.formula.nodes import Argmax, DerivativeAt, Root, Sup, all_bound_variables
@@ -47,9 +47,8 @@ class Method(NamedTuple):
 def _by_rules(node: sp.Expr, where: Conditions) -> list[Case]:
     if node.has(sp.Derivative, DerivativeAt, sp.Limit, Sup, Argmax, Root):  # the rules substitute freely
         raise NoRule
-    with suppress(InputError), work_limit(RULE_WORK):  # which is raised for a power too large to write out
+    with work_limit(RULE_WORK):
         return cases(node, where)
-    raise NoRule
 
 
 BY_RULES = Method(_by_rules, CHECK_POINTS)
@@ -100,7 +99,7 @@ def without_idle_cases(node: sp.Expr, where: Conditions) -> sp.Expr:
 
 def lacks_value(node: sp.Expr, where: Conditions) -> bool:
     """Tell whether an integral was shown to be ∞ − ∞ wherever the conditions hold."""
-    with suppress(NoRule, OpenSign, InputError, *NO_VALUE), work_limit(RULE_WORK):
+    with suppress(NoRule, OpenSign, *NO_VALUE), work_limit(RULE_WORK):
         return by_tails(_with_joined_powers(simplified(node)), where) is sp.nan
     return False
 
@@ -111,7 +110,7 @@ def reduced(node: sp.Expr, where: Conditions) -> Closed | None:
     if -1 in signs(high - low, where) or is_costly(f) or not keeps_domain(node, where):
         return None
     inside, found, rest = where & within(isinstance(node, sp.Sum), (t, low, high)), [], []
-    with suppress(NoRule, OpenSign, InputError, *NO_VALUE), work_limit(RULE_WORK):
+    with suppress(NoRule, OpenSign, *NO_VALUE), work_limit(RULE_WORK):
         f = put_in(f, {x: log_of_product(x.args[0], inside) for x in f.atoms(sp.log) if x.has(t)})
         sums = [x for x in sp.Mul.make_args(f) if x.is_Add and coefficients_in(x, t) is None]
         for term in sums[0].args if sums else ():

@@ -81,3 +81,22 @@ def test_bad_input_prints_no_result(capsys, arguments):
     assert run(["derive", *arguments]) == 2
     out, err = capsys.readouterr()
     assert err and not out
+
+
+@pytest.mark.parametrize(
+    ("law", "mean"),
+    [
+        ("Gamma(100000, 0.001)", 100),
+        ("Power(100000, 0.001)", 100 / 100001),
+        ("InverseGamma(100000, 1000)", 1000 / 99999),
+        ("Binomial(1000000, 0.001)", 1000),
+    ],
+)
+def test_a_law_with_large_parameters_gets_its_values(capsys, law, mean):
+    found = json.loads(output(capsys, "derive", law, "--format", "json"))
+    assert float(found["mean"]["value"]) == pytest.approx(mean, rel=1e-9)
+
+
+def test_only_a_number_that_was_written_too_large_is_bad_input():
+    assert run(["derive", "3^1000000"]) == 2
+    assert run(["derive", "x^1000000", "--where", "x=3"]) == 3

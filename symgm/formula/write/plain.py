@@ -12,7 +12,7 @@ from sympy.printing.str import StrPrinter
 from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import as_written
 from symgm.formula.general.hypotheses import GeneralClaim
-from symgm.formula.literal import in_language, multiply, negative, power
+from symgm.formula.literal import in_language, multiply, negative
 from symgm.formula.nodes import Deferred
 from symgm.formula.read import Chain
 from symgm.functions import NAMES
@@ -80,7 +80,8 @@ class _TypedPrinter(StrPrinter):
             return super()._print_Mul(node)
         above = multiply(*(x for x in node.args if x not in below))
         text = f"({self._print(above)})" if above.is_Add else self._print(above)
-        for part in (power(x.base, negative(x.exp)) for x in below):
+        for base, exponent in (x.args for x in below):
+            part = base if exponent == -1 else sp.Pow(base, negative(exponent), evaluate=False)
             is_bare = part.is_Pow and not part.exp.could_extract_minus_sign()
             text += f"/{self._print(part)}" if is_bare else f"/({self._print(part)})"
         return text

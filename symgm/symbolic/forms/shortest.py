@@ -12,7 +12,7 @@ from itertools import combinations
 import sympy as sp
 
 from symgm.budget import MILLION, work_limit
-from symgm.errors import NO_VALUE, InputError
+from symgm.errors import NO_VALUE
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import divide, literal, multiply, power, put
 from symgm.formula.rewrite import rewritten
@@ -47,7 +47,7 @@ _OBSCURITY |= {
 def shortest(expr: sp.Expr, where: Conditions) -> sp.Expr:
     """Return a short form of a formula without cases, equal to it wherever it has a value."""
     forms = [expr]
-    with suppress(*NO_VALUE, InputError), work_limit(SHORTENING_WORK):
+    with suppress(*NO_VALUE), work_limit(SHORTENING_WORK):
         forms.append(exactly_at(expr, {}) if not expr.free_symbols else expr)
         for form in _forms(forms[-1], where):
             forms.append(form)
