@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple, TextIO, TypeAlias
@@ -119,7 +119,7 @@ def _has_short_rule(bound: Bound) -> bool:
     return bound.model.psi is None or bound.dim <= SHORT_RULE
 
 
-def _notes(bound: Bound) -> Iterator[str]:
+def _notes(bound: Bound, values: Mapping[str, Value | None]) -> Iterator[str]:
     if (infinite := bound.infinite_mean) is not sp.false and not infinite.has(Sup):
         when = "" if infinite is sp.true else f" where {to_text(infinite)}"
         rule = "the best linear rule is X itself"
@@ -127,8 +127,14 @@ def _notes(bound: Bound) -> Iterator[str]:
     if not _has_short_rule(bound):
         yield "The best linear rule is (I - Sigma*(Sigma + mean*Psi)^(-1))*X."
     for name in ("mean", "oracle_risk"):
-        if not is_closed_form(bound.formula(name)):
-            yield f"No closed form was found for {name}, but symgm table evaluates it to any precision."
+        if not is_closed_form(formula := bound.formula(name)):
+            hint = "; for its values, try symgm table" if formula.free_symbols else ""
+            is_lacking = not formula.free_symbols and values[name] is None
+            yield f"No closed form was found for {name}{hint}{', and no value either' * is_lacking}."
+
+
+def _values(bound: Bound, digits: int) -> dict[str, Value | None]:
+    return {name: _number(bound.formula(name), digits) for name in QUANTITIES}
 
 
 def _over(bound: Bound) -> Iterator[Chain]:
@@ -170,31 +176,32 @@ def _as_json(bound: Bound, digits: int) -> dict[str, object]:
         value = valued(worst.value)
         return {"symbol": to_text(worst.symbol), "value": value, "at": valued(worst.at, "value" in value)}
 
+    values = _values(bound, digits)
     return {
         "law": to_text(bound.family.law.written),
         "over": ", ".join(map(to_text, _over(bound))),
         "where": to_text(bound.where),
         "dim": to_text(bound.dim),
-        **{name: valued(bound.formula(name)) for name in QUANTITIES},
+        **{name: _formula(bound.formula(name)) | _with_digits(values[name]) for name in QUANTITIES},
         "linear_rule": _formula(bound.linear_rule) if _has_short_rule(bound) else None,
         "limits": [limit(end) for end in bound.limits if end.value is not None],
         "limits_not_found": [limit(end) for end in bound.limits if end.value is None],
         "worst": bound.worst and peak(bound.worst),
-        "notes": list(_notes(bound)),
+        "notes": list(_notes(bound, values)),
         "steps": _steps_as_json(bound.steps),
     }
 
 
 def _sections(bound: Bound, digits: int) -> Iterator[_Topic]:
     yield _Topic("Class", list(_setting(bound)))
-    results = []
+    results, values = [], _values(bound, digits)
     for name in QUANTITIES:
         if name == "linear_risk" and _has_short_rule(bound):
             results.append(_Entry(("linear_rule", "A^*"), "=", bound.linear_rule))
         results.append(_Entry(symbol(name), "=", value := bound.formula(name)))
-        if not value.is_Number and (found := _number(value, digits)):
+        if not value.is_Number and (found := values[name]):
             results.append(_Entry(("", ""), "≈", _digits(found)))
-    yield _Topic("Results", results, list(_notes(bound)))
+    yield _Topic("Results", results, list(_notes(bound, values)))
     missing = [f"{to_text(end.symbol)} -> {to_text(end.to)}" for end in bound.limits if end.value is None]
     lines = [line for end in bound.limits for line in _limit(end)]
     yield _Topic("Limits", lines, [f"Not found as {', '.join(missing)}."] if missing else [])
@@ -228,7 +235,7 @@ def _worst(bound: Bound, digits: int) -> _Topic:
         return _Topic("Worst case", [])
     if others := sorted(map(str, worst.value.free_symbols)):
         formula = f"sup(rho_star, {to_text(worst.value.limits[0])})"
-        note = f"It depends on {', '.join(others)}; symgm table evaluates {formula}."
+        note = f"It depends on {', '.join(others)}; for its values, try symgm table on {formula}."
         return _Topic("Worst case", [], [note])
     if not (value := _number(worst.value, digits)):
         return _Topic("Worst case", [], ["It was not found."])
