@@ -8,8 +8,7 @@ import click
 from symgm.cli import options
 
 
-# A claim may begin with a minus, and -sinh(x) must not be read as the options -s -i -n -h.
-@click.command("check", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.command("check", cls=options.FormulaCommand)
 @click.argument("claim")
 @options.where
 @click.option("--table", metavar="FILE", help="Check once for each row; the columns are the claim's symbols.")
@@ -31,9 +30,6 @@ def command(
       symgm check "value = expint(n, x)" --table printed.csv
       symgm check "rule_risk(5) = 2.08813" --law "Poisson(2)" --dim 3
     """
-    if claim == "-h":
-        click.echo(click.get_current_context().get_help())
-        return 0
     from symgm.claims.check import check, check_table
     from symgm.claims.verdict import exit_status
     from symgm.render.verdicts import write_verdicts

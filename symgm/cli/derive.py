@@ -7,8 +7,7 @@ import click
 from symgm.cli import options
 
 
-# A formula may begin with a minus, and -sinh(x) must not be read as the options -s -i -n -h.
-@click.command("derive", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.command("derive", cls=options.FormulaCommand)
 @click.argument("source", metavar="FORMULA|LAW", required=False)
 @options.where
 @options.model
@@ -30,9 +29,6 @@ def command(source: str | None, digits: int, format: str, list_laws: bool, **mod
       symgm derive "Density(2*t/s^2, (t, 0, s))" --over "0<s<=S" --format latex
       symgm derive "0.9*Point(1) + 0.1*Between(1, T)" --psi "[[2,1],[1,2]]"
     """
-    if source == "-h":
-        click.echo(click.get_current_context().get_help())
-        return 0
     if source is not None and source.startswith("--") and source[2:3].isalpha():
         raise click.NoSuchOption(source)
     from symgm.derivation import Derived, derive

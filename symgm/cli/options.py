@@ -13,6 +13,17 @@ Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
 
+class FormulaCommand(click.Command):
+    """A command whose argument may begin with a minus: -sinh(x) is not the options -s -i -n -h."""
+
+    ignore_unknown_options = True
+
+    def make_parser(self, ctx: click.Context) -> Any:
+        parser = super().make_parser(ctx)
+        parser._long_opt["-h"] = parser._short_opt.pop("-h")  # a long option matches only a whole word
+        return parser
+
+
 def _list_option(name: str, metavar: str, help: str) -> Decorator:
     """Return an option whose value is a list with commas. If it is given again, the lists are joined."""
     return click.option(

@@ -100,3 +100,12 @@ def test_a_law_with_large_parameters_gets_its_values(capsys, law, mean):
 def test_only_a_number_that_was_written_too_large_is_bad_input():
     assert run(["derive", "3^1000000"]) == 2
     assert run(["derive", "x^1000000", "--where", "x=3"]) == 3
+
+
+@pytest.mark.parametrize("command", ["check", "derive"])
+def test_the_short_option_for_help_is_listed(capsys, command):
+    assert "-h, --help" in output(capsys, command, "x", "-h")
+
+
+def test_a_formula_that_begins_with_a_minus_holds_no_options(capsys):
+    assert "proved" in output(capsys, "check", "-sinh(x) = sinh(-x)")
