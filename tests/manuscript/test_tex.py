@@ -170,4 +170,14 @@ def test_a_package_obeys_its_options(write, options, expected):
 def test_a_package_that_needs_more_of_tex_costs_only_its_own_macros(write):
     write("mine.sty", r"\def\c{1} \DeclareOption{old}{\end{document}} \def\a{\a} \a")
     path = write("paper.tex", r"\usepackage{mine} \begin{document} \[ \c = 2 \] \[ 1 < 2 \]")
-    assert verdicts(path) == ["skipped", "proved"]
+    assert verdicts(path) == ["skipped", "skipped", "proved"]
+
+
+@pytest.mark.parametrize("loading", [r"\usepackage{mine,a,b}", r"\documentclass{outer}"])
+def test_a_package_that_cannot_be_read_is_reported_with_the_cause_and_its_place(write, capsys, loading):
+    write("mine.sty", "\\def\\a{\\a}\n\\a")
+    write("a.sty", r"\def\c{1}")
+    write("outer.cls", r"\RequirePackage{mine,a}")
+    assert run(["verify", str(write("paper.tex", loading + r"\begin{document} \[ \c < 2 \]"))]) == 0
+    out = " ".join(capsys.readouterr().out.split())
+    assert re.search(r"macros of mine.sty are left out: .*:2: \\a expands without end.* 1 proved", out)

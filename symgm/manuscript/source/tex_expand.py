@@ -4,7 +4,6 @@ TeX is never run.
 """
 
 import re
-from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 from pathlib import Path
@@ -13,7 +12,7 @@ from symgm.errors import InputError
 from symgm.manuscript.source.files import MARKDOWN, SourceFiles, source_text
 from symgm.manuscript.source.tex_conditionals import BRACED_CONDITIONALS, WITH_BRANCHES, Conditionals
 from symgm.manuscript.source.tex_macros import DEFINERS, HIDDEN, PERHAPS_HIDDEN
-from symgm.manuscript.source.tex_tokens import MAX_NESTING, TexToken, listed, scan, text_of
+from symgm.manuscript.source.tex_tokens import MAX_NESTING, UNREAD, TexToken, listed, scan, text_of
 
 BEGIN, END = r"\begin{document}", r"\end{document}"
 # These take a macro as a whole argument, as in \frac1\twopi. A ^ or a \sqrt takes only its first token.
@@ -23,6 +22,7 @@ _WRAPPERS = r"""\def\ensuremath#1{#1}\def\mathchoice#1#2#3#4{#1}\def\xspace{}\de
 \def\mathclose{}\def\mathrel#1{#1}\def\mathbin#1{#1}\def\mathord#1{#1}\def\smash#1{#1}\def\mathclap#1{#1}
 \newcommand\hyperref[2][]{#2}\def\cancel#1{#1}\def\vdotswithin#1{\vdots}\def\phantom#1{}\def\hphantom#1{}
 \newcommand\deleted[2][]{}\newcommand\added[2][]{#2}\newcommand\replaced[3][]{#2}"""
+_LOST = f"{UNREAD}the macros of "  # how the note on a package that could not be read begins
 _GROUP_MARKS = (r"\begingroup", r"\endgroup", r"\bgroup", r"\egroup")  # which print nothing, unlike braces
 
 
@@ -152,13 +152,17 @@ class _Expander(Conditionals):
         depth, before = len(self.groups), dict(self.macros)
         outer, self.frames = (self.chosen, self.declared), []
         self.chosen, self.declared = self.chosen | options, {}
+        command, notes = self.command, list[TexToken]()
         try:
             self.open(path, folders)
-            deque(self.tokens(), maxlen=0)
-        except InputError:
+            notes.extend(x for x in self.tokens() if x.text.startswith(_LOST))
+        except InputError as error:
+            notes.append(command._replace(text=f"{_LOST}{path.name} are left out: {error}"))
             self.macros |= {x: None for x, macro in self.macros.items() if macro is not before.get(x)}
         self.frames, self.tokens_left, self.groups = frames, tokens_left, self.groups[:depth]
-        self.chosen, self.declared = outer
+        self.chosen, self.declared, self.command = *outer, command
+        if notes:
+            self.push(notes)
 
     def declare_option(self) -> None:
         name = text_of(self.argument())
