@@ -15,6 +15,7 @@ from symgm.claims.kinds import Claim
 from symgm.claims.verdict import Verdict
 from symgm.errors import InputError, OutOfTime, Unreachable, internal_fault
 from symgm.formula.read import Chain
+from symgm.formula.write.plain import to_text
 from symgm.manuscript.context.comments import Comment
 from symgm.manuscript.derivation import ChainStep
 from symgm.manuscript.judging.judge import judge_step
@@ -52,7 +53,7 @@ class ManuscriptClaim(Claim):
             if self.verdict:
                 return self.verdict
             if self.chain and self.cells:
-                return decide_row(self.chain, self.cells, digits)
+                return replace(decide_row(self.chain, self.cells, digits), read=to_text(self.chain))
             with time_limit(SECONDS):
                 return judge_step(self.step, digits)
         except InputError as error:

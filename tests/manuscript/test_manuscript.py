@@ -100,6 +100,12 @@ def test_table_rows_are_judged_by_their_own_digits(paper, capsys):
     assert found == list(zip([3, 3, 4, 4, 4, 4], range(1, 7), matches, strict=True))
 
 
+def test_a_refuted_row_shows_its_claim(paper, capsys):
+    path = paper("% symgm: table y = exp(-x)\n" + r"\begin{tabular}{ll} x & y \\ 2 & 0.1350 \end{tabular}")
+    assert run(["verify", str(path)]) == 1
+    assert "paper.tex:2: refuted: y = exp(-x)\n" in capsys.readouterr().out
+
+
 def test_files_outside_the_folder_are_not_read(paper):
     outside = paper(r"\[ 1 = 2 \]", "outside.tex")
     path = paper(rf"\input{{../outside}} \input{{{outside}}} \input{{link}} \input{{absent}}", "in/paper.tex")
