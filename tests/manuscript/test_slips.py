@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 import sympy as sp
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -53,6 +54,17 @@ def test_a_spoilt_term_is_suspect_at_a_true_witness_and_its_repair_holds(
         assert abs(side.subs(point) - sp.Rational(shown)) <= abs(side.subs(point)) / 10**5
     assert product.subs(point) != spoilt.subs(point)
     assert symgm.check(f"${found.correction}$", "a real, b real, c real").verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "words"),
+    [
+        ("(p + q) (1 - p)", "p (1 - p) + q (2 + p - 1)", "$2 + p - 1$ on the right is $2 - p - 1$"),
+        ("s^2 (a + b + c)", "a s + b s + c s", "each $s$ on the right is $s^2$"),
+    ],
+)
+def test_a_repair_says_which_occurrence_it_changes(tmp_path, left, right, words):
+    assert verdict(tmp_path, left, right).reason.endswith(f"it holds if {words}")
 
 
 LEAVES = st.sampled_from(["x", "2", "y_i", r"\hat\theta", "x'", "f(x)", r"p(x \mid y)", r"\mathbb{E}[X]"])

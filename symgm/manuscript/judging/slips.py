@@ -57,15 +57,31 @@ class Slip(NamedTuple):
         counts.subtract(self.new.of_kind("name"))
         return next((x for x, count in counts.items() if count), None)
 
-    @property
-    def words(self) -> str:
-        """What the repair is."""
+    def words(self, written: Node) -> str:
+        """Say what the repair of the `written` relation is."""
         if self.kind == "direction":
             return "the inequality is reversed"
         place = ("left", "right")[self.side]
-        if self.old.size > 25:
+        side, repaired = written.args[self.side], self.link.args[self.side]
+        old, new, each = self.old, self.new, ""
+        if side.parts.count(old) > 1 and repaired == replaced(side, {old}, {old: new}.__getitem__):
+            each = "each "
+        elif side.parts.count(old) > 1:
+            old, new = _unique_part(side, repaired)
+        if old.size > 25:
             return f"{_NAMES[self.kind]} on the {place} is changed"
-        return f"${write(self.old)}$ on the {place} is ${write(self.new)}$"
+        return f"{each}${write(old)}$ on the {place} is ${write(new)}$"
+
+
+def _unique_part(side: Node, repaired: Node) -> tuple[Node, Node]:
+    """Return the smallest part that holds the change and occurs only once, and what it has become."""
+    old, new = side, repaired
+    while (old.kind, old.name, len(old.args)) == (new.kind, new.name, len(new.args)):
+        changed = [(x, y) for x, y in zip(old.args, new.args, strict=True) if x != y]
+        if len(changed) != 1 or side.parts.count(changed[0][0]) > 1:
+            break
+        [(old, new)] = changed
+    return old, new
 
 
 _NAMES = {

@@ -106,8 +106,8 @@ def harmless(suspicion: Suspicion, holding: Attempt) -> Verdict:
 def with_repair(verdict: Verdict, suspicion: Suspicion) -> Verdict:
     """Return the verdict with the repair under which its relation holds."""
     written, repaired = write(suspicion.failed.written), write(suspicion.slip.link)
-    reason = verdict.reason or ""
-    reason = f"{reason.partition('; it holds if')[0]}; it holds if {suspicion.slip.words}"
+    reason, words = verdict.reason or "", suspicion.slip.words(suspicion.failed.written)
+    reason = f"{reason.partition('; it holds if')[0]}; it holds if {words}"
     return replace(verdict, reason=reason, correction=repaired, latex=(written, repaired))
 
 
