@@ -10,7 +10,7 @@ from typing import TypeAlias
 import sympy as sp
 
 from symgm.errors import InputError, NotComputed, Undefined
-from symgm.formula.literal import negative, put, renamed, simplified
+from symgm.formula.literal import minimum, put, renamed, simplified
 from symgm.formula.nodes import Argmax, DerivativeAt, Expectation, Root, Sup, bound_variables
 from symgm.formula.read import parse
 from symgm.formula.write.plain import to_text
@@ -123,8 +123,7 @@ def inf(formula: Source, over: Sequence[Source]) -> sp.Expr:
     >>> lambdify(inf("x*(x - 1)", ("x", 0, 1)))()
     -0.25
     """
-    function, limits = _over_range(formula, over)
-    return negative(Sup(negative(function), limits))
+    return minimum(*_over_range(formula, over), place=False)
 
 
 def argmin(formula: Source, over: Sequence[Source]) -> sp.Expr:
@@ -134,8 +133,7 @@ def argmin(formula: Source, over: Sequence[Source]) -> sp.Expr:
     >>> lambdify(argmin("x*(x - 1)", ("x", 0, 1)))()
     0.5
     """
-    function, limits = _over_range(formula, over)
-    return Argmax(negative(function), limits)
+    return minimum(*_over_range(formula, over), place=True)
 
 
 def findroot(formula: Source, over: Sequence[Source]) -> sp.Expr:

@@ -14,7 +14,7 @@ from symgm.errors import InputError
 from symgm.formula import nodes
 from symgm.formula.abbreviations import moment
 from symgm.formula.hints import hint_for
-from symgm.formula.literal import divide, literal, multiply, negative, power
+from symgm.formula.literal import divide, literal, minimum, multiply, power
 from symgm.formula.nodes import BINDERS, Expectation, Piecewise
 from symgm.formula.rewrite import MAX_EXACT_DIGITS, TOO_LARGE, relation
 from symgm.formula.symbols import symbol
@@ -32,7 +32,7 @@ LOGIC = {"And": sp.And, "Or": sp.Or, "Not": sp.Not}
 ROOTS = {"sqrt": 2, "cbrt": 3}
 LAW_CALLS = {kind.name: kind for kind in (nodes.Pdf, nodes.Cdf, nodes.Quantile)}
 RULE_CALLS = {kind.name: kind for kind in (nodes.RuleShare, nodes.RuleRisk)}
-MINIMA = {"inf": "sup", "argmin": "argmax"}
+MINIMA = ("inf", "argmin")
 OTHER_CALLS: tuple[str, ...] = ("Piecewise", "Limit", "diff", "E", "Eq", "Ne", "digamma", "series")
 OTHER_CALLS += ("shrinkage_risk", *ROOTS, *LAW_CALLS, *RULE_CALLS, *MINIMA)
 AVERAGES = {"E": "E", "P": "P", "Pr": "P", "Var": "Var", "var": "Var", "Cov": "Cov", "cov": "Cov"}
@@ -91,7 +91,7 @@ class Builder:
         name = ALIASES.get(name, name)
         if name in FUNCTIONS or name in ROOTS:
             return self._function(name, args)
-        if name in BINDERS or name == "Limit":
+        if name in (*BINDERS, *MINIMA, "Limit"):
             return _limit(args) if name == "Limit" else _binder(name, args)
         if name == "Piecewise":
             return _piecewise(args)
@@ -106,9 +106,6 @@ class Builder:
             return Expectation(args[0]) if name == "E" else literal(sp.polygamma, [sp.S.Zero, args[0]])
         if name == "diff":
             return _derivative(args)
-        if name in MINIMA:
-            found = _binder(MINIMA[name], args, name)
-            return found if name == "argmin" else negative(found)
         if name in LAW_CALLS:
             _expect(name, args, [sp.Expr] * 2, f"a law and a number, as in {name}(Normal(0, 1), 0.9)")
             if nodes.has_undefined_function(args[1]):
@@ -168,18 +165,17 @@ def _expect(name: str, args: Sequence[Any], kinds: Sequence[type], usage: str) -
         raise InputError(f"{name} takes {usage}")
 
 
-def _binder(kind: str, args: Sequence[Any], name: str = "") -> sp.Expr:
-    """Return the node of this kind. If it is called by another `name`, it is that of −f."""
+def _binder(name: str, args: Sequence[Any]) -> sp.Expr:
     usage = "(f, (x, a, b)), where x is a name"
-    _expect(name or kind, args, [sp.Expr] + [sp.Tuple] * max(len(args) - 1, 1), usage)
-    node = negative(args[0]) if name else args[0]
-    if kind in ("argmax", "findroot") and args[2:]:
-        raise InputError(f"{name or kind} takes one variable")
+    _expect(name, args, [sp.Expr] + [sp.Tuple] * max(len(args) - 1, 1), usage)
+    node = args[0]
+    if name in ("argmax", "argmin", "findroot") and args[2:]:
+        raise InputError(f"{name} takes one variable")
     for limits in args[1:]:
-        _expect(name or kind, limits, [sp.Symbol, sp.Expr, sp.Expr], usage)
+        _expect(name, limits, [sp.Symbol, sp.Expr, sp.Expr], usage)
         if node is sp.nan:
-            raise InputError(f"the first argument of {name or kind} is undefined")
-        node = BINDERS[kind](node, limits)
+            raise InputError(f"the first argument of {name} is undefined")
+        node = minimum(node, limits, name == "argmin") if name in MINIMA else BINDERS[name](node, limits)
     return node
 
 

@@ -16,7 +16,16 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
 from symgm.budget import counted_cache, spend
-from symgm.formula.nodes import OWN_CLASSES, DerivativeAt, Piecewise, bound_variables
+from symgm.formula.nodes import (
+    OWN_CLASSES,
+    Argmin,
+    DerivativeAt,
+    Inf,
+    NegatedArgmin,
+    NegatedInf,
+    Piecewise,
+    bound_variables,
+)
 from symgm.formula.rewrite import MAX_REWRITTEN_BITS, SMALL, bit_size, rewritten
 from symgm.functions import NAMES
 
@@ -80,6 +89,19 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
 def provided(value: sp.Expr, needs: Sequence[sp.Basic]) -> sp.Expr:
     """Return a formula that has this value where all the `needs` hold, and none elsewhere."""
     return Piecewise((value, literal(sp.And, needs)))
+
+
+def opposite(value: sp.Expr) -> sp.Expr:
+    """Return the value with each term negated, within any conditions that `provided` gave it."""
+    if isinstance(value, Piecewise) and len(value.args) == 1:
+        return Piecewise((opposite(value.args[0].expr), value.args[0].cond))
+    return add(*map(negative, sp.Add.make_args(value)))
+
+
+def minimum(function: sp.Expr, limits: Sequence[sp.Basic], place: bool) -> sp.Expr:
+    """Return the infimum of the function over (x, a, b), or its `place`, by the supremum of its opposite."""
+    node = (NegatedArgmin if place else NegatedInf)(opposite(function), limits)
+    return node if place else negative(node)
 
 
 def where_defined(value: sp.Expr, part: sp.Expr) -> sp.Expr:
@@ -155,12 +177,16 @@ def in_language(expr: sp.Basic) -> sp.Basic:
     def unevaluated(kind: NodeClass, args: Sequence[sp.Basic]) -> sp.Basic:
         return kind(*args, evaluate=False) if kind is sp.Pow else literal(kind, args)
 
-    own = (x for x in sp.preorder_traversal(expr) if hasattr(x, "as_written"))
-    return (
-        replaced(expr, values, unevaluated)
-        if (values := {x: in_language(x.as_written()) for x in own})
-        else expr
-    )
+    forms = {x: form for x in sp.preorder_traversal(expr) if (form := _as_written(x)) is not None}
+    return replaced(expr, {x: in_language(form) for x, form in forms.items()}, unevaluated) if forms else expr
+
+
+def _as_written(node: sp.Basic) -> sp.Expr | None:
+    if isinstance(node, NegatedInf):
+        return negative(Inf(opposite(node.function), *node.limits))
+    if isinstance(node, NegatedArgmin):
+        return Argmin(opposite(node.function), *node.limits)
+    return node.as_written() if hasattr(node, "as_written") else None
 
 
 def at_own_variables(node: sp.Derivative) -> sp.Expr:

@@ -219,6 +219,22 @@ class Argmax(Binder):
     is_number, _latex = False, own_latex
 
 
+class NegatedInf(Sup):
+    """The Sup of −f, where the infimum of f was written. Only the writers tell it from any other Sup."""
+
+
+class NegatedArgmin(Argmax):
+    """The Argmax of −f, where the argmin of f was written."""
+
+
+class Inf(Binder):
+    """An infimum as it is written. No other formula holds this node."""
+
+
+class Argmin(Binder):
+    """Its place, likewise."""
+
+
 class Root(Binder):
     """Root(f, (x, a, b)): the one zero of f in a ≤ x ≤ b."""
 
@@ -247,7 +263,7 @@ for _base in OWN_CLASSES.keys() & evalf.evalf_table.keys():
     evalf.evalf_table[OWN_CLASSES[_base]] = evalf.evalf_table[_base]
 
 
-def without_open_ends(node: Sup | Argmax) -> tuple[sp.Expr, bool, bool]:
+def without_open_ends(node: Binder) -> tuple[sp.Expr, bool, bool]:
     """Return a supremum's function, and whether its lower and its upper end are open.
 
     An end is open if the function is a Piecewise whose one condition leaves that end out.
@@ -260,6 +276,11 @@ def without_open_ends(node: Sup | Argmax) -> tuple[sp.Expr, bool, bool]:
         if tests <= set(ends) and not condition.has(sp.Or, sp.Not):
             return value, ends[0] in tests, ends[1] in tests
     return function, False, False
+
+
+def extremum_name(node: Binder) -> str:
+    """Return "sup", "argmax", "inf" or "argmin", whichever the node takes of its own function."""
+    return next(kind.__name__.lower() for kind in (Sup, Argmax, Inf, Argmin) if isinstance(node, kind))
 
 
 def bound_variables(node: sp.Basic) -> Sequence[sp.Symbol]:

@@ -10,7 +10,7 @@ from symgm.errors import NO_VALUE
 from symgm.formula.conditions import Conditions
 from symgm.formula.domain import needs_of
 from symgm.formula.literal import simplified
-from symgm.formula.nodes import KINKS, Piecewise, Root, Sup
+from symgm.formula.nodes import KINKS, NegatedArgmin, NegatedInf, Piecewise, Root, Sup
 from symgm.formula.rewrite import relation
 from symgm.numeric.compile import is_costly
 from symgm.symbolic.domains import follows
@@ -52,7 +52,8 @@ def _peak(p: Problem) -> Step | None:
     inside = [x for x in roots if not any(_is_beyond(x, p, side) for side in (-1, 1))]
     sign *= (-1) ** sum(_is_beyond(x, p, 1) for x in roots)
     if len(inside) == 1 and sign < 0:
-        [place], name = inside, "The derivative changes its sign just once, from + to -"
+        turn = "- to +" if isinstance(p.node, NegatedInf | NegatedArgmin) else "+ to -"  # as it was written
+        [place], name = inside, f"The derivative changes its sign just once, from {turn}"
         ends = [(p.low, "<="), (p.high, ">=")] * (not _is_inside(place, p))
     elif not inside and sign:
         place, name, ends = p.high if sign > 0 else p.low, "The function is monotonic", []

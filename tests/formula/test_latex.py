@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgm import InputError, parse, symbols, to_text
+from symgm.formula.general.read import parse_claim
 from symgm.formula.read import parse_conditions, parse_law, parse_matrix, parse_scalar_claim
 from symgm.formula.write.latex import to_latex
 from symgm.functions import FUNCTIONS
@@ -152,3 +153,23 @@ def test_averages_are_printed_as_they_were_written(typed, latex):
     for source in (typed, latex):
         written = parse(source, "X ~ N(0, 1)").written
         assert (to_text(written), to_latex(written)) == (typed, latex)
+
+
+@pytest.mark.parametrize(
+    ("typed", "latex"),
+    [
+        ("argmin(x^2 - x, (x, 0, 1))", r"\operatorname*{arg\,min}_{0 \le x \le 1} (x^{2} - x)"),
+        ("argmax(-x^2, (x, 0, 1))", r"\operatorname*{arg\,max}_{0 \le x \le 1} (-x^{2})"),
+        ("1 - inf(x^2, (x, 0, 1))", r"1 - \inf_{0 \le x \le 1} x^{2}"),
+        ("inf(Piecewise((x^2, x > 0)), (x, 0, 1))", r"\inf_{0 < x \le 1} x^{2}"),
+        ("inf(inf(x*y, (x, 0, 1)), (y, 0, 1))", r"\inf_{0 \le y \le 1} \inf_{0 \le x \le 1} x y"),
+    ],
+)
+def test_a_minimum_is_written_as_it_was_read(typed, latex):
+    for source in (typed, latex):
+        assert (to_text(parse(source).written), to_latex(parse(source).written)) == (typed, latex)
+
+
+def test_a_minimum_in_a_general_claim_is_written_as_it_was_read():
+    text = "inf(E[(X - c)^2], (c, -oo, oo)) = Var[X]"
+    assert to_text(parse_claim(text)) == text

@@ -9,6 +9,7 @@ from symgm.formula.general import nodes
 from symgm.formula.general.build import AVERAGES, CALLS, EXTREMES, OVER_EVENTS
 from symgm.formula.general.hypotheses import CURVATURES, SQUARE, GeneralClaim, Hypotheses, Kind
 from symgm.formula.general.nodes import DOT, FROBENIUS, UNSAID_NORM, General, MatrixProduct
+from symgm.formula.literal import in_language
 from symgm.formula.symbols import fresh_symbol
 from symgm.formula.write.latex import ordered_terms
 from symgm.formula.write.plain import CompactPrinter, chain_text, to_text
@@ -23,7 +24,7 @@ _ADJECTIVES = (*sorted(SQUARE | CURVATURES), "disjoint", "independent", "iid", "
 
 def general_text(node: sp.Basic) -> str:
     """Return a part of a general claim as typed text."""
-    return _GeneralPrinter({"order": "none"}).doprint(node).replace("**", "^")
+    return _GeneralPrinter({"order": "none"}).doprint(in_language(node)).replace("**", "^")
 
 
 @to_text.register

@@ -7,17 +7,18 @@ import re
 
 import sympy as sp
 
+from symgm.formula.build import MINIMA
 from symgm.formula.cursor import Token
 from symgm.formula.latex.grammar import Reader
 from symgm.formula.latex.identifiers import read_name
 from symgm.formula.latex.lexer import CLOSING
-from symgm.formula.literal import add, literal, multiply, negative, provided
+from symgm.formula.literal import add, literal, negative, provided
 from symgm.formula.nodes import JUMPS, Expectation
 from symgm.formula.rewrite import relation
 from symgm.formula.symbols import COUNTERS, has_index
 
 OPERATOR_SIGNS = (r"\int", r"\sum", r"\prod", r"\lim", r"\sup", r"\inf")
-_EXTREMA = {r"\sup": 1, r"\max": 1, r"\inf": -1, r"\min": -1}
+_EXTREMA = dict.fromkeys((r"\sup", r"\max"), ("sup", "argmax")) | dict.fromkeys((r"\inf", r"\min"), MINIMA)
 _DERIVATIVE = re.compile(r"(d|\\partial) (?:\^ (?:\{ )?(\d(?: \d)?) (?:\} )?)?")
 
 
@@ -40,10 +41,9 @@ def read_operator(reader: Reader) -> sp.Expr | None:
     name = "\\" + name[-3:] if is_argument else name
     if name in _EXTREMA and reader.peek(1 + (token.text == r"\arg")).text == "_":
         reader.index += 2 + (token.text == r"\arg")
-        sign, (limits, open_ends) = sp.Integer(_EXTREMA[name]), _real_range(reader, token)
-        body = provided(multiply(sign, _operand(reader, limits[0])), open_ends)
-        value = _bind(reader, token, "argmax" if is_argument else "sup", body, limits)
-        return value if is_argument else multiply(sign, value)
+        limits, open_ends = _real_range(reader, token)
+        body = provided(_operand(reader, limits[0]), open_ends)
+        return _bind(reader, token, _EXTREMA[name][bool(is_argument)], body, limits)
     return None
 
 

@@ -22,11 +22,12 @@ from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.latex.identifiers import GREEK, OPERATORS, is_order, write_name
 from symgm.formula.literal import in_language
 from symgm.formula.nodes import (
+    Binder,
     DerivativeAt,
     Expectation,
     Quantile,
-    Sup,
     all_bound_variables,
+    extremum_name,
     without_open_ends,
 )
 from symgm.formula.read import Chain
@@ -322,19 +323,20 @@ class LatexWriter(LatexPrinter):
 
     _print_Product = _print_Sum
 
-    def _print_Sup(self, node: Sup) -> str:
+    def _print_Sup(self, node: Binder) -> str:
         (x, low, high), (function, *is_open) = map(self.script, node.limits[0]), without_open_ends(node)
         ends = zip(node.limits[0][1:], is_open, strict=True)
         below, above = (RELATIONS["<" if is_out or end.is_infinite else "<="] for end, is_out in ends)
         interval = f"{'[('[is_open[0]]}{low}, {high}{'])'[is_open[1]]}"
         over = rf"{x} \in {interval}" if x in COUNTERS else f"{low} {below} {x} {above} {high}"
-        name = r"\sup" if isinstance(node, Sup) else r"\operatorname*{arg\,max}"
+        name = extremum_name(node)
+        name = rf"\operatorname*{{arg\,{name[3:]}}}" if name.startswith("arg") else rf"\{name}"
         return f"{name}_{{{over}}} {self.operand(function)}"
 
     def _print_DerivativeAt(self, node: DerivativeAt) -> str:
         return self._print(as_written(node))
 
-    _print_Argmax = _print_Sup
+    _print_Argmax = _print_Inf = _print_Argmin = _print_Sup
 
     def _print_Root(self, node: sp.Expr) -> str:
         return r"\operatorname{findroot}" + fence(self.listed(node.args))

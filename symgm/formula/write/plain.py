@@ -13,7 +13,7 @@ from symgm.formula.conditions import Conditions
 from symgm.formula.derivatives import as_written
 from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.literal import in_language, multiply, negative
-from symgm.formula.nodes import Deferred
+from symgm.formula.nodes import Deferred, extremum_name
 from symgm.formula.read import Chain
 from symgm.functions import NAMES
 
@@ -113,9 +113,9 @@ class _TypedPrinter(StrPrinter):
         return self._print(as_written(node))
 
     def _print_Sup(self, node: sp.Expr) -> str:
-        return self.call(type(node).__name__.lower(), *node.args)
+        return self.call(extremum_name(node), *node.args)
 
-    _print_Argmax = _print_Sup
+    _print_Argmax = _print_Inf = _print_Argmin = _print_Sup
 
     def _print_Root(self, node: sp.Expr) -> str:
         return self.call("findroot", *node.args)

@@ -9,7 +9,7 @@ import sympy as sp
 from symgm.errors import InputError
 from symgm.formula import literal
 from symgm.formula.build import Builder, number
-from symgm.formula.nodes import DerivativeAt, Expectation, Piecewise, Sup
+from symgm.formula.nodes import DerivativeAt, Expectation, Sup
 from symgm.formula.symbols import symbol
 from symgm.functions import NAMES
 from symgm.manuscript.notation import tree
@@ -18,6 +18,7 @@ from symgm.manuscript.notation.write import write
 
 _CONSTANTS = {PI: sp.pi, EULER: sp.E, INFINITY: sp.oo}
 _CALLS = {"sum": "Sum", "product": "Product", "integral": "Integral", "and": "And", "or": "Or", "not": "Not"}
+_CALLS |= {"max": "sup", "min": "inf"}
 _BUILDER = Builder()
 
 
@@ -119,15 +120,7 @@ def _binder(node: Node, body: sp.Expr, limits: list[sp.Expr], inner: Callable[[N
         return _BUILDER.call(
             "Limit", [body, x, *limits, *[node.name] * bool(node.name and limits[0].is_finite)]
         )
-    if kind in _CALLS:
-        return _BUILDER.call(_CALLS[kind], [body, sp.Tuple(x, *limits)])
-    sign = sp.Integer(1 if kind.endswith("max") else -1)
-    if isinstance(body, Piecewise) and len(body.args) == 1:
-        body = literal.provided(literal.multiply(sign, body.args[0].expr), [body.args[0].cond])
-    else:
-        body = literal.multiply(sign, body)
-    found = _BUILDER.call("argmax" if kind.startswith("arg") else "sup", [body, sp.Tuple(x, *limits)])
-    return found if kind.startswith("arg") else literal.multiply(sign, found)
+    return _BUILDER.call(_CALLS.get(kind, kind), [body, sp.Tuple(x, *limits)])
 
 
 def from_sympy(expr: sp.Basic, leaf: Callable[[sp.Symbol], Node]) -> Node:

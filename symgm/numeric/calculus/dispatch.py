@@ -57,9 +57,9 @@ def node_value(node: sp.Expr, point: Balls) -> arb:
         x, at, _ = node.limits[0]
         return _derivative(node.as_derivative(), {**point, x: point[at] if at in point else ball(at, point)})
     *_, limits = getattr(node, "limits", [()])
-    name = type(node).__name__
-    if len(limits) != 3 or name not in _METHODS:
-        raise NotComputed(f"this {name} has no numerical value")
+    name = next((kind.__name__ for kind in type(node).__mro__ if kind.__name__ in _METHODS), "")
+    if len(limits) != 3 or not name:
+        raise NotComputed(f"this {type(node).__name__} has no numerical value")
     knows_its_peak = name in ("Sup", "Argmax") and isinstance(node.function, SelfEnclosing)
     if knows_its_peak and (found := node.function.extremum(node, point)) is not None:
         return found
