@@ -20,7 +20,8 @@ class FormulaCommand(click.Command):
 
     def make_parser(self, ctx: click.Context) -> Any:
         parser = super().make_parser(ctx)
-        parser._long_opt["-h"] = parser._short_opt.pop("-h")  # a long option matches only a whole word
+        parser._long_opt |= parser._short_opt  # since a long option matches only a whole word
+        parser._short_opt = {}
         return parser
 
 

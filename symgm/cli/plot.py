@@ -8,7 +8,7 @@ from symgm.cli import options
 from symgm.cli.table import finish, split_at, tabulated, without_options
 
 
-@click.command("plot", context_settings={"ignore_unknown_options": True})
+@click.command("plot", cls=options.FormulaCommand)
 @tabulated
 @click.option("--log-x", is_flag=True, help="A logarithmic horizontal axis.")
 @click.option("--log-y", is_flag=True, help="A logarithmic vertical axis.")

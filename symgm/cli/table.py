@@ -35,7 +35,7 @@ def split_at(at: tuple[str, ...]) -> list[tuple[str, str]]:
     return [(name.strip(), values) for name, _, values in (text.partition("=") for text in at)]
 
 
-@click.command("table", context_settings={"ignore_unknown_options": True})
+@click.command("table", cls=options.FormulaCommand)
 @tabulated
 @options.digits_option(None)
 @click.option("--decimals", type=click.IntRange(0, 100_000), help="Decimal places, instead of --digits.")

@@ -109,3 +109,4 @@ def test_the_short_option_for_help_is_listed(capsys, command):
 
 def test_a_formula_that_begins_with_a_minus_holds_no_options(capsys):
     assert "proved" in output(capsys, "check", "-sinh(x) = sinh(-x)")
+    assert "-1.1276" in output(capsys, "table", "-cosh(x)", "--at", "x=0.5")
