@@ -43,7 +43,8 @@ from symgm.cli import run
 from symgm.parallel import cores, parallel_map
 os.chdir("elsewhere")
 for line in (
-    "check x/x=1", "check value=sqrt(x) --table ../rows.csv", "table x/x sqrt(x)^2 --at x=-1:3:0.005",
+    "check x/x=1", "check E[X+Y]=E[X]+E[Y]",
+    "check value=sqrt(x) --table ../rows.csv", "table x/x sqrt(x)^2 --at x=-1:3:0.005",
     "table bayes_risk --law Uniform(0,m) --at m=1,2 --digits 5", "plot x*exp(-x) --at x=0:3 -o plot.svg",
     "verify ../mine.py ../paper.tex --format json", "report ../mine.py -o report.html",
 ):
