@@ -106,6 +106,22 @@ def test_a_refuted_row_shows_its_claim(paper, capsys):
     assert "paper.tex:2: refuted: y = exp(-x)\n" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("relation", "holds"),
+    [
+        (r"\sum_{1\le k\le x} 1 = x", False),
+        (r"\sum_{1\le k<x} 1 = x - 1", False),
+        (r"\sum_{1\le k\le x} 1 = \lfloor x \rfloor", True),
+        (r"\sum_{x<k<x+3} 1 = \lceil x \rceil - \lfloor x \rfloor + 2", True),
+        (r"\sum_{x\le k\le x+3} 1 = \lfloor x \rfloor - \lceil x \rceil + 4", True),
+        (r"\sum_{1\le k\le 2n+1} k = (2n+1)(n+1)", True),
+    ],
+)
+def test_a_real_bound_below_a_sum_is_rounded(paper, relation, holds):
+    [found] = verdicts(paper(f"% symgm: where x>1, n>0\n\\[ {relation} \\]"))
+    assert found.verdict in (UPHELD if holds else ["refuted"])
+
+
 def test_files_outside_the_folder_are_not_read(paper):
     outside = paper(r"\[ 1 = 2 \]", "outside.tex")
     path = paper(rf"\input{{../outside}} \input{{{outside}}} \input{{link}} \input{{absent}}", "in/paper.tex")

@@ -19,9 +19,11 @@ from symgm.manuscript.notation.tree import (
     ONE,
     Node,
     add,
+    function,
     mul,
     name,
     neg,
+    number,
     power,
     relation,
 )
@@ -182,12 +184,24 @@ def _between(
         strict = [link for link in links if link.name in "<>"]
         return [(x, "", ends, Node("and", "", *strict) if strict else None)]
     if len(links) == 1:
-        low = add(other, ONE) if first.name == ">" else other
-        return [(x, domain, [low, high or INFINITY], None)] if first.name[0] == ">" else []
+        is_above = first.name[0] == ">"
+        return [(x, domain, [_nearest(other, first.name, 1), high or INFINITY], None)] if is_above else []
     if first.name[0] != "<" or last.name[0] != "<":
         return []
-    low = add(first.args[0], ONE) if first.name == "<" else first.args[0]
-    return [(x, domain, [low, add(last.args[1], neg(ONE)) if last.name == "<" else last.args[1]], None)]
+    return [
+        (x, domain, [_nearest(first.args[0], first.name, 1), _nearest(last.args[1], last.name, -1)], None)
+    ]
+
+
+def _nearest(bound: Node, sign: str, side: int) -> Node:
+    """Return the whole number that is nearest to a bound, on the `side` that the inequality allows.
+
+    A bound is whole by custom, as 2n + 1 and T are, unless it holds x, y or z.
+    """
+    is_strict = sign in "<>"
+    if any(x.name in ("x", "y", "z") and not x.args for x in bound.free):
+        bound = function("floor" if is_strict == (side > 0) else "ceiling", bound)
+    return add(bound, number(side)) if is_strict else bound
 
 
 def _earlier(cursor: ManuscriptCursor) -> set[str]:
