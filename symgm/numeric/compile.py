@@ -14,6 +14,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from symgm.errors import NotComputed
 from symgm.formula.derivatives import differentiated
+from symgm.formula.literal import literal
 from symgm.functions.record import FUSIONS
 from symgm.numeric.route import SelfEnclosing
 from symgm.numeric.special import CONSTANTS, REAL, Operation, Operations
@@ -152,3 +153,26 @@ class _Program:
             half = base if exponent < 4 else sp.Pow(base, exponent // 2, evaluate=False)
             return self.join(" * ", [half, half, base] if exponent % 2 else [half, half])
         return self.call(node, sp.Pow, self.name(base), self.name(exponent))
+
+
+def with_names(node: sp.Basic, varying: Sequence[sp.Symbol], names: dict[sp.Basic, sp.Symbol]) -> sp.Basic:
+    """Return the formula with a name for each largest part that is free of the `varying` symbols.
+
+    Those parts are entered in `names`, so that they can be computed once and for all. An integral or the
+    like that varies is left as it is.
+    """
+
+    def varies(part: sp.Basic) -> bool:
+        return not part.free_symbols.isdisjoint(varying)
+
+    if node.is_Rational or node in varying:
+        return node
+    if isinstance(node, sp.Expr) and not varies(node):
+        return names.setdefault(node, sp.Dummy())
+    if is_enclosed(node):  # whose parts have a bound variable
+        return node
+    args = node.args
+    if node.is_Add or node.is_Mul:
+        moving, still = sp.sift(args, varies, binary=True)
+        args = [*moving, literal(node.func, still)]
+    return literal(node.func, [with_names(arg, varying, names) for arg in args]) if args else node

@@ -11,7 +11,7 @@ from symgm.formula.nodes import JUMPS
 from symgm.laws.law import T
 from symgm.minimax.bayes.arrays import Function
 from symgm.numeric.calculus.univariate import Univariate
-from symgm.numeric.compile import compile_ball
+from symgm.numeric.compile import compile_ball, is_costly, with_names
 from symgm.numeric.exact import exactly_at
 from symgm.numeric.models.arithmetic import FUNCTIONS
 from symgm.numeric.models.complex_box import Box
@@ -39,21 +39,12 @@ class StagedFormulas:
 
     def __init__(self, formulas: sp.Tuple, parameters: Sequence[sp.Symbol]) -> None:
         self.formulas, self.parameters = formulas, tuple(parameters)
-        in_t, in_parameters = dict[sp.Expr, sp.Symbol](), dict[sp.Basic, sp.Symbol]()
-
-        def with_names(node: sp.Basic) -> sp.Basic:
-            if node.is_Rational or not (node.args or node.is_Symbol):
-                return node
-            if isinstance(node, sp.Expr) and T not in node.free_symbols:
-                return in_parameters.setdefault(node, sp.Dummy())
-            if isinstance(node, sp.Expr) and node.free_symbols == {T}:
-                return in_t.setdefault(node, sp.Dummy())
-            if isinstance(node, sp.Sum | sp.Integral):
-                raise NotComputed("a mass function's terms are sums or integrals")
-            options = {} if isinstance(node, sp.Tuple) else {"evaluate": False}
-            return node.func(*map(with_names, node.args), **options)
-
-        rest = with_names(formulas), (*in_parameters.values(), *in_t.values())
+        in_t, in_parameters = dict[sp.Basic, sp.Symbol](), dict[sp.Basic, sp.Symbol]()
+        mixed = with_names(formulas, [T], in_parameters)
+        mixed = with_names(mixed, [*parameters, *in_parameters.values()], in_t)
+        if is_costly(mixed):
+            raise NotComputed("a mass function's terms are sums or integrals")
+        rest = mixed, (*in_parameters.values(), *in_t.values())
         self._stages = (sp.Tuple(*in_parameters), self.parameters), rest
         self._in_t = [function_of_t(formula, {}) for formula in in_t]
         self._real = [compile_ball(*stage) for stage in self._stages]

@@ -18,7 +18,7 @@ from symgm.formula.nodes import JUMPS
 from symgm.functions import RECORDS
 from symgm.functions.engines import Inconclusive
 from symgm.numeric.calculus.univariate import Univariate, has_opaque_parts
-from symgm.numeric.compile import compile_ball, is_enclosed
+from symgm.numeric.compile import compile_ball, is_costly, is_enclosed, with_names
 from symgm.numeric.cost import evaluation_cost
 from symgm.numeric.models.arithmetic import FUNCTIONS, can_enclose
 from symgm.numeric.models.columns import ON_COLUMNS, Column, spread
@@ -39,11 +39,13 @@ class _Stages:
     """
 
     def __init__(self, expr: sp.Expr, nodes: tuple[sp.Symbol, ...], varying: tuple[sp.Symbol, ...]) -> None:
-        self.nodes, self.varying, self.fixed = nodes, varying, dict[sp.Basic, sp.Symbol]()
+        self.varying, self.fixed = varying, dict[sp.Basic, sp.Symbol]()
         factors = sp.Mul.make_args(expr)
-        moving, weight = sp.sift(factors, self.varies, binary=True)
+        moving, weight = sp.sift(factors, lambda x: not x.free_symbols.isdisjoint(varying), binary=True)
         outer, mixed = sp.sift(moving, lambda x: x.free_symbols.isdisjoint(nodes), binary=True)
-        self.mixed, self.outer = self.named(multiply(*mixed)), self.named(multiply(*outer))
+        self.mixed, self.outer = (with_names(multiply(*x), varying, self.fixed) for x in (mixed, outer))
+        if is_costly(self.mixed) or is_costly(self.outer):
+            raise Inconclusive
         self.others = tuple(expr.free_symbols.difference(nodes, varying))
         self.formulas = sp.Tuple(multiply(*weight), *self.fixed)
         self.once = compile_ball(self.formulas, (*nodes, *self.others), ON_COLUMNS)
@@ -59,22 +61,6 @@ class _Stages:
         parts = self.outer, self.mixed
         is_analytic = len(self.varying) == 1 and not any(has_opaque_parts(x, *self.varying) for x in parts)
         return [compile_ball(x, self.symbols, FUNCTIONS) for x in parts] if is_analytic else []
-
-    def varies(self, node: sp.Basic) -> bool:
-        return not node.free_symbols.isdisjoint(self.varying)
-
-    def named(self, node: sp.Basic) -> sp.Basic:
-        if node.is_Rational or node in self.varying:
-            return node
-        if isinstance(node, sp.Expr) and not self.varies(node):
-            return self.fixed.setdefault(node, sp.Dummy())
-        if is_enclosed(node):  # whose parts have a bound variable
-            raise Inconclusive
-        args = node.args
-        if node.is_Add or node.is_Mul:
-            moving, still = sp.sift(args, self.varies, binary=True)
-            args = [*moving, literal(node.func, still)]
-        return literal(node.func, [self.named(arg) for arg in args]) if args else node
 
 
 def _separable(node: sp.Basic, varying: Sequence[sp.Symbol]) -> sp.Basic:
