@@ -150,15 +150,18 @@ class Panel:
     def by_rule(self, rule: Nodes) -> arb:
         """Return the rule's weighted sum, without its truncation error."""
         spend(2 * len(rule) * self.curve.cost)
-        centre, half = self.centre, self.half
         with working_precision(self.bits):
-            steps = [half * x for x, _ in rule]
-            us = [*(centre + step for step in steps), *(centre - step for step in steps)]
-            if self.base is not None:
-                us = list(map(arb(self.base).__mul__, map(arb.exp, us)))
-            values = self.curve.at_each(us)
-            values = values if self.base is None else map(mul, values, us)
-            return self.length * sum(map(mul, [w for _, w in rule] * 2, values))
+            us, weights = self._mapped(rule)
+            return self.length * sum(map(mul, weights, self.curve.at_each(us)))
+
+    def _mapped(self, rule: Nodes) -> tuple[list[arb], list[arb]]:
+        """Return the values of u at all the nodes of a symmetric rule, and their weights times du/dy."""
+        centre, steps, weights = self.centre, [self.half * x for x, _ in rule], [w for _, w in rule]
+        ys = [*(centre - step for step in steps), *(centre + step for step in reversed(steps))]
+        weights += weights[::-1]
+        if self.base is None:
+            return ys, weights
+        return (us := list(map(self.u, ys))), list(map(mul, weights, us))
 
     def ellipse(self) -> acb:
         """Return a box of offsets from the centre, which holds the ellipse."""
@@ -191,9 +194,7 @@ class Panel:
         """Return the values of u and the weights of Gauss's rule, for an integral over x."""
         rule = gauss_legendre(count, ctx.prec)
         with working_precision(self.bits):
-            offsets = [*((-x, w) for x, w in rule), *reversed(rule)]
-            pairs = [(self.u(self.centre + self.half * x), self.length * w) for x, w in offsets]
-            return pairs if self.base is None else [(u, w * u) for u, w in pairs]
+            return [(u, self.length * w) for u, w in zip(*self._mapped(rule), strict=True)]
 
     def needs_taylor(self) -> bool:
         """Tell whether the panel is narrow, and a few more halvings would not give a bound on the ellipse."""
