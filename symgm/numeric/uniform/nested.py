@@ -5,7 +5,6 @@ sum, which is analytic, plus a small rest, and the panel's own error is bounded 
 terms of an outer sum are taken one by one. The outer ends are bounded by a majorant.
 """
 
-from collections.abc import Sequence
 from contextlib import suppress
 from itertools import combinations
 
@@ -30,7 +29,8 @@ from symgm.numeric.route import Balls, Route, current_route
 from symgm.numeric.uniform.integrals import BoundedEnd
 from symgm.numeric.uniform.interpolation import Stretch
 from symgm.numeric.uniform.majorant import VariableRange, majorant
-from symgm.numeric.uniform.solver import rough_value, rule_for
+from symgm.numeric.uniform.solver import any_order_varies, rough_value, rule_for
+from symgm.numeric.uniform.weighted_sum import UniformRule
 from symgm.precision import working_precision
 
 WORK_AT_128_BITS = 12 * MILLION  # after which the value is left to an estimate; it grows as the square
@@ -154,50 +154,56 @@ class _OuterPanel(Panel):
         return self.halves() if self.half > NARROW / 4 else inconclusive()
 
     def by_inner_rules(self, tolerance: arb) -> arb:
-        function, extra = self.curve.function, self.bits - ctx.prec
-        with working_precision(self.bits):
-            centre, *ends = (self.u(self.centre + self.half * t) for t in (0, -1, 1))
-            middle, region = (
-                function.position(centre),
-                Stretch.around(list(map(function.position, ends))).ball,
-            )
-        rough = [rough_value(part, {**function.point, function.x: middle}, extra) for part in function.opaque]
-        with working_precision(self.bits):
-            mass = self.length * function(centre, rough) * (1 if self.base is None else centre)
+        """Return the integral by Gauss's rule, with a weighted sum for each inner integral or sum."""
+        function = self.curve.function
+        if any_order_varies(sp.Tuple(*function.opaque), (function.x,)):
+            raise Inconclusive
+        rough, mass = self._rough_values()
         if not (mass.is_finite() and (tolerance := max(tolerance, tolerance_for(mass))) > 0):
             raise Inconclusive
         bits = int(min(max(log2(mass) - log2(tolerance), -4 * ctx.prec), ctx.prec)) + INNER_BITS
-        precision = max(bits, INNER_BITS) + INNER_BITS // 2 + extra
+        precision = max(bits, INNER_BITS) + INNER_BITS // 2 + self.bits - ctx.prec
         with working_precision(precision), work_limit(PANEL_WORK * (ctx.prec + 128)):
-            point, varying = {**function.point, function.x: region}, (function.x,)
-            errors = (value.abs_upper() * arb(2) ** -bits for value in rough)
-            rules = [
-                rule_for(part, point, varying, error)
-                for part, error in zip(function.opaque, errors, strict=True)
-            ]
-            places = self.u_on_box(self.ellipse()) * function.unit + function.start
-            ranges = [rule.on_box(places) for rule in rules]
-            leeways = [
-                (abs(each) / LEEWAY + 2 * abs(rule.rest)).abs_upper()
-                for each, rule in zip(ranges, rules, strict=True)
-            ]
-            widened = [
-                each + acb(SIGNED, SIGNED) * leeway for each, leeway in zip(ranges, leeways, strict=True)
-            ]
-            bound, on_line = (
-                self.on_box(box, function, widened) for box in (self.ellipse(), acb(SIGNED * self.half))
-            )
+            rules = self._inner_rules([value.abs_upper() * arb(2) ** -bits for value in rough])
+            bound, inner_error = self._bounds(rules)
         count, error = self.gauss_order(bound, tolerance) or inconclusive()
-        for rule, leeway in zip(rules, leeways, strict=True):  # by Cauchy's estimate in the inner value
-            slope = on_line.abs_upper() / (leeway - rule.rest.abs_upper())
-            error += 2 * self.length * slope * rule.rest.abs_upper() if slope > 0 else inconclusive()
-        if not error < 4 * tolerance:
+        if not (error := error + inner_error) < 4 * tolerance:
             raise Inconclusive
         nodes = self.nodes(count)
         with working_precision(precision):
-            inner: Sequence[list[arb]] = [
-                [rule.weighted_sum([function.position(u)]) for rule in rules] for u, _ in nodes
-            ]
-            return sum(
-                (w * function(u, values) for (u, w), values in zip(nodes, inner, strict=True)), SIGNED * error
+            terms = (
+                w * function(u, [rule.weighted_sum([function.position(u)]) for rule in rules])
+                for u, w in nodes
             )
+            return sum(terms, SIGNED * error)
+
+    def _rough_values(self) -> tuple[list[arb], arb]:
+        """Return a few bits of the inner values at the centre, and the size of the integral by these."""
+        function, extra = self.curve.function, self.bits - ctx.prec
+        with working_precision(self.bits):
+            point = {**function.point, function.x: function.position(centre := self.u(self.centre))}
+        rough = [rough_value(part, point, extra) for part in function.opaque]
+        with working_precision(self.bits):
+            return rough, self.length * function(centre, rough) * (1 if self.base is None else centre)
+
+    def _inner_rules(self, errors: list[arb]) -> list[UniformRule]:
+        """Return a rule for each inner integral or sum, which has at most its error throughout the panel."""
+        function = self.curve.function
+        with working_precision(self.bits):
+            ends = [function.position(self.u(self.centre + self.half * t)) for t in (-1, 1)]
+            region = {**function.point, function.x: Stretch.around(ends).ball}
+        pairs = zip(function.opaque, errors, strict=True)
+        return [rule_for(part, region, (function.x,), error) for part, error in pairs]
+
+    def _bounds(self, rules: list[UniformRule]) -> tuple[acb, arb]:
+        """Return the integrand's range on the ellipse, and the error that the rules' rests can cause."""
+        function = self.curve.function
+        places = self.u_on_box(self.ellipse()) * function.unit + function.start
+        ranges, rests = [rule.on_box(places) for rule in rules], [rule.rest.abs_upper() for rule in rules]
+        leeways = [(abs(x) / LEEWAY + 2 * rest).abs_upper() for x, rest in zip(ranges, rests, strict=True)]
+        widened = [x + acb(SIGNED, SIGNED) * leeway for x, leeway in zip(ranges, leeways, strict=True)]
+        size, error = self.on_box(acb(SIGNED * self.half), function, widened).abs_upper(), arb(0)
+        for rest, leeway in zip(rests, leeways, strict=True):  # by Cauchy's estimate in the inner value
+            slope = size / (leeway - rest)
+            error += 2 * self.length * slope * rest if slope > 0 else inconclusive()
+        return self.on_box(self.ellipse(), function, widened), error

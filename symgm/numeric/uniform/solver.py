@@ -13,7 +13,6 @@ from symgm.budget import work_done, work_limit
 from symgm.errors import NO_VALUE
 from symgm.formula.nodes import Argmax, Root, Sup
 from symgm.functions import RECORDS
-from symgm.functions.engines import Inconclusive
 from symgm.numeric.calculus.operands import operands
 from symgm.numeric.calculus.refine import tolerance_for
 from symgm.numeric.models.arithmetic import can_enclose
@@ -56,7 +55,7 @@ def solver_for(
 
     The `arithmetic` evaluates the integrals in a function whose root is sought.
     """
-    if _any_order_varies(node, varying):
+    if any_order_varies(node, varying):
         return None
     least = size() if isinstance(node, sp.Integral | sp.Sum) else arb(0)
     before, cost = work_done(), 0
@@ -82,15 +81,14 @@ def has_varying_order(call: sp.Basic, varying: Iterable[sp.Symbol]) -> bool:
     return is_special and any(x in call.free_symbols and not can_enclose(call, x) for x in varying)
 
 
-def _any_order_varies(node: sp.Expr, varying: tuple[sp.Symbol, ...]) -> bool:
+def any_order_varies(node: sp.Expr, varying: tuple[sp.Symbol, ...]) -> bool:
+    """Tell whether some call in the formula has a varying order, so that no rule should be sought."""
     return any(has_varying_order(call, varying) for call in node.atoms(sp.Function))
 
 
 def rule_for(node: sp.Expr, region: Balls, varying: tuple[sp.Symbol, ...], tolerance: arb) -> UniformRule:
     """Return the rule for an integral or a sum, or raise NotComputed."""
     make = integral_rule if isinstance(node, sp.Integral) else sum_rule
-    if _any_order_varies(node, varying):
-        raise Inconclusive
     return make(*operands(node, region), region, varying, tolerance)
 
 
