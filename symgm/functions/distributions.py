@@ -180,7 +180,7 @@ NONCENTRAL_GAMMA_TAIL = _with_records(
         in_mpmath=partial(in_mpmath.poisson_mixture, in_mpmath.gamma_tail),
     ),
 )
-NONCENTRAL_BETA_PRIME_TAIL = _with_records(
+_with_records(
     "noncentral_beta_prime",
     Family(
         "NoncentralF",
@@ -196,7 +196,7 @@ NONCENTRAL_BETA_PRIME_TAIL = _with_records(
         in_mpmath=partial(in_mpmath.poisson_mixture, in_mpmath.beta_prime_tail),
     ),
 )
-NONCENTRAL_STUDENT_TAIL = _with_records(
+_with_records(
     "noncentral_student",
     Family(
         "NoncentralT",
