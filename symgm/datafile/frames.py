@@ -1,6 +1,6 @@
 """Data frames, in and out. Any library's frame is read, and pandas is imported only to make one."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -20,15 +20,25 @@ def frame_columns(
         raise InputError(f"expected a file's name or a data frame, not a {type(frame).__name__}")
     labels = list(getattr(frame, "columns", frame))
     places = column_places("the frame", list(map(str, labels)), wanted, optional, spell)
+    common_index(frame[labels[place]] for place in places.values())
     columns = {name: cells_of(frame[labels[place]]) for name, place in places.items()}
     if len(lengths := set(map(len, columns.values()))) != 1 or 0 in lengths:
         raise InputError("the frame needs at least one row, and columns of one length")
     return columns
 
 
+def common_index(columns: Iterable[object]) -> Any:
+    """Return the columns' index, if any has one. Rows are paired by place, so all must have the same."""
+    indexes = (getattr(column, "index", None) for column in columns)
+    first, *others = [x for x in indexes if hasattr(x, "equals")] or [None]  # a list's is a method
+    if not all(first.equals(x) for x in others):
+        raise InputError("the columns differ in their index or its order; put them in one data frame")
+    return first
+
+
 def is_column(source: object) -> bool:
-    """Tell whether this is several values, and not one."""
-    is_one = isinstance(source, str | Mapping) or getattr(source, "ndim", 1) != 1
+    """Tell whether this is several values in an order, and not one."""
+    is_one = isinstance(source, str | bytes | Mapping | Set) or getattr(source, "ndim", 1) != 1
     return hasattr(source, "__iter__") and not is_one
 
 

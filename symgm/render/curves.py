@@ -17,6 +17,7 @@ from symgm.numeric.rounding import Decimals
 from symgm.parallel import parallel_map
 from symgm.precision import bits_for
 from symgm.render.plots import (
+    LARGEST,
     Mark,
     Plot,
     PlotCurve,
@@ -38,7 +39,6 @@ MOST_CURVES, MOST_POINTS = 40, 10**6
 LONGEST_LABEL, LONGEST_PLAIN_LABEL = 120, 60  # characters of LaTeX, and of the text that stands in for it
 LONGEST_OWN_LABEL = 500  # characters of a label that the user gives
 LONGEST_LIST = 40  # visible characters of several formulas that label one axis
-LARGEST = 1e300  # that an axis can show
 SAME_PLACE, SAME_HEIGHT = 1e-11, 1e-8  # relative differences that are taken for rounding, at a maximum
 MAXIMUM_WORK = 5 * MILLION  # to prove one curve's maximum
 MAXIMUM_SECONDS = 30  # the outer stop for that

@@ -13,6 +13,7 @@ from symgm.errors import InputError
 from symgm.files import replacing
 
 INCHES, DOTS_AN_INCH = (6.4, 4), 150  # the size of a picture
+LARGEST = 1e300  # that an axis can show
 RIGHT_SIDE = 0.6  # the share of the width beyond which a label stands to the left of its mark
 DASHES = ("-", "--", "-.", ":")  # which tell curves apart in black and white
 

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from io import StringIO
 from typing import TextIO
 
+from symgm.errors import InputError
 from symgm.numeric.rounding import round_rational
-from symgm.render.plots import Plot, PlotCurve
+from symgm.render.plots import LARGEST, Plot, PlotCurve
 from symgm.render.table_formats import Label, escape, write_table
 from symgm.shrinkage.james_stein import Shrunk
 from symgm.shrinkage.observations import PROPORTIONS, RATES, DataKind, ObservationTable
@@ -53,6 +54,8 @@ def shrunk_plot(shrunk: Shrunk[str], kind: DataKind) -> Plot:
     pairs = dict.fromkeys(zip(seen, shrunk.estimates, strict=True))
     raw, estimates = ([float(pair[i]) for pair in pairs] for i in (0, 1))
     ends = [min(raw), max(raw)]
+    if max(map(abs, [*ends, float(shrunk.center)])) >= LARGEST:
+        raise InputError(f"a plot cannot show values beyond {LARGEST:g} in size")
     lines = [PlotCurve("not shrunk", ends, ends), PlotCurve("center", ends, [float(shrunk.center)] * 2)]
     curves = [PlotCurve("estimates", raw, estimates, line=False), *lines]
     return Plot(curves, f"raw {kind.name}", "shrunken estimate", shrunk.method.partition(",")[0])

@@ -59,10 +59,15 @@ class Shrunk(Generic[Shown]):
     factor: Shown
     factors: list[Shown]
     estimates: list[Shown]
-    raw: list[fmpq] = field(repr=False, compare=False)  # each row's own proportion, count, rate or value
-    digits: int = field(repr=False)
-    index: Any = field(default=None, repr=False, compare=False)  # the labels of a data frame's rows
-    texts: Any = field(default=None, repr=False, compare=False)  # the same result with its numbers as text
+    raw: list[fmpq] = field(compare=False)  # each row's own proportion, count, rate or value
+    digits: int
+    index: Any = field(default=None, compare=False)  # the labels of a data frame's rows
+    texts: Any = field(default=None, compare=False)  # the same result with its numbers as text
+
+    def __repr__(self) -> str:
+        shown = self.texts or self  # mpmath would show more digits than were computed
+        estimates = ", ".join(map(str, shown.estimates))
+        return f"<{self.method}; center {shown.center}, factor {shown.factor}, estimates {estimates}>"
 
     def to_pandas(self) -> Any:
         """Return a pandas frame with the columns raw, factor and estimate, and with the data's own index."""
@@ -120,17 +125,16 @@ def shrink(
         variances=variances,
     )
     if isinstance(data, str | PathLike):
-        observations = read_observations(fspath(data), kind, list(map(str, parts)), totals).observations
+        table = read_observations(fspath(data), kind, list(map(str, parts)), totals)
+        observations, index = table.observations, None
     else:
-        observations = listed_observations(data, kind, parts)
+        observations, index = listed_observations(data, kind, parts)
     texts = shrink_observations(observations, kind, digits, constant, toward)
     with working_precision(max(53, bits_for(digits) + 20)):
         groups = ([texts.center, texts.factor], texts.factors, texts.estimates)
         (center, factor), factors, estimates = ([to_mpf(arb(x)) for x in group] for group in groups)
-    index = getattr(parts[0] if data is None else data, "index", None)  # that of a list is a method
-    labels = None if callable(index) else index
     return replace(
-        texts, center=center, factor=factor, factors=factors, estimates=estimates, index=labels, texts=texts
+        texts, center=center, factor=factor, factors=factors, estimates=estimates, index=index, texts=texts
     )
 
 

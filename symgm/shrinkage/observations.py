@@ -1,14 +1,14 @@
 """The kinds of data that can be shrunk, each with a scale on which it is near normal with known variance."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
 from flint import arb, fmpq
 
-from symgm.datafile.frames import cells_of, frame_columns, is_column
+from symgm.datafile.frames import cells_of, common_index, frame_columns, is_column
 from symgm.datafile.numbers import DECIMAL
 from symgm.datafile.read import read_sheet
 from symgm.datafile.sheet import UnclearTotal
@@ -145,12 +145,20 @@ def on_common_scale(kind: DataKind, observations: Sequence[Observation]) -> Data
     return replace(kind, **_root_scale(OFFSET * len(exposures) / sum(exposures, fmpq(0))))
 
 
-def listed_observations(frame: Any, kind: DataKind, parts: list[Any]) -> list[Observation]:
-    """Read lists of numbers, or the named columns of a data frame. The second may be one number for all."""
-    if frame is not None:
-        names = [x for x in parts if isinstance(x, str) and not DECIMAL.fullmatch(x)]
-        named = frame_columns(frame, names)
-        parts = [named.get(x, x) if isinstance(x, str) else x for x in parts]
+def listed_observations(frame: Any, kind: DataKind, parts: list[Any]) -> tuple[list[Observation], Any]:
+    """Read lists of numbers, or the named columns of a data frame, and return their index too.
+
+    The second may be one number for all.
+    """
+    fixed = [
+        str(x) for x in parts[1:] if not is_column(x) and (not isinstance(x, str) or DECIMAL.fullmatch(x))
+    ]
+    names = [str(x) for x in parts[: len(parts) - len(fixed)] if not is_column(x)]
+    index = common_index([frame, *parts] if names else parts)
+    if frame is not None and names:
+        named = frame_columns(frame, names, fixed)
+        _refuse_headings(fixed, named, "the frame")
+        parts = [x if is_column(x) else named.get(str(x), x) for x in parts]
     data = cells_of(parts[0])
     columns = [data, *(cells_of(x) if is_column(x) else [str(x)] * len(data) for x in parts[1:])]
     if len(data) != len(columns[-1]):
@@ -161,7 +169,13 @@ def listed_observations(frame: Any, kind: DataKind, parts: list[Any]) -> list[Ob
             observations.append(observe(*cells))
         except InputError as error:
             raise InputError(f"row {number}: {error}") from None
-    return observations
+    return observations, index
+
+
+def _refuse_headings(numbers: list[str], header: Container[str], place: str) -> None:
+    for number in numbers:
+        if number in header:
+            raise InputError(f"{place}: {number} may be a number or a column's name; rename the column")
 
 
 class ObservationTable(NamedTuple):
@@ -181,11 +195,8 @@ def read_observations(path: str, kind: DataKind, names: list[str], totals: bool 
     if len(set(wanted)) < len(wanted):
         raise InputError(f"the column {names[0]} is given twice")
     sheet = read_sheet(path, wanted, whole=kind in (PROPORTIONS, COUNTS), totals=totals)
+    _refuse_headings(fixed, sheet.header, f"{path}:{sheet.start}")
     for number in fixed:
-        if number in sheet.header:
-            raise InputError(
-                f"{path}:{sheet.start}: {number} may be a number or a column's name; rename the column"
-            )
         kind.observe(0, number)  # so that its fault is not blamed on a row
     observe, observations, rows = cache(kind.observe), [], []
     try:

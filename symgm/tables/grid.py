@@ -127,7 +127,8 @@ def in_units(texts: Sequence[str]) -> tuple[fmpq, list[int | None]]:
 
 def _coordinate(source: Any) -> str:
     """Return the number as it was written if that is a plain decimal or fraction, or else as it was read."""
-    text = str(source).strip().lower().removeprefix("+") if isinstance(source, str | int | float) else ""
+    is_decimal = isinstance(source, str | int | float) or hasattr(source, "dtype")
+    text = str(source).strip().lower().removeprefix("+") if is_decimal else ""
     if _PLAIN.fullmatch(text) or _FRACTION.fullmatch(text):
         return text
     mended = re.sub(r"^(-?)\.(?=[0-9])", r"\g<1>0.", re.sub(r"(?<=[0-9])\.(?=e|$)", "", text))  # .5 and 5.
@@ -149,6 +150,7 @@ def read_axis(name: Any, values: Any) -> Axis:
     x = symbol(str(name))
     if not x.name.isidentifier():
         raise InputError(f"“{name}” is not a name")
+    values = values.to_numpy() if hasattr(values, "to_numpy") else values  # pandas would widen a float32
     several = isinstance(values, Iterable)
     items = split_conditions(values) if isinstance(values, str) else list(values) if several else [values]
     try:

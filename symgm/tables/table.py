@@ -1,6 +1,7 @@
 """A table of formulas: what is asked for, and its rows."""
 
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ import mpmath
 import sympy as sp
 from flint import arb
 
-from symgm.datafile.frames import frame_of
+from symgm.datafile.frames import common_index, frame_of
 from symgm.display import displayed, rendered
 from symgm.errors import InputError
 from symgm.formula.conditions import Conditions
@@ -157,6 +158,7 @@ class Table:
     header: list[str]
     rows: list[tuple[str, ...]]
     plan: Plan = field(repr=False, compare=False)
+    index: Any = field(default=None, repr=False, compare=False)  # that of a data frame of points
 
     @property
     def certified(self) -> list[bool]:
@@ -181,20 +183,24 @@ class Table:
         """Return a pandas frame with these columns and `certified`. A missing value is NaN.
 
         A column holds floats, unless they would lose a digit. It then holds Decimals.
+        Rows keep the index of a data frame of points.
         """
         columns = {name: [row[i] for row in self.rows] for i, name in enumerate(self.header)}
         numbers = {name: list(map(_decimal_text, texts)) for name, texts in columns.items()}
-        return frame_of(numbers).assign(certified=self.certified)
+        index = None if self.index is None else self.index.repeat(len(self.rows) // len(self.index))
+        return frame_of(numbers, index).assign(certified=self.certified)
 
 
 def _decimal_text(cell: str) -> str:
-    """Return a cell as Decimal reads it. A coordinate such as pi/2 becomes the nearest float."""
+    """Return a cell as Decimal reads it. A coordinate such as pi/2 is rounded to a float's precision."""
     if isinstance(cell, Missing):
         return "nan"
     if re.fullmatch(r"-?oo|[-+.e0-9]+", cell):
         return cell.replace("oo", "inf")
     with working_precision(128):
-        return repr(float(text_to_ball(cell)))
+        ball = text_to_ball(cell)
+        is_near = sys.float_info.min <= abs(float(ball)) <= sys.float_info.max
+        return repr(float(ball)) if is_near else ball.str(DIGITS, radius=False)
 
 
 def _ball(text: str) -> arb:
@@ -224,4 +230,5 @@ def table(
     """
     target = read_target(digits, decimals)
     plan = plan_table(formulas, list((at or {}).items()), points, target, where, Setting(**setting))
-    return Table(plan.header, [row for block in plan.blocks(executor) for row in block.rows()], plan)
+    rows = [row for block in plan.blocks(executor) for row in block.rows()]
+    return Table(plan.header, rows, plan, common_index([points]))

@@ -105,6 +105,7 @@ def test_any_label_compiles(shrink, tmp_path):
         ("1,5\n", ["--values", "hits", "--sd", "-1"], "symgm: the standard deviation cannot be negative"),
         ("1,5\n", ["--successes", "hits"], "give successes and trials"),
         ("1,5\n", [*HITS, "--plot", "plot.gif"], ".pdf, .svg or .png"),
+        ("1e308,1\n-1e308,1\n3,1\n4,1\n", ["--values=hits", "--sd=1", "--plot=x.png"], "beyond 1e+300"),
     ],
 )
 def test_bad_input(shrink, rows, arguments, message):

@@ -84,3 +84,40 @@ def test_shrunken_rows_keep_the_frames_index(tmp_path):
 def test_sympy_displays_symgms_own_nodes_as_symgm_writes_them(text):
     formula = symgm.parse(text, "X ~ N(0, 1)").expr
     assert symgm.to_latex(formula) in (formula**2)._repr_latex_()
+
+
+def test_columns_are_not_paired_against_their_index():
+    frame = pd.DataFrame({"x": [28, 8, -3, 7], "s": [15, 1, 16, 11]}, index=[*"abcd"])
+    for call in (
+        lambda: symgm.shrink(values=frame.x, sd=frame.s.sort_values()),
+        lambda: symgm.shrink(frame, values=frame.x.sort_values(), sd="s"),
+        lambda: symgm.table("x + s", points={"x": frame.x, "s": frame.s[::-1]}),
+    ):
+        with pytest.raises(InputError, match="differ in their index"):
+            call()
+    found = symgm.shrink(frame, values=frame.x, sd=frame.s)
+    assert found == symgm.shrink(frame, values="x", sd="s") and list(found.to_pandas().index) == [*"abcd"]
+
+
+def test_a_frames_column_may_be_named_by_a_number():
+    frame = pd.DataFrame({2020: [1, 5, 9, 30], 2: [1, 2, 3, 4]})
+    assert symgm.shrink(frame, counts=2020) == symgm.shrink(counts=[1, 5, 9, 30])
+    with pytest.raises(InputError, match="2 may be a number or a column's name"):
+        symgm.shrink(frame, counts="2020", exposure="2")
+
+
+def test_a_tables_rows_keep_the_index_of_its_points():
+    frame = pd.DataFrame({"x": [3, 1, 2]}).sort_values("x")
+    assert list(frame.assign(y=symgm.table("x^2", points=frame).to_pandas().value).y) == [1, 4, 9]
+    assert list(symgm.table("x^n", {"n": [1, 2]}, points=frame).to_pandas().value[0]) == [3, 9]
+
+
+def test_coordinates_keep_their_values_into_and_out_of_pandas():
+    assert symgm.table("x + 1", {"x": pd.Series([0.1], dtype="float32")}).rows == [("0.1", "1.1" + "0" * 13)]
+    tiny, huge = symgm.table("1", {"x": ["exp(-1000)", "10^400/3"]}).to_pandas().x
+    assert (f"{tiny:.4e}", f"{huge:.4e}") == ("5.0760e-435", "3.3333e+399")
+
+
+def test_shrunken_data_show_no_more_digits_than_were_computed():
+    found = symgm.shrink(values=[0, 0, 1, 3], sd=1, digits=3)  # the factor is 1 − 1/6
+    assert repr(found).endswith("center 1.00, factor 0.833, estimates 0.167, 0.167, 1.00, 2.67>")

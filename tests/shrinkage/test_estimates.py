@@ -100,6 +100,7 @@ def test_zeros_ties_and_cancellation():
         ({"values": [1, 2, 3, 4], "sd": 1, "variances": 1}, "either sd or variances"),
         ({"counts": [1, 2, 3, 4], "exposure": [1, 0, 1, 1]}, "row 2: the exposure must be positive"),
         ({"data": {"x": [1, 2, 3, 4]}, "counts": "y"}, "no column is called y"),
+        ({"values": {4, 3, 2, 1}, "sd": [1, 2, 3, 4]}, "expected a list"),
         ({"values": [1, 2, 3, 4]}, "give successes"),
         ({"counts": [1, 2, 3, 4], "constant": 3}, "at most 2"),
         ({"successes": [1] * 4, "trials": 5, "toward": 2}, "center cannot"),
