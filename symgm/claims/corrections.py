@@ -10,7 +10,7 @@ import sympy as sp
 from symgm.claims.evidence import Counterexample
 from symgm.claims.relation import Relation
 from symgm.errors import NO_VALUE
-from symgm.formula.literal import put
+from symgm.formula.literal import put, simplified
 from symgm.heuristics.search.simple_numbers import BITS, recognized
 from symgm.numeric.compile import is_costly
 from symgm.numeric.enclose import ball_at
@@ -21,15 +21,19 @@ MAX_FACTOR = 16  # of a factor's numerator and denominator
 REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
-def corrections(claim: Relation, found: Counterexample) -> Iterator[tuple[str, Relation]]:
-    """Yield changes, each with its description, that make the relation true at the witness alone."""
+def corrections(
+    claim: Relation, written: Relation, found: Counterexample
+) -> Iterator[tuple[str, Relation, Relation]]:
+    """Yield changes that make the relation true at the witness alone.
+
+    Each comes in words, made to the relation, and made to its form as `written`, which keeps E, Var and P.
+    """
     if (difference := found.difference) is None:
         return
     if claim.operator in REVERSED:
-        if difference.sign:
-            yield "the inequality is reversed", replace(claim, operator=REVERSED[claim.operator])
-        else:
-            yield "equality is allowed", replace(claim, operator=claim.operator + "=")
+        words = "the inequality is reversed" if difference.sign else "equality is allowed"
+        operator = REVERSED[claim.operator] if difference.sign else claim.operator + "="
+        yield words, replace(claim, operator=operator), replace(written, operator=operator)
     if claim.operator != "=":
         return
     with working_precision(BITS):
@@ -37,13 +41,15 @@ def corrections(claim: Relation, found: Counterexample) -> Iterator[tuple[str, R
     for factor in islice(recognized(ratio, MAX_FACTOR), 1):
         if factor not in (0, 1) and all(abs(x.p) <= MAX_FACTOR for x in factor.atoms(sp.Rational)):
             change = "'s sign is flipped" if factor == -1 else f" is multiplied by {factor}"
-            yield f"the right side{change}", replace(claim, right=factor * claim.right)
+            scaled, shown = (replace(x, right=factor * simplified(x.right)) for x in (claim, written))
+            yield f"the right side{change}", scaled, shown
     for name, other in (("right", difference.left.interval), ("left", difference.right.interval)):
         side = getattr(claim, name)
         for flipped in () if is_costly(side) else islice(_flips(side), MAX_FLIPS):
             with suppress(*NO_VALUE):
                 if (ball := ball_at(flipped, found.point, BITS).ball).is_finite() and ball.overlaps(other):
-                    yield f"a sign on the {name} is flipped", replace(claim, **{name: flipped})
+                    changed, shown = (replace(x, **{name: flipped}) for x in (claim, written))
+                    yield f"a sign on the {name} is flipped", changed, shown
 
 
 def _flips(side: sp.Expr) -> Iterator[sp.Expr]:

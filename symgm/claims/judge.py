@@ -184,13 +184,12 @@ def _with_correction(
     verdict: Verdict, claim: Relation, found: Counterexample, written: Sequence[sp.Expr]
 ) -> Verdict:
     """Return the verdict with the first correction that is upheld like any claim, if there is one."""
+    as_written = claim.with_sides(sp.Tuple(*written))
     claim = replace(claim, left=simplified(claim.left), right=simplified(claim.right))
     with suppress(OutOfWork), work_limit(CORRECTION_WORK):
-        for words, corrected in islice(corrections(claim, found), CORRECTIONS):
+        for words, corrected, shown in islice(corrections(claim, as_written, found), CORRECTIONS):
             with suppress(Counterexample, *NO_VALUE):
                 _upheld(Search(corrected))
-                triples = zip(written, claim.sides, corrected.sides, strict=True)
-                sides = tuple(as_written if new == old else new for as_written, old, new in triples)
-                text = to_text(Chain(sides, (corrected.operator,), (None, None)))
+                text = to_text(Chain((shown.left, shown.right), (shown.operator,), (None, None)))
                 return replace(verdict, reason=f"{verdict.reason}; it holds if {words}", correction=text)
     return verdict

@@ -5,11 +5,10 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
-import sympy as sp
-
 from symgm.claims.verdict import UPHELD, Verdict
 from symgm.errors import InputError
-from symgm.formula.read import Chain, parse, parse_conditions, parse_scalar_claim
+from symgm.formula.general.read import parse_claim
+from symgm.formula.read import parse, parse_conditions, parse_scalar_claim
 from symgm.formula.write.latex import to_latex
 from symgm.render.report.blocks import Span, Text
 from symgm.render.table_formats import Math, escape
@@ -25,11 +24,18 @@ def statement(verdict: Verdict) -> Text:
     if verdict.says or not verdict.read:
         return [*prose(verdict.says or ""), *_printed(verdict)]
     text = verdict.where or ""
-    is_worded = bool(verdict.line) and text.startswith("$")
-    conditions = with_math(text) if is_worded else set_typed(text, parse_conditions) if text else []
-    read = partial(_formula, where="" if is_worded else text)
+    conditions = with_math(text) if _is_worded(verdict) else set_typed(text, parse_conditions) if text else []
     where = [Span("plain", ", where "), *conditions] if text else []
-    return [*(set_latex(verdict.typeset) if verdict.typeset else set_typed(verdict.read, read)), *where]
+    return [*(set_latex(verdict.typeset) if verdict.typeset else set_claim(verdict.read, verdict)), *where]
+
+
+def _is_worded(verdict: Verdict) -> bool:
+    return bool(verdict.line) and (verdict.where or "").startswith("$")
+
+
+def set_claim(text: str, verdict: Verdict) -> Text:
+    """Set a claim or a formula under the verdict's conditions, which say what is random or a matrix."""
+    return set_typed(text, partial(_formula, where="" if _is_worded(verdict) else verdict.where or ""))
 
 
 def explanation(verdict: Verdict) -> Text:
@@ -80,15 +86,14 @@ def set_latex(latex: str) -> Text:
     return [Span("math", latex) if len(latex) <= LONGEST_FORMULA else Span("note", "(too long to set)")]
 
 
-def _formula(text: str, where: str = "") -> Chain | sp.Expr:
-    with suppress(InputError):
-        return parse_scalar_claim(text)
-    with suppress(InputError):
-        return parse_scalar_claim(text, where)  # Var is read only where there is a law
+def _formula(text: str, where: str) -> object:
+    for conditions in (where, ""):
+        with suppress(InputError):
+            return parse_claim(text, conditions)
     return parse(text).expr
 
 
-def set_typed(text: str, read: Callable[[str], object] = _formula) -> Text:
+def set_typed(text: str, read: Callable[[str], object]) -> Text:
     """Set typed text as mathematics; or as it is, if it uses names that only its own module knows."""
     try:
         return set_latex(to_latex(read(text)))

@@ -55,7 +55,7 @@ def write_verdicts(stream: TextIO, verdicts: Sequence[Verdict], format: str) -> 
 
 def verdict_paragraph(verdict: Verdict, format: str, with_proof: bool = True) -> str:
     """Return a verdict in LaTeX or Markdown, with its claim typeset, and then its details."""
-    from symgm.render.statements import explanation, set_latex, set_typed, statement, written
+    from symgm.render.statements import explanation, set_claim, set_latex, statement, written
 
     place = "" if verdict.id == "claim" else escape(f"{_place(verdict)}: ", format)
     outcome = _BOLD[format].format(verdict.verdict)
@@ -64,12 +64,12 @@ def verdict_paragraph(verdict: Verdict, format: str, with_proof: bool = True) ->
     if verdict.value and verdict.value not in (verdict.reason or ""):
         lines.append(escape(f"value: {verdict.value}", format))
     if verdict.erratum and verdict.printed and not verdict.match:
-        printed = set_latex(verdict.latex[0]) if verdict.latex else set_typed(verdict.printed)
+        printed = set_latex(verdict.latex[0]) if verdict.latex else set_claim(verdict.printed, verdict)
         lines.append(f"printed: {written(printed, format)}")
     if verdict.latex:
         lines.append(f"correction: {written(set_latex(verdict.latex[1]), format)}")
     elif verdict.correction and not verdict.line and not verdict.match:
-        lines.append(f"correction: {written(set_typed(verdict.correction), format)}")
+        lines.append(f"correction: {written(set_claim(verdict.correction, verdict), format)}")
     elif verdict.correction:  # a printed number keeps its digits, and a manuscript's formula its notation
         lines.append(escape(f"correction: {verdict.correction}", format))
     joint = "\\\\\n" if format == "latex" else "  \n"

@@ -158,6 +158,8 @@ def test_hard_cases(claim, where, outcome):
         ),
         ("log(1+x) > x", "x>0", "log(x + 1) < x"),
         ("x^2 > 0", "", "x^2 >= 0"),
+        ("E[X^2] = 2*Var[X]", "X ~ N(0, s^2)", "E[X^2] = Var[X]"),
+        ("P[X > t] = 2*cdf(Normal(0, 1), -t)", "X ~ N(0, 1)", "P[X > t] = cdf(Normal(0, 1), -t)"),
         ("x^2 = 2*x", "x>0", None),  # a factor fits at the witness, but nowhere else
     ],
 )

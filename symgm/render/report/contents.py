@@ -25,8 +25,8 @@ from symgm.render.statements import (
     clipped,
     explanation,
     prose,
+    set_claim,
     set_latex,
-    set_typed,
     statement,
     with_math,
 )
@@ -130,8 +130,10 @@ def _printed_and_correct(verdict: Verdict) -> tuple[Text, Text]:
     if verdict.latex:
         return set_latex(verdict.latex[0]), set_latex(verdict.latex[1])
     printed = verdict.printed if verdict.erratum else verdict.read
-    correct = set_typed(verdict.correction) if verdict.correction else [Span("note", verdict.reason or "")]
-    return set_typed(printed) if printed else statement(verdict), correct
+    correct = (
+        set_claim(verdict.correction, verdict) if verdict.correction else [Span("note", verdict.reason or "")]
+    )
+    return set_claim(printed, verdict) if printed else statement(verdict), correct
 
 
 def _section(section: Section, title: str) -> Iterator[Element]:
