@@ -16,6 +16,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symgm.budget import MILLION, work_limit
+from symgm.display import displayed
 from symgm.errors import NO_VALUE, InputError, NotComputed, Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import literal, put, renamed, replaced, simplified
@@ -32,7 +33,6 @@ from symgm.formula.nodes import (
 )
 from symgm.formula.read import Formula, parse, parse_law
 from symgm.formula.rewrite import relation
-from symgm.formula.write.latex import to_latex
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.cross_checks import seems_undefined
 from symgm.heuristics.estimate import compare_estimates
@@ -119,7 +119,8 @@ def _is_like_law(call: AppliedUndef) -> bool:
     return bool(close) or (call.name == "N" and len(call.args) == 2)
 
 
-@dataclass(frozen=True, repr=False)
+@displayed
+@dataclass(frozen=True)
 class Derived:
     """A formula, its `result` under the conditions `where`, and the steps that lead there."""
 
@@ -147,9 +148,6 @@ class Derived:
 
     def __repr__(self) -> str:
         return f"{to_text(self.formula)} = {to_text(with_joined_roots(self.result))}"
-
-    def _repr_latex_(self) -> str:
-        return f"${to_latex(self.formula)} = {to_latex(with_joined_roots(self.result))}$"
 
 
 def is_closed_form(expr: sp.Basic) -> bool:

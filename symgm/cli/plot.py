@@ -36,5 +36,5 @@ def command(
     formulas = without_options(formulas)
     with options.progress("points") as progress:
         tally = plot(output, formulas, split_at(at), maxima=not no_maximum, progress=progress, **rest)
-    click.echo(tally.plan.reading, err=True)
+    click.echo(tally.plan.reading, err=True, nl=False)
     return finish(tally)

@@ -85,7 +85,8 @@ def command(
             stream = stack.enter_context(stack.enter_context(replacing(output)).open("w", encoding="utf-8"))
         quiet = not output and sys.stdout.isatty() and len(plan) > SELF_EVIDENT_ROWS
         tally = Tally(plan, (lambda *_: None) if quiet else stack.enter_context(options.progress("rows")))
-        click.echo(plan.reading + "\n" * (format == "text"), file=stream if format == "text" else sys.stderr)
+        if plan.reading:
+            click.echo(plan.reading, file=stream if format == "text" else sys.stderr, nl=format == "text")
         write_values(stream, plan, tally.blocks(), layout)
     return finish(tally)
 

@@ -29,11 +29,11 @@ def frame_columns(
 
 def common_index(columns: Iterable[object]) -> Any:
     """Return the columns' index, if any has one. Rows are paired by place, so all must have the same."""
-    indexes = (getattr(column, "index", None) for column in columns)
-    first, *others = [x for x in indexes if hasattr(x, "equals")] or [None]  # a list's is a method
-    if not all(first.equals(x) for x in others):
+    found: Iterable[Any] = (getattr(column, "index", None) for column in columns)
+    indexes = [x for x in found if hasattr(x, "equals")]  # a list's is a method
+    if not all(indexes[0].equals(x) for x in indexes):
         raise InputError("the columns differ in their index or its order; put them in one data frame")
-    return first
+    return indexes[0] if indexes else None
 
 
 def is_column(source: object) -> bool:

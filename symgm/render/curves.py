@@ -3,8 +3,12 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from itertools import pairwise
 from os import PathLike
 from typing import Any, NamedTuple
+
+import sympy as sp
 
 from symgm.budget import MILLION, work_limit
 from symgm.errors import NO_VALUE, InputError, NotComputed, OnlyEstimated, Unreachable
@@ -27,11 +31,13 @@ from symgm.render.plots import (
     picture,
     save_plot,
 )
+from symgm.render.table_formats import Math
 from symgm.render.table_layout import Tally, number_latex, typeset
 from symgm.tables.chunks import Missing
 from symgm.tables.pointwise import pointwise_value
 from symgm.tables.quantity import Quantity, Setting
 from symgm.tables.table import plan_table
+from symgm.timeout import time_limit
 
 DIGITS, LABEL_DIGITS = 8, 5  # of the points, and of a maximum in the legend
 INTERVALS = 200  # into which a range without a step is cut
@@ -40,8 +46,35 @@ LONGEST_LABEL, LONGEST_PLAIN_LABEL = 120, 60  # characters of LaTeX, and of the 
 LONGEST_OWN_LABEL = 500  # characters of a label that the user gives
 LONGEST_LIST = 40  # visible characters of several formulas that label one axis
 SAME_PLACE, SAME_HEIGHT = 1e-11, 1e-8  # relative differences that are taken for rounding, at a maximum
-MAXIMUM_WORK = 5 * MILLION  # to prove one curve's maximum
+MAXIMUM_WORK = 5 * MILLION  # to prove one curve's maximum, and again to find its jumps
 MAXIMUM_SECONDS = 30  # the outer stop for that
+VISIBLE = 0.002  # the share of a curve's height below which no jump is sought
+CUTS, CUT_AT = 40, 0.4877  # that close in on a jump; off the middle, where a pole may well lie exactly
+JUMP_SHARE = 0.25  # of a segment's rise, which must outlast those cuts
+
+
+class _Source(NamedTuple):
+    """A curve, with the rows that it is drawn from, along their coordinate `along`."""
+
+    curve: PlotCurve
+    quantity: Quantity
+    along: int
+    rows: list[Sequence[str]]
+
+    @property
+    def x(self) -> sp.Symbol:
+        return self.quantity.symbols[self.along]
+
+    @property
+    def point(self) -> dict[sp.Symbol, sp.Expr]:
+        """The other coordinates."""
+        pairs = zip(self.quantity.symbols, self.rows[0], strict=False)
+        return {y: parse_number(text) for y, text in pairs if y != self.x}
+
+    def value(self, at: str) -> tuple[str, Any]:
+        return pointwise_value(
+            self.quantity, {**self.point, self.x: parse_number(at)}, Decimals(LABEL_DIGITS)
+        )
 
 
 class _Maximum(NamedTuple):
@@ -156,36 +189,41 @@ def _plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool, legend: l
         if len(groups) * len(plan.formulas) > MOST_CURVES:
             raise InputError(f"a plot may have at most {MOST_CURVES} curves")
     names, several = [_upright(typeset(plan, name)) for name in plan.header], len(plan.formulas) > 1
-    curves, sources, drawn = [], [], set()
+    curves, sources, drawn, hidden = [], [], set(), 0
     for key, rows in groups.items():
-        rows.sort(key=lambda row: _float(row[along]))
+        rows.sort(key=lambda row: min(math.inf, _float(row[along])))  # NaN would upset the order
         for k, quantity in enumerate(plan.job.quantities, count):
             own = {i: text for i, text in zip(others, key, strict=True) if quantity.expr.has(plan.symbols[i])}
             if (same := (k, *own.values(), *((row[along], row[k]) for row in rows))) in drawn and not legend:
                 continue  # as ρ* is for each p
             drawn.add(same)
-            given = [f"{names[i]} = {number_latex(text)}" for i, text in own.items()]
+            given = [_equation(names[i], text) for i, text in own.items()]
             xs, ys = ([_float(row[i], log) for row in rows] for i, log in ((along, log_x), (k, log_y)))
-            plain = [plan.header[k]] * several + [*own.values()]
-            curves.append(PlotCurve(_label([names[k]] * several + given, plain), xs, ys))
-            sources.append((curves[-1], quantity, along, rows))
+            curves.append(PlotCurve(_label([names[k]] * several + given), xs, ys))
+            sources.append(_Source(curves[-1], quantity, along, rows))
+            hidden += sum(
+                math.isnan(x + y) and not isinstance(row[k], Missing)
+                for x, y, row in zip(xs, ys, rows, strict=True)
+            )
     if all(math.isnan(x + y) for curve in curves for x, y in zip(curve.x, curve.y, strict=True)):
         raise NotComputed("no point has a value that these axes can show")
+    if hidden:
+        tally.remarks.append(f"these axes cannot show {hidden:,} of the points")
     if legend:
         if len(legend) != len(curves):
             raise InputError(f"the legend needs a name for each curve: {len(curves)}, and not {len(legend)}")
         curves = [curve._replace(label=name) for curve, name in zip(curves, legend, strict=True)]
-    x_label = _label([names[along]], [plan.header[along]])
+    x_label = _label([names[along]])
     for i, peak in enumerate(parallel_map(_maximum_or_reason, sources, MAXIMUM_SECONDS) if maxima else ()):
         if isinstance(peak, _Maximum):
             curves[i] = _with_peak(curves[i], peak, x_label)
         elif peak:
             tally.remarks.append(f"no maximum is marked on curve {i + 1}: {peak}")
-    y_label = _label(names[count:], plan.header[count:])
+    y_label = _label(names[count:])
     if several and len(re.sub(r"\\[a-zA-Z]+|[\s{}^_$]", "", y_label)) > LONGEST_LIST:
         y_label = "value"  # the legend names the formulas
-    fixed = [f"{names[i]} = {number_latex(rows[0][i])}" for i in range(count) if distinct[i] == 1]
-    return Plot(curves, x_label, y_label, _label(fixed, []), log_x, log_y)
+    fixed = [_equation(names[i], rows[0][i]) for i in range(count) if distinct[i] == 1]
+    return Plot(list(map(_parted, curves, sources)), x_label, y_label, _label(fixed), log_x, log_y)
 
 
 def _float(text: str, positive: bool = False) -> float:
@@ -199,52 +237,106 @@ def _float(text: str, positive: bool = False) -> float:
     return number if abs(number) < LARGEST and (number > 0 or not positive) else math.nan
 
 
-def _upright(latex: str) -> str:
-    """Return a column's LaTeX, but a name that is a word, such as James_Stein, as upright text."""
-    word = re.fullmatch(r"\\mathit\{([A-Za-z0-9\\_]+)\}", latex)
-    return rf"\mathrm{{{word[1]}}}".replace("\\_", "\\ ") if word else latex
+def _upright(heading: str) -> Any:
+    """Return a column's heading, but a name that is a word, such as James_Stein, as upright text."""
+    word = isinstance(heading, Math) and re.fullmatch(r"\\mathit\{([A-Za-z0-9\\_]+)\}", heading.latex)
+    return Math(heading, rf"\mathrm{{{word[1]}}}".replace("\\_", "\\ ")) if word else heading
 
 
-def _label(latex: list[str], plain: list[str]) -> str:
-    label = ", ".join(f"${part}$" for part in latex)
+def _equation(name: Math, text: str) -> Math:
+    return Math(f"{name} = {text}", f"{name.latex} = {number_latex(text)}")
+
+
+def _label(parts: Sequence[str]) -> str:
+    label = ", ".join(f"${x.latex}$" if isinstance(x, Math) else _literal(x) for x in parts)
     if len(label) <= LONGEST_LABEL and can_typeset(label):
         return label
-    return ", ".join(plain)[:LONGEST_PLAIN_LABEL].replace("$", r"\$")
+    plain = ", ".join(parts)
+    return (plain if len(plain) <= LONGEST_PLAIN_LABEL else plain[:LONGEST_PLAIN_LABEL] + "…").replace(
+        "$", r"\$"
+    )
+
+
+def _literal(label: str) -> str:
+    """Escape dollar signs that do not pair up, or they would spoil any mathematics beside them."""
+    escaped, count = re.subn(r"(?<!\\)\$", r"\\$", label)
+    return escaped if count % 2 else label
+
+
+def _through(curve: PlotCurve, x: float, y: float) -> PlotCurve:
+    """Return the curve with one more point, unless it has one there."""
+    if x in curve.x:
+        return curve
+    after = next(i for i, other in enumerate(curve.x) if other > x)
+    return curve._replace(
+        x=[*curve.x[:after], x, *curve.x[after:]], y=[*curve.y[:after], y, *curve.y[after:]]
+    )
 
 
 def _with_peak(curve: PlotCurve, peak: _Maximum, name: str) -> PlotCurve:
     """Return the curve labelled with, and drawn through, its maximum, which may lie between the samples."""
-    after = next((i for i, x in enumerate(curve.x) if x >= peak.mark.x), len(curve.x) - 1)
-    xs, ys = [*curve.x], [*curve.y]
-    if curve.x[after] > peak.mark.x:
-        xs[after:after], ys[after:after] = [peak.mark.x], [peak.mark.y]
-    label = f"{curve.label}:  max {peak.height} at {name} = {peak.place}".removeprefix(":  ")
-    return curve._replace(label=label, x=xs, y=ys, marks=[peak.mark])
+    label = f"{_literal(curve.label)}:  max {peak.height} at {name} = {peak.place}".removeprefix(":  ")
+    return _through(curve, peak.mark.x, peak.mark.y)._replace(label=label, marks=[peak.mark])
 
 
-def _maximum_or_reason(source: tuple) -> _Maximum | Unreachable | None:
+def _parted(curve: PlotCurve, source: _Source) -> PlotCurve:
+    """Return the curve without the segments that span a jump or a pole.
+
+    Only a segment that rises or falls out of line with its neighbors is looked into. Values at whole numbers
+    are taken for a sequence, which has nothing between its terms.
+    """
+    xs, ys = curve.x, curve.y
+    heights = [y for y in ys if not math.isnan(y)]
+    if not heights or not any(x % 1 > 0 for x in source.curve.x):
+        return curve
+    least = VISIBLE * (max(heights) - min(heights))
+    rises = [b - a for a, b in pairwise(ys)]
+    with suppress(Unreachable), time_limit(MAXIMUM_SECONDS), work_limit(MAXIMUM_WORK):
+        for i, rise in enumerate(rises):
+            beside = [x for x in (*rises[max(i - 1, 0) : i], *rises[i + 1 : i + 2]) if not math.isnan(x)]
+            stands_out = beside and (rise > max(0, *beside) + least or rise < min(0, *beside) - least)
+            if stands_out and xs[i] < xs[i + 1] and _jumps(source, xs[i], ys[i], xs[i + 1], ys[i + 1]):
+                curve = _through(curve, (xs[i] + xs[i + 1]) / 2, math.nan)
+    return curve
+
+
+def _jumps(source: _Source, left: float, first: float, right: float, last: float) -> bool:
+    """Tell whether the rise from `first` to `last` stays, as the interval closes in on its steeper part."""
+    least = JUMP_SHARE * abs(last - first)
+    for _ in range(CUTS):
+        at = left + CUT_AT * (right - left)
+        height = float(source.value(repr(at))[1].interval)
+        if abs(height - first) > abs(last - height):
+            right, last = at, height
+        else:
+            left, first = at, height
+        if abs(last - first) < least:
+            return False
+    return True
+
+
+def _maximum_or_reason(source: _Source) -> _Maximum | Unreachable | None:
     try:
         with work_limit(MAXIMUM_WORK):
-            return _maximum(*source)
+            return _maximum(source)
     except NO_VALUE as error:
         return error
 
 
-def _maximum(curve: PlotCurve, quantity: Quantity, along: int, rows: list[Sequence[str]]) -> _Maximum | None:
-    """Return the proven maximum over the range of the coordinate `along`.
+def _maximum(source: _Source) -> _Maximum | None:
+    """Return the proven maximum over the curve's range.
 
     It is None if the curve is level, or highest at an end, where the range and not the formula decides.
     """
+    curve, quantity, along, rows = source
     texts = {at: row[along] for at, row in zip(curve.x, rows, strict=True) if not math.isnan(at)}
     shown = {at: y for at, y in zip(curve.x, curve.y, strict=True) if not math.isnan(at + y)}
     if len(set(shown.values())) < 2:
         return None
-    x = quantity.symbols[along]
-    point = {y: parse_number(text) for y, text in zip(quantity.symbols, rows[0], strict=False) if y != x}
+    x, point = source.x, source.point
 
     def value(at: float) -> tuple[str, float]:
-        exact = parse_number(texts.get(at) or repr(at))
-        text, found = pointwise_value(quantity, {**point, x: exact}, Decimals(LABEL_DIGITS))
+        text, found = source.value(texts.get(at) or repr(at))
         _need(isinstance(found, Enclosure), "it could only be estimated")
         return text, float(found.interval)
 
@@ -262,7 +354,9 @@ def _maximum(curve: PlotCurve, quantity: Quantity, along: int, rows: list[Sequen
         ball_at(Sup(quantity.expr, limits), point, bits_for(LABEL_DIGITS) + GUARD_BITS)
     except OnlyEstimated:
         raise NotComputed("it could only be estimated") from None
-    place, height = (evaluate(f(quantity.expr, limits), point, LABEL_DIGITS) for f in (Argmax, Sup))
+    height = evaluate(Sup(quantity.expr, limits), point, LABEL_DIGITS)
+    _need(height.text != "oo", "the curve is unbounded")
+    place = evaluate(Argmax(quantity.expr, limits), point, LABEL_DIGITS)
     _need(place.certified and height.certified, "it could only be estimated")
     at, top = float(place.mpf), float(height.mpf)
     at = next((sample for sample in texts if math.isclose(sample, at, rel_tol=SAME_PLACE)), at)

@@ -12,6 +12,7 @@ import sympy as sp
 
 from symgm.claims.check import TableVerdicts
 from symgm.claims.verdict import UPHELD, Verdict, Verdicts
+from symgm.derivation import Derived
 from symgm.formula.conditions import Conditions
 from symgm.formula.general.hypotheses import GeneralClaim, Hypotheses
 from symgm.formula.read import Chain, Formula
@@ -22,7 +23,7 @@ from symgm.minimax.solution import Solution, outwards
 from symgm.numeric.rounding import round_rational
 from symgm.render.minimax import write_mixture
 from symgm.render.table_formats import Label, Math, escape, write_table
-from symgm.render.table_layout import Layout, marked, typeset, write_values
+from symgm.render.table_layout import Layout, typeset, typeset_cells, write_values
 from symgm.render.verdicts import tally, verdict_paragraph
 from symgm.shrinkage.james_stein import Shrunk
 from symgm.shrinkage.stein import ShrinkageRule
@@ -98,6 +99,12 @@ def _formula(result: Formula | Chain | GeneralClaim) -> str:
 
 
 @as_markdown.register
+def _derived(derived: Derived) -> str:
+    equation = _math(rf"\displaystyle {to_latex(derived.formula)} = {to_latex(derived.as_printed().result)}")
+    return _paragraphs([equation + _where(derived.where), *map(_words, derived.notes)])
+
+
+@as_markdown.register
 def _step(step: Step) -> str:
     relation = RELATIONS.get(step.relation, step.relation)
     return f"{_words(step.name)}: {_math(f'{to_latex(step.left)} {relation} {to_latex(step.right)}')}"
@@ -110,8 +117,8 @@ def _function(function: Evaluator) -> str:
 
 @as_markdown.register
 def _values(table: Table) -> str:
-    header = [Math(name, typeset(table.plan, name)) for name in table.header]
-    return _table(header, len(table.rows), lambda i: marked(table.rows[i]))
+    header = [typeset(table.plan, name) for name in table.header]
+    return _table(header, len(table.rows), lambda i: typeset_cells(table.rows[i]))
 
 
 def table_latex(table: Table) -> str:

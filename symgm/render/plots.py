@@ -1,5 +1,6 @@
 """Curves as PDF, SVG or PNG. This is the one module that uses matplotlib, and it leaves pyplot alone."""
 
+import math
 import re
 import threading
 from collections.abc import Iterator, Sequence
@@ -114,7 +115,9 @@ def draw(plot: Plot, axes: Any) -> None:
     earlier = sum(line.get_linestyle() != "None" for line in axes.lines)
     for curve, dashes in zip(plot.curves, islice(cycle(DASHES), earlier, None), strict=False):
         label = re.sub("^_", " _", curve.label) or None  # matplotlib hides a name that begins with _
-        [line] = axes.plot(curve.x, curve.y, dashes if curve.line else "o", markersize=4, label=label)
+        style = {"linestyle": dashes, "markevery": _lone_points(curve)} if curve.line else {"linestyle": ""}
+        marker = "" if style.get("markevery") == [] else "o"
+        [line] = axes.plot(curve.x, curve.y, marker=marker, markersize=4, label=label, **style)
         for mark in curve.marks:
             axes.plot(mark.x, mark.y, "o", color=line.get_color(), markersize=5)
     axes.autoscale_view()
@@ -124,3 +127,9 @@ def draw(plot: Plot, axes: Any) -> None:
         axes.annotate(mark.label, (mark.x, mark.y), textcoords="offset points", fontsize=8, **place)
     if any(curve.label for curve in plot.curves):
         axes.legend(frameon=False)
+
+
+def _lone_points(curve: PlotCurve) -> list[int]:
+    """Return the places of the points with a gap on each side, which a line alone would not show."""
+    gaps = [True, *(math.isnan(x + y) for x, y in zip(curve.x, curve.y, strict=True)), True]
+    return [i for i in range(len(curve.x)) if gaps[i : i + 3] == [True, False, True]]

@@ -42,7 +42,7 @@ _SIGNS = dict(re.findall(r"(\S) (\S+)", _SIGN_NAMES))
 _LIKE_LATIN = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο‐‑", "ABEZHIKMNOPTXo--", strict=True))
 _KNOWN_TO_TEX = re.compile("[ -~¡-ÿĀ-ĥĨ-ķĹ-ľŁ-ňŊ-ťŨ-žȘ-ț‘’“”„‚‹›–—…†‡•‰€]")
 _ONLY_IN_T1 = "«»ÐðÞþĄąĐđĘęĮįŊŋŲų„‚‹›"  # which is not LaTeX's default font encoding
-_MARKDOWN = {char: "\\" + char for char in "\\`*_[]|$~"} | {"<": "&lt;", "&": "&amp;", "\n": " "}
+_MARKDOWN = {char: "\\" + char for char in "\\`*_[]|$~"} | {"<": "&lt;", "&": "&amp;", "\n": " ", "\r": " "}
 # Within mathematics, a bar would end a Markdown table's cell, and a < might open a tag.
 _MATH_WORDS = {r"\|": r"\Vert{}", "|": r"\vert{}", "<": r"\lt{}", "\n": " ", "$": "", r"\$": ""}
 _NOT_IN_MARKDOWN = r"(?<!\\)\\[|$]|[|<$\n]"

@@ -10,7 +10,7 @@ from symgm.formula.read import parse_number
 from symgm.formula.symbols import symbol
 from symgm.render.table_formats import ABSENT, Columns, Math, write_columns, write_table
 from symgm.tables.chunks import Chunk, Estimated, Missing, is_proven
-from symgm.tables.table import Plan
+from symgm.tables.table import Plan, Unnamed
 
 MOST_COLUMNS = 10_000  # of a table that is turned or spread across
 _RISKS = {"linear_risk": "r_L", "oracle_risk": "r_O", "minimax_risk": "r_Gamma", "bayes_risk": "r"}
@@ -69,30 +69,32 @@ class Tally:
 
 
 def typeset(plan: Plan, name: str) -> str:
-    """Return the LaTeX for a column: its name or, if it has none, its formula."""
+    """Return a column's heading as Math: its name or, if it has none, its formula. Words stay as they are."""
     from symgm.formula.literal import put
     from symgm.formula.write.latex import to_latex
 
-    expr = plan.formulas.get(name)
-    shown = symbol(name) if expr is None or (name.isidentifier() and name != "value") else expr
+    if name in plan.formulas and not (isinstance(name, Unnamed) or name.isidentifier()):
+        return name
+    shown = plan.formulas[name] if isinstance(name, Unnamed) else symbol(name)
     named = {symbol(x): symbol(short) for x, short in _QUANTITIES.items() if symbol(x) not in plan.symbols}
-    return to_latex(put(shown, named))
+    return Math(name, to_latex(put(shown, named)))
 
 
 def write_values(stream: TextIO, plan: Plan, blocks: Iterable[Chunk], layout: Layout) -> None:
     """Write a plan's blocks as they are computed. An estimate is marked by ≈, or in a column `certified`."""
     header, format = plan.header, layout.format
     if format == "latex":
-        header = [Math(name, typeset(plan, name)) for name in header]
+        header = [typeset(plan, name) for name in header]
     if format == "json":
         parts = (_with_certified(block, header) for block in blocks)
         return write_columns(stream, [*header, "certified", "reason"], parts, format)
     if format == "csv" and not (layout.across or layout.transpose) and plan.job.costly:
         judged = ((*row, str(is_proven(row)).lower()) for block in blocks for row in block.rows())
         return write_table(stream, [*header, "certified"], judged, format)
+    shown = (list(map(typeset_cells, x.columns)) if format == "latex" else _marked(x) for x in blocks)
     if not (layout.across or layout.transpose):
-        return write_columns(stream, header, map(_marked, blocks), format)
-    rows: Iterator[Sequence[str]] = (row for x in map(_marked, blocks) for row in zip(*x, strict=True))
+        return write_columns(stream, header, shown, format)
+    rows: Iterator[Sequence[str]] = (row for x in shown for row in zip(*x, strict=True))
     if layout.across:
         header, rows = _across(plan, header, rows)
     if layout.transpose:
@@ -124,6 +126,16 @@ def _marked(block: Chunk) -> Columns:
 def marked(cells: Sequence[str]) -> list[str]:
     """Return the cells with ≈ before each estimate."""
     return ["≈" + x if isinstance(x, Estimated) else x for x in cells]
+
+
+def typeset_cells(cells: Sequence[str]) -> list[str]:
+    """Return the marked cells, with any number that is no decimal, such as pi/2 or oo, as Math."""
+    return [
+        text
+        if isinstance(x, Missing) or NUMBER.fullmatch(x.removeprefix("-"))
+        else Math(text, r"{\approx}" * (text != x) + number_latex(x))
+        for x, text in zip(cells, marked(cells), strict=True)
+    ]
 
 
 def _check_width(columns: int) -> None:

@@ -38,6 +38,9 @@ COSTLY_FACTOR = 5  # on that time, if a formula has an integral, a sum or a maxi
 class Estimated(str):
     """A value on which two methods agree, but whose digits are not proven."""
 
+    def __repr__(self) -> str:
+        return f"Estimated({super().__repr__()})"
+
 
 class Missing(str):
     """Why a cell has no value."""

@@ -33,6 +33,10 @@ RESERVED = ("certified", "reason")  # keys of a row in JSON
 _NAMED = re.compile(r"\s*(\\?[^\W\d]\w*)\s*=(?!=)(.*)", re.S)
 
 
+class Unnamed(str):
+    """The heading of a column that was given no name, and is typeset as its formula."""
+
+
 @dataclass(frozen=True)
 class Plan:
     """A table that is checked and ready, but not computed. `formulas` has each column as it was read."""
@@ -52,11 +56,9 @@ class Plan:
 
     @property
     def reading(self) -> str:
-        """How the formulas were read."""
-        texts = ((name, to_text(expr)) for name, expr in self.formulas.items())
-        return "\n".join(
-            f"{name} = {text}" if name.isidentifier() and name != text else text for name, text in texts
-        )
+        """How the formulas were read, a line each. A bare name that heads its own column needs none."""
+        texts = ((f"{name} = " * name.isidentifier(), to_text(x)) for name, x in self.formulas.items())
+        return "".join(f"{start}{text}\n" for start, text in texts if start != f"{text} = ")
 
     def __len__(self) -> int:
         return prod(map(len, self.box))
@@ -109,7 +111,7 @@ def _read_columns(sources: Any, where: Conditions, variables: list[sp.Symbol]) -
         name, source = _named(source)
         formula = parse(source, where, [*variables, *map(symbol, columns)])
         own = source.strip() if isinstance(source, str) else to_text(formula.written)
-        name = name or ("value" if len(sources) == 1 else own)
+        name = name or Unnamed("value" if len(sources) == 1 else own)
         if name in columns:
             raise InputError(f"two columns would be called {name}")
         columns[name] = formula

@@ -35,6 +35,15 @@ def test_the_example_runs_in_a_kernel_and_every_result_is_typeset(tmp_path):
             r"**refuted**: $\operatorname{Var}[X] = 2$, where",
         ),
         (lambda: symgm.check("exp(x) >= 1 + x"), "\n1. $"),
+        (
+            lambda: symgm.check("(A - B)^2 = A^2 - A*B + B*A + B^2", "A matrix, B matrix"),
+            "correction: $(A - B)^{2} = A^{2} + B^{2} - A B - B A$",
+        ),
+        (lambda: symgm.check("Var[X] < 0", "X ~ N(0, 1)"), r"correction: $\operatorname{Var}[X] > 0$"),
+        (lambda: symgm.derive("Integral(Abs(x - a), (x, 0, 1))", where="a>1"), "$, where $a > 1$"),
+        (lambda: symgm.derive("Sum(x^k, (k, 0, oo))"), "the sum diverges"),
+        (lambda: symgm.table({"risk, <b>": "x"}, {"x": [1]}), "| $x$ | risk, &lt;b> |"),
+        (lambda: symgm.table("x", {"x": "pi, oo"}, digits=2), "| $\\pi$ | 3.1 |\n| $\\infty$ | $\\infty$ |"),
         (lambda: symgm.verify(only="info-V2"), "Checked 1 of 1"),
         (lambda: symgm.parse("x/2", "x>0"), r"$\frac{x}{2}$, where $x > 0$"),
         (lambda: symgm.parse_claim("trace(A) = 0", "A matrix"), r"\operatorname{tr}"),
@@ -121,3 +130,17 @@ def test_coordinates_keep_their_values_into_and_out_of_pandas():
 def test_shrunken_data_show_no_more_digits_than_were_computed():
     found = symgm.shrink(values=[0, 0, 1, 3], sd=1, digits=3)  # the factor is 1 − 1/6
     assert repr(found).endswith("center 1.00, factor 0.833, estimates 0.167, 0.167, 1.00, 2.67>")
+
+
+def test_an_estimate_is_marked_in_every_display():
+    table = symgm.table("rho", {"M": [1]}, law="Uniform(0, m)", over="0<m<=M", digits=3)
+    assert "Estimated('1.00')" in repr(table) and "≈1.00" in table._repr_markdown_()
+    assert r"{\approx}1$&$.00" in table.to_latex() and list(table.to_pandas().certified) == [False]
+
+
+def test_latex_has_the_users_heading_and_typeset_coordinates():
+    latex = symgm.table({"5% risk": "x"}, {"x": "-pi, -oo"}).to_latex()
+    assert (
+        all(part in latex for part in (r"5\% risk", r"$-\pi$", r"$-\infty$"))
+        and "oo" not in latex.split("midrule")[1]
+    )

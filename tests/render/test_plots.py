@@ -124,3 +124,45 @@ def test_drawing_on_the_callers_axes():
     assert [line.get_ydata()[-1] for line in axes.lines] == pytest.approx([1, math.e, 1 / math.e])
     assert [text.get_text() for text in axes.get_legend().get_texts()] == ["level", "growth"]
     assert (axes.get_ylabel(), axes.get_yscale(), axes.get_title()) == ("mine", "log", "Both")
+
+
+@pytest.mark.parametrize(
+    ("formula", "values", "places"),
+    [
+        ("tan(x)", "0:5", [math.pi / 2, 3 * math.pi / 2]),
+        ("1/(x - 0.005)", "-1:1", [0.005]),
+        ("floor(x)", "0.5:3.5", [1, 2, 3]),
+        ("Piecewise((x, x <= 0.503), (0, True))", "0:1", [0.503]),
+        ("tanh(10^6*(x - 1/3))", "0:1", []),
+        ("sin(x)", "0:999", []),
+        ("floor(x/3)", "0:9:1", []),
+    ],
+)
+def test_no_line_crosses_a_pole_or_a_jump(formula, values, places):
+    [curve] = symgm.plot(formula, {"x": values}).drawing.curves
+    gaps = [i for i, y in enumerate(curve.y) if math.isnan(y)]
+    assert len(gaps) == len(places)
+    assert all(curve.x[i - 1] <= at <= curve.x[i + 1] for i, at in zip(gaps, places, strict=True))
+
+
+def test_a_point_between_two_gaps_is_drawn():
+    axes = Figure().add_subplot()
+    symgm.plot("sqrt((x - 1)^2*(x - 2))", {"x": "0:4:1"}, ax=axes)
+    assert (axes.lines[0].get_marker(), axes.lines[0].get_markevery()) == ("", [])  # 1 is joined to 2
+    symgm.plot("sqrt((x - 1)^2*(x - 2))", {"x": "0:4:0.5"}, ax=axes)
+    assert (axes.lines[1].get_marker(), axes.lines[1].get_markevery()) == ("o", [2])
+
+
+def test_what_is_not_drawn_is_reported():
+    assert list(symgm.plot("x", {"x": "-2:2:1"}, log_y=True).notes()) == [
+        "these axes cannot show 3 of the points"
+    ]
+    assert "the curve is unbounded" in repr(symgm.plot("tan(x)", {"x": "0:5"}))
+    assert symgm.plot("exp(-x)", {"x": "2, oo, 0, 1"}).drawing.curves[0].x[:3] == [0, 1, 2]
+
+
+def test_the_users_names_reach_the_legend():
+    named = symgm.plot({"risk, 5%": "x", r"$\rho$": "x^2"}, {"x": "0:1"}).drawing
+    assert [curve.label for curve in named.curves] == ["risk, 5%", r"$\rho$"]
+    [curve] = symgm.plot("x*(2 - x)", {"x": "0:2"}, legend="$5").drawing.curves
+    assert curve.label == r"\$5:  max 1.0000 at $x$ = 1.0000"

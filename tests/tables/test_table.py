@@ -220,3 +220,8 @@ def test_a_quotient_of_infinite_expectations_is_no_gap_to_fill():
         "0",
         "0.500",
     ]
+
+
+def test_a_bare_name_needs_no_line_above_its_column(capsys):
+    assert run(["table", "mean", "linear_risk", "--law", "Point(1)"]) == 0
+    assert capsys.readouterr().out.split("\n")[0].split() == ["mean", "linear_risk"]
