@@ -50,6 +50,7 @@ MAXIMUM_WORK = 5 * MILLION  # to prove one curve's maximum, and again to find it
 MAXIMUM_SECONDS = 30  # the outer stop for that
 VISIBLE = 0.002  # the share of a curve's height below which no jump is sought
 CUTS, CUT_AT = 40, 0.4877  # that close in on a jump; off the middle, where a pole may well lie exactly
+MOST_JUMPS = 200  # more would lie too close together for a gap to show
 JUMP_SHARE = 0.25  # of a segment's rise, which must outlast those cuts
 
 
@@ -131,9 +132,9 @@ def plot(
         check_picture_name(output)
     if not (ax is None or hasattr(ax, "plot")):
         raise InputError(f"ax must be one of matplotlib's Axes, not a {type(ax).__name__}")
-    names = [legend] if isinstance(legend, str) else list(map(str, legend))
+    names = [legend] if isinstance(legend, str) else list(map(str, () if legend is None else legend))
     labels: dict[str, Any] = {"x_label": x_label, "y_label": y_label, "title": title}
-    labels = {place: text for place, text in labels.items() if text is not None}
+    labels = {place: str(text) for place, text in labels.items() if text is not None}
     for text in (*labels.values(), *names):
         if len(text) > LONGEST_OWN_LABEL or not can_typeset(text):
             cause = "it is too long, or has LaTeX between $ signs that matplotlib does not know"
@@ -290,12 +291,18 @@ def _parted(curve: PlotCurve, source: _Source) -> PlotCurve:
     if not heights or not any(x % 1 > 0 for x in source.curve.x):
         return curve
     least = VISIBLE * (max(heights) - min(heights))
-    rises = [b - a for a, b in pairwise(ys)]
+    rises, suspects = [b - a for a, b in pairwise(ys)], []
+    for i, rise in enumerate(rises):
+        beside = [x for x in (*rises[max(i - 1, 0) : i], *rises[i + 1 : i + 2]) if not math.isnan(x)]
+        if (
+            beside
+            and (rise > max(0, *beside) + least or rise < min(0, *beside) - least)
+            and xs[i] < xs[i + 1]
+        ):
+            suspects.append(i)
     with suppress(Unreachable), time_limit(MAXIMUM_SECONDS), work_limit(MAXIMUM_WORK):
-        for i, rise in enumerate(rises):
-            beside = [x for x in (*rises[max(i - 1, 0) : i], *rises[i + 1 : i + 2]) if not math.isnan(x)]
-            stands_out = beside and (rise > max(0, *beside) + least or rise < min(0, *beside) - least)
-            if stands_out and xs[i] < xs[i + 1] and _jumps(source, xs[i], ys[i], xs[i + 1], ys[i + 1]):
+        for i in suspects if len(suspects) <= MOST_JUMPS else ():
+            if _jumps(source, xs[i], ys[i], xs[i + 1], ys[i + 1]):
                 curve = _through(curve, (xs[i] + xs[i + 1]) / 2, math.nan)
     return curve
 

@@ -1,5 +1,6 @@
 """Curves as PDF, SVG or PNG. This is the one module that uses matplotlib, and it leaves pyplot alone."""
 
+import logging
 import math
 import re
 import threading
@@ -23,6 +24,8 @@ _METADATA: dict[str, dict] = {".pdf": {"CreationDate": None}, ".svg": {"Date": N
 _drawing = threading.RLock()  # since matplotlib's settings and its parser are global
 _STYLE: dict = {"mathtext.fontset": "cm", "font.family": "serif", "svg.hashsalt": "symgm"}
 _STYLE |= {"pdf.fonttype": 42}  # journals refuse matplotlib's default, Type 3
+# fontTools warns of the dates in matplotlib's own fonts. With a handler, Python does not print that unasked.
+logging.getLogger("fontTools").addHandler(logging.NullHandler())
 
 
 class Mark(NamedTuple):

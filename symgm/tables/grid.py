@@ -151,7 +151,7 @@ def read_axis(name: Any, values: Any) -> Axis:
     if not x.name.isidentifier():
         raise InputError(f"“{name}” is not a name")
     values = values.to_numpy() if hasattr(values, "to_numpy") else values  # pandas would widen a float32
-    several = isinstance(values, Iterable)
+    several = isinstance(values, Iterable) and getattr(values, "ndim", 1) > 0
     items = split_conditions(values) if isinstance(values, str) else list(values) if several else [values]
     try:
         parts = [_range(x, v) if isinstance(v, str) and ":" in v else [_coordinate(v)] for v in items]

@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib
@@ -136,6 +138,7 @@ def test_drawing_on_the_callers_axes():
         ("tanh(10^6*(x - 1/3))", "0:1", []),
         ("sin(x)", "0:999", []),
         ("floor(x/3)", "0:9:1", []),
+        ("x - floor(x)", "0:999:0.25", []),  # too many to show
     ],
 )
 def test_no_line_crosses_a_pole_or_a_jump(formula, values, places):
@@ -166,3 +169,8 @@ def test_the_users_names_reach_the_legend():
     assert [curve.label for curve in named.curves] == ["risk, 5%", r"$\rho$"]
     [curve] = symgm.plot("x*(2 - x)", {"x": "0:2"}, legend="$5").drawing.curves
     assert curve.label == r"\$5:  max 1.0000 at $x$ = 1.0000"
+
+
+def test_a_pdf_is_written_without_remarks_on_its_fonts(tmp_path):
+    command = [sys.executable, "-m", "symgm", "plot", "x^2", "--at", "x=0:1", "-o", str(tmp_path / "x.pdf")]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stderr == "value = x^2\n"
