@@ -22,6 +22,7 @@ from symgm.parallel import parallel_map
 from symgm.precision import bits_for
 from symgm.render.plots import (
     LARGEST,
+    LARGEST_LOG,
     Mark,
     Plot,
     PlotCurve,
@@ -216,6 +217,8 @@ def _plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool, legend: l
         curves = [curve._replace(label=name) for curve, name in zip(curves, legend, strict=True)]
     x_label = _label([names[along]])
     for i, peak in enumerate(parallel_map(_maximum_or_reason, sources, MAXIMUM_SECONDS) if maxima else ()):
+        if isinstance(peak, _Maximum) and log_y and peak.mark.y >= LARGEST_LOG:
+            peak = NotComputed("it is too high for the axis")
         if isinstance(peak, _Maximum):
             curves[i] = _with_peak(curves[i], peak, x_label)
         elif peak:
@@ -227,7 +230,7 @@ def _plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool, legend: l
     return Plot(list(map(_parted, curves, sources)), x_label, y_label, _label(fixed), log_x, log_y)
 
 
-def _float(text: str, positive: bool = False) -> float:
+def _float(text: str, log: bool = False) -> float:
     """Return the number, or NaN, which leaves a gap, if an axis cannot show it."""
     if isinstance(text, Missing):
         return math.nan
@@ -235,7 +238,7 @@ def _float(text: str, positive: bool = False) -> float:
         number = float(text)
     except ValueError:  # a fraction, say
         number = float(evaluate(parse_number(text), {}, 17).mpf)
-    return number if abs(number) < LARGEST and (number > 0 or not positive) else math.nan
+    return number if (0 < number < LARGEST_LOG if log else abs(number) < LARGEST) else math.nan
 
 
 def _upright(heading: str) -> Any:

@@ -16,6 +16,7 @@ from symgm.files import replacing
 
 INCHES, DOTS_AN_INCH = (6.4, 4), 150  # the size of a picture
 LARGEST = 1e300  # that an axis can show
+LARGEST_LOG = 1e200  # on a logarithmic one, whose margin and ticks reach many powers of ten further
 RIGHT_SIDE = 0.6  # the share of the width beyond which a label stands to the left of its mark
 DASHES = ("-", "--", "-.", ":")  # which tell curves apart in black and white
 

@@ -174,3 +174,11 @@ def test_the_users_names_reach_the_legend():
 def test_a_pdf_is_written_without_remarks_on_its_fonts(tmp_path):
     command = [sys.executable, "-m", "symgm", "plot", "x^2", "--at", "x=0:1", "-o", str(tmp_path / "x.pdf")]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stderr == "value = x^2\n"
+
+
+@pytest.mark.parametrize(("formula", "values"), [("gamma(x)", "1:200"), ("exp(690 - x^2)", "-30:30")])
+def test_huge_values_do_not_overflow_a_logarithmic_axis(formula, values):
+    axes = Figure().add_subplot()
+    plotted = symgm.plot(formula, {"x": values}, log_y=True, ax=axes)
+    axes.figure.draw_without_rendering()
+    assert 1e199 < axes.get_ylim()[1] < 1e250 and "cannot show" in repr(plotted)
