@@ -20,7 +20,7 @@ from types import ModuleType
 from typing import Any
 
 from symgm.claims.exhibits import Curves, Grid
-from symgm.claims.kinds import Claim
+from symgm.claims.kinds import Claim, verdict_on
 from symgm.claims.verdict import Verdict, Verdicts
 from symgm.errors import InputError, OutOfTime, Unreachable
 from symgm.files import read_text
@@ -33,6 +33,7 @@ CLAIM_SECONDS = 120  # the outer stop for a claim in a user's file
 MODULE_SECONDS = 1200  # and for a whole bundled module
 
 Progress = Callable[[int, int], None]  # told how much is done, of how much
+Check = Callable[[Claim], Verdict]
 Module = Mapping[str, Any]  # the names that a derivation module defines
 
 _runs = count()
@@ -74,13 +75,15 @@ def check_documents(
     progress: Progress = lambda done, total: None,
     details: bool = False,
     root: str | Path | None = None,
+    with_proofs: bool = True,
 ) -> list[Section]:
     """Check the claims whose ids contain `only`. With `details`, sections keep their steps and exhibits."""
+    check = partial(verdict_on, digits=digits, with_proof=with_proofs)
     if files:
         loaded = [_load(Path(file), root) for file in files]  # all first, so that bad input shows at once
-        sections = [_check_file(file, only, digits, progress, details) for file in loaded]
+        sections = [_check_file(file, only, check, progress, details) for file in loaded]
     else:
-        sections = list(_check_bundled(only, digits, progress, details))
+        sections = list(_check_bundled(only, check, progress, details))
     if only and not any(section.verdicts for section in sections):
         raise InputError(f"no claim's id contains “{only}”")
     return [section for section in sections if section.verdicts or not only]
@@ -92,16 +95,16 @@ def bundled_modules() -> list[tuple[str, str]]:
     return [(_title(vars(p)), f"{p.__name__}.{name}") for p in packages for name in p.MODULES]
 
 
-def _check_bundled(only: str, digits: int | None, progress: Progress, details: bool) -> Iterator[Section]:
+def _check_bundled(only: str, check: Check, progress: Progress, details: bool) -> Iterator[Section]:
     """Give each worker a whole module, since deriving happens on import and a module's claims share it."""
 
-    def check(entry: tuple[str, str]) -> Section:
+    def check_module(entry: tuple[str, str]) -> Section:
         module = vars(import_module(entry[1]))
-        verdicts = [claim.check(digits) for claim in module["claims"] if only in claim.id]
+        verdicts = [check(claim) for claim in module["claims"] if only in claim.id]
         return _section(entry[0], module, verdicts, details)
 
     modules = bundled_modules()
-    for done, section in enumerate(parallel_map(check, modules, MODULE_SECONDS), 1):
+    for done, section in enumerate(parallel_map(check_module, modules, MODULE_SECONDS), 1):
         if isinstance(section, OutOfTime):
             raise OutOfTime(f"{modules[done - 1][1]}: {section}")
         progress(done, len(modules))
@@ -129,9 +132,9 @@ class _FiledClaim:
             return _from_own_run, (self.file.path, self.file.run, self.claim.id)
         return _FiledClaim, (self.claim, _File(self.file.path, {}))
 
-    def check(self, digits: int | None) -> Verdict:
+    def verdict(self, check: Check) -> Verdict:
         with _users_code(self.file.path, f"claim {self.claim.id}: "):
-            return self.claim.check(digits)
+            return check(self.claim)
 
 
 def _from_own_run(path: Path, run: tuple[Path, int], name: str) -> _FiledClaim:
@@ -147,12 +150,12 @@ def _loaded_again(path: Path, run: tuple[Path, int]) -> _File:
         return _load(path)
 
 
-def _check_file(file: _File, only: str, digits: int | None, progress: Progress, details: bool) -> Section:
+def _check_file(file: _File, only: str, check: Check, progress: Progress, details: bool) -> Section:
     """Give each worker one claim, so that one that runs too long costs no other its verdict."""
     claims = [claim for claim in file.module["claims"] if only in claim.id]
     filed = [_FiledClaim(claim, file) for claim in claims]
     verdicts: list[Verdict] = []
-    results = parallel_map(partial(_FiledClaim.check, digits=digits), filed, CLAIM_SECONDS)
+    results = parallel_map(partial(_FiledClaim.verdict, check=check), filed, CLAIM_SECONDS)
     for claim, found in zip(claims, results, strict=True):
         if isinstance(found, OutOfTime):
             found = Verdict(claim.id, "undecided", str(found), line=getattr(claim, "line", None))

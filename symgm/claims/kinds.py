@@ -5,6 +5,7 @@ puts off a costly derivation until its claim is checked.
 """
 
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
@@ -22,6 +23,10 @@ from symgm.formula.read import Chain, parse
 from symgm.formula.symbols import symbol
 from symgm.formula.write.latex import to_latex
 from symgm.formula.write.plain import to_text
+
+# Whether proofs are put into words, which can take as long as finding them. `check` has no argument for
+# this, since users' own kinds of claim override it.
+_with_proofs = ContextVar("with_proofs", default=True)
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,15 @@ class Claim:
 
     def _judge(self, digits: int | None) -> Verdict:
         raise NotImplementedError
+
+
+def verdict_on(claim: Claim, digits: int | None, with_proof: bool) -> Verdict:
+    """Check a claim. Unless `with_proof`, a proof is found as usual, but its steps are not written."""
+    before = _with_proofs.set(with_proof)
+    try:
+        return claim.check(digits)
+    finally:
+        _with_proofs.reset(before)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,7 +182,7 @@ class All(Claim):
     instances: bool = False
 
     def _judge(self, digits: int | None) -> Verdict:
-        verdicts = [part.check(digits) for part in force(self.parts)]
+        verdicts = [verdict_on(part, digits, with_proof=False) for part in force(self.parts)]
         if not verdicts:
             raise InputError(f"{self.id}: All needs at least one claim")
         worst = _worst(verdicts)
@@ -230,7 +244,7 @@ def force(formula: Any) -> Any:
 
 
 def _decided(claim: Chain | GeneralClaim, digits: int | None) -> Verdict:
-    verdict = decide(claim, digits, explain=True)
+    verdict = decide(claim, digits, explain=_with_proofs.get())
     return recomputed(verdict, claim) if isinstance(claim, Chain) else verdict
 
 

@@ -32,6 +32,6 @@ def command(
     from symgm.render.verdicts import write_sections
 
     with options.progress("checking") as progress:
-        sections = check_documents(files, only, digits, progress, root=root)
+        sections = check_documents(files, only, digits, progress, root=root, with_proofs=format == "json")
     write_sections(sys.stdout, sections, format, list_all=verbose or bool(only))
     return exit_status(verdict for section in sections for verdict in section.verdicts)

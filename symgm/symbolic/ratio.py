@@ -111,7 +111,7 @@ class Ratio:
             3 * RATIO_WORK + sum(len(p) * min(int(p.total_degree()), MAX_FACTORED_DEGREE) for p in parts) // 2
         )
         spend(sum((c.height_bits() // BITS_A_UNIT) ** 2 for p in parts for c in p.coeffs()))
-        (above, tops), (below, bottoms) = (p.factor_squarefree() if is_hard(p) else p.factor() for p in parts)
+        (above, tops), (below, bottoms) = (_factored(p, is_hard(p)) for p in parts)
         powers = [*tops, *((factor, -n) for factor, n in bottoms)]
         return above / below, [(Ratio(factor, one), int(n)) for factor, n in powers]
 
@@ -146,6 +146,17 @@ def combination(target: Ratio, basis: Sequence[Ratio]) -> list[fmpq] | None:
     if rank > len(basis) or any(echelon[i, i] != 1 for i in range(len(basis))):
         return None
     return [echelon[i, len(basis)] for i in range(len(basis))]
+
+
+def _factored(p: fmpq_mpoly, only_repeated: bool) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
+    """Factor in a ring of just the unknowns that occur, where FLINT is up to 30 times as fast."""
+    if len(p) < 2:
+        return p.factor_squarefree() if only_repeated else p.factor()
+    ring, used = p.context(), dict(enumerate(k for k, degree in enumerate(p.degrees()) if degree))
+    small = fmpq_mpoly_ctx.get(("k", len(used)), ring.ordering())
+    p = p.project_to_context(small, {k: place for place, k in used.items()})
+    constant, powers = p.factor_squarefree() if only_repeated else p.factor()
+    return constant, [(factor.project_to_context(ring, used), n) for factor, n in powers]
 
 
 def _times(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:

@@ -17,7 +17,7 @@ from symgm.formula.general.meaning.interpret import interpret
 from symgm.formula.write.plain import to_text
 from symgm.instances.problem import GeneralProblem
 from symgm.symbolic.prove.signs import Impossible
-from symgm.symbolic.prove.tactics import THOROUGH
+from symgm.symbolic.prove.tactics import QUICK, THOROUGH, Reach
 
 SCREENING_WORK = 0.12 * MILLION  # for trying corrections on the counterexample
 READING_WORK = 3000  # that is counted for interpreting one
@@ -46,8 +46,11 @@ def _link(claim: GeneralClaim, index: int) -> GeneralClaim:
 
 def _judge_link(claim: GeneralClaim, explicit: GeneralClaim, digits: int | None) -> Verdict:
     search = InstanceSearch(Tester(GeneralProblem(explicit), digits))
-    if (found := search.counterexample()) is None:
-        return _proved_if_possible(upheld(search), explicit)
+    # As with scalar claims, a quick proof with which the first instances agree saves the long search.
+    if not (found := search.early_counterexample()) and (verdict := _proved(search, explicit, QUICK)):
+        return verdict
+    if not (found := found or search.counterexample()):
+        return _proved(search, explicit, THOROUGH) or upheld(search)
     for words, problem, is_likely in other_readings(explicit, search.problem):
         other = InstanceSearch(Tester(problem, digits))
         if other.counterexample() is None and (other.trials or other.lost):
@@ -61,12 +64,12 @@ def _judge_link(claim: GeneralClaim, explicit: GeneralClaim, digits: int | None)
     return _with_correction(claim, search.simplified(found), digits)
 
 
-def _proved_if_possible(verdict: Verdict, explicit: GeneralClaim) -> Verdict:
+def _proved(search: InstanceSearch, explicit: GeneralClaim, reach: Reach) -> Verdict | None:
     with suppress(Impossible, *NO_VALUE):
-        may_try = verdict.verdict == "unrefuted" and THOROUGH.is_affordable()
-        if may_try and (argument := argument_by_means(explicit, THOROUGH)):
+        may_try = upheld(search).verdict == "unrefuted" and reach.is_affordable()
+        if may_try and (argument := argument_by_means(explicit, reach)):
             return Verdict("", "proved", arguments=(argument,))
-    return verdict
+    return None
 
 
 def _with_correction(claim: GeneralClaim, found: InstanceTrial, digits: int | None) -> Verdict:

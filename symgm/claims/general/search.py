@@ -66,15 +66,20 @@ class InstanceSearch:
         self.outside: list[Undefined] = []  # why each instance that did not count lay outside the claim
         self.lost: list[NotComputed] = []  # why each of the others gave no answer
         self._solved_by = Counter[int]()  # the instances that each order of solving the conditions has given
-        self._first_work = 0.0  # that the first instances took
+        self._seed, self._spent = 0, 0  # the survey's next instance, and its work so far
+        self._first_work = 0  # that the first instances took
         self._work, self._count, self._long_work = EFFORT[tester.operator == "="]
         if any(x.arguments and x.guards for x in self.problem.conditions):
             self._work *= GUARDED_EFFORT
 
+    def early_counterexample(self) -> InstanceTrial | None:
+        """Try one instance of each usual style. A later `counterexample` goes on from there."""
+        return self._survey(len(FIRST) + len(FURTHER))
+
     def counterexample(self) -> InstanceTrial | None:
         """Return an instance on which the link fails, or None if the search found none."""
         return (
-            self._survey()
+            self._survey(MAX_SEEDS)
             or self._try_long_ones()
             or (None if self.tester.operator == "=" else self._climb())
         )
@@ -111,12 +116,12 @@ class InstanceSearch:
         self.trials += [] if trial.fails else [trial]
         return trial
 
-    def _survey(self) -> InstanceTrial | None:
-        start = work_done()
-        for seed, (size, spread, pattern) in enumerate(islice(chain(FIRST, cycle(FURTHER)), MAX_SEEDS)):
-            if not self._goes_on(seed, work_done() - start):
+    def _survey(self, seeds: int) -> InstanceTrial | None:
+        start = work_done() - self._spent
+        for size, spread, pattern in islice(chain(FIRST, cycle(FURTHER)), self._seed, seeds):
+            if not self._goes_on(seed := self._seed, self._spent):
                 break
-            self._first_work = work_done() - start if seed <= len(FIRST) else self._first_work
+            self._first_work = self._spent if seed <= len(FIRST) else self._first_work
             for order in self._orders(seed):
                 trial = self._attempt(Style(size, spread, self._pattern(pattern, seed), seed, order), {})
                 if trial and trial.fails:
@@ -124,6 +129,7 @@ class InstanceSearch:
                 if trial and not trial.is_degenerate:
                     self._solved_by[order] += 1
                     break
+            self._seed, self._spent = seed + 1, work_done() - start
         return None
 
     def _goes_on(self, seed: int, spent: int) -> bool:

@@ -42,6 +42,9 @@ class Kind(NamedTuple):
         return Kind(found, shape or self.shape)
 
 
+_UNSAID = Kind()
+
+
 class Link(NamedTuple):
     """One relation between two formulas, as they were written."""
 
@@ -85,7 +88,7 @@ class Hypotheses:
 
     def kind(self, name: sp.Basic | None) -> Kind:
         """Return what is said of a name."""
-        return self.kinds.get(name, Kind())
+        return self.kinds.get(name, _UNSAID)
 
     def together(self, word: str) -> list[tuple[sp.Symbol, ...]]:
         """Return each group of names of which this word is said."""
