@@ -98,30 +98,24 @@ class Equal(_Stated):
 
     def _judge(self, digits: int | None) -> Verdict:
         derived, printed, correction = map(force, (self.derived, self.printed, self.correction))
-        found = self._against(derived, printed, digits)
+        found, wrong = self._against(derived, printed, digits)
         if correction is None:
             return found
-        shown = (self._as_printed(derived, x) for x in (printed, correction))
-        return self._as_erratum(found, self._against(derived, correction, digits), *shown)
+        corrected, right = self._against(derived, correction, digits)
+        return self._as_erratum(found, corrected, wrong, right)
 
-    def _against(self, derived: Any, printed: Any, digits: int | None) -> Verdict:
+    def _against(self, derived: Any, printed: Any, digits: int | None) -> tuple[Verdict, Any]:
+        """Return the verdict, and the printed side in a form that can be written."""
         if not _has_entries(derived):
-            verdict = _decided(self._equation(derived, printed), digits)
+            verdict = _decided(claim := self._equation(derived, printed), digits)
+            if isinstance(claim, GeneralClaim) and not _is_number(printed):  # whose side needs its context
+                printed = GeneralClaim(claim.sides[1:], (), (None,), claim.where)
         elif not _has_entries(printed) or derived.shape != printed.shape:
             raise InputError(f"{self.id}: a matrix can only be compared with a matrix of the same shape")
         else:
             pairs = dict.fromkeys(zip(self._entries(derived), self._entries(printed), strict=True))
             verdict = _worst([decide(self._equation(a, b), digits) for a, b in pairs])
-        return replace(verdict, printed=_text(self._as_printed(derived, printed)))
-
-    def _as_printed(self, derived: Any, printed: Any) -> Any:
-        """Return the printed side in a form that can be written; one of a general claim needs its context."""
-        if _has_entries(derived) or _is_number(printed):
-            return printed
-        claim = self._equation(derived, printed)
-        return (
-            printed if isinstance(claim, Chain) else GeneralClaim(claim.sides[1:], (), (None,), claim.where)
-        )
+        return replace(verdict, printed=_text(printed)), printed
 
     def _equation(self, derived: Any, printed: Any) -> Chain | GeneralClaim:
         return parse_equation(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import combinations, product
 from typing import Literal, NamedTuple
 
@@ -54,10 +54,14 @@ class Condition(NamedTuple):
     apart: tuple[tuple[sp.Basic, sp.Basic], ...] = ()  # the pairs of indices that are to differ
 
     @property
-    def names(self) -> set[sp.Symbol]:
+    def names(self) -> frozenset[sp.Symbol]:
         """The names whose values it restricts."""
-        own = self.link.sides.free_symbols - {*self.indices, *self.arguments}
-        return own | {WEIGHTS} if self.link.sides.has(nodes.Average) else own
+        return _names_in(self.link).difference(self.indices, self.arguments)
+
+
+@lru_cache(maxsize=256)
+def _names_in(link: Link) -> frozenset[sp.Symbol]:
+    return frozenset(link.sides.free_symbols | ({WEIGHTS} if link.sides.has(nodes.Average) else set()))
 
 
 def conditions_of(claim: GeneralClaim, extent: Extent) -> list[Condition]:

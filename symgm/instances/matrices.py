@@ -26,9 +26,7 @@ ROOT_DENOMINATOR = 10**4  # of the entries of a matrix root that is recognized
 
 def array(entries: Sequence[Number], shape: Sequence[int] = (1, 1)) -> Value:
     """Return the value that has these entries, row by row."""
-    value = np.empty(len(entries), object)
-    value[:] = entries
-    return value.reshape(shape)
+    return np.fromiter(entries, object, len(entries)).reshape(shape)
 
 
 def identity(order: int) -> Value:

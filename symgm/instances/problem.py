@@ -160,6 +160,11 @@ class GeneralProblem:
         return self.claim.operators != ("=",) and any(x.has(sp.Eq, sp.Ne) for x in events)
 
     @cached_property
+    def has_function_of_normal_vector(self) -> bool:
+        """Whether an unknown function is applied to a vector with a named law."""
+        return any(x.free_symbols & self.arrays & self.laws.keys() for x in parts(self.sides, Call))
+
+    @cached_property
     def highest_derivative(self) -> int:
         """The highest order that is written as a number on a function."""
         return max((int(x.args[1]) for x in parts(self.sides, Call) if x.args[1].is_Integer), default=0)

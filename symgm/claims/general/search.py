@@ -122,6 +122,9 @@ class InstanceSearch:
             if not self._goes_on(seed := self._seed, self._spent):
                 break
             self._first_work = self._spent if seed <= len(FIRST) else self._first_work
+            # A mean over several normal variables is seldom within reach unless it is that of a polynomial.
+            if pattern == "curved" and self.problem.has_function_of_normal_vector:
+                size = 1
             for order in self._orders(seed):
                 trial = self._attempt(Style(size, spread, self._pattern(pattern, seed), seed, order), {})
                 if trial and trial.fails:
