@@ -162,6 +162,8 @@ def _product(a: Number, b: Number) -> Number:
     if isinstance(a, Written) or isinstance(b, Written):
         return a if a is UNDEFINED or b == ONE else _kept(multiply(as_formula(a), as_formula(b)))
     spend(2 + 2 * len(first := terms_of(a)) * len(second := terms_of(b)))
+    if isinstance(b, fmpq):
+        return Polynomial({monomial: c * b for monomial, c in first.items()}) if b else ZERO
     return from_terms(
         ((r * s // (shared := gcd(r, s)) ** 2, tuple(sorted(xs + ys))), c * d * shared)
         for (r, xs), c in first.items()
