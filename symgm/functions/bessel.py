@@ -15,10 +15,11 @@ from symgm.functions.balls.hypergeometric import besselk, detrended
 from symgm.functions.balls.taylor import strict
 from symgm.functions.engines import HALF, SIGNED, UNIT_INTERVAL, Expansion, Form, Number, inconclusive
 from symgm.functions.exclusions import Exclusion, cut, pole
-from symgm.functions.hypergeometric import U
+from symgm.functions.hypergeometric import HYPER, U
 from symgm.functions.record import Recurrence, define
 
 WIDE_BALL, WIDE_BOX = 2**-16, 1 / 2  # the radii from which Arb is slow and loose
+FAST_GROWTH = 8  # the order, or the excess of z over it, from which I is split into factors
 
 Ball = Callable[[arb, arb], arb]
 
@@ -79,6 +80,15 @@ def _on_box(function: Callable[..., acb], growth: arb, order: Number, z: acb) ->
 def _near_zero(sign: int, order: Number, z: Form) -> Form:
     series = (z * z * fmpq(sign, 4)).apply(sp.hyper, [], [order + 1])
     return (z / 2).power(order) * series * arb(order + 1).rgamma()
+
+
+def _i_representations(n: sp.Expr, z: sp.Expr) -> list[tuple]:
+    """Show the factor by which I grows fastest, eᶻ or zⁿ. In a ratio it then cancels before it is bounded."""
+    by_kummer = (z / 2) ** n * exp(z) * HYPER([n + S.Half], [2 * n + 1], -2 * z) / sp.gamma(n + 1)
+    return [
+        (by_kummer, (n + S.Half, ">", 0), (z - n, ">", FAST_GROWTH)),  # DLMF 10.39.5
+        (_by_power_series(1, n, z), (n, ">", FAST_GROWTH), (z, ">", 0)),
+    ]
 
 
 def _i_detrended(order: Number, z: acb) -> tuple[arb, acb] | None:
@@ -177,6 +187,7 @@ _modified(
     ball=lambda n, x: _i_from_ends(n, x) if n.is_exact() else _i(n, x),
     letter="I_",
     domain=_first_kind,
+    representations=_i_representations,
     expansion=_i_expansion,
     identity=lambda shown, n, x: _elementary(n, x, sp.sinh(x), sp.cosh(x) - sp.sinh(x) / x),
     recurrence=lambda shown, v, n, x: Recurrence(0, (x, -2 * (v + 1), -x)),

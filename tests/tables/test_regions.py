@@ -33,6 +33,10 @@ FORMULAS = {
     "Sum(log(k)/(k+a)^2, (k, 1, oo))": "-1",
     "Sum((-1)^k/sqrt(k+a), (k, 1, oo))": "-1",
     "Sum(exp(-(k-a)^2)*floor(k/3), (k, -oo, oo))": "1",
+    "Sum(exp(-a)*a^k/factorial(k)*lowergamma(k+3/2, 4)/gamma(k+3/2), (k, 0, oo))": "0",
+    "Product(1 + (a-1)/k^2, (k, 1, oo))": "0",
+    "Integral(sin(atan(x) - a*x/2)/x/(1+x^2)^(1/4), (x, 0, oo))": "0",
+    "findroot(besseli(1, x)/besseli(0, x) - a, (x, 0, oo))": "0",
     "findroot(x^3 - 3*x - a, (x, -oo, oo))": "2",
     "findroot(x*exp(x) - a, (x, -1, 2))": "0",
     "findroot(Integral(exp(-t^4), (t, 0, x)) - a, (x, 0, oo))": "0",
@@ -160,3 +164,30 @@ def test_repeated_calls_get_the_digits_of_single_ones(formula):
 
 def test_a_students_tail_has_a_value_at_the_lowest_precision():
     assert lambdify("cdf(NoncentralT(5, a), 1)", digits=1).value(2).text == "0.2"
+
+
+mp = mpmath
+KNOWN = {
+    "Integral(cos(a*x)/(1+x^2), (x, -oo, oo))": lambda a: mp.pi * mp.exp(-abs(a)),
+    "Integral(sin(a*x)/sqrt(x), (x, 0, oo))": lambda a: mp.sign(a) * mp.sqrt(mp.pi / 2 / abs(a)),
+    "Integral(sin(a*x)/x, (x, oo, 2))": lambda a: mp.si(2 * a) - mp.sign(a) * mp.pi / 2,
+    "Integral(cos(3*(1-x))/(1+(x-a)^2), (x, -oo, oo))": lambda a: mp.pi * mp.exp(-3) * mp.cos(3 * (1 - a)),
+    "Integral(sin(x)/x, (x, a^2, oo))": lambda a: mp.pi / 2 - mp.si(a * a),
+    "Product(1 + a/k^2/5, (k, 1, oo))": lambda a: mp.re(mp.sinc(mp.pi * mp.sqrt(-a / 5))),
+}
+
+
+@pytest.mark.parametrize("formula", KNOWN)
+@pytest.mark.parametrize("start", ["-1.9", "1.5"])
+def test_shared_oscillating_tails_and_products_have_their_known_values(formula, start):
+    places = grid(start, "0.01", 12)
+    found = lambdify(formula).quantity.sweep([places], text_to_ball, Decimals(20))
+    with mpmath.workdps(40):
+        for place, text in zip(places, found, strict=True):
+            assert abs(mp.mpf(text) / KNOWN[formula](mp.mpf(place)) - 1) < 1e-19
+
+
+def test_repeated_calls_of_a_product_give_the_product():
+    function = lambdify("Product(1 - a^2/k^2, (k, 1, oo))")
+    for a in (0.31, 0.32, 0.33, 0.34, 1.31, 1.32, 1.33, 1.34):
+        assert abs(function(a) / mp.sinc(mp.pi * a) - 1) < 1e-13

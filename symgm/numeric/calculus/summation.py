@@ -4,7 +4,7 @@ A block that is provably negligible is never visited, so the mass may lie far ou
 exponential of the sum of its logarithms.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from math import isqrt, prod
 
@@ -13,12 +13,15 @@ from flint import arb, ctx, fmpq
 
 from symgm.budget import spend
 from symgm.errors import NotComputed, Undefined
-from symgm.formula.literal import multiply, negative, replaced, simplified
+from symgm.formula.literal import add, multiply, negative, replaced, simplified
 from symgm.formula.nodes import JUMPS
 from symgm.functions import RECORDS
+from symgm.functions.balls.tails import LOWER, UPPER
 from symgm.functions.balls.taylor import series_length
+from symgm.functions.distributions import GAMMA_TAIL, chance
 from symgm.functions.engines import Inconclusive, Number, is_integer
 from symgm.functions.exclusions import Criterion
+from symgm.functions.gamma import GAMMA
 from symgm.numeric.calculus.breakpoints import Piece
 from symgm.numeric.calculus.fallback import estimators
 from symgm.numeric.calculus.refine import Subrange, adaptive_total, tolerance_for
@@ -27,6 +30,7 @@ from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Univariate
 from symgm.numeric.compile import is_costly
 from symgm.numeric.domains import is_certain
+from symgm.numeric.models.arithmetic import can_enclose
 from symgm.numeric.models.exact_constants import ball, constant, exact_value_at, is_infinite
 from symgm.numeric.models.taylor_form import Taylor, full_length
 from symgm.numeric.route import Balls
@@ -36,6 +40,8 @@ MOST_TERMS = 3_000_000  # that are added one by one
 FURTHEST_GERM = 2**200  # a series needs a germ from this index on
 SHORT_PRODUCT = 2000  # so many factors are simply multiplied
 FACTOR_BATCHES = (1, 8, 64, 512, 4096, 32_768)  # after each, those that are left are tested for positivity
+MARGIN = sp.Rational(1, 1024)  # by which a range is widened, so that what holds inside it holds at its ends
+_SIDES = {sp.lowergamma: LOWER, sp.uppergamma: UPPER}
 
 
 def sum_of(piece: Piece, k: sp.Symbol, point: Balls) -> arb:
@@ -63,10 +69,34 @@ def runs_of_terms(
                 b = last
             if is_infinite(a) or is_infinite(b):
                 raise NotComputed(f"where one factor is 0, another may have a pole in {k}")
+    expr = expr if b - a < SHORT else _with_probabilities(piece, k, point)
     if is_integer(a):
         return [(Terms(expr, k, point), int(a), int(b) if is_integer(b) else None)]
     down = Terms(expr, k, point, -1), -int(b) if is_integer(b) else 1, None
     return [down] if is_integer(b) else [(Terms(expr, k, point), 0, None), down]
+
+
+def _with_probabilities(piece: Piece, k: sp.Symbol, point: Balls) -> sp.Expr:
+    """Return the terms with each incomplete gamma or beta function whose order holds k as a probability.
+
+    Nothing else is known of such a function for all k at once, but that bound serves for a tail.
+    """
+    around, found = (add(piece.low, -MARGIN), add(piece.high, MARGIN)), {}
+    for call in piece.expr.atoms(*_SIDES, sp.betainc_regularized):
+        if call.free_symbols <= {k, *point} and not can_enclose(call, k):
+            formula, positive = _as_probability(call)
+            if all(shown_positive(Piece(x, *around), k, point) for x in positive):
+                found[call] = formula
+    return replaced(piece.expr, found)
+
+
+def _as_probability(call: sp.Expr) -> tuple[sp.Expr, Sequence[sp.Expr]]:
+    """Return a formula in a probability, and what must be positive for it to equal the call."""
+    if type(call) in _SIDES:
+        return multiply(GAMMA(call.args[0]), GAMMA_TAIL(sp.S(_SIDES[type(call)]), *call.args)), call.args
+    a, b, low, high = call.args
+    gaps = [low] * (low != 0) + [add(sp.S.One, negative(high))] * (high != 1)
+    return chance(call), [a, b, add(high, negative(low)), *gaps]
 
 
 def product_of(piece: Piece, k: sp.Symbol, point: Balls) -> arb:

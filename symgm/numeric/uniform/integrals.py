@@ -105,11 +105,15 @@ class Cover(NamedTuple):
     negligible: list[Subrange]
     rest: arb
 
-    def rule(self, varying: tuple[sp.Symbol, ...]) -> UniformRule:
+    def rule(
+        self, varying: tuple[sp.Symbol, ...], factor: Callable[[Panel], fmpq | int] = lambda _: 1
+    ) -> UniformRule:
+        """Return the rule, in which each panel's weights are multiplied by its `factor`."""
         rule = NO_NODES._replace(rest=self.rest)
         for curve, group in groupby(self.panels, lambda pair: pair[0].curve):
             panels = list(group)
-            us, weights = zip(*(node for panel, count in panels for node in panel.nodes(count)), strict=True)
+            nodes = ((u, w * factor(panel)) for panel, count in panels for u, w in panel.nodes(count))
+            us, weights = zip(*nodes, strict=True)
             bits = max(panel.bits for panel, _ in panels)
             rule += UniformRule([WeightedSum(curve, Column(us), weights, varying, bits)], arb(0))
         return rule

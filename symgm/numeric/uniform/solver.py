@@ -1,4 +1,4 @@
-"""From an integral, a sum, a root or a maximum, and a region, to the function that gives its values there."""
+"""From an integral, a sum, a product, a root or a maximum, to the function for its values on a region."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -11,7 +11,8 @@ from flint import arb, ctx
 
 from symgm.budget import work_done, work_limit
 from symgm.errors import NO_VALUE
-from symgm.formula.nodes import Argmax, Root, Sup
+from symgm.formula.literal import literal
+from symgm.formula.nodes import Argmax, Root, Sum, Sup
 from symgm.functions import RECORDS
 from symgm.numeric.calculus.operands import operands
 from symgm.numeric.calculus.refine import tolerance_for
@@ -20,14 +21,14 @@ from symgm.numeric.models.columns import ON_COLUMNS
 from symgm.numeric.models.exact_constants import ball, scale_bits
 from symgm.numeric.route import Balls
 from symgm.numeric.special import Operations
-from symgm.numeric.uniform.integrals import integral_rule
 from symgm.numeric.uniform.interpolation import values_along
+from symgm.numeric.uniform.oscillations import oscillating_rule
 from symgm.numeric.uniform.sums import sum_rule
 from symgm.numeric.uniform.weighted_sum import UniformRule
 from symgm.numeric.uniform.zeros import LocalMaxima, Points, only_zero
 from symgm.precision import working_precision
 
-SHARED = (sp.Integral, sp.Sum, Root, Sup, Argmax)
+SHARED = (sp.Integral, sp.Sum, sp.Product, Root, Sup, Argmax)
 ROUGH_BITS = 32  # of a value that only sets a tolerance
 MOST_PARTS = 256  # each subrange may use up a rule's tolerance, which is therefore divided by this
 WORK_A_BIT = 10_000  # the most that the analysis of one region may take
@@ -57,6 +58,10 @@ def solver_for(
     """
     if any_order_varies(node, varying):
         return None
+    if isinstance(node, sp.Product):  # there is no rule unless all the factors are positive
+        logarithm = Sum(literal(sp.log, [node.function]), *node.limits)
+        found = solver_for(logarithm, region, varying, lambda: arb(1), most_work)
+        return found and found._replace(values=lambda *rows: list(map(arb.exp, found.values(*rows))))
     least = size() if isinstance(node, sp.Integral | sp.Sum) else arb(0)
     before, cost = work_done(), 0
     if least is None:
@@ -88,7 +93,7 @@ def any_order_varies(node: sp.Expr, varying: tuple[sp.Symbol, ...]) -> bool:
 
 def rule_for(node: sp.Expr, region: Balls, varying: tuple[sp.Symbol, ...], tolerance: arb) -> UniformRule:
     """Return the rule for an integral or a sum, or raise NotComputed."""
-    make = integral_rule if isinstance(node, sp.Integral) else sum_rule
+    make = oscillating_rule if isinstance(node, sp.Integral) else sum_rule
     return make(*operands(node, region), region, varying, tolerance)
 
 

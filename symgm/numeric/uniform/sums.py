@@ -26,6 +26,7 @@ from symgm.functions.engines import HALF, SIGNED, Inconclusive, inconclusive
 from symgm.numeric.calculus.breakpoints import Piece
 from symgm.numeric.calculus.quadrature import Panel
 from symgm.numeric.calculus.summation import SHORT, Run, Terms, runs_of_terms, whole_limits
+from symgm.numeric.calculus.tails import Tail
 from symgm.numeric.calculus.univariate import Univariate
 from symgm.numeric.models.columns import Column
 from symgm.numeric.models.exact_constants import is_infinite
@@ -99,13 +100,20 @@ def _series_rule(terms: Terms, first: int, varying: tuple[sp.Symbol, ...], toler
     raise Inconclusive
 
 
+def starts_and_neighbors(first: int) -> list[tuple[int, int]]:
+    """Return the pairs (N, m) to try in turn, for the precision in force."""
+    m = int(ctx.prec / BITS_PER_NEIGHBOR) + 1
+    return [(max(first, 0) + multiple * m, m) for multiple in STARTS]
+
+
 def _slow_series(terms: Terms, first: int, varying: tuple[sp.Symbol, ...], tolerance: arb) -> UniformRule:
-    curve, m = terms.curve, int(ctx.prec / BITS_PER_NEIGHBOR) + 1
+    curve = terms.curve
     signs = [x for x in sp.Mul.make_args(curve.expr) if x.is_Pow and x.base == -1 and x.has(curve.x)]
-    for start in (max(first, 0) + multiple * m for multiple in STARTS) if not curve.opaque else ():
+    for start, m in starts_and_neighbors(first) if not curve.opaque else ():
         with suppress(Inconclusive):
             if signs:
-                weights, tail = _euler_weights(2 * m), _alternating_tail(terms, signs[0], m, start, tolerance)
+                rest = euler_remainder(_without_sign(curve, signs[0]), terms.tail(), m, start, tolerance)
+                weights, tail = euler_weights(2 * m), UniformRule([], rest)
             else:
                 weights, tail = _encke_weights(m), _smooth_tail(terms, m, start, varying, tolerance)
             if tail.rest.is_finite():
@@ -143,14 +151,19 @@ def _smooth_tail(
     return cover.rule(varying) + UniformRule([], rest)
 
 
-def _alternating_tail(terms: Terms, sign: sp.Expr, m: int, start: int, tolerance: arb) -> UniformRule:
-    """Bound what 2m averages of the partial sums from N − m on leave out. The discs have the radius k/4."""
-    curve, base, tail = terms.curve, fmpq(start - m - 1), terms.tail()
+def _without_sign(curve: Univariate, sign: sp.Expr) -> Univariate:
     others = list(sp.Mul.make_args(curve.expr))
     others.remove(sign)  # any other sign in the term has no bound on a box
-    if not (simplified(sign.exp) - curve.x).is_Integer:
-        raise Inconclusive
-    smooth, share = curve.along(multiply(*others)), arb(2 * m + 1) / base + 0.25
+    return curve.along(multiply(*others)) if (simplified(sign.exp) - curve.x).is_Integer else inconclusive()
+
+
+def euler_remainder(smooth: Univariate, tail: Tail, m: int, start: int, tolerance: arb) -> arb:
+    """Bound what 2m averages of the partial sums from N − m on leave out. The discs have the radius k/4.
+
+    The terms alternate, and are `smooth` apart from that. The `tail` is that of the terms themselves.
+    """
+    base = fmpq(start - m - 1)
+    share = arb(2 * m + 1) / base + 0.25
     rest, depth = arb(0), 0
     while depth < DEEPEST:
         panel = Panel(smooth, fmpq(depth), fmpq(deeper := depth + 1 + depth // 2), base)
@@ -160,11 +173,11 @@ def _alternating_tail(terms: Terms, sign: sp.Expr, m: int, start: int, tolerance
             abs(beyond := tail.beyond(base * arb(depth).exp() + SIGNED * (2 * m + 2), max(GERM_LENGTHS)))
             <= tolerance
         ):
-            return UniformRule([], rest + beyond)
+            return rest + beyond
     raise Inconclusive
 
 
-def _euler_weights(count: int) -> list[fmpq]:
+def euler_weights(count: int) -> list[fmpq]:
     """Return the weights of the last terms in the binomial average of count + 1 partial sums."""
     return [1 - fmpq(total, 2**count) for total in accumulate(comb(count, j) for j in range(count))]
 
