@@ -31,7 +31,7 @@ from symgm.formula.literal import add, literal, replaced, simplified
 from symgm.formula.nodes import bound_variables
 from symgm.formula.read import Chain, parse_number
 from symgm.formula.rewrite import relation
-from symgm.formula.symbols import symbol
+from symgm.formula.symbols import COUNTERS, symbol
 from symgm.formula.write.latex import to_latex
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.estimate import approximation_at
@@ -223,7 +223,16 @@ def _context(chain: Chain, given: Point) -> Conditions:
             ends = (
                 rest for constant, rest in (low.as_coeff_Add(), high.as_coeff_Add()) if constant.is_Integer
             )
-            where &= Conditions(integers=frozenset(x for x in ends if x in sides.free_symbols))
+            # A limit 2·x may be whole for a fraction x, but a reader takes the n of 2·n for whole.
+            multiples = (end.as_coeff_Mul() for end in ends)
+            whole = (
+                x for m, x in multiples if m == 1 or (m.is_Integer and _is_a_count(x) and x not in given)
+            )
+            where &= Conditions(integers=frozenset(whole) & sides.free_symbols)
             if length.free_symbols and not length.has(sp.oo, -sp.oo):
                 where &= Conditions((relation(length, ">=", -sp.Integer(length.free_symbols <= ranged)),))
     return where
+
+
+def _is_a_count(x: sp.Expr) -> bool:
+    return x.is_Symbol and x.name.lower() in COUNTERS | {"m"}

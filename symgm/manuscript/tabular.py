@@ -38,6 +38,7 @@ _RULES = re.compile(
     rf"|\\(?:cline|cmidrule(?:\(\w*\))?|noalign|caption|label|\w*color|[hv]?phantom|tnote|footnote){BRACED}"
     r"|^\s*\[[^]]*\]|^\*|\$|~|\\[()]|\\(?:bf(?:series)?|boldmath|it|small|footnotesize|centering|quad)(?![a-z])"
 )
+_NUMERAL = re.compile(r"[-+]?[\d./]+|\\infty")
 _STYLED = re.compile(
     rf"\\(?:multi(?:column\{{1\}}|row{BRACED}){BRACED}|text(?:bf|it|tt)|emph|mathbf|bm|num|underline)\{{(.*)\}}"
 )
@@ -90,10 +91,23 @@ def _plain(cell: str) -> str:
 
 def table_claim(
     text: str, rows: Sequence[TabularRow], where: Conditions, facts: Sequence[Fact]
-) -> tuple[Chain, int, Columns]:
-    """Return a comment's claim, the index of the first row that names its symbols, and their columns."""
-    failure = InputError("the table has no rows")
-    for header, row in enumerate(rows[:HEADER_ROWS]):
+) -> tuple[Chain, Sequence[TabularRow], Columns]:
+    """Return a comment's claim, the rows from the first that names its symbols, and the columns of these.
+
+    A table whose first row has only numbers after its first cell may have its headings on the left.
+    """
+    if len({len(row.cells) for row in rows}) == 1 and all(map(_NUMERAL.fullmatch, rows[0].cells[1:])):
+        columns = zip(*(row.cells for row in rows), strict=True)
+        with suppress(InputError):
+            return _by_header(text, [TabularRow(rows[0].start, list(x)) for x in columns], where, facts)
+    return _by_header(text, rows, where, facts)
+
+
+def _by_header(
+    text: str, rows: Sequence[TabularRow], where: Conditions, facts: Sequence[Fact]
+) -> tuple[Chain, Sequence[TabularRow], Columns]:
+    failure = InputError("the table needs a header and a row below it")
+    for header, row in enumerate(rows[:-1][:HEADER_ROWS]):
         names = list(map(_column_name, row.cells))
         given = [name for name in names if name]
         try:
@@ -111,7 +125,7 @@ def table_claim(
         if not missing and all(given.count(x) <= 1 for x in free):
             chain = replace(chain, where=_for_rows(chain, given))
             wanted = free | chain.where.symbols
-            return chain, header, {name: index for index, name in enumerate(names) if name in wanted}
+            return chain, rows[header:], {name: index for index, name in enumerate(names) if name in wanted}
         if header == 0:
             names_text = ", ".join(sorted(map(str, missing or free)))
             failure = InputError(f"the table's header must name {names_text}, each once")

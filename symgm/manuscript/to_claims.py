@@ -146,11 +146,11 @@ class _CommentedReader(ManuscriptReader):
     def _table_claims(self, comment: TexToken, tabular: Passage) -> Iterator[ManuscriptClaim]:
         rows = list(table_rows(tabular))
         try:
-            chain, header, columns = table_claim(comment.text, rows, self.where, self.context.facts)
+            chain, (header, *below), columns = table_claim(comment.text, rows, self.where, self.context.facts)
         except InputError as error:
             raise comment.error(str(error)) from None
-        headings = rows[header].cells
-        data = [row for row in rows[header + 1 :] if row.cells != headings]
+        headings = header.cells
+        data = [row for row in below if row.cells != headings]
         for number, row in enumerate(data, 1):
             try:
                 if len(row.cells) != len(headings):

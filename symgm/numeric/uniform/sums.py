@@ -130,6 +130,14 @@ def _size_nearby(panel: Panel, share: arb) -> arb:
     return panel.on_box(acb(arb(0, (panel.half + reach).upper()), arb(0, reach))).abs_upper() / (1 - share)
 
 
+def _integral_nearby(panel: Panel, share: arb) -> arb:
+    """Bound the integral over the panel of the largest |f(z)| with |z − x| ≤ share·x."""
+    if (size := _size_nearby(panel, share)).is_finite():
+        return size * 2 * panel.half
+    halves = panel.halves() if panel.half > 1 else None  # a very wide box reaches back to 0
+    return sum(_integral_nearby(x, share) for x in halves) if isinstance(halves, list) else inconclusive()
+
+
 def _smooth_tail(
     terms: Terms, m: int, start: int, varying: tuple[sp.Symbol, ...], tolerance: arb
 ) -> UniformRule:
@@ -143,7 +151,7 @@ def _smooth_tail(
     rest = arb(0)
     for part in (*(panel for panel, _ in cover.panels), *cover.negligible):
         if isinstance(part, Panel):
-            rest += SIGNED * factor * _size_nearby(part, share) * 2 * part.half
+            rest += SIGNED * factor * _integral_nearby(part, share)
         elif isinstance(part, BoundedEnd):
             largest = _size_nearby(part.panel(part.depth, part.depth), share) / part.start
             rest += terms.tail().beyond(part.start + 2 * SIGNED, part.length) - part.value
@@ -168,7 +176,7 @@ def euler_remainder(smooth: Univariate, tail: Tail, m: int, start: int, toleranc
     while depth < DEEPEST:
         panel = Panel(smooth, fmpq(depth), fmpq(deeper := depth + 1 + depth // 2), base)
         factor = arb.fac_ui(2 * m) / (base * arb(depth).exp() / 2) ** (2 * m)
-        rest, depth = rest + SIGNED * factor * _size_nearby(panel, share) * 2 * panel.half, deeper
+        rest, depth = rest + SIGNED * factor * _integral_nearby(panel, share), deeper
         if (
             abs(beyond := tail.beyond(base * arb(depth).exp() + SIGNED * (2 * m + 2), max(GERM_LENGTHS)))
             <= tolerance
