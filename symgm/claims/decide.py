@@ -216,6 +216,7 @@ def _context(chain: Chain, given: Point) -> Conditions:
     sides, where = sp.Tuple(*chain.sides), chain.where
     ranged = sp.Tuple(*where.relations).free_symbols | given.keys()
     where &= Conditions(tuple(relation(x, "=", value) for x, value in given.items()))
+    fixed = sp.Tuple(*(need for need in where.relations if isinstance(need, sp.Eq))).free_symbols
     limits = (limit for node in sides.atoms(sp.Sum, sp.Product) for limit in node.limits)
     for _, low, high in sorted(map(simplified, limits), key=str):
         length = high - low
@@ -226,7 +227,7 @@ def _context(chain: Chain, given: Point) -> Conditions:
             # A limit 2·x may be whole for a fraction x, but a reader takes the n of 2·n for whole.
             multiples = (end.as_coeff_Mul() for end in ends)
             whole = (
-                x for m, x in multiples if m == 1 or (m.is_Integer and _is_a_count(x) and x not in given)
+                x for m, x in multiples if m == 1 or (m.is_Integer and _is_a_count(x) and x not in fixed)
             )
             where &= Conditions(integers=frozenset(whole) & sides.free_symbols)
             if length.free_symbols and not length.has(sp.oo, -sp.oo):

@@ -45,12 +45,12 @@ class Expectation(Deferred):
     @property
     def event(self) -> sp.Basic | None:
         """The event of which this is the probability, if it is one."""
-        return _indicated(self.args[0]) if self.name == "E" else None
+        return indicated(self.args[0]) if self.name == "E" else None
 
     @property
     def given(self) -> list[sp.Basic]:
         """The events behind the bar, of which only an Abbreviation has any."""
-        pairs = ((x, _indicated(x)) for x in self.args[self.operands :])
+        pairs = ((x, indicated(x)) for x in self.args[self.operands :])
         return [sp.Ne(x, 0, evaluate=False) if event is None else event for x, event in pairs]
 
 
@@ -80,7 +80,7 @@ class CovarianceOf(Abbreviation):
     name, operands = "Cov", 2
 
 
-def _indicated(node: sp.Basic) -> sp.Basic | None:
+def indicated(node: sp.Basic) -> sp.Basic | None:
     """Return the event of which the formula is the indicator, if it is one."""
     branches = list(node.args) if isinstance(node, sp.Piecewise) else []
     return branches[0].cond if [x.expr for x in branches] == [1, 0] and branches[1].cond == sp.true else None

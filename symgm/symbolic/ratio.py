@@ -152,11 +152,11 @@ def _factored(p: fmpq_mpoly, only_repeated: bool) -> tuple[fmpq, list[tuple[fmpq
     """Factor in a ring of just the unknowns that occur, where FLINT is up to 30 times as fast."""
     if len(p) < 2:
         return p.factor_squarefree() if only_repeated else p.factor()
-    ring, used = p.context(), dict(enumerate(k for k, degree in enumerate(p.degrees()) if degree))
+    ring, used = p.context(), [k for k, degree in enumerate(p.degrees()) if degree]
     small = fmpq_mpoly_ctx.get(("k", len(used)), ring.ordering())
-    p = p.project_to_context(small, {k: place for place, k in used.items()})
+    p = p.project_to_context(small, {k: place for place, k in enumerate(used)})
     constant, powers = p.factor_squarefree() if only_repeated else p.factor()
-    return constant, [(factor.project_to_context(ring, used), n) for factor, n in powers]
+    return constant, [(factor.project_to_context(ring, dict(enumerate(used))), n) for factor, n in powers]
 
 
 def _times(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:

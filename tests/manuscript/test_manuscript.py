@@ -100,6 +100,13 @@ def test_table_rows_are_judged_by_their_own_digits(paper, capsys):
     assert found == list(zip([3, 3, 4, 4, 4, 4], range(1, 7), matches, strict=True))
 
 
+@pytest.mark.parametrize("rows", [r"$x$ & 1 & 2 \\ $y$ & 1.0 & 4.1", r"$y$ & 1.0 & 4.1 \\ $x$ & 1 & 2"])
+def test_a_table_may_have_its_headings_on_the_left(paper, rows):
+    comments = "% symgm: where x>0\n% symgm: table y = x^2\n"
+    found = verdicts(paper(comments + rf"\begin{{tabular}}{{lll}} {rows} \end{{tabular}}"))
+    assert [(x.row, x.match) for x in found] == [(1, "rounded"), (2, "off")]
+
+
 def test_a_refuted_row_shows_its_claim(paper, capsys):
     path = paper("% symgm: table y = exp(-x)\n" + r"\begin{tabular}{ll} x & y \\ 2 & 0.1350 \end{tabular}")
     assert run(["verify", str(path)]) == 1
@@ -190,6 +197,7 @@ def test_a_relation_whose_trials_run_out_of_work_is_skipped(paper, monkeypatch):
         ("\n% symgm: where x>", "paper.tex:2: the formula ends too early"),
         ("% symgm: where X ~ Poison(1)", "Poison"),
         ("% symgm: table y = x", "no tabular follows"),
+        ("% symgm: table y = x\n\\begin{tabular}{ll} x & y \\end{tabular}", "a row below it"),
         ("% symgm: table y = x\n\\begin{tabular}{ll} x & z \\\\ 1 & 2 \\end{tabular}", "must name y"),
         (
             "%symgm: where x>0\n%symgm: table y = x\n\\begin{tabular}{ll} size $x$ & y \\end{tabular}",

@@ -141,7 +141,6 @@ Integral(polylog(2, x), (x, 0, 1)) = pi^2/6 - 1
 Integral(hyper([1/2, 1/2], [1], x), (x, 0, 1)) = 4/pi
 Sum(zeta(k, 3), (k, 2, oo)) = 1/2
 Sum(2^(-k) + exp(-2000)*2000^k/factorial(k)*polylog(k+2, 1), (k, 0, oo)) = 3
-Sum(lowergamma(k+1, 3)/factorial(k), (k, 0, oo)) = 3
 Sum(Integral(x^k, (x, 0, 1))/k, (k, 1, oo)) = 1
 argmax(s^2*Integral(exp(-s*t), (t, 1, oo)), (s, 0, oo)) = 1
 sup(james_stein_risk(5, 3, l), (l, 0, oo)) = 5
@@ -314,3 +313,17 @@ def test_any_zeta_tail(a, b):
 )
 def test_positivity(text, low, high, strict, holds):
     assert is_positive_between(parse(text).expr, symbol("x"), sp.S(low), sp.S(high), strict) == holds
+
+
+@pytest.mark.parametrize(
+    "identity",
+    lines("""
+Sum(uppergamma(k+1, 3)/factorial(k)/2^k, (k, 0, oo)) = 2*exp(-3/2)
+Sum(3^k/k!/exp(3)*lowergamma(k+3/2, 4)/gamma(k+3/2), (k, 0, oo)) = cdf(NoncentralChiSquared(3, 6), 8)
+Sum(betainc_regularized(k+1, 1, 0, 2/3)/2^k, (k, 0, oo)) = 1
+Integral(exp(-2*x)*besseli(40, x), (x, 0, oo)) = (2 - sqrt(3))^40/sqrt(3)
+findroot(besseli(3/2, x)/besseli(1/2, x) - coth(50) + 1/50, (x, 1, oo)) = 50
+"""),
+)
+def test_series_of_probabilities_and_bessel_ratios_are_certified(identity):
+    check(identity)

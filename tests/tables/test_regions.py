@@ -33,10 +33,6 @@ FORMULAS = {
     "Sum(log(k)/(k+a)^2, (k, 1, oo))": "-1",
     "Sum((-1)^k/sqrt(k+a), (k, 1, oo))": "-1",
     "Sum(exp(-(k-a)^2)*floor(k/3), (k, -oo, oo))": "1",
-    "Sum(exp(-a)*a^k/factorial(k)*lowergamma(k+3/2, 4)/gamma(k+3/2), (k, 0, oo))": "0",
-    "Product(1 + (a-1)/k^2, (k, 1, oo))": "0",
-    "Integral(sin(atan(x) - a*x/2)/x/(1+x^2)^(1/4), (x, 0, oo))": "0",
-    "findroot(besseli(1, x)/besseli(0, x) - a, (x, 0, oo))": "0",
     "findroot(x^3 - 3*x - a, (x, -oo, oo))": "2",
     "findroot(x*exp(x) - a, (x, -1, 2))": "0",
     "findroot(Integral(exp(-t^4), (t, 0, x)) - a, (x, 0, oo))": "0",
@@ -45,6 +41,9 @@ FORMULAS = {
     "sup(exp(-x^2) + a*exp(-(x-5)^2), (x, -oo, oo))": "1",
     "argmax(x^a*exp(-x)/(1+x), (x, 0, 3))": "3.75",
     "sup((x-a)*exp(-x^2) - 1/10/(1+x^2), (x, -oo, 1))": "1",
+    "Sum(exp(-a)*a^k/factorial(k)*lowergamma(k+3/2, 4)/gamma(k+3/2), (k, 0, oo))": "0",
+    "Product(1 + (a-1)/k^2, (k, 1, oo))": "0",
+    "findroot(besseli(1, x)/besseli(0, x) - a, (x, 0, oo))": "0",
 }
 
 
@@ -173,6 +172,7 @@ KNOWN = {
     "Integral(sin(a*x)/x, (x, oo, 2))": lambda a: mp.si(2 * a) - mp.sign(a) * mp.pi / 2,
     "Integral(cos(3*(1-x))/(1+(x-a)^2), (x, -oo, oo))": lambda a: mp.pi * mp.exp(-3) * mp.cos(3 * (1 - a)),
     "Integral(sin(x)/x, (x, a^2, oo))": lambda a: mp.pi / 2 - mp.si(a * a),
+    "Integral(sin(atan(x) - a^2*x)/x/sqrt(1+x^2), (x, 0, oo))": lambda a: mp.pi * (mp.exp(-a * a) - 0.5),
     "Product(1 + a/k^2/5, (k, 1, oo))": lambda a: mp.re(mp.sinc(mp.pi * mp.sqrt(-a / 5))),
 }
 

@@ -28,6 +28,7 @@ from symgm.formula.nodes import (
     Quantile,
     all_bound_variables,
     extremum_name,
+    indicated,
     without_open_ends,
 )
 from symgm.formula.read import Chain
@@ -283,6 +284,8 @@ class LatexWriter(LatexPrinter):
         return f"{{}}_{{{len(node.ap)}}}F_{{{len(node.bq)}}}" + fence("; ".join(parts))
 
     def _print_Piecewise(self, node: sp.Piecewise) -> str:
+        if (event := indicated(node)) is not None:
+            return rf"\mathbf{{1}}\{{{self._print(event)}\}}"
         rows = []
         for value, test in node.args:
             when = r"\text{otherwise}" if test == sp.true else rf"\text{{if }} {self._print(test)}"

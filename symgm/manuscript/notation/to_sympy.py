@@ -8,6 +8,7 @@ import sympy as sp
 
 from symgm.errors import InputError
 from symgm.formula import literal
+from symgm.formula.abbreviations import moment
 from symgm.formula.build import Builder, number
 from symgm.formula.nodes import DerivativeAt, Expectation, Sup
 from symgm.formula.symbols import symbol
@@ -89,10 +90,7 @@ def _operation(node: Node, args: list[sp.Expr]) -> sp.Expr:
         value = _BUILDER.call("Piecewise", [sp.Tuple(1, args[0]), sp.Tuple(0, True)])
         return value if kind == "indicator" else Expectation(value)
     if kind in AVERAGES and len(args) == AVERAGES[kind] and not node.name:
-        if kind == "mean":
-            return Expectation(args[0])
-        means = literal.multiply(Expectation(args[0]), Expectation(args[-1]))
-        return literal.add(Expectation(literal.multiply(args[0], args[-1])), literal.negative(means))
+        return moment(args, (), central=kind != "mean")
     raise InputError(f"{write(node)} is no scalar formula")
 
 

@@ -193,8 +193,14 @@ class Germ(engines.AsymptoticForm):
 
     def times(self, other: "Germ") -> "Germ":
         products, factors = [], list(other.terms)
+        is_bound = self.terms and factors and not factors[-1].steady
+        remainder = self.terms[0].scale.times(factors[-1].scale) if is_bound else None
         for index, term in enumerate(self.terms):
-            if len(factors) > self.length - index:  # what lies further out ends in the remainder anyway
+            # What lies beyond the length, or below the remainder, ends in the remainder anyway.
+            while len(factors) > 1 and (
+                len(factors) > self.length - index
+                or (remainder and compare_scales(term.scale.times(factors[-2].scale), remainder) == -1)
+            ):
                 factors[-2:] = [self.absorbed(*factors[-2:])]
             products += [term.times(factor) for factor in factors]
         return self.collected(products)

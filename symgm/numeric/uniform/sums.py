@@ -15,7 +15,7 @@ averaged m times (Euler's transformation). That leaves the terms Δᵐf(k)/2ᵐ,
 
 from contextlib import suppress
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from math import comb, prod
 
 import sympy as sp
@@ -134,8 +134,10 @@ def _integral_nearby(panel: Panel, share: arb) -> arb:
     """Bound the integral over the panel of the largest |f(z)| with |z − x| ≤ share·x."""
     if (size := _size_nearby(panel, share)).is_finite():
         return size * 2 * panel.half
-    halves = panel.halves() if panel.half > 1 else None  # a very wide box reaches back to 0
-    return sum(_integral_nearby(x, share) for x in halves) if isinstance(halves, list) else inconclusive()
+    if not panel.half > 1:  # only a very wide box reaches back to 0
+        raise Inconclusive
+    ends = pairwise((panel.low, (panel.low + panel.high) / 2, panel.high))
+    return sum((_integral_nearby(Panel(panel.curve, *x, panel.base), share) for x in ends), arb(0))
 
 
 def _smooth_tail(
