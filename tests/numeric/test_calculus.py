@@ -319,7 +319,7 @@ def test_positivity(text, low, high, strict, holds):
     "identity",
     lines("""
 Sum(uppergamma(k+1, 3)/factorial(k)/2^k, (k, 0, oo)) = 2*exp(-3/2)
-Sum(3^k/k!/exp(3)*lowergamma(k+3/2, 4)/gamma(k+3/2), (k, 0, oo)) = cdf(NoncentralChiSquared(3, 6), 8)
+Sum(3^k/k!/exp(3)*lowergamma(k+3/2, 4)/gamma(k+3/2), (k, 0, oo)) = 1 - chi2_tail_moment(0, 3, 8, 6)
 Sum(betainc_regularized(k+1, 1, 0, 2/3)/2^k, (k, 0, oo)) = 1
 Integral(exp(-2*x)*besseli(40, x), (x, 0, oo)) = (2 - sqrt(3))^40/sqrt(3)
 findroot(besseli(3/2, x)/besseli(1/2, x) - coth(50) + 1/50, (x, 1, oo)) = 50

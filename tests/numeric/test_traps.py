@@ -42,7 +42,7 @@ def cell(formula, at):
             "Sum(exp(-500)*500^k/k!*lowergamma(k + 1, 480)/k!, (k, 0, oo))",
             "",
             "1 - chi2_tail_moment(0, 2, 960, 1000)",
-            False,
+            True,
         ),
         ("Sum(k, (k, 1, floor(n*p)))", "n=10 p=0.3", "6", True),
         (f"sup(Sum({BINOMIAL}*(k/n - p)^2, (k, 0, n)), (p, 0, 1))", "n=5", "1/20", True),
