@@ -200,7 +200,8 @@ def test_a_relation_whose_trials_run_out_of_work_is_skipped(paper, monkeypatch):
         ("% symgm: table y = x\n\\begin{tabular}{ll} x & y \\end{tabular}", "a row below it"),
         ("% symgm: table y = x\n\\begin{tabular}{ll} x & z \\\\ 1 & 2 \\end{tabular}", "must name y"),
         (
-            "%symgm: where x>0\n%symgm: table y = x\n\\begin{tabular}{ll} size $x$ & y \\\\ 1 & 1 \\end{tabular}",
+            "%symgm: where x>0\n%symgm: table y = x\n"
+            "\\begin{tabular}{ll} size $x$ & y \\\\ 1 & 1 \\end{tabular}",
             "name x",
         ),
     ],
