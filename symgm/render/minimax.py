@@ -11,7 +11,8 @@ from flint import arb
 
 from symgm.budget import MILLION, work_limit
 from symgm.errors import InputError, Unreachable
-from symgm.formula.write.latex import decimal_latex, ordered_terms, to_latex
+from symgm.formula.write.latex import decimal_latex, to_latex
+from symgm.formula.write.order import ordered_terms
 from symgm.formula.write.plain import to_text
 from symgm.heuristics.estimate import approximate
 from symgm.minimax.bayes_rule import SHOWN_DIGITS

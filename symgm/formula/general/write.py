@@ -11,7 +11,7 @@ from symgm.formula.general.hypotheses import CURVATURES, SQUARE, GeneralClaim, H
 from symgm.formula.general.nodes import DOT, FROBENIUS, UNSAID_NORM, General, MatrixProduct
 from symgm.formula.literal import in_language
 from symgm.formula.symbols import fresh_symbol
-from symgm.formula.write.latex import ordered_terms
+from symgm.formula.write.order import ordered_terms
 from symgm.formula.write.plain import CompactPrinter, chain_text, to_text
 
 TYPED_NAMES: dict[type, str] = {kind: name for name, (kind, _) in CALLS.items()}

@@ -12,7 +12,6 @@ from typing import Any
 
 import sympy as sp
 from gmpy2 import mpz
-from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE, precedence
 
@@ -33,7 +32,7 @@ from symgm.formula.nodes import (
 )
 from symgm.formula.read import Chain
 from symgm.formula.symbols import COUNTERS, has_index
-from symgm.formula.write.plain import is_slow_constant, to_text
+from symgm.formula.write.order import OPEN_ENDED, factor_order, factors_of, has_minus_sign, ordered_terms
 from symgm.functions import RECORDS
 from symgm.functions.record import LETTERS
 
@@ -43,8 +42,7 @@ RELATIONS = {"=": "=", "==": "=", "!=": r"\ne", "<": "<", "<=": r"\le", ">": ">"
 _CONSTANTS = {sp.pi: r"\pi", sp.oo: r"\infty", -sp.oo: r"-\infty"}
 _CONSTANTS |= {sp.EulerGamma: r"\gamma_{\mathrm{E}}", sp.Catalan: r"\mathrm{Catalan}"}
 _CONSTANTS |= {sp.I: r"\sqrt{-1}", sp.zoo: r"\frac{1}{0}", sp.nan: r"\frac{0}{0}"}  # these are not real
-_OPEN_ENDED = (ExprWithLimits, sp.Limit, sp.Derivative)  # each takes in the factors that follow it
-_LARGE = (*_OPEN_ENDED, sp.hyper, sp.Piecewise, sp.MatrixExpr)  # these stand beside a fraction
+_LARGE = (*OPEN_ENDED, sp.hyper, sp.Piecewise, sp.MatrixExpr)  # these stand beside a fraction
 _TALL = re.compile(r"\\(frac|int|sum|prod|binom|left|begin|lim|sup)")
 
 
@@ -104,7 +102,7 @@ def _with_one_root(top: list[sp.Expr], bottom: list[sp.Expr]) -> tuple[list[sp.E
 
 
 class LatexWriter(LatexPrinter):
-    """SymPy's printer is left only the matrices."""
+    """Writes one formula. It relies on SymPy's printer only for matrices."""
 
     printmethod = None
 
@@ -135,7 +133,7 @@ class LatexWriter(LatexPrinter):
     def operand(self, node: sp.Expr) -> str:
         """Write what an operator such as a sum applies to."""
         latex = self._print(node)
-        return fence(latex) if node.is_Add or _is_negative(node) else latex
+        return fence(latex) if node.is_Add or has_minus_sign(node) else latex
 
     def base(self, node: sp.Expr) -> str:
         """Write what a power or a factorial applies to."""
@@ -162,7 +160,7 @@ class LatexWriter(LatexPrinter):
     def _print_Add(self, expr: sp.Expr, order: Any = None) -> str:
         terms, latex = ordered_terms(expr), ""
         for index, term in enumerate(terms):
-            sign = "-" if _is_negative(term) else "+"
+            sign = "-" if has_minus_sign(term) else "+"
             text = self.product(term) if term.is_Mul or term.is_Rational else self._print(term).lstrip("-")
             later = terms[index + 1 :]
             if term.is_Add or any(x in y.free_symbols for x in all_bound_variables(term) for y in later):
@@ -171,13 +169,13 @@ class LatexWriter(LatexPrinter):
         return latex
 
     def _print_Mul(self, expr: sp.Expr) -> str:
-        return ("-" if _is_negative(expr) else "") + self.product(expr)
+        return ("-" if has_minus_sign(expr) else "") + self.product(expr)
 
     _print_MatMul = _print_Mul
 
     def product(self, expr: sp.Expr) -> str:
         """Write a product or a quotient, without its sign."""
-        factors = _factors_of(expr)
+        factors = factors_of(expr)
         for letter in [factor for factor in factors if factor.is_Symbol]:  # SymPy keeps t·t^a apart
             powers = (f for f in factors if f.is_Pow and f.base == letter and not f.exp.is_Rational)
             if power := next(powers, None):
@@ -186,8 +184,8 @@ class LatexWriter(LatexPrinter):
         coefficient = abs(factors.pop(0)) if factors[0].is_Number else sp.S.One
         top, bottom = ([part] for part in coefficient.as_numer_denom())
         divides = expr.is_commutative and any(f.is_Pow and f.exp.is_Rational and f.exp < 0 for f in factors)
-        for factor in sorted(factors, key=_factor_order):
-            if factor.is_Pow and _is_negative(factor.exp) and (factor.exp.is_Rational or divides):
+        for factor in sorted(factors, key=factor_order):
+            if factor.is_Pow and has_minus_sign(factor.exp) and (factor.exp.is_Rational or divides):
                 base, power = factor.args
                 bottom.append(base if power == -1 else sp.Pow(base, -power, evaluate=False))
             else:
@@ -209,7 +207,7 @@ class LatexWriter(LatexPrinter):
         plain = (
             len(bottom) == 1
             and precedence(bottom[0]) > PRECEDENCE["Mul"]
-            and not isinstance(bottom[0], _OPEN_ENDED)
+            and not isinstance(bottom[0], OPEN_ENDED)
         )
         quotient = above + (r" \Big/ " if wide else "/") + (below if plain else fence(below))
         return quotient if last else fence(quotient)
@@ -218,7 +216,7 @@ class LatexWriter(LatexPrinter):
         latex = ""
         for index, factor in enumerate(factors):
             text = self._print(factor)
-            inner = isinstance(factor, _OPEN_ENDED) and index < len(factors) - 1
+            inner = isinstance(factor, OPEN_ENDED) and index < len(factors) - 1
             if factor.is_Add or factor.is_Mul or inner or text.startswith("-"):
                 text = fence(text)
             latex += (_joint(factors[index - 1], text) if index else "") + text
@@ -373,58 +371,3 @@ def _joint(before: sp.Expr, text: str) -> str:
         letters = {"psi", "phi", *(letter.rstrip("_") for letter, _ in LETTERS)}
         return r" \cdot " if re.split(r"[_\d]", str(base))[0] in letters else r"\,"
     return r"\, " if before.is_Function or re.match(r"\{\}|\\Gamma[(\\]|\\math[bi]", text) else " "
-
-
-def _factors_of(term: sp.Expr) -> list[sp.Expr]:
-    """Return a term's factors, including the scalars that a product of matrices holds as one product."""
-    return [factor for part in sp.Mul.make_args(term) for factor in sp.Mul.make_args(part)]
-
-
-def _is_negative(term: sp.Expr) -> bool:
-    """Tell whether the term is written with a minus sign in front."""
-    first = _factors_of(term)[0]
-    return bool(first.is_Number and first.is_extended_negative)
-
-
-def _factor_order(factor: sp.Expr) -> tuple:
-    """Return a key that sorts numbers, constants, letters, brackets, exponentials, functions, operators."""
-    if factor.is_Matrix:
-        return (8,)  # matrices keep their order
-    base, exponent = (factor, 1) if isinstance(factor, sp.exp) else factor.as_base_exp()
-    if base.is_Symbol:
-        return 2, base.name[0].isupper(), base.name not in GREEK or base.name == "sigma", 0, base.name
-    kinds = [(sp.Number, 0), (sp.NumberSymbol, 1), (sp.Add | sp.Mul, 3), (sp.exp, 4), (_OPEN_ENDED, 7)]
-    rank = next((rank for kind, rank in kinds if isinstance(base, kind)), 5)
-    root = exponent == sp.S.Half
-    return rank + (0.5 if root else 0), False, False, len(base.args), _sort_key(factor)
-
-
-def _sort_key(expr: sp.Expr) -> tuple:
-    """Return SymPy's own key, without evaluating the constants that could take for ever."""
-    costly = filter(is_slow_constant, sp.preorder_traversal(expr))
-    return sp.default_sort_key(expr.xreplace({node: sp.Symbol(to_text(node)) for node in costly}))
-
-
-def _degree(term: sp.Expr) -> sp.Expr | None:
-    """Return a monomial's degree, and None for any other term."""
-    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(term) if not factor.is_Number]
-    plain = all(base.is_Atom and power.is_Integer and power > 0 for base, power in powers)
-    return sum(power for _, power in powers) if plain else None
-
-
-def ordered_terms(expr: sp.Add) -> list[sp.Expr]:
-    """Return the terms with the polynomial part first, as in 1 + t and n + 1, and a plus before a minus."""
-    constant = expr.as_coeff_Add()[0]
-    counting = all(x.name in COUNTERS for x in expr.free_symbols)
-    direction = 1 if constant.is_positive and not counting else -1
-
-    def order(term: sp.Expr) -> tuple:
-        degree = _degree(term)
-        names = sorted(x.name for x in term.free_symbols)
-        size = direction * degree if degree is not None else term.has(*_OPEN_ENDED)
-        return degree is None, size, _is_negative(term), names, _sort_key(term)
-
-    terms = sorted(expr.args, key=order)
-    first = next((term for term in terms if not _is_negative(term)), terms[0])
-    terms.remove(first)
-    return [first, *terms]
