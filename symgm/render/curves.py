@@ -3,27 +3,26 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from itertools import pairwise
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
-import sympy as sp
-
-from symgm.budget import MILLION, work_limit
-from symgm.errors import NO_VALUE, InputError, NotComputed, OnlyEstimated, Unreachable
-from symgm.formula.nodes import Argmax, Sup
+from symgm.errors import InputError, NotComputed
 from symgm.formula.read import parse_number
 from symgm.formula.write.plain import to_text
-from symgm.numeric.enclose import GUARD_BITS, Enclosure, ball_at
 from symgm.numeric.evaluate import evaluate
 from symgm.numeric.rounding import Decimals
 from symgm.parallel import parallel_map
-from symgm.precision import bits_for
+from symgm.render.curve_features import (
+    MAXIMUM_SECONDS,
+    CurveMaximum,
+    CurveSource,
+    maximum_or_reason,
+    with_gaps,
+    with_point,
+)
 from symgm.render.plots import (
     LARGEST,
     LARGEST_LOG,
-    Mark,
     Plot,
     PlotCurve,
     can_typeset,
@@ -35,54 +34,15 @@ from symgm.render.plots import (
 from symgm.render.table_formats import Math
 from symgm.render.table_layout import Tally, number_latex, typeset
 from symgm.tables.chunks import Missing
-from symgm.tables.pointwise import pointwise_value
-from symgm.tables.quantity import Quantity, Setting
+from symgm.tables.quantity import Setting
 from symgm.tables.table import plan_table
-from symgm.timeout import time_limit
 
-DIGITS, LABEL_DIGITS = 8, 5  # of the points, and of a maximum in the legend
+DIGITS = 8  # of the points
 INTERVALS = 200  # into which a range without a step is cut
 MOST_CURVES, MOST_POINTS = 40, 10**6
 LONGEST_LABEL, LONGEST_PLAIN_LABEL = 120, 60  # characters of LaTeX, and of the text that stands in for it
 LONGEST_OWN_LABEL = 500  # characters of a label that the user gives
 LONGEST_LIST = 40  # visible characters of several formulas that label one axis
-SAME_PLACE, SAME_HEIGHT = 1e-11, 1e-8  # relative differences that are taken for rounding, at a maximum
-MAXIMUM_WORK = 5 * MILLION  # to prove one curve's maximum, and again to find its jumps
-MAXIMUM_SECONDS = 30  # the outer stop for that
-VISIBLE = 0.002  # the share of a curve's height below which no jump is sought
-CUTS, CUT_AT = 40, 0.4877  # that close in on a jump; off the middle, where a pole may well lie exactly
-MOST_JUMPS = 200  # more would lie too close together for a gap to show
-JUMP_SHARE = 0.25  # of a segment's rise, which must outlast those cuts
-
-
-class _Source(NamedTuple):
-    """A curve, with the rows that it is drawn from, along their coordinate `along`."""
-
-    curve: PlotCurve
-    quantity: Quantity
-    along: int
-    rows: list[Sequence[str]]
-
-    @property
-    def x(self) -> sp.Symbol:
-        return self.quantity.symbols[self.along]
-
-    @property
-    def point(self) -> dict[sp.Symbol, sp.Expr]:
-        """The other coordinates."""
-        pairs = zip(self.quantity.symbols, self.rows[0], strict=False)
-        return {y: parse_number(text) for y, text in pairs if y != self.x}
-
-    def value(self, at: str) -> tuple[str, Any]:
-        return pointwise_value(
-            self.quantity, {**self.point, self.x: parse_number(at)}, Decimals(LABEL_DIGITS)
-        )
-
-
-class _Maximum(NamedTuple):
-    mark: Mark
-    place: str
-    height: str
 
 
 class Plotted(Tally):
@@ -202,7 +162,7 @@ def _plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool, legend: l
             given = [_equation(names[i], text) for i, text in own.items()]
             xs, ys = ([_float(row[i], log) for row in rows] for i, log in ((along, log_x), (k, log_y)))
             curves.append(PlotCurve(_label([names[k]] * several + given), xs, ys))
-            sources.append(_Source(curves[-1], quantity, along, rows))
+            sources.append(CurveSource(curves[-1], quantity, along, rows))
             hidden += sum(
                 math.isnan(x + y) and not isinstance(row[k], Missing)
                 for x, y, row in zip(xs, ys, rows, strict=True)
@@ -216,10 +176,10 @@ def _plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool, legend: l
             raise InputError(f"the legend needs a name for each curve: {len(curves)}, and not {len(legend)}")
         curves = [curve._replace(label=name) for curve, name in zip(curves, legend, strict=True)]
     x_label = _label([names[along]])
-    for i, peak in enumerate(parallel_map(_maximum_or_reason, sources, MAXIMUM_SECONDS) if maxima else ()):
-        if isinstance(peak, _Maximum) and log_y and peak.mark.y >= LARGEST_LOG:
+    for i, peak in enumerate(parallel_map(maximum_or_reason, sources, MAXIMUM_SECONDS) if maxima else ()):
+        if isinstance(peak, CurveMaximum) and log_y and peak.mark.y >= LARGEST_LOG:
             peak = NotComputed("it is too high for the axis")
-        if isinstance(peak, _Maximum):
+        if isinstance(peak, CurveMaximum):
             curves[i] = _with_peak(curves[i], peak, x_label)
         elif peak:
             tally.remarks.append(f"no maximum is marked on curve {i + 1}: {peak}")
@@ -227,7 +187,7 @@ def _plot_values(tally: Tally, log_x: bool, log_y: bool, maxima: bool, legend: l
     if several and len(re.sub(r"\\[a-zA-Z]+|[\s{}^_$]", "", y_label)) > LONGEST_LIST:
         y_label = "value"  # the legend names the formulas
     fixed = [_equation(names[i], rows[0][i]) for i in range(count) if distinct[i] == 1]
-    return Plot(list(map(_parted, curves, sources)), x_label, y_label, _label(fixed), log_x, log_y)
+    return Plot(list(map(with_gaps, curves, sources)), x_label, y_label, _label(fixed), log_x, log_y)
 
 
 def _float(text: str, log: bool = False) -> float:
@@ -256,9 +216,9 @@ def _label(parts: Sequence[str]) -> str:
     if len(label) <= LONGEST_LABEL and can_typeset(label):
         return label
     plain = ", ".join(parts)
-    return (plain if len(plain) <= LONGEST_PLAIN_LABEL else plain[:LONGEST_PLAIN_LABEL] + "…").replace(
-        "$", r"\$"
-    )
+    if len(plain) > LONGEST_PLAIN_LABEL:
+        plain = plain[:LONGEST_PLAIN_LABEL] + "…"
+    return plain.replace("$", r"\$")
 
 
 def _literal(label: str) -> str:
@@ -267,118 +227,7 @@ def _literal(label: str) -> str:
     return escaped if count % 2 else label
 
 
-def _through(curve: PlotCurve, x: float, y: float) -> PlotCurve:
-    """Return the curve with one more point, unless it has one there."""
-    if x in curve.x:
-        return curve
-    after = next(i for i, other in enumerate(curve.x) if other > x)
-    return curve._replace(
-        x=[*curve.x[:after], x, *curve.x[after:]], y=[*curve.y[:after], y, *curve.y[after:]]
-    )
-
-
-def _with_peak(curve: PlotCurve, peak: _Maximum, name: str) -> PlotCurve:
+def _with_peak(curve: PlotCurve, peak: CurveMaximum, name: str) -> PlotCurve:
     """Return the curve labelled with, and drawn through, its maximum, which may lie between the samples."""
     label = f"{_literal(curve.label)}:  max {peak.height} at {name} = {peak.place}".removeprefix(":  ")
-    return _through(curve, peak.mark.x, peak.mark.y)._replace(label=label, marks=[peak.mark])
-
-
-def _parted(curve: PlotCurve, source: _Source) -> PlotCurve:
-    """Return the curve without the segments that span a jump or a pole.
-
-    Only a segment that rises or falls out of line with its neighbors is looked into. Values at whole numbers
-    are taken for a sequence, which has nothing between its terms.
-    """
-    xs, ys = curve.x, curve.y
-    heights = [y for y in ys if not math.isnan(y)]
-    if not heights or not any(x % 1 > 0 for x in source.curve.x):
-        return curve
-    least = VISIBLE * (max(heights) - min(heights))
-    rises, suspects = [b - a for a, b in pairwise(ys)], []
-    for i, rise in enumerate(rises):
-        beside = [x for x in (*rises[max(i - 1, 0) : i], *rises[i + 1 : i + 2]) if not math.isnan(x)]
-        if (
-            beside
-            and (rise > max(0, *beside) + least or rise < min(0, *beside) - least)
-            and xs[i] < xs[i + 1]
-        ):
-            suspects.append(i)
-    with suppress(Unreachable), time_limit(MAXIMUM_SECONDS), work_limit(MAXIMUM_WORK):
-        for i in suspects if len(suspects) <= MOST_JUMPS else ():
-            if _jumps(source, xs[i], ys[i], xs[i + 1], ys[i + 1]):
-                curve = _through(curve, (xs[i] + xs[i + 1]) / 2, math.nan)
-    return curve
-
-
-def _jumps(source: _Source, left: float, first: float, right: float, last: float) -> bool:
-    """Tell whether the rise from `first` to `last` stays, as the interval closes in on its steeper part."""
-    least = JUMP_SHARE * abs(last - first)
-    for _ in range(CUTS):
-        at = left + CUT_AT * (right - left)
-        height = float(source.value(repr(at))[1].interval)
-        if abs(height - first) > abs(last - height):
-            right, last = at, height
-        else:
-            left, first = at, height
-        if abs(last - first) < least:
-            return False
-    return True
-
-
-def _maximum_or_reason(source: _Source) -> _Maximum | Unreachable | None:
-    try:
-        with work_limit(MAXIMUM_WORK):
-            return _maximum(source)
-    except NO_VALUE as error:
-        return error
-
-
-def _maximum(source: _Source) -> _Maximum | None:
-    """Return the proven maximum over the curve's range.
-
-    It is None if the curve is level, or highest at an end, where the range and not the formula decides.
-    """
-    curve, quantity, along, rows = source
-    texts = {at: row[along] for at, row in zip(curve.x, rows, strict=True) if not math.isnan(at)}
-    shown = {at: y for at, y in zip(curve.x, curve.y, strict=True) if not math.isnan(at + y)}
-    if len(set(shown.values())) < 2:
-        return None
-    x, point = source.x, source.point
-
-    def value(at: float) -> tuple[str, float]:
-        text, found = source.value(texts.get(at) or repr(at))
-        _need(isinstance(found, Enclosure), "it could only be estimated")
-        return text, float(found.interval)
-
-    if x in quantity.where.integers:
-        whole = math.floor(max(texts)) - math.ceil(min(texts)) + 1
-        _need(len(shown) == whole, f"not every whole {x} of the range is plotted")
-        top = max(shown.values())
-        at, *others = (at for at, y in shown.items() if y == top)
-        _need(not others, "several points are equally high, as far as can be told")
-        return (
-            _Maximum(Mark(at, shown[at]), texts[at], value(at)[0]) if min(texts) < at < max(texts) else None
-        )
-    limits = (x, *(parse_number(texts[end(texts)]) for end in (min, max)))
-    try:  # before any work goes into an estimate
-        ball_at(Sup(quantity.expr, limits), point, bits_for(LABEL_DIGITS) + GUARD_BITS)
-    except OnlyEstimated:
-        raise NotComputed("it could only be estimated") from None
-    height = evaluate(Sup(quantity.expr, limits), point, LABEL_DIGITS)
-    _need(height.text != "oo", "the curve is unbounded")
-    place = evaluate(Argmax(quantity.expr, limits), point, LABEL_DIGITS)
-    _need(place.certified and height.certified, "it could only be estimated")
-    at, top = float(place.mpf), float(height.mpf)
-    at = next((sample for sample in texts if math.isclose(sample, at, rel_tol=SAME_PLACE)), at)
-    if not min(texts) < at < max(texts):
-        return None
-    # A supremum is no maximum if it lies outside the conditions, at a pole, or just beside a jump.
-    tolerance = SAME_HEIGHT * (abs(top) + top - min(shown.values()))
-    is_reached = abs(top) < LARGEST and abs(value(at)[1] - top) <= tolerance
-    _need(is_reached, "the curve was not shown to reach its supremum")
-    return _Maximum(Mark(at, top), place.text, height.text)
-
-
-def _need(condition: bool, otherwise: str) -> None:
-    if not condition:
-        raise NotComputed(otherwise)
+    return with_point(curve, peak.mark.x, peak.mark.y)._replace(label=label, marks=[peak.mark])
