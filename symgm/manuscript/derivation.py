@@ -12,7 +12,8 @@ from symgm.manuscript.context.scope import Context
 from symgm.manuscript.notation.cursor import Vocabulary
 from symgm.manuscript.notation.parser import Side, read_sides
 from symgm.manuscript.notation.tree import TWO, Node, relation
-from symgm.manuscript.source.statements import DEFINES, Statement
+from symgm.manuscript.source.rows import DEFINES
+from symgm.manuscript.source.statements import Statement
 from symgm.manuscript.source.tex_tokens import TexToken
 
 MOST_READINGS = 5  # of one relation, beside the likeliest

@@ -18,7 +18,8 @@ from symgm.manuscript.notation.parser import Side, read_sides
 from symgm.manuscript.notation.to_sympy import symbol_of
 from symgm.manuscript.notation.tree import INFINITY, ZERO, Node, name
 from symgm.manuscript.source.passages import Passage
-from symgm.manuscript.source.statements import DEFINES, Statement, counted_out, read_display
+from symgm.manuscript.source.rows import DEFINES
+from symgm.manuscript.source.statements import Statement, counted_out, read_display
 from symgm.manuscript.source.tex_tokens import TexToken, scan, text_of
 
 _TRANSPOSING = re.compile(

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from symgm.functions.record import LETTERS
 from symgm.manuscript.context.facts import Substitution, pattern_rule
-from symgm.manuscript.notation.operators import UNSAID
 from symgm.manuscript.notation.tree import (
     BINDERS,
     EULER,
     ONE,
     PI,
     TWO,
+    UNSAID,
     ZERO,
     Node,
     div,

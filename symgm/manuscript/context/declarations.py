@@ -12,7 +12,8 @@ from symgm.manuscript.context.scope import Context
 from symgm.manuscript.notation.cursor import Vocabulary
 from symgm.manuscript.notation.parser import Side, read_sides
 from symgm.manuscript.notation.tree import ARITHMETIC, ATOMS, INFINITY, ONE, Node, factors_of, relation
-from symgm.manuscript.source.statements import DEFINES, Statement
+from symgm.manuscript.source.rows import DEFINES
+from symgm.manuscript.source.statements import Statement
 
 MOST_GROUPS = 8  # of independent variables, that are kept
 

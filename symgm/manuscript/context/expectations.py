@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from symgm.manuscript.context.facts import Substitution
-from symgm.manuscript.notation.operators import UNSAID
 from symgm.manuscript.notation.tree import (
     AVERAGES,
     INFINITY,
+    UNSAID,
     ZERO,
     Node,
     div,

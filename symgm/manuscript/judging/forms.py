@@ -7,12 +7,12 @@ from symgm.errors import NotComputed
 from symgm.manuscript.context.conventions import with_limits
 from symgm.manuscript.derivation import ALIKE, APPROXIMATE, PROPORTIONAL, Derivation
 from symgm.manuscript.notation.names import primed
-from symgm.manuscript.notation.operators import UNSAID
 from symgm.manuscript.notation.tree import (
     INFINITY,
     ONE,
     PLACEHOLDER,
     TWO,
+    UNSAID,
     ZERO,
     Node,
     add,

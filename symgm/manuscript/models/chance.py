@@ -19,7 +19,10 @@ MOST_OUTCOMES = 600  # of one mean
 
 
 class Variable(NamedTuple):
-    """A variable with so many `values`. Those of one `law` are alike, and of one `group` dependent."""
+    """A random variable, which takes one of a number of `values`.
+
+    Variables with the same `law` are identically distributed, and those in the same `group` are dependent.
+    """
 
     key: Hashable
     law: Hashable

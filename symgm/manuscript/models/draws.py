@@ -59,7 +59,7 @@ class Draws(NamedTuple):
 
 
 def key_of(value: Value) -> Hashable:
-    """Return what two enclosures of one number have in common."""
+    """Return a key that is the same for any two tight enclosures of one value."""
     if isinstance(value, arb_mat):
         keys, width = tuple(map(key_of, value.entries())), value.ncols()
         is_plain = all(

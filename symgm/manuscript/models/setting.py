@@ -7,10 +7,18 @@ from typing import Literal
 
 from symgm.manuscript.context.knowledge import Knowledge
 from symgm.manuscript.models.shapes import ArrayShapes
-from symgm.manuscript.notation.operators import WHOLE
-from symgm.manuscript.notation.tree import AVERAGES, BINDERS, EVENTS, EXTREMA, PLACEHOLDER, Node, number
+from symgm.manuscript.notation.tree import (
+    AVERAGES,
+    BINDERS,
+    EVENTS,
+    EXTREMA,
+    PLACEHOLDER,
+    WHOLE,
+    Node,
+    number,
+)
 
-# What an author may have had in mind without saying so; and, last, what the capitals may be.
+# What an author may have assumed without saying so. With "matrices", capital letters are matrices.
 Assumption = Literal[
     "", "symmetric", "independent", "identically distributed", "continuous", "order", "matrices"
 ]
@@ -36,7 +44,7 @@ class NameKinds:
             self.shapes.take_order()
         self.names = sorted(set(self.all.of_kind("name")), key=repr)
         self.order = _order(self.all) if "derivative" in self.all.kinds else 0
-        self.is_smooth = bool(self.order)  # whether unknown functions must be
+        self.is_smooth = bool(self.order)  # whether unknown functions must be differentiable
         self.joint = {
             x.args[0].family
             for x in self.all.of_kind("call")

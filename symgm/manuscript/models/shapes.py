@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from symgm.errors import NotComputed
 from symgm.manuscript.context.knowledge import Knowledge, Shape
-from symgm.manuscript.notation.parser import ONES
 from symgm.manuscript.notation.tree import (
     ARITHMETIC,
     AVERAGES,
     BINDERS,
     DOT,
     ONE,
+    ONES,
     ZERO,
     Node,
     factors_of,

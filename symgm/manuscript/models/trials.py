@@ -9,8 +9,9 @@ from flint import arb, arb_mat
 from symgm.claims.wording import decimal
 from symgm.errors import NotComputed, OutOfWork, Undefined
 from symgm.manuscript.models.arithmetic import as_number, entries, plus, whole_number
+from symgm.manuscript.models.averages import holds
 from symgm.manuscript.models.draws import GRID, Draws, Spread, Value
-from symgm.manuscript.models.model import RandomModel, holds, precision_for
+from symgm.manuscript.models.model import RandomModel, precision_for
 from symgm.manuscript.models.setting import NameKinds
 from symgm.manuscript.notation.tree import ATOMS, AVERAGES, BINDERS, ZERO, Node
 from symgm.manuscript.notation.write import write

@@ -11,8 +11,7 @@ from symgm.manuscript.models.chance import UnknownLaw, Variable
 from symgm.manuscript.models.draws import Draws, Value, key_of
 from symgm.manuscript.models.setting import NameKinds
 from symgm.manuscript.models.shapes import is_identity
-from symgm.manuscript.notation.parser import ONES
-from symgm.manuscript.notation.tree import Node
+from symgm.manuscript.notation.tree import ONES, Node
 
 MOST_ENTRIES = 400  # of a matrix
 
@@ -24,9 +23,13 @@ class Unknowns(ABC):
         self.setting, self.draws, self.law = setting, draws, UnknownLaw(draws)
         self.bound: dict[Hashable, Value] = {}
         self.drawn: dict[Hashable, Value] = {}
-        self.shown: dict[Hashable, tuple[Node, list[Value]]] = {}  # what each of those is the value of
-        self.outcomes: dict[Hashable, tuple[Variable, int]] = {}  # of those that a random variable takes
-        self.probe: int | None = None  # an outcome outside the law, at which events are told apart
+        self.shown: dict[
+            Hashable, tuple[Node, list[Value]]
+        ] = {}  # the name and arguments of each drawn value
+        self.outcomes: dict[
+            Hashable, tuple[Variable, int]
+        ] = {}  # the variable and outcome of each random one
+        self.probe: int | None = None  # the number of a test point, at which two events are compared
         self._drawing: set[str] = set()
 
     @abstractmethod
@@ -138,7 +141,7 @@ class Unknowns(ABC):
         return draws.within(value, low, high, key)
 
     def _ends(self, family: str) -> tuple[arb | None, arb | None]:
-        """Return the ends of a range, as far as they do not rest on what is being drawn."""
+        """Return the ends of a range, except those that depend on a name that is still being drawn."""
         ends: dict[str, arb] = {}
         self._drawing.add(family)
         try:

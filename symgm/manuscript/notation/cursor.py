@@ -20,7 +20,8 @@ OF_MATRICES = re.compile(
     r"[A-Z)}]\s*\^\s*\{?(?:-1|[Tt]\b|\\top|\\intercal|\\math\w+\{T)|\\det|\b[tT]r\b|\\mathbf|\\boldsymbol"
 )
 
-# Other readings that may excuse a relation but never uphold it, since common slips look just like them.
+# A relation that holds only in one of these readings is not reported as wrong. Nor is it confirmed, since
+# common slips look just like them.
 EXCUSING = OPERATOR_END, DERIVATIVE_END, SLASH_END = (
     "an operator's last factors read the other way",
     "a derivative's last factors read the other way",
@@ -121,6 +122,10 @@ class ManuscriptCursor(Cursor, ABC):
         """Read one factor, with its power."""
 
     @abstractmethod
+    def signed(self) -> Node:
+        """Read one factor, with any signs before it."""
+
+    @abstractmethod
     def at_factor(self) -> bool:
         """Tell whether the next token starts another factor."""
 
@@ -161,7 +166,10 @@ class ManuscriptCursor(Cursor, ABC):
         return found
 
     def bracket(self, ahead: int = 0) -> tuple[int, list[int]]:
-        """Return the index of the token that closes the bracket so far ahead, and those of its own tokens."""
+        """Return the index of the token that closes the bracket `ahead` tokens on.
+
+        Also return the indices of the tokens that stand within that bracket and within no inner one.
+        """
         depth, own = 0, list[int]()
         for index in range(self.index + ahead, len(self.tokens)):
             text = self.tokens[index].text
@@ -181,6 +189,29 @@ class ManuscriptCursor(Cursor, ABC):
             texts.append("#" if is_name else token.text.replace("#", "?"))
         self.index = end
         return Node("opaque", "\0".join(texts), *letters)
+
+    def scripts(self) -> dict[str, tuple[int, int]]:
+        """Pass over what stands below and above an operator, and return where each begins and ends."""
+        found = {}
+        while mark := self.take("_", "^"):
+            length = self.span()
+            if length == 1 and self.next.text in (r"\frac", r"\sqrt", r"\hat", r"\bar"):
+                start = self.index
+                self.argument()
+                length, self.index = self.index - start, start
+            is_braced = self.next.text == "{"
+            found[mark.text] = (self.index + is_braced, self.index + length - is_braced)
+            self.index += length
+        return found
+
+    def read_at(self, place: tuple[int, int]) -> Node:
+        """Read the tokens of a script, without moving the self."""
+        back, self.index = self.index, place[0]
+        following = self.tokens[place[1] : place[1] + 1]
+        self.tokens[place[1] : place[1] + 1] = [token._replace(text="}") for token in following]
+        found = self.attempt(self.condition, place[1]) or self.opaque(place[1])
+        self.tokens[place[1] : place[1] + 1], self.index = following, back
+        return found
 
     def _is_word(self, letters: str, following: str) -> bool:
         """Tell whether a run of letters, with the character `following` it, is one word and not a product."""

@@ -75,7 +75,7 @@ def _filled(kind: str, items: list[Node], at: int, width: int) -> list[Node] | N
 
 
 def _goes_back(terms: list[Node], template: Node, start: Node, step: Fraction) -> bool:
-    """Tell whether an endless series has a third term that fits, or starts too plainly to have one."""
+    """Tell whether an infinite series has a third term that fits, or is simple enough to need none."""
     third = _pattern(terms[-1], terms[-3]) if terms[2:] else None
     if third and third[0] == template:
         return _difference(start, third[2]) == 2 * step
@@ -83,7 +83,7 @@ def _goes_back(terms: list[Node], template: Node, start: Node, step: Fraction) -
 
 
 def _pattern(first: Node, other: Node) -> tuple[Node, Node, Node] | None:
-    """Return the formula with a hole that gives both, and what fills the hole in each."""
+    """Return a template that matches both terms, and the value of its placeholder in each."""
     pairs: list[tuple[Node, Node]] = []
 
     def shared(a: Node, b: Node) -> Node:

@@ -20,7 +20,7 @@ _NUMBER_LETTERS = {*"abckmnN", r"\alpha", r"\beta", r"\gamma", r"\lambda", r"\si
 
 
 def at_name(cursor: ManuscriptCursor, ahead: int = 0) -> bool:
-    """Tell whether a name starts so far ahead."""
+    """Tell whether a name starts `ahead` tokens after the cursor."""
     token = cursor.peek(ahead)
     is_phrase = bool(token.font) and bool(re.fullmatch(r"[a-zA-Z][\w .-]*", token.text))
     if token.text == r"\nabla":  # ∇g is one more unknown
@@ -248,7 +248,7 @@ def _holds_one_item(cursor: ManuscriptCursor, end: int) -> bool:
 
 
 def separators_of(cursor: ManuscriptCursor, own: list[int]) -> list[int]:
-    """Return the indices of a bracket's `own` tokens that part its items. A bar does if it has no partner."""
+    """Return the indices of the separators among a bracket's `own` tokens. An unpaired bar is one."""
     tokens = cursor.tokens
     found = [at for at in own if tokens[at].text in (",", ";", GIVEN)]
     for bar in ("|", r"\|"):

@@ -1,10 +1,8 @@
-"""Reading the operators of a manuscript: sums, integrals, limits, extrema, derivatives and averages."""
+"""Reading the operators of a manuscript: sums, integrals, limits, extrema and derivatives."""
 
 import re
 
 from symgm.formula.cursor import Token
-from symgm.formula.latex.identifiers import is_letter
-from symgm.formula.rewrite import RELATIONS
 from symgm.manuscript.notation.cursor import (
     COUNTING_LETTERS,
     DERIVATIVE_END,
@@ -12,11 +10,12 @@ from symgm.manuscript.notation.cursor import (
     OPERATOR_END,
     ManuscriptCursor,
 )
-from symgm.manuscript.notation.names import at_name, read_arguments, read_name, separators_of
+from symgm.manuscript.notation.names import at_name, read_arguments, read_name
 from symgm.manuscript.notation.tree import (
-    AVERAGES,
     INFINITY,
     ONE,
+    UNSAID,
+    WHOLE,
     Node,
     add,
     function,
@@ -25,14 +24,9 @@ from symgm.manuscript.notation.tree import (
     neg,
     number,
     power,
-    relation,
 )
 
 MAX_ORDER = 6  # of a derivative
-UNSAID, WHOLE = (
-    "unsaid",
-    "whole",
-)  # as a binder's name: it has no limits; it is an extremum over whole numbers
 
 _RANGING = {
     r"\sum": "sum",
@@ -42,14 +36,6 @@ _RANGING = {
     r"\min": "min",
     r"\inf": "min",
 }
-_AVERAGES = {
-    "mean": r"\mathbb{E} E",
-    "variance": r"\mathbb{V} V Var var",
-    "covariance": r"\mathbb{C} Cov cov",
-    "probability": r"\mathbb{P} P Pr Prob",
-}
-_AVERAGE_OF = {sign: kind for kind, signs in _AVERAGES.items() for sign in signs.split()}
-_OF_EVENTS = {*RELATIONS, r"\in", r"\cap", r"\cup", r"\notin"}
 
 
 def read_operator(cursor: ManuscriptCursor) -> Node | None:
@@ -76,34 +62,25 @@ def read_operator(cursor: ManuscriptCursor) -> Node | None:
     return None
 
 
-def _scripts(cursor: ManuscriptCursor) -> dict[str, tuple[int, int]]:
-    """Pass over what stands below and above an operator, and return where each begins and ends."""
-    found = {}
-    while mark := cursor.take("_", "^"):
-        length = cursor.span()
-        if length == 1 and cursor.next.text in (r"\frac", r"\sqrt", r"\hat", r"\bar"):
-            start = cursor.index
-            cursor.argument()
-            length, cursor.index = cursor.index - start, start
-        is_braced = cursor.next.text == "{"
-        found[mark.text] = (cursor.index + is_braced, cursor.index + length - is_braced)
-        cursor.index += length
-    return found
+def _limits(cursor: ManuscriptCursor, scripts: dict[str, tuple[int, int]]) -> list[Node]:
+    """Read the lower and the upper limit, as far as they are written."""
+    return [cursor.read_at(scripts[mark]) for mark in "_^" if mark in scripts]
 
 
-def _read_at(cursor: ManuscriptCursor, place: tuple[int, int]) -> Node:
-    """Read the tokens of a script, without moving the cursor."""
+def _set_at(cursor: ManuscriptCursor, place: tuple[int, int]) -> Node:
+    """Take the tokens of a script as an unknown set, without moving the cursor."""
     back, cursor.index = cursor.index, place[0]
-    following = cursor.tokens[place[1] : place[1] + 1]
-    cursor.tokens[place[1] : place[1] + 1] = [token._replace(text="}") for token in following]
-    found = cursor.attempt(cursor.condition, place[1]) or cursor.opaque(place[1])
-    cursor.tokens[place[1] : place[1] + 1], cursor.index = following, back
-    return found
+    members, cursor.index = cursor.opaque(place[1]), back
+    return members
+
+
+def _product(cursor: ManuscriptCursor) -> Node:
+    return mul(*(value for _, value in cursor.factors()))
 
 
 def _over_range(cursor: ManuscriptCursor, token: Token, kind: str) -> Node:
-    scripts = _scripts(cursor)
-    high = _read_at(cursor, scripts["^"]) if "^" in scripts else None
+    scripts = cursor.scripts()
+    high = cursor.read_at(scripts["^"]) if "^" in scripts else None
     ranges = _ranges(cursor, token, kind, scripts["_"], high) if "_" in scripts else []
     is_counted = kind in ("sum", "product")
     cursor.used["summed"] |= {x.name for x, *_ in ranges if is_counted}
@@ -141,16 +118,16 @@ def _ranges(
     domain = "" if kind in ("sum", "product") or not is_counted else WHOLE
     if variables and rest == place[1]:
         return [(x, domain if high else UNSAID, [ONE, high] if high else [], None) for x in variables]
-    low = _read_at(cursor, (rest + 1, place[1])) if variables and cursor.tokens[rest].text == "=" else None
+    low = cursor.read_at((rest + 1, place[1])) if variables and cursor.tokens[rest].text == "=" else None
     if low and low.kind != "opaque" and high:
         return [(x, domain, [low, high], None) for x in variables]
     commas = [at for at in range(rest, place[1]) if cursor.tokens[at].text == ","]
     if low and high and len(commas) == len(variables) == 1:  # j = 1, j ≠ i
-        low, condition = _read_at(cursor, (rest + 1, commas[0])), _read_at(cursor, (commas[0] + 1, place[1]))
+        low, condition = cursor.read_at((rest + 1, commas[0])), cursor.read_at((commas[0] + 1, place[1]))
         if low.kind != "opaque" and condition.kind == "relation" and condition.name != "=":
             return [(variables[0], domain, [low, high], condition)]
     taken = cursor.used["summed"] | cursor.used["bare"] | _earlier(cursor)
-    below = _read_at(cursor, place)
+    below = cursor.read_at(place)
     links = below.args if below.kind == "and" else (below,)
     are_inequalities = all(link.kind == "relation" and link.name != "=" for link in links)
     if are_inequalities and (found := _between(links, high, domain, is_counted, taken)):
@@ -159,8 +136,7 @@ def _ranges(
         raise cursor.error(token, "the range of this “%s” cannot be read")
     if [x.text for x in cursor.tokens[rest : place[1]]] == [r"\in", r"\mathbb{R}"] and not is_counted:
         return [(x, "", [neg(INFINITY), INFINITY], None) for x in variables]
-    cursor.index = rest
-    members, cursor.index = cursor.opaque(place[1]), back
+    members = _set_at(cursor, (rest, place[1]))
     return [(x, members.name, list(members.args), None) for x in variables]
 
 
@@ -229,7 +205,7 @@ def _operand(
         starts_anew = cursor.next.text in (*_RANGING, r"\lim", r"\int")
         if starts_anew or all(token.text != x.letter for token in later):
             break
-        term = mul(*(value for _, value in cursor.factors()))
+        term = _product(cursor)
         terms.append(term if sign.text == "+" else neg(term))
         kept, back, cursor.depth = (*((len(terms), cursor.index) if x in term.free else (kept, back)), depth)
     if kept > 1 and cursor.is_other_way("an operator that ends at the next + or −"):
@@ -263,14 +239,14 @@ def read_differential(cursor: ManuscriptCursor) -> Node:
 
 
 def _integral(cursor: ManuscriptCursor, token: Token) -> Node:
-    scripts, waiting = _scripts(cursor), len(cursor.differentials)
-    ends = [_read_at(cursor, scripts[mark]) for mark in "_^" if mark in scripts]
+    scripts, waiting = cursor.scripts(), len(cursor.differentials)
+    ends = _limits(cursor, scripts)
     ends = [end.args[1] if end.kind == "relation" and end.name == "=" and ends[1:] else end for end in ends]
     cursor.open_integrals += 1
     if at_differential(cursor):  # ∫dx, and the physicists' ∫dx f
         x = read_differential(cursor)
         cursor.open_integrals -= 1
-        body = mul(*(value for _, value in cursor.factors())) if cursor.at_factor() else ONE
+        body = _product(cursor) if cursor.at_factor() else ONE
     else:
         body = cursor.nested(cursor.formula)
         if not (cursor.differentials[waiting:] or at_differential(cursor)):
@@ -287,13 +263,12 @@ def _integral(cursor: ManuscriptCursor, token: Token) -> Node:
         return Node("integral", "" if ends else UNSAID, body, x, *ends)
     if ends[0] == name(r"\mathbb{R}"):
         return Node("integral", "", body, x, neg(INFINITY), INFINITY)
-    back, cursor.index = cursor.index, scripts["_"][0]
-    members, cursor.index = cursor.opaque(scripts["_"][1]), back
+    members = _set_at(cursor, scripts["_"])
     return Node("integral", members.name, body, x, *members.args)
 
 
 def _limit(cursor: ManuscriptCursor, token: Token) -> Node:
-    start, end = _scripts(cursor).get("_", (0, 0))
+    start, end = cursor.scripts().get("_", (0, 0))
     texts = [part.text for part in cursor.tokens[start:end]]
     arrow = next((text for text in texts if text in (r"\to", r"\downarrow", r"\uparrow")), None)
     if arrow is None:
@@ -302,7 +277,7 @@ def _limit(cursor: ManuscriptCursor, token: Token) -> Node:
     if texts[-1] in "+-":
         side, end = texts[-1], end - 1 - (texts[-2] == "^")
     middle = start + texts.index(arrow)
-    x, point = _read_at(cursor, (start, middle)), _read_at(cursor, (middle + 1, end))
+    x, point = cursor.read_at((start, middle)), cursor.read_at((middle + 1, end))
     if x.kind != "name" or point.kind == "opaque":
         raise cursor.error(token, "what stands below this limit cannot be read")
     cursor.used["summed"].add(x.name)  # so that it is an index, as in lim Iₚ
@@ -311,8 +286,8 @@ def _limit(cursor: ManuscriptCursor, token: Token) -> Node:
 
 def read_evaluation(cursor: ManuscriptCursor, body: Node) -> Node:
     """Read the limits of F|_a^b or [F]_a^b. An unnamed variable is that of an integral nearby."""
-    token, scripts = cursor.next, _scripts(cursor)
-    ends = [_read_at(cursor, scripts[mark]) for mark in "_^" if mark in scripts]
+    token, scripts = cursor.next, cursor.scripts()
+    ends = _limits(cursor, scripts)
     named = {end.args[0] for end in ends if end.kind == "relation" and end.name == "="}
     integrated = {
         x for x in body.free if x.name in cursor.vocabulary.near.integrated | cursor.used["integrated"]
@@ -366,96 +341,4 @@ def _differentiated(cursor: ManuscriptCursor) -> Node:
         if is_closed != cursor.is_other_way(DERIVATIVE_END):
             return first
     cursor.index = start
-    return mul(*(value for _, value in cursor.factors()))
-
-
-def average_at(cursor: ManuscriptCursor) -> str | None:
-    """Return the kind of the average whose sign is at the cursor, or None."""
-    token, vocabulary = cursor.next, cursor.vocabulary
-    kind = _AVERAGE_OF.get(token.text.removeprefix("\\") if token.text[1:] in _AVERAGE_OF else token.text)
-    if kind is None or len(token.text) > 1:
-        return kind
-    ahead = 1
-    while cursor.peek(ahead).text in ("_", "^"):
-        ahead += 1 + cursor.span(ahead + 1)
-    is_set_apart = token.font in ("upright", "text") or token.kind == "bold"
-    if cursor.peek(ahead).text not in ("(", "[", r"\{"):
-        is_next = at_name(cursor, ahead) or cursor.peek(ahead).text in (r"\frac", "|", r"\lvert")
-        is_known = token.font == "upright" or ("E" in vocabulary.far.called and ahead == 1)
-        return (
-            kind if kind == "mean" and is_next and is_known and token.text not in vocabulary.numbers else None
-        )
-    if token.text in vocabulary.numbers or (token.text in vocabulary.near.bare and kind != "mean"):
-        return None
-    end, own = cursor.bracket(ahead)
-    inside = cursor.tokens[cursor.index + ahead + 1 : end]
-    has_variable = any(
-        x.text in (r"\hat", r"\tilde") or (is_letter(x) and x.text.isupper()) or x.font for x in inside
-    )
-    if kind == "probability":
-        return kind if has_variable or any(x.text in _OF_EVENTS for x in inside) else None
-    is_listed = any(cursor.tokens[at].text in ",;" for at in separators_of(cursor, own)[:1])
-    if kind == "variance":
-        has_variable &= [x.text for x in inside] not in (["N"], ["T"])  # V(N) is more often a value
-        return kind if (is_set_apart or has_variable) and not is_listed and ahead == 1 else None
-    is_integral = ahead > 1 and not has_variable and cursor.peek(2).text in "123456789nk"  # as in E₁(x)
-    return None if is_listed or is_integral else kind
-
-
-def read_average(cursor: ManuscriptCursor, kind: str) -> Node:
-    """Read an average. Without square brackets, E takes in the factors up to the next one."""
-    token, scripts = cursor.advance(), _scripts(cursor)
-    exponent = _read_at(cursor, scripts["^"]) if "^" in scripts else None
-    below = "".join(x.text for x in cursor.tokens[slice(*scripts.get("_", (0, 0)))])
-    cursor.used["called"] |= {"E"} if kind == "mean" else set()
-    opening = cursor.next.text
-    if opening not in ("(", "[", r"\{"):
-        factors = [cursor.factor()]
-        while cursor.at_factor() and not average_at(cursor) and cursor.next.before != ",":
-            factors.append(cursor.factor())
-        separators, items = "", [mul(*factors)]
-    else:
-        separators, items = read_arguments(cursor)
-    count = 1 + len(re.match(",*", separators)[0])  # type: ignore[index]
-    operands, given = items[:count], items[count:]
-    if kind == "probability" and operands[1:]:
-        operands = [Node("and", "", *operands)]
-    kind = "variance" if kind == "covariance" and len(operands) == 1 else kind
-    if len(operands) != AVERAGES[kind] or (kind != "probability" and operands[0].kind == "opaque"):
-        raise cursor.error(token, "what “%s” applies to cannot be read")
-    if (
-        kind == "mean"
-        and cursor.next.text == "^"
-        and not given
-        and cursor.spelling(1)[-1] not in ("T", r"\top")
-    ):
-        is_inside = operands[0].kind == "add" and opening == "("  # E(X − μ)² is the mean of the square
-        is_plain = operands[0].kind in ("name", "pow")  # whose brackets would be needless
-        if not is_plain and is_inside != cursor.is_other_way(
-            "the power of a mean read the other way, inside or outside it"
-        ):
-            cursor.advance()
-            operands = [power(operands[0], cursor.argument())]
-    found = Node(kind, below, *operands, *given)
-    return power(found, exponent) if exponent else found
-
-
-def read_indicator(cursor: ManuscriptCursor) -> Node | None:
-    """Read 1{x > 0}, 1_A or I(x > 0); or return None if no event follows the sign at the cursor."""
-    ahead = 1 + (cursor.peek(1).text == "_")
-    if cursor.peek(ahead).text not in OPENING:
-        return None
-    end, own = cursor.bracket(ahead)
-    if len(own) == 1 and cursor.tokens[own[0]].text in OPENING:
-        ahead, own = ahead + 1, cursor.bracket(ahead + 1)[1]
-    if not any(cursor.tokens[at].text in _OF_EVENTS for at in own):
-        return None
-    cursor.index += ahead
-    events, cursor.index = read_arguments(cursor)[1], end + 1
-    return Node("indicator", "", events[0] if len(events) == 1 else Node("and", "", *events))
-
-
-def links_of(sides: list[Node], signs: list[str]) -> Node:
-    """Return a < b ≤ c as one event."""
-    links = [relation(a, sign, b) for a, sign, b in zip(sides, signs, sides[1:], strict=False)]
-    return links[0] if len(links) == 1 else Node("and", "", *links)
+    return _product(cursor)

@@ -14,23 +14,20 @@ from typing import NamedTuple
 from symgm.errors import InputError
 from symgm.formula.build import NUMBER
 from symgm.formula.cursor import Token
-from symgm.formula.latex.calls import function_named
 from symgm.formula.latex.grammar import decimal_at
 from symgm.formula.latex.identifiers import GREEK
 from symgm.formula.latex.lexer import ENDS
 from symgm.formula.rewrite import RELATIONS
-from symgm.functions import FUNCTIONS
-from symgm.manuscript.notation import names, operators
+from symgm.manuscript.notation import averages, names, operators
 from symgm.manuscript.notation.cursor import SLASH_END, ManuscriptCursor, Usage, Vocabulary
 from symgm.manuscript.notation.ellipses import DOTS, without_dots
+from symgm.manuscript.notation.known_functions import read_hypergeometric, read_known_function
 from symgm.manuscript.notation.names import at_name, read_arguments, read_named
 from symgm.manuscript.notation.tree import (
     DOT,
-    EULER,
     INFINITY,
     ONE,
-    PI,
-    PLACEHOLDER,
+    ONES,
     ZERO,
     Node,
     add,
@@ -41,19 +38,17 @@ from symgm.manuscript.notation.tree import (
     neg,
     number,
     power,
+    relation,
 )
 
 MAX_DIGITS = 1000  # of a number
-ONES = r"\mathbf{1}"  # the label of a column of ones
 
 _SET_SIGNS = {r"\cup": "or", "or": "or", r"\cap": "and", "and": "and", r"\setminus": "and"}
 _ENDS = {*ENDS, *_SET_SIGNS, r"\mid", r"\rVert", r"\rangle", r"\wedge", r"\vee", r"\quad", r"\notin", ":"}
 _FENCES = {"|": ("|", "Abs"), r"\lvert": (r"\rvert", "Abs"), r"\lfloor": (r"\rfloor", "floor")}
 _FENCES |= {r"\lceil": (r"\rceil", "ceiling")}
-_OF_MATRICES = {"tr": "trace", "Tr": "trace", "trace": "trace", "det": "det"}
-_DEPENDS = re.compile(
-    r"[(\[|]|\\\{|\^\{?[Tt]|_\{?[a-hp-su-z\\]"
-)  # what may be read otherwise once the usage is known
+# A text with one of these may be read differently once the usage of its names is known.
+_DEPENDS = re.compile(r"[(\[|]|\\\{|\^\{?[Tt]|_\{?[a-hp-su-z\\]")
 _OTHERWISE = re.compile(r"(?i)(?:otherwise|else(?:where)?|o\.?w)[.,]?")
 
 
@@ -88,13 +83,13 @@ class ManuscriptParser(ManuscriptCursor):
                 signs = ["<" if opening == "(" else "<=", "<" if self.peek(-1).text == ")" else "<="]
             else:
                 raise self.unexpected()
-        return operators.links_of(sides, signs) if signs else sides[0]
+        return _links_of(sides, signs) if signs else sides[0]
 
     def formula(self) -> Node:
         start, terms = self.next, list[Node]()
         while not terms or (self.next.text in "+-" and self.next.text and not self.differentials):
             is_negative = self._is_negative()
-            term = _with_dots(self.factors())
+            term = _dot_product(self.factors())
             terms.append(neg(term) if is_negative and term != DOTS else term)
             if self._at_evaluation_bar():
                 self.advance()
@@ -121,12 +116,12 @@ class ManuscriptParser(ManuscriptCursor):
         return found
 
     def factors(self) -> list[tuple[Token, Node]]:
-        found = [(self.next, self._signed())]
+        found = [(self.next, self.signed())]
         while True:
             if token := self.take(r"\cdot", "*"):
-                found.append((token, self._signed()))
+                found.append((token, self.signed()))
             elif token := self.take("/", r"\div"):
-                below = [self._signed()]
+                below = [self.signed()]
                 while self.at_factor() and self._is_below_slash(below):
                     below.append(self.factor())
                 found = [(found[0][0], div(self._product(found), mul(*below)))]
@@ -150,7 +145,7 @@ class ManuscriptParser(ManuscriptCursor):
         is_likely &= self.next.text != "e" and below[-1].kind != "add"
         return is_likely != self.is_other_way(SLASH_END)
 
-    def _signed(self) -> Node:
+    def signed(self) -> Node:
         return neg(self.factor()) if self._is_negative() else self.factor()
 
     def at_factor(self) -> bool:
@@ -178,9 +173,7 @@ class ManuscriptParser(ManuscriptCursor):
                 value = function("factorial", value)
             elif token.text != "'" and spelt == ["+"]:
                 value, self.index = function("Max", value, ZERO), self.index + self.span()
-            elif (
-                token.text == "_"
-            ):  # an entry of a matrix, a rising factorial, or some notation of the author's
+            elif token.text == "_":  # a matrix's entry, a rising factorial, or the author's own notation
                 value = Node("call", "_", name("()", *names.read_indices(self)), value)
             elif marks := names.transposition(self, spelt, value):
                 value, self.index = (
@@ -220,17 +213,17 @@ class ManuscriptParser(ManuscriptCursor):
     def _atom(self) -> Node:
         token = self.next
         text, word = token.text, token.text if token.font else token.text.removeprefix("\\")
-        if text in (r"\mathbb{1}", "1", "I", r"\chi") and (found := operators.read_indicator(self)):
+        if text in (r"\mathbb{1}", "1", "I", r"\chi") and (found := averages.read_indicator(self)):
             return found
         if text == r"\mathbb{1}" or (text, self.peek(1).text) == ("1", "_"):
             is_identity = self.text[self.advance().position :].startswith(r"\mathbb{I}")
             return read_named(self, name("I" if is_identity else ONES))
         if decimal_at(self):
             return self._number()
-        if kind := operators.average_at(self):
-            return operators.read_average(self, kind)
+        if kind := averages.average_at(self):
+            return averages.read_average(self, kind)
         is_word = len(word) > 1 and word not in GREEK and text != r"\sqrt"
-        if is_word and (found := self._known_function(word)):
+        if is_word and (found := read_known_function(self, word)):
             return found
         if at_name(self):
             return read_named(self)
@@ -239,7 +232,7 @@ class ManuscriptParser(ManuscriptCursor):
         if text == "{":
             return self._bare_group()
         if re.fullmatch(r"\dF\d", text):
-            return self._hypergeometric()
+            return read_hypergeometric(self)
         return self._command(self.advance())
 
     def _number(self) -> Node:
@@ -357,92 +350,15 @@ class ManuscriptParser(ManuscriptCursor):
         items = [item for row in rows for item in row]
         return Node("cases", "", *items) if "cases" in closing else Node("matrix", str(len(rows[0])), *items)
 
-    def _hypergeometric(self) -> Node:
-        token = self.advance()
-        items = read_arguments(self)[1] if self.next.text in ("(", "[") else []
-        items = [item for item in items if item.name != "-" or item.kind != "opaque"]
-        if len(items) != int(token.text[0]) + int(token.text[2]) + 1:
-            raise self.error(token, "these are not the arguments of a %s")
-        return function(token.text, *items)
 
-    def _known_function(self, word: str) -> Node | None:
-        r"""Read \ln x, \sin^2 x, \max(a, b) or tr(A); or return None if the word names no known function."""
-        typed = _OF_MATRICES.get(word) or function_named(word if word != "Exp" else "")
-        if typed not in FUNCTIONS and typed not in (*_OF_MATRICES.values(), "sqrt"):
-            return None
-        start, token = self.index, self.advance()
-        base = self.argument() if typed == "log" and self.take("_") else None
-        letters = (k for k in range(len(self.tokens) - self.index) if self.peek(k).text != "e")
-        if word == "log" and not base and not any(at_name(self, k) for k in letters):  # worked arithmetic
-            base = next(
-                (number(x) for x in (2, 10) if self.is_other_way(f"logarithms to the base {x}")), None
-            )
-        order = 0
-        while self.take("'"):
-            order += 1
-        exponent = self.argument() if self.take("^") else None
-        if exponent == number(-1) or self.next.text == "_":
-            if f"a{typed}" not in FUNCTIONS or self.next.text == "_":
-                self.index = start
-                return None
-            typed, exponent = f"a{typed}", None
-        args = self._function_arguments(token, typed)
-        if (typed in FUNCTIONS and len(args) not in FUNCTIONS[typed].arities) or any(
-            x.kind == "opaque" for x in args
-        ):
-            raise self.error(token, "the arguments of “%s” cannot be read")
-        is_angle = typed in ("sin", "cos", "tan") and args[0].kind == "number"
-        if is_angle and self.is_other_way("angles in degrees"):
-            args = [div(mul(args[0], PI), number(180))]
-        if typed in _OF_MATRICES:
-            value = Node(typed, "", *args[:1])
-        else:
-            value = power(EULER, args[0]) if typed == "exp" else function(typed, *args)
-        value = names.primed(function(typed, PLACEHOLDER), order, args[0]) if order else value
-        value = div(value, function("log", base)) if base else value
-        return power(value, exponent) if exponent else value
-
-    def _function_arguments(self, token: Token, typed: str) -> list[Node]:
-        if self.next.text == "{":
-            return [self._group()]
-        if self.next.text in ("(", "[", r"\{"):
-            start, args = self.index, read_arguments(self)[1]
-            may_go_on = self.next.text in ("^", "!") or (typed in ("sin", "cos", "tan") and at_name(self))
-            is_likely = typed == "log" and self.next.text == "^" and args[0].kind in ("add", "div", "mul")
-            if (
-                args[1:]
-                or not may_go_on
-                or is_likely == self.is_other_way(f"the end of {token.text} read the other way")
-            ):
-                return args
-            self.index = start
-        factors = [self._signed()]
-        while self.at_factor() and not self._starts_anew():
-            is_likely = (
-                self.next.before != ","
-                and self.next.text != "("
-                and factors[-1].kind in ("name", "number", "constant", "pow")
-            )
-            is_likely &= self.next.text != "e" and (typed in _OF_MATRICES or not self.next.font)
-            if is_likely == self.is_other_way(f"the end of {token.text} read the other way"):
-                break
-            factors.append(self.factor())
-        is_halved = self.next.text == "/" and self.peek(1).text != token.text
-        if is_halved and self.is_other_way(f"a slash after {token.text} as a part of its argument"):
-            self.advance()
-            return [div(mul(*factors), self.factor())]
-        return [mul(*factors)]
-
-    def _starts_anew(self) -> bool:
-        word = self.next.text.removeprefix("\\")
-        is_function = word not in GREEK and word != "sqrt" and bool(function_named(word))
-        return (
-            is_function or word in ("sum", "prod", "int", "lim", "dots") or bool(operators.average_at(self))
-        )
+def _links_of(sides: list[Node], signs: list[str]) -> Node:
+    """Return a < b ≤ c as one event."""
+    links = [relation(a, sign, b) for a, sign, b in zip(sides, signs, sides[1:], strict=False)]
+    return links[0] if len(links) == 1 else Node("and", "", *links)
 
 
-def _with_dots(factors: list[tuple[Token, Node]]) -> Node:
-    """Return the product. It is named DOT if it has a u · v, which may be an inner product."""
+def _dot_product(factors: list[tuple[Token, Node]]) -> Node:
+    """Return the product. It is named DOT if it holds u · v, which may be an inner product."""
     values = [value for _, value in factors]
     may_be_vector = [x.kind == "add" or (x.kind == "name" and not x.is_capital) for x in values]
     is_dotted = any(
@@ -454,7 +370,7 @@ def _with_dots(factors: list[tuple[Token, Node]]) -> Node:
 
 
 class Side(NamedTuple):
-    """A formula as it was read, and the ambiguities that were met; or the `fault` that stopped that."""
+    """A formula as it was read, with its ambiguities. If it could not be read, `fault` says why."""
 
     node: Node | None
     ambiguities: tuple[str, ...] = ()

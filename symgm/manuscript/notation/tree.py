@@ -36,6 +36,9 @@ ATOMS = frozenset(("name", "call", "opaque", "derivative", *AVERAGES, *BINDERS))
 ARITHMETIC = frozenset(("name", "label", "number", "constant", "add", "mul", "neg", "div", "pow"))
 EVENTS = ("relation", "and", "or", "not")
 DOT = "dot"  # as the name of a product: it may be an inner one
+UNSAID = "unsaid"  # as the name of a binder: no limits are written
+WHOLE = "whole"  # as the name of an extremum: it runs over whole numbers
+ONES = r"\mathbf{1}"  # the label of a column of ones
 NODE_WORK = 4
 
 _NODES: "WeakValueDictionary[tuple, Node]" = WeakValueDictionary()
@@ -208,10 +211,8 @@ def matched(pattern: Node, node: Node, variables: frozenset[Node]) -> dict[Node,
         if wanted in variables:
             return values.setdefault(wanted, found) == found and found.kind not in ("label", *EVENTS)
         is_alike = wanted.kind == found.kind and len(wanted.args) == len(found.args)
-        is_alike &= wanted.name == found.name or wanted.kind in (
-            "call",
-            "mul",
-        )  # ; and | are used for one another
+        # Authors use ; and | for one another in a call, and may or may not put a dot in a product.
+        is_alike &= wanted.name == found.name or wanted.kind in ("call", "mul")
         return is_alike and all(map(fits, wanted.args, found.args))
 
     return values if fits(pattern, node) else None

@@ -4,8 +4,7 @@ import re
 
 from symgm.formula.latex.identifiers import GREEK
 from symgm.formula.rewrite import RELATIONS
-from symgm.manuscript.notation.operators import UNSAID, WHOLE
-from symgm.manuscript.notation.tree import AVERAGES, BINDERS, EULER, EVENTS, PLACEHOLDER, Node
+from symgm.manuscript.notation.tree import AVERAGES, BINDERS, EULER, EVENTS, PLACEHOLDER, UNSAID, WHOLE, Node
 
 SIGNS = {sign: sign for sign in RELATIONS} | {"<=": r"\le", ">=": r"\ge", "!=": r"\ne", "~": r"\sim"}
 SIGNS |= {r"\propto": r"\propto", r"\approx": r"\approx"}

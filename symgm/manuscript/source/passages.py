@@ -50,9 +50,8 @@ def find_passages(tokens: Sequence[TexToken]) -> Iterator[Passage]:
     sentences = list(_sentences(tokens))
     for count, (words, found) in enumerate(sentences):
         following = "".join(own for own, _ in sentences[count + 1 : count + 2])[:PROSE_LENGTH]
-        yield from [
-            Passage("words", found[0][1].start if found else tokens[0], before=words, sentence=count)
-        ] * bool(words.strip())
+        if words.strip():
+            yield Passage("words", found[0][1].start if found else tokens[0], before=words, sentence=count)
         for at, passage in found:
             before, after = words[max(at - PROSE_LENGTH, 0) : at], words[at + 1 : at + PROSE_LENGTH]
             if passage.kind == "display" and not after.strip():  # the next sentence may deny it
@@ -114,9 +113,8 @@ def _passage_at(tokens: Sequence[TexToken], index: int) -> tuple[Passage | None,
         return None, end + 1 if end and (is_plain or token.text == r"\sout") else index
     if _UNPRINTED.fullmatch(token.text) and text_of(tokens[index : index + 1]) == "{":
         ends = (at + 1 for at in range(index, min(index + 40, len(tokens))) if tokens[at].text == "}")
-        return None, next(ends, index) if "$" not in text_of(tokens[index : index + 40]).split("}")[
-            0
-        ] else index
+        argument = text_of(tokens[index : index + 40]).partition("}")[0]
+        return None, index if "$" in argument else next(ends, index)
     if token.text not in ("$", r"\(") and not DISPLAY.fullmatch(token.text):
         return None, index
     double = token.text == "$" == text_of(tokens[index : index + 1])
@@ -124,9 +122,8 @@ def _passage_at(tokens: Sequence[TexToken], index: int) -> tuple[Passage | None,
     end = end_of(tokens, index + double, token, token.text == "$" and is_inline, MAX_LENGTH)
     if end is None:
         return _unclosed(token._replace(text=token.text * (1 + double))), index + double
-    return Passage(
-        "inline" if is_inline else "display", token, tokens[index + double : end]
-    ), end + 1 + double
+    formula = Passage("inline" if is_inline else "display", token, tokens[index + double : end])
+    return formula, end + 1 + double
 
 
 def _unclosed(opening: TexToken) -> Passage:
