@@ -71,6 +71,25 @@ LATER = [
     Case("truncated Poisson estimate", "findroot(x/(1-exp(-x))-a,(x,0,oo))",
          "solve(x = 1e-3, 13, x/(1-exp(-x)) - a)", start="1.1"),
 ]  # fmt: skip
+# These were the slowest of some further ones. Rows do not share the work of the last three.
+HARD = [
+    Case("oscillating tail", "Integral(cos(a*x)/(1+x^2)^(3/2)/(2+x),(x,0,oo))",
+         "intnum(x = 0, [oo, I], cos(x)/(1+(x/a)^2)^(3/2)/(2+x/a), tab)/a", "tab = intnuminit(0, [oo, I])",
+         start="1", width="4"),
+    Case("Poisson mixture of gamma laws", "Sum(exp(-a)*a^k/k!*lowergamma(k+3/2,4)/gamma(k+3/2),(k,0,oo))",
+         "suminf(k = 0, exp(-a)*a^k/k!*incgamc(k+3/2, 4)/gamma(k+3/2))"),
+    Case("infinite product", "Product(1+a/k^3,(k,1,oo))", "prodnumrat(1 + bestappr(a, 10^9)/x^3, 1)"),
+    Case("von Mises estimate", "findroot(besseli(1,x)/besseli(0,x)-a,(x,0,oo))",
+         "solve(x = 0.01, 20, besseli(1, x)/besseli(0, x) - a)", start="0.1", width="0.8"),
+    Case("order of Bessel's K", "Integral(besselk(a,x)*exp(-x)*x^3/(1+x),(x,0,oo))",
+         "intnum(x = 0, [oo, 2], besselk(a, x)*exp(-x)*x^3/(1+x), tab)", "tab = intnuminit(0, [oo, 2])",
+         width="2"),
+    Case("order of incomplete gamma", "Integral(uppergamma(a,x)/(1+x^2),(x,0,oo))",
+         "intnum(x = 0, [oo, 1], incgam(a, x)/(1+x^2), tab)", "tab = intnuminit(0, [oo, 1])", "1", "4"),
+    Case("double integral", "Integral(Integral(exp(-a*x*y)/(1+x+y^2),(y,0,1)),(x,0,1))",
+         "intnumgauss(x = 0, 1, intnumgauss(y = 0, 1, exp(-a*x*y)/(1+x+y^2), tab), tab)",
+         "tab = intnumgaussinit()"),
+]  # fmt: skip
 
 GP = """default(realprecision, {digits}); {case.setup}; f(a) = {case.in_gp};
 out = fileopen("{out}", "w"); started = getabstime();
@@ -113,7 +132,7 @@ def measure(case: Case, digits: int, folder: Path) -> tuple[int, float, float, f
 
 def tables(only: str, folder: Path) -> None:
     everything = []
-    for title, cases in (("tuned", TUNED), ("later", LATER)):
+    for title, cases in (("tuned", TUNED), ("later", LATER), ("hard", HARD)):
         ratios = []
         for case in (case for case in cases if only in f"{title} {case.name}"):
             cells = [case.name]

@@ -90,10 +90,11 @@ class TypedParser(Parser):
 
     def atom(self) -> sp.Basic | str:
         if opening := self.take(*_CLOSING):
-            items = self.items(opening)
+            items = self.items(opening, is_call=False)
             if any(isinstance(item, str) for item in items):
                 raise self.error(opening, "'+' and '-' belong only in Limit")
-            return items[0] if len(items) == 1 and opening.text == "(" else sp.Tuple(*items)
+            is_grouping = len(items) == 1 and opening.text == "(" and self.peek(-2).text != ","
+            return items[0] if is_grouping else sp.Tuple(*items)
         if self.next.kind in (None, "sign"):
             raise self.unexpected()
         token = self.advance()
@@ -135,11 +136,13 @@ class TypedParser(Parser):
                 raise self.error(token, f"{indexed[0]} varies with {x}, but no formula says how")
         return node
 
-    def items(self, opening: Token) -> list[sp.Basic]:
+    def items(self, opening: Token, is_call: bool = True) -> list[sp.Basic]:
         """Read what commas separate, up to the bracket that closes `opening`."""
         items: list[sp.Basic] = []
         closing = _CLOSING[opening.text]
         while self.next.text not in ("", closing) and (not items or self.take(",")):
+            if len(items) == 1 and self.next.text == closing == ")" and not is_call:
+                break  # SymPy prints a list of one as (a,)
             items.append(self.condition())
         self.close(opening, closing)
         return items

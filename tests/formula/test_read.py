@@ -139,3 +139,10 @@ def test_matrices():
 def test_refusals_name_the_cause(text, message):
     with pytest.raises(InputError, match=message):
         parse(text)
+
+
+def test_a_hypergeometric_function_is_read_as_sympy_prints_it():
+    assert parse("hyper((a, 1/2), (b,), x)").expr == parse("hyper([a, 1/2], [b], x)").expr
+    for text in ("(x,) + 1", "sin(x,)", "(x, y,)"):
+        with pytest.raises(InputError):
+            parse(text)
