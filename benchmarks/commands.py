@@ -30,6 +30,7 @@ COMMANDS = {
     'minimax "Bounded(10)"': None,
     "shrink 18.csv --successes hits --trials trials": None,
     "shrink 100000.csv --successes hits --trials trials": None,
+    "shrink values.csv --values y --variances v": None,
     "verify": 30,
     "report -o report.pdf": None,
 }
@@ -40,6 +41,7 @@ PYTHON = (
     'minimax_solution("Poisson(s)", "0<s<=3", dim=4)',
     'shrinkage_rule("1 - c/(s + 2)", dim=5).unbiased_risk',
     'exponential_family(variance="mu^3").transform',
+    'table("erfc(y)/v", points=__import__("pandas").read_csv("values.csv")).to_pandas()',
     'posterior("exp(-Abs(theta))/2").mean',
 )
 
@@ -55,6 +57,10 @@ def main() -> None:
     for count in (18, 100_000):
         with open(f"{count}.csv", "w") as file:
             file.writelines(["hits,trials\n", *(f"{random.randint(5, 20)},45\n" for _ in range(count))])
+    with open("values.csv", "w") as file:
+        file.writelines(
+            ["y,v\n", *(f"{random.gauss(0, 2)},{random.uniform(1, 2)}\n" for _ in range(100_000))]
+        )
     unit = import_seconds()
     print(f"One import is {unit:.2f} s.\n")
     print("| Command | Wall s | CPU s | Imports | Target | MB |\n|---|" + "---:|" * 5)
