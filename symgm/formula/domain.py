@@ -6,6 +6,7 @@ from functools import lru_cache
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from symgm.budget import counted_cache
 from symgm.formula.literal import literal, simplified
 from symgm.formula.nodes import LawCall, LeadingTerms, RuleRisk, RuleShare, ShrinkageRisk, bound_variables
 from symgm.formula.rewrite import RELATIONS, relation
@@ -22,13 +23,15 @@ def domain_of(expr: sp.Basic) -> tuple[Boolean, ...]:
     return tuple(need for need in plain if not (need.is_Relational and need.rhs is sp.oo))
 
 
-def lost_needs(expr: sp.Basic) -> Iterator[Boolean]:
-    """Yield what the parts of a written formula need and its simplified form does not, at any depth."""
-    for node in sp.postorder_traversal(expr):
-        if isinstance(node, sp.Expr) and node.args:
-            before = literal(node.func, [simplified(arg) for arg in node.args])
-            if before != (after := simplified(node)):
-                yield from (need for need in needs_of(before) if need not in needs_of(after))
+@counted_cache(maxsize=4096)
+def lost_needs(expr: sp.Basic) -> tuple[Boolean, ...]:
+    """Return what the parts of a written formula need and its simplified form does not, at any depth."""
+    lost = [need for arg in expr.args for need in lost_needs(arg)]
+    if isinstance(expr, sp.Expr) and expr.args:
+        before = literal(expr.func, [simplified(arg) for arg in expr.args])
+        if before != (after := simplified(expr)):
+            lost += [need for need in needs_of(before) if need not in needs_of(after)]
+    return tuple(dict.fromkeys(lost))
 
 
 def partial_parts(expr: sp.Basic, bound: Set[sp.Symbol]) -> Iterator[sp.Expr]:

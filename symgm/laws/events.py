@@ -54,7 +54,7 @@ def with_sums_merged(
         if len(found[1]) < len(laws):
             return found
     for x, y in combinations(plain, 2):
-        if (total := _sum_of(laws[x], laws[y])) is None or any(True for _ in lost_needs(f)):
+        if (total := _sum_of(laws[x], laws[y])) is None or lost_needs(f):
             continue
         sums = (node.lhs - node.rhs if node.is_Relational else node for node in _linear_parts(f, x, y))
         if all(node.diff(x) == node.diff(y) and node.diff(x).is_number for node in map(simplified, sums)):

@@ -130,8 +130,8 @@ def _closed_risk(
     share: sp.Expr, s: sp.Symbol, p: sp.Expr, lam: sp.Expr, where: Conditions
 ) -> tuple[sp.Expr, list[sp.Basic]]:
     """Return the risk in moments of S, and the conditions that make these finite; or raise NotComputed."""
-    others = (x for x in share.atoms(sp.Function) if x.has(s) and not isinstance(x, (*KINKS, sp.Piecewise)))
-    if any(True for _ in (*others, *lost_needs(share))) or not _is_low_in_degree(share):
+    others = [x for x in share.atoms(sp.Function) if x.has(s) and not isinstance(x, (*KINKS, sp.Piecewise))]
+    if others or lost_needs(share) or not _is_low_in_degree(share):
         raise NotComputed("the share is no sum of powers")
     pieces = smooth_pieces(simplified(share), s, where)
     exponents = [j for j in _powers(pieces[0].formula, s) if not j.is_nonnegative]

@@ -56,6 +56,7 @@ def serve(pipe: Connection, lifeline: Connection, calls: Sequence[Call] = (), *i
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
     for end in inherited:
         end.close()
+    gc.freeze()  # or each collection would walk, and so copy, all that a fork has inherited
     set_limit = _guard_by_signals(lifeline) if HAS_TIMER else _guard_by_threads(lifeline)
     with suppress(EOFError, ConnectionError):
         while not lifeline.poll():

@@ -160,7 +160,7 @@ class _Outline:
         if not (node.is_Add or is_circular) or self.x not in node.free_symbols:
             return None
         terms = shifted_coefficients(node.args[0] if is_circular else node, self.x, self.origin)
-        if terms is None or any(True for _ in lost_needs(node)):
+        if terms is None or lost_needs(node):
             return None
         rest = sp.Add(*(term * self.offset**k for k, term in enumerate(terms) if k))
         if rest == 0:
