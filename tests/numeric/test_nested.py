@@ -40,6 +40,7 @@ from symgm.precision import working_precision
             "",
             "41/96",
         ),
+        ("Integral(Integral(Piecewise((x, x<2), (0, True))*exp(x*y), (y, 0, 1)), (x, 0, 1))", "", "e - 2"),
         ("E[1/(1+X+Y)]", "X ~ Poisson(1), Y ~ Poisson(2)", "(1-exp(-3))/3"),
         ("E[cos(X+Y)]", "X ~ N(0, 1), Y ~ N(1, 1)", "cos(1)/e"),
         ("E[X/(X+Y)]", "X ~ Gamma(3/2, 1), Y ~ Gamma(5/2, 1)", "3/8"),

@@ -120,6 +120,7 @@ class WeightedSum:
     def __call__(self, values: Sequence[arb]) -> arb:
         spend(self.cost)
         outer, mixed = self.stages.each_time(*values, *self.fixed)
+        outer = spread(outer, 1)[0]  # a Piecewise makes a Column even if it is the same at all nodes
         return outer * sum(map(operator.mul, self.weights, spread(mixed, len(self.weights))))
 
     def on_box(self, z: Box) -> acb:
