@@ -321,6 +321,7 @@ def test_positivity(text, low, high, strict, holds):
 Sum(uppergamma(k+1, 3)/factorial(k)/2^k, (k, 0, oo)) = 2*exp(-3/2)
 Sum(3^k/k!/exp(3)*lowergamma(k+3/2, 4)/gamma(k+3/2), (k, 0, oo)) = 1 - chi2_tail_moment(0, 3, 8, 6)
 Sum(betainc_regularized(k+1, 1, 0, 2/3)/2^k, (k, 0, oo)) = 1
+Sum(Sum(uppergamma(k-2, 3), (k, 1, 2))/2^k, (k, 3, oo)) = (expint(2, 3)/3 + expint(1, 3))/4
 Integral(exp(-2*x)*besseli(40, x), (x, 0, oo)) = (2 - sqrt(3))^40/sqrt(3)
 findroot(besseli(3/2, x)/besseli(1/2, x) - coth(50) + 1/50, (x, 1, oo)) = 50
 """),

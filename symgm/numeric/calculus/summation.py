@@ -14,7 +14,7 @@ from flint import arb, ctx, fmpq
 from symgm.budget import spend
 from symgm.errors import NotComputed, Undefined
 from symgm.formula.literal import add, multiply, negative, replaced, simplified
-from symgm.formula.nodes import JUMPS
+from symgm.formula.nodes import JUMPS, all_bound_variables
 from symgm.functions import RECORDS
 from symgm.functions.balls.tails import LOWER, UPPER
 from symgm.functions.balls.taylor import series_length
@@ -83,7 +83,7 @@ def _with_probabilities(piece: Piece, k: sp.Symbol, point: Balls) -> sp.Expr:
     """
     around, found = (add(piece.low, -MARGIN), add(piece.high, MARGIN)), {}
     for call in piece.expr.atoms(*_SIDES, sp.betainc_regularized):
-        if call.free_symbols <= {k, *point} and not can_enclose(call, k):
+        if call.free_symbols.isdisjoint(all_bound_variables(piece.expr)) and not can_enclose(call, k):
             formula, positive = _as_probability(call)
             if all(shown_positive(Piece(x, *around), k, point) for x in positive):
                 found[call] = formula
