@@ -174,6 +174,7 @@ KNOWN = {
     "Integral(sin(x)/x, (x, a^2, oo))": lambda a: mp.pi / 2 - mp.si(a * a),
     "Integral(sin(atan(x) - a^2*x)/x/sqrt(1+x^2), (x, 0, oo))": lambda a: mp.pi * (mp.exp(-a * a) - 0.5),
     "Product(1 + a/k^2/5, (k, 1, oo))": lambda a: mp.re(mp.sinc(mp.pi * mp.sqrt(-a / 5))),
+    "Product((1 + a/k/2)*exp(-a/k/2), (k, 1, oo))": lambda a: mp.exp(-mp.euler * a / 2) / mp.gamma(1 + a / 2),
 }
 
 

@@ -58,10 +58,8 @@ def solver_for(
     """
     if any_order_varies(node, varying):
         return None
-    if isinstance(node, sp.Product):  # there is no rule unless all the factors are positive
-        logarithm = Sum(literal(sp.log, [node.function]), *node.limits)
-        found = solver_for(logarithm, region, varying, lambda: arb(1), most_work)
-        return found and found._replace(values=lambda *rows: list(map(arb.exp, found.values(*rows))))
+    if isinstance(node, sp.Product):
+        return _by_logarithms(node, region, varying, most_work)
     least = size() if isinstance(node, sp.Integral | sp.Sum) else arb(0)
     before, cost = work_done(), 0
     if least is None:
@@ -78,6 +76,26 @@ def solver_for(
             values, cost = partial(_by_rule, rule, varying), sum(part.cost for part in rule.parts)
         return Solver(values, cost, work_done() - before)
     return None
+
+
+def _by_logarithms(
+    node: sp.Product, region: Balls, varying: tuple[sp.Symbol, ...], most_work: float
+) -> Solver | None:
+    """Return the method for a product, which gives values where all the factors are positive.
+
+    The rule of an infinite one takes factors that differ from 1 by far less than the tolerance, and gives
+    their logarithms huge weights. So it needs more bits than its result has.
+    """
+    logarithm = Sum(literal(sp.log, [node.function]), *node.limits)
+    extra = 2 * ctx.prec if node.limits[-1].has(sp.oo, -sp.oo) else 0
+    with working_precision(bits := ctx.prec + extra):
+        found = solver_for(logarithm, region, varying, lambda: arb(2) ** extra, most_work)
+
+    def exponentials(values: Values, point: Points, count: int) -> list[arb]:
+        with working_precision(bits):
+            return list(map(arb.exp, values(point, count)))
+
+    return found and found._replace(values=partial(exponentials, found.values))
 
 
 def has_varying_order(call: sp.Basic, varying: Iterable[sp.Symbol]) -> bool:
