@@ -57,6 +57,20 @@ class Cursor:
         """Take the next token if it is one of `texts`; otherwise return None."""
         return self.advance() if self.next.text in texts else None
 
+    def primes(self) -> int:
+        """Take any primes that come next, and count them."""
+        count = 0
+        while self.take("'"):
+            count += 1
+        return count
+
+    def separated(self, read: Callable[[], Built], *separators: str) -> list[Built]:
+        """Read one or more items by the rule `read`, with commas or the other `separators` between them."""
+        items = [read()]
+        while self.take(",", *separators):
+            items.append(read())
+        return items
+
     def close(self, opening: Token, closing: str) -> None:
         """Take the token `closing`, which ends what `opening` began, or raise InputError."""
         if not self.take(closing):

@@ -42,7 +42,10 @@ class TypedParser(Parser):
         return super().unexpected()
 
     def condition(self) -> sp.Basic:
-        return self.joined("|", "Or", lambda: self.joined("&", "And", self.comparison))
+        return self.joined("|", "Or", self.conjunction)
+
+    def conjunction(self) -> sp.Basic:
+        return self.joined("&", "And", self.comparison)
 
     def joined(self, sign: str, connective: str, read: Callable[[], sp.Basic]) -> sp.Basic:
         first, parts = self.next, [read()]
@@ -121,13 +124,10 @@ class TypedParser(Parser):
 
     def average(self, token: Token, opening: Token) -> sp.Expr:
         """Read the brackets of E[…] and its like, in which a bar means "given"."""
-        lists: list[list[sp.Basic]] = []
-        while not lists or (len(lists) == 1 and self.take("|")):
-            lists.append([self.joined("&", "And", self.comparison)])
-            while self.take(","):
-                lists[-1].append(self.joined("&", "And", self.comparison))
+        operands = self.separated(self.conjunction)
+        given = self.separated(self.conjunction) if self.take("|") else []
         self.close(opening, _CLOSING[opening.text])
-        return self.build(token, self.builder.average, token.text, lists[0], lists[1] if lists[1:] else [])
+        return self.build(token, self.builder.average, token.text, operands, given)
 
     def without_bound_subscripts(self, token: Token, node: sp.Basic) -> sp.Basic:
         """Return the node, unless it is a sum or a limit over i that would take x_i for a constant."""

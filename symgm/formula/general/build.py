@@ -51,6 +51,10 @@ class GeneralBuilder(Builder):
         """Tell whether the formula holds a name that is declared to be a vector or a matrix, or is bold."""
         return any(x in self.bold or self.kinds.get(x, Kind()).is_array for x in formula.free_symbols)
 
+    def is_number(self, name: sp.Symbol) -> bool:
+        """Tell whether the name is one of the known variables, and is no array."""
+        return name in self.variables and not self.has_array(name)
+
     def product(self, *factors: sp.Expr) -> sp.Expr:
         return ordered_product(*factors)
 

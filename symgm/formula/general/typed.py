@@ -54,14 +54,14 @@ class GeneralTypedParser(TypedParser):
 
     def _transposition_marks(self) -> int:
         """Count the tokens of a ', a .T or a ^T at the cursor."""
-        has_range = symbol("T") in self.builder.variables and not self.builder.has_array(symbol("T"))
-        is_marked = self.peek(1).text == "T" and self.next.text in (".", *["^"] * (not has_range))
+        is_marked = self.peek(1).text == "T" and self.next.text in (
+            ".",
+            *["^"] * (not self.builder.is_number(symbol("T"))),
+        )
         return 1 if self.next.text == "'" else 2 * is_marked
 
     def _function(self, token: Token) -> sp.Expr:
-        primes = 0
-        while self.take("'"):
-            primes += 1
+        primes = self.primes()
         order = sp.Integer(primes)
         if not primes and self.peek(1).text == "(" and self.take("^"):
             [order] = self.numbers(token, super().atom())

@@ -24,6 +24,7 @@ from symgm.functions import ALIASES, FUNCTIONS
 from symgm.functions.record import LETTERS
 
 AVERAGE_SIGNS = {r"\mathbb{E}": "E", r"\mathbb{P}": "P", r"\mathbb{V}": "Var"}
+INDEXED_MEAN = "an expectation takes its law from the conditions, not from an index"
 _MEANS = ("Var", "var", r"\mathbb{V}", r"\mathbb{E}", "E")
 
 
@@ -63,7 +64,7 @@ def _at_bracket(reader: Reader) -> bool:
 
 def read_arguments(reader: Reader, token: Token, make: Function, bare: bool = False) -> sp.Expr:
     """Read what follows a function's name: primes or a power, and the arguments."""
-    primes = _primes(reader)
+    primes = reader.primes()
     if reader.next.text == "^" and re.fullmatch(r"'+|\(\d\)", marks := "".join(reader.spelling(1))):
         primes = int(marks[1]) if "(" in marks else len(marks)
         reader.index += 1 + reader.span(1)
@@ -232,7 +233,7 @@ def _lettered(reader: Reader, token: Token) -> sp.Expr | None:
     if letter == "psi":
         first = [_polygamma_order(reader)]
     if letter == "E" and not is_order(first[0]):
-        raise reader.error(token, "an expectation takes its law from the conditions, not from an index")
+        raise reader.error(token, INDEXED_MEAN)
     if not several:
         reader.conventions.append((name, token))
     return read_arguments(reader, token, lambda args: _special(reader, letter, [*first, *args]))
@@ -252,14 +253,7 @@ def _polygamma_order(reader: Reader) -> sp.Expr:
     if reader.next.text == "^" and reader.spelling(1)[:1] == ["("]:
         reader.advance()
         return reader.argument()
-    return sp.Integer(_primes(reader))
-
-
-def _primes(reader: Reader) -> int:
-    primes = 0
-    while reader.take("'"):
-        primes += 1
-    return primes
+    return sp.Integer(reader.primes())
 
 
 def _special(reader: Reader, letter: str, args: list[Any]) -> sp.Expr:
@@ -276,23 +270,17 @@ def _special(reader: Reader, letter: str, args: list[Any]) -> sp.Expr:
 def _with_lists(reader: Reader, token: Token) -> sp.Expr | None:
     """Read Cov(X, Y), or an average with events behind \\mid, where a symbol has a law."""
     name = AVERAGE_SIGNS.get(token.text, token.text)
-    if not (reader.builder.random and name in AVERAGES and reader.peek(1).text in CLOSING) or _is_number(
-        reader
-    ):
+    is_average = reader.builder.random and name in AVERAGES and reader.peek(1).text in CLOSING
+    if not is_average or _is_number(reader):
         return None
     reader.advance()
-    if AVERAGES[name] != "Cov" and r"\mid" not in (
-        reader.peek(i).text for i in range(reader.bracket_length())
-    ):
-        reader.index -= 1
+    has_bar = any(reader.peek(i).text == r"\mid" for i in range(reader.bracket_length()))
+    if AVERAGES[name] != "Cov" and not has_bar:
         return None
-    opening, lists = reader.advance(), list[list[sp.Basic]]()
-    while not lists or (len(lists) == 1 and reader.take(r"\mid")):
-        lists.append([reader.nested(reader.condition)])
-        while reader.take(","):
-            lists[-1].append(reader.nested(reader.condition))
+    opening, operands = reader.advance(), reader.conditions()
+    given = reader.conditions() if reader.take(r"\mid") else []
     reader.close(opening, CLOSING[opening.text])
-    return reader.build(token, reader.builder.average, name, lists[0], lists[1] if lists[1:] else [])
+    return reader.build(token, reader.builder.average, name, operands, given)
 
 
 def _expectation(reader: Reader, token: Token) -> sp.Expr | None:
@@ -301,7 +289,7 @@ def _expectation(reader: Reader, token: Token) -> sp.Expr | None:
         return None
     reader.advance()
     if reader.next.text in ("_", "^"):
-        raise reader.error(token, "an expectation takes its law from the conditions, not from an index")
+        raise reader.error(token, INDEXED_MEAN)
     if reader.next.text in CLOSING and (reader.next.text != "(" or "E" not in token.text):
         value, whole = read_atom(reader), False
     else:

@@ -232,12 +232,13 @@ class Reader(Parser):
         self.close(opening, "}")
         return value
 
+    def conditions(self, *separators: str) -> list[sp.Basic]:
+        """Read conditions or formulas within a bracket, with commas or the `separators` between them."""
+        return self.separated(lambda: self.nested(self.condition), *separators)
+
     def items(self, *separators: str) -> list[sp.Basic]:
-        """Read the items in the next brackets, which commas or the other `separators` part."""
-        opening = self.advance()
-        items = [self.nested(self.condition)]
-        while self.take(",", *separators):
-            items.append(self.nested(self.condition))
+        """Read the next brackets, and return what `conditions` reads within them."""
+        opening, items = self.advance(), self.conditions(*separators)
         self.close(opening, CLOSING[opening.text])
         return items
 

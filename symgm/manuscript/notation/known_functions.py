@@ -42,9 +42,7 @@ def read_known_function(cursor: ManuscriptCursor, word: str) -> Node | None:
     letters = (k for k in range(len(cursor.tokens) - cursor.index) if cursor.peek(k).text != "e")
     if word == "log" and not base and not any(at_name(cursor, k) for k in letters):  # worked arithmetic
         base = next((number(x) for x in (2, 10) if cursor.is_other_way(f"logarithms to the base {x}")), None)
-    order = 0
-    while cursor.take("'"):
-        order += 1
+    order = cursor.primes()
     exponent = cursor.argument() if cursor.take("^") else None
     if exponent == number(-1) or cursor.next.text == "_":
         if f"a{typed}" not in FUNCTIONS or cursor.next.text == "_":

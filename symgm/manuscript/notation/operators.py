@@ -201,13 +201,14 @@ def _operand(
         end = last + 1 if is_apart != cursor.is_other_way(OPERATOR_END) else end
     terms, kept, back = [mul(*values[:end])], 1, cursor.index
     while end == len(values) and (sign := cursor.take("+", "-")):
-        later, depth = cursor.tokens[cursor.index :], cursor.depth
+        later = cursor.tokens[cursor.index :]
         starts_anew = cursor.next.text in (*_RANGING, r"\lim", r"\int")
         if starts_anew or all(token.text != x.letter for token in later):
             break
         term = _product(cursor)
         terms.append(term if sign.text == "+" else neg(term))
-        kept, back, cursor.depth = (*((len(terms), cursor.index) if x in term.free else (kept, back)), depth)
+        if x in term.free:
+            kept, back = len(terms), cursor.index
     if kept > 1 and cursor.is_other_way("an operator that ends at the next + or −"):
         raise cursor.error(cursor.next, "this reading leaves the variable free")
     cursor.index = back

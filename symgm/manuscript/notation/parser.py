@@ -308,9 +308,7 @@ class ManuscriptParser(ManuscriptCursor):
         if text == r"\langle":
             sides = [self.nested(self.formula), *([self.nested(self.formula)] if self.take(",") else [])]
             self.close(token, r"\rangle")
-            law = "".join(self.spelling(1)) if self.next.text == "_" and not sides[1:] else ""
-            self.index += 1 + self.span(1) if law else 0
-            return Node("inner" if sides[1:] else "mean", law, *sides)
+            return Node("inner", "", *sides) if sides[1:] else Node("mean", self._subscript(), *sides)
         if text in (r"\begin{cases}", r"\begin{pmatrix}"):
             return self._rows(token)
         self.index -= 1
@@ -318,12 +316,18 @@ class ManuscriptParser(ManuscriptCursor):
             raise self.error(token, "“%s” is not notation that symgm reads")
         raise self.unexpected()
 
+    def _subscript(self) -> str:
+        """Take any subscript that comes next, and return its text."""
+        text = "".join(self.spelling(1)) if self.next.text == "_" else ""
+        if text:
+            self.index += 1 + self.span(1)
+        return text
+
     def _norm(self, token: Token) -> Node:
         value = self.nested(self.formula, token.text)
         self.close(token, r"\rVert" if self.next.text == r"\rVert" else token.text)
         exponent = self.argument() if self.take("^") else None
-        index = "".join(self.spelling(1)) if self.next.text == "_" else ""
-        self.index += 1 + self.span(1) if index else 0
+        index = self._subscript()
         if index not in ("", "1", "2", "F", r"\infty"):
             raise self.error(token, "this norm is not one that symgm knows")
         return power(Node("norm", index, value), exponent) if exponent else Node("norm", index, value)

@@ -6,7 +6,7 @@ from symgm.formula.cursor import Token
 from symgm.formula.general.build import AVERAGES
 from symgm.formula.general.latex.grammar import GIVEN, GeneralReader
 from symgm.formula.general.nodes import Identity, Ones, name_of
-from symgm.formula.latex.calls import AVERAGE_SIGNS
+from symgm.formula.latex.calls import AVERAGE_SIGNS, INDEXED_MEAN
 from symgm.formula.latex.lexer import CLOSING, ENDS
 from symgm.formula.rewrite import RELATIONS
 from symgm.formula.symbols import symbol
@@ -35,7 +35,7 @@ def read_average(reader: GeneralReader) -> sp.Expr | None:
         return None
     token = reader.advance()
     if reader.next.text in ("_", "^"):
-        raise reader.error(token, "an expectation takes its law from the conditions, not from an index")
+        raise reader.error(token, INDEXED_MEAN)
     opening = reader.next.text
     operands, given = _lists(reader, name.startswith("P")) if opening in CLOSING else ([reader.factor()], [])
     is_open = opening not in CLOSING or (name == "E" and opening == "(" and operands[0].is_Add and not given)
@@ -55,15 +55,14 @@ def read_average(reader: GeneralReader) -> sp.Expr | None:
 def _lists(reader: GeneralReader, is_event: bool) -> tuple[list[sp.Basic], list[sp.Basic]]:
     """Read a bracket, and return the items before and after its bar."""
     _mark_bar(reader)
-    opening, outer, lists = reader.advance(), reader.in_event, list[list[sp.Basic]]()
-    while not lists or (len(lists) == 1 and reader.take(GIVEN)):
-        reader.in_event = is_event or bool(lists)
-        lists.append([reader.nested(reader.condition)])
-        while reader.take(","):
-            lists[-1].append(reader.nested(reader.condition))
+    opening, outer = reader.advance(), reader.in_event
+    reader.in_event = is_event
+    operands = reader.conditions()
+    reader.in_event = True
+    given = reader.conditions() if reader.take(GIVEN) else []
     reader.in_event = outer
     reader.close(opening, CLOSING[opening.text])
-    return lists[0], lists[1] if lists[1:] else []
+    return operands, given
 
 
 def _mark_bar(reader: GeneralReader) -> None:

@@ -136,8 +136,9 @@ class GeneralReader(LatexParser):
             return marks in ([TOP], ["-", TOP])
         if marks[-1] == "'":
             return self.has_matrices
-        has_range = symbol("T") in self.builder.variables and not self.builder.has_array(symbol("T"))
-        return not has_range and (is_known or (self.t_transposes and bool(base.free_symbols)))
+        if self.builder.is_number(symbol("T")):
+            return False
+        return is_known or (self.t_transposes and bool(base.free_symbols))
 
     def _is_event(self, value: sp.Basic) -> bool:
         """Tell whether a superscript c on the value is a complement, and no power."""

@@ -133,12 +133,11 @@ class GeneralLatexParser(GeneralReader):
 
     def _function_call(self) -> sp.Expr:
         """Read f(x), f''(x) or f^{(n)}(x); or g_i(x), an entry; or f_y(x, y), a partial derivative."""
-        token, start, indices, order = self.next, self.index, [], sp.S.Zero
+        token, start, indices = self.next, self.index, []
         if (name := symbol(read_name(self) or "?")) not in self.builder.functions:
             self.index = start
             name, indices = symbol(self.advance().text), read_indices(self)
-        while self.take("'"):
-            order += 1
+        order = sp.Integer(self.primes())
         if self.next.text == "^" and (marks := self.spelling(1))[:1] in (["("], ["'"]):
             self.advance()
             order = self.argument() if marks[0] == "(" else sp.Integer(len(marks))
