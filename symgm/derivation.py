@@ -207,9 +207,7 @@ def _has_stages(definition: sp.Expr) -> bool:
 
 def _at_fixed_values(formula: Formula) -> Formula:
     """Return the formula with the numbers that conditions such as n = 3 give."""
-    bounds = ((x, bound) for x in formula.where.symbols for bound in formula.where.bounds_on(x))
-    fixed = {x: value for x, (operator, value) in bounds if operator == "==" and value.is_number}
-    return Formula(replaced(formula.written, fixed), formula.where)
+    return Formula(replaced(formula.written, formula.where.fixed_values()), formula.where)
 
 
 def _outside_means(where: Conditions) -> Conditions:

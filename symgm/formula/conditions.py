@@ -11,6 +11,7 @@ from sympy.logic.boolalg import Boolean
 from symgm.display import displayed
 from symgm.formula.literal import Values, replaced
 from symgm.formula.nodes import Expectation
+from symgm.formula.rewrite import REVERSED
 
 
 class SymbolBound(NamedTuple):
@@ -27,9 +28,6 @@ class Range(NamedTuple):
     high: sp.Expr
     low_open: bool
     high_open: bool
-
-
-_FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
 @displayed
@@ -98,6 +96,11 @@ class Conditions:
             if bound := _solved(relation, x):
                 yield bound
 
+    def fixed_values(self) -> dict[sp.Symbol, sp.Expr]:
+        """Return the numbers that conditions such as n = 3 give to symbols."""
+        bounds = ((x, bound) for x in self.symbols for bound in self.bounds_on(x))
+        return {x: value for x, (operator, value) in bounds if operator == "==" and value.is_number}
+
     def range_of(self, x: sp.Symbol) -> Range:
         """Return the interval to which those bounds confine x. Its ends may hold other symbols."""
         bounds = list(self.bounds_on(x))
@@ -142,7 +145,7 @@ def _solved(relation: Boolean, x: sp.Symbol) -> SymbolBound | None:
         return None
     rest, part = (relation.lhs - relation.rhs).as_independent(x, as_Add=True)
     slope, variable = part.as_coeff_Mul()
-    operator = relation.rel_op if slope > 0 else _FLIPPED[relation.rel_op]
+    operator = relation.rel_op if slope > 0 else REVERSED.get(relation.rel_op, relation.rel_op)
     return SymbolBound(operator, -rest / slope) if variable == x else None
 
 

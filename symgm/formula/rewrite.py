@@ -25,6 +25,7 @@ MAX_FACTORED_BITS = 4000  # of an integer under a root
 LARGEST_TRIED_FACTOR = 2**15  # of a base under a high root
 
 RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
+REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}  # for an inequality whose sides are swapped
 
 # Asked for an integer's sign, SymPy tries related facts in random order, and may test a huge number for
 # primality first. These direct answers change no result.

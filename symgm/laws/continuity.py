@@ -19,7 +19,7 @@ from symgm.formula.rewrite import relation
 from symgm.functions import RECORDS
 from symgm.heuristics.sample_points import sample_points
 from symgm.laws.constraints import is_implied
-from symgm.laws.law import Law, Part, T
+from symgm.laws.law import Law, Part, T, formulas_of
 from symgm.laws.prior_class import ParameterRange
 from symgm.numeric.compile import is_costly
 from symgm.numeric.enclose import ball_at
@@ -71,11 +71,6 @@ def is_continuous_law(law: Law, x: sp.Symbol, where: Conditions) -> bool:
             if not is_continuous(formula, x, inside):
                 return False
     return True
-
-
-def formulas_of(parts: Iterable[Part]) -> sp.Tuple:
-    """Return all the formulas that state these parts of a law."""
-    return sp.Tuple(*(formula for part in parts for formula in part.formulas.values()))
 
 
 def has_jumps(formula: sp.Basic, x: sp.Symbol) -> bool:

@@ -36,12 +36,12 @@ BOUNDARY_POINTS, BOUNDARY_DIGITS = 3, 10  # for checking the mass on the boundar
 Variables = Mapping[sp.Symbol, Law]  # each random variable comes before those in its law's parameters
 
 
-def part_expectation(part: Part, f: sp.Expr, tau: sp.Symbol, where: Conditions, sympy: bool) -> Closed:
-    """Return E f(τ) under one part, with its integral or sum left in if no closed form is found.
+def part_expectation(part: Part, f: sp.Expr, where: Conditions, sympy: bool) -> Closed:
+    """Return the mean of f(TAU) under one part, with its integral or sum left in if it has no closed form.
 
     `sympy` allows SymPy's integrator, whose results are only checked at points and must not enter a proof.
     """
-    definition = simplified(part.expectation(f, tau, where))
+    definition = simplified(part.expectation(f, TAU, where))
     found = None if isinstance(part, Atom) else closed_form(definition, where, sympy)
     return found or Closed(definition, ())
 

@@ -4,7 +4,7 @@ Each part is the law of shift + scale·T, where T is 0 (an atom) or has a densit
 Laplace transform, written in the one variable `T`. Each part has total mass 1, so weights are probabilities.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from itertools import chain
 from typing import Self
@@ -210,7 +210,7 @@ class Law:
     @property
     def shapes(self) -> set[sp.Symbol]:
         """The parameters that stand in an exponent or under a gamma function."""
-        formulas = sp.Tuple(*(f for part in self.parts for f in part.formulas.values()))
+        formulas = formulas_of(self.parts)
         exponents = (power.exp for power in formulas.atoms(sp.Pow))
         return sp.Tuple(*exponents, *formulas.atoms(sp.gamma, sp.beta, sp.binomial)).free_symbols - {T}
 
@@ -222,6 +222,11 @@ class Law:
     def expectation(self, f: sp.Expr, tau: sp.Symbol) -> sp.Expr:
         """Return E f(τ) as its definition, in integrals and sums."""
         return sp.Add(*(x.weight * simplified(x.expectation(f, tau, self.where)) for x in self.parts))
+
+
+def formulas_of(parts: Iterable[Part]) -> sp.Tuple:
+    """Return all the formulas that state these parts of a law."""
+    return sp.Tuple(*(formula for part in parts for formula in part.formulas.values()))
 
 
 def remaining_conditions(where: Conditions, values: Mapping[sp.Symbol, sp.Expr]) -> Conditions:

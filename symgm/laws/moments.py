@@ -64,7 +64,7 @@ def moment(part: Part, power: int, where: Conditions) -> Moment:
         return Moment(sp.S.Zero, infinite)
     # On the named laws, SymPy's slow integrator finds nothing that the rules miss.
     found = part_expectation(
-        part, TAU**power, TAU, Moment(sp.S.Zero, infinite).finite(where), sympy=not part.named
+        part, TAU**power, Moment(sp.S.Zero, infinite).finite(where), sympy=not part.named
     )
     value, also_infinite, _ = split_infinite(found.expr)
     return Moment(value, infinite | also_infinite, found.steps)

@@ -15,7 +15,18 @@ from typing import NamedTuple
 import sympy as sp
 
 from symgm.formula.conditions import Conditions
-from symgm.laws.law import NON_SMOOTH, Atom, Density, Law, Mass, Part, T, Transform, log_derivative
+from symgm.laws.law import (
+    NON_SMOOTH,
+    Atom,
+    Density,
+    Law,
+    Mass,
+    Part,
+    T,
+    Transform,
+    formulas_of,
+    log_derivative,
+)
 from symgm.laws.moments import moment
 from symgm.symbolic.polynomials import factored
 from symgm.symbolic.prove import prove_sign
@@ -85,11 +96,7 @@ def drift(part: Part, x: sp.Symbol) -> sp.Expr | None:
     if isinstance(part, Transform):
         stretch = factored(log_derivative(part.laplace, x) / (T * log_derivative(part.laplace, T)))
         return None if stretch.has(T, sp.nan) else moved + part.scale * stretch * T
-    if (
-        not isinstance(part, Density)
-        or part.low.is_infinite
-        or sp.Tuple(*part.formulas.values()).has(*NON_SMOOTH)
-    ):
+    if not isinstance(part, Density) or part.low.is_infinite or formulas_of([part]).has(*NON_SMOOTH):
         return None
     # The continuity equation, ∂ₓ log f + v′ + v·∂ₜ log f = 0, for a velocity v = low′ + stretch·(T − low).
     start, offset = part.low.diff(x), T - part.low

@@ -63,9 +63,7 @@ class Model:
         total, steps = sp.S.Zero, []
         for weight, f in [(sp.S.One, self.risk)] if atomic else self._terms:
             by_eigenvalue = sp.degree(sp.denom(f), TAU) == 1
-            found = [
-                part_expectation(part, f, TAU, where, by_eigenvalue and not part.named) for part in law.parts
-            ]
+            found = [part_expectation(part, f, where, by_eigenvalue and not part.named) for part in law.parts]
             risk = sp.Add(*(part.weight * x.expr for part, x in zip(law.parts, found, strict=True)))
             steps += [*(step for x in found for step in x.steps), Step(name, Expectation(f), risk)]
             total += weight * risk

@@ -203,7 +203,7 @@ def _fit(
     groups = _grouped_by_variance(rows, times, z)
     fixed = None if target is None else kind.forward(target)
     between = _between_variance(groups, fixed, C)
-    center = _weighted_mean(groups, between) if fixed is None else fixed
+    center = _center(groups, fixed, between)
     middle = kind.back(center) if target is None else target
     shares = [_share(between, row.variance) for row in rows]
     factor = _total(n * share for n, share in zip(times, shares, strict=True)) / sum(times)
@@ -260,7 +260,10 @@ def _without_error(groups: list[_Group]) -> _Group | None:
     return next((group for group in groups if group.variance == 0), None)
 
 
-def _weighted_mean(groups: list[_Group], between: Number) -> Number:
+def _center(groups: list[_Group], fixed: Number | None, between: Number) -> Number:
+    """Return the `fixed` center if there is one, and else the mean weighted by 1/(A + v)."""
+    if fixed is not None:
+        return fixed
     first = groups[0].mean
     if all(group.mean == first for group in groups[1:]):
         return first
@@ -272,7 +275,7 @@ def _weighted_mean(groups: list[_Group], between: Number) -> Number:
 
 def _chi_square(groups: list[_Group], fixed: Number | None, between: Number) -> tuple[Number, Number]:
     """Return Q(A) and −Q′(A) at A = `between`, about the `fixed` center if there is one."""
-    center = _weighted_mean(groups, between) if fixed is None else fixed
+    center = _center(groups, fixed, between)
     statistic: Number = fmpq(0)
     slope = statistic
     for variance, size, mean, squares in groups:
@@ -318,10 +321,8 @@ def _between_variance(groups: list[_Group], fixed: Number | None, C: fmpq) -> Nu
     for _ in range(ctx.prec):
         step = (arb(statistic) * (statistic / C - 1) / slope).mid()
         between = (between + step).mid()
-        if (
-            not step * step > between * between * tolerance / NEWTON_MARGIN
-        ):  # the next step would be its square
-            break
+        if not step * step > between * between * tolerance / NEWTON_MARGIN:
+            break  # the next relative step would be about the square of this one
         statistic, slope = _chi_square(groups, fixed, between)
     low, high = ((between * (1 + sign * tolerance)).mid() for sign in (-1, 1))
     if not (low > 0 and _chi_square(groups, fixed, low)[0] > C > _chi_square(groups, fixed, high)[0]):

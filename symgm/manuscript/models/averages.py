@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from flint import arb
 
 from symgm.errors import NotComputed, Undefined
+from symgm.formula.rewrite import REVERSED
 from symgm.manuscript.models.arithmetic import as_number, plus, times, transposed
 from symgm.manuscript.models.chance import Variable
 from symgm.manuscript.models.draws import Draws, Value, key_of
@@ -129,7 +130,7 @@ class Averages(Unknowns):
             if not (all(x.is_finite() for x in values) and (values[0] > 0 or values[0] < 0)):
                 raise Undefined("an event has no value")
             if values[0] < 0:
-                sign = sign.translate(str.maketrans("<>", "><"))
+                sign = REVERSED.get(sign, sign)
             is_turned = sign in ("!=", ">", ">=")
             sign = {"!=": "=", ">": "<=", ">=": "<"}.get(sign, sign)
             if sign == "=" and self.setting.assumed == "continuous":

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal
 
+from symgm.formula.rewrite import REVERSED
 from symgm.manuscript.context.knowledge import Knowledge
 from symgm.manuscript.models.shapes import ArrayShapes
 from symgm.manuscript.notation.tree import (
@@ -28,7 +29,6 @@ _DENSITIES = {"p", "q", "f", r"\pi", "P"}
 _VARIABLES = {*"xyzuvwe", r"\epsilon"}  # the small letters that are usual for random variables
 _CONSTANTS = {*"abcknm", r"\mu", r"\sigma", r"\alpha"}
 _KINKED = {"Abs", "Max", "Min", "floor", "ceiling", "sign", "binomial"}
-_REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 class NameKinds:
@@ -89,18 +89,15 @@ class NameKinds:
     def bounds(self) -> dict[str, list[tuple[str, Node]]]:
         """For each family, the signs and the formulas that bound it."""
         found: dict[str, list[tuple[str, Node]]] = {}
-        for need in (need for need in self.known.ranges if need.name in _REVERSED):
-            for x, other, sign in zip(
-                need.args, need.args[::-1], (need.name, _REVERSED[need.name]), strict=True
-            ):
+        for need in (need for need in self.known.ranges if need.name in REVERSED):
+            left, right = need.args
+            for x, sign, other in ((left, need.name, right), (right, REVERSED[need.name], left)):
+                head = x.args[0] if x.kind == "call" else x
                 if x.kind == "function" and x.name == "Abs" and sign[0] == "<" and x.args[0].kind == "name":
-                    found.setdefault(x.args[0].family, []).extend(
-                        [(sign, other), (">", Node("neg", "", other))]
-                    )
-                elif (
-                    x := x.args[0] if x.kind == "call" else x
-                ).kind == "name" and x.name not in other.labels:
-                    found.setdefault(x.family, []).append((sign, other))
+                    both = (sign, other), (">", Node("neg", "", other))
+                    found.setdefault(x.args[0].family, []).extend(both)
+                elif head.kind == "name" and head.name not in other.labels:
+                    found.setdefault(head.family, []).append((sign, other))
         return found
 
     def is_positive(self, node: Node, is_called: bool) -> bool:

@@ -182,6 +182,9 @@ class ArrayShapes:
         rows, columns = map(self._root, shape)
         return None if rows == columns == ONE else (rows, columns)
 
+    def _has_array(self, node: Node) -> bool:
+        return any(x.family in self.kinds for x in node.free)
+
     def _may_be_array(self, node: Node) -> bool:
         is_new = node.family not in self.kinds and node.family not in self.scalars and not is_identity(node)
         is_letter = not node.name.startswith(r"\mathrm") or node.letter in ("diag", "vec")
@@ -193,7 +196,7 @@ class ArrayShapes:
             for part in node.args[:: -1 if node.kind == "mul" else 1]:
                 self._promote(part, is_capital)
         elif node.kind in ("div", "pow", "call", "mean", "variance", "sum", "integral", "transpose", "limit"):
-            self._promote(node.args[0], is_capital or node.kind == "pow" or is_capital)
+            self._promote(node.args[0], True if node.kind == "pow" else is_capital)
         elif node.kind == "name" and self._may_be_array(node) and is_capital in (None, node.is_capital):
             raise _Promotion(node)
 
@@ -205,8 +208,7 @@ class ArrayShapes:
             self._join(rows, arrays[0][0])
             self._join(columns, arrays[0][1])
         for node in (node for node, shape in shapes if arrays and not shape and self._collapsed(arrays[0])):
-            is_open = not node.of_kind(*OF_ARRAYS) and not any(x.family in self.kinds for x in node.free)
-            if is_open:
+            if not (node.of_kind(*OF_ARRAYS) or self._has_array(node)):
                 self._promote(node, is_capital=True)
                 self._promote(node)
             for dimension in arrays[0]:
@@ -224,7 +226,7 @@ class ArrayShapes:
 
     def _array(self, node: Node) -> Shape | None:
         """Return the shape of what is transposed, or is under a trace or a norm."""
-        if not (shape := self._shape(node)) and not any(x.family in self.kinds for x in node.free):
+        if not (shape := self._shape(node)) and not self._has_array(node):
             self._promote(node, is_capital=True)
             self._promote(node)
         return shape
@@ -262,7 +264,7 @@ class ArrayShapes:
     def _product(self, factors: tuple[Node, ...], is_dotted: bool) -> Shape | None:
         shapes, found = [self._shape(x) for x in factors], None
         for place, (factor, shape) in enumerate(zip(factors, shapes, strict=True)):
-            if not shape and any(shapes) and not any(x.family in self.kinds for x in factor.free):
+            if not shape and any(shapes) and not self._has_array(factor):
                 self._promote(factor, is_capital=True)
                 is_last = place + 1 == len(factors) or factors[place + 1].kind == "transpose"
                 if found and self._root(found[1]) != ONE and is_last and factor.kind != "div":
@@ -303,9 +305,8 @@ class ArrayShapes:
                 raise NotComputed("the layout of this derivative is not plain")
             return value or variable
         if kind in BINDERS:
-            self._limits |= (
-                {args[1]: args[3]} if kind == "sum" and args[2:3] == (ONE,) and args[3].kind == "name" else {}
-            )
+            if kind == "sum" and args[2:3] == (ONE,) and args[3].kind == "name":
+                self._limits[args[1]] = args[3]
             variable = self._shape(args[1])
             body = self._square(args[0]) if kind == "product" else self._shape(args[0])
             if kind == "at":

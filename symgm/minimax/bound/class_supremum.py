@@ -23,8 +23,8 @@ from symgm.heuristics.cross_checks import agree, seems_negative
 from symgm.heuristics.sample_points import sample_points
 from symgm.laws import continuity
 from symgm.laws.constraints import larger, smaller
-from symgm.laws.continuity import RangePiece, formulas_of, has_jumps, is_continuous, is_continuous_law
-from symgm.laws.law import TAU, Atom, Law, T
+from symgm.laws.continuity import RangePiece, has_jumps, is_continuous, is_continuous_law
+from symgm.laws.law import TAU, Atom, Law, T, formulas_of
 from symgm.laws.prior_class import ParameterRange
 from symgm.laws.stochastic_order import Trend, end_derivatives, trend
 from symgm.minimax.bound.bound_limits import MASS_DIGITS, RatioLimit

@@ -67,9 +67,8 @@ def derive(
     """
     family = read_prior_class(law, over, where)
     model = read_model(dim, psi, sigma, family.where)
-    bounds = ((x, bound) for x in family.where.symbols for bound in family.where.bounds_on(x))
-    fixed = {x: value for x, (operator, value) in bounds if operator == "==" and value.is_number}
-    family = family.subs(fixed) if fixed else family
+    if fixed := family.where.fixed_values():
+        family = family.subs(fixed)
     if clash := model.symbols & {r.symbol for r in family.ranges}:
         raise InputError(f"{min(map(str, clash))} ranges over the class, so it cannot be in the model too")
     if family.bounded and (model.psi is not None or (family.bounded.unimodal and model.dim != 1)):

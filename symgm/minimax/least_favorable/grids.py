@@ -16,8 +16,7 @@ from flint import arb
 
 from symgm.errors import NO_VALUE
 from symgm.heuristics.critical_points import critical_points, function_of, grid, sampled, turning_points
-from symgm.laws.continuity import formulas_of
-from symgm.laws.law import Atom, Mass, T
+from symgm.laws.law import Atom, Mass, T, formulas_of
 from symgm.minimax.bayes.arrays import Floats, Real, Reals
 from symgm.minimax.bayes.marginals import BasePriors
 from symgm.minimax.least_favorable.columns import DOUBLE_BITS, TINY, Columns

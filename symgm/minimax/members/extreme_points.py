@@ -22,8 +22,8 @@ from flint import arb, fmpq
 from symgm.errors import InputError, NotComputed
 from symgm.formula.conditions import Conditions
 from symgm.formula.literal import put
-from symgm.laws.continuity import cut, formulas_of, has_member
-from symgm.laws.law import Atom, DensityOrMass, Law, Mass, Part, T
+from symgm.laws.continuity import cut, has_member
+from symgm.laws.law import Atom, DensityOrMass, Law, Mass, Part, T, formulas_of
 from symgm.laws.prior_class import ParameterRange, PriorClass
 from symgm.minimax.members.axes import Axis, ParameterBox
 from symgm.minimax.members.paths import MonotonePath, TurningPoint, find_path
