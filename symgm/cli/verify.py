@@ -29,9 +29,9 @@ def command(
     """
     from symgm.claims.verdict import exit_status
     from symgm.documents import check_documents
-    from symgm.render.verdicts import write_sections
+    from symgm.render.verdicts import verdicts_of, write_sections
 
     with options.progress("checking") as progress:
         sections = check_documents(files, only, digits, progress, root=root, with_proofs=format == "json")
     write_sections(sys.stdout, sections, format, list_all=verbose or bool(only))
-    return exit_status(verdict for section in sections for verdict in section.verdicts)
+    return exit_status(verdicts_of(sections))

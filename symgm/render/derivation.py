@@ -23,7 +23,7 @@ from symgm.laws.moment_classes import CLASSES
 from symgm.minimax.bound.bound_limits import LimitAtEnd
 from symgm.minimax.bound.linear_bound import QUANTITIES, TYPESET, Bound, WorstCase
 from symgm.numeric.evaluate import Value, evaluate
-from symgm.render.table_formats import escape, write_table
+from symgm.render.table_formats import aligned_display, escape, write_table
 from symgm.symbolic.steps import BY_SYMPY, Step
 from symgm.timeout import time_limit
 
@@ -247,7 +247,7 @@ def _worst(bound: Bound, digits: int) -> _Topic:
 
 def _digits(value: Value) -> tuple[str, str]:
     remark = ("", "") if value.certified else _words(" (an estimate)")
-    return value.text + remark[0], decimal_latex(value.text).replace("oo", r"\infty") + remark[1]
+    return value.text + remark[0], decimal_latex(value.text) + remark[1]
 
 
 def _words(text: str) -> tuple[str, str]:
@@ -319,7 +319,4 @@ def _display(lines: list[_Entry], format: str) -> str:
     if breakable:
         body = " \\\\\n".join(rf"$\displaystyle {a} {op} {b} \quad {note}$" for a, op, b, note in rows)
         return f"\\begin{{flushleft}}\n{body}\n\\end{{flushleft}}"
-    body = " \\\\\n".join(f"{a} &{op} {b}{note and ' && ' + note}" for a, op, b, note in rows)
-    if format == "latex":
-        return f"\\begin{{align*}}\n{body}\n\\end{{align*}}"
-    return f"$$\n\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n$$"
+    return aligned_display((f"{a} &{op} {b}{note and ' && ' + note}" for a, op, b, note in rows), format)

@@ -21,7 +21,7 @@ from symgm.minimax.solution import Solution, WeightedMember, outwards
 from symgm.numeric.evaluate import evaluate
 from symgm.precision import bits_for, working_precision
 from symgm.render.plots import Mark, Plot, PlotCurve
-from symgm.render.table_formats import Math, escape, write_table
+from symgm.render.table_formats import Math, aligned_display, escape, write_table
 from symgm.timeout import time_limit
 
 BOUND_WORK = 30 * MILLION  # for each of the paper's bounds
@@ -80,23 +80,23 @@ def _bounds_latex(rows: list[tuple[Math, str, str]], others: list[tuple[Math, st
             lines.append(rf"{_broken(low)} &\le {name.latex} \le {_broken(high)}")
     subject = r"The $\Gamma$-minimax risk $r_\Gamma$ "
     subject += r"and the ratio $\rho = r_L/r_\Gamma$ are" if rows[1:] else "is"
-    text = f"{subject} {'proven' if certified else 'estimated'} to satisfy\n{_aligned(lines)}"
+    text = f"{subject} {'proven' if certified else 'estimated'} to satisfy\n{_punctuated(lines)}"
     if others:
         *first, last = (_MEANINGS[name] for name, _ in others)
         subject = f"{', '.join(first)} and {last} are" if first else f"{last} is"
         values = [rf"{name.latex} &\approx {_broken(value)}" for name, value in others]
-        text += f"For comparison, {subject}\n{_aligned(values)}"
+        text += f"For comparison, {subject}\n{_punctuated(values)}"
     return "% needs \\usepackage{amsmath}\n" + text
 
 
 def _broken(number: str) -> str:
     """Return a decimal for an aligned display, on as many lines as it needs."""
-    latex = decimal_latex(number).replace("oo", r"\infty")
-    return re.sub(rf"\d{{{LINE_DIGITS}}}(?=\d)", r"\g<0> \\\\ &\\qquad ", latex)
+    return re.sub(rf"\d{{{LINE_DIGITS}}}(?=\d)", r"\g<0> \\\\ &\\qquad ", decimal_latex(number))
 
 
-def _aligned(lines: list[str]) -> str:
-    return "\\begin{align*}\n" + ", \\\\\n".join(lines) + ".\n\\end{align*}\n"
+def _punctuated(lines: list[str]) -> str:
+    """Return the lines as a display that ends a sentence, with commas between them."""
+    return aligned_display([*(f"{line}," for line in lines[:-1]), f"{lines[-1]}."], "latex") + "\n"
 
 
 def write_mixture(stream: TextIO, solution: Solution, format: str, digits: int) -> None:
@@ -138,10 +138,7 @@ def _displayed(share: sp.Expr, format: str) -> str:
         lines = [rf"h(s) &\approx {to_latex(share)}"]
     else:  # a fraction cannot be broken across lines, but its two sums can
         lines = [r"h(s) &\approx N(s)/D(s),", *_sum_lines("N(s)", top), *_sum_lines("D(s)", bottom)]
-    body = " \\\\\n".join(lines)
-    if format == "latex":
-        return f"\\begin{{align*}}\n{body}\n\\end{{align*}}"
-    return f"\n$$\n\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n$$"
+    return ("" if format == "latex" else "\n") + aligned_display(lines, format)
 
 
 def _sum_lines(name: str, total: sp.Add) -> list[str]:

@@ -85,6 +85,14 @@ def within_math(latex: str) -> str:
     return re.sub(r"[^\0-~]", lambda match: rf"\textrm{{{_latex_character(match[0])}}}", latex)
 
 
+def aligned_display(lines: Iterable[str], format: str) -> str:
+    """Return lines of LaTeX, each with an & at which they are aligned, as a display in LaTeX or Markdown."""
+    body = " \\\\\n".join(lines)
+    if format == "latex":
+        return f"\\begin{{align*}}\n{body}\n\\end{{align*}}"
+    return f"$$\n\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n$$"
+
+
 @cache
 def _latex_character(character: str) -> str:
     """Return any character in a form that pdflatex can set without a package."""

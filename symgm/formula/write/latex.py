@@ -73,8 +73,8 @@ def chain_latex(chain: Chain | GeneralClaim, writer: "LatexWriter") -> str:
 
 
 def decimal_latex(text: str) -> str:
-    """Return a decimal such as 1.50e-3 as LaTeX, with the digits that it has."""
-    return re.sub(r"[eE]\+?(-?)0*(\d+)$", r" \\times 10^{\1\2}", text)
+    """Return a decimal such as 1.50e-3, or ±oo, as LaTeX, with the digits that it has."""
+    return re.sub(r"[eE]\+?(-?)0*(\d+)$", r" \\times 10^{\1\2}", text).replace("oo", r"\infty")
 
 
 def _is_wide(latex: str) -> bool:

@@ -8,6 +8,7 @@ from symgm.errors import InputError
 from symgm.render.report.contents import compose
 from symgm.render.report.html import write_html
 from symgm.render.report.latex import write_latex, write_pdf
+from symgm.render.verdicts import verdicts_of
 
 _WRITERS = {".pdf": write_pdf, ".tex": write_latex, ".html": write_html, ".htm": write_html}
 
@@ -35,7 +36,7 @@ def report(
     if not path.parent.is_dir():
         raise InputError(f"cannot write {output}: there is no folder {path.parent}")
     sections = check_documents(files, digits=digits, progress=progress, details=True, root=root)
-    verdicts = [verdict for section in sections for verdict in section.verdicts]
+    verdicts = verdicts_of(sections)
     read = {*files, *(verdict.file for verdict in verdicts if verdict.file)}
     if path.exists() and any(map(path.samefile, read)):
         raise InputError(f"{output} is one of the files to be checked; give the report another name")
