@@ -291,7 +291,7 @@ class _Work:
         return node.func(function, *node.limits)
 
     def _by_other_means(self, node: sp.Expr, where: Conditions) -> Closed | None:
-        """Ask SymPy's integrator, or else take out what can be taken out."""
+        """Try SymPy's integrator, or else return a reduced form of the integral or sum."""
         if (found := by_sympy(node, where)) is not None:
             self.notes.append("One step is by SymPy's integrator, whose result was only checked at points.")
             return found
@@ -355,7 +355,7 @@ def _shortened(region: Region) -> Region:
 
 
 def _extended(node: sp.Expr, where: Conditions) -> sp.Expr:
-    """Return the value of a formula that holds divergent parts: ±∞, or NaN unless they carry it there."""
+    """Evaluate a formula with divergent parts in the extended reals. Return ±∞, or else NaN."""
     if node == _DIVERGES or not node.has(_DIVERGES):
         return sp.oo if node == _DIVERGES else simplified(node)
     if isinstance(node, sp.Piecewise) or is_enclosed(node):

@@ -67,14 +67,11 @@ def run(arguments: list[str]) -> int:
     except BrokenPipeError:
         return CLOSED_PIPE
     except Exception as error:  # noqa: BLE001 - Python would exit with 1, which here means "refuted"
-        if isinstance(error, OSError) and (os.name, error.errno, error.filename) == (
-            "nt",
-            errno.EINVAL,
-            None,
-        ):
-            return CLOSED_PIPE  # as Windows reports it
-        if isinstance(error, OSError) and (error.filename or error.errno in CANNOT_WRITE):
-            return _fail(f"{error.filename or 'cannot write the output'}: {error.strerror}", 2)
+        if isinstance(error, OSError):
+            if os.name == "nt" and error.errno == errno.EINVAL and error.filename is None:
+                return CLOSED_PIPE  # as Windows reports it
+            if error.filename or error.errno in CANNOT_WRITE:
+                return _fail(f"{error.filename or 'cannot write the output'}: {error.strerror}", 2)
         return _fail(internal_fault(error), 3)
     return status or 0
 
@@ -100,4 +97,4 @@ def main() -> None:
         status = run(sys.argv[1:])
         sys.stderr.flush()
     finally:
-        os._exit(status)  # taking SymPy apart would cost more than most commands do
+        os._exit(status)  # the interpreter's own shutdown, with SymPy loaded, is slower than most commands

@@ -12,7 +12,7 @@ from symgm.errors import InputError
 if TYPE_CHECKING:
     from symgm.render.table_layout import Tally
 
-SELF_EVIDENT_ROWS = 2000  # from which a table that runs down a terminal shows its own progress
+SELF_EVIDENT_ROWS = 2000  # a longer table that is printed to a terminal needs no progress bar
 
 
 def tabulated(command: options.Command) -> options.Command:

@@ -234,7 +234,7 @@ class _Sums:
         self.numbers.extend(map(_to_float, values))
 
     def total_among_rows(self, summed: int) -> int | None:
-        """Return the line of a row that adds up others, where that is hardly chance. See Sheet.rows."""
+        """Return the line of a row that is the sum of others, unless that may be chance. See Sheet.rows."""
         count, columns = len(self.lines), self.columns[: summed or None]
         # A label that stands out may also head or end a group, which reaches to the next such label.
         marked = sorted(i for rows in (self.hinted, self.unlabelled) if 2 * len(rows) <= count for i in rows)

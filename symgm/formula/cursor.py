@@ -44,7 +44,7 @@ class Cursor:
         return self.tokens[self.index] if self.index < len(self.tokens) else self.end
 
     def peek(self, ahead: int) -> Token:
-        """Return the token that is so far past the next one; −1 gives the last one taken."""
+        """Return the token `ahead` places after the next one; −1 gives the last one taken."""
         index = self.index + ahead
         return self.tokens[index] if index < len(self.tokens) else self.end
 
@@ -77,7 +77,7 @@ class Cursor:
             raise self.unexpected() if self.next.text else self.error(opening, "“%s” is never closed")
 
     def span(self, ahead: int = 0) -> int:
-        """Count the tokens of the TeX argument that starts so far ahead: one, or a group in braces."""
+        """Count the tokens of the TeX argument that starts `ahead` tokens on: one, or a group in braces."""
         depth = length = 0
         while not length or (depth > 0 and self.peek(ahead + length).text):
             text = self.peek(ahead + length).text

@@ -31,7 +31,7 @@ class Deferred(sp.Function):
     is_number, _latex = False, own_latex
 
     def _eval_derivative(self, x: sp.Symbol) -> None:
-        """Left undone, since a law may depend on x."""
+        """Leave the derivative unevaluated, since a law may depend on x."""
 
     def _eval_evalf(self, bits: int) -> None:
         """Only symgm can evaluate this."""
@@ -232,7 +232,7 @@ class Inf(Binder):
 
 
 class Argmin(Binder):
-    """Its place, likewise."""
+    """An argmin as it is written. No other formula holds this node."""
 
 
 class Root(Binder):

@@ -187,7 +187,7 @@ def _searched(part: DensityOrMass | Transform, total: sp.Expr) -> sp.Tuple:
 def _bound_free_parameters(
     part: DensityOrMass | Transform, free: list[sp.Symbol], constraints: Constraints
 ) -> None:
-    """Take each `free` parameter to be above 0, below 1, or not 0, if the law ends just there."""
+    """Require each `free` parameter to be above 0, below 1, or not 0, if the part is no law otherwise."""
 
     def fails(point: Point) -> bool:
         try:

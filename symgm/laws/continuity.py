@@ -33,9 +33,7 @@ SOLVER_WORK = 2 * MILLION  # of SymPy's solver, on one formula
 GUESS_POINTS, GUESS_BITS = 3, 100  # at which a formula's floor is guessed
 
 Need = tuple[sp.Expr, str]  # a formula, and its relation to 0: ">", ">=" or "!="
-RangePiece = tuple[
-    ParameterRange, dict[sp.Basic, sp.Basic]
-]  # a part of a range, and what each formula is on it
+RangePiece = tuple[ParameterRange, dict[sp.Basic, sp.Basic]]  # a subrange, and each formula's form on it
 
 
 def is_continuous(node: sp.Basic, x: sp.Symbol, where: Conditions) -> bool:

@@ -271,7 +271,7 @@ def _before(part: DensityOrMass) -> sp.Expr:
 
 
 def kept_chance(part: DensityOrMass, where: Conditions) -> sp.Expr:
-    """Return the chance that the part's named law gives to the range that a truncation has kept."""
+    """Return the probability of the truncated range under the part's named law."""
     return _between(part, _before(part), part.high, where)
 
 

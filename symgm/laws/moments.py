@@ -112,7 +112,10 @@ def _divergence(part: Part, power: int, where: Conditions) -> Boolean:
 
 
 def _diverges(f: sp.Expr, elasticity: sp.Expr, end: sp.Expr, where: Conditions) -> Boolean:
-    """Return where ∫f is shown to diverge at this end, at which `elasticity` tends to the index of f."""
+    """Return the condition under which ∫f is shown to diverge at this end.
+
+    There, `elasticity` tends to the index of regular variation of f.
+    """
     side = None if end == sp.oo else "+"
     try:
         if f.has(*NON_SMOOTH) and leading_term(f, T, end, where, side) == 0:

@@ -248,7 +248,7 @@ class _Elimination:
         return end, end.is_infinite or any(end.has(value) for operator, value in bounds if operator == side)
 
     def _degenerates(self, needed: list[sp.Basic], x: sp.Symbol, end: sp.Expr, is_open: bool) -> bool:
-        """Pass on what the law needs at this end, and tell whether the end is open."""
+        """Add what the law needs at this end to the other conditions, and tell whether the end is open."""
         for need in needed if not end.is_infinite else ():
             gap, strict = (need.lhs**2, True) if need.rel_op == "!=" else slack_of(need)
             if (gap := put(gap, {x: end})) in (0, sp.zoo):

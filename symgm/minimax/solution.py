@@ -30,7 +30,8 @@ from symgm.precision import working_precision
 
 SPARE_BITS = 40  # of the working precision
 CURVE_POINTS = 160  # of a profile, beside those of the grid
-SHOWN_WEIGHT, SHOWN_FACTOR = 1e-6, 3  # an unbounded axis is drawn so many times as far as this weight lies
+# An unbounded axis is drawn SHOWN_FACTOR times as far as the last member that outweighs SHOWN_WEIGHT.
+SHOWN_WEIGHT, SHOWN_FACTOR = 1e-6, 3
 BINDING = 1e-9  # the least multiplier, relative to the risk, of a constraint that binds
 
 

@@ -54,7 +54,7 @@ def solve(problem: RiskProblem, tolerance: float) -> Solution:
 
 
 def _checked(found: Solution, tolerance: float) -> Solution:
-    """Cut the bracket back to the oracle and linear risks, or raise NotComputed if it misses them."""
+    """Clip the bracket to the oracle and linear risks, or raise NotComputed if it contradicts them."""
     bound, digits = found.problem.bound, ceil(-log10(tolerance)) + 2
 
     def require(is_in_order: bool, other: str) -> None:
@@ -99,7 +99,7 @@ def _with_fixed_ranges(relaxed: Solution, tied: list[ParameterRange], tolerance:
 
 
 def _solution(problem: RiskProblem, tolerance: float) -> Solution:
-    """Solve, and again after splitting each whole parameter that the mixture wants between two values."""
+    """Solve the problem. While the mixture has a fractional whole parameter, branch on it and solve again."""
     base, splits = base_priors(problem.dim, problem.radius), Splits()
     for _ in range(MAX_SPLIT_ROUNDS):
         extremes = extreme_points(problem.family, problem.scale, splits)
@@ -153,7 +153,10 @@ def _attempt(problem: RiskProblem, columns: Columns, bits: int, tolerance: float
 
 
 def _candidate(columns: Columns, found: Iterate, bits: int) -> tuple[Iterate, Candidate]:
-    """Round the whole parameters and raise the multipliers a little, since too low a one costs much more."""
+    """Round the whole parameters, and raise the multipliers slightly.
+
+    A multiplier that is too low loosens the upper bound far more than one that is too high.
+    """
     extremes, mixture, step = columns.extremes, found.mixture, columns.base.p * 2.0**-bits
     members, slackest = tuple(map(extremes.rounded, mixture.members)), []
     if columns.constraint_count:

@@ -103,7 +103,7 @@ def write_catalogue(stream: TextIO, format: str) -> None:
 
 
 def _number(expr: sp.Expr, digits: int, must_exist: bool = False) -> Value | None:
-    """Return the value of a formula without symbols, or None. If only time was lacking, tell the user."""
+    """Return the value of a formula without symbols, or None. A time-out is reported on standard error."""
     try:
         with time_limit(NUMBER_SECONDS), work_limit(NUMBER_WORK * (1 + 9 * must_exist)):
             return None if expr.free_symbols else evaluate(expr, {}, digits)

@@ -29,7 +29,7 @@ BOUND_SECONDS = 300  # the outer stop
 NEGLIGIBLE_WEIGHT = 1e-8  # a member with less is listed only in JSON
 GUARD_BITS, GUARD_DIGITS = 64, 3  # beyond those that are shown, for the ends of a bracket
 JSON_DIGITS = 12  # of places and weights, at least
-PLACE_DIGITS = 5  # shown to a reader, since the bracket depends but little on the rest
+PLACE_DIGITS = 5  # of places and weights outside JSON; further digits hardly affect the bracket
 SHORT_BOUND, LINE_DIGITS = 28, 50  # characters of a bound of which two fit on a line, and digits on one line
 LONG_SHARE, LONG_SUM = 110, 75  # typed characters of a quotient, and of a sum, that fit on a line
 

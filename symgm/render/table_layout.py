@@ -36,7 +36,7 @@ class Layout(NamedTuple):
 
 
 class Tally:
-    """Hands on a plan's blocks, shows the progress, and counts the cells that are not proven."""
+    """Yields a plan's blocks, reports the progress, and counts the cells that are not proven."""
 
     def __init__(self, plan: Plan, progress: Callable[[int, int], None]) -> None:
         self.plan, self.progress = plan, progress

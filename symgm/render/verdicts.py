@@ -131,7 +131,7 @@ def tally(verdicts: Sequence[Verdict]) -> str:
 
 
 def mpmath_summary(verdicts: Sequence[Verdict]) -> list[str]:
-    """Return a sentence on how far mpmath bears out the modules' printed numbers, if there are any."""
+    """Return a sentence on how often mpmath agrees on the modules' printed numbers, if there are any."""
     numbers = [v for v in verdicts if (v.match or v.mpmath) and v.line is None]  # a manuscript's have lines
     counts = {
         "agrees with Arb on": sum(bool(v.mpmath and v.match) for v in numbers),

@@ -87,7 +87,7 @@ class _Group(NamedTuple):
 
 
 class _TooWide(Exception):
-    """The precision in force does not settle a digit."""
+    """The enclosures are too wide at the working precision to determine a digit or a sign."""
 
 
 def shrink(

@@ -139,7 +139,7 @@ def _with_positive_s(where: Conditions) -> Conditions:
 
 
 def _power_at_0(h: sp.Expr, where: Conditions) -> sp.Expr:
-    """Return the power of s that h resembles near 0, up to logarithms; the lowest, if there are cases."""
+    """Return the order of h in s as s → 0, ignoring logarithms. With cases, return the lowest."""
     if not h.has(s):
         return sp.S.Zero
     leading = leading_term(h, s, sp.S.Zero, _with_positive_s(where), "+")

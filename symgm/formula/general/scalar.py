@@ -30,7 +30,7 @@ def as_scalar(formula: sp.Expr) -> sp.Expr:
 
 
 def as_written_scalar(formula: sp.Expr) -> sp.Expr:
-    """Return the same with Var, Cov and conditional means left as they are, for a reader."""
+    """Return the side in scalar nodes, with Var, Cov and conditional means kept for display."""
     return rebuilt(formula, _scalar_node)
 
 

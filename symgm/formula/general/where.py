@@ -70,9 +70,8 @@ class HypothesesReader:
         self.laws: list[tuple[sp.Expr, sp.Expr]] = []
         self.groups: list[tuple[str, tuple[sp.Symbol, ...]]] = []
         self.bold: set[sp.Symbol] = set()
-        self.scalars: Conditions | None = (
-            Conditions()
-        )  # all but the declarations, if a scalar claim allows them
+        # All the conditions except declarations, or None if a scalar claim could not have them.
+        self.scalars: Conditions | None = Conditions()
         self._numbers: set[sp.Symbol] = set()  # such as an e that has a range
         if any(isinstance(piece, str) and _ERROR_TERM.search(piece) for piece in _pieces(where)):
             self._note(symbol("e"))

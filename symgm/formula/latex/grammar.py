@@ -156,7 +156,7 @@ class Reader(Parser):
         return bool(token.font) or not (self.upright_d and symbol("d") in self.builder.variables)
 
     def is_variable(self, ahead: int) -> bool:
-        """Tell whether the token so far ahead can be the variable of a differential."""
+        """Tell whether the token `ahead` places on can be the variable of a differential."""
         token = self.peek(ahead)
         return is_letter(token) and not (token.text == "d" and token.font != "italic")
 

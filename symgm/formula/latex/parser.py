@@ -14,7 +14,7 @@ from symgm.formula.symbols import symbol
 
 
 class LatexParser(Reader):
-    """Reads one LaTeX text, in which the author's `functions` may be called."""
+    """Reads one LaTeX text."""
 
     def __init__(self, text: str, builder: Builder) -> None:
         self.builder = builder
@@ -71,12 +71,8 @@ class LatexParser(Reader):
         if name is None:
             raise self.error(token, "only a letter can take an accent, and only letters and digits an index")
         value = sp.oo if name == "oo" else self.builder.name(name)
-        if token.font not in ("", "italic") and value not in (
-            *self.builder.variables,
-            sp.E,
-            sp.oo,
-            sp.Catalan,
-        ):
+        is_known = value in self.builder.variables or value in (sp.E, sp.oo, sp.Catalan)
+        if token.font not in ("", "italic") and not is_known:
             hint = "; write \\%s" if token.text in GREEK else ""
             raise self.error(token, f"“%s” is no known name or function{hint}")
         if self.peek(-1).text.isdigit() and self.next.text.isdigit() and not self.next.before:

@@ -145,7 +145,7 @@ class _TypedPrinter(StrPrinter):
 
 
 class CompactPrinter(_TypedPrinter):
-    """For claims and conditions, in which 1 − 1e-300 should not become 600 digits."""
+    """Writes long numbers with exponents, so that 1 − 1e-300 in a claim does not become 600 digits."""
 
     def _print_Rational(self, value: sp.Rational) -> str:
         plain, places = super()._print_Rational(value), value.q.bit_length()

@@ -31,7 +31,7 @@ _COVARIANCES = {r"\Sigma", r"\Lambda", r"\Omega", r"\Psi"}
 
 
 class _Promotion(Exception):
-    """The shapes would fit better if this name were an array."""
+    """Restarts the fitting of shapes, with the name that it carries taken as an array."""
 
 
 def is_identity(node: Node) -> bool:
@@ -40,7 +40,7 @@ def is_identity(node: Node) -> bool:
 
 
 def shape_key(node: Node) -> object:
-    """Return what names of one shape have in common. Σ₁₁ and Σ₁₂ may differ, but not xᵢ and xⱼ."""
+    """Return a key that names of one shape share. Σ₁₁ and Σ₁₂ may differ in shape, but xᵢ and xⱼ may not."""
     return node.family if any(index.labels for index in node.args) else node
 
 
@@ -142,7 +142,7 @@ class ArrayShapes:
         return len(self._orders) == 1 and bool(self.found) and len(self._unstated) == 1
 
     def take_order(self) -> None:
-        """Let that letter be that order, as it is in det(cA) = cⁿ det(A)."""
+        """Take the one letter such as n for the order of the square matrices, as in det(cA) = cⁿ det(A)."""
         if self.may_take_order:
             self._join(*self._unstated, *self._orders)
 

@@ -108,28 +108,22 @@ def evidence(link: Node, setting: NameKinds, is_exact: bool = False) -> TrialSum
     try:
         for spreads, wanted in ((_POSITIVE, needed), (_ANY, 1 + needed // 2)):
             score, start = 0.0, len(trials)
-            for model in models(
-                setting,
-                islice(cycle(spreads), attempts if not start else 2 * wanted + 1),
-                is_exact,
-                100 * bool(start),
-            ):
+            count, first_seed = (2 * wanted + 1, 100) if start else (attempts, 0)
+            for model in models(setting, islice(cycle(spreads), count), is_exact, first_seed):
                 trial = tried(link, model, is_strict=is_on_whole_line)
                 if trial is None and model.has_diverged and _has_ranges(setting):
                     return TrialSummary("unknown", trials, "it diverges for some values in the stated ranges")
                 if trial:
                     trials.append(trial)
                     if not trial.holds:
-                        return TrialSummary(
-                            "partly" if any(x.holds and not is_empty(x, link) for x in trials) else "fails",
-                            trials,
-                        )
+                        has_held = any(x.holds and not is_empty(x, link) for x in trials)
+                        return TrialSummary("partly" if has_held else "fails", trials)
                     score += 0.4 if is_empty(trial, link) else 1
                     if score >= wanted:
                         break
             if not start and score < needed and (needed > 1 or not trials):
-                if not trials and (lopsided := _lopsided(link, setting)):
-                    return TrialSummary("fails", lopsided)
+                if not trials and (one_sided := _with_one_real_side(link, setting)):
+                    return TrialSummary("fails", one_sided)
                 return TrialSummary("unknown", trials, TOO_FEW)
             if needed == 1 or (
                 is_exact and not setting.is_rough and link.name == "=" and not setting.known.reals
@@ -156,7 +150,7 @@ def _has_ranges(setting: NameKinds) -> bool:
     )
 
 
-def _lopsided(link: Node, setting: NameKinds) -> list[TrialResult]:
+def _with_one_real_side(link: Node, setting: NameKinds) -> list[TrialResult]:
     """Return two trials in which one side of an elementary equation is real, if the other never is."""
     is_elementary = all(x.name in ("log", "sqrt") for x in link.of_kind("function"))
     if link.name != "=" or not is_elementary or setting.shapes.found or link.kinds & (ATOMS - {"name"}):
@@ -175,7 +169,7 @@ def is_empty(trial: TrialResult, link: Node) -> bool:
 
 
 def failures(link: Node, setting: NameKinds, is_exact: bool, count: int) -> list[TrialResult]:
-    """Return so many trials of different spreads, if the relation fails in each; and else none."""
+    """Return `count` trials of different spreads if the relation fails in each, or else an empty list."""
     found = []
     for model in models(setting, islice(cycle(_POSITIVE), 6 * count), is_exact):
         if (trial := tried(link, model)) and not is_empty(trial, link):
@@ -184,7 +178,7 @@ def failures(link: Node, setting: NameKinds, is_exact: bool, count: int) -> list
             found.append(trial)
         if len(found) == count:
             return found
-    return [] if found else _lopsided(link, setting)
+    return [] if found else _with_one_real_side(link, setting)
 
 
 def witness(link: Node, setting: NameKinds, is_exact: bool) -> TrialResult | None:
@@ -218,7 +212,7 @@ def named_values(trial: TrialResult) -> dict[str, str]:
 
 
 def value_text(value: Value) -> str:
-    """Return a value as the fraction that it plainly is, or else to a few digits."""
+    """Return a value as a fraction if it has a small denominator, or else as a short decimal."""
     if isinstance(value, arb_mat):
         rows = [[value_text(value[i, j]) for j in range(value.ncols())] for i in range(value.nrows())]
         return "[" + ", ".join(row[0] if len(row) == 1 else f"[{', '.join(row)}]" for row in rows) + "]"

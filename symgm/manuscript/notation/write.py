@@ -164,9 +164,8 @@ def _binder(node: Node) -> str:
         scripts = f"_{{{f'{variable}=' * (node.kind != 'integral')}{ends[0]}}}^{{{ends[1]}}}"
     else:
         scripts = rf"_{{{ends[0]} \le {variable} \le {ends[1]}}}"
-    return f"{_NAMES[node.kind]}{scripts} {_within(body, 'add', 'neg')}" + rf"\,d{variable}" * (
-        node.kind == "integral"
-    )
+    differential = rf"\,d{variable}" if node.kind == "integral" else ""
+    return f"{_NAMES[node.kind]}{scripts} {_within(body, 'add', 'neg')}{differential}"
 
 
 def _rows(node: Node) -> str:

@@ -1,4 +1,4 @@
-"""TeX's conditionals. A branch that is false is passed over, and so is one of which that cannot be told."""
+"""TeX's conditionals. A branch is skipped if its condition is false, or cannot be decided."""
 
 import operator
 import re

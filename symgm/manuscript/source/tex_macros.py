@@ -36,7 +36,8 @@ class Macro(NamedTuple):
     optional_at: int = 0  # the number of arguments before the optional one
 
 
-# Marks, each known by its identity: an environment that prints nothing, one that may not, and no meaning.
+# Sentinels, compared by identity: an environment that prints nothing, one that may print nothing, and a name
+# without a definition.
 HIDDEN, PERHAPS_HIDDEN, _UNDEFINED = Macro(()), Macro(()), Macro(())
 
 

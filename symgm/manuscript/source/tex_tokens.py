@@ -8,8 +8,8 @@ from typing import NamedTuple
 from symgm.errors import InputError
 
 MAX_NESTING = 200  # of macros and files
-SPARE_TOKENS, GROWTH = 300_000, 20  # what macros may produce: so many, and so many more a token of source
-DIRECTIVE, UNREAD = "%symgm:", "%unread:"  # how the tokens start that stand for no TeX
+SPARE_TOKENS, GROWTH = 300_000, 20  # macros may produce the first, plus the second per token of source
+DIRECTIVE, UNREAD = "%symgm:", "%unread:"  # the prefixes of symgm's own tokens
 
 DISPLAY = re.compile(
     r"\\\[|\\begin\{(equation|displaymath|align|alignat|flalign|gather|multline|(?:IEEE)?eqnarray"
@@ -88,7 +88,7 @@ class TokenStack:
         return [token._replace(final=final) for token in scan(text, self.command.file, self.command.line)]
 
     def note_unread(self, reason: str) -> None:
-        """Leave word that something was not read here."""
+        """Insert a token that reports why some text was not read here."""
         self.push([self.command._replace(text=UNREAD + reason)])
 
     def pop(self) -> TexToken | None:

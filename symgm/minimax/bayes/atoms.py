@@ -29,8 +29,8 @@ from symgm.numeric.models.exact_constants import at_working_precision, ball
 from symgm.numeric.route import Balls
 from symgm.precision import working_precision
 
-FEW_TERMS = 300  # so many are listed before quadrature is tried
-MAX_TERMS = 25_000  # and so many after it has failed
+FEW_TERMS = 300  # the terms of a mass function that are listed before quadrature is tried
+MAX_TERMS = 25_000  # the terms that are listed if quadrature fails
 MAX_MODE = 2**60  # how far from the start of the support the mode is sought
 
 

@@ -81,15 +81,15 @@ class RuleOfPrior:
             x, half = (arb(right) + left) / 2, (arb(right) - left) / 2
             total += self._integral(left, right, lam)
             chance = (2 * ((left - centre).max(centre - 1 - right).max(0) ** 2 / -2).exp()).min(1)
-            # Two rules' losses differ by at most their distance times this.
             if (left, right) not in self._missed:
                 self._missed[left, right] = self._missing(x, half)
-            lever, missing = 2 * (right + self.radius + norm), self._missed[left, right]
-            omission += chance * lever * right * self._share_error(missing)
+            # Two rules' losses differ by at most their distance times `lipschitz`.
+            lipschitz, missing = 2 * (right + self.radius + norm), self._missed[left, right]
+            omission += chance * lipschitz * right * self._share_error(missing)
             if regret != 0:
                 ratio = self._ratio(lambda y: (-lam / 2).exp() * _bessels(p, [lam * y * y / 4])[0], x, half)
                 distance = (regret * ratio / (1 - missing)).sqrt() if missing < 1 else arb.pos_inf()
-                lost += lever * chance.sqrt() * distance
+                lost += lipschitz * chance.sqrt() * distance
         return RuleValue(total, omission, lost)
 
     def _panels(self, low: float, high: float) -> Iterator[tuple[float, float]]:
@@ -113,13 +113,8 @@ class RuleOfPrior:
         """Return one panel's part of the risk."""
         p = self.base.p
         middle, half, bound = (arb(right) + left) / 2, (arb(right) - left) / 2, self._sizes[left, right]
-        size = (
-            5
-            * half
-            * ((half * MINOR) ** 2).exp()
-            * bound
-            * (bound + 2 * (middle + half * MAJOR + lam.sqrt()))
-        )
+        farthest = middle + half * MAJOR + lam.sqrt()
+        size = 5 * half * ((half * MINOR) ** 2).exp() * bound * (bound + 2 * farthest)
         count = 4 * ceil(max(float(size.upper().log()) + (self.bits + 6) * log(2), 1) / log(16) / 4)
         if (key := (left, right, count)) not in self._nodes:
             spend(count * (10 + len(self.prior.atoms)) * (1 + ctx.prec // 256))
@@ -159,7 +154,10 @@ class RuleOfPrior:
         return (mass.abs_upper() * near).min(mass.rad() * near + self.prior.omitted_density * far).upper()
 
     def _share_error(self, missing: arb) -> arb:
-        """Return how far that moves the share. The error in −m′ is at most LARGEST_U times that in m."""
+        """Bound the share's error from a relative error `missing` in m.
+
+        The error in −m′ is at most LARGEST_U times that in m.
+        """
         error = missing * (LARGEST_U + 1)
         return error if error < 1 or self.radius else arb(1)
 
@@ -174,9 +172,7 @@ class RuleOfPrior:
         c, n = max(arb(1), (arb(self.radius) ** 2 / self.base.p).upper()), self.bits // 2 + 8
         length, remainder = 1 / (4 * c), 4 * c * arb(4) ** -n
         x = (2 * z + length / (2 * n * n)).sqrt()
-        weight = (
-            x * self.base.radial_factor(x) * m * (-length).exp() * length / 2
-        )  # of the squared difference
+        weight = x * self.base.radial_factor(x) * m * (-length).exp() * length / 2  # of the mean square
         return 2 * n * ((regret / weight).sqrt() + remainder) + remainder if weight > 0 else arb.pos_inf()
 
 

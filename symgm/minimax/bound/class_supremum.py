@@ -237,7 +237,7 @@ class Supremum:
         return None
 
     def _largest(self, values: Iterable[sp.Expr]) -> sp.Expr:
-        """Return the largest value. Those that hold a Sup are left to be compared when they are evaluated."""
+        """Return the largest value. Values that hold a Sup stay in a Max, to be compared when evaluated."""
         sought, known = sp.sift(list(dict.fromkeys(values)), lambda value: value.has(Sup), binary=True)
         if sp.oo in known:
             return sp.oo

@@ -132,7 +132,7 @@ def _reweighted(columns: Columns, members: list[Member], tolerance: float) -> Mi
 
 
 def _merged(columns: Columns, found: Iterate) -> Mixture:
-    """Return the mixture with each cluster at its centre of mass, or at an end that its leader is at."""
+    """Merge each cluster at its centre of mass, or at an axis's end if its heaviest member is there."""
     mixture, members = found.mixture, list(found.mixture.members)
     weights, peaks = mixture.weights.copy(), dict[int, Member]()  # of each cluster's heaviest member
     for i in np.argsort(-weights):

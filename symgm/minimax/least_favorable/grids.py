@@ -30,7 +30,7 @@ MAX_POINTS, MAX_COSTLY_POINTS = 1500, 200  # of a group's grid, if its parts are
 FAR_ENDS = (2.0**50, 2.0**25, 2.0**12)  # an unbounded axis ends at the first at which the law has a value
 MAX_RATIO, RATIO_UP_TO = 16, 2**24  # of a parameter at neighbouring points, while it is below the second
 MAX_TURNS, FLANK_POINTS, FLANK_HALVINGS = 12, 4, 48  # of a formula; kept on a flank, and sampled there
-HOPELESS, HOPELESS_SPACING = 1 - 1e-10, 10  # beyond this oracle risk, the grid is so many times coarser
+SATURATED, COARSENING = 1 - 1e-10, 10  # above this oracle risk, the grid is coarser by this factor
 MAX_STARTS, NEWTON_STEPS = 40, 30  # local maxima on a grid that are improved, and the steps for each
 
 
@@ -65,7 +65,7 @@ def _grids(columns: Columns, index: int, group: TermGroup) -> list[list[float]]:
             left, right = (_summary(columns, member(axis, s, others)) for s in (a, b))
             _, deviation, oracle_risk = np.minimum(left, right)
             blur = max(1, deviation) if fixed_atoms else 1  # wide laws then change smoothly
-            coarser = HOPELESS_SPACING if oracle_risk > HOPELESS else 1
+            coarser = COARSENING if oracle_risk > SATURATED else 1
             changes.append(abs(left - right)[:2].sum() / blur / coarser)
         return max(changes), axis, a, b
 

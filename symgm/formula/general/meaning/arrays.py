@@ -80,16 +80,15 @@ class Arrays:
                         self._mark(factor)
 
     def _mark(self, node: sp.Basic) -> None:
-        """Take note that the node is no number."""
+        """Record that the node is an array."""
         if use := use_of(node):
             self.found |= {use} - self.numbers
         elif not (node.is_Mul or isinstance(node, MatrixProduct)):
             for operand in _operands(node):
                 self._mark(operand)
         elif not any(map(self._is_array, node.args)):
-            for factor in [*filter(self._has_capital, node.args)] or [*filter(self._is_plain, node.args)][
-                -1:
-            ]:
+            capitals = [*filter(self._has_capital, node.args)]
+            for factor in capitals or [*filter(self._is_plain, node.args)][-1:]:
                 self._mark(factor)
 
     def _is_array(self, node: sp.Basic) -> bool:

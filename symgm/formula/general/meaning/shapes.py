@@ -194,9 +194,8 @@ class Shapes:
             for block, width in zip(row, widths, strict=True):
                 self.require(node, self.of(block), (height, width), "{} stands where {} must")
         rows, columns = (self.known(sp.Add(*sizes, evaluate=False)) for sizes in (heights, widths))
-        return (rows if rows.has(sp.Dummy) else rows.doit()), (
-            columns if columns.has(sp.Dummy) else columns.doit()
-        )
+        rows, columns = (size if size.has(sp.Dummy) else size.doit() for size in (rows, columns))
+        return rows, columns
 
     def _element(self, node: sp.Basic) -> Shape:
         array, *indices = node.args
@@ -205,9 +204,7 @@ class Shapes:
             raise Mismatch(node, f"{self.described(shape)} has no such entry")
         for index, dimension in zip(indices, shape, strict=False):
             if index in self.limits and self.limits[index].is_Symbol:
-                self.unify(
-                    self.limits[index], dimension
-                )  # a sum to n runs through all the entries, if it can
+                self.unify(self.limits[index], dimension)  # a sum to n runs over all entries, if it can
         return self.number(*indices, within=node)
 
     def _average(self, node: nodes.Average) -> Shape | None:
