@@ -81,6 +81,10 @@ def check_documents(
     check = partial(verdict_on, digits=digits, with_proof=with_proofs)
     if files:
         loaded = [_load(Path(file), root) for file in files]  # all first, so that bad input shows at once
+        # Among the files of a paper, one may hold only macros or prose.
+        if not (loaded := [file for file in loaded if file.module["claims"]]):
+            names = ", ".join(map(str, files))
+            raise InputError(f"{names}: there is no displayed relation or marked table to check")
         sections = [_check_file(file, only, check, progress, details) for file in loaded]
     else:
         sections = list(_check_bundled(only, check, progress, details))
@@ -169,9 +173,7 @@ def _load(path: Path, root: str | Path | None = None) -> _File:
     if path.suffix.lower() in (".tex", *MARKDOWN):
         from symgm.manuscript.to_claims import manuscript_claims
 
-        if not (stated := list(manuscript_claims(path, root))):
-            raise InputError(f"{path}: there is no displayed relation or marked table to check")
-        return _File(path, {"__doc__": path.name, "claims": stated})
+        return _File(path, {"__doc__": path.name, "claims": manuscript_claims(path, root)})
     source = read_text(path)
     if path.suffix.lower() != ".py":
         raise InputError(

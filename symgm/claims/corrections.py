@@ -11,6 +11,7 @@ from symgm.claims.evidence import Counterexample
 from symgm.claims.relation import Relation
 from symgm.errors import NO_VALUE
 from symgm.formula.literal import put, simplified
+from symgm.formula.rewrite import REVERSED
 from symgm.heuristics.search.simple_numbers import BITS, recognized
 from symgm.numeric.compile import is_costly
 from symgm.numeric.enclose import ball_at
@@ -18,7 +19,6 @@ from symgm.precision import working_precision
 
 MAX_FLIPS = 60  # signs that are tried on each side
 MAX_FACTOR = 16  # of a factor's numerator and denominator
-REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 def corrections(

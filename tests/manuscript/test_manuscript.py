@@ -107,6 +107,12 @@ def test_a_table_may_have_its_headings_on_the_left(paper, rows):
     assert [(x.row, x.match) for x in found] == [(1, "rounded"), (2, "off")]
 
 
+def test_a_file_with_nothing_to_check_does_not_stop_the_others(paper, tmp_path, capsys):
+    (macros := tmp_path / "macros.tex").write_text(r"\newcommand{\R}{\mathbb{R}}")
+    assert run(["verify", str(macros), str(paper(r"\[ 2 + 2 = 5 \]"))]) == 1
+    assert "1 refuted" in capsys.readouterr().out
+
+
 def test_a_refuted_row_shows_its_claim(paper, capsys):
     path = paper("% symgm: table y = exp(-x)\n" + r"\begin{tabular}{ll} x & y \\ 2 & 0.1350 \end{tabular}")
     assert run(["verify", str(path)]) == 1

@@ -7,12 +7,13 @@ from itertools import combinations, product
 import sympy as sp
 from flint import fmpq
 
-from symgm.claims.corrections import MAX_FACTOR, REVERSED
+from symgm.claims.corrections import MAX_FACTOR
 from symgm.claims.general.trial import InstanceTrial
 from symgm.formula.general.hypotheses import GeneralClaim
 from symgm.formula.general.nodes import Average, MatrixPower, MatrixProduct, Transpose, name_of
 from symgm.formula.general.write import general_text
 from symgm.formula.literal import add, literal, multiply
+from symgm.formula.rewrite import REVERSED
 from symgm.instances.numbers import as_formula
 
 Changes = Iterator[tuple[str, sp.Basic]]  # each in words, and what the node becomes

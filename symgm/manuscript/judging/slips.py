@@ -8,6 +8,7 @@ from typing import NamedTuple
 from flint import arb
 
 from symgm.errors import NO_VALUE
+from symgm.formula.rewrite import REVERSED
 from symgm.manuscript.context.facts import replaced
 from symgm.manuscript.models.arithmetic import as_number
 from symgm.manuscript.models.model import precision_for
@@ -38,7 +39,6 @@ MOST_NAMES = 9  # that are tried in the place of another, or as a factor
 LARGEST_FACTOR = 16
 
 _REPEATED = ("exponent", "symbol")  # an author who has written σ² for σ may well do so twice
-_REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 class Slip(NamedTuple):
@@ -106,8 +106,8 @@ def slips(link: Node, trial: TrialResult, again: Callable[[Node], Node]) -> Iter
 
     It fails in the `trial`, in which its parts are evaluated once `again` has put in their definitions.
     """
-    if link.name in _REVERSED:
-        yield Slip("direction", relation(link.args[0], _REVERSED[link.name], link.args[1]), 1, link, link)
+    if link.name in REVERSED:
+        yield Slip("direction", relation(link.args[0], REVERSED[link.name], link.args[1]), 1, link, link)
         return
     heads, shapes = {x.args[0] for x in link.of_kind("call")}, trial.model.setting.shapes
     indices = {y for x in link.of_kind("name") for y in x.args} - {

@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 from symgm.errors import Undefined
 from symgm.formula.conditions import Conditions
 from symgm.formula.nodes import Piecewise
-from symgm.formula.rewrite import relation
+from symgm.formula.rewrite import REVERSED, relation
 from symgm.functions.engines import ZERO
 from symgm.numeric.exact import Point, exactly_at
 from symgm.symbolic.domains import put_in, within
@@ -128,7 +128,7 @@ def stated(gap: sp.Expr, operator: str) -> Boolean:
         left, right, operator = (
             right,
             left,
-            {">": "<", "<=": ">=", "<": ">", ">=": "<="}.get(operator, operator),
+            REVERSED.get(operator, operator),
         )
     number, left = left.as_coeff_Add() if not right.free_symbols else (0, left)
     return relation(left, operator, right - number)
