@@ -29,8 +29,6 @@ def command(source: str | None, digits: int, format: str, list_laws: bool, **mod
       symgm derive "Density(2*t/s^2, (t, 0, s))" --over "0<s<=S" --format latex
       symgm derive "0.9*Point(1) + 0.1*Between(1, T)" --psi "[[2,1],[1,2]]"
     """
-    if source is not None and source.startswith("--") and source[2:3].isalpha():
-        raise click.NoSuchOption(source)
     from symgm.derivation import Derived, derive
     from symgm.render.derivation import write_bound, write_catalogue, write_derived
 

@@ -16,12 +16,10 @@ Decorator = Callable[[Command], Command]
 class FormulaCommand(click.Command):
     """A command whose argument may begin with a minus: -sinh(x) is not the options -s -i -n -h."""
 
-    ignore_unknown_options = True
-
     def make_parser(self, ctx: click.Context) -> Any:
-        parser = super().make_parser(ctx)
+        parser: Any = super().make_parser(ctx)
         parser._long_opt |= parser._short_opt  # since a long option matches only a whole word
-        parser._short_opt = {}
+        parser._match_short_opt = lambda word, state: state.largs.append(word)
         return parser
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from symgm.cli import options
-from symgm.cli.table import finish, split_at, tabulated, without_options
+from symgm.cli.table import finish, split_at, tabulated
 
 
 @click.command("plot", cls=options.FormulaCommand)
@@ -33,7 +33,6 @@ def command(
     """
     from symgm.render.curves import plot
 
-    formulas = without_options(formulas)
     with options.progress("points") as progress:
         tally = plot(output, formulas, split_at(at), maxima=not no_maximum, progress=progress, **rest)
     click.echo(tally.plan.reading, err=True, nl=False)

@@ -72,7 +72,7 @@ def command(
 
     layout = Layout(format, across, transpose)
     plan = plan_table(
-        without_options(formulas),
+        formulas,
         layout.ordered(split_at(at)),
         points,
         read_target(digits, decimals),
@@ -89,13 +89,6 @@ def command(
             click.echo(plan.reading, file=stream if format == "text" else sys.stderr, nl=format == "text")
         write_values(stream, plan, tally.blocks(), layout)
     return finish(tally)
-
-
-def without_options(formulas: tuple[str, ...]) -> tuple[str, ...]:
-    """Return the formulas, or refuse an unknown option, which click lets through as it must -x^2."""
-    if unknown := [text for text in formulas if text.startswith("--")]:
-        raise click.NoSuchOption(unknown[0])
-    return formulas
 
 
 def finish(tally: "Tally") -> int:
