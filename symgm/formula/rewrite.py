@@ -22,6 +22,7 @@ TOO_LARGE = f"an exact number may have at most {MAX_EXACT_DIGITS:,} digits"
 SMALL = 1000  # the largest argument, or denominator of an exponent, at which SymPy works out exact values
 MAX_REWRITTEN_BITS = 1000  # SymPy may test a function's argument for primality
 MAX_FACTORED_BITS = 4000  # of an integer under a root
+MAX_POWER_BITS = 2**23  # of a power that arises in the course of a computation
 LARGEST_TRIED_FACTOR = 2**15  # of a base under a high root
 
 RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
@@ -46,7 +47,14 @@ type(sp.nan).sort_key = lambda self, order=None: (sp.oo.sort_key()[0], (1, ()), 
 def _integer_power(n: sp.Integer, r: sp.Expr, own: Any = sp.Integer._eval_power) -> sp.Expr | None:
     """Leave an inexact root of a long integer as it is. SymPy would test the integer for primality."""
     is_long_root = r.is_Rational and r > 0 and n.p >> MAX_FACTORED_BITS > 0
-    return None if is_long_root and not sp.integer_nthroot(n.p, r.q)[1] else own(n, r)
+    return None if is_long_root and not sp.integer_nthroot(n.p, r.q)[1] else _rational_power(n, r, own)
+
+
+def _rational_power(x: sp.Rational, r: sp.Expr, own: Any = sp.Rational._eval_power) -> sp.Expr | None:
+    """Refuse a huge power wherever it arises, since no time limit can interrupt its computation."""
+    if r.is_Rational and abs(r.p) * (bit_size(x) - 1) > MAX_POWER_BITS * r.q:
+        raise TooLarge(TOO_LARGE)
+    return own(x, r)
 
 
 def _product_power(product: sp.Mul, r: sp.Expr, own: Any = sp.Mul._eval_power) -> sp.Expr | None:
@@ -57,7 +65,7 @@ def _product_power(product: sp.Mul, r: sp.Expr, own: Any = sp.Mul._eval_power) -
     return None if may_vanish and not product.is_extended_nonnegative else own(product, r)
 
 
-sp.Integer._eval_power = _integer_power
+sp.Integer._eval_power, sp.Rational._eval_power = _integer_power, _rational_power
 sp.Mul._eval_power = _product_power
 
 

@@ -102,6 +102,17 @@ def test_only_a_number_that_was_written_too_large_is_bad_input():
     assert run(["derive", "x^1000000", "--where", "x=3"]) == 3
 
 
+@pytest.mark.parametrize("place", ["3", "2/3"])
+def test_a_huge_power_that_arises_on_the_way_is_not_worked_out(place):
+    assert run(["derive", f"series(x^(10^7), x, {place}, 1)"]) == 3
+
+
+@pytest.mark.parametrize("command", ["check", "derive", "plot"])
+def test_a_misspelt_option_is_named(capsys, command):
+    assert run([command, "--wher", "x>0", "x"]) == 2
+    assert "No such option" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("command", ["check", "derive"])
 def test_the_short_option_for_help_is_listed(capsys, command):
     assert "-h, --help" in output(capsys, command, "x", "-h")
