@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from symgm import InputError, parse, symbol, symbols, to_text
 from symgm.errors import OutOfTime
+from symgm.formula.general.read import parse_claim
 from symgm.formula.read import parse_conditions, parse_matrix, parse_number, parse_scalar_claim
 from symgm.heuristics.sample_points import sample_points
 from symgm.numeric.truth import allows
@@ -146,3 +147,11 @@ def test_a_hypergeometric_function_is_read_as_sympy_prints_it():
     for text in ("(x,) + 1", "sin(x,)", "(x, y,)"):
         with pytest.raises(InputError):
             parse(text)
+
+
+@pytest.mark.parametrize(
+    "where", ["x>=1 or x<-1", r"x\ge1\ or\ x\le-1", "x>1 when x<3", r"x\ge 1 so x\le 3", "x>1 y>2", "a=1 x=2"]
+)
+def test_words_and_lost_commas_in_conditions_are_not_read_as_products(where):
+    with pytest.raises(InputError):
+        parse_claim("x^2 >= 1", where)

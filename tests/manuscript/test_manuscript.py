@@ -113,6 +113,12 @@ def test_a_file_with_nothing_to_check_does_not_stop_the_others(paper, tmp_path, 
     assert "1 refuted" in capsys.readouterr().out
 
 
+def test_a_minimum_over_a_few_random_points_raises_no_suspicion(paper):
+    text = r"""Let $Y \sim \mathrm{Poisson}(\lambda)$. \[ \sum_{k=1}^3 \mathrm{Var}(kY) = 14\lambda \]
+        \[ \min_{0\le t\le1} \mathrm{Var}((1+t)Y) = \lambda \]"""
+    assert [x.verdict in ("suspect", "refuted") for x in verdicts(paper(text))] == [False, False]
+
+
 def test_a_refuted_row_shows_its_claim(paper, capsys):
     path = paper("% symgm: table y = exp(-x)\n" + r"\begin{tabular}{ll} x & y \\ 2 & 0.1350 \end{tabular}")
     assert run(["verify", str(path)]) == 1

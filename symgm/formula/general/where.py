@@ -58,6 +58,7 @@ _ERROR_TERM = re.compile(
 )
 _DOTS = re.compile(r"\$?\s*(\\[lc]?dots|\.\.\.|…)\s*\$?")
 _RUN_ON = re.compile("[a-z]?[A-Z][A-Z]+[a-z]?|[a-z][A-Z]|(?!Xi|Pi)[A-Z][a-z]")  # a typed AB may be a product
+_LOST_COMMA = re.compile(r"[<>=][^<>=]*[\w)]\s+\w[^<>=]*[<>=]")  # x>1 y>2 is not x > 1·y > 2
 _T = symbol("T")
 
 
@@ -212,6 +213,8 @@ class HypothesesReader:
         try:
             reading = self.read(piece)
         except InputError as error:
+            if isinstance(piece, str) and _LOST_COMMA.search(piece):
+                raise
             try:
                 reading = self.read(f"${piece}$" if isinstance(piece, str) else piece)
             except InputError:

@@ -12,6 +12,10 @@ from symgm.formula.latex.lexer import CLOSING, tokenize
 from symgm.formula.latex.operators import read_evaluation, read_operator
 from symgm.formula.symbols import symbol
 
+# Short words that are not to be read as the products of their letters; the second kind only before a space.
+_ENGLISH = frozenset("and AND or OR for if iff but not when then else with all".split())  # noqa: SIM905
+_PERHAPS_ENGLISH = frozenset(("as", "in", "is", "of", "on", "so", "to"))
+
 
 class LatexParser(Reader):
     """Reads one LaTeX text."""
@@ -29,7 +33,8 @@ class LatexParser(Reader):
             return True
         if following == "(" and (function_named(letters) or (self.builder.laws and len(letters) > 2)):
             return True
-        prose = letters in ("and", "for") or (len(letters) > 4 and letters.isalpha() and "d" not in letters)
+        prose = letters in _ENGLISH or (letters in _PERHAPS_ENGLISH and following in (" ", "\\"))
+        prose |= len(letters) > 4 and letters.isalpha() and "d" not in letters
         return prose or letters in GREEK or letters in OPERATORS or letters == "oo"
 
     def read(self) -> Reading:

@@ -16,12 +16,14 @@ from symgm.budget import MILLION, work_limit
 from symgm.errors import NotComputed, OutOfWork
 from symgm.manuscript.judging.search import Attempt, StepSearch, distance, is_trivial, name_key, own_names
 from symgm.manuscript.judging.slips import Slip, slips
+from symgm.manuscript.models.model import is_counted
 from symgm.manuscript.models.trials import TrialResult, failures, tried
 from symgm.manuscript.notation.tree import (
     ATOMS,
     AVERAGES,
     BINDERS,
     EULER,
+    EXTREMA,
     ONE,
     ZERO,
     Node,
@@ -138,7 +140,7 @@ def _may_be_identity(attempt: Attempt, search: StepSearch) -> bool:
         return False  # i may be the imaginary unit
     if rules and "cases" in attempt.written.kinds:
         return False
-    operators = [(bool(side.of_kind(*BINDERS)), "limit" in side.kinds) for side in link.args]
+    operators = [(_has_sampled_operator(side), side.kinds & {"limit", *EXTREMA}) for side in link.args]
     if attempt.is_formal and operators[0] != operators[1]:
         return False  # the random weights alone may have made it fail
     solved = [x.fact for x in rules if x.fact and not x.is_definition and x.fact.left.kind not in AVERAGES]
@@ -148,6 +150,11 @@ def _may_be_identity(attempt: Attempt, search: StepSearch) -> bool:
         return not link.free and not rules
     old, new = own_names(link)
     return len(new) <= 1 or (not old and len(new) == 2)
+
+
+def _has_sampled_operator(side: Node) -> bool:
+    """Tell whether a trial may take an operator at a few random points, as it never does a finite sum."""
+    return not all(map(is_counted, side.of_kind(*BINDERS)))
 
 
 def _is_plausible(slip: Slip, attempt: Attempt) -> bool:

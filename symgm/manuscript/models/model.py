@@ -165,7 +165,6 @@ class RandomModel(Averages):
 
     def _binder(self, node: Node) -> Value:
         kind, (body, x, *limits) = node.kind, node.args
-        is_counted = node.name == ("" if kind in ("sum", "product") else WHOLE) and not is_endless(node)
         if kind == "at" and not is_endless(node):
             value = self.at(body, x, self.value(limits[0]))
             if isinstance(value, arb_mat) or value.is_finite():
@@ -173,12 +172,12 @@ class RandomModel(Averages):
         if kind in ("limit", "at") and (found := self._settled(node)) is not None:
             return found
         if (
-            not is_counted
+            not is_counted(node)
             and (self.is_exact or kind in ("limit", "at"))
             and (found := self._computed(node)) is not None
         ):
             return found
-        if is_counted:
+        if is_counted(node):
             first, last = map(self.whole, limits)
             if last - first > MOST_TERMS:
                 raise NotComputed("a sum is too long")
@@ -314,6 +313,11 @@ def _as_sympy(node: Node) -> tuple[sp.Expr, dict[Node, sp.Symbol]]:
         return symbols.setdefault(parts.get(x, x), symbol(f"unknown{len(symbols)}"))
 
     return to_sympy(substituted(node, names), leaf), symbols
+
+
+def is_counted(node: Node) -> bool:
+    """Tell whether the operator runs over finitely many whole numbers."""
+    return node.name == ("" if node.kind in ("sum", "product") else WHOLE) and not is_endless(node)
 
 
 def is_endless(node: Node) -> bool:
