@@ -27,6 +27,7 @@ from symgm.files import read_text
 from symgm.manuscript.source.files import MARKDOWN
 from symgm.parallel import parallel_map
 from symgm.symbolic.steps import Step
+from symgm.timeout import time_limit
 
 BUNDLED = ("symgm.derivations.paper", "symgm.derivations.lectures")
 CLAIM_SECONDS = 120  # the outer stop for a claim in a user's file
@@ -87,7 +88,7 @@ def check_documents(
             raise InputError(f"{names}: there is no displayed relation or marked table to check")
         sections = [_check_file(file, only, check, progress, details) for file in loaded]
     else:
-        sections = list(_check_bundled(only, check, progress, details))
+        sections = _check_bundled(only, check, progress, details)
     if only and not any(section.verdicts for section in sections):
         raise InputError(f"no claim's id contains “{only}”")
     return [section for section in sections if section.verdicts or not only]
@@ -99,20 +100,24 @@ def bundled_modules() -> list[tuple[str, str]]:
     return [(_title(vars(p)), f"{p.__name__}.{name}") for p in packages for name in p.MODULES]
 
 
-def _check_bundled(only: str, check: Check, progress: Progress, details: bool) -> Iterator[Section]:
+def _check_bundled(only: str, check: Check, progress: Progress, details: bool) -> list[Section]:
     """Give each worker a whole module, since deriving happens on import and a module's claims share it."""
 
     def check_module(entry: tuple[str, str]) -> Section:
-        module = vars(import_module(entry[1]))
-        verdicts = [check(claim) for claim in module["claims"] if only in claim.id]
+        with time_limit(MODULE_SECONDS):  # so that the limits within it share one watchdog thread
+            module = vars(import_module(entry[1]))
+            verdicts = [check(claim) for claim in module["claims"] if only in claim.id]
         return _section(entry[0], module, verdicts, details)
 
-    modules = bundled_modules()
-    for done, section in enumerate(parallel_map(check_module, modules, MODULE_SECONDS), 1):
+    # The last document starts first, since the first one ends in short modules, which keep all workers busy.
+    modules, found = bundled_modules(), {}
+    queue = sorted(modules, key=lambda entry: entry[0] == modules[0][0])
+    for entry, section in zip(queue, parallel_map(check_module, queue, MODULE_SECONDS), strict=True):
         if isinstance(section, OutOfTime):
-            raise OutOfTime(f"{modules[done - 1][1]}: {section}")
-        progress(done, len(modules))
-        yield section
+            raise OutOfTime(f"{entry[1]}: {section}")
+        found[entry] = section
+        progress(len(found), len(modules))
+    return [found[entry] for entry in modules]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from symgm.errors import InputError, Unreachable, internal_fault
 COMMANDS = ("verify", "check", "derive", "table", "plot", "minimax", "shrink", "report")
 CLOSED_PIPE = 141  # as a shell reports SIGPIPE
 CANNOT_WRITE = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EIO, errno.EBADF)
-COLLECTION_THRESHOLD = 500_000  # importing SymPy makes many objects, and hardly any garbage
+COLLECTION_THRESHOLD = 2_000_000  # importing SymPy makes many objects, and hardly any garbage
 
 
 class _Commands(click.Group):
@@ -84,6 +84,7 @@ def _fail(message: str, status: int) -> int:
 def main() -> None:
     """Run the `symgm` program on the command line, and end the process."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are tiny, and idle threads spin
+    os.environ.setdefault("SYMPY_CACHE_SIZE", "10000")  # a document's formulas overflow the usual 1,000
     os.environ.pop("MPLBACKEND", None)  # no window is opened, and a notebook's backend may not be installed
     sys.set_int_max_str_digits(0)  # formulas and --digits have limits of their own
     gc.set_threshold(COLLECTION_THRESHOLD)

@@ -183,20 +183,31 @@ def _mixture_risk(mp: MPContext, bits: int, p: mpf, weights: tuple[mpf, ...], ta
     farthest = (1 + sorted(taus)[-2]) * 2 * (p + bits)
     first, last = -mp.log(bits), mp.log(farthest / scale)
 
-    def integrand(u: mpf) -> mpf:
-        bend = mp.exp(-u)
-        s = scale * mp.exp(u - bend)
-        densities = [factor * mp.exp(rate * s) for factor, rate in parts]
-        spread = mp.fdot(gaps, [a * b for a, b in combinations(densities, 2)])
-        return s**power * (1 + bend) * spread / mp.fsum(densities)
+    def total(cells: int, shift: float) -> mpf:
+        terms = []
+        for s, weight in _mixture_nodes(mp, bits, scale, power, first, last, cells, shift):
+            densities = [factor * mp.exp(rate * s) for factor, rate in parts]
+            spread = mp.fdot(gaps, [a * b for a, b in combinations(densities, 2)])
+            terms.append(weight * spread / mp.fsum(densities))
+        return mp.fsum(terms)
 
     oracle, norm = p * mp.fdot(weights, shares), mp.rgamma(half)
     cells = 8 * int(mp.sqrt(bits / 4) + mp.sqrt(p))
     step = (last - first) / cells
-    area = norm * step * mp.fsum(integrand(first + k * step) for k in range(cells))
+    area = norm * step * total(cells, 0)
     while True:
         spend(cells * len(taus) * (PER_VALUE + mp.prec // 8) // 2)
-        change = (norm * step * mp.fsum(integrand(first + (k + 0.5) * step) for k in range(cells)) - area) / 2
+        change = (norm * step * total(cells, 0.5) - area) / 2
         area, step, cells = area + change, step / 2, 2 * cells
         if change**2 <= mp.eps * area * (oracle + area):
             return oracle + area
+
+
+@lru_cache(maxsize=16)  # while only the largest τ moves, the nodes stay
+def _mixture_nodes(
+    mp: MPContext, bits: int, scale: mpf, power: mpf, first: mpf, last: mpf, cells: int, shift: float
+) -> list[tuple[mpf, mpf]]:
+    """Return S, and its power times d(log S)/du, at this `shift` within each cell."""
+    us = (first + (k + shift) * (last - first) / cells for k in range(cells))
+    pairs = ((scale * mp.exp(u - (bend := mp.exp(-u))), bend) for u in us)
+    return [(s, s**power * (1 + bend)) for s, bend in pairs]

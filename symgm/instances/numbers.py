@@ -181,12 +181,14 @@ def as_formula(value: Number | int) -> sp.Expr:
     """Return the number as a scalar formula."""
     if isinstance(value, Written):
         return value.formula
+    if isinstance(value, fmpq):
+        return sp.Rational.from_coprime_ints(int(value.p), int(value.q))
     monomials = []
     for (radicand, variables), c in terms_of(value).items():
         powers = (written_power(symbol_of(x), sp.Integer(variables.count(x))) for x in set(variables))
         roots = [sp.Pow(radicand, sp.S.Half, evaluate=False)] if radicand > 1 else []
         spend(FORMULA_WORK * (len(variables) + len(roots)))
-        monomials.append(multiply(sp.Rational(int(c.p), int(c.q)), *roots, *powers))
+        monomials.append(multiply(as_formula(c), *roots, *powers))
     return add(*monomials)
 
 

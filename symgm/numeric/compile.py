@@ -33,7 +33,7 @@ def is_enclosed(node: sp.Basic) -> bool:
 @lru_cache(maxsize=4096)
 def is_costly(expr: sp.Basic) -> bool:
     """Tell whether there is an integral, a sum, a maximum or the like, which may also be only estimated."""
-    return any(map(is_enclosed, sp.preorder_traversal(expr)))
+    return is_enclosed(expr) or any(map(is_costly, expr.args))
 
 
 def compile_ball(expr: sp.Basic, symbols: Sequence[sp.Symbol], functions: Operations = REAL) -> Operation:

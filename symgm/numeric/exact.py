@@ -3,8 +3,9 @@
 Balls can never show that a value is exactly 0, lies exactly on a tie or a kink, or is 0/0. This can.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 
 import sympy as sp
 from flint import arb, fmpq
@@ -33,22 +34,29 @@ def exactly_at(node: sp.Basic, point: Point) -> sp.Basic:
     Unlike `literal.put`, this visits only the branches that apply, and checks the domain of each function.
     Integrals and the like, and numbers too large to write out, keep their symbols.
     """
-    if node.is_Atom:
-        return point.get(node, node)
+
+    @cache  # since a part may occur many times
+    def at(part: sp.Basic) -> sp.Basic:
+        return point.get(part, part) if part.is_Atom else _from_parts(part, point, at)
+
+    return at(node)
+
+
+def _from_parts(node: sp.Basic, point: Point, at: Callable[[sp.Basic], sp.Basic]) -> sp.Basic:
     spend(3 * PER_REWRITTEN_NODE)
     if is_enclosed(node):
         return node
     if isinstance(node, sp.Derivative):
-        exactly_at(node.expr, point)  # raises where the function itself has no value
-        return exactly_at(differentiated(node), point)
+        at(node.expr)  # raises where the function itself has no value
+        return at(differentiated(node))
     if isinstance(node, sp.Piecewise):
         return _branch(node, point)
     # One part can settle a condition though another is undefined, as in x < 0 | log(x) < 0.
     for arg in node.args if isinstance(node, sp.And | sp.Or) else ():
         with suppress(Undefined):
-            if (truth := exactly_at(arg, point)) is node.zero:
+            if (truth := at(arg)) is node.zero:
                 return truth
-    args = [exactly_at(arg, point) for arg in node.args]
+    args = [at(arg) for arg in node.args]
     if any(map(is_costly, args)):  # which may have no value, and so must not cancel
         return literal(node.func, args)
     if node.is_Relational:

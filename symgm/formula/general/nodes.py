@@ -4,6 +4,7 @@ SymPy must never simplify such a tree, since it would let the factors commute.
 """
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import sympy as sp
@@ -229,4 +230,9 @@ def is_capital(name: sp.Symbol) -> bool:
 
 def parts(tree: sp.Basic, kind: type | tuple[type, ...]) -> Iterator[sp.Basic]:
     """Yield the nodes of this kind, in the order of the tree."""
-    return (node for node in sp.preorder_traversal(tree) if isinstance(node, kind))
+    return (node for node in _nodes(tree) if isinstance(node, kind))
+
+
+@lru_cache(maxsize=1024)
+def _nodes(tree: sp.Basic) -> list[sp.Basic]:
+    return list(sp.preorder_traversal(tree))
