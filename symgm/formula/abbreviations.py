@@ -20,8 +20,9 @@ def moment(operands: Sequence[sp.Expr], given: Sequence[sp.Expr], central: bool)
 
 def spelt_out(formula: Node) -> Node:
     """Return the formula with E[f] as its only kind of average."""
-    values = {node: _in_means(node) for node in formula.atoms(Abbreviation)}
-    return replaced(formula, values) if values else formula
+    if not formula.has(Abbreviation):  # which SymPy remembers
+        return formula
+    return replaced(formula, {node: _in_means(node) for node in formula.atoms(Abbreviation)})
 
 
 def _in_means(node: Abbreviation) -> sp.Expr:

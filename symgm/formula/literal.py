@@ -110,12 +110,15 @@ def where_defined(value: sp.Expr, part: sp.Expr) -> sp.Expr:
 
 
 def _joined(kind: NodeClass, args: Sequence[sp.Expr]) -> sp.Expr:
-    parts = [part for arg in args for part in kind.make_args(arg)]
-    number, *numbers = [part for part in parts if part.is_Number] or [kind.identity]
-    for other in numbers:
+    numbers, others = [], []
+    for arg in args:
+        for part in kind.make_args(arg):
+            (numbers if part.is_Number else others).append(part)
+    number = numbers[0] if numbers else kind.identity
+    for other in numbers[1:]:
         _spend_on(number, other)
         number = number + other if kind is sp.Add else number * other
-    others = sorted((part for part in parts if not part.is_Number), key=_CANONICAL)
+    others.sort(key=_CANONICAL)
     if number is sp.nan:
         return number
     # The public `evaluate=False` is up to five times slower, and shares its nodes through a cache.

@@ -5,7 +5,7 @@ eigenvalues λ of M, and their residues w turn that risk into Σ w·λτ/(1 + λ
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
@@ -106,6 +106,7 @@ def _over_field(matrix: sp.MatrixBase) -> DomainMatrix:
     return DomainMatrix.from_Matrix(matrix).to_field().to_dense()
 
 
+@lru_cache(maxsize=256)
 def _risk_of(fraction: sp.Expr) -> sp.Expr:
     """Return w·λτ/(1 + λτ) for w/(z − λ), and likewise for a sum of these."""
     scaled = sp.cancel(-fraction.subs(_Z, -1 / TAU) / TAU)

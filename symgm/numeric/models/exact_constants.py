@@ -51,8 +51,8 @@ class Combination(arb):
         if theirs is None or min(len(theirs), len(self.weights)) > 1:
             return ball
         pairs = product(self.weights.items(), theirs.items())
-        terms = [_reduced([*a, *b], v * w) if b else (a, v * w) for (a, v), (b, w) in pairs]
-        return _combination(ball, terms)
+        terms = ((*_times(a, b), v * w) for (a, v), (b, w) in pairs)
+        return _combination(ball, [(factors, whole * weight) for factors, whole, weight in terms])
 
     def __neg__(self) -> Any:
         return self * -1
@@ -91,6 +91,11 @@ def _reduced(factors: Iterable[tuple[Hashable, fmpq]], weight: fmpq) -> tuple[Pr
         whole = powers[prime].floor()
         weight, powers[prime] = weight * fmpq(prime) ** int(whole), powers[prime] - whole
     return frozenset(_gathered(powers.items()).items()), weight
+
+
+@lru_cache(maxsize=4096)  # a long series multiplies the same few powers again and again
+def _times(a: Product, b: Product) -> tuple[Product, fmpq]:
+    return _reduced([*a, *b], fmpq(1))
 
 
 def _single(key: Hashable) -> Product:
