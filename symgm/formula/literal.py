@@ -110,7 +110,7 @@ def where_defined(value: sp.Expr, part: sp.Expr) -> sp.Expr:
 
 
 def _joined(kind: NodeClass, args: Sequence[sp.Expr]) -> sp.Expr:
-    numbers, others = [], []
+    numbers, others = list[sp.Expr](), list[sp.Expr]()
     for arg in args:
         for part in kind.make_args(arg):
             (numbers if part.is_Number else others).append(part)
