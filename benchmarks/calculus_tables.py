@@ -74,8 +74,8 @@ LATER = [
 # These were the slowest of some further ones. Rows do not share the work of the last three.
 HARD = [
     Case("oscillating tail", "Integral(cos(a*x)/(1+x^2)^(3/2)/(2+x),(x,0,oo))",
-         "intnum(x = 0, [oo, I], cos(x)/(1+(x/a)^2)^(3/2)/(2+x/a), tab)/a", "tab = intnuminit(0, [oo, I])",
-         start="1", width="4"),
+         "intnum(x = 0, [oo, I], cos(x)/(1+(x/a)^2)^(3/2)/(2+x/a), tab)/a",
+         "tab = intnuminit(0, [oo, I], default(realprecision) > 60)", start="1", width="4"),
     Case("Poisson mixture of gamma laws", "Sum(exp(-a)*a^k/k!*lowergamma(k+3/2,4)/gamma(k+3/2),(k,0,oo))",
          "suminf(k = 0, exp(-a)*a^k/k!*incgamc(k+3/2, 4)/gamma(k+3/2))"),
     Case("infinite product", "Product(1+a/k^3,(k,1,oo))", "prodnumrat(1 + bestappr(a, 10^9)/x^3, 1)"),
