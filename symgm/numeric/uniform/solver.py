@@ -84,11 +84,11 @@ def _by_logarithms(
     """Return the method for a product, which gives values where all the factors are positive.
 
     The rule of an infinite one takes factors that differ from 1 by far less than the tolerance, and gives
-    their logarithms huge weights. So it needs more bits than its result has, unless they are log(1 + …).
+    their logarithms huge weights. So it needs more bits than its result has, unless they are log(1 + t).
     """
     logarithm = Sum(literal(sp.log, [node.function]), *node.limits)
-    may_cancel = node.limits[-1].has(sp.oo, -sp.oo) and sp.S.One not in sp.Add.make_args(node.function)
-    extra = 2 * ctx.prec if may_cancel else 0
+    is_log1p = sp.Add.make_args(node.function)[:-1] == (1,)
+    extra = 2 * ctx.prec if node.limits[-1].has(sp.oo, -sp.oo) and not is_log1p else 0
     with working_precision(bits := ctx.prec + extra):
         found = solver_for(logarithm, region, varying, lambda: arb(2) ** extra, most_work)
 
