@@ -161,7 +161,7 @@ class GeneralProblem:
 
     @cached_property
     def has_function_of_normal_vector(self) -> bool:
-        """Whether an unknown function is applied to a vector with a named law."""
+        """Whether an unknown function is applied to a normal vector, the only kind with a named law."""
         return any(x.free_symbols & self.arrays & self.laws.keys() for x in parts(self.sides, Call))
 
     @cached_property

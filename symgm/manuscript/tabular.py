@@ -38,7 +38,6 @@ _RULES = re.compile(
     rf"|\\(?:cline|cmidrule(?:\(\w*\))?|noalign|caption|label|\w*color|[hv]?phantom|tnote|footnote){BRACED}"
     r"|^\s*\[[^]]*\]|^\*|\$|~|\\[()]|\\(?:bf(?:series)?|boldmath|it|small|footnotesize|centering|quad)(?![a-z])"
 )
-_NUMERAL = re.compile(r"[-+]?[\d./]+|\\infty")
 _STYLED = re.compile(
     rf"\\(?:multi(?:column\{{1\}}|row{BRACED}){BRACED}|text(?:bf|it|tt)|emph|mathbf|bm|num|underline)\{{(.*)\}}"
 )
@@ -96,11 +95,18 @@ def table_claim(
 
     A table whose first row has only numbers after its first cell may have its headings on the left.
     """
-    if len({len(row.cells) for row in rows}) == 1 and all(map(_NUMERAL.fullmatch, rows[0].cells[1:])):
+    if len({len(row.cells) for row in rows}) == 1 and all(map(_is_number, rows[0].cells[1:])):
         columns = zip(*(row.cells for row in rows), strict=True)
         with suppress(InputError):
             return _by_header(text, [TabularRow(rows[0].start, list(x)) for x in columns], where, facts)
     return _by_header(text, rows, where, facts)
+
+
+def _is_number(cell: str) -> bool:
+    """Tell whether a cell holds a number. An e or a π in the first row is more likely a heading."""
+    with suppress(InputError):
+        return typed_number(cell) not in ("e", "exp(1)", "pi")
+    return False
 
 
 def _by_header(

@@ -100,7 +100,14 @@ def test_table_rows_are_judged_by_their_own_digits(paper, capsys):
     assert found == list(zip([3, 3, 4, 4, 4, 4], range(1, 7), matches, strict=True))
 
 
-@pytest.mark.parametrize("rows", [r"$x$ & 1 & 2 \\ $y$ & 1.0 & 4.1", r"$y$ & 1.0 & 4.1 \\ $x$ & 1 & 2"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        r"$x$ & 1 & 2 \\ $y$ & 1.0 & 4.1",
+        r"$y$ & 1.0 & 4.1 \\ $x$ & 1 & 2",
+        r"$x$ & $10^{-3}$ & $\frac12$ \\ $y$ & 0.000001 & 0.27",
+    ],
+)
 def test_a_table_may_have_its_headings_on_the_left(paper, rows):
     comments = "% symgm: where x>0\n% symgm: table y = x^2\n"
     found = verdicts(paper(comments + rf"\begin{{tabular}}{{lll}} {rows} \end{{tabular}}"))
